@@ -1,0 +1,45 @@
+# Each part of wick adds its sources, packages, tests and linters from its own file in mk/.
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+            -Wno-unused-parameter $(if $(WERROR),-Werror)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DWICK_VERSION='"$(VERSION)"' -Iinclude -Isrc \
+              -Isrc/arch/$(ARCH) -I$(BUILD)/generated
+
+WICK := $(BUILD)/bin/wick
+LIBWICK := $(BUILD)/lib/libwick.so
+
+PACKAGES := build-essential pkg-config
+WORKER_LIBRARIES := zlib
+WORKER_LDLIBS := -liberty -lm -pthread
+WORKER_SOURCES := $(wildcard src/common/*.c src/util/*.c src/profile/*.c)
+COMMAND_SOURCES := $(wildcard tools/wick/*.c)
+# Headers that must be generated before anything compiles.
+GENERATED :=
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all deps clean
+
+include $(sort $(wildcard mk/parts/*.mk))
+include mk/worker.mk mk/test.mk mk/lint.mk
+
+all: $(WICK)
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+deps:
+	$(SUDO) apt-get update -qq
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive \
+	    apt-get install -qq --no-install-recommends $(sort $(PACKAGES) zlib1g-dev libiberty-dev)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)

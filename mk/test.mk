@@ -1,0 +1,45 @@
+# `make test` and `make fuzz`. Parts add to TEST_TARGETS, and to TEST_NEEDS what pytest uses.
+
+PACKAGES += check python3-pytest python3-pytest-timeout python3-pytest-xdist clang libclang-rt-dev
+
+UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/%,$(wildcard test/unit/*_test.c))
+PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
+
+.PHONY: test test-unit test-e2e test-needs fuzz
+.SECONDARY:
+
+test: test-needs $(UNIT_TESTS)
+	$(MAKE) -j1 test-unit $(TEST_TARGETS) test-e2e
+
+test-needs: all $(CHECKED_WICK) $(TEST_NEEDS)
+
+$(BUILD)/test/%_test: $(BUILD)/checked/test/unit/%_test.o $(BUILD)/checked/test/unit/main.o \
+                      $(BUILD)/checked/worker.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(WORKER_LINK) \
+	    $(shell pkg-config --libs check)
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for suite in $^; do $$suite; done
+
+test-e2e: test-needs
+	$(PYTEST) -n 2 -m 'not serial'
+	$(PYTEST) -m serial
+
+# Each test/fuzz/NAME_fuzz.c is a libFuzzer target, seeded from test/fuzz/NAME/ if that exists.
+FUZZ_SECONDS ?= 60
+FUZZERS := $(patsubst test/fuzz/%_fuzz.c,%,$(wildcard test/fuzz/*_fuzz.c))
+FUZZ_FLAGS := $(SANITIZE) -fsanitize=fuzzer-no-link
+
+$(BUILD)/fuzz/%: override CC := clang
+$(eval $(call worker_variant,$(BUILD)/fuzz,$(BUILD)/fuzz/bin/wick,$$(FUZZ_FLAGS)))
+
+$(BUILD)/fuzz/%_fuzz: $(BUILD)/fuzz/test/fuzz/%_fuzz.o $(BUILD)/fuzz/worker.a
+	$(CC) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(WORKER_LINK)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+fuzz-%: $(BUILD)/fuzz/%_fuzz
+	@mkdir -p $(BUILD)/fuzz/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ \
+	    $(BUILD)/fuzz/corpus/$* $(wildcard test/fuzz/$*)

@@ -1,0 +1,45 @@
+/* The options of a recording, however it was started. */
+#ifndef WICK_COMMON_OPTIONS_H
+#define WICK_COMMON_OPTIONS_H
+
+#include "common/option_table.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In the order of the table's choices. */
+enum engine { ENGINE_AUTO, ENGINE_PERF, ENGINE_TIMER, ENGINE_ITIMER };
+enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
+
+struct output_options {
+    struct text_list paths;
+    bool threads;
+    bool lines;
+};
+
+struct sampling_options {
+    int64_t interval_ns;
+    int64_t duration_ns; /* 0: until the program ends */
+    enum engine engine;
+    enum unwinder unwinder;
+    const char *event;
+    bool paused;
+};
+
+struct options {
+    struct output_options output;
+    struct sampling_options sampling;
+    const char *session; /* set by wick for descendants; see common/session_key.h */
+};
+
+extern const struct option_spec output_option_specs[], sampling_option_specs[];
+
+struct options options_default(void);
+
+/* Checks what the types of the options cannot. */
+int options_check(const struct options *options, struct error *error);
+
+/* Parses and checks WICK_OPTIONS or an agent string. The options point into text. */
+int options_from_string(struct options *options, char *text, struct error *error);
+
+#endif

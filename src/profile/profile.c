@@ -1,0 +1,142 @@
+#include "profile/profile.h"
+
+#include "common/macros.h"
+
+#include <stdarg.h>
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = xmalloc(sizeof *profile);
+    *profile = (struct profile){
+        .interval = NS_PER_MS,
+        .time_step_ns = 1,
+        .modules = TABLE_OF(struct module),
+        .functions = TABLE_MAP(struct function, start_line),
+        .frames = TABLE_OF(struct frame),
+        .stacks = TABLE_OF(struct stack),
+        .labels = TABLE_OF(struct labels),
+        .origins = TABLE_OF(struct origin),
+        .samples = TABLE_MAP(struct sample, value),
+    };
+    profile_add_string(profile, "");
+    profile_add_module(profile, (struct module){0});
+    profile_add_function(profile, (struct function){0});
+    profile_add_frame(profile, (struct frame){0});
+    profile_add_stack(profile, 0, 0);
+    profile_add_label(profile, 0, 0, 0);
+    profile_add_origin(profile, (struct origin){0});
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    struct table *tables[] = {&profile->modules, &profile->functions, &profile->frames,
+                              &profile->stacks,  &profile->labels,    &profile->origins,
+                              &profile->samples};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        table_clear(tables[i]);
+    string_table_free(&profile->strings);
+    vector_free(&profile->notes);
+    free(profile);
+}
+
+string_id profile_add_string(struct profile *profile, const char *text)
+{
+    return text ? profile_add_text(profile, text, strlen(text)) : 0;
+}
+
+string_id profile_add_text(struct profile *profile, const char *text, size_t length)
+{
+    return string_table_intern(&profile->strings, text, length);
+}
+
+module_id profile_add_module(struct profile *profile, struct module module)
+{
+    return table_intern(&profile->modules, &module);
+}
+
+function_id profile_add_function(struct profile *profile, struct function function)
+{
+    return table_intern(&profile->functions, &function);
+}
+
+frame_id profile_add_frame(struct profile *profile, struct frame frame)
+{
+    return table_intern(&profile->frames, &frame);
+}
+
+stack_id profile_add_stack(struct profile *profile, stack_id caller, frame_id frame)
+{
+    return table_intern(&profile->stacks, &(struct stack){caller, frame});
+}
+
+labels_id profile_add_label(struct profile *profile, labels_id rest, string_id key, string_id value)
+{
+    return table_intern(&profile->labels, &(struct labels){rest, key, value});
+}
+
+origin_id profile_add_origin(struct profile *profile, struct origin origin)
+{
+    return table_intern(&profile->origins, &origin);
+}
+
+frame_id profile_add_named_frame(struct profile *profile, const char *name, enum function_kind kind)
+{
+    struct function function = {.name = profile_add_string(profile, name), .kind = kind};
+    return profile_add_frame(profile,
+                             (struct frame){.function = profile_add_function(profile, function)});
+}
+
+void profile_add_note(struct profile *profile, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    string_id note = profile_add_string(profile, text);
+    free(text);
+    vector_each (known, &profile->notes)
+        if (*known == note)
+            return;
+    vector_push(&profile->notes, note);
+}
+
+static void merge_sample(struct table *samples, struct sample sample, int64_t time_step_ns)
+{
+    struct sample empty = {sample.stack, sample.origin,
+                           sample.time_ns / time_step_ns * time_step_ns, 0, 0};
+    struct sample *merged = table_at(samples, table_intern(samples, &empty));
+    merged->value += sample.value;
+    merged->count += sample.count;
+}
+
+/* Trades the timeline's resolution for memory. Totals do not change. */
+static void coarsen(struct profile *profile)
+{
+    int64_t latest_ns = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        latest_ns = MAX(latest_ns, profile_sample(profile, i)->time_ns);
+
+    /* Below a hundred steps the timeline is useless: the stacks are what takes the room. */
+    while (profile->samples.count > profile->coarsen_at / 2 &&
+           profile->time_step_ns < latest_ns / 100) {
+        struct table old = profile->samples;
+        profile->samples = TABLE_MAP(struct sample, value);
+        profile->time_step_ns =
+            profile->time_step_ns < NS_PER_MS ? NS_PER_MS : profile->time_step_ns * 2;
+        for (uint32_t i = 0; i < old.count; i++)
+            merge_sample(&profile->samples, *(struct sample *)table_at(&old, i),
+                         profile->time_step_ns);
+        table_clear(&old);
+    }
+    profile->coarsen_at = MAX(profile->coarsen_at, profile->samples.count * 2);
+}
+
+void profile_add_sample(struct profile *profile, struct sample sample)
+{
+    merge_sample(&profile->samples, sample, profile->time_step_ns);
+    if (profile->samples.count == profile->coarsen_at)
+        coarsen(profile);
+}

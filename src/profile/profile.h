@@ -1,0 +1,159 @@
+/* The one model between every reader and every writer.
+ *
+ * A sample gives a value to a stack, an origin and a time. Everything is interned, and id 0 of
+ * each kind means "none": the empty string, the empty stack, no labels, an unknown origin.
+ * Pointers from the accessors last until the next addition of that kind. Strings are whatever
+ * bytes a program supplied: each writer makes them safe for its format. Not thread-safe. */
+#ifndef WICK_PROFILE_PROFILE_H
+#define WICK_PROFILE_PROFILE_H
+
+#include "util/string_table.h"
+#include "util/table.h"
+
+typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_id, origin_id;
+
+/* Stored in profiles: add new kinds at the end. */
+enum function_kind {
+    FUNCTION_NATIVE,
+    FUNCTION_KERNEL,
+    FUNCTION_JIT, /* generated code of a runtime that has no agent, and VM stubs */
+    FUNCTION_JAVA,
+    FUNCTION_RUBY,
+    FUNCTION_GC,
+    FUNCTION_MARKER, /* not code: one of the names below */
+    FUNCTION_KIND_COUNT,
+};
+
+#define MARKER_TRUNCATED "[truncated]" /* first in a stack that did not reach its root */
+#define MARKER_SKIPPED "[skipped]"     /* stands for the middle of a very deep stack */
+#define MARKER_UNSAMPLED "[unsampled]" /* a whole stack: CPU time that no sample saw */
+#define MARKER_LOST "[lost]"           /* a whole stack: samples that were dropped */
+
+/* Stored in profiles: add new flags at the end. */
+enum frame_flag {
+    FRAME_INLINED = 1,     /* into the frame before it */
+    FRAME_INTERPRETED = 2, /* of a runtime that also compiles */
+};
+
+enum unit {
+    UNIT_NANOSECONDS,
+    UNIT_EVENTS,  /* page faults, cycles, allocations */
+    UNIT_SAMPLES, /* read from a file that does not say; value / interval is the file's count */
+};
+
+struct module {
+    string_id path;
+    string_id build_id; /* lower-case hexadecimal */
+};
+
+struct function {
+    string_id name;      /* as shown */
+    string_id full_name; /* with parameters and template arguments, or 0 if the same */
+    string_id file;
+    module_id module;
+    uint32_t kind; /* enum function_kind */
+    /* Not part of a function's identity: */
+    uint32_t start_line;
+    uint64_t elf_address;
+};
+
+struct frame {
+    function_id function;
+    uint32_t line; /* in the function's file; for a caller, that of the call */
+    uint32_t flags;
+};
+
+/* A node of the call tree. A caller's id is always below its callees'. */
+struct stack {
+    stack_id caller;
+    frame_id frame;
+};
+
+/* A list of labels, with each key once. */
+struct labels {
+    labels_id rest;
+    string_id key, value;
+};
+
+struct origin {
+    string_id program; /* if not 0, shown as the first frame of the origin's stacks */
+    string_id thread_name;
+    uint32_t pid, tid;
+    labels_id labels;
+};
+
+struct sample {
+    stack_id stack;
+    origin_id origin;
+    int64_t time_ns; /* since start_unix_ns, rounded down to time_step_ns */
+    /* Sums over the samples merged into this one: */
+    int64_t value;
+    int64_t count; /* stacks captured; 0 for time that no sample saw */
+};
+
+struct profile {
+    string_id command;
+    string_id event; /* "cpu", "wall", a perf event's name, or 0 if unknown */
+    string_id engine;
+    enum unit unit;
+    int64_t interval; /* the value of one count in collapsed stacks; above 0 */
+    int64_t start_unix_ns;
+    int64_t duration_ns; /* 0 if samples have no times */
+    int64_t time_step_ns;
+    VECTOR(string_id) notes; /* sentences on what the profile missed, and why */
+
+    struct string_table strings;
+    struct table modules, functions, frames, stacks, labels, origins, samples;
+    uint32_t coarsen_at; /* sample count at which time_step_ns grows; 0 for never */
+};
+
+/* An empty profile of nanoseconds, with an interval of 1 ms. */
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+string_id profile_add_string(struct profile *profile, const char *text); /* NULL is "" */
+string_id profile_add_text(struct profile *profile, const char *text, size_t length);
+module_id profile_add_module(struct profile *profile, struct module module);
+function_id profile_add_function(struct profile *profile, struct function function);
+frame_id profile_add_frame(struct profile *profile, struct frame frame);
+stack_id profile_add_stack(struct profile *profile, stack_id caller, frame_id frame);
+labels_id profile_add_label(struct profile *profile, labels_id rest, string_id key,
+                            string_id value);
+origin_id profile_add_origin(struct profile *profile, struct origin origin);
+void profile_add_sample(struct profile *profile, struct sample sample);
+
+/* A frame that has nothing but a name. */
+frame_id profile_add_named_frame(struct profile *profile, const char *name,
+                                 enum function_kind kind);
+
+/* Adds the note unless the profile has it already. */
+void profile_add_note(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline const char *profile_string(const struct profile *profile, string_id id)
+{
+    return profile->strings.strings.items[id];
+}
+
+#define PROFILE_ACCESSOR(kind, table)                                                           \
+    static inline const struct kind *profile_##kind(const struct profile *profile, uint32_t id) \
+    {                                                                                           \
+        return table_at(&profile->table, id);                                                   \
+    }
+PROFILE_ACCESSOR(module, modules)
+PROFILE_ACCESSOR(function, functions)
+PROFILE_ACCESSOR(frame, frames)
+PROFILE_ACCESSOR(stack, stacks)
+PROFILE_ACCESSOR(labels, labels)
+PROFILE_ACCESSOR(origin, origins)
+PROFILE_ACCESSOR(sample, samples) /* the only table whose id 0 is an ordinary item */
+#undef PROFILE_ACCESSOR
+
+/* The function at the leaf of a stack. */
+static inline const struct function *profile_leaf(const struct profile *profile, stack_id stack)
+{
+    const struct frame *frame = profile_frame(profile, profile_stack(profile, stack)->frame);
+    return profile_function(profile, frame->function);
+}
+
+#endif

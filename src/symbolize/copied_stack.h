@@ -1,0 +1,33 @@
+/* Unwinds a copy of a thread's registers and stack, in the worker. The copy is untrusted. */
+#ifndef WICK_SYMBOLIZE_COPIED_STACK_H
+#define WICK_SYMBOLIZE_COPIED_STACK_H
+
+#include "registers.h"
+#include "symbolize/symbolizer.h"
+
+struct copied_stack {
+    struct registers registers;
+    bool pc_is_return_address; /* the copy starts at a caller, not at the interrupted frame */
+    uint64_t address;          /* of bytes[0] in the process */
+    const uint8_t *bytes;
+    size_t size;
+
+    /* Returns the binary mapped at a run-time address, and its load bias; or NULL. */
+    struct binary *(*find_binary)(void *process, uint64_t address, uint64_t *bias);
+    void *process;
+};
+
+enum copy_unwinder {
+    COPY_UNWINDER_LIBUNWIND, /* .eh_frame through libunwind: the reference */
+    COPY_UNWINDER_LIBDW,     /* .eh_frame, then .debug_frame, then the frame pointer */
+};
+
+/* Stores run-time addresses, leaf first and starting with the copy's own pc, and returns how many.
+ * A caller's address is its return address less one, unless a signal interrupted it. */
+size_t copied_stack_unwind(const struct copied_stack *copy, enum copy_unwinder unwinder,
+                           uint64_t *addresses, size_t capacity, bool *reached_root);
+
+/* Whether the binary or its debug file has a .debug_frame section. */
+bool binary_has_debug_frame(struct binary *binary);
+
+#endif

@@ -1,0 +1,58 @@
+/* Names addresses, as frames of a profile. Not thread-safe. */
+#ifndef WICK_SYMBOLIZE_SYMBOLIZER_H
+#define WICK_SYMBOLIZE_SYMBOLIZER_H
+
+#include "profile/profile.h"
+
+#include <sys/types.h>
+
+struct symbolizer;
+struct binary;
+struct jit_symbols;
+
+/* The frames at one address, outermost first: a function, then what was inlined into it.
+ * There is at least one. They last until the next call into the symbolizer. */
+struct frame_span {
+    const frame_id *frames;
+    uint32_t count;
+};
+
+/* The symbolizer keeps copies of what it needs from this, descriptors included. */
+struct binary_source {
+    const char *path;     /* as the process saw it, or "[vdso]" for the worker's own vDSO */
+    const char *build_id; /* lower-case hexadecimal, or "" */
+    int fd;               /* of the file, which may be deleted; -1 if it could not be opened */
+    int root_fd;          /* the process's "/", in which debug files are sought too; or -1 */
+};
+
+struct symbolizer *symbolizer_new(struct profile *profile);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Never fails: a binary that cannot be read has nameless frames. Each call makes a new binary,
+ * which reads nothing until it is first used, and lasts as long as the symbolizer. */
+struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
+                                     const struct binary_source *source);
+
+/* elf_address is a run-time address less the load bias, and for a caller lies inside the call
+ * instruction. Each distinct address is resolved once. */
+struct frame_span binary_frames(struct binary *binary, uint64_t elf_address);
+
+/* A process that may describe its generated code in perf map and jitdump files. */
+struct jit_source {
+    pid_t pid;     /* as the worker sees it */
+    pid_t own_pid; /* as it sees itself, which names the files */
+    uid_t uid;     /* files with another owner are ignored */
+    int root_fd;   /* borrowed until jit_symbols_free; or -1 */
+    const char *program;
+    int64_t start_unix_ns; /* a file last written before this is an earlier process's */
+};
+
+struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct jit_source *source);
+
+/* Names code outside every binary. time_ns is the sample's, on CLOCK_MONOTONIC. */
+frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
+
+/* Leaves a note in the profile if the process had nameless frames that a flag would name. */
+void jit_symbols_free(struct jit_symbols *symbols);
+
+#endif
