@@ -1,0 +1,31 @@
+/* Self and total value by function. Functions share a row if they have the same name and their
+ * modules the same file name, so rows match across builds. Recursion counts once in a total. */
+#ifndef WICK_PROFILE_FUNCTION_TABLE_H
+#define WICK_PROFILE_FUNCTION_TABLE_H
+
+#include "profile/profile.h"
+
+struct function_row {
+    char *name, *module;  /* printable; module is a file name, or "" */
+    function_id function; /* the first of the row's functions */
+    int64_t self, total;
+};
+
+struct function_table {
+    VECTOR(struct function_row) rows; /* none is empty; most self first, then most total */
+    int64_t total;                    /* of the profile */
+};
+
+struct function_table function_table_of(const struct profile *profile);
+
+enum relation { RELATION_CALLERS, RELATION_CALLEES };
+
+/* The direct callers or callees of the chosen functions, which is an array by function id. A row's
+ * values are those of the called function in these calls alone. */
+struct function_table function_table_around(const struct profile *profile, const bool *chosen,
+                                            enum relation relation);
+
+void function_table_sort_by_total(struct function_table *table);
+void function_table_free(struct function_table *table);
+
+#endif

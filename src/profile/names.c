@@ -1,0 +1,37 @@
+#include "profile/names.h"
+
+#include "util/text.h"
+
+char *name_of_string(const struct profile *profile, string_id string)
+{
+    return text_printable(string ? profile_string(profile, string) : NAME_UNKNOWN);
+}
+
+char *name_of_frame(const struct profile *profile, frame_id id, bool lines)
+{
+    const struct frame *frame = profile_frame(profile, id);
+    const struct function *function = profile_function(profile, frame->function);
+    char *name = name_of_string(profile, function->name);
+    if (!lines || !frame->line)
+        return name;
+    char *file = text_printable(lbasename(profile_string(profile, function->file)));
+    char *placed = xasprintf("%s (%s:%u)", name, file, frame->line);
+    free(name);
+    free(file);
+    return placed;
+}
+
+char *name_of_thread(const struct profile *profile, origin_id id)
+{
+    const struct origin *origin = profile_origin(profile, id);
+    if (origin->thread_name)
+        return name_of_string(profile, origin->thread_name);
+    return origin->tid ? xasprintf("thread %u", origin->tid) : NULL;
+}
+
+const char *name_of_kind(enum function_kind kind)
+{
+    static const char *const names[] = {"native", "kernel", "jit", "java", "ruby", "gc", "marker"};
+    _Static_assert(sizeof names / sizeof *names == FUNCTION_KIND_COUNT, "a kind has no name");
+    return names[kind];
+}

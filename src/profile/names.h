@@ -1,0 +1,21 @@
+/* What functions, frames and threads are called in every output. Each result is printable (see
+ * util/text.h) and never empty, and the caller frees it. */
+#ifndef WICK_PROFILE_NAMES_H
+#define WICK_PROFILE_NAMES_H
+
+#include "profile/profile.h"
+
+#define NAME_UNKNOWN "[unknown]"
+
+char *name_of_string(const struct profile *profile, string_id string);
+
+/* With lines, "parse (lexer.c:42)". */
+char *name_of_frame(const struct profile *profile, frame_id frame, bool lines);
+
+/* NULL if the origin is no thread. */
+char *name_of_thread(const struct profile *profile, origin_id origin);
+
+/* A constant such as "native" or "java". These are stored in profiles. */
+const char *name_of_kind(enum function_kind kind);
+
+#endif

@@ -1,0 +1,140 @@
+#include "util/output_file.h"
+
+#include "util/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
+
+static int cannot_write(const char *path, struct error *error)
+{
+    return fail(error, "cannot write %s: %m", path);
+}
+
+/* With its last slash. */
+static int directory_length(const char *path)
+{
+    return lbasename(path) - path;
+}
+
+/* Unlike realpath, follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+    char *current = xstrdup(path), link[PATH_MAX];
+    for (int hops = 0; hops < MAX_LINKS; hops++) {
+        ssize_t length = readlink(current, link, sizeof link);
+        if (length <= 0)
+            break;
+        int kept = link[0] == '/' ? 0 : directory_length(current);
+        char *next = xasprintf("%.*s%.*s", kept, current, (int)length, link);
+        free(current);
+        current = next;
+    }
+    return current;
+}
+
+/* Not mkstemp, whose files ignore the umask. */
+static int create_temporary(struct output_file *file, mode_t mode)
+{
+    for (int try = 0; try < MAX_NAME_TRIES; try++) {
+        char *name = xasprintf("%.*s.wick-%d-%d.tmp", directory_length(file->target), file->target,
+                               getpid(), try);
+        int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (fd >= 0) {
+            file->temporary = name;
+            return fd;
+        }
+        free(name);
+        if (errno != EEXIST)
+            break;
+    }
+    return -1;
+}
+
+static int open_replacement(struct output_file *file, struct error *error)
+{
+    struct statx old;
+    bool exists = statx(AT_FDCWD, file->path, 0, STATX_BASIC_STATS, &old) == 0;
+    if (exists && S_ISDIR(old.stx_mode))
+        return fail(error, "cannot write %s: it is a directory", file->path);
+    if (exists && old.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return fail(error, "cannot replace %s: it is a mount point; mount its directory instead",
+                    file->path);
+    if (access(file->path, W_OK) < 0 && errno != ENOENT)
+        return cannot_write(file->path, error);
+
+    file->target = follow_links(file->path);
+    int fd = create_temporary(file, exists ? 0600 : 0666);
+    if (fd < 0)
+        return cannot_write(file->path, error);
+    if (exists) {
+        (void)!fchown(fd, old.stx_uid, old.stx_gid); /* only root may give a file away */
+        fchmod(fd, old.stx_mode & ACCESSPERMS);
+    }
+    if (!(file->stream = fdopen(fd, "w"))) {
+        cannot_write(file->path, error);
+        close(fd);
+        return -1;
+    }
+    return 0;
+}
+
+bool output_file_is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+int output_file_check(const char *path, struct error *error)
+{
+    if (output_file_is_stream(path))
+        return access(path, W_OK) < 0 ? cannot_write(path, error) : 0;
+    struct output_file file = {.path = path};
+    int result = open_replacement(&file, error);
+    output_file_discard(&file);
+    return result;
+}
+
+int output_file_open(struct output_file *file, const char *path, struct error *error)
+{
+    *file = (struct output_file){.path = path};
+    if (output_file_is_stream(path))
+        return (file->stream = fopen(path, "we")) ? 0 : cannot_write(path, error);
+    int result = open_replacement(file, error);
+    if (result < 0)
+        output_file_discard(file);
+    return result;
+}
+
+/* No fsync: a full disk already fails the write, or on a network file system the close. */
+int output_file_commit(struct output_file *file, struct error *error)
+{
+    bool failed = ferror(file->stream);
+    failed |= fclose(file->stream) != 0;
+    file->stream = NULL;
+    if (!failed && file->temporary)
+        failed = rename(file->temporary, file->target) < 0;
+    int result = failed ? cannot_write(file->path, error) : 0;
+    if (!failed) {
+        free(file->temporary);
+        file->temporary = NULL;
+    }
+    output_file_discard(file);
+    return result;
+}
+
+void output_file_discard(struct output_file *file)
+{
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    free(file->target);
+    *file = (struct output_file){0};
+}
