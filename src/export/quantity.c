@@ -30,6 +30,11 @@ struct quantity quantity_of(const struct profile *profile, int64_t value)
     return quantity;
 }
 
+int quantity_column_width(const struct profile *profile, int64_t total)
+{
+    return MAX(strlen("1000.0 ms"), strlen(quantity_of(profile, total).text));
+}
+
 struct quantity quantity_share(int64_t part, int64_t whole)
 {
     struct quantity quantity;

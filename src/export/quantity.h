@@ -12,10 +12,13 @@ struct quantity {
 struct quantity quantity_of(const struct profile *profile, int64_t value);
 struct quantity quantity_of_time(int64_t ns);
 
+/* Room for any value up to the total. */
+int quantity_column_width(const struct profile *profile, int64_t total);
+
 /* "12.3%". Only all is 100.0%. */
 struct quantity quantity_share(int64_t part, int64_t whole);
 
-/* "nanoseconds", "events" or "samples". These are stored in profiles. */
+/* "nanoseconds", "events" or "samples". */
 const char *quantity_unit(enum unit unit);
 
 /* The value as a number of quantity_unit. */

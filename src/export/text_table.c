@@ -2,14 +2,13 @@
 
 #include "common/macros.h"
 #include "export/quantity.h"
-
-enum { MIN_VALUE_WIDTH = 9 };
+#include "export/summary.h"
 
 void text_table_print(FILE *out, const struct profile *profile, const struct function_table *table,
                       size_t limit)
 {
     size_t count = MIN(limit, table->rows.count);
-    int width = MAX(MIN_VALUE_WIDTH, strlen(quantity_of(profile, table->total).text));
+    int width = quantity_column_width(profile, table->total);
     fprintf(out, "%7s %*s  %7s %*s  %s\n", "self%", width, "self", "total%", width, "total",
             "function");
     for (const struct function_row *row = table->rows.items; count-- > 0; row++) {
@@ -33,4 +32,27 @@ void export_top_functions(FILE *out, const struct profile *profile, int limit)
     if (count)
         text_table_print(out, profile, &table, count);
     function_table_free(&table);
+}
+
+struct function_table table_for_export(const struct profile *profile,
+                                       const struct export_options *options)
+{
+    struct function_table table = function_table_of(profile);
+    if (options->by_total)
+        function_table_sort_by_total(&table);
+    return table;
+}
+
+int text_table_write(FILE *out, const struct profile *profile, const struct export_options *options,
+                     struct error *error)
+{
+    summary_print(out, profile);
+    struct function_table table = table_for_export(profile, options);
+    size_t limit = options->rows ? options->rows : SIZE_MAX;
+    fputc('\n', out);
+    text_table_print(out, profile, &table, limit);
+    if (table.rows.count > limit)
+        fprintf(out, "and %zu more\n", table.rows.count - limit);
+    function_table_free(&table);
+    return 0;
 }

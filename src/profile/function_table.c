@@ -66,8 +66,8 @@ static function_id subject_of(const struct profile *profile, stack_id stack, con
                               enum relation relation)
 {
     function_id callee = leaf_function(profile, stack);
-    if (!chosen)
-        return callee;
+    if (relation == RELATION_ITSELF)
+        return !chosen || chosen[callee] ? callee : UINT32_MAX;
     stack_id above = profile_stack(profile, stack)->caller;
     function_id caller = leaf_function(profile, above);
     if (!above || !chosen[relation == RELATION_CALLERS ? callee : caller])
@@ -110,7 +110,7 @@ struct function_table function_table_around(const struct profile *profile, const
 
 struct function_table function_table_of(const struct profile *profile)
 {
-    return function_table_around(profile, NULL, RELATION_CALLEES);
+    return function_table_around(profile, NULL, RELATION_ITSELF);
 }
 
 void function_table_sort_by_total(struct function_table *table)

@@ -18,9 +18,9 @@ struct function_table {
 
 struct function_table function_table_of(const struct profile *profile);
 
-enum relation { RELATION_CALLERS, RELATION_CALLEES };
+enum relation { RELATION_ITSELF, RELATION_CALLERS, RELATION_CALLEES };
 
-/* The direct callers or callees of the chosen functions, which is an array by function id. A row's
+/* The chosen functions, an array of flags by id, or their direct callers or callees. A row's
  * values are those of the called function in these calls alone. */
 struct function_table function_table_around(const struct profile *profile, const bool *chosen,
                                             enum relation relation);

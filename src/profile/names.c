@@ -35,3 +35,9 @@ const char *name_of_kind(enum function_kind kind)
     _Static_assert(sizeof names / sizeof *names == FUNCTION_KIND_COUNT, "a kind has no name");
     return names[kind];
 }
+
+bool name_is_marker(const char *name)
+{
+    return strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_SKIPPED) == 0 ||
+           strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_LOST) == 0;
+}

@@ -15,7 +15,10 @@ char *name_of_frame(const struct profile *profile, frame_id frame, bool lines);
 /* NULL if the origin is no thread. */
 char *name_of_thread(const struct profile *profile, origin_id origin);
 
-/* A constant such as "native" or "java". These are stored in profiles. */
+/* A constant such as "native" or "java". */
 const char *name_of_kind(enum function_kind kind);
+
+/* For formats that do not store a function's kind. */
+bool name_is_marker(const char *name);
 
 #endif

@@ -3,9 +3,9 @@
 #include "util/memory.h"
 
 #include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistr.h>
+#include <uniwidth.h>
 
 static bool is_printable(ucs4_t character)
 {
@@ -31,4 +31,49 @@ char *text_printable(const char *bytes)
     }
     *end = '\0';
     return xrealloc(text, end - text + 1);
+}
+
+static void put_with_entities(FILE *out, const char *text, size_t length, const char *more_special)
+{
+    for (const char *c = text; c < text + length; c++) {
+        const char *entity = *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : *c == '&' ? "&amp;" : NULL;
+        if (entity)
+            fputs(entity, out);
+        else if (strchr(more_special, *c))
+            fprintf(out, "&#%d;", *c);
+        else
+            fputc(*c, out);
+    }
+}
+
+void text_put_xml(FILE *out, const char *text, size_t length)
+{
+    put_with_entities(out, text, length, "\"'");
+}
+
+/* Renderers disagree on backticks and bars inside a code span, and all agree on entities. */
+void text_put_markdown(FILE *out, const char *text)
+{
+    if (!*text)
+        return;
+    if (!strpbrk(text, "`|\\<>&[]")) {
+        fprintf(out, "`%s`", text);
+        return;
+    }
+    fputs("<code>", out);
+    put_with_entities(out, text, strlen(text), "`|\\[]*_~$@:.");
+    fputs("</code>", out);
+}
+
+size_t text_fit(const char *text, size_t columns)
+{
+    const uint8_t *start = (const uint8_t *)text, *end = start;
+    ucs4_t character;
+    for (const uint8_t *next; (next = u8_next(&character, end)); end = next) {
+        size_t width = uc_width(character, "UTF-8") > 1 ? 2 : 1;
+        if (width > columns)
+            break;
+        columns -= width;
+    }
+    return end - start;
 }

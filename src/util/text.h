@@ -2,8 +2,18 @@
 #ifndef WICK_UTIL_TEXT_H
 #define WICK_UTIL_TEXT_H
 
+#include <stdio.h>
+
 /* A copy that is one line of valid UTF-8, which neither a terminal nor an XML parser acts on:
  * any other byte becomes \xNN. The caller frees it. */
 char *text_printable(const char *bytes);
+
+/* Each writes printable text so that it stays text: in XML content or an attribute, or as code in
+ * Markdown, in a table's cell too. */
+void text_put_xml(FILE *out, const char *text, size_t length);
+void text_put_markdown(FILE *out, const char *text);
+
+/* How many bytes of printable text fit in so many columns of a terminal. */
+size_t text_fit(const char *text, size_t columns);
 
 #endif

@@ -1,0 +1,27 @@
+/* Reads profiles in any format that wick knows, plain or gzipped, by their content. */
+#ifndef WICK_IMPORT_IMPORT_H
+#define WICK_IMPORT_IMPORT_H
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+/* All zero is the default. */
+struct import_options {
+    const char *value_type; /* which of a pprof file's values to read, such as "alloc_space" */
+    int64_t interval_ns;    /* the time of one count; turns a file's bare counts into time */
+};
+
+/* Reads a file, or stdin for "-". The result has a total above 0. Returns NULL on an error, whose
+ * message names the file. */
+struct profile *import_file(const char *path, const struct import_options *options,
+                            struct error *error);
+
+/* Reads one or more files and merges them, as profile_merge does. */
+struct profile *import_files(char *const *paths, size_t count, const struct import_options *options,
+                             struct error *error);
+
+/* As import_file, with a name for messages. Closes the descriptor. */
+struct profile *import_descriptor(int fd, const char *name, const struct import_options *options,
+                                  struct error *error);
+
+#endif

@@ -1,0 +1,14 @@
+/* The JSON form of stackprof's results. */
+#ifndef WICK_IMPORT_STACKPROF_H
+#define WICK_IMPORT_STACKPROF_H
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+/* Whether this starts a JSON object. */
+bool stackprof_recognize(const char *start, size_t size);
+
+/* Fills an empty profile. */
+int stackprof_read(struct profile *profile, const char *text, size_t size, struct error *error);
+
+#endif

@@ -1,0 +1,235 @@
+#include "profile/filter.h"
+
+#include "profile/copier.h"
+#include "profile/merge.h"
+#include "profile/pattern.h"
+
+#define AT(field) offsetof(struct filter, field)
+const struct option_spec filter_option_specs[] = {
+    {"function", 'f', OPTION_LIST, AT(functions), "NAME", "keep stacks that hold this function"},
+    {"exclude", 0, OPTION_LIST, AT(excluded), "NAME", "drop stacks that hold this function"},
+    {"hide", 0, OPTION_LIST, AT(hidden), "NAME",
+     "take this function out of stacks; its own time goes to its caller"},
+    {"process", 0, OPTION_LIST, AT(processes), "NAME|PID", "keep this program or process"},
+    {"thread", 0, OPTION_LIST, AT(threads), "NAME|TID", "keep this thread"},
+    {"label", 0, OPTION_LIST, AT(labels), "KEY[=VALUE]", "keep samples with this label"},
+    {"from", 0, OPTION_DURATION, AT(from_ns), "TIME",
+     "keep samples from this long after the start"},
+    {"to", 0, OPTION_DURATION, AT(to_ns), "TIME", "keep samples before this time"},
+    {0},
+};
+
+struct selection {
+    const struct profile *profile;
+    bool *dropped_stacks, *dropped_origins, *hidden_functions;
+};
+
+static int choose_functions(const struct profile *profile, const struct text_list *patterns,
+                            bool *chosen, struct error *error)
+{
+    for (int i = 0; i < patterns->count; i++)
+        if (pattern_choose_functions(profile, patterns->items[i], chosen, error) < 0)
+            return -1;
+    return 0;
+}
+
+/* Drops the stacks that hold a chosen function if drop_holders, else the others. */
+static void drop_stacks(struct selection *selection, const bool *chosen, bool drop_holders,
+                        bool roots_only)
+{
+    const struct profile *profile = selection->profile;
+    bool *holds = XCNEWVEC(bool, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        const struct stack *stack = profile_stack(profile, id);
+        bool counts = !roots_only || !stack->caller;
+        holds[id] = holds[stack->caller] ||
+                    (counts && chosen[profile_frame(profile, stack->frame)->function]);
+    }
+    for (stack_id id = 0; id < profile->stacks.count; id++)
+        selection->dropped_stacks[id] |= holds[id] == drop_holders;
+    free(holds);
+}
+
+static int select_stacks(struct selection *selection, const struct text_list *patterns,
+                         bool drop_holders, bool roots_only, struct error *error)
+{
+    if (!patterns->count)
+        return 0;
+    bool *chosen = XCNEWVEC(bool, selection->profile->functions.count);
+    int status = choose_functions(selection->profile, patterns, chosen, error);
+    drop_stacks(selection, chosen, drop_holders, roots_only);
+    free(chosen);
+    return status;
+}
+
+/* Origins are chosen by one name each, and perhaps by a number. */
+struct origin_choice {
+    const char **names;
+    uint32_t *numbers;
+    bool *chosen;
+};
+
+static struct origin_choice begin_choice(const struct profile *profile)
+{
+    uint32_t count = profile->origins.count;
+    return (struct origin_choice){XCNEWVEC(const char *, count), XCNEWVEC(uint32_t, count),
+                                  XCNEWVEC(bool, count)};
+}
+
+static void end_choice(struct selection *selection, struct origin_choice *choice)
+{
+    for (origin_id id = 0; id < selection->profile->origins.count; id++)
+        selection->dropped_origins[id] |= !choice->chosen[id];
+    free(choice->names);
+    free(choice->numbers);
+    free(choice->chosen);
+}
+
+/* A number is never searched for: 12 is neither "worker-12" nor "123". */
+static int choose_origins(const struct profile *profile, struct origin_choice *choice,
+                          const char *pattern, struct error *error)
+{
+    if (pattern[strspn(pattern, "0123456789")])
+        return pattern_choose(pattern, choice->names, profile->origins.count, choice->chosen,
+                              error);
+    unsigned long long number = strtoull(pattern, NULL, 10);
+    for (origin_id id = 0; id < profile->origins.count; id++)
+        choice->chosen[id] |= (number && choice->numbers[id] == number) ||
+                              (choice->names[id] && strcmp(choice->names[id], pattern) == 0);
+    return 0;
+}
+
+static int select_tasks(struct selection *selection, const struct text_list *patterns,
+                        bool are_threads, struct error *error)
+{
+    const struct profile *profile = selection->profile;
+    if (!patterns->count)
+        return 0;
+    /* Collapsed stacks have no origins, but name their program first. */
+    if (profile->origins.count == 1)
+        return are_threads ? fail(error, "the profile does not record threads; if they are among "
+                                         "its frames, choose them with --function")
+                           : select_stacks(selection, patterns, false, true, error);
+
+    struct origin_choice choice = begin_choice(profile);
+    for (origin_id id = 0; id < profile->origins.count; id++) {
+        const struct origin *origin = profile_origin(profile, id);
+        string_id name = are_threads ? origin->thread_name : origin->program;
+        choice.names[id] = name ? profile_string(profile, name) : NULL;
+        choice.numbers[id] = are_threads ? origin->tid : origin->pid;
+    }
+    int status = 0;
+    for (int i = 0; i < patterns->count && status == 0; i++)
+        status = choose_origins(profile, &choice, patterns->items[i], error);
+    end_choice(selection, &choice);
+    return status;
+}
+
+static bool has_key(const char *condition, const char *key, size_t length)
+{
+    return strcspn(condition, "=") == length && strncmp(condition, key, length) == 0;
+}
+
+static const char *label_value(const struct profile *profile, origin_id origin,
+                               const char *condition)
+{
+    for (labels_id id = profile_origin(profile, origin)->labels; id;) {
+        const struct labels *label = profile_labels(profile, id);
+        const char *key = profile_string(profile, label->key);
+        if (has_key(condition, key, strlen(key)))
+            return profile_string(profile, label->value);
+        id = label->rest;
+    }
+    return NULL;
+}
+
+/* Applies all the conditions that share this one's key. */
+static int select_label(struct selection *selection, const struct text_list *conditions,
+                        const char *condition, struct error *error)
+{
+    const struct profile *profile = selection->profile;
+    struct origin_choice choice = begin_choice(profile);
+    for (origin_id id = 0; id < profile->origins.count; id++)
+        choice.names[id] = label_value(profile, id, condition);
+    size_t length = strcspn(condition, "=");
+    int status = 0;
+    for (int i = 0; i < conditions->count && status == 0; i++) {
+        const char *other = conditions->items[i];
+        if (has_key(other, condition, length))
+            status =
+                choose_origins(profile, &choice, other[length] ? other + length + 1 : "^.*", error);
+    }
+    end_choice(selection, &choice);
+    return status;
+}
+
+static int select_samples(struct selection *selection, const struct filter *filter,
+                          struct error *error)
+{
+    const struct profile *profile = selection->profile;
+    if ((filter->from_ns >= 0 || filter->to_ns >= 0) && !profile->duration_ns)
+        return fail(error, "the profile does not record when its samples were taken, so --from and "
+                           "--to do not apply; wick's .pb.gz and .html files do");
+    if (filter->to_ns >= 0 && filter->to_ns <= filter->from_ns)
+        return fail(error, "--to must be later than --from");
+    for (int i = 0; i < filter->labels.count; i++)
+        if (select_label(selection, &filter->labels, filter->labels.items[i], error) < 0)
+            return -1;
+    if (select_stacks(selection, &filter->functions, false, false, error) < 0 ||
+        select_stacks(selection, &filter->excluded, true, false, error) < 0 ||
+        select_tasks(selection, &filter->processes, false, error) < 0 ||
+        select_tasks(selection, &filter->threads, true, error) < 0)
+        return -1;
+    return choose_functions(profile, &filter->hidden, selection->hidden_functions, error);
+}
+
+static struct profile *copy_selected(const struct selection *selection, const struct filter *filter)
+{
+    const struct profile *profile = selection->profile;
+    struct copier copier = copier_new(profile_new(), profile);
+    copier.hidden = selection->hidden_functions;
+    copier_add_description(&copier);
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        bool is_in_time = sample->time_ns >= filter->from_ns &&
+                          (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
+        if (is_in_time && !selection->dropped_stacks[sample->stack] &&
+            !selection->dropped_origins[sample->origin])
+            copier_add_sample(&copier, *sample);
+    }
+    copier_free(&copier);
+    return copier.to;
+}
+
+static bool is_set(const struct filter *filter)
+{
+    return filter->functions.count || filter->excluded.count || filter->hidden.count ||
+           filter->processes.count || filter->threads.count || filter->labels.count ||
+           filter->from_ns >= 0 || filter->to_ns >= 0;
+}
+
+int profile_filter(struct profile **profile, const struct filter *filter, struct error *error)
+{
+    if (!is_set(filter))
+        return 0;
+    struct selection selection = {
+        .profile = *profile,
+        .dropped_stacks = XCNEWVEC(bool, (*profile)->stacks.count),
+        .dropped_origins = XCNEWVEC(bool, (*profile)->origins.count),
+        .hidden_functions = XCNEWVEC(bool, (*profile)->functions.count),
+    };
+    struct profile *kept =
+        select_samples(&selection, filter, error) < 0 ? NULL : copy_selected(&selection, filter);
+    free(selection.dropped_stacks);
+    free(selection.dropped_origins);
+    free(selection.hidden_functions);
+    if (!kept)
+        return -1;
+    if (!profile_total(kept)) {
+        profile_free(kept);
+        return fail(error, "no samples match the filters");
+    }
+    profile_free(*profile);
+    *profile = kept;
+    return 0;
+}

@@ -1,0 +1,29 @@
+/* Cuts a profile down to the samples of interest. */
+#ifndef WICK_PROFILE_FILTER_H
+#define WICK_PROFILE_FILTER_H
+
+#include "common/option_table.h"
+#include "profile/profile.h"
+
+/* A sample is kept if it meets every field that is set. To meet a list is to match any of its
+ * patterns (see pattern.h). */
+struct filter {
+    struct text_list functions; /* its stack has one of these */
+    struct text_list excluded;  /* and none of these */
+    struct text_list hidden;    /* no condition: these frames are left out of stacks */
+    struct text_list processes; /* programs, or pids */
+    struct text_list threads;   /* names, or tids */
+    struct text_list labels;    /* KEY=VALUE, or KEY; each different key must match */
+    int64_t from_ns, to_ns;     /* from_ns <= time < to_ns; -1 is unset */
+};
+
+#define FILTER_NONE ((struct filter){.from_ns = -1, .to_ns = -1})
+
+/* Options that fill a struct filter. */
+extern const struct option_spec filter_option_specs[];
+
+/* Replaces the profile with one that holds nothing of the dropped samples. It is an error if none
+ * is left, and then the profile is as it was. */
+int profile_filter(struct profile **profile, const struct filter *filter, struct error *error);
+
+#endif

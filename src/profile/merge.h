@@ -1,0 +1,26 @@
+/* Adds profiles together. */
+#ifndef WICK_PROFILE_MERGE_H
+#define WICK_PROFILE_MERGE_H
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+/* Of a profile's values. Two totals can still be added. */
+#define MAX_TOTAL (INT64_MAX / 2)
+#define MAX_TOTAL_MESSAGE "the counts add up to more than the limit of 2^62"
+
+/* Wide, so that it can be checked against MAX_TOTAL. */
+__int128_t profile_total(const struct profile *profile);
+
+/* Changes the interval and the values alike, so that every count stays as it is. */
+int profile_rescale(struct profile *profile, int64_t interval, struct error *error);
+
+/* Fails unless both measure the same thing. Intervals may differ. */
+int profile_check_comparable(const struct profile *a, const struct profile *b, struct error *error);
+
+/* A new profile with the samples of both, and the finer interval. Times line up by the clock, and
+ * are dropped unless both have them. Returns NULL on an error. */
+struct profile *profile_merge(const struct profile *a, const struct profile *b,
+                              struct error *error);
+
+#endif

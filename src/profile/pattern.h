@@ -1,0 +1,18 @@
+/* Chooses by name. A pattern that is exactly some name chooses that name alone, so "operator[]"
+ * needs no quoting and "read" does not bring "pthread_create". Any other is an extended regular
+ * expression, searched for in each name. */
+#ifndef WICK_PROFILE_PATTERN_H
+#define WICK_PROFILE_PATTERN_H
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+/* Sets chosen[i] for each name that matches, and leaves the rest. NULL names match nothing. */
+int pattern_choose(const char *pattern, const char *const *names, size_t count, bool *chosen,
+                   struct error *error);
+
+/* The same over a profile's functions, by id. */
+int pattern_choose_functions(const struct profile *profile, const char *pattern, bool *chosen,
+                             struct error *error);
+
+#endif

@@ -1,0 +1,172 @@
+#include "command.h"
+
+#include "common/options.h"
+#include "export/export.h"
+#include "export/function_views.h"
+#include "export/summary.h"
+#include "import/import.h"
+#include "profile/filter.h"
+#include "profile/pattern.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { DEFAULT_ROWS = 30 };
+enum order { BY_SELF, BY_TOTAL };
+
+struct report {
+    struct output_options output;
+    struct filter filter;
+    struct import_options import;
+    const char *format;
+    int64_t top; /* -1 if not given */
+    enum order order;
+    const char *callers, *callees, *annotate, *source_directory;
+    bool source;
+};
+
+#define AT(field) offsetof(struct report, field)
+static const struct option_spec report_option_specs[] = {
+    {"source", 0, OPTION_FLAG, AT(source), NULL, "put the sampled lines' source text in the page"},
+    {"format", 0, OPTION_TEXT, AT(format), "ENDING",
+     "write to stdout in this format, such as folded, md or json"},
+    {"top", 'n', OPTION_NUMBER, AT(top), "N", "rows in a table; 0 for all (default 30 on stdout)"},
+    {"sort", 0, OPTION_CHOICE, AT(order), "self|total", "the order of a table (default self)"},
+    {"callers", 0, OPTION_TEXT, AT(callers), "NAME", "print who calls this function"},
+    {"callees", 0, OPTION_TEXT, AT(callees), "NAME", "print what this function calls"},
+    {"annotate", 0, OPTION_TEXT, AT(annotate), "NAME",
+     "print this function's source, line by line"},
+    {"source-dir", 0, OPTION_TEXT, AT(source_directory), "DIR", "where --annotate looks first"},
+    {"interval", 'i', OPTION_DURATION, AT(import.interval_ns), "TIME",
+     "the time of one count in collapsed stacks, both read and written"},
+    {"value", 0, OPTION_TEXT, AT(import.value_type), "TYPE",
+     "which of a pprof file's values to read, such as alloc_space"},
+    {0},
+};
+
+static struct export_options export_options_of(const struct report *report, size_t default_rows)
+{
+    return (struct export_options){
+        .threads = report->output.threads,
+        .lines = report->output.lines,
+        .source = report->source,
+        .rows = report->top < 0 ? default_rows
+                : report->top   ? (size_t)report->top
+                                : SIZE_MAX,
+        .by_total = report->order == BY_TOTAL,
+    };
+}
+
+static bool has_views(const struct report *report)
+{
+    return report->callers || report->callees || report->annotate;
+}
+
+/* Before any input is read, which may be slow or possible only once. */
+static int check_outputs(const struct report *report, struct error *error)
+{
+    if (report->format && has_views(report))
+        return fail(error, "--callers, --callees and --annotate print text, so omit --format");
+    if (report->format && !export_writer_named(report->format, error))
+        return -1;
+    for (int i = 0; i < report->output.paths.count; i++) {
+        if (strcmp(report->output.paths.items[i], "-") == 0)
+            return fail(error, "to write to stdout, name the format, as in --format folded");
+        if (export_check(report->output.paths.items[i], error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* RELATION_ITSELF stands for the annotated source. */
+static int print_view(const struct report *report, const struct profile *profile,
+                      const char *pattern, enum relation relation, struct error *error)
+{
+    if (!pattern)
+        return 0;
+    bool *chosen = XCNEWVEC(bool, profile->functions.count);
+    int status = pattern_choose_functions(profile, pattern, chosen, error);
+    if (status == 0 && !memchr(chosen, true, profile->functions.count))
+        status = fail(error, "no function matches '%s'", pattern);
+    if (status == 0 && relation != RELATION_ITSELF)
+        print_related_functions(stdout, profile, chosen, relation,
+                                export_options_of(report, DEFAULT_ROWS).rows);
+    else if (status == 0 &&
+             !print_annotated_source(stdout, profile, chosen, report->source_directory))
+        status = fail(error,
+                      "the profile has no line numbers for '%s': they need a program built "
+                      "with -g, and a .pb.gz or .html profile",
+                      pattern);
+    free(chosen);
+    return status;
+}
+
+static int print_report(const struct report *report, const struct profile *profile,
+                        struct error *error)
+{
+    if (has_views(report)) {
+        summary_print(stdout, profile);
+        if (print_view(report, profile, report->callers, RELATION_CALLERS, error) < 0 ||
+            print_view(report, profile, report->callees, RELATION_CALLEES, error) < 0)
+            return -1;
+        return print_view(report, profile, report->annotate, RELATION_ITSELF, error);
+    }
+    if (!report->format && report->output.paths.count)
+        return 0;
+    struct export_options options = export_options_of(report, report->format ? 0 : DEFAULT_ROWS);
+    profile_writer *write = export_writer_named(report->format ? report->format : "txt", error);
+    return write(stdout, profile, &options, error);
+}
+
+static int write_report(const struct report *report, const struct profile *profile,
+                        struct error *error)
+{
+    struct export_options options = export_options_of(report, 0);
+    for (int i = 0; i < report->output.paths.count; i++)
+        if (export_file(report->output.paths.items[i], profile, &options, error) < 0)
+            return -1;
+    if (print_report(report, profile, error) < 0)
+        return -1;
+    return fflush(stdout) != 0 || ferror(stdout) ? fail(error, "cannot write to stdout: %m") : 0;
+}
+
+static int run_report(const struct command *command, int argc, char **argv)
+{
+    struct report report = {.filter = FILTER_NONE, .top = -1};
+    const struct option_group groups[] = {{output_option_specs, &report.output},
+                                          {report_option_specs, &report},
+                                          {filter_option_specs, &report.filter},
+                                          {0}};
+    int count = command_parse(command, groups, argc, argv);
+    if (count < 0)
+        return EXIT_ERROR;
+    if (count == 0 && isatty(STDIN_FILENO))
+        return command_fail(EXIT_ERROR, "report needs a profile\nTry 'wick report --help'.");
+    if (count == 0)
+        argv[count++] = "-";
+    signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
+
+    struct error error;
+    struct profile *profile = NULL;
+    bool failed = check_outputs(&report, &error) < 0 ||
+                  !(profile = import_files(argv, count, &report.import, &error)) ||
+                  profile_filter(&profile, &report.filter, &error) < 0 ||
+                  write_report(&report, profile, &error) < 0;
+    profile_free(profile);
+    fflush(stdout);
+    return failed ? command_fail(EXIT_ERROR, "%s", error.message) : 0;
+}
+
+COMMAND(report_command, .name = "report", .rank = 3, .usage = "[OPTIONS] PROFILE...",
+        .summary = "Merge, filter and convert profiles, or print their top functions",
+        .details =
+            "A PROFILE is pprof, one of wick's pages, collapsed stacks or stackprof's JSON,\n"
+            "plain or gzipped; - or none is stdin. A NAME that is not exactly one in the\n"
+            "profile is a regular expression. Filters can be repeated.\n\n"
+            "Examples:\n"
+            "  wick report wick.html                           the top functions\n"
+            "  wick report wick.html --callers malloc          who calls one\n"
+            "  wick report wick.html --annotate parse          its source, line by line\n"
+            "  wick report run*.pb.gz -o all.html -o all.svg   merges and converts\n"
+            "  wick report app.pb.gz --thread worker --from 10s --to 20s\n",
+        .run = run_report);
