@@ -28,6 +28,10 @@ struct binary_source {
 struct symbolizer *symbolizer_new(struct profile *profile);
 void symbolizer_free(struct symbolizer *symbolizer);
 
+/* For a run too short to be worth the time that inflating the system's debug files takes. Those
+ * not yet read then give names, but no lines or inlined frames. Other DWARF is read as ever. */
+void symbolizer_hurry(struct symbolizer *symbolizer);
+
 /* Never fails: a binary that cannot be read has nameless frames. Each call makes a new binary,
  * which reads nothing until it is first used, and lasts as long as the symbolizer. */
 struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
@@ -52,7 +56,8 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
 /* Names code outside every binary. time_ns is the sample's, on CLOCK_MONOTONIC. */
 frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
 
-/* Leaves a note in the profile if the process had nameless frames that a flag would name. */
+/* Leaves a note in the profile if the process had nameless frames that a flag would name. Call it
+ * after adding the process's last sample: it renames what a jitdump file described late. */
 void jit_symbols_free(struct jit_symbols *symbols);
 
 #endif

@@ -1,0 +1,15 @@
+# Names addresses and unwinds copied stacks, in the worker.
+
+PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdebuginfod1
+WORKER_SOURCES += $(wildcard src/symbolize/*.c src/symbolize/*/*.c)
+WORKER_LIBRARIES += libdw libelf libunwind-generic liblzma
+WORKER_LDLIBS += -ldl
+
+# The tests' references, and the compilers and runtimes whose output they name.
+PACKAGES += elfutils debuginfod dwz xz-utils lld libc6-dbg rustc crystal
+TEST_NEEDS += $(BUILD)/test/name_addresses
+
+$(BUILD)/test/name_addresses: $(BUILD)/checked/test/programs/symbols/name_addresses.o \
+                              $(BUILD)/checked/worker.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(WORKER_LINK)

@@ -1,0 +1,45 @@
+/* Decodes the few instructions of a linker's or compiler's stub. */
+#ifndef WICK_ARCH_STUBS_H
+#define WICK_ARCH_STUBS_H
+
+#include <stdint.h>
+#include <string.h>
+
+enum { STUB_ALIGNMENT = 8 };
+
+static inline size_t skip_endbr64(const uint8_t *code, size_t size)
+{
+    return size >= 4 && memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+}
+
+/* The target of an instruction that ends in a 32-bit displacement at code[end]. */
+static inline uint64_t relative_target(const uint8_t *code, size_t end, uint64_t address)
+{
+    int32_t displacement;
+    memcpy(&displacement, code + end - sizeof displacement, sizeof displacement);
+    return address + end + displacement;
+}
+
+/* The GOT slot through which a PLT entry that starts here jumps, or 0. */
+static inline uint64_t stub_got_slot(const uint8_t *code, size_t size, uint64_t address)
+{
+    size_t at = skip_endbr64(code, size);
+    if (at + 6 <= size && code[at] == 0x41 && code[at + 1] == 0xbb) /* mold's mov $n, %r11d */
+        at += 6;
+    if (at < size && code[at] == 0xf2) /* bnd */
+        at++;
+    if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25) /* jmp *slot(%rip) */
+        return 0;
+    return relative_target(code, at + 6, address);
+}
+
+/* Where a function that is nothing but a jump goes, or 0. */
+static inline uint64_t stub_jump_target(const uint8_t *code, size_t size, uint64_t address)
+{
+    size_t at = skip_endbr64(code, size);
+    if (size == at + 2 && code[at] == 0xeb)
+        return address + size + (int8_t)code[at + 1];
+    return size == at + 5 && code[at] == 0xe9 ? relative_target(code, size, address) : 0;
+}
+
+#endif

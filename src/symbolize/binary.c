@@ -1,0 +1,123 @@
+#include "symbolize/binary.h"
+
+#include "symbolize/dwarf/sections.h"
+#include "symbolize/guard.h"
+
+/* Inflating this much takes about a millisecond. */
+enum { MAX_HURRIED_DWARF_BYTES = 256 << 10 };
+
+struct reading {
+    struct binary *binary;
+    void (*work)(void *);
+    void *argument;
+    bool is_intact;
+};
+
+static void open_file(struct binary *binary)
+{
+    binary->opened_file = true;
+    if (binary->is_vdso)
+        elf_file_copy_vdso(&binary->file);
+    elf_file_parse(&binary->file);
+    unwind_entries_open(&binary->unwind_entries, &binary->file);
+}
+
+static void read_if_intact(void *argument)
+{
+    struct reading *reading = argument;
+    struct binary *binary = reading->binary;
+    if (elf_file_changed(&binary->file) || elf_file_changed(&binary->debug_file))
+        return;
+    if (!binary->opened_file)
+        open_file(binary);
+    reading->work(reading->argument);
+    reading->is_intact = true;
+}
+
+bool binary_read(struct binary *binary, void (*work)(void *), void *argument)
+{
+    if (binary->is_broken)
+        return false;
+    struct reading reading = {binary, work, argument, false};
+    if (guard_run(read_if_intact, &reading) && reading.is_intact)
+        return true;
+    /* DWARF is by far the likeliest to be at fault. Symbols can do without it. */
+    if (!reading.is_intact && binary->debug_info && !binary->abandoned_debug_info) {
+        binary->abandoned_debug_info = binary->debug_info;
+        binary->debug_info = NULL;
+        return binary_read(binary, work, argument);
+    }
+    binary->is_broken = true;
+    profile_add_note(binary->symbolizer->profile,
+                     "%s is corrupt, or was overwritten while in use: some frames have no names.",
+                     binary->path);
+    return false;
+}
+
+struct elf_file *binary_dwarf_file(struct binary *binary)
+{
+    if (!binary->sought_debug_file) {
+        binary->sought_debug_file = true;
+        if (binary->file.elf && !has_dwarf_section(&binary->file, "info"))
+            binary->debug_path =
+                debug_file_find(&binary->search, &binary->file, binary->path, &binary->debug_file);
+    }
+    return binary->debug_file.elf ? &binary->debug_file : &binary->file;
+}
+
+const struct symbol_table *binary_symbols(struct binary *binary)
+{
+    struct symbol_table *symbols = &binary->symbols;
+    if (binary->opened_symbols)
+        return symbols;
+    binary->opened_symbols = true;
+    binary->lists_local_symbols =
+        symbol_table_add(symbols, binary_dwarf_file(binary), SHT_SYMTAB) ||
+        symbol_table_add(symbols, &binary->file, SHT_SYMTAB);
+    if (!binary->lists_local_symbols && debug_file_unpack_mini(&binary->file, &binary->mini_file))
+        symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
+    symbol_table_add(symbols, &binary->file, SHT_DYNSYM);
+    symbol_table_sort(symbols);
+    return symbols;
+}
+
+struct debug_info *binary_debug_info(struct binary *binary)
+{
+    if (binary->opened_debug_info)
+        return binary->debug_info;
+    binary->opened_debug_info = true;
+    struct elf_file *file = binary_dwarf_file(binary);
+    if (!has_dwarf_section(file, "info") && !has_dwarf_section(file, "frame"))
+        return NULL;
+    if (binary->symbolizer->is_hurried && file == &binary->debug_file &&
+        strncmp(binary->debug_path, "/usr/lib/debug/", 15) == 0 &&
+        !has_dwarf_section(file, "frame") && packed_dwarf_bytes(file) > MAX_HURRIED_DWARF_BYTES)
+        return NULL;
+    binary->debug_info = debug_info_open(binary->symbolizer->profile, &binary->search, file,
+                                         binary->debug_path ?: binary->path);
+    return binary->debug_info;
+}
+
+static void close_files(void *argument)
+{
+    struct binary *binary = argument;
+    debug_info_close(binary->debug_info);
+    debug_info_close(binary->abandoned_debug_info);
+    unwind_entries_close(&binary->unwind_entries);
+    elf_file_close(&binary->mini_file);
+    elf_file_close(&binary->debug_file);
+    elf_file_close(&binary->file);
+}
+
+void binary_free(struct binary *binary)
+{
+    guard_run(close_files, binary);
+    symbol_table_free(&binary->symbols);
+    rule_cache_free(&binary->rules);
+    table_clear(&binary->spans);
+    table_clear(&binary->functions);
+    vector_free(&binary->frames);
+    free(binary->debug_path);
+    free(binary->path);
+    free(binary);
+}

@@ -1,0 +1,29 @@
+/* Finds the files that hold a binary's symbols and DWARF. Each is checked to be of its build. */
+#ifndef WICK_SYMBOLIZE_DEBUG_FILE_H
+#define WICK_SYMBOLIZE_DEBUG_FILE_H
+
+#include "symbolize/elf/debuginfod.h"
+
+#include <sys/stat.h>
+
+struct debug_search {
+    int root_fd; /* the process's "/" if that is not ours, else -1 */
+    uid_t owner; /* of the binary, who chose the paths in it */
+    struct debuginfod *debuginfod;
+};
+
+/* By build ID, then by .gnu_debuglink, then through debuginfod. Returns the path, or NULL. */
+char *debug_file_find(const struct debug_search *search, const struct elf_file *binary,
+                      const char *binary_path, struct elf_file *found);
+
+/* The file into which dwz moved what several debug files share. */
+bool debug_file_find_shared(const struct debug_search *search, const struct elf_file *debug,
+                            const char *debug_path, struct elf_file *found);
+
+/* MiniDebugInfo: a compressed symbol table in .gnu_debugdata. */
+bool debug_file_unpack_mini(const struct elf_file *binary, struct elf_file *found);
+
+/* False for a file that the binary's owner may be trying to read through a root worker. */
+bool debug_search_may_read(const struct debug_search *search, const struct stat *status);
+
+#endif

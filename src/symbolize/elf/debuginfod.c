@@ -1,0 +1,84 @@
+#include "symbolize/elf/debuginfod.h"
+
+#include "util/clock.h"
+
+#include <dlfcn.h>
+
+enum { STALL_SECONDS = 5 };
+
+typedef struct debuginfod_client debuginfod_client;
+
+/* Loaded on demand: with libcurl and its TLS libraries it would slow every start. */
+static struct {
+    debuginfod_client *(*begin)(void);
+    void (*end)(debuginfod_client *);
+    int (*find_debuginfo)(debuginfod_client *, const uint8_t *id, int id_size, char **path);
+    void (*set_progressfn)(debuginfod_client *, int (*)(debuginfod_client *, long, long));
+} library;
+
+static struct {
+    long received;
+    int64_t deadline_ns;
+    bool stalled;
+} download;
+
+/* No samples are collected during a download, so a silent server is not waited for. */
+static int cancel_if_stalled(debuginfod_client *client, long received, long total)
+{
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    /* Until a total is known, `received` may count mere polls. */
+    if (total > 0 && received != download.received) {
+        download.received = received;
+        download.deadline_ns = now_ns + STALL_SECONDS * NS_PER_S;
+    }
+    download.stalled = now_ns > download.deadline_ns;
+    return download.stalled;
+}
+
+static debuginfod_client *start_client(struct profile *profile)
+{
+    const char *urls = getenv("DEBUGINFOD_URLS");
+    if (!urls || !urls[strspn(urls, " ")])
+        return NULL;
+    void *handle = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+    if (!handle) {
+        profile_add_note(profile, "DEBUGINFOD_URLS is set, but libdebuginfod is not installed.");
+        return NULL;
+    }
+    library.begin = dlsym(handle, "debuginfod_begin");
+    library.end = dlsym(handle, "debuginfod_end");
+    library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
+    library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn");
+    debuginfod_client *client = library.begin();
+    if (client)
+        library.set_progressfn(client, cancel_if_stalled);
+    return client;
+}
+
+int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
+{
+    if (!debuginfod->is_off && !debuginfod->client) {
+        debuginfod->client = start_client(debuginfod->profile);
+        debuginfod->is_off = !debuginfod->client;
+    }
+    if (debuginfod->is_off)
+        return -1;
+    download.received = 0;
+    download.deadline_ns = clock_ns(CLOCK_MONOTONIC) + STALL_SECONDS * NS_PER_S;
+    download.stalled = false;
+    int fd = library.find_debuginfo(debuginfod->client, (const uint8_t *)build_id, 0, NULL);
+    if (fd < 0 && download.stalled) {
+        debuginfod->is_off = true;
+        profile_add_note(debuginfod->profile,
+                         "The servers in DEBUGINFOD_URLS sent nothing for %d s, and were not "
+                         "asked again: some names and lines may be missing.",
+                         STALL_SECONDS);
+    }
+    return fd < 0 ? -1 : fd;
+}
+
+void debuginfod_close(struct debuginfod *debuginfod)
+{
+    if (debuginfod->client)
+        library.end(debuginfod->client);
+}

@@ -1,0 +1,30 @@
+/* A binary's code symbols, by address. All zero is empty. */
+#ifndef WICK_SYMBOLIZE_SYMBOL_TABLE_H
+#define WICK_SYMBOLIZE_SYMBOL_TABLE_H
+
+#include "symbolize/elf/elf_file.h"
+
+struct symbol {
+    uint64_t start, end;
+    uint64_t reach;   /* the highest end among this symbol and those before it */
+    const char *name; /* inside the file */
+    bool is_sized;    /* otherwise end is only a bound: the next symbol or the section's end */
+    bool is_local, is_weak, is_old_version;
+};
+
+struct symbol_table {
+    VECTOR(struct symbol) symbols;
+};
+
+/* Adds the file's SHT_SYMTAB or SHT_DYNSYM, and returns whether it has one. */
+bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type);
+void symbol_table_sort(struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+
+/* The symbol that covers an address, under its most public alias; or NULL. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t elf_address);
+
+/* The most public alias of a name, which may be the name itself. */
+const char *symbol_table_public_name(const struct symbol_table *table, const char *name);
+
+#endif

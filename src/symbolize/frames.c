@@ -1,0 +1,235 @@
+/* Joins what symbols, unwind entries and DWARF each say of an address into frames. */
+#include "symbolize/binary.h"
+
+#include "stubs.h"
+#include "symbolize/dwarf/function_name.h"
+#include "symbolize/elf/plt.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+struct span {
+    uint64_t elf_address;
+    uint32_t first, count; /* in binary.frames */
+};
+
+struct known_function {
+    const void *die; /* an inlined function's definition; NULL for the code that starts at: */
+    uint64_t elf_address;
+    function_id function; /* 0 if it has no name */
+};
+
+/* The piece of machine code around an address. */
+struct code {
+    uint64_t start;
+    const char *symbol; /* or NULL */
+    bool is_stub;
+};
+
+void binary_init_frames(struct binary *binary)
+{
+    binary->spans = TABLE_MAP(struct span, first);
+    binary->functions = TABLE_MAP(struct known_function, function);
+}
+
+/* The vDSO exports mere jumps, and has no symbols for the functions that they lead to. */
+static const char *symbol_that_jumps_to(struct binary *binary, uint64_t target)
+{
+    vector_each (symbol, &binary->symbols.symbols) {
+        size_t size = symbol->end - symbol->start;
+        const uint8_t *bytes = elf_file_loaded(&binary->file, symbol->start, size);
+        if (bytes && stub_jump_target(bytes, size, symbol->start) == target)
+            return symbol_table_find(&binary->symbols, symbol->start)->name;
+    }
+    return NULL;
+}
+
+static struct code find_code(struct binary *binary, uint64_t elf_address)
+{
+    const struct symbol_table *symbols = binary_symbols(binary);
+    const struct symbol *symbol = symbol_table_find(symbols, elf_address);
+    if (symbol && symbol->is_sized)
+        return (struct code){symbol->start, symbol->name, false};
+    struct plt_stub stub;
+    if (plt_find(&binary->file, symbols, elf_address, &stub))
+        return (struct code){stub.start, stub.target, true};
+
+    struct unwind_entry entry;
+    bool has_entry = unwind_entries_find(&binary->unwind_entries, elf_address, &entry);
+    /* A signal trampoline's entry starts a byte early, to cover its return address less one. */
+    if (has_entry && entry.is_signal_frame)
+        symbol = symbol_table_find(symbols, entry.start + 1);
+    /* A symbol with no size names the code only if no other function can lie in between. */
+    if (symbol && (has_entry ? symbol->start >= entry.start : binary->lists_local_symbols))
+        return (struct code){symbol->start, symbol->name, false};
+    if (!has_entry)
+        return (struct code){.start = elf_address};
+    return (struct code){entry.start,
+                         binary->is_vdso ? symbol_that_jumps_to(binary, entry.start) : NULL, false};
+}
+
+static function_id add_function(struct binary *binary, const struct readable_name *name,
+                                struct source_place definition, uint64_t elf_address)
+{
+    struct profile *profile = binary->symbolizer->profile;
+    string_id shown = profile_add_string(profile, name->shown.text);
+    string_id full = profile_add_string(profile, name->full.text);
+    return profile_add_function(profile, (struct function){
+                                             .name = shown,
+                                             .full_name = full == shown ? 0 : full,
+                                             .file = definition.file,
+                                             .module = binary->module,
+                                             .kind = FUNCTION_NATIVE,
+                                             .start_line = definition.line,
+                                             .elf_address = elf_address,
+                                         });
+}
+
+static void name_by_address(const struct binary *binary, uint64_t elf_address,
+                            struct readable_name *name)
+{
+    char offset[24];
+    snprintf(offset, sizeof offset, "+0x%" PRIx64, elf_address);
+    name_clear(&name->shown);
+    name_clear(&name->full);
+    name_append(&name->shown, basename(binary->path));
+    name_append(&name->shown, offset);
+}
+
+static function_id outer_function(struct binary *binary, struct code code, Dwarf_Die *die)
+{
+    struct known_function key = {.elf_address = code.start};
+    const struct known_function *known = table_find(&binary->functions, &key);
+    if (known)
+        return known->function;
+
+    struct debug_info *info = binary->debug_info;
+    struct readable_name name;
+    if (code.symbol)
+        readable_name_of(code.symbol, &name);
+    else if (!die || !dwarf_function_name(info, die, &name))
+        name_by_address(binary, code.start, &name);
+    if (code.symbol && code.is_stub) {
+        name_append(&name.shown, "@plt");
+        name_append(&name.full, "@plt");
+    }
+    struct source_place definition =
+        die ? debug_info_definition(info, die) : (struct source_place){0};
+    if (!definition.file && info && !code.is_stub) /* assembly has lines, but no declarations */
+        definition = debug_info_line(info, code.start);
+    key.function = add_function(binary, &name, definition, code.start);
+    table_intern(&binary->functions, &key);
+    return key.function;
+}
+
+static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die die;
+    if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &link), &die))
+        return 0;
+    struct known_function key = {.die = die.addr};
+    const struct known_function *known = table_find(&binary->functions, &key);
+    if (known)
+        return known->function;
+
+    struct readable_name name;
+    if (dwarf_function_name(binary->debug_info, &die, &name)) {
+        /* A library's inlined __libc_read is the function that its symbols call read. */
+        if (name.full.text[0] == '_' && dwarf_hasattr_integrate(&die, DW_AT_external) &&
+            !strpbrk(name.full.text, ":(<")) {
+            char *own = xstrdup(name.full.text);
+            readable_name_of(symbol_table_public_name(&binary->symbols, own), &name);
+            free(own);
+        }
+        key.function =
+            add_function(binary, &name, debug_info_definition(binary->debug_info, &die), 0);
+    }
+    table_intern(&binary->functions, &key);
+    return key.function;
+}
+
+static void push_frame(struct binary *binary, function_id function, struct source_place place,
+                       uint32_t flags)
+{
+    struct profile *profile = binary->symbolizer->profile;
+    /* A frame's line counts in its function's file: that of an #included body would mislead. */
+    uint32_t line = place.file == profile_function(profile, function)->file ? place.line : 0;
+    vector_push(&binary->frames, profile_add_frame(profile, (struct frame){function, line, flags}));
+}
+
+/* GCC splits a function, and may inline one part back into the other as a call from its own first
+ * line. That is no recursion. */
+static bool is_own_part(const struct profile *profile, function_id caller_id, uint32_t call_line,
+                        function_id callee_id)
+{
+    const struct function *caller = profile_function(profile, caller_id);
+    const struct function *callee = profile_function(profile, callee_id);
+    return caller->name == callee->name && caller->file == callee->file &&
+           caller->start_line == callee->start_line && call_line == callee->start_line;
+}
+
+static void push_source_frames(struct binary *binary, struct code code)
+{
+    struct source_frame *innermost = binary->debug_info->frames.items;
+    struct source_frame *frame = innermost + binary->debug_info->frames.count - 1;
+    function_id function =
+        outer_function(binary, code, frame->function.addr ? &frame->function : NULL);
+    struct source_place place = frame->place;
+    uint32_t flags = 0;
+    while (frame > innermost) {
+        function_id callee = inlined_function(binary, &(--frame)->function);
+        if (!callee)
+            break;
+        if (!is_own_part(binary->symbolizer->profile, function, place.line, callee)) {
+            push_frame(binary, function, place, flags);
+            function = callee;
+            flags = FRAME_INLINED;
+        }
+        place = frame->place;
+    }
+    push_frame(binary, function, place, flags);
+}
+
+struct request {
+    struct binary *binary;
+    struct span span;
+};
+
+static void resolve(void *argument)
+{
+    struct request *request = argument;
+    struct binary *binary = request->binary;
+    binary->frames.count = request->span.first;
+    struct code code = find_code(binary, request->span.elf_address);
+    struct debug_info *info = code.is_stub ? NULL : binary_debug_info(binary);
+    if (info)
+        debug_info_resolve(info, request->span.elf_address);
+    if (info && info->frames.count)
+        push_source_frames(binary, code);
+    else
+        push_frame(binary, outer_function(binary, code, NULL), (struct source_place){0}, 0);
+}
+
+static struct span resolve_span(struct binary *binary, uint64_t elf_address)
+{
+    struct request request = {binary, {elf_address, binary->frames.count, 0}};
+    if (!binary_read(binary, resolve, &request)) {
+        struct readable_name name;
+        struct source_place nowhere = {0};
+        name_by_address(binary, elf_address, &name);
+        binary->frames.count = request.span.first;
+        push_frame(binary, add_function(binary, &name, nowhere, elf_address), nowhere, 0);
+    }
+    request.span.count = binary->frames.count - request.span.first;
+    table_intern(&binary->spans, &request.span);
+    return request.span;
+}
+
+struct frame_span binary_frames(struct binary *binary, uint64_t elf_address)
+{
+    const struct span *known = table_find(&binary->spans, &elf_address);
+    struct span span = known ? *known : resolve_span(binary, elf_address);
+    return (struct frame_span){binary->frames.items + span.first, span.count};
+}

@@ -1,0 +1,78 @@
+#include "symbolize/jit/jit_file.h"
+
+#include "symbolize/safe_open.h"
+#include "util/clock.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define MAX_FILE_BYTES (UINT64_C(16) << 30)
+#define FILE_CLOCK_LAG_NS (20 * NS_PER_MS) /* files are stamped with the last tick's time */
+
+void jit_file_init(struct jit_file *file, char *path, jit_parser *parse)
+{
+    *file = (struct jit_file){.path = path, .parse = parse};
+    code_map_init(&file->map);
+}
+
+void jit_file_free(struct jit_file *file)
+{
+    code_map_free(&file->map);
+    free(file->path);
+}
+
+static void read_records(struct jit_file *file, int fd, const struct stat *status)
+{
+    struct jit_reader *reader = &file->reader;
+    if (status->st_ino != file->inode)
+        *reader = (struct jit_reader){0};
+    file->inode = status->st_ino;
+    file->was_read = true;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    char chunk[JIT_CHUNK_BYTES];
+    uint64_t end = MIN((uint64_t)status->st_size, MAX_FILE_BYTES);
+    while (reader->offset < end && !reader->is_invalid && !file->map.is_full) {
+        uint64_t offset = reader->offset;
+        ssize_t size = pread(fd, chunk, sizeof chunk, offset);
+        if (size > 0)
+            file->parse(reader, chunk, size, &file->map);
+        if (reader->offset == offset)
+            break;
+    }
+    reader->unread_since_ns = now_ns;
+}
+
+void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
+{
+    struct stat status;
+    int fd = file->path ? open_regular_file(source->root_fd, file->path, O_NOFOLLOW, &status) : -1;
+    if (fd < 0)
+        return;
+    struct timespec start = {source->start_unix_ns / NS_PER_S, source->start_unix_ns % NS_PER_S};
+    double age_ns = difftime(start.tv_sec, status.st_mtim.tv_sec) * NS_PER_S + start.tv_nsec -
+                    status.st_mtim.tv_nsec;
+    file->has_wrong_owner = status.st_uid != source->uid;
+    if (!file->has_wrong_owner && age_ns <= FILE_CLOCK_LAG_NS)
+        read_records(file, fd, &status);
+    close(fd);
+}
+
+char *jitdump_mapped_path(const struct jit_source *source)
+{
+    char maps_path[32], ending[32];
+    snprintf(maps_path, sizeof maps_path, "/proc/%d/maps", source->pid);
+    snprintf(ending, sizeof ending, "/jit-%d.dump\n", source->own_pid);
+    FILE *maps = fopen(maps_path, "re");
+    if (!maps)
+        return NULL;
+    char *line = NULL, *found = NULL;
+    for (size_t capacity = 0; !found && getline(&line, &capacity, maps) > 0;) {
+        const char *path = strchr(line, '/');
+        if (path && strstr(path, ending))
+            found = xstrndup(path, strlen(path) - 1);
+    }
+    free(line);
+    fclose(maps);
+    return found;
+}

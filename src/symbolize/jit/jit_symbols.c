@@ -1,0 +1,191 @@
+#include "symbolize/binary.h"
+#include "symbolize/jit/jit_file.h"
+#include "symbolize/jit/rename_frames.h"
+#include "util/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define UNKNOWN_CODE "[unknown]"
+#define MAX_SEARCH_PAUSE_NS NS_PER_S
+enum { MAX_PENDING = 1 << 16 };
+
+/* Runtimes buffer megabytes of a jitdump file, so code is often described long after it ran. Until
+ * then each address has a frame of its own, to be renamed at the end. */
+struct pending {
+    uint64_t address;
+    int64_t time_ns;
+    frame_id frame;
+};
+
+struct jit_symbols {
+    struct profile *profile;
+    struct jit_source source;
+    struct jit_file perf_map, jitdump;
+    int64_t read_at_ns, next_search_ns, search_pause_ns;
+    struct table pending;
+    uint64_t named_count, nameless_count;
+};
+
+struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct jit_source *source)
+{
+    struct jit_symbols *symbols = xmalloc(sizeof *symbols);
+    *symbols = (struct jit_symbols){
+        .profile = symbolizer->profile,
+        .source = *source,
+        .read_at_ns = INT64_MIN,
+        .search_pause_ns = 10 * NS_PER_MS,
+        .pending = TABLE_MAP(struct pending, time_ns),
+    };
+    symbols->source.program = xstrdup(source->program ?: "");
+    jit_file_init(&symbols->perf_map, xasprintf("/tmp/perf-%d.map", source->own_pid),
+                  perf_map_parse);
+    jit_file_init(&symbols->jitdump, xasprintf("/tmp/jit-%d.dump", source->own_pid), jitdump_parse);
+    return symbols;
+}
+
+/* Reading a process's maps is slow, and most processes have no such file. */
+static void search_for_jitdump(struct jit_symbols *symbols)
+{
+    if (symbols->jitdump.was_read || symbols->read_at_ns < symbols->next_search_ns)
+        return;
+    symbols->next_search_ns = symbols->read_at_ns + symbols->search_pause_ns;
+    symbols->search_pause_ns = MIN(2 * symbols->search_pause_ns, MAX_SEARCH_PAUSE_NS);
+    char *path = jitdump_mapped_path(&symbols->source);
+    if (path) {
+        free(symbols->jitdump.path);
+        symbols->jitdump.path = path;
+    }
+}
+
+static void read_files(struct jit_symbols *symbols)
+{
+    symbols->read_at_ns = clock_ns(CLOCK_MONOTONIC);
+    search_for_jitdump(symbols);
+    jit_file_read_more(&symbols->perf_map, &symbols->source);
+    jit_file_read_more(&symbols->jitdump, &symbols->source);
+}
+
+/* Returns 0 for code that no file describes. */
+static frame_id described_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns)
+{
+    const struct code_map *maps[] = {&symbols->jitdump.map, &symbols->perf_map.map};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        const struct code_piece *piece = code_map_find(maps[i], address, time_ns);
+        if (piece) {
+            symbols->named_count++;
+            return profile_add_named_frame(symbols->profile,
+                                           maps[i]->names.strings.items[piece->name], FUNCTION_JIT);
+        }
+    }
+    return 0;
+}
+
+static frame_id unknown_frame(struct jit_symbols *symbols)
+{
+    symbols->nameless_count++;
+    return profile_add_named_frame(symbols->profile, UNKNOWN_CODE, FUNCTION_JIT);
+}
+
+static frame_id pending_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns)
+{
+    const struct pending *known = table_find(&symbols->pending, &address);
+    if (known)
+        return known->frame;
+    if (symbols->pending.count == MAX_PENDING)
+        return unknown_frame(symbols);
+    struct profile *profile = symbols->profile;
+    char full_name[64];
+    snprintf(full_name, sizeof full_name, "0x%" PRIx64 " in process %d", address,
+             symbols->source.pid);
+    struct function function = {.name = profile_add_string(profile, UNKNOWN_CODE),
+                                .full_name = profile_add_string(profile, full_name),
+                                .kind = FUNCTION_JIT};
+    frame_id frame = profile_add_frame(
+        profile, (struct frame){.function = profile_add_function(profile, function)});
+    table_intern(&symbols->pending, &(struct pending){address, time_ns, frame});
+    return frame;
+}
+
+frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns)
+{
+    /* Samples come in batches, so this reads once for each batch. */
+    if (time_ns >= symbols->read_at_ns)
+        read_files(symbols);
+    frame_id frame = described_frame(symbols, address, time_ns);
+    if (frame)
+        return frame;
+    if (symbols->jitdump.was_read || symbols->perf_map.was_read)
+        return pending_frame(symbols, address, time_ns);
+    return unknown_frame(symbols);
+}
+
+static void name_pending_frames(struct jit_symbols *symbols)
+{
+    if (!symbols->pending.count)
+        return;
+    read_files(symbols);
+    frame_id *renamed = xcalloc(symbols->profile->frames.count, sizeof *renamed);
+    size_t count = symbols->profile->frames.count;
+    for (uint32_t i = 0; i < symbols->pending.count; i++) {
+        const struct pending *pending = table_at(&symbols->pending, i);
+        renamed[pending->frame] =
+            described_frame(symbols, pending->address, pending->time_ns) ?: unknown_frame(symbols);
+    }
+    rename_frames(symbols->profile, renamed, count);
+    free(renamed);
+}
+
+/* What makes a runtime write a perf map, or NULL. */
+static const char *naming_flag(const char *program)
+{
+    static const struct {
+        const char *program, *flag;
+    } runtimes[] = {
+        {"node", "--perf-basic-prof"},
+        {"deno", "--v8-flags=--perf-basic-prof"},
+        {"chrom", "--js-flags=--perf-basic-prof"},
+        {"python", "-X perf"},
+        {"ruby", "--yjit-perf"},
+        {"dotnet", "DOTNET_PerfMapEnabled=1"},
+        {"beam", "+JPperf true"},
+        {"julia", "ENABLE_JITPROFILING=1"},
+        {"wasmtime", "--profile=perfmap"},
+    };
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (strncmp(program, runtimes[i].program, strlen(runtimes[i].program)) == 0)
+            return runtimes[i].flag;
+    return NULL;
+}
+
+static void explain_nameless_frames(const struct jit_symbols *symbols)
+{
+    struct profile *profile = symbols->profile;
+    const char *program = basename(symbols->source.program), *flag = naming_flag(program);
+    if (symbols->perf_map.has_wrong_owner || symbols->jitdump.has_wrong_owner)
+        profile_add_note(
+            profile,
+            "The perf map or jitdump file of %s was ignored, since it belongs to another user.",
+            program);
+    else if (symbols->perf_map.map.is_full || symbols->jitdump.map.is_full)
+        profile_add_note(profile,
+                         "%s described more generated code than wick keeps: the rest has no names.",
+                         program);
+    else if (flag && !symbols->named_count)
+        profile_add_note(profile, "Generated code in %s has no names: run it with %s.", program,
+                         flag);
+}
+
+void jit_symbols_free(struct jit_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    name_pending_frames(symbols);
+    if (symbols->nameless_count)
+        explain_nameless_frames(symbols);
+    jit_file_free(&symbols->perf_map);
+    jit_file_free(&symbols->jitdump);
+    table_clear(&symbols->pending);
+    free((char *)symbols->source.program);
+    free(symbols);
+}

@@ -1,0 +1,105 @@
+#include "symbolize/unwind/rules.h"
+
+#include "symbolize/binary.h"
+#include "symbolize/copied_stack.h"
+#include "symbolize/dwarf/sections.h"
+
+enum { MAX_OPS = 64, ENTRY_CODE_BYTES = 128 };
+
+struct request {
+    struct binary *binary;
+    struct rule rule;
+    bool has_debug_frame;
+};
+
+void rule_cache_init(struct rule_cache *cache)
+{
+    *cache = (struct rule_cache){.rules = TABLE_MAP(struct rule, first_recipe)};
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+    table_clear(&cache->rules);
+    vector_free(&cache->recipes);
+    vector_free(&cache->ops);
+}
+
+static void check_for_debug_frame(void *argument)
+{
+    struct request *request = argument;
+    request->has_debug_frame = has_dwarf_section(binary_dwarf_file(request->binary), "frame");
+}
+
+bool binary_has_debug_frame(struct binary *binary)
+{
+    struct request request = {.binary = binary};
+    return binary_read(binary, check_for_debug_frame, &request) && request.has_debug_frame;
+}
+
+static Dwarf_Frame *find_row(struct binary *binary, uint64_t elf_address)
+{
+    Dwarf_Frame *row;
+    if (dwarf_cfi_addrframe(binary->unwind_entries.cfi, elf_address, &row) == 0)
+        return row;
+    if (!has_dwarf_section(binary_dwarf_file(binary), "frame"))
+        return NULL;
+    struct debug_info *info = binary_debug_info(binary);
+    return info && dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf), elf_address, &row) == 0 ? row
+                                                                                          : NULL;
+}
+
+static void add_recipe(struct rule_cache *cache, int target, const Dwarf_Op *ops, size_t count)
+{
+    count = count <= MAX_OPS ? count : 0;
+    vector_push(&cache->recipes, (struct recipe){target, count, cache->ops.count});
+    for (size_t i = 0; i < count; i++)
+        vector_push(&cache->ops, ops[i]);
+}
+
+static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, struct rule *rule)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    int return_column = dwarf_frame_info(row, NULL, NULL, &rule->is_signal_frame);
+    if (dwarf_frame_cfa(row, &ops, &count) != 0)
+        return;
+    rule->first_recipe = cache->recipes.count;
+    add_recipe(cache, RECIPE_CFA, ops, count);
+    for (int target = 0; target < REGISTER_COUNT; target++) {
+        int column = target == REGISTER_RA ? return_column : target;
+        if (dwarf_frame_register(row, column, room, &ops, &count) != 0)
+            continue;
+        /* Any other undefined register keeps its value: libdw's defaults leave out rbx. */
+        if (count)
+            add_recipe(cache, target, ops, count);
+        else if (ops && target == REGISTER_RA)
+            rule->is_root = true;
+    }
+    rule->recipe_count = cache->recipes.count - rule->first_recipe;
+}
+
+static void read_rule(void *argument)
+{
+    struct request *request = argument;
+    struct binary *binary = request->binary;
+    GElf_Ehdr header;
+    request->rule.is_near_entry_point =
+        gelf_getehdr(binary->file.elf, &header) && header.e_entry &&
+        request->rule.elf_address - header.e_entry < ENTRY_CODE_BYTES;
+    Dwarf_Frame *row = find_row(binary, request->rule.elf_address);
+    if (row)
+        add_recipes(&binary->rules, row, &request->rule);
+    free(row);
+}
+
+struct rule binary_rule(struct binary *binary, uint64_t elf_address)
+{
+    const struct rule *known = table_find(&binary->rules.rules, &elf_address);
+    if (known)
+        return *known;
+    struct request request = {.binary = binary, .rule.elf_address = elf_address};
+    if (!binary_read(binary, read_rule, &request))
+        request.rule = (struct rule){.elf_address = elf_address};
+    table_intern(&binary->rules.rules, &request.rule);
+    return request.rule;
+}
