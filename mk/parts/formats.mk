@@ -13,3 +13,17 @@ GENERATED += $(PPROF_CODE).h
 $(PPROF_CODE).c $(PPROF_CODE).h &: src/profile/pprof.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+# The tests give what wick writes to go tool pprof, speedscope and stackprof's flamegraph.pl.
+PACKAGES += golang-go ruby-stackprof chromium
+SPEEDSCOPE := $(BUILD)/speedscope/node_modules/speedscope/package.json
+TEST_NEEDS += $(SPEEDSCOPE)
+
+$(SPEEDSCOPE): test/speedscope/package.json test/speedscope/package-lock.json
+	@mkdir -p $(BUILD)/speedscope
+	cp $^ $(BUILD)/speedscope
+	cd $(BUILD)/speedscope && npm ci --silent --ignore-scripts --no-audit --no-fund
+
+.PHONY: bench-convert
+bench-convert: $(WICK)
+	@$(PYTHON) tools/bench/convert.py $(WICK)

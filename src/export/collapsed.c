@@ -22,21 +22,27 @@ struct writer {
 static void count_intervals(struct call_tree *tree, int64_t interval)
 {
     int64_t *values = XNEWVEC(int64_t, tree->nodes.count);
-    uint32_t *names = XNEWVEC(uint32_t, tree->nodes.count);
+    uint32_t *groups = XNEWVEC(uint32_t, tree->nodes.count);
+    /* Not the names' ids, which would make counts depend on the order that samples came in. */
+    uint32_t *group_of_name = XCNEWVEC(uint32_t, tree->names.strings.count);
     size_t count = 0;
-    for (node_id node = 0; (node = call_tree_next(tree, node));) {
-        if (call_tree_node(tree, node)->self) {
-            values[count] = call_tree_node(tree, node)->self;
-            names[count++] = call_tree_node(tree, node)->name;
-        }
+    for (node_id id = 0; (id = call_tree_next(tree, id));) {
+        const struct call_node *node = call_tree_node(tree, id);
+        if (!node->self)
+            continue;
+        if (!group_of_name[node->name])
+            group_of_name[node->name] = count + 1;
+        values[count] = node->self;
+        groups[count++] = group_of_name[node->name];
     }
-    round_together(values, names, count, interval);
+    round_together(values, groups, count, interval);
     count = 0;
     for (node_id node = 0; (node = call_tree_next(tree, node));)
         if (call_tree_node(tree, node)->self)
             call_tree_node(tree, node)->self = values[count++];
     free(values);
-    free(names);
+    free(groups);
+    free(group_of_name);
 }
 
 enum { ENDING_SIZE = 24 };

@@ -3,6 +3,8 @@
 #include "common/macros.h"
 #include "util/text.h"
 
+#include <ctype.h>
+
 /* In pixels. */
 enum { WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 17, GRAPH_TOP = 76, PADDING = 3, SWATCH = 12 };
 #define GRAPH_WIDTH (WIDTH - 2.0 * MARGIN)
@@ -57,19 +59,13 @@ static void put_fitted(FILE *out, const char *text, size_t columns)
 /* Where a qualified name does not fit, its end says the most: "…HashMap.get". */
 static void put_label(FILE *out, const char *name, size_t columns)
 {
-    enum { LONGEST_SEARCHED = 1000 };
-    size_t plain = strcspn(name, " (<[+");
-    if (name[text_fit(name, columns)] && plain < LONGEST_SEARCHED) {
-        for (const char *c = name + 1; c < name + plain; c++) {
-            if (strchr(".:/", c[-1]) && *c != ':' && !c[text_fit(c, columns - 1)] &&
-                strlen(c) > columns / 3) {
-                fputs("…", out);
-                put_text(out, c);
-                return;
-            }
-        }
-    }
-    put_fitted(out, name, columns);
+    const char *shown = name, *qualified_end = name + strcspn(name, " (<[+-");
+    for (const char *c = name + 1;
+         c < qualified_end && shown[text_fit(shown, columns - (shown != name))]; c++)
+        if (strchr(".:/", c[-1]) && isalpha((unsigned char)*c))
+            shown = c;
+    fputs(shown == name ? "" : "…", out);
+    put_fitted(out, shown, columns - (shown != name));
 }
 
 static void draw_box(FILE *out, const struct svg_graph *graph, const struct box *box)

@@ -34,6 +34,13 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
+static const char *trim_start(const char *start, const char *end)
+{
+    while (start < end && is_blank(*start))
+        start++;
+    return start;
+}
+
 static const char *trim_end(const char *start, const char *end)
 {
     while (end > start && is_blank(end[-1]))
@@ -88,8 +95,10 @@ static bool read_suffix(char letter, const char *name, size_t length, struct fun
     return true;
 }
 
-static frame_id read_frame(struct reader *reader, const char *text, size_t length)
+static frame_id read_frame(struct reader *reader, const char *text, const char *end)
 {
+    text = trim_start(text, end);
+    size_t length = trim_end(text, end) - text;
     struct profile *profile = reader->profile;
     struct function function = {0};
     struct frame frame = {0};
@@ -164,7 +173,7 @@ static int read_stack(struct reader *reader, const char *text, size_t length, st
     for (size_t start = kept ? steps[kept - 1].end + 1 : 0, end; start < length; start = end + 1) {
         end = find_frame_end(text + start, text + length) - text;
         *stack = profile_add_stack(reader->profile, *stack,
-                                   read_frame(reader, text + start, end - start));
+                                   read_frame(reader, text + start, text + end));
         vector_push(&reader->steps, (struct step){end, *stack});
         if (limit_check_stack(reader->profile, reader->steps.count, error) < 0)
             return -1;
@@ -210,10 +219,8 @@ static int read_line(struct reader *reader, const char *line, size_t length, str
     bool has_newline = line[length] == '\n';
     const char *end = trim_end(line, line + length);
     line += byte_order_mark_size(line); /* on any line, since people join files */
-    const char *start = line;
-    while (start < end && is_blank(*start))
-        start++;
-    if (start == end || (start[0] == '#' && start[1] != '<')) /* Ruby has "#<Class:0x1>#run" */
+    const char *start = trim_start(line, end);
+    if (start == end || name_starts_comment(start))
         return 0;
 
     __int128_t count, other_count;

@@ -9,9 +9,7 @@
 #include "profile/merge.h"
 #include "util/text.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 /* What to say of a file that people may well try, or NULL. */
 static const char *explain_foreign(const char *start, size_t size)
@@ -24,7 +22,7 @@ static const char *explain_foreign(const char *start, size_t size)
         {"\x04\x08{", "this is a Ruby Marshal dump; convert it with 'stackprof --json'"},
         {"PERFILE2", "this is a perf.data file; collapse the output of 'perf script' first"},
         {"\177ELF", "this is a program, not a profile; try 'wick record'"},
-        {"\x1f\x8b", "the file is gzipped twice; unpack it once"},
+        {GZIP_SIGNATURE, "the file is gzipped twice; unpack it once"},
         {"\x28\xb5\x2f\xfd", "the file is packed by zstd; unpack it first"},
         {"\3757zXZ", "the file is packed by xz; unpack it first"},
         {"BZh91AY", "the file is packed by bzip2; unpack it first"},
@@ -41,26 +39,36 @@ static const char *explain_foreign(const char *start, size_t size)
     return NULL;
 }
 
+enum format { FORMAT_STACKPROF, FORMAT_PAGE, FORMAT_PPROF };
+
+static int read_whole(struct profile *profile, struct input *input, enum format format,
+                      const struct import_options *options, struct error *error)
+{
+    if (input_read_all(input, format == FORMAT_STACKPROF ? MAX_JSON_SIZE : MAX_WHOLE_SIZE, error) <
+        0)
+        return -1;
+    if (format == FORMAT_PAGE)
+        return html_read(profile, input->bytes, input->size, error);
+    if (format == FORMAT_PPROF)
+        return pprof_read(profile, input->bytes, input->size, options->value_type, error);
+    size_t mark = byte_order_mark_size(input->bytes);
+    return stackprof_read(profile, input->bytes + mark, input->size - mark, error);
+}
+
 static int read_by_content(struct profile *profile, struct input *input,
                            const struct import_options *options, struct error *error)
 {
-    size_t mark = byte_order_mark_size(input->bytes);
-    if (stackprof_recognize(input->bytes + mark, input->size - mark))
-        return input_read_all(input, MAX_JSON_SIZE, error) < 0
-                   ? -1
-                   : stackprof_read(profile, input->bytes + mark, input->size - mark, error);
-    if (html_recognize(input->bytes, input->size))
-        return input_read_all(input, MAX_WHOLE_SIZE, error) < 0
-                   ? -1
-                   : html_read(profile, input->bytes, input->size, error);
-    const char *foreign = explain_foreign(input->bytes, input->size);
+    const char *start = input->bytes;
+    if (stackprof_recognize(start + byte_order_mark_size(start)))
+        return read_whole(profile, input, FORMAT_STACKPROF, options, error);
+    if (html_recognize(start, input->size))
+        return read_whole(profile, input, FORMAT_PAGE, options, error);
+    const char *foreign = explain_foreign(start, input->size);
     if (foreign)
         return fail(error, "%s", foreign);
-    if (pprof_recognize(input->bytes, input->size))
-        return input_read_all(input, MAX_WHOLE_SIZE, error) < 0
-                   ? -1
-                   : pprof_read(profile, input->bytes, input->size, options->value_type, error);
-    if (memchr(input->bytes, '\0', MIN(input->size, strcspn(input->bytes, "\n") + 1)))
+    if (pprof_recognize(start, input->size))
+        return read_whole(profile, input, FORMAT_PPROF, options, error);
+    if (memchr(start, '\0', MIN(input->size, strcspn(start, "\n") + 1)))
         return fail(error, "this is not a profile: wick reads pprof, its own pages, collapsed "
                            "stacks and stackprof's JSON");
     return collapsed_read(profile, input, error);
@@ -99,12 +107,13 @@ static void name_error(const char *name, uint64_t line, struct error *error)
     free(message);
 }
 
-struct profile *import_descriptor(int fd, const char *name, const struct import_options *options,
-                                  struct error *error)
+struct profile *import_stream(FILE *file, const char *name, const struct import_options *options,
+                              struct error *error)
 {
     struct input input;
     struct profile *profile = profile_new();
-    if (input_open(&input, fd, error) < 0 || read_by_content(profile, &input, options, error) < 0 ||
+    if (input_open(&input, file, error) < 0 ||
+        read_by_content(profile, &input, options, error) < 0 ||
         apply_interval(profile, options->interval_ns, error) < 0 ||
         check_total(profile, error) < 0) {
         name_error(name, input.line, error);
@@ -118,13 +127,16 @@ struct profile *import_descriptor(int fd, const char *name, const struct import_
 struct profile *import_file(const char *path, const struct import_options *options,
                             struct error *error)
 {
-    bool is_stdin = strcmp(path, "-") == 0;
-    int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
+    if (strcmp(path, "-") == 0)
+        return import_stream(stdin, "stdin", options, error);
+    FILE *file = fopen(path, "re");
+    if (!file) {
         fail(error, "cannot read %s: %m", path);
         return NULL;
     }
-    return import_descriptor(fd, is_stdin ? "stdin" : path, options, error);
+    struct profile *profile = import_stream(file, path, options, error);
+    fclose(file);
+    return profile;
 }
 
 /* Merges in pairs, so that few profiles are in memory at once and none is copied often. */

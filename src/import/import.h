@@ -5,6 +5,8 @@
 #include "common/error.h"
 #include "profile/profile.h"
 
+#include <stdio.h>
+
 /* All zero is the default. */
 struct import_options {
     const char *value_type; /* which of a pprof file's values to read, such as "alloc_space" */
@@ -20,8 +22,8 @@ struct profile *import_file(const char *path, const struct import_options *optio
 struct profile *import_files(char *const *paths, size_t count, const struct import_options *options,
                              struct error *error);
 
-/* As import_file, with a name for messages. Closes the descriptor. */
-struct profile *import_descriptor(int fd, const char *name, const struct import_options *options,
-                                  struct error *error);
+/* As import_file, with a name for messages. */
+struct profile *import_stream(FILE *file, const char *name, const struct import_options *options,
+                              struct error *error);
 
 #endif

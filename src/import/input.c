@@ -1,3 +1,5 @@
+/* Not gzread, which skips whatever follows the gzip data in silence, and cannot tell how much of a
+ * pipe it has read. */
 #include "import/input.h"
 
 #include "common/macros.h"
@@ -5,35 +7,52 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { CHUNK_SIZE = 1 << 17 };
+enum { CHUNK_SIZE = 1 << 17, GZIP_WRAPPER = 16 };
 
 static int fail_too_large(const char *what, int64_t limit, struct error *error)
 {
     return fail(error, "%s is larger than the limit of %" PRId64 " MiB", what, limit / MIB);
 }
 
-static int check_read(struct input *input, struct error *error)
+static ssize_t read_file(struct input *input, void *to, struct error *error)
 {
-    int status;
-    gzerror(input->file, &status);
-    if (status == Z_ERRNO)
-        return fail(error, "%m");
-    if (status == Z_BUF_ERROR)
-        return fail(error, "the file is truncated: its gzip data ends early");
-    if (status != Z_OK)
-        return fail(error, "the file's gzip data is corrupt");
-    if (MAX(input->file_size, input->unpacked_size) > MAX_INPUT_SIZE)
-        return fail_too_large("the input", MAX_INPUT_SIZE, error);
-    return 0;
+    size_t got = fread(to, 1, CHUNK_SIZE, input->file);
+    input->file_read += got;
+    return ferror(input->file) ? fail(error, "%m") : (ssize_t)got;
 }
 
-/* zlib does not tell how much of a pipe it has used, so there the absolute limit alone applies. */
-static int check_expansion(const struct input *input, struct error *error)
+static ssize_t read_gzip(struct input *input, void *to, struct error *error)
 {
-    if (input->file_size &&
-        input->unpacked_size > FREE_EXPANSION + MAX_EXPANSION_RATIO * input->file_size)
+    z_stream *stream = &input->stream;
+    stream->next_out = to;
+    stream->avail_out = CHUNK_SIZE;
+    while (stream->avail_out) {
+        if (!stream->avail_in) {
+            ssize_t got = read_file(input, input->packed, error);
+            if (got < 0)
+                return -1;
+            stream->next_in = input->packed;
+            stream->avail_in = got;
+        }
+        if (!stream->avail_in && !stream->total_in)
+            break;
+        int status = inflate(stream, Z_NO_FLUSH);
+        if (status == Z_STREAM_END)
+            inflateReset(stream); /* another member may follow */
+        else if (status == Z_BUF_ERROR)
+            return fail(error, "the file is truncated: its gzip data ends early");
+        else if (status != Z_OK)
+            return fail(error, "the file's gzip data is corrupt, or something else follows it");
+    }
+    return CHUNK_SIZE - stream->avail_out;
+}
+
+static int check_size(const struct input *input, struct error *error)
+{
+    if (MAX(input->file_size, input->unpacked_size) > MAX_INPUT_SIZE)
+        return fail_too_large("the input", MAX_INPUT_SIZE, error);
+    if (input->unpacked_size > FREE_EXPANSION + MAX_EXPANSION_RATIO * input->file_read)
         return fail(error,
                     "the file unpacks to more than the limit of %" PRId64
                     " MiB plus %d times its size; if that is right, unpack it first",
@@ -46,33 +65,39 @@ static int read_more(struct input *input, struct error *error)
     if (input->size && input->bytes != input->buffer.items)
         memmove(input->buffer.items, input->bytes, input->size);
     input->bytes = vector_reserve(&input->buffer, input->size + CHUNK_SIZE + 1);
-    int got = gzread(input->file, input->bytes + input->size, CHUNK_SIZE);
+    ssize_t got = (input->packed ? read_gzip : read_file)(input, input->bytes + input->size, error);
+    if (got < 0)
+        return -1;
     input->has_ended = got < CHUNK_SIZE;
-    input->size += MAX(got, 0);
-    input->unpacked_size += MAX(got, 0);
+    input->size += got;
+    input->unpacked_size += got;
     input->bytes[input->size] = '\0';
-    return check_read(input, error) < 0 ? -1 : check_expansion(input, error);
+    return check_size(input, error);
 }
 
-int input_open(struct input *input, int fd, struct error *error)
+int input_open(struct input *input, FILE *file, struct error *error)
 {
     struct stat status;
-    *input = (struct input){
-        .file_size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0,
-        .file = gzdopen(fd, "rb"),
-    };
-    if (!input->file) {
-        fail(error, "%m");
-        close(fd);
+    bool is_regular = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+    *input = (struct input){.file = file, .file_size = is_regular ? status.st_size : 0};
+    if (read_more(input, error) < 0)
         return -1;
-    }
-    gzbuffer(input->file, CHUNK_SIZE / 2); /* zlib skips its own buffer for twice this size */
+    if (strncmp(input->bytes, GZIP_SIGNATURE, strlen(GZIP_SIGNATURE)) != 0)
+        return 0;
+
+    input->stream.next_in = input->packed = xmemdup(input->bytes, input->size, CHUNK_SIZE);
+    input->stream.avail_in = input->size;
+    input->size = input->unpacked_size = 0;
+    if (inflateInit2(&input->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+        xmalloc_failed(sizeof input->stream);
     return read_more(input, error);
 }
 
 void input_close(struct input *input)
 {
-    gzclose(input->file);
+    if (input->packed)
+        inflateEnd(&input->stream);
+    free(input->packed);
     vector_free(&input->buffer);
 }
 

@@ -7,7 +7,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <zlib.h>
+
+#define GZIP_SIGNATURE "\x1f\x8b"
 
 struct input {
     char *bytes; /* read but not consumed, and followed by a NUL */
@@ -15,14 +18,16 @@ struct input {
     bool has_ended; /* nothing follows these bytes */
     uint64_t line;  /* the number of the line being read, or 0 */
 
-    gzFile file;
+    FILE *file;
     int64_t file_size; /* 0 if unknown */
-    int64_t unpacked_size;
+    int64_t file_read, unpacked_size;
+    unsigned char *packed; /* NULL unless the file is gzipped */
+    z_stream stream;
     VECTOR(char) buffer;
 };
 
-/* Takes the descriptor and reads the first bytes. Call input_close even after a failure. */
-int input_open(struct input *input, int fd, struct error *error);
+/* Reads the first bytes. Call input_close even after a failure; it leaves the file open. */
+int input_open(struct input *input, FILE *file, struct error *error);
 void input_close(struct input *input);
 
 /* Extends the window to the end of the file. */

@@ -74,6 +74,8 @@ static void read_units(struct pprof_reader *reader)
 static void read_stored_units(struct pprof_reader *reader)
 {
     const Pprof__Profile *file = reader->file;
+    /* The last string of the file, so this finds one that was cut between two strings. */
+    pprof_string(reader, file->value_types[reader->value_index]->unit);
     if (file->header->unit > UNIT_SAMPLES || file->period <= 0 || file->period > MAX_TOTAL) {
         pprof_fault(reader, "the unit or the interval is invalid");
         return;

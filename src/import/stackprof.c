@@ -17,16 +17,11 @@ struct reader {
     int64_t total;
 };
 
-bool stackprof_recognize(const char *start, size_t size)
+bool stackprof_recognize(const char *text)
 {
-    size_t i = 0;
-    for (const char *wanted = "{\""; *wanted; wanted++) {
-        while (i < size && strchr(" \t\r\n", start[i]))
-            i++;
-        if (i == size || start[i++] != *wanted)
-            return false;
-    }
-    return true;
+    int length = 0;
+    sscanf(text, " { \"%*[^\"\n]\" :%n", &length);
+    return length > 0;
 }
 
 /* -1 unless it is a whole number, not negative. */

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 /* Whether this starts a JSON object. */
-bool stackprof_recognize(const char *start, size_t size);
+bool stackprof_recognize(const char *text);
 
 /* Fills an empty profile. */
 int stackprof_read(struct profile *profile, const char *text, size_t size, struct error *error);

@@ -32,18 +32,29 @@ void call_tree_free(struct call_tree *tree)
     free(tree);
 }
 
-/* Frees the name. */
+/* Frees the name. In collapsed stacks ';' ends a frame, and spaces around one mean nothing. */
 static uint32_t take_name(struct builder *builder, char *name)
 {
-    for (char *c = name; builder->options.collapsed && (c = strchr(c, ';'));)
-        *c = ':';
-    uint32_t id = string_table_intern(&builder->tree->names, name, strlen(name));
+    const char *start = name, *end = name + strlen(name);
+    if (builder->options.collapsed) {
+        for (char *c = name; (c = strchr(c, ';'));)
+            *c = ':';
+        start += strspn(start, " ");
+        while (end > start && end[-1] == ' ')
+            end--;
+    }
+    uint32_t id = start < end ? string_table_intern(&builder->tree->names, start, end - start)
+                              : string_table_intern(&builder->tree->names, NAME_UNKNOWN,
+                                                    strlen(NAME_UNKNOWN));
     free(name);
     return id;
 }
 
 static node_id add_child(struct builder *builder, node_id parent, uint32_t name, frame_id frame)
 {
+    const char *text = builder->tree->names.strings.items[name];
+    if (builder->options.collapsed && !parent && name_starts_comment(text))
+        name = take_name(builder, concat("\\x23", text + 1, NULL));
     struct call_node node = {.parent = parent, .name = name, .frame = frame};
     return table_intern(&builder->tree->nodes, &node);
 }

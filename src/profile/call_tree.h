@@ -23,7 +23,7 @@ struct call_tree {
 
 struct call_tree_options {
     bool threads, lines;
-    bool collapsed; /* names must not hold ';' */
+    bool collapsed; /* names must not be taken for that format's syntax */
 };
 
 struct call_tree *call_tree_new(void);

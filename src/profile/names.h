@@ -21,4 +21,10 @@ const char *name_of_kind(enum function_kind kind);
 /* For formats that do not store a function's kind. */
 bool name_is_marker(const char *name);
 
+/* Whether a line of collapsed stacks that starts so is a comment. Ruby has "#<Class:A>#run". */
+static inline bool name_starts_comment(const char *name)
+{
+    return name[0] == '#' && name[1] != '<';
+}
+
 #endif

@@ -12,7 +12,8 @@ static bool is_printable(ucs4_t character)
     bool is_control = character < ' ' || (character >= 0x7f && character < 0xa0);
     bool breaks_line = character == 0x2028 || character == 0x2029;
     bool is_barred_from_xml = character == 0xfffe || character == 0xffff;
-    return !is_control && !breaks_line && !is_barred_from_xml;
+    bool is_byte_order_mark = character == 0xfeff;
+    return !is_control && !is_byte_order_mark && !breaks_line && !is_barred_from_xml;
 }
 
 char *text_printable(const char *bytes)
@@ -56,7 +57,7 @@ void text_put_markdown(FILE *out, const char *text)
 {
     if (!*text)
         return;
-    if (!strpbrk(text, "`|\\<>&[]")) {
+    if (!strpbrk(text, "`|\\<>&") && !strstr(text, "](")) {
         fprintf(out, "`%s`", text);
         return;
     }
