@@ -8,10 +8,12 @@ PAGE := src/export/page
 PAGE_MODULES := $(filter-out $(PAGE)/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
 PAGE_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
-# The modules become one script, so their top-level names must differ.
+# The modules become one script, so their top-level names must differ. Imports, comment lines and
+# indentation are dropped.
 $(BUILD)/generated/page.js: $(PAGE_MODULES)
 	@mkdir -p $(@D)
-	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ >$@
+	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' -e 's/^ *//' \
+	    -e '\|^/\*\*$$|,\|^\*/$$|d' -e '\|^/\*\*.*\*/$$|d' -e '\|^//|d' -e '/^$$/d' $^ >$@
 
 $(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
 	@sed -e '/^<style>$$/r $(word 2,$^)' -e '/^<script type="module">$$/r $(word 3,$^)' $< >$@
@@ -21,3 +23,40 @@ $(BUILD)/generated/page_start.inc: $(BUILD)/generated/page.html
 
 $(BUILD)/generated/page_end.inc: $(BUILD)/generated/page.html
 	@sed '1,/^<!-- data -->$$/d' $< | $(PAGE_BYTES) >$@
+
+# Debian's npm conflicts with other builds of Node.js, and Ubuntu's chromium is a snap, so what
+# the machine has is kept.
+PACKAGES += $(if $(shell command -v npm),,nodejs npm) fonts-dejavu-core \
+            $(if $(CHROMIUM)$(shell command -v chromium || command -v google-chrome),,chromium)
+NODE_MODULES := node_modules/.package-lock.json
+PAGE_SCRIPTS := eslint.config.js $(PAGE) test/browser $(wildcard tools/bench/*.js)
+PAGE_TESTS := $(wildcard test/browser/*.test.js)
+LINT_TARGETS += lint-page
+TEST_NEEDS += $(BUILD)/test/make_page $(NODE_MODULES)
+TEST_TARGETS += test-page
+
+.PHONY: lint-page format-page test-page bench-page
+
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+lint-page: $(NODE_MODULES)
+	@node_modules/.bin/prettier --check --log-level=warn $(PAGE_SCRIPTS) '!**/*.html'
+	@node_modules/.bin/eslint $(PAGE_SCRIPTS)
+	@node_modules/.bin/tsc
+
+format: format-page
+format-page: $(NODE_MODULES)
+	@node_modules/.bin/prettier --write --log-level=warn $(PAGE_SCRIPTS) '!**/*.html'
+
+$(BUILD)/test/make_page: $(BUILD)/checked/test/browser/make_page.o $(BUILD)/checked/worker.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ $(WORKER_LINK)
+
+test-page: $(WICK) $(BUILD)/test/make_page $(NODE_MODULES)
+	$(if $(PAGE_TESTS),WICK_BUILD=$(abspath $(BUILD)) node --test $(PAGE_TESTS))
+
+bench-page: $(WICK) $(NODE_MODULES)
+	@cd tools/bench && $(PYTHON) -B -c \
+	    'import convert, sys; sys.stdout.writelines(convert.collapsed_lines(100000))' | \
+	    node page.js $(abspath $(WICK))

@@ -29,8 +29,9 @@ struct html_diff {
 
 /* Writes a differential page. The profile holds both sides: each sample's origin has the label
  * side=base or side=head, and values are averages per run. Both sides must use one function_id
- * for a function that they share. Only functions that grew or shrank are coloured; one with no
- * verdict is unchanged. Frames that only base has are drawn as outlines. */
+ * for a function that they share, and one program name for a program. Only functions that grew or
+ * shrank are coloured; one with no verdict is unchanged. Frames that only base has are drawn as
+ * outlines. */
 int html_write_diff(FILE *out, const struct profile *profile, const struct export_options *options,
                     const struct html_diff *diff, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "export/html_layout.h"
+#include "import/limits.h"
 
 #include <ctype.h>
 #include <resolv.h>
@@ -62,8 +63,10 @@ int html_read(struct profile *profile, const char *text, size_t size, struct err
     size_t length = data_end - (tag_end + 1);
     if (version > HTML_VERSION)
         return fail(error, "the page was written by a newer wick: upgrade to read it");
-    if (unpacked_size > HTML_MAX_BYTES || length > HTML_MAX_BYTES)
-        return fail(error, "the page's profile is over the limit of %d MB", HTML_MAX_BYTES >> 20);
+    uint64_t limit = MIN(FREE_EXPANSION + MAX_EXPANSION_RATIO * length, (size_t)MAX_WHOLE_SIZE);
+    if (unpacked_size > limit || length > limit)
+        return fail(error, "the page's profile unpacks to more than the limit of %d MiB",
+                    (int)(limit / MIB));
 
     unsigned char *bytes = version ? unpack(tag_end + 1, length, unpacked_size) : NULL;
     if (!bytes)

@@ -5,13 +5,11 @@
 #include "common/error.h"
 #include "profile/profile.h"
 
-#define HTML_MAX_BYTES (1 << 30) /* of the profile, once decompressed */
-#define HTML_MAX_ROWS (1 << 26)  /* of any one kind: stack nodes, samples, strings */
-
 /* Whether a file that starts with these bytes is such a page. The first 4 KB suffice. */
 bool html_recognize(const char *start, size_t size);
 
-/* Fills an empty profile from untrusted text. After a failure the profile is only fit to free. */
+/* Fills an empty profile from untrusted text, within the limits of limits.h; that on tree nodes
+ * holds for each kind of item. After a failure the profile is only fit to free. */
 int html_read(struct profile *profile, const char *text, size_t size, struct error *error);
 
 /* The same from the bytes that the page's profile decompresses to. */

@@ -1,7 +1,11 @@
 /* Turns the tables of export/html_layout.h into a profile, trusting none of their numbers. */
 #include "import/html.h"
 
+#include "common/macros.h"
 #include "export/html_layout.h"
+#include "import/limits.h"
+
+enum { MAX_LABELS = 1000 }; /* of one origin */
 
 struct cursor {
     const unsigned char *next, *end;
@@ -51,9 +55,9 @@ static int read_count(struct reader *reader, uint64_t *count)
 {
     if (!next_number(&reader->cursor, count))
         return damaged(reader, "ends early");
-    if (*count > HTML_MAX_ROWS)
+    if (*count > MAX_TREE_NODES)
         return fail(reader->error, "the page's profile is over the limit of %d items of a kind",
-                    HTML_MAX_ROWS);
+                    MAX_TREE_NODES);
     return 0;
 }
 
@@ -181,6 +185,25 @@ static int read_table(struct reader *reader, enum html_table table)
     return 0;
 }
 
+/* A few bytes of page can describe a chain that would keep a writer busy for hours. */
+static int check_chains(const struct profile *profile, struct error *error)
+{
+    uint32_t *lengths = xcalloc(MAX(profile->stacks.count, profile->labels.count), sizeof *lengths);
+    uint32_t depth = 0, labels = 0;
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        lengths[id] = lengths[profile_stack(profile, id)->caller] + 1;
+        depth = MAX(depth, lengths[id]);
+    }
+    for (labels_id id = 1; id < profile->labels.count; id++) {
+        lengths[id] = lengths[profile_labels(profile, id)->rest] + 1;
+        labels = MAX(labels, lengths[id]);
+    }
+    free(lengths);
+    if (labels > MAX_LABELS)
+        return fail(error, "a sample has more than the limit of %d labels", MAX_LABELS);
+    return limit_check_stack(profile, depth, error);
+}
+
 int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size,
                      struct error *error)
 {
@@ -192,5 +215,5 @@ int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t
         status = damaged(&reader, "has bytes after its end");
     for (int table = 0; table < HTML_TABLE_COUNT; table++)
         vector_free(&reader.ids[table]);
-    return status;
+    return status < 0 ? status : check_chains(profile, error);
 }

@@ -4,6 +4,7 @@
 #include "export/html.h"
 #include "export/html_block.h"
 #include "import/html.h"
+#include "import/limits.h"
 
 const char suite_name[] = "html";
 
@@ -158,7 +159,7 @@ START_TEST(a_cut_or_changed_page_is_refused)
     const char newer[] = HTML_PROFILE_START " data-version=\"999\" data-size=\"1\"></script>";
     const char huge[] = HTML_PROFILE_START " data-version=\"1\" data-size=\"9876543210\"></script>";
     assert_refused(newer, strlen(newer), "newer wick");
-    assert_refused(huge, strlen(huge), "limit of 1024 MB");
+    assert_refused(huge, strlen(huge), "limit of 256 MiB");
 }
 END_TEST
 
@@ -184,6 +185,11 @@ START_TEST(impossible_profiles_are_refused)
     profile = profile_new();
     profile->interval = 0;
     assert_profile_refused(profile, "out of range");
+
+    profile = profile_new();
+    for (stack_id caller = 0; caller <= MAX_DEPTH;)
+        caller = profile_add_stack(profile, caller, profile_add_named_frame(profile, "f", 0));
+    assert_profile_refused(profile, "deeper than the limit");
 }
 END_TEST
 

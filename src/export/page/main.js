@@ -1,36 +1,87 @@
-import { Block } from './block.js';
+// Loads the profile and redraws the page whenever its state changes. The build puts this module
+// last, and no other may run another's code while it loads.
 
-const block = await Block.open('wick-profile');
-const strings = block.strings();
-const header = block.table(['command', 'event', 'engine', 'unit', 'interval', 'start', 'duration', 'step']);
-block.table(['text']);
-block.table(['path', 'buildId']);
-const functions = block.table(['name', 'fullName', 'file', 'module', 'kind', 'line', 'address'], ['name']);
-const frames = block.table(['fn', 'line', 'flags'], ['fn']);
-const stacks = block.table(['caller', 'frame'], ['caller']);
-block.table(['rest', 'key', 'value']);
-block.table(['program', 'thread', 'pid', 'tid', 'labels'], ['pid', 'tid']);
-const samples = block.table(['stack', 'origin', 'time', 'value', 'count'], ['stack', 'time']);
+import { renderDetails } from './details.js';
+import { byId, memo } from './dom.js';
+import { renderChips, renderLegend } from './footer.js';
+import { Graph } from './graph.js';
+import { renderHeader } from './header.js';
+import { setUpKeys } from './keys.js';
+import { loadProfile } from './profile.js';
+import { sceneMaker } from './scene.js';
+import { Splitter } from './splitter.js';
+import { Store } from './state.js';
+import { FunctionTable } from './table.js';
+import { Timeline } from './timeline.js';
+import { Toolbar } from './toolbar.js';
 
-const total = new Float64Array(stacks.caller.length);
-samples.stack.forEach((stack, i) => (total[stack] += samples.value[i]));
-for (let id = total.length - 1; id > 0; id--) total[stacks.caller[id]] += total[id];
+const systemDark = matchMedia('(prefers-color-scheme: dark)');
 
-document.title = strings[header.command[0]];
-const canvas = document.body.appendChild(document.createElement('canvas'));
-Object.assign(canvas, { width: innerWidth, height: 2000 });
-const pen = canvas.getContext('2d');
-const next = new Float64Array(total.length);
-const depth = new Int32Array(total.length);
-for (let id = 1; pen && id < total.length; id++) {
-    const caller = stacks.caller[id];
-    const width = (total[id] / total[0]) * canvas.width;
-    next[id] = next[caller];
-    next[caller] += width;
-    depth[id] = depth[caller] + 1;
-    pen.fillStyle = '#f0b070';
-    pen.fillRect(next[id], depth[id] * 18, width - 0.5, 17);
-    pen.fillStyle = '#000';
-    const name = strings[functions.name[frames.fn[stacks.frame[id]]]];
-    if (width > 20) pen.fillText(name.slice(0, width / 6), next[id] + 2, depth[id] * 18 + 12);
+/** @param {string} theme */
+function applyTheme(theme) {
+    const dark = theme === 'dark' || (theme !== 'light' && systemDark.matches);
+    document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+    byId('theme').textContent = dark ? 'Light' : 'Dark';
+    return dark;
 }
+
+/** @param {string} text */
+function showMessage(text) {
+    Object.assign(byId('message'), { textContent: text, hidden: false });
+    byId('main').hidden = true;
+}
+
+/** @param {Store} store */
+function showViews(store) {
+    const makeScene = sceneMaker(store.profile);
+    const currentScene = () => makeScene(store.state, applyTheme(store.state.theme));
+    const first = currentScene();
+    byId('main').hidden = false;
+    const toolbar = new Toolbar(store, first);
+    const timeline = new Timeline(store, first);
+    const graph = new Graph(store, first);
+    const table = new FunctionTable(store);
+    const [legendMemo, detailsMemo] = [memo(), memo()];
+    const splitter = new Splitter();
+    setUpKeys(store, graph, toolbar, table);
+
+    store.onChange = () => {
+        const scene = currentScene();
+        toolbar.render(scene);
+        legendMemo([scene.palette, scene.plain], () => renderLegend(scene));
+        renderChips(store, scene);
+        table.render(scene);
+        detailsMemo([scene.plain, table.shown], () => renderDetails(store, scene, table.shown));
+        timeline.render(scene);
+        splitter.render(scene);
+        graph.render(scene);
+    };
+    store.onChange();
+    const observer = new ResizeObserver(() => requestAnimationFrame(store.onChange));
+    observer.observe(graph.area);
+    addEventListener('resize', store.onChange);
+}
+
+async function start() {
+    applyTheme('');
+    byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
+    const profile = await loadProfile();
+    const store = new Store(profile);
+    store.onChange = () => applyTheme(store.state.theme);
+    store.onChange();
+    systemDark.addEventListener('change', () => store.onChange());
+    byId('theme').onclick = () =>
+        store.update({ theme: applyTheme(store.state.theme) ? 'light' : 'dark' }, true);
+    renderHeader(profile);
+    if (profile.stacks.total[0] > 0) showViews(store);
+    else showMessage('This profile is empty: it has no samples.');
+}
+
+try {
+    await start();
+} catch (error) {
+    showMessage(
+        `This page cannot be shown. The file may be damaged, or the browser too old. (${error})`,
+    );
+}
+document.body.removeAttribute('aria-busy');

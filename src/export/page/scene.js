@@ -1,0 +1,79 @@
+// Everything that follows from the profile and the state. Each stage is redone only when its
+// inputs change, which keeps a zoom or a search quick on a large profile.
+
+/** @import { Profile } from './profile.js' */
+/** @import { State } from './state.js' */
+import { followZoom } from './box.js';
+import { chartRoots } from './chart.js';
+import { Palette } from './colors.js';
+import { memo } from './dom.js';
+import { invertedRoot, topDownRoot } from './graphs.js';
+import { chooseSamples, withinRange } from './samples.js';
+import { searchTree } from './search.js';
+import { sumBySymbol } from './statistics.js';
+import { buildTree } from './tree.js';
+
+/** @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene */
+
+/** @param {Profile} profile */
+export function sceneMaker(profile) {
+    const [
+        chosenMemo,
+        rangeMemo,
+        plainMemo,
+        treeMemo,
+        sumsMemo,
+        rootsMemo,
+        searchMemo,
+        paletteMemo,
+    ] = Array.from({ length: 8 }, memo);
+    const namedThreads = profile.origins.some(({ thread, program }) => thread !== program);
+
+    /**
+     * @param {State} state
+     * @param {boolean} dark
+     */
+    return (state, dark) => {
+        const { focus, view, search } = state;
+        const hide = JSON.stringify(state.hide);
+        const filters = JSON.stringify([state.process, state.thread, state.label, state.exclude]);
+        const anyTime = chosenMemo([filters, focus], () => chooseSamples(profile, state));
+        const chosen = rangeMemo([anyTime, state.from, state.to], () =>
+            withinRange(profile, anyTime, state),
+        );
+
+        // Tables come from the plain tree: folding takes time from the functions within a cycle.
+        const plain = plainMemo([chosen, hide], () =>
+            buildTree(profile, chosen, { ...state, fold: false, threads: false, lines: false }),
+        );
+        const shape = { ...state, threads: state.threads || (view === 'chart' && namedThreads) };
+        const tree = treeMemo([plain, shape.fold, shape.threads, shape.lines], () =>
+            shape.fold || shape.threads || shape.lines ? buildTree(profile, chosen, shape) : plain,
+        );
+        const roots = rootsMemo([tree, view], () =>
+            view === 'chart'
+                ? chartRoots(profile, tree)
+                : [view === 'inverted' ? invertedRoot(tree) : topDownRoot(tree)],
+        );
+
+        return {
+            profile,
+            state,
+            anyTime,
+            plain,
+            tree,
+            shape,
+            roots,
+            /** The box that fills the width; the chart has none. */
+            zoomed: view === 'chart' ? null : followZoom(profile, tree, roots[0], state.zoom),
+            sums: sumsMemo([plain], () => sumBySymbol(profile, plain)),
+            matches: searchMemo([tree, search], () =>
+                search ? searchTree(profile, tree, search) : null,
+            ),
+            palette: paletteMemo(
+                [state.color, dark],
+                () => new Palette(profile, state.color, dark),
+            ),
+        };
+    };
+}

@@ -1,0 +1,106 @@
+// What a box or a table row stands for: a function, a program or a thread.
+
+/** @import { Tables } from './profile.js' */
+
+/** As enum function_kind, then the page's own. */
+export const Kind = {
+    NATIVE: 0,
+    KERNEL: 1,
+    JIT: 2,
+    JAVA: 3,
+    RUBY: 4,
+    GC: 5,
+    MARKER: 6,
+    ROOT: -1,
+    PROGRAM: -2,
+    THREAD: -3,
+};
+
+export const Flag = { INLINED: 1, INTERPRETED: 2 };
+
+export const MARKERS = new Map([
+    ['[unsampled]', 'Time that the kernel charged to the program but that no sample saw.'],
+    ['[lost]', 'Samples that were dropped because they came faster than they could be read.'],
+    ['[truncated]', 'Stacks that could not be followed to their root. Their callers are unknown.'],
+    ['[skipped]', 'The middle of a very deep stack. The frames on both sides are right.'],
+]);
+
+/**
+ * @typedef {object} SymbolInfo
+ * @property {string} key stands for it in the URL, so it does not depend on ids
+ * @property {string} name
+ * @property {string} library
+ * @property {number} kind below 0 for what is not a function
+ * @property {number} fn the first of its functions, or 0
+ */
+
+/** @param {string} path */
+export function baseName(path) {
+    return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/** Functions of one name in one library, such as overloads, are one symbol. 0 is the root. */
+export class Symbols {
+    /** @type {SymbolInfo[]} */
+    list = [{ key: '', name: 'all', library: '', kind: Kind.ROOT, fn: 0 }];
+    /** @type {Map<string, number>} */
+    ids = new Map();
+
+    /** @param {SymbolInfo} symbol */
+    add(symbol) {
+        let id = this.ids.get(symbol.key);
+        if (id === undefined) {
+            id = this.list.push(symbol) - 1;
+            this.ids.set(symbol.key, id);
+        }
+        return id;
+    }
+
+    /**
+     * Returns each function's symbol.
+     * @param {Tables} tables
+     */
+    addFunctions({ strings, functions, modules }) {
+        const libraries = Array.from(modules.path, (path) => baseName(strings[path]));
+        return Int32Array.from(functions.name, (nameId, fn) => {
+            const name = strings[nameId] || '[unknown]';
+            const kind = functions.kind[fn];
+            const library =
+                libraries[functions.module[fn]] || (kind === Kind.KERNEL ? 'kernel' : '');
+            return this.add({
+                key: library ? `${library}!${name}` : name,
+                name,
+                library,
+                kind,
+                fn,
+            });
+        });
+    }
+
+    /** @param {string} name */
+    addProgram(name) {
+        return this.add({ key: `(program)${name}`, name, library: '', kind: Kind.PROGRAM, fn: 0 });
+    }
+
+    /** @param {string} name */
+    addThread(name) {
+        return this.add({ key: `(thread)${name}`, name, library: '', kind: Kind.THREAD, fn: 0 });
+    }
+
+    /**
+     * A flag for each symbol: whether it has one of these keys.
+     * @param {string[]} keys
+     */
+    flags(keys) {
+        const flags = new Uint8Array(this.list.length);
+        for (const key of keys) flags[this.ids.get(key) ?? 0] = 1;
+        flags[0] = 0;
+        return flags;
+    }
+
+    /** @param {string} key */
+    nameOf(key) {
+        const id = this.ids.get(key);
+        return id ? this.list[id].name : key;
+    }
+}
