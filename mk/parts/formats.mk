@@ -15,7 +15,8 @@ $(PPROF_CODE).c $(PPROF_CODE).h &: src/profile/pprof.proto
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
 # The tests give what wick writes to go tool pprof, speedscope and stackprof's flamegraph.pl.
-PACKAGES += golang-go ruby-stackprof chromium
+# page.mk provides npm and Chromium.
+PACKAGES += $(if $(shell command -v go),,golang-go) ruby-stackprof
 SPEEDSCOPE := $(BUILD)/speedscope/node_modules/speedscope/package.json
 TEST_NEEDS += $(SPEEDSCOPE)
 

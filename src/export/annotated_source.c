@@ -75,14 +75,13 @@ static FILE *open_regular(const char *path)
 /* Tries ever shorter ends of the path below the directory, and last the path itself. */
 static FILE *open_source(const char *path, const char *directory)
 {
-    for (const char *rest = path; directory && rest; rest = strchr(rest + 1, '/')) {
+    FILE *source = NULL;
+    for (const char *rest = path; directory && *rest && !source; rest = strchrnul(rest + 1, '/')) {
         char *moved = concat(directory, "/", rest, NULL);
-        FILE *source = open_regular(moved);
+        source = open_regular(moved);
         free(moved);
-        if (source || !*rest)
-            return source;
     }
-    return open_regular(path);
+    return source ? source : open_regular(path);
 }
 
 /* Lines must be asked for in order. Returns false if there is no such line. */

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+#define BARE_RETURN_MESSAGE "lines end in a carriage return alone; convert them to LF or CRLF"
+
 enum { FINEST_SCALE = 1000000, MAX_COUNT_LENGTH = 64 };
 
 /* A frame of the previous line. */
@@ -159,7 +161,7 @@ static int read_stack(struct reader *reader, const char *text, size_t length, st
         return fail(error, "the line holds a NUL byte; this is not a text file");
     for (const char *c = text + shared; (c = memchr(c, '\r', text + length - c)); c++)
         if (c > text && is_digit(c[-1]))
-            return fail(error, "lines end in a carriage return alone; convert them to LF or CRLF");
+            return fail(error, BARE_RETURN_MESSAGE);
     vector_reserve(&reader->previous, length);
     memcpy(reader->previous.items + shared, text + shared, length - shared);
     reader->previous.count = length;
@@ -221,7 +223,7 @@ static int read_line(struct reader *reader, const char *line, size_t length, str
     line += byte_order_mark_size(line); /* on any line, since people join files */
     const char *start = trim_start(line, end);
     if (start == end || name_starts_comment(start))
-        return 0;
+        return memchr(start, '\r', end - start) ? fail(error, BARE_RETURN_MESSAGE) : 0;
 
     __int128_t count, other_count;
     const char *count_start = parse_count(line, end, &count);

@@ -52,7 +52,8 @@ static int check_size(const struct input *input, struct error *error)
 {
     if (MAX(input->file_size, input->unpacked_size) > MAX_INPUT_SIZE)
         return fail_too_large("the input", MAX_INPUT_SIZE, error);
-    if (input->unpacked_size > FREE_EXPANSION + MAX_EXPANSION_RATIO * input->file_read)
+    int64_t cost = input->unpacked_size + LINE_COST * input->line;
+    if (cost > FREE_EXPANSION + MAX_EXPANSION_RATIO * input->file_read)
         return fail(error,
                     "the file unpacks to more than the limit of %" PRId64
                     " MiB plus %d times its size; if that is right, unpack it first",

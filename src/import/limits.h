@@ -13,9 +13,11 @@
 #define MAX_DECODED_SIZE (1024 * MIB) /* of the structures that a pprof file unpacks to */
 #define MAX_LINE_SIZE (64 * MIB)
 
-/* Gzipped input may unpack to this much, plus so many times its own size. */
+/* Gzipped input may unpack to this much, plus so many times its own size. A line takes time
+ * however short it is, so it counts as LINE_COST bytes more. */
 #define FREE_EXPANSION (256 * MIB)
 #define MAX_EXPANSION_RATIO 100
+#define LINE_COST 64
 
 #define MAX_DEPTH 100000
 #define MAX_TREE_NODES 30000000

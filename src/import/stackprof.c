@@ -95,7 +95,7 @@ static int read_raw(struct reader *reader, struct error *error)
     for (size_t i = 0; i < size;) {
         int64_t depth = number_of(json_array_get(reader->raw, i++));
         if (depth < 0 || (size_t)depth >= size - i)
-            return fail(error, "'raw' is truncated or corrupt");
+            return fail(error, "'raw' is cut short, or holds more than whole numbers");
         stack_id stack = 0;
         if (read_stack(reader, i, depth, &stack, error) < 0)
             return -1;
@@ -124,21 +124,23 @@ static int read_without_stacks(struct reader *reader, struct error *error)
     return 0;
 }
 
-static void read_mode(struct profile *profile, const char *mode, int64_t interval)
+static int read_mode(struct profile *profile, const char *mode, int64_t interval,
+                     struct error *error)
 {
-    profile->unit = UNIT_SAMPLES;
-    profile->interval = 1;
-    if (interval <= 0 || interval > MAX_STEP_US)
-        return;
-    if (strcmp(mode, "cpu") == 0 || strcmp(mode, "wall") == 0) {
-        profile->unit = UNIT_NANOSECONDS;
-        profile->event = profile_add_string(profile, mode);
-        profile->interval = interval * NS_PER_US;
-    } else if (strcmp(mode, "object") == 0) {
-        profile->unit = UNIT_EVENTS;
-        profile->event = profile_add_string(profile, "allocations");
-        profile->interval = interval;
+    if (strcmp(mode, "custom") == 0) {
+        profile->unit = UNIT_SAMPLES;
+        profile->interval = 1;
+        return 0;
     }
+    bool is_time = strcmp(mode, "cpu") == 0 || strcmp(mode, "wall") == 0;
+    if (!is_time && strcmp(mode, "object") != 0)
+        return fail(error, "'mode' is '%s', not one of cpu, wall, object and custom", mode);
+    if (interval <= 0 || interval > MAX_STEP_US)
+        return fail(error, "'interval' is not a whole number above 0");
+    profile->unit = is_time ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    profile->event = profile_add_string(profile, is_time ? mode : "allocations");
+    profile->interval = is_time ? interval * NS_PER_US : interval;
+    return 0;
 }
 
 static int read_dump(struct profile *profile, const json_t *dump, struct error *error)
@@ -154,7 +156,8 @@ static int read_dump(struct profile *profile, const json_t *dump, struct error *
     if (!mode || !json_is_object(reader.frames))
         return fail(error, "this is JSON, but not a dump of stackprof's; of wick's own outputs, "
                            ".pb.gz, .html and .folded can be read back");
-    read_mode(profile, mode, number_of(json_object_get(dump, "interval")));
+    if (read_mode(profile, mode, number_of(json_object_get(dump, "interval")), error) < 0)
+        return -1;
     int64_t missed = number_of(json_object_get(dump, "missed_samples"));
     if (missed > 0)
         profile_add_note(profile, "stackprof missed %lld samples, which no total includes.",

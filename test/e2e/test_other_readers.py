@@ -2,7 +2,9 @@
 import base64
 import html
 import json
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -86,7 +88,9 @@ def speedscope_table(directory, profile):
     data = base64.b64encode(profile.read_bytes()).decode()
     loader = saved(directory, f"speedscope.loadFileFromBase64('{profile.name}', '{data}')", "a.js")
     page = BUILD / "speedscope/node_modules/speedscope/dist/release/index.html"
-    document = run("chromium", "--headless", "--no-sandbox", "--enable-unsafe-swiftshader",
+    browsers = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    browser = os.environ.get("CHROMIUM") or next(filter(None, browsers))
+    document = run(browser, "--headless", "--no-sandbox", "--enable-unsafe-swiftshader",
                    f"--user-data-dir={directory}/chromium", "--disable-background-networking",
                    "--virtual-time-budget=10000", "--dump-dom",
                    f"{page.as_uri()}#localProfilePath={loader}&view=sandwich").stdout

@@ -51,6 +51,8 @@ REFUSED = {
     "is in UTF-16": CLEAN.encode("utf-16"),
     "seems to be in UTF-16": CLEAN.encode("utf-16-be"),
     "carriage return": CLEAN.replace("\n", "\r"),
+    "carriage return alone": "# a comment\ra 1\nb 2\n",
+    "'mode' is 'CPU'": '{"mode": "CPU", "interval": 1, "frames": {}}',
     "profile:2: the line holds a NUL": "a 1\nb\0c 1\n",
     "not a profile": bytes(100),
     "limit of 2^62": f"a {2**61}\nb {2**61}\n",
@@ -76,7 +78,7 @@ def test_unreadable_paths(tmp_path):
 
 
 @pytest.mark.parametrize("unit, message", [
-    (b"#" * 1023 + b"\n", "unpacks to more than"), (b"a", "line is larger than"),
+    (b"a 1\n", "unpacks to more than"), (b"a", "line is larger than"),
     (b"\x0a\x02\x08\x01", "unpacks to more than")], ids=["lines", "line", "pprof"])
 def test_gzip_bombs_are_refused(tmp_path, unit, message):
     packer = zlib.compressobj(9, wbits=31)

@@ -9,27 +9,27 @@ const char suite_name[] = "stored";
 enum { SHOP = 1, LIBC };
 
 static const struct stored_frame {
-    char key;
+    const char *key;
     const char *name, *full_name, *file;
     module_id module;
     uint32_t kind, start_line, line, flags;
 } frames[] = {
-    {'m', "main", NULL, "/build/shop/main.cc", SHOP, FUNCTION_NATIVE, 40, 44, 0},
-    {'p', "shop::parse", "shop::parse(char const*)", "/build/shop/parse.cc", SHOP, FUNCTION_NATIVE,
+    {"m", "main", NULL, "/build/shop/main.cc", SHOP, FUNCTION_NATIVE, 40, 44, 0},
+    {"p", "shop::parse", "shop::parse(char const*)", "/build/shop/parse.cc", SHOP, FUNCTION_NATIVE,
      2, 4, 0},
-    {'P', "shop::parse", "shop::parse(char const*)", "/build/shop/parse.cc", SHOP, FUNCTION_NATIVE,
+    {"P", "shop::parse", "shop::parse(char const*)", "/build/shop/parse.cc", SHOP, FUNCTION_NATIVE,
      2, 5, 0},
-    {'i', "shop::hash", NULL, "/build/shop/hash.h", SHOP, FUNCTION_NATIVE, 7, 9, FRAME_INLINED},
-    {'c', "memcpy", NULL, NULL, LIBC, FUNCTION_NATIVE, 0, 0, 0},
-    {'k', "clear_page", NULL, NULL, 0, FUNCTION_KERNEL, 0, 0, 0},
-    {'s', "call_stub", NULL, NULL, 0, FUNCTION_JIT, 0, 0, 0},
-    {'j', "java.util.HashMap.get", NULL, "HashMap.java", 0, FUNCTION_JAVA, 0, 556,
+    {"i", "shop::hash", NULL, "/build/shop/hash.h", SHOP, FUNCTION_NATIVE, 7, 9, FRAME_INLINED},
+    {"c", "memcpy", NULL, NULL, LIBC, FUNCTION_NATIVE, 0, 0, 0},
+    {"k", "clear_page", NULL, NULL, 0, FUNCTION_KERNEL, 0, 0, 0},
+    {"s", "call_stub", NULL, NULL, 0, FUNCTION_JIT, 0, 0, 0},
+    {"j", "java.util.HashMap.get", NULL, "HashMap.java", 0, FUNCTION_JAVA, 0, 556,
      FRAME_INTERPRETED},
-    {'r', "<main>", NULL, "cart.rb", 0, FUNCTION_RUBY, 0, 3, 0},
-    {'g', "(marking)", NULL, NULL, 0, FUNCTION_GC, 0, 0, 0},
-    {'x', "odd;name\n\xff", NULL, NULL, 0, FUNCTION_NATIVE, 0, 0, 0},
-    {'t', MARKER_TRUNCATED, NULL, NULL, 0, FUNCTION_MARKER, 0, 0, 0},
-    {'u', MARKER_UNSAMPLED, NULL, NULL, 0, FUNCTION_MARKER, 0, 0, 0},
+    {"r", "<main>", NULL, "cart.rb", 0, FUNCTION_RUBY, 0, 3, 0},
+    {"g", "(marking)", NULL, NULL, 0, FUNCTION_GC, 0, 0, 0},
+    {"x", "odd;name\n\xff", NULL, NULL, 0, FUNCTION_NATIVE, 0, 0, 0},
+    {"t", MARKER_TRUNCATED, NULL, NULL, 0, FUNCTION_MARKER, 0, 0, 0},
+    {"u", MARKER_UNSAMPLED, NULL, NULL, 0, FUNCTION_MARKER, 0, 0, 0},
 };
 
 static const struct stored_sample {
@@ -53,7 +53,7 @@ static stack_id add_stack(struct profile *profile, const char *keys)
     stack_id stack = 0;
     for (; *keys; keys++) {
         const struct stored_frame *stored = frames;
-        while (stored->key != *keys)
+        while (*stored->key != *keys)
             stored++;
         struct function function = {profile_add_string(profile, stored->name),
                                     profile_add_string(profile, stored->full_name),
