@@ -30,7 +30,6 @@ PACKAGES += $(if $(shell command -v npm),,nodejs npm) fonts-dejavu-core \
             $(if $(CHROMIUM)$(shell command -v chromium || command -v google-chrome),,chromium)
 NODE_MODULES := node_modules/.package-lock.json
 PAGE_SCRIPTS := eslint.config.js $(PAGE) test/browser $(wildcard tools/bench/*.js)
-PAGE_TESTS := $(wildcard test/browser/*.test.js)
 LINT_TARGETS += lint-page
 TEST_NEEDS += $(BUILD)/test/make_page $(NODE_MODULES)
 TEST_TARGETS += test-page
@@ -54,7 +53,7 @@ $(BUILD)/test/make_page: $(BUILD)/checked/test/browser/make_page.o $(BUILD)/chec
 	$(CC) $(SANITIZE) -o $@ $^ $(WORKER_LINK)
 
 test-page: $(WICK) $(BUILD)/test/make_page $(NODE_MODULES)
-	$(if $(PAGE_TESTS),WICK_BUILD=$(abspath $(BUILD)) node --test $(PAGE_TESTS))
+	WICK_BUILD=$(abspath $(BUILD)) node --test --test-reporter=spec test/browser/page.test.js
 
 bench-page: $(WICK) $(NODE_MODULES)
 	@cd tools/bench && $(PYTHON) -B -c \

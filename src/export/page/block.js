@@ -37,27 +37,30 @@ export class Block {
     }
 
     /**
-     * Reads a table as one array per column.
-     * @template {string} Name
-     * @param {Name[]} names
-     * @param {Name[]} deltas the columns that are stored as differences
-     * @returns {Record<Name, Float64Array>}
+     * Reads a table as one array per column. A column's form is that of the C field, "id" for 32
+     * bits and "wide" for 64, with "delta" if it is stored as differences.
+     * @template {Record<string, 'id' | 'id delta' | 'wide' | 'wide delta'>} Forms
+     * @param {Forms} forms
+     * @returns {{[Name in keyof Forms]: Forms[Name] extends `id${string}` ? Int32Array : Float64Array}}
      */
-    table(names, deltas = []) {
+    table(forms) {
         const count = this.number();
-        const columns = names.map((name) => [name, this.column(count, deltas.includes(name))]);
+        const columns = Object.entries(forms).map(([name, form]) => {
+            const column = form.startsWith('id') ? new Int32Array(count) : new Float64Array(count);
+            return [name, this.fill(column, form.endsWith('delta'))];
+        });
         return Object.fromEntries(columns);
     }
 
     /**
-     * @param {number} count
+     * @param {Int32Array | Float64Array} column
      * @param {boolean} delta
      */
-    column(count, delta) {
-        const column = new Float64Array(count);
-        for (let i = 0, previous = 0; i < count; i++) {
-            column[i] = previous + this.number();
-            if (delta) previous = column[i];
+    fill(column, delta) {
+        for (let i = 0, previous = 0; i < column.length; i++) {
+            const number = previous + this.number();
+            column[i] = number;
+            if (delta) previous = number;
         }
         return column;
     }

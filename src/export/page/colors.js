@@ -1,4 +1,4 @@
-// What colours mean. The hues are from Paul Tol's "light" scheme, which stays distinct under the
+// What colours mean. The hues follow Paul Tol's "light" scheme, which stays distinct under the
 // common kinds of colour blindness and carries dark text.
 
 /** @import { Box } from './box.js' */
@@ -16,7 +16,7 @@ import { Flag, Kind } from './symbols.js';
 /** @typedef {{name: string, paint: Paint, value?: number}} LegendEntry */
 
 const Hue = {
-    SAND: '#eedd88',
+    SAND: '#f0cd6e',
     ORANGE: '#ee8866',
     CYAN: '#99ddff',
     MINT: '#44bb99',
@@ -139,8 +139,8 @@ export class Palette {
         const key = pale ? `${hue}+` : hue;
         let paint = this.#paints.get(key);
         if (!paint) {
-            const fill = mix(hue, '#ffffff', pale ? 0.58 : 0.12);
-            paint = { fill: this.dark ? mix(fill, this.theme.paper, 0.14) : fill, ink: '#14171c' };
+            const fill = mix(hue, '#ffffff', pale ? 0.58 : this.dark ? 0 : 0.12);
+            paint = { fill: this.dark ? mix(fill, this.theme.paper, 0.1) : fill, ink: '#14171c' };
             this.#paints.set(key, paint);
         }
         return paint;
@@ -154,6 +154,9 @@ export class Palette {
     group(symbol, flags) {
         const { kind, library } = this.profile.symbols.list[symbol];
         if (!this.byLibrary || kind === Kind.KERNEL) {
+            // Other tools' files mark only some frames.
+            if (kind === Kind.NATIVE && !this.profile.engine)
+                return ['Native or unmarked', Hue.SAND];
             return flags & Flag.INTERPRETED && kind === Kind.JAVA
                 ? ['Java, interpreted', Hue.PEAR]
                 : KIND_COLORS[kind];

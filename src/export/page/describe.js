@@ -65,7 +65,7 @@ export function aboutSymbol({ symbols, functions, strings }, symbol, fn, flags) 
     const { name, kind, library } = symbols.list[symbol];
     const file = strings[functions.file[fn]];
     const parts = [
-        kindName(kind),
+        kind === Kind.NATIVE && !library ? '' : kindName(kind),
         flags & Flag.INLINED ? 'inlined' : '',
         flags & Flag.INTERPRETED ? 'interpreted' : '',
         kind === Kind.KERNEL ? '' : library,

@@ -15,9 +15,9 @@ import {
 } from './format.js';
 import { hottestLines, neighbours } from './statistics.js';
 import { baseName } from './symbols.js';
-import { amountCell, symbolRow, textCell } from './table.js';
+import { amountCell, nameCell, symbolRow, textCell } from './table.js';
 
-const MOST_NEIGHBOURS = 30;
+const MOST_NEIGHBOURS = 20;
 const MOST_LINES = 12;
 const MOST_SOURCE_LINES = 60;
 const SOURCE_CONTEXT = 3;
@@ -46,7 +46,7 @@ function neighbourList(store, title, list, whole) {
         .slice(0, MOST_NEIGHBOURS)
         .map(({ symbol, total, base }) =>
             symbolRow(store, symbol, [
-                textCell(profile.symbols.list[symbol].name),
+                nameCell(profile.symbols.list[symbol].name),
                 ...(profile.diff
                     ? [textCell(formatChange(profile, total - base), 'figure muted')]
                     : []),

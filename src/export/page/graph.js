@@ -7,6 +7,7 @@
 import { spellZoom } from './box.js';
 import { describeCell, hideTooltip, showTooltip } from './describe.js';
 import { byId, freshPen, memo } from './dom.js';
+import { plural } from './format.js';
 import { layOut } from './layout.js';
 import { paintAxis, paintRows, ROW_HEIGHT } from './paint.js';
 
@@ -77,6 +78,11 @@ export class Graph {
                 canvas.style.height = `${height}px`;
                 const pen = freshPen(canvas, canvas.clientWidth, height);
                 paintRows(pen, scene, layout, scrollTop, height);
+                const below = Math.floor(layout.rows.length - (scrollTop + height) / ROW_HEIGHT);
+                Object.assign(byId('more-rows'), {
+                    textContent: `↓ ${plural(below, 'more row')}`,
+                    hidden: below < 1,
+                });
                 if (scene.zoomed || !layout.rows.length) return;
                 const range = {
                     from: scene.state.from,

@@ -63,6 +63,9 @@ function showViews(store) {
 }
 
 async function start() {
+    // A browser's "Save page" keeps what the script added, so each start is from the template.
+    const parts = /** @type {HTMLTemplateElement} */ (byId('parts'));
+    byId('page').replaceChildren(parts.content.cloneNode(true));
     applyTheme('');
     byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
     const profile = await loadProfile();

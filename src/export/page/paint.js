@@ -8,7 +8,7 @@ import { nodeFlags } from './colors.js';
 import { cellName } from './describe.js';
 import { canvasFont } from './dom.js';
 import { formatAmount, formatGrowth, formatShare, formatValue, timeTicks } from './format.js';
-import { Flag } from './symbols.js';
+import { Flag, splitName } from './symbols.js';
 
 export const ROW_HEIGHT = 20;
 const TEXT_MARGIN = 4;
@@ -51,17 +51,13 @@ export function fillWith(pen, palette, paint, [x, y, width, height]) {
  * @param {number} room in pixels
  */
 function fitName(pen, name, room) {
-    let text = name.slice(0, 600);
+    const parts = splitName(name.slice(0, 600));
+    let text = parts.join('');
     let mark = '';
     let { width } = pen.measureText(text);
-    while (width > room) {
-        // Not at the dots of "foo.part.0" or "libc.so.6+0x1234".
-        const qualifier = /^[\w$]+(::|[/#]|\.(?!(so|part|isra|cold|constprop|lto_priv)\b|\d))/.exec(
-            text,
-        );
-        if (!qualifier) break;
-        text = text.slice(qualifier[0].length);
-        mark = '…';
+    while (width > room && parts.length > 1) {
+        parts.shift();
+        [mark, text] = ['…', parts.join('')];
         ({ width } = pen.measureText(mark + text));
     }
     if (width <= room) return { text: mark + text, width };
@@ -160,7 +156,8 @@ function paintCrumbs(pen, { matches, palette, tree, state }, layout, cell, y) {
  */
 export function paintRows(pen, scene, layout, scroll, height) {
     const { palette, profile, tree } = scene;
-    const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const density = devicePixelRatio;
+    const snap = (/** @type {number} */ x) => Math.round(x * density) / density;
     const fonts = [canvasFont(12), canvasFont(12, 'italic')];
     let font = '';
     const end = Math.min(layout.rows.length, (scroll + height) / ROW_HEIGHT);

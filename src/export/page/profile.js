@@ -24,27 +24,44 @@ export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
 function readTables(block) {
     return {
         strings: block.strings(),
-        header: block.table([
-            'command',
-            'event',
-            'engine',
-            'unit',
-            'interval',
-            'start',
-            'duration',
-            'step',
-        ]),
-        notes: block.table(['text']),
-        modules: block.table(['path', 'buildId']),
-        functions: block.table(
-            ['name', 'fullName', 'file', 'module', 'kind', 'line', 'address'],
-            ['name'],
-        ),
-        frames: block.table(['fn', 'line', 'flags'], ['fn']),
-        stacks: block.table(['caller', 'frame'], ['caller']),
-        labels: block.table(['rest', 'key', 'value']),
-        origins: block.table(['program', 'thread', 'pid', 'tid', 'labels'], ['pid', 'tid']),
-        samples: block.table(['stack', 'origin', 'time', 'value', 'count'], ['stack', 'time']),
+        header: block.table({
+            command: 'id',
+            event: 'id',
+            engine: 'id',
+            unit: 'id',
+            interval: 'wide',
+            start: 'wide',
+            duration: 'wide',
+            step: 'wide',
+        }),
+        notes: block.table({ text: 'id' }),
+        modules: block.table({ path: 'id', buildId: 'id' }),
+        functions: block.table({
+            name: 'id delta',
+            fullName: 'id',
+            file: 'id',
+            module: 'id',
+            kind: 'id',
+            line: 'id',
+            address: 'wide',
+        }),
+        frames: block.table({ fn: 'id delta', line: 'id', flags: 'id' }),
+        stacks: block.table({ caller: 'id delta', frame: 'id' }),
+        labels: block.table({ rest: 'id', key: 'id', value: 'id' }),
+        origins: block.table({
+            program: 'id',
+            thread: 'id',
+            pid: 'id delta',
+            tid: 'id delta',
+            labels: 'id',
+        }),
+        samples: block.table({
+            stack: 'id delta',
+            origin: 'id',
+            time: 'wide delta',
+            value: 'wide',
+            count: 'wide',
+        }),
     };
 }
 
@@ -56,9 +73,9 @@ function readTables(block) {
  */
 function readView(block, symbolOf) {
     const strings = block.strings();
-    const view = block.table(['threads', 'lines', 'diff', 'headline']);
-    const lines = block.table(['file', 'line', 'text'], ['line', 'text']);
-    const rows = block.table(['fn', 'trend', 'change', 'low', 'high']);
+    const view = block.table({ threads: 'id', lines: 'id', diff: 'id', headline: 'id' });
+    const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
+    const rows = block.table({ fn: 'id', trend: 'id', change: 'wide', low: 'wide', high: 'wide' });
 
     /** @type {Map<string, string>} by "file id:line" */
     const source = new Map();
@@ -109,8 +126,7 @@ function readOrigins({ strings, origins, labels }, symbols, diff) {
  * @param {Int32Array} symbolOf by function
  */
 function readStacks({ stacks, frames, samples }, symbolOf) {
-    const caller = new Int32Array(stacks.caller);
-    const frame = new Int32Array(stacks.frame);
+    const { caller, frame } = stacks;
     const symbol = new Int32Array(frame.length);
     const total = new Float64Array(frame.length);
     for (let i = 0; i < samples.stack.length; i++) total[samples.stack[i]] += samples.value[i];
@@ -149,10 +165,6 @@ export async function loadProfile() {
         frames,
         stacks: readStacks(tables, symbolOf),
         origins: readOrigins(tables, symbols, view.diff),
-        samples: {
-            ...samples,
-            stack: new Int32Array(samples.stack),
-            origin: new Int32Array(samples.origin),
-        },
+        samples,
     };
 }

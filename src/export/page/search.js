@@ -36,18 +36,16 @@ export function searchTree(profile, tree, text) {
     /** The matching nodes that have no match above them. */
     const outermost = [];
     let total = 0;
-    for (let rank = 1; rank < tree.ranked.length; rank++) {
-        const node = tree.ranked[rank];
-        if (!flags[tree.symbol[node]] || !tree.width[node]) continue;
+    const { parent, symbol } = tree;
+    const inMatch = new Uint8Array(parent.length);
+    const leadsToMatch = new Uint8Array(parent.length);
+    for (let node = 1; node < parent.length; node++) {
+        inMatch[node] = inMatch[parent[node]] | flags[symbol[node]];
+        if (!flags[symbol[node]]) continue;
+        for (let above = node; !leadsToMatch[above]; above = parent[above]) leadsToMatch[above] = 1;
+        if (inMatch[parent[node]] || !tree.width[node]) continue;
         outermost.push(node);
         total += tree.total[node];
-        rank += tree.size[node] - 1;
-    }
-
-    const leadsToMatch = new Uint8Array(tree.parent.length);
-    for (let node = tree.parent.length - 1; node > 0; node--) {
-        leadsToMatch[node] |= flags[tree.symbol[node]];
-        leadsToMatch[tree.parent[node]] |= leadsToMatch[node];
     }
     return { flags, valid, outermost, total, leadsToMatch };
 }

@@ -39,6 +39,18 @@ export function baseName(path) {
     return path.slice(path.lastIndexOf('/') + 1);
 }
 
+/** A package, namespace or class; not the start of "foo.part.0" or "libc.so.6+0x1234". */
+const QUALIFIER = /[\w$]+(?:::|[/#]|:?\.(?!(?:so|part|isra|cold|constprop|lto_priv)\b|\d))(?=.)/gy;
+
+/**
+ * A name's qualifiers, each with its separator, and then the rest.
+ * @param {string} name
+ */
+export function splitName(name) {
+    const qualifiers = name.match(QUALIFIER) ?? [];
+    return [...qualifiers, name.slice(qualifiers.join('').length)];
+}
+
 /** Functions of one name in one library, such as overloads, are one symbol. 0 is the root. */
 export class Symbols {
     /** @type {SymbolInfo[]} */

@@ -4,6 +4,7 @@
 /** @import { Scene } from './scene.js' */
 /** @import { Store } from './state.js' */
 import { clipText } from './describe.js';
+import { splitName } from './symbols.js';
 import { byId, element, memo, muted } from './dom.js';
 import { formatChange, formatShare, formatValue, formatVerdict } from './format.js';
 
@@ -16,8 +17,7 @@ import { formatChange, formatShare, formatValue, formatVerdict } from './format.
  * @property {(symbol: number) => HTMLElement} cell
  */
 
-/** Rows are added as the table scrolls: a profile can have a million functions. */
-const ROWS_AT_A_TIME = 50;
+const TABLE_ROW_HEIGHT = 22;
 
 /**
  * A value and its share, over a bar.
@@ -39,6 +39,26 @@ export function amountCell(profile, value, whole) {
  */
 export function textCell(text, className = '') {
     return element('td', { className, title: clipText(text) }, clipText(text));
+}
+
+/**
+ * Where a name does not fit, its qualifiers give way before its end does.
+ * @param {string} name
+ */
+export function nameCell(name) {
+    const title = clipText(name);
+    const parts = splitName(title);
+    const end = title.length - parts[parts.length - 1].length;
+    return element(
+        'td',
+        { title },
+        element(
+            'div',
+            { className: 'name' },
+            muted(title.slice(0, end)),
+            element('span', {}, title.slice(end)),
+        ),
+    );
 }
 
 /**
@@ -66,16 +86,8 @@ export function symbolRow(store, symbol, cells) {
  * @param {Scene} scene
  * @returns {Column[]}
  */
-function tableColumns({ profile, sums, plain }) {
+function tableColumns({ profile, sums, plain, palette }) {
     const { list } = profile.symbols;
-    /** @type {(id: string, title: string, className: string, field: 'name' | 'library') => Column} */
-    const text = (id, title, className, field) => ({
-        id,
-        title,
-        className,
-        order: (symbol) => list[symbol][field],
-        cell: (symbol) => textCell(list[symbol][field], className),
-    });
     /** @type {(id: 'self' | 'total', title: string) => Column} */
     const amount = (id, title) => ({
         id,
@@ -84,12 +96,25 @@ function tableColumns({ profile, sums, plain }) {
         order: (symbol) => sums[id][symbol],
         cell: (symbol) => amountCell(profile, sums[id][symbol], plain.total[0]),
     });
-    const name = text('name', 'Function', '', 'name');
+    /** @type {Column} */
+    const name = {
+        id: 'name',
+        title: 'Function',
+        className: '',
+        order: (symbol) => list[symbol].name,
+        cell: (symbol) => nameCell(list[symbol].name),
+    };
+    /** @type {Column} */
+    const library = {
+        id: 'library',
+        title: 'Library',
+        className: 'library',
+        order: (symbol) => list[symbol].library,
+        cell: (symbol) => textCell(list[symbol].library, 'library muted'),
+    };
     if (profile.diff) return [name, ...diffColumns(profile, sums)];
-    const library = list.some((each) => each.library)
-        ? [text('library', 'Library', 'library muted', 'library')]
-        : [];
-    return [name, ...library, amount('self', 'Self'), amount('total', 'Total')];
+    const libraries = palette.libraries.length ? [library] : [];
+    return [name, ...libraries, amount('self', 'Self'), amount('total', 'Total')];
 }
 
 /**
@@ -228,10 +253,12 @@ export class FunctionTable {
         head.querySelectorAll('button')[focused]?.focus();
     }
 
+    /** A screenful at a time, as the table scrolls: a profile can have a million functions. */
     addRows() {
         const { length } = this.body.rows;
+        const count = Math.ceil(innerHeight / TABLE_ROW_HEIGHT);
         this.body.append(
-            ...this.symbols.slice(length, length + ROWS_AT_A_TIME).map((symbol) =>
+            ...this.symbols.slice(length, length + count).map((symbol) =>
                 symbolRow(
                     this.store,
                     symbol,

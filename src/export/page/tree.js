@@ -1,6 +1,7 @@
 // Merges samples into a call tree of symbols. Nothing here recurses: stacks can be very deep.
 
 /** @import { Profile } from './profile.js' */
+import { Nodes } from './nodes.js';
 
 /**
  * @typedef {object} Shape
@@ -14,69 +15,6 @@
 /** @typedef {ReturnType<typeof buildTree>} Tree */
 
 const ABOVE_FOCUS = -1;
-
-/** Interns nodes. Node 0 is the root, and a parent's id is below its children's. */
-class Nodes {
-    count = 1;
-    parent = new Int32Array(0);
-    symbol = new Int32Array(0);
-    line = new Int32Array(0);
-    /** The heaviest stack that was merged into the node: its frame gives the node's colour. */
-    stack = new Int32Array(0);
-    slots = new Int32Array(0);
-
-    /** @param {number} capacity */
-    reserve(capacity) {
-        for (const name of /** @type {const} */ (['parent', 'symbol', 'line', 'stack'])) {
-            const old = this[name];
-            this[name] = new Int32Array(capacity);
-            this[name].set(old);
-        }
-        this.slots = new Int32Array(2 ** Math.ceil(Math.log2(capacity * 1.5)));
-        for (let node = 1; node < this.count; node++) {
-            this.slots[this.slotOf(this.parent[node], this.symbol[node], this.line[node])] = node;
-        }
-    }
-
-    /**
-     * @param {number} parent
-     * @param {number} symbol
-     * @param {number} line
-     */
-    slotOf(parent, symbol, line) {
-        const mixed =
-            Math.imul(Math.imul(symbol, 0x9e3779b1) + line, 0x85ebca6b) +
-            Math.imul(parent, 0xc2b2ae35);
-        for (let index = mixed ^ (mixed >>> 15); ; index++) {
-            const slot = index & (this.slots.length - 1);
-            const node = this.slots[slot];
-            if (
-                !node ||
-                (this.parent[node] === parent &&
-                    this.symbol[node] === symbol &&
-                    this.line[node] === line)
-            )
-                return slot;
-        }
-    }
-
-    /**
-     * @param {number} parent
-     * @param {number} symbol
-     * @param {number} line
-     */
-    child(parent, symbol, line) {
-        if (this.count === this.parent.length) this.reserve(this.count * 2);
-        const slot = this.slotOf(parent, symbol, line);
-        if (!this.slots[slot]) {
-            this.parent[this.count] = parent;
-            this.symbol[this.count] = symbol;
-            this.line[this.count] = line;
-            this.slots[slot] = this.count++;
-        }
-        return this.slots[slot];
-    }
-}
 
 /**
  * Returns the function that goes from a node to the one for a call that it makes.
@@ -101,7 +39,7 @@ function descender({ symbols, stacks, frames }, shape, nodes) {
             }
         }
         seen[symbol] = 1;
-        const line = shape.lines ? frames.line[stacks.frame[stack]] | 0 : 0;
+        const line = shape.lines ? frames.line[stacks.frame[stack]] : 0;
         const child = nodes.child(node, symbol, line);
         const known = nodes.stack[child];
         if (!known || stacks.total[stack] > stacks.total[known]) nodes.stack[child] = stack;
@@ -117,8 +55,7 @@ function descender({ symbols, stacks, frames }, shape, nodes) {
  */
 function placeSamples(profile, chosen, shape) {
     const { stacks, samples, origins } = profile;
-    const nodes = new Nodes();
-    nodes.reserve(stacks.caller.length + 2 * origins.length + 1);
+    const nodes = new Nodes(stacks.caller.length + 2 * origins.length + 1);
     const descend = descender(profile, shape, nodes);
     const tops = origins.map((origin) => {
         const program = descend(shape.focus ? ABOVE_FOCUS : 0, origin.programSymbol, 0);
@@ -175,12 +112,12 @@ function rankNodes(parent) {
     for (let node = parent.length - 1; node > 0; node--) size[parent[node]] += size[node];
     const rank = new Int32Array(parent.length);
     const ranked = new Int32Array(parent.length);
-    const used = new Int32Array(parent.length);
+    // Until the last loop, ranked counts the ranks that each node has given to its children.
     for (let node = 1; node < parent.length; node++) {
-        rank[node] = rank[parent[node]] + 1 + used[parent[node]];
-        used[parent[node]] += size[node];
-        ranked[rank[node]] = node;
+        rank[node] = rank[parent[node]] + 1 + ranked[parent[node]];
+        ranked[parent[node]] += size[node];
     }
+    for (let node = 0; node < parent.length; node++) ranked[rank[node]] = node;
     return { size, rank, ranked };
 }
 

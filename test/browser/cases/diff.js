@@ -1,0 +1,50 @@
+import assert from 'node:assert/strict';
+import { makePage } from '../pages.js';
+import { graphRows, hover, label, open, pageTest, press, tableRows, textOf } from '../viewer.js';
+
+const Trend = { UNCHANGED: 0, GREW: 1, SHRANK: 2 };
+
+function pair(stack, base, head, verdict) {
+    const sides = [
+        { labels: { side: 'base' }, stack, ms: base },
+        { labels: { side: 'head' }, stack, ms: head, verdict },
+    ];
+    return sides.filter(({ ms }) => ms);
+}
+
+const compared = makePage(
+    [
+        ...pair('main;noisy', 300, 360, { trend: Trend.UNCHANGED, ms: [60, -20, 140] }),
+        ...pair('main;checksum', 200, 220, { trend: Trend.GREW, ms: [20, 15, 25] }),
+        ...pair('main;sort', 250, 150, { trend: Trend.SHRANK, ms: [-100, -110, -90] }),
+        ...pair('main;old', 100, 0),
+    ],
+    { headline: 'checksum <b>grew</b>.', ms: 1000 },
+);
+
+pageTest('a comparison colours only what is beyond noise', async () => {
+    const page = await open(compared);
+    assert.equal(await textOf('#headline'), 'checksum <b>grew</b>.');
+    assert.match(await textOf('#facts'), /^850 ms CPU time in base 730 ms in head −14\.1% change/);
+    assert.equal(await page.$('#filters select'), null);
+    assert.equal((await label('noisy')).fill, (await label('main')).fill);
+    const fills = [];
+    for (const name of ['main', 'checksum', 'sort', 'old']) fills.push((await label(name)).fill);
+    assert.equal(new Set(fills).size, 4);
+    assert.match(
+        await hover('checksum'),
+        /Self 200 ms → 220 ms \(\+10\.0%\).*grew: \+15\.0 ms to \+25\.0 ms/,
+    );
+    assert.deepEqual((await tableRows()).slice(0, 2), [
+        'checksum|200 ms|220 ms|+20.0 ms|grew: +15.0 ms to +25.0 ms',
+        'sort|250 ms|150 ms|−100 ms|shrank: −110 ms to −90.0 ms',
+    ]);
+});
+
+pageTest('a frame that only base has is drawn in both views', async () => {
+    await open(compared);
+    assert.equal((await graphRows())[2], 'noisy checksum sort old');
+    assert.match(await hover('old'), /100 ms → 0 \(gone\)/);
+    await press('2');
+    assert.equal((await graphRows())[1], 'noisy checksum sort old');
+});
