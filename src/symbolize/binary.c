@@ -74,9 +74,11 @@ const struct symbol_table *binary_symbols(struct binary *binary)
     binary->lists_local_symbols =
         symbol_table_add(symbols, binary_dwarf_file(binary), SHT_SYMTAB) ||
         symbol_table_add(symbols, &binary->file, SHT_SYMTAB);
-    if (!binary->lists_local_symbols && debug_file_unpack_mini(&binary->file, &binary->mini_file))
-        symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
-    symbol_table_add(symbols, &binary->file, SHT_DYNSYM);
+    if (!binary->lists_local_symbols) {
+        symbol_table_add(symbols, &binary->file, SHT_DYNSYM);
+        if (debug_file_unpack_mini(&binary->file, &binary->mini_file))
+            symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
+    }
     symbol_table_sort(symbols);
     return symbols;
 }

@@ -150,13 +150,22 @@ static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
     return key.function;
 }
 
-static void push_frame(struct binary *binary, function_id function, struct source_place place,
-                       uint32_t flags)
+static void push_frame(struct binary *binary, function_id function, uint32_t line, uint32_t flags)
 {
     struct profile *profile = binary->symbolizer->profile;
-    /* A frame's line counts in its function's file: that of an #included body would mislead. */
-    uint32_t line = place.file == profile_function(profile, function)->file ? place.line : 0;
     vector_push(&binary->frames, profile_add_frame(profile, (struct frame){function, line, flags}));
+}
+
+/* A frame's line counts in its function's file. Code from another file, such as an #included body
+ * or a Crystal method that yields, goes to the line that led into it. */
+static uint32_t own_line(struct binary *binary, function_id id, struct source_place place,
+                         uint64_t elf_address)
+{
+    const struct function *function = profile_function(binary->symbolizer->profile, id);
+    if (place.file == function->file)
+        return place.line;
+    struct source_place definition = {function->file, function->start_line};
+    return debug_info_earlier_line(binary->debug_info, elf_address, definition);
 }
 
 /* GCC splits a function, and may inline one part back into the other as a call from its own first
@@ -170,7 +179,7 @@ static bool is_own_part(const struct profile *profile, function_id caller_id, ui
            caller->start_line == callee->start_line && call_line == callee->start_line;
 }
 
-static void push_source_frames(struct binary *binary, struct code code)
+static void push_source_frames(struct binary *binary, struct code code, uint64_t elf_address)
 {
     struct source_frame *innermost = binary->debug_info->frames.items;
     struct source_frame *frame = innermost + binary->debug_info->frames.count - 1;
@@ -183,13 +192,13 @@ static void push_source_frames(struct binary *binary, struct code code)
         if (!callee)
             break;
         if (!is_own_part(binary->symbolizer->profile, function, place.line, callee)) {
-            push_frame(binary, function, place, flags);
+            push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
             function = callee;
             flags = FRAME_INLINED;
         }
         place = frame->place;
     }
-    push_frame(binary, function, place, flags);
+    push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
 }
 
 struct request {
@@ -207,9 +216,9 @@ static void resolve(void *argument)
     if (info)
         debug_info_resolve(info, request->span.elf_address);
     if (info && info->frames.count)
-        push_source_frames(binary, code);
+        push_source_frames(binary, code, request->span.elf_address);
     else
-        push_frame(binary, outer_function(binary, code, NULL), (struct source_place){0}, 0);
+        push_frame(binary, outer_function(binary, code, NULL), 0, 0);
 }
 
 static struct span resolve_span(struct binary *binary, uint64_t elf_address)
@@ -220,7 +229,7 @@ static struct span resolve_span(struct binary *binary, uint64_t elf_address)
         struct source_place nowhere = {0};
         name_by_address(binary, elf_address, &name);
         binary->frames.count = request.span.first;
-        push_frame(binary, add_function(binary, &name, nowhere, elf_address), nowhere, 0);
+        push_frame(binary, add_function(binary, &name, nowhere, elf_address), 0, 0);
     }
     request.span.count = binary->frames.count - request.span.first;
     table_intern(&binary->spans, &request.span);

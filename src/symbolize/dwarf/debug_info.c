@@ -6,11 +6,16 @@
 
 #include <dwarf.h>
 
-enum { MAX_INLINED_DEPTH = 256 };
+enum { MAX_INLINED_DEPTH = 256, MAX_ROWS_BACK = 256 };
 
 struct known_unit {
     Dwarf_CU *key;
     struct unit_index *unit;
+};
+
+struct known_skeleton {
+    Dwarf_CU *split;
+    Dwarf_Die root;
 };
 
 struct known_path {
@@ -55,6 +60,7 @@ struct debug_info *debug_info_open(struct profile *profile, const struct debug_s
         .profile = profile,
         .search = search,
         .units = TABLE_MAP(struct known_unit, unit),
+        .skeletons = TABLE_MAP(struct known_skeleton, root),
         .paths = TABLE_MAP(struct known_path, path),
     };
     if (debug_file_find_shared(search, file, path, &info->shared_file))
@@ -77,6 +83,7 @@ void debug_info_close(struct debug_info *info)
     for (uint32_t i = 0; i < info->units.count; i++)
         unit_free(((struct known_unit *)table_at(&info->units, i))->unit);
     table_clear(&info->units);
+    table_clear(&info->skeletons);
     table_clear(&info->paths);
     vector_free(&info->code_units);
     vector_free(&info->unit_ranges.ranges);
@@ -87,7 +94,7 @@ void debug_info_close(struct debug_info *info)
     free(info);
 }
 
-struct unit_index *debug_info_unit(struct debug_info *info, Dwarf_Die *die)
+static struct unit_index *unit_of(struct debug_info *info, Dwarf_Die *die)
 {
     struct known_unit *known = table_find(&info->units, &die->cu);
     if (known)
@@ -96,13 +103,37 @@ struct unit_index *debug_info_unit(struct debug_info *info, Dwarf_Die *die)
     uint8_t type;
     if (dwarf_cu_info(die->cu, NULL, &type, &root, NULL, NULL, NULL, NULL) != 0)
         return NULL;
-    struct unit_index *unit = NULL;
-    if (type == DW_UT_skeleton && split_unit_open(info->search, info->profile, &root))
-        unit = unit_new(&root);
-    if (type != DW_UT_skeleton)
-        unit = unit_new(&root);
+    Dwarf_Die full = root;
+    bool is_found = type != DW_UT_skeleton || split_unit_open(info->search, info->profile, &full);
+    struct unit_index *unit = is_found ? unit_new(&full) : NULL;
+    if (unit && type == DW_UT_skeleton)
+        table_intern(&info->skeletons, &(struct known_skeleton){full.cu, root});
     table_intern(&info->units, &(struct known_unit){die->cu, unit});
     return unit;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    Dwarf_Attribute link;
+    Dwarf_Die next;
+    for (int i = 0; i < MAX_NESTING; i++, die = next)
+        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
+              dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &next))
+            break;
+    return die;
+}
+
+bool debug_info_enclosing(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *enclosing)
+{
+    Dwarf_Die declaration = declaration_of(*die);
+    const struct known_skeleton *skeleton = table_find(&info->skeletons, &declaration.cu);
+    Dwarf_Die member = skeleton ? skeleton->root : declaration;
+    struct unit_index *unit = unit_of(info, &member);
+    uint32_t scope = unit ? unit_scope_around(unit, &declaration) : NO_SCOPE;
+    if (scope != NO_SCOPE)
+        *enclosing = unit_scope_die(unit, scope);
+    return scope != NO_SCOPE;
 }
 
 static bool find_code_unit(struct debug_info *info, uint64_t elf_address, Dwarf_Die *root)
@@ -135,16 +166,15 @@ static string_id file_of(struct debug_info *info, Dwarf_Attribute *attribute)
 {
     Dwarf_Word number;
     Dwarf_Half version;
-    uint8_t type;
     Dwarf_Die root;
     Dwarf_Files *files;
     if (dwarf_formudata(attribute, &number) != 0 ||
-        dwarf_cu_info(attribute->cu, &version, &type, &root, NULL, NULL, NULL, NULL) != 0 ||
+        dwarf_cu_info(attribute->cu, &version, NULL, &root, NULL, NULL, NULL, NULL) != 0 ||
         (number == 0 && version < 5))
         return 0;
-    if (type == DW_UT_split_compile) /* its skeleton has the line table */
-        dwarf_cu_info(attribute->cu, NULL, NULL, NULL, &root, NULL, NULL, NULL);
-    if (!root.addr || dwarf_getsrcfiles(&root, &files, NULL) != 0)
+    const struct known_skeleton *skeleton = table_find(&info->skeletons, &attribute->cu);
+    root = skeleton ? skeleton->root : root;
+    if (dwarf_getsrcfiles(&root, &files, NULL) != 0)
         return 0;
     return intern_path(info, &root, dwarf_filesrc(files, number, NULL, NULL));
 }
@@ -160,12 +190,19 @@ static struct source_place place_of(struct debug_info *info, Dwarf_Die *die, int
 
 struct source_place debug_info_definition(struct debug_info *info, Dwarf_Die *function)
 {
-    return place_of(info, function, DW_AT_decl_file, DW_AT_decl_line);
+    /* GCC gives a lambda no place of its own, so it takes that of the code around it. */
+    struct source_place place = {0};
+    Dwarf_Die die = *function;
+    for (int i = 0; i < MAX_NESTING && dwarf_tag(&die) != DW_TAG_namespace; i++) {
+        place = place_of(info, &die, DW_AT_decl_file, DW_AT_decl_line);
+        if (place.file || !debug_info_enclosing(info, &die, &die))
+            break;
+    }
+    return place;
 }
 
-static struct source_place line_in_unit(struct debug_info *info, Dwarf_Die *root, uint64_t address)
+static struct source_place place_of_row(struct debug_info *info, Dwarf_Die *root, Dwarf_Line *row)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(root, address);
     int line;
     if (dwarf_lineno(row, &line) != 0)
         return (struct source_place){0};
@@ -177,7 +214,25 @@ struct source_place debug_info_line(struct debug_info *info, uint64_t elf_addres
     Dwarf_Die root;
     if (!find_code_unit(info, elf_address, &root))
         return (struct source_place){0};
-    return line_in_unit(info, &root, elf_address);
+    return place_of_row(info, &root, dwarf_getsrc_die(&root, elf_address));
+}
+
+uint32_t debug_info_earlier_line(struct debug_info *info, uint64_t elf_address,
+                                 struct source_place definition)
+{
+    Dwarf_Die root;
+    if (!find_code_unit(info, elf_address, &root))
+        return 0;
+    Dwarf_Addr start = elf_address;
+    for (int i = 0; i < MAX_ROWS_BACK; i++, start--) {
+        Dwarf_Line *row = dwarf_getsrc_die(&root, start);
+        struct source_place place = place_of_row(info, &root, row);
+        if (place.file == definition.file && place.line)
+            return place.line >= definition.line ? place.line : 0;
+        if (dwarf_lineaddr(row, &start) != 0)
+            break;
+    }
+    return 0;
 }
 
 void debug_info_resolve(struct debug_info *info, uint64_t elf_address)
@@ -186,8 +241,8 @@ void debug_info_resolve(struct debug_info *info, uint64_t elf_address)
     Dwarf_Die root;
     if (!find_code_unit(info, elf_address, &root))
         return;
-    struct source_place place = line_in_unit(info, &root, elf_address);
-    struct unit_index *unit = debug_info_unit(info, &root);
+    struct source_place place = place_of_row(info, &root, dwarf_getsrc_die(&root, elf_address));
+    struct unit_index *unit = unit_of(info, &root);
     for (uint32_t scope = unit ? unit_scope_at(unit, elf_address) : NO_SCOPE; scope != NO_SCOPE;
          scope = unit->scopes.items[scope].parent) {
         Dwarf_Die die = unit_scope_die(unit, scope);

@@ -5,6 +5,8 @@
 #include "symbolize/dwarf/unit.h"
 #include "symbolize/elf/debug_file.h"
 
+enum { MAX_NESTING = 16 }; /* of declarations; also ends the loops of a corrupt file */
+
 struct source_place {
     string_id file;
     uint32_t line;
@@ -25,7 +27,7 @@ struct debug_info {
     VECTOR(Dwarf_Off) code_units; /* the root DIEs that unit_ranges leads to */
     struct range_index unit_ranges;
     bool read_all_unit_ranges;
-    struct table units, paths;
+    struct table units, skeletons, paths;
     VECTOR(struct source_frame) frames;
 };
 
@@ -40,10 +42,14 @@ void debug_info_resolve(struct debug_info *info, uint64_t elf_address);
 /* The line table's row for an address. */
 struct source_place debug_info_line(struct debug_info *info, uint64_t elf_address);
 
+/* The last line before an address that is in a definition's file and not above it; or 0. */
+uint32_t debug_info_earlier_line(struct debug_info *info, uint64_t elf_address,
+                                 struct source_place definition);
+
 /* Where a function is defined. */
 struct source_place debug_info_definition(struct debug_info *info, Dwarf_Die *function);
 
-/* The index of the unit that holds a DIE. */
-struct unit_index *debug_info_unit(struct debug_info *info, Dwarf_Die *die);
+/* Finds the namespace, type or function in which a DIE is declared. */
+bool debug_info_enclosing(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *enclosing);
 
 #endif

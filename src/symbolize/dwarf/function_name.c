@@ -2,25 +2,10 @@
 
 #include <dwarf.h>
 
-enum { MAX_NESTING = 16 }; /* also ends the loops of a corrupt file */
-
 static const char *string_attribute(Dwarf_Die *die, int name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-/* The DIE that stands inside the function's namespace or class. */
-static Dwarf_Die declaration_of(Dwarf_Die die)
-{
-    Dwarf_Attribute link;
-    Dwarf_Die next;
-    for (int i = 0; i < MAX_NESTING; i++, die = next)
-        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) ||
-              dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &next))
-            break;
-    return die;
 }
 
 static const char *identifier_of(Dwarf_Die *die, const char *member)
@@ -30,22 +15,22 @@ static const char *identifier_of(Dwarf_Die *die, const char *member)
     Dwarf_Die type;
     if (!identifier && dwarf_formref_die(dwarf_attr(die, DW_AT_signature, &signature), &type))
         identifier = string_attribute(&type, DW_AT_name);
+    if (identifier && strncmp(identifier, "~<lambda", 8) == 0)
+        return "~{lambda}";
     if (identifier)
         return strncmp(identifier, "<lambda", 7) == 0 ? "{lambda}" : identifier;
     if (dwarf_tag(die) == DW_TAG_namespace)
         return "(anonymous namespace)";
-    return strncmp(member, "operator()", 10) == 0 ? "{lambda}" : "{unnamed type}";
+    bool is_lambda = strncmp(member, "operator()", 10) == 0 || strstr(member, "{lambda}");
+    return is_lambda ? "{lambda}" : "{unnamed type}";
 }
 
 static void append_qualified(struct debug_info *info, Dwarf_Die *die, const char *member, int depth,
                              struct readable_name *name)
 {
     const char *identifier = identifier_of(die, member);
-    Dwarf_Die declaration = declaration_of(*die);
-    struct unit_index *unit = depth < MAX_NESTING ? debug_info_unit(info, &declaration) : NULL;
-    uint32_t scope = unit ? unit_scope_around(unit, &declaration) : NO_SCOPE;
-    if (scope != NO_SCOPE) {
-        Dwarf_Die parent = unit_scope_die(unit, scope);
+    Dwarf_Die parent;
+    if (depth < MAX_NESTING && debug_info_enclosing(info, die, &parent)) {
         append_qualified(info, &parent, identifier, depth + 1, name);
         name_append(&name->shown, "::");
         name_append(&name->full, "::");

@@ -26,6 +26,13 @@ static void append_leaf(struct name *name, struct demangle_component *leaf)
     name_append_identifier(name, printed.text);
 }
 
+static bool ends_in_lambda(const struct name *name)
+{
+    const char *brace = strrchr(name->text, '{');
+    return brace && strncmp(brace, "{lambda", 7) == 0 &&
+           strcmp(brace + strcspn(brace, "}"), "}::") == 0;
+}
+
 static void append_short(struct name *name, struct demangle_component *node)
 {
     if (name->length == MAX_NAME_BYTES - 1)
@@ -57,6 +64,14 @@ static void append_short(struct name *name, struct demangle_component *node)
     case DEMANGLE_COMPONENT_LAMBDA:
         snprintf(lambda, sizeof lambda, "{lambda#%u}", node->u.s_unary_num.num + 1U);
         name_append(name, lambda);
+        break;
+    case DEMANGLE_COMPONENT_CTOR:
+    case DEMANGLE_COMPONENT_DTOR:
+        /* The demangler names those of a lambda after whichever class it saw last. */
+        if (ends_in_lambda(name))
+            name_append(name, node->type == DEMANGLE_COMPONENT_DTOR ? "~{lambda}" : "{lambda}");
+        else
+            append_leaf(name, node);
         break;
     default:
         append_leaf(name, node);

@@ -3,18 +3,26 @@
  * outermost first, and then an empty line. Notes go to stderr. */
 #include "symbolize/symbolizer.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
+
+static void print_field(const struct profile *profile, string_id text)
+{
+    for (const char *at = profile_string(profile, text); *at; at++)
+        putchar(isprint((unsigned char)*at) ? *at : '?');
+    putchar('\t');
+}
 
 static void print_frame(const struct profile *profile, frame_id id)
 {
     const struct frame *frame = profile_frame(profile, id);
     const struct function *function = profile_function(profile, frame->function);
-    printf("%s\t%s\t%s\t%u\t%u\t%u\n", profile_string(profile, function->name),
-           profile_string(profile, function->full_name ?: function->name),
-           profile_string(profile, function->file), frame->line, frame->flags & FRAME_INLINED,
-           frame->function);
+    print_field(profile, function->name);
+    print_field(profile, function->full_name ?: function->name);
+    print_field(profile, function->file);
+    printf("%u\t%u\t%u\n", frame->line, frame->flags & FRAME_INLINED, frame->function);
 }
 
 int main(int argc, char **argv)
