@@ -34,6 +34,8 @@ struct printing {
 static void print_until_full(const char *text, size_t length, void *context)
 {
     struct printing *printing = context;
+    if (!text) /* an empty Rust identifier */
+        return;
     name_append_bytes(printing->name, text, length);
     if (printing->name->length == MAX_NAME_BYTES - 1)
         longjmp(printing->when_full, 1);

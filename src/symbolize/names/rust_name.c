@@ -50,7 +50,7 @@ static void unwrap_inherent_impl(struct name *name)
 
 bool rust_name(const char *symbol, struct readable_name *name)
 {
-    if (!name_demangle(&name->full, rust_demangle_callback, symbol, 0))
+    if (!name_demangle(&name->full, rust_demangle_callback, symbol, 0) || !name->full.length)
         return false;
     append_path(&name->shown, name->full.text, name->full.text + name->full.length);
     unwrap_inherent_impl(&name->shown);
