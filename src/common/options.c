@@ -25,6 +25,8 @@ const struct option_spec sampling_option_specs[] = {
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
     {"event", 'e', OPTION_TEXT, SAMPLING(event), "EVENT", "what to sample (default cpu)"},
+    {"paused", 0, OPTION_FLAG, SAMPLING(paused), NULL,
+     "take no samples until the program calls wick_start or wick_resume"},
     {0},
 };
 

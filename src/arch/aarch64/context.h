@@ -1,0 +1,68 @@
+/* The kernel's signal frame, and what the unwinder must know of the instruction set. */
+#ifndef WICK_ARCH_CONTEXT_H
+#define WICK_ARCH_CONTEXT_H
+
+#include "registers.h"
+
+#include <elf.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <ucontext.h>
+
+enum {
+    /* A leaf may keep its return address in x30, and use no stack at all. */
+    HAS_LINK_REGISTER = true,
+    KERNEL_MINSIGSTKSZ = 5120,
+    RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
+    RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,
+    CALL_BYTES_BEFORE_RETURN = 4,
+    CALLEE_SAVED_REGISTERS = 0x7ff << 19,
+};
+
+static inline void registers_from_context(struct registers *registers, const ucontext_t *context)
+{
+    for (int i = 0; i < REGISTER_SP; i++)
+        registers->value[i] = context->uc_mcontext.regs[i];
+    registers->value[REGISTER_SP] = context->uc_mcontext.sp;
+    registers->value[REGISTER_PC] = context->uc_mcontext.pc;
+    registers->known = (UINT64_C(1) << REGISTER_COUNT) - 1;
+}
+
+static inline uint64_t context_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.sp;
+}
+
+/* The stack pointer at a handler's first instruction. */
+static inline char *signal_frame_start(ucontext_t *context, void *info)
+{
+    return info;
+}
+
+/* Large SVE state lies outside the frame proper, behind an absolute pointer. */
+static inline void signal_frame_moved(ucontext_t *context, intptr_t distance)
+{
+    struct _aarch64_ctx *record = (void *)context->uc_mcontext.__reserved;
+    for (; record->magic; record = (void *)((char *)record + record->size))
+        if (record->magic == EXTRA_MAGIC)
+            ((struct extra_context *)record)->datap += distance;
+}
+
+/* "mov x8, 139; svc 0". The vDSO's trampoline has no usable CFI. */
+static inline bool is_sigreturn_code(uint64_t code)
+{
+    return code == UINT64_C(0xd4000001d2801168);
+}
+
+/* From sp at that trampoline to x0..x30, sp and pc, which are in DWARF order. */
+enum { SIGNAL_FRAME_REGISTERS_OFFSET = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs) };
+
+/* Whether the instruction before an address is BL, BLR, or an authenticating BLR. */
+static inline bool follows_call(const uint8_t before[CALL_BYTES_BEFORE_RETURN])
+{
+    uint32_t code = before[0] | before[1] << 8 | before[2] << 16 | (uint32_t)before[3] << 24;
+    return (code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000;
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* The kernel's signal frame, and what the unwinder must know of the instruction set. */
+#ifndef WICK_ARCH_CONTEXT_H
+#define WICK_ARCH_CONTEXT_H
+
+#include "registers.h"
+
+#include <elf.h>
+#include <stdbool.h>
+#include <ucontext.h>
+
+enum {
+    /* A call pushes the return address, so a caller's sp is always above its callee's. */
+    HAS_LINK_REGISTER = false,
+    KERNEL_MINSIGSTKSZ = 2048,
+    RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
+    RELOCATION_GLOBAL_DATA = R_X86_64_GLOB_DAT,
+    CALL_BYTES_BEFORE_RETURN = 8, /* enough for follows_call */
+    CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12,
+};
+
+static inline void registers_from_context(struct registers *registers, const ucontext_t *context)
+{
+    static const uint8_t slots[REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers->value[i] = context->uc_mcontext.gregs[slots[i]];
+    registers->known = (UINT64_C(1) << REGISTER_COUNT) - 1;
+}
+
+static inline uint64_t context_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* The stack pointer at a handler's first instruction: the frame starts with its return address. */
+static inline char *signal_frame_start(ucontext_t *context, void *info)
+{
+    return (char *)context - sizeof(uint64_t);
+}
+
+static inline void signal_frame_moved(ucontext_t *context, intptr_t distance)
+{
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (void *)((char *)context->uc_mcontext.fpregs + distance);
+}
+
+/* The C library's trampoline has CFI here, so no code needs recognizing. */
+static inline bool is_sigreturn_code(uint64_t code)
+{
+    return false;
+}
+
+enum { SIGNAL_FRAME_REGISTERS_OFFSET = 0 };
+
+/* Whether the bytes before an address end with a call: direct, or through a register or memory. */
+static inline bool follows_call(const uint8_t before[CALL_BYTES_BEFORE_RETURN])
+{
+    const uint8_t *end = before + CALL_BYTES_BEFORE_RETURN;
+    for (int length = 2; length <= 7; length++)
+        if (length != 5 && end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
+            return true;
+    return end[-5] == 0xe8;
+}
+
+#endif

@@ -1,0 +1,141 @@
+#include "host/connection.h"
+
+#include "host/interpose/next.h"
+#include "host/join.h"
+#include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+#include "host/signals.h"
+#include "host/threads.h"
+#include "host/ticks.h"
+#include "raw_syscall.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    loader.executable_segments = module->dlpi_phdr;
+    loader.executable_segment_count = module->dlpi_phnum;
+    return 1;
+}
+
+static void learn_about_process(void)
+{
+    if (loader.find_object)
+        return;
+    struct link_map *executable = NULL;
+    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
+    loader.first_object = executable;
+    dl_iterate_phdr(note_executable, NULL);
+    loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
+    loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    if (!loader.find_object)
+        loader.find_object = find_object_in_link_map;
+
+    /* Not the C library's function, which sanitizers and libfaketime replace. */
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    kernel_access.vdso_clock_gettime = vdso ? dlsym(vdso, VDSO_CLOCK_GETTIME) : NULL;
+    dlerror();
+
+    struct timespec tick = {0, 4 * NS_PER_MS};
+    kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    channel.tick_ns = tick.tv_nsec;
+}
+
+/* Early, so that the worker has a file open before an upgrade can replace it. */
+static int announce_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    struct loaded_module found;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD && module->dlpi_phdr[i].p_flags & PF_X)
+            module_find(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr, &found);
+    return 0;
+}
+
+static int replace_ring(uint32_t flags)
+{
+    flags |= (channel.paused ? HELLO_PAUSED : 0) | (channel.uses_itimer ? HELLO_ITIMER : 0);
+    if (channel.uses_itimer || host_signals.has_signalfd)
+        flags |= HELLO_NO_PERF;
+    struct ring ring, old = channel.ring;
+    int result = join_session(flags, channel.ship_stacks, old.control ? &old : NULL, &ring);
+    if (result < 0)
+        return result;
+    channel.ring = ring;
+    /* A handler that was stopped in mid-write may still hold the old one. */
+    if (old.control && !channel.users)
+        kernel_call(SYS_munmap, old.control, ring_bytes(old.cell_count));
+    return 0;
+}
+
+static void begin_epoch(bool guest)
+{
+    channel.pid = host_signals.pid;
+    channel.guest = guest;
+    channel.epoch++;
+    channel.open = true;
+}
+
+int connection_open(const struct sampling_options *options, bool midway)
+{
+    learn_about_process();
+    channel.interval_ns = options->interval_ns;
+    channel.ship_stacks = options->unwinder == UNWINDER_LIBUNWIND;
+    channel.paused = options->paused;
+    channel.uses_itimer = options->engine == ENGINE_ITIMER || !thread_timers_work();
+    if (channel.uses_itimer && !kernel_allows(SYS_setitimer, (const long[6]){ITIMER_PROF}))
+        return -EPERM;
+
+    /* Joining comes first: a process that cannot is left exactly as it was. */
+    int result = replace_ring(midway ? HELLO_MIDWAY : 0);
+    if (result < 0 || (result = signals_claim(channel.uses_itimer ? SIGPROF : SIGURG)) < 0)
+        return result;
+    if (!is_interposed())
+        redirect_imports();
+    begin_epoch(false);
+    if (channel_enter()) {
+        dl_iterate_phdr(announce_module, NULL);
+        threads_arm_all(midway);
+        channel_leave();
+    }
+    return 0;
+}
+
+void connection_close(void)
+{
+    channel.open = false;
+    for (int patience = 100000; channel.users && patience > 0; patience--)
+        kernel_call(SYS_sched_yield);
+    threads_disarm_all();
+}
+
+void connection_follow_fork(bool may_open_files)
+{
+    signals_follow_fork();
+    threads_follow_fork();
+    channel.users = loader.unloading = 0;
+    /* Whether the parent's ring is still read says nothing: a daemon's parent ends at once. */
+    if (!atomic_exchange(&channel.open, false))
+        return;
+    bool joined = may_open_files && replace_ring(HELLO_FORKED) == 0;
+    /* In a new network namespace, a sandbox or at a limit, the parent's ring has to do. */
+    if (joined || !channel.ring.control->stopped)
+        begin_epoch(!joined);
+    if (channel_enter()) {
+        if (current_thread)
+            threads_arm_all(false);
+        channel_leave();
+    }
+}
+
+void connection_send_clocks(enum clocks_reason reason)
+{
+    if (!channel_enter())
+        return;
+    struct clocks_record record = {.header = {.type = RECORD_CLOCKS, .flags = reason}};
+    read_process_clocks(&record.process_cpu_ns, &record.children_cpu_ns);
+    if (!channel.guest)
+        channel_send(&record.header, sizeof record, NULL);
+    channel_leave();
+}

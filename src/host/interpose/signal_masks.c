@@ -1,0 +1,112 @@
+/* Lets the host block and send the tick signal, while the kernel goes on delivering ticks. */
+#include "host/interpose/next.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+#include "host/signals.h"
+#include "host/ticks.h"
+
+#include <errno.h>
+
+/* Returns an error number. */
+static int change_mask(int how, const sigset_t *set, sigset_t *old, int tick)
+{
+    uint64_t bit = signal_bit(tick), named = set ? first_word(set) : 0;
+    sigset_t before, adjusted;
+    if (set && how == SIG_BLOCK) {
+        adjusted = *set;
+        sigdelset(&adjusted, tick);
+        set = &adjusted;
+    }
+    int error = NEXT(pthread_sigmask)(how, set, &before);
+    if (error)
+        return error;
+
+    uint64_t old_mask = first_word(&before);
+    bool was_blocked = host_blocks_tick(old_mask);
+    if (set) {
+        uint64_t shown = was_blocked ? old_mask | bit : old_mask;
+        uint64_t wanted = how == SIG_BLOCK     ? shown | named
+                          : how == SIG_UNBLOCK ? shown & ~named
+                                               : named;
+        /* Blocked in earnest, as in its own handler: it stays so until the kernel says. */
+        bool kernel_decides = old_mask & wanted & bit && !thread_view.held;
+        bool blocks = kernel_decides ? was_blocked : wanted & bit;
+        bool in_kernel = wanted & bit && (how == SIG_SETMASK || old_mask & bit);
+        if ((blocks || thread_view.blocked) && in_borrowed_memory()) {
+            kernel_change_mask(SIG_SETMASK, wanted);
+        } else {
+            thread_view_set(blocks, wanted);
+            signals_release_hold();
+            if (in_kernel && !kernel_decides)
+                kernel_change_mask(SIG_UNBLOCK, bit);
+            if (!blocks && pending_any())
+                nudge(0);
+        }
+    }
+    if (old) {
+        if (was_blocked)
+            sigaddset(&before, tick);
+        /* Callers may pass a set as small as the kernel's. */
+        copy_bytes(old, &before, sizeof(uint64_t));
+    }
+    return 0;
+}
+
+int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    int tick = host_signals.tick;
+    return tick ? change_mask(how, set, old, tick) : NEXT(pthread_sigmask)(how, set, old);
+}
+
+int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    int tick = host_signals.tick;
+    if (!tick)
+        return NEXT(sigprocmask)(how, set, old);
+    int error = change_mask(how, set, old, tick);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
+}
+
+int sigpending(sigset_t *set)
+{
+    int tick = host_signals.tick, result = NEXT(sigpending)(set);
+    if (result == 0 && tick && pending_any())
+        sigaddset(set, tick);
+    return result;
+}
+
+/* The kernel would drop the host's signal if a tick were pending for that thread. */
+int pthread_kill(pthread_t target, int number)
+{
+    if (!number || number != host_signals.tick || host_signals.has_signalfd || in_borrowed_memory())
+        return NEXT(pthread_kill)(target, number);
+
+    /* Static TLS lies at one distance from every thread's descriptor. */
+    struct thread_view *view =
+        (void *)((uintptr_t)&thread_view - (uintptr_t)pthread_self() + (uintptr_t)target);
+    siginfo_t info = {.si_signo = number, .si_code = SI_TKILL};
+    info.si_pid = host_signals.pid;
+    info.si_uid = getuid();
+    void *handler = host_action_get(number).handler;
+    bool ignored = handler == (void *)SIG_IGN || (handler == (void *)SIG_DFL && number == SIGURG);
+    if (ignored && !view->blocked)
+        return 0;
+    pending_post(&view->pending, &info);
+    /* A needless nudge could end a sleep early. */
+    if (view->blocked && !view->waiting)
+        return 0;
+    return pthread_sigqueue(target, number, (union sigval){.sival_ptr = OWN_SIGNAL_VALUE});
+}
+
+int signalfd(int fd, const sigset_t *mask, int flags)
+{
+    int tick = host_signals.tick;
+    if (tick && sigismember(mask, tick) && !atomic_exchange(&host_signals.has_signalfd, true)) {
+        /* See return_to_kernel, which can stop a timer at once but not the worker's perf event. */
+        ticks_refuse_perf();
+        signals_requeue_pending();
+    }
+    return NEXT(signalfd)(fd, mask, flags);
+}

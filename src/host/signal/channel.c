@@ -1,0 +1,76 @@
+#include "host/signal/channel.h"
+
+#include "host/signal/bytes.h"
+
+#include <limits.h>
+
+struct channel channel;
+
+bool channel_enter(void)
+{
+    channel.users++;
+    if (channel.open && !channel.ring.control->stopped)
+        return true;
+    channel_leave();
+    return false;
+}
+
+void channel_leave(void)
+{
+    channel.users--;
+}
+
+uint32_t channel_new_id(enum id_kind kind)
+{
+    return ++channel.ring.control->last_id[kind];
+}
+
+struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32_t id, size_t size)
+{
+    struct reservation reservation = ring_reserve(&channel.ring, size);
+    if (reservation.bytes)
+        *(struct record *)reservation.bytes = (struct record){size, type, flags, id, 0};
+    return reservation;
+}
+
+static char *append_text(char *out, const char *text, size_t length)
+{
+    copy_bytes(out, text, length);
+    out[length] = '\0';
+    return out + length + 1;
+}
+
+bool channel_send(const struct record *record, size_t size, const char *text)
+{
+    size_t length = text ? text_length(text, PATH_MAX) : 0;
+    struct reservation reservation =
+        channel_reserve(record->type, record->flags, record->id, size + length + (text != NULL));
+    if (!reservation.bytes)
+        return false;
+    copy_bytes((struct record *)reservation.bytes + 1, record + 1, size - sizeof *record);
+    if (text)
+        append_text((char *)reservation.bytes + size, text, length);
+    return ring_commit(reservation);
+}
+
+bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, const char *name,
+                           size_t name_length, const char *file, size_t file_length)
+{
+    size_t size = sizeof(struct function_record) + name_length + file_length + 2;
+    struct reservation reservation = channel_reserve(RECORD_FUNCTION, 0, id, size);
+    struct function_record *record = reservation.bytes;
+    if (!record)
+        return false;
+    record->kind = kind;
+    record->start_line = start_line;
+    append_text(append_text(record->text, name, name_length), file, file_length);
+    return ring_commit(reservation);
+}
+
+void channel_note(const char *text)
+{
+    if (channel_enter()) {
+        channel_send(&(struct record){.type = RECORD_NOTE}, sizeof(struct record), text);
+        channel_leave();
+    }
+}

@@ -1,0 +1,47 @@
+/* This process's connection to a worker, and the settings that came with it. */
+#ifndef WICK_HOST_SIGNAL_CHANNEL_H
+#define WICK_HOST_SIGNAL_CHANNEL_H
+
+#include "host/signal/ring_writer.h"
+#include "wire/records.h"
+
+/* All but the atomic fields change only while the channel is closed and has no users. */
+struct channel {
+    _Atomic bool open;
+    _Atomic bool paused;
+    _Atomic uint32_t users; /* between channel_enter and channel_leave */
+    /* Grows with each new ring: what was announced in an earlier one must be announced again. */
+    _Atomic uint32_t epoch;
+    struct ring ring;
+    uint32_t pid;
+    bool guest; /* a forked child that could not join, and writes to its parent's ring */
+    bool ship_stacks;
+    bool uses_itimer;
+    int64_t interval_ns;
+    int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */
+};
+extern struct channel channel;
+
+/* Keeps the ring mapped until channel_leave. Fails if nobody is listening. */
+bool channel_enter(void);
+void channel_leave(void);
+
+/* The rest is for use between those two. */
+
+/* Ids outlive rings, so a forked child or a later recording may keep the ones it has. */
+uint32_t channel_new_id(enum id_kind kind);
+
+/* Reserves a record and fills in its header. */
+struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32_t id, size_t size);
+
+/* Sends a record whose header has its type, flags and id, then text and a NUL if there is text. */
+bool channel_send(const struct record *record, size_t size, const char *text);
+
+/* Names a runtime's function. kind is the profile's enum function_kind. */
+bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, const char *name,
+                           size_t name_length, const char *file, size_t file_length);
+
+/* Adds a sentence to the profile's notes. Enters and leaves by itself. */
+void channel_note(const char *text);
+
+#endif

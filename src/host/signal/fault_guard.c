@@ -1,0 +1,36 @@
+#include "host/signal/fault_guard.h"
+
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+
+bool fault_guard_run(struct thread *thread, const void *context, void (*function)(void *),
+                     void *argument)
+{
+    /* If the tick's frame is on a stack of the host's, which we have left, a fault would overwrite
+     * it. sigreturn puts that stack back, and the mask too. */
+    const stack_t *installed = &((const ucontext_t *)context)->uc_stack;
+    if (!host_signals.guards_faults ||
+        (installed->ss_sp != thread_signal_stack(thread).ss_sp &&
+         kernel_call(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}) < 0))
+        return false;
+    kernel_change_mask(SIG_UNBLOCK, signal_bit(SIGSEGV) | signal_bit(SIGBUS));
+
+    void *jump[5];
+    if (__builtin_setjmp(jump)) {
+        current_thread->fault_jump = NULL;
+        return false;
+    }
+    thread->fault_jump = jump;
+    atomic_signal_fence(memory_order_seq_cst);
+    function(argument);
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->fault_jump = NULL;
+    return true;
+}
+
+void fault_guard_catch(int signal, const siginfo_t *info)
+{
+    bool is_fault = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0;
+    if (is_fault && current_thread && current_thread->fault_jump)
+        __builtin_longjmp(current_thread->fault_jump, 1);
+}

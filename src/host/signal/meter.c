@@ -1,0 +1,96 @@
+#include "host/signal/meter.h"
+
+#include "common/macros.h"
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+
+#define REPORT_EVERY_NS (20 * NS_PER_MS)
+#define EVERY_TICK_NS (10 * NS_PER_US)
+
+bool timer_set_period(int timer, int64_t period_ns)
+{
+    struct itimerspec setting = {{period_ns / NS_PER_S, period_ns % NS_PER_S}, {0, 1}};
+    return kernel_call(SYS_timer_settime, timer, 0, &setting) == 0;
+}
+
+static void read_ticked_clocks(uint32_t tid, int64_t *user_ns, int64_t *kernel_ns)
+{
+    int64_t total_ns = kernel_clock_ns(thread_clock_id(tid, THREAD_TICKED));
+    *user_ns = kernel_clock_ns(thread_clock_id(tid, THREAD_TICKED_USER));
+    *kernel_ns = total_ns - *user_ns;
+}
+
+void meter_start(struct meter *meter, uint32_t tid, bool is_new)
+{
+    *meter = (struct meter){0};
+    meter->excluded_ns = meter->last_cpu_ns = kernel_clock_ns(thread_clock_id(tid, THREAD_EXACT));
+    if (!is_new)
+        read_ticked_clocks(tid, &meter->last_user_ns, &meter->last_kernel_ns);
+}
+
+int64_t meter_read(const struct meter *meter)
+{
+    return MAX(kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)) - meter->excluded_ns, 0);
+}
+
+int64_t meter_exclude(struct meter *meter)
+{
+    int64_t unaccounted_ns = MAX(meter_read(meter) - meter->accounted_ns, 0);
+    meter->excluded_ns += unaccounted_ns;
+    meter->deferred_ns = 0;
+    return unaccounted_ns;
+}
+
+static struct weight weigh_perf_tick(struct meter *meter, int timer)
+{
+    if (!meter->has_perf) {
+        meter->has_perf = true;
+        /* Kernel time must be seen at the very tick that is charged with it. */
+        timer_set_period(timer, EVERY_TICK_NS);
+        /* The timer has stood for this interval too, but nothing will for the last half. */
+        return (struct weight){channel.interval_ns / 2, meter_read(meter)};
+    }
+    bool report = meter->accounted_ns + channel.interval_ns - meter->reported_ns >= REPORT_EVERY_NS;
+    return (struct weight){channel.interval_ns, report ? meter_read(meter) : 0};
+}
+
+static struct weight weigh_timer_tick(struct meter *meter, int timer)
+{
+    int64_t user_ns, kernel_ns;
+    read_ticked_clocks(0, &user_ns, &kernel_ns);
+    int64_t new_user_ns = user_ns - meter->last_user_ns;
+    int64_t new_kernel_ns = MAX(kernel_ns - meter->last_kernel_ns, 0);
+    meter->last_user_ns = user_ns;
+    meter->last_kernel_ns += new_kernel_ns;
+
+    if (meter->has_perf && channel.ring.control->uses_perf) /* which sees only user mode */
+        return (struct weight){new_kernel_ns, 0};
+    if (meter->has_perf) {
+        meter->has_perf = meter->has_timer_tick = false;
+        timer_set_period(timer, channel.interval_ns);
+    }
+
+    int64_t period_ns = MAX(channel.interval_ns, channel.tick_ns);
+    int64_t cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
+    if (cpu_ns < 0)
+        return (struct weight){period_ns, 0};
+    /* More user time than ticks allow means that the signal was blocked. This stack did not
+     * spend it. The process-wide timer, though, may well pass a thread over. */
+    int64_t blocked_ns = channel.uses_itimer ? 0 : new_user_ns - period_ns - 2 * channel.tick_ns;
+    int64_t spent_ns = cpu_ns - meter->last_cpu_ns;
+    blocked_ns = MAX(MIN(blocked_ns, spent_ns - period_ns), 0);
+    meter->excluded_ns += blocked_ns;
+    spent_ns -= blocked_ns;
+    meter->last_cpu_ns = cpu_ns;
+
+    /* The first tick also stands for the time after the last, and for threads that meet none. */
+    if (!meter->has_timer_tick)
+        spent_ns = MAX((channel.tick_ns + period_ns) / 2, new_kernel_ns);
+    meter->has_timer_tick = true;
+    return (struct weight){spent_ns, MAX(cpu_ns - meter->excluded_ns, 0)};
+}
+
+struct weight meter_weigh(struct meter *meter, enum tick_source source, int timer)
+{
+    return source == TICK_PERF ? weigh_perf_tick(meter, timer) : weigh_timer_tick(meter, timer);
+}

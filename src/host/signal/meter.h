@@ -1,0 +1,46 @@
+/* Weighs a thread's ticks by CPU time. The worker then fits the weights to the thread's clock. */
+#ifndef WICK_HOST_SIGNAL_METER_H
+#define WICK_HOST_SIGNAL_METER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum tick_source { TICK_TIMER, TICK_PERF };
+
+struct meter {
+    int64_t excluded_ns;  /* of the thread's clock: before the start, paused, lost, or blocked */
+    int64_t accounted_ns; /* the rest of it, as far as samples have gone */
+    int64_t reported_ns;  /* accounted_ns when the clock was last sent */
+    int64_t last_cpu_ns, last_user_ns, last_kernel_ns; /* at the last timer tick */
+    int64_t deferred_ns, rest_until_ns;                /* ticks skipped after a costly walk */
+    bool has_perf;
+    bool has_timer_tick;
+};
+
+struct weight {
+    int64_t ns;     /* 0 if the tick needs no sample */
+    int64_t cpu_ns; /* as in struct sample_record */
+};
+
+/* For another thread, or with is_new for one whose clock starts now. */
+void meter_start(struct meter *meter, uint32_t tid, bool is_new);
+
+struct weight meter_weigh(struct meter *meter, enum tick_source source, int timer);
+
+/* The calling thread's CPU time that samples stand for, or 0 if it cannot be read. */
+int64_t meter_read(const struct meter *meter);
+
+/* Takes all time since the last sample out of the profile, and returns it. */
+int64_t meter_exclude(struct meter *meter);
+
+static inline void meter_account(struct meter *meter, struct weight weight)
+{
+    meter->accounted_ns += weight.ns;
+    if (weight.cpu_ns)
+        meter->accounted_ns = meter->reported_ns = weight.cpu_ns;
+}
+
+/* The first expiry is 1 ns away, so that a short thread is sampled at any tick that it meets. */
+bool timer_set_period(int timer, int64_t period_ns);
+
+#endif

@@ -1,0 +1,183 @@
+#include "host/signal/sample.h"
+
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+#include "host/signal/runtime.h"
+
+#include <sys/prctl.h>
+
+enum {
+    GAP_COPY_BYTES = 32 * 1024,
+    /* After a very deep walk, the host runs undisturbed for this many times as long. */
+    REST_FACTOR = 10,
+};
+
+_Atomic(const struct runtime *) active_runtime;
+
+static void send_name_if_changed(struct thread *thread)
+{
+    char name[THREAD_NAME_BYTES] = {0};
+    if (kernel_call(SYS_prctl, PR_GET_NAME, name) == 0 &&
+        !bytes_equal(name, thread->name, sizeof name) &&
+        channel_send(&(struct record){.type = RECORD_THREAD_NAME, .id = thread->id},
+                     sizeof(struct record), name))
+        copy_bytes(thread->name, name, sizeof name);
+}
+
+/* Fails if the sample would get the wrong labels. */
+static bool send_labels_if_changed(struct thread *thread)
+{
+    uint32_t version = thread->labels.version;
+    if (LIKELY(version == thread->labels_version) || version % 2)
+        return true;
+    size_t size = thread->labels.count * sizeof(struct label);
+    struct reservation reservation =
+        channel_reserve(RECORD_LABELS, 0, thread->id, sizeof(struct labels_record) + size);
+    struct labels_record *record = reservation.bytes;
+    if (!record)
+        return false;
+    copy_bytes(record->labels, thread->labels.items, size);
+    if (!ring_commit(reservation))
+        return false;
+    thread->labels_version = version;
+    return true;
+}
+
+static uint32_t count_shared(const struct thread *thread, const uint64_t *frames, uint32_t count)
+{
+    const uint64_t *previous = thread->frames[thread->previous_buffer] + thread->previous_count;
+    uint32_t shared = 0, limit = MIN(count, thread->previous_count);
+    while (shared < limit && *--previous == frames[count - 1 - shared])
+        shared++;
+    return shared;
+}
+
+static size_t copy_size(const struct thread *thread, uint64_t sp)
+{
+    size_t limit = channel.ship_stacks ? MAX_STACK_COPY_BYTES : GAP_COPY_BYTES;
+    bool on_own_stack = sp >= thread->stack_low && sp < thread->stack_top;
+    /* The entry point's frame may lie just above the known top. */
+    return on_own_stack ? MIN(thread->stack_top + 256 - sp, limit) : limit;
+}
+
+static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t size)
+{
+    const struct walk *walk = &thread->walk;
+    uint64_t sp = walk->gap.registers.value[REGISTER_SP];
+    copy_bytes(&copy->registers, &walk->gap.registers, sizeof copy->registers);
+    copy->first_frame = walk->gap_depth;
+    copy->pc_is_return_address = walk->gap.pc_is_return_address;
+    copy->address = sp - RED_ZONE_BYTES;
+    copy->size = memory_copy(thread->tid, copy->bytes, copy->address, size);
+    if (copy->size == 0) {
+        copy->address = sp;
+        copy->size = memory_copy(thread->tid, copy->bytes, sp, size);
+    }
+}
+
+static bool send_sample(struct thread *thread, uint16_t flags, int64_t time_ns,
+                        struct weight weight, uint32_t count)
+{
+    const struct walk *walk = &thread->walk;
+    uint32_t shared = walk->has_gap ? 0 : count_shared(thread, walk->frames, count);
+    size_t frame_bytes = (count - shared) * sizeof(uint64_t), copy_bytes_wanted = 0;
+    size_t size = sizeof(struct sample_record) + frame_bytes;
+    if (walk->has_gap) {
+        flags |= SAMPLE_COPY | (channel.ship_stacks ? SAMPLE_REFERENCE : 0);
+        copy_bytes_wanted =
+            RED_ZONE_BYTES + copy_size(thread, walk->gap.registers.value[REGISTER_SP]);
+        size += sizeof(struct stack_copy) + copy_bytes_wanted;
+    }
+
+    struct reservation reservation = channel_reserve(RECORD_SAMPLE, flags, thread->id, size);
+    struct sample_record *record = reservation.bytes;
+    if (!record)
+        return false;
+    record->time_ns = time_ns;
+    record->weight_ns = weight.ns;
+    record->cpu_ns = weight.cpu_ns;
+    record->shared_count = shared;
+    record->frame_count = count - shared;
+    copy_bytes(record->frames, walk->frames, frame_bytes);
+    if (walk->has_gap)
+        copy_stack(thread, (struct stack_copy *)(record->frames + count), copy_bytes_wanted);
+    if (!ring_commit(reservation))
+        return false;
+
+    thread->previous_buffer ^= 1;
+    /* The worker may replace frames from a copy, so those are not a base for the next sample. */
+    thread->previous_count = walk->has_gap ? 0 : count;
+    return true;
+}
+
+static uint32_t walk_stack(struct thread *thread, void *context)
+{
+    struct walk *walk = &thread->walk;
+    walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
+               thread->stack_low, thread->stack_top);
+    const struct runtime *runtime = active_runtime;
+    if (runtime) {
+        bool reached_root = runtime->walk(thread, context);
+        walk->has_gap = false; /* the worker could not put the runtime's frames back */
+        return walk_finish(walk, reached_root);
+    }
+    if (channel.ship_stacks) {
+        walk->has_gap = true;
+        walk->gap_depth = 0;
+        copy_bytes(&walk->gap, &walk->cursor, sizeof walk->gap);
+    }
+    bool reached_root = walk_all(walk);
+    if (walk->depth > MAX_FRAMES && !channel.ship_stacks)
+        walk->has_gap = false;
+    return walk_finish(walk, reached_root);
+}
+
+static void take_sample(struct thread *thread, enum tick_source source, struct weight weight,
+                        void *context)
+{
+    struct meter *meter = &thread->meter;
+    int64_t now_ns = monotonic_ns();
+    weight.ns += meter->deferred_ns;
+    meter->deferred_ns = 0;
+    if (UNLIKELY(now_ns > 0 && now_ns < meter->rest_until_ns)) {
+        meter->deferred_ns = weight.ns;
+        return;
+    }
+
+    bool sent = thread_announce(thread) && send_labels_if_changed(thread);
+    if (sent) {
+        if (!thread->name[0] || weight.cpu_ns)
+            send_name_if_changed(thread);
+        uint32_t count = walk_stack(thread, context);
+        sent = send_sample(thread, source == TICK_PERF ? SAMPLE_EXACT : 0, now_ns, weight, count);
+        /* Otherwise a walk longer than the interval would leave the host no time at all. */
+        if (UNLIKELY(thread->walk.depth > MAX_FRAMES / 2 || thread->walk.has_gap))
+            meter->rest_until_ns =
+                now_ns + MIN((monotonic_ns() - now_ns) * REST_FACTOR, 50 * NS_PER_MS);
+    }
+    if (LIKELY(sent)) {
+        meter_account(meter, weight);
+    } else {
+        channel.ring.control->lost_samples++;
+        channel.ring.control->lost_ns += meter_exclude(meter);
+    }
+}
+
+void sample_tick(struct thread *thread, enum tick_source source, void *context)
+{
+    bool was_open = channel.open;
+    uint32_t epoch = channel.epoch;
+    if (!channel_enter()) {
+        if (was_open && channel.open && epoch == channel.epoch) /* the worker has stopped */
+            thread_delete_timer(thread);
+        return;
+    }
+    if (LIKELY(thread->armed_epoch == channel.epoch)) {
+        struct weight weight = meter_weigh(&thread->meter, source, thread->timer);
+        if (UNLIKELY(channel.paused))
+            meter_exclude(&thread->meter);
+        else if (weight.ns > 0)
+            take_sample(thread, source, weight, context);
+    }
+    channel_leave();
+}

@@ -1,0 +1,9 @@
+#ifndef WICK_HOST_SIGNAL_SAMPLE_H
+#define WICK_HOST_SIGNAL_SAMPLE_H
+
+#include "host/signal/thread.h"
+
+/* Weighs a tick of the calling thread, walks its stack and sends the sample. */
+void sample_tick(struct thread *thread, enum tick_source source, void *context);
+
+#endif

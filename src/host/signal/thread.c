@@ -1,0 +1,45 @@
+#include "host/signal/thread.h"
+
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+
+SIGNAL_SAFE_TLS struct thread *current_thread;
+_Atomic(struct thread *) thread_slots[MAX_THREADS];
+
+struct thread *thread_find(uint32_t tid)
+{
+    struct thread *thread;
+    for (int slot = 0; slot < MAX_THREADS && (thread = thread_slots[slot]); slot++)
+        if (thread->state >= THREAD_FOUND && thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+bool thread_announce(struct thread *thread)
+{
+    if (thread->epoch == channel.epoch)
+        return true;
+    thread->id = channel_new_id(ID_THREAD);
+    thread->labels_version = thread->previous_count = 0;
+    thread->name[0] = '\0';
+
+    struct thread_start_record record = {
+        {.type = RECORD_THREAD_START,
+         .flags = channel.guest ? THREAD_IN_GUEST : 0,
+         .id = thread->id},
+        channel.pid,
+        thread->tid,
+        (uintptr_t)thread->start % 4096, /* the part that is the same in every process */
+    };
+    if (!channel_send(&record.header, sizeof record, NULL))
+        return false;
+    thread->epoch = channel.epoch;
+    return true;
+}
+
+void thread_delete_timer(struct thread *thread)
+{
+    int timer = atomic_exchange(&thread->timer, -1);
+    if (timer >= 0)
+        kernel_call(SYS_timer_delete, timer);
+}

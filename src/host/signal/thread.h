@@ -1,0 +1,80 @@
+/* What wick keeps for each thread of the host. While a thread is sampled, only it and its own
+ * signal handler touch the fields that are not atomic. */
+#ifndef WICK_HOST_SIGNAL_THREAD_H
+#define WICK_HOST_SIGNAL_THREAD_H
+
+#include "host/signal/entry.h"
+#include "host/signal/meter.h"
+#include "host/signal/unwind/walk.h"
+
+/* Any other TLS model may allocate on first use. */
+#define SIGNAL_SAFE_TLS __thread __attribute__((tls_model("initial-exec")))
+
+/* Each takes two memory mappings, of which the host must have plenty left. */
+enum { MAX_THREADS = 8192 };
+
+enum thread_state {
+    THREAD_FREE,
+    THREAD_STARTING, /* taken, but not yet running as this thread */
+    THREAD_FOUND,    /* armed by another thread; it finds this record at its first tick */
+    THREAD_RUNNING,
+};
+
+struct thread_labels {
+    _Atomic uint32_t version; /* odd during a change */
+    uint32_t count;
+    struct label items[MAX_LABELS];
+};
+
+struct thread {
+    _Atomic enum thread_state state;
+    _Atomic int timer;                          /* the kernel's id, or -1 */
+    _Atomic bool accepts_signals;               /* the host's own, of the tick's number */
+    _Atomic uint32_t arming_epoch, armed_epoch; /* ticks count once both are the channel's */
+    bool reports_its_end;
+    uint8_t destructor_rounds;
+    uint32_t tid;
+    uint64_t stack_low, stack_top; /* both 0 if not known */
+    stack_t host_signal_stack;     /* what the host believes is installed; size 0 for none */
+
+    /* Handed from pthread_create to the new thread: */
+    void *(*start)(void *);
+    void *argument;
+    size_t stack_size;
+    bool inherits_block;
+
+    /* What the worker knows of this thread: */
+    uint32_t epoch, id;
+    uint32_t labels_version;
+    uint32_t previous_count, previous_buffer;
+    char name[THREAD_NAME_BYTES];
+
+    void *runtime_data; /* the agent's; NULL when the thread starts */
+    void **fault_jump;  /* see fault_guard.h */
+    struct meter meter;
+    struct thread_labels labels;
+
+    /* Never cleared, so that their pages stay untouched until needed: */
+    struct walk walk;
+    uint64_t frames[2][MAX_FRAMES + 1];
+};
+
+extern SIGNAL_SAFE_TLS struct thread *current_thread;
+
+/* Records are reused but never unmapped, so anyone may look at any of them. */
+extern _Atomic(struct thread *) thread_slots[MAX_THREADS];
+
+static inline stack_t thread_signal_stack(struct thread *thread)
+{
+    return (stack_t){.ss_sp = (char *)thread - SIGNAL_STACK_BYTES, .ss_size = SIGNAL_STACK_BYTES};
+}
+
+/* A record that is in use for this tid, or NULL. */
+struct thread *thread_find(uint32_t tid);
+
+/* Introduces the thread to the worker, if that is not done yet. Needs the channel entered. */
+bool thread_announce(struct thread *thread);
+
+void thread_delete_timer(struct thread *thread);
+
+#endif

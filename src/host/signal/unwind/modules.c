@@ -1,0 +1,158 @@
+#include "host/signal/unwind/modules.h"
+
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+#include "host/signal/unwind/memory.h"
+#include "wire/elf_identity.h"
+
+#include <limits.h>
+
+enum { KNOWN_BUILDS = 2048, MAX_PROBES = 32 };
+
+struct loader loader;
+
+/* A build of a module, wherever it is loaded. Entries are claimed once and never freed. */
+static struct known_build {
+    _Atomic uint64_t key;
+    _Atomic uint32_t id;
+    _Atomic uint32_t announced_epoch;
+    _Atomic uint64_t announced_bias;
+} known_builds[KNOWN_BUILDS];
+
+static struct known_build *claim_build(uint64_t key)
+{
+    for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
+        struct known_build *build = &known_builds[((key >> 32) + probe) % KNOWN_BUILDS];
+        uint64_t found = build->key;
+        if (found == key || (!found && atomic_compare_exchange_strong(&build->key, &found, key)) ||
+            found == key)
+            return build;
+    }
+    return NULL;
+}
+
+static const Elf64_Ehdr *elf_header_at(uint64_t address)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
+    bool valid = bytes_equal(header->e_ident, ELFMAG, SELFMAG) && header->e_phoff < 4096 &&
+                 header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= 4096;
+    return valid ? header : NULL;
+}
+
+static bool find_segments(const struct found_object *found, struct eh_frame *tables)
+{
+    /* glibc unmaps a library just before it forgets it. */
+    if (loader.unloading && !memory_is_readable(found->start))
+        return false;
+    *tables = (struct eh_frame){found->eh_frame_header, found->link_map->l_addr,
+                                loader.executable_segments, loader.executable_segment_count};
+    if (found->link_map == loader.first_object)
+        return true;
+
+    /* If the kernel mapped the module with gaps, found->start is only that of one segment. */
+    const Elf64_Ehdr *header = elf_header_at(found->start);
+    if (!header && memory_is_readable(tables->bias))
+        header = elf_header_at(tables->bias);
+    if (header) {
+        tables->segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
+        tables->segment_count = header->e_phnum;
+    }
+    return header != NULL;
+}
+
+/* Fills in the record's build ID and fingerprint. */
+static void identify(const struct eh_frame *tables, struct module_record *record)
+{
+    const Elf64_Ehdr *header = NULL;
+    record->build_id_size = 0;
+    for (size_t i = 0; i < tables->segment_count; i++) {
+        const Elf64_Phdr *segment = &tables->segments[i];
+        uint64_t address = tables->bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && segment->p_offset == 0 && !header)
+            header = (const Elf64_Ehdr *)address;
+        if (segment->p_type != PT_NOTE)
+            continue;
+        struct dwarf_reader notes = eh_frame_reader_at(tables, address);
+        size_t size = MIN(segment->p_filesz, dwarf_remaining(&notes));
+        const uint8_t *id = elf_find_build_id(notes.next, size, segment->p_align, &size);
+        if (id) {
+            record->build_id_size = MIN(size, MAX_BUILD_ID_BYTES);
+            copy_bytes(record->build_id, id, record->build_id_size);
+            record->fingerprint = elf_fingerprint(id, size);
+            return;
+        }
+    }
+    record->fingerprint = elf_fingerprint(header, header ? elf_header_bytes(header) : 0);
+}
+
+/* Writes the absolute path if it can, and returns its length. */
+static size_t write_path(char *path, const char *name, uint16_t flags)
+{
+    long length = 0;
+    if (flags & MODULE_EXECUTABLE) {
+        length = kernel_call(SYS_readlinkat, -1, "/proc/thread-self/exe", path, PATH_MAX - 1);
+        return MAX(length, 0);
+    }
+    if (name[0] != '/' && !(flags & MODULE_VDSO)) {
+        length = MAX(kernel_call(SYS_getcwd, path, PATH_MAX / 2), 0);
+        if (length > 0)
+            path[length - 1] = '/';
+    }
+    size_t name_length = text_length(name, PATH_MAX - 1 - length);
+    copy_bytes(path + length, name, name_length);
+    return length + name_length;
+}
+
+/* Not inlined, so that only a first sight pays for the large frame. */
+__attribute__((noinline)) static bool announce(const struct found_object *found,
+                                               const struct eh_frame *tables, uint32_t id,
+                                               struct module_record *record)
+{
+    record->start = UINT64_MAX;
+    record->end = 0;
+    record->bias = tables->bias;
+    for (size_t i = 0; i < tables->segment_count; i++) {
+        const Elf64_Phdr *segment = &tables->segments[i];
+        if (segment->p_type == PT_LOAD) {
+            record->start = MIN(record->start, tables->bias + segment->p_vaddr);
+            record->end = MAX(record->end, tables->bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    uint16_t flags = found->link_map == loader.first_object ? MODULE_EXECUTABLE
+                     : record->start == loader.vdso_address ? MODULE_VDSO
+                                                            : 0;
+    record->header = (struct record){.type = RECORD_MODULE, .flags = flags, .id = id};
+    char path[PATH_MAX];
+    path[write_path(path, found->link_map->l_name, flags)] = '\0';
+    return channel_send(&record->header, sizeof *record, path);
+}
+
+bool module_find(uint64_t address, struct loaded_module *module)
+{
+    struct found_object found;
+    if (loader.find_object((void *)address, &found) != 0 || !find_segments(&found, &module->tables))
+        return false;
+    module->start = found.start;
+    module->size = found.end - found.start;
+
+    struct module_record record;
+    identify(&module->tables, &record);
+    uint64_t key = record.fingerprint;
+    if (!record.build_id_size) { /* two libraries may well have equal headers */
+        const char *name = found.link_map->l_name;
+        key = (key ^ elf_fingerprint(name, text_length(name, PATH_MAX))) | 1;
+    }
+    struct known_build *build = claim_build(key);
+    if (!build)
+        return false;
+    if (!build->id)
+        atomic_compare_exchange_strong(&build->id, &(uint32_t){0}, channel_new_id(ID_MODULE));
+    module->id = build->id;
+
+    if ((build->announced_epoch != channel.epoch || build->announced_bias != module->tables.bias) &&
+        announce(&found, &module->tables, module->id, &record)) {
+        build->announced_bias = module->tables.bias;
+        build->announced_epoch = channel.epoch;
+    }
+    return true;
+}

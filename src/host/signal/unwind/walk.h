@@ -1,0 +1,76 @@
+/* Walks one stack into frame words. A runtime's agent uses the same pieces for its own walk. */
+#ifndef WICK_HOST_UNWIND_WALK_H
+#define WICK_HOST_UNWIND_WALK_H
+
+#include "host/signal/unwind/cfi.h"
+#include "host/signal/unwind/modules.h"
+#include "wire/records.h"
+
+enum { MAX_WALK_STEPS = 1 << 20, WALK_MODULES = 8 };
+
+/* The frame that the walk has reached and not yet pushed. */
+struct cursor {
+    struct registers registers;
+    bool pc_is_return_address;
+};
+
+struct walk {
+    struct cursor cursor;
+    uint64_t *frames; /* leaf first; room for MAX_FRAMES + 1 */
+    uint64_t stack_top;
+    uint32_t depth; /* frames pushed, which may be more than are kept */
+
+    /* The first frame without CFI whose module may have .debug_frame, for the worker to resume. */
+    bool has_gap;
+    uint32_t gap_depth;
+    struct cursor gap;
+
+    bool followed_frame_pointer; /* in the last guess */
+
+    uint32_t module_count;
+    struct loaded_module modules[WALK_MODULES]; /* met in this walk */
+    struct memory memory;
+    struct cfi_scratch scratch;
+};
+
+enum walk_end {
+    WALK_ROOT,
+    WALK_BROKEN,
+    WALK_GENERATED_CODE, /* the cursor is at code outside every module */
+};
+
+/* [stack_low, stack_top) is the thread's own stack, or empty if that is not known. */
+void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32_t tid,
+                uint64_t stack_low, uint64_t stack_top);
+
+/* Pushes frames from the cursor on, for as long as they are in modules. */
+enum walk_end walk_native(struct walk *walk);
+
+/* Pushes the cursor's frame as a bare address, and guesses its caller. */
+bool walk_generated(struct walk *walk);
+
+/* Both of the above in turn, to the end. Returns whether that was the root. */
+bool walk_all(struct walk *walk);
+
+/* Moves the cursor to a caller of which only these registers are known. */
+void walk_move(struct walk *walk, uint64_t return_address, uint64_t sp, uint64_t fp);
+
+/* Puts the frames in order, marks what is missing, and returns how many there are. */
+uint32_t walk_finish(struct walk *walk, bool reached_root);
+
+/* Past MAX_FRAMES, the root-side half of the array becomes a circular buffer. */
+static inline void walk_push(struct walk *walk, uint64_t word)
+{
+    uint32_t depth = walk->depth++;
+    walk->frames[depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2)] = word;
+}
+
+/* For guess.c: */
+
+/* NULL for generated code. The result lasts until the next call. */
+const struct loaded_module *walk_module(struct walk *walk, uint64_t address);
+
+/* Steps without CFI. Returns WALK_GENERATED_CODE if it moved the cursor. */
+enum walk_end walk_guess(struct walk *walk, bool in_module);
+
+#endif

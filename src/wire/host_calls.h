@@ -1,0 +1,62 @@
+/* The system calls that the library makes in a host. A seccomp filter may kill for any of them,
+ * and a new program cannot read the filters that it inherits. So the session key carries a mask
+ * of the calls to leave out: bit N stands for host_calls[N]. */
+#ifndef WICK_WIRE_HOST_CALLS_H
+#define WICK_WIRE_HOST_CALLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+struct host_call {
+    long number;
+    long first_argument; /* which filters often test; with zeros after it, the call is harmless */
+};
+
+static const struct host_call host_calls[] = {
+    {SYS_socket, AF_UNIX},
+    {SYS_connect, -1},
+    {SYS_getsockopt, -1},
+    {SYS_sendmsg, -1},
+    {SYS_memfd_create, 0},
+    {SYS_ftruncate, -1},
+    {SYS_fcntl, -1},
+    {SYS_readlinkat, -1},
+    {SYS_getcwd, 0},
+    {SYS_timer_create, -1},
+    {SYS_timer_settime, -1},
+    {SYS_timer_delete, -1},
+    {SYS_setitimer, -1},
+    {SYS_clock_gettime, 0},
+    {SYS_clock_getres, 0},
+    {SYS_sigaltstack, 0},
+    {SYS_rt_sigaction, 0},
+    {SYS_rt_sigprocmask, 0},
+    {SYS_rt_tgsigqueueinfo, 0},
+    {SYS_rt_sigqueueinfo, 0},
+    {SYS_tgkill, 0},
+    {SYS_getpid, 0},
+    {SYS_getppid, 0},
+    {SYS_gettid, 0},
+    {SYS_geteuid, 0},
+    {SYS_getrusage, 0},
+    {SYS_prlimit64, 0},
+    {SYS_prctl, PR_GET_NAME},
+    {SYS_process_vm_readv, 0},
+    {SYS_sched_getaffinity, 0},
+    {SYS_sched_yield, 0},
+    {SYS_futex, 0},
+};
+
+/* Whether this process runs under any seccomp filter. */
+bool seccomp_is_active(void);
+
+/* Makes the call in a child of its own, to see whether a filter kills for it. */
+bool call_is_survivable(struct host_call call);
+
+/* The mask of host_calls that the filters of this process kill for. */
+uint64_t probe_forbidden_calls(void);
+
+#endif

@@ -1,0 +1,217 @@
+/* What travels from a profiled process to the worker. Both come from one build of wick. */
+#ifndef WICK_WIRE_RECORDS_H
+#define WICK_WIRE_RECORDS_H
+
+#include "registers.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    WIRE_VERSION = 1,
+    TOKEN_BYTES = 16,
+    MAX_FRAMES = 2048, /* a deeper stack keeps both ends */
+    MAX_STACK_COPY_BYTES = 256 * 1024,
+    MAX_BUILD_ID_BYTES = 32,
+    THREAD_NAME_BYTES = 16,
+    MAX_LABELS = 8,
+    LABEL_KEY_BYTES = 32,
+    LABEL_VALUE_BYTES = 128,
+    /* The si_fd of perf ticks, which tells them from the host's own I/O signals. */
+    PERF_TICK_FD = 1019,
+};
+
+enum hello_flag {
+    HELLO_FORKED = 1,
+    HELLO_MIDWAY = 2, /* CPU time before now is not part of the profile */
+    HELLO_PAUSED = 4,
+    HELLO_ITIMER = 8,
+    HELLO_NO_PERF = 16,
+};
+
+enum hello_fd { HELLO_FD_RING, HELLO_FD_ROOT, HELLO_FD_EXECUTABLE, HELLO_FD_COUNT };
+
+/* The one message sent over the socket. The ring's descriptor is always there. */
+struct hello {
+    uint32_t version;
+    uint32_t flags;
+    uint8_t token[TOKEN_BYTES];
+    uint32_t pid, parent_pid; /* in the sender's pid namespace */
+    uint32_t cell_count;
+    uint32_t fds_sent; /* a bit for each enum hello_fd */
+    int64_t process_cpu_ns, children_cpu_ns;
+    char program[64];
+};
+
+/* A frame is one word: two bits of kind, then what that kind needs. */
+enum word_kind { WORD_ADDRESS, WORD_MODULE, WORD_FUNCTION, WORD_MARKER };
+
+#define WORD_TRUNCATED ((uint64_t)WORD_MARKER << 62)
+#define WORD_SKIPPED (WORD_TRUNCATED + 1)
+#define MAX_MODULE_ID ((UINT32_C(1) << 22) - 1)
+#define MAX_FUNCTION_ID ((UINT32_C(1) << 28) - 1)
+#define ELF_ADDRESS_MASK ((UINT64_C(1) << 40) - 1)
+
+/* Code outside every module. */
+static inline uint64_t word_of_address(uint64_t address)
+{
+    return address << 2 >> 2;
+}
+
+/* Relative to its module, so that a reused address cannot get the wrong name. */
+static inline uint64_t word_of_module(uint32_t id, uint64_t elf_address)
+{
+    return (uint64_t)WORD_MODULE << 62 | (uint64_t)id << 40 | (elf_address & ELF_ADDRESS_MASK);
+}
+
+/* A function that a runtime's agent named. flags are the profile's enum frame_flag. */
+static inline uint64_t word_of_function(uint32_t id, uint32_t line, uint32_t flags)
+{
+    return (uint64_t)WORD_FUNCTION << 62 | (uint64_t)(flags & 0x3f) << 56 |
+           (uint64_t)(id & MAX_FUNCTION_ID) << 28 | (line & 0xfffffff);
+}
+
+static inline enum word_kind word_kind(uint64_t word)
+{
+    return word >> 62;
+}
+
+static inline uint32_t word_module_id(uint64_t word)
+{
+    return word >> 40 & MAX_MODULE_ID;
+}
+
+static inline uint32_t word_function_id(uint64_t word)
+{
+    return word >> 28 & MAX_FUNCTION_ID;
+}
+
+static inline uint32_t word_line(uint64_t word)
+{
+    return word & 0xfffffff;
+}
+
+static inline uint32_t word_frame_flags(uint64_t word)
+{
+    return word >> 56 & 0x3f;
+}
+
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_MODULE,
+    RECORD_FUNCTION,
+    RECORD_THREAD_START,
+    RECORD_THREAD_NAME,
+    RECORD_THREAD_END,
+    RECORD_LABELS,
+    RECORD_CLOCKS,
+    RECORD_EXEC,
+    RECORD_NOTE,
+    RECORD_WRITE,
+    RECORD_TYPE_COUNT,
+};
+
+/* A record's text ends with a NUL, which is the record's last byte. */
+struct record {
+    uint32_t size; /* in bytes, with this header */
+    uint16_t type;
+    uint16_t flags;
+    uint32_t id; /* of the thread, module or function that it is about */
+    uint32_t unused;
+};
+
+enum sample_flag {
+    SAMPLE_EXACT = 1,     /* a perf tick: its weight is measured, not estimated */
+    SAMPLE_COPY = 2,      /* a struct stack_copy follows the frames */
+    SAMPLE_REFERENCE = 4, /* unwind the copy with libunwind, and compare */
+};
+
+struct sample_record {
+    struct record header;
+    int64_t time_ns; /* CLOCK_MONOTONIC */
+    int64_t weight_ns;
+    int64_t cpu_ns; /* the thread's sampled CPU time so far, or 0 if it was not read */
+    /* The root-side frames that the thread's previous sample also had are not sent again. */
+    uint32_t shared_count;
+    uint32_t frame_count;
+    uint64_t frames[]; /* leaf first */
+};
+
+struct stack_copy {
+    struct registers registers;
+    uint64_t address;
+    uint32_t size;
+    uint16_t first_frame; /* the index of the frame that the registers belong to */
+    uint16_t pc_is_return_address;
+    uint8_t bytes[];
+};
+
+enum module_flag { MODULE_EXECUTABLE = 1, MODULE_VDSO = 2 };
+
+struct module_record {
+    struct record header;
+    uint64_t start, end, bias;
+    uint64_t fingerprint; /* see wire/elf_identity.h */
+    uint8_t build_id[MAX_BUILD_ID_BYTES];
+    uint64_t build_id_size;
+    char path[];
+};
+
+/* May come after samples that use its id; those wait for it, for a while. */
+struct function_record {
+    struct record header;
+    uint32_t kind; /* the profile's enum function_kind */
+    uint32_t start_line;
+    char text[]; /* the name, a NUL, the file */
+};
+
+enum thread_flag { THREAD_IN_GUEST = 1 };
+
+struct thread_start_record {
+    struct record header;
+    uint32_t pid, tid;
+    uint64_t entry; /* short threads that start alike are weighed together */
+};
+
+struct thread_end_record {
+    struct record header;
+    int64_t cpu_ns;
+};
+
+struct label {
+    char key[LABEL_KEY_BYTES];
+    char value[LABEL_VALUE_BYTES];
+};
+
+struct labels_record {
+    struct record header;
+    struct label labels[];
+};
+
+enum clocks_reason { CLOCKS_PAUSE, CLOCKS_RESUME, CLOCKS_EXEC, CLOCKS_EXIT };
+
+/* The header's flags are the reason. */
+struct clocks_record {
+    struct record header;
+    int64_t process_cpu_ns, children_cpu_ns;
+};
+
+enum exec_flag { EXEC_FAILED = 1 };
+
+/* RECORD_THREAD_NAME, RECORD_NOTE, and RECORD_EXEC, whose id is the pid and whose text is the
+ * program's name. */
+struct text_record {
+    struct record header;
+    char text[];
+};
+
+enum write_flag { WRITE_THREADS = 1, WRITE_LINES = 2, WRITE_LAST = 4 };
+
+/* A request that the host waits for; the id is its number. */
+struct write_record {
+    struct record header;
+    int64_t since_ns; /* only samples from this time on; 0 for all */
+    char path[];      /* "" for the recording's own outputs */
+};
+
+#endif

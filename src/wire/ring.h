@@ -1,0 +1,101 @@
+/* The memory that a profiled process shares with the worker: a control block, then a lock-free
+ * ring of records with many producers and one consumer.
+ *
+ * The ring is an array of cells, with one claim word for each. Positions count cells and never
+ * wrap. A record takes adjacent cells, and only its first cell's claim matters. A producer owns
+ * the cells once it has swapped that claim; any producer may then move the head past them. So a
+ * claim always says how long its record is, even if the producer dies at the next instruction.
+ *
+ *   WRITING -> READY       the producer commits
+ *   WRITING -> ABANDONED   the consumer gives up waiting, and counts the loss
+ *   ABANDONED -> PADDING   the producer was only slow; until then each lap steps over its cells
+ *
+ * The worker trusts none of this memory. */
+#ifndef WICK_WIRE_RING_H
+#define WICK_WIRE_RING_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    RING_CELL_BYTES = 64,
+    RING_MIN_CELLS = 1 << 8,
+    RING_MAX_CELLS = 1 << 19,
+    RING_CONTROL_BYTES = 4096,
+    MODULE_HINT_BITS = 4096,
+};
+
+enum claim_state { CLAIM_WRITING, CLAIM_READY, CLAIM_PADDING, CLAIM_ABANDONED };
+
+enum id_kind { ID_THREAD, ID_MODULE, ID_FUNCTION, ID_KIND_COUNT };
+
+struct ring_control {
+    /* Written by the host: */
+    alignas(64) _Atomic uint64_t head;
+    _Atomic uint64_t lost_samples;
+    _Atomic int64_t lost_ns;
+    _Atomic uint32_t last_id[ID_KIND_COUNT];
+    _Atomic uint32_t refuses_perf; /* a count of reasons, such as an exec under way */
+
+    /* Written by the worker: */
+    alignas(64) _Atomic uint64_t tail;
+    _Atomic uint32_t heartbeat;
+    _Atomic uint32_t stopped;   /* nobody reads any more */
+    _Atomic uint32_t uses_perf; /* perf ticks may still come */
+    _Atomic uint32_t answered;  /* a futex: the number of the last request done */
+    char answer[1024];          /* why it failed, or "" */
+    /* By module id: shipping the stack would not help, for want of .debug_frame. */
+    _Atomic uint64_t lacks_debug_frame[MODULE_HINT_BITS / 64];
+};
+_Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
+
+/* One side's private view of the mapping. */
+struct ring {
+    struct ring_control *control;
+    _Atomic uint64_t *claims;
+    char *cells;
+    uint64_t cell_count; /* a power of two */
+};
+
+static inline size_t ring_bytes(uint64_t cell_count)
+{
+    return RING_CONTROL_BYTES + cell_count * (sizeof(uint64_t) + RING_CELL_BYTES);
+}
+
+static inline struct ring ring_view(void *mapping, uint64_t cell_count)
+{
+    char *claims = (char *)mapping + RING_CONTROL_BYTES;
+    return (struct ring){mapping, (void *)claims, claims + cell_count * sizeof(uint64_t),
+                         cell_count};
+}
+
+/* A claim holds position + 1, so that fresh memory claims nothing. */
+static inline uint64_t claim_make(uint64_t position, uint64_t cells, enum claim_state state)
+{
+    return (position + 1) << 18 | cells << 2 | state;
+}
+
+static inline int64_t claim_position(uint64_t claim)
+{
+    return (int64_t)(claim >> 18) - 1;
+}
+
+static inline uint64_t claim_cells(uint64_t claim)
+{
+    return claim >> 2 & 0xffff;
+}
+
+static inline enum claim_state claim_state(uint64_t claim)
+{
+    return claim & 3;
+}
+
+static inline uint64_t claim_with_state(uint64_t claim, enum claim_state state)
+{
+    return (claim & ~UINT64_C(3)) | state;
+}
+
+#endif
