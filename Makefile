@@ -19,7 +19,8 @@ LIBWICK := $(BUILD)/lib/libwick.so
 PACKAGES := build-essential pkg-config
 WORKER_LIBRARIES := zlib
 WORKER_LDLIBS := -liberty -lm -pthread
-WORKER_SOURCES := $(wildcard src/common/*.c src/util/*.c src/profile/*.c)
+WORKER_SOURCES := $(wildcard src/common/*.c src/wire/*.c src/util/*.c src/profile/*.c \
+                             src/collect/*.c src/aggregate/*.c)
 COMMAND_SOURCES := $(wildcard tools/wick/*.c)
 # Headers that must be generated before anything compiles.
 GENERATED :=
@@ -29,9 +30,9 @@ GENERATED :=
 .PHONY: all deps clean
 
 include $(sort $(wildcard mk/parts/*.mk))
-include mk/worker.mk mk/test.mk mk/lint.mk
+include mk/library.mk mk/worker.mk mk/test.mk mk/lint.mk
 
-all: $(WICK)
+all: $(WICK) $(LIBWICK)
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 deps:

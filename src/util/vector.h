@@ -46,8 +46,8 @@ static inline void *vector_grow(void *items, size_t *capacity, size_t wanted, si
 #define vector_free(vector) (free((vector)->items), memset(vector, 0, sizeof *(vector)))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): item is a name being declared */
-#define vector_each(item, vector)                            \
-    for (__typeof__((vector)->items) item = (vector)->items; \
+#define vector_each(item, vector)                              \
+    for (__typeof__(*(vector)->items) *item = (vector)->items; \
          item && item < (vector)->items + (vector)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

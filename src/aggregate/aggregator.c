@@ -1,0 +1,178 @@
+#include "aggregate/mailbox.h"
+#include "aggregate/messages.h"
+#include "util/clock.h"
+
+#include <stdarg.h>
+
+#define BATCH_NS (100 * NS_PER_MS)
+
+enum { BATCH_BYTES = 256 << 10, MAX_BACKLOG_BYTES = 256 << 20 };
+
+struct aggregator {
+    struct mailbox mailbox;
+    pthread_t thread;
+    bool has_thread;
+    int64_t flushed_ns;
+    struct aggregation aggregation; /* the thread's, once it runs */
+};
+
+/* Returns false after the last message. */
+static bool apply_batch(struct aggregator *aggregator, const message_batch *batch)
+{
+    bool goes_on = true;
+    for (size_t at = 0; at < batch->count; at += 1 + batch->items[at]) {
+        const struct message *message = (const void *)(batch->items + at + 1);
+        aggregation_apply(&aggregator->aggregation, message);
+        goes_on &= message->type != MESSAGE_FINISH;
+    }
+    return goes_on;
+}
+
+static void *run(void *data)
+{
+    struct aggregator *aggregator = data;
+    message_batch batch = {0};
+    do
+        mailbox_receive(&aggregator->mailbox, &batch);
+    while (apply_batch(aggregator, &batch));
+    vector_free(&batch);
+    return NULL;
+}
+
+struct aggregator *aggregator_start(const struct aggregator_settings *settings)
+{
+    struct aggregator *aggregator = xcalloc(1, sizeof *aggregator);
+    aggregator->mailbox = MAILBOX_INIT;
+    aggregator->flushed_ns = clock_ns(CLOCK_MONOTONIC);
+    aggregation_init(&aggregator->aggregation, settings);
+    return aggregator;
+}
+
+static struct message *post(struct aggregator *aggregator, enum message_type type,
+                            struct image_handle *image, const void *body, size_t size)
+{
+    struct message *message = mailbox_compose(&aggregator->mailbox, sizeof *message + size);
+    *message = (struct message){.type = type, .fd = -1, .image = image};
+    if (size)
+        memcpy(message->body, body, size);
+    return message;
+}
+
+void aggregator_flush(struct aggregator *aggregator, bool urgent)
+{
+    message_batch *draft = &aggregator->mailbox.draft;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!urgent && now_ns - aggregator->flushed_ns < BATCH_NS &&
+        draft->count * sizeof *draft->items < BATCH_BYTES)
+        return;
+    aggregator->flushed_ns = now_ns;
+
+    if (!aggregator->has_thread)
+        aggregator->has_thread = pthread_create(&aggregator->thread, NULL, run, aggregator) == 0;
+    if (aggregator->has_thread) {
+        mailbox_send(&aggregator->mailbox);
+    } else { /* at a limit on processes, the work is done here */
+        apply_batch(aggregator, draft);
+        draft->count = 0;
+    }
+}
+
+/* A run that ends before the first batch is due should not take longer to name than to run. */
+static void hurry_if_brief(struct aggregator *aggregator)
+{
+    struct recording *recording = &aggregator->aggregation.recording;
+    if (!aggregator->has_thread && clock_ns(CLOCK_MONOTONIC) - recording->start_ns < BATCH_NS)
+        symbolizer_hurry(recording->symbolizer);
+}
+
+bool aggregator_is_behind(const struct aggregator *aggregator)
+{
+    return aggregator->mailbox.sent_bytes > MAX_BACKLOG_BYTES;
+}
+
+struct image_handle *aggregator_add_image(struct aggregator *aggregator,
+                                          const struct image_source *source, struct ring ring)
+{
+    struct image_handle *image = xmalloc(sizeof *image);
+    *image = (struct image_handle){.source = *source, .ring = ring};
+    post(aggregator, MESSAGE_ADD_IMAGE, image, NULL, 0);
+    return image;
+}
+
+void aggregator_end_image(struct aggregator *aggregator, struct image_handle *image)
+{
+    post(aggregator, MESSAGE_END_IMAGE, image, NULL, 0);
+}
+
+void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
+                           const struct module_record *record, uint32_t file_number, int fd)
+{
+    struct message *message = post(aggregator, MESSAGE_MODULE, image, record, record->header.size);
+    message->number = file_number;
+    message->fd = fd;
+}
+
+void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
+                           const struct record *record)
+{
+    post(aggregator, MESSAGE_RECORD, image, record, record->size);
+}
+
+void aggregator_account(struct aggregator *aggregator, struct image_handle *image,
+                        struct image_time time)
+{
+    post(aggregator, MESSAGE_ACCOUNT, image, &time, sizeof time);
+}
+
+void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns)
+{
+    if (cpu_ns > 0)
+        post(aggregator, MESSAGE_UNSAMPLED, NULL, program, strlen(program) + 1)->number = cpu_ns;
+}
+
+void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    post(aggregator, MESSAGE_NOTE, NULL, text, strlen(text) + 1);
+    free(text);
+}
+
+void aggregator_answer(struct aggregator *aggregator, struct image_handle *image,
+                       const struct write_record *record, const char *refusal)
+{
+    if (!record->path[0])
+        hurry_if_brief(aggregator);
+    post(aggregator, MESSAGE_ANSWER, image, record, record->header.size)->refusal = refusal;
+    aggregator_flush(aggregator, true);
+}
+
+void aggregator_checkpoint(struct aggregator *aggregator)
+{
+    post(aggregator, MESSAGE_CHECKPOINT, NULL, NULL, 0);
+}
+
+void aggregator_write(struct aggregator *aggregator)
+{
+    post(aggregator, MESSAGE_WRITE, NULL, NULL, 0);
+    aggregator_flush(aggregator, true);
+}
+
+struct profile *aggregator_finish(struct aggregator *aggregator, struct recording_counts *counts)
+{
+    hurry_if_brief(aggregator);
+    post(aggregator, MESSAGE_FINISH, NULL, NULL, 0);
+    if (aggregator->has_thread) {
+        mailbox_send(&aggregator->mailbox);
+        pthread_join(aggregator->thread, NULL);
+    } else {
+        apply_batch(aggregator, &aggregator->mailbox.draft);
+    }
+    struct profile *profile = aggregator->aggregation.recording.profile;
+    *counts = aggregator->aggregation.recording.counts;
+    mailbox_free(&aggregator->mailbox);
+    free(aggregator);
+    return profile;
+}

@@ -1,0 +1,118 @@
+#include "aggregate/frame_map.h"
+
+#define UNKNOWN_FRAME "[unknown]"
+
+enum { MAX_MODULES = 16384 };
+
+struct named_function {
+    uint32_t id;
+    function_id function;
+};
+
+void frame_map_init(struct frame_map *map, struct profile *profile, struct symbolizer *symbolizer,
+                    const struct jit_source *jit_source)
+{
+    *map = (struct frame_map){
+        .profile = profile,
+        .symbolizer = symbolizer,
+        .modules = TABLE_MAP(struct mapped_module, arrival),
+        .functions = TABLE_MAP(struct named_function, function),
+        .jit_source = *jit_source,
+    };
+}
+
+void frame_map_free(struct frame_map *map)
+{
+    if (map->jit)
+        jit_symbols_free(map->jit);
+    table_clear(&map->modules);
+    table_clear(&map->functions);
+}
+
+void frame_map_add_module(struct frame_map *map, const struct module_record *record,
+                          struct binary *binary)
+{
+    struct mapped_module module = {record->header.id, ++map->arrivals, binary,
+                                   record->start,     record->end,     record->bias};
+    if (map->modules.count < MAX_MODULES)
+        *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
+            module;
+}
+
+void frame_map_add_function(struct frame_map *map, const struct function_record *record)
+{
+    size_t name_size = strlen(record->text) + 1;
+    bool has_file = name_size < record->header.size - sizeof *record;
+    struct function function = {
+        .name = profile_add_string(map->profile, record->text[0] ? record->text : UNKNOWN_FRAME),
+        .file = has_file ? profile_add_string(map->profile, record->text + name_size) : 0,
+        .kind = record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT,
+        .start_line = record->start_line,
+    };
+    struct named_function named = {record->header.id, profile_add_function(map->profile, function)};
+    *(struct named_function *)table_at(&map->functions, table_intern(&map->functions, &named)) =
+        named;
+}
+
+const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id)
+{
+    return table_find(&map->modules, &id);
+}
+
+const struct mapped_module *frame_map_module_at(const struct frame_map *map, uint64_t address)
+{
+    const struct mapped_module *found = NULL;
+    for (uint32_t i = 0; i < map->modules.count; i++) {
+        const struct mapped_module *module = table_at(&map->modules, i);
+        if (address >= module->start && address < module->end &&
+            (!found || module->arrival > found->arrival))
+            found = module;
+    }
+    return found;
+}
+
+static const struct named_function *find_function(const struct frame_map *map, uint64_t word)
+{
+    return table_find(&map->functions, &(uint32_t){word_function_id(word)});
+}
+
+bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (word_kind(words[i]) == WORD_FUNCTION && !find_function(map, words[i]))
+            return false;
+    return true;
+}
+
+/* For a word that stands for exactly one frame. */
+static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_ns)
+{
+    if (word_kind(word) == WORD_ADDRESS) {
+        if (!map->jit)
+            map->jit = jit_symbols_new(map->symbolizer, &map->jit_source);
+        return jit_symbols_frame(map->jit, word, time_ns);
+    }
+    if (word == WORD_TRUNCATED || word == WORD_SKIPPED)
+        return profile_add_named_frame(map->profile,
+                                       word == WORD_SKIPPED ? MARKER_SKIPPED : MARKER_TRUNCATED,
+                                       FUNCTION_MARKER);
+
+    const struct named_function *named =
+        word_kind(word) == WORD_FUNCTION ? find_function(map, word) : NULL;
+    if (!named)
+        return profile_add_named_frame(map->profile, UNKNOWN_FRAME, FUNCTION_NATIVE);
+    uint32_t flags = word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
+    return profile_add_frame(map->profile, (struct frame){named->function, word_line(word), flags});
+}
+
+stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns)
+{
+    const struct mapped_module *module =
+        word_kind(word) == WORD_MODULE ? frame_map_module(map, word_module_id(word)) : NULL;
+    if (!module)
+        return profile_add_stack(map->profile, caller, single_frame(map, word, time_ns));
+    struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
+    for (uint32_t i = 0; i < span.count; i++)
+        caller = profile_add_stack(map->profile, caller, span.frames[i]);
+    return caller;
+}

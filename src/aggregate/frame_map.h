@@ -1,0 +1,42 @@
+/* What an image's frame words mean: its modules, its runtime's functions, its generated code. */
+#ifndef WICK_AGGREGATE_FRAME_MAP_H
+#define WICK_AGGREGATE_FRAME_MAP_H
+
+#include "symbolize/symbolizer.h"
+#include "wire/records.h"
+
+struct mapped_module {
+    uint32_t id;
+    uint32_t arrival; /* of two at one address, the later is the one there now */
+    struct binary *binary;
+    uint64_t start, end, bias;
+};
+
+struct frame_map {
+    struct profile *profile;
+    struct symbolizer *symbolizer;
+    struct table modules, functions;
+    uint32_t arrivals;
+    struct jit_source jit_source;
+    struct jit_symbols *jit; /* made on first use */
+};
+
+void frame_map_init(struct frame_map *map, struct profile *profile, struct symbolizer *symbolizer,
+                    const struct jit_source *jit_source);
+void frame_map_free(struct frame_map *map);
+
+void frame_map_add_module(struct frame_map *map, const struct module_record *record,
+                          struct binary *binary);
+void frame_map_add_function(struct frame_map *map, const struct function_record *record);
+
+/* Both give NULL for a module that the host has not announced. */
+const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id);
+const struct mapped_module *frame_map_module_at(const struct frame_map *map, uint64_t address);
+
+/* Whether every runtime function among the words has its name yet. */
+bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size_t count);
+
+/* Extends a stack by the frames of one word. time_ns is on CLOCK_MONOTONIC. */
+stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns);
+
+#endif

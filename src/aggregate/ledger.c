@@ -1,0 +1,77 @@
+#include "aggregate/ledger.h"
+
+#include "common/macros.h"
+
+#define WINDOW_NS (100 * NS_PER_MS)
+/* Kernel time comes a tick at a time, so a window may have spent some and seen none. */
+#define MAX_CARRIED_NS (32 * NS_PER_MS)
+
+enum { MAX_STRETCH = 2, MAX_ENTRIES = 4096 };
+
+void add_marked_time(struct profile *profile, const char *marker, origin_id origin, int64_t time_ns,
+                     int64_t value)
+{
+    if (value <= 0)
+        return;
+    frame_id frame = profile_add_named_frame(profile, marker, FUNCTION_MARKER);
+    stack_id stack = profile_add_stack(profile, 0, frame);
+    profile_add_sample(profile, (struct sample){stack, origin, time_ns, value, 0});
+}
+
+void ledger_add(struct ledger *ledger, struct sample sample, bool exact)
+{
+    vector_push(&ledger->entries, (struct ledger_entry){sample, exact});
+    ledger->origin = sample.origin;
+    ledger->time_ns = sample.time_ns;
+}
+
+bool ledger_is_due(const struct ledger *ledger)
+{
+    return ledger->budget_ns >= WINDOW_NS || ledger->entries.count >= MAX_ENTRIES;
+}
+
+static void give_out(struct ledger *ledger, struct profile *profile, int64_t max_carried_ns)
+{
+    double exact = 0, estimated = 0, budget = MAX(ledger->budget_ns, 0);
+    vector_each (entry, &ledger->entries)
+        *(entry->exact ? &exact : &estimated) += entry->sample.value;
+
+    double covered = MIN(MAX(budget - exact, estimated / MAX_STRETCH), estimated * MAX_STRETCH);
+    /* Perf's clock also runs while a hypervisor has taken the CPU away. */
+    double scale = exact + covered > budget ? budget / (exact + covered) : 1;
+    vector_each (entry, &ledger->entries) {
+        double stretch = entry->exact || estimated == 0 ? 1 : covered / estimated;
+        entry->sample.value = (int64_t)(entry->sample.value * stretch * scale);
+        ledger->budget_ns -= entry->sample.value;
+        profile_add_sample(profile, entry->sample);
+    }
+    ledger->entries.count = 0;
+
+    int64_t unexplained_ns = MAX(ledger->budget_ns - max_carried_ns, 0);
+    ledger->budget_ns -= unexplained_ns;
+    if (unexplained_ns >= NS_PER_US) /* less is rounding */
+        add_marked_time(profile, MARKER_UNSAMPLED, ledger->origin, ledger->time_ns, unexplained_ns);
+}
+
+void ledger_settle(struct ledger *ledger, struct profile *profile)
+{
+    give_out(ledger, profile, MAX_CARRIED_NS);
+}
+
+void ledger_close(struct ledger *ledger, struct profile *profile)
+{
+    give_out(ledger, profile, 0);
+    vector_free(&ledger->entries);
+    ledger->budget_ns = 0;
+}
+
+void ledger_merge(struct ledger *into, struct ledger *from)
+{
+    vector_each (entry, &from->entries)
+        vector_push(&into->entries, *entry);
+    into->budget_ns += from->budget_ns;
+    into->origin = from->origin;
+    into->time_ns = from->time_ns;
+    vector_free(&from->entries);
+    from->budget_ns = 0;
+}

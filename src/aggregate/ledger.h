@@ -1,0 +1,40 @@
+/* Fits the weights of a thread's samples to the CPU time that the kernel charged it.
+ *
+ * Samples wait here until about a tenth of a second has been spent. Perf ticks keep their weight;
+ * timer ticks, which are estimates, stretch or shrink to cover the rest. Time that they cannot
+ * plausibly cover becomes [unsampled]. So the values never add up to more than the time. */
+#ifndef WICK_AGGREGATE_LEDGER_H
+#define WICK_AGGREGATE_LEDGER_H
+
+#include "profile/profile.h"
+
+struct ledger_entry {
+    struct sample sample;
+    bool exact;
+};
+
+/* All zero is empty. */
+struct ledger {
+    VECTOR(struct ledger_entry) entries;
+    int64_t budget_ns; /* spent, and not yet given to a sample */
+    origin_id origin;  /* for [unsampled] */
+    int64_t time_ns;
+};
+
+void ledger_add(struct ledger *ledger, struct sample sample, bool exact);
+bool ledger_is_due(const struct ledger *ledger);
+
+/* Moves the samples into the profile. */
+void ledger_settle(struct ledger *ledger, struct profile *profile);
+
+/* The same, and no time is carried forward. Leaves the ledger empty. */
+void ledger_close(struct ledger *ledger, struct profile *profile);
+
+/* Leaves from empty. */
+void ledger_merge(struct ledger *into, struct ledger *from);
+
+/* Adds time that has no stack. marker is MARKER_UNSAMPLED or MARKER_LOST. */
+void add_marked_time(struct profile *profile, const char *marker, origin_id origin, int64_t time_ns,
+                     int64_t value);
+
+#endif

@@ -1,0 +1,49 @@
+#include "aggregate/recording.h"
+
+#include "util/clock.h"
+
+struct pool {
+    string_id program;
+    uint32_t entry;
+    struct ledger ledger;
+};
+
+void recording_init(struct recording *recording, struct profile *profile, int64_t start_ns)
+{
+    *recording = (struct recording){
+        .profile = profile,
+        .symbolizer = symbolizer_new(profile),
+        .start_ns = start_ns,
+        .pools = TABLE_MAP(struct pool, ledger),
+    };
+}
+
+void recording_finish(struct recording *recording)
+{
+    recording_settle_pools(recording);
+    table_clear(&recording->pools);
+    symbolizer_free(recording->symbolizer);
+}
+
+void recording_pool(struct recording *recording, string_id program, uint32_t entry,
+                    struct ledger *ledger)
+{
+    struct pool key = {.program = program, .entry = entry};
+    struct pool *pool = table_at(&recording->pools, table_intern(&recording->pools, &key));
+    ledger_merge(&pool->ledger, ledger);
+    if (ledger_is_due(&pool->ledger))
+        ledger_settle(&pool->ledger, recording->profile);
+}
+
+void recording_settle_pools(struct recording *recording)
+{
+    for (uint32_t id = 0; id < recording->pools.count; id++)
+        ledger_close(&((struct pool *)table_at(&recording->pools, id))->ledger, recording->profile);
+}
+
+int64_t recording_time(const struct recording *recording, int64_t monotonic_ns)
+{
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    bool plausible = monotonic_ns >= recording->start_ns - 10 * NS_PER_S && monotonic_ns <= now_ns;
+    return MAX((plausible ? monotonic_ns : now_ns) - recording->start_ns, 0);
+}

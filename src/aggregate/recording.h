@@ -1,0 +1,35 @@
+/* What the images of one recording share. */
+#ifndef WICK_AGGREGATE_RECORDING_H
+#define WICK_AGGREGATE_RECORDING_H
+
+#include "aggregate/ledger.h"
+#include "symbolize/symbolizer.h"
+
+struct recording_counts {
+    uint64_t perf_samples, timer_samples, lost_samples;
+    uint64_t compared, agreed; /* stacks on which the fast unwinder and libunwind were compared */
+};
+
+struct recording {
+    struct profile *profile;
+    struct symbolizer *symbolizer;
+    int64_t start_ns; /* CLOCK_MONOTONIC */
+    struct table pools;
+    struct recording_counts counts;
+};
+
+void recording_init(struct recording *recording, struct profile *profile, int64_t start_ns);
+
+/* Settles what is left, and frees all but the profile. */
+void recording_finish(struct recording *recording);
+
+/* A thread that ends early has too few samples to be weighed alone, and many have none. So it is
+ * weighed together with the others of its program that started alike. Empties the ledger. */
+void recording_pool(struct recording *recording, string_id program, uint32_t entry,
+                    struct ledger *ledger);
+void recording_settle_pools(struct recording *recording);
+
+/* The profile's time for a moment on CLOCK_MONOTONIC. One that cannot be right counts as now. */
+int64_t recording_time(const struct recording *recording, int64_t monotonic_ns);
+
+#endif

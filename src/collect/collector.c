@@ -1,0 +1,227 @@
+#include "collect/collector.h"
+
+#include "collect/perf_ticks.h"
+#include "collect/process_tree.h"
+#include "util/clock.h"
+#include "util/file_limit.h"
+
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CLOCKS_EVERY_NS (100 * NS_PER_MS)
+#define CHECKPOINT_EVERY_NS NS_PER_S
+/* A daemon may join a moment after the last process that we knew has ended. */
+#define LINGER_NS (500 * NS_PER_MS)
+/* The first perf event can take longer to open than a brief program takes to run. */
+#define PERF_DELAY_NS (4 * NS_PER_MS)
+
+enum { SHORTEST_WAIT_MS = 1, NEW_THREAD_WAIT_MS = 4, LONGEST_WAIT_MS = 20 };
+
+struct collector {
+    struct intake intake;
+    struct process_tree tree;
+    struct listener listener;
+    int epoll_fd;
+    int wait_ms;
+    int64_t start_ns, next_clocks_ns, next_checkpoint_ns, last_company_ns;
+    struct collector_status status;
+};
+
+struct collector *collector_new(const struct collector_settings *settings)
+{
+    raise_open_file_limit();
+    struct collector *collector = xcalloc(1, sizeof *collector);
+    struct intake *intake = &collector->intake;
+    *intake = (struct intake){
+        .sampling = settings->aggregation.sampling,
+        .aggregator = aggregator_start(&settings->aggregation),
+        .files = module_files_new(),
+        .launches = launches_new(),
+    };
+    struct error why;
+    if (intake->sampling->engine == ENGINE_AUTO || intake->sampling->engine == ENGINE_PERF) {
+        intake->may_use_perf = perf_ticks_init(&why) == 0;
+        if (!intake->may_use_perf)
+            note_perf_refusal(intake, why.message);
+    }
+
+    int epoll_fd = collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    listener_init(&collector->listener, settings->listen_fd, epoll_fd, settings->key);
+    if (settings->wake_fd >= 0)
+        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
+                  &(struct epoll_event){.events = EPOLLIN});
+    collector->tree = (struct process_tree){intake, epoll_fd, settings->root_pid, "", {0}, 0};
+    if (settings->root_program) {
+        launches_count(&intake->launches, settings->root_pid, settings->root_program);
+        snprintf(collector->tree.root_program, sizeof collector->tree.root_program, "%s",
+                 settings->root_program);
+    }
+    collector->wait_ms = SHORTEST_WAIT_MS;
+    collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
+    collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
+    return collector;
+}
+
+/* Looks again sooner if a ring was filling up, or threads are starting that will want perf. */
+static void adapt_wait(struct collector *collector, double fullest)
+{
+    int wait_ms = fullest > 0.125  ? collector->wait_ms / 4
+                  : fullest > 0.03 ? collector->wait_ms
+                                   : collector->wait_ms + 1;
+    if (collector->intake.saw_new_thread && collector->intake.may_use_perf)
+        wait_ms = MIN(wait_ms, NEW_THREAD_WAIT_MS);
+    collector->intake.saw_new_thread = false;
+    collector->wait_ms = MIN(MAX(wait_ms, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+}
+
+/* One round over everything. Returns whether a host is waiting for an answer. */
+static bool sweep(struct collector *collector, int wait_ms)
+{
+    struct epoll_event events[256];
+    int count = epoll_wait(collector->epoll_fd, events, COUNT_OF(events), wait_ms);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    for (int i = 0; i < count; i++)
+        if (events[i].data.ptr)
+            ((struct process *)events[i].data.ptr)->has_ended = true;
+
+    bool reads_clocks = now_ns >= collector->next_clocks_ns;
+    if (count > 0 || reads_clocks || wait_ms == 0)
+        listener_serve(&collector->listener, now_ns, process_tree_admit, &collector->tree);
+    if (reads_clocks) {
+        process_tree_read_clocks(&collector->tree);
+        collector->next_clocks_ns = now_ns + CLOCKS_EVERY_NS;
+    }
+
+    double fullest = 0;
+    bool has_request = false;
+    vector_each (process, &collector->tree.processes) {
+        struct member *member = (*process)->member;
+        double fullness = member_drain(member, now_ns, false);
+        fullest = MAX(fullest, fullness);
+        has_request |= member->request != NULL;
+        if (!(*process)->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
+            member_update_perf(member);
+    }
+    collector->status.root_has_ended |= process_tree_reap(&collector->tree, now_ns, false);
+    adapt_wait(collector, fullest);
+    return has_request;
+}
+
+static void account_for_the_living(struct collector *collector)
+{
+    vector_each (process, &collector->tree.processes)
+        member_account((*process)->member, (*process)->cpu_ns, (*process)->member->has_exited);
+}
+
+/* The worker writes with its own rights, so only for a host that still has them. */
+static bool may_name_a_file(const struct member *member)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d", member->peer.pid);
+    return member->peer.uid == geteuid() &&
+           (geteuid() != 0 || (stat(path, &status) == 0 && status.st_uid == 0));
+}
+
+static void answer_request(struct collector *collector, struct process *process)
+{
+    struct member *member = process->member;
+    const struct write_record *request = member->request;
+    bool is_root = process->pid == collector->tree.root_pid;
+    const char *refusal = NULL;
+    if (request->path[0] && !may_name_a_file(member))
+        refusal = "this process runs as another user than the recording does";
+    else if (!request->path[0] && !is_root)
+        refusal = "";
+
+    if (!refusal) {
+        process_tree_read_clocks(&collector->tree);
+        account_for_the_living(collector);
+    }
+    if (!refusal && !request->path[0]) {
+        bool midway = member->hello.flags & HELLO_MIDWAY;
+        process_tree_account_for_rest(&collector->tree, midway ? -1 : member->children_ns);
+        collector->status.is_over |= request->header.flags & WRITE_LAST;
+    }
+    aggregator_answer(collector->intake.aggregator, member->image, request, refusal);
+    free(member->request);
+    member->request = NULL;
+}
+
+struct collector_status collector_step(struct collector *collector)
+{
+    /* Once more before an answer, for whatever happened just before the request. */
+    if (sweep(collector, collector->wait_ms) && sweep(collector, 0))
+        vector_each (process, &collector->tree.processes)
+            if ((*process)->member->request)
+                answer_request(collector, *process);
+
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (now_ns >= collector->next_checkpoint_ns) {
+        account_for_the_living(collector);
+        aggregator_checkpoint(collector->intake.aggregator);
+        collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
+    }
+    aggregator_flush(collector->intake.aggregator, false);
+
+    int64_t duration_ns = collector->intake.sampling->duration_ns;
+    collector->status.is_over |= duration_ns && now_ns - collector->start_ns >= duration_ns;
+    collector->status.processes = collector->tree.processes.count;
+    if (collector->status.processes)
+        collector->last_company_ns = now_ns;
+    collector->status.is_deserted = now_ns - collector->last_company_ns > LINGER_NS;
+    return collector->status;
+}
+
+void collector_write(struct collector *collector)
+{
+    account_for_the_living(collector);
+    aggregator_write(collector->intake.aggregator);
+}
+
+void collector_set_total(struct collector *collector, int64_t cpu_ns)
+{
+    sweep(collector, 0);
+    process_tree_account_for_rest(&collector->tree, cpu_ns);
+}
+
+static void note_survivors(struct collector *collector)
+{
+    enum { MAX_NAMED = 5 };
+    size_t count = collector->tree.processes.count;
+    char *list = xstrdup("");
+    for (size_t i = 0; i < MIN(count, MAX_NAMED); i++) {
+        const struct process *process = collector->tree.processes.items[i];
+        char *longer = xasprintf("%s%s%s (%d)", list, i ? ", " : "", process->member->hello.program,
+                                 process->pid);
+        free(list);
+        list = longer;
+    }
+    if (count)
+        aggregator_add_note(collector->intake.aggregator,
+                            "Still running, and no longer sampled: %s%s. --duration follows "
+                            "processes that outlive the command.",
+                            list, count > MAX_NAMED ? " and more" : "");
+    free(list);
+}
+
+struct profile *collector_finish(struct collector *collector, struct recording_counts *counts)
+{
+    struct intake *intake = &collector->intake;
+    intake->may_use_perf = false;
+    sweep(collector, 0);
+    listener_close(&collector->listener);
+    if (!collector->status.is_over)
+        note_survivors(collector);
+    process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
+    struct profile *profile = aggregator_finish(intake->aggregator, counts);
+
+    close(collector->epoll_fd);
+    vector_free(&collector->tree.processes);
+    vector_free(&intake->record);
+    table_clear(&intake->files.known);
+    launches_free(&intake->launches);
+    free(collector);
+    return profile;
+}

@@ -1,0 +1,41 @@
+/* The worker's main loop: admits processes, empties their rings, and feeds the aggregator. */
+#ifndef WICK_COLLECT_COLLECTOR_H
+#define WICK_COLLECT_COLLECTOR_H
+
+#include "aggregate/aggregator.h"
+#include "wire/session_key.h"
+
+struct collector;
+
+struct collector_settings {
+    struct aggregator_settings aggregation;
+    const struct session_key *key;
+    int listen_fd; /* the collector's from now on */
+    pid_t root_pid;
+    const char *root_program; /* if the root is yet to start it; or NULL */
+    int wake_fd;              /* ends a step when it becomes readable; or -1 */
+};
+
+/* Call it before starting any thread. It raises the limit on open files. */
+struct collector *collector_new(const struct collector_settings *settings);
+
+struct collector_status {
+    size_t processes; /* alive */
+    bool root_has_ended;
+    bool is_deserted; /* no process is left, and none has come for a while */
+    bool is_over;     /* the duration has passed, or the host has stopped the recording */
+};
+
+/* Waits a few milliseconds at most, and does what there is to do. */
+struct collector_status collector_step(struct collector *collector);
+
+/* Writes the outputs as they are now, and goes on. */
+void collector_write(struct collector *collector);
+
+/* Tells the kernel's count for the root and all that it waited for, once it has ended. */
+void collector_set_total(struct collector *collector, int64_t cpu_ns);
+
+/* Stops every host's sampling, writes the outputs and returns the profile. */
+struct profile *collector_finish(struct collector *collector, struct recording_counts *counts);
+
+#endif

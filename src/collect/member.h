@@ -1,0 +1,68 @@
+/* One ring and the program that writes to it, as the collecting thread sees them. */
+#ifndef WICK_COLLECT_MEMBER_H
+#define WICK_COLLECT_MEMBER_H
+
+#include "aggregate/aggregator.h"
+#include "collect/launches.h"
+#include "collect/module_files.h"
+#include "collect/ring_reader.h"
+
+/* What all members share. */
+struct intake {
+    const struct sampling_options *sampling;
+    struct aggregator *aggregator;
+    struct module_files files;
+    struct launches launches;
+    bool may_use_perf;
+    bool saw_new_thread;
+    VECTOR(uint64_t) record; /* the private copy of the one in hand */
+};
+
+struct member_thread {
+    uint32_t id, tid;
+    int perf_fd; /* or one of these: */
+};
+enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
+
+struct member {
+    struct intake *intake;
+    struct hello hello;
+    struct credentials peer;
+    struct ring_reader reader;
+    struct image_handle *image;
+    int root_fd; /* the image's */
+    int executable_fd;
+    VECTOR(struct member_thread) threads;
+    bool has_untried_threads;
+    uint64_t invalid_records;
+    struct write_record *request; /* not yet passed on */
+
+    /* Readings of the process's CPU clock: */
+    int64_t start_ns;
+    int64_t paused_at_ns; /* -1 while sampling */
+    int64_t paused_ns;    /* in earlier pauses */
+    int64_t left_at_ns;   /* at an exec or exit; -1 before */
+    bool has_exited;
+    int64_t children_ns; /* of the children that it had waited for at its exit */
+    char next_program[64];
+};
+
+/* start_ns is how much of the process's CPU time belongs to its earlier programs. */
+struct member *member_new(struct intake *intake, const struct arrival *arrival, int64_t start_ns);
+
+/* Passes on the ring's records. Returns how full it was, from 0 to 1. */
+double member_drain(struct member *member, int64_t now_ns, bool process_gone);
+
+void note_perf_refusal(struct intake *intake, const char *reason);
+
+/* Gives new threads a perf event, or takes them all away if the host asks. */
+void member_update_perf(struct member *member);
+
+/* Tells the aggregator how much CPU time there is to explain, given the process's clock. Returns
+ * the reading up to which the time is this member's. */
+int64_t member_account(struct member *member, int64_t process_cpu_ns, bool is_final);
+
+/* Tells the host to stop sampling. */
+void member_free(struct member *member);
+
+#endif

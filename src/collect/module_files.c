@@ -1,0 +1,153 @@
+#include "collect/module_files.h"
+
+#include "common/macros.h"
+#include "symbolize/safe_open.h"
+#include "wire/elf_identity.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_FILES = 1 << 16, HEADER_BYTES = 4096 };
+
+struct file_key {
+    uint64_t fingerprint, path_hash;
+    uint64_t inode_hash; /* without a build ID, since equal headers prove little */
+    uint64_t is_open;
+};
+
+struct module_files module_files_new(void)
+{
+    return (struct module_files){TABLE_OF(struct file_key)};
+}
+
+static uint64_t fingerprint_file(int fd)
+{
+    union {
+        Elf64_Ehdr elf;
+        uint8_t bytes[HEADER_BYTES];
+    } start = {0}, notes;
+    if (pread(fd, &start, sizeof start, 0) < (ssize_t)sizeof start.elf ||
+        memcmp(start.elf.e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    for (size_t i = 0; i < MIN(start.elf.e_phnum, 256); i++) {
+        Elf64_Phdr segment;
+        if (pread(fd, &segment, sizeof segment, start.elf.e_phoff + i * sizeof segment) !=
+            sizeof segment)
+            return 0;
+        if (segment.p_type != PT_NOTE)
+            continue;
+        ssize_t size = pread(fd, &notes, MIN(segment.p_filesz, sizeof notes), segment.p_offset);
+        size_t id_size;
+        const uint8_t *id = elf_find_build_id(notes.bytes, MAX(size, 0), segment.p_align, &id_size);
+        if (id)
+            return elf_fingerprint(id, id_size);
+    }
+    return elf_fingerprint(&start, elf_header_bytes(&start.elf));
+}
+
+/* Returns fd if it is the module's file; otherwise closes it and returns -1. */
+static int verified(int fd, const struct module_record *record)
+{
+    struct stat status;
+    if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                   fingerprint_file(fd) == record->fingerprint))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* These calls change the calling thread alone. */
+static int open_as(const struct credentials *user, int root_fd, const char *path)
+{
+    struct stat status;
+    if (geteuid() != 0 || user->uid == 0)
+        return open_regular_file(root_fd, path, 0, &status);
+    gid_t own_groups[MAX_PEER_GROUPS];
+    int own_count = getgroups(COUNT_OF(own_groups), own_groups), fd = -1;
+    syscall(SYS_setgroups, user->group_count, user->groups);
+    setfsgid(user->gid);
+    setfsuid(user->uid);
+    if ((uid_t)setfsuid(-1) == user->uid)
+        fd = open_regular_file(root_fd, path, 0, &status);
+    setfsuid(0);
+    setfsgid(getegid());
+    syscall(SYS_setgroups, MAX(own_count, 0), own_groups);
+    return fd;
+}
+
+/* By what the kernel says is mapped there: for a file that was renamed or deleted, or loaded from
+ * another folder or root than the host has now. */
+static int open_mapped_file(const struct module_owner *owner, const struct module_record *record)
+{
+    char path[PATH_MAX + 128];
+    pid_t pid = owner->credentials->pid;
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    int fd = -1;
+    while (maps && fgets(path, sizeof path, maps)) {
+        char *rest, *name = strchr(path, '/');
+        uint64_t start = strtoull(path, &rest, 16), end = strtoull(rest + 1, NULL, 16);
+        if (!name || record->start < start || record->start >= end)
+            continue;
+        name[strcspn(name, "\n")] = '\0';
+        fd = verified(open_as(owner->credentials, -1, name), record);
+        /* Only root may follow this link, and it leads to nothing that the host cannot read. */
+        snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+        if (fd < 0)
+            fd = verified(open_regular_file(-1, path, 0, &(struct stat){0}), record);
+        break;
+    }
+    if (maps)
+        fclose(maps);
+    return fd;
+}
+
+static int open_module(const struct module_owner *owner, const struct module_record *record)
+{
+    int fd = -1;
+    if (record->header.flags & MODULE_VDSO)
+        return -1;
+    if (record->header.flags & MODULE_EXECUTABLE && owner->executable_fd >= 0)
+        fd = verified(fcntl(owner->executable_fd, F_DUPFD_CLOEXEC, 0), record);
+    if (fd < 0 && strncmp(record->path, "/proc/self/", strlen("/proc/self/")) == 0) {
+        char *path =
+            xasprintf("/proc/%d/%s", owner->credentials->pid, record->path + strlen("/proc/self/"));
+        fd = verified(open_as(owner->credentials, -1, path), record);
+        free(path);
+    }
+    if (fd < 0)
+        fd = verified(open_as(owner->credentials, owner->root_fd, record->path), record);
+    return fd < 0 ? open_mapped_file(owner, record) : fd;
+}
+
+int64_t module_files_open(struct module_files *files, const struct module_owner *owner,
+                          const struct module_record *record, int *fd)
+{
+    struct file_key key = {record->fingerprint, hash_bytes(record->path, strlen(record->path)), 0,
+                           true};
+    *fd = -1;
+    if (!table_find(&files->known, &key)) {
+        if (files->known.count == MAX_FILES)
+            return -1;
+        struct stat status;
+        *fd = open_module(owner, record);
+        key.is_open = *fd >= 0;
+        if (key.is_open && !record->build_id_size && fstat(*fd, &status) == 0) {
+            uint64_t inode[] = {status.st_dev, status.st_ino, status.st_mtim.tv_sec,
+                                status.st_mtim.tv_nsec};
+            key.inode_hash = hash_bytes(inode, sizeof inode);
+        }
+    }
+    uint32_t count = files->known.count, number = table_intern(&files->known, &key);
+    if (number < count && *fd >= 0) {
+        close(*fd);
+        *fd = -1;
+    }
+    return number;
+}

@@ -1,0 +1,169 @@
+#include "collect/process_tree.h"
+
+#include "util/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void read_clock(struct process *process)
+{
+    clockid_t clock = (clockid_t)(~(uint32_t)process->pid << 3 | 2); /* as clock_getcpuclockid */
+    int64_t cpu_ns = process->pid > 0 ? clock_ns(clock) : -1;
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
+    process->has_ended |= cpu_ns < 0 && process->pid > 0;
+}
+
+static struct process *find_by_own_pid(const struct process_tree *tree, uint32_t own_pid)
+{
+    for (size_t i = tree->processes.count; i-- > 0;)
+        if (tree->processes.items[i]->own_pid == own_pid)
+            return tree->processes.items[i];
+    return NULL;
+}
+
+static struct process *add_process(struct process_tree *tree, const struct arrival *arrival)
+{
+    const struct hello *hello = &arrival->hello;
+    const struct process *parent = find_by_own_pid(tree, hello->parent_pid);
+    struct process *process = xmalloc(sizeof *process);
+    *process = (struct process){
+        .pid = arrival->peer.pid,
+        .own_pid = hello->pid,
+        .own_parent_pid = hello->parent_pid,
+        .pidfd = syscall(SYS_pidfd_open, arrival->peer.pid, 0),
+        /* A forked child's parent is known, unless it has ended already. */
+        .is_orphan = parent ? parent->is_orphan : hello->flags & HELLO_FORKED && hello->parent_pid,
+    };
+    process->has_ended = process->pidfd < 0 && errno == ESRCH;
+    if (process->pidfd >= 0)
+        epoll_ctl(tree->epoll_fd, EPOLL_CTL_ADD, process->pidfd,
+                  &(struct epoll_event){.events = EPOLLIN, .data.ptr = process});
+    vector_push(&tree->processes, process);
+    return process;
+}
+
+/* Returns the clock reading at which the program left. */
+static int64_t end_program(struct process *process, int64_t now_ns)
+{
+    member_drain(process->member, now_ns, true);
+    return member_account(process->member, process->cpu_ns, true);
+}
+
+void process_tree_admit(void *data, const struct arrival *arrival)
+{
+    struct process_tree *tree = data;
+    const struct hello *hello = &arrival->hello;
+    struct process *process = NULL;
+    if (!(hello->flags & HELLO_FORKED)) {
+        launches_count(&tree->intake->launches, hello->pid, NULL);
+        vector_each (known, &tree->processes)
+            if ((*known)->pid == arrival->peer.pid && (*known)->own_pid == hello->pid)
+                process = *known;
+    }
+
+    int64_t start_ns = 0;
+    if (process) { /* it has made an exec */
+        process->cpu_ns = hello->process_cpu_ns;
+        start_ns = end_program(process, clock_ns(CLOCK_MONOTONIC));
+        member_free(process->member);
+    } else {
+        process = add_process(tree, arrival);
+    }
+    process->member = member_new(tree->intake, arrival, start_ns);
+    process->cpu_ns = start_ns;
+    if (process->pid == tree->root_pid)
+        memcpy(tree->root_program, hello->program, sizeof tree->root_program);
+}
+
+void process_tree_read_clocks(struct process_tree *tree)
+{
+    vector_each (process, &tree->processes)
+        read_clock(*process);
+}
+
+static bool is_alive(const struct process *process)
+{
+    return !process->has_ended && poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, 0) == 0;
+}
+
+static void mark_orphans(struct process_tree *tree, const struct process *ended)
+{
+    /* Parents join before their children, so one pass reaches every descendant. */
+    VECTOR(uint32_t) parents = {0};
+    vector_push(&parents, ended->own_pid);
+    vector_each (process, &tree->processes) {
+        bool descends = false;
+        vector_each (parent, &parents)
+            descends |= (*process)->own_parent_pid == *parent;
+        if (descends && !(*process)->is_orphan && is_alive(*process)) {
+            (*process)->is_orphan = true;
+            vector_push(&parents, (*process)->own_pid);
+        }
+    }
+    vector_free(&parents);
+}
+
+static void end_process(struct process_tree *tree, struct process *process, int64_t now_ns)
+{
+    struct member *member = process->member;
+    read_clock(process); /* which works until its parent has waited for it */
+    int64_t accounted_ns = end_program(process, now_ns);
+    if (member->left_at_ns >= 0 && !member->has_exited && member->paused_at_ns < 0) {
+        /* It went on as a program that did not join. */
+        aggregator_add_unsampled(tree->intake->aggregator,
+                                 member->next_program[0] ? member->next_program
+                                                         : member->hello.program,
+                                 process->cpu_ns - accounted_ns);
+        accounted_ns = MAX(accounted_ns, process->cpu_ns);
+    }
+    if (!process->is_orphan && tree->accounted_ns < INT64_MAX / 2)
+        tree->accounted_ns += accounted_ns;
+    member_free(member);
+    if (process->pidfd >= 0)
+        close(process->pidfd);
+}
+
+bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all)
+{
+    bool root_ended = false;
+    vector_each (process, &tree->processes)
+        if ((*process)->has_ended)
+            mark_orphans(tree, *process);
+
+    size_t kept = 0;
+    vector_each (entry, &tree->processes) {
+        struct process *process = *entry;
+        if (!process->has_ended && !all) {
+            tree->processes.items[kept++] = process;
+            continue;
+        }
+        process->is_orphan |= !process->has_ended && process->pid != tree->root_pid;
+        root_ended |= process->pid == tree->root_pid;
+        end_process(tree, process, now_ns);
+        free(process);
+    }
+    tree->processes.count = kept;
+    return root_ended;
+}
+
+void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns)
+{
+    struct intake *intake = tree->intake;
+    const char *first;
+    char *missing = launches_list_missing(&intake->launches, &first);
+    if (missing)
+        aggregator_add_note(intake->aggregator,
+                            "Not sampled: %s. A program cannot load libwick.so if it is statically "
+                            "linked or setuid, or was started with a cleared environment; nor join "
+                            "from another network namespace or a strict sandbox.",
+                            missing);
+    /* While paused, time is left out on purpose. */
+    if (total_ns >= 0 && !intake->sampling->paused)
+        aggregator_add_unsampled(intake->aggregator, first ? first : tree->root_program,
+                                 total_ns - tree->accounted_ns);
+    tree->accounted_ns = MAX(tree->accounted_ns, total_ns);
+    free(missing);
+}

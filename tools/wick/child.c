@@ -1,0 +1,180 @@
+#include "child.h"
+
+#include "common/macros.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* All but faults, those that report on our own I/O, and job control, which acts on us as well. */
+static sigset_t watched_signals(void)
+{
+    static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGTRAP, SIGSYS,  SIGPIPE,
+                              SIGXFSZ, SIGXCPU, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGURG};
+    sigset_t set;
+    sigfillset(&set);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        sigdelset(&set, own[i]);
+    return set;
+}
+
+static pid_t fork_with_socket(int *fd)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    pid_t pid = fork();
+    *fd = ends[pid == 0];
+    close(ends[pid != 0]);
+    return pid;
+}
+
+/* A signal sent to the whole process group, as Ctrl-C is, reaches the command by itself, and must
+ * not arrive twice. Nothing in a signal says how it was addressed. So this bystander in the group
+ * says whether it got one too. The kernel signals the newest members of a group first. */
+__attribute__((noreturn)) static void watch_group(int fd)
+{
+    prctl(PR_SET_NAME, "group-watcher");
+    dup2(fd, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) > 0;) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, number);
+        bool got_it = sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
+        send(STDIN_FILENO, &got_it, sizeof got_it, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static bool went_to_whole_group(const struct child *child, int number)
+{
+    bool got_it = false;
+    if (send(child->watcher_fd, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+        poll(&(struct pollfd){child->watcher_fd, POLLIN, 0}, 1, 1000) > 0)
+        recv(child->watcher_fd, &got_it, sizeof got_it, 0);
+    return got_it;
+}
+
+__attribute__((noreturn)) static void run_when_released(int gate_fd, char **argv,
+                                                        const char *const *variables)
+{
+    char go;
+    for (; *variables; variables += 2)
+        setenv(variables[0], variables[1], 1);
+    if (recv(gate_fd, &go, 1, 0) == 1) {
+        execvp(argv[0], argv);
+        int error_number = errno;
+        send(gate_fd, &error_number, sizeof error_number, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_NOT_FOUND);
+}
+
+int child_prepare(struct child *child, char **argv, const char *const *variables,
+                  struct error *error)
+{
+    sigset_t watched = watched_signals(), original_mask;
+    sigprocmask(SIG_BLOCK, &watched, &original_mask);
+    sighandler_t original_action = signal(SIGCHLD, SIG_DFL); /* SIG_IGN would lose its status */
+
+    *child = (struct child){.watcher_fd = -1};
+    child->pid = fork_with_socket(&child->gate_fd);
+    if (child->pid < 0)
+        return fail(error, "cannot start a process: %m");
+    if (child->pid == 0) {
+        signal(SIGCHLD, original_action);
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        run_when_released(child->gate_fd, argv, variables);
+    }
+    child->watcher_pid = fork_with_socket(&child->watcher_fd);
+    if (child->watcher_pid == 0)
+        watch_group(child->watcher_fd);
+    child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return 0;
+}
+
+int child_release(struct child *child)
+{
+    int error_number = 0;
+    send(child->gate_fd, "!", 1, MSG_NOSIGNAL);
+    recv(child->gate_fd, &error_number, sizeof error_number, 0); /* exec closes the other end */
+    close(child->gate_fd);
+    child->gate_fd = -1;
+    return error_number;
+}
+
+static void collect_status(struct child *child, int flags)
+{
+    struct rusage usage;
+    if (child->has_ended || wait4(child->pid, &child->status, flags, &usage) != child->pid)
+        return;
+    child->has_ended = true;
+    child->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+                    (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+}
+
+/* As a container's PID 1, we are the parent of every orphan. */
+static void reap_orphans(struct child *child)
+{
+    for (;;) {
+        siginfo_t ended = {0};
+        if (getpid() != 1 || waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+            !ended.si_pid || ended.si_pid == child->pid)
+            return;
+        if (waitpid(ended.si_pid, NULL, 0) == child->watcher_pid)
+            child->watcher_pid = -1;
+    }
+}
+
+void child_poll(struct child *child, bool block)
+{
+    if (block)
+        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
+    for (struct signalfd_siginfo info; read(child->signal_fd, &info, sizeof info) > 0;) {
+        int number = (int)info.ssi_signo;
+        if (number == SIGCHLD) {
+            collect_status(child, WNOHANG);
+            reap_orphans(child);
+        } else if (child->has_ended) {
+            child->interrupted |= number != SIGWINCH;
+        } else if (!(went_to_whole_group(child, number) && getpgid(child->pid) == getpgrp()) &&
+                   (pid_t)info.ssi_pid != child->pid) {
+            kill(child->pid, number);
+        }
+    }
+}
+
+void child_dismiss(struct child *child)
+{
+    if (child->gate_fd >= 0)
+        close(child->gate_fd);
+    close(child->watcher_fd);
+    if (child->watcher_pid > 0 && kill(child->watcher_pid, SIGKILL) == 0)
+        waitpid(child->watcher_pid, NULL, 0);
+    collect_status(child, 0);
+}
+
+int child_mirror_status(const struct child *child)
+{
+    if (!WIFSIGNALED(child->status))
+        return WEXITSTATUS(child->status);
+    int number = WTERMSIG(child->status);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    prctl(PR_SET_DUMPABLE, 0); /* a core of ours would replace the command's */
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+    return 128 + number;
+}

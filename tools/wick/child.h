@@ -1,0 +1,43 @@
+/* Runs the profiled command as a shell would: with the same terminal, streams and signals. */
+#ifndef WICK_TOOLS_CHILD_H
+#define WICK_TOOLS_CHILD_H
+
+#include "common/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+struct child {
+    pid_t pid;
+    int signal_fd; /* readable when child_poll has work */
+    bool has_ended;
+    int status;       /* as from wait */
+    int64_t cpu_ns;   /* with all that it waited for */
+    bool interrupted; /* a signal came after it had ended */
+
+    int gate_fd;
+    pid_t watcher_pid;
+    int watcher_fd;
+};
+
+/* Forks a child that waits at a gate, so that its pid is known before the command starts. It gets
+ * these variables on top of ours: a list of names and values that ends with NULL. */
+int child_prepare(struct child *child, char **argv, const char *const *variables,
+                  struct error *error);
+
+/* Lets it run. Returns 0, or the errno with which it could not. */
+int child_release(struct child *child);
+
+/* Passes on signals, and notices its end. Never blocks unless told to. */
+void child_poll(struct child *child, bool block);
+
+/* Also ends a child that was never released. */
+void child_dismiss(struct child *child);
+
+/* Returns its exit code, or dies of the signal that it died of. */
+int child_mirror_status(const struct child *child);
+
+#endif

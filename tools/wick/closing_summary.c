@@ -1,0 +1,72 @@
+#include "closing_summary.h"
+
+#include "common/macros.h"
+#include "export/summary.h"
+#include "profile/coverage.h"
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { TOP_FUNCTIONS = 8 };
+
+static void print_line(const char *prefix, const char *bytes)
+{
+    char *text = text_printable(bytes);
+    fprintf(stderr, "wick: %s%s\n", prefix, text);
+    free(text);
+}
+
+static void print_rate(const struct profile *profile, const struct recording_counts *counts)
+{
+    struct coverage coverage = profile_coverage(profile);
+    fprintf(stderr, "wick: engine %s, %" PRId64 " samples",
+            profile_string(profile, profile->engine), coverage.captures);
+    if (coverage.sampled > 0 && profile->unit == UNIT_NANOSECONDS)
+        fprintf(stderr, ", %.0f a second (%.0f asked for)",
+                (double)coverage.captures * NS_PER_S / coverage.sampled,
+                (double)NS_PER_S / profile->interval);
+    if (counts->lost_samples)
+        fprintf(stderr, "; %" PRIu64 " lost to a full buffer", counts->lost_samples);
+    fputc('\n', stderr);
+    if (counts->compared)
+        fprintf(stderr,
+                "wick: the fast unwinder agrees with libunwind on %" PRIu64 " of %" PRIu64
+                " stacks\n",
+                counts->agreed, counts->compared);
+}
+
+/* Without the current folder, which the user did not type either. */
+static const char *shorten(const char *path)
+{
+    char *folder = getcwd(NULL, 0);
+    size_t length = folder ? strlen(folder) : 0;
+    bool is_inside = folder && strncmp(path, folder, length) == 0 && path[length] == '/';
+    free(folder);
+    return is_inside ? path + length + 1 : path;
+}
+
+bool print_closing_summary(const struct profile *profile, const struct recording_counts *counts,
+                           const struct outputs *outputs, bool quiet)
+{
+    if (!quiet) {
+        char *totals = summary_totals(profile);
+        print_line("", totals);
+        free(totals);
+        print_rate(profile, counts);
+        if (profile->samples.count)
+            export_top_functions(stderr, profile, TOP_FUNCTIONS);
+        vector_each (note, &profile->notes)
+            print_line("note: ", profile_string(profile, *note));
+    }
+    bool all_written = true;
+    for (const struct output *file = outputs->files; file < outputs->files + outputs->count;
+         file++) {
+        all_written &= !file->failure;
+        if (file->failure)
+            print_line("", file->failure);
+        else if (!quiet)
+            print_line("wrote ", shorten(file->path));
+    }
+    return all_written;
+}

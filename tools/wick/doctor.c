@@ -1,0 +1,82 @@
+#include "collect/perf_ticks.h"
+#include "command.h"
+#include "common/macros.h"
+#include "library.h"
+#include "util/file_limit.h"
+#include "wire/host_calls.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+static int check_timers(struct error *error)
+{
+    if (seccomp_is_active() && !call_is_survivable((struct host_call){SYS_timer_create, -1}))
+        return fail(error, "a seccomp filter forbids timer_create");
+    timer_t timer;
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &(struct sigevent){.sigev_notify = SIGEV_NONE},
+                     &timer) < 0)
+        return fail(error, "timer_create: %m; see ulimit -i");
+    return timer_delete(timer);
+}
+
+static void advise_on_perf(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (perf_paranoid_level() > 2 && geteuid() != 0)
+        puts("improve:  sudo sysctl kernel.perf_event_paranoid=2");
+    if (seccomp_is_active())
+        puts(
+            "improve:  allow perf_event_open in the seccomp profile; in Docker, --cap-add PERFMON");
+    if (files.rlim_max <= PERF_TICK_FD)
+        puts("improve:  raise the hard limit on open files (ulimit -Hn) to 1024 or more");
+}
+
+static int run_doctor(const struct command *command, int argc, char **argv)
+{
+    int operands = command_parse(command, (const struct option_group[]){{0}}, argc, argv);
+    if (operands)
+        return operands < 0 ? EXIT_ERROR : command_fail(EXIT_ERROR, "doctor takes no arguments");
+
+    struct error no_perf, no_timers, no_library;
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    long tick_rate = (NS_PER_S + tick.tv_nsec / 2) / tick.tv_nsec;
+    raise_open_file_limit();
+    bool has_timers = check_timers(&no_timers) == 0;
+    bool has_perf = perf_ticks_init(&no_perf) == 0 && perf_ticks_probe(&no_perf) == 0;
+
+    if (!has_timers) {
+        printf("engine:   itimer\nwhy:      thread timers do not work: %s\n", no_timers.message);
+        puts("effect:   threads' shares of a process can be far off");
+        puts("improve:  raise the limit on pending signals (ulimit -i), and allow timer_create");
+    } else if (!has_perf) {
+        printf("engine:   timer\nwhy:      no perf events: %s\n", no_perf.message);
+        printf(
+            "effect:   totals are right, with at most %ld samples a second; a loop paced by the\n"
+            "          clock can be weighed wrongly\n",
+            tick_rate);
+        advise_on_perf();
+    } else {
+        printf("engine:   perf\nwhy:      uid %d may open user-mode perf events "
+               "(kernel.perf_event_paranoid is %d)\n",
+               geteuid(), perf_paranoid_level());
+        printf("effect:   user time is sampled at any interval, kernel time %ld times a second\n",
+               tick_rate);
+        puts("improve:  nothing; this is the best engine");
+    }
+
+    char *library = library_find(&no_library);
+    printf("library:  %s\n", library ? library : no_library.message);
+    int status = library ? 0 : EXIT_ERROR;
+    free(library);
+    return status;
+}
+
+COMMAND(doctor_command, .name = "doctor", .rank = 10, .usage = "",
+        .summary = "Say which engine this user gets here, why, and what would improve it",
+        .run = run_doctor);

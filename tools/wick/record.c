@@ -1,0 +1,170 @@
+#include "child.h"
+#include "closing_summary.h"
+#include "collect/collector.h"
+#include "collect/perf_ticks.h"
+#include "command.h"
+#include "common/output_path.h"
+#include "library.h"
+#include "util/command_line.h"
+#include "util/output_file.h"
+#include "wire/host_calls.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct record_run {
+    struct options options;
+    bool quiet;
+    char **argv;
+    struct session_key key;
+    int listen_fd;
+    struct child child;
+    struct outputs outputs;
+};
+
+static const struct option_spec record_option_specs[] = {
+    {"quiet", 'q', OPTION_FLAG, offsetof(struct record_run, quiet), NULL, "print no summary"},
+    {0},
+};
+
+/* Our copies would keep the command's pipes from reaching their end when it closes them. Every
+ * descriptor that was inherited lacks FD_CLOEXEC, and every one of our own has it. */
+static void release_inherited_fds(const struct outputs *outputs)
+{
+    for (int i = 0; i < outputs->count; i++)
+        if (output_file_is_stream(outputs->files[i].path))
+            return; /* which may be a link to one of them */
+    int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    DIR *fds = opendir("/proc/self/fd");
+    for (struct dirent *entry; fds && (entry = readdir(fds));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            dup3(null_fd, fd, O_CLOEXEC);
+    }
+    if (fds)
+        closedir(fds);
+    close(null_fd);
+}
+
+/* So that nothing of ours gets the number of a standard stream. The command finds them closed. */
+static void fill_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
+/* Does everything that can fail before the command starts. */
+static int prepare(struct record_run *run, struct error *error)
+{
+    const struct sampling_options *sampling = &run->options.sampling;
+    if (options_check(&run->options, error) < 0)
+        return -1;
+    if (sampling->engine == ENGINE_PERF && perf_ticks_probe(error) < 0)
+        return fail(error, "cannot use --engine perf: %s", error->message);
+    fill_closed_streams();
+    run->key.forbidden_calls = probe_forbidden_calls();
+    if ((run->listen_fd = session_key_listen(&run->key, error)) < 0)
+        return -1;
+
+    char *preload = library_preload_value(error);
+    char *options = library_options_value(sampling, &run->key);
+    const char *variables[] = {"LD_PRELOAD", preload, OPTIONS_VARIABLE, options, NULL};
+    int result = preload ? child_prepare(&run->child, run->argv, variables, error) : -1;
+    free(preload);
+    free(options);
+    if (result == 0 && (result = outputs_init(&run->outputs, &run->options.output,
+                                              DEFAULT_RECORD_OUTPUT, run->child.pid, error)) < 0)
+        child_dismiss(&run->child);
+    return result;
+}
+
+static struct profile *collect(struct record_run *run, struct recording_counts *counts)
+{
+    struct child *child = &run->child;
+    char *command_line = command_line_text(run->argv);
+    struct collector *collector = collector_new(&(struct collector_settings){
+        .aggregation = {&run->options.sampling, command_line, &run->outputs},
+        .key = &run->key,
+        .listen_fd = run->listen_fd,
+        .root_pid = child->pid,
+        .root_program = lbasename(run->argv[0]),
+        .wake_fd = child->signal_fd,
+    });
+    free(command_line);
+
+    struct collector_status status = {0};
+    while (!child->has_ended && !status.is_over) {
+        status = collector_step(collector);
+        child_poll(child, false);
+    }
+    if (child->has_ended) {
+        collector_set_total(collector, child->cpu_ns);
+        bool follows = run->options.sampling.duration_ns != 0;
+        while (follows && !status.is_over && !child->interrupted) {
+            status = collector_step(collector);
+            child_poll(child, false);
+            follows = !status.is_deserted;
+        }
+    }
+    return collector_finish(collector, counts);
+}
+
+static int record(struct record_run *run)
+{
+    struct child *child = &run->child;
+    int exec_error = child_release(child);
+    if (exec_error) {
+        child_dismiss(child);
+        return command_fail(exec_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+                            "cannot run %s: %s", run->argv[0],
+                            exec_error == ENOENT ? "command not found" : strerror(exec_error));
+    }
+    release_inherited_fds(&run->outputs);
+
+    struct recording_counts counts;
+    struct profile *profile = collect(run, &counts);
+    bool written = print_closing_summary(profile, &counts, &run->outputs, run->quiet);
+    profile_free(profile);
+    while (!child->has_ended) /* past the duration */
+        child_poll(child, true);
+    child_dismiss(child);
+    int status = child_mirror_status(child);
+    return status == 0 && !written ? EXIT_OWN_FAILURE : status;
+}
+
+static int run_record(const struct command *command, int argc, char **argv)
+{
+    struct record_run run = {.options = options_default(), .argv = argv};
+    const struct option_group groups[] = {
+        {output_option_specs, &run.options.output},
+        {sampling_option_specs, &run.options.sampling},
+        {record_option_specs, &run},
+        {0},
+    };
+    int operands = command_parse(command, groups, argc, argv);
+    if (operands < 0)
+        return EXIT_OWN_FAILURE;
+    if (operands == 0)
+        return command_fail(EXIT_OWN_FAILURE, "no command to profile\nTry 'wick record --help'.");
+    struct error error;
+    if (prepare(&run, &error) < 0)
+        return command_fail(EXIT_OWN_FAILURE, "%s", error.message);
+    int status = record(&run);
+    outputs_free(&run.outputs);
+    return status;
+}
+
+COMMAND(record_command, .name = "record", .rank = 0, .usage = "[OPTIONS] [--] COMMAND...",
+        .summary = "Profile a command and every process that it starts",
+        .details =
+            "An output's ending picks its format: .html, .folded or .collapsed, .pb.gz, .svg,\n"
+            ".speedscope.json, .txt, .md or .json. The default is wick.html.\n\n"
+            "Exits as the command did; 125 if wick failed, 126 or 127 if it could not run.\n\n"
+            "Examples:\n"
+            "  wick record -- make -j8\n"
+            "  wick record -o app.html -o app.pb.gz -i 250us -- ./app input.txt\n"
+            "  wick record -d 30s -- nginx        follow a daemon for 30 seconds\n",
+        .options_first = true, .run = run_record);
