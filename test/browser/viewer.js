@@ -71,7 +71,10 @@ export async function open(path, fragment = '') {
 
 export function settle() {
     return page.evaluate(
-        () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+        () =>
+            new Promise((done) =>
+                requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))),
+            ),
     );
 }
 
@@ -111,11 +114,13 @@ export async function press(...keys) {
 }
 
 export async function textOf(selector) {
+    await settle();
     return (await page.innerText(selector)).replace(/\s+/g, ' ').trim();
 }
 
 /** The rows of a table, with | between cells. */
-export function tableRows(selector = '#functions') {
+export async function tableRows(selector = '#functions') {
+    await settle();
     return page.$$eval(`${selector} tbody tr`, (rows) =>
         rows.map((row) => Array.from(row.cells, (cell) => cell.textContent).join('|')),
     );

@@ -12,7 +12,7 @@ export class Block {
         const binary = atob(document.getElementById(id)?.textContent ?? '');
         const packed = new Uint8Array(binary.length);
         for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
-        const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('deflate'));
+        const stream = new Response(packed).body?.pipeThrough(new DecompressionStream('deflate'));
         return new Block(new Uint8Array(await new Response(stream).arrayBuffer()));
     }
 

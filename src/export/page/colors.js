@@ -16,13 +16,13 @@ import { Flag, Kind } from './symbols.js';
 /** @typedef {{name: string, paint: Paint, value?: number}} LegendEntry */
 
 const Hue = {
-    SAND: '#f0cd6e',
+    SAND: '#f3d172',
     ORANGE: '#ee8866',
     CYAN: '#99ddff',
     MINT: '#44bb99',
     PINK: '#ffaabb',
     BLUE: '#77aadd',
-    PEAR: '#bbcc33',
+    OLIVE: '#aaaa00',
     GREY: '#cfd2d6',
 };
 
@@ -36,7 +36,7 @@ const KIND_COLORS = [
     ['Garbage collection', Hue.BLUE],
 ];
 /** Orange is left out, so that it always means the kernel. */
-const LIBRARY_HUES = [Hue.SAND, Hue.BLUE, Hue.MINT, Hue.PINK, Hue.CYAN, Hue.PEAR];
+const LIBRARY_HUES = [Hue.SAND, Hue.BLUE, Hue.MINT, Hue.PINK, Hue.CYAN, Hue.OLIVE];
 
 const THEMES = {
     light: {
@@ -158,7 +158,7 @@ export class Palette {
             if (kind === Kind.NATIVE && !this.profile.engine)
                 return ['Native or unmarked', Hue.SAND];
             return flags & Flag.INTERPRETED && kind === Kind.JAVA
-                ? ['Java, interpreted', Hue.PEAR]
+                ? ['Java, interpreted', Hue.OLIVE]
                 : KIND_COLORS[kind];
         }
         const rank = this.libraries.indexOf(library);

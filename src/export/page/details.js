@@ -137,7 +137,7 @@ function lineSections(profile, lines, whole) {
  * @param {Scene} scene
  * @param {number} symbol or 0 for none
  */
-export function renderDetails(store, { profile, plain, sums, state }, symbol) {
+export function renderDetails(store, { profile, plain, sums, stackTotals }, symbol) {
     const area = byId('details');
     const hadFocus = area.contains(document.activeElement);
     if (!symbol)
@@ -188,7 +188,7 @@ export function renderDetails(store, { profile, plain, sums, state }, symbol) {
             neighbourList(store, 'Callees', callees, whole),
             ...lineSections(
                 profile,
-                hottestLines(profile, plain.chosen, symbol, state.hide),
+                stackTotals ? hottestLines(profile, stackTotals, symbol) : [],
                 whole,
             ),
         ),

@@ -45,13 +45,18 @@ function showViews(store) {
     const splitter = new Splitter();
     setUpKeys(store, graph, toolbar, table);
 
+    const showDetails = () => {
+        const { scene } = graph;
+        detailsMemo([scene.plain, table.shown], () => renderDetails(store, scene, table.shown));
+    };
     store.onChange = () => {
         const scene = currentScene();
         toolbar.render(scene);
         legendMemo([scene.palette, scene.plain], () => renderLegend(scene));
         renderChips(store, scene);
         table.render(scene);
-        detailsMemo([scene.plain, table.shown], () => renderDetails(store, scene, table.shown));
+        // Details take a pass over the whole profile, so they wait until the graph is on the screen.
+        requestAnimationFrame(() => setTimeout(showDetails));
         timeline.render(scene);
         splitter.render(scene);
         graph.render(scene);

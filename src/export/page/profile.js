@@ -158,6 +158,7 @@ export async function loadProfile() {
         /** In nanoseconds, or 0 if samples have no times. */
         duration: timed ? Math.max(header.duration[0], latest + step) : 0,
         step,
+        hasLines: frames.line.some(Boolean),
         notes: Array.from(tables.notes.text, (text) => strings[text]),
         strings,
         symbols,

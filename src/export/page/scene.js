@@ -10,7 +10,7 @@ import { memo } from './dom.js';
 import { invertedRoot, topDownRoot } from './graphs.js';
 import { chooseSamples, withinRange } from './samples.js';
 import { searchTree } from './search.js';
-import { sumBySymbol } from './statistics.js';
+import { sumByStack, sumBySymbol } from './statistics.js';
 import { buildTree } from './tree.js';
 
 /** @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene */
@@ -26,7 +26,8 @@ export function sceneMaker(profile) {
         rootsMemo,
         searchMemo,
         paletteMemo,
-    ] = Array.from({ length: 8 }, memo);
+        stacksMemo,
+    ] = Array.from({ length: 9 }, memo);
     const namedThreads = profile.origins.some(({ thread, program }) => thread !== program);
 
     /**
@@ -67,6 +68,10 @@ export function sceneMaker(profile) {
             /** The box that fills the width; the chart has none. */
             zoomed: view === 'chart' ? null : followZoom(profile, tree, roots[0], state.zoom),
             sums: sumsMemo([plain], () => sumBySymbol(profile, plain)),
+            /** Only lines need these. */
+            stackTotals: stacksMemo([chosen], () =>
+                profile.hasLines ? sumByStack(profile, chosen) : null,
+            ),
             matches: searchMemo([tree, search], () =>
                 search ? searchTree(profile, tree, search) : null,
             ),

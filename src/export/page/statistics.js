@@ -7,7 +7,7 @@ import { childNodes } from './tree.js';
 
 /** @typedef {ReturnType<typeof sumBySymbol>} Sums */
 /** @typedef {{symbol: number, total: number, base: number, until: number}} Neighbour */
-/** @typedef {{file: number, line: number, self: number, total: number}} LineSum */
+/** @typedef {{file: number, line: number, total: number}} LineSum */
 
 /**
  * @param {Profile} profile
@@ -65,55 +65,49 @@ export function neighbours(tree, symbol) {
 }
 
 /**
- * The value of the chosen samples at each stack, and at or below it.
+ * The value of the chosen samples at or below each stack.
  * @param {Profile} profile
  * @param {Int32Array} chosen
- * @param {Uint8Array} hidden by symbol
  */
-function sumByStack({ stacks, samples, origins }, chosen, hidden) {
-    const self = new Float64Array(stacks.caller.length);
-    for (const i of chosen) {
-        if (!origins[samples.origin[i]].base) self[samples.stack[i]] += samples.value[i];
+export function sumByStack({ stacks, samples, origins }, chosen) {
+    const total = new Float64Array(stacks.caller.length);
+    for (let at = 0; at < chosen.length; at++) {
+        const i = chosen[at];
+        if (!origins[samples.origin[i]].base) total[samples.stack[i]] += samples.value[i];
     }
-    const total = self.slice();
-    for (let id = self.length - 1; id > 0; id--) {
-        total[stacks.caller[id]] += total[id];
-        if (hidden[stacks.symbol[id]]) self[stacks.caller[id]] += self[id];
-    }
-    return { self, total };
+    for (let id = total.length - 1; id > 0; id--) total[stacks.caller[id]] += total[id];
+    return total;
 }
 
 /**
- * A function's lines, hottest first.
+ * A function's lines, hottest first. A line's total includes what it calls.
  * @param {Profile} profile
- * @param {Int32Array} chosen
+ * @param {Float64Array} total by stack
  * @param {number} symbol
- * @param {string[]} hide
  */
-export function hottestLines(profile, chosen, symbol, hide) {
-    const { stacks, frames, functions } = profile;
-    if (!frames.line.some(Boolean)) return [];
-    const { self, total } = sumByStack(profile, chosen, profile.symbols.flags(hide));
+export function hottestLines({ stacks, frames, functions }, total, symbol) {
     /** @type {Map<string, LineSum>} */
     const lines = new Map();
     /** @type {Map<number, LineSum>} */
-    const lineAt = new Map();
+    const byFrame = new Map();
+    const sumOf = (/** @type {number} */ frame) => {
+        const [file, line] = [functions.file[frames.fn[frame]], frames.line[frame]];
+        const sum = lines.get(`${file}:${line}`) ?? { file, line, total: 0 };
+        lines.set(`${file}:${line}`, sum);
+        byFrame.set(frame, sum);
+        return sum;
+    };
     const outer = new Int32Array(total.length); // the function's nearest call above each stack
     for (let id = 1; id < total.length; id++) {
         const caller = stacks.caller[id];
         outer[id] = stacks.symbol[caller] === symbol ? caller : outer[caller];
-        const line = stacks.symbol[id] === symbol && total[id] ? frames.line[stacks.frame[id]] : 0;
-        if (!line) continue;
-        const file = functions.file[frames.fn[stacks.frame[id]]];
-        const sum = lines.get(`${file}:${line}`) ?? { file, line, self: 0, total: 0 };
-        lines.set(`${file}:${line}`, sum);
-        lineAt.set(id, sum);
+        if (stacks.symbol[id] !== symbol || !total[id]) continue;
+        const sum = byFrame.get(stacks.frame[id]) ?? sumOf(stacks.frame[id]);
         let above = outer[id];
-        while (above && lineAt.get(above) !== sum) above = outer[above];
-        sum.self += self[id];
+        while (above && byFrame.get(stacks.frame[above]) !== sum) above = outer[above];
         if (!above) sum.total += total[id];
     }
-    return [...lines.values()].sort((a, b) => b.total - a.total || b.self - a.self);
+    return [...lines.values()].filter(({ line }) => line).sort((a, b) => b.total - a.total);
 }
 
 /**

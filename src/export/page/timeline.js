@@ -19,12 +19,15 @@ const BIN_WIDTH = 4;
  * @param {Profile} profile
  * @param {Int32Array} chosen
  * @param {number} count of bins
+ * @param {(sample: number) => boolean} [counts] a further filter
  */
-function binRates({ samples, duration, step, unit, interval }, chosen, count) {
+function binRates({ samples, duration, step, unit, interval }, chosen, count, counts) {
     const bins = new Float64Array(count);
     const binTime = duration / count;
     const scale = unit === Unit.NANOSECONDS ? 1 : 1e9 / (unit === Unit.SAMPLES ? interval : 1);
-    for (const sample of chosen) {
+    for (let at = 0; at < chosen.length; at++) {
+        const sample = chosen[at];
+        if (counts && !counts(sample)) continue;
         const value = samples.value[sample];
         const length = Math.min(Math.max(unit === Unit.NANOSECONDS ? value : 0, step), duration);
         const start = Math.max(samples.time[sample] + step - length, 0);
@@ -145,9 +148,7 @@ export class Timeline {
         this.rates = this.ratesMemo([anyTime, count], () => binRates(profile, anyTime, count));
         const matched = this.matchedMemo(
             [anyTime, count, scene.state.search],
-            () =>
-                matches &&
-                binRates(profile, anyTime.filter(holding(profile, matches.flags)), count),
+            () => matches && binRates(profile, anyTime, count, holding(profile, matches.flags)),
         );
 
         const pen = freshPen(this.canvas, width, height);

@@ -31,7 +31,7 @@ export class Toolbar {
         for (const button of this.views) button.onclick = () => this.setView(button.value);
         const useless = {
             threads: !profile.origins.some((origin) => origin.thread),
-            lines: !profile.frames.line.some(Boolean),
+            lines: !profile.hasLines,
         };
         for (const input of this.switches) {
             input.onchange = () => this.flip(/** @type {Switch} */ (input.name));

@@ -188,6 +188,6 @@ pageTest('the theme follows the system until it is chosen', async () => {
 pageTest('the graph follows the window, down to a phone', async () => {
     const page = await open(shallow);
     await page.setViewportSize({ width: 360, height: 700 });
-    await page.waitForFunction('labels[0].width < 360');
+    await page.waitForFunction(() => window.labels[0].width < 360);
     assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 360);
 });
