@@ -20,7 +20,7 @@ PACKAGES := build-essential pkg-config
 WORKER_LIBRARIES := zlib
 WORKER_LDLIBS := -liberty -lm -pthread
 WORKER_SOURCES := $(wildcard src/common/*.c src/wire/*.c src/util/*.c src/profile/*.c \
-                             src/collect/*.c src/aggregate/*.c)
+                             src/collect/*.c src/aggregate/*.c src/attach/*.c)
 COMMAND_SOURCES := $(wildcard tools/wick/*.c)
 # Headers that must be generated before anything compiles.
 GENERATED :=

@@ -206,13 +206,14 @@ static void note_survivors(struct collector *collector)
     free(list);
 }
 
-struct profile *collector_finish(struct collector *collector, struct recording_counts *counts)
+struct profile *collector_finish(struct collector *collector, bool name_survivors,
+                                 struct recording_counts *counts)
 {
     struct intake *intake = &collector->intake;
     intake->may_use_perf = false;
     sweep(collector, 0);
     listener_close(&collector->listener);
-    if (!collector->status.is_over)
+    if (name_survivors && !collector->status.is_over)
         note_survivors(collector);
     process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
     struct profile *profile = aggregator_finish(intake->aggregator, counts);

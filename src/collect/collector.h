@@ -36,6 +36,7 @@ void collector_write(struct collector *collector);
 void collector_set_total(struct collector *collector, int64_t cpu_ns);
 
 /* Stops every host's sampling, writes the outputs and returns the profile. */
-struct profile *collector_finish(struct collector *collector, struct recording_counts *counts);
+struct profile *collector_finish(struct collector *collector, bool name_survivors,
+                                 struct recording_counts *counts);
 
 #endif

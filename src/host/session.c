@@ -130,21 +130,35 @@ static void set_paused(bool paused)
         connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
 }
 
+static int join_attacher(struct error *error)
+{
+    connection_close();
+    if (!session_key_parse(&session_key, session.options.session))
+        return fail(error, "the session's key is not valid");
+    session_key.forbidden_calls = probe_forbidden_calls();
+    return connect_session(true, error);
+}
+
 static int start_locked(const char *text, struct error *error)
 {
-    if (session.started)
+    /* One that its duration ended, or whose worker was killed, is in nobody's way. */
+    bool running = session_is_running() && (session.inherited || knock_at_worker());
+    if (running && (session.started || strstr(text, ",session=")))
         return fail(error, "a recording is already running");
     if (parse_options(text, error) < 0)
         return -1;
-    session.inherited = session.inherited && session_is_running();
+    session.inherited = session.inherited && running;
+    session.started_at_ns = 0;
     if (session.inherited) {
         if (session.options.output.paths.count && check_outputs(error) < 0)
             return -1;
         session.started_at_ns = monotonic_ns();
         set_paused(session.options.sampling.paused);
+    } else if (session.options.session) {
+        if (join_attacher(error) < 0)
+            return -1;
     } else {
         connection_close();
-        session.started_at_ns = 0;
         if (start_with_new_worker(text, true, error) < 0)
             return -1;
     }

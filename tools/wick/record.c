@@ -109,7 +109,7 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
             follows = !status.is_deserted;
         }
     }
-    return collector_finish(collector, counts);
+    return collector_finish(collector, true, counts);
 }
 
 static int record(struct record_run *run)

@@ -1,5 +1,6 @@
 #include "host/signal/channel.h"
 
+#include "common/macros.h"
 #include "host/signal/bytes.h"
 
 #include <limits.h>
@@ -65,6 +66,21 @@ bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, cons
     record->start_line = start_line;
     append_text(append_text(record->text, name, name_length), file, file_length);
     return ring_commit(reservation);
+}
+
+void channel_count_loss(int64_t weight_ns, int64_t now_ns)
+{
+    static _Atomic uint32_t last_heartbeat;
+    static _Atomic int64_t silent_since_ns;
+    struct ring_control *control = channel.ring.control;
+    control->lost_samples++;
+    control->lost_ns += weight_ns;
+    if (last_heartbeat != control->heartbeat || !silent_since_ns) {
+        silent_since_ns = now_ns;
+        last_heartbeat = control->heartbeat;
+    } else if (now_ns - silent_since_ns > 300 * NS_PER_S) {
+        control->stopped = true;
+    }
 }
 
 void channel_note(const char *text)

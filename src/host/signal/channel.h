@@ -41,6 +41,10 @@ bool channel_send(const struct record *record, size_t size, const char *text);
 bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, const char *name,
                            size_t name_length, const char *file, size_t file_length);
 
+/* Counts a sample that could not be sent. After minutes of that with no sign of life from the
+ * worker, which was then killed, it ends the recording. */
+void channel_count_loss(int64_t weight_ns, int64_t now_ns);
+
 /* Adds a sentence to the profile's notes. Enters and leaves by itself. */
 void channel_note(const char *text);
 

@@ -158,8 +158,7 @@ static void take_sample(struct thread *thread, enum tick_source source, struct w
     if (LIKELY(sent)) {
         meter_account(meter, weight);
     } else {
-        channel.ring.control->lost_samples++;
-        channel.ring.control->lost_ns += meter_exclude(meter);
+        channel_count_loss(meter_exclude(meter), now_ns);
     }
 }
 

@@ -1,0 +1,130 @@
+#include "attach/injector.h"
+#include "closing_summary.h"
+#include "collect/collector.h"
+#include "command.h"
+#include "common/output_path.h"
+#include "library.h"
+#include "util/command_line.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+struct attach_run {
+    struct options options;
+    bool quiet;
+    struct target target;
+    struct outputs outputs;
+    int stop_fd; /* readable once the user has asked to stop */
+};
+
+static const struct option_spec attach_option_specs[] = {
+    {"quiet", 'q', OPTION_FLAG, offsetof(struct attach_run, quiet), NULL, "print no summary"},
+    {0},
+};
+
+static int open_stop_fd(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int *number = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *number; number++)
+        sigaddset(&set, *number);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* Returns the socket at which the target will join. */
+static int inject_agent(const struct attach_run *run, const struct injector *injector,
+                        struct session_key *key, struct error *error)
+{
+    struct library_copy copy;
+    char *library = library_find(error);
+    int result = library ? target_provide_library(&run->target, library, &copy, error) : -1;
+    free(library);
+    if (result < 0)
+        return -1;
+
+    int listen_fd = target_listen(&run->target, key, error);
+    char *options = library_options_value(&run->options.sampling, key);
+    if (listen_fd >= 0 && injector->inject(&run->target, copy.path, options, error) < 0) {
+        close(listen_fd);
+        listen_fd = -1;
+    }
+    free(options);
+    target_remove_copy(&run->target, &copy);
+    return listen_fd;
+}
+
+static int attach(struct attach_run *run, struct error *error)
+{
+    const struct injector *injector = injector_for(&run->target);
+    if (!injector)
+        return fail(error, "%s runs neither a JVM nor Ruby", run->target.name);
+    struct session_key key = {0};
+    int listen_fd = inject_agent(run, injector, &key, error);
+    if (listen_fd < 0)
+        return -1;
+
+    char *command_line = command_line_of_process(run->target.pid);
+    struct collector *collector = collector_new(&(struct collector_settings){
+        .aggregation = {&run->options.sampling, command_line, &run->outputs},
+        .key = &key,
+        .listen_fd = listen_fd,
+        .root_pid = run->target.pid,
+        .wake_fd = run->stop_fd,
+    });
+    free(command_line);
+    if (!run->quiet && !run->options.sampling.duration_ns)
+        fprintf(stderr, "wick: profiling process %d; press Ctrl-C to stop\n", run->target.pid);
+
+    struct collector_status status;
+    struct signalfd_siginfo info;
+    do
+        status = collector_step(collector);
+    while (!status.is_over && !status.root_has_ended && read(run->stop_fd, &info, sizeof info) < 0);
+
+    struct recording_counts counts;
+    struct profile *profile = collector_finish(collector, false, &counts);
+    bool written = print_closing_summary(profile, &counts, &run->outputs, run->quiet);
+    profile_free(profile);
+    return written ? 0 : EXIT_ERROR;
+}
+
+static int run_attach(const struct command *command, int argc, char **argv)
+{
+    struct attach_run run = {.options = options_default()};
+    const struct option_group groups[] = {
+        {output_option_specs, &run.options.output},
+        {sampling_option_specs, &run.options.sampling},
+        {attach_option_specs, &run},
+        {0},
+    };
+    int operands = command_parse(command, groups, argc, argv);
+    if (operands < 0)
+        return EXIT_ERROR;
+    char *end;
+    long pid = operands == 1 ? strtol(argv[0], &end, 10) : 0;
+    if (pid <= 0 || pid > INT_MAX || *end)
+        return command_fail(EXIT_ERROR, "attach takes one process id\nTry 'wick attach --help'.");
+
+    struct error error;
+    if (options_check(&run.options, &error) < 0 || target_open(&run.target, pid, &error) < 0)
+        return command_fail(EXIT_ERROR, "%s", error.message);
+    run.stop_fd = open_stop_fd();
+    int status = outputs_init(&run.outputs, &run.options.output, DEFAULT_AGENT_OUTPUT, pid, &error);
+    if (status == 0)
+        status = attach(&run, &error);
+    outputs_free(&run.outputs);
+    target_close(&run.target);
+    return status < 0 ? command_fail(EXIT_ERROR, "%s", error.message) : status;
+}
+
+COMMAND(attach_command, .name = "attach", .rank = 1, .usage = "[OPTIONS] PID",
+        .summary = "Profile a running process, until --duration or Ctrl-C",
+        .details = "The default output is wick-%p.html.\n\n"
+                   "Examples:\n"
+                   "  wick attach -d 30s 4242\n"
+                   "  wick attach -o server.pb.gz $(pidof java)\n",
+        .run = run_attach);
