@@ -13,3 +13,8 @@ $(BUILD)/test/name_addresses: $(BUILD)/checked/test/programs/symbols/name_addres
                               $(BUILD)/checked/worker.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ $(WORKER_LINK)
+
+.PHONY: lint-symbolize
+LINT_TARGETS += lint-symbolize
+lint-symbolize: $(NODE_MODULES)
+	@node_modules/.bin/eslint test/programs/symbols

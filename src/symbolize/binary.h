@@ -25,6 +25,7 @@ struct binary {
     struct symbolizer *symbolizer;
     module_id module;
     char *path;
+    ino_t inode;
     bool is_vdso;
     bool is_broken; /* changed or faulted: nothing more is read from it */
     struct debug_search search;

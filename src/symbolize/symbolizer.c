@@ -81,6 +81,7 @@ struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
     struct stat status = {0};
     if (!binary->is_vdso && fstat(source->fd, &status) == 0)
         elf_file_map(&binary->file, source->fd);
+    binary->inode = status.st_ino;
     binary->search = (struct debug_search){keep_root(symbolizer, source->root_fd), status.st_uid,
                                            &symbolizer->debuginfod};
     binary_init_frames(binary);

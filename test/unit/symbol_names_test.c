@@ -51,6 +51,7 @@ static const struct {
 
     {"*build_words<Int32>:Int32", "build_words", "build_words<Int32>:Int32"},
     {"*Array(String)@Indexable::Mutable(T)#sort!:Array(String)", "Array#sort!", NULL},
+    {"~proc2Proc(Fiber, Nil)@/lib/fiber.cr:98", "proc@fiber.cr:98", NULL},
     {"*Math@Math::min<Int32, Int32>:Int32", "Math::min", NULL},
     {"*String#<=><String>:Int32", "String#<=>", NULL},
     {"*Array(Int32)@Array(T)#<<<Int32>:Array(Int32)", "Array#<<", NULL},

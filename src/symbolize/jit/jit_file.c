@@ -4,7 +4,6 @@
 #include "util/clock.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define MAX_FILE_BYTES (UINT64_C(16) << 30)
@@ -56,23 +55,4 @@ void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
     if (!file->has_wrong_owner && age_ns <= FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);
-}
-
-char *jitdump_mapped_path(const struct jit_source *source)
-{
-    char maps_path[32], ending[32];
-    snprintf(maps_path, sizeof maps_path, "/proc/%d/maps", source->pid);
-    snprintf(ending, sizeof ending, "/jit-%d.dump\n", source->own_pid);
-    FILE *maps = fopen(maps_path, "re");
-    if (!maps)
-        return NULL;
-    char *line = NULL, *found = NULL;
-    for (size_t capacity = 0; !found && getline(&line, &capacity, maps) > 0;) {
-        const char *path = strchr(line, '/');
-        if (path && strstr(path, ending))
-            found = xstrndup(path, strlen(path) - 1);
-    }
-    free(line);
-    fclose(maps);
-    return found;
 }

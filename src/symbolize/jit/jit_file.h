@@ -18,7 +18,4 @@ void jit_file_init(struct jit_file *file, char *path, jit_parser *parse);
 void jit_file_free(struct jit_file *file);
 void jit_file_read_more(struct jit_file *file, const struct jit_source *source);
 
-/* A runtime maps its jitdump file so that profilers can find it. Returns its path, or NULL. */
-char *jitdump_mapped_path(const struct jit_source *source);
-
 #endif

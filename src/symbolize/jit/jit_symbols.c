@@ -1,5 +1,6 @@
 #include "symbolize/binary.h"
 #include "symbolize/jit/jit_file.h"
+#include "symbolize/jit/mapped_files.h"
 #include "symbolize/jit/rename_frames.h"
 #include "util/clock.h"
 
@@ -7,7 +8,7 @@
 #include <stdio.h>
 
 #define UNKNOWN_CODE "[unknown]"
-#define MAX_SEARCH_PAUSE_NS NS_PER_S
+#define MAX_SEARCH_PAUSE_NS (10 * NS_PER_S)
 enum { MAX_PENDING = 1 << 16 };
 
 /* Runtimes buffer megabytes of a jitdump file, so code is often described long after it ran. Until
@@ -19,8 +20,10 @@ struct pending {
 };
 
 struct jit_symbols {
+    struct symbolizer *symbolizer;
     struct profile *profile;
     struct jit_source source;
+    struct mapped_files mapped;
     struct jit_file perf_map, jitdump;
     int64_t read_at_ns, next_search_ns, search_pause_ns;
     struct table pending;
@@ -31,6 +34,7 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
 {
     struct jit_symbols *symbols = xmalloc(sizeof *symbols);
     *symbols = (struct jit_symbols){
+        .symbolizer = symbolizer,
         .profile = symbolizer->profile,
         .source = *source,
         .read_at_ns = INT64_MIN,
@@ -44,24 +48,24 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
     return symbols;
 }
 
-/* Reading a process's maps is slow, and most processes have no such file. */
-static void search_for_jitdump(struct jit_symbols *symbols)
+/* Reading a process's maps is slow, and what we look for is mapped early if at all. */
+static void search_maps(struct jit_symbols *symbols)
 {
-    if (symbols->jitdump.was_read || symbols->read_at_ns < symbols->next_search_ns)
+    if (symbols->read_at_ns < symbols->next_search_ns)
         return;
     symbols->next_search_ns = symbols->read_at_ns + symbols->search_pause_ns;
     symbols->search_pause_ns = MIN(2 * symbols->search_pause_ns, MAX_SEARCH_PAUSE_NS);
-    char *path = jitdump_mapped_path(&symbols->source);
-    if (path) {
+    mapped_files_read(&symbols->mapped, symbols->symbolizer, &symbols->source);
+    if (symbols->mapped.jitdump_path && !symbols->jitdump.was_read) {
         free(symbols->jitdump.path);
-        symbols->jitdump.path = path;
+        symbols->jitdump.path = xstrdup(symbols->mapped.jitdump_path);
     }
 }
 
 static void read_files(struct jit_symbols *symbols)
 {
     symbols->read_at_ns = clock_ns(CLOCK_MONOTONIC);
-    search_for_jitdump(symbols);
+    search_maps(symbols);
     jit_file_read_more(&symbols->perf_map, &symbols->source);
     jit_file_read_more(&symbols->jitdump, &symbols->source);
 }
@@ -78,7 +82,7 @@ static frame_id described_frame(struct jit_symbols *symbols, uint64_t address, i
                                            maps[i]->names.strings.items[piece->name], FUNCTION_JIT);
         }
     }
-    return 0;
+    return mapped_files_frame(&symbols->mapped, address);
 }
 
 static frame_id unknown_frame(struct jit_symbols *symbols)
@@ -185,6 +189,7 @@ void jit_symbols_free(struct jit_symbols *symbols)
         explain_nameless_frames(symbols);
     jit_file_free(&symbols->perf_map);
     jit_file_free(&symbols->jitdump);
+    mapped_files_free(&symbols->mapped);
     table_clear(&symbols->pending);
     free((char *)symbols->source.program);
     free(symbols);

@@ -23,8 +23,22 @@ static size_t operator_length(const char *method)
     return length - opens_parameters;
 }
 
+/* A proc is `~procProc(Types)@/path/file.cr:LINE`. */
+static bool proc_name(const char *symbol, struct readable_name *name)
+{
+    const char *place = strchr(symbol, '@');
+    if (!place)
+        return false;
+    name_append(&name->full, symbol);
+    name_append(&name->shown, "proc@");
+    name_append(&name->shown, basename(place + 1));
+    return true;
+}
+
 bool crystal_name(const char *symbol, struct readable_name *name)
 {
+    if (strncmp(symbol, "~proc", 5) == 0)
+        return proc_name(symbol, name);
     if (symbol[0] != '*' || !symbol[1])
         return false;
     const char *at = symbol + 1;

@@ -1,0 +1,73 @@
+"""Names in the profiles of running programs."""
+import pytest
+from harness import CHECKED_WICK, PROGRAMS, compile_program, record, run
+from symbols import build_id_path, split_debug
+
+SOURCES = PROGRAMS / "symbols"
+
+
+def share_at(profile, name, place):
+    return sum(n for stack, n in profile.stacks.items()
+               if any(frame.startswith(name) and place in frame for frame in stack)
+               ) / profile.sampled
+
+
+def line_of(source, text):
+    lines = (SOURCES / source).read_text().splitlines()
+    return next(f"{source}:{number}" for number, line in enumerate(lines, 1) if text in line)
+
+
+def test_inlined_cxx(tmp_path):
+    program = compile_program(tmp_path, "symbols/inlined.cc")
+    _, profile = record(tmp_path, program, options=["--lines"], wick=CHECKED_WICK)
+    assert share_at(profile, "hash_mix", line_of("inlined.cc", "x ^= x >> 31")) > 0.01, profile
+    assert share_at(profile, "main", line_of("inlined.cc", "s += run")) > 0.9, profile
+
+
+def test_inlined_rust(tmp_path):
+    run("rustc", "-O", "-g", "-o", tmp_path / "inlined", SOURCES / "inlined.rs")
+    _, profile = record(tmp_path, tmp_path / "inlined", options=["--lines"])
+    assert share_at(profile, "inlined::hash_mix", line_of("inlined.rs", "x >> 31")) > 0.05, profile
+
+
+def test_crystal_fibers(tmp_path):
+    run("crystal", "build", "--debug", "-o", tmp_path / "fibers", SOURCES / "fibers.cr",
+        env={"CRYSTAL_CACHE_DIR": tmp_path})
+    _, profile = record(tmp_path, tmp_path / "fibers", options=["--lines", "-d", "1s"])
+    assert share_at(profile, "build_words", line_of("fibers.cr", "Array.new(count)")) > 0.3, profile
+    assert share_at(profile, "GC_", "") > 0, profile
+    assert profile.share("[truncated]") < 0.05, profile
+
+
+@pytest.mark.parametrize("separate", [False, True])
+def test_debug_frame_alone(tmp_path, separate):
+    program = compile_program(tmp_path, "symbols/spin.c", "-fno-asynchronous-unwind-tables")
+    if separate:
+        split_debug(program, program, tmp_path / "spin.debug")
+    _, profile = record(tmp_path, program)
+    assert profile.share("_start", "main", "outer", "inner") > 0.8, profile
+
+
+def test_program_that_deletes_itself(tmp_path):
+    program = compile_program(tmp_path, "symbols/spin.c")
+    _, profile = record(tmp_path, program, program)
+    assert profile.share("main", "outer", "inner") > 0.8, profile
+
+
+def test_program_replaced_between_runs(tmp_path):
+    first = compile_program(tmp_path, "symbols/spin.c")
+    second = compile_program(tmp_path, "symbols/spin.c", "-Dinner=renamed", name="second")
+    _, profile = record(tmp_path, "sh", "-c", '"$0" && mv "$1" "$0" && "$0"', first, second)
+    assert profile.share("inner") > 0.3 and profile.share("renamed") > 0.3, profile
+
+
+def test_other_mount_namespace(tmp_path):
+    if run("unshare", "-rm", "mount", "-t", "tmpfs", "none", tmp_path, status=None).returncode:
+        pytest.skip("mount namespaces are not allowed here")
+    program = compile_program(tmp_path, "symbols/spin.c")
+    split_debug(program, tmp_path / "bare", tmp_path / build_id_path(program), link=False)
+    (tmp_path / "private").mkdir()
+    script = ("mount -t tmpfs none private && cp bare private && "
+              "mount --bind usr/lib/debug /usr/lib/debug && private/bare")
+    _, profile = record(tmp_path, "unshare", "-rm", "sh", "-c", script, cwd=tmp_path)
+    assert profile.share("bare", "main", "outer", "inner") > 0.7, profile
