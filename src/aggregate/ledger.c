@@ -6,7 +6,13 @@
 /* Kernel time comes a tick at a time, so a window may have spent some and seen none. */
 #define MAX_CARRIED_NS (32 * NS_PER_MS)
 
-enum { MAX_STRETCH = 2, MAX_ENTRIES = 4096 };
+enum {
+    MAX_ENTRIES = 4096,
+    /* Beside perf ticks an estimate stands for kernel time alone, and a remainder may have been
+     * spent elsewhere. Without them, estimates are a fair sample of everything. */
+    MAX_STRETCH_BESIDE_PERF = 2,
+    MAX_STRETCH = 8,
+};
 
 void add_marked_time(struct profile *profile, const char *marker, origin_id origin, int64_t time_ns,
                      int64_t value)
@@ -36,7 +42,8 @@ static void give_out(struct ledger *ledger, struct profile *profile, int64_t max
     vector_each (entry, &ledger->entries)
         *(entry->exact ? &exact : &estimated) += entry->sample.value;
 
-    double covered = MIN(MAX(budget - exact, estimated / MAX_STRETCH), estimated * MAX_STRETCH);
+    double most = estimated * (exact > estimated / 2 ? MAX_STRETCH_BESIDE_PERF : MAX_STRETCH);
+    double covered = MIN(MAX(budget - exact, estimated / 2), most);
     /* Perf's clock also runs while a hypervisor has taken the CPU away. */
     double scale = exact + covered > budget ? budget / (exact + covered) : 1;
     vector_each (entry, &ledger->entries) {

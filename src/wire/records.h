@@ -121,7 +121,7 @@ struct record {
 };
 
 enum sample_flag {
-    SAMPLE_EXACT = 1,     /* a perf tick: its weight is measured, not estimated */
+    SAMPLE_EXACT = 1,     /* its weight is measured, not estimated, which takes perf */
     SAMPLE_COPY = 2,      /* a struct stack_copy follows the frames */
     SAMPLE_REFERENCE = 4, /* unwind the copy with libunwind, and compare */
 };

@@ -43,15 +43,16 @@ int64_t meter_exclude(struct meter *meter)
 
 static struct weight weigh_perf_tick(struct meter *meter, int timer)
 {
+    meter->stayed_in_kernel = false;
     if (!meter->has_perf) {
         meter->has_perf = true;
         /* Kernel time must be seen at the very tick that is charged with it. */
         timer_set_period(timer, EVERY_TICK_NS);
         /* The timer has stood for this interval too, but nothing will for the last half. */
-        return (struct weight){channel.interval_ns / 2, meter_read(meter)};
+        return (struct weight){channel.interval_ns / 2, meter_read(meter), true};
     }
     bool report = meter->accounted_ns + channel.interval_ns - meter->reported_ns >= REPORT_EVERY_NS;
-    return (struct weight){channel.interval_ns, report ? meter_read(meter) : 0};
+    return (struct weight){channel.interval_ns, report ? meter_read(meter) : 0, true};
 }
 
 static struct weight weigh_timer_tick(struct meter *meter, int timer)
@@ -63,8 +64,11 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     meter->last_user_ns = user_ns;
     meter->last_kernel_ns += new_kernel_ns;
 
-    if (meter->has_perf && channel.ring.control->uses_perf) /* which sees only user mode */
-        return (struct weight){new_kernel_ns, 0};
+    if (meter->has_perf && channel.ring.control->uses_perf) { /* which sees only user mode */
+        bool exact = meter->stayed_in_kernel && channel.interval_ns < channel.tick_ns;
+        meter->stayed_in_kernel = new_kernel_ns > 0;
+        return (struct weight){new_kernel_ns, 0, exact};
+    }
     if (meter->has_perf) {
         meter->has_perf = meter->has_timer_tick = false;
         timer_set_period(timer, channel.interval_ns);
@@ -73,7 +77,7 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     int64_t period_ns = MAX(channel.interval_ns, channel.tick_ns);
     int64_t cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
     if (cpu_ns < 0)
-        return (struct weight){period_ns, 0};
+        return (struct weight){period_ns, 0, false};
     /* More user time than ticks allow means that the signal was blocked. This stack did not
      * spend it. The process-wide timer, though, may well pass a thread over. */
     int64_t blocked_ns = channel.uses_itimer ? 0 : new_user_ns - period_ns - 2 * channel.tick_ns;
@@ -87,7 +91,7 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     if (!meter->has_timer_tick)
         spent_ns = MAX((channel.tick_ns + period_ns) / 2, new_kernel_ns);
     meter->has_timer_tick = true;
-    return (struct weight){spent_ns, MAX(cpu_ns - meter->excluded_ns, 0)};
+    return (struct weight){spent_ns, MAX(cpu_ns - meter->excluded_ns, 0), false};
 }
 
 struct weight meter_weigh(struct meter *meter, enum tick_source source, int timer)

@@ -15,11 +15,13 @@ struct meter {
     int64_t deferred_ns, rest_until_ns;                /* ticks skipped after a costly walk */
     bool has_perf;
     bool has_timer_tick;
+    bool stayed_in_kernel; /* since the last timer tick, as far as perf ticks tell */
 };
 
 struct weight {
     int64_t ns;     /* 0 if the tick needs no sample */
     int64_t cpu_ns; /* as in struct sample_record */
+    bool exact;     /* measured, rather than estimated */
 };
 
 /* For another thread, or with is_new for one whose clock starts now. */

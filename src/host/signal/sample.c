@@ -132,8 +132,7 @@ static uint32_t walk_stack(struct thread *thread, void *context)
     return walk_finish(walk, reached_root);
 }
 
-static void take_sample(struct thread *thread, enum tick_source source, struct weight weight,
-                        void *context)
+static void take_sample(struct thread *thread, struct weight weight, void *context)
 {
     struct meter *meter = &thread->meter;
     int64_t now_ns = monotonic_ns();
@@ -149,7 +148,7 @@ static void take_sample(struct thread *thread, enum tick_source source, struct w
         if (!thread->name[0] || weight.cpu_ns)
             send_name_if_changed(thread);
         uint32_t count = walk_stack(thread, context);
-        sent = send_sample(thread, source == TICK_PERF ? SAMPLE_EXACT : 0, now_ns, weight, count);
+        sent = send_sample(thread, weight.exact ? SAMPLE_EXACT : 0, now_ns, weight, count);
         /* Otherwise a walk longer than the interval would leave the host no time at all. */
         if (UNLIKELY(thread->walk.depth > MAX_FRAMES / 2 || thread->walk.has_gap))
             meter->rest_until_ns =
@@ -176,7 +175,7 @@ void sample_tick(struct thread *thread, enum tick_source source, void *context)
         if (UNLIKELY(channel.paused))
             meter_exclude(&thread->meter);
         else if (weight.ns > 0)
-            take_sample(thread, source, weight, context);
+            take_sample(thread, weight, context);
     }
     channel_leave();
 }
