@@ -4,7 +4,10 @@
 /** @import { Tree } from './tree.js' */
 import { Box } from './box.js';
 import { Unit } from './profile.js';
-import { holding } from './samples.js';
+import { unseen } from './samples.js';
+
+/** Boxes carry on over a gap of this share of the width, or each preemption would cut them. */
+const BRIDGED_SHARE = 1 / 150;
 
 /**
  * A sample on the time axis. Samples of one moment share the range from..to.
@@ -23,8 +26,8 @@ import { holding } from './samples.js';
  * @param {Tree} tree
  */
 function slicesByThread(profile, tree) {
-    const { samples, origins, symbols } = profile;
-    const timeless = holding(profile, symbols.flags(['[unsampled]', '[lost]']));
+    const { samples, origins } = profile;
+    const timeless = unseen(profile);
     const threadOf = origins.map(({ pid, tid, thread }) => `${pid} ${tid || thread}`);
     /** @type {Map<string, Slice[]>} */
     const threads = new Map();
@@ -71,10 +74,11 @@ function spreadSlices(profile, slices) {
  * @param {Tree} tree
  * @param {Int32Array} depth by node
  * @param {Slice[]} slices of one thread
+ * @param {number} bridged the longest gap to join over
  */
-function joinSlices({ parent }, depth, slices) {
+function joinSlices({ parent }, depth, slices, bridged) {
     for (let i = 1; i < slices.length; i++) {
-        if (slices[i - 1].to < slices[i].from) continue;
+        if (slices[i].from - slices[i - 1].to > bridged) continue;
         let [a, b] = [slices[i - 1].node, slices[i].node];
         while (a !== b) {
             if (a > b) a = parent[a];
@@ -137,14 +141,15 @@ function trackRoot(tree, depth, slices) {
  * One root for each track, the busiest first.
  * @param {Profile} profile
  * @param {Tree} tree
+ * @param {number} span the time that the chart shows
  */
-export function chartRoots(profile, tree) {
+export function chartRoots(profile, tree, span) {
     const depth = new Int32Array(tree.parent.length);
     for (let node = 1; node < depth.length; node++) depth[node] = depth[tree.parent[node]] + 1;
     const threads = slicesByThread(profile, tree);
     for (const slices of threads) {
         spreadSlices(profile, slices);
-        joinSlices(tree, depth, slices);
+        joinSlices(tree, depth, slices, BRIDGED_SHARE * span);
     }
     const roots = packTracks(threads).map((slices) => trackRoot(tree, depth, slices));
     return roots.sort((a, b) => b.total - a.total);

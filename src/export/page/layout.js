@@ -21,8 +21,14 @@ import { Kind } from './symbols.js';
 const NARROWEST = 2;
 /** A frame with this share of the width should be on the first screen. */
 const HEAVY_SHARE = 0.04;
-/** The shortest run to draw as one row: tried in turn until the heavy frames fit. */
-const RUN_LENGTHS = [Infinity, 24, 12, 6];
+/** Which runs to draw as one row: tried in turn until the heavy frames fit. */
+const RUN_RULES = [
+    { shortest: Infinity, recursive: false },
+    { shortest: 12, recursive: true },
+    { shortest: 24, recursive: false },
+    { shortest: 12, recursive: false },
+    { shortest: 6, recursive: false },
+];
 /** A run stops before it would hide a frame with this share of the width, ... */
 const BRANCH_SHARE = 0.02;
 /** ... or this share of its own width in all. */
@@ -43,7 +49,7 @@ class Placer {
         this.width = width;
         this.start = zoomed ? zoomed.x : state.from;
         this.span = zoomed ? zoomed.width : (state.to || profile.duration) - state.from;
-        this.shortestRun = Infinity;
+        this.rule = RUN_RULES[0];
     }
 
     /** @param {number} x */
@@ -74,6 +80,8 @@ class Placer {
      * @param {Box} top
      */
     runUnder(top) {
+        const { symbol } = this.scene.tree;
+        const recurs = (/** @type {Box} */ box) => symbol[box.node] === symbol[top.node];
         const run = [];
         const branch = Math.min(BRANCH_SHARE * this.span, RUN_LOSS * top.width);
         for (let box = top; this.isCode(box) && box.children.length;) {
@@ -81,6 +89,8 @@ class Placer {
             if (box.width - widest.width > branch || widest.width < top.width * (1 - RUN_LOSS))
                 break;
             run.push((box = widest));
+            if (this.rule.recursive && run.length === this.rule.shortest && !run.some(recurs))
+                return NO_BOXES;
         }
         return run;
     }
@@ -93,8 +103,8 @@ class Placer {
     addBelow({ type, box, below }, row) {
         if (below) row.push(this.cell('frame', below));
         if (type !== 'frame') return;
-        const run = this.shortestRun < Infinity ? this.runUnder(box) : NO_BOXES;
-        if (run.length >= this.shortestRun) {
+        const run = this.rule.shortest < Infinity ? this.runUnder(box) : NO_BOXES;
+        if (run.length >= this.rule.shortest) {
             row.push(this.cell('run', run[0], run.slice(0, -1), run[run.length - 1]));
             return;
         }
@@ -137,7 +147,7 @@ class Placer {
      */
     fittedRows(top, room) {
         if (this.scene.state.shorten) {
-            for (this.shortestRun of RUN_LENGTHS) {
+            for (this.rule of RUN_RULES) {
                 const rows = this.rowsFrom(top, Math.max(room, 1));
                 if (rows) return rows;
             }

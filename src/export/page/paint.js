@@ -61,6 +61,7 @@ function fitName(pen, name, room) {
         ({ width } = pen.measureText(mark + text));
     }
     if (width <= room) return { text: mark + text, width };
+    if (mark && pen.measureText(text).width <= room) return { text, width: room };
     for (let length = Math.floor((text.length * room) / width); length >= 3; length--) {
         const cut = `${text.slice(0, length)}…`;
         if (pen.measureText(cut).width <= room) return { text: cut, width: room };
@@ -192,9 +193,10 @@ export function paintAxis(pen, { theme }, { from, to }, [y, width, height]) {
     pen.fillRect(0, y, width, height);
     pen.font = canvasFont(11);
     for (const { x, text } of timeTicks(from, to, width)) {
+        if (x + 4 + pen.measureText(text).width > width) break;
         pen.fillStyle = theme.rule;
         pen.fillRect(Math.round(x), y, 1, height - 3);
         pen.fillStyle = theme.muted;
-        if (x + 4 + pen.measureText(text).width < width) pen.fillText(text, x + 4, y + height / 2);
+        pen.fillText(text, x + 4, y + height / 2);
     }
 }

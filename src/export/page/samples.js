@@ -20,6 +20,14 @@ export function holding({ stacks, samples, origins }, flags) {
 }
 
 /**
+ * Returns a test for time that was accounted for without a stack. When it passed is not known.
+ * @param {Profile} profile
+ */
+export function unseen(profile) {
+    return holding(profile, profile.symbols.flags(['[unsampled]', '[lost]']));
+}
+
+/**
  * @param {Origin} origin
  * @param {State} state
  */

@@ -28,7 +28,7 @@ export function sceneMaker(profile) {
         paletteMemo,
         stacksMemo,
     ] = Array.from({ length: 9 }, memo);
-    const namedThreads = profile.origins.some(({ thread, program }) => thread !== program);
+    const threaded = profile.origins.some(({ pid, tid }) => tid && tid !== pid);
 
     /**
      * @param {State} state
@@ -47,13 +47,13 @@ export function sceneMaker(profile) {
         const plain = plainMemo([chosen, hide], () =>
             buildTree(profile, chosen, { ...state, fold: false, threads: false, lines: false }),
         );
-        const shape = { ...state, threads: state.threads || (view === 'chart' && namedThreads) };
+        const shape = { ...state, threads: state.threads || (view === 'chart' && threaded) };
         const tree = treeMemo([plain, shape.fold, shape.threads, shape.lines], () =>
             shape.fold || shape.threads || shape.lines ? buildTree(profile, chosen, shape) : plain,
         );
         const roots = rootsMemo([tree, view], () =>
             view === 'chart'
-                ? chartRoots(profile, tree)
+                ? chartRoots(profile, tree, (state.to || profile.duration) - state.from)
                 : [view === 'inverted' ? invertedRoot(tree) : topDownRoot(tree)],
         );
 

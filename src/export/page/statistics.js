@@ -2,7 +2,7 @@
 
 /** @import { Profile } from './profile.js' */
 /** @import { Tree } from './tree.js' */
-import { holding } from './samples.js';
+import { holding, unseen } from './samples.js';
 import { childNodes } from './tree.js';
 
 /** @typedef {ReturnType<typeof sumBySymbol>} Sums */
@@ -116,7 +116,7 @@ export function hottestLines({ stacks, frames, functions }, total, symbol) {
  */
 export function coverage(profile) {
     const { samples, symbols, origins } = profile;
-    const missed = holding(profile, symbols.flags(['[unsampled]', '[lost]']));
+    const missed = unseen(profile);
     const truncated = holding(profile, symbols.flags(['[truncated]']));
     const sums = { total: 0, base: 0, sampled: 0, complete: 0, captures: 0 };
     for (let i = 0; i < samples.value.length; i++) {

@@ -39,8 +39,9 @@ export function baseName(path) {
     return path.slice(path.lastIndexOf('/') + 1);
 }
 
-/** A package, namespace or class; not the start of "foo.part.0" or "libc.so.6+0x1234". */
-const QUALIFIER = /[\w$]+(?:::|[/#]|:?\.(?!(?:so|part|isra|cold|constprop|lto_priv)\b|\d))(?=.)/gy;
+/** The library of "libc.so.6+0x1234", or a package, namespace or class, but not "f." of "f.cold". */
+const QUALIFIER =
+    /^\S+\+(?=0x)|[\w$]+(?:::|[/#]|:?\.(?!(?:part|isra|cold|constprop|lto_priv)\b|\d))(?=.)/gy;
 
 /**
  * A name's qualifiers, each with its separator, and then the rest.

@@ -4,7 +4,7 @@
 /** @import { Scene } from './scene.js' */
 /** @import { Store } from './state.js' */
 import { clipText } from './describe.js';
-import { splitName } from './symbols.js';
+import { Kind, splitName } from './symbols.js';
 import { byId, element, memo, muted } from './dom.js';
 import { formatChange, formatShare, formatValue, formatVerdict } from './format.js';
 
@@ -224,7 +224,8 @@ export class FunctionTable {
         });
         const selected = profile.symbols.ids.get(state.selected) ?? 0;
         const present = selected && (sums.total[selected] || sums.base[selected]);
-        this.shown = present ? selected : (this.symbols[0] ?? 0);
+        const firstCode = this.symbols.find((id) => profile.symbols.list[id].kind !== Kind.MARKER);
+        this.shown = present ? selected : (firstCode ?? this.symbols[0] ?? 0);
         this.markShown();
     }
 

@@ -8,37 +8,48 @@ import { byId, canvasFont, element, freshPen, memo } from './dom.js';
 import { formatCount, formatDuration, formatMoment, measureName } from './format.js';
 import { paintAxis } from './paint.js';
 import { Unit } from './profile.js';
-import { holding } from './samples.js';
+import { holding, unseen } from './samples.js';
 
 const AXIS_HEIGHT = 16;
 const BIN_WIDTH = 4;
 
 /**
  * The rate of these samples in each bin: busy threads for a time, or else a count per second.
- * A sample of time stands for the stretch before it, and is spread over that.
+ * A sample of time stands for the stretch before it, and is spread over that. Kernel time is
+ * charged in whole ticks, so stretches overlap; a bin is capped at the threads that ran in it.
  * @param {Profile} profile
  * @param {Int32Array} chosen
  * @param {number} count of bins
- * @param {(sample: number) => boolean} [counts] a further filter
+ * @param {(sample: number) => boolean} counts a further filter
  */
-function binRates({ samples, duration, step, unit, interval }, chosen, count, counts) {
+function binRates({ samples, origins, duration, step, unit, interval }, chosen, count, counts) {
     const bins = new Float64Array(count);
+    const caps = new Float64Array(count);
+    const threadsInBins = new Set();
+    const lastBin = new Int32Array(origins.length).fill(-1);
     const binTime = duration / count;
-    const scale = unit === Unit.NANOSECONDS ? 1 : 1e9 / (unit === Unit.SAMPLES ? interval : 1);
+    const isTime = unit === Unit.NANOSECONDS;
+    const scale = isTime ? 1 : 1e9 / (unit === Unit.SAMPLES ? interval : 1);
     for (let at = 0; at < chosen.length; at++) {
         const sample = chosen[at];
-        if (counts && !counts(sample)) continue;
+        if (!counts(sample)) continue;
         const value = samples.value[sample];
-        const length = Math.min(Math.max(unit === Unit.NANOSECONDS ? value : 0, step), duration);
+        const origin = samples.origin[sample];
+        const length = Math.min(Math.max(isTime ? value : 0, step), duration);
         const start = Math.max(samples.time[sample] + step - length, 0);
         const end = start + length;
         const rate = (value * scale) / length / binTime;
         for (let bin = Math.floor(start / binTime); bin < count && bin * binTime < end; bin++) {
             bins[bin] +=
                 rate * (Math.min(end, (bin + 1) * binTime) - Math.max(start, bin * binTime));
+            if (lastBin[origin] === bin) continue;
+            lastBin[origin] = bin;
+            const { tid } = origins[origin];
+            if (!threadsInBins.has(tid * count + bin)) caps[bin] += isTime && tid ? 1 : Infinity;
+            threadsInBins.add(tid * count + bin);
         }
     }
-    return bins;
+    return bins.map((rate, bin) => Math.min(rate, caps[bin]));
 }
 
 /**
@@ -142,10 +153,13 @@ export class Timeline {
         if (!profile.duration || !width) return;
         const finest = Math.max(
             profile.step,
-            profile.unit === Unit.NANOSECONDS ? 4 * profile.interval : 0,
+            profile.unit === Unit.NANOSECONDS ? 8 * profile.interval : 0,
         );
         const count = Math.ceil(Math.min(width / BIN_WIDTH, profile.duration / finest));
-        this.rates = this.ratesMemo([anyTime, count], () => binRates(profile, anyTime, count));
+        this.rates = this.ratesMemo([anyTime, count], () => {
+            const timeless = unseen(profile);
+            return binRates(profile, anyTime, count, (sample) => !timeless(sample));
+        });
         const matched = this.matchedMemo(
             [anyTime, count, scene.state.search],
             () => matches && binRates(profile, anyTime, count, holding(profile, matches.flags)),

@@ -130,7 +130,8 @@ pageTest('a very deep profile shows its root and its leaves at once', async () =
     assert.deepEqual(await graphRows(), [
         'all',
         'main',
-        '⋮ 19,999 frames: descend',
+        'descend',
+        '⋮ 19,998 frames: descend',
         'descend',
         'spin hash',
     ]);
@@ -141,10 +142,27 @@ pageTest('a very deep profile shows its root and its leaves at once', async () =
     await press('1', 'r');
     assert.deepEqual(await graphRows(), ['all', 'main', 'descend', 'spin hash']);
     await press('r');
-    await click('⋮ 19,999 frames: descend');
+    await click('⋮ 19,998 frames: descend');
     assert.match(await textOf('#more-rows'), /19,9\d\d more rows/);
     await page.$eval('#graph', (graph) => graph.scrollTo(0, graph.scrollHeight));
     assert.equal((await graphRows()).at(-1), 'spin hash');
+});
+
+pageTest('a long chain without recursion is shortened too', async () => {
+    const stack = Array.from({ length: 100 }, (_, i) => `f${i}`);
+    await open(makePage([{ stack, ms: 1 }]));
+    assert.match((await graphRows()).join('|'), /^all\|f0\|⋮ 98 frames: f1, f2, .*\|f99$/);
+});
+
+pageTest('a narrow box keeps the end of its name', async () => {
+    const names = ['java.util.concurrent.ThreadPool.run', 'libsqlite3.so.0.8.6+0x5a0'];
+    await open(
+        makePage([
+            { stack: 'main', ms: 90 },
+            { stack: names, ms: 10 },
+        ]),
+    );
+    assert.deepEqual((await graphRows()).slice(1), ['main …ThreadPool.run', '…0x5a0']);
 });
 
 pageTest('folding also removes mutual recursion', async () => {

@@ -88,6 +88,20 @@ pageTest('the chart keeps the order of time, and a click narrows the range', asy
     assert.equal((await graphRows())[3], 'serve');
 });
 
+pageTest('a preempted thread stays one box, and never uses more than one core', async () => {
+    const thread = { pid: 1, tid: 1, stack: 'main' };
+    const bursts = Array.from({ length: 90 }, (_, i) => ({ ...thread, at: 6 * i, ms: 1 }));
+    const page = await open(
+        makePage([...bursts, { ...thread, at: 300, ms: 100 }], { ms: 1000 }),
+        '#view=chart',
+    );
+    assert.equal((await graphRows())[0], 'main');
+    assert.ok((await label('main')).width > 600);
+    const { x, y, width } = await page.locator('#timeline').boundingBox();
+    await page.mouse.move(x + 0.25 * width, y + 20);
+    assert.match(await textOf('#tooltip'), / 100% CPU/);
+});
+
 pageTest('a profile without times has no timeline and no chart', async () => {
     const page = await open(makePage([{ stack: 'main', ms: 1 }]));
     assert.equal(await page.isVisible('#timeline'), false);
