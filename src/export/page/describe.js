@@ -8,6 +8,7 @@ import { kindName, nodeFlags } from './colors.js';
 import { byId, element } from './dom.js';
 import {
     formatAmount,
+    formatChange,
     formatComparison,
     formatMoment,
     formatShare,
@@ -95,8 +96,11 @@ function cellFacts({ profile, tree, state, zoomed }, { type, box, boxes }) {
     if (box.self || box.baseSelf || state.view !== 'inverted') {
         facts.push(['Self', profile.diff ? change(box.baseSelf, box.self) : amount(box.self)]);
     }
-    const verdict = formatVerdict(profile, profile.verdicts.get(tree.symbol[box.node]));
-    if (verdict) facts.push(['Self, all calls', verdict]);
+    const verdict = profile.verdicts.get(tree.symbol[box.node]);
+    if (verdict) {
+        const parts = [formatChange(profile, verdict.change), formatVerdict(profile, verdict)];
+        facts.push(['Self, all calls', parts.filter(Boolean).join(', ')]);
+    }
     if (zoomed?.parent && type === 'frame' && box !== zoomed && !profile.diff) {
         facts.push(['Of the zoom', formatShare(box.total, zoomed.total)]);
     }

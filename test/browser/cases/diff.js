@@ -33,7 +33,7 @@ pageTest('a comparison colours only what is beyond noise', async () => {
     assert.equal(new Set(fills).size, 4);
     assert.match(
         await hover('checksum'),
-        /Self 200 ms → 220 ms \(\+10\.0%\).*grew: \+15\.0 ms to \+25\.0 ms/,
+        /Self 200 ms → 220 ms \(\+10\.0%\).*\+20\.0 ms, grew: \+15\.0 ms to \+25\.0 ms/,
     );
     assert.deepEqual((await tableRows()).slice(0, 2), [
         'checksum|200 ms|220 ms|+20.0 ms|grew: +15.0 ms to +25.0 ms',
