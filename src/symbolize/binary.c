@@ -41,17 +41,16 @@ bool binary_read(struct binary *binary, void (*work)(void *), void *argument)
     struct reading reading = {binary, work, argument, false};
     if (guard_run(read_if_intact, &reading) && reading.is_intact)
         return true;
-    /* DWARF is by far the likeliest to be at fault. Symbols can do without it. */
-    if (!reading.is_intact && binary->debug_info && !binary->abandoned_debug_info) {
-        binary->abandoned_debug_info = binary->debug_info;
-        binary->debug_info = NULL;
-        return binary_read(binary, work, argument);
-    }
-    binary->is_broken = true;
     profile_add_note(binary->symbolizer->profile,
-                     "%s is corrupt, or was overwritten while in use: some frames have no names.",
+                     "%s or its debug info is corrupt, or was overwritten while in use: some "
+                     "frames have no names or no lines.",
                      binary->path);
-    return false;
+    binary->is_broken = binary->gave_up_dwarf;
+    if (binary->is_broken)
+        return false;
+    /* DWARF is by far the likeliest to be at fault, and symbols can do without it. */
+    binary->gave_up_dwarf = true;
+    return binary_read(binary, work, argument);
 }
 
 struct elf_file *binary_dwarf_file(struct binary *binary)
@@ -85,6 +84,8 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 
 struct debug_info *binary_debug_info(struct binary *binary)
 {
+    if (binary->gave_up_dwarf)
+        return NULL;
     if (binary->opened_debug_info)
         return binary->debug_info;
     binary->opened_debug_info = true;
@@ -104,7 +105,6 @@ static void close_files(void *argument)
 {
     struct binary *binary = argument;
     debug_info_close(binary->debug_info);
-    debug_info_close(binary->abandoned_debug_info);
     unwind_entries_close(&binary->unwind_entries);
     elf_file_close(&binary->mini_file);
     elf_file_close(&binary->debug_file);

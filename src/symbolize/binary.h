@@ -27,7 +27,8 @@ struct binary {
     char *path;
     ino_t inode;
     bool is_vdso;
-    bool is_broken; /* changed or faulted: nothing more is read from it */
+    bool gave_up_dwarf; /* after the first fault */
+    bool is_broken;     /* after the second: nothing more is read */
     struct debug_search search;
 
     bool opened_file, sought_debug_file, opened_symbols, opened_debug_info;
@@ -36,7 +37,7 @@ struct binary {
     struct unwind_entries unwind_entries;
     struct symbol_table symbols;
     bool lists_local_symbols;
-    struct debug_info *debug_info, *abandoned_debug_info;
+    struct debug_info *debug_info;
 
     struct table spans, functions; /* by address, and by DIE or symbol: see frames.c */
     VECTOR(frame_id) frames;

@@ -104,9 +104,9 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
     if (known)
         return known->function;
 
-    struct debug_info *info = binary->debug_info;
+    struct debug_info *info = binary->gave_up_dwarf ? NULL : binary->debug_info;
     struct readable_name name;
-    if (code.symbol)
+    if (code.symbol && *code.symbol) /* a truncated file reads as zeros */
         readable_name_of(code.symbol, &name);
     else if (!die || !dwarf_function_name(info, die, &name))
         name_by_address(binary, code.start, &name);

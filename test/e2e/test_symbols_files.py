@@ -152,12 +152,26 @@ def test_file_changes_while_in_use(tmp_path, program, change, keeps_names):
         print(f"{code['main'].start:x}", file=symbolizer.stdin, flush=True)
         assert parse_frame(symbolizer.stdout.readline()).name == "main"
         assert symbolizer.stdout.readline() == "\n"
+        assert len(os.listdir(f"/proc/{symbolizer.pid}/fd")) == 3
         change(copy)
         answer, notes = symbolizer.communicate(f"{code['split'].start:x}\n", timeout=20)
     assert symbolizer.returncode == 0, notes
     name = parse_frame(answer.strip()).name
     assert name == ("split" if keeps_names else f"pieces+{code['split'].start:#x}")
     assert ("overwritten" in notes) != keeps_names
+
+
+def test_truncated_dwo_file_leaves_the_symbols(tmp_path):
+    built = compile_program(tmp_path, "symbols/pieces.c", "-gsplit-dwarf")
+    code = functions(built)
+    with start(NAME_ADDRESSES, built) as symbolizer:
+        print(f"{code['main'].start:x}", file=symbolizer.stdin, flush=True)
+        assert parse_frame(symbolizer.stdout.readline()).line
+        assert symbolizer.stdout.readline() == "\n"
+        truncate(*tmp_path.glob("*.dwo"))
+        answer, notes = symbolizer.communicate(f"{code['split'].start:x}\n", timeout=20)
+    assert parse_frame(answer.strip()).name == "split"
+    assert "overwritten" in notes
 
 
 def test_corrupt_dwarf_leaves_the_symbols(tmp_path):

@@ -33,10 +33,12 @@ def test_inlined_rust(tmp_path):
 def test_crystal_fibers(tmp_path):
     run("crystal", "build", "--debug", "-o", tmp_path / "fibers", SOURCES / "fibers.cr",
         env={"CRYSTAL_CACHE_DIR": tmp_path})
-    _, profile = record(tmp_path, tmp_path / "fibers", options=["--lines", "-d", "1s"])
-    assert share_at(profile, "build_words", line_of("fibers.cr", "Array.new(count)")) > 0.3, profile
-    assert share_at(profile, "GC_", "") > 0, profile
-    assert profile.share("[truncated]") < 0.05, profile
+    for unwinder in "fast", "libunwind":
+        options = ["--lines", "-d", "500ms", "--unwind", unwinder]
+        _, profile = record(tmp_path, tmp_path / "fibers", options=options)
+        assert share_at(profile, "build_words", line_of("fibers.cr", "Array.new")) > 0.3, profile
+        assert share_at(profile, "GC_", "") > 0, profile
+        assert profile.share("[truncated]") < 0.05, profile
 
 
 @pytest.mark.parametrize("separate", [False, True])

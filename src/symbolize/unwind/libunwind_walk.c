@@ -120,7 +120,9 @@ static void walk_frames(void *argument)
         walk->was_looked_up = walk->has_entry = false;
         int result = unw_step(&cursor);
         unw_word_t ip = 0;
-        if (result <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip) < 0 || !ip) {
+        if (result > 0)
+            result = unw_get_reg(&cursor, UNW_REG_IP, &ip);
+        if (!ip) { /* a fiber's first frame may return to 0 */
             /* libunwind also reports a clean end when its guess at a frame pointer fails. */
             trace->reached_root =
                 walk->has_entry
