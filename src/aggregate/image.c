@@ -19,6 +19,7 @@ struct sampled_thread {
     bool in_guest;
     struct origin origin;
     origin_id origin_id;
+    stack_id sleeping_stack;
     VECTOR(stack_id) path; /* the previous sample's stack after each word, root first */
     int64_t cpu_ns;        /* put into the ledger so far */
     struct ledger ledger;
@@ -33,6 +34,7 @@ struct image {
     VECTOR(uint64_t) parked; /* records behind a sample whose names have not come yet */
     bool may_unpark;
     int64_t explained_ns; /* in ledgers, or shown as lost or unsampled */
+    int64_t idle_ns;
     struct image_time shown;
 };
 
@@ -137,6 +139,27 @@ static stack_id build_stack(struct image *image, struct sampled_thread *thread,
     return stack ? stack : frame_map_push(&image->frames, 0, WORD_TRUNCATED, 0);
 }
 
+/* Time off the CPU is measured by the clock on the wall, and needs no fitting. */
+static void add_idle_time(struct image *image, struct sampled_thread *thread,
+                          const struct sample_record *record, struct sample sample)
+{
+    if (record->header.flags & SAMPLE_QUEUED) {
+        sample.stack = thread->path.count ? thread->path.items[thread->path.count - 1] : 0;
+    } else {
+        for (size_t i = record->frame_count; i-- > 0;)
+            sample.stack =
+                frame_map_push(&image->frames, sample.stack, record->frames[i], record->time_ns);
+        sample.stack = thread->sleeping_stack =
+            sample.stack ? sample.stack : thread->sleeping_stack;
+    }
+    if (!sample.stack)
+        sample.stack = frame_map_push(&image->frames, 0, WORD_TRUNCATED, 0);
+    if (image->idle_ns < INT64_MAX >> 4) {
+        image->idle_ns += sample.value;
+        profile_add_sample(image->recording->profile, sample);
+    }
+}
+
 static void add_sample(struct image *image, struct sampled_thread *thread,
                        const struct sample_record *record)
 {
@@ -147,8 +170,13 @@ static void add_sample(struct image *image, struct sampled_thread *thread,
         thread->origin_id = profile_add_origin(recording->profile, thread->origin);
 
     int64_t weight_ns = MIN(MAX(record->weight_ns, 0), MAX_STEP_NS);
-    struct sample sample = {build_stack(image, thread, record), thread->origin_id,
-                            recording_time(recording, record->time_ns), weight_ns, 1};
+    struct sample sample = {0, thread->origin_id, recording_time(recording, record->time_ns),
+                            weight_ns, 1};
+    if (record->header.flags & (SAMPLE_ASLEEP | SAMPLE_QUEUED)) {
+        add_idle_time(image, thread, record, sample);
+        return;
+    }
+    sample.stack = build_stack(image, thread, record);
     ledger_add(&thread->ledger, sample, exact);
     spend(image, thread, record->cpu_ns, weight_ns);
     /* Best at a reading of the clock, which comes often unless a sandbox forbids it. */

@@ -234,7 +234,8 @@ int64_t member_account(struct member *member, int64_t process_cpu_ns, bool is_fi
     int64_t end_ns = member->left_at_ns >= 0 ? member->left_at_ns : plausible(process_cpu_ns);
     int64_t sampled_until_ns = member->paused_at_ns >= 0 ? member->paused_at_ns : end_ns;
     struct image_time time = {
-        .cpu_ns = sampled_until_ns - member->start_ns - member->paused_ns,
+        .cpu_ns = sampled_until_ns - member->start_ns - member->paused_ns -
+                  plausible(control->own_cpu_ns),
         .lost_ns = control->lost_ns,
         .lost_samples = MIN(control->lost_samples, UINT32_MAX),
         .is_final = is_final,

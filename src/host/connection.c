@@ -8,9 +8,11 @@
 #include "host/signals.h"
 #include "host/threads.h"
 #include "host/ticks.h"
+#include "host/wall.h"
 #include "raw_syscall.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
@@ -83,6 +85,7 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.interval_ns = options->interval_ns;
     channel.ship_stacks = options->unwinder == UNWINDER_LIBUNWIND;
     channel.paused = options->paused;
+    channel.samples_idle_time = strcmp(options->event, "wall") == 0;
     channel.uses_itimer = options->engine == ENGINE_ITIMER || !thread_timers_work();
     if (channel.uses_itimer && !kernel_allows(SYS_setitimer, (const long[6]){ITIMER_PROF}))
         return -EPERM;
@@ -99,11 +102,13 @@ int connection_open(const struct sampling_options *options, bool midway)
         threads_arm_all(midway);
         channel_leave();
     }
+    wall_start();
     return 0;
 }
 
 void connection_close(void)
 {
+    wall_stop();
     channel.open = false;
     for (int patience = 100000; channel.users && patience > 0; patience--)
         kernel_call(SYS_sched_yield);
@@ -112,6 +117,7 @@ void connection_close(void)
 
 void connection_follow_fork(bool may_open_files)
 {
+    wall_forget();
     signals_follow_fork();
     threads_follow_fork();
     channel.users = loader.unloading = 0;

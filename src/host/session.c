@@ -12,6 +12,7 @@
 #include "host/spawn_worker.h"
 #include "host/threads.h"
 #include "host/ticks.h"
+#include "host/wall.h"
 #include "wire/host_calls.h"
 
 #include <errno.h>
@@ -51,6 +52,7 @@ static int check_outputs(struct error *error)
 static void after_fork(void)
 {
     session_follow_fork(true);
+    wall_start(); /* not after other kinds of fork, which may leave the allocator locked */
 }
 
 static int connect_session(bool midway, struct error *error)
@@ -175,6 +177,7 @@ static int write_to(const char *path, struct error *error)
         return fail(error, "this forked process shares its parent's recording");
     if (output_path_resolve(path, getpid(), resolved, error) < 0)
         return -1;
+    threads_flush_idle_time();
     return request_write(resolved, flags, session.started_at_ns, error);
 }
 

@@ -5,6 +5,7 @@
 #include "host/signal/kernel.h"
 #include "host/signals.h"
 #include "host/ticks.h"
+#include "host/wall.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,9 +19,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#define EACH_THREAD(thread) \
-    for (int slot_ = 0; slot_ < MAX_THREADS && ((thread) = thread_slots[slot_]); slot_++)
 
 /* The kernel keeps other mappings further than this from the main stack. */
 #define MAX_MAIN_STACK (UINT64_C(96) << 20)
@@ -50,6 +48,7 @@ static void send_end(struct thread *thread, int64_t cpu_ns)
         return;
     struct thread_end_record record = {{.type = RECORD_THREAD_END, .id = thread->id},
                                        channel.paused ? 0 : cpu_ns};
+    wall_flush(thread);
     if (thread->epoch == channel.epoch)
         channel_send(&record.header, sizeof record, NULL);
     channel_leave();
@@ -91,6 +90,15 @@ static struct thread *take_record(void)
     return NULL;
 }
 
+static bool is_last_of_host(const struct thread *ending)
+{
+    struct thread *thread;
+    EACH_THREAD (thread)
+        if (thread != ending && thread->state != THREAD_FREE)
+            return false;
+    return true;
+}
+
 static void end_thread(void *record)
 {
     /* Stays to the last round of destructors, so that the host's own are sampled. */
@@ -112,6 +120,10 @@ static void end_thread(void *record)
         thread->reports_its_end = false;
     else
         thread->state = THREAD_FREE;
+
+    /* The last thread to end runs the host's exit handlers, and that must not be ours. */
+    if (channel.samples_idle_time && is_last_of_host(thread))
+        wall_stop();
 }
 
 static void make_end_key(void)
@@ -284,8 +296,19 @@ void threads_disarm_all(void)
     }
 }
 
+void threads_flush_idle_time(void)
+{
+    struct thread *thread;
+    if (!channel.samples_idle_time || !channel_enter())
+        return;
+    EACH_THREAD (thread)
+        wall_flush(thread);
+    channel_leave();
+}
+
 void threads_report_own_end(void)
 {
+    threads_flush_idle_time();
     struct thread *thread = current_thread;
     if (thread) {
         uint64_t mask = kernel_change_mask(SIG_BLOCK, signal_bit(host_signals.tick));

@@ -124,6 +124,9 @@ enum sample_flag {
     SAMPLE_EXACT = 1,     /* its weight is measured, not estimated, which takes perf */
     SAMPLE_COPY = 2,      /* a struct stack_copy follows the frames */
     SAMPLE_REFERENCE = 4, /* unwind the copy with libunwind, and compare */
+    /* Time off the CPU, for event=wall. Neither is a base for the next ordinary sample. */
+    SAMPLE_ASLEEP = 8,  /* shares its frames with the previous sample of this kind */
+    SAMPLE_QUEUED = 16, /* for a CPU; has the previous ordinary sample's frames */
 };
 
 struct sample_record {

@@ -34,6 +34,23 @@ static inline uint64_t context_sp(const ucontext_t *context)
     return context->uc_mcontext.sp;
 }
 
+static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
+{
+    context->uc_mcontext.pc = pc;
+    context->uc_mcontext.sp = sp;
+}
+
+static inline void set_thread_pointer(uint64_t pointer)
+{
+    __asm__ volatile("msr tpidr_el0, %0" : : "r"(pointer) : "memory");
+}
+
+/* Here a function's locals lie above the registers that it saves. */
+static inline uint64_t prologue_local_bytes(const uint8_t *code, size_t size)
+{
+    return 0;
+}
+
 /* The stack pointer at a handler's first instruction. */
 static inline char *signal_frame_start(ucontext_t *context, void *info)
 {

@@ -14,16 +14,19 @@ signal_entry:
         cmp     x10, x1
         b.eq    1f
         b       on_chained_signal
-1:      mrs     x9, tpidr_el0
+1:      mov     x3, x30
+        cmp     w0, TICK_SIGNAL
+        ccmp    w0, ITIMER_SIGNAL, 4, ne
+        b.ne    3f
+        mrs     x9, tpidr_el0
         adrp    x11, :gottprel:current_thread
         ldr     x11, [x11, :gottprel_lo12:current_thread]
         ldr     x9, [x9, x11]
-        mov     x3, x30
         sub     x11, x9, x10
         cmp     x11, SIGNAL_STACK_BYTES
         ccmp    x9, 0, 4, hs
         b.ne    2f
-        b       on_signal
+3:      b       on_signal
 2:      stp     x10, x30, [x9, -16]!
         mov     sp, x9
         .cfi_undefined x30

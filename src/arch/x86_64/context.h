@@ -2,10 +2,14 @@
 #ifndef WICK_ARCH_CONTEXT_H
 #define WICK_ARCH_CONTEXT_H
 
+#include "raw_syscall.h"
 #include "registers.h"
 
+#include <asm/prctl.h>
 #include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 enum {
@@ -31,6 +35,30 @@ static inline void registers_from_context(struct registers *registers, const uco
 static inline uint64_t context_sp(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RSP];
+}
+
+static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
+{
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
+    context->uc_mcontext.gregs[REG_RSP] = (greg_t)sp;
+}
+
+static inline void set_thread_pointer(uint64_t pointer)
+{
+    raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)pointer, 0, 0, 0, 0);
+}
+
+/* How far a function's prologue, which starts at code, moves sp below the registers that it saves:
+ * the operand of the first "sub $N, %rsp". */
+static inline uint64_t prologue_local_bytes(const uint8_t *code, size_t size)
+{
+    for (const uint8_t *at = code; at + 7 <= code + size && at < code + 48; at++) {
+        if (at[0] == 0x48 && at[1] == 0x83 && at[2] == 0xec)
+            return at[3];
+        if (at[0] == 0x48 && at[1] == 0x81 && at[2] == 0xec)
+            return at[3] | at[4] << 8 | at[5] << 16;
+    }
+    return 0;
 }
 
 /* The stack pointer at a handler's first instruction: the frame starts with its return address. */

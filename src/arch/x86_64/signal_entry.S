@@ -13,7 +13,11 @@ signal_entry:
         lea     8(%rsp), %rax
         cmp     %rax, %rdx
         jne     on_chained_signal
-        mov     current_thread@gottpoff(%rip), %rax
+        cmp     $TICK_SIGNAL, %edi
+        je      1f
+        cmp     $ITIMER_SIGNAL, %edi
+        jne     on_signal
+1:      mov     current_thread@gottpoff(%rip), %rax
         mov     %fs:(%rax), %rax
         test    %rax, %rax
         jz      on_signal

@@ -31,15 +31,15 @@ int execveat(int directory, const char *path, char *const argv[], char *const en
 /* NOLINTEND(readability-redundant-declaration) */
 
 /* Keep exports.list in step. dlopen is left alone: a wrapper would change its search path. */
-#define INTERPOSED(X)                                                                          \
-    X(sigaction)                                                                               \
-    X(signal) X(bsd_signal) X(__sysv_signal) X(sigaltstack) X(setitimer) X(sigprocmask)        \
-        X(pthread_sigmask) X(sigpending) X(pthread_kill) X(signalfd) X(sigwait) X(sigwaitinfo) \
-            X(sigtimedwait) X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait)    \
-                X(epoll_pwait2) X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit)    \
-                    X(_Exit) X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe)    \
-                        X(execl) X(execle) X(execlp) X(posix_spawn) X(posix_spawnp) X(prctl)   \
-                            X(syscall) X(dlclose)
+/* clang-format off */
+#define INTERPOSED(X) \
+    X(sigaction) X(signal) X(bsd_signal) X(__sysv_signal) X(sigaltstack) X(setitimer) \
+    X(sigprocmask) X(pthread_sigmask) X(sigpending) X(pthread_kill) X(signalfd) X(sigwait) \
+    X(sigwaitinfo) X(sigtimedwait) X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) \
+    X(epoll_pwait) X(epoll_pwait2) X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) \
+    X(_Exit) X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) \
+    X(execlp) X(posix_spawn) X(posix_spawnp) X(prctl) X(syscall) X(dlclose) X(unshare) X(setns)
+/* clang-format on */
 
 enum interposed {
 #define ENUMERATE(name) INTERPOSED_##name,

@@ -17,6 +17,7 @@ struct channel {
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
     bool ship_stacks;
     bool uses_itimer;
+    bool samples_idle_time;
     int64_t interval_ns;
     int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */
 };

@@ -5,12 +5,15 @@
 /* A thread's signal stack ends where current_thread points. Go borrows it, and needs 32 KiB. */
 #define SIGNAL_STACK_BYTES 65536
 
+#define TICK_SIGNAL 23   /* SIGURG */
+#define ITIMER_SIGNAL 27 /* SIGPROF */
+
 #ifndef __ASSEMBLER__
 #include <signal.h>
 #include <stdint.h>
 
-/* The handler that the kernel calls, with every signal blocked. It moves to the thread's signal
- * stack if it is not there already, and calls on_signal. */
+/* The handler that the kernel calls, with every signal blocked. For a tick it moves to the thread's
+ * signal stack if it is not there already, and calls on_signal. */
 void signal_entry(int signal, siginfo_t *info, void *context);
 
 /* restorer is the handler's return address, where a link register holds that. */

@@ -1,7 +1,9 @@
 #include "host/signal/fault_guard.h"
 
+#include "context.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
+#include "host/signal/proxy.h"
 
 bool fault_guard_run(struct thread *thread, const void *context, void (*function)(void *),
                      void *argument)
@@ -15,22 +17,29 @@ bool fault_guard_run(struct thread *thread, const void *context, void (*function
         return false;
     kernel_change_mask(SIG_UNBLOCK, signal_bit(SIGSEGV) | signal_bit(SIGBUS));
 
-    void *jump[5];
+    void *jump[5], **outer = thread->fault_jump;
     if (__builtin_setjmp(jump)) {
-        current_thread->fault_jump = NULL;
+        thread->fault_jump = outer;
+        /* The fault's handler ran with everything blocked. */
+        if (outer)
+            kernel_change_mask(SIG_UNBLOCK, signal_bit(SIGSEGV) | signal_bit(SIGBUS));
         return false;
     }
     thread->fault_jump = jump;
     atomic_signal_fence(memory_order_seq_cst);
     function(argument);
     atomic_signal_fence(memory_order_seq_cst);
-    thread->fault_jump = NULL;
+    thread->fault_jump = outer;
     return true;
 }
 
-void fault_guard_catch(int signal, const siginfo_t *info)
+void fault_guard_catch(int signal, const siginfo_t *info, const void *context)
 {
-    bool is_fault = (signal == SIGSEGV || signal == SIGBUS) && info->si_code > 0;
-    if (is_fault && current_thread && current_thread->fault_jump)
-        __builtin_longjmp(current_thread->fault_jump, 1);
+    if ((signal != SIGSEGV && signal != SIGBUS) || info->si_code <= 0)
+        return;
+    uint64_t sp = context_sp(context);
+    struct thread *thread =
+        sp >= proxy.stack_low && sp < proxy.stack_top ? proxy.scratch : current_thread;
+    if (thread && thread->fault_jump)
+        __builtin_longjmp(thread->fault_jump, 1);
 }

@@ -5,11 +5,11 @@
 
 #include "host/signal/thread.h"
 
-/* For a tick's handler alone. Returns false if SIGSEGV or SIGBUS cut the function short. */
+/* For a runtime's walk alone. Returns false if SIGSEGV or SIGBUS cut the function short. */
 bool fault_guard_run(struct thread *thread, const void *context, void (*function)(void *),
                      void *argument);
 
 /* Does not return if the fault is the guard's. */
-void fault_guard_catch(int signal, const siginfo_t *info);
+void fault_guard_catch(int signal, const siginfo_t *info, const void *context);
 
 #endif

@@ -98,7 +98,7 @@ void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
 {
     ucontext_t *context = raw_context;
     if (UNLIKELY(signal != host_signals.tick)) {
-        fault_guard_catch(signal, info);
+        fault_guard_catch(signal, info, context);
         run_host_handler(signal, info, context, restorer);
         return;
     }
@@ -122,7 +122,7 @@ void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
 void on_chained_signal(int signal, siginfo_t *info, void *context)
 {
     struct host_action action;
-    fault_guard_catch(signal, info);
+    fault_guard_catch(signal, info, context);
     if ((signal != host_signals.tick || tick_signal_owner(info) == SIGNAL_OF_HOST) &&
         find_handler(signal, info, &action))
         ((void (*)(int, siginfo_t *, void *))action.handler)(signal, info, context);

@@ -98,7 +98,7 @@ void nudge(uint32_t tid)
 static void nudge_a_taker(void)
 {
     struct thread *thread;
-    for (int slot = 0; slot < MAX_THREADS && (thread = thread_slots[slot]); slot++) {
+    EACH_THREAD (thread) {
         if (thread->state >= THREAD_FOUND && thread->accepts_signals && thread != current_thread) {
             nudge(thread->tid);
             return;

@@ -23,7 +23,8 @@ static void read_ticked_clocks(uint32_t tid, int64_t *user_ns, int64_t *kernel_n
 void meter_start(struct meter *meter, uint32_t tid, bool is_new)
 {
     *meter = (struct meter){0};
-    meter->excluded_ns = meter->last_cpu_ns = kernel_clock_ns(thread_clock_id(tid, THREAD_EXACT));
+    meter->start_ns = meter->excluded_ns = meter->last_cpu_ns =
+        kernel_clock_ns(thread_clock_id(tid, THREAD_EXACT));
     if (!is_new)
         read_ticked_clocks(tid, &meter->last_user_ns, &meter->last_kernel_ns);
 }

@@ -8,6 +8,7 @@
 enum tick_source { TICK_TIMER, TICK_PERF };
 
 struct meter {
+    int64_t start_ns;     /* the thread's clock when it was armed */
     int64_t excluded_ns;  /* of the thread's clock: before the start, paused, lost, or blocked */
     int64_t accounted_ns; /* the rest of it, as far as samples have gone */
     int64_t reported_ns;  /* accounted_ns when the clock was last sent */

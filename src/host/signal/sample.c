@@ -24,13 +24,12 @@ static void send_name_if_changed(struct thread *thread)
         copy_bytes(thread->name, name, sizeof name);
 }
 
-/* Fails if the sample would get the wrong labels. */
-static bool send_labels_if_changed(struct thread *thread)
+bool sample_send_labels(struct thread *thread)
 {
     uint32_t version = thread->labels.version;
     if (LIKELY(version == thread->labels_version) || version % 2)
         return true;
-    size_t size = thread->labels.count * sizeof(struct label);
+    size_t size = MIN(thread->labels.count, MAX_LABELS) * sizeof(struct label);
     struct reservation reservation =
         channel_reserve(RECORD_LABELS, 0, thread->id, sizeof(struct labels_record) + size);
     struct labels_record *record = reservation.bytes;
@@ -143,7 +142,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
         return;
     }
 
-    bool sent = thread_announce(thread) && send_labels_if_changed(thread);
+    bool sent = thread_announce(thread) && sample_send_labels(thread);
     if (sent) {
         if (!thread->name[0] || weight.cpu_ns)
             send_name_if_changed(thread);

@@ -6,4 +6,7 @@
 /* Weighs a tick of the calling thread, walks its stack and sends the sample. */
 void sample_tick(struct thread *thread, enum tick_source source, void *context);
 
+/* Sends the labels if they have changed. Fails if a sample would get the wrong ones. */
+bool sample_send_labels(struct thread *thread);
+
 #endif

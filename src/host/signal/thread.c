@@ -9,7 +9,7 @@ _Atomic(struct thread *) thread_slots[MAX_THREADS];
 struct thread *thread_find(uint32_t tid)
 {
     struct thread *thread;
-    for (int slot = 0; slot < MAX_THREADS && (thread = thread_slots[slot]); slot++)
+    EACH_THREAD (thread)
         if (thread->state >= THREAD_FOUND && thread->tid == tid)
             return thread;
     return NULL;

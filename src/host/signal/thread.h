@@ -26,6 +26,16 @@ struct thread_labels {
     struct label items[MAX_LABELS];
 };
 
+/* For event=wall. Only the sampler's thread touches it, but for unsent_ns. */
+struct idle_meter {
+    uint32_t epoch;
+    int64_t placed_ns;         /* the reading of elapsed less CPU time that samples have reached */
+    int64_t queued_ns;         /* likewise for time spent waiting for a CPU */
+    int64_t asleep_at_cpu_ns;  /* while its CPU clock stays here, so does its stack */
+    _Atomic int64_t unsent_ns; /* spent on that stack */
+    char name[THREAD_NAME_BYTES];
+};
+
 struct thread {
     _Atomic enum thread_state state;
     _Atomic int timer;                          /* the kernel's id, or -1 */
@@ -51,7 +61,9 @@ struct thread {
 
     void *runtime_data; /* the agent's; NULL when the thread starts */
     void **fault_jump;  /* see fault_guard.h */
+    int64_t armed_at_ns;
     struct meter meter;
+    struct idle_meter idle;
     struct thread_labels labels;
 
     /* Never cleared, so that their pages stay untouched until needed: */
@@ -63,6 +75,9 @@ extern SIGNAL_SAFE_TLS struct thread *current_thread;
 
 /* Records are reused but never unmapped, so anyone may look at any of them. */
 extern _Atomic(struct thread *) thread_slots[MAX_THREADS];
+
+#define EACH_THREAD(thread) \
+    for (int slot_ = 0; slot_ < MAX_THREADS && ((thread) = thread_slots[slot_]); slot_++)
 
 static inline stack_t thread_signal_stack(struct thread *thread)
 {

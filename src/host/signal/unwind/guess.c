@@ -83,3 +83,35 @@ enum walk_end walk_guess(struct walk *walk, bool in_module)
         return WALK_GENERATED_CODE;
     return end;
 }
+
+bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *module,
+                             uint64_t address)
+{
+    enum { MAX_SEARCHED_BYTES = 64 * 1024 };
+    struct registers *registers = &walk->cursor.registers;
+    struct unwind_entry entry;
+    if (registers->value[REGISTER_FP] || !eh_frame_find(&module->tables, address, &entry) ||
+        !cfi_compute_row(&entry, address, &walk->scratch))
+        return false;
+
+    /* Exact for a frame of fixed size. After an alloca it is only where the search starts. */
+    const struct column *columns = walk->scratch.row.columns;
+    struct dwarf_reader code = eh_frame_reader_at(&module->tables, entry.start);
+    uint64_t fp =
+        registers->value[REGISTER_SP] +
+        prologue_local_bytes(code.next, MIN(dwarf_remaining(&code), address - entry.start));
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (columns[i].kind == COLUMN_AT_OFFSET &&
+            (int64_t)columns[i].value < (int64_t)columns[REGISTER_FP].value)
+            fp += sizeof fp;
+
+    bool in_module;
+    for (uint64_t end = fp + MAX_SEARCHED_BYTES, word;
+         fp < end && memory_read(&walk->memory, fp + 8, &word); fp += sizeof fp) {
+        if (word >= 4096 && is_return_address(walk, word, &in_module)) {
+            registers->value[REGISTER_FP] = fp;
+            return true;
+        }
+    }
+    return false;
+}

@@ -23,7 +23,7 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->frames = frames;
     walk->stack_top = stack_top;
     walk->depth = walk->module_count = 0;
-    walk->has_gap = walk->followed_frame_pointer = false;
+    walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
 
     uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
     walk->memory.tid = tid;
@@ -205,6 +205,11 @@ enum walk_end walk_native(struct walk *walk)
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {
             if (LIKELY(step_by_rule(walk, rule)))
                 continue;
+            if (walk->lacks_frame_pointer && rule.kind == RULE_FROM_FP &&
+                walk_find_frame_pointer(walk, module, address) && step_by_rule(walk, rule)) {
+                module = NULL; /* the search may have replaced it */
+                continue;
+            }
             return WALK_BROKEN;
         }
         enum step step = rule.kind == RULE_ROOT      ? STEP_ROOT

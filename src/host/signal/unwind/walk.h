@@ -25,6 +25,7 @@ struct walk {
     uint32_t gap_depth;
     struct cursor gap;
 
+    bool lacks_frame_pointer;    /* so 0 in that register stands for an unknown value */
     bool followed_frame_pointer; /* in the last guess */
 
     uint32_t module_count;
@@ -72,5 +73,9 @@ const struct loaded_module *walk_module(struct walk *walk, uint64_t address);
 
 /* Steps without CFI. Returns WALK_GENERATED_CODE if it moved the cursor. */
 enum walk_end walk_guess(struct walk *walk, bool in_module);
+
+/* For a frame that has a frame pointer whose value is not known: looks for it on the stack. */
+bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *module,
+                             uint64_t address);
 
 #endif
