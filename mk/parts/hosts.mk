@@ -29,3 +29,4 @@ $(BUILD)/hosts/plugins/libplugin_a.so: EXTRA = -DID=1 -DFRAME_BYTES=256
 $(BUILD)/hosts/plugins/libplugin_b.so: EXTRA = -DID=2 -DFRAME_BYTES=2048
 # Lazy binding needs more stack than these have to spare.
 $(addprefix $(BUILD)/hosts/,fiber_ucontext min_stack_threads small_altstack): EXTRA = -Wl,-z,now
+$(BUILD)/hosts/runtime_bindings: EXTRA = -Wl,-rpath,'$$ORIGIN/plugins'
