@@ -47,7 +47,7 @@ int options_check(const struct options *options, struct error *error)
     /* Any faster, and the program would do little but take signals. */
     if (sampling->interval_ns < 100 * NS_PER_US || sampling->interval_ns > 10 * NS_PER_S)
         return fail(error, "interval must be between 100us and 10s");
-    if (strcmp(sampling->event, "cpu") != 0)
+    if (strcmp(sampling->event, "cpu") != 0 && strcmp(sampling->event, "wall") != 0)
         return fail(error, "event takes cpu, not '%s'", sampling->event);
     return 0;
 }
