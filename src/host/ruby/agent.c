@@ -1,0 +1,110 @@
+#include "host/ruby/agent.h"
+
+#include "common/macros.h"
+#include "host/ruby/names.h"
+#include "host/ruby/signal/stack.h"
+#include "host/session.h"
+#include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
+#include "host/signals.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+
+enum { OLDEST_VERSION = 301, NEWEST_VERSION = 400 };
+
+static void end_with_vm(void *unused)
+{
+    ruby.state = VM_ENDED;
+    names_close_table();
+}
+
+static void send_last_names(VALUE unused)
+{
+    names_send();
+}
+
+static VALUE symbol(const char *name)
+{
+    return ruby.rb_id2sym(ruby.rb_intern(name));
+}
+
+/* Calls no Ruby method: one could be redefined or traced, or receive another thread's exception. */
+static void prepare(void)
+{
+    /* Ruby frees this object as it starts to take itself apart. */
+    static const struct ruby_data_type table_type = {
+        "wick frames", .mark = names_mark, .free = end_with_vm, .compact = names_follow_compaction};
+
+    ruby.nil = ruby.rb_ary_entry(ruby.rb_ary_new(), 0);
+    ruby.symbols.state = symbol("state");
+    ruby.symbols.marking = symbol("marking");
+    ruby.symbols.sweeping = symbol("sweeping");
+    ruby.symbols.major_by = symbol("major_by");
+    ruby.rb_gc_latest_gc_info(ruby.symbols.state);
+    ruby.rb_gc_register_mark_object(ruby.rb_data_typed_object_wrap(0, &ruby, &table_type));
+    ruby.rb_set_end_proc(send_last_names, ruby.nil);
+    ruby.ruby_vm_at_exit(end_with_vm);
+    ruby.state = VM_PREPARED;
+}
+
+static void run_job(void *unused)
+{
+    int saved_errno = errno;
+    if (ruby_agent_prepare())
+        names_send();
+    errno = saved_errno;
+}
+
+static bool find_functions(void)
+{
+    bool all_found = true;
+#define FIND(type, name, parameters) all_found &= (ruby.name = dlsym(RTLD_DEFAULT, #name)) != NULL;
+    RUBY_FUNCTIONS(FIND)
+#undef FIND
+    ruby.preregister_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_preregister");
+    ruby.trigger_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_trigger");
+    ruby.register_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_register_one");
+    ruby.flush_jobs = dlsym(RTLD_DEFAULT, "rb_postponed_job_flush");
+    ruby.argv0 = dlsym(RTLD_DEFAULT, "rb_argv0");
+    ruby.job = run_job;
+    return all_found && ruby.argv0 && (ruby.trigger_job || ruby.register_job);
+}
+
+static void activate(const int *version)
+{
+    int number = version[0] * 100 + version[1];
+    if (number < OLDEST_VERSION || number > NEWEST_VERSION || !find_functions()) {
+        channel_note("Only native frames are shown: wick knows Ruby 3.1 to 4.0.");
+        return;
+    }
+    ruby.state = VM_FOUND;
+    pthread_atfork(NULL, NULL, names_follow_fork);
+    if (host_signals.tick)
+        signals_guard_faults();
+    else /* takes effect when a recording claims the signals */
+        host_signals.guards_faults = true;
+    active_runtime = &ruby_runtime;
+}
+
+__attribute__((constructor)) static void look_for_ruby(void)
+{
+    int saved_errno = errno;
+    session_start_from_environment();
+    const int *version = dlsym(RTLD_DEFAULT, "ruby_api_version");
+    if (version && ruby.state == VM_UNKNOWN && !active_runtime)
+        activate(version);
+    dlerror();
+    errno = saved_errno;
+}
+
+bool ruby_agent_prepare(void)
+{
+    static _Atomic bool has_begun;
+    if (ruby.state == VM_UNKNOWN) /* a preloaded library may be older than an embedded Ruby */
+        look_for_ruby();
+    if (ruby.state == VM_FOUND && !atomic_exchange(&has_begun, true))
+        prepare();
+    return ruby.state == VM_PREPARED;
+}

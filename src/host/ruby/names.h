@@ -1,0 +1,28 @@
+/* Names the frames that ticks have put in the frame table, and keeps the table right across garbage
+ * collections. All of this needs the GVL. */
+#ifndef WICK_HOST_RUBY_NAMES_H
+#define WICK_HOST_RUBY_NAMES_H
+
+#include "host/ruby/signal/vm.h"
+
+/* Strings, or nil. */
+struct frame_description {
+    VALUE name, file;
+    uint32_t line;
+};
+
+/* Allocates, and may raise. */
+struct frame_description describe_frame(VALUE frame);
+
+void names_send(void);
+
+/* The GC's callbacks. */
+void names_mark(void *unused);
+void names_follow_compaction(void *unused);
+
+/* Returns once no tick uses the table or the VM, and none will. */
+void names_close_table(void);
+
+void names_follow_fork(void);
+
+#endif

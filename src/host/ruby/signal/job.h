@@ -1,0 +1,13 @@
+/* Asks Ruby to run the agent's job at the calling thread's next check for interrupts. */
+#ifndef WICK_HOST_RUBY_SIGNAL_JOB_H
+#define WICK_HOST_RUBY_SIGNAL_JOB_H
+
+#include "host/signal/thread.h"
+
+/* For a thread that has Ruby frames, and was stopped at this native one. It may decline. */
+void job_request(struct thread *thread, uint64_t leaf_word);
+
+/* Whether the thread sleeps, and another takes this sample for it. */
+bool is_sampled_asleep(const struct thread *thread);
+
+#endif

@@ -1,0 +1,51 @@
+/* All that the agent reads of CRuby's private structures. These words have not moved from 3.1 to
+ * 4.0. A "frame" is what rb_profile_frames gives: a method entry or an instruction sequence. */
+#ifndef WICK_HOST_RUBY_SIGNAL_LAYOUT_H
+#define WICK_HOST_RUBY_SIGNAL_LAYOUT_H
+
+#include "host/ruby/signal/vm.h"
+
+/* Bits of an object's first word. */
+enum {
+    TYPE_MASK = 0x1f,
+    TYPE_MOVED = 0x1e,
+    INTERNAL_TYPE_MASK = 0xf000 | TYPE_MASK,
+    TYPE_METHOD_ENTRY = 0x6000 | 0x1a,
+    TYPE_INSTRUCTIONS = 0x7000 | 0x1a,
+};
+
+enum { METHOD_KIND_MASK = 0xf, METHOD_IN_RUBY = 0, METHOD_IN_C = 1 };
+
+static inline bool flags_are_of_frame(VALUE flags)
+{
+    VALUE type = flags & INTERNAL_TYPE_MASK;
+    return type == TYPE_METHOD_ENTRY || type == TYPE_INSTRUCTIONS;
+}
+
+static inline VALUE word_at(VALUE address, int index)
+{
+    return ((const volatile VALUE *)address)[index];
+}
+
+static inline bool is_method_entry(VALUE frame)
+{
+    return (word_at(frame, 0) & INTERNAL_TYPE_MASK) == TYPE_METHOD_ENTRY;
+}
+
+/* The C function or the instruction sequence of a method entry of that kind; otherwise 0. */
+static inline VALUE method_body(VALUE frame, int kind)
+{
+    VALUE definition = is_method_entry(frame) ? word_at(frame, 2) : 0;
+    return definition && (int)(word_at(definition, 0) & METHOD_KIND_MASK) == kind
+               ? word_at(definition, 1)
+               : 0;
+}
+
+/* Instructions are stored as addresses inside the interpreter's main function. 0 for C methods. */
+static inline uint64_t first_instruction(VALUE frame)
+{
+    VALUE sequence = is_method_entry(frame) ? method_body(frame, METHOD_IN_RUBY) : frame;
+    return sequence ? word_at(word_at(word_at(sequence, 2), 1), 0) : 0;
+}
+
+#endif

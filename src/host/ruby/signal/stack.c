@@ -1,0 +1,176 @@
+#include "host/ruby/signal/stack.h"
+
+#include "host/ruby/signal/frame_table.h"
+#include "host/ruby/signal/job.h"
+#include "host/ruby/signal/layout.h"
+#include "host/ruby/signal/native_part.h"
+#include "host/signal/channel.h"
+#include "host/signal/fault_guard.h"
+#include "profile/profile.h"
+
+struct ruby_vm ruby;
+
+enum gc_frame { GC_ANY, GC_MARKING, GC_SWEEPING, GC_FRAME_COUNT };
+
+enum outcome {
+    STACK_NATIVE,     /* the thread runs no Ruby code */
+    STACK_UNREADABLE, /* the VM is in the middle of changing it */
+    STACK_WHOLE,
+    STACK_WITHOUT_ROOT,
+};
+
+struct capture {
+    struct thread *thread;
+    enum outcome outcome;
+    bool collects; /* this thread runs the GC */
+    VALUE frames[MAX_FRAMES];
+    int lines[MAX_FRAMES];
+};
+
+static uint64_t gc_word(enum gc_frame frame)
+{
+    static const char *const names[] = {"(garbage collection)", "(marking)", "(sweeping)"};
+    static _Atomic uint32_t ids[GC_FRAME_COUNT], epochs[GC_FRAME_COUNT];
+    if (!ids[frame])
+        atomic_compare_exchange_strong(&ids[frame], &(uint32_t){0}, channel_new_id(ID_FUNCTION));
+    if (epochs[frame] != channel.epoch &&
+        channel_send_function(ids[frame], FUNCTION_GC, 0, names[frame],
+                              text_length(names[frame], SIZE_MAX), "", 0))
+        epochs[frame] = channel.epoch;
+    return word_of_function(ids[frame], 0, 0);
+}
+
+/* The collector's own functions give way to its phase. What it calls, such as free, stays. */
+static void push_gc_frames(struct walk *walk)
+{
+    walk->depth = count_frames_outside_ruby(walk);
+    VALUE phase = ruby.rb_gc_latest_gc_info(ruby.symbols.state);
+    if (phase == ruby.symbols.marking || phase == ruby.symbols.sweeping)
+        walk_push(walk, gc_word(phase == ruby.symbols.marking ? GC_MARKING : GC_SWEEPING));
+    walk_push(walk, gc_word(GC_ANY));
+}
+
+/* Leaves the walk at the native frames that belong under the Ruby frames. Returns the first of
+ * those, and whether it is certainly alive. */
+static int trim_native_frames(struct capture *capture, int count, enum frame_state *leaf_state)
+{
+    struct walk *walk = &capture->thread->walk;
+    if (capture->collects) {
+        push_gc_frames(walk);
+        return 0;
+    }
+    struct native_part part = native_part_find(walk, capture->frames, count);
+    walk->depth = part.count;
+    if (part.count == MAX_FRAMES / 2)
+        walk_push(walk, WORD_SKIPPED);
+    if (!part.in_c_method)
+        return 0;
+    if (!method_body(capture->frames[0], METHOD_IN_C))
+        return count > 1 && method_body(capture->frames[1], METHOD_IN_C);
+    /* A GC that starts after this test waits for us before it marks the table. */
+    *leaf_state = ruby.rb_during_gc() ? FRAME_SUSPECT : FRAME_ALIVE;
+    return 0;
+}
+
+static enum outcome push_ruby_frames(struct capture *capture, int count)
+{
+    enum outcome outcome = count < MAX_FRAMES ? STACK_WHOLE : STACK_WITHOUT_ROOT;
+    enum frame_state state = FRAME_SUSPECT;
+    for (int i = trim_native_frames(capture, count, &state); i < count; i++) {
+        uint32_t id = frame_table_id(capture->frames[i], state);
+        if (!id)
+            return STACK_UNREADABLE;
+        walk_push(&capture->thread->walk, word_of_function(id, MAX(capture->lines[i], 0), 0));
+        state = FRAME_SUSPECT;
+    }
+    return outcome;
+}
+
+/* Runs under the fault guard: rb_profile_frames follows stale pointers while a closure moves to
+ * the heap, while the JIT pushes a frame, and while the heap is compacted. */
+static void capture_stack(void *argument)
+{
+    enum { MAX_STACK_BYTES = 16 << 20 };
+    struct capture *capture = argument;
+    struct walk *walk = &capture->thread->walk;
+    if (!walk->memory.direct_size) /* a fiber's stack, which the guard lets us read in place */
+        walk->memory.direct_size = MAX_STACK_BYTES;
+
+    /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. */
+    bool reached_root = walk_native(walk) == WALK_ROOT;
+    if ((reached_root && count_frames_outside_ruby(walk) == walk->depth) ||
+        !ruby.ruby_native_thread_p())
+        return;
+
+    bool is_prepared = ruby.state == VM_PREPARED;
+    if (is_prepared) {
+        capture->outcome = STACK_UNREADABLE;
+        capture->collects = ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() &&
+                            !is_sampled_asleep(capture->thread);
+    }
+    int count = ruby.rb_profile_frames(0, MAX_FRAMES, capture->frames, capture->lines);
+    /* The main thread of 3.1 starts with a frame that runs nothing. */
+    if (count > 0 && count < MAX_FRAMES && !capture->lines[count - 1] &&
+        !is_method_entry(capture->frames[count - 1]))
+        count--;
+    if (count == 0) {
+        capture->outcome = STACK_NATIVE;
+        return;
+    }
+    uint64_t leaf_word = walk->depth ? walk->frames[0] : 0;
+    if (is_prepared)
+        capture->outcome = push_ruby_frames(capture, count);
+    if (!is_prepared || frame_table.needs_names)
+        job_request(capture->thread, leaf_word);
+}
+
+/* No Ruby stack changes during one run of the GC, so the previous sample's will do. */
+static bool repeat_ruby_frames(struct thread *thread)
+{
+    const uint64_t *previous = thread->frames[thread->previous_buffer];
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < thread->previous_count; i++)
+        if (word_kind(previous[i]) == WORD_MODULE || previous[i] == gc_word(GC_ANY))
+            first = i + 1;
+    for (uint32_t i = first; i < thread->previous_count; i++)
+        walk_push(&thread->walk, previous[i]);
+    return first < thread->previous_count;
+}
+
+static bool finish_stack(struct capture *capture, void *context)
+{
+    struct thread *thread = capture->thread;
+    struct walk *walk = &thread->walk;
+    void *gc_run = capture->collects ? (void *)(ruby.rb_gc_count() + 1) : NULL;
+    bool in_same_gc = gc_run && gc_run == thread->runtime_data;
+    thread->runtime_data = gc_run;
+    if (capture->outcome >= STACK_WHOLE)
+        return capture->outcome == STACK_WHOLE;
+
+    walk_begin(walk, context, walk->frames, thread->tid, thread->stack_low, thread->stack_top);
+    if (capture->outcome == STACK_NATIVE)
+        return walk_all(walk);
+    walk_native(walk);
+    if (!capture->collects) {
+        walk->depth = MIN(walk->depth, count_frames_outside_ruby(walk) + 1);
+        return false;
+    }
+    push_gc_frames(walk);
+    return in_same_gc && repeat_ruby_frames(thread);
+}
+
+static bool walk_ruby(struct thread *thread, void *context)
+{
+    if (!*ruby.argv0 || !frame_table_enter())
+        return walk_all(&thread->walk);
+    struct capture capture; /* too large to clear */
+    capture.thread = thread;
+    capture.outcome = STACK_NATIVE;
+    capture.collects = false;
+    fault_guard_run(thread, context, capture_stack, &capture);
+    bool reached_root = finish_stack(&capture, context);
+    frame_table_leave();
+    return reached_root;
+}
+
+const struct runtime ruby_runtime = {walk_ruby};

@@ -1,0 +1,9 @@
+/* A tick in a Ruby process: the Ruby stack, and under it the native frames of its last method. */
+#ifndef WICK_HOST_RUBY_SIGNAL_STACK_H
+#define WICK_HOST_RUBY_SIGNAL_STACK_H
+
+#include "host/signal/runtime.h"
+
+extern const struct runtime ruby_runtime;
+
+#endif
