@@ -95,9 +95,11 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
         wanted = from_libc(action);
     bool routes = action && needs_routing(number, &wanted) && !in_borrowed_memory();
     bool is_tick = number == host_signals.tick;
+    /* Ruby swaps its fault handler while it compacts, just when ticks fault: ours must stay in. */
+    bool may_be_kept = is_guarded(number) && NEXT(sigaction) != kernel_sigaction;
 
     struct sigaction replacement;
-    if (routes && !is_guarded(number)) {
+    if (routes && !may_be_kept) {
         host_action_set(number, wanted);
         replacement = routed(number, wanted);
         action = &replacement;
@@ -107,7 +109,7 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
     if (result == 0 && old)
         show_host_action(old, previous);
     /* Afterwards, since libjsig may have kept the action to itself. */
-    if (result == 0 && routes && is_guarded(number))
+    if (result == 0 && routes && may_be_kept)
         take_over(number);
     if (routes && is_tick && wanted.handler == (void *)SIG_IGN)
         thread_view.pending.state = host_signals.pending.state = PENDING_NONE;
