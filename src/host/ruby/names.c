@@ -128,12 +128,28 @@ struct frame_description describe_frame(VALUE frame)
     return description;
 }
 
+/* "#<Class:0x00007f4d878d1720>#call" would be another function in each run. */
+static size_t copy_without_addresses(char *out, const char *name)
+{
+    enum { ADDRESS_DIGITS = 16 };
+    size_t length = 0;
+    while (*name && length < MAX_TEXT_BYTES) {
+        if (strncmp(name, ":0x", 3) == 0 && strspn(name + 3, "0123456789abcdef") == ADDRESS_DIGITS)
+            name += 3 + ADDRESS_DIGITS;
+        else
+            out[length++] = *name++;
+    }
+    return length;
+}
+
 static bool send_name(uint32_t id, uint32_t line, const char *name, const char *file)
 {
     if (!channel_enter())
         return true;
-    bool sent = channel_send_function(id, FUNCTION_RUBY, line, name, strnlen(name, MAX_TEXT_BYTES),
-                                      file, strnlen(file, MAX_TEXT_BYTES));
+    char text[MAX_TEXT_BYTES];
+    bool sent =
+        channel_send_function(id, FUNCTION_RUBY, line, text, copy_without_addresses(text, name),
+                              file, strnlen(file, MAX_TEXT_BYTES));
     channel_leave();
     return sent;
 }

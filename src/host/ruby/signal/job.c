@@ -1,25 +1,21 @@
 #include "host/ruby/signal/job.h"
 
 #include "host/ruby/signal/native_part.h"
-#include "host/signal/kernel.h"
+#include "host/signal/proxy.h"
 
 #include <limits.h>
 
 enum { PATIENCE_TICKS = 8 };
 
-bool is_sampled_asleep(const struct thread *thread)
-{
-    return kernel_call(SYS_gettid) != thread->tid;
-}
-
 /* Before 3.3, adding a job while the queue is being emptied can mix up two jobs. So a thread
- * without the GVL leaves it to the holder, until it seems that there is none. */
+ * without the GVL leaves it to the holder, until it seems that there is none. A sleeper is
+ * asked only once. */
 static bool may_touch_queue(struct thread *thread, uint64_t leaf_word)
 {
     static _Atomic uint32_t declined;
     if (word_is_in_function(&thread->walk, leaf_word, (uintptr_t)ruby.flush_jobs))
         return false;
-    if (!ruby.ruby_thread_has_gvl_p() && !is_sampled_asleep(thread) && ++declined < PATIENCE_TICKS)
+    if (!ruby.ruby_thread_has_gvl_p() && thread != proxy.scratch && ++declined < PATIENCE_TICKS)
         return false;
     declined = 0;
     return true;

@@ -7,7 +7,4 @@
 /* For a thread that has Ruby frames, and was stopped at this native one. It may decline. */
 void job_request(struct thread *thread, uint64_t leaf_word);
 
-/* Whether the thread sleeps, and another takes this sample for it. */
-bool is_sampled_asleep(const struct thread *thread);
-
 #endif

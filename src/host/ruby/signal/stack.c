@@ -6,6 +6,7 @@
 #include "host/ruby/signal/native_part.h"
 #include "host/signal/channel.h"
 #include "host/signal/fault_guard.h"
+#include "host/signal/proxy.h"
 #include "profile/profile.h"
 
 struct ruby_vm ruby;
@@ -23,6 +24,7 @@ struct capture {
     struct thread *thread;
     enum outcome outcome;
     bool collects; /* this thread runs the GC */
+    struct cursor start;
     VALUE frames[MAX_FRAMES];
     int lines[MAX_FRAMES];
 };
@@ -78,9 +80,10 @@ static enum outcome push_ruby_frames(struct capture *capture, int count)
     enum frame_state state = FRAME_SUSPECT;
     for (int i = trim_native_frames(capture, count, &state); i < count; i++) {
         uint32_t id = frame_table_id(capture->frames[i], state);
-        if (!id)
+        if (id)
+            walk_push(&capture->thread->walk, word_of_function(id, MAX(capture->lines[i], 0), 0));
+        else if (i > 0 || count == 1 || capture->collects) /* the leaf may be half pushed */
             return STACK_UNREADABLE;
-        walk_push(&capture->thread->walk, word_of_function(id, MAX(capture->lines[i], 0), 0));
         state = FRAME_SUSPECT;
     }
     return outcome;
@@ -90,11 +93,8 @@ static enum outcome push_ruby_frames(struct capture *capture, int count)
  * the heap, while the JIT pushes a frame, and while the heap is compacted. */
 static void capture_stack(void *argument)
 {
-    enum { MAX_STACK_BYTES = 16 << 20 };
     struct capture *capture = argument;
     struct walk *walk = &capture->thread->walk;
-    if (!walk->memory.direct_size) /* a fiber's stack, which the guard lets us read in place */
-        walk->memory.direct_size = MAX_STACK_BYTES;
 
     /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. */
     bool reached_root = walk_native(walk) == WALK_ROOT;
@@ -105,8 +105,8 @@ static void capture_stack(void *argument)
     bool is_prepared = ruby.state == VM_PREPARED;
     if (is_prepared) {
         capture->outcome = STACK_UNREADABLE;
-        capture->collects = ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() &&
-                            !is_sampled_asleep(capture->thread);
+        capture->collects =
+            ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() && capture->thread != proxy.scratch;
     }
     int count = ruby.rb_profile_frames(0, MAX_FRAMES, capture->frames, capture->lines);
     /* The main thread of 3.1 starts with a frame that runs nothing. */
@@ -137,7 +137,7 @@ static bool repeat_ruby_frames(struct thread *thread)
     return first < thread->previous_count;
 }
 
-static bool finish_stack(struct capture *capture, void *context)
+static bool finish_stack(struct capture *capture)
 {
     struct thread *thread = capture->thread;
     struct walk *walk = &thread->walk;
@@ -147,7 +147,8 @@ static bool finish_stack(struct capture *capture, void *context)
     if (capture->outcome >= STACK_WHOLE)
         return capture->outcome == STACK_WHOLE;
 
-    walk_begin(walk, context, walk->frames, thread->tid, thread->stack_low, thread->stack_top);
+    copy_bytes(&walk->cursor, &capture->start, sizeof walk->cursor);
+    walk->depth = 0;
     if (capture->outcome == STACK_NATIVE)
         return walk_all(walk);
     walk_native(walk);
@@ -161,16 +162,25 @@ static bool finish_stack(struct capture *capture, void *context)
 
 static bool walk_ruby(struct thread *thread, void *context)
 {
+    enum { MAX_STACK_BYTES = 16 << 20 };
+    struct walk *walk = &thread->walk;
     if (!*ruby.argv0 || !frame_table_enter())
-        return walk_all(&thread->walk);
+        return walk_all(walk);
     struct capture capture; /* too large to clear */
     capture.thread = thread;
     capture.outcome = STACK_NATIVE;
     capture.collects = false;
+    copy_bytes(&capture.start, &walk->cursor, sizeof walk->cursor);
+    uint64_t direct_size = walk->memory.direct_size;
+    bool lacks_frame_pointer = walk->lacks_frame_pointer;
+
+    if (!direct_size) /* a fiber's stack, say, which the guard lets us read in place */
+        walk->memory.direct_size = MAX_STACK_BYTES;
     fault_guard_run(thread, context, capture_stack, &capture);
-    bool reached_root = finish_stack(&capture, context);
     frame_table_leave();
-    return reached_root;
+    walk->memory.direct_size = direct_size;
+    walk->lacks_frame_pointer = lacks_frame_pointer;
+    return finish_stack(&capture);
 }
 
 const struct runtime ruby_runtime = {walk_ruby};
