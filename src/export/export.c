@@ -7,6 +7,7 @@
 #include "export/json_table.h"
 #include "export/markdown.h"
 #include "export/pprof.h"
+#include "export/sample_list.h"
 #include "export/speedscope.h"
 #include "export/text_table.h"
 #include "util/output_file.h"
@@ -19,10 +20,15 @@ static const struct format {
     const char *other_name;
     profile_writer *write;
 } formats[] = {
-    {".html", NULL, html_write},           {".folded", NULL, collapsed_write},
-    {".collapsed", NULL, collapsed_write}, {".pb.gz", "pprof", pprof_write},
-    {".svg", NULL, flame_graph_write},     {".speedscope.json", "speedscope", speedscope_write},
-    {".txt", "text", text_table_write},    {".md", "markdown", markdown_write},
+    {".html", NULL, html_write},
+    {".folded", NULL, collapsed_write},
+    {".collapsed", NULL, collapsed_write},
+    {".pb.gz", "pprof", pprof_write},
+    {".svg", NULL, flame_graph_write},
+    {".speedscope.json", "speedscope", speedscope_write},
+    {".txt", "text", text_table_write},
+    {".md", "markdown", markdown_write},
+    {".samples.json", "samples", sample_list_write},
     {".json", NULL, json_table_write},
 };
 
