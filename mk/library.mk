@@ -36,8 +36,9 @@ $(BUILD)/host/exports.map: $(EXPORT_LISTS)
 	@{ echo '{ global:'; sed -n 's/^[A-Za-z_].*/&;/p' $^; echo 'local: *; };'; } >$@
 
 # -z now: lazy binding needs more stack than a host may have. nodelete: our handler stays installed.
+# Plain -Bsymbolic would make dlsym find our own definitions first, wherever the loader put us.
 $(LIBWICK): $(BUILD)/host/signal-context.o $(call host_objects,$(HOST_SOURCES)) $(BUILD)/host/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--as-needed -ldl -pthread \
 	    -Wl,-soname,libwick.so,--version-script=$(filter %.map,$^) \
-	    -Wl,-Bsymbolic,-z,now,-z,relro,-z,nodelete,-z,defs,-z,noexecstack
+	    -Wl,-Bsymbolic-functions,-z,now,-z,relro,-z,nodelete,-z,defs,-z,noexecstack
