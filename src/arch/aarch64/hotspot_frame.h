@@ -1,0 +1,15 @@
+/* HotSpot's frames. Slots are words from the frame pointer. */
+#ifndef WICK_ARCH_HOTSPOT_FRAME_H
+#define WICK_ARCH_HOTSPOT_FRAME_H
+
+enum {
+    WALKS_HOTSPOT = 0, /* until signal/hotspot_code.c knows this CPU's prologues */
+    SLOT_CALL_WRAPPER = -8,
+    SLOT_SENDER_SP = -1,
+    SLOT_METHOD = -3,
+    SLOT_LOCALS = -8,
+    SLOT_BYTECODE_POINTER = -9,
+    REGISTER_BYTECODE_POINTER = 22,
+};
+
+#endif

@@ -1,0 +1,120 @@
+#include "host/jvm/agent.h"
+
+#include "host/imports.h"
+#include "host/jvm/learn_layout.h"
+#include "host/jvm/signal/walk.h"
+#include "host/session.h"
+#include "host/signal/channel.h"
+#include "host/signals.h"
+#include "hotspot_frame.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct {
+    pthread_mutex_t lock;
+    _Atomic bool has_looked;
+    bool can_walk;
+    bool lacks_old_positions; /* of code that was compiled before wick came */
+    struct error obstacle;
+} agent = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* By default the compilers record only where safepoints are in the source, and time in an inlined
+ * method goes to whatever holds the next one. This flag changes no generated code. */
+static bool record_all_positions(const struct vm_tables *tables)
+{
+    struct vm_flag flag = vm_tables_flag(tables, "DebugNonSafepoints");
+    if (!flag.value || *flag.value || !flag.is_default)
+        return false;
+    return *flag.value = true;
+}
+
+static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
+{
+    Dl_info place;
+    struct vm_tables tables;
+    void *library =
+        dladdr(inside_vm, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!library || !vm_tables_open(&tables, library))
+        return fail(error, "it is not HotSpot");
+    if (!WALKS_HOTSPOT)
+        return fail(error, "wick reads them on x86-64 only");
+    if (learn_layout(&tables, library, error) < 0)
+        return -1;
+    agent.lacks_old_positions = record_all_positions(&tables) && is_late;
+    return 0;
+}
+
+static void add_notes(void)
+{
+    char note[sizeof agent.obstacle.message + 64];
+    if (!agent.can_walk) {
+        snprintf(note, sizeof note, "This JVM's Java frames are missing: %s.",
+                 agent.obstacle.message);
+        channel_note(note);
+    } else if (agent.lacks_old_positions) {
+        channel_note("In Java code compiled before wick came, time in an inlined method may go to "
+                     "its neighbours. To avoid that, start the JVM under wick, or with "
+                     "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+    }
+}
+
+void agent_activate(const void *inside_vm, bool is_late)
+{
+    pthread_mutex_lock(&agent.lock);
+    if (!agent.has_looked) {
+        agent.can_walk = look_at_vm(inside_vm, is_late, &agent.obstacle) == 0;
+        agent.has_looked = true;
+        dlerror(); /* or the host would find ours */
+    }
+    if (agent.can_walk && session_is_running()) {
+        signals_guard_faults();
+        active_runtime = &jvm_runtime;
+    }
+    add_notes();
+    pthread_mutex_unlock(&agent.lock);
+}
+
+static bool is_in_jvm(void *address)
+{
+    struct found_object found;
+    if (loader.find_object(address, &found) != 0 || !found.link_map->l_name)
+        return false;
+    /* OpenJ9 has a library for threads. It gets as far as the note. */
+    return strstr(found.link_map->l_name, "/libjvm.so") ||
+           strstr(found.link_map->l_name, "/libj9thr");
+}
+
+/* However a JVM is launched or embedded, it calls this for its first thread: after it has settled
+ * its options and installed its signal handlers, and before it runs or compiles any Java. */
+int pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size)
+{
+    static int (*_Atomic next)(pthread_attr_t *, size_t);
+    int saved_errno = errno;
+    if (!next)
+        next = dlsym(RTLD_NEXT, "pthread_attr_setstacksize");
+    if (!agent.has_looked && session_is_running() && is_in_jvm(__builtin_return_address(0)))
+        agent_activate(__builtin_return_address(0), false);
+    errno = saved_errno;
+    return next(attributes, size);
+}
+
+void agent_await_vm(const void *inside_vm)
+{
+    Dl_info place;
+    const struct redirect hook = {"pthread_attr_setstacksize", (void *)pthread_attr_setstacksize};
+    if (dladdr(inside_vm, &place) && strstr(place.dli_fname, "/libjvm.so"))
+        imports_redirect(place.dli_fname, &hook, 1);
+    else /* not HotSpot, which gets as far as the note */
+        agent_activate(inside_vm, false);
+}
+
+int agent_write(const struct agent_command *command, struct error *error)
+{
+    char pattern[2 * PATH_MAX];
+    agent_command_pattern(command, pattern);
+    return session_write(pattern, error) < 0 ? -1 : agent_command_rename(command, error);
+}

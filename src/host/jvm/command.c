@@ -1,0 +1,156 @@
+#include "host/jvm/command.h"
+
+#include "common/macros.h"
+#include "common/output_path.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct word {
+    const char *key;
+    enum agent_action action;
+    const char *ending;
+    bool is_unsupported;
+} words[] = {
+    {"start", .action = ACTION_START},     {"stop", .action = ACTION_STOP},
+    {"dump", .action = ACTION_DUMP},       {"version", .action = ACTION_VERSION},
+    {"collapsed", .ending = ".collapsed"}, {"flamegraph", .ending = ".html"},
+    {"tree", .ending = ".html"},           {"flat", .ending = ".txt"},
+    {"traces", .ending = ".txt"},          {"summary", .ending = ".txt"},
+    {"jfr", .is_unsupported = true},       {"alloc", .is_unsupported = true},
+    {"lock", .is_unsupported = true},      {"loop", .is_unsupported = true},
+    {"filter", .is_unsupported = true},    {"include", .is_unsupported = true},
+    {"exclude", .is_unsupported = true},
+};
+
+/* These choose how async-profiler walks, spells or draws. */
+static const char ignored_keys[] = " alluser ann cstack dot features framebuf inverted jstackdepth "
+                                   "lib log loglevel minwidth norm quiet reverse safemode sig "
+                                   "simple title width ";
+
+static int add_option(struct agent_command *command, const char *key, const char *value,
+                      const char *unit, struct error *error)
+{
+    size_t used = strlen(command->options), room = sizeof command->options - used;
+    int length = snprintf(command->options + used, room, "%s%s%s%s%s", used ? "," : "", key,
+                          value ? "=" : "", value ? value : "", unit);
+    return (size_t)length < room ? 0 : fail(error, "the options are too long");
+}
+
+static bool is_number(const char *text)
+{
+    return text && *text && !text[strspn(text, "0123456789")];
+}
+
+static bool is_in_list(const char *list, const char *word)
+{
+    char padded[32];
+    return (size_t)snprintf(padded, sizeof padded, " %s ", word) < sizeof padded &&
+           !strchr(word, ' ') && strstr(list, padded);
+}
+
+static int set_file(struct agent_command *command, char *value, struct error *error)
+{
+    if (!value || !*value)
+        return fail(error, "file needs a value");
+    for (char *escape; (escape = strstr(value, "\\,"));)
+        memmove(escape, escape + 1, strlen(escape));
+    return output_path_resolve(value, getpid(), command->file, error);
+}
+
+static int add_item(struct agent_command *command, const char *key, char *value,
+                    struct error *error)
+{
+    for (const struct word *word = words; word < words + COUNT_OF(words); word++) {
+        if (strcmp(key, word->key) != 0)
+            continue;
+        if (word->is_unsupported)
+            return fail(error, "wick has nothing like async-profiler's '%s'", key);
+        command->action = word->action ? word->action : command->action;
+        command->ending = word->ending ? word->ending : command->ending;
+        return 0;
+    }
+    if (is_in_list(ignored_keys, key) || (!*key && !value))
+        return 0;
+    if (strcmp(key, "file") == 0)
+        return set_file(command, value, error);
+    if (strcmp(key, "event") == 0 && value && is_in_list(" itimer ctimer cpu-clock ", value))
+        return add_option(command, key, "cpu", "", error);
+    if (strcmp(key, "interval") == 0)
+        return add_option(command, key, value, is_number(value) ? "ns" : "", error);
+    if (strcmp(key, "timeout") == 0)
+        return add_option(command, "duration", value, is_number(value) ? "s" : "", error);
+    return add_option(command, key, value, "", error);
+}
+
+static bool ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text);
+    return length >= strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0;
+}
+
+int agent_command_parse(struct agent_command *command, const char *text, struct error *error)
+{
+    command->action = ACTION_NONE;
+    command->options[0] = command->file[0] = '\0';
+    command->ending = "";
+    while (*text) {
+        char item[PATH_MAX];
+        size_t length = 0;
+        while (text[length] && (text[length] != ',' || (length && text[length - 1] == '\\')))
+            length++;
+        if ((size_t)snprintf(item, sizeof item, "%.*s", (int)length, text) >= sizeof item)
+            return fail(error, "the options are too long");
+        text += length + (text[length] == ',');
+
+        char *value = strchr(item, '=');
+        if (value)
+            *value++ = '\0';
+        if (add_item(command, item + strspn(item, " \t\r\n"), value, error) < 0)
+            return -1;
+    }
+    if (ends_with(command->file, ".jfr"))
+        return fail(error, "wick does not write JFR files: use .html, .collapsed or .pb.gz");
+    if (!command->file[0] || ends_with(command->file, command->ending))
+        command->ending = "";
+    return 0;
+}
+
+void agent_command_pattern(const struct agent_command *command, char pattern[2 * PATH_MAX])
+{
+    size_t length = 0, limit = 2 * PATH_MAX - strlen(command->ending) - 2;
+    for (const char *next = command->file; *next && length < limit; next++) {
+        if (*next == '%')
+            pattern[length++] = '%';
+        pattern[length++] = *next;
+    }
+    strcpy(pattern + length, command->ending);
+}
+
+int agent_command_rename(const struct agent_command *command, struct error *error)
+{
+    char written[PATH_MAX + 16];
+    snprintf(written, sizeof written, "%s%s", command->file, command->ending);
+    if (*command->ending && rename(written, command->file) < 0)
+        return fail(error, "cannot write %s: %m", command->file);
+    return 0;
+}
+
+int agent_command_add_output(struct agent_command *command, const char *pattern,
+                             struct error *error)
+{
+    char escaped[2 * PATH_MAX];
+    size_t length = 0;
+    for (; *pattern; pattern++) {
+        if (length + 3 > sizeof escaped)
+            return fail(error, "the output's path is too long");
+        if (*pattern == ',')
+            escaped[length++] = '\\';
+        escaped[length++] = *pattern;
+    }
+    escaped[length] = '\0';
+    return add_option(command, "output", escaped, "", error);
+}

@@ -1,0 +1,24 @@
+/* Turns the VM's internal names into those of a profile, which are the same in every run. */
+#ifndef WICK_HOST_JVM_SPELLING_H
+#define WICK_HOST_JVM_SPELLING_H
+
+#include <stddef.h>
+
+struct text {
+    const char *bytes;
+    size_t length;
+};
+
+/* Room for a result. A longer one is cut. */
+struct spelling {
+    size_t length;
+    char bytes[1024];
+};
+
+/* "java/util/HashMap" and "get" give "java.util.HashMap.get". */
+struct text spell_method(struct spelling *out, struct text holder, struct text name);
+
+/* "java/util/HashMap$Node" and "HashMap.java" give "java/util/HashMap.java". */
+struct text spell_source_path(struct spelling *out, struct text holder, struct text file);
+
+#endif
