@@ -11,8 +11,8 @@
 
 static const struct word {
     const char *key;
-    enum agent_action action;
     const char *ending;
+    enum agent_action action;
     bool is_unsupported;
 } words[] = {
     {"start", .action = ACTION_START},     {"stop", .action = ACTION_STOP},

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define EACH_ENTRY(entry, table)                                               \
-    for (const char *entry = (table).entries; text_at(entry, (table).name_at); \
+#define EACH_ENTRY(entry, table)                                                 \
+    for (const char *(entry) = (table).entries; text_at(entry, (table).name_at); \
          (entry) += (table).stride)
 
 static const char *text_at(const char *entry, uint64_t offset)

@@ -82,7 +82,7 @@ extern struct vm_layout vm;
 
 static inline uint64_t vm_word(uint64_t address)
 {
-    return *(const volatile unaligned_word *)address;
+    return *(const volatile unaligned_word *)address; // NOLINT(*NullDereference): guarded
 }
 
 static inline uint64_t vm_read(uint64_t base, struct vm_field field)
