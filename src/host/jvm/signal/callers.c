@@ -9,9 +9,8 @@ enum {
 
 static bool is_after_call(uint64_t pc)
 {
-    uint8_t code[CALL_BYTES_BEFORE_RETURN];
-    copy_bytes(code, (const void *)(pc - sizeof code), sizeof code);
-    return follows_call(code);
+    return pc > CALL_BYTES_BEFORE_RETURN &&
+           follows_call((const uint8_t *)(pc - CALL_BYTES_BEFORE_RETURN));
 }
 
 /* The tests that cannot fault come first. */
