@@ -26,7 +26,7 @@ struct module_files module_files_new(void)
     return (struct module_files){TABLE_OF(struct file_key)};
 }
 
-static uint64_t fingerprint_file(int fd)
+uint64_t module_fingerprint(int fd)
 {
     union {
         Elf64_Ehdr elf;
@@ -56,7 +56,7 @@ static int verified(int fd, const struct module_record *record)
 {
     struct stat status;
     if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-                   fingerprint_file(fd) == record->fingerprint))
+                   module_fingerprint(fd) == record->fingerprint))
         return fd;
     close(fd);
     return -1;

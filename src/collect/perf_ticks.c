@@ -19,7 +19,7 @@
 static int placeholder_fd = -1;
 
 /* A filter may kill for the call, so a child tries it first. */
-static int check_seccomp(struct error *error)
+int perf_ticks_check_seccomp(struct error *error)
 {
     static enum { UNKNOWN, SURVIVABLE, FATAL } verdict;
     if (verdict == UNKNOWN)
@@ -32,7 +32,7 @@ static int check_seccomp(struct error *error)
 
 int perf_ticks_init(struct error *error)
 {
-    if (check_seccomp(error) < 0)
+    if (perf_ticks_check_seccomp(error) < 0)
         return -1;
     placeholder_fd = open("/", O_PATH | O_CLOEXEC);
     if (dup3(placeholder_fd, PERF_TICK_FD, O_CLOEXEC) < 0)
@@ -57,7 +57,7 @@ static int open_event(pid_t tid, int64_t interval_ns)
 
 int perf_ticks_probe(struct error *error)
 {
-    if (check_seccomp(error) < 0)
+    if (perf_ticks_check_seccomp(error) < 0)
         return -1;
     int fd = open_event(0, NS_PER_MS);
     return fd < 0 ? perf_ticks_explain(errno, error) : close(fd);
