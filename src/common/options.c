@@ -1,11 +1,14 @@
 #include "common/options.h"
 
+#include "common/events.h"
 #include "common/macros.h"
+#include "common/push_settings.h"
 
 #include <string.h>
 
 #define OUTPUT(field) offsetof(struct output_options, field)
 #define SAMPLING(field) offsetof(struct sampling_options, field)
+#define CONTINUOUS(field) offsetof(struct continuous_options, field)
 
 const struct option_spec output_option_specs[] = {
     {"output", 'o', OPTION_LIST, OUTPUT(paths), "FILE",
@@ -24,9 +27,22 @@ const struct option_spec sampling_option_specs[] = {
      "where ticks come from (default auto)"},
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
-    {"event", 'e', OPTION_TEXT, SAMPLING(event), "EVENT", "what to sample (default cpu)"},
+    {"event", 'e', OPTION_TEXT, SAMPLING(event), "EVENT",
+     "cpu (default), wall, or a perf event such as page-faults or cycles"},
+    {"period", 0, OPTION_NUMBER, SAMPLING(period), "N",
+     "with a perf event, how many of them lie between samples"},
+    {"kernel", 0, OPTION_FLAG, SAMPLING(kernel), NULL, "add kernel frames"},
     {"paused", 0, OPTION_FLAG, SAMPLING(paused), NULL,
      "take no samples until the program calls wick_start or wick_resume"},
+    {0},
+};
+
+const struct option_spec continuous_option_specs[] = {
+    {"every", 0, OPTION_DURATION, CONTINUOUS(every_ns), "TIME",
+     "write one profile for each period of this length"},
+    {"keep", 0, OPTION_NUMBER, CONTINUOUS(keep), "N",
+     "with --every, delete all but the files of the last N periods"},
+    {"push", 0, OPTION_TEXT, CONTINUOUS(push), "URL", "send each profile to a Pyroscope server"},
     {0},
 };
 
@@ -41,15 +57,67 @@ struct options options_default(void)
     return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US, .event = "cpu"}};
 }
 
-int options_check(const struct options *options, struct error *error)
+bool options_need_outside(const struct sampling_options *sampling)
 {
-    const struct sampling_options *sampling = &options->sampling;
+    return sampling->kernel || counted_event_named(sampling->event);
+}
+
+const char *options_conflict_with_outside(const struct sampling_options *sampling)
+{
+    return strcmp(sampling->event, "wall") == 0  ? "event=wall"
+           : sampling->paused                    ? "paused"
+           : sampling->engine == ENGINE_TIMER    ? "engine=timer"
+           : sampling->engine == ENGINE_ITIMER   ? "engine=itimer"
+           : sampling->unwinder != UNWINDER_FAST ? "unwind=libunwind"
+                                                 : NULL;
+}
+
+bool options_use_default_output(const struct options *options)
+{
+    const struct continuous_options *continuous = &options->continuous;
+    return !options->output.paths.count && !(continuous->every_ns && continuous->push);
+}
+
+static int check_sampling(const struct sampling_options *sampling, struct error *error)
+{
     /* Any faster, and the program would do little but take signals. */
     if (sampling->interval_ns < 100 * NS_PER_US || sampling->interval_ns > 10 * NS_PER_S)
         return fail(error, "interval must be between 100us and 10s");
-    if (strcmp(sampling->event, "cpu") != 0 && strcmp(sampling->event, "wall") != 0)
-        return fail(error, "event takes cpu, not '%s'", sampling->event);
+    bool is_wall = strcmp(sampling->event, "wall") == 0;
+    bool is_counted = counted_event_named(sampling->event);
+    if (!is_wall && !is_counted && strcmp(sampling->event, "cpu") != 0)
+        return fail_for_unknown_event(error, sampling->event);
+    if (sampling->period && !is_counted)
+        return fail(error, "period is for perf events; %s time takes interval", sampling->event);
+    if (sampling->period > INT32_MAX)
+        return fail(error, "period must be at most %d", INT32_MAX);
+    if (is_counted && sampling->interval_ns != options_default().sampling.interval_ns)
+        return fail(error, "interval is for cpu and wall time; %s takes period", sampling->event);
+
+    const char *conflict = options_conflict_with_outside(sampling);
+    if (conflict && options_need_outside(sampling))
+        return fail(error, "%s is sampled from outside by perf events, which rules out %s",
+                    is_counted ? sampling->event : "the kernel", conflict);
     return 0;
+}
+
+static int check_continuous(const struct continuous_options *continuous, struct error *error)
+{
+    /* Files are named by the second. */
+    if (continuous->every_ns && continuous->every_ns < NS_PER_S)
+        return fail(error, "every must be at least 1s");
+    if (continuous->keep && !continuous->every_ns)
+        return fail(error, "keep needs every");
+    return continuous->push
+               ? push_settings_read(&(struct push_settings){0}, continuous->push, error)
+               : 0;
+}
+
+int options_check(const struct options *options, struct error *error)
+{
+    if (check_sampling(&options->sampling, error) < 0)
+        return -1;
+    return check_continuous(&options->continuous, error);
 }
 
 int options_from_string(struct options *options, char *text, struct error *error)
@@ -57,11 +125,15 @@ int options_from_string(struct options *options, char *text, struct error *error
     const struct option_group groups[] = {
         {output_option_specs, &options->output},
         {sampling_option_specs, &options->sampling},
+        {continuous_option_specs, &options->continuous},
         {session_option_specs, options},
         {0},
     };
     *options = options_default();
     if (options_parse_string(groups, text, error) < 0)
         return -1;
+    if (options_need_outside(&options->sampling))
+        return fail(error, "%s is sampled from outside: use wick record or wick attach",
+                    options->sampling.kernel ? "the kernel" : options->sampling.event);
     return options_check(options, error);
 }

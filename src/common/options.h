@@ -23,18 +23,37 @@ struct sampling_options {
     enum engine engine;
     enum unwinder unwinder;
     const char *event;
+    int64_t period; /* events between samples; 0 for the event's default */
+    bool kernel;
     bool paused;
+};
+
+struct continuous_options {
+    int64_t every_ns; /* 0: one profile for the whole recording */
+    int64_t keep;     /* 0: all files */
+    const char *push; /* a URL, or NULL */
 };
 
 struct options {
     struct output_options output;
     struct sampling_options sampling;
+    struct continuous_options continuous;
     const char *session; /* set by wick for descendants; see common/session_key.h */
 };
 
-extern const struct option_spec output_option_specs[], sampling_option_specs[];
+extern const struct option_spec output_option_specs[], sampling_option_specs[],
+    continuous_option_specs[];
 
 struct options options_default(void);
+
+/* Whether only perf events can sample this, from outside, so that libwick.so has no part. */
+bool options_need_outside(const struct sampling_options *sampling);
+
+/* The option that needs libwick.so in the process, or NULL. */
+const char *options_conflict_with_outside(const struct sampling_options *sampling);
+
+/* Whether a file is written even though none was named. */
+bool options_use_default_output(const struct options *options);
 
 /* Checks what the types of the options cannot. */
 int options_check(const struct options *options, struct error *error);
