@@ -46,7 +46,8 @@ static int check_outputs(struct error *error)
     for (int i = 0; i < paths->count; i++)
         if (output_path_check(paths->items[i], error) < 0)
             return -1;
-    return paths->count ? 0 : output_path_check(DEFAULT_AGENT_OUTPUT, error);
+    bool uses_default = options_use_default_output(&session.options);
+    return uses_default ? output_path_check(DEFAULT_AGENT_OUTPUT, error) : 0;
 }
 
 static void after_fork(void)
