@@ -21,10 +21,29 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
     };
 }
 
+void frame_map_close_jit(struct frame_map *map)
+{
+    jit_symbols_free(map->jit);
+    map->jit = NULL;
+}
+
+void frame_map_renew(struct frame_map *map, struct renewal *renewal)
+{
+    map->profile = renewal->copier.to;
+    map->symbolizer = renewal->symbolizer;
+    for (uint32_t i = 0; i < map->modules.count; i++) {
+        struct mapped_module *module = table_at(&map->modules, i);
+        module->binary = renew_binary(renewal, module->binary, map->jit_source.root_fd);
+    }
+    for (uint32_t i = 0; i < map->functions.count; i++) {
+        struct named_function *named = table_at(&map->functions, i);
+        named->function = renew_runtime_function(renewal, named->function);
+    }
+}
+
 void frame_map_free(struct frame_map *map)
 {
-    if (map->jit)
-        jit_symbols_free(map->jit);
+    frame_map_close_jit(map);
     table_clear(&map->modules);
     table_clear(&map->functions);
 }

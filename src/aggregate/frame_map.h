@@ -2,7 +2,7 @@
 #ifndef WICK_AGGREGATE_FRAME_MAP_H
 #define WICK_AGGREGATE_FRAME_MAP_H
 
-#include "symbolize/symbolizer.h"
+#include "aggregate/renewal.h"
 #include "wire/records.h"
 
 struct mapped_module {
@@ -24,6 +24,10 @@ struct frame_map {
 void frame_map_init(struct frame_map *map, struct profile *profile, struct symbolizer *symbolizer,
                     const struct jit_source *jit_source);
 void frame_map_free(struct frame_map *map);
+
+/* Renames generated code that was described late. Its files are read anew on the next use. */
+void frame_map_close_jit(struct frame_map *map);
+void frame_map_renew(struct frame_map *map, struct renewal *renewal);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
                           struct binary *binary);

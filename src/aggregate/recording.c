@@ -2,6 +2,8 @@
 
 #include "util/clock.h"
 
+enum { ORIGINS_PER_DETAIL = 1 << 15 };
+
 struct pool {
     string_id program;
     uint32_t entry;
@@ -39,6 +41,19 @@ void recording_settle_pools(struct recording *recording)
 {
     for (uint32_t id = 0; id < recording->pools.count; id++)
         ledger_close(&((struct pool *)table_at(&recording->pools, id))->ledger, recording->profile);
+}
+
+bool recording_keeps(struct recording *recording, enum origin_detail detail)
+{
+    static const char *const names[] = {"process and thread ids", "thread names", "labels"};
+    struct profile *profile = recording->profile;
+    uint32_t limit = ORIGINS_PER_DETAIL << detail;
+    if (profile->origins.count < limit &&
+        (detail != DETAIL_LABELS || profile->labels.count < 8 * limit))
+        return true;
+    profile_add_note(profile, "There were too many %s to keep: later samples go without.",
+                     names[detail]);
+    return false;
 }
 
 int64_t recording_time(const struct recording *recording, int64_t monotonic_ns)

@@ -29,6 +29,11 @@ void recording_pool(struct recording *recording, string_id program, uint32_t ent
                     struct ledger *ledger);
 void recording_settle_pools(struct recording *recording);
 
+/* Coarser times cannot merge samples of different origins. So as those grow too many, new ones go
+ * without these details, in this order. */
+enum origin_detail { DETAIL_IDS, DETAIL_THREAD_NAMES, DETAIL_LABELS };
+bool recording_keeps(struct recording *recording, enum origin_detail detail);
+
 /* The profile's time for a moment on CLOCK_MONOTONIC. One that cannot be right counts as now. */
 int64_t recording_time(const struct recording *recording, int64_t monotonic_ns);
 
