@@ -54,7 +54,7 @@ struct image *image_new(struct recording *recording, const struct image_source *
     image->recording = recording;
     image->source = *source;
     image->origin.program = profile_add_string(recording->profile, source->program);
-    image->origin.pid = source->pid;
+    image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
     image->threads = htab_create(8, hash_thread, same_thread, free);
     struct jit_source jit = {source->pid,     source->own_pid,       source->uid,
                              source->root_fd, image->source.program, source->start_unix_ns};
@@ -80,10 +80,11 @@ static void start_thread(struct image *image, const struct thread_start_record *
     thread->entry = record->entry;
     thread->in_guest = record->header.flags & THREAD_IN_GUEST;
     thread->origin = image->origin;
-    if (thread->in_guest)
+    bool keeps_ids = recording_keeps(image->recording, DETAIL_IDS);
+    if (thread->in_guest && keeps_ids)
         thread->origin.pid = record->pid;
     thread->ledger.origin = profile_add_origin(image->recording->profile, thread->origin);
-    thread->origin.tid = record->tid;
+    thread->origin.tid = keeps_ids ? record->tid : 0;
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -333,6 +334,30 @@ void image_settle(struct image *image)
 {
     unpark(image, 0);
     htab_traverse_noresize(image->threads, settle_thread, image->recording->profile);
+}
+
+void image_end_period(struct image *image)
+{
+    frame_map_close_jit(&image->frames);
+}
+
+static int renew_thread(void **slot, void *renewal)
+{
+    struct sampled_thread *thread = *slot;
+    thread->origin = renew_origin(renewal, thread->origin);
+    thread->origin_id = 0;
+    thread->ledger.origin = renew_origin_id(renewal, thread->ledger.origin);
+    thread->sleeping_stack = renew_stack(renewal, thread->sleeping_stack);
+    vector_each (stack, &thread->path)
+        *stack = renew_stack(renewal, *stack);
+    return 1;
+}
+
+void image_renew(struct image *image, struct renewal *renewal)
+{
+    image->origin = renew_origin(renewal, image->origin);
+    htab_traverse_noresize(image->threads, renew_thread, renewal);
+    frame_map_renew(&image->frames, renewal);
 }
 
 void image_free(struct image *image)

@@ -4,6 +4,7 @@
 #define WICK_AGGREGATE_IMAGE_H
 
 #include "aggregate/recording.h"
+#include "aggregate/renewal.h"
 #include "wire/records.h"
 
 struct image_source {
@@ -40,6 +41,11 @@ void image_account(struct image *image, const struct image_time *time);
 
 /* Moves waiting samples into the profile, before it is written. */
 void image_settle(struct image *image);
+
+/* Both are for an image that has just been settled. The first gives generated code its final
+ * names; the second moves the image over to a fresh profile. */
+void image_end_period(struct image *image);
+void image_renew(struct image *image, struct renewal *renewal);
 
 void image_free(struct image *image);
 
