@@ -1,12 +1,12 @@
 #include "collect/launches.h"
 
-enum { MAX_LAUNCHES = 1 << 22, MAX_NAMES = 4096, MAX_NAME_BYTES = 63, MAX_LISTED = 8 };
+#include "util/clock.h"
 
-struct launch {
-    uint32_t pid;
-    int32_t unanswered;
-    const char *name;
-};
+#include <stdio.h>
+
+#define PATIENCE_NS (10 * NS_PER_S)
+
+enum { MAX_LAUNCHES = 1 << 16, MAX_LISTED = 8 };
 
 struct launches launches_new(void)
 {
@@ -16,37 +16,56 @@ struct launches launches_new(void)
 void launches_free(struct launches *launches)
 {
     table_clear(&launches->by_pid);
-    string_table_free(&launches->names);
+    string_table_free(&launches->missing);
 }
 
 void launches_count(struct launches *launches, uint32_t pid, const char *name)
 {
-    if (launches->by_pid.count == MAX_LAUNCHES)
+    if (launches->by_pid.count == MAX_LAUNCHES && !table_find(&launches->by_pid, &pid))
         return;
     uint32_t id = table_intern(&launches->by_pid, &(struct launch){.pid = pid});
     struct launch *launch = table_at(&launches->by_pid, id);
     launch->unanswered = (int32_t)((uint32_t)launch->unanswered + (name ? 1 : -1));
-    if (name && *name && launches->names.strings.count < MAX_NAMES) {
-        id = string_table_intern(&launches->names, name, MAX_NAME_BYTES);
-        launch->name = launches->names.strings.items[id];
-    }
+    launch->since_ns = clock_ns(CLOCK_MONOTONIC);
+    launch->is_given_up = false;
+    if (name && *name)
+        snprintf(launch->name, sizeof launch->name, "%s", name);
 }
 
-char *launches_list_missing(const struct launches *launches, const char **first)
+void launches_answer(struct launches *launches, uint32_t pid)
 {
-    const char *listed[MAX_LISTED];
-    size_t count = 0;
-    char *list = NULL;
-    for (uint32_t id = 0; id < launches->by_pid.count && count < MAX_LISTED; id++) {
-        const struct launch *launch = table_at(&launches->by_pid, id);
-        bool is_news = launch->unanswered > 0 && launch->name;
-        for (size_t i = 0; i < count; i++)
-            is_news &= listed[i] != launch->name;
-        if (is_news) {
-            list = list ? reconcat(list, list, ", ", launch->name, NULL) : xstrdup(launch->name);
-            listed[count++] = launch->name;
-        }
+    struct launch *launch = table_find(&launches->by_pid, &pid);
+    if (launch && launch->unanswered > 0)
+        launch->unanswered--;
+}
+
+static void note_if_missing(struct launches *launches, const struct launch *launch)
+{
+    if (launch->unanswered > 0 && launch->name[0] && launches->missing.strings.count < MAX_LISTED)
+        string_table_intern(&launches->missing, launch->name, sizeof launch->name);
+}
+
+void launches_prune(struct launches *launches, int64_t now_ns)
+{
+    struct table old = launches->by_pid;
+    launches->by_pid = TABLE_MAP(struct launch, unanswered);
+    for (uint32_t id = 0; id < old.count; id++) {
+        const struct launch *launch = table_at(&old, id);
+        if (launch->unanswered && now_ns - launch->since_ns < PATIENCE_NS)
+            table_intern(&launches->by_pid, launch);
+        else
+            note_if_missing(launches, launch);
     }
-    *first = count ? listed[0] : NULL;
+    table_clear(&old);
+}
+
+char *launches_list_missing(struct launches *launches, const char **first)
+{
+    for (uint32_t id = 0; id < launches->by_pid.count; id++)
+        note_if_missing(launches, table_at(&launches->by_pid, id));
+    char *list = NULL;
+    vector_each (name, &launches->missing.strings)
+        list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
+    *first = list ? launches->missing.strings.items[0] : NULL;
     return list;
 }

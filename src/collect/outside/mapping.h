@@ -1,0 +1,25 @@
+/* A piece of executable memory, and the module that a host would have announced for it. */
+#ifndef WICK_COLLECT_OUTSIDE_MAPPING_H
+#define WICK_COLLECT_OUTSIDE_MAPPING_H
+
+#include "wire/records.h"
+
+#include <sys/types.h>
+
+struct mapping {
+    uint64_t start, end, offset, inode;
+    const char *path;
+};
+
+typedef void mapping_visitor(void *data, const struct mapping *mapping);
+void mappings_of_process(pid_t pid, mapping_visitor *visit, void *data);
+
+/* False for generated code. */
+bool mapping_is_module(const struct mapping *mapping);
+
+/* Returns a record with no id yet, which the caller frees, and in *fd the file, or -1. The process
+ * may have ended. Returns NULL for a file that is not ELF. */
+struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid, int root_fd,
+                                       int *fd);
+
+#endif

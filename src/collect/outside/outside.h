@@ -1,0 +1,68 @@
+/* Samples processes that have no libwick.so in them. Perf events copy their registers and stacks,
+ * and the aggregator unwinds the copies. */
+#ifndef WICK_COLLECT_OUTSIDE_OUTSIDE_H
+#define WICK_COLLECT_OUTSIDE_OUTSIDE_H
+
+#include "aggregate/aggregator.h"
+#include "collect/launches.h"
+#include "collect/module_files.h"
+
+struct outside;
+
+enum outside_scope {
+    OUTSIDE_ALL,    /* a process and all that it starts */
+    OUTSIDE_STRAYS, /* programs that did not join, each until its next exec */
+};
+
+/* Costs nothing until the first process is sampled. */
+struct outside *outside_new(const struct sampling_options *sampling, enum outside_scope scope);
+
+/* For OUTSIDE_ALL. Fails if the kernel does not allow what the options ask for. */
+int outside_prepare(struct outside *outside, struct error *error);
+
+/* For OUTSIDE_ALL: samples a child from the exec that it is waiting to make. */
+int outside_await_exec(struct outside *outside, pid_t pid, const char *program,
+                       struct error *error);
+
+/* Says where the samples go, before any of the calls below. epoll_fd is woken with no data. */
+void outside_connect(struct outside *outside, struct aggregator *aggregator,
+                     struct module_files *files, int epoll_fd);
+
+/* For OUTSIDE_ALL: samples a running process. */
+int outside_attach(struct outside *outside, pid_t pid, struct error *error);
+
+/* For OUTSIDE_STRAYS. If the process joined as an earlier program, left_at_ns is its clock at that
+ * one's end, and outside_forget must follow; otherwise it is -1. Returns false, after leaving a
+ * note if there is a reason to tell, if it cannot be sampled. */
+bool outside_adopt(struct outside *outside, pid_t pid, int64_t left_at_ns);
+
+/* Programs that strays have started, which may be strays too. */
+struct launches *outside_launches(struct outside *outside);
+
+/* For a process that has joined, and for one of those that has ended. Both stop sampling it, and
+ * return the reading of its clock up to which its time is in the profile, or 0. */
+int64_t outside_release(struct outside *outside, pid_t pid);
+int64_t outside_forget(struct outside *outside, pid_t pid);
+
+void outside_drain(struct outside *outside);
+
+/* Reads every process's clock, and notices the ends that no record reported. */
+void outside_read_clocks(struct outside *outside);
+
+/* Shows what the samples do not explain. */
+void outside_account(struct outside *outside);
+
+/* The same for events, which are counted for all processes together: each thread's last few make
+ * no sample. Call it only at the end of a profile. */
+void outside_account_for_count(struct outside *outside);
+
+bool outside_knows(const struct outside *outside, pid_t pid);
+size_t outside_process_count(const struct outside *outside);
+
+/* The CPU time of the processes that have ended, and never joined. */
+int64_t outside_ended_ns(const struct outside *outside);
+
+/* Takes the last samples, if it was connected, and frees it. */
+void outside_finish(struct outside *outside);
+
+#endif

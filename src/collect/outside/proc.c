@@ -1,0 +1,125 @@
+#include "collect/outside/proc.h"
+
+#include "attach/target.h"
+#include "util/clock.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* Returns the number of bytes, or -1. */
+static ssize_t read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    ssize_t count = read(fd, bytes, size);
+    close(fd);
+    return count;
+}
+
+void proc_list_threads(pid_t pid, pid_list *tids)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *tasks = opendir(path);
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.')
+            vector_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (tasks)
+        closedir(tasks);
+}
+
+void proc_list_children(pid_t pid, pid_list *pids)
+{
+    pid_list tids = {0};
+    proc_list_threads(pid, &tids);
+    vector_each (tid, &tids) {
+        char text[4096] = "", *next = text;
+        read_entry(pid, *tid, "children", text, sizeof text - 1);
+        for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0 && *next;)
+            vector_push(pids, child);
+    }
+    vector_free(&tids);
+}
+
+void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)
+{
+    ssize_t length = read_entry(pid, tid, "comm", name, size);
+    if (length > 0)
+        name[length - 1] = '\0';
+}
+
+int proc_open_root(pid_t pid, int fallback_fd)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/root", pid);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    return fd >= 0 ? fd : fcntl(fallback_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+/* The last number of a field of its status. */
+static long status_value(pid_t pid, const char *field, long missing)
+{
+    char value[512];
+    if (!target_status_field(pid, field, value, sizeof value))
+        return missing;
+    return strtol(strrchr(value, '\t') ?: value, NULL, 10);
+}
+
+/* A field of stat, by its number in proc(5); or -1. */
+static int64_t stat_value(pid_t pid, pid_t tid, int number)
+{
+    char text[1024] = "";
+    read_entry(pid, tid, "stat", text, sizeof text - 1);
+    const char *field = strrchr(text, ')'); /* which ends the second */
+    for (int i = 2; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoll(field, NULL, 10) : -1;
+}
+
+bool proc_thread_is_live(pid_t pid, pid_t tid)
+{
+    enum { FLAGS = 9, PF_EXITING = 4 };
+    return !(stat_value(pid, tid, FLAGS) & PF_EXITING);
+}
+
+static int64_t age_ns(pid_t pid)
+{
+    enum { START_TIME = 22 };
+    int64_t ticks = stat_value(pid, pid, START_TIME);
+    return ticks < 0 ? 0 : clock_ns(CLOCK_BOOTTIME) - ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns)
+{
+    *own_pid = (pid_t)status_value(pid, "NStgid", pid);
+    *uid = status_value(pid, "Uid", geteuid());
+    *start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns(pid) - NS_PER_S;
+}
+
+pid_t proc_parent(pid_t pid)
+{
+    return (pid_t)status_value(pid, "PPid", -1);
+}
+
+int64_t proc_cpu_ns(pid_t pid)
+{
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2); /* as clock_getcpuclockid */
+    return pid > 0 ? clock_ns(clock) : -1;
+}
+
+enum linkage proc_linkage(pid_t pid)
+{
+    /* AT_BASE is where the dynamic loader is. In mid-exec the vector is empty. */
+    Elf64_auxv_t vector[64];
+    ssize_t size = read_entry(pid, pid, "auxv", vector, sizeof vector);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *vector; i++)
+        if (vector[i].a_type == AT_BASE)
+            return vector[i].a_un.a_val ? LINKAGE_DYNAMIC : LINKAGE_STATIC;
+    return LINKAGE_UNKNOWN;
+}

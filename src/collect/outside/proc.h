@@ -1,0 +1,35 @@
+/* What the kernel tells about a process, which may end at any moment. */
+#ifndef WICK_COLLECT_OUTSIDE_PROC_H
+#define WICK_COLLECT_OUTSIDE_PROC_H
+
+#include "util/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef VECTOR(pid_t) pid_list;
+
+/* Both append. */
+void proc_list_threads(pid_t pid, pid_list *tids);
+void proc_list_children(pid_t pid, pid_list *pids);
+
+/* False once it has begun to exit. */
+bool proc_thread_is_live(pid_t pid, pid_t tid);
+
+/* Leaves the name alone if the thread is gone. */
+void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
+
+/* Its "/", or else a copy of fallback_fd, or else -1. */
+int proc_open_root(pid_t pid, int fallback_fd);
+
+void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns);
+
+/* Both give -1 once it is gone. */
+pid_t proc_parent(pid_t pid);
+int64_t proc_cpu_ns(pid_t pid);
+
+enum linkage { LINKAGE_UNKNOWN, LINKAGE_DYNAMIC, LINKAGE_STATIC };
+enum linkage proc_linkage(pid_t pid);
+
+#endif

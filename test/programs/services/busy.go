@@ -1,0 +1,31 @@
+// Works in main, in a goroutine and in the garbage collector.
+package main
+
+import "fmt"
+
+type node struct{ left, right *node }
+
+//go:noinline
+func build(depth int) *node {
+	if depth == 0 {
+		return &node{}
+	}
+	return &node{build(depth - 1), build(depth - 1)}
+}
+
+//go:noinline
+func count(rounds int) (sum uint64) {
+	for i := 0; i < rounds; i++ {
+		sum = sum*31 + uint64(i)
+	}
+	return
+}
+
+func main() {
+	done := make(chan uint64)
+	go func() { done <- count(200_000_000) }()
+	for i := 0; i < 10; i++ {
+		build(17)
+	}
+	fmt.Println(count(300_000_000)+<-done != 0)
+}

@@ -1,0 +1,128 @@
+/* Does what its arguments say, in order, and prints its CPU time in milliseconds:
+ *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, churn THREADS,
+ *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline))
+
+static volatile unsigned long sink;
+
+static double cpu_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+#define FOR_CPU_TIME(ms)                                      \
+    for (double end = cpu_ms(CLOCK_THREAD_CPUTIME_ID) + (ms); \
+         cpu_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
+
+static FRAME void spin(double ms)
+{
+    FOR_CPU_TIME (ms)
+        for (int i = 0; i < 50000; i++)
+            sink++;
+}
+
+static FRAME void read_zeros(long ms)
+{
+    static char bytes[1 << 20];
+    int fd = open("/dev/zero", O_RDONLY);
+    FOR_CPU_TIME (ms)
+        sink += read(fd, bytes, sizeof bytes);
+    close(fd);
+}
+
+static FRAME void recurse(int depth, long ms)
+{
+    volatile char room[1024] = {0};
+    if (depth)
+        recurse(depth - 1, ms);
+    else
+        spin(ms);
+    sink += room[0];
+}
+
+static FRAME void touch_pages(long count)
+{
+    size_t page = getpagesize();
+    volatile char *memory =
+        mmap(NULL, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)memory, count * page, MADV_NOHUGEPAGE);
+    for (long i = 0; i < count; i++)
+        memory[i * page] = 1;
+}
+
+static FRAME void take_naps(long count)
+{
+    while (count-- > 0)
+        if (nanosleep(&(struct timespec){0, 2000000}, NULL) < 0)
+            exit(1);
+}
+
+static FRAME void *in_thread(void *microseconds)
+{
+    pthread_setname_np(pthread_self(), "helper");
+    spin((long)microseconds / 1e3);
+    sink++;
+    return NULL;
+}
+
+static void run_threads(long count, long microseconds)
+{
+    for (pthread_t thread; count-- > 0; pthread_join(thread, NULL))
+        if (pthread_create(&thread, NULL, in_thread, (void *)microseconds) != 0)
+            exit(1);
+}
+
+static FRAME void in_child(long ms)
+{
+    spin(ms);
+    _exit(0);
+}
+
+static void step(const char *what, char **rest)
+{
+    long number = *rest ? strtol(*rest, NULL, 10) : 0;
+    if (strcmp(what, "spin") == 0)
+        spin(number);
+    else if (strcmp(what, "kernel") == 0)
+        read_zeros(number);
+    else if (strcmp(what, "deep") == 0)
+        recurse(200, number);
+    else if (strcmp(what, "threads") == 0)
+        run_threads(2, number * 500);
+    else if (strcmp(what, "churn") == 0)
+        run_threads(number, 150);
+    else if (strcmp(what, "fault") == 0)
+        touch_pages(number);
+    else if (strcmp(what, "sleep") == 0)
+        take_naps(number);
+    else if (strcmp(what, "fork") == 0 && fork() == 0)
+        in_child(number);
+    else if (strcmp(what, "wait") == 0 && (puts("ready"), fflush(stdout) == 0))
+        sink += getchar();
+    else if (strcmp(what, "exec") == 0 || (strcmp(what, "run") == 0 && fork() == 0))
+        _exit(execv(*rest, rest));
+    wait(NULL);
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        step(argv[i], argv + i + 1);
+        if (strcmp(argv[i], "run") == 0)
+            break;
+    }
+    printf("%.0f\n", cpu_ms(CLOCK_PROCESS_CPUTIME_ID));
+    return 0;
+}
