@@ -1,0 +1,138 @@
+#include "push/http.h"
+
+#include "util/clock.h"
+#include "util/memory.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <string.h>
+
+enum { CONNECT_SECONDS = 5, TRANSFER_SECONDS = 20 };
+
+#define CURL_FUNCTIONS(F)                                                                     \
+    F(easy_init)                                                                              \
+    F(easy_setopt)                                                                            \
+    F(easy_perform)                                                                           \
+    F(easy_getinfo) F(easy_strerror) F(easy_cleanup) F(slist_append) F(slist_free_all) F(url) \
+        F(url_set) F(url_cleanup)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): name is being declared */
+#define DECLARE(name) __typeof__(&curl_##name) name;
+/* NOLINTEND(bugprone-macro-parentheses) */
+static struct {
+    CURL_FUNCTIONS(DECLARE)
+} curl;
+
+struct http_client {
+    CURL *handle;
+    struct curl_slist *headers;
+    _Atomic int64_t *deadline_ns;
+    char answer[256]; /* the start of the response */
+};
+
+static bool load_libcurl(void)
+{
+    void *library = dlopen("libcurl.so.4", RTLD_LAZY);
+#define LOAD(name) &&(curl.name = dlsym(library, "curl_" #name))
+    return library CURL_FUNCTIONS(LOAD);
+}
+
+static size_t keep_answer(char *bytes, size_t one, size_t size, void *data)
+{
+    struct http_client *client = data;
+    strncat(client->answer, bytes, MIN(size, sizeof client->answer - 1 - strlen(client->answer)));
+    return size;
+}
+
+static int is_past_deadline(void *data, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+    return clock_ns(CLOCK_MONOTONIC) >= *((struct http_client *)data)->deadline_ns;
+}
+
+static void add_header(struct http_client *client, const char *start, const char *value)
+{
+    char *header = concat(start, value, NULL);
+    client->headers = curl.slist_append(client->headers, header);
+    free(header);
+}
+
+struct http_client *http_client_new(const struct push_settings *settings,
+                                    _Atomic int64_t *deadline_ns, struct error *error)
+{
+    CURL *handle = load_libcurl() ? curl.easy_init() : NULL;
+    if (!handle) {
+        fail(error, "push needs libcurl 7.62 or later: %s", dlerror() ?: "it failed to start");
+        return NULL;
+    }
+    struct http_client *client = xmalloc(sizeof *client);
+    *client = (struct http_client){.handle = handle, .deadline_ns = deadline_ns};
+    add_header(client, "Content-Type: ", "application/octet-stream");
+    if (settings->tenant)
+        add_header(client, "X-Scope-OrgID: ", settings->tenant);
+    if (settings->token && !settings->user)
+        add_header(client, "Authorization: Bearer ", settings->token);
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, client->headers);
+    curl.easy_setopt(handle, CURLOPT_USERNAME, settings->user);
+    curl.easy_setopt(handle, CURLOPT_PASSWORD, settings->password);
+    curl.easy_setopt(handle, CURLOPT_USERAGENT, "wick/" WICK_VERSION);
+    curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl.easy_setopt(handle, CURLOPT_TIMEOUT, (long)TRANSFER_SECONDS);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, client);
+    curl.easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_past_deadline);
+    curl.easy_setopt(handle, CURLOPT_XFERINFODATA, client);
+    curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    return client;
+}
+
+void http_client_free(struct http_client *client)
+{
+    curl.easy_cleanup(client->handle);
+    curl.slist_free_all(client->headers);
+    free(client);
+}
+
+static CURLcode perform(struct http_client *client, const struct http_request *request)
+{
+    if (is_past_deadline(client, 0, 0, 0, 0))
+        return CURLE_ABORTED_BY_CALLBACK;
+    CURLU *url = curl.url();
+    bool is_valid = curl.url_set(url, CURLUPART_URL, request->url, 0) == CURLUE_OK;
+    for (char *const *parameter = request->parameters; *parameter; parameter++)
+        curl.url_set(url, CURLUPART_QUERY, *parameter, CURLU_APPENDQUERY | CURLU_URLENCODE);
+    client->answer[0] = '\0';
+    curl.easy_setopt(client->handle, CURLOPT_CURLU, url);
+    curl.easy_setopt(client->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
+    curl.easy_setopt(client->handle, CURLOPT_POSTFIELDS, request->body);
+    CURLcode code = is_valid ? curl.easy_perform(client->handle) : CURLE_URL_MALFORMAT;
+    curl.url_cleanup(url);
+    return code;
+}
+
+enum http_outcome http_post(struct http_client *client, const struct http_request *request,
+                            struct error *error)
+{
+    CURLcode code = perform(client, request);
+    if (code != CURLE_OK) {
+        fail(error, "%s",
+             code == CURLE_ABORTED_BY_CALLBACK ? "the server had not taken it when wick ended"
+                                               : curl.easy_strerror(code));
+        return code == CURLE_URL_MALFORMAT ? HTTP_REFUSED : HTTP_TRY_AGAIN;
+    }
+    long status = 0;
+    curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (status / 100 == 2)
+        return HTTP_ACCEPTED;
+    fail(error, "the server answered %ld %.*s", status, (int)strcspn(client->answer, "\r\n"),
+         client->answer);
+    return status >= 500 || status == 408 || status == 429 ? HTTP_TRY_AGAIN : HTTP_REFUSED;
+}
+
+void http_request_free(struct http_request *request)
+{
+    for (char **parameter = request->parameters; *parameter; parameter++)
+        free(*parameter);
+    free(request->url);
+    free(request->body);
+}

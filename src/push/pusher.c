@@ -1,0 +1,141 @@
+#include "push/pusher.h"
+
+#include "push/pyroscope.h"
+#include "util/clock.h"
+#include "util/text.h"
+
+#include <pthread.h>
+
+#define FIRST_PAUSE_NS (500 * NS_PER_MS)
+#define FINISH_NS (3 * NS_PER_S)
+
+enum { MAX_ATTEMPTS = 6, MAX_BACKLOG = 8 };
+
+struct pusher {
+    struct push_settings settings;
+    struct http_client *client; /* the thread's */
+    pthread_t thread;
+    bool has_thread;
+    _Atomic int64_t deadline_ns; /* INT64_MAX until the recording is over */
+
+    pthread_mutex_t lock; /* over the rest */
+    pthread_cond_t changed;
+    struct http_request backlog[MAX_BACKLOG];
+    uint64_t head, tail;
+    struct push_counts counts;
+};
+
+struct pusher *pusher_new(const char *url, struct error *error)
+{
+    struct pusher *pusher = xmalloc(sizeof *pusher);
+    *pusher = (struct pusher){.deadline_ns = INT64_MAX,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER};
+    if (push_settings_read(&pusher->settings, url, error) == 0 &&
+        (pusher->client = http_client_new(&pusher->settings, &pusher->deadline_ns, error)))
+        return pusher;
+    free(pusher);
+    return NULL;
+}
+
+static void report_drop(struct pusher *pusher, const char *reason)
+{
+    pusher->counts.dropped++;
+    char *text = text_printable(reason);
+    fprintf(stderr, "wick: dropped a profile that was to be pushed: %s\n", text);
+    free(text);
+}
+
+static bool is_finishing(const struct pusher *pusher)
+{
+    return pusher->deadline_ns != INT64_MAX;
+}
+
+/* Returns false if no time is left for another attempt. */
+static bool pause_before_retry(struct pusher *pusher, int64_t pause_ns)
+{
+    int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + pause_ns;
+    struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
+    bool was_finishing = is_finishing(pusher);
+    if (until_ns >= pusher->deadline_ns)
+        return false;
+    while (is_finishing(pusher) == was_finishing &&
+           pthread_cond_clockwait(&pusher->changed, &pusher->lock, CLOCK_MONOTONIC, &until) == 0)
+        continue;
+    return true;
+}
+
+static void deliver(struct pusher *pusher, const struct http_request *request)
+{
+    struct error error;
+    enum http_outcome outcome;
+    int attempts = 0;
+    do {
+        pthread_mutex_unlock(&pusher->lock);
+        outcome = http_post(pusher->client, request, &error);
+        pthread_mutex_lock(&pusher->lock);
+    } while (outcome == HTTP_TRY_AGAIN && ++attempts < MAX_ATTEMPTS &&
+             pause_before_retry(pusher, FIRST_PAUSE_NS << (attempts - 1)));
+    if (outcome == HTTP_ACCEPTED)
+        pusher->counts.sent++;
+    else
+        report_drop(pusher, error.message);
+}
+
+static void *run(void *data)
+{
+    struct pusher *pusher = data;
+    pthread_mutex_lock(&pusher->lock);
+    while (pusher->tail < pusher->head || !is_finishing(pusher)) {
+        if (pusher->tail == pusher->head) {
+            pthread_cond_wait(&pusher->changed, &pusher->lock);
+            continue;
+        }
+        struct http_request request = pusher->backlog[pusher->tail++ % MAX_BACKLOG];
+        deliver(pusher, &request);
+        http_request_free(&request);
+    }
+    pthread_mutex_unlock(&pusher->lock);
+    return NULL;
+}
+
+void pusher_send(struct pusher *pusher, const struct profile *profile, bool with_threads)
+{
+    if (!profile->samples.count)
+        return;
+    struct http_request request = pyroscope_request(&pusher->settings, profile, with_threads);
+    pthread_mutex_lock(&pusher->lock);
+    if (pusher->head - pusher->tail == MAX_BACKLOG) {
+        http_request_free(&pusher->backlog[pusher->tail++ % MAX_BACKLOG]);
+        report_drop(pusher, "the server has fallen too far behind");
+    }
+    pusher->backlog[pusher->head++ % MAX_BACKLOG] = request;
+    pthread_cond_signal(&pusher->changed);
+    pthread_mutex_unlock(&pusher->lock);
+    if (!pusher->has_thread)
+        pusher->has_thread = pthread_create(&pusher->thread, NULL, run, pusher) == 0;
+}
+
+struct push_counts pusher_counts(struct pusher *pusher)
+{
+    pthread_mutex_lock(&pusher->lock);
+    struct push_counts counts = pusher->counts;
+    pthread_mutex_unlock(&pusher->lock);
+    return counts;
+}
+
+struct push_counts pusher_finish(struct pusher *pusher)
+{
+    pthread_mutex_lock(&pusher->lock);
+    pusher->deadline_ns = clock_ns(CLOCK_MONOTONIC) + FINISH_NS;
+    pthread_cond_signal(&pusher->changed);
+    pthread_mutex_unlock(&pusher->lock);
+    if (pusher->has_thread)
+        pthread_join(pusher->thread, NULL);
+    else /* at a limit on processes, the work is done here */
+        run(pusher);
+    struct push_counts counts = pusher->counts;
+    http_client_free(pusher->client);
+    free(pusher);
+    return counts;
+}
