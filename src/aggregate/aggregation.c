@@ -1,28 +1,38 @@
 #include "aggregate/messages.h"
+#include "common/events.h"
 #include "profile/copier.h"
 #include "util/clock.h"
-#include "wire/session_key.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum {
-    TIMELINE_SAMPLES = 1 << 18, /* past this many, times are rounded more coarsely */
-    CHECKPOINT_COST_RATIO = 200,
-};
+enum { CHECKPOINT_COST_RATIO = 200 };
 
-void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings)
+struct profile *aggregation_new_profile(const struct aggregation *aggregation)
 {
+    const struct sampling_options *sampling = aggregation->settings.sampling;
+    bool is_counted = counted_event_named(sampling->event);
     struct profile *profile = profile_new();
-    profile->command = profile_add_string(profile, settings->command);
-    profile->event = profile_add_string(profile, settings->sampling->event);
-    profile->interval = settings->sampling->interval_ns;
+    profile->event = profile_add_string(profile, sampling->event);
+    profile->unit = is_counted ? UNIT_EVENTS : UNIT_NANOSECONDS;
+    profile->interval = is_counted ? 1 : sampling->interval_ns;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME);
     profile->time_step_ns = NS_PER_US;
     profile->coarsen_at = TIMELINE_SAMPLES;
-    *aggregation = (struct aggregation){.settings = *settings, .changed = true};
+    return profile;
+}
+
+void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings)
+{
+    *aggregation = (struct aggregation){
+        .settings = *settings,
+        .files.keeps_open = settings->outputs->continuous.every_ns != 0,
+        .changed = true,
+    };
+    struct profile *profile = aggregation_new_profile(aggregation);
+    profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
 }
 
@@ -47,22 +57,23 @@ static void end_image(struct aggregation *aggregation, struct image_handle *hand
 static void add_module(struct aggregation *aggregation, const struct message *message)
 {
     const struct module_record *record = (const void *)message->body;
-    if ((size_t)message->number == aggregation->files.count) {
-        char build_id[2 * MAX_BUILD_ID_BYTES + 1];
-        format_hex(build_id, record->build_id, record->build_id_size);
-        struct binary_source source = {record->header.flags & MODULE_VDSO ? "[vdso]" : record->path,
-                                       build_id, message->fd, message->image->source.root_fd};
-        vector_push(&aggregation->files,
-                    symbolizer_add_binary(aggregation->recording.symbolizer, &source));
-    }
-    if (message->fd >= 0)
-        close(message->fd);
-    image_add_module(message->image->image, record, aggregation->files.items[message->number]);
+    if ((size_t)message->number == aggregation->files.list.count)
+        binary_files_add(&aggregation->files, record, message->fd);
+    image_add_module(message->image->image, record,
+                     binary_files_get(&aggregation->files, message->number,
+                                      aggregation->recording.symbolizer,
+                                      message->image->source.root_fd));
 }
 
-static void add_record(struct image_handle *handle, const struct record *record)
+static void add_record(struct recording *recording, struct image_handle *handle,
+                       const struct record *record)
 {
     uint32_t id;
+    struct record no_labels = {sizeof no_labels, RECORD_LABELS, .id = record->id};
+    if (record->type == RECORD_THREAD_NAME && !recording_keeps(recording, DETAIL_THREAD_NAMES))
+        return;
+    if (record->type == RECORD_LABELS && !recording_keeps(recording, DETAIL_LABELS))
+        record = &no_labels;
     image_add_record(handle->image, record);
     if (handle->ring.control && image_lacks_debug_frame(handle->image, record, &id)) {
         uint32_t bit = id % MODULE_HINT_BITS;
@@ -78,8 +89,7 @@ static void add_unsampled(struct recording *recording, const char *program, int6
                     recording_time(recording, 0), cpu_ns);
 }
 
-/* Brings the profile up to date for a writer. */
-static struct profile *settle(struct aggregation *aggregation)
+struct profile *aggregation_settle(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
     struct profile *profile = recording->profile;
@@ -88,8 +98,9 @@ static struct profile *settle(struct aggregation *aggregation)
     recording_settle_pools(recording);
     profile->duration_ns = recording_time(recording, 0) + 1;
 
+    bool used_perf = recording->counts.perf_samples || aggregation->settings.is_outside;
     const char *engine = aggregation->settings.sampling->engine == ENGINE_ITIMER ? "itimer"
-                         : recording->counts.perf_samples                        ? "perf"
+                         : used_perf                                             ? "perf"
                                                                                  : "timer";
     profile->engine = profile_add_string(profile, engine);
     return profile;
@@ -104,7 +115,7 @@ static void checkpoint(struct aggregation *aggregation)
         return;
     aggregation->checkpointed_samples = samples;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    outputs_checkpoint(aggregation->settings.outputs, settle(aggregation));
+    outputs_checkpoint(aggregation->settings.outputs, aggregation_settle(aggregation));
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
 }
@@ -115,7 +126,7 @@ static const char *write_outputs(struct aggregation *aggregation)
     if (!aggregation->changed)
         return NULL;
     aggregation->changed = false;
-    return outputs_write(aggregation->settings.outputs, settle(aggregation));
+    return period_write(aggregation);
 }
 
 static int write_part(struct aggregation *aggregation, const struct image_handle *handle,
@@ -123,7 +134,7 @@ static int write_part(struct aggregation *aggregation, const struct image_handle
 {
     struct export_options options = {.threads = record->header.flags & WRITE_THREADS,
                                      .lines = record->header.flags & WRITE_LINES};
-    struct profile *profile = settle(aggregation);
+    struct profile *profile = aggregation_settle(aggregation);
     if (!record->since_ns)
         return export_file(record->path, profile, &options, error);
 
@@ -132,8 +143,11 @@ static int write_part(struct aggregation *aggregation, const struct image_handle
     int64_t since_ns = recording_time(&aggregation->recording, record->since_ns);
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        if (sample->time_ns + profile->time_step_ns > since_ns &&
-            (pid_t)profile_origin(profile, sample->origin)->pid == handle->source.pid)
+        const struct origin *origin = profile_origin(profile, sample->origin);
+        bool is_own = origin->pid ? (pid_t)origin->pid == handle->source.pid
+                                  : strcmp(profile_string(profile, origin->program),
+                                           handle->source.program) == 0;
+        if (is_own && sample->time_ns + profile->time_step_ns > since_ns)
             copier_add_sample(&part, *sample);
     }
     int result = export_file(record->path, part.to, &options, error);
@@ -161,9 +175,10 @@ static void answer(struct aggregation *aggregation, const struct message *messag
 static void finish(struct aggregation *aggregation)
 {
     write_outputs(aggregation);
+    outputs_finish(aggregation->settings.outputs, aggregation->recording.profile);
     recording_finish(&aggregation->recording);
     vector_free(&aggregation->images);
-    vector_free(&aggregation->files);
+    binary_files_free(&aggregation->files);
 }
 
 void aggregation_apply(struct aggregation *aggregation, const struct message *message)
@@ -180,7 +195,7 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
         add_module(aggregation, message);
         break;
     case MESSAGE_RECORD:
-        add_record(message->image, body);
+        add_record(&aggregation->recording, message->image, body);
         aggregation->changed = true;
         break;
     case MESSAGE_ACCOUNT:
@@ -201,6 +216,9 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
         break;
     case MESSAGE_WRITE:
         write_outputs(aggregation);
+        break;
+    case MESSAGE_END_PERIOD:
+        period_end(aggregation, message->number);
         break;
     case MESSAGE_FINISH:
         finish(aggregation);

@@ -160,6 +160,12 @@ void aggregator_write(struct aggregator *aggregator)
     aggregator_flush(aggregator, true);
 }
 
+void aggregator_end_period(struct aggregator *aggregator, int64_t end_ns)
+{
+    post(aggregator, MESSAGE_END_PERIOD, NULL, NULL, 0)->number = end_ns;
+    aggregator_flush(aggregator, true);
+}
+
 struct profile *aggregator_finish(struct aggregator *aggregator, struct recording_counts *counts)
 {
     hurry_if_brief(aggregator);

@@ -15,6 +15,7 @@ struct aggregator_settings {
     const struct sampling_options *sampling;
     const char *command;
     struct outputs *outputs; /* the aggregator's until aggregator_finish */
+    bool is_outside;         /* every process is sampled from outside, and none joins */
 };
 
 struct aggregator *aggregator_start(const struct aggregator_settings *settings);
@@ -46,13 +47,16 @@ void aggregator_answer(struct aggregator *aggregator, struct image_handle *image
 void aggregator_checkpoint(struct aggregator *aggregator);
 void aggregator_write(struct aggregator *aggregator);
 
+/* What was queued so far makes one profile, and the next begins. end_ns is on CLOCK_MONOTONIC. */
+void aggregator_end_period(struct aggregator *aggregator, int64_t end_ns);
+
 /* Lets the thread at what is queued. Unless urgent, only if enough is, or it has waited long. */
 void aggregator_flush(struct aggregator *aggregator, bool urgent);
 
 /* While this holds, leave records in their rings, where a loss is counted. */
 bool aggregator_is_behind(const struct aggregator *aggregator);
 
-/* Writes the outputs, and returns the profile. Every image must have ended. */
+/* Writes the outputs, and returns the last period's profile. Every image must have ended. */
 struct profile *aggregator_finish(struct aggregator *aggregator, struct recording_counts *counts);
 
 #endif

@@ -2,24 +2,47 @@
 
 #include "common/macros.h"
 #include "common/output_path.h"
+#include "util/clock.h"
 #include "util/output_file.h"
+#include "util/text.h"
 
 #include <unistd.h>
 
-int outputs_init(struct outputs *outputs, const struct output_options *options,
-                 const char *default_path, pid_t pid, struct error *error)
+enum { MAX_RESCUES = 8 }; /* or a lasting failure would fill the temporary folder */
+
+static int add_file(struct outputs *outputs, const char *pattern, pid_t pid, struct error *error)
 {
-    *outputs = (struct outputs){.options = {.threads = options->threads, .lines = options->lines}};
-    for (int i = 0; i < MAX(options->paths.count, 1); i++) {
-        char path[PATH_MAX];
-        const char *pattern = options->paths.count ? options->paths.items[i] : default_path;
-        if (output_path_resolve(pattern, pid, path, error) < 0 || export_check(path, error) < 0) {
-            outputs_free(outputs);
-            return -1;
-        }
-        outputs->files[outputs->count++].path = xstrdup(path);
+    char path[PATH_MAX];
+    struct output *file = &outputs->files[outputs->count++];
+    if (output_path_resolve(pattern, pid, path, error) < 0 || export_check(path, error) < 0)
+        return -1;
+    if (!outputs->continuous.every_ns) {
+        file->path = xstrdup(path);
+        return 0;
     }
-    return 0;
+    if (file_series_init(&file->series, pattern, pid, error) < 0)
+        return -1;
+    file->path = file_series_path(&file->series, outputs->period_name);
+    return export_check(file->path, error);
+}
+
+int outputs_init(struct outputs *outputs, const struct options *options, const char *default_path,
+                 pid_t pid, struct error *error)
+{
+    const struct output_options *output = &options->output;
+    *outputs = (struct outputs){.options = {.threads = output->threads, .lines = output->lines},
+                                .continuous = options->continuous,
+                                .period_name = clock_ns(CLOCK_REALTIME) / NS_PER_S};
+    int result =
+        options_use_default_output(options) ? add_file(outputs, default_path, pid, error) : 0;
+    for (int i = 0; result == 0 && i < output->paths.count; i++)
+        result = add_file(outputs, output->paths.items[i], pid, error);
+    if (result == 0 && options->continuous.push &&
+        !(outputs->pusher = pusher_new(options->continuous.push, error)))
+        result = -1;
+    if (result < 0)
+        outputs_free(outputs);
+    return result;
 }
 
 void outputs_free(struct outputs *outputs)
@@ -27,8 +50,12 @@ void outputs_free(struct outputs *outputs)
     for (int i = 0; i < outputs->count; i++) {
         free(outputs->files[i].path);
         free(outputs->files[i].failure);
+        file_series_free(&outputs->files[i].series);
     }
     outputs->count = 0;
+    if (outputs->pusher)
+        outputs->pushed = pusher_finish(outputs->pusher);
+    outputs->pusher = NULL;
 }
 
 void outputs_checkpoint(const struct outputs *outputs, const struct profile *profile)
@@ -70,13 +97,50 @@ const char *outputs_write(struct outputs *outputs, const struct profile *profile
         struct error error;
         free(file->failure);
         file->failure = NULL;
-        if (export_file(file->path, profile, &outputs->options, &error) == 0)
+        if (export_file(file->path, profile, &outputs->options, &error) == 0) {
+            file_series_add(&file->series, file->path, outputs->continuous.keep);
             continue;
-        char *saved = rescue(file->path, profile, &outputs->options);
+        }
+        char *saved = outputs->failed_writes < MAX_RESCUES
+                          ? rescue(file->path, profile, &outputs->options)
+                          : NULL;
         file->failure = saved ? xasprintf("%s; saved it as %s instead", error.message, saved)
                               : xstrdup(error.message);
         free(saved);
         first_failure = first_failure ? first_failure : file->failure;
     }
     return first_failure;
+}
+
+void outputs_end_period(struct outputs *outputs, const struct profile *profile,
+                        struct profile *next)
+{
+    /* No name is used twice, even if the clock is set back. */
+    outputs->period_name = MAX(outputs->period_name + 1, next->start_unix_ns / NS_PER_S);
+    for (struct output *file = outputs->files; file < outputs->files + outputs->count; file++) {
+        if (file->failure) {
+            char *text = text_printable(file->failure);
+            fprintf(stderr, "wick: %s\n", text);
+            free(text);
+            outputs->failed_writes++;
+        }
+        free(file->path);
+        file->path = file_series_path(&file->series, outputs->period_name);
+    }
+    if (outputs->failed_writes)
+        profile_add_note(next, "Files of earlier periods could not be written.");
+    if (!outputs->pusher)
+        return;
+    pusher_send(outputs->pusher, profile, outputs->options.threads);
+    if (pusher_counts(outputs->pusher).dropped)
+        profile_add_note(next, "Earlier profiles were dropped before the server took them.");
+}
+
+void outputs_finish(struct outputs *outputs, const struct profile *profile)
+{
+    if (!outputs->pusher)
+        return;
+    pusher_send(outputs->pusher, profile, outputs->options.threads);
+    outputs->pushed = pusher_finish(outputs->pusher);
+    outputs->pusher = NULL;
 }

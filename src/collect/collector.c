@@ -1,7 +1,7 @@
 #include "collect/collector.h"
 
 #include "collect/perf_ticks.h"
-#include "collect/process_tree.h"
+#include "collect/strays.h"
 #include "util/clock.h"
 #include "util/file_limit.h"
 
@@ -16,61 +16,84 @@
 /* The first perf event can take longer to open than a brief program takes to run. */
 #define PERF_DELAY_NS (4 * NS_PER_MS)
 
-enum { SHORTEST_WAIT_MS = 1, NEW_THREAD_WAIT_MS = 4, LONGEST_WAIT_MS = 20 };
+enum { SHORTEST_WAIT_MS = 1, STRAY_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4, LONGEST_WAIT_MS = 20 };
 
 struct collector {
     struct intake intake;
     struct process_tree tree;
     struct listener listener;
     int epoll_fd;
+    bool is_outside;
     int wait_ms;
     int64_t start_ns, next_clocks_ns, next_checkpoint_ns, last_company_ns;
+    int64_t every_ns, period_start_ns;
     struct collector_status status;
 };
+
+static void await_hosts(struct collector *collector, const struct collector_settings *settings)
+{
+    struct intake *intake = &collector->intake;
+    const struct sampling_options *sampling = intake->sampling;
+    bool wants_perf = sampling->engine == ENGINE_AUTO || sampling->engine == ENGINE_PERF;
+    struct error why;
+    intake->may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
+    if (wants_perf && !intake->may_use_perf)
+        note_perf_refusal(intake, why.message);
+    collector->tree.adopts_strays =
+        wants_perf && !sampling->paused && strcmp(sampling->event, "cpu") == 0;
+
+    listener_init(&collector->listener, settings->listen_fd, collector->epoll_fd, settings->key);
+    if (settings->root_program)
+        launches_count(&intake->launches, settings->root_pid, settings->root_program);
+}
 
 struct collector *collector_new(const struct collector_settings *settings)
 {
     raise_open_file_limit();
     struct collector *collector = xcalloc(1, sizeof *collector);
+    struct aggregator_settings aggregation = settings->aggregation;
+    collector->is_outside = aggregation.is_outside = settings->outside;
     struct intake *intake = &collector->intake;
     *intake = (struct intake){
-        .sampling = settings->aggregation.sampling,
-        .aggregator = aggregator_start(&settings->aggregation),
+        .sampling = aggregation.sampling,
+        .aggregator = aggregator_start(&aggregation),
         .files = module_files_new(),
         .launches = launches_new(),
     };
-    struct error why;
-    if (intake->sampling->engine == ENGINE_AUTO || intake->sampling->engine == ENGINE_PERF) {
-        intake->may_use_perf = perf_ticks_init(&why) == 0;
-        if (!intake->may_use_perf)
-            note_perf_refusal(intake, why.message);
-    }
 
     int epoll_fd = collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    listener_init(&collector->listener, settings->listen_fd, epoll_fd, settings->key);
     if (settings->wake_fd >= 0)
         epoll_ctl(epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
                   &(struct epoll_event){.events = EPOLLIN});
-    collector->tree = (struct process_tree){intake, epoll_fd, settings->root_pid, "", {0}, 0};
-    if (settings->root_program) {
-        launches_count(&intake->launches, settings->root_pid, settings->root_program);
-        snprintf(collector->tree.root_program, sizeof collector->tree.root_program, "%s",
-                 settings->root_program);
-    }
+    struct process_tree *tree = &collector->tree;
+    *tree = (struct process_tree){
+        .intake = intake,
+        .outside = settings->outside ?: outside_new(intake->sampling, OUTSIDE_STRAYS),
+        .epoll_fd = epoll_fd,
+        .root_pid = settings->root_pid,
+    };
+    snprintf(tree->root_program, sizeof tree->root_program, "%s", settings->root_program ?: "");
+    outside_connect(tree->outside, intake->aggregator, &intake->files, epoll_fd);
+    if (!collector->is_outside)
+        await_hosts(collector, settings);
     collector->wait_ms = SHORTEST_WAIT_MS;
     collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
     collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
+    collector->every_ns = settings->aggregation.outputs->continuous.every_ns;
+    collector->period_start_ns = collector->start_ns;
     return collector;
 }
 
 /* Looks again sooner if a ring was filling up, or threads are starting that will want perf. */
-static void adapt_wait(struct collector *collector, double fullest)
+static void adapt_wait(struct collector *collector, double fullest, bool expects_strays)
 {
     int wait_ms = fullest > 0.125  ? collector->wait_ms / 4
                   : fullest > 0.03 ? collector->wait_ms
                                    : collector->wait_ms + 1;
     if (collector->intake.saw_new_thread && collector->intake.may_use_perf)
         wait_ms = MIN(wait_ms, NEW_THREAD_WAIT_MS);
+    if (expects_strays)
+        wait_ms = MIN(wait_ms, STRAY_WAIT_MS);
     collector->intake.saw_new_thread = false;
     collector->wait_ms = MIN(MAX(wait_ms, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
 }
@@ -86,12 +109,15 @@ static bool sweep(struct collector *collector, int wait_ms)
             ((struct process *)events[i].data.ptr)->has_ended = true;
 
     bool reads_clocks = now_ns >= collector->next_clocks_ns;
-    if (count > 0 || reads_clocks || wait_ms == 0)
+    if (!collector->is_outside && (count > 0 || reads_clocks || wait_ms == 0))
         listener_serve(&collector->listener, now_ns, process_tree_admit, &collector->tree);
     if (reads_clocks) {
         process_tree_read_clocks(&collector->tree);
+        launches_prune(&collector->intake.launches, now_ns);
+        launches_prune(outside_launches(collector->tree.outside), now_ns);
         collector->next_clocks_ns = now_ns + CLOCKS_EVERY_NS;
     }
+    outside_drain(collector->tree.outside);
 
     double fullest = 0;
     bool has_request = false;
@@ -104,12 +130,17 @@ static bool sweep(struct collector *collector, int wait_ms)
             member_update_perf(member);
     }
     collector->status.root_has_ended |= process_tree_reap(&collector->tree, now_ns, false);
-    adapt_wait(collector, fullest);
+    if (collector->is_outside)
+        collector->status.root_has_ended |=
+            !outside_knows(collector->tree.outside, collector->tree.root_pid);
+    adapt_wait(collector, fullest,
+               collector->tree.adopts_strays && wait_ms && strays_adopt(&collector->tree, now_ns));
     return has_request;
 }
 
 static void account_for_the_living(struct collector *collector)
 {
+    outside_account(collector->tree.outside);
     vector_each (process, &collector->tree.processes)
         member_account((*process)->member, (*process)->cpu_ns, (*process)->member->has_exited);
 }
@@ -149,6 +180,25 @@ static void answer_request(struct collector *collector, struct process *process)
     member->request = NULL;
 }
 
+/* A period's file appears whole, so only a recording without periods has checkpoints. */
+static void write_if_due(struct collector *collector, int64_t now_ns)
+{
+    int64_t every_ns = collector->every_ns, elapsed_ns = now_ns - collector->period_start_ns;
+    if (every_ns && elapsed_ns >= every_ns) {
+        process_tree_read_clocks(&collector->tree);
+        sweep(collector, 0);
+        outside_account_for_count(collector->tree.outside);
+        account_for_the_living(collector);
+        collector->period_start_ns += elapsed_ns / every_ns * every_ns;
+        aggregator_end_period(collector->intake.aggregator, collector->period_start_ns);
+    } else if (now_ns >= collector->next_checkpoint_ns) {
+        account_for_the_living(collector);
+        if (!every_ns)
+            aggregator_checkpoint(collector->intake.aggregator);
+        collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
+    }
+}
+
 struct collector_status collector_step(struct collector *collector)
 {
     /* Once more before an answer, for whatever happened just before the request. */
@@ -158,16 +208,14 @@ struct collector_status collector_step(struct collector *collector)
                 answer_request(collector, *process);
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (now_ns >= collector->next_checkpoint_ns) {
-        account_for_the_living(collector);
-        aggregator_checkpoint(collector->intake.aggregator);
-        collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
-    }
-    aggregator_flush(collector->intake.aggregator, false);
-
     int64_t duration_ns = collector->intake.sampling->duration_ns;
     collector->status.is_over |= duration_ns && now_ns - collector->start_ns >= duration_ns;
-    collector->status.processes = collector->tree.processes.count;
+    if (!collector->status.is_over)
+        write_if_due(collector, now_ns);
+    aggregator_flush(collector->intake.aggregator, false);
+
+    collector->status.processes =
+        collector->tree.processes.count + outside_process_count(collector->tree.outside);
     if (collector->status.processes)
         collector->last_company_ns = now_ns;
     collector->status.is_deserted = now_ns - collector->last_company_ns > LINGER_NS;
@@ -212,10 +260,12 @@ struct profile *collector_finish(struct collector *collector, bool name_survivor
     struct intake *intake = &collector->intake;
     intake->may_use_perf = false;
     sweep(collector, 0);
-    listener_close(&collector->listener);
+    if (!collector->is_outside)
+        listener_close(&collector->listener);
     if (name_survivors && !collector->status.is_over)
         note_survivors(collector);
     process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
+    outside_finish(collector->tree.outside);
     struct profile *profile = aggregator_finish(intake->aggregator, counts);
 
     close(collector->epoll_fd);

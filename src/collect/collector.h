@@ -3,14 +3,18 @@
 #define WICK_COLLECT_COLLECTOR_H
 
 #include "aggregate/aggregator.h"
+#include "collect/outside/outside.h"
 #include "wire/session_key.h"
 
 struct collector;
 
 struct collector_settings {
     struct aggregator_settings aggregation;
+    /* Processes either join here, or are all sampled from outside. The collector takes over the
+     * socket or the sampler. */
     const struct session_key *key;
-    int listen_fd; /* the collector's from now on */
+    int listen_fd;
+    struct outside *outside;
     pid_t root_pid;
     const char *root_program; /* if the root is yet to start it; or NULL */
     int wake_fd;              /* ends a step when it becomes readable; or -1 */

@@ -1,5 +1,7 @@
 #include "collect/process_tree.h"
 
+#include "collect/outside/proc.h"
+#include "common/events.h"
 #include "util/clock.h"
 
 #include <errno.h>
@@ -10,10 +12,17 @@
 
 static void read_clock(struct process *process)
 {
-    clockid_t clock = (clockid_t)(~(uint32_t)process->pid << 3 | 2); /* as clock_getcpuclockid */
-    int64_t cpu_ns = process->pid > 0 ? clock_ns(clock) : -1;
+    int64_t cpu_ns = proc_cpu_ns(process->pid);
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     process->has_ended |= cpu_ns < 0 && process->pid > 0;
+}
+
+struct process *process_tree_find(const struct process_tree *tree, pid_t pid)
+{
+    for (size_t i = tree->processes.count; i-- > 0;)
+        if (tree->processes.items[i]->pid == pid)
+            return tree->processes.items[i];
+    return NULL;
 }
 
 static struct process *find_by_own_pid(const struct process_tree *tree, uint32_t own_pid)
@@ -64,10 +73,11 @@ void process_tree_admit(void *data, const struct arrival *arrival)
                 process = *known;
     }
 
-    int64_t start_ns = 0;
+    int64_t start_ns = outside_release(tree->outside, arrival->peer.pid);
     if (process) { /* it has made an exec */
         process->cpu_ns = hello->process_cpu_ns;
-        start_ns = end_program(process, clock_ns(CLOCK_MONOTONIC));
+        int64_t left_at_ns = end_program(process, clock_ns(CLOCK_MONOTONIC));
+        start_ns = MAX(start_ns, left_at_ns);
         member_free(process->member);
     } else {
         process = add_process(tree, arrival);
@@ -82,6 +92,7 @@ void process_tree_read_clocks(struct process_tree *tree)
 {
     vector_each (process, &tree->processes)
         read_clock(*process);
+    outside_read_clocks(tree->outside);
 }
 
 static bool is_alive(const struct process *process)
@@ -111,6 +122,8 @@ static void end_process(struct process_tree *tree, struct process *process, int6
     struct member *member = process->member;
     read_clock(process); /* which works until its parent has waited for it */
     int64_t accounted_ns = end_program(process, now_ns);
+    int64_t outside_until_ns = outside_forget(tree->outside, process->pid);
+    accounted_ns = MAX(accounted_ns, outside_until_ns);
     if (member->left_at_ns >= 0 && !member->has_exited && member->paused_at_ns < 0) {
         /* It went on as a program that did not join. */
         aggregator_add_unsampled(tree->intake->aggregator,
@@ -155,15 +168,19 @@ void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns)
     const char *first;
     char *missing = launches_list_missing(&intake->launches, &first);
     if (missing)
-        aggregator_add_note(intake->aggregator,
-                            "Not sampled: %s. A program cannot load libwick.so if it is statically "
-                            "linked or setuid, or was started with a cleared environment; nor join "
-                            "from another network namespace or a strict sandbox.",
-                            missing);
+        aggregator_add_note(
+            intake->aggregator,
+            "Not sampled: %s. A program cannot load libwick.so if it is statically "
+            "linked or setuid, or was started with a cleared environment; nor join "
+            "from another network namespace or a strict sandbox. %s",
+            missing,
+            tree->adopts_strays
+                ? "Sampling from outside needs perf events, and some milliseconds to start."
+                : "With these options, nothing is sampled from outside.");
     /* While paused, time is left out on purpose. */
-    if (total_ns >= 0 && !intake->sampling->paused)
-        aggregator_add_unsampled(intake->aggregator, first ? first : tree->root_program,
-                                 total_ns - tree->accounted_ns);
-    tree->accounted_ns = MAX(tree->accounted_ns, total_ns);
+    int64_t rest_ns = total_ns - tree->accounted_ns - outside_ended_ns(tree->outside);
+    if (total_ns >= 0 && !intake->sampling->paused && !counted_event_named(intake->sampling->event))
+        aggregator_add_unsampled(intake->aggregator, first ? first : tree->root_program, rest_ns);
+    tree->accounted_ns += MAX(rest_ns, 0);
     free(missing);
 }

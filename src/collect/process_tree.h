@@ -4,6 +4,7 @@
 #define WICK_COLLECT_PROCESS_TREE_H
 
 #include "collect/member.h"
+#include "collect/outside/outside.h"
 
 struct process {
     pid_t pid;
@@ -17,6 +18,8 @@ struct process {
 
 struct process_tree {
     struct intake *intake;
+    struct outside *outside;
+    bool adopts_strays;
     int epoll_fd; /* an event's data is the process that ended */
     pid_t root_pid;
     char root_program[64];
@@ -25,6 +28,8 @@ struct process_tree {
 };
 
 void process_tree_admit(void *tree, const struct arrival *arrival);
+
+struct process *process_tree_find(const struct process_tree *tree, pid_t pid); /* or NULL */
 
 /* Reads every process's clock, and notices the ends that no pidfd reports. */
 void process_tree_read_clocks(struct process_tree *tree);

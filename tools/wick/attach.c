@@ -57,25 +57,64 @@ static int inject_agent(const struct attach_run *run, const struct injector *inj
     return listen_fd;
 }
 
-static int attach(struct attach_run *run, struct error *error)
+static struct collector *start_collector(struct attach_run *run, struct collector_settings settings)
 {
-    const struct injector *injector = injector_for(&run->target);
-    if (!injector)
-        return fail(error, "%s runs neither a JVM nor Ruby", run->target.name);
+    char *command_line = command_line_of_process(run->target.pid);
+    settings.aggregation = (struct aggregator_settings){
+        .sampling = &run->options.sampling, .command = command_line, .outputs = &run->outputs};
+    settings.root_pid = run->target.pid;
+    settings.wake_fd = run->stop_fd;
+    struct collector *collector = collector_new(&settings);
+    free(command_line);
+    return collector;
+}
+
+static struct collector *start_with_agent(struct attach_run *run, const struct injector *injector,
+                                          struct error *error)
+{
     struct session_key key = {0};
     int listen_fd = inject_agent(run, injector, &key, error);
     if (listen_fd < 0)
-        return -1;
+        return NULL;
+    return start_collector(run, (struct collector_settings){.key = &key, .listen_fd = listen_fd});
+}
 
-    char *command_line = command_line_of_process(run->target.pid);
-    struct collector *collector = collector_new(&(struct collector_settings){
-        .aggregation = {&run->options.sampling, command_line, &run->outputs},
-        .key = &key,
-        .listen_fd = listen_fd,
-        .root_pid = run->target.pid,
-        .wake_fd = run->stop_fd,
-    });
-    free(command_line);
+static int check_for_outside(const struct sampling_options *sampling, struct error *error)
+{
+    const char *conflict = options_conflict_with_outside(sampling);
+    return conflict ? fail(error,
+                           "it runs no JVM or Ruby, so it is sampled from outside by perf events, "
+                           "which rules out %s; start it under wick record for that",
+                           conflict)
+                    : 0;
+}
+
+static struct collector *start_from_outside(struct attach_run *run, struct error *error)
+{
+    struct outside *outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
+    struct error why;
+    if (check_for_outside(&run->options.sampling, &why) < 0 || outside_prepare(outside, &why) < 0) {
+        outside_finish(outside);
+    } else {
+        struct collector *collector =
+            start_collector(run, (struct collector_settings){.outside = outside});
+        if (outside_attach(outside, run->target.pid, &why) == 0)
+            return collector;
+        outputs_free(&run->outputs); /* so that nothing is written */
+        profile_free(collector_finish(collector, false, &(struct recording_counts){0}));
+    }
+    fail(error, "cannot sample process %d: %s", run->target.pid, why.message);
+    return NULL;
+}
+
+static int attach(struct attach_run *run, struct error *error)
+{
+    const struct injector *injector =
+        options_need_outside(&run->options.sampling) ? NULL : injector_for(&run->target);
+    struct collector *collector =
+        injector ? start_with_agent(run, injector, error) : start_from_outside(run, error);
+    if (!collector)
+        return -1;
     if (!run->quiet && !run->options.sampling.duration_ns)
         fprintf(stderr, "wick: profiling process %d; press Ctrl-C to stop\n", run->target.pid);
 
@@ -98,6 +137,7 @@ static int run_attach(const struct command *command, int argc, char **argv)
     const struct option_group groups[] = {
         {output_option_specs, &run.options.output},
         {sampling_option_specs, &run.options.sampling},
+        {continuous_option_specs, &run.options.continuous},
         {attach_option_specs, &run},
         {0},
     };
@@ -113,7 +153,7 @@ static int run_attach(const struct command *command, int argc, char **argv)
     if (options_check(&run.options, &error) < 0 || target_open(&run.target, pid, &error) < 0)
         return command_fail(EXIT_ERROR, "%s", error.message);
     run.stop_fd = open_stop_fd();
-    int status = outputs_init(&run.outputs, &run.options.output, DEFAULT_AGENT_OUTPUT, pid, &error);
+    int status = outputs_init(&run.outputs, &run.options, DEFAULT_AGENT_OUTPUT, pid, &error);
     if (status == 0)
         status = attach(&run, &error);
     outputs_free(&run.outputs);
@@ -123,8 +163,13 @@ static int run_attach(const struct command *command, int argc, char **argv)
 
 COMMAND(attach_command, .name = "attach", .rank = 1, .usage = "[OPTIONS] PID",
         .summary = "Profile a running process, until --duration or Ctrl-C",
-        .details = "The default output is wick-%p.html.\n\n"
-                   "Examples:\n"
-                   "  wick attach -d 30s 4242\n"
-                   "  wick attach -o server.pb.gz $(pidof java)\n",
+        .details =
+            "A JVM or Ruby gets wick's agent. Any other process, and those that it starts from\n"
+            "then on, is sampled from outside by perf events, with nothing put into it.\n"
+            "The default output is wick-%p.html.\n\n"
+            "Examples:\n"
+            "  wick attach -d 30s 4242\n"
+            "  wick attach -o server.pb.gz $(pidof java)\n"
+            "  wick attach --kernel -d 5s $(pidof redis-server)\n"
+            "  wick attach --every 60s --push http://localhost:4040 4242\n",
         .run = run_attach);

@@ -51,7 +51,7 @@ bool print_closing_summary(const struct profile *profile, const struct recording
 {
     if (!quiet) {
         char *totals = summary_totals(profile);
-        print_line("", totals);
+        print_line(outputs->continuous.every_ns ? "last period: " : "", totals);
         free(totals);
         print_rate(profile, counts);
         if (profile->samples.count)
@@ -59,7 +59,13 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         vector_each (note, &profile->notes)
             print_line("note: ", profile_string(profile, *note));
     }
-    bool all_written = true;
+    bool all_written = !outputs->failed_writes && !outputs->pushed.dropped;
+    if (outputs->failed_writes)
+        fprintf(stderr, "wick: files of earlier periods that could not be written: %" PRIu64 "\n",
+                outputs->failed_writes);
+    if (outputs->continuous.push && (!quiet || outputs->pushed.dropped))
+        fprintf(stderr, "wick: pushed %" PRIu64 " of %" PRIu64 " profiles\n", outputs->pushed.sent,
+                outputs->pushed.sent + outputs->pushed.dropped);
     for (const struct output *file = outputs->files; file < outputs->files + outputs->count;
          file++) {
         all_written &= !file->failure;

@@ -20,6 +20,7 @@ struct record_run {
     char **argv;
     struct session_key key;
     int listen_fd;
+    struct outside *outside; /* if nothing is preloaded */
     struct child child;
     struct outputs outputs;
 };
@@ -56,15 +57,11 @@ static void fill_closed_streams(void)
             open("/", O_PATH | O_CLOEXEC);
 }
 
-/* Does everything that can fail before the command starts. */
-static int prepare(struct record_run *run, struct error *error)
+static int prepare_preloaded(struct record_run *run, struct error *error)
 {
     const struct sampling_options *sampling = &run->options.sampling;
-    if (options_check(&run->options, error) < 0)
-        return -1;
     if (sampling->engine == ENGINE_PERF && perf_ticks_probe(error) < 0)
         return fail(error, "cannot use --engine perf: %s", error->message);
-    fill_closed_streams();
     run->key.forbidden_calls = probe_forbidden_calls();
     if ((run->listen_fd = session_key_listen(&run->key, error)) < 0)
         return -1;
@@ -75,8 +72,32 @@ static int prepare(struct record_run *run, struct error *error)
     int result = preload ? child_prepare(&run->child, run->argv, variables, error) : -1;
     free(preload);
     free(options);
-    if (result == 0 && (result = outputs_init(&run->outputs, &run->options.output,
-                                              DEFAULT_RECORD_OUTPUT, run->child.pid, error)) < 0)
+    return result;
+}
+
+static int prepare_from_outside(struct record_run *run, struct error *error)
+{
+    /* The child comes first, so that it keeps the limit on open files. */
+    if (child_prepare(&run->child, run->argv, (const char *[]){NULL}, error) < 0)
+        return -1;
+    run->outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
+    if (outside_prepare(run->outside, error) == 0 &&
+        outside_await_exec(run->outside, run->child.pid, lbasename(run->argv[0]), error) == 0)
+        return 0;
+    child_dismiss(&run->child);
+    return -1;
+}
+
+/* Does everything that can fail before the command starts. */
+static int prepare(struct record_run *run, struct error *error)
+{
+    if (options_check(&run->options, error) < 0)
+        return -1;
+    fill_closed_streams();
+    int result = options_need_outside(&run->options.sampling) ? prepare_from_outside(run, error)
+                                                              : prepare_preloaded(run, error);
+    if (result == 0 && (result = outputs_init(&run->outputs, &run->options, DEFAULT_RECORD_OUTPUT,
+                                              run->child.pid, error)) < 0)
         child_dismiss(&run->child);
     return result;
 }
@@ -86,14 +107,18 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
     struct child *child = &run->child;
     char *command_line = command_line_text(run->argv);
     struct collector *collector = collector_new(&(struct collector_settings){
-        .aggregation = {&run->options.sampling, command_line, &run->outputs},
+        .aggregation = {.sampling = &run->options.sampling,
+                        .command = command_line,
+                        .outputs = &run->outputs},
         .key = &run->key,
         .listen_fd = run->listen_fd,
+        .outside = run->outside,
         .root_pid = child->pid,
         .root_program = lbasename(run->argv[0]),
         .wake_fd = child->signal_fd,
     });
     free(command_line);
+    run->outside = NULL;
 
     struct collector_status status = {0};
     while (!child->has_ended && !status.is_over) {
@@ -141,6 +166,7 @@ static int run_record(const struct command *command, int argc, char **argv)
     const struct option_group groups[] = {
         {output_option_specs, &run.options.output},
         {sampling_option_specs, &run.options.sampling},
+        {continuous_option_specs, &run.options.continuous},
         {record_option_specs, &run},
         {0},
     };
@@ -150,9 +176,10 @@ static int run_record(const struct command *command, int argc, char **argv)
     if (operands == 0)
         return command_fail(EXIT_OWN_FAILURE, "no command to profile\nTry 'wick record --help'.");
     struct error error;
-    if (prepare(&run, &error) < 0)
-        return command_fail(EXIT_OWN_FAILURE, "%s", error.message);
-    int status = record(&run);
+    int status = prepare(&run, &error) < 0 ? command_fail(EXIT_OWN_FAILURE, "%s", error.message)
+                                           : record(&run);
+    if (run.outside)
+        outside_finish(run.outside);
     outputs_free(&run.outputs);
     return status;
 }

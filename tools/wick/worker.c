@@ -47,14 +47,16 @@ static int run_worker(const struct command *command, int argc, char **argv)
     struct error error;
     pid_t host = (pid_t)key.waiting_pid;
     if (options_from_string(&options, argv[1], &error) < 0 ||
-        outputs_init(&outputs, &options.output, DEFAULT_AGENT_OUTPUT, host, &error) < 0)
+        outputs_init(&outputs, &options, DEFAULT_AGENT_OUTPUT, host, &error) < 0)
         return command_fail(EXIT_ERROR, "%s", error.message);
     if (chdir("/") < 0) /* or the host's folder could not be unmounted */
         return EXIT_ERROR;
 
     char *command_line = command_line_of_process(host);
     struct collector *collector = collector_new(&(struct collector_settings){
-        .aggregation = {&options.sampling, command_line, &outputs},
+        .aggregation = {.sampling = &options.sampling,
+                        .command = command_line,
+                        .outputs = &outputs},
         .key = &key,
         .listen_fd = WORKER_LISTEN_FD,
         .root_pid = host,
