@@ -5,6 +5,7 @@
 #include "export/function_views.h"
 #include "export/summary.h"
 #include "import/import.h"
+#include "output_paths.h"
 #include "profile/filter.h"
 #include "profile/pattern.h"
 
@@ -23,6 +24,7 @@ struct report {
     enum order order;
     const char *callers, *callees, *annotate, *source_directory;
     bool source;
+    struct output_paths paths;
 };
 
 #define AT(field) offsetof(struct report, field)
@@ -63,19 +65,13 @@ static bool has_views(const struct report *report)
 }
 
 /* Before any input is read, which may be slow or possible only once. */
-static int check_outputs(const struct report *report, struct error *error)
+static int check_outputs(struct report *report, struct error *error)
 {
     if (report->format && has_views(report))
         return fail(error, "--callers, --callees and --annotate print text, so omit --format");
     if (report->format && !export_writer_named(report->format, error))
         return -1;
-    for (int i = 0; i < report->output.paths.count; i++) {
-        if (strcmp(report->output.paths.items[i], "-") == 0)
-            return fail(error, "to write to stdout, name the format, as in --format folded");
-        if (export_check(report->output.paths.items[i], error) < 0)
-            return -1;
-    }
-    return 0;
+    return output_paths_resolve(&report->paths, &report->output.paths, export_check, error);
 }
 
 /* RELATION_ITSELF stands for the annotated source. */
@@ -122,8 +118,8 @@ static int write_report(const struct report *report, const struct profile *profi
                         struct error *error)
 {
     struct export_options options = export_options_of(report, 0);
-    for (int i = 0; i < report->output.paths.count; i++)
-        if (export_file(report->output.paths.items[i], profile, &options, error) < 0)
+    for (int i = 0; i < report->paths.count; i++)
+        if (export_file(report->paths.items[i], profile, &options, error) < 0)
             return -1;
     if (print_report(report, profile, error) < 0)
         return -1;

@@ -1,0 +1,171 @@
+#include "compare/comparison.h"
+
+#include "common/macros.h"
+#include "compare/moves.h"
+
+#include <math.h>
+
+/* The chance of a false alarm about the total, and again about all functions together. */
+#define FALSE_ALARM_CHANCE 0.005
+#define REPEATED_LOOKS 5   /* that chance is split among so many, when more than one is taken */
+#define SUSPICION_FACTOR 5 /* a growth that misses the mark by no more than this is unclear */
+#define HINT_CHANCE 0.1    /* as is a large one that noise would give this seldom */
+
+/* Shares of base's total. */
+#define SMALLEST_CHANGE 0.005
+#define LARGE_FUNCTION 0.2
+
+/* Multiples of the limit that an interval must rule out. */
+#define RULED_OUT_IN_TOTAL 1.5
+#define RULED_OUT_TO_SETTLE 2
+
+/* The value of each run: base's, then head's. */
+struct sheet {
+    double *values;
+    size_t width;
+};
+
+static double *row_of(const struct sheet *sheet, size_t row)
+{
+    return sheet->values + row * sheet->width;
+}
+
+static struct finding measure(const struct matched *matched, const double *row, function_id id)
+{
+    const size_t *count = matched->run_count;
+    struct estimate estimate =
+        estimate_change((struct series){row, count[BASE]},
+                        (struct series){row + count[BASE], count[HEAD]}, matched->sample_weight);
+    double margin = estimate_margin(&estimate, CONFIDENCE);
+    return (struct finding){id, TREND_UNJUDGED, estimate,
+                            fmax(estimate.change - margin, -estimate.base),
+                            estimate.change + margin};
+}
+
+/* Lists the leaders whose groups matter. Returns each one's row, which is 0 for all others. */
+static uint32_t *choose_functions(struct comparison *comparison)
+{
+    const struct matched *matched = &comparison->matched;
+    size_t count = matched->profile->functions.count;
+    double(*means)[SIDES] = xcalloc(count, sizeof *means), base_total = 0;
+    vector_each (item, &matched->measurements) {
+        double part = item->value / matched->run_count[item->side];
+        means[comparison->leaders[item->function]][item->side] += part;
+        base_total += item->side == BASE ? part : 0;
+    }
+    double head_total = 0;
+    for (function_id id = 0; id < count; id++)
+        head_total += means[id][HEAD];
+
+    uint32_t *rows = XCNEWVEC(uint32_t, count);
+    for (function_id id = 0; id < count; id++) {
+        bool is_code = profile_function(matched->profile, id)->kind != FUNCTION_MARKER;
+        if (is_code && (means[id][BASE] >= SMALLEST_CHANGE * base_total ||
+                        means[id][HEAD] >= SMALLEST_CHANGE * fmax(base_total, head_total))) {
+            vector_push(&comparison->functions, (struct finding){.function = id});
+            rows[id] = comparison->functions.count;
+        }
+    }
+    free(means);
+    return rows;
+}
+
+static void measure_all(struct comparison *comparison)
+{
+    const struct matched *matched = &comparison->matched;
+    uint32_t *rows = choose_functions(comparison);
+    struct sheet sheet = {.width = matched->run_count[BASE] + matched->run_count[HEAD]};
+    sheet.values = XCNEWVEC(double, (comparison->functions.count + 1) * sheet.width);
+    vector_each (item, &matched->measurements) {
+        size_t column = item->run + (item->side == HEAD ? matched->run_count[BASE] : 0);
+        uint32_t row = rows[comparison->leaders[item->function]];
+        row_of(&sheet, 0)[column] += item->value;
+        if (row)
+            row_of(&sheet, row)[column] += item->value;
+    }
+    comparison->total = measure(matched, row_of(&sheet, 0), 0);
+    vector_each (finding, &comparison->functions)
+        *finding = measure(matched, row_of(&sheet, rows[finding->function]), finding->function);
+    free(sheet.values);
+    free(rows);
+}
+
+/* What a function may grow by before it is worth more runs. */
+static double allowance(const struct comparison *comparison, const struct finding *finding)
+{
+    return comparison->rules.limit *
+           fmax(finding->estimate.base, LARGE_FUNCTION * comparison->total.estimate.base);
+}
+
+/* Bonferroni's correction, weighted: a function's part of the chance is its part of the time. */
+static double allowed_chance(const struct comparison *comparison, const struct estimate *estimate)
+{
+    const struct estimate *total = &comparison->total.estimate;
+    double share = (2 * estimate->base + estimate->change) / (2 * total->base + total->change);
+    return FALSE_ALARM_CHANCE * share / (comparison->rules.is_repeated ? REPEATED_LOOKS : 1);
+}
+
+static enum trend trend_of(const struct comparison *comparison, const struct finding *finding)
+{
+    const struct estimate *estimate = &finding->estimate;
+    double limit = comparison->rules.limit, total = comparison->total.estimate.base;
+    double chance = estimate_chance(estimate), allowed = allowed_chance(comparison, estimate);
+    bool matters = fabs(estimate->change) >= SMALLEST_CHANGE * total;
+    bool is_above_limit = matters && estimate->change > limit * estimate->base;
+    if (matters && chance <= allowed)
+        return is_above_limit ? TREND_REGRESSED : estimate->change > 0 ? TREND_GREW : TREND_SHRANK;
+
+    bool is_hinted = finding == &comparison->total ||
+                     (chance <= HINT_CHANCE && estimate->change > allowance(comparison, finding));
+    if (is_above_limit && (is_hinted || chance <= SUSPICION_FACTOR * allowed))
+        return TREND_UNCLEAR;
+    bool is_vague = finding == &comparison->total &&
+                    finding->high > fmax(RULED_OUT_IN_TOTAL * limit, SMALLEST_CHANGE) * total;
+    return is_vague ? TREND_UNCLEAR : TREND_UNCHANGED;
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct finding *left = a, *right = b;
+    double left_size = fabs(left->estimate.change), right_size = fabs(right->estimate.change);
+    if (left->trend != right->trend)
+        return left->trend < right->trend ? -1 : 1;
+    if (left_size != right_size)
+        return left_size > right_size ? -1 : 1;
+    return left->function < right->function ? -1 : 1;
+}
+
+static void judge(struct comparison *comparison)
+{
+    enum trend worst = comparison->total.trend = trend_of(comparison, &comparison->total);
+    bool is_sharp = true;
+    vector_each (finding, &comparison->functions) {
+        finding->trend = trend_of(comparison, finding);
+        worst = MIN(worst, finding->trend);
+        is_sharp &= finding->high <= RULED_OUT_TO_SETTLE * allowance(comparison, finding);
+    }
+    comparison->verdict = worst == TREND_REGRESSED ? VERDICT_REGRESSION
+                          : worst == TREND_UNCLEAR ? VERDICT_TOO_NOISY
+                                                   : VERDICT_PASS;
+    comparison->is_settled = worst == TREND_REGRESSED || (worst != TREND_UNCLEAR && is_sharp);
+}
+
+struct comparison comparison_of(const struct runs *runs, struct comparison_rules rules)
+{
+    struct comparison comparison = {runs, rules, matched_of(runs), .verdict = VERDICT_TOO_NOISY};
+    comparison.leaders = moves_group_functions(&comparison.matched);
+    measure_all(&comparison);
+    if (comparison.total.estimate.freedom)
+        judge(&comparison);
+    if (comparison.functions.count)
+        qsort(comparison.functions.items, comparison.functions.count, sizeof(struct finding),
+              compare_findings);
+    return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    matched_free(&comparison->matched);
+    free(comparison->leaders);
+    vector_free(&comparison->functions);
+}

@@ -1,0 +1,31 @@
+/* The runs of both sides in the same terms: functions with one stable name have one id. */
+#ifndef WICK_COMPARE_MATCHED_H
+#define WICK_COMPARE_MATCHED_H
+
+#include "compare/runs.h"
+
+#define SIDE_LABEL "side"
+
+/* Some of a function's own time in one run. */
+struct measurement {
+    function_id function;
+    uint16_t side, run;
+    double value;
+};
+
+struct matched {
+    /* The average run of base, and after it that of head. Origins have the label SIDE_LABEL. */
+    struct profile *profile;
+    uint32_t base_sample_count;
+    VECTOR(struct measurement) measurements;
+    size_t run_count[SIDES];
+    double sample_weight; /* the average value of one captured stack */
+};
+
+struct matched matched_of(const struct runs *runs);
+void matched_free(struct matched *matched);
+
+/* A view of the profile with one side's samples, to read but neither change nor free. */
+struct profile matched_side(const struct matched *matched, enum side side);
+
+#endif

@@ -1,0 +1,39 @@
+/* The profiles of a comparison, one for each run of either side. */
+#ifndef WICK_COMPARE_RUNS_H
+#define WICK_COMPARE_RUNS_H
+
+#include "common/error.h"
+#include "profile/profile.h"
+
+enum side { BASE, HEAD, SIDES };
+enum { MAX_RUNS = 1000 }; /* a side */
+
+/* All zero is empty. */
+struct runs {
+    struct profile *pool; /* every run's samples; in place of a time, each says whose it is */
+    size_t count[SIDES];
+    char *title[SIDES]; /* printable */
+    __int128_t total;
+};
+
+/* Adds the next run of a side, and frees the profile. The first run's title names the side. */
+int runs_add(struct runs *runs, enum side side, struct profile *profile, const char *title,
+             struct error *error);
+void runs_free(struct runs *runs);
+
+static inline enum side side_of_pooled(const struct sample *sample)
+{
+    return sample->time_ns % SIDES;
+}
+
+static inline uint32_t run_of_pooled(const struct sample *sample)
+{
+    return sample->time_ns / SIDES;
+}
+
+static inline const char *side_name(enum side side)
+{
+    return side == BASE ? "base" : "head";
+}
+
+#endif

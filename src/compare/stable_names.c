@@ -1,0 +1,185 @@
+#include "compare/stable_names.h"
+
+#include "common/macros.h"
+
+#include <ctype.h>
+#include <regex.h>
+
+#define ANY_ADDRESS "0x…"
+/* Of the time at a family's addresses, how much must be at those that both sides have. */
+#define SAME_BUILD_SHARE 0.95
+
+/* The first group of each is cut from a name. */
+static const char *const unstable_parts[] = {
+    "(:[0-9]+)\\)?$",                                                /* a line */
+    "((\\.(isra|part|constprop|cold|llvm|lto_priv)\\.[0-9]+)+)$",    /* a compiler's clone */
+    "(::h[0-9a-f]{16})$",                                            /* Rust's hash */
+    "\\$\\$Lambda(\\$[0-9]+([/.][0-9][0-9a-fx]*)?|[/.]0x[0-9a-f]+)", /* Java's numbering */
+};
+enum { LONGEST_SEARCHED = 4096 }; /* a search can take quadratic time */
+
+static void weigh_functions(struct stable_names *names, const struct profile *pool)
+{
+    double(*stacks)[SIDES] = xcalloc(pool->stacks.count, sizeof *stacks);
+    for (uint32_t i = 0; i < pool->samples.count; i++) {
+        const struct sample *sample = profile_sample(pool, i);
+        stacks[sample->stack][side_of_pooled(sample)] += sample->value;
+    }
+    for (stack_id id = pool->stacks.count - 1; id > 0; id--) {
+        const struct stack *stack = profile_stack(pool, id);
+        for (enum side side = BASE; side < SIDES; side++) {
+            stacks[stack->caller][side] += stacks[id][side];
+            names->weight[profile_frame(pool, stack->frame)->function][side] += stacks[id][side];
+        }
+    }
+    free(stacks);
+}
+
+struct root {
+    double value[SIDES];
+    double own; /* as a leaf, which a program hardly is */
+};
+
+/* In collapsed stacks the program is the first frame. */
+static struct root *weigh_roots(const struct profile *pool)
+{
+    struct root *roots = XCNEWVEC(struct root, pool->strings.strings.count);
+    string_id *first_names = XCNEWVEC(string_id, pool->stacks.count);
+    for (stack_id id = 1; id < pool->stacks.count; id++) {
+        stack_id caller = profile_stack(pool, id)->caller;
+        first_names[id] = caller ? first_names[caller] : profile_leaf(pool, id)->name;
+    }
+    for (uint32_t i = 0; i < pool->samples.count; i++) {
+        const struct sample *sample = profile_sample(pool, i);
+        string_id program = profile_origin(pool, sample->origin)->program;
+        struct root *root = &roots[program ? program : first_names[sample->stack]];
+        root->value[side_of_pooled(sample)] += sample->value;
+        if (!program && !profile_stack(pool, sample->stack)->caller)
+            root->own += sample->value;
+    }
+    free(first_names);
+    return roots;
+}
+
+/* Takes the heaviest program that only base has for the heaviest that only head has. */
+static void pair_programs(struct stable_names *names, const struct profile *pool)
+{
+    struct root *roots = weigh_roots(pool);
+    for (enum side side = BASE; side < SIDES; side++) {
+        double heaviest = 0;
+        for (string_id id = 1; id < pool->strings.strings.count; id++) {
+            const struct root *root = &roots[id];
+            if (root->value[side] > MAX(heaviest, 10 * root->own) && !root->value[!side]) {
+                heaviest = root->value[side];
+                names->program[side] = id;
+            }
+        }
+    }
+    if (!names->program[BASE] || !names->program[HEAD])
+        names->program[BASE] = names->program[HEAD] = 0;
+    free(roots);
+}
+
+/* "old+0x55a00" becomes "new+0x55a00". */
+static char *with_program_renamed(const struct stable_names *names, const struct profile *pool,
+                                  const char *name)
+{
+    const char *old = profile_string(pool, names->program[BASE]);
+    size_t length = strlen(old);
+    if (length && strncmp(name, old, length) == 0 && strncmp(name + length, "+0x", 3) == 0)
+        return concat(profile_string(pool, names->program[HEAD]), name + length, NULL);
+    return xstrdup(name);
+}
+
+static void cut_unstable_parts(struct stable_names *names, const struct profile *pool)
+{
+    regex_t patterns[COUNT_OF(unstable_parts)];
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (regcomp(&patterns[i], unstable_parts[i], REG_EXTENDED) != 0)
+            xmalloc_failed(sizeof *patterns);
+    for (function_id id = 0; id < pool->functions.count; id++) {
+        const char *original = profile_string(pool, profile_function(pool, id)->name);
+        char *name = with_program_renamed(names, pool, original);
+        regmatch_t match[2];
+        for (size_t i = 0; i < COUNT_OF(patterns) && strlen(name) <= LONGEST_SEARCHED; i++)
+            if (regexec(&patterns[i], name, 2, match, 0) == 0 && match[1].rm_so > 0)
+                memmove(name + match[1].rm_so, name + match[1].rm_eo,
+                        strlen(name + match[1].rm_eo) + 1);
+        names->of_function[id] = string_table_intern(&names->texts, name, strlen(name));
+        free(name);
+    }
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        regfree(&patterns[i]);
+}
+
+/* A family is the names that differ only in their addresses. */
+static uint32_t family_of(struct string_table *texts, const char *name)
+{
+    char *family = xmalloc(2 * strlen(name) + 1), *end = family;
+    for (const char *c = name; *c;) {
+        if (c[0] == '0' && c[1] == 'x' && isxdigit((unsigned char)c[2]) &&
+            (c == name || !isalnum((unsigned char)c[-1]))) {
+            end = stpcpy(end, ANY_ADDRESS);
+            c += 2 + strspn(c + 2, "0123456789abcdefABCDEF");
+        } else {
+            *end++ = *c++;
+        }
+    }
+    uint32_t id = string_table_intern(texts, family, end - family);
+    free(family);
+    return id;
+}
+
+struct name_weight {
+    uint32_t family;
+    double value[SIDES];
+    double in_family[SIDES], shared_in_family[SIDES];
+};
+
+/* Addresses tell functions apart only if they stayed put. Otherwise a family counts as one. */
+static void pool_moved_addresses(struct stable_names *names, size_t function_count)
+{
+    size_t count = names->texts.strings.count;
+    struct name_weight *weights = XCNEWVEC(struct name_weight, 2 * count);
+    for (function_id id = 0; id < function_count; id++)
+        for (enum side side = BASE; side < SIDES; side++)
+            weights[names->of_function[id]].value[side] += names->weight[id][side];
+    for (uint32_t id = 0; id < count; id++) {
+        struct name_weight *name = &weights[id];
+        name->family = family_of(&names->texts, names->texts.strings.items[id]);
+        for (enum side side = BASE; side < SIDES; side++) {
+            weights[name->family].in_family[side] += name->value[side];
+            weights[name->family].shared_in_family[side] +=
+                name->value[!side] ? name->value[side] : 0;
+        }
+    }
+    for (function_id id = 0; id < function_count; id++) {
+        uint32_t family = weights[names->of_function[id]].family;
+        const struct name_weight *weight = &weights[family];
+        for (enum side side = BASE; side < SIDES; side++)
+            if (weight->in_family[!side] &&
+                weight->shared_in_family[side] < SAME_BUILD_SHARE * weight->in_family[side])
+                names->of_function[id] = family;
+    }
+    free(weights);
+}
+
+struct stable_names stable_names_of(const struct profile *pool)
+{
+    struct stable_names names = {
+        .of_function = XNEWVEC(uint32_t, pool->functions.count),
+        .weight = xcalloc(pool->functions.count, sizeof *names.weight),
+    };
+    weigh_functions(&names, pool);
+    pair_programs(&names, pool);
+    cut_unstable_parts(&names, pool);
+    pool_moved_addresses(&names, pool->functions.count);
+    return names;
+}
+
+void stable_names_free(struct stable_names *names)
+{
+    string_table_free(&names->texts);
+    free(names->of_function);
+    free(names->weight);
+}

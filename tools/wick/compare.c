@@ -1,0 +1,221 @@
+#include "command.h"
+#include "export/export.h"
+#include "export/quantity.h"
+#include "profile/merge.h"
+#include "progress.h"
+#include "runner.h"
+#include "util/clock.h"
+#include "verdict.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+/* At record's interval, which samples happen to hit a function is most of its noise. */
+#define DEFAULT_INTERVAL_NS (251 * NS_PER_US)
+#define DEFAULT_BUDGET_NS (120 * NS_PER_S)
+enum { FEWEST_RUNS = 3, FIRST_LOOK = 8, MOST_UNASKED_RUNS = 200 };
+
+struct experiment {
+    struct verdict_request request;
+    struct options options;
+    int64_t runs; /* -1 if not given */
+    int64_t warmups, budget_ns;
+    const char *keep_folder;
+    bool quiet;
+
+    char **commands; /* by side */
+    struct runner runner;
+    struct progress progress;
+    int64_t start_ns;
+};
+
+#define AT(field) offsetof(struct experiment, field)
+static const struct option_spec compare_option_specs[] = {
+    {"runs", 'r', OPTION_NUMBER, AT(runs), "N",
+     "run each command this often (default: until the answer is clear)"},
+    {"budget", 0, OPTION_DURATION, AT(budget_ns), "TIME",
+     "start no more runs after this long (default 2m without --runs)"},
+    {"warmup", 0, OPTION_NUMBER, AT(warmups), "N", "runs of each that do not count (default 1)"},
+    {"keep", 0, OPTION_TEXT, AT(keep_folder), "DIR", "save each run's profile here, for wick diff"},
+    {"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "show no progress"},
+    {0},
+};
+
+/* Runs left from another comparison would be mixed up with these. */
+static int prepare_keep_folder(const char *path, struct error *error)
+{
+    DIR *folder = mkdir(path, 0777) == 0 || errno == EEXIST ? opendir(path) : NULL;
+    if (!folder)
+        return fail(error, "cannot keep profiles in %s: %m", path);
+    bool has_runs = false;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        has_runs |= strcmp(entry->d_name, "base-001.pb.gz") == 0;
+    closedir(folder);
+    return has_runs ? fail(error, "%s already holds the runs of another comparison", path) : 0;
+}
+
+static int prepare(struct experiment *experiment, struct error *error)
+{
+    if (experiment->runs == 0 || experiment->runs > MAX_RUNS)
+        return fail(error, "--runs takes 1 to %d", MAX_RUNS);
+    if (experiment->runs < 0 && !experiment->budget_ns)
+        experiment->budget_ns = DEFAULT_BUDGET_NS;
+    if (options_check(&experiment->options, error) < 0 ||
+        verdict_prepare(&experiment->request, error) < 0 ||
+        (experiment->keep_folder && prepare_keep_folder(experiment->keep_folder, error) < 0))
+        return -1;
+    return runner_open(&experiment->runner, &experiment->options.sampling, error);
+}
+
+static struct profile *run_side(struct experiment *experiment, enum side side, struct error *error)
+{
+    struct profile *profile = runner_run(&experiment->runner, experiment->commands[side], error);
+    if (!profile) {
+        progress_end(&experiment->progress);
+        runner_show_output(&experiment->runner);
+        fail(error, "the %s command failed, so there is no verdict: %s\n  %s", side_name(side),
+             error->message, experiment->commands[side]);
+    }
+    return profile;
+}
+
+static int warm_up(struct experiment *experiment, struct error *error)
+{
+    for (int64_t i = 0; i < experiment->warmups; i++) {
+        progress_show(&experiment->progress, 0, "warming up");
+        for (enum side side = BASE; side < SIDES; side++) {
+            struct profile *profile = run_side(experiment, side, error);
+            if (!profile)
+                return -1;
+            profile_free(profile);
+        }
+    }
+    return 0;
+}
+
+static int keep(const struct experiment *experiment, enum side side, const struct profile *profile,
+                struct error *error)
+{
+    if (!experiment->keep_folder)
+        return 0;
+    char *path = xasprintf("%s/%s-%03zu.pb.gz", experiment->keep_folder, side_name(side),
+                           experiment->request.runs.count[side] + 1);
+    int status = export_file(path, profile, &(struct export_options){0}, error);
+    free(path);
+    return status;
+}
+
+static int64_t elapsed_ns(const struct experiment *experiment)
+{
+    return clock_ns(CLOCK_MONOTONIC) - experiment->start_ns;
+}
+
+static void show_pair(const struct experiment *experiment, int64_t pairs,
+                      const struct quantity *totals)
+{
+    char goal[32] = "";
+    double done =
+        experiment->budget_ns ? (double)elapsed_ns(experiment) / experiment->budget_ns : 0;
+    if (experiment->runs > 0) {
+        snprintf(goal, sizeof goal, " of %d", (int)experiment->runs);
+        done = MAX(done, (double)pairs / experiment->runs);
+    }
+    progress_show(&experiment->progress, done, "run %d%s: base %s, head %s", (int)pairs, goal,
+                  totals[BASE].text, totals[HEAD].text);
+}
+
+/* The sides take turns at going first, which cancels steady drift and any gain from the place. */
+static int run_pair(struct experiment *experiment, int64_t index, struct error *error)
+{
+    struct quantity totals[SIDES];
+    for (int place = 0; place < SIDES; place++) {
+        enum side side = (index + place) % SIDES;
+        struct profile *profile = run_side(experiment, side, error);
+        if (!profile || keep(experiment, side, profile, error) < 0) {
+            profile_free(profile);
+            return -1;
+        }
+        totals[side] = quantity_of(profile, profile_total(profile));
+        if (verdict_add_run(&experiment->request, side, profile, experiment->commands[side],
+                            error) < 0)
+            return fail(error, "cannot compare the %s command: %s", side_name(side),
+                        error->message);
+    }
+    show_pair(experiment, index + 1, totals);
+    return 0;
+}
+
+static bool is_settled(const struct verdict_request *request)
+{
+    struct comparison comparison =
+        comparison_of(&request->runs, (struct comparison_rules){request->fail_above, true});
+    bool settled = comparison.is_settled;
+    comparison_free(&comparison);
+    return settled;
+}
+
+/* Each look at the runs is a chance of a false alarm, so they get ever rarer. */
+static int run_pairs(struct experiment *experiment, struct error *error)
+{
+    bool is_open_ended = experiment->runs < 0;
+    int64_t most = is_open_ended ? MOST_UNASKED_RUNS : experiment->runs, next_look = FIRST_LOOK;
+    for (int64_t pairs = 0; pairs < most;) {
+        if (run_pair(experiment, pairs++, error) < 0)
+            return -1;
+        if (experiment->budget_ns && pairs >= FEWEST_RUNS &&
+            elapsed_ns(experiment) >= experiment->budget_ns)
+            break;
+        if (is_open_ended && pairs == next_look) {
+            if (is_settled(&experiment->request))
+                break;
+            next_look += next_look / 2;
+        }
+    }
+    return 0;
+}
+
+static int conduct(struct experiment *experiment, struct error *error)
+{
+    if (prepare(experiment, error) < 0)
+        return -1;
+    experiment->progress = progress_begin(experiment->quiet);
+    experiment->start_ns = clock_ns(CLOCK_MONOTONIC);
+    bool failed = warm_up(experiment, error) < 0 || run_pairs(experiment, error) < 0;
+    progress_end(&experiment->progress);
+    runner_close(&experiment->runner);
+    return failed ? -1 : verdict_deliver(&experiment->request, experiment->runs < 0, error);
+}
+
+static int run_compare(const struct command *command, int argc, char **argv)
+{
+    struct experiment experiment = {.request = VERDICT_REQUEST_DEFAULT,
+                                    .options = options_default(),
+                                    .runs = -1,
+                                    .warmups = 1,
+                                    .commands = argv};
+    experiment.options.sampling.interval_ns = DEFAULT_INTERVAL_NS;
+    const struct option_group groups[] = {{compare_option_specs, &experiment},
+                                          {verdict_option_specs, &experiment.request},
+                                          {output_option_specs, &experiment.request.output},
+                                          {sampling_option_specs, &experiment.options.sampling},
+                                          {filter_option_specs, &experiment.request.filter},
+                                          {0}};
+    int count = command_parse(command, groups, argc, argv);
+    if (count < 0)
+        return EXIT_ERROR;
+    if (count != SIDES || !*argv[BASE] || !*argv[HEAD])
+        return command_fail(EXIT_ERROR, "compare needs two commands, each in quotes\n"
+                                        "Try 'wick compare --help'.");
+    struct error error;
+    return verdict_end(&experiment.request, conduct(&experiment, &error), &error);
+}
+
+COMMAND(compare_command, .name = "compare", .rank = 5, .usage = "[OPTIONS] 'BASE' 'HEAD'",
+        .summary = "Run two shell commands in turn, and say whether head is slower",
+        .details = "Here the default interval is 251us. The commands get no input, and their\n"
+                   "output is shown only if one fails, which is an error.\n\n" VERDICT_HELP
+                   "Examples:\n"
+                   "  wick compare './old input.txt' './new input.txt'\n"
+                   "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
+        .run = run_compare);

@@ -1,0 +1,72 @@
+#include "verdict.h"
+
+#include "command.h"
+#include "common/macros.h"
+#include "export/diff/diff_export.h"
+
+#include <signal.h>
+
+#define AT(field) offsetof(struct verdict_request, field)
+const struct option_spec verdict_option_specs[] = {
+    {"fail-above", 0, OPTION_PERCENT, AT(fail_above), "PERCENT",
+     "the growth of the total, or of a function's own time, that is a regression (default 5%)"},
+    {"format", 0, OPTION_TEXT, AT(format), "ENDING", "write to stdout as md, json, svg or html"},
+    {"top", 'n', OPTION_NUMBER, AT(top), "N", "functions in a table; 0 for all (default 15)"},
+    {"source", 0, OPTION_FLAG, AT(source), NULL, "put the sampled lines' source text in the page"},
+    {0},
+};
+
+int verdict_prepare(struct verdict_request *request, struct error *error)
+{
+    if (request->format && !diff_writer_named(request->format, error))
+        return -1;
+    return output_paths_resolve(&request->paths, &request->output.paths, diff_export_check, error);
+}
+
+int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
+                    const char *title, struct error *error)
+{
+    if (profile_filter(&profile, &request->filter, error) == 0)
+        return runs_add(&request->runs, side, profile, title, error);
+    profile_free(profile);
+    return -1;
+}
+
+static int write_outputs(const struct verdict_request *request, const struct comparison *comparison,
+                         struct error *error)
+{
+    struct export_options options = {
+        .threads = request->output.threads,
+        .lines = request->output.lines,
+        .source = request->source,
+        .rows = request->top == 0 ? SIZE_MAX : MAX(request->top, 0),
+    };
+    /* First, so that minutes of runs are not lost to a file that cannot be written. */
+    diff_writer *print = diff_writer_named(request->format ? request->format : "txt", error);
+    int status = print(stdout, comparison, &options, error);
+    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        status = fail(error, "cannot write to stdout: %m");
+    for (int i = 0; i < request->paths.count; i++)
+        status |= diff_export_file(request->paths.items[i], comparison, &options, error);
+    return status;
+}
+
+int verdict_deliver(const struct verdict_request *request, bool is_repeated, struct error *error)
+{
+    static const int exit_codes[] = {
+        [VERDICT_PASS] = 0, [VERDICT_REGRESSION] = 1, [VERDICT_TOO_NOISY] = 3};
+    signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
+    signal(SIGPIPE, SIG_IGN); /* so the files are written, though no one reads stdout */
+    struct comparison comparison =
+        comparison_of(&request->runs, (struct comparison_rules){request->fail_above, is_repeated});
+    int status =
+        write_outputs(request, &comparison, error) < 0 ? -1 : exit_codes[comparison.verdict];
+    comparison_free(&comparison);
+    return status;
+}
+
+int verdict_end(struct verdict_request *request, int status, const struct error *error)
+{
+    runs_free(&request->runs);
+    return status < 0 ? command_fail(EXIT_ERROR, "%s", error->message) : status;
+}

@@ -1,0 +1,45 @@
+/* What diff and compare share: their options, how a run is taken in, and how they end. */
+#ifndef WICK_TOOLS_VERDICT_H
+#define WICK_TOOLS_VERDICT_H
+
+#include "common/options.h"
+#include "compare/comparison.h"
+#include "output_paths.h"
+#include "profile/filter.h"
+
+#define VERDICT_HELP                                                                     \
+    "An output's ending picks its format: .html, .svg, .md, .json or .txt.\n\n"          \
+    "Exits 0 for no regression, 1 for a regression, 2 for an error, and 3 if the runs\n" \
+    "are too noisy or too few to tell.\n\n"
+
+struct verdict_request {
+    struct output_options output;
+    struct filter filter;
+    double fail_above;
+    const char *format;
+    int64_t top; /* -1 if not given */
+    bool source;
+
+    struct output_paths paths;
+    struct runs runs;
+};
+
+#define VERDICT_REQUEST_DEFAULT \
+    ((struct verdict_request){.filter = FILTER_NONE, .fail_above = 0.05, .top = -1})
+
+extern const struct option_spec verdict_option_specs[];
+
+/* Checks the outputs, before anything slow is done. */
+int verdict_prepare(struct verdict_request *request, struct error *error);
+
+/* Filters the profile, adds it to the runs and frees it. */
+int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
+                    const char *title, struct error *error);
+
+/* Judges the runs and writes the outputs. Returns the exit code, or -1. */
+int verdict_deliver(const struct verdict_request *request, bool is_repeated, struct error *error);
+
+/* Frees the request and returns the exit code, after printing the error if status is -1. */
+int verdict_end(struct verdict_request *request, int status, const struct error *error);
+
+#endif
