@@ -1,0 +1,148 @@
+"""The C API and its examples, as a program uses them."""
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+from harness import LIBWICK, ROOT, WICK, Folded, compile_program, preload, record, run
+
+INCLUDE = f"-I{ROOT / 'include'}"
+LINK = [f"-L{LIBWICK.parent}", f"-Wl,-rpath,{LIBWICK.parent}", "-lwick"]
+STRICT = ["-Wall", "-Wextra", "-Werror"]
+ENVIRONMENT = {"LIBWICK": LIBWICK}
+
+
+@pytest.fixture(scope="module", params=["linked", "dlopen"])
+def program(request, tmp_path_factory):
+    flags = LINK if request.param == "linked" else ["-DWITH_DLOPEN", "-ldl"]
+    return compile_program(tmp_path_factory.mktemp("api"), "api_scenarios.c", INCLUDE, *flags)
+
+
+def play(program, scenario, directory, timeout=120, **env):
+    result = run(program, scenario, cwd=directory, env={**ENVIRONMENT, **env}, timeout=timeout)
+    assert result.stderr == ""
+    return result.stdout
+
+
+def assert_only(profile, **milliseconds):
+    """The profile holds these functions, for about so long each, and nothing else."""
+    spinners = {frame.split(".")[0] for frame in profile.frames}
+    assert spinners & {"set_up", "first", "second", "tear_down"} == set(milliseconds), profile
+    for name, expected in milliseconds.items():
+        assert profile.count(name) == pytest.approx(expected, rel=0.3), profile
+    assert profile.total == pytest.approx(sum(milliseconds.values()), rel=0.2), profile
+
+
+def filtered(path, *filters):
+    output = path.with_name("filtered.folded")
+    run(WICK, "report", path, "-i", "1ms", *filters, "-o", output)
+    return Folded(output)
+
+
+def test_each_start_and_stop_makes_its_own_profile(program, tmp_path):
+    play(program, "cases", tmp_path)
+    assert_only(Folded(tmp_path / "first.folded"), first=100)
+    assert_only(Folded(tmp_path / "second.folded"), second=100)
+
+
+def test_pausing_leaves_out_the_set_up(program, tmp_path):
+    play(program, "pausing", tmp_path)
+    assert_only(Folded(tmp_path / "out.folded"), first=160)
+
+
+def test_write_saves_the_profile_so_far_and_exit_saves_all(program, tmp_path):
+    play(program, "writing", tmp_path)
+    assert_only(Folded(tmp_path / "early.folded"), first=100)
+    assert_only(Folded(tmp_path / "out.folded"), first=100, second=100)
+
+
+def test_threads_from_before_and_after_the_start_are_sampled(program, tmp_path):
+    play(program, "threads", tmp_path)
+    assert_only(Folded(tmp_path / "out.folded"), first=180, second=180)
+
+
+def test_a_forked_child_is_sampled(program, tmp_path):
+    play(program, "forking", tmp_path)
+    assert_only(Folded(tmp_path / "out.folded"), first=80, second=80)
+
+
+def test_labels_belong_to_one_thread(program, tmp_path):
+    play(program, "labels", tmp_path)
+    saved = tmp_path / "out.pb.gz"
+    assert_only(filtered(saved, "--label", "case=one"), first=80)
+    assert_only(filtered(saved, "--label", "case=two"), set_up=80)
+    assert_only(filtered(saved, "--label", "worker=1"), second=50)
+    assert_only(filtered(saved, "--label", "suite=a, b=c"), first=80, set_up=80, tear_down=80)
+
+
+def test_errors_have_messages_and_spoil_nothing(program, tmp_path):
+    play(program, "errors", tmp_path)
+    assert_only(Folded(tmp_path / "out.folded"), first=100)
+    assert os.listdir(tmp_path) == ["out.folded"]
+
+
+def test_threads_may_call_at_once(program, tmp_path):
+    play(program, "racing", tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["now.folded", "out.folded"]
+
+
+def processes_with(mark):
+    found = []
+    for environment in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += [environment.parent.name] * (mark.encode() in environment.read_bytes())
+        except OSError:
+            continue
+    return found
+
+
+def test_cycles_under_load_leak_nothing(program, tmp_path):
+    cycles = int(os.environ.get("CYCLES", 200))
+    output = play(program, "cycles", tmp_path, 60 + cycles / 2, CYCLES=cycles, MARK=tmp_path)
+    before, after = map(json.loads, output.splitlines())
+    assert after["timers"] == 0 and after["descriptors"] == before["descriptors"]
+    # A few more threads may have been alive at once, and their memory is kept for the next.
+    assert after["mappings"] - before["mappings"] <= 8
+    assert after["pages"] - before["pages"] < 150
+    assert after["heap"] - before["heap"] < 2000
+    deadline = time.monotonic() + 10
+    while processes_with(f"MARK={tmp_path}\0") and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not processes_with(f"MARK={tmp_path}\0")
+
+
+def test_under_record_a_program_can_start_paused(program, tmp_path):
+    _, profile = record(tmp_path, program, "steering", options=["--paused"], env=ENVIRONMENT)
+    assert_only(profile, first=100)
+
+
+def test_under_a_bare_preload_too(program, tmp_path):
+    _, profile = preload(tmp_path, program, "steering", options="paused", env=ENVIRONMENT)
+    assert_only(profile, first=100)
+
+
+@pytest.mark.parametrize("options, before", [(["--paused"], {}), ([], {"set_up": 60})])
+def test_under_record_start_and_stop_mark_parts(program, tmp_path, options, before):
+    _, profile = record(tmp_path, program, "cases", options=options, cwd=tmp_path, env=ENVIRONMENT)
+    assert_only(profile, first=100, second=100, **before)
+    assert_only(Folded(tmp_path / "first.folded"), first=100)
+    assert_only(Folded(tmp_path / "second.folded"), second=100)
+
+
+def test_the_c_example(tmp_path):
+    source = ROOT / "examples/c_benchmark.c"
+    run(compile_program(tmp_path, source, "-std=c99", INCLUDE, *STRICT, *LINK), cwd=tmp_path)
+    page = tmp_path / "benchmark.html"
+    assert filtered(page).share("fill_values") < 0.02
+    assert filtered(page, "--label", "case=sort").share("sort_values") > 0.9
+    assert filtered(page, "--label", "case=format").share("format_values") > 0.9
+
+
+def test_the_google_benchmark_example(tmp_path):
+    source = ROOT / "examples/google_benchmark.cc"
+    example = compile_program(tmp_path, source, INCLUDE, *STRICT, "-lbenchmark", *LINK)
+    assert "ERROR" not in run(example, "--benchmark_min_time=0.1", cwd=tmp_path).stdout
+    for case in ["map_lookup", "string_append"]:
+        profile = filtered(tmp_path / f"{case}.html")
+        assert profile.share(case) > 0.9 and "build_map" not in profile.frames, profile
