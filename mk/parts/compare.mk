@@ -2,3 +2,40 @@
 
 WORKER_SOURCES += $(wildcard src/compare/*.c src/export/diff/*.c)
 PACKAGES += libbenchmark-dev
+LINT_TARGETS += lint-action
+
+.PHONY: lint-action action-deps bench-verdict bench-labels
+
+# Debian has no actionlint. Without it or micromamba, only CI insists on linting the action.
+ACTIONLINT := $(or $(shell command -v actionlint), \
+                   $(if $(shell command -v micromamba),$(BUILD)/actionlint/bin/actionlint))
+
+$(BUILD)/actionlint/bin/actionlint:
+	@mkdir -p $(BUILD)
+	micromamba create -y -q -p $(abspath $(BUILD))/actionlint -c conda-forge actionlint
+
+deps: $(ACTIONLINT)
+
+lint-action: $(ACTIONLINT)
+ifneq ($(ACTIONLINT),)
+	@sed -f tools/action/as_workflow.sed tools/action/action.yml | $(ACTIONLINT) -
+else
+	@echo "The action was not linted: install actionlint or micromamba." >&2; [ "$$CI" != true ]
+endif
+
+# What building wick takes, without what testing it does.
+ACTION_PACKAGES = build-essential pkg-config protobuf-c-compiler \
+                  $(filter-out libbenchmark-dev libclang-rt-dev,$(filter lib%-dev,$(PACKAGES)))
+action-deps:
+	$(MAKE) deps ACTIONLINT= PACKAGES='$(ACTION_PACKAGES)'
+
+TRIALS ?= 20
+PHASES ?= busy quiet
+bench-verdict: all
+	@$(PYTHON) tools/bench/verdict.py $(WICK) --trials $(TRIALS) --phases $(PHASES)
+
+bench-labels: all
+	@mkdir -p $(BUILD)/bench
+	@$(CC) -O2 -Iinclude -o $(BUILD)/bench/label_cost tools/bench/programs/label_cost.c \
+	    -L$(dir $(LIBWICK)) -lwick -Wl,-rpath,$(abspath $(dir $(LIBWICK)))
+	@cd $(BUILD)/bench && ./label_cost

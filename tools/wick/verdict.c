@@ -4,7 +4,9 @@
 #include "common/macros.h"
 #include "export/diff/diff_export.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define AT(field) offsetof(struct verdict_request, field)
 const struct option_spec verdict_option_specs[] = {
@@ -16,8 +18,15 @@ const struct option_spec verdict_option_specs[] = {
     {0},
 };
 
+/* When memory runs out, xmalloc would exit with 1, which here means a regression. */
+static void exit_as_error(void)
+{
+    _exit(EXIT_ERROR);
+}
+
 int verdict_prepare(struct verdict_request *request, struct error *error)
 {
+    xatexit(exit_as_error);
     if (request->format && !diff_writer_named(request->format, error))
         return -1;
     return output_paths_resolve(&request->paths, &request->output.paths, diff_export_check, error);
@@ -44,7 +53,7 @@ static int write_outputs(const struct verdict_request *request, const struct com
     /* First, so that minutes of runs are not lost to a file that cannot be written. */
     diff_writer *print = diff_writer_named(request->format ? request->format : "txt", error);
     int status = print(stdout, comparison, &options, error);
-    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
+    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         status = fail(error, "cannot write to stdout: %m");
     for (int i = 0; i < request->paths.count; i++)
         status |= diff_export_file(request->paths.items[i], comparison, &options, error);

@@ -7,7 +7,7 @@
 
 static int64_t whole(double value)
 {
-    return llround(fmax(fmin(value, MAX_TOTAL), -MAX_TOTAL));
+    return llround(fmax(fmin(value, (double)MAX_TOTAL), -(double)MAX_TOTAL));
 }
 
 static enum html_trend page_trend(enum trend trend)

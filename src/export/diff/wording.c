@@ -1,6 +1,7 @@
 #include "export/diff/wording.h"
 
 #include "common/macros.h"
+#include "profile/merge.h"
 #include "profile/names.h"
 
 #include <math.h>
@@ -11,7 +12,7 @@ enum { DEFAULT_ROWS = 15 };
 struct quantity words_of_amount(const struct profile *profile, double value)
 {
     if (profile->unit == UNIT_NANOSECONDS)
-        return quantity_of_time(llround(fmin(value, INT64_MAX / 2)));
+        return quantity_of_time(llround(fmin(value, (double)MAX_TOTAL)));
     struct quantity amount;
     double count = profile->unit == UNIT_SAMPLES ? value / profile->interval : value;
     snprintf(amount.text, sizeof amount.text, count < 10 ? "%.3g" : "%.1f", count);
@@ -95,8 +96,10 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
         put_name(out, name);
         free(name);
     }
-    fprintf(out, " %s by %s (%s).", reason->trend == TREND_REGRESSED ? "grew" : "changed",
-            words.change.text, words.interval.text);
+    if (reason->trend == TREND_REGRESSED)
+        fprintf(out, " grew by %s (%s).", words.change.text + strlen("+"), words.interval.text);
+    else
+        fprintf(out, " changed by %s (%s).", words.change.text, words.interval.text);
 }
 
 char *headline_of(const struct comparison *comparison)

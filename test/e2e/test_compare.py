@@ -1,0 +1,145 @@
+"""`wick compare` and the CI action's script, on real programs."""
+import contextlib
+import json
+import os
+import pty
+import re
+import shutil
+import signal
+import time
+
+import pytest
+from harness import CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_program, run, start
+
+WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("work"), "timed_work.c")
+
+
+def compare(directory, *arguments, wick=WICK, **options):
+    (directory / "100%t").mkdir(exist_ok=True)
+    result = run(wick, "compare", *arguments, cwd=directory, env={"TMPDIR": directory / "100%t"},
+                 **options)
+    assert not os.listdir(directory / "100%t")
+    return result
+
+
+def test_a_regression_is_named_with_its_line_and_path(work, tmp_path):
+    shutil.copy(work, tmp_path / "new")
+    result = compare(tmp_path, f"{work} 20", "./new 80", "--runs", 7, *WIDE, "-o", "d.md",
+                     "--keep", "runs", status=1)
+    assert result.stdout.startswith("Regression: checksum grew")
+    assert "own output" not in result.stdout + result.stderr
+    assert re.fullmatch(r"wick: warming up\n(wick: run \d of 7: base .* ms, head .* ms\n){7}",
+                        result.stderr)
+    lines = (PROGRAMS / "timed_work.c").read_text().splitlines()
+    hot_line = next(i for i, line in enumerate(lines, 1) if "the hot line" in line)
+    markdown = (tmp_path / "d.md").read_text()
+    assert re.search(rf"\| `checksum` .* to .*regressed.* `timed_work.c:{hot_line}` \|", markdown)
+    assert re.search(r"- `new` → .*`main` → `checksum`", markdown)
+
+    base, head = (sorted(tmp_path.glob(f"runs/{side}-*")) for side in ("base", "head"))
+    again = run(WICK, "diff", *WIDE, *base, "--vs", *head, status=1)
+    assert again.stdout.splitlines()[0] == result.stdout.splitlines()[0]
+    assert "already holds" in compare(tmp_path, ":", ":", "--keep", "runs", status=2).stderr
+
+
+def test_without_runs_it_stops_when_the_answer_is_clear(work, tmp_path):
+    result = compare(tmp_path, f"{work} 20", f"{work} 20", "--fail-above", "100%", "-q",
+                     "--format", "json")
+    assert 8 <= json.loads(result.stdout)["base"]["runs"] < 30 and result.stderr == ""
+
+
+def test_or_when_the_budget_ends(tmp_path):
+    result = compare(tmp_path, ":", ":", "--budget", "1ms", "--format", "json", status=None)
+    assert json.loads(result.stdout)["head"]["runs"] == 3
+
+
+def test_the_sides_take_turns_after_a_warm_up(tmp_path):
+    compare(tmp_path, "cat >>log; printf b >>log", "printf h >>log", "--runs", 4, "--warmup", 2,
+            wick=CHECKED_WICK, input="not for the commands", status=None)
+    assert (tmp_path / "log").read_text() == "bhbh" + "bh" + "hb" + "bh" + "hb"
+
+
+def test_sampling_options_reach_the_runs(tmp_path):
+    program = compile_program(tmp_path, "timed_work.c", "-DWITH_WICK", f"-I{ROOT}/include", LIBWICK)
+    compare(tmp_path, f"{program} 10", f"{program} 60", "--paused", "--engine", "timer", "-i",
+            "2ms", "--runs", 3, "--fail-above", "100%", "--keep", ".")
+    kept = json.loads(run(WICK, "report", tmp_path / "head-003.pb.gz", "--format", "json").stdout)
+    assert (kept["engine"], kept["interval"]) == ("timer", 2000000)
+    assert "checksum" not in [row["name"] for row in kept["functions"]]
+
+
+@pytest.mark.parametrize("base, head, message", [
+    ("echo the cause; exit 1", ":", r"the cause\n.*base command failed.*status 1"),
+    (":", "no-such-command", r"not found\n.*head command failed.*status 127"),
+    (":", "kill -KILL $$", "signal 9"),
+    (":", "echo >>n; test $(wc -l <n) -lt 4", "head command failed"),
+])
+def test_a_failing_command_is_an_error(tmp_path, base, head, message):
+    result = compare(tmp_path, base, head, "--runs", 5, "-o", "d.md", wick=CHECKED_WICK, status=2)
+    assert re.search(message, result.stderr) and result.stdout == ""
+    assert not (tmp_path / "d.md").exists()
+
+
+@pytest.mark.parametrize("options", [["third"], ["--runs", 0], ["-o", "d.png"], ["-i", "1ns"]])
+def test_usage_errors_come_before_any_run(tmp_path, options):
+    compare(tmp_path, "touch ran", "touch ran", *options, wick=CHECKED_WICK, status=2)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_signal_ends_the_run_and_leaves_nothing(tmp_path):
+    command = "echo $$ >new; mv new pid; exec sleep 60"
+    with start(WICK, "compare", command, ":", cwd=tmp_path, env={"TMPDIR": tmp_path}) as process:
+        while not (tmp_path / "pid").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        assert process.wait(30) == -signal.SIGTERM
+    assert os.listdir(tmp_path) == ["pid"]
+    assert not os.path.exists(f"/proc/{int((tmp_path / 'pid').read_text())}")
+
+
+def test_a_terminal_gets_a_bar(tmp_path):
+    screen, terminal = pty.openpty()
+    run(WICK, "compare", ":", ":", "--runs", 2, stderr=terminal, env={"TERM": "xterm"}, status=None)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", buffering=0) as stream, contextlib.suppress(OSError):
+        while chunk := stream.read(4096):
+            shown += chunk
+    assert b"[##########----------] run 1 of 2" in shown
+    assert b"\n" not in shown and shown.endswith(b"\r\x1b[K")
+
+
+def action(directory, base, head, status, **inputs):
+    """Returns the job summary and the step's outputs."""
+    files = {name: directory / name for name in ["GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT"]}
+    env = {"WICK": WICK, "BASE": base, "HEAD": head, "RUNNER_TEMP": directory, **files, **inputs}
+    run(ROOT / "tools/action/compare.sh", env=env, status=status, cwd=directory)
+    summary, outputs = (path.read_text() for path in files.values())
+    return summary, dict(line.split("=", 1) for line in outputs.splitlines())
+
+
+def test_the_action_fails_on_a_regression(work, tmp_path):
+    summary, outputs = action(tmp_path, f"'{work}' 20", f'"{work}" 80', 1, RUNS=7, FAIL_ABOVE="50%",
+                              OPTIONS="--warmup 0\n--hide 'no such .*'")
+    assert summary.startswith("### Regression: `checksum`") and outputs["verdict"] == "regression"
+    assert sorted(os.listdir(outputs["results"])) == ["diff.html", "diff.json", "diff.md"]
+
+
+def test_the_action_passes_a_faster_head(work, tmp_path):
+    assert action(tmp_path, f"{work} 40", ":", 0, RUNS=3)[1]["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("strict, status", [("false", 0), ("true", 3)])
+def test_the_action_fails_on_noise_only_if_asked(tmp_path, strict, status):
+    _, outputs = action(tmp_path, ":", ":", status, RUNS=1, FAIL_ON_NOISE=strict)
+    assert outputs["verdict"] == "too-noisy"
+
+
+def test_the_action_fails_with_its_command(tmp_path):
+    summary, outputs = action(tmp_path, ":", "false", 2)
+    assert "No verdict" in summary and outputs == {"verdict": "error"}

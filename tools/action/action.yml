@@ -1,0 +1,57 @@
+name: wick compare
+description: Run a benchmark's base and head in turn, and fail if head is slower beyond noise.
+inputs:
+  base:
+    description: The shell command that runs the base build.
+    required: true
+  head:
+    description: The shell command that runs the head build.
+    required: true
+  fail-above:
+    description: The growth of the total, or of a function's own time, that is a regression.
+    default: 5%
+  runs:
+    description: Runs of each command. Without it, they go on until the answer is clear.
+    default: ''
+  fail-on-noise:
+    description: Whether to fail if the runs are too noisy to tell.
+    default: 'false'
+  options:
+    description: More options for wick compare, with quotes as in a shell.
+    default: ''
+  artifact-name:
+    description: The name under which the page is uploaded.
+    default: wick-compare
+  wick:
+    description: An installed wick. Without it, the action builds its own version.
+    default: ''
+outputs:
+  verdict:
+    description: One of pass, regression, too-noisy and error.
+    value: ${{ steps.compare.outputs.verdict }}
+  results:
+    description: The folder with diff.html, diff.md and diff.json.
+    value: ${{ steps.compare.outputs.results }}
+runs:
+  using: composite
+  steps:
+    - id: build
+      if: inputs.wick == ''
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/build.sh"'
+    - id: compare
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/compare.sh"'
+      env:
+        WICK: ${{ inputs.wick || steps.build.outputs.wick }}
+        BASE: ${{ inputs.base }}
+        HEAD: ${{ inputs.head }}
+        FAIL_ABOVE: ${{ inputs.fail-above }}
+        RUNS: ${{ inputs.runs }}
+        FAIL_ON_NOISE: ${{ inputs.fail-on-noise }}
+        OPTIONS: ${{ inputs.options }}
+    - if: ${{ !cancelled() && steps.compare.outputs.results }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.compare.outputs.results }}

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Builds the wick that this action came with, on Debian or Ubuntu, and names it in an output.
+set -euo pipefail
+
+root=$(realpath "$(dirname "$0")/../..")
+build=${RUNNER_TEMP:-/tmp}/wick-build
+make -s -C "$root" action-deps
+make -s -C "$root" -j"$(nproc)" BUILD="$build"
+echo "wick=$build/bin/wick" >>"$GITHUB_OUTPUT"
