@@ -11,7 +11,12 @@ PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
 test: test-needs $(UNIT_TESTS)
 	$(MAKE) -j1 test-unit $(TEST_TARGETS) test-e2e
 
-test-needs: all $(CHECKED_WICK) $(TEST_NEEDS)
+test-needs: all $(CHECKED_WICK) $(BUILD)/checked/lib $(TEST_NEEDS)
+
+# Where that executable looks for the library.
+$(BUILD)/checked/lib:
+	@mkdir -p $(@D)
+	@ln -sfn ../lib $@
 
 $(BUILD)/test/%_test: $(BUILD)/checked/test/unit/%_test.o $(BUILD)/checked/test/unit/main.o \
                       $(BUILD)/checked/worker.a

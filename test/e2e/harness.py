@@ -2,6 +2,7 @@
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -10,6 +11,7 @@ WICK = BUILD / "bin/wick"
 CHECKED_WICK = BUILD / "checked/bin/wick"  # under ASan and UBSan
 LIBWICK = BUILD / "lib/libwick.so"
 PROGRAMS = ROOT / "test/programs"
+BURN = BUILD / "native/burn"  # see test/programs/native/burn.c
 NOBODY = 65534
 
 
@@ -81,3 +83,12 @@ def compile_program(directory, source, *flags, name=None):
     compiler = "g++" if source.suffix == ".cc" else "gcc"
     run(compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-o", program, source, *flags)
     return program
+
+
+def eventually(condition, seconds=10):
+    """Waits for a condition to hold, and returns its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value

@@ -6,10 +6,9 @@ both rates. WICK_SOAK=N runs all eight settings N times.
 import itertools
 import os
 import re
-import time
 
 import pytest
-from harness import BUILD, LIBWICK, ROOT, WICK, Folded, run
+from harness import BUILD, LIBWICK, ROOT, WICK, Folded, eventually, run
 
 SOURCES = {path.stem: path for path in (ROOT / "test/hosts").glob("*.c*") if path.stem != "plugin"}
 ALL_SETTINGS = list(itertools.product(["record", "preload"], ["auto", "timer"], ["1ms", "250us"]))
@@ -41,7 +40,4 @@ def test_host_is_unharmed_and_profiled(tmp_path, name, way, engine, interval, re
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
 
     # A process that outlives the first is added when it ends.
-    deadline = time.monotonic() + 5
-    while not (output.exists() and hot_functions(name) <= Folded(output).frames):
-        assert way == "preload" and time.monotonic() < deadline, Folded(output)
-        time.sleep(0.1)
+    eventually(lambda: hot_functions(name) <= Folded(output).frames, 5 if way == "preload" else 0)

@@ -1,0 +1,48 @@
+# Tests of the library's own parts, and of recordings of real programs.
+
+PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 golang-go \
+            libjemalloc2 libgoogle-perftools4 util-linux
+
+in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
+RING_SOURCES := src/host/signal/ring_writer.c
+CFI_SOURCES := $(addprefix src/host/signal/,bpf.c kernel.c unwind/cfi_row.c unwind/cfi_step.c \
+                   unwind/eh_frame.c unwind/memory.c unwind/rule_cache.c)
+
+$(BUILD)/test/ring_test: $(call in_build,checked,$(RING_SOURCES))
+$(BUILD)/fuzz/ring_fuzz: $(call in_build,fuzz,$(RING_SOURCES))
+$(BUILD)/fuzz/cfi_fuzz: $(call in_build,fuzz,$(CFI_SOURCES))
+
+.PHONY: test-ring-races aarch64 soak
+TEST_TARGETS += test-ring-races
+TEST_NEEDS += $(BUILD)/test/ring_races $(addprefix $(BUILD)/native/,burn under_seccomp bad_host \
+                                                                    unwinder_check)
+
+$(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES) \
+                          src/collect/ring_reader.c src/wire/ring.h
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $(filter %.c,$^) $(shell pkg-config --libs check)
+
+# ThreadSanitizer cannot start under the address randomization of some kernels.
+test-ring-races: $(BUILD)/test/ring_races
+	TSAN_OPTIONS=halt_on_error=1 $(if $(shell setarch -R true 2>&1),,setarch -R) $<
+
+$(BUILD)/native/%: test/programs/native/%.c $(wildcard test/hosts/*.h src/wire/*.h)
+	@mkdir -p $(@D)
+	$(or $(CROSS_CC),gcc) $(BASE_FLAGS) $(HOST_PROGRAM_FLAGS) $(CROSS_FLAGS) -o $@ $(filter %.c %.o,$^)
+
+$(BUILD)/native/bad_host: $(RING_SOURCES)
+$(BUILD)/native/unwinder_check: $(BUILD)/host/signal-context.o
+
+ifeq ($(ARCH),x86_64)
+PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+TEST_NEEDS += aarch64
+endif
+
+aarch64:
+	$(MAKE) CC=aarch64-linux-gnu-gcc CROSS_CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/aarch64 \
+	    CROSS_FLAGS=-mbranch-protection=pac-ret+leaf \
+	    $(BUILD)/aarch64/lib/libwick.so $(BUILD)/aarch64/native/unwinder_check
+
+# Every host in every setting, 20 times over.
+soak: all hosts
+	WICK_SOAK=$(or $(REPEATS),20) $(PYTEST) -n auto test/e2e/test_hosts.py

@@ -1,0 +1,116 @@
+"""A profile's total is the kernel's, whatever the engine and the limits."""
+import os
+import platform
+import re
+
+import pytest
+from harness import (BUILD, BURN, LIBWICK, PROGRAMS, ROOT, WICK, Folded, compile_program, preload,
+                     record, run)
+
+UNDER_SECCOMP = BUILD / "native/under_seccomp"
+PERF_EVENT_OPEN, TIMER_CREATE = (298, 222) if platform.machine() == "x86_64" else (241, 107)
+
+
+def record_timed(tmp_path, script, engine):
+    """Returns the profile, and the milliseconds that the kernel charged to the same processes."""
+    result, profile = record(tmp_path, "bash", "-c", script + "; times",
+                             options=["--engine", engine])
+    times = re.findall(r"(\d+)m([\d.]+)s", result.stdout)
+    return profile, sum(60000 * int(minutes) + 1000 * float(seconds) for minutes, seconds in times)
+
+
+@pytest.mark.parametrize("engine", ["auto", "timer", "itimer"])
+@pytest.mark.parametrize("script", [
+    f"{BURN} cpu:500 & {BURN} cpu:300; wait",
+    f"{BURN} threads:1000 cpu:300",
+    f"for i in $(seq 150); do {BURN} cpu:2; done",
+    f"env -i {BURN} cpu:300; {BURN} cpu:300",
+    "head -c 3G /dev/zero >/dev/null; " + f"{BURN} cpu:300",
+], ids=["parallel", "live threads", "short processes", "cannot join", "kernel"])
+def test_total_is_the_kernels(tmp_path, script, engine):
+    profile, charged = record_timed(tmp_path, script, engine)
+    assert profile.total == pytest.approx(charged, rel=0.02, abs=6)
+
+
+def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
+    result, profile = record(tmp_path, "env", "-i", BURN, "cpu:300", options=["--engine", "timer"])
+    assert re.search("Not sampled: burn", result.stderr)
+    assert profile.count("burn", "[unsampled]") >= 290
+
+
+def test_a_static_program_without_perf_is_explained(tmp_path):
+    static = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static", name="static")
+    result, profile = record(tmp_path, static, "cpu:200", options=["--engine", "timer"])
+    assert "static" in result.stderr and "linked" in result.stderr
+    assert profile.count("static", "[unsampled]") >= 195
+
+
+@pytest.mark.serial
+@pytest.mark.parametrize("engine,limit", [("auto", 0.10), ("timer", 0.15)])
+def test_kinds_of_work_get_their_share(tmp_path, engine, limit):
+    """Wide enough not to flake; `make bench-accuracy` has the real figures."""
+    split = compile_program(tmp_path, ROOT / "tools/bench/programs/split.c")
+    result, profile = record(tmp_path, split, "serial", options=["--engine", engine])
+    truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
+    error = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
+    assert error / sum(truth.values()) < limit
+
+
+def test_a_library_loaded_where_another_was_gets_its_own_time(tmp_path):
+    _, profile = record(tmp_path, BUILD / "hosts/dlopen_churn", options=["-i", "250us"])
+    assert 1.3 < profile.count("hot_plugin_a") / profile.count("hot_plugin_b") < 3
+
+
+def test_time_with_the_signal_really_blocked_is_not_given_to_a_bystander(tmp_path):
+    program = compile_program(tmp_path, "native/raw_mask.c")
+    for engine in ("auto", "timer"):
+        _, profile = record(tmp_path, program, options=["--engine", engine])
+        assert profile.count("[unsampled]") >= 250, profile
+        assert 80 <= profile.count("hot_unblocked") <= 125, profile
+
+
+@pytest.mark.parametrize("verdict", ["errno", "kill"])
+def test_without_perf_timers_do_and_the_summary_says_why(tmp_path, verdict):
+    denied = [UNDER_SECCOMP, verdict, PERF_EVENT_OPEN, WICK]
+    output = tmp_path / "a.folded"
+    result = run(*denied, "record", "-o", output, "-i", "1ms", BURN, "cpu:300")
+    assert "engine timer" in result.stderr and "seccomp" in result.stderr
+    assert Folded(output).count("hot_main") == pytest.approx(300, abs=15)
+    assert re.search(r"engine: +timer\nwhy: .*seccomp", run(*denied, "doctor").stdout)
+    assert "seccomp" in run(*denied, "record", "--engine", "perf", "true", status=125).stderr
+
+
+def test_a_preload_survives_an_inherited_filter_that_kills_for_timers(tmp_path):
+    output = tmp_path / "a.folded"
+    run(UNDER_SECCOMP, "kill", TIMER_CREATE, "env", f"LD_PRELOAD={LIBWICK}",
+        f"WICK_OPTIONS=output={output}", "sh", "-c", f"{BURN} cpu:200; true")
+    assert Folded(output).count("hot_main") >= 150
+
+
+@pytest.mark.parametrize("limit,reason", [("-n 64", "ulimit -n"), ("-i 0", "setitimer"),
+                                          ("-l 0", "engine")])
+def test_low_limits_fall_back_and_say_so(tmp_path, limit, reason):
+    output = tmp_path / "a.folded"
+    result = run("bash", "-c", f"ulimit {limit}; exec {WICK} record -o {output} {BURN} cpu:300")
+    assert reason in result.stderr
+    assert Folded(output).count("hot_main") == pytest.approx(300, abs=20)
+
+
+@pytest.mark.parametrize("host", ["exec_self", "own_sigprof", "reset_signals", "sigwait_all",
+                                  "spawn_storm", "exec_without_profiler"])
+def test_setitimer_kills_nobody(tmp_path, host):
+    result, _ = preload(tmp_path, BUILD / "hosts" / host, options="engine=itimer")
+    assert result.stdout == "ok\n"
+
+
+def test_threads_leave_nothing_behind(tmp_path):
+    """After each wave of 1,000 threads, the host has as much as it had after the first."""
+    script = f"""{BURN} threads:1000 say wait {"threads:1000 " * 4} say wait <pipe |
+                 (exec 3>pipe; while read pid; do sleep 0.2;
+                  cat /proc/$pid/timers | grep -c ^ID; ls /proc/$pid/fd | wc -l;
+                  wc -l </proc/$pid/maps; echo >&3; done)"""
+    os.mkfifo(tmp_path / "pipe")
+    result, _ = record(tmp_path, "sh", "-c", script, cwd=tmp_path, env={"MALLOC_ARENA_MAX": 1})
+    timers, fds, maps, later_timers, later_fds, later_maps = map(int, result.stdout.split())
+    assert (timers, fds) == (later_timers, later_fds) == (1, 3)
+    assert later_maps <= maps + 20

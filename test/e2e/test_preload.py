@@ -1,0 +1,111 @@
+"""A bare LD_PRELOAD, where the library starts its own worker."""
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import BUILD, BURN, LIBWICK, WICK, Folded, eventually, preload, run, start
+
+
+def start_preloaded(output, *steps):
+    env = {"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": f"output={output},interval=1ms"}
+    return start(BURN, *steps, env=env)
+
+
+def worker_of(output):
+    """The pid of the worker that writes this file, or None."""
+    for command_line in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if command_line.read_bytes().startswith(f"wick\0worker\0output={output},".encode()):
+                return int(command_line.parent.name)
+        except OSError:
+            pass
+    return None
+
+
+def test_the_file_is_complete_at_exit_and_nothing_is_printed(tmp_path):
+    result, profile = preload(tmp_path, BURN, "cpu:200")
+    assert (result.stdout, result.stderr) == ("", "")
+    assert 195 <= profile.count("hot_main") <= profile.total <= 230
+
+
+def test_default_output_names_the_pid(tmp_path):
+    pid = run(BURN, "say", env={"LD_PRELOAD": LIBWICK}, cwd=tmp_path).stdout.strip()
+    assert os.listdir(tmp_path) == [f"wick-{pid}.html"]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_shell_and_its_children_make_one_profile(tmp_path, shell):
+    _, profile = preload(tmp_path, shell, "-c", f"cd /; {BURN} cpu:100 | {BURN} cpu:100; true")
+    assert profile.count("burn", "hot_main") >= 190
+
+
+@pytest.mark.parametrize("options,message", [
+    ("outptu=a.html", "did you mean 'output'"),
+    ("output=/missing/a.html", "/missing/a.html"),
+    ("output=a.png", "names no format"),
+])
+def test_a_mistake_is_reported_once_and_the_program_runs(tmp_path, options, message):
+    result = run("sh", "-c", "/bin/echo hello; exit 3", status=3, cwd=tmp_path,
+                 env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": options})
+    assert result.stdout == "hello\n"
+    assert message in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_a_killed_host_leaves_its_profile_and_no_worker(tmp_path):
+    output = tmp_path / "a.folded"
+    with start_preloaded(output, "cpu:200", "kill:9") as host:
+        assert host.wait(30) == -signal.SIGKILL
+    eventually(lambda: output.exists() and Folded(output).count("hot_main") >= 190)
+    eventually(lambda: worker_of(output) is None)
+
+
+def test_a_daemon_is_added_when_it_ends(tmp_path):
+    preload(tmp_path, BURN, "daemon:300")
+    eventually(lambda: Folded(tmp_path / "profile.folded").count("hot_daemon") >= 290)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_host_outlives_its_worker_and_a_checkpoint_remains(tmp_path, number):
+    output = tmp_path / "a.folded"
+    with start_preloaded(output, "cpu:200", "wait", "deep:2000", "threads:50", "daemon:1") as host:
+        eventually(output.exists)
+        worker = worker_of(output)
+        os.kill(worker, number)
+        try:
+            assert host.communicate("\n", 60) == ("", "")
+        finally:
+            if number == signal.SIGSTOP:
+                os.kill(worker, signal.SIGKILL)
+    assert host.returncode == 0
+    assert Folded(output).count("hot_main") > 0
+
+
+def test_samples_that_a_stopped_worker_missed_are_shown_as_lost(tmp_path):
+    output = tmp_path / "a.folded"
+    # A limit on file size makes the ring small, and shipped stacks fill it quickly.
+    script = f"ulimit -f 200; exec {BURN} say wait cpu:400 say wait"
+    with start(WICK, "record", "-o", output, "-i", "1ms", "--unwind", "libunwind", "sh", "-c",
+               script) as wick:
+        wick.stdout.readline()
+        wick.send_signal(signal.SIGSTOP)
+        print(file=wick.stdin, flush=True)
+        wick.stdout.readline()
+        wick.send_signal(signal.SIGCONT)
+        time.sleep(0.2)
+        assert "lost to a full buffer" in wick.communicate("\n", 60)[1]
+    profile = Folded(output)
+    assert profile.count("[lost]") > 100
+    assert 390 <= profile.count("[lost]") + profile.count("hot_main") <= 410
+
+
+@pytest.mark.parametrize("wrapper", [["unshare", "-rpf", "--mount-proc"], ["unshare", "-rpf"]])
+def test_pid_one_sees_no_foreign_child(tmp_path, wrapper):
+    if run(*wrapper, "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    output = tmp_path / "a.folded"
+    result = run(*wrapper, "env", f"LD_PRELOAD={LIBWICK}", f"WICK_OPTIONS=output={output}",
+                 BUILD / "hosts/wait_all_children")
+    assert result.stdout == "ok\n"
+    assert Folded(output).share("hot_parent") > 0.5

@@ -1,0 +1,164 @@
+"""`wick record` as a command: options, streams, signals, exit status and outputs."""
+import os
+import pty
+import re
+import shutil
+import signal
+
+import pytest
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, record, run, start
+
+
+def test_default_output_is_a_page_and_the_summary_says_what_happened(tmp_path):
+    result = run(WICK, "record", "--", BURN, "cpu:200", cwd=tmp_path)
+    assert result.stdout == ""
+    for part in ["of CPU time", "% sampled", "of stacks complete", "engine ", "hot_main",
+                 "wrote wick.html"]:
+        assert part in result.stderr
+    assert "hot_main" in run(WICK, "report", tmp_path / "wick.html").stdout
+
+
+def test_help_and_version():
+    assert re.fullmatch(r"wick \d+\.\d+\.\d+\n", run(WICK, "--version").stdout)
+    assert "record" in run(WICK, "--help").stdout
+    assert "Examples:" in run(WICK, "record", "--help").stdout
+
+
+@pytest.mark.parametrize("options,message", [
+    (["--intervall", "1ms"], "did you mean 'interval'"),
+    (["-i", "5"], "with its unit"),
+    (["--engine", "turbo"], "auto|perf|timer|itimer"),
+    (["-o", "missing/a.html"], "missing/a.html"),
+    (["-o", "a.png"], ".folded"),
+])
+def test_a_mistake_fails_before_the_command_starts(tmp_path, options, message):
+    result = run(WICK, "record", *options, "--", "touch", "ran", status=125, cwd=tmp_path)
+    assert message in result.stderr
+    assert os.listdir(tmp_path) == []
+
+
+def test_commands_that_cannot_run_exit_as_in_a_shell(tmp_path):
+    (tmp_path / "data").write_text("")
+    assert "not found" in run(WICK, "record", "no-such-command", status=127, cwd=tmp_path).stderr
+    run(WICK, "record", "./data", status=126, cwd=tmp_path)
+    assert os.listdir(tmp_path) == ["data"]
+
+
+def test_streams_arguments_and_status_pass_through(tmp_path):
+    result, _ = record(tmp_path, "sh", "-c", 'cat; echo "$1"; echo e >&2; exit 7', "sh", "-o",
+                       options=["-q"], input="in\n", status=7)
+    assert (result.stdout, result.stderr) == ("in\n-o\n", "e\n")
+
+
+def test_the_command_gets_the_terminal(tmp_path):
+    primary, secondary = pty.openpty()
+    record(tmp_path, "sh", "-c", "test -t 0 -a -t 1", stdin=secondary, stdout=secondary)
+    os.close(primary)
+    os.close(secondary)
+
+
+def test_the_command_gets_no_descriptor_mask_or_action_of_ours(tmp_path):
+    probe = ["sh", "-c", "ls /proc/$$/fd; exec env -i grep -E '^Sig(Blk|Ign)' /proc/self/status"]
+    assert record(tmp_path, *probe)[0].stdout == run(*probe).stdout
+
+
+def test_a_pipe_ends_when_the_command_closes_it(tmp_path):
+    with start(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", "exec >&-; read x") as wick:
+        assert wick.stdout.read() == ""
+        wick.communicate("\n", 30)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGABRT, signal.SIGSEGV])
+def test_death_by_signal_is_mirrored_and_keeps_the_profile(tmp_path, number):
+    _, profile = record(tmp_path, BURN, "cpu:200", f"kill:{number}", status=-number)
+    assert profile.count("hot_main") >= 180
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_ctrl_c_gives_a_profile(tmp_path, send):
+    output = tmp_path / "a.folded"
+    with start(WICK, "record", "-o", output, BURN, "cpu:100", "say", "cpu:60000") as wick:
+        wick.stdout.readline()
+        send(wick.pid, signal.SIGINT)
+        assert wick.wait(30) == -signal.SIGINT
+    assert Folded(output).count("hot_main") >= 80
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_the_command_exactly_once(tmp_path, send):
+    number = signal.SIGRTMIN + 1  # which queues, so a second one cannot merge with the first
+    with start(WICK, "record", "-o", tmp_path / "a.folded", BURN, f"count:{number}") as wick:
+        wick.stdout.readline()
+        send(wick.pid, number)
+        assert wick.communicate(timeout=30)[0] == "1\n"
+
+
+def test_several_outputs_with_pid_and_time(tmp_path):
+    result = run(WICK, "record", "-o", "a-%p.folded", "-o", "b-%t.pb.gz", BURN, "say", cwd=tmp_path)
+    first, second = sorted(os.listdir(tmp_path))
+    assert first == f"a-{result.stdout.strip()}.folded"
+    assert re.fullmatch(r"b-\d{8}-\d{6}\.pb\.gz", second)
+
+
+def test_a_failed_write_is_saved_elsewhere(tmp_path):
+    (tmp_path / "out").mkdir()
+    result = run(WICK, "record", "-o", "out/a.folded", "sh", "-c", f"{BURN} cpu:100; rm -r out",
+                 status=125, cwd=tmp_path, env={"TMPDIR": tmp_path})
+    saved = re.search(r"saved it as (\S+) instead", result.stderr)[1]
+    assert Folded(saved).count("hot_main") > 0
+
+
+def test_a_full_disk_leaves_the_earlier_output_intact(tmp_path):
+    if run("unshare", "-rm", "true", status=None).returncode:
+        pytest.skip("needs user namespaces to mount a small disk")
+    script = f"""mount -t tmpfs -o size=16k none disk && echo earlier >disk/a.html &&
+                 {WICK} record -o disk/a.html {BURN} cpu:700; cat disk/a.html; ls -A disk"""
+    (tmp_path / "disk").mkdir()
+    result = run("unshare", "-rm", "sh", "-c", script, cwd=tmp_path, env={"TMPDIR": tmp_path})
+    assert result.stdout == "earlier\na.html\n"
+    assert "No space left" in result.stderr and "saved it as" in result.stderr
+
+
+def test_duration_writes_while_the_command_runs_on(tmp_path):
+    output = tmp_path / "a.folded"
+    with start(WICK, "record", "-o", output, "-d", "300ms", BURN, "cpu:1000", "say", "wait") as wick:
+        wick.stdout.readline()
+        eventually(output.exists)
+        assert wick.poll() is None
+        wick.communicate("\n", 30)
+    assert wick.returncode == 0
+    assert 0 < Folded(output).total < 900
+
+
+def test_survivors_are_named_or_followed(tmp_path):
+    result, _ = record(tmp_path, BURN, "daemon:1000", "sleep:300")
+    assert re.search(r"Still running.*burn \(\d+\)", result.stderr)
+    _, profile = record(tmp_path, BURN, "daemon:300", options=["-d", "60s"])
+    assert profile.count("hot_daemon") >= 280
+
+
+def test_threads_and_lines(tmp_path):
+    _, profile = record(tmp_path, BURN, "threads:300", options=["--threads", "--lines"])
+    assert any("gatherer" in stack[1] and re.search(r"hot_thread.*burn\.c:\d+", ";".join(stack))
+               for stack in profile.stacks), profile
+
+
+def test_it_works_from_a_folder_that_ld_preload_cannot_name(tmp_path):
+    home = tmp_path / "my tools"
+    for source in (WICK, LIBWICK):
+        (home / source.parent.name).mkdir(parents=True)
+        shutil.copy(source, home / source.parent.name)
+    assert record(tmp_path, BURN, "cpu:100", wick=home / "bin/wick")[1].count("hot_main") >= 80
+
+
+@pytest.mark.parametrize("options", [[], ["--unwind", "libunwind"], ["--event", "wall"]])
+def test_the_worker_is_clean_under_sanitizers(tmp_path, options):
+    script = f"{BURN} cpu:150 threads:50 deep:3000 | sort; exec {BURN} sleep:50"
+    options = [*options, "-o", tmp_path / "a.html", "-o", tmp_path / "a.pb.gz"]
+    result, profile = record(tmp_path, "sh", "-c", script, options=options, wick=CHECKED_WICK)
+    assert "Sanitizer" not in result.stderr and profile.count("hot_main") > 0
+
+
+def test_doctor_names_the_engine_that_a_recording_gets(tmp_path):
+    engine = re.search(r"engine: +(\w+)", run(WICK, "doctor").stdout)[1]
+    assert f"engine {engine}," in record(tmp_path, BURN, "cpu:200")[0].stderr

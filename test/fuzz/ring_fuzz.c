@@ -1,0 +1,57 @@
+/* A host's ring, from its claims to the finished profile. */
+#include "collect/member.h"
+#include "common/macros.h"
+#include "host/signal/ring_writer.h"
+
+#include <sys/mman.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Frames the input as records with plausible headers, so that mutations reach what lies behind. */
+static void write_records(const struct ring *ring, const uint8_t *data, size_t size)
+{
+    for (size_t length; size >= 4; data += length, size -= length) {
+        struct record header = {0, data[0] % RECORD_TYPE_COUNT, data[1], data[2] % 4, 0};
+        length = MIN(size - 4, data[3] * 4);
+        data += 4;
+        size -= 4;
+        header.size = sizeof header + length;
+        struct reservation reservation = ring_reserve(ring, header.size);
+        if (!reservation.bytes)
+            return;
+        memcpy(mempcpy(reservation.bytes, &header, sizeof header), data, length);
+        ring_commit(reservation);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t bytes = ring_bytes(RING_MIN_CELLS);
+    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct arrival arrival = {
+        .ring = ring_view(mapping, RING_MIN_CELLS), .root_fd = -1, .executable_fd = -1};
+    if (size > 0 && data[0] % 8)
+        write_records(&arrival.ring, data + 1, size - 1);
+    else if (size > 0)
+        memcpy(arrival.ring.claims, data + 1, MIN(size - 1, bytes - RING_CONTROL_BYTES));
+    memcpy(mapping, data, MIN(size, offsetof(struct ring_control, tail)));
+
+    struct options options = options_default();
+    struct outputs outputs = {0};
+    struct intake intake = {
+        .sampling = &options.sampling,
+        .aggregator = aggregator_start(&(struct aggregator_settings){
+            .sampling = &options.sampling, .command = "", .outputs = &outputs}),
+        .files = module_files_new(),
+        .launches = launches_new(),
+    };
+    struct member *member = member_new(&intake, &arrival, 0);
+    member_drain(member, 1, true);
+    member_account(member, NS_PER_S, true);
+    member_free(member);
+    profile_free(aggregator_finish(intake.aggregator, &(struct recording_counts){0}));
+    vector_free(&intake.record);
+    table_clear(&intake.files.known);
+    launches_free(&intake.launches);
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* Blocks every signal behind the C library's back for 300 ms, then runs 100 ms more. */
+#include "../../hosts/common.h"
+#include <sys/syscall.h>
+
+DEFINE_HOT(hot_blocked)
+DEFINE_HOT(hot_unblocked)
+
+int main(void)
+{
+    uint64_t all = ~UINT64_C(0), old;
+    FOR_CPU_TIME (50 * MS)
+        spin(40000);
+    MUST(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof all) == 0);
+    hot_blocked(300 * MS);
+    MUST(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, NULL, sizeof old) == 0);
+    hot_unblocked(100 * MS);
+    return 0;
+}

@@ -1,0 +1,72 @@
+#include "suite.h"
+
+#include "aggregate/ledger.h"
+#include "common/macros.h"
+#include "profile/coverage.h"
+
+const char suite_name[] = "ledger";
+
+enum { USER, KERNEL, KINDS };
+
+/* Settles so many perf ticks of 1 ms and timer ticks of 4 ms against a budget. In microseconds. */
+static struct coverage settle(int perf_ticks, int timer_ticks, int budget_ms, int64_t given[KINDS])
+{
+    struct profile *profile = profile_new();
+    struct ledger ledger = {.budget_ns = budget_ms * NS_PER_MS};
+    stack_id stacks[KINDS];
+    for (int kind = 0; kind < KINDS; kind++)
+        stacks[kind] = profile_add_stack(
+            profile, 0,
+            profile_add_named_frame(profile, kind ? "kernel" : "user", FUNCTION_NATIVE));
+    for (int i = 0; i < perf_ticks; i++)
+        ledger_add(&ledger, (struct sample){stacks[USER], 0, 0, NS_PER_MS, 1}, true);
+    for (int i = 0; i < timer_ticks; i++)
+        ledger_add(&ledger, (struct sample){stacks[KERNEL], 0, 0, 4 * NS_PER_MS, 1}, false);
+    ledger_close(&ledger, profile);
+
+    given[USER] = given[KERNEL] = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        for (int kind = 0; kind < KINDS; kind++)
+            if (profile_sample(profile, i)->stack == stacks[kind])
+                given[kind] += (profile_sample(profile, i)->value + 500) / NS_PER_US;
+    struct coverage coverage = profile_coverage(profile);
+    profile_free(profile);
+    return coverage;
+}
+
+START_TEST(timer_ticks_cover_what_perf_ticks_leave)
+{
+    int64_t given[KINDS];
+    ck_assert_int_eq(settle(70, 5, 100, given).unsampled, 0);
+    ck_assert_int_eq(given[USER], 70000);
+    ck_assert_int_eq(given[KERNEL], 30000);
+}
+END_TEST
+
+START_TEST(time_that_no_tick_can_explain_is_unsampled)
+{
+    int64_t given[KINDS];
+    ck_assert_int_eq(settle(50, 1, 100, given).unsampled, 42 * NS_PER_MS);
+    ck_assert_int_eq(given[KERNEL], 8000);
+}
+END_TEST
+
+START_TEST(the_total_is_always_the_budget)
+{
+    uint64_t seed = 7;
+    int64_t given[KINDS];
+    for (int round = 0; round < 300; round++) {
+        int budget_ms = next_random(&seed) % 200, perf_ticks = next_random(&seed) % 200;
+        int64_t total = settle(perf_ticks, next_random(&seed) % 40, budget_ms, given).total;
+        ck_assert_int_le(total, budget_ms * NS_PER_MS);
+        ck_assert_int_ge(total, budget_ms * NS_PER_MS - NS_PER_US);
+    }
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, timer_ticks_cover_what_perf_ticks_leave);
+    tcase_add_test(tests, time_that_no_tick_can_explain_is_unsampled);
+    tcase_add_test(tests, the_total_is_always_the_budget);
+}
