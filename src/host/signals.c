@@ -45,8 +45,18 @@ bool signals_always_routes(int number)
     return number == host_signals.tick || is_guarded(number);
 }
 
+/* Go has to be known before its first handler is judged. */
+static void look_for_go(const struct host_action *action)
+{
+    static _Atomic(void *) last_seen;
+    if (!host_signals.has_go && is_function(action->handler) && has_flags_of_go(action) &&
+        atomic_exchange(&last_seen, action->handler) != action->handler)
+        host_signals.has_go = module_is_go((uintptr_t)action->handler);
+}
+
 static bool needs_routing(int number, const struct host_action *action)
 {
+    look_for_go(action);
     if (signals_always_routes(number))
         return true;
     return is_function(action->handler) && !expects_kernel_stack(action) &&
@@ -88,6 +98,12 @@ static int take_over(int number)
     return kernel_sigaction(number, &current, NULL);
 }
 
+static void discard_pending(void)
+{
+    for (siginfo_t info; pending_take_any(&info);)
+        continue;
+}
+
 int signals_change_action(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct host_action previous = host_action_get(number), wanted = {0};
@@ -112,7 +128,7 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
     if (result == 0 && routes && may_be_kept)
         take_over(number);
     if (routes && is_tick && wanted.handler == (void *)SIG_IGN)
-        thread_view.pending.state = host_signals.pending.state = PENDING_NONE;
+        discard_pending();
     return result;
 }
 
@@ -170,7 +186,7 @@ void signals_begin_thread(bool inherits_block)
 void signals_follow_fork(void)
 {
     host_signals.pid = kernel_call(SYS_getpid);
-    thread_view.pending.state = host_signals.pending.state = PENDING_NONE;
+    discard_pending();
 }
 
 static bool host_ignores_tick(void)
@@ -214,4 +230,19 @@ void signals_requeue_pending(void)
     siginfo_t info = {0};
     while (pending_take_any(&info))
         kernel_call(SYS_rt_sigqueueinfo, kernel_call(SYS_gettid), info.si_signo, &info);
+}
+
+bool signals_send_own(pid_t pid, pid_t tid, int number)
+{
+    if (!number || number != host_signals.tick || host_signals.has_signalfd ||
+        pid != (pid_t)host_signals.pid || in_borrowed_memory())
+        return false;
+    struct thread *thread = thread_find(tid);
+    if (!thread || thread->state != THREAD_RUNNING || !thread->reports_its_end)
+        return false;
+    siginfo_t info = {.si_signo = number, .si_code = SI_TKILL};
+    info.si_pid = pid;
+    info.si_uid = getuid();
+    host_signal_send(thread, &info);
+    return true;
 }

@@ -31,6 +31,9 @@ bool signals_always_routes(int number);
 void signals_release_hold(void);
 void signals_requeue_pending(void);
 
+/* Returns false if it is for the kernel to send this signal. */
+bool signals_send_own(pid_t pid, pid_t tid, int number);
+
 /* In the child of a vfork, whose writes to our state would be its parent's too. */
 bool in_borrowed_memory(void);
 

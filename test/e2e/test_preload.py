@@ -17,7 +17,8 @@ def worker_of(output):
     """The pid of the worker that writes this file, or None."""
     for command_line in Path("/proc").glob("[0-9]*/cmdline"):
         try:
-            if command_line.read_bytes().startswith(f"wick\0worker\0output={output},".encode()):
+            words = command_line.read_bytes()
+            if words.startswith(b"wick\0worker\0") and bytes(output) in words:
                 return int(command_line.parent.name)
         except OSError:
             pass

@@ -112,7 +112,7 @@ def test_a_cgo_program_keeps_its_preemption_and_its_faults(tmp_path):
 def test_a_program_under_gdb(tmp_path):
     result, profile = record(tmp_path, "gdb", "-batch", "-nx", "-ex", "break hot_nap", "-ex", "run",
                              "-ex", "bt", "-ex", "continue", "--args", BURN, "cpu:200", "sleep:1")
-    assert "in main" in result.stdout and "exited normally" in result.stdout
+    assert "main (" in result.stdout and "exited normally" in result.stdout
     assert "SIGURG" not in result.stdout and profile.count("hot_main") > 0
 
 

@@ -12,10 +12,10 @@ from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, recor
 def test_default_output_is_a_page_and_the_summary_says_what_happened(tmp_path):
     result = run(WICK, "record", "--", BURN, "cpu:200", cwd=tmp_path)
     assert result.stdout == ""
-    for part in ["of CPU time", "% sampled", "of stacks complete", "engine ", "hot_main",
+    for part in ["of CPU time", "% sampled", "of stacks complete", "engine ", "spin",
                  "wrote wick.html"]:
         assert part in result.stderr
-    assert "hot_main" in run(WICK, "report", tmp_path / "wick.html").stdout
+    assert "spin" in run(WICK, "report", tmp_path / "wick.html").stdout
 
 
 def test_help_and_version():

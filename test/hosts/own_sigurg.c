@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-static atomic_int received, last_code, stop;
+static atomic_int received, last_code, stop, busy_tid;
 static sigset_t urgent;
 
 DEFINE_HOT(hot_with_handler)
@@ -27,6 +27,7 @@ static void expect_count(int count)
 
 static void *compute(void *arg)
 {
+    busy_tid = gettid();
     while (!stop)
         spin(1000);
     return arg;
@@ -35,9 +36,11 @@ static void *compute(void *arg)
 static void send_to_busy_thread(void)
 {
     pthread_t thread = start_thread(compute, NULL);
+    while (!busy_tid)
+        sched_yield();
     long end = clock_us(CLOCK_MONOTONIC) + 300 * MS;
     for (int sent = received; clock_us(CLOCK_MONOTONIC) < end; sent++) {
-        MUST((errno = pthread_kill(thread, SIGURG)) == 0);
+        MUST((sent % 2 ? tgkill(getpid(), busy_tid, SIGURG) : pthread_kill(thread, SIGURG)) == 0);
         for (long limit = clock_us(CLOCK_MONOTONIC) + 5000 * MS; received == sent; sched_yield())
             CHECK(clock_us(CLOCK_MONOTONIC) < limit, "signal %d was lost", sent);
         expect_count(sent + 1);

@@ -38,7 +38,7 @@ int execveat(int directory, const char *path, char *const argv[], char *const en
     X(sigwaitinfo) X(sigtimedwait) X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) \
     X(epoll_pwait) X(epoll_pwait2) X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) \
     X(_Exit) X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) \
-    X(execlp) X(posix_spawn) X(posix_spawnp) X(prctl) X(syscall) X(dlclose) X(unshare) X(setns)
+    X(execlp) X(posix_spawn) X(posix_spawnp) X(prctl) X(syscall) X(dlclose) X(unshare) X(setns) X(tgkill)
 /* clang-format on */
 
 enum interposed {

@@ -77,27 +77,21 @@ int sigpending(sigset_t *set)
     return result;
 }
 
-/* The kernel would drop the host's signal if a tick were pending for that thread. */
 int pthread_kill(pthread_t target, int number)
 {
-    if (!number || number != host_signals.tick || host_signals.has_signalfd || in_borrowed_memory())
+    if (!number || number != host_signals.tick)
         return NEXT(pthread_kill)(target, number);
-
     /* Static TLS lies at one distance from every thread's descriptor. */
-    struct thread_view *view =
-        (void *)((uintptr_t)&thread_view - (uintptr_t)pthread_self() + (uintptr_t)target);
-    siginfo_t info = {.si_signo = number, .si_code = SI_TKILL};
-    info.si_pid = host_signals.pid;
-    info.si_uid = getuid();
-    void *handler = host_action_get(number).handler;
-    bool ignored = handler == (void *)SIG_IGN || (handler == (void *)SIG_DFL && number == SIGURG);
-    if (ignored && !view->blocked)
+    uintptr_t distance = (uintptr_t)&current_thread - (uintptr_t)pthread_self();
+    const struct thread *thread = *(struct thread **)((uintptr_t)target + distance);
+    if (thread && signals_send_own(host_signals.pid, thread->tid, number))
         return 0;
-    pending_post(&view->pending, &info);
-    /* A needless nudge could end a sleep early. */
-    if (view->blocked && !view->waiting)
-        return 0;
-    return pthread_sigqueue(target, number, (union sigval){.sival_ptr = OWN_SIGNAL_VALUE});
+    return NEXT(pthread_kill)(target, number);
+}
+
+int tgkill(pid_t pid, pid_t tid, int number)
+{
+    return (int)syscall(SYS_tgkill, pid, tid, number);
 }
 
 int signalfd(int fd, const sigset_t *mask, int flags)

@@ -3,6 +3,7 @@
 #include "host/interpose/next.h"
 #include "host/sandbox.h"
 #include "host/session.h"
+#include "host/signals.h"
 #include "raw_syscall.h"
 
 #include <errno.h>
@@ -65,6 +66,10 @@ static long dispatch(long number, const long *argument)
     case SYS_clone:
     case SYS_clone3:
         return call_forking(number, argument);
+    case SYS_tgkill:
+        if (signals_send_own((pid_t)argument[0], (pid_t)argument[1], (int)argument[2]))
+            return 0;
+        break;
     case SYS_execve:
     case SYS_execveat:
         exec_begin("");

@@ -108,8 +108,11 @@ void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
         host_signal_arrived(info, context);
     else if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
         claim_found_thread(context);
-    else if (owner != SIGNAL_NUDGE)
+    else if (owner != SIGNAL_NUDGE) {
         sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
+        if (signal == SIGURG)
+            echo_tick_to_go(current_thread, info);
+    }
 
     if (UNLIKELY(pending_any()) && !host_blocks_tick(*(unaligned_word *)&context->uc_sigmask) &&
         pending_take_any(info)) {

@@ -20,12 +20,16 @@ void host_action_set(int signal, struct host_action action)
     host_signals.current_action[signal] = spare;
 }
 
+bool has_flags_of_go(const struct host_action *action)
+{
+    unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    return (action->flags & (flags | SA_NODEFER | SA_RESETHAND)) == flags &&
+           (action->mask | UNBLOCKABLE) == ~UINT64_C(0);
+}
+
 bool expects_kernel_stack(const struct host_action *action)
 {
-    /* Go's flags and mask, exactly. A lookalike still gets a good stack, only not its own. */
-    int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    return (action->flags & (flags | SA_NODEFER | SA_RESETHAND)) == (unsigned)flags &&
-           (action->mask | UNBLOCKABLE) == ~UINT64_C(0);
+    return host_signals.has_go && has_flags_of_go(action);
 }
 
 bool host_blocks_tick(uint64_t kernel_mask)
@@ -37,8 +41,10 @@ void thread_view_set(bool blocked, uint64_t kernel_mask)
 {
     thread_view.blocked_with = kernel_mask & ~(UNBLOCKABLE | signal_bit(host_signals.tick));
     thread_view.blocked = blocked;
-    if (current_thread)
+    if (current_thread) {
+        current_thread->waits_for_signals = thread_view.waiting;
         current_thread->accepts_signals = !blocked || thread_view.waiting;
+    }
 }
 
 enum signal_owner tick_signal_owner(const siginfo_t *info)
@@ -78,12 +84,15 @@ static bool pending_take(struct pending_signal *pending, siginfo_t *info)
 
 bool pending_take_any(siginfo_t *info)
 {
-    return pending_take(&thread_view.pending, info) || pending_take(&host_signals.pending, info);
+    return pending_take(&thread_view.pending, info) ||
+           (current_thread && pending_take(&current_thread->sent, info)) ||
+           pending_take(&host_signals.pending, info);
 }
 
 bool pending_any(void)
 {
     return thread_view.pending.state == PENDING_READY ||
+           (current_thread && current_thread->sent.state == PENDING_READY) ||
            host_signals.pending.state == PENDING_READY;
 }
 
@@ -134,5 +143,31 @@ void host_signal_arrived(const siginfo_t *info, ucontext_t *context)
     } else {
         pending_post(&host_signals.pending, info);
         nudge_a_taker();
+    }
+}
+
+void host_signal_send(struct thread *thread, const siginfo_t *info)
+{
+    void *handler = host_action_get(info->si_signo).handler;
+    bool ignored =
+        handler == (void *)SIG_IGN || (handler == (void *)SIG_DFL && info->si_signo == SIGURG);
+    if (ignored && thread->accepts_signals && !thread->waits_for_signals)
+        return;
+    pending_post(&thread->sent, info);
+    if (thread->accepts_signals) /* a needless nudge could end a sleep early */
+        nudge(thread->tid);
+}
+
+void echo_tick_to_go(struct thread *thread, siginfo_t *info)
+{
+    struct host_action action = host_action_get(info->si_signo);
+    if (LIKELY(!host_signals.has_go) || !expects_kernel_stack(&action))
+        return;
+    int64_t now_ns = monotonic_ns();
+    if (now_ns >= thread->next_echo_ns) {
+        thread->next_echo_ns = now_ns + 10 * NS_PER_MS;
+        info->si_code = SI_TKILL;
+        info->si_pid = (pid_t)host_signals.pid;
+        pending_post(&thread_view.pending, info);
     }
 }

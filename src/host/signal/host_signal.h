@@ -14,14 +14,6 @@ struct host_action {
     int flags;
 };
 
-enum pending_state { PENDING_NONE, PENDING_BUSY, PENDING_READY };
-
-/* Like the kernel, it holds one instance of a signal that is not real-time. */
-struct pending_signal {
-    _Atomic enum pending_state state;
-    uint64_t info[6]; /* all of siginfo_t that the kernel keeps */
-};
-
 struct thread_view {
     _Atomic bool blocked;
     _Atomic bool waiting; /* in sigwait */
@@ -37,6 +29,7 @@ struct host_signals {
     _Atomic bool has_signalfd; /* for it, which only the kernel can feed */
     _Atomic bool owns_itimer;  /* so SIGPROF from the kernel is the host's */
     _Atomic bool guards_faults;
+    _Atomic bool has_go;
     uint32_t pid;
     struct pending_signal pending;
     /* Two for each signal, so that a handler never reads half of a change. */
@@ -57,6 +50,7 @@ static inline bool is_function(const void *handler)
 
 /* Go finds the signal stack by a raw system call, and its handlers must run right there. */
 bool expects_kernel_stack(const struct host_action *action);
+bool has_flags_of_go(const struct host_action *action);
 
 /* Whether the host has the tick signal blocked, given the thread's mask in the kernel. */
 bool host_blocks_tick(uint64_t kernel_mask);
@@ -79,5 +73,13 @@ void nudge(uint32_t tid);
 
 /* Keeps a signal of the host's until a thread can take it. */
 void host_signal_arrived(const siginfo_t *info, ucontext_t *context);
+
+/* The kernel drops a signal for a thread that has one of that number pending, as it often has a
+ * tick. So the host's own are posted to the thread's record, and only a nudge is sent. */
+void host_signal_send(struct thread *thread, const siginfo_t *info);
+
+/* Go sends its SIGURG by a raw call, and never sends another until it has arrived. It does not mind
+ * extra ones, so now and then a tick is passed on, in case it took the place of one. */
+void echo_tick_to_go(struct thread *thread, siginfo_t *info);
 
 #endif

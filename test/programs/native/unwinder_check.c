@@ -6,6 +6,7 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,14 +44,32 @@ static bool is_same_frame(uint64_t word, uint64_t address)
     return word - wanted <= 1; /* a signal trampoline is named by its own address */
 }
 
+static sigjmp_buf libgcc_crashed;
+
+static void on_fault(int number)
+{
+    siglongjmp(libgcc_crashed, 1);
+}
+
+/* libgcc gets lost, or crashes, at a few instructions on aarch64. */
+static bool find_expected_frames(void)
+{
+    volatile bool found = false;
+    expected_count = 0;
+    signal(SIGSEGV, on_fault);
+    if (sigsetjmp(libgcc_crashed, 1) == 0)
+        found = _Unwind_Backtrace(note_frame, &(bool){false}) == _URC_END_OF_STACK;
+    signal(SIGSEGV, SIG_DFL);
+    return found && expected_count >= 3;
+}
+
 static void on_tick(int number, siginfo_t *info, void *context)
 {
     walk_begin(&walk, context, frames, gettid(), 0, 0);
     uint32_t count = walk_finish(&walk, walk_all(&walk));
-    bool started = false, same = true;
-    expected_count = 0;
-    if (_Unwind_Backtrace(note_frame, &started) != _URC_END_OF_STACK || expected_count < 3)
-        return; /* where libgcc is lost, as in aarch64's PLT, there is nothing to compare with */
+    if (!find_expected_frames())
+        return;
+    bool same = true;
     for (size_t i = 0; i < count && same; i++)
         same = count == expected_count && is_same_frame(frames[i], expected[i]);
     samples++;

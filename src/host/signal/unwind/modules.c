@@ -156,3 +156,26 @@ bool module_find(uint64_t address, struct loaded_module *module)
     }
     return true;
 }
+
+bool module_is_go(uint64_t address)
+{
+    static const char magic[] = "\xff Go buildinf:";
+    struct found_object found;
+    struct eh_frame tables;
+    if (loader.find_object((void *)address, &found) != 0 || !find_segments(&found, &tables))
+        return false;
+    /* Go's linker puts this into the data of every program, at a multiple of 16. */
+    for (size_t i = 0; i < tables.segment_count; i++) {
+        const Elf64_Phdr *segment = &tables.segments[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+            continue;
+        uint64_t start = tables.bias + segment->p_vaddr;
+        for (uint64_t at = roundup(start, 16); at + 16 <= start + segment->p_filesz; at += 16) {
+            if (at % 4096 == 0 && !memory_is_readable(at))
+                break;
+            if (bytes_equal((const char *)at, magic, sizeof magic - 1))
+                return true;
+        }
+    }
+    return false;
+}

@@ -36,6 +36,9 @@ struct loaded_module {
 /* Needs the channel entered. Never keep the result past one sample. */
 bool module_find(uint64_t address, struct loaded_module *module);
 
+/* Whether the module at an address holds Go's runtime. */
+bool module_is_go(uint64_t address);
+
 /* Stands in for _dl_find_object where the C library lacks it. */
 int find_object_in_link_map(void *address, struct found_object *found);
 
