@@ -15,6 +15,7 @@ struct java_frame {
 
 struct guesses {
     uint32_t count;
+    bool at_handler; /* the first is about to catch an exception, so no call precedes its pc */
     struct java_frame callers[6];
 };
 
@@ -32,8 +33,19 @@ bool guess_from_compiled(const struct registers *registers, const struct code_sh
 /* In a stub that has pushed nothing. */
 void guess_from_frameless(const struct registers *registers, struct guesses *guesses);
 
+/* In a stub that has set the frame pointer. */
+struct java_frame guess_from_frame_pointer(uint64_t fp);
+
 /* In an adapter between interpreted and compiled code. */
 void guess_from_adapter(const struct registers *registers, struct guesses *guesses);
+
+/* In an adapter that has called the VM. */
+void guess_from_adapter_call(struct java_frame frame, struct guesses *guesses);
+
+/* Of the call before a return address: where it leads, or 0 if that is not in the instruction; and
+ * how much its caller pushed for it, beyond its own frame. */
+uint64_t direct_call_target(uint64_t return_address);
+uint32_t argument_bytes_popped(uint64_t return_address);
 
 /* In the part [start, end) of the interpreter, which enters methods. Guesses nothing once the frame
  * is built. Returns the Method that is being entered. */

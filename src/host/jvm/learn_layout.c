@@ -177,6 +177,8 @@ static void learn_private_parts(const struct learner *l, void *library)
         {"_ZN23InstanceStackChunkKlass16_offset_of_stackE", &vm.continuation.stack_at},
     };
     private_symbols_find(library, symbols, COUNT_OF(symbols));
+    if (vm.version < 21) /* the previews had other layouts */
+        vm.continuation.return_barrier.size = 0;
 
     vm.oops.base = maybe(l, "CompressedOops::_base CompressedOops::_narrow_oop._base");
     vm.oops.shift = maybe(l, "CompressedOops::_shift CompressedOops::_narrow_oop._shift");

@@ -11,8 +11,27 @@ void guess_from_frameless(const struct registers *registers, struct guesses *gue
 {
 }
 
+struct java_frame guess_from_frame_pointer(uint64_t fp)
+{
+    return (struct java_frame){0};
+}
+
 void guess_from_adapter(const struct registers *registers, struct guesses *guesses)
 {
+}
+
+void guess_from_adapter_call(struct java_frame frame, struct guesses *guesses)
+{
+}
+
+uint64_t direct_call_target(uint64_t return_address)
+{
+    return 0;
+}
+
+uint32_t argument_bytes_popped(uint64_t return_address)
+{
+    return 0;
 }
 
 uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_t start,

@@ -4,8 +4,10 @@
 #include "host/signal/bytes.h"
 #include "hotspot_frame.h"
 
-enum { RAX = 0, RBX = 3, R13 = 13 };
-enum { PUSH_RBP = 0x55, POP_RBP = 0x5d, RET = 0xc3, LEAVE = 0xc9, JUMP = 0xe9, REX_B = 0x41 };
+enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, R13 = 13 };
+enum { REX_B = 0x41, PUSH_RDX = 0x52, PUSH_RBP = 0x55, POP = 0x58, POP_RBP = 0x5d };
+enum { RET = 0xc3, LEAVE = 0xc9, CALL = 0xe8, JUMP = 0xe9 };
+enum { MAX_SAVED_BYTES = 4096 };
 
 #define IS(code, bytes) bytes_equal(code, bytes, sizeof(bytes) - 1)
 
@@ -31,6 +33,13 @@ static void add_sized(struct guesses *guesses, const struct registers *registers
 void guess_from_frameless(const struct registers *registers, struct guesses *guesses)
 {
     add_sized(guesses, registers, 8, false);
+}
+
+struct java_frame guess_from_frame_pointer(uint64_t fp)
+{
+    /* The stub that guards the entry of methods pushes -1 before its frame. */
+    uint64_t sp = fp + (word_at(fp + 8) == UINT64_MAX ? 24 : 16);
+    return (struct java_frame){word_at(sp - 8), sp, word_at(fp)};
 }
 
 static bool is_sub_rsp(const uint8_t *code)
@@ -108,15 +117,34 @@ static enum stage find_stage(const uint8_t *code, const struct code_shape *shape
     return saves_rbp ? STAGE_ALLOCATED : STAGE_WHOLE;
 }
 
+/* An exception is passed up with the return address in rdx, and ends in "leave; pop rcx; jmp rcx".
+ */
+static void guess_from_throw(const struct registers *registers, const struct code_shape *shape,
+                             struct guesses *guesses)
+{
+    const uint64_t *value = registers->value;
+    const uint8_t *code = (const uint8_t *)value[REGISTER_PC];
+    bool has_left = IS(code - 1, "\xc9\x59\xff\xe1"), has_popped = IS(code - 2, "\xc9\x59\xff\xe1");
+    guesses->at_handler = has_left || has_popped || IS(code, "\xc9\x59\xff\xe1");
+    if (has_left)
+        guess_from_frameless(registers, guesses);
+    else if (has_popped)
+        add(guesses, value[RCX], value[REGISTER_SP], value[REGISTER_FP]);
+    else if (value[REGISTER_PC] == shape->entry && code[0] == PUSH_RDX)
+        add(guesses, value[RDX], value[REGISTER_SP], value[REGISTER_FP]);
+}
+
 bool guess_from_compiled(const struct registers *registers, const struct code_shape *shape,
                          struct guesses *guesses)
 {
     const uint8_t *code = (const uint8_t *)registers->value[REGISTER_PC];
     enum stage stage = shape->frame_bytes >= 16 ? find_stage(code, shape) : STAGE_BARE;
+    guess_from_throw(registers, shape, guesses);
     if (stage == STAGE_PUSHED)
         add_sized(guesses, registers, 16, true);
     else if (stage != STAGE_BARE)
-        add_sized(guesses, registers, shape->frame_bytes, stage == STAGE_WHOLE);
+        add_sized(guesses, registers, shape->frame_bytes + argument_bytes_popped((uintptr_t)code),
+                  stage == STAGE_WHOLE);
     /* Also second best: slow paths of an epilogue lie among the method's other code. */
     guess_from_frameless(registers, guesses);
     if (stage < STAGE_ALLOCATED && shape->frame_bytes >= 16)
@@ -138,6 +166,41 @@ void guess_from_adapter(const struct registers *registers, struct guesses *guess
     if (has_sender_sp)
         add(guesses, value[RAX], value[R13], fp);
     add(guesses, value[RAX], sp, fp);
+    if (value[R13] - sp < MAX_SAVED_BYTES) /* see below */
+        add(guesses, word_at(value[R13]), value[R13] + 8, fp);
+}
+
+/* To have the VM patch its caller, an adapter notes sp in r13 and saves all registers, from r15
+ * upwards above the vector registers. */
+void guess_from_adapter_call(struct java_frame frame, struct guesses *guesses)
+{
+    const uint8_t *code = (const uint8_t *)frame.pc;
+    for (const uint8_t *end = code + 16; code < end; code++) {
+        uint32_t bytes = word_at((uintptr_t)code + 3);
+        if (IS(code, "\x48\x81\xc4") && IS(code + 7, "\x4c\x8b\x3c\x24") &&
+            bytes < MAX_SAVED_BYTES) {
+            uint64_t sp = word_at(frame.sp + bytes + 16);
+            if (sp - frame.sp < MAX_SAVED_BYTES)
+                add(guesses, word_at(sp), sp + 8, frame.fp);
+        }
+    }
+}
+
+uint64_t direct_call_target(uint64_t return_address)
+{
+    uint64_t call = word_at(return_address - 5);
+    return (uint8_t)call == CALL ? return_address + (int32_t)(call >> 8) : 0;
+}
+
+uint32_t argument_bytes_popped(uint64_t return_address)
+{
+    uint32_t bytes = 0;
+    for (const uint8_t *code = (const uint8_t *)return_address;; bytes += 8) {
+        bool extended = *code == REX_B;
+        code += extended + 1;
+        if ((code[-1] & 0xf8) != POP || (!extended && code[-1] == POP_RBP))
+            return bytes;
+    }
 }
 
 uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_t start,
@@ -170,13 +233,15 @@ void guess_from_interpreter_exit(const struct registers *registers, struct guess
 {
     enum { MAX_TAIL_BYTES = 40 };
     const uint8_t *code = (const uint8_t *)registers->value[REGISTER_PC];
-    for (const uint8_t *pop = code; pop > code - MAX_TAIL_BYTES; pop--) {
+    for (const uint8_t *after = code; after > code - MAX_TAIL_BYTES; after--) {
+        const uint8_t *pop =
+            after + (IS(after, "\x41\xc6\x87") ? 8 : 0); /* mov [r15 + int], byte */
         bool extended = pop[0] == REX_B;
         const uint8_t *move = pop + extended + 1;
-        if (pop[-1] != LEAVE || (move[-1] & 0xf8) != 0x58 || (move[0] & 0xfe) != 0x48 ||
+        if (after[-1] != LEAVE || (move[-1] & 0xf8) != POP || (move[0] & 0xfe) != 0x48 ||
             move[1] != 0x8b || (move[2] & 0xf8) != 0xe0)
             continue;
-        uint64_t pc = pop == code ? word_at(registers->value[REGISTER_SP])
+        uint64_t pc = code <= pop ? word_at(registers->value[REGISTER_SP])
                                   : register_encoded_as(registers, extended * 8 + (move[-1] & 7));
         add(guesses, pc, register_encoded_as(registers, (move[0] & 1) * 8 + (move[2] & 7)),
             registers->value[REGISTER_FP]);

@@ -47,7 +47,8 @@ static bool can_be_returned_to(const struct blob *blob, uint64_t pc)
 }
 
 /* Dead return addresses litter the stack, so a compiled caller needs a caller of its own. */
-static bool is_generated_caller(const struct java_walk *walk, struct java_frame frame)
+static bool is_generated_caller(const struct java_walk *walk, struct java_frame frame,
+                                bool at_handler)
 {
     for (int depth = 0; depth < 2; depth++) {
         struct blob blob;
@@ -59,7 +60,8 @@ static bool is_generated_caller(const struct java_walk *walk, struct java_frame 
             return is_entry_frame(walk, frame);
         if (frame.pc == walk->cache.return_barrier)
             return true;
-        if (!code_cache_find(&walk->cache, frame.pc, &blob) || !can_be_returned_to(&blob, frame.pc))
+        if (!code_cache_find(&walk->cache, frame.pc, &blob) ||
+            !((at_handler && depth == 0) || can_be_returned_to(&blob, frame.pc)))
             return false;
         if (blob.kind == BLOB_STUB)
             return true;
@@ -83,11 +85,29 @@ bool take_guess(struct java_walk *walk, const struct guesses *guesses, bool may_
     for (uint32_t i = 0; i < guesses->count; i++) {
         struct java_frame caller = guesses->callers[i];
         if (on_stack(walk, caller.sp, walk->frame.sp) &&
-            (is_generated_caller(walk, caller) ||
+            (is_generated_caller(walk, caller, guesses->at_handler && i == 0) ||
              (may_be_native && is_native_caller(walk, caller.pc)))) {
             walk->frame = caller;
             return true;
         }
+    }
+    return false;
+}
+
+bool search_for_call_of(struct java_walk *walk, const struct blob *stub)
+{
+    enum { MAX_PUSHED_BYTES = 128 };
+    struct java_frame frame = walk->frame;
+    for (uint64_t sp = frame.sp + 8; sp <= frame.sp + MAX_PUSHED_BYTES && on_stack(walk, sp, 0);
+         sp += 8) {
+        struct java_frame kept = {frame_slot(sp, -1), sp, frame.fp};
+        if (!code_cache_heap(&walk->cache, kept.pc - CALL_BYTES_BEFORE_RETURN) ||
+            direct_call_target(kept.pc) != stub->code)
+            continue;
+        kept.sp += argument_bytes_popped(kept.pc);
+        if (frame.fp == sp - 16)
+            kept.fp = frame_slot(sp, -2);
+        return take_guess(walk, &ONE_GUESS(kept), false);
     }
     return false;
 }
@@ -97,7 +117,7 @@ bool search_for_caller(struct java_walk *walk, uint64_t from)
     for (uint64_t sp = from + 8; sp < from + MAX_SEARCH_BYTES && on_stack(walk, sp, from);
          sp += 8) {
         struct java_frame saved = caller_below(sp), kept = {saved.pc, sp, walk->frame.fp};
-        if (take_guess(walk, &(struct guesses){2, {saved, kept}}, false))
+        if (take_guess(walk, &(struct guesses){.count = 2, .callers = {saved, kept}}, false))
             return true;
     }
     return false;

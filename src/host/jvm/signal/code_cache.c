@@ -103,7 +103,8 @@ static struct code_range codelet_at(uint64_t address)
 static bool enters_methods(uint64_t codelet)
 {
     const char *description = (const char *)vm_read(codelet, vm.interpreter.codelet_description);
-    return description && text_starts_with(description, "method entry point");
+    return description && (text_starts_with(description, "method entry point") ||
+                           text_starts_with(description, "native method entry point"));
 }
 
 struct code_range interpreter_entry_at(const struct code_cache *cache, uint64_t address)

@@ -2,7 +2,7 @@
  * the Java heap, and a return barrier stands in for them on the stack. */
 #include "host/jvm/signal/java_walk.h"
 
-enum { ENTRY_PARENT = 0, ENTRY_CONTINUATION = 1 }; /* words of a ContinuationEntry */
+enum { ENTRY_PARENT = 1, ENTRY_CONTINUATION = 2 }; /* words of a ContinuationEntry */
 
 /* The one that belongs to the current frame, or 0. */
 static uint64_t find_entry(const struct java_walk *walk)

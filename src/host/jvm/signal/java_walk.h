@@ -49,10 +49,14 @@ bool push_compiled(struct java_walk *walk, const struct blob *blob, struct java_
 
 /* callers.c */
 
+#define ONE_GUESS(frame) ((struct guesses){.count = 1, .callers = {frame}})
+
 bool is_interpreted_frame(const struct java_walk *walk, struct java_frame frame);
 
 /* These move to a frame that looks like a caller, or fail. The first of the guesses: */
 bool take_guess(struct java_walk *walk, const struct guesses *guesses, bool may_be_native);
+/* One that called this very stub, which has pushed a few registers at most: */
+bool search_for_call_of(struct java_walk *walk, const struct blob *stub);
 /* The nearest whose return address is on the stack at or above from: */
 bool search_for_caller(struct java_walk *walk, uint64_t from);
 

@@ -67,13 +67,14 @@ static void guess_whole_frame(const struct java_walk *walk, const struct blob *b
 /* Slow paths push registers on top of the frame. */
 static bool search_beyond_frame(struct java_walk *walk, const struct blob *blob)
 {
-    return blob->frame_bytes && search_for_caller(walk, walk->frame.sp + blob->frame_bytes);
+    return search_for_caller(walk, walk->frame.sp + blob->frame_bytes);
 }
 
 static bool step_compiled(struct java_walk *walk, const struct blob *blob, enum java_step arrival)
 {
     struct guesses guesses;
     guesses.count = 0;
+    guesses.at_handler = false;
     guess_whole_frame(walk, blob, &guesses);
     if (!guesses.count || !push_compiled(walk, blob, walk->frame))
         return false;
@@ -122,21 +123,28 @@ static bool step_stub(struct java_walk *walk, const struct blob *blob,
 
     struct guesses guesses = {0};
     struct code_shape shape = shape_of(blob);
-    if (!registers)
-        guess_whole_frame(walk, blob, &guesses);
-    else if (text_starts_with(name, "I2C/C2I") || text_starts_with(name, "MethodHandles"))
+    bool is_adapter = text_starts_with(name, "I2C/C2I") || text_starts_with(name, "MethodHandles");
+    if (is_adapter && registers)
         guess_from_adapter(registers, &guesses);
+    else if (is_adapter)
+        guess_from_adapter_call(frame, &guesses);
+    else if (!registers)
+        guess_whole_frame(walk, blob, &guesses);
+    else if (!blob->frame_bytes && search_for_call_of(walk, blob))
+        return true;
     else
         guess_from_compiled(registers, &shape, &guesses);
     if (take_guess(walk, &guesses, false))
         return true;
 
     /* A stub that sets no frame pointer still has its caller's. */
-    bool may_have_fp = on_stack(walk, frame.fp, frame.sp) && on_stack(walk, frame.fp + 16, 0) &&
+    bool may_have_fp = on_stack(walk, frame.fp, frame.sp) && on_stack(walk, frame.fp + 24, 0) &&
                        !is_interpreted_frame(walk, frame);
-    if (may_have_fp && take_guess(walk, &(struct guesses){1, {caller_below(frame.fp + 16)}}, true))
+    bool serves_native = !is_adapter && (!blob->frame_bytes || text_starts_with(name, "upcall"));
+    if (may_have_fp &&
+        take_guess(walk, &ONE_GUESS(guess_from_frame_pointer(frame.fp)), serves_native))
         return true;
-    return take_guess(walk, &guesses, true) || search_for_caller(walk, frame.sp);
+    return (serves_native && take_guess(walk, &guesses, true)) || search_for_caller(walk, frame.sp);
 }
 
 /* While the VM replaces a compiled frame, the interpreted ones have links but no contents. */
@@ -184,7 +192,7 @@ enum java_step step_java(struct java_walk *walk, const struct registers *registe
                        JAVA_STEP_TO_CALL);
     /* Of the stubs that Java code returns to, an unknown return barrier has no call before it. */
     if (!registers && arrival == JAVA_STEP_TO_CALL &&
-        !take_guess(walk, &(struct guesses){1, {walk->frame}}, false))
+        !take_guess(walk, &ONE_GUESS(walk->frame), false))
         return JAVA_STEP_BROKEN;
     if (!registers && skip_unfilled_frames(walk, &blob))
         return JAVA_STEP_TO_CALL;
