@@ -30,7 +30,7 @@ GENERATED :=
 .PHONY: all deps clean
 
 include $(sort $(wildcard mk/parts/*.mk))
-include mk/library.mk mk/worker.mk mk/test.mk mk/lint.mk
+include mk/library.mk mk/worker.mk mk/install.mk mk/bench.mk mk/test.mk mk/lint.mk
 
 all: $(WICK) $(LIBWICK)
 

@@ -27,7 +27,7 @@ lint-python:
 	$(if $(wildcard tools/bench/*.py),$(PYTHON) -m mypy tools/bench)
 
 lint-shell:
-	shellcheck .ci/run $(call sources,*.sh)
+	shellcheck .ci/run $(call sources,*.sh) $(call sources,*.bash)
 
 format:
 	@clang-format -i $(FORMATTED)

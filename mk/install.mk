@@ -1,0 +1,40 @@
+# make install, dist, deb and demo. An installed tree can be moved: its parts find each other.
+
+.PHONY: install uninstall dist deb demo
+PACKAGES += dpkg-dev
+ROOT = $(DESTDIR)$(PREFIX)
+
+# source:destination
+INSTALLED := $(WICK):bin/wick $(LIBWICK):lib/libwick.so include/wick.h:include/wick.h \
+             $(BUILD)/wick.pc:lib/pkgconfig/wick.pc $(BUILD)/wick.1:share/man/man1/wick.1 \
+             tools/packaging/wick.bash:share/bash-completion/completions/wick \
+             tools/packaging/wick.zsh:share/zsh/site-functions/_wick \
+             LICENSE:share/doc/wick/copyright
+source_of = $(word 1,$(subst :, ,$1))
+destination_of = $(ROOT)/$(word 2,$(subst :, ,$1))
+
+$(BUILD)/wick.%: tools/packaging/wick.%.in Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+install: $(foreach pair,$(INSTALLED),$(call source_of,$(pair)))
+	$(foreach pair,$(INSTALLED),install -Dm$(if $(filter $(WICK):%,$(pair)),755,644) \
+	    $(call source_of,$(pair)) '$(call destination_of,$(pair))' &&) true
+
+uninstall:
+	rm -f $(foreach pair,$(INSTALLED),'$(call destination_of,$(pair))')
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=wick-$(VERSION)/ -o $(BUILD)/wick-$(VERSION).tar.gz HEAD
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/wick PREFIX=/usr
+	sed 's/@VERSION@/$(VERSION)/' tools/packaging/control.in >$(BUILD)/deb/control.in
+	tools/packaging/build-deb.sh $(BUILD)/deb $(abspath $(BUILD))
+
+demo: all
+	$(CC) -O2 -g -o $(BUILD)/word_count examples/word_count.c
+	$(WICK) record -o wick.html -- $(BUILD)/word_count
+	@echo "Open $(CURDIR)/wick.html in a browser."

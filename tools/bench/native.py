@@ -1,0 +1,136 @@
+"""Cost and accuracy on native programs: wick beside the peers that are installed."""
+import argparse
+import re
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import Callable, Iterator
+
+from profilers import Lab, Profiler, in_turns, print_table
+
+ALONE = Profiler("alone")
+SQL = (Path(__file__).parent / "programs/sqlite.sql").read_text()
+HEAVY_SOURCE = "#include <bits/stdc++.h>\nint main() { std::regex r(\"a+\"); }\n"
+
+
+def ratios(readings: list[float], base: list[float]) -> float:
+    return median(reading / other for reading, other in zip(readings, base))
+
+
+def pause(lab: Lab) -> None:
+    profilers = [lab.empty_handler(250), lab.wick(250), *lab.peers(250)]
+
+    def row(depth: int) -> list[str]:
+        readings = in_turns(profilers, 7, lambda profiler: float(
+            profiler.run(lab.programs / "pause", depth).stdout.split()[0]))
+        return [f"{depth}", *(f"{median(ns) / 1000:.1f} µs ({ratios(ns, readings[0]):.2f})"
+                              for ns in readings)]
+
+    print_table("One sample's pause, and its ratio to the empty handler's",
+                ["Frames", *(profiler.name for profiler in profilers)], map(row, (32, 128)))
+
+
+def accuracy(lab: Lab) -> None:
+    split = lab.programs / "split"
+    profilers = [lab.wick(997), lab.wick(997, "--engine", "timer", name="wick, timer"),
+                 *(peer for peer in lab.peers(1000) if peer.read)]
+
+    def error(profiler: Profiler, scenario: str) -> float:
+        lines = profiler.run(split, scenario).stdout.splitlines()
+        truth = {name: float(ms) for name, ms in map(str.split, lines)}
+        assert profiler.read
+        stacks = profiler.read(str(split))
+        return sum(abs(sum(n for stack, n in stacks.items() if name in stack) - ms)
+                   for name, ms in truth.items()) / sum(truth.values())
+
+    def row(scenario: str) -> list[str]:
+        errors = in_turns(profilers, 3, lambda profiler: error(profiler, scenario))
+        return [f"`{scenario}`", *(f"{median(runs):.1%}" for runs in errors)]
+
+    print_table("Error against the kernel's count, median of three",
+                ["Scenario", *(profiler.name for profiler in profilers)],
+                map(row, ("serial", "parallel", "mixed", "paced")))
+
+
+def slowdown(lab: Lab) -> None:
+    def row(interval_us: int) -> list[str]:
+        profilers = [ALONE, lab.empty_handler(interval_us), lab.wick(interval_us),
+                     *lab.peers(interval_us)]
+        script = (SQL + "DROP TABLE t;") * 4
+        cpu = in_turns(profilers, 9, lambda one: one.run("sqlite3", ":memory:", script).cpu)
+        return [f"{interval_us} µs", *(f"{ratios(runs, cpu[0]) - 1:+.1%}" for runs in cpu[1:])]
+
+    print_table("CPU time added to the sqlite workload, the profiler's own included",
+                ["Interval", "empty handler", "wick", *(peer.name for peer in lab.peers(997))],
+                map(row, (997, 10000)))
+
+
+def fixed_costs(lab: Lab) -> None:
+    profilers = [ALONE, lab.wick(997, output="wick.html"), *lab.peers(1000)]
+    (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
+
+    def added(title: str, unit: str, rounds: int, measure: Callable[[Profiler], float]) -> list[str]:
+        alone, *others = map(median, in_turns(profilers, rounds, measure))
+        return [title, *(f"{other - alone:.2f} {unit}" for other in others)]
+
+    def peak_mb(profiler: Profiler, *command: object) -> float:
+        probe = f'{lab.programs}/peak_memory.so:$LD_PRELOAD'
+        stdout = profiler.run("sh", "-c", f'LD_PRELOAD={probe} exec "$@"', "sh", *command).stdout
+        return max(map(int, re.findall(r"VmHWM:\s*(\d+)", stdout))) * 1024 / 1e6
+
+    def rows() -> Iterator[list[str]]:
+        yield added("Start to finished file, `sqlite3 :memory: .quit`", "ms", 31,
+                    lambda one: 1000 * one.run("sqlite3", ":memory:", ".quit").elapsed)
+        yield added("Resident memory in `sqlite3`", "MB", 3,
+                    lambda one: peak_mb(one, "sqlite3", ":memory:", SQL))
+        yield added("Resident memory in `clang`", "MB", 3, lambda one: peak_mb(
+            one, "clang++", "-fsyntax-only", lab.folder / "heavy.cc"))
+
+    print_table("Added to a run", ["", *(one.name for one in profilers[1:])], rows())
+
+
+def scaling(lab: Lab) -> None:
+    """Each load at two sizes, ten times apart."""
+    load = lab.programs / "load"
+    profilers = [ALONE, lab.wick(997, output="wick.html")]
+
+    def row(kind: str, small: int) -> list[str]:
+        cells = [kind]
+        for count in (small, 10 * small):
+            alone, profiled = map(median, in_turns(
+                profilers, 3, lambda one: one.run(load, kind, count, cwd=lab.folder).cpu))
+            cells += [f"{count:,}", f"{1000 * (profiled - alone) / count:.3f} ms"]
+        return cells
+
+    print_table("CPU time added for each, the worker's included",
+                ["Load", "Count", "Added", "Count", "Added"],
+                (row(*load) for load in [("processes", 500), ("threads", 500), ("modules", 100),
+                                         ("seconds", 1)]))
+
+
+def internals(lab: Lab) -> None:
+    (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
+    timed = Profiler("", env={"LD_PRELOAD": str(lab.programs / "timed_walk.so")})
+    walks = timed.run("clang++", "-O2", "-c", "heavy.cc", cwd=lab.folder).stdout
+    intake = lab.wick(997).run(lab.programs / "flood", 200000, 5).stdout
+    print_table("Inside", ["", "wick"], [
+        ["Unwinding `clang`, for each frame", walks.strip()],
+        ["Sent at 200,000 samples a second of 32 frames", intake.strip()],
+    ])
+
+
+def main() -> None:
+    parts = {part.__name__: part
+             for part in (pause, accuracy, slowdown, fixed_costs, scaling, internals)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        lab = Lab(arguments.build, Path(folder))
+        for name in arguments.parts or parts:
+            parts[name](lab)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""How the benchmarks start each profiler, and how they measure a run."""
+import ctypes.util
+import os
+import shutil
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Callable, Iterable, Optional, Sequence
+
+NOBODY = 65534
+Stacks = Counter[tuple[str, ...]]  # milliseconds for each stack, root first
+
+
+@dataclass
+class Run:
+    stdout: str
+    elapsed: float  # seconds
+    cpu: float  # of the command and all that it waited for, a profiler's own processes included
+
+
+@dataclass
+class Profiler:
+    name: str
+    prefix: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    read: Optional[Callable[[str], Stacks]] = None  # takes the profiled program
+
+    def run(self, *command: object, cwd: Optional[Path] = None) -> Run:
+        """As an ordinary user, which is how most people profile."""
+        user = NOBODY if os.geteuid() == 0 else None
+        started = time.monotonic()
+        with subprocess.Popen([*self.prefix, *map(str, command)], env={**os.environ, **self.env},
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
+                              stderr=subprocess.DEVNULL, user=user, group=user, cwd=cwd) as process:
+            assert process.stdout
+            stdout = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
+        return Run(stdout, time.monotonic() - started, usage.ru_utime + usage.ru_stime)
+
+
+def parse_collapsed(text: str, ms_per_count: float) -> Stacks:
+    stacks: Stacks = Counter()
+    for line in text.splitlines():
+        frames, count = line.rsplit(" ", 1)
+        names = tuple(frame.split("<0")[0] for frame in frames.split(";"))  # pprof adds addresses
+        stacks[names] += round(int(count) * ms_per_count)
+    return stacks
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True,
+                          text=True).stdout
+
+
+class Lab:
+    """A folder that any user may write, with copies of wick and of the benchmark's programs."""
+
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.folder = folder
+        folder.chmod(0o777)
+        for part in ("bin", "lib", "bench"):
+            shutil.copytree(build / part, folder / part)
+        self.programs = folder / "bench"
+
+    def wick(self, interval_us: int, *options: str, name: str = "wick",
+             output: str = "wick.folded") -> Profiler:
+        path = self.folder / output
+        return Profiler(name, [str(self.folder / "bin/wick"), "record", "-q", "-o", str(path),
+                               "-i", f"{interval_us}us", *options, "--"],
+                        read=lambda _: parse_collapsed(path.read_text(), interval_us / 1000))
+
+    def empty_handler(self, interval_us: int) -> Profiler:
+        return Profiler("empty handler", env={"LD_PRELOAD": str(self.programs / "empty_handler.so"),
+                                              "INTERVAL_US": str(interval_us)})
+
+    def async_profiler(self, interval_us: int) -> Iterable[Profiler]:
+        if library := os.environ.get("ASYNC_PROFILER_LIB"):
+            path = self.folder / "async.collapsed"
+            command = f"start,event=cpu,interval={interval_us}us,cstack=dwarf,total,file={path}"
+            copy = shutil.copy(library, self.folder / "libasyncProfiler.so")
+            yield Profiler("async-profiler", env={"LD_PRELOAD": str(copy), "ASPROF_COMMAND": command},
+                           read=lambda _: parse_collapsed(path.read_text(), 1e-6))
+
+    def gperftools(self, interval_us: int) -> Iterable[Profiler]:
+        path = self.folder / "gperftools.prof"
+
+        def read(program: str) -> Stacks:
+            text = output_of("google-pprof", "--collapsed", program, path)
+            return parse_collapsed(text, interval_us / 1000)
+
+        if library := ctypes.util.find_library("profiler"):
+            yield Profiler("gperftools", read=read if shutil.which("google-pprof") else None,
+                           env={"LD_PRELOAD": library, "CPUPROFILE": str(path),
+                                "CPUPROFILE_FREQUENCY": str(1000000 // interval_us)})
+
+    def perf(self, interval_us: int) -> Iterable[Profiler]:
+        path = self.folder / "perf.data"
+
+        def read(_: str) -> Stacks:
+            text = output_of("perf", "script", "-f", "-i", path, "-F", "ip,sym", "--no-inline")
+            samples = Counter(tuple(line.split()[-1] for line in reversed(block.strip().splitlines()))
+                              for block in text.split("\n\n"))
+            return Counter({stack: n * interval_us // 1000 for stack, n in samples.items()})
+
+        if shutil.which("perf"):
+            yield Profiler("perf", ["perf", "record", "-qN", "-o", str(path), "-e", "task-clock:u",
+                                    "-c", str(interval_us * 1000), "--call-graph", "dwarf", "--"],
+                           read=read)
+
+    def peers(self, interval_us: int) -> list[Profiler]:
+        return [*self.async_profiler(interval_us), *self.gperftools(interval_us),
+                *self.perf(interval_us)]
+
+
+def in_turns(profilers: Sequence[Profiler], rounds: int,
+             measure: Callable[[Profiler], float]) -> list[list[float]]:
+    """Each profiler's readings. They take turns, so that all meet the same noise."""
+    readings: list[list[float]] = [[] for _ in profilers]
+    for first in range(rounds):
+        for step in range(len(profilers)):
+            index = (first + step) % len(profilers)
+            readings[index].append(measure(profilers[index]))
+    return readings
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|-|{'-:|' * (len(columns) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,13 @@
+/* Preloaded, it prints the process's peak resident memory when it exits. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+__attribute__((destructor)) static void report(void)
+{
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status))
+        if (strstr(line, "VmHWM"))
+            dprintf(STDOUT_FILENO, "%s", line);
+}
