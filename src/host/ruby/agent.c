@@ -1,6 +1,6 @@
 #include "host/ruby/agent.h"
 
-#include "common/macros.h"
+#include "common/ruby_versions.h"
 #include "host/ruby/names.h"
 #include "host/ruby/signal/stack.h"
 #include "host/session.h"
@@ -11,8 +11,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-
-enum { OLDEST_VERSION = 301, NEWEST_VERSION = 400 };
 
 static void end_with_vm(void *unused)
 {
@@ -74,9 +72,8 @@ static bool find_functions(void)
 
 static void activate(const int *version)
 {
-    int number = version[0] * 100 + version[1];
-    if (number < OLDEST_VERSION || number > NEWEST_VERSION || !find_functions()) {
-        channel_note("Only native frames are shown: wick knows Ruby 3.1 to 4.0.");
+    if (!ruby_version_is_known(version) || !find_functions()) {
+        channel_note("Only native frames are shown: wick knows Ruby " KNOWN_RUBY_VERSIONS ".");
         return;
     }
     ruby.state = VM_FOUND;

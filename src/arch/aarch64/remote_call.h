@@ -1,0 +1,38 @@
+/* How a tracer makes a stopped thread call a function. */
+#ifndef WICK_ARCH_REMOTE_CALL_H
+#define WICK_ARCH_REMOTE_CALL_H
+
+#include <elf.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum { VECTOR_REGISTER_SET = NT_PRFPREG };
+
+static inline uint64_t traced_sp(const struct user_regs_struct *registers)
+{
+    return registers->sp;
+}
+
+static inline uint64_t traced_pc(const struct user_regs_struct *registers)
+{
+    return registers->pc;
+}
+
+static inline uint64_t traced_result(const struct user_regs_struct *registers)
+{
+    return registers->regs[0];
+}
+
+/* The function returns to address 0. The kernel has already rewound an interrupted system call, so
+ * restoring the registers restarts it. */
+static inline void traced_set_call(struct user_regs_struct *registers, uint64_t function,
+                                   uint64_t first, uint64_t second, uint64_t stack_top)
+{
+    registers->pc = function;
+    registers->regs[0] = first;
+    registers->regs[1] = second;
+    registers->regs[30] = 0;
+    registers->sp = stack_top;
+}
+
+#endif

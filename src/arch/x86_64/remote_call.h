@@ -1,0 +1,39 @@
+/* How a tracer makes a stopped thread call a function. */
+#ifndef WICK_ARCH_REMOTE_CALL_H
+#define WICK_ARCH_REMOTE_CALL_H
+
+#include <elf.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum { VECTOR_REGISTER_SET = NT_X86_XSTATE };
+
+static inline uint64_t traced_sp(const struct user_regs_struct *registers)
+{
+    return registers->rsp;
+}
+
+static inline uint64_t traced_pc(const struct user_regs_struct *registers)
+{
+    return registers->rip;
+}
+
+static inline uint64_t traced_result(const struct user_regs_struct *registers)
+{
+    return registers->rax;
+}
+
+/* The function returns to address 0. stack_top is aligned, and the word below it is 0. */
+static inline void traced_set_call(struct user_regs_struct *registers, uint64_t function,
+                                   uint64_t first, uint64_t second, uint64_t stack_top)
+{
+    enum { DIRECTION_FLAG = 0x400 };
+    registers->rip = function;
+    registers->rdi = first;
+    registers->rsi = second;
+    registers->rsp = stack_top - sizeof(uint64_t);
+    registers->eflags &= ~(uint64_t)DIRECTION_FLAG;
+    registers->orig_rax = -1; /* or the kernel would restart an interrupted system call there */
+}
+
+#endif

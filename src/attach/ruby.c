@@ -1,0 +1,194 @@
+/* Gets libwick.so into a running CRuby: a thread that holds no lock is made to call dlopen. */
+#include "attach/injector.h"
+#include "attach/ruby_process.h"
+#include "attach/ruby_thread.h"
+#include "common/macros.h"
+#include "common/ruby_versions.h"
+#include "util/clock.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PATIENCE_S = 3, RETRY_US = 2000 };
+
+struct injection {
+    const struct target *target;
+    const char *library, *options;
+    Dwfl *process;
+    uint64_t version, dlopen, dlsym, dlerror, errno_location; /* addresses in the target */
+    struct borrowed_thread thread;
+    struct error *error;
+};
+
+static bool recognizes(const struct target *target)
+{
+    if (target_maps_file(target, "/libruby"))
+        return true;
+    Dwfl *process = process_open(target);
+    bool found = process && process_symbol(process, "ruby_api_version");
+    dwfl_end(process);
+    return found;
+}
+
+static int call(struct injection *injection, uint64_t function, uint64_t first, uint64_t second,
+                uint64_t *result)
+{
+    return thread_call(&injection->thread, function, first, second, result, injection->error);
+}
+
+static int push(struct injection *injection, const char *text, uint64_t *address)
+{
+    *address = thread_push_text(&injection->thread, text);
+    return *address ? 0 : fail(injection->error, "cannot write to its stack: %m");
+}
+
+/* Fails with the text that a function of the target returns. */
+static int fail_as(struct injection *injection, uint64_t function)
+{
+    char text[512] = "";
+    uint64_t address;
+    if (call(injection, function, 0, 0, &address) < 0)
+        return -1;
+    thread_read(&injection->thread, address, text, sizeof text - 1);
+    return fail(injection->error, "%s", text);
+}
+
+static int look_up(struct injection *injection, const char *name, uint64_t *address)
+{
+    uint64_t text;
+    return push(injection, name, &text) < 0
+               ? -1
+               : call(injection, injection->dlsym, (uintptr_t)RTLD_DEFAULT, text, address);
+}
+
+static int load_and_start(struct injection *injection)
+{
+    uint64_t start, explain, text, result;
+    /* A second copy would fight the first for the signals. */
+    if (look_up(injection, "wick_start", &start) < 0)
+        return -1;
+    if (!start) {
+        if (push(injection, injection->library, &text) < 0 ||
+            call(injection, injection->dlopen, text, RTLD_NOW | RTLD_GLOBAL, &result) < 0 ||
+            (result && look_up(injection, "wick_start", &start) < 0))
+            return -1;
+        if (!start)
+            return fail_as(injection, injection->dlerror);
+    }
+    if (look_up(injection, "wick_error", &explain) < 0 ||
+        push(injection, injection->options, &text) < 0 ||
+        call(injection, start, text, 0, &result) < 0)
+        return -1;
+    return (int)result == 0 ? 0 : fail_as(injection, explain);
+}
+
+static int use_thread(struct injection *injection)
+{
+    const struct borrowed_thread *thread = &injection->thread;
+    int version[2] = {0}, saved_errno = 0;
+    thread_read(thread, injection->version, version, sizeof version);
+    if (!ruby_version_is_known(version))
+        return fail(injection->error, "it runs Ruby %d.%d, and wick knows " KNOWN_RUBY_VERSIONS,
+                    version[0], version[1]);
+
+    uint64_t errno_address;
+    if (call(injection, injection->errno_location, 0, 0, &errno_address) < 0)
+        return -1;
+    thread_read(thread, errno_address, &saved_errno, sizeof saved_errno);
+    int result = load_and_start(injection);
+    thread_write(thread, errno_address, &saved_errno, sizeof saved_errno);
+    return result;
+}
+
+static enum borrow_result borrow_if_safe(struct injection *injection, pid_t tid,
+                                         struct error *error)
+{
+    enum borrow_result result = thread_borrow(&injection->thread, tid, error);
+    if (result == BORROWED &&
+        !process_thread_may_load(injection->process, injection->version, tid, error)) {
+        thread_give_back(&injection->thread);
+        return BORROW_LATER;
+    }
+    return result;
+}
+
+/* On failure, the error is about the main thread. */
+static enum borrow_result borrow_any_thread(struct injection *injection)
+{
+    pid_t pid = injection->target->pid;
+    enum borrow_result result = borrow_if_safe(injection, pid, injection->error);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *tasks = result == BORROW_LATER ? opendir(path) : NULL;
+    for (struct dirent *entry; tasks && result != BORROWED && (entry = readdir(tasks));) {
+        pid_t tid = strtol(entry->d_name, NULL, 10);
+        if (tid && tid != pid && borrow_if_safe(injection, tid, &(struct error){0}) == BORROWED)
+            result = BORROWED;
+    }
+    if (tasks)
+        closedir(tasks);
+    return result;
+}
+
+static int find_functions(struct injection *injection)
+{
+    injection->version = process_symbol(injection->process, "ruby_api_version");
+    injection->dlopen = process_symbol(injection->process, "dlopen");
+    injection->dlsym = process_symbol(injection->process, "dlsym");
+    injection->dlerror = process_symbol(injection->process, "dlerror");
+    injection->errno_location = process_symbol(injection->process, "__errno_location");
+    return injection->version && injection->dlopen && injection->dlsym && injection->dlerror &&
+                   injection->errno_location
+               ? 0
+               : fail(injection->error, "cannot read the symbols of its Ruby and its C library");
+}
+
+static int explain_refusal(const struct injection *injection)
+{
+    char tracer[32] = "0";
+    struct error *error = injection->error;
+    target_status_field(injection->target->pid, "TracerPid", tracer, sizeof tracer);
+    long tracer_pid = strtol(tracer, NULL, 10);
+    if (tracer_pid == getpid())
+        return -1;
+    return tracer_pid ? fail(error, "process %ld is tracing it", tracer_pid)
+                      : fail(error,
+                             "%s; attaching to Ruby takes CAP_SYS_PTRACE, or its user and "
+                             "kernel.yama.ptrace_scope=0",
+                             error->message);
+}
+
+static int inject_at_safe_moment(struct injection *injection)
+{
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * NS_PER_S;
+    enum borrow_result borrowed;
+    while ((borrowed = borrow_any_thread(injection)) == BORROW_LATER) {
+        if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
+            return fail(injection->error, "found no safe moment in %d s: %s", PATIENCE_S,
+                        injection->error->message);
+        usleep(RETRY_US);
+    }
+    if (borrowed == BORROW_REFUSED)
+        return explain_refusal(injection);
+    int result = use_thread(injection);
+    thread_give_back(&injection->thread);
+    return result;
+}
+
+static int inject(const struct target *target, const char *library, const char *options,
+                  struct error *error)
+{
+    struct injection injection = {target, library, options, process_open(target), .error = error};
+    int result = !injection.process ? fail(error, "cannot read its memory map; is it yours?")
+                 : find_functions(&injection) < 0 ? -1
+                                                  : inject_at_safe_moment(&injection);
+    dwfl_end(injection.process);
+    return result < 0 ? fail(error, "cannot attach to process %d: %s", target->pid, error->message)
+                      : 0;
+}
+
+INJECTOR(ruby_injector, .recognizes = recognizes, .inject = inject);
