@@ -1,4 +1,4 @@
-/* Gets libwick.so into a running CRuby: a thread that holds no lock is made to call dlopen. */
+/* Gets libwick.so into a running CRuby: its main thread, holding no lock, calls dlopen. */
 #include "attach/injector.h"
 #include "attach/ruby_process.h"
 #include "attach/ruby_thread.h"
@@ -6,11 +6,8 @@
 #include "common/ruby_versions.h"
 #include "util/clock.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { PATIENCE_S = 3, RETRY_US = 2000 };
@@ -104,33 +101,16 @@ static int use_thread(struct injection *injection)
     return result;
 }
 
-static enum borrow_result borrow_if_safe(struct injection *injection, pid_t tid,
-                                         struct error *error)
+/* Only the main thread: another one would wait for any lock that made this one unsafe. */
+static enum borrow_result borrow_if_safe(struct injection *injection)
 {
-    enum borrow_result result = thread_borrow(&injection->thread, tid, error);
+    pid_t tid = injection->target->pid;
+    enum borrow_result result = thread_borrow(&injection->thread, tid, injection->error);
     if (result == BORROWED &&
-        !process_thread_may_load(injection->process, injection->version, tid, error)) {
+        !process_thread_may_load(injection->process, injection->version, tid, injection->error)) {
         thread_give_back(&injection->thread);
         return BORROW_LATER;
     }
-    return result;
-}
-
-/* On failure, the error is about the main thread. */
-static enum borrow_result borrow_any_thread(struct injection *injection)
-{
-    pid_t pid = injection->target->pid;
-    enum borrow_result result = borrow_if_safe(injection, pid, injection->error);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *tasks = result == BORROW_LATER ? opendir(path) : NULL;
-    for (struct dirent *entry; tasks && result != BORROWED && (entry = readdir(tasks));) {
-        pid_t tid = strtol(entry->d_name, NULL, 10);
-        if (tid && tid != pid && borrow_if_safe(injection, tid, &(struct error){0}) == BORROWED)
-            result = BORROWED;
-    }
-    if (tasks)
-        closedir(tasks);
     return result;
 }
 
@@ -166,7 +146,7 @@ static int inject_at_safe_moment(struct injection *injection)
 {
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_S * NS_PER_S;
     enum borrow_result borrowed;
-    while ((borrowed = borrow_any_thread(injection)) == BORROW_LATER) {
+    while ((borrowed = borrow_if_safe(injection)) == BORROW_LATER) {
         if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
             return fail(injection->error, "found no safe moment in %d s: %s", PATIENCE_S,
                         injection->error->message);

@@ -146,15 +146,16 @@ bool process_thread_may_load(Dwfl *process, uint64_t in_ruby, pid_t tid, struct 
         "*poll",       "*poll_chk", "*select",  "*epoll_*wait*", "*pthread_cond_*wait*",
         "*nanosleep*", "read",      "__read",   "__libc_read",   "*read_chk",
         "*recv*",      "*accept",   "*accept4", "*wait4",        "*waitpid",
-        NULL};
+        "*waitid",     "write",     "__write",  "__libc_write",  "*connect",
+        "*flock",      NULL};
     struct inspection stack = {process, dwfl_addrmodule(process, in_ruby), .in_leaf_run = true};
     dwfl_getthread_frames(process, tid, inspect_frame, &stack);
-    if (stack.entered && !matches_any(stack.entered, waits))
+    if (stack.is_nested)
+        fail(error, "it is loading a library, or in a callback or signal handler");
+    else if (stack.entered && !matches_any(stack.entered, waits))
         fail(error, "it is in %s, which may hold a lock", stack.entered);
-    else if (stack.is_nested)
-        fail(error, "it is in a signal handler or a callback, whose caller may hold a lock");
     else if (!stack.is_ruby)
-        fail(error, "it runs no Ruby code");
+        fail(error, "its main thread runs no Ruby code");
     else
         return true;
     return false;

@@ -24,9 +24,14 @@ struct capture {
     struct thread *thread;
     enum outcome outcome;
     bool collects; /* this thread runs the GC */
-    struct cursor start;
+    bool has_lines;
     VALUE frames[MAX_FRAMES];
     int lines[MAX_FRAMES];
+
+    /* How the walk began: */
+    struct cursor start;
+    uint64_t direct_size;
+    bool lacks_frame_pointer;
 };
 
 static uint64_t gc_word(enum gc_frame frame)
@@ -89,6 +94,24 @@ static enum outcome push_ruby_frames(struct capture *capture, int count)
     return outcome;
 }
 
+static int read_frames(struct capture *capture)
+{
+    static _Atomic VALUE idle_root;
+    int *lines = capture->lines;
+    int count =
+        ruby.rb_profile_frames(0, MAX_FRAMES, capture->frames, capture->has_lines ? lines : NULL);
+    for (int i = 0; i < count && !capture->has_lines; i++)
+        lines[i] = 0;
+    if (count <= 0 || count == MAX_FRAMES)
+        return count;
+
+    /* The main thread of 3.1 starts with a frame that runs nothing. */
+    VALUE root = capture->frames[count - 1];
+    if (capture->has_lines && !lines[count - 1] && !is_method_entry(root))
+        idle_root = root;
+    return count - (root == idle_root && !lines[count - 1]);
+}
+
 /* Runs under the fault guard: rb_profile_frames follows stale pointers while a closure moves to
  * the heap, while the JIT pushes a frame, and while the heap is compacted. */
 static void capture_stack(void *argument)
@@ -108,12 +131,8 @@ static void capture_stack(void *argument)
         capture->collects =
             ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() && capture->thread != proxy.scratch;
     }
-    int count = ruby.rb_profile_frames(0, MAX_FRAMES, capture->frames, capture->lines);
-    /* The main thread of 3.1 starts with a frame that runs nothing. */
-    if (count > 0 && count < MAX_FRAMES && !capture->lines[count - 1] &&
-        !is_method_entry(capture->frames[count - 1]))
-        count--;
-    if (count == 0) {
+    int count = read_frames(capture);
+    if (count <= 0) {
         capture->outcome = STACK_NATIVE;
         return;
     }
@@ -122,6 +141,26 @@ static void capture_stack(void *argument)
         capture->outcome = push_ruby_frames(capture, count);
     if (!is_prepared || frame_table.needs_names)
         job_request(capture->thread, leaf_word);
+}
+
+static void rewind_walk(const struct capture *capture)
+{
+    struct walk *walk = &capture->thread->walk;
+    copy_bytes(&walk->cursor, &capture->start, sizeof walk->cursor);
+    walk->depth = 0;
+    walk->memory.direct_size = capture->direct_size;
+    walk->lacks_frame_pointer = capture->lacks_frame_pointer;
+}
+
+/* Returns false if a fault cut it short. */
+static bool try_capture(struct capture *capture, void *context, bool with_lines)
+{
+    enum { MAX_STACK_BYTES = 16 << 20 };
+    rewind_walk(capture);
+    if (!capture->direct_size) /* a fiber's stack, say, which the guard lets us read in place */
+        capture->thread->walk.memory.direct_size = MAX_STACK_BYTES;
+    capture->has_lines = with_lines;
+    return fault_guard_run(capture->thread, context, capture_stack, capture);
 }
 
 /* No Ruby stack changes during one run of the GC, so the previous sample's will do. */
@@ -147,8 +186,7 @@ static bool finish_stack(struct capture *capture)
     if (capture->outcome >= STACK_WHOLE)
         return capture->outcome == STACK_WHOLE;
 
-    copy_bytes(&walk->cursor, &capture->start, sizeof walk->cursor);
-    walk->depth = 0;
+    rewind_walk(capture);
     if (capture->outcome == STACK_NATIVE)
         return walk_all(walk);
     walk_native(walk);
@@ -162,7 +200,6 @@ static bool finish_stack(struct capture *capture)
 
 static bool walk_ruby(struct thread *thread, void *context)
 {
-    enum { MAX_STACK_BYTES = 16 << 20 };
     struct walk *walk = &thread->walk;
     if (!*ruby.argv0 || !frame_table_enter())
         return walk_all(walk);
@@ -171,15 +208,13 @@ static bool walk_ruby(struct thread *thread, void *context)
     capture.outcome = STACK_NATIVE;
     capture.collects = false;
     copy_bytes(&capture.start, &walk->cursor, sizeof walk->cursor);
-    uint64_t direct_size = walk->memory.direct_size;
-    bool lacks_frame_pointer = walk->lacks_frame_pointer;
+    capture.direct_size = walk->memory.direct_size;
+    capture.lacks_frame_pointer = walk->lacks_frame_pointer;
 
-    if (!direct_size) /* a fiber's stack, say, which the guard lets us read in place */
-        walk->memory.direct_size = MAX_STACK_BYTES;
-    fault_guard_run(thread, context, capture_stack, &capture);
+    /* The JIT leaves a stale pc in a frame, and finding a line for that may fault. */
+    if (!try_capture(&capture, context, true) && capture.outcome == STACK_UNREADABLE)
+        try_capture(&capture, context, false);
     frame_table_leave();
-    walk->memory.direct_size = direct_size;
-    walk->lacks_frame_pointer = lacks_frame_pointer;
     return finish_stack(&capture);
 }
 

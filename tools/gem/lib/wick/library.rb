@@ -6,7 +6,7 @@ module Wick
     ROOT = File.expand_path("../..", __dir__).freeze
 
     def self.load
-      path = folders.map { |folder| File.join(folder, "libwick.so") }.find { |file| File.file?(file) }
+      path = folders.map { |folder| "#{folder}/libwick.so" }.find { |file| File.file?(file) }
       unless path
         raise LoadError, "cannot find libwick.so: install the gem that `make gem` builds, " \
                          "or put an installed wick on the PATH"

@@ -55,7 +55,7 @@ module Wick
       def finish(result)
         Native.stop
         Native.resume if shared?
-        SampleList.new(File.read(path), @settings, @periods).add_to(result)
+        SampleList.new(File.read(path, encoding: "UTF-8"), @settings, @periods).add_to(result)
       ensure
         FileUtils.remove_entry(@folder)
       end

@@ -74,7 +74,7 @@ module Wick
           frame = @frames.fetch(function) { @frames[function] = build_frame(function) }
           entries << [frame, line] if frame
         end
-        gc, code = entries.partition { |frame, _| Frame::GC.value?(frame) }
+        gc, code = entries.partition { |entry| Frame::GC.value?(entry[0]) }
         stack = Stack.of(code)
         stack && !gc.empty? && !@settings.ignore_gc? ? Stack.new(gc) : stack
       end

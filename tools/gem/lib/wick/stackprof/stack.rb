@@ -23,9 +23,8 @@ module Wick
       # What stackprof shows in place of one of ours: its API is C methods.
       def disguise = name.start_with?("StackProf.") ? Frame.new(name, C_FILE, 0) : nil
 
-      GC = %w[garbage\ collection marking sweeping].to_h do |phase|
-        ["(#{phase})", new("(#{phase})", "", 0)]
-      end.freeze
+      GC = ["(garbage collection)", "(marking)", "(sweeping)"]
+           .to_h { |name| [name, new(name, "", 0)] }.freeze
       NATIVE = new("(no Ruby frames)", "", 0)
     end
 

@@ -1,0 +1,116 @@
+"""Ruby programs under `wick record` and a preload."""
+import json
+
+import pytest
+from harness import preload, record, run
+from rubies import RUBY, SCRIPTS, SPIN, WORKLOADS
+
+STRESS = ["calls", "churn", "autocompact", "nogvl_compact", "closures", "fibers", "spawn_threads",
+          "ractors"]
+KINDS = ["Mixed#count", "Mixed#match", "Mixed#collect", "Mixed#compress"]
+
+
+def count_where(profile, test):
+    return sum(count for stack, count in profile.stacks.items() if test(stack))
+
+
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_ruby_and_native_frames_get_their_time(tmp_path, engine):
+    result, profile = record(tmp_path, RUBY, SCRIPTS / "mixed.rb", options=["--engine", engine])
+    for name, spent in zip(KINDS, map(int, result.stdout.split()), strict=True):
+        assert profile.count(name) == pytest.approx(spent, rel=0.2), profile
+
+    count, match, collect, compress = map(profile.count, KINDS)
+    assert count_where(profile, lambda stack: stack[-1] == "Mixed#count") > 0.9 * count
+    assert count_where(profile, lambda s: "Mixed#match" in s and "onig_" in str(s)) > 0.8 * match
+    assert profile.count("Mixed#compress", "Zlib::Deflate.deflate", "deflate") > 0.8 * compress
+    assert profile.count("Mixed#collect", "GC.start", "(garbage collection)") > 0.9 * collect
+    # The GC that another thread runs is not this one's.
+    assert profile.count("deflate", "(garbage collection)") == 0
+    assert not [stack for stack in profile.stacks if "Object#spend" in stack and "main" in stack]
+
+
+def test_gc_phases_are_under_the_code_that_allocates(tmp_path):
+    script = """def litter = 2_000_000.times { "x" * 100 }
+        kept = Array.new(100_000) { [] }
+        litter
+        10.times { GC.start }"""
+    _, profile = record(tmp_path, RUBY, "-e", script)
+    assert profile.count("Object#litter", "(garbage collection)", "(sweeping)") > 0, profile
+    assert profile.count("GC.start", "(garbage collection)", "(marking)") > 0, profile
+
+
+def test_methods_have_files_and_lines(tmp_path):
+    output = tmp_path / "all.samples.json"
+    record(tmp_path, RUBY, "-e", f"{SPIN}spin 100", options=["-o", output])
+    document = json.loads(output.read_text())
+    index = document["functions"].index(["Object#spin", "ruby", "-e", 2])
+    lines = {line for _, function, line in document["stacks"] if function == index}
+    assert 5 in lines and lines <= {2, 3, 4, 5, 6}
+
+
+@pytest.mark.parametrize("jit", [[], ["--yjit"]], ids=["interpreter", "yjit"])
+@pytest.mark.parametrize("workload", STRESS)
+def test_survives_stress(tmp_path, workload, jit):
+    _, profile = record(tmp_path, RUBY, *jit, WORKLOADS, workload, "0.4", options=["-i", "100us"])
+    assert count_where(profile, lambda stack: "Workloads." in str(stack)) > 0, profile
+    assert profile.share("[truncated]") + profile.share("[unknown]") < 0.1, profile
+
+
+def test_the_program_behaves_the_same(tmp_path):
+    plain = run(RUBY, SCRIPTS / "habits.rb", status=3)
+    profiled, _ = preload(tmp_path, RUBY, SCRIPTS / "habits.rb", options="interval=100us", status=3)
+    assert (profiled.stdout, profiled.stderr) == (plain.stdout, plain.stderr)
+    assert "collected: true" in plain.stdout
+
+
+def test_a_real_crash_still_gets_rubys_report(tmp_path):
+    script = f"{SPIN}Process.setrlimit(:CORE, 0); spin 30; Process.kill(:SEGV, $$); sleep 5"
+    result, profile = record(tmp_path, RUBY, "-e", script, status=None)
+    assert result.returncode != 0 and "[BUG] Segmentation fault" in result.stderr
+    assert profile.count("Object#spin") > 0
+
+
+def test_follows_fork_and_exec(tmp_path):
+    script = f"""{SPIN}
+        def parent = spin(100)
+        def child = spin(100)
+        parent
+        2.times.map {{ fork {{ child; exit! }} }}.each {{ |pid| Process.wait(pid) }}
+        exec(RbConfig.ruby, "-e", ARGV[0])"""
+    _, profile = record(tmp_path, RUBY, "-e", script, f"{SPIN}def later = spin(100); later")
+    for name, spent in [("parent", 100), ("child", 200), ("later", 100)]:
+        assert profile.count(f"Object#{name}", "Object#spin") == pytest.approx(spent, rel=0.25)
+
+
+def test_a_deep_stack_reaches_its_root(tmp_path):
+    script = f"{SPIN}def down(n) = n == 0 ? spin(100) : [n].each {{ down(n - 1) }}; down(600)"
+    _, profile = record(tmp_path, RUBY, "-e", script)
+    assert profile.count("<main>", "Object#down", "Object#spin") > 70, profile
+
+
+def test_more_methods_than_the_frame_table_holds(tmp_path):
+    script = f"""{SPIN}
+        GC.disable
+        40.times do
+          k = Class.new
+          k.class_eval(Array.new(1000) {{ |i| "def m#{{i}} = m#{{i + 1}}\\n" }}.join)
+          k.class_eval("def m1000 = spin(10)")
+          k.new.m0
+        end"""
+    _, profile = record(tmp_path, RUBY, "-e", script)
+    assert profile.count("#<Class>#m0", "#<Class>#m1000") > 300
+
+
+def test_time_outside_ruby_code_is_counted(tmp_path):
+    _, profile = record(tmp_path, RUBY, "--disable-gems", "-e", "", options=["-i", "100us"])
+    assert profile.count("ruby_init") + profile.count("ruby_options") > 0, profile
+
+
+def test_wall_time_shows_where_threads_wait(tmp_path):
+    script = """def nap = sleep(0.3)
+        def watch = IO.select(nil, nil, nil, 0.3)
+        thread = Thread.new { watch }; nap; thread.join"""
+    _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "wall"])
+    assert profile.count("Object#nap", "Kernel#sleep") > 250, profile
+    assert profile.count("Object#watch", "IO.select") > 250, profile
