@@ -13,7 +13,7 @@ def ruby(folder, script, **options):
 def test_installs_offline_and_profiles_a_block(tmp_path):
     home = {"GEM_HOME": tmp_path / "gems"}
     gem, = BUILD.glob("wick-*.gem")
-    run(RUBY, "-S", "gem", "install", "--local", "--no-document", gem, env=home)
+    run(RUBY, "-S", "gem", "install", "--local", "--no-document", "-i", home["GEM_HOME"], gem)
     script = f"""{SPIN}
         require "wick"
         def outside = spin(50)

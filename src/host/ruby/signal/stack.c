@@ -74,8 +74,9 @@ static int trim_native_frames(struct capture *capture, int count, enum frame_sta
         return 0;
     if (!method_body(capture->frames[0], METHOD_IN_C))
         return count > 1 && method_body(capture->frames[1], METHOD_IN_C);
-    /* A GC that starts after this test waits for us before it marks the table. */
-    *leaf_state = ruby.rb_during_gc() ? FRAME_SUSPECT : FRAME_ALIVE;
+    /* A GC that starts after this test waits for us. A sleeper may have woken and moved on. */
+    if (!ruby.rb_during_gc() && capture->thread != proxy.scratch)
+        *leaf_state = FRAME_ALIVE;
     return 0;
 }
 
