@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -190,7 +191,9 @@ static void withdraw_perf(struct member *member)
 static void give_perf(struct member *member, struct member_thread *thread)
 {
     struct intake *intake = member->intake;
-    thread->perf_fd = perf_ticks_open(member->peer.pid, thread->tid, intake->sampling->interval_ns);
+    thread->perf_fd =
+        perf_ticks_open(member->peer.pid, thread->tid, intake->sampling->interval_ns,
+                        member->reader.ring.control->ticks_by_sigwinch ? SIGWINCH : SIGURG);
     if (thread->perf_fd >= 0)
         return;
     thread->perf_fd = PERF_FAILED;

@@ -1,6 +1,7 @@
 #include "host/join.h"
 
 #include "common/macros.h"
+#include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 
 #include <errno.h>
@@ -167,6 +168,7 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
         return ring_fd;
     for (int kind = 0; previous && kind < ID_KIND_COUNT; kind++)
         ring->control->last_id[kind] = previous->control->last_id[kind];
+    ring->control->ticks_by_sigwinch = host_signals.tick == SIGWINCH;
     ring->control->refuses_perf = (hello_flags & HELLO_NO_PERF) != 0;
 
     int socket_fd = connect_to_worker(), result = socket_fd;

@@ -135,7 +135,7 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
 int signals_claim(int tick)
 {
     if (host_signals.tick)
-        return host_signals.tick == tick ? 0 : -EBUSY;
+        return (host_signals.tick == SIGPROF) == (tick == SIGPROF) ? 0 : -EBUSY;
     const long none[6] = {0};
     if (!kernel_allows(SYS_rt_sigaction, none) || !kernel_allows(SYS_rt_sigprocmask, none))
         return -EPERM;
@@ -173,6 +173,23 @@ void signals_surrender(void)
     if (current_thread && current_thread->host_signal_stack.ss_size)
         kernel_call(SYS_sigaltstack, &current_thread->host_signal_stack);
     host_signals.tick = 0;
+}
+
+void signals_move_ticks(int tick)
+{
+    int old_tick = host_signals.tick;
+    struct sigaction action = to_libc(host_action_get(old_tick));
+    kernel_sigaction(old_tick, &(struct sigaction){.sa_handler = SIG_IGN}, NULL); /* drops ticks */
+    signals_expose();
+    kernel_sigaction(old_tick, &action, NULL);
+    signals_requeue_pending();
+
+    /* Its action is set again, since that of the tick signal has flags of its own. */
+    signals_change_action(tick, NULL, &action);
+    kernel_sigaction(tick, &action, NULL);
+    host_signals.tick = 0;
+    signals_claim(tick);
+    signals_begin_thread(false);
 }
 
 void signals_begin_thread(bool inherits_block)

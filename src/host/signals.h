@@ -10,6 +10,9 @@
 /* Our handler stays installed after a recording, since a tick may still be pending. */
 int signals_claim(int tick);
 
+/* Gives the tick signal back, and takes another. For a process with one thread and no ticks. */
+void signals_move_ticks(int tick);
+
 /* Gives everything back, for a sandbox in which no handler of ours could run. */
 void signals_surrender(void);
 

@@ -4,6 +4,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
+#include "host/signals.h"
 
 #include <sys/time.h>
 
@@ -13,7 +14,11 @@ static int create_timer(uint32_t tid)
     struct {
         void *value;
         int signal, notify, tid, padding[11];
-    } event = {OWN_SIGNAL_VALUE, SIGURG, SIGEV_THREAD_ID, (int)tid, {0}};
+    } event = {OWN_SIGNAL_VALUE,
+               host_signals.tick ? host_signals.tick : SIGURG,
+               SIGEV_THREAD_ID,
+               (int)tid,
+               {0}};
     int timer = -1;
     kernel_call(SYS_timer_create, thread_clock_id(tid, THREAD_EXACT), &event, &timer);
     return timer;
@@ -77,7 +82,38 @@ void ticks_refuse_perf(void)
 {
     if (!channel_enter())
         return;
-    channel.ring.control->refuses_perf++;
-    await_worker(&channel.ring.control->uses_perf, 0);
+    if (!channel.guest) { /* who has none, and must leave its parent's alone */
+        channel.ring.control->refuses_perf++;
+        await_worker(&channel.ring.control->uses_perf, 0);
+    }
     channel_leave();
+}
+
+void ticks_avoid_signalfd(const sigset_t *watched)
+{
+    struct thread *self = current_thread, *thread;
+    bool can_move = host_signals.tick == SIGURG && !sigismember(watched, SIGWINCH) && self;
+    /* Only a thread itself can make its mask real. */
+    EACH_THREAD (thread)
+        can_move &= thread == self || thread->state == THREAD_FREE;
+
+    ticks_refuse_perf();
+    if (!can_move) {
+        /* See return_to_kernel, which can stop a timer at once but not the worker's perf event. */
+        host_signals.has_signalfd = true;
+        signals_requeue_pending();
+        return;
+    }
+    thread_delete_timer(self);
+    signals_move_ticks(SIGWINCH);
+    if (channel_enter()) {
+        self->timer = create_timer(self->tid);
+        timer_set_period(self->timer, channel.interval_ns);
+        self->meter.has_perf = false;
+        if (!channel.guest) {
+            channel.ring.control->ticks_by_sigwinch = true;
+            channel.ring.control->refuses_perf--;
+        }
+        channel_leave();
+    }
 }

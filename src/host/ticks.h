@@ -20,4 +20,8 @@ void ticks_yield_itimer(void);
 /* Returns once no more perf ticks will come. */
 void ticks_refuse_perf(void);
 
+/* The host wants the tick signal from a signalfd, as PostgreSQL does. Only the kernel can feed one,
+ * so ticks move to another signal if they can. */
+void ticks_avoid_signalfd(const sigset_t *watched);
+
 #endif

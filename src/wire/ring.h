@@ -39,7 +39,8 @@ struct ring_control {
     _Atomic int64_t lost_ns;
     _Atomic int64_t own_cpu_ns; /* used by a thread of wick's, and not the program's */
     _Atomic uint32_t last_id[ID_KIND_COUNT];
-    _Atomic uint32_t refuses_perf; /* a count of reasons, such as an exec under way */
+    _Atomic uint32_t ticks_by_sigwinch; /* rather than SIGURG */
+    _Atomic uint32_t refuses_perf;      /* a count of reasons, such as an exec under way */
 
     /* Written by the worker: */
     alignas(64) _Atomic uint64_t tail;

@@ -26,10 +26,11 @@ class Profiler:
     prefix: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     read: Optional[Callable[[str], Stacks]] = None  # takes the profiled program
+    needs_root: bool = False
 
     def run(self, *command: object, cwd: Optional[Path] = None) -> Run:
         """As an ordinary user, which is how most people profile."""
-        user = NOBODY if os.geteuid() == 0 else None
+        user = NOBODY if os.geteuid() == 0 and not self.needs_root else None
         started = time.monotonic()
         with subprocess.Popen([*self.prefix, *map(str, command)], env={**os.environ, **self.env},
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
@@ -107,10 +108,11 @@ class Lab:
                               for block in text.split("\n\n"))
             return Counter({stack: n * interval_us // 1000 for stack, n in samples.items()})
 
-        if shutil.which("perf"):
-            yield Profiler("perf", ["perf", "record", "-qN", "-o", str(path), "-e", "task-clock:u",
-                                    "-c", str(interval_us * 1000), "--call-graph", "dwarf", "--"],
-                           read=read)
+        if shutil.which("perf") and os.geteuid() == 0:
+            yield Profiler("perf, as root",
+                           ["perf", "record", "-qN", "-o", str(path), "-e", "task-clock",
+                            "-c", str(interval_us * 1000), "--call-graph", "dwarf", "--"],
+                           read=read, needs_root=True)
 
     def peers(self, interval_us: int) -> list[Profiler]:
         return [*self.async_profiler(interval_us), *self.gperftools(interval_us),

@@ -15,8 +15,9 @@ signal_entry:
         b.eq    1f
         b       on_chained_signal
 1:      mov     x3, x30
-        cmp     w0, TICK_SIGNAL
-        ccmp    w0, ITIMER_SIGNAL, 4, ne
+        adrp    x9, host_signals
+        ldr     w9, [x9, :lo12:host_signals]
+        cmp     w0, w9
         b.ne    3f
         mrs     x9, tpidr_el0
         adrp    x11, :gottprel:current_thread

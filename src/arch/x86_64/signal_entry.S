@@ -13,11 +13,9 @@ signal_entry:
         lea     8(%rsp), %rax
         cmp     %rax, %rdx
         jne     on_chained_signal
-        cmp     $TICK_SIGNAL, %edi
-        je      1f
-        cmp     $ITIMER_SIGNAL, %edi
+        cmp     host_signals(%rip), %edi
         jne     on_signal
-1:      mov     current_thread@gottpoff(%rip), %rax
+        mov     current_thread@gottpoff(%rip), %rax
         mov     %fs:(%rax), %rax
         test    %rax, %rax
         jz      on_signal

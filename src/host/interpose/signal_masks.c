@@ -97,10 +97,7 @@ int tgkill(pid_t pid, pid_t tid, int number)
 int signalfd(int fd, const sigset_t *mask, int flags)
 {
     int tick = host_signals.tick;
-    if (tick && sigismember(mask, tick) && !atomic_exchange(&host_signals.has_signalfd, true)) {
-        /* See return_to_kernel, which can stop a timer at once but not the worker's perf event. */
-        ticks_refuse_perf();
-        signals_requeue_pending();
-    }
+    if (tick && sigismember(mask, tick) && !host_signals.has_signalfd && !in_borrowed_memory())
+        ticks_avoid_signalfd(mask);
     return NEXT(signalfd)(fd, mask, flags);
 }

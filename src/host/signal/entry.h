@@ -5,9 +5,6 @@
 /* A thread's signal stack ends where current_thread points. Go borrows it, and needs 32 KiB. */
 #define SIGNAL_STACK_BYTES 65536
 
-#define TICK_SIGNAL 23   /* SIGURG */
-#define ITIMER_SIGNAL 27 /* SIGPROF */
-
 #ifndef __ASSEMBLER__
 #include <signal.h>
 #include <stdint.h>

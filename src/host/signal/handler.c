@@ -46,7 +46,7 @@ static bool find_handler(int signal, const siginfo_t *info, struct host_action *
     *action = host_action_get(signal);
     bool is_fault = signal != host_signals.tick && info->si_code > 0; /* cannot be ignored */
     if (!is_function(action->handler)) {
-        if (signal != SIGURG && (action->handler == (void *)SIG_DFL || is_fault))
+        if (!is_ignored_by_default(signal) && (action->handler == (void *)SIG_DFL || is_fault))
             take_default_action(signal, info);
         return false;
     }

@@ -149,8 +149,8 @@ void host_signal_arrived(const siginfo_t *info, ucontext_t *context)
 void host_signal_send(struct thread *thread, const siginfo_t *info)
 {
     void *handler = host_action_get(info->si_signo).handler;
-    bool ignored =
-        handler == (void *)SIG_IGN || (handler == (void *)SIG_DFL && info->si_signo == SIGURG);
+    bool ignored = handler == (void *)SIG_IGN ||
+                   (handler == (void *)SIG_DFL && is_ignored_by_default(info->si_signo));
     if (ignored && thread->accepts_signals && !thread->waits_for_signals)
         return;
     pending_post(&thread->sent, info);

@@ -37,6 +37,8 @@ struct host_signals {
     _Atomic uint8_t current_action[NSIG];
 };
 
+_Static_assert(offsetof(struct host_signals, tick) == 0, "signal_entry reads it there");
+
 extern struct host_signals host_signals;
 extern SIGNAL_SAFE_TLS struct thread_view thread_view;
 
@@ -46,6 +48,12 @@ void host_action_set(int signal, struct host_action action);
 static inline bool is_function(const void *handler)
 {
     return handler != (void *)SIG_DFL && handler != (void *)SIG_IGN;
+}
+
+/* SIGURG and SIGWINCH are the two that suit ticks: a stray one after an exec or a reset is lost. */
+static inline bool is_ignored_by_default(int signal)
+{
+    return signal == SIGURG || signal == SIGWINCH;
 }
 
 /* Go finds the signal stack by a raw system call, and its handlers must run right there. */
