@@ -1,0 +1,38 @@
+/* The table of functions that the Go runtime keeps for its own tracebacks, and that stripping
+ * therefore leaves. Reads the layouts of Go 1.18 and later, from untrusted bytes. */
+#ifndef WICK_SYMBOLIZE_GO_TABLE_H
+#define WICK_SYMBOLIZE_GO_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct go_table {
+    const uint8_t *bytes;
+    size_t size;
+    uint32_t function_count;
+    uint64_t text_start; /* 0 if the table does not say */
+    uint32_t text_size;
+
+    uint64_t names_at, steps_at, functions_at;
+    uint8_t instruction_bytes, flags_at;
+};
+
+/* Its addresses are offsets from the start of the text. */
+struct go_function {
+    uint32_t start, end;
+    const char *name;
+    bool is_root, switches_stacks;
+    uint32_t frame_sizes; /* where its list of them is */
+};
+
+/* All three return false if the table does not hold what is asked for. */
+bool go_table_open(struct go_table *table, const void *bytes, size_t size);
+bool go_table_function(const struct go_table *table, uint32_t index, struct go_function *function);
+bool go_table_find(const struct go_table *table, uint64_t offset, struct go_function *function);
+
+/* How far the function has lowered the stack pointer at an offset; or -1. */
+int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function,
+                            uint64_t offset);
+
+#endif
