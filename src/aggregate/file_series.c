@@ -31,9 +31,10 @@ static char *with_time_mark(const char *pattern)
 int file_series_init(struct file_series *series, const char *pattern, pid_t pid,
                      struct error *error)
 {
-    char *marked = with_time_mark(pattern), path[PATH_MAX];
+    char *marked = with_time_mark(pattern);
     int result = 0;
     for (const char *next = marked, *mark; next && result == 0; next = mark ? mark + 2 : NULL) {
+        char path[PATH_MAX] = ""; /* an empty piece leaves it without an end */
         mark = find_time_mark(next);
         /* A slash keeps the later pieces from getting the current folder. */
         bool is_later = series->pieces.count > 0;

@@ -146,7 +146,10 @@ void outside_account_for_count(struct outside *outside)
 
 void outside_account(struct outside *outside)
 {
-    htab_traverse(outside->subjects, account_for_subject, NULL);
+    /* Or what was lost would show as [unsampled]. */
+    if (!outside->rings.was_full)
+        htab_traverse(outside->subjects, account_for_subject, NULL);
+    outside->rings.was_full = false;
     if (outside->scope == OUTSIDE_STRAYS)
         perf_events_close_ended(&outside->events);
 }

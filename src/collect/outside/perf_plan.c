@@ -39,7 +39,7 @@ static int choose_modes(struct perf_event_attr *event, const struct sampling_opt
     const struct counted_event *counted = counted_event_named(options->event);
     int error_number = try_on_self(*event);
     if (error_number == EACCES || error_number == EPERM) {
-        event->exclude_kernel = 1;
+        event->exclude_kernel = event->exclude_callchain_kernel = 1;
         error_number = try_on_self(*event);
     }
     if (counted && (error_number == ENOENT || error_number == EOPNOTSUPP ||

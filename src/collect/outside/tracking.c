@@ -82,6 +82,7 @@ static void track_loss(struct outside *outside, struct subject *subject, uint64_
         subject->may_lack_mappings = true;
     }
     outside->has_lost_records = true;
+    outside->rings.was_full = false;
 }
 
 void track_record(void *data, const struct perf_event_header *raw)

@@ -1,5 +1,5 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
- *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, churn THREADS,
+ *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
 #include <pthread.h>
@@ -52,6 +52,20 @@ static FRAME void recurse(int depth, long ms)
     sink += room[0];
 }
 
+/* Hardly two of its stacks are alike. */
+static FRAME void wander(int depth)
+{
+    if (!depth) {
+        spin(0.2);
+    } else if (random() % 2) {
+        wander(depth - 1);
+        sink++;
+    } else {
+        wander(depth - 1);
+        sink--;
+    }
+}
+
 static FRAME void touch_pages(long count)
 {
     size_t page = getpagesize();
@@ -69,18 +83,20 @@ static FRAME void take_naps(long count)
             exit(1);
 }
 
-static FRAME void *in_thread(void *microseconds)
+static FRAME void *in_thread(void *ms)
 {
     pthread_setname_np(pthread_self(), "helper");
-    spin((long)microseconds / 1e3);
+    spin((long)ms);
     sink++;
     return NULL;
 }
 
-static void run_threads(long count, long microseconds)
+static void run_two_threads(long ms)
 {
-    for (pthread_t thread; count-- > 0; pthread_join(thread, NULL))
-        if (pthread_create(&thread, NULL, in_thread, (void *)microseconds) != 0)
+    pthread_t thread;
+    for (int i = 0; i < 2; i++)
+        if (pthread_create(&thread, NULL, in_thread, (void *)(ms / 2)) ||
+            pthread_join(thread, NULL))
             exit(1);
 }
 
@@ -100,9 +116,10 @@ static void step(const char *what, char **rest)
     else if (strcmp(what, "deep") == 0)
         recurse(200, number);
     else if (strcmp(what, "threads") == 0)
-        run_threads(2, number * 500);
-    else if (strcmp(what, "churn") == 0)
-        run_threads(number, 150);
+        run_two_threads(number);
+    else if (strcmp(what, "wander") == 0)
+        FOR_CPU_TIME (number)
+            wander(400);
     else if (strcmp(what, "fault") == 0)
         touch_pages(number);
     else if (strcmp(what, "sleep") == 0)

@@ -1,0 +1,164 @@
+"""--every, --keep and --push, and what bounds a long recording."""
+import base64
+import contextlib
+import gzip
+import http.server
+import os
+import re
+import socket
+import threading
+import time
+import urllib.parse
+from types import SimpleNamespace
+
+import pytest
+from harness import CHECKED_WICK, LIBWICK, WICK, Folded, run
+from reports import functions, report, saved
+from services import build_work, printed_ms, wait_until
+
+DIRECT = {"no_proxy": "*"}
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    return build_work(tmp_path_factory.mktemp("work"))
+
+
+@contextlib.contextmanager
+def server(*statuses):
+    """Answers with these statuses in turn, then with 200. None is no answer at all."""
+    requests, pending, is_over = [], list(statuses), threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            url, body = urllib.parse.urlsplit(self.path), self.rfile.read(
+                int(self.headers["Content-Length"]))
+            requests.append(SimpleNamespace(path=url.path, headers=self.headers, body=body,
+                                            query=dict(urllib.parse.parse_qsl(url.query))))
+            status = pending.pop(0) if pending else 200
+            if status is None:
+                is_over.wait(60)
+                return
+            self.send_response(status)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(b"its \x1b reason\n")
+
+        def log_message(self, *arguments):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{listener.server_port}", requests
+        finally:
+            is_over.set()
+            listener.shutdown()
+
+
+def periods(directory):
+    return [Folded(path) for path in sorted(directory.glob("*.folded"))]
+
+
+@pytest.mark.parametrize("way", ["record", "preload"])
+def test_periods_add_up_to_the_cpu_time(tmp_path, work, way):
+    steps = ["spin", 700, "sleep", 400, "threads", 600]
+    if way == "record":
+        result = run(WICK, "record", "--every", "1s", "-i", "1ms", "-o", "p.folded", work, *steps,
+                     cwd=tmp_path)
+    else:
+        options = "output=p.folded,every=1s,interval=1ms"
+        result = run(work, *steps, env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": options},
+                     cwd=tmp_path)
+    profiles = periods(tmp_path)
+    assert len(profiles) >= 3 and max(profile.total for profile in profiles) < 1200
+    assert sum(p.total for p in profiles) == pytest.approx(printed_ms(result.stdout), abs=15)
+    assert sum(p.count("in_thread") for p in profiles) == pytest.approx(600, rel=0.1)
+    assert not profiles[0].count("in_thread")
+    assert all(re.fullmatch(r"p-\d{8}-\d{6}\.folded", path.name) for path in tmp_path.iterdir())
+
+
+def test_keep_deletes_only_its_own_oldest_files(tmp_path):
+    older = saved(tmp_path, "a 1\n", "a-20200101-000000.pb.gz")
+    result = run(CHECKED_WICK, "record", "--every", "1s", "--keep", 2, "-o", "a.pb.gz", "-o",
+                 "%t-100%%.txt", "sleep", 3.3, cwd=tmp_path)
+    names = sorted(os.listdir(tmp_path))
+    assert older.exists() and len(names) == 5
+    assert re.findall(r"wrote (.*)", result.stderr) == [names[4], names[1]]
+    assert names[1].endswith("-100%.txt")
+
+
+def test_a_fresh_start_keeps_names_and_totals(tmp_path, work):
+    """The second period has so many stacks that the worker starts afresh, in mid-spin."""
+    result = run(CHECKED_WICK, "record", "--every", "1s", "-i", "1ms", "--threads", "-o",
+                 "p.folded", work, "sleep", 500, "wander", 150, "spin", 1200, cwd=tmp_path)
+    profiles = periods(tmp_path)
+    assert sum(p.total for p in profiles) == pytest.approx(printed_ms(result.stdout), abs=15)
+    whole = sum(p.count("dynamic", "_start", "main", "step", "spin") for p in profiles)
+    assert whole == pytest.approx(1350, rel=0.1), profiles[-1]
+
+
+def test_the_request_is_what_pyroscope_ingests(tmp_path, work):
+    settings = {"PYROSCOPE_APPLICATION_NAME": "shop.api", "PYROSCOPE_TENANT_ID": "team",
+                "PYROSCOPE_LABELS": "env=a&b +c,zone=1", "PYROSCOPE_BASIC_AUTH_USER": "me",
+                "PYROSCOPE_BASIC_AUTH_PASSWORD": "p@ss:word", **DIRECT}
+    with server() as (url, requests):
+        result = run(CHECKED_WICK, "record", "--push", url + "/base/", "-o", tmp_path / "p.pb.gz",
+                     work, "spin", 200, "--secret", env=settings)
+    [request] = requests
+    assert request.path == "/base/ingest" and "pushed 1 of 1" in result.stderr
+    assert request.query["name"] == "shop.api{env=a&b +c,zone=1}"
+    assert request.query["format"] == "pprof"
+    assert time.time() - 120 < int(request.query["from"]) < int(request.query["until"])
+    assert request.headers["X-Scope-OrgID"] == "team"
+    assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"me:p@ss:word").decode()
+    assert functions(saved(tmp_path, request.body)) == functions(tmp_path / "p.pb.gz")
+    assert b"--secret" not in gzip.decompress(request.body)
+
+
+def test_a_bare_preload_pushes_each_period_once_and_writes_no_file(tmp_path, work):
+    with server(503) as (url, requests):
+        run(work, "spin", 100, "sleep", 450, "threads", 100, cwd=tmp_path,
+            env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": f"every=1s,push={url}",
+                 "PYROSCOPE_AUTH_TOKEN": "token", **DIRECT})
+        assert not os.listdir(tmp_path)
+
+        def accepted():
+            paths = [saved(tmp_path, r.body, str(i)) for i, r in enumerate(requests[1:])]
+            return functions(*paths).get("spin", (0, 0))[1] if paths else 0
+
+        wait_until(lambda: accepted() > 170e6)
+    assert accepted() < 230e6 and requests[0].body == requests[1].body
+    assert requests[1].query["name"] == "dynamic{}"
+    assert requests[1].headers["Authorization"] == "Bearer token"
+
+
+@pytest.mark.parametrize("status", [401, 307])
+def test_a_refusal_is_reported_and_neither_retried_nor_followed(tmp_path, status):
+    with server(status) as (url, requests):
+        result = run(CHECKED_WICK, "record", "-q", "--push", url, "true", env=DIRECT, cwd=tmp_path,
+                     status=125)
+    assert len(requests) == 1 and f"answered {status} its \\x1b reason" in result.stderr
+    assert "pushed 0 of 1" in result.stderr and report(tmp_path / "wick.html")
+
+
+def test_a_silent_server_holds_up_neither_sampling_nor_the_end(tmp_path, work):
+    with server(*[None] * 100) as (url, _):
+        result = run(WICK, "record", "--every", "1s", "-i", "1ms", "--push", url, "-o", "p.folded",
+                     work, "sleep", 500, "spin", 300, env=DIRECT, cwd=tmp_path, status=125,
+                     timeout=18)
+    assert sum(p.count("spin") for p in periods(tmp_path)) == pytest.approx(300, rel=0.1)
+    assert "dropped a profile" in result.stderr and "pushed 0 of" in result.stderr
+
+
+def test_an_absent_server_is_reported(tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        result = run(WICK, "record", "--push", f"http://127.0.0.1:{reserved.getsockname()[1]}",
+                     "true", env=DIRECT, cwd=tmp_path, status=125)
+    assert "connect" in result.stderr and "pushed 0 of 1" in result.stderr
+
+
+def test_libcurl_is_loaded_only_to_push(tmp_path):
+    result = run(WICK, "record", "sh", "-c", "cat /proc/$PPID/maps", cwd=tmp_path)
+    assert "bin/wick" in result.stdout and "libcurl" not in result.stdout

@@ -1,0 +1,250 @@
+"""Sampling from outside: wick attach, static programs, kernel frames and perf events."""
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import (BUILD, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, compile_program, record,
+                     run)
+from reports import report, summary
+from services import (AS_NOBODY, PARANOID, build_work, needs_perf, needs_root, printed_ms,
+                      public_copy, running, wait_until)
+
+pytestmark = needs_perf
+user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
+
+
+@pytest.fixture(scope="module")
+def public():
+    with public_copy() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def dynamic(public):
+    return build_work(public)
+
+
+@pytest.fixture(scope="module")
+def static(public):
+    return build_work(public, "static")
+
+
+def attach_to_work(output, program, *steps, options=(), wick=CHECKED_WICK, **user):
+    """Attaches while the program waits, and stays to its end. Returns (stderr, profile)."""
+    with running(program, *steps, **user) as work:
+        assert work.stdout.readline() == "ready\n"
+        with running(wick, "attach", "-i", "1ms", "-o", output, *options, work.pid, **user) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline()
+            work.communicate("\n", 60)
+            stderr = tool.communicate(timeout=60)[1]
+    assert (work.returncode, tool.returncode) == (0, 0), stderr
+    return stderr, Folded(output)
+
+
+def test_attach_follows_new_threads_and_children_and_counts_from_then(tmp_path, dynamic):
+    _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "kernel", 200, "wait", "spin", 200,
+                                "threads", 200, "fork", 200, options=["--threads"])
+    assert profile.total == pytest.approx(600, rel=0.1), profile
+    assert profile.count("_start", "main", "in_child") == pytest.approx(200, rel=0.25), profile
+    assert profile.count("start_thread", "in_thread") == pytest.approx(200, rel=0.25), profile
+    assert any("helper" in frame for frame in profile.frames)
+    assert not profile.count("read_zeros") and profile.share("[truncated]") < 0.02, profile
+
+
+def test_a_stack_beyond_the_copy_is_marked(tmp_path, dynamic):
+    _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "wait", "deep", 100)
+    assert profile.share("[truncated]", "recurse", "spin") > 0.9, profile
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_leaving_changes_nothing_in_the_process(tmp_path, dynamic, ending):
+    def state(pid):
+        folder = Path(f"/proc/{pid}")
+        status = [line for line in (folder / "status").read_text().splitlines()
+                  if line.startswith(("SigCgt", "SigBlk", "SigIgn", "Tracer", "Threads"))]
+        return status, (folder / "maps").read_text(), os.listdir(folder / "fd")
+
+    with running(dynamic, "wait", "spin", 50, "sleep", 20) as work:
+        work.stdout.readline()
+        before = state(work.pid)
+        with running(WICK, "attach", "-o", tmp_path / "p.folded", work.pid) as tool:
+            tool.stderr.readline()
+            assert state(work.pid) == before
+            tool.send_signal(ending)
+            assert tool.wait(60) == (0 if ending == signal.SIGINT else -ending)
+        work.communicate("\n", 60)
+    assert work.returncode == 0
+
+
+@user_mode_only
+def test_an_ordinary_user_gets_kernel_time_as_unsampled(public, dynamic):
+    stderr, profile = attach_to_work(public / "user.folded", dynamic, "wait", "kernel", 300, "spin",
+                                     200, wick=public / "bin/wick", **AS_NOBODY)
+    assert profile.count("_start", "spin") > 120 and profile.count("[unsampled]") > 240, profile
+    assert profile.total == pytest.approx(500, rel=0.1)
+    assert "time in the kernel is [unsampled]" in stderr
+
+
+@user_mode_only
+@pytest.mark.parametrize("option", ["--kernel", "--event=context-switches"])
+def test_an_ordinary_user_is_told_what_the_kernel_needs(public, option):
+    result = run(public / "bin/wick", "record", option, "echo", "ran", status=125, cwd=public,
+                 **AS_NOBODY)
+    assert "as root" in result.stderr and "perf_event_paranoid" in result.stderr
+    assert not result.stdout
+
+
+@needs_root
+def test_redis_under_load_has_whole_stacks_and_kernel_frames(tmp_path):
+    address, output = tmp_path / "socket", tmp_path / "p.folded"
+    with running("redis-server", "--port", 0, "--unixsocket", address, "--save", "",
+                 cwd=tmp_path) as redis:
+        wait_until(address.exists)
+        with running("redis-benchmark", "-s", address, "-n", 10**7, "-t", "set", "-q"):
+            run(WICK, "attach", "--kernel", "-d", "1.5s", "-o", output, redis.pid)
+        assert run("redis-cli", "-s", address, "ping").stdout == "PONG\n"
+    profile = Folded(output)
+    assert profile.share("_start", "aeMain") > 0.95, profile
+    # The rest is the way into the kernel and out of it, where the scheduler may step in.
+    assert profile.count("write", "vfs_write") > 0.5 * profile.count("write") > 0, profile
+
+
+def test_attach_refuses_wall_time(dynamic, tmp_path):
+    with running(dynamic, "wait") as work:
+        work.stdout.readline()
+        result = run(CHECKED_WICK, "attach", "-e", "wall", work.pid, status=2, cwd=tmp_path)
+    assert "wick record" in result.stderr and not os.listdir(tmp_path)
+
+
+def test_without_perf_the_reason_is_given(tmp_path, static):
+    without_perf = compile_program(tmp_path, "services/without_perf.c")
+    output = tmp_path / "p.folded"
+    with running(static, "wait") as work:
+        result = run(without_perf, WICK, "attach", "-o", output, work.pid, status=2)
+    assert "seccomp filter forbids perf_event_open" in result.stderr and not output.exists()
+    result = run(without_perf, WICK, "record", "-i", "1ms", "-o", output, static, "spin", 100)
+    assert "is [unsampled]: a seccomp filter" in result.stderr
+    assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
+
+
+@pytest.mark.parametrize("launcher", [[], ["sh", "-c", '"$@"; true', "-"], ["env", "-i"]])
+def test_a_static_program_is_sampled_unasked(tmp_path, static, launcher):
+    result, profile = record(tmp_path, *launcher, static, "spin", 300, "threads", 100)
+    assert profile.count("static", "_start", "main", "spin") > 150, profile
+    assert profile.count("static", "in_thread") > 70, profile
+    assert profile.total == pytest.approx(printed_ms(result.stdout), rel=0.08)
+    assert "Not sampled" not in result.stderr
+
+
+def test_make_starts_a_static_program(tmp_path, static):
+    (tmp_path / "Makefile").write_text(f"all:\n\t{static} spin 300\n")
+    _, profile = record(tmp_path, "make", "-C", tmp_path)
+    assert profile.count("static", "main", "spin") > 150, profile
+
+
+@pytest.mark.parametrize("verb", ["exec", "run"])
+def test_static_and_dynamic_programs_in_turn_are_each_counted_once(tmp_path, static, dynamic, verb):
+    _, profile = record(tmp_path, static, "spin", 200, verb, dynamic, "spin", 200, verb, static,
+                        "spin", 200, verb, static, "spin", 200, verb, dynamic, "deep", 200,
+                        wick=CHECKED_WICK)
+    assert profile.total == pytest.approx(1000, rel=0.08), profile
+    assert 400 < profile.count("static", "spin") < 640, profile
+    assert 320 < profile.count("dynamic", "spin") < 430, profile
+    # Only the library can walk a stack as deep as this.
+    assert profile.count("dynamic", "_start", "recurse") == profile.count("recurse") > 150
+
+
+def test_a_dynamic_program_with_a_cleared_environment_is_sampled(tmp_path, dynamic):
+    _, profile = record(tmp_path, "env", "-i", dynamic, "spin", 400)
+    assert profile.count("dynamic", "_start", "spin") > 150, profile
+    assert profile.total == pytest.approx(400, rel=0.08)
+
+
+def test_a_bare_preload_samples_static_children(tmp_path, static):
+    output = tmp_path / "p.folded"
+    run("sh", "-c", f"{static} spin 300; true",
+        env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": f"output={output},interval=1ms"})
+    assert Folded(output).count("static", "main", "spin") > 150
+    assert Folded(output).total == pytest.approx(300, rel=0.1)
+
+
+@pytest.mark.parametrize("link_flags", ["", "-s -w"])
+def test_a_go_program_has_whole_stacks(tmp_path, link_flags):
+    program = tmp_path / "busy"
+    run("go", "build", "-ldflags", link_flags, "-o", program, PROGRAMS / "services/busy.go",
+        env={"CGO_ENABLED": 0, "GOCACHE": BUILD / "go-cache"})
+    result, profile = record(tmp_path, program)
+    assert result.stdout == "true\n"
+    assert profile.share("runtime.main", "main.main", "main.count") > 0.2, profile
+    assert profile.share("main.main.func1", "main.count") > 0.1, profile
+    assert profile.share("[truncated]") < 0.05, profile
+    assert not any("systemstack" in frame for stack in profile.stacks for frame in stack[2:])
+
+
+@needs_root
+def test_kernel_frames_lie_under_the_call_that_caused_them(tmp_path, dynamic):
+    _, profile = record(tmp_path, "sh", "-c", f"{dynamic} kernel 200; true", options=["--kernel"],
+                        wick=CHECKED_WICK)
+    stack = max(profile.stacks, key=profile.stacks.get)
+    assert stack.index("main") < stack.index("read") < stack.index("vfs_read"), profile
+    assert profile.count("dynamic", "read_zeros", "vfs_read") > 120, profile
+
+
+@needs_root
+def test_kernel_frames_interrupt_no_call(tmp_path):
+    result, _ = record(tmp_path, BUILD / "hosts/eintr_calls", options=["--kernel", "-i", "250us"])
+    assert result.stdout == "ok\n"
+
+
+def test_page_faults_are_counted_as_such_in_every_output(tmp_path, dynamic):
+    folded, stored = tmp_path / "p.folded", tmp_path / "p.pb.gz"
+    result = run(CHECKED_WICK, "record", "-e", "page-faults", "--period", 101, "-o", folded, "-o",
+                 stored, dynamic, "spin", 50, "fault", 10100)
+    profile = Folded(folded)
+    assert profile.count("main", "touch_pages") + profile.count("[lost]") == pytest.approx(
+        10100, abs=404), profile
+    assert 10100 <= profile.total < 10500
+    assert f"{profile.total} page-faults" in result.stderr
+    assert f"{profile.total} page-faults" in report(stored)
+    assert summary(stored)["unit"] == "events"
+
+
+@needs_root
+def test_context_switches_are_where_the_program_slept(tmp_path, dynamic):
+    run(WICK, "record", "-e", "context-switches", "-o", tmp_path / "p.folded", dynamic, "sleep", 50)
+    assert 50 <= Folded(tmp_path / "p.folded").count("take_naps", "nanosleep") < 100
+
+
+def test_a_hardware_event_works_or_is_refused(tmp_path, dynamic):
+    output = tmp_path / "p.folded"
+    result = run(WICK, "record", "-e", "cycles", "-o", output, dynamic, "spin", 100, status=None)
+    if result.returncode:
+        assert result.returncode == 125 and "cannot sample cycles" in result.stderr
+        assert not result.stdout
+    else:
+        assert Folded(output).share("spin") > 0.8
+
+
+def test_samples_that_overflow_the_ring_are_shown_as_lost(tmp_path, dynamic):
+    output = tmp_path / "p.folded"
+    with running(dynamic, "wait", "spin", 400, "wait", "spin", 50) as work:
+        work.stdout.readline()
+        with running(WICK, "attach", "-i", "1ms", "-o", output, work.pid) as tool:
+            tool.stderr.readline()
+            tool.send_signal(signal.SIGSTOP)
+            print(file=work.stdin, flush=True)
+            work.stdout.readline()
+            tool.send_signal(signal.SIGCONT)
+            time.sleep(0.3)
+            work.communicate("\n", 60)
+            assert tool.wait(60) == 0
+    profile = Folded(output)
+    assert profile.count("[lost]") > 50 and profile.total == pytest.approx(450, rel=0.1), profile
+
+
+@pytest.mark.parametrize("option", ["kernel", "event=page-faults"])
+def test_a_bare_preload_says_what_it_cannot_do(tmp_path, option):
+    result = run("echo", "ran", env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": option}, cwd=tmp_path)
+    assert result.stdout == "ran\n" and "use wick record or wick attach" in result.stderr

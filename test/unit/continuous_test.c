@@ -1,0 +1,101 @@
+#include "suite.h"
+
+#include "aggregate/image.h"
+#include "collect/launches.h"
+#include "common/options.h"
+#include "profile/coverage.h"
+#include "util/clock.h"
+
+#include <stdio.h>
+
+const char suite_name[] = "continuous";
+
+static void run_thread(struct image *image, uint32_t tid)
+{
+    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, tid, 0};
+    struct sample_record sample = {{sizeof sample, RECORD_SAMPLE, SAMPLE_EXACT, .id = 1},
+                                   .weight_ns = NS_PER_MS};
+    struct thread_end_record end = {{sizeof end, RECORD_THREAD_END, .id = 1}, 0};
+    image_add_record(image, &start.header);
+    image_add_record(image, &sample.header);
+    image_add_record(image, &end.header);
+}
+
+START_TEST(churn_costs_ids_and_never_totals)
+{
+    enum { PROCESSES = 50000 };
+    struct profile *profile = profile_new();
+    struct recording recording;
+    recording_init(&recording, profile, clock_ns(CLOCK_MONOTONIC));
+    for (pid_t pid = 1; pid <= PROCESSES; pid++) {
+        struct image *image = image_new(
+            &recording, &(struct image_source){.pid = pid, .root_fd = -1, .program = "cc"});
+        run_thread(image, pid);
+        image_free(image);
+    }
+    recording_finish(&recording);
+    ck_assert_uint_lt(profile->origins.count, 33000);
+    ck_assert_int_eq(profile_coverage(profile).sampled, PROCESSES * NS_PER_MS);
+    ck_assert_ptr_nonnull(strstr(profile_string(profile, profile->notes.items[0]), "ids"));
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(old_launches_leave_only_the_names_of_the_missing)
+{
+    struct launches launches = launches_new();
+    for (uint32_t pid = 1; pid <= 1000; pid++) {
+        launches_count(&launches, pid, pid % 2 ? "joins" : "never");
+        if (pid % 2)
+            launches_count(&launches, pid, NULL);
+    }
+    launches_prune(&launches, clock_ns(CLOCK_MONOTONIC));
+    ck_assert_uint_eq(launches.by_pid.count, 500);
+    launches_prune(&launches, INT64_MAX);
+    ck_assert_uint_eq(launches.by_pid.count, 0);
+    const char *first;
+    char *missing = launches_list_missing(&launches, &first);
+    ck_assert_str_eq(missing, "never");
+    free(missing);
+    launches_free(&launches);
+}
+END_TEST
+
+/* Options, a variable, and what the error says. Checking contacts nobody. */
+static const char *const mistakes[][3] = {
+    {"every=500ms", NULL, "at least 1s"},
+    {"keep=3", NULL, "needs every"},
+    {"event=cylces", NULL, "cycles, "},
+    {"period=7", NULL, "takes interval"},
+    {"push=localhost:4040", NULL, "http://"},
+    {"push=http://me:secret@localhost", NULL, "PYROSCOPE_BASIC_AUTH_USER"},
+    {"push=http://localhost/?key=secret", NULL, "no query"},
+    {"push=http://localhost", "PYROSCOPE_AUTH_TOKEN=secret\r\nHost: a", "line break"},
+    {"push=http://localhost", "PYROSCOPE_BASIC_AUTH_PASSWORD=secret", "set both"},
+    {"push=http://localhost", "PYROSCOPE_APPLICATION_NAME=a{b", "letters"},
+    {"push=http://localhost", "PYROSCOPE_LABELS=a=b}", "name=value"},
+    {"push=http://localhost", "PYROSCOPE_LABELS=a=b,c", "name=value"},
+};
+
+START_TEST(a_mistake_is_explained_and_no_secret_repeated)
+{
+    char text[64];
+    struct options options;
+    struct error error;
+    snprintf(text, sizeof text, "%s", mistakes[_i][0]);
+    clearenv();
+    if (mistakes[_i][1])
+        putenv((char *)mistakes[_i][1]);
+    ck_assert_int_eq(options_from_string(&options, text, &error), -1);
+    ck_assert_msg(strstr(error.message, mistakes[_i][2]), "%s", error.message);
+    ck_assert_ptr_null(strstr(error.message, "secret"));
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, churn_costs_ids_and_never_totals);
+    tcase_add_test(tests, old_launches_leave_only_the_names_of_the_missing);
+    tcase_add_loop_test(tests, a_mistake_is_explained_and_no_secret_repeated, 0,
+                        COUNT_OF(mistakes));
+}
