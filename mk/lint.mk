@@ -19,7 +19,8 @@ lint-c: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) -Wno-unknown-attributes \
+	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint-python:

@@ -25,7 +25,6 @@ $(BUILD)/hosts/plugins/libplugin_%.so: test/hosts/plugin.c $(wildcard test/hosts
 	@mkdir -p $(@D)
 	gcc $(HOST_PROGRAM_FLAGS) $(EXTRA) -DHOT_NAME=hot_plugin_$* -fPIC -shared -o $@ $<
 
-$(BUILD)/hosts/plugins/libplugin_a.so: EXTRA = -DID=1 -DFRAME_BYTES=256
 $(BUILD)/hosts/plugins/libplugin_b.so: EXTRA = -DID=2 -DFRAME_BYTES=2048
 # Lazy binding needs more stack than these have to spare.
 $(addprefix $(BUILD)/hosts/,fiber_ucontext min_stack_threads small_altstack): EXTRA = -Wl,-z,now

@@ -158,7 +158,7 @@ static void visit(struct thread *thread)
     int64_t unplaced_ns = idle_ns - idle->placed_ns;
     if (cpu_ns == idle->asleep_at_cpu_ns) {
         idle->placed_ns = idle_ns;
-        if ((idle->unsent_ns += unplaced_ns) >= FLUSH_EVERY_NS)
+        if (atomic_fetch_add(&idle->unsent_ns, unplaced_ns) + unplaced_ns >= FLUSH_EVERY_NS)
             wall_flush(thread);
     } else if (unplaced_ns >= channel.interval_ns / 2) {
         idle->placed_ns += inspect(thread, cpu_ns, unplaced_ns);

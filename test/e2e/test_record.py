@@ -121,7 +121,8 @@ def test_a_full_disk_leaves_the_earlier_output_intact(tmp_path):
 
 def test_duration_writes_while_the_command_runs_on(tmp_path):
     output = tmp_path / "a.folded"
-    with start(WICK, "record", "-o", output, "-d", "300ms", BURN, "cpu:1000", "say", "wait") as wick:
+    steps = ["cpu:1000", "say", "wait"]
+    with start(WICK, "record", "-o", output, "-d", "300ms", BURN, *steps) as wick:
         wick.stdout.readline()
         eventually(output.exists)
         assert wick.poll() is None

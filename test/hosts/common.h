@@ -114,6 +114,7 @@ static inline void *join(pthread_t thread)
 /* Runs count threads to their end; each gets its index as the argument. */
 static inline void run_threads(long count, void *(*run)(void *))
 {
+    CHECK(count > 0, "no threads");
     pthread_t *threads = (pthread_t *)alloca(count * sizeof *threads);
     for (long i = 0; i < count; i++)
         threads[i] = start_thread(run, (void *)i);

@@ -26,10 +26,12 @@ NOINLINE static pid_t vfork_and_reset(void)
 {
     pid_t pid = vfork();
     if (pid == 0) { /* as Python's subprocess does */
+        /* NOLINTBEGIN(clang-analyzer-unix.Vfork) */
         sigset_t none;
         sigemptyset(&none);
         signal(SIGURG, SIG_DFL);
         sigprocmask(SIG_SETMASK, &none, NULL);
+        /* NOLINTEND(clang-analyzer-unix.Vfork) */
         execl(self_path(), self_path(), "reset", (char *)NULL);
         _exit(127);
     }

@@ -3,6 +3,11 @@
  * both, but their symbols and unwind rules differ. */
 #include "common.h"
 
+#ifndef ID
+#define ID 1
+#define FRAME_BYTES 256
+#endif
+
 static int calls;
 
 NOINLINE static void HOT_NAME(long us)

@@ -103,7 +103,7 @@ START_TEST(many_producers_and_nested_signals_tear_nothing_and_count_every_loss)
     sigemptyset(&set);
     sigaddset(&set, SIGUSR1);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     pthread_t threads[PRODUCERS];
     running = PRODUCERS;
     for (uintptr_t i = 0; i < PRODUCERS; i++)

@@ -69,8 +69,9 @@ def fixed_costs(lab: Lab) -> None:
     profilers = [ALONE, lab.wick(997, output="wick.html"), *lab.peers(1000)]
     (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
 
-    def added(title: str, unit: str, rounds: int, measure: Callable[[Profiler], float]) -> list[str]:
-        alone, *others = map(median, in_turns(profilers, rounds, measure))
+    def added(title: str, unit: str, rounds: int,
+              measure: Callable[[Profiler], float]) -> list[str]:
+        alone, *others = (median(runs) for runs in in_turns(profilers, rounds, measure))
         return [title, *(f"{other - alone:.2f} {unit}" for other in others)]
 
     def peak_mb(profiler: Profiler, *command: object) -> float:
@@ -97,7 +98,7 @@ def scaling(lab: Lab) -> None:
     def row(kind: str, small: int) -> list[str]:
         cells = [kind]
         for count in (small, 10 * small):
-            alone, profiled = map(median, in_turns(
+            alone, profiled = (median(runs) for runs in in_turns(
                 profilers, 3, lambda one: one.run(load, kind, count, cwd=lab.folder).cpu))
             cells += [f"{count:,}", f"{1000 * (profiled - alone) / count:.3f} ms"]
         return cells

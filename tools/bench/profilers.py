@@ -84,7 +84,8 @@ class Lab:
             path = self.folder / "async.collapsed"
             command = f"start,event=cpu,interval={interval_us}us,cstack=dwarf,total,file={path}"
             copy = shutil.copy(library, self.folder / "libasyncProfiler.so")
-            yield Profiler("async-profiler", env={"LD_PRELOAD": str(copy), "ASPROF_COMMAND": command},
+            yield Profiler("async-profiler",
+                           env={"LD_PRELOAD": str(copy), "ASPROF_COMMAND": command},
                            read=lambda _: parse_collapsed(path.read_text(), 1e-6))
 
     def gperftools(self, interval_us: int) -> Iterable[Profiler]:
@@ -104,7 +105,7 @@ class Lab:
 
         def read(_: str) -> Stacks:
             text = output_of("perf", "script", "-f", "-i", path, "-F", "ip,sym", "--no-inline")
-            samples = Counter(tuple(line.split()[-1] for line in reversed(block.strip().splitlines()))
+            samples = Counter(tuple(line.split()[-1] for line in block.strip().splitlines()[::-1])
                               for block in text.split("\n\n"))
             return Counter({stack: n * interval_us // 1000 for stack, n in samples.items()})
 

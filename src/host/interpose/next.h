@@ -21,6 +21,7 @@
 /* The C library's headers declare these only in some versions or modes. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
 pid_t _Fork(void);
+int tgkill(pid_t pid, pid_t tid, int number);
 sighandler_t bsd_signal(int number, sighandler_t handler);
 sighandler_t __sysv_signal(int number, sighandler_t handler);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,

@@ -47,7 +47,7 @@ int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
 /* Some namespaces can be entered only by a process with one thread. */
 #define WITHOUT_OUR_THREAD(call)                                                      \
     bool stopped = channel.samples_idle_time && !in_borrowed_memory() && wall_stop(); \
-    int result = call, saved_errno = errno;                                           \
+    int result = (call), saved_errno = errno;                                         \
     if (stopped)                                                                      \
         wall_start();                                                                 \
     errno = saved_errno;                                                              \

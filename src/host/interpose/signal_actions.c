@@ -33,7 +33,8 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags,
         return signals_change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
     }
     sighandler_t old = real(number, handler);
-    return (void *)old == (void *)signal_entry ? host_action_get(number).handler : old;
+    return (void *)old == (void *)signal_entry ? (sighandler_t)host_action_get(number).handler
+                                               : old;
 }
 
 sighandler_t signal(int number, sighandler_t handler)

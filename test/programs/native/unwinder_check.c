@@ -131,10 +131,10 @@ int main(int argc, char **argv)
     dl_iterate_phdr(note_executable, NULL);
     loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
     loader.find_object =
-        argc > 1 ? find_object_in_link_map : dlsym(RTLD_DEFAULT, "_dl_find_object");
+        argc > 1 ? (void *)find_object_in_link_map : dlsym(RTLD_DEFAULT, "_dl_find_object");
 
     _Unwind_Backtrace(note_frame, &(bool){false}); /* its first call takes locks */
-    signal(SIGUSR1, on_own_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_own_signal}, NULL);
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGALRM, &action, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 997}, {0, 997}}, NULL);

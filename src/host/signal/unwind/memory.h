@@ -26,7 +26,7 @@ static inline bool memory_read(struct memory *memory, uint64_t address, uint64_t
 {
     uint64_t offset = address - memory->direct_start;
     if (LIKELY(offset < memory->direct_size && address % sizeof *value == 0)) {
-        *value = *(const unaligned_word *)address;
+        *value = *(const unaligned_word *)address; /* NOLINT: the range never starts at 0 */
         return true;
     }
     return memory_read_through_window(memory, address, value);
