@@ -1,5 +1,6 @@
 #include "host/jvm/agent.h"
 
+#include "common/options.h"
 #include "host/imports.h"
 #include "host/jvm/learn_layout.h"
 #include "host/jvm/signal/walk.h"
@@ -32,6 +33,20 @@ static bool record_all_positions(const struct vm_tables *tables)
     return *flag.value = true;
 }
 
+/* -Xcheck:jni looks up sigaction by name, and would report our fault handler on stdout. */
+static void *find_symbol(void *handle, const char *name)
+{
+    bool wants_ours = handle == RTLD_DEFAULT && strcmp(name, "sigaction") == 0;
+    return wants_ours ? (void *)sigaction : dlsym(handle, name);
+}
+
+static void conceal_handler(const struct vm_tables *tables, const char *library_path)
+{
+    struct vm_flag checks = vm_tables_flag(tables, "CheckJNICalls");
+    if (checks.value && *checks.value)
+        imports_redirect(library_path, &(struct redirect){"dlsym", (void *)find_symbol}, 1);
+}
+
 static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
 {
     Dl_info place;
@@ -44,6 +59,7 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
         return fail(error, "wick reads them on x86-64 only");
     if (learn_layout(&tables, library, error) < 0)
         return -1;
+    conceal_handler(&tables, place.dli_fname);
     agent.lacks_old_positions = record_all_positions(&tables) && is_late;
     return 0;
 }
@@ -62,7 +78,8 @@ static void add_notes(void)
     }
 }
 
-void agent_activate(const void *inside_vm, bool is_late)
+/* On one of the VM's threads. */
+static void activate(const void *inside_vm, bool is_late)
 {
     pthread_mutex_lock(&agent.lock);
     if (!agent.has_looked) {
@@ -97,7 +114,7 @@ int pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size)
     if (!next)
         next = dlsym(RTLD_NEXT, "pthread_attr_setstacksize");
     if (!agent.has_looked && session_is_running() && is_in_jvm(__builtin_return_address(0)))
-        agent_activate(__builtin_return_address(0), false);
+        activate(__builtin_return_address(0), false);
     errno = saved_errno;
     return next(attributes, size);
 }
@@ -109,7 +126,24 @@ void agent_await_vm(const void *inside_vm)
     if (dladdr(inside_vm, &place) && strstr(place.dli_fname, "/libjvm.so"))
         imports_redirect(place.dli_fname, &hook, 1);
     else /* not HotSpot, which gets as far as the note */
-        agent_activate(inside_vm, false);
+        activate(inside_vm, false);
+}
+
+int agent_start_late(const void *inside_vm, const char *options, struct error *error)
+{
+    /* Paused at first: a sleeping thread's stack is walked once, and must not be without Java. */
+    char text[sizeof((struct agent_command *)0)->options + sizeof ",paused"];
+    struct options parsed;
+
+    snprintf(text, sizeof text, "%s", options);
+    int result = options_from_string(&parsed, text, error);
+    snprintf(text, sizeof text, "%s,paused", options);
+    if (result == 0 && (result = session_start(text, error)) == 0) {
+        activate(inside_vm, true);
+        result = session_set_paused(parsed.sampling.paused, error);
+    }
+
+    return result;
 }
 
 int agent_write(const struct agent_command *command, struct error *error)

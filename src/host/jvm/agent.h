@@ -5,14 +5,14 @@
 
 #include "host/jvm/command.h"
 
-#include <stdbool.h>
+/* In both of these, inside_vm is any address in the VM's library. If Java frames cannot be walked,
+ * the profile gets a note that says why. */
 
-/* On one of the VM's threads. inside_vm is any address in its library. If Java frames cannot be
- * walked, the profile gets a note that says why. */
-void agent_activate(const void *inside_vm, bool is_late);
-
-/* For a VM that is not yet set up: activates as it starts its first thread. */
+/* For a recording that has started before the VM is set up. */
 void agent_await_vm(const void *inside_vm);
+
+/* Starts a recording in a running VM, from one of its threads. */
+int agent_start_late(const void *inside_vm, const char *options, struct error *error);
 
 /* Writes what has been recorded so far to the command's file. */
 int agent_write(const struct agent_command *command, struct error *error);

@@ -5,6 +5,7 @@
 #include "host/session.h"
 #include "wire/jvm_attach.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,14 +29,18 @@ static void stop_at_exit(void)
         dprintf(STDERR_FILENO, "wick: %s\n", error.message);
 }
 
-static int start(struct error *error)
+static int start(const void *inside_vm, bool is_late, struct error *error)
 {
     static bool stops_at_exit;
     char pattern[2 * PATH_MAX];
     agent_command_pattern(&given, pattern);
-    if ((given.file[0] && agent_command_add_output(&given, pattern, error) < 0) ||
-        session_start(given.options, error) < 0)
+    if (given.file[0] && agent_command_add_output(&given, pattern, error) < 0)
         return -1;
+    if ((is_late ? agent_start_late(inside_vm, given.options, error)
+                 : session_start(given.options, error)) < 0)
+        return -1;
+    if (!is_late)
+        agent_await_vm(inside_vm);
     started = given;
     started_in = given.file[0] || strstr(given.options, "output=") ? getpid() : 0;
     if (!stops_at_exit)
@@ -47,21 +52,17 @@ static int start(struct error *error)
 int Agent_OnLoad(jni_interface java_vm, const char *options, void *reserved)
 {
     struct error error;
-    if (agent_command_parse(&given, options ? options : "", &error) < 0 || start(&error) < 0)
+    if (agent_command_parse(&given, options ? options : "", &error) < 0 ||
+        start((*java_vm)[JNI_GET_ENV], false, &error) < 0)
         dprintf(STDERR_FILENO, "wick: not profiling: %s\n", error.message);
-    else
-        agent_await_vm((*java_vm)[JNI_GET_ENV]);
+
     return 0;
 }
 
 static int obey(jni_interface java_vm, struct error *error)
 {
-    if (given.action == ACTION_START || given.action == ACTION_NONE) {
-        if (start(error) < 0)
-            return -1;
-        agent_activate((*java_vm)[JNI_GET_ENV], true);
-        return 0;
-    }
+    if (given.action == ACTION_START || given.action == ACTION_NONE)
+        return start((*java_vm)[JNI_GET_ENV], true, error);
     if (given.file[0] && agent_write(&given, error) < 0)
         return -1;
     return given.action == ACTION_STOP ? stop(error) : 0;

@@ -44,12 +44,12 @@ static int start(jni_interface env, struct error *error)
         return fail(error, "cannot make %s: %m", jmh.folder);
     snprintf(jmh.output, sizeof jmh.output, "%s/unused.txt", jmh.folder);
     if (agent_command_add_output(&jmh.command, jmh.output, error) < 0 ||
-        session_start(jmh.command.options, error) < 0) {
+        agent_start_late((*env)[JNI_FIND_CLASS], jmh.command.options, error) < 0) {
         rmdir(jmh.folder);
         return -1;
     }
     jmh.pid = getpid();
-    agent_activate((*env)[JNI_FIND_CLASS], true);
+
     return 0;
 }
 
