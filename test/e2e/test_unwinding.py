@@ -105,3 +105,17 @@ def test_the_build_rejects_a_call_from_signal_context(tmp_path):
     result = run("make", "-C", ROOT, f"BUILD={tmp_path}", f"SIGNAL_SOURCES={source}",
                  tmp_path / "host/signal-context.o", status=2)
     assert "malloc" in result.stdout and "not allowed" in result.stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the other tests run natively here")
+@pytest.mark.parametrize("host,hot", [("handler_stacks", "hot_on_own_altstack"),
+                                      ("min_stack_threads", "hot_on_small_stack")])
+def test_the_aarch64_library_under_qemu(tmp_path, host, hot):
+    run("aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", "-Wl,-z,now", "-o", tmp_path / host,
+        ROOT / f"test/hosts/{host}.c")
+    result, profile = record(tmp_path, "env", "-u", "LD_PRELOAD", "qemu-aarch64", "-cpu",
+                             "cortex-a57", "-L", "/usr/aarch64-linux-gnu", "-E",
+                             f"LD_PRELOAD={BUILD}/aarch64/lib/libwick.so", tmp_path / host,
+                             options=["--engine", "timer"])
+    assert result.stdout == "ok\n"
+    assert profile.count(hot) > 0 == profile.count("[truncated]", hot), profile
