@@ -113,7 +113,8 @@ static void spend(struct image *image, struct sampled_thread *thread, int64_t cp
                   int64_t estimate_ns)
 {
     int64_t step_ns = cpu_ns > 0 ? MIN(cpu_ns - thread->cpu_ns, MAX_STEP_NS) : estimate_ns;
-    if (thread->cpu_ns > INT64_MAX >> 16 || image->explained_ns > INT64_MAX >> 4)
+    if (thread->cpu_ns > INT64_MAX >> (thread->in_guest ? 12 : 4) ||
+        image->explained_ns > INT64_MAX >> 4)
         return;
     thread->cpu_ns += step_ns;
     thread->ledger.budget_ns += step_ns;
@@ -339,6 +340,7 @@ void image_settle(struct image *image)
 void image_end_period(struct image *image)
 {
     frame_map_close_jit(&image->frames);
+    image->idle_ns = 0;
 }
 
 static int renew_thread(void **slot, void *renewal)
