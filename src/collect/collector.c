@@ -234,26 +234,6 @@ void collector_set_total(struct collector *collector, int64_t cpu_ns)
     process_tree_account_for_rest(&collector->tree, cpu_ns);
 }
 
-static void note_survivors(struct collector *collector)
-{
-    enum { MAX_NAMED = 5 };
-    size_t count = collector->tree.processes.count;
-    char *list = xstrdup("");
-    for (size_t i = 0; i < MIN(count, MAX_NAMED); i++) {
-        const struct process *process = collector->tree.processes.items[i];
-        char *longer = xasprintf("%s%s%s (%d)", list, i ? ", " : "", process->member->hello.program,
-                                 process->pid);
-        free(list);
-        list = longer;
-    }
-    if (count)
-        aggregator_add_note(collector->intake.aggregator,
-                            "Still running, and no longer sampled: %s%s. --duration follows "
-                            "processes that outlive the command.",
-                            list, count > MAX_NAMED ? " and more" : "");
-    free(list);
-}
-
 struct profile *collector_finish(struct collector *collector, bool name_survivors,
                                  struct recording_counts *counts)
 {
@@ -263,7 +243,7 @@ struct profile *collector_finish(struct collector *collector, bool name_survivor
     if (!collector->is_outside)
         listener_close(&collector->listener);
     if (name_survivors && !collector->status.is_over)
-        note_survivors(collector);
+        process_tree_name_survivors(&collector->tree);
     process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
     outside_finish(collector->tree.outside);
     struct profile *profile = aggregator_finish(intake->aggregator, counts);

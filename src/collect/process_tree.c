@@ -162,6 +162,45 @@ bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all)
     return root_ended;
 }
 
+enum { MAX_NAMED_SURVIVORS = 5 };
+
+struct survivors {
+    pid_t named[MAX_NAMED_SURVIVORS];
+    size_t count;
+    char *list;
+};
+
+static void add_survivor(void *data, pid_t pid, const char *program)
+{
+    struct survivors *survivors = data;
+    for (size_t i = 0; i < MIN(survivors->count, MAX_NAMED_SURVIVORS); i++)
+        if (survivors->named[i] == pid)
+            return;
+    if (survivors->count < MAX_NAMED_SURVIVORS) {
+        char *longer = xasprintf("%s%s%s (%d)", survivors->list ?: "", survivors->list ? ", " : "",
+                                 program, pid);
+        free(survivors->list);
+        survivors->list = longer;
+        survivors->named[survivors->count] = pid;
+    }
+    survivors->count++;
+}
+
+void process_tree_name_survivors(struct process_tree *tree)
+{
+    struct survivors survivors = {0};
+    outside_each_process(tree->outside, add_survivor, &survivors);
+    vector_each (process, &tree->processes)
+        add_survivor(&survivors, (*process)->pid, (*process)->member->hello.program);
+    if (survivors.count)
+        aggregator_add_note(tree->intake->aggregator,
+                            "Still running, and no longer sampled: %s%s. --duration follows "
+                            "processes that outlive the command.",
+                            survivors.list,
+                            survivors.count > MAX_NAMED_SURVIVORS ? " and more" : "");
+    free(survivors.list);
+}
+
 void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns)
 {
     struct intake *intake = tree->intake;

@@ -37,6 +37,9 @@ void process_tree_read_clocks(struct process_tree *tree);
 /* Takes leave of the processes that have ended, or of all. Returns whether the root was one. */
 bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all);
 
+/* Leaves a note on the processes that are still running. */
+void process_tree_name_survivors(struct process_tree *tree);
+
 /* total_ns is the kernel's count for processes that have all ended, or -1. Shows the part of it
  * that none answered for, and names the programs that never joined. */
 void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns);

@@ -40,8 +40,8 @@ static bool adopt_from(struct process_tree *tree, struct launches *launches, int
         int64_t age_ns = now_ns - before.since_ns;
         if (before.unanswered <= 0 || before.is_given_up)
             continue;
-        enum verdict verdict =
-            age_ns < MIN_AGE_NS ? WAIT : consider(tree, (pid_t)before.pid, age_ns);
+        bool is_early = age_ns < MIN_AGE_NS && !outside_has_started(tree->outside);
+        enum verdict verdict = is_early ? WAIT : consider(tree, (pid_t)before.pid, age_ns);
         has_fresh |= verdict == WAIT && age_ns < JOINING_NS;
         /* Adopting hears of more launches, which moves them. */
         struct launch *launch = table_at(&launches->by_pid, id);

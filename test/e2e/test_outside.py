@@ -53,6 +53,12 @@ def test_attach_follows_new_threads_and_children_and_counts_from_then(tmp_path, 
     assert not profile.count("read_zeros") and profile.share("[truncated]") < 0.02, profile
 
 
+def test_attach_shows_the_time_of_children_too_brief_to_sample(tmp_path, dynamic):
+    _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "wait", *["fork", 2] * 150,
+                                options=["-i", "10ms"])
+    assert 29 <= profile.total < 60 and profile.count("[unsampled]") > 15, profile
+
+
 def test_a_stack_beyond_the_copy_is_marked(tmp_path, dynamic):
     _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "wait", "deep", 100)
     assert profile.share("[truncated]", "recurse", "spin") > 0.9, profile
@@ -136,6 +142,11 @@ def test_a_static_program_is_sampled_unasked(tmp_path, static, launcher):
     assert profile.count("static", "in_thread") > 70, profile
     assert profile.total == pytest.approx(printed_ms(result.stdout), rel=0.08)
     assert "Not sampled" not in result.stderr
+
+
+def test_a_static_program_that_outlives_the_command_is_named(tmp_path, static):
+    result, _ = record(tmp_path, "sh", "-c", f"{static} sleep 600 >/dev/null 2>&1 & sleep 0.5")
+    assert "no longer sampled: static (" in result.stderr
 
 
 def test_make_starts_a_static_program(tmp_path, static):

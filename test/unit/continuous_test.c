@@ -4,9 +4,12 @@
 #include "collect/launches.h"
 #include "common/options.h"
 #include "profile/coverage.h"
+#include "push/pusher.h"
 #include "util/clock.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
+#include <unistd.h>
 
 const char suite_name[] = "continuous";
 
@@ -61,6 +64,30 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
 }
 END_TEST
 
+START_TEST(the_backlog_is_bounded_and_every_drop_counted)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int silent = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert(bind(silent, &address, sizeof address) == 0 && listen(silent, 8) == 0);
+    getsockname(silent, &address, &(socklen_t){sizeof address});
+    char url[64];
+    snprintf(url, sizeof url, "http://127.0.0.1:%d", ntohs(address.sin_port));
+    clearenv(); /* of any proxy */
+
+    struct profile *profile = profile_new();
+    add_marked_time(profile, MARKER_UNSAMPLED, 0, 0, NS_PER_MS);
+    struct pusher *pusher = pusher_new(url, &(struct error){0});
+    ck_assert_ptr_nonnull(pusher);
+    for (int i = 0; i < 12; i++)
+        pusher_send(pusher, profile, false);
+    ck_assert_uint_ge(pusher_counts(pusher).dropped, 3);
+    ck_assert_uint_le(pusher_counts(pusher).dropped, 4);
+    close(silent);
+    ck_assert_uint_eq(pusher_finish(pusher).dropped, 12);
+    profile_free(profile);
+}
+END_TEST
+
 /* Options, a variable, and what the error says. Checking contacts nobody. */
 static const char *const mistakes[][3] = {
     {"every=500ms", NULL, "at least 1s"},
@@ -96,6 +123,7 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, churn_costs_ids_and_never_totals);
     tcase_add_test(tests, old_launches_leave_only_the_names_of_the_missing);
+    tcase_add_test(tests, the_backlog_is_bounded_and_every_drop_counted);
     tcase_add_loop_test(tests, a_mistake_is_explained_and_no_secret_repeated, 0,
                         COUNT_OF(mistakes));
 }

@@ -1,4 +1,4 @@
-"""Profiles nginx with --every under a light load on loopback, and prints memory minute by minute."""
+"""Profiles nginx with --every under a light load on loopback, and prints memory each minute."""
 import argparse
 import http.client
 import signal
@@ -34,9 +34,12 @@ def prepare_nginx(folder: Path, port: int, has_workers: bool) -> list[str]:
     return ["nginx", "-p", str(folder), "-e", "stderr", "-c", "nginx.conf"]
 
 
-def resident_kb(pid: int) -> int:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmRSS:")[1].split()[0])
+def memory(pids: list[int]) -> str:
+    """Resident kilobytes: in all, and of that in shared memory, which is wick's rings."""
+    statuses = [Path(f"/proc/{pid}/status").read_text() for pid in pids]
+    whole, shared = (sum(int(status.split(field)[1].split()[0]) for status in statuses)
+                     for field in ("VmRSS:", "RssShmem:"))
+    return f"{whole:9} {shared:7}"
 
 
 def nginx_processes(folder: Path) -> list[int]:
@@ -68,11 +71,11 @@ def soak(wick: str, folder: Path, minutes: int, attach: bool) -> None:
         processes = [subprocess.Popen([wick, "record", *options, "--", *nginx])]
     try:
         time.sleep(2)
-        print("minute  requests  nginx kB  wick kB  wick fds  files")
+        print("minute  requests  nginx kB  shared   wick kB  shared  wick fds  files")
         for minute in range(1, minutes + 1):
             requests, pid = load_for_a_minute(port), processes[0].pid
-            print(f"{minute:6} {requests:9} {sum(map(resident_kb, nginx_processes(folder))):9}",
-                  f"{resident_kb(pid):8} {len(list(Path(f'/proc/{pid}/fd').iterdir())):9}",
+            print(f"{minute:6} {requests:9}", memory(nginx_processes(folder)), memory([pid]),
+                  f"{len(list(Path(f'/proc/{pid}/fd').iterdir())):9}",
                   f"{len(list(folder.glob('p-*'))):6}", flush=True)
     finally:
         for process in processes:

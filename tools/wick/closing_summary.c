@@ -59,7 +59,8 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         vector_each (note, &profile->notes)
             print_line("note: ", profile_string(profile, *note));
     }
-    bool all_written = !outputs->failed_writes && !outputs->pushed.dropped;
+    /* An outage that has passed is no reason to change a service's exit status. */
+    bool all_written = outputs->pushed.sent || !outputs->pushed.dropped;
     if (outputs->failed_writes)
         fprintf(stderr, "wick: files of earlier periods that could not be written: %" PRIu64 "\n",
                 outputs->failed_writes);

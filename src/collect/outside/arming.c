@@ -99,6 +99,7 @@ int outside_attach(struct outside *outside, pid_t pid, struct error *error)
     subject->is_sampled = true;
     subject_read_clock(subject);
     subject->start_ns = subject->cpu_ns;
+    outside->is_attached = true;
     proc_read_name(pid, pid, outside->root_program, sizeof outside->root_program);
     if (arm_threads(outside, pid, false, error) == 0)
         return 0;

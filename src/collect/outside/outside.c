@@ -136,12 +136,15 @@ static int account_for_subject(void **slot, void *unused)
 void outside_account_for_count(struct outside *outside)
 {
     struct outlet *outlet = &outside->outlet;
-    if (!outlet->counts_events)
+    /* Clocks are the better measure of time, and under wick record the command's total has all. */
+    if (!outlet->counts_events && !(outside->is_attached && outside->has_missed_clock))
         return;
     int64_t count = perf_events_count(&outside->events);
-    outside_drain(outside);
-    aggregator_add_unsampled(outlet->aggregator, outside->root_program, count - outlet->shown);
-    outlet->shown = MAX(outlet->shown, count);
+    outside_read_clocks(outside);
+    htab_traverse(outside->subjects, account_for_subject, NULL);
+    int64_t rest = MAX(count - outlet->shown - outside->unsampled_count, 0);
+    aggregator_add_unsampled(outlet->aggregator, outside->root_program, rest);
+    outside->unsampled_count += rest;
 }
 
 void outside_account(struct outside *outside)
@@ -158,6 +161,30 @@ bool outside_knows(const struct outside *outside, pid_t pid)
 {
     const struct subject *subject = find_subject(outside, pid);
     return subject && !subject->has_ended;
+}
+
+bool outside_has_started(const struct outside *outside)
+{
+    return outside->perf == PERF_OPEN;
+}
+
+struct visit {
+    process_visitor *visit;
+    void *data;
+};
+
+static int visit_subject(void **slot, void *data)
+{
+    const struct visit *visit = data;
+    const struct subject *subject = *slot;
+    if (subject->is_sampled)
+        visit->visit(visit->data, (pid_t)subject->pid, subject->program);
+    return 1;
+}
+
+void outside_each_process(struct outside *outside, process_visitor *visit, void *data)
+{
+    htab_traverse(outside->subjects, visit_subject, &(struct visit){visit, data});
 }
 
 size_t outside_process_count(const struct outside *outside)

@@ -52,11 +52,18 @@ void outside_read_clocks(struct outside *outside);
 /* Shows what the samples do not explain. */
 void outside_account(struct outside *outside);
 
-/* The same for events, which are counted for all processes together: each thread's last few make
- * no sample. Call it only at the end of a profile. */
+/* The same for what only the events' own count of all processes holds: each thread's last few
+ * events, and the time of children that were soon gone. Call it only at the end of a profile. */
 void outside_account_for_count(struct outside *outside);
 
 bool outside_knows(const struct outside *outside, pid_t pid);
+
+/* Whether perf has been opened, after which adopting is quick. */
+bool outside_has_started(const struct outside *outside);
+
+/* Those that are being sampled. */
+typedef void process_visitor(void *data, pid_t pid, const char *program);
+void outside_each_process(struct outside *outside, process_visitor *visit, void *data);
 size_t outside_process_count(const struct outside *outside);
 
 /* The CPU time of the processes that have ended, and never joined. */

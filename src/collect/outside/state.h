@@ -23,6 +23,9 @@ struct outside {
     char root_program[64];
     int64_t ended_ns;
     bool has_lost_records;
+    bool is_attached;
+    bool has_missed_clock;   /* a process was gone before its last reading */
+    int64_t unsampled_count; /* of the events' own count, shown so far */
 };
 
 static inline struct subject *find_subject(const struct outside *outside, uint32_t pid)

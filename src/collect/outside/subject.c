@@ -239,13 +239,11 @@ void subject_add_sample(struct subject *subject, const struct perf_record *recor
     announce_kernel_names(subject, sample);
     send_record(subject, &sample->header);
     subject->samples++;
-    outlet->shown += outlet->weight;
 }
 
 void subject_add_lost(struct subject *subject, uint64_t count)
 {
     subject->lost_samples += count;
-    subject->outlet->shown += (int64_t)count * subject->outlet->weight;
 }
 
 bool subject_read_clock(struct subject *subject)
@@ -262,6 +260,8 @@ static int64_t account(struct subject *subject, bool is_final)
     int64_t lost = (int64_t)subject->lost_samples * outlet->weight;
     int64_t total =
         outlet->counts_events ? sampled + lost : MAX(subject->cpu_ns - subject->start_ns, sampled);
+    outlet->shown += total - subject->shown;
+    subject->shown = is_final ? 0 : total;
     if (total > 0) {
         announce_image(subject);
         aggregator_account(outlet->aggregator, subject->image,

@@ -16,7 +16,7 @@ struct outlet {
     struct kernel_symbols kernel;
     int64_t weight; /* of a sample */
     bool counts_events;
-    int64_t shown;           /* the weight of all samples, lost ones too */
+    int64_t shown;           /* the sum of all that subjects have accounted for */
     VECTOR(uint64_t) record; /* the one being made */
 };
 
@@ -50,6 +50,7 @@ struct subject {
     struct image_handle *image; /* NULL until there is something to show */
     struct table kernel_names;  /* that the image knows */
     uint64_t samples, lost_samples;
+    int64_t shown;
 };
 
 /* A hash table of structs that start with a uint32_t id. */

@@ -11,6 +11,7 @@ struct subject *add_subject(struct outside *outside, uint32_t pid, const struct 
 
 void end_subject(struct outside *outside, struct subject *subject)
 {
+    outside->has_missed_clock |= !subject_read_clock(subject);
     subject_close_account(subject);
     subject->is_sampled = false;
     subject->has_ended = true;
@@ -57,10 +58,8 @@ static void track_exec(struct outside *outside, struct subject *subject, const c
 static void track_exit(struct outside *outside, struct subject *subject, uint32_t tid)
 {
     subject_end_thread(subject, tid);
-    if (htab_elements(subject->threads))
-        return;
-    subject_read_clock(subject);
-    end_subject(outside, subject);
+    if (!htab_elements(subject->threads))
+        end_subject(outside, subject);
 }
 
 /* The record of its fork was lost. One that has just reported its exit may still be sampled. */

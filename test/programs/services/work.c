@@ -128,7 +128,7 @@ static void step(const char *what, char **rest)
         in_child(number);
     else if (strcmp(what, "wait") == 0 && (puts("ready"), fflush(stdout) == 0))
         sink += getchar();
-    else if (strcmp(what, "exec") == 0 || (strcmp(what, "run") == 0 && fork() == 0))
+    else if (*rest && (strcmp(what, "exec") == 0 || (strcmp(what, "run") == 0 && fork() == 0)))
         _exit(execv(*rest, rest));
     wait(NULL);
 }
