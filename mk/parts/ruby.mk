@@ -26,7 +26,7 @@ format: format-ruby
 format-ruby:
 	@rubocop --cache false --format quiet --fix-layout
 
-test-ruby: all $(GEM)
+test-ruby: all $(GEM) $(SPEEDSCOPE)
 	WICK_RUBY=$(RUBY) $(PYTEST) -n 2 test/e2e/test_ruby*.py
 
 bench-ruby: all

@@ -4,6 +4,7 @@ import json
 import pytest
 from harness import BUILD, ROOT, WICK, Folded, record, run
 from rubies import RUBY, SCRIPTS, SPIN, WITH_GEM
+from test_other_readers import speedscope_table
 
 
 def ruby(folder, script, **options):
@@ -106,6 +107,20 @@ def test_other_tools_read_stackprof_dumps(tmp_path):
     run(WICK, "report", "a.json", "-o", "a.folded", cwd=tmp_path)
     samples = json.loads((tmp_path / "a.json").read_text())["samples"]
     assert Folded(tmp_path / "a.folded").total == samples > 70
+
+
+@pytest.mark.parametrize("mode", ["cpu", "wall"])
+def test_speedscope_reads_stackprof_json(tmp_path, mode):
+    ruby(tmp_path, f"""require "wick/stackprof"
+        result = StackProf.run(mode: :{mode}, raw: true) {{ spin 100 }}
+        File.write("a.json", JSON.generate(result))""")
+    assert "Object#spin" in speedscope_table(tmp_path, tmp_path / "a.json")
+
+
+def test_the_example_runs(tmp_path):
+    run(*WITH_GEM, ROOT / "examples/ruby/word_report.rb", cwd=tmp_path)
+    run(WICK, "report", "word_report.html", "-o", "a.folded", cwd=tmp_path)
+    assert {"WordReport#words", "WordReport#archive"} <= Folded(tmp_path / "a.folded").frames
 
 
 def test_the_code_keeps_to_its_signatures(tmp_path):

@@ -11,6 +11,7 @@ module Wick
         @timeline = []
         @starts = []
         @missed = 0
+        @known_ids = {}.compare_by_identity # hashing a key is slow
         @ids = Frame::GC.values.each_with_index.to_h { |frame, id| [frame.key, id] }
       end
 
@@ -33,7 +34,7 @@ module Wick
 
       private
 
-      def id_of(frame) = @ids[frame.key] ||= @ids.size
+      def id_of(frame) = @known_ids[frame] ||= (@ids[frame.key] ||= @ids.size)
 
       def frames(aggregate)
         rows = {}

@@ -54,7 +54,7 @@ module Wick
         @entries = entries
       end
 
-      def gc? = entries.any? { |frame, _| Frame::GC[frame.name].equal?(frame) }
+      def gc? = Frame::GC.value?(entries.dig(0, 0))
     end
   end
 end
