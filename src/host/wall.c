@@ -1,5 +1,6 @@
 #include "host/wall.h"
 
+#include "context.h"
 #include "host/interpose/next.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
@@ -189,7 +190,7 @@ static void *run(void *unused)
     if (kernel_call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) < 0)
         return NULL;
     sampler.tasks_fd = kernel_call(SYS_openat, AT_FDCWD, "/proc/self/task", O_PATH);
-    sampler.robust_list_offset = robust_list_of(0) - (uintptr_t)__builtin_thread_pointer();
+    sampler.robust_list_offset = robust_list_of(0) - get_thread_pointer();
     uint64_t top = (uintptr_t)__builtin_frame_address(0);
     proxy = (struct proxy){top - STACK_BYTES / 2, top, &scratch};
 

@@ -13,10 +13,11 @@ def parse_frame(line):
     return Frame(name, full_name, file, *map(int, numbers))
 
 
-def resolve(binary, addresses, *root, first="", **options):
+def resolve(binary, addresses, *root, first="", prefix=(), **options):
     """A list of frames, outermost first, for each address."""
     text = first + "".join(f"{address:x}\n" for address in addresses)
-    answers = run(NAME_ADDRESSES, binary, *root, input=text, **options).stdout.split("\n\n")[:-1]
+    output = run(*prefix, NAME_ADDRESSES, binary, *root, input=text, **options).stdout
+    answers = output.split("\n\n")[:-1]
     assert len(answers) == len(addresses)
     return [[parse_frame(line) for line in answer.split("\n")] for answer in answers]
 

@@ -1,14 +1,13 @@
 """Where names come from, and what happens when those files are wrong."""
+import itertools
 import os
 import random
 import re
 import shutil
 import socket
-import time
-import urllib.request
 
 import pytest
-from harness import NOBODY, compile_program, run, start
+from harness import NOBODY, compile_program, eventually, run, start
 from symbols import (NAME_ADDRESSES, build_id, build_id_path, code_addresses, functions, names,
                      parse_frame, resolve, split_debug)
 
@@ -96,28 +95,24 @@ def test_mini_debug_info(tmp_path, program, addresses):
     assert names(resolve(tmp_path / "bare", addresses)) == names(outer)
 
 
-def wait_until_served(url):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(300):
-        try:
-            return direct.open(url, timeout=10).close()
-        except OSError:
-            time.sleep(0.1)
-    pytest.fail(f"{url} is not served")
-
-
 def test_debuginfod_only_when_asked(tmp_path, program, addresses):
+    """The server cannot be told to listen on loopback alone, so it gets a network of its own."""
+    if run("unshare", "-rn", "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
     split_debug(program, tmp_path / "bare", tmp_path / "served/bare.debug", link=False)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
     env = {"DEBUGINFOD_URLS": "", "DEBUGINFOD_CACHE_PATH": tmp_path / "cache", "no_proxy": "*"}
-    with start("debuginfod", "-p", port, "-d", ":memory:", "-F", tmp_path / "served",
-               env=env) as server:
+    asking = {**env, "DEBUGINFOD_URLS": "http://127.0.0.1:8002"}
+    script = 'ip link set lo up && echo && exec debuginfod -p 8002 -d :memory: -F "$0" 2>/dev/null'
+    with start("unshare", "-rn", "sh", "-c", script, tmp_path / "served", env=env) as server:
         try:
-            wait_until_served(f"{url}/buildid/{build_id(program)}/debuginfo")
-            assert is_nameless(resolve(tmp_path / "bare", addresses, env=env))
-            fetched = resolve(tmp_path / "bare", addresses, env={**env, "DEBUGINFOD_URLS": url})
+            server.stdout.readline()
+            inside = ["nsenter", "-U", "-n", "--preserve-credentials", "-t", server.pid]
+            caches = (tmp_path / f"probe{n}" for n in itertools.count())  # a miss is cached too
+            eventually(lambda: not run(*inside, "debuginfod-find", "debuginfo", build_id(program),
+                                       env={**asking, "DEBUGINFOD_CACHE_PATH": next(caches)},
+                                       status=None).returncode, 30)
+            assert is_nameless(resolve(tmp_path / "bare", addresses, prefix=inside, env=env))
+            fetched = resolve(tmp_path / "bare", addresses, prefix=inside, env=asking)
             assert fetched == resolve(program, addresses)
         finally:
             server.kill()

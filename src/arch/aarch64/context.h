@@ -40,6 +40,13 @@ static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64
     context->uc_mcontext.sp = sp;
 }
 
+static inline uint64_t get_thread_pointer(void)
+{
+    uint64_t pointer;
+    __asm__ volatile("mrs %0, tpidr_el0" : "=r"(pointer));
+    return pointer;
+}
+
 static inline void set_thread_pointer(uint64_t pointer)
 {
     __asm__ volatile("msr tpidr_el0, %0" : : "r"(pointer) : "memory");

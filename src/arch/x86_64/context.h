@@ -43,6 +43,13 @@ static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64
     context->uc_mcontext.gregs[REG_RSP] = (greg_t)sp;
 }
 
+static inline uint64_t get_thread_pointer(void)
+{
+    uint64_t pointer;
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
 static inline void set_thread_pointer(uint64_t pointer)
 {
     raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)pointer, 0, 0, 0, 0);

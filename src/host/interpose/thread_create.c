@@ -1,5 +1,6 @@
 #include "host/interpose/next.h"
 #include "host/session.h"
+#include "host/thread_records.h"
 #include "host/threads.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*
         return NEXT(pthread_create)(handle, attributes, start, argument);
     int error = NEXT(pthread_create)(handle, attributes, run_thread, thread);
     if (error)
-        thread->state = THREAD_FREE;
+        thread_record_release(thread);
     return error;
 }
 
@@ -60,6 +61,6 @@ int thrd_create(thrd_t *handle, thrd_start_t start, void *argument)
         return NEXT(thrd_create)(handle, start, argument);
     int result = NEXT(thrd_create)(handle, run_c11_thread, thread);
     if (result != thrd_success)
-        thread->state = THREAD_FREE;
+        thread_record_release(thread);
     return result;
 }

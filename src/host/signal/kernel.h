@@ -10,6 +10,10 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#ifndef SYS_close_range /* before glibc 2.33 */
+#define SYS_close_range 436
+#endif
+
 /* A copy of a filter that the host installed. One thread's filter counts for all. */
 struct seccomp_filter {
     const struct seccomp_filter *older;

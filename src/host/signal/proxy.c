@@ -26,7 +26,7 @@ static void walk_runtime(void *data)
 static bool walk_as(uint64_t thread_pointer, const struct runtime *runtime)
 {
     struct runtime_walk walk = {runtime, false};
-    uint64_t own_pointer = (uintptr_t)__builtin_thread_pointer();
+    uint64_t own_pointer = get_thread_pointer();
     uint64_t mask = kernel_change_mask(SIG_SETMASK, ~UINT64_C(0));
     set_thread_pointer(thread_pointer);
     fault_guard_run(proxy.scratch, &context, walk_runtime, &walk);

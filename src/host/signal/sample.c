@@ -3,6 +3,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/runtime.h"
+#include "host/signal/unwind/rule_cache.h"
 
 #include <sys/prctl.h>
 
@@ -114,6 +115,7 @@ static uint32_t walk_stack(struct thread *thread, void *context)
     struct walk *walk = &thread->walk;
     walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
                thread->stack_low, thread->stack_top);
+    rule_cache_prefetch(thread->frames[thread->previous_buffer], thread->previous_count);
     const struct runtime *runtime = active_runtime;
     if (runtime) {
         bool reached_root = runtime->walk(thread, context);

@@ -1,6 +1,7 @@
 /* Preloaded, it walks the main thread's stack with wick's unwinder at every scheduler tick, and
  * prints what a frame cost. The program has evicted most of the caches between two ticks. */
 #include "host/signal/channel.h"
+#include "host/signal/unwind/rule_cache.h"
 #include "host/signal/unwind/walk.h"
 #include "util/clock.h"
 
@@ -16,6 +17,7 @@ extern void *__libc_stack_end;
 
 static struct walk walk;
 static uint64_t frames[MAX_FRAMES + 1];
+static uint32_t frame_count;
 static int64_t total_ns, total_frames, walks;
 
 static void on_tick(int number, siginfo_t *info, void *context)
@@ -24,7 +26,9 @@ static void on_tick(int number, siginfo_t *info, void *context)
     clock_ns(CLOCK_MONOTONIC); /* so that the clock's own cache misses are not counted */
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     walk_begin(&walk, context, frames, 0, top - (8 << 20), top);
-    total_frames += walk_finish(&walk, walk_all(&walk));
+    rule_cache_prefetch(frames, frame_count);
+    frame_count = walk_finish(&walk, walk_all(&walk));
+    total_frames += frame_count;
     total_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
     walks++;
 }

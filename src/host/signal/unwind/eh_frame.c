@@ -90,6 +90,8 @@ static uint64_t search_table(const struct eh_frame *tables, uint64_t address)
     int64_t wanted = (int64_t)(address - tables->header_address);
     while (count > 1) {
         uint64_t half = count / 2;
+        __builtin_prefetch(row + half / 2);
+        __builtin_prefetch(row + half + half / 2);
         if (row[half].code <= wanted)
             row += half;
         count -= half;

@@ -40,6 +40,14 @@ static inline struct rule_entry *rule_cache_set(uint64_t key)
     return &rule_cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BITS) & ~UINT64_C(1)];
 }
 
+/* The host has evicted the cache since the last sample, whose frames are likely to come again.
+ * Fetched together, their rules cost one miss instead of one each. */
+static inline void rule_cache_prefetch(const uint64_t *keys, size_t count)
+{
+    for (size_t i = 0; i < MIN(count, 128); i++)
+        __builtin_prefetch(rule_cache_set(keys[i]));
+}
+
 static inline bool rule_entry_holds(struct rule_entry *entry, uint64_t key, union rule *rule)
 {
     rule->bits = atomic_load_explicit(&entry->rule, memory_order_relaxed);

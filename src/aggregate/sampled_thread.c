@@ -1,0 +1,132 @@
+#include "aggregate/sampled_thread.h"
+
+#include "aggregate/shipped_stack.h"
+#include "common/macros.h"
+
+/* A bound on what a host may claim, far above anything real, so that no sum overflows. */
+#define MAX_STEP_NS (3600 * NS_PER_S)
+
+static int compare_labels(const void *a, const void *b)
+{
+    return strncmp(a, b, LABEL_KEY_BYTES);
+}
+
+static void set_labels(struct profile *profile, struct sampled_thread *thread,
+                       const struct labels_record *record)
+{
+    struct label labels[MAX_LABELS];
+    size_t count = (record->header.size - sizeof *record) / sizeof *labels;
+    memcpy(labels, record->labels, count * sizeof *labels);
+    qsort(labels, count, sizeof *labels, compare_labels);
+    thread->origin.labels = 0;
+    for (const struct label *label = labels; label < labels + count; label++)
+        if (label->key[0] && (label == labels || compare_labels(label - 1, label) != 0))
+            thread->origin.labels =
+                profile_add_label(profile, thread->origin.labels,
+                                  profile_add_text(profile, label->key, sizeof label->key),
+                                  profile_add_text(profile, label->value, sizeof label->value));
+}
+
+/* cpu_ns is the thread's clock, or 0 if only an estimate of the step is known. */
+static void spend(struct thread_group *group, struct sampled_thread *thread, int64_t cpu_ns,
+                  int64_t estimate_ns)
+{
+    int64_t step_ns = cpu_ns > 0 ? MIN(cpu_ns - thread->cpu_ns, MAX_STEP_NS) : estimate_ns;
+    if (thread->cpu_ns > INT64_MAX >> (thread->in_guest ? 12 : 4) ||
+        group->explained_ns > INT64_MAX >> 4)
+        return;
+    thread->cpu_ns += step_ns;
+    thread->ledger.budget_ns += step_ns;
+    if (!thread->in_guest)
+        group->explained_ns += step_ns;
+}
+
+static stack_id build_stack(struct thread_group *group, struct sampled_thread *thread,
+                            const struct sample_record *record)
+{
+    uint64_t unwound[MAX_FRAMES + 1];
+    const uint64_t *words = record->frames;
+    size_t count = record->frame_count;
+    if (record->header.flags & SAMPLE_COPY) {
+        count = unwind_shipped_stack(&group->frames, record, unwound, &group->recording->counts);
+        words = unwound;
+    }
+    thread->path.count = MIN(record->shared_count, thread->path.count);
+    stack_id stack = thread->path.count ? thread->path.items[thread->path.count - 1] : 0;
+    while (count-- > 0) {
+        stack = frame_map_push(&group->frames, stack, words[count], record->time_ns);
+        vector_push(&thread->path, stack);
+    }
+    return stack ? stack : frame_map_push(&group->frames, 0, WORD_TRUNCATED, 0);
+}
+
+/* Time off the CPU is measured by the clock on the wall, and needs no fitting. */
+static void add_idle_time(struct thread_group *group, struct sampled_thread *thread,
+                          const struct sample_record *record, struct sample sample)
+{
+    if (record->header.flags & SAMPLE_QUEUED) {
+        sample.stack = thread->path.count ? thread->path.items[thread->path.count - 1] : 0;
+    } else {
+        for (size_t i = record->frame_count; i-- > 0;)
+            sample.stack =
+                frame_map_push(&group->frames, sample.stack, record->frames[i], record->time_ns);
+        sample.stack = thread->sleeping_stack =
+            sample.stack ? sample.stack : thread->sleeping_stack;
+    }
+    if (!sample.stack)
+        sample.stack = frame_map_push(&group->frames, 0, WORD_TRUNCATED, 0);
+    if (group->idle_ns < INT64_MAX >> 4) {
+        group->idle_ns += sample.value;
+        profile_add_sample(group->recording->profile, sample);
+    }
+}
+
+static void add_sample(struct thread_group *group, struct sampled_thread *thread,
+                       const struct sample_record *record)
+{
+    struct recording *recording = group->recording;
+    bool exact = record->header.flags & SAMPLE_EXACT;
+    (*(exact ? &recording->counts.perf_samples : &recording->counts.timer_samples))++;
+    if (!thread->origin_id)
+        thread->origin_id = profile_add_origin(recording->profile, thread->origin);
+
+    int64_t weight_ns = MIN(MAX(record->weight_ns, 0), MAX_STEP_NS);
+    struct sample sample = {0, thread->origin_id, recording_time(recording, record->time_ns),
+                            weight_ns, 1};
+    if (record->header.flags & (SAMPLE_ASLEEP | SAMPLE_QUEUED)) {
+        add_idle_time(group, thread, record, sample);
+        return;
+    }
+    sample.stack = build_stack(group, thread, record);
+    ledger_add(&thread->ledger, sample, exact);
+    spend(group, thread, record->cpu_ns, weight_ns);
+    /* Best at a reading of the clock, which comes often unless a sandbox forbids it. */
+    if (ledger_is_due(&thread->ledger) &&
+        (record->cpu_ns > 0 || thread->ledger.entries.count > 2048))
+        ledger_settle(&thread->ledger, recording->profile);
+}
+
+void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thread,
+                          const struct record *record)
+{
+    struct profile *profile = group->recording->profile;
+    switch (record->type) {
+    case RECORD_SAMPLE:
+        add_sample(group, thread, (const void *)record);
+        break;
+    case RECORD_THREAD_END:
+        spend(group, thread, ((const struct thread_end_record *)record)->cpu_ns, 0);
+        break;
+    case RECORD_LABELS:
+        set_labels(profile, thread, (const void *)record);
+        thread->origin_id = 0;
+        break;
+    case RECORD_THREAD_NAME:
+        thread->origin.thread_name =
+            profile_add_string(profile, ((const struct text_record *)record)->text);
+        thread->origin_id = 0;
+        break;
+    default:
+        break;
+    }
+}

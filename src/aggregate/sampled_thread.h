@@ -1,0 +1,31 @@
+/* One thread of an image: builds its stacks, and keeps its ledger. */
+#ifndef WICK_AGGREGATE_SAMPLED_THREAD_H
+#define WICK_AGGREGATE_SAMPLED_THREAD_H
+
+#include "aggregate/frame_map.h"
+#include "aggregate/recording.h"
+
+/* What the threads of one image share. */
+struct thread_group {
+    struct recording *recording;
+    struct frame_map frames;
+    int64_t explained_ns; /* in ledgers, or shown as lost or unsampled */
+    int64_t idle_ns;
+};
+
+struct sampled_thread {
+    uint32_t id, entry;
+    bool in_guest;
+    struct origin origin;
+    origin_id origin_id; /* 0 until the next sample, since most short threads have none */
+    stack_id sleeping_stack;
+    VECTOR(stack_id) path; /* the previous sample's stack after each word, root first */
+    int64_t cpu_ns;        /* put into the ledger so far */
+    struct ledger ledger;
+};
+
+/* Takes a sample, a name, labels or the thread's end. */
+void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thread,
+                          const struct record *record);
+
+#endif
