@@ -12,6 +12,7 @@
 #define MATERIAL_SHARE 0.0005 /* of the total */
 #define EXPLAINED_SHARE 0.25  /* of time that moved, how much must show at its other end */
 enum { MAX_SITES_ABOVE = 4 };
+enum { FEWEST_SAMPLES = 12 }; /* in all runs; fewer can fall on one side by chance */
 
 /* Time below a site: the total of one call, or one function's own time below one-sided calls. */
 struct flow {
@@ -26,7 +27,7 @@ struct site {
 };
 
 struct step {
-    function_id site; /* the nearest caller that both sides have, or 0 */
+    stack_id site;    /* that of the nearest caller that both sides have, or 0 */
     stack_id changed; /* the nearest stack, this one too, that ends in a one-sided call */
 };
 
@@ -59,9 +60,12 @@ static const struct frame *frame_of(const struct search *search, stack_id stack)
     return profile_frame(search->profile, profile_stack(search->profile, stack)->frame);
 }
 
-static struct flow *flow_at(struct table *flows, function_id site, const struct frame *frame)
+static struct flow *flow_at(const struct search *search, struct table *flows, stack_id site,
+                            stack_id stack)
 {
-    struct flow key = {site, frame->function, frame->flags & FRAME_INLINED, {0}};
+    const struct frame *frame = frame_of(search, stack);
+    struct flow key = {
+        frame_of(search, site)->function, frame->function, frame->flags & FRAME_INLINED, {0}};
     return table_at(flows, table_intern(flows, &key));
 }
 
@@ -88,16 +92,15 @@ static void find_changed_calls(struct search *search)
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         stack_id above = profile_stack(profile, id)->caller;
         function_id caller = frame_of(search, above)->function;
-        steps[id].site = function_is_one_sided(search, caller) ? steps[above].site : caller;
-        struct flow *call = flow_at(&calls, steps[id].site, frame_of(search, id));
+        steps[id].site = function_is_one_sided(search, caller) ? steps[above].site : above;
+        struct flow *call = flow_at(search, &calls, steps[id].site, id);
         for (enum side side = BASE; side < SIDES; side++)
             call->value[side] += search->sums[side][id].total;
     }
     for (stack_id id = 1; id < profile->stacks.count; id++) {
-        const struct flow *call = flow_at(&calls, steps[id].site, frame_of(search, id));
-        steps[id].changed = is_one_sided(call->value[BASE], call->value[HEAD])
-                                ? id
-                                : steps[profile_stack(profile, id)->caller].changed;
+        const struct flow *call = flow_at(search, &calls, steps[id].site, id);
+        steps[id].changed =
+            is_one_sided(call->value[BASE], call->value[HEAD]) ? id : steps[steps[id].site].changed;
     }
     table_clear(&calls);
 }
@@ -108,15 +111,13 @@ static struct table sum_below_changed_calls(const struct search *search)
     for (stack_id id = 1; id < search->profile->stacks.count; id++) {
         if (!search->sums[BASE][id].self && !search->sums[HEAD][id].self)
             continue;
-        function_id previous = UINT32_MAX;
         stack_id changed = search->steps[id].changed;
         for (int i = 0; changed && i < MAX_SITES_ABOVE; i++) {
-            function_id site = search->steps[changed].site;
-            struct flow *flow = flow_at(&flows, site, frame_of(search, id));
-            for (enum side side = BASE; side < SIDES && site != previous; side++)
+            stack_id site = search->steps[changed].site;
+            struct flow *flow = flow_at(search, &flows, site, id);
+            for (enum side side = BASE; side < SIDES; side++)
                 flow->value[side] += search->sums[side][id].self;
-            previous = site;
-            changed = search->steps[profile_stack(search->profile, changed)->caller].changed;
+            changed = search->steps[site].changed;
         }
     }
     return flows;
@@ -197,7 +198,9 @@ function_id *moves_group_functions(const struct matched *matched)
     for (function_id id = 0; id < profile->functions.count; id++)
         search.leaders[id] = id;
     sum_sides(&search, matched);
-    search.material = MATERIAL_SHARE * search.sums[BASE][0].total;
+    size_t runs = MIN(matched->run_count[BASE], matched->run_count[HEAD]);
+    search.material = fmax(MATERIAL_SHARE * search.sums[BASE][0].total,
+                           FEWEST_SAMPLES * matched->sample_weight / runs);
     find_changed_calls(&search);
     struct table flows = sum_below_changed_calls(&search);
     join_at_sites(&search, &flows);

@@ -103,7 +103,7 @@ MOVES = {
 def test_time_that_only_moved_is_no_regression(tmp_path, case, order):
     base, head = ({**stacks, "a;rest": 5000} for stacks in MOVES[case][::order])
     rows = findings(tmp_path, base, head, status=PASS)
-    assert {row["finding"] for row in rows.values()} == {"unchanged"}
+    assert {row["finding"] for row in rows.values()} == {"in noise"}
 
 
 def test_a_function_that_was_renamed_and_slowed_is_found(tmp_path):
@@ -117,6 +117,11 @@ def test_a_gain_elsewhere_is_no_excuse(tmp_path):
     assert regressed(tmp_path, USUAL, head) == ["checksum"]
     assert regressed(tmp_path, USUAL, renamed(head, "main", "run")) == ["checksum"]
     assert regressed(tmp_path, USUAL, {**SLOWER, "app;main;work": 200}) == ["checksum"]
+
+
+def test_nor_is_a_gain_below_a_call_that_was_inlined(tmp_path):
+    base = {"app;f": 1000, "app;f;wrapper;g": 1000, **REST}
+    assert regressed(tmp_path, base, {"app;f": 1400, "app;f;g": 600, **REST}) == ["f"]
 
 
 def test_new_work_is_a_regression(tmp_path):

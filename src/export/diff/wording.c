@@ -38,8 +38,8 @@ static struct quantity words_of_change(const struct profile *profile,
 
 const char *words_of_trend(enum trend trend)
 {
-    static const char *const words[] = {"regressed", "unclear",   "grew",
-                                        "shrank",    "unchanged", "unjudged"};
+    static const char *const words[] = {"regressed", "unclear",  "grew",
+                                        "shrank",    "in noise", "unjudged"};
     return words[trend];
 }
 
