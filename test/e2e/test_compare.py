@@ -131,7 +131,8 @@ def test_the_action_fails_on_a_regression(work, tmp_path):
 
 
 def test_the_action_passes_a_faster_head(work, tmp_path):
-    assert action(tmp_path, f"{work} 40", ":", 0, RUNS=3)[1]["verdict"] == "pass"
+    _, outputs = action(tmp_path, f"{work} 40", ":", 0, RUNS=3, FAIL_ABOVE="50%")
+    assert outputs["verdict"] == "pass"
 
 
 @pytest.mark.parametrize("strict, status", [("false", 0), ("true", 3)])

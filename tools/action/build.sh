@@ -3,7 +3,6 @@
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
-build=${RUNNER_TEMP:-/tmp}/wick-build
 make -s -C "$root" action-deps
-make -s -C "$root" -j"$(nproc)" BUILD="$build"
-echo "wick=$build/bin/wick" >>"$GITHUB_OUTPUT"
+make -s -C "$root" -j"$(nproc)"
+echo "wick=$root/build/bin/wick" >>"$GITHUB_OUTPUT"

@@ -1,7 +1,7 @@
-"""Counts how often `wick compare` is right about a function that got 10% slower, or did not.
+"""Counts how often `wick compare` is right about a function that got slower, or did not.
 
-A trial takes about 35 seconds. The slower and the identical builds are first tried at the same
-time, each as the other's busy neighbour. Then the identical builds are tried alone.
+A trial takes about 35 seconds. The scenarios of one phase run at the same time, each as the other's
+busy neighbour.
 """
 import argparse
 import json
@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-SOURCE = Path(__file__).parent / "programs/regress.c"
+PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 
 class Outcome(NamedTuple):
@@ -22,45 +22,56 @@ class Outcome(NamedTuple):
 
 
 class Scenario(NamedTuple):
-    name: str
-    head: str
-    must_be_found: bool
-    must_pass: bool
+    language: str
+    percent: int  # head's work in checksum, where base's is 100
+    is_quiet: bool
+
+    def title(self) -> str:
+        change = f"{self.percent - 100}% slower" if self.percent > 100 else "identical"
+        return f"{self.language}, {change}, {'alone' if self.is_quiet else 'busy neighbour'}"
 
 
-SLOWER_BUSY = Scenario("10% slower, busy neighbour", "slower", True, False)
-SAME_BUSY = Scenario("Identical, busy neighbour", "same", False, False)
-SAME_QUIET = Scenario("Identical, quiet", "same", False, True)
-SLOWER_QUIET = Scenario("10% slower, quiet", "slower", True, False)
-PHASES = {"busy": [SLOWER_BUSY, SAME_BUSY], "quiet": [SAME_QUIET], "slower": [SLOWER_QUIET]}
+PHASES = {
+    "busy": [Scenario("C", 110, False), Scenario("C", 100, False)],
+    "quiet": [Scenario("C", 100, True)],
+    "slower": [Scenario("C", 110, True)],
+    "java": [Scenario("Java", 125, False), Scenario("Java", 100, False)],
+    "ruby": [Scenario("Ruby", 125, False), Scenario("Ruby", 100, False)],
+}
 
 
-def build(directory: Path) -> None:
-    for name, percent in [("base", 100), ("same", 100), ("slower", 110)]:
-        subprocess.run(["gcc", "-O2", "-g", f"-DPERCENT={percent}", "-o", directory / name, SOURCE],
-                       check=True)
+def build(directory: str, language: str, percent: int) -> str:
+    """Returns the command that runs it."""
+    folder = Path(tempfile.mkdtemp(dir=directory))
+    if language == "Ruby":
+        return shlex.join(["ruby", str(PROGRAMS / "regress.rb"), str(percent)])
+    if language == "Java":
+        subprocess.run(["javac", "-d", folder, PROGRAMS / "Regress.java"], check=True)
+        return shlex.join(["java", "-cp", str(folder), "Regress", str(percent)])
+    subprocess.run(["gcc", "-O2", "-g", f"-DPERCENT={percent}", "-o", folder / "regress",
+                    PROGRAMS / "regress.c"], check=True)
+    return shlex.quote(str(folder / "regress"))
 
 
-def trial(command: list[str], directory: Path, scenario: Scenario) -> Outcome:
-    sides = [shlex.quote(str(directory / name)) for name in ("base", scenario.head)]
+def trial(command: list[str], sides: list[str], scenario: Scenario) -> Outcome:
     result = subprocess.run([*command, *sides], stdout=subprocess.PIPE, text=True, timeout=1800)
     if result.returncode not in (0, 1, 3):
         raise subprocess.CalledProcessError(result.returncode, result.args)
     report = json.loads(result.stdout)
-    print(f"{scenario.name}: {report['headline']}", file=sys.stderr, flush=True)
+    print(f"{scenario.title()}: {report['headline']}", file=sys.stderr, flush=True)
     first = report["functions"][0]
     return Outcome(result.returncode, first["name"] if first["finding"] == "regressed" else "")
 
 
 def print_row(scenario: Scenario, outcomes: list[Outcome]) -> None:
     passed, failed, noisy = (sum(o.status == status for o in outcomes) for status in (0, 1, 3))
-    found = sum(outcome.blamed == "checksum" for outcome in outcomes)
+    found = sum(outcome.blamed.endswith("checksum") for outcome in outcomes)
     trials = len(outcomes)
-    if scenario.must_be_found:
+    if scenario.percent > 100:
         met = 20 * found >= 18 * trials
     else:
-        met = 20 * failed <= trials and (not scenario.must_pass or 20 * passed >= 16 * trials)
-    print(f"| {scenario.name} | {trials} | {passed} | {failed} | {found} | {noisy} "
+        met = 20 * failed <= trials and (not scenario.is_quiet or 20 * passed >= 16 * trials)
+    print(f"| {scenario.title()} | {trials} | {passed} | {failed} | {found} | {noisy} "
           f"| {'met' if met else 'missed'} |", flush=True)
 
 
@@ -74,14 +85,15 @@ def main() -> None:
     command = [arguments.wick, "compare", "--runs", "12", "--fail-above", "5%", "--quiet",
                "--engine", arguments.engine, "--format", "json"]
 
-    print("| Head | Trials | Exit 0 | Exit 1 | of which `checksum` first | Exit 3 | Goal |")
+    print("| Scenario | Trials | Exit 0 | Exit 1 | of which `checksum` first | Exit 3 | Goal |")
     print("|-|-:|-:|-:|-:|-:|-|")
     with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(2) as pool:
-        build(Path(directory))
         for phase in arguments.phases:
             outcomes: dict[Scenario, list[Outcome]] = {scenario: [] for scenario in PHASES[phase]}
+            sides = {s: [build(directory, s.language, percent) for percent in (100, s.percent)]
+                     for s in outcomes}
             for _ in range(arguments.trials):
-                started = {s: pool.submit(trial, command, Path(directory), s) for s in outcomes}
+                started = {s: pool.submit(trial, command, sides[s], s) for s in outcomes}
                 for scenario, future in started.items():
                     outcomes[scenario].append(future.result())
             for scenario, results in outcomes.items():
