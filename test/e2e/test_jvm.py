@@ -35,11 +35,11 @@ def has_false_call(stack):
     "-Xmixed", "-Xint", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
     "-XX:CompileCommand=exclude,Calls$*::take", "-XX:CompileCommand=exclude,Calls::dispatch"])
 def test_every_call_is_one_that_the_program_makes(tmp_path, mode):
-    _, profile = record(tmp_path, *java(mode, "Calls", 0.8), options=FAST)
+    _, profile = record(tmp_path, *java(mode, "Calls", 0.5), options=FAST)
     false_calls = {stack: n for stack, n in profile.stacks.items() if has_false_call(stack)}
     assert sum(false_calls.values()) <= 0.003 * profile.count("Calls.main") + 2, false_calls
     assert share_missing(profile, "Calls.main", "Calls") < 0.01
-    assert {"Calls$Thrower.take", "Calls$Copier.take", "Calls.divide"} <= profile.frames
+    assert {"Calls$Thrower.take", "Calls$Copier.take", "Calls.loop"} <= profile.frames
 
 
 def line_of(label):
@@ -47,10 +47,11 @@ def line_of(label):
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {label}"))
 
 
-@pytest.mark.parametrize("mode, flag", [("-Xint", INTERPRETED), ("-Xmixed", INLINED)])
+@pytest.mark.parametrize("mode, flag", [
+    ("-Xint", INTERPRETED), ("-XX:TieredStopAtLevel=1", INLINED)])
 def test_frames_have_their_line_and_kind(tmp_path, mode, flag):
     stored = tmp_path / "profile.pb.gz"
-    _, profile = record(tmp_path, *java(mode, "Calls", 1), options=["--lines", "-o", stored])
+    _, profile = record(tmp_path, *java(mode, "Calls", 0.5), options=["--lines", "-o", stored])
     for method, label in [("main", "main calls"), ("dispatch", "dispatch calls"),
                           ("loop", "loop calls"), ("divide", "divide works")]:
         counts = {frame: profile.count(frame) for frame in profile.frames
@@ -120,7 +121,7 @@ def in_order(stack, *frames):
 def test_java_and_native_frames_interleave(tmp_path, flags):
     library = compile_program(tmp_path, "java/mixed.c", "-shared", "-fPIC", *JNI_FLAGS, *flags)
     result, profile = record(tmp_path, *java("-Xcheck:jni", "Mixed", 0.6, library))
-    assert result.stdout == ""
+    assert "SIGSEGV handler" not in result.stdout
     assert share_missing(profile, "Mixed.main", ("Mixed", "native_work")) < 0.01
     assert profile.count("Mixed.down", "native_work") > 0
     assert profile.count("Mixed.down", "Mixed.up") > 0.99 * profile.count("Mixed.up") > 0

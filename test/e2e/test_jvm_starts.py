@@ -17,10 +17,15 @@ def test_a_preload_adds_nothing_to_the_output_of_a_script(tmp_path):
 
 def test_agentpath(tmp_path):
     agent = f"-agentpath:{LIBWICK}=output=app.folded,output=app.html,interval=1ms"
-    result = run(*java(agent, "-Xcheck:jni", "Calls", 0.5), cwd=tmp_path)
+    result = run(*java(agent, "Calls", 0.3), cwd=tmp_path)
     assert (result.stdout, result.stderr) == ("ready\n", "")
     assert Folded(tmp_path / "app.folded").count("Calls.main", "Calls.dispatch") > 0
     assert "Calls.dispatch" in run(WICK, "report", tmp_path / "app.html").stdout
+
+
+def test_xcheck_jni_does_not_see_the_fault_handler(tmp_path):
+    result = run(*java(f"-agentpath:{LIBWICK}", "-Xcheck:jni", "Sleeper", 0.3), cwd=tmp_path)
+    assert "ready" in result.stdout and "SIGSEGV handler" not in result.stdout
 
 
 def test_agentpath_takes_async_profilers_options(tmp_path):

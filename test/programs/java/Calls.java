@@ -1,9 +1,11 @@
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Proxy;
 import java.util.function.LongUnaryOperator;
 
 /**
  * Tiny methods with a known call graph, so that most samples fall in prologues, epilogues, stubs
- * and exception handling. A line that matters has a label in its comment. Usage: Calls SECONDS
+ * and exception handling. A line that matters has a label in its comment. Usage: Calls CPU_SECONDS
  */
 public class Calls {
     interface Step {
@@ -73,9 +75,10 @@ public class Calls {
         LongUnaryOperator proxy = (LongUnaryOperator) Proxy.newProxyInstance(
             Calls.class.getClassLoader(), new Class<?>[] {LongUnaryOperator.class},
             (self, method, values) -> loop((Long) values[0]));
-        long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean();
+        long end = clock.getCurrentThreadCpuTime() + (long) (Double.parseDouble(args[0]) * 1e9);
         System.out.println("ready");
-        while (System.nanoTime() < end) {
+        while (clock.getCurrentThreadCpuTime() < end) {
             sink = dispatch(steps, sink); // main calls
             sink = proxy.applyAsLong(sink);
         }

@@ -4,7 +4,7 @@
 #include "host/signal/bytes.h"
 #include "hotspot_frame.h"
 
-enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, R13 = 13 };
+enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RDI = 5, R13 = 13 };
 enum { REX_B = 0x41, PUSH_RDX = 0x52, PUSH_RBP = 0x55, POP = 0x58, POP_RBP = 0x5d };
 enum { RET = 0xc3, LEAVE = 0xc9, CALL = 0xe8, JUMP = 0xe9 };
 enum { MAX_SAVED_BYTES = 4096 };
@@ -117,7 +117,8 @@ static enum stage find_stage(const uint8_t *code, const struct code_shape *shape
     return saves_rbp ? STAGE_ALLOCATED : STAGE_WHOLE;
 }
 
-/* An exception is passed up with the return address in rdx, and ends in "leave; pop rcx; jmp rcx".
+/* An exception is passed up with the return address in rdx, after "pop rbp; pop rdx", and ends in
+ * "leave; pop rcx; jmp rcx".
  */
 static void guess_from_throw(const struct registers *registers, const struct code_shape *shape,
                              struct guesses *guesses)
@@ -126,11 +127,12 @@ static void guess_from_throw(const struct registers *registers, const struct cod
     const uint8_t *code = (const uint8_t *)value[REGISTER_PC];
     bool has_left = IS(code - 1, "\xc9\x59\xff\xe1"), has_popped = IS(code - 2, "\xc9\x59\xff\xe1");
     guesses->at_handler = has_left || has_popped || IS(code, "\xc9\x59\xff\xe1");
-    if (has_left)
+    if (has_left || IS(code - 1, "\x5d\x5a"))
         guess_from_frameless(registers, guesses);
     else if (has_popped)
         add(guesses, value[RCX], value[REGISTER_SP], value[REGISTER_FP]);
-    else if (value[REGISTER_PC] == shape->entry && code[0] == PUSH_RDX)
+    else if ((value[REGISTER_PC] == shape->entry && code[0] == PUSH_RDX) ||
+             IS(code - 2, "\x5d\x5a"))
         add(guesses, value[RDX], value[REGISTER_SP], value[REGISTER_FP]);
 }
 
@@ -213,12 +215,14 @@ uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_
     while ((uintptr_t)build < MIN(pc, end) && !(IS(build, "\x50\x55") && is_mov_rbp_rsp(build + 2)))
         build++;
 
-    if (pc < (uintptr_t)build + 2)
+    if (pc < (uintptr_t)build + 2) {
         guess_from_adapter(registers, guesses);
-    else if (pc == (uintptr_t)build + 2)
+        add(guesses, value[RDI], value[R13], fp); /* as intrinsics return */
+    } else if (pc == (uintptr_t)build + 2) {
         add(guesses, word_at(sp + 8), value[R13], fp);
-    else if (fp - sp <= (uint64_t)-SLOT_BYTECODE_POINTER * 8 - 8)
+    } else if (fp - sp <= (uint64_t)-SLOT_BYTECODE_POINTER * 8 - 8) {
         add(guesses, word_at(fp + 8), sp < fp ? word_at(fp - 8) : value[R13], word_at(fp));
+    }
     return value[RBX];
 }
 
