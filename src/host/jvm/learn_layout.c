@@ -111,6 +111,7 @@ static void learn_separate_sections(struct learner *l, struct vm_field data)
 static void learn_compiled_methods(struct learner *l)
 {
     vm.nmethod.method = need(l, "nmethod::_method CompiledMethod::_method");
+    vm.nmethod.compile_id = need(l, "nmethod::_compile_id");
     vm.nmethod.stub_offset = need(l, "nmethod::_stub_offset");
     vm.nmethod.original_pc_offset = need(l, "nmethod::_orig_pc_offset");
     vm.nmethod.pc_offset = need(l, "PcDesc::_pc_offset");

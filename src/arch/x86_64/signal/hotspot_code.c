@@ -158,13 +158,17 @@ bool guess_from_compiled(const struct registers *registers, const struct code_sh
  * and the caller's sp in r13. */
 void guess_from_adapter(const struct registers *registers, struct guesses *guesses)
 {
-    enum { MAX_EXTENSION = 1 << 20 }; /* 65,535 locals */
+    enum { USUAL_EXTENSION = 96, MAX_EXTENSION = 1 << 20 /* 65,535 locals */ };
     const uint64_t *value = registers->value;
     uint64_t sp = value[REGISTER_SP], fp = value[REGISTER_FP];
     bool has_sender_sp = value[R13] - sp < MAX_EXTENSION;
-    if (has_sender_sp)
+    /* Until it is set, r13 may be left from an older call, and is then further away. */
+    bool is_near = value[R13] - sp < USUAL_EXTENSION;
+    if (is_near)
         add(guesses, word_at(sp), value[R13], fp);
     guess_from_frameless(registers, guesses);
+    if (has_sender_sp && !is_near)
+        add(guesses, word_at(sp), value[R13], fp);
     if (has_sender_sp)
         add(guesses, value[RAX], value[R13], fp);
     add(guesses, value[RAX], sp, fp);

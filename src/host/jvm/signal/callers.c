@@ -38,12 +38,8 @@ static bool is_entry_frame(const struct java_walk *walk, struct java_frame frame
 
 static bool can_be_returned_to(const struct blob *blob, uint64_t pc)
 {
-    if (is_after_call(pc))
-        return true;
-    /* Or it was stopped at a safepoint poll, or deoptimized. */
-    return blob->kind == BLOB_METHOD &&
-           (scopes_at(blob, pc).is_exact ||
-            pc >= blob->address + vm_read(blob->address, vm.nmethod.stub_offset));
+    /* It may also have been stopped at a safepoint poll, or deoptimized. */
+    return is_after_call(pc) || scopes_at(blob, pc).is_exact || is_in_method_stubs(blob, pc);
 }
 
 /* Dead return addresses litter the stack, so a compiled caller needs a caller of its own. */

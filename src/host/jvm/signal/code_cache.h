@@ -42,6 +42,13 @@ const struct code_heap *code_cache_heap(const struct code_cache *cache, uint64_t
 
 bool code_cache_find(const struct code_cache *cache, uint64_t address, struct blob *blob);
 
+/* Whether the address is among the stubs that follow a compiled method's own code. */
+static inline bool is_in_method_stubs(const struct blob *blob, uint64_t address)
+{
+    return blob->kind == BLOB_METHOD &&
+           address >= blob->address + vm_read(blob->address, vm.nmethod.stub_offset);
+}
+
 /* The name of the routine at the address, or else of its whole blob. */
 const char *stub_name(const struct blob *blob, uint64_t address);
 

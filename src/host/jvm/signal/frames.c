@@ -45,8 +45,7 @@ bool push_interpreted(struct java_walk *walk, uint64_t fp, uint64_t bytecode_poi
 bool push_compiled(struct java_walk *walk, const struct blob *blob, struct java_frame frame)
 {
     /* A deoptimized frame returns to a handler among the stubs, and keeps its real pc itself. */
-    if (blob->kind == BLOB_METHOD &&
-        frame.pc >= blob->address + vm_read(blob->address, vm.nmethod.stub_offset))
+    if (is_in_method_stubs(blob, frame.pc))
         frame.pc = vm_word(frame.sp + vm_read(blob->address, vm.nmethod.original_pc_offset));
 
     struct scopes scopes = scopes_at(blob, frame.pc);

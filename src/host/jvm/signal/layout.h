@@ -40,7 +40,7 @@ struct vm_layout {
         struct vm_section code;
     } blob;
     struct {
-        struct vm_field method, stub_offset, original_pc_offset;
+        struct vm_field method, compile_id, stub_offset, original_pc_offset;
         struct vm_section verified_entry, pcs, pcs_end, scopes, metadata;
         struct vm_field pc_offset, scope_offset;
         uint32_t pc_desc_size;

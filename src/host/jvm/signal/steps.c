@@ -1,4 +1,5 @@
 /* One step from a frame of generated code to its caller, for each kind of such code. */
+#include "host/jvm/signal/call_sites.h"
 #include "host/jvm/signal/java_walk.h"
 #include "profile/profile.h"
 
@@ -72,15 +73,24 @@ static bool search_beyond_frame(struct java_walk *walk, const struct blob *blob)
 
 static bool step_compiled(struct java_walk *walk, const struct blob *blob, enum java_step arrival)
 {
-    struct guesses guesses;
-    guesses.count = 0;
-    guesses.at_handler = false;
+    struct guesses guesses = {0};
+    uint32_t depth = walk->out->depth;
     guess_whole_frame(walk, blob, &guesses);
     if (!guesses.count || !push_compiled(walk, blob, walk->frame))
         return false;
     if (arrival == JAVA_STEP_TO_UNSURE)
         return take_guess(walk, &guesses, false) || search_beyond_frame(walk, blob);
+    if (!is_in_method_stubs(blob, walk->frame.pc))
+        call_site_remember(walk->out, depth, blob, walk->frame.pc);
     walk->frame = guesses.callers[0];
+    return true;
+}
+
+static bool leave_known_frame(struct java_walk *walk, uint32_t frame_bytes)
+{
+    if (!on_stack(walk, walk->frame.sp + frame_bytes, 0))
+        return false;
+    walk->frame = caller_below(walk->frame.sp + frame_bytes);
     return true;
 }
 
@@ -90,8 +100,7 @@ static bool step_interrupted_compiled(struct java_walk *walk, const struct blob 
     struct guesses guesses = {0};
     struct code_shape shape = shape_of(blob);
     /* The stubs at a method's end mostly lead to a callee, whose return address is pushed. */
-    if (blob->kind == BLOB_METHOD &&
-        walk->frame.pc >= blob->address + vm_read(blob->address, vm.nmethod.stub_offset)) {
+    if (is_in_method_stubs(blob, walk->frame.pc)) {
         guess_from_frameless(registers, &guesses);
         if (take_guess(walk, &guesses, false))
             return true;
@@ -182,6 +191,10 @@ enum java_step step_java(struct java_walk *walk, const struct registers *registe
                        JAVA_STEP_TO_CALL);
     if (pc == walk->cache.return_barrier && !registers)
         return outcome(push_frozen_frames(walk) && leave_continuation(walk), JAVA_STEP_TO_CALL);
+
+    uint32_t frame_bytes = arrival == JAVA_STEP_TO_CALL ? call_site_push(walk->out, pc) : 0;
+    if (frame_bytes)
+        return outcome(leave_known_frame(walk, frame_bytes), JAVA_STEP_TO_CALL);
 
     struct blob blob;
     if (!code_cache_find(&walk->cache, pc, &blob))

@@ -58,7 +58,9 @@ static enum walk_end walk_thread_start(struct java_walk *walk)
 {
     struct walk *out = walk->out;
     uint32_t java_depth = out->depth;
-    if (java_depth + MAX_THREAD_START_FRAMES > MAX_FRAMES)
+    void *entry_frame = (void *)walk->frame.fp;
+    if (walk->thread->runtime_data == entry_frame ||
+        java_depth + MAX_THREAD_START_FRAMES > MAX_FRAMES)
         return WALK_ROOT;
     if (!walk_all(out))
         return WALK_BROKEN;
@@ -68,6 +70,7 @@ static enum walk_end walk_thread_start(struct java_walk *walk)
         if (!starts_threads(walk, out->frames[depth]))
             return WALK_ROOT;
     out->depth = java_depth;
+    walk->thread->runtime_data = entry_frame; /* so that the next sample need not look */
     return WALK_ROOT;
 }
 

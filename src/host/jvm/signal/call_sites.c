@@ -1,0 +1,68 @@
+#include "host/jvm/signal/call_sites.h"
+
+#include "host/signal/channel.h"
+
+enum { SITE_BITS = 11, MAX_SITE_WORDS = 11 };
+
+struct site {
+    uint64_t pc, blob, identity;
+    uint32_t epoch, frame_bytes;
+    uint64_t words[MAX_SITE_WORDS];
+};
+
+/* A writer makes the version odd, and a reader that sees it odd or changed misses. Nobody waits. */
+static struct slot {
+    _Atomic uint32_t version;
+    uint32_t count;
+    struct site site;
+} __attribute__((aligned(64))) slots[1 << SITE_BITS];
+
+static struct slot *slot_of(uint64_t pc)
+{
+    return &slots[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
+}
+
+/* Code is freed and its address used again, but each compilation has a number of its own. */
+static uint64_t identity_of(uint64_t blob)
+{
+    if (!vm_read(blob - vm.heap.block_size, vm.heap.block_used))
+        return 0;
+    return vm_read(blob, vm.nmethod.compile_id) << 32 | vm_read(blob, vm.blob.size);
+}
+
+uint32_t call_site_push(struct walk *walk, uint64_t pc)
+{
+    const struct slot *slot = slot_of(pc);
+    uint32_t version = atomic_load_explicit(&slot->version, memory_order_acquire);
+    uint32_t count = MIN(slot->count, MAX_SITE_WORDS);
+    if (slot->site.pc != pc || version % 2)
+        return 0;
+    struct site site;
+    copy_bytes(&site, &slot->site, offsetof(struct site, words) + count * sizeof *site.words);
+    atomic_thread_fence(memory_order_acquire);
+    if (slot->version != version || site.epoch != channel.epoch ||
+        site.identity != identity_of(site.blob))
+        return 0;
+    for (uint32_t i = 0; i < count; i++)
+        walk_push(walk, site.words[i]);
+    return site.frame_bytes;
+}
+
+void call_site_remember(const struct walk *walk, uint32_t first_depth, const struct blob *blob,
+                        uint64_t pc)
+{
+    struct slot *slot = slot_of(pc);
+    uint32_t count = walk->depth - first_depth, version = slot->version;
+    uint64_t identity = identity_of(blob->address);
+    if (count > MAX_SITE_WORDS || walk->depth > MAX_FRAMES || !identity || version % 2 ||
+        !atomic_compare_exchange_strong(&slot->version, &version, version + 1))
+        return;
+    slot->count = count;
+    slot->site.pc = pc;
+    slot->site.blob = blob->address;
+    slot->site.identity = identity;
+    slot->site.epoch = channel.epoch;
+    slot->site.frame_bytes = blob->frame_bytes;
+    copy_bytes(slot->site.words, walk->frames + first_depth, count * sizeof *walk->frames);
+    atomic_store_explicit(&slot->version, version + 2, memory_order_release);
+}
