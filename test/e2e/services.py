@@ -2,37 +2,22 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from harness import LIBWICK, NOBODY, WICK, compile_program, start
+from harness import compile_program, start
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
 needs_perf = pytest.mark.skipif(not IS_ROOT and PARANOID > 2, reason="perf events are denied")
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root sees the kernel, or changes user")
-AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if IS_ROOT else {}
 
 
 def build_work(directory, name="dynamic"):
     flags = ["-static"] if name == "static" else []
     return compile_program(directory, "services/work.c", *flags, name=name)
-
-
-@contextlib.contextmanager
-def public_copy():
-    """A folder that any user can write, with wick in its bin."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o777)
-        for part, file in ("bin", WICK), ("lib", LIBWICK):
-            (folder / part).mkdir()
-            shutil.copy(file, folder / part)
-        yield folder
 
 
 @contextlib.contextmanager

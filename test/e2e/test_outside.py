@@ -1,5 +1,6 @@
 """Sampling from outside: wick attach, static programs, kernel frames and perf events."""
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -8,27 +9,21 @@ import pytest
 from harness import (BUILD, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, compile_program, record,
                      run)
 from reports import report, summary
-from services import (AS_NOBODY, PARANOID, build_work, needs_perf, needs_root, printed_ms,
-                      public_copy, running, wait_until)
+from services import (PARANOID, build_work, needs_perf, needs_root, printed_ms, running,
+                      wait_until)
 
 pytestmark = needs_perf
 user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
 
 
 @pytest.fixture(scope="module")
-def public():
-    with public_copy() as folder:
-        yield folder
+def dynamic(tmp_path_factory):
+    return build_work(tmp_path_factory.mktemp("work"))
 
 
 @pytest.fixture(scope="module")
-def dynamic(public):
-    return build_work(public)
-
-
-@pytest.fixture(scope="module")
-def static(public):
-    return build_work(public, "static")
+def static(tmp_path_factory):
+    return build_work(tmp_path_factory.mktemp("work"), "static")
 
 
 def attach_to_work(output, program, *steps, options=(), wick=CHECKED_WICK, **user):
@@ -85,9 +80,10 @@ def test_leaving_changes_nothing_in_the_process(tmp_path, dynamic, ending):
 
 
 @user_mode_only
-def test_an_ordinary_user_gets_kernel_time_as_unsampled(public, dynamic):
-    stderr, profile = attach_to_work(public / "user.folded", dynamic, "wait", "kernel", 300, "spin",
-                                     200, wick=public / "bin/wick", **AS_NOBODY)
+def test_an_ordinary_user_gets_kernel_time_as_unsampled(public_dir, as_ordinary_user, dynamic):
+    stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),
+                                     "wait", "kernel", 300, "spin", 200,
+                                     wick=public_dir / "bin/wick", **as_ordinary_user)
     assert profile.count("_start", "spin") > 120 and profile.count("[unsampled]") > 240, profile
     assert profile.total == pytest.approx(500, rel=0.1)
     assert "time in the kernel is [unsampled]" in stderr
@@ -95,9 +91,9 @@ def test_an_ordinary_user_gets_kernel_time_as_unsampled(public, dynamic):
 
 @user_mode_only
 @pytest.mark.parametrize("option", ["--kernel", "--event=context-switches"])
-def test_an_ordinary_user_is_told_what_the_kernel_needs(public, option):
-    result = run(public / "bin/wick", "record", option, "echo", "ran", status=125, cwd=public,
-                 **AS_NOBODY)
+def test_an_ordinary_user_is_told_what_the_kernel_needs(public_dir, as_ordinary_user, option):
+    result = run(public_dir / "bin/wick", "record", option, "echo", "ran", status=125,
+                 cwd=public_dir, **as_ordinary_user)
     assert "as root" in result.stderr and "perf_event_paranoid" in result.stderr
     assert not result.stdout
 
@@ -245,10 +241,10 @@ def test_samples_that_overflow_the_ring_are_shown_as_lost(tmp_path, dynamic):
         with running(WICK, "attach", "-i", "1ms", "-o", output, work.pid) as tool:
             tool.stderr.readline()
             tool.send_signal(signal.SIGSTOP)
-            print(file=work.stdin, flush=True)
-            work.stdout.readline()
+            os.write(work.stdin.fileno(), b"\n")
+            assert work.stdout.readline() == "ready\n"
             tool.send_signal(signal.SIGCONT)
-            time.sleep(0.3)
+            time.sleep(0.3)  # for it to make room
             work.communicate("\n", 60)
             assert tool.wait(60) == 0
     profile = Folded(output)
