@@ -57,9 +57,18 @@ static int inject_agent(const struct attach_run *run, const struct injector *inj
     return listen_fd;
 }
 
+/* A service that sets its title leaves empty arguments behind it. */
+static char *describe_target(const struct target *target)
+{
+    char *text = command_line_of_process(target->pid);
+    for (char *end = strchr(text, '\0'); end - text > 3 && strcmp(end - 3, " ''") == 0;)
+        *(end -= 3) = '\0';
+    return text;
+}
+
 static struct collector *start_collector(struct attach_run *run, struct collector_settings settings)
 {
-    char *command_line = command_line_of_process(run->target.pid);
+    char *command_line = describe_target(&run->target);
     settings.aggregation = (struct aggregator_settings){
         .sampling = &run->options.sampling, .command = command_line, .outputs = &run->outputs};
     settings.root_pid = run->target.pid;
