@@ -4,7 +4,7 @@ HOST_PROGRAM_FLAGS := -O2 -g -fomit-frame-pointer -pthread -D_GNU_SOURCE -Wall -
                       -Wno-unused-parameter $(if $(WERROR),-Werror)
 HOST_NAMES := $(filter-out plugin,$(basename $(notdir $(wildcard test/hosts/*.c test/hosts/*.cc))))
 ifneq ($(ARCH),x86_64)
-HOST_NAMES := $(filter-out bad_unwind_info jit_code,$(HOST_NAMES))
+HOST_NAMES := $(filter-out bad_unwind_info carved_fiber jit_code,$(HOST_NAMES))
 endif
 HOST_PROGRAMS := $(HOST_NAMES:%=$(BUILD)/hosts/%) $(BUILD)/hosts/plugins/libplugin_a.so \
                  $(BUILD)/hosts/plugins/libplugin_b.so
@@ -29,3 +29,4 @@ $(BUILD)/hosts/plugins/libplugin_b.so: EXTRA = -DID=2 -DFRAME_BYTES=2048
 # Lazy binding needs more stack than these have to spare.
 $(addprefix $(BUILD)/hosts/,fiber_ucontext min_stack_threads small_altstack): EXTRA = -Wl,-z,now
 $(BUILD)/hosts/runtime_bindings: EXTRA = -Wl,-rpath,'$$ORIGIN/plugins'
+$(BUILD)/hosts/fortified_longjmp: EXTRA = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2

@@ -15,7 +15,7 @@ $(BUILD)/fuzz/cfi_fuzz: $(call in_build,fuzz,$(CFI_SOURCES))
 .PHONY: test-ring-races aarch64 soak
 TEST_TARGETS += test-ring-races
 TEST_NEEDS += $(BUILD)/test/ring_races $(addprefix $(BUILD)/native/,burn under_seccomp bad_host \
-                                                                    unwinder_check)
+                                                                    raw_mask unwinder_check)
 
 $(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES) \
                           src/collect/ring_reader.c src/wire/ring.h

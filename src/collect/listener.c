@@ -1,5 +1,6 @@
 #include "collect/listener.h"
 
+#include "collect/offered_files.h"
 #include "common/macros.h"
 
 #include <errno.h>
@@ -96,6 +97,10 @@ static bool hear(const struct listener *listener, int fd, arrival_handler *admit
     int fds[HELLO_FD_COUNT];
     receive_fds(fd, hello->fds_sent, fds);
     hello->program[sizeof hello->program - 1] = '\0';
+    if (hello->flags & HELLO_FILE_ONLY && fds[HELLO_FD_EXECUTABLE] >= 0) {
+        offered_files_add(fds[HELLO_FD_EXECUTABLE]);
+        fds[HELLO_FD_EXECUTABLE] = -1;
+    }
     bool admitted = map_ring(fds[HELLO_FD_RING], hello->cell_count, &arrival.ring);
     arrival.root_fd = fds[HELLO_FD_ROOT];
     arrival.executable_fd = fds[HELLO_FD_EXECUTABLE];

@@ -1,5 +1,6 @@
 #include "collect/module_files.h"
 
+#include "collect/offered_files.h"
 #include "common/macros.h"
 #include "symbolize/safe_open.h"
 #include "wire/elf_identity.h"
@@ -123,7 +124,9 @@ static int open_module(const struct module_owner *owner, const struct module_rec
     }
     if (fd < 0)
         fd = verified(open_as(owner->credentials, owner->root_fd, record->path), record);
-    return fd < 0 ? open_mapped_file(owner, record) : fd;
+    if (fd < 0)
+        fd = open_mapped_file(owner, record);
+    return fd < 0 ? offered_files_open(record->fingerprint) : fd;
 }
 
 int64_t module_files_open(struct module_files *files, const struct module_owner *owner,

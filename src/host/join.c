@@ -60,6 +60,7 @@ static int create_ring(uint64_t cell_count, struct ring *ring)
         kernel_call(SYS_close, fd);
         return (int)result;
     }
+    kernel_call(SYS_munlock, result, size); /* after mlockall, it would use up the host's limit */
     *ring = ring_view((void *)result, cell_count);
     return fd;
 }
@@ -108,17 +109,12 @@ static void name_program(char *name, size_t size)
     memcpy(name, path, strnlen(path, size - 1));
 }
 
-static int send_hello(int socket_fd, struct hello *hello, int ring_fd)
+/* Closes the descriptors. */
+static int send_hello(int socket_fd, struct hello *hello, const int offered[HELLO_FD_COUNT])
 {
-    int offered[HELLO_FD_COUNT] = {
-        [HELLO_FD_RING] = ring_fd,
-        [HELLO_FD_ROOT] = kernel_call(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC),
-        [HELLO_FD_EXECUTABLE] =
-            kernel_call(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC),
-    };
     union {
         struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof offered)];
+        char bytes[CMSG_SPACE(HELLO_FD_COUNT * sizeof(int))];
     } control = {.bytes = {0}};
     size_t size = 0;
     for (int i = 0; i < HELLO_FD_COUNT; i++) {
@@ -142,6 +138,22 @@ static int send_hello(int socket_fd, struct hello *hello, int ring_fd)
         if (offered[i] >= 0)
             kernel_call(SYS_close, offered[i]);
     return MIN(result, 0);
+}
+
+static int open_file(const char *path)
+{
+    return kernel_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+void offer_file_to_worker(const char *path)
+{
+    int socket_fd = connect_to_worker();
+    if (socket_fd < 0)
+        return;
+    struct hello hello = {.version = WIRE_VERSION, .flags = HELLO_FILE_ONLY};
+    memcpy(hello.token, session_key.token, sizeof hello.token);
+    send_hello(socket_fd, &hello, (const int[]){-1, -1, [HELLO_FD_EXECUTABLE] = open_file(path)});
+    kernel_call(SYS_close, socket_fd);
 }
 
 int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
@@ -173,7 +185,12 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
 
     int socket_fd = connect_to_worker(), result = socket_fd;
     if (socket_fd >= 0) {
-        result = send_hello(socket_fd, &hello, ring_fd);
+        int offered[HELLO_FD_COUNT] = {
+            [HELLO_FD_RING] = ring_fd,
+            [HELLO_FD_ROOT] = kernel_call(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC),
+            [HELLO_FD_EXECUTABLE] = open_file("/proc/self/exe"),
+        };
+        result = send_hello(socket_fd, &hello, offered);
         kernel_call(SYS_close, socket_fd);
     } else {
         kernel_call(SYS_close, ring_fd);

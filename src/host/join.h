@@ -13,6 +13,9 @@ extern struct session_key session_key;
 int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
                  struct ring *ring);
 
+/* Sends the worker a descriptor for a module's file. */
+void offer_file_to_worker(const char *path);
+
 /* Wakes the worker. Returns whether anyone listens. */
 bool knock_at_worker(void);
 

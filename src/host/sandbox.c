@@ -11,6 +11,7 @@
 #include "wire/host_calls.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 static struct seccomp_filter *copy_filter(const struct sock_fprog *program)
 {
@@ -68,7 +69,7 @@ static void warn_descendants(const struct seccomp_filter *filter)
     }
     if (forbidden & ~session_key.forbidden_calls) {
         session_key.forbidden_calls |= forbidden;
-        environment_update_key(&session_key);
+        environment_update_key(environ);
     }
 }
 
@@ -82,7 +83,8 @@ struct seccomp_filter *sandbox_prepare(bool strict, const struct sock_fprog *pro
     warn_descendants(filter);
 
     if (!in_borrowed_memory() &&
-        !(allows(filter, SYS_rt_sigreturn) && allows(filter, SYS_rt_sigprocmask))) {
+        !(allows(filter, SYS_rt_sigreturn) &&
+          (allows(filter, SYS_rt_sigprocmask) || signals_stop_routing()))) {
         channel_note("A process entered a seccomp sandbox that forbids signal handling, which "
                      "ended its sampling.");
         session_abandon();

@@ -89,6 +89,7 @@ static void start_from_environment(void)
         strstr(text, ",session=off"))
         return;
 
+    environment_anchor_preload();
     struct error error;
     int result = parse_options(text, &error);
     if (result == 0 && session.options.session) {
@@ -103,6 +104,13 @@ static void start_from_environment(void)
         dprintf(STDERR_FILENO, "wick: not profiling: %s\n", error.message);
 }
 
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+
+static void report_exit(void *unused)
+{
+    session_report_exit();
+}
+
 void session_start_from_environment(void)
 {
     static _Atomic bool done;
@@ -111,12 +119,9 @@ void session_start_from_environment(void)
     int saved_errno = errno;
     next_resolve_all();
     start_from_environment();
+    /* For no module, and ahead of the loader's own handler: so it runs after every destructor. */
+    __cxa_atexit(report_exit, NULL, NULL);
     errno = saved_errno;
-}
-
-__attribute__((constructor)) static void on_load(void)
-{
-    session_start_from_environment();
 }
 
 bool session_is_running(void)
@@ -290,11 +295,6 @@ void session_report_exit(void)
         kernel_call(SYS_write, STDERR_FILENO, error.message, strlen(error.message));
         kernel_call(SYS_write, STDERR_FILENO, "\n", 1);
     }
-}
-
-__attribute__((destructor)) static void on_exit_of_host(void)
-{
-    session_report_exit();
 }
 
 void session_abandon(void)

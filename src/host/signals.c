@@ -16,6 +16,8 @@ int __sigaction(int number, const struct sigaction *action, struct sigaction *ol
 #define kernel_sigaction NEXT(sigaction)
 #endif
 
+static _Atomic bool stops_routing;
+
 bool in_borrowed_memory(void)
 {
     long pid = kernel_call(SYS_getpid);
@@ -59,7 +61,7 @@ static bool needs_routing(int number, const struct host_action *action)
     look_for_go(action);
     if (signals_always_routes(number))
         return true;
-    return is_function(action->handler) && !expects_kernel_stack(action) &&
+    return !stops_routing && is_function(action->handler) && !expects_kernel_stack(action) &&
            (action->flags & SA_ONSTACK || action->mask & signal_bit(host_signals.tick));
 }
 
@@ -157,19 +159,35 @@ void signals_guard_faults(void)
     take_over(SIGBUS);
 }
 
+static void give_back_actions(int kept)
+{
+    host_signals.guards_faults = false;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction current;
+        if (number != kept && kernel_sigaction(number, NULL, &current) == 0 &&
+            current.sa_sigaction == signal_entry) {
+            current = to_libc(host_action_get(number));
+            kernel_sigaction(number, &current, NULL);
+        }
+    }
+}
+
+bool signals_stop_routing(void)
+{
+    int tick = host_signals.tick;
+    if (!tick || is_function(host_action_get(tick).handler))
+        return false;
+    give_back_actions(tick);
+    stops_routing = true;
+    return true;
+}
+
 void signals_surrender(void)
 {
     if (!host_signals.tick)
         return;
     signals_expose();
-    host_signals.guards_faults = false;
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction current;
-        if (kernel_sigaction(number, NULL, &current) == 0 && current.sa_sigaction == signal_entry) {
-            current = to_libc(host_action_get(number));
-            kernel_sigaction(number, &current, NULL);
-        }
-    }
+    give_back_actions(0);
     if (current_thread && current_thread->host_signal_stack.ss_size)
         kernel_call(SYS_sigaltstack, &current_thread->host_signal_stack);
     host_signals.tick = 0;
@@ -249,7 +267,7 @@ void signals_requeue_pending(void)
         kernel_call(SYS_rt_sigqueueinfo, kernel_call(SYS_gettid), info.si_signo, &info);
 }
 
-bool signals_send_own(pid_t pid, pid_t tid, int number)
+bool signals_send_own(pid_t pid, pid_t tid, int number, const union sigval *value)
 {
     if (!number || number != host_signals.tick || host_signals.has_signalfd ||
         pid != (pid_t)host_signals.pid || in_borrowed_memory())
@@ -257,7 +275,9 @@ bool signals_send_own(pid_t pid, pid_t tid, int number)
     struct thread *thread = thread_find(tid);
     if (!thread || thread->state != THREAD_RUNNING || !thread->reports_its_end)
         return false;
-    siginfo_t info = {.si_signo = number, .si_code = SI_TKILL};
+    siginfo_t info = {.si_signo = number, .si_code = value ? SI_QUEUE : SI_TKILL};
+    if (value)
+        info.si_value = *value;
     info.si_pid = pid;
     info.si_uid = getuid();
     host_signal_send(thread, &info);

@@ -13,6 +13,10 @@ int signals_claim(int tick);
 /* Gives the tick signal back, and takes another. For a process with one thread and no ticks. */
 void signals_move_ticks(int tick);
 
+/* For a sandbox that forbids changing the mask, without which no handler of the host's can be
+ * entered from ours. Returns false if the host has one for the tick signal itself. */
+bool signals_stop_routing(void);
+
 /* Gives everything back, for a sandbox in which no handler of ours could run. */
 void signals_surrender(void);
 
@@ -35,7 +39,7 @@ void signals_release_hold(void);
 void signals_requeue_pending(void);
 
 /* Returns false if it is for the kernel to send this signal. */
-bool signals_send_own(pid_t pid, pid_t tid, int number);
+bool signals_send_own(pid_t pid, pid_t tid, int number, const union sigval *value);
 
 /* In the child of a vfork, whose writes to our state would be its parent's too. */
 bool in_borrowed_memory(void);
@@ -43,6 +47,13 @@ bool in_borrowed_memory(void);
 static inline uint64_t first_word(const sigset_t *set)
 {
     return *(const unsigned long *)set;
+}
+
+static inline sigset_t set_of_word(uint64_t word)
+{
+    sigset_t set = {0};
+    *(unsigned long *)&set = word;
+    return set;
 }
 
 #endif

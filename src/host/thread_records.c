@@ -8,19 +8,40 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* So that a program whose threads only grow in number does not search in vain each time. */
 static _Atomic int free_count, slot_count;
 
+/* Of each limit that the host needs too, wick takes an eighth at most. */
+static bool is_within_share(int resource, uint64_t used)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    kernel_call(SYS_prlimit64, 0, resource, 0, &limit);
+    return used <= limit.rlim_cur / 8;
+}
+
+bool thread_timer_is_affordable(void)
+{
+    return is_within_share(RLIMIT_SIGPENDING, MAX(slot_count - free_count - 1, 0));
+}
+
 static struct thread *map_record(void)
 {
     size_t guard = getpagesize(), size = SIGNAL_STACK_BYTES + sizeof(struct thread);
-    long base = kernel_call(SYS_mmap, 0, guard + size, PROT_READ | PROT_WRITE,
+    if (!is_within_share(RLIMIT_AS, slot_count * (guard + size)))
+        return NULL;
+    /* In steps: after mlockall it would be filled in at once, and use up the host's limit. */
+    long base = kernel_call(SYS_mmap, 0, guard + size, PROT_NONE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (base < 0)
         return NULL;
-    kernel_call(SYS_mprotect, base, guard, PROT_NONE);
+    kernel_call(SYS_munlock, base, guard + size);
+    if (kernel_call(SYS_mprotect, base + guard, size, PROT_READ | PROT_WRITE) < 0) {
+        kernel_call(SYS_munmap, base, guard + size);
+        return NULL;
+    }
     struct thread *thread = (struct thread *)(base + guard + SIGNAL_STACK_BYTES);
     thread->timer = -1;
     thread->state = THREAD_STARTING;
@@ -60,8 +81,9 @@ struct thread *thread_record_take(void)
             }
         }
     }
-    channel_note("Some threads were not sampled: there was no memory for their signal stacks, or "
-                 "more than 8192 were alive at once.");
+    channel_note(
+        "Some threads were not sampled: their signal stacks would take too much memory, or "
+        "more than 8192 were alive at once.");
     return NULL;
 }
 
@@ -74,10 +96,15 @@ void thread_record_release(struct thread *thread)
 void thread_record_release_if_dead(struct thread *thread)
 {
     enum thread_state state = thread->state;
-    if (state < THREAD_FOUND || thread->reports_its_end ||
-        kernel_call(SYS_tgkill, host_signals.pid, thread->tid, 0) != -ESRCH ||
+    uint32_t tid = thread->tid;
+    if (state < THREAD_FOUND || kernel_call(SYS_tgkill, host_signals.pid, tid, 0) != -ESRCH ||
         !atomic_compare_exchange_strong(&thread->state, &state, THREAD_STARTING))
         return;
+    if (thread->tid != tid) { /* it was released and taken again meanwhile */
+        atomic_compare_exchange_strong(&thread->state, &(enum thread_state){THREAD_STARTING},
+                                       state);
+        return;
+    }
     thread_delete_timer(thread);
     thread_send_end(thread, 0);
     thread_record_release(thread);

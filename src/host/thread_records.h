@@ -8,7 +8,10 @@
 struct thread *thread_record_take(void);
 void thread_record_release(struct thread *thread);
 
-/* A thread that started unseen also ends unseen. */
+/* Whether the limit on pending signals, which timers count against, leaves us one more. */
+bool thread_timer_is_affordable(void);
+
+/* For a thread that ran no destructor of ours: it started unseen, or left by a raw call. */
 void thread_record_release_if_dead(struct thread *thread);
 
 /* Tells the worker. cpu_ns is as from meter_read, or 0. */

@@ -5,6 +5,7 @@
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "host/signals.h"
+#include "host/thread_records.h"
 
 #include <sys/time.h>
 
@@ -42,10 +43,10 @@ void ticks_arm(struct thread *thread, bool is_new)
     if (channel.uses_itimer)
         return;
     thread_delete_timer(thread);
-    thread->timer = create_timer(thread->tid);
+    thread->timer = thread_timer_is_affordable() ? create_timer(thread->tid) : -1;
     if (!timer_set_period(thread->timer, channel.interval_ns))
-        channel_note("Some threads got no timer: the limit on pending signals (ulimit -i) was "
-                     "reached, or a seccomp filter forbids timers.");
+        channel_note("Some threads got no timer: the limit on pending signals (ulimit -i) is "
+                     "low, or a seccomp filter forbids timers.");
 }
 
 static void set_itimer(int64_t period_ns)

@@ -48,6 +48,8 @@ static const struct host_call host_calls[] = {
     {SYS_sched_getaffinity, 0},
     {SYS_sched_yield, 0},
     {SYS_futex, 0},
+    {SYS_faccessat, -1},
+    {SYS_munlock, 0},
 };
 
 /* Whether this process runs under any seccomp filter. */

@@ -62,7 +62,7 @@ def test_a_library_loaded_where_another_was_gets_its_own_time(tmp_path):
 
 
 def test_time_with_the_signal_really_blocked_is_not_given_to_a_bystander(tmp_path):
-    program = compile_program(tmp_path, "native/raw_mask.c")
+    program = BUILD / "native/raw_mask"
     for engine in ("auto", "timer"):
         _, profile = record(tmp_path, program, options=["--engine", engine])
         assert profile.count("[unsampled]") >= 250, profile

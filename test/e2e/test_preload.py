@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, BURN, LIBWICK, WICK, Folded, eventually, preload, run, start
+from harness import (BUILD, BURN, LIBWICK, NOBODY, WICK, Folded, compile_program, eventually,
+                     preload, run, start)
 
 
 def start_preloaded(output, *steps):
@@ -110,3 +111,34 @@ def test_pid_one_sees_no_foreign_child(tmp_path, wrapper):
                  BUILD / "hosts/wait_all_children")
     assert result.stdout == "ok\n"
     assert Folded(output).share("hot_parent") > 0.5
+
+
+def test_a_relative_preload_follows_a_change_of_folder(tmp_path):
+    result, profile = preload(tmp_path, "sh", "-c", f"cd /; {BURN} cpu:100; true",
+                              library="lib/libwick.so", cwd=BUILD)
+    assert result.stderr == "" and profile.count("hot_main") >= 90
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to change the user")
+def test_a_user_who_cannot_read_the_library_hears_nothing_of_it(public_dir):
+    (public_dir / "lib").chmod(0o700)
+    result, _ = preload(public_dir, "sh", "-c", f"chroot --userspec={NOBODY} / echo hello; true",
+                        library=public_dir / "lib/libwick.so")
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+
+
+def test_constructors_and_destructors_of_libraries_are_sampled(tmp_path):
+    library = compile_program(tmp_path, "native/library_life.c", "-shared", "-fPIC", name="l.so")
+    program = compile_program(tmp_path, "native/library_life.c", "-DPROGRAM", "-Wl,--no-as-needed",
+                              library)
+    _, profile = preload(tmp_path, program, env={"SLOW_START": 1})
+    assert profile.count("hot_constructor") >= 85 and profile.count("hot_destructor") >= 85
+    assert profile.count("[truncated]") == 0
+
+
+def test_a_plugin_that_is_deleted_at_once_has_its_names(public_dir, as_ordinary_user):
+    library = compile_program(public_dir, "native/library_life.c", "-shared", "-fPIC", name="l.so")
+    program = compile_program(public_dir, "native/library_life.c", "-DPROGRAM")
+    _, profile = preload(public_dir, program, library, library=public_dir / "lib/libwick.so",
+                         **as_ordinary_user)
+    assert profile.count("hot_work") >= 85

@@ -42,6 +42,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "reset") == 0)
         return is_blocked() || signal(SIGURG, SIG_DFL) != SIG_DFL;
+    if (argc > 1 && strcmp(argv[1], "ignored") == 0)
+        return signal(SIGURG, SIG_DFL) != SIG_IGN;
     if (argc > 1)
         return check_inherited(NULL) != NULL;
 
@@ -59,6 +61,10 @@ int main(int argc, char **argv)
     join(start_thread(check_inherited, NULL));
     expect_exit(start_self("child"), 0);
     expect_exit(vfork_and_reset(), 0);
+
+    char command[PATH_MAX + 16];
+    snprintf(command, sizeof command, "exec '%s' ignored", self_path());
+    check_status(system(command), 0);
 
     pid_t pid;
     char *child[] = {self_path(), "child", NULL}, *no_wick[] = {NULL};

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-static atomic_int received, last_code, stop, busy_tid;
+static atomic_int received, last_code, stop, busy_tid, raises_left;
 static sigset_t urgent;
 
 DEFINE_HOT(hot_with_handler)
@@ -18,6 +18,11 @@ static void on_urgent(int sig, siginfo_t *info, void *context)
     CHECK_IN_HANDLER(sigaltstack(NULL, &alt) == 0 && alt.ss_flags == SS_DISABLE, "foreign stack");
     last_code = info->si_code;
     received++;
+    if (raises_left > 0) {
+        raises_left--;
+        spin(3000000); /* so that a tick is pending */
+        raise(SIGURG);
+    }
 }
 
 static void expect_count(int count)
@@ -114,6 +119,9 @@ int main(void)
     CHECK(last_code == SI_USER, "si_code %d", last_code);
     send_out_of_band();
     expect_count(3);
+    raises_left = 5;
+    raise(SIGURG);
+    expect_count(9);
     send_to_busy_thread();
     block_and_wait();
 

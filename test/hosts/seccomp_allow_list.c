@@ -38,9 +38,12 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         pid_t pid = must_fork();
         if (pid == 0) {
+            char *environment[256] = {0}; /* a copy, as a launcher would have made early on */
+            for (size_t j = 0; environ[j] && j < 255; j++)
+                environment[j] = strdup(environ[j]);
             filter_calls(fatal + i, 1, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
             expect_exit(start_self("child"), 0);
-            exit(0);
+            exit(execle(self_path(), self_path(), "child", (char *)NULL, environment));
         }
         expect_exit(pid, 0);
     }

@@ -34,6 +34,12 @@ static inline uint64_t context_sp(const ucontext_t *context)
     return context->uc_mcontext.sp;
 }
 
+/* Of a system call that has just returned. */
+static inline long context_result(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.regs[0];
+}
+
 static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
 {
     context->uc_mcontext.pc = pc;

@@ -37,6 +37,12 @@ static inline uint64_t context_sp(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RSP];
 }
 
+/* Of a system call that has just returned. */
+static inline long context_result(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RAX];
+}
+
 static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
 {
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;

@@ -30,7 +30,8 @@ void exec_failed(void)
     errno = saved_errno;
 }
 
-#define EXEC(path, call) (exec_begin(path), (call), exec_failed(), -1)
+#define EXEC(path, call) \
+    (envp = ENVIRONMENT_FOR_EXEC(envp), exec_begin(path), (call), exec_failed(), -1)
 
 int execve(const char *path, char *const argv[], char *const envp[])
 {
@@ -47,19 +48,19 @@ int fexecve(int fd, char *const argv[], char *const envp[])
     return EXEC("", NEXT(fexecve)(fd, argv, envp));
 }
 
+int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    return EXEC(file, NEXT(execvpe)(file, argv, envp));
+}
+
 int execv(const char *path, char *const argv[])
 {
-    return EXEC(path, NEXT(execv)(path, argv));
+    return execve(path, argv, environ);
 }
 
 int execvp(const char *file, char *const argv[])
 {
-    return EXEC(file, NEXT(execvp)(file, argv));
-}
-
-int execvpe(const char *file, char *const argv[], char *const envp[])
-{
-    return EXEC(file, NEXT(execvpe)(file, argv, envp));
+    return execvpe(file, argv, environ);
 }
 
 enum list_form { LIST_PLAIN, LIST_WITH_ENVIRONMENT, LIST_WITH_SEARCH };
@@ -100,6 +101,7 @@ static int spawn(__typeof__(&posix_spawn) real, pid_t *pid, const char *path,
                  char *const argv[], char *const envp[])
 {
     pid_t child;
+    envp = ENVIRONMENT_FOR_EXEC(envp);
     signals_expose();
     int error = real(&child, path, actions, attributes, argv, envp);
     signals_conceal();
@@ -121,4 +123,20 @@ int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t 
                  const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
     return spawn(NEXT(posix_spawnp), pid, file, actions, attributes, argv, envp);
+}
+
+int system(const char *command)
+{
+    signals_expose();
+    int status = NEXT(system)(command);
+    signals_conceal();
+    return status;
+}
+
+FILE *popen(const char *command, const char *mode)
+{
+    signals_expose();
+    FILE *stream = NEXT(popen)(command, mode);
+    signals_conceal();
+    return stream;
 }

@@ -1,5 +1,34 @@
 #include "host/interpose/next.h"
+#include "host/join.h"
+#include "host/session.h"
 #include "host/signal/unwind/modules.h"
+
+#include <errno.h>
+
+static _Atomic bool has_loaded;
+
+__attribute__((constructor)) static void on_load(void)
+{
+    session_start_from_environment();
+    has_loaded = true;
+}
+
+/* gprof's hook, which each module calls just before its constructors. A preloaded library's own
+ * constructor comes after those of all the others, and would miss them. */
+void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    session_start_from_environment();
+
+    /* A plugin's file may be deleted as soon as dlopen returns. */
+    int saved_errno = errno;
+    struct found_object found;
+    if (has_loaded && session_is_running() &&
+        loader.find_object(__builtin_return_address(0), &found) == 0 &&
+        found.link_map != loader.first_object)
+        offer_file_to_worker(found.link_map->l_name);
+    errno = saved_errno;
+}
 
 int dlclose(void *handle)
 {

@@ -35,6 +35,7 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old, int tick)
         if ((blocks || thread_view.blocked) && in_borrowed_memory()) {
             kernel_change_mask(SIG_SETMASK, wanted);
         } else {
+            thread_view.in_masked_wait = false; /* in case a handler jumped out of one */
             thread_view_set(blocks, wanted);
             signals_release_hold();
             if (in_kernel && !kernel_decides)
@@ -77,16 +78,29 @@ int sigpending(sigset_t *set)
     return result;
 }
 
-int pthread_kill(pthread_t target, int number)
+static bool send_to(pthread_t target, int number, const union sigval *value)
 {
     if (!number || number != host_signals.tick)
-        return NEXT(pthread_kill)(target, number);
+        return false;
     /* Static TLS lies at one distance from every thread's descriptor. */
     uintptr_t distance = (uintptr_t)&current_thread - (uintptr_t)pthread_self();
     const struct thread *thread = *(struct thread **)((uintptr_t)target + distance);
-    if (thread && signals_send_own(host_signals.pid, thread->tid, number))
-        return 0;
-    return NEXT(pthread_kill)(target, number);
+    return thread && signals_send_own(host_signals.pid, thread->tid, number, value);
+}
+
+int pthread_kill(pthread_t target, int number)
+{
+    return send_to(target, number, NULL) ? 0 : NEXT(pthread_kill)(target, number);
+}
+
+int pthread_sigqueue(pthread_t target, int number, union sigval value)
+{
+    return send_to(target, number, &value) ? 0 : NEXT(pthread_sigqueue)(target, number, value);
+}
+
+int raise(int number)
+{
+    return send_to(pthread_self(), number, NULL) ? 0 : NEXT(raise)(number);
 }
 
 int tgkill(pid_t pid, pid_t tid, int number)

@@ -6,49 +6,27 @@
 
 #include <errno.h>
 
-/* What a wait changed, to be undone when it ends. */
-struct wait {
-    bool changed_view, blocked_in_kernel;
-    bool was_blocked;
-    uint64_t blocked_with;
-};
-
-/* From here to the system call, nothing may take a signal that should end the wait. */
-static struct wait begin_wait(bool blocked, bool waiting)
-{
-    uint64_t bit = signal_bit(host_signals.tick);
-    uint64_t before = kernel_change_mask(SIG_BLOCK, bit);
-    struct wait wait = {true, !(before & bit) || thread_view.held, thread_view.blocked,
-                        thread_view.blocked_with};
-    thread_view.waiting = waiting;
-    thread_view_set(blocked && wait.was_blocked, wait.blocked_with);
-    return wait;
-}
-
-static void end_wait(const struct wait *wait)
-{
-    if (!wait->changed_view)
-        return;
-    thread_view.waiting = false;
-    thread_view_set(wait->was_blocked, wait->blocked_with);
-    signals_release_hold();
-    if (wait->blocked_in_kernel)
-        kernel_change_mask(SIG_UNBLOCK, signal_bit(host_signals.tick));
-}
-
 static int wait_for_signal(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
 {
     int tick = host_signals.tick;
     if (!tick || !sigismember(set, tick))
         return NEXT(sigtimedwait)(set, info, timeout);
 
-    struct wait wait = begin_wait(true, true);
+    /* From here to the system call, no handler may take a signal that should end the wait. */
+    uint64_t bit = signal_bit(tick), mask = kernel_change_mask(SIG_BLOCK, bit);
+    thread_view.waiting = true;
+    thread_view_set(thread_view.blocked, thread_view.blocked_with);
     siginfo_t found = {0};
     int number;
     do /* Ticks stop while the thread sleeps, so a repeat comes at once and the timeout holds. */
         number = pending_take_any(&found) ? tick : NEXT(sigtimedwait)(set, &found, timeout);
     while (number == tick && tick_signal_owner(&found) != SIGNAL_OF_HOST);
-    end_wait(&wait);
+    thread_view.waiting = false;
+    thread_view_set(thread_view.blocked, thread_view.blocked_with);
+    if (!(mask & bit) || thread_view.held) {
+        signals_release_hold();
+        kernel_change_mask(SIG_UNBLOCK, bit);
+    }
     if (number > 0 && info) {
         *info = found;
         if (info->si_code == SI_TKILL) /* as glibc does */
@@ -79,24 +57,51 @@ int sigwait(const sigset_t *set, int *number)
     return error;
 }
 
-/* For calls that swap the mask while they sleep. A tick may pend before the swap and then end the
- * call with EINTR, so this is kept to hosts that wait for this very signal, and expect that. */
-static struct wait begin_masked_wait(const sigset_t *mask)
+/* For calls that swap the mask while they sleep. If the host blocks the tick signal around such a
+ * call, one of its own must end the call, even if it comes just before. So the handler leaves a
+ * nudge pending in the kernel, and the host's handler runs when the call is over. */
+static bool begin_masked_wait(const sigset_t *mask)
 {
     int tick = host_signals.tick;
-    if (!tick || !mask || !thread_view.blocked || sigismember(mask, tick) ||
-        !is_function(host_action_get(tick).handler))
-        return (struct wait){0};
-    struct wait wait = begin_wait(false, false);
+    if (!tick || !mask)
+        return false;
+    thread_view.wait_mask = first_word(mask);
+    thread_view.in_masked_wait = true;
+    if (!thread_view.blocked || sigismember(mask, tick) ||
+        !is_function(host_action_get(tick).handler) ||
+        !host_blocks_tick(kernel_change_mask(SIG_BLOCK, 0)))
+        return false;
+    thread_view.waiting = true;
+    thread_view_set(true, thread_view.blocked_with);
     if (pending_any())
         nudge(0);
-    return wait;
+    return true;
 }
 
-#define MASKED_WAIT(name, ...)                  \
-    struct wait wait = begin_masked_wait(mask); \
-    int result = NEXT(name)(__VA_ARGS__);       \
-    end_wait(&wait);                            \
+static void end_masked_wait(bool awaited_tick_signal, bool interrupted)
+{
+    thread_view.in_masked_wait = false;
+    if (!awaited_tick_signal)
+        return;
+    int saved_errno = errno;
+    uint64_t blocked_with = thread_view.blocked_with, bit = signal_bit(host_signals.tick);
+    thread_view.waiting = false;
+    if (interrupted && pending_any()) {
+        uint64_t mask = kernel_change_mask(SIG_BLOCK, bit);
+        thread_view_set(false, 0);
+        nudge(0);
+        kernel_change_mask(SIG_SETMASK, thread_view.wait_mask);
+        kernel_change_mask(SIG_SETMASK, mask);
+    }
+    thread_view_set(true, blocked_with);
+    kernel_change_mask(SIG_UNBLOCK, bit);
+    errno = saved_errno;
+}
+
+#define MASKED_WAIT(name, ...)                             \
+    bool awaits = begin_masked_wait(mask);                 \
+    int result = NEXT(name)(__VA_ARGS__);                  \
+    end_masked_wait(awaits, result < 0 && errno == EINTR); \
     return result
 
 int sigsuspend(const sigset_t *mask)

@@ -5,6 +5,8 @@
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
+#include <errno.h>
+
 static bool stack_holds(const stack_t *stack, uint64_t address)
 {
     return address - (uintptr_t)stack->ss_sp - 1 < stack->ss_size;
@@ -65,7 +67,10 @@ static void run_host_handler(int signal, siginfo_t *info, ucontext_t *context, v
     uint64_t added = action.mask | (action.flags & SA_NODEFER ? 0 : signal_bit(signal));
     if (tick && !is_function(host_action_get(tick).handler) && !expects_kernel_stack(&action))
         added &= ~signal_bit(tick); /* so that time in the handler is sampled */
-    uint64_t mask = *(unaligned_word *)&context->uc_sigmask | added;
+    /* After a call that swapped the mask, the context holds the one to go back to. */
+    bool ended_wait = thread_view.in_masked_wait && context_result(context) == -EINTR;
+    uint64_t mask =
+        (ended_wait ? thread_view.wait_mask : *(unaligned_word *)&context->uc_sigmask) | added;
 
     char *frame = signal_frame_start(context, info);
     char *frame_end = (char *)context->uc_stack.ss_sp + context->uc_stack.ss_size;
@@ -114,8 +119,13 @@ void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
             echo_tick_to_go(current_thread, info);
     }
 
-    if (UNLIKELY(pending_any()) && !host_blocks_tick(*(unaligned_word *)&context->uc_sigmask) &&
-        pending_take_any(info)) {
+    if (LIKELY(!pending_any()))
+        return;
+    unaligned_word *mask = (unaligned_word *)&context->uc_sigmask;
+    if (thread_view.in_masked_wait && thread_view.waiting) { /* see begin_masked_wait */
+        *mask |= signal_bit(signal);
+        nudge(0);
+    } else if (!host_blocks_tick(*mask) && pending_take_any(info)) {
         if (pending_any())
             nudge(0);
         run_host_handler(signal, info, context, restorer);

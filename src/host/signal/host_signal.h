@@ -16,7 +16,9 @@ struct host_action {
 
 struct thread_view {
     _Atomic bool blocked;
-    _Atomic bool waiting; /* in sigwait */
+    _Atomic bool waiting; /* for the tick signal, though it is blocked */
+    bool in_masked_wait;  /* such as sigsuspend, with this mask: */
+    uint64_t wait_mask;
     bool held; /* blocked in the kernel too, with the timer off, for the sake of a signalfd */
     /* The other signals blocked at the time. sigreturn and siglongjmp restore masks unseen; if
      * one of these has come unblocked, so has the tick signal. */

@@ -1,5 +1,6 @@
 /* Blocks every signal behind the C library's back for 300 ms, then runs 100 ms more. */
 #include "../../hosts/common.h"
+#include "raw_syscall.h"
 #include <sys/syscall.h>
 
 DEFINE_HOT(hot_blocked)
@@ -10,9 +11,9 @@ int main(void)
     uint64_t all = ~UINT64_C(0), old;
     FOR_CPU_TIME (50 * MS)
         spin(40000);
-    MUST(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof all) == 0);
+    MUST(raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, (long)&old, 8, 0, 0) == 0);
     hot_blocked(300 * MS);
-    MUST(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, NULL, sizeof old) == 0);
+    MUST(raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old, 0, 8, 0, 0) == 0);
     hot_unblocked(100 * MS);
     return 0;
 }

@@ -1,0 +1,36 @@
+/* A library that works in its constructor and its destructor. With -DPROGRAM, a program that needs
+ * it; or that, given a path, loads it from there and deletes the file at once. */
+#include "../../hosts/common.h"
+#include <dlfcn.h>
+
+#ifdef PROGRAM
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        void *library = dlopen(argv[1], RTLD_NOW);
+        MUST(library && unlink(argv[1]) == 0);
+        ((void (*)(void))dlsym(library, "work"))();
+    }
+    return 0;
+}
+#else
+DEFINE_HOT(hot_constructor)
+DEFINE_HOT(hot_destructor)
+DEFINE_HOT(hot_work)
+
+__attribute__((constructor)) static void construct(void)
+{
+    hot_constructor(getenv("SLOW_START") ? 100 * MS : 0);
+}
+
+__attribute__((destructor)) static void destruct(void)
+{
+    hot_destructor(100 * MS);
+}
+
+void work(void);
+void work(void)
+{
+    hot_work(100 * MS);
+}
+#endif
