@@ -1,6 +1,6 @@
 """Measures the Ruby agent. Usage: ruby.py WICK RUBY [RUNS]"""
 import json
-import resource
+import os
 import statistics
 import subprocess
 import sys
@@ -8,8 +8,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-WORKLOADS = Path(__file__).resolve().parents[2] / "test/programs/ruby/workloads.rb"
+ROOT = Path(__file__).resolve().parents[2]
+ENGINES = ["auto", "timer"]
+WORKLOADS = ROOT / "test/programs/ruby/workloads.rb"
 CRASH_RUNS = 50
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Bench:
@@ -17,12 +26,10 @@ class Bench:
         self.wick, self.ruby = wick, ruby
         self.summary, self.samples = folder / "a.json", folder / "a.samples.json"
 
-    def run(self, workload: str, options: list[str] | None) -> subprocess.CompletedProcess[str]:
-        """With no options, without wick."""
-        prefix = [] if options is None else [
-            self.wick, "record", "-o", str(self.summary), *options, "--"]
-        return subprocess.run([*prefix, self.ruby, str(WORKLOADS), workload],
-                              capture_output=True, text=True, timeout=300)
+    def run(self, workload: str, options: list[str]) -> subprocess.CompletedProcess[str]:
+        command = [self.wick, "record", "-o", str(self.summary), *options, "--",
+                   self.ruby, str(WORKLOADS), workload]
+        return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
     def accuracy(self, workload: str, engine: str) -> None:
         result = self.run(workload, ["-i", "1ms", "--engine", engine, "-o", str(self.samples)])
@@ -57,22 +64,29 @@ class Bench:
                 with_frames += value * (node != leaf)
         return with_frames / total
 
-    def cpu_seconds(self, options: list[str] | None) -> float:
-        """With wick, that includes the worker."""
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        self.run("rdoc", options).check_returncode()
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
     def slowdown(self, runs: int) -> None:
-        plain, program, both = [], [], []
+        """The runs of a round share one CPU, so that what disturbs the machine disturbs all."""
+        floor = self.summary.with_name("empty_handler.so")
+        subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", floor,
+                        ROOT / "tools/bench/programs/empty_handler.c"], check=True)
+        pin = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+        workload = [self.ruby, str(WORKLOADS), "rdoc"]
+        commands = [[*pin, *workload],
+                    [*pin, "env", f"LD_PRELOAD={floor}", "INTERVAL_US=997", *workload]]
+        for engine in ENGINES:
+            output = str(self.summary.with_name(f"{engine}.json"))
+            commands.append([self.wick, "record", "-o", output, "--engine", engine, "--",
+                             *pin, *workload])
+        ratios: dict[str, list[float]] = {}
         for _ in range(runs):
-            plain.append(self.cpu_seconds(None))
-            both.append(self.cpu_seconds([]))
-            program.append(json.loads(self.summary.read_text())["total"] / 1e9)
-        for name, times in [("the program", program), ("with the worker", both)]:
-            ratios = [a / b - 1 for a, b in zip(times, plain)]
-            low, middle, high = statistics.quantiles(ratios)
+            started = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
+            plain, empty, *_ = [cpu_seconds(process) for process in started]
+            ratios.setdefault("an empty handler", []).append(empty / plain - 1)
+            for engine in ENGINES:  # the profile's total leaves out the worker
+                total = json.loads(self.summary.with_name(f"{engine}.json").read_text())["total"]
+                ratios.setdefault(f"engine {engine}", []).append(total / 1e9 / plain - 1)
+        for name, values in ratios.items():
+            low, middle, high = statistics.quantiles(values)
             print(f"rdoc CPU time, {name}: {middle:+.1%} (quartiles {low:+.1%} and {high:+.1%})")
 
     def crashes(self) -> None:
@@ -85,9 +99,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(sys.argv[1], sys.argv[2], Path(folder))
         for workload in ["rdoc", "text", "threads"]:
-            for engine in ["auto", "timer"]:
+            for engine in ENGINES:
                 bench.accuracy(workload, engine)
-        bench.slowdown(int(sys.argv[3]) if len(sys.argv) > 3 else 21)
+        bench.slowdown(int(sys.argv[3]) if len(sys.argv) > 3 else 9)
         bench.crashes()
 
 

@@ -121,7 +121,7 @@ static void capture_stack(void *argument)
     struct walk *walk = &capture->thread->walk;
 
     /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. */
-    bool reached_root = walk_native(walk) == WALK_ROOT;
+    bool reached_root = walk_to_interpreter(walk) == WALK_ROOT;
     if ((reached_root && count_frames_outside_ruby(walk) == walk->depth) ||
         !ruby.ruby_native_thread_p())
         return;
