@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, compile_program, record,
-                     run)
+from harness import BUILD, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, record, run
 from reports import report, summary
 from services import (PARANOID, build_work, needs_perf, needs_root, printed_ms, running,
                       wait_until)
+from test_accounting import PERF_EVENT_OPEN
 
 pytestmark = needs_perf
 user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
@@ -121,12 +121,12 @@ def test_attach_refuses_wall_time(dynamic, tmp_path):
 
 
 def test_without_perf_the_reason_is_given(tmp_path, static):
-    without_perf = compile_program(tmp_path, "services/without_perf.c")
+    without_perf = [BUILD / "native/under_seccomp", "errno", PERF_EVENT_OPEN]
     output = tmp_path / "p.folded"
     with running(static, "wait") as work:
-        result = run(without_perf, WICK, "attach", "-o", output, work.pid, status=2)
+        result = run(*without_perf, WICK, "attach", "-o", output, work.pid, status=2)
     assert "seccomp filter forbids perf_event_open" in result.stderr and not output.exists()
-    result = run(without_perf, WICK, "record", "-i", "1ms", "-o", output, static, "spin", 100)
+    result = run(*without_perf, WICK, "record", "-i", "1ms", "-o", output, static, "spin", 100)
     assert "is [unsampled]: a seccomp filter" in result.stderr
     assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
