@@ -9,18 +9,18 @@
 
 enum { CONNECT_SECONDS = 5, TRANSFER_SECONDS = 20 };
 
-#define CURL_FUNCTIONS(F)                                                                     \
-    F(easy_init)                                                                              \
-    F(easy_setopt)                                                                            \
-    F(easy_perform)                                                                           \
-    F(easy_getinfo) F(easy_strerror) F(easy_cleanup) F(slist_append) F(slist_free_all) F(url) \
-        F(url_set) F(url_cleanup)
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): name is being declared */
-#define DECLARE(name) __typeof__(&curl_##name) name;
-/* NOLINTEND(bugprone-macro-parentheses) */
 static struct {
-    CURL_FUNCTIONS(DECLARE)
+    __typeof__(&curl_easy_init) easy_init;
+    __typeof__(&curl_easy_setopt) easy_setopt;
+    __typeof__(&curl_easy_perform) easy_perform;
+    __typeof__(&curl_easy_getinfo) easy_getinfo;
+    __typeof__(&curl_easy_strerror) easy_strerror;
+    __typeof__(&curl_easy_cleanup) easy_cleanup;
+    __typeof__(&curl_slist_append) slist_append;
+    __typeof__(&curl_slist_free_all) slist_free_all;
+    __typeof__(&curl_url) url;
+    __typeof__(&curl_url_set) url_set;
+    __typeof__(&curl_url_cleanup) url_cleanup;
 } curl;
 
 struct http_client {
@@ -33,8 +33,10 @@ struct http_client {
 static bool load_libcurl(void)
 {
     void *library = dlopen("libcurl.so.4", RTLD_LAZY);
-#define LOAD(name) &&(curl.name = dlsym(library, "curl_" #name))
-    return library CURL_FUNCTIONS(LOAD);
+#define LOAD(name) (curl.name = dlsym(library, "curl_" #name))
+    return library && LOAD(easy_init) && LOAD(easy_setopt) && LOAD(easy_perform) &&
+           LOAD(easy_getinfo) && LOAD(easy_strerror) && LOAD(easy_cleanup) && LOAD(slist_append) &&
+           LOAD(slist_free_all) && LOAD(url) && LOAD(url_set) && LOAD(url_cleanup);
 }
 
 static size_t keep_answer(char *bytes, size_t one, size_t size, void *data)

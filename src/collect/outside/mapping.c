@@ -112,7 +112,7 @@ struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid,
     size_t size = sizeof(struct module_record) + strlen(mapping->path) + 1;
     struct module_record *record = xmalloc(size);
     *record = (struct module_record){
-        .header = {size, RECORD_MODULE, is_vdso ? MODULE_VDSO : MODULE_EXECUTABLE},
+        .header = {size, RECORD_MODULE, .flags = is_vdso ? MODULE_VDSO : MODULE_EXECUTABLE},
         .start = mapping->start,
         .end = mapping->end,
         .bias = mapping->start - mapping->offset,
