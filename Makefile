@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
@@ -16,7 +16,9 @@ BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DWICK_VERSION='"$(VERSION)"' -Iinclude -
 WICK := $(BUILD)/bin/wick
 LIBWICK := $(BUILD)/lib/libwick.so
 
-PACKAGES := build-essential pkg-config
+# Debian packages: to build wick, and besides those to lint and test it.
+BUILD_PACKAGES := build-essential pkg-config zlib1g-dev libiberty-dev
+PACKAGES :=
 WORKER_LIBRARIES := zlib
 WORKER_LDLIBS := -liberty -lm -pthread
 WORKER_SOURCES := $(wildcard src/common/*.c src/wire/*.c src/util/*.c src/profile/*.c \
@@ -27,7 +29,7 @@ GENERATED :=
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all deps clean
+.PHONY: all deps build-deps clean
 
 include $(sort $(wildcard mk/parts/*.mk))
 include mk/library.mk mk/worker.mk mk/install.mk mk/bench.mk mk/test.mk mk/lint.mk
@@ -35,10 +37,18 @@ include mk/library.mk mk/worker.mk mk/install.mk mk/bench.mk mk/test.mk mk/lint.
 all: $(WICK) $(LIBWICK)
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-deps:
+# Beside goals that only build, as in `make deps demo`, the tests' packages are left out.
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+ONLY_BUILDS := $(and $(OTHER_GOALS),$(if $(filter-out all demo install deb,$(OTHER_GOALS)),,yes))
+deps: WANTED = $(if $(ONLY_BUILDS),,$(PACKAGES))
+deps build-deps:
 	$(SUDO) apt-get update -qq
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive \
-	    apt-get install -qq --no-install-recommends $(sort $(PACKAGES) zlib1g-dev libiberty-dev)
+	    apt-get install -qq --no-install-recommends $(sort $(BUILD_PACKAGES) $(WANTED))
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
 
 clean:
 	rm -rf $(BUILD)

@@ -1,8 +1,7 @@
 # make install, dist, deb and demo. An installed tree can be moved: its parts find each other.
 
 .PHONY: install uninstall dist deb demo
-PACKAGES += dpkg-dev
-ROOT = $(DESTDIR)$(PREFIX)
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
 # source:destination
 INSTALLED := $(WICK):bin/wick $(LIBWICK):lib/libwick.so include/wick.h:include/wick.h \
@@ -11,7 +10,7 @@ INSTALLED := $(WICK):bin/wick $(LIBWICK):lib/libwick.so include/wick.h:include/w
              tools/packaging/wick.zsh:share/zsh/site-functions/_wick \
              LICENSE:share/doc/wick/copyright
 source_of = $(word 1,$(subst :, ,$1))
-destination_of = $(ROOT)/$(word 2,$(subst :, ,$1))
+destination_of = $(INSTALL_ROOT)/$(word 2,$(subst :, ,$1))
 
 $(BUILD)/wick.%: tools/packaging/wick.%.in Makefile
 	@mkdir -p $(@D)

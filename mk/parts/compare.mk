@@ -4,7 +4,7 @@ WORKER_SOURCES += $(wildcard src/compare/*.c src/export/diff/*.c)
 PACKAGES += libbenchmark-dev
 LINT_TARGETS += lint-action
 
-.PHONY: lint-action action-deps bench-verdict bench-labels
+.PHONY: lint-action bench-verdict bench-labels
 
 # Debian has no actionlint. Without it or micromamba, only CI insists on linting the action.
 ACTIONLINT := $(or $(shell command -v actionlint), \
@@ -14,20 +14,12 @@ $(BUILD)/actionlint/bin/actionlint:
 	@mkdir -p $(BUILD)
 	micromamba create -y -q -p $(abspath $(BUILD))/actionlint -c conda-forge actionlint
 
-deps: $(ACTIONLINT)
-
 lint-action: $(ACTIONLINT)
 ifneq ($(ACTIONLINT),)
 	@sed -f tools/action/as_workflow.sed tools/action/action.yml | $(ACTIONLINT) -
 else
 	@echo "The action was not linted: install actionlint or micromamba." >&2; [ "$$CI" != true ]
 endif
-
-# What building wick takes, without what testing it does.
-ACTION_PACKAGES = build-essential pkg-config protobuf-c-compiler \
-                  $(filter-out libbenchmark-dev libclang-rt-dev,$(filter lib%-dev,$(PACKAGES)))
-action-deps:
-	$(MAKE) deps ACTIONLINT= PACKAGES='$(ACTION_PACKAGES)'
 
 TRIALS ?= 20
 PHASES ?= busy quiet

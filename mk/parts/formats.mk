@@ -1,6 +1,6 @@
 # The writers, the readers and `wick report`.
 
-PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler
+BUILD_PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler
 WORKER_LIBRARIES += jansson libprotobuf-c
 WORKER_LDLIBS += -lunistring
 WORKER_SOURCES += $(filter-out src/export/html% src/import/html%, \

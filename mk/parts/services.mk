@@ -1,6 +1,6 @@
 # Sampling from outside with perf events, and pushing profiles. libcurl is loaded on demand.
 
-PACKAGES += libcurl4-openssl-dev
+BUILD_PACKAGES += libcurl4-openssl-dev
 WORKER_SOURCES += $(wildcard src/collect/outside/*.c src/push/*.c)
 
 # The services that the tests profile.

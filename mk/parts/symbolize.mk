@@ -1,6 +1,6 @@
 # Names addresses and unwinds copied stacks, in the worker.
 
-PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdebuginfod1
+BUILD_PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdebuginfod1
 WORKER_SOURCES += $(wildcard src/symbolize/*.c src/symbolize/*/*.c)
 WORKER_LIBRARIES += libdw libelf libunwind-generic liblzma
 WORKER_LDLIBS += -ldl

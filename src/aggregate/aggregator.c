@@ -81,7 +81,8 @@ void aggregator_flush(struct aggregator *aggregator, bool urgent)
 static void hurry_if_brief(struct aggregator *aggregator)
 {
     struct recording *recording = &aggregator->aggregation.recording;
-    if (!aggregator->has_thread && clock_ns(CLOCK_MONOTONIC) - recording->start_ns < BATCH_NS)
+    if (!aggregator->has_thread && !aggregator->aggregation.settings.outputs->options.lines &&
+        clock_ns(CLOCK_MONOTONIC) - recording->start_ns < BATCH_NS)
         symbolizer_hurry(recording->symbolizer);
 }
 

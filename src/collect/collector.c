@@ -3,7 +3,7 @@
 #include "collect/perf_ticks.h"
 #include "collect/strays.h"
 #include "util/clock.h"
-#include "util/file_limit.h"
+#include "util/limits.h"
 
 #include <sys/epoll.h>
 #include <sys/stat.h>
@@ -49,7 +49,7 @@ static void await_hosts(struct collector *collector, const struct collector_sett
 
 struct collector *collector_new(const struct collector_settings *settings)
 {
-    raise_open_file_limit();
+    raise_own_limits();
     struct collector *collector = xcalloc(1, sizeof *collector);
     struct aggregator_settings aggregation = settings->aggregation;
     collector->is_outside = aggregation.is_outside = settings->outside;

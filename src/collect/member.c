@@ -7,17 +7,19 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A reading of a CPU clock beyond this is garbage, and could overflow a sum. */
-#define MAX_CLOCK_NS (INT64_MAX >> 8)
-
 enum { MAX_THREADS = 1 << 16 };
 
-static int64_t plausible(int64_t clock_reading_ns)
+/* More CPU time than the machine can have had is garbage, and could overflow a sum. */
+static int64_t plausible(int64_t cpu_ns)
 {
-    return clock_reading_ns > 0 && clock_reading_ns < MAX_CLOCK_NS ? clock_reading_ns : 0;
+    static long cpus;
+    if (!cpus)
+        cpus = MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+    return cpu_ns > 0 && cpu_ns / cpus < clock_ns(CLOCK_BOOTTIME) ? cpu_ns : 0;
 }
 
 struct member *member_new(struct intake *intake, const struct arrival *arrival, int64_t start_ns)
@@ -44,6 +46,7 @@ struct member *member_new(struct intake *intake, const struct arrival *arrival, 
         .image = aggregator_add_image(intake->aggregator, &source, arrival->ring),
         .root_fd = arrival->root_fd,
         .executable_fd = arrival->executable_fd,
+        .joined_ns = clock_ns(CLOCK_MONOTONIC),
         .start_ns = start_ns,
         .paused_at_ns = hello->flags & HELLO_PAUSED ? start_ns : -1,
         .left_at_ns = -1,
@@ -169,6 +172,10 @@ double member_drain(struct member *member, int64_t now_ns, bool process_gone)
 {
     struct ring_reader *reader = &member->reader;
     reader->ring.control->heartbeat = (uint32_t)(now_ns / NS_PER_MS);
+    if (!member->is_resident && now_ns - member->joined_ns > RING_RESIDENT_AFTER_NS) {
+        member->is_resident = true;
+        madvise(reader->ring.control, ring_bytes(reader->ring.cell_count), POPULATE_FOR_WRITING);
+    }
     if (aggregator_is_behind(member->intake->aggregator) && !process_gone)
         return 0;
     return (double)ring_drain(reader, now_ns, process_gone, take_record, member) /

@@ -29,6 +29,8 @@ struct member {
     struct hello hello;
     struct credentials peer;
     struct ring_reader reader;
+    int64_t joined_ns;
+    bool is_resident;
     struct image_handle *image;
     int root_fd; /* the image's */
     int executable_fd;

@@ -75,6 +75,7 @@ static void begin_epoch(bool guest)
 {
     channel.pid = host_signals.pid;
     channel.guest = guest;
+    channel.populate_at_ns = monotonic_ns() + RING_RESIDENT_AFTER_NS;
     channel.epoch++;
     channel.open = true;
 }

@@ -28,6 +28,11 @@ enum {
     MODULE_HINT_BITS = 4096,
 };
 
+/* By then both sides fault the whole ring in. A service's memory would otherwise creep up for as
+ * long as the first lap takes, and a short process should not pay for it. */
+#define RING_RESIDENT_AFTER_NS INT64_C(20000000000)
+enum { POPULATE_FOR_WRITING = 23 }; /* MADV_POPULATE_WRITE, which older headers lack */
+
 enum claim_state { CLAIM_WRITING, CLAIM_READY, CLAIM_PADDING, CLAIM_ABANDONED };
 
 enum id_kind { ID_THREAD, ID_MODULE, ID_FUNCTION, ID_KIND_COUNT };

@@ -88,7 +88,8 @@ def test_a_preload_survives_an_inherited_filter_that_kills_for_timers(tmp_path):
 
 
 @pytest.mark.parametrize("limit,reason", [("-n 64", "ulimit -n"), ("-i 0", "setitimer"),
-                                          ("-l 0", "engine")])
+                                          ("-l 0", "engine"), ("-Sv 40000", "engine"),
+                                          ("-Ss 64", "engine")])
 def test_low_limits_fall_back_and_say_so(tmp_path, limit, reason):
     output = tmp_path / "a.folded"
     result = run("bash", "-c", f"ulimit {limit}; exec {WICK} record -o {output} {BURN} cpu:300")

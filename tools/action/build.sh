@@ -3,6 +3,6 @@
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/../..")
-make -s -C "$root" action-deps
+make -s -C "$root" build-deps
 make -s -C "$root" -j"$(nproc)"
 echo "wick=$root/build/bin/wick" >>"$GITHUB_OUTPUT"

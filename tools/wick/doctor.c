@@ -2,7 +2,7 @@
 #include "command.h"
 #include "common/macros.h"
 #include "library.h"
-#include "util/file_limit.h"
+#include "util/limits.h"
 #include "wire/host_calls.h"
 
 #include <signal.h>
@@ -46,7 +46,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     long tick_rate = (NS_PER_S + tick.tv_nsec / 2) / tick.tv_nsec;
-    raise_open_file_limit();
+    raise_own_limits();
     bool has_timers = check_timers(&no_timers) == 0;
     bool has_perf = perf_ticks_init(&no_perf) == 0 && perf_ticks_probe(&no_perf) == 0;
 

@@ -3,7 +3,7 @@
 #include "collect/outside/state.h"
 #include "collect/perf_ticks.h"
 #include "util/clock.h"
-#include "util/file_limit.h"
+#include "util/limits.h"
 
 #include <errno.h>
 
@@ -26,7 +26,7 @@ int outside_prepare(struct outside *outside, struct error *error)
 {
     struct perf_plan *plan = &outside->plan;
     outside->perf = PERF_REFUSED;
-    raise_open_file_limit();
+    raise_own_limits();
     if (perf_plan_init(plan, outside->sampling, error) < 0 ||
         (outside->sampling->kernel && read_kernel_symbols(&outside->outlet.kernel, error) < 0) ||
         perf_rings_open(&outside->rings, plan, error) < 0)

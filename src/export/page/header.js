@@ -41,13 +41,9 @@ function shareFact(part, whole, text, title) {
 
 /** @param {Profile} profile */
 function recordingText({ engine, unit, interval, start }) {
-    const every =
-        unit === Unit.NANOSECONDS ? formatDuration(interval) : `${formatCount(interval)} events`;
+    const every = unit === Unit.NANOSECONDS ? `, every ${formatDuration(interval)}` : '';
     const date = new Date(start / 1e6).toISOString().slice(0, 16).replace('T', ' ');
-    const parts = [
-        engine && (unit === Unit.SAMPLES ? engine : `${engine}, every ${every}`),
-        start && `${date} UTC`,
-    ];
+    const parts = [engine && engine + every, start && `${date} UTC`];
     return parts.filter(Boolean).join(' · ');
 }
 

@@ -18,6 +18,7 @@ struct channel {
     bool ship_stacks;
     bool uses_itimer;
     bool samples_idle_time;
+    _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
     int64_t interval_ns;
     int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */
 };

@@ -144,6 +144,12 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
         return;
     }
 
+    if (UNLIKELY(now_ns > channel.populate_at_ns)) {
+        channel.populate_at_ns = INT64_MAX;
+        kernel_call(SYS_madvise, channel.ring.control, ring_bytes(channel.ring.cell_count),
+                    POPULATE_FOR_WRITING);
+    }
+
     bool sent = thread_announce(thread) && sample_send_labels(thread);
     if (sent) {
         if (!thread->name[0] || weight.cpu_ns)
