@@ -7,9 +7,6 @@
 #include <libiberty/hashtab.h>
 #include <unistd.h>
 
-/* How far a running thread's samples may lag behind its clock. */
-#define LAG_NS (50 * NS_PER_MS)
-
 enum { MAX_LIVE_THREADS = 1 << 16, MAX_PARKED_BYTES = 16 << 20 };
 
 struct image {
@@ -184,7 +181,7 @@ void image_account(struct image *image, const struct image_time *time)
     }
     origin_id origin = profile_add_origin(recording->profile, image->origin);
     int64_t now_ns = recording_time(recording, 0);
-    int64_t lag_ns = htab_elements(image->threads) * LAG_NS;
+    int64_t lag_ns = htab_elements(image->threads) * thread_group_lag_ns(&image->group);
 
     /* The host counts its own losses, but cannot have lost more than it had. */
     int64_t unexplained_ns = time->cpu_ns - image->group.explained_ns;
@@ -193,6 +190,7 @@ void image_account(struct image *image, const struct image_time *time)
     add_marked_time(recording->profile, MARKER_LOST, origin, now_ns, lost_ns);
     add_marked_time(recording->profile, MARKER_UNSAMPLED, origin, now_ns, unsampled_ns);
     image->group.explained_ns += lost_ns + unsampled_ns;
+    image->group.shown_early_ns += unsampled_ns;
     image->shown.lost_ns += lost_ns;
     recording->counts.lost_samples += time->lost_samples - image->shown.lost_samples;
     image->shown.lost_samples = time->lost_samples;

@@ -36,6 +36,10 @@ static void spend(struct thread_group *group, struct sampled_thread *thread, int
         group->explained_ns > INT64_MAX >> 4)
         return;
     thread->cpu_ns += step_ns;
+    /* A step this long may have been shown as [unsampled] already, and must not count twice. */
+    int64_t shown_ns = MIN(MAX(step_ns - thread_group_lag_ns(group), 0), group->shown_early_ns);
+    group->shown_early_ns -= shown_ns;
+    step_ns -= shown_ns;
     thread->ledger.budget_ns += step_ns;
     if (!thread->in_guest)
         group->explained_ns += step_ns;

@@ -4,14 +4,22 @@
 
 #include "aggregate/frame_map.h"
 #include "aggregate/recording.h"
+#include "common/macros.h"
 
 /* What the threads of one image share. */
 struct thread_group {
     struct recording *recording;
     struct frame_map frames;
-    int64_t explained_ns; /* in ledgers, or shown as lost or unsampled */
+    int64_t explained_ns;   /* in ledgers, or shown as lost or unsampled */
+    int64_t shown_early_ns; /* as unsampled, while its threads could still explain it */
     int64_t idle_ns;
 };
+
+/* How far a running thread's samples usually lag behind its clock. */
+static inline int64_t thread_group_lag_ns(const struct thread_group *group)
+{
+    return 50 * NS_PER_MS + group->recording->profile->interval;
+}
 
 struct sampled_thread {
     uint32_t id, entry;

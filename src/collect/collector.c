@@ -192,7 +192,8 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
         collector->period_start_ns += elapsed_ns / every_ns * every_ns;
         aggregator_end_period(collector->intake.aggregator, collector->period_start_ns);
     } else if (now_ns >= collector->next_checkpoint_ns) {
-        account_for_the_living(collector);
+        /* Not for members: a long system call is explained only when it returns. */
+        outside_account(collector->tree.outside);
         if (!every_ns)
             aggregator_checkpoint(collector->intake.aggregator);
         collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;

@@ -32,6 +32,14 @@ def test_total_is_the_kernels(tmp_path, script, engine):
     assert profile.total == pytest.approx(charged, rel=0.02, abs=6)
 
 
+@pytest.mark.parametrize("options", [["-i", "10s"], ["--every", "1s"]])
+def test_time_that_is_explained_late_counts_once(tmp_path, options):
+    run(WICK, "record", "-o", tmp_path / "a.pb.gz", *options, BUILD / "native/raw_mask", "1200")
+    merged = tmp_path / "all.folded"
+    run(WICK, "report", *tmp_path.glob("*.pb.gz"), "--interval", "1ms", "-o", merged)
+    assert 1340 <= Folded(merged).total <= 1390
+
+
 def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
     result, profile = record(tmp_path, "env", "-i", BURN, "cpu:300", options=["--engine", "timer"])
     assert re.search("Not sampled: burn", result.stderr)

@@ -1,4 +1,4 @@
-/* Blocks every signal behind the C library's back for 300 ms, then runs 100 ms more. */
+/* Blocks every signal behind the C library's back for MS (300), between two shorter bursts. */
 #include "../../hosts/common.h"
 #include "raw_syscall.h"
 #include <sys/syscall.h>
@@ -6,13 +6,13 @@
 DEFINE_HOT(hot_blocked)
 DEFINE_HOT(hot_unblocked)
 
-int main(void)
+int main(int argc, char **argv)
 {
     uint64_t all = ~UINT64_C(0), old;
     FOR_CPU_TIME (50 * MS)
         spin(40000);
     MUST(raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, (long)&old, 8, 0, 0) == 0);
-    hot_blocked(300 * MS);
+    hot_blocked((argc > 1 ? strtol(argv[1], NULL, 10) : 300) * MS);
     MUST(raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old, 0, 8, 0, 0) == 0);
     hot_unblocked(100 * MS);
     return 0;
