@@ -13,8 +13,8 @@ extern "C" {
  * or NULL for the defaults.
  *
  * Under `wick record` or LD_PRELOAD a recording is already running, and its sampling options stay.
- * This then resumes it, and wick_stop pauses it and writes the part between the two calls to the
- * outputs named here, if any. */
+ * This then resumes it if it was paused. wick_stop writes the part between the two calls to the
+ * outputs named here, if any, and leaves it running or paused as it was before. */
 int wick_start(const char *options);
 
 /* Stops sampling, and returns once the outputs are written. Exiting does the same. */

@@ -98,7 +98,8 @@ struct profile *aggregation_settle(struct aggregation *aggregation)
     recording_settle_pools(recording);
     profile->duration_ns = recording_time(recording, 0) + 1;
 
-    bool used_perf = recording->counts.perf_samples || aggregation->settings.is_outside;
+    bool used_perf = aggregation->has_perf_events || recording->counts.perf_samples ||
+                     aggregation->settings.is_outside;
     const char *engine = aggregation->settings.sampling->engine == ENGINE_ITIMER ? "itimer"
                          : used_perf                                             ? "perf"
                                                                                  : "timer";

@@ -125,6 +125,11 @@ void aggregator_account(struct aggregator *aggregator, struct image_handle *imag
     post(aggregator, MESSAGE_ACCOUNT, image, &time, sizeof time);
 }
 
+void aggregator_note_perf(struct aggregator *aggregator)
+{
+    aggregator->aggregation.has_perf_events = true;
+}
+
 void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns)
 {
     if (cpu_ns > 0)

@@ -33,6 +33,9 @@ void aggregator_add_record(struct aggregator *aggregator, struct image_handle *i
 void aggregator_account(struct aggregator *aggregator, struct image_handle *image,
                         struct image_time time);
 
+/* Some thread has been given a perf event, whether or not it ever ticks. */
+void aggregator_note_perf(struct aggregator *aggregator);
+
 /* CPU time of a program that never joined. */
 void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)

@@ -107,8 +107,14 @@ static void unpark(struct image *image, size_t forced_words)
     size_t done = 0;
     while (done < image->parked.count) {
         const struct record *record = (const void *)(image->parked.items + done);
-        if (done >= forced_words && !is_ready(image, record))
-            break;
+        if (!is_ready(image, record)) {
+            if (done >= forced_words)
+                break;
+            profile_add_note(image->group.recording->profile,
+                             "Some frames of %s are [unknown]: its runtime did not get to name "
+                             "them, as when it sleeps or stays in one native call to the end.",
+                             image->source.program);
+        }
         apply(image, record);
         done += howmany(record->size, sizeof(uint64_t));
     }

@@ -26,6 +26,11 @@ void add_marked_time(struct profile *profile, const char *marker, origin_id orig
 
 void ledger_add(struct ledger *ledger, struct sample sample, bool exact)
 {
+    /* The host learns that a stay in the kernel is a long one only at its second tick. */
+    struct ledger_entry *last =
+        ledger->entries.count ? &ledger->entries.items[ledger->entries.count - 1] : NULL;
+    if (exact && last && last->sample.stack == sample.stack)
+        last->exact = true;
     vector_push(&ledger->entries, (struct ledger_entry){sample, exact});
     ledger->origin = sample.origin;
     ledger->time_ns = sample.time_ns;

@@ -45,8 +45,9 @@ struct aggregation {
     struct recording recording;
     VECTOR(struct image_handle *) images;
     struct binary_files files;
-    size_t usual_size; /* of the profile after one period; 0 until then */
-    bool changed;      /* since the outputs were last written in full */
+    size_t usual_size;            /* of the profile after one period; 0 until then */
+    _Atomic bool has_perf_events; /* the one field that the other thread sets */
+    bool changed;                 /* since the outputs were last written in full */
     uint64_t checkpointed_samples;
     int64_t next_checkpoint_ns;
 };

@@ -82,8 +82,11 @@ enum borrow_result thread_borrow(struct borrowed_thread *thread, pid_t tid, stru
     }
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);
     enum stop stop = await_stop(tid, deadline_in(STOP_PATIENCE_S));
-    if (stop == STOP_INTERRUPTED && !blocks_faults(tid) &&
-        transfer_general(PTRACE_GETREGSET, tid, &thread->registers) &&
+    bool is_held =
+        stop == STOP_INTERRUPTED && transfer_general(PTRACE_GETREGSET, tid, &thread->registers);
+    if (is_held && traced_undo_interruption(&thread->registers))
+        transfer_general(PTRACE_SETREGSET, tid, &thread->registers);
+    if (is_held && !blocks_faults(tid) &&
         transfer_registers(PTRACE_GETREGSET, tid, VECTOR_REGISTER_SET, thread->vector_registers,
                            &thread->vector_size)) {
         thread->stack_top = (traced_sp(&thread->registers) - RED_ZONE_BYTES) & ~UINT64_C(15);

@@ -171,8 +171,9 @@ static void answer_request(struct collector *collector, struct process *process)
         account_for_the_living(collector);
     }
     if (!refusal && !request->path[0]) {
-        bool midway = member->hello.flags & HELLO_MIDWAY;
-        process_tree_account_for_rest(&collector->tree, midway ? -1 : member->children_ns);
+        /* Children that ran during a pause are left out, and cannot be told from the others. */
+        bool has_paused = member->paused_ns || member->paused_at_ns >= 0;
+        process_tree_account_for_rest(&collector->tree, has_paused ? -1 : member->children_ns);
         collector->status.is_over |= request->header.flags & WRITE_LAST;
     }
     aggregator_answer(collector->intake.aggregator, member->image, request, refusal);

@@ -201,8 +201,10 @@ static void give_perf(struct member *member, struct member_thread *thread)
     thread->perf_fd =
         perf_ticks_open(member->peer.pid, thread->tid, intake->sampling->interval_ns,
                         member->reader.ring.control->ticks_by_sigwinch ? SIGWINCH : SIGURG);
-    if (thread->perf_fd >= 0)
+    if (thread->perf_fd >= 0) {
+        aggregator_note_perf(intake->aggregator);
         return;
+    }
     thread->perf_fd = PERF_FAILED;
     /* An exiting thread may be refused in any way. */
     int error_number = errno;

@@ -194,8 +194,8 @@ void process_tree_name_survivors(struct process_tree *tree)
         add_survivor(&survivors, (*process)->pid, (*process)->member->hello.program);
     if (survivors.count)
         aggregator_add_note(tree->intake->aggregator,
-                            "Still running, and no longer sampled: %s%s. --duration follows "
-                            "processes that outlive the command.",
+                            NOTE_SURVIVORS ", and no longer sampled: %s%s. --duration follows "
+                                           "processes that outlive the command.",
                             survivors.list,
                             survivors.count > MAX_NAMED_SURVIVORS ? " and more" : "");
     free(survivors.list);

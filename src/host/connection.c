@@ -85,7 +85,8 @@ int connection_open(const struct sampling_options *options, bool midway)
     learn_about_process();
     channel.interval_ns = options->interval_ns;
     channel.ship_stacks = options->unwinder == UNWINDER_LIBUNWIND;
-    channel.paused = options->paused;
+    channel.paused = options->paused && !session_key.is_resumed;
+    channel.is_attached = midway && !session_key.waiting_pid;
     channel.samples_idle_time = strcmp(options->event, "wall") == 0;
     channel.uses_itimer = options->engine == ENGINE_ITIMER || !thread_timers_work();
     if (channel.uses_itimer && !kernel_allows(SYS_setitimer, (const long[6]){ITIMER_PROF}))
@@ -99,7 +100,9 @@ int connection_open(const struct sampling_options *options, bool midway)
         redirect_imports();
     begin_epoch(false);
     if (channel_enter()) {
+        loader.is_starting = !midway;
         dl_iterate_phdr(announce_module, NULL);
+        loader.is_starting = false;
         threads_arm_all(midway);
         channel_leave();
     }

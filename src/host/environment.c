@@ -94,14 +94,14 @@ void environment_add_key(const struct session_key *key)
 
 void environment_update_key(char *const *envp)
 {
-    char **entry = session_key.forbidden_calls ? find_in(envp, OPTIONS_VARIABLE) : NULL;
+    char **entry = find_in(envp, OPTIONS_VARIABLE);
     size_t length = entry ? strlen(*entry) : 0;
     if (length < SESSION_KEY_TEXT_BYTES)
         return;
     char *text = *entry + length - (SESSION_KEY_TEXT_BYTES - 1);
     struct session_key old;
     if (session_key_parse(&old, text) && old.name == session_key.name &&
-        old.forbidden_calls != session_key.forbidden_calls)
+        memcmp(&old, &session_key, sizeof old) != 0)
         session_key_format(&session_key, text);
 }
 

@@ -26,8 +26,11 @@ static struct {
     pthread_mutex_t lock;
     /* From the environment: it outlives any start and stop, which only mark a part of it. */
     bool inherited;
-    bool started;          /* by session_start */
-    int64_t started_at_ns; /* if that was inside an inherited recording */
+    bool started; /* by session_start */
+    /* If that was inside an inherited recording: */
+    int64_t started_at_ns;
+    bool was_paused;
+    char outputs[TEXT_LIST_MAX][PATH_MAX];
     struct options options;
     char options_text[OPTIONS_MAX_BYTES];
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -134,8 +137,10 @@ bool session_is_running(void)
 
 static void set_paused(bool paused)
 {
-    if (atomic_exchange(&channel.paused, paused) != paused)
-        connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
+    if (atomic_exchange(&channel.paused, paused) == paused)
+        return;
+    connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
+    session_key.is_resumed = !paused;
 }
 
 static int join_attacher(struct error *error)
@@ -158,9 +163,13 @@ static int start_locked(const char *text, struct error *error)
     session.inherited = session.inherited && running;
     session.started_at_ns = 0;
     if (session.inherited) {
-        if (session.options.output.paths.count && check_outputs(error) < 0)
+        const struct text_list *paths = &session.options.output.paths;
+        if (paths->count && check_outputs(error) < 0)
             return -1;
+        for (int i = 0; i < paths->count; i++)
+            output_path_resolve(paths->items[i], getpid(), session.outputs[i], error);
         session.started_at_ns = monotonic_ns();
+        session.was_paused = channel.paused;
         set_paused(session.options.sampling.paused);
     } else if (session.options.session) {
         if (join_attacher(error) < 0)
@@ -174,15 +183,12 @@ static int start_locked(const char *text, struct error *error)
     return 0;
 }
 
-static int write_to(const char *path, struct error *error)
+static int write_to(const char *resolved, struct error *error)
 {
-    char resolved[PATH_MAX];
     const struct output_options *output = &session.options.output;
     uint16_t flags = (output->threads ? WRITE_THREADS : 0) | (output->lines ? WRITE_LINES : 0);
     if (channel.guest)
         return fail(error, "this forked process shares its parent's recording");
-    if (output_path_resolve(path, getpid(), resolved, error) < 0)
-        return -1;
     threads_flush_idle_time();
     return request_write(resolved, flags, session.started_at_ns, error);
 }
@@ -208,11 +214,11 @@ static int stop_locked(struct error *error)
         return finish(WRITE_LAST, error);
 
     set_paused(true);
-    const struct text_list *paths = &session.options.output.paths;
-    for (int i = 0; i < paths->count; i++)
-        if (write_to(paths->items[i], error) < 0)
-            return -1;
-    return 0;
+    int result = 0;
+    for (int i = 0; i < session.options.output.paths.count && result == 0; i++)
+        result = write_to(session.outputs[i], error);
+    set_paused(session.was_paused);
+    return result;
 }
 
 static int require_running(struct error *error)
@@ -250,7 +256,10 @@ int session_set_paused(bool paused, struct error *error)
 
 int session_write(const char *path, struct error *error)
 {
-    return LOCKED(require_running(error) < 0 ? -1 : write_to(path, error));
+    char resolved[PATH_MAX];
+    if (output_path_resolve(path, getpid(), resolved, error) < 0)
+        return -1;
+    return LOCKED(require_running(error) < 0 ? -1 : write_to(resolved, error));
 }
 
 void session_follow_fork(bool may_open_files)

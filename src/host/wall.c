@@ -175,6 +175,7 @@ static bool visit_all(int64_t cpu_before_ns)
         if (thread->state >= THREAD_FOUND && thread->armed_epoch == channel.epoch &&
             thread->epoch == channel.epoch)
             visit(thread);
+    channel_check_attacher(monotonic_ns());
     if (!channel.guest)
         channel.ring.control->own_cpu_ns = cpu_before_ns;
     channel_leave();

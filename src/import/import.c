@@ -88,12 +88,12 @@ static int apply_interval(struct profile *profile, int64_t interval_ns, struct e
     return 0;
 }
 
-static int check_total(const struct profile *profile, struct error *error)
+static int check_total(const struct profile *profile, bool may_be_empty, struct error *error)
 {
     __int128_t total = profile_total(profile);
     if (total > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
-    return total > 0 ? 0 : fail(error, "the profile is empty: it has no samples");
+    return total > 0 || may_be_empty ? 0 : fail(error, "the profile is empty: it has no samples");
 }
 
 /* Messages quote the file, whose bytes must not reach a terminal. */
@@ -115,7 +115,7 @@ struct profile *import_stream(FILE *file, const char *name, const struct import_
     if (input_open(&input, file, error) < 0 ||
         read_by_content(profile, &input, options, error) < 0 ||
         apply_interval(profile, options->interval_ns, error) < 0 ||
-        check_total(profile, error) < 0) {
+        check_total(profile, options->may_be_empty, error) < 0) {
         name_error(name, input.line, error);
         profile_free(profile);
         profile = NULL;
@@ -140,15 +140,14 @@ struct profile *import_file(const char *path, const struct import_options *optio
 }
 
 /* Merges in pairs, so that few profiles are in memory at once and none is copied often. */
-struct profile *import_files(char *const *paths, size_t count, const struct import_options *options,
-                             struct error *error)
+static struct profile *merge_files(char *const *paths, size_t count,
+                                   const struct import_options *options, struct error *error)
 {
     if (count == 1)
         return import_file(paths[0], options, error);
     size_t half = count / 2;
-    struct profile *first = import_files(paths, half, options, error);
-    struct profile *second =
-        first ? import_files(paths + half, count - half, options, error) : NULL;
+    struct profile *first = merge_files(paths, half, options, error);
+    struct profile *second = first ? merge_files(paths + half, count - half, options, error) : NULL;
     struct profile *merged = second ? profile_merge(first, second, error) : NULL;
     if (second && !merged) {
         char *pair = xasprintf("cannot merge %s and %s", paths[0], paths[half]);
@@ -157,5 +156,19 @@ struct profile *import_files(char *const *paths, size_t count, const struct impo
     }
     profile_free(first);
     profile_free(second);
+    return merged;
+}
+
+struct profile *import_files(char *const *paths, size_t count, const struct import_options *options,
+                             struct error *error)
+{
+    /* One of many may be a period in which nothing ran. */
+    struct import_options each = *options;
+    each.may_be_empty |= count > 1;
+    struct profile *merged = merge_files(paths, count, &each, error);
+    if (merged && check_total(merged, options->may_be_empty, error) < 0) {
+        profile_free(merged);
+        return NULL;
+    }
     return merged;
 }

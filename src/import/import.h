@@ -11,10 +11,11 @@
 struct import_options {
     const char *value_type; /* which of a pprof file's values to read, such as "alloc_space" */
     int64_t interval_ns;    /* the time of one count; turns a file's bare counts into time */
+    bool may_be_empty;
 };
 
-/* Reads a file, or stdin for "-". The result has a total above 0. Returns NULL on an error, whose
- * message names the file. */
+/* Reads a file, or stdin for "-". An empty profile is refused unless allowed. Returns NULL on an
+ * error, whose message names the file. */
 struct profile *import_file(const char *path, const struct import_options *options,
                             struct error *error);
 

@@ -29,6 +29,9 @@ enum function_kind {
 #define MARKER_UNSAMPLED "[unsampled]" /* a whole stack: CPU time that no sample saw */
 #define MARKER_LOST "[lost]"           /* a whole stack: samples that were dropped */
 
+/* How the note begins that says that processes outlived the recording. */
+#define NOTE_SURVIVORS "Still running"
+
 /* Stored in profiles: add new flags at the end. */
 enum frame_flag {
     FRAME_INLINED = 1,     /* into the frame before it */

@@ -21,6 +21,7 @@ struct session_key {
     uint32_t worker_uid;
     uint32_t waiting_pid;     /* the process that waits for the file when it exits, or 0 */
     uint64_t forbidden_calls; /* see wire/host_calls.h */
+    uint64_t is_resumed;      /* the parent has ended the pause that the options ask for */
 };
 
 enum { SESSION_KEY_TEXT_BYTES = 2 * sizeof(struct session_key) + 1 };

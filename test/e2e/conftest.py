@@ -1,10 +1,16 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from harness import BUILD, LIBWICK, NOBODY, WICK
+
+# A shell ignores these in a background job, and the commands under test would inherit that.
+for number in (signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """The C API and its examples, as a program uses them."""
 import json
 import os
+import sys
 import time
 from pathlib import Path
 
 import pytest
-from harness import LIBWICK, ROOT, WICK, Folded, compile_program, preload, record, run
+from harness import BURN, LIBWICK, ROOT, WICK, Folded, compile_program, preload, record, run
 
 INCLUDE = f"-I{ROOT / 'include'}"
 LINK = [f"-L{LIBWICK.parent}", f"-Wl,-rpath,{LIBWICK.parent}", "-lwick"]
@@ -122,10 +123,11 @@ def test_under_a_bare_preload_too(program, tmp_path):
     assert_only(profile, first=100)
 
 
-@pytest.mark.parametrize("options, before", [(["--paused"], {}), ([], {"set_up": 60})])
-def test_under_record_start_and_stop_mark_parts(program, tmp_path, options, before):
+@pytest.mark.parametrize("options, rest", [(["--paused"], {}),
+                                           ([], {"set_up": 120, "tear_down": 60})])
+def test_under_record_start_and_stop_mark_parts(program, tmp_path, options, rest):
     _, profile = record(tmp_path, program, "cases", options=options, cwd=tmp_path, env=ENVIRONMENT)
-    assert_only(profile, first=100, second=100, **before)
+    assert_only(profile, first=100, second=100, **rest)
     assert_only(Folded(tmp_path / "first.folded"), first=100)
     assert_only(Folded(tmp_path / "second.folded"), second=100)
 
@@ -146,3 +148,12 @@ def test_the_google_benchmark_example(tmp_path):
     for case in ["map_lookup", "string_append"]:
         profile = filtered(tmp_path / f"{case}.html")
         assert profile.share(case) > 0.9 and "build_map" not in profile.frames, profile
+
+
+def test_a_child_of_the_measured_part_is_sampled(tmp_path):
+    script = f"""import ctypes, os
+wick = ctypes.CDLL(None)
+os.system("{BURN} sleep:1 deep:3")
+wick.wick_start(None); os.system("{BURN} cpu:100"); wick.wick_stop()"""
+    _, profile = record(tmp_path, sys.executable, "-c", script, options=["--paused"])
+    assert profile.count("hot_main") >= 90 and profile.count("descend") == 0

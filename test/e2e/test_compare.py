@@ -144,3 +144,9 @@ def test_the_action_fails_on_noise_only_if_asked(tmp_path, strict, status):
 def test_the_action_fails_with_its_command(tmp_path):
     summary, outputs = action(tmp_path, ":", "false", 2)
     assert "No verdict" in summary and outputs == {"verdict": "error"}
+
+
+def test_a_command_that_leaves_its_work_running_gets_no_verdict(tmp_path):
+    result = run(WICK, "compare", "--runs", "6", "sleep 0.1", "sleep 2 & sleep 0.1", status=2,
+                 cwd=tmp_path)
+    assert "left processes behind" in result.stderr

@@ -12,7 +12,7 @@ import urllib.parse
 from types import SimpleNamespace
 
 import pytest
-from harness import CHECKED_WICK, LIBWICK, WICK, Folded, run
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, run
 from reports import functions, report, saved
 from services import build_work, printed_ms, wait_until
 
@@ -162,3 +162,10 @@ def test_an_absent_server_is_reported(tmp_path):
 def test_libcurl_is_loaded_only_to_push(tmp_path):
     result = run(WICK, "record", "sh", "-c", "cat /proc/$PPID/maps", cwd=tmp_path)
     assert "bin/wick" in result.stdout and "libcurl" not in result.stdout
+
+
+def test_idle_periods_merge_with_the_rest(tmp_path):
+    run(WICK, "record", "--every", "1s", "-o", "a.pb.gz", BURN, "cpu:100", "sleep:2500",
+        cwd=tmp_path)
+    run(WICK, "report", *tmp_path.glob("a-*.pb.gz"), "-o", tmp_path / "all.folded")
+    assert Folded(tmp_path / "all.folded").count("hot_main") >= 90

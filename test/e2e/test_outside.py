@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, record, run
+from harness import BUILD, BURN, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, record, run, start
 from reports import report, summary
 from services import (PARANOID, build_work, needs_perf, needs_root, printed_ms, running,
                       wait_until)
@@ -255,3 +255,14 @@ def test_samples_that_overflow_the_ring_are_shown_as_lost(tmp_path, dynamic):
 def test_a_bare_preload_says_what_it_cannot_do(tmp_path, option):
     result = run("echo", "ran", env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": option}, cwd=tmp_path)
     assert result.stdout == "ran\n" and "use wick record or wick attach" in result.stderr
+
+
+def test_attach_samples_the_children_that_do_a_parents_work(tmp_path):
+    output = tmp_path / "a.folded"
+    with start("sh", "-c", f"{BURN} say cpu:60000 & wait") as parent:
+        try:
+            parent.stdout.readline()
+            run(WICK, "attach", "-d", "500ms", "-o", output, parent.pid)
+        finally:
+            os.killpg(parent.pid, signal.SIGKILL)
+    assert Folded(output).share("burn", "hot_main") > 0.9

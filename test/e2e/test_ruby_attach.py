@@ -1,6 +1,7 @@
 """`wick attach` on a running Ruby."""
 import contextlib
 import os
+import platform
 import signal
 from pathlib import Path
 
@@ -64,3 +65,23 @@ def test_refuses_a_stopped_process_and_leaves_it_stopped(tmp_path):
         assert "T (stopped)" in Path(f"/proc/{process.pid}/status").read_text()
         assert not has_wick(process)
         process.send_signal(signal.SIGCONT)
+
+
+IN_EPOLL_WAIT = """
+require "fiddle"
+libc = ->(name, *types) { Fiddle::Function.new(Fiddle::Handle::DEFAULT[name], types, 4) }
+epoll = libc.("epoll_create1", 4).(0)
+puts "ready"
+$stdout.flush
+p libc.("epoll_wait", 4, 1, 4, 4).(epoll, "x" * 64, 1, 1500)
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="such a call cannot be restarted here")
+def test_a_call_that_the_kernel_does_not_restart_sees_no_eintr(tmp_path):
+    if run(RUBY, "-rfiddle", "-e", "", status=None).returncode:
+        pytest.skip("this Ruby has no fiddle")
+    with start(RUBY, "-e", IN_EPOLL_WAIT) as process:
+        process.stdout.readline()
+        run(WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.txt", process.pid)
+        assert process.communicate(timeout=30)[0] == "0\n"

@@ -103,7 +103,7 @@ def test_the_build_rejects_a_call_from_signal_context(tmp_path):
     source = tmp_path / "careless.c"
     source.write_text("#include <stdlib.h>\nvoid *f(void);\nvoid *f(void) { return malloc(1); }\n")
     result = run("make", "-C", ROOT, f"BUILD={tmp_path}", f"SIGNAL_SOURCES={source}",
-                 tmp_path / "host/signal-context.o", status=2)
+                 tmp_path / "host/signal-context.o", status=2, env={"MAKEFLAGS": ""})
     assert "malloc" in result.stdout and "not allowed" in result.stderr
 
 

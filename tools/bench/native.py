@@ -2,6 +2,7 @@
 import argparse
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
@@ -22,7 +23,7 @@ def pause(lab: Lab) -> None:
 
     def row(depth: int) -> list[str]:
         readings = in_turns(profilers, 7, lambda profiler: float(
-            profiler.run(lab.programs / "pause", depth).stdout.split()[0]))
+            re.findall(r"(?m)^\d+", profiler.run(lab.programs / "pause", depth).stdout)[0]))
         return [f"{depth}", *(f"{median(ns) / 1000:.1f} µs ({ratios(ns, readings[0]):.2f})"
                               for ns in readings)]
 
@@ -37,7 +38,7 @@ def accuracy(lab: Lab) -> None:
 
     def error(profiler: Profiler, scenario: str) -> float:
         lines = profiler.run(split, scenario).stdout.splitlines()
-        truth = {name: float(ms) for name, ms in map(str.split, lines)}
+        truth = {name: float(ms) for name, ms in map(str.split, lines) if name.startswith("in_")}
         assert profiler.read
         stacks = profiler.read(str(split))
         return sum(abs(sum(n for stack, n in stacks.items() if name in stack) - ms)
@@ -75,9 +76,9 @@ def fixed_costs(lab: Lab) -> None:
         return [title, *(f"{other - alone:.2f} {unit}" for other in others)]
 
     def peak_mb(profiler: Profiler, *command: object) -> float:
-        probe = f'{lab.programs}/peak_memory.so:$LD_PRELOAD'
-        stdout = profiler.run("sh", "-c", f'LD_PRELOAD={probe} exec "$@"', "sh", *command).stdout
-        return max(map(int, re.findall(r"VmHWM:\s*(\d+)", stdout))) * 1024 / 1e6
+        preloads = f"{lab.programs}/peak_memory.so:{profiler.env.get('LD_PRELOAD', '')}"
+        probed = replace(profiler, env={**profiler.env, "LD_PRELOAD": preloads})
+        return int(re.findall(r"VmHWM:\s*(\d+)", probed.run(*command).stdout)[0]) * 1024 / 1e6
 
     def rows() -> Iterator[list[str]]:
         yield added("Start to finished file, `sqlite3 :memory: .quit`", "ms", 31,

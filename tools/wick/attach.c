@@ -6,6 +6,7 @@
 #include "library.h"
 #include "util/command_line.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -98,6 +99,30 @@ static int check_for_outside(const struct sampling_options *sampling, struct err
                     : 0;
 }
 
+/* A server's master process does little of its work. A child that cannot be sampled is passed over.
+ */
+static void attach_to_children(struct outside *outside, pid_t pid)
+{
+    glob_t lists = {0};
+    char *pattern = xasprintf("/proc/%d/task/*/children", pid), *word = NULL;
+    glob(pattern, GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0, size = 0; i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        while (list && getdelim(&word, &size, ' ', list) > 0) {
+            pid_t child = (pid_t)strtol(word, NULL, 10);
+            if (child > 0 && child != getpid()) {
+                attach_to_children(outside, child);
+                outside_attach(outside, child, &(struct error){0});
+            }
+        }
+        if (list)
+            fclose(list);
+    }
+    globfree(&lists);
+    free(pattern);
+    free(word);
+}
+
 static struct collector *start_from_outside(struct attach_run *run, struct error *error)
 {
     struct outside *outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
@@ -107,6 +132,8 @@ static struct collector *start_from_outside(struct attach_run *run, struct error
     } else {
         struct collector *collector =
             start_collector(run, (struct collector_settings){.outside = outside});
+        /* Children first: one that starts after its parent is armed inherits the events. */
+        attach_to_children(outside, run->target.pid);
         if (outside_attach(outside, run->target.pid, &why) == 0)
             return collector;
         outputs_free(&run->outputs); /* so that nothing is written */

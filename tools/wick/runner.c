@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "import/import.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -135,6 +136,23 @@ static int await_record(struct runner *runner, pid_t pid)
     return status;
 }
 
+/* What a command leaves running is not measured, and would disturb the next run. */
+static struct profile *read_whole_run(const struct runner *runner, struct error *error)
+{
+    struct profile *profile = import_file(runner->profile_path, &(struct import_options){0}, error);
+    for (size_t i = 0; profile && i < profile->notes.count; i++) {
+        const char *note = profile_string(profile, profile->notes.items[i]);
+        if (strncmp(note, NOTE_SURVIVORS, strlen(NOTE_SURVIVORS)) == 0) {
+            char *text = text_printable(note);
+            fail(error, "it left processes behind. %s", text);
+            free(text);
+            profile_free(profile);
+            return NULL;
+        }
+    }
+    return profile;
+}
+
 struct profile *runner_run(struct runner *runner, const char *command, struct error *error)
 {
     pid_t pid;
@@ -152,7 +170,7 @@ struct profile *runner_run(struct runner *runner, const char *command, struct er
     else if (WEXITSTATUS(status))
         fail(error, "it exited with status %d", WEXITSTATUS(status));
     else
-        return import_file(runner->profile_path, &(struct import_options){0}, error);
+        return read_whole_run(runner, error);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 #define WICK_ARCH_REMOTE_CALL_H
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/user.h>
 
@@ -21,6 +22,12 @@ static inline uint64_t traced_pc(const struct user_regs_struct *registers)
 static inline uint64_t traced_result(const struct user_regs_struct *registers)
 {
     return registers->regs[0];
+}
+
+/* Not possible here: the result of a call that failed has replaced its first argument. */
+static inline bool traced_undo_interruption(struct user_regs_struct *registers)
+{
+    return false;
 }
 
 /* The function returns to address 0. The kernel has already rewound an interrupted system call, so

@@ -3,7 +3,10 @@
 #define WICK_ARCH_REMOTE_CALL_H
 
 #include <elf.h>
+#include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/user.h>
 
 enum { VECTOR_REGISTER_SET = NT_X86_XSTATE };
@@ -21,6 +24,18 @@ static inline uint64_t traced_pc(const struct user_regs_struct *registers)
 static inline uint64_t traced_result(const struct user_regs_struct *registers)
 {
     return registers->rax;
+}
+
+/* A stop fails epoll_wait and calls with a socket timeout with EINTR. This has the kernel start the
+ * call again unless a handler runs, as it does for the others. Returns whether there was one. */
+static inline bool traced_undo_interruption(struct user_regs_struct *registers)
+{
+    enum { RESTART_UNLESS_HANDLED = 514 };
+    bool interrupted = (long)registers->orig_rax >= 0 && registers->orig_rax != SYS_close &&
+                       (long)registers->rax == -EINTR;
+    if (interrupted)
+        registers->rax = -RESTART_UNLESS_HANDLED;
+    return interrupted;
 }
 
 /* The function returns to address 0. stack_top is aligned, and the word below it is 0. */

@@ -127,6 +127,7 @@ int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t 
 
 int system(const char *command)
 {
+    environment_update_key(environ);
     signals_expose();
     int status = NEXT(system)(command);
     signals_conceal();
@@ -135,6 +136,7 @@ int system(const char *command)
 
 FILE *popen(const char *command, const char *mode)
 {
+    environment_update_key(environ);
     signals_expose();
     FILE *stream = NEXT(popen)(command, mode);
     signals_conceal();

@@ -1,6 +1,5 @@
 #include "host/signal/channel.h"
 
-#include "common/macros.h"
 #include "host/signal/bytes.h"
 
 #include <limits.h>
@@ -68,17 +67,16 @@ bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, cons
     return ring_commit(reservation);
 }
 
-void channel_count_loss(int64_t weight_ns, int64_t now_ns)
+void channel_check_worker(int64_t now_ns, int64_t patience_ns)
 {
-    static _Atomic uint32_t last_heartbeat;
+    static _Atomic uint32_t last_heartbeat, last_epoch;
     static _Atomic int64_t silent_since_ns;
     struct ring_control *control = channel.ring.control;
-    control->lost_samples++;
-    control->lost_ns += weight_ns;
-    if (last_heartbeat != control->heartbeat || !silent_since_ns) {
+    if (last_heartbeat != control->heartbeat || last_epoch != channel.epoch) {
         silent_since_ns = now_ns;
+        last_epoch = channel.epoch;
         last_heartbeat = control->heartbeat;
-    } else if (now_ns - silent_since_ns > 300 * NS_PER_S) {
+    } else if (now_ns - silent_since_ns > patience_ns) {
         control->stopped = true;
     }
 }

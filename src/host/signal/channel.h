@@ -15,6 +15,7 @@ struct channel {
     struct ring ring;
     uint32_t pid;
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
+    bool is_attached;
     bool ship_stacks;
     bool uses_itimer;
     bool samples_idle_time;
@@ -43,9 +44,16 @@ bool channel_send(const struct record *record, size_t size, const char *text);
 bool channel_send_function(uint32_t id, uint32_t kind, uint32_t start_line, const char *name,
                            size_t name_length, const char *file, size_t file_length);
 
-/* Counts a sample that could not be sent. After minutes of that with no sign of life from the
- * worker, which was then killed, it ends the recording. */
-void channel_count_loss(int64_t weight_ns, int64_t now_ns);
+/* Ends the recording if the worker has given no sign of life for this long: it was killed. */
+void channel_check_worker(int64_t now_ns, int64_t patience_ns);
+
+/* For `wick attach`, whose host goes on without it. Others may be suspended with their worker, and
+ * wait until their ring has been full for minutes. */
+static inline void channel_check_attacher(int64_t now_ns)
+{
+    if (channel.is_attached)
+        channel_check_worker(now_ns, INT64_C(15000000000));
+}
 
 /* Adds a sentence to the profile's notes. Enters and leaves by itself. */
 void channel_note(const char *text);

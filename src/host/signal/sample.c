@@ -3,7 +3,6 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/runtime.h"
-#include "host/signal/unwind/rule_cache.h"
 
 #include <sys/prctl.h>
 
@@ -115,7 +114,8 @@ static uint32_t walk_stack(struct thread *thread, void *context)
     struct walk *walk = &thread->walk;
     walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
                thread->stack_low, thread->stack_top);
-    rule_cache_prefetch(thread->frames[thread->previous_buffer], thread->previous_count);
+    rule_prefetch(walk->recent_rules, thread->frames[thread->previous_buffer],
+                  thread->previous_count);
     const struct runtime *runtime = active_runtime;
     if (runtime) {
         bool reached_root = runtime->walk(thread, context);
@@ -164,8 +164,11 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
     if (LIKELY(sent)) {
         meter_account(meter, weight);
     } else {
-        channel_count_loss(meter_exclude(meter), now_ns);
+        channel.ring.control->lost_samples++;
+        channel.ring.control->lost_ns += meter_exclude(meter);
+        channel_check_worker(now_ns, 300 * NS_PER_S);
     }
+    channel_check_attacher(now_ns);
 }
 
 void sample_tick(struct thread *thread, enum tick_source source, void *context)

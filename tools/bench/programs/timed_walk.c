@@ -1,7 +1,6 @@
 /* Preloaded, it walks the main thread's stack with wick's unwinder at every scheduler tick, and
  * prints what a frame cost. The program has evicted most of the caches between two ticks. */
 #include "host/signal/channel.h"
-#include "host/signal/unwind/rule_cache.h"
 #include "host/signal/unwind/walk.h"
 #include "util/clock.h"
 
@@ -26,7 +25,7 @@ static void on_tick(int number, siginfo_t *info, void *context)
     clock_ns(CLOCK_MONOTONIC); /* so that the clock's own cache misses are not counted */
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     walk_begin(&walk, context, frames, 0, top - (8 << 20), top);
-    rule_cache_prefetch(frames, frame_count);
+    rule_prefetch(walk.recent_rules, frames, frame_count);
     frame_count = walk_finish(&walk, walk_all(&walk));
     total_frames += frame_count;
     total_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
@@ -49,6 +48,7 @@ __attribute__((constructor)) static void start(void)
     dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &loader.first_object);
     dl_iterate_phdr(note_executable, NULL);
     loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    loader.is_starting = true; /* the programs measured load nothing later */
     sigaction(SIGPROF,
               &(struct sigaction){.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART},
               NULL);

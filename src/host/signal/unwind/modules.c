@@ -17,6 +17,7 @@ static struct known_build {
     _Atomic uint32_t id;
     _Atomic uint32_t announced_epoch;
     _Atomic uint64_t announced_bias;
+    _Atomic(const struct link_map *) permanent;
 } known_builds[KNOWN_BUILDS];
 
 static struct known_build *claim_build(uint64_t key)
@@ -154,6 +155,10 @@ bool module_find(uint64_t address, struct loaded_module *module)
         build->announced_bias = module->tables.bias;
         build->announced_epoch = channel.epoch;
     }
+    if (loader.is_starting)
+        build->permanent = found.link_map;
+    module->is_permanent =
+        build->permanent == found.link_map && build->announced_epoch == channel.epoch;
     return true;
 }
 

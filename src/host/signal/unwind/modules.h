@@ -23,17 +23,19 @@ struct loader {
     const Elf64_Phdr *executable_segments;
     size_t executable_segment_count;
     uint64_t vdso_address;
+    bool is_starting;           /* so every module there is came with the program, and will stay */
     _Atomic uint32_t unloading; /* calls of dlclose under way */
 };
 extern struct loader loader;
 
 struct loaded_module {
     uint64_t start, size;
-    uint32_t id; /* the same wherever this build is loaded */
+    uint32_t id;       /* the same wherever this build is loaded */
+    bool is_permanent; /* loaded with the program, and known to the worker */
     struct eh_frame tables;
 };
 
-/* Needs the channel entered. Never keep the result past one sample. */
+/* Needs the channel entered. Keep no result past one sample, unless it is permanent. */
 bool module_find(uint64_t address, struct loaded_module *module);
 
 /* Whether the module at an address holds Go's runtime. */

@@ -34,18 +34,15 @@ struct rule_entry {
 };
 extern struct rule_entry rule_cache[1 << RULE_CACHE_BITS];
 
+static inline uint64_t rule_hash(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* The first of the two entries where a key may be. */
 static inline struct rule_entry *rule_cache_set(uint64_t key)
 {
-    return &rule_cache[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BITS) & ~UINT64_C(1)];
-}
-
-/* The host has evicted the cache since the last sample, whose frames are likely to come again.
- * Fetched together, their rules cost one miss instead of one each. */
-static inline void rule_cache_prefetch(const uint64_t *keys, size_t count)
-{
-    for (size_t i = 0; i < MIN(count, 128); i++)
-        __builtin_prefetch(rule_cache_set(keys[i]));
+    return &rule_cache[rule_hash(key) >> (64 - RULE_CACHE_BITS) & ~UINT64_C(1)];
 }
 
 static inline bool rule_entry_holds(struct rule_entry *entry, uint64_t key, union rule *rule)
@@ -57,14 +54,35 @@ static inline bool rule_entry_holds(struct rule_entry *entry, uint64_t key, unio
 union rule rule_compute(const struct eh_frame *tables, uint64_t address, uint64_t key,
                         struct cfi_scratch *scratch);
 
-static inline union rule rule_find(const struct eh_frame *tables, uint64_t address, uint64_t key,
-                                   struct cfi_scratch *scratch)
+/* A thread's own latest rules. Between two samples a large program evicts the TLB, and a stack's
+ * rules in the shared cache lie on as many pages as it has frames. */
+enum { RECENT_RULE_BITS = 9 };
+
+struct recent_rule {
+    uint64_t key;
+    union rule rule;
+};
+
+static inline union rule rule_find(struct recent_rule *recents, const struct eh_frame *tables,
+                                   uint64_t address, uint64_t key, struct cfi_scratch *scratch)
 {
+    struct recent_rule *recent = &recents[rule_hash(key) >> (64 - RECENT_RULE_BITS)];
+    if (LIKELY(recent->key == key))
+        return recent->rule;
     struct rule_entry *set = rule_cache_set(key);
     union rule rule;
-    if (LIKELY(rule_entry_holds(set, key, &rule)) || rule_entry_holds(set + 1, key, &rule))
-        return rule;
-    return rule_compute(tables, address, key, scratch);
+    if (!rule_entry_holds(set, key, &rule) && !rule_entry_holds(set + 1, key, &rule))
+        rule = rule_compute(tables, address, key, scratch);
+    *recent = (struct recent_rule){key, rule};
+    return rule;
+}
+
+/* The last sample's frames are likely to come again. Fetched together, they cost one miss. */
+static inline void rule_prefetch(const struct recent_rule *recents, const uint64_t *keys,
+                                 size_t count)
+{
+    for (size_t i = 0; i < MIN(count, 128); i++)
+        __builtin_prefetch(&recents[rule_hash(keys[i]) >> (64 - RECENT_RULE_BITS)]);
 }
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "context.h"
 #include "host/signal/channel.h"
-#include "host/signal/unwind/rule_cache.h"
 
 #define BIT(number) (UINT64_C(1) << (number))
 
@@ -15,6 +14,17 @@ struct checkpoint {
     uint32_t depth;
 };
 
+static void keep_permanent_modules(struct walk *walk)
+{
+    uint32_t kept = 0;
+    if (walk->modules_epoch == channel.epoch)
+        for (uint32_t i = 0; i < MIN(walk->module_count, WALK_MODULES); i++)
+            if (walk->modules[i].is_permanent)
+                walk->modules[kept++] = walk->modules[i];
+    walk->module_count = kept;
+    walk->modules_epoch = channel.epoch;
+}
+
 void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32_t tid,
                 uint64_t stack_low, uint64_t stack_top)
 {
@@ -22,7 +32,8 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->cursor.pc_is_return_address = false;
     walk->frames = frames;
     walk->stack_top = stack_top;
-    walk->depth = walk->module_count = 0;
+    walk->depth = 0;
+    keep_permanent_modules(walk);
     walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
 
     uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
@@ -201,7 +212,8 @@ enum walk_end walk_native(struct walk *walk)
         uint64_t word = word_of_module(module->id, address - module->tables.bias);
         walk_push(walk, word);
 
-        union rule rule = rule_find(&module->tables, address, word, &walk->scratch);
+        union rule rule =
+            rule_find(walk->recent_rules, &module->tables, address, word, &walk->scratch);
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {
             if (LIKELY(step_by_rule(walk, rule)))
                 continue;

@@ -2,8 +2,8 @@
 #ifndef WICK_HOST_UNWIND_WALK_H
 #define WICK_HOST_UNWIND_WALK_H
 
-#include "host/signal/unwind/cfi.h"
 #include "host/signal/unwind/modules.h"
+#include "host/signal/unwind/rule_cache.h"
 #include "wire/records.h"
 
 enum { MAX_WALK_STEPS = 1 << 20, WALK_MODULES = 8 };
@@ -28,8 +28,9 @@ struct walk {
     bool lacks_frame_pointer;    /* so 0 in that register stands for an unknown value */
     bool followed_frame_pointer; /* in the last guess */
 
-    uint32_t module_count;
-    struct loaded_module modules[WALK_MODULES]; /* met in this walk */
+    uint32_t module_count, modules_epoch;
+    struct loaded_module modules[WALK_MODULES]; /* met in this walk, or permanent */
+    struct recent_rule recent_rules[1 << RECENT_RULE_BITS];
     struct memory memory;
     struct cfi_scratch scratch;
 };
