@@ -1,5 +1,8 @@
 # `make bench`, or `make bench-pause` and so on for one table. Parts add their own bench-* targets.
 
+# The peers that Debian has.
+PACKAGES += google-perftools
+
 NATIVE_BENCHES := pause accuracy slowdown fixed_costs scaling internals
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split load flood load.so empty_handler.so \
                                               peak_memory.so timed_walk.so)
@@ -11,6 +14,7 @@ TEST_NEEDS += $(BENCH_PROGRAMS)
 
 bench: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD)
+	@$(MAKE) -s -j1 bench-labels bench-convert bench-page bench-ruby bench-jvm
 
 $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*

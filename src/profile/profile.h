@@ -7,22 +7,11 @@
 #ifndef WICK_PROFILE_PROFILE_H
 #define WICK_PROFILE_PROFILE_H
 
+#include "common/frame_kinds.h"
 #include "util/string_table.h"
 #include "util/table.h"
 
 typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_id, origin_id;
-
-/* Stored in profiles: add new kinds at the end. */
-enum function_kind {
-    FUNCTION_NATIVE,
-    FUNCTION_KERNEL,
-    FUNCTION_JIT, /* generated code of a runtime that has no agent, and VM stubs */
-    FUNCTION_JAVA,
-    FUNCTION_RUBY,
-    FUNCTION_GC,
-    FUNCTION_MARKER, /* not code: one of the names below */
-    FUNCTION_KIND_COUNT,
-};
 
 #define MARKER_TRUNCATED "[truncated]" /* first in a stack that did not reach its root */
 #define MARKER_SKIPPED "[skipped]"     /* stands for the middle of a very deep stack */
@@ -31,12 +20,6 @@ enum function_kind {
 
 /* How the note begins that says that processes outlived the recording. */
 #define NOTE_SURVIVORS "Still running"
-
-/* Stored in profiles: add new flags at the end. */
-enum frame_flag {
-    FRAME_INLINED = 1,     /* into the frame before it */
-    FRAME_INTERPRETED = 2, /* of a runtime that also compiles */
-};
 
 enum unit {
     UNIT_NANOSECONDS,

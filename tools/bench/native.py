@@ -19,7 +19,9 @@ def ratios(readings: list[float], base: list[float]) -> float:
 
 
 def pause(lab: Lab) -> None:
-    profilers = [lab.empty_handler(250), lab.wick(250), *lab.peers(250)]
+    # gperftools cannot deliver more than a sample a tick, so the median gap would be a bare tick.
+    peers = [peer for peer in lab.peers(250) if peer.name != "gperftools"]
+    profilers = [lab.empty_handler(250), lab.wick(250), *peers]
 
     def row(depth: int) -> list[str]:
         readings = in_turns(profilers, 7, lambda profiler: float(
@@ -34,7 +36,7 @@ def pause(lab: Lab) -> None:
 def accuracy(lab: Lab) -> None:
     split = lab.programs / "split"
     profilers = [lab.wick(997), lab.wick(997, "--engine", "timer", name="wick, timer"),
-                 *(peer for peer in lab.peers(1000) if peer.read)]
+                 *(peer for peer in lab.peers(1000, at_full_rate=False) if peer.read)]
 
     def error(profiler: Profiler, scenario: str) -> float:
         lines = profiler.run(split, scenario).stdout.splitlines()
@@ -57,8 +59,8 @@ def slowdown(lab: Lab) -> None:
     def row(interval_us: int) -> list[str]:
         profilers = [ALONE, lab.empty_handler(interval_us), lab.wick(interval_us),
                      *lab.peers(interval_us)]
-        script = (SQL + "DROP TABLE t;") * 4
-        cpu = in_turns(profilers, 9, lambda one: one.run("sqlite3", ":memory:", script).cpu)
+        script = (SQL + "DROP TABLE t;") * 3
+        cpu = in_turns(profilers, 5, lambda one: one.run("sqlite3", ":memory:", script).cpu)
         return [f"{interval_us} µs", *(f"{ratios(runs, cpu[0]) - 1:+.1%}" for runs in cpu[1:])]
 
     print_table("CPU time added to the sqlite workload, the profiler's own included",

@@ -79,12 +79,13 @@ class Lab:
         return Profiler("empty handler", env={"LD_PRELOAD": str(self.programs / "empty_handler.so"),
                                               "INTERVAL_US": str(interval_us)})
 
-    def async_profiler(self, interval_us: int) -> Iterable[Profiler]:
+    def async_profiler(self, interval_us: int, as_root: bool) -> Iterable[Profiler]:
         if library := os.environ.get("ASYNC_PROFILER_LIB"):
             path = self.folder / "async.collapsed"
             command = f"start,event=cpu,interval={interval_us}us,cstack=dwarf,total,file={path}"
+            path.unlink(missing_ok=True)  # it may be another user's
             copy = shutil.copy(library, self.folder / "libasyncProfiler.so")
-            yield Profiler("async-profiler",
+            yield Profiler("async-profiler", needs_root=as_root,
                            env={"LD_PRELOAD": str(copy), "ASPROF_COMMAND": command},
                            read=lambda _: parse_collapsed(path.read_text(), 1e-6))
 
@@ -115,8 +116,9 @@ class Lab:
                             "-c", str(interval_us * 1000), "--call-graph", "dwarf", "--"],
                            read=read, needs_root=True)
 
-    def peers(self, interval_us: int) -> list[Profiler]:
-        return [*self.async_profiler(interval_us), *self.gperftools(interval_us),
+    def peers(self, interval_us: int, at_full_rate: bool = True) -> list[Profiler]:
+        """Without root, async-profiler falls back to timers, and takes fewer samples."""
+        return [*self.async_profiler(interval_us, at_full_rate), *self.gperftools(interval_us),
                 *self.perf(interval_us)]
 
 

@@ -1,6 +1,7 @@
 #include "host/jvm/learn_layout.h"
 
 #include "common/macros.h"
+#include "context.h"
 #include "host/jvm/private_symbols.h"
 #include "host/signal/kernel.h"
 #include "host/signal/unwind/memory.h"
@@ -207,8 +208,7 @@ static bool find_thread_slot(void)
         uint64_t value = (uintptr_t)pthread_getspecific(key);
         for (size_t i = 0; value && i < count; i++) {
             if (words[i] == value && is_own_vm_thread(value)) {
-                vm.thread.slot =
-                    (int64_t)(descriptor + i * 8 - (uintptr_t)__builtin_thread_pointer());
+                vm.thread.slot = (int64_t)(descriptor + i * 8 - get_thread_pointer());
                 return true;
             }
         }

@@ -1,11 +1,11 @@
 #include "host/ruby/names.h"
 
+#include "common/frame_kinds.h"
 #include "host/ruby/signal/frame_table.h"
 #include "host/ruby/signal/layout.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/unwind/memory.h"
-#include "profile/profile.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Turns the JVM's frames into frame words. */
+#include "common/frame_kinds.h"
 #include "host/jvm/signal/java_walk.h"
 #include "host/jvm/signal/names.h"
-#include "profile/profile.h"
 
 static bool push_function(struct java_walk *walk, uint32_t id, uint32_t line, uint32_t flags)
 {

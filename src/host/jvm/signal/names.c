@@ -1,9 +1,9 @@
 #include "host/jvm/signal/names.h"
 
+#include "common/frame_kinds.h"
 #include "common/macros.h"
 #include "host/jvm/signal/spelling.h"
 #include "host/signal/channel.h"
-#include "profile/profile.h"
 
 enum { SET_BITS = 15, WAYS = 4, MAX_STUB_NAME = 128 };
 

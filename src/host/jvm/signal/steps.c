@@ -1,7 +1,7 @@
 /* One step from a frame of generated code to its caller, for each kind of such code. */
+#include "common/frame_kinds.h"
 #include "host/jvm/signal/call_sites.h"
 #include "host/jvm/signal/java_walk.h"
-#include "profile/profile.h"
 
 static enum java_step outcome(bool stepped, enum java_step step)
 {

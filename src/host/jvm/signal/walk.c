@@ -1,6 +1,7 @@
 /* Walks a JVM thread: native frames by their CFI and generated ones by the VM's tables, in turn. */
 #include "host/jvm/signal/walk.h"
 
+#include "context.h"
 #include "host/jvm/signal/java_walk.h"
 #include "host/signal/fault_guard.h"
 
@@ -14,7 +15,7 @@ enum {
 static void find_vm_thread(struct java_walk *walk)
 {
     struct thread *thread = walk->thread;
-    uint64_t slot = (uintptr_t)__builtin_thread_pointer() + vm.thread.slot;
+    uint64_t slot = get_thread_pointer() + vm.thread.slot;
     uint64_t found = vm.thread.has_slot ? vm_word(slot) : 0;
     uint64_t base = found ? vm_read(found, vm.thread.stack_base) : 0;
     uint64_t size = found ? vm_read(found, vm.thread.stack_size) : 0;

@@ -1,5 +1,6 @@
 #include "host/ruby/signal/stack.h"
 
+#include "common/frame_kinds.h"
 #include "host/ruby/signal/frame_table.h"
 #include "host/ruby/signal/job.h"
 #include "host/ruby/signal/layout.h"
@@ -7,7 +8,6 @@
 #include "host/signal/channel.h"
 #include "host/signal/fault_guard.h"
 #include "host/signal/proxy.h"
-#include "profile/profile.h"
 
 struct ruby_vm ruby;
 
