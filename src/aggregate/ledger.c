@@ -59,7 +59,11 @@ static void give_out(struct ledger *ledger, struct profile *profile, int64_t max
     }
     ledger->entries.count = 0;
 
-    int64_t unexplained_ns = MAX(ledger->budget_ns - max_carried_ns, 0);
+    /* A remainder far beyond chance was spent with the signal blocked, and later samples must get
+     * none of it. */
+    int64_t unexplained_ns = ledger->budget_ns > 2 * max_carried_ns
+                                 ? ledger->budget_ns
+                                 : MAX(ledger->budget_ns - max_carried_ns, 0);
     ledger->budget_ns -= unexplained_ns;
     if (unexplained_ns >= NS_PER_US) /* less is rounding */
         add_marked_time(profile, MARKER_UNSAMPLED, ledger->origin, ledger->time_ns, unexplained_ns);

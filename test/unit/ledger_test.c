@@ -51,6 +51,19 @@ START_TEST(time_that_no_tick_can_explain_is_unsampled)
 }
 END_TEST
 
+START_TEST(a_long_unexplained_stretch_is_not_carried_to_later_samples)
+{
+    struct profile *profile = profile_new();
+    struct ledger ledger = {.budget_ns = 301 * NS_PER_MS};
+    ledger_add(&ledger, (struct sample){.value = NS_PER_MS, .count = 1}, true);
+    ledger_settle(&ledger, profile);
+    ck_assert_int_eq(ledger.budget_ns, 0);
+    ck_assert_int_eq(profile_coverage(profile).unsampled, 300 * NS_PER_MS);
+    ledger_close(&ledger, profile);
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(the_total_is_always_the_budget)
 {
     uint64_t seed = 7;
@@ -68,5 +81,6 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, timer_ticks_cover_what_perf_ticks_leave);
     tcase_add_test(tests, time_that_no_tick_can_explain_is_unsampled);
+    tcase_add_test(tests, a_long_unexplained_stretch_is_not_carried_to_later_samples);
     tcase_add_test(tests, the_total_is_always_the_budget);
 }
