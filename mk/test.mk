@@ -33,6 +33,7 @@ test-e2e: test-needs
 
 # Each test/fuzz/NAME_fuzz.c is a libFuzzer target, seeded from test/fuzz/NAME/ if that exists.
 FUZZ_SECONDS ?= 60
+FUZZ_LENGTH ?= -max_total_time=$(FUZZ_SECONDS)
 FUZZERS := $(patsubst test/fuzz/%_fuzz.c,%,$(wildcard test/fuzz/*_fuzz.c))
 FUZZ_FLAGS := $(SANITIZE) -fsanitize=fuzzer-no-link
 
@@ -46,5 +47,5 @@ fuzz: $(FUZZERS:%=fuzz-%)
 
 fuzz-%: $(BUILD)/fuzz/%_fuzz
 	@mkdir -p $(BUILD)/fuzz/corpus/$*
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ \
+	$< $(FUZZ_LENGTH) -timeout=10 -verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ \
 	    $(BUILD)/fuzz/corpus/$* $(wildcard test/fuzz/$*)

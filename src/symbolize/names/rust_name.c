@@ -48,8 +48,26 @@ static void unwrap_inherent_impl(struct name *name)
     name->length -= 2;
 }
 
+/* The demangler counts through a binder's lifetimes even while it prints nothing, so a corrupt
+ * count would hang it. A name that only looks like one, as in CFGBuilder, may stay mangled. */
+static bool may_have_huge_binder(const char *symbol)
+{
+    if (strncmp(symbol, "_R", 2) != 0)
+        return false;
+    for (const char *at = symbol + 2; (at = strchr(at, 'G')); at++) {
+        size_t digits = 0;
+        while (isalnum((unsigned char)at[1 + digits]))
+            digits++;
+        if ((at[-1] == 'F' || at[-1] == 'D') && digits > 2 && at[1 + digits] == '_')
+            return true;
+    }
+    return false;
+}
+
 bool rust_name(const char *symbol, struct readable_name *name)
 {
+    if (may_have_huge_binder(symbol))
+        return false;
     if (!name_demangle(&name->full, rust_demangle_callback, symbol, 0) || !name->full.length)
         return false;
     append_path(&name->shown, name->full.text, name->full.text + name->full.length);
