@@ -1,6 +1,6 @@
 # `wick diff`, `wick compare`, the CI action and the examples of the C API.
 
-WORKER_SOURCES += $(wildcard src/compare/*.c src/export/diff/*.c)
+WORKER_SOURCES += $(wildcard src/compare/*.c)
 PACKAGES += libbenchmark-dev
 LINT_TARGETS += lint-action
 

@@ -2,9 +2,8 @@
 
 BUILD_PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler
 WORKER_LIBRARIES += jansson libprotobuf-c
-WORKER_LDLIBS += -lunistring
-WORKER_SOURCES += $(filter-out src/export/html% src/import/html%, \
-                      $(wildcard src/export/*.c src/import/*.c))
+WORKER_LDLIBS += -lunistring -lresolv
+WORKER_SOURCES += $(sort $(shell find src/export src/import -name '*.c'))
 
 PPROF_CODE := $(BUILD)/generated/pprof.pb-c
 WORKER_SOURCES += $(PPROF_CODE).c

@@ -1,7 +1,5 @@
 # The flame graph page. Building it takes sed and od; only linting and testing it take Node.js.
 
-WORKER_SOURCES := $(sort $(WORKER_SOURCES) $(wildcard src/export/html*.c src/import/html*.c))
-WORKER_LDLIBS += -lresolv
 GENERATED += $(BUILD)/generated/page_start.inc $(BUILD)/generated/page_end.inc
 
 PAGE := src/export/page

@@ -1,15 +1,17 @@
 #include "common/output_path.h"
 
 #include "common/macros.h"
+#include "common/output_formats.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#define ENDING(ending, ...) ending,
+#define SPACED_ENDING(ending, ...) " " ending
 
 static void format_time(char *text, size_t size)
 {
@@ -43,16 +45,15 @@ int output_path_resolve(const char *pattern, pid_t pid, char path[PATH_MAX], str
     return 0;
 }
 
-static bool has_known_ending(const char *path)
+const char *output_path_ending(const char *path)
 {
-    static const char *const endings[] = {".html", ".folded", ".collapsed", ".pb.gz",
-                                          ".svg",  ".txt",    ".md",        ".json"};
-    size_t length = strlen(path);
+    static const char *const endings[] = {OUTPUT_FORMATS(ENDING)};
+    const char *end = strchr(path, '\0');
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (length >= strlen(endings[i]) &&
-            strcasecmp(path + length - strlen(endings[i]), endings[i]) == 0)
-            return true;
-    return false;
+        if (strlen(path) >= strlen(endings[i]) &&
+            strcasecmp(end - strlen(endings[i]), endings[i]) == 0)
+            return end - strlen(endings[i]);
+    return NULL;
 }
 
 int output_path_check(const char *pattern, struct error *error)
@@ -60,10 +61,8 @@ int output_path_check(const char *pattern, struct error *error)
     char path[PATH_MAX];
     if (output_path_resolve(pattern, getpid(), path, error) < 0)
         return -1;
-    if (!has_known_ending(path))
-        return fail(error,
-                    "%s names no format: use .html, .folded, .collapsed, .pb.gz, .svg, "
-                    ".speedscope.json, .txt, .md or .json",
+    if (!output_path_ending(path))
+        return fail(error, "%s names no format: end it in one of" OUTPUT_FORMATS(SPACED_ENDING),
                     pattern);
     struct stat status;
     bool exists = stat(path, &status) == 0;

@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 #include "compare/stable_names.h"
-#include "profile/merge.h"
 #include "util/rounding.h"
 
 enum { PARTS_OF_A_COUNT = 1000 }; /* so that the average of bare counts need not be whole */
@@ -67,7 +66,7 @@ static frame_id match_frame(const struct matcher *matcher, stack_id stack)
         return profile_add_named_frame(matcher->to, profile_string(pool, program[HEAD]),
                                        FUNCTION_NATIVE);
 
-    struct frame frame = *profile_frame(pool, profile_stack(pool, stack)->frame);
+    struct frame frame = *profile_leaf_frame(pool, stack);
     function_id function = matcher->functions[frame.function];
     if (strcmp(file_name(pool, frame.function), file_name(matcher->to, function)) != 0)
         frame.line = 0;
@@ -98,11 +97,6 @@ static origin_id match_origin(const struct matcher *matcher, origin_id id, enum 
     return profile_add_origin(to, copy);
 }
 
-static function_id leaf_of(const struct profile *profile, stack_id stack)
-{
-    return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}
-
 static void average_samples_from(struct profile *profile, uint32_t first, size_t run_count)
 {
     size_t count = profile->samples.count - first;
@@ -111,7 +105,7 @@ static void average_samples_from(struct profile *profile, uint32_t first, size_t
     uint32_t *groups = XNEWVEC(uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         values[i] = samples[i].value;
-        groups[i] = leaf_of(profile, samples[i].stack);
+        groups[i] = profile_leaf_frame(profile, samples[i].stack)->function;
     }
     round_together(values, groups, count, run_count);
     for (size_t i = 0; i < count; i++) {
@@ -136,9 +130,9 @@ static void add_side(struct matched *matched, const struct matcher *matcher, enu
         struct sample sample = {matcher->stacks[pooled->stack], origins[pooled->origin], 0,
                                 pooled->value * matcher->scale, pooled->count};
         profile_add_sample(matched->profile, sample);
+        function_id leaf = profile_leaf_frame(matched->profile, sample.stack)->function;
         vector_push(&matched->measurements,
-                    (struct measurement){leaf_of(matched->profile, sample.stack), side,
-                                         run_of_pooled(pooled), sample.value});
+                    (struct measurement){leaf, side, run_of_pooled(pooled), sample.value});
     }
     free(origins);
     average_samples_from(matched->profile, first, matched->run_count[side]);

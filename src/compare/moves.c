@@ -55,17 +55,14 @@ static double own_change(const struct search *search, function_id id)
     return (double)search->functions[HEAD][id].self - search->functions[BASE][id].self;
 }
 
-static const struct frame *frame_of(const struct search *search, stack_id stack)
-{
-    return profile_frame(search->profile, profile_stack(search->profile, stack)->frame);
-}
-
 static struct flow *flow_at(const struct search *search, struct table *flows, stack_id site,
                             stack_id stack)
 {
-    const struct frame *frame = frame_of(search, stack);
-    struct flow key = {
-        frame_of(search, site)->function, frame->function, frame->flags & FRAME_INLINED, {0}};
+    const struct frame *frame = profile_leaf_frame(search->profile, stack);
+    struct flow key = {profile_leaf_frame(search->profile, site)->function,
+                       frame->function,
+                       frame->flags & FRAME_INLINED,
+                       {0}};
     return table_at(flows, table_intern(flows, &key));
 }
 
@@ -74,7 +71,7 @@ static void sum_sides(struct search *search, const struct matched *matched)
     const struct profile *profile = search->profile;
     uint32_t *keys = XNEWVEC(uint32_t, profile->stacks.count);
     for (stack_id id = 0; id < profile->stacks.count; id++)
-        keys[id] = frame_of(search, id)->function;
+        keys[id] = profile_leaf_frame(profile, id)->function;
     for (enum side side = BASE; side < SIDES; side++) {
         struct profile view = matched_side(matched, side);
         search->sums[side] = stack_sums_new(&view);
@@ -91,7 +88,7 @@ static void find_changed_calls(struct search *search)
     struct table calls = TABLE_MAP(struct flow, value);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         stack_id above = profile_stack(profile, id)->caller;
-        function_id caller = frame_of(search, above)->function;
+        function_id caller = profile_leaf_frame(profile, above)->function;
         steps[id].site = function_is_one_sided(search, caller) ? steps[above].site : above;
         struct flow *call = flow_at(search, &calls, steps[id].site, id);
         for (enum side side = BASE; side < SIDES; side++)

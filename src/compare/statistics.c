@@ -1,9 +1,9 @@
 #include "compare/statistics.h"
 
-#include "common/macros.h"
 #include "util/memory.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 /* With fewer, pairing costs more degrees of freedom than the drift that it cancels is worth. */
 enum { FEWEST_PAIRS = 6 };
@@ -58,7 +58,8 @@ static struct trimmed subtract(struct trimmed head, struct trimmed base)
     return difference;
 }
 
-bool runs_are_paired(size_t base_count, size_t head_count)
+/* Whether the nth run of base is compared with the nth of head. */
+static bool runs_are_paired(size_t base_count, size_t head_count)
 {
     return base_count == head_count && base_count >= FEWEST_PAIRS;
 }

@@ -2,7 +2,6 @@
 #ifndef WICK_COMPARE_STATISTICS_H
 #define WICK_COMPARE_STATISTICS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct series {
@@ -15,9 +14,6 @@ struct estimate {
     double standard_error;
     int freedom; /* degrees of it; 0 if a side has one run, so that the noise is unknown */
 };
-
-/* Whether the nth run of base is compared with the nth of head. */
-bool runs_are_paired(size_t base_count, size_t head_count);
 
 /* By trimmed means: Tukey and McLaughlin's method for pairs, and otherwise Yuen's. No run counts
  * as more exact than resolution, however well they all agree. */

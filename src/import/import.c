@@ -1,77 +1,26 @@
 #include "import/import.h"
 
 #include "common/macros.h"
-#include "import/collapsed.h"
-#include "import/html.h"
-#include "import/limits.h"
-#include "import/pprof.h"
-#include "import/stackprof.h"
+#include "import/readers.h"
 #include "profile/merge.h"
 #include "util/text.h"
 
 #include <inttypes.h>
 
-/* What to say of a file that people may well try, or NULL. */
-static const char *explain_foreign(const char *start, size_t size)
-{
-    static const struct {
-        const char *signature, *message;
-    } known[] = {
-        {"\xff\xfe", "the text is in UTF-16 or UTF-32; convert it to UTF-8"},
-        {"\xfe\xff", "the text is in UTF-16; convert it to UTF-8"},
-        {"\x04\x08{", "this is a Ruby Marshal dump; convert it with 'stackprof --json'"},
-        {"PERFILE2", "this is a perf.data file; collapse the output of 'perf script' first"},
-        {"\177ELF", "this is a program, not a profile; try 'wick record'"},
-        {GZIP_SIGNATURE, "the file is gzipped twice; unpack it once"},
-        {"\x28\xb5\x2f\xfd", "the file is packed by zstd; unpack it first"},
-        {"\3757zXZ", "the file is packed by xz; unpack it first"},
-        {"BZh91AY", "the file is packed by bzip2; unpack it first"},
-        {"PK\3\4", "this is a zip archive; unpack it first"},
-        {"<?xml", "this is SVG or other XML, from which no profile can be read back"},
-        {"<!DOCTYPE html", "this page holds no profile written by wick"},
-        {"<!doctype html", "this page holds no profile written by wick"},
-    };
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strncmp(start, known[i].signature, strlen(known[i].signature)) == 0)
-            return known[i].message;
-    if (size >= 4 && !start[0] != !start[1] && !start[0] == !start[2] && !start[1] == !start[3])
-        return "the text seems to be in UTF-16; convert it to UTF-8";
-    return NULL;
-}
-
-enum format { FORMAT_STACKPROF, FORMAT_PAGE, FORMAT_PPROF };
-
-static int read_whole(struct profile *profile, struct input *input, enum format format,
-                      const struct import_options *options, struct error *error)
-{
-    if (input_read_all(input, format == FORMAT_STACKPROF ? MAX_JSON_SIZE : MAX_WHOLE_SIZE, error) <
-        0)
-        return -1;
-    if (format == FORMAT_PAGE)
-        return html_read(profile, input->bytes, input->size, error);
-    if (format == FORMAT_PPROF)
-        return pprof_read(profile, input->bytes, input->size, options->value_type, error);
-    size_t mark = byte_order_mark_size(input->bytes);
-    return stackprof_read(profile, input->bytes + mark, input->size - mark, error);
-}
+#define ROW(recognize, read) {recognize, read},
+static const struct {
+    format_recognizer *recognize;
+    profile_reader *read;
+} formats[] = {INPUT_FORMATS(ROW)};
 
 static int read_by_content(struct profile *profile, struct input *input,
                            const struct import_options *options, struct error *error)
 {
-    const char *start = input->bytes;
-    if (stackprof_recognize(start + byte_order_mark_size(start)))
-        return read_whole(profile, input, FORMAT_STACKPROF, options, error);
-    if (html_recognize(start, input->size))
-        return read_whole(profile, input, FORMAT_PAGE, options, error);
-    const char *foreign = explain_foreign(start, input->size);
-    if (foreign)
-        return fail(error, "%s", foreign);
-    if (pprof_recognize(start, input->size))
-        return read_whole(profile, input, FORMAT_PPROF, options, error);
-    if (memchr(start, '\0', MIN(input->size, strcspn(start, "\n") + 1)))
-        return fail(error, "this is not a profile: wick reads pprof, its own pages, collapsed "
-                           "stacks and stackprof's JSON");
-    return collapsed_read(profile, input, error);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].recognize(input->bytes, input->size))
+            return formats[i].read(profile, input, options, error);
+    return fail(error, "this is not a profile: wick reads pprof, its own pages, collapsed stacks "
+                       "and stackprof's JSON");
 }
 
 static int apply_interval(struct profile *profile, int64_t interval_ns, struct error *error)

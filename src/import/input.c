@@ -76,6 +76,17 @@ static int read_more(struct input *input, struct error *error)
     return check_size(input, error);
 }
 
+/* Starts again, with the bytes read so far as the first of the gzip data. */
+static int begin_unpacking(struct input *input, struct error *error)
+{
+    input->stream.next_in = input->packed = xmemdup(input->bytes, input->size, CHUNK_SIZE);
+    input->stream.avail_in = input->size;
+    input->size = input->unpacked_size = 0;
+    if (inflateInit2(&input->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+        xmalloc_failed(sizeof input->stream);
+    return read_more(input, error);
+}
+
 int input_open(struct input *input, FILE *file, struct error *error)
 {
     struct stat status;
@@ -83,15 +94,13 @@ int input_open(struct input *input, FILE *file, struct error *error)
     *input = (struct input){.file = file, .file_size = is_regular ? status.st_size : 0};
     if (read_more(input, error) < 0)
         return -1;
-    if (strncmp(input->bytes, GZIP_SIGNATURE, strlen(GZIP_SIGNATURE)) != 0)
-        return 0;
-
-    input->stream.next_in = input->packed = xmemdup(input->bytes, input->size, CHUNK_SIZE);
-    input->stream.avail_in = input->size;
-    input->size = input->unpacked_size = 0;
-    if (inflateInit2(&input->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
-        xmalloc_failed(sizeof input->stream);
-    return read_more(input, error);
+    bool is_gzipped = strncmp(input->bytes, GZIP_SIGNATURE, strlen(GZIP_SIGNATURE)) == 0;
+    if (is_gzipped && begin_unpacking(input, error) < 0)
+        return -1;
+    size_t mark = byte_order_mark_size(input->bytes);
+    input->bytes += mark;
+    input->size -= mark;
+    return 0;
 }
 
 void input_close(struct input *input)

@@ -1,4 +1,4 @@
-/* A window on the bytes of a file, unpacked if it is gzipped. */
+/* A window on the bytes of a file, unpacked if it is gzipped, after any byte-order mark. */
 #ifndef WICK_IMPORT_INPUT_H
 #define WICK_IMPORT_INPUT_H
 

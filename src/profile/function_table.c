@@ -10,11 +10,6 @@ struct group {
     function_id first;
 };
 
-static function_id leaf_function(const struct profile *profile, stack_id stack)
-{
-    return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}
-
 static const char *module_name(const struct profile *profile, function_id function)
 {
     module_id module = profile_function(profile, function)->module;
@@ -55,28 +50,23 @@ static int compare_by_self(const void *a, const void *b)
     return compare_by_total(a, b);
 }
 
-static void sort_rows(struct function_table *table, int (*compare)(const void *, const void *))
-{
-    if (table->rows.items)
-        qsort(table->rows.items, table->rows.count, sizeof *table->rows.items, compare);
-}
-
 /* The function whose row a stack adds to, or UINT32_MAX. */
 static function_id subject_of(const struct profile *profile, stack_id stack, const bool *chosen,
                               enum relation relation)
 {
-    function_id callee = leaf_function(profile, stack);
+    function_id callee = profile_leaf_frame(profile, stack)->function;
     if (relation == RELATION_ITSELF)
         return !chosen || chosen[callee] ? callee : UINT32_MAX;
     stack_id above = profile_stack(profile, stack)->caller;
-    function_id caller = leaf_function(profile, above);
+    function_id caller = profile_leaf_frame(profile, above)->function;
     if (!above || !chosen[relation == RELATION_CALLERS ? callee : caller])
         return UINT32_MAX;
     return relation == RELATION_CALLERS ? caller : callee;
 }
 
-struct function_table function_table_around(const struct profile *profile, const bool *chosen,
-                                            enum relation relation)
+/* If chosen is NULL, every function is. */
+static struct function_table sum_rows(const struct profile *profile, const bool *chosen,
+                                      enum relation relation, bool by_total)
 {
     uint32_t no_row = profile->functions.count;
     function_id *firsts = group_functions(profile);
@@ -100,7 +90,9 @@ struct function_table function_table_around(const struct profile *profile, const
                 (struct function_row){name_of_string(profile, profile_function(profile, id)->name),
                                       text_printable(module_name(profile, id)), id,
                                       tallies[id].self, tallies[id].total});
-    sort_rows(&table, compare_by_self);
+    if (table.rows.count)
+        qsort(table.rows.items, table.rows.count, sizeof *table.rows.items,
+              by_total ? compare_by_total : compare_by_self);
     free(firsts);
     free(keys);
     free(sums);
@@ -108,14 +100,15 @@ struct function_table function_table_around(const struct profile *profile, const
     return table;
 }
 
-struct function_table function_table_of(const struct profile *profile)
+struct function_table function_table_of(const struct profile *profile, bool by_total)
 {
-    return function_table_around(profile, NULL, RELATION_ITSELF);
+    return sum_rows(profile, NULL, RELATION_ITSELF, by_total);
 }
 
-void function_table_sort_by_total(struct function_table *table)
+struct function_table function_table_around(const struct profile *profile, const bool *chosen,
+                                            enum relation relation)
 {
-    sort_rows(table, compare_by_total);
+    return sum_rows(profile, chosen, relation, true);
 }
 
 void function_table_free(struct function_table *table)

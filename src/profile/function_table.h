@@ -12,20 +12,20 @@ struct function_row {
 };
 
 struct function_table {
-    VECTOR(struct function_row) rows; /* none is empty; most self first, then most total */
+    VECTOR(struct function_row) rows; /* none is empty; the largest come first */
     int64_t total;                    /* of the profile */
 };
 
-struct function_table function_table_of(const struct profile *profile);
+/* Every function, in order of self or of total. */
+struct function_table function_table_of(const struct profile *profile, bool by_total);
 
 enum relation { RELATION_ITSELF, RELATION_CALLERS, RELATION_CALLEES };
 
-/* The chosen functions, an array of flags by id, or their direct callers or callees. A row's
- * values are those of the called function in these calls alone. */
+/* The chosen functions, an array of flags by id, or their direct callers or callees, in order
+ * of total. A row's values are those of the called function in these calls alone. */
 struct function_table function_table_around(const struct profile *profile, const bool *chosen,
                                             enum relation relation);
 
-void function_table_sort_by_total(struct function_table *table);
 void function_table_free(struct function_table *table);
 
 #endif

@@ -5,14 +5,6 @@
 
 #define SEVERAL "several"
 
-__int128_t profile_total(const struct profile *profile)
-{
-    __int128_t total = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        total += profile_sample(profile, i)->value;
-    return total;
-}
-
 static __int128_t rescaled(const struct profile *profile, __int128_t value, int64_t interval)
 {
     return (value * interval + profile->interval / 2) / profile->interval;

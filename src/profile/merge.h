@@ -5,13 +5,6 @@
 #include "common/error.h"
 #include "profile/profile.h"
 
-/* Of a profile's values. Two totals can still be added. */
-#define MAX_TOTAL (INT64_MAX / 2)
-#define MAX_TOTAL_MESSAGE "the counts add up to more than the limit of 2^62"
-
-/* Wide, so that it can be checked against MAX_TOTAL. */
-__int128_t profile_total(const struct profile *profile);
-
 /* Changes the interval and the values alike, so that every count stays as it is. */
 int profile_rescale(struct profile *profile, int64_t interval, struct error *error);
 

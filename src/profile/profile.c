@@ -140,3 +140,11 @@ void profile_add_sample(struct profile *profile, struct sample sample)
     if (profile->samples.count == profile->coarsen_at)
         coarsen(profile);
 }
+
+__int128_t profile_total(const struct profile *profile)
+{
+    __int128_t total = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        total += profile_sample(profile, i)->value;
+    return total;
+}

@@ -21,6 +21,10 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 /* How the note begins that says that processes outlived the recording. */
 #define NOTE_SURVIVORS "Still running"
 
+/* The most that a profile's values may add up to. Two totals can still be added. */
+#define MAX_TOTAL (INT64_MAX / 2)
+#define MAX_TOTAL_MESSAGE "the counts add up to more than the limit of 2^62"
+
 enum unit {
     UNIT_NANOSECONDS,
     UNIT_EVENTS,  /* page faults, cycles, allocations */
@@ -116,6 +120,9 @@ frame_id profile_add_named_frame(struct profile *profile, const char *name,
 void profile_add_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Wide, so that it can be checked against MAX_TOTAL. */
+__int128_t profile_total(const struct profile *profile);
+
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
     return profile->strings.strings.items[id];
@@ -135,11 +142,15 @@ PROFILE_ACCESSOR(origin, origins)
 PROFILE_ACCESSOR(sample, samples) /* the only table whose id 0 is an ordinary item */
 #undef PROFILE_ACCESSOR
 
+static inline const struct frame *profile_leaf_frame(const struct profile *profile, stack_id stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
 /* The function at the leaf of a stack. */
 static inline const struct function *profile_leaf(const struct profile *profile, stack_id stack)
 {
-    const struct frame *frame = profile_frame(profile, profile_stack(profile, stack)->frame);
-    return profile_function(profile, frame->function);
+    return profile_function(profile, profile_leaf_frame(profile, stack)->function);
 }
 
 #endif

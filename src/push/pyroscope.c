@@ -1,7 +1,7 @@
 #include "push/pyroscope.h"
 
 #include "common/macros.h"
-#include "export/pprof.h"
+#include "export/export.h"
 #include "profile/copier.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Writes the page of a profile that a browser test describes. Each line of the input is a command
  * and its arguments, separated by tabs: see pages.js. */
-#include "export/html.h"
+#include "export/formats/html/html.h"
 
 struct description {
     struct profile *profile;

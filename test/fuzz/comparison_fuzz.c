@@ -1,12 +1,13 @@
 /* Form feeds split the input into runs, which go to each side in turn. */
 #include "every_output.h"
 
-#include "export/diff/diff_export.h"
+#include "compare/comparison.h"
+
+#define DIFF_WRITER(ending, other_name, write, ...) __VA_OPT__(__VA_ARGS__, )
 
 static void try_every_format(const struct comparison *comparison)
 {
-    diff_writer *const writers[] = {diff_write_page, diff_write_svg, diff_write_markdown,
-                                    diff_write_json, diff_write_text};
+    diff_writer *const writers[] = {OUTPUT_FORMATS(DIFF_WRITER)};
     FILE *out = fopen("/dev/null", "we");
     for (size_t i = 0; i < COUNT_OF(writers); i++) {
         struct error error;

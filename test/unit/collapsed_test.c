@@ -1,7 +1,7 @@
 #include "suite.h"
 
 #include "common/macros.h"
-#include "export/collapsed.h"
+#include "export/export.h"
 
 const char suite_name[] = "collapsed";
 

@@ -1,10 +1,9 @@
-#include "suite.h"
+#include "profile_text.h"
 
 #include "common/macros.h"
-#include "export/html.h"
-#include "export/html_block.h"
-#include "import/html.h"
 #include "import/limits.h"
+#include "import/readers.h"
+#include "profile/html_layout.h"
 
 const char suite_name[] = "html";
 
@@ -58,10 +57,7 @@ static struct profile *random_profile(uint64_t seed)
 static struct page write_page(const struct profile *profile)
 {
     struct page page;
-    struct error error;
-    FILE *out = open_memstream(&page.text, &page.size);
-    ck_assert_int_eq(html_write(out, profile, &(struct export_options){0}, &error), 0);
-    fclose(out);
+    page.text = written_as("html", profile, &page.size);
     return page;
 }
 
@@ -73,10 +69,9 @@ static void assert_same_table(const struct table *a, const struct table *b)
 
 static void assert_holds(struct page page, const struct profile *expected)
 {
-    struct profile *read = profile_new();
     struct error error;
-    ck_assert(html_recognize(page.text, MIN(page.size, (size_t)4096)));
-    ck_assert_msg(html_read(read, page.text, page.size, &error) == 0, "%s", error.message);
+    struct profile *read = read_from(page.text, page.size, &error);
+    ck_assert_msg(read, "%s", error.message);
 
     ck_assert_mem_eq(read, expected, offsetof(struct profile, notes));
     ck_assert_uint_eq(read->strings.strings.count, expected->strings.strings.count);
@@ -97,11 +92,9 @@ static void assert_holds(struct page page, const struct profile *expected)
 
 static void assert_refused(const char *text, size_t size, const char *reason)
 {
-    struct profile *profile = profile_new();
     struct error error;
-    ck_assert_int_eq(html_read(profile, text, size, &error), -1);
+    ck_assert_ptr_null(read_from(text, size, &error));
     ck_assert_msg(strstr(error.message, reason), "%s", error.message);
-    profile_free(profile);
 }
 
 START_TEST(any_profile_reads_back_whole)
@@ -156,8 +149,10 @@ START_TEST(a_cut_or_changed_page_is_refused)
     free(page.text);
     profile_free(profile);
 
-    const char newer[] = HTML_PROFILE_START " data-version=\"999\" data-size=\"1\"></script>";
-    const char huge[] = HTML_PROFILE_START " data-version=\"1\" data-size=\"9876543210\"></script>";
+    const char newer[] =
+        "<!" HTML_SIGNATURE HTML_PROFILE_START " data-version=\"999\" data-size=\"1\"></script>";
+    const char huge[] = "<!" HTML_SIGNATURE HTML_PROFILE_START
+                        " data-version=\"1\" data-size=\"9876543210\"></script>";
     assert_refused(newer, strlen(newer), "newer wick");
     assert_refused(huge, strlen(huge), "limit of 256 MiB");
 }

@@ -85,7 +85,8 @@ static inline char *written_as(const char *format, const struct profile *profile
 static inline struct profile *read_from(const char *bytes, size_t size, struct error *error)
 {
     FILE *file = fmemopen((void *)bytes, size, "r");
-    struct profile *profile = import_stream(file, "profile", &(struct import_options){0}, error);
+    struct profile *profile =
+        import_stream(file, "profile", &(struct import_options){.may_be_empty = true}, error);
     fclose(file);
     return profile;
 }

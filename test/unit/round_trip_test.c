@@ -134,7 +134,7 @@ static bool stack_holds(const struct profile *profile, stack_id stack,
 START_TEST(a_total_counts_each_sample_once)
 {
     struct profile *profile = any_profile(_i);
-    struct function_table table = function_table_of(profile);
+    struct function_table table = function_table_of(profile, false);
     int64_t selves = 0;
     vector_each (row, &table.rows) {
         int64_t total = 0;

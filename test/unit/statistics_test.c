@@ -3,6 +3,8 @@
 #include "common/macros.h"
 #include "compare/statistics.h"
 
+#include <stdbool.h>
+
 const char suite_name[] = "statistics";
 
 #define SERIES(array) ((struct series){array, COUNT_OF(array)})

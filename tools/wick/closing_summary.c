@@ -1,7 +1,7 @@
 #include "closing_summary.h"
 
 #include "common/macros.h"
-#include "export/summary.h"
+#include "export/shared/summary.h"
 #include "profile/coverage.h"
 #include "util/text.h"
 
@@ -55,7 +55,7 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         free(totals);
         print_rate(profile, counts);
         if (profile->samples.count)
-            export_top_functions(stderr, profile, TOP_FUNCTIONS);
+            summary_print_top_functions(stderr, profile, TOP_FUNCTIONS);
         vector_each (note, &profile->notes)
             print_line("note: ", profile_string(profile, *note));
     }

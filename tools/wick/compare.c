@@ -1,7 +1,6 @@
 #include "command.h"
 #include "export/export.h"
-#include "export/quantity.h"
-#include "profile/merge.h"
+#include "export/shared/quantity.h"
 #include "progress.h"
 #include "runner.h"
 #include "util/clock.h"

@@ -2,8 +2,8 @@
 
 #include "common/options.h"
 #include "export/export.h"
-#include "export/function_views.h"
-#include "export/summary.h"
+#include "export/shared/summary.h"
+#include "export/views/views.h"
 #include "import/import.h"
 #include "output_paths.h"
 #include "profile/filter.h"
@@ -38,7 +38,8 @@ static const struct option_spec report_option_specs[] = {
     {"callees", 0, OPTION_TEXT, AT(callees), "NAME", "print what this function calls"},
     {"annotate", 0, OPTION_TEXT, AT(annotate), "NAME",
      "print this function's source, line by line"},
-    {"source-dir", 0, OPTION_TEXT, AT(source_directory), "DIR", "where --annotate looks first"},
+    {"source-dir", 0, OPTION_TEXT, AT(source_directory), "DIR",
+     "where --annotate and --source look first"},
     {"interval", 'i', OPTION_DURATION, AT(import.interval_ns), "TIME",
      "the time of one count in collapsed stacks, both read and written"},
     {"value", 0, OPTION_TEXT, AT(import.value_type), "TYPE",
@@ -55,6 +56,7 @@ static struct export_options export_options_of(const struct report *report, size
         .rows = report->top < 0 ? default_rows
                 : report->top   ? (size_t)report->top
                                 : SIZE_MAX,
+        .source_directory = report->source_directory,
         .by_total = report->order == BY_TOTAL,
     };
 }

@@ -2,7 +2,7 @@
 
 #include "command.h"
 #include "common/macros.h"
-#include "export/diff/diff_export.h"
+#include "export/export.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -27,9 +27,9 @@ static void exit_as_error(void)
 int verdict_prepare(struct verdict_request *request, struct error *error)
 {
     xatexit(exit_as_error);
-    if (request->format && !diff_writer_named(request->format, error))
+    if (request->format && !export_diff_writer_named(request->format, error))
         return -1;
-    return output_paths_resolve(&request->paths, &request->output.paths, diff_export_check, error);
+    return output_paths_resolve(&request->paths, &request->output.paths, export_diff_check, error);
 }
 
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
@@ -51,12 +51,12 @@ static int write_outputs(const struct verdict_request *request, const struct com
         .rows = request->top == 0 ? SIZE_MAX : MAX(request->top, 0),
     };
     /* First, so that minutes of runs are not lost to a file that cannot be written. */
-    diff_writer *print = diff_writer_named(request->format ? request->format : "txt", error);
+    diff_writer *print = export_diff_writer_named(request->format ? request->format : "txt", error);
     int status = print(stdout, comparison, &options, error);
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         status = fail(error, "cannot write to stdout: %m");
     for (int i = 0; i < request->paths.count; i++)
-        status |= diff_export_file(request->paths.items[i], comparison, &options, error);
+        status |= export_diff_file(request->paths.items[i], comparison, &options, error);
     return status;
 }
 

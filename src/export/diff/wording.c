@@ -1,7 +1,6 @@
 #include "export/diff/wording.h"
 
 #include "common/macros.h"
-#include "profile/merge.h"
 #include "profile/names.h"
 
 #include <math.h>

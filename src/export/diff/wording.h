@@ -3,7 +3,7 @@
 #define WICK_EXPORT_DIFF_WORDING_H
 
 #include "compare/comparison.h"
-#include "export/quantity.h"
+#include "export/shared/quantity.h"
 
 #include <stdio.h>
 
@@ -31,7 +31,7 @@ name_writer put_plain_name;
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name);
 char *headline_of(const struct comparison *comparison); /* for the caller to free */
 
-/* "12 runs of each, limit 5%" */
+/* "12 runs of base and 12 of head, limit 5%" */
 struct phrase words_of_method(const struct comparison *comparison);
 
 /* How many functions a table lists, given export_options' rows. */

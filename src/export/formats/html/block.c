@@ -1,0 +1,72 @@
+#include "export/formats/html/block.h"
+
+#include "common/macros.h"
+
+#include <resolv.h>
+#include <zlib.h>
+
+enum { MAX_NUMBER_BYTES = 10, BYTES_PER_LINE = 3072 };
+
+static void add_number(struct html_block *block, uint64_t number)
+{
+    vector_reserve(&block->bytes, block->bytes.count + MAX_NUMBER_BYTES);
+    unsigned char *next = block->bytes.items + block->bytes.count;
+    uint64_t zigzag = number << 1 ^ -(number >> 63);
+    for (; zigzag >= 0x80; zigzag >>= 7)
+        *next++ = zigzag | 0x80;
+    *next++ = zigzag;
+    block->bytes.count = next - block->bytes.items;
+}
+
+void html_block_add_strings(struct html_block *block, const struct string_table *strings)
+{
+    add_number(block, strings->strings.count);
+    for (size_t id = 0; id < strings->strings.count; id++) {
+        const char *string = strings->strings.items[id];
+        size_t size = strlen(string) + 1;
+        vector_reserve(&block->bytes, block->bytes.count + size);
+        memcpy(block->bytes.items + block->bytes.count, string, size);
+        block->bytes.count += size;
+    }
+}
+
+void html_block_add_table(struct html_block *block, const struct html_layout *layout,
+                          const void *rows, size_t count)
+{
+    add_number(block, count);
+    for (const struct html_column *column = layout->columns; column->size; column++) {
+        uint64_t previous = 0;
+        for (size_t row = 0; row < count; row++) {
+            const void *field = (const char *)rows + row * layout->row_size + column->offset;
+            uint64_t number = column->size == sizeof(uint32_t) ? *(const uint32_t *)field
+                                                               : *(const uint64_t *)field;
+            add_number(block, number - previous);
+            previous = column->delta ? number : 0;
+        }
+    }
+}
+
+static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
+{
+    char line[BYTES_PER_LINE / 3 * 4 + 1];
+    for (size_t done = 0; done < size; done += BYTES_PER_LINE) {
+        b64_ntop(bytes + done, MIN(size - done, (size_t)BYTES_PER_LINE), line, sizeof line);
+        fprintf(out, "%s\n", line);
+    }
+}
+
+int html_block_write(struct html_block *block, const char *start, FILE *out, struct error *error)
+{
+    size_t size = block->bytes.count;
+    uLongf packed_size = compressBound(size);
+    unsigned char *packed = xmalloc(packed_size);
+    int status = compress2(packed, &packed_size, block->bytes.items, size, Z_BEST_SPEED);
+    vector_free(&block->bytes);
+    if (status == Z_OK) {
+        fprintf(out, "%s data-version=\"%d\" data-size=\"%zu\">\n", start, HTML_VERSION, size);
+        write_base64(out, packed, packed_size);
+        fputs("</script>\n", out);
+    }
+    free(packed);
+    return status == Z_OK ? 0 : fail(error, "cannot compress the profile: %s", zError(status));
+}

@@ -1,0 +1,108 @@
+#include "export/formats/html/html.h"
+
+#include "export/formats/html/block.h"
+#include "export/formats/html/source.h"
+
+/* The build assembles page/ into the text before the data and the text after it. */
+static const unsigned char page_start[] = {
+#include "page_start.inc"
+};
+static const unsigned char page_end[] = {
+#include "page_end.inc"
+};
+
+/* The view block tells this page's own script how to show the profile. Nothing else reads it, so
+ * it may change freely, together with page/profile.js. */
+struct view {
+    uint32_t threads, lines, diff;
+    uint32_t headline;
+};
+
+static const struct html_layout view_layout = {
+    sizeof(struct view),
+    {
+        HTML_PLAIN(view, threads, HTML_NUMBER),
+        HTML_PLAIN(view, lines, HTML_NUMBER),
+        HTML_PLAIN(view, diff, HTML_NUMBER),
+        HTML_PLAIN(view, headline, HTML_STRINGS),
+    },
+};
+
+static const struct html_layout source_layout = {
+    sizeof(struct html_source_line),
+    {
+        HTML_PLAIN(html_source_line, file, HTML_NUMBER),
+        HTML_DELTA(html_source_line, line, HTML_NUMBER),
+        HTML_DELTA(html_source_line, text, HTML_STRINGS),
+    },
+};
+
+static const struct html_layout verdict_layout = {
+    sizeof(struct html_verdict),
+    {
+        HTML_PLAIN(html_verdict, function, HTML_FUNCTIONS),
+        HTML_PLAIN(html_verdict, trend, HTML_NUMBER),
+        HTML_PLAIN(html_verdict, change, HTML_NUMBER),
+        HTML_PLAIN(html_verdict, low, HTML_NUMBER),
+        HTML_PLAIN(html_verdict, high, HTML_NUMBER),
+    },
+};
+
+static int write_profile(FILE *out, const struct profile *profile, struct error *error)
+{
+    const struct table *tables[HTML_TABLE_COUNT] = {
+        [HTML_MODULES] = &profile->modules, [HTML_FUNCTIONS] = &profile->functions,
+        [HTML_FRAMES] = &profile->frames,   [HTML_STACKS] = &profile->stacks,
+        [HTML_LABELS] = &profile->labels,   [HTML_ORIGINS] = &profile->origins,
+        [HTML_SAMPLES] = &profile->samples,
+    };
+    struct html_block block = {0};
+    html_block_add_strings(&block, &profile->strings);
+    html_block_add_table(&block, &html_layouts[HTML_HEADER], profile, 1);
+    html_block_add_table(&block, &html_layouts[HTML_NOTES], profile->notes.items,
+                         profile->notes.count);
+    for (int table = HTML_MODULES; table < HTML_TABLE_COUNT; table++)
+        html_block_add_table(&block, &html_layouts[table], tables[table]->items,
+                             tables[table]->count);
+    return html_block_write(&block, HTML_PROFILE_START, out, error);
+}
+
+static int write_view(FILE *out, const struct profile *profile,
+                      const struct export_options *options, const struct html_diff *diff,
+                      struct error *error)
+{
+    struct string_table strings = {0};
+    const char *headline = diff && diff->headline ? diff->headline : "";
+    struct view view = {options->threads, options->lines, diff != NULL,
+                        string_table_intern(&strings, headline, strlen(headline))};
+    struct html_source source = {0};
+    if (options->source)
+        html_source_read(&source, &strings, profile, options->source_directory);
+
+    struct html_block block = {0};
+    html_block_add_strings(&block, &strings);
+    html_block_add_table(&block, &view_layout, &view, 1);
+    html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
+    html_block_add_table(&block, &verdict_layout, diff ? diff->verdicts : NULL,
+                         diff ? diff->verdict_count : 0);
+    vector_free(&source.lines);
+    string_table_free(&strings);
+    return html_block_write(&block, HTML_BLOCK_START("wick-view"), out, error);
+}
+
+int html_write_diff(FILE *out, const struct profile *profile, const struct export_options *options,
+                    const struct html_diff *diff, struct error *error)
+{
+    fwrite(page_start, 1, sizeof page_start, out);
+    if (write_profile(out, profile, error) < 0 ||
+        write_view(out, profile, options, diff, error) < 0)
+        return -1;
+    fwrite(page_end, 1, sizeof page_end, out);
+    return 0;
+}
+
+int html_write(FILE *out, const struct profile *profile, const struct export_options *options,
+               struct error *error)
+{
+    return html_write_diff(out, profile, options, NULL, error);
+}

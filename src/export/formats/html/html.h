@@ -1,0 +1,31 @@
+/* The flame graph page: one offline file that also holds the whole profile. See docs/page.md. */
+#ifndef WICK_EXPORT_FORMATS_HTML_HTML_H
+#define WICK_EXPORT_FORMATS_HTML_HTML_H
+
+#include "export/export.h"
+
+enum html_trend { HTML_UNCHANGED, HTML_GREW, HTML_SHRANK };
+
+/* What became of one function's own time. Amounts are head minus base for one run, in the
+ * profile's unit. With no confidence interval, as with one run a side, leave low == high. */
+struct html_verdict {
+    function_id function;
+    enum html_trend trend; /* HTML_UNCHANGED unless the change is beyond noise */
+    int64_t change, low, high;
+};
+
+struct html_diff {
+    const char *headline; /* one sentence, shown above the graph */
+    const struct html_verdict *verdicts;
+    size_t verdict_count;
+};
+
+/* Writes a differential page. The profile holds both sides: each sample's origin has the label
+ * side=base or side=head, and values are averages per run. Both sides must use one function_id
+ * for a function that they share, and one program name for a program. Only functions that grew or
+ * shrank are coloured; one with no verdict is unchanged. Frames that only base has are drawn as
+ * outlines. */
+int html_write_diff(FILE *out, const struct profile *profile, const struct export_options *options,
+                    const struct html_diff *diff, struct error *error);
+
+#endif

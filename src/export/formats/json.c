@@ -1,0 +1,64 @@
+/* The summary and the table of functions as JSON, for scripts. */
+#include "export/export.h"
+
+#include "common/macros.h"
+#include "export/shared/json_values.h"
+#include "export/shared/quantity.h"
+#include "profile/coverage.h"
+#include "profile/function_table.h"
+#include "profile/names.h"
+
+enum { LAYOUT_VERSION = 1 };
+
+static json_t *function_object(const struct profile *profile, const struct function_row *row)
+{
+    const struct function *function = profile_function(profile, row->function);
+    return json_pack(
+        "{ss so so ss ss* so* so*}", "name", row->name, "self", json_of_value(profile, row->self),
+        "total", json_of_value(profile, row->total), "kind", name_of_kind(function->kind), "module",
+        *row->module ? row->module : NULL, "file", json_of_string(profile, function->file), "line",
+        function->start_line ? json_integer(function->start_line) : NULL);
+}
+
+static json_t *summary_object(const struct profile *profile)
+{
+    struct coverage coverage = profile_coverage(profile);
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"version", json_integer(LAYOUT_VERSION)},
+        {"command", json_of_string(profile, profile->command)},
+        {"event", json_of_string(profile, profile->event)},
+        {"engine", json_of_string(profile, profile->engine)},
+        {"unit", json_string(quantity_unit(profile->unit))},
+        {"interval", json_of_value(profile, profile->interval)},
+        {"duration_ns", profile->duration_ns ? json_integer(profile->duration_ns) : NULL},
+        {"total", json_of_value(profile, coverage.total)},
+        {"sampled", json_of_value(profile, coverage.sampled)},
+        {"complete", json_of_value(profile, coverage.complete)},
+        {"unsampled", json_of_value(profile, coverage.unsampled)},
+        {"lost", json_of_value(profile, coverage.lost)},
+        {"captures", json_integer(coverage.captures)},
+    };
+    json_t *object = json_object();
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (members[i].value)
+            json_object_set_new(object, members[i].key, members[i].value);
+    return object;
+}
+
+int json_write(FILE *out, const struct profile *profile, const struct export_options *options,
+               struct error *error)
+{
+    json_t *document = summary_object(profile), *notes = json_array(), *functions = json_array();
+    for (size_t i = 0; i < profile->notes.count; i++)
+        json_array_append_new(notes, json_of_string(profile, profile->notes.items[i]));
+    struct function_table table = function_table_of(profile, options->by_total);
+    for (size_t i = 0; i < table.rows.count && (!options->rows || i < options->rows); i++)
+        json_array_append_new(functions, function_object(profile, &table.rows.items[i]));
+    function_table_free(&table);
+    json_object_set_new(document, "notes", notes);
+    json_object_set_new(document, "functions", functions);
+    return json_put_document(out, document, JSON_INDENT(2), error);
+}

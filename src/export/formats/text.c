@@ -1,0 +1,16 @@
+/* The summary, the notes and the table of functions, for a terminal or a .txt file. */
+#include "export/export.h"
+
+#include "export/shared/summary.h"
+#include "export/shared/text_table.h"
+
+int text_write(FILE *out, const struct profile *profile, const struct export_options *options,
+               struct error *error)
+{
+    summary_print(out, profile);
+    fputc('\n', out);
+    struct function_table table = function_table_of(profile, options->by_total);
+    text_table_print(out, profile, &table, options->rows ? options->rows : SIZE_MAX);
+    function_table_free(&table);
+    return 0;
+}

@@ -1,0 +1,62 @@
+#include "export/shared/summary.h"
+
+#include "common/macros.h"
+#include "export/shared/quantity.h"
+#include "export/shared/text_table.h"
+#include "profile/coverage.h"
+#include "util/text.h"
+
+char *summary_title(const struct profile *profile)
+{
+    return text_printable(profile_string(profile, profile->command));
+}
+
+static char *describe_total(const struct profile *profile, int64_t total)
+{
+    const char *event = profile_string(profile, profile->event);
+    struct quantity amount = quantity_of(profile, total);
+    if (profile->unit != UNIT_NANOSECONDS)
+        return xasprintf("%s %s", amount.text, *event ? event : quantity_unit(profile->unit));
+    return xasprintf("%s of %s time", amount.text,
+                     *event && strcmp(event, "cpu") != 0 ? event : "CPU");
+}
+
+char *summary_totals(const struct profile *profile)
+{
+    struct coverage coverage = profile_coverage(profile);
+    char *text = describe_total(profile, coverage.total);
+    /* Other tools' files do not say what they missed, which is not the same as missing nothing. */
+    if (coverage.total && (profile->engine || coverage.complete < coverage.total))
+        text = reconcat(text, text, ", ", quantity_share(coverage.sampled, coverage.total).text,
+                        " sampled, ", quantity_share(coverage.complete, coverage.sampled).text,
+                        " of stacks complete", NULL);
+    char *printable = text_printable(text);
+    free(text);
+    return printable;
+}
+
+static void print_line(FILE *out, const char *prefix, char *text)
+{
+    if (*text)
+        fprintf(out, "%s%s\n", prefix, text);
+    free(text);
+}
+
+void summary_print(FILE *out, const struct profile *profile)
+{
+    print_line(out, "", summary_title(profile));
+    print_line(out, "", summary_totals(profile));
+    for (size_t i = 0; i < profile->notes.count; i++)
+        print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
+}
+
+void summary_print_top_functions(FILE *out, const struct profile *profile, size_t limit)
+{
+    struct function_table table = function_table_of(profile, false);
+    size_t count = 0;
+    while (count < MIN(limit, table.rows.count) && table.rows.items[count].self)
+        count++;
+    if (count)
+        text_table_print_rows(out, profile, &table, count);
+    function_table_free(&table);
+}

@@ -1,0 +1,19 @@
+/* What a profile is of, and how much it saw. */
+#ifndef WICK_EXPORT_SHARED_SUMMARY_H
+#define WICK_EXPORT_SHARED_SUMMARY_H
+
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+/* Both are printable, and the caller frees them. */
+char *summary_title(const struct profile *profile);  /* the command, or "" */
+char *summary_totals(const struct profile *profile); /* "1.234 s of CPU time, 99.1% sampled, ..." */
+
+/* Those two and the notes, a line each. */
+void summary_print(FILE *out, const struct profile *profile);
+
+/* A table of the functions with the most self time. */
+void summary_print_top_functions(FILE *out, const struct profile *profile, size_t limit);
+
+#endif

@@ -1,0 +1,43 @@
+/* Files that people may well try, but that hold nothing that wick can read. */
+#include "import/readers.h"
+
+#include "common/macros.h"
+
+/* What to say of the file, or NULL. */
+static const char *explain(const char *start, size_t size)
+{
+    static const struct {
+        const char *signature, *message;
+    } known[] = {
+        {"\xff\xfe", "the text is in UTF-16 or UTF-32; convert it to UTF-8"},
+        {"\xfe\xff", "the text is in UTF-16; convert it to UTF-8"},
+        {"\x04\x08{", "this is a Ruby Marshal dump; convert it with 'stackprof --json'"},
+        {"PERFILE2", "this is a perf.data file; collapse the output of 'perf script' first"},
+        {"\177ELF", "this is a program, not a profile; try 'wick record'"},
+        {GZIP_SIGNATURE, "the file is gzipped twice; unpack it once"},
+        {"\x28\xb5\x2f\xfd", "the file is packed by zstd; unpack it first"},
+        {"\3757zXZ", "the file is packed by xz; unpack it first"},
+        {"BZh91AY", "the file is packed by bzip2; unpack it first"},
+        {"PK\3\4", "this is a zip archive; unpack it first"},
+        {"<?xml", "this is SVG or other XML, from which no profile can be read back"},
+        {"<!DOCTYPE html", "this page holds no profile written by wick"},
+        {"<!doctype html", "this page holds no profile written by wick"},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (strncmp(start, known[i].signature, strlen(known[i].signature)) == 0)
+            return known[i].message;
+    if (size >= 4 && !start[0] != !start[1] && !start[0] == !start[2] && !start[1] == !start[3])
+        return "the text seems to be in UTF-16; convert it to UTF-8";
+    return NULL;
+}
+
+bool foreign_recognize(const char *start, size_t size)
+{
+    return explain(start, size);
+}
+
+int foreign_refuse(struct profile *profile, struct input *input,
+                   const struct import_options *options, struct error *error)
+{
+    return fail(error, "%s", explain(input->bytes, input->size));
+}
