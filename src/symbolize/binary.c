@@ -3,7 +3,7 @@
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/guard.h"
 
-/* Inflating this much takes about a millisecond. */
+/* Inflating and indexing this much takes under a millisecond. */
 enum { MAX_HURRIED_DWARF_BYTES = 256 << 10 };
 
 struct reading {

@@ -169,12 +169,13 @@ def test_truncated_dwo_file_leaves_the_symbols(tmp_path):
     assert "overwritten" in notes
 
 
-def test_corrupt_dwarf_leaves_the_symbols(tmp_path):
-    built = compile_program(tmp_path, "symbols/shapes.cc")
+@pytest.mark.parametrize("flags, rounds", [([], 5), (["-gz"], 2)])
+def test_corrupt_dwarf_leaves_the_symbols(tmp_path, flags, rounds):
+    built = compile_program(tmp_path, "symbols/shapes.cc", *flags)
     headers = run("readelf", "-SW", built).stdout
     sections = re.findall(r" \.debug_\w+ +\w+ +\w+ (\w+) (\w+)", headers)
     generator, main = random.Random(1), functions(built)["main"]
-    for offset, size in sections * 5:
+    for offset, size in sections * rounds:
         damaged = bytearray(built.read_bytes())
         for _ in range(20):
             damaged[int(offset, 16) + generator.randrange(int(size, 16))] = generator.randrange(256)

@@ -14,63 +14,49 @@ static const char *dwarf_name(const char *name)
     return strncmp(name, ".zdebug_", 8) == 0 ? name + 8 : NULL;
 }
 
-static bool is_needed(const char *name)
-{
-    static const char *const needed[] = {"info",     "abbrev",   "aranges",     "line",
-                                         "line_str", "str",      "str_offsets", "addr",
-                                         "ranges",   "rnglists", "types",       "frame"};
-    for (size_t i = 0; name && i < COUNT_OF(needed); i++)
-        if (strcmp(name, needed[i]) == 0)
-            return true;
-    return false;
-}
-
 bool has_dwarf_section(const struct elf_file *file, const char *name_after_debug)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-            continue;
-        const char *name = dwarf_name(elf_file_section_name(file, &header));
+    for (struct section section = {0}; elf_file_next_section(file, &section);) {
+        const char *name = dwarf_name(section.name);
         if (name && strcmp(name, name_after_debug) == 0)
             return true;
     }
     return false;
 }
 
+static bool is_needed(const struct section *section)
+{
+    static const char *const needed[] = {"info",     "abbrev",   "aranges",     "line",
+                                         "line_str", "str",      "str_offsets", "addr",
+                                         "ranges",   "rnglists", "types",       "frame"};
+    const char *name = dwarf_name(section->name);
+    GElf_Chdr packing;
+    for (size_t i = 0; name && i < COUNT_OF(needed); i++)
+        if (strcmp(name, needed[i]) == 0)
+            return !gelf_getchdr(section->handle, &packing) || packing.ch_size <= MAX_SECTION_BYTES;
+    return false;
+}
+
 uint64_t packed_dwarf_bytes(const struct elf_file *file)
 {
     uint64_t total = 0;
-    GElf_Shdr header;
     GElf_Chdr packing;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED &&
-            is_needed(dwarf_name(elf_file_section_name(file, &header))) &&
-            gelf_getchdr(section, &packing))
+    for (struct section section = {0}; elf_file_next_section(file, &section);)
+        if (is_needed(&section) && gelf_getchdr(section.handle, &packing))
             total += packing.ch_size;
     return total;
 }
 
-static bool is_too_large(Elf_Scn *section)
-{
-    GElf_Chdr packing;
-    return gelf_getchdr(section, &packing) && packing.ch_size > MAX_SECTION_BYTES;
-}
-
 Dwarf *open_dwarf(struct elf_file *file)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-            continue;
-        const char *name = elf_file_section_name(file, &header);
-        if (!dwarf_name(name) && strncmp(name, ".gnu_debugaltlink", 17) != 0)
-            continue;
-        if (is_needed(dwarf_name(name)) && !is_too_large(section))
-            continue;
-        header.sh_type = SHT_NOBITS;
-        if (!gelf_update_shdr(section, &header))
-            return NULL;
+    for (struct section section = {0}; elf_file_next_section(file, &section);) {
+        if (is_needed(&section)) {
+            elf_file_inflate(file, &section);
+        } else if (dwarf_name(section.name) || strstr(section.name, ".gnu_debugaltlink")) {
+            section.header.sh_type = SHT_NOBITS;
+            if (!gelf_update_shdr(section.handle, &section.header))
+                return NULL;
+        }
     }
     return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 }

@@ -4,6 +4,7 @@
 #include "util/table.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,22 +13,27 @@
 
 /* Holds the ELF header, the segments' sizes and the build ID: any other build differs here. */
 enum { HEAD_BYTES = 1024 };
+enum { MAX_DEFLATE_RATIO = 1032 };
 
-static bool map(struct elf_file *file, size_t size, int flags, int fd)
+/* Writable, since libelf edits section headers in place. */
+static uint8_t *map(size_t size, int flags, int fd)
 {
-    /* Writable, since libelf edits section headers in place. */
-    void *bytes =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | flags, fd, 0);
-    if (bytes == MAP_FAILED)
-        return false;
-    *file = (struct elf_file){.bytes = bytes, .size = size};
-    return true;
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | flags, fd, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+static bool map_image(struct elf_file *file, size_t size, int flags, int fd)
+{
+    uint8_t *bytes = map(size, MAP_NORESERVE | flags, fd);
+    *file = (struct elf_file){.bytes = bytes, .size = bytes ? size : 0};
+    return bytes;
 }
 
 bool elf_file_map(struct elf_file *file, int fd)
 {
     struct stat status;
-    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || !map(file, status.st_size, 0, fd))
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+        !map_image(file, status.st_size, 0, fd))
         return false;
     uint8_t head[HEAD_BYTES];
     file->has_head = pread(fd, head, sizeof head, 0) == sizeof head;
@@ -37,7 +43,7 @@ bool elf_file_map(struct elf_file *file, int fd)
 
 bool elf_file_allocate(struct elf_file *file, size_t size)
 {
-    return map(file, size, MAP_ANONYMOUS, -1);
+    return map_image(file, size, MAP_ANONYMOUS, -1);
 }
 
 void elf_file_shrink(struct elf_file *file, size_t size)
@@ -72,6 +78,9 @@ void elf_file_close(struct elf_file *file)
     elf_end(file->elf);
     if (file->bytes)
         munmap(file->bytes, file->size);
+    vector_each (mapping, &file->inflated)
+        munmap(mapping->iov_base, mapping->iov_len);
+    vector_free(&file->inflated);
     *file = (struct elf_file){0};
 }
 
@@ -80,22 +89,59 @@ bool elf_file_changed(const struct elf_file *file)
     return file->has_head && hash_bytes(file->bytes, HEAD_BYTES) != file->head_hash;
 }
 
-const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+bool elf_file_next_section(const struct elf_file *file, struct section *section)
 {
-    size_t names;
-    if (elf_getshdrstrndx(file->elf, &names) < 0)
-        return "";
-    return elf_strptr(file->elf, names, header->sh_name) ?: "";
+    size_t names = SHN_UNDEF;
+    elf_getshdrstrndx(file->elf, &names);
+    while ((section->handle = elf_nextscn(file->elf, section->handle))) {
+        if (gelf_getshdr(section->handle, &section->header) &&
+            section->header.sh_type != SHT_NOBITS) {
+            section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+            return true;
+        }
+    }
+    return false;
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-            strcmp(elf_file_section_name(file, &header), name) == 0)
-            return section;
+    for (struct section section = {0}; elf_file_next_section(file, &section);)
+        if (strcmp(section.name, name) == 0)
+            return section.handle;
     return NULL;
+}
+
+static bool inflate(const uint8_t *packed, size_t packed_size, uint8_t *plain, size_t plain_size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, plain,
+                                                           plain_size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+}
+
+void elf_file_inflate(struct elf_file *file, const struct section *section)
+{
+    GElf_Chdr packing;
+    GElf_Shdr header = section->header;
+    if (!gelf_getchdr(section->handle, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB ||
+        packing.ch_size / MAX_DEFLATE_RATIO > header.sh_size)
+        return;
+    /* Faulting the pages in one by one would take half as long again as inflating into them.
+     * Huge pages cost far more still where a hypervisor takes free ones back. */
+    uint8_t *plain = map(packing.ch_size, MAP_ANONYMOUS | MAP_POPULATE, -1);
+    if (!plain)
+        return;
+    vector_push(&file->inflated, (struct iovec){plain, packing.ch_size});
+    Elf_Data *data = elf_getdata(section->handle, NULL);
+    size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    if (inflate((uint8_t *)data->d_buf + skipped, data->d_size - skipped, plain, packing.ch_size) &&
+        gelf_update_shdr(section->handle, &header)) {
+        data->d_type = ELF_T_BYTE;
+        data->d_buf = plain;
+        data->d_size = packing.ch_size;
+    }
 }
 
 bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *segment)

@@ -6,6 +6,7 @@
 
 #include <gelf.h>
 #include <stdbool.h>
+#include <sys/uio.h>
 
 enum { MAX_BUILD_ID_BYTES = 64 };
 
@@ -19,22 +20,37 @@ struct elf_file {
     size_t size;
     bool has_head; /* false for an image that no file backs */
     uint64_t head_hash;
-    Elf *elf; /* NULL until parsed */
+    Elf *elf;                      /* NULL until parsed */
+    VECTOR(struct iovec) inflated; /* the mappings that hold inflated sections */
 };
 
+struct section {
+    Elf_Scn *handle;
+    GElf_Shdr header;
+    const char *name;
+};
+
+/* An image comes from a file, from memory that the caller fills, or from our own vDSO. */
 bool elf_file_map(struct elf_file *file, int fd);
 bool elf_file_allocate(struct elf_file *file, size_t size);
 void elf_file_shrink(struct elf_file *file, size_t size);
 bool elf_file_copy_vdso(struct elf_file *file);
+
 bool elf_file_parse(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
 /* Whether the file was overwritten in place since it was mapped. */
 bool elf_file_changed(const struct elf_file *file);
 
-/* The section of this name, if the file holds its contents. */
+/* Steps through the sections whose contents the file holds. Start with all zero. */
+bool elf_file_next_section(const struct elf_file *file, struct section *section);
+
+/* Of those, the one of this name; or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
-const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+
+/* Makes a zlib-compressed section a plain one, in less than half the time that libelf would take.
+ * Any other section, or a corrupt one, is left as it is. */
+void elf_file_inflate(struct elf_file *file, const struct section *section);
 
 /* Finds the first segment of a type. */
 bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *segment);

@@ -6,12 +6,10 @@ enum { MAX_STUB_BYTES = 24 };
 
 static bool find_plt_section(const struct elf_file *file, uint64_t elf_address, GElf_Shdr *header)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, header) || !(header->sh_flags & SHF_EXECINSTR) ||
-            elf_address - header->sh_addr >= header->sh_size)
-            continue;
-        const char *name = elf_file_section_name(file, header);
-        return strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0;
+    for (struct section section = {0}; elf_file_next_section(file, &section);) {
+        *header = section.header;
+        if (header->sh_flags & SHF_EXECINSTR && elf_address - header->sh_addr < header->sh_size)
+            return strncmp(section.name, ".plt", 4) == 0 || strcmp(section.name, ".iplt") == 0;
     }
     return false;
 }
