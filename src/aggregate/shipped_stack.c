@@ -1,7 +1,6 @@
 #include "aggregate/shipped_stack.h"
 
 #include "symbolize/copied_stack.h"
-#include "symbolize/go/go_binary.h"
 
 static struct binary *find_binary(void *map, uint64_t address, uint64_t *bias)
 {
@@ -9,7 +8,6 @@ static struct binary *find_binary(void *map, uint64_t address, uint64_t *bias)
     if (!module)
         return NULL;
     *bias = module->bias;
-    go_binary_prepare(module->binary, address - module->bias);
     return module->binary;
 }
 

@@ -1,6 +1,7 @@
 #include "symbolize/binary.h"
 
 #include "symbolize/dwarf/sections.h"
+#include "symbolize/go/go_binary.h"
 #include "symbolize/guard.h"
 
 /* Inflating and indexing this much takes under a millisecond. */
@@ -77,9 +78,17 @@ const struct symbol_table *binary_symbols(struct binary *binary)
         symbol_table_add(symbols, &binary->file, SHT_DYNSYM);
         if (debug_file_unpack_mini(&binary->file, &binary->mini_file))
             symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
+        binary->lists_local_symbols = go_add_symbols(binary);
     }
     symbol_table_sort(symbols);
     return symbols;
+}
+
+static bool is_too_slow_for_a_hurry(struct binary *binary)
+{
+    struct elf_file *file = &binary->debug_file;
+    return file->elf && strncmp(binary->debug_path, DEBUG_FOLDER "/", sizeof DEBUG_FOLDER) == 0 &&
+           !has_dwarf_section(file, "frame") && packed_dwarf_bytes(file) > MAX_HURRIED_DWARF_BYTES;
 }
 
 struct debug_info *binary_debug_info(struct binary *binary)
@@ -92,9 +101,7 @@ struct debug_info *binary_debug_info(struct binary *binary)
     struct elf_file *file = binary_dwarf_file(binary);
     if (!has_dwarf_section(file, "info") && !has_dwarf_section(file, "frame"))
         return NULL;
-    if (binary->symbolizer->is_hurried && file == &binary->debug_file &&
-        strncmp(binary->debug_path, "/usr/lib/debug/", 15) == 0 &&
-        !has_dwarf_section(file, "frame") && packed_dwarf_bytes(file) > MAX_HURRIED_DWARF_BYTES)
+    if (binary->symbolizer->is_hurried && is_too_slow_for_a_hurry(binary))
         return NULL;
     binary->debug_info = debug_info_open(binary->symbolizer->profile, &binary->search, file,
                                          binary->debug_path ?: binary->path);

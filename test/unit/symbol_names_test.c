@@ -48,6 +48,12 @@ static const struct {
     {"_RINvCs1234_7inlined5scoremE", "inlined::score", "inlined::score::<u32>"},
     {"_RINvCs1234_7inlined4callFEmE", "inlined::call", "inlined::call::<fn() -> u32>"},
     {"_RNvMCs1234_4demoINtB2_5StackhE4push", "demo::Stack::push", "<demo::Stack<u8>>::push"},
+    /* After F or D, a G may open a binder, whose count could hang the demangler. */
+    {"_RINvC4demo4callFG_RL0_hEuE", "demo::call", "demo::call::<for<'a> fn(&'a u8)>"},
+    {"_RNvNtC4demo10CFGBuilder7new_HZG", "demo::CFGBuilder::new_HZG", NULL},
+    {"_RNvCs1DGxyz9FGabc_4demo3run", "demo::run", "demo::run"},
+    {"_RNvC1a1bINvC1a1cFGzzzzzzzzz_EuE", "_RNvC1a1bINvC1a1cFGzzzzzzzzz_EuE", NULL},
+    {"_RNvC1a6CFGxyzINvC1a1cDGzzzzzzzzz_EL_E", "_RNvC1a6CFGxyzINvC1a1cDGzzzzzzzzz_EL_E", NULL},
 
     {"*build_words<Int32>:Int32", "build_words", "build_words<Int32>:Int32"},
     {"*Array(String)@Indexable::Mutable(T)#sort!:Array(String)", "Array#sort!", NULL},

@@ -1,12 +1,8 @@
 #include "symbolize/dwarf/function_name.h"
 
-#include <dwarf.h>
+#include "symbolize/dwarf/attribute.h"
 
-static const char *string_attribute(Dwarf_Die *die, int name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
+#include <dwarf.h>
 
 static const char *identifier_of(Dwarf_Die *die, const char *member)
 {

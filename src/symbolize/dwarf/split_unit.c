@@ -1,15 +1,10 @@
 /* libdw opens a .dwo file by itself and checks its ID, so the path is vetted beforehand. */
 #include "symbolize/dwarf/split_unit.h"
 
+#include "symbolize/dwarf/attribute.h"
 #include "symbolize/guard.h"
 
 #include <dwarf.h>
-
-static const char *string_attribute(Dwarf_Die *die, int name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
 
 static bool is_safe_to_open(const struct debug_search *search, Dwarf_Die *skeleton)
 {

@@ -10,7 +10,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_CHECKSUMMED_BYTES (UINT64_C(8) << 30)
 enum { MAX_MINI_BYTES = 256 << 20 };
 

@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+#define DEBUG_FOLDER "/usr/lib/debug"
+
 struct debug_search {
     int root_fd; /* the process's "/" if that is not ours, else -1 */
     uid_t owner; /* of the binary, who chose the paths in it */

@@ -1,10 +1,13 @@
-/* Names and unwind rules for Go programs that were linked without symbols or DWARF. */
+/* Names and unwind rules for Go programs that were linked without symbols or DWARF. Both functions
+ * return false for any other binary. */
 #ifndef WICK_SYMBOLIZE_GO_BINARY_H
 #define WICK_SYMBOLIZE_GO_BINARY_H
 
-#include "symbolize/symbolizer.h"
+#include "symbolize/binary.h"
 
-/* Call it before an address is unwound. It does nothing for any other binary. */
-void go_binary_prepare(struct binary *binary, uint64_t elf_address);
+bool go_add_symbols(struct binary *binary);
+
+/* Fills in the rule for rule->elf_address, unless .debug_frame will give a better one. */
+bool go_read_rule(struct binary *binary, struct rule *rule);
 
 #endif

@@ -1,5 +1,6 @@
 #include "symbolize/names/names.h"
 
+#include "common/macros.h"
 #include "util/memory.h"
 
 #include <ctype.h>
@@ -48,27 +49,42 @@ static void unwrap_inherent_impl(struct name *name)
     name->length -= 2;
 }
 
-/* The demangler counts through a binder's lifetimes even while it prints nothing, so a corrupt
- * count would hang it. A name that only looks like one, as in CFGBuilder, may stay mangled. */
-static bool may_have_huge_binder(const char *symbol)
+/* Copies a symbol, with a stand-in for each G that could open a binder of thousands of lifetimes.
+ * Returns whether there was one. */
+static bool mask_huge_binders(const char *symbol, char stand_in, struct name *masked)
 {
-    if (strncmp(symbol, "_R", 2) != 0)
+    name_clear(masked);
+    name_append(masked, symbol);
+    const unsigned char *text = (const unsigned char *)symbol;
+    for (size_t i = 1; i < masked->length; i++)
+        if (strchr("FD", text[i - 1]) && text[i] == 'G' && isalnum(text[i + 1]) &&
+            isalnum(text[i + 2]) && isalnum(text[i + 3]))
+            masked->text[i] = stand_in;
+    return strcmp(masked->text, symbol) != 0;
+}
+
+/* The demangler counts through a binder's lifetimes even while it prints nothing, so a corrupt
+ * count would hang it. It is therefore shown H or Z in place of the G. Both are errors where a
+ * binder may stand, and mere letters in a name such as CFGBuilder, where we put the G back. */
+static bool demangle(const char *symbol, struct name *full)
+{
+    struct name masked, other;
+    if (strncmp(symbol, "_R", 2) != 0 || !mask_huge_binders(symbol, 'H', &masked))
+        return name_demangle(full, rust_demangle_callback, symbol, 0);
+    if (!name_demangle(full, rust_demangle_callback, masked.text, 0))
         return false;
-    for (const char *at = symbol + 2; (at = strchr(at, 'G')); at++) {
-        size_t digits = 0;
-        while (isalnum((unsigned char)at[1 + digits]))
-            digits++;
-        if ((at[-1] == 'F' || at[-1] == 'D') && digits > 2 && at[1 + digits] == '_')
-            return true;
-    }
-    return false;
+    mask_huge_binders(symbol, 'Z', &masked);
+    name_clear(&other);
+    name_demangle(&other, rust_demangle_callback, masked.text, 0);
+    for (size_t i = 0; i < MIN(full->length, other.length); i++)
+        if (full->text[i] == 'H' && other.text[i] == 'Z')
+            full->text[i] = 'G';
+    return true;
 }
 
 bool rust_name(const char *symbol, struct readable_name *name)
 {
-    if (may_have_huge_binder(symbol))
-        return false;
-    if (!name_demangle(&name->full, rust_demangle_callback, symbol, 0) || !name->full.length)
+    if (!demangle(symbol, &name->full) || !name->full.length)
         return false;
     append_path(&name->shown, name->full.text, name->full.text + name->full.length);
     unwrap_inherent_impl(&name->shown);

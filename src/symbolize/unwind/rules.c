@@ -3,6 +3,7 @@
 #include "symbolize/binary.h"
 #include "symbolize/copied_stack.h"
 #include "symbolize/dwarf/sections.h"
+#include "symbolize/go/go_binary.h"
 
 enum { MAX_OPS = 64, ENTRY_CODE_BYTES = 128 };
 
@@ -48,11 +49,14 @@ static Dwarf_Frame *find_row(struct binary *binary, uint64_t elf_address)
                                                                                           : NULL;
 }
 
-static void add_recipe(struct rule_cache *cache, int target, const Dwarf_Op *ops, size_t count)
+void rule_add_recipe(struct rule_cache *cache, struct rule *rule, int target, const Dwarf_Op *ops,
+                     size_t op_count)
 {
-    count = count <= MAX_OPS ? count : 0;
-    vector_push(&cache->recipes, (struct recipe){target, count, cache->ops.count});
-    for (size_t i = 0; i < count; i++)
+    if (rule->recipe_count++ == 0)
+        rule->first_recipe = cache->recipes.count;
+    op_count = op_count <= MAX_OPS ? op_count : 0;
+    vector_push(&cache->recipes, (struct recipe){target, op_count, cache->ops.count});
+    for (size_t i = 0; i < op_count; i++)
         vector_push(&cache->ops, ops[i]);
 }
 
@@ -63,32 +67,34 @@ static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, struct rule 
     int return_column = dwarf_frame_info(row, NULL, NULL, &rule->is_signal_frame);
     if (dwarf_frame_cfa(row, &ops, &count) != 0)
         return;
-    rule->first_recipe = cache->recipes.count;
-    add_recipe(cache, RECIPE_CFA, ops, count);
+    rule_add_recipe(cache, rule, RECIPE_CFA, ops, count);
     for (int target = 0; target < REGISTER_COUNT; target++) {
         int column = target == REGISTER_RA ? return_column : target;
         if (dwarf_frame_register(row, column, room, &ops, &count) != 0)
             continue;
         /* Any other undefined register keeps its value: libdw's defaults leave out rbx. */
         if (count)
-            add_recipe(cache, target, ops, count);
+            rule_add_recipe(cache, rule, target, ops, count);
         else if (ops && target == REGISTER_RA)
             rule->is_root = true;
     }
-    rule->recipe_count = cache->recipes.count - rule->first_recipe;
 }
 
 static void read_rule(void *argument)
 {
     struct request *request = argument;
     struct binary *binary = request->binary;
+    /* binary_read may run this again after a fault. */
+    struct rule *rule = &request->rule;
+    *rule = (struct rule){.elf_address = rule->elf_address};
+    if (go_read_rule(binary, rule))
+        return;
     GElf_Ehdr header;
-    request->rule.is_near_entry_point =
-        gelf_getehdr(binary->file.elf, &header) && header.e_entry &&
-        request->rule.elf_address - header.e_entry < ENTRY_CODE_BYTES;
-    Dwarf_Frame *row = find_row(binary, request->rule.elf_address);
+    rule->is_near_entry_point = gelf_getehdr(binary->file.elf, &header) && header.e_entry &&
+                                rule->elf_address - header.e_entry < ENTRY_CODE_BYTES;
+    Dwarf_Frame *row = find_row(binary, rule->elf_address);
     if (row)
-        add_recipes(&binary->rules, row, &request->rule);
+        add_recipes(&binary->rules, row, rule);
     free(row);
 }
 

@@ -1,4 +1,4 @@
-/* A binary's unwind rules, read through libdw once for each address. */
+/* A binary's unwind rules, read once for each address. */
 #ifndef WICK_SYMBOLIZE_RULES_H
 #define WICK_SYMBOLIZE_RULES_H
 
@@ -32,7 +32,11 @@ struct rule_cache {
 void rule_cache_init(struct rule_cache *cache);
 void rule_cache_free(struct rule_cache *cache);
 
-/* From .eh_frame, or else .debug_frame. */
+/* Appends to the rule that is being read. A recipe with no operations cannot be evaluated. */
+void rule_add_recipe(struct rule_cache *cache, struct rule *rule, int target, const Dwarf_Op *ops,
+                     size_t op_count);
+
+/* From a Go program's own table, or .eh_frame, or else .debug_frame. */
 struct rule binary_rule(struct binary *binary, uint64_t elf_address);
 
 #endif
