@@ -175,7 +175,7 @@ bool image_lacks_debug_frame(struct image *image, const struct record *record, u
         return false;
     *id = word_module_id(sample->frames[copy->first_frame]);
     const struct mapped_module *module = frame_map_module(&image->group.frames, *id);
-    return module && !binary_has_debug_frame(module->binary);
+    return module && !binary_has_offline_rules(module->binary);
 }
 
 void image_account(struct image *image, const struct image_time *time)

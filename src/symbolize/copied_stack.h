@@ -27,7 +27,7 @@ enum copy_unwinder {
 size_t copied_stack_unwind(const struct copied_stack *copy, enum copy_unwinder unwinder,
                            uint64_t *addresses, size_t capacity, bool *reached_root);
 
-/* Whether the binary or its debug file has a .debug_frame section. */
-bool binary_has_debug_frame(struct binary *binary);
+/* Whether the binary has unwind rules that its process cannot use: .debug_frame, or Go's table. */
+bool binary_has_offline_rules(struct binary *binary);
 
 #endif

@@ -1,6 +1,6 @@
 """Names in the profiles of running programs."""
 import pytest
-from harness import CHECKED_WICK, PROGRAMS, compile_program, record, run
+from harness import BUILD, CHECKED_WICK, PROGRAMS, compile_program, record, run
 from symbols import build_id_path, split_debug
 
 SOURCES = PROGRAMS / "symbols"
@@ -48,6 +48,13 @@ def test_debug_frame_alone(tmp_path, separate):
         split_debug(program, program, tmp_path / "spin.debug")
     _, profile = record(tmp_path, program)
     assert profile.share("_start", "main", "outer", "inner") > 0.8, profile
+
+
+def test_stripped_go_program_that_links_c(tmp_path):
+    run("go", "build", "-ldflags=-s -w", "-o", tmp_path / "cgo", PROGRAMS / "native/cgo.go",
+        env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 1})
+    _, profile = record(tmp_path, tmp_path / "cgo")
+    assert profile.count("runtime.goexit", "main.spin") > 0.9 * profile.count("main.spin"), profile
 
 
 def test_program_that_deletes_itself(tmp_path):

@@ -22,7 +22,7 @@ static struct {
     bool stalled;
 } download;
 
-/* No samples are collected during a download, so a silent server is not waited for. */
+/* Samples pile up during a download, so a silent server is not waited for. */
 static int cancel_if_stalled(debuginfod_client *client, long received, long total)
 {
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);

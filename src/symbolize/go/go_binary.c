@@ -26,6 +26,11 @@ static bool open_table(const struct elf_file *file, struct go_table *table)
     return table->text_start != 0;
 }
 
+bool go_has_table(const struct binary *binary)
+{
+    return open_table(&binary->file, &(struct go_table){0});
+}
+
 bool go_add_symbols(struct binary *binary)
 {
     struct go_table table;

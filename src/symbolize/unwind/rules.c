@@ -10,7 +10,7 @@ enum { MAX_OPS = 64, ENTRY_CODE_BYTES = 128 };
 struct request {
     struct binary *binary;
     struct rule rule;
-    bool has_debug_frame;
+    bool has_offline_rules;
 };
 
 void rule_cache_init(struct rule_cache *cache)
@@ -25,16 +25,18 @@ void rule_cache_free(struct rule_cache *cache)
     vector_free(&cache->ops);
 }
 
-static void check_for_debug_frame(void *argument)
+static void check_for_offline_rules(void *argument)
 {
     struct request *request = argument;
-    request->has_debug_frame = has_dwarf_section(binary_dwarf_file(request->binary), "frame");
+    struct binary *binary = request->binary;
+    request->has_offline_rules =
+        go_has_table(binary) || has_dwarf_section(binary_dwarf_file(binary), "frame");
 }
 
-bool binary_has_debug_frame(struct binary *binary)
+bool binary_has_offline_rules(struct binary *binary)
 {
     struct request request = {.binary = binary};
-    return binary_read(binary, check_for_debug_frame, &request) && request.has_debug_frame;
+    return binary_read(binary, check_for_offline_rules, &request) && request.has_offline_rules;
 }
 
 static Dwarf_Frame *find_row(struct binary *binary, uint64_t elf_address)
