@@ -1,6 +1,7 @@
 # make install, dist, deb and demo. An installed tree can be moved: its parts find each other.
 
 .PHONY: install uninstall dist deb demo
+PACKAGES += groff-base
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
 # source:destination
@@ -12,16 +13,26 @@ INSTALLED := $(WICK):bin/wick $(LIBWICK):lib/libwick.so include/wick.h:include/w
 source_of = $(word 1,$(subst :, ,$1))
 destination_of = $(INSTALL_ROOT)/$(word 2,$(subst :, ,$1))
 
-$(BUILD)/wick.%: tools/packaging/wick.%.in Makefile
-	@mkdir -p $(@D)
+# The loader finds libwick.so in the system's folders only through its cache.
+REFRESH_LOADER = $(if $(DESTDIR)$(filter-out /usr /usr/local,$(PREFIX:/=))$(SUDO),,/sbin/ldconfig)
+
+# Both are removed first, since `sudo make install` may have left them to root.
+$(BUILD)/wick.pc: tools/packaging/wick.pc.in Makefile
+	@mkdir -p $(@D) && rm -f $@
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(BUILD)/wick.1: tools/packaging/build-manual.sh $(WICK) tools/packaging/wick.1.in
+	@rm -f $@
+	$^ >$@
 
 install: $(foreach pair,$(INSTALLED),$(call source_of,$(pair)))
 	$(foreach pair,$(INSTALLED),install -Dm$(if $(filter $(WICK):%,$(pair)),755,644) \
 	    $(call source_of,$(pair)) '$(call destination_of,$(pair))' &&) true
+	$(REFRESH_LOADER)
 
 uninstall:
 	rm -f $(foreach pair,$(INSTALLED),'$(call destination_of,$(pair))')
+	$(REFRESH_LOADER)
 
 dist:
 	@mkdir -p $(BUILD)
@@ -30,8 +41,7 @@ dist:
 deb: all
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/wick PREFIX=/usr
-	sed 's/@VERSION@/$(VERSION)/' tools/packaging/control.in >$(BUILD)/deb/control.in
-	tools/packaging/build-deb.sh $(BUILD)/deb $(abspath $(BUILD))
+	tools/packaging/build-deb.sh $(VERSION) $(BUILD)/deb $(abspath $(BUILD))
 
 demo: all
 	$(CC) -O2 -g -o $(BUILD)/word_count examples/word_count.c

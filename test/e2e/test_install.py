@@ -1,9 +1,10 @@
 """Each way to install wick gives a copy that works outside the checkout."""
 import os
+import re
 import shutil
 
 import pytest
-from harness import BUILD, BURN, ROOT, Folded, run
+from harness import BUILD, BURN, ROOT, WICK, Folded, run
 
 MAKE = ["make", "-sj2"]
 JAVA = "public class Spin { public static void main(String[] a) { long n = 0; " \
@@ -61,10 +62,29 @@ def test_an_installed_copy_profiles_native_java_and_ruby(tmp_path, install):
     assert list((prefix / "share/man/man1").glob("wick.1*"))
 
 
+def complete(*words):
+    script = f""". {ROOT}/tools/packaging/wick.bash; COMP_WORDS=(wick "$@"); COMP_CWORD=$#
+                 _wick wick; echo "${{COMPREPLY[@]}}" """
+    path = f"{BUILD}/bin:{os.environ['PATH']}"
+    return run("bash", "-c", script, "bash", *words, env={"PATH": path}).stdout.split()
+
+
 @pytest.mark.parametrize("words,expected", [("rec", "record"), ("record --int", "--interval"),
                                             ("record --engine ti", "timer")])
 def test_bash_completion(words, expected):
-    script = f""". {ROOT}/tools/packaging/wick.bash; COMP_WORDS=(wick {words})
-                 COMP_CWORD={len(words.split())}; _wick wick; echo "${{COMPREPLY[@]}}" """
-    path = f"{BUILD}/bin:{os.environ['PATH']}"
-    assert run("bash", "-c", script, env={"PATH": path}).stdout == expected + "\n"
+    assert complete(*words.split()) == [expected]
+
+
+def test_manual_and_completion_have_every_command_and_option():
+    run(*MAKE, "-C", ROOT, f"BUILD={BUILD}", BUILD / "wick.1", env=OWN_BUILD)
+    manual = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", BUILD / "wick.1")
+    assert manual.stderr == ""
+    commands = re.search(r"(?s)Commands:\n(.*?)\n\n", run(WICK, "--help").stdout)[1]
+    commands = [line.split()[0] for line in commands.splitlines()]
+    assert "record" in commands and complete("") == commands
+    for command in commands:
+        text = run(WICK, command, "--help").stdout
+        options = re.findall(r"(?m)^ {2,6}(?:-\w, )?(--[\w-]+)", text)
+        assert complete(command, "--") == options
+        words = re.sub(r"\s|Usage:|Options:", "", text)
+        assert words in re.sub(r"\s", "", manual.stdout), command
