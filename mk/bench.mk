@@ -6,6 +6,7 @@ PACKAGES += google-perftools
 NATIVE_BENCHES := pause accuracy slowdown fixed_costs scaling internals
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split load flood load.so empty_handler.so \
                                               peak_memory.so timed_walk.so)
+BENCH_HEADERS := $(wildcard tools/bench/programs/*.h test/programs/native/*.h src/wire/*.h)
 BENCH_BUILD = gcc $(BASE_FLAGS) -O2 -g -pthread $(EXTRA) -o $@ $(filter %.c %.o,$^)
 # So that they keep compiling.
 TEST_NEEDS += $(BENCH_PROGRAMS)
@@ -19,15 +20,15 @@ bench: all $(BENCH_PROGRAMS)
 $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*
 
-$(BUILD)/bench/%: tools/bench/programs/%.c
+$(BUILD)/bench/%: tools/bench/programs/%.c $(BENCH_HEADERS)
 	@mkdir -p $(@D)
 	$(BENCH_BUILD)
 
-$(BUILD)/bench/%.so: tools/bench/programs/%.c
+$(BUILD)/bench/%.so: tools/bench/programs/%.c $(BENCH_HEADERS)
 	@mkdir -p $(@D)
 	$(BENCH_BUILD) -shared -fPIC -Wl,-Bsymbolic
 
 $(BUILD)/bench/flood: src/host/signal/ring_writer.c
-$(BUILD)/bench/timed_walk.so: $(BUILD)/host/signal-context.o
+$(BUILD)/bench/timed_walk.so: $(BARE_UNWINDER)
 # "wick-load-000000"
 $(BUILD)/bench/load.so: EXTRA = -Wl,--build-id=0x7769636b2d6c6f61642d303030303030

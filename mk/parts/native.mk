@@ -5,6 +5,7 @@ PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb gi
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c
+BARE_UNWINDER := $(BUILD)/host/signal-context.o $(BUILD)/host/src/host/loader.o
 CFI_SOURCES := $(addprefix src/host/signal/,bpf.c kernel.c unwind/cfi_row.c unwind/cfi_step.c \
                    unwind/eh_frame.c unwind/memory.c unwind/rule_cache.c)
 
@@ -26,12 +27,12 @@ $(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES)
 test-ring-races: $(BUILD)/test/ring_races
 	TSAN_OPTIONS=halt_on_error=1 $(if $(shell setarch -R true 2>&1),,setarch -R) $<
 
-$(BUILD)/native/%: test/programs/native/%.c $(wildcard test/hosts/*.h src/wire/*.h)
+$(BUILD)/native/%: test/programs/native/%.c $(wildcard test/hosts/*.h test/programs/native/*.h src/wire/*.h)
 	@mkdir -p $(@D)
 	$(or $(CROSS_CC),gcc) $(BASE_FLAGS) $(HOST_PROGRAM_FLAGS) $(CROSS_FLAGS) -o $@ $(filter %.c %.o,$^)
 
 $(BUILD)/native/bad_host: $(RING_SOURCES)
-$(BUILD)/native/unwinder_check: $(BUILD)/host/signal-context.o
+$(BUILD)/native/unwinder_check: $(BARE_UNWINDER)
 
 ifeq ($(ARCH),x86_64)
 PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

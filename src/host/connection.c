@@ -2,6 +2,7 @@
 
 #include "host/interpose/next.h"
 #include "host/join.h"
+#include "host/loader.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -13,27 +14,12 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
-
-static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
-{
-    loader.executable_segments = module->dlpi_phdr;
-    loader.executable_segment_count = module->dlpi_phnum;
-    return 1;
-}
 
 static void learn_about_process(void)
 {
     if (loader.find_object)
         return;
-    struct link_map *executable = NULL;
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
-    loader.first_object = executable;
-    dl_iterate_phdr(note_executable, NULL);
-    loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
-    loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
-    if (!loader.find_object)
-        loader.find_object = find_object_in_link_map;
+    loader_describe();
 
     /* Not the C library's function, which sanitizers and libfaketime replace. */
     void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -43,16 +29,6 @@ static void learn_about_process(void)
     struct timespec tick = {0, 4 * NS_PER_MS};
     kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     channel.tick_ns = tick.tv_nsec;
-}
-
-/* Early, so that the worker has a file open before an upgrade can replace it. */
-static int announce_module(struct dl_phdr_info *module, size_t size, void *unused)
-{
-    struct loaded_module found;
-    for (int i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_LOAD && module->dlpi_phdr[i].p_flags & PF_X)
-            module_find(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr, &found);
-    return 0;
 }
 
 static int replace_ring(uint32_t flags)
@@ -100,9 +76,7 @@ int connection_open(const struct sampling_options *options, bool midway)
         redirect_imports();
     begin_epoch(false);
     if (channel_enter()) {
-        loader.is_starting = !midway;
-        dl_iterate_phdr(announce_module, NULL);
-        loader.is_starting = false;
+        loader_announce_modules(!midway);
         threads_arm_all(midway);
         channel_leave();
     }

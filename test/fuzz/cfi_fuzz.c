@@ -18,8 +18,13 @@ static void step(const struct unwind_entry *entry, uint64_t address)
     struct registers registers = {.known = ~UINT64_C(8)};
     for (int i = 0; i < REGISTER_COUNT; i++)
         registers.value[i] = stack[i] = (uintptr_t)&stack[i];
-    if (cfi_compute_row(entry, address, &scratch))
-        cfi_apply_row(&scratch.row, &registers, &memory);
+    if (!cfi_compute_row(entry, address, &scratch))
+        return;
+    /* The rule cache takes the row to hold for this range. */
+    if (address < scratch.row.start ||
+        (address >= scratch.row.end && entry->start + entry->size > address))
+        abort();
+    cfi_apply_row(&scratch.row, &registers, &memory);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -31,11 +36,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t address = tables.bias + size;
     if (eh_frame_find(&tables, address, &entry))
         step(&entry, address);
-    rule_compute(&tables, address, 1, &scratch);
+    static uint64_t new_key;
+    rule_find_shared(&tables, address, new_key += 4099, &scratch);
 
     /* As the instructions of one entry. */
     struct dwarf_reader program = {data, data + size, false};
-    step(&(struct unwind_entry){0, 1, -8, REGISTER_RA, false, {data, data, false}, program}, 100);
+    entry = (struct unwind_entry){0, 200, 1, -8, REGISTER_RA, false, {data, data, false}, program};
+    step(&entry, 100);
 
     struct sock_filter *code = memcpy(malloc(size + 1), data, size);
     bpf_run(code, size / sizeof *code, &(struct seccomp_data){.nr = 1});

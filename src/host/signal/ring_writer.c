@@ -47,6 +47,14 @@ struct reservation ring_reserve(const struct ring *ring, size_t size)
     return (struct reservation){0};
 }
 
+void ring_prefetch(const struct ring *ring)
+{
+    uint64_t index = ring->control->head & (ring->cell_count - 1);
+    __builtin_prefetch(&ring->claims[index], true);
+    for (uint64_t cell = index; cell < MIN(index + 4, ring->cell_count); cell++)
+        __builtin_prefetch(ring->cells + cell * RING_CELL_BYTES, true);
+}
+
 bool ring_commit(struct reservation reservation)
 {
     uint64_t claim = *reservation.claim;

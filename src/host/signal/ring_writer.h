@@ -11,6 +11,9 @@ struct reservation {
 
 struct reservation ring_reserve(const struct ring *ring, size_t size);
 
+/* Fetches the cells of the next record, last used a lap ago, while the caller does other work. */
+void ring_prefetch(const struct ring *ring);
+
 /* Returns false if the consumer had given the record up, and counted it. */
 bool ring_commit(struct reservation reservation);
 

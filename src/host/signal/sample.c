@@ -114,8 +114,7 @@ static uint32_t walk_stack(struct thread *thread, void *context)
     struct walk *walk = &thread->walk;
     walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
                thread->stack_low, thread->stack_top);
-    rule_prefetch(walk->recent_rules, thread->frames[thread->previous_buffer],
-                  thread->previous_count);
+    walk_expect(walk, thread->frames[thread->previous_buffer], thread->previous_count);
     const struct runtime *runtime = active_runtime;
     if (runtime) {
         bool reached_root = runtime->walk(thread, context);
@@ -154,6 +153,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
     if (sent) {
         if (!thread->name[0] || weight.cpu_ns)
             send_name_if_changed(thread);
+        ring_prefetch(&channel.ring);
         uint32_t count = walk_stack(thread, context);
         sent = send_sample(thread, weight.exact ? SAMPLE_EXACT : 0, now_ns, weight, count);
         /* Otherwise a walk longer than the interval would leave the host no time at all. */

@@ -3,22 +3,10 @@
  *   bad_host garbage SEED                  fills it with random records, then random bytes
  *   bad_host claim FILE BUILD_ID ADDRESS   sends a sample from a file that it has not loaded */
 #include "../../hosts/common.h"
-#include "host/signal/ring_writer.h"
+#include "insider.h"
 #include "wire/elf_identity.h"
-#include "wire/records.h"
 
 DEFINE_HOT(hot_bad_host)
-
-static struct ring find_ring(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512] = "", *end;
-    while (!strstr(line, "wick-ring"))
-        CHECK(fgets(line, sizeof line, maps), "no ring");
-    fclose(maps);
-    uint64_t start = strtoull(line, &end, 16), size = strtoull(end + 1, NULL, 16) - start;
-    return ring_view((void *)start, (size - RING_CONTROL_BYTES) / (RING_CELL_BYTES + 8));
-}
 
 static void scribble(struct ring ring, unsigned seed)
 {
@@ -77,8 +65,8 @@ static void claim_module(struct ring ring, const char *path, const char *build_i
 int main(int argc, char **argv)
 {
     if (argc == 3)
-        scribble(find_ring(), strtol(argv[2], NULL, 10));
+        scribble(find_own_ring(), strtol(argv[2], NULL, 10));
     else if (argc == 5)
-        claim_module(find_ring(), argv[2], argv[3], strtoull(argv[4], NULL, 16));
+        claim_module(find_own_ring(), argv[2], argv[3], strtoull(argv[4], NULL, 16));
     return ok();
 }

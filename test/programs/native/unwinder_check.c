@@ -1,17 +1,15 @@
 /* Interrupts itself at arbitrary instructions, and compares the signal handler's unwinder with
  * libgcc's on each stack. Prints how many agreed, of how many. It needs only libc, so that it can
  * be cross-built and run under qemu. With an argument, modules are found as on an old glibc. */
-#include "host/signal/channel.h"
 #include "host/signal/unwind/walk.h"
+#include "insider.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/time.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -115,23 +113,11 @@ static void on_own_signal(int number)
     with_realigned_frame(100);
 }
 
-static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
-{
-    loader.executable_segments = module->dlpi_phdr;
-    loader.executable_segment_count = module->dlpi_phnum;
-    return 1;
-}
-
 int main(int argc, char **argv)
 {
-    channel.ring = ring_view(aligned_alloc(64, ring_bytes(RING_MIN_CELLS)), RING_MIN_CELLS);
-    memset(channel.ring.control, 0, ring_bytes(RING_MIN_CELLS));
-    channel.epoch = 1;
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &loader.first_object);
-    dl_iterate_phdr(note_executable, NULL);
-    loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
-    loader.find_object =
-        argc > 1 ? (void *)find_object_in_link_map : dlsym(RTLD_DEFAULT, "_dl_find_object");
+    prepare_unwinder();
+    if (argc > 1)
+        loader.find_object = find_object_in_link_map;
 
     _Unwind_Backtrace(note_frame, &(bool){false}); /* its first call takes locks */
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_own_signal}, NULL);

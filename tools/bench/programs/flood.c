@@ -1,27 +1,11 @@
 /* flood RATE SECONDS: under wick, writes samples of 32 frames to its own ring, as hundreds of busy
  * cores would, and prints how many did not fit. No sample shares frames with the one before. */
-#include "host/signal/ring_writer.h"
+#include "../../../test/programs/native/insider.h"
 #include "util/clock.h"
-#include "wire/records.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { FRAMES = 32, PATHS = 4096, OWN_THREAD = 1, OWN_MODULE = 1, CODE_ADDRESS = 0x1100 };
-
-static struct ring find_ring(void)
-{
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512] = "", *end;
-    while (!strstr(line, "wick-ring"))
-        if (!fgets(line, sizeof line, maps))
-            exit(1);
-    fclose(maps);
-    uint64_t start = strtoull(line, &end, 16), size = strtoull(end + 1, NULL, 16) - start;
-    return ring_view((void *)start, (size - RING_CONTROL_BYTES) / (RING_CELL_BYTES + 8));
-}
 
 static bool send_sample(const struct ring *ring, int64_t now_ns, unsigned path)
 {
@@ -41,7 +25,7 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    struct ring ring = find_ring();
+    struct ring ring = find_own_ring();
     int64_t rate = strtol(argv[1], NULL, 10), total = rate * strtol(argv[2], NULL, 10), lost = 0;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     unsigned seed = 1;

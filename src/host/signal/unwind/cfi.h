@@ -26,6 +26,7 @@ struct column {
 struct cfi_row {
     struct column cfa;
     struct column columns[REGISTER_COUNT];
+    uint64_t start, end; /* of the code that it holds for */
     uint8_t return_column;
     bool is_signal_frame;
 };

@@ -36,7 +36,7 @@ struct machine {
     const struct unwind_entry *entry;
     struct cfi_scratch *scratch;
     struct dwarf_reader program;
-    uint64_t location;
+    uint64_t location, previous_location;
     size_t remembered_count;
 };
 
@@ -133,6 +133,7 @@ static void execute(struct machine *machine)
         operand = dwarf_unsigned(program, 1 << (instruction - CFA_ADVANCE_LOC1));
         __attribute__((fallthrough));
     case CFA_ADVANCE_LOC:
+        machine->previous_location = machine->location;
         machine->location += operand * machine->entry->code_alignment;
         break;
     case CFA_OFFSET:
@@ -195,5 +196,10 @@ bool cfi_compute_row(const struct unwind_entry *entry, uint64_t address,
     if (!run(&machine, entry->initial_program, address))
         return false;
     copy_bytes(&scratch->initial, row, sizeof *row);
-    return run(&machine, entry->program, address) && row->cfa.kind != COLUMN_UNDEFINED;
+    if (!run(&machine, entry->program, address))
+        return false;
+    bool is_last = machine.location <= address;
+    row->start = is_last ? machine.location : machine.previous_location;
+    row->end = MIN(is_last ? UINT64_MAX : machine.location, entry->start + entry->size);
+    return row->cfa.kind != COLUMN_UNDEFINED;
 }

@@ -150,9 +150,9 @@ bool eh_frame_find(const struct eh_frame *tables, uint64_t address, struct unwin
     if (!read_cie(read_body(tables, cie_address), entry, &format))
         return false;
     entry->start = read_pointer(&fde, format.pointer_encoding);
-    uint64_t size = read_pointer(&fde, format.pointer_encoding & EH_FORM);
+    entry->size = read_pointer(&fde, format.pointer_encoding & EH_FORM);
     if (format.has_augmentation_data)
         dwarf_take(&fde, dwarf_uleb(&fde));
     entry->program = fde;
-    return !fde.failed && address - entry->start < size;
+    return !fde.failed && address - entry->start < entry->size;
 }

@@ -16,7 +16,7 @@ struct eh_frame {
 
 /* An FDE, with what it needs of its CIE. */
 struct unwind_entry {
-    uint64_t start;
+    uint64_t start, size; /* of its code */
     uint64_t code_alignment, data_alignment;
     uint64_t return_column;
     bool is_signal_frame;

@@ -2,54 +2,94 @@
 
 #include "context.h"
 
-struct rule_entry rule_cache[1 << RULE_CACHE_BITS] __attribute__((aligned(64)));
+#include <stdatomic.h>
 
-static bool fits_in_words(uint64_t offset, int64_t limit)
+/* A range never leaves its block of code, and a block's ranges share one set. */
+enum { BLOCK_BYTES = 512, SET_BITS = 12, WAYS = 4 };
+
+/* Threads race for entries without a lock. A torn pair gives a first key that is far from any. */
+struct entry {
+    _Atomic uint64_t first_key_xor_hash, rule;
+};
+static struct entry sets[1 << SET_BITS][WAYS] __attribute__((aligned(64)));
+
+static struct rule_range load(struct entry *entry)
 {
-    return offset % 8 == 0 && (int64_t)offset / 8 < limit && (int64_t)offset / 8 > -limit;
+    uint64_t bits = atomic_load_explicit(&entry->rule, memory_order_relaxed);
+    uint64_t mixed = atomic_load_explicit(&entry->first_key_xor_hash, memory_order_relaxed);
+    return (struct rule_range){mixed ^ rule_hash(bits), {.bits = bits}};
 }
 
-static bool reduce_column(const struct column *column, int16_t *offset)
+static void store(struct entry *entry, struct rule_range range)
 {
-    *offset = column->kind == COLUMN_AT_OFFSET ? (int64_t)column->value / 8 : 0;
-    return column->kind == COLUMN_SAME || (*offset && fits_in_words(column->value, INT16_MAX));
+    atomic_store_explicit(&entry->first_key_xor_hash, range.first_key ^ rule_hash(range.rule.bits),
+                          memory_order_relaxed);
+    atomic_store_explicit(&entry->rule, range.rule.bits, memory_order_relaxed);
+}
+
+static bool fits_in_words(uint64_t offset, unsigned bits)
+{
+    int64_t words = (int64_t)offset / 8, limit = INT64_C(1) << (bits - 1);
+    return offset % 8 == 0 && words < limit && words > -limit;
+}
+
+static bool is_simple(const struct column *column)
+{
+    return column->kind == COLUMN_SAME || (column->kind == COLUMN_AT_OFFSET && column->value &&
+                                           fits_in_words(column->value, SAVE_OFFSET_BITS));
+}
+
+static int64_t saved_at(const struct column *column)
+{
+    return column->kind == COLUMN_AT_OFFSET ? (int64_t)column->value / 8 : 0;
 }
 
 static union rule reduce(const struct cfi_row *row)
 {
-    const struct column *cfa = &row->cfa, *return_column = &row->columns[row->return_column];
-    if (return_column->kind == COLUMN_UNDEFINED)
+    const struct column *cfa = &row->cfa, *fp = &row->columns[REGISTER_FP],
+                        *return_address = &row->columns[row->return_column];
+    if (return_address->kind == COLUMN_UNDEFINED)
         return (union rule){.kind = RULE_ROOT};
 
-    union rule rule = {.kind = cfa->base == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP};
-    bool simple = !row->is_signal_frame && cfa->kind == COLUMN_IS_OFFSET &&
-                  (cfa->base == REGISTER_SP || cfa->base == REGISTER_FP) &&
-                  fits_in_words(cfa->value, 1 << 28) &&
-                  row->columns[REGISTER_SP].kind == COLUMN_SAME &&
-                  reduce_column(&row->columns[REGISTER_FP], &rule.fp_offset) &&
-                  reduce_column(return_column, &rule.return_offset) &&
-                  (rule.return_offset || (HAS_LINK_REGISTER && row->return_column == REGISTER_RA));
-    if (!simple)
+    bool has_simple_cfa = cfa->kind == COLUMN_IS_OFFSET &&
+                          (cfa->base == REGISTER_SP || cfa->base == REGISTER_FP) &&
+                          fits_in_words(cfa->value, CFA_OFFSET_BITS);
+    bool can_return =
+        saved_at(return_address) || (HAS_LINK_REGISTER && row->return_column == REGISTER_RA);
+    if (row->is_signal_frame || !has_simple_cfa || row->columns[REGISTER_SP].kind != COLUMN_SAME ||
+        !is_simple(fp) || !is_simple(return_address) || !can_return)
         return (union rule){.kind = RULE_COMPLEX};
-    rule.cfa_offset = (int64_t)cfa->value / 8;
-    return rule;
+    return (union rule){.kind = cfa->base == REGISTER_SP ? RULE_FROM_SP : RULE_FROM_FP,
+                        .cfa_offset = (int64_t)cfa->value / 8,
+                        .return_offset = saved_at(return_address),
+                        .fp_offset = saved_at(fp)};
 }
 
-static void store(struct rule_entry *entry, uint64_t key_xor_rule, uint64_t rule)
-{
-    atomic_store_explicit(&entry->key_xor_rule, key_xor_rule, memory_order_relaxed);
-    atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
-}
-
-union rule rule_compute(const struct eh_frame *tables, uint64_t address, uint64_t key,
-                        struct cfi_scratch *scratch)
+static struct rule_range compute(const struct eh_frame *tables, uint64_t address, uint64_t key,
+                                 struct cfi_scratch *scratch)
 {
     struct unwind_entry entry;
-    union rule rule = {.kind = RULE_MISSING};
-    if (eh_frame_find(tables, address, &entry) && cfi_compute_row(&entry, address, scratch))
-        rule = reduce(&scratch->row);
-    struct rule_entry *set = rule_cache_set(key);
-    store(set + 1, set->key_xor_rule, set->rule);
-    store(set, key ^ rule.bits, rule.bits);
-    return rule;
+    if (!eh_frame_find(tables, address, &entry) || !cfi_compute_row(&entry, address, scratch))
+        return (struct rule_range){key, {.kind = RULE_MISSING, .span = 1}};
+    uint64_t before = MIN(address - scratch->row.start, key % BLOCK_BYTES);
+    uint64_t from_here = MIN(scratch->row.end - address, BLOCK_BYTES - key % BLOCK_BYTES);
+    union rule rule = reduce(&scratch->row);
+    rule.span = before + from_here;
+    return (struct rule_range){key - before, rule};
+}
+
+struct rule_range rule_find_shared(const struct eh_frame *tables, uint64_t address, uint64_t key,
+                                   struct cfi_scratch *scratch)
+{
+    struct entry *set = sets[rule_hash(key / BLOCK_BYTES) >> (64 - SET_BITS)];
+    for (int way = 0; way < WAYS; way++) {
+        struct rule_range range = load(&set[way]);
+        if (rule_range_holds(range, key))
+            return range;
+    }
+    struct rule_range range = compute(tables, address, key, scratch);
+    for (int way = WAYS - 1; way > 0; way--)
+        store(&set[way], load(&set[way - 1]));
+    store(set, range);
+    return range;
 }

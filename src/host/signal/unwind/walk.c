@@ -43,6 +43,13 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->memory.direct_size = sp >= stack_low && sp < stack_top ? stack_top - sp : 0;
 }
 
+void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count)
+{
+    /* Fetched together, their rules cost one cache miss. */
+    for (uint32_t i = 0; i < MIN(count, 128); i++)
+        __builtin_prefetch(recent_rule_of(&walk->recent_rules, frames[i]));
+}
+
 void walk_move(struct walk *walk, uint64_t return_address, uint64_t sp, uint64_t fp)
 {
     struct registers *registers = &walk->cursor.registers;
@@ -185,13 +192,13 @@ static bool step_over_sigreturn(struct walk *walk)
     return true;
 }
 
-enum walk_end walk_native(struct walk *walk)
+enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
 {
     struct checkpoint checkpoint;
     save(&checkpoint, walk);
     const struct loaded_module *module = NULL;
 
-    while (walk->depth < MAX_WALK_STEPS) {
+    while (walk->depth < depth) {
         uint64_t address = cursor_address(&walk->cursor);
         if (UNLIKELY(!module || address - module->start >= module->size)) {
             if (walk->cursor.registers.value[REGISTER_PC] == 0)
@@ -213,7 +220,7 @@ enum walk_end walk_native(struct walk *walk)
         walk_push(walk, word);
 
         union rule rule =
-            rule_find(walk->recent_rules, &module->tables, address, word, &walk->scratch);
+            rule_find(&walk->recent_rules, &module->tables, address, word, &walk->scratch);
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {
             if (LIKELY(step_by_rule(walk, rule)))
                 continue;
@@ -234,9 +241,13 @@ enum walk_end walk_native(struct walk *walk)
     return WALK_BROKEN;
 }
 
+enum walk_end walk_native(struct walk *walk)
+{
+    return walk_native_until(walk, MAX_WALK_STEPS);
+}
+
 static enum walk_end push_generated(struct walk *walk)
 {
-
     uint64_t address = cursor_address(&walk->cursor);
     if (walk->depth >= MAX_WALK_STEPS)
         return WALK_BROKEN;

@@ -30,7 +30,7 @@ struct walk {
 
     uint32_t module_count, modules_epoch;
     struct loaded_module modules[WALK_MODULES]; /* met in this walk, or permanent */
-    struct recent_rule recent_rules[1 << RECENT_RULE_BITS];
+    struct recent_rules recent_rules;
     struct memory memory;
     struct cfi_scratch scratch;
 };
@@ -45,8 +45,14 @@ enum walk_end {
 void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32_t tid,
                 uint64_t stack_low, uint64_t stack_top);
 
+/* Says that these frames, the last walk's, are likely to come again. */
+void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count);
+
 /* Pushes frames from the cursor on, for as long as they are in modules. */
 enum walk_end walk_native(struct walk *walk);
+
+/* Likewise, but returns WALK_BROKEN with the cursor intact once the walk is this deep. */
+enum walk_end walk_native_until(struct walk *walk, uint32_t depth);
 
 /* Pushes the cursor's frame as a bare address, and guesses its caller. */
 bool walk_generated(struct walk *walk);
