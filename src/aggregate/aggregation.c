@@ -1,4 +1,6 @@
-#include "aggregate/messages.h"
+#include "aggregate/aggregation.h"
+
+#include "aggregate/periods.h"
 #include "common/events.h"
 #include "profile/copier.h"
 #include "util/clock.h"
@@ -8,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CHECKPOINT_COST_RATIO = 200 };
+enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
 
 struct profile *aggregation_new_profile(const struct aggregation *aggregation)
 {

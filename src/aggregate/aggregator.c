@@ -1,5 +1,7 @@
+#include "aggregate/aggregator.h"
+
+#include "aggregate/aggregation.h"
 #include "aggregate/mailbox.h"
-#include "aggregate/messages.h"
 #include "util/clock.h"
 
 #include <stdarg.h>

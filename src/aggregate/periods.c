@@ -1,7 +1,5 @@
-/* With --every, the profile holds the samples of one period. Its names and stacks stay from one to
- * the next, since they are dear to work out, until so many have piled up that a fresh start pays.
- */
-#include "aggregate/messages.h"
+#include "aggregate/periods.h"
+
 #include "util/clock.h"
 
 #include <malloc.h>

@@ -1,20 +1,18 @@
 #include "collect/module_files.h"
 
+#include "collect/elf_headers.h"
 #include "collect/offered_files.h"
+#include "collect/proc.h"
 #include "common/macros.h"
 #include "symbolize/safe_open.h"
-#include "wire/elf_identity.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_FILES = 1 << 16, HEADER_BYTES = 4096 };
+enum { MAX_FILES = 1 << 16 };
 
 struct file_key {
     uint64_t fingerprint, path_hash;
@@ -27,37 +25,12 @@ struct module_files module_files_new(void)
     return (struct module_files){TABLE_OF(struct file_key)};
 }
 
-uint64_t module_fingerprint(int fd)
-{
-    union {
-        Elf64_Ehdr elf;
-        uint8_t bytes[HEADER_BYTES];
-    } start = {0}, notes;
-    if (pread(fd, &start, sizeof start, 0) < (ssize_t)sizeof start.elf ||
-        memcmp(start.elf.e_ident, ELFMAG, SELFMAG) != 0)
-        return 0;
-    for (size_t i = 0; i < MIN(start.elf.e_phnum, 256); i++) {
-        Elf64_Phdr segment;
-        if (pread(fd, &segment, sizeof segment, start.elf.e_phoff + i * sizeof segment) !=
-            sizeof segment)
-            return 0;
-        if (segment.p_type != PT_NOTE)
-            continue;
-        ssize_t size = pread(fd, &notes, MIN(segment.p_filesz, sizeof notes), segment.p_offset);
-        size_t id_size;
-        const uint8_t *id = elf_find_build_id(notes.bytes, MAX(size, 0), segment.p_align, &id_size);
-        if (id)
-            return elf_fingerprint(id, id_size);
-    }
-    return elf_fingerprint(&start, elf_header_bytes(&start.elf));
-}
-
 /* Returns fd if it is the module's file; otherwise closes it and returns -1. */
 static int verified(int fd, const struct module_record *record)
 {
     struct stat status;
     if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-                   module_fingerprint(fd) == record->fingerprint))
+                   elf_file_fingerprint(fd) == record->fingerprint))
         return fd;
     close(fd);
     return -1;
@@ -82,31 +55,24 @@ static int open_as(const struct credentials *user, int root_fd, const char *path
     return fd;
 }
 
+struct search {
+    const struct credentials *owner;
+    const struct module_record *record;
+    int fd;
+};
+
 /* By what the kernel says is mapped there: for a file that was renamed or deleted, or loaded from
  * another folder or root than the host has now. */
-static int open_mapped_file(const struct module_owner *owner, const struct module_record *record)
+static void open_if_mapped(void *data, const struct mapping *mapping)
 {
-    char path[PATH_MAX + 128];
-    pid_t pid = owner->credentials->pid;
-    snprintf(path, sizeof path, "/proc/%d/maps", pid);
-    FILE *maps = fopen(path, "re");
-    int fd = -1;
-    while (maps && fgets(path, sizeof path, maps)) {
-        char *rest, *name = strchr(path, '/');
-        uint64_t start = strtoull(path, &rest, 16), end = strtoull(rest + 1, NULL, 16);
-        if (!name || record->start < start || record->start >= end)
-            continue;
-        name[strcspn(name, "\n")] = '\0';
-        fd = verified(open_as(owner->credentials, -1, name), record);
-        /* Only root may follow this link, and it leads to nothing that the host cannot read. */
-        snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
-        if (fd < 0)
-            fd = verified(open_regular_file(-1, path, 0, &(struct stat){0}), record);
-        break;
-    }
-    if (maps)
-        fclose(maps);
-    return fd;
+    struct search *search = data;
+    const struct module_record *record = search->record;
+    if (search->fd >= 0 || mapping->path[0] != '/' || record->start < mapping->start ||
+        record->start >= mapping->end)
+        return;
+    search->fd = verified(open_as(search->owner, -1, mapping->path), record);
+    if (search->fd < 0) /* which leads to nothing that the host cannot read */
+        search->fd = verified(proc_open_mapping(search->owner->pid, mapping), record);
 }
 
 static int open_module(const struct module_owner *owner, const struct module_record *record)
@@ -124,9 +90,10 @@ static int open_module(const struct module_owner *owner, const struct module_rec
     }
     if (fd < 0)
         fd = verified(open_as(owner->credentials, owner->root_fd, record->path), record);
+    struct search search = {owner->credentials, record, fd};
     if (fd < 0)
-        fd = open_mapped_file(owner, record);
-    return fd < 0 ? offered_files_open(record->fingerprint) : fd;
+        proc_each_mapping(owner->credentials->pid, open_if_mapped, &search);
+    return search.fd < 0 ? offered_files_open(record->fingerprint) : search.fd;
 }
 
 int64_t module_files_open(struct module_files *files, const struct module_owner *owner,

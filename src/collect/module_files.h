@@ -17,9 +17,6 @@ struct module_files {
 
 struct module_files module_files_new(void);
 
-/* As a host would give it for the file; 0 if that is not ELF. */
-uint64_t module_fingerprint(int fd);
-
 /* Returns the file's number, or -1 past the limit on files. If the number is new, *fd is the
  * caller's, or -1 if no such file could be opened; otherwise it is -1. */
 int64_t module_files_open(struct module_files *files, const struct module_owner *owner,

@@ -1,6 +1,6 @@
 #include "collect/offered_files.h"
 
-#include "collect/module_files.h"
+#include "collect/elf_headers.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -29,7 +29,7 @@ void offered_files_add(int fd)
     struct rlimit files;
     bool is_usable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
                      getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd < files.rlim_cur / 2;
-    uint64_t fingerprint = is_usable ? module_fingerprint(fd) : 0;
+    uint64_t fingerprint = is_usable ? elf_file_fingerprint(fd) : 0;
     if (!fingerprint) {
         close(fd);
         return;

@@ -1,6 +1,6 @@
 #include "collect/process_tree.h"
 
-#include "collect/outside/proc.h"
+#include "collect/proc.h"
 #include "common/events.h"
 #include "util/clock.h"
 

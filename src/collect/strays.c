@@ -1,6 +1,6 @@
 #include "collect/strays.h"
 
-#include "collect/outside/proc.h"
+#include "collect/proc.h"
 #include "common/macros.h"
 
 /* Opening perf can take longer than a brief program takes to run. */

@@ -41,9 +41,7 @@ struct pusher *pusher_new(const char *url, struct error *error)
 static void report_drop(struct pusher *pusher, const char *reason)
 {
     pusher->counts.dropped++;
-    char *text = text_printable(reason);
-    fprintf(stderr, "wick: dropped a profile that was to be pushed: %s\n", text);
-    free(text);
+    text_report("dropped a profile that was to be pushed: ", reason);
 }
 
 static bool is_finishing(const struct pusher *pusher)

@@ -1,5 +1,4 @@
-/* A command as one line for a profile's title, quoted as a shell would need. The caller frees it.
- */
+/* A command as a profile's title: one line, quoted as a shell would need. The caller frees it. */
 #ifndef WICK_UTIL_COMMAND_LINE_H
 #define WICK_UTIL_COMMAND_LINE_H
 

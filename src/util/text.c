@@ -34,6 +34,13 @@ char *text_printable(const char *bytes)
     return xrealloc(text, end - text + 1);
 }
 
+void text_report(const char *prefix, const char *bytes)
+{
+    char *text = text_printable(bytes);
+    fprintf(stderr, "wick: %s%s\n", prefix, text);
+    free(text);
+}
+
 static void put_with_entities(FILE *out, const char *text, size_t length, const char *more_special)
 {
     for (const char *c = text; c < text + length; c++) {

@@ -8,6 +8,9 @@
  * any other byte becomes \xNN. The caller frees it. */
 char *text_printable(const char *bytes);
 
+/* Prints "wick: ", the prefix and the bytes, made printable, as one line on stderr. */
+void text_report(const char *prefix, const char *bytes);
+
 /* Each writes printable text so that it stays text: in XML content or an attribute, or as code in
  * Markdown, in a table's cell too. */
 void text_put_xml(FILE *out, const char *text, size_t length);

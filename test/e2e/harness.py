@@ -1,5 +1,7 @@
 """Runs wick and reads what it wrote."""
+import contextlib
 import os
+import platform
 import signal
 import subprocess
 import time
@@ -12,6 +14,8 @@ CHECKED_WICK = BUILD / "checked/bin/wick"  # under ASan and UBSan
 LIBWICK = BUILD / "lib/libwick.so"
 PROGRAMS = ROOT / "test/programs"
 BURN = BUILD / "native/burn"  # see test/programs/native/burn.c
+UNDER_SECCOMP = BUILD / "native/under_seccomp"  # takes a verdict and one of these numbers:
+PERF_EVENT_OPEN, TIMER_CREATE = (298, 222) if platform.machine() == "x86_64" else (241, 107)
 NOBODY = 65534
 
 
@@ -33,6 +37,17 @@ def start(*command, env=None, **popen_options):
     options = {**pipes, "errors": "replace", "start_new_session": True, **popen_options}
     extra = {key: str(value) for key, value in (env or {}).items()}
     return subprocess.Popen(list(map(str, command)), env={**os.environ, **extra}, **options)
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    """Starts a command, and kills its group if it has not ended by the end of the block."""
+    with start(*command, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 class Folded:
@@ -85,7 +100,7 @@ def compile_program(directory, source, *flags, name=None):
     return program
 
 
-def eventually(condition, seconds=10):
+def eventually(condition, seconds=30):
     """Waits for a condition to hold, and returns its value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

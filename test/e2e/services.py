@@ -1,13 +1,10 @@
 """What the tests of sampling from outside and of continuous use share."""
-import contextlib
 import os
 import re
-import signal
-import time
 from pathlib import Path
 
 import pytest
-from harness import compile_program, start
+from harness import compile_program
 
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 IS_ROOT = os.geteuid() == 0
@@ -18,23 +15,6 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root sees the kernel, 
 def build_work(directory, name="dynamic"):
     flags = ["-static"] if name == "static" else []
     return compile_program(directory, "services/work.c", *flags, name=name)
-
-
-@contextlib.contextmanager
-def running(*command, **options):
-    with start(*command, **options) as process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def printed_ms(stdout):

@@ -1,14 +1,10 @@
 """A profile's total is the kernel's, whatever the engine and the limits."""
 import os
-import platform
 import re
 
 import pytest
-from harness import (BUILD, BURN, LIBWICK, PROGRAMS, ROOT, WICK, Folded, compile_program, preload,
-                     record, run)
-
-UNDER_SECCOMP = BUILD / "native/under_seccomp"
-PERF_EVENT_OPEN, TIMER_CREATE = (298, 222) if platform.machine() == "x86_64" else (241, 107)
+from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
+                     UNDER_SECCOMP, WICK, Folded, compile_program, preload, record, run)
 
 
 def record_timed(tmp_path, script, engine):

@@ -12,9 +12,9 @@ import urllib.parse
 from types import SimpleNamespace
 
 import pytest
-from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, run
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, run
 from reports import functions, report, saved
-from services import build_work, printed_ms, wait_until
+from services import build_work, printed_ms
 
 DIRECT = {"no_proxy": "*"}
 
@@ -127,7 +127,7 @@ def test_a_bare_preload_pushes_each_period_once_and_writes_no_file(tmp_path, wor
             paths = [saved(tmp_path, r.body, str(i)) for i, r in enumerate(requests[1:])]
             return functions(*paths).get("spin", (0, 0))[1] if paths else 0
 
-        wait_until(lambda: accepted() > 170e6)
+        eventually(lambda: accepted() > 170e6)
     assert accepted() < 230e6 and requests[0].body == requests[1].body
     assert requests[1].query["name"] == "dynamic{}"
     assert requests[1].headers["Authorization"] == "Bearer token"

@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, BURN, CHECKED_WICK, LIBWICK, PROGRAMS, WICK, Folded, record, run, start
+from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP,
+                     WICK, Folded, eventually, record, run, running)
 from reports import report, summary
-from services import (PARANOID, build_work, needs_perf, needs_root, printed_ms, running,
-                      wait_until)
-from test_accounting import PERF_EVENT_OPEN
+from services import PARANOID, build_work, needs_perf, needs_root, printed_ms
 
 pytestmark = needs_perf
 user_mode_only = pytest.mark.skipif(PARANOID != 2, reason="needs perf_event_paranoid=2")
@@ -103,7 +102,7 @@ def test_redis_under_load_has_whole_stacks_and_kernel_frames(tmp_path):
     address, output = tmp_path / "socket", tmp_path / "p.folded"
     with running("redis-server", "--port", 0, "--unixsocket", address, "--save", "",
                  cwd=tmp_path) as redis:
-        wait_until(address.exists)
+        eventually(address.exists)
         with running("redis-benchmark", "-s", address, "-n", 10**7, "-t", "set", "-q"):
             run(WICK, "attach", "--kernel", "-d", "1.5s", "-o", output, redis.pid)
         assert run("redis-cli", "-s", address, "ping").stdout == "PONG\n"
@@ -121,7 +120,7 @@ def test_attach_refuses_wall_time(dynamic, tmp_path):
 
 
 def test_without_perf_the_reason_is_given(tmp_path, static):
-    without_perf = [BUILD / "native/under_seccomp", "errno", PERF_EVENT_OPEN]
+    without_perf = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
     output = tmp_path / "p.folded"
     with running(static, "wait") as work:
         result = run(*without_perf, WICK, "attach", "-o", output, work.pid, status=2)
@@ -259,10 +258,7 @@ def test_a_bare_preload_says_what_it_cannot_do(tmp_path, option):
 
 def test_attach_samples_the_children_that_do_a_parents_work(tmp_path):
     output = tmp_path / "a.folded"
-    with start("sh", "-c", f"{BURN} say cpu:60000 & wait") as parent:
-        try:
-            parent.stdout.readline()
-            run(WICK, "attach", "-d", "500ms", "-o", output, parent.pid)
-        finally:
-            os.killpg(parent.pid, signal.SIGKILL)
+    with running("sh", "-c", f"{BURN} say cpu:60000 & wait") as parent:
+        parent.stdout.readline()
+        run(WICK, "attach", "-d", "500ms", "-o", output, parent.pid)
     assert Folded(output).share("burn", "hot_main") > 0.9

@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "aggregate/image.h"
+#include "aggregate/image/image.h"
 #include "collect/launches.h"
 #include "common/options.h"
 #include "profile/coverage.h"

@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "aggregate/ledger.h"
+#include "aggregate/image/ledger.h"
 #include "common/macros.h"
 #include "profile/coverage.h"
 

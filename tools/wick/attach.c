@@ -1,12 +1,12 @@
 #include "attach/injector.h"
 #include "closing_summary.h"
 #include "collect/collector.h"
+#include "collect/proc.h"
 #include "command.h"
 #include "common/output_path.h"
 #include "library.h"
 #include "util/command_line.h"
 
-#include <glob.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -99,28 +99,18 @@ static int check_for_outside(const struct sampling_options *sampling, struct err
                     : 0;
 }
 
-/* A server's master process does little of its work. A child that cannot be sampled is passed over.
- */
+/* A server's master does little of its work. A child that cannot be sampled is passed over. */
 static void attach_to_children(struct outside *outside, pid_t pid)
 {
-    glob_t lists = {0};
-    char *pattern = xasprintf("/proc/%d/task/*/children", pid), *word = NULL;
-    glob(pattern, GLOB_NOSORT, NULL, &lists);
-    for (size_t i = 0, size = 0; i < lists.gl_pathc; i++) {
-        FILE *list = fopen(lists.gl_pathv[i], "re");
-        while (list && getdelim(&word, &size, ' ', list) > 0) {
-            pid_t child = (pid_t)strtol(word, NULL, 10);
-            if (child > 0 && child != getpid()) {
-                attach_to_children(outside, child);
-                outside_attach(outside, child, &(struct error){0});
-            }
-        }
-        if (list)
-            fclose(list);
+    pid_list children = {0};
+    proc_list_children(pid, &children);
+    vector_each (child, &children) {
+        if (*child == getpid())
+            continue;
+        attach_to_children(outside, *child);
+        outside_attach(outside, *child, &(struct error){0});
     }
-    globfree(&lists);
-    free(pattern);
-    free(word);
+    vector_free(&children);
 }
 
 static struct collector *start_from_outside(struct attach_run *run, struct error *error)

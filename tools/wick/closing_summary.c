@@ -10,13 +10,6 @@
 
 enum { TOP_FUNCTIONS = 8 };
 
-static void print_line(const char *prefix, const char *bytes)
-{
-    char *text = text_printable(bytes);
-    fprintf(stderr, "wick: %s%s\n", prefix, text);
-    free(text);
-}
-
 static void print_rate(const struct profile *profile, const struct recording_counts *counts)
 {
     struct coverage coverage = profile_coverage(profile);
@@ -51,13 +44,13 @@ bool print_closing_summary(const struct profile *profile, const struct recording
 {
     if (!quiet) {
         char *totals = summary_totals(profile);
-        print_line(outputs->continuous.every_ns ? "last period: " : "", totals);
+        text_report(outputs->continuous.every_ns ? "last period: " : "", totals);
         free(totals);
         print_rate(profile, counts);
         if (profile->samples.count)
             summary_print_top_functions(stderr, profile, TOP_FUNCTIONS);
         vector_each (note, &profile->notes)
-            print_line("note: ", profile_string(profile, *note));
+            text_report("note: ", profile_string(profile, *note));
     }
     /* An outage that has passed is no reason to change a service's exit status. */
     bool all_written = outputs->pushed.sent || !outputs->pushed.dropped;
@@ -71,9 +64,9 @@ bool print_closing_summary(const struct profile *profile, const struct recording
          file++) {
         all_written &= !file->failure;
         if (file->failure)
-            print_line("", file->failure);
+            text_report("", file->failure);
         else if (!quiet)
-            print_line("wrote ", shorten(file->path));
+            text_report("wrote ", shorten(file->path));
     }
     return all_written;
 }

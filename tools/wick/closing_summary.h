@@ -1,8 +1,8 @@
 #ifndef WICK_TOOLS_CLOSING_SUMMARY_H
 #define WICK_TOOLS_CLOSING_SUMMARY_H
 
-#include "aggregate/outputs.h"
-#include "aggregate/recording.h"
+#include "aggregate/image/recording.h"
+#include "aggregate/output/outputs.h"
 
 /* Tells on stderr what a recording saw and missed, and where it went. If quiet, only failures.
  * Returns whether every output was written. */

@@ -1,7 +1,7 @@
 /* Puts events on a process. */
-#include "collect/outside/proc.h"
 #include "collect/outside/state.h"
 #include "collect/perf_ticks.h"
+#include "collect/proc.h"
 #include "util/clock.h"
 #include "util/limits.h"
 

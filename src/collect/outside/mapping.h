@@ -2,19 +2,10 @@
 #ifndef WICK_COLLECT_OUTSIDE_MAPPING_H
 #define WICK_COLLECT_OUTSIDE_MAPPING_H
 
+#include "collect/proc.h"
 #include "wire/records.h"
 
-#include <sys/types.h>
-
-struct mapping {
-    uint64_t start, end, offset, inode;
-    const char *path;
-};
-
-typedef void mapping_visitor(void *data, const struct mapping *mapping);
-void mappings_of_process(pid_t pid, mapping_visitor *visit, void *data);
-
-/* False for generated code. */
+/* False for data and for generated code. */
 bool mapping_is_module(const struct mapping *mapping);
 
 /* Returns a record with no id yet, which the caller frees, and in *fd the file, or -1. The process

@@ -1,5 +1,5 @@
-#include "collect/outside/proc.h"
 #include "collect/outside/state.h"
+#include "collect/proc.h"
 #include "common/macros.h"
 
 #include <sys/epoll.h>
@@ -106,7 +106,7 @@ static int count_subject(void **slot, void *data)
     else
         census->sampled += subject->is_sampled;
     if (subject->may_lack_mappings)
-        mappings_of_process((pid_t)subject->pid, subject_add_mapping, subject);
+        proc_each_mapping((pid_t)subject->pid, subject_add_mapping, subject);
     subject->may_lack_mappings = false;
     return 1;
 }

@@ -3,9 +3,10 @@
 #ifndef WICK_COLLECT_OUTSIDE_OUTSIDE_H
 #define WICK_COLLECT_OUTSIDE_OUTSIDE_H
 
-#include "aggregate/aggregator.h"
+#include "aggregate/feed.h"
 #include "collect/launches.h"
 #include "collect/module_files.h"
+#include "common/options.h"
 
 struct outside;
 

@@ -64,6 +64,7 @@ static void parse_mapping(struct mapping *mapping, struct words *words)
     mapping->inode = take_word(words);
     take_words(words, 2); /* the inode's generation; protection and flags */
     mapping->path = take_text(words);
+    mapping->is_executable = true; /* no others were asked for */
 }
 
 bool perf_record_parse(struct perf_record *record, const struct perf_event_header *raw,

@@ -1,5 +1,4 @@
-/* A perf sample as a host would have sent it: kernel frames, and a stack for the worker to unwind.
- */
+/* A perf sample as a host would have sent it: kernel frames, and a stack yet to be unwound. */
 #ifndef WICK_COLLECT_OUTSIDE_SAMPLE_RECORD_H
 #define WICK_COLLECT_OUTSIDE_SAMPLE_RECORD_H
 

@@ -1,27 +1,12 @@
 #include "collect/outside/subject.h"
 
-#include "collect/outside/proc.h"
 #include "collect/outside/sample_record.h"
-#include "util/clock.h"
+#include "collect/proc.h"
+#include "common/frame_kinds.h"
 
 #include <unistd.h>
 
 enum { MAX_MAPPINGS = 8192 };
-
-static hashval_t hash_id(const void *id)
-{
-    return *(const uint32_t *)id;
-}
-
-static int same_id(const void *a, const void *b)
-{
-    return hash_id(a) == hash_id(b);
-}
-
-htab_t id_table_new(htab_del destroy)
-{
-    return htab_create(8, hash_id, same_id, destroy);
-}
 
 struct subject *subject_new(struct outlet *outlet, uint32_t pid, const struct subject *parent)
 {
@@ -62,9 +47,9 @@ void subject_free(void *data)
 struct subject_thread *subject_thread(struct subject *subject, uint32_t tid)
 {
     void **slot = htab_find_slot(subject->threads, &tid, INSERT);
+    struct subject_thread fresh = {.tid = tid, .armed_ns = INT64_MAX};
     if (!*slot)
-        *slot = xmemdup(&(struct subject_thread){.tid = tid, .armed_ns = INT64_MAX},
-                        sizeof(struct subject_thread), sizeof(struct subject_thread));
+        *slot = xmemdup(&fresh, sizeof fresh, sizeof fresh);
     return *slot;
 }
 

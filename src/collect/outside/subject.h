@@ -2,12 +2,11 @@
 #ifndef WICK_COLLECT_OUTSIDE_SUBJECT_H
 #define WICK_COLLECT_OUTSIDE_SUBJECT_H
 
-#include "aggregate/aggregator.h"
+#include "aggregate/feed.h"
 #include "collect/module_files.h"
 #include "collect/outside/kernel_symbols.h"
 #include "collect/outside/perf_record.h"
-
-#include <libiberty/hashtab.h>
+#include "util/id_table.h"
 
 /* What all subjects share. */
 struct outlet {
@@ -52,9 +51,6 @@ struct subject {
     uint64_t samples, lost_samples;
     int64_t shown;
 };
-
-/* A hash table of structs that start with a uint32_t id. */
-htab_t id_table_new(htab_del destroy);
 
 /* It starts as a copy of its parent, if it has one. */
 struct subject *subject_new(struct outlet *outlet, uint32_t pid, const struct subject *parent);

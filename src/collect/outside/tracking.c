@@ -1,5 +1,5 @@
-#include "collect/outside/proc.h"
 #include "collect/outside/state.h"
+#include "collect/proc.h"
 
 struct subject *add_subject(struct outside *outside, uint32_t pid, const struct subject *parent)
 {
@@ -25,7 +25,7 @@ void inspect_subject(struct subject *subject)
 {
     pid_t pid = (pid_t)subject->pid;
     proc_read_name(pid, pid, subject->program, sizeof subject->program);
-    mappings_of_process(pid, subject_add_mapping, subject);
+    proc_each_mapping(pid, subject_add_mapping, subject);
 }
 
 static void track_fork(struct outside *outside, const struct perf_record *record)

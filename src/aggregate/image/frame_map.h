@@ -1,8 +1,8 @@
 /* What an image's frame words mean: its modules, its runtime's functions, its generated code. */
-#ifndef WICK_AGGREGATE_FRAME_MAP_H
-#define WICK_AGGREGATE_FRAME_MAP_H
+#ifndef WICK_AGGREGATE_IMAGE_FRAME_MAP_H
+#define WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 
-#include "aggregate/renewal.h"
+#include "aggregate/image/renewal.h"
 #include "wire/records.h"
 
 struct mapped_module {

@@ -1,13 +1,13 @@
-#include "aggregate/image.h"
+#include "aggregate/image/image.h"
 
-#include "aggregate/sampled_thread.h"
+#include "aggregate/image/sampled_thread.h"
 #include "common/macros.h"
 #include "symbolize/copied_stack.h"
+#include "util/id_table.h"
 
-#include <libiberty/hashtab.h>
 #include <unistd.h>
 
-enum { MAX_LIVE_THREADS = 1 << 16, MAX_PARKED_BYTES = 16 << 20 };
+enum { MAX_LIVE_THREADS = 1 << 16, MAX_PARKED_BYTES = 16 << 20, MAX_NOTES = 64 };
 
 struct image {
     struct thread_group group;
@@ -19,16 +19,6 @@ struct image {
     struct image_time shown;
 };
 
-static hashval_t hash_thread(const void *id)
-{
-    return *(const uint32_t *)id;
-}
-
-static int same_thread(const void *a, const void *b)
-{
-    return *(const uint32_t *)a == *(const uint32_t *)b;
-}
-
 struct image *image_new(struct recording *recording, const struct image_source *source)
 {
     struct image *image = xcalloc(1, sizeof *image);
@@ -36,7 +26,7 @@ struct image *image_new(struct recording *recording, const struct image_source *
     image->source = *source;
     image->origin.program = profile_add_string(recording->profile, source->program);
     image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
-    image->threads = htab_create(8, hash_thread, same_thread, free);
+    image->threads = id_table_new(free);
     struct jit_source jit = {source->pid,     source->own_pid,       source->uid,
                              source->root_fd, image->source.program, source->start_unix_ns};
     frame_map_init(&image->group.frames, recording->profile, recording->symbolizer, &jit);
@@ -148,7 +138,7 @@ void image_add_record(struct image *image, const struct record *record)
         image->may_unpark = image->parked.count > 0;
         break;
     case RECORD_NOTE:
-        if (image->group.recording->profile->notes.count < 64)
+        if (image->group.recording->profile->notes.count < MAX_NOTES)
             profile_add_note(image->group.recording->profile, "%s",
                              ((const struct text_record *)record)->text);
         break;
@@ -244,8 +234,8 @@ void image_free(struct image *image)
     unpark(image, SIZE_MAX);
     htab_traverse_noresize(image->threads, retire_thread, image);
     htab_delete(image->threads);
-    if (image->group.frames
-            .jit) /* which may rename the frames of samples that are in the profile */
+    /* Closing its JIT files may rename frames, but only of samples that are in the profile. */
+    if (image->group.frames.jit)
         recording_settle_pools(image->group.recording);
     frame_map_free(&image->group.frames);
     vector_free(&image->parked);

@@ -1,4 +1,4 @@
-#include "aggregate/frame_map.h"
+#include "aggregate/image/frame_map.h"
 
 #define UNKNOWN_FRAME "[unknown]"
 

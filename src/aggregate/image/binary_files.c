@@ -1,4 +1,4 @@
-#include "aggregate/binary_files.h"
+#include "aggregate/image/binary_files.h"
 
 #include "wire/session_key.h"
 

@@ -1,11 +1,14 @@
-#include "collect/outside/proc.h"
+#include "collect/proc.h"
 
 #include "attach/target.h"
+#include "symbolize/safe_open.h"
 #include "util/clock.h"
 
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -39,12 +42,43 @@ void proc_list_children(pid_t pid, pid_list *pids)
     pid_list tids = {0};
     proc_list_threads(pid, &tids);
     vector_each (tid, &tids) {
-        char text[4096] = "", *next = text;
-        read_entry(pid, *tid, "children", text, sizeof text - 1);
-        for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0 && *next;)
-            vector_push(pids, child);
+        char path[64], word[16];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, *tid);
+        FILE *list = fopen(path, "re");
+        while (list && fscanf(list, "%15s", word) == 1)
+            vector_push(pids, (pid_t)strtol(word, NULL, 10));
+        if (list)
+            fclose(list);
     }
     vector_free(&tids);
+}
+
+void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
+{
+    char line[PATH_MAX + 128], modes[5] = "";
+    snprintf(line, sizeof line, "/proc/%d/maps", pid);
+    FILE *maps = fopen(line, "re");
+    while (maps && fgets(line, sizeof line, maps)) {
+        struct mapping mapping;
+        int path_at = 0;
+        line[strcspn(line, "\n")] = '\0';
+        sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+               &mapping.end, modes, &mapping.offset, &mapping.inode, &path_at);
+        mapping.path = line + path_at;
+        mapping.is_executable = strchr(modes, 'x');
+        if (path_at)
+            visit(data, &mapping);
+    }
+    if (maps)
+        fclose(maps);
+}
+
+int proc_open_mapping(pid_t pid, const struct mapping *mapping)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+             mapping->end);
+    return open_regular_file(-1, path, 0, &(struct stat){0});
 }
 
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)

@@ -1,9 +1,9 @@
 /* Where a recording's profiles go: files, with checkpoints while it runs and a rescue if the last
  * write fails, and a server. */
-#ifndef WICK_AGGREGATE_OUTPUTS_H
-#define WICK_AGGREGATE_OUTPUTS_H
+#ifndef WICK_AGGREGATE_OUTPUT_OUTPUTS_H
+#define WICK_AGGREGATE_OUTPUT_OUTPUTS_H
 
-#include "aggregate/file_series.h"
+#include "aggregate/output/file_series.h"
 #include "common/options.h"
 #include "export/export.h"
 #include "push/pusher.h"

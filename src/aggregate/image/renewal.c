@@ -1,4 +1,4 @@
-#include "aggregate/renewal.h"
+#include "aggregate/image/renewal.h"
 
 struct old_binary {
     struct binary *binary;

@@ -1,6 +1,6 @@
-#include "aggregate/sampled_thread.h"
+#include "aggregate/image/sampled_thread.h"
 
-#include "aggregate/shipped_stack.h"
+#include "aggregate/image/shipped_stack.h"
 #include "common/macros.h"
 
 /* A bound on what a host may claim, far above anything real, so that no sum overflows. */

@@ -1,4 +1,4 @@
-#include "aggregate/shipped_stack.h"
+#include "aggregate/image/shipped_stack.h"
 
 #include "symbolize/copied_stack.h"
 

@@ -1,4 +1,4 @@
-#include "aggregate/recording.h"
+#include "aggregate/image/recording.h"
 
 #include "util/clock.h"
 

@@ -1,9 +1,9 @@
 /* Samples that come with a copy of the stack, for the worker to unwind. */
-#ifndef WICK_AGGREGATE_SHIPPED_STACK_H
-#define WICK_AGGREGATE_SHIPPED_STACK_H
+#ifndef WICK_AGGREGATE_IMAGE_SHIPPED_STACK_H
+#define WICK_AGGREGATE_IMAGE_SHIPPED_STACK_H
 
-#include "aggregate/frame_map.h"
-#include "aggregate/recording.h"
+#include "aggregate/image/frame_map.h"
+#include "aggregate/image/recording.h"
 
 /* Stores the sample's frames, leaf first, with those from the copy in place of the host's where
  * they are better or were asked for. Returns how many. */

@@ -1,4 +1,4 @@
-#include "aggregate/outputs.h"
+#include "aggregate/output/outputs.h"
 
 #include "common/macros.h"
 #include "common/output_path.h"
@@ -119,9 +119,7 @@ void outputs_end_period(struct outputs *outputs, const struct profile *profile,
     outputs->period_name = MAX(outputs->period_name + 1, next->start_unix_ns / NS_PER_S);
     for (struct output *file = outputs->files; file < outputs->files + outputs->count; file++) {
         if (file->failure) {
-            char *text = text_printable(file->failure);
-            fprintf(stderr, "wick: %s\n", text);
-            free(text);
+            text_report("", file->failure);
             outputs->failed_writes++;
         }
         free(file->path);

@@ -1,9 +1,9 @@
 /* One thread of an image: builds its stacks, and keeps its ledger. */
-#ifndef WICK_AGGREGATE_SAMPLED_THREAD_H
-#define WICK_AGGREGATE_SAMPLED_THREAD_H
+#ifndef WICK_AGGREGATE_IMAGE_SAMPLED_THREAD_H
+#define WICK_AGGREGATE_IMAGE_SAMPLED_THREAD_H
 
-#include "aggregate/frame_map.h"
-#include "aggregate/recording.h"
+#include "aggregate/image/frame_map.h"
+#include "aggregate/image/recording.h"
 #include "common/macros.h"
 
 /* What the threads of one image share. */

@@ -1,6 +1,6 @@
 /* What the kernel tells about a process, which may end at any moment. */
-#ifndef WICK_COLLECT_OUTSIDE_PROC_H
-#define WICK_COLLECT_OUTSIDE_PROC_H
+#ifndef WICK_COLLECT_PROC_H
+#define WICK_COLLECT_PROC_H
 
 #include "util/vector.h"
 
@@ -13,6 +13,18 @@ typedef VECTOR(pid_t) pid_list;
 /* Both append. */
 void proc_list_threads(pid_t pid, pid_list *tids);
 void proc_list_children(pid_t pid, pid_list *pids);
+
+struct mapping {
+    uint64_t start, end, offset, inode;
+    const char *path;
+    bool is_executable;
+};
+
+typedef void mapping_visitor(void *data, const struct mapping *mapping);
+void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
+
+/* Opens the mapped file, even if it was deleted. Returns -1 unless the caller is root. */
+int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
 /* False once it has begun to exit. */
 bool proc_thread_is_live(pid_t pid, pid_t tid);

@@ -1,8 +1,8 @@
 /* What the images of one recording share. */
-#ifndef WICK_AGGREGATE_RECORDING_H
-#define WICK_AGGREGATE_RECORDING_H
+#ifndef WICK_AGGREGATE_IMAGE_RECORDING_H
+#define WICK_AGGREGATE_IMAGE_RECORDING_H
 
-#include "aggregate/ledger.h"
+#include "aggregate/image/ledger.h"
 #include "symbolize/symbolizer.h"
 
 struct recording_counts {

@@ -1,4 +1,4 @@
-#include "aggregate/ledger.h"
+#include "aggregate/image/ledger.h"
 
 #include "common/macros.h"
 

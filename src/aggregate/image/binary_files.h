@@ -1,6 +1,6 @@
 /* The files behind a recording's modules, by their numbers. */
-#ifndef WICK_AGGREGATE_BINARY_FILES_H
-#define WICK_AGGREGATE_BINARY_FILES_H
+#ifndef WICK_AGGREGATE_IMAGE_BINARY_FILES_H
+#define WICK_AGGREGATE_IMAGE_BINARY_FILES_H
 
 #include "symbolize/symbolizer.h"
 #include "wire/records.h"

@@ -1,28 +1,11 @@
-/* One program running in one process, from its joining to its exec or end: turns its records into
- * samples. Records have passed record_is_valid, but their values are whatever the host wrote. */
-#ifndef WICK_AGGREGATE_IMAGE_H
-#define WICK_AGGREGATE_IMAGE_H
+/* Turns the records of one image into samples. They have passed record_is_valid, but their values
+ * are whatever the host wrote. */
+#ifndef WICK_AGGREGATE_IMAGE_IMAGE_H
+#define WICK_AGGREGATE_IMAGE_IMAGE_H
 
-#include "aggregate/recording.h"
-#include "aggregate/renewal.h"
-#include "wire/records.h"
-
-struct image_source {
-    pid_t pid;     /* as the worker sees it */
-    pid_t own_pid; /* as it sees itself */
-    uid_t uid;
-    int root_fd; /* the image closes it; or -1 */
-    int64_t start_unix_ns;
-    char program[64];
-};
-
-/* Totals so far. */
-struct image_time {
-    int64_t cpu_ns; /* that belongs in the profile, by the kernel's count */
-    int64_t lost_ns;
-    uint64_t lost_samples;
-    bool is_final; /* no thread has samples still to come */
-};
+#include "aggregate/feed.h"
+#include "aggregate/image/recording.h"
+#include "aggregate/image/renewal.h"
 
 struct image *image_new(struct recording *recording, const struct image_source *source);
 

@@ -1,4 +1,4 @@
-#include "aggregate/file_series.h"
+#include "aggregate/output/file_series.h"
 
 #include "common/output_path.h"
 

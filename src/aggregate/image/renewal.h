@@ -1,9 +1,9 @@
 /* Carries what live processes still need into a fresh profile and symbolizer, so that the old ones
  * can go with all that has piled up in them. */
-#ifndef WICK_AGGREGATE_RENEWAL_H
-#define WICK_AGGREGATE_RENEWAL_H
+#ifndef WICK_AGGREGATE_IMAGE_RENEWAL_H
+#define WICK_AGGREGATE_IMAGE_RENEWAL_H
 
-#include "aggregate/binary_files.h"
+#include "aggregate/image/binary_files.h"
 #include "profile/copier.h"
 
 struct renewal {

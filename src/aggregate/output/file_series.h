@@ -1,6 +1,6 @@
 /* The files of one output under --every: a name for each period, and only so many kept. */
-#ifndef WICK_AGGREGATE_FILE_SERIES_H
-#define WICK_AGGREGATE_FILE_SERIES_H
+#ifndef WICK_AGGREGATE_OUTPUT_FILE_SERIES_H
+#define WICK_AGGREGATE_OUTPUT_FILE_SERIES_H
 
 #include "common/error.h"
 #include "util/vector.h"

@@ -1,0 +1,32 @@
+/* The state of the aggregator's thread, and what it does for each message. */
+#ifndef WICK_AGGREGATE_AGGREGATION_H
+#define WICK_AGGREGATE_AGGREGATION_H
+
+#include "aggregate/aggregator.h"
+#include "aggregate/image/image.h"
+#include "aggregate/messages.h"
+
+enum { TIMELINE_SAMPLES = 1 << 18 }; /* past this many, times are rounded more coarsely */
+
+struct aggregation {
+    struct aggregator_settings settings;
+    struct recording recording;
+    VECTOR(struct image_handle *) images;
+    struct binary_files files;
+    size_t usual_size;            /* of the profile after one period; 0 until then */
+    _Atomic bool has_perf_events; /* the one field that the other thread sets */
+    bool changed;                 /* since the outputs were last written in full */
+    uint64_t checkpointed_samples;
+    int64_t next_checkpoint_ns;
+};
+
+void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings);
+void aggregation_apply(struct aggregation *aggregation, const struct message *message);
+
+/* Brings the profile up to date for a writer, and returns it. */
+struct profile *aggregation_settle(struct aggregation *aggregation);
+
+/* An empty one, with this recording's event and interval. */
+struct profile *aggregation_new_profile(const struct aggregation *aggregation);
+
+#endif

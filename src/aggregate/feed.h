@@ -1,0 +1,55 @@
+/* All that a source of samples says to the aggregator. There are two: collect/member.c passes on
+ * what a process writes to its ring, and collect/outside makes the same records from perf's.
+ *
+ * An image is one program running in one process, up to its exec or end. A source adds it, gives
+ * its modules and records, says now and then how much CPU time it has had, and ends it. */
+#ifndef WICK_AGGREGATE_FEED_H
+#define WICK_AGGREGATE_FEED_H
+
+#include "wire/records.h"
+#include "wire/ring.h"
+
+#include <sys/types.h>
+
+struct aggregator;
+struct image_handle;
+
+struct image_source {
+    pid_t pid;     /* as the worker sees it */
+    pid_t own_pid; /* as it sees itself */
+    uid_t uid;
+    int root_fd; /* the image closes it; or -1 */
+    int64_t start_unix_ns;
+    char program[64];
+};
+
+/* Totals so far. */
+struct image_time {
+    int64_t cpu_ns; /* that belongs in the profile, by the kernel's count */
+    int64_t lost_ns;
+    uint64_t lost_samples;
+    bool is_final; /* no thread has samples still to come */
+};
+
+/* ring, if it has a control block, is where answers and hints go. Ending the image unmaps it. */
+struct image_handle *aggregator_add_image(struct aggregator *aggregator,
+                                          const struct image_source *source, struct ring ring);
+void aggregator_end_image(struct aggregator *aggregator, struct image_handle *image);
+
+/* Files are numbered from 0 in order of first use; fd is the aggregator's from then on, or -1. */
+void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
+                           const struct module_record *record, uint32_t file_number, int fd);
+void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
+                           const struct record *record);
+void aggregator_account(struct aggregator *aggregator, struct image_handle *image,
+                        struct image_time time);
+
+/* CPU time of a program that never joined. */
+void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
+void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* While this holds, leave records in their rings, where a loss is counted. */
+bool aggregator_is_behind(const struct aggregator *aggregator);
+
+#endif

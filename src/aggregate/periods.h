@@ -1,0 +1,15 @@
+/* With --every, the profile holds the samples of one period; without, the recording is one period.
+ * Names and stacks stay from one to the next, since they are dear to work out, until so many have
+ * piled up that a fresh start pays. */
+#ifndef WICK_AGGREGATE_PERIODS_H
+#define WICK_AGGREGATE_PERIODS_H
+
+#include "aggregate/aggregation.h"
+
+/* Writes what has come since the last period ended. Returns the first failure, or NULL. */
+const char *period_write(struct aggregation *aggregation);
+
+/* Writes and sends it, and starts the next period. end_ns is on CLOCK_MONOTONIC. */
+void period_end(struct aggregation *aggregation, int64_t end_ns);
+
+#endif

@@ -1,0 +1,51 @@
+#include "collect/elf_headers.h"
+
+#include "common/macros.h"
+#include "wire/elf_identity.h"
+
+#include <string.h>
+#include <unistd.h>
+
+union page {
+    Elf64_Ehdr elf;
+    uint8_t bytes[4096];
+};
+
+static void read_build_id(struct elf_headers *headers, int fd, const Elf64_Phdr *segment)
+{
+    union page notes;
+    ssize_t size = pread(fd, &notes, MIN(segment->p_filesz, sizeof notes), segment->p_offset);
+    size_t id_size;
+    const uint8_t *id = elf_find_build_id(notes.bytes, MAX(size, 0), segment->p_align, &id_size);
+    if (!id)
+        return;
+    headers->fingerprint = elf_fingerprint(id, id_size);
+    headers->build_id_size = MIN(id_size, MAX_BUILD_ID_BYTES);
+    memcpy(headers->build_id, id, headers->build_id_size);
+}
+
+void elf_headers_read(struct elf_headers *headers, int fd)
+{
+    union page start = {.bytes = {0}};
+    headers->fingerprint = headers->build_id_size = headers->segment_count = 0;
+    if (pread(fd, &start, sizeof start, 0) < (ssize_t)sizeof start.elf ||
+        memcmp(start.elf.e_ident, ELFMAG, SELFMAG) != 0)
+        return;
+    if (start.elf.e_ident[EI_CLASS] == ELFCLASS64) {
+        size_t wanted = MIN(start.elf.e_phnum * sizeof(Elf64_Phdr), sizeof headers->segments);
+        ssize_t size = pread(fd, headers->segments, wanted, start.elf.e_phoff);
+        headers->segment_count = MAX(size, 0) / sizeof(Elf64_Phdr);
+    }
+    for (size_t i = 0; i < headers->segment_count && !headers->build_id_size; i++)
+        if (headers->segments[i].p_type == PT_NOTE)
+            read_build_id(headers, fd, &headers->segments[i]);
+    if (!headers->build_id_size)
+        headers->fingerprint = elf_fingerprint(&start, elf_header_bytes(&start.elf));
+}
+
+uint64_t elf_file_fingerprint(int fd)
+{
+    struct elf_headers headers;
+    elf_headers_read(&headers, fd);
+    return headers.fingerprint;
+}

@@ -1,0 +1,30 @@
+#include "util/limits.h"
+
+#include "common/macros.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#define WORKER_STACK_BYTES (8UL << 20)
+
+void raise_own_limits(void)
+{
+    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU};
+    struct rlimit limit;
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < WORKER_STACK_BYTES)
+        setrlimit(RLIMIT_STACK,
+                  &(struct rlimit){MIN(WORKER_STACK_BYTES, limit.rlim_max), limit.rlim_max});
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+    /* A second arena reserves 64 MB of address space. */
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+}
