@@ -3,6 +3,7 @@
 #include "collect/outside/sample_record.h"
 #include "collect/proc.h"
 #include "common/frame_kinds.h"
+#include "common/macros.h"
 
 #include <unistd.h>
 
