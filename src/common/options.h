@@ -38,7 +38,7 @@ struct options {
     struct output_options output;
     struct sampling_options sampling;
     struct continuous_options continuous;
-    const char *session; /* set by wick for descendants; see common/session_key.h */
+    const char *session; /* set by wick for descendants; see wire/session_key.h */
 };
 
 extern const struct option_spec output_option_specs[], sampling_option_specs[],

@@ -1,5 +1,6 @@
 #include "host/connection.h"
 
+#include "host/engine/engine.h"
 #include "host/interpose/next.h"
 #include "host/join.h"
 #include "host/loader.h"
@@ -8,7 +9,6 @@
 #include "host/signal/kernel.h"
 #include "host/signals.h"
 #include "host/threads.h"
-#include "host/ticks.h"
 #include "host/wall.h"
 #include "raw_syscall.h"
 
@@ -33,9 +33,8 @@ static void learn_about_process(void)
 
 static int replace_ring(uint32_t flags)
 {
-    flags |= (channel.paused ? HELLO_PAUSED : 0) | (channel.uses_itimer ? HELLO_ITIMER : 0);
-    if (channel.uses_itimer || host_signals.has_signalfd)
-        flags |= HELLO_NO_PERF;
+    flags |= engine->hello_flags | (channel.paused ? HELLO_PAUSED : 0) |
+             (host_signals.has_signalfd ? HELLO_NO_PERF : 0);
     struct ring ring, old = channel.ring;
     int result = join_session(flags, channel.ship_stacks, old.control ? &old : NULL, &ring);
     if (result < 0)
@@ -64,13 +63,12 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.paused = options->paused && !session_key.is_resumed;
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.samples_idle_time = strcmp(options->event, "wall") == 0;
-    channel.uses_itimer = options->engine == ENGINE_ITIMER || !thread_timers_work();
-    if (channel.uses_itimer && !kernel_allows(SYS_setitimer, (const long[6]){ITIMER_PROF}))
+    if (!engine_choose(options->engine))
         return -EPERM;
 
     /* Joining comes first: a process that cannot is left exactly as it was. */
     int result = replace_ring(midway ? HELLO_MIDWAY : 0);
-    if (result < 0 || (result = signals_claim(channel.uses_itimer ? SIGPROF : SIGURG)) < 0)
+    if (result < 0 || (result = signals_claim(engine->signal)) < 0)
         return result;
     if (!is_interposed())
         redirect_imports();

@@ -2,6 +2,7 @@
 
 #include "common/output_path.h"
 #include "host/connection.h"
+#include "host/engine/thread_timers.h"
 #include "host/environment.h"
 #include "host/interpose/next.h"
 #include "host/join.h"
@@ -11,7 +12,6 @@
 #include "host/signals.h"
 #include "host/spawn_worker.h"
 #include "host/threads.h"
-#include "host/ticks.h"
 #include "host/wall.h"
 #include "wire/host_calls.h"
 
@@ -308,7 +308,7 @@ void session_report_exit(void)
 
 void session_abandon(void)
 {
-    ticks_refuse_perf();
+    thread_timers_refuse_perf();
     connection_close();
     signals_surrender();
 }

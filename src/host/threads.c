@@ -1,12 +1,12 @@
 #include "host/threads.h"
 
 #include "host/earlier_threads.h"
+#include "host/engine/engine.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "host/signals.h"
 #include "host/thread_records.h"
-#include "host/ticks.h"
 #include "host/wall.h"
 
 #include <limits.h>
@@ -114,7 +114,7 @@ void threads_begin_new(struct thread *thread)
         return;
     signals_begin_thread(thread->inherits_block);
     if (channel_enter()) {
-        ticks_arm(thread, true);
+        engine_arm(thread, true);
         channel_leave();
     }
 }
@@ -144,13 +144,13 @@ void threads_arm_all(bool find_others)
     struct thread *thread;
     EACH_THREAD (thread)
         if (thread->state >= THREAD_FOUND)
-            ticks_arm(thread, false);
-    ticks_resume_itimer();
+            engine_arm(thread, false);
+    engine_start();
 }
 
 void threads_disarm_all(void)
 {
-    ticks_suspend_itimer();
+    engine_stop();
     struct thread *thread;
     EACH_THREAD (thread) {
         thread_delete_timer(thread);

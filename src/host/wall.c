@@ -111,8 +111,7 @@ static void send_description(struct thread *thread)
     sample_send_labels(thread);
 }
 
-/* The thread has run since it was last seen asleep. Returns how much of its idle time that placed.
- */
+/* The thread has run since it was last seen asleep. Returns how much idle time was placed. */
 static int64_t inspect(struct thread *thread, int64_t cpu_ns, int64_t unplaced_ns)
 {
     struct idle_meter *idle = &thread->idle;

@@ -27,8 +27,8 @@ enum hello_flag {
     HELLO_PAUSED = 4,
     HELLO_ITIMER = 8,
     HELLO_NO_PERF = 16,
-    HELLO_FILE_ONLY =
-        32, /* no joining: the executable's place holds a module that was just loaded */
+    /* No joining: the executable's place holds a module that was just loaded. */
+    HELLO_FILE_ONLY = 32,
 };
 
 enum hello_fd { HELLO_FD_RING, HELLO_FD_ROOT, HELLO_FD_EXECUTABLE, HELLO_FD_COUNT };

@@ -2,11 +2,11 @@
  * name in case it never joins. All of this may run in the child of a vfork. */
 #include "host/interpose/exec.h"
 
+#include "host/engine/engine.h"
 #include "host/interpose/next.h"
 #include "host/session.h"
 #include "host/signal/kernel.h"
 #include "host/signals.h"
-#include "host/ticks.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -16,7 +16,7 @@ void exec_begin(const char *path)
 {
     session_report_exec(0, path);
     if (!in_borrowed_memory())
-        ticks_suspend_itimer();
+        engine_stop();
     signals_expose();
 }
 
@@ -25,7 +25,7 @@ void exec_failed(void)
     int saved_errno = errno;
     signals_conceal();
     if (!in_borrowed_memory())
-        ticks_resume_itimer();
+        engine_start();
     session_report_exec(0, NULL);
     errno = saved_errno;
 }

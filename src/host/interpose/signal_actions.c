@@ -1,9 +1,9 @@
 /* Lets the host set and read its actions and its alternate stack as if wick were not there. */
 #include "context.h"
+#include "host/engine/itimer.h"
 #include "host/interpose/next.h"
 #include "host/signal/host_signal.h"
 #include "host/signals.h"
-#include "host/ticks.h"
 
 #include <errno.h>
 
@@ -104,6 +104,6 @@ int sigaltstack(const stack_t *wanted, stack_t *old)
 int setitimer(ITIMER_TYPE which, const struct itimerval *value, struct itimerval *old)
 {
     if (which == ITIMER_PROF && host_signals.tick == SIGPROF && !host_signals.owns_itimer)
-        ticks_yield_itimer();
+        itimer_yield();
     return NEXT(setitimer)(which, value, old);
 }

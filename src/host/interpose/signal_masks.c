@@ -1,9 +1,9 @@
 /* Lets the host block and send the tick signal, while the kernel goes on delivering ticks. */
+#include "host/engine/thread_timers.h"
 #include "host/interpose/next.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "host/signals.h"
-#include "host/ticks.h"
 
 #include <errno.h>
 
@@ -112,6 +112,6 @@ int signalfd(int fd, const sigset_t *mask, int flags)
 {
     int tick = host_signals.tick;
     if (tick && sigismember(mask, tick) && !host_signals.has_signalfd && !in_borrowed_memory())
-        ticks_avoid_signalfd(mask);
+        thread_timers_avoid_signalfd(mask);
     return NEXT(signalfd)(fd, mask, flags);
 }

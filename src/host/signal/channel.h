@@ -17,7 +17,7 @@ struct channel {
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
     bool is_attached;
     bool ship_stacks;
-    bool uses_itimer;
+    bool ticks_are_per_thread;
     bool samples_idle_time;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
     int64_t interval_ns;

@@ -81,7 +81,8 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
         return (struct weight){period_ns, 0, false};
     /* More user time than ticks allow means that the signal was blocked. This stack did not
      * spend it. The process-wide timer, though, may well pass a thread over. */
-    int64_t blocked_ns = channel.uses_itimer ? 0 : new_user_ns - period_ns - 2 * channel.tick_ns;
+    int64_t blocked_ns =
+        channel.ticks_are_per_thread ? new_user_ns - period_ns - 2 * channel.tick_ns : 0;
     int64_t spent_ns = cpu_ns - meter->last_cpu_ns;
     blocked_ns = MAX(MIN(blocked_ns, spent_ns - period_ns), 0);
     meter->excluded_ns += blocked_ns;
