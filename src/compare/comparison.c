@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "compare/moves.h"
+#include "compare/typical_run.h"
 
 #include <math.h>
 
@@ -47,21 +48,18 @@ static uint32_t *choose_functions(struct comparison *comparison)
 {
     const struct matched *matched = &comparison->matched;
     size_t count = matched->profile->functions.count;
-    double(*means)[SIDES] = xcalloc(count, sizeof *means), base_total = 0;
+    double(*means)[SIDES] = xcalloc(count, sizeof *means), totals[SIDES] = {0};
     vector_each (item, &matched->measurements) {
         double part = item->value / matched->run_count[item->side];
         means[comparison->leaders[item->function]][item->side] += part;
-        base_total += item->side == BASE ? part : 0;
+        totals[item->side] += part;
     }
-    double head_total = 0;
-    for (function_id id = 0; id < count; id++)
-        head_total += means[id][HEAD];
 
     uint32_t *rows = XCNEWVEC(uint32_t, count);
     for (function_id id = 0; id < count; id++) {
         bool is_code = profile_function(matched->profile, id)->kind != FUNCTION_MARKER;
-        if (is_code && (means[id][BASE] >= SMALLEST_CHANGE * base_total ||
-                        means[id][HEAD] >= SMALLEST_CHANGE * fmax(base_total, head_total))) {
+        if (is_code && (means[id][BASE] >= SMALLEST_CHANGE * totals[BASE] ||
+                        means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD]))) {
             vector_push(&comparison->functions, (struct finding){.function = id});
             rows[id] = comparison->functions.count;
         }
@@ -157,6 +155,7 @@ struct comparison comparison_of(const struct runs *runs, struct comparison_rules
     measure_all(&comparison);
     if (comparison.total.estimate.freedom)
         judge(&comparison);
+    typical_run_fit(&comparison);
     if (comparison.functions.count)
         qsort(comparison.functions.items, comparison.functions.count, sizeof(struct finding),
               compare_findings);

@@ -36,8 +36,8 @@ struct comparison_rules {
 struct comparison {
     const struct runs *runs;
     struct comparison_rules rules;
-    struct matched matched;
-    function_id *leaders; /* see moves.h */
+    struct matched matched; /* scaled to the findings: see typical_run.h */
+    function_id *leaders;   /* see moves.h */
     struct finding total;
     VECTOR(struct finding) functions; /* those large enough to matter */
     enum verdict verdict;

@@ -25,7 +25,7 @@ struct matched {
 struct matched matched_of(const struct runs *runs);
 void matched_free(struct matched *matched);
 
-/* A view of the profile with one side's samples, to read but neither change nor free. */
+/* A view of the profile with one side's samples, which it shares, so it is not to be freed. */
 struct profile matched_side(const struct matched *matched, enum side side);
 
 #endif

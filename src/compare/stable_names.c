@@ -13,6 +13,7 @@
 static const char *const unstable_parts[] = {
     "(:[0-9]+)\\)?$",                                                /* a line */
     "((\\.(isra|part|constprop|cold|llvm|lto_priv)\\.[0-9]+)+)$",    /* a compiler's clone */
+    "(( \\[clone [.a-z_]+\\.[0-9]+\\])+)$",                          /* the same, demangled */
     "(::h[0-9a-f]{16})$",                                            /* Rust's hash */
     "\\$\\$Lambda(\\$[0-9]+([/.][0-9][0-9a-fx]*)?|[/.]0x[0-9a-f]+)", /* Java's numbering */
 };

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import CHECKED_WICK, WICK, run
-from reports import SHOP, functions, report, saved
+from reports import SHOP, functions, report, saved, summary
 
 PASS, REGRESSION, ERROR, TOO_NOISY = range(4)
 REST = {"app;main;rest": 6000}
@@ -132,6 +132,7 @@ def test_new_work_is_a_regression(tmp_path):
     ("checksum (a.c:12)", "checksum (a.c:40)", "checksum (a.c)"),
     ("App.checksum:12", "App.checksum:40", "App.checksum"),
     ("checksum.isra.0", "checksum.constprop.1.part.0", "checksum"),
+    ("sum(int) [clone .isra.0] [clone .part.7]", "sum(int) [clone .part.9]", "sum(int)"),
     ("app::sum::h0123456789abcdef", "app::sum::hfedcba9876543210", "app::sum"),
     ("A$$Lambda$12/0x0000000800c01234.run", "A$$Lambda$13/0x0000000800c09999.run", "A$$Lambda.run"),
     ("libz.so+0x55a00", "libz.so+0x55b40", "libz.so+0x…"),
@@ -167,10 +168,30 @@ def test_the_graph_colours_what_is_beyond_noise_and_shows_what_vanished(tmp_path
         "checksum": ORANGE, "parse": BLUE, "gone": PALE}
 
 
-def test_the_page_holds_the_average_run_of_each_side(tmp_path):
+def test_the_page_holds_a_run_of_each_side(tmp_path):
     diff(tmp_path, USUAL, SLOWER, "-o", "d.html", noise=0, status=REGRESSION)
     assert functions(tmp_path / "d.html", "--label", "side=base")["checksum"] == (2000, 2000)
     assert functions(tmp_path / "d.html", "--label", "side=head")["checksum"] == (2300, 2300)
+
+
+@pytest.mark.parametrize("head_runs", [8, 7, 1])
+def test_the_graphs_have_the_figures_of_the_verdict(tmp_path, head_runs):
+    base = write_runs(tmp_path, "base", USUAL)
+    head = write_runs(tmp_path, "head", SLOWER, head_runs)
+    with base[0].open("a") as disturbed:
+        disturbed.write("app;main;parse 4000\n")
+    run(CHECKED_WICK, "diff", *base, "--vs", *head, "-o", "d.html", "-o", "d.svg", "-o", "d.json",
+        status=REGRESSION if head_runs > 1 else TOO_NOISY, cwd=tmp_path)
+    verdict = json.loads((tmp_path / "d.json").read_text())
+    total = verdict["total"]
+    assert f"all ({total['base']:.1f} → {total['head']:.1f}" in (tmp_path / "d.svg").read_text()
+    for side in "base", "head":
+        page = tmp_path / "d.html", "--label", f"side={side}"
+        assert summary(*page)["total"] == pytest.approx(total[side], abs=0.001)
+        shown = functions(*page)
+        for row in verdict["functions"]:
+            slack = 0.01 if row["finding"] == "regressed" else 0.01 * row[side]
+            assert shown[row["name"]][0] == pytest.approx(row[side], abs=slack)
 
 
 def test_json_has_the_figures(tmp_path):

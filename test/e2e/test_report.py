@@ -51,6 +51,8 @@ def test_annotated_source(tmp_path):
         r"12.0% 120.0 ms 32.0% 320.0 ms 5 line5\x1b", r"6 line6\x1b", r"7 line7\x1b",
         r"8 line8\x1b"]
     assert "parse.cc, which was not found" in report(SHOP, "--annotate", "shop::parse")
+    page = SHOP, "--source", "--format", "html"
+    assert len(report(*page, "--source-dir", tmp_path)) > len(report(*page))
     assert "no line numbers" in refusal(SHOP, "--annotate", "memcpy")
 
 

@@ -1,4 +1,4 @@
-/* One call tree with the average run of each side. */
+/* One call tree with the typical run of each side. */
 #ifndef WICK_EXPORT_DIFF_DIFF_TREE_H
 #define WICK_EXPORT_DIFF_DIFF_TREE_H
 

@@ -117,9 +117,9 @@ export function formatComparison(profile, base, head) {
  * @param {Verdict | undefined} verdict
  */
 export function formatVerdict(profile, verdict) {
-    if (!verdict || verdict.low === verdict.high) return verdict?.trend ?? '';
+    if (!verdict?.finding) return '';
     const range = `${formatChange(profile, verdict.low)} to ${formatChange(profile, verdict.high)}`;
-    return `${verdict.trend || 'unclear'}: ${range}`;
+    return `${verdict.finding}: ${range}`;
 }
 
 /**

@@ -17,7 +17,25 @@ export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
  * @property {boolean} base whether it is on the base side of a comparison
  */
 
-/** @typedef {{trend: '' | 'grew' | 'shrank', change: number, low: number, high: number}} Verdict */
+/** By enum trend: what every format calls it, and which way it goes if that is beyond noise. */
+const TRENDS = /** @type {const} */ ([
+    ['regressed', 'grew'],
+    ['unclear', ''],
+    ['grew', 'grew'],
+    ['shrank', 'shrank'],
+    ['in noise', ''],
+    ['', ''],
+]);
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} finding or '' if the noise is unknown
+ * @property {'' | 'grew' | 'shrank'} trend
+ * @property {number} change
+ * @property {number} low
+ * @property {number} high
+ */
+
 /** @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile */
 
 /** @param {Block} block */
@@ -84,8 +102,9 @@ function readView(block, symbolOf) {
     /** @type {Map<number, Verdict>} by symbol */
     const verdicts = new Map();
     rows.fn.forEach((fn, i) => {
-        const trend = /** @type {const} */ (['', 'grew', 'shrank'])[rows.trend[i]];
-        const verdict = { trend, change: rows.change[i], low: rows.low[i], high: rows.high[i] };
+        const [finding, trend] = TRENDS[rows.trend[i]];
+        const [change, low, high] = [rows.change[i], rows.low[i], rows.high[i]];
+        const verdict = { finding, trend, change, low, high };
         if (!verdicts.get(symbolOf[fn])?.trend) verdicts.set(symbolOf[fn], verdict);
     });
     return {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { makePage } from '../pages.js';
 import { graphRows, hover, label, open, pageTest, press, tableRows, textOf } from '../viewer.js';
 
-const Trend = { UNCHANGED: 0, GREW: 1, SHRANK: 2 };
+const Trend = { REGRESSED: 0, SHRANK: 3, UNCHANGED: 4 };
 
 function pair(stack, base, head, verdict) {
     const sides = [
@@ -15,7 +15,7 @@ function pair(stack, base, head, verdict) {
 const compared = makePage(
     [
         ...pair('main;noisy', 300, 360, { trend: Trend.UNCHANGED, ms: [60, -20, 140] }),
-        ...pair('main;checksum', 200, 220, { trend: Trend.GREW, ms: [20, 15, 25] }),
+        ...pair('main;checksum', 200, 220, { trend: Trend.REGRESSED, ms: [20, 15, 25] }),
         ...pair('main;sort', 250, 150, { trend: Trend.SHRANK, ms: [-100, -110, -90] }),
         ...pair('main;old', 100, 0),
     ],
@@ -33,11 +33,13 @@ pageTest('a comparison colours only what is beyond noise', async () => {
     assert.equal(new Set(fills).size, 4);
     assert.match(
         await hover('checksum'),
-        /Self 200 ms → 220 ms \(\+10\.0%\).*\+20\.0 ms, grew: \+15\.0 ms to \+25\.0 ms/,
+        /Self 200 ms → 220 ms \(\+10\.0%\).*\+20\.0 ms, regressed: \+15\.0 ms to \+25\.0 ms/,
     );
-    assert.deepEqual((await tableRows()).slice(0, 2), [
-        'checksum|200 ms|220 ms|+20.0 ms|grew: +15.0 ms to +25.0 ms',
+    assert.deepEqual((await tableRows()).slice(0, 4), [
+        'checksum|200 ms|220 ms|+20.0 ms|regressed: +15.0 ms to +25.0 ms',
         'sort|250 ms|150 ms|−100 ms|shrank: −110 ms to −90.0 ms',
+        'old|100 ms|0|−100 ms|',
+        'noisy|300 ms|360 ms|+60.0 ms|in noise: −20.0 ms to +140 ms',
     ]);
 });
 

@@ -11,19 +11,12 @@ static int64_t whole(double value)
     return llround(fmax(fmin(value, (double)MAX_TOTAL), -(double)MAX_TOTAL));
 }
 
-static enum html_trend page_trend(enum trend trend)
-{
-    if (trend == TREND_REGRESSED || trend == TREND_GREW)
-        return HTML_GREW;
-    return trend == TREND_SHRANK ? HTML_SHRANK : HTML_UNCHANGED;
-}
-
 int diff_write_html(FILE *out, const struct comparison *comparison,
                     const struct export_options *options, struct error *error)
 {
     VECTOR(struct html_verdict) verdicts = {0};
     vector_each (finding, &comparison->functions)
-        vector_push(&verdicts, (struct html_verdict){finding->function, page_trend(finding->trend),
+        vector_push(&verdicts, (struct html_verdict){finding->function, finding->trend,
                                                      whole(finding->estimate.change),
                                                      whole(finding->low), whole(finding->high)});
     char *headline = headline_of(comparison);

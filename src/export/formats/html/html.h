@@ -2,15 +2,14 @@
 #ifndef WICK_EXPORT_FORMATS_HTML_HTML_H
 #define WICK_EXPORT_FORMATS_HTML_HTML_H
 
+#include "compare/comparison.h"
 #include "export/export.h"
 
-enum html_trend { HTML_UNCHANGED, HTML_GREW, HTML_SHRANK };
-
 /* What became of one function's own time. Amounts are head minus base for one run, in the
- * profile's unit. With no confidence interval, as with one run a side, leave low == high. */
+ * profile's unit. */
 struct html_verdict {
     function_id function;
-    enum html_trend trend; /* HTML_UNCHANGED unless the change is beyond noise */
+    enum trend trend;
     int64_t change, low, high;
 };
 
@@ -21,7 +20,7 @@ struct html_diff {
 };
 
 /* Writes a differential page. The profile holds both sides: each sample's origin has the label
- * side=base or side=head, and values are averages per run. Both sides must use one function_id
+ * side=base or side=head, and values are those of one run. Both sides must use one function_id
  * for a function that they share, and one program name for a program. Only functions that grew or
  * shrank are coloured; one with no verdict is unchanged. Frames that only base has are drawn as
  * outlines. */
