@@ -3,7 +3,9 @@
 GENERATED += $(BUILD)/generated/page_start.inc $(BUILD)/generated/page_end.inc
 
 PAGE := src/export/page
-PAGE_MODULES := $(filter-out $(PAGE)/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
+PAGE_MODULES := $(sort $(wildcard $(PAGE)/*/*.js)) $(addprefix $(PAGE)/,memo.js scene.js main.js)
+PAGE_STYLES := $(patsubst %,$(PAGE)/style/%.css, \
+                   theme base controls header graph tables help small_screens)
 PAGE_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 # The modules become one script, so their top-level names must differ. Imports, comment lines and
@@ -13,7 +15,11 @@ $(BUILD)/generated/page.js: $(PAGE_MODULES)
 	@sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' -e 's/^ *//' \
 	    -e '\|^/\*\*$$|,\|^\*/$$|d' -e '\|^/\*\*.*\*/$$|d' -e '\|^//|d' -e '/^$$/d' $^ >$@
 
-$(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
+$(BUILD)/generated/page.css: $(PAGE_STYLES)
+	@mkdir -p $(@D)
+	@sed -e 's/^ *//' -e '\|^/\*.*\*/$$|d' -e '/^$$/d' $^ >$@
+
+$(BUILD)/generated/page.html: $(PAGE)/page.html $(addprefix $(BUILD)/generated/,page.css page.js)
 	@sed -e '/^<style>$$/r $(word 2,$^)' -e '/^<script type="module">$$/r $(word 3,$^)' $< >$@
 
 $(BUILD)/generated/page_start.inc: $(BUILD)/generated/page.html

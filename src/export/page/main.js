@@ -1,19 +1,20 @@
 // Loads the profile and redraws the page whenever its state changes. The build puts this module
 // last, and no other may run another's code while it loads.
 
-import { renderDetails } from './details.js';
-import { byId, memo } from './dom.js';
-import { renderChips, renderLegend } from './footer.js';
-import { Graph } from './graph.js';
-import { renderHeader } from './header.js';
-import { setUpKeys } from './keys.js';
-import { loadProfile } from './profile.js';
+import { loadProfile } from './decode/profile.js';
+import { byId } from './draw/dom.js';
+import { memo } from './memo.js';
+import { Store } from './model/state.js';
+import { renderDetails } from './parts/details.js';
+import { renderChips, renderLegend } from './parts/footer.js';
+import { Graph } from './parts/graph.js';
+import { renderHeader } from './parts/header.js';
+import { setUpKeys } from './parts/keys.js';
+import { Splitter } from './parts/splitter.js';
+import { FunctionTable } from './parts/table.js';
+import { Timeline } from './parts/timeline.js';
+import { Toolbar } from './parts/toolbar.js';
 import { sceneMaker } from './scene.js';
-import { Splitter } from './splitter.js';
-import { Store } from './state.js';
-import { FunctionTable } from './table.js';
-import { Timeline } from './timeline.js';
-import { Toolbar } from './toolbar.js';
 
 const systemDark = matchMedia('(prefers-color-scheme: dark)');
 

@@ -1,17 +1,17 @@
 // Everything that follows from the profile and the state. Each stage is redone only when its
 // inputs change, which keeps a zoom or a search quick on a large profile.
 
-/** @import { Profile } from './profile.js' */
-/** @import { State } from './state.js' */
-import { followZoom } from './box.js';
-import { chartRoots } from './chart.js';
-import { Palette } from './colors.js';
-import { memo } from './dom.js';
-import { invertedRoot, topDownRoot } from './graphs.js';
-import { chooseSamples, withinRange } from './samples.js';
-import { searchTree } from './search.js';
-import { sumByStack, sumBySymbol } from './statistics.js';
-import { buildTree } from './tree.js';
+/** @import { Profile } from './decode/profile.js' */
+/** @import { State } from './model/state.js' */
+import { Palette } from './draw/colors.js';
+import { followZoom } from './layout/box.js';
+import { chartRoots } from './layout/chart.js';
+import { invertedRoot, topDownRoot } from './layout/flame.js';
+import { memo } from './memo.js';
+import { chooseSamples, withinRange } from './model/samples.js';
+import { searchTree } from './model/search.js';
+import { sumByStack, sumBySymbol } from './model/statistics.js';
+import { buildTree } from './model/tree.js';
 
 /** @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene */
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { makePage } from '../pages.js';
 import { graphRows, hover, label, open, pageTest, press, tableRows, textOf } from '../viewer.js';
 
-const Trend = { REGRESSED: 0, SHRANK: 3, UNCHANGED: 4 };
+const Trend = { REGRESSED: 0, UNCLEAR: 1, SHRANK: 3, UNCHANGED: 4 };
 
 function pair(stack, base, head, verdict) {
     const sides = [
@@ -49,4 +49,14 @@ pageTest('a frame that only base has is drawn in both views', async () => {
     assert.match(await hover('old'), /100 ms → 0 \(gone\)/);
     await press('2');
     assert.equal((await graphRows())[1], 'noisy checksum sort old');
+});
+
+pageTest('what may have regressed is listed before what is in the noise', async () => {
+    const samples = [
+        ...pair('main;noisy', 300, 360, { trend: Trend.UNCHANGED, ms: [60, -20, 140] }),
+        ...pair('main;suspect', 100, 120, { trend: Trend.UNCLEAR, ms: [20, 5, 35] }),
+    ];
+    await open(makePage(samples, { headline: 'Too noisy to tell.' }));
+    assert.match((await tableRows())[0], /^suspect\|.*\|unclear: /);
+    assert.equal((await label('suspect')).fill, (await label('main')).fill);
 });

@@ -1,0 +1,190 @@
+// The profile as src/export/formats/html writes it, in columns.
+
+import { Block } from './block.js';
+import { Symbols } from './symbols.js';
+
+export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
+
+/**
+ * @typedef {object} Origin
+ * @property {string} program
+ * @property {string} thread
+ * @property {number} pid
+ * @property {number} tid
+ * @property {Map<string, string>} labels
+ * @property {number} programSymbol or 0
+ * @property {number} threadSymbol or 0
+ * @property {boolean} base whether it is on the base side of a comparison
+ */
+
+/** By enum trend: what every format calls it, and which way it goes if that is beyond noise. */
+const TRENDS = /** @type {const} */ ([
+    ['regressed', 'grew'],
+    ['unclear', ''],
+    ['grew', 'grew'],
+    ['shrank', 'shrank'],
+    ['in noise', ''],
+    ['', ''],
+]);
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} finding or '' if the noise is unknown
+ * @property {'' | 'grew' | 'shrank'} trend
+ * @property {number} change
+ * @property {number} low
+ * @property {number} high
+ */
+
+/** @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile */
+
+/** @param {Block} block */
+function readTables(block) {
+    return {
+        strings: block.strings(),
+        header: block.table({
+            command: 'id',
+            event: 'id',
+            engine: 'id',
+            unit: 'id',
+            interval: 'wide',
+            start: 'wide',
+            duration: 'wide',
+            step: 'wide',
+        }),
+        notes: block.table({ text: 'id' }),
+        modules: block.table({ path: 'id', buildId: 'id' }),
+        functions: block.table({
+            name: 'id delta',
+            fullName: 'id',
+            file: 'id',
+            module: 'id',
+            kind: 'id',
+            line: 'id',
+            address: 'wide',
+        }),
+        frames: block.table({ fn: 'id delta', line: 'id', flags: 'id' }),
+        stacks: block.table({ caller: 'id delta', frame: 'id' }),
+        labels: block.table({ rest: 'id', key: 'id', value: 'id' }),
+        origins: block.table({
+            program: 'id',
+            thread: 'id',
+            pid: 'id delta',
+            tid: 'id delta',
+            labels: 'id',
+        }),
+        samples: block.table({
+            stack: 'id delta',
+            origin: 'id',
+            time: 'wide delta',
+            value: 'wide',
+            count: 'wide',
+        }),
+    };
+}
+
+/** @typedef {ReturnType<typeof readTables>} Tables */
+
+/**
+ * @param {Block} block
+ * @param {Int32Array} symbolOf by function
+ */
+function readView(block, symbolOf) {
+    const strings = block.strings();
+    const view = block.table({ threads: 'id', lines: 'id', diff: 'id', headline: 'id' });
+    const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
+    const rows = block.table({ fn: 'id', trend: 'id', change: 'wide', low: 'wide', high: 'wide' });
+
+    /** @type {Map<string, string>} by "file id:line" */
+    const source = new Map();
+    lines.file.forEach((file, i) => source.set(`${file}:${lines.line[i]}`, strings[lines.text[i]]));
+
+    /** @type {Map<number, Verdict>} by symbol */
+    const verdicts = new Map();
+    rows.fn.forEach((fn, i) => {
+        const [finding, trend] = TRENDS[rows.trend[i]];
+        const [change, low, high] = [rows.change[i], rows.low[i], rows.high[i]];
+        const verdict = { finding, trend, change, low, high };
+        if (!verdicts.get(symbolOf[fn])?.trend) verdicts.set(symbolOf[fn], verdict);
+    });
+    return {
+        showThreads: view.threads[0] > 0,
+        showLines: view.lines[0] > 0,
+        diff: view.diff[0] > 0,
+        headline: strings[view.headline[0]],
+        source,
+        verdicts,
+    };
+}
+
+/**
+ * @param {Tables} tables
+ * @param {Symbols} symbols
+ * @param {boolean} diff
+ * @returns {Origin[]}
+ */
+function readOrigins({ strings, origins, labels }, symbols, diff) {
+    return Array.from(origins.pid, (pid, id) => {
+        const pairs = new Map();
+        for (let at = origins.labels[id]; at; at = labels.rest[at]) {
+            pairs.set(strings[labels.key[at]], strings[labels.value[at]]);
+        }
+        const base = diff && pairs.get('side') === 'base';
+        if (diff) pairs.delete('side');
+        const tid = origins.tid[id];
+        const program = strings[origins.program[id]];
+        const thread = strings[origins.thread[id]] || (tid ? `thread ${tid}` : '');
+        const programSymbol = program ? symbols.addProgram(program) : 0;
+        const threadSymbol = thread ? symbols.addThread(thread) : 0;
+        return { program, thread, pid, tid, labels: pairs, programSymbol, threadSymbol, base };
+    });
+}
+
+/**
+ * @param {Tables} tables
+ * @param {Int32Array} symbolOf by function
+ */
+function readStacks({ stacks, frames, samples }, symbolOf) {
+    const { caller, frame } = stacks;
+    const symbol = new Int32Array(frame.length);
+    const total = new Float64Array(frame.length);
+    for (let i = 0; i < samples.stack.length; i++) total[samples.stack[i]] += samples.value[i];
+    for (let id = frame.length - 1; id > 0; id--) {
+        symbol[id] = symbolOf[frames.fn[frame[id]]];
+        total[caller[id]] += total[id];
+    }
+    return { caller, frame, symbol, total };
+}
+
+export async function loadProfile() {
+    const blocks = await Promise.all([Block.open('wick-profile'), Block.open('wick-view')]);
+    const tables = readTables(blocks[0]);
+    const { strings, header, functions, frames, samples } = tables;
+    const symbols = new Symbols();
+    const symbolOf = symbols.addFunctions(tables);
+    const view = readView(blocks[1], symbolOf);
+    const step = header.step[0];
+    const latest = samples.time.reduce((most, time) => Math.max(most, time), 0);
+    const timed = header.duration[0] > 0 && !view.diff;
+    return {
+        ...view,
+        command: strings[header.command[0]],
+        event: strings[header.event[0]],
+        engine: strings[header.engine[0]],
+        unit: header.unit[0],
+        interval: header.interval[0],
+        start: header.start[0],
+        /** In nanoseconds, or 0 if samples have no times. */
+        duration: timed ? Math.max(header.duration[0], latest + step) : 0,
+        step,
+        hasLines: frames.line.some(Boolean),
+        notes: Array.from(tables.notes.text, (text) => strings[text]),
+        strings,
+        symbols,
+        functions,
+        frames,
+        stacks: readStacks(tables, symbolOf),
+        origins: readOrigins(tables, symbols, view.diff),
+        samples,
+    };
+}

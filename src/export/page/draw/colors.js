@@ -1,0 +1,252 @@
+// What colours mean. The hues follow Paul Tol's "light" scheme, which stays distinct under the
+// common kinds of colour blindness and carries dark text.
+
+/** @import { Profile } from '../decode/profile.js' */
+/** @import { Box } from '../layout/box.js' */
+/** @import { Tree } from '../model/tree.js' */
+import { Flag, Kind } from '../decode/symbols.js';
+
+/**
+ * @typedef {object} Paint
+ * @property {string} fill
+ * @property {string} ink
+ * @property {'hatched' | 'outlined'} [texture]
+ */
+
+/** @typedef {{name: string, paint: Paint, value?: number}} LegendEntry */
+
+const Hue = {
+    SAND: '#f3d172',
+    ORANGE: '#ee8866',
+    CYAN: '#99ddff',
+    MINT: '#44bb99',
+    PINK: '#ffaabb',
+    BLUE: '#77aadd',
+    OLIVE: '#aaaa00',
+    GREY: '#cfd2d6',
+};
+
+/** By Kind. */
+const KIND_COLORS = [
+    ['Native', Hue.SAND],
+    ['Kernel', Hue.ORANGE],
+    ['Generated code', Hue.CYAN],
+    ['Java', Hue.MINT],
+    ['Ruby', Hue.PINK],
+    ['Garbage collection', Hue.BLUE],
+];
+/** Orange is left out, so that it always means the kernel. */
+const LIBRARY_HUES = [Hue.SAND, Hue.BLUE, Hue.MINT, Hue.PINK, Hue.CYAN, Hue.OLIVE];
+
+/** The colours of style/theme.css, for the theme that the document now has. */
+function currentTheme() {
+    const style = getComputedStyle(document.documentElement);
+    const color = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
+    return {
+        paper: color('paper'),
+        ink: color('ink'),
+        muted: color('muted'),
+        faint: color('faint'),
+        rule: color('strong-rule'),
+        accent: color('accent'),
+        activity: color('activity'),
+    };
+}
+
+/**
+ * @param {string} color
+ * @param {string} other
+ * @param {number} share of other
+ */
+function mix(color, other, share) {
+    const channels = [1, 3, 5].map((at) => {
+        const [a, b] = [color, other].map((hex) => parseInt(hex.slice(at, at + 2), 16));
+        return Math.round(a + (b - a) * share)
+            .toString(16)
+            .padStart(2, '0');
+    });
+    return `#${channels.join('')}`;
+}
+
+/** @param {number} kind */
+export function kindName(kind) {
+    if (kind === Kind.PROGRAM) return 'Program';
+    return kind === Kind.THREAD ? 'Thread' : (KIND_COLORS[kind]?.[0] ?? '');
+}
+
+/**
+ * The libraries, in order of self time.
+ * @param {Profile} profile
+ */
+function rankLibraries({ symbols, stacks, samples }) {
+    const weights = new Float64Array(symbols.list.length);
+    for (let i = 0; i < samples.stack.length; i++) {
+        weights[stacks.symbol[samples.stack[i]]] += samples.value[i];
+    }
+    /** @type {Map<string, number>} */
+    const sums = new Map();
+    symbols.list.forEach(({ library, kind }, id) => {
+        if (library && kind !== Kind.KERNEL)
+            sums.set(library, (sums.get(library) ?? 0) + weights[id]);
+    });
+    return [...sums].sort((a, b) => b[1] - a[1]).map(([library]) => library);
+}
+
+export class Palette {
+    /** @type {Map<string, Paint>} */
+    #paints = new Map();
+
+    /**
+     * @param {Profile} profile
+     * @param {string} scheme 'kind', 'library', or anything else for the one that says more
+     * @param {boolean} dark
+     */
+    constructor(profile, scheme, dark) {
+        this.profile = profile;
+        this.dark = dark;
+        this.theme = currentTheme();
+        this.libraries = rankLibraries(profile).slice(0, LIBRARY_HUES.length);
+        const managed = profile.symbols.list.some(
+            ({ kind }) => kind >= Kind.JIT && kind <= Kind.GC,
+        );
+        this.byLibrary =
+            this.libraries.length > 0 &&
+            (scheme === 'library' || (scheme !== 'kind' && !managed && this.libraries.length > 1));
+
+        const { paper, ink, muted, faint, rule } = this.theme;
+        /** @type {Record<string, Paint>} */
+        this.fixed = {
+            group: { fill: mix(faint, rule, 0.45), ink },
+            faded: { fill: faint, ink: muted },
+            neutral: { fill: mix(faint, rule, 0.2), ink },
+            marker: { fill: faint, ink, texture: 'hatched' },
+            gone: { fill: paper, ink: muted, texture: 'outlined' },
+            match: dark ? { fill: '#c3a6ff', ink: '#14171c' } : { fill: '#6d3fc9', ink: '#ffffff' },
+        };
+    }
+
+    /**
+     * @param {string} hue
+     * @param {boolean} pale
+     */
+    paint(hue, pale = false) {
+        const key = pale ? `${hue}+` : hue;
+        let paint = this.#paints.get(key);
+        if (!paint) {
+            const fill = mix(hue, '#ffffff', pale ? 0.58 : this.dark ? 0 : 0.12);
+            paint = { fill: this.dark ? mix(fill, this.theme.paper, 0.1) : fill, ink: '#14171c' };
+            this.#paints.set(key, paint);
+        }
+        return paint;
+    }
+
+    /**
+     * The name and hue of the legend entry that code falls under.
+     * @param {number} symbol
+     * @param {number} flags
+     */
+    group(symbol, flags) {
+        const { kind, library } = this.profile.symbols.list[symbol];
+        if (!this.byLibrary || kind === Kind.KERNEL) {
+            // Other tools' files mark only some frames.
+            if (kind === Kind.NATIVE && !this.profile.engine)
+                return ['Native or unmarked', Hue.SAND];
+            return flags & Flag.INTERPRETED && kind === Kind.JAVA
+                ? ['Java, interpreted', Hue.OLIVE]
+                : KIND_COLORS[kind];
+        }
+        const rank = this.libraries.indexOf(library);
+        return rank < 0 ? ['Other', Hue.GREY] : [library, LIBRARY_HUES[rank]];
+    }
+
+    /**
+     * A verdict is on a function. Of its boxes, those that changed as it did are the strong ones.
+     * @param {number} symbol
+     * @param {Box} box
+     */
+    changePaint(symbol, box) {
+        const trend = this.profile.verdicts.get(symbol)?.trend;
+        if (!box.total && trend !== 'shrank') return this.fixed.gone;
+        if (!trend) return null;
+        const changed = trend === 'grew' ? box.self > box.baseSelf : box.self < box.baseSelf;
+        const paint = this.paint(trend === 'grew' ? Hue.ORANGE : Hue.BLUE, !changed);
+        return box.total ? paint : { ...paint, texture: this.fixed.gone.texture };
+    }
+
+    /**
+     * @param {Tree} tree
+     * @param {Box} box
+     * @returns {Paint}
+     */
+    of(tree, box) {
+        const { symbols, diff } = this.profile;
+        const symbol = tree.symbol[box.node];
+        const { kind } = symbols.list[symbol];
+        const changed = diff && this.changePaint(symbol, box);
+        if (changed) return changed;
+        if (kind < 0) return this.fixed.group;
+        if (kind === Kind.MARKER) return this.fixed.marker;
+        if (diff) return this.fixed.neutral;
+        const flags = nodeFlags(this.profile, tree, box.node);
+        return this.paint(this.group(symbol, flags)[1], (flags & Flag.INLINED) > 0);
+    }
+
+    /**
+     * The colours in use, each with the self time that has it.
+     * @param {Tree} tree
+     * @returns {LegendEntry[]}
+     */
+    legend(tree) {
+        if (this.profile.diff) {
+            return [
+                { name: 'Own time grew', paint: this.paint(Hue.ORANGE) },
+                { name: 'Own time shrank', paint: this.paint(Hue.BLUE) },
+                { name: 'No clear change', paint: this.fixed.neutral },
+                { name: 'Only in base', paint: this.fixed.gone },
+            ];
+        }
+        const { list } = this.profile.symbols;
+        const { values, inlined } = selfByColor(this.profile, tree);
+        /** @type {Map<string, Required<LegendEntry>>} */
+        const entries = new Map();
+        values.forEach((value, index) => {
+            const { kind, name: own } = list[index >> 1];
+            if (value < 0 || kind < 0) return;
+            const [name, hue] =
+                kind === Kind.MARKER
+                    ? [own]
+                    : this.group(index >> 1, index & 1 ? Flag.INTERPRETED : 0);
+            const paint = hue ? this.paint(hue) : this.fixed.marker;
+            entries.set(name, { name, paint, value: value + (entries.get(name)?.value ?? 0) });
+        });
+        const sorted = [...entries.values()].sort((a, b) => b.value - a.value).slice(0, 12);
+        const pale = { name: 'Paler: inlined', paint: this.paint(Hue.SAND, true) };
+        return inlined ? [...sorted, pale] : sorted;
+    }
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Tree} tree
+ * @param {number} node
+ */
+export function nodeFlags({ frames, stacks }, tree, node) {
+    return frames.flags[stacks.frame[tree.stack[node]]];
+}
+
+/**
+ * Self time at 2 × symbol, or one further if interpreted; -1 for what is not in the tree.
+ * @param {Profile} profile
+ * @param {Tree} tree
+ */
+function selfByColor(profile, tree) {
+    const values = new Float64Array(2 * profile.symbols.list.length).fill(-1);
+    let seen = 0;
+    for (let node = 1; node < tree.parent.length; node++) {
+        const flags = nodeFlags(profile, tree, node);
+        const index = 2 * tree.symbol[node] + (flags & Flag.INTERPRETED ? 1 : 0);
+        values[index] = Math.max(values[index], 0) + tree.self[node];
+        seen |= flags;
+    }
+    return { values, inlined: (seen & Flag.INLINED) > 0 };
+}

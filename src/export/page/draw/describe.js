@@ -1,0 +1,160 @@
+// Words for boxes and functions: labels, tooltips and what a screen reader says.
+
+/** @import { Profile } from '../decode/profile.js' */
+/** @import { Box } from '../layout/box.js' */
+/** @import { Cell } from '../layout/rows.js' */
+/** @import { Scene } from '../scene.js' */
+import { baseName, Flag, Kind, MARKERS } from '../decode/symbols.js';
+import { kindName, nodeFlags } from './colors.js';
+import { byId, element } from './dom.js';
+import {
+    formatAmount,
+    formatChange,
+    formatComparison,
+    formatMoment,
+    formatShare,
+    formatVerdict,
+    plural,
+} from './format.js';
+
+/** @param {string} text */
+export function clipText(text) {
+    return text.length > 500 ? `${text.slice(0, 500)}…` : text;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Box} box
+ */
+function boxFunction({ profile, tree }, box) {
+    return profile.frames.fn[profile.stacks.frame[tree.stack[box.node]]];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Box} box
+ */
+function boxName(scene, box) {
+    const { profile, tree } = scene;
+    const { name } = profile.symbols.list[tree.symbol[box.node]];
+    const line = tree.line[box.node];
+    if (!line) return name;
+    const file = profile.strings[profile.functions.file[boxFunction(scene, box)]];
+    return `${name} (${file ? `${baseName(file)}:` : 'line '}${line})`;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Cell} cell
+ */
+export function cellName(scene, { type, box, boxes }) {
+    if (type === 'crumbs') return plural(boxes.length, 'narrow frame');
+    if (type !== 'run') return boxName(scene, box);
+    const symbols = [...new Set(boxes.map(({ node }) => scene.tree.symbol[node]))];
+    const names = symbols.slice(0, 20).map((symbol) => scene.profile.symbols.list[symbol].name);
+    return `⋮ ${plural(boxes.length, 'frame')}: ${names.join(', ')}${symbols.length > 20 ? '…' : ''}`;
+}
+
+/**
+ * Sentences on what a function is and where it lives.
+ * @param {Profile} profile
+ * @param {number} symbol
+ * @param {number} fn one of the symbol's functions
+ * @param {number} flags of a frame
+ */
+export function aboutSymbol({ symbols, functions, strings }, symbol, fn, flags) {
+    const { name, kind, library } = symbols.list[symbol];
+    const file = strings[functions.file[fn]];
+    const parts = [
+        kind === Kind.NATIVE && !library ? '' : kindName(kind),
+        flags & Flag.INLINED ? 'inlined' : '',
+        flags & Flag.INTERPRETED ? 'interpreted' : '',
+        kind === Kind.KERNEL ? '' : library,
+        file && functions.line[fn] ? `${file}:${functions.line[fn]}` : file,
+    ];
+    const lines = [
+        MARKERS.get(name),
+        strings[functions.fullName[fn]],
+        parts.filter(Boolean).join(' · '),
+    ];
+    return lines.flatMap((line) => (line ? [clipText(line)] : []));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Cell} cell
+ */
+function cellFacts({ profile, tree, state, zoomed }, { type, box, boxes }) {
+    const amount = (/** @type {number} */ value) =>
+        `${formatAmount(profile, value)} (${formatShare(value, tree.total[0])})`;
+    const change = formatComparison.bind(null, profile);
+
+    if (type === 'crumbs')
+        return [['Total', amount(boxes.reduce((sum, each) => sum + each.total, 0))]];
+    const facts = [['Total', profile.diff ? change(box.base, box.total) : amount(box.total)]];
+    if (type === 'run') return facts;
+    if (box.self || box.baseSelf || state.view !== 'inverted') {
+        facts.push(['Self', profile.diff ? change(box.baseSelf, box.self) : amount(box.self)]);
+    }
+    const verdict = profile.verdicts.get(tree.symbol[box.node]);
+    if (verdict) {
+        const parts = [formatChange(profile, verdict.change), formatVerdict(profile, verdict)];
+        facts.push(['Self, all calls', parts.filter(Boolean).join(', ')]);
+    }
+    if (zoomed?.parent && type === 'frame' && box !== zoomed && !profile.diff) {
+        facts.push(['Of the zoom', formatShare(box.total, zoomed.total)]);
+    }
+    if (!zoomed) {
+        const moments = [box.x, box.x + box.width].map((ns) => formatMoment(ns, box.width / 10));
+        facts.push(['When', moments.join(' to ')]);
+    }
+    return facts;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Cell} cell
+ */
+export function describeCell(scene, cell) {
+    const { profile, tree } = scene;
+    const { type, box } = cell;
+    const about =
+        type === 'crumbs'
+            ? ['Zoom in or search to see them.']
+            : type === 'run'
+              ? ['Click to show every frame.']
+              : aboutSymbol(
+                    profile,
+                    tree.symbol[box.node],
+                    boxFunction(scene, box),
+                    nodeFlags(profile, tree, box.node),
+                );
+    const facts = cellFacts(scene, cell).flatMap(([term, text]) => [
+        element('dt', {}, term),
+        element('dd', {}, text),
+    ]);
+    return [
+        element('h2', {}, clipText(cellName(scene, cell))),
+        ...about.map((text) => element('p', { className: 'muted' }, text)),
+        element('dl', {}, ...facts),
+    ];
+}
+
+/**
+ * @param {Node[]} content
+ * @param {number} x in the window
+ * @param {number} y
+ */
+export function showTooltip(content, x, y) {
+    const tooltip = byId('tooltip');
+    tooltip.replaceChildren(...content);
+    tooltip.hidden = false;
+    const { offsetWidth: width, offsetHeight: height } = tooltip;
+    const left = Math.min(x + 12, document.documentElement.clientWidth - width - 8);
+    tooltip.style.left = `${Math.max(left, 0)}px`;
+    tooltip.style.top = `${Math.max(y + 18 + height < innerHeight ? y + 18 : y - height - 12, 0)}px`;
+}
+
+export function hideTooltip() {
+    byId('tooltip').hidden = true;
+}

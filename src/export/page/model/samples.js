@@ -1,0 +1,70 @@
+// Chooses samples. A choice is an array of their indexes.
+
+/** @import { Origin, Profile } from '../decode/profile.js' */
+/** @import { State } from './state.js' */
+
+/**
+ * Returns a test of whether a sample's stack, program or thread is one of the flagged symbols.
+ * @param {Profile} profile
+ * @param {Uint8Array} flags by symbol
+ * @returns {(sample: number) => boolean}
+ */
+export function holding({ stacks, samples, origins }, flags) {
+    if (!flags.includes(1)) return () => false;
+    const { caller, symbol } = stacks;
+    const inStack = new Uint8Array(caller.length);
+    for (let id = 1; id < caller.length; id++)
+        inStack[id] = inStack[caller[id]] | flags[symbol[id]];
+    const inOrigin = origins.map((each) => flags[each.programSymbol] | flags[each.threadSymbol]);
+    return (sample) => (inStack[samples.stack[sample]] | inOrigin[samples.origin[sample]]) > 0;
+}
+
+/**
+ * Returns a test for time that was accounted for without a stack. When it passed is not known.
+ * @param {Profile} profile
+ */
+export function unseen(profile) {
+    return holding(profile, profile.symbols.flags(['[unsampled]', '[lost]']));
+}
+
+/**
+ * @param {Origin} origin
+ * @param {State} state
+ */
+function originPasses(origin, { process, thread, label }) {
+    const labels = label.length ? [...origin.labels].map((pair) => pair.join('=')) : [];
+    return (
+        (!process || process === origin.program || process === String(origin.pid)) &&
+        (!thread || thread === origin.thread || thread === String(origin.tid)) &&
+        label.every((pair) => labels.includes(pair))
+    );
+}
+
+/**
+ * Applies every filter but the time range.
+ * @param {Profile} profile
+ * @param {State} state
+ */
+export function chooseSamples(profile, state) {
+    const { samples, symbols } = profile;
+    const passes = profile.origins.map((origin) => originPasses(origin, state));
+    const focused = state.focus ? holding(profile, symbols.flags([state.focus])) : () => true;
+    const excluded = holding(profile, symbols.flags(state.exclude));
+    const chosen = new Int32Array(samples.stack.length);
+    let count = 0;
+    for (let i = 0; i < chosen.length; i++) {
+        if (samples.value[i] > 0 && passes[samples.origin[i]] && focused(i) && !excluded(i)) {
+            chosen[count++] = i;
+        }
+    }
+    return chosen.subarray(0, count);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Int32Array} chosen
+ * @param {State} state
+ */
+export function withinRange({ samples: { time } }, chosen, { from, to }) {
+    return to ? chosen.filter((sample) => time[sample] >= from && time[sample] < to) : chosen;
+}

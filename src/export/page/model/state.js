@@ -1,0 +1,112 @@
+// The whole view is one State, kept in the URL's fragment.
+
+/** @import { Profile } from '../decode/profile.js' */
+
+/** @typedef {ReturnType<typeof initialState>} State */
+
+/** @param {Profile} profile */
+function initialState(profile) {
+    return {
+        view: 'flame',
+        /** A path of boxes, as layout/box.js spells it. */
+        zoom: '',
+        search: '',
+        /** This and the next three hold symbols' keys. */
+        selected: '',
+        focus: '',
+        hide: /** @type {string[]} */ ([]),
+        exclude: /** @type {string[]} */ ([]),
+        /** A name or an id. */
+        process: '',
+        thread: '',
+        /** Each is "key=value". */
+        label: /** @type {string[]} */ ([]),
+        /** In nanoseconds. There is a range only if to is above from. */
+        from: 0,
+        to: 0,
+        fold: false,
+        shorten: true,
+        threads: profile.showThreads,
+        lines: profile.showLines,
+        /** Empty, these three leave the choice to the page. */
+        color: '',
+        theme: '',
+        sort: '',
+        reverse: false,
+    };
+}
+
+export class Store {
+    /** @param {Profile} profile */
+    constructor(profile) {
+        this.profile = profile;
+        this.initial = initialState(profile);
+        this.state = this.parse(location.hash);
+        this.onChange = () => {};
+        addEventListener('hashchange', () => {
+            this.state = this.parse(location.hash);
+            this.onChange();
+        });
+    }
+
+    /**
+     * @param {Partial<State>} changes
+     * @param {boolean} minor whether Back should pass over this step
+     */
+    update(changes, minor = false) {
+        const before = this.spell();
+        this.state = this.mend({ ...this.state, ...changes });
+        const fragment = this.spell();
+        if (fragment === before) return;
+        try {
+            history[minor ? 'replaceState' : 'pushState'](null, '', `#${fragment}`);
+        } catch {
+            // A sandboxed frame may have no history. The view still changes.
+        }
+        this.onChange();
+    }
+
+    reset() {
+        this.update({ ...this.initial, theme: this.state.theme, color: this.state.color });
+    }
+
+    /**
+     * Drops what this profile cannot show: a URL may outlive the page it came from.
+     * @param {State} state
+     */
+    mend(state) {
+        const { duration } = this.profile;
+        const views = duration ? ['flame', 'inverted', 'chart'] : ['flame', 'inverted'];
+        const from = Math.max(Math.floor(state.from), 0);
+        const to = Math.min(Math.ceil(state.to), duration);
+        return {
+            ...state,
+            view: views.includes(state.view) ? state.view : 'flame',
+            ...(from < to && to - from < duration ? { from, to } : { from: 0, to: 0 }),
+        };
+    }
+
+    /** @param {string} fragment */
+    parse(fragment) {
+        const given = new URLSearchParams(fragment.slice(1));
+        const entries = Object.entries(this.initial).map(([key, usual]) => {
+            const text = given.get(key);
+            if (text === null) return [key, usual];
+            if (typeof usual === 'boolean') return [key, text === '1'];
+            if (typeof usual === 'number') return [key, Number(text) || 0];
+            return [key, Array.isArray(usual) ? given.getAll(key) : text];
+        });
+        return this.mend(Object.fromEntries(entries));
+    }
+
+    spell() {
+        const fields = new URLSearchParams();
+        for (const [key, value] of Object.entries(this.state)) {
+            if (value === this.initial[/** @type {keyof State} */ (key)]) continue;
+            for (const item of [value].flat()) {
+                fields.append(key, String(typeof item === 'boolean' ? Number(item) : item));
+            }
+        }
+        return fields.toString();
+    }
+}

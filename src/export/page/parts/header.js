@@ -1,0 +1,103 @@
+// What was recorded, and how much of it the profile saw.
+
+/** @import { Profile } from '../decode/profile.js' */
+import { Unit } from '../decode/profile.js';
+import { MARKERS } from '../decode/symbols.js';
+import { byId, element } from '../draw/dom.js';
+import {
+    formatCount,
+    formatDuration,
+    formatGrowth,
+    formatShare,
+    formatValue,
+    measureName,
+} from '../draw/format.js';
+import { coverage } from '../model/statistics.js';
+
+/** A smaller share of sampled time or of complete stacks is drawn as a warning. */
+const LOW_COVERAGE = 0.9;
+
+/**
+ * @param {string} figure
+ * @param {string} text
+ * @param {Partial<HTMLLIElement>} properties
+ */
+function fact(figure, text, properties = {}) {
+    return element('li', properties, element('b', {}, figure), ` ${text}`);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ * @param {string} text
+ * @param {string} title
+ */
+function shareFact(part, whole, text, title) {
+    return fact(formatShare(part, whole), text, {
+        title,
+        className: part < LOW_COVERAGE * whole ? 'low' : '',
+    });
+}
+
+/** @param {Profile} profile */
+function recordingText({ engine, unit, interval, start }) {
+    const every = unit === Unit.NANOSECONDS ? `, every ${formatDuration(interval)}` : '';
+    const date = new Date(start / 1e6).toISOString().slice(0, 16).replace('T', ' ');
+    const parts = [engine && engine + every, start && `${date} UTC`];
+    return parts.filter(Boolean).join(' · ');
+}
+
+/** @param {Profile} profile */
+function headerFacts(profile) {
+    const { total, base, sampled, complete, captures } = coverage(profile);
+    const measure = measureName(profile);
+    const facts = profile.diff
+        ? [
+              fact(formatValue(profile, base), `${measure} in base`),
+              fact(formatValue(profile, total - base), 'in head'),
+              fact(formatGrowth(base, total - base), 'change'),
+          ]
+        : [fact(formatValue(profile, total), measure)];
+
+    // Another tool's file with no markers does not say what it missed.
+    if (total && (profile.engine || complete < total)) {
+        facts.push(
+            shareFact(sampled, total, 'sampled', 'The rest is drawn as [unsampled] or [lost].'),
+        );
+        if (sampled) {
+            facts.push(
+                shareFact(
+                    complete,
+                    sampled,
+                    'complete stacks',
+                    'The rest is drawn under [truncated].',
+                ),
+            );
+        }
+    }
+    if (profile.diff) return facts;
+    if (profile.duration) facts.push(fact(formatDuration(profile.duration), 'elapsed'));
+    if (captures && profile.unit !== Unit.SAMPLES) {
+        facts.push(fact(formatCount(captures), captures === 1 ? 'sample' : 'samples'));
+    }
+    return [...facts, element('li', { className: 'recording' }, recordingText(profile))];
+}
+
+/** @param {Profile} profile */
+export function renderHeader(profile) {
+    const title = profile.command || (profile.diff ? 'Comparison' : 'Profile');
+    document.title = `${title.slice(0, 200)} – wick`;
+    Object.assign(byId('command'), { textContent: title, title });
+    byId('facts').replaceChildren(...headerFacts(profile));
+    Object.assign(byId('headline'), { textContent: profile.headline, hidden: !profile.headline });
+    byId('notes').replaceChildren(
+        ...profile.notes.slice(0, 1000).map((note) => element('li', {}, note)),
+    );
+    byId('notes').hidden = !profile.notes.length;
+    byId('markers').replaceChildren(
+        ...[...MARKERS].flatMap(([name, text]) => [
+            element('dt', {}, name),
+            element('dd', {}, text),
+        ]),
+    );
+}
