@@ -161,7 +161,7 @@ static void describe(const struct matcher *matcher, const struct runs *runs)
     to->unit = pool->unit;
     to->interval = pool->interval * matcher->scale;
     vector_each (note, &pool->notes)
-        profile_add_note(to, "%s", profile_string(pool, *note));
+        profile_add_interned_note(to, copy_string(matcher, *note));
 }
 
 struct matched matched_of(const struct runs *runs)
@@ -209,4 +209,16 @@ struct profile matched_side(const struct matched *matched, enum side side)
     view.samples.items = table_at(&view.samples, first);
     view.samples.count = side == BASE ? matched->base_sample_count : view.samples.count - first;
     return view;
+}
+
+bool matched_has_both_sides(const struct profile *profile)
+{
+    bool has[SIDES] = {0};
+    for (labels_id id = 1; id < profile->labels.count; id++) {
+        const struct labels *label = profile_labels(profile, id);
+        for (enum side side = BASE; side < SIDES; side++)
+            has[side] |= strcmp(profile_string(profile, label->key), SIDE_LABEL) == 0 &&
+                         strcmp(profile_string(profile, label->value), side_name(side)) == 0;
+    }
+    return has[BASE] && has[HEAD] && !profile->duration_ns;
 }

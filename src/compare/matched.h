@@ -28,4 +28,7 @@ void matched_free(struct matched *matched);
 /* A view of the profile with one side's samples, which it shares, so it is not to be freed. */
 struct profile matched_side(const struct matched *matched, enum side side);
 
+/* Whether a profile that was read back is a matched one, with samples of both sides. */
+bool matched_has_both_sides(const struct profile *profile);
+
 #endif

@@ -99,7 +99,7 @@ void copier_add_notes(struct copier *copier)
 {
     const struct profile *from = copier->from;
     for (size_t i = 0; i < from->notes.count; i++)
-        profile_add_note(copier->to, "%s", profile_string(from, from->notes.items[i]));
+        profile_add_interned_note(copier->to, copy_string(copier, from->notes.items[i]));
 }
 
 void copier_add_description(struct copier *copier)

@@ -10,6 +10,7 @@ struct profile *profile_new(void)
     *profile = (struct profile){
         .interval = NS_PER_MS,
         .time_step_ns = 1,
+        .known_notes = TABLE_OF(string_id),
         .modules = TABLE_OF(struct module),
         .functions = TABLE_MAP(struct function, start_line),
         .frames = TABLE_OF(struct frame),
@@ -32,9 +33,9 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    struct table *tables[] = {&profile->modules, &profile->functions, &profile->frames,
-                              &profile->stacks,  &profile->labels,    &profile->origins,
-                              &profile->samples};
+    struct table *tables[] = {&profile->modules, &profile->functions,  &profile->frames,
+                              &profile->stacks,  &profile->labels,     &profile->origins,
+                              &profile->samples, &profile->known_notes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_clear(tables[i]);
     string_table_free(&profile->strings);
@@ -95,12 +96,14 @@ void profile_add_note(struct profile *profile, const char *format, ...)
     va_start(arguments, format);
     char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    string_id note = profile_add_string(profile, text);
+    profile_add_interned_note(profile, profile_add_string(profile, text));
     free(text);
-    vector_each (known, &profile->notes)
-        if (*known == note)
-            return;
-    vector_push(&profile->notes, note);
+}
+
+void profile_add_interned_note(struct profile *profile, string_id note)
+{
+    if (table_intern(&profile->known_notes, &note) == profile->notes.count)
+        vector_push(&profile->notes, note);
 }
 
 static void merge_sample(struct table *samples, struct sample sample, int64_t time_step_ns)

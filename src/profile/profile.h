@@ -93,7 +93,7 @@ struct profile {
     VECTOR(string_id) notes; /* sentences on what the profile missed, and why */
 
     struct string_table strings;
-    struct table modules, functions, frames, stacks, labels, origins, samples;
+    struct table modules, functions, frames, stacks, labels, origins, samples, known_notes;
     uint32_t coarsen_at; /* sample count at which time_step_ns grows; 0 for never */
 };
 
@@ -116,7 +116,8 @@ void profile_add_sample(struct profile *profile, struct sample sample);
 frame_id profile_add_named_frame(struct profile *profile, const char *name,
                                  enum function_kind kind);
 
-/* Adds the note unless the profile has it already. */
+/* Each adds the note unless the profile has it already. */
+void profile_add_interned_note(struct profile *profile, string_id note);
 void profile_add_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

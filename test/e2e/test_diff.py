@@ -172,6 +172,8 @@ def test_the_page_holds_a_run_of_each_side(tmp_path):
     diff(tmp_path, USUAL, SLOWER, "-o", "d.html", noise=0, status=REGRESSION)
     assert functions(tmp_path / "d.html", "--label", "side=base")["checksum"] == (2000, 2000)
     assert functions(tmp_path / "d.html", "--label", "side=head")["checksum"] == (2300, 2300)
+    assert "--label side=head" in run(CHECKED_WICK, "report", tmp_path / "d.html").stderr
+    assert run(CHECKED_WICK, "report", tmp_path / "d.html", "--label", "side=head").stderr == ""
 
 
 @pytest.mark.parametrize("head_runs", [8, 7, 1])

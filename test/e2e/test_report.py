@@ -12,7 +12,8 @@ from harness import WICK, start
 from reports import SHOP, functions, refusal, report, saved, summary
 
 MS = 1000000
-ENDINGS = ["html", "folded", "collapsed", "pb.gz", "svg", "speedscope.json", "txt", "md", "json"]
+ENDINGS = ["html", "folded", "collapsed", "pb.gz", "svg", "speedscope.json", "txt", "md",
+           "samples.json", "json"]
 
 
 def rows(text):

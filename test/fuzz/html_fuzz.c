@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int status = html_recognize(input.bytes, size)
                      ? html_read(profile, &input, &(struct import_options){0}, &error)
                      : html_read_tables(profile, data, size, &error);
-    if (status == 0 && profile_total(profile) <= MAX_TOTAL)
+    if (status == 0)
         try_every_output(profile);
     profile_free(profile);
     return 0;

@@ -178,6 +178,10 @@ START_TEST(impossible_profiles_are_refused)
     assert_profile_refused(profile, "out of range");
 
     profile = profile_new();
+    profile->start_unix_ns = INT64_MIN; /* merging subtracts one start from another */
+    assert_profile_refused(profile, "out of range");
+
+    profile = profile_new();
     profile->interval = 0;
     assert_profile_refused(profile, "out of range");
 

@@ -86,6 +86,19 @@ START_TEST(stored_forms_keep_everything)
 }
 END_TEST
 
+START_TEST(the_notes_of_many_merged_periods_are_kept)
+{
+    struct profile *profile = profile_new();
+    for (int i = 0; i < 10000; i++)
+        profile_add_note(profile, "%d samples were lost.", i % 5000);
+    ck_assert_uint_eq(profile->notes.count, 5000);
+    struct profile *copy = through_format(_i ? "html" : "pb.gz", profile);
+    assert_same_profile(copy, profile);
+    profile_free(profile);
+    profile_free(copy);
+}
+END_TEST
+
 START_TEST(collapsed_stacks_read_back_as_they_were_written)
 {
     struct profile *profile = any_profile(_i), *copy = through_format("folded", profile);
@@ -208,6 +221,7 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, stored_forms_keep_everything, 0, 60);
+    tcase_add_loop_test(tests, the_notes_of_many_merged_periods_are_kept, 0, 2);
     tcase_add_loop_test(tests, collapsed_stacks_read_back_as_they_were_written, 0, 60);
     tcase_add_loop_test(tests, a_file_cut_anywhere_is_refused, 0, 5);
     tcase_add_loop_test(tests, a_total_counts_each_sample_once, 0, 20);

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "common/options.h"
+#include "compare/matched.h"
 #include "export/export.h"
 #include "export/shared/summary.h"
 #include "export/views/views.h"
@@ -119,6 +120,10 @@ static int print_report(const struct report *report, const struct profile *profi
 static int write_report(const struct report *report, const struct profile *profile,
                         struct error *error)
 {
+    if (matched_has_both_sides(profile))
+        fputs("wick: this is a comparison, whose sides are added up here; choose one with "
+              "--label side=base or --label side=head\n",
+              stderr);
     struct export_options options = export_options_of(report, 0);
     for (int i = 0; i < report->paths.count; i++)
         if (export_file(report->paths.items[i], profile, &options, error) < 0)

@@ -98,8 +98,8 @@ static bool read_field(struct reader *reader, const struct html_column *column,
 
 static bool set_header(struct profile *profile, const struct profile *header)
 {
-    if (header->unit > UNIT_SAMPLES || header->interval <= 0 || header->duration_ns < 0 ||
-        header->time_step_ns <= 0)
+    if (header->unit > UNIT_SAMPLES || header->interval <= 0 || header->interval > MAX_TOTAL ||
+        header->start_unix_ns < 0 || header->duration_ns < 0 || header->time_step_ns <= 0)
         return false;
     for (const struct html_column *column = html_layouts[HTML_HEADER].columns; column->size;
          column++)
@@ -110,10 +110,11 @@ static bool set_header(struct profile *profile, const struct profile *header)
 
 static bool add_sample(struct reader *reader, struct sample sample)
 {
-    if (sample.value < 0 || sample.count < 0 ||
-        __builtin_add_overflow(reader->total_value, sample.value, &reader->total_value) ||
-        __builtin_add_overflow(reader->total_count, sample.count, &reader->total_count))
+    if (sample.value < 0 || sample.value > MAX_TOTAL - reader->total_value || sample.count < 0 ||
+        sample.count > MAX_TOTAL - reader->total_count)
         return false;
+    reader->total_value += sample.value;
+    reader->total_count += sample.count;
     profile_add_sample(reader->profile, sample);
     return true;
 }
@@ -126,7 +127,7 @@ static bool add_row(struct reader *reader, enum html_table table, const union ro
     case HTML_HEADER:
         return set_header(profile, &row->header);
     case HTML_NOTES:
-        vector_push(&profile->notes, row->note);
+        profile_add_interned_note(profile, row->note);
         return true;
     case HTML_MODULES:
         id = profile_add_module(profile, row->module);

@@ -2,8 +2,6 @@
 
 #include "common/macros.h"
 
-enum { MAX_NOTES = 1000 };
-
 /* 0 if the unit is not one of time. */
 static int64_t unit_ns(const char *unit)
 {
@@ -105,9 +103,7 @@ int pprof_read_description(struct pprof_reader *reader, const char *value_type, 
         profile->duration_ns = file->duration_ns;
         profile->time_step_ns = MAX(1, file->header->time_step_ns);
     }
-    if (file->n_comments > MAX_NOTES)
-        return fail(error, "the profile has more than the limit of %d comments", MAX_NOTES);
     for (size_t i = 0; i < file->n_comments; i++)
-        profile_add_note(profile, "%s", pprof_text(reader, file->comments[i]));
+        profile_add_interned_note(profile, pprof_string(reader, file->comments[i]));
     return 0;
 }
