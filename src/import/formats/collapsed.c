@@ -109,7 +109,7 @@ static frame_id read_frame(struct reader *reader, const char *text, const char *
         return profile_add_frame(profile, frame);
     }
     string_id name = profile_add_text(profile, text, length);
-    vector_extend(&reader->plain_frames, name + 1);
+    vector_extend(&reader->plain_frames, (size_t)name + 1);
     frame_id *known = &reader->plain_frames.items[name];
     if (!*known) {
         const char *shown = profile_string(profile, name);
