@@ -83,12 +83,21 @@ static void add_record(struct recording *recording, struct image_handle *handle,
     }
 }
 
-static void add_unsampled(struct recording *recording, const char *program, int64_t cpu_ns)
+static void add_unsampled(struct aggregation *aggregation, const char *program, int64_t cpu_ns)
 {
+    struct recording *recording = &aggregation->recording;
     struct profile *profile = recording->profile;
     struct origin origin = {.program = profile_add_string(profile, program)};
     add_marked_time(profile, MARKER_UNSAMPLED, profile_add_origin(profile, origin),
                     recording_time(recording, 0), cpu_ns);
+    aggregation->changed = true;
+}
+
+static void add_remainder(struct aggregation *aggregation, const char *program, int64_t cpu_ns)
+{
+    int64_t explained_ns = MIN(cpu_ns, aggregation->recording.guest_ns);
+    aggregation->recording.guest_ns -= explained_ns;
+    add_unsampled(aggregation, program, cpu_ns - explained_ns);
 }
 
 struct profile *aggregation_settle(struct aggregation *aggregation)
@@ -205,8 +214,10 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
         image_account(message->image->image, body);
         break;
     case MESSAGE_UNSAMPLED:
-        add_unsampled(&aggregation->recording, body, message->number);
-        aggregation->changed = true;
+        add_unsampled(aggregation, body, message->number);
+        break;
+    case MESSAGE_REMAINDER:
+        add_remainder(aggregation, body, message->number);
         break;
     case MESSAGE_NOTE:
         profile_add_note(aggregation->recording.profile, "%s", (const char *)body);

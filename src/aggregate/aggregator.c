@@ -138,6 +138,12 @@ void aggregator_add_unsampled(struct aggregator *aggregator, const char *program
         post(aggregator, MESSAGE_UNSAMPLED, NULL, program, strlen(program) + 1)->number = cpu_ns;
 }
 
+void aggregator_add_remainder(struct aggregator *aggregator, const char *program, int64_t cpu_ns)
+{
+    if (cpu_ns > 0)
+        post(aggregator, MESSAGE_REMAINDER, NULL, program, strlen(program) + 1)->number = cpu_ns;
+}
+
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
 {
     va_list arguments;

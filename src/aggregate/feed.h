@@ -46,6 +46,11 @@ void aggregator_account(struct aggregator *aggregator, struct image_handle *imag
 
 /* CPU time of a program that never joined. */
 void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
+
+/* The same for what is left of a tree's total. That includes its guests, forked children that
+ * write to their parent's ring, so the time that their samples have explained is taken off. */
+void aggregator_add_remainder(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
+
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -66,6 +66,8 @@ static void renew_if_due(struct aggregation *aggregation)
 void period_end(struct aggregation *aggregation, int64_t end_ns)
 {
     struct recording *recording = &aggregation->recording;
+    vector_each (handle, &aggregation->images)
+        image_give_up_names((*handle)->image);
     struct profile *profile = aggregation_settle(aggregation);
     vector_each (handle, &aggregation->images)
         image_end_period((*handle)->image);

@@ -188,7 +188,7 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
     if (every_ns && elapsed_ns >= every_ns) {
         process_tree_read_clocks(&collector->tree);
         sweep(collector, 0);
-        outside_account_for_count(collector->tree.outside);
+        process_tree_end_period(&collector->tree);
         account_for_the_living(collector);
         collector->period_start_ns += elapsed_ns / every_ns * every_ns;
         aggregator_end_period(collector->intake.aggregator, collector->period_start_ns);

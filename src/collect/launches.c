@@ -39,6 +39,12 @@ void launches_answer(struct launches *launches, uint32_t pid)
         launch->unanswered--;
 }
 
+bool launches_await(const struct launches *launches, uint32_t pid)
+{
+    const struct launch *launch = table_find(&launches->by_pid, &pid);
+    return launch && launch->unanswered > 0 && !launch->is_given_up;
+}
+
 static void note_if_missing(struct launches *launches, const struct launch *launch)
 {
     if (launch->unanswered > 0 && launch->name[0] && launches->missing.strings.count < MAX_LISTED)
@@ -59,10 +65,13 @@ void launches_prune(struct launches *launches, int64_t now_ns)
     table_clear(&old);
 }
 
-char *launches_list_missing(struct launches *launches, const char **first)
+char *launches_list_missing(struct launches *launches, int64_t before_ns, const char **first)
 {
-    for (uint32_t id = 0; id < launches->by_pid.count; id++)
-        note_if_missing(launches, table_at(&launches->by_pid, id));
+    for (uint32_t id = 0; id < launches->by_pid.count; id++) {
+        const struct launch *launch = table_at(&launches->by_pid, id);
+        if (launch->since_ns < before_ns)
+            note_if_missing(launches, launch);
+    }
     char *list = NULL;
     vector_each (name, &launches->missing.strings)
         list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);

@@ -28,10 +28,14 @@ void launches_count(struct launches *launches, uint32_t pid, const char *name);
 /* Counts a joining only if a launch is waiting for it. */
 void launches_answer(struct launches *launches, uint32_t pid);
 
+/* Whether a launch in this process has been neither answered nor given up. */
+bool launches_await(const struct launches *launches, uint32_t pid);
+
 /* Forgets those that are answered or old. */
 void launches_prune(struct launches *launches, int64_t now_ns);
 
-/* The names of those that never joined, with commas between; or NULL. *first is borrowed. */
-char *launches_list_missing(struct launches *launches, const char **first);
+/* The names of those that have not joined and were last heard of before a time, with commas
+ * between; or NULL. *first is borrowed. */
+char *launches_list_missing(struct launches *launches, int64_t before_ns, const char **first);
 
 #endif

@@ -105,28 +105,32 @@ static long status_value(pid_t pid, const char *field, long missing)
     return strtol(strrchr(value, '\t') ?: value, NULL, 10);
 }
 
-/* A field of stat, by its number in proc(5); or -1. */
-static int64_t stat_value(pid_t pid, pid_t tid, int number)
+struct task_status proc_task_status(pid_t pid, pid_t tid)
 {
+    /* The fields' numbers in proc(5), and the kernel's flags. */
+    enum { STATE = 3, FLAGS = 9, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START_TIME = 22 };
+    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
     char text[1024] = "";
     read_entry(pid, tid, "stat", text, sizeof text - 1);
-    const char *field = strrchr(text, ')'); /* which ends the second */
-    for (int i = 2; field && i < number; i++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoll(field, NULL, 10) : -1;
-}
-
-bool proc_thread_is_live(pid_t pid, pid_t tid)
-{
-    enum { FLAGS = 9, PF_EXITING = 4 };
-    return !(stat_value(pid, tid, FLAGS) & PF_EXITING);
+    char *next = strrchr(text, ')');
+    if (!next || strlen(next) < strlen(") R"))
+        return (struct task_status){0};
+    next += strlen(") R");
+    int64_t fields[START_TIME + 1], tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= START_TIME; i++)
+        fields[i] = strtoll(next, &next, 10);
+    return (struct task_status){
+        .is_live = !(fields[FLAGS] & PF_EXITING),
+        .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
+        .start_ns = fields[START_TIME] * tick_ns,
+        .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
+    };
 }
 
 static int64_t age_ns(pid_t pid)
 {
-    enum { START_TIME = 22 };
-    int64_t ticks = stat_value(pid, pid, START_TIME);
-    return ticks < 0 ? 0 : clock_ns(CLOCK_BOOTTIME) - ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    int64_t start_ns = proc_task_status(pid, pid).start_ns;
+    return start_ns ? clock_ns(CLOCK_BOOTTIME) - start_ns : 0;
 }
 
 void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns)

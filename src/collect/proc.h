@@ -26,8 +26,15 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
 /* Opens the mapped file, even if it was deleted. Returns -1 unless the caller is root. */
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
-/* False once it has begun to exit. */
-bool proc_thread_is_live(pid_t pid, pid_t tid);
+struct task_status {
+    bool is_live;        /* false once it has begun to exit */
+    bool has_made_exec;  /* since its fork */
+    int64_t start_ns;    /* on CLOCK_BOOTTIME */
+    int64_t children_ns; /* the CPU time of those that its process has waited for */
+};
+
+/* All zero once it is gone. Times are rounded down to hundredths of a second. */
+struct task_status proc_task_status(pid_t pid, pid_t tid);
 
 /* Leaves the name alone if the thread is gone. */
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);

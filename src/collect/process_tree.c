@@ -61,6 +61,14 @@ static int64_t end_program(struct process *process, int64_t now_ns)
     return member_account(process->member, process->cpu_ns, true);
 }
 
+static void note_root(struct process_tree *tree, const struct hello *hello)
+{
+    if (!tree->root_program[0]) /* it was running before the recording began */
+        tree->earlier_children_ns = MAX(hello->children_cpu_ns, 0);
+    tree->has_no_live_total |= hello->flags & HELLO_MIDWAY;
+    memcpy(tree->root_program, hello->program, sizeof tree->root_program);
+}
+
 void process_tree_admit(void *data, const struct arrival *arrival)
 {
     struct process_tree *tree = data;
@@ -85,7 +93,7 @@ void process_tree_admit(void *data, const struct arrival *arrival)
     process->member = member_new(tree->intake, arrival, start_ns);
     process->cpu_ns = start_ns;
     if (process->pid == tree->root_pid)
-        memcpy(tree->root_program, hello->program, sizeof tree->root_program);
+        note_root(tree, hello);
 }
 
 void process_tree_read_clocks(struct process_tree *tree)
@@ -142,6 +150,8 @@ static void end_process(struct process_tree *tree, struct process *process, int6
 bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all)
 {
     bool root_ended = false;
+    if (all)
+        process_tree_account_so_far(tree);
     vector_each (process, &tree->processes)
         if ((*process)->has_ended)
             mark_orphans(tree, *process);
@@ -159,6 +169,7 @@ bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all)
         free(process);
     }
     tree->processes.count = kept;
+    tree->has_no_live_total |= root_ended;
     return root_ended;
 }
 
@@ -199,27 +210,4 @@ void process_tree_name_survivors(struct process_tree *tree)
                             survivors.list,
                             survivors.count > MAX_NAMED_SURVIVORS ? " and more" : "");
     free(survivors.list);
-}
-
-void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns)
-{
-    struct intake *intake = tree->intake;
-    const char *first;
-    char *missing = launches_list_missing(&intake->launches, &first);
-    if (missing)
-        aggregator_add_note(
-            intake->aggregator,
-            "Not sampled: %s. A program cannot load libwick.so if it is statically "
-            "linked or setuid, or was started with a cleared environment; nor join "
-            "from another network namespace or a strict sandbox. %s",
-            missing,
-            tree->adopts_strays
-                ? "Sampling from outside needs perf events, and some milliseconds to start."
-                : "With these options, nothing is sampled from outside.");
-    /* While paused, time is left out on purpose. */
-    int64_t rest_ns = total_ns - tree->accounted_ns - outside_ended_ns(tree->outside);
-    if (total_ns >= 0 && !intake->sampling->paused && !counted_event_named(intake->sampling->event))
-        aggregator_add_unsampled(intake->aggregator, first ? first : tree->root_program, rest_ns);
-    tree->accounted_ns += MAX(rest_ns, 0);
-    free(missing);
 }

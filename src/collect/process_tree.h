@@ -24,7 +24,9 @@ struct process_tree {
     pid_t root_pid;
     char root_program[64];
     VECTOR(struct process *) processes;
-    int64_t accounted_ns; /* of ended processes that the root's total includes */
+    int64_t accounted_ns;        /* of ended processes that the root's total includes */
+    int64_t earlier_children_ns; /* that the root had waited for before the recording */
+    bool has_no_live_total;      /* the root has ended, or joined in mid-run */
 };
 
 void process_tree_admit(void *tree, const struct arrival *arrival);
@@ -40,8 +42,16 @@ bool process_tree_reap(struct process_tree *tree, int64_t now_ns, bool all);
 /* Leaves a note on the processes that are still running. */
 void process_tree_name_survivors(struct process_tree *tree);
 
+/* The rest are in tree_remainder.c. */
+
 /* total_ns is the kernel's count for processes that have all ended, or -1. Shows the part of it
  * that none answered for, and names the programs that never joined. */
 void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns);
+
+/* The same while the root runs, as far as /proc tells. Call it only at the end of a profile. */
+void process_tree_account_so_far(struct process_tree *tree);
+
+/* That, and its like for processes that are sampled from outside. */
+void process_tree_end_period(struct process_tree *tree);
 
 #endif

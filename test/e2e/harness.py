@@ -2,6 +2,7 @@
 import contextlib
 import os
 import platform
+import re
 import signal
 import subprocess
 import time
@@ -98,6 +99,12 @@ def compile_program(directory, source, *flags, name=None):
     compiler = "g++" if source.suffix == ".cc" else "gcc"
     run(compiler, "-O2", "-g", "-D_GNU_SOURCE", "-pthread", "-o", program, source, *flags)
     return program
+
+
+def charged_ms(stdout):
+    """The CPU time of a shell and its children, from what its `times` printed."""
+    times = re.findall(r"(\d+)m([\d.]+)s", stdout)
+    return sum(60000 * int(minutes) + 1000 * float(seconds) for minutes, seconds in times)
 
 
 def eventually(condition, seconds=30):

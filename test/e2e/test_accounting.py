@@ -4,15 +4,16 @@ import re
 
 import pytest
 from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
-                     UNDER_SECCOMP, WICK, Folded, compile_program, preload, record, run)
+                     UNDER_SECCOMP, WICK, Folded, charged_ms, compile_program, preload, record,
+                     run)
+from services import build_work
 
 
 def record_timed(tmp_path, script, engine):
     """Returns the profile, and the milliseconds that the kernel charged to the same processes."""
     result, profile = record(tmp_path, "bash", "-c", script + "; times",
                              options=["--engine", engine])
-    times = re.findall(r"(\d+)m([\d.]+)s", result.stdout)
-    return profile, sum(60000 * int(minutes) + 1000 * float(seconds) for minutes, seconds in times)
+    return profile, charged_ms(result.stdout)
 
 
 @pytest.mark.parametrize("engine", ["auto", "timer", "itimer"])
@@ -40,6 +41,19 @@ def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
     result, profile = record(tmp_path, "env", "-i", BURN, "cpu:300", options=["--engine", "timer"])
     assert re.search("Not sampled: burn", result.stderr)
     assert profile.count("burn", "[unsampled]") >= 290
+
+
+def test_a_program_that_cannot_join_is_counted_up_to_the_duration(tmp_path):
+    result, profile = record(tmp_path, "env", "-i", BURN, "cpu:100", "sleep:1200",
+                             options=["--engine", "timer", "-d", "1s"])
+    assert "Not sampled: burn" in result.stderr
+    assert 30 < profile.count("burn", "[unsampled]") < 120
+
+
+def test_a_forked_child_that_shares_its_parents_ring_counts_once(tmp_path):
+    profile, charged = record_timed(tmp_path, f"{build_work(tmp_path)} files 0 fork 300", "auto")
+    assert profile.count("in_child") > 250
+    assert profile.total == pytest.approx(charged, abs=15)
 
 
 def test_a_static_program_without_perf_is_explained(tmp_path):

@@ -12,7 +12,7 @@ import urllib.parse
 from types import SimpleNamespace
 
 import pytest
-from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, run
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, charged_ms, eventually, run
 from reports import functions, report, saved
 from services import build_work, printed_ms
 
@@ -76,6 +76,37 @@ def test_periods_add_up_to_the_cpu_time(tmp_path, work, way):
     assert sum(p.count("in_thread") for p in profiles) == pytest.approx(600, rel=0.1)
     assert not profiles[0].count("in_thread")
     assert all(re.fullmatch(r"p-\d{8}-\d{6}\.folded", path.name) for path in tmp_path.iterdir())
+
+
+def record_busy_then_idle(directory, script, way="record"):
+    """Runs the script, and sleeps into the next period but one. Returns the periods, and the
+    milliseconds that the kernel charged."""
+    command = ["bash", "-c", script + "; sleep 1.2; times"]
+    if way == "record":
+        result = run(CHECKED_WICK, "record", "--every", "1s", "-i", "1ms", "--engine", "timer",
+                     "-o", "p.folded", *command, cwd=directory)
+    else:
+        options = "output=p.folded,every=1s,interval=1ms,engine=timer"
+        result = run(*command, env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": options}, cwd=directory)
+    return periods(directory), charged_ms(result.stdout)
+
+
+@pytest.mark.parametrize("way", ["record", "preload"])
+def test_what_no_process_explains_is_not_saved_for_the_last_period(tmp_path, work, way):
+    """Brief programs that never join, then a forked child that writes to its parent's ring."""
+    script = f"for i in {{1..40}}; do env -i {work} spin 5; done; {work} files 0 fork 200"
+    profiles, charged = record_busy_then_idle(tmp_path, script, way)
+    assert sum(p.total for p in profiles) == pytest.approx(charged, abs=20)
+    assert profiles[-1].total < 40 and charged > 400
+
+
+def test_a_program_that_cannot_join_is_counted_while_it_runs(tmp_path, work):
+    """And not once more when it joins after all."""
+    static = build_work(tmp_path, "static")
+    script = f"{static} spin 200 sleep 600 exec {work} spin 100"
+    profiles, charged = record_busy_then_idle(tmp_path, script)
+    assert sum(p.total for p in profiles) == pytest.approx(charged, abs=20)
+    assert profiles[0].count("static", "[unsampled]") > 50
 
 
 def test_keep_deletes_only_its_own_oldest_files(tmp_path):

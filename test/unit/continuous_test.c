@@ -44,6 +44,60 @@ START_TEST(churn_costs_ids_and_never_totals)
 }
 END_TEST
 
+/* Of function 1, which it shares with the one before unless it is the first. */
+static void add_runtime_sample(struct image *image, bool is_first, int64_t time_ns)
+{
+    struct sample_record *sample = xmalloc(sizeof *sample + sizeof(uint64_t));
+    *sample = (struct sample_record){
+        {sizeof *sample + sizeof(uint64_t), RECORD_SAMPLE, SAMPLE_EXACT, .id = 1},
+        .time_ns = time_ns,
+        .weight_ns = NS_PER_MS,
+        .shared_count = !is_first,
+        .frame_count = is_first,
+    };
+    sample->frames[0] = word_of_function(1, 0, 0);
+    image_add_record(image, &sample->header);
+    free(sample);
+}
+
+static const char *leaf_name(const struct profile *profile, uint32_t sample)
+{
+    frame_id frame = profile_stack(profile, profile_sample(profile, sample)->stack)->frame;
+    function_id function = profile_frame(profile, frame)->function;
+    return profile_string(profile, profile_function(profile, function)->name);
+}
+
+START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
+{
+    struct profile *profile = profile_new();
+    struct recording recording;
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC) - NS_PER_S;
+    recording_init(&recording, profile, start_ns);
+    struct image *image = image_new(&recording, &(struct image_source){.pid = 1, .root_fd = -1});
+    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, 1, 0};
+    image_add_record(image, &start.header);
+    add_runtime_sample(image, true, start_ns);
+    image_settle(image);
+    ck_assert_uint_eq(profile->samples.count, 0);
+    image_give_up_names(image);
+    image_settle(image);
+    ck_assert_str_eq(leaf_name(profile, 0), "[unknown]");
+
+    size_t size = sizeof(struct function_record) + sizeof "late";
+    struct function_record *function = xmalloc(size);
+    *function = (struct function_record){{size, RECORD_FUNCTION, .id = 1}, FUNCTION_RUBY, 0};
+    memcpy(function->text, "late", sizeof "late");
+    image_add_record(image, &function->header);
+    add_runtime_sample(image, false, start_ns);
+    image_settle(image);
+    ck_assert_str_eq(leaf_name(profile, 1), "late");
+    free(function);
+    image_free(image);
+    recording_finish(&recording);
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(old_launches_leave_only_the_names_of_the_missing)
 {
     struct launches launches = launches_new();
@@ -57,7 +111,7 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
     launches_prune(&launches, INT64_MAX);
     ck_assert_uint_eq(launches.by_pid.count, 0);
     const char *first;
-    char *missing = launches_list_missing(&launches, &first);
+    char *missing = launches_list_missing(&launches, INT64_MAX, &first);
     ck_assert_str_eq(missing, "never");
     free(missing);
     launches_free(&launches);
@@ -122,6 +176,7 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, churn_costs_ids_and_never_totals);
+    tcase_add_test(tests, a_sample_without_names_stays_in_its_period_and_spoils_no_later_one);
     tcase_add_test(tests, old_launches_leave_only_the_names_of_the_missing);
     tcase_add_test(tests, the_backlog_is_bounded_and_every_drop_counted);
     tcase_add_loop_test(tests, a_mistake_is_explained_and_no_secret_repeated, 0,

@@ -3,9 +3,12 @@
 #include "aggregate/image/sampled_thread.h"
 #include "common/macros.h"
 #include "symbolize/copied_stack.h"
+#include "util/clock.h"
 #include "util/id_table.h"
 
 #include <unistd.h>
+
+#define NAMING_NS (50 * NS_PER_MS) /* a runtime that is running has named a frame by then */
 
 enum { MAX_LIVE_THREADS = 1 << 16, MAX_PARKED_BYTES = 16 << 20, MAX_NOTES = 64 };
 
@@ -16,7 +19,8 @@ struct image {
     htab_t threads;
     VECTOR(uint64_t) parked; /* records behind a sample whose names have not come yet */
     bool may_unpark;
-    struct image_time shown;
+    struct image_time told;  /* the latest totals */
+    struct image_time shown; /* of the losses */
 };
 
 struct image *image_new(struct recording *recording, const struct image_source *source)
@@ -70,7 +74,7 @@ static int retire_thread(void **slot, void *data)
     return 1;
 }
 
-static void apply(struct image *image, const struct record *record)
+static void apply(struct image *image, const struct record *record, bool has_names)
 {
     if (record->type == RECORD_THREAD_START)
         start_thread(image, (const void *)record);
@@ -79,6 +83,7 @@ static void apply(struct image *image, const struct record *record)
     if (!thread)
         return;
 
+    thread->path_lacks_names |= !has_names;
     sampled_thread_apply(&image->group, thread, record);
     if (record->type == RECORD_THREAD_END)
         retire_thread(slot, image);
@@ -97,15 +102,17 @@ static void unpark(struct image *image, size_t forced_words)
     size_t done = 0;
     while (done < image->parked.count) {
         const struct record *record = (const void *)(image->parked.items + done);
-        if (!is_ready(image, record)) {
+        bool has_names = is_ready(image, record);
+        if (!has_names) {
             if (done >= forced_words)
                 break;
-            profile_add_note(image->group.recording->profile,
-                             "Some frames of %s are [unknown]: its runtime did not get to name "
-                             "them, as when it sleeps or stays in one native call to the end.",
-                             image->source.program);
+            profile_add_note(
+                image->group.recording->profile,
+                "Some frames of %s are [unknown]: its runtime did not get to name "
+                "them, as when it sleeps or stays in one native call to the end of a profile.",
+                image->source.program);
         }
-        apply(image, record);
+        apply(image, record, has_names);
         done += howmany(record->size, sizeof(uint64_t));
     }
     image->parked.count -= done;
@@ -122,7 +129,7 @@ static void add_thread_record(struct image *image, const struct record *record)
     if (image->parked.count * sizeof(uint64_t) > MAX_PARKED_BYTES)
         unpark(image, image->parked.count / 2);
     if (!image->parked.count && is_ready(image, record)) {
-        apply(image, record);
+        apply(image, record, true);
         return;
     }
     size_t end = image->parked.count;
@@ -171,6 +178,7 @@ bool image_lacks_debug_frame(struct image *image, const struct record *record, u
 void image_account(struct image *image, const struct image_time *time)
 {
     struct recording *recording = image->group.recording;
+    image->told = *time;
     if (time->is_final) {
         unpark(image, SIZE_MAX);
         htab_traverse_noresize(image->threads, retire_thread, image);
@@ -204,6 +212,16 @@ void image_settle(struct image *image)
     htab_traverse_noresize(image->threads, settle_thread, image->group.recording->profile);
 }
 
+void image_give_up_names(struct image *image)
+{
+    unpark(image, 0);
+    const struct sample_record *oldest = (const void *)image->parked.items;
+    if (!image->parked.count || oldest->time_ns > clock_ns(CLOCK_MONOTONIC) - NAMING_NS)
+        return;
+    unpark(image, SIZE_MAX);
+    image_account(image, &image->told);
+}
+
 void image_end_period(struct image *image)
 {
     frame_map_close_jit(&image->group.frames);
@@ -217,8 +235,8 @@ static int renew_thread(void **slot, void *renewal)
     thread->origin_id = 0;
     thread->ledger.origin = renew_origin_id(renewal, thread->ledger.origin);
     thread->sleeping_stack = renew_stack(renewal, thread->sleeping_stack);
-    vector_each (stack, &thread->path)
-        *stack = renew_stack(renewal, *stack);
+    vector_each (step, &thread->path)
+        step->stack = renew_stack(renewal, step->stack);
     return 1;
 }
 

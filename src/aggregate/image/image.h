@@ -22,6 +22,9 @@ bool image_lacks_debug_frame(struct image *image, const struct record *record, u
 /* Shows as [lost] and [unsampled] what the samples do not explain. */
 void image_account(struct image *image, const struct image_time *time);
 
+/* Before a period ends: samples that have waited long for their names go into it without. */
+void image_give_up_names(struct image *image);
+
 /* Moves waiting samples into the profile, before it is written. */
 void image_settle(struct image *image);
 

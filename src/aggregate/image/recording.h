@@ -15,6 +15,7 @@ struct recording {
     struct symbolizer *symbolizer;
     int64_t start_ns; /* CLOCK_MONOTONIC */
     struct table pools;
+    int64_t guest_ns; /* in guests' ledgers, and not yet taken off the tree's remainder */
     struct recording_counts counts;
 };
 

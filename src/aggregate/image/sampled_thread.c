@@ -43,6 +43,25 @@ static void spend(struct thread_group *group, struct sampled_thread *thread, int
     thread->ledger.budget_ns += step_ns;
     if (!thread->in_guest)
         group->explained_ns += step_ns;
+    else
+        group->recording->guest_ns =
+            MIN(group->recording->guest_ns + MAX(step_ns, 0), INT64_MAX >> 4);
+}
+
+static stack_id path_end(const struct sampled_thread *thread)
+{
+    return thread->path.count ? thread->path.items[thread->path.count - 1].stack : 0;
+}
+
+/* Or a frame that was [unknown] once would stay so in every sample that shares it. */
+static void rename_path(struct thread_group *group, struct sampled_thread *thread, int64_t time_ns)
+{
+    stack_id stack = 0;
+    thread->path_lacks_names = false;
+    vector_each (step, &thread->path) {
+        stack = step->stack = frame_map_push(&group->frames, stack, step->word, time_ns);
+        thread->path_lacks_names |= !frame_map_can_name(&group->frames, &step->word, 1);
+    }
 }
 
 static stack_id build_stack(struct thread_group *group, struct sampled_thread *thread,
@@ -56,10 +75,14 @@ static stack_id build_stack(struct thread_group *group, struct sampled_thread *t
         words = unwound;
     }
     thread->path.count = MIN(record->shared_count, thread->path.count);
-    stack_id stack = thread->path.count ? thread->path.items[thread->path.count - 1] : 0;
+    stack_id stack = path_end(thread);
     while (count-- > 0) {
         stack = frame_map_push(&group->frames, stack, words[count], record->time_ns);
-        vector_push(&thread->path, stack);
+        vector_push(&thread->path, (struct path_step){words[count], stack});
+    }
+    if (thread->path_lacks_names) {
+        rename_path(group, thread, record->time_ns);
+        stack = path_end(thread);
     }
     return stack ? stack : frame_map_push(&group->frames, 0, WORD_TRUNCATED, 0);
 }
@@ -69,7 +92,7 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
                           const struct sample_record *record, struct sample sample)
 {
     if (record->header.flags & SAMPLE_QUEUED) {
-        sample.stack = thread->path.count ? thread->path.items[thread->path.count - 1] : 0;
+        sample.stack = path_end(thread);
     } else {
         for (size_t i = record->frame_count; i-- > 0;)
             sample.stack =

@@ -21,14 +21,20 @@ static inline int64_t thread_group_lag_ns(const struct thread_group *group)
     return 50 * NS_PER_MS + group->recording->profile->interval;
 }
 
+struct path_step {
+    uint64_t word;
+    stack_id stack; /* up to and with the word's frames */
+};
+
 struct sampled_thread {
     uint32_t id, entry;
     bool in_guest;
     struct origin origin;
     origin_id origin_id; /* 0 until the next sample, since most short threads have none */
     stack_id sleeping_stack;
-    VECTOR(stack_id) path; /* the previous sample's stack after each word, root first */
-    int64_t cpu_ns;        /* put into the ledger so far */
+    VECTOR(struct path_step) path; /* of the previous sample, root first */
+    bool path_lacks_names;
+    int64_t cpu_ns; /* put into the ledger so far */
     struct ledger ledger;
 };
 

@@ -82,7 +82,7 @@ static int arm_threads(struct outside *outside, pid_t pid, bool needs_watcher, s
             int result = arm_thread(outside, subject, tids.items[i], needs_watcher);
             armed += result == 0;
             /* An exiting thread may be refused in any way. */
-            if (result && (result == EMFILE || proc_thread_is_live(pid, tids.items[i])))
+            if (result && (result == EMFILE || proc_task_status(pid, tids.items[i]).is_live))
                 failure = result;
         }
         if (scan == 0 && subject)
@@ -153,9 +153,7 @@ bool outside_adopt(struct outside *outside, pid_t pid, int64_t left_at_ns)
         return subject->is_sampled;
     bool is_new = !subject;
     subject = is_new ? add_subject(outside, pid, NULL) : subject;
-    subject->is_sampled = true;
-    subject->is_held |= left_at_ns >= 0;
-    subject->start_ns = MAX(subject->start_ns, left_at_ns);
+    subject_begin_account(subject, left_at_ns);
     if (arm_threads(outside, pid, is_new, &error) == 0) {
         notice_children(outside, pid);
         outside->sampled_count++;

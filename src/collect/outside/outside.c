@@ -44,6 +44,17 @@ struct launches *outside_launches(struct outside *outside)
     return &outside->launches;
 }
 
+void outside_follow_clock(struct outside *outside, pid_t pid, int64_t left_at_ns)
+{
+    struct subject *subject = find_subject(outside, pid) ?: add_subject(outside, pid, NULL);
+    if (subject->is_sampled || subject->has_ended)
+        return;
+    subject_begin_account(subject, left_at_ns);
+    proc_read_name(pid, pid, subject->program, sizeof subject->program);
+    subject_read_clock(subject);
+    outside->sampled_count++;
+}
+
 static int read_clock(void **slot, void *unused)
 {
     struct subject *subject = *slot;

@@ -37,6 +37,10 @@ int outside_attach(struct outside *outside, pid_t pid, struct error *error);
  * note if there is a reason to tell, if it cannot be sampled. */
 bool outside_adopt(struct outside *outside, pid_t pid, int64_t left_at_ns);
 
+/* For a process that nothing samples: follows its clock, and shows its time as [unsampled].
+ * left_at_ns is as for outside_adopt. */
+void outside_follow_clock(struct outside *outside, pid_t pid, int64_t left_at_ns);
+
 /* Programs that strays have started, which may be strays too. */
 struct launches *outside_launches(struct outside *outside);
 

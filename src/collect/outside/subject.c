@@ -239,6 +239,13 @@ bool subject_read_clock(struct subject *subject)
     return cpu_ns >= 0;
 }
 
+void subject_begin_account(struct subject *subject, int64_t left_at_ns)
+{
+    subject->is_sampled = true;
+    subject->is_held |= left_at_ns >= 0;
+    subject->start_ns = MAX(subject->start_ns, left_at_ns);
+}
+
 static int64_t account(struct subject *subject, bool is_final)
 {
     struct outlet *outlet = subject->outlet;

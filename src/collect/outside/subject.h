@@ -35,7 +35,7 @@ struct subject {
     uint32_t pid;
     struct outlet *outlet;
     int root_fd;
-    bool is_sampled; /* otherwise it is only watched for its next exec */
+    bool is_sampled; /* or its clock is followed; otherwise it is only watched for an exec */
     bool is_held;    /* the process tree answers for it too, and says when to forget it */
     bool has_ended;
     bool may_lack_mappings; /* since records were lost */
@@ -67,6 +67,9 @@ void subject_add_lost(struct subject *subject, uint64_t count);
 
 /* Returns false once the process is gone. */
 bool subject_read_clock(struct subject *subject);
+
+/* From now on its time is in the profile. See outside_adopt for left_at_ns. */
+void subject_begin_account(struct subject *subject, int64_t left_at_ns);
 
 /* Shows what its samples do not explain. The second is for the end of a program's sampling. */
 void subject_account(struct subject *subject);

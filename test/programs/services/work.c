@@ -1,5 +1,6 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
  *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
+ *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
 #include <pthread.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -124,6 +126,8 @@ static void step(const char *what, char **rest)
         touch_pages(number);
     else if (strcmp(what, "sleep") == 0)
         take_naps(number);
+    else if (strcmp(what, "files") == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){number, number});
     else if (strcmp(what, "fork") == 0 && fork() == 0)
         in_child(number);
     else if (strcmp(what, "wait") == 0 && (puts("ready"), fflush(stdout) == 0))
