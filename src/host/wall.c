@@ -5,6 +5,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/proxy.h"
+#include "host/signal/runtime.h"
 #include "host/signal/sample.h"
 
 #include <errno.h>
@@ -102,12 +103,10 @@ void wall_flush(struct thread *thread)
 static void send_description(struct thread *thread)
 {
     char name[THREAD_NAME_BYTES + 1] = "";
-    if (read_task_file(thread->tid, "comm", name, sizeof name))
+    if (read_task_file(thread->tid, "comm", name, sizeof name)) {
         name[strlen(name) - 1] = '\0';
-    if (strcmp(name, thread->idle.name) != 0 &&
-        channel_send(&(struct record){.type = RECORD_THREAD_NAME, .id = thread->id},
-                     sizeof(struct record), name))
-        memcpy(thread->idle.name, name, sizeof thread->idle.name);
+        sample_send_name(thread, name);
+    }
     sample_send_labels(thread);
 }
 
@@ -128,6 +127,7 @@ static int64_t inspect(struct thread *thread, int64_t cpu_ns, int64_t unplaced_n
     if (!asleep)
         return placed_ns;
 
+    idle->runtime_generation = runtime_generation;
     uint32_t count = proxy_walk(thread, sleeper);
     if (kernel_clock_ns(thread_clock_id(thread->tid, THREAD_EXACT)) != cpu_ns)
         return placed_ns;
@@ -152,10 +152,11 @@ static void visit(struct thread *thread)
         idle->placed_ns = channel.paused ? idle_ns : thread->armed_at_ns - thread->meter.start_ns;
         idle->queued_ns = queued_ns(thread->tid);
         idle->asleep_at_cpu_ns = -1;
-        idle->name[0] = '\0';
         idle->epoch = channel.epoch;
     }
     int64_t unplaced_ns = idle_ns - idle->placed_ns;
+    if (idle->runtime_generation != runtime_generation)
+        idle->asleep_at_cpu_ns = -1;
     if (cpu_ns == idle->asleep_at_cpu_ns) {
         idle->placed_ns = idle_ns;
         if (atomic_fetch_add(&idle->unsent_ns, unplaced_ns) + unplaced_ns >= FLUSH_EVERY_NS)

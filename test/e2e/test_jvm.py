@@ -145,6 +145,20 @@ def test_wall_time_has_the_frames_of_sleeping_threads(tmp_path):
         assert profile.count("Sleeper.main", method) > 350, profile
 
 
+@pytest.mark.parametrize("flag", [
+    "-XX:+UseG1GC", "-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers",
+    pytest.param("-XX:+UseZGC", marks=since(11)),
+    pytest.param("-XX:+UseCompactObjectHeaders", marks=since(24))])
+def test_threads_have_their_whole_names(tmp_path, flag):
+    _, profile = record(tmp_path, *java("-XX:+UnlockExperimentalVMOptions", flag, "Names"),
+                        options=["--threads", "-e", "wall"])
+    for name in ["pool-of-workers-thread-1", "café-with-a-long-name", "線🧵-with-a-long-name"]:
+        assert profile.count(name, "Names.work") > 0, profile
+        if "ZGC" not in flag:  # which leaves stale references until they are next used
+            assert profile.count(f"{name}, renamed", "Names.work") > 0, profile
+    assert profile.count("a-thread-that-only-sleeps", "Names.sleep") > 500, profile
+
+
 def test_an_unknown_vm_gets_native_frames_and_a_reason(tmp_path):
     library = compile_program(tmp_path, "java/other_vm.c", "-shared", "-fPIC", name="libjvm.so")
     run("gcc", "-o", tmp_path / "vm", library)

@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from harness import preload, record, run
+from harness import compile_program, preload, record, run
 from rubies import RUBY, SCRIPTS, SPIN, WORKLOADS
 
 STRESS = ["calls", "churn", "autocompact", "nogvl_compact", "closures", "fibers", "spawn_threads",
@@ -114,3 +114,23 @@ def test_wall_time_shows_where_threads_wait(tmp_path):
     _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "wall"])
     assert profile.count("Object#nap", "Kernel#sleep") > 250, profile
     assert profile.count("Object#watch", "IO.select") > 250, profile
+
+
+def test_threads_have_their_whole_names(tmp_path):
+    names = ["worker-of-pool-1", "worker-of-pool-2", "線" * 80]
+    script = f"""{SPIN}
+        sleeper = Thread.new {{ Thread.current.name = "a-thread-that-only-sleeps"; sleep }}
+        ARGV.each {{ |name| Thread.new {{ Thread.current.name = name; spin 80 }}.join }}"""
+    _, profile = record(tmp_path, RUBY, "-e", script, *names, options=["--threads", "-e", "wall"])
+    for name in names:
+        assert profile.count(name, "Object#spin") > 40, profile
+    assert profile.count("a-thread-that-only-sleeps", "Kernel#sleep") > 150, profile
+
+
+def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):
+    """Ruby 4.0 has such a thread by itself in most runs. The extension gives any Ruby one."""
+    extension = compile_program(tmp_path, "ruby/late_fault.c", "-shared", "-fPIC",
+                                name="late_fault.so")
+    command = [RUBY, "-r", extension, WORKLOADS, "spawn_threads", "0.1"]
+    result, _ = preload(tmp_path, *command, env={"RUBY_MN_THREADS": "1"})
+    assert result.stderr == ""

@@ -3,6 +3,7 @@ import contextlib
 import os
 import platform
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,19 @@ def test_attaches_to_a_waiting_process(tmp_path):
             wick.send_signal(signal.SIGINT)
             assert wick.wait(30) == 0
     assert Folded(tmp_path / "a.folded").share("Object#serve") > 0.7
+
+
+def test_wall_time_of_a_thread_that_was_already_asleep(tmp_path):
+    with server("waiting") as process:
+        with start(WICK, "attach", "-e", "wall", "-o", tmp_path / "a.folded", process.pid) as wick:
+            assert "Ctrl-C" in wick.stderr.readline()
+            time.sleep(0.05)  # for a first look at it, before any Ruby code has run
+            print(file=process.stdin, flush=True)
+            assert process.stdout.readline() == "true\n"
+            wick.send_signal(signal.SIGINT)
+            assert wick.wait(30) == 0
+    profile = Folded(tmp_path / "a.folded")
+    assert profile.count("Object#doze", "Kernel#sleep") > 0.5 * profile.count("Object#serve") > 0
 
 
 def test_refuses_while_the_loader_is_locked(tmp_path):

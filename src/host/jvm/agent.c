@@ -3,10 +3,11 @@
 #include "common/options.h"
 #include "host/imports.h"
 #include "host/jvm/learn_layout.h"
+#include "host/jvm/signal/call_sites.h"
+#include "host/jvm/signal/names.h"
 #include "host/jvm/signal/walk.h"
 #include "host/session.h"
-#include "host/signal/channel.h"
-#include "host/signals.h"
+#include "host/signal/runtime.h"
 #include "hotspot_frame.h"
 
 #include <dlfcn.h>
@@ -59,6 +60,10 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
         return fail(error, "wick reads them on x86-64 only");
     if (learn_layout(&tables, library, error) < 0)
         return -1;
+    sent_names = runtime_map_table(sizeof *sent_names);
+    call_sites = runtime_map_table(sizeof *call_sites);
+    if (!sent_names || !call_sites)
+        return fail(error, "there is no memory for their names");
     conceal_handler(&tables, place.dli_fname);
     agent.lacks_old_positions = record_all_positions(&tables) && is_late;
     return 0;
@@ -87,10 +92,8 @@ static void activate(const void *inside_vm, bool is_late)
         agent.has_looked = true;
         dlerror(); /* or the host would find ours */
     }
-    if (agent.can_walk && session_is_running()) {
-        signals_guard_faults();
-        active_runtime = &jvm_runtime;
-    }
+    if (agent.can_walk && session_is_running())
+        runtime_activate(&jvm_runtime);
     add_notes();
     pthread_mutex_unlock(&agent.lock);
 }
@@ -134,7 +137,6 @@ int agent_start_late(const void *inside_vm, const char *options, struct error *e
     /* Paused at first: a sleeping thread's stack is walked once, and must not be without Java. */
     char text[sizeof((struct agent_command *)0)->options + sizeof ",paused"];
     struct options parsed;
-
     snprintf(text, sizeof text, "%s", options);
     int result = options_from_string(&parsed, text, error);
     snprintf(text, sizeof text, "%s,paused", options);
@@ -142,7 +144,6 @@ int agent_start_late(const void *inside_vm, const char *options, struct error *e
         activate(inside_vm, true);
         result = session_set_paused(parsed.sampling.paused, error);
     }
-
     return result;
 }
 

@@ -3,7 +3,6 @@
 #include "common/macros.h"
 #include "common/output_path.h"
 
-#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>

@@ -55,7 +55,6 @@ int Agent_OnLoad(jni_interface java_vm, const char *options, void *reserved)
     if (agent_command_parse(&given, options ? options : "", &error) < 0 ||
         start((*java_vm)[JNI_GET_ENV], false, &error) < 0)
         dprintf(STDERR_FILENO, "wick: not profiling: %s\n", error.message);
-
     return 0;
 }
 

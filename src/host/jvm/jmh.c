@@ -49,7 +49,6 @@ static int start(jni_interface env, struct error *error)
         return -1;
     }
     jmh.pid = getpid();
-
     return 0;
 }
 

@@ -3,8 +3,7 @@
 #include "common/macros.h"
 #include "context.h"
 #include "host/jvm/private_symbols.h"
-#include "host/signal/kernel.h"
-#include "host/signal/unwind/memory.h"
+#include "host/signal/runtime.h"
 #include "hotspot_frame.h"
 
 #include <dlfcn.h>
@@ -163,8 +162,9 @@ static bool flag_is_on(const struct learner *l, const char *name, bool if_unknow
     return flag.value ? *flag.value : if_unknown;
 }
 
-/* Without these, stubs go by the name of their blob, and virtual threads' stacks are cut. */
-static void learn_private_parts(const struct learner *l, void *library)
+/* Without these, stubs go by their blob's name, and virtual stacks and long thread names are cut.
+ */
+static void learn_private_symbols(void *library)
 {
     const struct private_symbol symbols[] = {
         {"_ZN12StubCodeDesc5_listE", &vm.stubs.descriptions},
@@ -177,23 +177,42 @@ static void learn_private_parts(const struct learner *l, void *library)
         {"_ZN26jdk_internal_vm_StackChunk14_bottom_offsetE", &vm.continuation.bottom_at},
         {"_ZN26jdk_internal_vm_StackChunk15_argsize_offsetE", &vm.continuation.argument_size_at},
         {"_ZN23InstanceStackChunkKlass16_offset_of_stackE", &vm.continuation.stack_at},
+        {"_ZN16java_lang_Thread12_name_offsetE", &vm.thread_name.name_at},
+        {"_ZN16java_lang_String13_value_offsetE", &vm.thread_name.value_at},
+        {"_ZN16java_lang_String13_coder_offsetE", &vm.thread_name.coder_at},
+        {"_ZN16java_lang_String12value_offsetE", &vm.thread_name.value_at}, /* in older JDKs */
+        {"_ZN16java_lang_String12coder_offsetE", &vm.thread_name.coder_at},
     };
     private_symbols_find(library, symbols, COUNT_OF(symbols));
     if (vm.version < 21) /* the previews had other layouts */
         vm.continuation.return_barrier.size = 0;
+}
 
-    vm.oops.base = maybe(l, "CompressedOops::_base CompressedOops::_narrow_oop._base");
-    vm.oops.shift = maybe(l, "CompressedOops::_shift CompressedOops::_narrow_oop._shift");
+static void learn_objects(const struct learner *l)
+{
+    vm.oops.base = maybe(
+        l, "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base");
+    vm.oops.shift = maybe(
+        l,
+        "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift");
     vm.oops.compressed = flag_is_on(l, "UseCompressedOops", false);
-    vm.oops.colored = flag_is_on(l, "UseZGC", false) && flag_is_on(l, "ZGenerational", true);
+    vm.oops.colored =
+        flag_is_on(l, "UseZGC", false) && flag_is_on(l, "ZGenerational", vm.version > 21);
+
+    uint32_t header_bytes = flag_is_on(l, "UseCompactObjectHeaders", false)     ? 8
+                            : flag_is_on(l, "UseCompressedClassPointers", true) ? 12
+                                                                                : 16;
+    vm.thread_name.array_length_offset = header_bytes;
+    vm.thread_name.array_items_offset = roundup(header_bytes + 4, vm.version >= 23 ? 4 : 8);
+    vm.thread_name.thread_object = maybe(l, "JavaThread::_threadObj");
+    vm.thread_name.has_handle = vm.version >= 16;
 }
 
 static bool is_own_vm_thread(uint64_t address)
 {
     uint64_t base = 0, size = 0;
-    uint32_t tid = kernel_call(SYS_gettid);
-    memory_copy(tid, &base, address + vm.thread.stack_base.offset, sizeof base);
-    memory_copy(tid, &size, address + vm.thread.stack_size.offset, sizeof size);
+    runtime_peek(&base, address + vm.thread.stack_base.offset, sizeof base);
+    runtime_peek(&size, address + vm.thread.stack_size.offset, sizeof size);
     return base - (uintptr_t)&base < size && size < base && base % 4096 == 0;
 }
 
@@ -203,7 +222,7 @@ static bool find_thread_slot(void)
 {
     enum { KEYS_IN_DESCRIPTOR = 32, DESCRIPTOR_WORDS = 256 };
     uint64_t words[DESCRIPTOR_WORDS], descriptor = (uintptr_t)pthread_self();
-    size_t count = memory_copy(kernel_call(SYS_gettid), words, descriptor, sizeof words) / 8;
+    size_t count = runtime_peek(words, descriptor, sizeof words) / 8;
     for (pthread_key_t key = 0; key < KEYS_IN_DESCRIPTOR; key++) {
         uint64_t value = (uintptr_t)pthread_getspecific(key);
         for (size_t i = 0; value && i < count; i++) {
@@ -244,7 +263,8 @@ int learn_layout(const struct vm_tables *tables, void *library, struct error *er
     if (learner.missing)
         return fail(error, "its tables do not describe %s", learner.missing);
     vm.thread.has_slot = find_thread_slot();
-    learn_private_parts(&learner, library);
+    learn_private_symbols(library);
+    learn_objects(&learner);
     learn_thread_starters(library);
     return 0;
 }

@@ -47,17 +47,17 @@ bool vm_tables_open(struct vm_tables *tables, void *library)
 
 uint32_t vm_tables_size(const struct vm_tables *tables, const char *type)
 {
-    EACH_ENTRY(entry, tables->types)
-    if (strcmp(text_at(entry, tables->types.name_at), type) == 0)
-        return vm_word((uintptr_t)entry + tables->size_at);
+    EACH_ENTRY (entry, tables->types)
+        if (strcmp(text_at(entry, tables->types.name_at), type) == 0)
+            return vm_word((uintptr_t)entry + tables->size_at);
     return 0;
 }
 
 int32_t vm_tables_constant(const struct vm_tables *tables, const char *name)
 {
-    EACH_ENTRY(entry, tables->constants)
-    if (strcmp(text_at(entry, tables->constants.name_at), name) == 0)
-        return *(const int32_t *)(entry + tables->value_at);
+    EACH_ENTRY (entry, tables->constants)
+        if (strcmp(text_at(entry, tables->constants.name_at), name) == 0)
+            return *(const int32_t *)(entry + tables->value_at);
     return 0;
 }
 
@@ -89,9 +89,9 @@ static bool is_named(const struct vm_tables *tables, const char *entry, const ch
 struct vm_field vm_tables_field(const struct vm_tables *tables, const char *names)
 {
     for (size_t length; (length = strcspn(names, " ")) > 0; names += length + !!names[length])
-        EACH_ENTRY(entry, tables->fields)
-    if (is_named(tables, entry, names, length))
-        return describe(tables, entry);
+        EACH_ENTRY (entry, tables->fields)
+            if (is_named(tables, entry, names, length))
+                return describe(tables, entry);
     return (struct vm_field){0};
 }
 

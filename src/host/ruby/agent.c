@@ -4,18 +4,29 @@
 #include "host/ruby/names.h"
 #include "host/ruby/signal/stack.h"
 #include "host/session.h"
-#include "host/signal/channel.h"
-#include "host/signal/host_signal.h"
-#include "host/signals.h"
+#include "host/signal/runtime.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
+
+static bool has_mn_threads;
 
 static void end_with_vm(void *unused)
 {
     ruby.state = VM_ENDED;
     names_close_table();
+}
+
+/* With M:N threads, Ruby 4.0 can leave a native thread spinning in its scheduler, which faults if
+ * it runs once the main thread has been freed. Ruby alone often exits first, but we make that
+ * slower. */
+static void precede_teardown(void *unused)
+{
+    end_with_vm(NULL);
+    if (has_mn_threads)
+        fault_guard_delay_others();
 }
 
 static void send_last_names(VALUE unused)
@@ -32,8 +43,9 @@ static VALUE symbol(const char *name)
 static void prepare(void)
 {
     /* Ruby frees this object as it starts to take itself apart. */
-    static const struct ruby_data_type table_type = {
-        "wick frames", .mark = names_mark, .free = end_with_vm, .compact = names_follow_compaction};
+    static const struct ruby_data_type table_type = {"wick frames", .mark = names_mark,
+                                                     .free = precede_teardown,
+                                                     .compact = names_follow_compaction};
 
     ruby.nil = ruby.rb_ary_entry(ruby.rb_ary_new(), 0);
     ruby.symbols.state = symbol("state");
@@ -45,6 +57,7 @@ static void prepare(void)
     ruby.rb_set_end_proc(send_last_names, ruby.nil);
     ruby.ruby_vm_at_exit(end_with_vm);
     ruby.state = VM_PREPARED;
+    runtime_generation++;
 }
 
 static void run_job(void *unused)
@@ -76,13 +89,14 @@ static void activate(const int *version)
         channel_note("Only native frames are shown: wick knows Ruby " KNOWN_RUBY_VERSIONS ".");
         return;
     }
+    if (!names_map_table()) {
+        channel_note("Only native frames are shown: there is no memory for Ruby's.");
+        return;
+    }
     ruby.state = VM_FOUND;
+    has_mn_threads = getenv("RUBY_MN_THREADS") != NULL;
     pthread_atfork(NULL, NULL, names_follow_fork);
-    if (host_signals.tick)
-        signals_guard_faults();
-    else /* takes effect when a recording claims the signals */
-        host_signals.guards_faults = true;
-    active_runtime = &ruby_runtime;
+    runtime_activate(&ruby_runtime);
 }
 
 __attribute__((constructor)) static void look_for_ruby(void)

@@ -5,8 +5,7 @@
 #include "host/ruby/names.h"
 #include "host/ruby/stack_log.h"
 #include "host/session.h"
-#include "host/signal/channel.h"
-#include "host/signal/kernel.h"
+#include "host/signal/runtime.h"
 #include "wick.h"
 
 #include <dlfcn.h>

@@ -3,9 +3,7 @@
 #include "common/frame_kinds.h"
 #include "host/ruby/signal/frame_table.h"
 #include "host/ruby/signal/layout.h"
-#include "host/signal/channel.h"
-#include "host/signal/kernel.h"
-#include "host/signal/unwind/memory.h"
+#include "host/signal/runtime.h"
 
 #include <string.h>
 
@@ -25,6 +23,13 @@ static void await_ticks(void)
         kernel_call(SYS_sched_yield);
 }
 
+bool names_map_table(void)
+{
+    frame_table.entries = runtime_map_table(MAX_FRAME_ENTRIES * sizeof *frame_table.entries);
+    frame_table.slots = runtime_map_table(FRAME_SLOTS * sizeof *frame_table.slots);
+    return frame_table.entries && frame_table.slots;
+}
+
 void names_close_table(void)
 {
     frame_table.closed = true;
@@ -40,7 +45,7 @@ void names_follow_fork(void)
 /* With the table closed. */
 static void relink_and_open(void)
 {
-    memset(frame_table.slots, 0, sizeof frame_table.slots);
+    memset(frame_table.slots, 0, FRAME_SLOTS * sizeof *frame_table.slots);
     for (uint32_t index = 0; index < frame_table.count; index++)
         frame_table_link(index);
     frame_table.closed = ruby.state == VM_ENDED;
@@ -73,7 +78,7 @@ static void forget_unused(void)
 static VALUE flags_of_suspect(const struct frame_entry *entry)
 {
     VALUE flags = 0;
-    memory_copy(channel.pid, &flags, entry->frame, sizeof flags);
+    runtime_peek(&flags, entry->frame, sizeof flags);
     return flags;
 }
 

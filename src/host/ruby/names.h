@@ -16,6 +16,9 @@ struct frame_description describe_frame(VALUE frame);
 
 void names_send(void);
 
+/* Before the first tick. It alone needs no GVL. */
+bool names_map_table(void);
+
 /* The GC's callbacks. */
 void names_mark(void *unused);
 void names_follow_compaction(void *unused);

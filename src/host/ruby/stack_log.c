@@ -3,7 +3,7 @@
 
 #include "common/macros.h"
 #include "host/ruby/names.h"
-#include "host/signal/kernel.h"
+#include "host/signal/runtime.h"
 #include "wire/records.h"
 
 #include <pthread.h>

@@ -5,6 +5,8 @@
 #include "host/signal/kernel.h"
 #include "host/signal/proxy.h"
 
+static _Atomic long exiting_tid;
+
 bool fault_guard_run(struct thread *thread, const void *context, void (*function)(void *),
                      void *argument)
 {
@@ -33,6 +35,11 @@ bool fault_guard_run(struct thread *thread, const void *context, void (*function
     return true;
 }
 
+void fault_guard_delay_others(void)
+{
+    exiting_tid = kernel_call(SYS_gettid);
+}
+
 void fault_guard_catch(int signal, const siginfo_t *info, const void *context)
 {
     if ((signal != SIGSEGV && signal != SIGBUS) || info->si_code <= 0)
@@ -42,4 +49,7 @@ void fault_guard_catch(int signal, const siginfo_t *info, const void *context)
         sp >= proxy.stack_low && sp < proxy.stack_top ? proxy.scratch : current_thread;
     if (thread && thread->fault_jump)
         __builtin_longjmp(thread->fault_jump, 1);
+    /* Not for ever: it may hold a lock that the exit needs. */
+    if (exiting_tid && exiting_tid != kernel_call(SYS_gettid))
+        kernel_call(SYS_nanosleep, &(struct timespec){.tv_sec = 10});
 }

@@ -41,6 +41,7 @@ uint32_t proxy_walk(struct thread *thread, struct sleeper sleeper)
     scratch->tid = thread->tid;
     scratch->stack_low = thread->stack_low;
     scratch->stack_top = thread->stack_top;
+    scratch->runtime_thread = thread->runtime_thread;
     scratch->runtime_data = thread->runtime_data;
 
     struct walk *walk = &scratch->walk;
@@ -50,7 +51,8 @@ uint32_t proxy_walk(struct thread *thread, struct sleeper sleeper)
     walk->lacks_frame_pointer = true;
 
     const struct runtime *runtime = active_runtime;
-    return walk_finish(walk, runtime && sleeper.thread_pointer
-                                 ? walk_as(sleeper.thread_pointer, runtime)
-                                 : walk_all(walk));
+    bool reached_root = runtime && sleeper.thread_pointer ? walk_as(sleeper.thread_pointer, runtime)
+                                                          : walk_all(walk);
+    thread->runtime_thread = scratch->runtime_thread;
+    return walk_finish(walk, reached_root);
 }

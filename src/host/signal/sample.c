@@ -12,16 +12,28 @@ enum {
     REST_FACTOR = 10,
 };
 
-_Atomic(const struct runtime *) active_runtime;
-
-static void send_name_if_changed(struct thread *thread)
+void sample_send_name(struct thread *thread, const char *kernel_name)
 {
-    char name[THREAD_NAME_BYTES] = {0};
-    if (kernel_call(SYS_prctl, PR_GET_NAME, name) == 0 &&
-        !bytes_equal(name, thread->name, sizeof name) &&
+    char whole[WHOLE_THREAD_NAME_BYTES];
+    const char *name = kernel_name;
+    if (thread->runtime_thread && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
+        if (active_runtime->find_thread_name(thread->runtime_thread, kernel_name, whole))
+            name = whole;
+        else if (bytes_equal(name, thread->name, THREAD_NAME_BYTES - 1))
+            return; /* a collector may be moving it */
+    }
+    size_t size = text_length(name, SIZE_MAX) + 1;
+    if (!bytes_equal(name, thread->name, size) &&
         channel_send(&(struct record){.type = RECORD_THREAD_NAME, .id = thread->id},
                      sizeof(struct record), name))
-        copy_bytes(thread->name, name, sizeof name);
+        copy_bytes(thread->name, name, size);
+}
+
+static void send_own_name(struct thread *thread)
+{
+    char name[THREAD_NAME_BYTES] = {0};
+    if (kernel_call(SYS_prctl, PR_GET_NAME, name) == 0)
+        sample_send_name(thread, name);
 }
 
 bool sample_send_labels(struct thread *thread)
@@ -151,10 +163,10 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
 
     bool sent = thread_announce(thread) && sample_send_labels(thread);
     if (sent) {
-        if (!thread->name[0] || weight.cpu_ns)
-            send_name_if_changed(thread);
         ring_prefetch(&channel.ring);
         uint32_t count = walk_stack(thread, context);
+        if (!thread->name[0] || weight.cpu_ns)
+            send_own_name(thread);
         sent = send_sample(thread, weight.exact ? SAMPLE_EXACT : 0, now_ns, weight, count);
         /* Otherwise a walk longer than the interval would leave the host no time at all. */
         if (UNLIKELY(thread->walk.depth > MAX_FRAMES / 2 || thread->walk.has_gap))

@@ -6,6 +6,9 @@
 /* Weighs a tick of the calling thread, walks its stack and sends the sample. */
 void sample_tick(struct thread *thread, enum tick_source source, void *context);
 
+/* Sends the name if it has changed. It follows a walk, in which an agent may meet the thread. */
+void sample_send_name(struct thread *thread, const char *kernel_name);
+
 /* Sends the labels if they have changed. Fails if a sample would get the wrong ones. */
 bool sample_send_labels(struct thread *thread);
 

@@ -13,6 +13,9 @@
 /* Each takes two memory mappings, of which the host must have plenty left. */
 enum { MAX_THREADS = 8192 };
 
+/* A runtime's names may be longer than the kernel's. */
+enum { WHOLE_THREAD_NAME_BYTES = 256 };
+
 enum thread_state {
     THREAD_FREE,
     THREAD_STARTING, /* taken, but not yet running as this thread */
@@ -41,7 +44,7 @@ struct idle_meter {
     int64_t queued_ns;         /* likewise for time spent waiting for a CPU */
     int64_t asleep_at_cpu_ns;  /* while its CPU clock stays here, so does its stack */
     _Atomic int64_t unsent_ns; /* spent on that stack */
-    char name[THREAD_NAME_BYTES];
+    uint32_t runtime_generation; /* when that stack was walked */
 };
 
 struct thread {
@@ -67,10 +70,13 @@ struct thread {
     uint32_t epoch, id;
     uint32_t labels_version;
     uint32_t previous_count, previous_buffer;
-    char name[THREAD_NAME_BYTES];
+    char name[WHOLE_THREAD_NAME_BYTES];
 
-    void *runtime_data; /* the agent's; NULL when the thread starts */
-    void **fault_jump;  /* see fault_guard.h */
+    /* The agent's, and 0 when the thread starts: */
+    uint64_t runtime_thread; /* the runtime's own record of this thread */
+    uint64_t runtime_data;
+
+    void **fault_jump; /* see fault_guard.h */
     int64_t armed_at_ns;
     struct meter meter;
     struct idle_meter idle;

@@ -1,25 +1,10 @@
 #include "host/jvm/signal/call_sites.h"
 
-#include "host/signal/channel.h"
+struct call_sites *call_sites;
 
-enum { SITE_BITS = 11, MAX_SITE_WORDS = 11 };
-
-struct site {
-    uint64_t pc, blob, identity;
-    uint32_t epoch, frame_bytes;
-    uint64_t words[MAX_SITE_WORDS];
-};
-
-/* A writer makes the version odd, and a reader that sees it odd or changed misses. Nobody waits. */
-static struct slot {
-    _Atomic uint32_t version;
-    uint32_t count;
-    struct site site;
-} __attribute__((aligned(64))) slots[1 << SITE_BITS];
-
-static struct slot *slot_of(uint64_t pc)
+static struct site_slot *slot_of(uint64_t pc)
 {
-    return &slots[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
+    return &call_sites->slots[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS)];
 }
 
 /* Code is freed and its address used again, but each compilation has a number of its own. */
@@ -32,7 +17,7 @@ static uint64_t identity_of(uint64_t blob)
 
 uint32_t call_site_push(struct walk *walk, uint64_t pc)
 {
-    const struct slot *slot = slot_of(pc);
+    const struct site_slot *slot = slot_of(pc);
     uint32_t version = atomic_load_explicit(&slot->version, memory_order_acquire);
     uint32_t count = MIN(slot->count, MAX_SITE_WORDS);
     if (slot->site.pc != pc || version % 2)
@@ -51,7 +36,7 @@ uint32_t call_site_push(struct walk *walk, uint64_t pc)
 void call_site_remember(const struct walk *walk, uint32_t first_depth, const struct blob *blob,
                         uint64_t pc)
 {
-    struct slot *slot = slot_of(pc);
+    struct site_slot *slot = slot_of(pc);
     uint32_t count = walk->depth - first_depth, version = slot->version;
     uint64_t identity = identity_of(blob->address);
     if (count > MAX_SITE_WORDS || walk->depth > MAX_FRAMES || !identity || version % 2 ||

@@ -4,7 +4,27 @@
 #define WICK_HOST_JVM_CALL_SITES_H
 
 #include "host/jvm/signal/code_cache.h"
-#include "host/signal/unwind/walk.h"
+#include "host/signal/runtime.h"
+
+enum { SITE_BITS = 11, MAX_SITE_WORDS = 11 };
+
+struct site {
+    uint64_t pc, blob, identity;
+    uint32_t epoch, frame_bytes;
+    uint64_t words[MAX_SITE_WORDS];
+};
+
+/* A writer makes the version odd, and a reader that sees it odd or changed misses. Nobody waits. */
+struct site_slot {
+    _Atomic uint32_t version;
+    uint32_t count;
+    struct site site;
+} __attribute__((aligned(64)));
+
+struct call_sites {
+    struct site_slot slots[1 << SITE_BITS];
+};
+extern struct call_sites *call_sites;
 
 /* Pushes the frames of a known return address. Returns the size of its frame, or else 0. */
 uint32_t call_site_push(struct walk *walk, uint64_t pc);

@@ -23,10 +23,7 @@ static uint64_t find_entry(const struct java_walk *walk)
 static uint64_t read_reference(uint64_t object, struct vm_field offset)
 {
     uint64_t address = object + vm_static(offset);
-    if (!vm.oops.compressed)
-        return vm.oops.colored ? uncolor_reference(vm_word(address)) : vm_word(address);
-    uint64_t narrow = *(const uint32_t *)address;
-    return narrow ? vm_static(vm.oops.base) + (narrow << vm_static(vm.oops.shift)) : 0;
+    return vm_object(vm.oops.compressed ? *(const uint32_t *)address : vm_word(address));
 }
 
 static uint64_t read_count(uint64_t object, struct vm_field offset)

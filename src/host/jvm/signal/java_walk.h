@@ -5,7 +5,7 @@
 
 #include "arch/hotspot_code.h"
 #include "host/jvm/signal/method.h"
-#include "host/signal/thread.h"
+#include "host/signal/runtime.h"
 #include "hotspot_frame.h"
 
 struct java_walk {

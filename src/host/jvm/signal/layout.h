@@ -3,10 +3,10 @@
 #ifndef WICK_HOST_JVM_LAYOUT_H
 #define WICK_HOST_JVM_LAYOUT_H
 
+#include "arch/hotspot_code.h"
 #include "host/signal/bytes.h"
 
-/* A member of a VM structure, or with base 0 a static variable. Its size is 0 if the VM lacks it.
- */
+/* A member of a VM structure, or with base 0 a static. Its size is 0 if the VM lacks it. */
 struct vm_field {
     uint64_t offset;
     uint8_t size;
@@ -61,12 +61,17 @@ struct vm_layout {
         struct vm_field symbol_length, symbol_body;
         uint32_t size;
     } pool;
-    /* For virtual threads. The VM computes the offsets in Java objects, and keeps them in statics.
-     */
+    /* For virtual threads. The VM computes offsets in Java objects, and keeps them in statics. */
     struct {
         struct vm_field return_barrier, entry_pc;
         struct vm_field tail_at, parent_at, sp_at, size_at, bottom_at, argument_size_at, stack_at;
     } continuation;
+    /* The way from a JavaThread to the characters of its name. Those offsets are in statics too. */
+    struct {
+        struct vm_field thread_object, name_at, value_at, coder_at;
+        uint32_t array_length_offset, array_items_offset;
+        bool has_handle; /* between the JavaThread and its object */
+    } thread_name;
     struct {
         struct vm_field base, shift;
         bool compressed, colored;
@@ -113,6 +118,15 @@ static inline uint64_t vm_section(uint64_t blob, const struct vm_section *sectio
 {
     return (section->pointer.size ? vm_read(blob, section->pointer) : blob) +
            vm_read(blob, section->offsets[0]) + vm_read(blob, section->offsets[1]);
+}
+
+/* The object that a field of another refers to, from the word that starts with that field. */
+static inline uint64_t vm_object(uint64_t word)
+{
+    if (!vm.oops.compressed)
+        return vm.oops.colored ? uncolor_reference(word) : word;
+    uint64_t narrow = (uint32_t)word;
+    return narrow ? vm_static(vm.oops.base) + (narrow << vm_static(vm.oops.shift)) : 0;
 }
 
 /* HotSpot's UNSIGNED5: up to five bytes, of which all but the last are 192 or more. */

@@ -73,8 +73,7 @@ struct text method_source_file(const struct method *method)
                                        : vm_read(holder, vm.pool.holder_source_index));
 }
 
-/* A PcDesc describes the instructions that end at its offset, so the first at or after pc counts.
- */
+/* A PcDesc describes the instructions that end at its offset: the first at or after pc counts. */
 struct scopes scopes_at(const struct blob *blob, uint64_t pc)
 {
     struct scopes scopes = {.blob = blob->address};

@@ -3,14 +3,11 @@
 #include "common/frame_kinds.h"
 #include "common/macros.h"
 #include "host/jvm/signal/spelling.h"
-#include "host/signal/channel.h"
+#include "host/signal/runtime.h"
 
-enum { SET_BITS = 15, WAYS = 4, MAX_STUB_NAME = 128 };
+enum { MAX_STUB_NAME = 128 };
 
-/* What the worker has been told: each entry is the top of a name's hash above the name's id. The
- * key is the text, since the VM reuses the addresses of methods and symbols. A name that is
- * evicted, or that two threads meet at once, is merely sent again under another id. */
-static _Atomic uint64_t sent_names[1 << SET_BITS][WAYS];
+struct sent_names *sent_names;
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
@@ -41,8 +38,8 @@ static uint64_t hash_name(struct text holder, struct text name)
 
 static uint32_t find_id(uint64_t hash)
 {
-    _Atomic uint64_t *set = sent_names[hash % COUNT_OF(sent_names)];
-    for (int way = 0; way < WAYS; way++) {
+    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
+    for (int way = 0; way < NAME_WAYS; way++) {
         uint64_t entry = set[way];
         if ((entry ^ hash) <= MAX_FUNCTION_ID)
             return entry & MAX_FUNCTION_ID;
@@ -57,11 +54,11 @@ static uint32_t send_name(uint64_t hash, enum function_kind kind, uint32_t start
     if (id > MAX_FUNCTION_ID || !channel_send_function(id, kind, start_line, name.bytes,
                                                        name.length, file.bytes, file.length))
         return 0;
-    _Atomic uint64_t *set = sent_names[hash % COUNT_OF(sent_names)];
+    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
     int way = 0;
-    while (way < WAYS && set[way])
+    while (way < NAME_WAYS && set[way])
         way++;
-    set[way < WAYS ? way : (int)(id % WAYS)] = (hash & ~(uint64_t)MAX_FUNCTION_ID) | id;
+    set[way < NAME_WAYS ? way : (int)(id % NAME_WAYS)] = (hash & ~(uint64_t)MAX_FUNCTION_ID) | id;
     return id;
 }
 

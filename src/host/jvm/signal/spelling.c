@@ -91,3 +91,23 @@ struct text spell_source_path(struct spelling *out, struct text holder, struct t
     }
     return (struct text){out->bytes, out->length};
 }
+
+struct text spell_as_vm(struct spelling *out, const uint16_t *characters, size_t count)
+{
+    out->length = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t point = characters[i];
+        int more_bytes = point >= 0x800 ? 2 : point >= 0x80 || point == 0;
+        put(out, (const uint8_t[]){0, 0xc0, 0xe0}[more_bytes] | point >> 6 * more_bytes);
+        while (more_bytes-- > 0)
+            put(out, 0x80 | (point >> 6 * more_bytes & 0x3f));
+    }
+    return (struct text){out->bytes, out->length};
+}
+
+struct text spell_as_utf8(struct spelling *out, struct text text)
+{
+    out->length = 0;
+    append(out, text, '/');
+    return (struct text){out->bytes, out->length};
+}

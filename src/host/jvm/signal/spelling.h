@@ -3,6 +3,7 @@
 #define WICK_HOST_JVM_SPELLING_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct text {
     const char *bytes;
@@ -20,5 +21,9 @@ struct text spell_method(struct spelling *out, struct text holder, struct text n
 
 /* "java/util/HashMap$Node" and "HashMap.java" give "java/util/HashMap.java". */
 struct text spell_source_path(struct spelling *out, struct text holder, struct text file);
+
+/* From UTF-16 to the VM's modified UTF-8, and from that to the real one. */
+struct text spell_as_vm(struct spelling *out, const uint16_t *characters, size_t count);
+struct text spell_as_utf8(struct spelling *out, struct text text);
 
 #endif

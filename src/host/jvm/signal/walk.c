@@ -3,7 +3,7 @@
 
 #include "context.h"
 #include "host/jvm/signal/java_walk.h"
-#include "host/signal/fault_guard.h"
+#include "host/jvm/signal/thread_name.h"
 
 enum {
     THREAD_START_BYTES = 8192, /* how far below the top of its stack a thread's first frame is */
@@ -11,12 +11,17 @@ enum {
 };
 
 /* Not pthread_getspecific, which erases a slot that the interrupted code is in the middle of
- * setting. A dying thread's slot may point at freed memory, hence the check. */
+ * setting. */
+static uint64_t read_thread_slot(void)
+{
+    return vm.thread.has_slot ? vm_word(get_thread_pointer() + vm.thread.slot) : 0;
+}
+
+/* A dying thread's slot may point at freed memory, hence the check. */
 static void find_vm_thread(struct java_walk *walk)
 {
     struct thread *thread = walk->thread;
-    uint64_t slot = get_thread_pointer() + vm.thread.slot;
-    uint64_t found = vm.thread.has_slot ? vm_word(slot) : 0;
+    uint64_t found = thread->runtime_thread;
     uint64_t base = found ? vm_read(found, vm.thread.stack_base) : 0;
     uint64_t size = found ? vm_read(found, vm.thread.stack_size) : 0;
     if (base - walk->out->cursor.registers.value[REGISTER_SP] >= size)
@@ -59,7 +64,7 @@ static enum walk_end walk_thread_start(struct java_walk *walk)
 {
     struct walk *out = walk->out;
     uint32_t java_depth = out->depth;
-    void *entry_frame = (void *)walk->frame.fp;
+    uint64_t entry_frame = walk->frame.fp;
     if (walk->thread->runtime_data == entry_frame ||
         java_depth + MAX_THREAD_START_FRAMES > MAX_FRAMES)
         return WALK_ROOT;
@@ -154,7 +159,8 @@ static void walk_guarded(void *argument)
 
 static bool walk_thread(struct thread *thread, void *context)
 {
-    struct java_walk walk;
+    struct java_walk walk; /* too large to clear */
+    thread->runtime_thread = read_thread_slot();
     walk.thread = thread;
     walk.out = &thread->walk;
     walk.vm_thread = walk.anchor = 0;
@@ -166,4 +172,4 @@ static bool walk_thread(struct thread *thread, void *context)
     return fault_guard_run(thread, context, walk_guarded, &walk) && walk.end == WALK_ROOT;
 }
 
-const struct runtime jvm_runtime = {.walk = walk_thread};
+const struct runtime jvm_runtime = {walk_thread, find_java_thread_name};

@@ -2,7 +2,7 @@
 
 #include "common/macros.h"
 #include "host/ruby/signal/layout.h"
-#include "host/signal/channel.h"
+#include "host/signal/runtime.h"
 
 struct frame_table frame_table;
 

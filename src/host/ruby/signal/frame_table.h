@@ -32,8 +32,8 @@ struct frame_table {
     _Atomic bool closed;
     _Atomic bool needs_names;
     _Atomic uint32_t count;
-    struct frame_entry entries[MAX_FRAME_ENTRIES];
-    _Atomic uint16_t slots[FRAME_SLOTS]; /* an entry's index plus 1, or 0 */
+    struct frame_entry *entries; /* MAX_FRAME_ENTRIES of them */
+    _Atomic uint16_t *slots;     /* FRAME_SLOTS of them, each an entry's index plus 1, or 0 */
 };
 extern struct frame_table frame_table;
 

@@ -1,7 +1,7 @@
 #include "host/ruby/signal/job.h"
 
 #include "host/ruby/signal/native_part.h"
-#include "host/signal/proxy.h"
+#include "host/signal/runtime.h"
 
 #include <limits.h>
 
@@ -15,7 +15,8 @@ static bool may_touch_queue(struct thread *thread, uint64_t leaf_word)
     static _Atomic uint32_t declined;
     if (word_is_in_function(&thread->walk, leaf_word, (uintptr_t)ruby.flush_jobs))
         return false;
-    if (!ruby.ruby_thread_has_gvl_p() && thread != proxy.scratch && ++declined < PATIENCE_TICKS)
+    if (!ruby.ruby_thread_has_gvl_p() && !runtime_walks_sleeper(thread) &&
+        ++declined < PATIENCE_TICKS)
         return false;
     declined = 0;
     return true;

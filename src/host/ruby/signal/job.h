@@ -2,7 +2,7 @@
 #ifndef WICK_HOST_RUBY_SIGNAL_JOB_H
 #define WICK_HOST_RUBY_SIGNAL_JOB_H
 
-#include "host/signal/thread.h"
+#include "host/signal/runtime.h"
 
 /* For a thread that has Ruby frames, and was stopped at this native one. It may decline. */
 void job_request(struct thread *thread, uint64_t leaf_word);

@@ -8,11 +8,16 @@
 /* Bits of an object's first word. */
 enum {
     TYPE_MASK = 0x1f,
+    TYPE_STRING = 0x05,
     TYPE_MOVED = 0x1e,
+    STRING_IS_APART = 0x2000, /* its text is not inside the object */
     INTERNAL_TYPE_MASK = 0xf000 | TYPE_MASK,
     TYPE_METHOD_ENTRY = 0x6000 | 0x1a,
     TYPE_INSTRUCTIONS = 0x7000 | 0x1a,
 };
+
+/* Words of an object. Ruby 3.1 starts a text that is inside one word earlier. */
+enum { STRING_TEXT_WORD = 3, WRAPPED_DATA_WORD = 4 };
 
 enum { METHOD_KIND_MASK = 0xf, METHOD_IN_RUBY = 0, METHOD_IN_C = 1 };
 

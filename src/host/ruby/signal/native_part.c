@@ -5,8 +5,7 @@
 enum {
     MAX_CALL_SITES = 64,
     BATCH_FRAMES = 8,
-    /* The interpreter calls a helper or two for most instructions. That is the method's own time.
-     */
+    /* Most instructions call a helper or two. That is the method's own time. */
     MAX_HELPER_FRAMES = 2,
 };
 

@@ -4,7 +4,7 @@
 #define WICK_HOST_RUBY_SIGNAL_NATIVE_PART_H
 
 #include "host/ruby/signal/vm.h"
-#include "host/signal/unwind/walk.h"
+#include "host/signal/runtime.h"
 
 struct native_part {
     uint32_t count; /* of the walk's first frames */

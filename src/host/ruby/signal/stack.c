@@ -5,9 +5,7 @@
 #include "host/ruby/signal/job.h"
 #include "host/ruby/signal/layout.h"
 #include "host/ruby/signal/native_part.h"
-#include "host/signal/channel.h"
-#include "host/signal/fault_guard.h"
-#include "host/signal/proxy.h"
+#include "host/ruby/signal/thread_name.h"
 
 struct ruby_vm ruby;
 
@@ -75,7 +73,7 @@ static int trim_native_frames(struct capture *capture, int count, enum frame_sta
     if (!method_body(capture->frames[0], METHOD_IN_C))
         return count > 1 && method_body(capture->frames[1], METHOD_IN_C);
     /* A GC that starts after this test waits for us. A sleeper may have woken and moved on. */
-    if (!ruby.rb_during_gc() && capture->thread != proxy.scratch)
+    if (!ruby.rb_during_gc() && !runtime_walks_sleeper(capture->thread))
         *leaf_state = FRAME_ALIVE;
     return 0;
 }
@@ -129,14 +127,15 @@ static void capture_stack(void *argument)
     bool is_prepared = ruby.state == VM_PREPARED;
     if (is_prepared) {
         capture->outcome = STACK_UNREADABLE;
-        capture->collects =
-            ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() && capture->thread != proxy.scratch;
+        capture->collects = ruby.rb_during_gc() && ruby.ruby_thread_has_gvl_p() &&
+                            !runtime_walks_sleeper(capture->thread);
     }
     int count = read_frames(capture);
     if (count <= 0) {
         capture->outcome = STACK_NATIVE;
         return;
     }
+    capture->thread->runtime_thread = ruby.rb_thread_current();
     uint64_t leaf_word = walk->depth ? walk->frames[0] : 0;
     if (is_prepared)
         capture->outcome = push_ruby_frames(capture, count);
@@ -181,7 +180,7 @@ static bool finish_stack(struct capture *capture)
 {
     struct thread *thread = capture->thread;
     struct walk *walk = &thread->walk;
-    void *gc_run = capture->collects ? (void *)(ruby.rb_gc_count() + 1) : NULL;
+    uint64_t gc_run = capture->collects ? ruby.rb_gc_count() + 1 : 0;
     bool in_same_gc = gc_run && gc_run == thread->runtime_data;
     thread->runtime_data = gc_run;
     if (capture->outcome >= STACK_WHOLE)
@@ -219,4 +218,4 @@ static bool walk_ruby(struct thread *thread, void *context)
     return finish_stack(&capture);
 }
 
-const struct runtime ruby_runtime = {walk_ruby};
+const struct runtime ruby_runtime = {walk_ruby, find_ruby_thread_name};

@@ -32,6 +32,7 @@ struct ruby_data_type {
     X(VALUE, rb_gc_latest_gc_info, (VALUE key)) /* once it has been called outside one */ \
     X(int, ruby_native_thread_p, (void)) \
     X(int, ruby_thread_has_gvl_p, (void)) \
+    X(VALUE, rb_thread_current, (void)) \
     /* These do not: */ \
     X(VALUE, rb_profile_frame_full_label, (VALUE frame)) \
     X(VALUE, rb_profile_frame_absolute_path, (VALUE frame)) \
