@@ -5,3 +5,5 @@ WORKER_SOURCES += $(wildcard src/aggregate/*/*.c src/collect/outside/*.c src/pus
 
 # The services that the tests profile.
 PACKAGES += redis-server redis-tools
+
+$(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)

@@ -1,6 +1,7 @@
 #include "util/output_file.h"
 
 #include "util/memory.h"
+#include "util/stop_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100 };
+enum { MAX_LINKS = 40, MAX_NAME_TRIES = 100, READER_POLL_US = 20000 };
 
 static int cannot_write(const char *path, struct error *error)
 {
@@ -84,6 +85,25 @@ static int open_replacement(struct output_file *file, struct error *error)
     return 0;
 }
 
+/* A plain open would wait for a FIFO's reader even past Ctrl-C, which a recording blocks. */
+static int open_stream(struct output_file *file, struct error *error)
+{
+    struct stat status;
+    bool is_fifo = stat(file->path, &status) == 0 && S_ISFIFO(status.st_mode);
+    int fd, flags = O_WRONLY | O_CLOEXEC | (is_fifo ? O_NONBLOCK : 0);
+    while ((fd = open(file->path, flags)) < 0 && errno == ENXIO && is_fifo) {
+        if (stop_signal_is_pending())
+            return fail(error, "cannot write %s: nothing reads it", file->path);
+        usleep(READER_POLL_US);
+    }
+    if (fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 && (file->stream = fdopen(fd, "w")))
+        return 0;
+    cannot_write(file->path, error);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
 bool output_file_is_stream(const char *path)
 {
     struct stat status;
@@ -104,7 +124,7 @@ int output_file_open(struct output_file *file, const char *path, struct error *e
 {
     *file = (struct output_file){.path = path};
     if (output_file_is_stream(path))
-        return (file->stream = fopen(path, "we")) ? 0 : cannot_write(path, error);
+        return open_stream(file, error);
     int result = open_replacement(file, error);
     if (result < 0)
         output_file_discard(file);

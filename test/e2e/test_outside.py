@@ -78,6 +78,18 @@ def test_leaving_changes_nothing_in_the_process(tmp_path, dynamic, ending):
     assert work.returncode == 0
 
 
+def test_under_nohup_attach_outlives_a_hangup(tmp_path, dynamic):
+    output = tmp_path / "p.folded"
+    with running(dynamic, "wait", "spin", 200) as work:
+        work.stdout.readline()
+        with running("nohup", WICK, "attach", "-o", output, work.pid) as tool:
+            tool.stderr.readline()
+            tool.send_signal(signal.SIGHUP)
+            work.communicate("\n", 60)
+            assert tool.wait(60) == 0
+    assert Folded(output).count("spin") > 150
+
+
 @user_mode_only
 def test_an_ordinary_user_gets_kernel_time_as_unsampled(public_dir, as_ordinary_user, dynamic):
     stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, record, run, start
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, record, run, running
 
 
 def test_default_output_is_a_page_and_the_summary_says_what_happened(tmp_path):
@@ -22,6 +22,13 @@ def test_help_and_version():
     assert re.fullmatch(r"wick \d+\.\d+\.\d+\n", run(WICK, "--version").stdout)
     assert "record" in run(WICK, "--help").stdout
     assert "Examples:" in run(WICK, "record", "--help").stdout
+    assert run(WICK, "help", "record").stdout == run(WICK, "record", "--help").stdout
+
+
+@pytest.mark.parametrize("arguments", ["--version", "--help", "record --help", "doctor"])
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+def test_text_that_cannot_be_printed_is_an_error(arguments, redirection):
+    assert "stdout" in run("sh", "-c", f"{WICK} {arguments} {redirection}", status=2).stderr
 
 
 @pytest.mark.parametrize("options,message", [
@@ -42,6 +49,9 @@ def test_commands_that_cannot_run_exit_as_in_a_shell(tmp_path):
     assert "not found" in run(WICK, "record", "no-such-command", status=127, cwd=tmp_path).stderr
     run(WICK, "record", "./data", status=126, cwd=tmp_path)
     assert os.listdir(tmp_path) == ["data"]
+    (tmp_path / "data").write_text("#!/no/such/shell\n")
+    (tmp_path / "data").chmod(0o755)
+    assert "interpreter" in run(WICK, "record", "./data", status=127, cwd=tmp_path).stderr
 
 
 def test_streams_arguments_and_status_pass_through(tmp_path):
@@ -62,8 +72,14 @@ def test_the_command_gets_no_descriptor_mask_or_action_of_ours(tmp_path):
     assert record(tmp_path, *probe)[0].stdout == run(*probe).stdout
 
 
+def test_closed_streams_stay_closed_for_the_command(tmp_path):
+    probe = "for n in 0 1 2; do test -e /proc/$$/fd/$n && exit 1; done; exit 0"
+    run("sh", "-c", f"{WICK} record -o a.folded sh -c '{probe}' <&- >&- 2>&-", cwd=tmp_path)
+    assert Folded(tmp_path / "a.folded").programs == {"sh"}
+
+
 def test_a_pipe_ends_when_the_command_closes_it(tmp_path):
-    with start(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", "exec >&-; read x") as wick:
+    with running(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", "exec >&-; read x") as wick:
         assert wick.stdout.read() == ""
         wick.communicate("\n", 30)
 
@@ -77,7 +93,7 @@ def test_death_by_signal_is_mirrored_and_keeps_the_profile(tmp_path, number):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_ctrl_c_gives_a_profile(tmp_path, send):
     output = tmp_path / "a.folded"
-    with start(WICK, "record", "-o", output, BURN, "cpu:100", "say", "cpu:60000") as wick:
+    with running(WICK, "record", "-o", output, BURN, "cpu:100", "say", "cpu:60000") as wick:
         wick.stdout.readline()
         send(wick.pid, signal.SIGINT)
         assert wick.wait(30) == -signal.SIGINT
@@ -87,7 +103,7 @@ def test_ctrl_c_gives_a_profile(tmp_path, send):
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_signal_reaches_the_command_exactly_once(tmp_path, send):
     number = signal.SIGRTMIN + 1  # which queues, so a second one cannot merge with the first
-    with start(WICK, "record", "-o", tmp_path / "a.folded", BURN, f"count:{number}") as wick:
+    with running(WICK, "record", "-o", tmp_path / "a.folded", BURN, f"count:{number}") as wick:
         wick.stdout.readline()
         send(wick.pid, number)
         assert wick.communicate(timeout=30)[0] == "1\n"
@@ -108,6 +124,17 @@ def test_a_failed_write_is_saved_elsewhere(tmp_path):
     assert Folded(saved).count("hot_main") > 0
 
 
+def test_ctrl_c_ends_the_wait_for_a_fifos_reader_and_loses_nothing(tmp_path):
+    os.mkfifo(tmp_path / "a.folded")
+    with running(WICK, "record", "-o", "a.folded", BURN, "cpu:100", "say", cwd=tmp_path,
+                 env={"TMPDIR": tmp_path}) as wick:
+        pid = wick.stdout.readline().strip()
+        eventually(lambda: not os.path.exists(f"/proc/{pid}"))
+        eventually(lambda: wick.send_signal(signal.SIGINT) or wick.poll() is not None)
+        saved = re.search(r"nothing reads it; saved it as (\S+) instead", wick.stderr.read())[1]
+    assert wick.returncode == 125 and Folded(saved).count("hot_main") > 0
+
+
 def test_a_full_disk_leaves_the_earlier_output_intact(tmp_path):
     if run("unshare", "-rm", "true", status=None).returncode:
         pytest.skip("needs user namespaces to mount a small disk")
@@ -122,7 +149,7 @@ def test_a_full_disk_leaves_the_earlier_output_intact(tmp_path):
 def test_duration_writes_while_the_command_runs_on(tmp_path):
     output = tmp_path / "a.folded"
     steps = ["cpu:1000", "say", "wait"]
-    with start(WICK, "record", "-o", output, "-d", "300ms", BURN, *steps) as wick:
+    with running(WICK, "record", "-o", output, "-d", "300ms", BURN, *steps) as wick:
         wick.stdout.readline()
         eventually(output.exists)
         assert wick.poll() is None
@@ -136,6 +163,15 @@ def test_survivors_are_named_or_followed(tmp_path):
     assert re.search(r"Still running.*burn \(\d+\)", result.stderr)
     _, profile = record(tmp_path, BURN, "daemon:300", options=["-d", "60s"])
     assert profile.count("hot_daemon") >= 280
+
+
+def test_under_nohup_a_hangup_does_not_end_the_following(tmp_path):
+    output = tmp_path / "a.folded"
+    with running("nohup", WICK, "record", "-o", output, "-d", "60s", BURN, "say",
+                 "daemon:400") as wick:
+        wick.stdout.readline()
+        eventually(lambda: wick.send_signal(signal.SIGHUP) or wick.poll() is not None)
+    assert Folded(output).count("hot_daemon") >= 380
 
 
 def test_threads_and_lines(tmp_path):

@@ -6,6 +6,7 @@
 #include "common/output_path.h"
 #include "library.h"
 #include "util/command_line.h"
+#include "util/stop_signals.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -26,10 +27,7 @@ static const struct option_spec attach_option_specs[] = {
 
 static int open_stop_fd(void)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    for (const int *number = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, 0}; *number; number++)
-        sigaddset(&set, *number);
+    sigset_t set = stop_signals();
     sigprocmask(SIG_BLOCK, &set, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "common/macros.h"
+#include "util/stop_signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -146,7 +147,9 @@ void child_poll(struct child *child, bool block)
             collect_status(child, WNOHANG);
             reap_orphans(child);
         } else if (child->has_ended) {
-            child->interrupted |= number != SIGWINCH;
+            sigset_t stops = stop_signals();
+            child->interrupted |=
+                number == SIGHUP ? sigismember(&stops, number) : number != SIGWINCH;
         } else if (!(went_to_whole_group(child, number) && getpgid(child->pid) == getpgrp()) &&
                    (pid_t)info.ssi_pid != child->pid) {
             kill(child->pid, number);

@@ -13,8 +13,9 @@ enum { TOP_FUNCTIONS = 8 };
 static void print_rate(const struct profile *profile, const struct recording_counts *counts)
 {
     struct coverage coverage = profile_coverage(profile);
-    fprintf(stderr, "wick: engine %s, %" PRId64 " samples",
-            profile_string(profile, profile->engine), coverage.captures);
+    fprintf(stderr, "wick: engine %s, %" PRId64 " sample%s",
+            profile_string(profile, profile->engine), coverage.captures,
+            coverage.captures == 1 ? "" : "s");
     if (coverage.sampled > 0 && profile->unit == UNIT_NANOSECONDS)
         fprintf(stderr, ", %.0f a second (%.0f asked for)",
                 (double)coverage.captures * NS_PER_S / coverage.sampled,

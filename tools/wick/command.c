@@ -19,6 +19,13 @@ int command_fail(int status, const char *format, ...)
     return status;
 }
 
+int command_finish_output(void)
+{
+    return fflush(stdout) == 0 && !ferror(stdout)
+               ? 0
+               : command_fail(EXIT_ERROR, "cannot write to stdout: %m");
+}
+
 static void print_option(const struct option_spec *spec)
 {
     int column = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
@@ -89,7 +96,7 @@ int command_parse(const struct command *command, const struct option_group *grou
             options_ended = true;
         } else if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
             print_help(command, groups);
-            exit(0);
+            exit(command_finish_output());
         } else if ((used = parse_option(groups, argv + i, &error)) < 0) {
             return command_fail(-1, "%s\nTry 'wick %s --help'.", error.message, command->name);
         }

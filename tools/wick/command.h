@@ -33,4 +33,7 @@ int command_parse(const struct command *command, const struct option_group *grou
 /* Prints "wick: MESSAGE" on stderr and returns status. */
 int command_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Flushes stdout. Returns 0, or EXIT_ERROR after saying that it could not be written. */
+int command_finish_output(void);
+
 #endif

@@ -72,7 +72,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
 
     char *library = library_find(&no_library);
     printf("library:  %s\n", library ? library : no_library.message);
-    int status = library ? 0 : EXIT_ERROR;
+    int status = library ? command_finish_output() : EXIT_ERROR;
     free(library);
     return status;
 }

@@ -2,8 +2,10 @@
 
 #include "util/memory.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The linker gathers what COMMAND registers. */
 extern const struct command *const __start_wick_commands[] __attribute__((weak));
@@ -28,9 +30,26 @@ static void print_overview(FILE *out)
           out);
 }
 
+/* So that nothing of ours gets the number of a standard stream. A child finds them closed. */
+static void fill_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (const struct command *const *c = __start_wick_commands; c < __stop_wick_commands; c++)
+        if (strcmp(argv[0], (*c)->name) == 0)
+            return (*c)->run(*c, argc, argv);
+    return command_fail(EXIT_ERROR, "unknown command '%s'\nTry 'wick --help'.", argv[0]);
+}
+
 int main(int argc, char **argv)
 {
     xmalloc_set_program_name("wick");
+    fill_closed_streams();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_ERROR;
@@ -38,14 +57,13 @@ int main(int argc, char **argv)
     const char *name = argv[1];
     if (strcmp(name, "--version") == 0 || strcmp(name, "-V") == 0) {
         puts("wick " WICK_VERSION);
-        return 0;
+        return command_finish_output();
     }
+    if (strcmp(name, "help") == 0 && argc > 2)
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_overview(stdout);
-        return 0;
+        return command_finish_output();
     }
-    for (const struct command *const *c = __start_wick_commands; c < __stop_wick_commands; c++)
-        if (strcmp(name, (*c)->name) == 0)
-            return (*c)->run(*c, argc - 1, argv + 1);
-    return command_fail(EXIT_ERROR, "unknown command '%s'\nTry 'wick --help'.", name);
+    return run_command(argc - 1, argv + 1);
 }

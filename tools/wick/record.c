@@ -49,14 +49,6 @@ static void release_inherited_fds(const struct outputs *outputs)
     close(null_fd);
 }
 
-/* So that nothing of ours gets the number of a standard stream. The command finds them closed. */
-static void fill_closed_streams(void)
-{
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/", O_PATH | O_CLOEXEC);
-}
-
 static int prepare_preloaded(struct record_run *run, struct error *error)
 {
     const struct sampling_options *sampling = &run->options.sampling;
@@ -93,7 +85,6 @@ static int prepare(struct record_run *run, struct error *error)
 {
     if (options_check(&run->options, error) < 0)
         return -1;
-    fill_closed_streams();
     int result = options_need_outside(&run->options.sampling) ? prepare_from_outside(run, error)
                                                               : prepare_preloaded(run, error);
     if (result == 0 && (result = outputs_init(&run->outputs, &run->options, DEFAULT_RECORD_OUTPUT,
@@ -137,15 +128,23 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
     return collector_finish(collector, true, counts);
 }
 
+static int explain_failed_exec(const char *program, int error_number)
+{
+    if (error_number != ENOENT)
+        return command_fail(EXIT_CANNOT_RUN, "cannot run %s: %s", program, strerror(error_number));
+    bool exists = strchr(program, '/') && access(program, F_OK) == 0;
+    return command_fail(EXIT_NOT_FOUND, "cannot run %s: %s", program,
+                        exists ? "its interpreter is missing; see its #! line, or ldd"
+                               : "command not found");
+}
+
 static int record(struct record_run *run)
 {
     struct child *child = &run->child;
     int exec_error = child_release(child);
     if (exec_error) {
         child_dismiss(child);
-        return command_fail(exec_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
-                            "cannot run %s: %s", run->argv[0],
-                            exec_error == ENOENT ? "command not found" : strerror(exec_error));
+        return explain_failed_exec(run->argv[0], exec_error);
     }
     release_inherited_fds(&run->outputs);
 

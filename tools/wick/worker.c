@@ -3,6 +3,7 @@
 #include "command.h"
 #include "common/output_path.h"
 #include "util/command_line.h"
+#include "util/stop_signals.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -12,11 +13,9 @@
  * stay blocked, so that we live to write its profile; we end when it has. */
 static void settle_signals(void)
 {
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    for (const int *number = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, 0};
-         *number; number++)
-        sigaddset(&blocked, *number);
+    sigset_t blocked = stop_signals();
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     signal(SIGCHLD, SIG_DFL);
 }
