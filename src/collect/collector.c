@@ -16,7 +16,7 @@
 /* The first perf event can take longer to open than a brief program takes to run. */
 #define PERF_DELAY_NS (4 * NS_PER_MS)
 
-enum { SHORTEST_WAIT_MS = 1, STRAY_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4, LONGEST_WAIT_MS = 20 };
+enum { SHORTEST_WAIT_MS = 1, STRAY_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4 };
 
 struct collector {
     struct intake intake;
@@ -84,18 +84,25 @@ struct collector *collector_new(const struct collector_settings *settings)
     return collector;
 }
 
+/* About 20 samples of each thread. A host that cannot knock takes 100 ms of silence for our end. */
+static int longest_wait_ms(const struct sampling_options *sampling)
+{
+    return (int)MIN(MAX(20 * sampling->interval_ns / NS_PER_MS, 20), 50);
+}
+
 /* Looks again sooner if a ring was filling up, or threads are starting that will want perf. */
 static void adapt_wait(struct collector *collector, double fullest, bool expects_strays)
 {
     int wait_ms = fullest > 0.125  ? collector->wait_ms / 4
                   : fullest > 0.03 ? collector->wait_ms
-                                   : collector->wait_ms + 1;
+                                   : collector->wait_ms * 9 / 8 + 1;
     if (collector->intake.saw_new_thread && collector->intake.may_use_perf)
         wait_ms = MIN(wait_ms, NEW_THREAD_WAIT_MS);
     if (expects_strays)
         wait_ms = MIN(wait_ms, STRAY_WAIT_MS);
     collector->intake.saw_new_thread = false;
-    collector->wait_ms = MIN(MAX(wait_ms, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+    collector->wait_ms =
+        MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(collector->intake.sampling));
 }
 
 /* One round over everything. Returns whether a host is waiting for an answer. */

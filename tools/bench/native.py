@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from profilers import Lab, Profiler, in_turns, print_table
+from profilers import Lab, Profiler, in_slices, in_turns, print_table
 
 ALONE = Profiler("alone")
 SQL = (Path(__file__).parent / "programs/sqlite.sql").read_text()
@@ -19,8 +19,7 @@ def ratios(readings: list[float], base: list[float]) -> float:
 
 
 def pause(lab: Lab) -> None:
-    # gperftools cannot deliver more than a sample a tick, so the median gap would be a bare tick.
-    peers = [peer for peer in lab.peers(250) if peer.name != "gperftools"]
+    peers = [peer for peer in lab.peers(250) if peer.shortest_interval_us <= 250]
     profilers = [lab.empty_handler(250), lab.wick(250), *peers]
 
     def row(depth: int) -> list[str]:
@@ -56,16 +55,25 @@ def accuracy(lab: Lab) -> None:
 
 
 def slowdown(lab: Lab) -> None:
-    def row(interval_us: int) -> list[str]:
-        profilers = [ALONE, lab.empty_handler(interval_us), lab.wick(interval_us),
-                     *lab.peers(interval_us)]
-        script = (SQL + "DROP TABLE t;") * 3
-        cpu = in_turns(profilers, 5, lambda one: one.run("sqlite3", ":memory:", script).cpu)
-        return [f"{interval_us} µs", *(f"{ratios(runs, cpu[0]) - 1:+.1%}" for runs in cpu[1:])]
+    script = (SQL + "DROP TABLE t;") * 3
 
+    def added(profiler: Profiler) -> float:
+        alone, profiled = in_slices([ALONE, profiler], "sqlite3", ":memory:", script)
+        return profiled.cpu / alone.cpu - 1
+
+    def profilers(interval_us: int) -> list[Profiler]:
+        return [lab.empty_handler(interval_us), lab.wick(interval_us, output="wick.html"),
+                *lab.peers(interval_us)]
+
+    def row(interval_us: int) -> list[str]:
+        able = [one for one in profilers(interval_us) if one.shortest_interval_us <= interval_us]
+        cells = {one.name: f"{median(runs):+.1%}"
+                 for one, runs in zip(able, in_turns(able, 5, added))}
+        return [f"{interval_us:,} µs", *(cells.get(name, "") for name in names)]
+
+    names = [one.name for one in profilers(997)]
     print_table("CPU time added to the sqlite workload, the profiler's own included",
-                ["Interval", "empty handler", "wick", *(peer.name for peer in lab.peers(997))],
-                map(row, (997, 10000)))
+                ["Interval", *names], map(row, (997, 10000)))
 
 
 def fixed_costs(lab: Lab) -> None:
@@ -77,18 +85,22 @@ def fixed_costs(lab: Lab) -> None:
         alone, *others = (median(runs) for runs in in_turns(profilers, rounds, measure))
         return [title, *(f"{other - alone:.2f} {unit}" for other in others)]
 
-    def peak_mb(profiler: Profiler, *command: object) -> float:
+    def memory_mb(profiler: Profiler, fields: str, *command: object) -> float:
         preloads = f"{lab.programs}/peak_memory.so:{profiler.env.get('LD_PRELOAD', '')}"
         probed = replace(profiler, env={**profiler.env, "LD_PRELOAD": preloads})
-        return int(re.findall(r"VmHWM:\s*(\d+)", probed.run(*command).stdout)[0]) * 1024 / 1e6
+        sizes = re.findall(rf"(?:{fields}):\s*(\d+)", probed.run(*command).stdout)
+        return sum(map(int, sizes)) * 1024 / 1e6
 
     def rows() -> Iterator[list[str]]:
         yield added("Start to finished file, `sqlite3 :memory: .quit`", "ms", 31,
                     lambda one: 1000 * one.run("sqlite3", ":memory:", ".quit").elapsed)
         yield added("Resident memory in `sqlite3`", "MB", 3,
-                    lambda one: peak_mb(one, "sqlite3", ":memory:", SQL))
-        yield added("Resident memory in `clang`", "MB", 3, lambda one: peak_mb(
-            one, "clang++", "-fsyntax-only", lab.folder / "heavy.cc"))
+                    lambda one: memory_mb(one, "VmHWM", "sqlite3", ":memory:", SQL))
+        clang = ["clang++", "-fsyntax-only", lab.folder / "heavy.cc"]
+        yield added("Resident memory in `clang`", "MB", 3,
+                    lambda one: memory_mb(one, "VmHWM", *clang))
+        yield added("The same at its exit, without files' pages", "MB", 3,
+                    lambda one: memory_mb(one, "RssAnon|RssShmem", *clang))
 
     print_table("Added to a run", ["", *(one.name for one in profilers[1:])], rows())
 
@@ -114,7 +126,8 @@ def scaling(lab: Lab) -> None:
 
 def internals(lab: Lab) -> None:
     (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
-    timed = Profiler("", env={"LD_PRELOAD": str(lab.programs / "timed_walk.so")})
+    timed = Profiler("", env={"LD_PRELOAD": str(lab.programs / "timed_walk.so"),
+                              "INTERVAL_US": "997"})
     walks = timed.run("clang++", "-O2", "-c", "heavy.cc", cwd=lab.folder).stdout
     intake = lab.wick(997).run(lab.programs / "flood", 200000, 5).stdout
     print_table("Inside", ["", "wick"], [

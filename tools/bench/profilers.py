@@ -2,6 +2,7 @@
 import ctypes.util
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Callable, Iterable, Optional, Sequence
 
 NOBODY = 65534
+COARSE_CLOCK = 6  # CLOCK_MONOTONIC_COARSE, whose step is the scheduler's tick
+SLICE_SECONDS = 0.04
 Stacks = Counter[tuple[str, ...]]  # milliseconds for each stack, root first
 
 
@@ -21,27 +24,43 @@ class Run:
 
 
 @dataclass
-class Profiler:
-    name: str
-    prefix: list[str] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
-    read: Optional[Callable[[str], Stacks]] = None  # takes the profiled program
-    needs_root: bool = False
+class Job:
+    started: float
+    process: subprocess.Popen[str]  # leads a process group
 
-    def run(self, *command: object, cwd: Optional[Path] = None) -> Run:
-        """As an ordinary user, which is how most people profile."""
-        user = NOBODY if os.geteuid() == 0 and not self.needs_root else None
-        started = time.monotonic()
-        with subprocess.Popen([*self.prefix, *map(str, command)], env={**os.environ, **self.env},
-                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
-                              stderr=subprocess.DEVNULL, user=user, group=user, cwd=cwd) as process:
+    def has_ended(self) -> bool:
+        return bool(os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+
+    def finish(self) -> Run:
+        with self.process as process:
             assert process.stdout
             stdout = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
-        return Run(stdout, time.monotonic() - started, usage.ru_utime + usage.ru_stime)
+        return Run(stdout, time.monotonic() - self.started, usage.ru_utime + usage.ru_stime)
+
+
+@dataclass
+class Profiler:
+    name: str
+    prefix: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    read: Optional[Callable[[str], Stacks]] = None  # takes the profiled program
+    needs_root: bool = False
+    shortest_interval_us: int = 0  # at which it still delivers every sample
+
+    def start(self, *command: object, cwd: Optional[Path] = None) -> Job:
+        """As an ordinary user, which is how most people profile."""
+        user = NOBODY if os.geteuid() == 0 and not self.needs_root else None
+        return Job(time.monotonic(), subprocess.Popen(
+            [*self.prefix, *map(str, command)], env={**os.environ, **self.env},
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+            user=user, group=user, cwd=cwd, start_new_session=True))
+
+    def run(self, *command: object, cwd: Optional[Path] = None) -> Run:
+        return self.start(*command, cwd=cwd).finish()
 
 
 def parse_collapsed(text: str, ms_per_count: float) -> Stacks:
@@ -98,6 +117,7 @@ class Lab:
 
         if library := ctypes.util.find_library("profiler"):
             yield Profiler("gperftools", read=read if shutil.which("google-pprof") else None,
+                           shortest_interval_us=round(1e6 * time.clock_getres(COARSE_CLOCK)),
                            env={"LD_PRELOAD": library, "CPUPROFILE": str(path),
                                 "CPUPROFILE_FREQUENCY": str(1000000 // interval_us)})
 
@@ -131,6 +151,25 @@ def in_turns(profilers: Sequence[Profiler], rounds: int,
             index = (first + step) % len(profilers)
             readings[index].append(measure(profilers[index]))
     return readings
+
+
+def in_slices(profilers: Sequence[Profiler], *command: object) -> list[Run]:
+    """Runs a quiet command under each at once, but lets only one go at a time. A shared machine's
+    speed drifts by several percent within seconds; in slices, the drift is the same for all."""
+    jobs = []
+    try:
+        for profiler in profilers:
+            jobs.append(profiler.start(*command))
+            os.killpg(jobs[-1].process.pid, signal.SIGSTOP)
+        while running := [job for job in jobs if not job.has_ended()]:
+            for job in running:
+                os.killpg(job.process.pid, signal.SIGCONT)
+                time.sleep(SLICE_SECONDS)
+                os.killpg(job.process.pid, signal.SIGSTOP)
+    finally:
+        for job in jobs:
+            os.killpg(job.process.pid, signal.SIGCONT)
+    return [job.finish() for job in jobs]
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,4 +1,4 @@
-/* Preloaded, it prints the process's peak resident memory when it exits. */
+/* Preloaded, it prints the process's resident memory, and its peak, when it exits. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +12,6 @@ __attribute__((destructor)) static void report(void)
     char line[256];
     FILE *status = fopen("/proc/self/status", "r");
     while (status && fgets(line, sizeof line, status))
-        if (strstr(line, "VmHWM"))
+        if (strstr(line, "VmHWM") || strstr(line, "Rss"))
             dprintf(STDOUT_FILENO, "%s", line);
 }
