@@ -12,7 +12,7 @@ static const unsigned char page_end[] = {
 };
 
 /* The view block tells this page's own script how to show the profile. Nothing else reads it, so
- * it may change freely, together with page/profile.js. */
+ * it may change freely, together with page/decode/profile.js. */
 struct view {
     uint32_t threads, lines, diff;
     uint32_t headline;
