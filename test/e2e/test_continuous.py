@@ -119,6 +119,12 @@ def test_keep_deletes_only_its_own_oldest_files(tmp_path):
     assert names[1].endswith("-100%.txt")
 
 
+@pytest.mark.parametrize("ending", [".pb.gz", ".samples.json", ".speedscope.json", ".JSON"])
+def test_the_time_goes_before_the_whole_ending(tmp_path, ending):
+    run(WICK, "record", "--every", "1s", "-o", f"a.b{ending}", "true", cwd=tmp_path)
+    assert re.fullmatch(r"a\.b-\d{8}-\d{6}" + re.escape(ending), os.listdir(tmp_path)[0])
+
+
 def test_a_fresh_start_keeps_names_and_totals(tmp_path, work):
     """The second period has so many stacks that the worker starts afresh, in mid-spin."""
     result = run(CHECKED_WICK, "record", "--every", "1s", "-i", "1ms", "--threads", "-o",

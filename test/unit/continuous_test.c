@@ -87,8 +87,8 @@ START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
     struct function_record *function = xmalloc(size);
     *function = (struct function_record){{size, RECORD_FUNCTION, .id = 1}, FUNCTION_RUBY, 0};
     memcpy(function->text, "late", sizeof "late");
-    image_add_record(image, &function->header);
     add_runtime_sample(image, false, start_ns);
+    image_add_record(image, &function->header);
     image_settle(image);
     ck_assert_str_eq(leaf_name(profile, 1), "late");
     free(function);

@@ -93,7 +93,7 @@ static bool is_ready(const struct image *image, const struct record *record)
 {
     const struct sample_record *sample = (const void *)record;
     return record->type != RECORD_SAMPLE ||
-           frame_map_can_name(&image->group.frames, sample->frames, sample->frame_count);
+           sampled_thread_can_name(&image->group, htab_find(image->threads, &record->id), sample);
 }
 
 /* Applies parked records in order, and the first so many words of them even without names. */

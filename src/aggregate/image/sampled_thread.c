@@ -53,6 +53,16 @@ static stack_id path_end(const struct sampled_thread *thread)
     return thread->path.count ? thread->path.items[thread->path.count - 1].stack : 0;
 }
 
+bool sampled_thread_can_name(const struct thread_group *group, const struct sampled_thread *thread,
+                             const struct sample_record *sample)
+{
+    if (thread && thread->path_lacks_names)
+        for (size_t i = 0; i < MIN(sample->shared_count, thread->path.count); i++)
+            if (!frame_map_can_name(&group->frames, &thread->path.items[i].word, 1))
+                return false;
+    return frame_map_can_name(&group->frames, sample->frames, sample->frame_count);
+}
+
 /* Or a frame that was [unknown] once would stay so in every sample that shares it. */
 static void rename_path(struct thread_group *group, struct sampled_thread *thread, int64_t time_ns)
 {

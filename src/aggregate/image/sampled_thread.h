@@ -38,6 +38,10 @@ struct sampled_thread {
     struct ledger ledger;
 };
 
+/* Whether the runtime has named all of a sample's functions. thread may be NULL. */
+bool sampled_thread_can_name(const struct thread_group *group, const struct sampled_thread *thread,
+                             const struct sample_record *sample);
+
 /* Takes a sample, a name, labels or the thread's end. */
 void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thread,
                           const struct record *record);

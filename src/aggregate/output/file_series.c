@@ -16,15 +16,9 @@ static const char *find_time_mark(const char *pattern)
 /* The pattern is known to name a format. */
 static char *with_time_mark(const char *pattern)
 {
-    static const char *const long_endings[] = {".pb.gz", ".speedscope.json"};
     if (find_time_mark(pattern))
         return xstrdup(pattern);
-    const char *ending = strrchr(pattern, '.'), *end = strchr(pattern, '\0');
-    for (size_t i = 0; i < sizeof long_endings / sizeof *long_endings; i++) {
-        size_t length = strlen(long_endings[i]);
-        if (strlen(pattern) >= length && strcasecmp(end - length, long_endings[i]) == 0)
-            ending = end - length;
-    }
+    const char *ending = output_path_ending(pattern);
     return xasprintf("%.*s-%%t%s", (int)(ending - pattern), pattern, ending);
 }
 
