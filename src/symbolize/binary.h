@@ -8,9 +8,10 @@
 #include "symbolize/symbolizer.h"
 #include "symbolize/unwind/rules.h"
 
+/* The "/" of a container, in which debug files are sought. */
 struct root {
     int fd;
-    uint64_t identity[3];
+    uint64_t identity[3]; /* device, inode and mount */
 };
 
 struct symbolizer {
@@ -36,7 +37,7 @@ struct binary {
     char *debug_path;
     struct unwind_entries unwind_entries;
     struct symbol_table symbols;
-    bool lists_local_symbols;
+    bool lists_local_symbols; /* so that no nameless function lies between two of them */
     struct debug_info *debug_info;
 
     struct table spans, functions; /* by address, and by DIE or symbol: see frames.c */

@@ -25,10 +25,10 @@ static bool replace_with_zeros(void *address)
 
 static void on_fault(int signo, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_TIMER)
+    if (info->si_code == SI_TIMER) /* guard_interrupt's, which has done its job by arriving */
         return;
     bool was_sent = info->si_code <= 0;
-    if (!innermost || was_sent) {
+    if (!innermost || was_sent) { /* not ours: a fault recurs under the earlier handler */
         sigaction(signo, signo == SIGBUS ? &previous_bus : &previous_segv, NULL);
         if (was_sent)
             raise(signo);

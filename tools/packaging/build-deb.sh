@@ -10,9 +10,10 @@ strip --strip-debug "$tree/usr/bin/wick" "$tree/usr/lib/libwick.so"
 gzip -9n "$tree/usr/share/man/man1/wick.1"
 mv "$tree/usr/share/zsh/site-functions" "$tree/usr/share/zsh/vendor-completions"
 
+mkdir "$tree/DEBIAN"
+# dpkg-shlibdeps runs only in what looks like a source package.
 printf 'Source: wick\n\nPackage: wick\nArchitecture: any\n' >debian/control
 depends=$(dpkg-shlibdeps -O --warnings=0 "$tree/usr/bin/wick" "$tree/usr/lib/libwick.so")
-mkdir "$tree/DEBIAN"
 # The libraries that it recommends are loaded on demand, for --push and DEBUGINFOD_URLS.
 cat >"$tree/DEBIAN/control" <<END
 Package: wick

@@ -1,5 +1,6 @@
 #include "symbolize/dwarf/debug_info.h"
 
+#include "symbolize/dwarf/attribute.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/dwarf/source_path.h"
 #include "symbolize/dwarf/split_unit.h"
@@ -153,8 +154,7 @@ static string_id intern_path(struct debug_info *info, Dwarf_Die *root, const cha
     struct known_path *known = table_find(&info->paths, &file);
     if (known)
         return known->path;
-    Dwarf_Attribute attribute;
-    char *path = source_path(dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute)), file);
+    char *path = source_path(string_attribute(root, DW_AT_comp_dir), file);
     string_id id = profile_add_string(info->profile, path);
     free(path);
     table_intern(&info->paths, &(struct known_path){file, id});

@@ -5,11 +5,13 @@
 
 enum { VERSION_HIDDEN = 0x8000 };
 
-static Elf_Data *section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+static Elf_Data *section_of_type(const struct elf_file *file, uint32_t type,
+                                 struct section *section)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return elf_getdata(section, NULL);
+    *section = (struct section){0};
+    while (elf_file_next_section(file, section))
+        if (section->header.sh_type == type)
+            return elf_getdata(section->handle, NULL);
     return NULL;
 }
 
@@ -43,8 +45,8 @@ static bool is_old_version(const char *name, Elf_Data *versions, int index)
 
 bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
-    GElf_Shdr header, unused;
-    Elf_Data *entries = section_of_type(file, type, &header);
+    struct section section, unused;
+    Elf_Data *entries = section_of_type(file, type, &section);
     if (!entries)
         return false;
     Elf_Data *versions = type == SHT_DYNSYM ? section_of_type(file, SHT_GNU_versym, &unused) : NULL;
@@ -52,7 +54,7 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
     for (int i = 1; gelf_getsym(entries, i, &entry); i++) {
         uint64_t section_end = code_section_end(file, &entry);
         const char *name =
-            section_end ? elf_strptr(file->elf, header.sh_link, entry.st_name) : NULL;
+            section_end ? elf_strptr(file->elf, section.header.sh_link, entry.st_name) : NULL;
         if (!name || !*name || is_marker(&entry, name))
             continue;
         vector_push(&table->symbols,

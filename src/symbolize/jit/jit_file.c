@@ -48,11 +48,10 @@ void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
     int fd = file->path ? open_regular_file(source->root_fd, file->path, O_NOFOLLOW, &status) : -1;
     if (fd < 0)
         return;
-    struct timespec start = {source->start_unix_ns / NS_PER_S, source->start_unix_ns % NS_PER_S};
-    double age_ns = difftime(start.tv_sec, status.st_mtim.tv_sec) * NS_PER_S + start.tv_nsec -
-                    status.st_mtim.tv_nsec;
+    /* The file's owner can set a time that would overflow an integer. */
+    double written_ns = (double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
     file->has_wrong_owner = status.st_uid != source->uid;
-    if (!file->has_wrong_owner && age_ns <= FILE_CLOCK_LAG_NS)
+    if (!file->has_wrong_owner && written_ns >= source->start_unix_ns - FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);
 }

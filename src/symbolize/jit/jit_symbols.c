@@ -1,3 +1,4 @@
+/* Names the code that one process generates. */
 #include "symbolize/binary.h"
 #include "symbolize/jit/jit_file.h"
 #include "symbolize/jit/mapped_files.h"
@@ -129,8 +130,8 @@ static void name_pending_frames(struct jit_symbols *symbols)
     if (!symbols->pending.count)
         return;
     read_files(symbols);
-    frame_id *renamed = xcalloc(symbols->profile->frames.count, sizeof *renamed);
     size_t count = symbols->profile->frames.count;
+    frame_id *renamed = xcalloc(count, sizeof *renamed);
     for (uint32_t i = 0; i < symbols->pending.count; i++) {
         const struct pending *pending = table_at(&symbols->pending, i);
         renamed[pending->frame] =

@@ -20,6 +20,7 @@ struct walk {
     bool was_looked_up, has_entry;
 };
 
+/* binary_read opens the file, and so finds its unwind table, before it runs any work. */
 static void do_nothing(void *unused)
 {
 }
