@@ -2,7 +2,8 @@
 
 BUILD_PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler
 WORKER_LIBRARIES += jansson libprotobuf-c
-WORKER_LDLIBS += -lunistring -lresolv
+# Newer ASan runtimes define b64_ntop as a wrapper, so libresolv would seem not to be needed.
+WORKER_LDLIBS += -lunistring -Wl,--no-as-needed -lresolv -Wl,--as-needed
 WORKER_SOURCES += $(sort $(shell find src/export src/import -name '*.c'))
 
 PPROF_CODE := $(BUILD)/generated/pprof.pb-c

@@ -133,15 +133,15 @@ void elf_file_inflate(struct elf_file *file, const struct section *section)
     if (!plain)
         return;
     vector_push(&file->inflated, (struct iovec){plain, packing.ch_size});
-    Elf_Data *data = elf_getdata(section->handle, NULL);
+    Elf_Data *raw = elf_rawdata(section->handle, NULL), *data = elf_getdata(section->handle, NULL);
     size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    if (inflate((uint8_t *)data->d_buf + skipped, data->d_size - skipped, plain, packing.ch_size) &&
-        gelf_update_shdr(section->handle, &header)) {
-        data->d_type = ELF_T_BYTE;
-        data->d_buf = plain;
-        data->d_size = packing.ch_size;
-    }
+    if (!raw ||
+        !inflate((uint8_t *)raw->d_buf + skipped, raw->d_size - skipped, plain, packing.ch_size) ||
+        !gelf_update_shdr(section->handle, &header))
+        return;
+    /* Older versions of libdw ask libelf for the converted data, and newer ones for the raw. */
+    *raw = *data = (Elf_Data){plain, ELF_T_BYTE, EV_CURRENT, packing.ch_size, .d_align = 1};
 }
 
 bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *segment)
