@@ -50,4 +50,6 @@ def test_python_trampolines(tmp_path):
     result, profile = record(tmp_path, python, "-X", "perf", "-c", script)
     os.unlink(f"/tmp/perf-{int(result.stdout)}.map")
     assert share_with(profile, "py::busy") > 0.8, profile
-    assert profile.share("[truncated]") < 0.1, profile
+    # A trampoline has no unwind entry, so only the interpreter's frame pointers lead past it.
+    if "-fno-omit-frame-pointer" in run(python, "-m", "sysconfig").stdout:
+        assert profile.share("[truncated]") < 0.1, profile

@@ -57,11 +57,13 @@ def is_spelled_in(frame, symbol):
     return word in symbol or mangled_away or "std" in frame.name and symbol.startswith("_ZNS")
 
 
-# eu-addr2line does not look inside the namespaces where Clang puts functions.
-@pytest.mark.parametrize("compiler, version, tool", [
-    ("g++", "-gdwarf-5", "eu-addr2line"), ("clang++", "-gdwarf-4", "addr2line")])
-def test_cxx_agrees_with_addr2line(tmp_path, compiler, version, tool):
-    program = build(tmp_path, compiler, "inlined.cc", version)
+# eu-addr2line does not look inside the namespaces where Clang puts functions. Where GCC merges
+# identical functions, one's part has another's symbol, and `agrees` could not fold it.
+@pytest.mark.parametrize("compiler, flags, tool", [
+    ("g++", ["-gdwarf-5", "-fno-ipa-icf"], "eu-addr2line"),
+    ("clang++", ["-gdwarf-4"], "addr2line")])
+def test_cxx_agrees_with_addr2line(tmp_path, compiler, flags, tool):
+    program = build(tmp_path, compiler, "inlined.cc", *flags)
     compare(program, code_addresses(program, 1000), is_spelled_in, tool)
 
 
@@ -165,6 +167,6 @@ def test_pieces_fold_into_one_function(tmp_path, debug):
 
 
 def test_code_from_another_file_goes_to_the_line_before_it(tmp_path):
-    program = compile_program(tmp_path, "symbols/pieces.c")
+    program = compile_program(tmp_path, "symbols/pieces.c", "-fcf-protection=none")
     answers = resolve(program, functions(program)["two_files"])
     assert {(os.path.basename(frame.file), frame.line) for [frame] in answers} == {("pieces.c", 30)}
