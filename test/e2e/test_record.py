@@ -79,7 +79,7 @@ def test_closed_streams_stay_closed_for_the_command(tmp_path):
 
 
 def test_a_pipe_ends_when_the_command_closes_it(tmp_path):
-    with running(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", "exec >&-; read x") as wick:
+    with running(WICK, "record", "sh", "-c", "exec >&-; read x", cwd=tmp_path) as wick:
         assert wick.stdout.read() == ""
         wick.communicate("\n", 30)
 
