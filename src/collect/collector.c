@@ -170,19 +170,19 @@ static void answer_request(struct collector *collector, struct process *process)
     const char *refusal = NULL;
     if (request->path[0] && !may_name_a_file(member))
         refusal = "this process runs as another user than the recording does";
-    else if (!request->path[0] && !is_root)
-        refusal = "";
 
     if (!refusal) {
         process_tree_read_clocks(&collector->tree);
         account_for_the_living(collector);
     }
-    if (!refusal && !request->path[0]) {
+    if (!request->path[0] && is_root) {
         /* Children that ran during a pause are left out, and cannot be told from the others. */
         bool has_paused = member->paused_ns || member->paused_at_ns >= 0;
         process_tree_account_for_rest(&collector->tree, has_paused ? -1 : member->children_ns);
-        collector->status.is_over |= request->header.flags & WRITE_LAST;
     }
+    /* A daemon that is left alone ends the recording, as the root would have. */
+    if (is_root || collector->tree.processes.count == 1)
+        collector->status.is_over |= request->header.flags & WRITE_LAST;
     aggregator_answer(collector->intake.aggregator, member->image, request, refusal);
     free(member->request);
     member->request = NULL;

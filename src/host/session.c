@@ -193,12 +193,14 @@ static int write_to(const char *resolved, struct error *error)
     return request_write(resolved, flags, session.started_at_ns, error);
 }
 
-/* The first process's last request. Returns once the outputs are complete. */
+/* At a stop, and at the first process's exit, returns once the outputs are complete. */
 static int finish(uint16_t flags, struct error *error)
 {
     threads_report_own_end();
     connection_send_clocks(CLOCKS_EXIT);
-    bool waits = session_key.waiting_pid == channel.pid && !channel.guest && session_is_running();
+    bool is_awaited =
+        flags & WRITE_LAST ? session_key.waiting_pid != 0 : session_key.waiting_pid == channel.pid;
+    bool waits = is_awaited && !channel.guest && session_is_running();
     if (flags & WRITE_LAST)
         connection_close();
     channel.open = false;

@@ -68,6 +68,12 @@ def test_a_forked_child_is_sampled(program, tmp_path):
     assert_only(Folded(tmp_path / "out.folded"), first=80, second=80)
 
 
+def test_a_stop_in_a_child_or_a_daemon_returns_with_the_file_complete(program, tmp_path):
+    play(program, "daemonizing", tmp_path)
+    assert_only(Folded(tmp_path / "child.folded"), set_up=80)
+    assert_only(Folded(tmp_path / "daemon.folded"), set_up=80, first=80, second=80)
+
+
 def test_labels_belong_to_one_thread(program, tmp_path):
     play(program, "labels", tmp_path)
     saved = tmp_path / "out.pb.gz"

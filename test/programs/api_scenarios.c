@@ -255,6 +255,26 @@ static void forking(void)
     MUST(API(stop)());
 }
 
+/* Each stop is followed by a copy of the file as it is at that moment. */
+static void daemonizing(void)
+{
+    MUST(API(start)("output=out.folded,interval=1ms"));
+    pid_t child = fork();
+    if (child == 0) {
+        set_up(80);
+        MUST(API(stop)());
+        MUST(link("out.folded", "child.folded"));
+        exit(0);
+    }
+    CHECK(wait(NULL) == child);
+    first(80);
+    MUST(daemon(1, 1));
+    second(80);
+    MUST(API(stop)());
+    MUST(link("out.folded", "daemon.folded"));
+    tear_down(60);
+}
+
 static atomic_bool load_is_over;
 
 static void *short_task(void *unused)
@@ -354,9 +374,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"cases", cases},   {"pausing", pausing},   {"writing", writing}, {"threads", threads},
-        {"labels", labels}, {"errors", errors},     {"racing", racing},   {"forking", forking},
-        {"cycles", cycles}, {"steering", steering},
+        {"cases", cases},       {"pausing", pausing},         {"writing", writing},
+        {"threads", threads},   {"labels", labels},           {"errors", errors},
+        {"racing", racing},     {"forking", forking},         {"cycles", cycles},
+        {"steering", steering}, {"daemonizing", daemonizing},
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
