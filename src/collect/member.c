@@ -71,6 +71,8 @@ static void add_module(struct member *member, const struct module_record *record
 static void add_thread(struct member *member, const struct thread_start_record *record)
 {
     uint32_t tid = record->tid;
+    if (record->header.flags & THREAD_IN_GUEST && (pid_t)member->hello.pid == member->peer.pid)
+        guests_add(&member->guests, (pid_t)record->pid);
     if (record->header.flags & THREAD_IN_GUEST || member->threads.count == MAX_THREADS)
         return;
     /* In another pid namespace, only the main thread's id is known here. */
@@ -268,6 +270,7 @@ void member_free(struct member *member)
     if (member->executable_fd >= 0)
         close(member->executable_fd);
     vector_free(&member->threads);
+    vector_free(&member->guests.list);
     free(member->request);
     free(member);
 }

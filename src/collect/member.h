@@ -3,6 +3,7 @@
 #define WICK_COLLECT_MEMBER_H
 
 #include "aggregate/aggregator.h"
+#include "collect/guests.h"
 #include "collect/launches.h"
 #include "collect/module_files.h"
 #include "collect/ring_reader.h"
@@ -36,6 +37,7 @@ struct member {
     int executable_fd;
     VECTOR(struct member_thread) threads;
     bool has_untried_threads;
+    struct guests guests;
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
 

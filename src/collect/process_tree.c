@@ -125,6 +125,17 @@ static void mark_orphans(struct process_tree *tree, const struct process *ended)
     vector_free(&parents);
 }
 
+/* Their ring is read no more. What their samples have explained was to come off the tree's
+ * remainder, but no total will include them now. */
+static void follow_guests(struct process_tree *tree, const struct member *member)
+{
+    if (member->paused_at_ns >= 0)
+        return;
+    vector_each (guest, &member->guests.list)
+        if (guest_remains(guest))
+            tree->accounted_ns -= outside_follow_orphan(tree->outside, guest->pid);
+}
+
 static void end_process(struct process_tree *tree, struct process *process, int64_t now_ns)
 {
     struct member *member = process->member;
@@ -142,6 +153,8 @@ static void end_process(struct process_tree *tree, struct process *process, int6
     }
     if (!process->is_orphan && tree->accounted_ns < INT64_MAX / 2)
         tree->accounted_ns += accounted_ns;
+    if (process->has_ended)
+        follow_guests(tree, member);
     member_free(member);
     if (process->pidfd >= 0)
         close(process->pidfd);

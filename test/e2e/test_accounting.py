@@ -56,6 +56,13 @@ def test_a_forked_child_that_shares_its_parents_ring_counts_once(tmp_path):
     assert profile.total == pytest.approx(charged, abs=15)
 
 
+def test_such_a_child_is_counted_after_its_parent_has_ended(tmp_path):
+    _, profile = record(tmp_path, build_work(tmp_path), "files", 0, "leave", 800, "sleep", 100,
+                        options=["-d", "60s"])
+    assert profile.count("[unsampled]") > 300, profile
+    assert 680 < profile.total < 840, profile  # its last 100 ms may be missed
+
+
 def test_a_static_program_without_perf_is_explained(tmp_path):
     static = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static", name="static")
     result, profile = record(tmp_path, static, "cpu:200", options=["--engine", "timer"])

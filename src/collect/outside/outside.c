@@ -55,6 +55,16 @@ void outside_follow_clock(struct outside *outside, pid_t pid, int64_t left_at_ns
     outside->sampled_count++;
 }
 
+int64_t outside_follow_orphan(struct outside *outside, pid_t pid)
+{
+    if (find_subject(outside, pid))
+        return 0;
+    outside_follow_clock(outside, pid, -1);
+    struct subject *subject = find_subject(outside, pid);
+    subject->is_orphan = true;
+    return subject->start_ns = subject->cpu_ns;
+}
+
 static int read_clock(void **slot, void *unused)
 {
     struct subject *subject = *slot;

@@ -41,6 +41,9 @@ bool outside_adopt(struct outside *outside, pid_t pid, int64_t left_at_ns);
  * left_at_ns is as for outside_adopt. */
 void outside_follow_clock(struct outside *outside, pid_t pid, int64_t left_at_ns);
 
+/* The same from now on, for one that no total will include. Returns its clock. */
+int64_t outside_follow_orphan(struct outside *outside, pid_t pid);
+
 /* Programs that strays have started, which may be strays too. */
 struct launches *outside_launches(struct outside *outside);
 

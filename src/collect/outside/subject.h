@@ -37,6 +37,7 @@ struct subject {
     int root_fd;
     bool is_sampled; /* or its clock is followed; otherwise it is only watched for an exec */
     bool is_held;    /* the process tree answers for it too, and says when to forget it */
+    bool is_orphan;  /* nobody in the tree will wait for it */
     bool has_ended;
     bool may_lack_mappings; /* since records were lost */
     htab_t threads;

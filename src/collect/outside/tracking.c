@@ -17,7 +17,7 @@ void end_subject(struct outside *outside, struct subject *subject)
     subject->has_ended = true;
     if (subject->is_held)
         return;
-    outside->ended_ns += subject->start_ns;
+    outside->ended_ns += subject->is_orphan ? 0 : subject->start_ns;
     htab_clear_slot(outside->subjects, htab_find_slot(outside->subjects, subject, NO_INSERT));
 }
 

@@ -1,6 +1,7 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
  *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
+ *   leave MS (a child spins, and is not waited for),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
 #include <pthread.h>
@@ -128,13 +129,14 @@ static void step(const char *what, char **rest)
         take_naps(number);
     else if (strcmp(what, "files") == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){number, number});
-    else if (strcmp(what, "fork") == 0 && fork() == 0)
+    else if ((strcmp(what, "fork") == 0 || strcmp(what, "leave") == 0) && fork() == 0)
         in_child(number);
     else if (strcmp(what, "wait") == 0 && (puts("ready"), fflush(stdout) == 0))
         sink += getchar();
     else if (*rest && (strcmp(what, "exec") == 0 || (strcmp(what, "run") == 0 && fork() == 0)))
         _exit(execv(*rest, rest));
-    wait(NULL);
+    if (strcmp(what, "fork") == 0 || strcmp(what, "run") == 0)
+        wait(NULL);
 }
 
 int main(int argc, char **argv)
