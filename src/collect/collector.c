@@ -178,7 +178,8 @@ static void answer_request(struct collector *collector, struct process *process)
     if (!request->path[0] && is_root) {
         /* Children that ran during a pause are left out, and cannot be told from the others. */
         bool has_paused = member->paused_ns || member->paused_at_ns >= 0;
-        process_tree_account_for_rest(&collector->tree, has_paused ? -1 : member->children_ns);
+        int64_t children_ns = member->children_ns - collector->tree.earlier_children_ns;
+        process_tree_account_for_rest(&collector->tree, has_paused ? -1 : children_ns);
     }
     /* A daemon that is left alone ends the recording, as the root would have. */
     if (is_root || collector->tree.processes.count == 1)

@@ -114,8 +114,7 @@ static void note_clocks(struct member *member, const struct clocks_record *recor
     default:
         member->left_at_ns = cpu_ns ? cpu_ns : -1;
         member->has_exited = record->header.flags == CLOCKS_EXIT;
-        member->children_ns = plausible(plausible(record->children_cpu_ns) -
-                                        plausible(member->hello.children_cpu_ns));
+        member->children_ns = plausible(record->children_cpu_ns);
     }
 }
 

@@ -47,7 +47,7 @@ struct member {
     int64_t paused_ns;    /* in earlier pauses */
     int64_t left_at_ns;   /* at an exec or exit; -1 before */
     bool has_exited;
-    int64_t children_ns; /* of the children that it had waited for at its exit */
+    int64_t children_ns; /* of all children that the process had waited for at its exit */
     char next_program[64];
 };
 

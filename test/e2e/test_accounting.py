@@ -43,6 +43,13 @@ def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
     assert profile.count("burn", "[unsampled]") >= 290
 
 
+def test_it_is_still_counted_after_its_parent_has_made_an_exec(tmp_path):
+    static = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static", name="static")
+    _, profile = preload(tmp_path, "sh", "-c", f"{static} cpu:300; exec {BURN} cpu:50",
+                         options="engine=timer")
+    assert profile.count("[unsampled]") >= 290, profile
+
+
 def test_a_program_that_cannot_join_is_counted_up_to_the_duration(tmp_path):
     result, profile = record(tmp_path, "env", "-i", BURN, "cpu:100", "sleep:1200",
                              options=["--engine", "timer", "-d", "1s"])
