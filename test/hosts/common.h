@@ -37,7 +37,8 @@
 
 /* Usable in a signal handler and on a small stack. */
 #define CHECK_IN_HANDLER(cond, text) \
-    ((cond) ? (void)0 : (void)(write(STDERR_FILENO, "FAIL: " text "\n", sizeof text + 6), _exit(1)))
+    ((cond) ? (void)0                \
+            : ((void)!write(STDERR_FILENO, "FAIL: " text "\n", sizeof text + 6), _exit(1)))
 
 static inline int ok(void)
 {
