@@ -25,8 +25,7 @@ struct code_shape {
     uint32_t frame_bytes;
 };
 
-/* In a compiled method, or a stub with a frame of fixed size. Returns whether the frame is whole.
- */
+/* In a compiled method, or a stub with a frame of fixed size. Returns whether that is whole. */
 bool guess_from_compiled(const struct registers *registers, const struct code_shape *shape,
                          struct guesses *guesses);
 

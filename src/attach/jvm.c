@@ -3,7 +3,6 @@
 #include "attach/jvm_listener.h"
 #include "wire/jvm_attach.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,10 +31,13 @@ static int send_load(int fd, const char *library, const char *options, struct er
 static int read_reply(int fd, char reply[REPLY_BYTES], struct error *error)
 {
     size_t size = 0;
-    for (ssize_t got = 1; got > 0 && size<REPLY_BYTES - 1; size += got> 0 ? got : 0) {
+    while (size < REPLY_BYTES - 1) {
         if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, REPLY_MS) == 0)
             return fail(error, "the JVM does not answer");
-        got = read(fd, reply + size, REPLY_BYTES - 1 - size);
+        ssize_t got = read(fd, reply + size, REPLY_BYTES - 1 - size);
+        if (got <= 0)
+            break;
+        size += got;
     }
     reply[size] = '\0';
     return size ? 0

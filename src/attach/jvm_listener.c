@@ -4,13 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -68,8 +66,7 @@ static int await_socket(const struct listener *listener, int limit_ms,
 }
 
 /* A file by which the JVM tells our SIGQUIT from a request for a thread dump. It looks in its
- * working directory first, and ignores a file of another user's. The lock is against another wick.
- */
+ * working directory first, and ignores another user's file. The lock is against another wick. */
 static int create_trigger(const struct listener *listener, struct error *error)
 {
     const struct target *target = listener->target;
@@ -130,10 +127,7 @@ int jvm_listener_connect(const struct target *target, struct error *error)
         (state[0] == 'T' || state[0] == 't'))
         return fail(error, "the JVM is stopped");
 
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    struct listener listener = {
-        .target = target,
-        .tmp_fd = syscall(SYS_openat2, target->root_fd, "/tmp", &how, sizeof how)};
+    struct listener listener = {.target = target, .tmp_fd = target_open_tmp(target)};
     if (listener.tmp_fd < 0)
         return fail(error, "cannot open the JVM's /tmp: %m");
     snprintf(listener.socket_name, sizeof listener.socket_name, ".java_pid%d", target->own_pid);

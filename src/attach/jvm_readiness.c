@@ -33,9 +33,12 @@ static struct contents read_all(int fd)
 
 static struct contents read_entry(const struct target *target, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", target->pid, name);
-    return read_all(open(path, O_RDONLY | O_CLOEXEC));
+    return read_all(target_open_entry(target->pid, name, O_RDONLY));
+}
+
+static struct contents read_file(const struct target *target, const char *path)
+{
+    return read_all(open_regular_file(target->root_fd, path, 0, &(struct stat){0}));
 }
 
 static bool catches_quit(const struct target *target)
@@ -74,7 +77,7 @@ static struct contents read_counters(const struct target *target)
         snprintf(path, sizeof path, "/tmp%.*s/%d", (int)strcspn(line + 1, "/\n") + 1, line,
                  target->own_pid);
     free(maps.bytes);
-    return read_all(line ? open_regular_file(target->root_fd, path, 0, &(struct stat){0}) : -1);
+    return read_file(target, path);
 }
 
 /* The first character of a counter's text, which follows its name and some padding; or 0. */
@@ -100,7 +103,7 @@ static bool file_disables_attach(const struct target *target, const char *name)
     if (name[0] != '/' && readlink(link, folder, sizeof folder - 1) < 0)
         return false;
     char *path = xasprintf("%s/%s", folder, name);
-    struct contents text = read_all(open_regular_file(target->root_fd, path, 0, &(struct stat){0}));
+    struct contents text = read_file(target, path);
     bool disables = disables_attach(text);
     free(text.bytes);
     free(path);

@@ -18,7 +18,7 @@
 
 enum { OVERFLOW_UID = 65534 };
 
-static int open_entry(pid_t pid, const char *name, int flags)
+int target_open_entry(pid_t pid, const char *name, int flags)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
@@ -27,7 +27,7 @@ static int open_entry(pid_t pid, const char *name, int flags)
 
 static FILE *read_entry(pid_t pid, const char *name)
 {
-    int fd = open_entry(pid, name, O_RDONLY);
+    int fd = target_open_entry(pid, name, O_RDONLY);
     return fd < 0 ? NULL : fdopen(fd, "r");
 }
 
@@ -68,7 +68,7 @@ int target_open(struct target *target, pid_t pid, struct error *error)
     target->own_pid = status_number(pid, "NStgid", INT_MAX, target->pid);
     target->uid = status_number(pid, "Uid", 1, -1);
     target->gid = status_number(pid, "Gid", 1, -1);
-    target->root_fd = open_entry(pid, "root", O_PATH);
+    target->root_fd = target_open_entry(pid, "root", O_PATH);
     if (target->root_fd >= 0)
         return 0;
     if (errno == EACCES || errno == EPERM)
@@ -81,6 +81,12 @@ int target_open(struct target *target, pid_t pid, struct error *error)
 void target_close(struct target *target)
 {
     close(target->root_fd);
+}
+
+int target_open_tmp(const struct target *target)
+{
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return syscall(SYS_openat2, target->root_fd, "/tmp", &how, sizeof how);
 }
 
 bool target_maps_file(const struct target *target, const char *text)
@@ -104,8 +110,8 @@ static bool is_same_file(int a, int b)
 
 static bool shares_namespace(const struct target *target, const char *name)
 {
-    int ours = open_entry(getpid(), name, O_RDONLY);
-    int theirs = open_entry(target->pid, name, O_RDONLY);
+    int ours = target_open_entry(getpid(), name, O_RDONLY);
+    int theirs = target_open_entry(target->pid, name, O_RDONLY);
     bool shared = ours < 0 || theirs < 0 || is_same_file(ours, theirs);
     close(ours);
     close(theirs);
@@ -135,8 +141,8 @@ int target_listen(const struct target *target, struct session_key *key, struct e
     if (shares_namespace(target, "ns/net")) {
         fd = session_key_listen(key, error);
     } else { /* a socket stays in the namespace where it was made */
-        int ours = open_entry(getpid(), "ns/net", O_RDONLY);
-        int theirs = open_entry(target->pid, "ns/net", O_RDONLY);
+        int ours = target_open_entry(getpid(), "ns/net", O_RDONLY);
+        int theirs = target_open_entry(target->pid, "ns/net", O_RDONLY);
         fd = setns(theirs, CLONE_NEWNET) == 0
                  ? session_key_listen(key, error)
                  : fail(error,
@@ -179,8 +185,7 @@ static int copy_library(const struct target *target, int library_fd, struct libr
 {
     /* The same name each time, so that a later attach finds the library already loaded. */
     copy->path = xasprintf("/tmp/.libwick-%s-%d.so", WICK_VERSION, target->own_pid);
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    copy->folder_fd = syscall(SYS_openat2, target->root_fd, "/tmp", &how, sizeof how);
+    copy->folder_fd = target_open_tmp(target);
     unlinkat(copy->folder_fd, lbasename(copy->path), 0);
     int fd = copy->folder_fd < 0 ? -1
                                  : openat(copy->folder_fd, lbasename(copy->path),

@@ -18,6 +18,12 @@ struct target {
 int target_open(struct target *target, pid_t pid, struct error *error);
 void target_close(struct target *target);
 
+/* Opens /proc/PID/NAME. */
+int target_open_entry(pid_t pid, const char *name, int flags);
+
+/* Its /tmp, as a descriptor for openat, or -1. */
+int target_open_tmp(const struct target *target);
+
 /* A field of /proc/PID/status, such as "SigCgt". Returns false if there is none. */
 bool target_status_field(pid_t pid, const char *field, char *value, size_t size);
 
@@ -28,7 +34,7 @@ bool target_maps_file(const struct target *target, const char *text);
 int target_listen(const struct target *target, struct session_key *key, struct error *error);
 
 /* A path at which the target can load the library. If it cannot read ours, that is a copy in its
- * /tmp, which target_remove_copy removes. The caller frees the path. */
+ * /tmp, which target_remove_copy removes. That also frees the path. */
 struct library_copy {
     char *path;
     int folder_fd; /* -1 if no copy was made */

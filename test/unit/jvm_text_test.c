@@ -50,6 +50,16 @@ START_TEST(a_source_file_is_in_its_package)
 }
 END_TEST
 
+START_TEST(utf16_becomes_utf8)
+{
+    struct spelling internal, real;
+    const uint16_t characters[] = {'a', '/', 0xe9, 0x7dda, 0, 0xd83e, 0xddf5};
+    struct text text = spell_as_vm(&internal, characters, COUNT_OF(characters));
+    assert_text(text, "a/\xc3\xa9\xe7\xb7\x9a\xc0\x80\xed\xa0\xbe\xed\xb7\xb5");
+    assert_text(spell_as_utf8(&real, text), "a/\xc3\xa9\xe7\xb7\x9a\xc0\x80\xf0\x9f\xa7\xb5");
+}
+END_TEST
+
 /* The string, then the options for wick and the pattern of the file. */
 static const char *const commands[][3] = {
     {"output=a\\,b.html,interval=2ms,lines", "output=a\\,b.html,interval=2ms,lines", ""},
@@ -92,6 +102,7 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_name_is_the_same_in_every_run, 0, COUNT_OF(classes));
     tcase_add_test(tests, a_source_file_is_in_its_package);
+    tcase_add_test(tests, utf16_becomes_utf8);
     tcase_add_loop_test(tests, async_profilers_options_become_wicks, 0, COUNT_OF(commands));
     tcase_add_loop_test(tests, what_wick_cannot_do_is_refused, 0, COUNT_OF(mistakes));
 }

@@ -118,8 +118,7 @@ static enum stage find_stage(const uint8_t *code, const struct code_shape *shape
 }
 
 /* An exception is passed up with the return address in rdx, after "pop rbp; pop rdx", and ends in
- * "leave; pop rcx; jmp rcx".
- */
+ * "leave; pop rcx; jmp rcx". */
 static void guess_from_throw(const struct registers *registers, const struct code_shape *shape,
                              struct guesses *guesses)
 {
@@ -172,7 +171,7 @@ void guess_from_adapter(const struct registers *registers, struct guesses *guess
     if (has_sender_sp)
         add(guesses, value[RAX], value[R13], fp);
     add(guesses, value[RAX], sp, fp);
-    if (value[R13] - sp < MAX_SAVED_BYTES) /* see below */
+    if (value[R13] - sp < MAX_SAVED_BYTES) /* see guess_from_adapter_call */
         add(guesses, word_at(value[R13]), value[R13] + 8, fp);
 }
 
@@ -260,8 +259,8 @@ void guess_from_interpreter_exit(const struct registers *registers, struct guess
 uint32_t continuation_entry_offset(uint64_t return_barrier)
 {
     const uint8_t *code = (const uint8_t *)return_barrier;
-    return IS(code, "\x49\x8b\xa7") ? (uint32_t)word_at(return_barrier + 3)
-                                    : 0; /* mov rsp, [r15+] */
+    bool loads_rsp = IS(code, "\x49\x8b\xa7"); /* mov rsp, [r15 + int] */
+    return loads_rsp ? (uint32_t)word_at(return_barrier + 3) : 0;
 }
 
 /* One of bits 12 to 15 is set, and the address starts just above it. */

@@ -34,6 +34,17 @@ struct frame_entry *frame_table_find(VALUE frame)
     return NULL;
 }
 
+void frame_table_prefetch(const VALUE *frames, int count)
+{
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch((const void *)&frame_table.slots[first_slot(frames[i])]);
+    for (int i = 0; i < count; i++) {
+        uint32_t link = frame_table.slots[first_slot(frames[i])];
+        if (link)
+            __builtin_prefetch(&frame_table.entries[link - 1]);
+    }
+}
+
 void frame_table_link(uint32_t index)
 {
     uint32_t slot = first_slot(frame_table.entries[index].frame);

@@ -43,6 +43,10 @@ void frame_table_leave(void);
 struct frame_entry *frame_table_find(VALUE frame);
 void frame_table_link(uint32_t index);
 
+/* Ruby evicts the table from the CPU's caches between ticks. This fetches a stack's part at once.
+ */
+void frame_table_prefetch(const VALUE *frames, int count);
+
 /* Needs the channel entered, and may fault. Returns 0 if it is no frame, or the table is full. */
 uint32_t frame_table_id(VALUE frame, enum frame_state state_if_new);
 

@@ -18,27 +18,12 @@ struct call_site {
 static _Atomic uint64_t interpreter_first, interpreter_size; /* in frame words */
 static struct call_site call_sites[MAX_CALL_SITES];
 
-/* walk_native stops at MAX_WALK_STEPS alone, so it is started that close. The frames then land at
- * the end of the array. */
-static enum walk_end walk_batch(struct walk *walk)
-{
-    _Static_assert(MAX_WALK_STEPS % (MAX_FRAMES / 2) == 0, "see walk_push");
-    uint32_t depth = walk->depth;
-    walk->depth = MAX_WALK_STEPS - BATCH_FRAMES;
-    enum walk_end end = walk_native(walk);
-    uint32_t count = walk->depth - (MAX_WALK_STEPS - BATCH_FRAMES);
-    copy_bytes(walk->frames + depth, walk->frames + MAX_FRAMES - BATCH_FRAMES,
-               count * sizeof *walk->frames);
-    walk->depth = depth + count;
-    return end;
-}
-
 enum walk_end walk_to_interpreter(struct walk *walk)
 {
     uint64_t size = interpreter_size, first = interpreter_first;
     for (;;) {
         uint32_t depth = walk->depth;
-        enum walk_end end = walk_batch(walk);
+        enum walk_end end = walk_native_until(walk, depth + BATCH_FRAMES);
         if (end != WALK_BROKEN || walk->depth < depth + BATCH_FRAMES ||
             walk->depth >= MAX_FRAMES / 2)
             return end;

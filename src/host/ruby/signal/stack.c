@@ -55,8 +55,8 @@ static void push_gc_frames(struct walk *walk)
     walk_push(walk, gc_word(GC_ANY));
 }
 
-/* Leaves the walk at the native frames that belong under the Ruby frames. Returns the first of
- * those, and whether it is certainly alive. */
+/* Cuts the walk to the native frames that belong under Ruby's. Returns the index of the first Ruby
+ * frame to show, and sets leaf_state if that one is certainly alive. */
 static int trim_native_frames(struct capture *capture, int count, enum frame_state *leaf_state)
 {
     struct walk *walk = &capture->thread->walk;
@@ -82,6 +82,7 @@ static enum outcome push_ruby_frames(struct capture *capture, int count)
 {
     enum outcome outcome = count < MAX_FRAMES ? STACK_WHOLE : STACK_WITHOUT_ROOT;
     enum frame_state state = FRAME_SUSPECT;
+    frame_table_prefetch(capture->frames, count);
     for (int i = trim_native_frames(capture, count, &state); i < count; i++) {
         uint32_t id = frame_table_id(capture->frames[i], state);
         if (id)
