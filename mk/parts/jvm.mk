@@ -15,8 +15,8 @@ test-jvm: all
 
 # With ASYNC_PROFILER_LIB set to its libasyncProfiler.so, async-profiler is measured too.
 bench-jvm: all
-	@$(PYTHON) -B tools/bench/jvm.py compare $(LIBWICK) $(JDK)
+	@$(PYTHON) -B tools/bench/jvm.py compare $(BUILD) $(JDK)
 
 JVM_SOAK_SECONDS ?= 600
 soak-jvm: all
-	@$(PYTHON) -B tools/bench/jvm.py soak --seconds $(JVM_SOAK_SECONDS) $(LIBWICK) $(JDK)
+	@$(PYTHON) -B tools/bench/jvm.py soak --seconds $(JVM_SOAK_SECONDS) $(BUILD) $(JDK)

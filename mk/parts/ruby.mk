@@ -29,5 +29,5 @@ format-ruby:
 test-ruby: all $(GEM) $(SPEEDSCOPE)
 	WICK_RUBY=$(RUBY) $(PYTEST) -n 2 test/e2e/test_ruby*.py
 
-bench-ruby: all
-	@$(PYTHON) -B tools/bench/ruby.py $(WICK) $(RUBY)
+bench-ruby: all $(BUILD)/bench/empty_handler.so
+	@$(PYTHON) -B tools/bench/ruby.py $(BUILD) $(RUBY)

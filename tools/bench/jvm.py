@@ -1,18 +1,20 @@
 """Measures the JVM agent beside async-profiler, or soaks it."""
 import argparse
 import itertools
+import json
 import os
 import re
-import statistics
 import subprocess
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
-from typing import Callable, NamedTuple
+from statistics import median
+from typing import Callable, Iterator, NamedTuple
+
+from profilers import Profiler, Stacks, in_slices, parse_collapsed, print_table
 
 SOURCES = Path(__file__).resolve().parents[2] / "test/programs/java"
-Stacks = Counter[tuple[str, ...]]
+REGRESS = Path(__file__).resolve().parent / "programs/Regress.java"
 
 
 class Jdk:
@@ -22,8 +24,8 @@ class Jdk:
         self.home, self.folder = home, folder
         banner = subprocess.run([home / "bin/java", "-version"], capture_output=True, text=True)
         self.version = int(re.findall(r'"(?:1\.)?(\d+)', banner.stderr)[0])
-        sources = [path for path in SOURCES.glob("*.java") if self.has(path.stem)]
-        subprocess.run([home / "bin/javac", "-d", folder, *sources], check=True)
+        self.sources = [path for path in SOURCES.glob("*.java") if self.has(path.stem)]
+        subprocess.run([home / "bin/javac", "-d", folder, REGRESS, *self.sources], check=True)
 
     def has(self, program: str) -> bool:
         return program != "Virtual" or self.version >= 21
@@ -36,17 +38,15 @@ class Jdk:
 
     def stacks(self) -> Stacks:
         """Reads and removes the last run's profile."""
-        path, stacks = self.folder / "profile.collapsed", Stacks()
-        for line in path.read_text(errors="replace").splitlines():
-            frames, count = line.replace("/", ".").rsplit(" ", 1)
-            stacks[tuple(frames.split(";"))] += int(count)
+        path = self.folder / "profile.collapsed"
+        stacks = parse_collapsed(path.read_text(errors="replace").replace("/", "."), 1)
         path.unlink()
         return stacks
 
 
-def agent(library: str, interval_us: int) -> str:
+def agent(library: str, interval_us: int, file: object = "profile.collapsed") -> str:
     """Both profilers take the same string."""
-    options = f"start,event=cpu,interval={interval_us}us,loglevel=warn,file=profile.collapsed"
+    options = f"start,event=cpu,interval={interval_us}us,loglevel=warn,file={file}"
     return f"-agentpath:{library}={options}"
 
 
@@ -74,36 +74,72 @@ FIGURES = [
            lambda s: 1 - total(s, "Unload$Victim.") / (
                total(s, "Unload$Victim.") + total(s, "[stale") + total(s, "[unknown") +
                total(s, "[jvmtiError"))),
-    Figure("Churn", "share of `Churn.work`", lambda s: total(s, "Churn.work") / total(s)),
+    Figure("Churn", "share of `Churn.work`, in short threads",
+           lambda s: total(s, "Churn.work") / total(s)),
     Figure("Virtual", "stacks cut short",
            lambda s: missing(s, "Virtual.taskRoot", "Virtual.deep")),
 ]
 
 
-def pauses_ns(jdk: Jdk, libraries: list[str], runs: int) -> list[float]:
-    """The profilers take turns, so that both meet the same noise."""
-    rounds = [[int(jdk.run([agent(library, 250), "-XX:-Inline", "Pause", "64"]).split()[-1])
-               for library in libraries] for _ in range(runs)]
-    return [statistics.median(column) for column in zip(*rounds)]
+def accuracy_rows(jdk: Jdk, libraries: list[str], seconds: float) -> Iterator[list[str]]:
+    def measure(figure: Figure, library: str) -> str:
+        jdk.run([agent(library, 1000), figure.program, str(seconds), "scratch"])
+        return f"{figure.compute(jdk.stacks()):.2%}"
 
-
-def compare(jdk: Jdk, wick: str, seconds: float) -> None:
-    libraries = [wick, *filter(None, [os.environ.get("ASYNC_PROFILER_LIB")])]
-    print(f"| JDK {jdk.version} | wick |" + " async-profiler |" * (len(libraries) - 1))
-    print("|-|" + "-:|" * len(libraries))
     for figure in FIGURES:
         if jdk.has(figure.program):
-            cells = []
-            for library in libraries:
-                jdk.run([agent(library, 1000), figure.program, str(seconds), "scratch"])
-                cells.append(f"{figure.compute(jdk.stacks()):.2%}")
-            print(f"| `{figure.program}`: {figure.meaning} | {' | '.join(cells)} |", flush=True)
-    cells = [f"{ns / 1000:.1f} µs" for ns in pauses_ns(jdk, libraries, 5)]
-    print(f"| One sample's pause, 64 Java frames deep | {' | '.join(cells)} |")
+            yield [f"`{figure.program}`: {figure.meaning}",
+                   *(measure(figure, library) for library in libraries)]
 
 
-def soak(jdk: Jdk, wick: str, seconds: float) -> None:
+def pause_row(jdk: Jdk, libraries: list[str]) -> list[str]:
+    """The profilers take turns, so that both meet the same noise."""
+    rounds = [[int(jdk.run([agent(library, 250), "-XX:-Inline", "Pause", "64"]).split()[-1])
+               for library in libraries] for _ in range(5)]
+    return ["One sample's pause, 64 Java frames deep",
+            *(f"{median(column) / 1000:.1f} µs" for column in zip(*rounds))]
+
+
+def cost_rows(jdk: Jdk, build: Path, peers: list[str], name: str,
+              *command: object) -> Iterator[list[str]]:
+    """Under `wick record`, so that the worker's time counts. async-profiler needs root to match
+    its rate."""
+    summary, collapsed = jdk.folder / "summary.json", jdk.folder / "profile.collapsed"
+    record = [str(build / "bin/wick"), "record", "-q", "-i", "1ms", "-o", str(summary), "--"]
+    profilers = [Profiler("alone", needs_root=True), Profiler("wick", record, needs_root=True),
+                 *(Profiler("async-profiler", needs_root=True,
+                            env={"JAVA_TOOL_OPTIONS": agent(peer, 1000, collapsed)})
+                   for peer in peers)]
+    added, rates = [], []
+    for _ in range(5):
+        alone, *runs = in_slices(profilers, *command)
+        stacks = [json.loads(summary.read_text())["captures"],
+                  *(total(jdk.stacks()) for _ in peers)]
+        added.append([run.cpu / alone.cpu - 1 for run in runs])
+        rates.append([count / run.cpu for count, run in zip(stacks, runs)])
+    yield [f"`{name}`: CPU time added", *(f"{median(column):+.1%}" for column in zip(*added))]
+    yield [f"`{name}`: stacks a CPU second", *(f"{median(column):,.0f}" for column in zip(*rates))]
+
+
+def compare(jdk: Jdk, build: Path, seconds: float) -> None:
+    peers = list(filter(None, [os.environ.get("ASYNC_PROFILER_LIB")]))
+    libraries = [str(build / "lib/libwick.so"), *peers]
+
+    def rows() -> Iterator[list[str]]:
+        yield from accuracy_rows(jdk, libraries, seconds)
+        yield pause_row(jdk, libraries)
+        yield from cost_rows(jdk, build, peers, "Regress",
+                             jdk.home / "bin/java", "-cp", jdk.folder, "Regress", 1000)
+        yield from cost_rows(jdk, build, peers, "javac",
+                             jdk.home / "bin/javac", "-d", jdk.folder, *jdk.sources)
+
+    print_table("The JVM", [f"JDK {jdk.version}", "wick", *("async-profiler" for _ in peers)],
+                rows())
+
+
+def soak(jdk: Jdk, build: Path, seconds: float) -> None:
     """Every program in every setting, at 250 us. A crash, a hang or a wrong result raises."""
+    wick = str(build / "lib/libwick.so")
     libjsig = next(path for path in jdk.home.glob("**/libjsig.so") if path.is_file())
     collectors = ["G1", "Parallel", "Serial"] + ["Z"] * (jdk.version >= 11)
     settings = [(f"-XX:+Use{name}GC", wick) for name in collectors]
@@ -128,14 +164,13 @@ def soak(jdk: Jdk, wick: str, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["compare", "soak"])
-    parser.add_argument("library", type=Path, help="libwick.so")
+    parser.add_argument("build", type=Path)
     parser.add_argument("java_home", type=Path)
-    parser.add_argument("--seconds", type=float, default=10, help="for each run, or the whole soak")
+    parser.add_argument("--seconds", type=float, default=7, help="for each run, or the whole soak")
     arguments = parser.parse_args()
     task = compare if arguments.task == "compare" else soak
     with tempfile.TemporaryDirectory() as folder:
-        task(Jdk(arguments.java_home, Path(folder)), str(arguments.library.resolve()),
-             arguments.seconds)
+        task(Jdk(arguments.java_home, Path(folder)), arguments.build.resolve(), arguments.seconds)
 
 
 if __name__ == "__main__":

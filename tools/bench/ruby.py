@@ -1,107 +1,137 @@
-"""Measures the Ruby agent. Usage: ruby.py WICK RUBY [RUNS]"""
+"""Measures the Ruby agent, beside stackprof if this Ruby has it."""
+import argparse
 import json
-import os
-import statistics
+import shutil
 import subprocess
-import sys
 import tempfile
+import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import median, quantiles
+from typing import Callable, Iterator
 
-ROOT = Path(__file__).resolve().parents[2]
-ENGINES = ["auto", "timer"]
-WORKLOADS = ROOT / "test/programs/ruby/workloads.rb"
-CRASH_RUNS = 50
+from profilers import COARSE_CLOCK, Lab, Profiler, in_slices, output_of, print_table
+
+HERE = Path(__file__).resolve().parent
+TICK_US = round(1e6 * time.clock_getres(COARSE_CLOCK))  # stackprof's cpu mode can go no faster
+COST_ROUNDS = 5
+CRASH_RUNS = 10
+DUMP_AS_JSON = "puts JSON.generate(Marshal.load(File.binread(ARGV[0])))"
 
 
-def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return float(usage.ru_utime + usage.ru_stime)
+@dataclass
+class Reading:
+    stacks: int  # how many were taken
+    seconds: float  # how much time they stand for
+    totals: dict[str, float]  # for each function, with what it calls
+
+
+@dataclass
+class Contender:
+    profiler: Profiler
+    read: Callable[[], Reading]
 
 
 class Bench:
-    def __init__(self, wick: str, ruby: str, folder: Path) -> None:
-        self.wick, self.ruby = wick, ruby
-        self.summary, self.samples = folder / "a.json", folder / "a.samples.json"
+    def __init__(self, lab: Lab, ruby: str) -> None:
+        self.lab, self.ruby = lab, ruby
+        self.workloads = shutil.copy(HERE.parents[1] / "test/programs/ruby/workloads.rb",
+                                     lab.folder)
+        self.starter = shutil.copy(HERE / "programs/with_stackprof.rb", lab.folder)
+        self.has_stackprof = not subprocess.run([ruby, "-rstackprof", "-e", ""],
+                                                capture_output=True).returncode
 
-    def run(self, workload: str, options: list[str]) -> subprocess.CompletedProcess[str]:
-        command = [self.wick, "record", "-o", str(self.summary), *options, "--",
-                   self.ruby, str(WORKLOADS), workload]
-        return subprocess.run(command, capture_output=True, text=True, timeout=300)
+    def wick(self, interval_us: int, engine: str = "auto") -> Contender:
+        output = f"wick-{engine}-{interval_us}.json"
 
-    def accuracy(self, workload: str, engine: str) -> None:
-        result = self.run(workload, ["-i", "1ms", "--engine", engine, "-o", str(self.samples)])
-        result.check_returncode()
-        summary = json.loads(self.summary.read_text())
-        total = summary["total"]
-        line = (f"{workload:8} {summary['engine']:6}"
-                f" delivered {summary['captures'] * summary['interval'] / total:6.1%},"
-                f" CPU time in stacks {summary['sampled'] / total:6.1%},"
-                f" C methods with native frames {self.share_with_native_frames():6.1%}")
-        if workload == "threads":
-            zlib, ruby = map(float, result.stdout.split())
-            totals = {row["name"]: row["total"] for row in summary["functions"]}
-            share = totals["Zlib::Deflate.deflate"] / totals["Workloads.thread_cpu"]
-            line += f", Zlib {share:.1%} (true {zlib / (zlib + ruby):.1%})"
-        print(line, flush=True)
+        def read() -> Reading:
+            summary = json.loads((self.lab.folder / output).read_text())
+            return Reading(summary["captures"], summary["sampled"] / 1e9,
+                           {row["name"]: row["total"] for row in summary["functions"]})
 
-    def share_with_native_frames(self) -> float:
-        """Of the time whose innermost Ruby frame is a C method, outside the GC."""
-        document: dict[str, Any] = json.loads(self.samples.read_text())
-        with_frames = total = 0
-        for leaf, *_, value in document["samples"]:
-            node, kind, file = leaf, "native", None
-            while node:
-                caller, function, _ = document["stacks"][node]
-                _, kind, file, _ = document["functions"][function]
-                if kind != "native":
-                    break
-                node = caller
-            if kind == "ruby" and not file:
-                total += value
-                with_frames += value * (node != leaf)
-        return with_frames / total
+        name = "wick" if engine == "auto" else f"wick, `engine={engine}`"
+        return Contender(self.lab.wick(interval_us, "--engine", engine, name=name, output=output),
+                         read)
 
-    def slowdown(self, runs: int) -> None:
-        """The runs of a round share one CPU, so that what disturbs the machine disturbs all."""
-        floor = self.summary.with_name("empty_handler.so")
-        subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", floor,
-                        ROOT / "tools/bench/programs/empty_handler.c"], check=True)
-        pin = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-        workload = [self.ruby, str(WORKLOADS), "rdoc"]
-        commands = [[*pin, *workload],
-                    [*pin, "env", f"LD_PRELOAD={floor}", "INTERVAL_US=997", *workload]]
-        for engine in ENGINES:
-            output = str(self.summary.with_name(f"{engine}.json"))
-            commands.append([self.wick, "record", "-o", output, "--engine", engine, "--",
-                             *pin, *workload])
-        ratios: dict[str, list[float]] = {}
-        for _ in range(runs):
-            started = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
-            plain, empty, *_ = [cpu_seconds(process) for process in started]
-            ratios.setdefault("an empty handler", []).append(empty / plain - 1)
-            for engine in ENGINES:  # the profile's total leaves out the worker
-                total = json.loads(self.summary.with_name(f"{engine}.json").read_text())["total"]
-                ratios.setdefault(f"engine {engine}", []).append(total / 1e9 / plain - 1)
-        for name, values in ratios.items():
-            low, middle, high = statistics.quantiles(values)
-            print(f"rdoc CPU time, {name}: {middle:+.1%} (quartiles {low:+.1%} and {high:+.1%})")
+    def stackprof(self, interval_us: int, mode: str) -> Iterator[Contender]:
+        path = self.lab.folder / f"stackprof-{mode}-{interval_us}.dump"
+
+        def read() -> Reading:
+            dump = json.loads(output_of(self.ruby, "-rjson", "-e", DUMP_AS_JSON, path))
+            return Reading(dump["samples"], dump["samples"] * interval_us / 1e6,
+                           {row["name"]: row["total_samples"] for row in dump["frames"].values()})
+
+        if self.has_stackprof:
+            yield Contender(Profiler(f"stackprof, `{mode}`", env={
+                "RUBYOPT": f"-r{self.starter}", "STACKPROF_MODE": mode,
+                "STACKPROF_INTERVAL": str(interval_us), "STACKPROF_OUT": str(path)}), read)
+
+    def accuracy_row(self, workload: str, contender: Contender) -> list[str]:
+        """The kernel's count is printed by the program, so that it leaves out the worker."""
+        script = "at_exit { p Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) }; " \
+                 "load($PROGRAM_NAME = ARGV.shift)"
+        run = contender.profiler.run(self.ruby, "-e", script, self.workloads, workload)
+        *parts, cpu = map(float, run.stdout.split())
+        reading, zlib = contender.read(), ""
+        if parts:
+            share = (reading.totals.get("Zlib::Deflate.deflate", 0) /
+                     reading.totals["Workloads.thread_cpu"])
+            zlib = f"{share:.1%} ({parts[0] / sum(parts):.1%})"
+        return [f"`{workload}`, {contender.profiler.name}", f"{reading.stacks / cpu / 1000:.1%}",
+                f"{reading.seconds / cpu:.1%}", zlib]
+
+    def accuracy(self) -> None:
+        contenders = [self.wick(1000), self.wick(1000, "timer"), *self.stackprof(1000, "cpu")]
+        print_table("Accuracy", ["At 1 ms", "Stacks taken, of those due",
+                                 "CPU time that has a stack", "Zlib's share (true)"],
+                    (self.accuracy_row(workload, contender)
+                     for workload in ("rdoc", "threads") for contender in contenders))
+
+    def cost_rows(self, interval_us: int, stackprof_mode: str) -> Iterator[list[str]]:
+        contenders = [self.wick(interval_us), *self.stackprof(interval_us, stackprof_mode)]
+        profilers = [Profiler("alone"), self.lab.empty_handler(interval_us),
+                     *(contender.profiler for contender in contenders)]
+        rounds, rates = [], []
+        for _ in range(COST_ROUNDS):
+            runs = in_slices(profilers, self.ruby, self.workloads, "rdoc", 2)
+            rounds.append([run.cpu / runs[0].cpu - 1 for run in runs[1:]])
+            rates.append([contender.read().stacks / run.cpu
+                          for contender, run in zip(contenders, runs[2:])])
+        delivered = ["", *(f"{median(column):,.0f}" for column in zip(*rates))]
+        for profiler, rate, added in zip(profilers[1:], delivered, zip(*rounds)):
+            low, middle, high = quantiles(added)
+            yield [f"{interval_us / 1000:g} ms, {profiler.name}", rate, f"{middle:+.1%}",
+                   f"{low:+.1%}, {high:+.1%}"]
+
+    def cost(self) -> None:
+        print_table("Cost", ["`rdoc`", "Stacks a CPU second", "CPU time added", "Quartiles"],
+                    (row for setting in [(1000, "wall"), (TICK_US, "cpu")]
+                     for row in self.cost_rows(*setting)))
+
+    def crashes_under(self, profiler: Profiler) -> bool:
+        try:
+            profiler.run("timeout", 20, self.ruby, self.workloads, "closures", cwd=self.lab.folder)
+        except subprocess.CalledProcessError:
+            return True
+        return False
 
     def crashes(self) -> None:
-        failed = sum(self.run("closures", ["-i", "250us"]).returncode != 0
-                     for _ in range(CRASH_RUNS))
-        print(f"closures at 250 us: {failed} of {CRASH_RUNS} runs crash")
+        profilers = [one.profiler for one in (self.wick(250), *self.stackprof(250, "wall"))]
+        print_table("Harm", ["`closures` for 1 s at 250 µs", "Runs that crash or hang"], (
+            [one.name, f"{sum(self.crashes_under(one) for _ in range(CRASH_RUNS))} of {CRASH_RUNS}"]
+            for one in profilers))
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("ruby")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(sys.argv[1], sys.argv[2], Path(folder))
-        for workload in ["rdoc", "text", "threads"]:
-            for engine in ENGINES:
-                bench.accuracy(workload, engine)
-        bench.slowdown(int(sys.argv[3]) if len(sys.argv) > 3 else 9)
+        bench = Bench(Lab(arguments.build, Path(folder)), arguments.ruby)
+        print(output_of(arguments.ruby, "-v"), end="")
+        bench.accuracy()
+        bench.cost()
         bench.crashes()
 
 
