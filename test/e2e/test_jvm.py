@@ -105,7 +105,8 @@ def test_short_threads_are_sampled(tmp_path):
 @pytest.mark.parametrize("flags", [[], ["-XX:+UseZGC"], ["-XX:-UseCompressedOops"], ["-Xint"]])
 @since(21)
 def test_virtual_threads_have_their_frozen_frames(tmp_path, flags):
-    _, profile = record(tmp_path, *java(*flags, "Virtual", 1))
+    # Where a method is inlined in itself, the VM's tables may take one copy's code for the other's.
+    _, profile = record(tmp_path, *java(*flags, "-XX:MaxRecursiveInlineLevel=0", "Virtual", 1))
     whole = sum(n for stack, n in profile.stacks.items()
                 if "Virtual.spin" in stack and stack.count("Virtual.deep") == 31
                 and "Virtual.taskRoot" in stack and "[truncated]" not in stack)

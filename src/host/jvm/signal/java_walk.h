@@ -14,6 +14,7 @@ struct java_walk {
     struct code_cache cache;
     uint64_t vm_thread;      /* 0 if the VM does not know this thread */
     uint64_t anchor;         /* the VM's note of the next Java frame beyond native code, or 0 */
+    uint64_t native_sp;      /* where the latest run of native frames began */
     struct java_frame frame; /* reached and not yet pushed */
     enum walk_end end;
 };

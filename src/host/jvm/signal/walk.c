@@ -34,12 +34,31 @@ static void find_vm_thread(struct java_walk *walk)
     }
 }
 
-/* Moves to the Java frame that the VM noted on leaving Java code, if that is still ahead. */
-static bool move_to_anchor(struct java_walk *walk, uint64_t low)
+static void move_to_native(struct java_walk *walk, struct java_frame frame)
 {
-    uint64_t anchor = walk->anchor, sp = anchor ? vm_read(anchor, vm.anchor.sp) : 0;
+    walk->native_sp = frame.sp;
+    walk_move(walk->out, frame.pc, frame.sp, frame.fp);
+}
+
+/* Of the Java frame that the VM noted on leaving Java code for the latest native frames; or 0. */
+static uint64_t anchor_sp(const struct java_walk *walk)
+{
+    uint64_t sp = walk->anchor ? vm_read(walk->anchor, vm.anchor.sp) : 0;
+    return on_stack(walk, sp, walk->native_sp + 1) ? sp : 0;
+}
+
+/* Native code without CFI is left by a guess, which may leap over its Java caller. */
+static bool has_passed_anchor(const struct java_walk *walk)
+{
+    uint64_t sp = anchor_sp(walk);
+    return sp && sp < walk->out->cursor.registers.value[REGISTER_SP];
+}
+
+static bool move_to_anchor(struct java_walk *walk)
+{
+    uint64_t anchor = walk->anchor, sp = anchor_sp(walk);
     walk->anchor = 0;
-    if (!on_stack(walk, sp, low))
+    if (!sp)
         return false;
     uint64_t pc = vm_read(anchor, vm.anchor.pc);
     walk->frame =
@@ -88,8 +107,7 @@ static enum walk_end leave_java(struct java_walk *walk)
         !on_stack(walk, frame_slot(fp, SLOT_CALL_WRAPPER), fp))
         return WALK_BROKEN;
     walk->anchor = frame_slot(fp, SLOT_CALL_WRAPPER) + vm.anchor.in_call_wrapper.offset;
-    struct java_frame caller = caller_below(fp + 16);
-    walk_move(walk->out, caller.pc, caller.sp, caller.fp);
+    move_to_native(walk, caller_below(fp + 16));
     return vm_read(walk->anchor, vm.anchor.sp) ? walk_native(walk->out) : walk_thread_start(walk);
 }
 
@@ -102,12 +120,12 @@ static enum walk_end walk_java(struct java_walk *walk, const struct registers *r
         if (frame.pc == walk->cache.call_stub_return)
             return leave_java(walk);
         if (step == JAVA_STEP_TO_UNSURE && !code_cache_heap(&walk->cache, frame.pc)) {
-            walk_move(walk->out, frame.pc, frame.sp, frame.fp);
+            move_to_native(walk, frame);
             return walk_native(walk->out);
         }
         step = step_java(walk, registers, step);
         if (step == JAVA_STEP_BROKEN) {
-            walk_move(walk->out, frame.pc, frame.sp, frame.fp);
+            move_to_native(walk, frame);
             break;
         }
     }
@@ -146,9 +164,9 @@ static void walk_guarded(void *argument)
     find_vm_thread(walk);
     code_cache_open(&walk->cache);
     for (uint32_t rounds = 0; rounds < MAX_WALK_STEPS; rounds++) {
-        if (walk->end == WALK_GENERATED_CODE) {
+        if (walk->end == WALK_GENERATED_CODE && !has_passed_anchor(walk)) {
             walk->end = walk_generated_code(walk);
-        } else if (move_to_anchor(walk, walk->out->cursor.registers.value[REGISTER_SP] + 1)) {
+        } else if (move_to_anchor(walk)) {
             walk_push(walk->out, WORD_SKIPPED);
             walk->end = walk_java(walk, NULL);
         } else {
@@ -164,6 +182,7 @@ static bool walk_thread(struct thread *thread, void *context)
     walk.thread = thread;
     walk.out = &thread->walk;
     walk.vm_thread = walk.anchor = 0;
+    walk.native_sp = walk.out->cursor.registers.value[REGISTER_SP];
     walk.end = walk_native(walk.out);
     /* The collector's and the compilers' threads are done, without the cost of the guard. */
     if (walk.end == WALK_ROOT &&
