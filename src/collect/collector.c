@@ -134,7 +134,7 @@ static bool sweep(struct collector *collector, int wait_ms)
         fullest = MAX(fullest, fullness);
         has_request |= member->request != NULL;
         if (!(*process)->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
-            member_update_perf(member);
+            member_update_perf(member, now_ns);
     }
     collector->status.root_has_ended |= process_tree_reap(&collector->tree, now_ns, false);
     if (collector->is_outside)

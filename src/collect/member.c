@@ -81,22 +81,49 @@ static void add_thread(struct member *member, const struct thread_start_record *
             return;
         tid = member->peer.pid;
     }
-    vector_push(&member->threads, (struct member_thread){record->header.id, tid, PERF_NOT_TRIED});
-    member->has_untried_threads = member->intake->saw_new_thread = true;
+    vector_push(&member->threads,
+                (struct member_thread){record->header.id, tid, 0, PERF_NOT_TRIED});
+    member->perf_due_ns = 0;
+    member->intake->saw_new_thread = true;
+}
+
+static struct member_thread *find_thread(const struct member *member, uint32_t id)
+{
+    /* From the end, where the short-lived are. */
+    for (size_t i = member->threads.count; i-- > 0;)
+        if (member->threads.items[i].id == id)
+            return &member->threads.items[i];
+    return NULL;
+}
+
+static void take_perf(struct member_thread *thread)
+{
+    if (thread->perf_fd >= 0)
+        close(thread->perf_fd);
+    thread->perf_fd = PERF_NOT_TRIED;
 }
 
 static void remove_thread(struct member *member, uint32_t id)
 {
-    /* From the end, where the short-lived are. */
-    for (size_t i = member->threads.count; i-- > 0;) {
-        struct member_thread *thread = &member->threads.items[i];
-        if (thread->id == id) {
-            if (thread->perf_fd >= 0)
-                close(thread->perf_fd);
-            *thread = member->threads.items[--member->threads.count];
-            return;
-        }
+    struct member_thread *thread = find_thread(member, id);
+    if (thread) {
+        take_perf(thread);
+        *thread = member->threads.items[--member->threads.count];
     }
+}
+
+static void pause_perf(struct member *member, const struct record *record)
+{
+    struct member_thread *thread = find_thread(member, record->id);
+    if (!thread)
+        return;
+    take_perf(thread);
+    thread->perf_due_ns = clock_ns(CLOCK_MONOTONIC) + record->flags * NS_PER_S;
+    member->perf_due_ns = MIN(member->perf_due_ns, thread->perf_due_ns);
+    aggregator_add_note(member->intake->aggregator,
+                        "Threads that switched thousands of times a second were sampled by timers, "
+                        "at a lower rate, since a perf event slows each switch. --engine perf "
+                        "keeps the full rate.");
 }
 
 static void note_clocks(struct member *member, const struct clocks_record *record)
@@ -145,6 +172,9 @@ static void handle_record(struct member *member, const struct record *record)
         free(member->request);
         member->request = xmemdup(record, record->size, record->size);
         return;
+    case RECORD_PERF_PAUSE:
+        pause_perf(member, record);
+        return;
     case RECORD_THREAD_START:
         add_thread(member, (const void *)record);
         break;
@@ -185,12 +215,9 @@ double member_drain(struct member *member, int64_t now_ns, bool process_gone)
 
 static void withdraw_perf(struct member *member)
 {
-    vector_each (thread, &member->threads) {
-        if (thread->perf_fd >= 0)
-            close(thread->perf_fd);
-        thread->perf_fd = PERF_NOT_TRIED;
-    }
-    member->has_untried_threads = true;
+    vector_each (thread, &member->threads)
+        take_perf(thread);
+    member->perf_due_ns = 0;
     _Atomic uint32_t *uses_perf = &member->reader.ring.control->uses_perf;
     if (atomic_exchange(uses_perf, false))
         syscall(SYS_futex, uses_perf, FUTEX_WAKE, INT_MAX);
@@ -225,17 +252,20 @@ void note_perf_refusal(struct intake *intake, const char *reason)
                         intake->may_use_perf ? "Some threads" : "All threads", reason);
 }
 
-void member_update_perf(struct member *member)
+void member_update_perf(struct member *member, int64_t now_ns)
 {
     struct ring_control *control = member->reader.ring.control;
-    if (member->has_untried_threads && member->intake->may_use_perf && !control->refuses_perf &&
+    if (now_ns >= member->perf_due_ns && member->intake->may_use_perf && !control->refuses_perf &&
         !member->has_exited) {
         /* Set first, and the refusal read again last, so that the host misses neither. */
         control->uses_perf = true;
-        member->has_untried_threads = false;
-        vector_each (thread, &member->threads)
-            if (thread->perf_fd == PERF_NOT_TRIED && member->intake->may_use_perf)
+        member->perf_due_ns = INT64_MAX;
+        vector_each (thread, &member->threads) {
+            if (now_ns < thread->perf_due_ns)
+                member->perf_due_ns = MIN(member->perf_due_ns, thread->perf_due_ns);
+            else if (thread->perf_fd == PERF_NOT_TRIED && member->intake->may_use_perf)
                 give_perf(member, thread);
+        }
     }
     if (control->refuses_perf && control->uses_perf)
         withdraw_perf(member);

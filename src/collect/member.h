@@ -21,7 +21,8 @@ struct intake {
 
 struct member_thread {
     uint32_t id, tid;
-    int perf_fd; /* or one of these: */
+    int64_t perf_due_ns; /* when it is to get an event, if it has none */
+    int perf_fd;         /* or one of these: */
 };
 enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
 
@@ -36,7 +37,7 @@ struct member {
     int root_fd; /* the image's */
     int executable_fd;
     VECTOR(struct member_thread) threads;
-    bool has_untried_threads;
+    int64_t perf_due_ns; /* the earliest of its threads' */
     struct guests guests;
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
@@ -60,7 +61,7 @@ double member_drain(struct member *member, int64_t now_ns, bool process_gone);
 void note_perf_refusal(struct intake *intake, const char *reason);
 
 /* Gives new threads a perf event, or takes them all away if the host asks. */
-void member_update_perf(struct member *member);
+void member_update_perf(struct member *member, int64_t now_ns);
 
 /* Tells the aggregator how much CPU time there is to explain, given the process's clock. Returns
  * the reading up to which the time is this member's. */

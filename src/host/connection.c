@@ -63,6 +63,7 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.paused = options->paused && !session_key.is_resumed;
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.samples_idle_time = strcmp(options->event, "wall") == 0;
+    channel.may_pause_perf = options->engine == ENGINE_AUTO;
     if (!engine_choose(options->engine))
         return -EPERM;
 

@@ -105,6 +105,7 @@ enum record_type {
     RECORD_THREAD_START,
     RECORD_THREAD_NAME,
     RECORD_THREAD_END,
+    RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
     RECORD_LABELS,
     RECORD_CLOCKS,
     RECORD_EXEC,

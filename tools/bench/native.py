@@ -55,25 +55,28 @@ def accuracy(lab: Lab) -> None:
 
 
 def slowdown(lab: Lab) -> None:
-    script = (SQL + "DROP TABLE t;") * 3
+    sqlite = ["sqlite3", ":memory:", (SQL + "DROP TABLE t;") * 3]
+    pipeline = ["sh", "-c", "head -c 1G /dev/zero | sha1sum"]  # which switches all the time
 
-    def added(profiler: Profiler) -> float:
-        alone, profiled = in_slices([ALONE, profiler], "sqlite3", ":memory:", script)
+    def added(profiler: Profiler, command: list[str]) -> float:
+        alone, profiled = in_slices([ALONE, profiler], *command)
         return profiled.cpu / alone.cpu - 1
 
     def profilers(interval_us: int) -> list[Profiler]:
         return [lab.empty_handler(interval_us), lab.wick(interval_us, output="wick.html"),
                 *lab.peers(interval_us)]
 
-    def row(interval_us: int) -> list[str]:
+    def row(title: str, command: list[str], interval_us: int) -> list[str]:
         able = [one for one in profilers(interval_us) if one.shortest_interval_us <= interval_us]
-        cells = {one.name: f"{median(runs):+.1%}"
-                 for one, runs in zip(able, in_turns(able, 5, added))}
-        return [f"{interval_us:,} µs", *(cells.get(name, "") for name in names)]
+        readings = in_turns(able, 5, lambda one: added(one, command))
+        cells = {one.name: f"{median(runs):+.1%}" for one, runs in zip(able, readings)}
+        return [title, *(cells.get(name, "") for name in names)]
 
     names = [one.name for one in profilers(997)]
-    print_table("CPU time added to the sqlite workload, the profiler's own included",
-                ["Interval", *names], map(row, (997, 10000)))
+    print_table("CPU time added, the profiler's own included", ["", *names],
+                (row(*case) for case in [("sqlite, 997 µs", sqlite, 997),
+                                         ("sqlite, 10 ms", sqlite, 10000),
+                                         ("A pipeline, 997 µs", pipeline, 997)]))
 
 
 def fixed_costs(lab: Lab) -> None:

@@ -48,10 +48,11 @@ char *library_preload_value(struct error *error)
 
 char *library_options_value(const struct sampling_options *options, const struct session_key *key)
 {
+    static const char *const engines[] = {"auto", "perf", "timer", "itimer"};
     char key_text[SESSION_KEY_TEXT_BYTES];
     session_key_format(key, key_text);
-    return xasprintf("interval=%" PRId64 "ns,event=%s%s%s%s,session=%s", options->interval_ns,
-                     options->event, options->engine == ENGINE_ITIMER ? ",engine=itimer" : "",
+    return xasprintf("interval=%" PRId64 "ns,event=%s,engine=%s%s%s,session=%s",
+                     options->interval_ns, options->event, engines[options->engine],
                      options->unwinder == UNWINDER_LIBUNWIND ? ",unwind=libunwind" : "",
                      options->paused ? ",paused" : "", key_text);
 }

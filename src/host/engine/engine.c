@@ -31,6 +31,7 @@ void engine_arm(struct thread *thread, bool is_new)
     if (atomic_exchange(&thread->arming_epoch, channel.epoch) == channel.epoch)
         return;
     meter_start(&thread->meter, thread->tid, is_new);
+    thread->switch_watch = (struct switch_watch){0};
     thread->armed_at_ns = monotonic_ns();
     thread_announce(thread);
     thread->armed_epoch = channel.epoch;

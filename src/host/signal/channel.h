@@ -18,6 +18,7 @@ struct channel {
     bool is_attached;
     bool ship_stacks;
     bool ticks_are_per_thread;
+    bool may_pause_perf; /* see switch_watch.h */
     bool samples_idle_time;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
     int64_t interval_ns;

@@ -44,6 +44,9 @@ int64_t meter_exclude(struct meter *meter)
 
 static struct weight weigh_perf_tick(struct meter *meter, int timer)
 {
+    if (UNLIKELY(meter->ignores_perf_until_ns) && monotonic_ns() < meter->ignores_perf_until_ns)
+        return (struct weight){0};
+    meter->ignores_perf_until_ns = 0;
     meter->stayed_in_kernel = false;
     if (!meter->has_perf) {
         meter->has_perf = true;
@@ -65,7 +68,8 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     meter->last_user_ns = user_ns;
     meter->last_kernel_ns += new_kernel_ns;
 
-    if (meter->has_perf && channel.ring.control->uses_perf) { /* which sees only user mode */
+    if (meter->has_perf && channel.ring.control->uses_perf && !meter->ignores_perf_until_ns) {
+        /* Perf ticks see only user mode. */
         bool exact = meter->stayed_in_kernel && channel.interval_ns < channel.tick_ns;
         meter->stayed_in_kernel = new_kernel_ns > 0;
         return (struct weight){new_kernel_ns, 0, exact};

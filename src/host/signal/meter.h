@@ -14,6 +14,7 @@ struct meter {
     int64_t reported_ns;  /* accounted_ns when the clock was last sent */
     int64_t last_cpu_ns, last_user_ns, last_kernel_ns; /* at the last timer tick */
     int64_t deferred_ns, rest_until_ns;                /* ticks skipped after a costly walk */
+    int64_t ignores_perf_until_ns; /* 0, or the event is about to go; see switch_watch.h */
     bool has_perf;
     bool has_timer_tick;
     bool stayed_in_kernel; /* since the last timer tick, as far as perf ticks tell */

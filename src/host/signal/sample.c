@@ -198,6 +198,8 @@ void sample_tick(struct thread *thread, enum tick_source source, void *context)
             meter_exclude(&thread->meter);
         else if (weight.ns > 0)
             take_sample(thread, weight, context);
+        if (source == TICK_TIMER && channel.may_pause_perf)
+            switch_watch_check(&thread->switch_watch, &thread->meter, thread->id);
     }
     channel_leave();
 }

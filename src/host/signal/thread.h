@@ -4,7 +4,7 @@
 #define WICK_HOST_SIGNAL_THREAD_H
 
 #include "host/signal/entry.h"
-#include "host/signal/meter.h"
+#include "host/signal/switch_watch.h"
 #include "host/signal/unwind/walk.h"
 
 /* Any other TLS model may allocate on first use. */
@@ -79,6 +79,7 @@ struct thread {
     void **fault_jump; /* see fault_guard.h */
     int64_t armed_at_ns;
     struct meter meter;
+    struct switch_watch switch_watch;
     struct idle_meter idle;
     struct thread_labels labels;
 

@@ -4,7 +4,9 @@
  *   threads:N     N threads alive at once      say        prints the pid
  *   wait          waits for a line of input    kill:N     sends itself signal N
  *   count:N       prints how often signal N came in a second
- *   daemon:MS     leaves a daemon that spins   sleep:MS   sleeps in hot_nap */
+ *   daemon:MS     leaves a daemon that spins   sleep:MS   sleeps in hot_nap
+ *   volley:MS     two threads wake each other in turn, for that much CPU time
+ *   paced:MS      wakes by the clock every millisecond, and works for a tenth of it */
 #include "../../hosts/common.h"
 
 static pthread_barrier_t barrier;
@@ -38,6 +40,41 @@ static void *gather(void *arg)
     return arg;
 }
 
+static int pipes[2][2];
+
+static void *return_volleys(void *arg)
+{
+    for (char ball; read(pipes[0][0], &ball, 1) == 1;)
+        MUST(write(pipes[1][1], &ball, 1) == 1);
+    return arg;
+}
+
+NOINLINE static void hot_volley(long us)
+{
+    pthread_t partner;
+    MUST(pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0);
+    MUST(pthread_create(&partner, NULL, return_volleys, NULL) == 0);
+    char ball = 0;
+    for (long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + us;
+         clock_us(CLOCK_THREAD_CPUTIME_ID) < end;)
+        MUST(write(pipes[0][1], &ball, 1) == 1 && read(pipes[1][0], &ball, 1) == 1);
+    close(pipes[0][1]);
+    pthread_join(partner, NULL);
+}
+
+static void work_paced(long rounds)
+{
+    struct timespec next;
+    clock_gettime(CLOCK_MONOTONIC, &next);
+    while (rounds-- > 0) {
+        next.tv_nsec += 1000000;
+        next =
+            (struct timespec){next.tv_sec + next.tv_nsec / 1000000000, next.tv_nsec % 1000000000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
+        hot_main(100);
+    }
+}
+
 static void count_signal(int sig, siginfo_t *info, void *context)
 {
     signals++;
@@ -51,6 +88,10 @@ static void run_step(const char *name, long number)
         descend(number);
     } else if (strcmp(name, "sleep") == 0) {
         hot_nap(number * MS);
+    } else if (strcmp(name, "volley") == 0) {
+        hot_volley(number * MS);
+    } else if (strcmp(name, "paced") == 0) {
+        work_paced(number);
     } else if (strcmp(name, "threads") == 0) {
         pthread_barrier_init(&barrier, NULL, number);
         run_threads(number, gather);

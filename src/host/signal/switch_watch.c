@@ -1,0 +1,57 @@
+#include "host/signal/switch_watch.h"
+
+#include "common/macros.h"
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+
+#include <sys/resource.h>
+
+enum {
+    TICKS_BETWEEN_READINGS = 8,
+    /* Above a loop that wakes by the clock every millisecond, which timers would misjudge. */
+    CALM_SWITCHES_PER_S = 1500,
+    RESTLESS_SWITCHES_PER_S = 2500,
+    LONGEST_PAUSE_S = 16,
+};
+
+static struct switch_reading take_reading(int64_t ticked_ns)
+{
+    struct rusage usage;
+    bool is_known = kernel_call(SYS_getrusage, RUSAGE_THREAD, &usage) == 0;
+    return (struct switch_reading){monotonic_ns(),
+                                   kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)), ticked_ns,
+                                   is_known ? usage.ru_nvcsw + usage.ru_nivcsw : 0};
+}
+
+/* For 0 seconds, it ends a pause. */
+static bool ask_for_pause(uint32_t thread_id, uint16_t seconds)
+{
+    struct record record = {.type = RECORD_PERF_PAUSE, .flags = seconds, .id = thread_id};
+    return channel_send(&record, sizeof record, NULL);
+}
+
+void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_t thread_id)
+{
+    struct switch_reading last = watch->last;
+    int64_t ticked_ns = meter->last_user_ns + meter->last_kernel_ns;
+    if ((!meter->has_perf && !watch->pause_s) ||
+        (last.time_ns && ticked_ns - last.ticked_ns < TICKS_BETWEEN_READINGS * channel.tick_ns))
+        return;
+    struct switch_reading now = watch->last = take_reading(ticked_ns);
+    if (last.time_ns <= 0 || now.time_ns <= last.time_ns)
+        return;
+    int64_t switches_per_s =
+        (now.switches - last.switches) * NS_PER_S / (now.time_ns - last.time_ns);
+    /* Ticks that meet a thread more often than chance would are in step with it. */
+    bool is_in_step = 2 * (now.ticked_ns - last.ticked_ns) > 3 * (now.cpu_ns - last.cpu_ns);
+
+    if (switches_per_s < CALM_SWITCHES_PER_S) {
+        if (watch->pause_s && (meter->has_perf || ask_for_pause(thread_id, 0)))
+            meter->ignores_perf_until_ns = watch->pause_s = 0;
+    } else if (switches_per_s > RESTLESS_SWITCHES_PER_S && meter->has_perf && !is_in_step) {
+        /* A pause ends by itself, for a thread that goes on to wake only between ticks. */
+        watch->pause_s = MIN(MAX(2 * watch->pause_s, 1), LONGEST_PAUSE_S);
+        if (ask_for_pause(thread_id, watch->pause_s))
+            meter->ignores_perf_until_ns = now.time_ns + watch->pause_s * NS_PER_S / 2;
+    }
+}

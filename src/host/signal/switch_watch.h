@@ -1,0 +1,20 @@
+/* A perf event slows each context switch of its thread, in a virtual machine by 10 us and more. So
+ * a thread that switches very often has the worker take its event away for a while. */
+#ifndef WICK_HOST_SIGNAL_SWITCH_WATCH_H
+#define WICK_HOST_SIGNAL_SWITCH_WATCH_H
+
+#include "host/signal/meter.h"
+
+struct switch_reading {
+    int64_t time_ns, cpu_ns, ticked_ns, switches;
+};
+
+struct switch_watch {
+    struct switch_reading last; /* all 0 before the first */
+    uint16_t pause_s;           /* of the last pause, if the thread has not calmed down since */
+};
+
+/* After a timer tick. Needs the channel entered. */
+void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_t thread_id);
+
+#endif
