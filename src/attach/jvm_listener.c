@@ -1,6 +1,7 @@
 #include "attach/jvm_listener.h"
 
 #include "attach/jvm_readiness.h"
+#include "util/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -123,7 +124,7 @@ static int request_socket(const struct listener *listener, struct error *error)
 int jvm_listener_connect(const struct target *target, struct error *error)
 {
     char state[64];
-    if (target_status_field(target->pid, "State", state, sizeof state) &&
+    if (proc_status_field(target->pid, "State", state, sizeof state) &&
         (state[0] == 'T' || state[0] == 't'))
         return fail(error, "the JVM is stopped");
 

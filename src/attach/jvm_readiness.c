@@ -1,9 +1,9 @@
 #include "attach/jvm_readiness.h"
 
-#include "symbolize/safe_open.h"
 #include "util/memory.h"
+#include "util/proc.h"
+#include "util/safe_open.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -33,7 +33,7 @@ static struct contents read_all(int fd)
 
 static struct contents read_entry(const struct target *target, const char *name)
 {
-    return read_all(target_open_entry(target->pid, name, O_RDONLY));
+    return read_all(proc_open(target->pid, name, O_RDONLY));
 }
 
 static struct contents read_file(const struct target *target, const char *path)
@@ -44,22 +44,21 @@ static struct contents read_file(const struct target *target, const char *path)
 static bool catches_quit(const struct target *target)
 {
     char mask[64];
-    return target_status_field(target->pid, "SigCgt", mask, sizeof mask) &&
+    return proc_status_field(target->pid, "SigCgt", mask, sizeof mask) &&
            strtoull(mask, NULL, 16) >> (SIGQUIT - 1) & 1;
 }
 
 static bool has_thread(const struct target *target, const char *name)
 {
-    char path[64], found[64];
-    snprintf(path, sizeof path, "/proc/%d/task", target->pid);
-    DIR *tasks = opendir(path);
+    pid_list tids = {0};
+    proc_list_threads(target->pid, &tids);
     bool has = false;
-    for (struct dirent *entry; tasks && !has && (entry = readdir(tasks));)
-        has = target_status_field((pid_t)strtol(entry->d_name, NULL, 10), "Name", found,
-                                  sizeof found) &&
-              strcmp(found, name) == 0;
-    if (tasks)
-        closedir(tasks);
+    vector_each (tid, &tids) {
+        char found[64] = "";
+        proc_read_name(target->pid, *tid, found, sizeof found);
+        has |= strcmp(found, name) == 0;
+    }
+    vector_free(&tids);
     return has;
 }
 

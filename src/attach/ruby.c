@@ -5,6 +5,7 @@
 #include "common/macros.h"
 #include "common/ruby_versions.h"
 #include "util/clock.h"
+#include "util/proc.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -131,7 +132,7 @@ static int explain_refusal(const struct injection *injection)
 {
     char tracer[32] = "0";
     struct error *error = injection->error;
-    target_status_field(injection->target->pid, "TracerPid", tracer, sizeof tracer);
+    proc_status_field(injection->target->pid, "TracerPid", tracer, sizeof tracer);
     long tracer_pid = strtol(tracer, NULL, 10);
     if (tracer_pid == getpid())
         return -1;

@@ -1,7 +1,7 @@
 #include "attach/ruby_process.h"
 
 #include "common/macros.h"
-#include "symbolize/safe_open.h"
+#include "util/safe_open.h"
 
 #include <fnmatch.h>
 #include <libiberty/libiberty.h>

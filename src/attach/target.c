@@ -1,8 +1,9 @@
 #include "attach/target.h"
 
 #include "common/macros.h"
-#include "symbolize/safe_open.h"
 #include "util/memory.h"
+#include "util/proc.h"
+#include "util/safe_open.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,57 +19,15 @@
 
 enum { OVERFLOW_UID = 65534 };
 
-int target_open_entry(pid_t pid, const char *name, int flags)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return open(path, flags | O_CLOEXEC);
-}
-
-static FILE *read_entry(pid_t pid, const char *name)
-{
-    int fd = target_open_entry(pid, name, O_RDONLY);
-    return fd < 0 ? NULL : fdopen(fd, "r");
-}
-
-bool target_status_field(pid_t pid, const char *field, char *value, size_t size)
-{
-    FILE *status = read_entry(pid, "status");
-    char line[1024];
-    size_t length = strlen(field);
-    bool found = false;
-    while (status && !found && fgets(line, sizeof line, status))
-        found = strncmp(line, field, length) == 0 && line[length] == ':';
-    if (found) {
-        const char *start = line + length + 1 + strspn(line + length + 1, " \t");
-        snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
-    }
-    if (status)
-        fclose(status);
-    return found;
-}
-
-/* One of the tab-separated numbers of a field, or its last if it has fewer. */
-static unsigned long status_number(pid_t pid, const char *field, int column, unsigned long missing)
-{
-    char value[512];
-    if (!target_status_field(pid, field, value, sizeof value))
-        return missing;
-    const char *next = value;
-    for (const char *tab; column-- > 0 && (tab = strchr(next, '\t'));)
-        next = tab + 1;
-    return strtoul(next, NULL, 10);
-}
-
 int target_open(struct target *target, pid_t pid, struct error *error)
 {
-    *target = (struct target){.pid = status_number(pid, "Tgid", 0, 0)};
-    if (!target->pid || !target_status_field(pid, "Name", target->name, sizeof target->name))
+    *target = (struct target){.pid = proc_status_number(pid, "Tgid", 0, 0)};
+    if (!target->pid || !proc_status_field(pid, "Name", target->name, sizeof target->name))
         return fail(error, "there is no process %d", pid);
-    target->own_pid = status_number(pid, "NStgid", INT_MAX, target->pid);
-    target->uid = status_number(pid, "Uid", 1, -1);
-    target->gid = status_number(pid, "Gid", 1, -1);
-    target->root_fd = target_open_entry(pid, "root", O_PATH);
+    target->own_pid = proc_status_number(pid, "NStgid", LAST_COLUMN, target->pid);
+    target->uid = proc_status_number(pid, "Uid", 1, -1);
+    target->gid = proc_status_number(pid, "Gid", 1, -1);
+    target->root_fd = proc_open(pid, "root", O_PATH);
     if (target->root_fd >= 0)
         return 0;
     if (errno == EACCES || errno == EPERM)
@@ -91,7 +50,7 @@ int target_open_tmp(const struct target *target)
 
 bool target_maps_file(const struct target *target, const char *text)
 {
-    FILE *maps = read_entry(target->pid, "maps");
+    FILE *maps = proc_open_stream(target->pid, "maps");
     char line[PATH_MAX + 128];
     bool found = false;
     while (maps && !found && fgets(line, sizeof line, maps))
@@ -110,8 +69,8 @@ static bool is_same_file(int a, int b)
 
 static bool shares_namespace(const struct target *target, const char *name)
 {
-    int ours = target_open_entry(getpid(), name, O_RDONLY);
-    int theirs = target_open_entry(target->pid, name, O_RDONLY);
+    int ours = proc_open(getpid(), name, O_RDONLY);
+    int theirs = proc_open(target->pid, name, O_RDONLY);
     bool shared = ours < 0 || theirs < 0 || is_same_file(ours, theirs);
     close(ours);
     close(theirs);
@@ -123,7 +82,7 @@ static uid_t our_uid_inside(const struct target *target)
 {
     if (shares_namespace(target, "ns/user"))
         return geteuid();
-    FILE *map = read_entry(target->pid, "uid_map");
+    FILE *map = proc_open_stream(target->pid, "uid_map");
     uid_t uid = OVERFLOW_UID;
     for (char line[128], *next; map && fgets(line, sizeof line, map);) {
         unsigned long inside = strtoul(line, &next, 10), outside = strtoul(next, &next, 10);
@@ -141,8 +100,8 @@ int target_listen(const struct target *target, struct session_key *key, struct e
     if (shares_namespace(target, "ns/net")) {
         fd = session_key_listen(key, error);
     } else { /* a socket stays in the namespace where it was made */
-        int ours = target_open_entry(getpid(), "ns/net", O_RDONLY);
-        int theirs = target_open_entry(target->pid, "ns/net", O_RDONLY);
+        int ours = proc_open(getpid(), "ns/net", O_RDONLY);
+        int theirs = proc_open(target->pid, "ns/net", O_RDONLY);
         fd = setns(theirs, CLONE_NEWNET) == 0
                  ? session_key_listen(key, error)
                  : fail(error,

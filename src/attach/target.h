@@ -18,14 +18,8 @@ struct target {
 int target_open(struct target *target, pid_t pid, struct error *error);
 void target_close(struct target *target);
 
-/* Opens /proc/PID/NAME. */
-int target_open_entry(pid_t pid, const char *name, int flags);
-
 /* Its /tmp, as a descriptor for openat, or -1. */
 int target_open_tmp(const struct target *target);
-
-/* A field of /proc/PID/status, such as "SigCgt". Returns false if there is none. */
-bool target_status_field(pid_t pid, const char *field, char *value, size_t size);
 
 /* Whether a mapped file's path contains the text. */
 bool target_maps_file(const struct target *target, const char *text);

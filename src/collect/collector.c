@@ -1,5 +1,6 @@
 #include "collect/collector.h"
 
+#include "collect/member_threads.h"
 #include "collect/perf_ticks.h"
 #include "collect/strays.h"
 #include "util/clock.h"

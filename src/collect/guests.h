@@ -2,7 +2,7 @@
 #ifndef WICK_COLLECT_GUESTS_H
 #define WICK_COLLECT_GUESTS_H
 
-#include "collect/proc.h"
+#include "util/proc.h"
 
 struct guest {
     pid_t pid;

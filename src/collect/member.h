@@ -58,11 +58,6 @@ struct member *member_new(struct intake *intake, const struct arrival *arrival, 
 /* Passes on the ring's records. Returns how full it was, from 0 to 1. */
 double member_drain(struct member *member, int64_t now_ns, bool process_gone);
 
-void note_perf_refusal(struct intake *intake, const char *reason);
-
-/* Gives new threads a perf event, or takes them all away if the host asks. */
-void member_update_perf(struct member *member, int64_t now_ns);
-
 /* Tells the aggregator how much CPU time there is to explain, given the process's clock. Returns
  * the reading up to which the time is this member's. */
 int64_t member_account(struct member *member, int64_t process_cpu_ns, bool is_final);

@@ -2,9 +2,9 @@
 
 #include "collect/elf_headers.h"
 #include "collect/offered_files.h"
-#include "collect/proc.h"
 #include "common/macros.h"
-#include "symbolize/safe_open.h"
+#include "util/proc.h"
+#include "util/safe_open.h"
 
 #include <fcntl.h>
 #include <sys/fsuid.h>

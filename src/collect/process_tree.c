@@ -1,8 +1,8 @@
 #include "collect/process_tree.h"
 
-#include "collect/proc.h"
 #include "common/events.h"
 #include "util/clock.h"
+#include "util/proc.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "collect/strays.h"
 
-#include "collect/proc.h"
 #include "common/macros.h"
+#include "util/proc.h"
 
 /* Opening perf can take longer than a brief program takes to run. */
 #define MIN_AGE_NS (3 * NS_PER_MS)

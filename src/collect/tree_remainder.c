@@ -1,9 +1,9 @@
 /* The CPU time of a tree that none of its processes answers for: their exits, and programs that
  * never joined. The kernel adds a child's time to its parent's count when the parent waits. */
-#include "collect/proc.h"
 #include "collect/process_tree.h"
 #include "common/events.h"
 #include "util/clock.h"
+#include "util/proc.h"
 
 #include <unistd.h>
 

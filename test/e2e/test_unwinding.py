@@ -95,7 +95,7 @@ def test_the_library_needs_only_libc_and_exports_only_its_list():
               for line in path.read_text().splitlines() if line and line[0] != "#"}
     symbols = run("nm", "-D", "--defined-only", LIBWICK).stdout
     assert {line.split()[-1] for line in symbols.splitlines()} == listed
-    interposed = re.findall(r"X\((\w+)\)", (ROOT / "src/host/interpose/next.h").read_text())
+    interposed = re.findall(r"X\((\w+)\)", (ROOT / "src/host/process/next.h").read_text())
     assert set(interposed) <= listed
 
 

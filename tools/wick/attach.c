@@ -1,11 +1,11 @@
 #include "attach/injector.h"
 #include "closing_summary.h"
 #include "collect/collector.h"
-#include "collect/proc.h"
 #include "command.h"
 #include "common/output_path.h"
 #include "library.h"
 #include "util/command_line.h"
+#include "util/proc.h"
 #include "util/stop_signals.h"
 
 #include <signal.h>

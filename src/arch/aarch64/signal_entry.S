@@ -1,4 +1,4 @@
-#include "host/signal/entry.h"
+#include "arch/signal_entry.h"
 
 #include <sys/syscall.h>
 

@@ -1,9 +1,9 @@
 /* Puts events on a process. */
 #include "collect/outside/state.h"
 #include "collect/perf_ticks.h"
-#include "collect/proc.h"
 #include "util/clock.h"
 #include "util/limits.h"
+#include "util/proc.h"
 
 #include <errno.h>
 

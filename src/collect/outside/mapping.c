@@ -1,7 +1,7 @@
 #include "collect/outside/mapping.h"
 
 #include "collect/elf_headers.h"
-#include "symbolize/safe_open.h"
+#include "util/safe_open.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef WICK_COLLECT_OUTSIDE_MAPPING_H
 #define WICK_COLLECT_OUTSIDE_MAPPING_H
 
-#include "collect/proc.h"
+#include "util/proc.h"
 #include "wire/records.h"
 
 /* False for data and for generated code. */

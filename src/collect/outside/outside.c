@@ -1,6 +1,6 @@
 #include "collect/outside/state.h"
-#include "collect/proc.h"
 #include "common/macros.h"
+#include "util/proc.h"
 
 #include <sys/epoll.h>
 

@@ -1,9 +1,9 @@
 #include "collect/outside/subject.h"
 
 #include "collect/outside/sample_record.h"
-#include "collect/proc.h"
 #include "common/frame_kinds.h"
 #include "common/macros.h"
+#include "util/proc.h"
 
 #include <unistd.h>
 

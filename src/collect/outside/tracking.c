@@ -1,5 +1,5 @@
 #include "collect/outside/state.h"
-#include "collect/proc.h"
+#include "util/proc.h"
 
 struct subject *add_subject(struct outside *outside, uint32_t pid, const struct subject *parent)
 {

@@ -2,11 +2,11 @@
  * name in case it never joins. All of this may run in the child of a vfork. */
 #include "host/interpose/exec.h"
 
-#include "host/engine/engine.h"
-#include "host/interpose/next.h"
-#include "host/session.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/engine/engine.h"
+#include "host/session/session.h"
 #include "host/signal/kernel.h"
-#include "host/signals.h"
 
 #include <alloca.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #ifndef WICK_HOST_INTERPOSE_EXEC_H
 #define WICK_HOST_INTERPOSE_EXEC_H
 
-#include "host/environment.h"
+#include "host/joining/environment.h"
 
 #include <alloca.h>
 

@@ -1,6 +1,6 @@
-#include "host/interpose/next.h"
-#include "host/join.h"
-#include "host/session.h"
+#include "host/joining/join.h"
+#include "host/process/next.h"
+#include "host/session/session.h"
 #include "host/signal/unwind/modules.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* Ways to make, move or end a process that run no atfork handler and no destructor. */
-#include "host/interpose/next.h"
-#include "host/session.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/wall.h"
+#include "host/session/session.h"
 #include "host/signal/channel.h"
-#include "host/signals.h"
-#include "host/wall.h"
 
 #include <errno.h>
 #include <stdarg.h>

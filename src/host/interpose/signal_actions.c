@@ -1,9 +1,9 @@
 /* Lets the host set and read its actions and its alternate stack as if wick were not there. */
 #include "context.h"
-#include "host/engine/itimer.h"
-#include "host/interpose/next.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/engine/itimer.h"
 #include "host/signal/host_signal.h"
-#include "host/signals.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* System V's and BSD's calls, which the C library builds on its own inner functions. */
-#include "host/interpose/next.h"
-#include "host/signals.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
 
 sighandler_t sysv_signal(int number, sighandler_t handler)
 {

@@ -1,9 +1,9 @@
 /* Lets the host block and send the tick signal, while the kernel goes on delivering ticks. */
-#include "host/engine/thread_timers.h"
-#include "host/interpose/next.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/engine/thread_timers.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
-#include "host/signals.h"
 
 #include <errno.h>
 

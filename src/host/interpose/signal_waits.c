@@ -1,8 +1,8 @@
 /* Calls that wait for signals never return a tick, and do see the host's own pending signal. */
-#include "host/interpose/next.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
-#include "host/signals.h"
 
 #include <errno.h>
 

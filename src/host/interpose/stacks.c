@@ -1,8 +1,8 @@
 /* Calls by which the host leaves a stack, or makes part of one unreadable. */
-#include "host/interpose/next.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
-#include "host/signals.h"
 
 #include <sys/syscall.h>
 

@@ -1,11 +1,11 @@
 /* syscall() and prctl(), through which programs install seccomp filters, and reach past the
  * C library's other functions. */
 #include "host/interpose/exec.h"
-#include "host/interpose/next.h"
-#include "host/sandbox.h"
-#include "host/session.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/session/sandbox.h"
+#include "host/session/session.h"
 #include "host/signal/host_signal.h"
-#include "host/signals.h"
 #include "raw_syscall.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
-#include "host/interpose/next.h"
-#include "host/session.h"
-#include "host/thread_records.h"
-#include "host/threads.h"
+#include "host/process/next.h"
+#include "host/sampling/thread_records.h"
+#include "host/sampling/threads.h"
+#include "host/session/session.h"
 
 #include <errno.h>
 

@@ -1,12 +1,12 @@
 #include "host/jvm/agent.h"
 
 #include "common/options.h"
-#include "host/imports.h"
 #include "host/jvm/learn_layout.h"
 #include "host/jvm/signal/call_sites.h"
 #include "host/jvm/signal/names.h"
 #include "host/jvm/signal/walk.h"
-#include "host/session.h"
+#include "host/process/imports.h"
+#include "host/session/session.h"
 #include "host/signal/runtime.h"
 #include "hotspot_frame.h"
 

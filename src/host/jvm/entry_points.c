@@ -2,7 +2,7 @@
 #include "host/jvm/agent.h"
 #include "host/jvm/command.h"
 #include "host/jvm/jni.h"
-#include "host/session.h"
+#include "host/session/session.h"
 #include "wire/jvm_attach.h"
 
 #include <stdbool.h>

@@ -2,7 +2,7 @@
  * and only then names its files, one command for each. */
 #include "host/jvm/agent.h"
 #include "host/jvm/jni.h"
-#include "host/session.h"
+#include "host/session/session.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "common/ruby_versions.h"
 #include "host/ruby/names.h"
 #include "host/ruby/signal/stack.h"
-#include "host/session.h"
+#include "host/session/session.h"
 #include "host/signal/runtime.h"
 
 #include <dlfcn.h>

@@ -4,7 +4,7 @@
 #include "host/ruby/agent.h"
 #include "host/ruby/names.h"
 #include "host/ruby/stack_log.h"
-#include "host/session.h"
+#include "host/session/session.h"
 #include "host/signal/runtime.h"
 #include "wick.h"
 

@@ -3,7 +3,7 @@
 #ifndef WICK_HOST_SIGNAL_THREAD_H
 #define WICK_HOST_SIGNAL_THREAD_H
 
-#include "host/signal/entry.h"
+#include "arch/signal_entry.h"
 #include "host/signal/switch_watch.h"
 #include "host/signal/unwind/walk.h"
 

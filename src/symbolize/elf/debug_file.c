@@ -1,6 +1,6 @@
 #include "symbolize/elf/debug_file.h"
 
-#include "symbolize/safe_open.h"
+#include "util/safe_open.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>

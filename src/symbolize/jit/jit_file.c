@@ -1,7 +1,7 @@
 #include "symbolize/jit/jit_file.h"
 
-#include "symbolize/safe_open.h"
 #include "util/clock.h"
+#include "util/safe_open.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,9 +2,7 @@
 
 #include "symbolize/binary.h"
 #include "symbolize/search.h"
-
-#include <inttypes.h>
-#include <stdio.h>
+#include "util/proc.h"
 
 /* The newest, since an inode may be reused. */
 static struct binary *known_binary(struct symbolizer *symbolizer, uint64_t inode, const char *path)
@@ -17,41 +15,37 @@ static struct binary *known_binary(struct symbolizer *symbolizer, uint64_t inode
     return NULL;
 }
 
-static void read_line(struct mapped_files *files, struct symbolizer *symbolizer, char *line,
-                      const char *jitdump_name)
+struct reading {
+    struct mapped_files *files;
+    struct symbolizer *symbolizer;
+    char jitdump_name[32];
+    bool has_begun;
+};
+
+static void add_mapping(void *data, const struct mapping *mapping)
 {
-    char *path = strchr(line, '/');
-    if (!path)
+    struct reading *reading = data;
+    struct mapped_files *files = reading->files;
+    if (!reading->has_begun) /* a process that has ended keeps its last list */
+        files->code.count = 0;
+    reading->has_begun = true;
+    if (mapping->path[0] != '/')
         return;
-    path[strcspn(path, "\n")] = '\0';
-    if (!files->jitdump_path && strcmp(basename(path), jitdump_name) == 0)
-        files->jitdump_path = xstrdup(path);
-    struct mapped_code code;
-    char modes[5];
-    uint64_t inode;
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64, &code.start, &code.end,
-               modes, &code.file_offset, &inode) == 5 &&
-        strchr(modes, 'x') && (code.binary = known_binary(symbolizer, inode, path)))
+    if (!files->jitdump_path && strcmp(basename(mapping->path), reading->jitdump_name) == 0)
+        files->jitdump_path = xstrdup(mapping->path);
+    struct mapped_code code = {
+        .start = mapping->start, .end = mapping->end, .file_offset = mapping->offset};
+    if (mapping->is_executable &&
+        (code.binary = known_binary(reading->symbolizer, mapping->inode, mapping->path)))
         vector_push(&files->code, code);
 }
 
 void mapped_files_read(struct mapped_files *files, struct symbolizer *symbolizer,
                        const struct jit_source *source)
 {
-    char path[32], jitdump_name[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", source->pid);
-    snprintf(jitdump_name, sizeof jitdump_name, "jit-%d.dump", source->own_pid);
-    FILE *maps = fopen(path, "re");
-    if (!maps)
-        return;
-    char *line = NULL;
-    for (size_t capacity = 0, number = 0; getline(&line, &capacity, maps) > 0; number++) {
-        if (number == 0)
-            files->code.count = 0;
-        read_line(files, symbolizer, line, jitdump_name);
-    }
-    free(line);
-    fclose(maps);
+    struct reading reading = {.files = files, .symbolizer = symbolizer};
+    snprintf(reading.jitdump_name, sizeof reading.jitdump_name, "jit-%d.dump", source->own_pid);
+    proc_each_mapping(source->pid, add_mapping, &reading);
 }
 
 void mapped_files_free(struct mapped_files *files)

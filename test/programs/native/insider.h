@@ -2,7 +2,7 @@
 #ifndef WICK_TEST_INSIDER_H
 #define WICK_TEST_INSIDER_H
 
-#include "host/loader.h"
+#include "host/process/loader.h"
 #include "host/signal/channel.h"
 
 #include <err.h>

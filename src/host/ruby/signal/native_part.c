@@ -45,18 +45,14 @@ static uint32_t ruby_module_id(struct walk *walk)
     return module ? module->id : 0;
 }
 
-static bool is_in_function(const struct eh_frame *tables, uint64_t address, uint64_t start)
-{
-    struct unwind_entry entry;
-    return eh_frame_find(tables, address, &entry) && entry.start == start;
-}
-
 bool word_is_in_function(struct walk *walk, uint64_t word, uint64_t function)
 {
     const struct loaded_module *module = walk_module(walk, function);
+    struct unwind_entry entry;
     return module && word_module_id(word) == module->id &&
-           is_in_function(&module->tables, module->tables.bias + (word & ELF_ADDRESS_MASK),
-                          function);
+           eh_frame_find(&module->tables, module->tables.bias + (word & ELF_ADDRESS_MASK),
+                         &entry) &&
+           entry.start == function;
 }
 
 uint32_t count_frames_outside_ruby(struct walk *walk)
@@ -69,19 +65,14 @@ uint32_t count_frames_outside_ruby(struct walk *walk)
 
 static void learn_interpreter(struct walk *walk, VALUE frame)
 {
-    enum { MIN_BYTES = 8 << 10, MAX_BYTES = 1 << 20 };
-    uint64_t last = first_instruction(frame);
+    enum { MIN_BYTES = 8 << 10 };
+    uint64_t address = first_instruction(frame);
     const struct loaded_module *module = walk_module(walk, (uintptr_t)ruby.rb_profile_frames);
     struct unwind_entry entry;
-    if (!module || last - module->start >= module->size ||
-        !eh_frame_find(&module->tables, last, &entry))
-        return;
-    for (uint64_t step = MAX_BYTES; step > 0; step /= 2)
-        if (is_in_function(&module->tables, last + step, entry.start))
-            last += step;
-    if (last - entry.start >= MIN_BYTES) {
+    if (module && address - module->start < module->size &&
+        eh_frame_find(&module->tables, address, &entry) && entry.size >= MIN_BYTES) {
         interpreter_first = word_of_module(module->id, entry.start - module->tables.bias);
-        interpreter_size = last + 1 - entry.start;
+        interpreter_size = entry.size;
     }
 }
 

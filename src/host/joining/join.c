@@ -1,0 +1,201 @@
+#include "host/joining/join.h"
+
+#include "common/macros.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { CELLS_PER_CPU = 2048, LEAST_CELLS = 1 << 14, CELLS_FOR_STACK_COPIES = 1 << 18 };
+
+struct session_key session_key;
+
+void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns)
+{
+    struct rusage usage = {0};
+    kernel_call(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+    *children_cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
+                       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
+    *process_cpu_ns = kernel_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static uint64_t choose_cell_count(bool ship_stacks)
+{
+    uint64_t cpus[16] = {0}, wanted = 0, cells = LEAST_CELLS;
+    kernel_call(SYS_sched_getaffinity, 0, sizeof cpus, cpus);
+    for (size_t i = 0; i < COUNT_OF(cpus); i++)
+        wanted += __builtin_popcountll(cpus[i]) * CELLS_PER_CPU;
+    while (cells < RING_MAX_CELLS &&
+           (cells < wanted || (ship_stacks && cells < CELLS_FOR_STACK_COPIES)))
+        cells *= 2;
+
+    /* Past this limit, sizing the memfd would raise SIGXFSZ. */
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    kernel_call(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
+    while (cells >= RING_MIN_CELLS && ring_bytes(cells) > limit.rlim_cur)
+        cells /= 2;
+    return cells;
+}
+
+/* Returns the ring's descriptor. */
+static int create_ring(uint64_t cell_count, struct ring *ring)
+{
+    if (cell_count < RING_MIN_CELLS)
+        return -EFBIG;
+    int fd = kernel_call(SYS_memfd_create, "wick-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return fd;
+    size_t size = ring_bytes(cell_count);
+    long result = kernel_call(SYS_ftruncate, fd, size);
+    if (result == 0) /* so that the worker's mapping cannot be cut short under it */
+        result = kernel_call(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+    if (result == 0)
+        result = kernel_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (result < 0) {
+        kernel_call(SYS_close, fd);
+        return (int)result;
+    }
+    kernel_call(SYS_munlock, result, size); /* after mlockall, it would use up the host's limit */
+    *ring = ring_view((void *)result, cell_count);
+    return fd;
+}
+
+static int connect_to_worker(void)
+{
+    int fd = kernel_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0)
+        return fd;
+    struct sockaddr_un address;
+    socklen_t length = session_key_address(&session_key, &address);
+    int result = kernel_call(SYS_connect, fd, &address, length);
+
+    /* Once the worker is gone anyone can take its name, and must not get the token. In a user
+     * namespace of our own, the worker's uid looks like ours. */
+    struct ucred peer = {.uid = -1};
+    length = sizeof peer;
+    if (result == 0)
+        result = kernel_call(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    if (result == 0 && peer.uid != session_key.worker_uid && peer.uid != kernel_call(SYS_geteuid))
+        result = -ECONNREFUSED;
+    if (result < 0)
+        kernel_call(SYS_close, fd);
+    return result < 0 ? result : fd;
+}
+
+bool knock_at_worker(void)
+{
+    int fd = connect_to_worker();
+    if (fd >= 0)
+        kernel_call(SYS_close, fd);
+    return fd >= 0;
+}
+
+/* The name that the program was started by, as ps shows it but not cut short. */
+static void name_program(char *name, size_t size)
+{
+    char resolved[1024] = "";
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    if (!path || strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/fd/", 8) == 0) {
+        kernel_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", resolved, sizeof resolved - 1);
+        path = resolved;
+    }
+    const char *slash = strrchr(path, '/');
+    path = slash ? slash + 1 : path;
+    memcpy(name, path, strnlen(path, size - 1));
+}
+
+/* Closes the descriptors. */
+static int send_hello(int socket_fd, struct hello *hello, const int offered[HELLO_FD_COUNT])
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(HELLO_FD_COUNT * sizeof(int))];
+    } control = {.bytes = {0}};
+    size_t size = 0;
+    for (int i = 0; i < HELLO_FD_COUNT; i++) {
+        if (offered[i] >= 0) {
+            hello->fds_sent |= 1 << i;
+            memcpy(CMSG_DATA(&control.header) + size, &offered[i], sizeof(int));
+            size += sizeof(int);
+        }
+    }
+    control.header.cmsg_len = CMSG_LEN(size);
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+
+    struct iovec body = {hello, sizeof *hello};
+    struct msghdr message = {.msg_iov = &body,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_SPACE(size)};
+    int result = kernel_call(SYS_sendmsg, socket_fd, &message, MSG_NOSIGNAL);
+    for (int i = 0; i < HELLO_FD_COUNT; i++)
+        if (offered[i] >= 0)
+            kernel_call(SYS_close, offered[i]);
+    return MIN(result, 0);
+}
+
+static int open_file(const char *path)
+{
+    return kernel_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+void offer_file_to_worker(const char *path)
+{
+    int socket_fd = connect_to_worker();
+    if (socket_fd < 0)
+        return;
+    struct hello hello = {.version = WIRE_VERSION, .flags = HELLO_FILE_ONLY};
+    memcpy(hello.token, session_key.token, sizeof hello.token);
+    send_hello(socket_fd, &hello, (const int[]){-1, -1, [HELLO_FD_EXECUTABLE] = open_file(path)});
+    kernel_call(SYS_close, socket_fd);
+}
+
+int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
+                 struct ring *ring)
+{
+    /* Kept, since a program may overwrite the kernel's copy to change its title. */
+    static char program[sizeof((struct hello *)0)->program];
+    if (!program[0])
+        name_program(program, sizeof program);
+
+    struct hello hello = {
+        .version = WIRE_VERSION,
+        .flags = hello_flags,
+        .pid = kernel_call(SYS_getpid),
+        .parent_pid = kernel_call(SYS_getppid),
+        .cell_count = choose_cell_count(ship_stacks),
+    };
+    memcpy(hello.token, session_key.token, sizeof hello.token);
+    memcpy(hello.program, program, sizeof program);
+    read_process_clocks(&hello.process_cpu_ns, &hello.children_cpu_ns);
+
+    int ring_fd = create_ring(hello.cell_count, ring);
+    if (ring_fd < 0)
+        return ring_fd;
+    for (int kind = 0; previous && kind < ID_KIND_COUNT; kind++)
+        ring->control->last_id[kind] = previous->control->last_id[kind];
+    ring->control->ticks_by_sigwinch = host_signals.tick == SIGWINCH;
+    ring->control->refuses_perf = (hello_flags & HELLO_NO_PERF) != 0;
+
+    int socket_fd = connect_to_worker(), result = socket_fd;
+    if (socket_fd >= 0) {
+        int offered[HELLO_FD_COUNT] = {
+            [HELLO_FD_RING] = ring_fd,
+            [HELLO_FD_ROOT] = kernel_call(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC),
+            [HELLO_FD_EXECUTABLE] = open_file("/proc/self/exe"),
+        };
+        result = send_hello(socket_fd, &hello, offered);
+        kernel_call(SYS_close, socket_fd);
+    } else {
+        kernel_call(SYS_close, ring_fd);
+    }
+    if (result < 0)
+        kernel_call(SYS_munmap, ring->control, ring_bytes(ring->cell_count));
+    return result;
+}

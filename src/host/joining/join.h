@@ -1,0 +1,24 @@
+/* Makes a ring and hands it to the worker, without waiting for it. Only raw system calls, since
+ * this also runs in the child of a fork. No descriptor stays open. */
+#ifndef WICK_HOST_JOINING_JOIN_H
+#define WICK_HOST_JOINING_JOIN_H
+
+#include "wire/ring.h"
+#include "wire/session_key.h"
+
+/* The key of the session that this process is in, or was in last. */
+extern struct session_key session_key;
+
+/* Returns 0 or a negative errno. The ring continues the ids of previous, which may be NULL. */
+int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
+                 struct ring *ring);
+
+/* Sends the worker a descriptor for a module's file. */
+void offer_file_to_worker(const char *path);
+
+/* Wakes the worker. Returns whether anyone listens. */
+bool knock_at_worker(void);
+
+void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns);
+
+#endif

@@ -1,0 +1,18 @@
+/* Rewrites the tables through which loaded modules call other modules. */
+#ifndef WICK_HOST_PROCESS_IMPORTS_H
+#define WICK_HOST_PROCESS_IMPORTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct redirect {
+    const char *name;
+    void *function;
+};
+
+/* In every module whose path contains module_name, or with NULL in all but libwick. */
+void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count);
+
+bool is_in_executable(const void *address);
+
+#endif

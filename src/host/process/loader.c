@@ -1,0 +1,41 @@
+#include "host/process/loader.h"
+
+#include "host/signal/unwind/modules.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    loader.executable_segments = module->dlpi_phdr;
+    loader.executable_segment_count = module->dlpi_phnum;
+    return 1;
+}
+
+void loader_describe(void)
+{
+    struct link_map *executable = NULL;
+    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
+    loader.first_object = executable;
+    dl_iterate_phdr(note_executable, NULL);
+    loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
+    loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    if (!loader.find_object)
+        loader.find_object = find_object_in_link_map;
+}
+
+static int announce_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    struct loaded_module found;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD && module->dlpi_phdr[i].p_flags & PF_X)
+            module_find(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr, &found);
+    return 0;
+}
+
+void loader_announce_modules(bool are_permanent)
+{
+    loader.is_starting = are_permanent;
+    dl_iterate_phdr(announce_module, NULL);
+    loader.is_starting = false;
+}

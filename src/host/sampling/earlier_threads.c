@@ -1,0 +1,83 @@
+#include "host/sampling/earlier_threads.h"
+
+#include "host/sampling/thread_records.h"
+#include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* The kernel keeps other mappings further than this from the main stack. */
+#define MAX_MAIN_STACK (UINT64_C(96) << 20)
+
+extern void *__libc_stack_end __attribute__((weak));
+
+void find_main_stack(struct thread *thread)
+{
+    struct rlimit limit = {0};
+    kernel_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    uint64_t top = &__libc_stack_end ? (uintptr_t)__libc_stack_end : getauxval(AT_RANDOM);
+    thread->stack_top = top & ~UINT64_C(7);
+    thread->stack_low = top - MIN(limit.rlim_cur, MAX_MAIN_STACK);
+}
+
+/* Its ticks would pend, where the host's sigwait or signalfd could find them. */
+static bool blocks_tick_in_kernel(uint32_t tid)
+{
+    char path[64], status[4096];
+    snprintf(path, sizeof path, "/proc/self/task/%u/status", tid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, status, sizeof status - 1);
+    close(fd);
+    status[MAX(size, 0)] = '\0';
+    const char *field = strstr(status, "\nSigBlk:");
+    uint64_t mask = field ? strtoull(field + strlen("\nSigBlk:"), NULL, 16) : 0;
+    /* Only the C library blocks its own signal 32, for a moment, as a thread starts or ends. */
+    return mask & signal_bit(host_signals.tick) && !(mask & signal_bit(32));
+}
+
+/* Such a thread has a record but no id in it yet, and must not be given a second one. */
+static void await_starting_threads(void)
+{
+    struct thread *thread;
+    int patience = 10000;
+    EACH_THREAD (thread)
+        while (thread->state == THREAD_STARTING && patience-- > 0)
+            usleep(50);
+}
+
+void find_earlier_threads(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *entry; tasks && (entry = readdir(tasks));) {
+        uint32_t tid = strtoul(entry->d_name, NULL, 10);
+        if (!tid || thread_find(tid))
+            continue;
+        await_starting_threads();
+        if (thread_find(tid))
+            continue;
+        if (blocks_tick_in_kernel(tid)) {
+            channel_note("Threads that had blocked SIGURG before wick started were not sampled.");
+            continue;
+        }
+        struct thread *thread = thread_record_take();
+        if (!thread)
+            break;
+        thread->tid = tid;
+        thread->accepts_signals = true;
+        if (tid == host_signals.pid)
+            find_main_stack(thread);
+        thread->state = THREAD_FOUND;
+    }
+    if (tasks)
+        closedir(tasks);
+}

@@ -1,0 +1,124 @@
+#include "host/session/connection.h"
+
+#include "host/joining/join.h"
+#include "host/process/loader.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/engine/engine.h"
+#include "host/sampling/threads.h"
+#include "host/sampling/wall.h"
+#include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
+#include "raw_syscall.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void learn_about_process(void)
+{
+    if (loader.find_object)
+        return;
+    loader_describe();
+
+    /* Not the C library's function, which sanitizers and libfaketime replace. */
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    kernel_access.vdso_clock_gettime = vdso ? dlsym(vdso, VDSO_CLOCK_GETTIME) : NULL;
+    dlerror();
+
+    struct timespec tick = {0, 4 * NS_PER_MS};
+    kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    channel.tick_ns = tick.tv_nsec;
+}
+
+static int replace_ring(uint32_t flags)
+{
+    flags |= engine->hello_flags | (channel.paused ? HELLO_PAUSED : 0) |
+             (host_signals.has_signalfd ? HELLO_NO_PERF : 0);
+    struct ring ring, old = channel.ring;
+    int result = join_session(flags, channel.ship_stacks, old.control ? &old : NULL, &ring);
+    if (result < 0)
+        return result;
+    channel.ring = ring;
+    /* A handler that was stopped in mid-write may still hold the old one. */
+    if (old.control && !channel.users)
+        kernel_call(SYS_munmap, old.control, ring_bytes(old.cell_count));
+    return 0;
+}
+
+static void begin_epoch(bool guest)
+{
+    channel.pid = host_signals.pid;
+    channel.guest = guest;
+    channel.populate_at_ns = monotonic_ns() + RING_RESIDENT_AFTER_NS;
+    channel.epoch++;
+    channel.open = true;
+}
+
+int connection_open(const struct sampling_options *options, bool midway)
+{
+    learn_about_process();
+    channel.interval_ns = options->interval_ns;
+    channel.ship_stacks = options->unwinder == UNWINDER_LIBUNWIND;
+    channel.paused = options->paused && !session_key.is_resumed;
+    channel.is_attached = midway && !session_key.waiting_pid;
+    channel.samples_idle_time = strcmp(options->event, "wall") == 0;
+    channel.may_pause_perf = options->engine == ENGINE_AUTO;
+    if (!engine_choose(options->engine))
+        return -EPERM;
+
+    /* Joining comes first: a process that cannot is left exactly as it was. */
+    int result = replace_ring(midway ? HELLO_MIDWAY : 0);
+    if (result < 0 || (result = signals_claim(engine->signal)) < 0)
+        return result;
+    if (!is_interposed())
+        redirect_imports();
+    begin_epoch(false);
+    if (channel_enter()) {
+        loader_announce_modules(!midway);
+        threads_arm_all(midway);
+        channel_leave();
+    }
+    wall_start();
+    return 0;
+}
+
+void connection_close(void)
+{
+    wall_stop();
+    channel.open = false;
+    for (int patience = 100000; channel.users && patience > 0; patience--)
+        kernel_call(SYS_sched_yield);
+    threads_disarm_all();
+}
+
+void connection_follow_fork(bool may_open_files)
+{
+    wall_forget();
+    signals_follow_fork();
+    threads_follow_fork();
+    channel.users = loader.unloading = 0;
+    /* Whether the parent's ring is still read says nothing: a daemon's parent ends at once. */
+    if (!atomic_exchange(&channel.open, false))
+        return;
+    bool joined = may_open_files && replace_ring(HELLO_FORKED) == 0;
+    /* In a new network namespace, a sandbox or at a limit, the parent's ring has to do. */
+    if (joined || !channel.ring.control->stopped)
+        begin_epoch(!joined);
+    if (channel_enter()) {
+        if (current_thread)
+            threads_arm_all(false);
+        channel_leave();
+    }
+}
+
+void connection_send_clocks(enum clocks_reason reason)
+{
+    if (!channel_enter())
+        return;
+    struct clocks_record record = {.header = {.type = RECORD_CLOCKS, .flags = reason}};
+    read_process_clocks(&record.process_cpu_ns, &record.children_cpu_ns);
+    if (!channel.guest)
+        channel_send(&record.header, sizeof record, NULL);
+    channel_leave();
+}

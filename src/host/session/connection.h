@@ -1,0 +1,19 @@
+/* Opens and closes the channel, and with it starts and stops sampling. */
+#ifndef WICK_HOST_SESSION_CONNECTION_H
+#define WICK_HOST_SESSION_CONNECTION_H
+
+#include "common/options.h"
+#include "wire/records.h"
+
+/* Joins the session that session_key names. Returns 0 or a negative errno. */
+int connection_open(const struct sampling_options *options, bool midway);
+
+/* Stops sampling, and returns once no handler is writing. The ring stays mapped for a request. */
+void connection_close(void);
+
+/* may_open_files is false if the child shares its parent's descriptors. */
+void connection_follow_fork(bool may_open_files);
+
+void connection_send_clocks(enum clocks_reason reason);
+
+#endif

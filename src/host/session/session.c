@@ -1,0 +1,316 @@
+#include "host/session/session.h"
+
+#include "common/output_path.h"
+#include "host/joining/environment.h"
+#include "host/joining/join.h"
+#include "host/joining/request.h"
+#include "host/joining/spawn_worker.h"
+#include "host/process/next.h"
+#include "host/process/signals.h"
+#include "host/sampling/engine/thread_timers.h"
+#include "host/sampling/threads.h"
+#include "host/sampling/wall.h"
+#include "host/session/connection.h"
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+#include "wire/host_calls.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { OPTIONS_MAX_BYTES = 16384 };
+
+static struct {
+    pthread_mutex_t lock;
+    /* From the environment: it outlives any start and stop, which only mark a part of it. */
+    bool inherited;
+    bool started; /* by session_start */
+    /* If that was inside an inherited recording: */
+    int64_t started_at_ns;
+    bool was_paused;
+    char outputs[TEXT_LIST_MAX][PATH_MAX];
+    struct options options;
+    char options_text[OPTIONS_MAX_BYTES];
+} session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static int parse_options(const char *text, struct error *error)
+{
+    if (strlen(text) >= sizeof session.options_text)
+        return fail(error, "the options are longer than %d bytes", OPTIONS_MAX_BYTES);
+    strcpy(session.options_text, text);
+    return options_from_string(&session.options, session.options_text, error);
+}
+
+static int check_outputs(struct error *error)
+{
+    const struct text_list *paths = &session.options.output.paths;
+    for (int i = 0; i < paths->count; i++)
+        if (output_path_check(paths->items[i], error) < 0)
+            return -1;
+    bool uses_default = options_use_default_output(&session.options);
+    return uses_default ? output_path_check(DEFAULT_AGENT_OUTPUT, error) : 0;
+}
+
+static void after_fork(void)
+{
+    session_follow_fork(true);
+    wall_start(); /* not after other kinds of fork, which may leave the allocator locked */
+}
+
+static int connect_session(bool midway, struct error *error)
+{
+    static bool follows_forks;
+    kernel_access.forbidden_calls = session_key.forbidden_calls;
+    errno = -connection_open(&session.options.sampling, midway);
+    if (errno)
+        return fail(error, "cannot start sampling: %m");
+    if (!follows_forks)
+        follows_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
+    return 0;
+}
+
+static int start_with_new_worker(const char *text, bool midway, struct error *error)
+{
+    session_key =
+        (struct session_key){.waiting_pid = getpid(), .forbidden_calls = probe_forbidden_calls()};
+    kernel_access.forbidden_calls = session_key.forbidden_calls;
+    if (!kernel_allows(SYS_socket, (const long[6]){AF_UNIX}))
+        return fail(error, "a seccomp filter forbids local sockets");
+    if (check_outputs(error) < 0 || spawn_worker(text, &session_key, error) < 0)
+        return -1;
+    return connect_session(midway, error);
+}
+
+static void start_from_environment(void)
+{
+    const char *text = environment_get(OPTIONS_VARIABLE);
+    text = text ? text : "";
+    /* A program that only links the library, or a second copy of it, waits for wick_start. */
+    if (!environment_preloads_us() || !is_interposed() || getauxval(AT_SECURE) ||
+        strstr(text, ",session=off"))
+        return;
+
+    environment_anchor_preload();
+    struct error error;
+    int result = parse_options(text, &error);
+    if (result == 0 && session.options.session) {
+        /* Silent: the recording may simply be over, and the summary names who is missing. */
+        session.inherited = session_key_parse(&session_key, session.options.session) &&
+                            connect_session(false, &error) == 0;
+        return;
+    }
+    session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;
+    environment_add_key(session.inherited ? &session_key : NULL);
+    if (!session.inherited)
+        dprintf(STDERR_FILENO, "wick: not profiling: %s\n", error.message);
+}
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+
+static void report_exit(void *unused)
+{
+    session_report_exit();
+}
+
+void session_start_from_environment(void)
+{
+    static _Atomic bool done;
+    if (done || !environ || atomic_exchange(&done, true))
+        return;
+    int saved_errno = errno;
+    next_resolve_all();
+    start_from_environment();
+    /* For no module, and ahead of the loader's own handler: so it runs after every destructor. */
+    __cxa_atexit(report_exit, NULL, NULL);
+    errno = saved_errno;
+}
+
+bool session_is_running(void)
+{
+    if (!channel_enter())
+        return false;
+    channel_leave();
+    return true;
+}
+
+static void set_paused(bool paused)
+{
+    if (atomic_exchange(&channel.paused, paused) == paused)
+        return;
+    connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
+    session_key.is_resumed = !paused;
+}
+
+static int join_attacher(struct error *error)
+{
+    connection_close();
+    if (!session_key_parse(&session_key, session.options.session))
+        return fail(error, "the session's key is not valid");
+    session_key.forbidden_calls = probe_forbidden_calls();
+    return connect_session(true, error);
+}
+
+static int start_locked(const char *text, struct error *error)
+{
+    /* One that its duration ended, or whose worker was killed, is in nobody's way. */
+    bool running = session_is_running() && (session.inherited || knock_at_worker());
+    if (running && (session.started || strstr(text, ",session=")))
+        return fail(error, "a recording is already running");
+    if (parse_options(text, error) < 0)
+        return -1;
+    session.inherited = session.inherited && running;
+    session.started_at_ns = 0;
+    if (session.inherited) {
+        const struct text_list *paths = &session.options.output.paths;
+        if (paths->count && check_outputs(error) < 0)
+            return -1;
+        for (int i = 0; i < paths->count; i++)
+            output_path_resolve(paths->items[i], getpid(), session.outputs[i], error);
+        session.started_at_ns = monotonic_ns();
+        session.was_paused = channel.paused;
+        set_paused(session.options.sampling.paused);
+    } else if (session.options.session) {
+        if (join_attacher(error) < 0)
+            return -1;
+    } else {
+        connection_close();
+        if (start_with_new_worker(text, true, error) < 0)
+            return -1;
+    }
+    session.started = true;
+    return 0;
+}
+
+static int write_to(const char *resolved, struct error *error)
+{
+    const struct output_options *output = &session.options.output;
+    uint16_t flags = (output->threads ? WRITE_THREADS : 0) | (output->lines ? WRITE_LINES : 0);
+    if (channel.guest)
+        return fail(error, "this forked process shares its parent's recording");
+    threads_flush_idle_time();
+    return request_write(resolved, flags, session.started_at_ns, error);
+}
+
+/* At a stop, and at the first process's exit, returns once the outputs are complete. */
+static int finish(uint16_t flags, struct error *error)
+{
+    threads_report_own_end();
+    connection_send_clocks(CLOCKS_EXIT);
+    bool is_awaited =
+        flags & WRITE_LAST ? session_key.waiting_pid != 0 : session_key.waiting_pid == channel.pid;
+    bool waits = is_awaited && !channel.guest && session_is_running();
+    if (flags & WRITE_LAST)
+        connection_close();
+    channel.open = false;
+    return waits ? request_write("", flags, 0, error) : 0;
+}
+
+static int stop_locked(struct error *error)
+{
+    if (!session.started)
+        return fail(error, "no recording was started");
+    session.started = false;
+    if (!session.inherited)
+        return finish(WRITE_LAST, error);
+
+    set_paused(true);
+    int result = 0;
+    for (int i = 0; i < session.options.output.paths.count && result == 0; i++)
+        result = write_to(session.outputs[i], error);
+    set_paused(session.was_paused);
+    return result;
+}
+
+static int require_running(struct error *error)
+{
+    return session_is_running() ? 0 : fail(error, "no recording is running");
+}
+
+/* Evaluates an expression under the lock, with no cancellation inside. */
+#define LOCKED(expression)                                             \
+    ({                                                                 \
+        int cancel_state;                                              \
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state); \
+        pthread_mutex_lock(&session.lock);                             \
+        int locked_result = (expression);                              \
+        pthread_mutex_unlock(&session.lock);                           \
+        pthread_setcancelstate(cancel_state, NULL);                    \
+        locked_result;                                                 \
+    })
+
+int session_start(const char *options, struct error *error)
+{
+    session_start_from_environment();
+    return LOCKED(start_locked(options, error));
+}
+
+int session_stop(struct error *error)
+{
+    return LOCKED(stop_locked(error));
+}
+
+int session_set_paused(bool paused, struct error *error)
+{
+    return LOCKED(require_running(error) < 0 ? -1 : (set_paused(paused), 0));
+}
+
+int session_write(const char *path, struct error *error)
+{
+    char resolved[PATH_MAX];
+    if (output_path_resolve(path, getpid(), resolved, error) < 0)
+        return -1;
+    return LOCKED(require_running(error) < 0 ? -1 : write_to(resolved, error));
+}
+
+void session_follow_fork(bool may_open_files)
+{
+    int saved_errno = errno;
+    session.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    connection_follow_fork(may_open_files);
+    errno = saved_errno;
+}
+
+void session_report_exec(pid_t pid, const char *path)
+{
+    if (!channel_enter())
+        return;
+    if (!pid && !in_borrowed_memory()) {
+        /* Exec removes perf events, but not one that the worker adds just after it. */
+        if (!channel.guest)
+            channel.ring.control->refuses_perf += path ? 1 : -1;
+        if (path) {
+            threads_report_own_end();
+            connection_send_clocks(CLOCKS_EXEC);
+        }
+    }
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    struct record record = {.type = RECORD_EXEC,
+                            .flags = path ? 0 : EXEC_FAILED,
+                            .id = pid ? pid : kernel_call(SYS_getpid)};
+    channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
+    channel_leave();
+}
+
+void session_report_exit(void)
+{
+    static _Atomic pid_t reported_by;
+    if (!channel.open || in_borrowed_memory() ||
+        atomic_exchange(&reported_by, channel.pid) == (pid_t)channel.pid)
+        return;
+    struct error error;
+    /* A worker that was killed is no news to whoever killed it, and not the host's concern. */
+    if (finish(0, &error) < 0 && channel.ring.control->answer[0]) {
+        kernel_call(SYS_write, STDERR_FILENO, "wick: ", 6);
+        kernel_call(SYS_write, STDERR_FILENO, error.message, strlen(error.message));
+        kernel_call(SYS_write, STDERR_FILENO, "\n", 1);
+    }
+}
+
+void session_abandon(void)
+{
+    thread_timers_refuse_perf();
+    connection_close();
+    signals_surrender();
+}

@@ -1,0 +1,191 @@
+#include "util/proc.h"
+
+#include "util/clock.h"
+#include "util/safe_open.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int proc_open(pid_t pid, const char *name, int flags)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+FILE *proc_open_stream(pid_t pid, const char *name)
+{
+    int fd = proc_open(pid, name, O_RDONLY);
+    return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+/* Returns the number of bytes, or -1. */
+static ssize_t read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    ssize_t count = read(fd, bytes, size);
+    close(fd);
+    return count;
+}
+
+void proc_list_threads(pid_t pid, pid_list *tids)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *tasks = opendir(path);
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.')
+            vector_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (tasks)
+        closedir(tasks);
+}
+
+void proc_list_children(pid_t pid, pid_list *pids)
+{
+    pid_list tids = {0};
+    proc_list_threads(pid, &tids);
+    vector_each (tid, &tids) {
+        char path[64], word[16];
+        snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, *tid);
+        FILE *list = fopen(path, "re");
+        while (list && fscanf(list, "%15s", word) == 1)
+            vector_push(pids, (pid_t)strtol(word, NULL, 10));
+        if (list)
+            fclose(list);
+    }
+    vector_free(&tids);
+}
+
+void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
+{
+    char line[PATH_MAX + 128], modes[5] = "";
+    FILE *maps = proc_open_stream(pid, "maps");
+    while (maps && fgets(line, sizeof line, maps)) {
+        struct mapping mapping;
+        int path_at = 0;
+        line[strcspn(line, "\n")] = '\0';
+        sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+               &mapping.end, modes, &mapping.offset, &mapping.inode, &path_at);
+        mapping.path = line + path_at;
+        mapping.is_executable = strchr(modes, 'x');
+        if (path_at)
+            visit(data, &mapping);
+    }
+    if (maps)
+        fclose(maps);
+}
+
+int proc_open_mapping(pid_t pid, const struct mapping *mapping)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+             mapping->end);
+    return open_regular_file(-1, path, 0, &(struct stat){0});
+}
+
+void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)
+{
+    ssize_t length = read_entry(pid, tid, "comm", name, size);
+    if (length > 0)
+        name[length - 1] = '\0';
+}
+
+int proc_open_root(pid_t pid, int fallback_fd)
+{
+    int fd = proc_open(pid, "root", O_PATH);
+    return fd >= 0 ? fd : fcntl(fallback_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+bool proc_status_field(pid_t pid, const char *field, char *value, size_t size)
+{
+    FILE *status = proc_open_stream(pid, "status");
+    char line[1024];
+    size_t length = strlen(field);
+    bool found = false;
+    while (status && !found && fgets(line, sizeof line, status))
+        found = strncmp(line, field, length) == 0 && line[length] == ':';
+    if (found) {
+        const char *start = line + length + 1 + strspn(line + length + 1, " \t");
+        snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
+    }
+    if (status)
+        fclose(status);
+    return found;
+}
+
+long proc_status_number(pid_t pid, const char *field, int column, long missing)
+{
+    char value[512];
+    if (!proc_status_field(pid, field, value, sizeof value))
+        return missing;
+    const char *next = value;
+    for (const char *tab; column-- > 0 && (tab = strchr(next, '\t'));)
+        next = tab + 1;
+    return strtol(next, NULL, 10);
+}
+
+struct task_status proc_task_status(pid_t pid, pid_t tid)
+{
+    /* The fields' numbers in proc(5), and the kernel's flags. */
+    enum { STATE = 3, FLAGS = 9, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START_TIME = 22 };
+    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
+    char text[1024] = "";
+    read_entry(pid, tid, "stat", text, sizeof text - 1);
+    char *next = strrchr(text, ')');
+    if (!next || strlen(next) < strlen(") R"))
+        return (struct task_status){0};
+    next += strlen(") R");
+    int64_t fields[START_TIME + 1], tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= START_TIME; i++)
+        fields[i] = strtoll(next, &next, 10);
+    return (struct task_status){
+        .is_live = !(fields[FLAGS] & PF_EXITING),
+        .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
+        .start_ns = fields[START_TIME] * tick_ns,
+        .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
+    };
+}
+
+static int64_t age_ns(pid_t pid)
+{
+    int64_t start_ns = proc_task_status(pid, pid).start_ns;
+    return start_ns ? clock_ns(CLOCK_BOOTTIME) - start_ns : 0;
+}
+
+void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns)
+{
+    *own_pid = (pid_t)proc_status_number(pid, "NStgid", LAST_COLUMN, pid);
+    *uid = proc_status_number(pid, "Uid", LAST_COLUMN, geteuid());
+    *start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns(pid) - NS_PER_S;
+}
+
+pid_t proc_parent(pid_t pid)
+{
+    return (pid_t)proc_status_number(pid, "PPid", 0, -1);
+}
+
+int64_t proc_cpu_ns(pid_t pid)
+{
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2); /* as clock_getcpuclockid */
+    return pid > 0 ? clock_ns(clock) : -1;
+}
+
+enum linkage proc_linkage(pid_t pid)
+{
+    /* AT_BASE is where the dynamic loader is. In mid-exec the vector is empty. */
+    Elf64_auxv_t vector[64];
+    ssize_t size = read_entry(pid, pid, "auxv", vector, sizeof vector);
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *vector; i++)
+        if (vector[i].a_type == AT_BASE)
+            return vector[i].a_un.a_val ? LINKAGE_DYNAMIC : LINKAGE_STATIC;
+    return LINKAGE_UNKNOWN;
+}

@@ -1,0 +1,66 @@
+/* What the kernel tells about a process, which may end at any moment. */
+#ifndef WICK_UTIL_PROC_H
+#define WICK_UTIL_PROC_H
+
+#include "util/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* Both open /proc/PID/NAME. */
+int proc_open(pid_t pid, const char *name, int flags);
+FILE *proc_open_stream(pid_t pid, const char *name);
+
+/* A field of /proc/PID/status, such as "SigCgt". Returns false if there is none. */
+bool proc_status_field(pid_t pid, const char *field, char *value, size_t size);
+
+/* One of the tab-separated numbers of such a field, or its last if it has fewer. */
+enum { LAST_COLUMN = 1000 };
+long proc_status_number(pid_t pid, const char *field, int column, long missing);
+
+typedef VECTOR(pid_t) pid_list;
+
+/* Both append. */
+void proc_list_threads(pid_t pid, pid_list *tids);
+void proc_list_children(pid_t pid, pid_list *pids);
+
+struct mapping {
+    uint64_t start, end, offset, inode;
+    const char *path;
+    bool is_executable;
+};
+
+typedef void mapping_visitor(void *data, const struct mapping *mapping);
+void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
+
+/* Opens the mapped file, even if it was deleted. Returns -1 unless the caller is root. */
+int proc_open_mapping(pid_t pid, const struct mapping *mapping);
+
+struct task_status {
+    bool is_live;        /* false once it has begun to exit */
+    bool has_made_exec;  /* since its fork */
+    int64_t start_ns;    /* on CLOCK_BOOTTIME */
+    int64_t children_ns; /* the CPU time of those that its process has waited for */
+};
+
+/* All zero once it is gone. Times are rounded down to hundredths of a second. */
+struct task_status proc_task_status(pid_t pid, pid_t tid);
+
+/* Leaves the name alone if the thread is gone. */
+void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
+
+/* Its "/", or else a copy of fallback_fd, or else -1. */
+int proc_open_root(pid_t pid, int fallback_fd);
+
+void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns);
+
+/* Both give -1 once it is gone. */
+pid_t proc_parent(pid_t pid);
+int64_t proc_cpu_ns(pid_t pid);
+
+enum linkage { LINKAGE_UNKNOWN, LINKAGE_DYNAMIC, LINKAGE_STATIC };
+enum linkage proc_linkage(pid_t pid);
+
+#endif
