@@ -79,7 +79,7 @@ def test_labels_belong_to_one_thread(program, tmp_path):
     saved = tmp_path / "out.pb.gz"
     assert_only(filtered(saved, "--label", "case=one"), first=80)
     assert_only(filtered(saved, "--label", "case=two"), set_up=80)
-    assert_only(filtered(saved, "--label", "worker=1"), second=50)
+    assert_only(filtered(saved, "--label", "worker=1"), second=150)
     assert_only(filtered(saved, "--label", "suite=a, b=c"), first=80, set_up=80, tear_down=80)
 
 

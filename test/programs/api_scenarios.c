@@ -149,7 +149,7 @@ static void *work_with_label(void *index)
     char value[] = {'0' + (size_t)index, '\0'};
     MUST(API(set_label)("worker", value));
     value[0] = 'x';
-    second(50);
+    second(150);
     return NULL;
 }
 

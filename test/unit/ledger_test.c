@@ -64,6 +64,26 @@ START_TEST(a_long_unexplained_stretch_is_not_carried_to_later_samples)
 }
 END_TEST
 
+static bool fits_alone(int perf_ms, int timer_ms, int budget_ms)
+{
+    struct ledger ledger = {.budget_ns = budget_ms * NS_PER_MS};
+    ledger_add(&ledger, (struct sample){.stack = 1, .value = perf_ms * NS_PER_MS}, true);
+    ledger_add(&ledger, (struct sample){.stack = 2, .value = timer_ms * NS_PER_MS}, false);
+    bool fits = ledger_fits_alone(&ledger);
+    vector_free(&ledger.entries);
+    return fits;
+}
+
+START_TEST(a_thread_keeps_its_own_time_if_its_samples_can_explain_it)
+{
+    ck_assert(fits_alone(30, 12, 50));
+    ck_assert(fits_alone(0, 24, 50));
+    ck_assert(!fits_alone(0, 4, 3));
+    ck_assert(!fits_alone(30, 4, 50));
+    ck_assert(!fits_alone(49, 8, 50));
+}
+END_TEST
+
 START_TEST(the_total_is_always_the_budget)
 {
     uint64_t seed = 7;
@@ -82,5 +102,6 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, timer_ticks_cover_what_perf_ticks_leave);
     tcase_add_test(tests, time_that_no_tick_can_explain_is_unsampled);
     tcase_add_test(tests, a_long_unexplained_stretch_is_not_carried_to_later_samples);
+    tcase_add_test(tests, a_thread_keeps_its_own_time_if_its_samples_can_explain_it);
     tcase_add_test(tests, the_total_is_always_the_budget);
 }

@@ -68,7 +68,11 @@ static int retire_thread(void **slot, void *data)
     struct sampled_thread *thread = *slot;
     if (!thread->ledger.time_ns)
         thread->ledger.time_ns = recording_time(image->group.recording, 0);
-    recording_pool(image->group.recording, image->origin.program, thread->entry, &thread->ledger);
+    if (ledger_fits_alone(&thread->ledger))
+        ledger_close(&thread->ledger, image->group.recording->profile);
+    else
+        recording_pool(image->group.recording, image->origin.program, thread->entry,
+                       &thread->ledger);
     vector_free(&thread->path);
     htab_clear_slot(image->threads, slot);
     return 1;

@@ -5,6 +5,8 @@
 #define WINDOW_NS (100 * NS_PER_MS)
 /* Kernel time comes a tick at a time, so a window may have spent some and seen none. */
 #define MAX_CARRIED_NS (32 * NS_PER_MS)
+/* A shorter thread may meet no tick, so those that do must stand for it. */
+#define LEAST_ALONE_NS (20 * NS_PER_MS)
 
 enum {
     MAX_ENTRIES = 4096,
@@ -41,14 +43,33 @@ bool ledger_is_due(const struct ledger *ledger)
     return ledger->budget_ns >= WINDOW_NS || ledger->entries.count >= MAX_ENTRIES;
 }
 
-static void give_out(struct ledger *ledger, struct profile *profile, int64_t max_carried_ns)
+struct weights {
+    double exact, estimated;
+    double most_covered; /* by the estimates */
+};
+
+static struct weights weigh(const struct ledger *ledger)
 {
-    double exact = 0, estimated = 0, budget = MAX(ledger->budget_ns, 0);
+    double exact = 0, estimated = 0;
     vector_each (entry, &ledger->entries)
         *(entry->exact ? &exact : &estimated) += entry->sample.value;
+    int stretch = exact > estimated / 2 ? MAX_STRETCH_BESIDE_PERF : MAX_STRETCH;
+    return (struct weights){exact, estimated, estimated * stretch};
+}
 
-    double most = estimated * (exact > estimated / 2 ? MAX_STRETCH_BESIDE_PERF : MAX_STRETCH);
-    double covered = MIN(MAX(budget - exact, estimated / 2), most);
+bool ledger_fits_alone(const struct ledger *ledger)
+{
+    struct weights weights = weigh(ledger);
+    double rest = ledger->budget_ns - weights.exact;
+    return ledger->budget_ns >= LEAST_ALONE_NS && rest >= weights.estimated / 2 &&
+           rest <= weights.most_covered;
+}
+
+static void give_out(struct ledger *ledger, struct profile *profile, int64_t max_carried_ns)
+{
+    struct weights weights = weigh(ledger);
+    double exact = weights.exact, estimated = weights.estimated, budget = MAX(ledger->budget_ns, 0);
+    double covered = MIN(MAX(budget - exact, estimated / 2), weights.most_covered);
     /* Perf's clock also runs while a hypervisor has taken the CPU away. */
     double scale = exact + covered > budget ? budget / (exact + covered) : 1;
     vector_each (entry, &ledger->entries) {

@@ -24,6 +24,9 @@ struct ledger {
 void ledger_add(struct ledger *ledger, struct sample sample, bool exact);
 bool ledger_is_due(const struct ledger *ledger);
 
+/* Whether an ended thread's own samples explain its time. If not, it is merged with its like. */
+bool ledger_fits_alone(const struct ledger *ledger);
+
 /* Moves the samples into the profile. */
 void ledger_settle(struct ledger *ledger, struct profile *profile);
 

@@ -1,6 +1,6 @@
 #include "host/signal/bpf.h"
 
-#include "host/signal/bytes.h"
+#include "common/bytes.h"
 
 static uint32_t calculate(unsigned operation, uint32_t a, uint32_t b)
 {

@@ -1,6 +1,6 @@
 #include "host/signal/channel.h"
 
-#include "host/signal/bytes.h"
+#include "common/bytes.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 #include "arch/hotspot_code.h"
 
+#include "common/bytes.h"
 #include "common/macros.h"
-#include "host/signal/bytes.h"
 #include "hotspot_frame.h"
 
 enum { RAX = 0, RDX = 1, RCX = 2, RBX = 3, RDI = 5, R13 = 13 };

@@ -4,7 +4,7 @@
 #define WICK_HOST_JVM_LAYOUT_H
 
 #include "arch/hotspot_code.h"
-#include "host/signal/bytes.h"
+#include "common/bytes.h"
 
 /* A member of a VM structure, or with base 0 a static. Its size is 0 if the VM lacks it. */
 struct vm_field {

@@ -1,7 +1,7 @@
 #include "host/jvm/signal/spelling.h"
 
+#include "common/bytes.h"
 #include "common/macros.h"
-#include "host/signal/bytes.h"
 
 static bool ends_with(struct text text, const char *ending)
 {

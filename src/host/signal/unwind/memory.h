@@ -2,8 +2,8 @@
 #ifndef WICK_HOST_UNWIND_MEMORY_H
 #define WICK_HOST_UNWIND_MEMORY_H
 
+#include "common/bytes.h"
 #include "common/macros.h"
-#include "host/signal/bytes.h"
 
 enum { MEMORY_WINDOW_BYTES = 2048 };
 

@@ -1,7 +1,7 @@
 /* memcpy and its kin, which signal-context code cannot call: a sanitizer or the host may have
  * replaced them. */
-#ifndef WICK_HOST_SIGNAL_BYTES_H
-#define WICK_HOST_SIGNAL_BYTES_H
+#ifndef WICK_COMMON_BYTES_H
+#define WICK_COMMON_BYTES_H
 
 #include <stdbool.h>
 #include <stddef.h>
