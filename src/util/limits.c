@@ -24,7 +24,6 @@ void raise_own_limits(void)
     pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
     pthread_setattr_default_np(&attributes);
     pthread_attr_destroy(&attributes);
-    /* A second arena reserves 64 MB of address space. */
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        mallopt(M_ARENA_MAX, 1);
+    /* A second arena reserves 64 MB of address space, and grows by a system call for each page. */
+    mallopt(M_ARENA_MAX, 1);
 }
