@@ -17,7 +17,8 @@ extern "C" {
  * outputs named here, if any, and leaves it running or paused as it was before. */
 int wick_start(const char *options);
 
-/* Stops sampling, and returns once the outputs are written. Exiting does the same. */
+/* Stops sampling, and returns once the outputs are written. The exit of the process that started
+ * does the same. In a forked child it stops that process alone. */
 int wick_stop(void);
 
 /* While paused, the CPU time of this process is left out of the profile. */

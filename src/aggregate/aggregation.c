@@ -36,6 +36,7 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
     struct profile *profile = aggregation_new_profile(aggregation);
     profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
+    aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
 }
 
 static void add_image(struct aggregation *aggregation, struct image_handle *handle)
@@ -127,7 +128,8 @@ static void checkpoint(struct aggregation *aggregation)
         return;
     aggregation->checkpointed_samples = samples;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    outputs_checkpoint(aggregation->settings.outputs, aggregation_settle(aggregation));
+    struct error ignored;
+    outputs_checkpoint(aggregation->settings.outputs, aggregation_settle(aggregation), &ignored);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
 }
@@ -139,6 +141,14 @@ static const char *write_outputs(struct aggregation *aggregation)
         return NULL;
     aggregation->changed = false;
     return period_write(aggregation);
+}
+
+static int write_interim(struct aggregation *aggregation, struct error *error)
+{
+    const struct outputs *outputs = aggregation->settings.outputs;
+    if (outputs->continuous.every_ns) /* a period's file appears whole */
+        return 0;
+    return outputs_checkpoint(outputs, aggregation_settle(aggregation), error);
 }
 
 static int write_part(struct aggregation *aggregation, const struct image_handle *handle,
@@ -173,7 +183,9 @@ static void answer(struct aggregation *aggregation, const struct message *messag
     const struct write_record *record = (const void *)message->body;
     struct error error;
     const char *failure = message->refusal;
-    if (!failure && !record->path[0])
+    if (!failure && !record->path[0] && record->header.flags & WRITE_INTERIM)
+        failure = write_interim(aggregation, &error) < 0 ? error.message : NULL;
+    else if (!failure && !record->path[0])
         failure = write_outputs(aggregation);
     else if (!failure && write_part(aggregation, message->image, record, &error) < 0)
         failure = error.message;

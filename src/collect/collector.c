@@ -166,7 +166,7 @@ static bool may_name_a_file(const struct member *member)
 static void answer_request(struct collector *collector, struct process *process)
 {
     struct member *member = process->member;
-    const struct write_record *request = member->request;
+    struct write_record *request = member->request;
     bool is_root = process->pid == collector->tree.root_pid;
     const char *refusal = NULL;
     if (request->path[0] && !may_name_a_file(member))
@@ -185,6 +185,8 @@ static void answer_request(struct collector *collector, struct process *process)
     /* A daemon that is left alone ends the recording, as the root would have. */
     if (is_root || collector->tree.processes.count == 1)
         collector->status.is_over |= request->header.flags & WRITE_LAST;
+    else
+        request->header.flags |= WRITE_INTERIM;
     aggregator_answer(collector->intake.aggregator, member->image, request, refusal);
     free(member->request);
     member->request = NULL;

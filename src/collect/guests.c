@@ -16,13 +16,21 @@ static void forget_ended(struct guests *guests)
     vector_reserve(&guests->list, 2 * kept); /* so that this is seldom done */
 }
 
-void guests_add(struct guests *guests, pid_t pid)
+static bool is_known(const struct guests *guests, pid_t pid)
 {
+    vector_each (guest, &guests->list)
+        if (guest->pid == pid && guest_remains(guest))
+            return true;
+    return false;
+}
+
+void guests_add(struct guests *guests, pid_t member_pid, pid_t pid)
+{
+    /* In a pid namespace of its own, its number is another process's here. */
+    pid_t parent = proc_parent(pid);
+    if ((parent != member_pid && !is_known(guests, parent)) || is_known(guests, pid))
+        return;
     if (guests->list.count == guests->list.capacity)
         forget_ended(guests);
-    struct guest fresh = {pid, proc_task_status(pid, pid).start_ns};
-    vector_each (guest, &guests->list)
-        if (guest->pid == pid && guest->start_ns == fresh.start_ns)
-            return;
-    vector_push(&guests->list, fresh);
+    vector_push(&guests->list, (struct guest){pid, proc_task_status(pid, pid).start_ns});
 }

@@ -14,7 +14,7 @@ struct guests {
 };
 
 /* Also forgets those that have ended. */
-void guests_add(struct guests *guests, pid_t pid);
+void guests_add(struct guests *guests, pid_t member_pid, pid_t pid);
 
 /* False once it has ended, or has become another program. */
 bool guest_remains(const struct guest *guest);

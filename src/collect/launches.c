@@ -47,8 +47,12 @@ bool launches_await(const struct launches *launches, uint32_t pid)
 
 static void note_if_missing(struct launches *launches, const struct launch *launch)
 {
-    if (launch->unanswered > 0 && launch->name[0] && launches->missing.strings.count < MAX_LISTED)
+    if (launch->unanswered <= 0 || !launch->name[0])
+        return;
+    if (launches->missing.strings.count < MAX_LISTED)
         string_table_intern(&launches->missing, launch->name, sizeof launch->name);
+    if (!launches->first_missing[0])
+        memcpy(launches->first_missing, launch->name, sizeof launch->name);
 }
 
 void launches_prune(struct launches *launches, int64_t now_ns)
@@ -65,7 +69,7 @@ void launches_prune(struct launches *launches, int64_t now_ns)
     table_clear(&old);
 }
 
-char *launches_list_missing(struct launches *launches, int64_t before_ns, const char **first)
+char *launches_list_missing(struct launches *launches, int64_t before_ns)
 {
     for (uint32_t id = 0; id < launches->by_pid.count; id++) {
         const struct launch *launch = table_at(&launches->by_pid, id);
@@ -75,6 +79,5 @@ char *launches_list_missing(struct launches *launches, int64_t before_ns, const 
     char *list = NULL;
     vector_each (name, &launches->missing.strings)
         list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
-    *first = list ? launches->missing.strings.items[0] : NULL;
     return list;
 }

@@ -17,6 +17,7 @@ struct launch {
 struct launches {
     struct table by_pid;
     struct string_table missing; /* the names of a few that are no longer waited for */
+    char first_missing[64];      /* since this was last cleared */
 };
 
 struct launches launches_new(void);
@@ -35,7 +36,7 @@ bool launches_await(const struct launches *launches, uint32_t pid);
 void launches_prune(struct launches *launches, int64_t now_ns);
 
 /* The names of those that have not joined and were last heard of before a time, with commas
- * between; or NULL. *first is borrowed. */
-char *launches_list_missing(struct launches *launches, int64_t before_ns, const char **first);
+ * between; or NULL. */
+char *launches_list_missing(struct launches *launches, int64_t before_ns);
 
 #endif

@@ -14,8 +14,8 @@ enum { MAX_THREADS = 1 << 16 };
 void member_add_thread(struct member *member, const struct thread_start_record *record)
 {
     uint32_t tid = record->tid;
-    if (record->header.flags & THREAD_IN_GUEST && (pid_t)member->hello.pid == member->peer.pid)
-        guests_add(&member->guests, (pid_t)record->pid);
+    if (record->header.flags & THREAD_IN_GUEST)
+        guests_add(&member->guests, member->peer.pid, (pid_t)record->pid);
     if (record->header.flags & THREAD_IN_GUEST || member->threads.count == MAX_THREADS)
         return;
     /* In another pid namespace, only the main thread's id is known here. */
@@ -39,7 +39,7 @@ static struct member_thread *find_thread(const struct member *member, uint32_t i
     return NULL;
 }
 
-static void take_perf(struct member_thread *thread)
+static void close_perf(struct member_thread *thread)
 {
     if (thread->perf_fd >= 0)
         close(thread->perf_fd);
@@ -50,7 +50,7 @@ void member_remove_thread(struct member *member, uint32_t id)
 {
     struct member_thread *thread = find_thread(member, id);
     if (thread) {
-        take_perf(thread);
+        close_perf(thread);
         *thread = member->threads.items[--member->threads.count];
     }
 }
@@ -60,7 +60,7 @@ void member_pause_perf(struct member *member, const struct record *record)
     struct member_thread *thread = find_thread(member, record->id);
     if (!thread)
         return;
-    take_perf(thread);
+    close_perf(thread);
     thread->perf_due_ns = clock_ns(CLOCK_MONOTONIC) + record->flags * NS_PER_S;
     member->perf_due_ns = MIN(member->perf_due_ns, thread->perf_due_ns);
     aggregator_add_note(member->intake->aggregator,
@@ -72,7 +72,7 @@ void member_pause_perf(struct member *member, const struct record *record)
 void member_withdraw_perf(struct member *member)
 {
     vector_each (thread, &member->threads)
-        take_perf(thread);
+        close_perf(thread);
     member->perf_due_ns = 0;
     _Atomic uint32_t *uses_perf = &member->reader.ring.control->uses_perf;
     if (atomic_exchange(uses_perf, false))

@@ -71,7 +71,7 @@ static void open_if_mapped(void *data, const struct mapping *mapping)
         record->start >= mapping->end)
         return;
     search->fd = verified(open_as(search->owner, -1, mapping->path), record);
-    if (search->fd < 0) /* which leads to nothing that the host cannot read */
+    if (search->fd < 0) /* the host has the file mapped, so it may read it */
         search->fd = verified(proc_open_mapping(search->owner->pid, mapping), record);
 }
 

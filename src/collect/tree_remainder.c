@@ -17,11 +17,10 @@ static bool shows_all_time(const struct sampling_options *sampling)
     return !sampling->paused && !counted_event_named(sampling->event);
 }
 
-/* Returns the first of their names, or NULL. */
+/* Returns the first that was missed in this period, or NULL. */
 static const char *name_the_missing(struct process_tree *tree, int64_t before_ns)
 {
-    const char *first;
-    char *missing = launches_list_missing(&tree->intake->launches, before_ns, &first);
+    char *missing = launches_list_missing(&tree->intake->launches, before_ns);
     if (missing)
         aggregator_add_note(
             tree->intake->aggregator,
@@ -33,7 +32,7 @@ static const char *name_the_missing(struct process_tree *tree, int64_t before_ns
                 ? "Sampling from outside needs perf events, and some milliseconds to start."
                 : "With these options, nothing is sampled from outside.");
     free(missing);
-    return first;
+    return tree->intake->launches.first_missing[0] ? tree->intake->launches.first_missing : NULL;
 }
 
 static void show_remainder(struct process_tree *tree, const char *program, int64_t total_ns)
@@ -118,5 +117,6 @@ void process_tree_account_so_far(struct process_tree *tree)
 void process_tree_end_period(struct process_tree *tree)
 {
     process_tree_account_so_far(tree);
+    tree->intake->launches.first_missing[0] = '\0';
     outside_account_for_count(tree->outside);
 }

@@ -1,4 +1,5 @@
-/* What travels from a profiled process to the worker. Both come from one build of wick. */
+/* What travels from a profiled process to the worker. A process may still hold the library of an
+ * earlier release, so only add to this, at the end, or raise WIRE_VERSION. */
 #ifndef WICK_WIRE_RECORDS_H
 #define WICK_WIRE_RECORDS_H
 
@@ -105,12 +106,12 @@ enum record_type {
     RECORD_THREAD_START,
     RECORD_THREAD_NAME,
     RECORD_THREAD_END,
-    RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
     RECORD_LABELS,
     RECORD_CLOCKS,
     RECORD_EXEC,
     RECORD_NOTE,
     RECORD_WRITE,
+    RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
     RECORD_TYPE_COUNT,
 };
 
@@ -211,7 +212,12 @@ struct text_record {
     char text[];
 };
 
-enum write_flag { WRITE_THREADS = 1, WRITE_LINES = 2, WRITE_LAST = 4 };
+enum write_flag {
+    WRITE_THREADS = 1,
+    WRITE_LINES = 2,
+    WRITE_LAST = 4,
+    WRITE_INTERIM = 8, /* set by the worker: other processes go on, so the outputs are not final */
+};
 
 /* A request that the host waits for; the id is its number. */
 struct write_record {

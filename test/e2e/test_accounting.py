@@ -1,6 +1,7 @@
 """A profile's total is the kernel's, whatever the engine and the limits."""
 import os
 import re
+import sys
 
 import pytest
 from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
@@ -68,6 +69,19 @@ def test_such_a_child_is_counted_after_its_parent_has_ended(tmp_path):
                         options=["-d", "60s"])
     assert profile.count("[unsampled]") > 300, profile
     assert 680 < profile.total < 840, profile  # its last 100 ms may be missed
+
+
+def test_such_a_child_in_a_pid_namespace_is_not_taken_for_another_process(tmp_path):
+    sandbox = ["unshare", "--map-root-user", "--net", "--pid", "--fork"]
+    if run(*sandbox, "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    forker = """import ctypes, os
+ctypes.CDLL(None).unshare(0x70000000)  # user, pid and network
+if os.fork() == 0 and os.fork() == 0:
+    os._exit(0)  # number 2, as the kernel's first thread is outside
+os.wait()"""
+    result, _ = record(tmp_path, sys.executable, "-c", forker, options=["-d", "600s"], timeout=60)
+    assert "kthreadd" not in result.stderr
 
 
 def test_a_static_program_without_perf_is_explained(tmp_path):

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BURN, LIBWICK, ROOT, WICK, Folded, compile_program, preload, record, run
+from harness import (BURN, LIBWICK, ROOT, WICK, Folded, compile_program, preload, record, run,
+                     running)
 
 INCLUDE = f"-I{ROOT / 'include'}"
 LINK = [f"-L{LIBWICK.parent}", f"-Wl,-rpath,{LIBWICK.parent}", "-lwick"]
@@ -72,6 +73,14 @@ def test_a_stop_in_a_child_or_a_daemon_returns_with_the_file_complete(program, t
     play(program, "daemonizing", tmp_path)
     assert_only(Folded(tmp_path / "child.folded"), set_up=80)
     assert_only(Folded(tmp_path / "daemon.folded"), set_up=80, first=80, second=80)
+
+
+def test_a_childs_stop_leaves_a_fifo_to_its_parent_and_may_meet_the_parents(program, tmp_path):
+    os.mkfifo(tmp_path / "fifo.folded")
+    with running("cp", "fifo.folded", "read.folded", cwd=tmp_path) as reader:
+        play(program, "both_stopping", tmp_path)
+        reader.wait(30)
+    assert_only(Folded(tmp_path / "read.folded"), set_up=80, first=80)
 
 
 def test_labels_belong_to_one_thread(program, tmp_path):

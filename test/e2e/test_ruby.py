@@ -1,4 +1,5 @@
 """Ruby programs under `wick record` and a preload."""
+import gzip
 import json
 
 import pytest
@@ -125,6 +126,15 @@ def test_threads_have_their_whole_names(tmp_path):
     for name in names:
         assert profile.count(name, "Object#spin") > 40, profile
     assert profile.count("a-thread-that-only-sleeps", "Kernel#sleep") > 150, profile
+
+
+def test_whole_names_are_stored_only_when_asked_for(tmp_path):
+    saved = tmp_path / "a.pb.gz"
+    script = f"""{SPIN}
+        Thread.new {{ Thread.current.name = "request for /users/" + 7.to_s; spin 80 }}.join"""
+    record(tmp_path, RUBY, "-e", script, options=["-o", saved])
+    stored = gzip.decompress(saved.read_bytes())
+    assert b"request for /us" in stored and b"/users/7" not in stored
 
 
 def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):

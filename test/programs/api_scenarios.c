@@ -275,6 +275,31 @@ static void daemonizing(void)
     tear_down(60);
 }
 
+/* With one after the other, then with both at once. */
+static void both_stopping(void)
+{
+    MUST(API(start)("output=fifo.folded,interval=1ms"));
+    if (fork() == 0) {
+        set_up(80);
+        MUST(API(stop)());
+        exit(0);
+    }
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+    first(80);
+    MUST(API(stop)());
+
+    for (int round = 0; round < 10; round++) {
+        MUST(API(start)("output=out.folded"));
+        pid_t child = fork();
+        second(5);
+        MUST(API(stop)());
+        if (child == 0)
+            exit(0);
+        CHECK(wait(&status) == child && status == 0);
+    }
+}
+
 static atomic_bool load_is_over;
 
 static void *short_task(void *unused)
@@ -377,7 +402,7 @@ int main(int argc, char **argv)
         {"cases", cases},       {"pausing", pausing},         {"writing", writing},
         {"threads", threads},   {"labels", labels},           {"errors", errors},
         {"racing", racing},     {"forking", forking},         {"cycles", cycles},
-        {"steering", steering}, {"daemonizing", daemonizing},
+        {"steering", steering}, {"daemonizing", daemonizing}, {"both_stopping", both_stopping},
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

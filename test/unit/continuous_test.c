@@ -110,9 +110,9 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
     ck_assert_uint_eq(launches.by_pid.count, 500);
     launches_prune(&launches, INT64_MAX);
     ck_assert_uint_eq(launches.by_pid.count, 0);
-    const char *first;
-    char *missing = launches_list_missing(&launches, INT64_MAX, &first);
+    char *missing = launches_list_missing(&launches, INT64_MAX);
     ck_assert_str_eq(missing, "never");
+    ck_assert_str_eq(launches.first_missing, "never");
     free(missing);
     launches_free(&launches);
 }

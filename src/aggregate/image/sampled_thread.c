@@ -63,7 +63,8 @@ bool sampled_thread_can_name(const struct thread_group *group, const struct samp
     return frame_map_can_name(&group->frames, sample->frames, sample->frame_count);
 }
 
-/* Or a frame that was [unknown] once would stay so in every sample that shares it. */
+/* Names the frames anew, since one that was [unknown] would stay so in each sample that shares it.
+ */
 static void rename_path(struct thread_group *group, struct sampled_thread *thread, int64_t time_ns)
 {
     stack_id stack = 0;
@@ -159,8 +160,9 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
         thread->origin_id = 0;
         break;
     case RECORD_THREAD_NAME:
-        thread->origin.thread_name =
-            profile_add_string(profile, ((const struct text_record *)record)->text);
+        thread->origin.thread_name = profile_add_text(
+            profile, ((const struct text_record *)record)->text,
+            group->recording->keeps_whole_names ? record->size : THREAD_NAME_BYTES - 1);
         thread->origin_id = 0;
         break;
     default:

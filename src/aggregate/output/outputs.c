@@ -58,13 +58,15 @@ void outputs_free(struct outputs *outputs)
     outputs->pusher = NULL;
 }
 
-void outputs_checkpoint(const struct outputs *outputs, const struct profile *profile)
+int outputs_checkpoint(const struct outputs *outputs, const struct profile *profile,
+                       struct error *error)
 {
-    for (int i = 0; i < outputs->count; i++) {
-        struct error ignored;
-        if (!output_file_is_stream(outputs->files[i].path))
-            export_file(outputs->files[i].path, profile, &outputs->options, &ignored);
-    }
+    int result = 0;
+    for (int i = 0; i < outputs->count; i++)
+        if (!output_file_is_stream(outputs->files[i].path) &&
+            export_file(outputs->files[i].path, profile, &outputs->options, error) < 0)
+            result = -1;
+    return result;
 }
 
 /* Returns where the profile was saved, or NULL. The folder is new and private. */

@@ -30,8 +30,9 @@ int outputs_init(struct outputs *outputs, const struct options *options, const c
                  pid_t pid, struct error *error);
 void outputs_free(struct outputs *outputs);
 
-/* Skips what cannot be replaced, such as a FIFO, and ignores failures. */
-void outputs_checkpoint(const struct outputs *outputs, const struct profile *profile);
+/* Skips what cannot be replaced, such as a FIFO, and rescues nothing. */
+int outputs_checkpoint(const struct outputs *outputs, const struct profile *profile,
+                       struct error *error);
 
 /* Returns the first failure, or NULL. */
 const char *outputs_write(struct outputs *outputs, const struct profile *profile);

@@ -94,7 +94,8 @@ static void activate(const int *version)
         return;
     }
     ruby.state = VM_FOUND;
-    has_mn_threads = getenv("RUBY_MN_THREADS") != NULL;
+    const char *mn_threads = getenv("RUBY_MN_THREADS");
+    has_mn_threads = version[0] >= 4 && mn_threads && strtol(mn_threads, NULL, 10) > 0;
     pthread_atfork(NULL, NULL, names_follow_fork);
     runtime_activate(&ruby_runtime);
 }

@@ -204,7 +204,12 @@ static int finish(uint16_t flags, struct error *error)
     if (flags & WRITE_LAST)
         connection_close();
     channel.open = false;
-    return waits ? request_write("", flags, 0, error) : 0;
+    if (!waits || request_write("", flags, 0, error) == 0)
+        return 0;
+    /* A child's request goes unanswered if its parent has just ended the recording. */
+    const struct ring_control *control = channel.ring.control;
+    return session_key.waiting_pid != channel.pid && control->stopped && !control->answer[0] ? 0
+                                                                                             : -1;
 }
 
 static int stop_locked(struct error *error)

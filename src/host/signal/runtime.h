@@ -35,7 +35,7 @@ extern _Atomic uint32_t runtime_generation;
 /* Whether a walk is made for a sleeping thread by another. The sleeper may wake at any time. */
 bool runtime_walks_sleeper(const struct thread *thread);
 
-/* Copies memory of this process, and cannot fault. Returns how much was readable. */
+/* Copies memory of this process that may be unmapped. Returns how much was readable. */
 size_t runtime_peek(void *to, uint64_t address, size_t size);
 
 /* The rest is not for signal context. */

@@ -10,14 +10,26 @@ enum {
     GAP_COPY_BYTES = 32 * 1024,
     /* After a very deep walk, the host runs undisturbed for this many times as long. */
     REST_FACTOR = 10,
+    MAX_NAME_SEARCHES = 16,
 };
+
+/* A runtime's heap is read outside the fault guard, so only through the kernel. */
+static bool find_whole_name(struct thread *thread, const char *cut_name, char *whole)
+{
+    bool is_new = !bytes_equal(cut_name, thread->name, THREAD_NAME_BYTES - 1);
+    /* It may be whole already, and a search for what is not there costs many system calls. */
+    bool has_whole = thread->name[THREAD_NAME_BYTES - 1];
+    thread->name_searches = is_new || has_whole ? 0 : MIN(thread->name_searches + 1, UINT8_MAX);
+    return thread->name_searches < MAX_NAME_SEARCHES && memory_copies_by_kernel(thread->tid) &&
+           active_runtime->find_thread_name(thread->runtime_thread, cut_name, whole);
+}
 
 void sample_send_name(struct thread *thread, const char *kernel_name)
 {
     char whole[WHOLE_THREAD_NAME_BYTES];
     const char *name = kernel_name;
     if (thread->runtime_thread && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
-        if (active_runtime->find_thread_name(thread->runtime_thread, kernel_name, whole))
+        if (find_whole_name(thread, kernel_name, whole))
             name = whole;
         else if (bytes_equal(name, thread->name, THREAD_NAME_BYTES - 1))
             return; /* a collector may be moving it */

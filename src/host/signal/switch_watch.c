@@ -23,8 +23,8 @@ static struct switch_reading take_reading(int64_t ticked_ns)
                                    is_known ? usage.ru_nvcsw + usage.ru_nivcsw : 0};
 }
 
-/* For 0 seconds, it ends a pause. */
-static bool ask_for_pause(uint32_t thread_id, uint16_t seconds)
+/* 0 seconds asks for the event back. */
+static bool set_pause(uint32_t thread_id, uint16_t seconds)
 {
     struct record record = {.type = RECORD_PERF_PAUSE, .flags = seconds, .id = thread_id};
     return channel_send(&record, sizeof record, NULL);
@@ -46,12 +46,12 @@ void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_
     bool is_in_step = 2 * (now.ticked_ns - last.ticked_ns) > 3 * (now.cpu_ns - last.cpu_ns);
 
     if (switches_per_s < CALM_SWITCHES_PER_S) {
-        if (watch->pause_s && (meter->has_perf || ask_for_pause(thread_id, 0)))
+        if (watch->pause_s && (meter->has_perf || set_pause(thread_id, 0)))
             meter->ignores_perf_until_ns = watch->pause_s = 0;
     } else if (switches_per_s > RESTLESS_SWITCHES_PER_S && meter->has_perf && !is_in_step) {
         /* A pause ends by itself, for a thread that goes on to wake only between ticks. */
         watch->pause_s = MIN(MAX(2 * watch->pause_s, 1), LONGEST_PAUSE_S);
-        if (ask_for_pause(thread_id, watch->pause_s))
+        if (set_pause(thread_id, watch->pause_s))
             meter->ignores_perf_until_ns = now.time_ns + watch->pause_s * NS_PER_S / 2;
     }
 }

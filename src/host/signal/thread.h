@@ -71,6 +71,7 @@ struct thread {
     uint32_t labels_version;
     uint32_t previous_count, previous_buffer;
     char name[WHOLE_THREAD_NAME_BYTES];
+    uint8_t name_searches; /* in vain, for the rest of that name */
 
     /* The agent's, and 0 when the thread starts: */
     uint64_t runtime_thread; /* the runtime's own record of this thread */

@@ -14,6 +14,11 @@ bool memory_is_readable(uint64_t address)
            kernel_call(SYS_rt_sigprocmask, -1, address & ~UINT64_C(7), 0, 8) == -EINVAL;
 }
 
+bool memory_copies_by_kernel(uint32_t tid)
+{
+    return kernel_call(SYS_process_vm_readv, tid, NULL, 0, NULL, 0, 0) == 0;
+}
+
 size_t memory_copy(uint32_t tid, void *to, uint64_t address, size_t size)
 {
     struct iovec local = {to, size}, remote = {(void *)address, size};

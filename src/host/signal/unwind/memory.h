@@ -19,6 +19,9 @@ struct memory {
 /* Copies memory of this process, up to the first unreadable page. Returns how much. */
 size_t memory_copy(uint32_t tid, void *to, uint64_t address, size_t size);
 
+/* If not, a page that another thread unmaps during memory_copy is a fault. */
+bool memory_copies_by_kernel(uint32_t tid);
+
 bool memory_is_readable(uint64_t address);
 bool memory_read_through_window(struct memory *memory, uint64_t address, uint64_t *value);
 

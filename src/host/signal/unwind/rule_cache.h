@@ -30,7 +30,7 @@ union rule {
     };
     uint64_t bits;
 };
-_Static_assert(sizeof(union rule) == 8, "four entries to a cache line");
+_Static_assert(sizeof(union rule) == 8, "it is cached as one word");
 
 struct rule_range {
     uint64_t first_key;
