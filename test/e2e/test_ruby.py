@@ -138,7 +138,9 @@ def test_whole_names_are_stored_only_when_asked_for(tmp_path):
 
 
 def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):
-    """Ruby 4.0 has such a thread by itself in most runs. The extension gives any Ruby one."""
+    """Ruby 4.0 has such a thread by itself in most runs. The extension makes sure of one."""
+    if run(RUBY, "-e", "print RUBY_VERSION").stdout < "4":
+        pytest.skip("needs Ruby 4.0; see make test-ruby")
     extension = compile_program(tmp_path, "ruby/late_fault.c", "-shared", "-fPIC",
                                 name="late_fault.so")
     command = [RUBY, "-r", extension, WORKLOADS, "spawn_threads", "0.1"]
