@@ -17,7 +17,7 @@ enum rule_kind {
     RULE_MISSING,
 };
 
-enum { CFA_OFFSET_BITS = 23, SAVE_OFFSET_BITS = 14, RECENT_RULE_BITS = 9, RECENT_BLOCK_BITS = 8 };
+enum { CFA_OFFSET_BITS = 23, SAVE_OFFSET_BITS = 14, RECENT_RULE_BITS = 9, RECENT_BLOCK_BITS = 5 };
 
 /* Offsets count words. */
 union rule {
