@@ -55,7 +55,7 @@ def accuracy(lab: Lab) -> None:
 
 
 def slowdown(lab: Lab) -> None:
-    sqlite = ["sqlite3", ":memory:", (SQL + "DROP TABLE t;") * 3]
+    short, long = (["sqlite3", ":memory:", (SQL + "DROP TABLE t;") * n] for n in (3, 21))
     pipeline = ["sh", "-c", "head -c 1G /dev/zero | sha1sum"]  # which switches all the time
 
     def added(profiler: Profiler, command: list[str]) -> float:
@@ -66,17 +66,19 @@ def slowdown(lab: Lab) -> None:
         return [lab.empty_handler(interval_us), lab.wick(interval_us, output="wick.html"),
                 *lab.peers(interval_us)]
 
-    def row(title: str, command: list[str], interval_us: int) -> list[str]:
+    def row(title: str, command: list[str], interval_us: int, rounds: int) -> list[str]:
         able = [one for one in profilers(interval_us) if one.shortest_interval_us <= interval_us]
-        readings = in_turns(able, 5, lambda one: added(one, command))
+        readings = in_turns(able, rounds, lambda one: added(one, command))
         cells = {one.name: f"{median(runs):+.1%}" for one, runs in zip(able, readings)}
         return [title, *(cells.get(name, "") for name in names)]
 
     names = [one.name for one in profilers(997)]
     print_table("CPU time added, the profiler's own included", ["", *names],
-                (row(*case) for case in [("sqlite, 997 µs", sqlite, 997),
-                                         ("sqlite, 10 ms", sqlite, 10000),
-                                         ("A pipeline, 997 µs", pipeline, 997)]))
+                (row(*case) for case in [("sqlite, 997 µs", short, 997, 5),
+                                         ("sqlite, 10 ms", short, 10000, 5),
+                                         ("Seven times as long, 997 µs", long, 997, 3),
+                                         ("Seven times as long, 10 ms", long, 10000, 3),
+                                         ("A pipeline, 997 µs", pipeline, 997, 5)]))
 
 
 def fixed_costs(lab: Lab) -> None:
