@@ -10,6 +10,7 @@ import time
 
 import pytest
 from harness import CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_program, run, start
+from services import needs_perf
 
 WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
 
@@ -71,6 +72,24 @@ def test_sampling_options_reach_the_runs(tmp_path):
     kept = json.loads(run(WICK, "report", tmp_path / "head-003.pb.gz", "--format", "json").stdout)
     assert (kept["engine"], kept["interval"]) == ("timer", 2000000)
     assert "checksum" not in [row["name"] for row in kept["functions"]]
+
+
+@needs_perf
+def test_events_can_be_compared(work, tmp_path):
+    result = compare(tmp_path, f"{work} 1", f"{work} 1", "-e", "page-faults", "--runs", 3,
+                     "--fail-above", "500%", "--format", "json")
+    assert json.loads(result.stdout)["unit"] == "events"
+
+
+def test_a_run_that_is_cut_short_gives_no_verdict(work, tmp_path):
+    result = compare(tmp_path, f"{work} 200", f"{work} 400", "-d", "100ms", status=2)
+    assert "ran past --duration" in result.stderr and result.stdout == ""
+    followed = f"{work} 20 &"
+    compare(tmp_path, followed, followed, "-d", "60s", "--runs", 3, "--fail-above", "500%")
+
+
+def test_a_paused_run_that_never_starts_is_explained(tmp_path):
+    assert "must call wick_start" in compare(tmp_path, ":", ":", "--paused", status=2).stderr
 
 
 @pytest.mark.parametrize("base, head, message", [

@@ -1,4 +1,5 @@
 #include "command.h"
+#include "common/events.h"
 #include "export/export.h"
 #include "export/shared/quantity.h"
 #include "progress.h"
@@ -60,11 +61,14 @@ static int prepare(struct experiment *experiment, struct error *error)
         return fail(error, "--runs takes 1 to %d", MAX_RUNS);
     if (experiment->runs < 0 && !experiment->budget_ns)
         experiment->budget_ns = DEFAULT_BUDGET_NS;
+    struct sampling_options *sampling = &experiment->options.sampling;
+    if (counted_event_named(sampling->event) && sampling->interval_ns == DEFAULT_INTERVAL_NS)
+        sampling->interval_ns = options_default().sampling.interval_ns; /* which means "unset" */
     if (options_check(&experiment->options, error) < 0 ||
         verdict_prepare(&experiment->request, error) < 0 ||
         (experiment->keep_folder && prepare_keep_folder(experiment->keep_folder, error) < 0))
         return -1;
-    return runner_open(&experiment->runner, &experiment->options.sampling, error);
+    return runner_open(&experiment->runner, sampling, error);
 }
 
 static struct profile *run_side(struct experiment *experiment, enum side side, struct error *error)
@@ -212,9 +216,8 @@ static int run_compare(const struct command *command, int argc, char **argv)
 
 COMMAND(compare_command, .name = "compare", .rank = 5, .usage = "[OPTIONS] 'BASE' 'HEAD'",
         .summary = "Run two shell commands in turn, and say whether head is slower",
-        .details = "Here the default interval is 251us. The commands get no input, and their\n"
-                   "output is shown only if one fails, which is an error.\n\n" VERDICT_HELP
-                   "Examples:\n"
+        .details = "The commands get no input, and their output is shown only if one fails, which\n"
+                   "is an error. So is one that outlasts --duration.\n\n" VERDICT_HELP "Examples:\n"
                    "  wick compare './old input.txt' './new input.txt'\n"
                    "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
         .run = run_compare);

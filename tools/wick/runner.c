@@ -55,14 +55,14 @@ static char *output_argument(const char *path)
     return argument;
 }
 
-static void build_arguments(struct runner *runner, const struct sampling_options *sampling)
+static void build_arguments(struct runner *runner)
 {
     static const char *const first[] = {"wick", "record", "--quiet"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(&runner->arguments, xstrdup(first[i]));
     vector_push(&runner->arguments, output_argument(runner->profile_path));
     for (const struct option_spec *spec = sampling_option_specs; spec->key; spec++) {
-        char *argument = argument_for(spec, (const char *)sampling + spec->offset);
+        char *argument = argument_for(spec, (const char *)runner->sampling + spec->offset);
         if (argument)
             vector_push(&runner->arguments, argument);
     }
@@ -86,7 +86,8 @@ int runner_open(struct runner *runner, const struct sampling_options *sampling, 
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : P_tmpdir;
-    *runner = (struct runner){.folder = concat(parent, "/wick-compare-XXXXXX", NULL)};
+    *runner = (struct runner){.sampling = sampling,
+                              .folder = concat(parent, "/wick-compare-XXXXXX", NULL)};
     if (!mkdtemp(runner->folder)) {
         fail(error, "cannot make a temporary folder in %s: %m", parent);
         free(runner->folder);
@@ -94,7 +95,7 @@ int runner_open(struct runner *runner, const struct sampling_options *sampling, 
     }
     runner->profile_path = concat(runner->folder, "/run.pb.gz", NULL);
     runner->log_path = concat(runner->folder, "/output", NULL);
-    build_arguments(runner, sampling);
+    build_arguments(runner);
     block_stop_signals(runner);
     return 0;
 }
@@ -136,19 +137,34 @@ static int await_record(struct runner *runner, pid_t pid)
     return status;
 }
 
-/* What a command leaves running is not measured, and would disturb the next run. */
-static struct profile *read_whole_run(const struct runner *runner, struct error *error)
+static int check_whole(const struct runner *runner, const struct profile *profile,
+                       struct error *error)
 {
-    struct profile *profile = import_file(runner->profile_path, &(struct import_options){0}, error);
-    for (size_t i = 0; profile && i < profile->notes.count; i++) {
-        const char *note = profile_string(profile, profile->notes.items[i]);
+    /* Cut at the same time, a slow run would look like a fast one. */
+    int64_t limit_ns = runner->sampling->duration_ns;
+    if (limit_ns && profile->duration_ns >= limit_ns)
+        return fail(error, "it ran past --duration, so only part of its work was measured");
+    /* What a command leaves running is not measured, and would disturb the next run. */
+    vector_each (id, &profile->notes) {
+        const char *note = profile_string(profile, *id);
         if (strncmp(note, NOTE_SURVIVORS, strlen(NOTE_SURVIVORS)) == 0) {
             char *text = text_printable(note);
             fail(error, "it left processes behind. %s", text);
             free(text);
-            profile_free(profile);
-            return NULL;
+            return -1;
         }
+    }
+    return 0;
+}
+
+static struct profile *read_whole_run(const struct runner *runner, struct error *error)
+{
+    struct profile *profile = import_file(runner->profile_path, &(struct import_options){0}, error);
+    if (!profile && runner->sampling->paused)
+        fail(error, "with --paused, it must call wick_start or wick_resume (%s)", error->message);
+    if (profile && check_whole(runner, profile, error) < 0) {
+        profile_free(profile);
+        return NULL;
     }
     return profile;
 }

@@ -9,6 +9,7 @@
 #include <signal.h>
 
 struct runner {
+    const struct sampling_options *sampling;
     VECTOR(char *) arguments; /* of wick record, without the command */
     char *folder, *profile_path, *log_path;
     sigset_t awaited, original_mask;
