@@ -78,6 +78,8 @@ static bool parse_duration(const char *text, int64_t *ns)
     const char *unit;
     if (!parse_decimal(text, &number, &unit))
         return false;
+    if (number == 0 && !*unit)
+        unit = "s";
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (strcmp(unit, units[i].name) == 0 && number * units[i].ns < 1e18) {
             *ns = (int64_t)(number * units[i].ns * 2 + 1) / 2;

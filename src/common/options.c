@@ -20,7 +20,7 @@ const struct option_spec output_option_specs[] = {
 
 const struct option_spec sampling_option_specs[] = {
     {"interval", 'i', OPTION_DURATION, SAMPLING(interval_ns), "TIME",
-     "CPU time between samples, from 100us to 10s (default 997us)"},
+     "CPU time between samples, from 100us to 10s (default 997us; 251us for compare)"},
     {"duration", 'd', OPTION_DURATION, SAMPLING(duration_ns), "TIME",
      "stop sampling and write after this long"},
     {"engine", 0, OPTION_CHOICE, SAMPLING(engine), "auto|perf|timer|itimer",
@@ -43,6 +43,11 @@ const struct option_spec continuous_option_specs[] = {
     {"keep", 0, OPTION_NUMBER, CONTINUOUS(keep), "N",
      "with --every, delete all but the files of the last N periods"},
     {"push", 0, OPTION_TEXT, CONTINUOUS(push), "URL", "send each profile to a Pyroscope server"},
+    {0},
+};
+
+const struct option_spec summary_option_specs[] = {
+    {"quiet", 'q', OPTION_FLAG, offsetof(struct options, quiet), NULL, "print no summary"},
     {0},
 };
 
@@ -126,6 +131,7 @@ int options_from_string(struct options *options, char *text, struct error *error
         {output_option_specs, &options->output},
         {sampling_option_specs, &options->sampling},
         {continuous_option_specs, &options->continuous},
+        {summary_option_specs, options},
         {session_option_specs, options},
         {0},
     };

@@ -38,11 +38,12 @@ struct options {
     struct output_options output;
     struct sampling_options sampling;
     struct continuous_options continuous;
+    bool quiet;          /* the library prints no summary anyway */
     const char *session; /* set by wick for descendants; see wire/session_key.h */
 };
 
 extern const struct option_spec output_option_specs[], sampling_option_specs[],
-    continuous_option_specs[];
+    continuous_option_specs[], summary_option_specs[];
 
 struct options options_default(void);
 

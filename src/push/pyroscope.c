@@ -77,12 +77,13 @@ struct http_request pyroscope_request(const struct push_settings *settings,
                                       const struct profile *profile, bool with_threads)
 {
     char *name = application_name(settings, profile);
-    int64_t end_unix_ns = profile->start_unix_ns + profile->duration_ns;
+    /* Both round down, so that one period ends where the next begins. */
+    int64_t from = profile->start_unix_ns / NS_PER_S;
+    int64_t until = MAX((profile->start_unix_ns + profile->duration_ns) / NS_PER_S, from + 1);
     struct http_request request = {
         .url = ingest_url(settings->url),
         .parameters = {xasprintf("name=%s{%s}", name, settings->labels ?: ""),
-                       xasprintf("from=%" PRId64, profile->start_unix_ns / NS_PER_S),
-                       xasprintf("until=%" PRId64, howmany(end_unix_ns, NS_PER_S)),
+                       xasprintf("from=%" PRId64, from), xasprintf("until=%" PRId64, until),
                        xstrdup("format=pprof"), xstrdup("spyName=wick")},
     };
     free(name);

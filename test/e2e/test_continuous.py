@@ -153,6 +153,12 @@ def test_the_request_is_what_pyroscope_ingests(tmp_path, work):
     assert b"--secret" not in gzip.decompress(request.body)
 
 
+def test_pushed_periods_meet_without_overlap(work):
+    with server() as (url, requests):
+        run(WICK, "record", "--every", "1s", "--push", url, work, "spin", 1300, env=DIRECT)
+    assert requests[0].query["until"] == requests[1].query["from"]
+
+
 def test_a_bare_preload_pushes_each_period_once_and_writes_no_file(tmp_path, work):
     with server(503) as (url, requests):
         run(work, "spin", 100, "sleep", 450, "threads", 100, cwd=tmp_path,

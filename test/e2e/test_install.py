@@ -70,9 +70,11 @@ def complete(*words):
 
 
 @pytest.mark.parametrize("words,expected", [("rec", "record"), ("record --int", "--interval"),
-                                            ("record --engine ti", "timer")])
+                                            ("record --engine ti", "timer"), ("--v", "--version"),
+                                            ("diff a --vs", "--vs"), ("record -- ls --", ""),
+                                            ("record -- sha512s", "sha512sum")])
 def test_bash_completion(words, expected):
-    assert complete(*words.split()) == [expected]
+    assert set(complete(*words.split())) == set(expected.split())
 
 
 def test_manual_and_completion_have_every_command_and_option():
@@ -84,7 +86,7 @@ def test_manual_and_completion_have_every_command_and_option():
     assert "record" in commands and complete("") == commands
     for command in commands:
         text = run(WICK, command, "--help").stdout
-        options = re.findall(r"(?m)^ {2,6}(?:-\w, )?(--[\w-]+)", text)
+        options = re.findall(r"(?m)^(?: {2,6}(?:-\w, )?|Usage: .* )(--[\w-]+)", text)
         assert complete(command, "--") == options
         words = re.sub(r"\s|Usage:|Options:", "", text)
         assert words in re.sub(r"\s", "", manual.stdout), command

@@ -196,6 +196,12 @@ def test_the_worker_is_clean_under_sanitizers(tmp_path, options):
     assert "Sanitizer" not in result.stderr and profile.count("hot_main") > 0
 
 
+@pytest.mark.parametrize("options", [["-e", "wall"], ["-i", "10s"]])
+def test_the_summary_gives_no_rate_where_that_would_mislead(tmp_path, options):
+    result, _ = record(tmp_path, BURN, "cpu:50", options=options)
+    assert re.search(r"engine \w+, \d+ samples?\n", result.stderr)
+
+
 def test_doctor_names_the_engine_that_a_recording_gets(tmp_path):
     engine = re.search(r"engine: +(\w+)", run(WICK, "doctor").stdout)[1]
     assert f"engine {engine}," in record(tmp_path, BURN, "cpu:200")[0].stderr

@@ -22,6 +22,15 @@ START_TEST(a_string_sets_every_kind_of_option)
 }
 END_TEST
 
+START_TEST(quiet_and_a_bare_zero_are_taken)
+{
+    char text[] = "quiet,duration=5s,duration=0";
+    struct options options;
+    ck_assert_int_eq(options_from_string(&options, text, &(struct error){0}), 0);
+    ck_assert(options.quiet && options.sampling.duration_ns == 0);
+}
+END_TEST
+
 static const char *const mistakes[][2] = {
     {"intreval=1ms", "did you mean 'interval'?"},
     {"interval=5", "with its unit"},
@@ -48,5 +57,6 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_string_sets_every_kind_of_option);
+    tcase_add_test(tests, quiet_and_a_bare_zero_are_taken);
     tcase_add_loop_test(tests, a_mistake_is_explained, 0, COUNT_OF(mistakes));
 }

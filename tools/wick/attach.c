@@ -14,15 +14,9 @@
 
 struct attach_run {
     struct options options;
-    bool quiet;
     struct target target;
     struct outputs outputs;
     int stop_fd; /* readable once the user has asked to stop */
-};
-
-static const struct option_spec attach_option_specs[] = {
-    {"quiet", 'q', OPTION_FLAG, offsetof(struct attach_run, quiet), NULL, "print no summary"},
-    {0},
 };
 
 static int open_stop_fd(void)
@@ -139,7 +133,7 @@ static int attach(struct attach_run *run, struct error *error)
         injector ? start_with_agent(run, injector, error) : start_from_outside(run, error);
     if (!collector)
         return -1;
-    if (!run->quiet && !run->options.sampling.duration_ns)
+    if (!run->options.quiet && !run->options.sampling.duration_ns)
         fprintf(stderr, "wick: profiling process %d; press Ctrl-C to stop\n", run->target.pid);
 
     struct collector_status status;
@@ -150,7 +144,7 @@ static int attach(struct attach_run *run, struct error *error)
 
     struct recording_counts counts;
     struct profile *profile = collector_finish(collector, false, &counts);
-    bool written = print_closing_summary(profile, &counts, &run->outputs, run->quiet);
+    bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     profile_free(profile);
     return written ? 0 : EXIT_ERROR;
 }
@@ -162,7 +156,7 @@ static int run_attach(const struct command *command, int argc, char **argv)
         {output_option_specs, &run.options.output},
         {sampling_option_specs, &run.options.sampling},
         {continuous_option_specs, &run.options.continuous},
-        {attach_option_specs, &run},
+        {summary_option_specs, &run.options},
         {0},
     };
     int operands = command_parse(command, groups, argc, argv);

@@ -16,9 +16,12 @@ static void print_rate(const struct profile *profile, const struct recording_cou
     fprintf(stderr, "wick: engine %s, %" PRId64 " sample%s",
             profile_string(profile, profile->engine), coverage.captures,
             coverage.captures == 1 ? "" : "s");
-    if (coverage.sampled > 0 && profile->unit == UNIT_NANOSECONDS)
-        fprintf(stderr, ", %.0f a second (%.0f asked for)",
-                (double)coverage.captures * NS_PER_S / coverage.sampled,
+    /* In wall time, one sample stands for a whole sleep. */
+    bool is_cpu_time = strcmp(profile_string(profile, profile->event), "cpu") == 0;
+    int decimals = profile->interval > 100 * NS_PER_MS;
+    if (is_cpu_time && coverage.sampled >= profile->interval)
+        fprintf(stderr, ", %.*f a second (%.*f asked for)", decimals,
+                (double)coverage.captures * NS_PER_S / coverage.sampled, decimals,
                 (double)NS_PER_S / profile->interval);
     if (counts->lost_samples)
         fprintf(stderr, "; %" PRIu64 " lost to a full buffer", counts->lost_samples);

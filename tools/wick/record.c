@@ -16,18 +16,12 @@
 
 struct record_run {
     struct options options;
-    bool quiet;
     char **argv;
     struct session_key key;
     int listen_fd;
     struct outside *outside; /* if nothing is preloaded */
     struct child child;
     struct outputs outputs;
-};
-
-static const struct option_spec record_option_specs[] = {
-    {"quiet", 'q', OPTION_FLAG, offsetof(struct record_run, quiet), NULL, "print no summary"},
-    {0},
 };
 
 /* Our copies would keep the command's pipes from reaching their end when it closes them. Every
@@ -150,7 +144,7 @@ static int record(struct record_run *run)
 
     struct recording_counts counts;
     struct profile *profile = collect(run, &counts);
-    bool written = print_closing_summary(profile, &counts, &run->outputs, run->quiet);
+    bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     profile_free(profile);
     while (!child->has_ended) /* past the duration */
         child_poll(child, true);
@@ -166,7 +160,7 @@ static int run_record(const struct command *command, int argc, char **argv)
         {output_option_specs, &run.options.output},
         {sampling_option_specs, &run.options.sampling},
         {continuous_option_specs, &run.options.continuous},
-        {record_option_specs, &run},
+        {summary_option_specs, &run.options},
         {0},
     };
     int operands = command_parse(command, groups, argc, argv);
@@ -187,7 +181,7 @@ COMMAND(record_command, .name = "record", .rank = 0, .usage = "[OPTIONS] [--] CO
         .summary = "Profile a command and every process that it starts",
         .details =
             "An output's ending picks its format: .html, .folded or .collapsed, .pb.gz, .svg,\n"
-            ".speedscope.json, .txt, .md or .json. The default is wick.html.\n\n"
+            ".speedscope.json, .samples.json, .txt, .md or .json. The default is wick.html.\n\n"
             "Exits as the command did; 125 if wick failed, 126 or 127 if it could not run.\n\n"
             "Examples:\n"
             "  wick record -- make -j8\n"

@@ -6,7 +6,7 @@ module Wick
   # Rack middleware. Each server process records from its first request until it exits, and each
   # request's samples get the label "request".
   #
-  #   use Wick::Middleware, output: "tmp/wick-%p.html"
+  #   use Wick::Middleware, output: "wick-%p.html"
   class Middleware
     MAX_LABEL_BYTES = 127
 
