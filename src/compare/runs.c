@@ -74,6 +74,38 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
     return status;
 }
 
+static int check_every_run_remains(const struct runs *runs, struct error *error)
+{
+    bool remains[SIDES][MAX_RUNS] = {0};
+    for (uint32_t i = 0; i < runs->pool->samples.count; i++) {
+        const struct sample *sample = profile_sample(runs->pool, i);
+        remains[side_of_pooled(sample)][run_of_pooled(sample)] |= sample->value > 0;
+    }
+    for (enum side side = BASE; side < SIDES; side++)
+        for (size_t run = 0; run < runs->count[side]; run++)
+            if (!remains[side][run])
+                return fail(error, "no samples match the filters in run %zu of %s", run + 1,
+                            side_name(side));
+    return 0;
+}
+
+int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
+                struct error *error)
+{
+    *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error)};
+    if (!kept->pool)
+        return -1;
+    kept->total = profile_total(kept->pool);
+    for (enum side side = BASE; side < SIDES; side++) {
+        kept->count[side] = runs->count[side];
+        kept->title[side] = xstrdup(runs->title[side]);
+    }
+    if (check_every_run_remains(kept, error) == 0)
+        return 0;
+    runs_free(kept);
+    return -1;
+}
+
 void runs_free(struct runs *runs)
 {
     profile_free(runs->pool);

@@ -3,7 +3,7 @@
 #define WICK_COMPARE_RUNS_H
 
 #include "common/error.h"
-#include "profile/profile.h"
+#include "profile/filter.h"
 
 enum side { BASE, HEAD, SIDES };
 enum { MAX_RUNS = 1000 }; /* a side */
@@ -19,6 +19,12 @@ struct runs {
 /* Adds the next run of a side, and frees the profile. The first run's title names the side. */
 int runs_add(struct runs *runs, enum side side, struct profile *profile, const char *title,
              struct error *error);
+
+/* Makes a copy with the samples that a filter without times keeps. All runs are filtered as one, so
+ * that a pattern means the same in each. It is an error if nothing is left of some run. */
+int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
+                struct error *error);
+
 void runs_free(struct runs *runs);
 
 static inline enum side side_of_pooled(const struct sample *sample)

@@ -11,7 +11,9 @@
 
 /* The first group of each is cut from a name. */
 static const char *const unstable_parts[] = {
-    "(:[0-9]+)\\)?$",                                                /* a line */
+    "((:[0-9]+)+)\\)?$",                                             /* a line and column */
+    "[ :(]((file:)?/.*/)[^/]*$",                                     /* a script's folder */
+    " \\(([^()]*/)[^/()]*\\)$",                                      /* the same, relative */
     "((\\.(isra|part|constprop|cold|llvm|lto_priv)\\.[0-9]+)+)$",    /* a compiler's clone */
     "(( \\[clone [.a-z_]+\\.[0-9]+\\])+)$",                          /* the same, demangled */
     "(::h[0-9a-f]{16})$",                                            /* Rust's hash */

@@ -208,27 +208,34 @@ static bool is_set(const struct filter *filter)
            filter->from_ns >= 0 || filter->to_ns >= 0;
 }
 
-int profile_filter(struct profile **profile, const struct filter *filter, struct error *error)
+struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,
+                                 struct error *error)
 {
-    if (!is_set(filter))
-        return 0;
     struct selection selection = {
-        .profile = *profile,
-        .dropped_stacks = XCNEWVEC(bool, (*profile)->stacks.count),
-        .dropped_origins = XCNEWVEC(bool, (*profile)->origins.count),
-        .hidden_functions = XCNEWVEC(bool, (*profile)->functions.count),
+        .profile = profile,
+        .dropped_stacks = XCNEWVEC(bool, profile->stacks.count),
+        .dropped_origins = XCNEWVEC(bool, profile->origins.count),
+        .hidden_functions = XCNEWVEC(bool, profile->functions.count),
     };
     struct profile *kept =
         select_samples(&selection, filter, error) < 0 ? NULL : copy_selected(&selection, filter);
     free(selection.dropped_stacks);
     free(selection.dropped_origins);
     free(selection.hidden_functions);
+    if (!kept || profile_total(kept))
+        return kept;
+    profile_free(kept);
+    fail(error, "no samples match the filters");
+    return NULL;
+}
+
+int profile_filter(struct profile **profile, const struct filter *filter, struct error *error)
+{
+    if (!is_set(filter))
+        return 0;
+    struct profile *kept = profile_filtered(*profile, filter, error);
     if (!kept)
         return -1;
-    if (!profile_total(kept)) {
-        profile_free(kept);
-        return fail(error, "no samples match the filters");
-    }
     profile_free(*profile);
     *profile = kept;
     return 0;

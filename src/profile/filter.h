@@ -22,8 +22,11 @@ struct filter {
 /* Options that fill a struct filter. */
 extern const struct option_spec filter_option_specs[];
 
-/* Replaces the profile with one that holds nothing of the dropped samples. It is an error if none
- * is left, and then the profile is as it was. */
+/* A copy that holds nothing of the dropped samples. It is an error if none is left. */
+struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,
+                                 struct error *error);
+
+/* The same in place. After an error the profile is as it was. */
 int profile_filter(struct profile **profile, const struct filter *filter, struct error *error);
 
 #endif

@@ -135,6 +135,11 @@ def test_new_work_is_a_regression(tmp_path):
     ("sum(int) [clone .isra.0] [clone .part.7]", "sum(int) [clone .part.9]", "sum(int)"),
     ("app::sum::h0123456789abcdef", "app::sum::hfedcba9876543210", "app::sum"),
     ("A$$Lambda$12/0x0000000800c01234.run", "A$$Lambda$13/0x0000000800c09999.run", "A$$Lambda.run"),
+    ("JS:*sum /ci/base/app.js:1:15", "JS:*sum /ci/app.js:7:9", "JS:*sum app.js"),
+    ("JS:*sum file:///a b/app.mjs:1:15", "JS:*sum file:///c/app.mjs:1:15", "JS:*sum app.mjs"),
+    ("py::sum:/ci/base/app.py", "py::sum:/ci/app.py", "py::sum:app.py"),
+    ("sum (base/lib/app.py:12)", "sum (lib/app.py:14)", "sum (app.py)"),
+    ("example.com/a/b.Sum", "example.com/a/b.Sum", "example.com/a/b.Sum"),
     ("libz.so+0x55a00", "libz.so+0x55b40", "libz.so+0x…"),
     ("libz.so+0x55a00", "libz.so+0x55a00", "libz.so+0x55a00"),
     ("app+0x55a00", "app2+0x55b40", "app2+0x…"),
@@ -231,6 +236,15 @@ def test_fractional_counts_compare_with_whole_ones(tmp_path):
 def test_filters_apply_to_both_sides(tmp_path):
     rows = findings(tmp_path, USUAL, SLOWER, "--exclude", "work", status=PASS)
     assert set(rows) == {"parse", "rest"}
+
+
+def test_a_name_that_one_side_lacks_is_no_pattern_there(tmp_path):
+    base = {"app;parse": 1000, "app;parse_body": 3000, **REST}
+    rows = findings(tmp_path, base, {"app;parse_body": 6000, **REST}, "--exclude", "parse",
+                    status=REGRESSION)
+    assert rows["parse_body"]["finding"] == "regressed"
+    result = diff(tmp_path, base, {"app;parse_body": 3000, **REST}, "-f", "parse", status=2)
+    assert "no samples match the filters in run 1 of head" in result.stderr
 
 
 @pytest.mark.parametrize("command", [["diff", SHOP, "--vs", SHOP], ["report", SHOP]])

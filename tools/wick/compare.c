@@ -149,15 +149,6 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     return 0;
 }
 
-static bool is_settled(const struct verdict_request *request)
-{
-    struct comparison comparison =
-        comparison_of(&request->runs, (struct comparison_rules){request->fail_above, true});
-    bool settled = comparison.is_settled;
-    comparison_free(&comparison);
-    return settled;
-}
-
 /* Each look at the runs is a chance of a false alarm, so they get ever rarer. */
 static int run_pairs(struct experiment *experiment, struct error *error)
 {
@@ -166,12 +157,15 @@ static int run_pairs(struct experiment *experiment, struct error *error)
     for (int64_t pairs = 0; pairs < most;) {
         if (run_pair(experiment, pairs++, error) < 0)
             return -1;
+        if (pairs == 1 && verdict_is_settled(&experiment->request, error) < 0)
+            return -1; /* a mistaken filter need not cost all the runs */
         if (experiment->budget_ns && pairs >= FEWEST_RUNS &&
             elapsed_ns(experiment) >= experiment->budget_ns)
             break;
         if (is_open_ended && pairs == next_look) {
-            if (is_settled(&experiment->request))
-                break;
+            int settled = verdict_is_settled(&experiment->request, error);
+            if (settled)
+                return MIN(settled, 0);
             next_look += next_look / 2;
         }
     }

@@ -35,10 +35,32 @@ int verdict_prepare(struct verdict_request *request, struct error *error)
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error)
 {
-    if (profile_filter(&profile, &request->filter, error) == 0)
+    struct filter times = {.from_ns = request->filter.from_ns, .to_ns = request->filter.to_ns};
+    if (profile_filter(&profile, &times, error) == 0)
         return runs_add(&request->runs, side, profile, title, error);
     profile_free(profile);
     return -1;
+}
+
+static int filter_runs(const struct verdict_request *request, struct runs *kept,
+                       struct error *error)
+{
+    struct filter names = request->filter;
+    names.from_ns = names.to_ns = -1;
+    return runs_filter(&request->runs, &names, kept, error);
+}
+
+int verdict_is_settled(const struct verdict_request *request, struct error *error)
+{
+    struct runs runs;
+    if (filter_runs(request, &runs, error) < 0)
+        return -1;
+    struct comparison comparison =
+        comparison_of(&runs, (struct comparison_rules){request->fail_above, true});
+    bool is_settled = comparison.is_settled;
+    comparison_free(&comparison);
+    runs_free(&runs);
+    return is_settled;
 }
 
 static int write_outputs(const struct verdict_request *request, const struct comparison *comparison,
@@ -66,11 +88,15 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
         [VERDICT_PASS] = 0, [VERDICT_REGRESSION] = 1, [VERDICT_TOO_NOISY] = 3};
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
     signal(SIGPIPE, SIG_IGN); /* so the files are written, though no one reads stdout */
+    struct runs runs;
+    if (filter_runs(request, &runs, error) < 0)
+        return -1;
     struct comparison comparison =
-        comparison_of(&request->runs, (struct comparison_rules){request->fail_above, is_repeated});
+        comparison_of(&runs, (struct comparison_rules){request->fail_above, is_repeated});
     int status =
         write_outputs(request, &comparison, error) < 0 ? -1 : exit_codes[comparison.verdict];
     comparison_free(&comparison);
+    runs_free(&runs);
     return status;
 }
 

@@ -32,9 +32,12 @@ extern const struct option_spec verdict_option_specs[];
 /* Checks the outputs, before anything slow is done. */
 int verdict_prepare(struct verdict_request *request, struct error *error);
 
-/* Filters the profile, adds it to the runs and frees it. */
+/* Cuts the profile to the filter's times, adds it to the runs and frees it. */
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error);
+
+/* Whether more runs would hardly change the verdict; -1 if the filters leave nothing of a run. */
+int verdict_is_settled(const struct verdict_request *request, struct error *error);
 
 /* Judges the runs and writes the outputs. Returns the exit code, or -1. */
 int verdict_deliver(const struct verdict_request *request, bool is_repeated, struct error *error);
