@@ -1,7 +1,7 @@
 # Tests of the library's own parts, and of recordings of real programs.
 
 PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 \
-            libjemalloc2 libgoogle-perftools4 util-linux procps
+            libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c
@@ -35,7 +35,7 @@ $(BUILD)/native/bad_host: $(RING_SOURCES)
 $(BUILD)/native/unwinder_check: $(BARE_UNWINDER)
 
 ifeq ($(ARCH),x86_64)
-PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 TEST_NEEDS += aarch64
 endif
 

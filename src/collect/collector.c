@@ -177,10 +177,11 @@ static void answer_request(struct collector *collector, struct process *process)
         account_for_the_living(collector);
     }
     if (!request->path[0] && is_root) {
-        /* Children that ran during a pause are left out, and cannot be told from the others. */
-        bool has_paused = member->paused_ns || member->paused_at_ns >= 0;
+        /* What children did in a pause or before the start cannot be told from the rest. */
+        bool is_mixed = member->paused_ns || member->paused_at_ns >= 0 ||
+                        member->hello.flags & HELLO_HAS_CHILDREN;
         int64_t children_ns = member->children_ns - collector->tree.earlier_children_ns;
-        process_tree_account_for_rest(&collector->tree, has_paused ? -1 : children_ns);
+        process_tree_account_for_rest(&collector->tree, is_mixed ? -1 : children_ns);
     }
     /* A daemon that is left alone ends the recording, as the root would have. */
     if (is_root || collector->tree.processes.count == 1)

@@ -51,6 +51,7 @@ static const struct host_call host_calls[] = {
     {SYS_faccessat, -1},
     {SYS_munlock, 0},
     {SYS_madvise, 0},
+    {SYS_waitid, 0},
 };
 
 /* Whether this process runs under any seccomp filter. */

@@ -15,13 +15,15 @@
 #define WORKER_KEY_VARIABLE "WICK_WORKER_KEY"
 enum { WORKER_LISTEN_FD = 3 };
 
+enum parent_state { PARENT_AS_STARTED, PARENT_RESUMED, PARENT_PAUSED };
+
 struct session_key {
     uint8_t token[TOKEN_BYTES]; /* secret */
     uint64_t name;              /* of the socket, which anyone can see */
     uint32_t worker_uid;
     uint32_t waiting_pid;     /* the process that waits for the file when it exits, or 0 */
     uint64_t forbidden_calls; /* see wire/host_calls.h */
-    uint64_t is_resumed;      /* the parent has ended the pause that the options ask for */
+    uint64_t parent_state;    /* enum parent_state, which overrides the option `paused` */
 };
 
 enum { SESSION_KEY_TEXT_BYTES = 2 * sizeof(struct session_key) + 1 };

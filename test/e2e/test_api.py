@@ -83,6 +83,17 @@ def test_a_childs_stop_leaves_a_fifo_to_its_parent_and_may_meet_the_parents(prog
     assert_only(Folded(tmp_path / "read.folded"), set_up=80, first=80)
 
 
+@pytest.mark.parametrize("scenario", ["earlier_child", "exec_in_pause"])
+def test_what_a_child_does_outside_the_measured_part_is_left_out(program, tmp_path, scenario):
+    play(program, scenario, tmp_path)
+    assert_only(Folded(tmp_path / "out.folded"), first=100)
+
+
+def test_under_record_too_a_program_inherits_a_pause(program, tmp_path):
+    _, profile = record(tmp_path, program, "exec_in_pause", cwd=tmp_path, env=ENVIRONMENT)
+    assert_only(profile, first=100)
+
+
 def test_labels_belong_to_one_thread(program, tmp_path):
     play(program, "labels", tmp_path)
     saved = tmp_path / "out.pb.gz"

@@ -1,6 +1,9 @@
 """Real programs give the result that they give alone."""
 import ctypes.util
 import hashlib
+import json
+import platform
+import re
 import signal
 import socket
 import urllib.request
@@ -114,6 +117,25 @@ def test_a_program_under_gdb(tmp_path):
                              "-ex", "bt", "-ex", "continue", "--args", BURN, "cpu:200", "sleep:1")
     assert "main (" in result.stdout and "exited normally" in result.stdout
     assert "SIGURG" not in result.stdout and profile.count("hot_main") > 0
+
+
+def test_a_program_under_an_emulator(tmp_path):
+    _, profile = record(tmp_path, f"qemu-{platform.machine()}", BURN, "threads:4", "cpu:200")
+    assert profile.total > 150
+
+
+def test_a_race_detector_finds_nothing_of_ours(tmp_path):
+    result, _ = record(tmp_path, "valgrind", "-q", "--tool=helgrind", "--error-exitcode=9", BURN,
+                       "threads:4", "cpu:200")
+    assert "libwick" not in result.stderr
+
+
+def test_a_program_that_the_loader_runs_has_its_own_name(tmp_path):
+    loader = re.search(r"interpreter: (.*)]", run("readelf", "-l", BURN).stdout)[1]
+    summary = tmp_path / "a.json"
+    record(tmp_path, loader, BURN, "cpu:100", options=["-o", summary])
+    modules = {row["name"]: row.get("module") for row in json.loads(summary.read_text())["functions"]}
+    assert modules["hot_main"].endswith("burn")
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc"])

@@ -275,6 +275,38 @@ static void daemonizing(void)
     tear_down(60);
 }
 
+static void earlier_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        set_up(200);
+        _exit(0);
+    }
+    MUST(waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT));
+    MUST(API(start)("output=out.folded,interval=1ms"));
+    first(100);
+    CHECK(wait(NULL) == child);
+    MUST(API(stop)());
+}
+
+static void only_set_up(void)
+{
+    set_up(300);
+}
+
+static void exec_in_pause(void)
+{
+    MUST(API(start)("output=out.folded,interval=1ms"));
+    MUST(API(pause)());
+    if (fork() == 0)
+        _exit(execl("/proc/self/exe", "child", "only_set_up", NULL));
+    int status;
+    CHECK(wait(&status) > 0 && status == 0);
+    MUST(API(resume)());
+    first(100);
+    MUST(API(stop)());
+}
+
 /* With one after the other, then with both at once. */
 static void both_stopping(void)
 {
@@ -399,10 +431,21 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"cases", cases},       {"pausing", pausing},         {"writing", writing},
-        {"threads", threads},   {"labels", labels},           {"errors", errors},
-        {"racing", racing},     {"forking", forking},         {"cycles", cycles},
-        {"steering", steering}, {"daemonizing", daemonizing}, {"both_stopping", both_stopping},
+        {"cases", cases},
+        {"pausing", pausing},
+        {"writing", writing},
+        {"threads", threads},
+        {"labels", labels},
+        {"errors", errors},
+        {"racing", racing},
+        {"forking", forking},
+        {"cycles", cycles},
+        {"steering", steering},
+        {"daemonizing", daemonizing},
+        {"both_stopping", both_stopping},
+        {"earlier_child", earlier_child},
+        {"only_set_up", only_set_up},
+        {"exec_in_pause", exec_in_pause},
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -20,6 +20,8 @@ enum {
     CALLEE_SAVED_REGISTERS = 0x7ff << 19,
 };
 
+#define HANDLER_ENTRY
+
 static inline void registers_from_context(struct registers *registers, const ucontext_t *context)
 {
     for (int i = 0; i < REGISTER_SP; i++)

@@ -22,6 +22,9 @@ enum {
     CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12,
 };
 
+/* qemu-user 7 enters a handler with a misaligned stack. */
+#define HANDLER_ENTRY __attribute__((force_align_arg_pointer))
+
 static inline void registers_from_context(struct registers *registers, const ucontext_t *context)
 {
     static const uint8_t slots[REGISTER_COUNT] = {

@@ -59,10 +59,10 @@ const char *library_path(void)
     return dladdr((void *)library_path, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
-bool environment_preloads_us(void)
+bool environment_preloads(const char *name)
 {
     const char *preloads = environment_get(PRELOAD_VARIABLE);
-    return preloads && strstr(preloads, basename(library_path()));
+    return preloads && strstr(preloads, name);
 }
 
 void environment_add_key(const struct session_key *key)

@@ -7,8 +7,8 @@
 
 const char *environment_get(const char *name);
 
-/* Whether LD_PRELOAD names this library. */
-bool environment_preloads_us(void);
+/* Whether LD_PRELOAD holds this name. */
+bool environment_preloads(const char *name);
 
 /* Appends the key to the variable; with NULL, a key that turns descendants off. */
 void environment_add_key(const struct session_key *key);

@@ -17,6 +17,7 @@ void loader_describe(void)
     struct link_map *executable = NULL;
     dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
     loader.first_object = executable;
+    loader.executable_name = getauxval(AT_BASE) ? NULL : (const char *)getauxval(AT_EXECFN);
     dl_iterate_phdr(note_executable, NULL);
     loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
     loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");

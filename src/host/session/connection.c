@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/wait.h>
 
 static void learn_about_process(void)
 {
@@ -46,6 +47,13 @@ static int replace_ring(uint32_t flags)
     return 0;
 }
 
+static uint32_t midway_flags(void)
+{
+    siginfo_t info;
+    long result = kernel_call(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT, NULL);
+    return HELLO_MIDWAY | (result == -ECHILD ? 0 : HELLO_HAS_CHILDREN);
+}
+
 static void begin_epoch(bool guest)
 {
     channel.pid = host_signals.pid;
@@ -60,7 +68,9 @@ int connection_open(const struct sampling_options *options, bool midway)
     learn_about_process();
     channel.interval_ns = options->interval_ns;
     channel.ship_stacks = options->unwinder == UNWINDER_LIBUNWIND;
-    channel.paused = options->paused && !session_key.is_resumed;
+    channel.paused = session_key.parent_state == PARENT_AS_STARTED
+                         ? options->paused
+                         : session_key.parent_state == PARENT_PAUSED;
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.samples_idle_time = strcmp(options->event, "wall") == 0;
     channel.may_pause_perf = options->engine == ENGINE_AUTO;
@@ -68,7 +78,7 @@ int connection_open(const struct sampling_options *options, bool midway)
         return -EPERM;
 
     /* Joining comes first: a process that cannot is left exactly as it was. */
-    int result = replace_ring(midway ? HELLO_MIDWAY : 0);
+    int result = replace_ring(midway ? midway_flags() : 0);
     if (result < 0 || (result = signals_claim(engine->signal)) < 0)
         return result;
     if (!is_interposed())

@@ -83,13 +83,19 @@ static int start_with_new_worker(const char *text, bool midway, struct error *er
     return connect_session(midway, error);
 }
 
+/* They would report our lock-free code as the program's races. */
+static bool is_under_race_detector(void)
+{
+    return environment_preloads("vgpreload_helgrind") || environment_preloads("vgpreload_drd");
+}
+
 static void start_from_environment(void)
 {
     const char *text = environment_get(OPTIONS_VARIABLE);
     text = text ? text : "";
     /* A program that only links the library, or a second copy of it, waits for wick_start. */
-    if (!environment_preloads_us() || !is_interposed() || getauxval(AT_SECURE) ||
-        strstr(text, ",session=off"))
+    if (!environment_preloads(basename(library_path())) || !is_interposed() ||
+        getauxval(AT_SECURE) || strstr(text, ",session=off") || is_under_race_detector())
         return;
 
     environment_anchor_preload();
@@ -140,7 +146,7 @@ static void set_paused(bool paused)
     if (atomic_exchange(&channel.paused, paused) == paused)
         return;
     connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
-    session_key.is_resumed = !paused;
+    session_key.parent_state = paused ? PARENT_PAUSED : PARENT_RESUMED;
 }
 
 static int join_attacher(struct error *error)
@@ -294,7 +300,9 @@ void session_report_exec(pid_t pid, const char *path)
     struct record record = {.type = RECORD_EXEC,
                             .flags = path ? 0 : EXEC_FAILED,
                             .id = pid ? pid : kernel_call(SYS_getpid)};
-    channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
+    /* A program that starts in a pause must not be sampled from outside. */
+    if (!channel.paused || !path)
+        channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
     channel_leave();
 }
 

@@ -99,7 +99,7 @@ static struct thread *claim_found_thread(ucontext_t *context)
     return current_thread = thread;
 }
 
-void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
+HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
 {
     ucontext_t *context = raw_context;
     if (UNLIKELY(signal != host_signals.tick)) {
@@ -132,7 +132,7 @@ void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
     }
 }
 
-void on_chained_signal(int signal, siginfo_t *info, void *context)
+HANDLER_ENTRY void on_chained_signal(int signal, siginfo_t *info, void *context)
 {
     struct host_action action;
     fault_guard_catch(signal, info, context);

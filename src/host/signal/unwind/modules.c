@@ -90,8 +90,13 @@ static void identify(const struct eh_frame *tables, struct module_record *record
 static size_t write_path(char *path, const char *name, uint16_t flags)
 {
     long length = 0;
-    if (flags & MODULE_EXECUTABLE) {
-        length = kernel_call(SYS_readlinkat, -1, "/proc/thread-self/exe", path, PATH_MAX - 1);
+    if (flags & MODULE_EXECUTABLE && loader.executable_name) {
+        name = loader.executable_name;
+    } else if (flags & MODULE_EXECUTABLE) {
+        /* Emulators answer for the first; the second outlives the main thread. */
+        length = kernel_call(SYS_readlinkat, -1, "/proc/self/exe", path, PATH_MAX - 1);
+        if (length < 0)
+            length = kernel_call(SYS_readlinkat, -1, "/proc/thread-self/exe", path, PATH_MAX - 1);
         return MAX(length, 0);
     }
     if (name[0] != '/' && !(flags & MODULE_VDSO)) {

@@ -20,6 +20,7 @@ struct found_object {
 struct loader {
     int (*find_object)(void *address, struct found_object *found);
     const struct link_map *first_object; /* the executable */
+    const char *executable_name;         /* if the kernel ran the loader instead, else NULL */
     const Elf64_Phdr *executable_segments;
     size_t executable_segment_count;
     uint64_t vdso_address;
