@@ -134,8 +134,8 @@ def test_a_program_that_the_loader_runs_has_its_own_name(tmp_path):
     loader = re.search(r"interpreter: (.*)]", run("readelf", "-l", BURN).stdout)[1]
     summary = tmp_path / "a.json"
     record(tmp_path, loader, BURN, "cpu:100", options=["-o", summary])
-    modules = {row["name"]: row.get("module") for row in json.loads(summary.read_text())["functions"]}
-    assert modules["hot_main"].endswith("burn")
+    rows = {row["name"]: row for row in json.loads(summary.read_text())["functions"]}
+    assert rows["hot_main"]["module"].endswith("burn")
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc"])
