@@ -1,9 +1,10 @@
 """The signal handler's unwinder, against libunwind and libgcc."""
 import platform
 import re
+import struct
 
 import pytest
-from harness import BUILD, BURN, LIBWICK, ROOT, record, run
+from harness import BUILD, BURN, LIBWICK, ROOT, compile_program, record, run
 
 SQL = ROOT / "tools/bench/programs/sqlite.sql"
 PYTHON = """
@@ -86,6 +87,19 @@ def test_it_agrees_with_libgcc_at_any_instruction(arguments):
 def test_the_same_on_aarch64_with_signed_return_addresses(cpu):
     check_against_libgcc("qemu-aarch64", "-cpu", cpu, "-L", "/usr/aarch64-linux-gnu",
                          BUILD / "aarch64/native/unwinder_check")
+
+
+def test_a_library_whose_program_headers_were_moved(tmp_path):
+    """BOLT and patchelf do so. rustup's rustc is an example."""
+    library = compile_program(tmp_path, "native/burn.c", "-shared", "-fPIC", name="libburn.so")
+    image = bytearray(library.read_bytes())
+    start, count = struct.unpack_from("<Q", image, 32)[0], struct.unpack_from("<H", image, 56)[0]
+    image += bytes(-len(image) % 8)
+    struct.pack_into("<Q", image, 32, len(image))
+    library.write_bytes(image + image[start:start + 56 * count])
+    run("gcc", library, "-o", tmp_path / "app")
+    _, profile = record(tmp_path, tmp_path / "app", "cpu:200")
+    assert profile.count("_start", "main", "hot_main") > 150, profile
 
 
 def test_the_library_needs_only_libc_and_exports_only_its_list():

@@ -2,6 +2,7 @@
  * entries; during a dlclose, which frees them, only the executable can be found. */
 #include "host/signal/unwind/memory.h"
 #include "host/signal/unwind/modules.h"
+#include "host/signal/unwind/segments.h"
 
 static bool describe(const struct link_map *object, const Elf64_Phdr *segments, size_t count,
                      uint64_t address, struct found_object *found)
@@ -36,9 +37,7 @@ int find_object_in_link_map(void *address, struct found_object *found)
             nearest = object;
     if (!nearest || loader.unloading || !memory_is_readable(nearest->l_addr))
         return -1;
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)nearest->l_addr;
-    if (!bytes_equal(header->e_ident, ELFMAG, SELFMAG))
-        return -1;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)(nearest->l_addr + header->e_phoff);
-    return describe(nearest, segments, header->e_phnum, wanted, found) ? 0 : -1;
+    size_t count;
+    const Elf64_Phdr *segments = segments_of_library(nearest, nearest->l_addr, &count);
+    return segments && describe(nearest, segments, count, wanted, found) ? 0 : -1;
 }

@@ -3,6 +3,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/unwind/memory.h"
+#include "host/signal/unwind/segments.h"
 #include "wire/elf_identity.h"
 
 #include <limits.h>
@@ -32,14 +33,6 @@ static struct known_build *claim_build(uint64_t key)
     return NULL;
 }
 
-static const Elf64_Ehdr *elf_header_at(uint64_t address)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)address;
-    bool valid = bytes_equal(header->e_ident, ELFMAG, SELFMAG) && header->e_phoff < 4096 &&
-                 header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) <= 4096;
-    return valid ? header : NULL;
-}
-
 static bool find_segments(const struct found_object *found, struct eh_frame *tables)
 {
     /* glibc unmaps a library just before it forgets it. */
@@ -51,14 +44,11 @@ static bool find_segments(const struct found_object *found, struct eh_frame *tab
         return true;
 
     /* If the kernel mapped the module with gaps, found->start is only that of one segment. */
-    const Elf64_Ehdr *header = elf_header_at(found->start);
-    if (!header && memory_is_readable(tables->bias))
-        header = elf_header_at(tables->bias);
-    if (header) {
-        tables->segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
-        tables->segment_count = header->e_phnum;
-    }
-    return header != NULL;
+    tables->segments = segments_of_library(found->link_map, found->start, &tables->segment_count);
+    if (!tables->segments && memory_is_readable(tables->bias))
+        tables->segments =
+            segments_of_library(found->link_map, tables->bias, &tables->segment_count);
+    return tables->segments != NULL;
 }
 
 /* Fills in the record's build ID and fingerprint. */
