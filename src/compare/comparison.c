@@ -148,9 +148,11 @@ static void judge(struct comparison *comparison)
     comparison->is_settled = worst == TREND_REGRESSED || (worst != TREND_UNCLEAR && is_sharp);
 }
 
-struct comparison comparison_of(const struct runs *runs, struct comparison_rules rules)
+static struct comparison compare(const struct runs *runs, struct comparison_rules rules,
+                                 bool folds_inlined)
 {
-    struct comparison comparison = {runs, rules, matched_of(runs), .verdict = VERDICT_TOO_NOISY};
+    struct comparison comparison = {runs, rules, matched_of(runs, folds_inlined),
+                                    .verdict = VERDICT_TOO_NOISY};
     comparison.leaders = moves_group_functions(&comparison.matched);
     measure_all(&comparison);
     if (comparison.total.estimate.freedom)
@@ -160,6 +162,19 @@ struct comparison comparison_of(const struct runs *runs, struct comparison_rules
         qsort(comparison.functions.items, comparison.functions.count, sizeof(struct finding),
               compare_findings);
     return comparison;
+}
+
+struct comparison comparison_of(const struct runs *runs, struct comparison_rules rules)
+{
+    struct comparison fine = compare(runs, rules, false);
+    if (fine.verdict == VERDICT_REGRESSION || !matched_can_fold_inlined(runs))
+        return fine;
+    /* In a helper that is inlined in many callers, one's gain may hide another's loss. */
+    struct comparison folded = compare(runs, rules, true);
+    bool finds_more = folded.verdict == VERDICT_REGRESSION;
+    fine.is_settled &= folded.is_settled;
+    comparison_free(finds_more ? &fine : &folded);
+    return finds_more ? folded : fine;
 }
 
 void comparison_free(struct comparison *comparison)

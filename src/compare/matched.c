@@ -164,7 +164,22 @@ static void describe(const struct matcher *matcher, const struct runs *runs)
         profile_add_interned_note(to, copy_string(matcher, *note));
 }
 
-struct matched matched_of(const struct runs *runs)
+/* A JIT inlines differently from run to run, so its functions always stand alone. */
+static bool is_inlined_native(const struct profile *pool, stack_id id)
+{
+    return profile_leaf_frame(pool, id)->flags & FRAME_INLINED &&
+           profile_leaf(pool, id)->kind == FUNCTION_NATIVE && profile_stack(pool, id)->caller;
+}
+
+bool matched_can_fold_inlined(const struct runs *runs)
+{
+    for (stack_id id = 1; id < runs->pool->stacks.count; id++)
+        if (is_inlined_native(runs->pool, id))
+            return true;
+    return false;
+}
+
+struct matched matched_of(const struct runs *runs, bool folds_inlined)
 {
     const struct profile *pool = runs->pool;
     bool can_scale = MAX(runs->total, pool->interval) * PARTS_OF_A_COUNT <= MAX_TOTAL;
@@ -179,9 +194,14 @@ struct matched matched_of(const struct runs *runs)
     matcher.models = XCNEWVEC(function_id, matcher.names.texts.strings.count);
     describe(&matcher, runs);
     match_functions(&matcher);
-    for (stack_id id = 1; id < pool->stacks.count; id++)
-        matcher.stacks[id] = profile_add_stack(
-            matcher.to, matcher.stacks[profile_stack(pool, id)->caller], match_frame(&matcher, id));
+    for (stack_id id = 1; id < pool->stacks.count; id++) {
+        stack_id caller = matcher.stacks[profile_stack(pool, id)->caller];
+        matcher.stacks[id] = folds_inlined && is_inlined_native(pool, id)
+                                 ? caller
+                                 : profile_add_stack(matcher.to, caller, match_frame(&matcher, id));
+    }
+    if (folds_inlined)
+        profile_add_note(matcher.to, "Inlined functions count as part of their callers.");
 
     struct matched matched = {.profile = matcher.to,
                               .run_count = {runs->count[BASE], runs->count[HEAD]},

@@ -22,7 +22,9 @@ struct matched {
     double sample_weight; /* the average value of one captured stack */
 };
 
-struct matched matched_of(const struct runs *runs);
+/* With folds_inlined, native code that was inlined is its caller's own time. */
+struct matched matched_of(const struct runs *runs, bool folds_inlined);
+bool matched_can_fold_inlined(const struct runs *runs);
 void matched_free(struct matched *matched);
 
 /* A view of the profile with one side's samples, which it shares, so it is not to be freed. */

@@ -1,25 +1,27 @@
 #include "compare/stable_names.h"
 
 #include "common/macros.h"
+#include "compare/script_folders.h"
 
 #include <ctype.h>
 #include <regex.h>
 
-#define ANY_ADDRESS "0x…"
-/* Of the time at a family's addresses, how much must be at those that both sides have. */
+#define ANY_NUMBER "…"
+/* Of a family's time, how much must be in names that both sides have. */
 #define SAME_BUILD_SHARE 0.95
 
 /* The first group of each is cut from a name. */
 static const char *const unstable_parts[] = {
-    "((:[0-9]+)+)\\)?$",                                             /* a line and column */
-    "[ :(]((file:)?/.*/)[^/]*$",                                     /* a script's folder */
-    " \\(([^()]*/)[^/()]*\\)$",                                      /* the same, relative */
+    "(:[0-9]+)\\)?$", /* a line, or the column after one */
     "((\\.(isra|part|constprop|cold|llvm|lto_priv)\\.[0-9]+)+)$",    /* a compiler's clone */
     "(( \\[clone [.a-z_]+\\.[0-9]+\\])+)$",                          /* the same, demangled */
     "(::h[0-9a-f]{16})$",                                            /* Rust's hash */
     "\\$\\$Lambda(\\$[0-9]+([/.][0-9][0-9a-fx]*)?|[/.]0x[0-9a-f]+)", /* Java's numbering */
 };
-enum { LONGEST_SEARCHED = 4096 }; /* a search can take quadratic time */
+
+/* A number after one of these is a lambda's or a line's, which an edit above it changes. */
+static const char *const ordinal_marks[] = {"{lambda#", "{closure#", "'lambda", "$_",
+                                            "$",        ".func",     ":"};
 
 static void weigh_functions(struct stable_names *names, const struct profile *pool)
 {
@@ -100,30 +102,48 @@ static void cut_unstable_parts(struct stable_names *names, const struct profile 
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (regcomp(&patterns[i], unstable_parts[i], REG_EXTENDED) != 0)
             xmalloc_failed(sizeof *patterns);
+    char **texts = XNEWVEC(char *, pool->functions.count);
     for (function_id id = 0; id < pool->functions.count; id++) {
         const char *original = profile_string(pool, profile_function(pool, id)->name);
-        char *name = with_program_renamed(names, pool, original);
+        char *name = texts[id] = with_program_renamed(names, pool, original);
         regmatch_t match[2];
-        for (size_t i = 0; i < COUNT_OF(patterns) && strlen(name) <= LONGEST_SEARCHED; i++)
+        for (size_t i = 0; i < COUNT_OF(patterns) && strlen(name) <= LONGEST_SEARCHED_NAME; i++)
             if (regexec(&patterns[i], name, 2, match, 0) == 0 && match[1].rm_so > 0)
                 memmove(name + match[1].rm_so, name + match[1].rm_eo,
                         strlen(name + match[1].rm_eo) + 1);
-        names->of_function[id] = string_table_intern(&names->texts, name, strlen(name));
-        free(name);
     }
+    script_folders_shorten(texts, names->weight, pool->functions.count);
+    for (function_id id = 0; id < pool->functions.count; id++) {
+        names->of_function[id] = string_table_intern(&names->texts, texts[id], strlen(texts[id]));
+        free(texts[id]);
+    }
+    free(texts);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         regfree(&patterns[i]);
 }
 
-/* A family is the names that differ only in their addresses. */
+static bool starts_ordinal(const char *name, const char *at)
+{
+    for (size_t i = 0; i < COUNT_OF(ordinal_marks) && isdigit((unsigned char)*at); i++) {
+        size_t length = strlen(ordinal_marks[i]);
+        if ((size_t)(at - name) >= length && memcmp(at - length, ordinal_marks[i], length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A family is the names that differ only in their addresses and ordinals. */
 static uint32_t family_of(struct string_table *texts, const char *name)
 {
-    char *family = xmalloc(2 * strlen(name) + 1), *end = family;
+    char *family = xmalloc(strlen(ANY_NUMBER) * strlen(name) + 1), *end = family;
     for (const char *c = name; *c;) {
         if (c[0] == '0' && c[1] == 'x' && isxdigit((unsigned char)c[2]) &&
             (c == name || !isalnum((unsigned char)c[-1]))) {
-            end = stpcpy(end, ANY_ADDRESS);
+            end = stpcpy(end, "0x" ANY_NUMBER);
             c += 2 + strspn(c + 2, "0123456789abcdefABCDEF");
+        } else if (starts_ordinal(name, c)) {
+            end = stpcpy(end, ANY_NUMBER);
+            c += strspn(c, "0123456789");
         } else {
             *end++ = *c++;
         }
@@ -139,8 +159,8 @@ struct name_weight {
     double in_family[SIDES], shared_in_family[SIDES];
 };
 
-/* Addresses tell functions apart only if they stayed put. Otherwise a family counts as one. */
-static void pool_moved_addresses(struct stable_names *names, size_t function_count)
+/* Numbers tell functions apart only if they stayed put. Otherwise a family counts as one. */
+static void pool_renumbered(struct stable_names *names, size_t function_count)
 {
     size_t count = names->texts.strings.count;
     struct name_weight *weights = XCNEWVEC(struct name_weight, 2 * count);
@@ -176,7 +196,7 @@ struct stable_names stable_names_of(const struct profile *pool)
     weigh_functions(&names, pool);
     pair_programs(&names, pool);
     cut_unstable_parts(&names, pool);
-    pool_moved_addresses(&names, pool->functions.count);
+    pool_renumbered(&names, pool->functions.count);
     return names;
 }
 

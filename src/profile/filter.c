@@ -22,6 +22,7 @@ const struct option_spec filter_option_specs[] = {
 struct selection {
     const struct profile *profile;
     bool *dropped_stacks, *dropped_origins, *hidden_functions;
+    bool *dropped_roots; /* by stack, for samples without an origin */
 };
 
 static int choose_functions(const struct profile *profile, const struct text_list *patterns,
@@ -45,8 +46,9 @@ static void drop_stacks(struct selection *selection, const bool *chosen, bool dr
         holds[id] = holds[stack->caller] ||
                     (counts && chosen[profile_frame(profile, stack->frame)->function]);
     }
+    bool *dropped = roots_only ? selection->dropped_roots : selection->dropped_stacks;
     for (stack_id id = 0; id < profile->stacks.count; id++)
-        selection->dropped_stacks[id] |= holds[id] == drop_holders;
+        dropped[id] |= holds[id] == drop_holders;
     free(holds);
 }
 
@@ -99,6 +101,14 @@ static int choose_origins(const struct profile *profile, struct origin_choice *c
     return 0;
 }
 
+static bool has_bare_samples(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (!profile_sample(profile, i)->origin)
+            return true;
+    return false;
+}
+
 static int select_tasks(struct selection *selection, const struct text_list *patterns,
                         bool are_threads, struct error *error)
 {
@@ -106,12 +116,16 @@ static int select_tasks(struct selection *selection, const struct text_list *pat
     if (!patterns->count)
         return 0;
     /* Collapsed stacks have no origins, but name their program first. */
+    if (!are_threads && has_bare_samples(profile) &&
+        select_stacks(selection, patterns, false, true, error) < 0)
+        return -1;
     if (profile->origins.count == 1)
         return are_threads ? fail(error, "the profile does not record threads; if they are among "
                                          "its frames, choose them with --function")
-                           : select_stacks(selection, patterns, false, true, error);
+                           : 0;
 
     struct origin_choice choice = begin_choice(profile);
+    choice.chosen[0] = !are_threads;
     for (origin_id id = 0; id < profile->origins.count; id++) {
         const struct origin *origin = profile_origin(profile, id);
         string_id name = are_threads ? origin->thread_name : origin->program;
@@ -194,7 +208,8 @@ static struct profile *copy_selected(const struct selection *selection, const st
         bool is_in_time = sample->time_ns >= filter->from_ns &&
                           (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
         if (is_in_time && !selection->dropped_stacks[sample->stack] &&
-            !selection->dropped_origins[sample->origin])
+            !selection->dropped_origins[sample->origin] &&
+            (sample->origin || !selection->dropped_roots[sample->stack]))
             copier_add_sample(&copier, *sample);
     }
     copier_free(&copier);
@@ -214,12 +229,14 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     struct selection selection = {
         .profile = profile,
         .dropped_stacks = XCNEWVEC(bool, profile->stacks.count),
+        .dropped_roots = XCNEWVEC(bool, profile->stacks.count),
         .dropped_origins = XCNEWVEC(bool, profile->origins.count),
         .hidden_functions = XCNEWVEC(bool, profile->functions.count),
     };
     struct profile *kept =
         select_samples(&selection, filter, error) < 0 ? NULL : copy_selected(&selection, filter);
     free(selection.dropped_stacks);
+    free(selection.dropped_roots);
     free(selection.dropped_origins);
     free(selection.hidden_functions);
     if (!kept || profile_total(kept))

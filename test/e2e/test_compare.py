@@ -48,6 +48,12 @@ def test_a_regression_is_named_with_its_line_and_path(work, tmp_path):
     assert "already holds" in compare(tmp_path, ":", ":", "--keep", "runs", status=2).stderr
 
 
+def test_a_gain_in_one_caller_of_an_inlined_helper_hides_no_loss_in_another(tmp_path):
+    program = compile_program(tmp_path, "shared_helper.c")
+    result = compare(tmp_path, f"{program} 20 80", f"{program} 80 20", "--runs", 7, *WIDE, status=1)
+    assert result.stdout.startswith("Regression: parse grew")
+
+
 def test_without_runs_it_stops_when_the_answer_is_clear(work, tmp_path):
     result = compare(tmp_path, f"{work} 20", f"{work} 20", "--fail-above", "100%", "-q",
                      "--format", "json")

@@ -5,7 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from harness import CHECKED_WICK, WICK, run
+from harness import BURN, CHECKED_WICK, WICK, run
 from reports import SHOP, functions, report, saved, summary
 
 PASS, REGRESSION, ERROR, TOO_NOISY = range(4)
@@ -135,8 +135,8 @@ def test_new_work_is_a_regression(tmp_path):
     ("sum(int) [clone .isra.0] [clone .part.7]", "sum(int) [clone .part.9]", "sum(int)"),
     ("app::sum::h0123456789abcdef", "app::sum::hfedcba9876543210", "app::sum"),
     ("A$$Lambda$12/0x0000000800c01234.run", "A$$Lambda$13/0x0000000800c09999.run", "A$$Lambda.run"),
-    ("JS:*sum /ci/base/app.js:1:15", "JS:*sum /ci/app.js:7:9", "JS:*sum app.js"),
-    ("JS:*sum file:///a b/app.mjs:1:15", "JS:*sum file:///c/app.mjs:1:15", "JS:*sum app.mjs"),
+    ("JS:*sum /ci/base/app.js:1:15", "JS:*sum /ci/app.js:7:9", "JS:*sum app.js:…"),
+    ("JS:*sum file:///a b/app.mjs:1:15", "JS:*sum file:///c/app.mjs:1:15", "JS:*sum app.mjs:1"),
     ("py::sum:/ci/base/app.py", "py::sum:/ci/app.py", "py::sum:app.py"),
     ("sum (base/lib/app.py:12)", "sum (lib/app.py:14)", "sum (app.py)"),
     ("example.com/a/b.Sum", "example.com/a/b.Sum", "example.com/a/b.Sum"),
@@ -150,6 +150,35 @@ def test_functions_match_across_builds(tmp_path, old, new, name):
     row = findings(tmp_path, renamed(USUAL, "checksum", old), head, status=REGRESSION)[name]
     assert (row["finding"], row["with"]) == ("regressed", [])
     assert row["path"] == ["app2", "main", "work", name]
+
+
+@pytest.mark.parametrize("first, second, name", [
+    ("JS:* {}/a.js:2:5", "JS:* {}/a.js:9:5", "JS:* a.js:2"),
+    ("parse ({}/json/index.js)", "parse ({}/xml/index.js)", "parse (json/index.js)"),
+    ("py::f:{}/a/x/__init__.py", "py::f:{}/b/x/__init__.py", "py::f:a/x/__init__.py"),
+    ("main::{{lambda#1}}", "main::{{lambda#2}}", "main::{lambda#1}"),
+])
+def test_namesakes_stay_apart(tmp_path, first, second, name):
+    base, head = ({f"app;{first.format(folder)}": a, f"app;{second.format(folder)}": b, **REST}
+                  for folder, a, b in [("/ci/base", 2000, 2000), ("/ci", 3000, 500)])
+    assert findings(tmp_path, base, head, status=REGRESSION)[name]["finding"] == "regressed"
+
+
+@pytest.mark.parametrize("name", ["main::{{lambda#{}}}::operator()", "main.main.func{}",
+                                  "B.lambda$main${}", "main::$_{}::operator()", "f::{{closure#{}}}"])
+def test_a_new_lambda_that_renumbers_the_others_is_no_regression(tmp_path, name):
+    base, head = ({f"app;{name.format(n)}": 4000, f"app;{name.format(n + 1)}": 1000, **REST}
+                  for n in (1, 2))
+    diff(tmp_path, base, head, status=PASS)
+
+
+def test_collapsed_stacks_and_pprof_are_filtered_by_process_together(tmp_path):
+    base = write_runs(tmp_path, "base", {"old;work": 500, "other;work": 500}, runs=1)
+    head = tmp_path / "head.pb.gz"
+    run(CHECKED_WICK, "record", "-o", head, BURN, "cpu:20")
+    result = run(CHECKED_WICK, "diff", *base, "--vs", head, "-i", "1ms", "--process", "old|burn",
+                 "--format", "json", status=TOO_NOISY)
+    assert json.loads(result.stdout)["total"]["base"] == pytest.approx(500e6, rel=0.05)
 
 
 def test_an_address_that_passed_to_another_function_is_not_trusted(tmp_path):
