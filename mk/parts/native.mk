@@ -1,7 +1,8 @@
 # Tests of the library's own parts, and of recordings of real programs.
 
 PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 \
-            libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind
+            libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind \
+            bubblewrap
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c

@@ -84,7 +84,12 @@ static void note_clocks(struct member *member, const struct clocks_record *recor
 static void note_exec(struct member *member, const struct text_record *record)
 {
     bool failed = record->header.flags & EXEC_FAILED;
-    launches_count(&member->intake->launches, record->header.id, failed ? NULL : record->text);
+    struct intake *intake = member->intake;
+    intake->saw_launch_by_guest |= record->header.flags & EXEC_BY_GUEST;
+    if (record->header.flags & EXEC_IN_PAUSE)
+        intake->saw_launch_in_pause = true;
+    else
+        launches_count(&intake->launches, record->header.id, failed ? NULL : record->text);
     if (record->header.id != member->hello.pid)
         return;
     snprintf(member->next_program, sizeof member->next_program, "%s", record->text);

@@ -15,7 +15,7 @@ struct intake {
     struct module_files files;
     struct launches launches;
     bool may_use_perf;
-    bool saw_new_thread;
+    bool saw_new_thread, saw_launch_in_pause, saw_launch_by_guest;
     VECTOR(uint64_t) record; /* the private copy of the one in hand */
 };
 

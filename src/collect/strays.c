@@ -16,8 +16,28 @@ static bool is_in_recording(const struct process_tree *tree, pid_t pid)
 
 enum verdict { WAIT, ADOPTED, GIVEN_UP };
 
+/* Adopts the programs at or below pid that have this number in a pid namespace of their own. */
+static bool adopt_sandboxed(struct process_tree *tree, pid_t pid, pid_t own_pid)
+{
+    bool adopted = pid != own_pid && !is_in_recording(tree, pid) &&
+                   proc_status_number(pid, "NSpid", LAST_COLUMN, 0) == own_pid &&
+                   proc_task_status(pid, pid).has_made_exec &&
+                   outside_adopt(tree->outside, pid, -1);
+    pid_list children = {0};
+    proc_list_children(pid, &children);
+    vector_each (child, &children)
+        adopted |= adopt_sandboxed(tree, *child, own_pid);
+    vector_free(&children);
+    return adopted;
+}
+
 static enum verdict consider(struct process_tree *tree, pid_t pid, int64_t age_ns)
 {
+    bool is_ours = is_in_recording(tree, pid) || is_in_recording(tree, proc_parent(pid));
+    if (!is_ours && tree->intake->saw_launch_by_guest)
+        return adopt_sandboxed(tree, tree->root_pid, pid) ? ADOPTED
+               : age_ns < JOINING_NS                      ? WAIT
+                                                          : GIVEN_UP;
     const struct process *process = process_tree_find(tree, pid);
     if (process && (process->member->left_at_ns < 0 || process->member->has_exited))
         return WAIT;
@@ -25,8 +45,7 @@ static enum verdict consider(struct process_tree *tree, pid_t pid, int64_t age_n
     if (linkage != LINKAGE_STATIC && age_ns < JOINING_NS)
         return proc_cpu_ns(pid) < 0 ? GIVEN_UP : WAIT;
     /* The pid is a host's word, and perhaps from another namespace. */
-    if (linkage == LINKAGE_UNKNOWN ||
-        !(is_in_recording(tree, pid) || is_in_recording(tree, proc_parent(pid))))
+    if (linkage == LINKAGE_UNKNOWN || !is_ours)
         return GIVEN_UP;
     return outside_adopt(tree->outside, pid, process ? process->member->left_at_ns : -1) ? ADOPTED
                                                                                          : GIVEN_UP;

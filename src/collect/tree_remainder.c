@@ -12,9 +12,10 @@
 #define NEWCOMER_AGE_NS (200 * NS_PER_MS)
 
 /* While paused, time is left out on purpose. */
-static bool shows_all_time(const struct sampling_options *sampling)
+static bool shows_all_time(const struct intake *intake)
 {
-    return !sampling->paused && !counted_event_named(sampling->event);
+    return !intake->sampling->paused && !intake->saw_launch_in_pause &&
+           !counted_event_named(intake->sampling->event);
 }
 
 /* Returns the first that was missed in this period, or NULL. */
@@ -46,7 +47,7 @@ void process_tree_account_for_rest(struct process_tree *tree, int64_t total_ns)
 {
     const char *program = name_the_missing(tree, INT64_MAX);
     tree->has_no_live_total = true;
-    if (total_ns >= 0 && shows_all_time(tree->intake->sampling))
+    if (total_ns >= 0 && shows_all_time(tree->intake))
         show_remainder(tree, program, total_ns);
 }
 
@@ -99,7 +100,7 @@ void process_tree_account_so_far(struct process_tree *tree)
     const struct process *root = process_tree_find(tree, tree->root_pid);
     bool has_paused = root && (root->member->paused_ns || root->member->paused_at_ns >= 0);
     if (tree->has_no_live_total || !tree->root_program[0] || has_paused ||
-        !shows_all_time(tree->intake->sampling))
+        !shows_all_time(tree->intake))
         return;
     struct walk walk = {tree, proc_task_status(getpid(), getpid()).start_ns,
                         -tree->earlier_children_ns};

@@ -204,7 +204,7 @@ struct clocks_record {
     int64_t process_cpu_ns, children_cpu_ns;
 };
 
-enum exec_flag { EXEC_FAILED = 1 };
+enum exec_flag { EXEC_FAILED = 1, EXEC_IN_PAUSE = 2, EXEC_BY_GUEST = 4 };
 
 /* RECORD_THREAD_NAME, RECORD_NOTE, and RECORD_EXEC, whose id is the pid and whose text is the
  * program's name. */

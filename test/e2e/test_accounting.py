@@ -7,7 +7,7 @@ import pytest
 from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
                      UNDER_SECCOMP, WICK, Folded, charged_ms, compile_program, preload, record,
                      run)
-from services import build_work
+from services import build_work, needs_perf
 
 
 def record_timed(tmp_path, script, engine):
@@ -82,6 +82,15 @@ if os.fork() == 0 and os.fork() == 0:
 os.wait()"""
     result, _ = record(tmp_path, sys.executable, "-c", forker, options=["-d", "600s"], timeout=60)
     assert "kthreadd" not in result.stderr
+
+
+@needs_perf
+def test_a_sandbox_that_nobody_waits_for_is_sampled_from_outside(tmp_path):
+    sandbox = ["bwrap", "--ro-bind", "/", "/", "--unshare-all"]
+    if run(*sandbox, "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500")
+    assert profile.count("hot_main") > 300 and 400 < profile.total < 600, profile
 
 
 def test_a_static_program_without_perf_is_explained(tmp_path):

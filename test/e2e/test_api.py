@@ -176,6 +176,25 @@ def test_the_google_benchmark_example(tmp_path):
         assert profile.share(case) > 0.9 and "build_map" not in profile.frames, profile
 
 
+def test_a_program_that_starts_in_a_pause_and_cannot_join_is_left_out(tmp_path):
+    script = f"""import ctypes, os
+wick = ctypes.CDLL(None)
+wick.wick_pause(); os.system("env -i {BURN} cpu:600"); wick.wick_resume()"""
+    _, profile = record(tmp_path, sys.executable, "-c", script)
+    assert profile.total < 400, profile
+
+
+def test_the_children_of_another_thread_do_not_inherit_a_stop(tmp_path):
+    script = f"""import ctypes, subprocess, threading
+wick = ctypes.CDLL(None)
+starter = threading.Thread(target=lambda: [subprocess.run(["{BURN}", "cpu:40"]) for _ in range(10)])
+starter.start()
+while starter.is_alive():
+    wick.wick_start(b"output={tmp_path}/part.html"); wick.wick_stop()"""
+    _, profile = record(tmp_path, sys.executable, "-c", script)
+    assert sum(n for stack, n in profile.stacks.items() if stack[0] == "burn") > 370, profile
+
+
 def test_a_child_of_the_measured_part_is_sampled(tmp_path):
     script = f"""import ctypes, os
 wick = ctypes.CDLL(None)

@@ -30,6 +30,7 @@ static struct {
     /* If that was inside an inherited recording: */
     int64_t started_at_ns;
     bool was_paused;
+    _Atomic bool is_writing_part; /* in a pause that is ours, and that no child may inherit */
     char outputs[TEXT_LIST_MAX][PATH_MAX];
     struct options options;
     char options_text[OPTIONS_MAX_BYTES];
@@ -141,12 +142,16 @@ bool session_is_running(void)
     return true;
 }
 
+static bool children_start_paused(void)
+{
+    return session.is_writing_part ? session.was_paused : channel.paused;
+}
+
 static void set_paused(bool paused)
 {
-    if (atomic_exchange(&channel.paused, paused) == paused)
-        return;
-    connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
-    session_key.parent_state = paused ? PARENT_PAUSED : PARENT_RESUMED;
+    if (atomic_exchange(&channel.paused, paused) != paused)
+        connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
+    session_key.parent_state = children_start_paused() ? PARENT_PAUSED : PARENT_RESUMED;
 }
 
 static int join_attacher(struct error *error)
@@ -226,11 +231,13 @@ static int stop_locked(struct error *error)
     if (!session.inherited)
         return finish(WRITE_LAST, error);
 
+    session.is_writing_part = true;
     set_paused(true);
     int result = 0;
     for (int i = 0; i < session.options.output.paths.count && result == 0; i++)
         result = write_to(session.outputs[i], error);
     set_paused(session.was_paused);
+    session.is_writing_part = false;
     return result;
 }
 
@@ -279,6 +286,8 @@ void session_follow_fork(bool may_open_files)
 {
     int saved_errno = errno;
     session.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    channel.paused = children_start_paused();
+    session.is_writing_part = false;
     connection_follow_fork(may_open_files);
     errno = saved_errno;
 }
@@ -298,11 +307,11 @@ void session_report_exec(pid_t pid, const char *path)
     }
     const char *slash = path ? strrchr(path, '/') : NULL;
     struct record record = {.type = RECORD_EXEC,
-                            .flags = path ? 0 : EXEC_FAILED,
+                            .flags = (path ? 0 : EXEC_FAILED) |
+                                     (children_start_paused() ? EXEC_IN_PAUSE : 0) |
+                                     (channel.guest ? EXEC_BY_GUEST : 0),
                             .id = pid ? pid : kernel_call(SYS_getpid)};
-    /* A program that starts in a pause must not be sampled from outside. */
-    if (!channel.paused || !path)
-        channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
+    channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
     channel_leave();
 }
 
