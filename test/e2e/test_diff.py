@@ -165,7 +165,7 @@ def test_namesakes_stay_apart(tmp_path, first, second, name):
 
 
 @pytest.mark.parametrize("name", ["main::{{lambda#{}}}::operator()", "main.main.func{}",
-                                  "B.lambda$main${}", "main::$_{}::operator()", "f::{{closure#{}}}"])
+                                  "B.lambda$main${}", "main::$_{}", "f::{{closure#{}}}"])
 def test_a_new_lambda_that_renumbers_the_others_is_no_regression(tmp_path, name):
     base, head = ({f"app;{name.format(n)}": 4000, f"app;{name.format(n + 1)}": 1000, **REST}
                   for n in (1, 2))
