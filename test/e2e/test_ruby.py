@@ -53,6 +53,8 @@ def test_methods_have_files_and_lines(tmp_path):
 @pytest.mark.parametrize("jit", [[], ["--yjit"]], ids=["interpreter", "yjit"])
 @pytest.mark.parametrize("workload", STRESS)
 def test_survives_stress(tmp_path, workload, jit):
+    if workload == "nogvl_compact" and run(RUBY, "-rfiddle", "-e", "", status=None).returncode:
+        pytest.skip("this Ruby has no fiddle")
     _, profile = record(tmp_path, RUBY, *jit, WORKLOADS, workload, "0.4", options=["-i", "100us"])
     assert count_where(profile, lambda stack: "Workloads." in str(stack)) > 0, profile
     assert profile.share("[truncated]") + profile.share("[unknown]") < 0.1, profile
