@@ -249,6 +249,8 @@ def test_samples_that_overflow_the_ring_are_shown_as_lost(tmp_path, dynamic):
     output = tmp_path / "p.folded"
     with running(dynamic, "wait", "spin", 400, "wait", "spin", 50) as work:
         work.stdout.readline()
+        # The kernel reports a loss only with the next sample on the same CPU.
+        os.sched_setaffinity(work.pid, [min(os.sched_getaffinity(0))])
         with running(WICK, "attach", "-i", "1ms", "-o", output, work.pid) as tool:
             tool.stderr.readline()
             tool.send_signal(signal.SIGSTOP)
