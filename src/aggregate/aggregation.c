@@ -15,9 +15,9 @@ enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
 struct profile *aggregation_new_profile(const struct aggregation *aggregation)
 {
     const struct sampling_options *sampling = aggregation->settings.sampling;
-    bool is_counted = counted_event_named(sampling->event);
+    bool is_counted = event_counted(sampling->event);
     struct profile *profile = profile_new();
-    profile->event = profile_add_string(profile, sampling->event);
+    profile->event = profile_add_string(profile, event_name(sampling->event));
     profile->unit = is_counted ? UNIT_EVENTS : UNIT_NANOSECONDS;
     profile->interval = is_counted ? 1 : sampling->interval_ns;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME);

@@ -40,8 +40,7 @@ static void await_hosts(struct collector *collector, const struct collector_sett
     intake->may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
     if (wants_perf && !intake->may_use_perf)
         note_perf_refusal(intake, why.message);
-    collector->tree.adopts_strays =
-        wants_perf && !sampling->paused && strcmp(sampling->event, "cpu") == 0;
+    collector->tree.adopts_strays = wants_perf && !sampling->paused && sampling->event == EVENT_CPU;
 
     listener_init(&collector->listener, settings->listen_fd, collector->epoll_fd, settings->key);
     if (settings->root_program)

@@ -15,7 +15,7 @@
 static bool shows_all_time(const struct intake *intake)
 {
     return !intake->sampling->paused && !intake->saw_launch_in_pause &&
-           !counted_event_named(intake->sampling->event);
+           !event_counted(intake->sampling->event);
 }
 
 /* Returns the first that was missed in this period, or NULL. */

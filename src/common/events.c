@@ -3,53 +3,66 @@
 #include "common/macros.h"
 
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <string.h>
 
-#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
-#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name, ...)                                   \
+    {                                                         \
+        PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name, __VA_ARGS__ \
+    }
+#define HARDWARE(name, period)                                  \
+    {                                                           \
+        PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, period, false \
+    }
 
 /* Periods are prime, to stay out of step with loops, and give a busy thread some thousands of
  * samples a second. */
-static const struct counted_event events[] = {
-    {"page-faults", SOFTWARE(PAGE_FAULTS), 31, false},
-    {"faults", SOFTWARE(PAGE_FAULTS), 31, false},
-    {"minor-faults", SOFTWARE(PAGE_FAULTS_MIN), 31, false},
-    {"major-faults", SOFTWARE(PAGE_FAULTS_MAJ), 1, false},
-    {"context-switches", SOFTWARE(CONTEXT_SWITCHES), 1, true},
-    {"cs", SOFTWARE(CONTEXT_SWITCHES), 1, true},
-    {"cpu-migrations", SOFTWARE(CPU_MIGRATIONS), 1, true},
-    {"migrations", SOFTWARE(CPU_MIGRATIONS), 1, true},
-    {"alignment-faults", SOFTWARE(ALIGNMENT_FAULTS), 1, false},
-    {"emulation-faults", SOFTWARE(EMULATION_FAULTS), 1, false},
-    {"cycles", HARDWARE(CPU_CYCLES), 2999999, false},
-    {"cpu-cycles", HARDWARE(CPU_CYCLES), 2999999, false},
-    {"ref-cycles", HARDWARE(REF_CPU_CYCLES), 2999999, false},
-    {"instructions", HARDWARE(INSTRUCTIONS), 2999999, false},
-    {"cache-references", HARDWARE(CACHE_REFERENCES), 100003, false},
-    {"cache-misses", HARDWARE(CACHE_MISSES), 10007, false},
-    {"branches", HARDWARE(BRANCH_INSTRUCTIONS), 1000003, false},
-    {"branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), 1000003, false},
-    {"branch-misses", HARDWARE(BRANCH_MISSES), 10007, false},
-    {"stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND), 1000003, false},
-    {"stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND), 1000003, false},
+static const struct {
+    const char *name, *alias;
+    struct counted_event counted;
+} events[] = {
+    [EVENT_CPU] = {.name = "cpu"},
+    [EVENT_WALL] = {.name = "wall"},
+    [EVENT_PAGE_FAULTS] = {"page-faults", "faults", SOFTWARE(PAGE_FAULTS, 31, false)},
+    [EVENT_MINOR_FAULTS] = {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN, 31, false)},
+    [EVENT_MAJOR_FAULTS] = {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ, 1, false)},
+    [EVENT_CONTEXT_SWITCHES] = {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES, 1, true)},
+    [EVENT_CPU_MIGRATIONS] = {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS, 1, true)},
+    [EVENT_ALIGNMENT_FAULTS] = {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS, 1, false)},
+    [EVENT_EMULATION_FAULTS] = {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS, 1, false)},
+    [EVENT_CYCLES] = {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES, 2999999)},
+    [EVENT_REF_CYCLES] = {"ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES, 2999999)},
+    [EVENT_INSTRUCTIONS] = {"instructions", NULL, HARDWARE(INSTRUCTIONS, 2999999)},
+    [EVENT_CACHE_REFERENCES] = {"cache-references", NULL, HARDWARE(CACHE_REFERENCES, 100003)},
+    [EVENT_CACHE_MISSES] = {"cache-misses", NULL, HARDWARE(CACHE_MISSES, 10007)},
+    [EVENT_BRANCHES] = {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS, 1000003)},
+    [EVENT_BRANCH_MISSES] = {"branch-misses", NULL, HARDWARE(BRANCH_MISSES, 10007)},
+    [EVENT_STALLED_CYCLES_FRONTEND] = {"stalled-cycles-frontend", NULL,
+                                       HARDWARE(STALLED_CYCLES_FRONTEND, 1000003)},
+    [EVENT_STALLED_CYCLES_BACKEND] = {"stalled-cycles-backend", NULL,
+                                      HARDWARE(STALLED_CYCLES_BACKEND, 1000003)},
 };
 
-const struct counted_event *counted_event_named(const char *name)
+const char *event_name(enum event event)
 {
-    for (size_t i = 0; i < COUNT_OF(events); i++)
-        if (strcmp(events[i].name, name) == 0)
-            return &events[i];
-    return NULL;
+    return events[event].name;
 }
 
-int fail_for_unknown_event(struct error *error, const char *name)
+const struct counted_event *event_counted(enum event event)
 {
-    char list[512] = "";
-    for (size_t i = 0, length = 0; i < COUNT_OF(events) && length < sizeof list; i++) {
-        bool is_alias = i && events[i].config == events[i - 1].config;
-        if (!is_alias)
-            length += snprintf(list + length, sizeof list - length, ", %s", events[i].name);
+    return events[event].counted.default_period ? &events[event].counted : NULL;
+}
+
+int event_parse(const char *name, enum event *event, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        if (strcmp(name, events[i].name) == 0 ||
+            (events[i].alias && strcmp(name, events[i].alias) == 0)) {
+            *event = i;
+            return 0;
+        }
     }
-    return fail(error, "there is no event '%.64s': use cpu, wall%s", name, list);
+    fail(error, "there is no event '%.64s': use", name);
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        fail(error, "%s%s %s", error->message, i ? "," : "", events[i].name);
+    return -1;
 }

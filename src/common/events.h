@@ -1,4 +1,4 @@
-/* The perf events that --event takes besides cpu and wall. Their values are counts. */
+/* What a recording can measure, as --event names it. */
 #ifndef WICK_COMMON_EVENTS_H
 #define WICK_COMMON_EVENTS_H
 
@@ -7,17 +7,40 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum event {
+    EVENT_CPU,
+    EVENT_WALL,
+    EVENT_PAGE_FAULTS,
+    EVENT_MINOR_FAULTS,
+    EVENT_MAJOR_FAULTS,
+    EVENT_CONTEXT_SWITCHES,
+    EVENT_CPU_MIGRATIONS,
+    EVENT_ALIGNMENT_FAULTS,
+    EVENT_EMULATION_FAULTS,
+    EVENT_CYCLES,
+    EVENT_REF_CYCLES,
+    EVENT_INSTRUCTIONS,
+    EVENT_CACHE_REFERENCES,
+    EVENT_CACHE_MISSES,
+    EVENT_BRANCHES,
+    EVENT_BRANCH_MISSES,
+    EVENT_STALLED_CYCLES_FRONTEND,
+    EVENT_STALLED_CYCLES_BACKEND,
+};
+
+/* A perf event whose values are counts. */
 struct counted_event {
-    const char *name;
     uint32_t type, config; /* as in struct perf_event_attr */
     uint32_t default_period;
     bool happens_in_kernel; /* so that it never shows in user mode */
 };
 
-/* By its name or perf's alias for it; or NULL. */
-const struct counted_event *counted_event_named(const char *name);
+const char *event_name(enum event event);
 
-/* Lists the events that there are. */
-int fail_for_unknown_event(struct error *error, const char *name);
+/* NULL for an event that measures time. */
+const struct counted_event *event_counted(enum event event);
+
+/* Takes a name, or perf's alias for it. The error lists the names. */
+int event_parse(const char *name, enum event *event, struct error *error);
 
 #endif

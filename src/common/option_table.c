@@ -1,8 +1,10 @@
 #include "common/option_table.h"
 
+#include "common/events.h"
 #include "common/macros.h"
 
-#include <stdbool.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,14 +26,14 @@ static size_t edit_distance(const char *typed, const char *key)
     return row[length];
 }
 
-const struct option_spec *option_find(const struct option_group *groups, const char *key,
-                                      void **values, struct error *error)
+static const struct option_spec *find(const struct option_group *groups, const char *key,
+                                      const struct option_group **owner, struct error *error)
 {
     const char *nearest = NULL;
     for (const struct option_group *group = groups; group->specs; group++) {
         for (const struct option_spec *spec = group->specs; spec->key; spec++) {
             if (strcmp(key, spec->key) == 0 || (key[0] && key[0] == spec->letter && !key[1])) {
-                *values = group->values;
+                *owner = group;
                 return spec;
             }
             if (spec->help &&
@@ -44,6 +46,13 @@ const struct option_spec *option_find(const struct option_group *groups, const c
     else
         fail(error, "unknown option '%s'", key);
     return NULL;
+}
+
+const struct option_spec *option_find(const struct option_group *groups, const char *key,
+                                      struct error *error)
+{
+    const struct option_group *owner;
+    return find(groups, key, &owner, error);
 }
 
 /* Not strtod: that follows the host's locale, and takes signs, "nan" and hexadecimal. */
@@ -135,6 +144,8 @@ static int store_value(const struct option_spec *spec, const char *value, void *
             return fail(error, "%s takes one of %s, not '%s'", spec->key, spec->value_name, value);
         *(int *)field = index;
         break;
+    case OPTION_EVENT:
+        return event_parse(value, field, error);
     case OPTION_TEXT:
         *(const char **)field = value;
         break;
@@ -147,18 +158,30 @@ static int store_value(const struct option_spec *spec, const char *value, void *
     return 0;
 }
 
+static void *field_of(const struct option_group *group, const struct option_spec *spec)
+{
+    return (char *)group->values + spec->offset;
+}
+
+static uint64_t row_bit(const struct option_group *group, const struct option_spec *spec)
+{
+    return UINT64_C(1) << (spec - group->specs);
+}
+
 int option_set(const struct option_group *groups, const char *key, const char *value,
                struct error *error)
 {
-    void *values;
-    const struct option_spec *spec = option_find(groups, key, &values, error);
+    const struct option_group *group;
+    const struct option_spec *spec = find(groups, key, &group, error);
     if (!spec)
         return -1;
     if (!value && spec->type == OPTION_FLAG)
         value = "true";
     if (!value || !*value)
         return fail(error, "%s needs a value", spec->key);
-    return store_value(spec, value, (char *)values + spec->offset, error);
+    if (group->given)
+        *group->given |= row_bit(group, spec);
+    return store_value(spec, value, field_of(group, spec), error);
 }
 
 /* Ends the item at its first bare comma, removes escapes, and returns the next item. */
@@ -187,4 +210,59 @@ int options_parse_string(const struct option_group *groups, char *text, struct e
             return -1;
     }
     return 0;
+}
+
+bool option_was_given(const struct option_group *group, const void *field)
+{
+    for (const struct option_spec *spec = group->specs; spec->key; spec++)
+        if (field_of(group, spec) == field)
+            return *group->given & row_bit(group, spec);
+    return false;
+}
+
+static void write_option(const struct option_spec *spec, const void *field, option_writer *write,
+                         void *context)
+{
+    char text[64];
+    const char *value = text;
+    const struct text_list *list = field;
+
+    switch (spec->type) {
+    case OPTION_FLAG:
+        value = *(const bool *)field ? "true" : "false";
+        break;
+    case OPTION_NUMBER:
+    case OPTION_DURATION:
+        snprintf(text, sizeof text, "%" PRId64 "%s", *(const int64_t *)field,
+                 spec->type == OPTION_DURATION ? "ns" : "");
+        break;
+    case OPTION_PERCENT:
+        snprintf(text, sizeof text, "%.9f%%", *(const double *)field * 100);
+        break;
+    case OPTION_CHOICE: {
+        const char *choice = spec->value_name;
+        for (int index = *(const int *)field; index > 0; index--)
+            choice += strcspn(choice, "|") + 1;
+        snprintf(text, sizeof text, "%.*s", (int)strcspn(choice, "|"), choice);
+        break;
+    }
+    case OPTION_EVENT:
+        value = event_name(*(const enum event *)field);
+        break;
+    case OPTION_TEXT:
+        value = *(const char *const *)field;
+        break;
+    case OPTION_LIST:
+        for (int i = 0; i < list->count; i++)
+            write(spec->key, list->items[i], context);
+        return;
+    }
+    write(spec->key, value, context);
+}
+
+void options_write(const struct option_group *group, option_writer *write, void *context)
+{
+    for (const struct option_spec *spec = group->specs; spec->key; spec++)
+        if (*group->given & row_bit(group, spec))
+            write_option(spec, field_of(group, spec), write, context);
 }

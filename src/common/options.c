@@ -1,10 +1,7 @@
 #include "common/options.h"
 
-#include "common/events.h"
 #include "common/macros.h"
 #include "common/push_settings.h"
-
-#include <string.h>
 
 #define OUTPUT(field) offsetof(struct output_options, field)
 #define SAMPLING(field) offsetof(struct sampling_options, field)
@@ -18,7 +15,7 @@ const struct option_spec output_option_specs[] = {
     {0},
 };
 
-const struct option_spec sampling_option_specs[] = {
+static const struct option_spec sampling_option_specs[] = {
     {"interval", 'i', OPTION_DURATION, SAMPLING(interval_ns), "TIME",
      "CPU time between samples, from 100us to 10s (default 997us; 251us for compare)"},
     {"duration", 'd', OPTION_DURATION, SAMPLING(duration_ns), "TIME",
@@ -27,7 +24,7 @@ const struct option_spec sampling_option_specs[] = {
      "where ticks come from (default auto)"},
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
-    {"event", 'e', OPTION_TEXT, SAMPLING(event), "EVENT",
+    {"event", 'e', OPTION_EVENT, SAMPLING(event), "EVENT",
      "cpu (default), wall, or a perf event such as page-faults or cycles"},
     {"period", 0, OPTION_NUMBER, SAMPLING(period), "N",
      "with a perf event, how many of them lie between samples"},
@@ -56,20 +53,32 @@ static const struct option_spec session_option_specs[] = {
     {0},
 };
 
+struct option_group sampling_option_group(const struct sampling_options *sampling)
+{
+    struct sampling_options *values = (struct sampling_options *)sampling;
+    return (struct option_group){sampling_option_specs, values, &values->given};
+}
+
 struct options options_default(void)
 {
     /* A prime interval stays out of step with loops that have round periods. */
-    return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US, .event = "cpu"}};
+    return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US, .event = EVENT_CPU}};
+}
+
+bool options_give_interval(const struct sampling_options *sampling)
+{
+    struct option_group group = sampling_option_group(sampling);
+    return option_was_given(&group, &sampling->interval_ns);
 }
 
 bool options_need_outside(const struct sampling_options *sampling)
 {
-    return sampling->kernel || counted_event_named(sampling->event);
+    return sampling->kernel || event_counted(sampling->event);
 }
 
 const char *options_conflict_with_outside(const struct sampling_options *sampling)
 {
-    return strcmp(sampling->event, "wall") == 0  ? "event=wall"
+    return sampling->event == EVENT_WALL         ? "event=wall"
            : sampling->paused                    ? "paused"
            : sampling->engine == ENGINE_TIMER    ? "engine=timer"
            : sampling->engine == ENGINE_ITIMER   ? "engine=itimer"
@@ -88,21 +97,19 @@ static int check_sampling(const struct sampling_options *sampling, struct error 
     /* Any faster, and the program would do little but take signals. */
     if (sampling->interval_ns < 100 * NS_PER_US || sampling->interval_ns > 10 * NS_PER_S)
         return fail(error, "interval must be between 100us and 10s");
-    bool is_wall = strcmp(sampling->event, "wall") == 0;
-    bool is_counted = counted_event_named(sampling->event);
-    if (!is_wall && !is_counted && strcmp(sampling->event, "cpu") != 0)
-        return fail_for_unknown_event(error, sampling->event);
+    const char *event = event_name(sampling->event);
+    bool is_counted = event_counted(sampling->event);
     if (sampling->period && !is_counted)
-        return fail(error, "period is for perf events; %s time takes interval", sampling->event);
+        return fail(error, "period is for perf events; %s time takes interval", event);
     if (sampling->period > INT32_MAX)
         return fail(error, "period must be at most %d", INT32_MAX);
-    if (is_counted && sampling->interval_ns != options_default().sampling.interval_ns)
-        return fail(error, "interval is for cpu and wall time; %s takes period", sampling->event);
+    if (is_counted && options_give_interval(sampling))
+        return fail(error, "interval is for cpu and wall time; %s takes period", event);
 
     const char *conflict = options_conflict_with_outside(sampling);
     if (conflict && options_need_outside(sampling))
         return fail(error, "%s is sampled from outside by perf events, which rules out %s",
-                    is_counted ? sampling->event : "the kernel", conflict);
+                    is_counted ? event : "the kernel", conflict);
     return 0;
 }
 
@@ -128,11 +135,8 @@ int options_check(const struct options *options, struct error *error)
 int options_from_string(struct options *options, char *text, struct error *error)
 {
     const struct option_group groups[] = {
-        {output_option_specs, &options->output},
-        {sampling_option_specs, &options->sampling},
-        {continuous_option_specs, &options->continuous},
-        {summary_option_specs, options},
-        {session_option_specs, options},
+        RECORDING_OPTION_GROUPS(options),
+        {session_option_specs, options, NULL},
         {0},
     };
     *options = options_default();
@@ -140,6 +144,6 @@ int options_from_string(struct options *options, char *text, struct error *error
         return -1;
     if (options_need_outside(&options->sampling))
         return fail(error, "%s is sampled from outside: use wick record or wick attach",
-                    options->sampling.kernel ? "the kernel" : options->sampling.event);
+                    options->sampling.kernel ? "the kernel" : event_name(options->sampling.event));
     return options_check(options, error);
 }

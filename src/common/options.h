@@ -2,6 +2,7 @@
 #ifndef WICK_COMMON_OPTIONS_H
 #define WICK_COMMON_OPTIONS_H
 
+#include "common/events.h"
 #include "common/option_table.h"
 
 #include <stdbool.h>
@@ -22,10 +23,11 @@ struct sampling_options {
     int64_t duration_ns; /* 0: until the program ends */
     enum engine engine;
     enum unwinder unwinder;
-    const char *event;
+    enum event event;
     int64_t period; /* events between samples; 0 for the event's default */
     bool kernel;
     bool paused;
+    uint64_t given; /* see struct option_group */
 };
 
 struct continuous_options {
@@ -42,10 +44,23 @@ struct options {
     const char *session; /* set by wick for descendants; see wire/session_key.h */
 };
 
-extern const struct option_spec output_option_specs[], sampling_option_specs[],
-    continuous_option_specs[], summary_option_specs[];
+extern const struct option_spec output_option_specs[], continuous_option_specs[],
+    summary_option_specs[];
+
+/* The groups of a struct options that users can set, for an array of groups. */
+#define RECORDING_OPTION_GROUPS(options)                                                          \
+    {output_option_specs, &(options)->output, NULL}, sampling_option_group(&(options)->sampling), \
+        {continuous_option_specs, &(options)->continuous, NULL},                                  \
+    {                                                                                             \
+        summary_option_specs, options, NULL                                                       \
+    }
+
+struct option_group sampling_option_group(const struct sampling_options *sampling);
 
 struct options options_default(void);
+
+/* Whether the interval was chosen, even if as the default. */
+bool options_give_interval(const struct sampling_options *sampling);
 
 /* Whether only perf events can sample this, from outside, so that libwick.so has no part. */
 bool options_need_outside(const struct sampling_options *sampling);

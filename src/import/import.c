@@ -7,6 +7,15 @@
 
 #include <inttypes.h>
 
+#define AT(field) offsetof(struct import_options, field)
+const struct option_spec import_option_specs[] = {
+    {"interval", 'i', OPTION_DURATION, AT(interval_ns), "TIME",
+     "the time of one count in collapsed stacks"},
+    {"value", 0, OPTION_TEXT, AT(value_type), "NAME",
+     "which of a profile's values to use, such as alloc_space"},
+    {0},
+};
+
 #define ROW(recognize, read) {recognize, read},
 static const struct {
     format_recognizer *recognize;

@@ -2,17 +2,20 @@
 #ifndef WICK_IMPORT_IMPORT_H
 #define WICK_IMPORT_IMPORT_H
 
-#include "common/error.h"
+#include "common/option_table.h"
 #include "profile/profile.h"
 
 #include <stdio.h>
 
 /* All zero is the default. */
 struct import_options {
-    const char *value_type; /* which of a pprof file's values to read, such as "alloc_space" */
+    const char *value_type; /* the metric to put first, such as "alloc_space" */
     int64_t interval_ns;    /* the time of one count; turns a file's bare counts into time */
     bool may_be_empty;
 };
+
+/* Options that fill a struct import_options. */
+extern const struct option_spec import_option_specs[];
 
 /* Reads a file, or stdin for "-". An empty profile is refused unless allowed. Returns NULL on an
  * error, whose message names the file. */

@@ -31,6 +31,26 @@ START_TEST(quiet_and_a_bare_zero_are_taken)
 }
 END_TEST
 
+enum { WRITTEN_BYTES = 256 };
+
+static void append(const char *key, const char *value, void *text)
+{
+    snprintf(strchr(text, '\0'), WRITTEN_BYTES - strlen(text), "%s=%s,", key, value);
+}
+
+START_TEST(only_given_options_are_written)
+{
+    char text[] = "paused,e=wall,engine=timer,i=997us,o=a.html", written[WRITTEN_BYTES] = "";
+    struct options options = options_default();
+    ck_assert(!options_give_interval(&options.sampling));
+    ck_assert_int_eq(options_from_string(&options, text, &(struct error){0}), 0);
+    ck_assert(options_give_interval(&options.sampling));
+    struct option_group group = sampling_option_group(&options.sampling);
+    options_write(&group, append, written);
+    ck_assert_str_eq(written, "interval=997000ns,engine=timer,event=wall,paused=true,");
+}
+END_TEST
+
 static const char *const mistakes[][2] = {
     {"intreval=1ms", "did you mean 'interval'?"},
     {"interval=5", "with its unit"},
@@ -38,6 +58,7 @@ static const char *const mistakes[][2] = {
     {"interval=1us", "between 100us and 10s"},
     {"duration=99999999999h", "with its unit"},
     {"engine=time", "one of auto|perf|timer|itimer"},
+    {"event=heat", "use cpu, wall, page-faults,"},
     {"output", "needs a value"},
     {"output=", "needs a value"},
     {"lines=maybe", "true or false"},
@@ -58,5 +79,6 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_string_sets_every_kind_of_option);
     tcase_add_test(tests, quiet_and_a_bare_zero_are_taken);
+    tcase_add_test(tests, only_given_options_are_written);
     tcase_add_loop_test(tests, a_mistake_is_explained, 0, COUNT_OF(mistakes));
 }

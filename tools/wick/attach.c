@@ -152,13 +152,7 @@ static int attach(struct attach_run *run, struct error *error)
 static int run_attach(const struct command *command, int argc, char **argv)
 {
     struct attach_run run = {.options = options_default()};
-    const struct option_group groups[] = {
-        {output_option_specs, &run.options.output},
-        {sampling_option_specs, &run.options.sampling},
-        {continuous_option_specs, &run.options.continuous},
-        {summary_option_specs, &run.options},
-        {0},
-    };
+    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&run.options), {0}};
     int operands = command_parse(command, groups, argc, argv);
     if (operands < 0)
         return EXIT_ERROR;

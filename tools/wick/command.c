@@ -71,8 +71,7 @@ static int parse_option(const struct option_group *groups, char **arguments, str
     char key[64];
     snprintf(key, sizeof key, "%.*s", (int)length, start);
 
-    void *values;
-    const struct option_spec *spec = option_find(groups, key, &values, error);
+    const struct option_spec *spec = option_find(groups, key, error);
     if (!spec)
         return -1;
     bool takes_next = !value && spec->type != OPTION_FLAG;

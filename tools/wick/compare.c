@@ -1,5 +1,4 @@
 #include "command.h"
-#include "common/events.h"
 #include "export/export.h"
 #include "export/shared/quantity.h"
 #include "progress.h"
@@ -12,7 +11,7 @@
 #include <sys/stat.h>
 
 /* At record's interval, which samples happen to hit a function is most of its noise. */
-#define DEFAULT_INTERVAL_NS (251 * NS_PER_US)
+#define DEFAULT_INTERVAL "251us"
 #define DEFAULT_BUDGET_NS (120 * NS_PER_S)
 enum { FEWEST_RUNS = 3, FIRST_LOOK = 8, MOST_UNASKED_RUNS = 200 };
 
@@ -62,8 +61,9 @@ static int prepare(struct experiment *experiment, struct error *error)
     if (experiment->runs < 0 && !experiment->budget_ns)
         experiment->budget_ns = DEFAULT_BUDGET_NS;
     struct sampling_options *sampling = &experiment->options.sampling;
-    if (counted_event_named(sampling->event) && sampling->interval_ns == DEFAULT_INTERVAL_NS)
-        sampling->interval_ns = options_default().sampling.interval_ns; /* which means "unset" */
+    if (!event_counted(sampling->event) && !options_give_interval(sampling))
+        option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "interval",
+                   DEFAULT_INTERVAL, error);
     if (options_check(&experiment->options, error) < 0 ||
         verdict_prepare(&experiment->request, error) < 0 ||
         (experiment->keep_folder && prepare_keep_folder(experiment->keep_folder, error) < 0))
@@ -191,12 +191,11 @@ static int run_compare(const struct command *command, int argc, char **argv)
                                     .runs = -1,
                                     .warmups = 1,
                                     .commands = argv};
-    experiment.options.sampling.interval_ns = DEFAULT_INTERVAL_NS;
-    const struct option_group groups[] = {{compare_option_specs, &experiment},
-                                          {verdict_option_specs, &experiment.request},
-                                          {output_option_specs, &experiment.request.output},
-                                          {sampling_option_specs, &experiment.options.sampling},
-                                          {filter_option_specs, &experiment.request.filter},
+    const struct option_group groups[] = {{compare_option_specs, &experiment, NULL},
+                                          {verdict_option_specs, &experiment.request, NULL},
+                                          {output_option_specs, &experiment.request.output, NULL},
+                                          sampling_option_group(&experiment.options.sampling),
+                                          {filter_option_specs, &experiment.request.filter, NULL},
                                           {0}};
     int count = command_parse(command, groups, argc, argv);
     if (count < 0)

@@ -4,15 +4,6 @@
 
 #include <sys/stat.h>
 
-#define IMPORT(field) offsetof(struct import_options, field)
-static const struct option_spec diff_option_specs[] = {
-    {"interval", 'i', OPTION_DURATION, IMPORT(interval_ns), "TIME",
-     "the time of one count in collapsed stacks"},
-    {"value", 0, OPTION_TEXT, IMPORT(value_type), "TYPE",
-     "which of a pprof file's values to compare, such as alloc_space"},
-    {0},
-};
-
 /* A run that is given twice agrees with itself, and would make noise look like a change. */
 static int check_distinct(char *const *paths, int count, struct error *error)
 {
@@ -68,10 +59,10 @@ static int run_diff(const struct command *command, int argc, char **argv)
 {
     struct verdict_request request = VERDICT_REQUEST_DEFAULT;
     struct import_options import = {0};
-    const struct option_group groups[] = {{verdict_option_specs, &request},
-                                          {output_option_specs, &request.output},
-                                          {diff_option_specs, &import},
-                                          {filter_option_specs, &request.filter},
+    const struct option_group groups[] = {{verdict_option_specs, &request, NULL},
+                                          {output_option_specs, &request.output, NULL},
+                                          {import_option_specs, &import, NULL},
+                                          {filter_option_specs, &request.filter, NULL},
                                           {0}};
     int count = command_parse(command, groups, argc, argv);
     if (count < 0)

@@ -4,7 +4,6 @@
 #include "util/memory.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -46,13 +45,19 @@ char *library_preload_value(struct error *error)
     return library;
 }
 
+static void append_option(const char *key, const char *value, void *context)
+{
+    char **text = context;
+    *text = reconcat(*text, *text, key, "=", value, ",", NULL);
+}
+
 char *library_options_value(const struct sampling_options *options, const struct session_key *key)
 {
-    static const char *const engines[] = {"auto", "perf", "timer", "itimer"};
     char key_text[SESSION_KEY_TEXT_BYTES];
     session_key_format(key, key_text);
-    return xasprintf("interval=%" PRId64 "ns,event=%s,engine=%s%s%s,session=%s",
-                     options->interval_ns, options->event, engines[options->engine],
-                     options->unwinder == UNWINDER_LIBUNWIND ? ",unwind=libunwind" : "",
-                     options->paused ? ",paused" : "", key_text);
+    /* The library looks for ",session=", so some option must come first. */
+    char *text = xstrdup("quiet,");
+    struct option_group group = sampling_option_group(options);
+    options_write(&group, append_option, &text);
+    return reconcat(text, text, "session=", key_text, NULL);
 }

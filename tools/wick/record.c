@@ -156,13 +156,7 @@ static int record(struct record_run *run)
 static int run_record(const struct command *command, int argc, char **argv)
 {
     struct record_run run = {.options = options_default(), .argv = argv};
-    const struct option_group groups[] = {
-        {output_option_specs, &run.options.output},
-        {sampling_option_specs, &run.options.sampling},
-        {continuous_option_specs, &run.options.continuous},
-        {summary_option_specs, &run.options},
-        {0},
-    };
+    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&run.options), {0}};
     int operands = command_parse(command, groups, argc, argv);
     if (operands < 0)
         return EXIT_OWN_FAILURE;

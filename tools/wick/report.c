@@ -41,10 +41,6 @@ static const struct option_spec report_option_specs[] = {
      "print this function's source, line by line"},
     {"source-dir", 0, OPTION_TEXT, AT(source_directory), "DIR",
      "where --annotate and --source look first"},
-    {"interval", 'i', OPTION_DURATION, AT(import.interval_ns), "TIME",
-     "the time of one count in collapsed stacks, both read and written"},
-    {"value", 0, OPTION_TEXT, AT(import.value_type), "TYPE",
-     "which of a pprof file's values to read, such as alloc_space"},
     {0},
 };
 
@@ -136,9 +132,10 @@ static int write_report(const struct report *report, const struct profile *profi
 static int run_report(const struct command *command, int argc, char **argv)
 {
     struct report report = {.filter = FILTER_NONE, .top = -1};
-    const struct option_group groups[] = {{output_option_specs, &report.output},
-                                          {report_option_specs, &report},
-                                          {filter_option_specs, &report.filter},
+    const struct option_group groups[] = {{output_option_specs, &report.output, NULL},
+                                          {report_option_specs, &report, NULL},
+                                          {import_option_specs, &report.import, NULL},
+                                          {filter_option_specs, &report.filter, NULL},
                                           {0}};
     int count = command_parse(command, groups, argc, argv);
     if (count < 0)

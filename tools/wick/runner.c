@@ -7,41 +7,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <inttypes.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SHOWN_OUTPUT_BYTES = 4000 };
 
-static char *choice_argument(const struct option_spec *spec, int index)
+static void add_option(const char *key, const char *value, void *context)
 {
-    const char *choice = spec->value_name;
-    for (; index > 0; index--)
-        choice += strcspn(choice, "|") + 1;
-    return xasprintf("--%s=%.*s", spec->key, (int)strcspn(choice, "|"), choice);
-}
-
-/* NULL if the option is not set. */
-static char *argument_for(const struct option_spec *spec, const void *value)
-{
-    switch (spec->type) {
-    case OPTION_FLAG:
-        return *(const bool *)value ? xasprintf("--%s", spec->key) : NULL;
-    case OPTION_NUMBER:
-    case OPTION_DURATION:
-        return *(const int64_t *)value
-                   ? xasprintf("--%s=%" PRId64 "%s", spec->key, *(const int64_t *)value,
-                               spec->type == OPTION_DURATION ? "ns" : "")
-                   : NULL;
-    case OPTION_CHOICE:
-        return choice_argument(spec, *(const int *)value);
-    case OPTION_TEXT:
-        return *(char *const *)value ? xasprintf("--%s=%s", spec->key, *(char *const *)value)
-                                     : NULL;
-    default:
-        return NULL;
-    }
+    struct runner *runner = context;
+    vector_push(&runner->arguments, xasprintf("--%s=%s", key, value));
 }
 
 /* In -o, a percent sign would begin a pattern. */
@@ -61,11 +36,8 @@ static void build_arguments(struct runner *runner)
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(&runner->arguments, xstrdup(first[i]));
     vector_push(&runner->arguments, output_argument(runner->profile_path));
-    for (const struct option_spec *spec = sampling_option_specs; spec->key; spec++) {
-        char *argument = argument_for(spec, (const char *)runner->sampling + spec->offset);
-        if (argument)
-            vector_push(&runner->arguments, argument);
-    }
+    struct option_group group = sampling_option_group(runner->sampling);
+    options_write(&group, add_option, runner);
 }
 
 static void block_stop_signals(struct runner *runner)

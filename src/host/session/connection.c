@@ -72,7 +72,7 @@ int connection_open(const struct sampling_options *options, bool midway)
                          ? options->paused
                          : session_key.parent_state == PARENT_PAUSED;
     channel.is_attached = midway && !session_key.waiting_pid;
-    channel.samples_idle_time = strcmp(options->event, "wall") == 0;
+    channel.samples_idle_time = options->event == EVENT_WALL;
     channel.may_pause_perf = options->engine == ENGINE_AUTO;
     if (!engine_choose(options->engine))
         return -EPERM;
