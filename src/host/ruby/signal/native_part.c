@@ -24,8 +24,7 @@ enum walk_end walk_to_interpreter(struct walk *walk)
     for (;;) {
         uint32_t depth = walk->depth;
         enum walk_end end = walk_native_until(walk, depth + BATCH_FRAMES);
-        if (end != WALK_BROKEN || walk->depth < depth + BATCH_FRAMES ||
-            walk->depth >= MAX_FRAMES / 2)
+        if (end != WALK_PAUSED || walk->depth >= MAX_FRAMES / 2)
             return end;
         for (uint32_t i = depth; i < walk->depth; i++)
             if (walk->frames[i] - first < size)

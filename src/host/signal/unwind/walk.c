@@ -33,6 +33,9 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->frames = frames;
     walk->stack_top = stack_top;
     walk->depth = 0;
+    walk->stack_pointers = NULL;
+    walk->pause_length = 0;
+    walk->offer_from_depth = UINT32_MAX;
     keep_permanent_modules(walk);
     walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
 
@@ -217,10 +220,14 @@ enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
                 return WALK_GENERATED_CODE;
         }
         uint64_t word = word_of_module(module->id, address - module->tables.bias);
-        walk_push(walk, word);
-
         union rule rule =
             rule_find(&walk->recent_rules, &module->tables, address, word, &walk->scratch);
+        if (UNLIKELY(rule.kind == RULE_MISSING) && walk->depth >= walk->offer_from_depth)
+            return WALK_NO_CFI;
+        walk_push(walk, word);
+        if (UNLIKELY(word - walk->pause_word < walk->pause_length))
+            depth = walk->depth;
+
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {
             if (LIKELY(step_by_rule(walk, rule)))
                 continue;
@@ -238,7 +245,7 @@ enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
             return step == STEP_ROOT ? WALK_ROOT : WALK_BROKEN;
         module = NULL; /* those steps may have replaced it */
     }
-    return WALK_BROKEN;
+    return walk->depth < MAX_WALK_STEPS ? WALK_PAUSED : WALK_BROKEN;
 }
 
 enum walk_end walk_native(struct walk *walk)
@@ -249,12 +256,13 @@ enum walk_end walk_native(struct walk *walk)
 static enum walk_end push_generated(struct walk *walk)
 {
     uint64_t address = cursor_address(&walk->cursor);
+    uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
     if (walk->depth >= MAX_WALK_STEPS)
         return WALK_BROKEN;
     enum walk_end end = walk_guess(walk, false);
     /* An unmapped return address is junk, and would make a false frame. */
     if (end != WALK_BROKEN || walk->depth == 0 || memory_is_readable(address))
-        walk_push(walk, word_of_address(address));
+        walk_push_at(walk, word_of_address(address), sp);
     return end;
 }
 
@@ -281,16 +289,23 @@ static void reverse(uint64_t *first, uint64_t *end)
     }
 }
 
+static void unroll(uint64_t *array, uint32_t depth)
+{
+    uint64_t *half = array + MAX_FRAMES / 2, *end = array + MAX_FRAMES;
+    uint64_t *oldest = half + depth % (MAX_FRAMES / 2);
+    reverse(half, oldest);
+    reverse(oldest, end);
+    reverse(half, end);
+}
+
 uint32_t walk_finish(struct walk *walk, bool reached_root)
 {
     uint32_t count = MIN(walk->depth, MAX_FRAMES);
     if (walk->depth > MAX_FRAMES) {
-        uint64_t *half = walk->frames + MAX_FRAMES / 2, *end = walk->frames + MAX_FRAMES;
-        uint64_t *oldest = half + walk->depth % (MAX_FRAMES / 2);
-        reverse(half, oldest);
-        reverse(oldest, end);
-        reverse(half, end);
-        *half = WORD_SKIPPED;
+        unroll(walk->frames, walk->depth);
+        walk->frames[MAX_FRAMES / 2] = WORD_SKIPPED;
+        if (walk->stack_pointers)
+            unroll(walk->stack_pointers, walk->depth);
     }
     if (!reached_root)
         walk->frames[count++] = WORD_TRUNCATED;

@@ -20,6 +20,11 @@ struct walk {
     uint64_t stack_top;
     uint32_t depth; /* frames pushed, which may be more than are kept */
 
+    /* For a process with a language runtime. walk_begin turns all three off. */
+    uint64_t *stack_pointers;          /* beside frames: where each one's stack range starts */
+    uint64_t pause_word, pause_length; /* pause after a frame with one of these words */
+    uint32_t offer_from_depth;         /* from here on, stop before code that has no CFI */
+
     /* The first frame without CFI whose module may have .debug_frame, for the worker to resume. */
     bool has_gap;
     uint32_t gap_depth;
@@ -39,6 +44,8 @@ enum walk_end {
     WALK_ROOT,
     WALK_BROKEN,
     WALK_GENERATED_CODE, /* the cursor is at code outside every module */
+    WALK_NO_CFI,         /* it is in a module, but see offer_from_depth */
+    WALK_PAUSED,         /* it is intact, and the walk can go on */
 };
 
 /* [stack_low, stack_top) is the thread's own stack, or empty if that is not known. */
@@ -51,7 +58,7 @@ void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count);
 /* Pushes frames from the cursor on, for as long as they are in modules. */
 enum walk_end walk_native(struct walk *walk);
 
-/* Likewise, but returns WALK_BROKEN with the cursor intact once the walk is this deep. */
+/* Likewise, but returns WALK_PAUSED once the walk is this deep. */
 enum walk_end walk_native_until(struct walk *walk, uint32_t depth);
 
 /* Pushes the cursor's frame as a bare address, and guesses its caller. */
@@ -67,10 +74,19 @@ void walk_move(struct walk *walk, uint64_t return_address, uint64_t sp, uint64_t
 uint32_t walk_finish(struct walk *walk, bool reached_root);
 
 /* Past MAX_FRAMES, the root-side half of the array becomes a circular buffer. */
-static inline void walk_push(struct walk *walk, uint64_t word)
+static inline void walk_push_at(struct walk *walk, uint64_t word, uint64_t sp)
 {
     uint32_t depth = walk->depth++;
-    walk->frames[depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2)] = word;
+    uint32_t index = depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2);
+    walk->frames[index] = word;
+    if (walk->stack_pointers)
+        walk->stack_pointers[index] = sp;
+}
+
+/* For the frame at the cursor. */
+static inline void walk_push(struct walk *walk, uint64_t word)
+{
+    walk_push_at(walk, word, walk->cursor.registers.value[REGISTER_SP]);
 }
 
 /* For guess.c: */
