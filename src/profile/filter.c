@@ -216,7 +216,7 @@ static struct profile *copy_selected(const struct selection *selection, const st
     return copier.to;
 }
 
-static bool is_set(const struct filter *filter)
+bool filter_is_set(const struct filter *filter)
 {
     return filter->functions.count || filter->excluded.count || filter->hidden.count ||
            filter->processes.count || filter->threads.count || filter->labels.count ||
@@ -248,7 +248,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
 
 int profile_filter(struct profile **profile, const struct filter *filter, struct error *error)
 {
-    if (!is_set(filter))
+    if (!filter_is_set(filter))
         return 0;
     struct profile *kept = profile_filtered(*profile, filter, error);
     if (!kept)

@@ -22,6 +22,8 @@ struct filter {
 /* Options that fill a struct filter. */
 extern const struct option_spec filter_option_specs[];
 
+bool filter_is_set(const struct filter *filter);
+
 /* A copy that holds nothing of the dropped samples. It is an error if none is left. */
 struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,
                                  struct error *error);

@@ -39,22 +39,51 @@ static char *follow_links(const char *path)
     return current;
 }
 
-/* Not mkstemp, whose files ignore the umask. */
-static int create_temporary(struct output_file *file, mode_t mode)
+struct descriptor_path {
+    char text[32];
+};
+
+static struct descriptor_path path_of(int fd)
 {
+    struct descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+/* Gives the open file a hidden name beside the target, or with fd -1 creates one there. Stop
+ * signals wait until that name is gone. Not mkstemp, whose files ignore the umask. */
+static int name_temporary(struct output_file *file, int fd, mode_t mode)
+{
+    sigset_t stops = stop_signals();
+    file->blocks_signals = pthread_sigmask(SIG_BLOCK, &stops, &file->earlier_mask) == 0;
     for (int try = 0; try < MAX_NAME_TRIES; try++) {
         char *name = xasprintf("%.*s.wick-%d-%d.tmp", directory_length(file->target), file->target,
                                getpid(), try);
-        int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (fd >= 0) {
+        int result = fd < 0 ? open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
+                            : linkat(AT_FDCWD, path_of(fd).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+        if (result >= 0) {
             file->temporary = name;
-            return fd;
+            return result;
         }
         free(name);
         if (errno != EEXIST)
             break;
     }
     return -1;
+}
+
+/* A file without a name goes with the process, however that ends. Some file systems, such as NFS,
+ * have no such files, and naming one later takes /proc. */
+static int create_temporary(struct output_file *file, mode_t mode)
+{
+    char *directory = xasprintf("%.*s.", directory_length(file->target), file->target);
+    int fd = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    free(directory);
+    if (fd >= 0 && access(path_of(fd).text, F_OK) == 0)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return name_temporary(file, -1, mode);
 }
 
 static int open_replacement(struct output_file *file, struct error *error)
@@ -134,7 +163,9 @@ int output_file_open(struct output_file *file, const char *path, struct error *e
 /* No fsync: a full disk already fails the write, or on a network file system the close. */
 int output_file_commit(struct output_file *file, struct error *error)
 {
-    bool failed = ferror(file->stream);
+    bool failed = fflush(file->stream) != 0 || ferror(file->stream);
+    if (!failed && file->target && !file->temporary)
+        failed = name_temporary(file, fileno(file->stream), 0) < 0;
     failed |= fclose(file->stream) != 0;
     file->stream = NULL;
     if (!failed && file->temporary)
@@ -154,6 +185,8 @@ void output_file_discard(struct output_file *file)
         fclose(file->stream);
     if (file->temporary)
         unlink(file->temporary);
+    if (file->blocks_signals)
+        pthread_sigmask(SIG_SETMASK, &file->earlier_mask, NULL);
     free(file->temporary);
     free(file->target);
     *file = (struct output_file){0};

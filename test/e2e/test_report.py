@@ -1,14 +1,18 @@
 """Merging, filters, views, and how output files are written."""
+import contextlib
 import gzip
+import json
 import os
 import re
 import resource
+import signal
 import stat
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 
 import pytest
 
-from harness import WICK, start
+from harness import CHECKED_WICK, WICK, eventually, run, running, start
 from reports import SHOP, functions, refusal, report, saved, summary
 
 MS = 1000000
@@ -149,6 +153,57 @@ def test_a_failed_write_leaves_the_earlier_output(tmp_path, ending):
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
     assert f"cannot write {output}: File too large" in message
     assert output.read_text() == "earlier" and os.listdir(tmp_path) == [output.name]
+
+
+@pytest.mark.parametrize("number, has_proc", [
+    (signal.SIGINT, True), (signal.SIGTERM, True), (signal.SIGKILL, True), (signal.SIGTERM, False)])
+def test_an_interrupted_write_leaves_no_hidden_file(tmp_path, number, has_proc):
+    without_proc = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+                    'mount -t tmpfs none /proc && exec "$@"', "sh"]
+    if not has_proc and run(*without_proc, "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    large = saved(tmp_path, "".join(f"main;f{i} 1\n" for i in range(100000)))
+    (folder := tmp_path / "out").mkdir()
+    output = saved(folder, "earlier", "a.speedscope.json")
+
+    def is_writing():
+        with contextlib.suppress(FileNotFoundError):
+            return any(os.readlink(fd).startswith(str(folder)) and fd.stat().st_size
+                       for fd in Path(f"/proc/{wick.pid}/fd").iterdir())
+
+    with running(*([] if has_proc else without_proc), WICK, "report", large, "-o", output) as wick:
+        eventually(lambda: wick.poll() is not None or is_writing())
+        wick.send_signal(number)
+        wick.wait(60)
+    assert os.listdir(folder) == [output.name]
+    assert output.read_text() == "earlier" or json.loads(output.read_text())
+
+
+@pytest.mark.parametrize("command", [
+    "report a.pb.gz -f main -o a.pb.gz", "report link --hide main -o ./sub/../a.pb.gz",
+    "report a.pb.gz --thread worker -o ok.svg -o link.pb.gz", "report a.pb.gz -o link.svg",
+    "report -f main -o a.pb.gz", "report a.pb.gz --value samples -o a.pb.gz",
+    "report a.html -o a.html", "report a.folded -o a.folded",
+    "diff a.html --vs a.pb.gz -o a.html", "diff a.html --vs link -o link.svg"])
+def test_an_input_is_not_replaced_by_less(tmp_path, command):
+    (tmp_path / "sub").mkdir()
+    report(SHOP, "-o", "a.pb.gz", "-o", "a.html", cwd=tmp_path)
+    saved(tmp_path, "main;java_[j] 0.4\nmain 2\n", "a.folded")
+    for link in ("link", "link.pb.gz", "link.svg"):
+        (tmp_path / link).symlink_to("a.pb.gz")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    with open(tmp_path / "a.pb.gz") as stdin:
+        result = run(CHECKED_WICK, *command.split(), cwd=tmp_path, stdin=stdin, status=2)
+    assert "is also an input" in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.*")} == before
+
+
+@pytest.mark.parametrize("ending", ["pb.gz", "folded", "html"])
+def test_an_input_can_gather_other_profiles(tmp_path, ending):
+    gathered, other = tmp_path / f"all.{ending}", tmp_path / f"other.{ending}"
+    report(SHOP, "-o", gathered, "-o", other)
+    report(gathered, other, "--source", "-o", gathered)
+    assert summary(gathered)["total"] == 2 * summary(other)["total"]
 
 
 def test_links_are_followed_and_modes_kept(tmp_path):

@@ -42,6 +42,15 @@ static int read_side(struct verdict_request *request, enum side side, char *cons
     return 0;
 }
 
+static int check_inputs_are_kept(const struct output_paths *outputs, char *const *inputs, int count,
+                                 struct error *error)
+{
+    for (int i = 0; i < outputs->count; i++)
+        if (output_replaces_input(outputs->items[i], inputs, count))
+            return output_refuse_replacing(outputs->items[i], error);
+    return 0;
+}
+
 /* Returns the place of the only --vs, if it has profiles on both sides, or else 0. */
 static int find_divider(char *const *operands, int count)
 {
@@ -74,6 +83,7 @@ static int run_diff(const struct command *command, int argc, char **argv)
     struct error error;
     bool failed =
         verdict_prepare(&request, &error) < 0 ||
+        check_inputs_are_kept(&request.paths, argv, count, &error) < 0 ||
         read_side(&request, BASE, argv, divider, &import, &error) < 0 ||
         read_side(&request, HEAD, argv + divider + 1, count - divider - 1, &import, &error) < 0;
     return verdict_end(&request, failed ? -1 : verdict_deliver(&request, false, &error), &error);

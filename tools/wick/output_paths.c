@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int output_paths_resolve(struct output_paths *paths, const struct text_list *patterns,
@@ -22,4 +23,25 @@ int output_paths_resolve(struct output_paths *paths, const struct text_list *pat
             return -1;
     }
     return 0;
+}
+
+bool output_replaces_input(const char *output, char *const *inputs, int count)
+{
+    struct stat written, read;
+    if (stat(output, &written) < 0 || !S_ISREG(written.st_mode))
+        return false;
+    for (int i = 0; i < count; i++) {
+        int status = strcmp(inputs[i], "-") ? stat(inputs[i], &read) : fstat(STDIN_FILENO, &read);
+        if (status == 0 && read.st_dev == written.st_dev && read.st_ino == written.st_ino)
+            return true;
+    }
+    return false;
+}
+
+int output_refuse_replacing(const char *output, struct error *error)
+{
+    return fail(error,
+                "%s is also an input, and could lose some of what it holds; write to "
+                "another file",
+                output);
 }

@@ -15,4 +15,10 @@ struct output_paths {
 int output_paths_resolve(struct output_paths *paths, const struct text_list *patterns,
                          int (*check)(const char *path, struct error *error), struct error *error);
 
+/* Whether the output is one of the inputs, by any name. An input "-" is stdin. */
+bool output_replaces_input(const char *output, char *const *inputs, int count);
+
+/* Fails with the message for an output that would hold less than that input. */
+int output_refuse_replacing(const char *output, struct error *error);
+
 #endif

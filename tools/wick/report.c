@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "common/options.h"
+#include "common/output_path.h"
 #include "compare/matched.h"
 #include "export/export.h"
 #include "export/shared/summary.h"
@@ -71,6 +72,45 @@ static int check_outputs(struct report *report, struct error *error)
     if (report->format && !export_writer_named(report->format, error))
         return -1;
     return output_paths_resolve(&report->paths, &report->output.paths, export_check, error);
+}
+
+/* Whether it is what collapsed stacks can say: whole counts, and frames that are only names. */
+static bool is_plain_counts(const struct profile *profile)
+{
+    for (frame_id id = 0; id < profile->frames.count; id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        const struct function *function = profile_function(profile, frame->function);
+        if (frame->flags || function->module || function->file ||
+            (function->kind != FUNCTION_NATIVE && function->kind != FUNCTION_MARKER))
+            return false;
+    }
+    return profile->unit == UNIT_SAMPLES && profile->interval == 1 && profile->origins.count == 1;
+}
+
+/* Whether this output is sure to hold all that the inputs did. A profile has times only if each
+ * input is a recording by wick. A page may hold source text, which is not read back. */
+static bool keeps_everything(const struct report *report, const struct profile *profile,
+                             const char *path)
+{
+    if (filter_is_set(&report->filter) || report->import.interval_ns || report->import.value_type)
+        return false;
+    profile_writer *write = export_writer_named(output_path_ending(path) + 1, &(struct error){0});
+    if (write == collapsed_write)
+        return is_plain_counts(profile);
+    if (write == pprof_write)
+        return profile->duration_ns;
+    return write == html_write && profile->duration_ns && report->source;
+}
+
+static int check_inputs_are_kept(const struct report *report, const struct profile *profile,
+                                 char *const *inputs, int count, struct error *error)
+{
+    for (int i = 0; i < report->paths.count; i++) {
+        const char *path = report->paths.items[i];
+        if (output_replaces_input(path, inputs, count) && !keeps_everything(report, profile, path))
+            return output_refuse_replacing(path, error);
+    }
+    return 0;
 }
 
 /* RELATION_ITSELF stands for the annotated source. */
@@ -150,6 +190,7 @@ static int run_report(const struct command *command, int argc, char **argv)
     struct profile *profile = NULL;
     bool failed = check_outputs(&report, &error) < 0 ||
                   !(profile = import_files(argv, count, &report.import, &error)) ||
+                  check_inputs_are_kept(&report, profile, argv, count, &error) < 0 ||
                   profile_filter(&profile, &report.filter, &error) < 0 ||
                   write_report(&report, profile, &error) < 0;
     profile_free(profile);
