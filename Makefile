@@ -7,6 +7,14 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname 
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
+# A line of progress stands for each command; V=1 shows the commands, and -s neither.
+ifeq ($(V),)
+.SILENT:
+endif
+progress = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,$(info $1))
+# For a sub-make: every core, unless -j was given.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             -Wno-unused-parameter $(if $(WERROR),-Werror)
@@ -19,6 +27,8 @@ LIBWICK := $(BUILD)/lib/libwick.so
 # Debian packages: to build wick, and besides those to lint and test it.
 BUILD_PACKAGES := build-essential pkg-config zlib1g-dev libiberty-dev
 PACKAGES :=
+# Those that Debian starts as it installs them, by their names in /etc/init.d.
+SERVICES := nginx redis-server
 WORKER_LIBRARIES := zlib
 WORKER_LDLIBS := -liberty -lm -pthread
 WORKER_SOURCES := $(wildcard src/common/*.c src/wire/*.c src/util/*.c src/profile/*.c \
@@ -41,10 +51,15 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 ONLY_BUILDS := $(and $(OTHER_GOALS),$(if $(filter-out all demo install deb,$(OTHER_GOALS)),,yes))
 deps: WANTED = $(if $(ONLY_BUILDS),,$(PACKAGES))
+# The tests start servers of their own, so one that only they brought here is stopped for good.
+NEW_SERVICES := $(filter-out $(notdir $(wildcard /etc/init.d/*)),$(SERVICES))
 deps build-deps:
+	$(call progress,Installing packages)
 	$(SUDO) apt-get update -qq
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive \
 	    apt-get install -qq --no-install-recommends $(sort $(BUILD_PACKAGES) $(WANTED))
+	for name in $(NEW_SERVICES); do [ ! -x /etc/init.d/$$name ] || \
+	    { $(SUDO) /usr/sbin/service $$name stop && $(SUDO) /usr/sbin/update-rc.d $$name disable; }; done
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 .NOTPARALLEL:

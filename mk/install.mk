@@ -43,7 +43,8 @@ deb: all
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/wick PREFIX=/usr
 	tools/packaging/build-deb.sh $(VERSION) $(BUILD)/deb $(abspath $(BUILD))
 
-demo: all
+demo:
+	$(MAKE) $(JOBS) all
 	$(CC) -O2 -g -o $(BUILD)/word_count examples/word_count.c
 	$(WICK) record -o wick.html -- $(BUILD)/word_count
 	@echo "Open $(CURDIR)/wick.html in a browser."

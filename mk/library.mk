@@ -19,6 +19,7 @@ $(call host_objects,$(SIGNAL_SOURCES)): LIBRARY_FLAGS += $(SIGNAL_FLAGS)
 
 define compile_for_host
 @mkdir -p $(@D)
+$(call progress,  compile $@)
 $(CC) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
 endef
 $(BUILD)/host/%.o: %.c
@@ -39,6 +40,7 @@ $(BUILD)/host/exports.map: $(EXPORT_LISTS)
 # Plain -Bsymbolic would make dlsym find our own definitions first, wherever the loader put us.
 $(LIBWICK): $(BUILD)/host/signal-context.o $(call host_objects,$(HOST_SOURCES)) $(BUILD)/host/exports.map
 	@mkdir -p $(@D)
+	$(call progress,  link    $@)
 	$(CC) -shared $(LDFLAGS) -o $@ $(filter %.o,$^) -Wl,--as-needed -ldl -pthread \
 	    -Wl,-soname,libwick.so,--version-script=$(filter %.map,$^) \
 	    -Wl,-Bsymbolic-functions,-z,now,-z,relro,-z,nodelete,-z,defs,-z,noexecstack

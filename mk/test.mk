@@ -8,7 +8,9 @@ PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
 .PHONY: test test-unit test-e2e test-needs fuzz
 .SECONDARY:
 
-test: test-needs $(UNIT_TESTS)
+test:
+	$(call progress,Building wick and its tests)
+	$(MAKE) $(JOBS) test-needs $(UNIT_TESTS)
 	$(MAKE) -j1 test-unit $(TEST_TARGETS) test-e2e
 
 test-needs: all $(CHECKED_WICK) $(BUILD)/checked/lib $(TEST_NEEDS)
@@ -21,14 +23,17 @@ $(BUILD)/checked/lib:
 $(BUILD)/test/%_test: $(BUILD)/checked/test/unit/%_test.o $(BUILD)/checked/test/unit/main.o \
                       $(BUILD)/checked/worker.a
 	@mkdir -p $(@D)
+	$(call progress,  link    $@)
 	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(WORKER_LINK) \
 	    $(shell pkg-config --libs check)
 
 test-unit: $(UNIT_TESTS)
+	$(call progress,Unit tests)
 	@set -e; for suite in $^; do $$suite; done
 
 test-e2e: test-needs
-	$(PYTEST) -n 2 -m 'not serial'
+	$(call progress,End-to-end tests: first on every core; then those that need a quiet machine)
+	$(PYTEST) -n $(shell nproc) -m 'not serial'
 	$(PYTEST) -m serial
 
 # Each test/fuzz/NAME_fuzz.c is a libFuzzer target, seeded from test/fuzz/NAME/ if that exists.

@@ -10,6 +10,7 @@ CHECKED_WICK := $(BUILD)/checked/bin/wick
 define worker_variant
 $1/%.o: %.c | $$(GENERATED)
 	@mkdir -p $$(@D)
+	$$(call progress,  compile $$@)
 	$$(CC) $$(WORKER_FLAGS) $$(CPPFLAGS) $$(WARNINGS) $3 -MMD -MP -c -o $$@ $$<
 
 $1/worker.a: $$(WORKER_SOURCES:%.c=$1/%.o)
@@ -18,6 +19,7 @@ $1/worker.a: $$(WORKER_SOURCES:%.c=$1/%.o)
 
 $2: $$(COMMAND_SOURCES:%.c=$1/%.o) $$(WORKER_SOURCES:%.c=$1/%.o)
 	@mkdir -p $$(@D)
+	$$(call progress,  link    $$@)
 	$$(CC) $3 $$(LDFLAGS) -o $$@ $$^ $$(WORKER_LINK)
 endef
 
