@@ -5,7 +5,7 @@ PACKAGES += clang-format clang-tidy shellcheck flake8 mypy
 sources = $(shell find $(wildcard include src tools test examples .ci) -type f -name '$1')
 FORMATTED := $(call sources,*.[ch]) $(call sources,*.cc)
 # Another CPU's code needs that CPU's headers; the cross-build checks it.
-OTHER_ARCH := $(filter-out src/arch/$(ARCH)/%,$(wildcard src/arch/*/*.c))
+OTHER_ARCH := $(filter-out src/arch/$(ARCH)/% src/arch/signal/%,$(wildcard src/arch/*/*.c))
 TIDIED := $(filter-out $(OTHER_ARCH),$(call sources,*.c))
 
 .PHONY: lint lint-format lint-c lint-python lint-shell format
@@ -19,7 +19,8 @@ lint-c: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) -Wno-unknown-attributes \
+	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) \
+	    $(if $(filter src/host/%,$<),-include src/host/optional_symbols.h) -Wno-unknown-attributes \
 	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 

@@ -6,7 +6,8 @@ PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb gi
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c
-BARE_UNWINDER := $(BUILD)/host/signal-context.o $(BUILD)/host/src/host/process/loader.o
+BARE_UNWINDER := $(BUILD)/host/signal-context.o \
+                 $(addprefix $(BUILD)/host/src/host/process/,loader.o symbols.o)
 CFI_SOURCES := $(addprefix src/host/signal/,bpf.c kernel.c unwind/cfi_row.c unwind/cfi_step.c \
                    unwind/eh_frame.c unwind/memory.c unwind/rule_cache.c)
 

@@ -1,8 +1,9 @@
 # Names addresses and unwinds copied stacks, in the worker.
 
-BUILD_PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdeflate-dev libdebuginfod1
-WORKER_SOURCES += $(wildcard src/symbolize/*.c src/symbolize/*/*.c)
-WORKER_LIBRARIES += libdw libelf libunwind-generic liblzma libdeflate
+BUILD_PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdeflate-dev libzstd-dev \
+                  libdebuginfod1
+WORKER_SOURCES += $(wildcard src/symbolize/*.c src/symbolize/*/*.c src/arch/signal/*.c)
+WORKER_LIBRARIES += libdw libelf libunwind-generic liblzma libdeflate libzstd
 WORKER_LDLIBS += -ldl
 
 # The tests' references, and the compilers and runtimes whose output they name.

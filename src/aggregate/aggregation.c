@@ -1,5 +1,6 @@
 #include "aggregate/aggregation.h"
 
+#include "aggregate/image/module_file.h"
 #include "aggregate/periods.h"
 #include "common/events.h"
 #include "profile/copier.h"
@@ -9,6 +10,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define CHECKPOINT_NOTE                                                                         \
+    "This is a checkpoint, and may be partial: the recording was still running, or its worker " \
+    "was killed."
 
 enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
 
@@ -30,13 +35,11 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
 {
     *aggregation = (struct aggregation){
         .settings = *settings,
-        .files.keeps_open = settings->outputs->continuous.every_ns != 0,
         .changed = true,
     };
     struct profile *profile = aggregation_new_profile(aggregation);
     profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
-    aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
 }
 
 static void add_image(struct aggregation *aggregation, struct image_handle *handle)
@@ -55,17 +58,6 @@ static void end_image(struct aggregation *aggregation, struct image_handle *hand
     if (handle->ring.control)
         munmap(handle->ring.control, ring_bytes(handle->ring.cell_count));
     free(handle);
-}
-
-static void add_module(struct aggregation *aggregation, const struct message *message)
-{
-    const struct module_record *record = (const void *)message->body;
-    if ((size_t)message->number == aggregation->files.list.count)
-        binary_files_add(&aggregation->files, record, message->fd);
-    image_add_module(message->image->image, record,
-                     binary_files_get(&aggregation->files, message->number,
-                                      aggregation->recording.symbolizer,
-                                      message->image->source.root_fd));
 }
 
 static void add_record(struct recording *recording, struct image_handle *handle,
@@ -129,7 +121,11 @@ static void checkpoint(struct aggregation *aggregation)
     aggregation->checkpointed_samples = samples;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct error ignored;
-    outputs_checkpoint(aggregation->settings.outputs, aggregation_settle(aggregation), &ignored);
+    struct profile *profile = aggregation_settle(aggregation);
+    /* The note is for this file alone, which stays only if the worker dies. */
+    vector_push(&profile->notes, profile_add_string(profile, CHECKPOINT_NOTE));
+    outputs_checkpoint(aggregation->settings.outputs, profile, &ignored);
+    profile->notes.count--;
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
 }
@@ -202,7 +198,6 @@ static void finish(struct aggregation *aggregation)
     outputs_finish(aggregation->settings.outputs, aggregation->recording.profile);
     recording_finish(&aggregation->recording);
     vector_free(&aggregation->images);
-    binary_files_free(&aggregation->files);
 }
 
 void aggregation_apply(struct aggregation *aggregation, const struct message *message)
@@ -216,7 +211,10 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
         end_image(aggregation, message->image);
         break;
     case MESSAGE_MODULE:
-        add_module(aggregation, message);
+        image_add_module(message->image->image, body, message->file);
+        break;
+    case MESSAGE_DROP_FILE:
+        module_file_free(message->file, aggregation->recording.symbolizer);
         break;
     case MESSAGE_RECORD:
         add_record(&aggregation->recording, message->image, body);

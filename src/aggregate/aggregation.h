@@ -12,7 +12,6 @@ struct aggregation {
     struct aggregator_settings settings;
     struct recording recording;
     VECTOR(struct image_handle *) images;
-    struct binary_files files;
     size_t usual_size;            /* of the profile after one period; 0 until then */
     _Atomic bool has_perf_events; /* the one field that the other thread sets */
     bool changed;                 /* since the outputs were last written in full */

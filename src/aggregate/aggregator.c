@@ -54,7 +54,7 @@ static struct message *post(struct aggregator *aggregator, enum message_type typ
                             struct image_handle *image, const void *body, size_t size)
 {
     struct message *message = mailbox_compose(&aggregator->mailbox, sizeof *message + size);
-    *message = (struct message){.type = type, .fd = -1, .image = image};
+    *message = (struct message){.type = type, .image = image};
     if (size)
         memcpy(message->body, body, size);
     return message;
@@ -108,11 +108,14 @@ void aggregator_end_image(struct aggregator *aggregator, struct image_handle *im
 }
 
 void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
-                           const struct module_record *record, uint32_t file_number, int fd)
+                           const struct module_record *record, struct module_file *file)
 {
-    struct message *message = post(aggregator, MESSAGE_MODULE, image, record, record->header.size);
-    message->number = file_number;
-    message->fd = fd;
+    post(aggregator, MESSAGE_MODULE, image, record, record->header.size)->file = file;
+}
+
+void aggregator_drop_file(struct aggregator *aggregator, struct module_file *file)
+{
+    post(aggregator, MESSAGE_DROP_FILE, NULL, NULL, 0)->file = file;
 }
 
 void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,

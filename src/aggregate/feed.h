@@ -23,6 +23,20 @@ struct image_source {
     char program[64];
 };
 
+/* A module's file, from its first use until aggregator_drop_file. The source makes it. */
+struct module_file {
+    _Atomic int fd;     /* or -1 */
+    bool may_be_closed; /* once it is mapped, since descriptors are short */
+    uid_t owner;
+    ino_t inode;
+
+    /* The aggregator's: */
+    char *path;
+    char build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    struct binary *binary;
+    uint32_t symbolizer_number; /* of the one that made the binary */
+};
+
 /* Totals so far. */
 struct image_time {
     int64_t cpu_ns; /* that belongs in the profile, by the kernel's count */
@@ -36,9 +50,12 @@ struct image_handle *aggregator_add_image(struct aggregator *aggregator,
                                           const struct image_source *source, struct ring ring);
 void aggregator_end_image(struct aggregator *aggregator, struct image_handle *image);
 
-/* Files are numbered from 0 in order of first use; fd is the aggregator's from then on, or -1. */
 void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
-                           const struct module_record *record, uint32_t file_number, int fd);
+                           const struct module_record *record, struct module_file *file);
+
+/* Closes and frees it soon. Every image that has it must have ended. */
+void aggregator_drop_file(struct aggregator *aggregator, struct module_file *file);
+
 void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
                            const struct record *record);
 void aggregator_account(struct aggregator *aggregator, struct image_handle *image,

@@ -15,6 +15,7 @@ enum message_type {
     MESSAGE_ADD_IMAGE,
     MESSAGE_END_IMAGE,
     MESSAGE_MODULE,
+    MESSAGE_DROP_FILE,
     MESSAGE_RECORD,
     MESSAGE_ACCOUNT,
     MESSAGE_UNSAMPLED,
@@ -29,11 +30,11 @@ enum message_type {
 
 struct message {
     enum message_type type;
-    int fd;
     struct image_handle *image;
     union {
         int64_t number;
         const char *refusal;
+        struct module_file *file;
     };
     uint64_t body[]; /* a record, a struct image_time or a text */
 };

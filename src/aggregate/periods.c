@@ -36,7 +36,7 @@ static void renew(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
     struct profile *old = recording->profile, *fresh = aggregation_new_profile(aggregation);
-    struct renewal renewal = renewal_begin(fresh, old, &aggregation->files);
+    struct renewal renewal = renewal_begin(fresh, old);
     copier_add_description(&renewal.copier);
     vector_each (handle, &aggregation->images)
         image_renew((*handle)->image, &renewal);

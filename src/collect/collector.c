@@ -2,12 +2,12 @@
 
 #include "collect/member_threads.h"
 #include "collect/perf_ticks.h"
+#include "collect/requests.h"
 #include "collect/strays.h"
 #include "util/clock.h"
 #include "util/limits.h"
 
 #include <sys/epoll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CLOCKS_EVERY_NS (100 * NS_PER_MS)
@@ -23,6 +23,7 @@ struct collector {
     struct intake intake;
     struct process_tree tree;
     struct listener listener;
+    struct sleepers *sleepers; /* for event=wall */
     int epoll_fd;
     bool is_outside;
     int wait_ms;
@@ -40,9 +41,10 @@ static void await_hosts(struct collector *collector, const struct collector_sett
     intake->may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
     if (wants_perf && !intake->may_use_perf)
         note_perf_refusal(intake, why.message);
-    collector->tree.adopts_strays = wants_perf && !sampling->paused && sampling->event == EVENT_CPU;
+    collector->tree.adopts_strays = wants_perf && !sampling->paused;
 
-    listener_init(&collector->listener, settings->listen_fd, collector->epoll_fd, settings->key);
+    listener_init(&collector->listener, settings->listen_fd, collector->epoll_fd, settings->key,
+                  intake->files);
     if (settings->root_program)
         launches_count(&intake->launches, settings->root_pid, settings->root_program);
 }
@@ -57,9 +59,12 @@ struct collector *collector_new(const struct collector_settings *settings)
     *intake = (struct intake){
         .sampling = aggregation.sampling,
         .aggregator = aggregator_start(&aggregation),
-        .files = module_files_new(),
         .launches = launches_new(),
     };
+    intake->files = file_pool_new(intake->aggregator);
+    if (intake->sampling->event == EVENT_WALL)
+        collector->sleepers =
+            sleepers_new(intake->aggregator, intake->files, intake->sampling->interval_ns);
 
     int epoll_fd = collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (settings->wake_fd >= 0)
@@ -73,7 +78,7 @@ struct collector *collector_new(const struct collector_settings *settings)
         .root_pid = settings->root_pid,
     };
     snprintf(tree->root_program, sizeof tree->root_program, "%s", settings->root_program ?: "");
-    outside_connect(tree->outside, intake->aggregator, &intake->files, epoll_fd);
+    outside_connect(tree->outside, intake->aggregator, intake->files, epoll_fd);
     if (!collector->is_outside)
         await_hosts(collector, settings);
     collector->wait_ms = SHORTEST_WAIT_MS;
@@ -105,6 +110,49 @@ static void adapt_wait(struct collector *collector, double fullest, bool expects
         MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(collector->intake.sampling));
 }
 
+static void visit_member(struct sleepers *sleepers, const struct member *member)
+{
+    struct sleeping_program program = {
+        .pid = member->peer.pid,
+        .serial = member->joined_ns,
+        .name = member->hello.program,
+        .modules_version = member->module_count,
+        .is_paused = member->paused_at_ns >= 0,
+        .image = member->image,
+        .find_thread = member_find_running,
+        .source = member,
+    };
+    if (member->reader.ring.control->walks_sleepers) /* as its forked children then do */
+        return;
+    if (member->left_at_ns < 0)
+        sleepers_visit(sleepers, &program);
+    program.image = NULL;
+    vector_each (guest, &member->guests.list) {
+        program.pid = guest->pid;
+        if (guest_remains(guest))
+            sleepers_visit(sleepers, &program);
+    }
+}
+
+static void sample_sleepers(struct collector *collector)
+{
+    sleepers_begin_round(collector->sleepers);
+    vector_each (process, &collector->tree.processes)
+        visit_member(collector->sleepers, (*process)->member);
+    outside_visit_sleepers(collector->tree.outside, collector->sleepers);
+    sleepers_end_round(collector->sleepers);
+}
+
+static void serve_tracers(struct collector *collector, int64_t now_ns)
+{
+    /* A child that was forked just before the request may have joined since. */
+    listener_serve(&collector->listener, now_ns, process_tree_admit, &collector->tree);
+    vector_each (process, &collector->tree.processes)
+        if ((*process)->member->trace.tid)
+            request_serve_trace(&collector->tree, (*process)->member, now_ns);
+    collector->wait_ms = SHORTEST_WAIT_MS;
+}
+
 /* One round over everything. Returns whether a host is waiting for an answer. */
 static bool sweep(struct collector *collector, int wait_ms)
 {
@@ -127,12 +175,13 @@ static bool sweep(struct collector *collector, int wait_ms)
     outside_drain(collector->tree.outside);
 
     double fullest = 0;
-    bool has_request = false;
+    bool has_request = false, has_tracer = false;
     vector_each (process, &collector->tree.processes) {
         struct member *member = (*process)->member;
         double fullness = member_drain(member, now_ns, false);
         fullest = MAX(fullest, fullness);
         has_request |= member->request != NULL;
+        has_tracer |= member->trace.tid != 0;
         if (!(*process)->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
             member_update_perf(member, now_ns);
     }
@@ -140,26 +189,24 @@ static bool sweep(struct collector *collector, int wait_ms)
     if (collector->is_outside)
         collector->status.root_has_ended |=
             !outside_knows(collector->tree.outside, collector->tree.root_pid);
+    if (collector->sleepers && now_ns >= sleepers_due_ns(collector->sleepers))
+        sample_sleepers(collector);
+    if (file_pool_prune(collector->intake.files, now_ns))
+        aggregator_flush(collector->intake.aggregator, true);
     adapt_wait(collector, fullest,
                collector->tree.adopts_strays && wait_ms && strays_adopt(&collector->tree, now_ns));
+    if (has_tracer)
+        serve_tracers(collector, now_ns);
     return has_request;
 }
 
 static void account_for_the_living(struct collector *collector)
 {
+    if (collector->sleepers)
+        sleepers_flush(collector->sleepers);
     outside_account(collector->tree.outside);
     vector_each (process, &collector->tree.processes)
         member_account((*process)->member, (*process)->cpu_ns, (*process)->member->has_exited);
-}
-
-/* The worker writes with its own rights, so only for a host that still has them. */
-static bool may_name_a_file(const struct member *member)
-{
-    char path[32];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d", member->peer.pid);
-    return member->peer.uid == geteuid() &&
-           (geteuid() != 0 || (stat(path, &status) == 0 && status.st_uid == 0));
 }
 
 static void answer_request(struct collector *collector, struct process *process)
@@ -167,10 +214,7 @@ static void answer_request(struct collector *collector, struct process *process)
     struct member *member = process->member;
     struct write_record *request = member->request;
     bool is_root = process->pid == collector->tree.root_pid;
-    const char *refusal = NULL;
-    if (request->path[0] && !may_name_a_file(member))
-        refusal = "this process runs as another user than the recording does";
-
+    const char *refusal = request_refusal(member, request);
     if (!refusal) {
         process_tree_read_clocks(&collector->tree);
         account_for_the_living(collector);
@@ -214,8 +258,13 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
 
 struct collector_status collector_step(struct collector *collector)
 {
+    int64_t wait_ms = collector->wait_ms;
+    if (collector->sleepers) {
+        int64_t rest_ns = sleepers_due_ns(collector->sleepers) - clock_ns(CLOCK_MONOTONIC);
+        wait_ms = MIN(wait_ms, MAX(howmany(rest_ns, NS_PER_MS), SHORTEST_WAIT_MS));
+    }
     /* Once more before an answer, for whatever happened just before the request. */
-    if (sweep(collector, collector->wait_ms) && sweep(collector, 0))
+    if (sweep(collector, (int)wait_ms) && sweep(collector, 0))
         vector_each (process, &collector->tree.processes)
             if ((*process)->member->request)
                 answer_request(collector, *process);
@@ -259,12 +308,14 @@ struct profile *collector_finish(struct collector *collector, bool name_survivor
         process_tree_name_survivors(&collector->tree);
     process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
     outside_finish(collector->tree.outside);
+    if (collector->sleepers)
+        sleepers_free(collector->sleepers);
+    file_pool_free(intake->files);
     struct profile *profile = aggregator_finish(intake->aggregator, counts);
 
     close(collector->epoll_fd);
     vector_free(&collector->tree.processes);
     vector_free(&intake->record);
-    table_clear(&intake->files.known);
     launches_free(&intake->launches);
     free(collector);
     return profile;

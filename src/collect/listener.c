@@ -1,7 +1,7 @@
 #include "collect/listener.h"
 
-#include "collect/offered_files.h"
 #include "common/macros.h"
+#include "util/root_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,9 +22,10 @@ static void watch(const struct listener *listener, int fd)
               &(struct epoll_event){.events = EPOLLIN | EPOLLET});
 }
 
-void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key)
+void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key,
+                   struct file_pool *files)
 {
-    *listener = (struct listener){.fd = fd, .epoll_fd = epoll_fd};
+    *listener = (struct listener){.fd = fd, .epoll_fd = epoll_fd, .files = files};
     memcpy(listener->token, key->token, sizeof listener->token);
     watch(listener, fd);
 }
@@ -98,11 +99,11 @@ static bool hear(const struct listener *listener, int fd, arrival_handler *admit
     receive_fds(fd, hello->fds_sent, fds);
     hello->program[sizeof hello->program - 1] = '\0';
     if (hello->flags & HELLO_FILE_ONLY && fds[HELLO_FD_EXECUTABLE] >= 0) {
-        offered_files_add(fds[HELLO_FD_EXECUTABLE]);
+        file_pool_offer(listener->files, fds[HELLO_FD_EXECUTABLE]);
         fds[HELLO_FD_EXECUTABLE] = -1;
     }
     bool admitted = map_ring(fds[HELLO_FD_RING], hello->cell_count, &arrival.ring);
-    arrival.root_fd = fds[HELLO_FD_ROOT];
+    arrival.root_fd = admitted ? root_adopt(fds[HELLO_FD_ROOT]) : -1;
     arrival.executable_fd = fds[HELLO_FD_EXECUTABLE];
     for (int i = 0; i < HELLO_FD_COUNT; i++)
         if (fds[i] >= 0 && (!admitted || i == HELLO_FD_RING))

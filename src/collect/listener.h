@@ -2,7 +2,7 @@
 #ifndef WICK_COLLECT_LISTENER_H
 #define WICK_COLLECT_LISTENER_H
 
-#include "util/vector.h"
+#include "collect/file_pool.h"
 #include "wire/ring.h"
 #include "wire/session_key.h"
 
@@ -34,13 +34,15 @@ struct caller {
 struct listener {
     int fd;       /* -1 once closed */
     int epoll_fd; /* where callers that have not spoken yet are watched, with no data */
+    struct file_pool *files;
     uint8_t token[TOKEN_BYTES];
     VECTOR(struct caller) callers;
 };
 
 typedef void arrival_handler(void *data, const struct arrival *arrival);
 
-void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key);
+void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key,
+                   struct file_pool *files);
 
 /* Never blocks. */
 void listener_serve(struct listener *listener, int64_t now_ns, arrival_handler *admit, void *data);

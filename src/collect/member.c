@@ -1,5 +1,6 @@
 #include "collect/member.h"
 
+#include "collect/loaded_copy.h"
 #include "collect/member_threads.h"
 #include "collect/record_check.h"
 #include "util/clock.h"
@@ -56,10 +57,19 @@ struct member *member_new(struct intake *intake, const struct arrival *arrival, 
 static void add_module(struct member *member, const struct module_record *record)
 {
     struct module_owner owner = {&member->peer, member->root_fd, member->executable_fd};
-    int fd;
-    int64_t number = module_files_open(&member->intake->files, &owner, record, &fd);
-    if (number >= 0)
-        aggregator_add_module(member->intake->aggregator, member->image, record, number, fd);
+    struct file_pool *pool = member->intake->files;
+    int fd = module_file_open(&owner, record);
+    if (fd < 0 && !(record->header.flags & MODULE_VDSO) && member->peer.uid == geteuid() &&
+        !file_pool_holds(pool, record->fingerprint))
+        fd = loaded_copy_open(member->peer.pid, record->start);
+    struct module_file *file = file_pool_use(pool, &member->files, fd, record->fingerprint);
+    if (file)
+        aggregator_add_module(member->intake->aggregator, member->image, record, file);
+    member->module_count++;
+    if (record->header.flags & MODULE_EXECUTABLE && member->executable_fd >= 0) {
+        close(member->executable_fd);
+        member->executable_fd = -1;
+    }
 }
 
 static void note_clocks(struct member *member, const struct clocks_record *record)
@@ -112,6 +122,11 @@ static void handle_record(struct member *member, const struct record *record)
     case RECORD_WRITE:
         free(member->request);
         member->request = xmemdup(record, record->size, record->size);
+        return;
+    case RECORD_TRACE:
+        member->trace.tid = MAX(((const struct trace_record *)record)->tid, 1);
+        member->trace.number = record->id;
+        member->trace.since_ns = clock_ns(CLOCK_MONOTONIC);
         return;
     case RECORD_PERF_PAUSE:
         member_pause_perf(member, record);
@@ -179,6 +194,7 @@ void member_free(struct member *member)
         aggregator_add_note(aggregator, "%s overwrote wick's buffer, so samples are missing.",
                             member->hello.program);
     aggregator_end_image(aggregator, member->image);
+    file_pool_release(member->intake->files, &member->files);
     if (member->executable_fd >= 0)
         close(member->executable_fd);
     vector_free(&member->threads);

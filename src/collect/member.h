@@ -12,7 +12,7 @@
 struct intake {
     const struct sampling_options *sampling;
     struct aggregator *aggregator;
-    struct module_files files;
+    struct file_pool *files;
     struct launches launches;
     bool may_use_perf;
     bool saw_new_thread, saw_launch_in_pause, saw_launch_by_guest;
@@ -21,6 +21,7 @@ struct intake {
 
 struct member_thread {
     uint32_t id, tid;
+    uint64_t labels_address;
     int64_t perf_due_ns; /* when it is to get an event, if it has none */
     int perf_fd;         /* or one of these: */
 };
@@ -34,13 +35,20 @@ struct member {
     int64_t joined_ns;
     bool is_resident;
     struct image_handle *image;
-    int root_fd; /* the image's */
-    int executable_fd;
+    int root_fd;       /* the image's */
+    int executable_fd; /* until its module is announced */
+    file_uses files;
+    uint64_t module_count;
     VECTOR(struct member_thread) threads;
     int64_t perf_due_ns; /* the earliest of its threads' */
+    bool has_left_sigurg;
     struct guests guests;
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
+    struct {
+        uint32_t tid, number; /* tid is 0 if it does not wait to trace one */
+        int64_t since_ns;
+    } trace;
 
     /* Readings of the process's CPU clock: */
     int64_t start_ns;

@@ -24,8 +24,9 @@ void member_add_thread(struct member *member, const struct thread_start_record *
             return;
         tid = member->peer.pid;
     }
-    vector_push(&member->threads,
-                (struct member_thread){record->header.id, tid, 0, PERF_NOT_TRIED});
+    vector_push(
+        &member->threads,
+        (struct member_thread){record->header.id, tid, record->labels_address, 0, PERF_NOT_TRIED});
     member->perf_due_ns = 0;
     member->intake->saw_new_thread = true;
 }
@@ -37,6 +38,18 @@ static struct member_thread *find_thread(const struct member *member, uint32_t i
         if (member->threads.items[i].id == id)
             return &member->threads.items[i];
     return NULL;
+}
+
+bool member_find_running(const void *data, pid_t tid, struct running_thread *running)
+{
+    const struct member *member = data;
+    vector_each (thread, &member->threads) {
+        if ((pid_t)thread->tid == tid) {
+            *running = (struct running_thread){thread->id, thread->labels_address};
+            return true;
+        }
+    }
+    return false;
 }
 
 static void close_perf(struct member_thread *thread)
@@ -82,9 +95,7 @@ void member_withdraw_perf(struct member *member)
 static void give_perf(struct member *member, struct member_thread *thread)
 {
     struct intake *intake = member->intake;
-    thread->perf_fd =
-        perf_ticks_open(member->peer.pid, thread->tid, intake->sampling->interval_ns,
-                        member->reader.ring.control->ticks_by_sigwinch ? SIGWINCH : SIGURG);
+    thread->perf_fd = perf_ticks_open(member->peer.pid, thread->tid, intake->sampling->interval_ns);
     if (thread->perf_fd >= 0) {
         aggregator_note_perf(intake->aggregator);
         return;
@@ -111,8 +122,16 @@ void note_perf_refusal(struct intake *intake, const char *reason)
 void member_update_perf(struct member *member, int64_t now_ns)
 {
     struct ring_control *control = member->reader.ring.control;
+    if (control->tick_signal == SPARE_SIGNAL && member->intake->may_use_perf &&
+        !member->has_left_sigurg) {
+        member->has_left_sigurg = true;
+        aggregator_add_note(member->intake->aggregator,
+                            "%s has a use for SIGURG, which perf events need, so it was sampled by "
+                            "timers, at most once a scheduler tick.",
+                            member->hello.program);
+    }
     if (now_ns >= member->perf_due_ns && member->intake->may_use_perf && !control->refuses_perf &&
-        !member->has_exited) {
+        control->tick_signal == SIGURG && !member->has_exited) {
         /* Set first, and the refusal read again last, so that the host misses neither. */
         control->uses_perf = true;
         member->perf_due_ns = INT64_MAX;

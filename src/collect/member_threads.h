@@ -3,8 +3,10 @@
 #define WICK_COLLECT_MEMBER_THREADS_H
 
 #include "collect/member.h"
+#include "collect/sleepers.h"
 
 void member_add_thread(struct member *member, const struct thread_start_record *record);
+bool member_find_running(const void *member, pid_t tid, struct running_thread *running);
 void member_remove_thread(struct member *member, uint32_t id);
 
 /* Gives an event to the threads that are due one, or takes them all away if the host asks. */

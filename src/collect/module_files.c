@@ -1,7 +1,6 @@
 #include "collect/module_files.h"
 
 #include "collect/elf_headers.h"
-#include "collect/offered_files.h"
 #include "common/macros.h"
 #include "util/proc.h"
 #include "util/safe_open.h"
@@ -11,19 +10,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum { MAX_FILES = 1 << 16 };
-
-struct file_key {
-    uint64_t fingerprint, path_hash;
-    uint64_t inode_hash; /* without a build ID, since equal headers prove little */
-    uint64_t is_open;
-};
-
-struct module_files module_files_new(void)
-{
-    return (struct module_files){TABLE_OF(struct file_key)};
-}
 
 /* Returns fd if it is the module's file; otherwise closes it and returns -1. */
 static int verified(int fd, const struct module_record *record)
@@ -75,7 +61,7 @@ static void open_if_mapped(void *data, const struct mapping *mapping)
         search->fd = verified(proc_open_mapping(search->owner->pid, mapping), record);
 }
 
-static int open_module(const struct module_owner *owner, const struct module_record *record)
+int module_file_open(const struct module_owner *owner, const struct module_record *record)
 {
     int fd = -1;
     if (record->header.flags & MODULE_VDSO)
@@ -93,31 +79,5 @@ static int open_module(const struct module_owner *owner, const struct module_rec
     struct search search = {owner->credentials, record, fd};
     if (fd < 0)
         proc_each_mapping(owner->credentials->pid, open_if_mapped, &search);
-    return search.fd < 0 ? offered_files_open(record->fingerprint) : search.fd;
-}
-
-int64_t module_files_open(struct module_files *files, const struct module_owner *owner,
-                          const struct module_record *record, int *fd)
-{
-    struct file_key key = {record->fingerprint, hash_bytes(record->path, strlen(record->path)), 0,
-                           true};
-    *fd = -1;
-    if (!table_find(&files->known, &key)) {
-        if (files->known.count == MAX_FILES)
-            return -1;
-        struct stat status;
-        *fd = open_module(owner, record);
-        key.is_open = *fd >= 0;
-        if (key.is_open && !record->build_id_size && fstat(*fd, &status) == 0) {
-            uint64_t inode[] = {status.st_dev, status.st_ino, status.st_mtim.tv_sec,
-                                status.st_mtim.tv_nsec};
-            key.inode_hash = hash_bytes(inode, sizeof inode);
-        }
-    }
-    uint32_t count = files->known.count, number = table_intern(&files->known, &key);
-    if (number < count && *fd >= 0) {
-        close(*fd);
-        *fd = -1;
-    }
-    return number;
+    return search.fd;
 }

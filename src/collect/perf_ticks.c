@@ -63,7 +63,7 @@ int perf_ticks_probe(struct error *error)
     return fd < 0 ? perf_ticks_explain(errno, error) : close(fd);
 }
 
-int perf_ticks_open(pid_t pid, pid_t tid, int64_t interval_ns, int signal_number)
+int perf_ticks_open(pid_t pid, pid_t tid, int64_t interval_ns)
 {
     int fd = open_event(tid, interval_ns);
     if (fd < 0)
@@ -71,7 +71,7 @@ int perf_ticks_open(pid_t pid, pid_t tid, int64_t interval_ns, int signal_number
     /* The signal's si_fd is the number through which O_ASYNC was set. The tid came from the host,
      * so it must prove to be the host's own. */
     struct f_owner_ex owner = {F_OWNER_TID, tid};
-    bool ready = fcntl(fd, F_SETOWN_EX, &owner) == 0 && fcntl(fd, F_SETSIG, signal_number) == 0 &&
+    bool ready = fcntl(fd, F_SETOWN_EX, &owner) == 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 &&
                  syscall(SYS_tgkill, pid, tid, 0) == 0 && dup3(fd, PERF_TICK_FD, O_CLOEXEC) >= 0 &&
                  fcntl(PERF_TICK_FD, F_SETFL, O_ASYNC) == 0 &&
                  ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;

@@ -11,6 +11,7 @@ static const struct {
     [RECORD_THREAD_NAME] = {sizeof(struct text_record), true},
     [RECORD_THREAD_END] = {sizeof(struct thread_end_record), false},
     [RECORD_PERF_PAUSE] = {sizeof(struct record), false},
+    [RECORD_TRACE] = {sizeof(struct trace_record), false},
     [RECORD_LABELS] = {sizeof(struct labels_record), false},
     [RECORD_CLOCKS] = {sizeof(struct clocks_record), false},
     [RECORD_EXEC] = {sizeof(struct text_record), true},

@@ -26,8 +26,10 @@ static const char *name_the_missing(struct process_tree *tree, int64_t before_ns
         aggregator_add_note(
             tree->intake->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically "
-            "linked or setuid, or was started with a cleared environment; nor join "
-            "from another network namespace, a strict sandbox or under a tiny ulimit -f or -n. %s",
+            "linked, setuid or for another CPU, or was started with a cleared environment; nor "
+            "join "
+            "while traced, from another network namespace, a strict sandbox or under a tiny ulimit "
+            "-f or -n. %s",
             missing,
             tree->adopts_strays
                 ? "Sampling from outside needs perf events, and some milliseconds to start."

@@ -1,8 +1,11 @@
 #include "symbolize/binary.h"
 
 #include "symbolize/dwarf/sections.h"
+#include "symbolize/elf/dynamic_symbols.h"
 #include "symbolize/go/go_binary.h"
 #include "symbolize/guard.h"
+
+#include <unistd.h>
 
 /* Inflating and indexing this much takes under a millisecond. */
 enum { MAX_HURRIED_DWARF_BYTES = 256 << 10 };
@@ -75,7 +78,8 @@ const struct symbol_table *binary_symbols(struct binary *binary)
         symbol_table_add(symbols, binary_dwarf_file(binary), SHT_SYMTAB) ||
         symbol_table_add(symbols, &binary->file, SHT_SYMTAB);
     if (!binary->lists_local_symbols) {
-        symbol_table_add(symbols, &binary->file, SHT_DYNSYM);
+        if (!symbol_table_add(symbols, &binary->file, SHT_DYNSYM))
+            dynamic_symbols_add(symbols, &binary->file);
         if (debug_file_unpack_mini(&binary->file, &binary->mini_file))
             symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
         binary->lists_local_symbols = go_add_symbols(binary);
@@ -104,7 +108,7 @@ struct debug_info *binary_debug_info(struct binary *binary)
     if (binary->symbolizer->is_hurried && is_too_slow_for_a_hurry(binary))
         return NULL;
     binary->debug_info = debug_info_open(binary->symbolizer->profile, &binary->search, file,
-                                         binary->debug_path ?: binary->path);
+                                         binary->debug_path ?: binary->path, binary->path);
     return binary->debug_info;
 }
 
@@ -126,6 +130,8 @@ void binary_free(struct binary *binary)
     table_clear(&binary->spans);
     table_clear(&binary->functions);
     vector_free(&binary->frames);
+    if (binary->search.root_fd >= 0)
+        close(binary->search.root_fd);
     free(binary->debug_path);
     free(binary->path);
     free(binary);

@@ -8,22 +8,18 @@
 #include "symbolize/symbolizer.h"
 #include "symbolize/unwind/rules.h"
 
-/* The "/" of a container, in which debug files are sought. */
-struct root {
-    int fd;
-    uint64_t identity[3]; /* device, inode and mount */
-};
-
 struct symbolizer {
     struct profile *profile;
     VECTOR(struct binary *) binaries;
-    VECTOR(struct root) roots; /* the only descriptors kept; there is a limit */
+    uint32_t number;
+    uint32_t root_count; /* of descriptors that its binaries keep; there is a limit */
     struct debuginfod debuginfod;
     bool is_hurried;
 };
 
 struct binary {
     struct symbolizer *symbolizer;
+    uint32_t users;
     module_id module;
     char *path;
     ino_t inode;

@@ -27,7 +27,8 @@ enum copy_unwinder {
 size_t copied_stack_unwind(const struct copied_stack *copy, enum copy_unwinder unwinder,
                            uint64_t *addresses, size_t capacity, bool *reached_root);
 
-/* Whether the binary has unwind rules that its process cannot use: .debug_frame, or Go's table. */
+/* Whether the binary has unwind rules that its process cannot use: .debug_frame, Go's table, or an
+ * .eh_frame without its index. */
 bool binary_has_offline_rules(struct binary *binary);
 
 #endif

@@ -4,6 +4,7 @@
 #include "stubs.h"
 #include "symbolize/dwarf/function_name.h"
 #include "symbolize/elf/plt.h"
+#include "symbolize/elf/twins.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -25,6 +26,7 @@ struct code {
     uint64_t start;
     const char *symbol; /* or NULL */
     bool is_stub;
+    const struct symbol *sized; /* the symbol, if it has a size */
 };
 
 void binary_init_frames(struct binary *binary)
@@ -50,10 +52,10 @@ static struct code find_code(struct binary *binary, uint64_t elf_address)
     const struct symbol_table *symbols = binary_symbols(binary);
     const struct symbol *symbol = symbol_table_find(symbols, elf_address);
     if (symbol && symbol->is_sized)
-        return (struct code){symbol->start, symbol->name, false};
+        return (struct code){symbol->start, symbol->name, false, symbol};
     struct plt_stub stub;
     if (plt_find(&binary->file, symbols, elf_address, &stub))
-        return (struct code){stub.start, stub.target, true};
+        return (struct code){stub.start, stub.target, true, NULL};
 
     struct unwind_entry entry;
     bool has_entry = unwind_entries_find(&binary->unwind_entries, elf_address, &entry);
@@ -62,11 +64,12 @@ static struct code find_code(struct binary *binary, uint64_t elf_address)
         symbol = symbol_table_find(symbols, entry.start + 1);
     /* A symbol with no size names the code only if no other function can lie in between. */
     if (symbol && (has_entry ? symbol->start >= entry.start : binary->lists_local_symbols))
-        return (struct code){symbol->start, symbol->name, false};
+        return (struct code){symbol->start, symbol->name, false, NULL};
     if (!has_entry)
         return (struct code){.start = elf_address};
     return (struct code){entry.start,
-                         binary->is_vdso ? symbol_that_jumps_to(binary, entry.start) : NULL, false};
+                         binary->is_vdso ? symbol_that_jumps_to(binary, entry.start) : NULL, false,
+                         NULL};
 }
 
 static function_id add_function(struct binary *binary, const struct readable_name *name,
@@ -110,6 +113,8 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
         readable_name_of(code.symbol, &name);
     else if (!die || !dwarf_function_name(info, die, &name))
         name_by_address(binary, code.start, &name);
+    if (code.sized && *code.symbol)
+        name_add_twins(&name, &binary->symbols, code.sized, &binary->file);
     if (code.symbol && code.is_stub) {
         name_append(&name.shown, "@plt");
         name_append(&name.full, "@plt");

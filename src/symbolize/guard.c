@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 struct guard {
@@ -25,8 +24,6 @@ static bool replace_with_zeros(void *address)
 
 static void on_fault(int signo, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_TIMER) /* guard_interrupt's, which has done its job by arriving */
-        return;
     bool was_sent = info->si_code <= 0;
     if (!innermost || was_sent) { /* not ours: a fault recurs under the earlier handler */
         sigaction(signo, signo == SIGBUS ? &previous_bus : &previous_segv, NULL);
@@ -61,17 +58,4 @@ bool guard_run(void (*work)(void *), void *argument)
     }
     innermost = outer;
     return !guard.faulted;
-}
-
-void guard_interrupt(void (*work)(void *), void *argument)
-{
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGBUS};
-    event._sigev_un._tid = gettid();
-    timer_t timer;
-    bool has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
-    if (has_timer)
-        timer_settime(timer, 0, &(struct itimerspec){{.tv_sec = 1}, {.tv_sec = 1}}, NULL);
-    guard_run(work, argument);
-    if (has_timer)
-        timer_delete(timer);
 }

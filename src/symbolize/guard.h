@@ -8,7 +8,4 @@
  * after any other bad access the work was abandoned where it stood. Calls may nest. */
 bool guard_run(void (*work)(void *), void *argument);
 
-/* Inside guard_run: runs work whose blocked system calls fail with EINTR after a second. */
-void guard_interrupt(void (*work)(void *), void *argument);
-
 #endif

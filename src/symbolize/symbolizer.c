@@ -1,16 +1,22 @@
 #include "symbolize/binary.h"
 
 #include <fcntl.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { MAX_ROOTS = 32 };
+enum { MAX_ROOTS = 256 };
 
 struct symbolizer *symbolizer_new(struct profile *profile)
 {
     struct symbolizer *symbolizer = xmalloc(sizeof *symbolizer);
-    *symbolizer = (struct symbolizer){.profile = profile, .debuginfod.profile = profile};
+    static uint32_t count;
+    *symbolizer =
+        (struct symbolizer){.profile = profile, .number = ++count, .debuginfod.profile = profile};
     return symbolizer;
+}
+
+uint32_t symbolizer_number(const struct symbolizer *symbolizer)
+{
+    return symbolizer->number;
 }
 
 void symbolizer_free(struct symbolizer *symbolizer)
@@ -19,10 +25,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
         return;
     vector_each (binary, &symbolizer->binaries)
         binary_free(*binary);
-    vector_each (root, &symbolizer->roots)
-        close(root->fd);
     vector_free(&symbolizer->binaries);
-    vector_free(&symbolizer->roots);
     debuginfod_close(&symbolizer->debuginfod);
     free(symbolizer);
 }
@@ -32,31 +35,11 @@ void symbolizer_hurry(struct symbolizer *symbolizer)
     symbolizer->is_hurried = true;
 }
 
-/* The mount's ID tells apart namespaces that start from the same folder. */
-static bool identify_root(int fd, const char *path, struct root *root)
-{
-    struct statx status;
-    if (statx(fd, path, AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) < 0)
-        return false;
-    *root = (struct root){-1,
-                          {makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino,
-                           status.stx_mask & STATX_MNT_ID ? status.stx_mnt_id : 0}};
-    return true;
-}
-
-/* Returns a lasting descriptor for another root than ours, or -1. */
 static int keep_root(struct symbolizer *symbolizer, int fd)
 {
-    struct root root, own;
-    if (fd < 0 || !identify_root(fd, "", &root) || !identify_root(AT_FDCWD, "/", &own) ||
-        memcmp(root.identity, own.identity, sizeof root.identity) == 0)
-        return -1;
-    vector_each (known, &symbolizer->roots)
-        if (memcmp(root.identity, known->identity, sizeof root.identity) == 0)
-            return known->fd;
-    if (symbolizer->roots.count < MAX_ROOTS && (root.fd = fcntl(fd, F_DUPFD_CLOEXEC, 3)) >= 0)
-        vector_push(&symbolizer->roots, root);
-    return root.fd;
+    int kept = fd >= 0 && symbolizer->root_count < MAX_ROOTS ? fcntl(fd, F_DUPFD_CLOEXEC, 3) : -1;
+    symbolizer->root_count += kept >= 0;
+    return kept;
 }
 
 static char *path_before_deletion(const char *path)
@@ -78,14 +61,28 @@ struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
     binary->module =
         profile_add_module(profile, (struct module){profile_add_string(profile, binary->path),
                                                     profile_add_string(profile, source->build_id)});
-    struct stat status = {0};
-    if (!binary->is_vdso && fstat(source->fd, &status) == 0)
+    if (!binary->is_vdso && source->fd >= 0)
         elf_file_map(&binary->file, source->fd);
-    binary->inode = status.st_ino;
-    binary->search = (struct debug_search){keep_root(symbolizer, source->root_fd), status.st_uid,
+    binary->users = 1;
+    binary->inode = source->inode;
+    binary->search = (struct debug_search){keep_root(symbolizer, source->root_fd), source->owner,
                                            &symbolizer->debuginfod};
     binary_init_frames(binary);
     rule_cache_init(&binary->rules);
     vector_push(&symbolizer->binaries, binary);
     return binary;
+}
+
+void binary_release(struct binary *binary)
+{
+    struct symbolizer *symbolizer = binary->symbolizer;
+    if (--binary->users)
+        return;
+    size_t kept = 0;
+    vector_each (other, &symbolizer->binaries)
+        if (*other != binary)
+            symbolizer->binaries.items[kept++] = *other;
+    symbolizer->binaries.count = kept;
+    symbolizer->root_count -= binary->search.root_fd >= 0;
+    binary_free(binary);
 }

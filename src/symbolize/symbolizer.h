@@ -23,19 +23,27 @@ struct binary_source {
     const char *build_id; /* lower-case hexadecimal, or "" */
     int fd;               /* of the file, which may be deleted; -1 if it could not be opened */
     int root_fd;          /* the process's "/", in which debug files are sought too; or -1 */
+    uid_t owner;          /* these two are the original's, if fd is a copy */
+    ino_t inode;
 };
 
 struct symbolizer *symbolizer_new(struct profile *profile);
 void symbolizer_free(struct symbolizer *symbolizer);
+
+/* No other in this process has had the same. */
+uint32_t symbolizer_number(const struct symbolizer *symbolizer);
 
 /* For a run too short to be worth the time that inflating the system's debug files takes. Those
  * not yet read then give names, but no lines or inlined frames. Other DWARF is read as ever. */
 void symbolizer_hurry(struct symbolizer *symbolizer);
 
 /* Never fails: a binary that cannot be read has nameless frames. Each call makes a new binary,
- * which reads nothing until it is first used, and lasts as long as the symbolizer. */
+ * which reads nothing until it is first used, and lasts until it is released or the symbolizer is
+ * freed. */
 struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
                                      const struct binary_source *source);
+
+void binary_release(struct binary *binary);
 
 /* elf_address is a run-time address less the load bias, and for a caller lies inside the call
  * instruction. Each distinct address is resolved once. */

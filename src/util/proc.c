@@ -1,14 +1,18 @@
 #include "util/proc.h"
 
 #include "util/clock.h"
+#include "util/root_folder.h"
 #include "util/safe_open.h"
+#include "wire/host_calls.h"
 
 #include <dirent.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 int proc_open(pid_t pid, const char *name, int flags)
@@ -102,7 +106,7 @@ void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)
 int proc_open_root(pid_t pid, int fallback_fd)
 {
     int fd = proc_open(pid, "root", O_PATH);
-    return fd >= 0 ? fd : fcntl(fallback_fd, F_DUPFD_CLOEXEC, 0);
+    return fd >= 0 ? root_adopt(fd) : fcntl(fallback_fd, F_DUPFD_CLOEXEC, 0);
 }
 
 bool proc_status_field(pid_t pid, const char *field, char *value, size_t size)
@@ -188,4 +192,53 @@ enum linkage proc_linkage(pid_t pid)
         if (vector[i].a_type == AT_BASE)
             return vector[i].a_un.a_val ? LINKAGE_DYNAMIC : LINKAGE_STATIC;
     return LINKAGE_UNKNOWN;
+}
+
+size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+    static enum { UNKNOWN, SURVIVABLE, FATAL } verdict;
+    if (verdict == UNKNOWN)
+        verdict =
+            !seccomp_is_active() || call_is_survivable((struct host_call){SYS_process_vm_readv, 0})
+                ? SURVIVABLE
+                : FATAL;
+    ssize_t count = verdict == FATAL
+                        ? -1
+                        : process_vm_readv(pid, &(struct iovec){bytes, size}, 1,
+                                           &(struct iovec){(void *)address, size}, 1, 0);
+    if (count < 0 && (verdict == FATAL || errno == EPERM || errno == ENOSYS)) {
+        int fd = proc_open(pid, "mem", O_RDONLY);
+        count = fd < 0 ? -1 : pread(fd, bytes, size, (off_t)address);
+        if (fd >= 0)
+            close(fd);
+    }
+    return MAX(count, 0);
+}
+
+bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
+{
+    char text[96] = "", *next = text;
+    if (read_entry(pid, tid, "schedstat", text, sizeof text - 1) <= 0)
+        return false;
+    schedule->cpu_ns = strtoll(next, &next, 10);
+    schedule->queued_ns = strtoll(next, &next, 10);
+    schedule->turns = strtoll(next, &next, 10);
+    return true;
+}
+
+enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp)
+{
+    char text[1024] = "";
+    if (read_entry(pid, tid, "syscall", text, sizeof text - 1) <= 0) {
+        read_entry(pid, tid, "stat", text, sizeof text - 1);
+        const char *name_end = strrchr(text, ')');
+        return name_end && strlen(name_end) > 2 && strchr("SDTt", name_end[2])
+                   ? THREAD_ASLEEP_UNSEEN
+                   : THREAD_NOT_ASLEEP;
+    }
+    /* It is "running", or ends with sp and pc. */
+    char *last = strrchr(text, ' '), *before = last ? memrchr(text, ' ', last - text) : NULL;
+    *pc = before ? strtoull(last, NULL, 16) : 0;
+    *sp = before ? strtoull(before, NULL, 16) : 0;
+    return *sp ? THREAD_ASLEEP : THREAD_NOT_ASLEEP;
 }

@@ -51,7 +51,7 @@ struct task_status proc_task_status(pid_t pid, pid_t tid);
 /* Leaves the name alone if the thread is gone. */
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
 
-/* Its "/", or else a copy of fallback_fd, or else -1. */
+/* Its "/" as from root_adopt; if it is gone, a copy of fallback_fd or -1. */
 int proc_open_root(pid_t pid, int fallback_fd);
 
 void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns);
@@ -59,6 +59,19 @@ void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_un
 /* Both give -1 once it is gone. */
 pid_t proc_parent(pid_t pid);
 int64_t proc_cpu_ns(pid_t pid);
+
+/* Up to the first page that cannot be read. Returns how much. */
+size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+
+/* A thread's totals, which are exact while it sleeps. */
+struct schedule {
+    int64_t cpu_ns, queued_ns, turns;
+};
+bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
+
+/* Only a process that may trace the thread is told where it sleeps. */
+enum thread_place { THREAD_NOT_ASLEEP, THREAD_ASLEEP, THREAD_ASLEEP_UNSEEN };
+enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp);
 
 enum linkage { LINKAGE_UNKNOWN, LINKAGE_DYNAMIC, LINKAGE_STATIC };
 enum linkage proc_linkage(pid_t pid);

@@ -6,24 +6,38 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+const char *status_field(const char *path, const char *name, char text[STATUS_BYTES])
+{
+    long fd = raw_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    long size = fd < 0 ? 0 : raw_syscall(SYS_read, fd, (long)text, STATUS_BYTES - 1, 0, 0, 0);
+    if (fd >= 0)
+        raw_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
+    text[MAX(size, 0)] = '\0';
+    size_t length = strlen(name);
+    for (const char *line = text; (line = strchr(line, '\n')) && *++line;)
+        if (strncmp(line, name, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, "\t ");
+    return NULL;
+}
+
+long own_status_number(const char *name)
+{
+    char text[STATUS_BYTES];
+    const char *field = status_field("/proc/self/status", name, text);
+    return field ? strtol(field, NULL, 10) : -1;
+}
+
 bool seccomp_is_active(void)
 {
     /* The file comes first because a filter may forbid prctl. */
-    char status[4096];
-    int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, status, sizeof status - 1);
-    if (fd >= 0)
-        close(fd);
-    status[MAX(size, 0)] = '\0';
-    const char *field = strstr(status, "\nSeccomp:\t");
-    if (field)
-        return field[strlen("\nSeccomp:\t")] != '0';
-    return raw_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) > 0;
+    long mode = own_status_number("Seccomp");
+    return (mode < 0 ? raw_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) : mode) > 0;
 }
 
 static bool calls_are_survivable(const struct host_call *calls, size_t count)

@@ -10,6 +10,10 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#ifndef SYS_close_range /* before glibc 2.33 */
+#define SYS_close_range 436
+#endif
+
 struct host_call {
     long number;
     long first_argument; /* which filters often test; with zeros after it, the call is harmless */
@@ -52,7 +56,19 @@ static const struct host_call host_calls[] = {
     {SYS_munlock, 0},
     {SYS_madvise, 0},
     {SYS_waitid, 0},
+    {SYS_setsockopt, -1},
+    {SYS_rt_sigpending, 0},
+    {SYS_nanosleep, 0},
+    {SYS_get_robust_list, -1},
+    {SYS_close_range, -1},
 };
+
+/* The value of a field in a status file of /proc, inside text; or NULL. */
+enum { STATUS_BYTES = 4096 };
+const char *status_field(const char *path, const char *name, char text[STATUS_BYTES]);
+
+/* The same as a number, for this process; or -1. */
+long own_status_number(const char *name);
 
 /* Whether this process runs under any seccomp filter. */
 bool seccomp_is_active(void);

@@ -5,11 +5,12 @@
 
 #include "registers.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 enum {
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     TOKEN_BYTES = 16,
     MAX_FRAMES = 2048, /* a deeper stack keeps both ends */
     MAX_STACK_COPY_BYTES = 256 * 1024,
@@ -20,14 +21,19 @@ enum {
     LABEL_VALUE_BYTES = 128,
     /* The si_fd of perf ticks, which tells them from the host's own I/O signals. */
     PERF_TICK_FD = 1019,
+    /* The C library keeps this one for itself, so no program blocks, awaits or handles it. Only
+     * timers use it: it queues, and the kernel answers a perf event's full queue with SIGIO. */
+    SPARE_SIGNAL = 33,
 };
+
+/* Sent with a host's tick signal, this value ends its ticks. */
+#define STOP_TICKS_VALUE UINT64_C(0x706f74736b636977)
 
 enum hello_flag {
     HELLO_FORKED = 1,
     HELLO_MIDWAY = 2, /* CPU time before now is not part of the profile */
     HELLO_PAUSED = 4,
     HELLO_ITIMER = 8,
-    HELLO_NO_PERF = 16,
     /* No joining: the executable's place holds a module that was just loaded. */
     HELLO_FILE_ONLY = 32,
     HELLO_HAS_CHILDREN = 64, /* with HELLO_MIDWAY: from before the recording */
@@ -44,6 +50,7 @@ struct hello {
     uint32_t cell_count;
     uint32_t fds_sent; /* a bit for each enum hello_fd */
     int64_t process_cpu_ns, children_cpu_ns;
+    uint64_t request_path_address; /* see struct write_record */
     char program[64];
 };
 
@@ -113,6 +120,7 @@ enum record_type {
     RECORD_NOTE,
     RECORD_WRITE,
     RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
+    RECORD_TRACE,
     RECORD_TYPE_COUNT,
 };
 
@@ -154,7 +162,7 @@ struct stack_copy {
     uint8_t bytes[];
 };
 
-enum module_flag { MODULE_EXECUTABLE = 1, MODULE_VDSO = 2 };
+enum module_flag { MODULE_EXECUTABLE = 1, MODULE_VDSO = 2, MODULE_IS_WICK = 4 };
 
 struct module_record {
     struct record header;
@@ -178,7 +186,8 @@ enum thread_flag { THREAD_IN_GUEST = 1 };
 struct thread_start_record {
     struct record header;
     uint32_t pid, tid;
-    uint64_t entry; /* short threads that start alike are weighed together */
+    uint64_t entry;          /* short threads that start alike are weighed together */
+    uint64_t labels_address; /* of its struct thread_labels, for a worker that samples its sleeps */
 };
 
 struct thread_end_record {
@@ -189,6 +198,12 @@ struct thread_end_record {
 struct label {
     char key[LABEL_KEY_BYTES];
     char value[LABEL_VALUE_BYTES];
+};
+
+struct thread_labels {
+    _Atomic uint32_t version; /* odd during a change */
+    uint32_t count;
+    struct label items[MAX_LABELS];
 };
 
 struct labels_record {
@@ -220,11 +235,19 @@ enum write_flag {
     WRITE_INTERIM = 8, /* set by the worker: other processes go on, so the outputs are not final */
 };
 
-/* A request that the host waits for; the id is its number. */
+/* A request that the host waits for; the id is its number. A forked child can write to its parent's
+ * ring, so the path is also in the host's private memory, where a worker with more rights checks.
+ */
 struct write_record {
     struct record header;
     int64_t since_ns; /* only samples from this time on; 0 for all */
     char path[];      /* "" for the recording's own outputs */
+};
+
+/* Likewise a request: the host is about to trace this thread, whose process must get no ticks. */
+struct trace_record {
+    struct record header;
+    uint32_t tid;
 };
 
 #endif

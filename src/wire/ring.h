@@ -44,8 +44,10 @@ struct ring_control {
     _Atomic int64_t lost_ns;
     _Atomic int64_t own_cpu_ns; /* used by a thread of wick's, and not the program's */
     _Atomic uint32_t last_id[ID_KIND_COUNT];
-    _Atomic uint32_t ticks_by_sigwinch; /* rather than SIGURG */
-    _Atomic uint32_t refuses_perf;      /* a count of reasons, such as an exec under way */
+    _Atomic uint32_t tick_signal;    /* 0 before ticks start, and once they have stopped */
+    _Atomic uint32_t refuses_perf;   /* a count of reasons, such as an exec under way */
+    _Atomic uint32_t last_tracee;    /* the thread that the host last began to trace */
+    _Atomic uint32_t walks_sleepers; /* so the worker need not */
 
     /* Written by the worker: */
     alignas(64) _Atomic uint64_t tail;

@@ -1,7 +1,11 @@
 #include "wire/session_key.h"
 
+#include "common/macros.h"
+#include "wire/host_calls.h"
+
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char digits[] = "0123456789abcdef";
@@ -38,17 +42,29 @@ socklen_t session_key_address(const struct session_key *key, struct sockaddr_un 
     return offsetof(struct sockaddr_un, sun_path) + 6 + 2 * sizeof key->name;
 }
 
+/* A caller's descriptors are in flight until it is heard, and the kernel counts those of all the
+ * user's processes against each sender's limit. A stopped worker may use up an eighth. */
+static int longest_queue(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return (int)MAX(MIN(files.rlim_cur, 1024) / 8 / HELLO_FD_COUNT, 1);
+}
+
 int session_key_listen(struct session_key *key, struct error *error)
 {
     size_t random_bytes = offsetof(struct session_key, worker_uid);
     if (getrandom(key, random_bytes, 0) != (ssize_t)random_bytes)
         return fail(error, "cannot get random bytes: %m");
     key->worker_uid = geteuid();
+    key->worker_pid = getpid();
+    key->outer_tracer_pid = own_status_number("TracerPid");
 
     struct sockaddr_un address;
     socklen_t length = session_key_address(key, &address);
     int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, length) == 0 && listen(fd, 65535) == 0)
+    if (fd >= 0 && bind(fd, (struct sockaddr *)&address, length) == 0 &&
+        listen(fd, longest_queue()) == 0)
         return fd;
     fail(error, "cannot listen on a local socket: %m");
     if (fd >= 0)

@@ -21,9 +21,11 @@ struct session_key {
     uint8_t token[TOKEN_BYTES]; /* secret */
     uint64_t name;              /* of the socket, which anyone can see */
     uint32_t worker_uid;
-    uint32_t waiting_pid;     /* the process that waits for the file when it exits, or 0 */
-    uint64_t forbidden_calls; /* see wire/host_calls.h */
-    uint64_t parent_state;    /* enum parent_state, which overrides the option `paused` */
+    uint32_t waiting_pid; /* the process that waits for the file when it exits, or 0 */
+    uint32_t worker_pid;
+    uint32_t outer_tracer_pid; /* of a debugger that was tracing the recording's start, or 0 */
+    uint64_t forbidden_calls;  /* see wire/host_calls.h */
+    uint64_t parent_state;     /* enum parent_state, which overrides the option `paused` */
 };
 
 enum { SESSION_KEY_TEXT_BYTES = 2 * sizeof(struct session_key) + 1 };

@@ -6,7 +6,8 @@ from harness import BUILD, ROOT, run
 
 SOURCE = ROOT / "src"
 AGENTS = ["host/jvm", "host/ruby"]
-OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/process/imports.h"}
+OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/process/imports.h",
+                     "host/process/symbols.h"}
 
 
 def documented_groups():

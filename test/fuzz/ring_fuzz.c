@@ -42,7 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .sampling = &options.sampling,
         .aggregator = aggregator_start(&(struct aggregator_settings){
             .sampling = &options.sampling, .command = "", .outputs = &outputs}),
-        .files = module_files_new(),
         .launches = launches_new(),
     };
     struct member *member = member_new(&intake, &arrival, 0);
@@ -51,7 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     member_free(member);
     profile_free(aggregator_finish(intake.aggregator, &(struct recording_counts){0}));
     vector_free(&intake.record);
-    table_clear(&intake.files.known);
     launches_free(&intake.launches);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "common/macros.h"
+#include "util/proc.h"
 #include "util/stop_signals.h"
 
 #include <errno.h>
@@ -124,6 +125,24 @@ static void collect_status(struct child *child, int flags)
                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
+/* A shell sees only us, so we stop when the command suspends itself. Not for SIGSTOP: whoever sent
+ * that will continue the command alone. */
+static void mirror_stop(const struct child *child)
+{
+    siginfo_t stop = {0};
+    if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 ||
+        !stop.si_pid || stop.si_status == SIGSTOP)
+        return;
+    char state[32] = "";
+    struct sigaction action;
+    if (sigaction(stop.si_status, NULL, &action) < 0 || action.sa_handler != SIG_DFL)
+        return;
+    raise(stop.si_status);
+    if (proc_status_field(child->pid, "State", state, sizeof state) && state[0] == 'T' &&
+        getpgid(child->pid) == getpgrp())
+        kill(child->pid, SIGCONT); /* which was sent to us alone */
+}
+
 /* As a container's PID 1, we are the parent of every orphan. */
 static void reap_orphans(struct child *child)
 {
@@ -145,6 +164,7 @@ void child_poll(struct child *child, bool block)
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD) {
             collect_status(child, WNOHANG);
+            mirror_stop(child);
             reap_orphans(child);
         } else if (child->has_ended) {
             sigset_t stops = stop_signals();

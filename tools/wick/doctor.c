@@ -62,9 +62,10 @@ static int run_doctor(const struct command *command, int argc, char **argv)
             tick_rate);
         advise_on_perf();
     } else {
-        printf("engine:   perf\nwhy:      uid %d may open user-mode perf events "
-               "(kernel.perf_event_paranoid is %d)\n",
-               geteuid(), perf_paranoid_level());
+        printf("engine:   perf\nwhy:      uid %d may open user-mode perf events", geteuid());
+        if (perf_paranoid_level() != INT_MIN)
+            printf(" (kernel.perf_event_paranoid is %d)", perf_paranoid_level());
+        putchar('\n');
         printf("effect:   user time is sampled at any interval, kernel time %ld times a second\n",
                tick_rate);
         puts("improve:  nothing; this is the best engine");

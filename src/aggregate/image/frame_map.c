@@ -33,7 +33,7 @@ void frame_map_renew(struct frame_map *map, struct renewal *renewal)
     map->symbolizer = renewal->symbolizer;
     for (uint32_t i = 0; i < map->modules.count; i++) {
         struct mapped_module *module = table_at(&map->modules, i);
-        module->binary = renew_binary(renewal, module->binary, map->jit_source.root_fd);
+        module->binary = module_file_binary(module->file, map->symbolizer, map->jit_source.root_fd);
     }
     for (uint32_t i = 0; i < map->functions.count; i++) {
         struct named_function *named = table_at(&map->functions, i);
@@ -49,10 +49,19 @@ void frame_map_free(struct frame_map *map)
 }
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
-                          struct binary *binary)
+                          struct module_file *file)
 {
-    struct mapped_module module = {record->header.id, ++map->arrivals, binary,
-                                   record->start,     record->end,     record->bias};
+    module_file_describe(file, record);
+    struct mapped_module module = {
+        .id = record->header.id,
+        .arrival = ++map->arrivals,
+        .file = file,
+        .binary = module_file_binary(file, map->symbolizer, map->jit_source.root_fd),
+        .start = record->start,
+        .end = record->end,
+        .bias = record->bias,
+        .is_wick = record->header.flags & MODULE_IS_WICK,
+    };
     if (map->modules.count < MAX_MODULES)
         *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
             module;
@@ -130,6 +139,8 @@ stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, i
         word_kind(word) == WORD_MODULE ? frame_map_module(map, word_module_id(word)) : NULL;
     if (!module)
         return profile_add_stack(map->profile, caller, single_frame(map, word, time_ns));
+    if (module->is_wick) /* which stands between the program and its own call */
+        return caller;
     struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
     for (uint32_t i = 0; i < span.count; i++)
         caller = profile_add_stack(map->profile, caller, span.frames[i]);

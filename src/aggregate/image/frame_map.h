@@ -2,14 +2,16 @@
 #ifndef WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 #define WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 
+#include "aggregate/image/module_file.h"
 #include "aggregate/image/renewal.h"
-#include "wire/records.h"
 
 struct mapped_module {
     uint32_t id;
     uint32_t arrival; /* of two at one address, the later is the one there now */
+    struct module_file *file;
     struct binary *binary;
     uint64_t start, end, bias;
+    bool is_wick;
 };
 
 struct frame_map {
@@ -30,7 +32,7 @@ void frame_map_close_jit(struct frame_map *map);
 void frame_map_renew(struct frame_map *map, struct renewal *renewal);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
-                          struct binary *binary);
+                          struct module_file *file);
 void frame_map_add_function(struct frame_map *map, const struct function_record *record);
 
 /* Both give NULL for a module that the host has not announced. */

@@ -38,9 +38,9 @@ struct image *image_new(struct recording *recording, const struct image_source *
 }
 
 void image_add_module(struct image *image, const struct module_record *record,
-                      struct binary *binary)
+                      struct module_file *file)
 {
-    frame_map_add_module(&image->group.frames, record, binary);
+    frame_map_add_module(&image->group.frames, record, file);
 }
 
 static void start_thread(struct image *image, const struct thread_start_record *record)
@@ -73,6 +73,8 @@ static int retire_thread(void **slot, void *data)
     else
         recording_pool(image->group.recording, image->origin.program, thread->entry,
                        &thread->ledger);
+    add_marked_time(image->group.recording->profile, MARKER_UNSAMPLED, thread->ledger.origin,
+                    thread->ledger.time_ns, thread->queued_ns);
     vector_free(&thread->path);
     htab_clear_slot(image->threads, slot);
     return 1;

@@ -9,9 +9,8 @@
 
 struct image *image_new(struct recording *recording, const struct image_source *source);
 
-/* binary is the module's file. */
 void image_add_module(struct image *image, const struct module_record *record,
-                      struct binary *binary);
+                      struct module_file *file);
 
 /* Any other record; those that are not about the profile's content are ignored. */
 void image_add_record(struct image *image, const struct record *record);

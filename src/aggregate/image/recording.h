@@ -15,8 +15,7 @@ struct recording {
     struct symbolizer *symbolizer;
     int64_t start_ns; /* CLOCK_MONOTONIC */
     struct table pools;
-    int64_t guest_ns;       /* in guests' ledgers, and not yet taken off the tree's remainder */
-    bool keeps_whole_names; /* of threads, which may hold a URL or a user's name */
+    int64_t guest_ns; /* in guests' ledgers, and not yet taken off the tree's remainder */
     struct recording_counts counts;
 };
 

@@ -1,27 +1,13 @@
 #include "aggregate/image/renewal.h"
 
-struct old_binary {
-    struct binary *binary;
-    size_t number;
-};
-
-struct renewal renewal_begin(struct profile *to, const struct profile *from,
-                             struct binary_files *files)
+struct renewal renewal_begin(struct profile *to, const struct profile *from)
 {
-    struct renewal renewal = {copier_new(to, from), symbolizer_new(to), files,
-                              TABLE_MAP(struct old_binary, number)};
-    for (size_t number = 0; number < files->list.count; number++) {
-        struct binary_file *file = &files->list.items[number];
-        table_intern(&renewal.old_binaries, &(struct old_binary){file->binary, number});
-        file->binary = NULL;
-    }
-    return renewal;
+    return (struct renewal){copier_new(to, from), symbolizer_new(to)};
 }
 
 void renewal_end(struct renewal *renewal)
 {
     table_clear(&renewal->copier.to->samples); /* the empty ones that carried stacks */
-    table_clear(&renewal->old_binaries);
     copier_free(&renewal->copier);
 }
 
@@ -66,10 +52,4 @@ function_id renew_runtime_function(struct renewal *renewal, function_id id)
     function.full_name = renew_string(renewal, function.full_name);
     function.file = renew_string(renewal, function.file);
     return profile_add_function(renewal->copier.to, function);
-}
-
-struct binary *renew_binary(struct renewal *renewal, struct binary *binary, int root_fd)
-{
-    const struct old_binary *old = table_find(&renewal->old_binaries, &binary);
-    return binary_files_get(renewal->files, old->number, renewal->symbolizer, root_fd);
 }

@@ -75,16 +75,21 @@ static void rename_path(struct thread_group *group, struct sampled_thread *threa
     }
 }
 
+static const uint64_t *sample_words(struct thread_group *group, const struct sample_record *record,
+                                    uint64_t room[MAX_FRAMES + 1], size_t *count)
+{
+    bool is_copy = record->header.flags & SAMPLE_COPY;
+    *count = is_copy ? unwind_shipped_stack(&group->frames, record, room, &group->recording->counts)
+                     : record->frame_count;
+    return is_copy ? room : record->frames;
+}
+
 static stack_id build_stack(struct thread_group *group, struct sampled_thread *thread,
                             const struct sample_record *record)
 {
     uint64_t unwound[MAX_FRAMES + 1];
-    const uint64_t *words = record->frames;
-    size_t count = record->frame_count;
-    if (record->header.flags & SAMPLE_COPY) {
-        count = unwind_shipped_stack(&group->frames, record, unwound, &group->recording->counts);
-        words = unwound;
-    }
+    size_t count;
+    const uint64_t *words = sample_words(group, record, unwound, &count);
     thread->path.count = MIN(record->shared_count, thread->path.count);
     stack_id stack = path_end(thread);
     while (count-- > 0) {
@@ -104,10 +109,19 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
 {
     if (record->header.flags & SAMPLE_QUEUED) {
         sample.stack = path_end(thread);
+        if (!sample.stack) {
+            thread->queued_ns = MIN(thread->queued_ns + sample.value, MAX_STEP_NS);
+            return;
+        }
+        sample.value += thread->queued_ns;
+        thread->queued_ns = 0;
     } else {
-        for (size_t i = record->frame_count; i-- > 0;)
+        uint64_t unwound[MAX_FRAMES + 1];
+        size_t count;
+        const uint64_t *words = sample_words(group, record, unwound, &count);
+        while (count-- > 0)
             sample.stack =
-                frame_map_push(&group->frames, sample.stack, record->frames[i], record->time_ns);
+                frame_map_push(&group->frames, sample.stack, words[count], record->time_ns);
         sample.stack = thread->sleeping_stack =
             sample.stack ? sample.stack : thread->sleeping_stack;
     }
@@ -160,9 +174,8 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
         thread->origin_id = 0;
         break;
     case RECORD_THREAD_NAME:
-        thread->origin.thread_name = profile_add_text(
-            profile, ((const struct text_record *)record)->text,
-            group->recording->keeps_whole_names ? record->size : THREAD_NAME_BYTES - 1);
+        thread->origin.thread_name =
+            profile_add_text(profile, ((const struct text_record *)record)->text, record->size);
         thread->origin_id = 0;
         break;
     default:

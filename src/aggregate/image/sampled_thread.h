@@ -32,6 +32,7 @@ struct sampled_thread {
     struct origin origin;
     origin_id origin_id; /* 0 until the next sample, since most short threads have none */
     stack_id sleeping_stack;
+    int64_t queued_ns;             /* for a CPU, before there was a stack to give it to */
     VECTOR(struct path_step) path; /* of the previous sample, root first */
     bool path_lacks_names;
     int64_t cpu_ns; /* put into the ledger so far */

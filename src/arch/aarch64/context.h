@@ -17,6 +17,7 @@ enum {
     RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,
     CALL_BYTES_BEFORE_RETURN = 4,
+    CALL_SETUP_BYTES = 4,
     CALLEE_SAVED_REGISTERS = 0x7ff << 19,
 };
 
@@ -42,6 +43,35 @@ static inline long context_result(const ucontext_t *context)
     return (long)context->uc_mcontext.regs[0];
 }
 
+static inline uint64_t context_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.pc;
+}
+
+static inline void context_set_result(ucontext_t *context, long result)
+{
+    context->uc_mcontext.regs[0] = result;
+}
+
+/* Of that call; index is from 1 to 3. */
+static inline uint64_t context_argument(const ucontext_t *context, int index)
+{
+    return context->uc_mcontext.regs[index];
+}
+
+/* Returns -1 unless the instruction before the pc is "svc 0". */
+static inline long ended_call_number(const ucontext_t *context,
+                                     const uint8_t before[CALL_SETUP_BYTES])
+{
+    bool is_call = before[0] == 0x01 && !before[1] && !before[2] && before[3] == 0xd4;
+    return is_call ? (long)context->uc_mcontext.regs[8] : -1;
+}
+
+/* Cannot be done here: the result has replaced the first argument. */
+static inline void context_repeat_call(ucontext_t *context, long number)
+{
+}
+
 static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
 {
     context->uc_mcontext.pc = pc;
@@ -61,7 +91,7 @@ static inline void set_thread_pointer(uint64_t pointer)
 }
 
 /* Here a function's locals lie above the registers that it saves. */
-static inline uint64_t prologue_local_bytes(const uint8_t *code, size_t size)
+static inline uint64_t prologue_frame_bytes(const uint8_t *code, size_t size)
 {
     return 0;
 }

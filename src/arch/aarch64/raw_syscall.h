@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 
 #define SECCOMP_ARCH AUDIT_ARCH_AARCH64
+#define ELF_MACHINE EM_AARCH64
 #define VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 
 /* Returns a negative errno on failure, and leaves errno alone. */

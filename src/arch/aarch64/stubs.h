@@ -2,8 +2,7 @@
 #ifndef WICK_ARCH_STUBS_H
 #define WICK_ARCH_STUBS_H
 
-#include <stdint.h>
-#include <string.h>
+#include "common/bytes.h"
 
 enum { STUB_ALIGNMENT = 4 };
 
@@ -11,7 +10,7 @@ static inline uint32_t instruction_at(const uint8_t *code, size_t size, size_t a
 {
     uint32_t instruction = 0;
     if (at + sizeof instruction <= size)
-        memcpy(&instruction, code + at, sizeof instruction);
+        copy_bytes(&instruction, code + at, sizeof instruction);
     return instruction;
 }
 
@@ -36,6 +35,15 @@ static inline uint64_t stub_got_slot(const uint8_t *code, size_t size, uint64_t 
         return 0;
     uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
     return ((address + at) & ~UINT64_C(0xfff)) + (pages << 12) + (ldr >> 10 & 0xfff) * 8;
+}
+
+/* Given the instruction before a return address: the target of a direct call, or 0. */
+static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return_address,
+                                          uint64_t *slot)
+{
+    uint32_t call = instruction_at(before, 4, 0);
+    *slot = 0;
+    return call >> 26 == 0x25 ? return_address - 4 + (sign_extend(call & 0x3ffffff, 26) << 2) : 0;
 }
 
 /* Where a function that is nothing but a jump goes, or 0. */

@@ -19,6 +19,7 @@ enum {
     RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_X86_64_GLOB_DAT,
     CALL_BYTES_BEFORE_RETURN = 8, /* enough for follows_call */
+    CALL_SETUP_BYTES = 24,        /* enough for ended_call_number */
     CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12,
 };
 
@@ -46,6 +47,42 @@ static inline long context_result(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RAX];
 }
 
+static inline uint64_t context_pc(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline void context_set_result(ucontext_t *context, long result)
+{
+    context->uc_mcontext.gregs[REG_RAX] = result;
+}
+
+/* Of that call; index is from 1 to 3. */
+static inline uint64_t context_argument(const ucontext_t *context, int index)
+{
+    return context->uc_mcontext.gregs[index == 1 ? REG_RSI : index == 2 ? REG_RDX : REG_R10];
+}
+
+/* The result has replaced the number, but the C library's code before the pc still shows it:
+ * "mov $N, %eax", perhaps loads from the stack, and "syscall". Returns -1 for other code. */
+static inline long ended_call_number(const ucontext_t *context,
+                                     const uint8_t before[CALL_SETUP_BYTES])
+{
+    const uint8_t *end = before + CALL_SETUP_BYTES - 2;
+    if (end[0] != 0x0f || end[1] != 0x05)
+        return -1;
+    while (end - before >= 10 && end[-4] == 0x8b && (end[-3] & 0xc7) == 0x44 && end[-3] != 0x44 &&
+           end[-2] == 0x24)
+        end -= (end[-5] & 0xf0) == 0x40 ? 5 : 4;
+    return end[-5] == 0xb8 && !end[-2] && !end[-1] ? end[-4] | end[-3] << 8 : -1;
+}
+
+static inline void context_repeat_call(ucontext_t *context, long number)
+{
+    context->uc_mcontext.gregs[REG_RAX] = number;
+    context->uc_mcontext.gregs[REG_RIP] -= 2;
+}
+
 static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
 {
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
@@ -64,17 +101,26 @@ static inline void set_thread_pointer(uint64_t pointer)
     raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)pointer, 0, 0, 0, 0);
 }
 
-/* How far a function's prologue, which starts at code, moves sp below the registers that it saves:
- * the operand of the first "sub $N, %rsp". */
-static inline uint64_t prologue_local_bytes(const uint8_t *code, size_t size)
+/* How far below its frame pointer a function's prologue, which starts at code, puts sp: by the
+ * pushes after "mov %rsp, %rbp", and the first "sub $N, %rsp". */
+static inline uint64_t prologue_frame_bytes(const uint8_t *code, size_t size)
 {
-    for (const uint8_t *at = code; at + 7 <= code + size && at < code + 48; at++) {
+    const uint8_t *at = code, *end = code + (size < 48 ? size : 48);
+    uint64_t pushed = 0;
+    while (at + 3 <= end && !(at[0] == 0x48 && at[1] == 0x89 && at[2] == 0xe5))
+        at++;
+    for (at += 3; at + 2 <= end && (at[0] == 0x53 || (at[0] == 0x41 && (at[1] & 0xfc) == 0x54));
+         at += at[0] == 0x53 ? 1 : 2)
+        pushed += 8;
+    for (; at + 4 <= end; at++) {
         if (at[0] == 0x48 && at[1] == 0x83 && at[2] == 0xec)
-            return at[3];
-        if (at[0] == 0x48 && at[1] == 0x81 && at[2] == 0xec)
-            return at[3] | at[4] << 8 | at[5] << 16;
+            return pushed + at[3];
+        if (at[0] == 0x48 && at[1] == 0x83 && at[2] == 0xc4 && at[3] == 0x80) /* add $-128 */
+            return pushed + 128;
+        if (at + 7 <= end && at[0] == 0x48 && at[1] == 0x81 && at[2] == 0xec)
+            return pushed + (at[3] | at[4] << 8 | at[5] << 16);
     }
-    return 0;
+    return pushed;
 }
 
 /* The stack pointer at a handler's first instruction: the frame starts with its return address. */

@@ -4,6 +4,7 @@
 #include <linux/audit.h>
 
 #define SECCOMP_ARCH AUDIT_ARCH_X86_64
+#define ELF_MACHINE EM_X86_64
 #define VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
 /* Returns a negative errno on failure, and leaves errno alone. */

@@ -2,21 +2,20 @@
 #ifndef WICK_ARCH_STUBS_H
 #define WICK_ARCH_STUBS_H
 
-#include <stdint.h>
-#include <string.h>
+#include "common/bytes.h"
 
 enum { STUB_ALIGNMENT = 8 };
 
 static inline size_t skip_endbr64(const uint8_t *code, size_t size)
 {
-    return size >= 4 && memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    return size >= 4 && bytes_equal(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0;
 }
 
 /* The target of an instruction that ends in a 32-bit displacement at code[end]. */
 static inline uint64_t relative_target(const uint8_t *code, size_t end, uint64_t address)
 {
     int32_t displacement;
-    memcpy(&displacement, code + end - sizeof displacement, sizeof displacement);
+    copy_bytes(&displacement, code + end - sizeof displacement, sizeof displacement);
     return address + end + displacement;
 }
 
@@ -31,6 +30,18 @@ static inline uint64_t stub_got_slot(const uint8_t *code, size_t size, uint64_t 
     if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25) /* jmp *slot(%rip) */
         return 0;
     return relative_target(code, at + 6, address);
+}
+
+/* Given the 8 bytes before a return address: the target of a direct call, or 0. slot is set to the
+ * GOT slot of a call that goes through one, or 0. */
+static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return_address,
+                                          uint64_t *slot)
+{
+    uint64_t operand = relative_target(before, 8, return_address - 8);
+    *slot = before[2] == 0xff && before[3] == 0x15 ? operand : 0;
+    /* The end of an indirect call can look like this too, but then leads far away. */
+    return before[3] == 0xe8 && operand - return_address + (1 << 30) < UINT64_C(1) << 31 ? operand
+                                                                                         : 0;
 }
 
 /* Where a function that is nothing but a jump goes, or 0. */

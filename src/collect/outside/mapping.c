@@ -1,6 +1,8 @@
 #include "collect/outside/mapping.h"
 
 #include "collect/elf_headers.h"
+#include "collect/loaded_copy.h"
+#include "common/macros.h"
 #include "util/safe_open.h"
 
 #include <stdio.h>
@@ -10,6 +12,12 @@ bool mapping_is_module(const struct mapping *mapping)
 {
     return mapping->is_executable &&
            (strcmp(mapping->path, "[vdso]") == 0 || (mapping->inode && mapping->path[0] == '/'));
+}
+
+bool mapping_equals(const struct mapping *a, const struct mapping *b)
+{
+    return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+           a->inode == b->inode;
 }
 
 /* Returns fd if it is the mapped file; otherwise closes it and returns -1. */
@@ -55,12 +63,94 @@ static bool is_nameless(const char *path)
     return strncmp(path, "/memfd:", 7) == 0 || strncmp(path, "/dev/zero", 9) == 0;
 }
 
+struct header_search {
+    const struct mapping *code;
+    uint64_t address;
+};
+
+static void note_if_header(void *data, const struct mapping *mapping)
+{
+    struct header_search *search = data;
+    if (mapping->inode == search->code->inode && mapping->offset == 0 &&
+        mapping->start <= search->code->start)
+        search->address = mapping->start;
+}
+
+static int copy_from_process(const struct mapping *mapping, pid_t pid)
+{
+    struct header_search search = {mapping, 0};
+    proc_each_mapping(pid, note_if_header, &search);
+    return search.address ? loaded_copy_open(pid, search.address) : -1;
+}
+
+/* Whether the file that lies beside some code would have its own code there. If so, fills in the
+ * mapping that it once had. */
+static bool find_original(const struct mapping *beside, pid_t pid, int root_fd,
+                          struct mapping *code)
+{
+    struct elf_headers headers;
+    int fd =
+        beside->inode && beside->inode != code->inode ? open_mapped_file(beside, pid, root_fd) : -1;
+    if (fd < 0)
+        return false;
+    elf_headers_read(&headers, fd);
+    close(fd);
+    const Elf64_Phdr *first = headers.segments, *end = first + headers.segment_count;
+    uint64_t page = getpagesize();
+    for (const Elf64_Phdr *known = first; known < end; known++) {
+        if (known->p_type != PT_LOAD || beside->offset < known->p_offset / page * page ||
+            beside->offset >= known->p_offset + known->p_filesz)
+            continue;
+        uint64_t bias = beside->start - beside->offset - (known->p_vaddr - known->p_offset);
+        for (const Elf64_Phdr *text = first; text < end; text++) {
+            uint64_t start = (bias + text->p_vaddr) / page * page;
+            if (text->p_type == PT_LOAD && text->p_flags & PF_X && code->start >= start &&
+                code->end <= roundup(bias + text->p_vaddr + text->p_memsz, page)) {
+                code->offset = text->p_offset / page * page + code->start - start;
+                code->inode = beside->inode;
+                code->path = beside->path;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+typedef VECTOR(struct mapping) mapping_list;
+
+static void append_mapping(void *list, const struct mapping *mapping)
+{
+    struct mapping copy = *mapping;
+    copy.path = xstrdup(mapping->path);
+    vector_push((mapping_list *)list, copy);
+}
+
+void mapping_each_module(pid_t pid, int root_fd, mapping_visitor *visit, void *data)
+{
+    mapping_list list = {0};
+    proc_each_mapping(pid, append_mapping, &list);
+    for (size_t i = 0; i < list.count; i++) {
+        struct mapping code = list.items[i];
+        if (code.is_executable && code.path[0] != '[' &&
+            (!code.inode || strstr(code.path, " (deleted)")) &&
+            !(i > 0 && find_original(&list.items[i - 1], pid, root_fd, &code)) &&
+            i + 1 < list.count)
+            find_original(&list.items[i + 1], pid, root_fd, &code);
+        visit(data, &code);
+    }
+    vector_each (mapping, &list)
+        free((char *)mapping->path);
+    vector_free(&list);
+}
+
 struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid, int root_fd,
                                        int *fd)
 {
     bool is_vdso = mapping->path[0] == '[';
     struct elf_headers headers = {.fingerprint = mapping->inode};
     *fd = is_vdso ? -1 : open_mapped_file(mapping, pid, root_fd);
+    if (*fd < 0 && !is_vdso)
+        *fd = copy_from_process(mapping, pid);
     if (*fd >= 0)
         elf_headers_read(&headers, *fd);
     if (*fd >= 0 ? !headers.fingerprint : is_nameless(mapping->path)) {
@@ -68,10 +158,14 @@ struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid,
             close(*fd);
         return NULL;
     }
+    bool is_wick = strcmp(lbasename(mapping->path), "libwick.so") == 0;
     size_t size = sizeof(struct module_record) + strlen(mapping->path) + 1;
     struct module_record *record = xmalloc(size);
     *record = (struct module_record){
-        .header = {size, RECORD_MODULE, .flags = is_vdso ? MODULE_VDSO : MODULE_EXECUTABLE},
+        .header = {size, RECORD_MODULE,
+                   .flags = is_vdso   ? MODULE_VDSO
+                            : is_wick ? MODULE_IS_WICK
+                                      : 0},
         .start = mapping->start,
         .end = mapping->end,
         .bias = find_bias(mapping, &headers),

@@ -31,7 +31,7 @@ void watch_rings(struct outside *outside)
 }
 
 void outside_connect(struct outside *outside, struct aggregator *aggregator,
-                     struct module_files *files, int epoll_fd)
+                     struct file_pool *files, int epoll_fd)
 {
     outside->outlet.aggregator = aggregator;
     outside->outlet.files = files;
@@ -127,7 +127,7 @@ static int count_subject(void **slot, void *data)
     else
         census->sampled += subject->is_sampled;
     if (subject->may_lack_mappings)
-        proc_each_mapping((pid_t)subject->pid, subject_add_mapping, subject);
+        subject_read_mappings(subject);
     subject->may_lack_mappings = false;
     return 1;
 }
@@ -206,6 +206,34 @@ static int visit_subject(void **slot, void *data)
 void outside_each_process(struct outside *outside, process_visitor *visit, void *data)
 {
     htab_traverse(outside->subjects, visit_subject, &(struct visit){visit, data});
+}
+
+static bool find_running(const void *data, pid_t tid, struct running_thread *running)
+{
+    const struct subject_thread *thread = htab_find(((const struct subject *)data)->threads, &tid);
+    running->id = thread && thread->is_announced ? tid : 0;
+    return running->id;
+}
+
+static int visit_sleepers(void **slot, void *sleepers)
+{
+    const struct subject *subject = *slot;
+    if (subject->is_sampled)
+        sleepers_visit(sleepers, &(struct sleeping_program){
+                                     .pid = (pid_t)subject->pid,
+                                     .serial = subject->start_ns,
+                                     .name = subject->program,
+                                     .modules_version = subject->arrivals,
+                                     .image = subject->image,
+                                     .find_thread = find_running,
+                                     .source = subject,
+                                 });
+    return 1;
+}
+
+void outside_visit_sleepers(struct outside *outside, struct sleepers *sleepers)
+{
+    htab_traverse(outside->subjects, visit_sleepers, sleepers);
 }
 
 size_t outside_process_count(const struct outside *outside)

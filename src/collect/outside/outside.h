@@ -5,7 +5,7 @@
 
 #include "aggregate/feed.h"
 #include "collect/launches.h"
-#include "collect/module_files.h"
+#include "collect/sleepers.h"
 #include "common/options.h"
 
 struct outside;
@@ -27,7 +27,7 @@ int outside_await_exec(struct outside *outside, pid_t pid, const char *program,
 
 /* Says where the samples go, before any of the calls below. epoll_fd is woken with no data. */
 void outside_connect(struct outside *outside, struct aggregator *aggregator,
-                     struct module_files *files, int epoll_fd);
+                     struct file_pool *files, int epoll_fd);
 
 /* For OUTSIDE_ALL: samples a running process. */
 int outside_attach(struct outside *outside, pid_t pid, struct error *error);
@@ -72,6 +72,7 @@ bool outside_has_started(const struct outside *outside);
 /* Those that are being sampled. */
 typedef void process_visitor(void *data, pid_t pid, const char *program);
 void outside_each_process(struct outside *outside, process_visitor *visit, void *data);
+void outside_visit_sleepers(struct outside *outside, struct sleepers *sleepers);
 size_t outside_process_count(const struct outside *outside);
 
 /* The CPU time of the processes that have ended, and never joined. */

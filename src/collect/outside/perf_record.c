@@ -103,6 +103,8 @@ bool perf_record_parse(struct perf_record *record, const struct perf_event_heade
         take_word(&words); /* the event's id */
         record->lost = take_word(&words);
         break;
+    case PERF_RECORD_THROTTLE:
+        break;
     default:
         return false;
     }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -60,11 +61,23 @@ static bool map_rings(struct perf_rings *rings, const struct perf_plan *plan)
     return true;
 }
 
+/* The kernel charges the first 516 KB for each CPU to the user's locked memory, and io_uring holds
+ * that same count against its program's limit. So we take half of the limit at most. */
+static bool crowds_out_io_uring(const struct perf_rings *rings)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    size_t charged = MIN(rings->bytes + getpagesize(), 516 << 10) * rings->list.count;
+    return geteuid() != 0 && limit.rlim_cur >= 1 << 20 && charged > limit.rlim_cur / 2;
+}
+
 int perf_rings_open(struct perf_rings *rings, const struct perf_plan *plan, struct error *error)
 {
     *rings = (struct perf_rings){.bytes = MAX_RING_BYTES};
     list_cpus(rings);
     while (rings->bytes > ROOMY_RING_BYTES && rings->bytes * rings->list.count > ROOMY_TOTAL_BYTES)
+        rings->bytes /= 2;
+    while (rings->bytes > MIN_RING_BYTES && crowds_out_io_uring(rings))
         rings->bytes /= 2;
     while (!map_rings(rings, plan)) {
         int error_number = errno;

@@ -25,7 +25,7 @@ void sample_record_make(struct sample_record *out, const struct perf_record *rec
 {
     const struct perf_sample *sample = &record->sample;
     *out = (struct sample_record){
-        .header = {.type = RECORD_SAMPLE, .flags = SAMPLE_EXACT, .id = record->tid},
+        .header = {.type = RECORD_SAMPLE, .id = record->tid},
         .time_ns = record->time_ns,
         .weight_ns = weight,
     };

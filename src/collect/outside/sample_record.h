@@ -5,8 +5,13 @@
 #include "collect/outside/kernel_symbols.h"
 #include "collect/outside/perf_record.h"
 
-/* Room for any: a perf record is under 64 KB. */
-enum { SAMPLE_RECORD_WORDS = (66 << 10) / sizeof(uint64_t) };
+/* The room that one needs. */
+static inline size_t sample_record_words(const struct perf_record *record)
+{
+    size_t bytes = sizeof(struct sample_record) + sizeof(struct stack_copy) + RED_ZONE_BYTES +
+                   record->sample.stack_size;
+    return bytes / sizeof(uint64_t) + MAX_FRAMES;
+}
 
 /* A kernel frame's function id is its name's number. */
 void sample_record_make(struct sample_record *out, const struct perf_record *record,

@@ -80,6 +80,8 @@ static void send_name(struct subject *subject, const struct subject_thread *thre
 void subject_name_thread(struct subject *subject, uint32_t tid, const char *name)
 {
     struct subject_thread *thread = subject_thread(subject, tid);
+    if (strcmp(thread->name, name) == 0)
+        return;
     snprintf(thread->name, sizeof thread->name, "%s", name);
     if (thread->is_announced)
         send_name(subject, thread);
@@ -110,7 +112,7 @@ void subject_add_mapping(void *data, const struct mapping *mapping)
     vector_each (known, &subject->mappings)
         if (known->mapping.start >= mapping->start && known->mapping.end <= mapping->end)
             place = known;
-    if (!place && subject->mappings.count == MAX_MAPPINGS)
+    if (place ? mapping_equals(&place->mapping, mapping) : subject->mappings.count == MAX_MAPPINGS)
         return;
     if (!place) {
         vector_extend(&subject->mappings, subject->mappings.count + 1);
@@ -119,6 +121,19 @@ void subject_add_mapping(void *data, const struct mapping *mapping)
     free((char *)place->mapping.path);
     *place = (struct subject_mapping){.mapping = *mapping, .arrival = ++subject->arrivals};
     place->mapping.path = xstrdup(mapping->path);
+}
+
+void subject_read_mappings(struct subject *subject)
+{
+    mapping_each_module((pid_t)subject->pid, subject->root_fd, subject_add_mapping, subject);
+}
+
+bool subject_maps(const struct subject *subject, uint64_t address)
+{
+    vector_each (known, &subject->mappings)
+        if (address >= known->mapping.start && address < known->mapping.end)
+            return true;
+    return false;
 }
 
 static void announce_image(struct subject *subject)
@@ -135,26 +150,23 @@ static void announce_image(struct subject *subject)
 static void announce_mapping(struct subject *subject, const struct mapping *mapping, uint32_t id)
 {
     struct outlet *outlet = subject->outlet;
-    struct credentials own = {.pid = (pid_t)subject->pid};
-    struct module_owner owner = {&own, subject->root_fd, -1};
+    int fd;
     struct module_record *record =
-        mapping_describe(mapping, own.pid, subject->root_fd, &owner.executable_fd);
+        mapping_describe(mapping, (pid_t)subject->pid, subject->root_fd, &fd);
     if (!record)
         return;
     record->header.id = id;
-    int fd;
-    int64_t number = module_files_open(outlet->files, &owner, record, &fd);
-    if (number >= 0)
-        aggregator_add_module(outlet->aggregator, subject->image, record, number, fd);
-    if (owner.executable_fd >= 0)
-        close(owner.executable_fd);
+    struct module_file *file =
+        file_pool_use(outlet->files, &subject->files, fd, record->fingerprint);
+    if (file)
+        aggregator_add_module(outlet->aggregator, subject->image, record, file);
     free(record);
 
     const char *name = lbasename(mapping->path);
     const char *language = strncmp(name, "libjvm.so", 9) == 0 ? "Java"
                            : strncmp(name, "libruby", 7) == 0 ? "Ruby"
                                                               : NULL;
-    if (language)
+    if (language && subject->is_sampled)
         aggregator_add_note(outlet->aggregator,
                             "%s was sampled from outside, which shows its runtime's native code "
                             "but no %s frames.",
@@ -188,7 +200,7 @@ static void announce_thread(struct subject *subject, uint32_t tid)
 {
     struct subject_thread *thread = subject_thread(subject, tid);
     struct thread_start_record start = {
-        {sizeof start, RECORD_THREAD_START, .id = tid}, subject->pid, tid, 0};
+        {sizeof start, RECORD_THREAD_START, .id = tid}, subject->pid, tid, 0, 0};
     if (thread->is_announced)
         return;
     thread->is_announced = true;
@@ -209,21 +221,33 @@ static void announce_kernel_names(struct subject *subject, const struct sample_r
     }
 }
 
-void subject_add_sample(struct subject *subject, const struct perf_record *record)
+void subject_announce(struct subject *subject, uint32_t tid)
+{
+    announce_image(subject);
+    announce_mappings(subject);
+    announce_thread(subject, tid);
+}
+
+void subject_send_sample(struct subject *subject, const struct perf_record *record, uint16_t flags,
+                         int64_t weight)
 {
     struct outlet *outlet = subject->outlet;
-    if (aggregator_is_behind(outlet->aggregator)) {
+    vector_reserve(&outlet->record, sample_record_words(record));
+    struct sample_record *sample = (void *)outlet->record.items;
+    sample_record_make(sample, record, &outlet->kernel, weight);
+    sample->header.flags |= flags;
+    announce_kernel_names(subject, sample);
+    send_record(subject, &sample->header);
+}
+
+void subject_add_sample(struct subject *subject, const struct perf_record *record)
+{
+    if (aggregator_is_behind(subject->outlet->aggregator)) {
         subject_add_lost(subject, 1);
         return;
     }
-    announce_image(subject);
-    announce_mappings(subject);
-    announce_thread(subject, record->tid);
-    vector_reserve(&outlet->record, SAMPLE_RECORD_WORDS);
-    struct sample_record *sample = (void *)outlet->record.items;
-    sample_record_make(sample, record, &outlet->kernel, outlet->weight);
-    announce_kernel_names(subject, sample);
-    send_record(subject, &sample->header);
+    subject_announce(subject, record->tid);
+    subject_send_sample(subject, record, SAMPLE_EXACT, subject->outlet->weight);
     subject->samples++;
 }
 
@@ -282,6 +306,7 @@ void subject_close_account(struct subject *subject)
     if (subject->image)
         aggregator_end_image(subject->outlet->aggregator, subject->image);
     subject->image = NULL;
+    file_pool_release(subject->outlet->files, &subject->files);
     subject->samples = subject->lost_samples = subject->announced_arrivals = 0;
     table_clear(&subject->kernel_names);
     htab_traverse_noresize(subject->threads, forget_announcement, NULL);

@@ -3,15 +3,16 @@
 #define WICK_COLLECT_OUTSIDE_SUBJECT_H
 
 #include "aggregate/feed.h"
-#include "collect/module_files.h"
+#include "collect/file_pool.h"
 #include "collect/outside/kernel_symbols.h"
 #include "collect/outside/perf_record.h"
 #include "util/id_table.h"
+#include "util/table.h"
 
 /* What all subjects share. */
 struct outlet {
     struct aggregator *aggregator;
-    struct module_files *files;
+    struct file_pool *files;
     struct kernel_symbols kernel;
     int64_t weight; /* of a sample */
     bool counts_events;
@@ -48,7 +49,8 @@ struct subject {
     VECTOR(struct subject_mapping) mappings; /* a module's id is its place here */
     uint64_t arrivals, announced_arrivals;
     struct image_handle *image; /* NULL until there is something to show */
-    struct table kernel_names;  /* that the image knows */
+    file_uses files;
+    struct table kernel_names; /* that the image knows */
     uint64_t samples, lost_samples;
     int64_t shown;
 };
@@ -63,6 +65,15 @@ void subject_name_thread(struct subject *subject, uint32_t tid, const char *name
 void subject_end_thread(struct subject *subject, uint32_t tid);
 
 mapping_visitor subject_add_mapping;
+void subject_read_mappings(struct subject *subject); /* from /proc */
+bool subject_maps(const struct subject *subject, uint64_t address);
+
+/* Tells the aggregator of the image, its new mappings and this thread, as a sample needs. */
+void subject_announce(struct subject *subject, uint32_t tid);
+void subject_send_sample(struct subject *subject, const struct perf_record *record, uint16_t flags,
+                         int64_t weight);
+
+/* Both, for a sample of its running time. */
 void subject_add_sample(struct subject *subject, const struct perf_record *record);
 void subject_add_lost(struct subject *subject, uint64_t count);
 

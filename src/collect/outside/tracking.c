@@ -25,7 +25,7 @@ void inspect_subject(struct subject *subject)
 {
     pid_t pid = (pid_t)subject->pid;
     proc_read_name(pid, pid, subject->program, sizeof subject->program);
-    proc_each_mapping(pid, subject_add_mapping, subject);
+    subject_read_mappings(subject);
 }
 
 static void track_fork(struct outside *outside, const struct perf_record *record)
@@ -98,6 +98,12 @@ void track_record(void *data, const struct perf_event_header *raw)
         track_fork(outside, &record);
     else if (record.type == PERF_RECORD_LOST)
         track_loss(outside, subject, record.lost);
+    else if (record.type == PERF_RECORD_THROTTLE)
+        aggregator_add_note(
+            outside->outlet.aggregator,
+            "The kernel held back samples that came faster than "
+            "kernel.perf_event_max_sample_rate: their time is [unsampled]. A longer "
+            "interval or period avoids that.");
     else if (!subject || subject->has_ended)
         return;
     else if (record.type == PERF_RECORD_EXIT)

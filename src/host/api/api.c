@@ -8,29 +8,35 @@
 #include <string.h>
 
 /* Allocated on a thread's first error, since static TLS is carved out of every stack. */
+static SIGNAL_SAFE_TLS char *last_error;
 static pthread_key_t error_key;
-static pthread_once_t error_key_once = PTHREAD_ONCE_INIT;
+
+static void free_error(void *unused)
+{
+    free(last_error);
+    last_error = NULL;
+}
 
 static void make_error_key(void)
 {
-    pthread_key_create(&error_key, free);
+    pthread_key_create(&error_key, free_error);
 }
 
 static int outcome(int result, const struct error *error)
 {
-    if (result < 0) {
-        pthread_once(&error_key_once, make_error_key);
-        free(pthread_getspecific(error_key));
-        pthread_setspecific(error_key, strdup(error->message));
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (result >= 0)
+        return result;
+    free(last_error);
+    last_error = strdup(error->message);
+    if (pthread_once && pthread_once(&once, make_error_key) == 0)
+        pthread_setspecific(error_key, last_error);
     return result;
 }
 
 const char *wick_error(void)
 {
-    pthread_once(&error_key_once, make_error_key);
-    const char *message = pthread_getspecific(error_key);
-    return message ? message : "";
+    return last_error ?: "";
 }
 
 int wick_start(const char *options)
@@ -77,10 +83,10 @@ static int set_label(struct thread_labels *labels, const char *key, const char *
     if (value && index == MAX_LABELS)
         return fail(error, "a thread can have at most %d labels", MAX_LABELS);
 
-    /* Only this thread's own signal handler reads them, so no atomic step is needed. */
+    /* Only this thread writes them. */
     uint32_t version = atomic_load_explicit(&labels->version, memory_order_relaxed);
     atomic_store_explicit(&labels->version, version + 1, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_thread_fence(memory_order_release);
     if (value) {
         memcpy(labels->items[index].key, key, key_size);
         memcpy(labels->items[index].value, value, value_size);
@@ -88,7 +94,7 @@ static int set_label(struct thread_labels *labels, const char *key, const char *
     } else if (index < labels->count) {
         labels->items[index] = labels->items[--labels->count];
     }
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_thread_fence(memory_order_release);
     atomic_store_explicit(&labels->version, version + 2, memory_order_relaxed);
     return 0;
 }

@@ -4,68 +4,94 @@
 
 #include "host/process/next.h"
 #include "host/process/signals.h"
-#include "host/sampling/engine/engine.h"
+#include "host/sampling/engine.h"
 #include "host/session/session.h"
-#include "host/signal/kernel.h"
+#include "host/signal/host_signal.h"
 
-#include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
+#include <string.h>
 
-void exec_begin(const char *path)
+/* A pid, since the child of a vfork leaves it behind in its parent's thread. */
+static SIGNAL_SAFE_TLS long pid_in_exec;
+
+bool exec_begin(const char *path)
 {
+    long pid = kernel_call(SYS_getpid);
+    if (pid_in_exec == pid)
+        return false;
+    pid_in_exec = pid;
     session_report_exec(0, path);
     if (!in_borrowed_memory())
         engine_stop();
-    signals_expose();
+    mask_expose();
+    return true;
 }
 
 void exec_failed(void)
 {
     int saved_errno = errno;
-    signals_conceal();
+    pid_in_exec = 0;
+    signals_conceal_mask();
     if (!in_borrowed_memory())
         engine_start();
     session_report_exec(0, NULL);
     errno = saved_errno;
 }
 
-#define EXEC(path, call) \
-    (envp = ENVIRONMENT_FOR_EXEC(envp), exec_begin(path), (call), exec_failed(), -1)
-
 int execve(const char *path, char *const argv[], char *const envp[])
 {
-    return EXEC(path, NEXT(execve)(path, argv, envp));
+    struct program program = {AT_FDCWD, path, false};
+    return EXEC(program, envp, NEXT(execve)(path, argv, new_envp));
 }
 
 int execveat(int directory, const char *path, char *const argv[], char *const envp[], int flags)
 {
-    return EXEC(path, NEXT(execveat)(directory, path, argv, envp, flags));
+    struct program program = {directory, path, false};
+    return EXEC(program, envp, NEXT(execveat)(directory, path, argv, new_envp, flags));
 }
 
 int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    return EXEC("", NEXT(fexecve)(fd, argv, envp));
+    struct program program = {fd, "", false};
+    return EXEC(program, envp, NEXT(fexecve)(fd, argv, new_envp));
 }
 
 int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    return EXEC(file, NEXT(execvpe)(file, argv, envp));
+    struct program program = {AT_FDCWD, file, true};
+    return EXEC(program, envp, NEXT(execvpe)(file, argv, new_envp));
+}
+
+/* For the forms that take no environment, when it has to be another. */
+static int exec_with(const struct program *program, char *const argv[], char *const envp[])
+{
+    return (program->is_searched ? NEXT(execvpe) : NEXT(execve))(program->path, argv, envp);
 }
 
 int execv(const char *path, char *const argv[])
 {
-    return execve(path, argv, environ);
+    struct program program = {AT_FDCWD, path, false};
+    return EXEC(program, environ,
+                new_envp == environ ? NEXT(execv)(path, argv)
+                                    : exec_with(&program, argv, new_envp));
 }
 
 int execvp(const char *file, char *const argv[])
 {
-    return execvpe(file, argv, environ);
+    struct program program = {AT_FDCWD, file, true};
+    return EXEC(program, environ,
+                new_envp == environ ? NEXT(execvp)(file, argv)
+                                    : exec_with(&program, argv, new_envp));
 }
 
-enum list_form { LIST_PLAIN, LIST_WITH_ENVIRONMENT, LIST_WITH_SEARCH };
+/* C cannot pass on a list of any length. A callee stops at its end, so a longer one will do. */
+enum { LIST_SLOTS = 32 };
+#define SLOTS_4(list) (list)[0], (list)[1], (list)[2], (list)[3]
+#define SLOTS_16(list) SLOTS_4(list), SLOTS_4((list) + 4), SLOTS_4((list) + 8), SLOTS_4((list) + 12)
 
-static int exec_list(enum list_form form, const char *path, const char *first, va_list rest)
+static int exec_list(enum interposed form, const char *path, const char *first, va_list rest)
 {
     va_list counting;
     size_t count = 0;
@@ -74,71 +100,31 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
         count++;
     va_end(counting);
 
-    char **argv = alloca((count + 1) * sizeof *argv);
+    size_t size = MAX(count + 2, LIST_SLOTS) * sizeof(char *);
+    char **argv = memset(alloca(size), 0, size);
     argv[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         argv[i] = va_arg(rest, char *);
-    if (form == LIST_WITH_ENVIRONMENT)
-        return execve(path, argv, va_arg(rest, char **));
-    return form == LIST_WITH_SEARCH ? execvp(path, argv) : execv(path, argv);
+    char **envp = form == INTERPOSED_execle ? va_arg(rest, char **) : environ;
+    argv[count + 1] = (char *)envp;
+
+    int (*real)(const char *, const char *, ...) = next_function(form);
+    struct program program = {AT_FDCWD, path, form == INTERPOSED_execlp};
+    return EXEC(program, envp,
+                new_envp == envp && count + 2 <= LIST_SLOTS
+                    ? real(path, SLOTS_16(argv), SLOTS_16(argv + 16))
+                    : exec_with(&program, argv, new_envp));
 }
 
-#define DEFINE_EXEC_LIST(name, form)                     \
-    int name(const char *path, const char *first, ...)   \
-    {                                                    \
-        va_list rest;                                    \
-        va_start(rest, first);                           \
-        int result = exec_list(form, path, first, rest); \
-        va_end(rest);                                    \
-        return result;                                   \
+#define DEFINE_EXEC_LIST(name)                                        \
+    int name(const char *path, const char *first, ...)                \
+    {                                                                 \
+        va_list rest;                                                 \
+        va_start(rest, first);                                        \
+        int result = exec_list(INTERPOSED_##name, path, first, rest); \
+        va_end(rest);                                                 \
+        return result;                                                \
     }
-DEFINE_EXEC_LIST(execl, LIST_PLAIN)
-DEFINE_EXEC_LIST(execle, LIST_WITH_ENVIRONMENT)
-DEFINE_EXEC_LIST(execlp, LIST_WITH_SEARCH)
-
-static int spawn(__typeof__(&posix_spawn) real, pid_t *pid, const char *path,
-                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
-                 char *const argv[], char *const envp[])
-{
-    pid_t child;
-    envp = ENVIRONMENT_FOR_EXEC(envp);
-    signals_expose();
-    int error = real(&child, path, actions, attributes, argv, envp);
-    signals_conceal();
-    if (!error) {
-        session_report_exec(child, path);
-        if (pid)
-            *pid = child;
-    }
-    return error;
-}
-
-int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
-{
-    return spawn(NEXT(posix_spawn), pid, path, actions, attributes, argv, envp);
-}
-
-int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                 const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
-{
-    return spawn(NEXT(posix_spawnp), pid, file, actions, attributes, argv, envp);
-}
-
-int system(const char *command)
-{
-    environment_update_key(environ);
-    signals_expose();
-    int status = NEXT(system)(command);
-    signals_conceal();
-    return status;
-}
-
-FILE *popen(const char *command, const char *mode)
-{
-    environment_update_key(environ);
-    signals_expose();
-    FILE *stream = NEXT(popen)(command, mode);
-    signals_conceal();
-    return stream;
-}
+DEFINE_EXEC_LIST(execl)
+DEFINE_EXEC_LIST(execle)
+DEFINE_EXEC_LIST(execlp)

@@ -7,14 +7,27 @@
 
 /* The environment that a new program should get in place of envp. It may be on the caller's stack,
  * since the child of a vfork cannot allocate. */
-#define ENVIRONMENT_FOR_EXEC(envp)                                             \
+#define ENVIRONMENT_FOR_EXEC(program, envp)                                    \
     ({                                                                         \
-        size_t room_ = environment_prepare_exec(envp);                         \
+        size_t room_ = environment_prepare_exec(&(program), envp);             \
         room_ ? environment_without_us(envp, alloca(room_)) : (char **)(envp); \
     })
 
-/* Brackets any exec. exec_failed keeps errno. */
-void exec_begin(const char *path);
+/* Brackets any exec. The call names its environment new_envp. */
+#define EXEC(program, envp, call)                              \
+    ({                                                         \
+        char **new_envp = ENVIRONMENT_FOR_EXEC(program, envp); \
+        bool is_outermost_ = exec_begin((program).path);       \
+        int result_ = (int)(call);                             \
+        if (is_outermost_)                                     \
+            exec_failed();                                     \
+        result_;                                               \
+    })
+
+/* Does nothing if another preloaded library has come back to us from within an exec. */
+bool exec_begin(const char *path);
+
+/* Keeps errno. */
 void exec_failed(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "host/joining/join.h"
 #include "host/process/next.h"
 #include "host/session/session.h"
+#include "host/signal/channel.h"
 #include "host/signal/unwind/modules.h"
 
 #include <errno.h>
@@ -25,8 +26,12 @@ void __gmon_start__(void)
     struct found_object found;
     if (has_loaded && session_is_running() &&
         loader.find_object(__builtin_return_address(0), &found) == 0 &&
-        found.link_map != loader.first_object)
+        found.link_map != loader.first_object && channel_enter()) {
+        struct loaded_module module;
         offer_file_to_worker(found.link_map->l_name);
+        module_find((uintptr_t)__builtin_return_address(0), &module);
+        channel_leave();
+    }
     errno = saved_errno;
 }
 

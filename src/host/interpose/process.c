@@ -72,5 +72,7 @@ void _exit(int status)
 
 void _Exit(int status)
 {
-    _exit(status);
+    session_report_exit();
+    NEXT(_Exit)(status);
+    __builtin_unreachable();
 }

@@ -2,7 +2,6 @@
 #include "context.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
-#include "host/sampling/engine/itimer.h"
 #include "host/signal/host_signal.h"
 
 #include <errno.h>
@@ -19,7 +18,7 @@
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (!host_signals.tick || number <= 0 || number >= NSIG)
+    if (!host_signals.tick || number <= 0 || number >= NSIG || number == SPARE_SIGNAL)
         return NEXT(sigaction)(number, action, old);
     return signals_change_action(number, action, old);
 }
@@ -28,8 +27,10 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags,
                                 sighandler_t (*real)(int, sighandler_t))
 {
     bool claimed = host_signals.tick && number > 0 && number < NSIG && handler != SIG_ERR;
-    if (claimed && signals_always_routes(number)) {
+    if (claimed && (number == host_signals.borrowed || is_guarded_fault(number))) {
         struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+        if (!(flags & SA_NODEFER))
+            sigaddset(&action.sa_mask, number);
         return signals_change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
     }
     sighandler_t old = real(number, handler);
@@ -103,7 +104,7 @@ int sigaltstack(const stack_t *wanted, stack_t *old)
 
 int setitimer(ITIMER_TYPE which, const struct itimerval *value, struct itimerval *old)
 {
-    if (which == ITIMER_PROF && host_signals.tick == SIGPROF && !host_signals.owns_itimer)
-        itimer_yield();
+    if (which == ITIMER_PROF && host_signals.tick == SIGPROF)
+        signals_yield();
     return NEXT(setitimer)(which, value, old);
 }

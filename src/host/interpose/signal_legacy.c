@@ -40,6 +40,15 @@ sighandler_t sigset(int number, sighandler_t handler)
     return sigismember(&old_mask, number) ? SIG_HOLD : old.sa_handler;
 }
 
+/* What sigpause becomes in glibc. */
+int __xpg_sigpause(int number)
+{
+    sigset_t mask;
+    return sigprocmask(SIG_BLOCK, NULL, &mask) < 0 || sigdelset(&mask, number) < 0
+               ? -1
+               : sigsuspend(&mask);
+}
+
 static int change_first_32(int how, int mask)
 {
     sigset_t set = set_of_word((unsigned)mask), old;

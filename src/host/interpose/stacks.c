@@ -1,10 +1,8 @@
 /* Calls by which the host leaves a stack, or makes part of one unreadable. */
+#include "host/interpose/signal_masks.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/signal/host_signal.h"
-#include "host/signal/kernel.h"
-
-#include <sys/syscall.h>
 
 /* What longjmp becomes under _FORTIFY_SOURCE. It allows a jump to a lower address only from the
  * alternate stack that the kernel knows, and the kernel knows ours. */
@@ -19,15 +17,16 @@ void __longjmp_chk(sigjmp_buf target, int value)
     __builtin_unreachable();
 }
 
-/* A fiber that blocks every signal goes on getting ticks, unless the host has a use for them. */
+/* A fiber that blocks every signal goes on getting ticks. Its context may also have been saved
+ * while the borrowed signal was hidden. */
 static void let_ticks_through(const ucontext_t *context)
 {
-    int tick = host_signals.tick;
-    if (tick && sigismember(&context->uc_sigmask, tick) &&
-        !is_function(host_action_get(tick).handler) && !host_signals.has_signalfd) {
-        thread_view_set(true, first_word(&context->uc_sigmask));
-        sigdelset((sigset_t *)&context->uc_sigmask, tick);
-    }
+    if (!host_signals.borrowed)
+        return;
+    unsigned long *mask = (unsigned long *)&context->uc_sigmask;
+    uint64_t wanted = mask_change_begin(SIG_SETMASK, mask_for_host(*mask));
+    if (wanted != *mask)
+        *mask = wanted;
 }
 
 int setcontext(const ucontext_t *context)
@@ -51,5 +50,5 @@ int mprotect(void *address, size_t size, int protection)
     if (thread && !(protection & PROT_READ) && start < thread->stack_top &&
         start + size > thread->stack_low)
         thread->stack_low = MIN(start + size, thread->stack_top);
-    return (int)syscall(SYS_mprotect, address, size, protection);
+    return NEXT(mprotect)(address, size, protection);
 }

@@ -1,30 +1,30 @@
 /* syscall() and prctl(), through which programs install seccomp filters, and reach past the
  * C library's other functions. */
 #include "host/interpose/exec.h"
+#include "host/interpose/signal_masks.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/session/sandbox.h"
 #include "host/session/session.h"
 #include "host/signal/host_signal.h"
-#include "raw_syscall.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-/* Not through NEXT: allocators call syscall() while they start, when dlsym cannot allocate. */
+#ifdef __GLIBC__
+#define PTRACE_REQUEST_TYPE enum __ptrace_request
+#else
+#define PTRACE_REQUEST_TYPE int
+#endif
+
 static long call(long number, const long *argument)
 {
-    long result = raw_syscall(number, argument[0], argument[1], argument[2], argument[3],
-                              argument[4], argument[5]);
-    if (result < 0 && result > -4096) {
-        errno = (int)-result;
-        return -1;
-    }
-    return result;
+    return NEXT(syscall)(number, argument[0], argument[1], argument[2], argument[3], argument[4],
+                         argument[5]);
 }
 
 static long call_sandboxing(long number, const long *argument, bool strict)
@@ -54,32 +54,43 @@ static long call_exec(long number, const long *argument)
     long changed[6];
     memcpy(changed, argument, sizeof changed);
     long *envp = &changed[number == SYS_execve ? 2 : 3];
-    *envp = (long)ENVIRONMENT_FOR_EXEC((char **)*envp);
-    exec_begin("");
-    call(number, changed);
-    exec_failed();
-    return -1;
+    struct program program = {.directory = number == SYS_execve ? AT_FDCWD : (int)argument[0],
+                              .path = (const char *)argument[number == SYS_execveat]};
+    if (!memory_is_readable((uintptr_t)program.path))
+        return call(number, argument);
+    return EXEC(program, (char **)*envp, (*envp = (long)new_envp, call(number, changed)));
 }
 
-/* The kernel's struct sigaction. */
-struct raw_action {
-    void *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
-static long change_action(int number, const struct raw_action *action, struct raw_action *old)
+static long change_action(int number, const struct host_action *action, struct host_action *old)
 {
     struct sigaction converted, before;
+    if (number == SPARE_SIGNAL) { /* which the C library's function refuses */
+        struct host_action previous = host_action_get(number);
+        if (action)
+            host_action_set(number, *action);
+        if (old)
+            *old = previous;
+        return 0;
+    }
     if (action)
         converted = (struct sigaction){.sa_handler = action->handler,
                                        .sa_mask = set_of_word(action->mask),
                                        .sa_flags = (int)action->flags};
     int result = sigaction(number, action ? &converted : NULL, &before);
     if (result == 0 && old)
-        *old = (struct raw_action){(void *)before.sa_handler, before.sa_flags, before.sa_restorer,
-                                   first_word(&before.sa_mask)};
+        *old = (struct host_action){(void *)before.sa_handler, (unsigned)before.sa_flags,
+                                    before.sa_restorer, first_word(&before.sa_mask)};
+    return result;
+}
+
+static long change_mask(const long *argument)
+{
+    unaligned_word *set = (void *)argument[1], *old = (void *)argument[2];
+    uint64_t named = set ? mask_change_begin((int)argument[0], *set) : 0;
+    long result = call(SYS_rt_sigprocmask,
+                       (const long[6]){argument[0], set ? (long)&named : 0, argument[2], 8});
+    if (result == 0 && old)
+        *old = mask_for_host(*old);
     return result;
 }
 
@@ -91,23 +102,29 @@ static bool is_usable(long pointer)
 
 static long call_signalling(long number, const long *argument)
 {
-    sigset_t set;
-    int tick = host_signals.tick;
-    if (number == SYS_rt_sigaction && (int)argument[0] == tick && argument[3] == 8 &&
+    int first = (int)argument[0];
+    bool is_ours =
+        first == host_signals.borrowed || (first == host_signals.tick && !in_borrowed_memory());
+    if (number == SYS_rt_sigaction && first && is_ours && argument[3] == 8 &&
         is_usable(argument[1]))
-        return change_action(tick, (const void *)argument[1], (void *)argument[2]);
-    if (number == SYS_rt_sigprocmask && (unsigned)argument[0] <= SIG_SETMASK && argument[3] == 8 &&
-        is_usable(argument[1]) && is_usable(argument[2])) {
-        set = set_of_word(argument[1] ? *(const unaligned_word *)argument[1] : 0);
-        return sigprocmask((int)argument[0], argument[1] ? &set : NULL, (sigset_t *)argument[2]);
-    }
-    if (number == SYS_signalfd4 && argument[2] == 8 && memory_is_readable(argument[1])) {
-        set = set_of_word(*(const unaligned_word *)argument[1]);
-        return signalfd((int)argument[0], &set, (int)argument[3]);
-    }
+        return change_action(first, (const void *)argument[1], (void *)argument[2]);
+    if (number == SYS_rt_sigprocmask && (unsigned)first <= SIG_SETMASK && argument[3] == 8 &&
+        is_usable(argument[1]))
+        return change_mask(argument);
+    if (number == SYS_signalfd4 && memory_is_readable(argument[1]))
+        signalfd_begin(*(const unaligned_word *)argument[1]);
     if (number == SYS_sigaltstack && is_usable(argument[0]) && is_usable(argument[1]))
         return sigaltstack((const stack_t *)argument[0], (stack_t *)argument[1]);
     return call(number, argument);
+}
+
+/* A tracer would see its tracee stop for each tick. */
+static void prepare_tracing(long request, pid_t tid)
+{
+    if (request == PTRACE_TRACEME)
+        session_leave();
+    else if (request == PTRACE_ATTACH || request == PTRACE_SEIZE)
+        session_dismiss(tid);
 }
 
 static long dispatch(long number, const long *argument)
@@ -137,9 +154,8 @@ static long dispatch(long number, const long *argument)
         if (host_signals.tick)
             return call_signalling(number, argument);
         break;
-    case SYS_tgkill:
-        if (signals_send_own((pid_t)argument[0], (pid_t)argument[1], (int)argument[2], NULL))
-            return 0;
+    case SYS_ptrace:
+        prepare_tracing(argument[0], (pid_t)argument[1]);
         break;
     case SYS_execve:
     case SYS_execveat:
@@ -172,4 +188,15 @@ int prctl(int option, ...)
     if (option == PR_SET_SECCOMP)
         return (int)dispatch(SYS_prctl, argument);
     return NEXT(prctl)(option, argument[1], argument[2], argument[3], argument[4]);
+}
+
+long ptrace(PTRACE_REQUEST_TYPE request, ...)
+{
+    va_list rest;
+    va_start(rest, request);
+    pid_t tid = va_arg(rest, pid_t);
+    void *address = va_arg(rest, void *), *data = va_arg(rest, void *);
+    va_end(rest);
+    prepare_tracing(request, tid);
+    return NEXT(ptrace)(request, tid, address, data);
 }

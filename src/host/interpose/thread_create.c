@@ -1,4 +1,5 @@
 #include "host/process/next.h"
+#include "host/process/signals.h"
 #include "host/sampling/thread_records.h"
 #include "host/sampling/threads.h"
 #include "host/session/session.h"
@@ -19,7 +20,8 @@ static size_t stack_size_of(const pthread_attr_t *attributes)
     pthread_attr_t defaults;
     size_t size = 0;
     pthread_attr_init(&defaults);
-    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    if (pthread_attr_getstacksize)
+        pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
     pthread_attr_destroy(&defaults);
     return size;
 }
@@ -33,15 +35,20 @@ static struct thread *prepare(void *start, void *argument, const pthread_attr_t 
     return thread;
 }
 
+static void finish(struct thread *thread, bool has_started)
+{
+    if (thread && !has_started)
+        thread_record_release(thread);
+    signals_reclaim_spare();
+}
+
 int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*start)(void *),
                    void *argument)
 {
     struct thread *thread = prepare((void *)start, argument, attributes);
-    if (!thread)
-        return NEXT(pthread_create)(handle, attributes, start, argument);
-    int error = NEXT(pthread_create)(handle, attributes, run_thread, thread);
-    if (error)
-        thread_record_release(thread);
+    int error = thread ? NEXT(pthread_create)(handle, attributes, run_thread, thread)
+                       : NEXT(pthread_create)(handle, attributes, start, argument);
+    finish(thread, !error);
     return error;
 }
 
@@ -57,10 +64,8 @@ static int run_c11_thread(void *record)
 int thrd_create(thrd_t *handle, thrd_start_t start, void *argument)
 {
     struct thread *thread = prepare((void *)start, argument, NULL);
-    if (!thread)
-        return NEXT(thrd_create)(handle, start, argument);
-    int result = NEXT(thrd_create)(handle, run_c11_thread, thread);
-    if (result != thrd_success)
-        thread_record_release(thread);
+    int result = thread ? NEXT(thrd_create)(handle, run_c11_thread, thread)
+                        : NEXT(thrd_create)(handle, start, argument);
+    finish(thread, result == thrd_success);
     return result;
 }

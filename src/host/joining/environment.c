@@ -1,9 +1,9 @@
 #include "host/joining/environment.h"
 
 #include "host/joining/join.h"
+#include "host/process/symbols.h"
 #include "host/signal/kernel.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -51,12 +51,6 @@ const char *environment_get(const char *name)
 {
     char **entry = find_entry(name);
     return entry ? *entry + strlen(name) + 1 : NULL;
-}
-
-const char *library_path(void)
-{
-    Dl_info info;
-    return dladdr((void *)library_path, &info) && info.dli_fname ? info.dli_fname : "";
 }
 
 bool environment_preloads(const char *name)
@@ -134,14 +128,15 @@ void environment_anchor_preload(void)
     }
 }
 
-size_t environment_prepare_exec(char *const *envp)
+size_t environment_prepare_exec(const struct program *program, char *const *envp)
 {
     environment_update_key(envp);
     char **entry = find_in(envp, PRELOAD_VARIABLE);
     if (!find_preload(entry, preloaded_path))
         return 0;
     long result = kernel_call(SYS_faccessat, AT_FDCWD, preloaded_path, R_OK);
-    if (result != -EACCES && result != -ENOENT)
+    if (result != -EACCES && result != -ENOENT &&
+        !(program && program_is_foreign(program, environment_get("PATH"), kernel_call6)))
         return 0;
     return (count_entries(envp) + 1) * sizeof *envp + strlen(*entry) + 1;
 }
@@ -154,4 +149,13 @@ char **environment_without_us(char *const *envp, void *room)
     char *item = find_preload(entry, preloaded_path), *rest = item + strlen(preloaded_path);
     memmove(item, rest, strlen(rest) + 1);
     return copy;
+}
+
+void environment_prepare_shell(void)
+{
+    size_t size = environment_prepare_exec(NULL, environ);
+    void *room = size ? allocate(size) : NULL;
+    if (room)
+        *find_entry(PRELOAD_VARIABLE) =
+            *find_in(environment_without_us(environ, room), PRELOAD_VARIABLE);
 }

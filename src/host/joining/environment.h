@@ -3,6 +3,7 @@
 #ifndef WICK_HOST_JOINING_ENVIRONMENT_H
 #define WICK_HOST_JOINING_ENVIRONMENT_H
 
+#include "wire/foreign_program.h"
 #include "wire/session_key.h"
 
 const char *environment_get(const char *name);
@@ -19,12 +20,12 @@ void environment_update_key(char *const *envp);
 /* Makes our entry in LD_PRELOAD absolute, for descendants that change their folder. */
 void environment_anchor_preload(void);
 
-/* Updates the key. If the new program could not read this library, as after a chroot or a change of
- * user, its loader would say so on stderr: then returns the room that the other function needs. */
-size_t environment_prepare_exec(char *const *envp);
+/* Updates the key. If the new program could not load this library, as after a chroot or a change of
+ * user, its loader would say so on stderr: then returns the room that the next function needs. */
+size_t environment_prepare_exec(const struct program *program, char *const *envp);
 char **environment_without_us(char *const *envp, void *room);
 
-/* The path of this library. */
-const char *library_path(void);
+/* Both in one, for calls that start a shell and take no environment: this changes the host's. */
+void environment_prepare_shell(void);
 
 #endif

@@ -1,8 +1,9 @@
 #include "host/joining/join.h"
 
 #include "common/macros.h"
-#include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
+#include "host/signal/worker_wait.h"
+#include "wire/host_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +14,10 @@
 
 enum { CELLS_PER_CPU = 2048, LEAST_CELLS = 1 << 14, CELLS_FOR_STACK_COPIES = 1 << 18 };
 
+enum { BUSY_WORKER_MS = 500 };
+
 struct session_key session_key;
+char request_path[PATH_MAX];
 
 void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns)
 {
@@ -65,34 +69,36 @@ static int create_ring(uint64_t cell_count, struct ring *ring)
     return fd;
 }
 
+static bool worker_is_running(void)
+{
+    char path[32] = "/proc/", text[STATUS_BYTES], *end = path + strlen(path);
+    for (uint32_t unit = 1000000000; unit; unit /= 10) /* not printf, in the child of a fork */
+        if (session_key.worker_pid >= unit)
+            *end++ = (char)('0' + session_key.worker_pid / unit % 10);
+    strcpy(end, "/status");
+    const char *state = kernel_access.filters ? NULL : status_field(path, "State", text);
+    return state && strchr("RSD", *state);
+}
+
 static int connect_to_worker(void)
 {
-    int fd = kernel_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+    worker_address.length = session_key_address(&session_key, &worker_address.name);
+    int fd = worker_connect(0);
+    if (fd == -EAGAIN && worker_is_running())
+        fd = worker_connect(BUSY_WORKER_MS);
     if (fd < 0)
         return fd;
-    struct sockaddr_un address;
-    socklen_t length = session_key_address(&session_key, &address);
-    int result = kernel_call(SYS_connect, fd, &address, length);
 
     /* Once the worker is gone anyone can take its name, and must not get the token. In a user
      * namespace of our own, the worker's uid looks like ours. */
     struct ucred peer = {.uid = -1};
-    length = sizeof peer;
-    if (result == 0)
-        result = kernel_call(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    socklen_t length = sizeof peer;
+    int result = kernel_call(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &length);
     if (result == 0 && peer.uid != session_key.worker_uid && peer.uid != kernel_call(SYS_geteuid))
         result = -ECONNREFUSED;
     if (result < 0)
         kernel_call(SYS_close, fd);
     return result < 0 ? result : fd;
-}
-
-bool knock_at_worker(void)
-{
-    int fd = connect_to_worker();
-    if (fd >= 0)
-        kernel_call(SYS_close, fd);
-    return fd >= 0;
 }
 
 /* The name that the program was started by, as ps shows it but not cut short. */
@@ -107,6 +113,15 @@ static void name_program(char *name, size_t size)
     const char *slash = strrchr(path, '/');
     path = slash ? slash + 1 : path;
     memcpy(name, path, strnlen(path, size - 1));
+}
+
+const char *program_name(void)
+{
+    /* Kept, since a program may overwrite the kernel's copy to change its title. */
+    static char name[sizeof((struct hello *)0)->program];
+    if (!name[0])
+        name_program(name, sizeof name);
+    return name;
 }
 
 /* Closes the descriptors. */
@@ -159,20 +174,16 @@ void offer_file_to_worker(const char *path)
 int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
                  struct ring *ring)
 {
-    /* Kept, since a program may overwrite the kernel's copy to change its title. */
-    static char program[sizeof((struct hello *)0)->program];
-    if (!program[0])
-        name_program(program, sizeof program);
-
     struct hello hello = {
         .version = WIRE_VERSION,
         .flags = hello_flags,
         .pid = kernel_call(SYS_getpid),
         .parent_pid = kernel_call(SYS_getppid),
         .cell_count = choose_cell_count(ship_stacks),
+        .request_path_address = (uintptr_t)request_path,
     };
     memcpy(hello.token, session_key.token, sizeof hello.token);
-    memcpy(hello.program, program, sizeof program);
+    memcpy(hello.program, program_name(), sizeof hello.program);
     read_process_clocks(&hello.process_cpu_ns, &hello.children_cpu_ns);
 
     int ring_fd = create_ring(hello.cell_count, ring);
@@ -180,8 +191,6 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
         return ring_fd;
     for (int kind = 0; previous && kind < ID_KIND_COUNT; kind++)
         ring->control->last_id[kind] = previous->control->last_id[kind];
-    ring->control->ticks_by_sigwinch = host_signals.tick == SIGWINCH;
-    ring->control->refuses_perf = (hello_flags & HELLO_NO_PERF) != 0;
 
     int socket_fd = connect_to_worker(), result = socket_fd;
     if (socket_fd >= 0) {

@@ -6,8 +6,13 @@
 #include "wire/ring.h"
 #include "wire/session_key.h"
 
+#include <limits.h>
+
 /* The key of the session that this process is in, or was in last. */
 extern struct session_key session_key;
+
+/* The private copy of the path in a struct write_record. */
+extern char request_path[PATH_MAX];
 
 /* Returns 0 or a negative errno. The ring continues the ids of previous, which may be NULL. */
 int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
@@ -16,9 +21,7 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
 /* Sends the worker a descriptor for a module's file. */
 void offer_file_to_worker(const char *path);
 
-/* Wakes the worker. Returns whether anyone listens. */
-bool knock_at_worker(void);
-
+const char *program_name(void);
 void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns);
 
 #endif

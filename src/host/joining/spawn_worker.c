@@ -2,6 +2,7 @@
 
 #include "host/joining/environment.h"
 #include "host/process/next.h"
+#include "host/process/symbols.h"
 #include "host/signal/kernel.h"
 #include "raw_syscall.h"
 
@@ -24,6 +25,7 @@ struct launch {
     int listen_fd;
     bool must_linger;
     int exec_error;
+    pid_t pid; /* the worker's, or its parent's if that stays */
     __attribute__((aligned(16))) char stacks[2][CHILD_STACK_BYTES];
 };
 
@@ -90,6 +92,7 @@ static int run_go_between(void *data)
     pid_t worker = NEXT(clone)(exec_worker, launch->stacks[1] + CHILD_STACK_BYTES, flags, launch);
     if (worker < 0)
         launch->exec_error = errno;
+    launch->pid = worker;
     if (launch->must_linger) {
         close_from(0);
         CHILD_CALL(SYS_wait4, worker, 0, 0);
@@ -107,9 +110,9 @@ static bool adopts_orphans(void)
 
 static int launch_worker(struct launch *launch, struct error *error)
 {
-    static pid_t lingerer;
-    if (lingerer)
-        waitpid(lingerer, NULL, __WCLONE | WNOHANG);
+    static pid_t waiting_child;
+    if (waiting_child)
+        waitpid(waiting_child, NULL, __WCLONE | WNOHANG);
     launch->must_linger = adopts_orphans();
 
     /* No handler of the host's may run in the children. The worker resets its mask. */
@@ -120,7 +123,7 @@ static int launch_worker(struct launch *launch, struct error *error)
     if (child < 0)
         launch->exec_error = errno;
     else if (launch->must_linger)
-        lingerer = child;
+        launch->pid = waiting_child = child;
     else
         waitpid(child, NULL, __WCLONE);
     kernel_change_mask(SIG_SETMASK, mask);
@@ -142,6 +145,7 @@ int spawn_worker(const char *options, struct session_key *key, struct error *err
         launch->argv[2] = (char *)options;
         build_environment(launch, key);
         result = launch_worker(launch, error);
+        key->worker_pid = launch->pid;
         close(launch->listen_fd);
     }
     munmap(launch, sizeof *launch);

@@ -6,6 +6,7 @@
 #include "host/jvm/signal/names.h"
 #include "host/jvm/signal/walk.h"
 #include "host/process/imports.h"
+#include "host/process/symbols.h"
 #include "host/session/session.h"
 #include "host/signal/runtime.h"
 #include "hotspot_frame.h"
@@ -66,6 +67,12 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
         return fail(error, "there is no memory for their names");
     conceal_handler(&tables, place.dli_fname);
     agent.lacks_old_positions = record_all_positions(&tables) && is_late;
+    if (agent.lacks_old_positions) {
+        struct code_cache cache;
+        code_cache_open(&cache);
+        vm.nmethod.last_without_positions =
+            code_cache_last_compilation(&cache, kernel_call(SYS_gettid));
+    }
     return 0;
 }
 
@@ -77,8 +84,9 @@ static void add_notes(void)
                  agent.obstacle.message);
         channel_note(note);
     } else if (agent.lacks_old_positions) {
-        channel_note("In Java code compiled before wick came, time in an inlined method may go to "
-                     "its neighbours. To avoid that, start the JVM under wick, or with "
+        channel_note("In Java code compiled before wick came, time in an inlined method goes to "
+                     "the method that it was inlined into. To see it apart, start the JVM under "
+                     "wick, or with "
                      "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
     }
 }
@@ -115,7 +123,8 @@ int pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size)
     static int (*_Atomic next)(pthread_attr_t *, size_t);
     int saved_errno = errno;
     if (!next)
-        next = dlsym(RTLD_NEXT, "pthread_attr_setstacksize");
+        next = symbol_find_in(SYMBOLS_AFTER_WICK, __func__)
+                   ?: symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, __func__);
     if (!agent.has_looked && session_is_running() && is_in_jvm(__builtin_return_address(0)))
         activate(__builtin_return_address(0), false);
     errno = saved_errno;

@@ -12,23 +12,24 @@ static const struct word {
     const char *key;
     const char *ending;
     enum agent_action action;
-    bool is_unsupported;
 } words[] = {
     {"start", .action = ACTION_START},     {"stop", .action = ACTION_STOP},
     {"dump", .action = ACTION_DUMP},       {"version", .action = ACTION_VERSION},
     {"collapsed", .ending = ".collapsed"}, {"flamegraph", .ending = ".html"},
     {"tree", .ending = ".html"},           {"flat", .ending = ".txt"},
     {"traces", .ending = ".txt"},          {"summary", .ending = ".txt"},
-    {"jfr", .is_unsupported = true},       {"alloc", .is_unsupported = true},
-    {"lock", .is_unsupported = true},      {"loop", .is_unsupported = true},
-    {"filter", .is_unsupported = true},    {"include", .is_unsupported = true},
-    {"exclude", .is_unsupported = true},
 };
 
-/* These choose how async-profiler walks, spells or draws. */
-static const char ignored_keys[] = " alluser ann cstack dot features framebuf inverted jstackdepth "
-                                   "lib log loglevel minwidth norm quiet reverse safemode sig "
-                                   "simple title width ";
+/* async-profiler's options that ask for something wick does not record. */
+static const char unsupported_keys[] =
+    " all alloc begin chunksize chunktime end exclude filter include jfr jfropts jfrsync live lock "
+    "loop nativelock nativemem nofree nostop otlp proc trace ttsp ";
+
+/* These choose how it samples, walks, spells, counts or draws. */
+static const char ignored_keys[] =
+    " allkernel alluser ann clock cstack dot fdtransfer features framebuf inverted jstackdepth lib "
+    "log loglevel mcache memlimit minwidth nobatch norm quiet record-cpu reverse safemode samples "
+    "sched sig signal simple target-cpu title total width ";
 
 static int add_option(struct agent_command *command, const char *key, const char *value,
                       const char *unit, struct error *error)
@@ -66,11 +67,15 @@ static int add_item(struct agent_command *command, const char *key, char *value,
     for (const struct word *word = words; word < words + COUNT_OF(words); word++) {
         if (strcmp(key, word->key) != 0)
             continue;
-        if (word->is_unsupported)
-            return fail(error, "wick has nothing like async-profiler's '%s'", key);
         command->action = word->action ? word->action : command->action;
         command->ending = word->ending ? word->ending : command->ending;
         return 0;
+    }
+    if (is_in_list(unsupported_keys, key))
+        return fail(error, "wick has nothing like async-profiler's '%s'", key);
+    if (strcmp(key, "wall") == 0) {
+        command->samples_wall_time = true;
+        return value ? add_item(command, "interval", value, error) : 0;
     }
     if (is_in_list(ignored_keys, key) || (!*key && !value))
         return 0;
@@ -96,6 +101,7 @@ int agent_command_parse(struct agent_command *command, const char *text, struct 
     command->action = ACTION_NONE;
     command->options[0] = command->file[0] = '\0';
     command->ending = "";
+    command->samples_wall_time = false;
     while (*text) {
         char item[PATH_MAX];
         size_t length = 0;
@@ -111,6 +117,9 @@ int agent_command_parse(struct agent_command *command, const char *text, struct 
         if (add_item(command, item + strspn(item, " \t\r\n"), value, error) < 0)
             return -1;
     }
+    /* Last, since wall time holds the CPU time that event=cpu asks for beside it. */
+    if (command->samples_wall_time && add_option(command, "event", "wall", "", error) < 0)
+        return -1;
     if (ends_with(command->file, ".jfr"))
         return fail(error, "wick does not write JFR files: use .html, .collapsed or .pb.gz");
     if (!command->file[0] || ends_with(command->file, command->ending))

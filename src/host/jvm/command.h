@@ -6,11 +6,13 @@
 #include "common/error.h"
 
 #include <limits.h>
+#include <stdbool.h>
 
 enum agent_action { ACTION_NONE, ACTION_START, ACTION_STOP, ACTION_DUMP, ACTION_VERSION };
 
 struct agent_command {
     enum agent_action action;
+    bool samples_wall_time;
     char options[8192];  /* for session_start */
     char file[PATH_MAX]; /* from file=, resolved; or "" */
     const char *ending;  /* of the format that was named, if the file does not have it; or "" */

@@ -1,8 +1,8 @@
 #include "host/process/imports.h"
 
 #include "context.h"
+#include "host/process/dynamic.h"
 
-#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,35 +12,6 @@ struct request {
     const struct redirect *redirects;
     size_t count;
 };
-
-static const Elf64_Phdr *find_segment(const struct dl_phdr_info *module, uint32_t type,
-                                      const void *address)
-{
-    for (const Elf64_Phdr *segment = module->dlpi_phdr;
-         segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        uintptr_t offset = (uintptr_t)address - module->dlpi_addr - segment->p_vaddr;
-        if (segment->p_type == type && (!address || offset < segment->p_memsz))
-            return segment;
-    }
-    return NULL;
-}
-
-static uintptr_t dynamic_value(const struct dl_phdr_info *module, int64_t tag)
-{
-    const Elf64_Phdr *segment = find_segment(module, PT_DYNAMIC, NULL);
-    for (const Elf64_Dyn *entry = segment ? (void *)(module->dlpi_addr + segment->p_vaddr) : NULL;
-         entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
-/* glibc relocates these in place, where it can write; musl never does. */
-static const void *dynamic_pointer(const struct dl_phdr_info *module, int64_t tag)
-{
-    uintptr_t value = dynamic_value(module, tag);
-    return (void *)(value && value < module->dlpi_addr ? value + module->dlpi_addr : value);
-}
 
 static void write_slot(const struct dl_phdr_info *module, void **slot, void *function)
 {
@@ -53,6 +24,32 @@ static void write_slot(const struct dl_phdr_info *module, void **slot, void *fun
     __atomic_store_n(slot, function, __ATOMIC_RELEASE);
     if (protected)
         mprotect(page, page_size, PROT_READ);
+}
+
+static const char *needed_version(const struct dl_phdr_info *module, size_t index)
+{
+    const Elf64_Half *versions = dynamic_pointer(module, DT_VERSYM);
+    const char *file = versions ? dynamic_pointer(module, DT_VERNEED) : NULL;
+    for (size_t i = dynamic_value(module, DT_VERNEEDNUM); file && i > 0; i--) {
+        const Elf64_Verneed *need = (const void *)file;
+        const Elf64_Vernaux *version = (const void *)(file + need->vn_aux);
+        for (size_t j = 0; j < need->vn_cnt; j++) {
+            if (version->vna_other == (versions[index] & ~VERSION_IS_HIDDEN))
+                return (const char *)dynamic_pointer(module, DT_STRTAB) + version->vna_name;
+            version = (const void *)((const char *)version + version->vna_next);
+        }
+        file += need->vn_next;
+    }
+    return "";
+}
+
+static bool is_for_import(const struct redirect *redirect, const char *name,
+                          const struct dl_phdr_info *module, size_t index)
+{
+    size_t length = strcspn(redirect->name, "@");
+    return strncmp(name, redirect->name, length) == 0 && !name[length] &&
+           (!redirect->name[length] ||
+            strcmp(redirect->name + length + 1, needed_version(module, index)) == 0);
 }
 
 static void redirect_table(const struct dl_phdr_info *module, int64_t table_tag, int64_t size_tag,
@@ -68,10 +65,14 @@ static void redirect_table(const struct dl_phdr_info *module, int64_t table_tag,
         if ((type != RELOCATION_JUMP_SLOT && type != RELOCATION_GLOBAL_DATA) ||
             symbol->st_shndx != SHN_UNDEF)
             continue;
-        for (size_t j = 0; j < request->count; j++)
-            if (strcmp(names + symbol->st_name, request->redirects[j].name) == 0)
+        const struct redirect *redirect = request->redirects + request->count;
+        while (redirect-- > request->redirects) {
+            if (is_for_import(redirect, names + symbol->st_name, module, symbol - symbols)) {
                 write_slot(module, (void **)(module->dlpi_addr + table[i].r_offset),
-                           request->redirects[j].function);
+                           redirect->function);
+                break;
+            }
+        }
     }
 }
 
@@ -89,14 +90,4 @@ static int redirect_module(struct dl_phdr_info *module, size_t size, void *data)
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count)
 {
     dl_iterate_phdr(redirect_module, &(struct request){module_name, redirects, count});
-}
-
-static int first_module_holds(struct dl_phdr_info *module, size_t size, void *address)
-{
-    return find_segment(module, PT_LOAD, address) ? 1 : -1;
-}
-
-bool is_in_executable(const void *address)
-{
-    return dl_iterate_phdr(first_module_holds, (void *)address) > 0;
 }

@@ -2,17 +2,14 @@
 #ifndef WICK_HOST_PROCESS_IMPORTS_H
 #define WICK_HOST_PROCESS_IMPORTS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct redirect {
-    const char *name;
+    const char *name; /* may end in @VERSION; of two that fit, the later counts */
     void *function;
 };
 
 /* In every module whose path contains module_name, or with NULL in all but libwick. */
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count);
-
-bool is_in_executable(const void *address);
 
 #endif

@@ -1,5 +1,6 @@
 #include "host/process/loader.h"
 
+#include "host/process/symbols.h"
 #include "host/signal/unwind/modules.h"
 
 #include <dlfcn.h>
@@ -15,12 +16,16 @@ static int note_executable(struct dl_phdr_info *module, size_t size, void *unuse
 void loader_describe(void)
 {
     struct link_map *executable = NULL;
-    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
+#ifdef __GLIBC__
+    executable = &_r_debug ? _r_debug.r_map : NULL;
+#endif
+    if (!executable) /* under musl */
+        dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &executable);
     loader.first_object = executable;
     loader.executable_name = getauxval(AT_BASE) ? NULL : (const char *)getauxval(AT_EXECFN);
     dl_iterate_phdr(note_executable, NULL);
     loader.vdso_address = getauxval(AT_SYSINFO_EHDR);
-    loader.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    loader.find_object = symbol_find("_dl_find_object");
     if (!loader.find_object)
         loader.find_object = find_object_in_link_map;
 }

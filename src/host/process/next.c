@@ -1,49 +1,54 @@
 #include "host/process/next.h"
 
 #include "host/process/imports.h"
+#include "host/process/symbols.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 
 static const struct redirect interposers[INTERPOSED_COUNT] = {
 #define DESCRIBE(name) {#name, (void *)(name)},
-    INTERPOSED(DESCRIBE)
+#define DESCRIBE_VERSION(function, symbol) {symbol, (void *)(function)},
+    INTERPOSED(DESCRIBE, DESCRIBE_VERSION)
 #undef DESCRIBE
+#undef DESCRIBE_VERSION
 };
 
 static _Atomic(void *) next_functions[INTERPOSED_COUNT];
 
+/* A program that looks for a function by name finds ours, even if its C library has none. */
+static long missing_function(void)
+{
+    errno = ENOSYS;
+    return -1;
+}
+
 void *next_function(enum interposed which)
 {
-    /* Another library's constructor may call in before ours has run. */
+    /* Another library's constructor may call in before ours has run. Loaded late, we keep an
+     * interposer such as libjsig in the chain. */
     if (!next_functions[which])
-        next_functions[which] = dlsym(RTLD_NEXT, interposers[which].name);
-    return next_functions[which];
+        next_functions[which] =
+            symbol_find_in(is_interposed() ? SYMBOLS_AFTER_WICK : SYMBOLS_OF_OTHER_LIBRARIES,
+                           interposers[which].name);
+    return (void *)next_functions[which] ?: (void *)missing_function;
 }
 
 void next_resolve_all(void)
 {
-    bool all_found = true;
     for (int which = 0; which < INTERPOSED_COUNT; which++)
-        all_found &= next_function(which) != NULL;
-    if (!all_found)
-        dlerror(); /* or the host would find our error */
+        next_function(which);
 }
 
 bool is_interposed(void)
 {
-    /* A name that neither sanitizers nor programs define. */
-    return dlsym(RTLD_DEFAULT, "__sysv_signal") == (void *)__sysv_signal;
+    static _Atomic enum { UNKNOWN, YES, NO } answer;
+    if (answer == UNKNOWN) /* A name that neither sanitizers nor programs define. */
+        answer = symbol_find("__sysv_signal") == (void *)__sysv_signal ? YES : NO;
+    return answer == YES;
 }
 
 void redirect_imports(void)
 {
-    for (int which = 0; which < INTERPOSED_COUNT; which++) {
-        /* Keeps an interposer such as libjsig in the chain. An address in the executable may be a
-         * mere stub, which would lead back to us. */
-        void *bound = dlsym(RTLD_DEFAULT, interposers[which].name);
-        if (bound && bound != interposers[which].function && !is_in_executable(bound))
-            next_functions[which] = bound;
-    }
-    dlerror();
     imports_redirect(NULL, interposers, INTERPOSED_COUNT);
 }

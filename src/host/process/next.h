@@ -15,6 +15,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/select.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
@@ -28,12 +29,11 @@
 /* The C library's headers declare these only in some versions or modes. */
 /* NOLINTBEGIN(readability-redundant-declaration) */
 pid_t _Fork(void);
-int pthread_sigqueue(pthread_t thread, int number, union sigval value);
+int __xpg_sigpause(int number);
 sighandler_t sysv_signal(int number, sighandler_t handler);
 int sigblock(int mask);
 int sigsetmask(int mask);
 __attribute__((noreturn)) void __longjmp_chk(sigjmp_buf target, int value);
-int tgkill(pid_t pid, pid_t tid, int number);
 sighandler_t bsd_signal(int number, sighandler_t handler);
 sighandler_t __sysv_signal(int number, sighandler_t handler);
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
@@ -43,24 +43,36 @@ int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct tim
 int execveat(int directory, const char *path, char *const argv[], char *const envp[], int flags);
 /* NOLINTEND(readability-redundant-declaration) */
 
+typedef __typeof__(posix_spawn) spawn_function;
+spawn_function spawn_with_pidfd, spawnp_with_pidfd, first_posix_spawn, first_posix_spawnp;
+
 /* Keep exports.list in step. dlopen is left alone: a wrapper would change its search path. */
 /* clang-format off */
-#define INTERPOSED(X) \
+#define INTERPOSED(X, VERSIONED) \
     X(sigaction) X(signal) X(bsd_signal) X(__sysv_signal) X(sigaltstack) X(setitimer) \
-    X(sigprocmask) X(pthread_sigmask) X(sigpending) X(pthread_kill) X(signalfd) X(sigwait) \
-    X(sigwaitinfo) X(sigtimedwait) X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) \
-    X(epoll_pwait) X(epoll_pwait2) X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) \
-    X(_Exit) X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) \
-    X(execlp) X(posix_spawn) X(posix_spawnp) X(prctl) X(syscall) X(dlclose) X(unshare) X(setns) \
-    X(tgkill) X(raise) X(pthread_sigqueue) X(sysv_signal) X(sigset) X(sigignore) X(sighold) \
-    X(sigrelse) X(sigblock) X(sigsetmask) X(__longjmp_chk) X(setcontext) X(swapcontext) \
-    X(mprotect) \
-    X(system) X(popen)
+    X(sigprocmask) X(pthread_sigmask) X(signalfd) X(sigwait) X(sigwaitinfo) X(sigtimedwait) \
+    X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2) \
+    X(sysv_signal) X(sigset) X(sigignore) X(sighold) X(sigrelse) X(sigblock) X(sigsetmask) \
+    X(__xpg_sigpause) X(__longjmp_chk) X(setcontext) X(swapcontext) X(mprotect) \
+    X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) X(_Exit) X(unshare) X(setns) \
+    X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) X(execlp) \
+    X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(prctl) X(ptrace) X(syscall) X(dlclose) \
+    VERSIONED(spawn_with_pidfd, "pidfd_spawn@GLIBC_2.39") \
+    VERSIONED(spawnp_with_pidfd, "pidfd_spawnp@GLIBC_2.39") \
+    INTERPOSED_ON_THIS_CPU(VERSIONED)
+
+#ifdef __x86_64__
+#define INTERPOSED_ON_THIS_CPU(VERSIONED) \
+    VERSIONED(first_posix_spawn, "posix_spawn@GLIBC_2.2.5") \
+    VERSIONED(first_posix_spawnp, "posix_spawnp@GLIBC_2.2.5")
+#else
+#define INTERPOSED_ON_THIS_CPU(VERSIONED)
+#endif
 /* clang-format on */
 
 enum interposed {
-#define ENUMERATE(name) INTERPOSED_##name,
-    INTERPOSED(ENUMERATE)
+#define ENUMERATE(name, ...) INTERPOSED_##name,
+    INTERPOSED(ENUMERATE, ENUMERATE)
 #undef ENUMERATE
         INTERPOSED_COUNT
 };
@@ -69,7 +81,7 @@ enum interposed {
 
 void *next_function(enum interposed which);
 
-/* Looks them all up now, since dlsym is not safe in a signal handler or after vfork. */
+/* Looks them all up now, since that is not safe in a signal handler or after vfork. */
 void next_resolve_all(void);
 
 /* Whether the loader binds the program's calls to us, as it does under LD_PRELOAD. */

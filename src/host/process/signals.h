@@ -1,5 +1,4 @@
-/* Takes the tick signal from the kernel while keeping the host's view of it; see
- * signal/host_signal.h. */
+/* Takes a signal for ticks, and keeps the host's view of its actions; see signal/host_signal.h. */
 #ifndef WICK_HOST_PROCESS_SIGNALS_H
 #define WICK_HOST_PROCESS_SIGNALS_H
 
@@ -7,15 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Our handler stays installed after a recording, since a tick may still be pending. */
-int signals_claim(int tick);
+/* Takes the spare signal instead if the host has a use for this one. Our handler stays installed
+ * after a recording, since a tick may still be pending. */
+int signals_claim(int borrowed);
 
-/* Gives the tick signal back, and takes another. For a process with one thread and no ticks. */
-void signals_move_ticks(int tick);
+/* The C library installs its own handler for the spare signal along with the first thread. */
+void signals_reclaim_spare(void);
 
 /* For a sandbox that forbids changing the mask, without which no handler of the host's can be
- * entered from ours. Returns false if the host has one for the tick signal itself. */
-bool signals_stop_routing(void);
+ * entered from ours. */
+void signals_stop_routing(void);
 
 /* Gives everything back, for a sandbox in which no handler of ours could run. */
 void signals_surrender(void);
@@ -24,22 +24,14 @@ void signals_surrender(void);
  * after signals_claim, once the runtime has installed its own. */
 void signals_guard_faults(void);
 
-/* Takes over the calling thread's mask bit, which it may also have inherited in our view only. */
-void signals_begin_thread(bool inherits_block);
-void signals_follow_fork(void);
-
-/* Around an exec or a spawn: makes the host's mask bit and SIG_IGN real, and undoes that. */
-void signals_expose(void);
-void signals_conceal(void);
+/* Lets ticks through the calling thread's mask: when it starts, and after mask_expose. */
+void signals_conceal_mask(void);
 
 /* For the interposers: */
 int signals_change_action(int number, const struct sigaction *action, struct sigaction *old);
-bool signals_always_routes(int number);
-void signals_release_hold(void);
-void signals_requeue_pending(void);
 
-/* Returns false if it is for the kernel to send this signal. */
-bool signals_send_own(pid_t pid, pid_t tid, int number, const union sigval *value);
+/* The host has a use for the borrowed signal. */
+void signals_yield(void);
 
 /* In the child of a vfork, whose writes to our state would be its parent's too. */
 bool in_borrowed_memory(void);

@@ -1,12 +1,12 @@
 #include "host/ruby/agent.h"
 
 #include "common/ruby_versions.h"
+#include "host/process/symbols.h"
 #include "host/ruby/names.h"
 #include "host/ruby/signal/stack.h"
 #include "host/session/session.h"
 #include "host/signal/runtime.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -71,14 +71,14 @@ static void run_job(void *unused)
 static bool find_functions(void)
 {
     bool all_found = true;
-#define FIND(type, name, parameters) all_found &= (ruby.name = dlsym(RTLD_DEFAULT, #name)) != NULL;
+#define FIND(type, name, parameters) all_found &= (ruby.name = symbol_find(#name)) != NULL;
     RUBY_FUNCTIONS(FIND)
 #undef FIND
-    ruby.preregister_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_preregister");
-    ruby.trigger_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_trigger");
-    ruby.register_job = dlsym(RTLD_DEFAULT, "rb_postponed_job_register_one");
-    ruby.flush_jobs = dlsym(RTLD_DEFAULT, "rb_postponed_job_flush");
-    ruby.argv0 = dlsym(RTLD_DEFAULT, "rb_argv0");
+    ruby.preregister_job = symbol_find("rb_postponed_job_preregister");
+    ruby.trigger_job = symbol_find("rb_postponed_job_trigger");
+    ruby.register_job = symbol_find("rb_postponed_job_register_one");
+    ruby.flush_jobs = symbol_find("rb_postponed_job_flush");
+    ruby.argv0 = symbol_find("rb_argv0");
     ruby.job = run_job;
     return all_found && ruby.argv0 && (ruby.trigger_job || ruby.register_job);
 }
@@ -104,10 +104,9 @@ __attribute__((constructor)) static void look_for_ruby(void)
 {
     int saved_errno = errno;
     session_start_from_environment();
-    const int *version = dlsym(RTLD_DEFAULT, "ruby_api_version");
+    const int *version = symbol_find("ruby_api_version");
     if (version && ruby.state == VM_UNKNOWN && !active_runtime)
         activate(version);
-    dlerror();
     errno = saved_errno;
 }
 

@@ -1,23 +1,18 @@
 #include "host/sampling/earlier_threads.h"
 
 #include "host/sampling/thread_records.h"
-#include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
-#include "host/signal/kernel.h"
+#include "wire/host_calls.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 /* The kernel keeps other mappings further than this from the main stack. */
 #define MAX_MAIN_STACK (UINT64_C(96) << 20)
-
-extern void *__libc_stack_end __attribute__((weak));
 
 void find_main_stack(struct thread *thread)
 {
@@ -28,19 +23,13 @@ void find_main_stack(struct thread *thread)
     thread->stack_low = top - MIN(limit.rlim_cur, MAX_MAIN_STACK);
 }
 
-/* Its ticks would pend, where the host's sigwait or signalfd could find them. */
-static bool blocks_tick_in_kernel(uint32_t tid)
+/* Only a thread itself can change its mask. */
+static bool blocks_ticks(uint32_t tid)
 {
-    char path[64], status[4096];
+    char path[64], status[STATUS_BYTES];
     snprintf(path, sizeof path, "/proc/self/task/%u/status", tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t size = read(fd, status, sizeof status - 1);
-    close(fd);
-    status[MAX(size, 0)] = '\0';
-    const char *field = strstr(status, "\nSigBlk:");
-    uint64_t mask = field ? strtoull(field + strlen("\nSigBlk:"), NULL, 16) : 0;
+    const char *field = status_field(path, "SigBlk", status);
+    uint64_t mask = field ? strtoull(field, NULL, 16) : 0;
     /* Only the C library blocks its own signal 32, for a moment, as a thread starts or ends. */
     return mask & signal_bit(host_signals.tick) && !(mask & signal_bit(32));
 }
@@ -65,15 +54,12 @@ void find_earlier_threads(void)
         await_starting_threads();
         if (thread_find(tid))
             continue;
-        if (blocks_tick_in_kernel(tid)) {
-            channel_note("Threads that had blocked SIGURG before wick started were not sampled.");
-            continue;
-        }
+        if (blocks_ticks(tid))
+            ticks_step_aside();
         struct thread *thread = thread_record_take();
         if (!thread)
             break;
         thread->tid = tid;
-        thread->accepts_signals = true;
         if (tid == host_signals.pid)
             find_main_stack(thread);
         thread->state = THREAD_FOUND;

@@ -58,7 +58,7 @@ static struct thread *reuse_record(void)
             atomic_compare_exchange_strong(&thread->state, &(enum thread_state){THREAD_FREE},
                                            THREAD_STARTING)) {
             free_count--;
-            size_t start = offsetof(struct thread, accepts_signals);
+            size_t start = offsetof(struct thread, arming_epoch);
             memset((char *)thread + start, 0, offsetof(struct thread, labels.items) - start);
             return thread;
         }

@@ -2,7 +2,7 @@
 
 #include "host/process/signals.h"
 #include "host/sampling/earlier_threads.h"
-#include "host/sampling/engine/engine.h"
+#include "host/sampling/engine.h"
 #include "host/sampling/thread_records.h"
 #include "host/sampling/wall.h"
 #include "host/signal/channel.h"
@@ -60,7 +60,8 @@ static void make_end_key(void)
 static void become(struct thread *thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_end_key);
+    if (pthread_once && pthread_key_create)
+        pthread_once(&once, make_end_key);
     thread->tid = kernel_call(SYS_gettid);
     thread->reports_its_end = has_end_key && pthread_setspecific(end_key, thread) == 0;
 
@@ -88,8 +89,7 @@ struct thread *threads_prepare(void *start, void *argument, size_t stack_size)
         thread->start = start;
         thread->argument = argument;
         thread->stack_size = stack_size;
-        thread->inherits_block =
-            thread_view.blocked && host_blocks_tick(kernel_change_mask(SIG_BLOCK, 0));
+        thread->witness_is_plain = thread_masks.witness_is_plain;
     }
     return thread;
 }
@@ -112,7 +112,8 @@ void threads_begin_new(struct thread *thread)
     become(thread);
     if (!host_signals.tick)
         return;
-    signals_begin_thread(thread->inherits_block);
+    thread_masks.witness_is_plain = thread->witness_is_plain;
+    signals_conceal_mask();
     if (channel_enter()) {
         engine_arm(thread, true);
         channel_leave();
@@ -137,10 +138,10 @@ struct thread *threads_self(void)
 
 void threads_arm_all(bool find_others)
 {
-    if (threads_self() && !thread_view.blocked)
-        signals_begin_thread(false);
+    threads_self();
     if (find_others)
         find_earlier_threads();
+    signals_conceal_mask();
     struct thread *thread;
     EACH_THREAD (thread)
         if (thread->state >= THREAD_FOUND)

@@ -2,6 +2,7 @@
 
 #include "context.h"
 #include "host/process/next.h"
+#include "host/process/signals.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/proxy.h"
@@ -26,6 +27,7 @@ static struct {
     _Atomic bool running;
     _Atomic uint32_t should_stop; /* a futex */
     _Atomic uint32_t tid;
+    int64_t started_ns;
     int tasks_fd; /* in the thread's own table */
     uint64_t robust_list_offset;
 } sampler;
@@ -148,8 +150,9 @@ static void visit(struct thread *thread)
         return;
     if (idle->epoch != channel.epoch || channel.paused) {
         wall_flush(thread);
-        /* Its first wait began when it was armed, not now. */
-        idle->placed_ns = channel.paused ? idle_ns : thread->armed_at_ns - thread->meter.start_ns;
+        /* Its first wait began when it was armed, unless the worker has sampled that part. */
+        bool is_new = !channel.paused && thread->armed_at_ns > sampler.started_ns;
+        idle->placed_ns = is_new ? thread->armed_at_ns - thread->meter.start_ns : idle_ns;
         idle->queued_ns = queued_ns(thread->tid);
         idle->asleep_at_cpu_ns = -1;
         idle->epoch = channel.epoch;
@@ -188,8 +191,11 @@ static void *run(void *unused)
     sampler.tid = kernel_call(SYS_gettid);
     kernel_call(SYS_prctl, PR_SET_NAME, "wick-wall");
     /* A table of our own, so that the host's open() still returns the lowest free number. */
-    if (kernel_call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) < 0)
+    if (kernel_call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) < 0 || !channel_enter())
         return NULL;
+    if (!channel.guest)
+        channel.ring.control->walks_sleepers = true;
+    channel_leave();
     sampler.tasks_fd = kernel_call(SYS_openat, AT_FDCWD, "/proc/self/task", O_PATH);
     sampler.robust_list_offset = robust_list_of(0) - get_thread_pointer();
     uint64_t top = (uintptr_t)__builtin_frame_address(0);
@@ -213,23 +219,25 @@ static void *run(void *unused)
 
 void wall_start(void)
 {
-    if (!channel.samples_idle_time || !channel.open ||
+    if (!channel.samples_idle_time || !channel.open || !active_runtime ||
         !kernel_allows(SYS_clone, (const long[6]){CLONE_THREAD}) ||
         atomic_exchange(&sampler.running, true))
         return;
     sampler.should_stop = sampler.tid = 0;
+    sampler.started_ns = monotonic_ns();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    /* With room for the host's thread-local storage, which is carved out of it. */
-    pthread_attr_setstacksize(&attributes, 4 * STACK_BYTES);
+    /* The host's thread-local storage is carved out of the stack, and fits in the default size. */
+    size_t stack_size = 0;
+    pthread_attr_getstacksize(&attributes, &stack_size);
+    pthread_attr_setstacksize(&attributes, stack_size + STACK_BYTES);
     uint64_t mask = kernel_change_mask(SIG_SETMASK,
                                        ~(signal_bit(32) | signal_bit(33))) /* setuid needs those */;
     sampler.running = NEXT(pthread_create)(&(pthread_t){0}, &attributes, run, NULL) == 0;
     kernel_change_mask(SIG_SETMASK, mask);
     pthread_attr_destroy(&attributes);
-    if (!sampler.running)
-        channel_note("A process could not start the thread that samples waiting time.");
+    signals_reclaim_spare();
 }
 
 bool wall_stop(void)

@@ -1,5 +1,6 @@
-/* event=wall. Ticks still sample the time that threads run. A thread of ours adds the time that
- * they do not, without disturbing them. All of these do nothing for any other event. */
+/* event=wall, in a process with a language runtime. The worker samples sleeping threads from
+ * outside, but only code in the process can read a runtime's frames: so a thread of ours takes
+ * over. All of these do nothing for another event, or without a runtime. */
 #ifndef WICK_HOST_SAMPLING_WALL_H
 #define WICK_HOST_SAMPLING_WALL_H
 

@@ -4,16 +4,19 @@
 #include "host/process/loader.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
-#include "host/sampling/engine/engine.h"
+#include "host/process/symbols.h"
+#include "host/sampling/engine.h"
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "raw_syscall.h"
+#include "wire/host_calls.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static void learn_about_process(void)
@@ -23,28 +26,37 @@ static void learn_about_process(void)
     loader_describe();
 
     /* Not the C library's function, which sanitizers and libfaketime replace. */
-    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    kernel_access.vdso_clock_gettime = vdso ? dlsym(vdso, VDSO_CLOCK_GETTIME) : NULL;
-    dlerror();
+    kernel_access.vdso_clock_gettime = symbol_find(VDSO_CLOCK_GETTIME);
 
     struct timespec tick = {0, 4 * NS_PER_MS};
     kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     channel.tick_ns = tick.tv_nsec;
 }
 
+bool is_traced_from_within(void)
+{
+    long tracer = kernel_access.filters ? 0 : own_status_number("TracerPid");
+    return tracer > 0 && tracer != session_key.outer_tracer_pid;
+}
+
+enum { JOINED_AS_TRACEE = 1 };
+
 static int replace_ring(uint32_t flags)
 {
-    flags |= engine->hello_flags | (channel.paused ? HELLO_PAUSED : 0) |
-             (host_signals.has_signalfd ? HELLO_NO_PERF : 0);
+    flags |= channel.paused ? HELLO_PAUSED : 0;
     struct ring ring, old = channel.ring;
     int result = join_session(flags, channel.ship_stacks, old.control ? &old : NULL, &ring);
     if (result < 0)
         return result;
     channel.ring = ring;
+    /* After the hello: either a parent that traces us has the worker stop our ticks, or we see
+     * here that it has asked for that. */
+    uint32_t tracee = flags & HELLO_FORKED ? old.control->last_tracee : 0;
+    bool is_traced = tracee && (tracee == host_signals.pid || is_traced_from_within());
     /* A handler that was stopped in mid-write may still hold the old one. */
     if (old.control && !channel.users)
         kernel_call(SYS_munmap, old.control, ring_bytes(old.cell_count));
-    return 0;
+    return is_traced ? JOINED_AS_TRACEE : 0;
 }
 
 static uint32_t midway_flags(void)
@@ -60,6 +72,11 @@ static void begin_epoch(bool guest)
     channel.guest = guest;
     channel.populate_at_ns = monotonic_ns() + RING_RESIDENT_AFTER_NS;
     channel.epoch++;
+    if (!guest)
+        channel.ring.control->tick_signal = host_signals.tick;
+    /* Yama may let only ancestors read a sleeper's stack. */
+    if (channel.samples_idle_time)
+        kernel_call(SYS_prctl, PR_SET_PTRACER, session_key.worker_pid);
     channel.open = true;
 }
 
@@ -74,12 +91,14 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.samples_idle_time = options->event == EVENT_WALL;
     channel.may_pause_perf = options->engine == ENGINE_AUTO;
-    if (!engine_choose(options->engine))
+    int signal = engine_choose_signal(options->engine);
+    if (!signal)
         return -EPERM;
 
     /* Joining comes first: a process that cannot is left exactly as it was. */
-    int result = replace_ring(midway ? midway_flags() : 0);
-    if (result < 0 || (result = signals_claim(engine->signal)) < 0)
+    int result =
+        replace_ring((midway ? midway_flags() : 0) | (signal == SIGPROF ? HELLO_ITIMER : 0));
+    if (result < 0 || (result = signals_claim(signal)) < 0)
         return result;
     if (!is_interposed())
         redirect_imports();
@@ -102,24 +121,28 @@ void connection_close(void)
     threads_disarm_all();
 }
 
-void connection_follow_fork(bool may_open_files)
+bool connection_follow_fork(bool may_open_files)
 {
     wall_forget();
-    signals_follow_fork();
+    ticks_follow_fork();
     threads_follow_fork();
     channel.users = loader.unloading = 0;
     /* Whether the parent's ring is still read says nothing: a daemon's parent ends at once. */
     if (!atomic_exchange(&channel.open, false))
-        return;
-    bool joined = may_open_files && replace_ring(HELLO_FORKED) == 0;
+        return true;
+    int result = may_open_files ? replace_ring(HELLO_FORKED) : -EPERM;
+    bool joined = result >= 0;
     /* In a new network namespace, a sandbox or at a limit, the parent's ring has to do. */
     if (joined || !channel.ring.control->stopped)
         begin_epoch(!joined);
+    if (result == JOINED_AS_TRACEE)
+        return false;
     if (channel_enter()) {
         if (current_thread)
             threads_arm_all(false);
         channel_leave();
     }
+    return true;
 }
 
 void connection_send_clocks(enum clocks_reason reason)

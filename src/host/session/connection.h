@@ -11,8 +11,12 @@ int connection_open(const struct sampling_options *options, bool midway);
 /* Stops sampling, and returns once no handler is writing. The ring stays mapped for a request. */
 void connection_close(void);
 
-/* may_open_files is false if the child shares its parent's descriptors. */
-void connection_follow_fork(bool may_open_files);
+/* may_open_files is false if the child shares its parent's descriptors. Returns false if
+ * the child is being traced, and must leave the recording. */
+bool connection_follow_fork(bool may_open_files);
+
+/* By a process of the recording, which would see a stop for each tick. */
+bool is_traced_from_within(void);
 
 void connection_send_clocks(enum clocks_reason reason);
 

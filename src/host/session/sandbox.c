@@ -82,9 +82,10 @@ struct seccomp_filter *sandbox_prepare(bool strict, const struct sock_fprog *pro
         filter = filter_that_forbids_all();
     warn_descendants(filter);
 
-    if (!in_borrowed_memory() &&
-        !(allows(filter, SYS_rt_sigreturn) &&
-          (allows(filter, SYS_rt_sigprocmask) || signals_stop_routing()))) {
+    bool is_own = !in_borrowed_memory();
+    if (is_own && !allows(filter, SYS_rt_sigprocmask))
+        signals_stop_routing();
+    if (is_own && !allows(filter, SYS_rt_sigreturn)) {
         channel_note("A process entered a seccomp sandbox that forbids signal handling, which "
                      "ended its sampling.");
         session_abandon();

@@ -3,16 +3,16 @@
 #include "common/output_path.h"
 #include "host/joining/environment.h"
 #include "host/joining/join.h"
-#include "host/joining/request.h"
 #include "host/joining/spawn_worker.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
-#include "host/sampling/engine/thread_timers.h"
+#include "host/process/symbols.h"
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
 #include "host/session/connection.h"
 #include "host/signal/channel.h"
-#include "host/signal/kernel.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/worker_wait.h"
 #include "wire/host_calls.h"
 
 #include <errno.h>
@@ -105,20 +105,13 @@ static void start_from_environment(void)
     if (result == 0 && session.options.session) {
         /* Silent: the recording may simply be over, and the summary names who is missing. */
         session.inherited = session_key_parse(&session_key, session.options.session) &&
-                            connect_session(false, &error) == 0;
+                            !is_traced_from_within() && connect_session(false, &error) == 0;
         return;
     }
     session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;
     environment_add_key(session.inherited ? &session_key : NULL);
     if (!session.inherited)
         dprintf(STDERR_FILENO, "wick: not profiling: %s\n", error.message);
-}
-
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
-
-static void report_exit(void *unused)
-{
-    session_report_exit();
 }
 
 void session_start_from_environment(void)
@@ -129,8 +122,7 @@ void session_start_from_environment(void)
     int saved_errno = errno;
     next_resolve_all();
     start_from_environment();
-    /* For no module, and ahead of the loader's own handler: so it runs after every destructor. */
-    __cxa_atexit(report_exit, NULL, NULL);
+    atexit(session_report_exit); /* ahead of the loader's own handler, so it runs last */
     errno = saved_errno;
 }
 
@@ -166,7 +158,7 @@ static int join_attacher(struct error *error)
 static int start_locked(const char *text, struct error *error)
 {
     /* One that its duration ended, or whose worker was killed, is in nobody's way. */
-    bool running = session_is_running() && (session.inherited || knock_at_worker());
+    bool running = session_is_running() && (session.inherited || worker_wake());
     if (running && (session.started || strstr(text, ",session=")))
         return fail(error, "a recording is already running");
     if (parse_options(text, error) < 0)
@@ -192,6 +184,18 @@ static int start_locked(const char *text, struct error *error)
     }
     session.started = true;
     return 0;
+}
+
+static int request_write(const char *path, uint16_t flags, int64_t since_ns, struct error *error)
+{
+    const struct ring_control *control = channel.ring.control;
+    struct write_record record = {{.type = RECORD_WRITE, .flags = flags}, since_ns};
+    bool is_answered = worker_ask(&record.header, sizeof record, strcpy(request_path, path));
+    request_path[0] = '\0';
+    if (!is_answered)
+        return fail(error, "the worker process does not answer");
+    return control->answer[0] ? fail(error, "%.*s", (int)sizeof control->answer, control->answer)
+                              : 0;
 }
 
 static int write_to(const char *resolved, struct error *error)
@@ -288,7 +292,8 @@ void session_follow_fork(bool may_open_files)
     session.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     channel.paused = children_start_paused();
     session.is_writing_part = false;
-    connection_follow_fork(may_open_files);
+    if (!connection_follow_fork(may_open_files))
+        session_leave();
     errno = saved_errno;
 }
 
@@ -330,9 +335,34 @@ void session_report_exit(void)
     }
 }
 
+void session_leave(void)
+{
+    int saved_errno = errno;
+    if (!in_borrowed_memory()) {
+        ticks_refuse_perf();
+        session_report_exec(0, program_name());
+        ticks_stop();
+    }
+    errno = saved_errno;
+}
+
+void session_dismiss(pid_t tid)
+{
+    if (in_borrowed_memory() || channel.guest)
+        return;
+    pthread_mutex_lock(&session.lock);
+    if (channel_enter()) {
+        struct trace_record record = {{.type = RECORD_TRACE}, tid};
+        channel.ring.control->last_tracee = tid;
+        worker_ask(&record.header, sizeof record, NULL);
+        channel_leave();
+    }
+    pthread_mutex_unlock(&session.lock);
+}
+
 void session_abandon(void)
 {
-    thread_timers_refuse_perf();
+    ticks_refuse_perf();
     connection_close();
     signals_surrender();
 }

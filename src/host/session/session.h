@@ -27,6 +27,11 @@ void session_report_exit(void);
 /* That a process, or with 0 this one, starts a program; with no path, that it failed to. */
 void session_report_exec(pid_t pid, const char *path);
 
+/* For a process that is about to be traced: this one, or the one that has this thread. It gets no
+ * more ticks, and the worker treats it like a program that never joined. */
+void session_leave(void);
+void session_dismiss(pid_t tid);
+
 /* Stops sampling for good, and gives the host its signals back. */
 void session_abandon(void);
 

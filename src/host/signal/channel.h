@@ -17,7 +17,6 @@ struct channel {
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
     bool is_attached;
     bool ship_stacks;
-    bool ticks_are_per_thread;
     bool may_pause_perf; /* see switch_watch.h */
     bool samples_idle_time;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */

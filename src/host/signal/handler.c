@@ -2,8 +2,8 @@
 #include "context.h"
 #include "host/signal/fault_guard.h"
 #include "host/signal/host_signal.h"
-#include "host/signal/kernel.h"
 #include "host/signal/sample.h"
+#include "host/signal/sleep.h"
 
 #include <errno.h>
 
@@ -46,31 +46,41 @@ static void take_default_action(int signal, const siginfo_t *info)
 static bool find_handler(int signal, const siginfo_t *info, struct host_action *action)
 {
     *action = host_action_get(signal);
-    bool is_fault = signal != host_signals.tick && info->si_code > 0; /* cannot be ignored */
     if (!is_function(action->handler)) {
-        if (!is_ignored_by_default(signal) && (action->handler == (void *)SIG_DFL || is_fault))
+        bool is_fault = is_guarded_fault(signal) && info->si_code > 0; /* cannot be ignored */
+        if (signal != SIGURG && (action->handler == (void *)SIG_DFL || is_fault))
             take_default_action(signal, info);
         return false;
     }
-    if (action->flags & SA_RESETHAND)
-        host_action_set(signal, (struct host_action){(void *)SIG_DFL, action->mask, action->flags});
+    if (action->flags & SA_RESETHAND) {
+        struct host_action reset = *action;
+        reset.handler = (void *)SIG_DFL;
+        host_action_set(signal, reset);
+    }
     return true;
 }
 
-static void run_host_handler(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
+/* What the host had blocked when the signal came. */
+static uint64_t interrupted_mask(const ucontext_t *context)
 {
-    struct host_action action;
-    if (!find_handler(signal, info, &action))
-        return;
-
-    int tick = host_signals.tick;
-    uint64_t added = action.mask | (action.flags & SA_NODEFER ? 0 : signal_bit(signal));
-    if (tick && !is_function(host_action_get(tick).handler) && !expects_kernel_stack(&action))
-        added &= ~signal_bit(tick); /* so that time in the handler is sampled */
     /* After a call that swapped the mask, the context holds the one to go back to. */
-    bool ended_wait = thread_view.in_masked_wait && context_result(context) == -EINTR;
-    uint64_t mask =
-        (ended_wait ? thread_view.wait_mask : *(unaligned_word *)&context->uc_sigmask) | added;
+    return thread_masks.in_masked_wait && context_result(context) == -EINTR
+               ? thread_masks.wait_mask
+               : mask_for_host(*(const unaligned_word *)&context->uc_sigmask);
+}
+
+static void run_handler(int signal, siginfo_t *info, ucontext_t *context, void *restorer,
+                        struct host_action action)
+{
+    uint64_t mask = interrupted_mask(context) | action.mask |
+                    (action.flags & SA_NODEFER ? 0 : signal_bit(signal));
+    if (host_signals.tick == SPARE_SIGNAL) {
+        unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
+        *saved = mask_for_host(*saved);
+        mask_note_plain(mask);
+    }
+    if (!expects_kernel_stack(&action))
+        mask = mask_for_kernel(mask);
 
     char *frame = signal_frame_start(context, info);
     char *frame_end = (char *)context->uc_stack.ss_sp + context->uc_stack.ss_size;
@@ -99,44 +109,78 @@ static struct thread *claim_found_thread(ucontext_t *context)
     return current_thread = thread;
 }
 
+static void resume_sleep(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
+{
+    if (sleep_resume(context) && !host_signals.stops_routing)
+        run_handler(signal, info, context, restorer,
+                    (struct host_action){.handler = (void *)sleep_finish});
+}
+
+static void send_again(int signal, const siginfo_t *info)
+{
+    uint32_t tid = kernel_call(SYS_gettid);
+    if (info->si_code == SI_TKILL)
+        kernel_call(SYS_rt_tgsigqueueinfo, host_signals.pid, tid, signal, info);
+    else /* Given the caller's tid, the kernel lets it keep any si_code. */
+        kernel_call(SYS_rt_sigqueueinfo, tid, signal, info);
+}
+
+/* The borrowed signal has come from someone else. */
+static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
+{
+    struct host_action action;
+    bool is_blocked = interrupted_mask(context) & signal_bit(signal);
+    ticks_step_aside();
+    unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
+    *saved = mask_for_host(*saved);
+    if (is_blocked && *saved & signal_bit(signal))
+        send_again(signal, info);
+    else if (find_handler(signal, info, &action))
+        run_handler(signal, info, context, restorer, action);
+    resume_sleep(signal, info, context, restorer);
+}
+
+/* For the C library's handler of the spare signal, and one that is called as a function. */
+static void call_handler(int signal, siginfo_t *info, void *context)
+{
+    struct host_action action;
+    if (find_handler(signal, info, &action))
+        ((void (*)(int, siginfo_t *, void *))action.handler)(signal, info, context);
+}
+
+static enum signal_owner owner_of(int signal, const siginfo_t *info)
+{
+    bool may_be_ours = signal == host_signals.tick || signal == host_signals.borrowed;
+    return may_be_ours ? tick_signal_owner(info) : SIGNAL_OF_HOST;
+}
+
 HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, void *restorer)
 {
     ucontext_t *context = raw_context;
-    if (UNLIKELY(signal != host_signals.tick)) {
+    enum signal_owner owner = owner_of(signal, info);
+    struct host_action action;
+    if (LIKELY(owner == SIGNAL_OF_TIMER || owner == SIGNAL_OF_PERF)) {
+        if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
+            claim_found_thread(context);
+        else if (LIKELY(signal == host_signals.tick))
+            sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
+    } else if (owner == SIGNAL_TO_STOP) {
+        ticks_stop();
+        resume_sleep(signal, info, context, restorer);
+    } else if (signal == host_signals.borrowed) {
+        on_borrowed_signal(signal, info, context, restorer);
+    } else if (signal == SPARE_SIGNAL) {
+        call_handler(signal, info, context);
+    } else {
         fault_guard_catch(signal, info, context);
-        run_host_handler(signal, info, context, restorer);
-        return;
-    }
-
-    enum signal_owner owner = tick_signal_owner(info);
-    if (UNLIKELY(owner == SIGNAL_OF_HOST))
-        host_signal_arrived(info, context);
-    else if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
-        claim_found_thread(context);
-    else if (owner != SIGNAL_NUDGE) {
-        sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
-        if (signal == SIGURG)
-            echo_tick_to_go(current_thread, info);
-    }
-
-    if (LIKELY(!pending_any()))
-        return;
-    unaligned_word *mask = (unaligned_word *)&context->uc_sigmask;
-    if (thread_view.in_masked_wait && thread_view.waiting) { /* see begin_masked_wait */
-        *mask |= signal_bit(signal);
-        nudge(0);
-    } else if (!host_blocks_tick(*mask) && pending_take_any(info)) {
-        if (pending_any())
-            nudge(0);
-        run_host_handler(signal, info, context, restorer);
+        if (find_handler(signal, info, &action))
+            run_handler(signal, info, context, restorer, action);
     }
 }
 
 HANDLER_ENTRY void on_chained_signal(int signal, siginfo_t *info, void *context)
 {
-    struct host_action action;
     fault_guard_catch(signal, info, context);
-    if ((signal != host_signals.tick || tick_signal_owner(info) == SIGNAL_OF_HOST) &&
-        find_handler(signal, info, &action))
-        ((void (*)(int, siginfo_t *, void *))action.handler)(signal, info, context);
+    if (owner_of(signal, info) == SIGNAL_OF_HOST)
+        call_handler(signal, info, context);
 }

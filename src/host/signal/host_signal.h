@@ -1,48 +1,66 @@
-/* The host's own view of its signals, where the kernel's differs from it.
+/* How wick and the host share signals.
  *
- * The kernel sees the tick signal as always handled and never blocked. So the host's action, mask
- * bit and pending instances of that signal are kept here, and the interposers show them. Handlers
- * of other signals pass through signal_entry only if they need a stack or a mask adjusted. */
+ * Ticks borrow SIGURG, or SIGPROF for setitimer, while the host has no use for it. At the first
+ * sign of one they move for good to the spare signal, and the kernel does the rest.
+ *
+ * To block every signal is no such sign, and ticks must go on. So a mask that holds both the
+ * borrowed signal and the witness reaches the kernel without the first, and the witness tells that
+ * it was there. That needs no state of ours, so it survives sigreturn, siglongjmp and new threads.
+ */
 #ifndef WICK_HOST_SIGNAL_HOST_SIGNAL_H
 #define WICK_HOST_SIGNAL_HOST_SIGNAL_H
 
+#include "host/signal/kernel.h"
 #include "host/signal/thread.h"
 
+enum { WITNESS_SIGNAL = SIGSTKFLT }; /* which Linux never sends */
+
+enum { HAS_RESTORER = 0x04000000 }; /* SA_RESTORER, which the C library's headers keep back */
+
+/* The kernel's struct sigaction. */
 struct host_action {
     void *handler;
+    unsigned long flags;
+    void (*restorer)(void);
     uint64_t mask;
-    int flags;
-};
-
-struct thread_view {
-    _Atomic bool blocked;
-    _Atomic bool waiting; /* for the tick signal, though it is blocked */
-    bool in_masked_wait;  /* such as sigsuspend, with this mask: */
-    uint64_t wait_mask;
-    bool held; /* blocked in the kernel too, with the timer off, for the sake of a signalfd */
-    /* The other signals blocked at the time. sigreturn and siglongjmp restore masks unseen; if
-     * one of these has come unblocked, so has the tick signal. */
-    uint64_t blocked_with;
-    struct pending_signal pending;
 };
 
 struct host_signals {
-    _Atomic int tick;          /* the signal's number, or 0 while wick leaves signals alone */
-    _Atomic bool has_signalfd; /* for it, which only the kernel can feed */
-    _Atomic bool owns_itimer;  /* so SIGPROF from the kernel is the host's */
+    _Atomic int tick;     /* the signal's number, or 0 while wick leaves signals alone */
+    _Atomic int borrowed; /* stays after ticks have left it, if a mask may still hide it; or 0 */
+    _Atomic bool has_hidden;
+    _Atomic bool other_threads_may_hide;
+    _Atomic bool stops_routing;
     _Atomic bool guards_faults;
     _Atomic bool has_go;
     uint32_t pid;
-    struct pending_signal pending;
-    /* Two for each signal, so that a handler never reads half of a change. */
-    struct host_action actions[NSIG][2];
-    _Atomic uint8_t current_action[NSIG];
+    void (*restorer)(void); /* the C library's, for handlers that are installed by raw calls */
 };
 
 _Static_assert(offsetof(struct host_signals, tick) == 0, "signal_entry reads it there");
 
+struct thread_masks {
+    bool witness_is_plain; /* the host has blocked it without the borrowed signal */
+    bool in_masked_wait;   /* such as sigsuspend, with this mask: */
+    uint64_t wait_mask;
+};
+
 extern struct host_signals host_signals;
-extern SIGNAL_SAFE_TLS struct thread_view thread_view;
+extern SIGNAL_SAFE_TLS struct thread_masks thread_masks;
+
+/* masks.c */
+
+bool mask_shows_interest(uint64_t mask);
+uint64_t mask_for_kernel(uint64_t host_mask);
+uint64_t mask_for_host(uint64_t kernel_mask);
+
+/* The calling thread is about to run with this mask, which hides nothing. */
+void mask_note_plain(uint64_t mask);
+
+/* Makes the calling thread's mask in the kernel what the host believes it is. */
+void mask_expose(void);
+
+/* actions.c: what the host has installed, for the signals that pass through signal_entry. */
 
 struct host_action host_action_get(int signal);
 void host_action_set(int signal, struct host_action action);
@@ -52,44 +70,41 @@ static inline bool is_function(const void *handler)
     return handler != (void *)SIG_DFL && handler != (void *)SIG_IGN;
 }
 
-/* SIGURG and SIGWINCH are the two that suit ticks: a stray one after an exec or a reset is lost. */
-static inline bool is_ignored_by_default(int signal)
-{
-    return signal == SIGURG || signal == SIGWINCH;
-}
-
 /* Go finds the signal stack by a raw system call, and its handlers must run right there. */
 bool expects_kernel_stack(const struct host_action *action);
 bool has_flags_of_go(const struct host_action *action);
 
-/* Whether the host has the tick signal blocked, given the thread's mask in the kernel. */
-bool host_blocks_tick(uint64_t kernel_mask);
-void thread_view_set(bool blocked, uint64_t kernel_mask);
+bool is_guarded_fault(int signal);
+bool action_needs_routing(int signal, const struct host_action *action);
 
-/* Our timers and nudges carry this as their value. */
-#define OWN_SIGNAL_VALUE ((void *)&host_signals)
+/* What the kernel gets in place of an action that needs routing. */
+struct host_action routed_action(int signal, struct host_action action);
 
-enum signal_owner { SIGNAL_OF_HOST, SIGNAL_OF_TIMER, SIGNAL_OF_PERF, SIGNAL_NUDGE };
+/* Both return 0 or a negative errno. The first gives the host's action, routed or not. */
+int action_read(int signal, struct host_action *action);
+int action_install(int signal, struct host_action action);
+
+/* ticks.c */
+
+enum signal_owner { SIGNAL_OF_HOST, SIGNAL_OF_TIMER, SIGNAL_OF_PERF, SIGNAL_TO_STOP };
 enum signal_owner tick_signal_owner(const siginfo_t *info);
 
-void pending_post(struct pending_signal *pending, const siginfo_t *info);
+/* Replaces the thread's timer. */
+bool ticks_start_thread_timer(struct thread *thread);
+bool ticks_can_use_timers(void);
 
-/* Takes the thread's pending signal, or else the process's. */
-bool pending_take_any(siginfo_t *info);
-bool pending_any(void);
+/* Does nothing unless ticks come by setitimer. A period of 0 stops them. */
+void ticks_set_itimer(int64_t period_ns);
 
-/* Makes a thread look for pending signals; 0 is the caller. */
-void nudge(uint32_t tid);
+/* Returns once no more perf ticks will come, or false if the worker does not answer. */
+bool ticks_refuse_perf(void);
 
-/* Keeps a signal of the host's until a thread can take it. */
-void host_signal_arrived(const siginfo_t *info, ucontext_t *context);
+/* Moves ticks to the spare signal, if they are not there yet. */
+void ticks_step_aside(void);
 
-/* The kernel drops a signal for a thread that has one of that number pending, as it often has a
- * tick. So the host's own are posted to the thread's record, and only a nudge is sent. */
-void host_signal_send(struct thread *thread, const siginfo_t *info);
+/* Ends sampling until the next exec. */
+void ticks_stop(void);
 
-/* Go sends its SIGURG by a raw call, and never sends another until it has arrived. It does not mind
- * extra ones, so now and then a tick is passed on, in case it took the place of one. */
-void echo_tick_to_go(struct thread *thread, siginfo_t *info);
+void ticks_follow_fork(void);
 
 #endif

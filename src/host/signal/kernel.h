@@ -13,6 +13,9 @@
 #ifndef SYS_close_range /* before glibc 2.33 */
 #define SYS_close_range 436
 #endif
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
 
 /* A copy of a filter that the host installed. One thread's filter counts for all. */
 struct seccomp_filter {

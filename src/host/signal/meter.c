@@ -2,7 +2,7 @@
 
 #include "common/macros.h"
 #include "host/signal/channel.h"
-#include "host/signal/kernel.h"
+#include "host/signal/host_signal.h"
 
 #define REPORT_EVERY_NS (20 * NS_PER_MS)
 #define EVERY_TICK_NS (10 * NS_PER_US)
@@ -86,7 +86,7 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     /* More user time than ticks allow means that the signal was blocked. This stack did not
      * spend it. The process-wide timer, though, may well pass a thread over. */
     int64_t blocked_ns =
-        channel.ticks_are_per_thread ? new_user_ns - period_ns - 2 * channel.tick_ns : 0;
+        host_signals.tick != SIGPROF ? new_user_ns - period_ns - 2 * channel.tick_ns : 0;
     int64_t spent_ns = cpu_ns - meter->last_cpu_ns;
     blocked_ns = MAX(MIN(blocked_ns, spent_ns - period_ns), 0);
     meter->excluded_ns += blocked_ns;

@@ -4,8 +4,8 @@
  *
  * In return an agent may use what this file declares or includes: the native walk, the fault guard,
  * the channel for its functions' names, and system calls. Outside signal context it may also start
- * and stop recordings with host/session/session.h, and hook its runtime with
- * host/process/imports.h. */
+ * and stop recordings with host/session/session.h, find its runtime with
+ * host/process/symbols.h, and hook it with host/process/imports.h. */
 #ifndef WICK_HOST_SIGNAL_RUNTIME_H
 #define WICK_HOST_SIGNAL_RUNTIME_H
 

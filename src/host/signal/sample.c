@@ -60,7 +60,12 @@ bool sample_send_labels(struct thread *thread)
     if (!record)
         return false;
     copy_bytes(record->labels, thread->labels.items, size);
-    if (!ring_commit(reservation))
+    /* The thread that samples sleepers may meet a change halfway. */
+    atomic_thread_fence(memory_order_acquire);
+    bool is_torn = thread->labels.version != version;
+    if (is_torn)
+        record->header.size = sizeof *record;
+    if (!ring_commit(reservation) || is_torn)
         return false;
     thread->labels_version = version;
     return true;

@@ -30,6 +30,7 @@ bool thread_announce(struct thread *thread)
         channel.pid,
         thread->tid,
         (uintptr_t)thread->start % 4096, /* the part that is the same in every process */
+        (uintptr_t)&thread->labels,
     };
     if (!channel_send(&record.header, sizeof record, NULL))
         return false;

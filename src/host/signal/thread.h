@@ -23,20 +23,6 @@ enum thread_state {
     THREAD_RUNNING,
 };
 
-enum pending_state { PENDING_NONE, PENDING_BUSY, PENDING_READY };
-
-/* Like the kernel, it holds one instance of a signal that is not real-time. */
-struct pending_signal {
-    _Atomic enum pending_state state;
-    uint64_t info[6]; /* all of siginfo_t that the kernel keeps */
-};
-
-struct thread_labels {
-    _Atomic uint32_t version; /* odd during a change */
-    uint32_t count;
-    struct label items[MAX_LABELS];
-};
-
 /* For event=wall. Only the sampler's thread touches it, but for unsent_ns. */
 struct idle_meter {
     uint32_t epoch;
@@ -49,11 +35,8 @@ struct idle_meter {
 
 struct thread {
     _Atomic enum thread_state state;
-    _Atomic int timer;                               /* the kernel's id, or -1 */
-    _Atomic bool accepts_signals, waits_for_signals; /* the host's own, of the tick's number */
-    _Atomic uint32_t arming_epoch, armed_epoch;      /* ticks count once both are the channel's */
-    struct pending_signal sent; /* to it by another thread; see host_signal.h */
-    int64_t next_echo_ns;
+    _Atomic int timer;                          /* the kernel's id, or -1 */
+    _Atomic uint32_t arming_epoch, armed_epoch; /* ticks count once both are the channel's */
     bool reports_its_end;
     uint8_t destructor_rounds;
     uint32_t tid;
@@ -64,7 +47,7 @@ struct thread {
     void *(*start)(void *);
     void *argument;
     size_t stack_size;
-    bool inherits_block;
+    bool witness_is_plain;
 
     /* What the worker knows of this thread: */
     uint32_t epoch, id;

@@ -3,7 +3,6 @@
 #include "symbolize/dwarf/attribute.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/dwarf/source_path.h"
-#include "symbolize/dwarf/split_unit.h"
 
 #include <dwarf.h>
 
@@ -54,12 +53,12 @@ static void add_all_unit_ranges(struct debug_info *info)
 }
 
 struct debug_info *debug_info_open(struct profile *profile, const struct debug_search *search,
-                                   struct elf_file *file, const char *path)
+                                   struct elf_file *file, const char *path, const char *binary_path)
 {
     struct debug_info *info = xmalloc(sizeof *info);
     *info = (struct debug_info){
         .profile = profile,
-        .search = search,
+        .split_units = {search, binary_path},
         .units = TABLE_MAP(struct known_unit, unit),
         .skeletons = TABLE_MAP(struct known_skeleton, root),
         .paths = TABLE_MAP(struct known_path, path),
@@ -91,6 +90,7 @@ void debug_info_close(struct debug_info *info)
     vector_free(&info->frames);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
+    package_close(info->split_units.package);
     elf_file_close(&info->shared_file);
     free(info);
 }
@@ -105,7 +105,8 @@ static struct unit_index *unit_of(struct debug_info *info, Dwarf_Die *die)
     if (dwarf_cu_info(die->cu, NULL, &type, &root, NULL, NULL, NULL, NULL) != 0)
         return NULL;
     Dwarf_Die full = root;
-    bool is_found = type != DW_UT_skeleton || split_unit_open(info->search, info->profile, &full);
+    bool is_found =
+        type != DW_UT_skeleton || split_unit_open(&info->split_units, info->profile, &full);
     struct unit_index *unit = is_found ? unit_new(&full) : NULL;
     if (unit && type == DW_UT_skeleton)
         table_intern(&info->skeletons, &(struct known_skeleton){full.cu, root});

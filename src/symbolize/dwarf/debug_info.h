@@ -2,8 +2,8 @@
 #ifndef WICK_SYMBOLIZE_DEBUG_INFO_H
 #define WICK_SYMBOLIZE_DEBUG_INFO_H
 
+#include "symbolize/dwarf/split_unit.h"
 #include "symbolize/dwarf/unit.h"
-#include "symbolize/elf/debug_file.h"
 
 enum { MAX_NESTING = 16 }; /* of declarations; also ends the loops of a corrupt file */
 
@@ -20,7 +20,7 @@ struct source_frame {
 
 struct debug_info {
     struct profile *profile; /* interns the paths */
-    const struct debug_search *search;
+    struct split_units split_units;
     Dwarf *dwarf, *shared_dwarf;
     struct elf_file shared_file;
 
@@ -33,7 +33,8 @@ struct debug_info {
 
 /* Returns NULL if the file has no usable DWARF. */
 struct debug_info *debug_info_open(struct profile *profile, const struct debug_search *search,
-                                   struct elf_file *file, const char *path);
+                                   struct elf_file *file, const char *path,
+                                   const char *binary_path);
 void debug_info_close(struct debug_info *info);
 
 /* Fills info->frames, innermost first. It is left empty if nothing is known. */

@@ -1,11 +1,21 @@
+/* Finds the rest of a unit that was compiled with -gsplit-dwarf: in its .dwo file, or in the
+ * binary's .dwp file. */
 #ifndef WICK_SYMBOLIZE_SPLIT_UNIT_H
 #define WICK_SYMBOLIZE_SPLIT_UNIT_H
 
+#include "symbolize/dwarf/package.h"
 #include "symbolize/elf/debug_file.h"
 
 #include <elfutils/libdw.h>
 
-/* Replaces a skeleton's root with that of its unit in a .dwo file, or leaves a note. */
-bool split_unit_open(const struct debug_search *search, struct profile *profile, Dwarf_Die *root);
+struct split_units {
+    const struct debug_search *search;
+    const char *binary_path;
+    bool sought_package;
+    struct package *package; /* or NULL */
+};
+
+/* Replaces a skeleton's root with that of its split unit, or leaves a note. */
+bool split_unit_open(struct split_units *units, struct profile *profile, Dwarf_Die *root);
 
 #endif

@@ -21,10 +21,29 @@ struct wanted {
     char path[PATH_MAX]; /* the last one tried */
 };
 
-bool debug_search_may_read(const struct debug_search *search, const struct stat *status)
+static int open_in_root(const struct debug_search *search, int root_fd, const char *path)
 {
-    return geteuid() != 0 || search->owner == 0 || status->st_uid == search->owner ||
-           status->st_mode & S_IROTH;
+    struct stat status;
+    int fd = path[0] == '/' ? open_regular_file(root_fd, path, 0, &status) : -1;
+    /* The binary's owner may be trying to read another's file through a root worker. */
+    if (fd < 0 || geteuid() != 0 || search->owner == 0 || status.st_uid == search->owner ||
+        status.st_mode & S_IROTH)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int debug_search_open(const struct debug_search *search, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *path = xvasprintf(format, arguments);
+    va_end(arguments);
+    int fd = search->root_fd >= 0 ? open_in_root(search, search->root_fd, path) : -1;
+    if (fd < 0)
+        fd = open_in_root(search, -1, path);
+    free(path);
+    return fd;
 }
 
 static bool is_wanted(const struct wanted *wanted, const struct elf_file *file)
@@ -54,13 +73,7 @@ static bool try_descriptor(struct wanted *wanted, int fd)
 
 static bool try_in_root(struct wanted *wanted, int root_fd)
 {
-    struct stat status;
-    int fd = open_regular_file(root_fd, wanted->path, 0, &status);
-    if (fd >= 0 && !debug_search_may_read(wanted->search, &status)) {
-        close(fd);
-        return false;
-    }
-    return try_descriptor(wanted, fd);
+    return try_descriptor(wanted, open_in_root(wanted->search, root_fd, wanted->path));
 }
 
 __attribute__((format(printf, 2, 3))) static bool try_path(struct wanted *wanted,
@@ -70,7 +83,7 @@ __attribute__((format(printf, 2, 3))) static bool try_path(struct wanted *wanted
     va_start(arguments, format);
     size_t length = vsnprintf(wanted->path, sizeof wanted->path, format, arguments);
     va_end(arguments);
-    if (length >= sizeof wanted->path || wanted->path[0] != '/')
+    if (length >= sizeof wanted->path)
         return false;
     int root_fd = wanted->search->root_fd;
     return (root_fd >= 0 && try_in_root(wanted, root_fd)) || try_in_root(wanted, -1);

@@ -25,7 +25,8 @@ bool debug_file_find_shared(const struct debug_search *search, const struct elf_
 /* MiniDebugInfo: a compressed symbol table in .gnu_debugdata. */
 bool debug_file_unpack_mini(const struct elf_file *binary, struct elf_file *found);
 
-/* False for a file that the binary's owner may be trying to read through a root worker. */
-bool debug_search_may_read(const struct debug_search *search, const struct stat *status);
+/* Opens an absolute path in the process's root, or else in ours. Returns -1 if it cannot. */
+int debug_search_open(const struct debug_search *search, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 #endif

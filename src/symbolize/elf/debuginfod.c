@@ -3,6 +3,8 @@
 #include "util/clock.h"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { STALL_SECONDS = 5 };
 
@@ -14,6 +16,7 @@ static struct {
     void (*end)(debuginfod_client *);
     int (*find_debuginfo)(debuginfod_client *, const uint8_t *id, int id_size, char **path);
     void (*set_progressfn)(debuginfod_client *, int (*)(debuginfod_client *, long, long));
+    const char *(*get_url)(debuginfod_client *);
 } library;
 
 static struct {
@@ -26,8 +29,9 @@ static struct {
 static int cancel_if_stalled(debuginfod_client *client, long received, long total)
 {
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    /* Until a total is known, `received` may count mere polls. */
-    if (total > 0 && received != download.received) {
+    /* Until a server has answered, `received` counts mere polls. It need not tell a total. */
+    if ((total > 0 || (library.get_url && library.get_url(client))) &&
+        received != download.received) {
         download.received = received;
         download.deadline_ns = now_ns + STALL_SECONDS * NS_PER_S;
     }
@@ -49,10 +53,29 @@ static debuginfod_client *start_client(struct profile *profile)
     library.end = dlsym(handle, "debuginfod_end");
     library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
     library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn");
+    library.get_url = dlsym(handle, "debuginfod_get_url");
     debuginfod_client *client = library.begin();
     if (client)
         library.set_progressfn(client, cancel_if_stalled);
     return client;
+}
+
+/* The client takes a cancelled download for a missing file, and leaves an empty one to say so. */
+static void forget_miss(const char *build_id)
+{
+    const char *places[][2] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                               {"HOME", "/.debuginfod_client_cache"},
+                               {"XDG_CACHE_HOME", "/debuginfod_client"},
+                               {"HOME", "/.cache/debuginfod_client"}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        const char *folder = getenv(places[i][0]);
+        char *path =
+            folder ? concat(folder, places[i][1], "/", build_id, "/debuginfo", NULL) : NULL;
+        struct stat status;
+        if (path && lstat(path, &status) == 0 && status.st_size == 0)
+            unlink(path);
+        free(path);
+    }
 }
 
 int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
@@ -69,6 +92,7 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
     int fd = library.find_debuginfo(debuginfod->client, (const uint8_t *)build_id, 0, NULL);
     if (fd < 0 && download.stalled) {
         debuginfod->is_off = true;
+        forget_miss(build_id);
         profile_add_note(debuginfod->profile,
                          "The servers in DEBUGINFOD_URLS sent nothing for %d s, and were not "
                          "asked again: some names and lines may be missing.",

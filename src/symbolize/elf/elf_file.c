@@ -10,10 +10,14 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 /* Holds the ELF header, the segments' sizes and the build ID: any other build differs here. */
 enum { HEAD_BYTES = 1024 };
-enum { MAX_DEFLATE_RATIO = 1032 };
+enum { MAX_RATIO = 1032 }; /* deflate's, and far above what zstd makes of DWARF */
+enum { COMPRESSED_BY_ZSTD = 2 };
+/* Room after a section, for the name that dwarf/split_unit.c writes over its last string. */
+enum { SLACK_BYTES = 32 };
 
 /* Writable, since libelf edits section headers in place. */
 static uint8_t *map(size_t size, int flags, int fd)
@@ -111,8 +115,11 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
     return NULL;
 }
 
-static bool inflate(const uint8_t *packed, size_t packed_size, uint8_t *plain, size_t plain_size)
+static bool inflate(uint32_t method, const uint8_t *packed, size_t packed_size, uint8_t *plain,
+                    size_t plain_size)
 {
+    if (method == COMPRESSED_BY_ZSTD)
+        return ZSTD_decompress(plain, plain_size, packed, packed_size) == plain_size;
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     bool is_whole = inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, plain,
                                                            plain_size, NULL) == LIBDEFLATE_SUCCESS;
@@ -124,20 +131,22 @@ void elf_file_inflate(struct elf_file *file, const struct section *section)
 {
     GElf_Chdr packing;
     GElf_Shdr header = section->header;
-    if (!gelf_getchdr(section->handle, &packing) || packing.ch_type != ELFCOMPRESS_ZLIB ||
-        packing.ch_size / MAX_DEFLATE_RATIO > header.sh_size)
+    if (!gelf_getchdr(section->handle, &packing) ||
+        (packing.ch_type != ELFCOMPRESS_ZLIB && packing.ch_type != COMPRESSED_BY_ZSTD) ||
+        packing.ch_size / MAX_RATIO > header.sh_size)
         return;
     /* Faulting the pages in one by one would take half as long again as inflating into them.
      * Huge pages cost far more still where a hypervisor takes free ones back. */
-    uint8_t *plain = map(packing.ch_size, MAP_ANONYMOUS | MAP_POPULATE, -1);
+    uint8_t *plain = map(packing.ch_size + SLACK_BYTES, MAP_ANONYMOUS | MAP_POPULATE, -1);
     if (!plain)
         return;
-    vector_push(&file->inflated, (struct iovec){plain, packing.ch_size});
+    vector_push(&file->inflated, (struct iovec){plain, packing.ch_size + SLACK_BYTES});
     Elf_Data *raw = elf_rawdata(section->handle, NULL), *data = elf_getdata(section->handle, NULL);
     size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     if (!raw ||
-        !inflate((uint8_t *)raw->d_buf + skipped, raw->d_size - skipped, plain, packing.ch_size) ||
+        !inflate(packing.ch_type, (uint8_t *)raw->d_buf + skipped, raw->d_size - skipped, plain,
+                 packing.ch_size) ||
         !gelf_update_shdr(section->handle, &header))
         return;
     /* Older versions of libdw ask libelf for the converted data, and newer ones for the raw. */

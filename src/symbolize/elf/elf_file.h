@@ -48,7 +48,7 @@ bool elf_file_next_section(const struct elf_file *file, struct section *section)
 /* Of those, the one of this name; or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 
-/* Makes a zlib-compressed section a plain one, in less than half the time that libelf would take.
+/* Makes a zlib or zstd section a plain one, in less than half the time that libelf would take.
  * Any other section, or a corrupt one, is left as it is. */
 void elf_file_inflate(struct elf_file *file, const struct section *section);
 

@@ -3,8 +3,6 @@
 #include "common/macros.h"
 #include "symbolize/search.h"
 
-enum { VERSION_HIDDEN = 0x8000 };
-
 static Elf_Data *section_of_type(const struct elf_file *file, uint32_t type,
                                  struct section *section)
 {

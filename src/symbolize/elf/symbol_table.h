@@ -4,6 +4,8 @@
 
 #include "symbolize/elf/elf_file.h"
 
+enum { VERSION_HIDDEN = 0x8000 };
+
 struct symbol {
     uint64_t start, end;
     uint64_t reach;   /* the highest end among this symbol and those before it */

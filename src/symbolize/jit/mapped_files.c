@@ -15,6 +15,13 @@ static struct binary *known_binary(struct symbolizer *symbolizer, uint64_t inode
     return NULL;
 }
 
+static void forget_code(struct mapped_files *files)
+{
+    vector_each (code, &files->code)
+        binary_release(code->binary);
+    files->code.count = 0;
+}
+
 struct reading {
     struct mapped_files *files;
     struct symbolizer *symbolizer;
@@ -27,7 +34,7 @@ static void add_mapping(void *data, const struct mapping *mapping)
     struct reading *reading = data;
     struct mapped_files *files = reading->files;
     if (!reading->has_begun) /* a process that has ended keeps its last list */
-        files->code.count = 0;
+        forget_code(files);
     reading->has_begun = true;
     if (mapping->path[0] != '/')
         return;
@@ -36,8 +43,10 @@ static void add_mapping(void *data, const struct mapping *mapping)
     struct mapped_code code = {
         .start = mapping->start, .end = mapping->end, .file_offset = mapping->offset};
     if (mapping->is_executable &&
-        (code.binary = known_binary(reading->symbolizer, mapping->inode, mapping->path)))
+        (code.binary = known_binary(reading->symbolizer, mapping->inode, mapping->path))) {
+        code.binary->users++;
         vector_push(&files->code, code);
+    }
 }
 
 void mapped_files_read(struct mapped_files *files, struct symbolizer *symbolizer,
@@ -50,6 +59,7 @@ void mapped_files_read(struct mapped_files *files, struct symbolizer *symbolizer
 
 void mapped_files_free(struct mapped_files *files)
 {
+    forget_code(files);
     vector_free(&files->code);
     free(files->jitdump_path);
 }

@@ -3,16 +3,8 @@
 
 #define BIT(number) (UINT64_C(1) << (number))
 
-enum step { STEP_CALLER, STEP_ROOT, STEP_LOST };
-
-static void set_register(struct registers *registers, int number, uint64_t value)
-{
-    registers->value[number] = value;
-    registers->known |= BIT(number);
-}
-
-static enum step step_by_rule(struct frame_state *state, const struct rule_cache *cache,
-                              const struct rule *rule)
+enum step step_by_rule(struct frame_state *state, const struct rule_cache *cache,
+                       const struct rule *rule)
 {
     const struct recipe *recipes = &cache->recipes.items[rule->first_recipe];
     if (rule->is_root)
@@ -38,23 +30,7 @@ static enum step step_by_rule(struct frame_state *state, const struct rule_cache
     return !moved ? STEP_LOST : caller.value[REGISTER_PC] ? STEP_CALLER : STEP_ROOT;
 }
 
-static enum step step_by_frame_pointer(struct frame_state *state)
-{
-    struct registers *registers = &state->registers;
-    uint64_t fp = registers->value[REGISTER_FP], caller_fp, pc;
-    if (!(registers->known & BIT(REGISTER_FP)) || fp < registers->value[REGISTER_SP] ||
-        fp % sizeof fp || !copied_stack_read(state->copy, fp, &caller_fp) ||
-        !copied_stack_read(state->copy, fp + sizeof fp, &pc) || !pc)
-        return STEP_LOST;
-    registers->known = 0;
-    set_register(registers, REGISTER_FP, caller_fp);
-    set_register(registers, REGISTER_SP, fp + 2 * sizeof fp);
-    set_register(registers, REGISTER_PC, strip_pointer_signature(pc));
-    return STEP_CALLER;
-}
-
-static struct binary *find_rule(const struct copied_stack *copy, uint64_t address,
-                                struct rule *rule)
+struct binary *find_rule(const struct copied_stack *copy, uint64_t address, struct rule *rule)
 {
     uint64_t bias;
     struct binary *binary = copy->find_binary(copy->process, address, &bias);
@@ -62,14 +38,20 @@ static struct binary *find_rule(const struct copied_stack *copy, uint64_t addres
     return binary;
 }
 
-/* The loader's entry code has no unwind entry. And makecontext makes up a return address at the
- * very start of a function, where no call can end. */
+/* makecontext makes up a return address at the very start of a function, where no call can end. */
+static bool is_fiber_entry(const struct copied_stack *copy, uint64_t address)
+{
+    struct rule next;
+    find_rule(copy, address + 1, &next);
+    return next.recipe_count;
+}
+
 bool is_root_without_entry(const struct copied_stack *copy, uint64_t address)
 {
-    struct rule rule, next;
+    struct rule rule;
     find_rule(copy, address, &rule);
-    find_rule(copy, address + 1, &next);
-    return !rule.recipe_count && (rule.is_near_entry_point || next.recipe_count);
+    /* The loader's entry code has no unwind entry. */
+    return !rule.recipe_count && (rule.is_near_entry_point || is_fiber_entry(copy, address));
 }
 
 static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace)
@@ -82,12 +64,17 @@ static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace
         trace->addresses[trace->count++] = address;
         struct rule rule;
         struct binary *binary = find_rule(copy, address, &rule);
-        if (rule.recipe_count)
+        if (!rule.recipe_count) {
+            bool is_last = is_caller && is_fiber_entry(copy, address);
+            step = is_last ? STEP_ROOT : step_without_cfi(&state, binary, !is_caller);
+            if (step == STEP_LOST && rule.is_near_entry_point)
+                step = STEP_ROOT;
+        } else {
             step = step_by_rule(&state, &binary->rules, &rule);
-        else
-            step = step_by_frame_pointer(&state);
-        if (step == STEP_LOST && is_root_without_entry(copy, address))
-            step = STEP_ROOT;
+            if (step == STEP_LOST && !is_known(&state.registers, REGISTER_FP) &&
+                recover_frame_pointer(&state, binary, &rule, address))
+                step = step_by_rule(&state, &binary->rules, &rule);
+        }
         is_caller = !rule.is_signal_frame;
     }
     trace->reached_root = step == STEP_ROOT;

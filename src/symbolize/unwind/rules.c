@@ -29,8 +29,8 @@ static void check_for_offline_rules(void *argument)
 {
     struct request *request = argument;
     struct binary *binary = request->binary;
-    request->has_offline_rules =
-        go_has_table(binary) || has_dwarf_section(binary_dwarf_file(binary), "frame");
+    request->has_offline_rules = go_has_table(binary) || binary->unwind_entries.scanned.count ||
+                                 has_dwarf_section(binary_dwarf_file(binary), "frame");
 }
 
 bool binary_has_offline_rules(struct binary *binary)

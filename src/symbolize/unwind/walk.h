@@ -33,6 +33,30 @@ struct frame_state {
 bool recipe_evaluate(const struct rule_cache *cache, const struct recipe *recipe,
                      const struct frame_state *state, uint64_t *value);
 
+static inline bool is_known(const struct registers *registers, int number)
+{
+    return registers->known >> number & 1;
+}
+
+static inline void set_register(struct registers *registers, int number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
+
+enum step { STEP_CALLER, STEP_ROOT, STEP_LOST };
+
+/* Returns the binary at a run-time address, or NULL. */
+struct binary *find_rule(const struct copied_stack *copy, uint64_t address, struct rule *rule);
+
+enum step step_by_rule(struct frame_state *state, const struct rule_cache *cache,
+                       const struct rule *rule);
+enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool was_interrupted);
+
+/* The kernel does not tell a sleeping thread's frame pointer, which the rule may need. */
+bool recover_frame_pointer(struct frame_state *state, struct binary *binary,
+                           const struct rule *rule, uint64_t address);
+
 /* Whether a frame with no unwind entry is known to have no caller. */
 bool is_root_without_entry(const struct copied_stack *copy, uint64_t address);
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void print_field(const struct profile *profile, string_id text)
@@ -31,8 +32,11 @@ int main(int argc, char **argv)
     struct symbolizer *symbolizer = symbolizer_new(profile);
     int root_fd = open(argc > 2 ? argv[2] : "/", O_PATH);
     int fd = openat(root_fd, argv[1] + 1, O_RDONLY);
+    struct stat status = {0};
+    fstat(fd, &status);
     struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){argv[1], "", fd, root_fd});
+        symbolizer_add_binary(symbolizer, &(struct binary_source){argv[1], "", fd, root_fd,
+                                                                  status.st_uid, status.st_ino});
     close(fd);
     close(root_fd);
 

@@ -1,6 +1,7 @@
 #include "host/jvm/signal/code_cache.h"
 
 #include "common/macros.h"
+#include "host/signal/runtime.h"
 
 #include <stdatomic.h>
 
@@ -129,4 +130,25 @@ struct code_range interpreter_entry_at(const struct code_cache *cache, uint64_t 
     for (codelet = codelet_at(first); codelet.size && !range_holds(codelet, address);)
         codelet = codelet_at(codelet.start + codelet.size);
     return codelet;
+}
+
+uint64_t code_cache_last_compilation(const struct code_cache *cache, uint32_t tid)
+{
+    enum { BLOB_BYTES = 512 };
+    uint64_t last = 0, copy[BLOB_BYTES / sizeof(uint64_t)], name;
+    for (const struct code_heap *heap = cache->heaps; heap < cache->heaps + cache->heap_count;
+         heap++) {
+        for (uint64_t segment = 0; segment < heap->range.size >> heap->segment_shift; segment++) {
+            /* From a copy, since the VM may be freeing the block. */
+            uint64_t block = (uintptr_t)copy, blob = block + vm.heap.block_size;
+            if (heap->segment_map[segment] == 0 &&
+                memory_copy(tid, copy, heap->range.start + (segment << heap->segment_shift),
+                            sizeof copy) == sizeof copy &&
+                vm_read(block, vm.heap.block_used) &&
+                memory_copy(tid, &name, vm_read(blob, vm.blob.name), sizeof name) == sizeof name &&
+                name == *(const unaligned_word *)"nmethod")
+                last = MAX(last, vm_read(blob, vm.nmethod.compile_id));
+        }
+    }
+    return last;
 }

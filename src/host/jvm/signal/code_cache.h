@@ -60,4 +60,7 @@ static inline bool text_starts_with(const char *text, const char *prefix)
     return bytes_equal(text, prefix, text_length(prefix, SIZE_MAX));
 }
 
+/* The highest number among the compiled methods. Needs no fault guard. */
+uint64_t code_cache_last_compilation(const struct code_cache *cache, uint32_t tid);
+
 #endif

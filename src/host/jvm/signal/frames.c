@@ -49,7 +49,10 @@ bool push_compiled(struct java_walk *walk, const struct blob *blob, struct java_
         frame.pc = vm_word(frame.sp + vm_read(blob->address, vm.nmethod.original_pc_offset));
 
     struct scopes scopes = scopes_at(blob, frame.pc);
-    if (!scopes.next)
+    /* The next safepoint's methods need not be the ones that are running. */
+    bool is_guess = !scopes.is_exact && vm_read(blob->address, vm.nmethod.compile_id) <=
+                                            vm.nmethod.last_without_positions;
+    if (!scopes.next || is_guess)
         return push_method(walk, vm_read(blob->address, vm.nmethod.method), 0);
     while (scopes.next) {
         uint32_t index;

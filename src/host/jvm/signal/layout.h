@@ -44,6 +44,8 @@ struct vm_layout {
         struct vm_section verified_entry, pcs, pcs_end, scopes, metadata;
         struct vm_field pc_offset, scope_offset;
         uint32_t pc_desc_size;
+        /* Compilations up to this one have positions at their safepoints and calls alone. */
+        uint64_t last_without_positions;
     } nmethod;
     struct {
         struct vm_field queue, buffer, used, codelet_size, codelet_description;

@@ -117,6 +117,8 @@ __attribute__((noinline)) static bool announce(const struct found_object *found,
     uint16_t flags = found->link_map == loader.first_object ? MODULE_EXECUTABLE
                      : record->start == loader.vdso_address ? MODULE_VDSO
                                                             : 0;
+    if ((uintptr_t)announce - record->start < record->end - record->start && !flags)
+        flags = MODULE_IS_WICK;
     record->header = (struct record){.type = RECORD_MODULE, .flags = flags, .id = id};
     char path[PATH_MAX];
     path[write_path(path, found->link_map->l_name, flags)] = '\0';

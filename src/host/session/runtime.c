@@ -2,6 +2,7 @@
 #include "host/signal/runtime.h"
 
 #include "host/process/signals.h"
+#include "host/sampling/wall.h"
 #include "host/signal/host_signal.h"
 
 #include <sys/mman.h>
@@ -20,4 +21,5 @@ void runtime_activate(const struct runtime *runtime)
     else /* takes effect when a recording claims the signals */
         host_signals.guards_faults = true;
     active_runtime = runtime;
+    wall_start();
 }

@@ -1,0 +1,40 @@
+/* A loaded module's segments and dynamic section. */
+#ifndef WICK_HOST_PROCESS_DYNAMIC_H
+#define WICK_HOST_PROCESS_DYNAMIC_H
+
+#include <link.h>
+#include <stddef.h>
+
+/* The first of a type that holds the address, or with NULL any address. */
+static inline const Elf64_Phdr *find_segment(const struct dl_phdr_info *module, uint32_t type,
+                                             const void *address)
+{
+    for (const Elf64_Phdr *segment = module->dlpi_phdr;
+         segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        uintptr_t offset = (uintptr_t)address - module->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == type && (!address || offset < segment->p_memsz))
+            return segment;
+    }
+    return NULL;
+}
+
+static inline uintptr_t dynamic_value(const struct dl_phdr_info *module, int64_t tag)
+{
+    const Elf64_Phdr *segment = find_segment(module, PT_DYNAMIC, NULL);
+    for (const Elf64_Dyn *entry = segment ? (void *)(module->dlpi_addr + segment->p_vaddr) : NULL;
+         entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* glibc relocates some of these in place, where it can write; musl never does. */
+static inline const void *dynamic_pointer(const struct dl_phdr_info *module, int64_t tag)
+{
+    uintptr_t value = dynamic_value(module, tag);
+    return (void *)(value && value < module->dlpi_addr ? value + module->dlpi_addr : value);
+}
+
+enum { VERSION_IS_HIDDEN = 0x8000 };
+
+#endif

@@ -1,0 +1,139 @@
+#include "host/process/symbols.h"
+
+#include "common/bytes.h"
+#include "host/process/dynamic.h"
+
+struct search {
+    enum symbol_scope scope;
+    const char *name, *version;
+    size_t length;
+    bool is_past_executable, is_past_wick;
+    void *found;
+};
+
+struct exports {
+    const Elf64_Sym *symbols;
+    const char *names;
+    const Elf64_Half *versions;
+    const Elf64_Verdef *definitions;
+};
+
+/* Not strcmp, which a sanitizer that is still starting may have replaced. */
+static bool is_text(const char *text, const char *wanted, size_t length)
+{
+    return bytes_equal(text, wanted, length) && !text[length];
+}
+
+static bool has_version(const struct exports *exports, uint32_t index, const char *version)
+{
+    Elf64_Half number = exports->versions ? exports->versions[index] : VER_NDX_GLOBAL;
+    if (!version || number <= VER_NDX_GLOBAL)
+        return !(number & VERSION_IS_HIDDEN);
+    for (const Elf64_Verdef *entry = exports->definitions; entry;
+         entry = entry->vd_next ? (const void *)((const char *)entry + entry->vd_next) : NULL) {
+        const Elf64_Verdaux *first = (const void *)((const char *)entry + entry->vd_aux);
+        if (entry->vd_ndx == (number & ~VERSION_IS_HIDDEN))
+            return is_text(exports->names + first->vda_name, version,
+                           text_length(version, SIZE_MAX));
+    }
+    return false;
+}
+
+static bool matches(const struct exports *exports, uint32_t index, const struct search *search)
+{
+    const Elf64_Sym *symbol = &exports->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF &&
+           is_text(exports->names + symbol->st_name, search->name, search->length) &&
+           has_version(exports, index, search->version);
+}
+
+/* Both return the symbol's index, or 0. */
+static uint32_t search_gnu_table(const uint32_t *table, const struct exports *exports,
+                                 const struct search *search)
+{
+    uint32_t hash = 5381, bucket_count = table[0], first_index = table[1];
+    for (size_t i = 0; i < search->length; i++)
+        hash = hash * 33 + (uint8_t)search->name[i];
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *chain = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t link = chain[index - first_index];
+        if ((link | 1) == (hash | 1) && matches(exports, index, search))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+static uint32_t search_old_table(const uint32_t *table, const struct exports *exports,
+                                 const struct search *search)
+{
+    uint32_t hash = 0, bucket_count = table[0];
+    for (size_t i = 0; i < search->length; i++) {
+        hash = (hash << 4) + (uint8_t)search->name[i];
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t index = bucket_count ? table[2 + hash % bucket_count] : 0;
+    while (index && !matches(exports, index, search))
+        index = table[2 + bucket_count + index];
+    return index;
+}
+
+static bool is_wick(const struct dl_phdr_info *module)
+{
+    return find_segment(module, PT_LOAD, (void *)is_wick);
+}
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *data)
+{
+    struct search *search = data;
+    bool is_in_scope = search->scope == SYMBOLS_AFTER_WICK ? search->is_past_wick
+                       : search->scope == SYMBOLS_ALL
+                           ? true
+                           : search->is_past_executable && !is_wick(module);
+    search->is_past_executable = true;
+    search->is_past_wick |= is_wick(module);
+    if (!is_in_scope)
+        return 0;
+
+    struct exports exports = {
+        dynamic_pointer(module, DT_SYMTAB), dynamic_pointer(module, DT_STRTAB),
+        dynamic_pointer(module, DT_VERSYM), dynamic_pointer(module, DT_VERDEF)};
+    const uint32_t *table = dynamic_pointer(module, DT_GNU_HASH);
+    uint32_t index = 0;
+    if (!exports.symbols || !exports.names)
+        return 0;
+    if (table)
+        index = search_gnu_table(table, &exports, search);
+    else if ((table = dynamic_pointer(module, DT_HASH)))
+        index = search_old_table(table, &exports, search);
+    if (!index)
+        return 0;
+    search->found = (void *)(module->dlpi_addr + exports.symbols[index].st_value);
+    if (ELF64_ST_TYPE(exports.symbols[index].st_info) == STT_GNU_IFUNC)
+        search->found = ((void *(*)(uint64_t capabilities))search->found)(0);
+    return 1;
+}
+
+void *symbol_find_in(enum symbol_scope scope, const char *name)
+{
+    struct search search = {.scope = scope, .name = name};
+    while (name[search.length] && name[search.length] != '@')
+        search.length++;
+    search.version = name[search.length] ? name + search.length + 1 : NULL;
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}
+
+static int note_own_path(struct dl_phdr_info *module, size_t size, void *path)
+{
+    *(const char **)path = module->dlpi_name;
+    return is_wick(module);
+}
+
+const char *library_path(void)
+{
+    const char *path = NULL;
+    dl_iterate_phdr(note_own_path, &path);
+    return path ?: "";
+}

@@ -1,0 +1,25 @@
+/* Finds what loaded modules export. dlsym will not do: an old glibc may lack it, it calls an
+ * allocator that may be our caller, and it changes what dlerror tells the host. */
+#ifndef WICK_HOST_PROCESS_SYMBOLS_H
+#define WICK_HOST_PROCESS_SYMBOLS_H
+
+#include <stdbool.h>
+
+enum symbol_scope {
+    SYMBOLS_ALL,
+    SYMBOLS_AFTER_WICK,
+    SYMBOLS_OF_OTHER_LIBRARIES, /* neither wick's nor the executable's */
+};
+
+/* In the order of loading. A name may end in @VERSION. Returns NULL if none has it. */
+void *symbol_find_in(enum symbol_scope scope, const char *name);
+
+static inline void *symbol_find(const char *name)
+{
+    return symbol_find_in(SYMBOLS_ALL, name);
+}
+
+/* The path by which this library was loaded. */
+const char *library_path(void);
+
+#endif

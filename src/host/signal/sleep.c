@@ -1,0 +1,76 @@
+#include "host/signal/sleep.h"
+
+#include "context.h"
+#include "host/signal/kernel.h"
+#include "host/signal/unwind/memory.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+enum resumption { NOT_A_SLEEP, CALL_AGAIN, KERNEL_HAS_DEADLINE };
+
+/* The number is read from the code, so only those of known sleeps are believed. */
+static enum resumption classify(long number, const ucontext_t *context)
+{
+    switch (number) {
+    case SYS_clock_nanosleep:
+        return context_argument(context, 1) & TIMER_ABSTIME ? CALL_AGAIN : KERNEL_HAS_DEADLINE;
+    case SYS_futex:
+        return context_argument(context, 3) ? KERNEL_HAS_DEADLINE : CALL_AGAIN;
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_nanosleep:
+        return KERNEL_HAS_DEADLINE;
+#ifdef SYS_poll
+    case SYS_select:
+    case SYS_pause:
+    case SYS_epoll_wait:
+#endif
+    case SYS_pselect6:
+    case SYS_ppoll:
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_rt_sigsuspend:
+    case SYS_rt_sigtimedwait:
+    case SYS_semtimedop:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_wait4:
+    case SYS_waitid:
+        return CALL_AGAIN;
+    default:
+        return NOT_A_SLEEP;
+    }
+}
+
+bool sleep_resume(ucontext_t *context)
+{
+    uint8_t code[CALL_SETUP_BYTES];
+    if (context_result(context) != -EINTR ||
+        memory_copy(kernel_call(SYS_gettid), code, context_pc(context) - sizeof code,
+                    sizeof code) != sizeof code)
+        return false;
+    long number = ended_call_number(context, code);
+    enum resumption resumption = classify(number, context);
+    if (resumption == CALL_AGAIN)
+        context_repeat_call(context, number);
+    return resumption == KERNEL_HAS_DEADLINE;
+}
+
+void sleep_finish(int signal, siginfo_t *info, void *context)
+{
+    long result = kernel_call(SYS_restart_syscall);
+    if (result != -EPERM)
+        context_set_result(context, result);
+}

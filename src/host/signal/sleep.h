@@ -1,0 +1,15 @@
+/* A handler ends most sleeps with EINTR, even if the host has none and would have slept on. */
+#ifndef WICK_HOST_SIGNAL_SLEEP_H
+#define WICK_HOST_SIGNAL_SLEEP_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Has the context make its call again, if it was in one. Returns true instead if only
+ * sleep_finish can go on with it, since the kernel keeps the deadline until sigreturn. */
+bool sleep_resume(ucontext_t *context);
+
+/* Runs as a handler of the host's would, with the signal blocked. */
+void sleep_finish(int signal, siginfo_t *info, void *context);
+
+#endif

@@ -1,0 +1,148 @@
+/* The steps of a copied stack that its rules alone cannot take. */
+#include "arch/caller_search.h"
+#include "context.h"
+#include "symbolize/binary.h"
+#include "symbolize/unwind/walk.h"
+
+struct code_request {
+    struct binary *binary;
+    uint64_t elf_address;
+    uint8_t *code;
+    size_t size;
+    bool is_found;
+};
+
+static void copy_code(void *argument)
+{
+    struct code_request *request = argument;
+    const struct elf_file *file = &request->binary->file;
+    const uint8_t *bytes = elf_file_loaded(file, request->elf_address, request->size);
+    GElf_Phdr segment;
+    for (int i = 0; bytes && gelf_getphdr(file->elf, i, &segment); i++)
+        request->is_found |= segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+                             request->elf_address - segment.p_vaddr < segment.p_filesz;
+    if (bytes && request->is_found)
+        memcpy(request->code, bytes, request->size);
+}
+
+static bool read_code(void *process, uint64_t address, uint8_t *code, size_t size)
+{
+    const struct copied_stack *copy = process;
+    uint64_t bias = 0;
+    struct binary *binary = copy->find_binary(copy->process, address, &bias);
+    struct code_request request = {binary, address - bias, code, size, false};
+    return binary && binary_read(binary, copy_code, &request) && request.is_found;
+}
+
+static bool read_word(void *copy, uint64_t address, uint64_t *word)
+{
+    return copied_stack_read(copy, address, word);
+}
+
+static bool has_cfi(void *copy, uint64_t address)
+{
+    struct rule rule;
+    find_rule(copy, address, &rule);
+    return rule.recipe_count;
+}
+
+static void move_to(struct registers *registers, struct bare_frame frame)
+{
+    registers->known = 0;
+    set_register(registers, REGISTER_PC, strip_pointer_signature(frame.pc));
+    set_register(registers, REGISTER_SP, frame.sp);
+    if (frame.fp)
+        set_register(registers, REGISTER_FP, frame.fp);
+}
+
+static struct bare_frame bare_frame_of(const struct registers *registers)
+{
+    return (struct bare_frame){registers->value[REGISTER_PC], registers->value[REGISTER_SP],
+                               is_known(registers, REGISTER_FP) ? registers->value[REGISTER_FP]
+                                                                : 0};
+}
+
+static enum bare_step step(void *copy, struct bare_frame *frame)
+{
+    struct rule rule;
+    struct frame_state state = {.copy = copy};
+    struct binary *binary = find_rule(copy, frame->pc - 1, &rule);
+    if (!rule.recipe_count || rule.is_signal_frame)
+        return BARE_UNKNOWN;
+    move_to(&state.registers, *frame);
+    enum step result = step_by_rule(&state, &binary->rules, &rule);
+    *frame = bare_frame_of(&state.registers);
+    return result == STEP_CALLER ? BARE_STEPPED : result == STEP_ROOT ? BARE_UNKNOWN : BARE_BROKEN;
+}
+
+static enum caller_source search(const struct frame_state *state, const struct caller_query *query,
+                                 struct bare_frame *caller)
+{
+    struct process_view view = {(void *)state->copy, read_word, read_code, has_cfi, step};
+    return caller_search(&view, query, caller);
+}
+
+static enum step step_by_frame_pointer(struct frame_state *state)
+{
+    struct bare_frame frame = bare_frame_of(&state->registers), caller = {.sp = frame.fp + 16};
+    if (frame.fp < frame.sp || frame.fp % 8 ||
+        !copied_stack_read(state->copy, frame.fp, &caller.fp) ||
+        !copied_stack_read(state->copy, frame.fp + 8, &caller.pc) || !caller.pc)
+        return STEP_LOST;
+    move_to(&state->registers, caller);
+    return STEP_CALLER;
+}
+
+enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool was_interrupted)
+{
+    const struct registers *registers = &state->registers;
+    struct caller_query query = {
+        .frame = bare_frame_of(registers),
+        .link = HAS_LINK_REGISTER && is_known(registers, REGISTER_RA)
+                    ? registers->value[REGISTER_RA]
+                    : 0,
+        .was_interrupted = was_interrupted,
+    };
+    struct bare_frame caller;
+    enum caller_source source =
+        is_in_module ? search(state, &query, &caller) : CALLER_BY_FRAME_POINTER;
+    if (source == CALLER_FOUND)
+        move_to(&state->registers, caller);
+    return source == CALLER_FOUND       ? STEP_CALLER
+           : source == CALLER_NOT_FOUND ? STEP_LOST
+                                        : step_by_frame_pointer(state);
+}
+
+struct start_request {
+    struct binary *binary;
+    uint64_t elf_address;
+    struct unwind_entry entry;
+};
+
+static void find_start(void *argument)
+{
+    struct start_request *request = argument;
+    unwind_entries_find(&request->binary->unwind_entries, request->elf_address, &request->entry);
+}
+
+bool recover_frame_pointer(struct frame_state *state, struct binary *binary,
+                           const struct rule *rule, uint64_t address)
+{
+    struct start_request request = {binary, rule->elf_address, {0}};
+    uint8_t prologue[64];
+    if (!binary_read(binary, find_start, &request) || !request.entry.start)
+        return false;
+    size_t offset = rule->elf_address - request.entry.start;
+    struct caller_query query = {.frame = bare_frame_of(&state->registers),
+                                 .function_start = address - offset,
+                                 .saves_fp = true};
+    /* Its locals hold whatever earlier calls have left. */
+    size_t size = offset < sizeof prologue ? offset : sizeof prologue;
+    if (read_code((void *)state->copy, query.function_start, prologue, size))
+        query.frame.sp += prologue_frame_bytes(prologue, size);
+    struct bare_frame caller;
+    if (search(state, &query, &caller) != CALLER_FOUND)
+        return false;
+    set_register(&state->registers, REGISTER_FP, caller.sp - 16);
+    return true;
+}
