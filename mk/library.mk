@@ -11,7 +11,6 @@ host_objects = $(patsubst %,$(BUILD)/host/%.o,$(basename $1))
 # call would show in every stack, so the library is optimized even in a debug build.
 LIBRARY_FLAGS = $(BASE_FLAGS) $(HOST_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -O2 -fPIC \
                 -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-lto \
-                -include src/host/optional_symbols.h \
                 $(if $(filter aarch64,$(ARCH)),-mno-outline-atomics)
 # No call that the compiler would add by itself: memcpy for a loop, or a stack check.
 SIGNAL_FLAGS = -fno-builtin -fno-stack-protector -fvisibility=hidden
@@ -38,9 +37,10 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 RENAMED := strtol strtoll strtoul strtoull
 
 $(BUILD)/host/library.o: $(BUILD)/host/signal-context.o $(call host_objects,$(HOST_SOURCES)) \
-                         $(EXPORT_LISTS)
+                         $(EXPORT_LISTS) src/host/process/optional-symbols
 	$(CC) -r -nostdlib -o $@ $(filter %.o,$^)
 	$(OBJCOPY) $(addprefix --keep-global-symbols=,$(EXPORT_LISTS)) \
+	    --weaken-symbols=src/host/process/optional-symbols \
 	    $(foreach name,$(RENAMED),--redefine-sym __isoc23_$(name)=$(name)) $@
 
 # Linked with the real one, the library would ask for the symbol versions of this machine's glibc,

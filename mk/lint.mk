@@ -19,14 +19,13 @@ lint-c: $(TIDIED:%.c=$(BUILD)/tidy/%.ok)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) \
-	    $(if $(filter src/host/%,$<),-include src/host/optional_symbols.h) -Wno-unknown-attributes \
+	@clang-tidy --quiet $< -- $(WORKER_FLAGS) $(TIDY_FLAGS) -Wno-unknown-attributes \
 	    >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint-python:
 	$(PYTHON) -m flake8 $(call sources,*.py)
-	$(if $(wildcard tools/bench/*.py),$(PYTHON) -m mypy tools/bench)
+	$(if $(wildcard tools/bench/*.py),$(PYTHON) -m mypy tools/bench tools/suites)
 
 lint-shell:
 	shellcheck .ci/run $(call sources,*.sh) $(call sources,*.bash)

@@ -4,7 +4,8 @@ HOST_PROGRAM_FLAGS := -O2 -g -fomit-frame-pointer -pthread -D_GNU_SOURCE -Wall -
                       -Wno-unused-parameter $(if $(WERROR),-Werror)
 HOST_NAMES := $(filter-out plugin,$(basename $(notdir $(wildcard test/hosts/*.c test/hosts/*.cc))))
 ifneq ($(ARCH),x86_64)
-HOST_NAMES := $(filter-out bad_unwind_info carved_fiber jit_code,$(HOST_NAMES))
+HOST_NAMES := $(filter-out bad_unwind_info carved_fiber jit_code old_symbol_versions \
+                           foreign_sigurg,$(HOST_NAMES))
 endif
 HOST_PROGRAMS := $(HOST_NAMES:%=$(BUILD)/hosts/%) $(BUILD)/hosts/plugins/libplugin_a.so \
                  $(BUILD)/hosts/plugins/libplugin_b.so

@@ -2,7 +2,7 @@
 
 PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 \
             libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind \
-            bubblewrap
+            bubblewrap musl-tools sbcl faketime fakeroot
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c
@@ -15,10 +15,11 @@ $(BUILD)/test/ring_test: $(call in_build,checked,$(RING_SOURCES))
 $(BUILD)/fuzz/ring_fuzz: $(call in_build,fuzz,$(RING_SOURCES))
 $(BUILD)/fuzz/cfi_fuzz: $(call in_build,fuzz,$(CFI_SOURCES))
 
-.PHONY: test-ring-races aarch64 soak
+.PHONY: test-ring-races aarch64 soak suites
 TEST_TARGETS += test-ring-races
 TEST_NEEDS += $(BUILD)/test/ring_races $(addprefix $(BUILD)/native/,burn under_seccomp bad_host \
-                                                                    raw_mask unwinder_check)
+                                                                    raw_mask unwinder_check \
+                                                                    random_program)
 
 $(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES) \
                           src/collect/ring_reader.c src/wire/ring.h
@@ -37,7 +38,7 @@ $(BUILD)/native/bad_host: $(RING_SOURCES)
 $(BUILD)/native/unwinder_check: $(BARE_UNWINDER)
 
 ifeq ($(ARCH),x86_64)
-PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-i386
 TEST_NEEDS += aarch64
 endif
 
@@ -47,5 +48,10 @@ aarch64:
 	    $(BUILD)/aarch64/lib/libwick.so $(BUILD)/aarch64/native/unwinder_check
 
 # Every host in every setting, 20 times over.
-soak: all hosts
-	WICK_SOAK=$(or $(REPEATS),20) $(PYTEST) -n auto test/e2e/test_hosts.py
+soak: all hosts $(BUILD)/native/random_program
+	WICK_SOAK=$(or $(REPEATS),20) $(PYTEST) -n auto test/e2e/test_hosts.py \
+	    test/e2e/test_random_programs.py
+
+# Other projects' test suites, alone and under wick. docs/hosts.md names the variables.
+suites: all
+	$(PYTHON) -B tools/suites/run_suites.py $(WICK)

@@ -7,7 +7,8 @@ WORKER_LIBRARIES += libdw libelf libunwind-generic liblzma libdeflate libzstd
 WORKER_LDLIBS += -ldl
 
 # The tests' references, and the compilers and runtimes whose output they name.
-PACKAGES += elfutils debuginfod dwz xz-utils lld binutils-gold libc6-dbg rustc crystal iproute2
+PACKAGES += elfutils debuginfod dwz xz-utils lld binutils-gold libc6-dbg rustc crystal iproute2 \
+            llvm-14
 TEST_NEEDS += $(BUILD)/test/name_addresses
 
 $(BUILD)/test/name_addresses: $(BUILD)/checked/test/programs/symbols/name_addresses.o \

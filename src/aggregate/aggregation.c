@@ -40,6 +40,7 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
     struct profile *profile = aggregation_new_profile(aggregation);
     profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
+    aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
 }
 
 static void add_image(struct aggregation *aggregation, struct image_handle *handle)

@@ -20,8 +20,8 @@ struct process_view {
     void *process;
     bool (*read_word)(void *process, uint64_t address, uint64_t *word);
     bool (*read_code)(void *process, uint64_t address, uint8_t *code,
-                      size_t size); /* of a module */
-    bool (*has_cfi)(void *process, uint64_t address);
+                      size_t size);                              /* of a module */
+    uint64_t (*function_start)(void *process, uint64_t address); /* by CFI; or 0 */
     /* By CFI, from a frame whose pc is a return address. The root's caller is BARE_UNKNOWN. */
     enum bare_step (*step)(void *process, struct bare_frame *frame);
 };

@@ -37,21 +37,23 @@ struct sleepers {
     uint8_t stack[MAX_STACK_COPY_BYTES - RED_ZONE_BYTES];
 };
 
-static struct sample_record bare_sample(uint32_t id, uint16_t flags, int64_t weight_ns)
+/* A sample with no frames has the thread's last stack of the kind that the flags name. */
+static void send_again(struct aggregator *aggregator, struct image_handle *image, uint32_t id,
+                       uint16_t flags, int64_t weight_ns)
 {
-    return (struct sample_record){{sizeof(struct sample_record), RECORD_SAMPLE, flags, id, 0},
-                                  .time_ns = clock_ns(CLOCK_MONOTONIC) - weight_ns,
-                                  .weight_ns = weight_ns};
+    struct sample_record sample = {{sizeof sample, RECORD_SAMPLE, flags, id, 0},
+                                   .time_ns = clock_ns(CLOCK_MONOTONIC) - weight_ns,
+                                   .weight_ns = weight_ns};
+    aggregator_add_record(aggregator, image, &sample.header);
 }
 
 static int flush_thread(void **slot, void *data)
 {
     struct sleeper *thread = *slot;
     const struct subject *subject = ((struct watched_program *)data)->subject;
-    if (thread->unsent_ns > 0) {
-        struct sample_record again = bare_sample(thread->tid, SAMPLE_ASLEEP, thread->unsent_ns);
-        aggregator_add_record(subject->outlet->aggregator, subject->image, &again.header);
-    }
+    if (thread->unsent_ns > 0)
+        send_again(subject->outlet->aggregator, subject->image, thread->tid, SAMPLE_ASLEEP,
+                   thread->unsent_ns);
     thread->unsent_ns = 0;
     return 1;
 }
@@ -157,9 +159,8 @@ static void place_queued_time(const struct visit *visit)
                             visit->idle_ns - thread->placed_ns);
     if (queued_ns < visit->sleepers->interval_ns || !visit->running.id)
         return;
-    struct sample_record sample = bare_sample(visit->running.id, SAMPLE_QUEUED, queued_ns);
-    aggregator_add_record(visit->sleepers->outlet.aggregator, visit->program->image,
-                          &sample.header);
+    send_again(visit->sleepers->outlet.aggregator, visit->program->image, visit->running.id,
+               SAMPLE_QUEUED, queued_ns);
     thread->placed_ns += queued_ns;
     thread->placed_queued_ns = visit->schedule.queued_ns;
 }

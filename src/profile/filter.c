@@ -2,6 +2,7 @@
 
 #include "profile/copier.h"
 #include "profile/merge.h"
+#include "profile/names.h"
 #include "profile/pattern.h"
 
 #define AT(field) offsetof(struct filter, field)
@@ -133,8 +134,14 @@ static int select_tasks(struct selection *selection, const struct text_list *pat
         choice.numbers[id] = are_threads ? origin->tid : origin->pid;
     }
     int status = 0;
-    for (int i = 0; i < patterns->count && status == 0; i++)
-        status = choose_origins(profile, &choice, patterns->items[i], error);
+    for (int i = 0; i < patterns->count && status == 0; i++) {
+        char *abridged = name_abridged(patterns->items[i]);
+        bool is_stored = false;
+        for (origin_id id = 0; are_threads && id < profile->origins.count; id++)
+            is_stored |= choice.names[id] && strcmp(choice.names[id], abridged) == 0;
+        status = choose_origins(profile, &choice, is_stored ? abridged : patterns->items[i], error);
+        free(abridged);
+    }
     end_choice(selection, &choice);
     return status;
 }

@@ -42,3 +42,14 @@ bool name_is_marker(const char *name)
     return strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_SKIPPED) == 0 ||
            strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_LOST) == 0;
 }
+
+char *name_abridged(const char *thread_name)
+{
+    enum { KEPT_BYTES = 15 };
+    uint32_t hash = 2166136261; /* FNV-1a, which saved profiles fix */
+    for (const char *next = thread_name; *next; next++)
+        hash = (hash ^ (uint8_t)*next) * 16777619;
+    return strlen(thread_name) > KEPT_BYTES
+               ? xasprintf("%.*s~%06x", KEPT_BYTES, thread_name, hash >> 8)
+               : xstrdup(thread_name);
+}

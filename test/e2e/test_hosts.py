@@ -28,7 +28,7 @@ def hot_functions(name):
 def test_host_is_unharmed_and_profiled(tmp_path, name, way, engine, interval, repeat):
     host, output = BUILD / "hosts" / name, tmp_path / "profile.folded"
     if not host.exists():
-        pytest.skip("written in x86-64 assembly")
+        pytest.skip("written for x86-64")
     if way == "record":
         result = run(WICK, "record", "-q", "-o", output, "--engine", engine, "-i", interval, host,
                      status=None)

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,6 +34,16 @@ def attach(directory, pid, *options):
     output = directory / "profile.folded"
     run(WICK, "attach", "-d", "400ms", "-i", "1ms", "-o", output, *options, pid)
     return Folded(output)
+
+
+def test_code_compiled_before_the_attach_claims_no_inlined_method(tmp_path):
+    with running(*java("Bias", 60), waits=False) as process:
+        time.sleep(2)
+        profile = attach(tmp_path, process.pid)
+    assert profile.count("Bias.main") > 200
+    assert profile.count("Bias.hot", "java.lang.System.nanoTime") == 0
+    assert profile.count("Bias.hot") == 0 or profile.count("Bias.hot") > 0.8 * profile.count(
+        "Bias.main")
 
 
 def refusal(directory, pid):

@@ -36,6 +36,12 @@ def test_agentpath_takes_async_profilers_options(tmp_path):
     assert Folded(output).count("Calls.main") > 0
 
 
+def test_agentpath_takes_wall_and_ignores_ways_of_counting(tmp_path):
+    options = "start,wall=5ms,event=cpu,total,sched,allkernel,collapsed,file=a.collapsed"
+    run(*java(f"-agentpath:{LIBWICK}={options}", "Calls", 0.3), cwd=tmp_path)
+    assert Folded(tmp_path / "a.collapsed").count("java.lang.ref.Finalizer$FinalizerThread.run") > 30
+
+
 def test_agentpath_inside_a_recording_writes_both_profiles(tmp_path):
     agent = f"-agentpath:{LIBWICK}=output={tmp_path}/own.folded"
     _, profile = record(tmp_path, *java(agent, "Calls", 0.3))

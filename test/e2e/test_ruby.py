@@ -3,7 +3,7 @@ import gzip
 import json
 
 import pytest
-from harness import compile_program, preload, record, run
+from harness import WICK, compile_program, preload, record, run
 from rubies import RUBY, SCRIPTS, SPIN, WORKLOADS
 
 STRESS = ["calls", "churn", "autocompact", "nogvl_compact", "closures", "fibers", "spawn_threads",
@@ -137,6 +137,8 @@ def test_whole_names_are_stored_only_when_asked_for(tmp_path):
     record(tmp_path, RUBY, "-e", script, options=["-o", saved])
     stored = gzip.decompress(saved.read_bytes())
     assert b"request for /us" in stored and b"/users/7" not in stored
+    assert "spin" in run(WICK, "report", saved, "--thread", "request for /users/7").stdout
+    run(WICK, "report", saved, "--thread", "request for /users/8", status=2)
 
 
 def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):

@@ -142,6 +142,29 @@ def test_dwz_shares_debug_info_between_programs(tmp_path):
     assert outer == [frames[0].name for frames in expected]
 
 
+@pytest.mark.parametrize("version, packer", [(4, "dwp"), (5, "llvm-dwp-14")])
+def test_a_dwp_package_stands_for_its_dwo_files(tmp_path, version, packer):
+    (tmp_path / "other.c").write_text("int other(int x) { return 3 * x; }")
+    compiler = "g++" if version == 4 else "clang++"
+    program = build(tmp_path, compiler, "shapes.cc", f"-gdwarf-{version}", "-gsplit-dwarf",
+                    "-xc++", "other.c")
+    addresses = code_addresses(program)
+    expected = resolve(program, addresses)
+    run(packer, "-o", "program.dwp", *tmp_path.glob("*.dwo"), cwd=tmp_path)
+    for dwo in tmp_path.glob("*.dwo"):
+        dwo.unlink()
+    assert resolve(program, addresses) == expected
+    assert any(frame.inlined for frames in expected for frame in frames)
+
+
+def test_zstd_sections_read_as_plain_ones(tmp_path):
+    program = build(tmp_path, "g++", "shapes.cc")
+    addresses = code_addresses(program)
+    expected = resolve(program, addresses)
+    run("objcopy", "--compress-debug-sections=zstd", program)
+    assert resolve(program, addresses) == expected
+
+
 @pytest.mark.parametrize("replace", [os.mkfifo, lambda path: None])
 def test_unusable_dwo_file_costs_only_inlined_frames(tmp_path, replace):
     program = build(tmp_path, "g++", "shapes.cc", "-gsplit-dwarf")

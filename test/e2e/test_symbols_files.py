@@ -1,10 +1,13 @@
 """Where names come from, and what happens when those files are wrong."""
 import itertools
+import http.server
 import os
 import random
 import re
 import shutil
 import socket
+import threading
+import time
 
 import pytest
 from harness import NOBODY, compile_program, eventually, run, start
@@ -125,6 +128,26 @@ def test_silent_debuginfod_is_given_up(tmp_path, program):
                "DEBUGINFOD_CACHE_PATH": tmp_path / "cache", "no_proxy": "*"}
         result = run(NAME_ADDRESSES, tmp_path / "bare", input="1\n", env=env, timeout=60)
     assert "not asked again" in result.stderr
+    assert not list((tmp_path / "cache").glob("*/debuginfo")), "it is remembered as missing"
+
+
+def test_slow_debuginfod_is_waited_for(tmp_path, program):
+    class InChunks(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            whole = program.read_bytes()
+            for part in range(7):
+                time.sleep(1)
+                self.wfile.write(whole[len(whole) * part // 7:len(whole) * (part + 1) // 7])
+
+    run("strip", "-o", tmp_path / "bare", program)
+    with http.server.HTTPServer(("127.0.0.1", 0), InChunks) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+               "DEBUGINFOD_CACHE_PATH": tmp_path / "cache", "no_proxy": "*"}
+        answers = resolve(tmp_path / "bare", [functions(program)["main"].start], env=env)
+    assert "main" in names(answers)
 
 
 def truncate(path):

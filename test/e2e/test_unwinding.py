@@ -108,7 +108,9 @@ def test_the_library_needs_only_libc_and_exports_only_its_list():
     listed = {line for path in (ROOT / "src/host").rglob("exports.list")
               for line in path.read_text().splitlines() if line and line[0] != "#"}
     symbols = run("nm", "-D", "--defined-only", LIBWICK).stdout
-    assert {line.split()[-1] for line in symbols.splitlines()} == listed
+    exported = {line.split()[-1] for line in symbols.splitlines() if " A " not in line}
+    assert exported <= listed and {name.split("@")[0] for name in listed - exported} <= {
+        "posix_spawn", "posix_spawnp"}  # which have versions on some CPUs
     interposed = re.findall(r"X\((\w+)\)", (ROOT / "src/host/process/next.h").read_text())
     assert set(interposed) <= listed
 

@@ -1,6 +1,9 @@
 """--event wall."""
+import shutil
+
 import pytest
-from harness import BUILD, BURN, PROGRAMS, compile_program, preload, record
+from harness import (BUILD, BURN, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, Folded, compile_program,
+                     preload, record, run)
 
 WALL = ["--event", "wall"]
 
@@ -33,3 +36,21 @@ def test_hosts_are_unharmed(tmp_path, host):
     if result.returncode == 77:
         pytest.skip(result.stderr)
     assert (result.returncode, result.stdout) == (0, "ok\n")
+
+
+def test_the_program_gets_no_thread(tmp_path):
+    result, _ = record(tmp_path, "sh", "-c", "sleep 0.1; ls /proc/$$/task | wc -l", options=WALL)
+    assert result.stdout == "1\n"
+
+
+def test_a_static_program_has_its_sleeps(tmp_path):
+    program = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static")
+    _, profile = record(tmp_path, program, "cpu:100", "sleep:400", options=WALL)
+    assert 380 <= profile.count("_start", "main", "hot_nap") <= 700
+
+
+def test_an_ordinary_user_without_perf_events_sees_sleeps(public_dir, as_ordinary_user):
+    sandbox = shutil.copy(UNDER_SECCOMP, public_dir)
+    run(sandbox, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick", "record", *WALL, "-i", "1ms",
+        "-o", public_dir / "a.folded", public_dir / "burn", "sleep:400", **as_ordinary_user)
+    assert 380 <= Folded(public_dir / "a.folded").count("_start", "main", "hot_nap") <= 700

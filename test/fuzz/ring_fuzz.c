@@ -44,10 +44,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             .sampling = &options.sampling, .command = "", .outputs = &outputs}),
         .launches = launches_new(),
     };
+    intake.files = file_pool_new(intake.aggregator);
     struct member *member = member_new(&intake, &arrival, 0);
     member_drain(member, 1, true);
     member_account(member, NS_PER_S, true);
     member_free(member);
+    file_pool_free(intake.files);
     profile_free(aggregator_finish(intake.aggregator, &(struct recording_counts){0}));
     vector_free(&intake.record);
     launches_free(&intake.launches);

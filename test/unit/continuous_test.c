@@ -15,7 +15,7 @@ const char suite_name[] = "continuous";
 
 static void run_thread(struct image *image, uint32_t tid)
 {
-    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, tid, 0};
+    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, tid, 0, 0};
     struct sample_record sample = {{sizeof sample, RECORD_SAMPLE, SAMPLE_EXACT, .id = 1},
                                    .weight_ns = NS_PER_MS};
     struct thread_end_record end = {{sizeof end, RECORD_THREAD_END, .id = 1}, 0};
@@ -74,7 +74,7 @@ START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC) - NS_PER_S;
     recording_init(&recording, profile, start_ns);
     struct image *image = image_new(&recording, &(struct image_source){.pid = 1, .root_fd = -1});
-    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, 1, 0};
+    struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, 1, 0, 0};
     image_add_record(image, &start.header);
     add_runtime_sample(image, true, start_ns);
     image_settle(image);

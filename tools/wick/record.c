@@ -5,8 +5,10 @@
 #include "command.h"
 #include "common/output_path.h"
 #include "library.h"
+#include "raw_syscall.h"
 #include "util/command_line.h"
 #include "util/output_file.h"
+#include "wire/foreign_program.h"
 #include "wire/host_calls.h"
 
 #include <dirent.h>
@@ -55,6 +57,9 @@ static int prepare_preloaded(struct record_run *run, struct error *error)
     char *preload = library_preload_value(error);
     char *options = library_options_value(sampling, &run->key);
     const char *variables[] = {"LD_PRELOAD", preload, OPTIONS_VARIABLE, options, NULL};
+    struct program program = {AT_FDCWD, run->argv[0], true};
+    if (program_is_foreign(&program, getenv("PATH"), raw_syscall))
+        variables[0] = NULL;
     int result = preload ? child_prepare(&run->child, run->argv, variables, error) : -1;
     free(preload);
     free(options);

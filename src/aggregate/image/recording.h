@@ -15,7 +15,8 @@ struct recording {
     struct symbolizer *symbolizer;
     int64_t start_ns; /* CLOCK_MONOTONIC */
     struct table pools;
-    int64_t guest_ns; /* in guests' ledgers, and not yet taken off the tree's remainder */
+    int64_t guest_ns;       /* in guests' ledgers, and not yet taken off the tree's remainder */
+    bool keeps_whole_names; /* of threads; see name_abridged */
     struct recording_counts counts;
 };
 

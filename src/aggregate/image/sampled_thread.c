@@ -2,6 +2,7 @@
 
 #include "aggregate/image/shipped_stack.h"
 #include "common/macros.h"
+#include "profile/names.h"
 
 /* A bound on what a host may claim, far above anything real, so that no sum overflows. */
 #define MAX_STEP_NS (3600 * NS_PER_S)
@@ -25,6 +26,13 @@ static void set_labels(struct profile *profile, struct sampled_thread *thread,
                 profile_add_label(profile, thread->origin.labels,
                                   profile_add_text(profile, label->key, sizeof label->key),
                                   profile_add_text(profile, label->value, sizeof label->value));
+}
+
+static void set_name(struct recording *recording, struct sampled_thread *thread, const char *name)
+{
+    char *abridged = recording->keeps_whole_names ? NULL : name_abridged(name);
+    thread->origin.thread_name = profile_add_string(recording->profile, abridged ?: name);
+    free(abridged);
 }
 
 /* cpu_ns is the thread's clock, or 0 if only an estimate of the step is known. */
@@ -174,8 +182,7 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
         thread->origin_id = 0;
         break;
     case RECORD_THREAD_NAME:
-        thread->origin.thread_name =
-            profile_add_text(profile, ((const struct text_record *)record)->text, record->size);
+        set_name(group->recording, thread, ((const struct text_record *)record)->text);
         thread->origin_id = 0;
         break;
     default:

@@ -37,26 +37,31 @@ static enum evidence weigh(const struct process_view *view, const struct caller_
         return CALLS_UNKNOWN;
     bool fits = query->function_start ? *target == query->function_start
                                       : query->frame.pc - *target < MAX_FUNCTION_BYTES &&
-                                            !view->has_cfi(view->process, *target);
+                                            !view->function_start(view->process, *target);
     return fits ? CALLS_THIS : CALLS_ANOTHER;
 }
 
-/* Whether CFI leads from the frame to further return addresses. */
-static bool has_callers(const struct process_view *view, struct bare_frame frame)
+enum chain { CHAIN_BROKEN, CHAIN_ODD, CHAIN_SOUND };
+
+/* Follows CFI from the frame for a few steps. A call that leads elsewhere than to the frame below
+ * it is odd: it is long over, or went on by a jump. */
+static enum chain check_callers(const struct process_view *view, struct bare_frame frame)
 {
     uint8_t before[CALL_BYTES_BEFORE_RETURN];
-    if (!view->has_cfi(view->process, frame.pc - 1))
-        return false;
+    enum chain chain = CHAIN_SOUND;
     for (int steps = 0; steps < CHECKED_STEPS; steps++) {
-        enum bare_step step = view->step(view->process, &frame);
+        uint64_t callee = view->function_start(view->process, frame.pc - 1);
+        enum bare_step step = callee ? view->step(view->process, &frame) : BARE_UNKNOWN;
         if (step != BARE_STEPPED)
-            return step == BARE_UNKNOWN;
-        if (!view->read_code(view->process, frame.pc - sizeof before, before, sizeof before))
-            return steps > 0; /* generated code, perhaps */
-        if (!follows_call(before))
-            return steps > 0 && view->has_cfi(view->process, frame.pc); /* a signal's return */
+            return step == BARE_UNKNOWN && (callee || steps > 0) ? chain : CHAIN_BROKEN;
+        if (!view->read_code(view->process, frame.pc - sizeof before, before, sizeof before) ||
+            !follows_call(before)) /* generated code, perhaps, or a signal's return */
+            return steps > 0 ? CHAIN_ODD : CHAIN_BROKEN;
+        uint64_t target = call_target(view, before, frame.pc);
+        if (target && target != callee && steps == 0)
+            chain = CHAIN_ODD;
     }
-    return true;
+    return chain;
 }
 
 /* Where the return address is if the frame pointer is this function's own, or 0. */
@@ -78,14 +83,19 @@ static enum caller_source search_link(const struct process_view *view,
     bool is_caller =
         saved != query->link &&
         (evidence == CALLS_THIS ||
-         (evidence != NO_CALL && (!slot || view->has_cfi(view->process, caller->pc - 1))));
+         (evidence != NO_CALL && (!slot || view->function_start(view->process, caller->pc - 1))));
     return is_caller ? CALLER_FOUND : CALLER_BY_FRAME_POINTER;
 }
 
+/* The best word of each kind; pc is 0 for none. */
 struct findings {
-    struct bare_frame proven, possible; /* pc is 0 for none */
+    struct bare_frame proven;   /* its call leads here */
+    struct bare_frame indirect; /* its call may, and it has sound callers */
+    struct bare_frame on_top;   /* its call went to a function that may have jumped here */
     uint64_t proven_target;
-    bool has_doubt; /* some word looked like a live return address */
+    bool has_doubt;      /* some word may be the return address */
+    bool fp_may_be_own;  /* the call above the frame pointer may lead here */
+    bool is_past_caller; /* so a call of code without CFI would be some other function's */
 };
 
 static void consider(const struct process_view *view, const struct caller_query *query,
@@ -97,19 +107,28 @@ static void consider(const struct process_view *view, const struct caller_query 
     if (evidence == NO_CALL ||
         (query->saves_fp && !view->read_word(view->process, slot - WORD, &caller.fp)))
         return;
-    /* Of two starts below the pc, the nearer is the function's. */
-    if (evidence == CALLS_THIS &&
-        (target > found->proven_target || (target == found->proven_target && slot == fp_slot))) {
-        found->proven = caller;
-        found->proven_target = target;
-    } else if (evidence != CALLS_THIS && slot != fp_slot && !found->has_doubt) {
-        /* A call of another function may have gone on to this one by a jump. */
-        bool is_on_top = slot <= query->frame.sp + (query->saves_fp ? WORD : 0) &&
-                         (query->was_interrupted || query->saves_fp);
-        found->has_doubt = (is_on_top && evidence == CALLS_UNKNOWN) || has_callers(view, caller);
-        if (found->has_doubt && (is_on_top || evidence == CALLS_UNKNOWN))
-            found->possible = caller;
+    if (evidence == CALLS_THIS) {
+        /* Of two starts below the pc, the nearer is the function's. */
+        if (target > found->proven_target || (target == found->proven_target && slot == fp_slot)) {
+            found->proven = caller;
+            found->proven_target = target;
+        }
+    } else if (slot == fp_slot) {
+        found->fp_may_be_own = evidence == CALLS_UNKNOWN;
+    } else if (!found->has_doubt) {
+        bool is_on_top = query->saves_fp ? slot == query->frame.sp + WORD
+                                         : slot == query->frame.sp && query->was_interrupted;
+        enum chain chain = check_callers(view, caller);
+        bool is_uncheckable = is_on_top && !view->function_start(view->process, caller.pc - 1);
+        if (evidence == CALLS_UNKNOWN &&
+            (chain == CHAIN_SOUND || is_uncheckable || (is_on_top && chain == CHAIN_ODD)))
+            found->indirect = caller;
+        else if (is_on_top && chain == CHAIN_SOUND)
+            found->on_top = caller;
+        found->has_doubt = chain != CHAIN_BROKEN || found->indirect.pc;
     }
+    found->is_past_caller = found->indirect.pc && !query->function_start &&
+                            !view->function_start(view->process, caller.pc - 1);
 }
 
 enum caller_source caller_search(const struct process_view *view, const struct caller_query *query,
@@ -128,12 +147,13 @@ enum caller_source caller_search(const struct process_view *view, const struct c
          view->read_word(view->process, slot, &word);
          slot += WORD) {
         consider(view, query, slot, word, &found);
-        if (found.possible.pc ? query->function_start == 0 || found.proven.pc
-                              : found.proven.pc && (!fp_slot || query->function_start))
+        if (found.is_past_caller || (found.proven.pc && (!fp_slot || query->function_start)))
             break;
     }
-    *caller = found.proven.pc ? found.proven : found.possible;
+    *caller = found.proven.pc ? found.proven : found.indirect.pc ? found.indirect : found.on_top;
+    if (!found.proven.pc && !found.indirect.pc && (found.fp_may_be_own || !found.has_doubt))
+        return CALLER_BY_FRAME_POINTER;
     if (!caller->pc)
-        return found.has_doubt ? CALLER_NOT_FOUND : CALLER_BY_FRAME_POINTER;
+        return CALLER_NOT_FOUND;
     return caller->sp == fp_slot + WORD ? CALLER_BY_FRAME_POINTER : CALLER_FOUND;
 }

@@ -1,5 +1,6 @@
 #include "wick.h"
 
+#include "host/process/optional.h"
 #include "host/sampling/threads.h"
 #include "host/session/session.h"
 

@@ -33,7 +33,7 @@ void exec_failed(void)
 {
     int saved_errno = errno;
     pid_in_exec = 0;
-    signals_conceal_mask();
+    signals_conceal_mask(true);
     if (!in_borrowed_memory())
         engine_start();
     session_report_exec(0, NULL);

@@ -5,19 +5,23 @@
 #include "host/process/signals.h"
 #include "host/signal/host_signal.h"
 
-uint64_t mask_change_begin(int how, uint64_t named)
+uint64_t mask_change_begin(int *how, uint64_t named)
 {
     thread_masks.in_masked_wait = false; /* in case a handler jumped out of one */
-    if (!mask_shows_interest(named))
-        return how == SIG_UNBLOCK ? named : mask_for_kernel(named);
+    if (!mask_shows_interest(named) || (unsigned)*how > SIG_SETMASK)
+        return *how == SIG_UNBLOCK ? named : mask_for_kernel(named);
     signals_yield();
-    mask_expose();
-    uint64_t mask = kernel_change_mask(SIG_BLOCK, 0);
-    if (!in_borrowed_memory())
-        mask_note_plain(how == SIG_BLOCK     ? mask | named
-                        : how == SIG_UNBLOCK ? mask & ~named
-                                             : named);
-    return named;
+    uint64_t mask = mask_for_host(kernel_change_mask(SIG_BLOCK, 0));
+    mask = *how == SIG_BLOCK ? mask | named : *how == SIG_UNBLOCK ? mask & ~named : named;
+    *how = SIG_SETMASK;
+    return mask_for_kernel(mask);
+}
+
+void signal_use_begin(void)
+{
+    signals_yield();
+    if (host_signals.borrowed && host_signals.tick == SPARE_SIGNAL)
+        kernel_change_mask(SIG_SETMASK, mask_renewed(kernel_change_mask(SIG_BLOCK, 0)));
 }
 
 static int change_mask(__typeof__(&sigprocmask) real, int how, const sigset_t *set, sigset_t *old)
@@ -26,7 +30,7 @@ static int change_mask(__typeof__(&sigprocmask) real, int how, const sigset_t *s
         return real(how, set, old);
     sigset_t adjusted;
     if (set)
-        adjusted = set_of_word(mask_change_begin(how, first_word(set)));
+        adjusted = set_of_word(mask_change_begin(&how, first_word(set)));
     int result = real(how, set ? &adjusted : NULL, old);
     if (result == 0 && old)
         *(unsigned long *)old = mask_for_host(first_word(old));
@@ -46,10 +50,8 @@ int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 void signalfd_begin(uint64_t watched)
 {
     int borrowed = host_signals.borrowed;
-    if (borrowed && watched & signal_bit(borrowed)) {
-        signals_yield();
-        mask_expose();
-    }
+    if (borrowed && watched & signal_bit(borrowed))
+        signal_use_begin();
 }
 
 int signalfd(int fd, const sigset_t *mask, int flags)

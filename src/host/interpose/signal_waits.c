@@ -1,4 +1,5 @@
 /* Calls that wait for signals, or swap the mask while they sleep. */
+#include "host/interpose/signal_masks.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/signal/host_signal.h"
@@ -7,10 +8,8 @@
 
 static void yield_if_named(const sigset_t *set)
 {
-    if (set && mask_shows_interest(first_word(set))) {
-        signals_yield();
-        mask_expose();
-    }
+    if (set && mask_shows_interest(first_word(set)))
+        signal_use_begin();
 }
 
 static bool awaits_ticks(const sigset_t *set)
@@ -58,20 +57,22 @@ int sigwait(const sigset_t *set, int *number)
 }
 
 /* A handler that passes through ours must start from the wait's mask, which its context lacks. */
-static void begin_masked_wait(const sigset_t *mask)
+static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjusted)
 {
     yield_if_named(mask);
-    if (mask) {
-        thread_masks.wait_mask = first_word(mask);
-        mask_note_plain(thread_masks.wait_mask);
-    }
+    thread_masks.wait_mask = mask ? first_word(mask) : 0;
     thread_masks.in_masked_wait = mask;
+    if (!mask_shows_interest(thread_masks.wait_mask))
+        return mask;
+    *adjusted = set_of_word(mask_for_kernel(thread_masks.wait_mask));
+    return adjusted;
 }
 
-#define MASKED_WAIT(name, ...)            \
-    begin_masked_wait(mask);              \
-    int result = NEXT(name)(__VA_ARGS__); \
-    thread_masks.in_masked_wait = false;  \
+#define MASKED_WAIT(name, ...)                 \
+    sigset_t adjusted;                         \
+    mask = begin_masked_wait(mask, &adjusted); \
+    int result = NEXT(name)(__VA_ARGS__);      \
+    thread_masks.in_masked_wait = false;       \
     return result
 
 int sigsuspend(const sigset_t *mask)

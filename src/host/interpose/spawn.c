@@ -20,7 +20,7 @@ static int spawn(spawn_function *real, int flags, pid_t *result, const char *pat
     envp = ENVIRONMENT_FOR_EXEC(program, envp);
     mask_expose();
     int error = real(result, path, actions, attributes, argv, envp);
-    signals_conceal_mask();
+    signals_conceal_mask(true);
     if (error || !result)
         return error;
     pid_t (*pid_of)(int pidfd) = flags & GIVES_PIDFD ? symbol_find("pidfd_getpid") : NULL;
@@ -63,7 +63,7 @@ int system(const char *command)
     environment_prepare_shell();
     mask_expose();
     int status = NEXT(system)(command);
-    signals_conceal_mask();
+    signals_conceal_mask(true);
     return status;
 }
 
@@ -72,6 +72,6 @@ FILE *popen(const char *command, const char *mode)
     environment_prepare_shell();
     mask_expose();
     FILE *stream = NEXT(popen)(command, mode);
-    signals_conceal_mask();
+    signals_conceal_mask(true);
     return stream;
 }

@@ -24,7 +24,7 @@ static void let_ticks_through(const ucontext_t *context)
     if (!host_signals.borrowed)
         return;
     unsigned long *mask = (unsigned long *)&context->uc_sigmask;
-    uint64_t wanted = mask_change_begin(SIG_SETMASK, mask_for_host(*mask));
+    uint64_t wanted = mask_change_begin(&(int){SIG_SETMASK}, mask_for_host(*mask));
     if (wanted != *mask)
         *mask = wanted;
 }

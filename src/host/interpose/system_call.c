@@ -86,9 +86,10 @@ static long change_action(int number, const struct host_action *action, struct h
 static long change_mask(const long *argument)
 {
     unaligned_word *set = (void *)argument[1], *old = (void *)argument[2];
-    uint64_t named = set ? mask_change_begin((int)argument[0], *set) : 0;
-    long result = call(SYS_rt_sigprocmask,
-                       (const long[6]){argument[0], set ? (long)&named : 0, argument[2], 8});
+    int how = (int)argument[0];
+    uint64_t named = set ? mask_change_begin(&how, *set) : 0;
+    long result =
+        call(SYS_rt_sigprocmask, (const long[6]){how, set ? (long)&named : 0, argument[2], 8});
     if (result == 0 && old)
         *old = mask_for_host(*old);
     return result;

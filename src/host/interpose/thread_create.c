@@ -1,4 +1,5 @@
 #include "host/process/next.h"
+#include "host/process/optional.h"
 #include "host/process/signals.h"
 #include "host/sampling/thread_records.h"
 #include "host/sampling/threads.h"

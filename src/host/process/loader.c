@@ -6,6 +6,10 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
+#ifdef __GLIBC__
+#pragma weak _r_debug
+#endif
+
 static int note_executable(struct dl_phdr_info *module, size_t size, void *unused)
 {
     loader.executable_segments = module->dlpi_phdr;

@@ -1,6 +1,7 @@
 #include "host/process/signals.h"
 
 #include "host/process/next.h"
+#include "host/process/optional.h"
 #include "host/signal/host_signal.h"
 
 #include <errno.h>
@@ -93,9 +94,8 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
     int result = (is_borrowed ? libc_sigaction() : NEXT(sigaction))(number, action, old);
     if (result == 0 && old && old->sa_sigaction == signal_entry)
         *old = to_libc(previous);
-    if (result == 0 && old && host_signals.tick == host_signals.borrowed &&
-        sigismember(&old->sa_mask, WITNESS_SIGNAL))
-        sigaddset(&old->sa_mask, host_signals.borrowed);
+    else if (result == 0 && old)
+        *(unsigned long *)&old->sa_mask = mask_for_host(first_word(&old->sa_mask));
     /* Afterwards, since libjsig may have kept the action to itself. */
     if (result == 0 && routes && may_be_kept)
         take_over(number);
@@ -106,10 +106,10 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
 static void learn_restorer(void)
 {
     struct host_action original = {0}, made = {0};
-    action_read(WITNESS_SIGNAL, &original);
+    action_read(FIRST_WITNESS, &original);
     struct sigaction same = to_libc(original);
-    libc_sigaction()(WITNESS_SIGNAL, &same, NULL);
-    kernel_call(SYS_rt_sigaction, WITNESS_SIGNAL, &original, &made, sizeof made.mask);
+    libc_sigaction()(FIRST_WITNESS, &same, NULL);
+    kernel_call(SYS_rt_sigaction, FIRST_WITNESS, &original, &made, sizeof made.mask);
     host_signals.restorer = made.flags & HAS_RESTORER ? made.restorer : NULL;
 }
 
@@ -190,16 +190,16 @@ void signals_surrender(void)
         kernel_call(SYS_sigaltstack, &current_thread->host_signal_stack);
 }
 
-void signals_conceal_mask(void)
+void signals_conceal_mask(bool is_exposed)
 {
-    int borrowed = host_signals.borrowed;
-    if (!borrowed || host_signals.tick != borrowed)
+    if (!host_signals.borrowed)
         return;
     uint64_t mask = kernel_change_mask(SIG_BLOCK, 0);
-    if (!(mask & signal_bit(borrowed)) || in_borrowed_memory())
+    bool is_hidden = !is_exposed && mask_for_host(mask) != mask;
+    if (is_hidden || (!mask_shows_interest(mask) && mask_for_kernel(mask) == mask) ||
+        in_borrowed_memory())
         return;
     if (mask_shows_interest(mask))
         ticks_step_aside();
-    else if (mask_for_kernel(mask) != mask)
-        kernel_change_mask(SIG_UNBLOCK, signal_bit(borrowed));
+    kernel_change_mask(SIG_SETMASK, mask_for_kernel(mask));
 }

@@ -25,7 +25,7 @@ void signals_surrender(void);
 void signals_guard_faults(void);
 
 /* Lets ticks through the calling thread's mask: when it starts, and after mask_expose. */
-void signals_conceal_mask(void);
+void signals_conceal_mask(bool is_exposed);
 
 /* For the interposers: */
 int signals_change_action(int number, const struct sigaction *action, struct sigaction *old);

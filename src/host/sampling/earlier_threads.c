@@ -1,5 +1,6 @@
 #include "host/sampling/earlier_threads.h"
 
+#include "host/process/optional.h"
 #include "host/sampling/thread_records.h"
 #include "host/signal/host_signal.h"
 #include "wire/host_calls.h"

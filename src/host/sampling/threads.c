@@ -1,5 +1,6 @@
 #include "host/sampling/threads.h"
 
+#include "host/process/optional.h"
 #include "host/process/signals.h"
 #include "host/sampling/earlier_threads.h"
 #include "host/sampling/engine.h"
@@ -89,7 +90,6 @@ struct thread *threads_prepare(void *start, void *argument, size_t stack_size)
         thread->start = start;
         thread->argument = argument;
         thread->stack_size = stack_size;
-        thread->witness_is_plain = thread_masks.witness_is_plain;
     }
     return thread;
 }
@@ -112,8 +112,7 @@ void threads_begin_new(struct thread *thread)
     become(thread);
     if (!host_signals.tick)
         return;
-    thread_masks.witness_is_plain = thread->witness_is_plain;
-    signals_conceal_mask();
+    signals_conceal_mask(false);
     if (channel_enter()) {
         engine_arm(thread, true);
         channel_leave();
@@ -141,7 +140,7 @@ void threads_arm_all(bool find_others)
     threads_self();
     if (find_others)
         find_earlier_threads();
-    signals_conceal_mask();
+    signals_conceal_mask(false);
     struct thread *thread;
     EACH_THREAD (thread)
         if (thread->state >= THREAD_FOUND)

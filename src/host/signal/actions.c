@@ -48,10 +48,9 @@ bool action_needs_routing(int signal, const struct host_action *action)
     /* A thread that hides the signal would get it too soon, or the kernel would discard it. */
     if (signal == host_signals.borrowed)
         return is_function(action->handler) ||
-               (action->handler == (void *)SIG_DFL && host_signals.other_threads_may_hide);
-    return is_function(action->handler) && !expects_kernel_stack(action) &&
-           (action->flags & SA_ONSTACK ||
-            (action->mask & signal_bit(WITNESS_SIGNAL) && mask_shows_interest(action->mask)));
+               (action->handler == (void *)SIG_DFL && !host_signals.kernel_discards);
+    return is_function(action->handler) && action->flags & SA_ONSTACK &&
+           !expects_kernel_stack(action);
 }
 
 struct host_action routed_action(int signal, struct host_action action)

@@ -74,11 +74,9 @@ static void run_handler(int signal, siginfo_t *info, ucontext_t *context, void *
 {
     uint64_t mask = interrupted_mask(context) | action.mask |
                     (action.flags & SA_NODEFER ? 0 : signal_bit(signal));
-    if (host_signals.tick == SPARE_SIGNAL) {
-        unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
-        *saved = mask_for_host(*saved);
-        mask_note_plain(mask);
-    }
+    unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
+    if (host_signals.tick == SPARE_SIGNAL && host_signals.borrowed)
+        *saved = mask_renewed(*saved);
     if (!expects_kernel_stack(&action))
         mask = mask_for_kernel(mask);
 
@@ -125,6 +123,22 @@ static void send_again(int signal, const siginfo_t *info)
         kernel_call(SYS_rt_sigqueueinfo, tid, signal, info);
 }
 
+static bool has_other_threads(void)
+{
+    struct thread *thread;
+    EACH_THREAD (thread)
+        if (thread != current_thread && thread->state != THREAD_FREE)
+            return true;
+    return false;
+}
+
+/* So that it wakes no more sleeps. */
+static void leave_to_kernel(int signal, struct host_action action)
+{
+    host_signals.kernel_discards = true;
+    action_install(signal, action);
+}
+
 /* The borrowed signal has come from someone else. */
 static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
 {
@@ -132,11 +146,13 @@ static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context,
     bool is_blocked = interrupted_mask(context) & signal_bit(signal);
     ticks_step_aside();
     unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
-    *saved = mask_for_host(*saved);
+    *saved = mask_renewed(*saved);
     if (is_blocked && *saved & signal_bit(signal))
         send_again(signal, info);
     else if (find_handler(signal, info, &action))
         run_handler(signal, info, context, restorer, action);
+    else if (context_result(context) == -EINTR && !has_other_threads())
+        leave_to_kernel(signal, action);
     resume_sleep(signal, info, context, restorer);
 }
 

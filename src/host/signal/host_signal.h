@@ -3,17 +3,16 @@
  * Ticks borrow SIGURG, or SIGPROF for setitimer, while the host has no use for it. At the first
  * sign of one they move for good to the spare signal, and the kernel does the rest.
  *
- * To block every signal is no such sign, and ticks must go on. So a mask that holds both the
- * borrowed signal and the witness reaches the kernel without the first, and the witness tells that
- * it was there. That needs no state of ours, so it survives sigreturn, siglongjmp and new threads.
- */
+ * To block every signal is no such sign, and ticks must go on. So a mask that holds the borrowed
+ * signal and both witnesses reaches the kernel without the first, and the witnesses tell that it
+ * was there. That needs no state of ours, so it survives sigreturn, siglongjmp and new threads. */
 #ifndef WICK_HOST_SIGNAL_HOST_SIGNAL_H
 #define WICK_HOST_SIGNAL_HOST_SIGNAL_H
 
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
 
-enum { WITNESS_SIGNAL = SIGSTKFLT }; /* which Linux never sends */
+enum { FIRST_WITNESS = SIGSTKFLT, SECOND_WITNESS = 57 }; /* which nothing is known to send */
 
 enum { HAS_RESTORER = 0x04000000 }; /* SA_RESTORER, which the C library's headers keep back */
 
@@ -28,8 +27,8 @@ struct host_action {
 struct host_signals {
     _Atomic int tick;     /* the signal's number, or 0 while wick leaves signals alone */
     _Atomic int borrowed; /* stays after ticks have left it, if a mask may still hide it; or 0 */
-    _Atomic bool has_hidden;
-    _Atomic bool other_threads_may_hide;
+    _Atomic bool has_hidden, has_dropped_witness;
+    _Atomic bool kernel_discards; /* the borrowed signal, while the host has no handler for it */
     _Atomic bool stops_routing;
     _Atomic bool guards_faults;
     _Atomic bool has_go;
@@ -40,8 +39,7 @@ struct host_signals {
 _Static_assert(offsetof(struct host_signals, tick) == 0, "signal_entry reads it there");
 
 struct thread_masks {
-    bool witness_is_plain; /* the host has blocked it without the borrowed signal */
-    bool in_masked_wait;   /* such as sigsuspend, with this mask: */
+    bool in_masked_wait; /* such as sigsuspend, with this mask: */
     uint64_t wait_mask;
 };
 
@@ -54,10 +52,11 @@ bool mask_shows_interest(uint64_t mask);
 uint64_t mask_for_kernel(uint64_t host_mask);
 uint64_t mask_for_host(uint64_t kernel_mask);
 
-/* The calling thread is about to run with this mask, which hides nothing. */
-void mask_note_plain(uint64_t mask);
+/* Once ticks have moved, this blocks the borrowed signal where the mask only hid it. */
+uint64_t mask_renewed(uint64_t kernel_mask);
 
-/* Makes the calling thread's mask in the kernel what the host believes it is. */
+/* Makes the calling thread's mask in the kernel what the host believes it is, for a program that
+ * it starts. signals_conceal_mask undoes that. */
 void mask_expose(void);
 
 /* actions.c: what the host has installed, for the signals that pass through signal_entry. */

@@ -47,7 +47,6 @@ struct thread {
     void *(*start)(void *);
     void *argument;
     size_t stack_size;
-    bool witness_is_plain;
 
     /* What the worker knows of this thread: */
     uint32_t epoch, id;

@@ -100,27 +100,6 @@ static void restart_timers(void)
     channel_leave();
 }
 
-static bool has_other_threads(void)
-{
-    struct thread *thread;
-    EACH_THREAD (thread)
-        if (thread != current_thread && thread->state != THREAD_FREE)
-            return true;
-    return false;
-}
-
-static void expose_action_masks(int borrowed)
-{
-    struct host_action action;
-    for (int signal = 1; signal < NSIG; signal++) {
-        if (action_read(signal, &action) < 0 || !is_function(action.handler) ||
-            !(action.mask & signal_bit(WITNESS_SIGNAL)) || action.mask & signal_bit(borrowed))
-            continue;
-        action.mask |= signal_bit(borrowed);
-        action_install(signal, action);
-    }
-}
-
 static void move_ticks(int borrowed)
 {
     bool perf_has_ended = ticks_refuse_perf();
@@ -133,10 +112,7 @@ static void move_ticks(int borrowed)
     restart_timers();
     discard_pending(borrowed);
 
-    host_signals.other_threads_may_hide = has_other_threads();
-    if (host_signals.has_hidden)
-        expose_action_masks(borrowed);
-    else if (perf_has_ended)
+    if (!host_signals.has_hidden && perf_has_ended)
         host_signals.borrowed = 0;
     action_install(borrowed, host_action_get(borrowed));
 }
@@ -152,7 +128,7 @@ void ticks_step_aside(void)
     if (host_signals.tick == borrowed)
         move_ticks(borrowed);
     is_moving = false;
-    kernel_change_mask(SIG_SETMASK, mask_for_host(mask));
+    kernel_change_mask(SIG_SETMASK, mask_renewed(mask));
 }
 
 void ticks_stop(void)

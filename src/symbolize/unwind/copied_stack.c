@@ -72,7 +72,7 @@ static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace
         } else {
             step = step_by_rule(&state, &binary->rules, &rule);
             if (step == STEP_LOST && !is_known(&state.registers, REGISTER_FP) &&
-                recover_frame_pointer(&state, binary, &rule, address))
+                recover_frame_pointer(&state, address))
                 step = step_by_rule(&state, &binary->rules, &rule);
         }
         is_caller = !rule.is_signal_frame;

@@ -39,11 +39,31 @@ static bool read_word(void *copy, uint64_t address, uint64_t *word)
     return copied_stack_read(copy, address, word);
 }
 
-static bool has_cfi(void *copy, uint64_t address)
+struct start_request {
+    struct binary *binary;
+    uint64_t elf_address;
+    struct unwind_entry entry;
+};
+
+static void find_start(void *argument)
+{
+    struct start_request *request = argument;
+    struct binary *binary = request->binary;
+    if (unwind_entries_find(&binary->unwind_entries, request->elf_address, &request->entry))
+        return;
+    /* The rule is from .debug_frame, or from Go's table. */
+    const struct symbol *symbol = symbol_table_find(binary_symbols(binary), request->elf_address);
+    request->entry.start = symbol ? symbol->start : request->elf_address;
+}
+
+static uint64_t function_start(void *copy, uint64_t address)
 {
     struct rule rule;
-    find_rule(copy, address, &rule);
-    return rule.recipe_count;
+    struct start_request request = {find_rule(copy, address, &rule), 0, {0}};
+    request.elf_address = rule.elf_address;
+    return rule.recipe_count && binary_read(request.binary, find_start, &request)
+               ? address - (rule.elf_address - request.entry.start)
+               : 0;
 }
 
 static void move_to(struct registers *registers, struct bare_frame frame)
@@ -78,7 +98,7 @@ static enum bare_step step(void *copy, struct bare_frame *frame)
 static enum caller_source search(const struct frame_state *state, const struct caller_query *query,
                                  struct bare_frame *caller)
 {
-    struct process_view view = {(void *)state->copy, read_word, read_code, has_cfi, step};
+    struct process_view view = {(void *)state->copy, read_word, read_code, function_start, step};
     return caller_search(&view, query, caller);
 }
 
@@ -113,29 +133,13 @@ enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool wa
                                         : step_by_frame_pointer(state);
 }
 
-struct start_request {
-    struct binary *binary;
-    uint64_t elf_address;
-    struct unwind_entry entry;
-};
-
-static void find_start(void *argument)
+bool recover_frame_pointer(struct frame_state *state, uint64_t address)
 {
-    struct start_request *request = argument;
-    unwind_entries_find(&request->binary->unwind_entries, request->elf_address, &request->entry);
-}
-
-bool recover_frame_pointer(struct frame_state *state, struct binary *binary,
-                           const struct rule *rule, uint64_t address)
-{
-    struct start_request request = {binary, rule->elf_address, {0}};
     uint8_t prologue[64];
-    if (!binary_read(binary, find_start, &request) || !request.entry.start)
-        return false;
-    size_t offset = rule->elf_address - request.entry.start;
     struct caller_query query = {.frame = bare_frame_of(&state->registers),
-                                 .function_start = address - offset,
+                                 .function_start = function_start((void *)state->copy, address),
                                  .saves_fp = true};
+    size_t offset = address - query.function_start;
     /* Its locals hold whatever earlier calls have left. */
     size_t size = offset < sizeof prologue ? offset : sizeof prologue;
     if (read_code((void *)state->copy, query.function_start, prologue, size))

@@ -54,8 +54,7 @@ enum step step_by_rule(struct frame_state *state, const struct rule_cache *cache
 enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool was_interrupted);
 
 /* The kernel does not tell a sleeping thread's frame pointer, which the rule may need. */
-bool recover_frame_pointer(struct frame_state *state, struct binary *binary,
-                           const struct rule *rule, uint64_t address);
+bool recover_frame_pointer(struct frame_state *state, uint64_t address);
 
 /* Whether a frame with no unwind entry is known to have no caller. */
 bool is_root_without_entry(const struct copied_stack *copy, uint64_t address);

@@ -2,6 +2,7 @@
  * Each input line is a hexadecimal address, or "hurry". Each answer is a line for every frame,
  * outermost first, and then an empty line. Notes go to stderr. */
 #include "symbolize/symbolizer.h"
+#include "util/root_folder.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -34,6 +35,7 @@ int main(int argc, char **argv)
     int fd = openat(root_fd, argv[1] + 1, O_RDONLY);
     struct stat status = {0};
     fstat(fd, &status);
+    root_fd = root_adopt(root_fd);
     struct binary *binary =
         symbolizer_add_binary(symbolizer, &(struct binary_source){argv[1], "", fd, root_fd,
                                                                   status.st_uid, status.st_ino});

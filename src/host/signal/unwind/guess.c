@@ -44,9 +44,12 @@ static union rule rule_at(struct walk *walk, uint64_t address)
                      word_of_module(module->id, address - module->tables.bias), &walk->scratch);
 }
 
-static bool has_cfi(void *walk, uint64_t address)
+static uint64_t function_start(void *walk, uint64_t address)
 {
-    return rule_at(walk, address).kind != RULE_MISSING;
+    struct unwind_entry entry;
+    const struct loaded_module *module =
+        rule_at(walk, address).kind == RULE_MISSING ? NULL : walk_module(walk, address);
+    return module && eh_frame_find(&module->tables, address, &entry) ? entry.start : 0;
 }
 
 static enum bare_step step_bare(void *walk, struct bare_frame *frame)
@@ -67,7 +70,7 @@ static enum bare_step step_bare(void *walk, struct bare_frame *frame)
 static enum caller_source search(struct walk *walk, struct caller_query query,
                                  struct bare_frame *caller)
 {
-    struct process_view view = {walk, read_word, read_module_code, has_cfi, step_bare};
+    struct process_view view = {walk, read_word, read_module_code, function_start, step_bare};
     return caller_search(&view, &query, caller);
 }
 
