@@ -3,7 +3,7 @@
 PACKAGES += check python3-pytest python3-pytest-timeout python3-pytest-xdist clang libclang-rt-dev
 
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/%,$(wildcard test/unit/*_test.c))
-PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
+PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -p no:benchmark
 
 .PHONY: test test-unit test-e2e test-needs fuzz
 .SECONDARY:

@@ -1,7 +1,9 @@
 # `wick diff`, `wick compare`, the CI action and the examples of the C API.
 
-WORKER_SOURCES += $(wildcard src/compare/*.c)
-PACKAGES += libbenchmark-dev
+WORKER_SOURCES += $(wildcard src/compare/*.c src/compare/harness/*.c)
+# The harnesses that Debian has, and what the action uses.
+PACKAGES += libbenchmark-dev golang-go python3-pytest-benchmark ruby-benchmark-ips cargo \
+            librust-criterion-dev curl jq
 LINT_TARGETS += lint-action
 
 .PHONY: lint-action bench-verdict bench-labels
@@ -22,9 +24,9 @@ else
 endif
 
 TRIALS ?= 20
-PHASES ?= busy quiet
+SCENARIOS ?= program identical function case
 bench-verdict: all
-	@$(PYTHON) tools/bench/verdict.py $(WICK) --trials $(TRIALS) --phases $(PHASES)
+	@$(PYTHON) tools/bench/verdict.py $(WICK) --trials $(TRIALS) --scenarios $(SCENARIOS)
 
 bench-labels: all
 	@mkdir -p $(BUILD)/bench

@@ -233,6 +233,9 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
     case MESSAGE_NOTE:
         profile_add_note(aggregation->recording.profile, "%s", (const char *)body);
         break;
+    case MESSAGE_FIGURE:
+        vector_push(&aggregation->recording.profile->figures, *(const struct figure *)body);
+        break;
     case MESSAGE_ANSWER:
         answer(aggregation, message);
         break;

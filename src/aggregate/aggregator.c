@@ -157,6 +157,11 @@ void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
     free(text);
 }
 
+void aggregator_add_figure(struct aggregator *aggregator, struct figure figure)
+{
+    post(aggregator, MESSAGE_FIGURE, NULL, &figure, sizeof figure);
+}
+
 void aggregator_answer(struct aggregator *aggregator, struct image_handle *image,
                        const struct write_record *record, const char *refusal)
 {

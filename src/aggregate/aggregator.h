@@ -21,6 +21,8 @@ struct aggregator *aggregator_start(const struct aggregator_settings *settings);
 /* Some thread has been given a perf event, whether or not it ever ticks. */
 void aggregator_note_perf(struct aggregator *aggregator);
 
+void aggregator_add_figure(struct aggregator *aggregator, struct figure figure);
+
 /* Does what the record asks and answers in the image's ring; with refusal, only answers. */
 void aggregator_answer(struct aggregator *aggregator, struct image_handle *image,
                        const struct write_record *record, const char *refusal);

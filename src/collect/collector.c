@@ -25,7 +25,7 @@ struct collector {
     struct listener listener;
     struct sleepers *sleepers; /* for event=wall */
     int epoll_fd;
-    bool is_outside;
+    bool is_outside, root_is_shell;
     int wait_ms;
     int64_t start_ns, next_clocks_ns, next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
@@ -55,6 +55,7 @@ struct collector *collector_new(const struct collector_settings *settings)
     struct collector *collector = xcalloc(1, sizeof *collector);
     struct aggregator_settings aggregation = settings->aggregation;
     collector->is_outside = aggregation.is_outside = settings->outside;
+    collector->root_is_shell = settings->root_is_shell;
     struct intake *intake = &collector->intake;
     *intake = (struct intake){
         .sampling = aggregation.sampling,
@@ -137,8 +138,13 @@ static void visit_member(struct sleepers *sleepers, const struct member *member)
 static void sample_sleepers(struct collector *collector)
 {
     sleepers_begin_round(collector->sleepers);
-    vector_each (process, &collector->tree.processes)
-        visit_member(collector->sleepers, (*process)->member);
+    vector_each (process, &collector->tree.processes) {
+        const struct member *member = (*process)->member;
+        bool is_our_shell = collector->root_is_shell &&
+                            (*process)->pid == collector->tree.root_pid && member->start_ns == 0;
+        if (!is_our_shell)
+            visit_member(collector->sleepers, member);
+    }
     outside_visit_sleepers(collector->tree.outside, collector->sleepers);
     sleepers_end_round(collector->sleepers);
 }
@@ -181,6 +187,7 @@ static bool sweep(struct collector *collector, int wait_ms)
         double fullness = member_drain(member, now_ns, false);
         fullest = MAX(fullest, fullness);
         has_request |= member->request != NULL;
+        collector->status.has_paused |= member->paused_ns || member->paused_at_ns >= 0;
         has_tracer |= member->trace.tid != 0;
         if (!(*process)->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
             member_update_perf(member, now_ns);
@@ -294,6 +301,13 @@ void collector_set_total(struct collector *collector, int64_t cpu_ns)
 {
     sweep(collector, 0);
     process_tree_account_for_rest(&collector->tree, cpu_ns);
+}
+
+void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value)
+{
+    if (value > 0)
+        aggregator_add_figure(collector->intake.aggregator,
+                              (struct figure){kind, 0, (double)value});
 }
 
 struct profile *collector_finish(struct collector *collector, bool name_survivors,

@@ -17,6 +17,7 @@ struct collector_settings {
     struct outside *outside;
     pid_t root_pid;
     const char *root_program; /* if the root is yet to start it; or NULL */
+    bool root_is_shell;       /* of ours, whose waiting does not count */
     int wake_fd;              /* ends a step when it becomes readable; or -1 */
 };
 
@@ -26,6 +27,7 @@ struct collector *collector_new(const struct collector_settings *settings);
 struct collector_status {
     size_t processes; /* alive */
     bool root_has_ended;
+    bool has_paused;  /* some process has */
     bool is_deserted; /* no process is left, and none has come for a while */
     bool is_over;     /* the duration has passed, or the host has stopped the recording */
 };
@@ -38,6 +40,8 @@ void collector_write(struct collector *collector);
 
 /* Tells the kernel's count for the root and all that it waited for, once it has ended. */
 void collector_set_total(struct collector *collector, int64_t cpu_ns);
+
+void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value);
 
 /* Stops every host's sampling, writes the outputs and returns the profile. */
 struct profile *collector_finish(struct collector *collector, bool name_survivors,

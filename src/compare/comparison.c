@@ -6,18 +6,13 @@
 
 #include <math.h>
 
-/* The chance of a false alarm about the total, and again about all functions together. */
-#define FALSE_ALARM_CHANCE 0.005
-#define REPEATED_LOOKS 5   /* that chance is split among so many, when more than one is taken */
 #define SUSPICION_FACTOR 5 /* a growth that misses the mark by no more than this is unclear */
-#define HINT_CHANCE 0.1    /* as is a large one that noise would give this seldom */
 
 /* Shares of base's total. */
 #define SMALLEST_CHANGE 0.005
 #define LARGE_FUNCTION 0.2
 
-/* Multiples of the limit that an interval must rule out. */
-#define RULED_OUT_IN_TOTAL 1.5
+/* The multiple of its allowance that a function's interval must rule out. */
 #define RULED_OUT_TO_SETTLE 2
 
 /* The value of each run: base's, then head's. */
@@ -33,14 +28,9 @@ static double *row_of(const struct sheet *sheet, size_t row)
 
 static struct finding measure(const struct matched *matched, const double *row, function_id id)
 {
-    const size_t *count = matched->run_count;
-    struct estimate estimate =
-        estimate_change((struct series){row, count[BASE]},
-                        (struct series){row + count[BASE], count[HEAD]}, matched->sample_weight);
-    double margin = estimate_margin(&estimate, CONFIDENCE);
-    return (struct finding){id, TREND_UNJUDGED, estimate,
-                            fmax(estimate.change - margin, -estimate.base),
-                            estimate.change + margin};
+    struct finding finding = finding_of(row, matched->run_count, matched->sample_weight);
+    finding.function = id;
+    return finding;
 }
 
 /* Lists the leaders whose groups matter. Returns each one's row, which is 0 for all others. */
@@ -133,15 +123,39 @@ static int compare_findings(const void *a, const void *b)
     return left->function < right->function ? -1 : 1;
 }
 
+/* With cases, the total and the functions only explain. */
+static enum trend without_alarm(enum trend trend)
+{
+    return trend == TREND_REGRESSED ? TREND_GREW : trend == TREND_UNCLEAR ? TREND_UNCHANGED : trend;
+}
+
+static enum trend judge_cases(struct comparison *comparison, bool *is_sharp)
+{
+    enum trend worst = TREND_UNCHANGED;
+    comparison->total.trend = without_alarm(comparison->total.trend);
+    vector_each (finding, &comparison->functions)
+        finding->trend = without_alarm(finding->trend);
+    *is_sharp = true;
+    vector_each (item, &comparison->cases) {
+        worst = MIN(worst, case_worst(item)->trend);
+        *is_sharp &= !item->elapsed.is_hinted;
+    }
+    return worst;
+}
+
 static void judge(struct comparison *comparison)
 {
     enum trend worst = comparison->total.trend = trend_of(comparison, &comparison->total);
-    bool is_sharp = true;
+    bool is_sharp = !comparison->elapsed.is_hinted;
     vector_each (finding, &comparison->functions) {
         finding->trend = trend_of(comparison, finding);
         worst = MIN(worst, finding->trend);
         is_sharp &= finding->high <= RULED_OUT_TO_SETTLE * allowance(comparison, finding);
     }
+    if (comparison->cases.count)
+        worst = judge_cases(comparison, &is_sharp);
+    else if (comparison->elapsed.is_known)
+        worst = MIN(worst, comparison->elapsed.finding.trend);
     comparison->verdict = worst == TREND_REGRESSED ? VERDICT_REGRESSION
                           : worst == TREND_UNCLEAR ? VERDICT_TOO_NOISY
                                                    : VERDICT_PASS;
@@ -155,6 +169,10 @@ static struct comparison compare(const struct runs *runs, struct comparison_rule
                                     .verdict = VERDICT_TOO_NOISY};
     comparison.leaders = moves_group_functions(&comparison.matched);
     measure_all(&comparison);
+    if (run_figures_have_cases(runs->figures))
+        comparison.cases = cases_of(runs, rules, &comparison.matched, comparison.leaders);
+    comparison.elapsed = elapsed_of(runs, rules, 0, 1);
+    comparison.has_peak_memory = peak_memory_of(runs, rules, &comparison.peak_memory);
     if (comparison.total.estimate.freedom)
         judge(&comparison);
     typical_run_fit(&comparison);
@@ -167,7 +185,7 @@ static struct comparison compare(const struct runs *runs, struct comparison_rule
 struct comparison comparison_of(const struct runs *runs, struct comparison_rules rules)
 {
     struct comparison fine = compare(runs, rules, false);
-    if (fine.verdict == VERDICT_REGRESSION || !matched_can_fold_inlined(runs))
+    if (fine.verdict == VERDICT_REGRESSION || fine.cases.count || !matched_can_fold_inlined(runs))
         return fine;
     /* In a helper that is inlined in many callers, one's gain may hide another's loss. */
     struct comparison folded = compare(runs, rules, true);
@@ -182,4 +200,5 @@ void comparison_free(struct comparison *comparison)
     matched_free(&comparison->matched);
     free(comparison->leaders);
     vector_free(&comparison->functions);
+    vector_free(&comparison->cases);
 }

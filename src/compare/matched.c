@@ -11,8 +11,8 @@ struct matcher {
     const struct profile *pool;
     struct stable_names names;
     function_id *models; /* by stable name: the pool's function that describes it */
-    function_id *functions;
-    stack_id *stacks;
+    function_id *functions[SIDES];
+    stack_id *stacks[SIDES];
     int64_t scale;
 };
 
@@ -42,13 +42,16 @@ static function_id copy_function(const struct matcher *matcher, uint32_t name)
 static void match_functions(struct matcher *matcher)
 {
     const struct stable_names *names = &matcher->names;
-    for (function_id id = 0; id < matcher->pool->functions.count; id++) {
-        function_id *model = &matcher->models[names->of_function[id]];
-        if (is_better_model(names->weight[id], names->weight[*model]))
-            *model = id;
+    for (enum side side = BASE; side < SIDES; side++) {
+        for (function_id id = 0; id < matcher->pool->functions.count; id++) {
+            function_id *model = &matcher->models[names->of_function[side][id]];
+            if (is_better_model(names->weight[id], names->weight[*model]))
+                *model = id;
+        }
     }
-    for (function_id id = 0; id < matcher->pool->functions.count; id++)
-        matcher->functions[id] = copy_function(matcher, names->of_function[id]);
+    for (enum side side = BASE; side < SIDES; side++)
+        for (function_id id = 0; id < matcher->pool->functions.count; id++)
+            matcher->functions[side][id] = copy_function(matcher, names->of_function[side][id]);
 }
 
 static const char *file_name(const struct profile *profile, function_id function)
@@ -56,7 +59,7 @@ static const char *file_name(const struct profile *profile, function_id function
     return lbasename(profile_string(profile, profile_function(profile, function)->file));
 }
 
-static frame_id match_frame(const struct matcher *matcher, stack_id stack)
+static frame_id match_frame(const struct matcher *matcher, enum side side, stack_id stack)
 {
     const struct profile *pool = matcher->pool;
     const string_id *program = matcher->names.program;
@@ -67,7 +70,7 @@ static frame_id match_frame(const struct matcher *matcher, stack_id stack)
                                        FUNCTION_NATIVE);
 
     struct frame frame = *profile_leaf_frame(pool, stack);
-    function_id function = matcher->functions[frame.function];
+    function_id function = matcher->functions[side][frame.function];
     if (strcmp(file_name(pool, frame.function), file_name(matcher->to, function)) != 0)
         frame.line = 0;
     frame.function = function;
@@ -127,12 +130,15 @@ static void add_side(struct matched *matched, const struct matcher *matcher, enu
             continue;
         if (!origins[pooled->origin])
             origins[pooled->origin] = match_origin(matcher, pooled->origin, side);
-        struct sample sample = {matcher->stacks[pooled->stack], origins[pooled->origin], 0,
+        struct sample sample = {matcher->stacks[side][pooled->stack], origins[pooled->origin], 0,
                                 pooled->value * matcher->scale, pooled->count};
         profile_add_sample(matched->profile, sample);
         function_id leaf = profile_leaf_frame(matched->profile, sample.stack)->function;
-        vector_push(&matched->measurements,
-                    (struct measurement){leaf, side, run_of_pooled(pooled), sample.value});
+        labels_id labels = profile_origin(matched->profile, sample.origin)->labels;
+        string_id case_name = profile_label(matched->profile, labels, CASE_LABEL);
+        vector_push(
+            &matched->measurements,
+            (struct measurement){leaf, case_name, side, run_of_pooled(pooled), sample.value});
     }
     free(origins);
     average_samples_from(matched->profile, first, matched->run_count[side]);
@@ -160,6 +166,12 @@ static void describe(const struct matcher *matcher, const struct runs *runs)
     to->engine = copy_string(matcher, pool->engine);
     to->unit = pool->unit;
     to->interval = pool->interval * matcher->scale;
+    if (run_figures_have_cases(runs->figures))
+        profile_add_note(to, "The harness runs each case for a set time, so its samples are scaled "
+                             "to the number of operations in base's first run.");
+    else if (runs->figures->operations.items[0])
+        profile_add_note(to, "Each run is scaled to %.0f operations, as base's first had.",
+                         runs->figures->operations.items[0]);
     vector_each (note, &pool->notes)
         profile_add_interned_note(to, copy_string(matcher, *note));
 }
@@ -179,6 +191,18 @@ bool matched_can_fold_inlined(const struct runs *runs)
     return false;
 }
 
+static void match_stacks(struct matcher *matcher, enum side side, bool folds_inlined)
+{
+    const struct profile *pool = matcher->pool;
+    stack_id *stacks = matcher->stacks[side];
+    for (stack_id id = 1; id < pool->stacks.count; id++) {
+        stack_id caller = stacks[profile_stack(pool, id)->caller];
+        stacks[id] = folds_inlined && is_inlined_native(pool, id)
+                         ? caller
+                         : profile_add_stack(matcher->to, caller, match_frame(matcher, side, id));
+    }
+}
+
 struct matched matched_of(const struct runs *runs, bool folds_inlined)
 {
     const struct profile *pool = runs->pool;
@@ -187,19 +211,17 @@ struct matched matched_of(const struct runs *runs, bool folds_inlined)
         .to = profile_new(),
         .pool = pool,
         .names = stable_names_of(pool),
-        .functions = XNEWVEC(function_id, pool->functions.count),
-        .stacks = XCNEWVEC(stack_id, pool->stacks.count),
         .scale = pool->unit == UNIT_SAMPLES && can_scale ? PARTS_OF_A_COUNT : 1,
     };
     matcher.models = XCNEWVEC(function_id, matcher.names.texts.strings.count);
     describe(&matcher, runs);
-    match_functions(&matcher);
-    for (stack_id id = 1; id < pool->stacks.count; id++) {
-        stack_id caller = matcher.stacks[profile_stack(pool, id)->caller];
-        matcher.stacks[id] = folds_inlined && is_inlined_native(pool, id)
-                                 ? caller
-                                 : profile_add_stack(matcher.to, caller, match_frame(&matcher, id));
+    for (enum side side = BASE; side < SIDES; side++) {
+        matcher.functions[side] = XNEWVEC(function_id, pool->functions.count);
+        matcher.stacks[side] = XCNEWVEC(stack_id, pool->stacks.count);
     }
+    match_functions(&matcher);
+    for (enum side side = BASE; side < SIDES; side++)
+        match_stacks(&matcher, side, folds_inlined);
     if (folds_inlined)
         profile_add_note(matcher.to, "Inlined functions count as part of their callers.");
 
@@ -211,8 +233,10 @@ struct matched matched_of(const struct runs *runs, bool folds_inlined)
     add_side(&matched, &matcher, HEAD);
     stable_names_free(&matcher.names);
     free(matcher.models);
-    free(matcher.functions);
-    free(matcher.stacks);
+    for (enum side side = BASE; side < SIDES; side++) {
+        free(matcher.functions[side]);
+        free(matcher.stacks[side]);
+    }
     return matched;
 }
 

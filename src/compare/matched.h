@@ -9,6 +9,7 @@
 /* Some of a function's own time in one run. */
 struct measurement {
     function_id function;
+    string_id case_name; /* or 0 */
     uint16_t side, run;
     double value;
 };

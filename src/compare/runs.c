@@ -44,7 +44,8 @@ static int pool_samples(struct runs *runs, enum side side, struct profile *profi
     if (runs->count[side] == MAX_RUNS)
         return fail(error, "a side can have at most %d runs", MAX_RUNS);
     if (profile_check_comparable(runs->pool, profile, error) < 0 ||
-        share_scale(runs, profile, error) < 0)
+        share_scale(runs, profile, error) < 0 ||
+        run_figures_add(runs->figures, side, runs->count[side], profile, error) < 0)
         return -1;
     if ((runs->total += profile_total(profile)) > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
@@ -56,7 +57,8 @@ static int pool_samples(struct runs *runs, enum side side, struct profile *profi
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         struct sample sample = *profile_sample(profile, i);
         sample.time_ns = runs->count[side] * SIDES + side;
-        copier_add_sample(&copier, sample);
+        if (sample.value || !run_figures_have_cases(runs->figures))
+            copier_add_sample(&copier, sample);
     }
     copier_free(&copier);
     return 0;
@@ -65,13 +67,32 @@ static int pool_samples(struct runs *runs, enum side side, struct profile *profi
 int runs_add(struct runs *runs, enum side side, struct profile *profile, const char *title,
              struct error *error)
 {
-    if (!runs->pool)
+    if (!runs->pool) {
         runs->pool = new_pool(profile);
+        runs->figures = run_figures_new();
+    }
     int status = pool_samples(runs, side, profile, error);
     if (status == 0 && runs->count[side]++ == 0)
         runs->title[side] = text_printable(title);
     profile_free(profile);
     return status;
+}
+
+bool runs_share_case(const struct runs *runs, uint32_t name)
+{
+    double values[MAX_RUNS];
+    return run_figures_get(runs->figures, FIGURE_CASE, name, BASE, runs->count[BASE], values) &&
+           run_figures_get(runs->figures, FIGURE_CASE, name, HEAD, runs->count[HEAD], values);
+}
+
+static int check_some_case_is_shared(const struct runs *runs, struct error *error)
+{
+    for (uint32_t name = 1; name < runs->figures->names.strings.count; name++)
+        if (runs_share_case(runs, name))
+            return 0;
+    return run_figures_have_cases(runs->figures)
+               ? fail(error, "no case of the harness is in every run of both sides")
+               : 0;
 }
 
 static int check_every_run_remains(const struct runs *runs, struct error *error)
@@ -92,7 +113,9 @@ static int check_every_run_remains(const struct runs *runs, struct error *error)
 int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
                 struct error *error)
 {
-    *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error)};
+    *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error),
+                          .figures = runs->figures,
+                          .is_copy = true};
     if (!kept->pool)
         return -1;
     kept->total = profile_total(kept->pool);
@@ -100,7 +123,7 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
         kept->count[side] = runs->count[side];
         kept->title[side] = xstrdup(runs->title[side]);
     }
-    if (check_every_run_remains(kept, error) == 0)
+    if (check_some_case_is_shared(kept, error) == 0 && check_every_run_remains(kept, error) == 0)
         return 0;
     runs_free(kept);
     return -1;
@@ -109,6 +132,8 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
 void runs_free(struct runs *runs)
 {
     profile_free(runs->pool);
+    if (!runs->is_copy)
+        run_figures_free(runs->figures);
     free(runs->title[BASE]);
     free(runs->title[HEAD]);
 }

@@ -2,10 +2,9 @@
 #ifndef WICK_COMPARE_RUNS_H
 #define WICK_COMPARE_RUNS_H
 
-#include "common/error.h"
+#include "compare/run_figures.h"
 #include "profile/filter.h"
 
-enum side { BASE, HEAD, SIDES };
 enum { MAX_RUNS = 1000 }; /* a side */
 
 /* All zero is empty. */
@@ -14,6 +13,8 @@ struct runs {
     size_t count[SIDES];
     char *title[SIDES]; /* printable */
     __int128_t total;
+    struct run_figures *figures;
+    bool is_copy; /* which shares the figures */
 };
 
 /* Adds the next run of a side, and frees the profile. The first run's title names the side. */
@@ -24,6 +25,9 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
  * that a pattern means the same in each. It is an error if nothing is left of some run. */
 int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
                 struct error *error);
+
+/* Whether every run has this case, by its place among the figures' names. */
+bool runs_share_case(const struct runs *runs, uint32_t name);
 
 void runs_free(struct runs *runs);
 

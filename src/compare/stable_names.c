@@ -1,6 +1,7 @@
 #include "compare/stable_names.h"
 
 #include "common/macros.h"
+#include "compare/renumbering.h"
 #include "compare/script_folders.h"
 
 #include <ctype.h>
@@ -9,6 +10,9 @@
 #define ANY_NUMBER "…"
 /* Of a family's time, how much must be in names that both sides have. */
 #define SAME_BUILD_SHARE 0.95
+/* Of its family's time, or of all time, how much a member or an instance needs for its own row. */
+#define MEMBER_SHARE 0.02
+#define INSTANCE_SHARE 0.005
 
 /* The first group of each is cut from a name. */
 static const char *const unstable_parts[] = {
@@ -114,7 +118,8 @@ static void cut_unstable_parts(struct stable_names *names, const struct profile 
     }
     script_folders_shorten(texts, names->weight, pool->functions.count);
     for (function_id id = 0; id < pool->functions.count; id++) {
-        names->of_function[id] = string_table_intern(&names->texts, texts[id], strlen(texts[id]));
+        names->of_function[BASE][id] =
+            string_table_intern(&names->texts, texts[id], strlen(texts[id]));
         free(texts[id]);
     }
     free(texts);
@@ -157,52 +162,160 @@ struct name_weight {
     uint32_t family;
     double value[SIDES];
     double in_family[SIDES], shared_in_family[SIDES];
+    uint32_t matched[SIDES];            /* the name that it goes by on each side */
+    uint32_t next_member, first_member; /* plus one */
 };
 
-/* Numbers tell functions apart only if they stayed put. Otherwise a family counts as one. */
+static bool is_renumbered(const struct name_weight *family)
+{
+    for (enum side side = BASE; side < SIDES; side++)
+        if (family->in_family[!side] &&
+            family->shared_in_family[side] < SAME_BUILD_SHARE * family->in_family[side])
+            return true;
+    return false;
+}
+
+static int by_number(const void *a, const void *b, void *texts)
+{
+    char *const *items = texts;
+    return strverscmp(items[*(const uint32_t *)a], items[*(const uint32_t *)b]);
+}
+
+/* An edit above a function's lambdas shifts their numbers, and keeps their order. */
+static void pair_members(const struct stable_names *names, struct name_weight *weights,
+                         uint32_t family)
+{
+    uint32_t members[SIDES][MAX_RENUMBERED];
+    double values[SIDES][MAX_RENUMBERED];
+    size_t count[SIDES] = {0};
+    for (enum side side = BASE; side < SIDES; side++) {
+        for (uint32_t id = weights[family].first_member; id--; id = weights[id].next_member) {
+            if (weights[id].value[side] <= MEMBER_SHARE * weights[family].in_family[side])
+                continue;
+            if (count[side] == MAX_RENUMBERED)
+                return;
+            members[side][count[side]++] = id;
+        }
+        qsort_r(members[side], count[side], sizeof(uint32_t), by_number,
+                names->texts.strings.items);
+        for (size_t i = 0; i < count[side]; i++)
+            values[side][i] = weights[members[side][i]].value[side];
+    }
+    if (MIN(count[BASE], count[HEAD]) < 2 ||
+        strstr(names->texts.strings.items[family], "0x" ANY_NUMBER))
+        return;
+    int partners[MAX_RENUMBERED];
+    renumbering_align(values[BASE], count[BASE], values[HEAD], count[HEAD], partners);
+    for (size_t i = 0; i < count[BASE]; i++) {
+        if (partners[i] >= 0) {
+            uint32_t name = members[HEAD][partners[i]];
+            weights[members[BASE][i]].matched[BASE] = weights[name].matched[HEAD] = name;
+        }
+    }
+}
+
+/* Numbers tell functions apart only if they stayed put. Otherwise the members of a family that
+ * cannot be paired count as one. */
 static void pool_renumbered(struct stable_names *names, size_t function_count)
 {
     size_t count = names->texts.strings.count;
     struct name_weight *weights = XCNEWVEC(struct name_weight, 2 * count);
     for (function_id id = 0; id < function_count; id++)
         for (enum side side = BASE; side < SIDES; side++)
-            weights[names->of_function[id]].value[side] += names->weight[id][side];
+            weights[names->of_function[BASE][id]].value[side] += names->weight[id][side];
     for (uint32_t id = 0; id < count; id++) {
         struct name_weight *name = &weights[id];
         name->family = family_of(&names->texts, names->texts.strings.items[id]);
+        name->next_member = weights[name->family].first_member;
+        weights[name->family].first_member = id + 1;
         for (enum side side = BASE; side < SIDES; side++) {
             weights[name->family].in_family[side] += name->value[side];
             weights[name->family].shared_in_family[side] +=
                 name->value[!side] ? name->value[side] : 0;
         }
     }
+    for (uint32_t id = 0; id < count; id++) {
+        uint32_t family = weights[id].family;
+        weights[id].matched[BASE] = weights[id].matched[HEAD] =
+            is_renumbered(&weights[family]) ? family : id;
+    }
+    for (uint32_t family = 0; family < names->texts.strings.count; family++)
+        if (is_renumbered(&weights[family]))
+            pair_members(names, weights, family);
     for (function_id id = 0; id < function_count; id++) {
-        uint32_t family = weights[names->of_function[id]].family;
-        const struct name_weight *weight = &weights[family];
+        const struct name_weight *name = &weights[names->of_function[BASE][id]];
         for (enum side side = BASE; side < SIDES; side++)
-            if (weight->in_family[!side] &&
-                weight->shared_in_family[side] < SAME_BUILD_SHARE * weight->in_family[side])
-                names->of_function[id] = family;
+            names->of_function[side][id] = name->matched[side];
     }
     free(weights);
+}
+
+struct instance {
+    uint32_t name;
+    string_id full_name;
+    double value[SIDES];
+};
+
+static bool stands_alone(const struct instance *instance, double least)
+{
+    return instance->full_name && MIN(instance->value[BASE], instance->value[HEAD]) > least;
+}
+
+/* A template's instances and a function's overloads share a name, but one's gain must not hide
+ * another's loss. So where both sides have several, those go by their full names. */
+static void part_instances(struct stable_names *names, const struct profile *pool)
+{
+    struct table instances = TABLE_MAP(struct instance, value);
+    uint32_t *of_function = XNEWVEC(uint32_t, pool->functions.count);
+    for (function_id id = 0; id < pool->functions.count; id++) {
+        uint32_t name = names->of_function[BASE][id];
+        const struct function *function = profile_function(pool, id);
+        bool keeps_name =
+            name == names->of_function[HEAD][id] &&
+            strcmp(names->texts.strings.items[name], profile_string(pool, function->name)) == 0;
+        struct instance key = {name, keeps_name ? function->full_name : 0, {0}};
+        of_function[id] = table_intern(&instances, &key);
+        for (enum side side = BASE; side < SIDES; side++)
+            ((struct instance *)table_at(&instances, of_function[id]))->value[side] +=
+                names->weight[id][side];
+    }
+    double least = INSTANCE_SHARE * (double)profile_total(pool) / SIDES;
+    uint32_t *counts = XCNEWVEC(uint32_t, names->texts.strings.count);
+    for (uint32_t i = 0; i < instances.count; i++) {
+        const struct instance *instance = table_at(&instances, i);
+        counts[instance->name] += stands_alone(instance, least);
+    }
+    for (function_id id = 0; id < pool->functions.count; id++) {
+        const struct instance *instance = table_at(&instances, of_function[id]);
+        const char *text = profile_string(pool, instance->full_name);
+        if (counts[instance->name] > 1 && stands_alone(instance, least))
+            names->of_function[BASE][id] = names->of_function[HEAD][id] =
+                string_table_intern(&names->texts, text, strlen(text));
+    }
+    free(counts);
+    free(of_function);
+    table_clear(&instances);
 }
 
 struct stable_names stable_names_of(const struct profile *pool)
 {
     struct stable_names names = {
-        .of_function = XNEWVEC(uint32_t, pool->functions.count),
+        .of_function = {XNEWVEC(uint32_t, pool->functions.count),
+                        XNEWVEC(uint32_t, pool->functions.count)},
         .weight = xcalloc(pool->functions.count, sizeof *names.weight),
     };
     weigh_functions(&names, pool);
     pair_programs(&names, pool);
     cut_unstable_parts(&names, pool);
     pool_renumbered(&names, pool->functions.count);
+    part_instances(&names, pool);
     return names;
 }
 
 void stable_names_free(struct stable_names *names)
 {
     string_table_free(&names->texts);
-    free(names->of_function);
+    free(names->of_function[BASE]);
+    free(names->of_function[HEAD]);
     free(names->weight);
 }

@@ -6,9 +6,9 @@
 
 struct stable_names {
     struct string_table texts;
-    uint32_t *of_function;    /* ids in texts, by the pool's function */
-    double (*weight)[SIDES];  /* the value of the stacks that hold each of those functions */
-    string_id program[SIDES]; /* in the pool: one program under two names, or both 0 */
+    uint32_t *of_function[SIDES]; /* ids in texts, by the pool's function */
+    double (*weight)[SIDES];      /* the value of the stacks that hold each of those functions */
+    string_id program[SIDES];     /* in the pool: one program under two names, or both 0 */
 };
 
 struct stable_names stable_names_of(const struct profile *pool);

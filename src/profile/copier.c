@@ -114,5 +114,8 @@ void copier_add_description(struct copier *copier)
     to->start_unix_ns = from->start_unix_ns;
     to->duration_ns = from->duration_ns;
     to->time_step_ns = from->time_step_ns;
+    vector_each (figure, &from->figures)
+        vector_push(&to->figures, (struct figure){figure->kind, copy_string(copier, figure->name),
+                                                  figure->value});
     copier_add_notes(copier);
 }

@@ -40,6 +40,7 @@ void profile_free(struct profile *profile)
         table_clear(tables[i]);
     string_table_free(&profile->strings);
     vector_free(&profile->notes);
+    vector_free(&profile->figures);
     free(profile);
 }
 
@@ -150,4 +151,20 @@ __int128_t profile_total(const struct profile *profile)
     for (uint32_t i = 0; i < profile->samples.count; i++)
         total += profile_sample(profile, i)->value;
     return total;
+}
+
+double profile_figure(const struct profile *profile, enum figure_kind kind, string_id name)
+{
+    vector_each (figure, &profile->figures)
+        if (figure->kind == kind && figure->name == name)
+            return figure->value;
+    return 0;
+}
+
+string_id profile_label(const struct profile *profile, labels_id labels, const char *key)
+{
+    for (; labels; labels = profile_labels(profile, labels)->rest)
+        if (strcmp(profile_string(profile, profile_labels(profile, labels)->key), key) == 0)
+            return profile_labels(profile, labels)->value;
+    return 0;
 }

@@ -21,6 +21,9 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 /* How the note begins that says that processes outlived the recording. */
 #define NOTE_SURVIVORS "Still running"
 
+/* The label that says which case of a benchmark harness a sample belongs to. */
+#define CASE_LABEL "benchmark"
+
 /* The most that a profile's values may add up to. Two totals can still be added. */
 #define MAX_TOTAL (INT64_MAX / 2)
 #define MAX_TOTAL_MESSAGE "the counts add up to more than the limit of 2^62"
@@ -81,6 +84,23 @@ struct sample {
     int64_t count; /* stacks captured; 0 for time that no sample saw */
 };
 
+/* Saved profiles hold these numbers. Times are nanoseconds. */
+enum figure_kind {
+    FIGURE_ELAPSED,
+    FIGURE_UNQUEUED,    /* elapsed, less the time queued for a CPU */
+    FIGURE_PEAK_MEMORY, /* resident bytes of the largest process */
+    FIGURE_OPERATIONS,
+    FIGURE_CASE, /* a harness's time for one operation */
+    FIGURE_KIND_COUNT,
+};
+
+/* What was measured of a run besides its samples. */
+struct figure {
+    uint32_t kind;
+    string_id name; /* of the case, or 0 for the whole run */
+    double value;   /* above 0 */
+};
+
 struct profile {
     string_id command;
     string_id event; /* "cpu", "wall", a perf event's name, or 0 if unknown */
@@ -91,6 +111,7 @@ struct profile {
     int64_t duration_ns; /* 0 if samples have no times */
     int64_t time_step_ns;
     VECTOR(string_id) notes; /* sentences on what the profile missed, and why */
+    VECTOR(struct figure) figures;
 
     struct string_table strings;
     struct table modules, functions, frames, stacks, labels, origins, samples, known_notes;
@@ -120,6 +141,10 @@ frame_id profile_add_named_frame(struct profile *profile, const char *name,
 void profile_add_interned_note(struct profile *profile, string_id note);
 void profile_add_note(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Both give 0 if there is none. */
+double profile_figure(const struct profile *profile, enum figure_kind kind, string_id name);
+string_id profile_label(const struct profile *profile, labels_id labels, const char *key);
 
 /* Wide, so that it can be checked against MAX_TOTAL. */
 __int128_t profile_total(const struct profile *profile);

@@ -1,15 +1,18 @@
 """`wick compare` and the CI action's script, on real programs."""
 import contextlib
+import http.server
 import json
 import os
 import pty
 import re
 import shutil
 import signal
+import threading
 import time
 
 import pytest
-from harness import CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_program, run, start
+from harness import (CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_program, run, running,
+                     start)
 from services import needs_perf
 
 WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
@@ -152,7 +155,8 @@ def test_the_action_fails_on_a_regression(work, tmp_path):
     summary, outputs = action(tmp_path, f"'{work}' 20", f'"{work}" 80', 1, RUNS=7, FAIL_ABOVE="50%",
                               OPTIONS="--warmup 0\n--hide 'no such .*'")
     assert summary.startswith("### Regression: `checksum`") and outputs["verdict"] == "regression"
-    assert sorted(os.listdir(outputs["results"])) == ["diff.html", "diff.json", "diff.md"]
+    assert sorted(os.listdir(outputs["results"])) == ["diff.bencher.json", "diff.html",
+                                                      "diff.json", "diff.md"]
 
 
 def test_the_action_passes_a_faster_head(work, tmp_path):
@@ -175,3 +179,109 @@ def test_a_command_that_leaves_its_work_running_gets_no_verdict(tmp_path):
     result = run(WICK, "compare", "--runs", "6", "sleep 0.1", "sleep 2 & sleep 0.1", status=2,
                  cwd=tmp_path)
     assert "left processes behind" in result.stderr
+
+
+def report_of(directory, base, head, *options, status):
+    return json.loads(compare(directory, base, head, "--runs", 6, "--warmup", 0, "--format", "json",
+                              *options, status=status).stdout)
+
+
+@pytest.mark.parametrize("options", [[], ["--together"]])
+def test_a_new_sleep_is_a_regression(work, tmp_path, options):
+    report = report_of(tmp_path, f"{work} 20; sleep 0", f"{work} 20; sleep 0.25", *WIDE, *options,
+                       status=1)
+    assert report["headline"].startswith("Regression: elapsed time grew")
+    assert 0.2e9 < report["elapsed"]["change"] < 0.35e9
+
+
+def test_waiting_for_a_cpu_is_none(work, tmp_path):
+    first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+    with running("taskset", "-c", last, "sh", "-c", "for i in 1 2 3; do yes >/dev/null & done; wait"):
+        report = report_of(tmp_path, f"taskset -c {first} {work} 30", f"taskset -c {last} {work} 30",
+                           *WIDE, status=0)
+    assert report["elapsed"]["finding"] != "regressed"
+
+
+def test_peak_memory_is_shown(tmp_path):
+    base, head = (f"dd if=/dev/zero of=/dev/null count=1 bs={size}" for size in ("1M", "51M"))
+    memory = report_of(tmp_path, base, head, status=None)["peak_memory"]
+    assert 40e6 < memory["change"] < 60e6 and memory["finding"] == "grew"
+
+
+def test_together_runs_both_at_once_on_one_cpu(tmp_path):
+    def meet(own, other):
+        return (f"nproc >>cpus; grep Cpus_allowed: /proc/self/status >>{own}; "
+                f"until [ -s {other} ]; do sleep 0.01; done")
+
+    compare(tmp_path, meet("b", "h"), meet("h", "b"), "--together", "--runs", 2, status=None)
+    assert set((tmp_path / "cpus").read_text().split()) == {"1"}
+    assert (tmp_path / "b").read_text() == (tmp_path / "h").read_text()
+
+
+@pytest.mark.parametrize("command", ["sleep 0.2", "cd . && sleep 0.2; :"])
+def test_our_shell_has_no_wall_time(tmp_path, command):
+    report = report_of(tmp_path, command, command, "-e", "wall", "--runs", 3, status=None)
+    assert 0.17e9 < report["total"]["base"] < 0.3e9
+
+
+def test_fakeroot_leaves_nothing_behind(work, tmp_path):
+    report_of(tmp_path, f"fakeroot {work} 5", f"fakeroot {work} 5", "--fail-above", "500%", status=0)
+
+
+def test_too_much_noise_suggests_together(tmp_path):
+    assert "--together" in compare(tmp_path, ":", ":", "--runs", 1, status=3).stdout
+
+
+def test_a_gain_in_one_instance_of_a_template_hides_no_loss_in_another(tmp_path):
+    base, head = (compile_program(tmp_path, "instances.cc", f"-DFIRST={first}", name=f"p{first}")
+                  for first in (10, 30))
+    assert "spin<1>" in report_of(tmp_path, base, head, *WIDE, status=1)["headline"]
+
+
+class PullRequest(http.server.BaseHTTPRequestHandler):
+    """Stands in for GitHub's API of issue comments."""
+
+    def answer(self, status, value):
+        self.send_response(status if self.headers["Authorization"] == "Bearer secret" else 403)
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+    def sent_body(self):
+        return json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
+
+    def do_GET(self):
+        page = int(re.fullmatch(r"/repos/o/r/issues/7/comments\?per_page=100&page=(\d+)",
+                                self.path)[1])
+        comments = [{"id": id, "body": body} for id, body in enumerate(self.server.bodies)]
+        self.answer(200, comments[100 * (page - 1):100 * page])
+
+    def do_POST(self):
+        assert self.path == "/repos/o/r/issues/7/comments"
+        self.server.bodies.append(self.sent_body())
+        self.answer(201, {})
+
+    def do_PATCH(self):
+        id = int(re.fullmatch(r"/repos/o/r/issues/comments/(\d+)", self.path)[1])
+        self.server.bodies[id] = self.sent_body()
+        self.answer(200, {})
+
+
+def test_the_action_keeps_one_comment_up_to_date(tmp_path):
+    def comment(text, **changes):
+        (tmp_path / "diff.md").write_text(text)
+        return run(ROOT / "tools/action/comment.sh", env={
+            "GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*",
+            "GITHUB_REPOSITORY": "o/r", "PULL_REQUEST": 7, "TOKEN": "secret", "RESULTS": tmp_path,
+            **changes}).stdout
+
+    with http.server.HTTPServer(("127.0.0.1", 0), PullRequest) as server:
+        server.bodies = ["a person's"] * 130
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        comment("first")
+        comment('"second" $(x)\n')
+        comment("long line\n" * 9000, NAME="other -->")
+        assert "::warning" in comment("refused", TOKEN="a fork's")
+        server.shutdown()
+    ours, other = server.bodies[130:]
+    assert ours.endswith('-->\n"second" $(x)\n')
+    assert other.count("-->") == 1 and len(other) < 65536 and other.endswith("long line")

@@ -294,7 +294,7 @@ def test_output_names_expand(tmp_path, command):
     ("a --vs shop", "--interval"),
     ("a --vs b -o d.folded", "d.folded"),
     ("a --vs b -o d.speedscope.json", "d.speedscope.json"),
-    ("a --vs b -o d.samples.json", "end it in one of .html .svg .txt .md .json"),
+    ("a --vs b -o d.samples.json", "end it in one of .html .svg .txt .md .bencher.json .json"),
     ("a --vs b -o missing/d.html", "missing/d.html"),
     ("a --vs b --format png", "png"),
     ("a --vs b --fail-above much", "fail-above"),

@@ -1,5 +1,5 @@
 name: wick compare
-description: Run a benchmark's base and head in turn, and fail if head is slower beyond noise.
+description: Run a benchmark's base and head, and fail if head is slower beyond noise.
 inputs:
   base:
     description: The shell command that runs the base build.
@@ -13,6 +13,17 @@ inputs:
   runs:
     description: Runs of each command. Without it, they go on until the answer is clear.
     default: ''
+  together:
+    description: Whether to run both at once on one CPU, which takes out most of a runner's noise.
+    default: 'false'
+  comment:
+    description: >-
+      Whether to keep one comment on the pull request up to date. The job needs the permission
+      pull-requests write.
+    default: 'false'
+  token:
+    description: For that comment.
+    default: ${{ github.token }}
   fail-on-noise:
     description: Whether to fail if the runs are too noisy to tell.
     default: 'false'
@@ -30,7 +41,7 @@ outputs:
     description: One of pass, regression, too-noisy and error.
     value: ${{ steps.compare.outputs.verdict }}
   results:
-    description: The folder with diff.html, diff.md and diff.json.
+    description: The folder with diff.html, diff.md, diff.json and diff.bencher.json.
     value: ${{ steps.compare.outputs.results }}
 runs:
   using: composite
@@ -48,10 +59,19 @@ runs:
         HEAD: ${{ inputs.head }}
         FAIL_ABOVE: ${{ inputs.fail-above }}
         RUNS: ${{ inputs.runs }}
+        TOGETHER: ${{ inputs.together }}
         FAIL_ON_NOISE: ${{ inputs.fail-on-noise }}
         OPTIONS: ${{ inputs.options }}
     - if: ${{ !cancelled() && steps.compare.outputs.results }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.compare.outputs.results }}
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/comment.sh"'
+      env:
+        RESULTS: ${{ steps.compare.outputs.results }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        NAME: ${{ inputs.artifact-name }}
+        TOKEN: ${{ inputs.token }}

@@ -1,5 +1,6 @@
 # actionlint reads only workflows, so this makes one of the action's inputs and steps.
 /^description:/d
+s/^    default: ${{.*/    default: any/
 /^inputs:/,/^outputs:/{
     s/^outputs:.*/jobs:/
     s/^ /    &/

@@ -5,11 +5,14 @@ set -euo pipefail
 
 results=$(mktemp -d "${RUNNER_TEMP:-/tmp}/wick-XXXXXX")
 options=(--fail-above "${FAIL_ABOVE:-5%}")
-for ending in html md json; do
+for ending in html md json bencher.json; do
     options+=(--output "${results//%/%%}/diff.$ending")
 done
 if [[ -n ${RUNS:-} ]]; then
     options+=(--runs "$RUNS")
+fi
+if [[ ${TOGETHER:-} == true ]]; then
+    options+=(--together)
 fi
 # xargs takes quotes apart without running or expanding anything.
 words=$(xargs -r printf '%s\n' <<<"${OPTIONS:-}")

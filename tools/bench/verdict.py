@@ -1,7 +1,6 @@
-"""Counts how often `wick compare` is right about a function that got slower, or did not.
+"""Counts how often `wick compare` is right about a program that got slower, or did not.
 
-A trial takes about 35 seconds. The scenarios of one phase run at the same time, each as the other's
-busy neighbour.
+Each scenario runs alone, and then two trials at a time, each as the other's busy neighbour.
 """
 import argparse
 import json
@@ -9,95 +8,108 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+CASES = PROGRAMS.parents[2] / "test/programs/harnesses/cases.cc"
+TOGETHER = "--together --runs 12 --fail-above 2%"
 
 
 class Outcome(NamedTuple):
     status: int
-    blamed: str  # the function that is named first, if it regressed
+    headline: str
 
 
 class Scenario(NamedTuple):
-    language: str
-    percent: int  # head's work in checksum, where base's is 100
-    is_quiet: bool
-
-    def title(self) -> str:
-        change = f"{self.percent - 100}% slower" if self.percent > 100 else "identical"
-        return f"{self.language}, {change}, {'alone' if self.is_quiet else 'busy neighbour'}"
+    title: str
+    options: str
+    build: Callable[[Path, int], str]  # from a folder and an amount of work to a command
+    amounts: tuple[int, int]  # base's and head's
+    named: tuple[str, ...] = ()  # what the headline of a regression has to name
 
 
-PHASES = {
-    "busy": [Scenario("C", 110, False), Scenario("C", 100, False)],
-    "quiet": [Scenario("C", 100, True)],
-    "slower": [Scenario("C", 110, True)],
-    "java": [Scenario("Java", 125, False), Scenario("Java", 100, False)],
-    "ruby": [Scenario("Ruby", 125, False), Scenario("Ruby", 100, False)],
+def compile_to(folder: Path, *command: str | Path) -> str:
+    subprocess.run([*command, "-O2", "-g", "-o", folder / "program"], check=True)
+    return shlex.quote(str(folder / "program"))
+
+
+def whole_program(folder: Path, rounds: int) -> str:
+    return compile_to(folder, "gcc", f"-DROUNDS={rounds}", PROGRAMS / "regress.c")
+
+
+def one_function(folder: Path, percent: int) -> str:
+    return compile_to(folder, "gcc", f"-DPERCENT={percent}", PROGRAMS / "regress.c")
+
+
+def one_case(folder: Path, percent: int) -> str:
+    program = compile_to(folder, "g++", CASES, "-lbenchmark")
+    return f"PERCENT={percent} {program} --benchmark_min_time=0.1"
+
+
+def java_method(folder: Path, percent: int) -> str:
+    subprocess.run(["javac", "-d", folder, PROGRAMS / "Regress.java"], check=True)
+    return shlex.join(["java", "-cp", str(folder), "Regress", str(percent)])
+
+
+def ruby_method(_: Path, percent: int) -> str:
+    return shlex.join(["ruby", str(PROGRAMS / "regress.rb"), str(percent)])
+
+
+SCENARIOS = {
+    "program": Scenario("Whole program 3% slower", TOGETHER, whole_program, (300, 309)),
+    "identical": Scenario("Identical builds", TOGETHER, whole_program, (300, 300)),
+    "function": Scenario("A fifth of the time 10% slower, timers", "--engine timer", one_function,
+                         (100, 110), ("checksum",)),
+    # checksum has half of the case's time.
+    "case": Scenario("One harness case 10% slower", "", one_case, (100, 120),
+                     ("BM_load/2", "checksum")),
+    "unchanged": Scenario("Identical builds", "", whole_program, (300, 300)),
+    "java": Scenario("A Java method 25% slower", "", java_method, (100, 125), ("checksum",)),
+    "ruby": Scenario("A Ruby method 25% slower", "", ruby_method, (100, 125), ("checksum",)),
 }
 
 
-def build(directory: str, language: str, percent: int) -> str:
-    """Returns the command that runs it."""
-    folder = Path(tempfile.mkdtemp(dir=directory))
-    if language == "Ruby":
-        return shlex.join(["ruby", str(PROGRAMS / "regress.rb"), str(percent)])
-    if language == "Java":
-        subprocess.run(["javac", "-d", folder, PROGRAMS / "Regress.java"], check=True)
-        return shlex.join(["java", "-cp", str(folder), "Regress", str(percent)])
-    subprocess.run(["gcc", "-O2", "-g", f"-DPERCENT={percent}", "-o", folder / "regress",
-                    PROGRAMS / "regress.c"], check=True)
-    return shlex.quote(str(folder / "regress"))
-
-
-def trial(command: list[str], sides: list[str], scenario: Scenario) -> Outcome:
-    result = subprocess.run([*command, *sides], stdout=subprocess.PIPE, text=True, timeout=1800)
+def trial(command: list[str]) -> Outcome:
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=1800)
     if result.returncode not in (0, 1, 3):
         raise subprocess.CalledProcessError(result.returncode, result.args)
-    report = json.loads(result.stdout)
-    print(f"{scenario.title()}: {report['headline']}", file=sys.stderr, flush=True)
-    first = report["functions"][0]
-    return Outcome(result.returncode, first["name"] if first["finding"] == "regressed" else "")
+    headline = json.loads(result.stdout)["headline"]
+    print(headline, file=sys.stderr, flush=True)
+    return Outcome(result.returncode, headline)
 
 
-def print_row(scenario: Scenario, outcomes: list[Outcome]) -> None:
+def print_row(scenario: Scenario, neighbour: str, outcomes: list[Outcome]) -> None:
     passed, failed, noisy = (sum(o.status == status for o in outcomes) for status in (0, 1, 3))
-    found = sum(outcome.blamed.endswith("checksum") for outcome in outcomes)
-    trials = len(outcomes)
-    if scenario.percent > 100:
-        met = 20 * found >= 18 * trials
-    else:
-        met = 20 * failed <= trials and (not scenario.is_quiet or 20 * passed >= 16 * trials)
-    print(f"| {scenario.title()} | {trials} | {passed} | {failed} | {found} | {noisy} "
-          f"| {'met' if met else 'missed'} |", flush=True)
+    named = sum(o.status == 1 and all(name in o.headline for name in scenario.named)
+                for o in outcomes)
+    print(f"| {scenario.title} | {scenario.options} | {neighbour} | {passed} | {failed} | {named} "
+          f"| {noisy} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wick", help="the executable")
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--phases", nargs="+", choices=PHASES, default=["busy", "quiet"])
-    parser.add_argument("--engine", default="auto")
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, required=True)
+    parser.add_argument("--neighbours", nargs="+", choices=["none", "busy"],
+                        default=["none", "busy"])
     arguments = parser.parse_args()
-    command = [arguments.wick, "compare", "--runs", "12", "--fail-above", "5%", "--quiet",
-               "--engine", arguments.engine, "--format", "json"]
 
-    print("| Scenario | Trials | Exit 0 | Exit 1 | of which `checksum` first | Exit 3 | Goal |")
-    print("|-|-:|-:|-:|-:|-:|-|")
-    with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(2) as pool:
-        for phase in arguments.phases:
-            outcomes: dict[Scenario, list[Outcome]] = {scenario: [] for scenario in PHASES[phase]}
-            sides = {s: [build(directory, s.language, percent) for percent in (100, s.percent)]
-                     for s in outcomes}
-            for _ in range(arguments.trials):
-                started = {s: pool.submit(trial, command, sides[s], s) for s in outcomes}
-                for scenario, future in started.items():
-                    outcomes[scenario].append(future.result())
-            for scenario, results in outcomes.items():
-                print_row(scenario, results)
+    print("| Scenario | Options | Neighbour | Exit 0 | Exit 1 | rightly named | Exit 3 |")
+    print("|-|-|-|-:|-:|-:|-:|")
+    with tempfile.TemporaryDirectory() as directory:
+        for scenario in map(SCENARIOS.__getitem__, arguments.scenarios):
+            sides = [scenario.build(Path(tempfile.mkdtemp(dir=directory)), amount)
+                     for amount in scenario.amounts]
+            command = [arguments.wick, "compare", "--quiet", "--format", "json",
+                       *scenario.options.split(), *sides]
+            for neighbour in arguments.neighbours:
+                with ThreadPoolExecutor(2 if neighbour == "busy" else 1) as pool:
+                    outcomes = list(pool.map(trial, [command] * arguments.trials))
+                print_row(scenario, neighbour, outcomes)
 
 
 if __name__ == "__main__":

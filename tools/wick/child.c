@@ -121,6 +121,7 @@ static void collect_status(struct child *child, int flags)
     if (child->has_ended || wait4(child->pid, &child->status, flags, &usage) != child->pid)
         return;
     child->has_ended = true;
+    child->peak_bytes = usage.ru_maxrss * 1024;
     child->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }

@@ -14,9 +14,10 @@ struct child {
     pid_t pid;
     int signal_fd; /* readable when child_poll has work */
     bool has_ended;
-    int status;       /* as from wait */
-    int64_t cpu_ns;   /* with all that it waited for */
-    bool interrupted; /* a signal came after it had ended */
+    int status;         /* as from wait */
+    int64_t cpu_ns;     /* with all that it waited for */
+    int64_t peak_bytes; /* resident, of the largest of those */
+    bool interrupted;   /* a signal came after it had ended */
 
     int gate_fd;
     pid_t watcher_pid;

@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 /* At record's interval, which samples happen to hit a function is most of its noise. */
@@ -20,8 +21,9 @@ struct experiment {
     struct options options;
     int64_t runs; /* -1 if not given */
     int64_t warmups, budget_ns;
-    const char *keep_folder;
-    bool quiet;
+    const char *keep_folder, *per;
+    bool together, quiet;
+    regex_t per_pattern;
 
     char **commands; /* by side */
     struct runner runner;
@@ -36,6 +38,10 @@ static const struct option_spec compare_option_specs[] = {
     {"budget", 0, OPTION_DURATION, AT(budget_ns), "TIME",
      "start no more runs after this long (default 2m without --runs)"},
     {"warmup", 0, OPTION_NUMBER, AT(warmups), "N", "runs of each that do not count (default 1)"},
+    {"together", 0, OPTION_FLAG, AT(together), NULL,
+     "run both at once on one CPU, so that they meet the same noise"},
+    {"per", 0, OPTION_TEXT, AT(per), "REGEX",
+     "judge by operation; the first group, in the output, counts them"},
     {"keep", 0, OPTION_TEXT, AT(keep_folder), "DIR", "save each run's profile here, for wick diff"},
     {"quiet", 'q', OPTION_FLAG, AT(quiet), NULL, "show no progress"},
     {0},
@@ -54,6 +60,19 @@ static int prepare_keep_folder(const char *path, struct error *error)
     return has_runs ? fail(error, "%s already holds the runs of another comparison", path) : 0;
 }
 
+static int compile_per(struct experiment *experiment, struct error *error)
+{
+    char reason[128];
+    int result = regcomp(&experiment->per_pattern, experiment->per, REG_EXTENDED);
+    if (result != 0) {
+        regerror(result, NULL, reason, sizeof reason);
+        return fail(error, "--per takes an extended regular expression: %s", reason);
+    }
+    if (experiment->per_pattern.re_nsub == 0)
+        return fail(error, "--per needs a group for the number, as in 'done ([0-9]+)'");
+    return experiment->request.totals ? fail(error, "--per and --totals exclude each other") : 0;
+}
+
 static int prepare(struct experiment *experiment, struct error *error)
 {
     if (experiment->runs == 0 || experiment->runs > MAX_RUNS)
@@ -64,35 +83,61 @@ static int prepare(struct experiment *experiment, struct error *error)
     if (!event_counted(sampling->event) && !options_give_interval(sampling))
         option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "interval",
                    DEFAULT_INTERVAL, error);
+    if (experiment->together && sampling->event == EVENT_WALL)
+        return fail(error, "with --together each side's wall time would hold the other's");
     if (options_check(&experiment->options, error) < 0 ||
+        (experiment->per && compile_per(experiment, error) < 0) ||
         verdict_prepare(&experiment->request, error) < 0 ||
         (experiment->keep_folder && prepare_keep_folder(experiment->keep_folder, error) < 0))
         return -1;
-    return runner_open(&experiment->runner, sampling, error);
+    struct output_rules rules = {experiment->per ? &experiment->per_pattern : NULL,
+                                 experiment->request.totals};
+    return runner_open(&experiment->runner, sampling, experiment->commands, rules, error);
 }
 
-static struct profile *run_side(struct experiment *experiment, enum side side, struct error *error)
+static struct profile *result_of(struct experiment *experiment, enum side side, struct error *error)
 {
-    struct profile *profile = runner_run(&experiment->runner, experiment->commands[side], error);
+    struct profile *profile = runner_result(&experiment->runner, side, error);
     if (!profile) {
         progress_end(&experiment->progress);
-        runner_show_output(&experiment->runner);
+        runner_show_output(&experiment->runner, side);
         fail(error, "the %s command failed, so there is no verdict: %s\n  %s", side_name(side),
              error->message, experiment->commands[side]);
     }
     return profile;
 }
 
+/* Runs each side once. On success the caller frees both profiles. */
+static int run_sides(struct experiment *experiment, enum side first,
+                     struct profile *profiles[SIDES], struct error *error)
+{
+    int cpu = experiment->together ? MAX(sched_getcpu(), 0) : -1, status = 0;
+    for (int place = 0; place < SIDES && experiment->together && status == 0; place++)
+        status = runner_start(&experiment->runner, (first + place) % SIDES, cpu, error);
+    profiles[BASE] = profiles[HEAD] = NULL;
+    for (int place = 0; place < SIDES && status == 0; place++) {
+        enum side side = (first + place) % SIDES;
+        if (!experiment->together)
+            status = runner_start(&experiment->runner, side, cpu, error);
+        runner_await(&experiment->runner);
+        if (status == 0 && !(profiles[side] = result_of(experiment, side, error)))
+            status = -1;
+    }
+    runner_await(&experiment->runner);
+    if (status < 0)
+        profile_free(profiles[first]);
+    return status;
+}
+
 static int warm_up(struct experiment *experiment, struct error *error)
 {
+    struct profile *profiles[SIDES];
     for (int64_t i = 0; i < experiment->warmups; i++) {
         progress_show(&experiment->progress, 0, "warming up");
-        for (enum side side = BASE; side < SIDES; side++) {
-            struct profile *profile = run_side(experiment, side, error);
-            if (!profile)
-                return -1;
-            profile_free(profile);
-        }
+        if (run_sides(experiment, BASE, profiles, error) < 0)
+            return -1;
+        profile_free(profiles[BASE]);
+        profile_free(profiles[HEAD]);
     }
     return 0;
 }
@@ -132,19 +177,21 @@ static void show_pair(const struct experiment *experiment, int64_t pairs,
 static int run_pair(struct experiment *experiment, int64_t index, struct error *error)
 {
     struct quantity totals[SIDES];
-    for (int place = 0; place < SIDES; place++) {
-        enum side side = (index + place) % SIDES;
-        struct profile *profile = run_side(experiment, side, error);
-        if (!profile || keep(experiment, side, profile, error) < 0) {
-            profile_free(profile);
-            return -1;
-        }
-        totals[side] = quantity_of(profile, profile_total(profile));
-        if (verdict_add_run(&experiment->request, side, profile, experiment->commands[side],
-                            error) < 0)
-            return fail(error, "cannot compare the %s command: %s", side_name(side),
-                        error->message);
+    struct profile *profiles[SIDES];
+    if (run_sides(experiment, index % SIDES, profiles, error) < 0)
+        return -1;
+    int status = 0;
+    for (enum side side = BASE; side < SIDES; side++) {
+        totals[side] = quantity_of(profiles[side], profile_total(profiles[side]));
+        if (status < 0 || (status = keep(experiment, side, profiles[side], error)) < 0)
+            profile_free(profiles[side]);
+        else if (verdict_add_run(&experiment->request, side, profiles[side],
+                                 experiment->commands[side], error) < 0)
+            status =
+                fail(error, "cannot compare the %s command: %s", side_name(side), error->message);
     }
+    if (status < 0)
+        return -1;
     show_pair(experiment, index + 1, totals);
     return 0;
 }
@@ -204,13 +251,18 @@ static int run_compare(const struct command *command, int argc, char **argv)
         return command_fail(EXIT_ERROR, "compare needs two commands, each in quotes\n"
                                         "Try 'wick compare --help'.");
     struct error error;
-    return verdict_end(&experiment.request, conduct(&experiment, &error), &error);
+    int status = conduct(&experiment, &error);
+    regfree(&experiment.per_pattern);
+    return verdict_end(&experiment.request, status, &error);
 }
 
 COMMAND(compare_command, .name = "compare", .rank = 5, .usage = "[OPTIONS] 'BASE' 'HEAD'",
-        .summary = "Run two shell commands in turn, and say whether head is slower",
-        .details = "The commands get no input, and their output is shown only if one fails, which\n"
-                   "is an error. So is one that outlasts --duration.\n\n" VERDICT_HELP "Examples:\n"
-                   "  wick compare './old input.txt' './new input.txt'\n"
-                   "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
+        .summary = "Run two shell commands again and again, and say whether head is slower",
+        .details =
+            "The commands get no input, and their output is shown only if one fails, which\n"
+            "is an error. So is one that outlasts --duration. Google Benchmark, go test -bench,\n"
+            "Criterion, JMH, pytest-benchmark and benchmark-ips are judged case by "
+            "case.\n\n" VERDICT_HELP "Examples:\n"
+            "  wick compare './old input.txt' './new input.txt'\n"
+            "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
         .run = run_compare);

@@ -1,22 +1,26 @@
 #include "runner.h"
 
-#include "common/macros.h"
+#include "command_words.h"
 #include "import/import.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define MARK_EVERY_NS (5 * NS_PER_MS)
 enum { SHOWN_OUTPUT_BYTES = 4000 };
 
-static void add_option(const char *key, const char *value, void *context)
+typedef VECTOR(char *) argument_list;
+
+static void add_option(const char *key, const char *value, void *arguments)
 {
-    struct runner *runner = context;
-    vector_push(&runner->arguments, xasprintf("--%s=%s", key, value));
+    vector_push((argument_list *)arguments, xasprintf("--%s=%s", key, value));
 }
 
 /* In -o, a percent sign would begin a pattern. */
@@ -30,14 +34,32 @@ static char *output_argument(const char *path)
     return argument;
 }
 
-static void build_arguments(struct runner *runner)
+static argument_list build_arguments(const struct runner *runner, const struct side_run *run,
+                                     int cpu)
 {
-    static const char *const first[] = {"wick", "record", "--quiet"};
+    static const char *const first[] = {"wick", "measure", "--quiet"};
+    argument_list arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
-        vector_push(&runner->arguments, xstrdup(first[i]));
-    vector_push(&runner->arguments, output_argument(runner->profile_path));
+        vector_push(&arguments, xstrdup(first[i]));
+    vector_push(&arguments, output_argument(run->profile_path));
     struct option_group group = sampling_option_group(runner->sampling);
-    options_write(&group, add_option, runner);
+    options_write(&group, add_option, &arguments);
+    if (cpu >= 0)
+        vector_push(&arguments, xasprintf("--cpu=%d", cpu));
+
+    wordexp_t words;
+    if (command_words(run->command, &words)) {
+        vector_push(&arguments, xstrdup("--"));
+        for (size_t i = 0; i < words.we_wordc; i++)
+            vector_push(&arguments, xstrdup(words.we_wordv[i]));
+        wordfree(&words);
+    } else {
+        const char *last[] = {"--shell", "--", "/bin/sh", "-c", run->command};
+        for (size_t i = 0; i < COUNT_OF(last); i++)
+            vector_push(&arguments, xstrdup(last[i]));
+    }
+    vector_push(&arguments, NULL);
+    return arguments;
 }
 
 static void block_stop_signals(struct runner *runner)
@@ -54,35 +76,40 @@ static void block_stop_signals(struct runner *runner)
     sigprocmask(SIG_BLOCK, &runner->awaited, &runner->original_mask);
 }
 
-int runner_open(struct runner *runner, const struct sampling_options *sampling, struct error *error)
+int runner_open(struct runner *runner, const struct sampling_options *sampling,
+                char *const commands[SIDES], struct output_rules rules, struct error *error)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : P_tmpdir;
     *runner = (struct runner){.sampling = sampling,
+                              .rules = rules,
                               .folder = concat(parent, "/wick-compare-XXXXXX", NULL)};
     if (!mkdtemp(runner->folder)) {
         fail(error, "cannot make a temporary folder in %s: %m", parent);
         free(runner->folder);
         return -1;
     }
-    runner->profile_path = concat(runner->folder, "/run.pb.gz", NULL);
-    runner->log_path = concat(runner->folder, "/output", NULL);
-    build_arguments(runner);
+    for (enum side side = BASE; side < SIDES; side++)
+        runner->sides[side] = (struct side_run){
+            .command = commands[side],
+            .profile_path = concat(runner->folder, "/", side_name(side), ".pb.gz", NULL),
+            .log_path = concat(runner->folder, "/", side_name(side), ".log", NULL),
+        };
     block_stop_signals(runner);
     return 0;
 }
 
-/* Returns 0 or an errno. */
-static int start_record(struct runner *runner, const char *command, pid_t *pid)
+int runner_start(struct runner *runner, enum side side, int cpu, struct error *error)
 {
-    const char *last[] = {"--", "/bin/sh", "-c", command, NULL};
-    vector_reserve(&runner->arguments, runner->arguments.count + COUNT_OF(last));
-    memcpy(runner->arguments.items + runner->arguments.count, last, sizeof last);
+    struct side_run *run = &runner->sides[side];
+    argument_list arguments = build_arguments(runner, run, cpu);
+    unlink(run->profile_path);
+    run->marks.count = 0;
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, runner->log_path,
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, run->log_path,
                                      O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     posix_spawnattr_t attributes;
@@ -90,23 +117,40 @@ static int start_record(struct runner *runner, const char *command, pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &runner->original_mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     int result =
-        posix_spawn(pid, "/proc/self/exe", &files, &attributes, runner->arguments.items, environ);
+        posix_spawn(&run->pid, "/proc/self/exe", &files, &attributes, arguments.items, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
-    return result;
+    vector_each (argument, &arguments)
+        free(*argument);
+    vector_free(&arguments);
+    return result ? fail(error, "cannot start a run: %s", strerror(result)) : 0;
 }
 
-static int await_record(struct runner *runner, pid_t pid)
+/* Returns whether it goes on. */
+static bool look_at(struct side_run *run)
 {
-    int status = 0;
-    for (siginfo_t info; waitpid(pid, &status, WNOHANG) == 0;) {
-        int number = sigwaitinfo(&runner->awaited, &info);
+    struct stat log;
+    if (!run->pid)
+        return false;
+    if (waitpid(run->pid, &run->status, WNOHANG) != 0)
+        run->pid = 0;
+    size_t marked = run->marks.count ? run->marks.items[run->marks.count - 1].size : 0;
+    if (stat(run->log_path, &log) == 0 && (size_t)log.st_size > marked)
+        vector_push(&run->marks, (struct output_mark){log.st_size, clock_ns(CLOCK_REALTIME)});
+    return run->pid;
+}
+
+void runner_await(struct runner *runner)
+{
+    while (look_at(&runner->sides[BASE]) + look_at(&runner->sides[HEAD])) {
+        int number = sigtimedwait(&runner->awaited, NULL, &(struct timespec){0, MARK_EVERY_NS});
         if (number < 0 || number == SIGCHLD)
             continue;
         runner->stop_signal = number;
-        kill(pid, number); /* Ctrl-C reached it too, unless it had not yet started */
+        for (enum side side = BASE; side < SIDES; side++)
+            if (runner->sides[side].pid) /* Ctrl-C reached it too, unless it had not yet started */
+                kill(runner->sides[side].pid, number);
     }
-    return status;
 }
 
 static int check_whole(const struct runner *runner, const struct profile *profile,
@@ -129,27 +173,24 @@ static int check_whole(const struct runner *runner, const struct profile *profil
     return 0;
 }
 
-static struct profile *read_whole_run(const struct runner *runner, struct error *error)
+static struct profile *read_whole_run(const struct runner *runner, const struct side_run *run,
+                                      struct error *error)
 {
-    struct profile *profile = import_file(runner->profile_path, &(struct import_options){0}, error);
+    struct profile *profile = import_file(run->profile_path, &(struct import_options){0}, error);
     if (!profile && runner->sampling->paused)
         fail(error, "with --paused, it must call wick_start or wick_resume (%s)", error->message);
-    if (profile && check_whole(runner, profile, error) < 0) {
+    if (profile && (check_whole(runner, profile, error) < 0 ||
+                    run_output_read(profile, run->command, run->log_path, &run->marks,
+                                    runner->rules, error) < 0)) {
         profile_free(profile);
         return NULL;
     }
     return profile;
 }
 
-struct profile *runner_run(struct runner *runner, const char *command, struct error *error)
+struct profile *runner_result(struct runner *runner, enum side side, struct error *error)
 {
-    pid_t pid;
-    unlink(runner->profile_path);
-    if ((errno = start_record(runner, command, &pid))) {
-        fail(error, "cannot start wick record: %m");
-        return NULL;
-    }
-    int status = await_record(runner, pid);
+    int status = runner->sides[side].status;
     if (runner->stop_signal)
         fail(error, "it was interrupted");
     else if (WIFSIGNALED(status))
@@ -158,14 +199,14 @@ struct profile *runner_run(struct runner *runner, const char *command, struct er
     else if (WEXITSTATUS(status))
         fail(error, "it exited with status %d", WEXITSTATUS(status));
     else
-        return read_whole_run(runner, error);
+        return read_whole_run(runner, &runner->sides[side], error);
     return NULL;
 }
 
-void runner_show_output(const struct runner *runner)
+void runner_show_output(const struct runner *runner, enum side side)
 {
     char text[SHOWN_OUTPUT_BYTES];
-    FILE *log = runner->stop_signal ? NULL : fopen(runner->log_path, "re");
+    FILE *log = runner->stop_signal ? NULL : fopen(runner->sides[side].log_path, "re");
     if (!log)
         return;
     bool is_cut = fseek(log, -SHOWN_OUTPUT_BYTES, SEEK_END) == 0;
@@ -184,12 +225,12 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void runner_close(struct runner *runner)
 {
     nftw(runner->folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
-    vector_each (argument, &runner->arguments)
-        free(*argument);
-    vector_free(&runner->arguments);
     free(runner->folder);
-    free(runner->profile_path);
-    free(runner->log_path);
+    for (enum side side = BASE; side < SIDES; side++) {
+        free(runner->sides[side].profile_path);
+        free(runner->sides[side].log_path);
+        vector_free(&runner->sides[side].marks);
+    }
     if (runner->stop_signal)
         raise(runner->stop_signal);
     sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);

@@ -1,30 +1,47 @@
-/* Runs shell commands one at a time, each under a `wick record` of its own, so that no run
- * inherits anything from the one before. */
+/* Runs the sides' shell commands, each under a wick of its own, so that no run inherits anything
+ * from the one before. */
 #ifndef WICK_TOOLS_RUNNER_H
 #define WICK_TOOLS_RUNNER_H
 
 #include "common/options.h"
-#include "profile/profile.h"
+#include "compare/runs.h"
+#include "run_output.h"
 
 #include <signal.h>
 
+struct side_run {
+    const char *command;
+    char *profile_path, *log_path;
+    pid_t pid; /* 0 once it has ended */
+    int status;
+    output_marks marks;
+};
+
 struct runner {
     const struct sampling_options *sampling;
-    VECTOR(char *) arguments; /* of wick record, without the command */
-    char *folder, *profile_path, *log_path;
+    struct output_rules rules;
+    char *folder;
+    struct side_run sides[SIDES];
     sigset_t awaited, original_mask;
     int stop_signal; /* that was sent to us, and passed on */
 };
 
 /* After success, call runner_close. */
 int runner_open(struct runner *runner, const struct sampling_options *sampling,
-                struct error *error);
+                char *const commands[SIDES], struct output_rules rules, struct error *error);
 
-/* Returns NULL unless the command exits with 0. It has no input, and its output is kept aside. */
-struct profile *runner_run(struct runner *runner, const char *command, struct error *error);
+/* The command has no input, and its output is kept aside. cpu is the one that it must use, or -1.
+ */
+int runner_start(struct runner *runner, enum side side, int cpu, struct error *error);
 
-/* Copies the end of the last command's output to stderr. */
-void runner_show_output(const struct runner *runner);
+/* Returns once every command that was started has ended. */
+void runner_await(struct runner *runner);
+
+/* Returns NULL unless the command exited with 0. */
+struct profile *runner_result(struct runner *runner, enum side side, struct error *error);
+
+/* Copies the end of the command's output to stderr. */
+void runner_show_output(const struct runner *runner, enum side side);
 
 /* Removes the files. If a signal stopped a run, dies of it. */
 void runner_close(struct runner *runner);

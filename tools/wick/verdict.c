@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "common/macros.h"
+#include "compare/harness/harness.h"
 #include "export/export.h"
 
 #include <errno.h>
@@ -12,7 +13,10 @@
 const struct option_spec verdict_option_specs[] = {
     {"fail-above", 0, OPTION_PERCENT, AT(fail_above), "PERCENT",
      "the growth of the total, or of a function's own time, that is a regression (default 5%)"},
-    {"format", 0, OPTION_TEXT, AT(format), "ENDING", "write to stdout as md, json, svg or html"},
+    {"totals", 0, OPTION_FLAG, AT(totals), NULL,
+     "judge a harness by its totals, as if it ran each case a fixed number of times"},
+    {"format", 0, OPTION_TEXT, AT(format), "ENDING",
+     "write to stdout as md, json, bencher, svg or html"},
     {"top", 'n', OPTION_NUMBER, AT(top), "N", "functions in a table; 0 for all (default 15)"},
     {"source", 0, OPTION_FLAG, AT(source), NULL, "put the sampled lines' source text in the page"},
     {0},
@@ -32,11 +36,34 @@ int verdict_prepare(struct verdict_request *request, struct error *error)
     return output_paths_resolve(&request->paths, &request->output.paths, export_diff_check, error);
 }
 
+/* Leaves only the figures that are to be judged. */
+static int settle_figures(const struct verdict_request *request, struct profile *profile,
+                          struct error *error)
+{
+    size_t kept = 0;
+    bool is_per_operation = false;
+    vector_each (figure, &profile->figures) {
+        bool counts_work = figure->name || figure->kind == FIGURE_OPERATIONS;
+        is_per_operation |= counts_work;
+        if (!counts_work || !request->totals)
+            profile->figures.items[kept++] = *figure;
+    }
+    profile->figures.count = kept;
+    const struct harness *harness = harness_in_profile(profile);
+    if (harness && !is_per_operation && !request->totals)
+        return fail(error,
+                    "it is a run of %s, whose totals hide a slowdown. Record it with wick compare "
+                    "--keep, or use --totals",
+                    harness->name);
+    return 0;
+}
+
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error)
 {
     struct filter times = {.from_ns = request->filter.from_ns, .to_ns = request->filter.to_ns};
-    if (profile_filter(&profile, &times, error) == 0)
+    if (settle_figures(request, profile, error) == 0 &&
+        profile_filter(&profile, &times, error) == 0)
         return runs_add(&request->runs, side, profile, title, error);
     profile_free(profile);
     return -1;
@@ -50,13 +77,19 @@ static int filter_runs(const struct verdict_request *request, struct runs *kept,
     return runs_filter(&request->runs, &names, kept, error);
 }
 
+static struct comparison_rules rules_of(const struct verdict_request *request, bool is_repeated)
+{
+    struct filter choosing = request->filter;
+    choosing.hidden.count = 0;
+    return (struct comparison_rules){request->fail_above, is_repeated, filter_is_set(&choosing)};
+}
+
 int verdict_is_settled(const struct verdict_request *request, struct error *error)
 {
     struct runs runs;
     if (filter_runs(request, &runs, error) < 0)
         return -1;
-    struct comparison comparison =
-        comparison_of(&runs, (struct comparison_rules){request->fail_above, true});
+    struct comparison comparison = comparison_of(&runs, rules_of(request, true));
     bool is_settled = comparison.is_settled;
     comparison_free(&comparison);
     runs_free(&runs);
@@ -91,8 +124,7 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
     struct runs runs;
     if (filter_runs(request, &runs, error) < 0)
         return -1;
-    struct comparison comparison =
-        comparison_of(&runs, (struct comparison_rules){request->fail_above, is_repeated});
+    struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));
     int status =
         write_outputs(request, &comparison, error) < 0 ? -1 : exit_codes[comparison.verdict];
     comparison_free(&comparison);

@@ -7,9 +7,9 @@
 #include "output_paths.h"
 #include "profile/filter.h"
 
-#define VERDICT_HELP                                                                     \
-    "An output's ending picks its format: .html, .svg, .md, .json or .txt.\n\n"          \
-    "Exits 0 for no regression, 1 for a regression, 2 for an error, and 3 if the runs\n" \
+#define VERDICT_HELP                                                                           \
+    "An output's ending picks its format: .html, .svg, .md, .json, .bencher.json or .txt.\n\n" \
+    "Exits 0 for no regression, 1 for a regression, 2 for an error, and 3 if the runs\n"       \
     "are too noisy or too few to tell.\n\n"
 
 struct verdict_request {
@@ -18,7 +18,7 @@ struct verdict_request {
     double fail_above;
     const char *format;
     int64_t top; /* -1 if not given */
-    bool source;
+    bool source, totals;
 
     struct output_paths paths;
     struct runs runs;

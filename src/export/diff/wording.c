@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/names.h"
+#include "util/text.h"
 
 #include <math.h>
 
@@ -18,46 +19,90 @@ struct quantity words_of_amount(const struct profile *profile, double value)
     return amount;
 }
 
-static bool is_new(const struct estimate *estimate)
+static struct quantity words_of_figure_amount(enum figure_unit unit, double value)
 {
-    return estimate->change >= LARGEST_RATIO * estimate->base;
+    static const char *const times[] = {"ns", "us", "ms", "s"}, *const sizes[] = {"B", "kB", "MB",
+                                                                                  "GB"};
+    size_t step = 0;
+    for (; value >= 1000 && step < COUNT_OF(times) - 1; step++)
+        value /= 1000;
+    struct quantity amount;
+    snprintf(amount.text, sizeof amount.text, "%#.4g %s", value,
+             unit == IN_BYTES ? sizes[step] : times[step]);
+    return amount;
 }
 
-static struct quantity words_of_change(const struct profile *profile,
-                                       const struct estimate *estimate, double change)
+/* Amounts are in the profile's unit if there is one. */
+struct speller {
+    const struct profile *profile;
+    enum figure_unit unit;
+};
+
+static struct quantity spell(struct speller speller, double value)
+{
+    return speller.profile ? words_of_amount(speller.profile, value)
+                           : words_of_figure_amount(speller.unit, value);
+}
+
+static struct quantity words_of_change(struct speller speller, const struct estimate *estimate,
+                                       double change)
 {
     struct quantity words;
-    if (is_new(estimate))
+    if (estimate->change >= LARGEST_RATIO * estimate->base)
         snprintf(words.text, sizeof words.text, "%c%.30s", change < 0 ? '-' : '+',
-                 words_of_amount(profile, fabs(change)).text);
+                 spell(speller, fabs(change)).text);
     else
         snprintf(words.text, sizeof words.text, "%+.1f%%", 100 * change / estimate->base);
     return words;
 }
 
-const char *words_of_trend(enum trend trend)
+const char *words_of_trend(const struct finding *finding)
 {
     static const char *const words[] = {"regressed", "unclear",  "grew",
                                         "shrank",    "in noise", "unjudged"};
-    return words[trend];
+    /* The interval asks for less proof than a verdict does. */
+    if (finding->trend == TREND_UNCHANGED && (finding->low > 0 || finding->high < 0))
+        return finding->low > 0 ? "likely grew" : "likely shrank";
+    return words[finding->trend];
+}
+
+static struct finding_words words_of(struct speller speller, const struct finding *finding)
+{
+    const struct estimate *estimate = &finding->estimate;
+    struct finding_words words = {
+        .base = spell(speller, estimate->base),
+        .head = spell(speller, estimate->base + estimate->change),
+        .change = words_of_change(speller, estimate, estimate->change),
+        .trend = finding->trend == TREND_UNJUDGED ? "" : words_of_trend(finding),
+    };
+    if (estimate->freedom)
+        snprintf(words.interval.text, sizeof words.interval.text, "%s to %s",
+                 words_of_change(speller, estimate, finding->low).text,
+                 words_of_change(speller, estimate, finding->high).text);
+    return words;
 }
 
 struct finding_words words_of_finding(const struct comparison *comparison,
                                       const struct finding *finding)
 {
-    const struct profile *profile = comparison->matched.profile;
-    const struct estimate *estimate = &finding->estimate;
-    struct finding_words words = {
-        .base = words_of_amount(profile, estimate->base),
-        .head = words_of_amount(profile, estimate->base + estimate->change),
-        .change = words_of_change(profile, estimate, estimate->change),
-        .trend = estimate->freedom ? words_of_trend(finding->trend) : "",
-    };
-    if (estimate->freedom)
-        snprintf(words.interval.text, sizeof words.interval.text, "%s to %s",
-                 words_of_change(profile, estimate, finding->low).text,
-                 words_of_change(profile, estimate, finding->high).text);
-    return words;
+    return words_of((struct speller){.profile = comparison->matched.profile}, finding);
+}
+
+struct finding_words words_of_figure(const struct finding *finding, enum figure_unit unit)
+{
+    return words_of((struct speller){.unit = unit}, finding);
+}
+
+size_t resource_rows(const struct comparison *comparison, struct resource_row rows[2])
+{
+    size_t count = 0;
+    if (comparison->elapsed.is_known)
+        rows[count++] = (struct resource_row){"elapsed time", "elapsed",
+                                              &comparison->elapsed.finding, IN_NANOSECONDS};
+    if (comparison->has_peak_memory)
+        rows[count++] =
+            (struct resource_row){"peak memory", "peak_memory", &comparison->peak_memory, IN_BYTES};
+    return count;
 }
 
 void put_plain_name(FILE *out, const char *text)
@@ -74,31 +119,84 @@ static const struct finding *first_reason(const struct comparison *comparison)
     return explains ? first : &comparison->total;
 }
 
+static void put_function(FILE *out, const struct profile *profile, function_id id,
+                         name_writer *put_name)
+{
+    char *name = name_of_string(profile, profile_function(profile, id)->name);
+    put_name(out, name);
+    free(name);
+}
+
+static void put_case_name(FILE *out, const struct case_finding *item, name_writer *put_name)
+{
+    char *name = text_printable(item->name);
+    fputs(case_worst(item) == &item->time ? "" : "the elapsed time of ", out);
+    put_name(out, name);
+    free(name);
+}
+
+static void put_cause(FILE *out, const struct comparison *comparison,
+                      const struct case_finding *item, name_writer *put_name)
+{
+    if (!item->cause.function)
+        return;
+    fputs(", most of all in ", out);
+    put_function(out, comparison->matched.profile, item->cause.function, put_name);
+}
+
+void put_case(FILE *out, const struct comparison *comparison, const struct case_finding *item,
+              name_writer *put_name)
+{
+    put_case_name(out, item, put_name);
+    put_cause(out, comparison, item, put_name);
+}
+
+static void put_change(FILE *out, const struct finding *finding, struct finding_words words)
+{
+    if (finding->trend == TREND_REGRESSED)
+        fprintf(out, " grew by %s (%s)", words.change.text + strlen("+"), words.interval.text);
+    else
+        fprintf(out, " changed by %s (%s)", words.change.text, words.interval.text);
+}
+
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name)
 {
     static const char *const verdicts[] = {"No regression", "Regression", "Too noisy to tell"};
-    const struct profile *profile = comparison->matched.profile;
-    const struct finding *reason = first_reason(comparison);
-    struct finding_words words = words_of_finding(comparison, reason);
+    const struct finding *reason = first_reason(comparison),
+                         *elapsed = &comparison->elapsed.finding;
+    const struct case_finding *first_case = comparison->cases.items;
     if (reason->trend == TREND_UNJUDGED) {
         fprintf(out,
                 "No verdict: the total changed by %s, but a side has only one profile, so wick "
                 "cannot judge the noise between runs.",
-                words.change.text);
+                words_of_finding(comparison, reason).change.text);
         return;
     }
     fprintf(out, "%s: ", verdicts[comparison->verdict]);
-    if (reason == &comparison->total) {
-        fputs("the total", out);
+    if (comparison->cases.count) {
+        put_case_name(out, first_case, put_name);
+        reason = case_worst(first_case);
+        put_change(out, reason, words_of_figure(reason, IN_NANOSECONDS));
+        put_cause(out, comparison, first_case, put_name);
+    } else if (comparison->verdict == VERDICT_REGRESSION && reason->trend != TREND_REGRESSED) {
+        fputs("elapsed time", out);
+        put_change(out, elapsed, words_of_figure(elapsed, IN_NANOSECONDS));
     } else {
-        char *name = name_of_string(profile, profile_function(profile, reason->function)->name);
-        put_name(out, name);
-        free(name);
+        if (reason == &comparison->total)
+            fputs("the total", out);
+        else
+            put_function(out, comparison->matched.profile, reason->function, put_name);
+        put_change(out, reason, words_of_finding(comparison, reason));
     }
-    if (reason->trend == TREND_REGRESSED)
-        fprintf(out, " grew by %s (%s).", words.change.text + strlen("+"), words.interval.text);
-    else
-        fprintf(out, " changed by %s (%s).", words.change.text, words.interval.text);
+    fputc('.', out);
+}
+
+const char *words_of_advice(const struct comparison *comparison)
+{
+    if (comparison->verdict != VERDICT_TOO_NOISY)
+        return NULL;
+    return "More runs narrow the intervals. If the two commands can run at the same time, wick "
+           "compare --together takes out most of the machine's noise.";
 }
 
 char *headline_of(const struct comparison *comparison)

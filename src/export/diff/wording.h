@@ -20,12 +20,28 @@ struct finding_words {
 
 struct finding_words words_of_finding(const struct comparison *comparison,
                                       const struct finding *finding);
+/* The same for a finding on a figure. */
+enum figure_unit { IN_NANOSECONDS, IN_BYTES };
+struct finding_words words_of_figure(const struct finding *finding, enum figure_unit unit);
+
+/* The rows that go with the total's: elapsed time and peak memory, as far as they are known. */
+struct resource_row {
+    const char *title, *key;
+    const struct finding *finding;
+    enum figure_unit unit;
+};
+size_t resource_rows(const struct comparison *comparison, struct resource_row rows[2]);
+
 struct quantity words_of_amount(const struct profile *profile, double value);
-const char *words_of_trend(enum trend trend);
+const char *words_of_trend(const struct finding *finding);
 
 /* Writes text that came from a program or a user. */
 typedef void name_writer(FILE *out, const char *text);
 name_writer put_plain_name;
+
+/* A case's name, and the function that grew in it if one is known. */
+void put_case(FILE *out, const struct comparison *comparison, const struct case_finding *item,
+              name_writer *put_name);
 
 /* One sentence with the verdict and its first reason. */
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name);
@@ -33,6 +49,9 @@ char *headline_of(const struct comparison *comparison); /* for the caller to fre
 
 /* "12 runs of base and 12 of head, limit 5%" */
 struct phrase words_of_method(const struct comparison *comparison);
+
+/* What to try when the runs are too noisy, or NULL. */
+const char *words_of_advice(const struct comparison *comparison);
 
 /* How many functions a table lists, given export_options' rows. */
 size_t listed_count(const struct comparison *comparison, size_t rows);

@@ -85,6 +85,13 @@ static void write_description(struct writer *writer)
          .period_type = &value, .period = profile->interval, .default_value_type = value.name);
     for (size_t i = 0; i < profile->notes.count; i++)
         EMIT(writer, .n_comments = 1, .comments = &(int64_t){profile->notes.items[i]});
+    vector_each (figure, &profile->figures) {
+        Pprof__Figure stored = PPROF__FIGURE__INIT;
+        stored.kind = figure->kind;
+        stored.name = figure->name;
+        stored.value = figure->value;
+        EMIT(writer, .n_figures = 1, .figures = (Pprof__Figure *[]){&stored});
+    }
 }
 
 static void place_stacks(struct writer *writer)

@@ -96,6 +96,9 @@ int signals_change_action(int number, const struct sigaction *action, struct sig
         *old = to_libc(previous);
     else if (result == 0 && old)
         *(unsigned long *)&old->sa_mask = mask_for_host(first_word(&old->sa_mask));
+    if (result == 0 && routes && is_borrowed && !is_function(wanted.handler) &&
+        (wanted.handler == (void *)SIG_IGN || number == SIGURG))
+        signal_discard_pending(number);
     /* Afterwards, since libjsig may have kept the action to itself. */
     if (result == 0 && routes && may_be_kept)
         take_over(number);

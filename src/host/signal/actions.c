@@ -47,8 +47,7 @@ bool action_needs_routing(int signal, const struct host_action *action)
         return false;
     /* A thread that hides the signal would get it too soon, or the kernel would discard it. */
     if (signal == host_signals.borrowed)
-        return is_function(action->handler) ||
-               (action->handler == (void *)SIG_DFL && !host_signals.kernel_discards);
+        return is_function(action->handler) || !host_signals.kernel_discards;
     return is_function(action->handler) && action->flags & SA_ONSTACK &&
            !expects_kernel_stack(action);
 }
@@ -82,4 +81,15 @@ int action_install(int signal, struct host_action action)
         action.mask = mask_for_kernel(action.mask);
     }
     return (int)kernel_call(SYS_rt_sigaction, signal, &action, 0, sizeof action.mask);
+}
+
+void action_expose_ignored(void)
+{
+    struct host_action installed = {0};
+    int borrowed = host_signals.borrowed;
+    struct host_action action = host_action_get(borrowed);
+    if (action.handler == (void *)SIG_IGN &&
+        kernel_call(SYS_rt_sigaction, borrowed, 0, &installed, sizeof action.mask) == 0 &&
+        installed.handler == (void *)signal_entry)
+        kernel_call(SYS_rt_sigaction, borrowed, &action, 0, sizeof action.mask);
 }

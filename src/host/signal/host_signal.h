@@ -83,10 +83,16 @@ struct host_action routed_action(int signal, struct host_action action);
 int action_read(int signal, struct host_action *action);
 int action_install(int signal, struct host_action action);
 
+/* Gives the kernel the SIG_IGN that the host has for the borrowed signal. That outlives an exec,
+ * and discards a pending signal. */
+void action_expose_ignored(void);
+
 /* ticks.c */
 
 enum signal_owner { SIGNAL_OF_HOST, SIGNAL_OF_TIMER, SIGNAL_OF_PERF, SIGNAL_TO_STOP };
 enum signal_owner tick_signal_owner(const siginfo_t *info);
+
+void signal_discard_pending(int signal);
 
 /* Replaces the thread's timer. */
 bool ticks_start_thread_timer(struct thread *thread);

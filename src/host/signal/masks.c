@@ -46,7 +46,10 @@ uint64_t mask_for_host(uint64_t kernel_mask)
 
 void mask_expose(void)
 {
-    if (!host_signals.borrowed || !host_signals.has_hidden)
+    if (!host_signals.borrowed)
+        return;
+    action_expose_ignored();
+    if (!host_signals.has_hidden)
         return;
     uint64_t mask = kernel_change_mask(SIG_BLOCK, 0), shown = mask_for_host(mask);
     if (shown != mask)

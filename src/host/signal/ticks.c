@@ -53,7 +53,7 @@ bool ticks_start_thread_timer(struct thread *thread)
     return timer_set_period(timer, channel.interval_ns) || thread->timer >= 0;
 }
 
-static void discard_pending(int signal)
+void signal_discard_pending(int signal)
 {
     struct host_action ignore = {.handler = (void *)SIG_IGN}, before;
     if (kernel_call(SYS_rt_sigaction, signal, &ignore, &before, sizeof before.mask) == 0)
@@ -67,7 +67,7 @@ void ticks_set_itimer(int64_t period_ns)
     struct timeval period = {period_ns / NS_PER_S, period_ns % NS_PER_S / NS_PER_US};
     kernel_call(SYS_setitimer, ITIMER_PROF, (&(struct itimerval){period, period}));
     if (!period_ns) /* it would survive an exec, and kill the new program */
-        discard_pending(SIGPROF);
+        signal_discard_pending(SIGPROF);
 }
 
 bool ticks_refuse_perf(void)
@@ -110,7 +110,7 @@ static void move_ticks(int borrowed)
     host_signals.tick = SPARE_SIGNAL;
     action_install(SPARE_SIGNAL, action);
     restart_timers();
-    discard_pending(borrowed);
+    signal_discard_pending(borrowed);
 
     if (!host_signals.has_hidden && perf_has_ended)
         host_signals.borrowed = 0;

@@ -31,7 +31,7 @@ static off_t append(struct package *package, const void *bytes, size_t size)
 
 static Elf_Data *read_section(struct elf_file *file, const char *name)
 {
-    for (struct section section = {0}; name && elf_file_next_section(file, &section);) {
+    for (struct section section = {0}; elf_file_next_section(file, &section);) {
         if (strcmp(section.name, name) == 0) {
             elf_file_inflate(file, &section);
             Elf_Data *data = elf_rawdata(section.handle, NULL);
@@ -46,7 +46,7 @@ static void copy_sections(struct package *package, struct elf_file *file)
     char names[256] = "";
     size_t names_size = 1;
     for (int i = 0; i < SECTION_COUNT; i++) {
-        Elf_Data *data = read_section(file, section_names[i]);
+        Elf_Data *data = section_names[i] ? read_section(file, section_names[i]) : NULL;
         if (!data)
             continue;
         package->sections[i] = (Elf64_Shdr){.sh_name = names_size,

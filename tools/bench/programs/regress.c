@@ -1,10 +1,16 @@
-/* A benchmark for wick compare. Built with -DPERCENT=110, checksum does 10% more work. */
+/*
+ * A benchmark for wick compare. Built with -DPERCENT=110, checksum does 10% more work. With
+ * -DROUNDS=721, everything does 3% more.
+ */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #ifndef PERCENT
 #define PERCENT 100
+#endif
+#ifndef ROUNDS
+#define ROUNDS 700
 #endif
 #define MULTIPLIER UINT64_C(6364136223846793005)
 #if __has_attribute(noipa)
@@ -63,7 +69,7 @@ int main(void)
     uint64_t sum = 0;
     for (int i = 0; i < TABLE_SIZE; i++)
         table[i] = i;
-    for (int i = 1; i <= 700; i++)
+    for (int i = 1; i <= ROUNDS; i++)
         sum += checksum(i, 1800 * PERCENT) + parse(i, 100000) + lookup(i, 4000) + order(i);
     printf("%llu\n", (unsigned long long)sum);
     return 0;

@@ -3,13 +3,17 @@
 
 #include "export/diff/leads.h"
 #include "export/shared/json_values.h"
+#include "util/text.h"
 
 #include <math.h>
 
 enum { LAYOUT_VERSION = 1 };
 
+/* With no profile, the value is a figure. */
 static json_t *amount_of(const struct profile *profile, double value)
 {
+    if (!profile)
+        return json_real(value);
     return json_real(profile->unit == UNIT_SAMPLES ? value / profile->interval : round(value));
 }
 
@@ -17,8 +21,8 @@ static json_t *finding_object(const struct profile *profile, const struct findin
 {
     const struct estimate *estimate = &finding->estimate;
     bool is_judged = estimate->freedom;
-    return json_pack("{ss so so so so? so? so? so?}", "finding", words_of_trend(finding->trend),
-                     "base", amount_of(profile, estimate->base), "head",
+    return json_pack("{ss so so so so? so? so? so?}", "finding", words_of_trend(finding), "base",
+                     amount_of(profile, estimate->base), "head",
                      amount_of(profile, estimate->base + estimate->change), "change",
                      amount_of(profile, estimate->change), "relative_change",
                      estimate->base ? json_real(estimate->change / estimate->base) : NULL, "low",
@@ -45,6 +49,32 @@ static json_t *function_object(const struct profile *profile, const struct findi
                                      "line", lead->line ? json_integer(lead->line) : NULL, "path",
                                      array_of(&lead->path), "with", array_of(&lead->joined)));
     return object;
+}
+
+static json_t *case_object(const struct profile *profile, const struct case_finding *item)
+{
+    char *name = text_printable(item->name);
+    json_t *object = json_pack("{ss}", "name", name);
+    free(name);
+    json_object_update_new(object, finding_object(NULL, &item->time));
+    if (item->elapsed.is_known)
+        json_object_set_new(object, "elapsed", finding_object(NULL, &item->elapsed.finding));
+    if (item->cause.function)
+        json_object_set_new(
+            object, "function",
+            json_of_string(profile, profile_function(profile, item->cause.function)->name));
+    return object;
+}
+
+static void add_figures(json_t *document, const struct comparison *comparison)
+{
+    struct resource_row rows[2];
+    for (size_t i = 0; i < resource_rows(comparison, rows); i++)
+        json_object_set_new(document, rows[i].key, finding_object(NULL, rows[i].finding));
+    json_t *cases = json_array();
+    vector_each (item, &comparison->cases)
+        json_array_append_new(cases, case_object(comparison->matched.profile, item));
+    json_object_set_new(document, "cases", cases);
 }
 
 static json_t *side_object(const struct runs *runs, enum side side)
@@ -75,5 +105,6 @@ int diff_write_json(FILE *out, const struct comparison *comparison,
         side_object(comparison->runs, BASE), "head", side_object(comparison->runs, HEAD), "notes",
         notes, "total", finding_object(profile, &comparison->total), "functions", functions);
     free(headline);
+    add_figures(document, comparison);
     return json_put_document(out, document, JSON_INDENT(2), error);
 }

@@ -4,10 +4,10 @@
 #include "export/diff/leads.h"
 #include "util/text.h"
 
-static void put_figures(FILE *out, const struct comparison *comparison,
-                        const struct finding *finding)
+#include <ctype.h>
+
+static void put_figures(FILE *out, const struct finding *finding, struct finding_words words)
 {
-    struct finding_words words = words_of_finding(comparison, finding);
     const char *bold = finding->trend == TREND_REGRESSED ? "**" : "";
     fprintf(out, " | %s | %s | %s%s%s | %s | %s%s%s | ", words.base.text, words.head.text, bold,
             words.change.text, bold, words.interval.text, bold, words.trend, bold);
@@ -23,19 +23,40 @@ static void put_source(FILE *out, const struct lead *lead)
     free(place);
 }
 
+static void put_cases(FILE *out, const struct comparison *comparison)
+{
+    fputs("| Case (one operation) | Base | Head | Change | 95% confidence interval | Finding |\n"
+          "|-|-:|-:|-:|-|-|\n",
+          out);
+    vector_each (item, &comparison->cases) {
+        fputs("| ", out);
+        put_case(out, comparison, item, text_put_markdown);
+        put_figures(out, case_worst(item), words_of_figure(case_worst(item), IN_NANOSECONDS));
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+}
+
 static void put_table(FILE *out, const struct comparison *comparison, const struct lead *leads,
                       size_t count)
 {
     fputs("| Function (own time) | Base | Head | Change | 95% confidence interval | Finding "
           "| Source |\n|-|-:|-:|-:|-|-|-|\n| *Total*",
           out);
-    put_figures(out, comparison, &comparison->total);
+    put_figures(out, &comparison->total, words_of_finding(comparison, &comparison->total));
     fputs("|\n", out);
+    struct resource_row rows[2];
+    for (size_t i = 0; i < resource_rows(comparison, rows); i++) {
+        fprintf(out, "| *%c%s*", toupper(rows[i].title[0]), rows[i].title + 1);
+        put_figures(out, rows[i].finding, words_of_figure(rows[i].finding, rows[i].unit));
+        fputs("|\n", out);
+    }
     for (size_t i = 0; i < count; i++) {
         fputs("| ", out);
         text_put_markdown(out, leads[i].name);
         lead_put_joined(out, &leads[i], text_put_markdown);
-        put_figures(out, comparison, &comparison->functions.items[i]);
+        const struct finding *finding = &comparison->functions.items[i];
+        put_figures(out, finding, words_of_finding(comparison, finding));
         put_source(out, &leads[i]);
         fputs(" |\n", out);
     }
@@ -64,6 +85,10 @@ int diff_write_markdown(FILE *out, const struct comparison *comparison,
     fputs(" and head is ", out);
     text_put_markdown(out, comparison->runs->title[HEAD]);
     fprintf(out, "; %s.\n\n", words_of_method(comparison).text);
+    if (words_of_advice(comparison))
+        fprintf(out, "%s\n\n", words_of_advice(comparison));
+    if (comparison->cases.count)
+        put_cases(out, comparison);
 
     struct lead *leads = leads_new(comparison);
     size_t count = listed_count(comparison, options->rows);

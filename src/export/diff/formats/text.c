@@ -4,31 +4,49 @@
 #include "export/diff/leads.h"
 #include "util/text.h"
 
-#define COLUMNS "%10s %10s %9s  %-22s %-9s  "
+#define COLUMNS "%10s %10s %9s  %-22s %-13s  "
 
-static void put_columns(FILE *out, const struct comparison *comparison,
-                        const struct finding *finding)
+static void put_columns(FILE *out, const struct comparison *comparison, struct finding_words words)
 {
-    struct finding_words words = words_of_finding(comparison, finding);
-    if (finding->trend == TREND_UNJUDGED)
+    if (comparison->total.trend == TREND_UNJUDGED)
         fprintf(out, "%10s %10s %9s  ", words.base.text, words.head.text, words.change.text);
     else
         fprintf(out, COLUMNS, words.base.text, words.head.text, words.change.text,
                 words.interval.text, words.trend);
 }
 
+static void put_heading(FILE *out, const struct comparison *comparison, const char *subject)
+{
+    put_columns(
+        out, comparison,
+        (struct finding_words){{"base"}, {"head"}, {"change"}, {"95% interval"}, "finding"});
+    fprintf(out, "%s\n", subject);
+}
+
+static void put_cases(FILE *out, const struct comparison *comparison)
+{
+    put_heading(out, comparison, "case (one operation)");
+    vector_each (item, &comparison->cases) {
+        put_columns(out, comparison, words_of_figure(case_worst(item), IN_NANOSECONDS));
+        put_case(out, comparison, item, put_plain_name);
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+}
+
 static void put_table(FILE *out, const struct comparison *comparison, const struct lead *leads,
                       size_t count)
 {
-    if (comparison->total.trend == TREND_UNJUDGED)
-        fprintf(out, "%10s %10s %9s  ", "base", "head", "change");
-    else
-        fprintf(out, COLUMNS, "base", "head", "change", "95% interval", "finding");
-    fputs("function (own time)\n", out);
-    put_columns(out, comparison, &comparison->total);
+    struct resource_row rows[2];
+    put_heading(out, comparison, "function (own time)");
+    put_columns(out, comparison, words_of_finding(comparison, &comparison->total));
     fputs("[total]\n", out);
+    for (size_t i = 0; i < resource_rows(comparison, rows); i++) {
+        put_columns(out, comparison, words_of_figure(rows[i].finding, rows[i].unit));
+        fprintf(out, "[%s]\n", rows[i].title);
+    }
     for (size_t i = 0; i < count; i++) {
-        put_columns(out, comparison, &comparison->functions.items[i]);
+        put_columns(out, comparison, words_of_finding(comparison, &comparison->functions.items[i]));
         fputs(leads[i].name, out);
         lead_put_joined(out, &leads[i], put_plain_name);
         fputc('\n', out);
@@ -60,6 +78,8 @@ int diff_write_text(FILE *out, const struct comparison *comparison,
         free(text);
     }
     fputc('\n', out);
+    if (comparison->cases.count)
+        put_cases(out, comparison);
 
     struct lead *leads = leads_new(comparison);
     size_t count = listed_count(comparison, options->rows);
@@ -67,5 +87,7 @@ int diff_write_text(FILE *out, const struct comparison *comparison,
     for (size_t i = 0; i < count && comparison->functions.items[i].trend == TREND_REGRESSED; i++)
         put_lead(out, &leads[i]);
     leads_free(leads, comparison);
+    if (words_of_advice(comparison))
+        fprintf(out, "\n%s\n", words_of_advice(comparison));
     return 0;
 }

@@ -102,8 +102,11 @@ function readView(block, symbolOf) {
     /** @type {Map<number, Verdict>} by symbol */
     const verdicts = new Map();
     rows.fn.forEach((fn, i) => {
-        const [finding, trend] = TRENDS[rows.trend[i]];
+        const [word, trend] = TRENDS[rows.trend[i]];
         const [change, low, high] = [rows.change[i], rows.low[i], rows.high[i]];
+        // The interval asks for less proof than a verdict does.
+        const isLikely = word === 'in noise' && (low > 0 || high < 0);
+        const finding = isLikely ? `likely ${low > 0 ? 'grew' : 'shrank'}` : word;
         const verdict = { finding, trend, change, low, high };
         if (!verdicts.get(symbolOf[fn])?.trend) verdicts.set(symbolOf[fn], verdict);
     });

@@ -82,6 +82,19 @@ static void read_stored_units(struct pprof_reader *reader)
     reader->profile->interval = file->period;
 }
 
+static void read_figures(struct pprof_reader *reader)
+{
+    for (size_t i = 0; i < reader->file->n_figures; i++) {
+        const Pprof__Figure *stored = reader->file->figures[i];
+        struct figure figure = {stored->kind, pprof_string(reader, stored->name), stored->value};
+        if (!(figure.value > 0 && figure.value < 1e18) ||
+            (figure.kind == FIGURE_CASE && !figure.name))
+            pprof_fault(reader, "a figure is invalid");
+        else if (figure.kind < FIGURE_KIND_COUNT)
+            vector_push(&reader->profile->figures, figure);
+    }
+}
+
 int pprof_read_description(struct pprof_reader *reader, const char *value_type, struct error *error)
 {
     const Pprof__Profile *file = reader->file;
@@ -102,6 +115,7 @@ int pprof_read_description(struct pprof_reader *reader, const char *value_type, 
         profile->engine = pprof_string(reader, file->header->engine);
         profile->duration_ns = file->duration_ns;
         profile->time_step_ns = MAX(1, file->header->time_step_ns);
+        read_figures(reader);
     }
     for (size_t i = 0; i < file->n_comments; i++)
         profile_add_interned_note(profile, pprof_string(reader, file->comments[i]));

@@ -1,0 +1,128 @@
+#include "compare/run_figures.h"
+
+#include "common/macros.h"
+
+#include <math.h>
+
+#define LEAST_CASE_NS 1e7 /* so that whole nanoseconds are fine enough */
+
+struct run_value {
+    uint32_t kind, name, side, run;
+    double value;
+};
+
+static uint32_t intern_name(struct run_figures *figures, const char *text)
+{
+    uint32_t name = string_table_intern(&figures->names, text, strlen(text));
+    vector_extend(&figures->operations, figures->names.strings.count);
+    return name;
+}
+
+struct run_figures *run_figures_new(void)
+{
+    struct run_figures *figures = xcalloc(1, sizeof *figures);
+    figures->values = TABLE_MAP(struct run_value, value);
+    intern_name(figures, "");
+    return figures;
+}
+
+void run_figures_free(struct run_figures *figures)
+{
+    if (!figures)
+        return;
+    string_table_free(&figures->names);
+    vector_free(&figures->operations);
+    table_clear(&figures->values);
+    free(figures);
+}
+
+static string_id case_of(const struct profile *profile, const struct sample *sample)
+{
+    return profile_label(profile, profile_origin(profile, sample->origin)->labels, CASE_LABEL);
+}
+
+/* By the case's name; at 0, for the samples that have none. */
+static int scale_samples(struct profile *profile, const double *factors, bool has_cases,
+                         struct error *error)
+{
+    double total = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        struct sample *sample = table_at(&profile->samples, i);
+        double value = sample->value * factors[has_cases ? case_of(profile, sample) : 0];
+        if (!((total += value) < (double)MAX_TOTAL))
+            return fail(error, MAX_TOTAL_MESSAGE);
+        sample->value = llround(value);
+    }
+    return 0;
+}
+
+static void add_unsampled_case(struct profile *profile, string_id name)
+{
+    struct origin origin = {
+        .labels = profile_add_label(profile, 0, profile_add_string(profile, CASE_LABEL), name)};
+    frame_id frame = profile_add_named_frame(profile, MARKER_UNSAMPLED, FUNCTION_MARKER);
+    profile_add_sample(profile, (struct sample){profile_add_stack(profile, 0, frame),
+                                                profile_add_origin(profile, origin), 0, 1, 0});
+}
+
+static int scale_cases(struct run_figures *figures, struct profile *profile, struct error *error)
+{
+    /* With room for the two strings that a case without samples adds. */
+    double *totals = XCNEWVEC(double, profile->strings.strings.count + 2);
+    double *factors = XCNEWVEC(double, profile->strings.strings.count + 2);
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        totals[case_of(profile, profile_sample(profile, i))] += profile_sample(profile, i)->value;
+    vector_each (figure, &profile->figures) {
+        if (figure->kind != FIGURE_CASE)
+            continue;
+        uint32_t name = intern_name(figures, profile_string(profile, figure->name));
+        double *operations = &figures->operations.items[name], *total = &totals[figure->name];
+        if (!*operations)
+            *operations = MAX(*total, LEAST_CASE_NS) / figure->value;
+        if (!*total)
+            add_unsampled_case(profile, figure->name);
+        factors[figure->name] = *operations * figure->value / (*total ?: 1);
+    }
+    int status = scale_samples(profile, factors, true, error);
+    free(totals);
+    free(factors);
+    return status;
+}
+
+int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
+                    struct profile *profile, struct error *error)
+{
+    double operations = profile_figure(profile, FIGURE_OPERATIONS, 0);
+    bool has_cases = false;
+    vector_each (figure, &profile->figures)
+        has_cases |= figure->kind == FIGURE_CASE;
+    if (!figures->run_count++)
+        figures->operations.items[0] = operations;
+    else if (has_cases != run_figures_have_cases(figures) ||
+             !operations != !figures->operations.items[0])
+        return fail(error, "only some of the runs have the figures of a harness or of --per");
+
+    double factor = operations ? figures->operations.items[0] / operations : 1;
+    vector_each (figure, &profile->figures) {
+        bool is_time = figure->kind == FIGURE_ELAPSED || figure->kind == FIGURE_UNQUEUED;
+        uint32_t name = intern_name(figures, profile_string(profile, figure->name));
+        table_intern(&figures->values, &(struct run_value){figure->kind, name, side, run,
+                                                           figure->value * (is_time ? factor : 1)});
+    }
+    return has_cases    ? scale_cases(figures, profile, error)
+           : operations ? scale_samples(profile, &factor, false, error)
+                        : 0;
+}
+
+bool run_figures_get(const struct run_figures *figures, enum figure_kind kind, uint32_t name,
+                     enum side side, size_t run_count, double *values)
+{
+    for (uint32_t run = 0; run < run_count; run++) {
+        const struct run_value *found =
+            table_find(&figures->values, &(struct run_value){kind, name, side, run, 0});
+        if (!found)
+            return false;
+        values[run] = found->value;
+    }
+    return true;
+}

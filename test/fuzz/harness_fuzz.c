@@ -1,0 +1,17 @@
+/* Any output of a benchmark gives cases with figures above 0, or none. */
+#include "compare/harness/harness.h"
+
+#include <assert.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *bytes = xmemdup(data, size, size + 1);
+    struct harness_cases cases;
+    const struct harness *harness = harness_read(bytes, size, &cases);
+    vector_each (item, &cases.list)
+        assert(harness && item->name[0] && item->ns > 0 && item->span.end <= size);
+    harness_cases_free(&cases);
+    free(bytes);
+    return 0;
+}

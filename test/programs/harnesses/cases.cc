@@ -1,0 +1,34 @@
+// Two cases, of which one spends PERCENT of its usual time in checksum.
+#include <benchmark/benchmark.h>
+
+#include <cstdlib>
+
+static const long percent = std::strtol(std::getenv("PERCENT"), nullptr, 10);
+
+#define SPINNER(name)                                                   \
+    __attribute__((noipa)) static unsigned long name(long rounds)       \
+    {                                                                   \
+        unsigned long value = __LINE__;                                 \
+        while (rounds-- > 0)                                            \
+            benchmark::DoNotOptimize(value = value * value + __LINE__); \
+        return value;                                                   \
+    }
+SPINNER(checksum)
+SPINNER(parse)
+
+static void BM_load(benchmark::State &state)
+{
+    for (auto _ : state)
+        benchmark::DoNotOptimize(parse(10000) +
+                                 checksum(100 * (state.range(0) == 2 ? percent : 100)));
+}
+BENCHMARK(BM_load)->Arg(1)->Arg(2);
+
+static void BM_steady(benchmark::State &state)
+{
+    for (auto _ : state)
+        benchmark::DoNotOptimize(checksum(20000));
+}
+BENCHMARK(BM_steady);
+
+BENCHMARK_MAIN();

@@ -1,0 +1,16 @@
+/* Runs one command under the collector, for `wick record` and for the runs of `wick compare`. */
+#ifndef WICK_TOOLS_RECORDING_RUN_H
+#define WICK_TOOLS_RECORDING_RUN_H
+
+#include "common/options.h"
+
+/* What a run of a comparison needs besides. */
+struct measuring {
+    int64_t cpu;    /* the one that the command must run on, or -1 */
+    bool has_shell; /* the command is a shell of ours, whose waiting does not count */
+};
+
+/* measuring may be NULL. Returns the command's exit status, or dies of its signal. */
+int recording_run(const struct options *options, char **argv, const struct measuring *measuring);
+
+#endif

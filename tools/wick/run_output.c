@@ -1,0 +1,81 @@
+#include "run_output.h"
+
+#include "common/macros.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { MAX_OUTPUT_BYTES = 64 << 20 };
+
+/* Returns "" for an output past the limit. */
+static char *read_file(const char *path, size_t *size)
+{
+    struct stat status;
+    FILE *file =
+        stat(path, &status) == 0 && status.st_size <= MAX_OUTPUT_BYTES ? fopen(path, "re") : NULL;
+    char *bytes = xmalloc(file ? status.st_size + 1 : 1);
+    *size = file ? fread(bytes, 1, status.st_size, file) : 0;
+    bytes[*size] = '\0';
+    if (file)
+        fclose(file);
+    return bytes;
+}
+
+static int count_operations(struct profile *profile, char *bytes, size_t size, const regex_t *per,
+                            struct error *error)
+{
+    double sum = 0;
+    regmatch_t groups[2];
+    for (char *line = bytes, *end; line < bytes + size; line = end + 1) {
+        end = line + strcspn(line, "\r\n");
+        *end = '\0';
+        if (end - line > MAX_LINE_BYTES || regexec(per, line, COUNT_OF(groups), groups, 0) != 0)
+            continue;
+        int length = groups[1].rm_eo - groups[1].rm_so;
+        const char *text = line + MAX(groups[1].rm_so, 0);
+        double count = number_of(text, length, COMMA_GROUPS_DIGITS);
+        if (!(count >= 0 && count < 1e18))
+            return fail(error, "--per found '%.*s', which is no number of operations", length,
+                        text);
+        sum += count;
+    }
+    if (!sum)
+        return fail(error, "--per found no operations in its output, of which it reads up to %d MB",
+                    MAX_OUTPUT_BYTES >> 20);
+    vector_push(&profile->figures, (struct figure){FIGURE_OPERATIONS, 0, sum});
+    return 0;
+}
+
+static int read_harness(struct profile *profile, const char *command, const char *bytes,
+                        size_t size, const output_marks *marks, struct error *error)
+{
+    struct harness_cases cases;
+    const struct harness *harness = harness_read(bytes, size, &cases);
+    harness = harness ?: harness_in_profile(profile) ?: harness_in_command(command);
+    int status = 0;
+    if (harness && (!cases.list.count || cases.has_unreadable))
+        status = fail(error,
+                      "it runs %s, whose totals hide a slowdown, and its output lacks the time of "
+                      "some case. Let it print its results, or use --per or --totals",
+                      harness->name);
+    else if (harness && profile->unit != UNIT_NANOSECONDS)
+        status = fail(error, "it runs %s, which tells time and not events. Use --per or --totals",
+                      harness->name);
+    else if (harness)
+        cases_add_to_profile(profile, &cases, marks);
+    harness_cases_free(&cases);
+    return status;
+}
+
+int run_output_read(struct profile *profile, const char *command, const char *path,
+                    const output_marks *marks, struct output_rules rules, struct error *error)
+{
+    if (rules.judges_totals)
+        return 0;
+    size_t size;
+    char *bytes = read_file(path, &size);
+    int status = rules.per ? count_operations(profile, bytes, size, rules.per, error)
+                           : read_harness(profile, command, bytes, size, marks, error);
+    free(bytes);
+    return status;
+}
