@@ -33,10 +33,7 @@ struct profile *aggregation_new_profile(const struct aggregation *aggregation)
 
 void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings)
 {
-    *aggregation = (struct aggregation){
-        .settings = *settings,
-        .changed = true,
-    };
+    *aggregation = (struct aggregation){.settings = *settings};
     struct profile *profile = aggregation_new_profile(aggregation);
     profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
@@ -77,23 +74,6 @@ static void add_record(struct recording *recording, struct image_handle *handle,
     }
 }
 
-static void add_unsampled(struct aggregation *aggregation, const char *program, int64_t cpu_ns)
-{
-    struct recording *recording = &aggregation->recording;
-    struct profile *profile = recording->profile;
-    struct origin origin = {.program = profile_add_string(profile, program)};
-    add_marked_time(profile, MARKER_UNSAMPLED, profile_add_origin(profile, origin),
-                    recording_time(recording, 0), cpu_ns);
-    aggregation->changed = true;
-}
-
-static void add_remainder(struct aggregation *aggregation, const char *program, int64_t cpu_ns)
-{
-    int64_t explained_ns = MIN(cpu_ns, aggregation->recording.guest_ns);
-    aggregation->recording.guest_ns -= explained_ns;
-    add_unsampled(aggregation, program, cpu_ns - explained_ns);
-}
-
 struct profile *aggregation_settle(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
@@ -116,7 +96,7 @@ static void checkpoint(struct aggregation *aggregation)
 {
     const struct recording_counts *counts = &aggregation->recording.counts;
     uint64_t samples = counts->perf_samples + counts->timer_samples;
-    if (!aggregation->changed || samples == aggregation->checkpointed_samples ||
+    if (!aggregation->recording.is_unwritten || samples == aggregation->checkpointed_samples ||
         clock_ns(CLOCK_MONOTONIC) < aggregation->next_checkpoint_ns)
         return;
     aggregation->checkpointed_samples = samples;
@@ -133,10 +113,11 @@ static void checkpoint(struct aggregation *aggregation)
 
 static const char *write_outputs(struct aggregation *aggregation)
 {
+    accountant_settle(aggregation->recording.accountant);
     /* A needless write could land on the output of the user's next run. */
-    if (!aggregation->changed)
+    if (!aggregation->recording.is_unwritten)
         return NULL;
-    aggregation->changed = false;
+    aggregation->recording.is_unwritten = false;
     return period_write(aggregation);
 }
 
@@ -153,6 +134,7 @@ static int write_part(struct aggregation *aggregation, const struct image_handle
 {
     struct export_options options = {.threads = record->header.flags & WRITE_THREADS,
                                      .lines = record->header.flags & WRITE_LINES};
+    accountant_settle(aggregation->recording.accountant);
     struct profile *profile = aggregation_settle(aggregation);
     if (!record->since_ns)
         return export_file(record->path, profile, &options, error);
@@ -204,6 +186,7 @@ static void finish(struct aggregation *aggregation)
 void aggregation_apply(struct aggregation *aggregation, const struct message *message)
 {
     const void *body = message->body;
+    const struct process_report *report = body;
     switch (message->type) {
     case MESSAGE_ADD_IMAGE:
         add_image(aggregation, message->image);
@@ -219,16 +202,17 @@ void aggregation_apply(struct aggregation *aggregation, const struct message *me
         break;
     case MESSAGE_RECORD:
         add_record(&aggregation->recording, message->image, body);
-        aggregation->changed = true;
+        aggregation->recording.is_unwritten = true;
         break;
-    case MESSAGE_ACCOUNT:
-        image_account(message->image->image, body);
+    case MESSAGE_END_THREADS:
+        image_end_threads(message->image->image, (account_id)message->number);
         break;
-    case MESSAGE_UNSAMPLED:
-        add_unsampled(aggregation, body, message->number);
+    case MESSAGE_REPORT:
+        accountant_report(aggregation->recording.accountant, report);
         break;
-    case MESSAGE_REMAINDER:
-        add_remainder(aggregation, body, message->number);
+    case MESSAGE_REVIEW:
+        accountant_review(aggregation->recording.accountant, report->time_ns, report->cpu_ns,
+                          report->program);
         break;
     case MESSAGE_NOTE:
         profile_add_note(aggregation->recording.profile, "%s", (const char *)body);

@@ -14,7 +14,6 @@ struct aggregation {
     VECTOR(struct image_handle *) images;
     size_t usual_size;            /* of the profile after one period; 0 until then */
     _Atomic bool has_perf_events; /* the one field that the other thread sets */
-    bool changed;                 /* since the outputs were last written in full */
     uint64_t checkpointed_samples;
     int64_t next_checkpoint_ns;
 };

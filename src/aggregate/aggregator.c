@@ -124,27 +124,27 @@ void aggregator_add_record(struct aggregator *aggregator, struct image_handle *i
     post(aggregator, MESSAGE_RECORD, image, record, record->size);
 }
 
-void aggregator_account(struct aggregator *aggregator, struct image_handle *image,
-                        struct image_time time)
+void aggregator_end_threads(struct aggregator *aggregator, struct image_handle *image,
+                            account_id account)
 {
-    post(aggregator, MESSAGE_ACCOUNT, image, &time, sizeof time);
+    post(aggregator, MESSAGE_END_THREADS, image, NULL, 0)->number = account;
+}
+
+void aggregator_report(struct aggregator *aggregator, const struct process_report *report)
+{
+    post(aggregator, MESSAGE_REPORT, NULL, report, sizeof *report);
+}
+
+void aggregator_review(struct aggregator *aggregator, int64_t total_ns, const char *unseen_program)
+{
+    struct process_report tree = {.time_ns = clock_ns(CLOCK_MONOTONIC), .cpu_ns = total_ns};
+    snprintf(tree.program, sizeof tree.program, "%s", unseen_program);
+    post(aggregator, MESSAGE_REVIEW, NULL, &tree, sizeof tree);
 }
 
 void aggregator_note_perf(struct aggregator *aggregator)
 {
     aggregator->aggregation.has_perf_events = true;
-}
-
-void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns)
-{
-    if (cpu_ns > 0)
-        post(aggregator, MESSAGE_UNSAMPLED, NULL, program, strlen(program) + 1)->number = cpu_ns;
-}
-
-void aggregator_add_remainder(struct aggregator *aggregator, const char *program, int64_t cpu_ns)
-{
-    if (cpu_ns > 0)
-        post(aggregator, MESSAGE_REMAINDER, NULL, program, strlen(program) + 1)->number = cpu_ns;
 }
 
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)

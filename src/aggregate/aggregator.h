@@ -21,6 +21,9 @@ struct aggregator *aggregator_start(const struct aggregator_settings *settings);
 /* Some thread has been given a perf event, whether or not it ever ticks. */
 void aggregator_note_perf(struct aggregator *aggregator);
 
+/* See accountant_review. */
+void aggregator_review(struct aggregator *aggregator, int64_t total_ns, const char *unseen_program);
+
 void aggregator_add_figure(struct aggregator *aggregator, struct figure figure);
 
 /* Does what the record asks and answers in the image's ring; with refusal, only answers. */

@@ -1,11 +1,13 @@
-/* All that a source of samples says to the aggregator. There are two: collect/member.c passes on
- * what a process writes to its ring, and collect/outside makes the same records from perf's.
+/* All that a source of samples says to the aggregator. There are two: collect/host.c passes on what
+ * a process writes to its ring, and collect/outside makes the same records from perf's.
  *
  * An image is one program running in one process, up to its exec or end. A source adds it, gives
- * its modules and records, says now and then how much CPU time it has had, and ends it. */
+ * its modules and records, and ends it. A thread's start names the account that its samples go to.
+ */
 #ifndef WICK_AGGREGATE_FEED_H
 #define WICK_AGGREGATE_FEED_H
 
+#include "aggregate/accounting/accountant.h"
 #include "wire/records.h"
 #include "wire/ring.h"
 
@@ -17,6 +19,7 @@ struct image_handle;
 struct image_source {
     pid_t pid;     /* as the worker sees it */
     pid_t own_pid; /* as it sees itself */
+    account_id account;
     uid_t uid;
     int root_fd; /* the image closes it; or -1 */
     int64_t start_unix_ns;
@@ -37,14 +40,6 @@ struct module_file {
     uint32_t symbolizer_number; /* of the one that made the binary */
 };
 
-/* Totals so far. */
-struct image_time {
-    int64_t cpu_ns; /* that belongs in the profile, by the kernel's count */
-    int64_t lost_ns;
-    uint64_t lost_samples;
-    bool is_final; /* no thread has samples still to come */
-};
-
 /* ring, if it has a control block, is where answers and hints go. Ending the image unmaps it. */
 struct image_handle *aggregator_add_image(struct aggregator *aggregator,
                                           const struct image_source *source, struct ring ring);
@@ -58,15 +53,12 @@ void aggregator_drop_file(struct aggregator *aggregator, struct module_file *fil
 
 void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
                            const struct record *record);
-void aggregator_account(struct aggregator *aggregator, struct image_handle *image,
-                        struct image_time time);
 
-/* CPU time of a program that never joined. */
-void aggregator_add_unsampled(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
+/* The image's threads with this account will send no more. */
+void aggregator_end_threads(struct aggregator *aggregator, struct image_handle *image,
+                            account_id account);
 
-/* The same for what is left of a tree's total. That includes its guests, forked children that
- * write to their parent's ring, so the time that their samples have explained is taken off. */
-void aggregator_add_remainder(struct aggregator *aggregator, const char *program, int64_t cpu_ns);
+void aggregator_report(struct aggregator *aggregator, const struct process_report *report);
 
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

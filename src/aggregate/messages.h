@@ -17,9 +17,9 @@ enum message_type {
     MESSAGE_MODULE,
     MESSAGE_DROP_FILE,
     MESSAGE_RECORD,
-    MESSAGE_ACCOUNT,
-    MESSAGE_UNSAMPLED,
-    MESSAGE_REMAINDER,
+    MESSAGE_END_THREADS,
+    MESSAGE_REPORT,
+    MESSAGE_REVIEW,
     MESSAGE_NOTE,
     MESSAGE_FIGURE,
     MESSAGE_ANSWER,
@@ -37,7 +37,7 @@ struct message {
         const char *refusal;
         struct module_file *file;
     };
-    uint64_t body[]; /* a record, a struct image_time or a text */
+    uint64_t body[]; /* a record, a report or a text */
 };
 
 #endif

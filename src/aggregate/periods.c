@@ -68,6 +68,7 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     struct recording *recording = &aggregation->recording;
     vector_each (handle, &aggregation->images)
         image_give_up_names((*handle)->image);
+    accountant_settle(recording->accountant);
     struct profile *profile = aggregation_settle(aggregation);
     vector_each (handle, &aggregation->images)
         image_end_period((*handle)->image);
@@ -80,7 +81,7 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     profile->coarsen_at = TIMELINE_SAMPLES;
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - end_ns);
     recording->start_ns = end_ns;
-    aggregation->changed = true;
+    aggregation->recording.is_unwritten = true;
 
     outputs_write(aggregation->settings.outputs, period);
     outputs_end_period(aggregation->settings.outputs, period, profile);

@@ -1,9 +1,11 @@
 #include "collect/collector.h"
 
-#include "collect/member_threads.h"
+#include "collect/discovery.h"
+#include "collect/host_threads.h"
+#include "collect/notes.h"
 #include "collect/perf_ticks.h"
 #include "collect/requests.h"
-#include "collect/strays.h"
+#include "collect/sleepers.h"
 #include "util/clock.h"
 #include "util/limits.h"
 
@@ -17,36 +19,55 @@
 /* The first perf event can take longer to open than a brief program takes to run. */
 #define PERF_DELAY_NS (4 * NS_PER_MS)
 
-enum { SHORTEST_WAIT_MS = 1, STRAY_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4 };
+/* Until then a program may still join, or be sampled from outside. */
+#define NEWCOMER_AGE_NS (200 * NS_PER_MS)
+
+enum { SHORTEST_WAIT_MS = 1, LAUNCH_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4 };
+enum {
+    /* A clock cannot be read once its process has been waited for, so a few are read every time. */
+    MAX_CLOSELY_WATCHED = 16,
+    DISCOVERY_COST_RATIO = 1000, /* so going through /proc takes 0.1% of a core at most */
+};
 
 struct collector {
-    struct intake intake;
-    struct process_tree tree;
+    struct process_table table;
+    struct hosts hosts;
+    struct outside *outside;
     struct listener listener;
     struct sleepers *sleepers; /* for event=wall */
-    int epoll_fd;
-    bool is_outside, root_is_shell;
+    bool is_outside, adopts, root_is_shell;
+    bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
     int wait_ms;
-    int64_t start_ns, next_clocks_ns, next_checkpoint_ns, last_company_ns;
+    int64_t start_ns, next_clocks_ns, next_discovery_ns, next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
     struct collector_status status;
 };
 
 static void await_hosts(struct collector *collector, const struct collector_settings *settings)
 {
-    struct intake *intake = &collector->intake;
-    const struct sampling_options *sampling = intake->sampling;
-    bool wants_perf = sampling->engine == ENGINE_AUTO || sampling->engine == ENGINE_PERF;
+    struct process_table *table = &collector->table;
+    bool wants_perf =
+        table->sampling->engine == ENGINE_AUTO || table->sampling->engine == ENGINE_PERF;
     struct error why;
-    intake->may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
-    if (wants_perf && !intake->may_use_perf)
-        note_perf_refusal(intake, why.message);
-    collector->tree.adopts_strays = wants_perf && !sampling->paused;
+    collector->hosts.may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
+    if (wants_perf && !collector->hosts.may_use_perf)
+        note_perf_refusal(&collector->hosts, why.message);
+    collector->adopts = wants_perf && !table->sampling->paused;
 
-    listener_init(&collector->listener, settings->listen_fd, collector->epoll_fd, settings->key,
-                  intake->files);
-    if (settings->root_program)
-        launches_count(&intake->launches, settings->root_pid, settings->root_program);
+    listener_init(&collector->listener, settings->listen_fd, table->epoll_fd, settings->key,
+                  table->files);
+    if (settings->root_program && !table->sampling->paused)
+        launches_count(&table->launches, settings->root_pid, settings->root_program, false);
+}
+
+static void add_root(struct collector *collector, const char *program)
+{
+    struct process_table *table = &collector->table;
+    struct process *root = process_table_add(table, table->root_pid, NULL);
+    process_begin_program(table, root, PROCESS_UNSAMPLED, program);
+    memcpy(table->root_program, root->program, sizeof table->root_program);
+    root->is_orphan = false;
+    collector->awaits_total = true;
 }
 
 struct collector *collector_new(const struct collector_settings *settings)
@@ -56,191 +77,229 @@ struct collector *collector_new(const struct collector_settings *settings)
     struct aggregator_settings aggregation = settings->aggregation;
     collector->is_outside = aggregation.is_outside = settings->outside;
     collector->root_is_shell = settings->root_is_shell;
-    struct intake *intake = &collector->intake;
-    *intake = (struct intake){
+    struct process_table *table = &collector->table;
+    *table = (struct process_table){
         .sampling = aggregation.sampling,
         .aggregator = aggregator_start(&aggregation),
-        .launches = launches_new(),
-    };
-    intake->files = file_pool_new(intake->aggregator);
-    if (intake->sampling->event == EVENT_WALL)
-        collector->sleepers =
-            sleepers_new(intake->aggregator, intake->files, intake->sampling->interval_ns);
-
-    int epoll_fd = collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (settings->wake_fd >= 0)
-        epoll_ctl(epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
-                  &(struct epoll_event){.events = EPOLLIN});
-    struct process_tree *tree = &collector->tree;
-    *tree = (struct process_tree){
-        .intake = intake,
-        .outside = settings->outside ?: outside_new(intake->sampling, OUTSIDE_STRAYS),
-        .epoll_fd = epoll_fd,
+        .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
         .root_pid = settings->root_pid,
     };
-    snprintf(tree->root_program, sizeof tree->root_program, "%s", settings->root_program ?: "");
-    outside_connect(tree->outside, intake->aggregator, intake->files, epoll_fd);
+    process_table_init(table);
+    if (settings->wake_fd >= 0)
+        epoll_ctl(table->epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
+                  &(struct epoll_event){.events = EPOLLIN});
+    if (settings->root_program)
+        add_root(collector, settings->root_program);
+    if (table->sampling->event == EVENT_WALL)
+        collector->sleepers = sleepers_new(table);
+
+    collector->outside = settings->outside ?: outside_new(table->sampling, OUTSIDE_UNJOINED);
+    outside_connect(collector->outside, table);
+    collector->hosts = (struct hosts){.table = table, .outside = collector->outside};
     if (!collector->is_outside)
         await_hosts(collector, settings);
     collector->wait_ms = SHORTEST_WAIT_MS;
     collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
+    collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
     collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
     collector->every_ns = settings->aggregation.outputs->continuous.every_ns;
     collector->period_start_ns = collector->start_ns;
     return collector;
 }
 
-/* About 20 samples of each thread. A host that cannot knock takes 100 ms of silence for our end. */
+/* About 20 samples of each thread. A host that cannot wake us takes 100 ms of silence for our end.
+ */
 static int longest_wait_ms(const struct sampling_options *sampling)
 {
     return (int)MIN(MAX(20 * sampling->interval_ns / NS_PER_MS, 20), 50);
 }
 
 /* Looks again sooner if a ring was filling up, or threads are starting that will want perf. */
-static void adapt_wait(struct collector *collector, double fullest, bool expects_strays)
+static void adapt_wait(struct collector *collector, double fullest, bool expects_launch)
 {
     int wait_ms = fullest > 0.125  ? collector->wait_ms / 4
                   : fullest > 0.03 ? collector->wait_ms
                                    : collector->wait_ms * 9 / 8 + 1;
-    if (collector->intake.saw_new_thread && collector->intake.may_use_perf)
+    if (collector->hosts.saw_new_thread && collector->hosts.may_use_perf)
         wait_ms = MIN(wait_ms, NEW_THREAD_WAIT_MS);
-    if (expects_strays)
-        wait_ms = MIN(wait_ms, STRAY_WAIT_MS);
-    collector->intake.saw_new_thread = false;
+    if (expects_launch)
+        wait_ms = MIN(wait_ms, LAUNCH_WAIT_MS);
+    collector->hosts.saw_new_thread = false;
     collector->wait_ms =
-        MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(collector->intake.sampling));
-}
-
-static void visit_member(struct sleepers *sleepers, const struct member *member)
-{
-    struct sleeping_program program = {
-        .pid = member->peer.pid,
-        .serial = member->joined_ns,
-        .name = member->hello.program,
-        .modules_version = member->module_count,
-        .is_paused = member->paused_at_ns >= 0,
-        .image = member->image,
-        .find_thread = member_find_running,
-        .source = member,
-    };
-    if (member->reader.ring.control->walks_sleepers) /* as its forked children then do */
-        return;
-    if (member->left_at_ns < 0)
-        sleepers_visit(sleepers, &program);
-    program.image = NULL;
-    vector_each (guest, &member->guests.list) {
-        program.pid = guest->pid;
-        if (guest_remains(guest))
-            sleepers_visit(sleepers, &program);
-    }
+        MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(collector->table.sampling));
 }
 
 static void sample_sleepers(struct collector *collector)
 {
-    sleepers_begin_round(collector->sleepers);
-    vector_each (process, &collector->tree.processes) {
-        const struct member *member = (*process)->member;
-        bool is_our_shell = collector->root_is_shell &&
-                            (*process)->pid == collector->tree.root_pid && member->start_ns == 0;
-        if (!is_our_shell)
-            visit_member(collector->sleepers, member);
-    }
-    outside_visit_sleepers(collector->tree.outside, collector->sleepers);
-    sleepers_end_round(collector->sleepers);
+    const struct process *root = process_table_find(&collector->table, collector->table.root_pid);
+    bool is_our_shell = root && collector->root_is_shell && !root->execs;
+    sleepers_sample(collector->sleepers, is_our_shell ? root : NULL);
 }
 
 static void serve_tracers(struct collector *collector, int64_t now_ns)
 {
     /* A child that was forked just before the request may have joined since. */
-    listener_serve(&collector->listener, now_ns, process_tree_admit, &collector->tree);
-    vector_each (process, &collector->tree.processes)
-        if ((*process)->member->trace.tid)
-            request_serve_trace(&collector->tree, (*process)->member, now_ns);
+    listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
+    vector_each (host, &collector->hosts.list)
+        if ((*host)->trace.tid)
+            request_serve_trace(*host, now_ns);
     collector->wait_ms = SHORTEST_WAIT_MS;
 }
 
-/* One round over everything. Returns whether a host is waiting for an answer. */
-static bool sweep(struct collector *collector, int wait_ms)
+/* Takes leave of the processes that have ended, or of all; children before their parents. */
+static void reap(struct collector *collector, int64_t now_ns, bool all)
 {
+    struct process_table *table = &collector->table;
+    for (size_t i = table->rows.count; i-- > 0;) {
+        struct process *process = table->rows.items[i];
+        if (!process->has_ended && !all)
+            continue;
+        collector->status.root_has_ended |= (pid_t)process->pid == table->root_pid;
+        process_read_clock(table, process); /* which works until its parent has waited for it */
+        host_release(process, now_ns);
+        outside_forget(collector->outside, process);
+        process_table_remove(table, i);
+    }
+    hosts_prune(&collector->hosts, now_ns);
+}
+
+static void read_clocks(struct collector *collector, bool all)
+{
+    struct process_table *table = &collector->table;
+    if (all || table->rows.count <= MAX_CLOSELY_WATCHED)
+        vector_each (process, &table->rows)
+            if (all || (*process)->state != PROCESS_HOST)
+                process_read_clock(table, *process);
+}
+
+static void discover(struct collector *collector, int64_t now_ns)
+{
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (collector->table.sees_all)
+        discover_all(&collector->table);
+    outside_tidy(collector->outside);
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    collector->next_discovery_ns = now_ns + cost_ns * DISCOVERY_COST_RATIO;
+}
+
+static void review(struct collector *collector)
+{
+    const struct process_table *table = &collector->table;
+    const char *missing = table->launches.first_missing;
+    if (!collector->awaits_total || !collector->status.root_has_ended)
+        aggregator_review(table->aggregator, outside_total(collector->outside),
+                          missing[0] ? missing : table->root_program);
+}
+
+/* Returns how full the fullest ring was. */
+static double drain_hosts(struct collector *collector, int64_t now_ns)
+{
+    double fullest = 0;
+    vector_each (entry, &collector->hosts.list) {
+        struct host *host = *entry;
+        double fullness = host_drain(host, now_ns, false);
+        fullest = MAX(fullest, fullness);
+        collector->status.has_paused |= host->owner && host->owner->has_paused;
+        if (host->owner && !host->owner->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
+            host_update_perf(host, now_ns);
+    }
+    return fullest;
+}
+
+/* One round over everything. Now and then, and if thorough, it reports every process's time.
+ * Counts of children come before clocks, and clocks before samples, so that nothing counts twice.
+ */
+static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
+{
+    struct process_table *table = &collector->table;
     struct epoll_event events[256];
-    int count = epoll_wait(collector->epoll_fd, events, COUNT_OF(events), wait_ms);
+    int count = epoll_wait(table->epoll_fd, events, COUNT_OF(events), wait_ms);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     for (int i = 0; i < count; i++)
         if (events[i].data.ptr)
             ((struct process *)events[i].data.ptr)->has_ended = true;
 
-    bool reads_clocks = now_ns >= collector->next_clocks_ns;
-    if (!collector->is_outside && (count > 0 || reads_clocks || wait_ms == 0))
-        listener_serve(&collector->listener, now_ns, process_tree_admit, &collector->tree);
-    if (reads_clocks) {
-        process_tree_read_clocks(&collector->tree);
-        launches_prune(&collector->intake.launches, now_ns);
-        launches_prune(outside_launches(collector->tree.outside), now_ns);
+    bool reports = is_thorough || now_ns >= collector->next_clocks_ns;
+    bool discovers = is_thorough || (reports && now_ns >= collector->next_discovery_ns);
+    if (discovers)
+        discover(collector, now_ns);
+    read_clocks(collector, reports);
+    if (!collector->is_outside && (count > 0 || reports))
+        listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
+    outside_drain(collector->outside);
+    double fullest = drain_hosts(collector, now_ns);
+    reap(collector, now_ns, false);
+    if (reports) {
+        vector_each (process, &table->rows)
+            process_report(table, *process);
+        launches_prune(&table->launches, now_ns);
         collector->next_clocks_ns = now_ns + CLOCKS_EVERY_NS;
     }
-    outside_drain(collector->tree.outside);
+    if (discovers)
+        review(collector);
 
-    double fullest = 0;
-    bool has_request = false, has_tracer = false;
-    vector_each (process, &collector->tree.processes) {
-        struct member *member = (*process)->member;
-        double fullness = member_drain(member, now_ns, false);
-        fullest = MAX(fullest, fullness);
-        has_request |= member->request != NULL;
-        collector->status.has_paused |= member->paused_ns || member->paused_at_ns >= 0;
-        has_tracer |= member->trace.tid != 0;
-        if (!(*process)->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
-            member_update_perf(member, now_ns);
-    }
-    collector->status.root_has_ended |= process_tree_reap(&collector->tree, now_ns, false);
-    if (collector->is_outside)
-        collector->status.root_has_ended |=
-            !outside_knows(collector->tree.outside, collector->tree.root_pid);
     if (collector->sleepers && now_ns >= sleepers_due_ns(collector->sleepers))
         sample_sleepers(collector);
-    if (file_pool_prune(collector->intake.files, now_ns))
-        aggregator_flush(collector->intake.aggregator, true);
-    adapt_wait(collector, fullest,
-               collector->tree.adopts_strays && wait_ms && strays_adopt(&collector->tree, now_ns));
-    if (has_tracer)
-        serve_tracers(collector, now_ns);
-    return has_request;
+    if (file_pool_prune(table->files, now_ns))
+        aggregator_flush(table->aggregator, true);
+    struct outside *adopter = collector->adopts ? collector->outside : NULL;
+    adapt_wait(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
 }
 
-static void account_for_the_living(struct collector *collector)
+/* Before a profile is written. Launches since the given time may still join. */
+static void settle(struct collector *collector, int64_t before_ns)
 {
+    sweep(collector, 0, true);
+    note_missing(&collector->table, before_ns, collector->adopts);
+    review(collector); /* again, now that the missing are known by name */
     if (collector->sleepers)
         sleepers_flush(collector->sleepers);
-    outside_account(collector->tree.outside);
-    vector_each (process, &collector->tree.processes)
-        member_account((*process)->member, (*process)->cpu_ns, (*process)->member->has_exited);
+    vector_each (host, &collector->hosts.list)
+        if ((*host)->owner && (*host)->reader.ring.control->has_exited)
+            aggregator_end_threads(collector->table.aggregator, (*host)->image,
+                                   (*host)->owner->reported.account);
 }
 
-static void answer_request(struct collector *collector, struct process *process)
+static size_t count_hosts(const struct collector *collector)
 {
-    struct member *member = process->member;
-    struct write_record *request = member->request;
-    bool is_root = process->pid == collector->tree.root_pid;
-    const char *refusal = request_refusal(member, request);
-    if (!refusal) {
-        process_tree_read_clocks(&collector->tree);
-        account_for_the_living(collector);
-    }
-    if (!request->path[0] && is_root) {
-        /* What children did in a pause or before the start cannot be told from the rest. */
-        bool is_mixed = member->paused_ns || member->paused_at_ns >= 0 ||
-                        member->hello.flags & HELLO_HAS_CHILDREN;
-        int64_t children_ns = member->children_ns - collector->tree.earlier_children_ns;
-        process_tree_account_for_rest(&collector->tree, is_mixed ? -1 : children_ns);
-    }
+    size_t count = 0;
+    vector_each (host, &collector->hosts.list)
+        count += (*host)->owner != NULL;
+    return count;
+}
+
+static void answer_request(struct collector *collector, struct host *host)
+{
+    struct write_record *request = host->request;
     /* A daemon that is left alone ends the recording, as the root would have. */
-    if (is_root || collector->tree.processes.count == 1)
+    if (host->peer.pid == collector->table.root_pid || count_hosts(collector) == 1)
         collector->status.is_over |= request->header.flags & WRITE_LAST;
     else
         request->header.flags |= WRITE_INTERIM;
-    aggregator_answer(collector->intake.aggregator, member->image, request, refusal);
-    free(member->request);
-    member->request = NULL;
+    aggregator_answer(collector->table.aggregator, host->image, request,
+                      request_refusal(host, request));
+    free(host->request);
+    host->request = NULL;
+}
+
+static void serve_requests(struct collector *collector, int64_t now_ns)
+{
+    bool has_request = false, is_final = false, has_tracer = false;
+    vector_each (host, &collector->hosts.list) {
+        const struct write_record *request = (*host)->request;
+        has_request |= request != NULL;
+        is_final |= request && !request->path[0] && (*host)->peer.pid == collector->table.root_pid;
+        has_tracer |= (*host)->trace.tid != 0;
+        (*host)->is_answerable = request != NULL;
+    }
+    if (has_tracer)
+        serve_tracers(collector, now_ns);
+    if (!has_request)
+        return;
+    settle(collector, is_final ? INT64_MAX : now_ns - NEWCOMER_AGE_NS);
+    vector_each (host, &collector->hosts.list)
+        if ((*host)->is_answerable && (*host)->request)
+            answer_request(collector, *host);
 }
 
 /* A period's file appears whole, so only a recording without periods has checkpoints. */
@@ -248,17 +307,13 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
 {
     int64_t every_ns = collector->every_ns, elapsed_ns = now_ns - collector->period_start_ns;
     if (every_ns && elapsed_ns >= every_ns) {
-        process_tree_read_clocks(&collector->tree);
-        sweep(collector, 0);
-        process_tree_end_period(&collector->tree);
-        account_for_the_living(collector);
+        settle(collector, now_ns - NEWCOMER_AGE_NS);
+        collector->table.launches.first_missing[0] = '\0';
         collector->period_start_ns += elapsed_ns / every_ns * every_ns;
-        aggregator_end_period(collector->intake.aggregator, collector->period_start_ns);
+        aggregator_end_period(collector->table.aggregator, collector->period_start_ns);
     } else if (now_ns >= collector->next_checkpoint_ns) {
-        /* Not for members: a long system call is explained only when it returns. */
-        outside_account(collector->tree.outside);
         if (!every_ns)
-            aggregator_checkpoint(collector->intake.aggregator);
+            aggregator_checkpoint(collector->table.aggregator);
         collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
     }
 }
@@ -270,21 +325,17 @@ struct collector_status collector_step(struct collector *collector)
         int64_t rest_ns = sleepers_due_ns(collector->sleepers) - clock_ns(CLOCK_MONOTONIC);
         wait_ms = MIN(wait_ms, MAX(howmany(rest_ns, NS_PER_MS), SHORTEST_WAIT_MS));
     }
-    /* Once more before an answer, for whatever happened just before the request. */
-    if (sweep(collector, (int)wait_ms) && sweep(collector, 0))
-        vector_each (process, &collector->tree.processes)
-            if ((*process)->member->request)
-                answer_request(collector, *process);
+    sweep(collector, (int)wait_ms, false);
+    serve_requests(collector, clock_ns(CLOCK_MONOTONIC));
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    int64_t duration_ns = collector->intake.sampling->duration_ns;
+    int64_t duration_ns = collector->table.sampling->duration_ns;
     collector->status.is_over |= duration_ns && now_ns - collector->start_ns >= duration_ns;
     if (!collector->status.is_over)
         write_if_due(collector, now_ns);
-    aggregator_flush(collector->intake.aggregator, false);
+    aggregator_flush(collector->table.aggregator, false);
 
-    collector->status.processes =
-        collector->tree.processes.count + outside_process_count(collector->tree.outside);
+    collector->status.processes = collector->table.rows.count;
     if (collector->status.processes)
         collector->last_company_ns = now_ns;
     collector->status.is_deserted = now_ns - collector->last_company_ns > LINGER_NS;
@@ -293,44 +344,50 @@ struct collector_status collector_step(struct collector *collector)
 
 void collector_write(struct collector *collector)
 {
-    account_for_the_living(collector);
-    aggregator_write(collector->intake.aggregator);
+    settle(collector, clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS);
+    aggregator_write(collector->table.aggregator);
 }
 
 void collector_set_total(struct collector *collector, int64_t cpu_ns)
 {
-    sweep(collector, 0);
-    process_tree_account_for_rest(&collector->tree, cpu_ns);
+    struct process_table *table = &collector->table;
+    if (table->sees_all)
+        aggregator_report(table->aggregator,
+                          &(struct process_report){++table->last_account, .children_ns = cpu_ns});
+    collector->awaits_total = false;
 }
 
 void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value)
 {
     if (value > 0)
-        aggregator_add_figure(collector->intake.aggregator,
-                              (struct figure){kind, 0, (double)value});
+        aggregator_add_figure(collector->table.aggregator, (struct figure){kind, 0, (double)value});
 }
 
 struct profile *collector_finish(struct collector *collector, bool name_survivors,
                                  struct recording_counts *counts)
 {
-    struct intake *intake = &collector->intake;
-    intake->may_use_perf = false;
-    sweep(collector, 0);
+    struct process_table *table = &collector->table;
+    collector->hosts.may_use_perf = false;
+    outside_stop(collector->outside);
+    bool is_cut_short = table->rows.count && !collector->status.root_has_ended;
+    settle(collector, is_cut_short ? clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS : INT64_MAX);
     if (!collector->is_outside)
         listener_close(&collector->listener);
     if (name_survivors && !collector->status.is_over)
-        process_tree_name_survivors(&collector->tree);
-    process_tree_reap(&collector->tree, clock_ns(CLOCK_MONOTONIC), true);
-    outside_finish(collector->tree.outside);
+        note_survivors(table);
+    while (table->rows.count) /* a last look at a ring may find a guest */
+        reap(collector, clock_ns(CLOCK_MONOTONIC), true);
+    hosts_prune(&collector->hosts, INT64_MAX);
+    outside_free(collector->outside);
     if (collector->sleepers)
         sleepers_free(collector->sleepers);
-    file_pool_free(intake->files);
-    struct profile *profile = aggregator_finish(intake->aggregator, counts);
+    process_table_free(table);
+    struct profile *profile = aggregator_finish(table->aggregator, counts);
+    counts->lost_samples = table->lost_samples;
 
-    close(collector->epoll_fd);
-    vector_free(&collector->tree.processes);
-    vector_free(&intake->record);
-    launches_free(&intake->launches);
+    close(table->epoll_fd);
+    vector_free(&collector->hosts.list);
+    vector_free(&collector->hosts.record);
     free(collector);
     return profile;
 }

@@ -19,7 +19,8 @@ void launches_free(struct launches *launches)
     string_table_free(&launches->missing);
 }
 
-void launches_count(struct launches *launches, uint32_t pid, const char *name)
+void launches_count(struct launches *launches, uint32_t pid, const char *name,
+                    bool may_be_sandboxed)
 {
     if (launches->by_pid.count == MAX_LAUNCHES && !table_find(&launches->by_pid, &pid))
         return;
@@ -28,21 +29,9 @@ void launches_count(struct launches *launches, uint32_t pid, const char *name)
     launch->unanswered = (int32_t)((uint32_t)launch->unanswered + (name ? 1 : -1));
     launch->since_ns = clock_ns(CLOCK_MONOTONIC);
     launch->is_given_up = false;
+    launch->may_be_sandboxed = may_be_sandboxed;
     if (name && *name)
         snprintf(launch->name, sizeof launch->name, "%s", name);
-}
-
-void launches_answer(struct launches *launches, uint32_t pid)
-{
-    struct launch *launch = table_find(&launches->by_pid, &pid);
-    if (launch && launch->unanswered > 0)
-        launch->unanswered--;
-}
-
-bool launches_await(const struct launches *launches, uint32_t pid)
-{
-    const struct launch *launch = table_find(&launches->by_pid, &pid);
-    return launch && launch->unanswered > 0 && !launch->is_given_up;
 }
 
 static void note_if_missing(struct launches *launches, const struct launch *launch)

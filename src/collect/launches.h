@@ -9,8 +9,9 @@
 struct launch {
     uint32_t pid;
     int32_t unanswered;
-    int64_t since_ns; /* the last news of it, on CLOCK_MONOTONIC */
-    bool is_given_up; /* it has ended, or cannot be sampled from outside either */
+    int64_t since_ns;      /* the last news of it, on CLOCK_MONOTONIC */
+    bool is_given_up;      /* it has ended, or cannot be sampled from outside either */
+    bool may_be_sandboxed; /* in a pid namespace of its own */
     char name[64];
 };
 
@@ -24,13 +25,8 @@ struct launches launches_new(void);
 void launches_free(struct launches *launches);
 
 /* With a name, counts a launch; with NULL, its failure or its joining. */
-void launches_count(struct launches *launches, uint32_t pid, const char *name);
-
-/* Counts a joining only if a launch is waiting for it. */
-void launches_answer(struct launches *launches, uint32_t pid);
-
-/* Whether a launch in this process has been neither answered nor given up. */
-bool launches_await(const struct launches *launches, uint32_t pid);
+void launches_count(struct launches *launches, uint32_t pid, const char *name,
+                    bool may_be_sandboxed);
 
 /* Forgets those that are answered or old. */
 void launches_prune(struct launches *launches, int64_t now_ns);

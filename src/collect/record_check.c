@@ -13,7 +13,6 @@ static const struct {
     [RECORD_PERF_PAUSE] = {sizeof(struct record), false},
     [RECORD_TRACE] = {sizeof(struct trace_record), false},
     [RECORD_LABELS] = {sizeof(struct labels_record), false},
-    [RECORD_CLOCKS] = {sizeof(struct clocks_record), false},
     [RECORD_EXEC] = {sizeof(struct text_record), true},
     [RECORD_NOTE] = {sizeof(struct text_record), true},
     [RECORD_WRITE] = {sizeof(struct write_record), true},

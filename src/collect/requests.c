@@ -1,7 +1,8 @@
 #include "collect/requests.h"
 
-#include "collect/member_threads.h"
+#include "collect/host_threads.h"
 #include "common/macros.h"
+#include "util/proc.h"
 #include "util/root_folder.h"
 
 #include <fcntl.h>
@@ -24,64 +25,63 @@ static bool has_our_rights(pid_t pid)
     return true;
 }
 
-static bool is_hosts_own_path(const struct member *member, const char *path)
+static bool is_hosts_own_path(const struct host *host, const char *path)
 {
     char own[PATH_MAX];
     size_t size = strlen(path) + 1;
     return size <= sizeof own &&
-           proc_read_memory(member->peer.pid, member->hello.request_path_address, own, size) ==
-               size &&
+           proc_read_memory(host->peer.pid, host->hello.request_path_address, own, size) == size &&
            memcmp(own, path, size) == 0;
 }
 
-const char *request_refusal(const struct member *member, const struct write_record *request)
+const char *request_refusal(const struct host *host, const struct write_record *request)
 {
     if (!request->path[0])
         return NULL;
-    if (member->peer.uid != geteuid() || (geteuid() == 0 && !has_our_rights(member->peer.pid)))
+    if (host->peer.uid != geteuid() || (geteuid() == 0 && !has_our_rights(host->peer.pid)))
         return "this process runs as another user, or with other rights, than the recording does";
-    int root_fd = proc_open(member->peer.pid, "root", O_PATH);
+    int root_fd = proc_open(host->peer.pid, "root", O_PATH);
     bool has_other_root = root_fd >= 0 && !root_is_ours(root_fd);
     if (root_fd >= 0)
         close(root_fd);
     if (has_other_root)
         return "this process has another root folder or other mounts than the recording has";
-    if (geteuid() == 0 && !is_hosts_own_path(member, request->path))
+    if (geteuid() == 0 && !is_hosts_own_path(host, request->path))
         return "the recording runs as root, and cannot tell that this process named the file";
     return NULL;
 }
 
-static struct member *find_tracee(const struct process_tree *tree, const struct member *tracer)
+static struct host *find_tracee(const struct host *tracer)
 {
     pid_t tid = (pid_t)tracer->trace.tid;
     bool shares_our_pids = (pid_t)tracer->hello.pid == tracer->peer.pid;
     pid_t own_pid = shares_our_pids ? (pid_t)proc_status_number(tid, "Tgid", 0, tid) : tid;
-    vector_each (process, &tree->processes) {
-        struct member *member = (*process)->member;
-        if ((pid_t)member->hello.pid == own_pid && member->peer.uid == tracer->peer.uid &&
-            ((pid_t)member->hello.pid == member->peer.pid) == shares_our_pids)
-            return member;
+    vector_each (entry, &tracer->hosts->list) {
+        struct host *host = *entry;
+        if (host->owner && (pid_t)host->hello.pid == own_pid &&
+            host->peer.uid == tracer->peer.uid &&
+            ((pid_t)host->hello.pid == host->peer.pid) == shares_our_pids)
+            return host;
     }
     return NULL;
 }
 
 /* From here on it is like a program that never joined. */
-static void stop_ticks(struct member *member, int signal_number)
+static void stop_ticks(struct host *host, int signal_number)
 {
-    member->reader.ring.control->refuses_perf++;
-    member_withdraw_perf(member);
-    member->left_at_ns = proc_cpu_ns(member->peer.pid);
-    launches_count(&member->intake->launches, member->hello.pid, member->hello.program);
-    sigqueue(member->peer.pid, signal_number,
-             (union sigval){.sival_ptr = (void *)STOP_TICKS_VALUE});
+    host->reader.ring.control->refuses_perf++;
+    host_withdraw_perf(host);
+    process_begin_program(host->hosts->table, host->owner, PROCESS_UNSAMPLED, NULL);
+    launches_count(&host->hosts->table->launches, host->hello.pid, host->hello.program, false);
+    sigqueue(host->peer.pid, signal_number, (union sigval){.sival_ptr = (void *)STOP_TICKS_VALUE});
 }
 
-void request_serve_trace(struct process_tree *tree, struct member *member, int64_t now_ns)
+void request_serve_trace(struct host *host, int64_t now_ns)
 {
-    struct member *tracee = find_tracee(tree, member);
-    if (tracee && now_ns - member->trace.since_ns < STOPPING_NS) {
+    struct host *tracee = find_tracee(host);
+    if (tracee && now_ns - host->trace.since_ns < STOPPING_NS) {
         int signal_number = (int)tracee->reader.ring.control->tick_signal;
-        bool has_left = tracee->left_at_ns >= 0;
+        bool has_left = tracee->owner->state != PROCESS_HOST || tracee->owner->left_at_ns;
         if (!has_left &&
             (signal_number == SIGURG || signal_number == SIGPROF || signal_number == SPARE_SIGNAL))
             stop_ticks(tracee, signal_number);
@@ -89,8 +89,8 @@ void request_serve_trace(struct process_tree *tree, struct member *member, int64
         if (signal_number || !has_left)
             return;
     }
-    _Atomic uint32_t *answered = &member->reader.ring.control->answered;
-    *answered = member->trace.number;
-    member->trace.tid = 0;
+    _Atomic uint32_t *answered = &host->reader.ring.control->answered;
+    *answered = host->trace.number;
+    host->trace.tid = 0;
     syscall(SYS_futex, answered, FUTEX_WAKE, INT_MAX);
 }

@@ -2,14 +2,14 @@
 #ifndef WICK_COLLECT_REQUESTS_H
 #define WICK_COLLECT_REQUESTS_H
 
-#include "collect/process_tree.h"
+#include "collect/host.h"
 
 /* The worker writes with its own rights and in its own root, so only for a host that has both.
  * Returns why not, or NULL. */
-const char *request_refusal(const struct member *member, const struct write_record *request);
+const char *request_refusal(const struct host *host, const struct write_record *request);
 
-/* Works on the member's request to trace a thread, and answers it once that thread's process has
+/* Works on the host's request to trace a thread, and answers it once that thread's process has
  * stopped its ticks. */
-void request_serve_trace(struct process_tree *tree, struct member *member, int64_t now_ns);
+void request_serve_trace(struct host *host, int64_t now_ns);
 
 #endif

@@ -1,6 +1,7 @@
 #include "collect/sleepers.h"
 
-#include "collect/outside/subject.h"
+#include "collect/host_threads.h"
+#include "collect/outside/remote.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -24,16 +25,17 @@ struct watched_program {
     uint32_t pid;
     uint64_t serial, round, modules_version;
     int64_t mappings_read_ns;
-    struct subject *subject; /* an image of its own, for the sleeping stacks */
+    struct remote *remote; /* an image of its own, for the sleeping stacks */
     htab_t threads;
 };
 
 struct sleepers {
-    struct outlet outlet;
+    struct process_table *table;
+    struct remotes remotes;
     htab_t programs;
     int64_t interval_ns;
     uint64_t round;
-    int64_t round_ns, previous_round_ns, round_cpu_ns, due_ns;
+    int64_t round_ns, previous_round_ns, due_ns;
     uint8_t stack[MAX_STACK_COPY_BYTES - RED_ZONE_BYTES];
 };
 
@@ -50,9 +52,9 @@ static void send_again(struct aggregator *aggregator, struct image_handle *image
 static int flush_thread(void **slot, void *data)
 {
     struct sleeper *thread = *slot;
-    const struct subject *subject = ((struct watched_program *)data)->subject;
+    const struct remote *remote = ((struct watched_program *)data)->remote;
     if (thread->unsent_ns > 0)
-        send_again(subject->outlet->aggregator, subject->image, thread->tid, SAMPLE_ASLEEP,
+        send_again(remote->remotes->aggregator, remote->image, thread->tid, SAMPLE_ASLEEP,
                    thread->unsent_ns);
     thread->unsent_ns = 0;
     return 1;
@@ -69,19 +71,18 @@ static void end_program(void *data)
 {
     struct watched_program *watched = data;
     flush_program(&data, NULL);
-    subject_close_account(watched->subject);
-    subject_free(watched->subject);
+    remote_free(watched->remote);
     htab_delete(watched->threads);
     free(watched);
 }
 
-struct sleepers *sleepers_new(struct aggregator *aggregator, struct file_pool *files,
-                              int64_t interval_ns)
+struct sleepers *sleepers_new(struct process_table *table)
 {
     struct sleepers *sleepers = xcalloc(1, sizeof *sleepers);
-    sleepers->outlet = (struct outlet){.aggregator = aggregator, .files = files};
+    sleepers->table = table;
+    sleepers->remotes = (struct remotes){.aggregator = table->aggregator, .files = table->files};
     sleepers->programs = id_table_new(end_program);
-    sleepers->interval_ns = interval_ns;
+    sleepers->interval_ns = table->sampling->interval_ns;
     sleepers->round_ns = clock_ns(CLOCK_MONOTONIC);
     return sleepers;
 }
@@ -89,7 +90,7 @@ struct sleepers *sleepers_new(struct aggregator *aggregator, struct file_pool *f
 void sleepers_free(struct sleepers *sleepers)
 {
     htab_delete(sleepers->programs);
-    vector_free(&sleepers->outlet.record);
+    vector_free(&sleepers->remotes.record);
     free(sleepers);
 }
 
@@ -106,20 +107,25 @@ void sleepers_flush(struct sleepers *sleepers)
 /* One thread's visit. */
 struct visit {
     struct sleepers *sleepers;
-    const struct sleeping_program *program;
+    const struct process *process;
+    pid_t pid;
+    bool is_paused;
     struct watched_program *watched;
     struct sleeper *thread;
     struct schedule schedule;
-    int64_t idle_ns;               /* elapsed less CPU time: only its changes mean anything */
-    struct running_thread running; /* id 0 if it is not known */
+    int64_t idle_ns; /* elapsed less CPU time: only its changes mean anything */
+    /* The thread as the image that has its running time knows it: */
+    struct image_handle *image; /* or NULL */
+    uint32_t id;
+    uint64_t labels_address; /* or 0 */
 };
 
 static void send_labels(const struct visit *visit)
 {
     struct thread_labels labels;
-    uint64_t address = visit->running.labels_address;
+    uint64_t address = visit->labels_address;
     if (!address ||
-        proc_read_memory(visit->program->pid, address, &labels, sizeof labels) != sizeof labels ||
+        proc_read_memory(visit->pid, address, &labels, sizeof labels) != sizeof labels ||
         labels.version == visit->thread->labels_version || labels.version % 2)
         return;
     visit->thread->labels_version = labels.version;
@@ -130,24 +136,27 @@ static void send_labels(const struct visit *visit)
     size_t size = MIN(labels.count, MAX_LABELS) * sizeof *labels.items;
     record.header.size = sizeof record.header + size;
     memcpy(record.items, labels.items, size);
-    const struct subject *subject = visit->watched->subject;
-    aggregator_add_record(subject->outlet->aggregator, subject->image, &record.header);
+    const struct remote *remote = visit->watched->remote;
+    aggregator_add_record(remote->remotes->aggregator, remote->image, &record.header);
 }
 
 static void describe(const struct visit *visit, uint64_t pc)
 {
     struct watched_program *watched = visit->watched;
+    const struct process *process = visit->process;
+    uint64_t modules_version = (process->host ? process->host->module_count : 0) +
+                               (process->remote ? process->remote->arrivals : 0);
     int64_t age_ns = visit->sleepers->round_ns - watched->mappings_read_ns;
-    if (watched->modules_version != visit->program->modules_version || age_ns > MAPPINGS_EVERY_NS ||
-        (pc && !subject_maps(watched->subject, pc) && age_ns > FLUSH_EVERY_NS)) {
-        subject_read_mappings(watched->subject);
-        watched->modules_version = visit->program->modules_version;
+    if (watched->modules_version != modules_version || age_ns > MAPPINGS_EVERY_NS ||
+        (pc && !remote_maps(watched->remote, pc) && age_ns > FLUSH_EVERY_NS)) {
+        remote_read_mappings(watched->remote);
+        watched->modules_version = modules_version;
         watched->mappings_read_ns = visit->sleepers->round_ns;
     }
     char name[THREAD_NAME_BYTES] = "";
-    proc_read_name(visit->program->pid, (pid_t)visit->thread->tid, name, sizeof name);
-    subject_name_thread(watched->subject, visit->thread->tid, name);
-    subject_announce(watched->subject, visit->thread->tid);
+    proc_read_name(visit->pid, (pid_t)visit->thread->tid, name, sizeof name);
+    remote_name_thread(watched->remote, visit->thread->tid, name);
+    remote_announce(watched->remote, visit->thread->tid);
     send_labels(visit);
 }
 
@@ -157,10 +166,10 @@ static void place_queued_time(const struct visit *visit)
     struct sleeper *thread = visit->thread;
     int64_t queued_ns = MIN(visit->schedule.queued_ns - thread->placed_queued_ns,
                             visit->idle_ns - thread->placed_ns);
-    if (queued_ns < visit->sleepers->interval_ns || !visit->running.id)
+    if (queued_ns < visit->sleepers->interval_ns || !visit->image)
         return;
-    send_again(visit->sleepers->outlet.aggregator, visit->program->image, visit->running.id,
-               SAMPLE_QUEUED, queued_ns);
+    send_again(visit->sleepers->remotes.aggregator, visit->image, visit->id, SAMPLE_QUEUED,
+               queued_ns);
     thread->placed_ns += queued_ns;
     thread->placed_queued_ns = visit->schedule.queued_ns;
 }
@@ -169,12 +178,12 @@ static void place_sleep(const struct visit *visit)
 {
     struct sleepers *sleepers = visit->sleepers;
     struct sleeper *thread = visit->thread;
-    pid_t pid = visit->program->pid, tid = (pid_t)thread->tid;
+    pid_t pid = visit->pid, tid = (pid_t)thread->tid;
     struct perf_record record = {.tid = tid, .sample.stack = sleepers->stack};
     struct registers *registers = &record.sample.registers;
     uint64_t *pc = &registers->value[REGISTER_PC], *sp = &registers->value[REGISTER_SP];
     enum thread_place place = proc_thread_place(pid, tid, pc, sp);
-    if (place == THREAD_NOT_ASLEEP || aggregator_is_behind(sleepers->outlet.aggregator))
+    if (place == THREAD_NOT_ASLEEP || aggregator_is_behind(sleepers->remotes.aggregator))
         return;
     if (place == THREAD_ASLEEP) {
         registers->known = UINT64_C(1) << REGISTER_PC | UINT64_C(1) << REGISTER_SP;
@@ -185,15 +194,15 @@ static void place_sleep(const struct visit *visit)
     if (!proc_schedule(pid, tid, &after) || after.turns != visit->schedule.turns)
         return;
     if (place == THREAD_ASLEEP_UNSEEN)
-        aggregator_add_note(sleepers->outlet.aggregator,
+        aggregator_add_note(sleepers->remotes.aggregator,
                             "Sleeps of %s are [truncated]: only a user who may trace a process is "
                             "told where it sleeps.",
-                            visit->program->name);
+                            visit->process->program);
 
     int64_t weight_ns = visit->idle_ns - thread->placed_ns;
     record.time_ns = sleepers->round_ns - weight_ns;
     describe(visit, *pc);
-    subject_send_sample(visit->watched->subject, &record, SAMPLE_ASLEEP, weight_ns);
+    remote_send_sample(visit->watched->remote, &record, SAMPLE_ASLEEP, weight_ns);
     thread->placed_ns = visit->idle_ns;
     thread->placed_queued_ns = visit->schedule.queued_ns;
     thread->is_asleep = true;
@@ -213,9 +222,24 @@ static struct sleeper *find_or_add_thread(const struct visit *visit, uint32_t ti
     return *slot = xmemdup(&fresh, sizeof fresh, sizeof fresh);
 }
 
+static void find_running(struct visit *visit, pid_t tid)
+{
+    const struct process *process = visit->process;
+    if (process->state == PROCESS_HOST) {
+        const struct host_thread *thread = host_find_thread(process->host, tid);
+        visit->image = thread ? process->host->image : NULL;
+        visit->id = thread ? thread->id : 0;
+        visit->labels_address = thread ? thread->labels_address : 0;
+    } else if (process->state == PROCESS_REMOTE) {
+        const struct remote_thread *thread = htab_find(process->remote->threads, &tid);
+        visit->image = thread && thread->is_announced ? process->remote->image : NULL;
+        visit->id = tid;
+    }
+}
+
 static void visit_thread(struct visit visit, pid_t tid)
 {
-    if (!proc_schedule(visit.program->pid, tid, &visit.schedule))
+    if (!proc_schedule(visit.pid, tid, &visit.schedule))
         return;
     visit.idle_ns = clock_ns(CLOCK_MONOTONIC) - visit.schedule.cpu_ns;
     struct sleeper *thread = visit.thread = find_or_add_thread(&visit, tid);
@@ -223,19 +247,18 @@ static void visit_thread(struct visit visit, pid_t tid)
     thread->is_asleep &= visit.schedule.turns == thread->schedule.turns;
     thread->schedule = visit.schedule;
 
-    if (visit.program->is_paused) {
+    if (visit.is_paused) {
         thread->placed_ns = visit.idle_ns;
         thread->placed_queued_ns = visit.schedule.queued_ns;
     } else if (thread->is_asleep) {
         thread->unsent_ns += visit.idle_ns - thread->placed_ns;
         thread->placed_ns = visit.idle_ns;
     }
-    if (!thread->is_asleep || visit.program->is_paused || thread->unsent_ns >= FLUSH_EVERY_NS)
+    if (!thread->is_asleep || visit.is_paused || thread->unsent_ns >= FLUSH_EVERY_NS)
         flush_thread(&(void *){thread}, visit.watched);
-    if (thread->is_asleep || visit.program->is_paused)
+    if (thread->is_asleep || visit.is_paused)
         return;
-    if (visit.program->image)
-        visit.program->find_thread(visit.program->source, tid, &visit.running);
+    find_running(&visit, tid);
     place_queued_time(&visit);
     if (visit.idle_ns - thread->placed_ns >= visit.sleepers->interval_ns / 2)
         place_sleep(&visit);
@@ -247,45 +270,52 @@ static int drop_ended_thread(void **slot, void *data)
     const struct sleeper *thread = *slot;
     if (thread->round != watched->round) {
         flush_thread(slot, watched);
-        subject_end_thread(watched->subject, thread->tid);
+        remote_end_thread(watched->remote, thread->tid);
         htab_clear_slot(watched->threads, slot);
     }
     return 1;
 }
 
-void sleepers_visit(struct sleepers *sleepers, const struct sleeping_program *program)
+static void visit_process(struct sleepers *sleepers, const struct process *process)
 {
-    struct watched_program *watched = htab_find(sleepers->programs, &program->pid);
-    if (watched && watched->round == sleepers->round)
-        return;
-    if (!watched || watched->serial != program->serial) {
-        htab_remove_elt(sleepers->programs, &program->pid);
+    struct watched_program *watched = htab_find(sleepers->programs, &process->pid);
+    uint64_t serial = (uint64_t)process->reported.account << 32 | process->execs;
+    if (!watched || watched->serial != serial ||
+        strcmp(watched->remote->program, process->program) != 0) {
+        htab_remove_elt(sleepers->programs, &process->pid);
         watched = xmalloc(sizeof *watched);
         *watched = (struct watched_program){
-            .pid = program->pid,
-            .serial = program->serial,
-            .subject = subject_new(&sleepers->outlet, program->pid, NULL),
+            .pid = process->pid,
+            .serial = serial,
+            .remote = remote_new(&sleepers->remotes, process->pid, NULL),
             .threads = id_table_new(free),
         };
-        snprintf(watched->subject->program, sizeof watched->subject->program, "%s", program->name);
+        memcpy(watched->remote->program, process->program, sizeof process->program);
         *htab_find_slot(sleepers->programs, watched, INSERT) = watched;
     }
     watched->round = sleepers->round;
+    struct visit visit = {
+        .sleepers = sleepers,
+        .process = process,
+        .pid = (pid_t)process->pid,
+        .is_paused = process->is_left_out ||
+                     (process->host && process->host->reader.ring.control->pause_clock < 0),
+        .watched = watched,
+    };
     pid_list tids = {0};
-    proc_list_threads(program->pid, &tids);
+    proc_list_threads(visit.pid, &tids);
     vector_each (tid, &tids)
-        visit_thread((struct visit){.sleepers = sleepers, .program = program, .watched = watched},
-                     *tid);
+        visit_thread(visit, *tid);
     vector_free(&tids);
     htab_traverse(watched->threads, drop_ended_thread, watched);
 }
 
-void sleepers_begin_round(struct sleepers *sleepers)
+/* A runtime's agent walks its own sleepers, also in a forked child. */
+static bool needs_visit(const struct process *process)
 {
-    sleepers->round++;
-    sleepers->previous_round_ns = sleepers->round_ns;
-    sleepers->round_ns = clock_ns(CLOCK_MONOTONIC);
-    sleepers->round_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool has_ring = process->state == PROCESS_HOST || process->state == PROCESS_GUEST;
+    return !has_ring ||
+           (!process->host->reader.ring.control->walks_sleepers && !process->left_at_ns);
 }
 
 static int drop_ended_program(void **slot, void *data)
@@ -296,10 +326,17 @@ static int drop_ended_program(void **slot, void *data)
     return 1;
 }
 
-void sleepers_end_round(struct sleepers *sleepers)
+void sleepers_sample(struct sleepers *sleepers, const struct process *ignored)
 {
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    sleepers->round++;
+    sleepers->previous_round_ns = sleepers->round_ns;
+    sleepers->round_ns = clock_ns(CLOCK_MONOTONIC);
+    vector_each (process, &sleepers->table->rows)
+        if (*process != ignored && needs_visit(*process))
+            visit_process(sleepers, *process);
     htab_traverse(sleepers->programs, drop_ended_program, sleepers);
-    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - sleepers->round_cpu_ns;
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     int64_t rest_ns = MAX(sleepers->interval_ns, cost_ns * REST_FACTOR);
     /* Uneven, so as not to keep step with the program's own timers. */
     sleepers->due_ns =

@@ -1,5 +1,7 @@
 #include "profile/copier.h"
 
+#include "profile/metrics.h"
+
 struct copier copier_new(struct profile *to, const struct profile *from)
 {
     return (struct copier){
@@ -102,15 +104,29 @@ void copier_add_notes(struct copier *copier)
         profile_add_interned_note(copier->to, copy_string(copier, from->notes.items[i]));
 }
 
+static void describe_metric(struct copier *copier, const struct metric *metric)
+{
+    copier->to->event = copy_string(copier, metric->event);
+    copier->to->unit = metric->unit;
+    copier->to->is_level = metric->is_level;
+    copier->to->interval = metric->interval;
+}
+
+size_t copier_begin_metric(struct copier *copier, const struct metric *metric)
+{
+    size_t number = profile_add_metric(copier->to);
+    profile_swap_metric(copier->to, number);
+    describe_metric(copier, metric);
+    return number;
+}
+
 void copier_add_description(struct copier *copier)
 {
     struct profile *to = copier->to;
     const struct profile *from = copier->from;
     to->command = copy_string(copier, from->command);
-    to->event = copy_string(copier, from->event);
+    describe_metric(copier, &from->selected);
     to->engine = copy_string(copier, from->engine);
-    to->unit = from->unit;
-    to->interval = from->interval;
     to->start_unix_ns = from->start_unix_ns;
     to->duration_ns = from->duration_ns;
     to->time_step_ns = from->time_step_ns;

@@ -19,8 +19,11 @@ void copier_free(struct copier *copier);
 
 void copier_add_sample(struct copier *copier, struct sample sample);
 
-/* Copies all but samples: the command, units, times and notes. */
+/* Copies all but samples and other metrics: the command, units, times and notes. */
 void copier_add_description(struct copier *copier);
 void copier_add_notes(struct copier *copier);
+
+/* Adds one like this, of the source's, and selects it. Returns the number to swap it back with. */
+size_t copier_begin_metric(struct copier *copier, const struct metric *metric);
 
 #endif

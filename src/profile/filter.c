@@ -2,6 +2,7 @@
 
 #include "profile/copier.h"
 #include "profile/merge.h"
+#include "profile/metrics.h"
 #include "profile/names.h"
 #include "profile/pattern.h"
 
@@ -204,20 +205,31 @@ static int select_samples(struct selection *selection, const struct filter *filt
     return choose_functions(profile, &filter->hidden, selection->hidden_functions, error);
 }
 
+static void copy_samples(struct copier *copier, const struct table *samples,
+                         const struct selection *selection, const struct filter *filter)
+{
+    for (uint32_t i = 0; i < samples->count; i++) {
+        const struct sample *sample = table_at(samples, i);
+        bool is_in_time = sample->time_ns >= filter->from_ns &&
+                          (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
+        if (is_in_time && !selection->dropped_stacks[sample->stack] &&
+            !selection->dropped_origins[sample->origin] &&
+            (sample->origin || !selection->dropped_roots[sample->stack]))
+            copier_add_sample(copier, *sample);
+    }
+}
+
 static struct profile *copy_selected(const struct selection *selection, const struct filter *filter)
 {
     const struct profile *profile = selection->profile;
     struct copier copier = copier_new(profile_new(), profile);
     copier.hidden = selection->hidden_functions;
     copier_add_description(&copier);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
-        bool is_in_time = sample->time_ns >= filter->from_ns &&
-                          (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
-        if (is_in_time && !selection->dropped_stacks[sample->stack] &&
-            !selection->dropped_origins[sample->origin] &&
-            (sample->origin || !selection->dropped_roots[sample->stack]))
-            copier_add_sample(&copier, *sample);
+    copy_samples(&copier, &profile->samples, selection, filter);
+    vector_each (metric, &profile->other_metrics) {
+        size_t number = copier_begin_metric(&copier, metric);
+        copy_samples(&copier, &metric->samples, selection, filter);
+        profile_swap_metric(copier.to, number);
     }
     copier_free(&copier);
     return copier.to;

@@ -61,4 +61,11 @@ const struct html_layout html_layouts[HTML_TABLE_COUNT] = {
                           HTML_PLAIN(sample, value, HTML_NUMBER),
                           HTML_PLAIN(sample, count, HTML_NUMBER),
                       }},
+    [HTML_METRICS] = {sizeof(struct metric),
+                      {
+                          HTML_PLAIN(metric, event, HTML_STRINGS),
+                          HTML_PLAIN(metric, unit, HTML_NUMBER),
+                          HTML_PLAIN(metric, is_level, HTML_NUMBER),
+                          HTML_PLAIN(metric, interval, HTML_NUMBER),
+                      }},
 };

@@ -7,13 +7,16 @@
  *
  * Those bytes are the count of strings, the strings with a NUL after each, and then the tables of
  * html_layouts in order. A table is its count of rows followed by one column after another. A
- * number is a zigzag LEB128 varint of 64 bits. Row 0 is stored like any other. */
+ * number is a zigzag LEB128 varint of 64 bits. Row 0 is stored like any other.
+ *
+ * Version 2 is for a profile with several metrics, or a level. After the samples of the first it
+ * has the table of metrics, and then the samples of each other one. */
 #ifndef WICK_PROFILE_HTML_LAYOUT_H
 #define WICK_PROFILE_HTML_LAYOUT_H
 
 #include "profile/profile.h"
 
-#define HTML_VERSION 1
+#define HTML_VERSION 2
 #define HTML_SIGNATURE "<meta name=\"generator\" content=\"wick\""
 #define HTML_BLOCK_START(id) "<script id=\"" id "\" type=\"text/plain\""
 #define HTML_PROFILE_START HTML_BLOCK_START("wick-profile")
@@ -32,6 +35,7 @@ enum html_table {
     HTML_LABELS,
     HTML_ORIGINS,
     HTML_SAMPLES,
+    HTML_METRICS,
     HTML_TABLE_COUNT,
 };
 

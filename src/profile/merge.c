@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/copier.h"
+#include "profile/metrics.h"
 
 #define SEVERAL "several"
 
@@ -58,10 +59,6 @@ static void merge_description(struct profile *merged, const struct profile *b)
     merged->command =
         agree(merged, merged->command, profile_string(b, b->command), SEVERAL " commands");
     merged->engine = agree(merged, merged->engine, profile_string(b, b->engine), SEVERAL);
-    merged->event = agree(merged, merged->event, profile_string(b, b->event), SEVERAL);
-    /* With bare counts, the interval is how many parts a count has: more is finer. */
-    merged->interval = merged->unit == UNIT_SAMPLES ? MAX(merged->interval, b->interval)
-                                                    : MIN(merged->interval, b->interval);
     merged->time_step_ns = MAX(merged->time_step_ns, b->time_step_ns);
     if (!merged->start_unix_ns || (b->start_unix_ns && b->start_unix_ns < merged->start_unix_ns))
         merged->start_unix_ns = b->start_unix_ns;
@@ -79,10 +76,9 @@ static int64_t add_times(int64_t a_ns, int64_t b_ns)
     return MIN((__int128_t)a_ns + b_ns, INT64_MAX);
 }
 
-static void add_part(struct copier *copier, bool has_times)
+static void add_part(struct copier *copier, const struct profile *part, bool has_times)
 {
     struct profile *merged = copier->to;
-    const struct profile *part = copier->from;
     int64_t delay_ns = part->start_unix_ns ? part->start_unix_ns - merged->start_unix_ns : 0;
     if (has_times)
         merged->duration_ns = MAX(merged->duration_ns, add_times(delay_ns, part->duration_ns));
@@ -102,6 +98,50 @@ static __int128_t count_captures(const struct profile *profile)
     return captures;
 }
 
+/* Into the selected metric. Returns false if the sums are too large. */
+static bool merge_metric(struct copier copiers[2], const struct profile *a, const struct profile *b)
+{
+    struct profile *merged = copiers[0].to;
+    merged->event = agree(merged, merged->event, profile_string(b, b->event), SEVERAL);
+    /* With bare counts, the interval is how many parts a count has: more is finer. */
+    merged->interval = merged->unit == UNIT_SAMPLES ? MAX(merged->interval, b->interval)
+                                                    : MIN(merged->interval, b->interval);
+    __int128_t total =
+        merged_value(merged, a, profile_total(a)) + merged_value(merged, b, profile_total(b));
+    if (total > MAX_TOTAL || count_captures(a) + count_captures(b) > MAX_TOTAL)
+        return false;
+    add_part(&copiers[0], a, a->duration_ns && b->duration_ns);
+    add_part(&copiers[1], b, a->duration_ns && b->duration_ns);
+    if (merged->is_level)
+        profile_add_note(merged,
+                         "%s is a level, not a flow: the sum of several is right only if they are "
+                         "of different processes.",
+                         profile_string(merged, merged->event));
+    return true;
+}
+
+/* Keeps those that both have. */
+static void merge_other_metrics(struct copier copiers[2])
+{
+    const struct profile *a = copiers[0].from, *b = copiers[1].from;
+    struct profile *merged = copiers[0].to;
+    for (size_t i = 1; i < profile_metric_count(a); i++) {
+        char *name = profile_metric_name(a, i);
+        size_t partner = profile_find_metric(b, name);
+        free(name);
+        if (partner == profile_metric_count(b))
+            continue;
+        struct profile views[] = {profile_view(a, i), profile_view(b, partner)};
+        size_t number = copier_begin_metric(&copiers[0], &views[0].selected);
+        bool fits = views[0].unit == views[1].unit && merge_metric(copiers, &views[0], &views[1]);
+        profile_swap_metric(merged, number);
+        if (!fits)
+            profile_drop_metric(merged);
+    }
+    if (profile_metric_count(merged) < MAX(profile_metric_count(a), profile_metric_count(b)))
+        profile_add_note(merged, "Values that not every merged profile has were left out.");
+}
+
 struct profile *profile_merge(const struct profile *a, const struct profile *b, struct error *error)
 {
     if (profile_check_comparable(a, b, error) < 0)
@@ -111,15 +151,11 @@ struct profile *profile_merge(const struct profile *a, const struct profile *b, 
     copier_add_description(&copiers[0]);
     copier_add_notes(&copiers[1]);
     merge_description(merged, b);
-
-    __int128_t total =
-        merged_value(merged, a, profile_total(a)) + merged_value(merged, b, profile_total(b));
-    bool fits = total <= MAX_TOTAL && count_captures(a) + count_captures(b) <= MAX_TOTAL;
-    for (size_t i = 0; i < COUNT_OF(copiers); i++) {
-        if (fits)
-            add_part(&copiers[i], a->duration_ns && b->duration_ns);
-        copier_free(&copiers[i]);
-    }
+    bool fits = merge_metric(copiers, a, b);
+    if (fits)
+        merge_other_metrics(copiers);
+    copier_free(&copiers[0]);
+    copier_free(&copiers[1]);
     if (fits)
         return merged;
     profile_free(merged);

@@ -4,15 +4,13 @@
 
 #include "pprof.pb-c.h"
 
-enum { PPROF_STORED_VERSION = 1 };
+/* A file with one metric is written as version 1, which older releases read. */
+enum { PPROF_STORED_VERSION = 2 };
 
 /* The labels that hold a sample's origin and time. */
 enum pprof_key { KEY_PROGRAM, KEY_THREAD_NAME, KEY_PID, KEY_TID, KEY_TIME, KEY_COUNT };
 
 static const char *const pprof_keys[KEY_COUNT] = {"process_name", "thread_name", "pid", "tid",
                                                   "since_start"};
-
-/* The model has no unit for memory, so an event's name carries it: "alloc_space bytes". */
-#define EVENT_IN_BYTES " bytes"
 
 #endif

@@ -38,6 +38,9 @@ void profile_free(struct profile *profile)
                               &profile->samples, &profile->known_notes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_clear(tables[i]);
+    vector_each (metric, &profile->other_metrics)
+        table_clear(&metric->samples);
+    vector_free(&profile->other_metrics);
     string_table_free(&profile->strings);
     vector_free(&profile->notes);
     vector_free(&profile->figures);

@@ -1,9 +1,10 @@
 /* The one model between every reader and every writer.
  *
- * A sample gives a value to a stack, an origin and a time. Everything is interned, and id 0 of
- * each kind means "none": the empty string, the empty stack, no labels, an unknown origin.
- * Pointers from the accessors last until the next addition of that kind. Strings are whatever
- * bytes a program supplied: each writer makes them safe for its format. Not thread-safe. */
+ * A sample gives a value of one metric to a stack, an origin and a time. Everything is interned,
+ * and id 0 of each kind means "none": the empty string, the empty stack, no labels, an unknown
+ * origin. Pointers from the accessors last until the next addition of that kind. Strings are
+ * whatever bytes a program supplied: each writer makes them safe for its format. Not thread-safe.
+ */
 #ifndef WICK_PROFILE_PROFILE_H
 #define WICK_PROFILE_PROFILE_H
 
@@ -101,12 +102,30 @@ struct figure {
     double value;   /* above 0 */
 };
 
+/* One thing that a profile measures, with its samples. */
+#define METRIC_FIELDS                                                                        \
+    string_id event; /* "cpu", "wall", a perf event's name, or 0 if unknown */               \
+    enum unit unit;                                                                          \
+    uint32_t is_level; /* a state at one time, such as memory in use, not a sum over time */ \
+    int64_t interval;  /* the value of one count in collapsed stacks; above 0 */             \
+    struct table samples;
+
+struct metric {
+    METRIC_FIELDS
+};
+
 struct profile {
+    /* The selected metric, which is all that most code looks at. See profile/metrics.h. */
+    union {
+        struct metric selected;
+        struct {
+            METRIC_FIELDS
+        };
+    };
+    VECTOR(struct metric) other_metrics;
+
     string_id command;
-    string_id event; /* "cpu", "wall", a perf event's name, or 0 if unknown */
     string_id engine;
-    enum unit unit;
-    int64_t interval; /* the value of one count in collapsed stacks; above 0 */
     int64_t start_unix_ns;
     int64_t duration_ns; /* 0 if samples have no times */
     int64_t time_step_ns;
@@ -114,7 +133,7 @@ struct profile {
     VECTOR(struct figure) figures;
 
     struct string_table strings;
-    struct table modules, functions, frames, stacks, labels, origins, samples, known_notes;
+    struct table modules, functions, frames, stacks, labels, origins, known_notes;
     uint32_t coarsen_at; /* sample count at which time_step_ns grows; 0 for never */
 };
 

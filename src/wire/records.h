@@ -115,7 +115,6 @@ enum record_type {
     RECORD_THREAD_NAME,
     RECORD_THREAD_END,
     RECORD_LABELS,
-    RECORD_CLOCKS,
     RECORD_EXEC,
     RECORD_NOTE,
     RECORD_WRITE,
@@ -129,8 +128,8 @@ struct record {
     uint32_t size; /* in bytes, with this header */
     uint16_t type;
     uint16_t flags;
-    uint32_t id; /* of the thread, module or function that it is about */
-    uint32_t unused;
+    uint32_t id;      /* of the thread, module or function that it is about */
+    uint32_t account; /* for the worker, which sets it in a thread's start */
 };
 
 enum sample_flag {
@@ -209,14 +208,6 @@ struct thread_labels {
 struct labels_record {
     struct record header;
     struct label labels[];
-};
-
-enum clocks_reason { CLOCKS_PAUSE, CLOCKS_RESUME, CLOCKS_EXEC, CLOCKS_EXIT };
-
-/* The header's flags are the reason. */
-struct clocks_record {
-    struct record header;
-    int64_t process_cpu_ns, children_cpu_ns;
 };
 
 enum exec_flag { EXEC_FAILED = 1, EXEC_IN_PAUSE = 2, EXEC_BY_GUEST = 4 };

@@ -43,6 +43,11 @@ struct ring_control {
     _Atomic uint64_t lost_samples;
     _Atomic int64_t lost_ns;
     _Atomic int64_t own_cpu_ns; /* used by a thread of wick's, and not the program's */
+    /* The process's clock is here, not in records, since a full ring must not lose it. */
+    _Atomic int64_t pause_clock;     /* see pause_clock_toggled */
+    _Atomic int64_t left_at_ns;      /* at an exec or the end; or 0 */
+    _Atomic int64_t children_cpu_ns; /* of those that it had waited for by then */
+    _Atomic uint32_t has_exited, has_forked;
     _Atomic uint32_t last_id[ID_KIND_COUNT];
     _Atomic uint32_t tick_signal;    /* 0 before ticks start, and once they have stopped */
     _Atomic uint32_t refuses_perf;   /* a count of reasons, such as an exec under way */
@@ -60,6 +65,13 @@ struct ring_control {
     _Atomic uint64_t lacks_debug_frame[MODULE_HINT_BITS / 64];
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
+
+/* One word, so that it cannot tear. While sampling it is the CPU time spent in pauses; in a pause,
+ * the complement of the time spent outside them. */
+static inline int64_t pause_clock_toggled(int64_t pause_clock, int64_t cpu_ns)
+{
+    return pause_clock >= 0 ? ~(cpu_ns - pause_clock) : cpu_ns - ~pause_clock;
+}
 
 /* One side's private view of the mapping. */
 struct ring {

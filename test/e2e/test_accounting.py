@@ -1,4 +1,5 @@
 """A profile's total is the kernel's, whatever the engine and the limits."""
+import json
 import os
 import re
 import sys
@@ -18,16 +19,39 @@ def record_timed(tmp_path, script, engine):
 
 
 @pytest.mark.parametrize("engine", ["auto", "timer", "itimer"])
-@pytest.mark.parametrize("script", [
-    f"{BURN} cpu:500 & {BURN} cpu:300; wait",
-    f"{BURN} threads:1000 cpu:300",
-    f"for i in $(seq 150); do {BURN} cpu:2; done",
-    f"env -i {BURN} cpu:300; {BURN} cpu:300",
-    "head -c 3G /dev/zero >/dev/null; " + f"{BURN} cpu:300",
+@pytest.mark.parametrize("script, least_sampled", [
+    (f"{BURN} cpu:500 & {BURN} cpu:300; wait", 740),
+    (f"{BURN} threads:1000 cpu:300", 270),
+    (f"for i in $(seq 150); do {BURN} cpu:2; done", 150),
+    (f"env -i {BURN} cpu:300; {BURN} cpu:300", 270),
+    ("head -c 3G /dev/zero >/dev/null; " + f"{BURN} cpu:300", 270),
 ], ids=["parallel", "live threads", "short processes", "cannot join", "kernel"])
-def test_total_is_the_kernels(tmp_path, script, engine):
+def test_total_is_the_kernels(tmp_path, script, least_sampled, engine):
     profile, charged = record_timed(tmp_path, script, engine)
     assert profile.total == pytest.approx(charged, rel=0.02, abs=6)
+    assert profile.count("spin") >= least_sampled, profile
+
+
+def test_unsampled_time_is_placed_when_it_was_spent(tmp_path):
+    run(WICK, "record", "--engine", "timer", "-o", tmp_path / "a.pb.gz", "sh", "-c",
+        f"{BURN} sleep:600; env -i {BURN} cpu:300; {BURN} sleep:1000")
+    parts = {}
+    for name, span in {"before": ["--to", "500ms"], "all": []}.items():
+        run(WICK, "report", tmp_path / "a.pb.gz", "-i", "1ms", *span, "-o", tmp_path / "a.folded",
+            status=None)
+        parts[name] = Folded(tmp_path / "a.folded").total if (tmp_path / "a.folded").exists() else 0
+    assert parts["before"] < 30 and 295 < parts["all"] < 350
+    end_ms = json.loads(run(WICK, "report", tmp_path / "a.pb.gz", "--format", "json").stdout)[
+        "duration_ns"] // 10**6
+    early = run(WICK, "report", tmp_path / "a.pb.gz", "--to", f"{end_ms - 700}ms", "--format", "json")
+    assert json.loads(early.stdout)["unsampled"] > 290e6
+
+
+def test_a_pause_is_not_lost_in_a_full_ring(tmp_path):
+    program = compile_program(tmp_path, "pause_unheard.c", f"-I{ROOT}/include", LIBWICK)
+    result, profile = record(tmp_path, program, options=["-i", "100us"])
+    assert profile.count("[lost]") > 0
+    assert profile.total / 10 == pytest.approx(int(result.stdout), abs=30)
 
 
 @pytest.mark.parametrize("options", [["-i", "10s"], ["--every", "1s"]])
@@ -64,11 +88,10 @@ def test_a_forked_child_that_shares_its_parents_ring_counts_once(tmp_path):
     assert profile.total == pytest.approx(charged, abs=15)
 
 
-def test_such_a_child_is_counted_after_its_parent_has_ended(tmp_path):
+def test_such_a_child_is_sampled_after_its_parent_has_ended(tmp_path):
     _, profile = record(tmp_path, build_work(tmp_path), "files", 0, "leave", 800, "sleep", 100,
                         options=["-d", "60s"])
-    assert profile.count("[unsampled]") > 300, profile
-    assert 680 < profile.total < 840, profile  # its last 100 ms may be missed
+    assert profile.count("in_child") > 750 and 790 < profile.total < 840, profile
 
 
 def test_such_a_child_in_a_pid_namespace_is_not_taken_for_another_process(tmp_path):
@@ -91,6 +114,14 @@ def test_a_sandbox_that_nobody_waits_for_is_sampled_from_outside(tmp_path):
         pytest.skip("needs user namespaces")
     _, profile = record(tmp_path, *sandbox, BURN, "cpu:500")
     assert profile.count("hot_main") > 300 and 400 < profile.total < 600, profile
+
+
+def test_without_perf_such_a_sandbox_is_in_the_total(tmp_path):
+    sandbox = ["bwrap", "--ro-bind", "/", "/", "--unshare-all"]
+    if run(*sandbox, "true", status=None).returncode:
+        pytest.skip("needs user namespaces")
+    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500", options=["--engine", "timer"])
+    assert 430 < profile.count("burn", "[unsampled]") <= profile.total < 560, profile
 
 
 def test_a_static_program_without_perf_is_explained(tmp_path):

@@ -71,6 +71,11 @@ def test_gos_own_profiles_read_as_pprof_reads_them(tmp_path):
     assert allocated["main.allocate"] > functions(heap)["main.allocate"]
     report(heap, "-o", tmp_path / "copy.pb.gz")
     assert "inuse_space/bytes" in pprof("-raw", tmp_path / "copy.pb.gz")
+    assert allocated == pprof_functions(tmp_path / "copy.pb.gz", "-sample_index=alloc_space",
+                                        unit="B")
+    report(heap, "-o", tmp_path / "copy.html")
+    assert allocated == functions(tmp_path / "copy.html", "--value", "alloc_space")
+    assert "for --value: alloc_objects, alloc_space, inuse_objects" in report(heap)
 
 
 def test_flamegraph_pl_reads_every_line():

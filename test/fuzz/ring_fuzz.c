@@ -1,5 +1,5 @@
 /* A host's ring, from its claims to the finished profile. */
-#include "collect/member.h"
+#include "collect/host.h"
 #include "common/macros.h"
 #include "host/signal/ring_writer.h"
 
@@ -38,20 +38,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct options options = options_default();
     struct outputs outputs = {0};
-    struct intake intake = {
+    struct process_table table = {
         .sampling = &options.sampling,
         .aggregator = aggregator_start(&(struct aggregator_settings){
             .sampling = &options.sampling, .command = "", .outputs = &outputs}),
-        .launches = launches_new(),
+        .epoll_fd = -1,
     };
-    intake.files = file_pool_new(intake.aggregator);
-    struct member *member = member_new(&intake, &arrival, 0);
-    member_drain(member, 1, true);
-    member_account(member, NS_PER_S, true);
-    member_free(member);
-    file_pool_free(intake.files);
-    profile_free(aggregator_finish(intake.aggregator, &(struct recording_counts){0}));
-    vector_free(&intake.record);
-    launches_free(&intake.launches);
+    process_table_init(&table);
+    struct hosts hosts = {&table, outside_new(&options.sampling, OUTSIDE_UNJOINED)};
+    outside_connect(hosts.outside, &table);
+    hosts_admit(&hosts, &arrival);
+    table.rows.items[0]->cpu_ns = NS_PER_S;
+    while (table.rows.count) {
+        host_release(table.rows.items[0], 1);
+        process_table_remove(&table, 0);
+    }
+    hosts_prune(&hosts, INT64_MAX);
+    outside_free(hosts.outside);
+    process_table_free(&table);
+    profile_free(aggregator_finish(table.aggregator, &(struct recording_counts){0}));
+    vector_free(&hosts.list);
+    vector_free(&hosts.record);
     return 0;
 }

@@ -102,9 +102,9 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
 {
     struct launches launches = launches_new();
     for (uint32_t pid = 1; pid <= 1000; pid++) {
-        launches_count(&launches, pid, pid % 2 ? "joins" : "never");
+        launches_count(&launches, pid, pid % 2 ? "joins" : "never", false);
         if (pid % 2)
-            launches_count(&launches, pid, NULL);
+            launches_count(&launches, pid, NULL, false);
     }
     launches_prune(&launches, clock_ns(CLOCK_MONOTONIC));
     ck_assert_uint_eq(launches.by_pid.count, 500);

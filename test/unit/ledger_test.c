@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "aggregate/image/ledger.h"
+#include "aggregate/accounting/ledger.h"
 #include "common/macros.h"
 #include "profile/coverage.h"
 

@@ -6,6 +6,7 @@
 
 #include "export/export.h"
 #include "import/import.h"
+#include "profile/metrics.h"
 
 #include <inttypes.h>
 
@@ -34,11 +35,9 @@ static inline void describe_origin(FILE *out, const struct profile *profile, ori
                 TEXT(profile_labels(profile, labels)->value));
 }
 
-static inline char *describe_profile(const struct profile *profile)
+static inline void describe_metric(FILE *out, const struct profile *profile)
 {
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
+    fputs(profile->is_level ? "level " : "", out);
     fprintf(out, "%s|%s|%s|%d|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "\n",
             TEXT(profile->command), TEXT(profile->event), TEXT(profile->engine), profile->unit,
             profile->interval, profile->start_unix_ns, profile->duration_ns, profile->time_step_ns);
@@ -51,6 +50,17 @@ static inline char *describe_profile(const struct profile *profile)
         describe_origin(out, profile, sample->origin);
         describe_stack(out, profile, sample->stack);
         fputc('\n', out);
+    }
+}
+
+static inline char *describe_profile(const struct profile *profile)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    for (size_t number = 0; number < profile_metric_count(profile); number++) {
+        struct profile view = profile_view(profile, number);
+        describe_metric(out, &view);
     }
     fclose(out);
     return text;

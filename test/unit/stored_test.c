@@ -3,6 +3,8 @@
 #include "profile_text.h"
 
 #include "common/macros.h"
+#include "profile/filter.h"
+#include "profile/merge.h"
 
 const char suite_name[] = "stored";
 
@@ -100,20 +102,80 @@ static struct profile *version_1(void)
     return profile;
 }
 
-START_TEST(version_1_opens_whole)
+/* The first samples again, with their milliseconds as the values of another metric. */
+static void add_metric(struct profile *profile, const char *event, bool is_level, size_t count)
 {
+    size_t number = profile_add_metric(profile);
+    profile_swap_metric(profile, number);
+    profile->event = profile_add_string(profile, event);
+    profile->unit = UNIT_EVENTS;
+    profile->interval = 1;
+    profile->is_level = is_level;
+    for (size_t i = 0; i < count; i++)
+        add_sample(profile, &samples[i]);
+    profile_swap_metric(profile, number);
+}
+
+static struct profile *version_2(void)
+{
+    struct profile *profile = version_1();
+    add_metric(profile, "page-faults", false, 4);
+    add_metric(profile, "inuse_space bytes", true, 2);
+    return profile;
+}
+
+static struct profile *open_stored(const char *name, const char *value)
+{
+    char path[64];
     struct error error;
-    const char *path = _i ? "test/stored/version1.html" : "test/stored/version1.pb.gz";
-    struct profile *found = import_file(path, &(struct import_options){0}, &error);
+    snprintf(path, sizeof path, "test/stored/%s", name);
+    struct profile *found = import_file(path, &(struct import_options){.value_type = value}, &error);
     ck_assert_msg(found, "%s", error.message);
-    struct profile *wanted = version_1();
+    return found;
+}
+
+static const char *const files[] = {"version1.pb.gz", "version1.html", "version2.pb.gz",
+                                    "version2.html"};
+
+START_TEST(each_version_opens_whole)
+{
+    struct profile *found = open_stored(files[_i], NULL);
+    struct profile *wanted = _i < 2 ? version_1() : version_2();
     assert_same_profile(found, wanted);
     profile_free(found);
     profile_free(wanted);
 }
 END_TEST
 
+static int64_t total_ms(const struct profile *profile, const char *metric)
+{
+    size_t number = profile_find_metric(profile, metric);
+    ck_assert_uint_lt(number, profile_metric_count(profile));
+    struct profile view = profile_view(profile, number);
+    return (int64_t)profile_total(&view) / NS_PER_MS;
+}
+
+START_TEST(metrics_are_chosen_merged_and_filtered_together)
+{
+    struct error error;
+    struct profile *profile = open_stored(files[_i], "inuse_space");
+    ck_assert(profile->is_level && profile_total(profile) == 600 * NS_PER_MS);
+    struct profile *merged = profile_merge(profile, profile, &error);
+    struct filter filter = FILTER_NONE;
+    filter.from_ns = NS_PER_S;
+    ck_assert_int_eq(profile_filter(&merged, &filter, &error), 0);
+    struct profile *copy = through_format(_i % 2 ? "html" : "pb.gz", merged);
+    ck_assert_int_eq(total_ms(copy, "inuse_space"), 400);
+    ck_assert_int_eq(total_ms(copy, "page-faults"), 800);
+    ck_assert_int_eq(total_ms(copy, "cpu"), 1200);
+    profile_free(copy);
+    profile_free(merged);
+    profile_free(profile);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, version_1_opens_whole, 0, 2);
+    tcase_add_loop_test(tests, each_version_opens_whole, 0, COUNT_OF(files));
+    tcase_add_loop_test(tests, metrics_are_chosen_merged_and_filtered_together, 2, COUNT_OF(files));
 }

@@ -110,7 +110,7 @@ static struct collector *start_from_outside(struct attach_run *run, struct error
     struct outside *outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
     struct error why;
     if (check_for_outside(&run->options.sampling, &why) < 0 || outside_prepare(outside, &why) < 0) {
-        outside_finish(outside);
+        outside_free(outside);
     } else {
         struct collector *collector =
             start_collector(run, (struct collector_settings){.outside = outside});

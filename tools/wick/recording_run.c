@@ -84,7 +84,7 @@ static int prepare_from_outside(struct record_run *run, struct error *error)
         return -1;
     run->outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
     if (outside_prepare(run->outside, error) == 0 &&
-        outside_await_exec(run->outside, run->child.pid, lbasename(run->argv[0]), error) == 0)
+        outside_await_exec(run->outside, run->child.pid, error) == 0)
         return 0;
     child_dismiss(&run->child);
     return -1;
@@ -209,7 +209,7 @@ int recording_run(const struct options *options, char **argv, const struct measu
     int status = prepare(&run, &error) < 0 ? command_fail(EXIT_OWN_FAILURE, "%s", error.message)
                                            : record(&run);
     if (run.outside)
-        outside_finish(run.outside);
+        outside_free(run.outside);
     outputs_free(&run.outputs);
     return status;
 }

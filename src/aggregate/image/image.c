@@ -19,8 +19,6 @@ struct image {
     htab_t threads;
     VECTOR(uint64_t) parked; /* records behind a sample whose names have not come yet */
     bool may_unpark;
-    struct image_time told;  /* the latest totals */
-    struct image_time shown; /* of the losses */
 };
 
 struct image *image_new(struct recording *recording, const struct image_source *source)
@@ -53,10 +51,11 @@ static void start_thread(struct image *image, const struct thread_start_record *
     struct sampled_thread *thread = *slot = xcalloc(1, sizeof *thread);
     thread->id = record->header.id;
     thread->entry = record->entry;
-    thread->in_guest = record->header.flags & THREAD_IN_GUEST;
+    thread->account = record->header.account;
+    accountant_count_threads(image->group.recording->accountant, thread->account, 1);
     thread->origin = image->origin;
     bool keeps_ids = recording_keeps(image->group.recording, DETAIL_IDS);
-    if (thread->in_guest && keeps_ids)
+    if (record->header.flags & THREAD_IN_GUEST && keeps_ids)
         thread->origin.pid = record->pid;
     thread->ledger.origin = profile_add_origin(image->group.recording->profile, thread->origin);
     thread->origin.tid = keeps_ids ? record->tid : 0;
@@ -75,6 +74,7 @@ static int retire_thread(void **slot, void *data)
                        &thread->ledger);
     add_marked_time(image->group.recording->profile, MARKER_UNSAMPLED, thread->ledger.origin,
                     thread->ledger.time_ns, thread->queued_ns);
+    accountant_count_threads(image->group.recording->accountant, thread->account, -1);
     vector_free(&thread->path);
     htab_clear_slot(image->threads, slot);
     return 1;
@@ -102,6 +102,13 @@ static bool is_ready(const struct image *image, const struct record *record)
            sampled_thread_can_name(&image->group, htab_find(image->threads, &record->id), sample);
 }
 
+/* While samples are parked, any amount of time may yet be explained. */
+static void count_parked(struct image *image, int change)
+{
+    accountant_count_threads(image->group.recording->accountant, image->source.account,
+                             change * MAX_LIVE_THREADS);
+}
+
 /* Applies parked records in order, and the first so many words of them even without names. */
 static void unpark(struct image *image, size_t forced_words)
 {
@@ -122,6 +129,8 @@ static void unpark(struct image *image, size_t forced_words)
         done += howmany(record->size, sizeof(uint64_t));
     }
     image->parked.count -= done;
+    if (done && !image->parked.count)
+        count_parked(image, -1);
     if (done)
         memmove(image->parked.items, image->parked.items + done,
                 image->parked.count * sizeof(uint64_t));
@@ -139,6 +148,8 @@ static void add_thread_record(struct image *image, const struct record *record)
         return;
     }
     size_t end = image->parked.count;
+    if (!end)
+        count_parked(image, 1);
     vector_extend(&image->parked, end + howmany(record->size, sizeof(uint64_t)));
     memcpy(image->parked.items + end, record, record->size);
 }
@@ -181,29 +192,22 @@ bool image_lacks_debug_frame(struct image *image, const struct record *record, u
     return module && !binary_has_offline_rules(module->binary);
 }
 
-void image_account(struct image *image, const struct image_time *time)
-{
-    struct recording *recording = image->group.recording;
-    image->told = *time;
-    if (time->is_final) {
-        unpark(image, SIZE_MAX);
-        htab_traverse_noresize(image->threads, retire_thread, image);
-    }
-    origin_id origin = profile_add_origin(recording->profile, image->origin);
-    int64_t now_ns = recording_time(recording, 0);
-    int64_t lag_ns = htab_elements(image->threads) * thread_group_lag_ns(&image->group);
+struct ending {
+    struct image *image;
+    account_id account;
+};
 
-    /* The host counts its own losses, but cannot have lost more than it had. */
-    int64_t unexplained_ns = time->cpu_ns - image->group.explained_ns;
-    int64_t lost_ns = MAX(MIN(MAX(time->lost_ns, 0) - image->shown.lost_ns, unexplained_ns), 0);
-    int64_t unsampled_ns = image->parked.count ? 0 : MAX(unexplained_ns - lost_ns - lag_ns, 0);
-    add_marked_time(recording->profile, MARKER_LOST, origin, now_ns, lost_ns);
-    add_marked_time(recording->profile, MARKER_UNSAMPLED, origin, now_ns, unsampled_ns);
-    image->group.explained_ns += lost_ns + unsampled_ns;
-    image->group.shown_early_ns += unsampled_ns;
-    image->shown.lost_ns += lost_ns;
-    recording->counts.lost_samples += time->lost_samples - image->shown.lost_samples;
-    image->shown.lost_samples = time->lost_samples;
+static int retire_if_ended(void **slot, void *data)
+{
+    const struct ending *ending = data;
+    const struct sampled_thread *thread = *slot;
+    return thread->account != ending->account || retire_thread(slot, ending->image);
+}
+
+void image_end_threads(struct image *image, account_id account)
+{
+    unpark(image, account == image->source.account ? SIZE_MAX : 0);
+    htab_traverse_noresize(image->threads, retire_if_ended, &(struct ending){image, account});
 }
 
 static int settle_thread(void **slot, void *profile)
@@ -222,10 +226,8 @@ void image_give_up_names(struct image *image)
 {
     unpark(image, 0);
     const struct sample_record *oldest = (const void *)image->parked.items;
-    if (!image->parked.count || oldest->time_ns > clock_ns(CLOCK_MONOTONIC) - NAMING_NS)
-        return;
-    unpark(image, SIZE_MAX);
-    image_account(image, &image->told);
+    if (image->parked.count && oldest->time_ns <= clock_ns(CLOCK_MONOTONIC) - NAMING_NS)
+        unpark(image, SIZE_MAX);
 }
 
 void image_end_period(struct image *image)

@@ -18,8 +18,7 @@ void image_add_record(struct image *image, const struct record *record);
 /* Whether the record ships a stack for the sake of a module that has no .debug_frame. */
 bool image_lacks_debug_frame(struct image *image, const struct record *record, uint32_t *id);
 
-/* Shows as [lost] and [unsampled] what the samples do not explain. */
-void image_account(struct image *image, const struct image_time *time);
+void image_end_threads(struct image *image, account_id account);
 
 /* Before a period ends: samples that have waited long for their names go into it without. */
 void image_give_up_names(struct image *image);

@@ -2,6 +2,8 @@
 
 #include "util/clock.h"
 
+#define USUAL_LAG_NS (50 * NS_PER_MS) /* of a running thread's samples, behind its clock */
+
 enum { ORIGINS_PER_DETAIL = 1 << 15 };
 
 struct pool {
@@ -10,6 +12,19 @@ struct pool {
     struct ledger ledger;
 };
 
+static void add_unexplained(void *data, const struct unexplained *time)
+{
+    struct recording *recording = data;
+    struct profile *profile = recording->profile;
+    struct origin origin = {.program = profile_add_string(profile, time->program),
+                            .pid = recording_keeps(recording, DETAIL_IDS) ? time->pid : 0};
+    origin_id id = profile_add_origin(profile, origin);
+    int64_t time_ns = MAX(time->time_ns - recording->start_ns, 0);
+    add_marked_time(profile, MARKER_LOST, id, time_ns, time->lost_ns);
+    add_marked_time(profile, MARKER_UNSAMPLED, id, time_ns, time->unsampled_ns);
+    recording->is_unwritten = true;
+}
+
 void recording_init(struct recording *recording, struct profile *profile, int64_t start_ns)
 {
     *recording = (struct recording){
@@ -17,6 +32,8 @@ void recording_init(struct recording *recording, struct profile *profile, int64_
         .symbolizer = symbolizer_new(profile),
         .start_ns = start_ns,
         .pools = TABLE_MAP(struct pool, ledger),
+        .accountant = accountant_new(USUAL_LAG_NS + profile->interval, add_unexplained, recording),
+        .is_unwritten = true,
     };
 }
 
@@ -24,6 +41,7 @@ void recording_finish(struct recording *recording)
 {
     recording_settle_pools(recording);
     table_clear(&recording->pools);
+    accountant_free(recording->accountant);
     symbolizer_free(recording->symbolizer);
 }
 

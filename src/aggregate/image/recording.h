@@ -2,7 +2,8 @@
 #ifndef WICK_AGGREGATE_IMAGE_RECORDING_H
 #define WICK_AGGREGATE_IMAGE_RECORDING_H
 
-#include "aggregate/image/ledger.h"
+#include "aggregate/accounting/accountant.h"
+#include "aggregate/accounting/ledger.h"
 #include "symbolize/symbolizer.h"
 
 struct recording_counts {
@@ -15,7 +16,8 @@ struct recording {
     struct symbolizer *symbolizer;
     int64_t start_ns; /* CLOCK_MONOTONIC */
     struct table pools;
-    int64_t guest_ns;       /* in guests' ledgers, and not yet taken off the tree's remainder */
+    struct accountant *accountant;
+    bool is_unwritten;      /* it has changed since the outputs were last written in full */
     bool keeps_whole_names; /* of threads; see name_abridged */
     struct recording_counts counts;
 };

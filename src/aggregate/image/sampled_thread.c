@@ -40,20 +40,11 @@ static void spend(struct thread_group *group, struct sampled_thread *thread, int
                   int64_t estimate_ns)
 {
     int64_t step_ns = cpu_ns > 0 ? MIN(cpu_ns - thread->cpu_ns, MAX_STEP_NS) : estimate_ns;
-    if (thread->cpu_ns > INT64_MAX >> (thread->in_guest ? 12 : 4) ||
-        group->explained_ns > INT64_MAX >> 4)
+    if (thread->cpu_ns > INT64_MAX >> 12)
         return;
     thread->cpu_ns += step_ns;
-    /* A step this long may have been shown as [unsampled] already, and must not count twice. */
-    int64_t shown_ns = MIN(MAX(step_ns - thread_group_lag_ns(group), 0), group->shown_early_ns);
-    group->shown_early_ns -= shown_ns;
-    step_ns -= shown_ns;
-    thread->ledger.budget_ns += step_ns;
-    if (!thread->in_guest)
-        group->explained_ns += step_ns;
-    else
-        group->recording->guest_ns =
-            MIN(group->recording->guest_ns + MAX(step_ns, 0), INT64_MAX >> 4);
+    thread->ledger.budget_ns +=
+        accountant_explain(group->recording->accountant, thread->account, step_ns);
 }
 
 static stack_id path_end(const struct sampled_thread *thread)

@@ -10,16 +10,8 @@
 struct thread_group {
     struct recording *recording;
     struct frame_map frames;
-    int64_t explained_ns;   /* in ledgers, or shown as lost or unsampled */
-    int64_t shown_early_ns; /* as unsampled, while its threads could still explain it */
     int64_t idle_ns;
 };
-
-/* How far a running thread's samples usually lag behind its clock. */
-static inline int64_t thread_group_lag_ns(const struct thread_group *group)
-{
-    return 50 * NS_PER_MS + group->recording->profile->interval;
-}
 
 struct path_step {
     uint64_t word;
@@ -28,7 +20,7 @@ struct path_step {
 
 struct sampled_thread {
     uint32_t id, entry;
-    bool in_guest;
+    account_id account;
     struct origin origin;
     origin_id origin_id; /* 0 until the next sample, since most short threads have none */
     stack_id sleeping_stack;

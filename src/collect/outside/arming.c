@@ -28,26 +28,24 @@ int outside_prepare(struct outside *outside, struct error *error)
     outside->perf = PERF_REFUSED;
     raise_own_limits();
     if (perf_plan_init(plan, outside->sampling, error) < 0 ||
-        (outside->sampling->kernel && read_kernel_symbols(&outside->outlet.kernel, error) < 0) ||
+        (outside->sampling->kernel && read_kernel_symbols(&outside->remotes.kernel, error) < 0) ||
         perf_rings_open(&outside->rings, plan, error) < 0)
         return -1;
     perf_plan_fit(plan, outside->rings.bytes);
-    /* A dynamic program that a stray starts will join, and must not pay for a second sampler. */
-    if (outside->scope == OUTSIDE_STRAYS)
+    /* A dynamic program that a static one starts will join, and must not pay for a second sampler.
+     */
+    if (outside->scope == OUTSIDE_UNJOINED)
         plan->sampler.remove_on_exec = 1;
     else
         perf_report_tasks(&plan->sampler);
-    outside->outlet.weight = (int64_t)plan->sampler.sample_period;
-    outside->outlet.counts_events = plan->counts_events;
     outside->perf = PERF_OPEN;
     return 0;
 }
 
 /* Returns 0 or errno. */
-static int arm_thread(struct outside *outside, struct subject *subject, pid_t tid,
-                      bool needs_watcher)
+static int arm_thread(struct outside *outside, struct remote *remote, pid_t tid, bool needs_watcher)
 {
-    pid_t pid = (pid_t)subject->pid;
+    pid_t pid = (pid_t)remote->pid;
     int result = needs_watcher ? perf_events_add(&outside->events, &outside->rings,
                                                  outside->plan.watcher, pid, tid)
                                : 0;
@@ -56,7 +54,7 @@ static int arm_thread(struct outside *outside, struct subject *subject, pid_t ti
             perf_events_add(&outside->events, &outside->rings, outside->plan.sampler, pid, tid);
     if (result)
         return result;
-    struct subject_thread *thread = subject_thread(subject, tid);
+    struct remote_thread *thread = remote_thread(remote, tid);
     thread->armed_ns = clock_ns(CLOCK_MONOTONIC);
     proc_read_name(pid, tid, thread->name, sizeof thread->name);
     return 0;
@@ -64,8 +62,11 @@ static int arm_thread(struct outside *outside, struct subject *subject, pid_t ti
 
 /* A thread that starts meanwhile inherits its creator's events, if that one has them yet. So the
  * list is read until it holds none that has neither been armed nor reported its fork. */
-static int arm_threads(struct outside *outside, pid_t pid, bool needs_watcher, struct error *error)
+static int arm_threads(struct outside *outside, struct process *process, bool needs_watcher,
+                       struct error *error)
 {
+    pid_t pid = (pid_t)process->pid;
+    struct remote *remote = process->remote;
     int failure = 0;
     size_t armed = 0, before = SIZE_MAX;
     for (int scan = 0; scan < MAX_SCANS && armed != before && !failure; scan++) {
@@ -73,20 +74,19 @@ static int arm_threads(struct outside *outside, pid_t pid, bool needs_watcher, s
         proc_list_threads(pid, &tids);
         if (scan > 0)
             outside_drain(outside);
-        struct subject *subject = find_subject(outside, pid);
         before = armed;
-        for (size_t i = 0; subject && subject->is_sampled && i < tids.count && !failure; i++) {
-            const struct subject_thread *known = htab_find(subject->threads, &tids.items[i]);
+        for (size_t i = 0; process->state == PROCESS_REMOTE && i < tids.count && !failure; i++) {
+            const struct remote_thread *known = htab_find(remote->threads, &tids.items[i]);
             if (known && known->armed_ns != INT64_MAX)
                 continue;
-            int result = arm_thread(outside, subject, tids.items[i], needs_watcher);
+            int result = arm_thread(outside, remote, tids.items[i], needs_watcher);
             armed += result == 0;
             /* An exiting thread may be refused in any way. */
             if (result && (result == EMFILE || proc_task_status(pid, tids.items[i]).is_live))
                 failure = result;
         }
-        if (scan == 0 && subject)
-            inspect_subject(subject);
+        if (scan == 0)
+            inspect_process(process);
         vector_free(&tids);
     }
     *error = (struct error){""};
@@ -95,25 +95,26 @@ static int arm_threads(struct outside *outside, pid_t pid, bool needs_watcher, s
 
 int outside_attach(struct outside *outside, pid_t pid, struct error *error)
 {
-    struct subject *subject = add_subject(outside, pid, NULL);
-    subject->is_sampled = true;
-    subject_read_clock(subject);
-    subject->start_ns = subject->cpu_ns;
+    struct process_table *table = outside->table;
+    table->sees_all = false; /* for a count of children has those from before */
     outside->is_attached = true;
-    proc_read_name(pid, pid, outside->root_program, sizeof outside->root_program);
-    if (arm_threads(outside, pid, false, error) == 0)
+    struct process *process = process_table_add(table, pid, NULL);
+    watch_process(outside, process, NULL);
+    begin_sampling(outside, process);
+    process_read_clock(table, process);
+    process->excluded_ns = process->cpu_ns;
+    proc_read_name(pid, pid, table->root_program, sizeof table->root_program);
+    if (arm_threads(outside, process, false, error) == 0)
         return 0;
+    process->has_ended = process->is_left_out = true;
     return error->message[0] ? -1 : fail(error, "it has ended");
 }
 
-int outside_await_exec(struct outside *outside, pid_t pid, const char *program, struct error *error)
+int outside_await_exec(struct outside *outside, pid_t pid, struct error *error)
 {
-    struct subject *subject = add_subject(outside, pid, NULL);
-    subject->is_sampled = true;
-    snprintf(subject->program, sizeof subject->program, "%s", program);
-    snprintf(outside->root_program, sizeof outside->root_program, "%s", program);
     outside->plan.sampler.enable_on_exec = 1;
-    int result = arm_thread(outside, subject, pid, false);
+    int result =
+        perf_events_add(&outside->events, &outside->rings, outside->plan.sampler, pid, pid);
     return result ? perf_ticks_explain(result, error) : 0;
 }
 
@@ -123,46 +124,44 @@ static void notice_children(struct outside *outside, pid_t pid)
     pid_list children = {0};
     proc_list_children(pid, &children);
     outside_drain(outside);
-    vector_each (child, &children)
-        if (!find_subject(outside, *child))
-            launches_count(&outside->launches, *child, "");
+    vector_each (child, &children) {
+        const struct process *known = process_table_find(outside->table, *child);
+        if (!known || (!known->remote && !known->host))
+            launches_count(&outside->table->launches, *child, "", false);
+    }
     vector_free(&children);
 }
 
-static bool refuse_stray(struct outside *outside, const struct error *error)
+static bool refuse(struct outside *outside, const struct error *error)
 {
     if (error->message[0])
-        aggregator_add_note(outside->outlet.aggregator,
+        aggregator_add_note(outside->table->aggregator,
                             "A program without libwick.so, such as a static one, needs perf events "
                             "to be sampled, and is [unsampled]: %s.",
                             error->message);
     return false;
 }
 
-bool outside_adopt(struct outside *outside, pid_t pid, int64_t left_at_ns)
+bool outside_adopt(struct outside *outside, struct process *process)
 {
     struct error error = {""};
     if (outside->perf == PERF_UNTRIED && outside_prepare(outside, &error) == 0)
         watch_rings(outside);
     if (outside->perf == PERF_REFUSED)
-        return refuse_stray(outside, &error);
+        return refuse(outside, &error);
 
     outside_drain(outside);
-    struct subject *subject = find_subject(outside, pid);
-    if (subject && (subject->is_sampled || subject->has_ended))
-        return subject->is_sampled;
-    bool is_new = !subject;
-    subject = is_new ? add_subject(outside, pid, NULL) : subject;
-    subject_begin_account(subject, left_at_ns);
-    if (arm_threads(outside, pid, is_new, &error) == 0) {
-        notice_children(outside, pid);
-        outside->sampled_count++;
+    if (process->state != PROCESS_UNSAMPLED)
+        return process->state == PROCESS_REMOTE;
+    bool is_new = !process->remote;
+    if (is_new)
+        watch_process(outside, process, NULL);
+    begin_sampling(outside, process);
+    if (arm_threads(outside, process, is_new, &error) == 0) {
+        notice_children(outside, (pid_t)process->pid);
         return true;
     }
-    perf_events_close_samplers(&outside->events, pid);
-    if ((subject = find_subject(outside, pid))) {
-        subject_close_account(subject);
-        subject->is_sampled = false;
-    }
-    return refuse_stray(outside, &error);
+    outside_release(outside, process);
+    process->state = PROCESS_UNSAMPLED;
+    return refuse(outside, &error);
 }

@@ -138,8 +138,6 @@ static int64_t read_heads(struct perf_rings *rings)
     int64_t latest_ns = 0;
     vector_each (ring, &rings->list) {
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        rings->was_full |=
-            ring->head - ring->tail > rings->bytes - MIN(rings->bytes / 4, UINT16_MAX);
         for (struct perf_ring ahead = *ring; peek(&ahead), ahead.tail != ahead.head;) {
             latest_ns = MAX(latest_ns, ahead.next_ns);
             ahead.tail += ((const struct perf_event_header *)word_at(ring, ahead.tail))->size;

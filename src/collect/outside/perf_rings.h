@@ -16,7 +16,6 @@ struct perf_ring {
 struct perf_rings {
     VECTOR(struct perf_ring) list;
     size_t bytes;            /* of each */
-    bool was_full;           /* the kernel reports a loss only with its next record */
     VECTOR(uint64_t) joined; /* a record that wraps around */
 };
 

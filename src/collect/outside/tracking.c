@@ -1,87 +1,126 @@
 #include "collect/outside/state.h"
 #include "util/proc.h"
 
-struct subject *add_subject(struct outside *outside, uint32_t pid, const struct subject *parent)
+void watch_process(struct outside *outside, struct process *process, const struct remote *parent)
 {
-    struct subject *subject = subject_new(&outside->outlet, pid, parent);
-    htab_remove_elt(outside->subjects, &pid); /* an earlier process's */
-    *htab_find_slot(outside->subjects, &pid, INSERT) = subject;
-    return subject;
+    process->remote = remote_new(&outside->remotes, process->pid, parent);
+    process->remote->account = process->reported.account;
+    memcpy(process->remote->program, process->program, sizeof process->program);
 }
 
-void end_subject(struct outside *outside, struct subject *subject)
+void begin_sampling(struct outside *outside, struct process *process)
 {
-    outside->has_missed_clock |= !subject_read_clock(subject);
-    subject_close_account(subject);
-    subject->is_sampled = false;
-    subject->has_ended = true;
-    if (subject->is_held)
-        return;
-    outside->ended_ns += subject->is_orphan ? 0 : subject->start_ns;
-    htab_clear_slot(outside->subjects, htab_find_slot(outside->subjects, subject, NO_INSERT));
+    process_begin_program(outside->table, process, PROCESS_REMOTE, NULL);
+    process->is_left_out = false;
 }
 
-void inspect_subject(struct subject *subject)
+void inspect_process(struct process *process)
 {
-    pid_t pid = (pid_t)subject->pid;
-    proc_read_name(pid, pid, subject->program, sizeof subject->program);
-    subject_read_mappings(subject);
+    pid_t pid = (pid_t)process->pid;
+    proc_read_name(pid, pid, process->remote->program, sizeof process->program);
+    remote_read_mappings(process->remote);
+    memcpy(process->program, process->remote->program, sizeof process->program);
 }
 
-static void track_fork(struct outside *outside, const struct perf_record *record)
+static void track_fork(struct outside *outside, struct process *process,
+                       const struct perf_record *record)
 {
-    struct subject *parent = find_subject(outside, record->parent.pid);
-    struct subject *subject = find_subject(outside, record->pid);
-    if (!parent || parent->has_ended)
+    struct process *parent = process_table_find(outside->table, (pid_t)record->parent.pid);
+    if (!parent || !parent->remote)
         return;
-    if (record->pid == record->tid && !subject)
-        subject = add_subject(outside, record->pid, parent);
-    if (!subject || htab_find(subject->threads, &record->tid))
+    if (record->pid == record->tid && !process) {
+        process = process_table_add(outside->table, (pid_t)record->pid, parent);
+        process->has_ended = false; /* not before its records have been read */
+    }
+    if (record->pid == record->tid && !process->remote) {
+        watch_process(outside, process, parent->remote);
+        if (parent->state == PROCESS_REMOTE && process->state == PROCESS_UNSAMPLED)
+            begin_sampling(outside, process);
+    }
+    if (!process || !process->remote || htab_find(process->remote->threads, &record->tid))
         return;
-    const struct subject_thread *creator = htab_find(parent->threads, &record->parent.tid);
-    struct subject_thread *thread = subject_thread(subject, record->tid);
+    const struct remote_thread *creator = htab_find(parent->remote->threads, &record->parent.tid);
+    struct remote_thread *thread = remote_thread(process->remote, record->tid);
     if (creator) {
         memcpy(thread->name, creator->name, sizeof thread->name);
         thread->armed_ns = creator->armed_ns <= record->time_ns ? 0 : INT64_MAX;
     }
 }
 
-static void track_exec(struct outside *outside, struct subject *subject, const char *program)
+static void track_exec(struct outside *outside, struct process *process, const char *program)
 {
-    subject_restart(subject, program);
-    if (outside->scope == OUTSIDE_STRAYS) { /* the exec has removed its sampler */
-        subject->is_sampled = false;
-        launches_count(&outside->launches, subject->pid, program);
+    remote_restart(process->remote, program);
+    if (outside->scope == OUTSIDE_ALL) {
+        process_begin_program(outside->table, process, PROCESS_REMOTE, program);
+    } else if (process->state == PROCESS_REMOTE || !process->host) { /* a host tells of its own */
+        /* The exec has removed its sampler. */
+        process_begin_program(outside->table, process, PROCESS_UNSAMPLED, program);
+        if (!process->is_left_out)
+            launches_count(&outside->table->launches, process->pid, program, false);
     }
 }
 
-static void track_exit(struct outside *outside, struct subject *subject, uint32_t tid)
+static void track_exit(struct outside *outside, struct process *process, uint32_t tid)
 {
-    subject_end_thread(subject, tid);
-    if (!htab_elements(subject->threads))
-        end_subject(outside, subject);
+    remote_end_thread(process->remote, tid);
+    if (!htab_elements(process->remote->threads) && process->state == PROCESS_REMOTE)
+        process_read_clock(outside->table, process); /* while it can still be read */
 }
 
 /* The record of its fork was lost. One that has just reported its exit may still be sampled. */
-static struct subject *find_again(struct outside *outside, uint32_t pid)
+static struct process *find_again(struct outside *outside, struct process *process, pid_t pid)
 {
-    if (!outside->has_lost_records || proc_linkage((pid_t)pid) == LINKAGE_UNKNOWN)
+    if (!outside->has_lost_records || proc_linkage(pid) == LINKAGE_UNKNOWN)
         return NULL;
-    struct subject *subject = add_subject(outside, pid, NULL);
-    subject->is_sampled = true;
-    inspect_subject(subject);
-    return subject;
+    if (!process)
+        process = process_table_add(outside->table, pid,
+                                    process_table_find_ancestor(outside->table, pid));
+    watch_process(outside, process, NULL);
+    inspect_process(process);
+    if (process->state == PROCESS_UNSAMPLED)
+        begin_sampling(outside, process);
+    return process;
 }
 
-static void track_loss(struct outside *outside, struct subject *subject, uint64_t count)
+/* A counted event has no clock but its samples. */
+static int64_t weigh(const struct outside *outside, struct process *process, uint64_t samples)
+{
+    int64_t weight = (int64_t)(samples * outside->plan.sampler.sample_period);
+    process->cpu_ns += outside->plan.counts_events ? weight : 0;
+    return weight;
+}
+
+static void lose(struct outside *outside, struct process *process, uint64_t samples)
+{
+    process->lost_ns += weigh(outside, process, samples);
+    outside->table->lost_samples += samples;
+}
+
+static void track_loss(struct outside *outside, struct process *process, uint64_t count)
 {
     /* The kernel names only who came next, which is likely who came before. */
-    if (subject && subject->is_sampled) {
-        subject_add_lost(subject, count);
-        subject->may_lack_mappings = true;
+    if (process && process->state == PROCESS_REMOTE) {
+        lose(outside, process, count);
+        process->remote->may_lack_mappings = true;
     }
     outside->has_lost_records = true;
-    outside->rings.was_full = false;
+}
+
+static void track_sample(struct outside *outside, struct process *process,
+                         const struct perf_record *record)
+{
+    if (aggregator_is_behind(outside->table->aggregator)) {
+        lose(outside, process, 1);
+        return;
+    }
+    remote_announce(process->remote, record->tid);
+    remote_send_sample(process->remote, record, SAMPLE_EXACT, weigh(outside, process, 1));
+}
+
+static void track_mapping(struct process *process, const struct mapping *mapping)
+{
+    remote_add_mapping(process->remote, mapping); /* which may complete its name */
+    memcpy(process->program, process->remote->program, sizeof process->program);
 }
 
 void track_record(void *data, const struct perf_event_header *raw)
@@ -90,30 +129,30 @@ void track_record(void *data, const struct perf_event_header *raw)
     struct perf_record record;
     if (!perf_record_parse(&record, raw, outside->sampling->kernel))
         return;
-    struct subject *subject = find_subject(outside, record.pid);
-    if (!subject && record.type == PERF_RECORD_SAMPLE)
-        subject = find_again(outside, record.pid);
+    struct process *process = process_table_find(outside->table, (pid_t)record.pid);
+    if ((!process || !process->remote) && record.type == PERF_RECORD_SAMPLE)
+        process = find_again(outside, process, (pid_t)record.pid);
 
     if (record.type == PERF_RECORD_FORK)
-        track_fork(outside, &record);
+        track_fork(outside, process, &record);
     else if (record.type == PERF_RECORD_LOST)
-        track_loss(outside, subject, record.lost);
+        track_loss(outside, process, record.lost);
     else if (record.type == PERF_RECORD_THROTTLE)
         aggregator_add_note(
-            outside->outlet.aggregator,
+            outside->table->aggregator,
             "The kernel held back samples that came faster than "
             "kernel.perf_event_max_sample_rate: their time is [unsampled]. A longer "
             "interval or period avoids that.");
-    else if (!subject || subject->has_ended)
+    else if (!process || !process->remote)
         return;
     else if (record.type == PERF_RECORD_EXIT)
-        track_exit(outside, subject, record.tid);
+        track_exit(outside, process, record.tid);
     else if (record.type == PERF_RECORD_COMM && record.comm.is_exec)
-        track_exec(outside, subject, record.comm.name);
+        track_exec(outside, process, record.comm.name);
     else if (record.type == PERF_RECORD_COMM)
-        subject_name_thread(subject, record.tid, record.comm.name);
-    else if (record.type == PERF_RECORD_MMAP2 && subject->is_sampled)
-        subject_add_mapping(subject, &record.mapping);
-    else if (record.type == PERF_RECORD_SAMPLE && subject->is_sampled)
-        subject_add_sample(subject, &record);
+        remote_name_thread(process->remote, record.tid, record.comm.name);
+    else if (record.type == PERF_RECORD_MMAP2 && process->state == PROCESS_REMOTE)
+        track_mapping(process, &record.mapping);
+    else if (record.type == PERF_RECORD_SAMPLE && process->state == PROCESS_REMOTE)
+        track_sample(outside, process, &record);
 }

@@ -5,6 +5,7 @@
 #include "export/export.h"
 
 #include "export/shared/quantity.h"
+#include "profile/metrics.h"
 #include "profile/pprof.h"
 #include "util/gzip_writer.h"
 #include "util/text.h"
@@ -56,20 +57,18 @@ static Pprof__ValueType value_type(struct writer *writer, const char *name, cons
                    .unit = add_string(writer, unit));
 }
 
-static Pprof__ValueType main_value_type(struct writer *writer)
+static Pprof__ValueType metric_type(struct writer *writer, size_t number)
 {
-    const struct profile *profile = writer->profile;
-    const char *event = profile_string(profile, profile->event);
-    if (profile->unit == UNIT_NANOSECONDS)
-        return value_type(writer, *event ? event : "cpu", "nanoseconds");
-    if (profile->unit == UNIT_SAMPLES) {
-        char scale[32]; /* values are whole numbers, so fractions of a sample need a unit */
-        snprintf(scale, sizeof scale, "x%g", quantity_number(profile, 1));
-        return value_type(writer, "samples", profile->interval == 1 ? "count" : scale);
-    }
-    const char *bytes = strstr(event, EVENT_IN_BYTES);
-    char *name = xstrndup(event, bytes ? (size_t)(bytes - event) : strlen(event));
-    Pprof__ValueType type = value_type(writer, *name ? name : "events", bytes ? "bytes" : "count");
+    struct profile view = profile_view(writer->profile, number);
+    const char *unit = view.unit == UNIT_NANOSECONDS ? "nanoseconds" : "count";
+    char scale[32]; /* values are whole numbers, so fractions of a sample need a unit */
+    snprintf(scale, sizeof scale, "x%g", quantity_number(&view, 1));
+    if (view.unit == UNIT_SAMPLES && view.interval != 1)
+        unit = scale;
+    if (view.unit == UNIT_EVENTS && strstr(profile_string(&view, view.event), EVENT_IN_BYTES))
+        unit = "bytes";
+    char *name = profile_metric_name(writer->profile, number);
+    Pprof__ValueType type = value_type(writer, name, unit);
     free(name);
     return type;
 }
@@ -77,12 +76,16 @@ static Pprof__ValueType main_value_type(struct writer *writer)
 static void write_description(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    Pprof__ValueType captures =
-        value_type(writer, profile->unit == UNIT_SAMPLES ? "captures" : "samples", "count");
-    Pprof__ValueType value = main_value_type(writer);
+    bool has_samples = profile_find_metric(profile, "samples") < profile_metric_count(profile);
+    Pprof__ValueType captures = value_type(writer, has_samples ? "captures" : "samples", "count");
+    Pprof__ValueType value = metric_type(writer, 0);
     EMIT(writer, .n_value_types = 2, .value_types = (Pprof__ValueType *[]){&captures, &value},
          .start_unix_ns = profile->start_unix_ns, .duration_ns = profile->duration_ns,
          .period_type = &value, .period = profile->interval, .default_value_type = value.name);
+    for (size_t number = 1; number < profile_metric_count(profile); number++) {
+        Pprof__ValueType other = metric_type(writer, number);
+        EMIT(writer, .n_value_types = 1, .value_types = (Pprof__ValueType *[]){&other});
+    }
     for (size_t i = 0; i < profile->notes.count; i++)
         EMIT(writer, .n_comments = 1, .comments = &(int64_t){profile->notes.items[i]});
     vector_each (figure, &profile->figures) {
@@ -137,7 +140,7 @@ static void gather_labels(struct writer *writer, const struct sample *sample)
         vector_push(&writer->label_pointers, label);
 }
 
-static void write_sample(struct writer *writer, const struct sample *sample)
+static void write_sample(struct writer *writer, const struct sample *sample, size_t metric)
 {
     writer->path.count = 0;
     for (stack_id stack = sample->stack; stack; stack = writer->places[stack].caller) {
@@ -146,10 +149,12 @@ static void write_sample(struct writer *writer, const struct sample *sample)
         vector_push(&writer->path, location);
     }
     gather_labels(writer, sample);
-    Pprof__Sample message =
-        MESSAGE(Sample, sample, .n_locations = writer->path.count, .locations = writer->path.items,
-                .n_values = 2, .values = (int64_t[]){sample->count, sample->value},
-                .n_labels = writer->label_pointers.count, .labels = writer->label_pointers.items);
+    int64_t values[1 + MAX_METRICS] = {sample->count};
+    values[1 + metric] = sample->value;
+    Pprof__Sample message = MESSAGE(
+        Sample, sample, .n_locations = writer->path.count, .locations = writer->path.items,
+        .n_values = 1 + profile_metric_count(writer->profile), .values = values, .metric = metric,
+        .n_labels = writer->label_pointers.count, .labels = writer->label_pointers.items);
     vector_reserve(&writer->packed_sample, pprof__sample__get_packed_size(&message));
     ProtobufCBinaryData packed = {pprof__sample__pack(&message, writer->packed_sample.items),
                                   writer->packed_sample.items};
@@ -262,12 +267,22 @@ static void write_strings_and_header(struct writer *writer)
     }
     vector_each (string, &raw)
         vector_push(&pointers, string);
+    Pprof__Metric metrics[MAX_METRICS], *others[MAX_METRICS];
+    size_t other_count = profile->other_metrics.count;
+    for (size_t i = 0; i < other_count; i++) {
+        const struct metric *metric = &profile->other_metrics.items[i];
+        metrics[i] = MESSAGE(Metric, metric, .event = metric->event, .unit = metric->unit,
+                             .interval = metric->interval, .is_level = metric->is_level);
+        others[i] = &metrics[i];
+    }
     /* Strings come last, so a file that was cut short lacks one and cannot pass for whole. */
-    EMIT(writer, .header = &MESSAGE(
-                     Header, header, .version = PPROF_STORED_VERSION, .command = profile->command,
-                     .event = profile->event, .engine = profile->engine, .unit = profile->unit,
-                     .time_step_ns = profile->time_step_ns, .n_raw_strings = pointers.count,
-                     .raw_strings = pointers.items));
+    EMIT(writer,
+         .header = &MESSAGE(Header, header, .version = other_count ? PPROF_STORED_VERSION : 1,
+                            .is_level = profile->is_level, .n_other_metrics = other_count,
+                            .other_metrics = others, .command = profile->command,
+                            .event = profile->event, .engine = profile->engine,
+                            .unit = profile->unit, .time_step_ns = profile->time_step_ns,
+                            .n_raw_strings = pointers.count, .raw_strings = pointers.items));
     vector_each (text, &writer->more_strings) {
         write_string(writer, *text);
         free(*text);
@@ -291,8 +306,11 @@ int pprof_write(FILE *out, const struct profile *profile, const struct export_op
 
     write_description(&writer);
     place_stacks(&writer);
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        write_sample(&writer, profile_sample(profile, i));
+    for (size_t metric = 0; metric < profile_metric_count(profile); metric++) {
+        struct profile view = profile_view(profile, metric);
+        for (uint32_t i = 0; i < view.samples.count; i++)
+            write_sample(&writer, profile_sample(&view, i), metric);
+    }
     write_code(&writer);
     write_strings_and_header(&writer);
 

@@ -8,7 +8,7 @@ import { Store } from './model/state.js';
 import { renderDetails } from './parts/details.js';
 import { renderChips, renderLegend } from './parts/footer.js';
 import { Graph } from './parts/graph.js';
-import { renderHeader } from './parts/header.js';
+import { renderHeader, renderMetrics } from './parts/header.js';
 import { setUpKeys } from './parts/keys.js';
 import { Splitter } from './parts/splitter.js';
 import { FunctionTable } from './parts/table.js';
@@ -74,7 +74,8 @@ async function start() {
     byId('page').replaceChildren(parts.content.cloneNode(true));
     applyTheme('');
     byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
-    const profile = await loadProfile();
+    const metric = new URLSearchParams(location.hash.slice(1)).get('metric') ?? '';
+    const profile = await loadProfile(metric);
     const store = new Store(profile);
     store.onChange = () => applyTheme(store.state.theme);
     store.onChange();
@@ -82,6 +83,13 @@ async function start() {
     byId('theme').onclick = () =>
         store.update({ theme: applyTheme(store.state.theme) ? 'light' : 'dark' }, true);
     renderHeader(profile);
+    // Every view is built from one metric's samples, so another starts the page again.
+    const followMetric = () => store.state.metric !== metric && location.reload();
+    addEventListener('hashchange', followMetric);
+    renderMetrics(profile, (event) => {
+        store.update({ metric: event, zoom: '' });
+        followMetric();
+    });
     if (profile.stacks.total[0] > 0) showViews(store);
     else showMessage('This profile is empty: it has no samples.');
 }

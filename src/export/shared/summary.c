@@ -4,6 +4,7 @@
 #include "export/shared/quantity.h"
 #include "export/shared/text_table.h"
 #include "profile/coverage.h"
+#include "profile/metrics.h"
 #include "util/text.h"
 
 char *summary_title(const struct profile *profile)
@@ -42,10 +43,23 @@ static void print_line(FILE *out, const char *prefix, char *text)
     free(text);
 }
 
+static char *list_other_metrics(const struct profile *profile)
+{
+    char *list = xstrdup("");
+    for (size_t number = 1; number < profile_metric_count(profile); number++) {
+        char *name = profile_metric_name(profile, number), *printable = text_printable(name);
+        list = reconcat(list, list, *list ? ", " : "", printable, NULL);
+        free(printable);
+        free(name);
+    }
+    return list;
+}
+
 void summary_print(FILE *out, const struct profile *profile)
 {
     print_line(out, "", summary_title(profile));
     print_line(out, "", summary_totals(profile));
+    print_line(out, "Other values, for --value: ", list_other_metrics(profile));
     for (size_t i = 0; i < profile->notes.count; i++)
         print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
 }

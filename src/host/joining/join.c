@@ -189,6 +189,7 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
     int ring_fd = create_ring(hello.cell_count, ring);
     if (ring_fd < 0)
         return ring_fd;
+    ring->control->pause_clock = hello_flags & HELLO_PAUSED ? ~hello.process_cpu_ns : 0;
     for (int kind = 0; previous && kind < ID_KIND_COUNT; kind++)
         ring->control->last_id[kind] = previous->control->last_id[kind];
 

@@ -145,13 +145,27 @@ bool connection_follow_fork(bool may_open_files)
     return true;
 }
 
+void connection_announce_fork(void)
+{
+    if (channel_enter()) {
+        channel.ring.control->has_forked = true;
+        channel_leave();
+    }
+}
+
 void connection_send_clocks(enum clocks_reason reason)
 {
-    if (!channel_enter())
+    if (channel.guest || !channel_enter())
         return;
-    struct clocks_record record = {.header = {.type = RECORD_CLOCKS, .flags = reason}};
-    read_process_clocks(&record.process_cpu_ns, &record.children_cpu_ns);
-    if (!channel.guest)
-        channel_send(&record.header, sizeof record, NULL);
+    struct ring_control *control = channel.ring.control;
+    int64_t cpu_ns, children_ns;
+    read_process_clocks(&cpu_ns, &children_ns);
+    if (reason == CLOCKS_PAUSE_OR_RESUME) {
+        control->pause_clock = pause_clock_toggled(control->pause_clock, cpu_ns);
+    } else {
+        control->children_cpu_ns = children_ns;
+        control->left_at_ns = reason == CLOCKS_EXEC_FAILED ? 0 : cpu_ns;
+        control->has_exited = reason == CLOCKS_EXIT;
+    }
     channel_leave();
 }

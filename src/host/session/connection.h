@@ -18,6 +18,10 @@ bool connection_follow_fork(bool may_open_files);
 /* By a process of the recording, which would see a stop for each tick. */
 bool is_traced_from_within(void);
 
+enum clocks_reason { CLOCKS_PAUSE_OR_RESUME, CLOCKS_EXEC, CLOCKS_EXEC_FAILED, CLOCKS_EXIT };
 void connection_send_clocks(enum clocks_reason reason);
+
+/* Before a fork: the child may need this ring after its parent has ended. */
+void connection_announce_fork(void);
 
 #endif

@@ -68,7 +68,7 @@ static int connect_session(bool midway, struct error *error)
     if (errno)
         return fail(error, "cannot start sampling: %m");
     if (!follows_forks)
-        follows_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
+        follows_forks = pthread_atfork(connection_announce_fork, NULL, after_fork) == 0;
     return 0;
 }
 
@@ -142,7 +142,7 @@ static bool children_start_paused(void)
 static void set_paused(bool paused)
 {
     if (atomic_exchange(&channel.paused, paused) != paused)
-        connection_send_clocks(paused ? CLOCKS_PAUSE : CLOCKS_RESUME);
+        connection_send_clocks(CLOCKS_PAUSE_OR_RESUME);
     session_key.parent_state = children_start_paused() ? PARENT_PAUSED : PARENT_RESUMED;
 }
 
@@ -305,10 +305,9 @@ void session_report_exec(pid_t pid, const char *path)
         /* Exec removes perf events, but not one that the worker adds just after it. */
         if (!channel.guest)
             channel.ring.control->refuses_perf += path ? 1 : -1;
-        if (path) {
+        if (path)
             threads_report_own_end();
-            connection_send_clocks(CLOCKS_EXEC);
-        }
+        connection_send_clocks(path ? CLOCKS_EXEC : CLOCKS_EXEC_FAILED);
     }
     const char *slash = path ? strrchr(path, '/') : NULL;
     struct record record = {.type = RECORD_EXEC,

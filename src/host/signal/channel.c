@@ -1,6 +1,7 @@
 #include "host/signal/channel.h"
 
 #include "common/bytes.h"
+#include "common/macros.h"
 
 #include <limits.h>
 
@@ -27,6 +28,13 @@ uint32_t channel_new_id(enum id_kind kind)
 
 struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32_t id, size_t size)
 {
+    /* The last cells are for news of processes, which no later record would make up for. */
+    const struct ring_control *control = channel.ring.control;
+    uint64_t head = control->head;
+    int64_t cells = (int64_t)(head - control->tail + howmany(size, RING_CELL_BYTES));
+    bool is_vital = type == RECORD_EXEC || type == RECORD_WRITE || type == RECORD_TRACE;
+    if (UNLIKELY(cells > (int64_t)channel.ring.cell_count / 32 * 31) && !is_vital)
+        return (struct reservation){0};
     struct reservation reservation = ring_reserve(&channel.ring, size);
     if (reservation.bytes)
         *(struct record *)reservation.bytes = (struct record){size, type, flags, id, 0};

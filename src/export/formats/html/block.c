@@ -55,7 +55,8 @@ static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
     }
 }
 
-int html_block_write(struct html_block *block, const char *start, FILE *out, struct error *error)
+int html_block_write(struct html_block *block, const char *start, int version, FILE *out,
+                     struct error *error)
 {
     size_t size = block->bytes.count;
     uLongf packed_size = compressBound(size);
@@ -63,7 +64,7 @@ int html_block_write(struct html_block *block, const char *start, FILE *out, str
     int status = compress2(packed, &packed_size, block->bytes.items, size, Z_BEST_SPEED);
     vector_free(&block->bytes);
     if (status == Z_OK) {
-        fprintf(out, "%s data-version=\"%d\" data-size=\"%zu\">\n", start, HTML_VERSION, size);
+        fprintf(out, "%s data-version=\"%d\" data-size=\"%zu\">\n", start, version, size);
         write_base64(out, packed, packed_size);
         fputs("</script>\n", out);
     }

@@ -17,6 +17,7 @@ void html_block_add_table(struct html_block *block, const struct html_layout *la
                           const void *rows, size_t count);
 
 /* Writes the element that opens with start, an HTML_BLOCK_START(), and empties the block. */
-int html_block_write(struct html_block *block, const char *start, FILE *out, struct error *error);
+int html_block_write(struct html_block *block, const char *start, int version, FILE *out,
+                     struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "export/formats/html/block.h"
 #include "export/formats/html/source.h"
+#include "profile/metrics.h"
 
 /* The build assembles page/ into the text before the data and the text after it. */
 static const unsigned char page_start[] = {
@@ -48,6 +49,18 @@ static const struct html_layout verdict_layout = {
     },
 };
 
+static void add_metrics(struct html_block *block, const struct profile *profile)
+{
+    struct metric metrics[MAX_METRICS];
+    for (size_t i = 0; i < profile_metric_count(profile); i++)
+        metrics[i] = profile_view(profile, i).selected;
+    html_block_add_table(block, &html_layouts[HTML_METRICS], metrics,
+                         profile_metric_count(profile));
+    vector_each (metric, &profile->other_metrics)
+        html_block_add_table(block, &html_layouts[HTML_SAMPLES], metric->samples.items,
+                             metric->samples.count);
+}
+
 static int write_profile(FILE *out, const struct profile *profile, struct error *error)
 {
     const struct table *tables[HTML_TABLE_COUNT] = {
@@ -61,10 +74,14 @@ static int write_profile(FILE *out, const struct profile *profile, struct error 
     html_block_add_table(&block, &html_layouts[HTML_HEADER], profile, 1);
     html_block_add_table(&block, &html_layouts[HTML_NOTES], profile->notes.items,
                          profile->notes.count);
-    for (int table = HTML_MODULES; table < HTML_TABLE_COUNT; table++)
+    for (int table = HTML_MODULES; table <= HTML_SAMPLES; table++)
         html_block_add_table(&block, &html_layouts[table], tables[table]->items,
                              tables[table]->count);
-    return html_block_write(&block, HTML_PROFILE_START, out, error);
+    bool needs_metrics = profile->other_metrics.count || profile->is_level;
+    if (needs_metrics)
+        add_metrics(&block, profile);
+    return html_block_write(&block, HTML_PROFILE_START, needs_metrics ? HTML_VERSION : 1, out,
+                            error);
 }
 
 static int write_view(FILE *out, const struct profile *profile,
@@ -87,7 +104,7 @@ static int write_view(FILE *out, const struct profile *profile,
                          diff ? diff->verdict_count : 0);
     vector_free(&source.lines);
     string_table_free(&strings);
-    return html_block_write(&block, HTML_BLOCK_START("wick-view"), out, error);
+    return html_block_write(&block, HTML_BLOCK_START("wick-view"), 1, out, error);
 }
 
 int html_write_diff(FILE *out, const struct profile *profile, const struct export_options *options,

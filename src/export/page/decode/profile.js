@@ -39,6 +39,17 @@ const TRENDS = /** @type {const} */ ([
 /** @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile */
 
 /** @param {Block} block */
+function readSamples(block) {
+    return block.table({
+        stack: 'id delta',
+        origin: 'id',
+        time: 'wide delta',
+        value: 'wide',
+        count: 'wide',
+    });
+}
+
+/** @param {Block} block */
 function readTables(block) {
     return {
         strings: block.strings(),
@@ -73,17 +84,35 @@ function readTables(block) {
             tid: 'id delta',
             labels: 'id',
         }),
-        samples: block.table({
-            stack: 'id delta',
-            origin: 'id',
-            time: 'wide delta',
-            value: 'wide',
-            count: 'wide',
-        }),
+        samples: readSamples(block),
     };
 }
 
 /** @typedef {ReturnType<typeof readTables>} Tables */
+
+/**
+ * Lists the metrics, and puts the samples of the wanted one, or else the first, into the tables.
+ * @param {Block} block
+ * @param {Tables} tables
+ * @param {string} wanted
+ */
+function readMetrics(block, tables, wanted) {
+    const rows =
+        block.offset < block.bytes.length
+            ? block.table({ event: 'id', unit: 'id', level: 'id', interval: 'wide' })
+            : tables.header;
+    const metrics = Array.from(rows.event, (event, i) => ({
+        event: tables.strings[event],
+        unit: rows.unit[i],
+        interval: rows.interval[i],
+    }));
+    const chosen = Math.max(
+        metrics.findIndex(({ event }) => event === wanted),
+        0,
+    );
+    for (let i = 0; i < chosen; i++) tables.samples = readSamples(block);
+    return { metrics, ...metrics[chosen] };
+}
 
 /**
  * @param {Block} block
@@ -159,9 +188,11 @@ function readStacks({ stacks, frames, samples }, symbolOf) {
     return { caller, frame, symbol, total };
 }
 
-export async function loadProfile() {
+/** @param {string} metric its event, or nothing for the first */
+export async function loadProfile(metric) {
     const blocks = await Promise.all([Block.open('wick-profile'), Block.open('wick-view')]);
     const tables = readTables(blocks[0]);
+    const measure = readMetrics(blocks[0], tables, metric);
     const { strings, header, functions, frames, samples } = tables;
     const symbols = new Symbols();
     const symbolOf = symbols.addFunctions(tables);
@@ -172,10 +203,8 @@ export async function loadProfile() {
     return {
         ...view,
         command: strings[header.command[0]],
-        event: strings[header.event[0]],
+        ...measure,
         engine: strings[header.engine[0]],
-        unit: header.unit[0],
-        interval: header.interval[0],
         start: header.start[0],
         /** In nanoseconds, or 0 if samples have no times. */
         duration: timed ? Math.max(header.duration[0], latest + step) : 0,

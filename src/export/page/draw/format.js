@@ -51,7 +51,7 @@ export function formatValue(profile, value) {
 
 /**
  * What values measure.
- * @param {Profile} profile
+ * @param {Pick<Profile, 'unit' | 'event'>} metric
  */
 export function measureName({ unit, event }) {
     if (unit === Unit.SAMPLES) return 'samples';

@@ -7,6 +7,8 @@
 /** @param {Profile} profile */
 function initialState(profile) {
     return {
+        /** An event; empty for the profile's first. */
+        metric: '',
         view: 'flame',
         /** A path of boxes, as layout/box.js spells it. */
         zoom: '',
@@ -67,7 +69,8 @@ export class Store {
     }
 
     reset() {
-        this.update({ ...this.initial, theme: this.state.theme, color: this.state.color });
+        const { metric, theme, color } = this.state;
+        this.update({ ...this.initial, metric, theme, color });
     }
 
     /**

@@ -101,3 +101,17 @@ export function renderHeader(profile) {
         ]),
     );
 }
+
+/**
+ * @param {Profile} profile
+ * @param {(event: string) => void} choose
+ */
+export function renderMetrics({ metrics, event }, choose) {
+    const menu = /** @type {HTMLSelectElement} */ (byId('metric'));
+    menu.hidden = metrics.length < 2;
+    menu.replaceChildren(
+        ...metrics.map((metric) => element('option', { value: metric.event }, measureName(metric))),
+    );
+    menu.value = event;
+    menu.onchange = () => choose(menu.value);
+}

@@ -5,6 +5,7 @@
 #include "import/formats/html/tables.h"
 #include "import/limits.h"
 #include "profile/html_layout.h"
+#include "profile/metrics.h"
 
 #include <ctype.h>
 #include <resolv.h>
@@ -76,5 +77,7 @@ int html_read(struct profile *profile, struct input *input, const struct import_
         return fail(error, "the page is damaged: its profile cannot be decompressed");
     int status = html_read_tables(profile, bytes, unpacked_size, error);
     free(bytes);
-    return status;
+    return status == 0 && options->value_type
+               ? profile_select_metric(profile, options->value_type, error)
+               : status;
 }

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "import/limits.h"
 #include "profile/html_layout.h"
+#include "profile/metrics.h"
 
 enum { MAX_LABELS = 1000 }; /* of one origin */
 
@@ -16,6 +17,7 @@ struct reader {
     struct cursor cursor;
     VECTOR(uint32_t) ids[HTML_TABLE_COUNT]; /* the profile's id for each row read so far */
     int64_t total_value, total_count;
+    size_t metrics; /* read so far */
     struct error *error;
 };
 
@@ -29,6 +31,7 @@ union row {
     struct labels labels;
     struct origin origin;
     struct sample sample;
+    struct metric metric;
 };
 
 static int damaged(struct reader *reader, const char *what)
@@ -119,6 +122,20 @@ static bool add_sample(struct reader *reader, struct sample sample)
     return true;
 }
 
+static bool add_metric(struct reader *reader, struct metric metric)
+{
+    struct profile *profile = reader->profile;
+    if (metric.unit > UNIT_SAMPLES || metric.interval <= 0 || metric.interval > MAX_TOTAL ||
+        reader->metrics == MAX_METRICS)
+        return false;
+    size_t number = reader->metrics++ ? profile_add_metric(profile) : 0;
+    profile_swap_metric(profile, number);
+    metric.samples = profile->samples;
+    profile->selected = metric;
+    profile_swap_metric(profile, number);
+    return true;
+}
+
 static bool add_row(struct reader *reader, enum html_table table, const union row *row)
 {
     struct profile *profile = reader->profile;
@@ -149,6 +166,8 @@ static bool add_row(struct reader *reader, enum html_table table, const union ro
     case HTML_ORIGINS:
         id = profile_add_origin(profile, row->origin);
         break;
+    case HTML_METRICS:
+        return add_metric(reader, row->metric);
     default:
         return add_sample(reader, row->sample);
     }
@@ -209,8 +228,16 @@ int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t
 {
     struct reader reader = {.profile = profile, .cursor = {bytes, bytes + size, 0}, .error = error};
     int status = read_strings(&reader);
-    for (int table = HTML_HEADER; table < HTML_TABLE_COUNT && status == 0; table++)
+    for (int table = HTML_HEADER; table <= HTML_SAMPLES && status == 0; table++)
         status = read_table(&reader, table);
+    if (status == 0 && reader.cursor.next != reader.cursor.end)
+        status = read_table(&reader, HTML_METRICS);
+    for (size_t number = 1; number < profile_metric_count(profile) && status == 0; number++) {
+        reader.total_value = reader.total_count = 0;
+        profile_swap_metric(profile, number);
+        status = read_table(&reader, HTML_SAMPLES);
+        profile_swap_metric(profile, number);
+    }
     if (status == 0 && reader.cursor.next != reader.cursor.end)
         status = damaged(&reader, "has bytes after its end");
     for (int table = 0; table < HTML_TABLE_COUNT; table++)

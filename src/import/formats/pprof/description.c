@@ -1,6 +1,7 @@
 #include "import/formats/pprof/reader.h"
 
 #include "common/macros.h"
+#include "profile/metrics.h"
 
 /* 0 if the unit is not one of time. */
 static int64_t unit_ns(const char *unit)
@@ -65,21 +66,39 @@ static void read_units(struct pprof_reader *reader)
         profile->unit = UNIT_EVENTS;
         profile->event = profile_add_string(profile, event);
         free(event);
+        profile->is_level = strncmp(name, "inuse_", strlen("inuse_")) == 0;
     }
 }
 
 static void read_stored_units(struct pprof_reader *reader)
 {
     const Pprof__Profile *file = reader->file;
+    const Pprof__Header *header = file->header;
     /* The last string of the file, so this finds one that was cut between two strings. */
-    pprof_string(reader, file->value_types[reader->value_index]->unit);
-    if (file->header->unit > UNIT_SAMPLES || file->period <= 0 || file->period > MAX_TOTAL) {
+    pprof_string(reader, file->value_types[file->n_value_types - 1]->unit);
+    Pprof__Metric metric = {.event = header->event,
+                            .unit = header->unit,
+                            .interval = file->period,
+                            .is_level = header->is_level};
+    if (reader->value_index > 1 && reader->value_index - 2 < header->n_other_metrics)
+        metric = *header->other_metrics[reader->value_index - 2];
+    if (metric.unit > UNIT_SAMPLES || metric.interval <= 0 || metric.interval > MAX_TOTAL) {
         pprof_fault(reader, "the unit or the interval is invalid");
         return;
     }
-    reader->profile->event = pprof_string(reader, file->header->event);
-    reader->profile->unit = file->header->unit;
-    reader->profile->interval = file->period;
+    reader->profile->event = pprof_string(reader, metric.event);
+    reader->profile->unit = metric.unit;
+    reader->profile->interval = metric.interval;
+    reader->profile->is_level = metric.is_level;
+}
+
+void pprof_describe_metric(struct pprof_reader *reader)
+{
+    reader->value_scale = 1;
+    if (reader->file->header && reader->value_index != reader->count_index)
+        read_stored_units(reader);
+    else
+        read_units(reader);
 }
 
 static void read_figures(struct pprof_reader *reader)
@@ -101,11 +120,7 @@ int pprof_read_description(struct pprof_reader *reader, const char *value_type, 
     struct profile *profile = reader->profile;
     if (choose_value_type(reader, value_type, error) < 0)
         return -1;
-    reader->value_scale = 1;
-    if (file->header && reader->value_index != reader->count_index)
-        read_stored_units(reader);
-    else
-        read_units(reader);
+    pprof_describe_metric(reader);
 
     if (file->start_unix_ns < 0 || file->duration_ns < 0)
         pprof_fault(reader, "a time is negative");

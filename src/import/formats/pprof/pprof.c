@@ -4,6 +4,7 @@
 #include "common/macros.h"
 #include "import/formats/pprof/reader.h"
 #include "import/limits.h"
+#include "profile/metrics.h"
 
 #include <inttypes.h>
 
@@ -168,7 +169,7 @@ static int read_sample(struct sample_reader *reader, const Pprof__Sample *stored
         return fail(error, MAX_TOTAL_MESSAGE);
     if (stored->n_labels > MAX_LABELS)
         return fail(error, "a sample has more than the limit of %d labels", MAX_LABELS);
-    if (!value && !tables->file->header)
+    if (tables->file->header ? stored->metric + 1 != MAX(tables->value_index, 1) : !value)
         return 0;
 
     struct sample sample = {.value = value * tables->value_scale, .count = count};
@@ -199,6 +200,30 @@ static int read_samples(struct pprof_reader *tables, struct error *error)
     return status;
 }
 
+/* One that cannot be used, such as a difference, is left out: it was not asked for. */
+static void read_other_metrics(struct pprof_reader *reader)
+{
+    struct profile *profile = reader->profile;
+    size_t selected = reader->value_index;
+    for (size_t i = 0;
+         i < reader->file->n_value_types && profile_metric_count(profile) < MAX_METRICS &&
+         i < 2 * MAX_METRICS && !reader->fault;
+         i++) {
+        const char *name = pprof_text(reader, reader->file->value_types[i]->name);
+        if (i == selected || i == reader->count_index ||
+            profile_find_metric(profile, name) < profile_metric_count(profile))
+            continue;
+        size_t number = profile_add_metric(profile);
+        profile_swap_metric(profile, number);
+        reader->value_index = i;
+        pprof_describe_metric(reader);
+        int status = read_samples(reader, &(struct error){0});
+        profile_swap_metric(profile, number);
+        if (status < 0)
+            profile_drop_metric(profile);
+    }
+}
+
 static int read_file(struct pprof_reader *reader, const char *value_type, struct error *error)
 {
     const Pprof__Profile *file = reader->file;
@@ -212,6 +237,8 @@ static int read_file(struct pprof_reader *reader, const char *value_type, struct
     int status = reader->fault ? 0 : pprof_read_description(reader, value_type, error);
     if (status == 0)
         status = read_samples(reader, error);
+    if (status == 0 && reader->value_index != reader->count_index)
+        read_other_metrics(reader);
     pprof_free_tables(reader);
     return reader->fault ? fail(error, "the pprof data is truncated or corrupt: %s", reader->fault)
                          : status;

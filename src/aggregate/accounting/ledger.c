@@ -1,4 +1,4 @@
-#include "aggregate/image/ledger.h"
+#include "aggregate/accounting/ledger.h"
 
 #include "common/macros.h"
 

@@ -3,8 +3,8 @@
  * Samples wait here until about a tenth of a second has been spent. Perf ticks keep their weight;
  * timer ticks, which are estimates, stretch or shrink to cover the rest. Time that they cannot
  * plausibly cover becomes [unsampled]. So the values never add up to more than the time. */
-#ifndef WICK_AGGREGATE_IMAGE_LEDGER_H
-#define WICK_AGGREGATE_IMAGE_LEDGER_H
+#ifndef WICK_AGGREGATE_ACCOUNTING_LEDGER_H
+#define WICK_AGGREGATE_ACCOUNTING_LEDGER_H
 
 #include "profile/profile.h"
 
