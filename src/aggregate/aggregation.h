@@ -1,12 +1,19 @@
-/* The state of the aggregator's thread, and what it does for each message. */
+/* The state of the aggregator's thread. */
 #ifndef WICK_AGGREGATE_AGGREGATION_H
 #define WICK_AGGREGATE_AGGREGATION_H
 
-#include "aggregate/aggregator.h"
 #include "aggregate/image/image.h"
 #include "aggregate/messages.h"
+#include "aggregate/output/outputs.h"
 
 enum { TIMELINE_SAMPLES = 1 << 18 }; /* past this many, times are rounded more coarsely */
+
+struct aggregator_settings {
+    const struct sampling_options *sampling;
+    const char *command;
+    struct outputs *outputs; /* the aggregator's until aggregator_finish */
+    bool is_outside;         /* every process is sampled from outside, and none joins */
+};
 
 struct aggregation {
     struct aggregator_settings settings;
@@ -19,7 +26,6 @@ struct aggregation {
 };
 
 void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings);
-void aggregation_apply(struct aggregation *aggregation, const struct message *message);
 
 /* Brings the profile up to date for a writer, and returns it. */
 struct profile *aggregation_settle(struct aggregation *aggregation);

@@ -1,6 +1,6 @@
 #include "aggregate/aggregator.h"
 
-#include "aggregate/aggregation.h"
+#include "aggregate/dispatch.h"
 #include "aggregate/mailbox.h"
 #include "util/clock.h"
 
@@ -24,7 +24,7 @@ static bool apply_batch(struct aggregator *aggregator, const message_batch *batc
     bool goes_on = true;
     for (size_t at = 0; at < batch->count; at += 1 + batch->items[at]) {
         const struct message *message = (const void *)(batch->items + at + 1);
-        aggregation_apply(&aggregator->aggregation, message);
+        dispatch(&aggregator->aggregation, message);
         goes_on &= message->type != MESSAGE_FINISH;
     }
     return goes_on;

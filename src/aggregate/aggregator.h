@@ -1,20 +1,11 @@
 /* The worker's second thread, which owns the profile. Naming an address or writing a file can take
  * seconds, and the rings cannot wait that long. So these calls and those of feed.h, all from one
- * other thread, only queue a message in the mailbox. aggregation.c carries them out in order:
+ * other thread, only queue a message in the mailbox. dispatch.c carries them out in order:
  * image/ turns records into weighed samples, and output/ saves and sends profiles. */
 #ifndef WICK_AGGREGATE_AGGREGATOR_H
 #define WICK_AGGREGATE_AGGREGATOR_H
 
-#include "aggregate/feed.h"
-#include "aggregate/image/recording.h"
-#include "aggregate/output/outputs.h"
-
-struct aggregator_settings {
-    const struct sampling_options *sampling;
-    const char *command;
-    struct outputs *outputs; /* the aggregator's until aggregator_finish */
-    bool is_outside;         /* every process is sampled from outside, and none joins */
-};
+#include "aggregate/aggregation.h"
 
 struct aggregator *aggregator_start(const struct aggregator_settings *settings);
 

@@ -1,5 +1,5 @@
-/* All that a source of samples says to the aggregator. There are two: collect/host.c passes on what
- * a process writes to its ring, and collect/outside makes the same records from perf's.
+/* All that a source of samples says to the aggregator. There are two: collect/hosts.c passes on
+ * what a process writes to its ring, and collect/outside makes the same records from perf's.
  *
  * An image is one program running in one process, up to its exec or end. A source adds it, gives
  * its modules and records, and ends it. A thread's start names the account that its samples go to.
@@ -8,6 +8,7 @@
 #define WICK_AGGREGATE_FEED_H
 
 #include "aggregate/accounting/accountant.h"
+#include "util/safe_open.h"
 #include "wire/records.h"
 #include "wire/ring.h"
 
@@ -20,8 +21,8 @@ struct image_source {
     pid_t pid;     /* as the worker sees it */
     pid_t own_pid; /* as it sees itself */
     account_id account;
-    uid_t uid;
-    int root_fd; /* the image closes it; or -1 */
+    struct credentials user; /* no file is opened for it with more rights */
+    int root_fd;             /* the image closes it; or -1 */
     int64_t start_unix_ns;
     char program[64];
 };
@@ -30,7 +31,6 @@ struct image_source {
 struct module_file {
     _Atomic int fd;     /* or -1 */
     bool may_be_closed; /* once it is mapped, since descriptors are short */
-    uid_t owner;
     ino_t inode;
 
     /* The aggregator's: */

@@ -1,4 +1,4 @@
-/* What aggregator.c queues and aggregation.c carries out. */
+/* What aggregator.c queues and dispatch.c carries out. */
 #ifndef WICK_AGGREGATE_MESSAGES_H
 #define WICK_AGGREGATE_MESSAGES_H
 

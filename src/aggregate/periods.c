@@ -32,22 +32,22 @@ const char *period_write(struct aggregation *aggregation)
     return failure;
 }
 
-static void renew(struct aggregation *aggregation)
+static void compact(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
     struct profile *old = recording->profile, *fresh = aggregation_new_profile(aggregation);
-    struct renewal renewal = renewal_begin(fresh, old);
-    copier_add_description(&renewal.copier);
+    struct compaction compaction = compaction_begin(fresh, old);
+    copier_add_description(&compaction.copier);
     vector_each (handle, &aggregation->images)
-        image_renew((*handle)->image, &renewal);
-    renewal_end(&renewal);
+        image_carry((*handle)->image, &compaction);
+    compaction_end(&compaction);
     symbolizer_free(recording->symbolizer);
     profile_free(old);
-    recording->symbolizer = renewal.symbolizer;
+    recording->symbolizer = compaction.symbolizer;
     recording->profile = fresh;
 }
 
-static void renew_if_due(struct aggregation *aggregation)
+static void compact_if_due(struct aggregation *aggregation)
 {
     const struct profile *profile = aggregation->recording.profile;
     size_t size = (size_t)profile->strings.strings.count + profile->frames.count +
@@ -58,7 +58,7 @@ static void renew_if_due(struct aggregation *aggregation)
     /* Origins that have piled up must not cost a later period its details. */
     if (size > 2 * aggregation->usual_size + SLACK_ITEMS ||
         profile->origins.count > SLACK_ITEMS / 2) {
-        renew(aggregation);
+        compact(aggregation);
         aggregation->usual_size = 0;
     }
 }
@@ -86,6 +86,6 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     outputs_write(aggregation->settings.outputs, period);
     outputs_end_period(aggregation->settings.outputs, period, profile);
     profile_free(period);
-    renew_if_due(aggregation);
+    compact_if_due(aggregation);
     malloc_trim(0);
 }

@@ -1,7 +1,7 @@
 /* Gets libwick.so into a running CRuby: its main thread, holding no lock, calls dlopen. */
+#include "attach/borrowed_thread.h"
 #include "attach/injector.h"
 #include "attach/ruby_process.h"
-#include "attach/ruby_thread.h"
 #include "common/macros.h"
 #include "common/ruby_versions.h"
 #include "util/clock.h"

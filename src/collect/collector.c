@@ -2,6 +2,7 @@
 
 #include "collect/discovery.h"
 #include "collect/host_threads.h"
+#include "collect/hosts.h"
 #include "collect/notes.h"
 #include "collect/perf_ticks.h"
 #include "collect/requests.h"
@@ -35,7 +36,7 @@ struct collector {
     struct outside *outside;
     struct listener listener;
     struct sleepers *sleepers; /* for event=wall */
-    bool is_outside, adopts, root_is_shell;
+    bool listens, adopts, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
     int wait_ms;
     int64_t start_ns, next_clocks_ns, next_discovery_ns, next_checkpoint_ns, last_company_ns;
@@ -75,7 +76,8 @@ struct collector *collector_new(const struct collector_settings *settings)
     raise_own_limits();
     struct collector *collector = xcalloc(1, sizeof *collector);
     struct aggregator_settings aggregation = settings->aggregation;
-    collector->is_outside = aggregation.is_outside = settings->outside;
+    collector->listens = settings->key;
+    aggregation.is_outside = !settings->key;
     collector->root_is_shell = settings->root_is_shell;
     struct process_table *table = &collector->table;
     *table = (struct process_table){
@@ -96,7 +98,7 @@ struct collector *collector_new(const struct collector_settings *settings)
     collector->outside = settings->outside ?: outside_new(table->sampling, OUTSIDE_UNJOINED);
     outside_connect(collector->outside, table);
     collector->hosts = (struct hosts){.table = table, .outside = collector->outside};
-    if (!collector->is_outside)
+    if (collector->listens)
         await_hosts(collector, settings);
     collector->wait_ms = SHORTEST_WAIT_MS;
     collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
@@ -187,7 +189,7 @@ static void review(struct collector *collector)
     const struct process_table *table = &collector->table;
     const char *missing = table->launches.first_missing;
     if (!collector->awaits_total || !collector->status.root_has_ended)
-        aggregator_review(table->aggregator, outside_total(collector->outside),
+        aggregator_review(table->aggregator, outside_total(collector->outside, collector->listens),
                           missing[0] ? missing : table->root_program);
 }
 
@@ -224,7 +226,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     if (discovers)
         discover(collector, now_ns);
     read_clocks(collector, reports);
-    if (!collector->is_outside && (count > 0 || reports))
+    if (collector->listens && (count > 0 || reports))
         listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
     outside_drain(collector->outside);
     double fullest = drain_hosts(collector, now_ns);
@@ -357,6 +359,11 @@ void collector_set_total(struct collector *collector, int64_t cpu_ns)
     collector->awaits_total = false;
 }
 
+void collector_add_note(struct collector *collector, const char *note)
+{
+    aggregator_add_note(collector->table.aggregator, "%s", note);
+}
+
 void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value)
 {
     if (value > 0)
@@ -371,7 +378,7 @@ struct profile *collector_finish(struct collector *collector, bool name_survivor
     outside_stop(collector->outside);
     bool is_cut_short = table->rows.count && !collector->status.root_has_ended;
     settle(collector, is_cut_short ? clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS : INT64_MAX);
-    if (!collector->is_outside)
+    if (collector->listens)
         listener_close(&collector->listener);
     if (name_survivors && !collector->status.is_over)
         note_survivors(table);

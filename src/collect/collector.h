@@ -10,8 +10,8 @@ struct collector;
 
 struct collector_settings {
     struct aggregator_settings aggregation;
-    /* Processes either join here, or are all sampled from outside. The collector takes over the
-     * socket or the sampler. */
+    /* Processes join here unless key is NULL, or are sampled from outside unless that is NULL. The
+     * collector takes over the socket and the sampler. */
     const struct session_key *key;
     int listen_fd;
     struct outside *outside;
@@ -41,6 +41,7 @@ void collector_write(struct collector *collector);
 /* Tells the kernel's count for the root and all that it waited for, once it has ended. */
 void collector_set_total(struct collector *collector, int64_t cpu_ns);
 
+void collector_add_note(struct collector *collector, const char *note);
 void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value);
 
 /* Stops every host's sampling, writes the outputs and returns the profile. */

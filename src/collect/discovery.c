@@ -99,9 +99,13 @@ static struct process *find_launched(struct process_table *table, const struct l
     pid_t pid = (pid_t)launch->pid;
     struct process *process = process_table_find(table, pid);
     struct process *parent = process ? NULL : process_table_find_ancestor(table, pid);
-    if (parent && is_recent(table, pid) && proc_task_status(pid, pid).is_live)
+    if (parent && is_recent(table, pid) && proc_task_status(pid, pid).is_live) {
         process = process_table_add(table, pid, parent);
-    return process || !launch->may_be_sandboxed ? process : find_sandboxed(table, NULL, pid);
+        process->own_pid = launch->may_be_sandboxed ? own_pid_of(pid) : pid;
+    }
+    if (process && process->own_pid == pid)
+        return process;
+    return launch->may_be_sandboxed ? find_sandboxed(table, NULL, pid) : NULL;
 }
 
 enum verdict { WAIT, ADOPTED, GIVEN_UP };

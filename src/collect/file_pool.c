@@ -107,10 +107,8 @@ static struct pooled_file *add_file(struct file_pool *pool, struct identity iden
         pool->copied_bytes += pooled->copied_bytes = fd == original ? 0 : size;
     }
     pooled->file = xmalloc(sizeof *pooled->file);
-    *pooled->file = (struct module_file){.fd = fd,
-                                         .may_be_closed = is_among_last_descriptors(fd),
-                                         .owner = status->st_uid,
-                                         .inode = status->st_ino};
+    *pooled->file = (struct module_file){
+        .fd = fd, .may_be_closed = is_among_last_descriptors(fd), .inode = status->st_ino};
     void **slot = htab_find_slot(pool->builds, &identity.fingerprint, INSERT);
     pooled->same_build = *slot;
     *slot = pooled;

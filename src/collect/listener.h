@@ -3,19 +3,9 @@
 #define WICK_COLLECT_LISTENER_H
 
 #include "collect/file_pool.h"
+#include "util/safe_open.h"
 #include "wire/ring.h"
 #include "wire/session_key.h"
-
-enum { MAX_PEER_GROUPS = 64 };
-
-/* As the kernel vouches for them. */
-struct credentials {
-    pid_t pid;
-    uid_t uid;
-    gid_t gid;
-    size_t group_count;
-    gid_t groups[MAX_PEER_GROUPS];
-};
 
 /* The descriptors are -1 if the host sent none. They and the mapping become the receiver's. */
 struct arrival {

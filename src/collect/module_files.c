@@ -6,9 +6,7 @@
 #include "util/safe_open.h"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Returns fd if it is the module's file; otherwise closes it and returns -1. */
@@ -20,25 +18,6 @@ static int verified(int fd, const struct module_record *record)
         return fd;
     close(fd);
     return -1;
-}
-
-/* These calls change the calling thread alone. */
-static int open_as(const struct credentials *user, int root_fd, const char *path)
-{
-    struct stat status;
-    if (geteuid() != 0 || user->uid == 0)
-        return open_regular_file(root_fd, path, 0, &status);
-    gid_t own_groups[MAX_PEER_GROUPS];
-    int own_count = getgroups(COUNT_OF(own_groups), own_groups), fd = -1;
-    syscall(SYS_setgroups, user->group_count, user->groups);
-    setfsgid(user->gid);
-    setfsuid(user->uid);
-    if ((uid_t)setfsuid(-1) == user->uid)
-        fd = open_regular_file(root_fd, path, 0, &status);
-    setfsuid(0);
-    setfsgid(getegid());
-    syscall(SYS_setgroups, MAX(own_count, 0), own_groups);
-    return fd;
 }
 
 struct search {
@@ -56,7 +35,7 @@ static void open_if_mapped(void *data, const struct mapping *mapping)
     if (search->fd >= 0 || mapping->path[0] != '/' || record->start < mapping->start ||
         record->start >= mapping->end)
         return;
-    search->fd = verified(open_as(search->owner, -1, mapping->path), record);
+    search->fd = verified(open_regular_file_as(search->owner, -1, mapping->path), record);
     if (search->fd < 0) /* the host has the file mapped, so it may read it */
         search->fd = verified(proc_open_mapping(search->owner->pid, mapping), record);
 }
@@ -71,11 +50,12 @@ int module_file_open(const struct module_owner *owner, const struct module_recor
     if (fd < 0 && strncmp(record->path, "/proc/self/", strlen("/proc/self/")) == 0) {
         char *path =
             xasprintf("/proc/%d/%s", owner->credentials->pid, record->path + strlen("/proc/self/"));
-        fd = verified(open_as(owner->credentials, -1, path), record);
+        fd = verified(open_regular_file_as(owner->credentials, -1, path), record);
         free(path);
     }
     if (fd < 0)
-        fd = verified(open_as(owner->credentials, owner->root_fd, record->path), record);
+        fd = verified(open_regular_file_as(owner->credentials, owner->root_fd, record->path),
+                      record);
     struct search search = {owner->credentials, record, fd};
     if (fd < 0)
         proc_each_mapping(owner->credentials->pid, open_if_mapped, &search);

@@ -82,7 +82,7 @@ const struct symbol_table *binary_symbols(struct binary *binary)
             dynamic_symbols_add(symbols, &binary->file);
         if (debug_file_unpack_mini(&binary->file, &binary->mini_file))
             symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
-        binary->lists_local_symbols = go_add_symbols(binary);
+        binary->lists_local_symbols = go_add_symbols(&binary->file, symbols);
     }
     symbol_table_sort(symbols);
     return symbols;

@@ -6,7 +6,7 @@
 #include "symbolize/elf/symbol_table.h"
 #include "symbolize/elf/unwind_entries.h"
 #include "symbolize/symbolizer.h"
-#include "symbolize/unwind/rules.h"
+#include "symbolize/unwind/rule_cache.h"
 
 struct symbolizer {
     struct profile *profile;

@@ -65,7 +65,7 @@ struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
         elf_file_map(&binary->file, source->fd);
     binary->users = 1;
     binary->inode = source->inode;
-    binary->search = (struct debug_search){keep_root(symbolizer, source->root_fd), source->owner,
+    binary->search = (struct debug_search){keep_root(symbolizer, source->root_fd), source->user,
                                            &symbolizer->debuginfod};
     binary_init_frames(binary);
     rule_cache_init(&binary->rules);

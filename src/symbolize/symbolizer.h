@@ -3,6 +3,7 @@
 #define WICK_SYMBOLIZE_SYMBOLIZER_H
 
 #include "profile/profile.h"
+#include "util/safe_open.h"
 
 #include <sys/types.h>
 
@@ -19,12 +20,12 @@ struct frame_span {
 
 /* The symbolizer keeps copies of what it needs from this, descriptors included. */
 struct binary_source {
-    const char *path;     /* as the process saw it, or "[vdso]" for the worker's own vDSO */
-    const char *build_id; /* lower-case hexadecimal, or "" */
-    int fd;               /* of the file, which may be deleted; -1 if it could not be opened */
-    int root_fd;          /* the process's "/", in which debug files are sought too; or -1 */
-    uid_t owner;          /* these two are the original's, if fd is a copy */
-    ino_t inode;
+    const char *path;        /* as the process saw it, or "[vdso]" for the worker's own vDSO */
+    const char *build_id;    /* lower-case hexadecimal, or "" */
+    int fd;                  /* of the file, which may be deleted; -1 if it could not be opened */
+    int root_fd;             /* the process's "/", in which debug files are sought too; or -1 */
+    struct credentials user; /* the process's, with which they are opened */
+    ino_t inode;             /* the original's, if fd is a copy */
 };
 
 struct symbolizer *symbolizer_new(struct profile *profile);
@@ -51,10 +52,10 @@ struct frame_span binary_frames(struct binary *binary, uint64_t elf_address);
 
 /* A process that may describe its generated code in perf map and jitdump files. */
 struct jit_source {
-    pid_t pid;     /* as the worker sees it */
-    pid_t own_pid; /* as it sees itself, which names the files */
-    uid_t uid;     /* files with another owner are ignored */
-    int root_fd;   /* borrowed until jit_symbols_free; or -1 */
+    pid_t pid;               /* as the worker sees it */
+    pid_t own_pid;           /* as it sees itself, which names the files */
+    struct credentials user; /* files with another owner are ignored */
+    int root_fd;             /* borrowed until jit_symbols_free; or -1 */
     const char *program;
     int64_t start_unix_ns; /* a file last written before this is an earlier process's */
 };

@@ -165,11 +165,28 @@ static int64_t age_ns(pid_t pid)
     return start_ns ? clock_ns(CLOCK_BOOTTIME) - start_ns : 0;
 }
 
-void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns)
+void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns)
 {
     *own_pid = (pid_t)proc_status_number(pid, "NStgid", LAST_COLUMN, pid);
-    *uid = proc_status_number(pid, "Uid", LAST_COLUMN, geteuid());
     *start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns(pid) - NS_PER_S;
+}
+
+void proc_read_credentials(pid_t pid, struct credentials *credentials)
+{
+    char groups[MAX_GROUP_IDS * 12], *end;
+    long uid = proc_status_number(pid, "Uid", LAST_COLUMN, -1);
+    long gid = proc_status_number(pid, "Gid", LAST_COLUMN, -1);
+    if (uid < 0 || gid < 0)
+        return;
+    *credentials = (struct credentials){pid, uid, gid, .group_count = 0};
+    if (!proc_status_field(pid, "Groups", groups, sizeof groups))
+        return;
+    for (char *next = groups; credentials->group_count < MAX_GROUP_IDS; next = end) {
+        gid_t group = strtoul(next, &end, 10);
+        if (end == next)
+            break;
+        credentials->groups[credentials->group_count++] = group;
+    }
 }
 
 pid_t proc_parent(pid_t pid)

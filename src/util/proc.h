@@ -2,6 +2,7 @@
 #ifndef WICK_UTIL_PROC_H
 #define WICK_UTIL_PROC_H
 
+#include "util/safe_open.h"
 #include "util/vector.h"
 
 #include <stdbool.h>
@@ -54,7 +55,10 @@ void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
 /* Its "/" as from root_adopt; if it is gone, a copy of fallback_fd or -1. */
 int proc_open_root(pid_t pid, int fallback_fd);
 
-void proc_read_identity(pid_t pid, pid_t *own_pid, uid_t *uid, int64_t *start_unix_ns);
+void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns);
+
+/* If it is gone, they stay as they are. */
+void proc_read_credentials(pid_t pid, struct credentials *credentials);
 
 /* Both give -1 once it is gone. */
 pid_t proc_parent(pid_t pid);

@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,5 +34,24 @@ int open_regular_file(int root_fd, const char *path, int flags, struct stat *sta
         fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     }
     close(handle);
+    return fd;
+}
+
+/* These calls change the calling thread alone. */
+int open_regular_file_as(const struct credentials *user, int root_fd, const char *path)
+{
+    struct stat status;
+    if (geteuid() != 0 || user->uid == 0)
+        return open_regular_file(root_fd, path, 0, &status);
+    gid_t own_groups[MAX_GROUP_IDS];
+    int own_count = getgroups(MAX_GROUP_IDS, own_groups), fd = -1;
+    syscall(SYS_setgroups, user->group_count, user->groups);
+    setfsgid(user->gid);
+    setfsuid(user->uid);
+    if ((uid_t)setfsuid(-1) == user->uid)
+        fd = open_regular_file(root_fd, path, 0, &status);
+    setfsuid(0);
+    setfsgid(getegid());
+    syscall(SYS_setgroups, own_count < 0 ? 0 : own_count, own_groups);
     return fd;
 }

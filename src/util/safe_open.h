@@ -3,9 +3,24 @@
 #define WICK_UTIL_SAFE_OPEN_H
 
 #include <sys/stat.h>
+#include <sys/types.h>
+
+enum { MAX_GROUP_IDS = 64 };
+
+/* A process's, as the kernel vouches for them. */
+struct credentials {
+    pid_t pid;
+    uid_t uid;
+    gid_t gid;
+    size_t group_count;
+    gid_t groups[MAX_GROUP_IDS];
+};
 
 /* Opens a regular file for reading, never a FIFO or a device, or returns -1. The path is absolute,
  * and stays inside root_fd unless that is -1. flags is 0 or O_NOFOLLOW. */
 int open_regular_file(int root_fd, const char *path, int flags, struct stat *status);
+
+/* The same, but if we are root, with no more rights than that user. */
+int open_regular_file_as(const struct credentials *user, int root_fd, const char *path);
 
 #endif

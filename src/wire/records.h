@@ -60,6 +60,7 @@ enum word_kind { WORD_ADDRESS, WORD_MODULE, WORD_FUNCTION, WORD_MARKER };
 #define WORD_TRUNCATED ((uint64_t)WORD_MARKER << 62)
 #define WORD_SKIPPED (WORD_TRUNCATED + 1)
 #define MAX_MODULE_ID ((UINT32_C(1) << 22) - 1)
+#define NO_MODULE UINT32_MAX
 #define MAX_FUNCTION_ID ((UINT32_C(1) << 28) - 1)
 #define ELF_ADDRESS_MASK ((UINT64_C(1) << 40) - 1)
 
@@ -158,6 +159,9 @@ struct stack_copy {
     uint32_t size;
     uint16_t first_frame; /* the index of the frame that the registers belong to */
     uint16_t pc_is_return_address;
+    /* If not 0, unwinding ends at this module or at generated code, where a runtime's frames begin.
+     */
+    uint32_t runtime_module, unused;
     uint8_t bytes[];
 };
 

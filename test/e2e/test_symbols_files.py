@@ -81,12 +81,13 @@ def test_build_id_under_the_process_root(tmp_path, program, addresses):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a root worker")
-def test_root_does_not_read_private_files_for_another_user(tmp_path, program, addresses):
-    split_debug(program, tmp_path / "bare", tmp_path / "bare.debug")
-    os.chown(tmp_path / "bare", NOBODY, NOBODY)
-    assert "main" in names(resolve(tmp_path / "bare", addresses))
-    os.chmod(tmp_path / "bare.debug", 0o600)
-    assert is_nameless(resolve(tmp_path / "bare", addresses))
+@pytest.mark.parametrize("secret", [".debug", ".debug/bare.debug"])
+def test_root_does_not_read_private_files_for_another_user(public_dir, program, addresses, secret):
+    split_debug(program, public_dir / "bare", public_dir / ".debug/bare.debug")
+    os.chown(public_dir / "bare", NOBODY, NOBODY)  # whom the tool then takes for the process's user
+    assert "main" in names(resolve(public_dir / "bare", addresses))
+    os.chmod(public_dir / secret, 0o700)
+    assert is_nameless(resolve(public_dir / "bare", addresses))
 
 
 def test_mini_debug_info(tmp_path, program, addresses):

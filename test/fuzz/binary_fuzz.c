@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct profile *profile = profile_new();
     struct symbolizer *symbolizer = symbolizer_new(profile);
     struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){"fuzzed", "", fd, -1, 0, 0});
+        symbolizer_add_binary(symbolizer, &(struct binary_source){"fuzzed", "", fd, .root_fd = -1});
     struct copied_stack copy = {.bytes = data,
                                 .size = size,
                                 .find_binary = find_binary,

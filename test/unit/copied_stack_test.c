@@ -33,7 +33,7 @@ static int add_mapping(struct dl_phdr_info *info, size_t size, void *unused)
     const char *path = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
     int fd = open(path, O_RDONLY);
     struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){path, "", fd, -1, 0, 0});
+        symbolizer_add_binary(symbolizer, &(struct binary_source){path, "", fd, .root_fd = -1});
     if (fd >= 0)
         close(fd);
     for (const Elf64_Phdr *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {

@@ -23,7 +23,7 @@ static void set_up(void)
     ck_assert(mkdtemp(root) && chdir(root) == 0 && mkdir("tmp", 0700) == 0);
     profile = profile_new();
     symbolizer = symbolizer_new(profile);
-    source = (struct jit_source){getpid(),          7,      geteuid(),
+    source = (struct jit_source){getpid(),          7,      {.uid = geteuid()},
                                  open(".", O_PATH), "node", clock_ns(CLOCK_REALTIME) - NS_PER_S};
     symbols = jit_symbols_new(symbolizer, &source);
 }
@@ -141,7 +141,7 @@ END_TEST
 START_TEST(other_users_file_is_ignored)
 {
     end_process();
-    source.uid++;
+    source.user.uid++;
     symbols = jit_symbols_new(symbolizer, &source);
     append(PERF_MAP, "1000 10 planted\n");
     check_name(name_now(0x1000), "[unknown]");

@@ -129,7 +129,8 @@ static struct profile *open_stored(const char *name, const char *value)
     char path[64];
     struct error error;
     snprintf(path, sizeof path, "test/stored/%s", name);
-    struct profile *found = import_file(path, &(struct import_options){.value_type = value}, &error);
+    struct profile *found =
+        import_file(path, &(struct import_options){.value_type = value}, &error);
     ck_assert_msg(found, "%s", error.message);
     return found;
 }

@@ -136,7 +136,7 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
         .aggregation = {.sampling = &run->options.sampling,
                         .command = command_line,
                         .outputs = &run->outputs},
-        .key = &run->key,
+        .key = run->outside ? NULL : &run->key,
         .listen_fd = run->listen_fd,
         .outside = run->outside,
         .root_pid = child->pid,

@@ -27,17 +27,17 @@ void frame_map_close_jit(struct frame_map *map)
     map->jit = NULL;
 }
 
-void frame_map_renew(struct frame_map *map, struct renewal *renewal)
+void frame_map_carry(struct frame_map *map, struct compaction *compaction)
 {
-    map->profile = renewal->copier.to;
-    map->symbolizer = renewal->symbolizer;
+    map->profile = compaction->copier.to;
+    map->symbolizer = compaction->symbolizer;
     for (uint32_t i = 0; i < map->modules.count; i++) {
         struct mapped_module *module = table_at(&map->modules, i);
-        module->binary = module_file_binary(module->file, map->symbolizer, map->jit_source.root_fd);
+        module->binary = module_file_binary(module->file, map->symbolizer, &map->jit_source);
     }
     for (uint32_t i = 0; i < map->functions.count; i++) {
         struct named_function *named = table_at(&map->functions, i);
-        named->function = renew_runtime_function(renewal, named->function);
+        named->function = carry_runtime_function(compaction, named->function);
     }
 }
 
@@ -56,7 +56,7 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
         .id = record->header.id,
         .arrival = ++map->arrivals,
         .file = file,
-        .binary = module_file_binary(file, map->symbolizer, map->jit_source.root_fd),
+        .binary = module_file_binary(file, map->symbolizer, &map->jit_source),
         .start = record->start,
         .end = record->end,
         .bias = record->bias,

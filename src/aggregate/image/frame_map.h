@@ -2,8 +2,8 @@
 #ifndef WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 #define WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 
+#include "aggregate/image/compaction.h"
 #include "aggregate/image/module_file.h"
-#include "aggregate/image/renewal.h"
 
 struct mapped_module {
     uint32_t id;
@@ -29,7 +29,7 @@ void frame_map_free(struct frame_map *map);
 
 /* Renames generated code that was described late. Its files are read anew on the next use. */
 void frame_map_close_jit(struct frame_map *map);
-void frame_map_renew(struct frame_map *map, struct renewal *renewal);
+void frame_map_carry(struct frame_map *map, struct compaction *compaction);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
                           struct module_file *file);

@@ -29,7 +29,7 @@ struct image *image_new(struct recording *recording, const struct image_source *
     image->origin.program = profile_add_string(recording->profile, source->program);
     image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
     image->threads = id_table_new(free);
-    struct jit_source jit = {source->pid,     source->own_pid,       source->uid,
+    struct jit_source jit = {source->pid,     source->own_pid,       source->user,
                              source->root_fd, image->source.program, source->start_unix_ns};
     frame_map_init(&image->group.frames, recording->profile, recording->symbolizer, &jit);
     return image;
@@ -236,23 +236,23 @@ void image_end_period(struct image *image)
     image->group.idle_ns = 0;
 }
 
-static int renew_thread(void **slot, void *renewal)
+static int carry_thread(void **slot, void *compaction)
 {
     struct sampled_thread *thread = *slot;
-    thread->origin = renew_origin(renewal, thread->origin);
+    thread->origin = carry_origin(compaction, thread->origin);
     thread->origin_id = 0;
-    thread->ledger.origin = renew_origin_id(renewal, thread->ledger.origin);
-    thread->sleeping_stack = renew_stack(renewal, thread->sleeping_stack);
+    thread->ledger.origin = carry_origin_id(compaction, thread->ledger.origin);
+    thread->sleeping_stack = carry_stack(compaction, thread->sleeping_stack);
     vector_each (step, &thread->path)
-        step->stack = renew_stack(renewal, step->stack);
+        step->stack = carry_stack(compaction, step->stack);
     return 1;
 }
 
-void image_renew(struct image *image, struct renewal *renewal)
+void image_carry(struct image *image, struct compaction *compaction)
 {
-    image->origin = renew_origin(renewal, image->origin);
-    htab_traverse_noresize(image->threads, renew_thread, renewal);
-    frame_map_renew(&image->group.frames, renewal);
+    image->origin = carry_origin(compaction, image->origin);
+    htab_traverse_noresize(image->threads, carry_thread, compaction);
+    frame_map_carry(&image->group.frames, compaction);
 }
 
 void image_free(struct image *image)

@@ -4,8 +4,8 @@
 #define WICK_AGGREGATE_IMAGE_IMAGE_H
 
 #include "aggregate/feed.h"
+#include "aggregate/image/compaction.h"
 #include "aggregate/image/recording.h"
-#include "aggregate/image/renewal.h"
 
 struct image *image_new(struct recording *recording, const struct image_source *source);
 
@@ -29,7 +29,7 @@ void image_settle(struct image *image);
 /* Both are for an image that has just been settled. The first gives generated code its final
  * names; the second moves the image over to a fresh profile. */
 void image_end_period(struct image *image);
-void image_renew(struct image *image, struct renewal *renewal);
+void image_carry(struct image *image, struct compaction *compaction);
 
 void image_free(struct image *image);
 

@@ -25,12 +25,12 @@ static bool has_binary(const struct module_file *file, const struct symbolizer *
 }
 
 struct binary *module_file_binary(struct module_file *file, struct symbolizer *symbolizer,
-                                  int root_fd)
+                                  const struct jit_source *process)
 {
     if (has_binary(file, symbolizer))
         return file->binary;
-    struct binary_source source = {file->path, file->build_id, file->fd,
-                                   root_fd,    file->owner,    file->inode};
+    struct binary_source source = {file->path,       file->build_id, file->fd,
+                                   process->root_fd, process->user,  file->inode};
     file->binary = symbolizer_add_binary(symbolizer, &source);
     file->symbolizer_number = symbolizer_number(symbolizer);
     if (file->may_be_closed)

@@ -10,7 +10,7 @@ void module_file_describe(struct module_file *file, const struct module_record *
 
 /* Made on first use. root_fd is the "/" of a process that has the file mapped, or -1. */
 struct binary *module_file_binary(struct module_file *file, struct symbolizer *symbolizer,
-                                  int root_fd);
+                                  const struct jit_source *process);
 
 void module_file_free(struct module_file *file, struct symbolizer *symbolizer);
 

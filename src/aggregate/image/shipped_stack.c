@@ -33,6 +33,24 @@ static size_t unwind_copy(struct frame_map *map, const struct stack_copy *copy,
     return count;
 }
 
+/* Puts the runtime's frames above the native ones that were unwound. Returns 0 if they do not meet.
+ */
+static size_t splice(const struct sample_record *sample, const struct stack_copy *copy,
+                     uint64_t *words, size_t count)
+{
+    size_t end = copy->first_frame + 1, own = end;
+    while (end < count && word_kind(words[end]) == WORD_MODULE &&
+           word_module_id(words[end]) != copy->runtime_module)
+        end++;
+    while (own < sample->frame_count && word_kind(sample->frames[own]) != WORD_FUNCTION)
+        own++;
+    if (end >= count || words[end] == WORD_TRUNCATED || own >= sample->frame_count ||
+        end + sample->frame_count - own > MAX_FRAMES + 1)
+        return 0;
+    memcpy(words + end, sample->frames + own, (sample->frame_count - own) * sizeof *words);
+    return end + sample->frame_count - own;
+}
+
 size_t unwind_shipped_stack(struct frame_map *map, const struct sample_record *sample,
                             uint64_t words[MAX_FRAMES + 1], struct recording_counts *counts)
 {
@@ -51,7 +69,9 @@ size_t unwind_shipped_stack(struct frame_map *map, const struct sample_record *s
     }
 
     bool own_is_whole = own_count && sample->frames[own_count - 1] != WORD_TRUNCATED;
-    if (words[count - 1] != WORD_TRUNCATED || (!own_is_whole && count > own_count))
+    if (copy->runtime_module
+            ? (count = splice(sample, copy, words, count)) != 0
+            : words[count - 1] != WORD_TRUNCATED || (!own_is_whole && count > own_count))
         return count;
     memcpy(words, sample->frames, own_count * sizeof *words);
     return own_count;

@@ -99,14 +99,20 @@ int outside_attach(struct outside *outside, pid_t pid, struct error *error)
     table->sees_all = false; /* for a count of children has those from before */
     outside->is_attached = true;
     struct process *process = process_table_add(table, pid, NULL);
-    watch_process(outside, process, NULL);
-    begin_sampling(outside, process);
     process_read_clock(table, process);
     process->excluded_ns = process->cpu_ns;
-    proc_read_name(pid, pid, table->root_program, sizeof table->root_program);
+    process->is_left_out = false;
+    proc_read_name(pid, pid, process->program, sizeof process->program);
+    if (pid == table->root_pid)
+        memcpy(table->root_program, process->program, sizeof table->root_program);
+    if (outside->perf != PERF_OPEN)
+        return 0;
+    watch_process(outside, process, NULL);
+    begin_sampling(outside, process);
     if (arm_threads(outside, process, false, error) == 0)
         return 0;
-    process->has_ended = process->is_left_out = true;
+    outside_release(outside, process);
+    process->state = PROCESS_UNSAMPLED;
     return error->message[0] ? -1 : fail(error, "it has ended");
 }
 
@@ -157,7 +163,7 @@ bool outside_adopt(struct outside *outside, struct process *process)
     if (is_new)
         watch_process(outside, process, NULL);
     begin_sampling(outside, process);
-    if (arm_threads(outside, process, is_new, &error) == 0) {
+    if (arm_threads(outside, process, is_new && outside->scope == OUTSIDE_UNJOINED, &error) == 0) {
         notice_children(outside, (pid_t)process->pid);
         return true;
     }

@@ -74,10 +74,10 @@ void outside_tidy(struct outside *outside)
         perf_events_close_ended(&outside->events);
 }
 
-int64_t outside_total(const struct outside *outside)
+int64_t outside_total(const struct outside *outside, bool has_hosts)
 {
-    bool is_needed =
-        outside->plan.counts_events || (outside->is_attached && outside->has_missed_clock);
+    bool is_needed = outside->plan.counts_events ||
+                     (outside->is_attached && outside->has_missed_clock && !has_hosts);
     return is_needed ? perf_events_count(&outside->events) : -1;
 }
 

@@ -24,7 +24,7 @@ int outside_await_exec(struct outside *outside, pid_t pid, struct error *error);
 /* Before any of the calls below. The table's epoll_fd is woken with no data. */
 void outside_connect(struct outside *outside, struct process_table *table);
 
-/* For OUTSIDE_ALL: samples a running process. */
+/* For OUTSIDE_ALL: samples a running process. Unless prepared, it only has its clock followed. */
 int outside_attach(struct outside *outside, pid_t pid, struct error *error);
 
 /* For OUTSIDE_UNJOINED. Returns false, after leaving a note if there is a reason to tell, if it
@@ -41,8 +41,9 @@ void outside_drain(struct outside *outside);
 void outside_tidy(struct outside *outside);
 
 /* The events' own count for all processes, or -1 where clocks are the better measure. It also holds
- * each thread's last few events, and the time of children that were soon gone. */
-int64_t outside_total(const struct outside *outside);
+ * each thread's last few events, and the time of children that were soon gone; but none of
+ * any host. */
+int64_t outside_total(const struct outside *outside, bool has_hosts);
 
 /* Whether perf has been opened, after which adopting is quick. */
 bool outside_has_started(const struct outside *outside);

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-enum { MAX_MAPPINGS = 8192 };
+enum { MAX_MAPPINGS = 8192, NOBODY = 65534 };
 
 struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent)
 {
@@ -19,6 +19,9 @@ struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct re
         .threads = id_table_new(free),
         .kernel_names = TABLE_OF(uint32_t),
     };
+    remote->user = parent ? parent->user : (struct credentials){.uid = NOBODY, .gid = NOBODY};
+    if (!parent)
+        proc_read_credentials((pid_t)pid, &remote->user);
     if (parent) {
         vector_each (known, &parent->mappings)
             remote_add_mapping(remote, &known->mapping);
@@ -143,7 +146,9 @@ static void announce_image(struct remote *remote)
     struct image_source source = {.pid = (pid_t)remote->pid,
                                   .account = remote->account,
                                   .root_fd = proc_open_root(remote->pid, remote->root_fd)};
-    proc_read_identity(source.pid, &source.own_pid, &source.uid, &source.start_unix_ns);
+    proc_read_identity(source.pid, &source.own_pid, &source.start_unix_ns);
+    proc_read_credentials(source.pid, &remote->user);
+    source.user = remote->user;
     memcpy(source.program, remote->program, sizeof source.program);
     remote->image = aggregator_add_image(remote->remotes->aggregator, &source, (struct ring){0});
 }

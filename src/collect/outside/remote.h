@@ -4,8 +4,8 @@
 
 #include "aggregate/feed.h"
 #include "collect/file_pool.h"
-#include "collect/outside/kernel_symbols.h"
 #include "collect/outside/perf_record.h"
+#include "symbolize/kernel_symbols.h"
 #include "util/id_table.h"
 #include "util/table.h"
 
@@ -33,8 +33,9 @@ struct remote {
     uint32_t pid;
     struct remotes *remotes;
     int root_fd;
-    account_id account;     /* or 0, if its samples are of no CPU time */
-    bool may_lack_mappings; /* since records were lost */
+    struct credentials user; /* its parent's, if it was gone before they were read */
+    account_id account;      /* or 0, if its samples are of no CPU time */
+    bool may_lack_mappings;  /* since records were lost */
     htab_t threads;
 
     /* Of the program that it runs now: */

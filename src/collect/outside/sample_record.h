@@ -2,8 +2,8 @@
 #ifndef WICK_COLLECT_OUTSIDE_SAMPLE_RECORD_H
 #define WICK_COLLECT_OUTSIDE_SAMPLE_RECORD_H
 
-#include "collect/outside/kernel_symbols.h"
 #include "collect/outside/perf_record.h"
+#include "symbolize/kernel_symbols.h"
 
 /* The room that one needs. */
 static inline size_t sample_record_words(const struct perf_record *record)

@@ -3,7 +3,6 @@
 #include "common/options.h"
 #include "host/jvm/learn_layout.h"
 #include "host/jvm/signal/call_sites.h"
-#include "host/jvm/signal/names.h"
 #include "host/jvm/signal/walk.h"
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
@@ -61,9 +60,8 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
         return fail(error, "wick reads them on x86-64 only");
     if (learn_layout(&tables, library, error) < 0)
         return -1;
-    sent_names = runtime_map_table(sizeof *sent_names);
     call_sites = runtime_map_table(sizeof *call_sites);
-    if (!sent_names || !call_sites)
+    if (!call_sites)
         return fail(error, "there is no memory for their names");
     conceal_handler(&tables, place.dli_fname);
     agent.lacks_old_positions = record_all_positions(&tables) && is_late;
@@ -100,8 +98,8 @@ static void activate(const void *inside_vm, bool is_late)
         agent.has_looked = true;
         dlerror(); /* or the host would find ours */
     }
-    if (agent.can_walk && session_is_running())
-        runtime_activate(&jvm_runtime);
+    if (agent.can_walk && session_is_running() && !runtime_activate(&jvm_runtime))
+        channel_note("This JVM's Java frames are missing: there is no memory for their names.");
     add_notes();
     pthread_mutex_unlock(&agent.lock);
 }

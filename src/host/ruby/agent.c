@@ -97,7 +97,8 @@ static void activate(const int *version)
     const char *mn_threads = getenv("RUBY_MN_THREADS");
     has_mn_threads = version[0] >= 4 && mn_threads && strtol(mn_threads, NULL, 10) > 0;
     pthread_atfork(NULL, NULL, names_follow_fork);
-    runtime_activate(&ruby_runtime);
+    if (!runtime_activate(&ruby_runtime))
+        channel_note("Only native frames are shown: there is no memory for Ruby's.");
 }
 
 __attribute__((constructor)) static void look_for_ruby(void)
@@ -105,7 +106,7 @@ __attribute__((constructor)) static void look_for_ruby(void)
     int saved_errno = errno;
     session_start_from_environment();
     const int *version = symbol_find("ruby_api_version");
-    if (version && ruby.state == VM_UNKNOWN && !active_runtime)
+    if (version && ruby.state == VM_UNKNOWN)
         activate(version);
     errno = saved_errno;
 }

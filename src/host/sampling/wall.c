@@ -219,7 +219,7 @@ static void *run(void *unused)
 
 void wall_start(void)
 {
-    if (!channel.samples_idle_time || !channel.open || !active_runtime ||
+    if (!channel.samples_idle_time || !channel.open || !active_runtimes[0] ||
         !kernel_allows(SYS_clone, (const long[6]){CLONE_THREAD}) ||
         atomic_exchange(&sampler.running, true))
         return;

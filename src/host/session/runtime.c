@@ -5,6 +5,7 @@
 #include "host/sampling/wall.h"
 #include "host/signal/host_signal.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 void *runtime_map_table(size_t size)
@@ -14,12 +15,23 @@ void *runtime_map_table(size_t size)
     return table < 0 ? NULL : (void *)table;
 }
 
-void runtime_activate(const struct runtime *runtime)
+bool runtime_activate(const struct runtime *runtime)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    sent_names = sent_names ?: runtime_map_table(sizeof *sent_names);
+    pthread_mutex_unlock(&lock);
+    if (!sent_names)
+        return false;
     if (host_signals.tick)
         signals_guard_faults();
     else /* takes effect when a recording claims the signals */
         host_signals.guards_faults = true;
-    active_runtime = runtime;
+    for (int i = 0; i < MAX_RUNTIMES && active_runtimes[i] != runtime; i++)
+        if (atomic_compare_exchange_strong(&active_runtimes[i], &(const struct runtime *){0},
+                                           runtime))
+            break;
+    runtime_generation++;
     wall_start();
+    return true;
 }

@@ -10,29 +10,23 @@ struct proxy proxy;
 /* Static, so that the registers which nobody sets are zero. */
 static ucontext_t context;
 
-struct runtime_walk {
-    const struct runtime *runtime;
-    bool reached_root;
-};
-
-static void walk_runtime(void *data)
+static void walk_runtimes(void *reached_root)
 {
-    struct runtime_walk *walk = data;
-    walk->reached_root = walk->runtime->walk(proxy.scratch, &context);
+    *(bool *)reached_root = runtime_walk(proxy.scratch, &context);
 }
 
 /* A runtime finds its current thread through thread-local storage, so we borrow the sleeper's.
  * No handler may run meanwhile, and the guard covers a sleeper that wakes and exits. */
-static bool walk_as(uint64_t thread_pointer, const struct runtime *runtime)
+static bool walk_as(uint64_t thread_pointer)
 {
-    struct runtime_walk walk = {runtime, false};
+    bool reached_root = false;
     uint64_t own_pointer = get_thread_pointer();
     uint64_t mask = kernel_change_mask(SIG_SETMASK, ~UINT64_C(0));
     set_thread_pointer(thread_pointer);
-    fault_guard_run(proxy.scratch, &context, walk_runtime, &walk);
+    fault_guard_run(proxy.scratch, &context, walk_runtimes, &reached_root);
     set_thread_pointer(own_pointer);
     kernel_change_mask(SIG_SETMASK, mask);
-    return walk.reached_root;
+    return reached_root;
 }
 
 uint32_t proxy_walk(struct thread *thread, struct sleeper sleeper)
@@ -41,8 +35,7 @@ uint32_t proxy_walk(struct thread *thread, struct sleeper sleeper)
     scratch->tid = thread->tid;
     scratch->stack_low = thread->stack_low;
     scratch->stack_top = thread->stack_top;
-    scratch->runtime_thread = thread->runtime_thread;
-    scratch->runtime_data = thread->runtime_data;
+    copy_bytes(scratch->runtimes, thread->runtimes, sizeof thread->runtimes);
 
     struct walk *walk = &scratch->walk;
     context_set_position(&context, sleeper.pc, sleeper.sp);
@@ -50,9 +43,8 @@ uint32_t proxy_walk(struct thread *thread, struct sleeper sleeper)
     walk->memory.direct_size = 0;
     walk->lacks_frame_pointer = true;
 
-    const struct runtime *runtime = active_runtime;
-    bool reached_root = runtime && sleeper.thread_pointer ? walk_as(sleeper.thread_pointer, runtime)
-                                                          : walk_all(walk);
-    thread->runtime_thread = scratch->runtime_thread;
+    bool reached_root = sleeper.thread_pointer ? walk_as(sleeper.thread_pointer) : walk_all(walk);
+    for (int i = 0; i < MAX_RUNTIMES; i++)
+        thread->runtimes[i].thread = scratch->runtimes[i].thread;
     return walk_finish(walk, reached_root);
 }

@@ -1,24 +1,33 @@
-/* Where the agent of a language runtime meets the rest of the library, which names no agent. An
- * agent finds its own way in, fills in a struct runtime and activates it. A process has one at
- * most.
+/* Where the agents of language runtimes meet the rest of the library, which names no agent. An
+ * agent finds its own way in, fills in a struct runtime and activates it. A process may have
+ * several.
  *
  * In return an agent may use what this file declares or includes: the native walk, the fault guard,
- * the channel for its functions' names, and system calls. Outside signal context it may also start
- * and stop recordings with host/session/session.h, find its runtime with
- * host/process/symbols.h, and hook it with host/process/imports.h. */
+ * the ids of functions' names, and system calls. Outside signal context it may also start and stop
+ * recordings with host/session/session.h, find its runtime with host/process/symbols.h, and hook it
+ * with host/process/imports.h. */
 #ifndef WICK_HOST_SIGNAL_RUNTIME_H
 #define WICK_HOST_SIGNAL_RUNTIME_H
 
 #include "host/signal/channel.h"
 #include "host/signal/fault_guard.h"
+#include "host/signal/function_names.h"
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
 
-/* Both run in signal context, with the channel entered. */
+enum runtime_claim { CLAIM_NONE, CLAIM_WITHOUT_ROOT, CLAIM_WHOLE };
+
+/* These run in signal context, with the channel entered. An agent has one of the first two. It sets
+ * state->thread if its runtime knows the thread, and walk.runtime_module if the stack is in it. */
 struct runtime {
-    /* Stands in for walk_all: thread->walk has begun at the interrupted frame. Returns whether the
-     * stack reached its root. It sets thread->runtime_thread if the runtime knows the thread. */
-    bool (*walk)(struct thread *thread, void *context);
+    /* For frames that lie on the native stack, in generated code. The native walk has ended in this
+     * way, and the agent takes it on from there. */
+    enum walk_end (*cross)(struct thread *thread, struct runtime_state *state, void *context,
+                           enum walk_end end);
+
+    /* For frames that an interpreter keeps elsewhere. The agent walks with runtime_walk_until, and
+     * puts its frames in place of the interpreter's. */
+    enum runtime_claim (*claim)(struct thread *thread, struct runtime_state *state, void *context);
 
     /* Finds the name of which the kernel kept only cut_name. It may be called on another thread,
      * and outside the fault guard, so it reads with runtime_peek. */
@@ -26,7 +35,14 @@ struct runtime {
                              char name[WHOLE_THREAD_NAME_BYTES]);
 };
 
-extern _Atomic(const struct runtime *) active_runtime;
+/* Filled from the start, and never emptied. */
+extern _Atomic(const struct runtime *) active_runtimes[MAX_RUNTIMES];
+
+/* Goes on from walk_begin with every runtime's help. Returns whether the stack reached its root. */
+bool runtime_walk(struct thread *thread, void *context);
+
+/* As walk_native_until, but through the generated code of the runtimes that cross it. */
+enum walk_end runtime_walk_until(struct thread *thread, void *context, uint32_t depth);
 
 /* Grows when an agent can name frames that it could not before. A sleeping thread's stack, which is
  * otherwise walked once, is then walked again. */
@@ -44,7 +60,8 @@ size_t runtime_peek(void *to, uint64_t address, size_t size);
  * against the limits of every host. */
 void *runtime_map_table(size_t size);
 
-/* Puts the fault guard ahead of the runtime's own handlers, and sends every sample its way. */
-void runtime_activate(const struct runtime *runtime);
+/* Puts the fault guard ahead of the runtime's own handlers, and sends every sample its way. Fails
+ * for want of memory. */
+bool runtime_activate(const struct runtime *runtime);
 
 #endif

@@ -20,15 +20,28 @@ static bool find_whole_name(struct thread *thread, const char *cut_name, char *w
     /* It may be whole already, and a search for what is not there costs many system calls. */
     bool has_whole = thread->name[THREAD_NAME_BYTES - 1];
     thread->name_searches = is_new || has_whole ? 0 : MIN(thread->name_searches + 1, UINT8_MAX);
-    return thread->name_searches < MAX_NAME_SEARCHES && memory_copies_by_kernel(thread->tid) &&
-           active_runtime->find_thread_name(thread->runtime_thread, cut_name, whole);
+    if (thread->name_searches >= MAX_NAME_SEARCHES || !memory_copies_by_kernel(thread->tid))
+        return false;
+    for (int i = 0; i < MAX_RUNTIMES; i++)
+        if (thread->runtimes[i].thread &&
+            active_runtimes[i]->find_thread_name(thread->runtimes[i].thread, cut_name, whole))
+            return true;
+    return false;
+}
+
+static bool is_of_a_runtime(const struct thread *thread)
+{
+    uint64_t known = 0;
+    for (int i = 0; i < MAX_RUNTIMES; i++)
+        known |= thread->runtimes[i].thread;
+    return known;
 }
 
 void sample_send_name(struct thread *thread, const char *kernel_name)
 {
     char whole[WHOLE_THREAD_NAME_BYTES];
     const char *name = kernel_name;
-    if (thread->runtime_thread && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
+    if (is_of_a_runtime(thread) && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
         if (find_whole_name(thread, kernel_name, whole))
             name = whole;
         else if (bytes_equal(name, thread->name, THREAD_NAME_BYTES - 1))
@@ -94,6 +107,7 @@ static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t si
     uint64_t sp = walk->gap.registers.value[REGISTER_SP];
     copy_bytes(&copy->registers, &walk->gap.registers, sizeof copy->registers);
     copy->first_frame = walk->gap_depth;
+    copy->runtime_module = walk->runtime_module;
     copy->pc_is_return_address = walk->gap.pc_is_return_address;
     copy->address = sp - RED_ZONE_BYTES;
     copy->size = memory_copy(thread->tid, copy->bytes, copy->address, size);
@@ -138,26 +152,31 @@ static bool send_sample(struct thread *thread, uint16_t flags, int64_t time_ns,
     return true;
 }
 
+static void ship_whole_stack(struct walk *walk)
+{
+    static _Atomic uint32_t noted_epoch;
+    walk->has_gap = !walk->runtime_module;
+    walk->gap_depth = 0;
+    copy_bytes(&walk->gap, &walk->start.cursor, sizeof walk->gap);
+    if (!walk->has_gap && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
+        channel_note("libunwind knows no language's frames, so stacks that have them come from the "
+                     "fast unwinder, and are not compared.");
+}
+
 static uint32_t walk_stack(struct thread *thread, void *context)
 {
     struct walk *walk = &thread->walk;
     walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
                thread->stack_low, thread->stack_top);
     walk_expect(walk, thread->frames[thread->previous_buffer], thread->previous_count);
-    const struct runtime *runtime = active_runtime;
-    if (runtime) {
-        bool reached_root = runtime->walk(thread, context);
-        walk->has_gap = false; /* the worker could not put the runtime's frames back */
-        return walk_finish(walk, reached_root);
-    }
-    if (channel.ship_stacks) {
-        walk->has_gap = true;
-        walk->gap_depth = 0;
-        copy_bytes(&walk->gap, &walk->cursor, sizeof walk->gap);
-    }
-    bool reached_root = walk_all(walk);
-    if (walk->depth > MAX_FRAMES && !channel.ship_stacks)
-        walk->has_gap = false;
+    if (UNLIKELY(channel.ship_stacks))
+        walk_mark_start(walk);
+    bool reached_root = active_runtimes[0] ? runtime_walk(thread, context) : walk_all(walk);
+    /* A runtime may have cut the frame off, and a deep walk overwritten it. */
+    walk->has_gap = walk->has_gap && walk->depth <= MAX_FRAMES && walk->gap_depth < walk->depth &&
+                    walk->frames[walk->gap_depth] == walk->gap_word;
+    if (UNLIKELY(channel.ship_stacks))
+        ship_whole_stack(walk);
     return walk_finish(walk, reached_root);
 }
 

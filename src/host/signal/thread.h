@@ -33,6 +33,14 @@ struct idle_meter {
     uint32_t runtime_generation; /* when that stack was walked */
 };
 
+enum { MAX_RUNTIMES = 4 };
+
+/* An agent's, and 0 when the thread starts. */
+struct runtime_state {
+    uint64_t thread; /* the runtime's own record of this thread */
+    uint64_t data;
+};
+
 struct thread {
     _Atomic enum thread_state state;
     _Atomic int timer;                          /* the kernel's id, or -1 */
@@ -55,9 +63,7 @@ struct thread {
     char name[WHOLE_THREAD_NAME_BYTES];
     uint8_t name_searches; /* in vain, for the rest of that name */
 
-    /* The agent's, and 0 when the thread starts: */
-    uint64_t runtime_thread; /* the runtime's own record of this thread */
-    uint64_t runtime_data;
+    struct runtime_state runtimes[MAX_RUNTIMES]; /* by active_runtimes */
 
     void **fault_jump; /* see fault_guard.h */
     int64_t armed_at_ns;

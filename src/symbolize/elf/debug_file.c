@@ -23,14 +23,7 @@ struct wanted {
 
 static int open_in_root(const struct debug_search *search, int root_fd, const char *path)
 {
-    struct stat status;
-    int fd = path[0] == '/' ? open_regular_file(root_fd, path, 0, &status) : -1;
-    /* The binary's owner may be trying to read another's file through a root worker. */
-    if (fd < 0 || geteuid() != 0 || search->owner == 0 || status.st_uid == search->owner ||
-        status.st_mode & S_IROTH)
-        return fd;
-    close(fd);
-    return -1;
+    return path[0] == '/' ? open_regular_file_as(&search->user, root_fd, path) : -1;
 }
 
 int debug_search_open(const struct debug_search *search, const char *format, ...)

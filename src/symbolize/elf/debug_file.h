@@ -3,14 +3,13 @@
 #define WICK_SYMBOLIZE_DEBUG_FILE_H
 
 #include "symbolize/elf/debuginfod.h"
-
-#include <sys/stat.h>
+#include "util/safe_open.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
 struct debug_search {
-    int root_fd; /* the process's "/" if that is not ours, else -1 */
-    uid_t owner; /* of the binary, who chose the paths in it */
+    int root_fd;             /* the process's "/" if that is not ours, else -1 */
+    struct credentials user; /* of the process, which chose the binary and so the paths in it */
     struct debuginfod *debuginfod;
 };
 

@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 #include "registers.h"
-#include "symbolize/dwarf/sections.h"
 #include "symbolize/go/go_table.h"
 
 #include <dwarf.h>
@@ -26,25 +25,25 @@ static bool open_table(const struct elf_file *file, struct go_table *table)
     return table->text_start != 0;
 }
 
-bool go_has_table(const struct binary *binary)
+bool go_has_table(const struct elf_file *file)
 {
-    return open_table(&binary->file, &(struct go_table){0});
+    return open_table(file, &(struct go_table){0});
 }
 
-bool go_add_symbols(struct binary *binary)
+bool go_add_symbols(const struct elf_file *file, struct symbol_table *symbols)
 {
     struct go_table table;
-    if (!open_table(&binary->file, &table))
+    if (!open_table(file, &table))
         return false;
     struct go_function function;
     for (uint32_t i = 0; i < table.function_count; i++)
         if (go_table_function(&table, i, &function))
-            vector_push(&binary->symbols.symbols, (struct symbol){
-                                                      .start = table.text_start + function.start,
-                                                      .end = table.text_start + function.end,
-                                                      .name = function.name,
-                                                      .is_sized = true,
-                                                  });
+            vector_push(&symbols->symbols, (struct symbol){
+                                               .start = table.text_start + function.start,
+                                               .end = table.text_start + function.end,
+                                               .name = function.name,
+                                               .is_sized = true,
+                                           });
     return true;
 }
 
@@ -73,11 +72,12 @@ static void end_stack(struct rule_cache *cache, struct rule *rule, const char *n
         rule->is_root |= strcmp(name, roots[i]) == 0;
 }
 
-bool go_read_rule(struct binary *binary, struct rule *rule)
+bool go_read_rule(const struct elf_file *file, bool has_debug_frame, struct rule_cache *cache,
+                  struct rule *rule)
 {
     struct go_table table;
     struct go_function function;
-    if (!open_table(&binary->file, &table))
+    if (!open_table(file, &table))
         return false;
     uint64_t offset = rule->elf_address - table.text_start;
     int32_t frame_size = go_table_find(&table, offset, &function)
@@ -86,9 +86,9 @@ bool go_read_rule(struct binary *binary, struct rule *rule)
     if (frame_size < 0)
         return false;
     if (function.switches_stacks && !function.is_root) {
-        end_stack(&binary->rules, rule, function.name);
-    } else if (!has_dwarf_section(binary_dwarf_file(binary), "frame")) {
-        step_over_frame(&binary->rules, rule, frame_size);
+        end_stack(cache, rule, function.name);
+    } else if (!has_debug_frame) {
+        step_over_frame(cache, rule, frame_size);
         rule->is_root = function.is_root;
     }
     return rule->recipe_count;

@@ -50,7 +50,7 @@ void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
         return;
     /* The file's owner can set a time that would overflow an integer. */
     double written_ns = (double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-    file->has_wrong_owner = status.st_uid != source->uid;
+    file->has_wrong_owner = status.st_uid != source->user.uid;
     if (!file->has_wrong_owner && written_ns >= source->start_unix_ns - FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);

@@ -1,11 +1,10 @@
 #include "symbolize/unwind/rules.h"
 
-#include "symbolize/binary.h"
 #include "symbolize/copied_stack.h"
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/go/go_binary.h"
 
-enum { MAX_OPS = 64, ENTRY_CODE_BYTES = 128 };
+enum { ENTRY_CODE_BYTES = 128 };
 
 struct request {
     struct binary *binary;
@@ -13,23 +12,12 @@ struct request {
     bool has_offline_rules;
 };
 
-void rule_cache_init(struct rule_cache *cache)
-{
-    *cache = (struct rule_cache){.rules = TABLE_MAP(struct rule, first_recipe)};
-}
-
-void rule_cache_free(struct rule_cache *cache)
-{
-    table_clear(&cache->rules);
-    vector_free(&cache->recipes);
-    vector_free(&cache->ops);
-}
-
 static void check_for_offline_rules(void *argument)
 {
     struct request *request = argument;
     struct binary *binary = request->binary;
-    request->has_offline_rules = go_has_table(binary) || binary->unwind_entries.scanned.count ||
+    request->has_offline_rules = go_has_table(&binary->file) ||
+                                 binary->unwind_entries.scanned.count ||
                                  has_dwarf_section(binary_dwarf_file(binary), "frame");
 }
 
@@ -49,17 +37,6 @@ static Dwarf_Frame *find_row(struct binary *binary, uint64_t elf_address)
     struct debug_info *info = binary_debug_info(binary);
     return info && dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf), elf_address, &row) == 0 ? row
                                                                                           : NULL;
-}
-
-void rule_add_recipe(struct rule_cache *cache, struct rule *rule, int target, const Dwarf_Op *ops,
-                     size_t op_count)
-{
-    if (rule->recipe_count++ == 0)
-        rule->first_recipe = cache->recipes.count;
-    op_count = op_count <= MAX_OPS ? op_count : 0;
-    vector_push(&cache->recipes, (struct recipe){target, op_count, cache->ops.count});
-    for (size_t i = 0; i < op_count; i++)
-        vector_push(&cache->ops, ops[i]);
 }
 
 static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, struct rule *rule)
@@ -89,7 +66,9 @@ static void read_rule(void *argument)
     /* binary_read may run this again after a fault. */
     struct rule *rule = &request->rule;
     *rule = (struct rule){.elf_address = rule->elf_address};
-    if (go_read_rule(binary, rule))
+    if (go_has_table(&binary->file) &&
+        go_read_rule(&binary->file, has_dwarf_section(binary_dwarf_file(binary), "frame"),
+                     &binary->rules, rule))
         return;
     GElf_Ehdr header;
     rule->is_near_entry_point = gelf_getehdr(binary->file.elf, &header) && header.e_entry &&

@@ -107,3 +107,14 @@ pageTest('collapsed stacks with 20,000 leaves become a page through wick report'
     assert.deepEqual(await graphRows(), ['all', 'main', 'group3', 'leaf19999']);
     assert.deepEqual(await tableRows(), ['leaf19999|1 <0.1%|1 <0.1%']);
 });
+
+pageTest('a menu switches between the metrics of one profile', async () => {
+    const path = join(scratch, 'metrics.html');
+    report('-o', path, new URL('../../stored/version2.pb.gz', import.meta.url).pathname);
+    const page = await open(path);
+    assert.match(await textOf('#facts'), /^1.00 s CPU time/);
+    await Promise.all([page.waitForEvent('load'), page.selectOption('#metric', 'page-faults')]);
+    await page.waitForSelector('body:not([aria-busy])');
+    assert.match(await textOf('#facts'), /^800,000,000 page-faults/);
+    assert.equal((await graphRows())[1], 'shop');
+});

@@ -36,9 +36,10 @@ int main(int argc, char **argv)
     struct stat status = {0};
     fstat(fd, &status);
     root_fd = root_adopt(root_fd);
-    struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){argv[1], "", fd, root_fd,
-                                                                  status.st_uid, status.st_ino});
+    struct binary *binary = symbolizer_add_binary(
+        symbolizer,
+        &(struct binary_source){
+            argv[1], "", fd, root_fd, {.uid = status.st_uid, .gid = status.st_gid}, status.st_ino});
     close(fd);
     close(root_fd);
 

@@ -25,7 +25,7 @@ bool push_method(struct java_walk *walk, uint64_t address, uint32_t flags)
 
 bool push_stub(struct java_walk *walk, const char *name)
 {
-    return push_function(walk, name_stub(name), 0, 0);
+    return push_function(walk, function_name_of(FUNCTION_JIT, name), 0, 0);
 }
 
 bool push_interpreted(struct java_walk *walk, uint64_t fp, uint64_t bytecode_pointer)

@@ -10,6 +10,7 @@
 
 struct java_walk {
     struct thread *thread;
+    struct runtime_state *state;
     struct walk *out;
     struct code_cache cache;
     uint64_t vm_thread;      /* 0 if the VM does not know this thread */

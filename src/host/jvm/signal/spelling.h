@@ -2,13 +2,7 @@
 #ifndef WICK_HOST_JVM_SPELLING_H
 #define WICK_HOST_JVM_SPELLING_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-struct text {
-    const char *bytes;
-    size_t length;
-};
+#include "host/signal/function_names.h"
 
 /* Room for a result. A longer one is cut. */
 struct spelling {

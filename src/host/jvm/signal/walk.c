@@ -21,7 +21,7 @@ static uint64_t read_thread_slot(void)
 static void find_vm_thread(struct java_walk *walk)
 {
     struct thread *thread = walk->thread;
-    uint64_t found = thread->runtime_thread;
+    uint64_t found = walk->state->thread;
     uint64_t base = found ? vm_read(found, vm.thread.stack_base) : 0;
     uint64_t size = found ? vm_read(found, vm.thread.stack_size) : 0;
     if (base - walk->out->cursor.registers.value[REGISTER_SP] >= size)
@@ -84,8 +84,7 @@ static enum walk_end walk_thread_start(struct java_walk *walk)
     struct walk *out = walk->out;
     uint32_t java_depth = out->depth;
     uint64_t entry_frame = walk->frame.fp;
-    if (walk->thread->runtime_data == entry_frame ||
-        java_depth + MAX_THREAD_START_FRAMES > MAX_FRAMES)
+    if (walk->state->data == entry_frame || java_depth + MAX_THREAD_START_FRAMES > MAX_FRAMES)
         return WALK_ROOT;
     if (!walk_all(out))
         return WALK_BROKEN;
@@ -95,7 +94,7 @@ static enum walk_end walk_thread_start(struct java_walk *walk)
         if (!starts_threads(walk, out->frames[depth]))
             return WALK_ROOT;
     out->depth = java_depth;
-    walk->thread->runtime_data = entry_frame; /* so that the next sample need not look */
+    walk->state->data = entry_frame; /* so that the next sample need not look */
     return WALK_ROOT;
 }
 
@@ -175,20 +174,25 @@ static void walk_guarded(void *argument)
     }
 }
 
-static bool walk_thread(struct thread *thread, void *context)
+static enum walk_end cross_java(struct thread *thread, struct runtime_state *state, void *context,
+                                enum walk_end end)
 {
     struct java_walk walk; /* too large to clear */
-    thread->runtime_thread = read_thread_slot();
+    state->thread = read_thread_slot();
     walk.thread = thread;
+    walk.state = state;
     walk.out = &thread->walk;
     walk.vm_thread = walk.anchor = 0;
-    walk.native_sp = walk.out->cursor.registers.value[REGISTER_SP];
-    walk.end = walk_native(walk.out);
+    walk.native_sp = walk.out->start.cursor.registers.value[REGISTER_SP];
+    walk.end = end;
     /* The collector's and the compilers' threads are done, without the cost of the guard. */
-    if (walk.end == WALK_ROOT &&
+    if (end == WALK_ROOT &&
         thread->stack_top - walk.out->cursor.registers.value[REGISTER_SP] < THREAD_START_BYTES)
-        return true;
-    return fault_guard_run(thread, context, walk_guarded, &walk) && walk.end == WALK_ROOT;
+        return WALK_ROOT;
+    bool is_intact = fault_guard_run(thread, context, walk_guarded, &walk);
+    if (walk.vm_thread || end == WALK_GENERATED_CODE)
+        walk.out->runtime_module = NO_MODULE;
+    return is_intact && walk.end == WALK_ROOT ? WALK_ROOT : WALK_BROKEN;
 }
 
-const struct runtime jvm_runtime = {walk_thread, find_java_thread_name};
+const struct runtime jvm_runtime = {.cross = cross_java, .find_thread_name = find_java_thread_name};

@@ -18,12 +18,13 @@ struct call_site {
 static _Atomic uint64_t interpreter_first, interpreter_size; /* in frame words */
 static struct call_site call_sites[MAX_CALL_SITES];
 
-enum walk_end walk_to_interpreter(struct walk *walk)
+enum walk_end walk_to_interpreter(struct thread *thread, void *context)
 {
+    struct walk *walk = &thread->walk;
     uint64_t size = interpreter_size, first = interpreter_first;
     for (;;) {
         uint32_t depth = walk->depth;
-        enum walk_end end = walk_native_until(walk, depth + BATCH_FRAMES);
+        enum walk_end end = runtime_walk_until(thread, context, depth + BATCH_FRAMES);
         if (end != WALK_PAUSED || walk->depth >= MAX_FRAMES / 2)
             return end;
         for (uint32_t i = depth; i < walk->depth; i++)
@@ -38,17 +39,22 @@ static uint32_t intact_count(const struct walk *walk)
     return MIN(walk->depth, MAX_FRAMES / 2);
 }
 
-static uint32_t ruby_module_id(struct walk *walk)
+uint32_t ruby_module_id(struct walk *walk)
 {
     const struct loaded_module *module = walk_module(walk, (uintptr_t)ruby.rb_profile_frames);
     return module ? module->id : 0;
+}
+
+static bool is_in_module(uint64_t word, uint32_t id)
+{
+    return word_kind(word) == WORD_MODULE && word_module_id(word) == id;
 }
 
 bool word_is_in_function(struct walk *walk, uint64_t word, uint64_t function)
 {
     const struct loaded_module *module = walk_module(walk, function);
     struct unwind_entry entry;
-    return module && word_module_id(word) == module->id &&
+    return module && is_in_module(word, module->id) &&
            eh_frame_find(&module->tables, module->tables.bias + (word & ELF_ADDRESS_MASK),
                          &entry) &&
            entry.start == function;
@@ -57,7 +63,7 @@ bool word_is_in_function(struct walk *walk, uint64_t word, uint64_t function)
 uint32_t count_frames_outside_ruby(struct walk *walk)
 {
     uint32_t id = ruby_module_id(walk), count = 0;
-    while (count < intact_count(walk) && word_module_id(walk->frames[count]) != id)
+    while (count < intact_count(walk) && !is_in_module(walk->frames[count], id))
         count++;
     return count;
 }
@@ -102,7 +108,7 @@ static void cut_at_function(struct walk *walk, uint64_t function, struct native_
 {
     for (uint32_t count = MIN(part->count, intact_count(walk) - 1); count > 0; count--)
         if (word_is_in_function(walk, walk->frames[count - 1], function)) {
-            if (word_module_id(walk->frames[count]) == ruby_module_id(walk))
+            if (is_in_module(walk->frames[count], ruby_module_id(walk)))
                 learn_call_site(walk->frames[count], function);
             *part = (struct native_part){count, true};
             return;

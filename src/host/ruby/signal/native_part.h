@@ -14,7 +14,9 @@ struct native_part {
 };
 
 /* As walk_native, but stops soon after the interpreter: the rest would not be shown. */
-enum walk_end walk_to_interpreter(struct walk *walk);
+enum walk_end walk_to_interpreter(struct thread *thread, void *context);
+
+uint32_t ruby_module_id(struct walk *walk);
 
 /* The walk has pushed native frames alone; frames are Ruby's, leaf first, and at least one. */
 struct native_part native_part_find(struct walk *walk, const VALUE *frames, uint32_t frame_count);

@@ -9,7 +9,7 @@
 
 struct ruby_vm ruby;
 
-enum gc_frame { GC_ANY, GC_MARKING, GC_SWEEPING, GC_FRAME_COUNT };
+#define GC_ANY "(garbage collection)"
 
 enum outcome {
     STACK_NATIVE,     /* the thread runs no Ruby code */
@@ -20,29 +20,24 @@ enum outcome {
 
 struct capture {
     struct thread *thread;
+    struct runtime_state *state;
+    void *context;
     enum outcome outcome;
     bool collects; /* this thread runs the GC */
     bool has_lines;
     VALUE frames[MAX_FRAMES];
     int lines[MAX_FRAMES];
-
-    /* How the walk began: */
-    struct cursor start;
-    uint64_t direct_size;
-    bool lacks_frame_pointer;
 };
 
-static uint64_t gc_word(enum gc_frame frame)
+static uint64_t gc_word(const char *name)
 {
-    static const char *const names[] = {"(garbage collection)", "(marking)", "(sweeping)"};
-    static _Atomic uint32_t ids[GC_FRAME_COUNT], epochs[GC_FRAME_COUNT];
-    if (!ids[frame])
-        atomic_compare_exchange_strong(&ids[frame], &(uint32_t){0}, channel_new_id(ID_FUNCTION));
-    if (epochs[frame] != channel.epoch &&
-        channel_send_function(ids[frame], FUNCTION_GC, 0, names[frame],
-                              text_length(names[frame], SIZE_MAX), "", 0))
-        epochs[frame] = channel.epoch;
-    return word_of_function(ids[frame], 0, 0);
+    return word_of_function(function_name_of(FUNCTION_GC, name), 0, 0);
+}
+
+static void push_gc_frame(struct walk *walk, const char *name)
+{
+    uint64_t word = gc_word(name);
+    walk_push(walk, word_function_id(word) ? word : WORD_SKIPPED);
 }
 
 /* The collector's own functions give way to its phase. What it calls, such as free, stays. */
@@ -51,8 +46,8 @@ static void push_gc_frames(struct walk *walk)
     walk->depth = count_frames_outside_ruby(walk);
     VALUE phase = ruby.rb_gc_latest_gc_info(ruby.symbols.state);
     if (phase == ruby.symbols.marking || phase == ruby.symbols.sweeping)
-        walk_push(walk, gc_word(phase == ruby.symbols.marking ? GC_MARKING : GC_SWEEPING));
-    walk_push(walk, gc_word(GC_ANY));
+        push_gc_frame(walk, phase == ruby.symbols.marking ? "(marking)" : "(sweeping)");
+    push_gc_frame(walk, GC_ANY);
 }
 
 /* Cuts the walk to the native frames that belong under Ruby's. Returns the index of the first Ruby
@@ -120,7 +115,7 @@ static void capture_stack(void *argument)
     struct walk *walk = &capture->thread->walk;
 
     /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. */
-    bool reached_root = walk_to_interpreter(walk) == WALK_ROOT;
+    bool reached_root = walk_to_interpreter(capture->thread, capture->context) == WALK_ROOT;
     if ((reached_root && count_frames_outside_ruby(walk) == walk->depth) ||
         !ruby.ruby_native_thread_p())
         return;
@@ -136,7 +131,7 @@ static void capture_stack(void *argument)
         capture->outcome = STACK_NATIVE;
         return;
     }
-    capture->thread->runtime_thread = ruby.rb_thread_current();
+    capture->state->thread = ruby.rb_thread_current();
     uint64_t leaf_word = walk->depth ? walk->frames[0] : 0;
     if (is_prepared)
         capture->outcome = push_ruby_frames(capture, count);
@@ -144,33 +139,26 @@ static void capture_stack(void *argument)
         job_request(capture->thread, leaf_word);
 }
 
-static void rewind_walk(const struct capture *capture)
-{
-    struct walk *walk = &capture->thread->walk;
-    copy_bytes(&walk->cursor, &capture->start, sizeof walk->cursor);
-    walk->depth = 0;
-    walk->memory.direct_size = capture->direct_size;
-    walk->lacks_frame_pointer = capture->lacks_frame_pointer;
-}
-
 /* Returns false if a fault cut it short. */
-static bool try_capture(struct capture *capture, void *context, bool with_lines)
+static bool try_capture(struct capture *capture, bool with_lines)
 {
     enum { MAX_STACK_BYTES = 16 << 20 };
-    rewind_walk(capture);
-    if (!capture->direct_size) /* a fiber's stack, say, which the guard lets us read in place */
-        capture->thread->walk.memory.direct_size = MAX_STACK_BYTES;
+    struct walk *walk = &capture->thread->walk;
+    walk_rewind(walk);
+    if (!walk->memory.direct_size) /* a fiber's stack, say, which the guard lets us read in place */
+        walk->memory.direct_size = MAX_STACK_BYTES;
     capture->has_lines = with_lines;
-    return fault_guard_run(capture->thread, context, capture_stack, capture);
+    return fault_guard_run(capture->thread, capture->context, capture_stack, capture);
 }
 
 /* No Ruby stack changes during one run of the GC, so the previous sample's will do. */
 static bool repeat_ruby_frames(struct thread *thread)
 {
     const uint64_t *previous = thread->frames[thread->previous_buffer];
+    uint64_t gc = gc_word(GC_ANY);
     uint32_t first = 0;
     for (uint32_t i = 0; i < thread->previous_count; i++)
-        if (word_kind(previous[i]) == WORD_MODULE || previous[i] == gc_word(GC_ANY))
+        if (word_kind(previous[i]) == WORD_MODULE || previous[i] == gc)
             first = i + 1;
     for (uint32_t i = first; i < thread->previous_count; i++)
         walk_push(&thread->walk, previous[i]);
@@ -182,14 +170,12 @@ static bool finish_stack(struct capture *capture)
     struct thread *thread = capture->thread;
     struct walk *walk = &thread->walk;
     uint64_t gc_run = capture->collects ? ruby.rb_gc_count() + 1 : 0;
-    bool in_same_gc = gc_run && gc_run == thread->runtime_data;
-    thread->runtime_data = gc_run;
+    bool in_same_gc = gc_run && gc_run == capture->state->data;
+    capture->state->data = gc_run;
     if (capture->outcome >= STACK_WHOLE)
         return capture->outcome == STACK_WHOLE;
 
-    rewind_walk(capture);
-    if (capture->outcome == STACK_NATIVE)
-        return walk_all(walk);
+    walk_rewind(walk);
     walk_native(walk);
     if (!capture->collects) {
         walk->depth = MIN(walk->depth, count_frames_outside_ruby(walk) + 1);
@@ -199,24 +185,28 @@ static bool finish_stack(struct capture *capture)
     return in_same_gc && repeat_ruby_frames(thread);
 }
 
-static bool walk_ruby(struct thread *thread, void *context)
+static enum runtime_claim claim_stack(struct thread *thread, struct runtime_state *state,
+                                      void *context)
 {
-    struct walk *walk = &thread->walk;
     if (!*ruby.argv0 || !frame_table_enter())
-        return walk_all(walk);
+        return CLAIM_NONE;
     struct capture capture; /* too large to clear */
     capture.thread = thread;
+    capture.state = state;
+    capture.context = context;
     capture.outcome = STACK_NATIVE;
     capture.collects = false;
-    copy_bytes(&capture.start, &walk->cursor, sizeof walk->cursor);
-    capture.direct_size = walk->memory.direct_size;
-    capture.lacks_frame_pointer = walk->lacks_frame_pointer;
 
     /* The JIT leaves a stale pc in a frame, and finding a line for that may fault. */
-    if (!try_capture(&capture, context, true) && capture.outcome == STACK_UNREADABLE)
-        try_capture(&capture, context, false);
+    if (!try_capture(&capture, true) && capture.outcome == STACK_UNREADABLE)
+        try_capture(&capture, false);
     frame_table_leave();
-    return finish_stack(&capture);
+    if (capture.outcome == STACK_NATIVE)
+        return CLAIM_NONE;
+    bool is_whole = finish_stack(&capture);
+    thread->walk.runtime_module = ruby_module_id(&thread->walk);
+    return is_whole ? CLAIM_WHOLE : CLAIM_WITHOUT_ROOT;
 }
 
-const struct runtime ruby_runtime = {walk_ruby, find_ruby_thread_name};
+const struct runtime ruby_runtime = {.claim = claim_stack,
+                                     .find_thread_name = find_ruby_thread_name};

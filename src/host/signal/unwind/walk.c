@@ -33,9 +33,7 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->frames = frames;
     walk->stack_top = stack_top;
     walk->depth = 0;
-    walk->stack_pointers = NULL;
-    walk->pause_length = 0;
-    walk->offer_from_depth = UINT32_MAX;
+    walk->runtime_module = 0;
     keep_permanent_modules(walk);
     walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
 
@@ -44,6 +42,22 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->memory.window_size = 0;
     walk->memory.direct_start = sp;
     walk->memory.direct_size = sp >= stack_low && sp < stack_top ? stack_top - sp : 0;
+}
+
+void walk_mark_start(struct walk *walk)
+{
+    copy_bytes(&walk->start.cursor, &walk->cursor, sizeof walk->cursor);
+    walk->start.direct_size = walk->memory.direct_size;
+    walk->start.lacks_frame_pointer = walk->lacks_frame_pointer;
+}
+
+void walk_rewind(struct walk *walk)
+{
+    copy_bytes(&walk->cursor, &walk->start.cursor, sizeof walk->cursor);
+    walk->memory.direct_size = walk->start.direct_size;
+    walk->lacks_frame_pointer = walk->start.lacks_frame_pointer;
+    walk->depth = walk->runtime_module = 0;
+    walk->has_gap = false;
 }
 
 void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count)
@@ -173,6 +187,7 @@ static enum step step_without_cfi(struct walk *walk, const struct loaded_module 
     if (!walk->has_gap && walk->depth < MAX_FRAMES && may_have_debug_frame(module->id)) {
         walk->has_gap = true;
         walk->gap_depth = walk->depth - 1;
+        walk->gap_word = walk->frames[walk->gap_depth];
         copy_bytes(&walk->gap, &walk->cursor, sizeof walk->gap);
     }
     enum walk_end end = walk_guess(walk, true);
@@ -222,11 +237,7 @@ enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
         uint64_t word = word_of_module(module->id, address - module->tables.bias);
         union rule rule =
             rule_find(&walk->recent_rules, &module->tables, address, word, &walk->scratch);
-        if (UNLIKELY(rule.kind == RULE_MISSING) && walk->depth >= walk->offer_from_depth)
-            return WALK_NO_CFI;
         walk_push(walk, word);
-        if (UNLIKELY(word - walk->pause_word < walk->pause_length))
-            depth = walk->depth;
 
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {
             if (LIKELY(step_by_rule(walk, rule)))
@@ -256,13 +267,12 @@ enum walk_end walk_native(struct walk *walk)
 static enum walk_end push_generated(struct walk *walk)
 {
     uint64_t address = cursor_address(&walk->cursor);
-    uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
     if (walk->depth >= MAX_WALK_STEPS)
         return WALK_BROKEN;
     enum walk_end end = walk_guess(walk, false);
     /* An unmapped return address is junk, and would make a false frame. */
     if (end != WALK_BROKEN || walk->depth == 0 || memory_is_readable(address))
-        walk_push_at(walk, word_of_address(address), sp);
+        walk_push(walk, word_of_address(address));
     return end;
 }
 
@@ -304,8 +314,6 @@ uint32_t walk_finish(struct walk *walk, bool reached_root)
     if (walk->depth > MAX_FRAMES) {
         unroll(walk->frames, walk->depth);
         walk->frames[MAX_FRAMES / 2] = WORD_SKIPPED;
-        if (walk->stack_pointers)
-            unroll(walk->stack_pointers, walk->depth);
     }
     if (!reached_root)
         walk->frames[count++] = WORD_TRUNCATED;

@@ -20,14 +20,20 @@ struct walk {
     uint64_t stack_top;
     uint32_t depth; /* frames pushed, which may be more than are kept */
 
-    /* For a process with a language runtime. walk_begin turns all three off. */
-    uint64_t *stack_pointers;          /* beside frames: where each one's stack range starts */
-    uint64_t pause_word, pause_length; /* pause after a frame with one of these words */
-    uint32_t offer_from_depth;         /* from here on, stop before code that has no CFI */
+    /* Not 0 if a runtime has the stack's older frames: the id of its interpreter's module, or
+     * NO_MODULE if they are in generated code. */
+    uint32_t runtime_module;
+
+    struct {
+        struct cursor cursor;
+        uint64_t direct_size;
+        bool lacks_frame_pointer;
+    } start; /* see walk_mark_start */
 
     /* The first frame without CFI whose module may have .debug_frame, for the worker to resume. */
     bool has_gap;
     uint32_t gap_depth;
+    uint64_t gap_word;
     struct cursor gap;
 
     bool lacks_frame_pointer;    /* so 0 in that register stands for an unknown value */
@@ -44,13 +50,16 @@ enum walk_end {
     WALK_ROOT,
     WALK_BROKEN,
     WALK_GENERATED_CODE, /* the cursor is at code outside every module */
-    WALK_NO_CFI,         /* it is in a module, but see offer_from_depth */
     WALK_PAUSED,         /* it is intact, and the walk can go on */
 };
 
 /* [stack_low, stack_top) is the thread's own stack, or empty if that is not known. */
 void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32_t tid,
                 uint64_t stack_low, uint64_t stack_top);
+
+/* The second goes back to where the first was called, before any frame was pushed. */
+void walk_mark_start(struct walk *walk);
+void walk_rewind(struct walk *walk);
 
 /* Says that these frames, the last walk's, are likely to come again. */
 void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count);
@@ -74,19 +83,10 @@ void walk_move(struct walk *walk, uint64_t return_address, uint64_t sp, uint64_t
 uint32_t walk_finish(struct walk *walk, bool reached_root);
 
 /* Past MAX_FRAMES, the root-side half of the array becomes a circular buffer. */
-static inline void walk_push_at(struct walk *walk, uint64_t word, uint64_t sp)
-{
-    uint32_t depth = walk->depth++;
-    uint32_t index = depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2);
-    walk->frames[index] = word;
-    if (walk->stack_pointers)
-        walk->stack_pointers[index] = sp;
-}
-
-/* For the frame at the cursor. */
 static inline void walk_push(struct walk *walk, uint64_t word)
 {
-    walk_push_at(walk, word, walk->cursor.registers.value[REGISTER_SP]);
+    uint32_t depth = walk->depth++;
+    walk->frames[depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2)] = word;
 }
 
 /* For guess.c: */

@@ -1,7 +1,7 @@
 /* Borrows one thread of a running process with ptrace, to call functions in it. The other threads
  * keep running, so any lock that they hold will be released. */
-#ifndef WICK_ATTACH_RUBY_THREAD_H
-#define WICK_ATTACH_RUBY_THREAD_H
+#ifndef WICK_ATTACH_BORROWED_THREAD_H
+#define WICK_ATTACH_BORROWED_THREAD_H
 
 #include "common/error.h"
 #include "remote_call.h"

@@ -1,4 +1,4 @@
-#include "collect/outside/kernel_symbols.h"
+#include "symbolize/kernel_symbols.h"
 
 #include "symbolize/search.h"
 #include "wire/records.h"

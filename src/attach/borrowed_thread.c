@@ -1,4 +1,4 @@
-#include "attach/ruby_thread.h"
+#include "attach/borrowed_thread.h"
 
 #include "common/macros.h"
 #include "registers.h"

@@ -1,4 +1,4 @@
-#include "collect/host.h"
+#include "collect/hosts.h"
 
 #include "collect/discovery.h"
 #include "collect/host_threads.h"
@@ -28,7 +28,7 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival, struct 
         .pid = arrival->peer.pid,
         .own_pid = (pid_t)hello->pid,
         .account = owner->reported.account,
-        .uid = arrival->peer.uid,
+        .user = arrival->peer,
         .root_fd = arrival->root_fd,
         .start_unix_ns = hello->flags & HELLO_MIDWAY ? 0 : clock_ns(CLOCK_REALTIME) - NS_PER_S,
     };
@@ -63,12 +63,14 @@ static struct process *add_process(struct process_table *table, const struct arr
         (pid_t)hello->pid == pid ? process_table_find(table, (pid_t)hello->parent_pid) : NULL;
     struct process *process =
         process_table_add(table, pid, parent ?: process_table_find_ancestor(table, pid));
-    if (pid == table->root_pid) { /* it was running before the recording began */
+    if (pid == table->root_pid ||
+        hello->flags & HELLO_MIDWAY) { /* it is older than the recording */
         process->is_orphan = true;
         process->earlier_children_ns = plausible(hello->children_cpu_ns);
         table->sees_all &= !(hello->flags & HELLO_HAS_CHILDREN);
-        memcpy(table->root_program, hello->program, sizeof table->root_program);
     }
+    if (pid == table->root_pid)
+        memcpy(table->root_program, hello->program, sizeof table->root_program);
     return process;
 }
 
@@ -152,7 +154,8 @@ static void note_exec(struct host *host, const struct text_record *record)
         table->sees_all = false;
     else
         launches_count(&table->launches, record->header.id,
-                       flags & EXEC_FAILED ? NULL : record->text, flags & EXEC_BY_GUEST);
+                       flags & EXEC_FAILED ? NULL : record->text,
+                       flags & EXEC_BY_GUEST || (pid_t)host->hello.pid != host->peer.pid);
 
     struct process *process = find_writer(host, record->header.id);
     if (!process)

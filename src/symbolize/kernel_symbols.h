@@ -1,6 +1,6 @@
 /* The kernel's functions, as kallsyms listed them when the recording began. */
-#ifndef WICK_COLLECT_OUTSIDE_KERNEL_SYMBOLS_H
-#define WICK_COLLECT_OUTSIDE_KERNEL_SYMBOLS_H
+#ifndef WICK_SYMBOLIZE_KERNEL_SYMBOLS_H
+#define WICK_SYMBOLIZE_KERNEL_SYMBOLS_H
 
 #include "util/vector.h"
 

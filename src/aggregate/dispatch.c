@@ -1,0 +1,197 @@
+#include "aggregate/dispatch.h"
+
+#include "aggregate/image/module_file.h"
+#include "aggregate/periods.h"
+#include "profile/copier.h"
+#include "util/clock.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define CHECKPOINT_NOTE                                                                         \
+    "This is a checkpoint, and may be partial: the recording was still running, or its worker " \
+    "was killed."
+
+enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
+
+static void add_image(struct aggregation *aggregation, struct image_handle *handle)
+{
+    handle->image = image_new(&aggregation->recording, &handle->source);
+    handle->index = aggregation->images.count;
+    vector_push(&aggregation->images, handle);
+}
+
+static void end_image(struct aggregation *aggregation, struct image_handle *handle)
+{
+    struct image_handle *last = aggregation->images.items[--aggregation->images.count];
+    last->index = handle->index;
+    aggregation->images.items[handle->index] = last;
+    image_free(handle->image);
+    if (handle->ring.control)
+        munmap(handle->ring.control, ring_bytes(handle->ring.cell_count));
+    free(handle);
+}
+
+static void add_record(struct recording *recording, struct image_handle *handle,
+                       const struct record *record)
+{
+    uint32_t id;
+    struct record no_labels = {sizeof no_labels, RECORD_LABELS, .id = record->id};
+    if (record->type == RECORD_THREAD_NAME && !recording_keeps(recording, DETAIL_THREAD_NAMES))
+        return;
+    if (record->type == RECORD_LABELS && !recording_keeps(recording, DETAIL_LABELS))
+        record = &no_labels;
+    image_add_record(handle->image, record);
+    if (handle->ring.control && image_lacks_debug_frame(handle->image, record, &id)) {
+        uint32_t bit = id % MODULE_HINT_BITS;
+        handle->ring.control->lacks_debug_frame[bit / 64] |= UINT64_C(1) << bit % 64;
+    }
+}
+
+static void checkpoint(struct aggregation *aggregation)
+{
+    const struct recording_counts *counts = &aggregation->recording.counts;
+    uint64_t samples = counts->perf_samples + counts->timer_samples;
+    if (!aggregation->recording.is_unwritten || samples == aggregation->checkpointed_samples ||
+        clock_ns(CLOCK_MONOTONIC) < aggregation->next_checkpoint_ns)
+        return;
+    aggregation->checkpointed_samples = samples;
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct error ignored;
+    struct profile *profile = aggregation_settle(aggregation);
+    /* The note is for this file alone, which stays only if the worker dies. */
+    vector_push(&profile->notes, profile_add_string(profile, CHECKPOINT_NOTE));
+    outputs_checkpoint(aggregation->settings.outputs, profile, &ignored);
+    profile->notes.count--;
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
+}
+
+static const char *write_outputs(struct aggregation *aggregation)
+{
+    accountant_settle(aggregation->recording.accountant);
+    /* A needless write could land on the output of the user's next run. */
+    if (!aggregation->recording.is_unwritten)
+        return NULL;
+    aggregation->recording.is_unwritten = false;
+    return period_write(aggregation);
+}
+
+static int write_interim(struct aggregation *aggregation, struct error *error)
+{
+    const struct outputs *outputs = aggregation->settings.outputs;
+    if (outputs->continuous.every_ns) /* a period's file appears whole */
+        return 0;
+    return outputs_checkpoint(outputs, aggregation_settle(aggregation), error);
+}
+
+static int write_part(struct aggregation *aggregation, const struct image_handle *handle,
+                      const struct write_record *record, struct error *error)
+{
+    struct export_options options = {.threads = record->header.flags & WRITE_THREADS,
+                                     .lines = record->header.flags & WRITE_LINES};
+    accountant_settle(aggregation->recording.accountant);
+    struct profile *profile = aggregation_settle(aggregation);
+    if (!record->since_ns)
+        return export_file(record->path, profile, &options, error);
+
+    struct copier part = copier_new(profile_new(), profile);
+    copier_add_description(&part);
+    int64_t since_ns = recording_time(&aggregation->recording, record->since_ns);
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        const struct origin *origin = profile_origin(profile, sample->origin);
+        bool is_own = origin->pid ? (pid_t)origin->pid == handle->source.pid
+                                  : strcmp(profile_string(profile, origin->program),
+                                           handle->source.program) == 0;
+        if (is_own && sample->time_ns + profile->time_step_ns > since_ns)
+            copier_add_sample(&part, *sample);
+    }
+    int result = export_file(record->path, part.to, &options, error);
+    profile_free(part.to);
+    copier_free(&part);
+    return result;
+}
+
+static void answer(struct aggregation *aggregation, const struct message *message)
+{
+    const struct write_record *record = (const void *)message->body;
+    struct error error;
+    const char *failure = message->refusal;
+    if (!failure && !record->path[0] && record->header.flags & WRITE_INTERIM)
+        failure = write_interim(aggregation, &error) < 0 ? error.message : NULL;
+    else if (!failure && !record->path[0])
+        failure = write_outputs(aggregation);
+    else if (!failure && write_part(aggregation, message->image, record, &error) < 0)
+        failure = error.message;
+
+    struct ring_control *control = message->image->ring.control;
+    snprintf(control->answer, sizeof control->answer, "%s", failure ? failure : "");
+    control->answered = record->header.id;
+    syscall(SYS_futex, &control->answered, FUTEX_WAKE, INT_MAX);
+}
+
+static void finish(struct aggregation *aggregation)
+{
+    write_outputs(aggregation);
+    outputs_finish(aggregation->settings.outputs, aggregation->recording.profile);
+    recording_finish(&aggregation->recording);
+    vector_free(&aggregation->images);
+}
+
+void dispatch(struct aggregation *aggregation, const struct message *message)
+{
+    const void *body = message->body;
+    const struct process_report *report = body;
+    switch (message->type) {
+    case MESSAGE_ADD_IMAGE:
+        add_image(aggregation, message->image);
+        break;
+    case MESSAGE_END_IMAGE:
+        end_image(aggregation, message->image);
+        break;
+    case MESSAGE_MODULE:
+        image_add_module(message->image->image, body, message->file);
+        break;
+    case MESSAGE_DROP_FILE:
+        module_file_free(message->file, aggregation->recording.symbolizer);
+        break;
+    case MESSAGE_RECORD:
+        add_record(&aggregation->recording, message->image, body);
+        aggregation->recording.is_unwritten = true;
+        break;
+    case MESSAGE_END_THREADS:
+        image_end_threads(message->image->image, (account_id)message->number);
+        break;
+    case MESSAGE_REPORT:
+        accountant_report(aggregation->recording.accountant, report);
+        break;
+    case MESSAGE_REVIEW:
+        accountant_review(aggregation->recording.accountant, report->time_ns, report->cpu_ns,
+                          report->program);
+        break;
+    case MESSAGE_NOTE:
+        profile_add_note(aggregation->recording.profile, "%s", (const char *)body);
+        break;
+    case MESSAGE_FIGURE:
+        vector_push(&aggregation->recording.profile->figures, *(const struct figure *)body);
+        break;
+    case MESSAGE_ANSWER:
+        answer(aggregation, message);
+        break;
+    case MESSAGE_CHECKPOINT:
+        checkpoint(aggregation);
+        break;
+    case MESSAGE_WRITE:
+        write_outputs(aggregation);
+        break;
+    case MESSAGE_END_PERIOD:
+        period_end(aggregation, message->number);
+        break;
+    case MESSAGE_FINISH:
+        finish(aggregation);
+        break;
+    }
+}

@@ -1,0 +1,24 @@
+/* Carries what live processes still need into a fresh profile and symbolizer, so that the old ones
+ * can go with all that has piled up in them. */
+#ifndef WICK_AGGREGATE_IMAGE_COMPACTION_H
+#define WICK_AGGREGATE_IMAGE_COMPACTION_H
+
+#include "profile/copier.h"
+#include "symbolize/symbolizer.h"
+
+struct compaction {
+    struct copier copier;
+    struct symbolizer *symbolizer; /* the fresh one */
+};
+
+/* to must get no samples until compaction_end. */
+struct compaction compaction_begin(struct profile *to, const struct profile *from);
+void compaction_end(struct compaction *compaction);
+
+/* Each takes something of the old and returns its like in the new. */
+struct origin carry_origin(struct compaction *compaction, struct origin origin);
+origin_id carry_origin_id(struct compaction *compaction, origin_id id);
+stack_id carry_stack(struct compaction *compaction, stack_id id);
+function_id carry_runtime_function(struct compaction *compaction, function_id id);
+
+#endif

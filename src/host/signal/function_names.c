@@ -1,0 +1,69 @@
+#include "host/signal/function_names.h"
+
+#include "common/bytes.h"
+#include "host/signal/channel.h"
+
+struct sent_names *sent_names;
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    __uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint64_t hash_text(uint64_t hash, struct text text)
+{
+    uint64_t last = 0;
+    hash = mix(hash, text.length);
+    if (text.length >= sizeof last) {
+        for (size_t i = 0; i + sizeof last < text.length; i += sizeof last)
+            hash = mix(hash, *(const unaligned_word *)(text.bytes + i));
+        last = *(const unaligned_word *)(text.bytes + text.length - sizeof last);
+    } else {
+        for (size_t i = 0; i < text.length; i++)
+            last = last << 8 | (uint8_t)text.bytes[i];
+    }
+    return mix(hash, last);
+}
+
+/* With the epoch in the hash, a new ring gets every name again. */
+uint64_t function_name_hash(struct text holder, struct text name)
+{
+    return hash_text(hash_text(mix(1, (uint64_t)channel.epoch << 32), holder), name);
+}
+
+uint32_t function_name_find(uint64_t hash)
+{
+    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
+    for (int way = 0; way < NAME_WAYS; way++) {
+        uint64_t entry = set[way];
+        if ((entry ^ hash) <= MAX_FUNCTION_ID)
+            return entry & MAX_FUNCTION_ID;
+    }
+    return 0;
+}
+
+uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
+                            struct text name, struct text file)
+{
+    uint32_t id = channel_new_id(ID_FUNCTION);
+    if (id > MAX_FUNCTION_ID || !channel_send_function(id, kind, start_line, name.bytes,
+                                                       name.length, file.bytes, file.length))
+        return 0;
+    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
+    int way = 0;
+    while (way < NAME_WAYS && set[way])
+        way++;
+    set[way < NAME_WAYS ? way : (int)(id % NAME_WAYS)] = (hash & ~(uint64_t)MAX_FUNCTION_ID) | id;
+    return id;
+}
+
+uint32_t function_name_of(enum function_kind kind, const char *name)
+{
+    char copy[MAX_PLAIN_NAME]; /* since a fault in the middle of a record would leave it unfinished
+                                */
+    struct text text = {copy, text_length(name, sizeof copy)}, none = {"", 0};
+    copy_bytes(copy, name, text.length);
+    uint64_t hash = function_name_hash(none, text);
+    return function_name_find(hash) ?: function_name_send(hash, kind, 0, text, none);
+}

@@ -1,0 +1,37 @@
+/* Gives the functions of all runtimes their ids, and tells the worker each name once. An id is 0 if
+ * the name is not known, or the ring has no room for it. */
+#ifndef WICK_HOST_SIGNAL_FUNCTION_NAMES_H
+#define WICK_HOST_SIGNAL_FUNCTION_NAMES_H
+
+#include "common/frame_kinds.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { NAME_SETS = 1 << 15, NAME_WAYS = 4, MAX_PLAIN_NAME = 128 };
+
+struct text {
+    const char *bytes;
+    size_t length;
+};
+
+/* What the worker has been told: each entry is the top of a name's hash above the name's id. The
+ * key is the text, since runtimes reuse the addresses of their functions. A name that is evicted,
+ * or that two threads meet at once, is merely sent again under another id. */
+struct sent_names {
+    _Atomic uint64_t sets[NAME_SETS][NAME_WAYS];
+};
+extern struct sent_names *sent_names;
+
+/* holder is what tells it from its namesakes, such as a class or a file. */
+uint64_t function_name_hash(struct text holder, struct text name);
+uint32_t function_name_find(uint64_t hash);
+
+/* The texts must be copies, which cannot fault. */
+uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
+                            struct text name, struct text file);
+
+/* All three, for one that has only a name. */
+uint32_t function_name_of(enum function_kind kind, const char *name);
+
+#endif
