@@ -27,7 +27,7 @@ int target_open(struct target *target, pid_t pid, struct error *error)
     target->own_pid = proc_status_number(pid, "NStgid", LAST_COLUMN, target->pid);
     target->uid = proc_status_number(pid, "Uid", 1, -1);
     target->gid = proc_status_number(pid, "Gid", 1, -1);
-    target->root_fd = proc_open(pid, "root", O_PATH);
+    target->root_fd = proc_open(proc_live_thread(pid), "root", O_PATH);
     if (target->root_fd >= 0)
         return 0;
     if (errno == EACCES || errno == EPERM)
@@ -50,7 +50,7 @@ int target_open_tmp(const struct target *target)
 
 bool target_maps_file(const struct target *target, const char *text)
 {
-    FILE *maps = proc_open_stream(target->pid, "maps");
+    FILE *maps = proc_open_stream(proc_live_thread(target->pid), "maps");
     char line[PATH_MAX + 128];
     bool found = false;
     while (maps && !found && fgets(line, sizeof line, maps))

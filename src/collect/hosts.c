@@ -80,10 +80,10 @@ void hosts_admit(void *data, const struct arrival *arrival)
     struct process_table *table = hosts->table;
     const struct hello *hello = &arrival->hello;
     outside_drain(hosts->outside); /* which may know of its fork and exec */
-    if (!(hello->flags & HELLO_FORKED))
-        launches_count(&table->launches, hello->pid, NULL, false);
-
     struct process *process = process_table_find(table, arrival->peer.pid);
+    /* If it was only slow to join, its adoption has answered the launch. */
+    if (!(hello->flags & HELLO_FORKED) && !(process && process->state == PROCESS_REMOTE))
+        launches_count(&table->launches, hello->pid, NULL, false);
     if (!process || (process->host && (hello->flags & HELLO_FORKED || !process->pid)))
         process = add_process(table, arrival);
     host_release(process, clock_ns(CLOCK_MONOTONIC));

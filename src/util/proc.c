@@ -72,7 +72,7 @@ void proc_list_children(pid_t pid, pid_list *pids)
 void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
 {
     char line[PATH_MAX + 128], modes[5] = "";
-    FILE *maps = proc_open_stream(pid, "maps");
+    FILE *maps = proc_open_stream(proc_live_thread(pid), "maps");
     while (maps && fgets(line, sizeof line, maps)) {
         struct mapping mapping;
         int path_at = 0;
@@ -91,8 +91,8 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
 int proc_open_mapping(pid_t pid, const struct mapping *mapping)
 {
     char path[96];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-             mapping->end);
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, proc_live_thread(pid),
+             mapping->start, mapping->end);
     return open_regular_file(-1, path, 0, &(struct stat){0});
 }
 
@@ -105,7 +105,7 @@ void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)
 
 int proc_open_root(pid_t pid, int fallback_fd)
 {
-    int fd = proc_open(pid, "root", O_PATH);
+    int fd = proc_open(proc_live_thread(pid), "root", O_PATH);
     return fd >= 0 ? root_adopt(fd) : fcntl(fallback_fd, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -159,6 +159,18 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
     };
 }
 
+pid_t proc_live_thread(pid_t pid)
+{
+    pid_list tids = {0};
+    if (!proc_task_status(pid, pid).is_live)
+        proc_list_threads(pid, &tids);
+    pid_t live = pid;
+    for (size_t i = 0; i < tids.count && live == pid; i++)
+        live = proc_task_status(pid, tids.items[i]).is_live ? tids.items[i] : pid;
+    vector_free(&tids);
+    return live;
+}
+
 static int64_t age_ns(pid_t pid)
 {
     int64_t start_ns = proc_task_status(pid, pid).start_ns;
@@ -204,7 +216,7 @@ enum linkage proc_linkage(pid_t pid)
 {
     /* AT_BASE is where the dynamic loader is. In mid-exec the vector is empty. */
     Elf64_auxv_t vector[64];
-    ssize_t size = read_entry(pid, pid, "auxv", vector, sizeof vector);
+    ssize_t size = read_entry(pid, proc_live_thread(pid), "auxv", vector, sizeof vector);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *vector; i++)
         if (vector[i].a_type == AT_BASE)
             return vector[i].a_un.a_val ? LINKAGE_DYNAMIC : LINKAGE_STATIC;

@@ -49,6 +49,10 @@ struct task_status {
 /* All zero once it is gone. Times are rounded down to hundredths of a second. */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
 
+/* The pid, unless its main thread has ended before the others. /proc then shows the process's
+ * memory and files only under one of those. */
+pid_t proc_live_thread(pid_t pid);
+
 /* Leaves the name alone if the thread is gone. */
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
 

@@ -4,6 +4,7 @@
 #include "symbolize/guard.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 const char suite_name[] = "guard";
 

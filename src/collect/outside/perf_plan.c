@@ -96,6 +96,6 @@ void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes)
 {
     /* Each sample takes this room, however little of the stack is in use. Events come in bursts. */
     bool is_frequent = plan->counts_events || plan->sampler.sample_period < NS_PER_MS / 2;
-    size_t bytes = ring_bytes / (is_frequent ? 256 : 32);
+    size_t bytes = ring_bytes / (is_frequent ? 256 : ring_bytes < 512 << 10 ? 16 : 32);
     plan->sampler.sample_stack_user = MIN(MAX(bytes, MIN_COPY_BYTES), MAX_COPY_BYTES);
 }

@@ -62,13 +62,15 @@ static bool map_rings(struct perf_rings *rings, const struct perf_plan *plan)
 }
 
 /* The kernel charges the first 516 KB for each CPU to the user's locked memory, and io_uring holds
- * that same count against its program's limit. So we take half of the limit at most. */
-static bool crowds_out_io_uring(const struct perf_rings *rings)
+ * that same count against its program's limit. So we take half of the limit at most. A limit too
+ * low for io_uring leaves little but those 516 KB, of which another profiler must find some. */
+static bool crowds_out_others(const struct perf_rings *rings)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_MEMLOCK, &limit);
     size_t charged = MIN(rings->bytes + getpagesize(), 516 << 10) * rings->list.count;
-    return geteuid() != 0 && limit.rlim_cur >= 1 << 20 && charged > limit.rlim_cur / 2;
+    return geteuid() != 0 &&
+           (limit.rlim_cur >= 1 << 20 ? charged > limit.rlim_cur / 2 : rings->bytes > 256 << 10);
 }
 
 int perf_rings_open(struct perf_rings *rings, const struct perf_plan *plan, struct error *error)
@@ -77,7 +79,7 @@ int perf_rings_open(struct perf_rings *rings, const struct perf_plan *plan, stru
     list_cpus(rings);
     while (rings->bytes > ROOMY_RING_BYTES && rings->bytes * rings->list.count > ROOMY_TOTAL_BYTES)
         rings->bytes /= 2;
-    while (rings->bytes > MIN_RING_BYTES && crowds_out_io_uring(rings))
+    while (rings->bytes > MIN_RING_BYTES && crowds_out_others(rings))
         rings->bytes /= 2;
     while (!map_rings(rings, plan)) {
         int error_number = errno;

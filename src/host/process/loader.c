@@ -49,3 +49,23 @@ void loader_announce_modules(bool are_permanent)
     dl_iterate_phdr(announce_module, NULL);
     loader.is_starting = false;
 }
+
+static int look_for_needs(struct dl_phdr_info *program, size_t size, void *stands_alone)
+{
+    for (int i = 0; i < program->dlpi_phnum; i++) {
+        if (program->dlpi_phdr[i].p_type != PT_DYNAMIC)
+            continue;
+        const ElfW(Dyn) *entry = (const void *)(program->dlpi_addr + program->dlpi_phdr[i].p_vaddr);
+        while (entry->d_tag != DT_NULL && entry->d_tag != DT_NEEDED)
+            entry++;
+        *(bool *)stands_alone = entry->d_tag == DT_NULL;
+    }
+    return 1;
+}
+
+bool loader_program_stands_alone(void)
+{
+    bool stands_alone = false;
+    dl_iterate_phdr(look_for_needs, &stands_alone);
+    return stands_alone;
+}

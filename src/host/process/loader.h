@@ -11,4 +11,8 @@ void loader_describe(void);
  * replace it. Those loaded with the program are permanent. Needs the channel entered. */
 void loader_announce_modules(bool are_permanent);
 
+/* Whether the executable links no library at all, as Go's position-independent ones do. It has a
+ * loader, but makes its threads and signals behind the C library's back. */
+bool loader_program_stands_alone(void);
+
 #endif

@@ -4,6 +4,7 @@
 #include "host/joining/environment.h"
 #include "host/joining/join.h"
 #include "host/joining/spawn_worker.h"
+#include "host/process/loader.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
@@ -105,7 +106,8 @@ static void start_from_environment(void)
     if (result == 0 && session.options.session) {
         /* Silent: the recording may simply be over, and the summary names who is missing. */
         session.inherited = session_key_parse(&session_key, session.options.session) &&
-                            !is_traced_from_within() && connect_session(false, &error) == 0;
+                            !loader_program_stands_alone() && !is_traced_from_within() &&
+                            connect_session(false, &error) == 0;
         return;
     }
     session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;
