@@ -7,3 +7,6 @@ WORKER_SOURCES += $(wildcard src/aggregate/*/*.c src/collect/outside/*.c src/pus
 PACKAGES += redis-server redis-tools
 
 $(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)
+
+TRACE_SOURCES := $(filter-out src/trace/unsupported.c,$(wildcard src/trace/*.c))
+WORKER_SOURCES += $(if $(filter x86_64,$(ARCH)),$(TRACE_SOURCES),src/trace/unsupported.c)

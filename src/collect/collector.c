@@ -53,8 +53,6 @@ static void await_hosts(struct collector *collector, const struct collector_sett
     collector->hosts.may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
     if (wants_perf && !collector->hosts.may_use_perf)
         note_perf_refusal(&collector->hosts, why.message);
-    collector->adopts = wants_perf && !table->sampling->paused;
-
     listener_init(&collector->listener, settings->listen_fd, table->epoll_fd, settings->key,
                   table->files);
     if (settings->root_program && !table->sampling->paused)
@@ -77,7 +75,8 @@ struct collector *collector_new(const struct collector_settings *settings)
     struct collector *collector = xcalloc(1, sizeof *collector);
     struct aggregator_settings aggregation = settings->aggregation;
     collector->listens = settings->key;
-    aggregation.is_outside = !settings->key;
+    aggregation.is_outside =
+        !settings->key && !(settings->outside && outside_traces(settings->outside));
     collector->root_is_shell = settings->root_is_shell;
     struct process_table *table = &collector->table;
     *table = (struct process_table){
@@ -90,6 +89,8 @@ struct collector *collector_new(const struct collector_settings *settings)
     if (settings->wake_fd >= 0)
         epoll_ctl(table->epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
                   &(struct epoll_event){.events = EPOLLIN});
+    table->sees_all &=
+        !(settings->key && settings->outside); /* an agent's parent counts all of it */
     if (settings->root_program)
         add_root(collector, settings->root_program);
     if (table->sampling->event == EVENT_WALL)
@@ -98,6 +99,8 @@ struct collector *collector_new(const struct collector_settings *settings)
     collector->outside = settings->outside ?: outside_new(table->sampling, OUTSIDE_UNJOINED);
     outside_connect(collector->outside, table);
     collector->hosts = (struct hosts){.table = table, .outside = collector->outside};
+    collector->adopts = table->sampling->engine != ENGINE_ITIMER && !table->sampling->paused;
+    table->preloads = collector->listens;
     if (collector->listens)
         await_hosts(collector, settings);
     collector->wait_ms = SHORTEST_WAIT_MS;
@@ -244,6 +247,8 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
         sample_sleepers(collector);
     if (file_pool_prune(table->files, now_ns))
         aggregator_flush(table->aggregator, true);
+    if (!is_thorough)
+        outside_look_around(collector->outside, now_ns);
     struct outside *adopter = collector->adopts ? collector->outside : NULL;
     adapt_wait(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
 }

@@ -128,10 +128,13 @@ static enum verdict consider(struct process_table *table, struct outside *outsid
 
     enum linkage linkage = proc_linkage(pid);
     bool cannot_join = linkage == LINKAGE_STATIC ||
-                       (process->pid != launch->pid && proc_task_status(pid, pid).has_made_exec);
+                       (process->pid != launch->pid && process->host && !process->left_at_ns &&
+                        proc_task_status(pid, pid).has_made_exec);
     if (linkage == LINKAGE_UNKNOWN)
         return not_yet;
-    if (!cannot_join && age_ns < JOINING_NS)
+    /* A parent that tells us nothing may be about to trace its child itself. */
+    bool may_be_wanted = !launch->name[0] && outside && outside_traces(outside);
+    if (table->preloads && (!cannot_join || may_be_wanted) && age_ns < JOINING_NS)
         return WAIT;
     return outside && outside_adopt(outside, process) ? ADOPTED : GIVEN_UP;
 }

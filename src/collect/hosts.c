@@ -88,6 +88,7 @@ void hosts_admit(void *data, const struct arrival *arrival)
         process = add_process(table, arrival);
     host_release(process, clock_ns(CLOCK_MONOTONIC));
     outside_release(hosts->outside, process);
+    process->resume_at_ns = 0;
     process_begin_program(table, process, PROCESS_HOST, hello->program);
     process->own_pid = (pid_t)hello->pid;
     process->is_left_out = false;

@@ -16,7 +16,7 @@ void note_missing(struct process_table *table, int64_t before_ns, bool adopts)
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",
             missing,
-            adopts ? "Sampling from outside needs perf events, and some milliseconds to start."
+            adopts ? "Sampling from outside takes some milliseconds to start."
                    : "With these options, nothing is sampled from outside.");
     free(missing);
 }

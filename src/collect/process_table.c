@@ -99,6 +99,10 @@ static void report(struct process_table *table, struct process *process, bool is
     report->children_ns = MAX(report->children_ns, children_ns);
     report->is_orphan = process->is_orphan;
     report->has_ended = is_last;
+    if (is_last) { /* its parent's count will have these too */
+        report->cpu_ns += process->earlier_children_ns;
+        report->excluded_ns += process->earlier_children_ns;
+    }
     aggregator_report(table->aggregator, report);
 }
 

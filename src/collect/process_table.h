@@ -13,7 +13,7 @@ enum process_state {
     PROCESS_UNSAMPLED, /* only its clock is read */
     PROCESS_HOST,      /* the library in it writes to a ring of its own */
     PROCESS_GUEST,     /* a forked child that could not join, and writes to its parent's ring */
-    PROCESS_REMOTE,    /* perf events sample it from outside */
+    PROCESS_REMOTE,    /* perf events or traced timers sample it from outside */
 };
 
 struct process {
@@ -37,7 +37,11 @@ struct process {
     struct process_report reported;
 
     struct host *host;     /* the ring that it writes to, or last wrote to; or NULL */
-    struct remote *remote; /* if perf events watch it */
+    struct remote *remote; /* if it is, or was, watched from outside */
+    struct tracer *tracer; /* if that was by timers */
+    int64_t resume_at_ns;  /* its clock at which to trace it again, after a stop; or 0 */
+    bool shuns_tracing;    /* a debugger wants it */
+    bool is_noticed;       /* as the child of a remote */
 };
 
 struct process_table {
@@ -52,6 +56,7 @@ struct process_table {
     /* Whether all that the tree's processes start belongs in the profile. In a pause it does not.
      */
     bool sees_all;
+    bool preloads; /* so a dynamic program is likely to join */
 
     VECTOR(struct process *) rows; /* parents first, as a rule */
     htab_t by_pid;

@@ -79,6 +79,10 @@ static void stop_ticks(struct host *host, int signal_number)
 void request_serve_trace(struct host *host, int64_t now_ns)
 {
     struct host *tracee = find_tracee(host);
+    pid_t pid = (pid_t)proc_status_number((pid_t)host->trace.tid, "Tgid", 0, 0);
+    struct process *process = tracee ? tracee->owner : process_table_find(host->hosts->table, pid);
+    if (process)
+        outside_yield(host->hosts->outside, process);
     if (tracee && now_ns - host->trace.since_ns < STOPPING_NS) {
         int signal_number = (int)tracee->reader.ring.control->tick_signal;
         bool has_left = tracee->owner->state != PROCESS_HOST || tracee->owner->left_at_ns;

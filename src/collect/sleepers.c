@@ -24,7 +24,6 @@ struct sleeper {
 struct watched_program {
     uint32_t pid;
     uint64_t serial, round, modules_version;
-    int64_t mappings_read_ns;
     struct remote *remote; /* an image of its own, for the sleeping stacks */
     htab_t threads;
 };
@@ -146,12 +145,12 @@ static void describe(const struct visit *visit, uint64_t pc)
     const struct process *process = visit->process;
     uint64_t modules_version = (process->host ? process->host->module_count : 0) +
                                (process->remote ? process->remote->arrivals : 0);
-    int64_t age_ns = visit->sleepers->round_ns - watched->mappings_read_ns;
+    int64_t age_ns = visit->sleepers->round_ns - watched->remote->mappings_read_ns;
     if (watched->modules_version != modules_version || age_ns > MAPPINGS_EVERY_NS ||
         (pc && !remote_maps(watched->remote, pc) && age_ns > FLUSH_EVERY_NS)) {
         remote_read_mappings(watched->remote);
         watched->modules_version = modules_version;
-        watched->mappings_read_ns = visit->sleepers->round_ns;
+        watched->remote->mappings_read_ns = visit->sleepers->round_ns;
     }
     char name[THREAD_NAME_BYTES] = "";
     proc_read_name(visit->pid, (pid_t)visit->thread->tid, name, sizeof name);
@@ -202,7 +201,7 @@ static void place_sleep(const struct visit *visit)
     int64_t weight_ns = visit->idle_ns - thread->placed_ns;
     record.time_ns = sleepers->round_ns - weight_ns;
     describe(visit, *pc);
-    remote_send_sample(visit->watched->remote, &record, SAMPLE_ASLEEP, weight_ns);
+    remote_send_sample(visit->watched->remote, &record, SAMPLE_ASLEEP, weight_ns, 0);
     thread->placed_ns = visit->idle_ns;
     thread->placed_queued_ns = visit->schedule.queued_ns;
     thread->is_asleep = true;
@@ -270,7 +269,7 @@ static int drop_ended_thread(void **slot, void *data)
     const struct sleeper *thread = *slot;
     if (thread->round != watched->round) {
         flush_thread(slot, watched);
-        remote_end_thread(watched->remote, thread->tid);
+        remote_end_thread(watched->remote, thread->tid, 0);
         htab_clear_slot(watched->threads, slot);
     }
     return 1;

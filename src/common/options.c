@@ -78,12 +78,13 @@ bool options_need_outside(const struct sampling_options *sampling)
 
 const char *options_conflict_with_outside(const struct sampling_options *sampling)
 {
-    return sampling->event == EVENT_WALL         ? "event=wall"
-           : sampling->paused                    ? "paused"
-           : sampling->engine == ENGINE_TIMER    ? "engine=timer"
-           : sampling->engine == ENGINE_ITIMER   ? "engine=itimer"
-           : sampling->unwinder != UNWINDER_FAST ? "unwind=libunwind"
-                                                 : NULL;
+    bool needs_perf = options_need_outside(sampling);
+    return needs_perf && sampling->event == EVENT_WALL      ? "event=wall"
+           : sampling->paused                               ? "paused"
+           : needs_perf && sampling->engine == ENGINE_TIMER ? "engine=timer"
+           : sampling->engine == ENGINE_ITIMER              ? "engine=itimer"
+           : sampling->unwinder != UNWINDER_FAST            ? "unwind=libunwind"
+                                                            : NULL;
 }
 
 bool options_use_default_output(const struct options *options)

@@ -16,4 +16,12 @@ static inline int64_t clock_ns(clockid_t clock)
     return result == 0 ? now.tv_sec * NS_PER_S + now.tv_nsec : -1;
 }
 
+/* The scheduler's, which CPU timers cannot beat. */
+static inline int64_t clock_tick_ns(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec;
+}
+
 #endif

@@ -212,20 +212,35 @@ int64_t proc_cpu_ns(pid_t pid)
     return pid > 0 ? clock_ns(clock) : -1;
 }
 
-enum linkage proc_linkage(pid_t pid)
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
 {
-    /* AT_BASE is where the dynamic loader is. In mid-exec the vector is empty. */
     Elf64_auxv_t vector[64];
     ssize_t size = read_entry(pid, proc_live_thread(pid), "auxv", vector, sizeof vector);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *vector; i++)
-        if (vector[i].a_type == AT_BASE)
-            return vector[i].a_un.a_val ? LINKAGE_DYNAMIC : LINKAGE_STATIC;
-    return LINKAGE_UNKNOWN;
+        if (vector[i].a_type == type)
+            return vector[i].a_un.a_val;
+    return 0;
+}
+
+enum linkage proc_linkage(pid_t pid)
+{
+    /* AT_BASE is where the dynamic loader is. In mid-exec the vector is empty. */
+    return !proc_auxiliary_value(pid, AT_ENTRY) ? LINKAGE_UNKNOWN
+           : proc_auxiliary_value(pid, AT_BASE) ? LINKAGE_DYNAMIC
+                                                : LINKAGE_STATIC;
+}
+
+long proc_thread_syscall(pid_t pid, pid_t tid)
+{
+    char text[32] = "";
+    if (read_entry(pid, tid, "syscall", text, sizeof text - 1) <= 0)
+        return THREAD_IN_NO_CALL;
+    return text[0] == 'r' ? THREAD_RUNS : strtol(text, NULL, 10);
 }
 
 size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
 {
-    static enum { UNKNOWN, SURVIVABLE, FATAL } verdict;
+    static _Atomic enum { UNKNOWN, SURVIVABLE, FATAL } verdict;
     if (verdict == UNKNOWN)
         verdict =
             !seccomp_is_active() || call_is_survivable((struct host_call){SYS_process_vm_readv, 0})

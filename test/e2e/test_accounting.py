@@ -29,13 +29,13 @@ def record_timed(tmp_path, script, engine):
 def test_total_is_the_kernels(tmp_path, script, least_sampled, engine):
     profile, charged = record_timed(tmp_path, script, engine)
     assert profile.total == pytest.approx(charged, rel=0.02, abs=6)
-    # The process-wide timer cannot expire at once, so most short processes end before it does.
-    is_blind = engine == "itimer" and "seq" in script
-    assert profile.count("spin") >= (1 if is_blind else least_sampled), profile
+    # The process-wide timer cannot expire at once, so short processes end before it does.
+    if engine != "itimer" or "seq" not in script:
+        assert profile.count("spin") >= least_sampled, profile
 
 
 def test_unsampled_time_is_placed_when_it_was_spent(tmp_path):
-    run(WICK, "record", "--engine", "timer", "-o", tmp_path / "a.pb.gz", "sh", "-c",
+    run(WICK, "record", "--engine", "itimer", "-o", tmp_path / "a.pb.gz", "sh", "-c",
         f"{BURN} sleep:600; env -i {BURN} cpu:300; {BURN} sleep:1000")
     parts = {}
     for name, span in {"before": ["--to", "500ms"], "all": []}.items():
@@ -65,7 +65,7 @@ def test_time_that_is_explained_late_counts_once(tmp_path, options):
 
 
 def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
-    result, profile = record(tmp_path, "env", "-i", BURN, "cpu:300", options=["--engine", "timer"])
+    result, profile = record(tmp_path, "env", "-i", BURN, "cpu:300", options=["--engine", "itimer"])
     assert re.search("Not sampled: burn", result.stderr)
     assert profile.count("burn", "[unsampled]") >= 290
 
@@ -73,13 +73,13 @@ def test_a_program_that_cannot_join_is_named_and_counted(tmp_path):
 def test_it_is_still_counted_after_its_parent_has_made_an_exec(tmp_path):
     static = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static", name="static")
     _, profile = preload(tmp_path, "sh", "-c", f"{static} cpu:300; exec {BURN} cpu:50",
-                         options="engine=timer")
+                         options="engine=itimer")
     assert profile.count("[unsampled]") >= 290, profile
 
 
 def test_a_program_that_cannot_join_is_counted_up_to_the_duration(tmp_path):
     result, profile = record(tmp_path, "env", "-i", BURN, "cpu:100", "sleep:1200",
-                             options=["--engine", "timer", "-d", "1s"])
+                             options=["--engine", "itimer", "-d", "1s"])
     assert "Not sampled: burn" in result.stderr
     assert 30 < profile.count("burn", "[unsampled]") < 120
 
@@ -118,30 +118,32 @@ def test_a_sandbox_that_nobody_waits_for_is_sampled_from_outside(tmp_path):
     assert profile.count("hot_main") > 300 and 400 < profile.total < 600, profile
 
 
-def test_without_perf_such_a_sandbox_is_in_the_total(tmp_path):
+def test_unsampled_such_a_sandbox_is_in_the_total(tmp_path):
     sandbox = ["bwrap", "--ro-bind", "/", "/", "--unshare-all"]
     if run(*sandbox, "true", status=None).returncode:
         pytest.skip("needs user namespaces")
-    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500", options=["--engine", "timer"])
+    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500", options=["--engine", "itimer"])
     assert 430 < profile.count("burn", "[unsampled]") <= profile.total < 560, profile
 
 
-def test_a_static_program_without_perf_is_explained(tmp_path):
+def test_a_static_program_that_is_not_sampled_is_explained(tmp_path):
     static = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static", name="static")
-    result, profile = record(tmp_path, static, "cpu:200", options=["--engine", "timer"])
+    result, profile = record(tmp_path, static, "cpu:200", options=["--engine", "itimer"])
     assert "static" in result.stderr and "linked" in result.stderr
     assert profile.count("static", "[unsampled]") >= 195
 
 
 @pytest.mark.serial
-@pytest.mark.parametrize("engine,limit", [("auto", 0.10), ("timer", 0.15)])
-def test_kinds_of_work_get_their_share(tmp_path, engine, limit):
-    """Wide enough not to flake; `make bench-accuracy` has the real figures."""
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_kinds_of_work_get_their_share(tmp_path, engine):
     split = compile_program(tmp_path, ROOT / "tools/bench/programs/split.c")
-    result, profile = record(tmp_path, split, "serial", options=["--engine", engine])
-    truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
-    error = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
-    assert error / sum(truth.values()) < limit
+    errors = []
+    while len(errors) < 5 and sum(error < 0.04 for error in errors) < 3:
+        result, profile = record(tmp_path, split, "serial", options=["--engine", engine])
+        truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
+        wrong = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
+        errors.append(wrong / sum(truth.values()))
+    assert sorted(errors)[2] < 0.04, errors  # the median of five
 
 
 def test_a_library_loaded_where_another_was_gets_its_own_time(tmp_path):

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP,
-                     WICK, Folded, eventually, record, run, running)
+from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, PTRACE,
+                     UNDER_SECCOMP, WICK, Folded, eventually, record, run, running)
 from reports import report, summary
 from services import PARANOID, build_work, needs_perf, needs_root, printed_ms
 
@@ -124,21 +124,21 @@ def test_redis_under_load_has_whole_stacks_and_kernel_frames(tmp_path):
     assert profile.count("write", "vfs_write") > 0.5 * profile.count("write") > 0, profile
 
 
-def test_attach_refuses_wall_time(dynamic, tmp_path):
+def test_attach_refuses_what_needs_the_library(dynamic, tmp_path):
     with running(dynamic, "wait") as work:
         work.stdout.readline()
-        result = run(CHECKED_WICK, "attach", "-e", "wall", work.pid, status=2, cwd=tmp_path)
+        result = run(CHECKED_WICK, "attach", "--paused", work.pid, status=2, cwd=tmp_path)
     assert "wick record" in result.stderr and not os.listdir(tmp_path)
 
 
-def test_without_perf_the_reason_is_given(tmp_path, static):
-    without_perf = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
+def test_without_perf_and_ptrace_the_reason_is_given(tmp_path, static):
+    without_perf = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE]
     output = tmp_path / "p.folded"
     with running(static, "wait") as work:
         result = run(*without_perf, WICK, "attach", "-o", output, work.pid, status=2)
-    assert "seccomp filter forbids perf_event_open" in result.stderr and not output.exists()
+    assert "SYS_PTRACE" in result.stderr and not output.exists()
     result = run(*without_perf, WICK, "record", "-i", "1ms", "-o", output, static, "spin", 100)
-    assert "is [unsampled]: a seccomp filter" in result.stderr
+    assert "static has no libwick.so in it" in result.stderr and "SYS_PTRACE" in result.stderr
     assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
 

@@ -61,7 +61,7 @@ REFUSED = {
     "holds no profile": "<!DOCTYPE html><p>hello",
     "not a dump of stackprof's": '{"a": 1}',
     "JSON is truncated": '{"mode": "cpu", "frames": {',
-    "a newer wick": gzip.decompress(SHOP.read_bytes()) + b"\xca\x3e\x02\x08\x02",
+    "a newer wick": gzip.decompress(SHOP.read_bytes()) + b"\xca\x3e\x02\x08\x63",
 }
 
 
@@ -137,7 +137,9 @@ def test_stackprof_dumps_give_stackprofs_own_figures(tmp_path):
     for raw in "true", "false":
         path = tmp_path / f"{raw}.json"
         dump, result = json.loads(path.read_text()), summary(path)
-        assert (result["event"], result["total"]) == ("wall", dump["samples"] * 500000)
+        # Its own count also has the samples in which it found no frame.
+        samples = sum(frame["samples"] for frame in dump["frames"].values())
+        assert (result["event"], result["total"]) == ("wall", samples * 500000)
         times, = (f for f in dump["frames"].values() if f["name"] == "Integer#times")
         own, total = functions(path)["Integer#times"]
         assert own == times["samples"] * 500000

@@ -73,7 +73,10 @@ static void assert_holds(struct page page, const struct profile *expected)
     struct profile *read = read_from(page.text, page.size, &error);
     ck_assert_msg(read, "%s", error.message);
 
-    ck_assert_mem_eq(read, expected, offsetof(struct profile, notes));
+    ck_assert(read->event == expected->event && read->unit == expected->unit &&
+              read->interval == expected->interval);
+    ck_assert_mem_eq(&read->command, &expected->command,
+                     offsetof(struct profile, notes) - offsetof(struct profile, command));
     ck_assert_uint_eq(read->strings.strings.count, expected->strings.strings.count);
     for (string_id id = 0; id < read->strings.strings.count; id++)
         ck_assert(strcmp(profile_string(read, id), profile_string(expected, id)) == 0);

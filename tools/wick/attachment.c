@@ -4,6 +4,7 @@
 #include "library.h"
 #include "util/proc.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 struct candidate {
@@ -84,8 +85,8 @@ static int prepare_outside(struct outside *outside, const struct sampling_option
 {
     const char *conflict = options_conflict_with_outside(sampling);
     return conflict ? fail(error,
-                           "it runs no JVM or Ruby, so it is sampled from outside by perf events, "
-                           "which rules out %s; start it under wick record for that",
+                           "it runs no JVM or Ruby, so it is sampled from outside, which rules out "
+                           "%s; start it under wick record for that",
                            conflict)
                     : outside_prepare(outside, error);
 }
@@ -97,7 +98,8 @@ static int attach_from_outside(struct attachment *attachment, struct outside *ou
     for (size_t i = attachment->candidates.count; i-- > 0;) {
         const struct candidate *candidate = &attachment->candidates.items[i];
         struct error why;
-        if (candidate->has_agent || outside_attach(outside, candidate->pid, &why) == 0)
+        if (candidate->has_agent ||
+            outside_attach(outside, candidate->pid, candidate->is_named, &why) == 0)
             continue;
         if (candidate->is_named && !attachment->agents)
             return fail(error, "cannot sample process %d: %s", candidate->pid, why.message);
@@ -142,6 +144,14 @@ struct collector *attachment_start(const pid_t *pids, size_t count,
     struct collector *collector = collector_new(&settings);
     if (result == 0 && settings.outside)
         result = attach_from_outside(&attachment, settings.outside, error);
+    if (settings.outside && outside_traces(settings.outside)) {
+        /* Were we suspended, each traced thread would wait for us at its next tick. */
+        signal(SIGTSTP, SIG_IGN);
+        signal(SIGTTOU, SIG_IGN);
+        collector_add_note(collector,
+                           "Without perf events, native processes were sampled by traced "
+                           "timers, at most once a scheduler tick.");
+    }
     vector_each (note, &attachment.notes) {
         collector_add_note(collector, *note);
         free(*note);

@@ -1,5 +1,6 @@
 /* Starts sampling running processes and their descendants, each in the best way that it allows: a
- * runtime gets its agent, and anything else perf events. The rest have their clocks followed. */
+ * runtime gets its agent, and anything else perf events or traced timers. The rest have their
+ * clocks followed. */
 #ifndef WICK_TOOLS_ATTACHMENT_H
 #define WICK_TOOLS_ATTACHMENT_H
 

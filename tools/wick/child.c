@@ -117,8 +117,12 @@ int child_release(struct child *child)
 
 static void collect_status(struct child *child, int flags)
 {
+    /* A look first: while another thread traces it, a wait would take that one's stops. */
     struct rusage usage;
-    if (child->has_ended || wait4(child->pid, &child->status, flags, &usage) != child->pid)
+    siginfo_t change = {0};
+    if (child->has_ended || waitid(P_PID, child->pid, &change, WEXITED | WNOWAIT | flags) < 0 ||
+        !change.si_pid || change.si_code == CLD_TRAPPED ||
+        wait4(child->pid, &child->status, flags, &usage) != child->pid)
         return;
     child->has_ended = true;
     child->peak_bytes = usage.ru_maxrss * 1024;
@@ -131,8 +135,9 @@ static void collect_status(struct child *child, int flags)
 static void mirror_stop(const struct child *child)
 {
     siginfo_t stop = {0};
-    if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 ||
-        !stop.si_pid || stop.si_status == SIGSTOP)
+    if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) < 0 ||
+        stop.si_code != CLD_STOPPED || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 ||
+        stop.si_status == SIGSTOP)
         return;
     char state[32] = "";
     struct sigaction action;
@@ -149,8 +154,9 @@ static void reap_orphans(struct child *child)
 {
     for (;;) {
         siginfo_t ended = {0};
-        if (getpid() != 1 || waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 ||
-            !ended.si_pid || ended.si_pid == child->pid)
+        if (getpid() != 1 ||
+            waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) < 0 ||
+            !ended.si_pid || ended.si_code == CLD_TRAPPED || ended.si_pid == child->pid)
             return;
         if (waitpid(ended.si_pid, NULL, 0) == child->watcher_pid)
             child->watcher_pid = -1;

@@ -2,6 +2,7 @@
 #include "command.h"
 #include "common/macros.h"
 #include "library.h"
+#include "trace/tracer.h"
 #include "util/limits.h"
 #include "wire/host_calls.h"
 
@@ -34,6 +35,25 @@ static void advise_on_perf(void)
             "improve:  allow perf_event_open in the seccomp profile; in Docker, --cap-add PERFMON");
     if (files.rlim_max <= PERF_TICK_FD)
         puts("improve:  raise the hard limit on open files (ulimit -Hn) to 1024 or more");
+}
+
+static void advise_on_tracing(void)
+{
+    struct error why;
+    FILE *yama = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
+    int scope = yama ? fgetc(yama) - '0' : 0;
+    if (yama)
+        fclose(yama);
+    if (tracer_check(&why) < 0) {
+        printf("outside:  static programs are [unsampled], and wick attach fails: %s\n",
+               why.message);
+    } else if (scope == 0 || (scope < 3 && geteuid() == 0)) {
+        puts("outside:  static programs and wick attach get traced timers");
+    } else {
+        puts(scope == 1 ? "outside:  static programs get traced timers, and wick attach fails"
+                        : "outside:  static programs are [unsampled], and wick attach fails");
+        puts("improve:  sudo sysctl kernel.yama.ptrace_scope=0; in Docker, --cap-add SYS_PTRACE");
+    }
 }
 
 static int run_doctor(const struct command *command, int argc, char **argv)
@@ -70,6 +90,11 @@ static int run_doctor(const struct command *command, int argc, char **argv)
                tick_rate);
         puts("improve:  nothing; this is the best engine");
     }
+
+    if (has_perf)
+        puts("outside:  static programs and wick attach get perf events");
+    else
+        advise_on_tracing();
 
     char *library = library_find(&no_library);
     printf("library:  %s\n", library ? library : no_library.message);

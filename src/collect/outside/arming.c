@@ -6,8 +6,9 @@
 #include "util/proc.h"
 
 #include <errno.h>
+#include <unistd.h>
 
-enum { MAX_SCANS = 4 };
+enum { MAX_SCANS = 4, MAX_NOTED_REFUSALS = 8 };
 
 static int read_kernel_symbols(struct kernel_symbols *symbols, struct error *error)
 {
@@ -22,11 +23,9 @@ static int read_kernel_symbols(struct kernel_symbols *symbols, struct error *err
                              "wick as root, with kernel.kptr_restrict at 1 or less");
 }
 
-int outside_prepare(struct outside *outside, struct error *error)
+static int prepare_perf(struct outside *outside, struct error *error)
 {
     struct perf_plan *plan = &outside->plan;
-    outside->perf = PERF_REFUSED;
-    raise_own_limits();
     if (perf_plan_init(plan, outside->sampling, error) < 0 ||
         (outside->sampling->kernel && read_kernel_symbols(&outside->remotes.kernel, error) < 0) ||
         perf_rings_open(&outside->rings, plan, error) < 0)
@@ -40,6 +39,25 @@ int outside_prepare(struct outside *outside, struct error *error)
         perf_report_tasks(&plan->sampler);
     outside->perf = PERF_OPEN;
     return 0;
+}
+
+int outside_prepare(struct outside *outside, struct error *error)
+{
+    const struct sampling_options *sampling = outside->sampling;
+    struct error no_perf = {"--engine timer rules them out"}, no_tracing;
+    outside->perf = PERF_REFUSED;
+    raise_own_limits();
+    if (sampling->engine != ENGINE_TIMER && prepare_perf(outside, &no_perf) == 0)
+        return 0;
+    if (sampling->engine == ENGINE_PERF || options_need_outside(sampling))
+        fail(&outside->refusal, "%s", no_perf.message);
+    else if (tracer_check(&no_tracing) < 0)
+        fail(&outside->refusal, "no perf events (%s), and no traced timers (%s)", no_perf.message,
+             no_tracing.message);
+    else
+        outside->traces = true;
+    *error = outside->refusal;
+    return outside->traces ? 0 : -1;
 }
 
 /* Returns 0 or errno. */
@@ -93,18 +111,26 @@ static int arm_threads(struct outside *outside, struct process *process, bool ne
     return failure ? perf_ticks_explain(failure, error) : armed ? 0 : -1;
 }
 
-int outside_attach(struct outside *outside, pid_t pid, struct error *error)
+int outside_attach(struct outside *outside, pid_t pid, bool is_root, struct error *error)
 {
     struct process_table *table = outside->table;
-    table->sees_all = false; /* for a count of children has those from before */
+    table->sees_all &= outside->traces; /* perf has its own count */
     outside->is_attached = true;
     struct process *process = process_table_add(table, pid, NULL);
+    process->own_pid = (pid_t)proc_status_number(pid, "NSpid", LAST_COLUMN, pid);
+    process->is_orphan = is_root;
+    process->is_noticed = true;
+    process->children_ns = process->earlier_children_ns = proc_task_status(pid, pid).children_ns;
     process_read_clock(table, process);
     process->excluded_ns = process->cpu_ns;
     process->is_left_out = false;
     proc_read_name(pid, pid, process->program, sizeof process->program);
     if (pid == table->root_pid)
         memcpy(table->root_program, process->program, sizeof table->root_program);
+    if (outside->traces)
+        return trace_process(outside, process, error) == 0 ? 0
+               : error->message[0]                         ? -1
+                                                           : fail(error, "it has ended");
     if (outside->perf != PERF_OPEN)
         return 0;
     watch_process(outside, process, NULL);
@@ -124,27 +150,34 @@ int outside_await_exec(struct outside *outside, pid_t pid, struct error *error)
     return result ? perf_ticks_explain(result, error) : 0;
 }
 
-/* Those that it started before we came. */
-static void notice_children(struct outside *outside, pid_t pid)
+void notice_children(struct outside *outside, struct process *parent)
 {
+    struct process_table *table = outside->table;
     pid_list children = {0};
-    proc_list_children(pid, &children);
+    proc_list_children((pid_t)parent->pid, &children);
     outside_drain(outside);
-    vector_each (child, &children) {
-        const struct process *known = process_table_find(outside->table, *child);
-        if (!known || (!known->remote && !known->host))
-            launches_count(&outside->table->launches, *child, "", false);
+    vector_each (pid, &children) {
+        struct process *child = process_table_find(table, *pid);
+        if (*pid == getpid() || (!child && !proc_task_status(*pid, *pid).is_live))
+            continue;
+        if (!child) {
+            child = process_table_add(table, *pid, parent);
+            child->own_pid = (pid_t)proc_status_number(*pid, "NSpid", LAST_COLUMN, *pid);
+        }
+        if (!child->remote && !child->host && !child->is_noticed)
+            launches_count(&table->launches, child->own_pid, "", child->own_pid != *pid);
+        child->is_noticed = true;
     }
     vector_free(&children);
 }
 
-static bool refuse(struct outside *outside, const struct error *error)
+static bool refuse(struct outside *outside, const struct process *process,
+                   const struct error *error)
 {
-    if (error->message[0])
+    if (error->message[0] && outside->refusals++ < MAX_NOTED_REFUSALS)
         aggregator_add_note(outside->table->aggregator,
-                            "A program without libwick.so, such as a static one, needs perf events "
-                            "to be sampled, and is [unsampled]: %s.",
-                            error->message);
+                            "%s has no libwick.so in it, and cannot be sampled from outside: %s.",
+                            process->program, error->message);
     return false;
 }
 
@@ -153,21 +186,29 @@ bool outside_adopt(struct outside *outside, struct process *process)
     struct error error = {""};
     if (outside->perf == PERF_UNTRIED && outside_prepare(outside, &error) == 0)
         watch_rings(outside);
-    if (outside->perf == PERF_REFUSED)
-        return refuse(outside, &error);
+    if (outside->refusal.message[0])
+        return refuse(outside, process, &error);
 
     outside_drain(outside);
     if (process->state != PROCESS_UNSAMPLED)
         return process->state == PROCESS_REMOTE;
+    if (outside->traces) {
+        if (trace_process(outside, process, &error) < 0)
+            return refuse(outside, process, &error);
+        aggregator_add_note(outside->table->aggregator,
+                            "Programs without libwick.so, such as static ones, were sampled by "
+                            "traced timers, at most once a scheduler tick.");
+        return true;
+    }
     bool is_new = !process->remote;
     if (is_new)
         watch_process(outside, process, NULL);
     begin_sampling(outside, process);
     if (arm_threads(outside, process, is_new && outside->scope == OUTSIDE_UNJOINED, &error) == 0) {
-        notice_children(outside, (pid_t)process->pid);
+        notice_children(outside, process);
         return true;
     }
     outside_release(outside, process);
     process->state = PROCESS_UNSAMPLED;
-    return refuse(outside, &error);
+    return refuse(outside, process, &error);
 }

@@ -13,6 +13,8 @@ struct outside *outside_new(const struct sampling_options *sampling, enum outsid
 
 void watch_rings(struct outside *outside)
 {
+    if (outside->perf != PERF_OPEN)
+        return;
     vector_each (ring, &outside->rings.list)
         epoll_ctl(outside->table->epoll_fd, EPOLL_CTL_ADD, ring->fd,
                   &(struct epoll_event){.events = EPOLLIN});
@@ -42,10 +44,30 @@ void outside_drain(struct outside *outside)
 {
     if (outside->perf == PERF_OPEN)
         perf_rings_drain(&outside->rings, track_record, outside);
+    else if (outside->traces)
+        tracing_drain(outside);
+}
+
+void outside_look_around(struct outside *outside, int64_t now_ns)
+{
+    if (outside->traces)
+        tracing_look_around(outside, now_ns);
+}
+
+void outside_yield(struct outside *outside, struct process *process)
+{
+    process->shuns_tracing = true;
+    tracing_stop(outside, process);
+}
+
+bool outside_traces(const struct outside *outside)
+{
+    return outside->traces;
 }
 
 void outside_release(struct outside *outside, struct process *process)
 {
+    tracing_stop(outside, process);
     if (process->state != PROCESS_REMOTE)
         return;
     perf_events_close_samplers(&outside->events, (pid_t)process->pid);
@@ -56,7 +78,10 @@ void outside_forget(struct outside *outside, struct process *process)
 {
     if (!process->remote)
         return;
-    outside->has_missed_clock |= proc_cpu_ns((pid_t)process->pid) < 0;
+    tracing_stop(outside, process);
+    if (process->tracer)
+        tracer_free(process->tracer);
+    outside->has_missed_clock |= outside->perf == PERF_OPEN && proc_cpu_ns((pid_t)process->pid) < 0;
     remote_free(process->remote);
     process->remote = NULL;
 }
@@ -89,6 +114,11 @@ bool outside_has_started(const struct outside *outside)
 void outside_stop(struct outside *outside)
 {
     perf_events_disable(&outside->events);
+    vector_each (process, &outside->table->rows)
+        if ((*process)->tracer)
+            tracer_ask_to_stop((*process)->tracer);
+    vector_each (process, &outside->table->rows)
+        outside_yield(outside, *process);
 }
 
 void outside_free(struct outside *outside)
@@ -97,5 +127,6 @@ void outside_free(struct outside *outside)
     perf_rings_close(&outside->rings);
     kernel_symbols_free(&outside->remotes.kernel);
     vector_free(&outside->remotes.record);
+    vector_free(&outside->traced);
     free(outside);
 }

@@ -1,5 +1,5 @@
-/* Samples processes that have no libwick.so in them. Perf events copy their registers and stacks,
- * and the aggregator unwinds the copies. */
+/* Samples processes that have no libwick.so in them. Perf events, or else traced timers, copy
+ * their registers and stacks, and the aggregator unwinds the copies. */
 #ifndef WICK_COLLECT_OUTSIDE_OUTSIDE_H
 #define WICK_COLLECT_OUTSIDE_OUTSIDE_H
 
@@ -25,7 +25,7 @@ int outside_await_exec(struct outside *outside, pid_t pid, struct error *error);
 void outside_connect(struct outside *outside, struct process_table *table);
 
 /* For OUTSIDE_ALL: samples a running process. Unless prepared, it only has its clock followed. */
-int outside_attach(struct outside *outside, pid_t pid, struct error *error);
+int outside_attach(struct outside *outside, pid_t pid, bool is_root, struct error *error);
 
 /* For OUTSIDE_UNJOINED. Returns false, after leaving a note if there is a reason to tell, if it
  * cannot be sampled. */
@@ -35,7 +35,13 @@ bool outside_adopt(struct outside *outside, struct process *process);
 void outside_release(struct outside *outside, struct process *process);
 void outside_forget(struct outside *outside, struct process *process);
 
+/* Lets go of it for good, if it is traced, so that a debugger can have it. */
+void outside_yield(struct outside *outside, struct process *process);
+
 void outside_drain(struct outside *outside);
+
+/* Looks for what no record tells of traced processes: their children, and the end of a stop. */
+void outside_look_around(struct outside *outside, int64_t now_ns);
 
 /* Now and then: mends what lost records have left wrong, and closes events that are done. */
 void outside_tidy(struct outside *outside);
@@ -44,6 +50,8 @@ void outside_tidy(struct outside *outside);
  * each thread's last few events, and the time of children that were soon gone; but none of
  * any host. */
 int64_t outside_total(const struct outside *outside, bool has_hosts);
+
+bool outside_traces(const struct outside *outside);
 
 /* Whether perf has been opened, after which adopting is quick. */
 bool outside_has_started(const struct outside *outside);

@@ -90,10 +90,10 @@ void remote_name_thread(struct remote *remote, uint32_t tid, const char *name)
         send_name(remote, thread);
 }
 
-void remote_end_thread(struct remote *remote, uint32_t tid)
+void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns)
 {
     const struct remote_thread *thread = htab_find(remote->threads, &tid);
-    struct thread_end_record end = {{sizeof end, RECORD_THREAD_END, .id = tid}, 0};
+    struct thread_end_record end = {{sizeof end, RECORD_THREAD_END, .id = tid}, cpu_ns};
     if (thread && thread->is_announced)
         send_record(remote, &end.header);
     htab_remove_elt(remote->threads, &tid);
@@ -235,13 +235,14 @@ void remote_announce(struct remote *remote, uint32_t tid)
 }
 
 void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
-                        int64_t weight)
+                        int64_t weight, int64_t cpu_ns)
 {
     struct remotes *remotes = remote->remotes;
     vector_reserve(&remotes->record, sample_record_words(record));
     struct sample_record *sample = (void *)remotes->record.items;
     sample_record_make(sample, record, &remotes->kernel, weight);
     sample->header.flags |= flags;
+    sample->cpu_ns = cpu_ns;
     announce_kernel_names(remote, sample);
     send_record(remote, &sample->header);
 }

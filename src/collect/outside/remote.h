@@ -20,6 +20,7 @@ struct remotes {
 struct remote_thread {
     uint32_t tid;
     bool is_announced;
+    int64_t named_ns; /* when its name was last read, if no record tells of it */
     int64_t armed_ns; /* since when it has had a sampler; INT64_MAX if it has none */
     char name[THREAD_NAME_BYTES];
 };
@@ -42,6 +43,7 @@ struct remote {
     char program[64];
     VECTOR(struct remote_mapping) mappings; /* a module's id is its place here */
     uint64_t arrivals, announced_arrivals;
+    int64_t mappings_read_ns;   /* if no record tells of them */
     struct image_handle *image; /* NULL until there is something to show */
     file_uses files;
     struct table kernel_names; /* that the image knows */
@@ -54,7 +56,9 @@ void remote_free(void *remote);
 /* Adds the thread if it is new. */
 struct remote_thread *remote_thread(struct remote *remote, uint32_t tid);
 void remote_name_thread(struct remote *remote, uint32_t tid, const char *name);
-void remote_end_thread(struct remote *remote, uint32_t tid);
+
+/* Here and in a sample, cpu_ns is the thread's clock since its first, or 0 if that is not known. */
+void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns);
 
 mapping_visitor remote_add_mapping;
 void remote_read_mappings(struct remote *remote); /* from /proc */
@@ -63,7 +67,7 @@ bool remote_maps(const struct remote *remote, uint64_t address);
 /* Tells the aggregator of the image, its new mappings and this thread, as a sample needs. */
 void remote_announce(struct remote *remote, uint32_t tid);
 void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
-                        int64_t weight);
+                        int64_t weight, int64_t cpu_ns);
 
 /* At the end of a program's sampling. */
 void remote_end_image(struct remote *remote);

@@ -1,10 +1,11 @@
-/* What outside.c, arming.c and tracking.c share. */
+/* What outside.c, arming.c, tracking.c and tracing.c share. */
 #ifndef WICK_COLLECT_OUTSIDE_STATE_H
 #define WICK_COLLECT_OUTSIDE_STATE_H
 
 #include "collect/outside/outside.h"
 #include "collect/outside/perf_events.h"
 #include "collect/outside/remote.h"
+#include "trace/tracer.h"
 
 struct outside {
     const struct sampling_options *sampling;
@@ -16,6 +17,12 @@ struct outside {
     struct perf_plan plan;
     struct perf_rings rings;
     perf_events events;
+
+    bool traces;          /* timers, since perf is refused or not wanted */
+    struct error refusal; /* why it can do neither */
+    traced_events traced;
+    int64_t next_search_ns;
+    size_t refusals;
 
     bool has_lost_records;
     bool is_attached;
@@ -29,6 +36,15 @@ void begin_sampling(struct outside *outside, struct process *process);
 
 /* Reads its name and mappings from /proc. */
 void inspect_process(struct process *process);
+
+/* arming.c: offers for adoption those that neither a host nor perf has told of. */
+void notice_children(struct outside *outside, struct process *parent);
+
+/* tracing.c. The error is empty if there is nothing to tell. */
+int trace_process(struct outside *outside, struct process *process, struct error *error);
+void tracing_drain(struct outside *outside);
+void tracing_stop(struct outside *outside, struct process *process);
+void tracing_look_around(struct outside *outside, int64_t now_ns);
 
 /* outside.c: lets the rings wake the collector. */
 void watch_rings(struct outside *outside);

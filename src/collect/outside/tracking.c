@@ -62,7 +62,7 @@ static void track_exec(struct outside *outside, struct process *process, const c
 
 static void track_exit(struct outside *outside, struct process *process, uint32_t tid)
 {
-    remote_end_thread(process->remote, tid);
+    remote_end_thread(process->remote, tid, 0);
     if (!htab_elements(process->remote->threads) && process->state == PROCESS_REMOTE)
         process_read_clock(outside->table, process); /* while it can still be read */
 }
@@ -114,7 +114,7 @@ static void track_sample(struct outside *outside, struct process *process,
         return;
     }
     remote_announce(process->remote, record->tid);
-    remote_send_sample(process->remote, record, SAMPLE_EXACT, weigh(outside, process, 1));
+    remote_send_sample(process->remote, record, SAMPLE_EXACT, weigh(outside, process, 1), 0);
 }
 
 static void track_mapping(struct process *process, const struct mapping *mapping)

@@ -88,8 +88,13 @@ void action_expose_ignored(void)
     struct host_action installed = {0};
     int borrowed = host_signals.borrowed;
     struct host_action action = host_action_get(borrowed);
-    if (action.handler == (void *)SIG_IGN &&
-        kernel_call(SYS_rt_sigaction, borrowed, 0, &installed, sizeof action.mask) == 0 &&
-        installed.handler == (void *)signal_entry)
-        kernel_call(SYS_rt_sigaction, borrowed, &action, 0, sizeof action.mask);
+    if (action.handler != (void *)SIG_IGN ||
+        kernel_call(SYS_rt_sigaction, borrowed, 0, &installed, sizeof action.mask) < 0 ||
+        installed.handler != (void *)signal_entry)
+        return;
+    uint64_t pending = 0;
+    kernel_call(SYS_rt_sigpending, &pending, sizeof pending);
+    kernel_call(SYS_rt_sigaction, borrowed, &action, 0, sizeof action.mask);
+    if (pending & signal_bit(borrowed)) /* which that has discarded */
+        kernel_call(SYS_tgkill, kernel_call(SYS_getpid), kernel_call(SYS_gettid), borrowed);
 }

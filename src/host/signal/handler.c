@@ -176,6 +176,8 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
     enum signal_owner owner = owner_of(signal, info);
     struct host_action action;
     if (LIKELY(owner == SIGNAL_OF_TIMER || owner == SIGNAL_OF_PERF)) {
+        sleep_state.has_lost_deadline =
+            sleep_state.is_resuming || context_result(context) == -EINTR;
         if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
             claim_found_thread(context);
         else if (LIKELY(signal == host_signals.tick))

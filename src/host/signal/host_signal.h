@@ -83,8 +83,7 @@ struct host_action routed_action(int signal, struct host_action action);
 int action_read(int signal, struct host_action *action);
 int action_install(int signal, struct host_action action);
 
-/* Gives the kernel the SIG_IGN that the host has for the borrowed signal. That outlives an exec,
- * and discards a pending signal. */
+/* Gives the kernel the SIG_IGN that the host has for the borrowed signal. That outlives an exec. */
 void action_expose_ignored(void);
 
 /* ticks.c */

@@ -54,23 +54,33 @@ static enum resumption classify(long number, const ucontext_t *context)
     }
 }
 
-bool sleep_resume(ucontext_t *context)
+static long ended_call(const ucontext_t *context)
 {
     uint8_t code[CALL_SETUP_BYTES];
-    if (context_result(context) != -EINTR ||
-        memory_copy(kernel_call(SYS_gettid), code, context_pc(context) - sizeof code,
-                    sizeof code) != sizeof code)
-        return false;
-    long number = ended_call_number(context, code);
+    bool is_known = context_result(context) == -EINTR &&
+                    memory_copy(kernel_call(SYS_gettid), code, context_pc(context) - sizeof code,
+                                sizeof code) == sizeof code;
+    return is_known ? ended_call_number(context, code) : -1;
+}
+
+SIGNAL_SAFE_TLS struct sleep_state sleep_state;
+
+bool sleep_resume(ucontext_t *context)
+{
+    long number = ended_call(context);
     enum resumption resumption = classify(number, context);
     if (resumption == CALL_AGAIN)
         context_repeat_call(context, number);
-    return resumption == KERNEL_HAS_DEADLINE;
+    return sleep_state.is_resuming = resumption == KERNEL_HAS_DEADLINE;
 }
 
 void sleep_finish(int signal, siginfo_t *info, void *context)
 {
     long result = kernel_call(SYS_restart_syscall);
-    if (result != -EPERM)
+    bool lacks_deadline = sleep_state.has_lost_deadline;
+    sleep_state = (struct sleep_state){false, false};
+    if (result == -EINTR && lacks_deadline)
+        context_repeat_call(context, ended_call(context));
+    else if (result != -EPERM)
         context_set_result(context, result);
 }

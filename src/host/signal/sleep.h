@@ -2,6 +2,8 @@
 #ifndef WICK_HOST_SIGNAL_SLEEP_H
 #define WICK_HOST_SIGNAL_SLEEP_H
 
+#include "host/signal/thread.h"
+
 #include <signal.h>
 #include <stdbool.h>
 
@@ -11,5 +13,12 @@ bool sleep_resume(ucontext_t *context);
 
 /* Runs as a handler of the host's would, with the signal blocked. */
 void sleep_finish(int signal, siginfo_t *info, void *context);
+
+/* The return from any handler makes the kernel forget that deadline, so each tick says if it may
+ * have. The sleep then starts again. */
+struct sleep_state {
+    bool is_resuming, has_lost_deadline;
+};
+extern SIGNAL_SAFE_TLS struct sleep_state sleep_state;
 
 #endif

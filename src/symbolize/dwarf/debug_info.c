@@ -58,7 +58,7 @@ struct debug_info *debug_info_open(struct profile *profile, const struct debug_s
     struct debug_info *info = xmalloc(sizeof *info);
     *info = (struct debug_info){
         .profile = profile,
-        .split_units = {search, binary_path},
+        .split_units = {.search = search, .binary_path = binary_path},
         .units = TABLE_MAP(struct known_unit, unit),
         .skeletons = TABLE_MAP(struct known_skeleton, root),
         .paths = TABLE_MAP(struct known_path, path),

@@ -2,7 +2,7 @@
 #ifndef WICK_HOST_JVM_SPELLING_H
 #define WICK_HOST_JVM_SPELLING_H
 
-#include "host/signal/function_names.h"
+#include "host/signal/runtime.h"
 
 /* Room for a result. A longer one is cut. */
 struct spelling {

@@ -1,0 +1,134 @@
+/* Samples by traced timers where perf events are denied, and keeps the table up to date with them.
+ */
+#include "collect/outside/state.h"
+#include "common/macros.h"
+#include "util/clock.h"
+#include "util/proc.h"
+
+#define MAPPINGS_EVERY_NS (500 * NS_PER_MS)
+#define NEW_CODE_EVERY_NS (20 * NS_PER_MS)
+
+enum { SEARCH_COST_RATIO = 200 }; /* so looking for children takes 0.5% of a core at most */
+
+int trace_process(struct outside *outside, struct process *process, struct error *error)
+{
+    *error = (struct error){""};
+    if (process->shuns_tracing)
+        return -1;
+    if (!process->remote)
+        watch_process(outside, process, NULL);
+    if (!process->tracer)
+        process->tracer = tracer_new((pid_t)process->pid, outside->sampling->interval_ns);
+    if (tracer_start(process->tracer, error) < 0)
+        return -1;
+    begin_sampling(outside, process);
+    remote_restart(process->remote, process->program);
+    inspect_process(process);
+    process->remote->mappings_read_ns = clock_ns(CLOCK_MONOTONIC);
+    return 0;
+}
+
+static void send_sample(struct process *process, const struct traced_event *event, bool is_current)
+{
+    struct remote *remote = process->remote;
+    int64_t age_ns = event->time_ns - remote->mappings_read_ns;
+    bool is_stale = age_ns > MAPPINGS_EVERY_NS;
+    if (is_current && (is_stale || (age_ns > NEW_CODE_EVERY_NS &&
+                                    !remote_maps(remote, event->registers.value[REGISTER_PC])))) {
+        remote_read_mappings(remote);
+        remote->mappings_read_ns = clock_ns(CLOCK_MONOTONIC);
+    }
+    struct remote_thread *thread = remote_thread(remote, event->tid);
+    if (is_current && event->time_ns - thread->named_ns > MAPPINGS_EVERY_NS / 5) {
+        char name[THREAD_NAME_BYTES] = "";
+        proc_read_name((pid_t)process->pid, event->tid, name, sizeof name);
+        if (name[0])
+            remote_name_thread(remote, event->tid, name);
+        thread->named_ns = event->time_ns;
+    }
+    struct perf_record record = {
+        .tid = event->tid,
+        .time_ns = event->time_ns,
+        .sample = {.registers = event->registers, event->stack, event->stack_size},
+    };
+    remote_announce(remote, event->tid);
+    remote_send_sample(remote, &record, 0, event->weight_ns, event->cpu_ns);
+}
+
+static void take_event(struct outside *outside, struct process *process,
+                       const struct traced_event *event, bool is_current)
+{
+    if (event->kind == TRACED_THREAD_END) {
+        remote_announce(process->remote,
+                        event->tid); /* its time goes to those that started alike */
+        remote_end_thread(process->remote, event->tid, event->cpu_ns);
+    } else if (event->kind == TRACED_LOSS || aggregator_is_behind(outside->table->aggregator)) {
+        process->lost_ns += event->weight_ns;
+        outside->table->lost_samples++;
+    } else {
+        send_sample(process, event, is_current);
+    }
+    free(event->stack);
+}
+
+static void take_events(struct outside *outside, struct process *process)
+{
+    enum tracer_state state = tracer_take(process->tracer, &outside->traced);
+    vector_each (event, &outside->traced)
+        take_event(outside, process, event, state == TRACER_RUNNING);
+    outside->traced.count = 0;
+    if (state == TRACER_RUNNING)
+        return;
+
+    tracer_stop(process->tracer);
+    remote_end_image(process->remote);
+    char name[THREAD_NAME_BYTES] = "";
+    if (state == TRACER_SAW_EXEC)
+        proc_read_name((pid_t)process->pid, (pid_t)process->pid, name, sizeof name);
+    process_begin_program(outside->table, process, PROCESS_UNSAMPLED, name[0] ? name : NULL);
+    if (state == TRACER_SAW_EXEC)
+        launches_count(&outside->table->launches, process->own_pid, name,
+                       process->own_pid != (pid_t)process->pid);
+    if (state == TRACER_REFUSED)
+        aggregator_add_note(outside->table->aggregator,
+                            "%s is [unsampled] from the time that its seccomp filter or ulimit -i "
+                            "ruled out timers.",
+                            process->program);
+    process_read_clock(outside->table, process);
+    process->resume_at_ns = state == TRACER_SAW_STOP ? process->cpu_ns + NS_PER_MS : 0;
+}
+
+void tracing_drain(struct outside *outside)
+{
+    vector_each (process, &outside->table->rows)
+        if ((*process)->tracer && (*process)->state == PROCESS_REMOTE)
+            take_events(outside, *process);
+}
+
+void tracing_stop(struct outside *outside, struct process *process)
+{
+    if (!process->tracer || process->state != PROCESS_REMOTE)
+        return;
+    tracer_stop(process->tracer);
+    take_events(outside, process);
+}
+
+void tracing_look_around(struct outside *outside, int64_t now_ns)
+{
+    if (now_ns < outside->next_search_ns)
+        return;
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (size_t i = 0; i < outside->table->rows.count; i++) {
+        struct process *process = outside->table->rows.items[i];
+        if (process->tracer && process->state == PROCESS_REMOTE)
+            notice_children(outside, process);
+        /* One that was stopped is traced again once it runs on. */
+        if (process->resume_at_ns && process->cpu_ns > process->resume_at_ns) {
+            process->resume_at_ns = 0;
+            if (process->state == PROCESS_UNSAMPLED)
+                trace_process(outside, process, &(struct error){0});
+        }
+    }
+    outside->next_search_ns =
+        now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * SEARCH_COST_RATIO;
+}

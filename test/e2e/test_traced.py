@@ -1,0 +1,115 @@
+"""Without perf events, a program that has no library in it is sampled by traced timers."""
+import os
+import platform
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP,
+                     WICK, Folded, compile_program, eventually, record, run, running)
+from services import build_work, needs_root
+
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
+TIMERS = ["--engine", "timer"]
+HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sigurg", "fork_storm",
+         "ignored_wakeups", "masked_waits", "min_stack_threads", "namespaces", "own_sigurg",
+         "reset_signals", "seccomp_kill", "sigwait_all", "stop_the_world", "thread_churn",
+         "wait_all_children"]
+
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" or (os.geteuid() and YAMA.exists() and int(YAMA.read_text())),
+    reason="needs x86-64, and the right to trace any process of one's own")
+
+
+def field(pid, name):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(line.split()[1] for line in lines if line.startswith(f"{name}:"))
+
+
+@pytest.fixture(scope="module")
+def burn(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("burn"), "native/burn.c", "-static")
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_a_static_host_is_unharmed(tmp_path, name):
+    host = compile_program(tmp_path, ROOT / f"test/hosts/{name}.c", "-static")
+    result = run(*DENIED, WICK, "record", "-q", "-o", tmp_path / "a.folded", host)
+    assert (result.stdout, result.stderr) == ("ok\n", "")
+
+
+@pytest.mark.parametrize("before", [[], ["env", "-i"]])
+def test_threads_and_time_in_the_kernel_are_sampled(tmp_path, before):
+    work = build_work(tmp_path, "dynamic" if before else "static")
+    result, profile = record(tmp_path, *before, work, "sleep", 300, "spin", 300, "kernel", 300,
+                             "threads", 300, options=TIMERS, wick=CHECKED_WICK)
+    assert "traced timers" in result.stderr
+    assert profile.sampled > 0.9 * profile.total and profile.share("[truncated]") < 0.02, profile
+    assert profile.count("main", "read_zeros") == pytest.approx(300, rel=0.2), profile
+    assert profile.count("start_thread", "in_thread") == pytest.approx(300, rel=0.2), profile
+
+
+def test_go(tmp_path):
+    run("go", "build", "-o", tmp_path / "busy", PROGRAMS / "services/busy.go",
+        env={"CGO_ENABLED": 0, "GOCACHE": BUILD / "go-cache"})
+    _, profile = record(tmp_path, tmp_path / "busy", options=TIMERS)
+    assert profile.sampled > 0.7 * profile.total and profile.share("runtime.goexit.abi0") > 0.7, profile
+
+
+def test_attach_leaves_no_timer_and_ends_no_sleep(tmp_path):
+    with running(*DENIED, build_work(tmp_path), "wait", "spin", 300, "sleep", 300, "wait") as work:
+        work.stdout.readline()
+        with running(*DENIED, CHECKED_WICK, "attach", "-e", "wall", "-i", "1ms", "-o",
+                     tmp_path / "a.folded", work.pid) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline()
+            eventually(lambda: Path(f"/proc/{work.pid}/timers").read_text())
+            print(file=work.stdin, flush=True)
+            eventually(lambda: work.stdout.readline() == "ready\n")
+            tool.terminate()
+            assert tool.wait(60) == 0
+        assert (field(work.pid, "TracerPid"), Path(f"/proc/{work.pid}/timers").read_text()) == (
+            "0", "")
+        work.communicate("\n", 60)
+    profile = Folded(tmp_path / "a.folded")
+    assert work.returncode == 0
+    assert profile.count("main", "spin") > 250 and profile.count("take_naps") > 250, profile
+
+
+def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
+    with running(burn, "say", "cpu:1500", "say") as work:
+        work.stdout.readline()
+        with running(WICK, "attach", *TIMERS, "-o", tmp_path / "a.folded", work.pid) as tool:
+            tool.stderr.readline()
+            time.sleep(0.3)
+            tool.kill()
+        assert work.communicate(timeout=60)[0] == f"{work.pid}\n" and work.returncode == 0
+
+
+def test_a_stop_is_the_kernels_and_sampling_goes_on_after_it(tmp_path, burn):
+    output = tmp_path / "a.folded"
+    with running(WICK, "record", *TIMERS, "-i", "1ms", "-o", output, burn, "say", "cpu:1500") as tool:
+        pid = int(tool.stdout.readline())
+        eventually(lambda: field(pid, "TracerPid") != "0")
+        os.kill(pid, signal.SIGSTOP)
+        eventually(lambda: (field(pid, "State"), field(pid, "TracerPid")) == ("T", "0"))
+        os.kill(pid, signal.SIGCONT)
+        assert tool.wait(60) == 0
+    assert Folded(output).count("hot_main") > 1000
+
+
+@needs_root
+def test_a_setuid_program_gets_its_rights(public_dir):
+    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a folder in which setuid works")
+    (public_dir / "later.c").write_text("""#include <unistd.h>
+        int main(int count, char **words) { usleep(300000); return execv(words[1], words + 1); }""")
+    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w")
+    shutil.copy("/usr/bin/id", public_dir / "id")
+    os.chown(public_dir / "id", NOBODY - 1, NOBODY)
+    os.chmod(public_dir / "id", 0o4755)
+    result, _ = record(public_dir, later, public_dir / "id", "-u", options=TIMERS,
+                       wick=public_dir / "bin/wick", user=NOBODY, group=NOBODY, extra_groups=[])
+    assert "traced timers" in result.stderr and result.stdout == f"{NOBODY - 1}\n"
