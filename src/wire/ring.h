@@ -43,11 +43,6 @@ struct ring_control {
     _Atomic uint64_t lost_samples;
     _Atomic int64_t lost_ns;
     _Atomic int64_t own_cpu_ns; /* used by a thread of wick's, and not the program's */
-    /* The process's clock is here, not in records, since a full ring must not lose it. */
-    _Atomic int64_t pause_clock;     /* see pause_clock_toggled */
-    _Atomic int64_t left_at_ns;      /* at an exec or the end; or 0 */
-    _Atomic int64_t children_cpu_ns; /* of those that it had waited for by then */
-    _Atomic uint32_t has_exited, has_forked;
     _Atomic uint32_t last_id[ID_KIND_COUNT];
     _Atomic uint32_t tick_signal;    /* 0 before ticks start, and once they have stopped */
     _Atomic uint32_t refuses_perf;   /* a count of reasons, such as an exec under way */
@@ -63,6 +58,12 @@ struct ring_control {
     char answer[1024];          /* why it failed, or "" */
     /* By module id: shipping the stack would not help, for want of .debug_frame. */
     _Atomic uint64_t lacks_debug_frame[MODULE_HINT_BITS / 64];
+
+    /* Written by the host, and not as records, since a full ring must not lose them: */
+    _Atomic int64_t pause_clock;     /* see pause_clock_toggled */
+    _Atomic int64_t left_at_ns;      /* at an exec or the end; or 0 */
+    _Atomic int64_t children_cpu_ns; /* of those that it had waited for by then */
+    _Atomic uint32_t has_exited, has_forked;
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
 

@@ -45,7 +45,8 @@ def test_unsampled_time_is_placed_when_it_was_spent(tmp_path):
     assert parts["before"] < 30 and 295 < parts["all"] < 350
     end_ms = json.loads(run(WICK, "report", tmp_path / "a.pb.gz", "--format", "json").stdout)[
         "duration_ns"] // 10**6
-    early = run(WICK, "report", tmp_path / "a.pb.gz", "--to", f"{end_ms - 700}ms", "--format", "json")
+    early = run(WICK, "report", tmp_path / "a.pb.gz", "--to", f"{end_ms - 700}ms", "--format",
+                "json")
     assert json.loads(early.stdout)["unsampled"] > 290e6
 
 

@@ -196,8 +196,10 @@ def test_a_new_sleep_is_a_regression(work, tmp_path, options):
 
 def test_waiting_for_a_cpu_is_none(work, tmp_path):
     first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-    with running("taskset", "-c", last, "sh", "-c", "for i in 1 2 3; do yes >/dev/null & done; wait"):
-        report = report_of(tmp_path, f"taskset -c {first} {work} 30", f"taskset -c {last} {work} 30",
+    with running("taskset", "-c", last, "sh", "-c",
+                 "for i in 1 2 3; do yes >/dev/null & done; wait"):
+        report = report_of(tmp_path, f"taskset -c {first} {work} 30",
+                           f"taskset -c {last} {work} 30",
                            *WIDE, status=0)
     assert report["elapsed"]["finding"] != "regressed"
 
@@ -225,7 +227,8 @@ def test_our_shell_has_no_wall_time(tmp_path, command):
 
 
 def test_fakeroot_leaves_nothing_behind(work, tmp_path):
-    report_of(tmp_path, f"fakeroot {work} 5", f"fakeroot {work} 5", "--fail-above", "500%", status=0)
+    report_of(tmp_path, f"fakeroot {work} 5", f"fakeroot {work} 5", "--fail-above", "500%",
+              status=0)
 
 
 def test_too_much_noise_suggests_together(tmp_path):

@@ -34,7 +34,8 @@ def judge_slower(folder, command, *options):
 def google(tmp_path_factory):
     program = compile_program(tmp_path_factory.mktemp("google"), "harnesses/cases.cc",
                               "-lbenchmark")
-    unit = "s" if "0.02s" not in run(program, "--benchmark_min_time=0.02s", "--benchmark_list_tests",
+    unit = "s" if "0.02s" not in run(program, "--benchmark_min_time=0.02s",
+                                     "--benchmark_list_tests",
                                      env={"PERCENT": 1}, status=None).stderr else ""
     return f"{program} --benchmark_min_time=0.02{unit}"
 
@@ -88,7 +89,8 @@ def test_criterion(tmp_path):
 
 
 def test_pytest_benchmark(tmp_path):
-    slower = judge_slower(tmp_path, f"{sys.executable} -B -m pytest -c /dev/null -p no:cacheprovider "
+    slower = judge_slower(tmp_path,
+                          f"{sys.executable} -B -m pytest -c /dev/null -p no:cacheprovider "
                           f"--benchmark-max-time=0.03 {SOURCES}/cases.py")
     assert slower["name"] == "test_load[a b]"
 

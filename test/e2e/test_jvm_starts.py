@@ -39,7 +39,8 @@ def test_agentpath_takes_async_profilers_options(tmp_path):
 def test_agentpath_takes_wall_and_ignores_ways_of_counting(tmp_path):
     options = "start,wall=5ms,event=cpu,total,sched,allkernel,collapsed,file=a.collapsed"
     run(*java(f"-agentpath:{LIBWICK}={options}", "Calls", 0.3), cwd=tmp_path)
-    assert Folded(tmp_path / "a.collapsed").count("java.lang.ref.Finalizer$FinalizerThread.run") > 30
+    profile = Folded(tmp_path / "a.collapsed")
+    assert profile.count("java.lang.ref.Finalizer$FinalizerThread.run") > 30
 
 
 def test_agentpath_inside_a_recording_writes_both_profiles(tmp_path):

@@ -22,7 +22,8 @@ def mixed(tmp_path_factory):
     """Its C code has .debug_frame, and neither .eh_frame nor frame pointers."""
     folder = tmp_path_factory.mktemp("mixed")
     compile_classes()
-    library = compile_program(folder, "java/from_ruby.c", "-shared", "-fPIC", "-fomit-frame-pointer",
+    library = compile_program(folder, "java/from_ruby.c", "-shared", "-fPIC",
+                              "-fomit-frame-pointer",
                               "-fno-asynchronous-unwind-tables", f"-I{HOME}/include",
                               f"-I{HOME}/include/linux", LIBJVM, f"-Wl,-rpath,{LIBJVM.parent}")
     return record(folder, RUBY, "-e", SCRIPT, library, f"-Djava.class.path={CLASSES}")[1]

@@ -56,7 +56,8 @@ def test_go(tmp_path):
     run("go", "build", "-o", tmp_path / "busy", PROGRAMS / "services/busy.go",
         env={"CGO_ENABLED": 0, "GOCACHE": BUILD / "go-cache"})
     _, profile = record(tmp_path, tmp_path / "busy", options=TIMERS)
-    assert profile.sampled > 0.7 * profile.total and profile.share("runtime.goexit.abi0") > 0.7, profile
+    assert profile.sampled > 0.7 * profile.total, profile
+    assert profile.share("runtime.goexit.abi0") > 0.7, profile
 
 
 def test_attach_leaves_no_timer_and_ends_no_sleep(tmp_path):
@@ -90,7 +91,8 @@ def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
 
 def test_a_stop_is_the_kernels_and_sampling_goes_on_after_it(tmp_path, burn):
     output = tmp_path / "a.folded"
-    with running(WICK, "record", *TIMERS, "-i", "1ms", "-o", output, burn, "say", "cpu:1500") as tool:
+    with running(WICK, "record", *TIMERS, "-i", "1ms", "-o", output, burn, "say",
+                 "cpu:1500") as tool:
         pid = int(tool.stdout.readline())
         eventually(lambda: field(pid, "TracerPid") != "0")
         os.kill(pid, signal.SIGSTOP)

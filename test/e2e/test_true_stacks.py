@@ -17,7 +17,8 @@ def whole_share(profile):
 
 
 def build_with_library(folder):
-    library = compile_program(folder, "stacks/middle.c", "-shared", "-fPIC", "-s", name="libwork.so")
+    library = compile_program(folder, "stacks/middle.c", "-shared", "-fPIC", "-s",
+                              name="libwork.so")
     return compile_program(folder, "stacks/callers.c", library), library
 
 

@@ -8,8 +8,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_record(const struct perf_event_header *raw, const struct kernel_symbols *kernel)
 {
-    static uint64_t words[SAMPLE_RECORD_WORDS];
-    struct sample_record *sample = (void *)words;
     struct perf_record record;
     if (!perf_record_parse(&record, raw, raw->misc & 1))
         return;
@@ -18,10 +16,13 @@ static void check_record(const struct perf_event_header *raw, const struct kerne
                raw->size);
     if (record.type != PERF_RECORD_SAMPLE)
         return;
+    size_t room = sample_record_words(&record) * sizeof(uint64_t);
+    struct sample_record *sample = xmalloc(room);
     sample_record_make(sample, &record, kernel, 1);
-    assert(record_is_valid(&sample->header, sizeof words));
+    assert(record_is_valid(&sample->header, room));
     for (uint32_t i = 0; i + 1 < sample->frame_count; i++)
         assert(*kernel_symbols_name(kernel, word_function_id(sample->frames[i])));
+    free(sample);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SETTINGS = [[], ["--engine", "timer"], ["--event", "wall"]]
+SETTINGS: list[list[str]] = [[], ["--engine", "timer"], ["--event", "wall"]]
 TIMEOUT_S = 3600
 
 PYTHON_TESTS = ("test_signal test_threadsignals test_threading test_subprocess test_posix test_os "

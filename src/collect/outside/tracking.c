@@ -99,7 +99,7 @@ static void lose(struct outside *outside, struct process *process, uint64_t samp
 static void track_loss(struct outside *outside, struct process *process, uint64_t count)
 {
     /* The kernel names only who came next, which is likely who came before. */
-    if (process && process->state == PROCESS_REMOTE) {
+    if (process && process->remote && process->state == PROCESS_REMOTE) {
         lose(outside, process, count);
         process->remote->may_lack_mappings = true;
     }

@@ -22,7 +22,7 @@ static bool read_module_code(void *walk, uint64_t address, uint8_t *code, size_t
 /* Code in modules is read in place. Generated code can vanish, or be execute-only. */
 static bool is_return_address(struct walk *walk, uint64_t address)
 {
-    uint8_t code[CALL_BYTES_BEFORE_RETURN];
+    uint8_t code[CALL_BYTES_BEFORE_RETURN] = {0};
     uint64_t start = strip_pointer_signature(address) - sizeof code;
     bool is_read = walk_module(walk, start)
                        ? read_module_code(walk, start, code, sizeof code)
