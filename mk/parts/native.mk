@@ -2,7 +2,7 @@
 
 PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 \
             libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind \
-            bubblewrap musl-tools sbcl faketime fakeroot
+            bubblewrap musl-tools sbcl faketime fakeroot runsc
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c

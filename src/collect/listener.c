@@ -1,6 +1,7 @@
 #include "collect/listener.h"
 
 #include "common/macros.h"
+#include "util/proc.h"
 #include "util/root_folder.h"
 
 #include <errno.h>
@@ -70,7 +71,11 @@ static void receive_fds(int socket_fd, uint32_t sent, int fds[HELLO_FD_COUNT])
         struct cmsghdr header;
         char bytes[CMSG_SPACE(HELLO_FD_COUNT * sizeof(int))];
     } control;
-    struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof control};
+    struct iovec body = {&(struct hello){0}, sizeof(struct hello)}; /* or gVisor gives nothing */
+    struct msghdr message = {.msg_iov = &body,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
     size_t count = 0, next = 0;
     if (recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC) >= 0 && CMSG_FIRSTHDR(&message) &&
         control.header.cmsg_type == SCM_RIGHTS)
@@ -94,6 +99,12 @@ static bool hear(const struct listener *listener, int fd, arrival_handler *admit
     if (size != sizeof *hello || !has_token(listener, hello) || hello->version != WIRE_VERSION ||
         !read_credentials(fd, &arrival.peer))
         return true;
+
+    if (arrival.peer.pid ==
+        getpid()) { /* gVisor answers with our own, so the host's word must do */
+        arrival.peer = (struct credentials){.pid = (pid_t)hello->pid, .uid = NOBODY, .gid = NOBODY};
+        proc_read_credentials(arrival.peer.pid, &arrival.peer);
+    }
 
     int fds[HELLO_FD_COUNT];
     receive_fds(fd, hello->fds_sent, fds);

@@ -3,6 +3,7 @@
 
 #include "common/macros.h"
 #include "raw_syscall.h"
+#include "wire/scheduler_tick.h"
 
 #include <sys/syscall.h>
 #include <time.h>
@@ -21,7 +22,7 @@ static inline int64_t clock_tick_ns(void)
 {
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    return tick.tv_nsec;
+    return scheduler_tick_ns(tick.tv_nsec);
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-enum { MAX_GROUP_IDS = 64 };
+enum { MAX_GROUP_IDS = 64, NOBODY = 65534 };
 
 /* A process's, as the kernel vouches for them. */
 struct credentials {

@@ -2,6 +2,7 @@
 import os
 import platform
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,14 @@ def test_sbcl_interrupts_its_threads(tmp_path):
           (princ "done"))"""
     result, profile = record(tmp_path, "sbcl", "--script", input=script)
     assert result.stdout == "done" and profile.sampled > 0.6 * profile.total
+
+
+def test_gvisor(tmp_path):
+    sandbox = ["runsc", "--root", tmp_path / "state", "--rootless", "--network=none", "do"]
+    if not shutil.which("runsc") or run(*sandbox, "true", status=None).returncode:
+        pytest.skip("needs a runsc that can make its sandbox")
+    naps = ["cpu:3", "sleep:5"] * 40  # which fail if they are ended early
+    script = '"$0" record -q -i 1ms -o /tmp/a.folded "$@" && cat /tmp/a.folded'
+    result = run(*sandbox, "sh", "-c", script, WICK, BURN, "cpu:300", *naps)
+    (tmp_path / "a.folded").write_text(result.stdout)
+    assert Folded(tmp_path / "a.folded").count("main", "hot_main") > 200

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "library.h"
 #include "trace/tracer.h"
+#include "util/clock.h"
 #include "util/limits.h"
 #include "wire/host_calls.h"
 
@@ -63,9 +64,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
         return operands < 0 ? EXIT_ERROR : command_fail(EXIT_ERROR, "doctor takes no arguments");
 
     struct error no_perf, no_timers, no_library;
-    struct timespec tick;
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    long tick_rate = (NS_PER_S + tick.tv_nsec / 2) / tick.tv_nsec;
+    long tick_rate = (NS_PER_S + clock_tick_ns() / 2) / clock_tick_ns();
     raise_own_limits();
     bool has_timers = check_timers(&no_timers) == 0;
     bool has_perf = perf_ticks_init(&no_perf) == 0 && perf_ticks_probe(&no_perf) == 0;

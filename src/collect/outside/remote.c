@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-enum { MAX_MAPPINGS = 8192, NOBODY = 65534 };
+enum { MAX_MAPPINGS = 8192 };
 
 struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent)
 {

@@ -32,7 +32,12 @@ static inline uintptr_t dynamic_value(const struct dl_phdr_info *module, int64_t
 static inline const void *dynamic_pointer(const struct dl_phdr_info *module, int64_t tag)
 {
     uintptr_t value = dynamic_value(module, tag);
-    return (void *)(value && value < module->dlpi_addr ? value + module->dlpi_addr : value);
+    /* A bias may wrap around, as that of gVisor's vDSO does, which is linked high in memory. */
+    for (int i = 0; i < module->dlpi_phnum && value; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD &&
+            value - module->dlpi_addr - module->dlpi_phdr[i].p_vaddr < module->dlpi_phdr[i].p_memsz)
+            return (void *)value;
+    return value ? (void *)(value + module->dlpi_addr) : NULL;
 }
 
 enum { VERSION_IS_HIDDEN = 0x8000 };

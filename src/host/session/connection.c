@@ -13,6 +13,7 @@
 #include "host/signal/kernel.h"
 #include "raw_syscall.h"
 #include "wire/host_calls.h"
+#include "wire/scheduler_tick.h"
 
 #include <errno.h>
 #include <string.h>
@@ -30,7 +31,8 @@ static void learn_about_process(void)
 
     struct timespec tick = {0, 4 * NS_PER_MS};
     kernel_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
-    channel.tick_ns = tick.tv_nsec;
+    channel.tick_ns = scheduler_tick_ns(tick.tv_nsec);
+    channel.ticks_end_calls = ticks_are_gvisors(tick.tv_nsec);
 }
 
 bool is_traced_from_within(void)

@@ -19,6 +19,7 @@ struct channel {
     bool ship_stacks;
     bool may_pause_perf; /* see switch_watch.h */
     bool samples_idle_time;
+    bool ticks_end_calls;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
     int64_t interval_ns;
     int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */

@@ -1,5 +1,6 @@
 /* Every signal that wick handles starts here. Ticks become samples; the rest go on to the host. */
 #include "context.h"
+#include "host/signal/channel.h"
 #include "host/signal/fault_guard.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/sample.h"
@@ -182,6 +183,8 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
             claim_found_thread(context);
         else if (LIKELY(signal == host_signals.tick))
             sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
+        if (UNLIKELY(channel.ticks_end_calls) && sleep_is_ended_by_tick(context))
+            resume_sleep(signal, info, context, restorer);
     } else if (owner == SIGNAL_TO_STOP) {
         ticks_stop();
         resume_sleep(signal, info, context, restorer);

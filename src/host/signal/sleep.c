@@ -65,6 +65,20 @@ static long ended_call(const ucontext_t *context)
 
 SIGNAL_SAFE_TLS struct sleep_state sleep_state;
 
+bool sleep_is_ended_by_tick(const ucontext_t *context)
+{
+    long number = ended_call(context);
+    uint64_t pending = 0;
+    bool ends = number == SYS_nanosleep || number == SYS_clock_nanosleep;
+#ifdef SYS_poll
+    ends |= (number == SYS_poll && (int)context_argument(context, 2) >= 0) ||
+            (number == SYS_epoll_wait && (int)context_argument(context, 3) >= 0) ||
+            (number == SYS_pselect6 && context_argument(context, 4));
+#endif
+    return ends && kernel_call(SYS_rt_sigpending, &pending, sizeof pending) == 0 &&
+           !(pending & ~(UINT64_C(1) << (SIGURG - 1)));
+}
+
 bool sleep_resume(ucontext_t *context)
 {
     long number = ended_call(context);

@@ -11,6 +11,10 @@
  * sleep_finish can go on with it, since the kernel keeps the deadline until sigreturn. */
 bool sleep_resume(ucontext_t *context);
 
+/* For a kernel whose ticks come inside calls. A tick may also meet the EINTR of another signal, so
+ * this holds only for sleeps that end by themselves. */
+bool sleep_is_ended_by_tick(const ucontext_t *context);
+
 /* Runs as a handler of the host's would, with the signal blocked. */
 void sleep_finish(int signal, siginfo_t *info, void *context);
 

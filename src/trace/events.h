@@ -1,0 +1,29 @@
+/* What a tracer has to tell. */
+#ifndef WICK_TRACE_EVENTS_H
+#define WICK_TRACE_EVENTS_H
+
+#include "registers.h"
+#include "util/vector.h"
+
+#include <sys/types.h>
+
+struct traced_event {
+    enum { TRACED_SAMPLE, TRACED_LOSS, TRACED_THREAD_END } kind;
+    pid_t tid;
+    int64_t time_ns, weight_ns;
+    int64_t cpu_ns; /* the thread's, since it got its timer */
+    struct registers registers;
+    uint8_t *stack; /* from the stack pointer up, for the receiver to free */
+    size_t stack_size;
+};
+typedef VECTOR(struct traced_event) traced_events;
+
+enum tracer_state {
+    TRACER_RUNNING,
+    TRACER_SAW_EXEC,
+    TRACER_SAW_STOP,
+    TRACER_REFUSED, /* by a seccomp filter, or a limit on timers */
+    TRACER_DONE,
+};
+
+#endif
