@@ -116,6 +116,21 @@ static void learn_restorer(void)
     host_signals.restorer = made.flags & HAS_RESTORER ? made.restorer : NULL;
 }
 
+/* A perf tick that came just before an exec, once the signal was blocked, is still pending. */
+static bool is_pending_for_host(int number)
+{
+    uint64_t pending = 0, set = signal_bit(number);
+    siginfo_t info;
+    kernel_call(SYS_rt_sigpending, &pending, sizeof pending);
+    if (!(pending & set) ||
+        kernel_call(SYS_rt_sigtimedwait, &set, &info, &(struct timespec){0}, sizeof set) < 0)
+        return pending & set;
+    if (tick_signal_owner(&info) == SIGNAL_OF_PERF)
+        return is_pending_for_host(number);
+    signal_send_again(number, &info);
+    return true;
+}
+
 int signals_claim(int borrowed)
 {
     if (host_signals.tick)
@@ -135,9 +150,7 @@ int signals_claim(int borrowed)
         is_used |= number != SPARE_SIGNAL && shows_interest(number, &action);
         handled |= is_function(action.handler) ? signal_bit(number) : 0;
     }
-    uint64_t pending = 0;
-    kernel_call(SYS_rt_sigpending, &pending, sizeof pending);
-    if (is_used || pending & signal_bit(borrowed))
+    if (is_pending_for_host(borrowed) || is_used)
         host_signals.borrowed = 0;
     host_signals.tick = host_signals.borrowed ?: SPARE_SIGNAL;
 

@@ -115,15 +115,6 @@ static void resume_sleep(int signal, siginfo_t *info, ucontext_t *context, void 
                     (struct host_action){.handler = (void *)sleep_finish});
 }
 
-static void send_again(int signal, const siginfo_t *info)
-{
-    uint32_t tid = kernel_call(SYS_gettid);
-    if (info->si_code == SI_TKILL)
-        kernel_call(SYS_rt_tgsigqueueinfo, host_signals.pid, tid, signal, info);
-    else /* Given the caller's tid, the kernel lets it keep any si_code. */
-        kernel_call(SYS_rt_sigqueueinfo, tid, signal, info);
-}
-
 static bool has_other_threads(void)
 {
     struct thread *thread;
@@ -149,7 +140,7 @@ static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context,
     unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
     *saved = mask_renewed(*saved);
     if (is_blocked && *saved & signal_bit(signal))
-        send_again(signal, info);
+        signal_send_again(signal, info);
     else if (find_handler(signal, info, &action))
         run_handler(signal, info, context, restorer, action);
     else if (context_result(context) == -EINTR && !has_other_threads())
@@ -183,8 +174,10 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
             claim_found_thread(context);
         else if (LIKELY(signal == host_signals.tick))
             sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
-        if (UNLIKELY(channel.ticks_end_calls) && sleep_is_ended_by_tick(context))
+        if (UNLIKELY(channel.ticks_end_calls) && sleep_is_ended_by_tick(context)) {
+            sleep_state.has_lost_deadline = false; /* since this handler has not returned */
             resume_sleep(signal, info, context, restorer);
+        }
     } else if (owner == SIGNAL_TO_STOP) {
         ticks_stop();
         resume_sleep(signal, info, context, restorer);

@@ -92,6 +92,8 @@ enum signal_owner { SIGNAL_OF_HOST, SIGNAL_OF_TIMER, SIGNAL_OF_PERF, SIGNAL_TO_S
 enum signal_owner tick_signal_owner(const siginfo_t *info);
 
 void signal_discard_pending(int signal);
+void signal_send_again(int signal,
+                       const siginfo_t *info); /* to this thread or process, as it was */
 
 /* Replaces the thread's timer. */
 bool ticks_start_thread_timer(struct thread *thread);

@@ -60,6 +60,15 @@ void signal_discard_pending(int signal)
         kernel_call(SYS_rt_sigaction, signal, &before, 0, sizeof before.mask);
 }
 
+void signal_send_again(int signal, const siginfo_t *info)
+{
+    uint32_t tid = kernel_call(SYS_gettid);
+    if (info->si_code == SI_TKILL)
+        kernel_call(SYS_rt_tgsigqueueinfo, host_signals.pid, tid, signal, info);
+    else /* Given the caller's tid, the kernel lets it keep any si_code. */
+        kernel_call(SYS_rt_sigqueueinfo, tid, signal, info);
+}
+
 void ticks_set_itimer(int64_t period_ns)
 {
     if (host_signals.tick != SIGPROF)
