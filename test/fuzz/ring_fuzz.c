@@ -45,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .epoll_fd = -1,
     };
     process_table_init(&table);
-    struct hosts hosts = {&table, outside_new(&options.sampling, OUTSIDE_UNJOINED)};
+    struct hosts hosts = {.table = &table,
+                          .outside = outside_new(&options.sampling, OUTSIDE_UNJOINED)};
     outside_connect(hosts.outside, &table);
     hosts_admit(&hosts, &arrival);
     table.rows.items[0]->cpu_ns = NS_PER_S;
