@@ -135,16 +135,17 @@ def test_a_static_program_that_is_not_sampled_is_explained(tmp_path):
 
 
 @pytest.mark.serial
-@pytest.mark.parametrize("engine", ["auto", "timer"])
-def test_kinds_of_work_get_their_share(tmp_path, engine):
+@pytest.mark.parametrize("engine,limit", [("auto", 0.04), ("timer", 0.09)])
+def test_kinds_of_work_get_their_share(tmp_path, engine, limit):
+    """The limits are the worst that docs/performance.md claims for each."""
     split = compile_program(tmp_path, ROOT / "tools/bench/programs/split.c")
     errors = []
-    while len(errors) < 5 and sum(error < 0.04 for error in errors) < 3:
+    while len(errors) < 5 and sum(error < limit for error in errors) < 3:
         result, profile = record(tmp_path, split, "serial", options=["--engine", engine])
         truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
         wrong = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
         errors.append(wrong / sum(truth.values()))
-    assert sorted(errors)[2] < 0.04, errors  # the median of five
+    assert sorted(errors)[2] < limit, errors  # the median of five
 
 
 def test_a_library_loaded_where_another_was_gets_its_own_time(tmp_path):
