@@ -136,7 +136,7 @@ static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context,
 {
     struct host_action action;
     bool is_blocked = interrupted_mask(context) & signal_bit(signal);
-    ticks_step_aside();
+    ticks_step_aside_blocked();
     unaligned_word *saved = (unaligned_word *)&context->uc_sigmask;
     *saved = mask_renewed(*saved);
     if (is_blocked && *saved & signal_bit(signal))

@@ -108,6 +108,10 @@ bool ticks_refuse_perf(void);
 /* Moves ticks to the spare signal, if they are not there yet. */
 void ticks_step_aside(void);
 
+/* For a handler, which has every signal blocked and must keep it so: the return from a tick would
+ * make the kernel forget the deadline of the sleep that was interrupted. */
+void ticks_step_aside_blocked(void);
+
 /* Ends sampling until the next exec. */
 void ticks_stop(void);
 

@@ -126,17 +126,22 @@ static void move_ticks(int borrowed)
     action_install(borrowed, host_action_get(borrowed));
 }
 
+void ticks_step_aside_blocked(void)
+{
+    while (atomic_exchange(&is_moving, true))
+        kernel_call(SYS_sched_yield);
+    if (host_signals.borrowed && host_signals.tick == host_signals.borrowed)
+        move_ticks(host_signals.borrowed);
+    is_moving = false;
+}
+
 void ticks_step_aside(void)
 {
     int borrowed = host_signals.borrowed;
     if (!borrowed || (host_signals.tick != borrowed && !is_moving))
         return;
     uint64_t mask = kernel_change_mask(SIG_SETMASK, ~UINT64_C(0));
-    while (atomic_exchange(&is_moving, true))
-        kernel_call(SYS_sched_yield);
-    if (host_signals.tick == borrowed)
-        move_ticks(borrowed);
-    is_moving = false;
+    ticks_step_aside_blocked();
     kernel_change_mask(SIG_SETMASK, mask_renewed(mask));
 }
 
