@@ -3,7 +3,6 @@ import os
 import shutil
 import signal
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,13 +36,13 @@ def attach(directory, pid, *options):
 
 
 def test_code_compiled_before_the_attach_claims_no_inlined_method(tmp_path):
-    with running(*java("Bias", 60), waits=False) as process:
-        time.sleep(2)
+    # With one tier, compiled at once, nothing is compiled again during the attach.
+    with running(*java("-Xbatch", "-XX:-TieredCompilation", "Bias", 60), waits=False) as process:
+        stat = Path(f"/proc/{process.pid}/stat")
+        eventually(lambda: int(stat.read_text().split()[13]) > 1.5 * os.sysconf("SC_CLK_TCK"))
         profile = attach(tmp_path, process.pid)
-    assert profile.count("Bias.main") > 200
-    assert profile.count("Bias.hot", "java.lang.System.nanoTime") == 0
-    assert profile.count("Bias.hot") == 0 or profile.count("Bias.hot") > 0.8 * profile.count(
-        "Bias.main")
+    assert profile.count("Bias.main") > 50
+    assert profile.count("Bias.hot") == 0
 
 
 def refusal(directory, pid):
