@@ -3,8 +3,8 @@
 # The peers that Debian has.
 PACKAGES += google-perftools
 
-NATIVE_BENCHES := pause accuracy slowdown fixed_costs scaling internals
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split load flood load.so empty_handler.so \
+NATIVE_BENCHES := pause accuracy slowdown outside fixed_costs scaling internals
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split static_load load flood load.so empty_handler.so \
                                               peak_memory.so timed_walk.so)
 BENCH_HEADERS := $(wildcard tools/bench/programs/*.h test/programs/native/*.h src/wire/*.h)
 BENCH_BUILD = gcc $(BASE_FLAGS) -O2 -g -pthread $(EXTRA) -o $@ $(filter %.c %.o,$^)
@@ -28,6 +28,7 @@ $(BUILD)/bench/%.so: tools/bench/programs/%.c $(BENCH_HEADERS)
 	@mkdir -p $(@D)
 	$(BENCH_BUILD) -shared -fPIC -Wl,-Bsymbolic
 
+$(BUILD)/bench/static_load: EXTRA = -static
 $(BUILD)/bench/flood: src/host/signal/ring_writer.c
 $(BUILD)/bench/timed_walk.so: $(BARE_UNWINDER)
 # "wick-load-000000"

@@ -38,7 +38,7 @@ $(BUILD)/native/bad_host: $(RING_SOURCES)
 $(BUILD)/native/unwinder_check: $(BARE_UNWINDER)
 
 ifeq ($(ARCH),x86_64)
-PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-i386
+PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross libc6-dev-i386
 TEST_NEEDS += aarch64
 endif
 

@@ -5,6 +5,8 @@ WORKER_SOURCES += $(wildcard src/aggregate/*/*.c src/collect/outside/*.c src/pus
 
 # The services that the tests profile.
 PACKAGES += redis-server redis-tools
+# For 32-bit programs. gcc-multilib would remove the cross compiler.
+PACKAGES += gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-multilib
 
 $(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)
 

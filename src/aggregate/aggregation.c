@@ -1,6 +1,7 @@
 #include "aggregate/aggregation.h"
 
 #include "common/events.h"
+#include "profile/coverage.h"
 #include "util/clock.h"
 
 struct profile *aggregation_new_profile(const struct aggregation *aggregation)
@@ -26,6 +27,39 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
     aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
 }
 
+#define EMPTY_NOTE "There are no samples: "
+
+static const char *why_empty(const struct profile *profile, const struct sampling_options *sampling)
+{
+    struct coverage coverage = profile_coverage(profile);
+    if (coverage.sampled)
+        return NULL;
+    if (event_counted(sampling->event))
+        return EMPTY_NOTE "there were fewer events than --period, or none that wick could see.";
+    if (coverage.total > 10 * MAX(profile->interval, clock_tick_ns()))
+        return EMPTY_NOTE
+            "the time was spent where wick could not sample, such as in exec, in exit "
+            "or in programs that ended at once.";
+    if (sampling->paused)
+        return EMPTY_NOTE "the recording was paused, or too little ran while it was not.";
+    return sampling->event == EVENT_WALL ? EMPTY_NOTE "the recording was too short."
+                                         : EMPTY_NOTE
+               "almost no CPU time was used. To see where a program waits, use -e wall.";
+}
+
+/* A later sample withdraws the note. */
+static void explain_if_empty(struct profile *profile, const struct sampling_options *sampling)
+{
+    size_t kept = 0;
+    vector_each (note, &profile->notes)
+        if (strncmp(profile_string(profile, *note), EMPTY_NOTE, strlen(EMPTY_NOTE)) != 0)
+            profile->notes.items[kept++] = *note;
+    profile->notes.count = kept;
+    const char *why = why_empty(profile, sampling);
+    if (why)
+        vector_push(&profile->notes, profile_add_string(profile, why));
+}
+
 struct profile *aggregation_settle(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
@@ -34,6 +68,8 @@ struct profile *aggregation_settle(struct aggregation *aggregation)
         image_settle((*handle)->image);
     recording_settle_pools(recording);
     profile->duration_ns = recording_time(recording, 0) + 1;
+
+    explain_if_empty(profile, aggregation->settings.sampling);
 
     bool used_perf = aggregation->has_perf_events || recording->counts.perf_samples ||
                      aggregation->settings.is_outside;

@@ -4,6 +4,7 @@
 #include "collect/host_threads.h"
 #include "collect/hosts.h"
 #include "collect/notes.h"
+#include "collect/pacing.h"
 #include "collect/perf_ticks.h"
 #include "collect/requests.h"
 #include "collect/sleepers.h"
@@ -33,6 +34,7 @@ enum {
 struct collector {
     struct process_table table;
     struct hosts hosts;
+    struct pacing pacing;
     struct outside *outside;
     struct listener listener;
     struct sleepers *sleepers; /* for event=wall */
@@ -247,8 +249,10 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
         sample_sleepers(collector);
     if (file_pool_prune(table->files, now_ns))
         aggregator_flush(table->aggregator, true);
-    if (!is_thorough)
+    if (!is_thorough) {
         outside_look_around(collector->outside, now_ns);
+        pacing_look(&collector->pacing, table, outside_traces(collector->outside), now_ns);
+    }
     struct outside *adopter = collector->adopts ? collector->outside : NULL;
     adapt_wait(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
 }
@@ -390,6 +394,7 @@ struct profile *collector_finish(struct collector *collector, bool name_survivor
     while (table->rows.count) /* a last look at a ring may find a guest */
         reap(collector, clock_ns(CLOCK_MONOTONIC), true);
     hosts_prune(&collector->hosts, INT64_MAX);
+    pacing_free(&collector->pacing);
     outside_free(collector->outside);
     if (collector->sleepers)
         sleepers_free(collector->sleepers);

@@ -15,11 +15,6 @@ static bool is_recent(const struct process_table *table, pid_t pid)
     return pid != getpid() && proc_task_status(pid, pid).start_ns >= table->start_ns;
 }
 
-static pid_t own_pid_of(pid_t pid)
-{
-    return (pid_t)proc_status_number(pid, "NSpid", LAST_COLUMN, pid);
-}
-
 /* Nothing tells of an exec by a program without the library, but its name changes. */
 static void follow_name(struct process_table *table, struct process *process)
 {
@@ -43,7 +38,7 @@ static void visit(struct process_table *table, struct process *process)
     vector_each (child, &children)
         if (!process_table_find(table, *child) && is_recent(table, *child) &&
             proc_task_status(*child, *child).is_live)
-            process_table_add(table, *child, process)->own_pid = own_pid_of(*child);
+            process_table_add(table, *child, process)->own_pid = proc_own_pid(*child);
     vector_free(&children);
 }
 
@@ -89,7 +84,7 @@ struct process *discover_guest(struct process_table *table, const struct process
     bool is_lone_fork = status.is_live && !status.has_made_exec &&
                         (uid_t)proc_status_number(own_pid, "Uid", 0, -1) == uid;
     if (!known && (parent || is_lone_fork) && is_recent(table, own_pid) &&
-        own_pid_of(own_pid) == own_pid)
+        proc_own_pid(own_pid) == own_pid)
         return process_table_add(table, own_pid, parent);
     return find_sandboxed(table, owner, own_pid);
 }
@@ -101,7 +96,7 @@ static struct process *find_launched(struct process_table *table, const struct l
     struct process *parent = process ? NULL : process_table_find_ancestor(table, pid);
     if (parent && is_recent(table, pid) && proc_task_status(pid, pid).is_live) {
         process = process_table_add(table, pid, parent);
-        process->own_pid = launch->may_be_sandboxed ? own_pid_of(pid) : pid;
+        process->own_pid = launch->may_be_sandboxed ? proc_own_pid(pid) : pid;
     }
     if (process && process->own_pid == pid)
         return process;
@@ -127,7 +122,7 @@ static enum verdict consider(struct process_table *table, struct outside *outsid
     process->is_left_out = false;
 
     enum linkage linkage = proc_linkage(pid);
-    bool cannot_join = linkage == LINKAGE_STATIC ||
+    bool cannot_join = linkage == LINKAGE_STATIC || proc_is_32_bit(pid) ||
                        (process->pid != launch->pid && process->host && !process->left_at_ns &&
                         proc_task_status(pid, pid).has_made_exec);
     if (linkage == LINKAGE_UNKNOWN)

@@ -8,6 +8,7 @@
 
 union page {
     Elf64_Ehdr elf;
+    Elf32_Ehdr narrow;
     uint8_t bytes[4096];
 };
 
@@ -24,6 +25,16 @@ static void read_build_id(struct elf_headers *headers, int fd, const Elf64_Phdr 
     memcpy(headers->build_id, id, headers->build_id_size);
 }
 
+static void read_narrow_segments(struct elf_headers *headers, int fd, const Elf32_Ehdr *elf)
+{
+    Elf32_Phdr all[COUNT_OF(headers->segments)];
+    ssize_t size = pread(fd, all, MIN(elf->e_phnum * sizeof *all, sizeof all), elf->e_phoff);
+    for (const Elf32_Phdr *one = all; one < all + MAX(size, 0) / sizeof *all; one++)
+        headers->segments[headers->segment_count++] =
+            (Elf64_Phdr){one->p_type,  one->p_flags,  one->p_offset, one->p_vaddr,
+                         one->p_paddr, one->p_filesz, one->p_memsz,  one->p_align};
+}
+
 void elf_headers_read(struct elf_headers *headers, int fd)
 {
     union page start = {.bytes = {0}};
@@ -35,6 +46,8 @@ void elf_headers_read(struct elf_headers *headers, int fd)
         size_t wanted = MIN(start.elf.e_phnum * sizeof(Elf64_Phdr), sizeof headers->segments);
         ssize_t size = pread(fd, headers->segments, wanted, start.elf.e_phoff);
         headers->segment_count = MAX(size, 0) / sizeof(Elf64_Phdr);
+    } else {
+        read_narrow_segments(headers, fd, &start.narrow);
     }
     for (size_t i = 0; i < headers->segment_count && !headers->build_id_size; i++)
         if (headers->segments[i].p_type == PT_NOTE)

@@ -10,7 +10,7 @@ struct elf_headers {
     uint64_t fingerprint; /* see wire/elf_identity.h; 0 if the file is not ELF */
     size_t build_id_size, segment_count;
     uint8_t build_id[MAX_BUILD_ID_BYTES];
-    Elf64_Phdr segments[256]; /* none for a 32-bit file */
+    Elf64_Phdr segments[256];
 };
 
 void elf_headers_read(struct elf_headers *headers, int fd);

@@ -39,7 +39,7 @@ struct process {
     struct host *host;     /* the ring that it writes to, or last wrote to; or NULL */
     struct remote *remote; /* if it is, or was, watched from outside */
     struct tracer *tracer; /* if that was by timers */
-    int64_t resume_at_ns;  /* its clock at which to trace it again, after a stop; or 0 */
+    int64_t resume_at_ns;  /* its clock past which to trace it again; 0 while it is traced */
     bool shuns_tracing;    /* a debugger wants it */
     bool is_noticed;       /* as the child of a remote */
 };

@@ -51,7 +51,12 @@ static int check_total(const struct profile *profile, bool may_be_empty, struct 
     __int128_t total = profile_total(profile);
     if (total > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
-    return total > 0 || may_be_empty ? 0 : fail(error, "the profile is empty: it has no samples");
+    if (total > 0 || may_be_empty)
+        return 0;
+    size_t notes = profile->notes.count; /* a recording's last says why */
+    return notes ? fail(error, "the profile is empty. %s",
+                        profile_string(profile, profile->notes.items[notes - 1]))
+                 : fail(error, "the profile is empty: it has no samples");
 }
 
 /* Messages quote the file, whose bytes must not reach a terminal. */

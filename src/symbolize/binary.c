@@ -20,7 +20,7 @@ struct reading {
 static void open_file(struct binary *binary)
 {
     binary->opened_file = true;
-    if (binary->is_vdso)
+    if (binary->is_vdso && !binary->file.bytes)
         elf_file_copy_vdso(&binary->file);
     elf_file_parse(&binary->file);
     unwind_entries_open(&binary->unwind_entries, &binary->file);

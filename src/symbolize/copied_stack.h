@@ -15,6 +15,7 @@ struct copied_stack {
     /* Returns the binary mapped at a run-time address, and its load bias; or NULL. */
     struct binary *(*find_binary)(void *process, uint64_t address, uint64_t *bias);
     void *process;
+    bool is_32_bit; /* x86 code, with its registers in the places of their 64-bit namesakes */
 };
 
 enum copy_unwinder {

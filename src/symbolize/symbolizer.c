@@ -61,7 +61,7 @@ struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
     binary->module =
         profile_add_module(profile, (struct module){profile_add_string(profile, binary->path),
                                                     profile_add_string(profile, source->build_id)});
-    if (!binary->is_vdso && source->fd >= 0)
+    if (source->fd >= 0)
         elf_file_map(&binary->file, source->fd);
     binary->users = 1;
     binary->inode = source->inode;

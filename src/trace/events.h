@@ -5,6 +5,7 @@
 #include "registers.h"
 #include "util/vector.h"
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 struct traced_event {
@@ -13,10 +14,14 @@ struct traced_event {
     int64_t time_ns, weight_ns;
     int64_t cpu_ns; /* the thread's, since it got its timer */
     struct registers registers;
+    bool is_32_bit;
     uint8_t *stack; /* from the stack pointer up, for the receiver to free */
     size_t stack_size;
 };
 typedef VECTOR(struct traced_event) traced_events;
+
+/* Where perf events see only user mode, timers add the rest. */
+enum trace_scope { TRACE_ALL_TIME, TRACE_SYSTEM_CALLS };
 
 enum tracer_state {
     TRACER_RUNNING,

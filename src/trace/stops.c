@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "trace/timers.h"
+#include "trace/wakeups.h"
 #include "util/clock.h"
 #include "util/proc.h"
 #include "wire/records.h"
@@ -21,7 +22,7 @@ enum {
     SMALL_COPIES = 63
 };
 enum { MAX_QUEUED_BYTES = 32 << 20 };
-enum { NO_TIMER = -1, SYSCALL_STOP = SIGTRAP | 0x80 };
+enum { NO_TIMER = -1 };
 
 struct traced_thread {
     uint32_t tid;
@@ -68,7 +69,8 @@ static int seize_threads(struct tracer *tracer)
     if (!htab_elements(tracer->threads))
         return failure;
     tracer->has_own_pids = proc_status_number(tracer->pid, "NSpid", 1, 0) != tracer->pid;
-    tracer->call_site = tracee_find_call_site(tracer->pid);
+    tracer->is_32_bit = proc_is_32_bit(tracer->pid);
+    tracer->call_site = errand_find_call_site(tracer->pid);
     return tracer->call_site ? 0 : ENOEXEC;
 }
 
@@ -84,6 +86,14 @@ static void publish(struct tracer *tracer, struct traced_event event)
     pthread_mutex_unlock(&tracer->lock);
 }
 
+static size_t copy_stack(struct tracer *tracer, struct traced_thread *thread, uint64_t sp)
+{
+    size_t size = proc_read_memory((pid_t)thread->tid, sp, tracer->stack,
+                                   thread->small_copies ? SMALL_COPY_BYTES : COPY_BYTES);
+    thread->small_copies = size == COPY_BYTES ? SMALL_COPIES : MAX(thread->small_copies - 1, 0);
+    return size;
+}
+
 /* Returns whether the thread was resumed. */
 static bool take_sample(struct tracer *tracer, struct traced_thread *thread, bool may_resume)
 {
@@ -92,10 +102,10 @@ static bool take_sample(struct tracer *tracer, struct traced_thread *thread, boo
     if (thread->timer == NO_TIMER || !tracee_get(tid, &registers))
         return false;
     struct traced_event event = {TRACED_SAMPLE, tid, .time_ns = clock_ns(CLOCK_MONOTONIC)};
-    event.stack_size = proc_read_memory(tid, traced_sp(&registers), tracer->stack,
-                                        thread->small_copies ? SMALL_COPY_BYTES : COPY_BYTES);
-    thread->small_copies =
-        event.stack_size == COPY_BYTES ? SMALL_COPIES : MAX(thread->small_copies - 1, 0);
+    bool is_wanted =
+        tracer->scope == TRACE_ALL_TIME || traced_syscall(registers, (uint64_t[6]){0}) >= 0;
+    if (is_wanted)
+        event.stack_size = copy_stack(tracer, thread, traced_sp(&registers));
     /* A tick that was blocked may end a wait whose mask lets it in. */
     if (traced_undo_interruption(&registers))
         tracee_set(tid, &registers);
@@ -103,13 +113,16 @@ static bool take_sample(struct tracer *tracer, struct traced_thread *thread, boo
         ptrace(PTRACE_CONT, tid, 0, 0);
 
     traced_registers(&event.registers, &registers);
-    event.stack = xmemdup(tracer->stack, event.stack_size, event.stack_size + 1);
+    event.is_32_bit = traced_is_32_bit(&registers);
     event.cpu_ns = MAX(cpu_ns_of(tracer, tid) - thread->start_cpu_ns, thread->last_cpu_ns);
     /* The first tick also stands for the time after the last, and for threads that meet none. */
     event.weight_ns = thread->last_cpu_ns ? event.cpu_ns - thread->last_cpu_ns
                                           : MAX(tracer->interval_ns, clock_tick_ns());
     thread->last_cpu_ns = event.cpu_ns;
-    publish(tracer, event);
+    if (is_wanted) {
+        event.stack = xmemdup(tracer->stack, event.stack_size, event.stack_size + 1);
+        publish(tracer, event);
+    }
     return may_resume;
 }
 
@@ -125,7 +138,7 @@ static int spend_timer(void **slot, void *data)
 static void end_thread(struct tracer *tracer, struct traced_thread *thread)
 {
     pid_t tid = (pid_t)thread->tid;
-    if (thread->timer != NO_TIMER)
+    if (thread->timer != NO_TIMER && tracer->scope == TRACE_ALL_TIME)
         publish(tracer,
                 (struct traced_event){TRACED_THREAD_END, tid,
                                       .cpu_ns = cpu_ns_of(tracer, tid) - thread->start_cpu_ns});
@@ -200,10 +213,10 @@ static int undo_if_ignored(struct traced_thread *thread, int signal)
 {
     pid_t tid = (pid_t)thread->tid;
     struct user_regs_struct registers;
-    if (!tracee_get(tid, &registers) || traced_syscall(&registers, (uint64_t[6]){0}) < 0 ||
+    if (!tracee_get(tid, &registers) || traced_syscall(registers, (uint64_t[6]){0}) < 0 ||
         !is_ignored(tid, signal))
         return signal;
-    tracee_undo_wakeup(tid, &thread->rest);
+    wakeup_undo(tid, &thread->rest);
     return 0;
 }
 
@@ -215,13 +228,14 @@ static enum tracer_state handle_stop(struct tracer *tracer, struct traced_thread
     bool is_ours = event == PTRACE_EVENT_STOP, was_interrupted = thread->is_interrupted;
     tracer->interrupted -= was_interrupted;
     thread->is_interrupted = false;
+    bool breaks_rest = status != SYSCALL_STOP && thread->rest.is_running;
     if (status == SYSCALL_STOP)
-        tracee_follow_rest(tid, &thread->rest);
-    else if (thread->rest.is_running)
-        tracee_drop_rest(tid, &thread->rest);
+        wakeup_follow_rest(tid, &thread->rest);
+    else if (breaks_rest)
+        wakeup_drop_rest(tid, &thread->rest);
 
     if (event == PTRACE_EVENT_EXEC) {
-        tracee_restore_rights(tracer->pid);
+        errand_restore_rights(tracer->pid);
         return TRACER_SAW_EXEC;
     }
     if (stops_jobs(status & 0xff))
@@ -229,15 +243,15 @@ static enum tracer_state handle_stop(struct tracer *tracer, struct traced_thread
     siginfo_t info;
     if (signal == SPARE_SIGNAL && ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 &&
         timer_has_sent(&info)) {
-        if (take_sample(tracer, thread, !has_errand(tracer)))
+        if (take_sample(tracer, thread, !has_errand(tracer) && !breaks_rest))
             return TRACER_RUNNING;
         is_ours = true;
         signal = 0;
     } else if (signal) {
         signal = undo_if_ignored(thread, signal);
-    } else if (is_ours && was_interrupted) {
-        tracee_undo_wakeup(tid, &thread->rest);
     }
+    if (is_ours && (breaks_rest || (was_interrupted && event)))
+        wakeup_undo(tid, &thread->rest);
 
     enum tracer_state state = TRACER_RUNNING;
     if (is_ours && has_errand(tracer) && !thread->rest.is_running)
@@ -268,7 +282,7 @@ static enum tracer_state handle_event(struct tracer *tracer, const siginfo_t *in
 }
 
 struct choice {
-    pid_t pid;
+    const struct tracer *tracer;
     struct traced_thread *thread;
     enum stop_harm harm;
 };
@@ -278,16 +292,18 @@ static int consider_thread(void **slot, void *data)
     struct choice *choice = data;
     struct traced_thread *thread = *slot;
     enum stop_harm harm =
-        thread->rest.is_running ? HARM_LIKELY : tracee_stop_harm(choice->pid, (pid_t)thread->tid);
+        thread->rest.is_running
+            ? HARM_LIKELY
+            : wakeup_harm(choice->tracer->pid, (pid_t)thread->tid, choice->tracer->is_32_bit);
     if (harm < choice->harm)
-        *choice = (struct choice){choice->pid, thread, harm};
+        *choice = (struct choice){choice->tracer, thread, harm};
     return harm != HARM_NONE;
 }
 
 /* No timer fires yet, or any more, so one thread has to be stopped for the errand. */
 static void interrupt_one(struct tracer *tracer)
 {
-    struct choice choice = {tracer->pid, NULL, HARM_LIKELY};
+    struct choice choice = {tracer, NULL, HARM_LIKELY};
     htab_traverse_noresize(tracer->threads, consider_thread, &choice);
     if (choice.thread && ptrace(PTRACE_INTERRUPT, choice.thread->tid, 0, 0) == 0) {
         choice.thread->is_interrupted = true;
@@ -301,7 +317,7 @@ static int release_thread(void **slot, void *data)
     struct traced_thread *thread = *slot;
     pid_t pid = ((struct tracer *)data)->pid, tid = (pid_t)thread->tid;
     if (thread->rest.is_running)
-        tracee_end_rest(pid, tid, &thread->rest);
+        wakeup_end_rest(pid, tid, &thread->rest);
     return spend_timer(slot, data);
 }
 

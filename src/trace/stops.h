@@ -13,6 +13,7 @@
 struct tracer {
     pid_t pid;
     int64_t interval_ns;
+    enum trace_scope scope;
     pthread_t thread;
     bool has_thread;
     sem_t has_seized;
@@ -29,7 +30,7 @@ struct tracer {
     VECTOR(pid_t) unarmed;
     VECTOR(int) spent_timers; /* of threads that have ended, or from before it let go */
     uint64_t call_site;
-    bool is_prepared, has_own_pids;
+    bool is_prepared, has_own_pids, is_32_bit;
     size_t interrupted;
     uint8_t *stack;
 };

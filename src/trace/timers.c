@@ -9,12 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define TIMER_VALUE UINT64_C(0x6b6369746b636977)
+enum { TIMER_VALUE = 0x6b636977 };
 
 bool timer_has_sent(const siginfo_t *info)
 {
     return info->si_signo == SPARE_SIGNAL && info->si_code == SI_TIMER &&
-           (uintptr_t)info->si_value.sival_ptr == TIMER_VALUE;
+           info->si_value.sival_int == TIMER_VALUE;
 }
 
 static long own_filters = -1; /* or stays so, if they forbid timers */
@@ -38,41 +38,40 @@ bool timers_are_allowed(pid_t tid)
 bool timers_prepare(struct errand *errand)
 {
     uint64_t action[4] = {0}, size = sizeof(uint64_t);
-    if (errand_call(errand, SYS_rt_sigaction, (uint64_t[6]){SPARE_SIGNAL, 0, errand->scratch, size},
-                    action, sizeof action) < 0)
+    if (errand_call(errand, SYS_rt_sigaction,
+                    (uint64_t[ERRAND_ARGUMENTS]){SPARE_SIGNAL, 0, errand->scratch, size}, action,
+                    sizeof action) < 0)
         return false;
-    if (action[0] != (uintptr_t)SIG_DFL)
+    if ((errand->is_32_bit ? (uint32_t)action[0] : action[0]) != (uintptr_t)SIG_DFL)
         return true;
     action[0] = (uintptr_t)SIG_IGN;
     return errand_call(errand, SYS_rt_sigaction,
-                       (uint64_t[6]){SPARE_SIGNAL, errand->scratch, 0, size}, action,
+                       (uint64_t[ERRAND_ARGUMENTS]){SPARE_SIGNAL, errand->scratch, 0, size}, action,
                        sizeof action) == 0;
 }
 
 int timers_start(struct errand *errand, pid_t own_tid, int64_t period_ns)
 {
     enum { THREAD_CPU_CLOCK = 6 };
+    /* The kernel's struct sigevent starts with a value as long as a pointer. */
     struct {
-        struct sigevent event;
-        int timer, unused;
-    } request = {{.sigev_value.sival_ptr = (void *)TIMER_VALUE,
-                  .sigev_signo = SPARE_SIGNAL,
-                  .sigev_notify = SIGEV_THREAD_ID,
-                  ._sigev_un._tid = own_tid},
-                 -1,
-                 0};
+        int event[16], timer, unused;
+    } request = {.event = {TIMER_VALUE}};
+    memcpy(&request.event[errand->is_32_bit ? 1 : 2],
+           (int[]){SPARE_SIGNAL, SIGEV_THREAD_ID, own_tid}, 3 * sizeof(int));
     uint64_t clock = ~(uint32_t)own_tid << 3 | THREAD_CPU_CLOCK, at = errand->scratch;
-    if (errand_call(errand, SYS_timer_create, (uint64_t[6]){clock, at, at + sizeof request.event},
-                    &request, sizeof request) < 0)
+    if (errand_call(errand, SYS_timer_create,
+                    (uint64_t[ERRAND_ARGUMENTS]){clock, at, at + sizeof request.event}, &request,
+                    sizeof request) < 0)
         return -1;
     /* It first expires at once, so that a short thread is sampled at any tick that it meets. */
     struct itimerspec setting = {{period_ns / NS_PER_S, period_ns % NS_PER_S}, {0, NS_PER_US * 20}};
-    errand_call(errand, SYS_timer_settime, (uint64_t[6]){request.timer, 0, at}, &setting,
-                sizeof setting);
+    errand_call(errand, SYS_timer_settime, (uint64_t[ERRAND_ARGUMENTS]){request.timer, 0, at},
+                &setting, sizeof setting);
     return request.timer;
 }
 
 void timers_delete(struct errand *errand, int timer)
 {
-    errand_call(errand, SYS_timer_delete, (uint64_t[6]){timer}, NULL, 0);
+    errand_call(errand, SYS_timer_delete, (uint64_t[ERRAND_ARGUMENTS]){timer}, NULL, 0);
 }

@@ -2,7 +2,7 @@
 #ifndef WICK_TRACE_TIMERS_H
 #define WICK_TRACE_TIMERS_H
 
-#include "trace/tracee.h"
+#include "trace/errand.h"
 
 /* Whether a signal is the tick of such a timer. */
 bool timer_has_sent(const siginfo_t *info);

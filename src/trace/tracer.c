@@ -22,11 +22,12 @@ int tracer_check(struct error *error)
     return 0;
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope)
 {
     struct tracer *tracer = xmalloc(sizeof *tracer);
     *tracer = (struct tracer){.pid = pid,
                               .interval_ns = interval_ns,
+                              .scope = scope,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .threads = id_table_new(free)};
     sem_init(&tracer->has_seized, 0, 0);
@@ -59,7 +60,7 @@ static int explain(const struct tracer *tracer, int error_number, struct error *
         !proc_task_status(tracer->pid, proc_live_thread(tracer->pid)).is_live)
         return fail(error, "%s", "");
     if (error_number == ENOEXEC)
-        return fail(error, "it is a 32-bit program, has no vDSO or cannot be read");
+        return fail(error, "it has no vDSO, or cannot be read");
     return other
                ? fail(error, "process %ld is tracing it", other)
                : fail(error, "ptrace is refused, which takes the same user and "

@@ -13,7 +13,7 @@
 /* Fails if this machine cannot trace timers harmlessly. */
 int tracer_check(struct error *error);
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns);
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope);
 
 /* Also again, once it has let go. The error is empty if the process has gone. */
 int tracer_start(struct tracer *tracer, struct error *error);

@@ -6,7 +6,7 @@ int tracer_check(struct error *error)
     return fail(error, "wick traces timers on x86-64 only");
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope)
 {
     return NULL;
 }

@@ -137,13 +137,19 @@ long proc_status_number(pid_t pid, const char *field, int column, long missing)
     return strtol(next, NULL, 10);
 }
 
-struct task_status proc_task_status(pid_t pid, pid_t tid)
+static struct task_status parse_stat(char *text)
 {
     /* The fields' numbers in proc(5), and the kernel's flags. */
-    enum { STATE = 3, FLAGS = 9, CHILDREN_USER = 16, CHILDREN_SYSTEM = 17, START_TIME = 22 };
+    enum {
+        STATE = 3,
+        FLAGS = 9,
+        USER = 14,
+        SYSTEM,
+        CHILDREN_USER,
+        CHILDREN_SYSTEM,
+        START_TIME = 22
+    };
     enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
-    char text[1024] = "";
-    read_entry(pid, tid, "stat", text, sizeof text - 1);
     char *next = strrchr(text, ')');
     if (!next || strlen(next) < strlen(") R"))
         return (struct task_status){0};
@@ -155,8 +161,24 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         .is_live = !(fields[FLAGS] & PF_EXITING),
         .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
         .start_ns = fields[START_TIME] * tick_ns,
+        .user_ns = fields[USER] * tick_ns,
+        .system_ns = fields[SYSTEM] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
     };
+}
+
+struct task_status proc_task_status(pid_t pid, pid_t tid)
+{
+    char text[1024] = "";
+    read_entry(pid, tid, "stat", text, sizeof text - 1);
+    return parse_stat(text);
+}
+
+struct task_status proc_process_status(pid_t pid)
+{
+    char text[1024] = "";
+    read_entry(pid, pid, "../../stat", text, sizeof text - 1);
+    return parse_stat(text);
 }
 
 pid_t proc_live_thread(pid_t pid)
@@ -177,9 +199,14 @@ static int64_t age_ns(pid_t pid)
     return start_ns ? clock_ns(CLOCK_BOOTTIME) - start_ns : 0;
 }
 
+pid_t proc_own_pid(pid_t pid)
+{
+    return (pid_t)proc_status_number(pid, "NSpid", LAST_COLUMN, pid);
+}
+
 void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns)
 {
-    *own_pid = (pid_t)proc_status_number(pid, "NStgid", LAST_COLUMN, pid);
+    *own_pid = proc_own_pid(pid);
     *start_unix_ns = clock_ns(CLOCK_REALTIME) - age_ns(pid) - NS_PER_S;
 }
 
@@ -212,14 +239,30 @@ int64_t proc_cpu_ns(pid_t pid)
     return pid > 0 ? clock_ns(clock) : -1;
 }
 
+enum { AUXILIARY_HALVES = 256 };
+
+/* Returns how many bytes a word has. In 64-bit words, no type has its upper half set. */
+static size_t read_auxiliary_vector(pid_t pid, uint32_t halves[AUXILIARY_HALVES])
+{
+    memset(halves, 0, AUXILIARY_HALVES * sizeof *halves);
+    read_entry(pid, proc_live_thread(pid), "auxv", halves, AUXILIARY_HALVES * sizeof *halves);
+    return halves[1] ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+bool proc_is_32_bit(pid_t pid)
+{
+    return read_auxiliary_vector(pid, (uint32_t[AUXILIARY_HALVES]){0}) == sizeof(uint32_t);
+}
+
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
 {
-    Elf64_auxv_t vector[64];
-    ssize_t size = read_entry(pid, proc_live_thread(pid), "auxv", vector, sizeof vector);
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *vector; i++)
-        if (vector[i].a_type == type)
-            return vector[i].a_un.a_val;
-    return 0;
+    uint32_t halves[AUXILIARY_HALVES];
+    size_t step = read_auxiliary_vector(pid, halves) / sizeof *halves;
+    uint64_t value = 0;
+    for (size_t i = 0; i < AUXILIARY_HALVES; i += 2 * step)
+        if (halves[i] == type)
+            memcpy(&value, &halves[i + step], step * sizeof *halves);
+    return value;
 }
 
 enum linkage proc_linkage(pid_t pid)

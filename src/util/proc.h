@@ -40,14 +40,18 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
 struct task_status {
-    bool is_live;        /* false once it has begun to exit */
-    bool has_made_exec;  /* since its fork */
-    int64_t start_ns;    /* on CLOCK_BOOTTIME */
+    bool is_live;       /* false once it has begun to exit */
+    bool has_made_exec; /* since its fork */
+    int64_t start_ns;   /* on CLOCK_BOOTTIME */
+    int64_t user_ns, system_ns;
     int64_t children_ns; /* the CPU time of those that its process has waited for */
 };
 
 /* All zero once it is gone. Times are rounded down to hundredths of a second. */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
+
+/* That of its main thread, with the times of all. */
+struct task_status proc_process_status(pid_t pid);
 
 /* The pid, unless its main thread has ended before the others. /proc then shows the process's
  * memory and files only under one of those. */
@@ -58,6 +62,9 @@ void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
 
 /* Its "/" as from root_adopt; if it is gone, a copy of fallback_fd or -1. */
 int proc_open_root(pid_t pid, int fallback_fd);
+
+/* Its number, or a thread's, in its own pid namespace. */
+pid_t proc_own_pid(pid_t pid);
 
 void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns);
 
@@ -87,6 +94,8 @@ long proc_thread_syscall(pid_t pid, pid_t tid);
 
 /* An entry of its auxiliary vector, or 0. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
+
+bool proc_is_32_bit(pid_t pid);
 
 enum linkage { LINKAGE_UNKNOWN, LINKAGE_DYNAMIC, LINKAGE_STATIC };
 enum linkage proc_linkage(pid_t pid);

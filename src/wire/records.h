@@ -161,7 +161,8 @@ struct stack_copy {
     uint16_t pc_is_return_address;
     /* If not 0, unwinding ends at this module or at generated code, where a runtime's frames begin.
      */
-    uint32_t runtime_module, unused;
+    uint32_t runtime_module;
+    uint32_t is_32_bit; /* only from outside */
     uint8_t bytes[];
 };
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP,
                      WICK, Folded, compile_program, eventually, record, run, running)
-from services import build_work, needs_root
+from services import PARANOID, build_work, needs_root
 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
 TIMERS = ["--engine", "timer"]
+M32 = ["-m32", "-w", "-idirafter", "/usr/include/x86_64-linux-gnu"]  # for the kernel's headers
 HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sigurg", "fork_storm",
          "ignored_wakeups", "masked_waits", "min_stack_threads", "namespaces", "own_sigurg",
          "reset_signals", "seccomp_kill", "sigwait_all", "stop_the_world", "thread_churn",
@@ -87,6 +88,69 @@ def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
             time.sleep(0.3)
             tool.kill()
         assert work.communicate(timeout=60)[0] == f"{work.pid}\n" and work.returncode == 0
+
+
+@pytest.mark.parametrize("width", [[], M32], ids=["64", "32"])
+def test_the_program_runs_on_if_wick_is_killed_while_timers_are_made(tmp_path, width):
+    program = compile_program(tmp_path, "services/new_threads.c", *width, "-static")
+    with running(program) as work:
+        work.stdout.readline()
+        for turn in range(30):
+            with running(WICK, "attach", *TIMERS, "-o", tmp_path / "a.folded", work.pid) as tool:
+                tool.stderr.readline()
+                time.sleep(turn / 2000)
+                tool.kill()
+        assert work.communicate("", 60)[0] == "ok\n"
+
+
+@pytest.mark.parametrize("name", ["eintr_calls", "ignored_wakeups", "thread_churn"])
+def test_a_32_bit_host_is_unharmed(tmp_path, name):
+    host = compile_program(tmp_path, ROOT / f"test/hosts/{name}.c", *M32, "-static")
+    result = run(*DENIED, WICK, "record", "-q", "-o", tmp_path / "a.folded", host)
+    assert (result.stdout, result.stderr) == ("ok\n", "")
+
+
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+@pytest.mark.parametrize("linkage", ["-static", "-pie"])
+def test_a_32_bit_program_has_whole_stacks(tmp_path, engine, linkage):
+    work = compile_program(tmp_path, "services/work.c", *M32, linkage)
+    _, profile = record(tmp_path, work, "sleep", 100, "spin", 300, "kernel", 300, "threads", 300,
+                        options=["--engine", engine], wick=CHECKED_WICK)
+    assert profile.sampled > 0.8 * profile.total and profile.share("[truncated]") < 0.02, profile
+    assert min(profile.count("main", "spin"), profile.count("in_thread")) > 200, profile
+
+
+def test_a_stripped_32_bit_go_program(tmp_path):
+    run("go", "build", "-ldflags=-s -w", "-o", tmp_path / "busy", PROGRAMS / "services/busy.go",
+        env={"CGO_ENABLED": 0, "GOARCH": 386, "GOCACHE": BUILD / "go-cache"})
+    _, profile = record(tmp_path, tmp_path / "busy", options=TIMERS)
+    assert profile.share("runtime.goexit") > 0.7, profile
+
+
+@needs_root
+@pytest.mark.skipif(PARANOID != 2, reason="needs perf events that see only user mode")
+def test_timers_add_the_system_calls_that_perf_does_not_see(public_dir):
+    result, profile = record(public_dir, build_work(public_dir, "static"), "spin", 400, "kernel",
+                             800, wick=public_dir / "bin/wick", user=NOBODY, group=NOBODY,
+                             extra_groups=[])
+    assert "system calls were sampled by traced timers" in result.stderr
+    assert profile.count("main", "spin") == pytest.approx(400, rel=0.2), profile
+    assert profile.count("main", "read_zeros") == pytest.approx(750, rel=0.2), profile
+
+
+@pytest.mark.parametrize("linkage", ["static", "dynamic"])
+@pytest.mark.parametrize("step", ["pace", "spin"])
+def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
+    result, _ = record(tmp_path, build_work(tmp_path, linkage), step, 2500, options=TIMERS)
+    assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
+
+
+def test_an_empty_profile_says_why(tmp_path):
+    with running(build_work(tmp_path), "wait") as work:
+        work.stdout.readline()
+        result = run(WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.html", work.pid)
+    assert "almost no CPU time was used" in result.stderr
+    assert "almost no CPU time" in run(WICK, "report", tmp_path / "a.html", status=2).stderr
 
 
 def test_a_stop_is_the_kernels_and_sampling_goes_on_after_it(tmp_path, burn):

@@ -81,6 +81,19 @@ def slowdown(lab: Lab) -> None:
                                          ("A pipeline, 997 µs", pipeline, 997, 5)]))
 
 
+def outside(lab: Lab) -> None:
+    """Not in slices, since a stop makes a tracer let go."""
+    load = lab.programs / "static_load"
+    profilers = [ALONE, lab.wick(997, "--engine", "perf", name="perf events"),
+                 lab.wick(997, "--engine", "timer", name="traced timers")]
+    lost = in_turns(profilers, 5, lambda one: float(one.run(load, 3000).stdout))
+    cpu = in_turns(profilers, 3, lambda one: one.run(load, 6000).cpu)
+    print_table("A static program, sampled from outside", ["", *(one.name for one in profilers[1:])],
+                [["Time taken from the program",
+                  *(f"{median(own) - median(lost[0]):.1%}" for own in lost[1:])],
+                 ["CPU time of the worker", *(f"{ratios(own, cpu[0]) - 1:.1%}" for own in cpu[1:])]])
+
+
 def fixed_costs(lab: Lab) -> None:
     profilers = [ALONE, lab.wick(997, output="wick.html"), *lab.peers(1000)]
     (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
@@ -143,7 +156,7 @@ def internals(lab: Lab) -> None:
 
 def main() -> None:
     parts = {part.__name__: part
-             for part in (pause, accuracy, slowdown, fixed_costs, scaling, internals)}
+             for part in (pause, accuracy, slowdown, outside, fixed_costs, scaling, internals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")

@@ -144,14 +144,15 @@ struct collector *attachment_start(const pid_t *pids, size_t count,
     struct collector *collector = collector_new(&settings);
     if (result == 0 && settings.outside)
         result = attach_from_outside(&attachment, settings.outside, error);
-    if (settings.outside && outside_traces(settings.outside)) {
+    if (settings.outside && outside_may_trace(settings.outside)) {
         /* Were we suspended, each traced thread would wait for us at its next tick. */
         signal(SIGTSTP, SIG_IGN);
         signal(SIGTTOU, SIG_IGN);
+    }
+    if (settings.outside && outside_traces(settings.outside))
         collector_add_note(collector,
                            "Without perf events, native processes were sampled by traced "
                            "timers, at most once a scheduler tick.");
-    }
     vector_each (note, &attachment.notes) {
         collector_add_note(collector, *note);
         free(*note);

@@ -91,7 +91,10 @@ static int run_doctor(const struct command *command, int argc, char **argv)
     }
 
     if (has_perf)
-        puts("outside:  static programs and wick attach get perf events");
+        puts(geteuid() == 0 || perf_paranoid_level() < 2
+                 ? "outside:  static programs and wick attach get perf events"
+                 : "outside:  static programs and wick attach get perf events, and traced timers "
+                   "for system calls");
     else
         advise_on_tracing();
 

@@ -20,7 +20,8 @@ static size_t unwind_copy(struct frame_map *map, const struct stack_copy *copy,
                                  copy->bytes,
                                  copy->size,
                                  find_binary,
-                                 map};
+                                 map,
+                                 copy->is_32_bit};
     bool reached_root;
     size_t count = copied_stack_unwind(&stack, unwinder, words, capacity, &reached_root);
     for (size_t i = 0; i < count; i++) {

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { MAX_SCANS = 4, MAX_NOTED_REFUSALS = 8 };
+enum { MAX_SCANS = 4 };
 
 static int read_kernel_symbols(struct kernel_symbols *symbols, struct error *error)
 {
@@ -38,6 +38,9 @@ static int prepare_perf(struct outside *outside, struct error *error)
     else
         perf_report_tasks(&plan->sampler);
     outside->perf = PERF_OPEN;
+    outside->traces_calls = plan->sampler.exclude_kernel && !plan->counts_events &&
+                            outside->sampling->engine != ENGINE_PERF &&
+                            tracer_check(&(struct error){0}) == 0;
     return 0;
 }
 
@@ -117,7 +120,7 @@ int outside_attach(struct outside *outside, pid_t pid, bool is_root, struct erro
     table->sees_all &= outside->traces; /* perf has its own count */
     outside->is_attached = true;
     struct process *process = process_table_add(table, pid, NULL);
-    process->own_pid = (pid_t)proc_status_number(pid, "NSpid", LAST_COLUMN, pid);
+    process->own_pid = proc_own_pid(pid);
     process->is_orphan = is_root;
     process->is_noticed = true;
     process->children_ns = process->earlier_children_ns = proc_task_status(pid, pid).children_ns;
@@ -162,7 +165,7 @@ void notice_children(struct outside *outside, struct process *parent)
             continue;
         if (!child) {
             child = process_table_add(table, *pid, parent);
-            child->own_pid = (pid_t)proc_status_number(*pid, "NSpid", LAST_COLUMN, *pid);
+            child->own_pid = proc_own_pid(*pid);
         }
         if (!child->remote && !child->host && !child->is_noticed)
             launches_count(&table->launches, child->own_pid, "", child->own_pid != *pid);

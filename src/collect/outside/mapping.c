@@ -6,6 +6,7 @@
 #include "util/safe_open.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 bool mapping_is_module(const struct mapping *mapping)
@@ -143,12 +144,25 @@ void mapping_each_module(pid_t pid, int root_fd, mapping_visitor *visit, void *d
     vector_free(&list);
 }
 
+/* A 64-bit process has the same one as we. */
+static int copy_foreign_vdso(const struct mapping *mapping, pid_t pid)
+{
+    uint8_t bytes[4 * 4096];
+    if (mapping->end > UINT32_MAX)
+        return -1;
+    size_t size = proc_read_memory(pid, mapping->start, bytes,
+                                   MIN(mapping->end - mapping->start, sizeof bytes));
+    int fd = size ? memfd_create("wick-module", MFD_CLOEXEC) : -1;
+    (void)!write(fd, bytes, size);
+    return fd;
+}
+
 struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid, int root_fd,
                                        int *fd)
 {
     bool is_vdso = mapping->path[0] == '[';
     struct elf_headers headers = {.fingerprint = mapping->inode};
-    *fd = is_vdso ? -1 : open_mapped_file(mapping, pid, root_fd);
+    *fd = is_vdso ? copy_foreign_vdso(mapping, pid) : open_mapped_file(mapping, pid, root_fd);
     if (*fd < 0 && !is_vdso)
         *fd = copy_from_process(mapping, pid);
     if (*fd >= 0)
@@ -163,9 +177,9 @@ struct module_record *mapping_describe(const struct mapping *mapping, pid_t pid,
     struct module_record *record = xmalloc(size);
     *record = (struct module_record){
         .header = {size, RECORD_MODULE,
-                   .flags = is_vdso   ? MODULE_VDSO
-                            : is_wick ? MODULE_IS_WICK
-                                      : 0},
+                   .flags = is_vdso && *fd < 0 ? MODULE_VDSO
+                            : is_wick          ? MODULE_IS_WICK
+                                               : 0},
         .start = mapping->start,
         .end = mapping->end,
         .bias = find_bias(mapping, &headers),

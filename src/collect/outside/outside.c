@@ -18,7 +18,7 @@ void watch_rings(struct outside *outside)
     vector_each (ring, &outside->rings.list)
         epoll_ctl(outside->table->epoll_fd, EPOLL_CTL_ADD, ring->fd,
                   &(struct epoll_event){.events = EPOLLIN});
-    if (outside->plan.sampler.exclude_kernel)
+    if (outside->plan.sampler.exclude_kernel && !outside->traces_calls)
         aggregator_add_note(outside->table->aggregator,
                             "From outside, perf shows this user only user mode, so %s. Run wick "
                             "as root to see it all.",
@@ -42,15 +42,14 @@ void outside_connect(struct outside *outside, struct process_table *table)
 
 void outside_drain(struct outside *outside)
 {
+    tracing_drain(outside); /* first, while perf has not yet told of an exec or an exit */
     if (outside->perf == PERF_OPEN)
         perf_rings_drain(&outside->rings, track_record, outside);
-    else if (outside->traces)
-        tracing_drain(outside);
 }
 
 void outside_look_around(struct outside *outside, int64_t now_ns)
 {
-    if (outside->traces)
+    if (outside_may_trace(outside))
         tracing_look_around(outside, now_ns);
 }
 
@@ -58,6 +57,11 @@ void outside_yield(struct outside *outside, struct process *process)
 {
     process->shuns_tracing = true;
     tracing_stop(outside, process);
+}
+
+bool outside_may_trace(const struct outside *outside)
+{
+    return outside->traces || outside->traces_calls;
 }
 
 bool outside_traces(const struct outside *outside)

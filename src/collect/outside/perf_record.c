@@ -51,8 +51,8 @@ static void parse_sample(struct perf_sample *sample, struct words *words, bool h
     uint64_t room = take_word(words) / sizeof(uint64_t);
     sample->stack = (const uint8_t *)take_words(words, room);
     uint64_t filled = room ? take_word(words) : 0;
-    /* The unwinder knows only 64-bit frames. */
-    sample->stack_size = abi == PERF_SAMPLE_REGS_ABI_64 ? MIN(filled, room * sizeof(uint64_t)) : 0;
+    sample->stack_size = MIN(filled, room * sizeof(uint64_t));
+    sample->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
 }
 
 static void parse_mapping(struct mapping *mapping, struct words *words)

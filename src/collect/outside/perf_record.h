@@ -13,6 +13,7 @@ struct perf_sample {
     struct registers registers; /* of user mode; none are known for an exiting thread */
     const uint8_t *stack;       /* from the stack pointer up */
     size_t stack_size;
+    bool is_32_bit;
 };
 
 /* Its pointers lead into the raw record. */

@@ -20,6 +20,7 @@ struct remotes {
 struct remote_thread {
     uint32_t tid;
     bool is_announced;
+    int64_t ticks;    /* of its traced timer */
     int64_t named_ns; /* when its name was last read, if no record tells of it */
     int64_t armed_ns; /* since when it has had a sampler; INT64_MAX if it has none */
     char name[THREAD_NAME_BYTES];

@@ -16,8 +16,9 @@ static void add_kernel_frames(struct sample_record *out, const struct perf_sampl
  * register. */
 static void fill_red_zone(struct stack_copy *copy)
 {
-    for (size_t at = 0; at != RED_ZONE_BYTES; at += sizeof(uint64_t))
-        memcpy(copy->bytes + at, &copy->registers.value[REGISTER_FP], sizeof(uint64_t));
+    size_t word = copy->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+    for (size_t at = 0; at != RED_ZONE_BYTES; at += word)
+        memcpy(copy->bytes + at, &copy->registers.value[REGISTER_FP], word);
 }
 
 void sample_record_make(struct sample_record *out, const struct perf_record *record,
@@ -41,6 +42,7 @@ void sample_record_make(struct sample_record *out, const struct perf_record *rec
         .address = sample->registers.value[REGISTER_SP] - RED_ZONE_BYTES,
         .size = RED_ZONE_BYTES + sample->stack_size,
         .first_frame = out->frame_count - 1,
+        .is_32_bit = sample->is_32_bit,
     };
     fill_red_zone(copy);
     memcpy(copy->bytes + RED_ZONE_BYTES, sample->stack, sample->stack_size);

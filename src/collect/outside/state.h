@@ -7,6 +7,8 @@
 #include "collect/outside/remote.h"
 #include "trace/tracer.h"
 
+enum { MAX_NOTED_REFUSALS = 8 };
+
 struct outside {
     const struct sampling_options *sampling;
     enum outside_scope scope;
@@ -19,6 +21,7 @@ struct outside {
     perf_events events;
 
     bool traces;          /* timers, since perf is refused or not wanted */
+    bool traces_calls;    /* beside perf, which sees only user mode */
     struct error refusal; /* why it can do neither */
     traced_events traced;
     int64_t next_search_ns;

@@ -108,6 +108,7 @@ static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t si
     copy_bytes(&copy->registers, &walk->gap.registers, sizeof copy->registers);
     copy->first_frame = walk->gap_depth;
     copy->runtime_module = walk->runtime_module;
+    copy->is_32_bit = false;
     copy->pc_is_return_address = walk->gap.pc_is_return_address;
     copy->address = sp - RED_ZONE_BYTES;
     copy->size = memory_copy(thread->tid, copy->bytes, copy->address, size);

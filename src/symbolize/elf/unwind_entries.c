@@ -35,7 +35,7 @@ static int by_start(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* Compilers for 64-bit Linux write each start as a 32-bit offset from itself. */
+/* Compilers for Linux write each start as a 32-bit offset from itself. */
 static void scan_entries(struct unwind_entries *entries, const struct elf_file *file)
 {
     Elf_Scn *section = elf_file_section(file, ".eh_frame");

@@ -52,11 +52,12 @@ static void add_recipe(struct rule_cache *cache, struct rule *rule, int target, 
     rule_add_recipe(cache, rule, target, &(Dwarf_Op){DW_OP_bregx, REGISTER_SP, above_sp, 0}, 1);
 }
 
-static void step_over_frame(struct rule_cache *cache, struct rule *rule, uint64_t frame_size)
+static void step_over_frame(struct rule_cache *cache, struct rule *rule, uint64_t frame_size,
+                            size_t pointer_bytes)
 {
     /* With a link register, a function that has a frame saves that register at its bottom. */
     bool calls_push = REGISTER_RA == REGISTER_PC;
-    add_recipe(cache, rule, RECIPE_CFA, frame_size + (calls_push ? sizeof(uint64_t) : 0));
+    add_recipe(cache, rule, RECIPE_CFA, frame_size + (calls_push ? pointer_bytes : 0));
     if (calls_push || frame_size)
         add_recipe(cache, rule, REGISTER_RA, calls_push ? frame_size : 0);
 }
@@ -88,7 +89,7 @@ bool go_read_rule(const struct elf_file *file, bool has_debug_frame, struct rule
     if (function.switches_stacks && !function.is_root) {
         end_stack(cache, rule, function.name);
     } else if (!has_debug_frame) {
-        step_over_frame(cache, rule, frame_size);
+        step_over_frame(cache, rule, frame_size, table.pointer_bytes);
         rule->is_root = function.is_root;
     }
     return rule->recipe_count;

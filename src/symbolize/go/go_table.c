@@ -37,14 +37,26 @@ static uint32_t start_of(const struct go_table *table, uint32_t index)
     return read_u32(table, table->functions_at + index * UINT64_C(8));
 }
 
+static void widen_header(struct header *header)
+{
+    uint32_t narrow[8];
+    char *numbers = (char *)header + offsetof(struct header, function_count);
+    memcpy(narrow, numbers, sizeof narrow);
+    for (size_t i = 0; i < COUNT_OF(narrow); i++)
+        memcpy(numbers + i * sizeof(uint64_t), &(uint64_t){narrow[i]}, sizeof(uint64_t));
+}
+
 bool go_table_open(struct go_table *table, const void *bytes, size_t size)
 {
     struct header header;
     if (size < sizeof header || size > UINT32_MAX)
         return false;
     memcpy(&header, bytes, sizeof header);
+    if (header.pointer_bytes == sizeof(uint32_t))
+        widen_header(&header);
     if ((header.magic != MAGIC_OF_1_18 && header.magic != MAGIC_OF_1_20) ||
-        header.pointer_bytes != 8 || header.function_count > size / 8 ||
+        (header.pointer_bytes != 4 && header.pointer_bytes != 8) ||
+        header.function_count > size / 8 ||
         MAX(MAX(header.names_at, header.steps_at), header.functions_at) > size)
         return false;
     *table = (struct go_table){
@@ -56,6 +68,7 @@ bool go_table_open(struct go_table *table, const void *bytes, size_t size)
         .steps_at = header.steps_at,
         .functions_at = header.functions_at,
         .instruction_bytes = header.instruction_bytes,
+        .pointer_bytes = header.pointer_bytes,
         .flags_at = header.magic == MAGIC_OF_1_18 ? 37 : 41,
     };
     table->text_size = start_of(table, table->function_count);

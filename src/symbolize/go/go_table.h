@@ -15,7 +15,7 @@ struct go_table {
     uint32_t text_size;
 
     uint64_t names_at, steps_at, functions_at;
-    uint8_t instruction_bytes, flags_at;
+    uint8_t instruction_bytes, pointer_bytes, flags_at;
 };
 
 /* Its addresses are offsets from the start of the text. */

@@ -104,10 +104,12 @@ static enum caller_source search(const struct frame_state *state, const struct c
 
 static enum step step_by_frame_pointer(struct frame_state *state)
 {
-    struct bare_frame frame = bare_frame_of(&state->registers), caller = {.sp = frame.fp + 16};
-    if (frame.fp < frame.sp || frame.fp % 8 ||
+    size_t word = copied_word_bytes(state->copy);
+    struct bare_frame frame = bare_frame_of(&state->registers),
+                      caller = {.sp = frame.fp + 2 * word};
+    if (frame.fp < frame.sp || frame.fp % word ||
         !copied_stack_read(state->copy, frame.fp, &caller.fp) ||
-        !copied_stack_read(state->copy, frame.fp + 8, &caller.pc) || !caller.pc)
+        !copied_stack_read(state->copy, frame.fp + word, &caller.pc) || !caller.pc)
         return STEP_LOST;
     move_to(&state->registers, caller);
     return STEP_CALLER;
@@ -124,8 +126,9 @@ enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool wa
         .was_interrupted = was_interrupted,
     };
     struct bare_frame caller;
-    enum caller_source source =
-        is_in_module ? search(state, &query, &caller) : CALLER_BY_FRAME_POINTER;
+    enum caller_source source = is_in_module && !state->copy->is_32_bit
+                                    ? search(state, &query, &caller)
+                                    : CALLER_BY_FRAME_POINTER;
     if (source == CALLER_FOUND)
         move_to(&state->registers, caller);
     return source == CALLER_FOUND       ? STEP_CALLER

@@ -11,14 +11,20 @@ struct trace {
     bool reached_root;
 };
 
+static inline size_t copied_word_bytes(const struct copied_stack *copy)
+{
+    return copy->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
 /* The one door to the copied bytes. */
 static inline bool copied_stack_read(const struct copied_stack *copy, uint64_t address,
                                      uint64_t *word)
 {
     uint64_t offset = address - copy->address;
-    if (offset > copy->size || copy->size - offset < sizeof *word)
+    if (offset > copy->size || copy->size - offset < copied_word_bytes(copy))
         return false;
-    memcpy(word, copy->bytes + offset, sizeof *word);
+    *word = 0;
+    memcpy(word, copy->bytes + offset, copied_word_bytes(copy));
     return true;
 }
 

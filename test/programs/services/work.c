@@ -1,6 +1,7 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
  *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
+ *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
@@ -34,6 +35,15 @@ static FRAME void spin(double ms)
     FOR_CPU_TIME (ms)
         for (int i = 0; i < 50000; i++)
             sink++;
+}
+
+static void pace(long ms)
+{
+    for (long wake = (long)cpu_ms(CLOCK_MONOTONIC), end = wake + ms; wake < end; wake += 20) {
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                        &(struct timespec){wake / 1000, wake % 1000 * 1000000}, NULL);
+        spin(3);
+    }
 }
 
 static FRAME void read_zeros(long ms)
@@ -116,6 +126,8 @@ static void step(const char *what, char **rest)
         spin(number);
     else if (strcmp(what, "kernel") == 0)
         read_zeros(number);
+    else if (strcmp(what, "pace") == 0)
+        pace(number);
     else if (strcmp(what, "deep") == 0)
         recurse(200, number);
     else if (strcmp(what, "threads") == 0)

@@ -1,0 +1,108 @@
+#include "collect/pacing.h"
+
+#include "collect/host.h"
+#include "collect/outside/remote.h"
+#include "common/macros.h"
+#include "util/clock.h"
+#include "util/id_table.h"
+#include "util/proc.h"
+
+#include <math.h>
+
+#define LOOK_EVERY_NS (400 * NS_PER_MS)
+
+enum { COST_RATIO = 1000, STEADY_LOOKS = 2, MAX_NOTES = 5 };
+enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 5 };
+
+struct paced_thread {
+    uint32_t tid;
+    int steady_looks;
+    int64_t cpu_ns, wakeups;
+    double wakeups_a_second;
+};
+
+static bool has_timers_alone(const struct process *process, bool outside_traces)
+{
+    return process->state == PROCESS_REMOTE
+               ? outside_traces
+               : process->state == PROCESS_HOST && !process->host->reader.ring.control->uses_perf;
+}
+
+static bool is_steady(const struct paced_thread *before, struct paced_thread *now, int64_t span_ns)
+{
+    double seconds = (double)span_ns / NS_PER_S, wakeups = (double)(now->wakeups - before->wakeups);
+    double cpu_ns = (double)(now->cpu_ns - before->cpu_ns);
+    now->wakeups_a_second = wakeups / seconds;
+    /* Either end of either span may fall just before or after a wake-up. */
+    return fabs(wakeups - before->wakeups_a_second * seconds) <= 2 + wakeups / 200 &&
+           now->wakeups_a_second <= MAX_WAKEUPS_A_SECOND &&
+           100 * cpu_ns >= MIN_BUSY_PERCENT * (double)span_ns &&
+           cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns();
+}
+
+static void add_note(const struct process_table *table, const struct process *process,
+                     const struct paced_thread *thread)
+{
+    char name[THREAD_NAME_BYTES] = "";
+    proc_read_name((pid_t)process->pid, (pid_t)thread->tid, name, sizeof name);
+    aggregator_add_note(
+        table->aggregator,
+        "Thread %s (%u) of %s wakes at a steady pace, and timers may meet it at the "
+        "same points each time: its total is right, but its functions' shares can "
+        "be far off. Perf events avoid that; see wick doctor.",
+        name, thread->tid, process->program);
+}
+
+static struct paced_thread read_thread(const struct process *process, pid_t tid)
+{
+    struct schedule schedule = {0};
+    proc_schedule((pid_t)process->pid, tid, &schedule);
+    int64_t sleeps = proc_status_number(tid, "voluntary_ctxt_switches", 0, 0);
+    /* A traced thread also sleeps once for each of its samples. */
+    const struct remote_thread *traced =
+        process->state == PROCESS_REMOTE ? htab_find(process->remote->threads, &tid) : NULL;
+    return (struct paced_thread){
+        .tid = tid, .cpu_ns = schedule.cpu_ns, .wakeups = sleeps - (traced ? traced->ticks : 0)};
+}
+
+static void look_at(struct pacing *pacing, const struct process_table *table,
+                    const struct process *process, htab_t seen, int64_t span_ns)
+{
+    pid_list tids = {0};
+    proc_list_threads((pid_t)process->pid, &tids);
+    vector_each (tid, &tids) {
+        struct paced_thread now = read_thread(process, *tid);
+        const struct paced_thread *before =
+            pacing->threads ? htab_find(pacing->threads, tid) : NULL;
+        if (before && (is_steady(before, &now, span_ns) || before->steady_looks >= STEADY_LOOKS))
+            now.steady_looks = before->steady_looks + 1;
+        if (now.steady_looks == STEADY_LOOKS && pacing->notes++ < MAX_NOTES)
+            add_note(table, process, &now);
+        void **slot = htab_find_slot(seen, tid, INSERT);
+        *slot = *slot ?: xmemdup(&now, sizeof now, sizeof now);
+    }
+    vector_free(&tids);
+}
+
+void pacing_look(struct pacing *pacing, const struct process_table *table, bool outside_traces,
+                 int64_t now_ns)
+{
+    if (now_ns < pacing->due_ns || pacing->notes >= MAX_NOTES)
+        return;
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    htab_t seen = id_table_new(free);
+    vector_each (process, &table->rows)
+        if (has_timers_alone(*process, outside_traces))
+            look_at(pacing, table, *process, seen, now_ns - pacing->looked_ns);
+    pacing_free(pacing);
+    pacing->threads = seen;
+    pacing->looked_ns = now_ns;
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    pacing->due_ns = now_ns + MAX(LOOK_EVERY_NS, cost_ns * COST_RATIO);
+}
+
+void pacing_free(struct pacing *pacing)
+{
+    if (pacing->threads)
+        htab_delete(pacing->threads);
+}
