@@ -34,7 +34,12 @@ struct caller_query {
     bool saves_fp;           /* is known to keep its caller's fp below its return address */
 };
 
-enum caller_source { CALLER_NOT_FOUND, CALLER_FOUND, CALLER_BY_FRAME_POINTER };
+enum caller_source {
+    CALLER_NOT_FOUND,
+    CALLER_FOUND,
+    CALLER_BY_FRAME_POINTER,
+    CALLER_NONE, /* the frame is the root */
+};
 
 /* Fills in the caller only for CALLER_FOUND. */
 enum caller_source caller_search(const struct process_view *view, const struct caller_query *query,

@@ -21,7 +21,7 @@ struct traced_event {
 typedef VECTOR(struct traced_event) traced_events;
 
 /* Where perf events see only user mode, timers add the rest. */
-enum trace_scope { TRACE_ALL_TIME, TRACE_SYSTEM_CALLS };
+enum trace_scope { TRACE_ALL_TIME, TRACE_KERNEL_TIME };
 
 enum tracer_state {
     TRACER_RUNNING,

@@ -14,6 +14,10 @@
 #define TICK_PATIENCE_NS (10 * NS_PER_MS)  /* for a tick, before a thread is stopped instead */
 #define LAST_PATIENCE_NS (100 * NS_PER_MS) /* for any stop, before timers are left behind */
 
+/* A stop costs a thread up to 0.2 ms. Once a thread has had this many, its ticks are made rarer. */
+enum { FREQUENT_TICKS = 1250 };
+#define RARE_PERIOD_NS (11 * NS_PER_MS)
+
 /* A copy ends where the stack's mapping does. One that does not, as of a goroutine's stack on the
  * heap, is followed by so many small ones. */
 enum {
@@ -27,6 +31,7 @@ enum { NO_TIMER = -1 };
 struct traced_thread {
     uint32_t tid;
     int timer, small_copies;
+    int64_t ticks;
     bool is_interrupted; /* by us, perhaps in a call */
     int64_t start_cpu_ns, last_cpu_ns;
     struct rest_of_call rest;
@@ -86,6 +91,16 @@ static void publish(struct tracer *tracer, struct traced_event event)
     pthread_mutex_unlock(&tracer->lock);
 }
 
+/* Whether the tick came in the kernel. The mark of a page fault is also that of a string
+ * instruction that was interrupted, so the process's kernel time must have grown too. */
+static bool has_left_kernel(struct tracer *tracer, const struct user_regs_struct *registers)
+{
+    int64_t before_ns = tracer->kernel_ns;
+    tracer->kernel_ns = proc_kernel_ns(tracer->pid);
+    return traced_syscall(*registers, (uint64_t[6]){0}) >= 0 ||
+           (traced_repeats_instruction(registers) && tracer->kernel_ns > before_ns);
+}
+
 static size_t copy_stack(struct tracer *tracer, struct traced_thread *thread, uint64_t sp)
 {
     size_t size = proc_read_memory((pid_t)thread->tid, sp, tracer->stack,
@@ -102,8 +117,7 @@ static bool take_sample(struct tracer *tracer, struct traced_thread *thread, boo
     if (thread->timer == NO_TIMER || !tracee_get(tid, &registers))
         return false;
     struct traced_event event = {TRACED_SAMPLE, tid, .time_ns = clock_ns(CLOCK_MONOTONIC)};
-    bool is_wanted =
-        tracer->scope == TRACE_ALL_TIME || traced_syscall(registers, (uint64_t[6]){0}) >= 0;
+    bool is_wanted = tracer->scope == TRACE_ALL_TIME || has_left_kernel(tracer, &registers);
     if (is_wanted)
         event.stack_size = copy_stack(tracer, thread, traced_sp(&registers));
     /* A tick that was blocked may end a wait whose mask lets it in. */
@@ -154,6 +168,8 @@ static bool arm_threads(struct tracer *tracer, struct errand *errand)
     bool has_armed = false;
     vector_each (tid, &tracer->unarmed) {
         struct traced_thread *thread = htab_find(tracer->threads, tid);
+        if (thread && thread->timer != NO_TIMER && thread->ticks >= FREQUENT_TICKS)
+            timers_set(errand, thread->timer, RARE_PERIOD_NS);
         if (!thread || thread->timer != NO_TIMER)
             continue;
         pid_t own_tid =
@@ -243,6 +259,8 @@ static enum tracer_state handle_stop(struct tracer *tracer, struct traced_thread
     siginfo_t info;
     if (signal == SPARE_SIGNAL && ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 &&
         timer_has_sent(&info)) {
+        if (++thread->ticks == FREQUENT_TICKS && tracer->interval_ns < RARE_PERIOD_NS)
+            vector_push(&tracer->unarmed, tid);
         if (take_sample(tracer, thread, !has_errand(tracer) && !breaks_rest))
             return TRACER_RUNNING;
         is_ours = true;

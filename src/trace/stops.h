@@ -27,10 +27,11 @@ struct tracer {
 
     /* The thread's own: */
     htab_t threads;
-    VECTOR(pid_t) unarmed;
+    VECTOR(pid_t) unarmed;    /* or due for another period */
     VECTOR(int) spent_timers; /* of threads that have ended, or from before it let go */
     uint64_t call_site;
     bool is_prepared, has_own_pids, is_32_bit;
+    int64_t kernel_ns; /* the process's, at the last tick */
     size_t interrupted;
     uint8_t *stack;
 };

@@ -64,11 +64,16 @@ int timers_start(struct errand *errand, pid_t own_tid, int64_t period_ns)
                     (uint64_t[ERRAND_ARGUMENTS]){clock, at, at + sizeof request.event}, &request,
                     sizeof request) < 0)
         return -1;
+    timers_set(errand, request.timer, period_ns);
+    return request.timer;
+}
+
+void timers_set(struct errand *errand, int timer, int64_t period_ns)
+{
     /* It first expires at once, so that a short thread is sampled at any tick that it meets. */
     struct itimerspec setting = {{period_ns / NS_PER_S, period_ns % NS_PER_S}, {0, NS_PER_US * 20}};
-    errand_call(errand, SYS_timer_settime, (uint64_t[ERRAND_ARGUMENTS]){request.timer, 0, at},
+    errand_call(errand, SYS_timer_settime, (uint64_t[ERRAND_ARGUMENTS]){timer, 0, errand->scratch},
                 &setting, sizeof setting);
-    return request.timer;
 }
 
 void timers_delete(struct errand *errand, int timer)

@@ -16,6 +16,7 @@ bool timers_prepare(struct errand *errand);
 
 /* own_tid is the thread's in its own pid namespace. Returns the timer's id, or -1. */
 int timers_start(struct errand *errand, pid_t own_tid, int64_t period_ns);
+void timers_set(struct errand *errand, int timer, int64_t period_ns);
 void timers_delete(struct errand *errand, int timer);
 
 #endif

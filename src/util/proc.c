@@ -137,7 +137,7 @@ long proc_status_number(pid_t pid, const char *field, int column, long missing)
     return strtol(next, NULL, 10);
 }
 
-static struct task_status parse_stat(char *text)
+struct task_status proc_task_status(pid_t pid, pid_t tid)
 {
     /* The fields' numbers in proc(5), and the kernel's flags. */
     enum {
@@ -150,6 +150,8 @@ static struct task_status parse_stat(char *text)
         START_TIME = 22
     };
     enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
+    char text[1024] = "";
+    read_entry(pid, tid, "stat", text, sizeof text - 1);
     char *next = strrchr(text, ')');
     if (!next || strlen(next) < strlen(") R"))
         return (struct task_status){0};
@@ -161,24 +163,8 @@ static struct task_status parse_stat(char *text)
         .is_live = !(fields[FLAGS] & PF_EXITING),
         .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
         .start_ns = fields[START_TIME] * tick_ns,
-        .user_ns = fields[USER] * tick_ns,
-        .system_ns = fields[SYSTEM] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
     };
-}
-
-struct task_status proc_task_status(pid_t pid, pid_t tid)
-{
-    char text[1024] = "";
-    read_entry(pid, tid, "stat", text, sizeof text - 1);
-    return parse_stat(text);
-}
-
-struct task_status proc_process_status(pid_t pid)
-{
-    char text[1024] = "";
-    read_entry(pid, pid, "../../stat", text, sizeof text - 1);
-    return parse_stat(text);
 }
 
 pid_t proc_live_thread(pid_t pid)
@@ -233,10 +219,23 @@ pid_t proc_parent(pid_t pid)
     return (pid_t)proc_status_number(pid, "PPid", 0, -1);
 }
 
+enum cpu_clock { CLOCK_OF_TICKS, CLOCK_OF_USER_TICKS, CLOCK_OF_SCHEDULER };
+
+static int64_t read_cpu_clock(pid_t pid, enum cpu_clock kind)
+{
+    return pid > 0 ? clock_ns((clockid_t)(~(uint32_t)pid << 3 | kind))
+                   : -1; /* as clock_getcpuclockid */
+}
+
 int64_t proc_cpu_ns(pid_t pid)
 {
-    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2); /* as clock_getcpuclockid */
-    return pid > 0 ? clock_ns(clock) : -1;
+    return read_cpu_clock(pid, CLOCK_OF_SCHEDULER);
+}
+
+int64_t proc_kernel_ns(pid_t pid)
+{
+    int64_t both_ns = read_cpu_clock(pid, CLOCK_OF_TICKS);
+    return both_ns - read_cpu_clock(pid, CLOCK_OF_USER_TICKS);
 }
 
 enum { AUXILIARY_HALVES = 256 };

@@ -40,18 +40,14 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
 struct task_status {
-    bool is_live;       /* false once it has begun to exit */
-    bool has_made_exec; /* since its fork */
-    int64_t start_ns;   /* on CLOCK_BOOTTIME */
-    int64_t user_ns, system_ns;
+    bool is_live;        /* false once it has begun to exit */
+    bool has_made_exec;  /* since its fork */
+    int64_t start_ns;    /* on CLOCK_BOOTTIME */
     int64_t children_ns; /* the CPU time of those that its process has waited for */
 };
 
 /* All zero once it is gone. Times are rounded down to hundredths of a second. */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
-
-/* That of its main thread, with the times of all. */
-struct task_status proc_process_status(pid_t pid);
 
 /* The pid, unless its main thread has ended before the others. /proc then shows the process's
  * memory and files only under one of those. */
@@ -74,6 +70,9 @@ void proc_read_credentials(pid_t pid, struct credentials *credentials);
 /* Both give -1 once it is gone. */
 pid_t proc_parent(pid_t pid);
 int64_t proc_cpu_ns(pid_t pid);
+
+/* Counted in scheduler ticks. */
+int64_t proc_kernel_ns(pid_t pid);
 
 /* Up to the first page that cannot be read. Returns how much. */
 size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);

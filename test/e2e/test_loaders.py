@@ -34,6 +34,7 @@ def test_a_musl_program_runs_and_is_sampled(tmp_path):
                              cwd=tmp_path)
     assert (result.stdout, result.stderr) == ("ready\n", "")
     assert profile.count("main", "outer", "middle", "leaf") >= 250
+    assert profile.share("[truncated]") < 0.1, profile
 
 
 def test_a_program_on_an_old_glibc_runs_and_is_sampled(tmp_path):

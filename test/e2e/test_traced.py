@@ -120,6 +120,15 @@ def test_a_32_bit_program_has_whole_stacks(tmp_path, engine, linkage):
     assert min(profile.count("main", "spin"), profile.count("in_thread")) > 200, profile
 
 
+def test_a_static_musl_program_has_whole_stacks(tmp_path):
+    run("musl-gcc", "-O2", "-static", "-D_GNU_SOURCE", "-o", tmp_path / "work",
+        PROGRAMS / "services/work.c")
+    _, profile = record(tmp_path, tmp_path / "work", "spin", 300, "kernel", 300, "threads", 300,
+                        options=TIMERS)
+    assert profile.count("main", "read_zeros") > 200, profile
+    assert profile.share("[truncated]") < 0.05, profile
+
+
 def test_a_stripped_32_bit_go_program(tmp_path):
     run("go", "build", "-ldflags=-s -w", "-o", tmp_path / "busy", PROGRAMS / "services/busy.go",
         env={"CGO_ENABLED": 0, "GOARCH": 386, "GOCACHE": BUILD / "go-cache"})
@@ -129,11 +138,11 @@ def test_a_stripped_32_bit_go_program(tmp_path):
 
 @needs_root
 @pytest.mark.skipif(PARANOID != 2, reason="needs perf events that see only user mode")
-def test_timers_add_the_system_calls_that_perf_does_not_see(public_dir):
+def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
     result, profile = record(public_dir, build_work(public_dir, "static"), "spin", 400, "kernel",
                              800, wick=public_dir / "bin/wick", user=NOBODY, group=NOBODY,
                              extra_groups=[])
-    assert "system calls were sampled by traced timers" in result.stderr
+    assert "time in the kernel was sampled by traced timers" in result.stderr
     assert profile.count("main", "spin") == pytest.approx(400, rel=0.2), profile
     assert profile.count("main", "read_zeros") == pytest.approx(750, rel=0.2), profile
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from profilers import Lab, Profiler, in_slices, in_turns, print_table
+from profilers import Lab, Profiler, Run, in_slices, in_turns, print_table
 
 ALONE = Profiler("alone")
 SQL = (Path(__file__).parent / "programs/sqlite.sql").read_text()
@@ -86,12 +86,17 @@ def outside(lab: Lab) -> None:
     load = lab.programs / "static_load"
     profilers = [ALONE, lab.wick(997, "--engine", "perf", name="perf events"),
                  lab.wick(997, "--engine", "timer", name="traced timers")]
-    lost = in_turns(profilers, 5, lambda one: float(one.run(load, 3000).stdout))
-    cpu = in_turns(profilers, 3, lambda one: one.run(load, 6000).cpu)
-    print_table("A static program, sampled from outside", ["", *(one.name for one in profilers[1:])],
-                [["Time taken from the program",
-                  *(f"{median(own) - median(lost[0]):.1%}" for own in lost[1:])],
-                 ["CPU time of the worker", *(f"{ratios(own, cpu[0]) - 1:.1%}" for own in cpu[1:])]])
+    runs: dict[str, list[Run]] = {one.name: [] for one in profilers}
+
+    def taken(profiler: Profiler) -> float:
+        runs[profiler.name].append(profiler.run(load, 20000))
+        return float(runs[profiler.name][-1].stdout)
+
+    alone, *others = map(min, in_turns(profilers, 2, taken))
+    base, *totals = (min(run.cpu for run in own) for own in runs.values())
+    print_table("A static program, sampled from outside for 20 s", ["", *list(runs)[1:]],
+                [["Time taken from the program", *(f"{own - alone:.1%}" for own in others)],
+                 ["CPU time of the worker", *(f"{own / base - 1:.1%}" for own in totals)]])
 
 
 def fixed_costs(lab: Lab) -> None:

@@ -94,7 +94,7 @@ static int run_doctor(const struct command *command, int argc, char **argv)
         puts(geteuid() == 0 || perf_paranoid_level() < 2
                  ? "outside:  static programs and wick attach get perf events"
                  : "outside:  static programs and wick attach get perf events, and traced timers "
-                   "for system calls");
+                   "for the kernel");
     else
         advise_on_tracing();
 

@@ -46,6 +46,14 @@ static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return
     return call >> 26 == 0x25 ? return_address - 4 + (sign_extend(call & 0x3ffffff, 26) << 2) : 0;
 }
 
+enum { STUB_JUMP_BYTES = 4, FIRST_CALL_BYTES = 4 };
+
+/* Here a chain of frame pointers ends with zero instead. */
+static inline bool follows_first_call(const uint8_t before[FIRST_CALL_BYTES])
+{
+    return false;
+}
+
 /* Where a function that is nothing but a jump goes, or 0. */
 static inline uint64_t stub_jump_target(const uint8_t *code, size_t size, uint64_t address)
 {

@@ -20,8 +20,10 @@ static uint64_t call_target(const struct process_view *view, const uint8_t *befo
 {
     uint8_t stub[STUB_BYTES];
     uint64_t slot, target = direct_call_target(before, return_address, &slot);
-    if (target && view->read_code(view->process, target, stub, sizeof stub))
+    if (target && view->read_code(view->process, target, stub, sizeof stub)) {
         slot = stub_got_slot(stub, sizeof stub, target);
+        target = stub_jump_target(stub, STUB_JUMP_BYTES, target) ?: target;
+    }
     return !slot || view->read_word(view->process, slot, &target) ? target : 0;
 }
 
@@ -131,6 +133,20 @@ static void consider(const struct process_view *view, const struct caller_query 
                             !view->function_start(view->process, caller.pc - 1);
 }
 
+/* Whether the first return address in a small frame is that of a thread's very first call. */
+static bool is_outermost(const struct process_view *view, uint64_t sp)
+{
+    enum { MAX_WORDS = 8 };
+    uint8_t before[FIRST_CALL_BYTES + CALL_BYTES_BEFORE_RETURN];
+    uint64_t word;
+    for (int i = 0; i < MAX_WORDS && view->read_word(view->process, sp + (uint64_t)i * WORD, &word);
+         i++)
+        if (view->read_code(view->process, word - sizeof before, before, sizeof before) &&
+            follows_call(before + FIRST_CALL_BYTES))
+            return follows_first_call(before + CALL_BYTES_BEFORE_RETURN);
+    return false;
+}
+
 enum caller_source caller_search(const struct process_view *view, const struct caller_query *query,
                                  struct bare_frame *caller)
 {
@@ -140,6 +156,9 @@ enum caller_source caller_search(const struct process_view *view, const struct c
     if (!query->was_interrupted && fp_slot && view->read_word(view->process, fp_slot, &word) &&
         weigh(view, query, word, &target) == CALLS_THIS)
         return CALLER_BY_FRAME_POINTER;
+
+    if (!query->function_start && is_outermost(view, sp))
+        return CALLER_NONE;
 
     struct findings found = {0};
     for (uint64_t slot = sp + (query->saves_fp ? WORD : 0);

@@ -44,6 +44,16 @@ static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return
                                                                                          : 0;
 }
 
+enum { STUB_JUMP_BYTES = 5, FIRST_CALL_BYTES = 22 };
+
+/* Whether the bytes before a return address are musl's _start or __clone, which have no CFI. Each
+ * clears the frame pointer, and makes the one call that a thread never returns from. */
+static inline bool follows_first_call(const uint8_t before[FIRST_CALL_BYTES])
+{
+    return (bytes_equal(before, "\x48\x31\xed\x48\x89\xe7", 6) && before[17] == 0xe8) ||
+           bytes_equal(before + 16, "\x31\xed\x5f\x41\xff\xd1", 6);
+}
+
 /* Where a function that is nothing but a jump goes, or 0. */
 static inline uint64_t stub_jump_target(const uint8_t *code, size_t size, uint64_t address)
 {

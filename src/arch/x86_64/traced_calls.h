@@ -81,6 +81,12 @@ static inline void traced_add_to_result(struct user_regs_struct *registers, uint
     registers->rax += more;
 }
 
+static inline bool traced_repeats_instruction(const struct user_regs_struct *registers)
+{
+    enum { RESUME_FLAG = 1 << 16 };
+    return registers->eflags & RESUME_FLAG;
+}
+
 /* The registers with which a stopped thread will go on if no handler runs. */
 static inline struct user_regs_struct traced_after_restart(struct user_regs_struct registers)
 {

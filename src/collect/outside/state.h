@@ -21,7 +21,7 @@ struct outside {
     perf_events events;
 
     bool traces;          /* timers, since perf is refused or not wanted */
-    bool traces_calls;    /* beside perf, which sees only user mode */
+    bool traces_kernel;   /* beside perf, which sees only user mode */
     struct error refusal; /* why it can do neither */
     traced_events traced;
     int64_t next_search_ns;

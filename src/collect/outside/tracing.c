@@ -1,5 +1,5 @@
 /* Samples by traced timers where perf events are denied, and keeps the table up to date with them.
- * Where perf events see only user mode, timers add the system calls. */
+ * Where perf events see only user mode, timers add the time in the kernel. */
 #include "collect/outside/state.h"
 #include "common/macros.h"
 #include "util/clock.h"
@@ -153,24 +153,24 @@ static void keep_tracing(struct outside *outside, struct process *process)
 }
 
 /* Being traced has its costs, so a process is left alone until the kernel's part matters. */
-static void trace_calls(struct outside *outside, struct process *process)
+static void trace_kernel_time(struct outside *outside, struct process *process)
 {
     pid_t pid = (pid_t)process->pid;
     if (process->state != PROCESS_REMOTE || is_traced(process) || process->shuns_tracing ||
         process->cpu_ns <= process->resume_at_ns)
         return;
-    struct task_status times = proc_process_status(pid);
-    if (times.system_ns < MIN_KERNEL_NS || times.system_ns * MAX_USER_RATIO < times.user_ns)
+    int64_t kernel_ns = proc_kernel_ns(pid);
+    if (kernel_ns < MIN_KERNEL_NS || kernel_ns * MAX_USER_RATIO < process->cpu_ns - kernel_ns)
         return;
     struct error error;
     process->tracer =
-        process->tracer ?: tracer_new(pid, outside->sampling->interval_ns, TRACE_SYSTEM_CALLS);
+        process->tracer ?: tracer_new(pid, outside->sampling->interval_ns, TRACE_KERNEL_TIME);
     process->shuns_tracing = tracer_start(process->tracer, &error) < 0;
     process->resume_at_ns = process->shuns_tracing;
     if (!process->shuns_tracing)
         aggregator_add_note(outside->table->aggregator,
-                            "From outside, perf shows this user only user mode, so system calls "
-                            "were sampled by traced timers. Page faults are [unsampled].");
+                            "From outside, perf shows this user only user mode, so time in the "
+                            "kernel was sampled by traced timers.");
     else if (error.message[0] && outside->refusals++ < MAX_NOTED_REFUSALS)
         aggregator_add_note(
             outside->table->aggregator,
@@ -185,7 +185,8 @@ void tracing_look_around(struct outside *outside, int64_t now_ns)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < outside->table->rows.count; i++)
-        (outside->traces ? keep_tracing : trace_calls)(outside, outside->table->rows.items[i]);
+        (outside->traces ? keep_tracing : trace_kernel_time)(outside,
+                                                             outside->table->rows.items[i]);
     outside->next_search_ns =
         now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * SEARCH_COST_RATIO;
 }

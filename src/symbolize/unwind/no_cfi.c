@@ -133,6 +133,7 @@ enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool wa
         move_to(&state->registers, caller);
     return source == CALLER_FOUND       ? STEP_CALLER
            : source == CALLER_NOT_FOUND ? STEP_LOST
+           : source == CALLER_NONE      ? STEP_ROOT
                                         : step_by_frame_pointer(state);
 }
 

@@ -141,7 +141,9 @@ enum walk_end walk_guess(struct walk *walk, bool in_module)
     if (source == CALLER_FOUND)
         walk_move(walk, caller.pc, caller.sp, caller.fp);
     if (source != CALLER_BY_FRAME_POINTER)
-        return source == CALLER_FOUND ? WALK_GENERATED_CODE : WALK_BROKEN;
+        return source == CALLER_FOUND  ? WALK_GENERATED_CODE
+               : source == CALLER_NONE ? WALK_ROOT
+                                       : WALK_BROKEN;
     interrupted &= !in_module;
     if (interrupted && !HAS_LINK_REGISTER && step_frameless(walk))
         return WALK_GENERATED_CODE;
