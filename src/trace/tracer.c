@@ -22,12 +22,11 @@ int tracer_check(struct error *error)
     return 0;
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
 {
     struct tracer *tracer = xmalloc(sizeof *tracer);
     *tracer = (struct tracer){.pid = pid,
                               .interval_ns = interval_ns,
-                              .scope = scope,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .threads = id_table_new(free)};
     sem_init(&tracer->has_seized, 0, 0);
@@ -68,11 +67,12 @@ static int explain(const struct tracer *tracer, int error_number, struct error *
                              "SYS_PTRACE)");
 }
 
-int tracer_start(struct tracer *tracer, struct error *error)
+int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error)
 {
     tracer_stop(tracer);
     if (!timers_are_allowed(tracer->pid))
         return fail(error, "it has a seccomp filter of its own, which may forbid timers");
+    tracer->scope = scope;
     tracer->should_stop = false;
     tracer->state = TRACER_RUNNING;
     if ((errno = start_thread(tracer)))

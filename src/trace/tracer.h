@@ -13,10 +13,10 @@
 /* Fails if this machine cannot trace timers harmlessly. */
 int tracer_check(struct error *error);
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope);
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns);
 
 /* Also again, once it has let go. The error is empty if the process has gone. */
-int tracer_start(struct tracer *tracer, struct error *error);
+int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error);
 
 /* Exchanges an empty list for what has happened. Nothing follows a state other than running. */
 enum tracer_state tracer_take(struct tracer *tracer, traced_events *events);

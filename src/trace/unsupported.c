@@ -6,12 +6,12 @@ int tracer_check(struct error *error)
     return fail(error, "wick traces timers on x86-64 only");
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns, enum trace_scope scope)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
 {
     return NULL;
 }
 
-int tracer_start(struct tracer *tracer, struct error *error)
+int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error)
 {
     return tracer_check(error);
 }

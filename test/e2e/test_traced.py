@@ -120,6 +120,12 @@ def test_a_32_bit_program_has_whole_stacks(tmp_path, engine, linkage):
     assert min(profile.count("main", "spin"), profile.count("in_thread")) > 200, profile
 
 
+@pytest.mark.parametrize("work, function", [("deep", "recurse"), ("churn", "in_brief_thread")])
+def test_timers_take_over_what_perf_misses(tmp_path, work, function):
+    _, profile = record(tmp_path, build_work(tmp_path, "static"), work, 1500, wick=CHECKED_WICK)
+    assert profile.count(function) - profile.count("[truncated]") > 900, profile
+
+
 def test_a_static_musl_program_has_whole_stacks(tmp_path):
     run("musl-gcc", "-O2", "-static", "-D_GNU_SOURCE", "-o", tmp_path / "work",
         PROGRAMS / "services/work.c")

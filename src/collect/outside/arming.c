@@ -38,9 +38,9 @@ static int prepare_perf(struct outside *outside, struct error *error)
     else
         perf_report_tasks(&plan->sampler);
     outside->perf = PERF_OPEN;
-    outside->traces_kernel = plan->sampler.exclude_kernel && !plan->counts_events &&
-                             outside->sampling->engine != ENGINE_PERF &&
-                             tracer_check(&(struct error){0}) == 0;
+    outside->helps_perf = !plan->counts_events && !outside->sampling->kernel &&
+                          outside->sampling->engine != ENGINE_PERF &&
+                          tracer_check(&(struct error){0}) == 0;
     return 0;
 }
 

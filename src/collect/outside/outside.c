@@ -18,7 +18,7 @@ void watch_rings(struct outside *outside)
     vector_each (ring, &outside->rings.list)
         epoll_ctl(outside->table->epoll_fd, EPOLL_CTL_ADD, ring->fd,
                   &(struct epoll_event){.events = EPOLLIN});
-    if (outside->plan.sampler.exclude_kernel && !outside->traces_kernel)
+    if (outside->plan.sampler.exclude_kernel && !outside->helps_perf)
         aggregator_add_note(outside->table->aggregator,
                             "From outside, perf shows this user only user mode, so %s. Run wick "
                             "as root to see it all.",
@@ -61,7 +61,7 @@ void outside_yield(struct outside *outside, struct process *process)
 
 bool outside_may_trace(const struct outside *outside)
 {
-    return outside->traces || outside->traces_kernel;
+    return outside->traces || outside->helps_perf;
 }
 
 bool outside_traces(const struct outside *outside)

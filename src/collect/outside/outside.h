@@ -53,7 +53,7 @@ int64_t outside_total(const struct outside *outside, bool has_hosts);
 
 bool outside_traces(const struct outside *outside);
 
-/* Also if that is only for the time in the kernel that perf events do not see. */
+/* Also if that is only for what perf events miss. */
 bool outside_may_trace(const struct outside *outside);
 
 /* Whether perf has been opened, after which adopting is quick. */

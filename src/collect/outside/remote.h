@@ -39,6 +39,9 @@ struct remote {
     account_id account;      /* or 0, if its samples are of no CPU time */
     bool may_lack_mappings;  /* since records were lost */
     htab_t threads;
+    int64_t missed_ns; /* by perf events, where timers would not have missed it */
+    uint32_t full_copies;
+    bool ignores_perf; /* since timers have taken over */
 
     /* Of the program that it runs now: */
     char program[64];

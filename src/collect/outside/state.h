@@ -21,7 +21,7 @@ struct outside {
     perf_events events;
 
     bool traces;          /* timers, since perf is refused or not wanted */
-    bool traces_kernel;   /* beside perf, which sees only user mode */
+    bool helps_perf;      /* with timers, where it misses much */
     struct error refusal; /* why it can do neither */
     traced_events traced;
     int64_t next_search_ns;
@@ -45,6 +45,8 @@ void notice_children(struct outside *outside, struct process *parent);
 
 /* tracing.c. The error is empty if there is nothing to tell. */
 int trace_process(struct outside *outside, struct process *process, struct error *error);
+void tracing_note_full_copy(struct outside *outside, struct remote *remote,
+                            const struct perf_record *record);
 void tracing_drain(struct outside *outside);
 void tracing_stop(struct outside *outside, struct process *process);
 void tracing_look_around(struct outside *outside, int64_t now_ns);

@@ -1,5 +1,6 @@
 /* Samples by traced timers where perf events are denied, and keeps the table up to date with them.
- * Where perf events see only user mode, timers add the time in the kernel. */
+ * Beside perf events, timers add the time in the kernel if those see only user mode. They take over
+ * a process whose threads are too short for perf, or whose stacks are too deep. */
 #include "collect/outside/state.h"
 #include "common/macros.h"
 #include "util/clock.h"
@@ -7,9 +8,9 @@
 
 #define MAPPINGS_EVERY_NS (500 * NS_PER_MS)
 #define NEW_CODE_EVERY_NS (20 * NS_PER_MS)
-#define MIN_KERNEL_NS (20 * NS_PER_MS)
+#define MIN_MISSED_NS (20 * NS_PER_MS)
 
-enum { MAX_USER_RATIO = 30 };
+enum { MAX_SEEN_RATIO = 30, COPIES_PER_PROBE = 16 };
 enum { SEARCH_COST_RATIO = 200 }; /* so looking for children takes 0.5% of a core at most */
 
 int trace_process(struct outside *outside, struct process *process, struct error *error)
@@ -20,9 +21,8 @@ int trace_process(struct outside *outside, struct process *process, struct error
     if (!process->remote)
         watch_process(outside, process, NULL);
     if (!process->tracer)
-        process->tracer =
-            tracer_new((pid_t)process->pid, outside->sampling->interval_ns, TRACE_ALL_TIME);
-    if (tracer_start(process->tracer, error) < 0)
+        process->tracer = tracer_new((pid_t)process->pid, outside->sampling->interval_ns);
+    if (tracer_start(process->tracer, TRACE_ALL_TIME, error) < 0)
         return -1;
     process->resume_at_ns = 0;
     begin_sampling(outside, process);
@@ -82,6 +82,8 @@ static void take_event(struct outside *outside, struct process *process,
     } else if (outside->traces) {
         catch_up(process, event, is_current);
         send_sample(process->remote, event, 0);
+    } else if (process->remote->ignores_perf) {
+        send_sample(process->remote, event, 0);
     } else if (htab_find(process->remote->threads, &event->tid)) {
         send_sample(process->remote, event, SAMPLE_EXACT);
     }
@@ -99,6 +101,7 @@ static void take_events(struct outside *outside, struct process *process)
 
     tracer_stop(process->tracer);
     if (!outside->traces) { /* perf events go on, and tell what has happened */
+        process->remote->ignores_perf = false;
         process->shuns_tracing |= state == TRACER_REFUSED;
         process->resume_at_ns = process->cpu_ns + NS_PER_MS;
         return;
@@ -152,31 +155,61 @@ static void keep_tracing(struct outside *outside, struct process *process)
     }
 }
 
-/* Being traced has its costs, so a process is left alone until the kernel's part matters. */
-static void trace_kernel_time(struct outside *outside, struct process *process)
+/* A full copy is of a deep stack if a longer one would have reached the end of its memory. */
+void tracing_note_full_copy(struct outside *outside, struct remote *remote,
+                            const struct perf_record *record)
+{
+    if (!outside->helps_perf || ++remote->full_copies % COPIES_PER_PROBE)
+        return;
+    void *bytes = xmalloc(MAX_STACK_COPY_BYTES);
+    size_t size = proc_read_memory((pid_t)record->tid, record->sample.registers.value[REGISTER_SP],
+                                   bytes, MAX_STACK_COPY_BYTES);
+    free(bytes);
+    if (size > record->sample.stack_size && size < MAX_STACK_COPY_BYTES)
+        remote->missed_ns += COPIES_PER_PROBE * outside->sampling->interval_ns;
+}
+
+static bool matters(int64_t missed_ns, const struct process *process)
+{
+    return missed_ns >= MIN_MISSED_NS &&
+           missed_ns * MAX_SEEN_RATIO >= process->cpu_ns - process->excluded_ns - missed_ns;
+}
+
+static void tell_of_help(struct outside *outside, const struct process *process, bool takes_over,
+                         const struct error *error)
+{
+    struct aggregator *aggregator = outside->table->aggregator;
+    const char *gap = takes_over ? "perf events miss short threads and deep stacks"
+                                 : "perf shows this user only user mode";
+    if (!process->shuns_tracing)
+        aggregator_add_note(aggregator, "From outside, %s, so %s sampled by traced timers.", gap,
+                            takes_over ? "programs that have them were" : "time in the kernel was");
+    else if (error->message[0] && outside->refusals++ < MAX_NOTED_REFUSALS)
+        aggregator_add_note(aggregator, "Part of %s is missing: %s, and %s.", process->program, gap,
+                            error->message);
+}
+
+/* Being traced has its costs, so a process is left alone until what perf misses matters. */
+static void help_perf(struct outside *outside, struct process *process)
 {
     pid_t pid = (pid_t)process->pid;
-    if (process->state != PROCESS_REMOTE || is_traced(process) || process->shuns_tracing ||
-        process->cpu_ns <= process->resume_at_ns)
+    if (process->state != PROCESS_REMOTE || process->remote->ignores_perf ||
+        process->shuns_tracing || process->cpu_ns <= process->resume_at_ns)
         return;
-    int64_t kernel_ns = proc_kernel_ns(pid);
-    if (kernel_ns < MIN_KERNEL_NS || kernel_ns * MAX_USER_RATIO < process->cpu_ns - kernel_ns)
+    bool takes_over = matters(process->remote->missed_ns, process);
+    if (!takes_over && (is_traced(process) || !outside->plan.sampler.exclude_kernel ||
+                        !matters(proc_kernel_ns(pid), process)))
         return;
+    tracing_stop(outside, process);
     struct error error;
-    process->tracer =
-        process->tracer ?: tracer_new(pid, outside->sampling->interval_ns, TRACE_KERNEL_TIME);
-    process->shuns_tracing = tracer_start(process->tracer, &error) < 0;
+    process->tracer = process->tracer ?: tracer_new(pid, outside->sampling->interval_ns);
+    process->shuns_tracing =
+        tracer_start(process->tracer, takes_over ? TRACE_ALL_TIME : TRACE_KERNEL_TIME, &error) < 0;
     process->resume_at_ns = process->shuns_tracing;
-    if (!process->shuns_tracing)
-        aggregator_add_note(outside->table->aggregator,
-                            "From outside, perf shows this user only user mode, so time in the "
-                            "kernel was sampled by traced timers.");
-    else if (error.message[0] && outside->refusals++ < MAX_NOTED_REFUSALS)
-        aggregator_add_note(
-            outside->table->aggregator,
-            "The time of %s in the kernel is [unsampled]: perf shows this user only "
-            "user mode, and %s.",
-            process->program, error.message);
+    process->remote->ignores_perf = takes_over && !process->shuns_tracing;
+    if (process->remote->ignores_perf) /* the timers' readings of threads' clocks start from 0 */
+        remote_end_image(process->remote);
+    tell_of_help(outside, process, takes_over, &error);
 }
 
 void tracing_look_around(struct outside *outside, int64_t now_ns)
@@ -185,8 +218,7 @@ void tracing_look_around(struct outside *outside, int64_t now_ns)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t i = 0; i < outside->table->rows.count; i++)
-        (outside->traces ? keep_tracing : trace_kernel_time)(outside,
-                                                             outside->table->rows.items[i]);
+        (outside->traces ? keep_tracing : help_perf)(outside, outside->table->rows.items[i]);
     outside->next_search_ns =
         now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * SEARCH_COST_RATIO;
 }

@@ -63,6 +63,7 @@ static void track_exec(struct outside *outside, struct process *process, const c
 static void track_exit(struct outside *outside, struct process *process, uint32_t tid)
 {
     remote_end_thread(process->remote, tid, 0);
+    process->remote->missed_ns += outside->sampling->interval_ns / 2; /* since its last sample */
     if (!htab_elements(process->remote->threads) && process->state == PROCESS_REMOTE)
         process_read_clock(outside->table, process); /* while it can still be read */
 }
@@ -109,6 +110,10 @@ static void track_loss(struct outside *outside, struct process *process, uint64_
 static void track_sample(struct outside *outside, struct process *process,
                          const struct perf_record *record)
 {
+    if (process->remote->ignores_perf)
+        return;
+    if (record->sample.stack_size == outside->plan.sampler.sample_stack_user)
+        tracing_note_full_copy(outside, process->remote, record);
     if (aggregator_is_behind(outside->table->aggregator)) {
         lose(outside, process, 1);
         return;

@@ -1,5 +1,6 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
  *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
+ *   churn MS (in threads of under half a millisecond),
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for),
@@ -113,6 +114,21 @@ static void run_two_threads(long ms)
             exit(1);
 }
 
+static FRAME void *in_brief_thread(void *unused)
+{
+    spin(0.4);
+    sink++;
+    return NULL;
+}
+
+static void churn(long ms)
+{
+    pthread_t thread;
+    for (long i = 0; i < ms * 5 / 2; i++)
+        if (pthread_create(&thread, NULL, in_brief_thread, NULL) || pthread_join(thread, NULL))
+            exit(1);
+}
+
 static FRAME void in_child(long ms)
 {
     spin(ms);
@@ -132,6 +148,8 @@ static void step(const char *what, char **rest)
         recurse(200, number);
     else if (strcmp(what, "threads") == 0)
         run_two_threads(number);
+    else if (strcmp(what, "churn") == 0)
+        churn(number);
     else if (strcmp(what, "wander") == 0)
         FOR_CPU_TIME (number)
             wander(400);
