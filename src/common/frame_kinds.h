@@ -11,6 +11,8 @@ enum function_kind {
     FUNCTION_RUBY,
     FUNCTION_GC,
     FUNCTION_MARKER, /* not code: see MARKER_* in profile/profile.h */
+    FUNCTION_PYTHON,
+    FUNCTION_JAVASCRIPT,
     FUNCTION_KIND_COUNT,
 };
 

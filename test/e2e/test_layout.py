@@ -5,7 +5,7 @@ import pytest
 from harness import BUILD, ROOT, run
 
 SOURCE = ROOT / "src"
-AGENTS = ["host/jvm", "host/ruby"]
+AGENTS = ["host/jvm", "host/ruby", "host/python", "host/node"]
 OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/process/imports.h",
                      "host/process/symbols.h"}
 

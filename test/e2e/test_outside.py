@@ -54,7 +54,8 @@ def test_attach_shows_the_time_of_children_too_brief_to_sample(tmp_path, dynamic
 
 
 def test_a_stack_beyond_the_copy_is_marked(tmp_path, dynamic):
-    _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "wait", "deep", 100)
+    _, profile = attach_to_work(tmp_path / "p.folded", dynamic, "wait", "deep", 100,
+                                options=["--engine", "perf"])
     assert profile.share("[truncated]", "recurse", "spin") > 0.9, profile
 
 
@@ -91,9 +92,10 @@ def test_under_nohup_attach_outlives_a_hangup(tmp_path, dynamic):
 
 
 @user_mode_only
-def test_an_ordinary_user_gets_kernel_time_as_unsampled(public_dir, as_ordinary_user, dynamic):
+def test_perf_alone_leaves_a_users_kernel_time_unsampled(public_dir, as_ordinary_user, dynamic):
     stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),
                                      "wait", "kernel", 300, "spin", 200,
+                                     options=["--engine", "perf"],
                                      wick=public_dir / "bin/wick", **as_ordinary_user)
     assert profile.count("_start", "spin") > 120 and profile.count("[unsampled]") > 240, profile
     assert profile.total == pytest.approx(500, rel=0.1)

@@ -51,5 +51,8 @@ function_id carry_runtime_function(struct compaction *compaction, function_id id
     function.name = carry_string(compaction, function.name);
     function.full_name = carry_string(compaction, function.full_name);
     function.file = carry_string(compaction, function.file);
+    string_id path = profile_module(compaction->copier.from, function.module)->path;
+    function.module = profile_add_module(compaction->copier.to,
+                                         (struct module){.path = carry_string(compaction, path)});
     return profile_add_function(compaction->copier.to, function);
 }

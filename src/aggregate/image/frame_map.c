@@ -1,5 +1,7 @@
 #include "aggregate/image/frame_map.h"
 
+#include "aggregate/image/collector_frames.h"
+
 #define UNKNOWN_FRAME "[unknown]"
 
 enum { MAX_MODULES = 16384 };
@@ -67,6 +69,20 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
             module;
 }
 
+/* Scripts have many functions of one name, so each file counts as a library. A package's main file
+ * goes by its folder. */
+static module_id module_of_script(struct profile *profile, const char *path)
+{
+    const char *name = lbasename(path);
+    bool is_main =
+        name > path + 1 && (strcmp(name, "__init__.py") == 0 || strncmp(name, "index.", 6) == 0);
+    char *own = xstrndup(path, is_main ? (size_t)(name - 1 - path) : strlen(path));
+    module_id module =
+        profile_add_module(profile, (struct module){.path = profile_add_string(profile, own)});
+    free(own);
+    return module;
+}
+
 void frame_map_add_function(struct frame_map *map, const struct function_record *record)
 {
     size_t name_size = strlen(record->text) + 1;
@@ -77,6 +93,8 @@ void frame_map_add_function(struct frame_map *map, const struct function_record 
         .kind = record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT,
         .start_line = record->start_line,
     };
+    if (function.file && (function.kind == FUNCTION_PYTHON || function.kind == FUNCTION_JAVASCRIPT))
+        function.module = module_of_script(map->profile, record->text + name_size);
     struct named_function named = {record->header.id, profile_add_function(map->profile, function)};
     *(struct named_function *)table_at(&map->functions, table_intern(&map->functions, &named)) =
         named;
@@ -135,14 +153,16 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
 
 stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns)
 {
-    const struct mapped_module *module =
-        word_kind(word) == WORD_MODULE ? frame_map_module(map, word_module_id(word)) : NULL;
+    struct mapped_module *module =
+        word_kind(word) == WORD_MODULE
+            ? table_find(&map->modules, &(uint32_t){word_module_id(word)})
+            : NULL;
     if (!module)
         return profile_add_stack(map->profile, caller, single_frame(map, word, time_ns));
     if (module->is_wick) /* which stands between the program and its own call */
         return caller;
     struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
     for (uint32_t i = 0; i < span.count; i++)
-        caller = profile_add_stack(map->profile, caller, span.frames[i]);
+        caller = push_native_frame(map->profile, caller, span.frames[i], &module->has_collector);
     return caller;
 }

@@ -16,6 +16,8 @@ static const struct svg_key styles[STYLE_COUNT] = {
     [FUNCTION_RUBY] = {"Ruby", 0xec8f5e},
     [FUNCTION_GC] = {"garbage collection", 0xdba3c3},
     [FUNCTION_MARKER] = {"not seen", 0xbdbdbd},
+    [FUNCTION_PYTHON] = {"Python", 0x8fb4e3},
+    [FUNCTION_JAVASCRIPT] = {"JavaScript", 0xa5d68a},
     [STYLE_INLINED] = {"inlined", 0xfadfa8},
     [STYLE_ORIGIN] = {"program or thread", 0xdde3ea},
 };

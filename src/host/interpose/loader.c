@@ -1,7 +1,7 @@
 #include "host/joining/join.h"
 #include "host/process/next.h"
 #include "host/session/session.h"
-#include "host/signal/channel.h"
+#include "host/signal/runtime.h"
 #include "host/signal/unwind/modules.h"
 
 #include <errno.h>
@@ -32,6 +32,7 @@ void __gmon_start__(void)
         module_find((uintptr_t)__builtin_return_address(0), &module);
         channel_leave();
     }
+    runtime_meet_module(__builtin_return_address(0));
     errno = saved_errno;
 }
 

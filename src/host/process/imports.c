@@ -9,6 +9,7 @@
 
 struct request {
     const char *module_name;
+    const void *beside;
     const struct redirect *redirects;
     size_t count;
 };
@@ -79,15 +80,41 @@ static void redirect_table(const struct dl_phdr_info *module, int64_t table_tag,
 static int redirect_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     const struct request *request = data;
-    if (request->module_name ? strstr(module->dlpi_name, request->module_name) != NULL
-                             : !find_segment(module, PT_LOAD, (void *)redirect_module)) {
+    if (request->beside        ? find_segment(module, PT_LOAD, request->beside) != NULL
+        : request->module_name ? strstr(module->dlpi_name, request->module_name) != NULL
+                               : !find_segment(module, PT_LOAD, (void *)redirect_module)) {
         redirect_table(module, DT_JMPREL, DT_PLTRELSZ, request);
         redirect_table(module, DT_RELA, DT_RELASZ, request);
     }
     return 0;
 }
 
+static int find_import(struct dl_phdr_info *module, size_t size, void *name)
+{
+    const Elf64_Sym *symbols = dynamic_pointer(module, DT_SYMTAB);
+    const char *names = dynamic_pointer(module, DT_STRTAB);
+    const Elf64_Rela *table = dynamic_pointer(module, DT_JMPREL);
+    for (int pass = 0; pass < 2; pass++, table = dynamic_pointer(module, DT_RELA)) {
+        size_t count = dynamic_value(module, pass ? DT_RELASZ : DT_PLTRELSZ) / sizeof *table;
+        for (size_t i = 0; table && symbols && names && i < count; i++)
+            if (ELF64_R_SYM(table[i].r_info) &&
+                strcmp(names + symbols[ELF64_R_SYM(table[i].r_info)].st_name, name) == 0)
+                return 1;
+    }
+    return -1;
+}
+
+bool imports_of_executable_include(const char *name)
+{
+    return dl_iterate_phdr(find_import, (void *)name) > 0;
+}
+
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count)
 {
-    dl_iterate_phdr(redirect_module, &(struct request){module_name, redirects, count});
+    dl_iterate_phdr(redirect_module, &(struct request){module_name, NULL, redirects, count});
+}
+
+void imports_redirect_beside(const void *address, const struct redirect *redirects, size_t count)
+{
+    dl_iterate_phdr(redirect_module, &(struct request){NULL, address, redirects, count});
 }

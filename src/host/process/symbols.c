@@ -5,6 +5,7 @@
 
 struct search {
     enum symbol_scope scope;
+    const void *beside; /* an address in the one module to search, or NULL */
     const char *name, *version;
     size_t length;
     bool is_past_executable, is_past_wick;
@@ -93,7 +94,7 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data)
                            : search->is_past_executable && !is_wick(module);
     search->is_past_executable = true;
     search->is_past_wick |= is_wick(module);
-    if (!is_in_scope)
+    if (!is_in_scope || (search->beside && !find_segment(module, PT_LOAD, search->beside)))
         return 0;
 
     struct exports exports = {
@@ -115,14 +116,24 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data)
     return 1;
 }
 
-void *symbol_find_in(enum symbol_scope scope, const char *name)
+static void *find(struct search search)
 {
-    struct search search = {.scope = scope, .name = name};
+    const char *name = search.name;
     while (name[search.length] && name[search.length] != '@')
         search.length++;
     search.version = name[search.length] ? name + search.length + 1 : NULL;
     dl_iterate_phdr(search_module, &search);
     return search.found;
+}
+
+void *symbol_find_in(enum symbol_scope scope, const char *name)
+{
+    return find((struct search){.scope = scope, .name = name});
+}
+
+void *symbol_find_beside(const void *address, const char *name)
+{
+    return find((struct search){.scope = SYMBOLS_ALL, .beside = address, .name = name});
 }
 
 static int note_own_path(struct dl_phdr_info *module, size_t size, void *path)

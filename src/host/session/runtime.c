@@ -2,11 +2,35 @@
 #include "host/signal/runtime.h"
 
 #include "host/process/signals.h"
+#include "host/process/symbols.h"
 #include "host/sampling/wall.h"
 #include "host/signal/host_signal.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
+
+static struct awaited {
+    _Atomic(const char *) symbol; /* NULL once it is found */
+    void (*found)(void);
+} awaited[MAX_RUNTIMES];
+static size_t awaited_count; /* grows only in the library's constructors */
+
+void runtime_await_symbol(const char *symbol, void (*found)(void))
+{
+    if (symbol_find(symbol))
+        found();
+    else if (awaited_count < MAX_RUNTIMES)
+        awaited[awaited_count++] = (struct awaited){symbol, found};
+}
+
+void runtime_meet_module(const void *address)
+{
+    for (struct awaited *one = awaited; one < awaited + awaited_count; one++) {
+        const char *symbol = one->symbol;
+        if (symbol && symbol_find_beside(address, symbol) && atomic_exchange(&one->symbol, NULL))
+            one->found();
+    }
+}
 
 void *runtime_map_table(size_t size)
 {

@@ -58,6 +58,21 @@ uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t sta
     return id;
 }
 
+uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
+                                 struct wide_text name, struct wide_text file)
+{
+    uint64_t hash = function_name_hash((struct text){file.units, file.length * file.unit_bytes},
+                                       (struct text){name.units, name.length * name.unit_bytes});
+    uint32_t id = function_name_find(hash);
+    if (id)
+        return id;
+    char name_bytes[MAX_SCRIPT_NAME], file_bytes[MAX_SCRIPT_PATH];
+    return function_name_send(
+        hash, kind, start_line,
+        (struct text){name_bytes, wide_text_to_utf8(name, name_bytes, sizeof name_bytes)},
+        (struct text){file_bytes, wide_text_to_utf8(file, file_bytes, sizeof file_bytes)});
+}
+
 uint32_t function_name_of(enum function_kind kind, const char *name)
 {
     char copy[MAX_PLAIN_NAME]; /* since a fault in the middle of a record would leave it unfinished

@@ -4,11 +4,13 @@
 #define WICK_HOST_SIGNAL_FUNCTION_NAMES_H
 
 #include "common/frame_kinds.h"
+#include "host/signal/wide_text.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 enum { NAME_SETS = 1 << 15, NAME_WAYS = 4, MAX_PLAIN_NAME = 128 };
+enum { MAX_SCRIPT_NAME = 512, MAX_SCRIPT_PATH = 1024 }; /* bytes; the rest is cut */
 
 struct text {
     const char *bytes;
@@ -31,7 +33,11 @@ uint32_t function_name_find(uint64_t hash);
 uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
                             struct text name, struct text file);
 
-/* All three, for one that has only a name. */
+/* All three, for a function whose texts are in its runtime's heap. It may fault. */
+uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
+                                 struct wide_text name, struct wide_text file);
+
+/* Likewise for one that has only a name. */
 uint32_t function_name_of(enum function_kind kind, const char *name);
 
 #endif

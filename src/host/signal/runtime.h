@@ -29,8 +29,8 @@ struct runtime {
      * puts its frames in place of the interpreter's. */
     enum runtime_claim (*claim)(struct thread *thread, struct runtime_state *state, void *context);
 
-    /* Finds the name of which the kernel kept only cut_name. It may be called on another thread,
-     * and outside the fault guard, so it reads with runtime_peek. */
+    /* Optional. Finds the name of which the kernel kept only cut_name. It may be called on another
+     * thread, and outside the fault guard, so it reads with runtime_peek. */
     bool (*find_thread_name)(uint64_t runtime_thread, const char *cut_name,
                              char name[WHOLE_THREAD_NAME_BYTES]);
 };
@@ -59,6 +59,12 @@ size_t runtime_peek(void *to, uint64_t address, size_t size);
 /* Cleared memory that is never freed, or NULL. For large tables, which as statics would count
  * against the limits of every host. */
 void *runtime_map_table(size_t size);
+
+/* Calls found once, now or when a library that exports the symbol is loaded. */
+void runtime_await_symbol(const char *symbol, void (*found)(void));
+
+/* For the library: a module that holds this address is about to run its constructors. */
+void runtime_meet_module(const void *address);
 
 /* Puts the fault guard ahead of the runtime's own handlers, and sends every sample its way. Fails
  * for want of memory. */

@@ -23,7 +23,7 @@ static bool find_whole_name(struct thread *thread, const char *cut_name, char *w
     if (thread->name_searches >= MAX_NAME_SEARCHES || !memory_copies_by_kernel(thread->tid))
         return false;
     for (int i = 0; i < MAX_RUNTIMES; i++)
-        if (thread->runtimes[i].thread &&
+        if (thread->runtimes[i].thread && active_runtimes[i]->find_thread_name &&
             active_runtimes[i]->find_thread_name(thread->runtimes[i].thread, cut_name, whole))
             return true;
     return false;
@@ -185,6 +185,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
 {
     struct meter *meter = &thread->meter;
     int64_t now_ns = monotonic_ns();
+    bool may_defer = !meter->deferred_ns;
     weight.ns += meter->deferred_ns;
     meter->deferred_ns = 0;
     if (UNLIKELY(now_ns > 0 && now_ns < meter->rest_until_ns)) {
@@ -202,6 +203,10 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
     if (sent) {
         ring_prefetch(&channel.ring);
         uint32_t count = walk_stack(thread, context);
+        if (UNLIKELY(thread->walk.is_unsettled) && may_defer) {
+            meter->deferred_ns = weight.ns;
+            return;
+        }
         if (!thread->name[0] || weight.cpu_ns)
             send_own_name(thread);
         sent = send_sample(thread, weight.exact ? SAMPLE_EXACT : 0, now_ns, weight, count);

@@ -11,6 +11,8 @@ export const Kind = {
     RUBY: 4,
     GC: 5,
     MARKER: 6,
+    PYTHON: 7,
+    JAVASCRIPT: 8,
     ROOT: -1,
     PROGRAM: -2,
     THREAD: -3,

@@ -23,6 +23,7 @@ const Hue = {
     PINK: '#ffaabb',
     BLUE: '#77aadd',
     OLIVE: '#aaaa00',
+    PEAR: '#bbcc33',
     GREY: '#cfd2d6',
 };
 
@@ -34,6 +35,9 @@ const KIND_COLORS = [
     ['Java', Hue.MINT],
     ['Ruby', Hue.PINK],
     ['Garbage collection', Hue.BLUE],
+    ['', Hue.GREY],
+    ['Python', Hue.MINT],
+    ['JavaScript', Hue.PEAR],
 ];
 /** Orange is left out, so that it always means the kernel. */
 const LIBRARY_HUES = [Hue.SAND, Hue.BLUE, Hue.MINT, Hue.PINK, Hue.CYAN, Hue.OLIVE];
@@ -107,7 +111,7 @@ export class Palette {
         this.theme = currentTheme();
         this.libraries = rankLibraries(profile).slice(0, LIBRARY_HUES.length);
         const managed = profile.symbols.list.some(
-            ({ kind }) => kind >= Kind.JIT && kind <= Kind.GC,
+            ({ kind }) => kind >= Kind.JIT && kind !== Kind.MARKER,
         );
         this.byLibrary =
             this.libraries.length > 0 &&

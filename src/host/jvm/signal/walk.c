@@ -68,12 +68,9 @@ static bool move_to_anchor(struct java_walk *walk)
 
 static bool starts_threads(struct java_walk *walk, uint64_t word)
 {
-    for (size_t i = 0; i < COUNT_OF(vm.thread_starters); i++) {
-        const struct loaded_module *module =
-            vm.thread_starters[i] ? walk_module(walk->out, vm.thread_starters[i]) : NULL;
-        if (module && word_kind(word) == WORD_MODULE && word_module_id(word) == module->id)
+    for (size_t i = 0; i < COUNT_OF(vm.thread_starters); i++)
+        if (walk_word_is_beside(walk->out, word, vm.thread_starters[i]))
             return true;
-    }
     return false;
 }
 

@@ -14,6 +14,8 @@ struct checkpoint {
     uint32_t depth;
 };
 
+_Atomic uint64_t walk_generating_module;
+
 static void keep_permanent_modules(struct walk *walk)
 {
     uint32_t kept = 0;
@@ -36,6 +38,7 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->runtime_module = 0;
     keep_permanent_modules(walk);
     walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
+    walk->is_unsettled = false;
 
     uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
     walk->memory.tid = tid;
@@ -88,6 +91,13 @@ const struct loaded_module *walk_module(struct walk *walk, uint64_t address)
     struct loaded_module *module = &walk->modules[walk->module_count++ % WALK_MODULES];
     *module = found;
     return module;
+}
+
+bool walk_word_is_beside(struct walk *walk, uint64_t word, uint64_t address)
+{
+    const struct loaded_module *module =
+        address && word_kind(word) == WORD_MODULE ? walk_module(walk, address) : NULL;
+    return module && module->id == word_module_id(word);
 }
 
 /* A return address may lie just past the end of the function that made the call. */
@@ -237,6 +247,13 @@ enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
         uint64_t word = word_of_module(module->id, address - module->tables.bias);
         union rule rule =
             rule_find(&walk->recent_rules, &module->tables, address, word, &walk->scratch);
+        if (UNLIKELY(rule.kind == RULE_MISSING)) {
+            if (walk_word_is_beside(walk, word, walk_generating_module))
+                return WALK_GENERATED_CODE;
+            module = walk_module(walk, address); /* that may have replaced it */
+            if (!module)
+                return WALK_BROKEN;
+        }
         walk_push(walk, word);
 
         if (LIKELY(rule.kind <= RULE_FROM_FP)) {

@@ -6,7 +6,7 @@
 #include "host/signal/unwind/rule_cache.h"
 #include "wire/records.h"
 
-enum { MAX_WALK_STEPS = 1 << 20, WALK_MODULES = 8 };
+enum { MAX_WALK_STEPS = 1 << 20, WALK_MODULES = 8, WALK_RECENT_FRAMES = 32 };
 
 /* The frame that the walk has reached and not yet pushed. */
 struct cursor {
@@ -24,6 +24,10 @@ struct walk {
      * NO_MODULE if they are in generated code. */
     uint32_t runtime_module;
 
+    /* Set by an agent whose runtime is halfway through a call or a return. Unless the last tick was
+     * passed over too, this one is, and its weight goes to the next. */
+    bool is_unsettled;
+
     struct {
         struct cursor cursor;
         uint64_t direct_size;
@@ -39,6 +43,8 @@ struct walk {
     bool lacks_frame_pointer;    /* so 0 in that register stands for an unknown value */
     bool followed_frame_pointer; /* in the last guess */
 
+    uint64_t recent_sps[WALK_RECENT_FRAMES]; /* see walk_recent_sp */
+
     uint32_t module_count, modules_epoch;
     struct loaded_module modules[WALK_MODULES]; /* met in this walk, or permanent */
     struct recent_rules recent_rules;
@@ -52,6 +58,9 @@ enum walk_end {
     WALK_GENERATED_CODE, /* the cursor is at code outside every module */
     WALK_PAUSED,         /* it is intact, and the walk can go on */
 };
+
+/* An address in a module whose code without CFI a runtime has generated, or 0. */
+extern _Atomic uint64_t walk_generating_module;
 
 /* [stack_low, stack_top) is the thread's own stack, or empty if that is not known. */
 void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32_t tid,
@@ -86,8 +95,18 @@ uint32_t walk_finish(struct walk *walk, bool reached_root);
 static inline void walk_push(struct walk *walk, uint64_t word)
 {
     uint32_t depth = walk->depth++;
+    walk->recent_sps[depth % WALK_RECENT_FRAMES] = walk->cursor.registers.value[REGISTER_SP];
     walk->frames[depth < MAX_FRAMES ? depth : MAX_FRAMES / 2 + depth % (MAX_FRAMES / 2)] = word;
 }
+
+/* The stack pointer of one of the last WALK_RECENT_FRAMES native frames. */
+static inline uint64_t walk_recent_sp(const struct walk *walk, uint32_t depth)
+{
+    return walk->recent_sps[depth % WALK_RECENT_FRAMES];
+}
+
+/* Whether a frame is of the module that holds this address, which may be 0. */
+bool walk_word_is_beside(struct walk *walk, uint64_t word, uint64_t address);
 
 /* For guess.c: */
 

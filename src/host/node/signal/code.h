@@ -1,0 +1,25 @@
+/* V8's machine code and bytecode, and their tables of source positions. All of this may fault. */
+#ifndef WICK_HOST_NODE_SIGNAL_CODE_H
+#define WICK_HOST_NODE_SIGNAL_CODE_H
+
+#include "host/signal/runtime.h"
+
+struct optimized_code {
+    uint64_t object;
+    uint64_t shared; /* of the function that it was compiled for */
+    int64_t offset;  /* of the address that it was found by */
+};
+
+/* By an address in it, since a function's current code need not be what a frame runs. meta_map is
+ * the map of all maps. */
+bool code_find_optimized(uint64_t address, uint64_t meta_map, struct optimized_code *code);
+
+/* Whether code was found near this address before. Unlike the above, it takes any number. */
+bool code_is_known_near(uint64_t address);
+
+/* The inlined functions at that address, innermost first, and then its own. */
+void code_push_frames(struct walk *walk, const struct optimized_code *code);
+
+int32_t bytecode_position(uint64_t bytecode, int64_t offset);
+
+#endif

@@ -1,0 +1,125 @@
+#include "host/python/signal/code.h"
+
+#include "host/python/signal/layout.h"
+#include "host/signal/runtime.h"
+
+bool code_position_of(uint64_t frame, struct code_position *position)
+{
+    enum { REFERENCE_TAG_BITS = 3 };
+    uint64_t code = python_word(frame, python.at.frame.code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    if (!code || python_word(code, python.at.type) != python.code_type)
+        return false;
+    position->code = code;
+    if (python.minor < 11) {
+        position->offset =
+            (int64_t)python_int(frame, python.at.frame.instruction) * (python.minor == 10 ? 2 : 1);
+        return true;
+    }
+    uint64_t bytecode = code + python.at.code.bytecode;
+    /* Free threads each run a copy, which follows the array's size. */
+    uint32_t copy =
+        python.at.code.bytecode_copies ? python_int(frame, python.at.frame.bytecode_copy) : 0;
+    if (copy)
+        bytecode = python_word(python_word(code, python.at.code.bytecode_copies), 8 + 8 * copy);
+    position->offset = (int64_t)(python_word(frame, python.at.frame.instruction) - bytecode);
+    return true;
+}
+
+bool code_is_shim(uint64_t code)
+{
+    return python_word(code, python.at.code.name) == python_word(code, python.at.code.file) &&
+           !python_int(code, python.at.code.first_line);
+}
+
+static bool read_string(uint64_t string, struct wide_text *text)
+{
+    enum { WIDTH_BITS = 7, IS_COMPACT = 8, IS_ASCII = 16, MAX_LENGTH = 4096 };
+    uint32_t state =
+        (uint32_t)python_int(string, python.at.string.state) >> python.string_width_shift;
+    uint64_t data = string + python.at.string.ascii_data;
+    if (!(state & IS_COMPACT)) /* an instance of a subclass */
+        data = python_word(data, python.wide_data_distance);
+    else if (python_word(string, python.at.type) != python.string_type)
+        return false;
+    else if (!(state & IS_ASCII))
+        data += python.wide_data_distance;
+    *text = (struct wide_text){(const void *)data,
+                               MIN(python_word(string, python.at.string.length), MAX_LENGTH),
+                               state & WIDTH_BITS};
+    return text->unit_bytes == 1 || text->unit_bytes == 2 || text->unit_bytes == 4;
+}
+
+/* Each returns how far below the first line an instruction is. One that has no line gets the last
+ * one's. */
+
+/* 3.9: pairs of the distance to the next entry, in bytes and in lines. */
+static int32_t lines_by_distances(const uint8_t *next, const uint8_t *end, int64_t offset)
+{
+    int32_t lines = 0;
+    for (; next + 1 < end && (offset -= next[0]) >= 0; next += 2)
+        lines += (int8_t)next[1];
+    return lines;
+}
+
+/* 3.10: pairs of a range's bytes, and its distance in lines from the last. */
+static int32_t lines_by_ranges(const uint8_t *next, const uint8_t *end, int64_t offset)
+{
+    enum { NO_LINE = -128 };
+    int32_t lines = 0;
+    for (; next + 1 < end && offset >= 0; offset -= next[0], next += 2)
+        lines += (int8_t)next[1] == NO_LINE ? 0 : (int8_t)next[1];
+    return lines;
+}
+
+static int32_t read_signed_varint(const uint8_t *next, const uint8_t *end)
+{
+    uint32_t value = 0;
+    for (int shift = 0; next < end && shift < 32; shift += 6) {
+        value |= (uint32_t)(*next & 63) << shift;
+        if (!(*next++ & 64))
+            break;
+    }
+    return value & 1 ? -(int32_t)(value >> 1) : (int32_t)(value >> 1);
+}
+
+/* From 3.11: each entry starts with a byte that has its top bit set, its kind and its length. */
+static int32_t lines_by_locations(const uint8_t *next, const uint8_t *end, int64_t offset)
+{
+    enum { SAME_LINE = 10, WITH_VARINT = 13, NO_LINE = 15 };
+    int32_t lines = 0;
+    for (; next < end && offset >= 0; next++) {
+        if (!(*next & 0x80))
+            continue;
+        int kind = *next >> 3 & 15;
+        if (kind > SAME_LINE && kind < NO_LINE)
+            lines += kind < WITH_VARINT ? kind - SAME_LINE : read_signed_varint(next + 1, end);
+        offset -= 2 * (int64_t)((*next & 7) + 1);
+    }
+    return lines;
+}
+
+static uint32_t find_line(struct code_position position, int32_t first_line)
+{
+    enum { MAX_TABLE_BYTES = 1 << 20 }; /* which takes a millisecond to read */
+    uint64_t table = python_word(position.code, python.at.code.line_table);
+    const uint8_t *start = (const uint8_t *)(table + python.at.bytes.data);
+    uint64_t size = python_word(table, python.at.bytes.size);
+    if (size > MAX_TABLE_BYTES)
+        return 0;
+    int32_t lines =
+        (python.minor == 9    ? lines_by_distances
+         : python.minor == 10 ? lines_by_ranges
+                              : lines_by_locations)(start, start + size, position.offset);
+    return MAX(first_line + lines, 0);
+}
+
+uint64_t code_frame_word(struct code_position position)
+{
+    struct wide_text name, file;
+    if (!read_string(python_word(position.code, python.at.code.name), &name) ||
+        !read_string(python_word(position.code, python.at.code.file), &file))
+        return 0;
+    int32_t first_line = python_int(position.code, python.at.code.first_line);
+    uint32_t id = function_name_in_script(FUNCTION_PYTHON, first_line, name, file);
+    return id ? word_of_function(id, find_line(position, first_line), 0) : WORD_SKIPPED;
+}
