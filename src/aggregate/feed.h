@@ -24,6 +24,8 @@ struct image_source {
     struct credentials user; /* no file is opened for it with more rights */
     int root_fd;             /* the image closes it; or -1 */
     int64_t start_unix_ns;
+    pid_t origin_own_pid; /* if it is a fork: of the process that started its program */
+    int64_t origin_start_unix_ns;
     char program[64];
 };
 

@@ -13,6 +13,8 @@ struct injector {
      * On failure the target is as it was, and the error says why. */
     int (*inject)(const struct target *target, const char *library, const char *options,
                   struct error *error);
+
+    bool is_optional; /* so if that fails, native frames from outside are better than none */
 };
 
 /* Registers an injector from its own file. */

@@ -31,6 +31,8 @@ struct host {
     int64_t kept_until_ns; /* without its owner, for guests that are yet to speak */
     int64_t earlier_excluded_ns, earlier_lost_ns; /* the owner's, before it joined */
     struct hello hello;
+    pid_t origin_own_pid; /* for its forks; see struct image_source */
+    int64_t origin_start_unix_ns;
     struct credentials peer;
     struct ring_reader reader;
     int64_t joined_ns;

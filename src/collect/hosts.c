@@ -32,6 +32,12 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival, struct 
         .root_fd = arrival->root_fd,
         .start_unix_ns = hello->flags & HELLO_MIDWAY ? 0 : clock_ns(CLOCK_REALTIME) - NS_PER_S,
     };
+    const struct host *parent =
+        hello->flags & HELLO_FORKED && owner->parent ? owner->parent->host : NULL;
+    if (parent) {
+        source.origin_own_pid = parent->origin_own_pid;
+        source.origin_start_unix_ns = parent->origin_start_unix_ns;
+    }
     memcpy(source.program, hello->program, sizeof source.program);
     struct host *host = owner->host = xmalloc(sizeof *host);
     *host = (struct host){
@@ -40,6 +46,8 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival, struct 
         .earlier_excluded_ns = owner->excluded_ns,
         .earlier_lost_ns = owner->lost_ns,
         .hello = *hello,
+        .origin_own_pid = parent ? parent->origin_own_pid : source.own_pid,
+        .origin_start_unix_ns = parent ? parent->origin_start_unix_ns : source.start_unix_ns,
         .peer = arrival->peer,
         .reader = {.ring = arrival->ring},
         .image = aggregator_add_image(aggregator, &source, arrival->ring),

@@ -51,6 +51,12 @@ void binary_release(struct binary *binary);
 struct frame_span binary_frames(struct binary *binary, uint64_t elf_address);
 
 /* A process that may describe its generated code in perf map and jitdump files. */
+/* The process that started a program, whose forks have its code. own_pid is 0 for none. */
+struct fork_origin {
+    pid_t own_pid;
+    int64_t start_unix_ns;
+};
+
 struct jit_source {
     pid_t pid;               /* as the worker sees it */
     pid_t own_pid;           /* as it sees itself, which names the files */
@@ -58,12 +64,16 @@ struct jit_source {
     int root_fd;             /* borrowed until jit_symbols_free; or -1 */
     const char *program;
     int64_t start_unix_ns; /* a file last written before this is an earlier process's */
+    struct fork_origin origin;
 };
 
 struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct jit_source *source);
 
 /* Names code outside every binary. time_ns is the sample's, on CLOCK_MONOTONIC. */
 frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
+
+/* Says that the process has loaded this file, which may tell its runtime. */
+void jit_symbols_add_module(struct jit_symbols *symbols, const char *path);
 
 /* Leaves a note in the profile if the process had nameless frames that a flag would name. Call it
  * after adding the process's last sample: it renames what a jitdump file described late. */

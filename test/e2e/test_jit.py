@@ -1,55 +1,42 @@
 """Generated code, named from perf map and jitdump files."""
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import CHECKED_WICK, PROGRAMS, compile_program, record, run
+from harness import CHECKED_WICK, PROGRAMS, compile_program, record
 
 
-def share_with(profile, part):
-    holding = [n for stack, n in profile.stacks.items() if any(part in frame for frame in stack)]
-    return sum(holding) / profile.sampled
-
-
-def record_node(directory, *flags):
-    result, profile = record(directory, "node", *flags, "-e", "console.log(process.pid); "
-                             "require(process.argv[1])", PROGRAMS / "symbols/busy.js",
-                             cwd=directory)
-    Path(f"/tmp/perf-{int(result.stdout)}.map").unlink(missing_ok=True)
-    return result, profile
-
-
-def test_perf_map_names_a_caller(tmp_path):
+@pytest.mark.parametrize("arguments", [[], ["fork"]])
+def test_perf_map_names_a_caller(tmp_path, arguments):
     program = compile_program(tmp_path, "symbols/generated.c")
-    result, profile = record(tmp_path, program, wick=CHECKED_WICK)
+    result, profile = record(tmp_path, program, *arguments, wick=CHECKED_WICK)
     os.unlink(result.stdout.strip())
     assert profile.share("main", "generated code", "spin") > 0.9, profile
 
 
+def record_node_from_outside(directory, *flags):
+    """With an empty environment, it has no agent."""
+    result, profile = record(directory, "env", "-i", shutil.which("node"), *flags, "-e",
+                             "console.log(process.pid); require(process.argv[1])",
+                             PROGRAMS / "symbols/busy.js", cwd=directory)
+    Path(f"/tmp/perf-{int(result.stdout)}.map").unlink(missing_ok=True)
+    return result, profile
+
+
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(tmp_path, flag):
-    result, profile = record_node(tmp_path, flag)
-    assert share_with(profile, "fibonacci") > 0.1, profile
+    result, profile = record_node_from_outside(tmp_path, flag)
+    named = sum(n for stack, n in profile.stacks.items() if "fibonacci" in ";".join(stack))
+    assert named > 0.1 * profile.sampled, profile
     assert profile.share("[unknown]") < 0.05, profile
     assert profile.share("[truncated]") < 0.1, profile
     assert "--perf-basic-prof" not in result.stderr
 
 
-def test_summary_names_the_flag_for_node(tmp_path):
-    result, _ = record_node(tmp_path)
-    assert "run it with --perf-basic-prof" in result.stderr
-
-
-def test_python_trampolines(tmp_path):
-    python = os.environ.get("WICK_PYTHON", "python3")
-    if run(python, "-c", "import sys; sys.activate_stack_trampoline('perf')",
-           status=None).returncode:
-        pytest.skip("needs Python 3.12 or later: name one in WICK_PYTHON")
-    script = ("import os\ndef busy():\n    sum(i * i for i in range(10**7))\n"
-              "busy()\nprint(os.getpid())")
-    result, profile = record(tmp_path, python, "-X", "perf", "-c", script)
-    os.unlink(f"/tmp/perf-{int(result.stdout)}.map")
-    assert share_with(profile, "py::busy") > 0.8, profile
-    # A trampoline has no unwind entry, so only the interpreter's frame pointers lead past it.
-    if "-fno-omit-frame-pointer" in run(python, "-m", "sysconfig").stdout:
-        assert profile.share("[truncated]") < 0.1, profile
+@pytest.mark.parametrize("name, flag", [("php8.2", "opcache.jit_debug=16"),
+                                        ("luajit", "LUAJIT_USE_PERFTOOLS"),
+                                        ("dotnet", "DOTNET_PerfMapEnabled=1")])
+def test_summary_names_the_flag(tmp_path, name, flag):
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"', name=name)
+    assert flag in record(tmp_path, program)[0].stderr

@@ -72,12 +72,13 @@ static int try_agent(struct attachment *attachment, struct candidate *candidate,
     int result = injector ? inject_agent(attachment, &target, injector, error) : 0;
     candidate->has_agent = injector && result == 0;
     attachment->agents += candidate->has_agent;
-    if (result < 0 && !candidate->is_named)
+    bool is_needed = candidate->is_named && injector && !injector->is_optional;
+    if (result < 0 && !is_needed)
         vector_push(&attachment->notes,
                     xasprintf("%s (%d) has no agent, and so no frames of its language: %s.",
                               target.name, candidate->pid, error->message));
     target_close(&target);
-    return candidate->is_named ? result : 0;
+    return is_needed ? result : 0;
 }
 
 static int prepare_outside(struct outside *outside, const struct sampling_options *sampling,
@@ -85,7 +86,7 @@ static int prepare_outside(struct outside *outside, const struct sampling_option
 {
     const char *conflict = options_conflict_with_outside(sampling);
     return conflict ? fail(error,
-                           "it runs no JVM or Ruby, so it is sampled from outside, which rules out "
+                           "it has no agent, so it is sampled from outside, which rules out "
                            "%s; start it under wick record for that",
                            conflict)
                     : outside_prepare(outside, error);

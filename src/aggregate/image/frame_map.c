@@ -25,6 +25,11 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
 
 void frame_map_close_jit(struct frame_map *map)
 {
+    for (uint32_t i = 0; map->jit && i < map->modules.count; i++) {
+        const struct mapped_module *module = table_at(&map->modules, i);
+        if (module->file->path)
+            jit_symbols_add_module(map->jit, module->file->path);
+    }
     jit_symbols_free(map->jit);
     map->jit = NULL;
 }

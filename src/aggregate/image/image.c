@@ -29,8 +29,13 @@ struct image *image_new(struct recording *recording, const struct image_source *
     image->origin.program = profile_add_string(recording->profile, source->program);
     image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
     image->threads = id_table_new(free);
-    struct jit_source jit = {source->pid,     source->own_pid,       source->user,
-                             source->root_fd, image->source.program, source->start_unix_ns};
+    struct jit_source jit = {source->pid,
+                             source->own_pid,
+                             source->user,
+                             source->root_fd,
+                             image->source.program,
+                             source->start_unix_ns,
+                             {source->origin_own_pid, source->origin_start_unix_ns}};
     frame_map_init(&image->group.frames, recording->profile, recording->symbolizer, &jit);
     return image;
 }

@@ -171,7 +171,10 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
     const char *name = lbasename(mapping->path);
     const char *language = strncmp(name, "libjvm.so", 9) == 0 ? "Java"
                            : strncmp(name, "libruby", 7) == 0 ? "Ruby"
-                                                              : NULL;
+                           : strstr(name, "python3")          ? "Python"
+                           : strcmp(name, "node") == 0 || strncmp(name, "libnode.", 8) == 0
+                               ? "JavaScript"
+                               : NULL;
     if (language && remote->account)
         aggregator_add_note(remotes->aggregator,
                             "%s was sampled from outside, which shows its runtime's native code "

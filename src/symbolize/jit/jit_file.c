@@ -42,7 +42,8 @@ static void read_records(struct jit_file *file, int fd, const struct stat *statu
     reader->unread_since_ns = now_ns;
 }
 
-void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
+void jit_file_read_more(struct jit_file *file, const struct jit_source *source,
+                        int64_t start_unix_ns)
 {
     struct stat status;
     int fd = file->path ? open_regular_file(source->root_fd, file->path, O_NOFOLLOW, &status) : -1;
@@ -51,7 +52,7 @@ void jit_file_read_more(struct jit_file *file, const struct jit_source *source)
     /* The file's owner can set a time that would overflow an integer. */
     double written_ns = (double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
     file->has_wrong_owner = status.st_uid != source->user.uid;
-    if (!file->has_wrong_owner && written_ns >= source->start_unix_ns - FILE_CLOCK_LAG_NS)
+    if (!file->has_wrong_owner && written_ns >= start_unix_ns - FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);
 }

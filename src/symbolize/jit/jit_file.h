@@ -16,6 +16,7 @@ struct jit_file {
 
 void jit_file_init(struct jit_file *file, char *path, jit_parser *parse);
 void jit_file_free(struct jit_file *file);
-void jit_file_read_more(struct jit_file *file, const struct jit_source *source);
+void jit_file_read_more(struct jit_file *file, const struct jit_source *source,
+                        int64_t start_unix_ns);
 
 #endif

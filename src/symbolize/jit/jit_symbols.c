@@ -25,11 +25,42 @@ struct jit_symbols {
     struct profile *profile;
     struct jit_source source;
     struct mapped_files mapped;
-    struct jit_file perf_map, jitdump;
+    struct jit_file perf_map, jitdump, inherited_map;
+    const char *naming_flag;
     int64_t read_at_ns, next_search_ns, search_pause_ns;
     struct table pending;
     uint64_t named_count, nameless_count;
 };
+
+/* What makes a runtime write a perf map, by the start of its program's or its library's name. */
+void jit_symbols_add_module(struct jit_symbols *symbols, const char *path)
+{
+    static const struct {
+        const char *file, *flag;
+    } runtimes[] = {
+        {"node", "--perf-basic-prof"},
+        {"deno", "--v8-flags=--perf-basic-prof"},
+        {"chrom", "--js-flags=--perf-basic-prof"},
+        {"ruby", "--yjit-perf"},
+        {"dotnet", "DOTNET_PerfMapEnabled=1"},
+        {"libcoreclr.", "DOTNET_PerfMapEnabled=1"},
+        {"luajit", "a LuaJIT built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS"},
+        {"libluajit", "a LuaJIT built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS"},
+        {"php", "-d opcache.jit_debug=16"},
+        {"libphp", "-d opcache.jit_debug=16"},
+        {"beam", "+JPperf true"},
+        {"julia", "ENABLE_JITPROFILING=1"},
+        {"wasmtime", "--profile=perfmap"},
+    };
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (strncmp(basename(path), runtimes[i].file, strlen(runtimes[i].file)) == 0)
+            symbols->naming_flag = runtimes[i].flag;
+}
+
+static char *perf_map_path(pid_t own_pid)
+{
+    return own_pid ? xasprintf("/tmp/perf-%d.map", own_pid) : NULL;
+}
 
 struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct jit_source *source)
 {
@@ -43,8 +74,9 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
         .pending = TABLE_MAP(struct pending, time_ns),
     };
     symbols->source.program = xstrdup(source->program ?: "");
-    jit_file_init(&symbols->perf_map, xasprintf("/tmp/perf-%d.map", source->own_pid),
-                  perf_map_parse);
+    jit_symbols_add_module(symbols, symbols->source.program);
+    jit_file_init(&symbols->perf_map, perf_map_path(source->own_pid), perf_map_parse);
+    jit_file_init(&symbols->inherited_map, perf_map_path(source->origin.own_pid), perf_map_parse);
     jit_file_init(&symbols->jitdump, xasprintf("/tmp/jit-%d.dump", source->own_pid), jitdump_parse);
     return symbols;
 }
@@ -67,14 +99,17 @@ static void read_files(struct jit_symbols *symbols)
 {
     symbols->read_at_ns = clock_ns(CLOCK_MONOTONIC);
     search_maps(symbols);
-    jit_file_read_more(&symbols->perf_map, &symbols->source);
-    jit_file_read_more(&symbols->jitdump, &symbols->source);
+    const struct jit_source *source = &symbols->source;
+    jit_file_read_more(&symbols->perf_map, source, source->start_unix_ns);
+    jit_file_read_more(&symbols->jitdump, source, source->start_unix_ns);
+    jit_file_read_more(&symbols->inherited_map, source, source->origin.start_unix_ns);
 }
 
 /* Returns 0 for code that no file describes. */
 static frame_id described_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns)
 {
-    const struct code_map *maps[] = {&symbols->jitdump.map, &symbols->perf_map.map};
+    const struct code_map *maps[] = {&symbols->jitdump.map, &symbols->perf_map.map,
+                                     &symbols->inherited_map.map};
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         const struct code_piece *piece = code_map_find(maps[i], address, time_ns);
         if (piece) {
@@ -120,7 +155,7 @@ frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_
     frame_id frame = described_frame(symbols, address, time_ns);
     if (frame)
         return frame;
-    if (symbols->jitdump.was_read || symbols->perf_map.was_read)
+    if (symbols->jitdump.was_read || symbols->perf_map.was_read || symbols->inherited_map.was_read)
         return pending_frame(symbols, address, time_ns);
     return unknown_frame(symbols);
 }
@@ -141,32 +176,10 @@ static void name_pending_frames(struct jit_symbols *symbols)
     free(renamed);
 }
 
-/* What makes a runtime write a perf map, or NULL. */
-static const char *naming_flag(const char *program)
-{
-    static const struct {
-        const char *program, *flag;
-    } runtimes[] = {
-        {"node", "--perf-basic-prof"},
-        {"deno", "--v8-flags=--perf-basic-prof"},
-        {"chrom", "--js-flags=--perf-basic-prof"},
-        {"python", "-X perf"},
-        {"ruby", "--yjit-perf"},
-        {"dotnet", "DOTNET_PerfMapEnabled=1"},
-        {"beam", "+JPperf true"},
-        {"julia", "ENABLE_JITPROFILING=1"},
-        {"wasmtime", "--profile=perfmap"},
-    };
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (strncmp(program, runtimes[i].program, strlen(runtimes[i].program)) == 0)
-            return runtimes[i].flag;
-    return NULL;
-}
-
 static void explain_nameless_frames(const struct jit_symbols *symbols)
 {
     struct profile *profile = symbols->profile;
-    const char *program = basename(symbols->source.program), *flag = naming_flag(program);
+    const char *program = basename(symbols->source.program), *flag = symbols->naming_flag;
     if (symbols->perf_map.has_wrong_owner || symbols->jitdump.has_wrong_owner)
         profile_add_note(
             profile,
@@ -190,6 +203,7 @@ void jit_symbols_free(struct jit_symbols *symbols)
         explain_nameless_frames(symbols);
     jit_file_free(&symbols->perf_map);
     jit_file_free(&symbols->jitdump);
+    jit_file_free(&symbols->inherited_map);
     mapped_files_free(&symbols->mapped);
     table_clear(&symbols->pending);
     free((char *)symbols->source.program);

@@ -1,9 +1,15 @@
-/* A tiny JIT: copies a function into anonymous memory, lists it in a perf map, and calls it. */
+/* A tiny JIT: copies a function into anonymous memory, lists it in a perf map, and calls it.
+ * With an argument, a forked child does. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef MAP_NAME
+#define MAP_NAME path
+#endif
 
 /* Calls its first argument, in a frame with a frame pointer. */
 #if defined(__x86_64__)
@@ -19,19 +25,21 @@ static void spin(void)
             continue;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     char *code = mmap(NULL, sizeof trampoline, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    FILE *map = fopen(path, "w");
+    FILE *map = fopen(MAP_NAME, "w");
     if (code == MAP_FAILED || !map)
         return 1;
     memcpy(code, trampoline, sizeof trampoline);
     __builtin___clear_cache(code, code + sizeof trampoline);
     fprintf(map, "%p %zx generated code\n", (void *)code, sizeof trampoline);
     fclose(map);
+    if (argc > 1 && fork() != 0)
+        return wait(NULL) < 0;
     ((void (*)(void (*)(void)))code)(spin);
     puts(path);
     return 0;

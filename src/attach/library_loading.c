@@ -1,9 +1,8 @@
-/* Gets libwick.so into a running CRuby: its main thread, holding no lock, calls dlopen. */
+#include "attach/library_loading.h"
+
 #include "attach/borrowed_thread.h"
-#include "attach/injector.h"
-#include "attach/ruby_process.h"
+#include "attach/stopped_process.h"
 #include "common/macros.h"
-#include "common/ruby_versions.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -14,20 +13,19 @@
 enum { PATIENCE_S = 3, RETRY_US = 2000 };
 
 struct injection {
+    const struct interpreter *interpreter;
     const struct target *target;
     const char *library, *options;
     Dwfl *process;
-    uint64_t version, dlopen, dlsym, dlerror, errno_location; /* addresses in the target */
+    uint64_t symbol, dlopen, dlsym, dlerror, errno_location; /* addresses in the target */
     struct borrowed_thread thread;
     struct error *error;
 };
 
-static bool recognizes(const struct target *target)
+bool interpreter_is_in(const struct interpreter *interpreter, const struct target *target)
 {
-    if (target_maps_file(target, "/libruby"))
-        return true;
     Dwfl *process = process_open(target);
-    bool found = process && process_symbol(process, "ruby_api_version");
+    bool found = process && process_symbol(process, interpreter->symbol);
     dwfl_end(process);
     return found;
 }
@@ -88,10 +86,10 @@ static int use_thread(struct injection *injection)
 {
     const struct borrowed_thread *thread = &injection->thread;
     int version[2] = {0}, saved_errno = 0;
-    thread_read(thread, injection->version, version, sizeof version);
-    if (!ruby_version_is_known(version))
-        return fail(injection->error, "it runs Ruby %d.%d, and wick knows " KNOWN_RUBY_VERSIONS,
-                    version[0], version[1]);
+    thread_read(thread, injection->symbol, version, sizeof version);
+    if (injection->interpreter->check_version &&
+        injection->interpreter->check_version(version, injection->error) < 0)
+        return -1;
 
     uint64_t errno_address;
     if (call(injection, injection->errno_location, 0, 0, &errno_address) < 0)
@@ -108,7 +106,7 @@ static enum borrow_result borrow_if_safe(struct injection *injection)
     pid_t tid = injection->target->pid;
     enum borrow_result result = thread_borrow(&injection->thread, tid, injection->error);
     if (result == BORROWED &&
-        !process_thread_may_load(injection->process, injection->version, tid, injection->error)) {
+        !process_thread_may_load(injection->process, injection->symbol, tid, injection->error)) {
         thread_give_back(&injection->thread);
         return BORROW_LATER;
     }
@@ -117,15 +115,16 @@ static enum borrow_result borrow_if_safe(struct injection *injection)
 
 static int find_functions(struct injection *injection)
 {
-    injection->version = process_symbol(injection->process, "ruby_api_version");
+    injection->symbol = process_symbol(injection->process, injection->interpreter->symbol);
     injection->dlopen = process_symbol(injection->process, "dlopen");
     injection->dlsym = process_symbol(injection->process, "dlsym");
     injection->dlerror = process_symbol(injection->process, "dlerror");
     injection->errno_location = process_symbol(injection->process, "__errno_location");
-    return injection->version && injection->dlopen && injection->dlsym && injection->dlerror &&
+    return injection->symbol && injection->dlopen && injection->dlsym && injection->dlerror &&
                    injection->errno_location
                ? 0
-               : fail(injection->error, "cannot read the symbols of its Ruby and its C library");
+               : fail(injection->error, "cannot read the symbols of its %s and its C library",
+                      injection->interpreter->name);
 }
 
 static int explain_refusal(const struct injection *injection)
@@ -138,9 +137,9 @@ static int explain_refusal(const struct injection *injection)
         return -1;
     return tracer_pid ? fail(error, "process %ld is tracing it", tracer_pid)
                       : fail(error,
-                             "%s; attaching to Ruby takes CAP_SYS_PTRACE, or its user and "
+                             "%s; attaching to %s takes CAP_SYS_PTRACE, or its user and "
                              "kernel.yama.ptrace_scope=0",
-                             error->message);
+                             error->message, injection->interpreter->name);
 }
 
 static int inject_at_safe_moment(struct injection *injection)
@@ -160,10 +159,11 @@ static int inject_at_safe_moment(struct injection *injection)
     return result;
 }
 
-static int inject(const struct target *target, const char *library, const char *options,
-                  struct error *error)
+int interpreter_load_library(const struct interpreter *interpreter, const struct target *target,
+                             const char *library, const char *options, struct error *error)
 {
-    struct injection injection = {target, library, options, process_open(target), .error = error};
+    struct injection injection = {interpreter,          target,        library, options,
+                                  process_open(target), .error = error};
     int result = !injection.process ? fail(error, "cannot read its memory map; is it yours?")
                  : find_functions(&injection) < 0 ? -1
                                                   : inject_at_safe_moment(&injection);
@@ -171,5 +171,3 @@ static int inject(const struct target *target, const char *library, const char *
     return result < 0 ? fail(error, "cannot attach to process %d: %s", target->pid, error->message)
                       : 0;
 }
-
-INJECTOR(ruby_injector, .recognizes = recognizes, .inject = inject);

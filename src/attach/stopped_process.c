@@ -1,11 +1,14 @@
-#include "attach/ruby_process.h"
+#include "attach/stopped_process.h"
 
 #include "common/macros.h"
+#include "util/proc.h"
 #include "util/safe_open.h"
 
 #include <fnmatch.h>
 #include <libiberty/libiberty.h>
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum { MAX_STEPS = 100000 };
 
@@ -103,12 +106,12 @@ uint64_t process_symbol(Dwfl *process, const char *name)
  * a wait that the program called. That excludes signal handlers, constructors and callbacks. */
 struct inspection {
     Dwfl *process;
-    Dwfl_Module *ruby;
+    Dwfl_Module *interpreter;
     int steps;
     bool in_leaf_run;    /* all frames so far have locks */
     const char *entered; /* the outermost function of that run */
     bool passed_locks;   /* in a later frame */
-    bool is_ruby, is_nested;
+    bool is_interpreted, is_nested;
 };
 
 static int inspect_frame(Dwfl_Frame *frame, void *argument)
@@ -133,29 +136,44 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
     stack->in_leaf_run = false;
     const char *function = stack->passed_locks && module ? dwfl_module_addrname(module, pc) : NULL;
     bool is_entry_point = function && strcmp(function, "_start") == 0;
-    if (!module || module == stack->ruby) { /* outside all modules is the JIT's code */
+    if (!module || module == stack->interpreter) { /* outside all modules is the JIT's code */
         stack->is_nested |= stack->passed_locks && !is_entry_point;
-        stack->is_ruby = true;
+        stack->is_interpreted = true;
     }
     return module ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-bool process_thread_may_load(Dwfl *process, uint64_t in_ruby, pid_t tid, struct error *error)
+/* Such a wait may be in a function without a name. The C library's own locks use another operation.
+ */
+static bool awaits_event(pid_t tid)
+{
+    char text[128] = "", *next = text;
+    FILE *file = proc_open_stream(tid, "syscall");
+    bool is_read = file && fgets(text, sizeof text, file);
+    if (file)
+        fclose(file);
+    if (!is_read || strtol(next, &next, 10) != SYS_futex || !strtoull(next, &next, 16))
+        return false;
+    return (strtol(next, NULL, 16) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+}
+
+bool process_thread_may_load(Dwfl *process, uint64_t in_interpreter, pid_t tid, struct error *error)
 {
     static const char *const waits[] = {
-        "*poll",       "*poll_chk", "*select",  "*epoll_*wait*", "*pthread_cond_*wait*",
-        "*nanosleep*", "read",      "__read",   "__libc_read",   "*read_chk",
-        "*recv*",      "*accept",   "*accept4", "*wait4",        "*waitpid",
-        "*waitid",     "write",     "__write",  "__libc_write",  "*connect",
-        "*flock",      NULL};
-    struct inspection stack = {process, dwfl_addrmodule(process, in_ruby), .in_leaf_run = true};
+        "*poll",       "*poll_chk", "*select",     "*epoll_*wait*", "*pthread_cond_*wait*",
+        "*nanosleep*", "read",      "__read",      "__libc_read",   "*read_chk",
+        "*recv*",      "*accept",   "*accept4",    "*wait4",        "*waitpid",
+        "*waitid",     "write",     "__write",     "__libc_write",  "*connect",
+        "*flock",      "*pause",    "*sigsuspend", "*sigwait*",     NULL};
+    struct inspection stack = {process, dwfl_addrmodule(process, in_interpreter),
+                               .in_leaf_run = true};
     dwfl_getthread_frames(process, tid, inspect_frame, &stack);
     if (stack.is_nested)
         fail(error, "it is loading a library, or in a callback or signal handler");
-    else if (stack.entered && !matches_any(stack.entered, waits))
+    else if (stack.entered && !matches_any(stack.entered, waits) && !awaits_event(tid))
         fail(error, "it is in %s, which may hold a lock", stack.entered);
-    else if (!stack.is_ruby)
-        fail(error, "its main thread runs no Ruby code");
+    else if (!stack.is_interpreted)
+        fail(error, "its main thread is not in the interpreter");
     else
         return true;
     return false;

@@ -1,0 +1,31 @@
+# The tests and the benchmark of the Python and Node agents.
+
+PACKAGES += libpython3-dev
+NODE ?= node
+PYTHON_VERSIONS := 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
+NODE_VERSIONS := 20 22 24 25 26
+
+.PHONY: test-python test-node test-versions bench-scripts
+
+test-python: test-needs
+	WICK_PYTHON=$(or $(TESTED_PYTHON),$(PYTHON)) $(PYTEST) -n 2 test/e2e/test_python.py
+
+test-node: test-needs
+	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node.py
+
+$(BUILD)/versions/python-%:
+	micromamba create -qy -p $(abspath $@) -c conda-forge python=$(*:t=) \
+	    $(if $(filter %t,$*),python-freethreading)
+
+$(BUILD)/versions/node-%:
+	micromamba create -qy -p $(abspath $@) -c conda-forge nodejs=$*
+
+# Needs micromamba.
+test-versions: $(PYTHON_VERSIONS:%=$(BUILD)/versions/python-%) $(NODE_VERSIONS:%=$(BUILD)/versions/node-%)
+	set -e; for folder in $(abspath $^); do echo $$folder; case $$folder in \
+	    */python-*) $(MAKE) test-python TESTED_PYTHON=$$folder/bin/python3;; \
+	    *) $(MAKE) test-node NODE=$$folder/bin/node;; esac; done
+
+# With PY_SPY set to its executable, py-spy is measured too.
+bench-scripts: all
+	@$(PYTHON) -B tools/bench/scripts.py $(BUILD) $(or $(TESTED_PYTHON),$(PYTHON)) $(NODE)

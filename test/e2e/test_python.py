@@ -1,0 +1,120 @@
+"""Python's frames: Debian's Python, or the one that WICK_PYTHON names."""
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from harness import (CHECKED_WICK, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK, compile_program, preload,
+                     record, run)
+from reports import report
+from scripts import attach, check_shares, count_with, hot_line, server
+
+PYTHON = os.environ.get("WICK_PYTHON", sys.executable)
+WORKLOADS = PROGRAMS / "python/workloads.py"
+GC = "(garbage collection)"
+
+
+def workload(name, seconds):
+    return [PYTHON, "-B", WORKLOADS, name, seconds]
+
+
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_each_kind_of_work_gets_its_share(tmp_path, engine):
+    result, profile = record(tmp_path, *workload("shares", 1.5), options=["--engine", engine])
+    check_shares(result, profile)
+    assert profile.count("<module>", "shares", "in_recursion") == profile.count("in_recursion")
+    assert profile.count("in_zlib", "deflate") > 0.8 * profile.count("in_zlib"), profile
+    assert not any("<module>" in stack and "_PyEval_EvalFrameDefault" in stack
+                   for stack in profile.stacks)
+    assert all(stack[1] == "<module>" for stack in profile.stacks if "shares" in stack), profile
+
+
+def test_lines_under_a_bare_preload(tmp_path):
+    _, profile = preload(tmp_path, *workload("lines", 0.3), options="lines")
+    assert profile.count(hot_line(WORKLOADS)) > 250, profile
+
+
+def test_names_of_code_that_comes_and_goes(tmp_path):
+    _, profile = record(tmp_path, *workload("names", 0.4), wick=CHECKED_WICK)
+    for name in ["größe", "函数", "𠀀", *(f"made_{i}" for i in range(5))]:
+        assert 30 < profile.count("names", name, "spin") < 75, (name, profile)
+
+
+def test_native_frames_stay_between_a_caller_and_its_callback(tmp_path):
+    _, profile = record(tmp_path, *workload("through_c", 0.3))
+    stack = max(profile.stacks, key=profile.stacks.get)
+    sort = next(i for i, frame in enumerate(stack) if "sort" in frame)
+    assert stack[1:3] == ("<module>", "through_c") and "ffi_call" in stack[3:sort], stack
+    assert stack[-2].endswith("order") and stack[-1] == "spin", stack
+
+
+def test_garbage_collection_is_under_its_cause_alone(tmp_path):
+    _, profile = record(tmp_path, *workload("garbage", 0.5))
+    assert profile.count("garbage", GC) > 200, profile
+    assert profile.count("in_zlib", GC) < 15 < profile.count("in_zlib"), profile
+
+
+def test_a_very_deep_stack_keeps_both_ends(tmp_path):
+    _, profile = record(tmp_path, *workload("deep", 0.3))
+    assert profile.count("<module>", "deep", "[skipped]", "nest", "spin") > 200, profile
+
+
+def test_forked_and_spawned_children(tmp_path):
+    _, profile = record(tmp_path, *workload("processes", 0.4))
+    assert min(profile.count("in_loop", "spin"), profile.count("in_generator", "spin")) > 150
+    assert profile.count("[unknown]") == 0, profile
+
+
+def test_wall_time_shows_sleepers_and_fork_does_not_warn_of_a_thread(tmp_path):
+    result, profile = record(tmp_path, *workload("naps", 0.4), options=["-q", "-e", "wall"])
+    assert result.stderr == ""
+    assert profile.count("<module>", "naps") > 300 and count_with(profile, "wait") > 300, profile
+
+
+def test_functions_of_one_name_in_two_files_are_two(tmp_path):
+    for package in ("first", "second"):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").write_text("def work(): sum(range(3000000))\nwork()")
+    run(WICK, "record", "-o", "a.pb.gz", PYTHON, "-c", "import first, second", cwd=tmp_path)
+    table = report(tmp_path / "a.pb.gz")
+    assert "work  (first)" in table and "work  (second)" in table
+
+
+@pytest.mark.parametrize("name", ["serve", "serve_in_thread"])
+def test_attach(tmp_path, name):
+    with server(*workload(name, 0)) as process:
+        for _ in range(2):
+            assert attach(tmp_path, process)[1].share("serve", "spin") > 0.7
+
+
+def test_attach_without_ptrace_gives_native_frames_and_says_why(tmp_path):
+    with server(*workload("serve", 0)) as process:
+        result, profile = attach(tmp_path, process, before=[UNDER_SECCOMP, "errno", PTRACE])
+    assert "has no agent" in result.stderr and profile.sampled > 50
+
+
+def test_a_program_that_loads_python_late_keeps_its_own_frames(tmp_path):
+    prefix, library = run(PYTHON, "-c", "import sys, sysconfig as s; print(sys.prefix, "
+                          "s.get_config_var('LIBDIR') + '/libpython' + "
+                          "s.get_config_var('LDVERSION') + '.so.1.0')").stdout.split()
+    if not Path(library).exists():
+        pytest.skip("this Python has no shared library")
+    _, profile = record(tmp_path, compile_program(tmp_path, "python/embedder.c"), library,
+                        "def work(): sum(range(20000000))\nwork()", env={"PYTHONHOME": prefix})
+    assert profile.count("main", "run_script", "<module>", "work") > 50, profile
+
+
+def test_an_unknown_version_gets_a_note(tmp_path):
+    result, _ = record(tmp_path, compile_program(tmp_path, "python/future.c", "-rdynamic"))
+    assert "Only native frames are shown for Python 3.99.0" in result.stderr
+    assert "Only native frames are shown for this build of V8 99" in result.stderr
+
+
+@pytest.mark.parametrize("event", ["cpu", "wall"])
+def test_stress_harms_nothing_and_makes_no_false_stack(tmp_path, event):
+    result, profile = record(tmp_path, *workload("stress", 1), options=["-i", "100us", "-e", event])
+    assert result.stdout == "ok\n"
+    assert profile.count("nest") > 0 and profile.share("[truncated]", "nest") < 0.005, profile
+    for stack in profile.stacks:
+        if "nest" in stack and "[truncated]" not in stack:
+            assert stack[stack.index("nest") - 1].endswith("<lambda>"), stack
