@@ -15,7 +15,7 @@ TEST_NEEDS += $(BENCH_PROGRAMS)
 
 bench: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD)
-	@$(MAKE) -s -j1 bench-labels bench-convert bench-page bench-ruby bench-jvm
+	@$(MAKE) -s -j1 bench-labels bench-convert bench-page bench-ruby bench-jvm bench-scripts
 
 $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*

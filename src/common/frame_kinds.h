@@ -2,6 +2,8 @@
 #ifndef WICK_COMMON_FRAME_KINDS_H
 #define WICK_COMMON_FRAME_KINDS_H
 
+#define ANONYMOUS_FUNCTION "(anonymous)"
+
 /* Stored in profiles: add new kinds at the end. */
 enum function_kind {
     FUNCTION_NATIVE,

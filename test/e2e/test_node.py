@@ -35,7 +35,8 @@ def test_an_inlined_function_appears(tmp_path):
     assert profile.count("holder", "small") > 0.85 * profile.count("inlined") > 300, profile
 
 
-@pytest.mark.parametrize("flags", [[], ["--jitless"]], ids=["jit", "jitless"])
+@pytest.mark.parametrize("flags", [[], ["--always-sparkplug"], ["--jitless"]],
+                         ids=["jit", "baseline", "jitless"])
 def test_lines_under_a_bare_preload(tmp_path, flags):
     _, profile = preload(tmp_path, *workload("lines", 0.3, *flags), options="lines")
     assert profile.count(hot_line(WORKLOADS)) > 0.8 * profile.count("deflate") > 30
@@ -49,12 +50,17 @@ def test_a_modules_source_is_found_by_its_path(tmp_path):
 
 def test_names_of_evaluated_code(tmp_path):
     _, profile = record(tmp_path, *workload("names", 0.4), wick=CHECKED_WICK)
-    for name in ["größe", "函数", "𠀀", "(anonymous:3001)"]:
+    for name in ["größe", "函数", "𠀀"]:
         assert 70 < profile.count("names", name, "spin") < 140, (name, profile)
 
 
+def test_lines_are_counted_in_a_script_that_is_not_ascii(tmp_path):
+    _, profile = record(tmp_path, *workload("names", 0.4), options=["--lines"])
+    assert 70 < profile.count("(anonymous) (up-0.4.js:3001)") < 140, profile
+
+
 def test_garbage_collection_is_under_its_cause(tmp_path):
-    _, profile = record(tmp_path, *workload("garbage", 0.5))
+    _, profile = record(tmp_path, *workload("garbage", 0.5, "--max-semi-space-size=1"))
     assert profile.count("garbage", "(garbage collection)", "(scavenging)") > 20, profile
     assert profile.share("[truncated]") < 0.02, profile
 

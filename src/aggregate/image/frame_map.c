@@ -100,6 +100,11 @@ void frame_map_add_function(struct frame_map *map, const struct function_record 
     };
     if (function.file && (function.kind == FUNCTION_PYTHON || function.kind == FUNCTION_JAVASCRIPT))
         function.module = module_of_script(map->profile, record->text + name_size);
+    if (strcmp(record->text, ANONYMOUS_FUNCTION) == 0) {
+        char full_name[32]; /* keeps those of one file apart */
+        snprintf(full_name, sizeof full_name, "(anonymous:%u)", record->start_line);
+        function.full_name = profile_add_string(map->profile, full_name);
+    }
     struct named_function named = {record->header.id, profile_add_function(map->profile, function)};
     *(struct named_function *)table_at(&map->functions, table_intern(&map->functions, &named)) =
         named;

@@ -2,12 +2,13 @@
 
 #include "common/macros.h"
 #include "context.h"
-#include "host/jvm/private_symbols.h"
+#include "host/process/private_symbols.h"
 #include "host/signal/runtime.h"
 #include "hotspot_frame.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 
 /* Remembers the first thing that is needed and missing. */
 struct learner {
@@ -164,9 +165,12 @@ static bool flag_is_on(const struct learner *l, const char *name, bool if_unknow
 
 /* Without these, stubs go by their blob's name, and virtual stacks and long thread names are cut.
  */
-static void learn_private_symbols(void *library)
+static void keep_private_symbol(const char *name, const void *address, size_t size, void *data)
 {
-    const struct private_symbol symbols[] = {
+    static const struct {
+        const char *name;
+        struct vm_field *field;
+    } wanted[] = {
         {"_ZN12StubCodeDesc5_listE", &vm.stubs.descriptions},
         {"_ZN12StubRoutines19_cont_returnBarrierE", &vm.continuation.return_barrier},
         {"_ZN17ContinuationEntry10_return_pcE", &vm.continuation.entry_pc},
@@ -183,7 +187,14 @@ static void learn_private_symbols(void *library)
         {"_ZN16java_lang_String12value_offsetE", &vm.thread_name.value_at}, /* in older JDKs */
         {"_ZN16java_lang_String12coder_offsetE", &vm.thread_name.coder_at},
     };
-    private_symbols_find(library, symbols, COUNT_OF(symbols));
+    for (size_t i = 0; (size == 4 || size == 8) && i < COUNT_OF(wanted); i++)
+        if (strcmp(name, wanted[i].name) == 0)
+            *wanted[i].field = (struct vm_field){(uintptr_t)address, size, false};
+}
+
+static void learn_private_symbols(void *library)
+{
+    private_symbols_visit(dlsym(library, "JNI_CreateJavaVM"), keep_private_symbol, NULL);
     if (vm.version < 21) /* the previews had other layouts */
         vm.continuation.return_barrier.size = 0;
 }

@@ -3,11 +3,13 @@
 #include "host/node/signal/heap.h"
 #include "host/node/signal/memo.h"
 #include "host/node/signal/walk.h"
+#include "host/process/private_symbols.h"
 #include "host/process/symbols.h"
 #include "host/session/session.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define MAJOR_VERSION "_ZN2v88internal7Version6major_E"
@@ -71,6 +73,16 @@ static void learn_fields(void)
     v8.deoptimization_shared = v8.deoptimization_inlining - 1;
 }
 
+static void keep_bytecode_sizes(const char *name, const void *address, size_t size, void *data)
+{
+    enum { WIDTHS = 3 };
+    if (size % WIDTHS == 0 && size / WIDTHS - 128 <= 128 &&
+        strcmp(name, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE") == 0) {
+        v8.bytecode_sizes = address;
+        v8.opcode_count = size / WIDTHS;
+    }
+}
+
 static bool is_known(int major, int minor)
 {
     static const int versions[][2] = {{11, 3}, {12, 4}, {13, 6}, {14, 1}, {14, 6}};
@@ -96,6 +108,7 @@ static void activate(void)
         channel_note(note);
         return;
     }
+    private_symbols_visit(major, keep_bytecode_sizes, NULL);
     snprintf(v8.perf_map, sizeof v8.perf_map, "/tmp/perf-%d.map", getpid());
     v8_memo = runtime_map_table(MEMO_ENTRIES * sizeof *v8_memo);
     if (v8_memo && runtime_activate(&v8_runtime))

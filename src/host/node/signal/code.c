@@ -57,21 +57,35 @@ static uint64_t shared_in(uint64_t value)
     return type_of(value) == v8.type.shared ? value : 0;
 }
 
-bool code_find_optimized(uint64_t address, uint64_t meta_map, struct optimized_code *code)
+/* Returns 0 if there is none. */
+static uint64_t find_code(uint64_t address, uint64_t meta_map, int64_t *offset)
 {
     uint64_t key = memo_key(MEMO_CODE_HEADER, address / CODE_ALIGNMENT, 0), header = memo_find(key);
     uint64_t object = header && is_header(header, meta_map) ? code_holding(header, address) : 0;
     if (!object && (header = search_header(address, meta_map)) &&
         (object = code_holding(header, address)))
         memo_keep(key, header);
-    if (!object || (int_field(object, v8.code_flags) & CODE_KIND_BITS) <= v8.baseline_kind)
+    *offset = (int64_t)(address - header - v8.instructions_header);
+    return object;
+}
+
+static int kind_of(uint64_t code)
+{
+    return int_field(code, v8.code_flags) & CODE_KIND_BITS;
+}
+
+bool code_find_optimized(uint64_t address, uint64_t meta_map, struct optimized_code *code)
+{
+    int64_t offset;
+    uint64_t object = find_code(address, meta_map, &offset);
+    if (!object || kind_of(object) <= v8.baseline_kind)
         return false;
     uint64_t data = field(object, v8.code_deoptimization);
     *code = (struct optimized_code){object,
                                     length_of(data) > v8.deoptimization_shared
                                         ? shared_in(element(data, v8.deoptimization_shared))
                                         : 0,
-                                    (int64_t)(address - header - v8.instructions_header)};
+                                    offset};
     return code->shared;
 }
 
@@ -91,13 +105,18 @@ static int64_t unzigzag(uint64_t value)
     return (int64_t)(value >> 1 ^ -(value & 1));
 }
 
-/* The table has pairs of distances: in the code, with flags, and in the source. */
-static uint64_t find_position(uint64_t table, int64_t offset)
+static bool is_table(uint64_t table)
 {
     enum { MAX_TABLE_BYTES = 1 << 20 };
     int type = type_of(table);
-    if ((type != v8.type.bytes && type != v8.type.trusted_bytes) ||
-        length_of(table) > MAX_TABLE_BYTES)
+    return (type == v8.type.bytes || type == v8.type.trusted_bytes) &&
+           length_of(table) <= MAX_TABLE_BYTES;
+}
+
+/* The table has pairs of distances: in the code, with flags, and in the source. */
+static uint64_t find_position(uint64_t table, int64_t offset)
+{
+    if (!is_table(table))
         return 0;
     const uint8_t *next = (const uint8_t *)(table - 1 + ARRAY_DATA), *end = next + length_of(table);
     uint64_t position = 0;
@@ -146,4 +165,28 @@ void code_push_frames(struct walk *walk, const struct optimized_code *code)
 int32_t bytecode_position(uint64_t bytecode, int64_t offset)
 {
     return source_offset(find_position(field(bytecode, v8.bytecode_positions), offset));
+}
+
+static int size_of_instruction(const uint8_t *instruction)
+{
+    enum { WIDE, EXTRA_WIDE }; /* prefixes */
+    bool has_prefix = *instruction <= EXTRA_WIDE;
+    size_t row = has_prefix ? 1 + *instruction : 0;
+    return has_prefix + v8.bytecode_sizes[row * v8.opcode_count + instruction[has_prefix]];
+}
+
+/* The table has the length of the prologue, and then that of each bytecode's machine code. */
+int32_t baseline_position(uint64_t bytecode, uint64_t address, uint64_t meta_map)
+{
+    int64_t offset, at = 0;
+    uint64_t code = v8.bytecode_sizes ? find_code(address, meta_map, &offset) : 0;
+    if (!code || kind_of(code) != v8.baseline_kind || !is_table(field(code, v8.code_positions)))
+        return NO_POSITION;
+    uint64_t table = field(code, v8.code_positions);
+    const uint8_t *next = (const uint8_t *)(table - 1 + ARRAY_DATA), *end = next + length_of(table);
+    if ((offset -= (int64_t)read_varint(&next, end)) < 0)
+        return NO_POSITION;
+    while (next < end && (offset -= (int64_t)read_varint(&next, end)) >= 0)
+        at += size_of_instruction((const uint8_t *)(bytecode - 1 + v8.bytecode_data + at));
+    return bytecode_position(bytecode, at);
 }

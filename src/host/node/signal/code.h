@@ -21,5 +21,7 @@ bool code_is_known_near(uint64_t address);
 void code_push_frames(struct walk *walk, const struct optimized_code *code);
 
 int32_t bytecode_position(uint64_t bytecode, int64_t offset);
+/* By an address in the machine code that the baseline compiler made of it. */
+int32_t baseline_position(uint64_t bytecode, uint64_t address, uint64_t meta_map);
 
 #endif

@@ -59,17 +59,21 @@ static bool find_calling_code(struct walk *walk, uint64_t shared, uint64_t meta_
     return false;
 }
 
-/* Baseline code has other things in these slots, and shows its function's first line. */
-static void push_unoptimized(struct walk *walk, uint64_t shared)
+/* Only the interpreter keeps its offset in the frame. */
+static void push_unoptimized(struct walk *walk, uint64_t shared, uint64_t address,
+                             uint64_t meta_map)
 {
-    uint64_t offset = slot(walk, SLOT_OFFSET), bytecode = slot(walk, SLOT_BYTECODE);
-    if (offset && !(uint32_t)offset && type_of(bytecode) == v8.type.bytecode)
-        function_push(
-            walk, shared,
-            bytecode_position(settled(bytecode), small_integer(offset) + 1 - v8.bytecode_data),
-            FRAME_INTERPRETED);
-    else
+    uint64_t offset = slot(walk, SLOT_OFFSET), bytecode = settled(slot(walk, SLOT_BYTECODE));
+    if (type_of(bytecode) != v8.type.bytecode)
         function_push(walk, shared, NO_POSITION, 0);
+    else if (offset && !(uint32_t)offset)
+        function_push(walk, shared,
+                      bytecode_position(bytecode, small_integer(offset) + 1 - v8.bytecode_data),
+                      FRAME_INTERPRETED);
+    else if (walk_module(walk, address))
+        function_push(walk, shared, NO_POSITION, 0);
+    else
+        function_push(walk, shared, baseline_position(bytecode, address, meta_map), 0);
 }
 
 void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
@@ -101,5 +105,5 @@ void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
     else if (was_interrupted && find_calling_code(walk, shared, *meta_map, &code))
         code_push_frames(walk, &code);
     else
-        push_unoptimized(walk, shared);
+        push_unoptimized(walk, shared, address, *meta_map);
 }

@@ -99,24 +99,6 @@ static size_t copy_name(uint64_t shared, char *out, size_t room, int32_t *start)
                ?: string_copy(settled(scope_slot(scope, name + INFERRED_NAME)), out, room);
 }
 
-static size_t append(char *out, size_t size, const char *text)
-{
-    while (*text)
-        out[size++] = *text++;
-    return size;
-}
-
-static size_t make_up_name(char *out, int32_t start, uint32_t line)
-{
-    if (start <= 0)
-        return append(out, 0, "(top level)");
-    char digits[12] = "", *first = digits + sizeof digits - 1;
-    do
-        *--first = (char)('0' + line % 10);
-    while (line /= 10);
-    return append(out, append(out, append(out, 0, "(anonymous:"), first), ")");
-}
-
 static int hex_value(char digit)
 {
     return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
@@ -153,8 +135,8 @@ static uint64_t describe(uint64_t shared, const struct script *script, int32_t p
     if (!name.length && !script)
         return 0;
     if (!name.length)
-        name.length = make_up_name(name_bytes, start, first_line);
-    uint64_t hash = function_name_hash(file, name);
+        name = (struct text){ANONYMOUS_FUNCTION, sizeof ANONYMOUS_FUNCTION - 1};
+    uint64_t hash = function_name_hash(file, name) + first_line * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t id = function_name_find(hash)
                       ?: function_name_send(hash, FUNCTION_JAVASCRIPT, first_line, name, file);
     return id ? word_of_function(

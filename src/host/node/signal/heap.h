@@ -25,6 +25,11 @@ struct v8_layout {
     int deoptimization_shared, deoptimization_literals, deoptimization_inlining;
 
     int baseline_kind; /* code of the kinds above it is optimized */
+
+    /* A row of opcodes for each of three widths of operands. NULL in a stripped build. */
+    const uint8_t *bytecode_sizes;
+    size_t opcode_count;
+
     char perf_map[32]; /* its path */
 };
 extern struct v8_layout v8;
