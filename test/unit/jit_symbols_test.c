@@ -23,8 +23,13 @@ static void set_up(void)
     ck_assert(mkdtemp(root) && chdir(root) == 0 && mkdir("tmp", 0700) == 0);
     profile = profile_new();
     symbolizer = symbolizer_new(profile);
-    source = (struct jit_source){getpid(),          7,      {.uid = geteuid()},
-                                 open(".", O_PATH), "node", clock_ns(CLOCK_REALTIME) - NS_PER_S};
+    source = (struct jit_source){getpid(),
+                                 7,
+                                 {.uid = geteuid()},
+                                 open(".", O_PATH),
+                                 "node",
+                                 clock_ns(CLOCK_REALTIME) - NS_PER_S,
+                                 {0}};
     symbols = jit_symbols_new(symbolizer, &source);
 }
 

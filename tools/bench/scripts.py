@@ -35,8 +35,10 @@ class Language:
 def py_spy(lab: Lab) -> Iterator[Profiler]:
     if executable := os.environ.get("PY_SPY"):
         path = lab.folder / "py-spy.folded"
-        yield Profiler("py-spy", [str(shutil.copy(executable, lab.folder)), "record", "-r", "1000",
-                                  "-f", "raw", "-F", "-o", str(path), "--"],
+        copy = shutil.copy(executable, lab.folder)
+        # It often ends with "No child process", after it has written all.
+        script = f'rm -f {path}; {copy} record -r 1000 -f raw -F -o {path} -- "$@"; test -s {path}'
+        yield Profiler("py-spy", ["sh", "-c", script, "sh"],
                        read=lambda _: parse_collapsed(path.read_text(), 1))
 
 
@@ -44,7 +46,8 @@ def read_cpuprofile(path: Path) -> Stacks:
     profile = json.loads(path.read_text())
     stacks: dict[int, tuple[str, ...]] = {}
     for node in profile["nodes"]:
-        stack = stacks[node["id"]] = (*stacks.get(node["id"], ()), node["callFrame"]["functionName"])
+        name = node["callFrame"]["functionName"]
+        stack = stacks[node["id"]] = (*stacks.get(node["id"], ()), name)
         stacks.update({child: stack for child in node.get("children", [])})
     return Counter(stacks[sample] for sample in profile["samples"])
 
@@ -128,7 +131,8 @@ def main() -> None:
              f"{median(worst_share(one, profiler) for _ in range(3)):.1f}"]
             for one in languages for profiler in [lab.wick(1000), *one.peers]))
         print_table("Cost", ["At 1 ms", "CPU time added", "Quartiles"], (
-            row for one in languages for row in cost_rows(one, [native, lab.wick(1000), *one.peers])))
+            row for one in languages
+            for row in cost_rows(one, [native, lab.wick(1000), *one.peers])))
         print_table("Harm", ["`stress` at 100 µs", "Runs that crash or hang"], (
             [one.name,
              f"{sum(crashes(one, lab.wick(100)) for _ in range(CRASH_RUNS))} of {CRASH_RUNS}"]

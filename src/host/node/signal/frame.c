@@ -64,16 +64,15 @@ static void push_unoptimized(struct walk *walk, uint64_t shared, uint64_t addres
                              uint64_t meta_map)
 {
     uint64_t offset = slot(walk, SLOT_OFFSET), bytecode = settled(slot(walk, SLOT_BYTECODE));
-    if (type_of(bytecode) != v8.type.bytecode)
-        function_push(walk, shared, NO_POSITION, 0);
-    else if (offset && !(uint32_t)offset)
+    bool has_bytecode = type_of(bytecode) == v8.type.bytecode;
+    if (has_bytecode && offset && !(uint32_t)offset)
         function_push(walk, shared,
                       bytecode_position(bytecode, small_integer(offset) + 1 - v8.bytecode_data),
                       FRAME_INTERPRETED);
-    else if (walk_module(walk, address))
-        function_push(walk, shared, NO_POSITION, 0);
-    else
+    else if (has_bytecode && !walk_module(walk, address))
         function_push(walk, shared, baseline_position(bytecode, address, meta_map), 0);
+    else
+        function_push(walk, shared, NO_POSITION, 0);
 }
 
 void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
