@@ -92,7 +92,7 @@ def outside(lab: Lab) -> None:
         runs[profiler.name].append(profiler.run(load, 20000))
         return float(runs[profiler.name][-1].stdout)
 
-    alone, *others = map(min, in_turns(profilers, 2, taken))
+    alone, *others = (min(times) for times in in_turns(profilers, 2, taken))
     base, *totals = (min(run.cpu for run in own) for own in runs.values())
     print_table("A static program, sampled from outside for 20 s", ["", *list(runs)[1:]],
                 [["Time taken from the program", *(f"{own - alone:.1%}" for own in others)],
