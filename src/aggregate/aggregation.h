@@ -23,11 +23,12 @@ struct aggregation {
     _Atomic bool has_perf_events; /* the one field that the other thread sets */
     uint64_t checkpointed_samples;
     int64_t next_checkpoint_ns;
+    struct profile *last_profile; /* as the outputs last got it in full */
 };
 
 void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings);
 
-/* Brings the profile up to date for a writer, and returns it. */
+/* Brings the profile up to date, and returns it. */
 struct profile *aggregation_settle(struct aggregation *aggregation);
 
 /* An empty one, with this recording's event and interval. */

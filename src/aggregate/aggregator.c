@@ -127,7 +127,9 @@ void aggregator_add_record(struct aggregator *aggregator, struct image_handle *i
 void aggregator_end_threads(struct aggregator *aggregator, struct image_handle *image,
                             account_id account)
 {
-    post(aggregator, MESSAGE_END_THREADS, image, NULL, 0)->number = account;
+    post(aggregator, MESSAGE_END_THREADS, image, &(int64_t){clock_ns(CLOCK_MONOTONIC)},
+         sizeof(int64_t))
+        ->number = account;
 }
 
 void aggregator_report(struct aggregator *aggregator, const struct process_report *report)
@@ -198,7 +200,7 @@ struct profile *aggregator_finish(struct aggregator *aggregator, struct recordin
     } else {
         apply_batch(aggregator, &aggregator->mailbox.draft);
     }
-    struct profile *profile = aggregator->aggregation.recording.profile;
+    struct profile *profile = aggregator->aggregation.last_profile;
     *counts = aggregator->aggregation.recording.counts;
     mailbox_free(&aggregator->mailbox);
     free(aggregator);

@@ -2,7 +2,7 @@
 
 #include "aggregate/image/module_file.h"
 #include "aggregate/periods.h"
-#include "profile/copier.h"
+#include "aggregate/snapshot.h"
 #include "util/clock.h"
 
 #include <linux/futex.h>
@@ -18,7 +18,7 @@ enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
 
 static void add_image(struct aggregation *aggregation, struct image_handle *handle)
 {
-    handle->image = image_new(&aggregation->recording, &handle->source);
+    handle->image = image_new(&aggregation->recording, &handle->source, handle->ring);
     handle->index = aggregation->images.count;
     vector_push(&aggregation->images, handle);
 }
@@ -53,30 +53,32 @@ static void add_record(struct recording *recording, struct image_handle *handle,
 static void checkpoint(struct aggregation *aggregation)
 {
     const struct recording_counts *counts = &aggregation->recording.counts;
-    uint64_t samples = counts->perf_samples + counts->timer_samples;
+    uint64_t samples = counts->perf_samples + counts->timer_samples + counts->hooked_samples;
     if (!aggregation->recording.is_unwritten || samples == aggregation->checkpointed_samples ||
         clock_ns(CLOCK_MONOTONIC) < aggregation->next_checkpoint_ns)
         return;
     aggregation->checkpointed_samples = samples;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct error ignored;
-    struct profile *profile = aggregation_settle(aggregation);
-    /* The note is for this file alone, which stays only if the worker dies. */
-    vector_push(&profile->notes, profile_add_string(profile, CHECKPOINT_NOTE));
+    struct profile *profile = snapshot_take(aggregation, (struct snapshot_scope){0});
+    profile_add_note(profile, CHECKPOINT_NOTE); /* this file stays only if the worker dies */
     outputs_checkpoint(aggregation->settings.outputs, profile, &ignored);
-    profile->notes.count--;
+    profile_free(profile);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
 }
 
+/* Returns the first failure, or NULL. */
 static const char *write_outputs(struct aggregation *aggregation)
 {
     accountant_settle(aggregation->recording.accountant);
+    profile_free(aggregation->last_profile);
+    aggregation->last_profile = snapshot_take(aggregation, (struct snapshot_scope){0});
     /* A needless write could land on the output of the user's next run. */
     if (!aggregation->recording.is_unwritten)
         return NULL;
     aggregation->recording.is_unwritten = false;
-    return period_write(aggregation);
+    return outputs_write(aggregation->settings.outputs, aggregation->last_profile);
 }
 
 static int write_interim(struct aggregation *aggregation, struct error *error)
@@ -84,7 +86,10 @@ static int write_interim(struct aggregation *aggregation, struct error *error)
     const struct outputs *outputs = aggregation->settings.outputs;
     if (outputs->continuous.every_ns) /* a period's file appears whole */
         return 0;
-    return outputs_checkpoint(outputs, aggregation_settle(aggregation), error);
+    struct profile *profile = snapshot_take(aggregation, (struct snapshot_scope){0});
+    int result = outputs_checkpoint(outputs, profile, error);
+    profile_free(profile);
+    return result;
 }
 
 static int write_part(struct aggregation *aggregation, const struct image_handle *handle,
@@ -93,25 +98,11 @@ static int write_part(struct aggregation *aggregation, const struct image_handle
     struct export_options options = {.threads = record->header.flags & WRITE_THREADS,
                                      .lines = record->header.flags & WRITE_LINES};
     accountant_settle(aggregation->recording.accountant);
-    struct profile *profile = aggregation_settle(aggregation);
-    if (!record->since_ns)
-        return export_file(record->path, profile, &options, error);
-
-    struct copier part = copier_new(profile_new(), profile);
-    copier_add_description(&part);
-    int64_t since_ns = recording_time(&aggregation->recording, record->since_ns);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
-        const struct origin *origin = profile_origin(profile, sample->origin);
-        bool is_own = origin->pid ? (pid_t)origin->pid == handle->source.pid
-                                  : strcmp(profile_string(profile, origin->program),
-                                           handle->source.program) == 0;
-        if (is_own && sample->time_ns + profile->time_step_ns > since_ns)
-            copier_add_sample(&part, *sample);
-    }
-    int result = export_file(record->path, part.to, &options, error);
-    profile_free(part.to);
-    copier_free(&part);
+    struct profile *part =
+        snapshot_take(aggregation, (struct snapshot_scope){.since_ns = record->since_ns,
+                                                           .source = &handle->source});
+    int result = export_file(record->path, part, &options, error);
+    profile_free(part);
     return result;
 }
 
@@ -136,8 +127,9 @@ static void answer(struct aggregation *aggregation, const struct message *messag
 static void finish(struct aggregation *aggregation)
 {
     write_outputs(aggregation);
-    outputs_finish(aggregation->settings.outputs, aggregation->recording.profile);
+    outputs_finish(aggregation->settings.outputs, aggregation->last_profile);
     recording_finish(&aggregation->recording);
+    profile_free(aggregation->recording.profile);
     vector_free(&aggregation->images);
 }
 
@@ -163,7 +155,8 @@ void dispatch(struct aggregation *aggregation, const struct message *message)
         aggregation->recording.is_unwritten = true;
         break;
     case MESSAGE_END_THREADS:
-        image_end_threads(message->image->image, (account_id)message->number);
+        image_end_threads(message->image->image, (account_id)message->number,
+                          *(const int64_t *)body);
         break;
     case MESSAGE_REPORT:
         accountant_report(aggregation->recording.accountant, report);

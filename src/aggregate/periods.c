@@ -1,36 +1,11 @@
 #include "aggregate/periods.h"
 
+#include "aggregate/snapshot.h"
 #include "util/clock.h"
 
 #include <malloc.h>
 
 enum { SLACK_ITEMS = 1 << 14, ITEMS_PER_BINARY = 256 };
-
-/* A copy with only what the period's samples use, and their times inside it. */
-static struct profile *extract(const struct profile *profile)
-{
-    struct copier copier = copier_new(profile_new(), profile);
-    copier_add_description(&copier);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        struct sample sample = *profile_sample(profile, i);
-        sample.time_ns = MIN(sample.time_ns, profile->duration_ns - 1);
-        copier_add_sample(&copier, sample);
-    }
-    copier_free(&copier);
-    return copier.to;
-}
-
-const char *period_write(struct aggregation *aggregation)
-{
-    struct outputs *outputs = aggregation->settings.outputs;
-    struct profile *profile = aggregation_settle(aggregation);
-    if (!outputs->continuous.every_ns)
-        return outputs_write(outputs, profile);
-    struct profile *period = extract(profile);
-    const char *failure = outputs_write(outputs, period);
-    profile_free(period);
-    return failure;
-}
 
 static void compact(struct aggregation *aggregation)
 {
@@ -71,11 +46,15 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     accountant_settle(recording->accountant);
     struct profile *profile = aggregation_settle(aggregation);
     vector_each (handle, &aggregation->images)
-        image_end_period((*handle)->image);
-    profile->duration_ns = MAX(end_ns - recording->start_ns, 1);
-    struct profile *period = extract(profile);
+        image_name_generated_code((*handle)->image);
+    struct profile *period = snapshot_take(aggregation, (struct snapshot_scope){.end_ns = end_ns});
+    vector_each (handle, &aggregation->images)
+        image_end_period((*handle)->image, end_ns);
 
     table_clear(&profile->samples);
+    vector_each (metric, &profile->other_metrics)
+        table_clear(&metric->samples);
+    memset(recording->totals, 0, sizeof recording->totals);
     table_clear(&recording->pools);
     profile->time_step_ns = NS_PER_US;
     profile->coarsen_at = TIMELINE_SAMPLES;

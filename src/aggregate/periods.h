@@ -6,10 +6,7 @@
 
 #include "aggregate/aggregation.h"
 
-/* Writes what has come since the last period ended. Returns the first failure, or NULL. */
-const char *period_write(struct aggregation *aggregation);
-
-/* Writes and sends it, and starts the next period. end_ns is on CLOCK_MONOTONIC. */
+/* Writes and sends the period's profile, and starts the next. end_ns is on CLOCK_MONOTONIC. */
 void period_end(struct aggregation *aggregation, int64_t end_ns);
 
 #endif

@@ -1,4 +1,4 @@
-/* The two steps of signal handling that C cannot express; see src/arch. */
+/* The steps of signal handling that C cannot express; see src/arch. */
 #ifndef WICK_ARCH_SIGNAL_ENTRY_H
 #define WICK_ARCH_SIGNAL_ENTRY_H
 
@@ -24,6 +24,9 @@ void on_chained_signal(int signal, siginfo_t *info, void *context);
 __attribute__((noreturn)) void enter_host_handler(int signal, siginfo_t *info, void *context,
                                                   void *handler, void *frame, uint64_t mask,
                                                   void *restorer);
+
+/* For a sample that is taken without a signal, where the host's own stack may be small. */
+void call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 #endif
 
 #endif

@@ -50,7 +50,8 @@ static void await_hosts(struct collector *collector, const struct collector_sett
 {
     struct process_table *table = &collector->table;
     bool wants_perf =
-        table->sampling->engine == ENGINE_AUTO || table->sampling->engine == ENGINE_PERF;
+        table->sampling->events.ticked != EVENT_NONE &&
+        (table->sampling->engine == ENGINE_AUTO || table->sampling->engine == ENGINE_PERF);
     struct error why;
     collector->hosts.may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
     if (wants_perf && !collector->hosts.may_use_perf)
@@ -95,13 +96,14 @@ struct collector *collector_new(const struct collector_settings *settings)
         !(settings->key && settings->outside); /* an agent's parent counts all of it */
     if (settings->root_program)
         add_root(collector, settings->root_program);
-    if (table->sampling->event == EVENT_WALL)
+    if (table->sampling->events.ticked == EVENT_WALL)
         collector->sleepers = sleepers_new(table);
 
     collector->outside = settings->outside ?: outside_new(table->sampling, OUTSIDE_UNJOINED);
     outside_connect(collector->outside, table);
     collector->hosts = (struct hosts){.table = table, .outside = collector->outside};
-    collector->adopts = table->sampling->engine != ENGINE_ITIMER && !table->sampling->paused;
+    collector->adopts = table->sampling->engine != ENGINE_ITIMER && !table->sampling->paused &&
+                        table->sampling->events.ticked != EVENT_NONE;
     table->preloads = collector->listens;
     if (collector->listens)
         await_hosts(collector, settings);

@@ -87,7 +87,8 @@ static void look_at(struct pacing *pacing, const struct process_table *table,
 void pacing_look(struct pacing *pacing, const struct process_table *table, bool outside_traces,
                  int64_t now_ns)
 {
-    if (now_ns < pacing->due_ns || pacing->notes >= MAX_NOTES)
+    if (now_ns < pacing->due_ns || pacing->notes >= MAX_NOTES ||
+        table->sampling->events.ticked == EVENT_NONE)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     htab_t seen = id_table_new(free);

@@ -15,7 +15,7 @@ void process_table_init(struct process_table *table)
     table->files = file_pool_new(table->aggregator);
     table->launches = launches_new();
     table->start_ns = proc_task_status(getpid(), getpid()).start_ns;
-    table->sees_all = !table->sampling->paused && !event_counted(table->sampling->event);
+    table->sees_all = !table->sampling->paused && !event_counted(table->sampling->events.ticked);
     table->by_pid = id_table_new(NULL);
 }
 
@@ -75,7 +75,7 @@ struct process *process_table_add(struct process_table *table, pid_t pid, struct
 void process_read_clock(const struct process_table *table, struct process *process)
 {
     int64_t cpu_ns = proc_cpu_ns((pid_t)process->pid);
-    if (!event_counted(table->sampling->event))
+    if (!event_counted(table->sampling->events.ticked))
         process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     process->has_ended |= cpu_ns < 0 && process->pid > 0;
 }

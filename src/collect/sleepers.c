@@ -42,7 +42,7 @@ struct sleepers {
 static void send_again(struct aggregator *aggregator, struct image_handle *image, uint32_t id,
                        uint16_t flags, int64_t weight_ns)
 {
-    struct sample_record sample = {{sizeof sample, RECORD_SAMPLE, flags, id, 0},
+    struct sample_record sample = {{sizeof sample, RECORD_SAMPLE, flags, id, {0}},
                                    .time_ns = clock_ns(CLOCK_MONOTONIC) - weight_ns,
                                    .weight_ns = weight_ns};
     aggregator_add_record(aggregator, image, &sample.header);
@@ -181,7 +181,8 @@ static void place_sleep(const struct visit *visit)
     struct perf_record record = {.tid = tid, .sample.stack = sleepers->stack};
     struct registers *registers = &record.sample.registers;
     uint64_t *pc = &registers->value[REGISTER_PC], *sp = &registers->value[REGISTER_SP];
-    enum thread_place place = proc_thread_place(pid, tid, pc, sp);
+    enum thread_activity activity;
+    enum thread_place place = proc_thread_place(pid, tid, pc, sp, &activity);
     if (place == THREAD_NOT_ASLEEP || aggregator_is_behind(sleepers->remotes.aggregator))
         return;
     if (place == THREAD_ASLEEP) {
@@ -201,7 +202,8 @@ static void place_sleep(const struct visit *visit)
     int64_t weight_ns = visit->idle_ns - thread->placed_ns;
     record.time_ns = sleepers->round_ns - weight_ns;
     describe(visit, *pc);
-    remote_send_sample(visit->watched->remote, &record, SAMPLE_ASLEEP, weight_ns, 0);
+    remote_send_sample(visit->watched->remote, &record,
+                       SAMPLE_ASLEEP | activity << SAMPLE_STATE_SHIFT, weight_ns, 0);
     thread->placed_ns = visit->idle_ns;
     thread->placed_queued_ns = visit->schedule.queued_ns;
     thread->is_asleep = true;

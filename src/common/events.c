@@ -22,6 +22,10 @@ static const struct {
 } events[] = {
     [EVENT_CPU] = {.name = "cpu"},
     [EVENT_WALL] = {.name = "wall"},
+    [EVENT_NONE] = {.name = ""},
+    [EVENT_ALLOC] = {.name = "alloc"},
+    [EVENT_LIVE] = {.name = "live"},
+    [EVENT_LOCK] = {.name = "lock"},
     [EVENT_PAGE_FAULTS] = {"page-faults", "faults", SOFTWARE(PAGE_FAULTS, 31, false)},
     [EVENT_MINOR_FAULTS] = {"minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN, 31, false)},
     [EVENT_MAJOR_FAULTS] = {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ, 1, false)},
@@ -63,6 +67,37 @@ int event_parse(const char *name, enum event *event, struct error *error)
     }
     fail(error, "there is no event '%.64s': use", name);
     for (size_t i = 0; i < COUNT_OF(events); i++)
-        fail(error, "%s%s %s", error->message, i ? "," : "", events[i].name);
+        if (i != EVENT_NONE)
+            fail(error, "%s%s %s", error->message, i ? "," : "", events[i].name);
     return -1;
+}
+
+void events_add(struct event_list *list, enum event event)
+{
+    int place = 0;
+    while (place < list->count && list->chosen[place] != event &&
+           (event_is_hooked(event) || event_is_hooked(list->chosen[place])))
+        place++;
+    if (!event_is_hooked(event))
+        list->ticked = event;
+    else if (!list->count)
+        list->ticked = EVENT_NONE;
+    list->chosen[place] = event;
+    list->count = MAX(list->count, place + 1);
+}
+
+bool events_include(const struct event_list *list, enum event event)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->chosen[i] == event)
+            return true;
+    return event == list->ticked;
+}
+
+enum event events_first_hooked(const struct event_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (event_is_hooked(list->chosen[i]))
+            return list->chosen[i];
+    return EVENT_NONE;
 }

@@ -15,6 +15,7 @@ enum function_kind {
     FUNCTION_MARKER, /* not code: see MARKER_* in profile/profile.h */
     FUNCTION_PYTHON,
     FUNCTION_JAVASCRIPT,
+    FUNCTION_COMPILER, /* a runtime's just-in-time compiler at work */
     FUNCTION_KIND_COUNT,
 };
 

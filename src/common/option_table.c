@@ -144,8 +144,13 @@ static int store_value(const struct option_spec *spec, const char *value, void *
             return fail(error, "%s takes one of %s, not '%s'", spec->key, spec->value_name, value);
         *(int *)field = index;
         break;
-    case OPTION_EVENT:
-        return event_parse(value, field, error);
+    case OPTION_EVENT: {
+        enum event event;
+        if (event_parse(value, &event, error) < 0)
+            return -1;
+        events_add(field, event);
+        break;
+    }
     case OPTION_TEXT:
         *(const char **)field = value;
         break;
@@ -226,6 +231,7 @@ static void write_option(const struct option_spec *spec, const void *field, opti
     char text[64];
     const char *value = text;
     const struct text_list *list = field;
+    const struct event_list *events = field;
 
     switch (spec->type) {
     case OPTION_FLAG:
@@ -247,8 +253,9 @@ static void write_option(const struct option_spec *spec, const void *field, opti
         break;
     }
     case OPTION_EVENT:
-        value = event_name(*(const enum event *)field);
-        break;
+        for (int i = 0; i < events->count; i++)
+            write(spec->key, event_name(events->chosen[i]), context);
+        return;
     case OPTION_TEXT:
         value = *(const char *const *)field;
         break;

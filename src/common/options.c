@@ -24,10 +24,11 @@ static const struct option_spec sampling_option_specs[] = {
      "where ticks come from (default auto)"},
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
-    {"event", 'e', OPTION_EVENT, SAMPLING(event), "EVENT",
-     "cpu (default), wall, or a perf event such as page-faults or cycles"},
+    {"event", 'e', OPTION_EVENT, SAMPLING(events), "EVENT",
+     "cpu (default), wall, or a perf event such as cycles; alloc, live and lock, which can be "
+     "added"},
     {"period", 0, OPTION_NUMBER, SAMPLING(period), "N",
-     "with a perf event, how many of them lie between samples"},
+     "how many perf events lie between samples, or for alloc and live how many bytes"},
     {"kernel", 0, OPTION_FLAG, SAMPLING(kernel), NULL, "add kernel frames"},
     {"paused", 0, OPTION_FLAG, SAMPLING(paused), NULL,
      "take no samples until the program calls wick_start or wick_resume"},
@@ -62,7 +63,7 @@ struct option_group sampling_option_group(const struct sampling_options *samplin
 struct options options_default(void)
 {
     /* A prime interval stays out of step with loops that have round periods. */
-    return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US, .event = EVENT_CPU}};
+    return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US}};
 }
 
 bool options_give_interval(const struct sampling_options *sampling)
@@ -73,13 +74,17 @@ bool options_give_interval(const struct sampling_options *sampling)
 
 bool options_need_outside(const struct sampling_options *sampling)
 {
-    return sampling->kernel || event_counted(sampling->event);
+    return sampling->kernel || event_counted(sampling->events.ticked);
 }
 
 const char *options_conflict_with_outside(const struct sampling_options *sampling)
 {
     bool needs_perf = options_need_outside(sampling);
-    return needs_perf && sampling->event == EVENT_WALL      ? "event=wall"
+    const struct event_list *events = &sampling->events;
+    return events_include(events, EVENT_ALLOC)              ? "event=alloc"
+           : events_include(events, EVENT_LIVE)             ? "event=live"
+           : events_include(events, EVENT_LOCK)             ? "event=lock"
+           : needs_perf && events->ticked == EVENT_WALL     ? "event=wall"
            : sampling->paused                               ? "paused"
            : needs_perf && sampling->engine == ENGINE_TIMER ? "engine=timer"
            : sampling->engine == ENGINE_ITIMER              ? "engine=itimer"
@@ -98,10 +103,11 @@ static int check_sampling(const struct sampling_options *sampling, struct error 
     /* Any faster, and the program would do little but take signals. */
     if (sampling->interval_ns < 100 * NS_PER_US || sampling->interval_ns > 10 * NS_PER_S)
         return fail(error, "interval must be between 100us and 10s");
-    const char *event = event_name(sampling->event);
-    bool is_counted = event_counted(sampling->event);
-    if (sampling->period && !is_counted)
-        return fail(error, "period is for perf events; %s time takes interval", event);
+    const char *event = event_name(sampling->events.ticked);
+    bool is_counted = event_counted(sampling->events.ticked);
+    if (sampling->period && !is_counted && !events_include(&sampling->events, EVENT_ALLOC) &&
+        !events_include(&sampling->events, EVENT_LIVE))
+        return fail(error, "period is for perf events, alloc and live; time takes interval");
     if (sampling->period > INT32_MAX)
         return fail(error, "period must be at most %d", INT32_MAX);
     if (is_counted && options_give_interval(sampling))
@@ -145,6 +151,7 @@ int options_from_string(struct options *options, char *text, struct error *error
         return -1;
     if (options_need_outside(&options->sampling))
         return fail(error, "%s is sampled from outside: use wick record or wick attach",
-                    options->sampling.kernel ? "the kernel" : event_name(options->sampling.event));
+                    options->sampling.kernel ? "the kernel"
+                                             : event_name(options->sampling.events.ticked));
     return options_check(options, error);
 }

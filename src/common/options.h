@@ -23,8 +23,8 @@ struct sampling_options {
     int64_t duration_ns; /* 0: until the program ends */
     enum engine engine;
     enum unwinder unwinder;
-    enum event event;
-    int64_t period; /* events between samples; 0 for the event's default */
+    struct event_list events;
+    int64_t period; /* events or bytes between samples; 0 for the event's default */
     bool kernel;
     bool paused;
     uint64_t given; /* see struct option_group */
@@ -61,6 +61,12 @@ struct options options_default(void);
 
 /* Whether the interval was chosen, even if as the default. */
 bool options_give_interval(const struct sampling_options *sampling);
+
+/* The mean between two samples of allocations. */
+static inline int64_t options_period_bytes(const struct sampling_options *sampling)
+{
+    return sampling->period ?: 512 << 10;
+}
 
 /* Whether only perf events can sample this, from outside, so that libwick.so has no part. */
 bool options_need_outside(const struct sampling_options *sampling);

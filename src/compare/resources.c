@@ -1,6 +1,7 @@
 #include "compare/resources.h"
 
 #include "common/macros.h"
+#include "profile/metrics.h"
 
 /* How finely a run's figures are known. */
 #define ELAPSED_RESOLUTION_NS 1e6
@@ -25,7 +26,7 @@ struct elapsed_finding elapsed_of(const struct runs *runs, struct comparison_rul
     struct finding raw = {0}, unqueued;
     bool is_known = measure(runs, FIGURE_ELAPSED, name, ELAPSED_RESOLUTION_NS, &raw);
     bool is_timeboxed = !name && run_figures_have_cases(runs->figures);
-    if (!is_known || rules.is_filtered || is_timeboxed ||
+    if (!is_known || rules.is_filtered || is_timeboxed || profile_is_in_bytes(runs->pool) ||
         !measure(runs, FIGURE_UNQUEUED, name, ELAPSED_RESOLUTION_NS, &unqueued))
         return (struct elapsed_finding){is_known, false, raw};
 

@@ -1,6 +1,7 @@
 #include "compare/run_figures.h"
 
 #include "common/macros.h"
+#include "profile/known_values.h"
 
 #include <math.h>
 
@@ -96,6 +97,9 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
     bool has_cases = false;
     vector_each (figure, &profile->figures)
         has_cases |= figure->kind == FIGURE_CASE;
+    if (has_cases && known_value_of(profile))
+        return fail(error, "a harness runs each case for a set time, so its bytes and waits do not "
+                           "compare; name its count of operations with --per");
     if (!figures->run_count++)
         figures->operations.items[0] = operations;
     else if (has_cases != run_figures_have_cases(figures) ||

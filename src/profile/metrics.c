@@ -1,6 +1,7 @@
 #include "profile/metrics.h"
 
 #include "common/macros.h"
+#include "profile/known_values.h"
 
 size_t profile_add_metric(struct profile *profile)
 {
@@ -31,6 +32,24 @@ struct profile profile_view(const struct profile *profile, size_t number)
     return view;
 }
 
+bool profile_is_in_bytes(const struct profile *profile)
+{
+    return profile->unit == UNIT_EVENTS &&
+           strstr(profile_string(profile, profile->event), EVENT_IN_BYTES);
+}
+
+bool metric_name_matches(const char *name, const char *typed)
+{
+    for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++) {
+        const struct value_description *known = &known_values[value];
+        size_t length = strcspn(known->metric_event, " ");
+        if (known->alias && strcmp(typed, known->alias) == 0 && strlen(name) == length &&
+            strncmp(name, known->metric_event, length) == 0)
+            return true;
+    }
+    return strcmp(name, typed) == 0;
+}
+
 char *profile_metric_name(const struct profile *profile, size_t number)
 {
     struct metric metric = profile_view(profile, number).selected;
@@ -47,7 +66,7 @@ size_t profile_find_metric(const struct profile *profile, const char *name)
 {
     for (size_t number = 0; number < profile_metric_count(profile); number++) {
         char *own = profile_metric_name(profile, number);
-        bool matches = strcmp(own, name) == 0;
+        bool matches = metric_name_matches(own, name);
         free(own);
         if (matches)
             return number;

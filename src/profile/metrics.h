@@ -25,6 +25,12 @@ void profile_swap_metric(struct profile *profile, size_t number);
 /* The profile as if that one were selected. It is for reading, until the profile changes. */
 struct profile profile_view(const struct profile *profile, size_t number);
 
+/* Of the selected metric. */
+bool profile_is_in_bytes(const struct profile *profile);
+
+/* Whether what a user typed is this name of a metric, or short for it. */
+bool metric_name_matches(const char *name, const char *typed);
+
 /* The name that --value takes, for the caller to free. */
 char *profile_metric_name(const struct profile *profile, size_t number);
 

@@ -32,8 +32,8 @@ char *name_of_thread(const struct profile *profile, origin_id id)
 
 const char *name_of_kind(enum function_kind kind)
 {
-    static const char *const names[] = {"native", "kernel", "jit",    "java",      "ruby",
-                                        "gc",     "marker", "python", "javascript"};
+    static const char *const names[] = {"native", "kernel", "jit",    "java",       "ruby",
+                                        "gc",     "marker", "python", "javascript", "compiler"};
     _Static_assert(COUNT_OF(names) == FUNCTION_KIND_COUNT, "a kind has no name");
     return names[kind];
 }

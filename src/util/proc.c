@@ -312,9 +312,19 @@ bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
     return true;
 }
 
-enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp)
+static bool is_on_disk(const void *tid, int fd)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", *(const pid_t *)tid, fd);
+    return stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+}
+
+enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp,
+                                    enum thread_activity *activity)
 {
     char text[1024] = "";
+    *activity = ACTIVITY_OTHER;
     if (read_entry(pid, tid, "syscall", text, sizeof text - 1) <= 0) {
         read_entry(pid, tid, "stat", text, sizeof text - 1);
         const char *name_end = strrchr(text, ')');
@@ -326,5 +336,6 @@ enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t
     char *last = strrchr(text, ' '), *before = last ? memrchr(text, ' ', last - text) : NULL;
     *pc = before ? strtoull(last, NULL, 16) : 0;
     *sp = before ? strtoull(before, NULL, 16) : 0;
+    *activity = activity_of_call(text, is_on_disk, &tid);
     return *sp ? THREAD_ASLEEP : THREAD_NOT_ASLEEP;
 }

@@ -4,6 +4,7 @@
 
 #include "util/safe_open.h"
 #include "util/vector.h"
+#include "wire/thread_activity.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -85,7 +86,8 @@ bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
 
 /* Only a process that may trace the thread is told where it sleeps. */
 enum thread_place { THREAD_NOT_ASLEEP, THREAD_ASLEEP, THREAD_ASLEEP_UNSEEN };
-enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp);
+enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp,
+                                    enum thread_activity *activity);
 
 /* The number of the call in which it sleeps, or one of these. */
 enum { THREAD_IN_NO_CALL = -1, THREAD_RUNS = -2 };

@@ -121,6 +121,9 @@ enum record_type {
     RECORD_WRITE,
     RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
     RECORD_TRACE,
+    RECORD_FREE,     /* a bare header, whose id is a block's slot */
+    RECORD_SURVIVAL, /* a bare header: a collector has spared the objects that were not freed */
+    RECORD_WAIT_END,
     RECORD_TYPE_COUNT,
 };
 
@@ -129,8 +132,11 @@ struct record {
     uint32_t size; /* in bytes, with this header */
     uint16_t type;
     uint16_t flags;
-    uint32_t id;      /* of the thread, module or function that it is about */
-    uint32_t account; /* for the worker, which sets it in a thread's start */
+    uint32_t id; /* of the thread, module or function that it is about */
+    union {
+        uint32_t account; /* for the worker, which sets it in a thread's start */
+        uint32_t subject; /* of a hooked event: the function id that names a class, or 0 */
+    };
 };
 
 enum sample_flag {
@@ -140,13 +146,28 @@ enum sample_flag {
     /* Time off the CPU, for event=wall. Neither is a base for the next ordinary sample. */
     SAMPLE_ASLEEP = 8,  /* shares its frames with the previous sample of this kind */
     SAMPLE_QUEUED = 16, /* for a CPU; has the previous ordinary sample's frames */
+
+    /* Hooked events, whose weights are not fitted to any clock: */
+    SAMPLE_ALLOCATION = 32,  /* its weight is in bytes */
+    SAMPLE_COLLECTABLE = 64, /* it may be garbage, until a RECORD_SURVIVAL */
+    SAMPLE_WAIT = 128,       /* for a lock; with a weight of 0 it lasts until a RECORD_WAIT_END */
+    SAMPLE_MAYBE_IDLE = 256, /* only its stack tells whether that is for a lock */
+    SAMPLE_STATE_SHIFT = 12, /* the rest is the enum thread_activity of SAMPLE_ASLEEP */
 };
+
+#define NO_SLOT UINT32_MAX
 
 struct sample_record {
     struct record header;
     int64_t time_ns; /* CLOCK_MONOTONIC */
     int64_t weight_ns;
-    int64_t cpu_ns; /* the thread's sampled CPU time so far, or 0 if it was not read */
+    union {
+        int64_t cpu_ns; /* the thread's sampled CPU time so far, or 0 if it was not read */
+        struct {
+            uint32_t event_count; /* how many objects or waits it stands for */
+            uint32_t slot;        /* of a block whose free is awaited, or NO_SLOT */
+        };
+    };
     /* The root-side frames that the thread's previous sample also had are not sent again. */
     uint32_t shared_count;
     uint32_t frame_count;
@@ -197,6 +218,11 @@ struct thread_start_record {
 struct thread_end_record {
     struct record header;
     int64_t cpu_ns;
+};
+
+struct wait_end_record {
+    struct record header;
+    int64_t time_ns;
 };
 
 struct label {

@@ -1,5 +1,5 @@
 /* The memory that a profiled process shares with the worker: a control block, then a lock-free
- * ring of records with many producers and one consumer.
+ * ring of records with many producers and one consumer, then a bit for each sampled block.
  *
  * The ring is an array of cells, with one claim word for each. Positions count cells and never
  * wrap. A record takes adjacent cells, and only its first cell's claim matters. A producer owns
@@ -26,6 +26,7 @@ enum {
     RING_MAX_CELLS = 1 << 19,
     RING_CONTROL_BYTES = 4096,
     MODULE_HINT_BITS = 4096,
+    SLOTS_PER_CELL = 8,
 };
 
 /* By then both sides fault the whole ring in. A service's memory would otherwise creep up for as
@@ -64,6 +65,8 @@ struct ring_control {
     _Atomic int64_t left_at_ns;      /* at an exec or the end; or 0 */
     _Atomic int64_t children_cpu_ns; /* of those that it had waited for by then */
     _Atomic uint32_t has_exited, has_forked;
+    _Atomic int64_t lost_bytes, lost_wait_ns;
+    _Atomic uint64_t lost_frees; /* which ring_used_slots then tells */
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
 
@@ -84,7 +87,8 @@ struct ring {
 
 static inline size_t ring_bytes(uint64_t cell_count)
 {
-    return RING_CONTROL_BYTES + cell_count * (sizeof(uint64_t) + RING_CELL_BYTES);
+    return RING_CONTROL_BYTES +
+           cell_count * (sizeof(uint64_t) + RING_CELL_BYTES + SLOTS_PER_CELL / 8);
 }
 
 static inline struct ring ring_view(void *mapping, uint64_t cell_count)
@@ -92,6 +96,12 @@ static inline struct ring ring_view(void *mapping, uint64_t cell_count)
     char *claims = (char *)mapping + RING_CONTROL_BYTES;
     return (struct ring){mapping, (void *)claims, claims + cell_count * sizeof(uint64_t),
                          cell_count};
+}
+
+/* A bit is set for as long as the block in that slot of the host's table has not been freed. */
+static inline _Atomic uint8_t *ring_used_slots(const struct ring *ring)
+{
+    return (_Atomic uint8_t *)(ring->cells + ring->cell_count * RING_CELL_BYTES);
 }
 
 /* A claim holds position + 1, so that fresh memory claims nothing. */

@@ -7,7 +7,8 @@ from harness import BUILD, ROOT, run
 SOURCE = ROOT / "src"
 AGENTS = ["host/jvm", "host/ruby", "host/python", "host/node"]
 OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/process/imports.h",
-                     "host/process/symbols.h"}
+                     "host/process/symbols.h", "host/process/private_symbols.h",
+                     "host/hooks/heap.h", "host/hooks/waits.h"}
 
 
 def documented_groups():

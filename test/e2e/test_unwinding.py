@@ -35,7 +35,9 @@ def test_stacks_reach_their_root(public_dir, as_ordinary_user, stripped_program,
     assert profile.share("[truncated]") <= 0.01, profile
 
 
+@pytest.mark.parametrize("stripped_program", ["sqlite3", "zstd"], indirect=True)
 def test_it_agrees_with_libunwind_on_the_same_samples(tmp_path, stripped_program):
+    """Stacks with Python's frames are not compared: libunwind knows none."""
     result, profile = record(tmp_path, *stripped_program, options=["--unwind", "libunwind"],
                              cwd=tmp_path)
     agreed, compared = map(int, re.search(r"on (\d+) of (\d+) stacks", result.stderr).groups())

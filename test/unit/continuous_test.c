@@ -32,7 +32,8 @@ START_TEST(churn_costs_ids_and_never_totals)
     recording_init(&recording, profile, clock_ns(CLOCK_MONOTONIC));
     for (pid_t pid = 1; pid <= PROCESSES; pid++) {
         struct image *image = image_new(
-            &recording, &(struct image_source){.pid = pid, .root_fd = -1, .program = "cc"});
+            &recording, &(struct image_source){.pid = pid, .root_fd = -1, .program = "cc"},
+            (struct ring){0});
         run_thread(image, pid);
         image_free(image);
     }
@@ -73,7 +74,8 @@ START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
     struct recording recording;
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC) - NS_PER_S;
     recording_init(&recording, profile, start_ns);
-    struct image *image = image_new(&recording, &(struct image_source){.pid = 1, .root_fd = -1});
+    struct image *image =
+        image_new(&recording, &(struct image_source){.pid = 1, .root_fd = -1}, (struct ring){0});
     struct thread_start_record start = {{sizeof start, RECORD_THREAD_START, .id = 1}, 1, 1, 0, 0};
     image_add_record(image, &start.header);
     add_runtime_sample(image, true, start_ns);

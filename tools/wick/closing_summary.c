@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "export/shared/summary.h"
+#include "export/shared/wall_summary.h"
 #include "profile/coverage.h"
 #include "util/text.h"
 
@@ -51,8 +52,12 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         text_report(outputs->continuous.every_ns ? "last period: " : "", totals);
         free(totals);
         print_rate(profile, counts);
-        if (profile->samples.count)
+        if (profile->samples.count && !wall_summary_print(stderr, profile))
             summary_print_top_functions(stderr, profile, TOP_FUNCTIONS);
+        char *others = summary_other_metrics(profile);
+        if (*others)
+            text_report("also, for report --value: ", others);
+        free(others);
         vector_each (note, &profile->notes)
             text_report("note: ", profile_string(profile, *note));
     }

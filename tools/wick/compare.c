@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 /* At record's interval, which samples happen to hit a function is most of its noise. */
+#define DEFAULT_PERIOD_BYTES "32768"
 #define DEFAULT_INTERVAL "251us"
 #define DEFAULT_BUDGET_NS (120 * NS_PER_S)
 enum { FEWEST_RUNS = 3, FIRST_LOOK = 8, MOST_UNASKED_RUNS = 200 };
@@ -80,10 +81,14 @@ static int prepare(struct experiment *experiment, struct error *error)
     if (experiment->runs < 0 && !experiment->budget_ns)
         experiment->budget_ns = DEFAULT_BUDGET_NS;
     struct sampling_options *sampling = &experiment->options.sampling;
-    if (!event_counted(sampling->event) && !options_give_interval(sampling))
+    if (!event_counted(sampling->events.ticked) && !options_give_interval(sampling))
         option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "interval",
                    DEFAULT_INTERVAL, error);
-    if (experiment->together && sampling->event == EVENT_WALL)
+    if (!sampling->period && (events_include(&sampling->events, EVENT_ALLOC) ||
+                              events_include(&sampling->events, EVENT_LIVE)))
+        option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "period",
+                   DEFAULT_PERIOD_BYTES, error);
+    if (experiment->together && sampling->events.ticked == EVENT_WALL)
         return fail(error, "with --together each side's wall time would hold the other's");
     if (options_check(&experiment->options, error) < 0 ||
         (experiment->per && compile_per(experiment, error) < 0) ||

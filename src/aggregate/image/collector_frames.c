@@ -33,6 +33,46 @@ static const char *phase_of(const char *name)
     return NULL;
 }
 
+/* Starts of the names at which HotSpot's threads begin that work. */
+static enum function_kind kind_of_hotspot_entry(const char *name)
+{
+    static const char *const collectors[] = {"ConcurrentGCThread::run",
+                                             "GangWorker::",
+                                             "WorkerThread::run",
+                                             "GCTaskThread::run",
+                                             "ConcurrentMarkThread::run",
+                                             "ConcurrentG1RefineThread::run",
+                                             "VM_G1",
+                                             "VM_Parallel",
+                                             "VM_GenCollect",
+                                             "VM_Serial",
+                                             "VM_CollectForMetadata",
+                                             "VM_Shenandoah",
+                                             "VM_Z"};
+    for (size_t i = 0; i < COUNT_OF(collectors); i++)
+        if (*name == *collectors[i] && strncmp(name, collectors[i], strlen(collectors[i])) == 0)
+            return FUNCTION_GC;
+    return strcmp(name, "CompileBroker::compiler_thread_loop") == 0 ? FUNCTION_COMPILER
+                                                                    : FUNCTION_NATIVE;
+}
+
+stack_id push_hotspot_frame(struct profile *profile, stack_id caller, frame_id id)
+{
+    struct frame frame = *profile_frame(profile, id);
+    struct function function = *profile_function(profile, frame.function);
+    function.kind = profile_leaf(profile, caller)->kind;
+    if (function.kind != FUNCTION_GC && function.kind != FUNCTION_COMPILER) {
+        function.kind = kind_of_hotspot_entry(profile_string(profile, function.name));
+        if (function.kind == FUNCTION_NATIVE)
+            return profile_add_stack(profile, caller, id);
+        const char *title = function.kind == FUNCTION_GC ? GC_ANY : "(compilation)";
+        caller = profile_add_stack(profile, caller,
+                                   profile_add_named_frame(profile, title, function.kind));
+    }
+    frame.function = profile_add_function(profile, function);
+    return profile_add_stack(profile, caller, profile_add_frame(profile, frame));
+}
+
 static stack_id push_phase(struct profile *profile, stack_id caller, const char *phase)
 {
     return profile_add_stack(profile, caller, profile_add_named_frame(profile, phase, FUNCTION_GC));

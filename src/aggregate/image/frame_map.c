@@ -68,6 +68,7 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
         .end = record->end,
         .bias = record->bias,
         .is_wick = record->header.flags & MODULE_IS_WICK,
+        .is_hotspot = file->path && strcmp(lbasename(file->path), "libjvm.so") == 0,
     };
     if (map->modules.count < MAX_MODULES)
         *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
@@ -173,6 +174,8 @@ stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, i
         return caller;
     struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
     for (uint32_t i = 0; i < span.count; i++)
-        caller = push_native_frame(map->profile, caller, span.frames[i], &module->has_collector);
+        caller = module->is_hotspot ? push_hotspot_frame(map->profile, caller, span.frames[i])
+                                    : push_native_frame(map->profile, caller, span.frames[i],
+                                                        &module->has_collector);
     return caller;
 }

@@ -11,7 +11,7 @@ struct mapped_module {
     struct module_file *file;
     struct binary *binary;
     uint64_t start, end, bias;
-    bool is_wick, has_collector;
+    bool is_wick, is_hotspot, has_collector;
 };
 
 struct frame_map {

@@ -19,12 +19,15 @@ struct image {
     htab_t threads;
     VECTOR(uint64_t) parked; /* records behind a sample whose names have not come yet */
     bool may_unpark;
+    int64_t end_ns; /* of its process, on CLOCK_MONOTONIC; or 0 */
 };
 
-struct image *image_new(struct recording *recording, const struct image_source *source)
+struct image *image_new(struct recording *recording, const struct image_source *source,
+                        struct ring ring)
 {
     struct image *image = xcalloc(1, sizeof *image);
     image->group.recording = recording;
+    image->group.hooked = (struct hooked_events){.recording = recording, .ring = ring};
     image->source = *source;
     image->origin.program = profile_add_string(recording->profile, source->program);
     image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
@@ -62,7 +65,8 @@ static void start_thread(struct image *image, const struct thread_start_record *
     bool keeps_ids = recording_keeps(image->group.recording, DETAIL_IDS);
     if (record->header.flags & THREAD_IN_GUEST && keeps_ids)
         thread->origin.pid = record->pid;
-    thread->ledger.origin = profile_add_origin(image->group.recording->profile, thread->origin);
+    thread->ledger.origin =
+        recording_origin(image->group.recording, thread->origin, ACTIVITY_RUNNING);
     thread->origin.tid = keeps_ids ? record->tid : 0;
 }
 
@@ -77,8 +81,10 @@ static int retire_thread(void **slot, void *data)
     else
         recording_pool(image->group.recording, image->origin.program, thread->entry,
                        &thread->ledger);
-    add_marked_time(image->group.recording->profile, MARKER_UNSAMPLED, thread->ledger.origin,
-                    thread->ledger.time_ns, thread->queued_ns);
+    if (thread->queued_ns)
+        add_marked_time(image->group.recording->profile, MARKER_UNSAMPLED,
+                        recording_origin(image->group.recording, thread->origin, ACTIVITY_QUEUED),
+                        thread->ledger.time_ns, thread->queued_ns);
     accountant_count_threads(image->group.recording->accountant, thread->account, -1);
     vector_free(&thread->path);
     htab_clear_slot(image->threads, slot);
@@ -89,6 +95,9 @@ static void apply(struct image *image, const struct record *record, bool has_nam
 {
     if (record->type == RECORD_THREAD_START)
         start_thread(image, (const void *)record);
+    hooked_events_apply(&image->group.hooked, record);
+    if (record->type == RECORD_FREE || record->type == RECORD_SURVIVAL)
+        return;
     void **slot = htab_find_slot(image->threads, &record->id, NO_INSERT);
     struct sampled_thread *thread = slot ? *slot : NULL;
     if (!thread)
@@ -176,6 +185,9 @@ void image_add_record(struct image *image, const struct record *record)
     case RECORD_THREAD_NAME:
     case RECORD_THREAD_END:
     case RECORD_LABELS:
+    case RECORD_FREE:
+    case RECORD_SURVIVAL:
+    case RECORD_WAIT_END:
         add_thread_record(image, record);
         break;
     default:
@@ -209,8 +221,9 @@ static int retire_if_ended(void **slot, void *data)
     return thread->account != ending->account || retire_thread(slot, ending->image);
 }
 
-void image_end_threads(struct image *image, account_id account)
+void image_end_threads(struct image *image, account_id account, int64_t time_ns)
 {
+    image->end_ns = account == image->source.account ? time_ns : image->end_ns;
     unpark(image, account == image->source.account ? SIZE_MAX : 0);
     htab_traverse_noresize(image->threads, retire_if_ended, &(struct ending){image, account});
 }
@@ -225,6 +238,12 @@ void image_settle(struct image *image)
 {
     unpark(image, 0);
     htab_traverse_noresize(image->threads, settle_thread, image->group.recording->profile);
+    hooked_events_settle(&image->group.hooked, image->origin);
+}
+
+void image_visit_open(struct image *image, int64_t now_ns, value_visitor *visit, void *data)
+{
+    hooked_events_visit_open(&image->group.hooked, image->end_ns ?: now_ns, visit, data);
 }
 
 void image_give_up_names(struct image *image)
@@ -235,10 +254,15 @@ void image_give_up_names(struct image *image)
         unpark(image, SIZE_MAX);
 }
 
-void image_end_period(struct image *image)
+void image_end_period(struct image *image, int64_t end_ns)
+{
+    hooked_events_end_period(&image->group.hooked, end_ns);
+    image->group.idle_ns = 0;
+}
+
+void image_name_generated_code(struct image *image)
 {
     frame_map_close_jit(&image->group.frames);
-    image->group.idle_ns = 0;
 }
 
 static int carry_thread(void **slot, void *compaction)
@@ -257,6 +281,7 @@ void image_carry(struct image *image, struct compaction *compaction)
 {
     image->origin = carry_origin(compaction, image->origin);
     htab_traverse_noresize(image->threads, carry_thread, compaction);
+    hooked_events_carry(&image->group.hooked, compaction);
     frame_map_carry(&image->group.frames, compaction);
 }
 
@@ -265,6 +290,8 @@ void image_free(struct image *image)
     unpark(image, SIZE_MAX);
     htab_traverse_noresize(image->threads, retire_thread, image);
     htab_delete(image->threads);
+    hooked_events_settle(&image->group.hooked, image->origin);
+    hooked_events_end(&image->group.hooked, image->end_ns);
     /* Closing its JIT files may rename frames, but only of samples that are in the profile. */
     if (image->group.frames.jit)
         recording_settle_pools(image->group.recording);

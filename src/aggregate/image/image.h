@@ -4,10 +4,10 @@
 #define WICK_AGGREGATE_IMAGE_IMAGE_H
 
 #include "aggregate/feed.h"
-#include "aggregate/image/compaction.h"
-#include "aggregate/image/recording.h"
+#include "aggregate/image/hooked_events.h"
 
-struct image *image_new(struct recording *recording, const struct image_source *source);
+struct image *image_new(struct recording *recording, const struct image_source *source,
+                        struct ring ring);
 
 void image_add_module(struct image *image, const struct module_record *record,
                       struct module_file *file);
@@ -18,7 +18,7 @@ void image_add_record(struct image *image, const struct record *record);
 /* Whether the record ships a stack for the sake of a module that has no .debug_frame. */
 bool image_lacks_debug_frame(struct image *image, const struct record *record, uint32_t *id);
 
-void image_end_threads(struct image *image, account_id account);
+void image_end_threads(struct image *image, account_id account, int64_t time_ns);
 
 /* Before a period ends: samples that have waited long for their names go into it without. */
 void image_give_up_names(struct image *image);
@@ -26,9 +26,13 @@ void image_give_up_names(struct image *image);
 /* Moves waiting samples into the profile, before it is written. */
 void image_settle(struct image *image);
 
-/* Both are for an image that has just been settled. The first gives generated code its final
- * names; the second moves the image over to a fresh profile. */
-void image_end_period(struct image *image);
+/* See hooked_events_visit_open. */
+void image_visit_open(struct image *image, int64_t now_ns, value_visitor *visit, void *data);
+
+/* These end a period, in this order, once the image has been settled. The first gives generated
+ * code its final names; the last moves the image over to a fresh profile. */
+void image_name_generated_code(struct image *image);
+void image_end_period(struct image *image, int64_t end_ns);
 void image_carry(struct image *image, struct compaction *compaction);
 
 void image_free(struct image *image);

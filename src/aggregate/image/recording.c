@@ -1,5 +1,6 @@
 #include "aggregate/image/recording.h"
 
+#include "profile/metrics.h"
 #include "util/clock.h"
 
 #define USUAL_LAG_NS (50 * NS_PER_MS) /* of a running thread's samples, behind its clock */
@@ -18,7 +19,7 @@ static void add_unexplained(void *data, const struct unexplained *time)
     struct profile *profile = recording->profile;
     struct origin origin = {.program = profile_add_string(profile, time->program),
                             .pid = recording_keeps(recording, DETAIL_IDS) ? time->pid : 0};
-    origin_id id = profile_add_origin(profile, origin);
+    origin_id id = recording_origin(recording, origin, ACTIVITY_RUNNING);
     int64_t time_ns = MAX(time->time_ns - recording->start_ns, 0);
     add_marked_time(profile, MARKER_LOST, id, time_ns, time->lost_ns);
     add_marked_time(profile, MARKER_UNSAMPLED, id, time_ns, time->unsampled_ns);
@@ -43,6 +44,29 @@ void recording_finish(struct recording *recording)
     table_clear(&recording->pools);
     accountant_free(recording->accountant);
     symbolizer_free(recording->symbolizer);
+}
+
+void recording_add_value(struct recording *recording, enum known_value value, struct sample sample)
+{
+    size_t number = recording->metric_of[value];
+    if (!number || sample.value > MAX_TOTAL - recording->totals[value])
+        return;
+    recording->totals[value] += sample.value;
+    profile_swap_metric(recording->profile, number);
+    profile_add_sample(recording->profile, sample);
+    profile_swap_metric(recording->profile, number);
+    recording->is_unwritten = true;
+}
+
+origin_id recording_origin(struct recording *recording, struct origin origin,
+                           enum thread_activity state)
+{
+    struct profile *profile = recording->profile;
+    if (recording->has_thread_states && !profile_label(profile, origin.labels, STATE_LABEL))
+        origin.labels =
+            profile_add_label(profile, origin.labels, profile_add_string(profile, STATE_LABEL),
+                              profile_add_string(profile, thread_state_names[state]));
+    return profile_add_origin(profile, origin);
 }
 
 void recording_pool(struct recording *recording, string_id program, uint32_t entry,

@@ -4,10 +4,12 @@
 
 #include "aggregate/accounting/accountant.h"
 #include "aggregate/accounting/ledger.h"
+#include "profile/known_values.h"
+#include "profile/thread_states.h"
 #include "symbolize/symbolizer.h"
 
 struct recording_counts {
-    uint64_t perf_samples, timer_samples, lost_samples;
+    uint64_t perf_samples, timer_samples, hooked_samples, lost_samples;
     uint64_t compared, agreed; /* stacks on which the fast unwinder and libunwind were compared */
 };
 
@@ -19,6 +21,10 @@ struct recording {
     struct accountant *accountant;
     bool is_unwritten;      /* it has changed since the outputs were last written in full */
     bool keeps_whole_names; /* of threads; see name_abridged */
+    bool has_thread_states;
+    /* The profile's first metric is that of the ticks. These are the others' numbers, or 0. */
+    uint8_t metric_of[KNOWN_VALUE_COUNT];
+    int64_t totals[KNOWN_VALUE_COUNT]; /* which a host must not make overflow */
     struct recording_counts counts;
 };
 
@@ -26,6 +32,13 @@ void recording_init(struct recording *recording, struct profile *profile, int64_
 
 /* Settles what is left, and frees all but the profile. */
 void recording_finish(struct recording *recording);
+
+/* Adds a sample to one of the other metrics, if that is being recorded. */
+void recording_add_value(struct recording *recording, enum known_value value, struct sample sample);
+
+/* For ticks. In wall time, the origin gets a label with the state. */
+origin_id recording_origin(struct recording *recording, struct origin origin,
+                           enum thread_activity state);
 
 /* A thread that ends early has too few samples to be weighed alone, and many have none. So it is
  * weighed together with the others of its program that started alike. Empties the ledger. */

@@ -1,6 +1,7 @@
 #include "aggregate/image/sampled_thread.h"
 
 #include "aggregate/image/shipped_stack.h"
+#include "aggregate/image/wait_reasons.h"
 #include "common/macros.h"
 #include "profile/names.h"
 
@@ -106,6 +107,7 @@ static stack_id build_stack(struct thread_group *group, struct sampled_thread *t
 static void add_idle_time(struct thread_group *group, struct sampled_thread *thread,
                           const struct sample_record *record, struct sample sample)
 {
+    enum thread_activity state = ACTIVITY_QUEUED;
     if (record->header.flags & SAMPLE_QUEUED) {
         sample.stack = path_end(thread);
         if (!sample.stack) {
@@ -121,9 +123,18 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
         while (count-- > 0)
             sample.stack =
                 frame_map_push(&group->frames, sample.stack, words[count], record->time_ns);
-        sample.stack = thread->sleeping_stack =
-            sample.stack ? sample.stack : thread->sleeping_stack;
+        if (sample.stack) {
+            state = (record->header.flags >> SAMPLE_STATE_SHIFT) % ACTIVITY_COUNT;
+            thread->sleeping_stack = sample.stack;
+            thread->sleeping_state =
+                state == ACTIVITY_CONDITION
+                    ? reason_of_futex_wait(group->recording->profile, sample.stack)
+                    : state;
+        }
+        sample.stack = thread->sleeping_stack;
+        state = thread->sleeping_state;
     }
+    sample.origin = recording_origin(group->recording, thread->origin, state);
     if (!sample.stack)
         sample.stack = frame_map_push(&group->frames, 0, WORD_TRUNCATED, 0);
     if (group->idle_ns < INT64_MAX >> 4) {
@@ -132,14 +143,44 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
     }
 }
 
-static void add_sample(struct thread_group *group, struct sampled_thread *thread,
-                       const struct sample_record *record)
+/* Below a Java method, the VM's own frames only report the event. */
+static stack_id without_vm_frames(const struct profile *profile, stack_id stack)
+{
+    stack_id java = stack;
+    while (java && profile_leaf(profile, java)->kind != FUNCTION_JAVA)
+        java = profile_stack(profile, java)->caller;
+    return java ?: stack;
+}
+
+static void add_hooked_sample(struct thread_group *group, struct sampled_thread *thread,
+                              const struct sample_record *record)
+{
+    struct recording *recording = group->recording;
+    struct profile *profile = recording->profile;
+    stack_id stack = build_stack(group, thread, record);
+    if (record->header.flags & SAMPLE_MAYBE_IDLE &&
+        reason_of_futex_wait(profile, stack) != ACTIVITY_LOCK)
+        return;
+    if (record->header.flags & SAMPLE_MAYBE_IDLE || record->header.subject)
+        stack = without_vm_frames(profile, stack);
+    if (record->header.subject)
+        stack = frame_map_push(&group->frames, stack,
+                               word_of_function(record->header.subject, 0, 0), 0);
+    recording->counts.hooked_samples++;
+    hooked_events_add_sample(&group->hooked, record,
+                             (struct sample){stack, profile_add_origin(profile, thread->origin),
+                                             recording_time(recording, record->time_ns),
+                                             MIN(MAX(record->weight_ns, 0), MAX_STEP_NS), 1});
+}
+
+static void add_tick(struct thread_group *group, struct sampled_thread *thread,
+                     const struct sample_record *record)
 {
     struct recording *recording = group->recording;
     bool exact = record->header.flags & SAMPLE_EXACT;
     (*(exact ? &recording->counts.perf_samples : &recording->counts.timer_samples))++;
     if (!thread->origin_id)
-        thread->origin_id = profile_add_origin(recording->profile, thread->origin);
+        thread->origin_id = recording_origin(recording, thread->origin, ACTIVITY_RUNNING);
 
     int64_t weight_ns = MIN(MAX(record->weight_ns, 0), MAX_STEP_NS);
     struct sample sample = {0, thread->origin_id, recording_time(recording, record->time_ns),
@@ -163,7 +204,10 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
     struct profile *profile = group->recording->profile;
     switch (record->type) {
     case RECORD_SAMPLE:
-        add_sample(group, thread, (const void *)record);
+        if (record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT))
+            add_hooked_sample(group, thread, (const void *)record);
+        else
+            add_tick(group, thread, (const void *)record);
         break;
     case RECORD_THREAD_END:
         spend(group, thread, ((const struct thread_end_record *)record)->cpu_ns, 0);

@@ -3,13 +3,14 @@
 #define WICK_AGGREGATE_IMAGE_SAMPLED_THREAD_H
 
 #include "aggregate/image/frame_map.h"
-#include "aggregate/image/recording.h"
+#include "aggregate/image/hooked_events.h"
 #include "common/macros.h"
 
 /* What the threads of one image share. */
 struct thread_group {
     struct recording *recording;
     struct frame_map frames;
+    struct hooked_events hooked;
     int64_t idle_ns;
 };
 
@@ -22,8 +23,10 @@ struct sampled_thread {
     uint32_t id, entry;
     account_id account;
     struct origin origin;
-    origin_id origin_id; /* 0 until the next sample, since most short threads have none */
+    origin_id
+        origin_id; /* while it runs; 0 until the next sample, since most short threads have none */
     stack_id sleeping_stack;
+    enum thread_activity sleeping_state;
     int64_t queued_ns;             /* for a CPU, before there was a stack to give it to */
     VECTOR(struct path_step) path; /* of the previous sample, root first */
     bool path_lacks_names;

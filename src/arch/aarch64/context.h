@@ -16,6 +16,7 @@ enum {
     KERNEL_MINSIGSTKSZ = 5120,
     RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,
+    RELOCATION_POINTER = R_AARCH64_ABS64,
     CALL_BYTES_BEFORE_RETURN = 4,
     CALL_SETUP_BYTES = 4,
     CALLEE_SAVED_REGISTERS = 0x7ff << 19,
@@ -76,6 +77,19 @@ static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64
 {
     context->uc_mcontext.pc = pc;
     context->uc_mcontext.sp = sp;
+}
+
+/* Sets the registers that a walk from here needs. The calling function must not return meanwhile.
+ */
+__attribute__((always_inline)) static inline void context_capture(ucontext_t *context)
+{
+    /* sp and pc follow x30. */
+    __asm__ volatile("stp x19, x20, [%0]; stp x21, x22, [%0, 16]; stp x23, x24, [%0, 32];"
+                     "stp x25, x26, [%0, 48]; stp x27, x28, [%0, 64]; stp x29, x30, [%0, 80];"
+                     "mov x9, sp; adr x10, .; stp x9, x10, [%0, 96]"
+                     :
+                     : "r"(&context->uc_mcontext.regs[19])
+                     : "x9", "x10", "memory");
 }
 
 static inline uint64_t get_thread_pointer(void)

@@ -68,4 +68,21 @@ enter_host_handler: /* x0 signal, x1 info, x2 context, x3 handler, x4 frame, x5 
         .cfi_endproc
         .size   enter_host_handler, . - enter_host_handler
 
+        .globl  call_on_stack
+        .hidden call_on_stack
+        .type   call_on_stack, %function
+call_on_stack: /* x0 argument, x1 function, x2 top */
+        .cfi_startproc
+        mov     x10, sp
+        stp     x10, x30, [x2, -16]!
+        mov     sp, x2
+        .cfi_undefined x30
+        blr     x1
+        ldp     x10, x30, [sp]
+        mov     sp, x10
+        .cfi_restore x30
+        ret
+        .cfi_endproc
+        .size   call_on_stack, . - call_on_stack
+
         .section .note.GNU-stack, "", %progbits

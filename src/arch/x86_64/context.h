@@ -18,6 +18,7 @@ enum {
     KERNEL_MINSIGSTKSZ = 2048,
     RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_X86_64_GLOB_DAT,
+    RELOCATION_POINTER = R_X86_64_64,
     CALL_BYTES_BEFORE_RETURN = 8, /* enough for follows_call */
     CALL_SETUP_BYTES = 24,        /* enough for ended_call_number */
     CALLEE_SAVED_REGISTERS = 1 << 3 | 1 << 6 | 0xf << 12,
@@ -87,6 +88,20 @@ static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64
 {
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)pc;
     context->uc_mcontext.gregs[REG_RSP] = (greg_t)sp;
+}
+
+/* Sets the registers that a walk from here needs. The calling function must not return meanwhile.
+ */
+__attribute__((always_inline)) static inline void context_capture(ucontext_t *context)
+{
+    greg_t *slots = context->uc_mcontext.gregs;
+    __asm__ volatile("mov %%rbx, %0; mov %%rbp, %1; mov %%r12, %2; mov %%r13, %3; mov %%r14, %4;"
+                     "mov %%r15, %5; mov %%rsp, %6; lea 0(%%rip), %%rax; mov %%rax, %7"
+                     : "=m"(slots[REG_RBX]), "=m"(slots[REG_RBP]), "=m"(slots[REG_R12]),
+                       "=m"(slots[REG_R13]), "=m"(slots[REG_R14]), "=m"(slots[REG_R15]),
+                       "=m"(slots[REG_RSP]), "=m"(slots[REG_RIP])
+                     :
+                     : "rax");
 }
 
 static inline uint64_t get_thread_pointer(void)

@@ -59,4 +59,19 @@ enter_host_handler: /* rdi signal, rsi info, rdx context, rcx handler, r8 frame,
         .cfi_endproc
         .size   enter_host_handler, . - enter_host_handler
 
+        .globl  call_on_stack
+        .hidden call_on_stack
+        .type   call_on_stack, @function
+call_on_stack: /* rdi argument, rsi function, rdx top */
+        .cfi_startproc
+        mov     %rsp, -16(%rdx)
+        lea     -16(%rdx), %rsp
+        .cfi_escape 0x0f, 5, 0x77, 0, 0x06, 0x23, 8 /* CFA = *rsp + 8 */
+        call    *%rsi
+        mov     (%rsp), %rsp
+        .cfi_def_cfa %rsp, 8
+        ret
+        .cfi_endproc
+        .size   call_on_stack, . - call_on_stack
+
         .section .note.GNU-stack, "", @progbits

@@ -36,7 +36,7 @@ static int try_on_self(struct perf_event_attr event)
 static int choose_modes(struct perf_event_attr *event, const struct sampling_options *options,
                         struct error *error)
 {
-    const struct counted_event *counted = event_counted(options->event);
+    const struct counted_event *counted = event_counted(options->events.ticked);
     int error_number = try_on_self(*event);
     if (error_number == EACCES || error_number == EPERM) {
         event->exclude_kernel = event->exclude_callchain_kernel = 1;
@@ -44,7 +44,7 @@ static int choose_modes(struct perf_event_attr *event, const struct sampling_opt
     }
     if (counted && (error_number == ENOENT || error_number == EOPNOTSUPP ||
                     error_number == ENODEV || error_number == EINVAL))
-        return fail(error, "this machine cannot sample %s%s", event_name(options->event),
+        return fail(error, "this machine cannot sample %s%s", event_name(options->events.ticked),
                     counted->type == PERF_TYPE_HARDWARE
                         ? ": its CPU lacks the counter, or it is a virtual machine that hides it"
                         : "");
@@ -54,14 +54,14 @@ static int choose_modes(struct perf_event_attr *event, const struct sampling_opt
         return fail(error, "for kernel frames, " NEEDS_KERNEL_ACCESS);
     if (event->exclude_kernel && counted && counted->happens_in_kernel)
         return fail(error, "%s happen in the kernel: " NEEDS_KERNEL_ACCESS,
-                    event_name(options->event));
+                    event_name(options->events.ticked));
     return 0;
 }
 
 int perf_plan_init(struct perf_plan *plan, const struct sampling_options *options,
                    struct error *error)
 {
-    const struct counted_event *counted = event_counted(options->event);
+    const struct counted_event *counted = event_counted(options->events.ticked);
     struct perf_event_attr sampler = {
         .size = sizeof sampler,
         .type = PERF_TYPE_SOFTWARE,

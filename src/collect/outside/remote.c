@@ -209,7 +209,11 @@ static void announce_thread(struct remote *remote, uint32_t tid)
 {
     struct remote_thread *thread = remote_thread(remote, tid);
     struct thread_start_record start = {
-        {sizeof start, RECORD_THREAD_START, .id = tid, remote->account}, remote->pid, tid, 0, 0};
+        {sizeof start, RECORD_THREAD_START, .id = tid, .account = remote->account},
+        remote->pid,
+        tid,
+        0,
+        0};
     if (thread->is_announced)
         return;
     thread->is_announced = true;

@@ -1,6 +1,7 @@
 #include "export/diff/wording.h"
 
 #include "common/macros.h"
+#include "profile/metrics.h"
 #include "profile/names.h"
 #include "util/text.h"
 
@@ -13,6 +14,8 @@ struct quantity words_of_amount(const struct profile *profile, double value)
 {
     if (profile->unit == UNIT_NANOSECONDS)
         return quantity_of_time(llround(fmin(value, (double)MAX_TOTAL)));
+    if (profile_is_in_bytes(profile))
+        return quantity_of_bytes(value);
     struct quantity amount;
     double count = profile->unit == UNIT_SAMPLES ? value / profile->interval : value;
     snprintf(amount.text, sizeof amount.text, count < 10 ? "%.3g" : "%.1f", count);
@@ -21,14 +24,14 @@ struct quantity words_of_amount(const struct profile *profile, double value)
 
 static struct quantity words_of_figure_amount(enum figure_unit unit, double value)
 {
-    static const char *const times[] = {"ns", "us", "ms", "s"}, *const sizes[] = {"B", "kB", "MB",
-                                                                                  "GB"};
+    static const char *const times[] = {"ns", "us", "ms", "s"};
+    if (unit == IN_BYTES)
+        return quantity_of_bytes(value);
     size_t step = 0;
     for (; value >= 1000 && step < COUNT_OF(times) - 1; step++)
         value /= 1000;
     struct quantity amount;
-    snprintf(amount.text, sizeof amount.text, "%#.4g %s", value,
-             unit == IN_BYTES ? sizes[step] : times[step]);
+    snprintf(amount.text, sizeof amount.text, "%#.4g %s", value, times[step]);
     return amount;
 }
 

@@ -31,7 +31,7 @@ static json_t *summary_object(const struct profile *profile)
         {"command", json_of_string(profile, profile->command)},
         {"event", json_of_string(profile, profile->event)},
         {"engine", json_of_string(profile, profile->engine)},
-        {"unit", json_string(quantity_unit(profile->unit))},
+        {"unit", json_string(quantity_unit(profile))},
         {"interval", json_of_value(profile, profile->interval)},
         {"duration_ns", profile->duration_ns ? json_integer(profile->duration_ns) : NULL},
         {"total", json_of_value(profile, coverage.total)},

@@ -65,7 +65,7 @@ static Pprof__ValueType metric_type(struct writer *writer, size_t number)
     snprintf(scale, sizeof scale, "x%g", quantity_number(&view, 1));
     if (view.unit == UNIT_SAMPLES && view.interval != 1)
         unit = scale;
-    if (view.unit == UNIT_EVENTS && strstr(profile_string(&view, view.event), EVENT_IN_BYTES))
+    if (profile_is_in_bytes(&view))
         unit = "bytes";
     char *name = profile_metric_name(writer->profile, number);
     Pprof__ValueType type = value_type(writer, name, unit);

@@ -52,8 +52,8 @@ int samples_json_write(FILE *out, const struct profile *profile,
 {
     json_t *document = json_pack(
         "{si so* ss sI so so so}", "version", LAYOUT_VERSION, "event",
-        json_of_string(profile, profile->event), "unit", quantity_unit(profile->unit),
-        "start_unix_ns", (json_int_t)profile->start_unix_ns, "functions", list_functions(profile),
-        "stacks", list_stacks(profile), "samples", list_samples(profile));
+        json_of_string(profile, profile->event), "unit", quantity_unit(profile), "start_unix_ns",
+        (json_int_t)profile->start_unix_ns, "functions", list_functions(profile), "stacks",
+        list_stacks(profile), "samples", list_samples(profile));
     return json_put_document(out, document, JSON_COMPACT, error);
 }

@@ -64,7 +64,7 @@ static struct svg_paint paint_node(const void *context, node_id id)
     };
     snprintf(paint.detail, sizeof paint.detail, "%s%s%s, %s; self %s%s",
              quantity_of(profile, node->total).text, profile->unit == UNIT_NANOSECONDS ? "" : " ",
-             profile->unit == UNIT_NANOSECONDS ? "" : quantity_unit(profile->unit),
+             profile->unit == UNIT_NANOSECONDS ? "" : quantity_unit(profile),
              quantity_share(node->total, call_tree_node(picture->tree, 0)->total).text,
              quantity_of(profile, node->self).text, paint.is_italic ? "; inlined" : "");
     return paint;

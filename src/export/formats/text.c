@@ -3,12 +3,15 @@
 
 #include "export/shared/summary.h"
 #include "export/shared/text_table.h"
+#include "export/shared/wall_summary.h"
 
 int text_write(FILE *out, const struct profile *profile, const struct export_options *options,
                struct error *error)
 {
     summary_print(out, profile);
     fputc('\n', out);
+    if (wall_summary_print(out, profile))
+        fputc('\n', out);
     struct function_table table = function_table_of(profile, options->by_total);
     text_table_print(out, profile, &table, options->rows ? options->rows : SIZE_MAX);
     function_table_free(&table);

@@ -1,6 +1,7 @@
 #include "export/shared/quantity.h"
 
 #include "common/macros.h"
+#include "profile/metrics.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,10 +18,24 @@ struct quantity quantity_of_time(int64_t ns)
     return quantity;
 }
 
+struct quantity quantity_of_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    size_t step = 0;
+    for (; bytes >= 999.95 && step < COUNT_OF(units) - 1; step++)
+        bytes /= 1000;
+    struct quantity quantity;
+    snprintf(quantity.text, sizeof quantity.text, step ? "%#.4g %s" : "%.4g %s", bytes,
+             units[step]);
+    return quantity;
+}
+
 struct quantity quantity_of(const struct profile *profile, int64_t value)
 {
     if (profile->unit == UNIT_NANOSECONDS)
         return quantity_of_time(value);
+    if (profile_is_in_bytes(profile))
+        return quantity_of_bytes((double)value);
     struct quantity quantity;
     int64_t divisor = profile->unit == UNIT_SAMPLES ? profile->interval : 1;
     if (value % divisor == 0)
@@ -44,9 +59,12 @@ struct quantity quantity_share(int64_t part, int64_t whole)
     return quantity;
 }
 
-const char *quantity_unit(enum unit unit)
+const char *quantity_unit(const struct profile *profile)
 {
-    return unit == UNIT_NANOSECONDS ? "nanoseconds" : unit == UNIT_EVENTS ? "events" : "samples";
+    return profile->unit == UNIT_NANOSECONDS ? "nanoseconds"
+           : profile_is_in_bytes(profile)    ? "bytes"
+           : profile->unit == UNIT_EVENTS    ? "events"
+                                             : "samples";
 }
 
 double quantity_number(const struct profile *profile, int64_t value)

@@ -8,9 +8,11 @@ struct quantity {
     char text[32];
 };
 
-/* "1.234 s" or "56.7 ms" for time, else a count such as "286" or "334.618". */
+/* "1.234 s" or "56.7 ms" for time, "1.234 MB" for memory, else a count such as "286" or "334.618".
+ */
 struct quantity quantity_of(const struct profile *profile, int64_t value);
 struct quantity quantity_of_time(int64_t ns);
+struct quantity quantity_of_bytes(double bytes);
 
 /* Room for any value up to the total. */
 int quantity_column_width(const struct profile *profile, int64_t total);
@@ -18,8 +20,8 @@ int quantity_column_width(const struct profile *profile, int64_t total);
 /* "12.3%". Only all is 100.0%. */
 struct quantity quantity_share(int64_t part, int64_t whole);
 
-/* "nanoseconds", "events" or "samples". */
-const char *quantity_unit(enum unit unit);
+/* "nanoseconds", "bytes", "events" or "samples". */
+const char *quantity_unit(const struct profile *profile);
 
 /* The value as a number of quantity_unit. */
 double quantity_number(const struct profile *profile, int64_t value);

@@ -4,6 +4,7 @@
 #include "export/shared/quantity.h"
 #include "export/shared/text_table.h"
 #include "profile/coverage.h"
+#include "profile/known_values.h"
 #include "profile/metrics.h"
 #include "util/text.h"
 
@@ -16,8 +17,13 @@ static char *describe_total(const struct profile *profile, int64_t total)
 {
     const char *event = profile_string(profile, profile->event);
     struct quantity amount = quantity_of(profile, total);
+    if (known_value_of(profile))
+        return xasprintf("%s %s", amount.text, known_value_of(profile)->words);
+    if (profile_is_in_bytes(profile))
+        return xasprintf("%s of %.*s", amount.text, (int)(strstr(event, EVENT_IN_BYTES) - event),
+                         event);
     if (profile->unit != UNIT_NANOSECONDS)
-        return xasprintf("%s %s", amount.text, *event ? event : quantity_unit(profile->unit));
+        return xasprintf("%s %s", amount.text, *event ? event : quantity_unit(profile));
     return xasprintf("%s of %s time", amount.text,
                      *event && strcmp(event, "cpu") != 0 ? event : "CPU");
 }
@@ -43,12 +49,14 @@ static void print_line(FILE *out, const char *prefix, char *text)
     free(text);
 }
 
-static char *list_other_metrics(const struct profile *profile)
+char *summary_other_metrics(const struct profile *profile)
 {
     char *list = xstrdup("");
     for (size_t number = 1; number < profile_metric_count(profile); number++) {
+        struct profile view = profile_view(profile, number);
         char *name = profile_metric_name(profile, number), *printable = text_printable(name);
-        list = reconcat(list, list, *list ? ", " : "", printable, NULL);
+        list = reconcat(list, list, *list ? ", " : "", printable, " (",
+                        quantity_of(&view, (int64_t)profile_total(&view)).text, ")", NULL);
         free(printable);
         free(name);
     }
@@ -59,7 +67,7 @@ void summary_print(FILE *out, const struct profile *profile)
 {
     print_line(out, "", summary_title(profile));
     print_line(out, "", summary_totals(profile));
-    print_line(out, "Other values, for --value: ", list_other_metrics(profile));
+    print_line(out, "Other values, for --value: ", summary_other_metrics(profile));
     for (size_t i = 0; i < profile->notes.count; i++)
         print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
 }

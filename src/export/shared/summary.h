@@ -6,11 +6,12 @@
 
 #include <stdio.h>
 
-/* Both are printable, and the caller frees them. */
+/* These are printable, and the caller frees them. */
 char *summary_title(const struct profile *profile);  /* the command, or "" */
 char *summary_totals(const struct profile *profile); /* "1.234 s of CPU time, 99.1% sampled, ..." */
+char *summary_other_metrics(const struct profile *profile); /* "delay (1.234 s), ...", or "" */
 
-/* Those two and the notes, a line each. */
+/* Those and the notes, a line each. */
 void summary_print(FILE *out, const struct profile *profile);
 
 /* A table of the functions with the most self time. */

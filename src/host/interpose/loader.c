@@ -1,3 +1,4 @@
+#include "host/hooks/hooks.h"
 #include "host/joining/join.h"
 #include "host/process/next.h"
 #include "host/session/session.h"
@@ -32,6 +33,7 @@ void __gmon_start__(void)
         module_find((uintptr_t)__builtin_return_address(0), &module);
         channel_leave();
     }
+    hooks_meet_module(__builtin_return_address(0));
     runtime_meet_module(__builtin_return_address(0));
     errno = saved_errno;
 }

@@ -1,14 +1,17 @@
 /* syscall() and prctl(), through which programs install seccomp filters, and reach past the
  * C library's other functions. */
+#include "host/hooks/waits.h"
 #include "host/interpose/exec.h"
 #include "host/interpose/signal_masks.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/session/sandbox.h"
 #include "host/session/session.h"
+#include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -128,6 +131,18 @@ static void prepare_tracing(long request, pid_t tid)
         session_dismiss(tid);
 }
 
+/* The locks of Rust and Abseil are made of this. */
+static long call_futex(const long *argument)
+{
+    int command = (int)argument[1] & FUTEX_CMD_MASK;
+    if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+        return call(SYS_futex, argument);
+    struct wait wait = wait_begin(WAIT_MAYBE_IDLE);
+    long result = call(SYS_futex, argument);
+    wait_end(wait);
+    return result;
+}
+
 static long dispatch(long number, const long *argument)
 {
     switch (number) {
@@ -154,6 +169,10 @@ static long dispatch(long number, const long *argument)
     case SYS_sigaltstack:
         if (host_signals.tick)
             return call_signalling(number, argument);
+        break;
+    case SYS_futex:
+        if (channel.times_locks)
+            return call_futex(argument);
         break;
     case SYS_ptrace:
         prepare_tracing(argument[0], (pid_t)argument[1]);

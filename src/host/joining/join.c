@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { CELLS_PER_CPU = 2048, LEAST_CELLS = 1 << 14, CELLS_FOR_STACK_COPIES = 1 << 18 };
+enum { CELLS_PER_CPU = 2048 };
 
 enum { BUSY_WORKER_MS = 500 };
 
@@ -28,14 +28,13 @@ void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns)
     *process_cpu_ns = kernel_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-static uint64_t choose_cell_count(bool ship_stacks)
+static uint64_t choose_cell_count(enum ring_size least)
 {
-    uint64_t cpus[16] = {0}, wanted = 0, cells = LEAST_CELLS;
+    uint64_t cpus[16] = {0}, wanted = 0, cells = least;
     kernel_call(SYS_sched_getaffinity, 0, sizeof cpus, cpus);
     for (size_t i = 0; i < COUNT_OF(cpus); i++)
         wanted += __builtin_popcountll(cpus[i]) * CELLS_PER_CPU;
-    while (cells < RING_MAX_CELLS &&
-           (cells < wanted || (ship_stacks && cells < CELLS_FOR_STACK_COPIES)))
+    while (cells < RING_MAX_CELLS && cells < wanted)
         cells *= 2;
 
     /* Past this limit, sizing the memfd would raise SIGXFSZ. */
@@ -171,7 +170,7 @@ void offer_file_to_worker(const char *path)
     kernel_call(SYS_close, socket_fd);
 }
 
-int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
+int join_session(uint32_t hello_flags, enum ring_size size, const struct ring *previous,
                  struct ring *ring)
 {
     struct hello hello = {
@@ -179,7 +178,7 @@ int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *prev
         .flags = hello_flags,
         .pid = kernel_call(SYS_getpid),
         .parent_pid = kernel_call(SYS_getppid),
-        .cell_count = choose_cell_count(ship_stacks),
+        .cell_count = choose_cell_count(size),
         .request_path_address = (uintptr_t)request_path,
     };
     memcpy(hello.token, session_key.token, sizeof hello.token);

@@ -8,6 +8,13 @@
 
 #include <limits.h>
 
+/* The least number of cells. */
+enum ring_size {
+    RING_FOR_TICKS = 1 << 14,
+    RING_FOR_HOOKS = 1 << 16,
+    RING_FOR_STACK_COPIES = 1 << 18
+};
+
 /* The key of the session that this process is in, or was in last. */
 extern struct session_key session_key;
 
@@ -15,7 +22,7 @@ extern struct session_key session_key;
 extern char request_path[PATH_MAX];
 
 /* Returns 0 or a negative errno. The ring continues the ids of previous, which may be NULL. */
-int join_session(uint32_t hello_flags, bool ship_stacks, const struct ring *previous,
+int join_session(uint32_t hello_flags, enum ring_size size, const struct ring *previous,
                  struct ring *ring);
 
 /* Sends the worker a descriptor for a module's file. */

@@ -2,6 +2,8 @@
 
 #include "common/options.h"
 #include "host/jvm/learn_layout.h"
+#include "host/jvm/objects.h"
+#include "host/jvm/parks.h"
 #include "host/jvm/signal/call_sites.h"
 #include "host/jvm/signal/walk.h"
 #include "host/process/imports.h"
@@ -22,6 +24,7 @@ static struct {
     bool can_walk;
     bool lacks_old_positions; /* of code that was compiled before wick came */
     struct error obstacle;
+    const void *inside_vm;
 } agent = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* By default the compilers record only where safepoints are in the source, and time in an inlined
@@ -89,6 +92,14 @@ static void add_notes(void)
     }
 }
 
+static void hook_events(void)
+{
+    if (channel.times_locks)
+        parks_hook(agent.inside_vm);
+    if (channel.samples_heap)
+        objects_hook(agent.inside_vm);
+}
+
 /* On one of the VM's threads. */
 static void activate(const void *inside_vm, bool is_late)
 {
@@ -96,6 +107,8 @@ static void activate(const void *inside_vm, bool is_late)
     if (!agent.has_looked) {
         agent.can_walk = look_at_vm(inside_vm, is_late, &agent.obstacle) == 0;
         agent.has_looked = true;
+        agent.inside_vm = inside_vm;
+        jvm_runtime.hook_events = hook_events;
         dlerror(); /* or the host would find ours */
     }
     if (agent.can_walk && session_is_running() && !runtime_activate(&jvm_runtime))

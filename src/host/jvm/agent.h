@@ -1,5 +1,5 @@
-/* Makes the running recording walk Java frames. It uses neither JVMTI nor JNI, so the VM runs as it
- * would without an agent. */
+/* Makes the running recording walk Java frames. That takes neither JVMTI nor JNI, so the VM runs as
+ * it would without an agent. */
 #ifndef WICK_HOST_JVM_AGENT_H
 #define WICK_HOST_JVM_AGENT_H
 

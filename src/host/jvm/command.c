@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,8 +23,8 @@ static const struct word {
 
 /* async-profiler's options that ask for something wick does not record. */
 static const char unsupported_keys[] =
-    " all alloc begin chunksize chunktime end exclude filter include jfr jfropts jfrsync live lock "
-    "loop nativelock nativemem nofree nostop otlp proc trace ttsp ";
+    " all begin chunksize chunktime end exclude filter include jfr jfropts jfrsync loop nativemem "
+    "nofree nostop otlp proc trace ttsp ";
 
 /* These choose how it samples, walks, spells, counts or draws. */
 static const char ignored_keys[] =
@@ -61,6 +62,19 @@ static int set_file(struct agent_command *command, char *value, struct error *er
     return output_path_resolve(value, getpid(), command->file, error);
 }
 
+/* As in "512k" or "2m". */
+static int add_period(struct agent_command *command, const char *value, struct error *error)
+{
+    char *unit, text[24];
+    unsigned long long bytes = strtoull(value, &unit, 10);
+    const char *units = "bkmg", *found = strchr(units, *unit | ' ');
+    if (unit == value || bytes > INT_MAX ||
+        (*unit && (!found || (unit[1] && strcasecmp(unit + 1, "b") != 0))))
+        return fail(error, "alloc takes a size, such as 512k, not '%s'", value);
+    snprintf(text, sizeof text, "%llu", bytes << (*unit ? 10 * (found - units) : 0));
+    return add_option(command, "period", text, "", error);
+}
+
 static int add_item(struct agent_command *command, const char *key, char *value,
                     struct error *error)
 {
@@ -77,6 +91,14 @@ static int add_item(struct agent_command *command, const char *key, char *value,
         command->samples_wall_time = true;
         return value ? add_item(command, "interval", value, error) : 0;
     }
+    if (strcmp(key, "event") == 0 && value && is_in_list(" alloc lock nativelock ", value))
+        return add_item(command, value, NULL, error);
+    if (strcmp(key, "alloc") == 0) {
+        command->samples_objects = true;
+        return value ? add_period(command, value, error) : 0;
+    }
+    if (is_in_list(" live lock nativelock ", key)) /* a threshold is not needed: all waits count */
+        return add_option(command, "event", key + (*key == 'n' ? strlen("native") : 0), "", error);
     if (is_in_list(ignored_keys, key) || (!*key && !value))
         return 0;
     if (strcmp(key, "file") == 0)
@@ -84,7 +106,9 @@ static int add_item(struct agent_command *command, const char *key, char *value,
     if (strcmp(key, "event") == 0 && value && is_in_list(" itimer ctimer cpu-clock ", value))
         return add_option(command, key, "cpu", "", error);
     if (strcmp(key, "interval") == 0)
-        return add_option(command, key, value, is_number(value) ? "ns" : "", error);
+        return snprintf(command->interval, sizeof command->interval, "%s", value ?: "") > 0
+                   ? 0
+                   : fail(error, "interval needs a value");
     if (strcmp(key, "timeout") == 0)
         return add_option(command, "duration", value, is_number(value) ? "s" : "", error);
     return add_option(command, key, value, "", error);
@@ -96,12 +120,28 @@ static bool ends_with(const char *text, const char *ending)
     return length >= strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0;
 }
 
+/* Wall time holds the CPU time that event=cpu asks for beside it, and live narrows alloc. Without
+ * an event of time, the interval is in bytes. */
+static int add_last_options(struct agent_command *command, struct error *error)
+{
+    if ((command->samples_wall_time && add_option(command, "event", "wall", "", error) < 0) ||
+        (command->samples_objects && add_option(command, "event", "alloc", "", error) < 0))
+        return -1;
+    if (!*command->interval)
+        return 0;
+    if (command->samples_objects && !strstr(command->options, "event=cpu") &&
+        !strstr(command->options, "event=wall") && !ends_with(command->interval, "s"))
+        return add_period(command, command->interval, error);
+    return add_option(command, "interval", command->interval,
+                      is_number(command->interval) ? "ns" : "", error);
+}
+
 int agent_command_parse(struct agent_command *command, const char *text, struct error *error)
 {
     command->action = ACTION_NONE;
-    command->options[0] = command->file[0] = '\0';
+    command->options[0] = command->interval[0] = command->file[0] = '\0';
     command->ending = "";
-    command->samples_wall_time = false;
+    command->samples_wall_time = command->samples_objects = false;
     while (*text) {
         char item[PATH_MAX];
         size_t length = 0;
@@ -117,8 +157,7 @@ int agent_command_parse(struct agent_command *command, const char *text, struct 
         if (add_item(command, item + strspn(item, " \t\r\n"), value, error) < 0)
             return -1;
     }
-    /* Last, since wall time holds the CPU time that event=cpu asks for beside it. */
-    if (command->samples_wall_time && add_option(command, "event", "wall", "", error) < 0)
+    if (add_last_options(command, error) < 0)
         return -1;
     if (ends_with(command->file, ".jfr"))
         return fail(error, "wick does not write JFR files: use .html, .collapsed or .pb.gz");

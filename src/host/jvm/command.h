@@ -12,7 +12,8 @@ enum agent_action { ACTION_NONE, ACTION_START, ACTION_STOP, ACTION_DUMP, ACTION_
 
 struct agent_command {
     enum agent_action action;
-    bool samples_wall_time;
+    bool samples_wall_time, samples_objects;
+    char interval[32];
     char options[8192];  /* for session_start */
     char file[PATH_MAX]; /* from file=, resolved; or "" */
     const char *ending;  /* of the format that was named, if the file does not have it; or "" */

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CALL(env, index, result, ...) ((result(*)(jni_interface, __VA_ARGS__))(*(env))[index])
-
 static struct {
     pthread_mutex_t lock;
     struct agent_command command;
@@ -67,16 +65,16 @@ static void throw_error(jni_interface env, const struct error *error)
 {
     char message[sizeof error->message + 8];
     snprintf(message, sizeof message, "wick: %s", error->message);
-    jni_object type =
-        CALL(env, JNI_FIND_CLASS, jni_object, const char *)(env, "java/lang/IllegalStateException");
+    jni_object type = JNI_CALL(env, JNI_FIND_CLASS, jni_object,
+                               const char *)(env, "java/lang/IllegalStateException");
     if (type)
-        CALL(env, JNI_THROW_NEW, int, jni_object, const char *)(env, type, message);
+        JNI_CALL(env, JNI_THROW_NEW, int, jni_object, const char *)(env, type, message);
 }
 
 jni_object JMH_EXECUTE(jni_interface env, jni_object self, jni_object text)
 {
-    const char *command = text ? CALL(env, JNI_GET_STRING_UTF_CHARS, const char *, jni_object,
-                                      void *)(env, text, NULL)
+    const char *command = text ? JNI_CALL(env, JNI_GET_STRING_UTF_CHARS, const char *, jni_object,
+                                          void *)(env, text, NULL)
                                : NULL;
     if (!command)
         return NULL;
@@ -86,10 +84,10 @@ jni_object JMH_EXECUTE(jni_interface env, jni_object self, jni_object text)
     /* JMH takes a version that starts with "1." for an async-profiler that knows no HTML. */
     const char *reply = jmh.command.action == ACTION_VERSION ? "wick " WICK_VERSION : "OK";
     pthread_mutex_unlock(&jmh.lock);
-    CALL(env, JNI_RELEASE_STRING_UTF_CHARS, void, jni_object, const char *)(env, text, command);
+    JNI_CALL(env, JNI_RELEASE_STRING_UTF_CHARS, void, jni_object, const char *)(env, text, command);
 
     if (result == 0)
-        return CALL(env, JNI_NEW_STRING_UTF, jni_object, const char *)(env, reply);
+        return JNI_CALL(env, JNI_NEW_STRING_UTF, jni_object, const char *)(env, reply);
     throw_error(env, &error);
     return NULL;
 }

@@ -93,6 +93,13 @@ static bool is_known(int major, int minor)
     return false;
 }
 
+static void note_unseen_heap(void)
+{
+    if (channel.samples_heap)
+        channel_note("JavaScript's objects are missing, since V8 keeps them in a heap of its own. "
+                     "Buffers, and what native code allocates, are shown.");
+}
+
 static void activate(void)
 {
     const int *major = symbol_find(MAJOR_VERSION), *minor = symbol_find(MINOR_VERSION);
@@ -110,6 +117,7 @@ static void activate(void)
     }
     private_symbols_visit(major, keep_bytecode_sizes, NULL);
     snprintf(v8.perf_map, sizeof v8.perf_map, "/tmp/perf-%d.map", getpid());
+    v8_runtime.hook_events = note_unseen_heap;
     v8_memo = runtime_map_table(MEMO_ENTRIES * sizeof *v8_memo);
     if (v8_memo && runtime_activate(&v8_runtime))
         walk_generating_module = (uintptr_t)major;

@@ -3,6 +3,7 @@
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
 #include "host/python/layouts.h"
+#include "host/python/objects.h"
 #include "host/python/signal/stack.h"
 #include "host/session/session.h"
 
@@ -59,6 +60,7 @@ static void activate(void)
     if (minor >= 12)
         imports_redirect_beside((void *)python.evaluator,
                                 &(struct redirect){"fopen64", open_unless_thread_count}, 1);
+    python_runtime.hook_events = python_hook_objects;
     if (!runtime_activate(&python_runtime))
         channel_note("Only native frames are shown: there is no memory for Python's.");
 }

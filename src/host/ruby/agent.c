@@ -3,6 +3,8 @@
 #include "common/ruby_versions.h"
 #include "host/process/symbols.h"
 #include "host/ruby/names.h"
+#include "host/ruby/objects.h"
+#include "host/ruby/signal/job.h"
 #include "host/ruby/signal/stack.h"
 #include "host/session/session.h"
 #include "host/signal/runtime.h"
@@ -63,9 +65,18 @@ static void prepare(void)
 static void run_job(void *unused)
 {
     int saved_errno = errno;
-    if (ruby_agent_prepare())
+    if (ruby_agent_prepare()) {
         names_send();
+        objects_follow_recording();
+    }
     errno = saved_errno;
+}
+
+/* Without ticks, the first sample may be long in coming. */
+static void hook_events(void)
+{
+    if (*ruby.argv0 && ruby.state != VM_ENDED && ruby.ruby_native_thread_p())
+        job_post();
 }
 
 static bool find_functions(void)
@@ -97,6 +108,9 @@ static void activate(const int *version)
     const char *mn_threads = getenv("RUBY_MN_THREADS");
     has_mn_threads = version[0] >= 4 && mn_threads && strtol(mn_threads, NULL, 10) > 0;
     pthread_atfork(NULL, NULL, names_follow_fork);
+    ruby_runtime.hook_events = hook_events;
+    if (channel.samples_heap || channel.times_locks)
+        runtime_await_symbol("Init_encdb", hook_events); /* the first extension that Ruby loads */
     if (!runtime_activate(&ruby_runtime))
         channel_note("Only native frames are shown: there is no memory for Ruby's.");
 }

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVENT_NEW_OBJECT = 0x100000 };
-
 struct logged_frame {
     VALUE frame;
     long index;
@@ -149,7 +147,7 @@ void stack_log_prepare(void)
 {
     static const struct ruby_data_type type = {"wick stack log", .mark = mark_frames};
     ruby.rb_gc_register_mark_object(ruby.rb_data_typed_object_wrap(0, &logged, &type));
-    tracepoint = ruby.rb_tracepoint_new(ruby.nil, EVENT_NEW_OBJECT, on_allocation, NULL);
+    tracepoint = ruby.rb_tracepoint_new(ruby.nil, RUBY_EVENT_NEW_OBJECT, on_allocation, NULL);
     ruby.rb_gc_register_mark_object(tracepoint);
 }
 

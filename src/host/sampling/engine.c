@@ -23,7 +23,7 @@ void engine_arm(struct thread *thread, bool is_new)
     thread->armed_at_ns = monotonic_ns();
     thread_announce(thread);
     thread->armed_epoch = channel.epoch;
-    if (host_signals.tick != SIGPROF &&
+    if (channel.takes_ticks && host_signals.tick != SIGPROF &&
         !(thread_timer_is_affordable() && ticks_start_thread_timer(thread)))
         channel_note("Some threads got no timer: the limit on pending signals (ulimit -i) is "
                      "low, or a seccomp filter forbids timers.");
@@ -31,7 +31,7 @@ void engine_arm(struct thread *thread, bool is_new)
 
 void engine_start(void)
 {
-    if (channel.open)
+    if (channel.open && channel.takes_ticks)
         ticks_set_itimer(channel.interval_ns);
 }
 

@@ -8,6 +8,7 @@
 #include "host/signal/proxy.h"
 #include "host/signal/runtime.h"
 #include "host/signal/sample.h"
+#include "wire/thread_activity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define FLUSH_EVERY_NS (50 * NS_PER_MS)
 
@@ -52,8 +54,17 @@ static uint64_t robust_list_of(uint32_t tid)
     return head;
 }
 
+static bool is_on_disk(const void *tid, int fd)
+{
+    char path[64];
+    struct stat status = {0};
+    snprintf(path, sizeof path, "%u/fd/%d", *(const uint32_t *)tid, fd);
+    kernel_call(SYS_newfstatat, sampler.tasks_fd, path, &status, 0);
+    return S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+}
+
 /* Returns false if it is running. The file ends with sp and pc, unless it cannot be read. */
-static bool find_sleeper(uint32_t tid, struct sleeper *sleeper)
+static bool find_sleeper(uint32_t tid, struct sleeper *sleeper, enum thread_activity *activity)
 {
     char text[256];
     *sleeper = (struct sleeper){0};
@@ -62,6 +73,7 @@ static bool find_sleeper(uint32_t tid, struct sleeper *sleeper)
     char *pc = strrchr(text, ' '), *sp = pc ? memrchr(text, ' ', pc - text) : NULL;
     if (!sp)
         return false;
+    *activity = activity_of_call(text, is_on_disk, &tid);
     uint64_t head = robust_list_of(tid);
     *sleeper = (struct sleeper){strtoull(pc, NULL, 16), strtoull(sp, NULL, 16),
                                 head ? head - sampler.robust_list_offset : 0};
@@ -87,7 +99,7 @@ static bool send_idle_time(const struct thread *thread, uint16_t flags, int64_t 
     if (!record)
         return false;
     *record = (struct sample_record){
-        record->header, monotonic_ns() - weight_ns, weight_ns, 0, count ? 0 : MAX_FRAMES + 1,
+        record->header, monotonic_ns() - weight_ns, weight_ns, {0}, count ? 0 : MAX_FRAMES + 1,
         count};
     copy_bytes(record->frames, frames, count * sizeof *frames);
     return ring_commit(reservation);
@@ -117,7 +129,8 @@ static int64_t inspect(struct thread *thread, int64_t cpu_ns, int64_t unplaced_n
 {
     struct idle_meter *idle = &thread->idle;
     struct sleeper sleeper;
-    bool asleep = find_sleeper(thread->tid, &sleeper);
+    enum thread_activity activity = ACTIVITY_OTHER;
+    bool asleep = find_sleeper(thread->tid, &sleeper, &activity);
     wall_flush(thread);
 
     /* Waiting for a CPU belongs to the code that was running. */
@@ -134,8 +147,8 @@ static int64_t inspect(struct thread *thread, int64_t cpu_ns, int64_t unplaced_n
     if (kernel_clock_ns(thread_clock_id(thread->tid, THREAD_EXACT)) != cpu_ns)
         return placed_ns;
     send_description(thread);
-    if (!send_idle_time(thread, SAMPLE_ASLEEP, unplaced_ns - placed_ns, proxy.scratch->frames[0],
-                        count))
+    if (!send_idle_time(thread, SAMPLE_ASLEEP | activity << SAMPLE_STATE_SHIFT,
+                        unplaced_ns - placed_ns, proxy.scratch->frames[0], count))
         return placed_ns;
     idle->asleep_at_cpu_ns = cpu_ns;
     return unplaced_ns;

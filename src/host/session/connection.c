@@ -1,5 +1,6 @@
 #include "host/session/connection.h"
 
+#include "host/hooks/hooks.h"
 #include "host/joining/join.h"
 #include "host/process/loader.h"
 #include "host/process/next.h"
@@ -43,11 +44,18 @@ bool is_traced_from_within(void)
 
 enum { JOINED_AS_TRACEE = 1 };
 
+static enum ring_size wanted_ring_size(void)
+{
+    return channel.ship_stacks                           ? RING_FOR_STACK_COPIES
+           : channel.samples_heap || channel.times_locks ? RING_FOR_HOOKS
+                                                         : RING_FOR_TICKS;
+}
+
 static int replace_ring(uint32_t flags)
 {
     flags |= channel.paused ? HELLO_PAUSED : 0;
     struct ring ring, old = channel.ring;
-    int result = join_session(flags, channel.ship_stacks, old.control ? &old : NULL, &ring);
+    int result = join_session(flags, wanted_ring_size(), old.control ? &old : NULL, &ring);
     if (result < 0)
         return result;
     channel.ring = ring;
@@ -74,6 +82,7 @@ static void begin_epoch(bool guest)
     channel.guest = guest;
     channel.populate_at_ns = monotonic_ns() + RING_RESIDENT_AFTER_NS;
     channel.epoch++;
+    hooks_reset();
     if (!guest)
         channel.ring.control->tick_signal = host_signals.tick;
     /* Yama may let only ancestors read a sleeper's stack. */
@@ -91,7 +100,12 @@ int connection_open(const struct sampling_options *options, bool midway)
                          ? options->paused
                          : session_key.parent_state == PARENT_PAUSED;
     channel.is_attached = midway && !session_key.waiting_pid;
-    channel.samples_idle_time = options->event == EVENT_WALL;
+    channel.takes_ticks = options->events.ticked != EVENT_NONE;
+    channel.samples_idle_time = options->events.ticked == EVENT_WALL;
+    channel.tracks_frees = events_include(&options->events, EVENT_LIVE);
+    channel.samples_heap = channel.tracks_frees || events_include(&options->events, EVENT_ALLOC);
+    channel.times_locks = events_include(&options->events, EVENT_LOCK);
+    channel.period_bytes = options_period_bytes(options);
     channel.may_pause_perf = options->engine == ENGINE_AUTO;
     int signal = engine_choose_signal(options->engine);
     if (!signal)
@@ -111,6 +125,9 @@ int connection_open(const struct sampling_options *options, bool midway)
         channel_leave();
     }
     wall_start();
+    hooks_start();
+    if (midway && channel.tracks_frees)
+        channel_note("The live heap holds only what was allocated after the recording began.");
     return 0;
 }
 

@@ -57,5 +57,7 @@ bool runtime_activate(const struct runtime *runtime)
             break;
     runtime_generation++;
     wall_start();
+    if (runtime->hook_events && (channel.samples_heap || channel.times_locks))
+        runtime->hook_events();
     return true;
 }

@@ -32,13 +32,20 @@ struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32
     const struct ring_control *control = channel.ring.control;
     uint64_t head = control->head;
     int64_t cells = (int64_t)(head - control->tail + howmany(size, RING_CELL_BYTES));
-    bool is_vital = type == RECORD_EXEC || type == RECORD_WRITE || type == RECORD_TRACE;
+    bool is_vital = type == RECORD_EXEC || type == RECORD_WRITE || type == RECORD_TRACE ||
+                    type == RECORD_WAIT_END;
     if (UNLIKELY(cells > (int64_t)channel.ring.cell_count / 32 * 31) && !is_vital)
         return (struct reservation){0};
     struct reservation reservation = ring_reserve(&channel.ring, size);
     if (reservation.bytes)
-        *(struct record *)reservation.bytes = (struct record){size, type, flags, id, 0};
+        *(struct record *)reservation.bytes = (struct record){size, type, flags, id, {0}};
     return reservation;
+}
+
+bool channel_is_crowded(void)
+{
+    const struct ring_control *control = channel.ring.control;
+    return (int64_t)(control->head - control->tail) > (int64_t)channel.ring.cell_count / 2;
 }
 
 static char *append_text(char *out, const char *text, size_t length)

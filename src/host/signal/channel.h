@@ -18,10 +18,11 @@ struct channel {
     bool is_attached;
     bool ship_stacks;
     bool may_pause_perf; /* see switch_watch.h */
-    bool samples_idle_time;
+    bool takes_ticks, samples_idle_time;
+    bool samples_heap, tracks_frees, times_locks;
     bool ticks_end_calls;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
-    int64_t interval_ns;
+    int64_t interval_ns, period_bytes;
     int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */
 };
 extern struct channel channel;
@@ -37,6 +38,9 @@ uint32_t channel_new_id(enum id_kind kind);
 
 /* Reserves a record and fills in its header. */
 struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32_t id, size_t size);
+
+/* Hooked events, unlike ticks, can come at any rate. While this holds they are thinned. */
+bool channel_is_crowded(void);
 
 /* Sends a record whose header has its type, flags and id, then text and a NUL if there is text. */
 bool channel_send(const struct record *record, size_t size, const char *text);

@@ -96,16 +96,11 @@ static void run_handler(int signal, siginfo_t *info, ucontext_t *context, void *
     enter_host_handler(signal, info, context, action.handler, frame, mask, restorer);
 }
 
-/* A thread that was running before sampling began meets its record here. */
-static struct thread *claim_found_thread(ucontext_t *context)
+static void claim_found_thread(ucontext_t *context)
 {
-    struct thread *thread = thread_find(kernel_call(SYS_gettid));
-    if (!thread || !atomic_compare_exchange_strong(
-                       &thread->state, &(enum thread_state){THREAD_FOUND}, THREAD_RUNNING))
-        return NULL;
-    if (context->uc_stack.ss_size == 0)
+    struct thread *thread = thread_claim_found();
+    if (thread && context->uc_stack.ss_size == 0)
         context->uc_stack = thread_signal_stack(thread); /* sigreturn installs it */
-    return current_thread = thread;
 }
 
 static void resume_sleep(int signal, siginfo_t *info, ucontext_t *context, void *restorer)

@@ -4,8 +4,9 @@
  *
  * In return an agent may use what this file declares or includes: the native walk, the fault guard,
  * the ids of functions' names, and system calls. Outside signal context it may also start and stop
- * recordings with host/session/session.h, find its runtime with host/process/symbols.h, and hook it
- * with host/process/imports.h. */
+ * recordings with host/session/session.h, find its runtime with host/process/symbols.h and
+ * private_symbols.h, hook it
+ * with host/process/imports.h, and report events through host/hooks. */
 #ifndef WICK_HOST_SIGNAL_RUNTIME_H
 #define WICK_HOST_SIGNAL_RUNTIME_H
 
@@ -33,6 +34,10 @@ struct runtime {
      * thread, and outside the fault guard, so it reads with runtime_peek. */
     bool (*find_thread_name)(uint64_t runtime_thread, const char *cut_name,
                              char name[WHOLE_THREAD_NAME_BYTES]);
+
+    /* Optional, and not in signal context. A recording samples the heap or times locks, as the
+     * channel says: the agent hooks what the C library's functions do not see. */
+    void (*hook_events)(void);
 };
 
 /* Filled from the start, and never emptied. */

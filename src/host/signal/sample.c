@@ -1,5 +1,6 @@
 #include "host/signal/sample.h"
 
+#include "context.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/runtime.h"
@@ -118,9 +119,9 @@ static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t si
     }
 }
 
-static bool send_sample(struct thread *thread, uint16_t flags, int64_t time_ns,
-                        struct weight weight, uint32_t count)
+static bool send_sample(struct thread *thread, const struct sample_record *model, uint32_t count)
 {
+    uint16_t flags = model->header.flags;
     const struct walk *walk = &thread->walk;
     uint32_t shared = walk->has_gap ? 0 : count_shared(thread, walk->frames, count);
     size_t frame_bytes = (count - shared) * sizeof(uint64_t), copy_bytes_wanted = 0;
@@ -136,9 +137,10 @@ static bool send_sample(struct thread *thread, uint16_t flags, int64_t time_ns,
     struct sample_record *record = reservation.bytes;
     if (!record)
         return false;
-    record->time_ns = time_ns;
-    record->weight_ns = weight.ns;
-    record->cpu_ns = weight.cpu_ns;
+    record->header.subject = model->header.subject;
+    record->time_ns = model->time_ns;
+    record->weight_ns = model->weight_ns;
+    record->cpu_ns = model->cpu_ns;
     record->shared_count = shared;
     record->frame_count = count - shared;
     copy_bytes(record->frames, walk->frames, frame_bytes);
@@ -209,7 +211,11 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
         }
         if (!thread->name[0] || weight.cpu_ns)
             send_own_name(thread);
-        sent = send_sample(thread, weight.exact ? SAMPLE_EXACT : 0, now_ns, weight, count);
+        struct sample_record model = {.header.flags = weight.exact ? SAMPLE_EXACT : 0,
+                                      .time_ns = now_ns,
+                                      .weight_ns = weight.ns,
+                                      .cpu_ns = weight.cpu_ns};
+        sent = send_sample(thread, &model, count);
         /* Otherwise a walk longer than the interval would leave the host no time at all. */
         if (UNLIKELY(thread->walk.depth > MAX_FRAMES / 2 || thread->walk.has_gap))
             meter->rest_until_ns =
@@ -236,12 +242,54 @@ void sample_tick(struct thread *thread, enum tick_source source, void *context)
     }
     if (LIKELY(thread->armed_epoch == channel.epoch)) {
         struct weight weight = meter_weigh(&thread->meter, source, thread->timer);
+        thread->is_sampling = true;
         if (UNLIKELY(channel.paused))
             meter_exclude(&thread->meter);
         else if (weight.ns > 0)
             take_sample(thread, weight, context);
+        thread->is_sampling = false;
         if (source == TICK_TIMER && channel.may_pause_perf)
             switch_watch_check(&thread->switch_watch, &thread->meter, thread->id);
     }
     channel_leave();
+}
+
+struct hooked_sample {
+    const struct sample_record *model;
+    bool is_sent;
+};
+
+static void take_hooked_sample(void *argument)
+{
+    enum { SAMPLES_PER_NAME = 64 };
+    struct hooked_sample *sample = argument;
+    struct thread *thread = current_thread;
+    if (!thread_announce(thread) || !sample_send_labels(thread))
+        return;
+    uint32_t count = walk_stack(thread, &thread->hook_context);
+    if (!thread->name[0] || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)
+        send_own_name(thread);
+    sample->is_sent = send_sample(thread, sample->model, count);
+}
+
+/* Does what the kernel does for a tick: blocks all signals, and moves to the signal stack. */
+bool sample_event(struct sample_record *model)
+{
+    struct thread *thread = current_thread ?: thread_claim_found();
+    if (!thread || thread->is_sampling)
+        return false;
+    struct hooked_sample sample = {model, false};
+    uint64_t all = ~UINT64_C(0), mask = 0;
+    if (kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask) < 0)
+        return false;
+    thread->is_sampling = true;
+    thread->hook_context.uc_stack = thread_signal_stack(thread);
+    context_capture(&thread->hook_context);
+    /* A handler of the host's may be running there, with too little room left. */
+    if ((uintptr_t)thread - context_sp(&thread->hook_context) >= SIGNAL_STACK_BYTES)
+        call_on_stack(&sample, take_hooked_sample, thread);
+    thread->is_sampling = false;
+    kernel_change_mask(SIG_SETMASK, mask);
+    channel_check_attacher(model->time_ns);
+    return sample.is_sent;
 }

@@ -6,6 +6,10 @@
 /* Weighs a tick of the calling thread, walks its stack and sends the sample. */
 void sample_tick(struct thread *thread, enum tick_source source, void *context);
 
+/* Sends a sample of a hooked event, with the caller's stack. It takes from the model all but the
+ * thread and the frames. Needs the channel entered. */
+bool sample_event(struct sample_record *model);
+
 /* Sends the name if it has changed. It follows a walk, in which an agent may meet the thread. */
 void sample_send_name(struct thread *thread, const char *kernel_name);
 

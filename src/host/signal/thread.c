@@ -15,6 +15,15 @@ struct thread *thread_find(uint32_t tid)
     return NULL;
 }
 
+struct thread *thread_claim_found(void)
+{
+    struct thread *thread = thread_find(kernel_call(SYS_gettid));
+    if (!thread || !atomic_compare_exchange_strong(
+                       &thread->state, &(enum thread_state){THREAD_FOUND}, THREAD_RUNNING))
+        return NULL;
+    return current_thread = thread;
+}
+
 bool thread_announce(struct thread *thread)
 {
     if (thread->epoch == channel.epoch)

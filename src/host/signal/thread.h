@@ -65,6 +65,7 @@ struct thread {
 
     struct runtime_state runtimes[MAX_RUNTIMES]; /* by active_runtimes */
 
+    bool is_sampling;  /* so a hook that a runtime's function calls must not be */
     void **fault_jump; /* see fault_guard.h */
     int64_t armed_at_ns;
     struct meter meter;
@@ -73,6 +74,7 @@ struct thread {
     struct thread_labels labels;
 
     /* Never cleared, so that their pages stay untouched until needed: */
+    ucontext_t hook_context;
     struct walk walk;
     uint64_t frames[2][MAX_FRAMES + 1];
 };
@@ -92,6 +94,9 @@ static inline stack_t thread_signal_stack(struct thread *thread)
 
 /* A record that is in use for this tid, or NULL. */
 struct thread *thread_find(uint32_t tid);
+
+/* For a thread that was running before sampling began: makes its record current, or gives NULL. */
+struct thread *thread_claim_found(void);
 
 /* Introduces the thread to the worker, if that is not done yet. Needs the channel entered. */
 bool thread_announce(struct thread *thread);

@@ -97,7 +97,8 @@ static void restart_timers(void)
         return;
     struct thread *thread;
     EACH_THREAD (thread) {
-        if (thread->state < THREAD_FOUND || thread->armed_epoch != channel.epoch ||
+        if (!channel.takes_ticks || thread->state < THREAD_FOUND ||
+            thread->armed_epoch != channel.epoch ||
             (thread->timer < 0 && host_signals.borrowed != SIGPROF))
             continue;
         if (!ticks_start_thread_timer(thread) && thread == current_thread)

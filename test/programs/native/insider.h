@@ -21,7 +21,7 @@ static inline struct ring find_own_ring(void)
             errx(1, "no ring");
     fclose(maps);
     uint64_t start = strtoull(line, &end, 16), size = strtoull(end + 1, NULL, 16) - start;
-    return ring_view((void *)start, (size - RING_CONTROL_BYTES) / (RING_CELL_BYTES + 8));
+    return ring_view((void *)start, (size - RING_CONTROL_BYTES) / (ring_bytes(1) - ring_bytes(0)));
 }
 
 /* Without wick: readies a linked copy of the unwinder, with a ring that nobody reads. */

@@ -101,7 +101,7 @@ int diff_write_json(FILE *out, const struct comparison *comparison,
     json_t *document = json_pack(
         "{si ss ss sf sf ss so so so so so}", "version", LAYOUT_VERSION, "verdict",
         verdicts[comparison->verdict], "headline", headline, "fail_above", comparison->rules.limit,
-        "confidence", CONFIDENCE, "unit", quantity_unit(profile->unit), "base",
+        "confidence", CONFIDENCE, "unit", quantity_unit(profile), "base",
         side_object(comparison->runs, BASE), "head", side_object(comparison->runs, HEAD), "notes",
         notes, "total", finding_object(profile, &comparison->total), "functions", functions);
     free(headline);

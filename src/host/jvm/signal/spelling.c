@@ -29,7 +29,7 @@ static struct text without_serial(struct text holder)
         "/GeneratedSerializationConstructorAccessor",
     };
     struct text stem = without_digits(holder, true);
-    if (ends_with(stem, "+0x") || ends_with(stem, "/0x"))
+    if (ends_with(stem, "+0x") || ends_with(stem, "/0x") || ends_with(stem, ".0x"))
         holder.length = stem.length - 3;
 
     stem = without_digits(holder, false);
@@ -89,6 +89,27 @@ struct text spell_source_path(struct spelling *out, struct text holder, struct t
         append(out, package, '/');
         append(out, file, '/');
     }
+    return (struct text){out->bytes, out->length};
+}
+
+struct text spell_type(struct spelling *out, struct text signature)
+{
+    static const char *const primitives[] = {"Zboolean", "Bbyte", "Cchar",  "Sshort",
+                                             "Iint",     "Jlong", "Ffloat", "Ddouble"};
+    size_t dimensions = 0;
+    while (dimensions < signature.length && signature.bytes[dimensions] == '[')
+        dimensions++;
+    struct text name = {signature.bytes + dimensions, signature.length - dimensions};
+    if (name.length >= 2)
+        name = without_serial((struct text){name.bytes + 1, name.length - 2});
+    for (size_t i = 0;
+         name.length == 1 && signature.length == dimensions + 1 && i < COUNT_OF(primitives); i++)
+        if (name.bytes[0] == primitives[i][0])
+            name = (struct text){primitives[i] + 1, text_length(primitives[i], SIZE_MAX) - 1};
+    out->length = 0;
+    append(out, name, '.');
+    while (dimensions-- > 0)
+        append(out, (struct text){"[]", 2}, '.');
     return (struct text){out->bytes, out->length};
 }
 

@@ -16,6 +16,9 @@ struct text spell_method(struct spelling *out, struct text holder, struct text n
 /* "java/util/HashMap$Node" and "HashMap.java" give "java/util/HashMap.java". */
 struct text spell_source_path(struct spelling *out, struct text holder, struct text file);
 
+/* "[Ljava/lang/String;" gives "java.lang.String[]". */
+struct text spell_type(struct spelling *out, struct text signature);
+
 /* From UTF-16 to the VM's modified UTF-8, and from that to the real one. */
 struct text spell_as_vm(struct spelling *out, const uint16_t *characters, size_t count);
 struct text spell_as_utf8(struct spelling *out, struct text text);

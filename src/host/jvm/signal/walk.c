@@ -192,4 +192,4 @@ static enum walk_end cross_java(struct thread *thread, struct runtime_state *sta
     return is_intact && walk.end == WALK_ROOT ? WALK_ROOT : WALK_BROKEN;
 }
 
-const struct runtime jvm_runtime = {.cross = cross_java, .find_thread_name = find_java_thread_name};
+struct runtime jvm_runtime = {.cross = cross_java, .find_thread_name = find_java_thread_name};

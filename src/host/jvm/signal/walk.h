@@ -4,6 +4,6 @@
 #include "host/signal/runtime.h"
 
 /* Needs the layout filled in, and the tables of names.h and call_sites.h mapped. */
-extern const struct runtime jvm_runtime;
+extern struct runtime jvm_runtime;
 
 #endif

@@ -118,4 +118,4 @@ static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state
     return walk.end;
 }
 
-const struct runtime v8_runtime = {.cross = cross_v8};
+struct runtime v8_runtime = {.cross = cross_v8};

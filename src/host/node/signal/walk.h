@@ -3,6 +3,6 @@
 
 #include "host/signal/runtime.h"
 
-extern const struct runtime v8_runtime;
+extern struct runtime v8_runtime;
 
 #endif

@@ -158,4 +158,4 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     return merge.is_whole ? CLAIM_WHOLE : CLAIM_WITHOUT_ROOT;
 }
 
-const struct runtime python_runtime = {.claim = claim_stack};
+struct runtime python_runtime = {.claim = claim_stack};

@@ -3,6 +3,6 @@
 
 #include "host/signal/runtime.h"
 
-extern const struct runtime python_runtime;
+extern struct runtime python_runtime;
 
 #endif

@@ -22,16 +22,21 @@ static bool may_touch_queue(struct thread *thread, uint64_t leaf_word)
     return true;
 }
 
-void job_request(struct thread *thread, uint64_t leaf_word)
+void job_post(void)
 {
     static _Atomic unsigned handle = UINT_MAX;
     if (!ruby.trigger_job) {
-        if (may_touch_queue(thread, leaf_word))
-            ruby.register_job(0, ruby.job, NULL);
+        ruby.register_job(0, ruby.job, NULL);
         return;
     }
     if (handle == UINT_MAX) /* which is also what a failure gives */
         handle = ruby.preregister_job(0, ruby.job, NULL);
     if (handle != UINT_MAX)
         ruby.trigger_job(handle);
+}
+
+void job_request(struct thread *thread, uint64_t leaf_word)
+{
+    if (ruby.trigger_job || may_touch_queue(thread, leaf_word))
+        job_post();
 }

@@ -7,4 +7,7 @@
 /* For a thread that has Ruby frames, and was stopped at this native one. It may decline. */
 void job_request(struct thread *thread, uint64_t leaf_word);
 
+/* The same from one of Ruby's threads, outside a signal handler. */
+void job_post(void);
+
 #endif

@@ -208,5 +208,4 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     return is_whole ? CLAIM_WHOLE : CLAIM_WITHOUT_ROOT;
 }
 
-const struct runtime ruby_runtime = {.claim = claim_stack,
-                                     .find_thread_name = find_ruby_thread_name};
+struct runtime ruby_runtime = {.claim = claim_stack, .find_thread_name = find_ruby_thread_name};

@@ -4,6 +4,6 @@
 
 #include "host/signal/runtime.h"
 
-extern const struct runtime ruby_runtime;
+extern struct runtime ruby_runtime;
 
 #endif

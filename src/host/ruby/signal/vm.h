@@ -13,6 +13,8 @@ typedef uintptr_t VALUE;
 /* nil is not among them: its value depends on the version. */
 enum { RUBY_FALSE = 0, RUBY_TRUE = 0x14 };
 
+enum { RUBY_EVENT_NEW_OBJECT = 0x100000 };
+
 /* rb_data_type_t. With the rest zero, an object has no write barriers, and every GC marks it. */
 struct ruby_data_type {
     const char *name;

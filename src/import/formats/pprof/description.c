@@ -23,7 +23,7 @@ static int64_t unit_ns(const char *unit)
 static size_t find_value_type(struct pprof_reader *reader, const char *name)
 {
     for (size_t i = reader->file->n_value_types; i-- > 0;)
-        if (strcmp(pprof_text(reader, reader->file->value_types[i]->name), name) == 0)
+        if (metric_name_matches(pprof_text(reader, reader->file->value_types[i]->name), name))
             return i;
     return SIZE_MAX;
 }

@@ -1,0 +1,224 @@
+#include "aggregate/image/hooked_events.h"
+
+#include "common/macros.h"
+
+struct open_wait {
+    uint32_t thread;
+    bool is_counted;  /* in an earlier period */
+    int64_t start_ns; /* CLOCK_MONOTONIC */
+    struct sample sample;
+};
+
+static struct sample valued(struct sample sample, int64_t value)
+{
+    sample.value = value;
+    return sample;
+}
+
+static void add_value(void *recording, enum known_value value, struct sample sample)
+{
+    recording_add_value(recording, value, sample);
+}
+
+static void repair_heap(struct hooked_events *events)
+{
+    events->lost_frees = events->ring.control->lost_frees;
+    live_heap_keep_only(&events->heap, ring_used_slots(&events->ring),
+                        events->ring.cell_count * SLOTS_PER_CELL);
+}
+
+static void add_allocation(struct hooked_events *events, const struct sample_record *record,
+                           struct sample sample)
+{
+    add_value(events->recording, VALUE_ALLOC_SPACE, sample);
+    add_value(events->recording, VALUE_ALLOC_OBJECTS, valued(sample, record->event_count));
+    if (record->slot >= events->ring.cell_count * SLOTS_PER_CELL)
+        return;
+    live_heap_add(
+        &events->heap,
+        (struct live_block){.slot = record->slot, .objects = record->event_count, .sample = sample},
+        record->header.flags & SAMPLE_COLLECTABLE);
+    if (events->ring.control->lost_frees != events->lost_frees)
+        repair_heap(events);
+}
+
+static void add_wait(struct hooked_events *events, const struct sample_record *record,
+                     struct sample sample)
+{
+    if (sample.value) {
+        add_value(events->recording, VALUE_DELAY, sample);
+        add_value(events->recording, VALUE_CONTENTIONS, valued(sample, record->event_count));
+        return;
+    }
+    struct open_wait wait = {record->header.id, false, record->time_ns, sample};
+    events->open_waits = events->open_waits ?: id_table_new(free);
+    htab_remove_elt(events->open_waits, &wait);
+    *htab_find_slot(events->open_waits, &wait, INSERT) = xmemdup(&wait, sizeof wait, sizeof wait);
+}
+
+void hooked_events_add_sample(struct hooked_events *events, const struct sample_record *record,
+                              struct sample sample)
+{
+    if (record->header.flags & SAMPLE_ALLOCATION)
+        add_allocation(events, record, sample);
+    else
+        add_wait(events, record, sample);
+}
+
+struct visit {
+    const struct recording *recording;
+    int64_t now_ns;
+    bool keeps_heap;
+    value_visitor *function;
+    void *data;
+};
+
+static int visit_wait(void **entry, void *data)
+{
+    const struct visit *visit = data;
+    const struct open_wait *wait = *entry;
+    int64_t lasted_ns = recording_time(visit->recording, visit->now_ns) -
+                        recording_time(visit->recording, wait->start_ns);
+    if (lasted_ns > 0)
+        visit->function(visit->data, VALUE_DELAY, valued(wait->sample, lasted_ns));
+    if (!wait->is_counted)
+        visit->function(visit->data, VALUE_CONTENTIONS, valued(wait->sample, 1));
+    return 1;
+}
+
+static void end_wait(struct hooked_events *events, const struct record *record)
+{
+    void **entry =
+        events->open_waits ? htab_find_slot(events->open_waits, &record->id, NO_INSERT) : NULL;
+    if (!entry)
+        return;
+    if (record->type == RECORD_WAIT_END)
+        visit_wait(entry, &(struct visit){events->recording,
+                                          ((const struct wait_end_record *)record)->time_ns,
+                                          .function = add_value, .data = events->recording});
+    htab_clear_slot(events->open_waits, entry);
+}
+
+void hooked_events_apply(struct hooked_events *events, const struct record *record)
+{
+    if (record->type == RECORD_FREE)
+        live_heap_free_block(&events->heap, record->id);
+    else if (record->type == RECORD_SURVIVAL)
+        live_heap_count_survivors(&events->heap);
+    else if (record->type == RECORD_WAIT_END || record->type == RECORD_THREAD_END)
+        end_wait(events, record);
+}
+
+static void add_loss(struct recording *recording, enum known_value value, struct origin origin,
+                     int64_t total, int64_t *dealt_with)
+{
+    struct profile *profile = recording->profile;
+    if (total <= *dealt_with || total > MAX_TOTAL >> 16)
+        return;
+    frame_id marker = profile_add_named_frame(profile, MARKER_LOST, FUNCTION_MARKER);
+    add_value(recording, value,
+              (struct sample){profile_add_stack(profile, 0, marker),
+                              profile_add_origin(profile, origin), recording_time(recording, 0),
+                              total - *dealt_with, 0});
+    *dealt_with = total;
+}
+
+void hooked_events_settle(struct hooked_events *events, struct origin origin)
+{
+    const struct ring_control *control = events->ring.control;
+    if (!control)
+        return;
+    add_loss(events->recording, VALUE_ALLOC_SPACE, origin, control->lost_bytes,
+             &events->lost_bytes);
+    add_loss(events->recording, VALUE_DELAY, origin, control->lost_wait_ns, &events->lost_wait_ns);
+    /* Always, since a block may have come in after its free was dealt with. */
+    if (control->lost_frees)
+        repair_heap(events);
+    if (events->lost_bytes && events->heap.blocks)
+        profile_add_note(
+            events->recording->profile,
+            "The live heap is too low by the blocks that a full buffer dropped. Raise --period.");
+}
+
+static void visit_block(void *data, struct live_block *block, bool is_live, bool was_at_peak)
+{
+    const struct visit *visit = data;
+    if (is_live && visit->keeps_heap) {
+        visit->function(visit->data, VALUE_INUSE_SPACE, block->sample);
+        visit->function(visit->data, VALUE_INUSE_OBJECTS, valued(block->sample, block->objects));
+    }
+    if (was_at_peak)
+        visit->function(visit->data, VALUE_PEAK_SPACE, block->sample);
+}
+
+void hooked_events_visit_open(struct hooked_events *events, int64_t now_ns, value_visitor *visit,
+                              void *data)
+{
+    const struct ring_control *control = events->ring.control;
+    bool has_called_exec = control && control->left_at_ns && !control->has_exited;
+    struct visit all = {events->recording, now_ns, !has_called_exec, visit, data};
+    live_heap_visit(&events->heap, visit_block, &all);
+    if (events->open_waits)
+        htab_traverse_noresize(events->open_waits, visit_wait, &all);
+}
+
+static int restart_wait(void **entry, void *end_ns)
+{
+    struct open_wait *wait = *entry;
+    wait->start_ns = MAX(wait->start_ns, *(int64_t *)end_ns);
+    wait->sample.time_ns = 0;
+    wait->is_counted = true;
+    return 1;
+}
+
+static void move_to_start(void *unused, struct live_block *block, bool is_live, bool was_at_peak)
+{
+    block->sample.time_ns = 0;
+}
+
+void hooked_events_end_period(struct hooked_events *events, int64_t end_ns)
+{
+    live_heap_forget_peak(&events->heap);
+    live_heap_visit(&events->heap, move_to_start, NULL);
+    if (events->open_waits)
+        htab_traverse_noresize(events->open_waits, restart_wait, &end_ns);
+}
+
+static void carry_sample(struct compaction *compaction, struct sample *sample)
+{
+    sample->stack = carry_stack(compaction, sample->stack);
+    sample->origin = carry_origin_id(compaction, sample->origin);
+}
+
+static void carry_block(void *compaction, struct live_block *block, bool is_live, bool was_at_peak)
+{
+    carry_sample(compaction, &block->sample);
+}
+
+static int carry_wait(void **entry, void *compaction)
+{
+    carry_sample(compaction, &((struct open_wait *)*entry)->sample);
+    return 1;
+}
+
+void hooked_events_carry(struct hooked_events *events, struct compaction *compaction)
+{
+    live_heap_visit(&events->heap, carry_block, compaction);
+    if (events->open_waits)
+        htab_traverse_noresize(events->open_waits, carry_wait, compaction);
+}
+
+void hooked_events_end(struct hooked_events *events, int64_t end_ns)
+{
+    /* If nothing has happened since the last write, that has all this already. */
+    bool is_unwritten = events->recording->is_unwritten;
+    hooked_events_visit_open(events, end_ns, add_value, events->recording);
+    events->recording->is_unwritten = is_unwritten || events->open_waits;
+    if (events->heap.unproven.count && !events->heap.serial)
+        profile_add_note(
+            events->recording->profile,
+            "No object counts as live until a garbage collection has spared it, and none has.");
+    live_heap_clear(&events->heap);
+    if (events->open_waits)
+        htab_delete(events->open_waits);
+}

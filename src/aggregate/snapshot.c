@@ -1,0 +1,116 @@
+#include "aggregate/snapshot.h"
+
+#include "profile/coverage.h"
+#include "profile/metrics.h"
+#include "util/clock.h"
+
+struct snapshot {
+    const struct recording *recording;
+    struct snapshot_scope scope;
+    struct copier copier;
+    uint8_t numbers[MAX_METRICS]; /* in the copy, by those in the recording */
+};
+
+static bool is_in_scope(const struct snapshot *snapshot, const struct sample *sample)
+{
+    const struct profile *profile = snapshot->recording->profile;
+    const struct image_source *source = snapshot->scope.source;
+    if (!snapshot->scope.since_ns)
+        return true;
+    const struct origin *origin = profile_origin(profile, sample->origin);
+    bool is_own = origin->pid
+                      ? (pid_t)origin->pid == source->pid
+                      : strcmp(profile_string(profile, origin->program), source->program) == 0;
+    return is_own && sample->time_ns + profile->time_step_ns >
+                         recording_time(snapshot->recording, snapshot->scope.since_ns);
+}
+
+static void copy_sample(struct snapshot *snapshot, size_t metric, struct sample sample)
+{
+    struct profile *copy = snapshot->copier.to;
+    if (!is_in_scope(snapshot, &sample))
+        return;
+    sample.time_ns = MIN(sample.time_ns, copy->duration_ns - 1);
+    profile_swap_metric(copy, snapshot->numbers[metric]);
+    copier_add_sample(&snapshot->copier, sample);
+    profile_swap_metric(copy, snapshot->numbers[metric]);
+}
+
+static void copy_open_value(void *data, enum known_value value, struct sample sample)
+{
+    struct snapshot *snapshot = data;
+    if (snapshot->recording->metric_of[value])
+        copy_sample(snapshot, snapshot->recording->metric_of[value], sample);
+}
+
+/* Lists the recording's metrics. Returns how many. */
+static size_t order_metrics(const struct recording *recording, const struct event_list *events,
+                            uint8_t order[MAX_METRICS])
+{
+    size_t count = 0;
+    for (int i = 0; i < MAX(events->count, 1); i++) {
+        if (!event_is_hooked(events->chosen[i]))
+            order[count++] = 0;
+        for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++)
+            if (known_values[value].event == events->chosen[i])
+                order[count++] = recording->metric_of[value];
+    }
+    return count;
+}
+
+static const char *why_empty(const struct profile *profile, const struct sampling_options *sampling)
+{
+    struct coverage coverage = profile_coverage(profile);
+    enum event event = sampling->events.chosen[0];
+    if (coverage.sampled)
+        return NULL;
+    if (event_counted(event))
+        return "there were fewer events than --period, or none that wick could see.";
+    if (!event_is_hooked(event) && coverage.total > 10 * MAX(profile->interval, clock_tick_ns()))
+        return "the time was spent where wick could not sample, such as in exec, in exit "
+               "or in programs that ended at once.";
+    if (sampling->paused)
+        return "the recording was paused, or too little ran while it was not.";
+    switch (event) {
+    case EVENT_WALL:
+        return "the recording was too short.";
+    case EVENT_ALLOC:
+        return "less than --period bytes came from an allocator that wick can see.";
+    case EVENT_LIVE:
+        return "no sampled block was left at the end. For the peak, use --value peak.";
+    case EVENT_LOCK:
+        return "no thread waited for a lock that wick can see.";
+    default:
+        return "almost no CPU time was used. To see where a program waits, use -e wall.";
+    }
+}
+
+struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_scope scope)
+{
+    const struct sampling_options *sampling = aggregation->settings.sampling;
+    const struct profile *profile = aggregation_settle(aggregation);
+    scope.end_ns = scope.end_ns ?: clock_ns(CLOCK_MONOTONIC);
+    uint8_t order[MAX_METRICS] = {0};
+    size_t count = order_metrics(&aggregation->recording, &sampling->events, order);
+    struct profile first = profile_view(profile, order[0]), *copy = profile_new();
+    struct snapshot snapshot = {&aggregation->recording, scope, copier_new(copy, &first), {0}};
+    copier_add_description(&snapshot.copier);
+    copy->duration_ns = MAX(scope.end_ns - aggregation->recording.start_ns, 1);
+
+    for (size_t i = 0; i < count; i++) {
+        struct profile view = profile_view(profile, order[i]);
+        if (i)
+            profile_swap_metric(copy, copier_begin_metric(&snapshot.copier, &view.selected));
+        snapshot.numbers[order[i]] = i;
+        for (uint32_t id = 0; id < view.samples.count; id++)
+            copy_sample(&snapshot, order[i], *profile_sample(&view, id));
+    }
+    vector_each (handle, &aggregation->images)
+        image_visit_open((*handle)->image, scope.end_ns, copy_open_value, &snapshot);
+    copier_free(&snapshot.copier);
+
+    const char *why = why_empty(copy, sampling);
+    if (why)
+        profile_add_note(copy, "There are no samples: %s", why);
+    return copy;
+}

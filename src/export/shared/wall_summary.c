@@ -1,0 +1,159 @@
+#include "export/shared/wall_summary.h"
+
+#include "common/macros.h"
+#include "export/shared/quantity.h"
+#include "profile/names.h"
+#include "profile/own_code.h"
+#include "profile/thread_states.h"
+
+enum { FUNCTIONS_PER_STATE = 3 };
+
+#define IDLE_SHARE 0.98
+
+/* A thread's time in one state and function; or with IDLE or BUSY as thread, that of all such. */
+struct place {
+    uint32_t thread, state;
+    function_id function;
+    int64_t value;
+};
+
+struct thread {
+    uint32_t pid, tid;
+    int64_t total, running, longest_wait;
+    enum { BUSY, IDLE } group;
+};
+
+static void add_place(struct table *places, struct place place)
+{
+    int64_t value = place.value;
+    place.value = 0;
+    ((struct place *)table_at(places, table_intern(places, &place)))->value += value;
+}
+
+static struct table gather_places(const struct profile *profile, struct table *threads)
+{
+    struct table places = TABLE_MAP(struct place, value);
+    function_id *nearest = nearest_own_functions(profile);
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        const struct origin *origin = profile_origin(profile, sample->origin);
+        enum thread_activity state = thread_state_of(profile, sample->origin);
+        if (state != ACTIVITY_COUNT)
+            add_place(&places,
+                      (struct place){table_intern(threads, &(struct thread){.pid = origin->pid,
+                                                                            .tid = origin->tid}),
+                                     state, nearest[sample->stack], sample->value});
+    }
+    free(nearest);
+    return places;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const struct thread *left = *(struct thread *const *)a, *right = *(struct thread *const *)b;
+    if (left->pid != right->pid)
+        return left->pid < right->pid ? -1 : 1;
+    return (left->running < right->running) - (left->running > right->running);
+}
+
+/* A thread idles if it spends its life in one wait for work. The busiest of a process never does:
+ * its wait is what holds the program up. */
+static size_t mark_idle_threads(struct table *threads, const struct table *places)
+{
+    for (uint32_t i = 0; i < places->count; i++) {
+        const struct place *place = table_at(places, i);
+        struct thread *thread = table_at(threads, place->thread);
+        thread->total += place->value;
+        if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
+            thread->running += place->value;
+        else if (place->state != ACTIVITY_LOCK && place->state != ACTIVITY_DISK)
+            thread->longest_wait = MAX(thread->longest_wait, place->value);
+    }
+    VECTOR(struct thread *) order = {0};
+    for (uint32_t i = 0; i < threads->count; i++)
+        if (((struct thread *)table_at(threads, i))->tid)
+            vector_push(&order, table_at(threads, i));
+    if (order.count)
+        qsort(order.items, order.count, sizeof(struct thread *), compare_threads);
+    size_t idle_count = 0;
+    for (size_t i = 1; i < order.count; i++) {
+        struct thread *thread = order.items[i];
+        if (thread->pid == order.items[i - 1]->pid &&
+            (double)thread->longest_wait >= IDLE_SHARE * (double)thread->total) {
+            thread->group = IDLE;
+            idle_count++;
+        }
+    }
+    vector_free(&order);
+    return idle_count;
+}
+
+struct group {
+    int64_t total, by_state[ACTIVITY_COUNT];
+    struct table places;
+};
+
+static int compare_places(const void *a, const void *b, void *data)
+{
+    const struct place *left = a, *right = b;
+    const int64_t *by_state = data;
+    if (left->state == right->state)
+        return (left->value < right->value) - (left->value > right->value);
+    if (by_state[left->state] != by_state[right->state])
+        return by_state[left->state] > by_state[right->state] ? -1 : 1;
+    return left->state < right->state ? -1 : 1;
+}
+
+/* Sorts the places, after which their table can only be cleared. */
+static void print_group(FILE *out, const struct profile *profile, struct group *group)
+{
+    struct place *first = group->places.items, *end = first + group->places.count;
+    qsort_r(first, group->places.count, sizeof *first, compare_places, group->by_state);
+    int width = quantity_column_width(profile, group->total);
+    while (first < end) {
+        uint32_t state = first->state;
+        fprintf(out, "%7s %*s  %-9s", quantity_share(group->by_state[state], group->total).text,
+                width, quantity_of(profile, group->by_state[state]).text,
+                thread_state_names[state]);
+        for (int listed = 0; first < end && first->state == state; first++, listed++) {
+            if (listed >= FUNCTIONS_PER_STATE || (listed && first->value < group->total / 200))
+                continue;
+            char *name = name_of_string(profile, profile_function(profile, first->function)->name);
+            fprintf(out, "%s %s (%s)", listed ? "," : "  in", name,
+                    quantity_share(first->value, group->total).text);
+            free(name);
+        }
+        fputc('\n', out);
+    }
+}
+
+bool wall_summary_print(FILE *out, const struct profile *profile)
+{
+    struct table threads = TABLE_MAP(struct thread, total);
+    struct table places = gather_places(profile, &threads);
+    size_t idle_count = mark_idle_threads(&threads, &places);
+    struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
+                             [IDLE] = {.places = TABLE_MAP(struct place, value)}};
+    for (uint32_t i = 0; i < places.count; i++) {
+        struct place place = *(struct place *)table_at(&places, i);
+        place.thread = ((struct thread *)table_at(&threads, place.thread))->group;
+        groups[place.thread].total += place.value;
+        groups[place.thread].by_state[place.state] += place.value;
+        add_place(&groups[place.thread].places, place);
+    }
+    bool has_states = groups[BUSY].places.count;
+    if (has_states) {
+        fprintf(out, "By state%s:\n", idle_count ? ", without idle threads" : "");
+        print_group(out, profile, &groups[BUSY]);
+    }
+    if (idle_count) {
+        fprintf(out, "%zu idle thread%s, each in one wait throughout:\n", idle_count,
+                idle_count == 1 ? "" : "s");
+        print_group(out, profile, &groups[IDLE]);
+    }
+    table_clear(&groups[BUSY].places);
+    table_clear(&groups[IDLE].places);
+    table_clear(&places);
+    table_clear(&threads);
+    return has_states;
+}

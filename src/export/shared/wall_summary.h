@@ -1,0 +1,12 @@
+/* Where a profile's wall time went: by state, and by the function of the program that waited. */
+#ifndef WICK_EXPORT_SHARED_WALL_SUMMARY_H
+#define WICK_EXPORT_SHARED_WALL_SUMMARY_H
+
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+/* Prints nothing, and returns false, if its samples have no states. */
+bool wall_summary_print(FILE *out, const struct profile *profile);
+
+#endif

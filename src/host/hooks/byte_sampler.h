@@ -1,0 +1,60 @@
+/* Picks allocations so that their weights add up to the bytes allocated. The stream of bytes is cut
+ * into strata of one period, and one random byte of each is picked. A block of a period or more is
+ * always picked, and weighs its size. That is unbiased, and less noisy than a Poisson process. */
+#ifndef WICK_HOST_HOOKS_BYTE_SAMPLER_H
+#define WICK_HOST_HOOKS_BYTE_SAMPLER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* All zero passes nothing, and must be restarted. */
+struct byte_sampler {
+    uint64_t until_stop;  /* the picked byte, or else the stratum's end */
+    uint64_t after_point; /* the rest of the stratum plus one, or 0 once it is past that byte */
+    uint64_t period;
+    uint64_t random;
+};
+
+static inline uint64_t byte_sampler_random(struct byte_sampler *sampler, uint64_t limit)
+{
+    uint64_t bits = sampler->random += UINT64_C(0x9e3779b97f4a7c15);
+    __uint128_t product = (__uint128_t)bits * (bits ^ UINT64_C(0xe7037ed1a0b428db));
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) % limit;
+}
+
+static inline void byte_sampler_restart(struct byte_sampler *sampler, uint64_t period)
+{
+    sampler->period = period;
+    sampler->until_stop = 1 + byte_sampler_random(sampler, period);
+    sampler->after_point = period - sampler->until_stop + 1;
+}
+
+/* The usual case. If it fails, the block must be weighed. */
+static inline bool byte_sampler_pass(struct byte_sampler *sampler, uint64_t size)
+{
+    if (__builtin_expect(size >= sampler->until_stop, false))
+        return false;
+    sampler->until_stop -= size;
+    return true;
+}
+
+/* The bytes that the block stands for, or 0. */
+static inline uint64_t byte_sampler_weigh(struct byte_sampler *sampler, uint64_t size)
+{
+    uint64_t weight = 0;
+    if (size >= sampler->period)
+        return size;
+    while (!byte_sampler_pass(sampler, size)) {
+        size -= sampler->until_stop;
+        if (sampler->after_point) {
+            weight += sampler->period;
+            sampler->until_stop = sampler->after_point - 1;
+            sampler->after_point = 0;
+        } else {
+            byte_sampler_restart(sampler, sampler->period);
+        }
+    }
+    return weight;
+}
+
+#endif

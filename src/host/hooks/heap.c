@@ -1,0 +1,89 @@
+#include "host/hooks/heap.h"
+
+#include "host/hooks/storm.h"
+#include "host/signal/kernel.h"
+#include "host/signal/sample.h"
+
+#define MAX_PERIOD_BYTES (UINT64_C(1) << 31)
+
+enum { IDLE_PERIOD_BYTES = 512 << 10 }; /* between looks for a recording */
+
+SIGNAL_SAFE_TLS struct byte_sampler heap_sampler;
+
+static SIGNAL_SAFE_TLS struct {
+    uint32_t epoch;
+    int64_t spent_until_ns;
+} pace;
+
+static _Atomic bool is_left_to_runtime;
+
+void heap_leave_to_runtime(void)
+{
+    is_left_to_runtime = true;
+}
+
+void heap_send(struct allocation allocation)
+{
+    uint64_t size = MAX(allocation.size, 1);
+    bool is_tracked = allocation.block && channel.tracks_frees && !channel.guest;
+    struct sample_record model = {
+        .header = {.flags =
+                       SAMPLE_ALLOCATION | (allocation.is_collectable ? SAMPLE_COLLECTABLE : 0),
+                   .subject = allocation.subject},
+        .time_ns = monotonic_ns(),
+        .weight_ns = (int64_t)allocation.weight,
+        .event_count = (allocation.weight + byte_sampler_random(&heap_sampler, size)) / size,
+        .slot = is_tracked ? live_blocks_add(allocation.block) : NO_SLOT,
+    };
+    if (sample_event(&model))
+        return;
+    channel.ring.control->lost_samples++;
+    channel.ring.control->lost_bytes += model.weight_ns;
+    if (model.slot != NO_SLOT)
+        live_blocks_forget(allocation.block);
+}
+
+/* In a storm the period grows. Totals stay right, and a block that is larger still is never missed.
+ */
+static void adapt_period(void)
+{
+    uint64_t period = heap_sampler.period, asked = channel.period_bytes;
+    if (storm_rages(&pace.spent_until_ns, monotonic_ns()))
+        period = MIN(2 * period, MAX_PERIOD_BYTES);
+    else
+        period = MAX(period - period / 8 - 1, asked);
+    if (period != heap_sampler.period)
+        byte_sampler_restart(&heap_sampler, period);
+}
+
+static void sample(const void *block, size_t size)
+{
+    if (!channel.samples_heap || is_left_to_runtime || !channel_enter()) {
+        heap_sampler.until_stop = IDLE_PERIOD_BYTES;
+        pace.epoch = 0;
+        return;
+    }
+    if (pace.epoch != channel.epoch) {
+        pace.epoch = channel.epoch;
+        heap_sampler.random = monotonic_ns() ^ (uintptr_t)&pace << 16;
+        byte_sampler_restart(&heap_sampler, channel.period_bytes);
+    }
+    uint64_t weight = byte_sampler_weigh(&heap_sampler, size);
+    if (weight && !channel.paused && !(current_thread && current_thread->is_sampling)) {
+        heap_send((struct allocation){.block = block, .size = size, .weight = weight});
+        adapt_period();
+    }
+    channel_leave();
+}
+
+void *heap_sample(void *block, size_t size)
+{
+    if (block)
+        sample(block, size);
+    return block;
+}
+
+void heap_sample_untracked(size_t size)
+{
+    sample(NULL, size);
+}

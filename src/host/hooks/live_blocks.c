@@ -1,0 +1,95 @@
+#include "host/hooks/live_blocks.h"
+
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum { WAYS = 8, MAX_SLOTS = WAYS << BLOCK_HASH_BITS, DETACHED = 1 };
+
+_Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
+
+bool (*live_blocks_are_final)(void);
+
+static _Atomic uintptr_t *slots;
+static uint32_t slot_count; /* as many as the ring has bits for */
+
+void live_blocks_reset(void)
+{
+    size_t size = MAX_SLOTS * sizeof *slots;
+    if (slots) {
+        memset((void *)live_block_counts, 0, sizeof live_block_counts);
+        if (kernel_call(SYS_madvise, slots, size, MADV_DONTNEED) < 0)
+            memset((void *)slots, 0, size);
+    } else if (channel.tracks_frees) {
+        long table = kernel_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        slots = table < 0 ? NULL : (void *)table;
+    }
+    uint64_t bits = channel.ring.cell_count * SLOTS_PER_CELL;
+    slot_count = bits < MAX_SLOTS ? bits : MAX_SLOTS;
+}
+
+static uint32_t first_slot(const void *block)
+{
+    return live_block_hash(block) * WAYS & (slot_count - 1);
+}
+
+static bool is_final(void)
+{
+    return live_blocks_are_final && live_blocks_are_final();
+}
+
+uint32_t live_blocks_add(const void *block)
+{
+    static _Atomic uint32_t noted_epoch;
+    if (is_final())
+        return NO_SLOT;
+    live_blocks_forget(block); /* if its free was not seen */
+    for (uint32_t way = 0; slots && way < WAYS; way++) {
+        uint32_t slot = first_slot(block) + way;
+        if (atomic_compare_exchange_strong(&slots[slot], &(uintptr_t){0}, (uintptr_t)block)) {
+            live_block_counts[live_block_hash(block)]++;
+            ring_used_slots(&channel.ring)[slot / 8] |= 1 << slot % 8;
+            return slot;
+        }
+    }
+    if (atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
+        channel_note("The live heap is too low: wick's table of blocks was full. Raise --period.");
+    return NO_SLOT;
+}
+
+uint32_t live_blocks_detach(const void *block)
+{
+    for (uint32_t slot = first_slot(block), end = slot + WAYS; block && slot < end; slot++) {
+        if (slots[slot] == (uintptr_t)block) {
+            slots[slot] = DETACHED;
+            live_block_counts[live_block_hash(block)]--;
+            return slot;
+        }
+    }
+    return NO_SLOT;
+}
+
+void live_blocks_release(uint32_t slot)
+{
+    if (slot == NO_SLOT || is_final())
+        return;
+    if (channel_enter()) {
+        ring_used_slots(&channel.ring)[slot / 8] &= ~(1 << slot % 8);
+        if (!channel_send(&(struct record){.type = RECORD_FREE, .id = slot}, sizeof(struct record),
+                          NULL))
+            channel.ring.control->lost_frees++;
+        channel_leave();
+    }
+    slots[slot] = 0; /* last, so that the slot's next block is sent after this */
+}
+
+void live_blocks_restore(uint32_t slot, const void *block)
+{
+    if (slot == NO_SLOT)
+        return;
+    live_block_counts[live_block_hash(block)]++;
+    slots[slot] = (uintptr_t)block;
+}

@@ -1,0 +1,47 @@
+/* The sampled blocks that have not been freed, by address. Any thread may free one, so the table
+ * takes no lock. The worker knows a block by its slot. */
+#ifndef WICK_HOST_HOOKS_LIVE_BLOCKS_H
+#define WICK_HOST_HOOKS_LIVE_BLOCKS_H
+
+#include "wire/records.h"
+
+enum { BLOCK_HASH_BITS = 16 };
+
+/* How many blocks have each hash: all that most frees look at. */
+extern
+    __attribute__((visibility("hidden"))) _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
+
+static inline uint32_t live_block_hash(const void *block)
+{
+    return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOCK_HASH_BITS);
+}
+
+static inline bool live_blocks_may_hold(const void *block)
+{
+    return __builtin_expect(
+        atomic_load_explicit(&live_block_counts[live_block_hash(block)], memory_order_relaxed), 0);
+}
+
+/* Optional. An interpreter frees every object as it ends, and then nothing would be left to show.
+ */
+extern bool (*live_blocks_are_final)(void);
+
+/* For a new ring, while the channel is closed. */
+void live_blocks_reset(void);
+
+/* Returns its slot, or NO_SLOT. Needs the channel entered. */
+uint32_t live_blocks_add(const void *block);
+
+/* Comes before the real free, after which the address may be reused at once. Returns the slot, or
+ * NO_SLOT. That stays taken until one of the next two is called. */
+uint32_t live_blocks_detach(const void *block);
+void live_blocks_release(uint32_t slot);
+void live_blocks_restore(uint32_t slot, const void *block);
+
+static inline void live_blocks_forget(const void *block)
+{
+    if (live_blocks_may_hold(block))
+        live_blocks_release(live_blocks_detach(block));
+}
+
+#endif

@@ -1,0 +1,96 @@
+#include "host/hooks/locks.h"
+
+#include "common/macros.h"
+#include "host/hooks/waits.h"
+#include "host/process/imports.h"
+#include "host/process/symbols.h"
+#include "host/signal/kernel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <threads.h>
+
+/* Takes the lock, and perhaps a clock and a deadline. */
+typedef int lock_function(void *, uintptr_t, uintptr_t);
+
+static int (*try_mutex)(void *), (*try_reading)(void *), (*try_writing)(void *), (*try_c11)(void *);
+
+static bool is_deadline(uintptr_t address)
+{
+    return address && (unsigned long)((const struct timespec *)address)->tv_nsec < NS_PER_S;
+}
+
+static bool is_clock(uintptr_t clock)
+{
+    return (clockid_t)clock == CLOCK_MONOTONIC || (clockid_t)clock == CLOCK_REALTIME;
+}
+
+/* In glibc, trying one that cannot be recovered leaves it locked. */
+static bool is_robust(const void *mutex)
+{
+    enum { KIND = 4, ROBUST = 16 };
+    return ((const int *)mutex)[KIND] & ROBUST;
+}
+
+static int lock_untried(lock_function *function, void *lock, uintptr_t a, uintptr_t b)
+{
+    enum { UNCONTENDED_NS = 2000 };
+    int64_t start_ns = monotonic_ns();
+    int result = function(lock, a, b);
+    if (monotonic_ns() - start_ns > UNCONTENDED_NS)
+        wait_add(WAIT_FOR_LOCK, start_ns, 0);
+    return result;
+}
+
+static int lock_contended(lock_function *function, void *lock, uintptr_t a, uintptr_t b)
+{
+    struct wait wait = wait_begin(WAIT_FOR_LOCK);
+    int result = function(lock, a, b);
+    wait_end(wait);
+    return result;
+}
+
+/* A lock is tried first, unless that might give another answer than the call. */
+#define WRAP(name, try, busy, may_try)                                              \
+    static lock_function *real_##name;                                              \
+    static int wrap_##name(void *lock, uintptr_t a, uintptr_t b)                    \
+    {                                                                               \
+        if (!(may_try))                                                             \
+            return lock_untried(real_##name, lock, a, b);                           \
+        int result = try(lock);                                                     \
+        return result == (busy) ? lock_contended(real_##name, lock, a, b) : result; \
+    }
+
+/* clang-format off */
+#define LOCKS(X) \
+    X(pthread_mutex_lock, try_mutex, EBUSY, !is_robust(lock)) \
+    X(pthread_mutex_timedlock, try_mutex, EBUSY, !is_robust(lock) && is_deadline(a)) \
+    X(pthread_mutex_clocklock, try_mutex, EBUSY, !is_robust(lock) && is_clock(a) && is_deadline(b)) \
+    X(pthread_rwlock_rdlock, try_reading, EBUSY, true) \
+    X(pthread_rwlock_timedrdlock, try_reading, EBUSY, is_deadline(a)) \
+    X(pthread_rwlock_clockrdlock, try_reading, EBUSY, is_clock(a) && is_deadline(b)) \
+    X(pthread_rwlock_wrlock, try_writing, EBUSY, true) \
+    X(pthread_rwlock_timedwrlock, try_writing, EBUSY, is_deadline(a)) \
+    X(pthread_rwlock_clockwrlock, try_writing, EBUSY, is_clock(a) && is_deadline(b)) \
+    X(mtx_lock, try_c11, thrd_busy, true) \
+    X(mtx_timedlock, try_c11, thrd_busy, is_deadline(a))
+
+LOCKS(WRAP)
+
+#define ROW(name, ...) {#name, (void *)wrap_##name, (void **)&real_##name},
+static const struct wrapper wrappers[] = {LOCKS(ROW)};
+/* clang-format on */
+
+void locks_hook(const void *module)
+{
+    if (!module) {
+        try_mutex = symbol_find("pthread_mutex_trylock");
+        try_reading = symbol_find("pthread_rwlock_tryrdlock");
+        try_writing = symbol_find("pthread_rwlock_trywrlock");
+        try_c11 = symbol_find("mtx_trylock");
+        /* Without libpthread, an old glibc has no threads, and nothing to try a lock with. */
+        for (size_t i = 0; try_mutex && i < COUNT_OF(wrappers); i++)
+            *wrappers[i].wrapped = symbol_find(wrappers[i].name);
+    }
+    imports_wrap(module, NULL, wrappers, COUNT_OF(wrappers));
+}

@@ -1,0 +1,62 @@
+#include "host/ruby/objects.h"
+
+#include "host/hooks/heap.h"
+#include "host/process/symbols.h"
+#include "host/ruby/signal/vm.h"
+#include "host/signal/runtime.h"
+
+enum { SMALLEST_SLOT_BYTES = 40 };
+
+static VALUE tracepoint;
+static bool is_enabled;
+static void *(*event_of)(VALUE tracepoint);
+static VALUE (*object_of)(void *event);
+static size_t (*slot_size)(VALUE object); /* from 3.2 on */
+static void *const *single_ractor; /* in the versions that crash if a second meets this hook */
+
+static bool is_wanted(void)
+{
+    return channel.open && channel.samples_heap && (!single_ractor || *single_ractor);
+}
+
+/* It must not allocate. */
+static void count_object(VALUE self, void *unused)
+{
+    size_t size = slot_size ? slot_size(object_of(event_of(self))) : SMALLEST_SLOT_BYTES;
+    if (!heap_passes(size))
+        heap_sample_untracked(size);
+    if (is_wanted())
+        return;
+    if (channel.samples_heap)
+        channel_note(
+            "Ruby's objects are missing from the first Ractor on: this version would crash.");
+    is_enabled = false;
+    ruby.rb_tracepoint_disable(self);
+}
+
+static bool has_vm_ended(void)
+{
+    return ruby.state == VM_ENDED;
+}
+
+void objects_follow_recording(void)
+{
+    if (is_enabled || !is_wanted())
+        return;
+    if (!tracepoint) {
+        event_of = symbol_find("rb_tracearg_from_tracepoint");
+        object_of = symbol_find("rb_tracearg_object");
+        slot_size = symbol_find("rb_gc_obj_slot_size");
+        single_ractor = symbol_find("ruby_single_main_ractor");
+        tracepoint = ruby.rb_tracepoint_new(ruby.nil, RUBY_EVENT_NEW_OBJECT, count_object, NULL);
+        ruby.rb_gc_register_mark_object(tracepoint);
+        live_blocks_are_final = has_vm_ended;
+    }
+    if (channel.tracks_frees)
+        channel_note(
+            "The live heap has the strings, arrays and tables that Ruby's objects own, but "
+            "not the slots of the objects themselves, which its collector moves.");
+    is_enabled = is_wanted();
+    if (is_enabled)
+        ruby.rb_tracepoint_enable(tracepoint);
+}

@@ -1,0 +1,25 @@
+/* What a thread does at a moment of wall time. */
+#ifndef WICK_WIRE_THREAD_ACTIVITY_H
+#define WICK_WIRE_THREAD_ACTIVITY_H
+
+#include <stdbool.h>
+
+enum thread_activity {
+    ACTIVITY_OTHER,
+    ACTIVITY_RUNNING,
+    ACTIVITY_QUEUED,
+    ACTIVITY_DISK,
+    ACTIVITY_SOCKET, /* or a pipe or a terminal */
+    ACTIVITY_LOCK,
+    ACTIVITY_CONDITION, /* any futex, until its stack says more */
+    ACTIVITY_TIMER,
+    ACTIVITY_CHILD,
+    ACTIVITY_COUNT,
+};
+
+typedef bool file_test(const void *thread, int fd);
+
+/* Of a sleeping thread, from its /proc/PID/task/TID/syscall. */
+enum thread_activity activity_of_call(const char *text, file_test *is_on_disk, const void *thread);
+
+#endif
