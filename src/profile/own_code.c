@@ -56,6 +56,11 @@ static int rank(const struct profile *profile, const struct function *function)
     }
 }
 
+bool function_is_of_platform(const struct profile *profile, function_id id)
+{
+    return rank(profile, profile_function(profile, id)) % OF_PROGRAM == OF_PLATFORM;
+}
+
 function_id *nearest_own_functions(const struct profile *profile)
 {
     uint8_t *ranks = xcalloc(profile->functions.count, 1);
@@ -65,7 +70,12 @@ function_id *nearest_own_functions(const struct profile *profile)
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         function_id above = nearest[profile_stack(profile, id)->caller];
         function_id own = profile_leaf_frame(profile, id)->function;
-        nearest[id] = ranks[own] >= ranks[above] ? own : above;
+        /* A stripped program's _start has no name to be known by. */
+        stack_id caller = profile_stack(profile, id)->caller;
+        bool is_below_start = caller && !profile_stack(profile, caller)->caller &&
+                              strncmp(profile_string(profile, profile_leaf(profile, id)->name),
+                                      "__libc_start", 12) == 0;
+        nearest[id] = ranks[own] >= ranks[above] || is_below_start ? own : above;
     }
     free(ranks);
     return nearest;

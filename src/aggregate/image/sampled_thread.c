@@ -1,5 +1,6 @@
 #include "aggregate/image/sampled_thread.h"
 
+#include "aggregate/image/event_sites.h"
 #include "aggregate/image/shipped_stack.h"
 #include "aggregate/image/wait_reasons.h"
 #include "common/macros.h"
@@ -126,10 +127,7 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
         if (sample.stack) {
             state = (record->header.flags >> SAMPLE_STATE_SHIFT) % ACTIVITY_COUNT;
             thread->sleeping_stack = sample.stack;
-            thread->sleeping_state =
-                state == ACTIVITY_CONDITION
-                    ? reason_of_futex_wait(group->recording->profile, sample.stack)
-                    : state;
+            thread->sleeping_state = reason_of_wait(group->recording->profile, sample.stack, state);
         }
         sample.stack = thread->sleeping_stack;
         state = thread->sleeping_state;
@@ -143,15 +141,6 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
     }
 }
 
-/* Below a Java method, the VM's own frames only report the event. */
-static stack_id without_vm_frames(const struct profile *profile, stack_id stack)
-{
-    stack_id java = stack;
-    while (java && profile_leaf(profile, java)->kind != FUNCTION_JAVA)
-        java = profile_stack(profile, java)->caller;
-    return java ?: stack;
-}
-
 static void add_hooked_sample(struct thread_group *group, struct sampled_thread *thread,
                               const struct sample_record *record)
 {
@@ -159,10 +148,12 @@ static void add_hooked_sample(struct thread_group *group, struct sampled_thread 
     struct profile *profile = recording->profile;
     stack_id stack = build_stack(group, thread, record);
     if (record->header.flags & SAMPLE_MAYBE_IDLE &&
-        reason_of_futex_wait(profile, stack) != ACTIVITY_LOCK)
+        reason_of_wait(profile, stack, ACTIVITY_CONDITION) != ACTIVITY_LOCK)
         return;
     if (record->header.flags & SAMPLE_MAYBE_IDLE || record->header.subject)
-        stack = without_vm_frames(profile, stack);
+        stack = site_in_java(profile, stack);
+    else if (record->header.flags & SAMPLE_ALLOCATION)
+        stack = site_of_allocation(profile, stack);
     if (record->header.subject)
         stack = frame_map_push(&group->frames, stack,
                                word_of_function(record->header.subject, 0, 0), 0);

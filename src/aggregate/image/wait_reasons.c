@@ -32,19 +32,25 @@ static const struct {
     {"Kernel#sleep", ACTIVITY_TIMER},
     {"pthread_join", ACTIVITY_CHILD},
     {"pthread_clockjoin", ACTIVITY_CHILD},
+    {"_wait_for_tstate_lock", ACTIVITY_CHILD},
     {"Thread.join", ACTIVITY_CHILD},
     {"Thread#join", ACTIVITY_CHILD},
     {"ProcessImpl.waitFor", ACTIVITY_CHILD},
 };
 
-enum thread_activity reason_of_futex_wait(const struct profile *profile, stack_id stack)
+enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
+                                    enum thread_activity by_call)
 {
     for (int depth = 0; stack && depth < MAX_DEPTH; depth++) {
-        const char *name = profile_string(profile, profile_leaf(profile, stack)->name);
-        for (size_t i = 0; i < COUNT_OF(callers); i++)
-            if (strstr(name, callers[i].part))
+        const struct function *function = profile_leaf(profile, stack);
+        bool is_ruby = function->kind == FUNCTION_RUBY;
+        for (size_t i = 0; (is_ruby || by_call == ACTIVITY_CONDITION) && i < COUNT_OF(callers); i++)
+            if (strstr(profile_string(profile, function->name), callers[i].part))
                 return callers[i].reason;
+        /* A script may run while its caller holds a lock. */
+        if (is_ruby || function->kind == FUNCTION_PYTHON)
+            break;
         stack = profile_stack(profile, stack)->caller;
     }
-    return ACTIVITY_CONDITION;
+    return by_call;
 }

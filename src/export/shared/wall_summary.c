@@ -10,7 +10,7 @@ enum { FUNCTIONS_PER_STATE = 3 };
 
 #define IDLE_SHARE 0.98
 
-/* A thread's time in one state and function; or with IDLE or BUSY as thread, that of all such. */
+/* A thread's time in one state and function; or with 0 as thread, that of a group. */
 struct place {
     uint32_t thread, state;
     function_id function;
@@ -19,8 +19,9 @@ struct place {
 
 struct thread {
     uint32_t pid, tid;
-    int64_t total, running, longest_wait;
-    enum { BUSY, IDLE } group;
+    int64_t total, running;
+    bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
+    bool has_idled;
 };
 
 static void add_place(struct table *places, struct place place)
@@ -56,9 +57,7 @@ static int compare_threads(const void *a, const void *b)
     return (left->running < right->running) - (left->running > right->running);
 }
 
-/* A thread idles if it spends its life in one wait for work. The busiest of a process never does:
- * its wait is what holds the program up. */
-static size_t mark_idle_threads(struct table *threads, const struct table *places)
+static void find_helpers(struct table *threads, const struct table *places)
 {
     for (uint32_t i = 0; i < places->count; i++) {
         const struct place *place = table_at(places, i);
@@ -66,8 +65,6 @@ static size_t mark_idle_threads(struct table *threads, const struct table *place
         thread->total += place->value;
         if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
             thread->running += place->value;
-        else if (place->state != ACTIVITY_LOCK && place->state != ACTIVITY_DISK)
-            thread->longest_wait = MAX(thread->longest_wait, place->value);
     }
     VECTOR(struct thread *) order = {0};
     for (uint32_t i = 0; i < threads->count; i++)
@@ -75,18 +72,23 @@ static size_t mark_idle_threads(struct table *threads, const struct table *place
             vector_push(&order, table_at(threads, i));
     if (order.count)
         qsort(order.items, order.count, sizeof(struct thread *), compare_threads);
-    size_t idle_count = 0;
-    for (size_t i = 1; i < order.count; i++) {
-        struct thread *thread = order.items[i];
-        if (thread->pid == order.items[i - 1]->pid &&
-            (double)thread->longest_wait >= IDLE_SHARE * (double)thread->total) {
-            thread->group = IDLE;
-            idle_count++;
-        }
-    }
+    for (size_t i = 1; i < order.count; i++)
+        order.items[i]->is_helper = order.items[i]->pid == order.items[i - 1]->pid;
     vector_free(&order);
-    return idle_count;
 }
+
+/* A helper waits for work if it spends its life in one wait, or is not in the program's code. */
+static bool is_idling(const struct profile *profile, const struct thread *thread,
+                      const struct place *place)
+{
+    bool is_held_up = place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED ||
+                      place->state == ACTIVITY_LOCK || place->state == ACTIVITY_DISK;
+    return thread->is_helper && !is_held_up &&
+           ((double)place->value >= IDLE_SHARE * (double)thread->total ||
+            function_is_of_platform(profile, place->function));
+}
+
+enum { BUSY, IDLE };
 
 struct group {
     int64_t total, by_state[ACTIVITY_COUNT];
@@ -131,23 +133,28 @@ bool wall_summary_print(FILE *out, const struct profile *profile)
 {
     struct table threads = TABLE_MAP(struct thread, total);
     struct table places = gather_places(profile, &threads);
-    size_t idle_count = mark_idle_threads(&threads, &places);
+    find_helpers(&threads, &places);
+    size_t idle_count = 0;
     struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
                              [IDLE] = {.places = TABLE_MAP(struct place, value)}};
     for (uint32_t i = 0; i < places.count; i++) {
         struct place place = *(struct place *)table_at(&places, i);
-        place.thread = ((struct thread *)table_at(&threads, place.thread))->group;
-        groups[place.thread].total += place.value;
-        groups[place.thread].by_state[place.state] += place.value;
-        add_place(&groups[place.thread].places, place);
+        struct thread *thread = table_at(&threads, place.thread);
+        bool idles = is_idling(profile, thread, &place);
+        idle_count += idles && !thread->has_idled;
+        thread->has_idled |= idles;
+        place.thread = 0;
+        groups[idles].total += place.value;
+        groups[idles].by_state[place.state] += place.value;
+        add_place(&groups[idles].places, place);
     }
     bool has_states = groups[BUSY].places.count;
     if (has_states) {
-        fprintf(out, "By state%s:\n", idle_count ? ", without idle threads" : "");
+        fprintf(out, "By state%s:\n", idle_count ? ", without idle time" : "");
         print_group(out, profile, &groups[BUSY]);
     }
     if (idle_count) {
-        fprintf(out, "%zu idle thread%s, each in one wait throughout:\n", idle_count,
+        fprintf(out, "Idle, in %zu thread%s waiting for work:\n", idle_count,
                 idle_count == 1 ? "" : "s");
         print_group(out, profile, &groups[IDLE]);
     }

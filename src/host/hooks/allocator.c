@@ -110,7 +110,8 @@ static bool find_allocator(const void **own_module)
     /* Its own calls go through no table, so blocks that it frees would look like leaks. */
     bool is_linked_in = allocator && allocator == symbol_find_beside(program, "malloc");
     bool has_private_heap = is_linked_in || symbol_find("_cgo_topofstack");
-    if (!has_private_heap)
+    if (!has_private_heap &&
+        !symbol_find_beside(program, "PyMem_SetAllocator")) /* its agent sees that */
         private_symbols_visit(program, look_for_private_heap, &has_private_heap);
     if (has_private_heap)
         channel_note("The memory of a program with its own allocator linked in, as Go's are, is "

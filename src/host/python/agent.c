@@ -33,6 +33,13 @@ static void find_thread_starters(void)
         python.thread_starters[2] = getauxval(AT_ENTRY);
 }
 
+static void hook_events(void)
+{
+    python_hook_objects();
+    if (channel.times_locks)
+        channel_note("Only native locks are timed. Waits for Python's own show with -e wall.");
+}
+
 static void activate(void)
 {
     const char *(*get_version)(void) = symbol_find("Py_GetVersion");
@@ -60,7 +67,7 @@ static void activate(void)
     if (minor >= 12)
         imports_redirect_beside((void *)python.evaluator,
                                 &(struct redirect){"fopen64", open_unless_thread_count}, 1);
-    python_runtime.hook_events = python_hook_objects;
+    python_runtime.hook_events = hook_events;
     if (!runtime_activate(&python_runtime))
         channel_note("Only native frames are shown: there is no memory for Python's.");
 }

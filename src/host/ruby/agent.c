@@ -75,6 +75,8 @@ static void run_job(void *unused)
 /* Without ticks, the first sample may be long in coming. */
 static void hook_events(void)
 {
+    if (channel.times_locks)
+        channel_note("Only native locks are timed. Waits for Ruby's own show with -e wall.");
     if (*ruby.argv0 && ruby.state != VM_ENDED && ruby.ruby_native_thread_p())
         job_post();
 }
