@@ -1,6 +1,6 @@
 # The writers, the readers and `wick report`.
 
-BUILD_PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler
+BUILD_PACKAGES += libunistring-dev libjansson-dev libprotobuf-c-dev protobuf-c-compiler libcapstone-dev
 WORKER_LIBRARIES += jansson libprotobuf-c
 # Newer ASan runtimes define b64_ntop as a wrapper, so libresolv would seem not to be needed.
 WORKER_LDLIBS += -lunistring -Wl,--no-as-needed -lresolv -Wl,--as-needed

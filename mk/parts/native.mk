@@ -1,7 +1,7 @@
 # Tests of the library's own parts, and of recordings of real programs.
 
 PACKAGES += sqlite3 zstd nginx-light wrk python3 redis-server redis-tools gdb git pypy3 \
-            libjemalloc2 libgoogle-perftools4 util-linux procps qemu-user valgrind \
+            libjemalloc-dev libmimalloc2.0 google-perftools linux-perf libgoogle-perftools4 util-linux procps qemu-user valgrind \
             bubblewrap musl-tools sbcl faketime fakeroot runsc
 
 in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)

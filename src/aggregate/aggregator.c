@@ -84,6 +84,7 @@ static void hurry_if_brief(struct aggregator *aggregator)
 {
     struct recording *recording = &aggregator->aggregation.recording;
     if (!aggregator->has_thread && !aggregator->aggregation.settings.outputs->options.lines &&
+        !aggregator->aggregation.settings.outputs->options.source &&
         clock_ns(CLOCK_MONOTONIC) - recording->start_ns < BATCH_NS)
         symbolizer_hurry(recording->symbolizer);
 }

@@ -12,6 +12,8 @@ const struct option_spec output_option_specs[] = {
      "write here, in the format that the ending names; repeatable; %p is the pid, %t the time"},
     {"threads", 0, OPTION_FLAG, OUTPUT(threads), NULL, "add a frame with the thread's name"},
     {"lines", 0, OPTION_FLAG, OUTPUT(lines), NULL, "add file:line to frames"},
+    {"source", 0, OPTION_FLAG, OUTPUT(source), NULL,
+     "put the sampled lines' source text in the page"},
     {0},
 };
 

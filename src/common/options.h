@@ -16,6 +16,7 @@ struct output_options {
     struct text_list paths;
     bool threads;
     bool lines;
+    bool source;
 };
 
 struct sampling_options {

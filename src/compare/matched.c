@@ -74,6 +74,7 @@ static frame_id match_frame(const struct matcher *matcher, enum side side, stack
     if (strcmp(file_name(pool, frame.function), file_name(matcher->to, function)) != 0)
         frame.line = 0;
     frame.function = function;
+    frame.elf_address = 0; /* the builds differ */
     return profile_add_frame(matcher->to, frame);
 }
 

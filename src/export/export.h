@@ -2,7 +2,7 @@
  *
  *   formats/  a profile's writers, one for each row of common/output_formats.h
  *   diff/     the same for a comparison, and what those writers share
- *   views/    callers, callees and annotated source, for a terminal
+ *   views/    trees, stacks, callers and annotated code, for a terminal
  *   shared/   amounts, summaries, tables and drawing, which several of the above use
  *   page/     the HTML, CSS and script of the page */
 #ifndef WICK_EXPORT_EXPORT_H
@@ -23,6 +23,8 @@ struct export_options {
     size_t rows;                  /* of a table; 0 is the format's own choice */
     bool by_total;                /* order a table by total, not by self */
     const char *source_directory; /* where to look first for source files, or NULL */
+    const char *heading;          /* of a table's names, if they are not functions' */
+    const char *title;            /* of a page whose profile names no command, or NULL */
 };
 
 /* A writer need not check each write: its caller checks the stream. */

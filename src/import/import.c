@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "import/readers.h"
 #include "profile/merge.h"
+#include "profile/metrics.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ const struct option_spec import_option_specs[] = {
     {"interval", 'i', OPTION_DURATION, AT(interval_ns), "TIME",
      "the time of one count in collapsed stacks"},
     {"value", 0, OPTION_TEXT, AT(value_type), "NAME",
-     "which of a profile's values to use, such as alloc_space"},
+     "which of a profile's values to use, such as alloc_objects, peak or lock"},
     {0},
 };
 
@@ -28,8 +29,7 @@ static int read_by_content(struct profile *profile, struct input *input,
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i].recognize(input->bytes, input->size))
             return formats[i].read(profile, input, options, error);
-    return fail(error, "this is not a profile: wick reads pprof, its own pages, collapsed stacks "
-                       "and stackprof's JSON");
+    return fail(error, "this is not a profile: wick reads " INPUT_FORMAT_NAMES);
 }
 
 static int apply_interval(struct profile *profile, int64_t interval_ns, struct error *error)
@@ -53,6 +53,16 @@ static int check_total(const struct profile *profile, bool may_be_empty, struct 
         return fail(error, MAX_TOTAL_MESSAGE);
     if (total > 0 || may_be_empty)
         return 0;
+    for (size_t number = 1; number < profile_metric_count(profile); number++) {
+        struct profile view = profile_view(profile, number);
+        if (!profile_total(&view))
+            continue;
+        char *own = profile_metric_name(profile, 0), *other = profile_metric_name(profile, number);
+        fail(error, "the profile has no samples of %s, but has others: try --value %s", own, other);
+        free(own);
+        free(other);
+        return -1;
+    }
     size_t notes = profile->notes.count; /* a recording's last says why */
     return notes ? fail(error, "the profile is empty. %s",
                         profile_string(profile, profile->notes.items[notes - 1]))

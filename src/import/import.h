@@ -7,6 +7,10 @@
 
 #include <stdio.h>
 
+#define INPUT_FORMAT_NAMES                                                                       \
+    "pprof, its own pages, collapsed stacks, 'perf script' text, JFR, .cpuprofile, speedscope, " \
+    "stackprof, bpftrace and gperftools"
+
 /* All zero is the default. */
 struct import_options {
     const char *value_type; /* the metric to put first, such as "alloc_space" */

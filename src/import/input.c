@@ -145,3 +145,15 @@ int input_read_line(struct input *input, char **line, size_t *length, struct err
     input->size -= *length + (newline != NULL);
     return 1;
 }
+
+int input_read_text(struct input *input, char **line, struct error *error)
+{
+    size_t length;
+    int status = input_read_line(input, line, &length, error);
+    if (status <= 0)
+        return status;
+    if (memchr(*line, '\0', length))
+        return fail(error, "the line holds a NUL, so the file is damaged");
+    (*line)[length] = '\0';
+    return 1;
+}

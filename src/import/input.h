@@ -37,6 +37,9 @@ int input_read_all(struct input *input, int64_t limit, struct error *error);
  * Returns 1, or 0 at the end of the file. */
 int input_read_line(struct input *input, char **line, size_t *length, struct error *error);
 
+/* The same for a format that has no use for a NUL: the line ends in one. */
+int input_read_text(struct input *input, char **line, struct error *error);
+
 static inline size_t byte_order_mark_size(const char *text)
 {
     return text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf' ? 3 : 0;

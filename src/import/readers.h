@@ -15,12 +15,16 @@ typedef bool format_recognizer(const char *start, size_t size);
 typedef int profile_reader(struct profile *profile, struct input *input,
                            const struct import_options *options, struct error *error);
 
-/* The first that recognizes a file reads it. The last two have no signature, and guess. */
-#define INPUT_FORMATS(ROW)                   \
-    ROW(stackprof_recognize, stackprof_read) \
-    ROW(html_recognize, html_read)           \
-    ROW(foreign_recognize, foreign_refuse)   \
-    ROW(pprof_recognize, pprof_read)         \
+/* The first that recognizes a file reads it. The last four have no signature, and guess. */
+#define INPUT_FORMATS(ROW)                       \
+    ROW(json_recognize, json_read)               \
+    ROW(html_recognize, html_read)               \
+    ROW(jfr_recognize, jfr_read)                 \
+    ROW(gperftools_recognize, gperftools_read)   \
+    ROW(foreign_recognize, foreign_refuse)       \
+    ROW(bpftrace_recognize, bpftrace_read)       \
+    ROW(perf_script_recognize, perf_script_read) \
+    ROW(pprof_recognize, pprof_read)             \
     ROW(collapsed_recognize, collapsed_read)
 
 #define DECLARE_READER(recognize, read) \

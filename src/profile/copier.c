@@ -57,7 +57,8 @@ static stack_id copy_stack(struct copier *copier, stack_id id)
     while (copier->path.count) {
         id = copier->path.items[--copier->path.count];
         frame_id frame = profile_stack(copier->from, id)->frame;
-        if (!copier->hidden || !copier->hidden[profile_frame(copier->from, frame)->function])
+        if (!(copier->hidden && copier->hidden[profile_frame(copier->from, frame)->function]) &&
+            !(copier->hidden_stacks && copier->hidden_stacks[id]))
             copy = profile_add_stack(copier->to, copy, copy_frame(copier, frame));
         copier->stacks[id] = copy + 1;
     }

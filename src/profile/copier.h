@@ -7,7 +7,8 @@
 struct copier {
     struct profile *to;
     const struct profile *from;
-    const bool *hidden; /* functions to leave out of stacks, by id; or NULL */
+    const bool *hidden;        /* functions to leave out of stacks, by id; or NULL */
+    const bool *hidden_stacks; /* likewise, the stacks whose last frame to leave out */
 
     /* New ids plus one, by old id. */
     uint32_t *frames, *stacks, *origins;

@@ -10,6 +10,8 @@
 const struct option_spec filter_option_specs[] = {
     {"function", 'f', OPTION_LIST, AT(functions), "NAME", "keep stacks that hold this function"},
     {"exclude", 0, OPTION_LIST, AT(excluded), "NAME", "drop stacks that hold this function"},
+    {"focus", 0, OPTION_LIST, AT(focused), "NAME",
+     "keep stacks that hold this function, and start them there"},
     {"hide", 0, OPTION_LIST, AT(hidden), "NAME",
      "take this function out of stacks; its own time goes to its caller"},
     {"process", 0, OPTION_LIST, AT(processes), "NAME|PID", "keep this program or process"},
@@ -24,6 +26,7 @@ const struct option_spec filter_option_specs[] = {
 struct selection {
     const struct profile *profile;
     bool *dropped_stacks, *dropped_origins, *hidden_functions;
+    bool *above_focus;   /* by stack */
     bool *dropped_roots; /* by stack, for samples without an origin */
 };
 
@@ -62,6 +65,29 @@ static int select_stacks(struct selection *selection, const struct text_list *pa
     bool *chosen = XCNEWVEC(bool, selection->profile->functions.count);
     int status = choose_functions(selection->profile, patterns, chosen, error);
     drop_stacks(selection, chosen, drop_holders, roots_only);
+    free(chosen);
+    return status;
+}
+
+static int select_focus(struct selection *selection, const struct text_list *patterns,
+                        struct error *error)
+{
+    const struct profile *profile = selection->profile;
+    uint32_t count = profile->functions.count;
+    bool *chosen = XCNEWVEC(bool, (size_t)count * patterns->count);
+    int status = 0;
+    for (int i = 0; i < patterns->count && status >= 0; i++)
+        status = pattern_choose_functions(profile, patterns->items[i], chosen + (size_t)i * count,
+                                          error);
+    uint8_t *met = xcalloc(profile->stacks.count, 1);
+    for (stack_id id = 0; id < profile->stacks.count; id++) {
+        size_t above = met[profile_stack(profile, id)->caller];
+        met[id] = above + (id && (int)above < patterns->count &&
+                           chosen[above * count + profile_leaf_frame(profile, id)->function]);
+        selection->above_focus[id] = met[id] < patterns->count;
+        selection->dropped_stacks[id] |= selection->above_focus[id];
+    }
+    free(met);
     free(chosen);
     return status;
 }
@@ -199,6 +225,7 @@ static int select_samples(struct selection *selection, const struct filter *filt
             return -1;
     if (select_stacks(selection, &filter->functions, false, false, error) < 0 ||
         select_stacks(selection, &filter->excluded, true, false, error) < 0 ||
+        select_focus(selection, &filter->focused, error) < 0 ||
         select_tasks(selection, &filter->processes, false, error) < 0 ||
         select_tasks(selection, &filter->threads, true, error) < 0)
         return -1;
@@ -224,6 +251,7 @@ static struct profile *copy_selected(const struct selection *selection, const st
     const struct profile *profile = selection->profile;
     struct copier copier = copier_new(profile_new(), profile);
     copier.hidden = selection->hidden_functions;
+    copier.hidden_stacks = selection->above_focus;
     copier_add_description(&copier);
     copy_samples(&copier, &profile->samples, selection, filter);
     vector_each (metric, &profile->other_metrics) {
@@ -237,9 +265,22 @@ static struct profile *copy_selected(const struct selection *selection, const st
 
 bool filter_is_set(const struct filter *filter)
 {
-    return filter->functions.count || filter->excluded.count || filter->hidden.count ||
-           filter->processes.count || filter->threads.count || filter->labels.count ||
-           filter->from_ns >= 0 || filter->to_ns >= 0;
+    return filter->functions.count || filter->excluded.count || filter->focused.count ||
+           filter->hidden.count || filter->processes.count || filter->threads.count ||
+           filter->labels.count || filter->from_ns >= 0 || filter->to_ns >= 0;
+}
+
+void filter_list_unmatched(const struct profile *profile, const struct filter *filter,
+                           void (*tell)(const char *option, const char *pattern))
+{
+    bool *chosen = XCNEWVEC(bool, profile->functions.count);
+    for (const struct option_spec *spec = filter_option_specs; spec->key; spec++) {
+        const struct text_list *list = (const void *)((const char *)filter + spec->offset);
+        for (int i = 0; strcmp(spec->value_name, "NAME") == 0 && i < list->count; i++)
+            if (pattern_choose_functions(profile, list->items[i], chosen, &(struct error){0}) == 0)
+                tell(spec->key, list->items[i]);
+    }
+    free(chosen);
 }
 
 struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,
@@ -248,6 +289,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     struct selection selection = {
         .profile = profile,
         .dropped_stacks = XCNEWVEC(bool, profile->stacks.count),
+        .above_focus = XCNEWVEC(bool, profile->stacks.count),
         .dropped_roots = XCNEWVEC(bool, profile->stacks.count),
         .dropped_origins = XCNEWVEC(bool, profile->origins.count),
         .hidden_functions = XCNEWVEC(bool, profile->functions.count),
@@ -255,6 +297,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     struct profile *kept =
         select_samples(&selection, filter, error) < 0 ? NULL : copy_selected(&selection, filter);
     free(selection.dropped_stacks);
+    free(selection.above_focus);
     free(selection.dropped_roots);
     free(selection.dropped_origins);
     free(selection.hidden_functions);

@@ -10,6 +10,7 @@
 struct filter {
     struct text_list functions; /* its stack has one of these */
     struct text_list excluded;  /* and none of these */
+    struct text_list focused;   /* it has each of these in turn, and then starts at the last */
     struct text_list hidden;    /* no condition: these frames are left out of stacks */
     struct text_list processes; /* programs, or pids */
     struct text_list threads;   /* names, or tids */
@@ -23,6 +24,10 @@ struct filter {
 extern const struct option_spec filter_option_specs[];
 
 bool filter_is_set(const struct filter *filter);
+
+/* Calls tell for each pattern of functions that matches none. */
+void filter_list_unmatched(const struct profile *profile, const struct filter *filter,
+                           void (*tell)(const char *option, const char *pattern));
 
 /* A copy that holds nothing of the dropped samples. It is an error if none is left. */
 struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,

@@ -14,6 +14,7 @@ struct function_row {
 struct function_table {
     VECTOR(struct function_row) rows; /* none is empty; the largest come first */
     int64_t total;                    /* of the profile */
+    const char *heading;              /* for the names, or NULL */
 };
 
 /* Every function, in order of self or of total. */

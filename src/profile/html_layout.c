@@ -33,6 +33,7 @@ const struct html_layout html_layouts[HTML_TABLE_COUNT] = {
                          HTML_DELTA(frame, function, HTML_FUNCTIONS),
                          HTML_PLAIN(frame, line, HTML_NUMBER),
                          HTML_PLAIN(frame, flags, HTML_NUMBER),
+                         HTML_DELTA(frame, elf_address, HTML_NUMBER),
                      }},
     [HTML_STACKS] = {sizeof(struct stack),
                      {

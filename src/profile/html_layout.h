@@ -1,7 +1,7 @@
 /* How a page stores its profile. Pages of every earlier version must stay readable, so a change
  * here needs a new HTML_VERSION. The page's own script reads the same layout.
  *
- *   <script id="wick-profile" type="text/plain" data-version="1" data-size="BYTES">
+ *   <script id="wick-profile" type="text/plain" data-version="2" data-size="BYTES">
  *   the base64 of a zlib stream that inflates to BYTES
  *   </script>
  *
@@ -9,8 +9,8 @@
  * html_layouts in order. A table is its count of rows followed by one column after another. A
  * number is a zigzag LEB128 varint of 64 bits. Row 0 is stored like any other.
  *
- * Version 2 is for a profile with several metrics, or a level. After the samples of the first it
- * has the table of metrics, and then the samples of each other one. */
+ * After the samples of the first metric come the table of metrics, and the samples of each other
+ * one. Version 1 has neither, and its frames lack their last column. */
 #ifndef WICK_PROFILE_HTML_LAYOUT_H
 #define WICK_PROFILE_HTML_LAYOUT_H
 

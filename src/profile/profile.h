@@ -55,6 +55,8 @@ struct frame {
     function_id function;
     uint32_t line; /* in the function's file; for a caller, that of the call */
     uint32_t flags;
+    /* Of the instruction, in its module; or 0. Of the frames at one, only the innermost has it. */
+    uint32_t elf_address;
 };
 
 /* A node of the call tree. A caller's id is always below its callees'. */

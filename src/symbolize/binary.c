@@ -136,3 +136,30 @@ void binary_free(struct binary *binary)
     free(binary->path);
     free(binary);
 }
+
+struct placing {
+    const struct elf_file *file;
+    uint64_t offset, elf_address;
+    bool is_found;
+};
+
+static void place_offset(void *argument)
+{
+    struct placing *placing = argument;
+    GElf_Phdr segment;
+    for (int i = 0;
+         placing->file->elf && !placing->is_found && gelf_getphdr(placing->file->elf, i, &segment);
+         i++) {
+        placing->is_found =
+            segment.p_type == PT_LOAD && placing->offset - segment.p_offset < segment.p_filesz;
+        placing->elf_address = placing->offset - segment.p_offset + segment.p_vaddr;
+    }
+}
+
+bool binary_address_of_offset(struct binary *binary, uint64_t file_offset, uint64_t *elf_address)
+{
+    struct placing placing = {.file = &binary->file, .offset = file_offset};
+    bool is_read = binary_read(binary, place_offset, &placing);
+    *elf_address = placing.elf_address;
+    return is_read && placing.is_found;
+}

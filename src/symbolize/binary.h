@@ -34,6 +34,7 @@ struct binary {
     struct unwind_entries unwind_entries;
     struct symbol_table symbols;
     bool lists_local_symbols; /* so that no nameless function lies between two of them */
+    bool has_sought_ada, is_ada;
     struct debug_info *debug_info;
 
     struct table spans, functions; /* by address, and by DIE or symbol: see frames.c */

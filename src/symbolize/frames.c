@@ -100,6 +100,23 @@ static void name_by_address(const struct binary *binary, uint64_t elf_address,
     name_append(&name->shown, offset);
 }
 
+/* By its source file, or without debug information by what GNAT's binder adds to a program. */
+static bool is_ada(struct binary *binary, struct source_place definition, const char *symbol)
+{
+    if (!strstr(symbol + (*symbol != 0), "__"))
+        return false;
+    const char *ending = strrchr(profile_string(binary->symbolizer->profile, definition.file), '.');
+    if (ending)
+        return strcmp(ending, ".adb") == 0 || strcmp(ending, ".ads") == 0;
+    if (!binary->has_sought_ada) {
+        binary->is_ada = strstr(binary->path, "/libgna");
+        vector_each (own, &binary->symbols.symbols)
+            binary->is_ada |= strcmp(own->name, "adainit") == 0;
+    }
+    binary->has_sought_ada = true;
+    return binary->is_ada;
+}
+
 static function_id outer_function(struct binary *binary, struct code code, Dwarf_Die *die)
 {
     struct known_function key = {.elf_address = code.start};
@@ -123,6 +140,8 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
         die ? debug_info_definition(info, die) : (struct source_place){0};
     if (!definition.file && info && !code.is_stub) /* assembly has lines, but no declarations */
         definition = debug_info_line(info, code.start);
+    if (code.symbol && is_ada(binary, definition, code.symbol))
+        ada_name(code.symbol, &name.shown);
     key.function = add_function(binary, &name, definition, code.start);
     table_intern(&binary->functions, &key);
     return key.function;
@@ -155,10 +174,14 @@ static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
     return key.function;
 }
 
-static void push_frame(struct binary *binary, function_id function, uint32_t line, uint32_t flags)
+static void push_frame(struct binary *binary, function_id function, uint32_t line, uint32_t flags,
+                       uint64_t elf_address)
 {
     struct profile *profile = binary->symbolizer->profile;
-    vector_push(&binary->frames, profile_add_frame(profile, (struct frame){function, line, flags}));
+    vector_push(
+        &binary->frames,
+        profile_add_frame(profile, (struct frame){function, line, flags,
+                                                  elf_address <= UINT32_MAX ? elf_address : 0}));
 }
 
 /* A frame's line counts in its function's file. Code from another file, such as an #included body
@@ -197,13 +220,14 @@ static void push_source_frames(struct binary *binary, struct code code, uint64_t
         if (!callee)
             break;
         if (!is_own_part(binary->symbolizer->profile, function, place.line, callee)) {
-            push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
+            push_frame(binary, function, own_line(binary, function, place, elf_address), flags, 0);
             function = callee;
             flags = FRAME_INLINED;
         }
         place = frame->place;
     }
-    push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
+    push_frame(binary, function, own_line(binary, function, place, elf_address), flags,
+               elf_address);
 }
 
 struct request {
@@ -223,7 +247,7 @@ static void resolve(void *argument)
     if (info && info->frames.count)
         push_source_frames(binary, code, request->span.elf_address);
     else
-        push_frame(binary, outer_function(binary, code, NULL), 0, 0);
+        push_frame(binary, outer_function(binary, code, NULL), 0, 0, request->span.elf_address);
 }
 
 static struct span resolve_span(struct binary *binary, uint64_t elf_address)
@@ -234,11 +258,46 @@ static struct span resolve_span(struct binary *binary, uint64_t elf_address)
         struct source_place nowhere = {0};
         name_by_address(binary, elf_address, &name);
         binary->frames.count = request.span.first;
-        push_frame(binary, add_function(binary, &name, nowhere, elf_address), 0, 0);
+        push_frame(binary, add_function(binary, &name, nowhere, elf_address), 0, 0, elf_address);
     }
     request.span.count = binary->frames.count - request.span.first;
     table_intern(&binary->spans, &request.span);
     return request.span;
+}
+
+struct code_request {
+    struct binary *binary;
+    uint64_t elf_address;
+    struct machine_code code;
+};
+
+static void copy_code(void *argument)
+{
+    enum { MAX_CODE_BYTES = 4 << 20 };
+    struct code_request *request = argument;
+    struct binary *binary = request->binary;
+    struct code code = find_code(binary, request->elf_address);
+    uint64_t end = code.sized ? code.sized->end : request->elf_address + 1;
+    while (!code.sized && end - code.start < MAX_CODE_BYTES &&
+           find_code(binary, end).start == code.start && elf_file_loaded(&binary->file, end, 1))
+        end++;
+    const uint8_t *bytes = elf_file_loaded(&binary->file, code.start, end - code.start);
+    const char *wanted =
+        profile_string(binary->symbolizer->profile,
+                       profile_module(binary->symbolizer->profile, binary->module)->build_id);
+    GElf_Ehdr header;
+    if (bytes && gelf_getehdr(binary->file.elf, &header) &&
+        strcmp(elf_file_build_id(&binary->file).hex, wanted) == 0)
+        request->code =
+            (struct machine_code){code.start, xmemdup(bytes, end - code.start, end - code.start),
+                                  end - code.start, header.e_machine};
+}
+
+struct machine_code binary_code(struct binary *binary, uint64_t elf_address)
+{
+    struct code_request request = {binary, elf_address, {0}};
+    binary_read(binary, copy_code, &request);
+    return request.code;
 }
 
 struct frame_span binary_frames(struct binary *binary, uint64_t elf_address)

@@ -86,3 +86,17 @@ void binary_release(struct binary *binary)
     symbolizer->root_count -= binary->search.root_fd >= 0;
     binary_free(binary);
 }
+
+struct binary *symbolizer_open_binary(struct symbolizer *symbolizer, const char *path,
+                                      const char *build_id)
+{
+    struct stat status = {0};
+    int fd = path[0] == '/' ? open_regular_file(-1, path, 0, &status) : -1;
+    struct binary *binary = symbolizer_add_binary(
+        symbolizer,
+        &(struct binary_source){
+            path, build_id, fd, -1, {.uid = geteuid(), .gid = getegid()}, status.st_ino});
+    if (fd >= 0)
+        close(fd);
+    return binary;
+}

@@ -44,19 +44,36 @@ void symbolizer_hurry(struct symbolizer *symbolizer);
 struct binary *symbolizer_add_binary(struct symbolizer *symbolizer,
                                      const struct binary_source *source);
 
+/* The same for a file that a saved profile names, opened with our own rights. */
+struct binary *symbolizer_open_binary(struct symbolizer *symbolizer, const char *path,
+                                      const char *build_id);
+
 void binary_release(struct binary *binary);
 
 /* elf_address is a run-time address less the load bias, and for a caller lies inside the call
  * instruction. Each distinct address is resolved once. */
 struct frame_span binary_frames(struct binary *binary, uint64_t elf_address);
 
-/* A process that may describe its generated code in perf map and jitdump files. */
+/* Fails if the file cannot be read, or loads nothing from there. */
+bool binary_address_of_offset(struct binary *binary, uint64_t file_offset, uint64_t *elf_address);
+
+struct machine_code {
+    uint64_t elf_address;
+    uint8_t *bytes; /* for the caller to free; NULL if the file is missing, or another build */
+    size_t size;
+    uint16_t machine; /* as in an ELF header */
+};
+
+/* Of the function around the address. */
+struct machine_code binary_code(struct binary *binary, uint64_t elf_address);
+
 /* The process that started a program, whose forks have its code. own_pid is 0 for none. */
 struct fork_origin {
     pid_t own_pid;
     int64_t start_unix_ns;
 };
 
+/* A process that may describe its generated code in perf map and jitdump files. */
 struct jit_source {
     pid_t pid;               /* as the worker sees it */
     pid_t own_pid;           /* as it sees itself, which names the files */

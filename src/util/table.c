@@ -23,12 +23,20 @@ uint64_t hash_bytes(const void *bytes, size_t size)
     return mix(hash ^ word);
 }
 
+/* With its hash at hand, a slot is passed over or moved without a look at its item, which in a
+ * large table would miss the cache. */
+struct table_slot {
+    uint32_t hash, id_plus_one;
+};
+
 /* The slot that holds this key, or the free one where it belongs. */
-static uint32_t *find_slot(const struct table *table, const void *key)
+static struct table_slot *find_slot(const struct table *table, const void *key, uint32_t hash)
 {
-    for (uint64_t index = hash_bytes(key, table->key_size);; index++) {
-        uint32_t *slot = &table->slots[index & (table->slot_count - 1)];
-        if (!*slot || memcmp(table_at(table, *slot - 1), key, table->key_size) == 0)
+    for (uint32_t index = hash;; index++) {
+        struct table_slot *slot = &table->slots[index & (table->slot_count - 1)];
+        if (!slot->id_plus_one ||
+            (slot->hash == hash &&
+             memcmp(table_at(table, slot->id_plus_one - 1), key, table->key_size) == 0))
             return slot;
     }
 }
@@ -38,34 +46,39 @@ static void grow(struct table *table)
     size_t slot_count = table->slot_count ? (size_t)table->slot_count * 2 : 16;
     if (slot_count > UINT32_MAX)
         xmalloc_failed(slot_count * sizeof *table->slots);
-    free(table->slots);
-    table->slot_count = slot_count;
-    table->slots = xcalloc(slot_count, sizeof *table->slots);
-    table->items = xrealloc(table->items, slot_count / 2 * table->item_size);
-    for (uint32_t id = 0; id < table->count; id++) {
-        uint64_t index = hash_bytes(table_at(table, id), table->key_size);
-        while (table->slots[index & (slot_count - 1)])
+    struct table_slot *slots = xcalloc(slot_count, sizeof *slots);
+    for (uint32_t old = 0; old < table->slot_count; old++) {
+        if (!table->slots[old].id_plus_one)
+            continue;
+        size_t index = table->slots[old].hash;
+        while (slots[index & (slot_count - 1)].id_plus_one)
             index++;
-        table->slots[index & (slot_count - 1)] = id + 1;
+        slots[index & (slot_count - 1)] = table->slots[old];
     }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_count = slot_count;
+    table->items = xrealloc(table->items, slot_count / 2 * table->item_size);
 }
 
 uint32_t table_intern(struct table *table, const void *item)
 {
     if (table->count == table->slot_count / 2)
         grow(table);
-    uint32_t *slot = find_slot(table, item);
-    if (!*slot) {
+    uint32_t hash = hash_bytes(item, table->key_size);
+    struct table_slot *slot = find_slot(table, item, hash);
+    if (!slot->id_plus_one) {
         memcpy(table_at(table, table->count), item, table->item_size);
-        *slot = ++table->count;
+        *slot = (struct table_slot){hash, ++table->count};
     }
-    return *slot - 1;
+    return slot->id_plus_one - 1;
 }
 
 void *table_find(const struct table *table, const void *key)
 {
-    uint32_t slot = table->count ? *find_slot(table, key) : 0;
-    return slot ? table_at(table, slot - 1) : NULL;
+    uint32_t id_plus_one =
+        table->count ? find_slot(table, key, hash_bytes(key, table->key_size))->id_plus_one : 0;
+    return id_plus_one ? table_at(table, id_plus_one - 1) : NULL;
 }
 
 void table_clear(struct table *table)

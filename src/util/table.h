@@ -13,7 +13,7 @@ struct table {
     uint32_t count;
     uint32_t item_size, key_size;
     uint32_t slot_count; /* a power of two, at least twice count */
-    uint32_t *slots;     /* id + 1, or 0 */
+    struct table_slot *slots;
 };
 
 /* An empty table whose key is the whole item, or the fields before first_value. */

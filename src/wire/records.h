@@ -253,6 +253,7 @@ struct text_record {
 enum write_flag {
     WRITE_THREADS = 1,
     WRITE_LINES = 2,
+    WRITE_SOURCE = 8,
     WRITE_LAST = 4,
     WRITE_INTERIM = 8, /* set by the worker: other processes go on, so the outputs are not final */
 };

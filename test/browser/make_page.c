@@ -74,6 +74,7 @@ static void read_verdict(struct description *in)
     frame_id frame = profile_stack(in->profile, in->stack)->frame;
     struct html_verdict verdict = {profile_frame(in->profile, frame)->function,
                                    .trend = next_number(in)};
+    verdict.base = next_number(in);
     verdict.change = next_number(in);
     verdict.low = next_number(in);
     verdict.high = next_number(in);

@@ -7,6 +7,7 @@ import pytest
 from harness import (CHECKED_WICK, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK, compile_program, preload,
                      record, run)
 from reports import report
+from hooked import Recording
 from scripts import attach, check_shares, count_with, hot_line, server
 
 PYTHON = os.environ.get("WICK_PYTHON", sys.executable)
@@ -118,3 +119,14 @@ def test_stress_harms_nothing_and_makes_no_false_stack(tmp_path, event):
     for stack in profile.stacks:
         if "nest" in stack and "[truncated]" not in stack:
             assert stack[stack.index("nest") - 1].endswith("<lambda>"), stack
+
+
+def test_small_objects_count_once_and_live_until_the_end(tmp_path):
+    code = ("kept = []\n"
+            "def small(): kept.extend(bytes(67) for _ in range(500000))\n"
+            "def large(): return [len(bytes(1 << 20)) for _ in range(100)]\n"
+            "small(), large()")
+    recording = Recording(tmp_path, PYTHON, "-c", code)
+    allocated, live = recording.totals("alloc"), recording.totals("live")
+    assert allocated["large"] == pytest.approx(100 << 20, rel=0.02) and "large" not in live
+    assert 50e6 < live["small"] < 70e6

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import WICK, compile_program, preload, record, run
+from hooked import Recording
 from rubies import RUBY, SCRIPTS, SPIN, WORKLOADS
 
 STRESS = ["calls", "churn", "autocompact", "nogvl_compact", "closures", "fibers", "spawn_threads",
@@ -150,3 +151,11 @@ def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):
     command = [RUBY, "-r", extension, WORKLOADS, "spawn_threads", "0.1"]
     result, _ = preload(tmp_path, *command, env={"RUBY_MN_THREADS": "1"})
     assert result.stderr == ""
+
+
+def test_objects_are_counted_and_ractors_unharmed(tmp_path):
+    code = ("def churn = 2_000_000.times { Object.new }; churn; Warning[:experimental] = false\n"
+            "ractors = Array.new(4) { Ractor.new { 100_000.times { Object.new } } }\n"
+            "ractors.each { _1.respond_to?(:take) ? _1.take : _1.value }")
+    recording = Recording(tmp_path, RUBY, "--disable-gems", "-e", code, options=["-e", "alloc"])
+    assert recording.totals("alloc_objects")["Object#churn"] == pytest.approx(2e6, rel=0.03)

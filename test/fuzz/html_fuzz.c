@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct input input = {.bytes = (char *)data, .size = size, .has_ended = true};
     int status = html_recognize(input.bytes, size)
                      ? html_read(profile, &input, &(struct import_options){0}, &error)
-                     : html_read_tables(profile, data, size, &error);
+                     : html_read_tables(profile, data, size, 1 + size % HTML_VERSION, &error);
     if (status == 0)
         try_every_output(profile);
     profile_free(profile);

@@ -58,7 +58,8 @@ START_TEST(threads_and_lines_split_stacks_on_request)
     for (uint32_t i = 0; i < 2; i++) {
         struct origin origin = {profile_add_string(profile, "app"),
                                 profile_add_string(profile, i ? "io" : ""), 7, 7 + i, 0};
-        struct frame frame = {profile_add_function(profile, function), 10 + i, FRAME_INLINED * i};
+        struct frame frame = {profile_add_function(profile, function), 10 + i, FRAME_INLINED * i,
+                              0};
         add(profile, profile_add_stack(profile, 0, profile_add_frame(profile, frame)),
             profile_add_origin(profile, origin), 1000);
     }

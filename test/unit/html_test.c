@@ -40,7 +40,8 @@ static struct profile *random_profile(uint64_t seed)
         profile_add_function(profile, (struct function){TEXT, TEXT, TEXT, ANY(modules),
                                                         next_random(&seed) % FUNCTION_KIND_COUNT,
                                                         next_random(&seed), next_random(&seed)});
-        profile_add_frame(profile, (struct frame){ANY(functions), next_random(&seed), i % 4});
+        profile_add_frame(
+            profile, (struct frame){ANY(functions), next_random(&seed), i % 4, next_random(&seed)});
         profile_add_stack(profile, ANY(stacks), ANY(frames));
         profile_add_label(profile, ANY(labels), TEXT, TEXT);
         profile_add_origin(profile, (struct origin){TEXT, TEXT, next_random(&seed),

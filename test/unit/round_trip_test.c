@@ -35,7 +35,8 @@ static frame_id any_frame(struct profile *profile)
         next_random(&seed)};
     function_id id =
         below(2) ? below(profile->functions.count) : profile_add_function(profile, function);
-    return profile_add_frame(profile, (struct frame){id, below(3) * INT32_MAX, below(4)});
+    return profile_add_frame(
+        profile, (struct frame){id, below(3) * INT32_MAX, below(4), below(3) * INT32_MAX});
 }
 
 static origin_id any_origin(struct profile *profile)

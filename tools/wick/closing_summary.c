@@ -5,6 +5,7 @@
 #include "export/shared/wall_summary.h"
 #include "profile/coverage.h"
 #include "util/text.h"
+#include "warnings.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -61,6 +62,7 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         vector_each (note, &profile->notes)
             text_report("note: ", profile_string(profile, *note));
     }
+    warn_of_missing_source(profile, &outputs->options);
     /* An outage that has passed is no reason to change a service's exit status. */
     bool all_written = outputs->pushed.sent || !outputs->pushed.dropped;
     if (outputs->failed_writes)

@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include "common/macros.h"
 #include "common/options.h"
 #include "common/output_path.h"
 #include "compare/matched.h"
@@ -10,6 +11,8 @@
 #include "output_paths.h"
 #include "profile/filter.h"
 #include "profile/pattern.h"
+#include "profile/regroup.h"
+#include "warnings.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -25,21 +28,28 @@ struct report {
     int64_t top; /* -1 if not given */
     enum order order;
     const char *callers, *callees, *annotate, *source_directory;
-    bool source;
+    bool tree, stacks, instructions, full_names;
+    enum grouping grouping;
+    const char *title;
     struct output_paths paths;
 };
 
 #define AT(field) offsetof(struct report, field)
 static const struct option_spec report_option_specs[] = {
-    {"source", 0, OPTION_FLAG, AT(source), NULL, "put the sampled lines' source text in the page"},
     {"format", 0, OPTION_TEXT, AT(format), "ENDING",
      "write to stdout in this format, such as folded, md or json"},
     {"top", 'n', OPTION_NUMBER, AT(top), "N", "rows in a table; 0 for all (default 30 on stdout)"},
     {"sort", 0, OPTION_CHOICE, AT(order), "self|total", "the order of a table (default self)"},
+    {"by", 0, OPTION_CHOICE, AT(grouping), GROUPING_NAMES, "what to add up by (default function)"},
+    {"full-names", 0, OPTION_FLAG, AT(full_names), NULL,
+     "tell overloads, templates' instances and other namesakes apart"},
+    {"tree", 0, OPTION_FLAG, AT(tree), NULL, "print the call tree"},
+    {"stacks", 0, OPTION_FLAG, AT(stacks), NULL, "print the heaviest stacks"},
     {"callers", 0, OPTION_TEXT, AT(callers), "NAME", "print who calls this function"},
     {"callees", 0, OPTION_TEXT, AT(callees), "NAME", "print what this function calls"},
     {"annotate", 0, OPTION_TEXT, AT(annotate), "NAME",
      "print this function's source, line by line"},
+    {"asm", 0, OPTION_FLAG, AT(instructions), NULL, "with --annotate, print its instructions"},
     {"source-dir", 0, OPTION_TEXT, AT(source_directory), "DIR",
      "where --annotate and --source look first"},
     {0},
@@ -50,7 +60,9 @@ static struct export_options export_options_of(const struct report *report, size
     return (struct export_options){
         .threads = report->output.threads,
         .lines = report->output.lines,
-        .source = report->source,
+        .source = report->output.source,
+        .title = report->title,
+        .heading = report->grouping ? grouping_name(report->grouping) : NULL,
         .rows = report->top < 0 ? default_rows
                 : report->top   ? (size_t)report->top
                                 : SIZE_MAX,
@@ -61,14 +73,18 @@ static struct export_options export_options_of(const struct report *report, size
 
 static bool has_views(const struct report *report)
 {
-    return report->callers || report->callees || report->annotate;
+    return report->callers || report->callees || report->annotate || report->tree || report->stacks;
 }
 
 /* Before any input is read, which may be slow or possible only once. */
 static int check_outputs(struct report *report, struct error *error)
 {
     if (report->format && has_views(report))
-        return fail(error, "--callers, --callees and --annotate print text, so omit --format");
+        return fail(
+            error,
+            "--tree, --stacks, --callers, --callees and --annotate print text, so omit --format");
+    if (report->instructions && !report->annotate)
+        return fail(error, "--asm needs --annotate NAME");
     if (report->format && !export_writer_named(report->format, error))
         return -1;
     return output_paths_resolve(&report->paths, &report->output.paths, export_check, error);
@@ -92,14 +108,15 @@ static bool is_plain_counts(const struct profile *profile)
 static bool keeps_everything(const struct report *report, const struct profile *profile,
                              const char *path)
 {
-    if (filter_is_set(&report->filter) || report->import.interval_ns || report->import.value_type)
+    if (filter_is_set(&report->filter) || report->import.interval_ns || report->import.value_type ||
+        report->grouping || report->full_names)
         return false;
     profile_writer *write = export_writer_named(output_path_ending(path) + 1, &(struct error){0});
     if (write == collapsed_write)
         return is_plain_counts(profile);
     if (write == pprof_write)
         return profile->duration_ns;
-    return write == html_write && profile->duration_ns && report->source;
+    return write == html_write && profile->duration_ns && report->output.source;
 }
 
 static int check_inputs_are_kept(const struct report *report, const struct profile *profile,
@@ -120,12 +137,13 @@ static int print_view(const struct report *report, const struct profile *profile
     if (!pattern)
         return 0;
     bool *chosen = XCNEWVEC(bool, profile->functions.count);
-    int status = pattern_choose_functions(profile, pattern, chosen, error);
-    if (status == 0 && !memchr(chosen, true, profile->functions.count))
-        status = fail(error, "no function matches '%s'", pattern);
+    int matches = pattern_choose_functions(profile, pattern, chosen, error);
+    int status = matches ? MIN(matches, 0) : fail(error, "no function matches '%s'", pattern);
     if (status == 0 && relation != RELATION_ITSELF)
         print_related_functions(stdout, profile, chosen, relation,
                                 export_options_of(report, DEFAULT_ROWS).rows);
+    else if (status == 0 && report->instructions)
+        status = print_annotated_instructions(stdout, profile, chosen, error);
     else if (status == 0 &&
              !print_annotated_source(stdout, profile, chosen, report->source_directory))
         status = fail(error,
@@ -140,7 +158,12 @@ static int print_report(const struct report *report, const struct profile *profi
                         struct error *error)
 {
     if (has_views(report)) {
+        struct call_tree_options frames = {report->output.threads, report->output.lines, false};
         summary_print(stdout, profile);
+        if (report->tree)
+            print_call_tree(stdout, profile, frames, export_options_of(report, 0).rows);
+        if (report->stacks)
+            print_heaviest_stacks(stdout, profile, frames, export_options_of(report, 0).rows);
         if (print_view(report, profile, report->callers, RELATION_CALLERS, error) < 0 ||
             print_view(report, profile, report->callees, RELATION_CALLEES, error) < 0)
             return -1;
@@ -161,12 +184,24 @@ static int write_report(const struct report *report, const struct profile *profi
               "--label side=base or --label side=head\n",
               stderr);
     struct export_options options = export_options_of(report, 0);
+    warn_of_missing_source(profile, &options);
     for (int i = 0; i < report->paths.count; i++)
         if (export_file(report->paths.items[i], profile, &options, error) < 0)
             return -1;
     if (print_report(report, profile, error) < 0)
         return -1;
     return fflush(stdout) != 0 || ferror(stdout) ? fail(error, "cannot write to stdout: %m") : 0;
+}
+
+static int reshape(const struct report *report, struct profile **profile, struct error *error)
+{
+    if (report->full_names)
+        profile_use_full_names(*profile);
+    warn_of_unmatched_filters(*profile, &report->filter);
+    if (profile_filter(profile, &report->filter, error) < 0)
+        return -1;
+    profile_regroup(*profile, report->grouping);
+    return 0;
 }
 
 static int run_report(const struct command *command, int argc, char **argv)
@@ -184,6 +219,7 @@ static int run_report(const struct command *command, int argc, char **argv)
         return command_fail(EXIT_ERROR, "report needs a profile\nTry 'wick report --help'.");
     if (count == 0)
         argv[count++] = "-";
+    report.title = strcmp(argv[0], "-") != 0 ? lbasename(argv[0]) : NULL;
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
 
     struct error error;
@@ -191,7 +227,7 @@ static int run_report(const struct command *command, int argc, char **argv)
     bool failed = check_outputs(&report, &error) < 0 ||
                   !(profile = import_files(argv, count, &report.import, &error)) ||
                   check_inputs_are_kept(&report, profile, argv, count, &error) < 0 ||
-                  profile_filter(&profile, &report.filter, &error) < 0 ||
+                  reshape(&report, &profile, &error) < 0 ||
                   write_report(&report, profile, &error) < 0;
     profile_free(profile);
     fflush(stdout);
@@ -201,9 +237,10 @@ static int run_report(const struct command *command, int argc, char **argv)
 COMMAND(report_command, .name = "report", .rank = 3, .usage = "[OPTIONS] PROFILE...",
         .summary = "Merge, filter and convert profiles, or print their top functions",
         .details =
-            "A PROFILE is pprof, one of wick's pages, collapsed stacks or stackprof's JSON,\n"
-            "plain or gzipped; - or none is stdin. A NAME that is not exactly one in the\n"
-            "profile is a regular expression. Filters can be repeated.\n\n"
+            "A PROFILE is pprof, one of wick's pages, collapsed stacks, 'perf script' text, JFR,\n"
+            "a .cpuprofile, or a file of speedscope, stackprof, bpftrace or gperftools, plain or\n"
+            "gzipped; - or none is stdin. A NAME that is not exactly a function, a library or a\n"
+            "source file of the profile is a regular expression. Filters can be repeated.\n\n"
             "Examples:\n"
             "  wick report wick.html                           the top functions\n"
             "  wick report wick.html --callers malloc          who calls one\n"

@@ -4,6 +4,7 @@
 #include "common/macros.h"
 #include "compare/harness/harness.h"
 #include "export/export.h"
+#include "warnings.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -18,7 +19,6 @@ const struct option_spec verdict_option_specs[] = {
     {"format", 0, OPTION_TEXT, AT(format), "ENDING",
      "write to stdout as md, json, bencher, svg or html"},
     {"top", 'n', OPTION_NUMBER, AT(top), "N", "functions in a table; 0 for all (default 15)"},
-    {"source", 0, OPTION_FLAG, AT(source), NULL, "put the sampled lines' source text in the page"},
     {0},
 };
 
@@ -102,9 +102,10 @@ static int write_outputs(const struct verdict_request *request, const struct com
     struct export_options options = {
         .threads = request->output.threads,
         .lines = request->output.lines,
-        .source = request->source,
+        .source = request->output.source,
         .rows = request->top == 0 ? SIZE_MAX : MAX(request->top, 0),
     };
+    warn_of_missing_source(comparison->matched.profile, &options);
     /* First, so that minutes of runs are not lost to a file that cannot be written. */
     diff_writer *print = export_diff_writer_named(request->format ? request->format : "txt", error);
     int status = print(stdout, comparison, &options, error);
@@ -122,6 +123,7 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
     signal(SIGPIPE, SIG_IGN); /* so the files are written, though no one reads stdout */
     struct runs runs;
+    warn_of_unmatched_filters(request->runs.pool, &request->filter);
     if (filter_runs(request, &runs, error) < 0)
         return -1;
     struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));

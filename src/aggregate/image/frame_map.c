@@ -159,7 +159,8 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
     if (!named)
         return profile_add_named_frame(map->profile, UNKNOWN_FRAME, FUNCTION_NATIVE);
     uint32_t flags = word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
-    return profile_add_frame(map->profile, (struct frame){named->function, word_line(word), flags});
+    return profile_add_frame(map->profile,
+                             (struct frame){named->function, word_line(word), flags, 0});
 }
 
 stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns)

@@ -30,9 +30,10 @@ int outputs_init(struct outputs *outputs, const struct options *options, const c
                  pid_t pid, struct error *error)
 {
     const struct output_options *output = &options->output;
-    *outputs = (struct outputs){.options = {.threads = output->threads, .lines = output->lines},
-                                .continuous = options->continuous,
-                                .period_name = clock_ns(CLOCK_REALTIME) / NS_PER_S};
+    *outputs = (struct outputs){
+        .options = {.threads = output->threads, .lines = output->lines, .source = output->source},
+        .continuous = options->continuous,
+        .period_name = clock_ns(CLOCK_REALTIME) / NS_PER_S};
     int result =
         options_use_default_output(options) ? add_file(outputs, default_path, pid, error) : 0;
     for (int i = 0; result == 0 && i < output->paths.count; i++)

@@ -172,14 +172,18 @@ static void write_location(struct writer *writer, uint32_t id)
     VECTOR(Pprof__Line) lines = {0};
     VECTOR(Pprof__Line *) pointers = {0};
     Pprof__Location message = MESSAGE(Location, location, .id = id);
+    uint64_t instruction = 0;
     for (const struct location *location; id; id = location->outer) {
         location = table_at(&writer->locations, id);
         const struct frame *frame = profile_frame(writer->profile, location->frame - 1);
         const struct function *function = profile_function(writer->profile, frame->function);
         message.mapping = function->module;
-        message.address = function->module ? function->elf_address : 0;
+        if (!lines.count)
+            instruction = frame->elf_address;
+        message.address = function->module ? instruction ?: function->elf_address : 0;
         vector_push(&lines,
                     MESSAGE(Line, line, .line = frame->line, .flags = frame->flags,
+                            .elf_address = frame->elf_address,
                             .function = stored_function_id(writer->profile, frame->function)));
     }
     vector_each (line, &lines)
@@ -206,9 +210,10 @@ static void write_function(struct writer *writer, function_id id)
 static void write_mapping(struct writer *writer, module_id id)
 {
     const struct module *module = profile_module(writer->profile, id);
-    /* The flags keep pprof from looking for the binary to name the frames again. */
+    /* To pprof, a mapping of all addresses means that they are the file's own. The flags keep it
+     * from naming the frames again. */
     Pprof__Mapping message =
-        MESSAGE(Mapping, mapping, .id = id, .limit = INT64_MAX, .path = module->path,
+        MESSAGE(Mapping, mapping, .id = id, .limit = UINT64_MAX, .path = module->path,
                 .build_id = module->build_id, .has_functions = true, .has_files = true,
                 .has_lines = true, .has_inlining = true);
     EMIT(writer, .n_mappings = 1, .mappings = (Pprof__Mapping *[]){&message});

@@ -10,9 +10,10 @@ int text_write(FILE *out, const struct profile *profile, const struct export_opt
 {
     summary_print(out, profile);
     fputc('\n', out);
-    if (wall_summary_print(out, profile))
+    if (!options->heading && wall_summary_print(out, profile))
         fputc('\n', out);
     struct function_table table = function_table_of(profile, options->by_total);
+    table.heading = options->heading;
     text_table_print(out, profile, &table, options->rows ? options->rows : SIZE_MAX);
     function_table_free(&table);
     return 0;

@@ -8,7 +8,7 @@ import { Store } from './model/state.js';
 import { renderDetails } from './parts/details.js';
 import { renderChips, renderLegend } from './parts/footer.js';
 import { Graph } from './parts/graph.js';
-import { renderHeader, renderMetrics } from './parts/header.js';
+import { renderHeader, renderHeadline, renderMetrics } from './parts/header.js';
 import { setUpKeys } from './parts/keys.js';
 import { Splitter } from './parts/splitter.js';
 import { FunctionTable } from './parts/table.js';
@@ -52,6 +52,7 @@ function showViews(store) {
     };
     store.onChange = () => {
         const scene = currentScene();
+        renderHeadline(scene);
         toolbar.render(scene);
         legendMemo([scene.palette, scene.plain], () => renderLegend(scene));
         renderChips(store, scene);

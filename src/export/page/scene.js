@@ -10,7 +10,8 @@ import { invertedRoot, topDownRoot } from './layout/flame.js';
 import { memo } from './memo.js';
 import { chooseSamples, withinRange } from './model/samples.js';
 import { searchTree } from './model/search.js';
-import { sumByStack, sumBySymbol } from './model/statistics.js';
+import { isNarrowed } from './model/state.js';
+import { sumBySymbol } from './model/statistics.js';
 import { buildTree } from './model/tree.js';
 
 /** @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene */
@@ -26,8 +27,9 @@ export function sceneMaker(profile) {
         rootsMemo,
         searchMemo,
         paletteMemo,
-        stacksMemo,
+        linedMemo,
     ] = Array.from({ length: 9 }, memo);
+    const noVerdicts = new Map();
     const threaded = profile.origins.some(({ pid, tid }) => tid && tid !== pid);
 
     /**
@@ -35,10 +37,10 @@ export function sceneMaker(profile) {
      * @param {boolean} dark
      */
     return (state, dark) => {
-        const { focus, view, search } = state;
+        const { view, search, process, thread, label, exclude, focus } = state;
         const hide = JSON.stringify(state.hide);
-        const filters = JSON.stringify([state.process, state.thread, state.label, state.exclude]);
-        const anyTime = chosenMemo([filters, focus], () => chooseSamples(profile, state));
+        const filters = JSON.stringify([process, thread, label, exclude, focus]);
+        const anyTime = chosenMemo([filters], () => chooseSamples(profile, state));
         const chosen = rangeMemo([anyTime, state.from, state.to], () =>
             withinRange(profile, anyTime, state),
         );
@@ -47,18 +49,27 @@ export function sceneMaker(profile) {
         const plain = plainMemo([chosen, hide], () =>
             buildTree(profile, chosen, { ...state, fold: false, threads: false, lines: false }),
         );
-        const shape = { ...state, threads: state.threads || (view === 'chart' && threaded) };
+        // The inverted view folds by itself, upwards from each leaf.
+        const shape = {
+            ...state,
+            fold: state.fold && view !== 'inverted',
+            threads: state.threads || (view === 'chart' && threaded),
+        };
         const tree = treeMemo([plain, shape.fold, shape.threads, shape.lines], () =>
             shape.fold || shape.threads || shape.lines ? buildTree(profile, chosen, shape) : plain,
         );
-        const roots = rootsMemo([tree, view], () =>
+        const roots = rootsMemo([tree, view, state.fold], () =>
             view === 'chart'
                 ? chartRoots(profile, tree, (state.to || profile.duration) - state.from)
-                : [view === 'inverted' ? invertedRoot(tree) : topDownRoot(tree)],
+                : [view === 'inverted' ? invertedRoot(tree, state.fold) : topDownRoot(tree)],
         );
 
+        // They were reached on whole runs, and say nothing of a part.
+        const verdicts = isNarrowed(state) ? noVerdicts : profile.verdicts;
+        const withThreads = shape.threads && !focus.length;
         return {
             profile,
+            verdicts,
             state,
             anyTime,
             plain,
@@ -67,17 +78,23 @@ export function sceneMaker(profile) {
             roots,
             /** The box that fills the width; the chart has none. */
             zoomed: view === 'chart' ? null : followZoom(profile, tree, roots[0], state.zoom),
-            sums: sumsMemo([plain], () => sumBySymbol(profile, plain)),
-            /** Only lines need these. */
-            stackTotals: stacksMemo([chosen], () =>
-                profile.hasLines ? sumByStack(profile, chosen) : null,
-            ),
+            sums: sumsMemo([plain], () => sumBySymbol(profile, plain, verdicts)),
+            /** Built when first asked for. */
+            lined: () =>
+                linedMemo([plain], () =>
+                    buildTree(profile, chosen, {
+                        ...state,
+                        fold: false,
+                        threads: false,
+                        lines: true,
+                    }),
+                ),
             matches: searchMemo([tree, search], () =>
-                search ? searchTree(profile, tree, search) : null,
+                search ? searchTree(profile, { tree, plain, withThreads }, search) : null,
             ),
             palette: paletteMemo(
-                [state.color, dark],
-                () => new Palette(profile, state.color, dark),
+                [state.color, dark, verdicts],
+                () => new Palette(profile, state.color, dark, verdicts),
             ),
         };
     };

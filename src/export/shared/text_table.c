@@ -9,7 +9,7 @@ void text_table_print_rows(FILE *out, const struct profile *profile,
     size_t count = MIN(limit, table->rows.count);
     int width = quantity_column_width(profile, table->total);
     fprintf(out, "%7s %*s  %7s %*s  %s\n", "self%", width, "self", "total%", width, "total",
-            "function");
+            table->heading ?: "function");
     for (const struct function_row *row = table->rows.items; count-- > 0; row++) {
         fprintf(out, "%7s %*s  %7s %*s  %s", quantity_share(row->self, table->total).text, width,
                 quantity_of(profile, row->self).text, quantity_share(row->total, table->total).text,

@@ -116,7 +116,8 @@ bool readable_name_of(const char *symbol, struct readable_name *name)
     name_clear(&name->shown);
     name_clear(&name->full);
     /* Rust's older mangling is valid C++ too, so it goes first. */
-    if (rust_name(bare.text, name) || cxx_name(bare.text, name) || crystal_name(bare.text, name))
+    if (rust_name(bare.text, name) || cxx_name(bare.text, name) || crystal_name(bare.text, name) ||
+        other_name(bare.text, name))
         return true;
     name_append(&name->shown, bare.text);
     name_append(&name->full, bare.text);

@@ -33,6 +33,11 @@ void name_append_bytes(struct name *name, const char *text, size_t length);
 bool cxx_name(const char *symbol, struct readable_name *name);
 bool rust_name(const char *symbol, struct readable_name *name);
 bool crystal_name(const char *symbol, struct readable_name *name);
+bool other_name(const char *symbol, struct readable_name *name);
+
+/* Most of GNAT's symbols could be C's, so the caller must know that it is Ada. Replaces the name.
+ */
+bool ada_name(const char *symbol, struct name *name);
 
 /* Runs one of libiberty's demanglers, and stops it once the name is full. */
 typedef int demangler(const char *symbol, int options, void (*print)(const char *, size_t, void *),

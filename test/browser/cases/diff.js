@@ -7,7 +7,12 @@ const Trend = { REGRESSED: 0, UNCLEAR: 1, SHRANK: 3, UNCHANGED: 4 };
 function pair(stack, base, head, verdict) {
     const sides = [
         { labels: { side: 'base' }, stack, ms: base },
-        { labels: { side: 'head' }, stack, ms: head, verdict },
+        {
+            labels: { side: 'head' },
+            stack,
+            ms: head,
+            verdict: verdict && { ...verdict, ms: [base, ...verdict.ms] },
+        },
     ];
     return sides.filter(({ ms }) => ms);
 }

@@ -17,6 +17,7 @@ int diff_write_html(FILE *out, const struct comparison *comparison,
     VECTOR(struct html_verdict) verdicts = {0};
     vector_each (finding, &comparison->functions)
         vector_push(&verdicts, (struct html_verdict){finding->function, finding->trend,
+                                                     whole(finding->estimate.base),
                                                      whole(finding->estimate.change),
                                                      whole(finding->low), whole(finding->high)});
     char *headline = headline_of(comparison);

@@ -16,7 +16,7 @@ static const unsigned char page_end[] = {
  * it may change freely, together with page/decode/profile.js. */
 struct view {
     uint32_t threads, lines, diff;
-    uint32_t headline;
+    uint32_t headline, title;
 };
 
 static const struct html_layout view_layout = {
@@ -26,6 +26,7 @@ static const struct html_layout view_layout = {
         HTML_PLAIN(view, lines, HTML_NUMBER),
         HTML_PLAIN(view, diff, HTML_NUMBER),
         HTML_PLAIN(view, headline, HTML_STRINGS),
+        HTML_PLAIN(view, title, HTML_STRINGS),
     },
 };
 
@@ -43,6 +44,7 @@ static const struct html_layout verdict_layout = {
     {
         HTML_PLAIN(html_verdict, function, HTML_FUNCTIONS),
         HTML_PLAIN(html_verdict, trend, HTML_NUMBER),
+        HTML_PLAIN(html_verdict, base, HTML_NUMBER),
         HTML_PLAIN(html_verdict, change, HTML_NUMBER),
         HTML_PLAIN(html_verdict, low, HTML_NUMBER),
         HTML_PLAIN(html_verdict, high, HTML_NUMBER),
@@ -77,11 +79,8 @@ static int write_profile(FILE *out, const struct profile *profile, struct error 
     for (int table = HTML_MODULES; table <= HTML_SAMPLES; table++)
         html_block_add_table(&block, &html_layouts[table], tables[table]->items,
                              tables[table]->count);
-    bool needs_metrics = profile->other_metrics.count || profile->is_level;
-    if (needs_metrics)
-        add_metrics(&block, profile);
-    return html_block_write(&block, HTML_PROFILE_START, needs_metrics ? HTML_VERSION : 1, out,
-                            error);
+    add_metrics(&block, profile);
+    return html_block_write(&block, HTML_PROFILE_START, HTML_VERSION, out, error);
 }
 
 static int write_view(FILE *out, const struct profile *profile,
@@ -90,8 +89,10 @@ static int write_view(FILE *out, const struct profile *profile,
 {
     struct string_table strings = {0};
     const char *headline = diff && diff->headline ? diff->headline : "";
+    const char *title = options->title ?: "";
     struct view view = {options->threads, options->lines, diff != NULL,
-                        string_table_intern(&strings, headline, strlen(headline))};
+                        string_table_intern(&strings, headline, strlen(headline)),
+                        string_table_intern(&strings, title, strlen(title))};
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);

@@ -5,12 +5,12 @@
 #include "compare/comparison.h"
 #include "export/export.h"
 
-/* What became of one function's own time. Amounts are head minus base for one run, in the
+/* What became of one function's own time. Amounts are for one run, in the
  * profile's unit. */
 struct html_verdict {
     function_id function;
     enum trend trend;
-    int64_t change, low, high;
+    int64_t base, change, low, high;
 };
 
 struct html_diff {

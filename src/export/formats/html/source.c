@@ -5,7 +5,7 @@
 
 enum {
     CONTEXT_LINES = 3,
-    MAX_LINE_BYTES = 400,
+    MAX_LINE_BYTES = 4000,
     MAX_FILE_BYTES = 16 << 20,
     MAX_LINES = 200000,
 };
@@ -61,4 +61,20 @@ void html_source_read(struct html_source *source, struct string_table *strings,
         fclose(in);
     }
     table_clear(&wanted);
+}
+
+const char *html_source_obstacle(const struct profile *profile, const char *directory)
+{
+    struct html_source source = {0};
+    struct string_table strings = {0};
+    struct table wanted = wanted_places(profile);
+    html_source_read(&source, &strings, profile, directory);
+    const char *obstacle =
+        source.lines.count ? NULL
+        : wanted.count ? "none of its source files was found; try --source-dir with 'wick report'"
+                       : "the profile has no line numbers, for which a program is built with -g";
+    table_clear(&wanted);
+    string_table_free(&strings);
+    vector_free(&source.lines);
+    return obstacle;
 }

@@ -18,4 +18,7 @@ struct html_source {
 void html_source_read(struct html_source *source, struct string_table *strings,
                       const struct profile *profile, const char *directory);
 
+/* Why the page would hold no source at all, or NULL. */
+const char *html_source_obstacle(const struct profile *profile, const char *directory);
+
 #endif

@@ -1,7 +1,7 @@
 // The profile as src/export/formats/html writes it, in columns.
 
 import { Block } from './block.js';
-import { Symbols } from './symbols.js';
+import { STATES, Symbols } from './symbols.js';
 
 export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
 
@@ -14,6 +14,7 @@ export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
  * @property {Map<string, string>} labels
  * @property {number} programSymbol or 0
  * @property {number} threadSymbol or 0
+ * @property {number} state in STATES, or -1
  * @property {boolean} base whether it is on the base side of a comparison
  */
 
@@ -31,6 +32,7 @@ const TRENDS = /** @type {const} */ ([
  * @typedef {object} Verdict
  * @property {string} finding or '' if the noise is unknown
  * @property {'' | 'grew' | 'shrank'} trend
+ * @property {number} base
  * @property {number} change
  * @property {number} low
  * @property {number} high
@@ -74,7 +76,7 @@ function readTables(block) {
             line: 'id',
             address: 'wide',
         }),
-        frames: block.table({ fn: 'id delta', line: 'id', flags: 'id' }),
+        frames: block.table({ fn: 'id delta', line: 'id', flags: 'id', address: 'wide delta' }),
         stacks: block.table({ caller: 'id delta', frame: 'id' }),
         labels: block.table({ rest: 'id', key: 'id', value: 'id' }),
         origins: block.table({
@@ -97,10 +99,7 @@ function readTables(block) {
  * @param {string} wanted
  */
 function readMetrics(block, tables, wanted) {
-    const rows =
-        block.offset < block.bytes.length
-            ? block.table({ event: 'id', unit: 'id', level: 'id', interval: 'wide' })
-            : tables.header;
+    const rows = block.table({ event: 'id', unit: 'id', level: 'id', interval: 'wide' });
     const metrics = Array.from(rows.event, (event, i) => ({
         event: tables.strings[event],
         unit: rows.unit[i],
@@ -120,9 +119,22 @@ function readMetrics(block, tables, wanted) {
  */
 function readView(block, symbolOf) {
     const strings = block.strings();
-    const view = block.table({ threads: 'id', lines: 'id', diff: 'id', headline: 'id' });
+    const view = block.table({
+        threads: 'id',
+        lines: 'id',
+        diff: 'id',
+        headline: 'id',
+        title: 'id',
+    });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
-    const rows = block.table({ fn: 'id', trend: 'id', change: 'wide', low: 'wide', high: 'wide' });
+    const rows = block.table({
+        fn: 'id',
+        trend: 'id',
+        base: 'wide',
+        change: 'wide',
+        low: 'wide',
+        high: 'wide',
+    });
 
     /** @type {Map<string, string>} by "file id:line" */
     const source = new Map();
@@ -136,7 +148,7 @@ function readView(block, symbolOf) {
         // The interval asks for less proof than a verdict does.
         const isLikely = word === 'in noise' && (low > 0 || high < 0);
         const finding = isLikely ? `likely ${low > 0 ? 'grew' : 'shrank'}` : word;
-        const verdict = { finding, trend, change, low, high };
+        const verdict = { finding, trend, base: rows.base[i], change, low, high };
         if (!verdicts.get(symbolOf[fn])?.trend) verdicts.set(symbolOf[fn], verdict);
     });
     return {
@@ -144,6 +156,7 @@ function readView(block, symbolOf) {
         showLines: view.lines[0] > 0,
         diff: view.diff[0] > 0,
         headline: strings[view.headline[0]],
+        title: strings[view.title[0]],
         source,
         verdicts,
     };
@@ -168,7 +181,18 @@ function readOrigins({ strings, origins, labels }, symbols, diff) {
         const thread = strings[origins.thread[id]] || (tid ? `thread ${tid}` : '');
         const programSymbol = program ? symbols.addProgram(program) : 0;
         const threadSymbol = thread ? symbols.addThread(thread) : 0;
-        return { program, thread, pid, tid, labels: pairs, programSymbol, threadSymbol, base };
+        const state = STATES.findIndex(([name]) => name === pairs.get('thread_state'));
+        return {
+            program,
+            thread,
+            pid,
+            tid,
+            state,
+            labels: pairs,
+            programSymbol,
+            threadSymbol,
+            base,
+        };
     });
 }
 
@@ -188,6 +212,24 @@ function readStacks({ stacks, frames, samples }, symbolOf) {
     return { caller, frame, symbol, total };
 }
 
+/**
+ * Numbers the distinct lines of source. Place 0 is that of a frame without one.
+ * @param {Tables} tables
+ */
+function readPlaces({ frames, functions }) {
+    const places = [{ file: 0, line: 0 }];
+    /** @type {Map<string, number>} */
+    const ids = new Map();
+    const placeOf = frames.line.map((line, frame) => {
+        if (!line) return 0;
+        const file = functions.file[frames.fn[frame]];
+        const id = ids.get(`${file}:${line}`) ?? places.push({ file, line }) - 1;
+        ids.set(`${file}:${line}`, id);
+        return id;
+    });
+    return { places, placeOf };
+}
+
 /** @param {string} metric its event, or nothing for the first */
 export async function loadProfile(metric) {
     const blocks = await Promise.all([Block.open('wick-profile'), Block.open('wick-view')]);
@@ -200,6 +242,7 @@ export async function loadProfile(metric) {
     const step = header.step[0];
     const latest = samples.time.reduce((most, time) => Math.max(most, time), 0);
     const timed = header.duration[0] > 0 && !view.diff;
+    const origins = readOrigins(tables, symbols, view.diff);
     return {
         ...view,
         command: strings[header.command[0]],
@@ -213,10 +256,13 @@ export async function loadProfile(metric) {
         notes: Array.from(tables.notes.text, (text) => strings[text]),
         strings,
         symbols,
+        symbolOf,
         functions,
         frames,
         stacks: readStacks(tables, symbolOf),
-        origins: readOrigins(tables, symbols, view.diff),
+        ...readPlaces(tables),
+        origins,
+        hasStates: !view.diff && samples.origin.some((origin) => origins[origin].state >= 0),
         samples,
     };
 }

@@ -13,12 +13,26 @@ export const Kind = {
     MARKER: 6,
     PYTHON: 7,
     JAVASCRIPT: 8,
+    COMPILER: 9,
     ROOT: -1,
     PROGRAM: -2,
     THREAD: -3,
 };
 
 export const Flag = { INLINED: 1, INTERPRETED: 2 };
+
+/** The values of the label thread_state, which wall time has, and their words. */
+export const STATES = [
+    ['running', 'Running'],
+    ['queued', 'Queued for a CPU'],
+    ['disk', 'Disk'],
+    ['socket', 'Socket or pipe'],
+    ['lock', 'Lock'],
+    ['condition', 'Condition'],
+    ['timer', 'Timer'],
+    ['child', 'Child'],
+    ['other', 'Other wait'],
+];
 
 export const MARKERS = new Map([
     ['[unsampled]', 'Time that the kernel charged to the program but that no sample saw.'],

@@ -1,10 +1,11 @@
 // What colours mean. The hues follow Paul Tol's "light" scheme, which stays distinct under the
 // common kinds of colour blindness and carries dark text.
 
-/** @import { Profile } from '../decode/profile.js' */
+/** @import { Profile, Verdict } from '../decode/profile.js' */
 /** @import { Box } from '../layout/box.js' */
 /** @import { Tree } from '../model/tree.js' */
-import { Flag, Kind } from '../decode/symbols.js';
+import { Flag, Kind, STATES } from '../decode/symbols.js';
+import { selfByFrame } from '../model/statistics.js';
 
 /**
  * @typedef {object} Paint
@@ -38,7 +39,24 @@ const KIND_COLORS = [
     ['', Hue.GREY],
     ['Python', Hue.MINT],
     ['JavaScript', Hue.PEAR],
+    ['Compiler', Hue.PINK],
 ];
+
+/** By STATES. */
+const STATE_HUES = [
+    Hue.SAND,
+    Hue.OLIVE,
+    Hue.PINK,
+    Hue.BLUE,
+    Hue.ORANGE,
+    Hue.GREY,
+    Hue.CYAN,
+    Hue.MINT,
+    Hue.PEAR,
+];
+/** A box with less of its time in one state is paler. */
+const PURE_SHARE = 0.9;
+
 /** Orange is left out, so that it always means the kernel. */
 const LIBRARY_HUES = [Hue.SAND, Hue.BLUE, Hue.MINT, Hue.PINK, Hue.CYAN, Hue.OLIVE];
 
@@ -102,21 +120,29 @@ export class Palette {
 
     /**
      * @param {Profile} profile
-     * @param {string} scheme 'kind', 'library', or anything else for the one that says more
+     * @param {string} scheme 'state', 'kind', 'library', or anything else for the one that says more
      * @param {boolean} dark
+     * @param {Map<number, Verdict>} verdicts
      */
-    constructor(profile, scheme, dark) {
+    constructor(profile, scheme, dark, verdicts) {
         this.profile = profile;
+        this.verdicts = verdicts;
         this.dark = dark;
         this.theme = currentTheme();
         this.libraries = rankLibraries(profile).slice(0, LIBRARY_HUES.length);
         const managed = profile.symbols.list.some(
             ({ kind }) => kind >= Kind.JIT && kind !== Kind.MARKER,
         );
-        this.byLibrary =
-            this.libraries.length > 0 &&
-            (scheme === 'library' || (scheme !== 'kind' && !managed && this.libraries.length > 1));
-
+        /** Those that this profile has, the one that says most first. */
+        this.schemes = [
+            ...(profile.hasStates ? ['state'] : []),
+            ...(!managed && this.libraries.length > 1
+                ? ['library', 'kind']
+                : this.libraries.length
+                  ? ['kind', 'library']
+                  : ['kind']),
+        ];
+        this.scheme = this.schemes.includes(scheme) ? scheme : this.schemes[0];
         const { paper, ink, muted, faint, rule } = this.theme;
         /** @type {Record<string, Paint>} */
         this.fixed = {
@@ -146,18 +172,19 @@ export class Palette {
 
     /**
      * The name and hue of the legend entry that code falls under.
-     * @param {number} symbol
-     * @param {number} flags
+     * @param {number} frame
      */
-    group(symbol, flags) {
-        const { kind, library } = this.profile.symbols.list[symbol];
-        if (!this.byLibrary || kind === Kind.KERNEL) {
+    group(frame) {
+        const { frames, functions, symbols, symbolOf } = this.profile;
+        const [kind, flags] = [functions.kind[frames.fn[frame]], frames.flags[frame]];
+        const { library } = symbols.list[symbolOf[frames.fn[frame]]];
+        if (this.scheme !== 'library' || kind === Kind.KERNEL) {
             // Other tools' files mark only some frames.
             if (kind === Kind.NATIVE && !this.profile.engine)
                 return ['Native or unmarked', Hue.SAND];
             return flags & Flag.INTERPRETED && kind === Kind.JAVA
                 ? ['Java, interpreted', Hue.OLIVE]
-                : KIND_COLORS[kind];
+                : (KIND_COLORS[kind] ?? KIND_COLORS[Kind.NATIVE]);
         }
         const rank = this.libraries.indexOf(library);
         return rank < 0 ? ['Other', Hue.GREY] : [library, LIBRARY_HUES[rank]];
@@ -169,7 +196,7 @@ export class Palette {
      * @param {Box} box
      */
     changePaint(symbol, box) {
-        const trend = this.profile.verdicts.get(symbol)?.trend;
+        const trend = this.verdicts.get(symbol)?.trend;
         if (!box.total && trend !== 'shrank') return this.fixed.gone;
         if (!trend) return null;
         const changed = trend === 'grew' ? box.self > box.baseSelf : box.self < box.baseSelf;
@@ -191,8 +218,12 @@ export class Palette {
         if (kind < 0) return this.fixed.group;
         if (kind === Kind.MARKER) return this.fixed.marker;
         if (diff) return this.fixed.neutral;
-        const flags = nodeFlags(this.profile, tree, box.node);
-        return this.paint(this.group(symbol, flags)[1], (flags & Flag.INLINED) > 0);
+        if (this.scheme === 'state') {
+            const most = Math.max(...box.states);
+            return this.paint(STATE_HUES[box.states.indexOf(most)], most < PURE_SHARE * box.total);
+        }
+        const hue = this.group(this.profile.stacks.frame[tree.stack[box.node]])[1];
+        return this.paint(hue, (nodeFlags(this.profile, tree, box.node) & Flag.INLINED) > 0);
     }
 
     /**
@@ -209,17 +240,29 @@ export class Palette {
                 { name: 'Only in base', paint: this.fixed.gone },
             ];
         }
-        const { list } = this.profile.symbols;
-        const { values, inlined } = selfByColor(this.profile, tree);
+        if (this.scheme === 'state') {
+            const states = tree.states.map(({ total }, i) => ({
+                name: STATES[i][1],
+                paint: this.paint(STATE_HUES[i]),
+                value: total[0],
+            }));
+            const mixed = { name: 'Paler: mixed', paint: this.paint(Hue.SAND, true) };
+            return [
+                ...states.filter(({ value }) => value).sort((a, b) => b.value - a.value),
+                mixed,
+            ];
+        }
+        const { frames, symbols, symbolOf } = this.profile;
+        const values = selfByFrame(this.profile, tree);
+        const inlined = values.some(
+            (value, frame) => value >= 0 && frames.flags[frame] & Flag.INLINED,
+        );
         /** @type {Map<string, Required<LegendEntry>>} */
         const entries = new Map();
-        values.forEach((value, index) => {
-            const { kind, name: own } = list[index >> 1];
-            if (value < 0 || kind < 0) return;
-            const [name, hue] =
-                kind === Kind.MARKER
-                    ? [own]
-                    : this.group(index >> 1, index & 1 ? Flag.INTERPRETED : 0);
+        values.forEach((value, frame) => {
+            if (value < 0) return;
+            const { kind, name: own } = symbols.list[symbolOf[frames.fn[frame]]];
+            const [name, hue] = kind === Kind.MARKER ? [own] : this.group(frame);
             const paint = hue ? this.paint(hue) : this.fixed.marker;
             entries.set(name, { name, paint, value: value + (entries.get(name)?.value ?? 0) });
         });
@@ -236,21 +279,4 @@ export class Palette {
  */
 export function nodeFlags({ frames, stacks }, tree, node) {
     return frames.flags[stacks.frame[tree.stack[node]]];
-}
-
-/**
- * Self time at 2 × symbol, or one further if interpreted; -1 for what is not in the tree.
- * @param {Profile} profile
- * @param {Tree} tree
- */
-function selfByColor(profile, tree) {
-    const values = new Float64Array(2 * profile.symbols.list.length).fill(-1);
-    let seen = 0;
-    for (let node = 1; node < tree.parent.length; node++) {
-        const flags = nodeFlags(profile, tree, node);
-        const index = 2 * tree.symbol[node] + (flags & Flag.INTERPRETED ? 1 : 0);
-        values[index] = Math.max(values[index], 0) + tree.self[node];
-        seen |= flags;
-    }
-    return { values, inlined: (seen & Flag.INLINED) > 0 };
 }

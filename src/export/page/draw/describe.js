@@ -4,7 +4,7 @@
 /** @import { Box } from '../layout/box.js' */
 /** @import { Cell } from '../layout/rows.js' */
 /** @import { Scene } from '../scene.js' */
-import { baseName, Flag, Kind, MARKERS } from '../decode/symbols.js';
+import { baseName, Flag, Kind, MARKERS, STATES } from '../decode/symbols.js';
 import { kindName, nodeFlags } from './colors.js';
 import { byId, element } from './dom.js';
 import {
@@ -37,9 +37,9 @@ function boxFunction({ profile, tree }, box) {
 function boxName(scene, box) {
     const { profile, tree } = scene;
     const { name } = profile.symbols.list[tree.symbol[box.node]];
-    const line = tree.line[box.node];
+    const { file: path, line } = profile.places[tree.place[box.node]];
     if (!line) return name;
-    const file = profile.strings[profile.functions.file[boxFunction(scene, box)]];
+    const file = profile.strings[path];
     return `${name} (${file ? `${baseName(file)}:` : 'line '}${line})`;
 }
 
@@ -81,22 +81,52 @@ export function aboutSymbol({ symbols, functions, strings }, symbol, fn, flags) 
 }
 
 /**
+ * Each figure's name, and its values in base and in head. An inverted box is as wide as a self time.
+ * @param {Scene} scene
+ * @param {Box} box
+ * @returns {[string, number, number][]}
+ */
+function boxFigures({ state, tree, sums, profile }, box) {
+    if (state.view !== 'inverted') {
+        return [
+            ['Total', box.base, box.total],
+            ['Self', box.baseSelf, box.self],
+        ];
+    }
+    if (!box.parent) return [['Total', box.base, box.total]];
+    const [symbol, leaf] = [box, box.path[1]].map(({ node }) => tree.symbol[node]);
+    const own = box.parent.parent
+        ? `Self of ${profile.symbols.list[leaf].name.slice(0, 40)}, from here`
+        : 'Self';
+    if (!sums.total[symbol] && !sums.base[symbol]) return [[own, box.base, box.total]];
+    return [
+        [own, box.base, box.total],
+        ['Total, all calls', sums.base[symbol], sums.total[symbol]],
+    ];
+}
+
+/**
  * @param {Scene} scene
  * @param {Cell} cell
  */
-function cellFacts({ profile, tree, state, zoomed }, { type, box, boxes }) {
+function cellFacts(scene, { type, box, boxes }) {
+    const { profile, tree, zoomed, verdicts } = scene;
     const amount = (/** @type {number} */ value) =>
         `${formatAmount(profile, value)} (${formatShare(value, tree.total[0])})`;
     const change = formatComparison.bind(null, profile);
 
     if (type === 'crumbs')
         return [['Total', amount(boxes.reduce((sum, each) => sum + each.total, 0))]];
-    const facts = [['Total', profile.diff ? change(box.base, box.total) : amount(box.total)]];
+    const rows = type === 'run' ? boxFigures(scene, box).slice(0, 1) : boxFigures(scene, box);
+    const facts = rows.map(([term, base, value]) => [
+        term,
+        profile.diff ? change(base, value) : amount(value),
+    ]);
     if (type === 'run') return facts;
-    if (box.self || box.baseSelf || state.view !== 'inverted') {
-        facts.push(['Self', profile.diff ? change(box.baseSelf, box.self) : amount(box.self)]);
-    }
-    const verdict = profile.verdicts.get(tree.symbol[box.node]);
+    box.states.forEach(
+        (value, i) => value && facts.push([STATES[i][1], formatShare(value, box.total)]),
+    );
+    const verdict = verdicts.get(tree.symbol[box.node]);
     if (verdict) {
         const parts = [formatChange(profile, verdict.change), formatVerdict(profile, verdict)];
         facts.push(['Self, all calls', parts.filter(Boolean).join(', ')]);

@@ -17,6 +17,14 @@ export function element(tag, properties, ...children) {
     return node;
 }
 
+/**
+ * For a click that changes what is under the pointer, so that a double click acts once.
+ * @param {(event: MouseEvent) => void} act
+ */
+export function singleClick(act) {
+    return (/** @type {MouseEvent} */ event) => event.detail < 2 && act(event);
+}
+
 /** @param {string} text */
 export function muted(text) {
     return element('span', { className: 'muted' }, text);

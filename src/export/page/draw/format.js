@@ -40,14 +40,40 @@ export function formatMoment(ns, resolution) {
     return `${(ns / 1e9).toFixed(digits)} s`;
 }
 
+/** @param {number} bytes */
+function formatBytes(bytes) {
+    const step = Math.min(Math.max(Math.floor(Math.log10(bytes / 0.9995) / 3), 0), 4);
+    return step
+        ? `${(bytes / 1000 ** step).toPrecision(3)} ${'kMGT'[step - 1]}B`
+        : `${Math.round(bytes)} B`;
+}
+
+/** @param {Pick<Profile, 'unit' | 'event'>} metric */
+function isInBytes({ unit, event }) {
+    return unit === Unit.EVENTS && event.endsWith(' bytes');
+}
+
 /**
  * @param {Profile} profile
  * @param {number} value
  */
 export function formatValue(profile, value) {
     if (profile.unit === Unit.NANOSECONDS) return formatDuration(value);
+    if (isInBytes(profile)) return formatBytes(value);
     return formatCount(profile.unit === Unit.SAMPLES ? value / profile.interval : value);
 }
+
+const MEASURE_NAMES = new Map([
+    ['cpu', 'CPU time'],
+    ['wall', 'wall time'],
+    ['alloc_space bytes', 'allocated'],
+    ['alloc_objects', 'allocations'],
+    ['inuse_space bytes', 'still in use'],
+    ['inuse_objects', 'objects still in use'],
+    ['peak_space bytes', 'in use at the peak'],
+    ['delay', 'waiting for locks'],
+    ['contentions', 'waits for locks'],
+]);
 
 /**
  * What values measure.
@@ -55,8 +81,10 @@ export function formatValue(profile, value) {
  */
 export function measureName({ unit, event }) {
     if (unit === Unit.SAMPLES) return 'samples';
-    if (unit === Unit.EVENTS) return event || 'events';
-    return event === 'cpu' ? 'CPU time' : event === 'wall' ? 'wall time' : event || 'time';
+    return (
+        MEASURE_NAMES.get(event) ??
+        (event.replace(/ bytes$/, '') || (unit === Unit.EVENTS ? 'events' : 'time'))
+    );
 }
 
 /**
@@ -66,7 +94,7 @@ export function measureName({ unit, event }) {
  */
 export function formatAmount(profile, value) {
     const text = formatValue(profile, value);
-    if (profile.unit === Unit.NANOSECONDS) return text;
+    if (profile.unit === Unit.NANOSECONDS || isInBytes(profile)) return text;
     return profile.unit === Unit.SAMPLES && text === '1'
         ? '1 sample'
         : `${text} ${measureName(profile)}`;

@@ -73,11 +73,10 @@ function fitName(pen, name, room) {
  * @param {Scene} scene
  * @param {Box} box
  */
-function cellFigure({ profile, tree, zoomed }, box) {
+function cellFigure({ profile, tree, zoomed, verdicts }, box) {
     if (profile.diff && !box.total) return 'gone';
     if (profile.diff) {
-        const judged =
-            profile.verdicts.get(tree.symbol[box.node])?.trend && box.self !== box.baseSelf;
+        const judged = verdicts.get(tree.symbol[box.node])?.trend && box.self !== box.baseSelf;
         return judged
             ? `self ${formatGrowth(box.baseSelf, box.self)}`
             : formatValue(profile, box.total);
@@ -115,9 +114,7 @@ function cellPaint({ palette, tree, matches }, { type, box, boxes }) {
     if (matches || type === 'ancestor' || type === 'crumbs') return palette.fixed.faded;
     if (type === 'frame') return palette.of(tree, box);
     // A run must not hide a change.
-    const judged = boxes.find(
-        (each) => palette.profile.verdicts.get(tree.symbol[each.node])?.trend,
-    );
+    const judged = boxes.find((each) => palette.verdicts.get(tree.symbol[each.node])?.trend);
     return judged ? palette.of(tree, judged) : palette.fixed.faded;
 }
 

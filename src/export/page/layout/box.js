@@ -13,6 +13,8 @@ export class Box {
     self = 0;
     base = 0;
     baseSelf = 0;
+    /** @type {number[]} its total by STATES, if the profile has them */
+    states = [];
     /** In the chart, the time range that holds just its samples. */
     from = 0;
     to = 0;
@@ -66,7 +68,7 @@ export function widestFirst(parent, boxes) {
  */
 function stepHash(profile, tree, node) {
     const { key } = profile.symbols.list[tree.symbol[node]];
-    let hash = 0x811c9dc5 ^ Math.imul(tree.line[node], 0x9e3779b1);
+    let hash = 0x811c9dc5 ^ Math.imul(profile.places[tree.place[node]].line, 0x9e3779b1);
     for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ key.charCodeAt(i), 0x01000193);
     return hash >>> 1;
 }
@@ -82,7 +84,7 @@ export function spellZoom(profile, tree, nodes) {
 }
 
 /**
- * Goes as far along a spelled path as the view allows.
+ * Goes along a spelled path, past the steps that the view lacks, such as hidden callers.
  * @param {Profile} profile
  * @param {Tree} tree
  * @param {Box} root
@@ -92,9 +94,18 @@ export function followZoom(profile, tree, root, zoom) {
     let box = root;
     for (let at = 0; at < zoom.length; at += STEP_LENGTH) {
         const hash = parseInt(zoom.slice(at, at + STEP_LENGTH), 36);
-        const child = box.children.find(({ node }) => stepHash(profile, tree, node) === hash);
-        if (!child) break;
-        box = child;
+        box = box.children.find(({ node }) => stepHash(profile, tree, node) === hash) ?? box;
     }
     return box;
+}
+
+/**
+ * Whether a path led to this box, as opposed to ending on the way.
+ * @param {Profile} profile
+ * @param {Tree} tree
+ * @param {Box} box
+ * @param {string} zoom
+ */
+export function isEndOfZoom(profile, tree, box, zoom) {
+    return zoom.endsWith(spellZoom(profile, tree, [box.node]));
 }

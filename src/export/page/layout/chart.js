@@ -14,6 +14,7 @@ const BRIDGED_SHARE = 1 / 150;
  * @typedef {object} Slice
  * @property {number} node
  * @property {number} value
+ * @property {number} state
  * @property {number} from
  * @property {number} to
  * @property {number} x
@@ -38,6 +39,7 @@ function slicesByThread(profile, tree) {
         threads.get(key)?.push({
             node: tree.leaf[i],
             value: samples.value[sample],
+            state: origins[samples.origin[sample]].state,
             from: samples.time[sample],
             to: 0,
             x: 0,
@@ -116,8 +118,10 @@ function trackRoot(tree, depth, slices) {
         box.width = slices[end - 1].end - box.x;
         box.from = slices[first].from;
         box.to = slices[end - 1].to;
+        box.states = tree.states.map(() => 0);
         for (let i = first; i < end; i++) {
             box.total += slices[i].value;
+            if (slices[i].state >= 0) box.states[slices[i].state] += slices[i].value;
             if (slices[i].node === node) box.self += slices[i].value;
         }
         return box;

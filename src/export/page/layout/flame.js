@@ -16,6 +16,7 @@ export function topDownRoot(tree) {
         box.self = tree.self[node];
         box.base = tree.base[node];
         box.baseSelf = tree.baseSelf[node];
+        box.states = tree.states.map(({ total }) => total[node]);
         return box;
     };
     /** @param {Box} box */
@@ -33,8 +34,9 @@ export function topDownRoot(tree) {
  * Each node with time of its own starts a walk towards the root. A box holds the walks that have
  * met the same symbols so far; as a walk is in one box a row, it needs one link and one position.
  * @param {Tree} tree
+ * @param {boolean} fold whether a walk passes over the symbols that it has met
  */
-export function invertedRoot(tree) {
+export function invertedRoot(tree, fold) {
     const position = new Int32Array(tree.parent.length);
     const nextWalk = new Int32Array(tree.parent.length);
 
@@ -42,11 +44,14 @@ export function invertedRoot(tree) {
     const split = (box, firstWalk) => {
         /** @type {Map<number, Group>} */
         const groups = new Map();
+        const met = new Set(fold ? box.path.slice(1).map(({ node }) => tree.symbol[node]) : []);
         for (let walk = firstWalk, following; walk; walk = following) {
             following = nextWalk[walk];
-            const node = (position[walk] = box.parent ? tree.parent[position[walk]] : walk);
+            let node = box.parent ? tree.parent[position[walk]] : walk;
+            while (met.has(tree.symbol[node])) node = tree.parent[node];
+            position[walk] = node;
             if (!node) continue;
-            const key = tree.symbol[node] + tree.line[node] * 2 ** 27;
+            const key = tree.symbol[node] + tree.place[node] * 2 ** 27;
             const group = groups.get(key) ?? startGroup(box, node);
             if (!group.firstWalk) groups.set(key, group);
             nextWalk[walk] = group.firstWalk;
@@ -93,6 +98,7 @@ function addWalk(tree, box, start, own) {
     box.width += tree.ownWidth[start];
     box.total += tree.self[start];
     box.base += tree.baseSelf[start];
+    tree.states.forEach(({ self }, i) => (box.states[i] = (box.states[i] ?? 0) + self[start]));
     if (!own) return;
     box.self = box.total;
     box.baseSelf = box.base;

@@ -34,6 +34,8 @@ const BRANCH_SHARE = 0.02;
 /** ... or this share of its own width in all. */
 const RUN_LOSS = 0.25;
 const ANCESTORS_KEPT = 3;
+/** The nearest callers are what the inverted view is for. */
+const CALLERS_KEPT = 3;
 
 /** @type {Box[]} */
 const NO_BOXES = [];
@@ -99,11 +101,13 @@ class Placer {
      * Adds the cells under this one to a row.
      * @param {Cell} cell
      * @param {Cell[]} row
+     * @param {number} depth of that row, below the zoom
      */
-    addBelow({ type, box, below }, row) {
+    addBelow({ type, box, below }, row, depth) {
         if (below) row.push(this.cell('frame', below));
         if (type !== 'frame') return;
-        const run = this.rule.shortest < Infinity ? this.runUnder(box) : NO_BOXES;
+        const isKept = this.scene.state.view === 'inverted' && depth <= CALLERS_KEPT + 1;
+        const run = this.rule.shortest < Infinity && !isKept ? this.runUnder(box) : NO_BOXES;
         if (run.length >= this.rule.shortest) {
             row.push(this.cell('run', run[0], run.slice(0, -1), run[run.length - 1]));
             return;
@@ -136,7 +140,7 @@ class Placer {
             if (rows.length === room && row.some(heavy)) return null;
             rows.push(row);
             row = [];
-            for (const cell of rows[rows.length - 1]) this.addBelow(cell, row);
+            for (const cell of rows[rows.length - 1]) this.addBelow(cell, row, rows.length);
         }
         return rows;
     }

@@ -1,6 +1,6 @@
 // Interns the nodes of a call tree. Node 0 is the root, and a parent's id is below its children's.
 
-const COLUMNS = /** @type {const} */ (['parent', 'symbol', 'line', 'stack', 'firstChild']);
+const COLUMNS = /** @type {const} */ (['parent', 'symbol', 'place', 'stack', 'firstChild']);
 
 export class Nodes {
     count = 1;
@@ -12,7 +12,7 @@ export class Nodes {
     constructor(capacity) {
         this.parent = new Int32Array(capacity);
         this.symbol = new Int32Array(capacity);
-        this.line = new Int32Array(capacity);
+        this.place = new Int32Array(capacity);
         /** The heaviest stack that was merged into the node: its frame gives the node's colour. */
         this.stack = new Int32Array(capacity);
         this.firstChild = new Int32Array(capacity);
@@ -22,19 +22,19 @@ export class Nodes {
      * Finds or adds a node.
      * @param {number} parent
      * @param {number} symbol
-     * @param {number} line
+     * @param {number} place
      */
-    child(parent, symbol, line) {
+    child(parent, symbol, place) {
         const first = this.firstChild[parent];
         if (!first) {
-            const node = this.add(parent, symbol, line);
+            const node = this.add(parent, symbol, place);
             return (this.firstChild[parent] = node);
         }
-        if (this.symbol[first] === symbol && this.line[first] === line) return first;
+        if (this.symbol[first] === symbol && this.place[first] === place) return first;
         if (2 * this.slotsUsed > this.slots.length) this.rehash();
-        const slot = this.slotOf(parent, symbol, line);
+        const slot = this.slotOf(parent, symbol, place);
         if (!this.slots[slot]) {
-            this.slots[slot] = this.add(parent, symbol, line);
+            this.slots[slot] = this.add(parent, symbol, place);
             this.slotsUsed++;
         }
         return this.slots[slot];
@@ -43,9 +43,9 @@ export class Nodes {
     /**
      * @param {number} parent
      * @param {number} symbol
-     * @param {number} line
+     * @param {number} place
      */
-    add(parent, symbol, line) {
+    add(parent, symbol, place) {
         if (this.count === this.parent.length) {
             for (const name of COLUMNS) {
                 const old = this[name];
@@ -55,19 +55,19 @@ export class Nodes {
         }
         this.parent[this.count] = parent;
         this.symbol[this.count] = symbol;
-        if (line) this.line[this.count] = line;
+        if (place) this.place[this.count] = place;
         return this.count++;
     }
 
     /**
      * @param {number} parent
      * @param {number} symbol
-     * @param {number} line
+     * @param {number} place
      */
-    slotOf(parent, symbol, line) {
+    slotOf(parent, symbol, place) {
         const mask = this.slots.length - 1;
         const mixed =
-            Math.imul(Math.imul(symbol, 0x1e3779b1) ^ line, 0x25ebca6b) ^
+            Math.imul(Math.imul(symbol, 0x1e3779b1) ^ place, 0x25ebca6b) ^
             Math.imul(parent, 0x32b2ae35);
         for (let slot = (mixed ^ (mixed >> 15)) & mask; ; slot = (slot + 1) & mask) {
             const node = this.slots[slot];
@@ -75,7 +75,7 @@ export class Nodes {
             if (
                 this.parent[node] === parent &&
                 this.symbol[node] === symbol &&
-                this.line[node] === line
+                this.place[node] === place
             )
                 return slot;
         }
@@ -85,7 +85,7 @@ export class Nodes {
         this.slots = new Int32Array(8 * this.slots.length);
         for (let node = 1; node < this.count; node++) {
             if (this.firstChild[this.parent[node]] === node) continue;
-            this.slots[this.slotOf(this.parent[node], this.symbol[node], this.line[node])] = node;
+            this.slots[this.slotOf(this.parent[node], this.symbol[node], this.place[node])] = node;
         }
     }
 }

@@ -28,14 +28,40 @@ export function unseen(profile) {
 }
 
 /**
+ * Returns a test of whether a sample's stack has these symbols, in this order.
+ * @param {Profile} profile
+ * @param {string[]} keys
+ * @returns {(sample: number) => boolean}
+ */
+function passingThrough({ stacks, samples, symbols }, keys) {
+    if (!keys.length) return () => true;
+    const wanted = keys.map((key) => symbols.ids.get(key));
+    const met = new Int32Array(stacks.caller.length);
+    for (let id = 1; id < met.length; id++) {
+        const above = met[stacks.caller[id]];
+        met[id] = above + (stacks.symbol[id] === wanted[above] ? 1 : 0);
+    }
+    return (sample) => met[samples.stack[sample]] === keys.length;
+}
+
+/**
+ * @param {string} choice of a process or a thread, or ''
+ * @param {string} name
+ * @param {number} id
+ */
+export function isChosen(choice, name, id) {
+    return !choice || choice === name || choice === String(id) || choice === `${name} ${id}`;
+}
+
+/**
  * @param {Origin} origin
  * @param {State} state
  */
 function originPasses(origin, { process, thread, label }) {
     const labels = label.length ? [...origin.labels].map((pair) => pair.join('=')) : [];
     return (
-        (!process || process === origin.program || process === String(origin.pid)) &&
-        (!thread || thread === origin.thread || thread === String(origin.tid)) &&
+        isChosen(process, origin.program, origin.pid) &&
+        isChosen(thread, origin.thread, origin.tid) &&
         label.every((pair) => labels.includes(pair))
     );
 }
@@ -48,7 +74,7 @@ function originPasses(origin, { process, thread, label }) {
 export function chooseSamples(profile, state) {
     const { samples, symbols } = profile;
     const passes = profile.origins.map((origin) => originPasses(origin, state));
-    const focused = state.focus ? holding(profile, symbols.flags([state.focus])) : () => true;
+    const focused = passingThrough(profile, state.focus);
     const excluded = holding(profile, symbols.flags(state.exclude));
     const chosen = new Int32Array(samples.stack.length);
     let count = 0;

@@ -2,50 +2,110 @@
 
 /** @import { Profile } from '../decode/profile.js' */
 /** @import { Tree } from './tree.js' */
-import { MARKERS } from '../decode/symbols.js';
+import { childNodes } from './tree.js';
 
 /** @typedef {ReturnType<typeof searchTree>} Matches */
 
 /**
- * Names such as operator[] or zstd+0x55a00 should find themselves, so text also matches as it
- * stands. Case matters only once the search has a capital letter.
+ * As in `wick report`, text that looks like an expression but is a name, or part of one, stands
+ * for itself: operator(), Integer#* or [lost]. Case matters only once it has a capital letter.
  * @param {string} text
+ * @param {string[]} names
  */
-function searchPattern(text) {
+function nameTest(text, names) {
     const flags = /[A-Z]/.test(text.replace(/\\./g, '')) ? '' : 'i';
-    const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const literal = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), flags);
+    const isSpecial = /[\\^$*+?()[\]{}|]/.test(text);
+    if (isSpecial && names.includes(text))
+        return { pattern: new RegExp(`^${literal.source}$`), valid: true };
+    if (isSpecial && names.some((name) => name.includes(text)))
+        return { pattern: literal, valid: true };
     try {
-        const given = new RegExp(MARKERS.has(text) ? literal : text);
-        return { pattern: new RegExp(`${given.source}|${literal}`, flags), valid: true };
+        return { pattern: new RegExp(text, flags), valid: true };
     } catch {
-        return { pattern: new RegExp(literal, flags), valid: false };
+        return { pattern: literal, valid: false };
     }
 }
 
 /**
+ * The value of the samples that hold a match.
  * @param {Profile} profile
- * @param {Tree} tree
+ * @param {Tree} plain
+ * @param {Uint8Array} flags by symbol
+ * @param {boolean} withThreads
+ */
+function matchedTotal({ samples, origins }, { parent, symbol, chosen, leaf }, flags, withThreads) {
+    const inMatch = new Uint8Array(parent.length);
+    for (let node = 1; node < parent.length; node++)
+        inMatch[node] = inMatch[parent[node]] | flags[symbol[node]];
+    let total = 0;
+    chosen.forEach((sample, i) => {
+        const { base, threadSymbol } = origins[samples.origin[sample]];
+        if (!base && (inMatch[leaf[i]] || (withThreads && flags[threadSymbol])))
+            total += samples.value[sample];
+    });
+    return total;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {{tree: Tree, plain: Tree, withThreads: boolean}} trees the drawn one, and the tables'
  * @param {string} text
  */
-export function searchTree(profile, tree, text) {
-    const { pattern, valid } = searchPattern(text);
-    const { list } = profile.symbols;
-    const flags = new Uint8Array(list.length);
-    for (let id = 1; id < list.length; id++) flags[id] = pattern.test(list[id].name) ? 1 : 0;
+export function searchTree(profile, { tree, plain, withThreads }, text) {
+    const names = profile.symbols.list.map(({ name }) => name);
+    const { pattern, valid } = nameTest(text, names);
+    const flags = Uint8Array.from(names, (name, id) => (id && pattern.test(name) ? 1 : 0));
 
-    /** The matching nodes that have no match above them. */
-    const outermost = [];
-    let total = 0;
+    const nodes = [];
     const { parent, symbol } = tree;
-    const inMatch = new Uint8Array(parent.length);
     const leadsToMatch = new Uint8Array(parent.length);
     for (let node = 1; node < parent.length; node++) {
-        inMatch[node] = inMatch[parent[node]] | flags[symbol[node]];
         if (!flags[symbol[node]]) continue;
         for (let above = node; !leadsToMatch[above]; above = parent[above]) leadsToMatch[above] = 1;
-        if (inMatch[parent[node]] || !tree.width[node]) continue;
-        outermost.push(node);
-        total += tree.total[node];
+        if (tree.width[node]) nodes.push(node);
     }
-    return { flags, valid, outermost, total, leadsToMatch };
+    return {
+        flags,
+        valid,
+        nodes,
+        leadsToMatch,
+        total: matchedTotal(profile, plain, flags, withThreads),
+    };
+}
+
+/**
+ * The paths of nodes to zoom to, one for each stop of a tour of the matches, heaviest first. In the
+ * flame graph each box is a stop, and elsewhere each function.
+ * @param {Tree} tree
+ * @param {number[]} nodes
+ * @param {string} view
+ * @returns {{symbol: number, path: () => number[]}[]}
+ */
+export function matchTour(tree, nodes, view) {
+    const { parent, symbol, width, ownWidth } = tree;
+    /** @type {(from: number, until: number) => number[]} */
+    const upwards = (from, until) => {
+        const path = [];
+        for (let node = from; node !== until; node = parent[node]) path.push(node);
+        return path;
+    };
+    const byWidth = (/** @type {number} */ a, /** @type {number} */ b) => width[b] - width[a];
+    if (view === 'flame') {
+        return [...nodes]
+            .sort(byWidth)
+            .map((node) => ({ symbol: symbol[node], path: () => upwards(node, 0).reverse() }));
+    }
+    const heaviestLeaf = (/** @type {number} */ node) => {
+        while (!ownWidth[node]) [node] = childNodes(tree, node).sort(byWidth);
+        return node;
+    };
+    const ordered = [...nodes].sort((a, b) => ownWidth[b] - ownWidth[a] || byWidth(a, b));
+    const seen = new Set();
+    return ordered
+        .filter((node) => !seen.has(symbol[node]) && seen.add(symbol[node]))
+        .map((node) => ({
+            symbol: symbol[node],
+            path: () => upwards(heaviestLeaf(node), parent[node]),
+        }));
 }

@@ -15,10 +15,11 @@ function initialState(profile) {
         search: '',
         /** This and the next three hold symbols' keys. */
         selected: '',
-        focus: '',
+        /** Each is called by the one before. */
+        focus: /** @type {string[]} */ ([]),
         hide: /** @type {string[]} */ ([]),
         exclude: /** @type {string[]} */ ([]),
-        /** A name or an id. */
+        /** A name, an id, or both with a space between. */
         process: '',
         thread: '',
         /** Each is "key=value". */
@@ -36,6 +37,17 @@ function initialState(profile) {
         sort: '',
         reverse: false,
     };
+}
+
+/**
+ * Whether the tables' figures are those of a part of the profile.
+ * @param {State} state
+ */
+export function isNarrowed({ process, thread, label, focus, hide, exclude, to }) {
+    return (
+        Boolean(process || thread || to) ||
+        [label, focus, hide, exclude].some((list) => list.length)
+    );
 }
 
 export class Store {
@@ -78,13 +90,14 @@ export class Store {
      * @param {State} state
      */
     mend(state) {
-        const { duration } = this.profile;
+        const { duration, symbols } = this.profile;
         const views = duration ? ['flame', 'inverted', 'chart'] : ['flame', 'inverted'];
         const from = Math.max(Math.floor(state.from), 0);
         const to = Math.min(Math.ceil(state.to), duration);
         return {
             ...state,
             view: views.includes(state.view) ? state.view : 'flame',
+            focus: state.focus.filter((key) => symbols.list[symbols.ids.get(key) ?? 0].kind >= 0),
             ...(from < to && to - from < duration ? { from, to } : { from: 0, to: 0 }),
         };
     }

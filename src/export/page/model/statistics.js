@@ -1,19 +1,20 @@
 // Sums by function, caller, callee and line. A sample counts once in each, however it recurses.
 
-/** @import { Profile } from '../decode/profile.js' */
+/** @import { Profile, Verdict } from '../decode/profile.js' */
 /** @import { Tree } from './tree.js' */
 import { holding, unseen } from './samples.js';
 import { childNodes } from './tree.js';
 
 /** @typedef {ReturnType<typeof sumBySymbol>} Sums */
 /** @typedef {{symbol: number, total: number, base: number, until: number}} Neighbour */
-/** @typedef {{file: number, line: number, total: number}} LineSum */
+/** @typedef {{file: number, line: number, self: number, total: number, until: number}} LineSum */
 
 /**
  * @param {Profile} profile
  * @param {Tree} tree
+ * @param {Map<number, Verdict>} verdicts whose trimmed means replace the sums, as in the text
  */
-export function sumBySymbol(profile, tree) {
+export function sumBySymbol(profile, tree, verdicts) {
     const count = profile.symbols.list.length;
     const [self, total, baseSelf, base] = Array.from({ length: 4 }, () => new Float64Array(count));
     const countedUntil = new Int32Array(count);
@@ -26,6 +27,10 @@ export function sumBySymbol(profile, tree) {
         countedUntil[symbol] = rank + tree.size[node];
         total[symbol] += tree.total[node];
         base[symbol] += tree.base[node];
+    }
+    for (const [symbol, verdict] of verdicts) {
+        baseSelf[symbol] = verdict.base;
+        self[symbol] = verdict.base + verdict.change;
     }
     return { self, total, baseSelf, base };
 }
@@ -65,49 +70,44 @@ export function neighbours(tree, symbol) {
 }
 
 /**
- * The value of the chosen samples at or below each stack.
+ * Self time by frame, or -1 for one that is not drawn. A node may stand for several frames, as
+ * for a method both interpreted and compiled.
  * @param {Profile} profile
- * @param {Int32Array} chosen
+ * @param {Tree} tree
  */
-export function sumByStack({ stacks, samples, origins }, chosen) {
-    const total = new Float64Array(stacks.caller.length);
-    for (let at = 0; at < chosen.length; at++) {
-        const i = chosen[at];
-        if (!origins[samples.origin[i]].base) total[samples.stack[i]] += samples.value[i];
-    }
-    for (let id = total.length - 1; id > 0; id--) total[stacks.caller[id]] += total[id];
-    return total;
+export function selfByFrame({ stacks, samples, frames }, tree) {
+    const self = new Float64Array(frames.fn.length).fill(-1);
+    for (let node = 1; node < tree.parent.length; node++) self[stacks.frame[tree.stack[node]]] = 0;
+    tree.chosen.forEach((sample, i) => {
+        let stack = samples.stack[sample];
+        while (stack && stacks.symbol[stack] !== tree.symbol[tree.leaf[i]])
+            stack = stacks.caller[stack];
+        self[stacks.frame[stack]] = Math.max(self[stacks.frame[stack]], 0) + samples.value[sample];
+    });
+    self[0] = -1;
+    return self;
 }
 
 /**
  * A function's lines, hottest first. A line's total includes what it calls.
  * @param {Profile} profile
- * @param {Float64Array} total by stack
+ * @param {Tree} tree split by lines
  * @param {number} symbol
  */
-export function hottestLines({ stacks, frames, functions }, total, symbol) {
-    /** @type {Map<string, LineSum>} */
-    const lines = new Map();
+export function hottestLines({ places }, tree, symbol) {
     /** @type {Map<number, LineSum>} */
-    const byFrame = new Map();
-    const sumOf = (/** @type {number} */ frame) => {
-        const [file, line] = [functions.file[frames.fn[frame]], frames.line[frame]];
-        const sum = lines.get(`${file}:${line}`) ?? { file, line, total: 0 };
-        lines.set(`${file}:${line}`, sum);
-        byFrame.set(frame, sum);
-        return sum;
-    };
-    const outer = new Int32Array(total.length); // the function's nearest call above each stack
-    for (let id = 1; id < total.length; id++) {
-        const caller = stacks.caller[id];
-        outer[id] = stacks.symbol[caller] === symbol ? caller : outer[caller];
-        if (stacks.symbol[id] !== symbol || !total[id]) continue;
-        const sum = byFrame.get(stacks.frame[id]) ?? sumOf(stacks.frame[id]);
-        let above = outer[id];
-        while (above && byFrame.get(stacks.frame[above]) !== sum) above = outer[above];
-        if (!above) sum.total += total[id];
-    }
-    return [...lines.values()].filter(({ line }) => line).sort((a, b) => b.total - a.total);
+    const lines = new Map();
+    tree.ranked.forEach((node, rank) => {
+        const place = tree.place[node];
+        if (tree.symbol[node] !== symbol || !place || !tree.total[node]) return;
+        const sum = lines.get(place) ?? { ...places[place], self: 0, total: 0, until: 0 };
+        lines.set(place, sum);
+        sum.self += tree.self[node];
+        if (rank < sum.until) return;
+        sum.until = rank + tree.size[node];
+        sum.total += tree.total[node];
+    });
+    return [...lines.values()].sort((a, b) => b.total - a.total);
 }
 
 /**

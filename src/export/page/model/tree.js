@@ -1,11 +1,12 @@
 // Merges samples into a call tree of symbols. Nothing here recurses: stacks can be very deep.
 
 /** @import { Profile } from '../decode/profile.js' */
+import { STATES } from '../decode/symbols.js';
 import { Nodes } from './nodes.js';
 
 /**
  * @typedef {object} Shape
- * @property {string} focus the key of the symbol where stacks start, or ''
+ * @property {string[]} focus stacks start at the last of these, once they have met the others
  * @property {string[]} hide
  * @property {boolean} fold
  * @property {boolean} threads
@@ -14,24 +15,20 @@ import { Nodes } from './nodes.js';
 
 /** @typedef {ReturnType<typeof buildTree>} Tree */
 
-const ABOVE_FOCUS = -1;
-
 /**
- * Returns the function that goes from a node to the one for a call that it makes.
+ * Returns the function that goes from a node to the one for a call that it makes. Above the focus a
+ * node is negative: it counts the symbols that are still to be met.
  * @param {Profile} profile
  * @param {Shape} shape
  * @param {Nodes} nodes
  * @returns {(node: number, symbol: number, stack: number) => number}
  */
-function descender({ symbols, stacks, frames }, shape, nodes) {
-    const focus = symbols.ids.get(shape.focus);
+function descender({ symbols, stacks, placeOf }, shape, nodes) {
+    const focus = shape.focus.map((key) => symbols.ids.get(key));
     const hidden = symbols.flags(shape.hide);
     const seen = new Uint8Array(hidden.length);
     return (node, symbol, stack) => {
-        if (node === ABOVE_FOCUS) {
-            if (symbol !== focus) return node;
-            node = 0;
-        }
+        if (node < 0 && (symbol !== focus.at(node) || ++node < 0)) return node;
         if (hidden[symbol] || !symbol) return node;
         if (shape.fold && seen[symbol]) {
             for (let above = node; above; above = nodes.parent[above]) {
@@ -39,8 +36,8 @@ function descender({ symbols, stacks, frames }, shape, nodes) {
             }
         }
         seen[symbol] = 1;
-        const line = shape.lines ? frames.line[stacks.frame[stack]] : 0;
-        const child = nodes.child(node, symbol, line);
+        const place = shape.lines ? placeOf[stacks.frame[stack]] : 0;
+        const child = nodes.child(node, symbol, place);
         const known = nodes.stack[child];
         if (!known || stacks.total[stack] > stacks.total[known]) nodes.stack[child] = stack;
         return child;
@@ -57,16 +54,17 @@ function placeSamples(profile, chosen, shape) {
     const { stacks, samples, origins } = profile;
     const nodes = new Nodes(stacks.caller.length + 2 * origins.length + 1);
     const descend = descender(profile, shape, nodes);
+    const above = shape.focus.length;
     const tops = origins.map((origin) => {
-        const program = descend(shape.focus ? ABOVE_FOCUS : 0, origin.programSymbol, 0);
+        const program = descend(0 - above, origin.programSymbol, 0);
         return shape.threads ? descend(program, origin.threadSymbol, 0) : program;
     });
 
     // Samples under one top are placed together, so that each of their stacks is placed once.
-    const firstUnder = new Int32Array(nodes.count + 1).fill(-1);
+    const firstUnder = new Int32Array(nodes.count + above).fill(-1);
     const next = new Int32Array(chosen.length);
     for (let i = chosen.length - 1; i >= 0; i--) {
-        const group = tops[samples.origin[chosen[i]]] + 1;
+        const group = tops[samples.origin[chosen[i]]] + above;
         next[i] = firstUnder[group];
         firstUnder[group] = i;
     }
@@ -75,7 +73,7 @@ function placeSamples(profile, chosen, shape) {
     const placedIn = new Int32Array(stacks.caller.length).fill(-1);
     const path = new Int32Array(stacks.caller.length);
     for (let group = 0; group < firstUnder.length; group++) {
-        nodeOf[0] = group - 1;
+        nodeOf[0] = group - above;
         placedIn[0] = group;
         for (let i = firstUnder[group]; i >= 0; i = next[i]) {
             let stack = samples.stack[chosen[i]];
@@ -101,6 +99,22 @@ function sumUpwards(parent, own) {
     const sums = own.slice();
     for (let node = sums.length - 1; node > 0; node--) sums[parent[node]] += sums[node];
     return sums;
+}
+
+/**
+ * For each of STATES, the nodes' self and total; or nothing if the profile has none.
+ * @param {Profile} profile
+ * @param {Int32Array} chosen
+ * @param {Int32Array} leaf
+ * @param {Int32Array} parent
+ */
+function sumByState({ samples, origins, hasStates }, chosen, leaf, parent) {
+    const selves = hasStates ? STATES.map(() => new Float64Array(parent.length)) : [];
+    for (let i = 0; hasStates && i < chosen.length; i++) {
+        const { state } = origins[samples.origin[chosen[i]]];
+        if (state >= 0) selves[state][leaf[i]] += samples.value[chosen[i]];
+    }
+    return selves.map((self) => ({ self, total: sumUpwards(parent, self) }));
 }
 
 /**
@@ -147,7 +161,8 @@ export function buildTree(profile, chosen, shape) {
         leaf,
         parent,
         symbol: nodes.symbol,
-        line: nodes.line,
+        place: nodes.place,
+        states: sumByState(profile, chosen, leaf, parent),
         stack: nodes.stack,
         self,
         total,

@@ -4,9 +4,9 @@
 /** @import { Store } from '../model/state.js' */
 /** @import { LineSum, Neighbour } from '../model/statistics.js' */
 /** @import { Scene } from '../scene.js' */
-import { baseName } from '../decode/symbols.js';
+import { baseName, Kind } from '../decode/symbols.js';
 import { aboutSymbol, clipText } from '../draw/describe.js';
-import { byId, element, muted } from '../draw/dom.js';
+import { byId, element, muted, singleClick } from '../draw/dom.js';
 import {
     formatAmount,
     formatChange,
@@ -19,6 +19,7 @@ import { amountCell, nameCell, symbolRow, textCell } from './table.js';
 
 const MOST_NEIGHBOURS = 20;
 const MOST_LINES = 12;
+const MORE_ROWS = 500;
 const MOST_SOURCE_LINES = 60;
 const SOURCE_CONTEXT = 3;
 
@@ -28,10 +29,44 @@ const SOURCE_CONTEXT = 3;
  * @param {number} symbol
  */
 export function actOnSymbol(store, action, symbol) {
-    const { key } = store.profile.symbols.list[symbol];
+    const { key, name, kind } = store.profile.symbols.list[symbol];
     if (!symbol) return;
-    if (action === 'focus') store.update({ focus: key, selected: key, zoom: '' });
-    else store.update({ [action]: [...store.state[action], key], selected: '', zoom: '' });
+    // Without its focus, a view has nothing to start from.
+    const focus = store.state.focus.filter((each) => each !== key);
+    if (action !== 'focus')
+        store.update({ [action]: [...store.state[action], key], selected: '', focus });
+    else if (kind < 0) store.update({ [kind === Kind.THREAD ? 'thread' : 'process']: name });
+    else store.update({ focus: [...focus, key], selected: key, zoom: '' });
+}
+
+/**
+ * A table of the first items, with a button that adds the rest, a page at a time.
+ * @template Item
+ * @param {string} id
+ * @param {string} title
+ * @param {Item[]} items
+ * @param {number} most at first
+ * @param {(item: Item) => HTMLElement} rowOf
+ */
+function listSection(id, title, items, most, rowOf) {
+    const body = element('tbody', {});
+    const more = element('button', { className: 'quiet' });
+    const add = (/** @type {number} */ count) => {
+        body.append(...items.slice(body.rows.length, body.rows.length + count).map(rowOf));
+        more.textContent = `and ${formatCount(items.length - body.rows.length)} more`;
+        if (body.rows.length === items.length) more.remove();
+    };
+    more.onclick = () => add(MORE_ROWS);
+    const section = element(
+        'div',
+        { id, className: id },
+        element('h3', {}, title),
+        element('table', {}, body),
+        items.length ? more : muted('None'),
+    );
+    add(most);
+    if (body.rows[0]?.onclick) body.rows[0].tabIndex = 0;
+    return section;
 }
 
 /**
@@ -42,9 +77,12 @@ export function actOnSymbol(store, action, symbol) {
  */
 function neighbourList(store, title, list, whole) {
     const { profile } = store;
-    const rows = list
-        .slice(0, MOST_NEIGHBOURS)
-        .map(({ symbol, total, base }) =>
+    return listSection(
+        title.toLowerCase(),
+        title,
+        list,
+        MOST_NEIGHBOURS,
+        ({ symbol, total, base }) =>
             symbolRow(store, symbol, [
                 nameCell(profile.symbols.list[symbol].name),
                 ...(profile.diff
@@ -52,84 +90,81 @@ function neighbourList(store, title, list, whole) {
                     : []),
                 amountCell(profile, total, whole),
             ]),
-        );
-    if (rows.length) rows[0].tabIndex = 0;
-    const more = list.length - rows.length;
-    return element(
-        'div',
-        { id: title.toLowerCase() },
-        element('h3', {}, title),
-        element('table', {}, element('tbody', {}, ...rows)),
-        muted(more ? `and ${formatCount(more)} more` : rows.length ? '' : 'None'),
     );
 }
 
 /**
- * The hottest lines in the file's order, among their neighbours.
+ * The hottest lines of one file in its order, among their neighbours.
  * @param {Profile} profile
  * @param {LineSum[]} lines
  * @param {number} whole
  */
 function sourceRows(profile, lines, whole) {
-    const sums = new Map(lines.map((sum) => [`${sum.file}:${sum.line}`, sum.total]));
-    const inOrder = lines
+    const { file } = lines[0];
+    const sums = new Map(lines.map((sum) => [sum.line, sum]));
+    const near = lines
         .slice(0, MOST_SOURCE_LINES)
-        .sort((a, b) => a.file - b.file || a.line - b.line);
-    /** @type {Map<string, HTMLElement>} */
-    const rows = new Map();
-    for (const { file, line: hot } of inOrder) {
-        for (let line = hot - SOURCE_CONTEXT; line <= hot + SOURCE_CONTEXT; line++) {
-            const text = profile.source.get(`${file}:${line}`);
-            if (text === undefined) continue;
-            const className = rows.size && !rows.has(`${file}:${line - 1}`) ? 'gap' : '';
-            if (rows.has(`${file}:${line}`)) continue;
-            rows.set(
-                `${file}:${line}`,
-                element(
-                    'tr',
-                    { className },
-                    textCell(String(line), 'line'),
-                    textCell(text),
-                    amountCell(profile, sums.get(`${file}:${line}`) ?? 0, whole),
-                ),
-            );
-        }
-    }
-    return [...rows.values()];
+        .flatMap(({ line }) =>
+            Array.from({ length: 2 * SOURCE_CONTEXT + 1 }, (_, i) => line - SOURCE_CONTEXT + i),
+        );
+    const numbers = [...new Set(near)].filter((line) => profile.source.has(`${file}:${line}`));
+    return numbers
+        .sort((a, b) => a - b)
+        .map((line, i) =>
+            element(
+                'tr',
+                { className: i && numbers[i - 1] !== line - 1 ? 'gap' : '' },
+                textCell(String(line), 'line'),
+                element('td', {}, profile.source.get(`${file}:${line}`) ?? ''),
+                amountCell(profile, sums.get(line)?.self ?? 0, whole),
+                amountCell(profile, sums.get(line)?.total ?? 0, whole),
+            ),
+        );
 }
 
 /**
+ * Functions of one name may be in several files, so each file has a section.
  * @param {Profile} profile
  * @param {LineSum[]} lines
  * @param {number} whole
  */
 function lineSections(profile, lines, whole) {
-    const hottest = lines
-        .slice(0, MOST_LINES)
-        .map(({ file, line, total }) =>
+    if (!lines.length) return [];
+    const hottest = listSection(
+        'lines',
+        'Hottest lines',
+        lines,
+        MOST_LINES,
+        ({ file, line, total }) =>
             element(
                 'tr',
                 {},
                 textCell(file ? `${baseName(profile.strings[file])}:${line}` : `line ${line}`),
                 amountCell(profile, total, whole),
             ),
+    );
+    const files = profile.source.size
+        ? [...new Set(lines.map(({ file }) => file))].slice(0, MOST_LINES)
+        : [];
+    const sources = files.map((file, i) => {
+        const rows = sourceRows(
+            profile,
+            lines.filter((sum) => sum.file === file),
+            whole,
         );
-    /** @type {(id: string, title: string, rows: HTMLElement[]) => HTMLElement[]} */
-    const section = (id, title, rows) =>
-        rows.length
-            ? [
-                  element(
-                      'div',
-                      { id, className: id },
-                      element('h3', {}, title),
-                      element('table', {}, element('tbody', {}, ...rows)),
-                  ),
-              ]
-            : [];
-    return [
-        ...section('lines', 'Hottest lines', hottest),
-        ...section('source', 'Source', sourceRows(profile, lines, whole)),
-    ];
+        const path = clipText(profile.strings[file]);
+        return element(
+            'div',
+            { id: i ? '' : 'source', className: 'source' },
+            element(
+                'h3',
+                {},
+                rows.length ? `${path}, with self and total` : `${path} was not found`,
+            ),
+            element('table', {}, element('tbody', {}, ...rows)),
+        );
+    });
+    return [hottest, ...sources];
 }
 
 /**
@@ -137,7 +172,7 @@ function lineSections(profile, lines, whole) {
  * @param {Scene} scene
  * @param {number} symbol or 0 for none
  */
-export function renderDetails(store, { profile, plain, sums, stackTotals }, symbol) {
+export function renderDetails(store, { profile, plain, sums, lined }, symbol) {
     const area = byId('details');
     const hadFocus = area.contains(document.activeElement);
     if (!symbol)
@@ -146,7 +181,11 @@ export function renderDetails(store, { profile, plain, sums, stackTotals }, symb
     const { name, fn } = profile.symbols.list[symbol];
     /** @type {(action: 'focus' | 'hide' | 'exclude', text: string, title: string) => HTMLElement} */
     const button = (action, text, title) =>
-        element('button', { title, onclick: () => actOnSymbol(store, action, symbol) }, text);
+        element(
+            'button',
+            { title, onclick: singleClick(() => actOnSymbol(store, action, symbol)) },
+            text,
+        );
     /** @type {(title: string, base: number, value: number) => HTMLElement} */
     const figure = (title, base, value) =>
         element(
@@ -188,7 +227,7 @@ export function renderDetails(store, { profile, plain, sums, stackTotals }, symb
             neighbourList(store, 'Callees', callees, whole),
             ...lineSections(
                 profile,
-                stackTotals ? hottestLines(profile, stackTotals, symbol) : [],
+                profile.hasLines ? hottestLines(profile, lined(), symbol) : [],
                 whole,
             ),
         ),

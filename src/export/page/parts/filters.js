@@ -4,7 +4,9 @@
 /** @import { State, Store } from '../model/state.js' */
 import { clipText } from '../draw/describe.js';
 import { byId } from '../draw/dom.js';
-import { formatShare } from '../draw/format.js';
+import { formatCount, formatShare } from '../draw/format.js';
+import { memo } from '../memo.js';
+import { isChosen } from '../model/samples.js';
 
 const MOST_CHOICES = 300;
 const MOST_LABEL_KEYS = 8;
@@ -14,7 +16,7 @@ const MOST_LABEL_KEYS = 8;
 /**
  * @typedef {object} Menu
  * @property {string} title also its first option, which filters nothing
- * @property {HTMLOptionElement[]} options
+ * @property {(process: string) => HTMLOptionElement[]} options
  * @property {(state: State) => string} read
  * @property {(value: string, state: State) => Partial<State>} write
  */
@@ -34,7 +36,7 @@ function groupOrigins(origins, keyOf) {
         group.members.push(each);
         if (key) groups.set(key, group);
     }
-    return [...groups.values()].sort((a, b) => b.value - a.value).slice(0, MOST_CHOICES);
+    return [...groups.values()].sort((a, b) => b.value - a.value);
 }
 
 /**
@@ -45,15 +47,33 @@ function groupOrigins(origins, keyOf) {
  * @param {(origin: Origin) => number} idOf
  */
 function namedOptions(origins, whole, nameOf, idOf = () => 0) {
-    /** @type {(text: string, key: string, value: number) => HTMLOptionElement} */
-    const option = (text, key, value) =>
-        new Option(`${clipText(text)} (${formatShare(value, whole)})`, key);
     const idText = (/** @type {Origin} */ origin) => String(idOf(origin) || '');
-    return groupOrigins(origins, (origin) => nameOf(origin) || idText(origin)).flatMap((named) => {
-        const ids = groupOrigins(named.members, idText);
-        const each = ids.map(({ key, value }) => option(`\u2003${named.key} ${key}`, key, value));
-        return [option(named.key, named.key, named.value), ...(ids.length > 1 ? each : [])];
-    });
+    const choices = groupOrigins(origins, (origin) => nameOf(origin) || idText(origin)).flatMap(
+        ({ key, value, members }) => {
+            const ids = groupOrigins(members, idText);
+            const only = ids.length === 1 && ids[0].key !== key ? ` ${ids[0].key}` : '';
+            const each = ids.map((id) => ({
+                text: `\u2003${key} ${id.key}`,
+                key: `${key} ${id.key}`,
+                value: id.value,
+                rank: 1,
+            }));
+            return [{ text: key + only, key, value, rank: 0 }, ...(ids.length > 1 ? each : [])];
+        },
+    );
+    const kept = new Set(
+        [...choices].sort((a, b) => b.value - a.value || a.rank - b.rank).slice(0, MOST_CHOICES),
+    );
+    const options = choices
+        .filter((choice) => kept.has(choice))
+        .map(
+            ({ text, key, value }) =>
+                new Option(`${clipText(text)} (${formatShare(value, whole)})`, key),
+        );
+    const rest = new Option(`and ${formatCount(choices.length - kept.size)} smaller ones`);
+    return kept.size < choices.length
+        ? [...options, Object.assign(rest, { disabled: true })]
+        : options;
 }
 
 /** @param {Profile} profile */
@@ -70,23 +90,34 @@ function weighOrigins({ origins, samples }) {
  * @returns {Menu[]}
  */
 function taskMenus(origins, whole) {
-    /** @type {(title: string, field: 'process' | 'thread', name: 'program' | 'thread', id: 'pid' | 'tid') => Menu} */
-    const menu = (title, field, name, id) => ({
-        title,
-        options: namedOptions(
-            origins,
-            whole,
-            (each) => each[name],
-            (each) => each[id],
-        ),
-        read: (state) => state[field],
-        write: (value) => ({ [field]: value }),
-    });
-    const processes = menu('All processes', 'process', 'program', 'pid');
-    const threads = menu('All threads', 'thread', 'thread', 'tid');
-    const menus = processes.options.length > 1 ? [processes] : [];
-    if (threads.options.length > Math.max(processes.options.length, 1)) menus.push(threads);
-    return menus;
+    /** @type {Menu[]} */
+    const menus = [
+        {
+            title: 'All processes',
+            options: () =>
+                namedOptions(
+                    origins,
+                    whole,
+                    ({ program }) => program,
+                    ({ pid }) => pid,
+                ),
+            read: (state) => state.process,
+            write: (process) => ({ process, thread: '' }),
+        },
+        {
+            title: 'All threads',
+            options: (process) =>
+                namedOptions(
+                    origins.filter(({ origin }) => isChosen(process, origin.program, origin.pid)),
+                    whole,
+                    ({ thread }) => thread,
+                    ({ tid }) => tid,
+                ),
+            read: (state) => state.thread,
+            write: (thread) => ({ thread }),
+        },
+    ];
+    return menus.filter(({ options }) => options('').length > 1);
 }
 
 /**
@@ -100,7 +131,7 @@ function labelMenus(origins, whole) {
         const ours = (/** @type {string} */ pair) => pair.startsWith(`${key}=`);
         return {
             title: `Any ${key}`,
-            options: namedOptions(origins, whole, (each) => each.labels.get(key) ?? ''),
+            options: () => namedOptions(origins, whole, (each) => each.labels.get(key) ?? ''),
             read: (state) => state.label.find(ours)?.slice(key.length + 1) ?? '',
             write: (value, state) => {
                 const others = state.label.filter((pair) => !ours(pair));
@@ -121,10 +152,13 @@ export function setUpFilters(store) {
     const renderers = menus.map(({ title, options, read, write }) => {
         const select = document.createElement('select');
         select.title = title;
-        for (const option of [new Option(title, ''), ...options]) select.add(option);
+        const optionsMemo = memo();
         select.onchange = () => store.update(write(select.value, store.state));
         byId('filters').append(select);
         return (/** @type {State} */ state) => {
+            optionsMemo([state.process], () =>
+                select.replaceChildren(new Option(title, ''), ...options(state.process)),
+            );
             select.value = read(state);
             select.selectedIndex = Math.max(select.selectedIndex, 0);
             select.classList.toggle('active', select.value !== '');

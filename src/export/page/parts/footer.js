@@ -4,9 +4,10 @@
 /** @import { Scene } from '../scene.js' */
 import { MARKERS } from '../decode/symbols.js';
 import { clipText } from '../draw/describe.js';
-import { byId, element, freshPen, muted } from '../draw/dom.js';
-import { formatMoment, formatShare } from '../draw/format.js';
+import { byId, element, freshPen, muted, singleClick } from '../draw/dom.js';
+import { formatDuration, formatMoment, formatShare } from '../draw/format.js';
 import { fillWith } from '../draw/paint.js';
+import { isEndOfZoom } from '../layout/box.js';
 
 const MARKER_HINTS = new Map([
     ['[unsampled]', ' seen by no sample'],
@@ -43,15 +44,18 @@ export function renderChips(store, { profile, state, zoomed, tree }) {
     const chips = [];
     if (state.to) {
         const ends = [state.from, state.to].map((ns) =>
-            formatMoment(ns, (state.to - state.from) / 20),
+            formatMoment(ns, (state.to - state.from) / 100),
         );
-        chips.push([ends.join(' to '), { from: 0, to: 0 }]);
+        chips.push([
+            `${ends.join(' to ')} (${formatDuration(state.to - state.from)})`,
+            { from: 0, to: 0 },
+        ]);
     }
     if (state.process) chips.push([`Process: ${state.process}`, { process: '' }]);
     if (state.thread) chips.push([`Thread: ${state.thread}`, { thread: '' }]);
-    if (state.focus) chips.push([`Focus: ${symbols.nameOf(state.focus)}`, { focus: '', zoom: '' }]);
     const lists = /** @type {const} */ ([
         ['label', 'Label'],
+        ['focus', 'Focus'],
         ['hide', 'Hidden'],
         ['exclude', 'Excluded'],
     ]);
@@ -63,13 +67,16 @@ export function renderChips(store, { profile, state, zoomed, tree }) {
             ]);
         }
     }
-    if (zoomed?.parent)
-        chips.push([`Zoom: ${symbols.list[tree.symbol[zoomed.node]].name}`, { zoom: '' }]);
+    if (zoomed && state.zoom) {
+        const { name } = symbols.list[tree.symbol[zoomed.node]];
+        const isWhole = isEndOfZoom(profile, tree, zoomed, state.zoom);
+        chips.push([isWhole ? `Zoom: ${name}` : `Zoom fell back to ${name}`, { zoom: '' }]);
+    }
     byId('chips').replaceChildren(
         ...chips.map(([text, undo]) =>
             element(
                 'button',
-                { title: 'Remove', onclick: () => store.update(undo) },
+                { title: 'Remove', onclick: singleClick(() => store.update(undo)) },
                 element('span', {}, clipText(text)),
             ),
         ),

@@ -5,7 +5,7 @@
 /** @import { Store } from '../model/state.js' */
 /** @import { Scene } from '../scene.js' */
 import { describeCell, hideTooltip, showTooltip } from '../draw/describe.js';
-import { byId, freshPen } from '../draw/dom.js';
+import { byId, freshPen, singleClick } from '../draw/dom.js';
 import { plural } from '../draw/format.js';
 import { paintAxis, paintRows, ROW_HEIGHT } from '../draw/paint.js';
 import { spellZoom } from '../layout/box.js';
@@ -13,6 +13,8 @@ import { layOut } from '../layout/rows.js';
 import { memo } from '../memo.js';
 
 /** @typedef {{row: number, cell: Cell}} Spot */
+
+const MOST_MAGNIFICATION = 25;
 
 export class Graph {
     area = byId('graph');
@@ -44,7 +46,10 @@ export class Graph {
             if (spot)
                 showTooltip(describeCell(this.scene, spot.cell), event.clientX, event.clientY);
         });
-        this.canvas.addEventListener('click', (event) => this.activate(this.spotAt(event)?.cell));
+        this.canvas.addEventListener(
+            'click',
+            singleClick((event) => this.activate(this.spotAt(event)?.cell)),
+        );
     }
 
     /** @param {Scene} scene */
@@ -134,11 +139,27 @@ export class Graph {
         return this.scene.profile.symbols.list[this.scene.tree.symbol[box.node]].key;
     }
 
+    /**
+     * Widens a sliver of time about its middle, so that its neighbours can be seen.
+     * @param {number} from
+     * @param {number} to
+     */
+    readableRange(from, to) {
+        const { profile, state } = this.scene;
+        const margin =
+            Math.max(
+                ((state.to || profile.duration) - state.from) / MOST_MAGNIFICATION - (to - from),
+                0,
+            ) / 2;
+        return { from: from - margin, to: to + margin };
+    }
+
     /** @param {Box} box */
     zoomTo(box) {
         const { profile, tree, zoomed } = this.scene;
         const selected = this.keyOf(box);
-        if (!zoomed) return this.store.update({ selected, from: box.from, to: box.to });
+        if (!zoomed)
+            return this.store.update({ selected, ...this.readableRange(box.from, box.to) });
         const nodes = box.path.slice(1).map(({ node }) => node);
         this.store.update({ selected, zoom: spellZoom(profile, tree, nodes) });
     }
@@ -149,7 +170,10 @@ export class Graph {
         if (cell.type === 'run') this.store.update({ shorten: false });
         else if (cell.type !== 'crumbs') this.zoomTo(cell.box);
         else if (this.scene.zoomed) this.zoomTo(cell.box.parent ?? cell.box);
-        else this.store.update({ from: cell.box.from, to: cell.boxes[cell.boxes.length - 1].to });
+        else
+            this.store.update(
+                this.readableRange(cell.box.from, cell.boxes[cell.boxes.length - 1].to),
+            );
     }
 
     zoomOut() {

@@ -1,6 +1,7 @@
 // What was recorded, and how much of it the profile saw.
 
 /** @import { Profile } from '../decode/profile.js' */
+/** @import { Scene } from '../scene.js' */
 import { Unit } from '../decode/profile.js';
 import { MARKERS } from '../decode/symbols.js';
 import { byId, element } from '../draw/dom.js';
@@ -40,8 +41,8 @@ function shareFact(part, whole, text, title) {
 }
 
 /** @param {Profile} profile */
-function recordingText({ engine, unit, interval, start }) {
-    const every = unit === Unit.NANOSECONDS ? `, every ${formatDuration(interval)}` : '';
+function recordingText({ engine, event, interval, start }) {
+    const every = event === 'cpu' || event === 'wall' ? `, every ${formatDuration(interval)}` : '';
     const date = new Date(start / 1e6).toISOString().slice(0, 16).replace('T', ' ');
     const parts = [engine && engine + every, start && `${date} UTC`];
     return parts.filter(Boolean).join(' · ');
@@ -85,11 +86,10 @@ function headerFacts(profile) {
 
 /** @param {Profile} profile */
 export function renderHeader(profile) {
-    const title = profile.command || (profile.diff ? 'Comparison' : 'Profile');
+    const title = profile.command || profile.title || (profile.diff ? 'Comparison' : 'Profile');
     document.title = `${title.slice(0, 200)} – wick`;
     Object.assign(byId('command'), { textContent: title, title });
     byId('facts').replaceChildren(...headerFacts(profile));
-    Object.assign(byId('headline'), { textContent: profile.headline, hidden: !profile.headline });
     byId('notes').replaceChildren(
         ...profile.notes.slice(0, 1000).map((note) => element('li', {}, note)),
     );
@@ -100,6 +100,14 @@ export function renderHeader(profile) {
             element('dd', {}, text),
         ]),
     );
+}
+
+/** @param {Scene} scene */
+export function renderHeadline({ profile, verdicts }) {
+    const narrowed =
+        'No verdict on this part: the page has only those on whole runs. To judge it, give its filters to wick diff.';
+    const textContent = verdicts === profile.verdicts ? profile.headline : narrowed;
+    Object.assign(byId('headline'), { textContent, hidden: !profile.headline });
 }
 
 /**

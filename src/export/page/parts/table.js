@@ -29,7 +29,11 @@ const TABLE_ROW_HEIGHT = 22;
 export function amountCell(profile, value, whole) {
     const cell = element('td', { className: 'amount' });
     if (!value) return cell;
-    cell.append(formatValue(profile, value), ' ', muted(formatShare(value, whole)));
+    cell.append(
+        element('span', {}, formatValue(profile, value)),
+        ' ',
+        muted(formatShare(value, whole)),
+    );
     cell.style.setProperty('--share', `${(100 * value) / whole}%`);
     return cell;
 }
@@ -87,7 +91,7 @@ export function symbolRow(store, symbol, cells) {
  * @param {Scene} scene
  * @returns {Column[]}
  */
-function tableColumns({ profile, sums, plain, palette }) {
+function tableColumns({ profile, sums, plain, palette, verdicts }) {
     const { list } = profile.symbols;
     /** @type {(id: 'self' | 'total', title: string) => Column} */
     const amount = (id, title) => ({
@@ -113,7 +117,7 @@ function tableColumns({ profile, sums, plain, palette }) {
         order: (symbol) => list[symbol].library,
         cell: (symbol) => textCell(list[symbol].library, 'library muted'),
     };
-    if (profile.diff) return [name, ...diffColumns(profile, sums)];
+    if (profile.diff) return [name, ...diffColumns(profile, sums, verdicts)];
     const libraries = palette.libraries.length ? [library] : [];
     return [name, ...libraries, amount('self', 'Self'), amount('total', 'Total')];
 }
@@ -121,12 +125,13 @@ function tableColumns({ profile, sums, plain, palette }) {
 /**
  * @param {Profile} profile
  * @param {Scene['sums']} sums
+ * @param {Scene['verdicts']} verdicts
  * @returns {Column[]}
  */
-function diffColumns(profile, { self, baseSelf }) {
+function diffColumns(profile, { self, baseSelf }, verdicts) {
     const change = (/** @type {number} */ symbol) => self[symbol] - baseSelf[symbol];
-    const trend = (/** @type {number} */ symbol) => profile.verdicts.get(symbol)?.trend ?? '';
-    const finding = (/** @type {number} */ symbol) => profile.verdicts.get(symbol)?.finding ?? '';
+    const trend = (/** @type {number} */ symbol) => verdicts.get(symbol)?.trend ?? '';
+    const finding = (/** @type {number} */ symbol) => verdicts.get(symbol)?.finding ?? '';
     /** @type {(id: string, title: string, values: Float64Array) => Column} */
     const side = (id, title, values) => ({
         id,
@@ -155,10 +160,7 @@ function diffColumns(profile, { self, baseSelf }) {
                 100 * ['shrank', 'grew', 'unclear', 'regressed'].indexOf(finding(symbol)) +
                 Math.log1p(Math.abs(change(symbol))),
             cell: (symbol) =>
-                textCell(
-                    formatVerdict(profile, profile.verdicts.get(symbol)),
-                    trend(symbol) || 'muted',
-                ),
+                textCell(formatVerdict(profile, verdicts.get(symbol)), trend(symbol) || 'muted'),
         },
     ];
 }
@@ -194,6 +196,8 @@ export class FunctionTable {
     columns = [];
     /** The function that the details are about, or 0. */
     shown = 0;
+    /** The same, if the user chose it. */
+    chosen = 0;
     sortMemo = memo();
     rowsMemo = memo();
 
@@ -225,7 +229,9 @@ export class FunctionTable {
             this.addRows();
         });
         const selected = profile.symbols.ids.get(state.selected) ?? 0;
+        const isThread = profile.symbols.list[selected].kind === Kind.THREAD;
         const present = selected && (sums.total[selected] || sums.base[selected]);
+        this.chosen = present || isThread ? selected : 0;
         const firstCode = this.symbols.find((id) => profile.symbols.list[id].kind !== Kind.MARKER);
         this.shown = present ? selected : (firstCode ?? this.symbols[0] ?? 0);
         this.markShown();

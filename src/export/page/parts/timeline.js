@@ -6,7 +6,7 @@
 import { Unit } from '../decode/profile.js';
 import { hideTooltip, showTooltip } from '../draw/describe.js';
 import { byId, canvasFont, element, freshPen } from '../draw/dom.js';
-import { formatCount, formatDuration, formatMoment, measureName } from '../draw/format.js';
+import { formatAmount, formatDuration, formatMoment } from '../draw/format.js';
 import { paintAxis } from '../draw/paint.js';
 import { memo } from '../memo.js';
 import { holding, unseen } from '../model/samples.js';
@@ -16,14 +16,20 @@ const BIN_WIDTH = 4;
 
 /**
  * The rate of these samples in each bin: busy threads for a time, or else a count per second.
- * A sample of time stands for the stretch before it, and is spread over that. Kernel time is
+ * A sample of CPU time stands for the stretch before it, and one of waiting for that after it.
+ * Kernel time is
  * charged in whole ticks, so stretches overlap; a bin is capped at the threads that ran in it.
  * @param {Profile} profile
  * @param {Int32Array} chosen
  * @param {number} count of bins
  * @param {(sample: number) => boolean} counts a further filter
  */
-function binRates({ samples, origins, duration, step, unit, interval }, chosen, count, counts) {
+function binRates(
+    { samples, origins, duration, step, unit, interval, event },
+    chosen,
+    count,
+    counts,
+) {
     const bins = new Float64Array(count);
     const caps = new Float64Array(count);
     const threadsInBins = new Set();
@@ -37,7 +43,8 @@ function binRates({ samples, origins, duration, step, unit, interval }, chosen, 
         const value = samples.value[sample];
         const origin = samples.origin[sample];
         const length = Math.min(Math.max(isTime ? value : 0, step), duration);
-        const start = Math.max(samples.time[sample] + step - length, 0);
+        const waits = event === 'delay' || (event === 'wall' && origins[origin].state !== 0);
+        const start = Math.max(samples.time[sample] + (waits ? 0 : step - length), 0);
         const end = start + length;
         const rate = (value * scale) / length / binTime;
         for (let bin = Math.floor(start / binTime); bin < count && bin * binTime < end; bin++) {
@@ -59,8 +66,8 @@ function binRates({ samples, origins, duration, step, unit, interval }, chosen, 
  */
 function formatRate(profile, rate) {
     if (profile.unit !== Unit.NANOSECONDS)
-        return `${formatCount(rate)} ${measureName(profile)} a second`;
-    return profile.event === 'wall'
+        return `${formatAmount(profile, profile.unit === Unit.SAMPLES ? rate * profile.interval : rate)} a second`;
+    return profile.event === 'wall' || profile.event === 'delay'
         ? `${rate.toFixed(1)} threads`
         : `${Math.round(rate * 100)}% CPU`;
 }

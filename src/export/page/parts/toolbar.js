@@ -3,8 +3,10 @@
 /** @import { Store } from '../model/state.js' */
 /** @import { Scene } from '../scene.js' */
 import { byId } from '../draw/dom.js';
-import { formatAmount, formatShare } from '../draw/format.js';
+import { formatAmount, formatCount, formatShare } from '../draw/format.js';
 import { spellZoom } from '../layout/box.js';
+import { memo } from '../memo.js';
+import { matchTour } from '../model/search.js';
 import { setUpFilters } from './filters.js';
 
 /** @typedef {'fold' | 'shorten' | 'threads' | 'lines'} Switch */
@@ -14,8 +16,7 @@ export class Toolbar {
     color = /** @type {HTMLSelectElement} */ (byId('color'));
     views = [...byId('views').querySelectorAll('button')];
     switches = [...byId('switches').querySelectorAll('input')];
-    /** The match that Enter last went to. */
-    visited = -1;
+    tourMemo = memo();
 
     /**
      * @param {Store} store
@@ -40,10 +41,10 @@ export class Toolbar {
                 input.name,
             );
         }
-        this.color.hidden = profile.diff || !palette.libraries.length;
+        this.color.hidden = profile.diff || palette.schemes.length < 2;
+        this.color.append(...palette.schemes.map((name) => new Option(`Colour by ${name}`, name)));
         this.color.onchange = () => store.update({ color: this.color.value }, true);
         this.search.oninput = () => {
-            this.visited = -1;
             store.update({ search: this.search.value, selected: '' }, store.state.search !== '');
         };
         this.search.onkeydown = ({ key, shiftKey }) => {
@@ -64,27 +65,32 @@ export class Toolbar {
     }
 
     flipColors() {
-        this.store.update({ color: this.scene.palette.byLibrary ? 'kind' : 'library' }, true);
+        const { schemes, scheme } = this.scene.palette;
+        this.store.update({ color: schemes[(schemes.indexOf(scheme) + 1) % schemes.length] }, true);
     }
 
-    /**
-     * Zooms the flame graph to each match in turn, the heaviest first.
-     * @param {number} step 1 or -1
-     */
+    /** Its stops are listed when Enter is first pressed. */
+    get tour() {
+        const { matches, state } = this.scene;
+        return this.tourMemo([matches, state.view], () => ({
+            stops: /** @type {ReturnType<typeof matchTour>} */ ([]),
+            at: -1,
+        }));
+    }
+
+    /** @param {number} step 1 or -1 */
     visitMatch(step) {
-        const { matches, profile, tree, shape } = this.scene;
-        if (!matches?.outermost.length) return;
-        const nodes = matches.outermost.sort((a, b) => tree.width[b] - tree.width[a]);
-        this.visited = (Math.max(this.visited + step, -1) + nodes.length) % nodes.length;
-        const path = [];
-        for (let node = nodes[this.visited]; node; node = tree.parent[node]) path.push(node);
+        const { tour } = this;
+        const { matches, profile, tree, state, zoomed } = this.scene;
+        if (!matches?.nodes.length) return;
+        if (tour.at < 0) tour.stops = matchTour(tree, matches.nodes, state.view);
+        tour.at = (Math.max(tour.at + step, -1) + tour.stops.length) % tour.stops.length;
+        const { symbol, path } = tour.stops[tour.at];
         this.store.update({
-            view: 'flame',
-            // The chart may have added a row of threads, which the path then includes.
-            threads: shape.threads,
-            selected: profile.symbols.list[tree.symbol[path[0]]].key,
-            zoom: spellZoom(profile, tree, path.reverse()),
+            selected: profile.symbols.list[symbol].key,
+            zoom: zoomed ? spellZoom(profile, tree, path()) : '',
         });
+        this.render(this.scene);
     }
 
     /** @param {Scene} scene */
@@ -96,14 +102,21 @@ export class Toolbar {
         for (const input of this.switches)
             input.checked = state[/** @type {Switch} */ (input.name)];
         if (this.search.value !== state.search) this.search.value = state.search;
-        this.color.value = palette.byLibrary ? 'library' : 'kind';
+        this.color.value = palette.scheme;
         this.renderFilters(state);
 
         const found = !matches
             ? ''
-            : !matches.outermost.length
+            : !matches.nodes.length && !matches.total
               ? 'No match'
               : `${formatShare(matches.total, tree.total[0])} matched (${formatAmount(profile, matches.total)})`;
-        byId('matched').textContent = matches && !matches.valid ? `${found}, as plain text` : found;
+        const { at, stops } = this.tour;
+        byId('matched').textContent = [
+            at >= 0 && `${formatCount(at + 1)} of ${formatCount(stops.length)}`,
+            found,
+            matches && !matches.valid && 'as plain text',
+        ]
+            .filter(Boolean)
+            .join(', ');
     }
 }

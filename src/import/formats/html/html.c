@@ -75,7 +75,7 @@ int html_read(struct profile *profile, struct input *input, const struct import_
     unsigned char *bytes = version ? unpack(tag_end + 1, length, unpacked_size) : NULL;
     if (!bytes)
         return fail(error, "the page is damaged: its profile cannot be decompressed");
-    int status = html_read_tables(profile, bytes, unpacked_size, error);
+    int status = html_read_tables(profile, bytes, unpacked_size, (int)version, error);
     free(bytes);
     return status == 0 && options->value_type
                ? profile_select_metric(profile, options->value_type, error)

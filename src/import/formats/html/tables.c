@@ -13,6 +13,7 @@ struct cursor {
 };
 
 struct reader {
+    int version;
     struct profile *profile;
     struct cursor cursor;
     VECTOR(uint32_t) ids[HTML_TABLE_COUNT]; /* the profile's id for each row read so far */
@@ -187,7 +188,8 @@ static int read_table(struct reader *reader, enum html_table table)
     /* Find where each column starts, then walk them side by side. */
     struct cursor cursors[HTML_MAX_COLUMNS];
     size_t column_count = 0;
-    for (; columns[column_count].size; column_count++) {
+    size_t lacking = table == HTML_FRAMES && reader->version == 1;
+    for (; columns[column_count + lacking].size; column_count++) {
         cursors[column_count] = reader->cursor;
         for (uint64_t i = 0; i < count; i++)
             if (!next_number(&reader->cursor, &skipped))
@@ -223,14 +225,15 @@ static int check_chains(const struct profile *profile, struct error *error)
     return limit_check_stack(profile, depth, error);
 }
 
-int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size,
+int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size, int version,
                      struct error *error)
 {
-    struct reader reader = {.profile = profile, .cursor = {bytes, bytes + size, 0}, .error = error};
+    struct reader reader = {
+        .profile = profile, .version = version, .cursor = {bytes, bytes + size, 0}, .error = error};
     int status = read_strings(&reader);
     for (int table = HTML_HEADER; table <= HTML_SAMPLES && status == 0; table++)
         status = read_table(&reader, table);
-    if (status == 0 && reader.cursor.next != reader.cursor.end)
+    if (status == 0 && version > 1)
         status = read_table(&reader, HTML_METRICS);
     for (size_t number = 1; number < profile_metric_count(profile) && status == 0; number++) {
         reader.total_value = reader.total_count = 0;

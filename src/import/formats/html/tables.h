@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 /* Fills an empty profile. The limit on tree nodes holds for each kind of item. */
-int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size,
+int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size, int version,
                      struct error *error);
 
 #endif

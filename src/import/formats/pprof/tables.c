@@ -143,9 +143,9 @@ static struct frame_run read_location(struct pprof_reader *reader, const struct 
         vector_push(&reader->frames, read_bare_address(reader, location->address, mapping));
     for (size_t i = location->n_lines; i-- > 0;) {
         const Pprof__Line *line = location->lines[i];
-        struct frame frame = {read_function(reader, ids, line->function, mapping),
-                              line_number(line->line),
-                              line->flags | (i + 1 < location->n_lines ? FRAME_INLINED : 0)};
+        struct frame frame = {
+            read_function(reader, ids, line->function, mapping), line_number(line->line),
+            line->flags | (i + 1 < location->n_lines ? FRAME_INLINED : 0), line->elf_address};
         vector_push(&reader->frames, profile_add_frame(reader->profile, frame));
     }
     return (struct frame_run){first, reader->frames.count - first};

@@ -1,12 +1,12 @@
 /* The JSON form of stackprof's results. */
-#include "import/readers.h"
+#include "import/formats/json/readers.h"
 
 #include "common/macros.h"
 #include "import/limits.h"
 
-#include <jansson.h>
-
 enum { MAX_STEP_US = INT32_MAX };
+
+#define SLOWEST_TICK_NS (10 * NS_PER_MS)
 
 struct reader {
     struct profile *profile;
@@ -17,23 +17,9 @@ struct reader {
     int64_t total;
 };
 
-/* Takes any JSON object. */
-bool stackprof_recognize(const char *start, size_t size)
-{
-    int length = 0;
-    sscanf(start, " { \"%*[^\"\n]\" :%n", &length);
-    return length > 0;
-}
-
-/* -1 unless it is a whole number, not negative. */
-static int64_t number_of(const json_t *value)
-{
-    return json_is_integer(value) ? MAX(json_integer_value(value), -1) : -1;
-}
-
 static uint32_t line_of(const json_t *value)
 {
-    int64_t line = number_of(value);
+    int64_t line = json_whole(value);
     return line > 0 && line <= UINT32_MAX ? line : 0;
 }
 
@@ -49,7 +35,7 @@ static frame_id read_frame(struct profile *profile, const json_t *stored, uint32
         .start_line = line_of(json_object_get(stored, "line")),
     };
     return profile_add_frame(profile,
-                             (struct frame){profile_add_function(profile, function), line, 0});
+                             (struct frame){profile_add_function(profile, function), line, 0, 0});
 }
 
 static int add_samples(struct reader *reader, stack_id stack, int64_t count, struct error *error)
@@ -64,7 +50,7 @@ static int add_samples(struct reader *reader, stack_id stack, int64_t count, str
     for (; count > 0 && reader->next_delta < json_array_size(reader->deltas); count--) {
         profile_add_sample(profile,
                            (struct sample){stack, 0, profile->duration_ns, profile->interval, 1});
-        int64_t step_us = number_of(json_array_get(reader->deltas, reader->next_delta++));
+        int64_t step_us = json_whole(json_array_get(reader->deltas, reader->next_delta++));
         step_us = MIN(MAX(step_us, 1), MAX_STEP_US);
         profile->duration_ns = MIN(profile->duration_ns + step_us * NS_PER_US, MAX_TOTAL);
     }
@@ -94,14 +80,14 @@ static int read_raw(struct reader *reader, struct error *error)
 {
     size_t size = json_array_size(reader->raw);
     for (size_t i = 0; i < size;) {
-        int64_t depth = number_of(json_array_get(reader->raw, i++));
+        int64_t depth = json_whole(json_array_get(reader->raw, i++));
         if (depth < 0 || (size_t)depth >= size - i)
             return fail(error, "'raw' is cut short, or holds more than whole numbers");
         stack_id stack = 0;
         if (read_stack(reader, i, depth, &stack, error) < 0)
             return -1;
         i += depth;
-        if (add_samples(reader, stack, number_of(json_array_get(reader->raw, i++)), error) < 0)
+        if (add_samples(reader, stack, json_whole(json_array_get(reader->raw, i++)), error) < 0)
             return -1;
     }
     return 0;
@@ -119,7 +105,7 @@ static int read_without_stacks(struct reader *reader, struct error *error)
          item = json_object_iter_next(reader->frames, item)) {
         const json_t *stored = json_object_iter_value(item);
         stack_id stack = profile_add_stack(profile, cut, read_frame(profile, stored, 0));
-        if (add_samples(reader, stack, number_of(json_object_get(stored, "samples")), error) < 0)
+        if (add_samples(reader, stack, json_whole(json_object_get(stored, "samples")), error) < 0)
             return -1;
     }
     return 0;
@@ -144,8 +130,38 @@ static int read_mode(struct profile *profile, const char *mode, int64_t interval
     return 0;
 }
 
-static int read_dump(struct profile *profile, const json_t *dump, struct error *error)
+static int compare_steps(const void *a, const void *b)
 {
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Its CPU timer fires no more often than the kernel ticks. Sleeps lengthen some steps, and a busy
+ * machine many, so the short ones tell the rate. */
+static void find_true_interval(struct profile *profile, const json_t *deltas)
+{
+    size_t count = json_array_size(deltas);
+    if (!count) {
+        profile->unit = UNIT_SAMPLES;
+        profile->interval = 1;
+        profile_add_note(profile,
+                         "The dump has no timestamps, and a kernel may tick more slowly than "
+                         "its interval, so it is shown in samples.");
+        return;
+    }
+    int64_t *steps = XNEWVEC(int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        steps[i] =
+            MIN(json_whole(json_array_get(deltas, i)), SLOWEST_TICK_NS / NS_PER_US) * NS_PER_US;
+    qsort(steps, count, sizeof *steps, compare_steps);
+    if (steps[count / 4] > profile->interval * 3 / 2)
+        profile->interval = steps[count / 4];
+    free(steps);
+}
+
+int stackprof_read(struct builder *builder, const json_t *dump, struct error *error)
+{
+    struct profile *profile = builder->profile;
     struct reader reader = {
         .profile = profile,
         .frames = json_object_get(dump, "frames"),
@@ -155,30 +171,15 @@ static int read_dump(struct profile *profile, const json_t *dump, struct error *
     };
     const char *mode = json_string_value(json_object_get(dump, "mode"));
     if (!mode || !json_is_object(reader.frames))
-        return fail(error, "this is JSON, but not a dump of stackprof's; of wick's own outputs, "
-                           ".pb.gz, .html and .folded can be read back");
-    if (read_mode(profile, mode, number_of(json_object_get(dump, "interval")), error) < 0)
+        return fail(error, "the dump's 'mode' or 'frames' is invalid");
+    if (read_mode(profile, mode, json_whole(json_object_get(dump, "interval")), error) < 0)
         return -1;
-    int64_t missed = number_of(json_object_get(dump, "missed_samples"));
+    if (strcmp(mode, "cpu") == 0 && profile->interval < SLOWEST_TICK_NS)
+        find_true_interval(profile, reader.deltas);
+    int64_t missed = json_whole(json_object_get(dump, "missed_samples"));
     if (missed > 0)
         profile_add_note(profile, "stackprof missed %lld samples, which no total includes.",
                          (long long)missed);
     return json_is_array(reader.raw) ? read_raw(&reader, error)
                                      : read_without_stacks(&reader, error);
-}
-
-int stackprof_read(struct profile *profile, struct input *input,
-                   const struct import_options *options, struct error *error)
-{
-    if (input_read_all(input, MAX_JSON_SIZE, error) < 0)
-        return -1;
-    json_error_t problem;
-    json_t *dump = json_loadb(input->bytes, input->size, 0, &problem);
-    if (!dump)
-        return fail(error, "the JSON is %s at line %d: %s",
-                    (size_t)problem.position >= input->size ? "truncated" : "invalid", problem.line,
-                    problem.text);
-    int status = read_dump(profile, dump, error);
-    json_decref(dump);
-    return status;
 }

@@ -1,0 +1,37 @@
+"""Objects, locks and the VM's own work, in the JVM."""
+import pytest
+from harness import LIBWICK, Folded, record, run
+from hooked import ALL_EVENTS, Recording
+from jvm import java, since, walks_java
+
+pytestmark = [walks_java, since(11)]
+
+
+@pytest.mark.parametrize("collector", ["G1", "Serial"])
+def test_objects_and_waits_have_their_sites(tmp_path, collector):
+    recording = Recording(tmp_path, *java(f"-XX:+Use{collector}GC", "-Xmx512m", "Heap"),
+                          options=[*ALL_EVENTS, "--period", "32768"])
+    truth, allocated, live = recording.truth, recording.totals("alloc"), recording.totals("live")
+    for site, name in ("Heap.churn", "long[]"), ("Heap.retain", "java.lang.String[]"):
+        assert allocated[site] == pytest.approx(truth[site], rel=0.12)
+        assert allocated[name] == pytest.approx(allocated[site], rel=0.03)
+    assert live["Heap.retain"] == allocated["Heap.retain"] and live.get("Heap.churn", 0) < 1e6
+    waited = recording.totals("lock")
+    for site in "Heap.waitForMonitor", "Heap.waitForLock":
+        assert waited[site] == pytest.approx(truth[site], rel=0.1)
+    assert "Heap.idle" not in waited
+
+
+@pytest.mark.parametrize("options,site,least,most", [
+    ("event=alloc,interval=64k", "Heap.churn", 7e8, 1e9), ("alloc=64k,live", "Heap.churn", 0, 1e6),
+    ("alloc=64k,live", "Heap.retain", 8e7, 1.3e8), ("lock=10ms", "Heap.waitForLock", 300, 900)])
+def test_the_options_of_async_profiler(tmp_path, options, site, least, most):
+    output = tmp_path / "a.collapsed"
+    run(*java(f"-agentpath:{LIBWICK}=start,{options},file={output}", "Heap"))
+    assert least <= Folded(output).count(site) <= most
+
+
+def test_collectors_and_compilers_are_marked(tmp_path):
+    _, profile = record(tmp_path, *java("-XX:+UseG1GC", "-Xmx512m", "Heap"))
+    assert profile.count("(garbage collection)") > 20 and profile.count("(compilation)") > 3
+    assert not profile.count("(garbage collection)", "Heap.main")

@@ -1,0 +1,136 @@
+"""The events alloc, live and lock, in native programs."""
+import json
+import re
+
+import pytest
+from harness import (BUILD, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program, preload,
+                     record, run)
+from hooked import ALL_EVENTS, Recording, totals
+
+ALLOCATORS = [None, "libjemalloc.so.2", "libtcmalloc.so.4", "libmimalloc.so.2"]
+
+
+@pytest.fixture(scope="module")
+def heap(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("heap"), "native/heap.c")
+
+
+def check_sites(recording):
+    allocated = recording.totals("alloc")
+    for site, size in recording.truth.items():
+        assert allocated[site] == pytest.approx(size, rel=0.1 if site == "grow" else 0.03), site
+    assert recording.totals("alloc_objects")["churn_small"] == pytest.approx(2e7, rel=0.01)
+    live, peak = recording.totals("live", "self"), recording.totals("peak", "self")
+    assert live.pop("leak") == pytest.approx(1e8, rel=0.02) and sum(live.values()) < 2e6
+    assert peak.pop("hold_at_peak") == pytest.approx(2e8, rel=0.02) and sum(peak.values()) < 2e6
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_each_site_has_its_bytes(tmp_path, heap, allocator):
+    check_sites(Recording(tmp_path, heap, "sites", env={"LD_PRELOAD": allocator or ""}))
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_new_and_delete_count_once(tmp_path, allocator):
+    program = compile_program(tmp_path, "native/new_and_delete.cc", "-Wl,--no-as-needed",
+                              *([f"-l:{allocator}"] if allocator else []))
+    recording = Recording(tmp_path, program)
+    allocated, live = recording.totals("alloc", "self"), recording.totals("live", "self")
+    for site in "churn_arrays", "churn_aligned", "leak":
+        assert allocated[site] == pytest.approx(1e8, rel=0.02)
+    assert live.pop("leak") == pytest.approx(1e8, rel=0.02) and sum(live.values()) < 2e6
+
+
+def test_events_share_a_file_and_the_first_leads(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "sites", before=[UNDER_SECCOMP, "errno", PERF_EVENT_OPEN],
+                          options=[*ALL_EVENTS, "-e", "cpu", "-o", tmp_path / "a.folded"])
+    check_sites(recording)
+    assert recording.totals("cpu")["churn_small"] > 2e7
+    assert Folded(tmp_path / "a.folded").count("leak") == pytest.approx(1e8, rel=0.02)
+    assert re.search(r"wick: 2\.\d+ GB allocated", recording.result.stderr)
+    types = run("go", "tool", "pprof", "-raw", recording.path).stdout
+    for wanted in ("alloc_space/bytes", "alloc_objects/count", "inuse_space/bytes",
+                   "inuse_objects/count", "delay/nanoseconds", "contentions/count"):
+        assert wanted in types
+
+
+def test_a_bare_preload_has_the_live_heap(tmp_path, heap):
+    _, profile = preload(tmp_path, heap, "sites", options="event=live")
+    assert profile.count("leak") == pytest.approx(1e8, rel=0.02) == profile.total
+
+
+def test_each_period_has_the_whole_live_heap(tmp_path):
+    code = "import time; kept = [bytes(1 << 20) for _ in range(50)]; time.sleep(3.2)"
+    run(WICK, "record", "-e", "live", "-e", "alloc", "--every", "1s", "-o", tmp_path / "p.pb.gz",
+        "/usr/bin/python3", "-c", code)
+    periods = sorted(tmp_path.glob("*.pb.gz"))
+    assert all(50 <= totals(path, "live")["<module>"] >> 20 <= 56 for path in periods[1:3])
+    assert 50 <= sum(totals(path, "alloc").get("<module>", 0) for path in periods) >> 20 <= 70
+
+
+def test_exec_leaks_nothing(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "exec")
+    assert "leak" not in recording.totals("live") and recording.totals("peak")["leak"] > 9e7
+
+
+def test_a_full_ring_turns_no_freed_block_into_a_leak(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "flood", options=["-e", "live", "--period", "1"])
+    assert recording.totals("peak")["main"] > 2e8
+    assert recording.totals("live").get("main", 0) < 1e5
+
+
+def test_waits_for_locks_count_and_idling_does_not(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "locks")
+    waited = recording.totals("lock", "self")
+    for site, ns in recording.truth.items():
+        assert waited.pop(site) == pytest.approx(ns, rel=0.05), site
+    assert sum(waited.values()) < 2e7
+
+
+def test_a_wait_that_never_ends_is_shown(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "deadlock", status=None)
+    assert 4e8 < recording.totals("lock")["deadlock"] < 2e9
+
+
+def test_what_cannot_be_seen_is_named(tmp_path):
+    program = compile_program(tmp_path, "native/heap.c", "-static")
+    assert "statically linked" in Recording(tmp_path, program, "exec").result.stderr
+    program = compile_program(tmp_path, "native/heap.c", "-l:libjemalloc_pic.a", "-lm")
+    assert "own allocator linked in" in Recording(tmp_path, program, "sites").result.stderr
+
+
+def test_the_verdict_is_on_bytes(tmp_path):
+    def command(count, nap):
+        return f"/usr/bin/python3 -c 'import time; bytes(1 << 20) * {count}; time.sleep({nap})'"
+
+    options = ["compare", "-e", "alloc", "--runs", "4", "--format", "json"]
+    grown = run(WICK, *options, command(200, 0), command(220, 0), status=1)
+    assert json.loads(grown.stdout)["unit"] == "bytes"
+    run(WICK, *options, command(200, 0), command(200, 0.2), status=0)
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (BUILD / "hosts").glob("*")
+                                        if not path.suffix))
+def test_hosts_are_unharmed(tmp_path, name):
+    result, _ = record(tmp_path, BUILD / "hosts" / name, status=None,
+                       options=["-q", *ALL_EVENTS, "--period", "4096", *["-e", "cpu"] * (len(name) % 2)])
+    if result.returncode == 77:
+        pytest.skip(result.stderr.strip())
+    assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
+
+
+def test_wall_time_has_states_and_sets_idle_threads_apart(tmp_path, heap):
+    recording = Recording(tmp_path, heap, "locks", options=["-e", "wall"])
+    busy, idle = recording.result.stderr.split("Idle, in ")
+    assert re.search(r"lock +in wait_", busy) and re.search(r"condition +in idle", idle)
+    assert re.search(r"socket +in await_pipe_and_child", busy)
+
+    def in_state(state):
+        run(WICK, "report", recording.path, "--label", f"thread_state={state}", "-i", "1ms", "-o",
+            tmp_path / "state.folded")
+        return Folded(tmp_path / "state.folded")
+
+    assert in_state("lock").total == pytest.approx(1200, rel=0.15)
+    assert in_state("timer").count("hold") == pytest.approx(1200, rel=0.15)
+    for state in "socket", "child":
+        assert in_state(state).count("await_pipe_and_child") == pytest.approx(300, rel=0.3)
