@@ -31,7 +31,8 @@ $(BUILD)/generated/page_end.inc: $(BUILD)/generated/page.html
 # Debian's npm conflicts with other builds of Node.js, and Ubuntu's chromium is a snap, so what
 # the machine has is kept.
 PACKAGES += $(if $(shell command -v npm),,nodejs npm) fonts-dejavu-core \
-            $(if $(CHROMIUM)$(shell command -v chromium || command -v google-chrome),,chromium)
+            $(if $(CHROMIUM)$(shell command -v chromium || command -v google-chrome),,chromium) \
+            $(if $(FIREFOX)$(shell command -v firefox || command -v firefox-esr),,firefox-esr)
 NODE_MODULES := node_modules/.package-lock.json
 PAGE_SCRIPTS := eslint.config.js $(PAGE) test/browser $(wildcard tools/bench/*.js)
 LINT_TARGETS += lint-page

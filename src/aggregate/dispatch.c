@@ -96,7 +96,8 @@ static int write_part(struct aggregation *aggregation, const struct image_handle
                       const struct write_record *record, struct error *error)
 {
     struct export_options options = {.threads = record->header.flags & WRITE_THREADS,
-                                     .lines = record->header.flags & WRITE_LINES, .source = record->header.flags & WRITE_SOURCE};
+                                     .lines = record->header.flags & WRITE_LINES,
+                                     .source = record->header.flags & WRITE_SOURCE};
     accountant_settle(aggregation->recording.accountant);
     struct profile *part =
         snapshot_take(aggregation, (struct snapshot_scope){.since_ns = record->since_ns,

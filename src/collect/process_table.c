@@ -119,6 +119,10 @@ void process_begin_program(struct process_table *table, struct process *process,
     process->state = state;
     if (program)
         snprintf(process->program, sizeof process->program, "%s", program);
+    if (state == PROCESS_REMOTE && events_first_hooked(&table->sampling->events) != EVENT_NONE)
+        aggregator_add_note(table->aggregator,
+                            "Allocations and locks of programs that cannot load libwick.so, "
+                            "such as statically linked ones, are missing.");
 }
 
 void process_table_remove(struct process_table *table, size_t index)

@@ -253,9 +253,9 @@ struct text_record {
 enum write_flag {
     WRITE_THREADS = 1,
     WRITE_LINES = 2,
-    WRITE_SOURCE = 8,
     WRITE_LAST = 4,
     WRITE_INTERIM = 8, /* set by the worker: other processes go on, so the outputs are not final */
+    WRITE_SOURCE = 16,
 };
 
 /* A request that the host waits for; the id is its number. A forked child can write to its parent's

@@ -1,4 +1,4 @@
-// One process, and so one Chromium, runs all the cases.
+// One process runs all the cases, in each browser.
 
 import { test } from 'node:test';
 import './cases/graph.js';
@@ -6,6 +6,10 @@ import './cases/tables.js';
 import './cases/time.js';
 import './cases/input.js';
 import './cases/diff.js';
+import './cases/controls.js';
+import './cases/agreement.js';
+import { launchChromium, launchFirefox } from './browsers.js';
 import { runCases } from './viewer.js';
 
-test('the page', runCases);
+test('the page in Chromium', (suite) => runCases(suite, launchChromium));
+test('the page in Firefox', (suite) => runCases(suite, launchFirefox));

@@ -1,8 +1,7 @@
-// Opens pages in one Chromium, and reads them as a user would: by what is drawn.
+// Opens pages in a browser, and reads them as a user would: by what is drawn.
 
 import assert from 'node:assert/strict';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from './chromium.js';
 
 const cases = [];
 let page;
@@ -37,14 +36,15 @@ export function pageTest(name, body) {
 async function newPage(browser) {
     page = await browser.newPage({ offline: true });
     await page.addInitScript(recordLabels);
-    page.on('pageerror', (error) => problems.push(error.stack));
+    // Firefox logs a failed stream even though the page catches it.
+    page.on('pageerror', ({ message, stack }) => /ReadableStream/.test(message) || problems.push(stack));
     page.on('console', (message) => problems.push(message.text()));
     page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
 }
 
 /** Runs the cases as subtests: Node.js 18 never gets to an after() hook while a browser is open. */
-export async function runCases(suite) {
-    const browser = await launchChromium();
+export async function runCases(suite, launch) {
+    const browser = await launch();
     try {
         await newPage(browser);
         for (const { name, body } of cases) {

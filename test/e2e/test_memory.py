@@ -60,12 +60,12 @@ def test_a_bare_preload_has_the_live_heap(tmp_path, heap):
 
 
 def test_each_period_has_the_whole_live_heap(tmp_path):
-    code = "import time; kept = [bytes(1 << 20) for _ in range(50)]; time.sleep(3.2)"
+    code = "def fill(): return b'x' * (50 << 20)\nimport time; kept = fill(); time.sleep(3.2)"
     run(WICK, "record", "-e", "live", "-e", "alloc", "--every", "1s", "-o", tmp_path / "p.pb.gz",
         "/usr/bin/python3", "-c", code)
     periods = sorted(tmp_path.glob("*.pb.gz"))
-    assert all(50 <= totals(path, "live")["<module>"] >> 20 <= 56 for path in periods[1:3])
-    assert 50 <= sum(totals(path, "alloc").get("<module>", 0) for path in periods) >> 20 <= 70
+    assert [totals(path, "live")["fill"] >> 20 for path in periods[1:3]] == [50, 50]
+    assert sum(totals(path, "alloc").get("fill", 0) for path in periods) >> 20 == 50
 
 
 def test_exec_leaks_nothing(tmp_path, heap):
@@ -94,7 +94,7 @@ def test_a_wait_that_never_ends_is_shown(tmp_path, heap):
 
 def test_what_cannot_be_seen_is_named(tmp_path):
     program = compile_program(tmp_path, "native/heap.c", "-static")
-    assert "statically linked" in Recording(tmp_path, program, "exec").result.stderr
+    assert "statically linked" in Recording(tmp_path, program, "sites").result.stderr
     program = compile_program(tmp_path, "native/heap.c", "-l:libjemalloc_pic.a", "-lm")
     assert "own allocator linked in" in Recording(tmp_path, program, "sites").result.stderr
 
@@ -110,7 +110,7 @@ def test_the_verdict_is_on_bytes(tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (BUILD / "hosts").glob("*")
-                                        if not path.suffix))
+                                        if path.is_file() and not path.suffix))
 def test_hosts_are_unharmed(tmp_path, name):
     result, _ = record(tmp_path, BUILD / "hosts" / name, status=None,
                        options=["-q", *ALL_EVENTS, "--period", "4096", *["-e", "cpu"] * (len(name) % 2)])

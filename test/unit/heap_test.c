@@ -17,7 +17,8 @@ START_TEST(weights_add_up_to_the_bytes_of_each_size)
         if (!byte_sampler_pass(&sampler, sizes[_i][i % 2]))
             weights[i % 2] += byte_sampler_weigh(&sampler, sizes[_i][i % 2]);
     for (int i = 0; i < 2; i++)
-        ck_assert_double_eq_tol((double)weights[i] / BLOCKS * 2, sizes[_i][i], sizes[_i][i] * 0.01 + 0.07);
+        ck_assert_double_eq_tol((double)weights[i] / BLOCKS * 2, sizes[_i][i],
+                                sizes[_i][i] * 0.01 + 0.07);
 }
 END_TEST
 
@@ -37,10 +38,12 @@ START_TEST(the_blocks_add_up_to_the_heap_now_and_at_its_peak)
     for (int step = 0; step < 2000; step++) {
         uint32_t slot = next_random(&seed) % SLOTS;
         total -= sizes[slot];
-        total += sizes[slot] = next_random(&seed) % 2 ? 1 + (int64_t)(next_random(&seed) % 1000) : 0;
+        total += sizes[slot] =
+            next_random(&seed) % 2 ? 1 + (int64_t)(next_random(&seed) % 1000) : 0;
         peak = total > peak ? total : peak;
         if (sizes[slot])
-            live_heap_add(&heap, (struct live_block){.slot = slot, .sample.value = sizes[slot]}, false);
+            live_heap_add(&heap, (struct live_block){.slot = slot, .sample.value = sizes[slot]},
+                          false);
         else
             live_heap_free_block(&heap, slot);
         int64_t sums[2] = {0};

@@ -10,7 +10,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { launchChromium } from '../../test/browser/chromium.js';
+import { launchChromium } from '../../test/browser/browsers.js';
 
 /** @typedef {{name: string, target?: number, row?: number, key?: string, search?: string}} Step */
 

@@ -18,7 +18,7 @@ struct verdict_request {
     double fail_above;
     const char *format;
     int64_t top; /* -1 if not given */
-    bool source, totals;
+    bool totals;
 
     struct output_paths paths;
     struct runs runs;

@@ -203,7 +203,8 @@ static int request_write(const char *path, uint16_t flags, int64_t since_ns, str
 static int write_to(const char *resolved, struct error *error)
 {
     const struct output_options *output = &session.options.output;
-    uint16_t flags = (output->threads ? WRITE_THREADS : 0) | (output->lines ? WRITE_LINES : 0) | (output->source ? WRITE_SOURCE : 0);
+    uint16_t flags = (output->threads ? WRITE_THREADS : 0) | (output->lines ? WRITE_LINES : 0) |
+                     (output->source ? WRITE_SOURCE : 0);
     if (channel.guest)
         return fail(error, "this forked process shares its parent's recording");
     threads_flush_idle_time();

@@ -65,3 +65,10 @@ pageTest('what may have regressed is listed before what is in the noise', async 
     assert.match((await tableRows())[0], /^suspect\|.*\|unclear: /);
     assert.equal((await label('suspect')).fill, (await label('main')).fill);
 });
+
+pageTest('a part of a comparison has no verdict', async () => {
+    await open(compared, '#exclude=sort');
+    assert.match(await textOf('#headline'), /^No verdict on this part/);
+    assert.equal((await label('checksum')).fill, (await label('main')).fill);
+    assert.ok((await tableRows()).every((row) => row.endsWith('|')));
+});

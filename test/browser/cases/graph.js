@@ -46,7 +46,8 @@ pageTest('a click zooms, the URL keeps the view, and Back undoes it', async () =
     assert.deepEqual(await graphRows(), zoomed);
     assert.equal((await label('parse')).width, (await label('all')).width);
     const { hash } = new URL(page.url());
-    await page.goBack();
+    await page.evaluate('history.back()');
+    await page.waitForFunction('!location.hash');
     assert.deepEqual(await graphRows(), WHOLE);
     await open(shallow, hash);
     assert.deepEqual(await graphRows(), zoomed);
@@ -60,7 +61,9 @@ pageTest('a URL from another page does no harm', async () => {
         '#view=chart&zoom=zzz%&from=x&to=9&sort=nope&hide=gone&selected=gone&color=1',
     );
     assert.deepEqual(await graphRows(), WHOLE);
-    const page = await open(shallow, '#focus=gone');
+    await open(shallow, '#focus=gone');
+    assert.deepEqual(await graphRows(), WHOLE);
+    const page = await open(shallow, '#process=gone');
     assert.ok(await page.isVisible('#no-samples'));
     await page.click('#chips button');
     assert.deepEqual(await graphRows(), WHOLE);
@@ -76,7 +79,8 @@ pageTest('search marks matches and counts each sample once', async () => {
     assert.equal((await label('parse')).fill, (await label('lex')).fill);
     assert.notEqual((await label('parse')).fill, (await label('render')).fill);
     assert.equal(await matched('[unsampled]'), '10.0% matched (100 ms)');
-    assert.equal(await matched('[trunc'), '10.0% matched (100 ms), as plain text');
+    assert.equal(await matched('[trunc'), '10.0% matched (100 ms)');
+    assert.equal(await matched('[none'), 'No match, as plain text');
     assert.equal(await matched('Copy'), 'No match');
     assert.equal(await matched('copy'), '50.0% matched (500 ms)');
     await press('Enter');
@@ -89,10 +93,10 @@ pageTest('the inverted view puts callers under self time', async () => {
     const page = await open(shallow);
     await page.click('text=Inverted');
     assert.match((await graphRows())[1], /^copy lex /);
-    assert.match(await hover('lex'), /Total 300 ms/);
+    assert.match(await hover('lex'), /Self 300 ms/);
     await click('copy');
     assert.deepEqual(await graphRows(), ['all', 'copy', 'render parse', 'main main', 'app app']);
-    assert.match(await hover('parse'), /Total 100 ms/);
+    assert.match(await hover('parse'), /from here 100 ms.*all calls 300 ms/);
 });
 
 pageTest('a function can be focused on, hidden or excluded', async () => {
@@ -197,7 +201,8 @@ pageTest('the theme follows the system until it is chosen', async () => {
     ];
     const light = await look();
     await page.emulateMedia({ colorScheme: 'dark' });
-    await settle();
+    // Firefox cannot be told to pretend, so there the button does it.
+    if (!(await page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches"))) await page.click('#theme');
     assert.ok((await look()).every((color, i) => color !== light[i]));
     await page.click('#theme');
     assert.deepEqual(await look(), light);
@@ -207,5 +212,7 @@ pageTest('the graph follows the window, down to a phone', async () => {
     const page = await open(shallow);
     await page.setViewportSize({ width: 360, height: 700 });
     await page.waitForFunction(() => window.labels[0].width < 360);
-    assert.equal(await page.evaluate('document.documentElement.scrollWidth'), 360);
+    assert.ok((await page.evaluate('document.documentElement.scrollWidth')) <= 360);
+    assert.ok((await page.locator('#graph').boundingBox()).y < 200);
+    assert.match(await textOf('#functions'), /\d%/);
 });

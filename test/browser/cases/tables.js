@@ -74,11 +74,12 @@ pageTest('the table grows as it scrolls', async () => {
     await page.waitForSelector('td[title=f59]');
 });
 
+const pipe = join(scratch, 'pipe.c');
+execFileSync('mkfifo', [pipe]);
+
 pageTest('lines are summed, and source is there only on request', async () => {
     const file = join(scratch, 'work.c');
     writeFileSync(file, Array.from({ length: 30 }, (_, i) => `<b>line ${i + 1}\r\n`).join(''));
-    const pipe = join(scratch, 'pipe.c');
-    execFileSync('mkfifo', [pipe]);
     const at = (line) => ({ name: 'work', file, line });
     const samples = [
         { stack: [at(2), at(2), at(20)], ms: 600 },
@@ -99,5 +100,5 @@ pageTest('lines are summed, and source is there only on request', async () => {
         source.map((row) => parseInt(row)),
         [1, 2, 3, 4, 5, 17, 18, 19, 20, 21, 22, 23],
     );
-    assert.equal(source[8], '20|<b>line 20|600 ms 60.0%');
+    assert.equal(source[8], '20|<b>line 20|600 ms 60.0%|600 ms 60.0%');
 });

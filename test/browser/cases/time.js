@@ -42,7 +42,7 @@ pageTest('menus filter by process, thread and label', async () => {
         return row;
     };
     assert.equal(await leaves('All processes', 'cc'), 'compile link');
-    assert.equal(await leaves('All processes', '21'), 'link');
+    assert.equal(await leaves('All processes', 'cc 21'), 'link');
     assert.equal(await leaves('All threads', 'pool'), 'hash');
     assert.equal(await leaves('Any case', 'a'), 'serve');
 });
@@ -66,7 +66,7 @@ pageTest('a range dragged on the timeline filters the graph and the table', asyn
     await page.mouse.click(x + 50, y + 20);
     assert.match(await hover('all'), /Total 1\.60 s/);
     await press('+');
-    assert.equal(await textOf('#chips'), '0.25 s to 0.75 s');
+    assert.equal(await textOf('#chips'), '0.250 s to 0.750 s (500 ms)');
 });
 
 pageTest('the chart keeps the order of time, and a click narrows the range', async () => {
@@ -84,7 +84,7 @@ pageTest('the chart keeps the order of time, and a click narrows the range', asy
     assert.ok(Math.abs(serve.left / whole.width - 0.2) < 0.005);
     assert.ok(Math.abs(serve.width / whole.width - 0.6) < 0.005);
     await click('serve');
-    assert.equal(await textOf('#chips'), '0.20 s to 0.80 s');
+    assert.equal(await textOf('#chips'), '0.200 s to 0.800 s (600 ms)');
     assert.equal((await graphRows())[3], 'serve');
 });
 

@@ -19,8 +19,8 @@ static void scribble(struct ring ring, unsigned seed)
                 bytes[j] = rand_r(&seed) % 3 ? 0 : rand_r(&seed);
             if (bytes) {
                 /* No request to write: this host has the right to make one. */
-                *(struct record *)bytes = (struct record){size, rand_r(&seed) % RECORD_WRITE,
-                                                          rand_r(&seed) % 32, 1 + i % 3, 0};
+                *(struct record *)bytes = (struct record){
+                    size, rand_r(&seed) % RECORD_WRITE, rand_r(&seed) % 32, 1 + i % 3, {0}};
                 ring_commit(reservation);
             }
         }
@@ -43,7 +43,7 @@ static void claim_module(struct ring ring, const char *path, const char *build_i
 {
     size_t size = sizeof(struct module_record) + strlen(path) + 1;
     struct module_record *module = calloc(1, size);
-    module->header = (struct record){size, RECORD_MODULE, 0, 999, 0};
+    module->header = (struct record){size, RECORD_MODULE, 0, 999, {0}};
     module->build_id_size = strlen(build_id);
     memcpy(module->build_id, build_id, module->build_id_size);
     module->fingerprint = elf_fingerprint(build_id, module->build_id_size);
@@ -53,7 +53,7 @@ static void claim_module(struct ring ring, const char *path, const char *build_i
 
     size = sizeof(struct sample_record) + sizeof(uint64_t);
     struct sample_record *sample = calloc(1, size);
-    sample->header = (struct record){size, RECORD_SAMPLE, SAMPLE_EXACT, 1, 0};
+    sample->header = (struct record){size, RECORD_SAMPLE, SAMPLE_EXACT, 1, {0}};
     sample->weight_ns = 50000000;
     sample->frame_count = 1;
     sample->frames[0] = word_of_module(999, address);

@@ -7,7 +7,7 @@
 
 #define SITE __attribute__((noinline, noclone)) static
 
-enum { MIB = 1 << 20, BLOCKS = 200000 };
+enum { BLOCKS = 200000 };
 
 static void *blocks[BLOCKS];
 
@@ -94,18 +94,18 @@ SITE void *hold(void *lock)
     return kept(NULL);
 }
 
-#define WAIT(name, lock, take, give_back)          \
-    SITE long name(void)                           \
-    {                                              \
-        pthread_t holder = start_thread(hold, lock); \
+#define WAIT(name, lock, take, give_back)                \
+    SITE long name(void)                                 \
+    {                                                    \
+        pthread_t holder = start_thread(hold, lock);     \
         struct timespec deadline = {time(NULL) + 60, 0}; \
-        sem_wait(&is_held);                        \
-        long start_ns = wall_ns();                 \
-        MUST((take) == 0 && deadline.tv_sec);      \
-        long waited_ns = wall_ns() - start_ns;     \
-        give_back(lock);                           \
-        join(holder);                              \
-        return waited_ns;                          \
+        sem_wait(&is_held);                              \
+        long start_ns = wall_ns();                       \
+        MUST((take) == 0 && deadline.tv_sec);            \
+        long waited_ns = wall_ns() - start_ns;           \
+        give_back(lock);                                 \
+        join(holder);                                    \
+        return waited_ns;                                \
     }
 
 WAIT(wait_for_mutex, &mutex, pthread_mutex_lock(&mutex), pthread_mutex_unlock)

@@ -17,12 +17,23 @@ export function element(tag, properties, ...children) {
     return node;
 }
 
+const DOUBLE_CLICK_MS = 400;
+
+/** @type {MouseEvent | undefined} */
+let lastClick;
+
 /**
- * For a click that changes what is under the pointer, so that a double click acts once.
+ * For a click that changes what is under the pointer, so that a double click acts once. Firefox
+ * starts its own count anew on another element.
  * @param {(event: MouseEvent) => void} act
  */
 export function singleClick(act) {
-    return (/** @type {MouseEvent} */ event) => event.detail < 2 && act(event);
+    return (/** @type {MouseEvent} */ event) => {
+        const { clientX = NaN, clientY = NaN, timeStamp = 0 } = lastClick ?? {};
+        const isNear = Math.hypot(event.clientX - clientX, event.clientY - clientY) < 4;
+        lastClick = event;
+        if (!(event.detail && isNear && event.timeStamp - timeStamp < DOUBLE_CLICK_MS)) act(event);
+    };
 }
 
 /** @param {string} text */

@@ -1,0 +1,129 @@
+"""Other profilers' files have the totals that their own tools give."""
+import json
+import re
+from collections import Counter
+
+import pytest
+from harness import BURN, PROGRAMS, compile_program, run
+from jvm import HOME, java, since
+from reports import SHOP, functions, refusal, report, saved, summary
+
+PERF = """\
+# ========
+# captured on    : a day
+# ========
+Web Content 2 4711/4712 [001] 100.000100:    1000000 cpu-clock:u:
+\t    55d0 _ZN4shop4hashEi+0x1f (/opt/my shop (old))
+\t    55e0 parse+0x2 (inlined)
+\t    5600 main+0x10 (/opt/my shop (old))
+
+Web Content 2 4711/4712 [001] 100.001100:          3 page-faults:
+\tffffffff81000000 do_fault+0x1 ([kernel.kallsyms])
+\t       0 [unknown] ([unknown])
+
+           sleep   900 100.002100:    2000000 cpu-clock:u:      7f00 operator()(int)+0x8 (/lib/a.so)
+"""
+
+BPFTRACE = """\
+Attaching 1 probe...
+
+@[
+    hash+9
+    main+52
+, shop]: 5
+@[
+\t55d0 parse+18 (/opt/shop)
+\t5600 main+52 (/opt/shop)
+, shop]: 7
+@usecs[
+    sleep+1
+]: 900
+"""
+
+EVENTED = json.dumps({
+    "shared": {"frames": [{"name": "main"}, {"name": "parse"}]},
+    "profiles": [{"type": "evented", "unit": "milliseconds", "startValue": 0, "events": [
+        {"type": kind, "frame": frame, "at": at}
+        for kind, frame, at in [("O", 0, 1), ("O", 1, 2), ("C", 1, 4.5), ("C", 0, 5)]]}]})
+
+CPUPROFILE = json.dumps({
+    "startTime": 0, "samples": [2, 3, 2], "timeDeltas": [1000, -200, 700],
+    "nodes": [{"id": 3, "callFrame": {"functionName": ""}},
+              {"id": 1, "callFrame": {"functionName": "(root)"}, "children": [2]},
+              {"id": 2, "callFrame": {"functionName": "run"}, "children": [3]}]})
+
+
+@pytest.mark.parametrize("form", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize("text,options,stacks", [
+    (PERF, [], "Web Content 2;main;parse;shop::hash 1\nsleep;operator()(int) 2\n"),
+    (PERF, ["--value", "page-faults"], "Web Content 2;[unknown];do_fault 3\n"),
+    (BPFTRACE, [], "shop;main;hash 5\nshop;main;parse 7\n"),
+    (BPFTRACE, ["--value", "usecs"], "sleep 900\n"),
+    (EVENTED, [], "main 1500\nmain;parse 2500\n"),
+    (CPUPROFILE, [], "run 1500\n")])
+def test_known_files(tmp_path, form, text, options, stacks):
+    assert report(saved(tmp_path, form(text)), *options, "--format", "folded") == stacks
+
+
+@pytest.mark.parametrize("message,content", {
+    "its last stack has no count": BPFTRACE[:-7],
+    "not a count or a sum": BPFTRACE.replace("]: 5", "]:"),
+    "expected a sample or a frame": PERF + "slee",
+    "never closed": EVENTED.replace('"C", "frame": 0', '"O", "frame": 0'),
+    "its own ancestor": CPUPROFILE.replace("[3]", "[1, 3]"),
+    "JFR file is truncated": b"FLR\0\0\2\0\1",
+    "Chrome trace": '{"traceEvents": []}',
+    "Callgrind": "# callgrind format\nevents: Ir\n",
+    "perf script": b"PERFILE2"}.items())
+def test_what_cannot_be_read_is_named(tmp_path, message, content):
+    assert message in refusal(saved(tmp_path, content))
+
+
+def test_speedscope_reads_back(tmp_path):
+    report(SHOP, "-o", tmp_path / "a.speedscope.json")
+    assert functions(tmp_path / "a.speedscope.json").items() >= functions(SHOP).items()
+
+
+@pytest.mark.parametrize("chains", [["-g"], []])
+def test_perf_script(tmp_path, chains):
+    recorded = run("perf", "record", "-qNB", *chains, "-e", "cpu-clock:u", "-c", "1000000", BURN,
+                   "cpu:300", cwd=tmp_path, status=None)
+    if recorded.returncode:
+        pytest.skip("perf events are denied")
+    path = saved(tmp_path, run("perf", "script", cwd=tmp_path).stdout)
+    own = run("perf", "report", "--stdio", "--no-children", "-g", "none", "-F", "period,sym",
+              cwd=tmp_path).stdout
+    assert functions(path)["hot_main"][0] == int(re.search(r"(\d+) +\[\.\] hot_main", own)[1])
+
+
+def test_cpuprofile(tmp_path):
+    run("node", "--cpu-prof", "--cpu-prof-name=a", PROGRAMS / "node/workloads.mjs", "shares", 0.5,
+        cwd=tmp_path)
+    own, ours = json.loads((tmp_path / "a").read_text()), summary(tmp_path / "a")
+    assert ours["total"] == pytest.approx(1000 * sum(own["timeDeltas"]), rel=0.001)
+
+
+@since(11)
+def test_jfr(tmp_path):
+    path = tmp_path / "a.jfr"
+    run(*java(f"-XX:StartFlightRecording:filename={path},settings=profile", "Heap"))
+    printed = run(HOME / "bin/jfr", "print", "--json", "--events", "jdk.ExecutionSample", path)
+    leaves = (event["values"]["stackTrace"]["frames"][0]["method"]
+              for event in json.loads(printed.stdout)["recording"]["events"])
+    own = Counter(f"{leaf['type']['name'].replace('/', '.')}.{leaf['name']}" for leaf in leaves)
+    assert {name: own for name, (own, _) in functions(path).items() if own} == own
+    assert functions(path, "--value", "lock")["Heap.waitForMonitor"][0] > 2e8
+    assert summary(saved(tmp_path, path.read_bytes() * 2))["total"] == 2 * sum(own.values())
+    assert "truncated" in refusal(saved(tmp_path, path.read_bytes()[:-1]))
+
+
+def test_gperftools(tmp_path):
+    path = tmp_path / "cpu.prof"
+    said = run(BURN, "cpu:500", env={"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": path}).stderr
+    assert summary(path)["total"] == int(re.search(r"= (\d+)/", said)[1]) * 10**7
+    assert functions(path)["hot_main"][1] > 4e8
+    program = compile_program(tmp_path, "native/new_and_delete.cc")
+    run(program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": tmp_path / "heap"})
+    path = max(tmp_path.glob("heap.*.heap"))
+    assert functions(path)["leak"][1] == 10**8
+    assert functions(path, "--value", "alloc")["churn_arrays"][1] == 10**8
