@@ -37,7 +37,10 @@ async function newPage(browser) {
     page = await browser.newPage({ offline: true });
     await page.addInitScript(recordLabels);
     // Firefox logs a failed stream even though the page catches it.
-    page.on('pageerror', ({ message, stack }) => /ReadableStream/.test(message) || problems.push(stack));
+    page.on(
+        'pageerror',
+        ({ message, stack }) => /ReadableStream/.test(message) || problems.push(stack),
+    );
     page.on('console', (message) => problems.push(message.text()));
     page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
 }

@@ -75,7 +75,7 @@ def test_filters(options, ms):
 
 @pytest.mark.parametrize("options, message", [
     ("--thread 1", "no samples match"), ("--label route --label user", "no samples match"),
-    ("-f (", "nor a regular expression"), ("--from 2s --to 1s", "later than"),
+    ("-f ((", "nor a regular expression"), ("--from 2s --to 1s", "later than"),
     ("--format pdf", "choose one of html folded"), ("--value heap", "it has: samples cpu")])
 def test_bad_options(options, message):
     assert message in refusal(SHOP, *options.split())

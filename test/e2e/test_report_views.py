@@ -69,7 +69,7 @@ def test_instructions_have_their_samples_and_lines(tmp_path, ending):
     shares = [float(share) for share in re.findall(r"(?m)^ *([\d.]+)% +[\d.]+% +[0-9a-f]+  \w", text)]
     assert sum(shares) > 80 and re.search(r"hot_main \(burn\.c:\d+\)", text), text
     if ending == "pb.gz":
-        listing = run("go", "tool", "pprof", "-disasm", "^hot_main$", program, path).stdout
+        listing = run("go", "tool", "pprof", "-disasm", "hot_main", program, path).stdout
         assert re.search(r"\d+ms +[\d.]+ms +[0-9a-f]+: ", listing), listing
     program.write_bytes(WICK.read_bytes())
     assert "built anew" in refusal(path, "--annotate", "hot_main", "--asm")

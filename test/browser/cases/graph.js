@@ -202,7 +202,8 @@ pageTest('the theme follows the system until it is chosen', async () => {
     const light = await look();
     await page.emulateMedia({ colorScheme: 'dark' });
     // Firefox cannot be told to pretend, so there the button does it.
-    if (!(await page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches"))) await page.click('#theme');
+    if (!(await page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")))
+        await page.click('#theme');
     assert.ok((await look()).every((color, i) => color !== light[i]));
     await page.click('#theme');
     assert.deepEqual(await look(), light);
