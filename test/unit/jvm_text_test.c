@@ -62,7 +62,7 @@ END_TEST
 
 /* The string, then the options for wick and the pattern of the file. */
 static const char *const commands[][3] = {
-    {"output=a\\,b.html,interval=2ms,lines", "output=a\\,b.html,interval=2ms,lines", ""},
+    {"output=a\\,b.html,interval=2ms,lines", "output=a\\,b.html,lines,interval=2ms", ""},
     {"start,event=itimer,interval=500000,file=/p.html", "event=cpu,interval=500000ns", "/p.html"},
     {"start,timeout=30,title=A b,cstack=no,threads", "duration=30s,threads", ""},
     {"collapsed,event=cpu,file=/a\\,100%%.csv", "event=cpu", "/a,100%%.csv.collapsed"},
@@ -83,7 +83,7 @@ START_TEST(async_profilers_options_become_wicks)
 END_TEST
 
 static const char *const mistakes[][2] = {
-    {"start,alloc=2m", "'alloc'"},
+    {"start,nativemem=2m", "'nativemem'"},
     {"start,file=out.jfr", "JFR"},
     {"start,exclude=*Unsafe*", "'exclude'"},
     {"file", "needs a value"},
