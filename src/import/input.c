@@ -148,7 +148,7 @@ int input_read_line(struct input *input, char **line, size_t *length, struct err
 
 int input_read_text(struct input *input, char **line, struct error *error)
 {
-    size_t length;
+    size_t length = 0;
     int status = input_read_line(input, line, &length, error);
     if (status <= 0)
         return status;

@@ -86,12 +86,14 @@ def test_speedscope_reads_back(tmp_path):
 
 @pytest.mark.parametrize("chains", [["-g"], []])
 def test_perf_script(tmp_path, chains):
-    recorded = run("perf", "record", "-qNBo", "perf.data", *chains, "-e", "cpu-clock:u", "-c", "1000000", BURN,
+    recorded = run("perf", "record", "-qNBo", "perf.data", *chains, "-e", "cpu-clock:u", "-c",
+                   "1000000", BURN,
                    "cpu:300", cwd=tmp_path, status=None)
     if recorded.returncode:
         pytest.skip("perf events are denied")
     path = saved(tmp_path, run("perf", "script", "-i", "perf.data", cwd=tmp_path).stdout)
-    own = run("perf", "report", "-i", "perf.data", "--stdio", "--no-children", "-g", "none", "-F", "period,sym",
+    own = run("perf", "report", "-i", "perf.data", "--stdio", "--no-children", "-g", "none", "-F",
+              "period,sym",
               cwd=tmp_path).stdout
     assert functions(path)["hot_main"][0] == int(re.search(r"(\d+) +\[\.\] hot_main", own)[1])
 

@@ -113,7 +113,8 @@ def test_the_verdict_is_on_bytes(tmp_path):
                                         if path.is_file() and not path.suffix))
 def test_hosts_are_unharmed(tmp_path, name):
     result, _ = record(tmp_path, BUILD / "hosts" / name, status=None,
-                       options=["-q", *ALL_EVENTS, "--period", "4096", *["-e", "cpu"] * (len(name) % 2)])
+                       options=["-q", *ALL_EVENTS, "--period", "4096", *["-e",
+                                                                         "cpu"] * (len(name) % 2)])
     if result.returncode == 77:
         pytest.skip(result.stderr.strip())
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")

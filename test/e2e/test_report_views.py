@@ -41,9 +41,11 @@ def test_groups_add_up(grouping, name):
 
 
 def test_filters_take_a_library_or_a_file_and_tell_of_no_match():
-    assert functions(SHOP, "--by", "library")["libc.so.6"][1] == summary(SHOP, "-f", "libc.so.6")["total"]
+    assert functions(SHOP, "--by", "library")["libc.so.6"][1] == summary(SHOP, "-f",
+                                                                         "libc.so.6")["total"]
     assert "shop::parse" not in functions(SHOP, "--hide", "parse.cc")
-    assert "--hide 'prase' matches no" in run(CHECKED_WICK, "report", SHOP, "--hide", "prase").stderr
+    assert "--hide 'prase' matches no" in run(CHECKED_WICK, "report", SHOP, "--hide",
+                                              "prase").stderr
 
 
 def test_a_pasted_name_is_no_expression(tmp_path):
@@ -57,7 +59,8 @@ def test_instances_are_told_apart_when_asked(tmp_path):
         int main() { spin<1>(); spin<2>(); }""", "spin.cc")
     run(WICK, "record", "-o", tmp_path / "a.pb.gz", compile_program(tmp_path, source))
     assert "spin" in functions(tmp_path / "a.pb.gz")
-    assert {"void spin<1>()", "void spin<2>()"} <= set(functions(tmp_path / "a.pb.gz", "--full-names"))
+    assert {"void spin<1>()", "void spin<2>()"} <= set(functions(tmp_path / "a.pb.gz",
+                                                                 "--full-names"))
 
 
 @pytest.mark.parametrize("ending", ["pb.gz", "html"])
@@ -66,7 +69,8 @@ def test_instructions_have_their_samples_and_lines(tmp_path, ending):
     program.chmod(0o755)
     run(WICK, "record", "-o", path, program, "cpu:400")
     text = report(path, "--annotate", "hot_main", "--asm")
-    shares = [float(share) for share in re.findall(r"(?m)^ *([\d.]+)% +[\d.]+% +[0-9a-f]+  \w", text)]
+    shares = [float(share) for share in re.findall(r"(?m)^ *([\d.]+)% +[\d.]+% +[0-9a-f]+  \w",
+                                                   text)]
     assert sum(shares) > 80 and re.search(r"hot_main \(burn\.c:\d+\)", text), text
     if ending == "pb.gz":
         listing = run("go", "tool", "pprof", "-disasm", "hot_main", program, path).stdout

@@ -4,6 +4,7 @@
 
 #include "import/formats/html/tables.h"
 #include "import/readers.h"
+#include "profile/html_layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

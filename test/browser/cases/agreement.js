@@ -58,7 +58,7 @@ const milliseconds = (text) => parseFloat(text) || 0;
 
 async function checkTooltips(functions) {
     const firstRow = (await labels()).filter(({ y }) => y > 20 && y < 40);
-    for (const { text } of firstRow.filter(({ text }) => functions.has(text))) {
+    for (const { text } of firstRow.filter((label) => functions.has(label.text))) {
         const [, ...figures] = /Self ([\d.]+) ms.*all calls ([\d.]+) ms/.exec(await hover(text));
         assert.deepEqual(figures.map(Number), functions.get(text));
     }

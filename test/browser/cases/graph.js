@@ -9,7 +9,6 @@ import {
     open,
     pageTest,
     press,
-    settle,
     textOf,
 } from '../viewer.js';
 
