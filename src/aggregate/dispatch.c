@@ -14,7 +14,8 @@
     "This is a checkpoint, and may be partial: the recording was still running, or its worker " \
     "was killed."
 
-enum { CHECKPOINT_COST_RATIO = 200 }; /* so they take 0.5% of a core at most */
+/* They take 0.5% of a core at most, and less while that puts under a third of the run at stake. */
+enum { LEAST_COST_RATIO = 200, USUAL_COST_RATIO = 2000 };
 
 static void add_image(struct aggregation *aggregation, struct image_handle *handle)
 {
@@ -65,7 +66,9 @@ static void checkpoint(struct aggregation *aggregation)
     outputs_checkpoint(aggregation->settings.outputs, profile, &ignored);
     profile_free(profile);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    aggregation->next_checkpoint_ns = clock_ns(CLOCK_MONOTONIC) + cost_ns * CHECKPOINT_COST_RATIO;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), age_ns = now_ns - aggregation->recording.start_ns;
+    aggregation->next_checkpoint_ns =
+        now_ns + MAX(MIN(cost_ns * USUAL_COST_RATIO, age_ns / 2), cost_ns * LEAST_COST_RATIO);
 }
 
 /* Returns the first failure, or NULL. */

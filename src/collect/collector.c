@@ -1,5 +1,6 @@
 #include "collect/collector.h"
 
+#include "collect/cadence.h"
 #include "collect/discovery.h"
 #include "collect/host_threads.h"
 #include "collect/hosts.h"
@@ -24,11 +25,11 @@
 /* Until then a program may still join, or be sampled from outside. */
 #define NEWCOMER_AGE_NS (200 * NS_PER_MS)
 
-enum { SHORTEST_WAIT_MS = 1, LAUNCH_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4 };
 enum {
     /* A clock cannot be read once its process has been waited for, so a few are read every time. */
     MAX_CLOSELY_WATCHED = 16,
     DISCOVERY_COST_RATIO = 1000, /* so going through /proc takes 0.1% of a core at most */
+    DOZING_COST_RATIO = 20000,
 };
 
 struct collector {
@@ -40,7 +41,7 @@ struct collector {
     struct sleepers *sleepers; /* for event=wall */
     bool listens, adopts, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
-    int wait_ms;
+    struct cadence cadence;
     int64_t start_ns, next_clocks_ns, next_discovery_ns, next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
     struct collector_status status;
@@ -107,7 +108,7 @@ struct collector *collector_new(const struct collector_settings *settings)
     table->preloads = collector->listens;
     if (collector->listens)
         await_hosts(collector, settings);
-    collector->wait_ms = SHORTEST_WAIT_MS;
+    collector->cadence.wait_ms = SHORTEST_WAIT_MS;
     collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
     collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
     collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
@@ -116,26 +117,30 @@ struct collector *collector_new(const struct collector_settings *settings)
     return collector;
 }
 
-/* About 20 samples of each thread. A host that cannot wake us takes 100 ms of silence for our end.
- */
-static int longest_wait_ms(const struct sampling_options *sampling)
+static bool is_calm(const struct collector *collector)
 {
-    return (int)MIN(MAX(20 * sampling->interval_ns / NS_PER_MS, 20), 50);
+    const struct process_table *table = &collector->table;
+    if (!table->rows.count || collector->sleepers || file_pool_has_idle(table->files) ||
+        events_first_hooked(&table->sampling->events) != EVENT_NONE)
+        return false;
+    vector_each (process, &table->rows)
+        if ((*process)->state != PROCESS_HOST || (*process)->left_at_ns)
+            return false;
+    return true;
 }
 
-/* Looks again sooner if a ring was filling up, or threads are starting that will want perf. */
-static void adapt_wait(struct collector *collector, double fullest, bool expects_launch)
+static void plan_next_look(struct collector *collector, double fullest, bool expects_launch)
 {
-    int wait_ms = fullest > 0.125  ? collector->wait_ms / 4
-                  : fullest > 0.03 ? collector->wait_ms
-                                   : collector->wait_ms * 9 / 8 + 1;
-    if (collector->hosts.saw_new_thread && collector->hosts.may_use_perf)
-        wait_ms = MIN(wait_ms, NEW_THREAD_WAIT_MS);
-    if (expects_launch)
-        wait_ms = MIN(wait_ms, LAUNCH_WAIT_MS);
-    collector->hosts.saw_new_thread = false;
-    collector->wait_ms =
-        MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(collector->table.sampling));
+    struct hosts *hosts = &collector->hosts;
+    bool was_dozing = cadence_dozes(&collector->cadence);
+    cadence_adapt(&collector->cadence, &collector->table.rate,
+                  (struct look){fullest, hosts->saw_new_thread && hosts->may_use_perf,
+                                expects_launch, is_calm(collector)});
+    hosts->saw_new_thread = false;
+    bool dozes = cadence_dozes(&collector->cadence);
+    if (dozes || was_dozing)
+        vector_each (host, &hosts->list)
+            (*host)->reader.ring.control->doze_ms = dozes ? collector->cadence.wait_ms : 0;
 }
 
 static void sample_sleepers(struct collector *collector)
@@ -152,7 +157,7 @@ static void serve_tracers(struct collector *collector, int64_t now_ns)
     vector_each (host, &collector->hosts.list)
         if ((*host)->trace.tid)
             request_serve_trace(*host, now_ns);
-    collector->wait_ms = SHORTEST_WAIT_MS;
+    collector->cadence.wait_ms = SHORTEST_WAIT_MS;
 }
 
 /* Takes leave of the processes that have ended, or of all; children before their parents. */
@@ -188,7 +193,8 @@ static void discover(struct collector *collector, int64_t now_ns)
         discover_all(&collector->table);
     outside_tidy(collector->outside);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    collector->next_discovery_ns = now_ns + cost_ns * DISCOVERY_COST_RATIO;
+    int ratio = cadence_dozes(&collector->cadence) ? DOZING_COST_RATIO : DISCOVERY_COST_RATIO;
+    collector->next_discovery_ns = now_ns + cost_ns * ratio;
 }
 
 static void review(struct collector *collector)
@@ -233,7 +239,8 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     if (discovers)
         discover(collector, now_ns);
     read_clocks(collector, reports);
-    if (collector->listens && (count > 0 || reports))
+    if (collector->listens &&
+        (count > 0 || is_thorough || (reports && !cadence_dozes(&collector->cadence))))
         listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
     outside_drain(collector->outside);
     double fullest = drain_hosts(collector, now_ns);
@@ -253,10 +260,11 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
         aggregator_flush(table->aggregator, true);
     if (!is_thorough) {
         outside_look_around(collector->outside, now_ns);
-        pacing_look(&collector->pacing, table, outside_traces(collector->outside), now_ns);
+        if (!collector->cadence.is_idle || !cadence_dozes(&collector->cadence))
+            pacing_look(&collector->pacing, table, outside_traces(collector->outside), now_ns);
     }
     struct outside *adopter = collector->adopts ? collector->outside : NULL;
-    adapt_wait(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
+    plan_next_look(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
 }
 
 /* Before a profile is written. Launches since the given time may still join. */
@@ -331,13 +339,20 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
     }
 }
 
+static int64_t next_deadline_ns(const struct collector *collector)
+{
+    int64_t due_ns = collector->sleepers ? sleepers_due_ns(collector->sleepers) : INT64_MAX;
+    int64_t duration_ns = collector->table.sampling->duration_ns;
+    if (duration_ns)
+        due_ns = MIN(due_ns, collector->start_ns + duration_ns);
+    return collector->every_ns ? MIN(due_ns, collector->period_start_ns + collector->every_ns)
+                               : due_ns;
+}
+
 struct collector_status collector_step(struct collector *collector)
 {
-    int64_t wait_ms = collector->wait_ms;
-    if (collector->sleepers) {
-        int64_t rest_ns = sleepers_due_ns(collector->sleepers) - clock_ns(CLOCK_MONOTONIC);
-        wait_ms = MIN(wait_ms, MAX(howmany(rest_ns, NS_PER_MS), SHORTEST_WAIT_MS));
-    }
+    int64_t rest_ms = (next_deadline_ns(collector) - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1;
+    int64_t wait_ms = MIN(collector->cadence.wait_ms, MAX(rest_ms, SHORTEST_WAIT_MS));
     sweep(collector, (int)wait_ms, false);
     serve_requests(collector, clock_ns(CLOCK_MONOTONIC));
 

@@ -230,6 +230,11 @@ bool file_pool_prune(struct file_pool *pool, int64_t now_ns)
     return is_urgent;
 }
 
+bool file_pool_has_idle(const struct file_pool *pool)
+{
+    return pool->idle.count;
+}
+
 void file_pool_free(struct file_pool *pool)
 {
     while (pool->idle.count)

@@ -35,5 +35,6 @@ void file_pool_release(struct file_pool *pool, file_uses *uses);
 
 /* Drops what is due. Returns whether the aggregator should hurry to close it. */
 bool file_pool_prune(struct file_pool *pool, int64_t now_ns);
+bool file_pool_has_idle(const struct file_pool *pool);
 
 #endif

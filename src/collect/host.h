@@ -17,7 +17,7 @@ struct hosts {
 };
 
 struct host_thread {
-    uint32_t id, tid;
+    uint32_t id, tid, rate_level;
     uint64_t labels_address;
     int64_t perf_due_ns; /* when it is to get an event, if it has none */
     int perf_fd;         /* or one of these: */

@@ -22,8 +22,8 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
             return;
         tid = host->peer.pid;
     }
-    vector_push(&host->threads, (struct host_thread){record->header.id, tid, record->labels_address,
-                                                     0, PERF_NOT_TRIED});
+    vector_push(&host->threads, (struct host_thread){record->header.id, tid, 0,
+                                                     record->labels_address, 0, PERF_NOT_TRIED});
     host->perf_due_ns = 0;
     host->hosts->saw_new_thread = true;
 }
@@ -75,6 +75,16 @@ void host_pause_perf(struct host *host, const struct record *record)
                         "keeps the full rate.");
 }
 
+void host_set_perf_level(struct host *host, const struct record *record)
+{
+    struct host_thread *thread = find_thread(host, record->id);
+    if (!thread)
+        return;
+    close_perf(thread);
+    thread->rate_level = MIN(record->flags, RATE_LEVELS - 1);
+    host->perf_due_ns = 0;
+}
+
 void host_withdraw_perf(struct host *host)
 {
     vector_each (thread, &host->threads)
@@ -88,8 +98,8 @@ void host_withdraw_perf(struct host *host)
 static void give_perf(struct host *host, struct host_thread *thread)
 {
     struct hosts *hosts = host->hosts;
-    thread->perf_fd =
-        perf_ticks_open(host->peer.pid, thread->tid, hosts->table->sampling->interval_ns);
+    thread->perf_fd = perf_ticks_open(host->peer.pid, thread->tid,
+                                      hosts->table->sampling->interval_ns, thread->rate_level);
     if (thread->perf_fd >= 0) {
         aggregator_note_perf(hosts->table->aggregator);
         return;

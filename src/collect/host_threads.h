@@ -13,6 +13,7 @@ void host_update_perf(struct host *host, int64_t now_ns);
 
 /* Takes one thread's event for as long as the record asks. */
 void host_pause_perf(struct host *host, const struct record *record);
+void host_set_perf_level(struct host *host, const struct record *record);
 
 void host_withdraw_perf(struct host *host);
 

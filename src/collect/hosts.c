@@ -225,6 +225,13 @@ static void handle_record(struct host *host, struct record *record)
     case RECORD_PERF_PAUSE:
         host_pause_perf(host, record);
         return;
+    case RECORD_PERF_LEVEL:
+        host_set_perf_level(host, record);
+        return;
+    case RECORD_SAMPLE:
+        if (!(record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT)))
+            rate_count_sample(&host->hosts->table->rate, record->size);
+        break;
     case RECORD_THREAD_START:
         start_thread(host, (void *)record);
         break;
@@ -253,6 +260,7 @@ double host_drain(struct host *host, int64_t now_ns, bool is_last)
 {
     struct ring_reader *reader = &host->reader;
     reader->ring.control->heartbeat = (uint32_t)(now_ns / NS_PER_MS);
+    reader->ring.control->rate_level = host->hosts->table->rate.level;
     if (!host->is_resident && now_ns - host->joined_ns > RING_RESIDENT_AFTER_NS) {
         host->is_resident = true;
         madvise(reader->ring.control, ring_bytes(reader->ring.cell_count), POPULATE_FOR_WRITING);

@@ -1,6 +1,7 @@
 #include "collect/perf_ticks.h"
 
 #include "common/macros.h"
+#include "common/rate_levels.h"
 #include "wire/host_calls.h"
 #include "wire/records.h"
 
@@ -15,7 +16,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* Keeps the number PERF_TICK_FD taken between uses. */
+/* Keeps the numbers up to PERF_TICK_FD taken between uses. */
 static int placeholder_fd = -1;
 
 /* A filter may kill for the call, so a child tries it first. */
@@ -35,8 +36,9 @@ int perf_ticks_init(struct error *error)
     if (perf_ticks_check_seccomp(error) < 0)
         return -1;
     placeholder_fd = open("/", O_PATH | O_CLOEXEC);
-    if (dup3(placeholder_fd, PERF_TICK_FD, O_CLOEXEC) < 0)
-        return perf_ticks_explain(EMFILE, error);
+    for (int level = 0; level < RATE_LEVELS; level++)
+        if (dup3(placeholder_fd, PERF_TICK_FD - level, O_CLOEXEC) < 0)
+            return perf_ticks_explain(EMFILE, error);
     return 0;
 }
 
@@ -63,20 +65,20 @@ int perf_ticks_probe(struct error *error)
     return fd < 0 ? perf_ticks_explain(errno, error) : close(fd);
 }
 
-int perf_ticks_open(pid_t pid, pid_t tid, int64_t interval_ns)
+int perf_ticks_open(pid_t pid, pid_t tid, int64_t own_interval_ns, uint32_t level)
 {
-    int fd = open_event(tid, interval_ns);
+    int fd = open_event(tid, rate_interval_ns(own_interval_ns, level));
+    int tick_fd = PERF_TICK_FD - (int)level;
     if (fd < 0)
         return -1;
     /* The signal's si_fd is the number through which O_ASYNC was set. The tid came from the host,
      * so it must prove to be the host's own. */
     struct f_owner_ex owner = {F_OWNER_TID, tid};
     bool ready = fcntl(fd, F_SETOWN_EX, &owner) == 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 &&
-                 syscall(SYS_tgkill, pid, tid, 0) == 0 && dup3(fd, PERF_TICK_FD, O_CLOEXEC) >= 0 &&
-                 fcntl(PERF_TICK_FD, F_SETFL, O_ASYNC) == 0 &&
-                 ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+                 syscall(SYS_tgkill, pid, tid, 0) == 0 && dup3(fd, tick_fd, O_CLOEXEC) >= 0 &&
+                 fcntl(tick_fd, F_SETFL, O_ASYNC) == 0 && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
     int saved_errno = errno;
-    dup3(placeholder_fd, PERF_TICK_FD, O_CLOEXEC);
+    dup3(placeholder_fd, tick_fd, O_CLOEXEC);
     if (!ready)
         close(fd);
     errno = saved_errno;

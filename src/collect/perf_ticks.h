@@ -20,7 +20,7 @@ int perf_ticks_check_seccomp(struct error *error);
 int perf_ticks_probe(struct error *error);
 
 /* Returns the event's descriptor, which stops the ticks when closed; or -1 with errno set. */
-int perf_ticks_open(pid_t pid, pid_t tid, int64_t interval_ns);
+int perf_ticks_open(pid_t pid, pid_t tid, int64_t own_interval_ns, uint32_t level);
 
 /* Says in words why an event could not be opened. */
 int perf_ticks_explain(int error_number, struct error *error);

@@ -14,6 +14,7 @@ void process_table_init(struct process_table *table)
 {
     table->files = file_pool_new(table->aggregator);
     table->launches = launches_new();
+    table->rate = rate_new(table->sampling);
     table->start_ns = proc_task_status(getpid(), getpid()).start_ns;
     table->sees_all = !table->sampling->paused && !event_counted(table->sampling->events.ticked);
     table->by_pid = id_table_new(NULL);

@@ -6,7 +6,7 @@
 #include "aggregate/feed.h"
 #include "collect/file_pool.h"
 #include "collect/launches.h"
-#include "common/options.h"
+#include "collect/rate.h"
 #include "util/id_table.h"
 
 enum process_state {
@@ -49,6 +49,7 @@ struct process_table {
     struct aggregator *aggregator;
     struct file_pool *files;
     struct launches launches;
+    struct rate rate;
     int epoll_fd; /* an event's data is the process that ended */
     pid_t root_pid;
     char root_program[PROGRAM_NAME_BYTES];

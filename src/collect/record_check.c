@@ -11,6 +11,7 @@ static const struct {
     [RECORD_THREAD_NAME] = {sizeof(struct text_record), true},
     [RECORD_THREAD_END] = {sizeof(struct thread_end_record), false},
     [RECORD_PERF_PAUSE] = {sizeof(struct record), false},
+    [RECORD_PERF_LEVEL] = {sizeof(struct record), false},
     [RECORD_TRACE] = {sizeof(struct trace_record), false},
     [RECORD_FREE] = {sizeof(struct record), false},
     [RECORD_SURVIVAL] = {sizeof(struct record), false},

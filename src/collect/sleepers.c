@@ -338,7 +338,8 @@ void sleepers_sample(struct sleepers *sleepers, const struct process *ignored)
             visit_process(sleepers, *process);
     htab_traverse(sleepers->programs, drop_ended_program, sleepers);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    int64_t rest_ns = MAX(sleepers->interval_ns, cost_ns * REST_FACTOR);
+    rate_count_sample(&sleepers->table->rate, 0);
+    int64_t rest_ns = MAX(rate_current_ns(&sleepers->table->rate), cost_ns * REST_FACTOR);
     /* Uneven, so as not to keep step with the program's own timers. */
     sleepers->due_ns =
         sleepers->round_ns + rest_ns * (int64_t)(768 + sleepers->round * 317 % 512) / 1024;

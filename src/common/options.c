@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "common/push_settings.h"
+#include "common/rate_levels.h"
 
 #define OUTPUT(field) offsetof(struct output_options, field)
 #define SAMPLING(field) offsetof(struct sampling_options, field)
@@ -19,7 +20,8 @@ const struct option_spec output_option_specs[] = {
 
 static const struct option_spec sampling_option_specs[] = {
     {"interval", 'i', OPTION_DURATION, SAMPLING(interval_ns), "TIME",
-     "CPU time between samples, from 100us to 10s (default 997us; 251us for compare)"},
+     "CPU time between samples, from 100us to 10s (default 997us, growing to 10ms in a long run; "
+     "251us for compare)"},
     {"duration", 'd', OPTION_DURATION, SAMPLING(duration_ns), "TIME",
      "stop sampling and write after this long"},
     {"engine", 0, OPTION_CHOICE, SAMPLING(engine), "auto|perf|timer|itimer",
@@ -72,6 +74,11 @@ bool options_give_interval(const struct sampling_options *sampling)
 {
     struct option_group group = sampling_option_group(sampling);
     return option_was_given(&group, &sampling->interval_ns);
+}
+
+int64_t options_first_interval_ns(const struct sampling_options *sampling)
+{
+    return rate_interval_ns(sampling->interval_ns, sampling->first_level);
 }
 
 bool options_need_outside(const struct sampling_options *sampling)
@@ -134,8 +141,10 @@ static int check_continuous(const struct continuous_options *continuous, struct 
                : 0;
 }
 
-int options_check(const struct options *options, struct error *error)
+int options_check(struct options *options, struct error *error)
 {
+    if (options->continuous.every_ns && !options_give_interval(&options->sampling))
+        options->sampling.first_level = RATE_LEVELS - 1;
     if (check_sampling(&options->sampling, error) < 0)
         return -1;
     return check_continuous(&options->continuous, error);

@@ -21,7 +21,8 @@ struct output_options {
 
 struct sampling_options {
     int64_t interval_ns;
-    int64_t duration_ns; /* 0: until the program ends */
+    uint32_t first_level; /* of the falling rate; see common/rate_levels.h */
+    int64_t duration_ns;  /* 0: until the program ends */
     enum engine engine;
     enum unwinder unwinder;
     struct event_list events;
@@ -63,6 +64,8 @@ struct options options_default(void);
 /* Whether the interval was chosen, even if as the default. */
 bool options_give_interval(const struct sampling_options *sampling);
 
+int64_t options_first_interval_ns(const struct sampling_options *sampling);
+
 /* The mean between two samples of allocations. */
 static inline int64_t options_period_bytes(const struct sampling_options *sampling)
 {
@@ -78,8 +81,8 @@ const char *options_conflict_with_outside(const struct sampling_options *samplin
 /* Whether a file is written even though none was named. */
 bool options_use_default_output(const struct options *options);
 
-/* Checks what the types of the options cannot. */
-int options_check(const struct options *options, struct error *error);
+/* Checks what the types of the options cannot, and fills in what follows from them. */
+int options_check(struct options *options, struct error *error);
 
 /* Parses and checks WICK_OPTIONS or an agent string. The options point into text. */
 int options_from_string(struct options *options, char *text, struct error *error);

@@ -19,7 +19,8 @@ enum {
     MAX_LABELS = 8,
     LABEL_KEY_BYTES = 32,
     LABEL_VALUE_BYTES = 128,
-    /* The si_fd of perf ticks, which tells them from the host's own I/O signals. */
+    /* The si_fd of a perf tick is this less its level of rate, which tells it from the host's own
+     * I/O signals, and says what it weighs. */
     PERF_TICK_FD = 1019,
     /* The C library keeps this one for itself, so no program blocks, awaits or handles it. Only
      * timers use it: it queues, and the kernel answers a perf event's full queue with SIGIO. */
@@ -120,6 +121,7 @@ enum record_type {
     RECORD_NOTE,
     RECORD_WRITE,
     RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
+    RECORD_PERF_LEVEL, /* a bare header, whose flags are the level of rate that the thread wants */
     RECORD_TRACE,
     RECORD_FREE,     /* a bare header, whose id is a block's slot */
     RECORD_SURVIVAL, /* a bare header: a collector has spared the objects that were not freed */

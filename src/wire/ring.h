@@ -24,6 +24,7 @@ enum {
     RING_CELL_BYTES = 64,
     RING_MIN_CELLS = 1 << 8,
     RING_MAX_CELLS = 1 << 19,
+    RING_CELLS_PER_CPU = 2048,
     RING_CONTROL_BYTES = 4096,
     MODULE_HINT_BITS = 4096,
     SLOTS_PER_CELL = 8,
@@ -33,6 +34,9 @@ enum {
  * long as the first lap takes, and a short process should not pay for it. */
 #define RING_RESIDENT_AFTER_NS INT64_C(20000000000)
 enum { POPULATE_FOR_WRITING = 23 }; /* MADV_POPULATE_WRITE, which older headers lack */
+
+/* A worker that waits for longer than this between two looks is dozing. */
+enum { ALERT_WAIT_MS = 50 };
 
 enum claim_state { CLAIM_WRITING, CLAIM_READY, CLAIM_PADDING, CLAIM_ABANDONED };
 
@@ -53,6 +57,8 @@ struct ring_control {
     /* Written by the worker: */
     alignas(64) _Atomic uint64_t tail;
     _Atomic uint32_t heartbeat;
+    _Atomic uint32_t doze_ms; /* until its next look, or 0; it must be woken for what cannot wait */
+    _Atomic uint32_t rate_level;
     _Atomic uint32_t stopped;   /* nobody reads any more */
     _Atomic uint32_t uses_perf; /* perf ticks may still come */
     _Atomic uint32_t answered;  /* a futex: the number of the last request done */

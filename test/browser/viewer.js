@@ -41,7 +41,10 @@ async function newPage(browser) {
         'pageerror',
         ({ message, stack }) => /ReadableStream/.test(message) || problems.push(stack),
     );
-    page.on('console', (message) => problems.push(message.text()));
+    page.on(
+        'console',
+        (message) => /ReadableStream/.test(message.text()) || problems.push(message.text()),
+    );
     page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, NamedTuple
 
-from profilers import Profiler, Stacks, in_slices, parse_collapsed, print_table
+from profilers import Profiler, Stacks, side_by_side, parse_collapsed, print_table
 
 SOURCES = Path(__file__).resolve().parents[2] / "test/programs/java"
 REGRESS = Path(__file__).resolve().parent / "programs/Regress.java"
@@ -112,7 +112,7 @@ def cost_rows(jdk: Jdk, build: Path, peers: list[str], name: str,
                    for peer in peers)]
     added, rates = [], []
     for _ in range(5):
-        alone, *runs = in_slices(profilers, *command)
+        alone, *runs = side_by_side(profilers, *command)
         stacks = [json.loads(summary.read_text())["captures"],
                   *(total(jdk.stacks()) for _ in peers)]
         added.append([run.cpu / alone.cpu - 1 for run in runs])

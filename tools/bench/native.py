@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from profilers import Lab, Profiler, Run, in_slices, in_turns, print_table
+from profilers import Lab, Profiler, Run, side_by_side, in_turns, print_table
 
 ALONE = Profiler("alone")
 SQL = (Path(__file__).parent / "programs/sqlite.sql").read_text()
@@ -59,7 +59,7 @@ def slowdown(lab: Lab) -> None:
     pipeline = ["sh", "-c", "head -c 1G /dev/zero | sha1sum"]  # which switches all the time
 
     def added(profiler: Profiler, command: list[str]) -> float:
-        alone, profiled = in_slices([ALONE, profiler], *command)
+        alone, profiled = side_by_side([ALONE, profiler], *command)
         return profiled.cpu / alone.cpu - 1
 
     def profilers(interval_us: int) -> list[Profiler]:

@@ -2,7 +2,6 @@
 import ctypes.util
 import os
 import shutil
-import signal
 import subprocess
 import time
 from collections import Counter
@@ -12,7 +11,6 @@ from typing import Callable, Iterable, Optional, Sequence
 
 NOBODY = 65534
 COARSE_CLOCK = 6  # CLOCK_MONOTONIC_COARSE, whose step is the scheduler's tick
-SLICE_SECONDS = 0.04
 Stacks = Counter[tuple[str, ...]]  # milliseconds for each stack, root first
 
 
@@ -26,10 +24,7 @@ class Run:
 @dataclass
 class Job:
     started: float
-    process: subprocess.Popen[str]  # leads a process group
-
-    def has_ended(self) -> bool:
-        return bool(os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+    process: subprocess.Popen[str]
 
     def finish(self) -> Run:
         with self.process as process:
@@ -86,13 +81,21 @@ class Lab:
         for part in ("bin", "lib", "bench"):
             shutil.copytree(build / part, folder / part)
         self.programs = folder / "bench"
+        self.cache = folder / "cache"
+        self.cache.mkdir()
+        if os.geteuid() == 0:
+            os.chown(self.cache, NOBODY, NOBODY)
 
-    def wick(self, interval_us: int, *options: str, name: str = "wick",
+    def wick(self, interval_us: Optional[int], *options: str, name: str = "wick",
              output: str = "wick.folded") -> Profiler:
+        """With no interval, the rate falls as it does by default."""
         path = self.folder / output
+        interval = ["-i", f"{interval_us}us"] if interval_us else []
         return Profiler(name, [str(self.folder / "bin/wick"), "record", "-q", "-o", str(path),
-                               "-i", f"{interval_us}us", *options, "--"],
-                        read=lambda _: parse_collapsed(path.read_text(), interval_us / 1000))
+                               *interval, *options, "--"],
+                        env={"XDG_CACHE_HOME": str(self.cache)},
+                        read=lambda _: parse_collapsed(path.read_text(),
+                                                       (interval_us or 997) / 1000))
 
     def empty_handler(self, interval_us: int) -> Profiler:
         return Profiler("empty handler", env={"LD_PRELOAD": str(self.programs / "empty_handler.so"),
@@ -153,22 +156,15 @@ def in_turns(profilers: Sequence[Profiler], rounds: int,
     return readings
 
 
-def in_slices(profilers: Sequence[Profiler], *command: object) -> list[Run]:
-    """Runs a quiet command under each at once, but lets only one go at a time. A shared machine's
-    speed drifts by several percent within seconds; in slices, the drift is the same for all."""
-    jobs = []
+def side_by_side(profilers: Sequence[Profiler], *command: object) -> list[Run]:
+    """Runs a quiet command under each at once, all on one CPU. A shared machine's speed drifts by
+    several percent within seconds; this way the drift is the same for all."""
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cpus)})
     try:
-        for profiler in profilers:
-            jobs.append(profiler.start(*command))
-            os.killpg(jobs[-1].process.pid, signal.SIGSTOP)
-        while running := [job for job in jobs if not job.has_ended()]:
-            for job in running:
-                os.killpg(job.process.pid, signal.SIGCONT)
-                time.sleep(SLICE_SECONDS)
-                os.killpg(job.process.pid, signal.SIGSTOP)
+        jobs = [profiler.start(*command) for profiler in profilers]
     finally:
-        for job in jobs:
-            os.killpg(job.process.pid, signal.SIGCONT)
+        os.sched_setaffinity(0, cpus)
     return [job.finish() for job in jobs]
 
 

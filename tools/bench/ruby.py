@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Callable, Iterator
 
-from profilers import COARSE_CLOCK, Lab, Profiler, in_slices, output_of, print_table
+from profilers import COARSE_CLOCK, Lab, Profiler, side_by_side, output_of, print_table
 
 HERE = Path(__file__).resolve().parent
 TICK_US = round(1e6 * time.clock_getres(COARSE_CLOCK))  # stackprof's cpu mode can go no faster
@@ -93,7 +93,7 @@ class Bench:
                      *(contender.profiler for contender in contenders)]
         rounds, rates = [], []
         for _ in range(COST_ROUNDS):
-            runs = in_slices(profilers, self.ruby, self.workloads, "rdoc", 2)
+            runs = side_by_side(profilers, self.ruby, self.workloads, "rdoc", 2)
             rounds.append([run.cpu / runs[0].cpu - 1 for run in runs[1:]])
             rates.append([contender.read().stacks / run.cpu
                           for contender, run in zip(contenders, runs[2:])])

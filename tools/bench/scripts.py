@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Iterator
 
-from profilers import Lab, Profiler, Stacks, in_slices, output_of, parse_collapsed, print_table
+from profilers import Lab, Profiler, Stacks, side_by_side, output_of, parse_collapsed, print_table
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parents[1] / "test/programs"
@@ -90,7 +90,7 @@ def worst_share(language: Language, profiler: Profiler) -> float:
 
 
 def cost_rows(language: Language, profilers: list[Profiler]) -> Iterator[list[str]]:
-    rounds = [in_slices([Profiler("alone"), *profilers], language.interpreter, language.fixed_job)
+    rounds = [side_by_side([Profiler("alone"), *profilers], language.interpreter, language.fixed_job)
               for _ in range(ROUNDS)]
     for index, profiler in enumerate(profilers, 1):
         low, middle, high = quantiles(runs[index].cpu / runs[0].cpu - 1 for runs in rounds)

@@ -22,9 +22,8 @@ static void print_rate(const struct profile *profile, const struct recording_cou
     bool is_cpu_time = strcmp(profile_string(profile, profile->event), "cpu") == 0;
     int decimals = profile->interval > 100 * NS_PER_MS;
     if (is_cpu_time && coverage.sampled >= profile->interval)
-        fprintf(stderr, ", %.*f a second (%.*f asked for)", decimals,
-                (double)coverage.captures * NS_PER_S / coverage.sampled, decimals,
-                (double)NS_PER_S / profile->interval);
+        fprintf(stderr, ", %.*f a second", decimals,
+                (double)coverage.captures * NS_PER_S / coverage.sampled);
     if (counts->lost_samples)
         fprintf(stderr, "; %" PRIu64 " lost to a full buffer", counts->lost_samples);
     fputc('\n', stderr);

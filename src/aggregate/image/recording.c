@@ -1,5 +1,6 @@
 #include "aggregate/image/recording.h"
 
+#include "common/rate_levels.h"
 #include "profile/metrics.h"
 #include "util/clock.h"
 
@@ -33,7 +34,9 @@ void recording_init(struct recording *recording, struct profile *profile, int64_
         .symbolizer = symbolizer_new(profile),
         .start_ns = start_ns,
         .pools = TABLE_MAP(struct pool, ledger),
-        .accountant = accountant_new(USUAL_LAG_NS + profile->interval, add_unexplained, recording),
+        .accountant = accountant_new(
+            USUAL_LAG_NS + MAX(profile->interval, rate_interval_ns(0, RATE_LEVELS - 1)),
+            add_unexplained, recording),
         .is_unwritten = true,
     };
 }

@@ -80,7 +80,7 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
     sampler.type = counted ? counted->type : PERF_TYPE_SOFTWARE;
     sampler.config = counted ? counted->config : PERF_COUNT_SW_TASK_CLOCK;
     sampler.sample_period =
-        counted ? options->period ?: counted->default_period : options->interval_ns;
+        counted ? options->period ?: counted->default_period : options_first_interval_ns(options);
     sampler.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
                            (options->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
     sampler.exclude_callchain_user = 1;

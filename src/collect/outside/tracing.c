@@ -21,7 +21,8 @@ int trace_process(struct outside *outside, struct process *process, struct error
     if (!process->remote)
         watch_process(outside, process, NULL);
     if (!process->tracer)
-        process->tracer = tracer_new((pid_t)process->pid, outside->sampling->interval_ns);
+        process->tracer =
+            tracer_new((pid_t)process->pid, options_first_interval_ns(outside->sampling));
     if (tracer_start(process->tracer, TRACE_ALL_TIME, error) < 0)
         return -1;
     process->resume_at_ns = 0;
@@ -166,7 +167,7 @@ void tracing_note_full_copy(struct outside *outside, struct remote *remote,
                                    bytes, MAX_STACK_COPY_BYTES);
     free(bytes);
     if (size > record->sample.stack_size && size < MAX_STACK_COPY_BYTES)
-        remote->missed_ns += COPIES_PER_PROBE * outside->sampling->interval_ns;
+        remote->missed_ns += COPIES_PER_PROBE * options_first_interval_ns(outside->sampling);
 }
 
 static bool matters(int64_t missed_ns, const struct process *process)
@@ -202,7 +203,8 @@ static void help_perf(struct outside *outside, struct process *process)
         return;
     tracing_stop(outside, process);
     struct error error;
-    process->tracer = process->tracer ?: tracer_new(pid, outside->sampling->interval_ns);
+    process->tracer =
+        process->tracer ?: tracer_new(pid, options_first_interval_ns(outside->sampling));
     process->shuns_tracing =
         tracer_start(process->tracer, takes_over ? TRACE_ALL_TIME : TRACE_KERNEL_TIME, &error) < 0;
     process->resume_at_ns = process->shuns_tracing;

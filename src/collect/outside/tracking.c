@@ -63,7 +63,8 @@ static void track_exec(struct outside *outside, struct process *process, const c
 static void track_exit(struct outside *outside, struct process *process, uint32_t tid)
 {
     remote_end_thread(process->remote, tid, 0);
-    process->remote->missed_ns += outside->sampling->interval_ns / 2; /* since its last sample */
+    process->remote->missed_ns +=
+        options_first_interval_ns(outside->sampling) / 2; /* since its last sample */
     if (!htab_elements(process->remote->threads) && process->state == PROCESS_REMOTE)
         process_read_clock(outside->table, process); /* while it can still be read */
 }

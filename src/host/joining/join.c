@@ -12,8 +12,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { CELLS_PER_CPU = 2048 };
-
 enum { BUSY_WORKER_MS = 500 };
 
 struct session_key session_key;
@@ -33,7 +31,7 @@ static uint64_t choose_cell_count(enum ring_size least)
     uint64_t cpus[16] = {0}, wanted = 0, cells = least;
     kernel_call(SYS_sched_getaffinity, 0, sizeof cpus, cpus);
     for (size_t i = 0; i < COUNT_OF(cpus); i++)
-        wanted += __builtin_popcountll(cpus[i]) * CELLS_PER_CPU;
+        wanted += __builtin_popcountll(cpus[i]) * RING_CELLS_PER_CPU;
     while (cells < RING_MAX_CELLS && cells < wanted)
         cells *= 2;
 

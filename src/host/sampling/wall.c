@@ -1,5 +1,6 @@
 #include "host/sampling/wall.h"
 
+#include "common/rate_levels.h"
 #include "context.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
@@ -29,7 +30,7 @@ static struct {
     _Atomic bool running;
     _Atomic uint32_t should_stop; /* a futex */
     _Atomic uint32_t tid;
-    int64_t started_ns;
+    int64_t started_ns, interval_ns;
     int tasks_fd; /* in the thread's own table */
     uint64_t robust_list_offset;
 } sampler;
@@ -192,6 +193,7 @@ static bool visit_all(int64_t cpu_before_ns)
             thread->epoch == channel.epoch)
             visit(thread);
     channel_check_attacher(monotonic_ns());
+    sampler.interval_ns = rate_interval_ns(channel.interval_ns, channel.ring.control->rate_level);
     if (!channel.guest)
         channel.ring.control->own_cpu_ns = cpu_before_ns;
     channel_leave();
@@ -224,7 +226,7 @@ static void *run(void *unused)
             break;
         int64_t cost_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)) - cpu_ns;
         cpu_ns += cost_ns;
-        rest_ns = MAX(channel.interval_ns, cost_ns * REST_FACTOR);
+        rest_ns = MAX(sampler.interval_ns, cost_ns * REST_FACTOR);
     }
     proxy = (struct proxy){0};
     return NULL;

@@ -319,6 +319,8 @@ void session_report_exec(pid_t pid, const char *path)
                                      (channel.guest ? EXEC_BY_GUEST : 0),
                             .id = pid ? pid : kernel_call(SYS_getpid)};
     channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
+    if (channel.ring.control->doze_ms) /* the new program may need sampling from outside */
+        worker_wake();
     channel_leave();
 }
 

@@ -168,7 +168,10 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
         if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
             claim_found_thread(context);
         else if (LIKELY(signal == host_signals.tick))
-            sample_tick(current_thread, owner == SIGNAL_OF_PERF ? TICK_PERF : TICK_TIMER, context);
+            sample_tick(current_thread,
+                        owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
+                                                : (struct tick){0},
+                        context);
         if (UNLIKELY(channel.ticks_end_calls) && sleep_is_ended_by_tick(context)) {
             sleep_state.has_lost_deadline = false; /* since this handler has not returned */
             resume_sleep(signal, info, context, restorer);

@@ -1,6 +1,7 @@
 #include "host/signal/meter.h"
 
 #include "common/macros.h"
+#include "common/rate_levels.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 
@@ -42,7 +43,26 @@ int64_t meter_exclude(struct meter *meter)
     return unaccounted_ns;
 }
 
-static struct weight weigh_perf_tick(struct meter *meter, int timer)
+/* A short thread keeps the full rate, or its samples would all fall at the same few moments. */
+static uint32_t wanted_level(const struct meter *meter)
+{
+    enum { LEAST_INTERVALS = 32 };
+    uint32_t level = MIN(channel.ring.control->rate_level, RATE_LEVELS - 1);
+    while (level && meter->start_ns + meter->accounted_ns <
+                        LEAST_INTERVALS * rate_interval_ns(channel.interval_ns, level))
+        level--;
+    return level;
+}
+
+void meter_follow_rate(struct meter *meter, uint32_t thread_id)
+{
+    struct record record = {
+        .type = RECORD_PERF_LEVEL, .flags = wanted_level(meter), .id = thread_id};
+    if (UNLIKELY(record.flags > meter->asked_level) && channel_send(&record, sizeof record, NULL))
+        meter->asked_level = record.flags;
+}
+
+static struct weight weigh_perf_tick(struct meter *meter, int64_t interval_ns, int timer)
 {
     if (UNLIKELY(meter->ignores_perf_until_ns) && monotonic_ns() < meter->ignores_perf_until_ns)
         return (struct weight){0};
@@ -53,10 +73,10 @@ static struct weight weigh_perf_tick(struct meter *meter, int timer)
         /* Kernel time must be seen at the very tick that is charged with it. */
         timer_set_period(timer, EVERY_TICK_NS);
         /* The timer has stood for this interval too, but nothing will for the last half. */
-        return (struct weight){channel.interval_ns / 2, meter_read(meter), true};
+        return (struct weight){interval_ns / 2, meter_read(meter), true};
     }
-    bool report = meter->accounted_ns + channel.interval_ns - meter->reported_ns >= REPORT_EVERY_NS;
-    return (struct weight){channel.interval_ns, report ? meter_read(meter) : 0, true};
+    bool report = meter->accounted_ns + interval_ns - meter->reported_ns >= REPORT_EVERY_NS;
+    return (struct weight){interval_ns, report ? meter_read(meter) : 0, true};
 }
 
 static struct weight weigh_timer_tick(struct meter *meter, int timer)
@@ -70,16 +90,20 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
 
     if (meter->has_perf && channel.ring.control->uses_perf && !meter->ignores_perf_until_ns) {
         /* Perf ticks see only user mode. */
-        bool exact = meter->stayed_in_kernel && channel.interval_ns < channel.tick_ns;
+        bool exact = meter->stayed_in_kernel &&
+                     rate_interval_ns(channel.interval_ns, meter->asked_level) < channel.tick_ns;
         meter->stayed_in_kernel = new_kernel_ns > 0;
         return (struct weight){new_kernel_ns, 0, exact};
     }
-    if (meter->has_perf) {
-        meter->has_perf = meter->has_timer_tick = false;
-        timer_set_period(timer, channel.interval_ns);
+    int64_t period_ns =
+        MAX(rate_interval_ns(channel.interval_ns, meter->timer_level), channel.tick_ns);
+    uint32_t level = host_signals.tick == SIGPROF ? 0 : wanted_level(meter);
+    if (meter->has_perf || level > meter->timer_level) {
+        meter->has_timer_tick &= !meter->has_perf;
+        meter->has_perf = false;
+        meter->timer_level = level;
+        timer_set_period(timer, rate_interval_ns(channel.interval_ns, level));
     }
-
-    int64_t period_ns = MAX(channel.interval_ns, channel.tick_ns);
     int64_t cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
     if (cpu_ns < 0)
         return (struct weight){period_ns, 0, false};
@@ -100,7 +124,9 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     return (struct weight){spent_ns, MAX(cpu_ns - meter->excluded_ns, 0), false};
 }
 
-struct weight meter_weigh(struct meter *meter, enum tick_source source, int timer)
+struct weight meter_weigh(struct meter *meter, struct tick tick, int timer)
 {
-    return source == TICK_PERF ? weigh_perf_tick(meter, timer) : weigh_timer_tick(meter, timer);
+    return tick.is_perf
+               ? weigh_perf_tick(meter, rate_interval_ns(channel.interval_ns, tick.level), timer)
+               : weigh_timer_tick(meter, timer);
 }

@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum tick_source { TICK_TIMER, TICK_PERF };
+struct tick {
+    bool is_perf;
+    uint32_t level; /* of a perf event's rate */
+};
 
 struct meter {
     int64_t start_ns;     /* the thread's clock when it was armed */
@@ -14,7 +17,8 @@ struct meter {
     int64_t reported_ns;  /* accounted_ns when the clock was last sent */
     int64_t last_cpu_ns, last_user_ns, last_kernel_ns; /* at the last timer tick */
     int64_t deferred_ns, rest_until_ns;                /* ticks skipped after a costly walk */
-    int64_t ignores_perf_until_ns; /* 0, or the event is about to go; see switch_watch.h */
+    int64_t ignores_perf_until_ns;     /* 0, or the event is about to go; see switch_watch.h */
+    uint32_t timer_level, asked_level; /* of rate; the second is for its perf event */
     bool has_perf;
     bool has_timer_tick;
     bool stayed_in_kernel; /* since the last timer tick, as far as perf ticks tell */
@@ -29,7 +33,10 @@ struct weight {
 /* For another thread, or with is_new for one whose clock starts now. */
 void meter_start(struct meter *meter, uint32_t tid, bool is_new);
 
-struct weight meter_weigh(struct meter *meter, enum tick_source source, int timer);
+struct weight meter_weigh(struct meter *meter, struct tick tick, int timer);
+
+/* After a perf tick: asks the worker for a slower event, if it is time for one. */
+void meter_follow_rate(struct meter *meter, uint32_t thread_id);
 
 /* The calling thread's CPU time that samples stand for, or 0 if it cannot be read. */
 int64_t meter_read(const struct meter *meter);

@@ -231,7 +231,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
     channel_check_attacher(now_ns);
 }
 
-void sample_tick(struct thread *thread, enum tick_source source, void *context)
+void sample_tick(struct thread *thread, struct tick tick, void *context)
 {
     bool was_open = channel.open;
     uint32_t epoch = channel.epoch;
@@ -241,14 +241,16 @@ void sample_tick(struct thread *thread, enum tick_source source, void *context)
         return;
     }
     if (LIKELY(thread->armed_epoch == channel.epoch)) {
-        struct weight weight = meter_weigh(&thread->meter, source, thread->timer);
+        struct weight weight = meter_weigh(&thread->meter, tick, thread->timer);
         thread->is_sampling = true;
         if (UNLIKELY(channel.paused))
             meter_exclude(&thread->meter);
         else if (weight.ns > 0)
             take_sample(thread, weight, context);
         thread->is_sampling = false;
-        if (source == TICK_TIMER && channel.may_pause_perf)
+        if (tick.is_perf)
+            meter_follow_rate(&thread->meter, thread->id);
+        else if (channel.may_pause_perf)
             switch_watch_check(&thread->switch_watch, &thread->meter, thread->id);
     }
     channel_leave();

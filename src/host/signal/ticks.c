@@ -1,4 +1,5 @@
 /* The timers behind ticks, and their move to the spare signal; see host_signal.h. */
+#include "common/rate_levels.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/worker_wait.h"
@@ -13,7 +14,8 @@ enum signal_owner tick_signal_owner(const siginfo_t *info)
 {
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == TIMER_VALUE)
         return SIGNAL_OF_TIMER;
-    if (info->si_code >= POLL_IN && info->si_code <= POLL_HUP && info->si_fd == PERF_TICK_FD)
+    if (info->si_code >= POLL_IN && info->si_code <= POLL_HUP &&
+        PERF_TICK_FD - (unsigned)info->si_fd < RATE_LEVELS)
         return SIGNAL_OF_PERF;
     if (info->si_code == SI_KERNEL && info->si_signo == SIGPROF && host_signals.tick == SIGPROF)
         return SIGNAL_OF_TIMER;

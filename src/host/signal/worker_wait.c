@@ -45,7 +45,8 @@ bool worker_wake(void)
 static struct patience begin_waiting(void)
 {
     /* No answer may also mean that we have moved to another network namespace. */
-    return (struct patience){.silent_limit_ms = worker_wake() ? SILENT_MS : GONE_MS};
+    int doze_ms = (int)MIN(channel.ring.control->doze_ms, SILENT_MS);
+    return (struct patience){.silent_limit_ms = worker_wake() ? SILENT_MS : GONE_MS + doze_ms};
 }
 
 /* Sleeps while the word keeps its value, for one step at most. */

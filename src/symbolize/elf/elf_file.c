@@ -1,6 +1,7 @@
 #include "symbolize/elf/elf_file.h"
 
 #include "common/macros.h"
+#include "symbolize/elf/section_cache.h"
 #include "util/table.h"
 
 #include <elfutils/libdwelf.h>
@@ -16,8 +17,6 @@
 enum { HEAD_BYTES = 1024 };
 enum { MAX_RATIO = 1032 }; /* deflate's, and far above what zstd makes of DWARF */
 enum { COMPRESSED_BY_ZSTD = 2 };
-/* Room after a section, for the name that dwarf/split_unit.c writes over its last string. */
-enum { SLACK_BYTES = 32 };
 
 /* Writable, since libelf edits section headers in place. */
 static uint8_t *map(size_t size, int flags, int fd)
@@ -127,6 +126,25 @@ static bool inflate(uint32_t method, const uint8_t *packed, size_t packed_size, 
     return is_whole;
 }
 
+/* Returns a mapping of the plain bytes and their slack, or NULL. */
+static uint8_t *unpack(const struct packed_section *packed, uint32_t method)
+{
+    uint8_t *plain = section_cache_find(packed);
+    if (plain)
+        return plain;
+    /* Faulting the pages in one by one would take half as long again as inflating into them.
+     * Huge pages cost far more still where a hypervisor takes free ones back. */
+    size_t size = packed->plain_size + SECTION_SLACK_BYTES;
+    if (!(plain = map(size, MAP_ANONYMOUS | MAP_POPULATE, -1)))
+        return NULL;
+    if (!inflate(method, packed->bytes, packed->size, plain, packed->plain_size)) {
+        munmap(plain, size);
+        return NULL;
+    }
+    section_cache_add(packed, plain);
+    return plain;
+}
+
 void elf_file_inflate(struct elf_file *file, const struct section *section)
 {
     GElf_Chdr packing;
@@ -135,19 +153,19 @@ void elf_file_inflate(struct elf_file *file, const struct section *section)
         (packing.ch_type != ELFCOMPRESS_ZLIB && packing.ch_type != COMPRESSED_BY_ZSTD) ||
         packing.ch_size / MAX_RATIO > header.sh_size)
         return;
-    /* Faulting the pages in one by one would take half as long again as inflating into them.
-     * Huge pages cost far more still where a hypervisor takes free ones back. */
-    uint8_t *plain = map(packing.ch_size + SLACK_BYTES, MAP_ANONYMOUS | MAP_POPULATE, -1);
+    Elf_Data *raw = elf_rawdata(section->handle, NULL), *data = elf_getdata(section->handle, NULL);
+    if (!raw)
+        return;
+    size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    struct build_id id = elf_file_build_id(file);
+    uint8_t *plain = unpack(&(struct packed_section){id.hex, (uint8_t *)raw->d_buf + skipped,
+                                                     raw->d_size - skipped, packing.ch_size},
+                            packing.ch_type);
     if (!plain)
         return;
-    vector_push(&file->inflated, (struct iovec){plain, packing.ch_size + SLACK_BYTES});
-    Elf_Data *raw = elf_rawdata(section->handle, NULL), *data = elf_getdata(section->handle, NULL);
-    size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    vector_push(&file->inflated, (struct iovec){plain, packing.ch_size + SECTION_SLACK_BYTES});
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    if (!raw ||
-        !inflate(packing.ch_type, (uint8_t *)raw->d_buf + skipped, raw->d_size - skipped, plain,
-                 packing.ch_size) ||
-        !gelf_update_shdr(section->handle, &header))
+    if (!gelf_update_shdr(section->handle, &header))
         return;
     /* Older versions of libdw ask libelf for the converted data, and newer ones for the raw. */
     *raw = *data = (Elf_Data){plain, ELF_T_BYTE, EV_CURRENT, packing.ch_size, .d_align = 1};

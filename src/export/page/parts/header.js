@@ -41,10 +41,9 @@ function shareFact(part, whole, text, title) {
 }
 
 /** @param {Profile} profile */
-function recordingText({ engine, event, interval, start }) {
-    const every = event === 'cpu' || event === 'wall' ? `, every ${formatDuration(interval)}` : '';
+function recordingText({ engine, start }) {
     const date = new Date(start / 1e6).toISOString().slice(0, 16).replace('T', ' ');
-    const parts = [engine && engine + every, start && `${date} UTC`];
+    const parts = [engine, start && `${date} UTC`];
     return parts.filter(Boolean).join(' · ');
 }
 
