@@ -21,6 +21,7 @@
 #define LINGER_NS (500 * NS_PER_MS)
 /* The first perf event can take longer to open than a brief program takes to run. */
 #define PERF_DELAY_NS (4 * NS_PER_MS)
+#define LEAST_AGE_FOR_PERF_NS NS_PER_MS /* many programs end before its first tick would come */
 
 /* Until then a program may still join, or be sampled from outside. */
 #define NEWCOMER_AGE_NS (200 * NS_PER_MS)
@@ -215,7 +216,9 @@ static double drain_hosts(struct collector *collector, int64_t now_ns)
         double fullness = host_drain(host, now_ns, false);
         fullest = MAX(fullest, fullness);
         collector->status.has_paused |= host->owner && host->owner->has_paused;
-        if (host->owner && !host->owner->has_ended && now_ns - collector->start_ns >= PERF_DELAY_NS)
+        if (host->owner && !host->owner->has_ended &&
+            now_ns - collector->start_ns >= PERF_DELAY_NS &&
+            now_ns - host->joined_ns >= LEAST_AGE_FOR_PERF_NS)
             host_update_perf(host, now_ns);
     }
     return fullest;
@@ -230,9 +233,13 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     struct epoll_event events[256];
     int count = epoll_wait(table->epoll_fd, events, COUNT_OF(events), wait_ms);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    for (int i = 0; i < count; i++)
+    bool has_caller = count == COUNT_OF(events);
+    for (int i = 0; i < count; i++) {
         if (events[i].data.ptr)
             ((struct process *)events[i].data.ptr)->has_ended = true;
+        else
+            has_caller = true;
+    }
 
     bool reports = is_thorough || now_ns >= collector->next_clocks_ns;
     bool discovers = is_thorough || (reports && now_ns >= collector->next_discovery_ns);
@@ -240,7 +247,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
         discover(collector, now_ns);
     read_clocks(collector, reports);
     if (collector->listens &&
-        (count > 0 || is_thorough || (reports && !cadence_dozes(&collector->cadence))))
+        (has_caller || is_thorough || (reports && !cadence_dozes(&collector->cadence))))
         listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
     outside_drain(collector->outside);
     double fullest = drain_hosts(collector, now_ns);
