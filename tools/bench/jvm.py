@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator, NamedTuple
 
-from profilers import Profiler, Stacks, side_by_side, parse_collapsed, print_table
+from profilers import Profiler, Stacks, parse_collapsed, print_table, side_by_side
 
 SOURCES = Path(__file__).resolve().parents[2] / "test/programs/java"
 REGRESS = Path(__file__).resolve().parent / "programs/Regress.java"

@@ -1,13 +1,17 @@
 """Cost and accuracy on native programs: wick beside the peers that are installed."""
 import argparse
+import json
+import os
 import re
+import shutil
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Callable, Iterator
 
-from profilers import Lab, Profiler, Run, side_by_side, in_turns, print_table
+from profilers import Job, Lab, Profiler, Run, in_turns, print_table, side_by_side
 
 ALONE = Profiler("alone")
 SQL = (Path(__file__).parent / "programs/sqlite.sql").read_text()
@@ -34,7 +38,7 @@ def pause(lab: Lab) -> None:
 
 def accuracy(lab: Lab) -> None:
     split = lab.programs / "split"
-    profilers = [lab.wick(997), lab.wick(997, "--engine", "timer", name="wick, timer"),
+    profilers = [lab.wick(None), lab.wick(None, "--engine", "timer", name="wick, timer"),
                  *(peer for peer in lab.peers(1000, at_full_rate=False) if peer.read)]
 
     def error(profiler: Profiler, scenario: str) -> float:
@@ -54,35 +58,75 @@ def accuracy(lab: Lab) -> None:
                 map(row, ("serial", "parallel", "mixed", "paced")))
 
 
-def slowdown(lab: Lab) -> None:
-    short, long = (["sqlite3", ":memory:", (SQL + "DROP TABLE t;") * n] for n in (3, 21))
-    pipeline = ["sh", "-c", "head -c 1G /dev/zero | sha1sum"]  # which switches all the time
+def sqlite(rounds: int) -> list[str]:
+    return ["sqlite3", ":memory:", (SQL + "DROP TABLE t;") * rounds]
 
-    def added(profiler: Profiler, command: list[str]) -> float:
-        alone, profiled = side_by_side([ALONE, profiler], *command)
-        return profiled.cpu / alone.cpu - 1
+
+def added_time(profilers: list[Profiler], command: list[str], rounds: int) -> dict[str, str]:
+    readings = [side_by_side([ALONE, *profilers], *command) for _ in range(rounds)]
+    return {one.name: f"{median(runs[index].cpu / runs[0].cpu - 1 for runs in readings):+.1%}"
+            for index, one in enumerate(profilers, 1)}
+
+
+def slowdown(lab: Lab) -> None:
+    (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
+    clang = ["clang++", "-O2", "-c", "-o", "/dev/null", str(lab.folder / "heavy.cc")]
 
     def profilers(interval_us: int) -> list[Profiler]:
-        return [lab.empty_handler(interval_us), lab.wick(interval_us, output="wick.html"),
-                *lab.peers(interval_us)]
+        return [Profiler("alone again"), lab.empty_handler(interval_us),
+                lab.wick(interval_us, output="wick.html"), *lab.peers(interval_us)]
 
-    def row(title: str, command: list[str], interval_us: int, rounds: int) -> list[str]:
+    def row(title: str, command: list[str], interval_us: int) -> list[str]:
         able = [one for one in profilers(interval_us) if one.shortest_interval_us <= interval_us]
-        readings = in_turns(able, rounds, lambda one: added(one, command))
-        cells = {one.name: f"{median(runs):+.1%}" for one, runs in zip(able, readings)}
-        return [title, *(cells.get(name, "") for name in names)]
+        cells = added_time(able, command, 3)
+        return [f"{title}, {interval_us / 1000:g} ms", *(cells.get(name, "") for name in names)]
 
-    names = [one.name for one in profilers(997)]
-    print_table("CPU time added, the profiler's own included", ["", *names],
-                (row(*case) for case in [("sqlite, 997 µs", short, 997, 5),
-                                         ("sqlite, 10 ms", short, 10000, 5),
-                                         ("Seven times as long, 997 µs", long, 997, 3),
-                                         ("Seven times as long, 10 ms", long, 10000, 3),
-                                         ("A pipeline, 997 µs", pipeline, 997, 5)]))
+    names = [one.name for one in profilers(1000)]
+    print_table("CPU time added at equal rates, the profiler's own included", ["", *names],
+                (row(*job, interval_us) for job in [("sqlite", sqlite(5)), ("clang", clang)]
+                 for interval_us in (1000, 10000)))
+
+
+def defaults(lab: Lab) -> None:
+    """The peers' default is 10 ms."""
+    profilers = [lab.wick(None, output="wick.json"),
+                 lab.wick(None, "--every", "10s", name="wick, `--every`", output="period.pb.gz"),
+                 *lab.async_profiler(10000, True), *lab.gperftools(10000)]
+    cells = added_time(profilers, sqlite(36), 1)
+    stacks = json.loads((lab.folder / "wick.json").read_text())["captures"]
+    print_table(f"CPU time added by default; wick took {stacks:,} stacks", ["", *cells],
+                [["sqlite, 20 s", *cells.values()]])
+
+
+def worker(lab: Lab) -> None:
+    def own_seconds(job: Job) -> float:
+        return time.clock_gettime(~job.process.pid << 3 | 2)  # the clock of another process
+
+    def whole_run(profiler: Profiler, *command: object) -> float:
+        job = profiler.start(*command)
+        os.waitid(os.P_PID, job.process.pid, os.WEXITED | os.WNOWAIT)
+        seconds = own_seconds(job)
+        job.finish()
+        return seconds
+
+    def rows() -> Iterator[list[str]]:
+        default = lab.wick(None, output="wick.html")
+        shutil.rmtree(lab.cache / "wick", ignore_errors=True)
+        for title in "A sqlite run of 0.6 s, with an empty cache", "The same again":
+            yield [title, f"{1000 * whole_run(default, *sqlite(1)):.0f} ms"]
+        busy = whole_run(lab.wick(10000, output="wick.html"), lab.programs / "load", "seconds", 10)
+        yield ["10 s at 10 ms, from start to end", f"{busy / 10:.2%} of a core"]
+        job = default.start("sleep", 14)
+        time.sleep(3)
+        before = own_seconds(job)
+        time.sleep(10)
+        yield ["Beside an idle program", f"{(own_seconds(job) - before) / 10:.3%} of a core"]
+        job.finish()
+
+    print_table("The worker's CPU time", ["", "wick"], rows())
 
 
 def outside(lab: Lab) -> None:
-    """Not in slices, since a stop makes a tracer let go."""
     load = lab.programs / "static_load"
     profilers = [ALONE, lab.wick(997, "--engine", "perf", name="perf events"),
                  lab.wick(997, "--engine", "timer", name="traced timers")]
@@ -160,8 +204,8 @@ def internals(lab: Lab) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part
-             for part in (pause, accuracy, slowdown, outside, fixed_costs, scaling, internals)}
+    parts = {part.__name__: part for part in (pause, accuracy, slowdown, defaults, worker, outside,
+                                              fixed_costs, scaling, internals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")

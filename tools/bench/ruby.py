@@ -10,11 +10,11 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Callable, Iterator
 
-from profilers import COARSE_CLOCK, Lab, Profiler, side_by_side, output_of, print_table
+from profilers import COARSE_CLOCK, Lab, Profiler, output_of, print_table, side_by_side
 
 HERE = Path(__file__).resolve().parent
 TICK_US = round(1e6 * time.clock_getres(COARSE_CLOCK))  # stackprof's cpu mode can go no faster
-COST_ROUNDS = 5
+COST_ROUNDS = 3
 CRASH_RUNS = 10
 DUMP_AS_JSON = "puts JSON.generate(Marshal.load(File.binread(ARGV[0])))"
 

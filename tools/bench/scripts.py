@@ -12,12 +12,12 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Iterator
 
-from profilers import Lab, Profiler, Stacks, side_by_side, output_of, parse_collapsed, print_table
+from profilers import Lab, Profiler, Stacks, output_of, parse_collapsed, print_table, side_by_side
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parents[1] / "test/programs"
-ROUNDS = 5
-CRASH_RUNS = 50
+ROUNDS = 3
+CRASH_RUNS = 20
 # The symbols by which the library finds the two runtimes.
 RUNTIME_SYMBOLS = [b"PyCode_Type", b"Version6major_E"]
 
@@ -90,8 +90,8 @@ def worst_share(language: Language, profiler: Profiler) -> float:
 
 
 def cost_rows(language: Language, profilers: list[Profiler]) -> Iterator[list[str]]:
-    rounds = [side_by_side([Profiler("alone"), *profilers], language.interpreter, language.fixed_job)
-              for _ in range(ROUNDS)]
+    rounds = [side_by_side([Profiler("alone"), *profilers], language.interpreter,
+                           language.fixed_job) for _ in range(ROUNDS)]
     for index, profiler in enumerate(profilers, 1):
         low, middle, high = quantiles(runs[index].cpu / runs[0].cpu - 1 for runs in rounds)
         yield [f"{language.name}, {profiler.name}", f"{middle:+.1%}", f"{low:+.1%}, {high:+.1%}"]

@@ -1,0 +1,71 @@
+"""What keeps a long recording cheap: the falling rate, and a worker that dozes."""
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+from harness import (BURN, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program, run,
+                     running)
+
+DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
+
+
+def summary(path, *filters):
+    return json.loads(run(WICK, "report", path, *filters, "--format", "json").stdout)
+
+
+def skip_without_perf(profile):
+    if profile["engine"] != "perf":
+        pytest.skip("perf events are denied")
+
+
+def test_the_rate_falls_and_late_work_weighs_as_much_as_early(tmp_path):
+    path = tmp_path / "a.pb.gz"
+    run(WICK, "record", "-o", path, "-o", tmp_path / "a.folded", BURN, "deep:3", "cpu:7000",
+        "deep:4")
+    counts = Folded(tmp_path / "a.folded").stacks
+    for depth in 3, 4:
+        count = sum(n for stack, n in counts.items() if stack.count("descend") == depth)
+        assert count * 0.997 == pytest.approx(300, rel=0.1)
+    whole = summary(path)
+    assert whole["sampled"] == pytest.approx(7.6e9, rel=0.02)
+    skip_without_perf(whole)
+    assert 4000 < whole["captures"] < 5500
+
+
+def test_a_chosen_interval_stays(tmp_path):
+    run(WICK, "record", "-i", "250us", "-o", tmp_path / "a.pb.gz", BURN, "cpu:1500")
+    profile = summary(tmp_path / "a.pb.gz")
+    skip_without_perf(profile)
+    assert profile["captures"] > 5000
+
+
+@pytest.mark.parametrize("before", [[], DENIED])
+def test_periods_start_slow_but_short_threads_keep_their_detail(tmp_path, before):
+    def record(name, *command):
+        run(*before, WICK, "record", "--every", "1h", "-o", tmp_path / f"{name}.pb.gz", *command)
+        return summary(*tmp_path.glob(f"{name}*"))
+
+    long = record("long", BURN, "cpu:3000")
+    assert long["sampled"] == pytest.approx(3e9, rel=0.03) and long["captures"] < 650
+    short = record("short", "sh", "-c", f"for i in $(seq 20); do {BURN} cpu:40; done")
+    assert short["captures"] > 150 and short["sampled"] > 7e8
+
+
+def switches(pid):
+    return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", path.read_text())[1])
+               for path in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
+@pytest.mark.parametrize("before", [[], DENIED])
+def test_the_worker_dozes_beside_an_idle_program_and_misses_nothing(tmp_path, before):
+    static = compile_program(tmp_path, "native/burn.c", "-static")
+    with running(*before, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",
+                 f"read line; exec {static} cpu:400") as wick:
+        time.sleep(3)
+        earlier = switches(wick.pid)
+        time.sleep(2)
+        assert switches(wick.pid) - earlier < 25
+        wick.communicate("\n", timeout=60)
+    assert Folded(tmp_path / "a.folded").count("hot_main") > 330
