@@ -42,7 +42,7 @@ GENERATED :=
 .PHONY: all deps build-deps clean
 
 include $(sort $(wildcard mk/parts/*.mk))
-include mk/library.mk mk/worker.mk mk/install.mk mk/bench.mk mk/test.mk mk/lint.mk
+include mk/library.mk mk/worker.mk mk/install.mk mk/dist.mk mk/bench.mk mk/test.mk mk/lint.mk
 
 all: $(WICK) $(LIBWICK)
 
@@ -68,4 +68,4 @@ endif
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
+-include $(shell find $(BUILD) -name roots -prune -o -name '*.d' -type f -print 2>/dev/null)

@@ -6,11 +6,12 @@ WORKER_LIBRARIES += jansson libprotobuf-c
 WORKER_LDLIBS += -lunistring -Wl,--no-as-needed -lresolv -Wl,--as-needed
 WORKER_SOURCES += $(sort $(shell find src/export src/import -name '*.c'))
 
-PPROF_CODE := $(BUILD)/generated/pprof.pb-c
-WORKER_SOURCES += $(PPROF_CODE).c
-GENERATED += $(PPROF_CODE).h
+vpath %.proto src/profile src/push
+PROTO_CODE := $(BUILD)/generated/pprof.pb-c $(BUILD)/generated/otlp.pb-c
+WORKER_SOURCES += $(PROTO_CODE:=.c)
+GENERATED += $(PROTO_CODE:=.h)
 
-$(PPROF_CODE).c $(PPROF_CODE).h &: src/profile/pprof.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -16,15 +16,15 @@ hosts: $(HOST_PROGRAMS)
 
 $(BUILD)/hosts/%: test/hosts/%.c $(wildcard test/hosts/*.h)
 	@mkdir -p $(@D)
-	gcc $(HOST_PROGRAM_FLAGS) $(EXTRA) -o $@ $<
+	$(CROSS_PREFIX)gcc $(HOST_PROGRAM_FLAGS) $(EXTRA) -o $@ $<
 
 $(BUILD)/hosts/%: test/hosts/%.cc $(wildcard test/hosts/*.h)
 	@mkdir -p $(@D)
-	g++ $(HOST_PROGRAM_FLAGS) -o $@ $<
+	$(CROSS_PREFIX)g++ $(HOST_PROGRAM_FLAGS) -o $@ $<
 
 $(BUILD)/hosts/plugins/libplugin_%.so: test/hosts/plugin.c $(wildcard test/hosts/*.h)
 	@mkdir -p $(@D)
-	gcc $(HOST_PROGRAM_FLAGS) $(EXTRA) -DHOT_NAME=hot_plugin_$* -fPIC -shared -o $@ $<
+	$(CROSS_PREFIX)gcc $(HOST_PROGRAM_FLAGS) $(EXTRA) -DHOT_NAME=hot_plugin_$* -fPIC -shared -o $@ $<
 
 $(BUILD)/hosts/plugins/libplugin_b.so: EXTRA = -DID=2 -DFRAME_BYTES=2048
 # Lazy binding needs more stack than these have to spare.

@@ -15,11 +15,12 @@ $(BUILD)/test/ring_test: $(call in_build,checked,$(RING_SOURCES))
 $(BUILD)/fuzz/ring_fuzz: $(call in_build,fuzz,$(RING_SOURCES))
 $(BUILD)/fuzz/cfi_fuzz: $(call in_build,fuzz,$(CFI_SOURCES))
 
-.PHONY: test-ring-races aarch64 soak suites
+.PHONY: test-ring-races native-programs aarch64 soak suites
 TEST_TARGETS += test-ring-races
-TEST_NEEDS += $(BUILD)/test/ring_races $(addprefix $(BUILD)/native/,burn under_seccomp bad_host \
-                                                                    raw_mask unwinder_check \
-                                                                    random_program)
+TEST_NEEDS += $(BUILD)/test/ring_races native-programs
+
+native-programs: $(addprefix $(BUILD)/native/,burn under_seccomp bad_host raw_mask unwinder_check \
+                                              random_program)
 
 $(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES) \
                           src/collect/ring_reader.c src/wire/ring.h
@@ -32,7 +33,7 @@ test-ring-races: $(BUILD)/test/ring_races
 
 $(BUILD)/native/%: test/programs/native/%.c $(wildcard test/hosts/*.h test/programs/native/*.h src/wire/*.h)
 	@mkdir -p $(@D)
-	$(or $(CROSS_CC),gcc) $(BASE_FLAGS) $(HOST_PROGRAM_FLAGS) $(CROSS_FLAGS) -o $@ $(filter %.c %.o,$^)
+	$(CROSS_PREFIX)gcc $(BASE_FLAGS) $(HOST_PROGRAM_FLAGS) $(CROSS_FLAGS) -o $@ $(filter %.c %.o,$^)
 
 $(BUILD)/native/bad_host: $(RING_SOURCES)
 $(BUILD)/native/unwinder_check: $(BARE_UNWINDER)
@@ -43,7 +44,7 @@ TEST_NEEDS += aarch64
 endif
 
 aarch64:
-	$(MAKE) CC=aarch64-linux-gnu-gcc CROSS_CC=aarch64-linux-gnu-gcc BUILD=$(BUILD)/aarch64 \
+	$(MAKE) CC=aarch64-linux-gnu-gcc CROSS_PREFIX=aarch64-linux-gnu- BUILD=$(BUILD)/aarch64 \
 	    CROSS_FLAGS=-mbranch-protection=pac-ret+leaf \
 	    $(BUILD)/aarch64/lib/libwick.so $(BUILD)/aarch64/native/unwinder_check
 

@@ -10,5 +10,4 @@ PACKAGES += gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-multilib
 
 $(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)
 
-TRACE_SOURCES := $(filter-out src/trace/unsupported.c,$(wildcard src/trace/*.c))
-WORKER_SOURCES += $(if $(filter x86_64,$(ARCH)),$(TRACE_SOURCES),src/trace/unsupported.c)
+WORKER_SOURCES += $(wildcard src/trace/*.c src/trace/$(ARCH)/*.c)

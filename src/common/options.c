@@ -44,7 +44,8 @@ const struct option_spec continuous_option_specs[] = {
      "write one profile for each period of this length"},
     {"keep", 0, OPTION_NUMBER, CONTINUOUS(keep), "N",
      "with --every, delete all but the files of the last N periods"},
-    {"push", 0, OPTION_TEXT, CONTINUOUS(push), "URL", "send each profile to a Pyroscope server"},
+    {"push", 0, OPTION_TEXT, CONTINUOUS(push), "URL",
+     "send each profile to a Pyroscope server, or with 'otlp' to where the OTEL_ variables say"},
     {0},
 };
 

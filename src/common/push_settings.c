@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -25,7 +26,7 @@ static bool has_control_character(const char *text)
 static int check_url(const char *url, struct error *error)
 {
     if (strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
-        return fail(error, "push takes a URL that starts with http:// or https://");
+        return fail(error, "push takes 'otlp', or a URL that starts with http:// or https://");
     const char *host = strchr(url, '/') + 2;
     if (memchr(host, '@', strcspn(host, "/")))
         return fail(error, "every user can read a command line: give push its credentials in "
@@ -54,8 +55,68 @@ static bool are_labels(const char *text)
     return true;
 }
 
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* The one for profiles, or else the one for all signals. */
+static const char *exporter_variable(const char *ending)
+{
+    char own[64], general[64];
+    snprintf(own, sizeof own, "OTEL_EXPORTER_OTLP_PROFILES_%s", ending);
+    snprintf(general, sizeof general, "OTEL_EXPORTER_OTLP_%s", ending);
+    return variable(own) ?: variable(general);
+}
+
+static bool are_encoded_pairs(const char *text)
+{
+    if (text && (has_control_character(text) || strstr(text, "%0") || strstr(text, "%1")))
+        return false;
+    for (; text && *(text += strspn(text, ", ")); text += strcspn(text, ","))
+        if (*text == '=' || text[strcspn(text, "=,")] != '=')
+            return false;
+    return true;
+}
+
+static int read_otlp_settings(struct push_settings *settings, struct error *error)
+{
+    const char *protocol = exporter_variable("PROTOCOL") ?: "http/protobuf";
+    *settings = (struct push_settings){
+        .url = exporter_variable("ENDPOINT") ?: "http://localhost:4318",
+        .application = variable("OTEL_SERVICE_NAME"),
+        .labels = variable("OTEL_RESOURCE_ATTRIBUTES"),
+        .is_otlp = true,
+        .otlp = {.is_whole_url = variable("OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT"),
+                 .is_gzipped = strcasecmp(exporter_variable("COMPRESSION") ?: "", "gzip") == 0,
+                 .headers = exporter_variable("HEADERS"),
+                 .timeout = exporter_variable("TIMEOUT"),
+                 .certificate = exporter_variable("CERTIFICATE"),
+                 .client_certificate = exporter_variable("CLIENT_CERTIFICATE"),
+                 .client_key = exporter_variable("CLIENT_KEY")},
+    };
+    const char *timeout = settings->otlp.timeout;
+    if (strcasecmp(protocol, "http/protobuf") != 0)
+        return fail(error,
+                    "wick speaks OTLP as http/protobuf alone: set "
+                    "OTEL_EXPORTER_OTLP_PROFILES_PROTOCOL to that, and its ENDPOINT to match");
+    if (timeout && timeout[strspn(timeout, DIGITS)])
+        return fail(error, "OTEL_EXPORTER_OTLP_TIMEOUT takes a number of milliseconds");
+    if (!are_encoded_pairs(settings->otlp.headers) || !are_encoded_pairs(settings->labels))
+        return fail(error, "%s takes key=value,... with no control character",
+                    are_encoded_pairs(settings->labels) ? "OTEL_EXPORTER_OTLP_HEADERS"
+                                                        : "OTEL_RESOURCE_ATTRIBUTES");
+    if (check_url(settings->url, error) < 0)
+        return fail(error, "OTEL_EXPORTER_OTLP_ENDPOINT takes a URL such as http://localhost:4318, "
+                           "with no query or credentials");
+    return 0;
+}
+
 int push_settings_read(struct push_settings *settings, const char *url, struct error *error)
 {
+    if (strcmp(url, "otlp") == 0)
+        return read_otlp_settings(settings, error);
     const struct {
         const char *name, **value;
     } variables[] = {
@@ -66,10 +127,9 @@ int push_settings_read(struct push_settings *settings, const char *url, struct e
         {"PYROSCOPE_BASIC_AUTH_PASSWORD", &settings->password},
         {"PYROSCOPE_AUTH_TOKEN", &settings->token},
     };
-    settings->url = url;
+    *settings = (struct push_settings){.url = url};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i].name);
-        *variables[i].value = value && *value ? value : NULL;
+        const char *value = *variables[i].value = variable(variables[i].name);
         if (value && has_control_character(value))
             return fail(error, "%s holds a line break or another control character",
                         variables[i].name);

@@ -7,11 +7,18 @@
 
 #include <stdbool.h>
 
-/* All but the URL are NULL if unset or empty. */
+struct otlp_settings {
+    bool is_whole_url, is_gzipped;
+    const char *headers, *timeout, *certificate, *client_certificate, *client_key;
+};
+
+/* All texts but the URL are NULL if unset or empty. */
 struct push_settings {
     const char *url;
-    const char *application, *labels, *tenant;
-    const char *user, *password, *token;
+    const char *application, *labels;
+    const char *tenant, *user, *password, *token; /* for Pyroscope */
+    bool is_otlp;
+    struct otlp_settings otlp;
 };
 
 /* No message repeats a value, which may be a secret. */

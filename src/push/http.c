@@ -16,6 +16,8 @@ static struct {
     __typeof__(&curl_easy_getinfo) easy_getinfo;
     __typeof__(&curl_easy_strerror) easy_strerror;
     __typeof__(&curl_easy_cleanup) easy_cleanup;
+    __typeof__(&curl_easy_unescape) easy_unescape;
+    __typeof__(&curl_free) free;
     __typeof__(&curl_slist_append) slist_append;
     __typeof__(&curl_slist_free_all) slist_free_all;
     __typeof__(&curl_url) url;
@@ -27,6 +29,7 @@ struct http_client {
     CURL *handle;
     struct curl_slist *headers;
     _Atomic int64_t *deadline_ns;
+    bool is_otlp;
     char answer[256]; /* the start of the response */
 };
 
@@ -35,8 +38,9 @@ static bool load_libcurl(void)
     void *library = dlopen("libcurl.so.4", RTLD_LAZY);
 #define LOAD(name) (curl.name = dlsym(library, "curl_" #name))
     return library && LOAD(easy_init) && LOAD(easy_setopt) && LOAD(easy_perform) &&
-           LOAD(easy_getinfo) && LOAD(easy_strerror) && LOAD(easy_cleanup) && LOAD(slist_append) &&
-           LOAD(slist_free_all) && LOAD(url) && LOAD(url_set) && LOAD(url_cleanup);
+           LOAD(easy_getinfo) && LOAD(easy_strerror) && LOAD(easy_cleanup) && LOAD(easy_unescape) &&
+           LOAD(free) && LOAD(slist_append) && LOAD(slist_free_all) && LOAD(url) && LOAD(url_set) &&
+           LOAD(url_cleanup);
 }
 
 static size_t keep_answer(char *bytes, size_t one, size_t size, void *data)
@@ -58,6 +62,49 @@ static void add_header(struct http_client *client, const char *start, const char
     free(header);
 }
 
+static char *trimmed(char *text)
+{
+    text += strspn(text, " ");
+    for (char *end = text + strlen(text); end > text && end[-1] == ' ';)
+        *--end = '\0';
+    return text;
+}
+
+void http_each_pair(const char *list, void (*visit)(const char *key, const char *value, void *data),
+                    void *data)
+{
+    char *copy = xstrdup(list ?: ""), *rest = copy;
+    for (char *pair; (pair = strsep(&rest, ","));) {
+        char *key = trimmed(strsep(&pair, "="));
+        char *value = pair ? curl.easy_unescape(NULL, trimmed(pair), 0, NULL) : NULL;
+        if (value)
+            visit(key, value, data);
+        curl.free(value);
+    }
+    free(copy);
+}
+
+static void add_users_header(const char *key, const char *value, void *client)
+{
+    char *start = concat(key, ": ", NULL);
+    add_header(client, start, value);
+    free(start);
+}
+
+static void follow_otlp_settings(struct http_client *client, const struct otlp_settings *otlp)
+{
+    client->is_otlp = true;
+    http_each_pair(otlp->headers, add_users_header, client);
+    if (otlp->is_gzipped)
+        add_header(client, "Content-Encoding: ", "gzip");
+    if (otlp->certificate)
+        curl.easy_setopt(client->handle, CURLOPT_CAINFO, otlp->certificate);
+    curl.easy_setopt(client->handle, CURLOPT_SSLCERT, otlp->client_certificate);
+    curl.easy_setopt(client->handle, CURLOPT_SSLKEY, otlp->client_key);
+    if (otlp->timeout)
+        curl.easy_setopt(client->handle, CURLOPT_TIMEOUT_MS, strtol(otlp->timeout, NULL, 10));
+}
+
 struct http_client *http_client_new(const struct push_settings *settings,
                                     _Atomic int64_t *deadline_ns, struct error *error)
 {
@@ -68,12 +115,12 @@ struct http_client *http_client_new(const struct push_settings *settings,
     }
     struct http_client *client = xmalloc(sizeof *client);
     *client = (struct http_client){.handle = handle, .deadline_ns = deadline_ns};
-    add_header(client, "Content-Type: ", "application/octet-stream");
+    add_header(client, "Content-Type: ",
+               settings->is_otlp ? "application/x-protobuf" : "application/octet-stream");
     if (settings->tenant)
         add_header(client, "X-Scope-OrgID: ", settings->tenant);
     if (settings->token && !settings->user)
         add_header(client, "Authorization: Bearer ", settings->token);
-    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, client->headers);
     curl.easy_setopt(handle, CURLOPT_USERNAME, settings->user);
     curl.easy_setopt(handle, CURLOPT_PASSWORD, settings->password);
     curl.easy_setopt(handle, CURLOPT_USERAGENT, "wick/" WICK_VERSION);
@@ -85,6 +132,9 @@ struct http_client *http_client_new(const struct push_settings *settings,
     curl.easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_past_deadline);
     curl.easy_setopt(handle, CURLOPT_XFERINFODATA, client);
     curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+    if (settings->is_otlp)
+        follow_otlp_settings(client, &settings->otlp);
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, client->headers);
     return client;
 }
 
@@ -128,7 +178,19 @@ enum http_outcome http_post(struct http_client *client, const struct http_reques
         return HTTP_ACCEPTED;
     fail(error, "the server answered %ld %.*s", status, (int)strcspn(client->answer, "\r\n"),
          client->answer);
-    return status >= 500 || status == 408 || status == 429 ? HTTP_TRY_AGAIN : HTTP_REFUSED;
+    /* Pyroscope answers 422 to all that it refuses, even if only for the moment. */
+    bool is_passing = client->is_otlp
+                          ? status >= 502 && status <= 504
+                          : status >= 500 || status == 408 || strstr(client->answer, "rate limit");
+    return is_passing || status == 429 ? HTTP_TRY_AGAIN : HTTP_REFUSED;
+}
+
+FILE *http_request_open(struct http_request *request)
+{
+    FILE *body = open_memstream(&request->body, &request->size);
+    if (!body)
+        xmalloc_failed(BUFSIZ);
+    return body;
 }
 
 void http_request_free(struct http_request *request)

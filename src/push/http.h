@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 struct http_client;
 
@@ -13,7 +14,7 @@ struct http_request {
     char *url;
     char *parameters[8]; /* name=value, not yet escaped; ends with NULL */
     char *body;
-    size_t size;
+    size_t size, plain_size; /* the second is of the body unpacked */
 };
 
 enum http_outcome { HTTP_ACCEPTED, HTTP_TRY_AGAIN, HTTP_REFUSED };
@@ -25,6 +26,13 @@ void http_client_free(struct http_client *client);
 
 enum http_outcome http_post(struct http_client *client, const struct http_request *request,
                             struct error *error);
+/* Visits a list such as "a=1, b=x%2Cy", or NULL. Needs a client to have been made. */
+void http_each_pair(const char *list, void (*visit)(const char *key, const char *value, void *data),
+                    void *data);
+
+/* A stream that has filled in the body once it is closed. */
+FILE *http_request_open(struct http_request *request);
+
 void http_request_free(struct http_request *request);
 
 #endif

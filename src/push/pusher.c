@@ -1,5 +1,6 @@
 #include "push/pusher.h"
 
+#include "push/otlp.h"
 #include "push/pyroscope.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -10,17 +11,19 @@
 #define FINISH_NS (3 * NS_PER_S)
 
 enum { MAX_ATTEMPTS = 6, MAX_BACKLOG = 8 };
+enum { BYTES_A_SECOND = 3 << 20 }; /* unpacked; Pyroscope takes 4 MiB */
 
 struct pusher {
     struct push_settings settings;
-    struct http_client *client; /* the thread's */
+    struct http_client *client; /* the thread's, as is the next */
+    int64_t rest_until_ns;
     pthread_t thread;
     bool has_thread;
     _Atomic int64_t deadline_ns; /* INT64_MAX until the recording is over */
 
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t changed;
-    struct http_request backlog[MAX_BACKLOG];
+    request_list backlog[MAX_BACKLOG]; /* a profile each */
     uint64_t head, tail;
     struct push_counts counts;
 };
@@ -28,9 +31,11 @@ struct pusher {
 struct pusher *pusher_new(const char *url, struct error *error)
 {
     struct pusher *pusher = xmalloc(sizeof *pusher);
-    *pusher = (struct pusher){.deadline_ns = INT64_MAX,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+    *pusher = (struct pusher){.deadline_ns = INT64_MAX, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&pusher->changed, &attributes);
     if (push_settings_read(&pusher->settings, url, error) == 0 &&
         (pusher->client = http_client_new(&pusher->settings, &pusher->deadline_ns, error)))
         return pusher;
@@ -58,26 +63,45 @@ static bool pause_before_retry(struct pusher *pusher, int64_t pause_ns)
     if (until_ns >= pusher->deadline_ns)
         return false;
     while (is_finishing(pusher) == was_finishing &&
-           pthread_cond_clockwait(&pusher->changed, &pusher->lock, CLOCK_MONOTONIC, &until) == 0)
+           pthread_cond_timedwait(&pusher->changed, &pusher->lock, &until) == 0)
         continue;
     return true;
 }
 
-static void deliver(struct pusher *pusher, const struct http_request *request)
+static enum http_outcome post_paced(struct pusher *pusher, const struct http_request *request,
+                                    struct error *error)
 {
-    struct error error;
-    enum http_outcome outcome;
-    int attempts = 0;
-    do {
-        pthread_mutex_unlock(&pusher->lock);
-        outcome = http_post(pusher->client, request, &error);
-        pthread_mutex_lock(&pusher->lock);
-    } while (outcome == HTTP_TRY_AGAIN && ++attempts < MAX_ATTEMPTS &&
-             pause_before_retry(pusher, FIRST_PAUSE_NS << (attempts - 1)));
-    if (outcome == HTTP_ACCEPTED)
-        pusher->counts.sent++;
+    pthread_mutex_unlock(&pusher->lock);
+    struct timespec until = {pusher->rest_until_ns / NS_PER_S, pusher->rest_until_ns % NS_PER_S};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    enum http_outcome outcome = http_post(pusher->client, request, error);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    pthread_mutex_lock(&pusher->lock);
+    if (outcome == HTTP_ACCEPTED) {
+        pusher->rest_until_ns = now_ns + (int64_t)request->plain_size * NS_PER_S / BYTES_A_SECOND;
+        if (is_finishing(pusher))
+            pusher->deadline_ns = now_ns + FINISH_NS;
+    }
+    return outcome;
+}
+
+static void deliver(struct pusher *pusher, const request_list *requests)
+{
+    struct error error, failure = {""};
+    enum http_outcome outcome = HTTP_ACCEPTED;
+    for (size_t i = 0; i < requests->count && outcome != HTTP_TRY_AGAIN; i++) {
+        int attempts = 0;
+        do
+            outcome = post_paced(pusher, &requests->items[i], &error);
+        while (outcome == HTTP_TRY_AGAIN && ++attempts < MAX_ATTEMPTS &&
+               pause_before_retry(pusher, FIRST_PAUSE_NS << (attempts - 1)));
+        if (outcome != HTTP_ACCEPTED)
+            failure = error;
+    }
+    if (failure.message[0])
+        report_drop(pusher, failure.message);
     else
-        report_drop(pusher, error.message);
+        pusher->counts.sent++;
 }
 
 static void *run(void *data)
@@ -89,9 +113,9 @@ static void *run(void *data)
             pthread_cond_wait(&pusher->changed, &pusher->lock);
             continue;
         }
-        struct http_request request = pusher->backlog[pusher->tail++ % MAX_BACKLOG];
-        deliver(pusher, &request);
-        http_request_free(&request);
+        request_list requests = pusher->backlog[pusher->tail++ % MAX_BACKLOG];
+        deliver(pusher, &requests);
+        request_list_free(&requests);
     }
     pthread_mutex_unlock(&pusher->lock);
     return NULL;
@@ -99,15 +123,17 @@ static void *run(void *data)
 
 void pusher_send(struct pusher *pusher, const struct profile *profile, bool with_threads)
 {
-    if (!profile->samples.count)
+    request_list requests =
+        requests_for(profile, with_threads, &pusher->settings,
+                     pusher->settings.is_otlp ? otlp_request : pyroscope_request);
+    if (!requests.count)
         return;
-    struct http_request request = pyroscope_request(&pusher->settings, profile, with_threads);
     pthread_mutex_lock(&pusher->lock);
     if (pusher->head - pusher->tail == MAX_BACKLOG) {
-        http_request_free(&pusher->backlog[pusher->tail++ % MAX_BACKLOG]);
+        request_list_free(&pusher->backlog[pusher->tail++ % MAX_BACKLOG]);
         report_drop(pusher, "the server has fallen too far behind");
     }
-    pusher->backlog[pusher->head++ % MAX_BACKLOG] = request;
+    pusher->backlog[pusher->head++ % MAX_BACKLOG] = requests;
     pthread_cond_signal(&pusher->changed);
     pthread_mutex_unlock(&pusher->lock);
     if (!pusher->has_thread)

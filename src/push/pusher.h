@@ -19,7 +19,7 @@ struct pusher *pusher_new(const char *url, struct error *error);
 void pusher_send(struct pusher *pusher, const struct profile *profile, bool with_threads);
 struct push_counts pusher_counts(struct pusher *pusher);
 
-/* Gives the backlog a few seconds, and frees the pusher. */
+/* Sends the backlog until a few seconds pass without progress, and frees the pusher. */
 struct push_counts pusher_finish(struct pusher *pusher);
 
 #endif

@@ -2,11 +2,8 @@
 #ifndef WICK_PUSH_PYROSCOPE_H
 #define WICK_PUSH_PYROSCOPE_H
 
-#include "profile/profile.h"
-#include "push/http.h"
+#include "push/parts.h"
 
-/* The profile has at least one sample. */
-struct http_request pyroscope_request(const struct push_settings *settings,
-                                      const struct profile *profile, bool with_threads);
+request_maker pyroscope_request;
 
 #endif

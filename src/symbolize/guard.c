@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -74,7 +75,7 @@ static void prepare_thread(void)
             sigaltstack(&(stack_t){room, 0, HANDLER_STACK_BYTES}, NULL);
     }
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGXCPU};
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     struct timespec period = {guard_patience_ns / NS_PER_S, guard_patience_ns % NS_PER_S};
     timer_t timer;
     if ((!seccomp_is_active() || call_is_survivable((struct host_call){SYS_timer_create, 0})) &&

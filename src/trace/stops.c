@@ -93,11 +93,12 @@ static void publish(struct tracer *tracer, struct traced_event event)
 
 /* Whether the tick came in the kernel. The mark of a page fault is also that of a string
  * instruction that was interrupted, so the process's kernel time must have grown too. */
-static bool has_left_kernel(struct tracer *tracer, const struct user_regs_struct *registers)
+static bool has_left_kernel(struct tracer *tracer, pid_t tid,
+                            const struct user_regs_struct *registers)
 {
     int64_t before_ns = tracer->kernel_ns;
     tracer->kernel_ns = proc_kernel_ns(tracer->pid);
-    return traced_syscall(*registers, (uint64_t[6]){0}) >= 0 ||
+    return tracee_call(tid, *registers, (uint64_t[6]){0}) >= 0 ||
            (traced_repeats_instruction(registers) && tracer->kernel_ns > before_ns);
 }
 
@@ -117,7 +118,7 @@ static bool take_sample(struct tracer *tracer, struct traced_thread *thread, boo
     if (thread->timer == NO_TIMER || !tracee_get(tid, &registers))
         return false;
     struct traced_event event = {TRACED_SAMPLE, tid, .time_ns = clock_ns(CLOCK_MONOTONIC)};
-    bool is_wanted = tracer->scope == TRACE_ALL_TIME || has_left_kernel(tracer, &registers);
+    bool is_wanted = tracer->scope == TRACE_ALL_TIME || has_left_kernel(tracer, tid, &registers);
     if (is_wanted)
         event.stack_size = copy_stack(tracer, thread, traced_sp(&registers));
     /* A tick that was blocked may end a wait whose mask lets it in. */
@@ -229,7 +230,7 @@ static int undo_if_ignored(struct traced_thread *thread, int signal)
 {
     pid_t tid = (pid_t)thread->tid;
     struct user_regs_struct registers;
-    if (!tracee_get(tid, &registers) || traced_syscall(registers, (uint64_t[6]){0}) < 0 ||
+    if (!tracee_get(tid, &registers) || tracee_call(tid, registers, (uint64_t[6]){0}) < 0 ||
         !is_ignored(tid, signal))
         return signal;
     wakeup_undo(tid, &thread->rest);
@@ -292,7 +293,8 @@ static enum tracer_state handle_event(struct tracer *tracer, const siginfo_t *in
         waitpid(tid, NULL, __WALL);
         return TRACER_RUNNING;
     }
-    if (!thread && tgkill(tracer->pid, tid, 0) < 0) { /* a process that clone has made */
+    if (!thread &&
+        syscall(SYS_tgkill, tracer->pid, tid, 0) < 0) { /* a process that clone has made */
         ptrace(PTRACE_DETACH, tid, 0, 0);
         return TRACER_RUNNING;
     }

@@ -3,20 +3,8 @@
 #include "util/proc.h"
 
 #include <sched.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* Unlike PTRACE_GETREGSET, this gives one layout for 32-bit and 64-bit threads. */
-bool tracee_get(pid_t tid, struct user_regs_struct *registers)
-{
-    return ptrace(PTRACE_GETREGS, tid, 0, registers) == 0;
-}
-
-bool tracee_set(pid_t tid, const struct user_regs_struct *registers)
-{
-    return ptrace(PTRACE_SETREGS, tid, 0, registers) == 0;
-}
 
 /* The end of a main thread is not reported while other threads
  * wait for us to hear of theirs, so for that one we look. */

@@ -4,6 +4,7 @@
 
 #include "traced_calls.h"
 
+#include <errno.h>
 #include <signal.h>
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
@@ -11,6 +12,12 @@ enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 /* Returns false if the thread has gone. */
 bool tracee_get(pid_t tid, struct user_regs_struct *registers);
 bool tracee_set(pid_t tid, const struct user_regs_struct *registers);
+
+/* The call that the thread is returning from, or a negative number. */
+long tracee_call(pid_t tid, struct user_regs_struct registers, uint64_t arguments[6]);
+
+/* Has a call that the stop has failed with EINTR start again. */
+void tracee_undo_interruption(pid_t tid, struct user_regs_struct *registers);
 
 /* Returns the stop's status, or -1. */
 int tracee_await_stop(pid_t pid, pid_t tid);

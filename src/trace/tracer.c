@@ -40,14 +40,15 @@ static void wake(int signal)
 static int start_thread(struct tracer *tracer)
 {
     pthread_attr_t attributes;
-    sigset_t mask;
+    sigset_t mask, own_mask;
     sigfillset(&mask);
     sigdelset(&mask, WAKE_SIGNAL);
     sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = wake}, NULL);
     pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &mask);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &mask, &own_mask);
     int result = pthread_create(&tracer->thread, &attributes, stops_serve, tracer);
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
     pthread_attr_destroy(&attributes);
     return result;
 }

@@ -106,7 +106,7 @@ static void run_next_piece(pid_t tid, struct rest_of_call *rest)
     struct user_regs_struct registers = rest->registers;
     struct call call = {.tid = tid, .word_bytes = traced_is_32_bit(&registers) ? 4 : 8};
     long done = (long)traced_result(&registers);
-    call.number = traced_syscall(registers, call.arguments);
+    call.number = tracee_call(tid, registers, call.arguments);
     if (call.number == SOCKETCALL)
         unpack_socketcall(&call);
     rest->has_entered = false;
@@ -121,7 +121,7 @@ void wakeup_undo(pid_t tid, struct rest_of_call *rest)
 {
     if (!tracee_get(tid, &rest->registers))
         return;
-    traced_undo_interruption(&rest->registers);
+    tracee_undo_interruption(tid, &rest->registers);
     run_next_piece(tid, rest);
 }
 
@@ -143,7 +143,7 @@ static bool count_piece(pid_t tid, struct rest_of_call *rest)
     traced_add_to_result(&rest->registers, MAX(result, 0));
     wakeup_drop_rest(tid, rest);
     uint64_t arguments[6];
-    long number = traced_syscall(registers, arguments);
+    long number = tracee_call(tid, registers, arguments);
     /* After a short one, the stop for the signal that ended it decides. */
     return (number == SYS_write || number == SYS_sendto) && (uint64_t)result == arguments[2];
 }
@@ -172,17 +172,21 @@ enum stop_harm wakeup_harm(pid_t pid, pid_t tid, bool is_32_bit)
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
     case SYS_restart_syscall:
-    case SYS_poll:
     case SYS_ppoll:
-    case SYS_select:
     case SYS_pselect6:
     case SYS_wait4:
     case SYS_waitid:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_flock:
+#ifdef SYS_poll
+    case SYS_poll:
+    case SYS_select:
+    case SYS_pause:
+#endif
         return HARM_NONE;
+#ifdef SYS_epoll_wait
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait:
     case SYS_rt_sigtimedwait:
     case SYS_accept:

@@ -37,14 +37,8 @@ async function newPage(browser) {
     page = await browser.newPage({ offline: true });
     await page.addInitScript(recordLabels);
     // Firefox logs a failed stream even though the page catches it.
-    page.on(
-        'pageerror',
-        ({ message, stack }) => /ReadableStream/.test(message) || problems.push(stack),
-    );
-    page.on(
-        'console',
-        (message) => /ReadableStream/.test(message.text()) || problems.push(message.text()),
-    );
+    page.on('pageerror', ({ stack }) => /ReadableStream/.test(stack) || problems.push(stack));
+    page.on('console', (message) => problems.push(message.text()));
     page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()));
 }
 

@@ -1,7 +1,6 @@
 """The JDK under test, which is JAVA_HOME or the one on the PATH, and the programs for it."""
 import fcntl
 import os
-import platform
 import re
 import shutil
 from pathlib import Path
@@ -16,8 +15,6 @@ SOURCES = PROGRAMS / "java"
 LIBJVM = next(HOME.glob("**/server/libjvm.so"))
 VERSION = int(re.search(r'"(?:1\.)?(\d+)', run(JAVA, "-version").stderr)[1])
 CLASSES = BUILD / f"java/{VERSION}"
-
-walks_java = pytest.mark.skipif(platform.machine() != "x86_64", reason="Java frames need x86-64")
 
 
 def since(version):

@@ -1,59 +1,21 @@
 """--every, --keep and --push, and what bounds a long recording."""
 import base64
-import contextlib
 import gzip
-import http.server
 import os
 import re
 import socket
-import threading
 import time
-import urllib.parse
-from types import SimpleNamespace
 
 import pytest
 from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, charged_ms, eventually, run
 from reports import functions, report, saved
+from servers import DIRECT, server
 from services import build_work, printed_ms
-
-DIRECT = {"no_proxy": "*"}
 
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     return build_work(tmp_path_factory.mktemp("work"))
-
-
-@contextlib.contextmanager
-def server(*statuses):
-    """Answers with these statuses in turn, then with 200. None is no answer at all."""
-    requests, pending, is_over = [], list(statuses), threading.Event()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            url, body = urllib.parse.urlsplit(self.path), self.rfile.read(
-                int(self.headers["Content-Length"]))
-            requests.append(SimpleNamespace(path=url.path, headers=self.headers, body=body,
-                                            query=dict(urllib.parse.parse_qsl(url.query))))
-            status = pending.pop(0) if pending else 200
-            if status is None:
-                is_over.wait(60)
-                return
-            self.send_response(status)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-            self.wfile.write(b"its \x1b reason\n")
-
-        def log_message(self, *arguments):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=[0.02]).start()
-        try:
-            yield f"http://127.0.0.1:{listener.server_port}", requests
-        finally:
-            is_over.set()
-            listener.shutdown()
 
 
 def periods(directory):

@@ -6,9 +6,7 @@ import pytest
 
 from harness import compile_program, record, run
 from jvm import (CLASSES, HOME, LIBJVM, SOURCES, compile_classes, java, share_missing,
-                 since, walks_java)
-
-pytestmark = walks_java
+                 since)
 INLINED, INTERPRETED = 1, 2
 FAST = ["-i", "250us"]
 JNI_FLAGS = [f"-I{HOME}/include", f"-I{HOME}/include/linux"]

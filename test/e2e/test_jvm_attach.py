@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import LIBWICK, NOBODY, WICK, Folded, eventually, run, start
-from jvm import CLASSES, JAVA, compile_classes, java, share_missing, since, walks_java
-
-pytestmark = walks_java
+from jvm import CLASSES, JAVA, compile_classes, java, share_missing, since
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 

@@ -2,9 +2,9 @@
 import pytest
 from harness import LIBWICK, Folded, record, run
 from hooked import ALL_EVENTS, Recording
-from jvm import java, since, walks_java
+from jvm import java, since
 
-pytestmark = [walks_java, since(11)]
+pytestmark = since(11)
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial"])

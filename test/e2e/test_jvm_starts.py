@@ -2,9 +2,7 @@
 import shlex
 
 from harness import LIBWICK, WICK, Folded, preload, record, run
-from jvm import java, walks_java
-
-pytestmark = walks_java
+from jvm import java
 JMH = "org.openjdk.jmh.profile.AsyncProfiler"
 
 

@@ -1,7 +1,7 @@
 """Runtimes share a process, a tree, and the native unwinder's fallbacks."""
 import pytest
 from harness import WICK, Folded, compile_program, record, run, running
-from jvm import CLASSES, HOME, LIBJVM, compile_classes, java, walks_java
+from jvm import CLASSES, HOME, LIBJVM, compile_classes, java
 from rubies import RUBY, SPIN
 
 SCRIPT = SPIN + """
@@ -29,14 +29,12 @@ def mixed(tmp_path_factory):
     return record(folder, RUBY, "-e", SCRIPT, library, f"-Djava.class.path={CLASSES}")[1]
 
 
-@walks_java
 def test_one_stack_goes_from_ruby_through_c_into_java(mixed):
     whole = mixed.count("Object#to_java", "run_java", "Guest.run", "Guest.compute")
     assert whole > 0.95 * mixed.count("Guest.compute") > 50, mixed
     assert mixed.count("Object#spin") > 150, mixed
 
 
-@walks_java
 @pytest.mark.parametrize("caller", ["Guest.down", "Object#to_c"])
 def test_debug_frame_serves_below_a_runtimes_frames(mixed, caller):
     assert mixed.count(caller, "work_natively", "middle", "inner") > 300, mixed
@@ -49,7 +47,6 @@ def test_libunwind_says_that_it_skips_a_runtimes_stacks(tmp_path):
     assert profile.count("Object#spin") > 150
 
 
-@walks_java
 def test_attach_gives_each_process_of_several_trees_its_agent(tmp_path):
     forker = SPIN + "fork { $stdout.sync = true; puts; loop { spin(100) } }; Process.wait"
     with (running("sh", "-c", '"$@"; true', "sh", RUBY, "-e", forker) as shell,

@@ -34,7 +34,10 @@ inputs:
     description: The name under which the page is uploaded.
     default: wick-compare
   wick:
-    description: An installed wick. Without it, the action builds its own version.
+    description: An installed wick. Without it or an archive, the action builds its own version.
+    default: ''
+  archive:
+    description: The path or https URL of a portable archive of wick, to use instead.
     default: ''
 outputs:
   verdict:
@@ -46,15 +49,17 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: build
+    - id: install
       if: inputs.wick == ''
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/build.sh"'
+      run: '"$GITHUB_ACTION_PATH/install.sh"'
+      env:
+        ARCHIVE: ${{ inputs.archive }}
     - id: compare
       shell: bash
       run: '"$GITHUB_ACTION_PATH/compare.sh"'
       env:
-        WICK: ${{ inputs.wick || steps.build.outputs.wick }}
+        WICK: ${{ inputs.wick || steps.install.outputs.wick }}
         BASE: ${{ inputs.base }}
         HEAD: ${{ inputs.head }}
         FAIL_ABOVE: ${{ inputs.fail-above }}

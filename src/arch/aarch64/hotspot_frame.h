@@ -3,12 +3,12 @@
 #define WICK_ARCH_HOTSPOT_FRAME_H
 
 enum {
-    WALKS_HOTSPOT = 0, /* until signal/hotspot_code.c knows this CPU's prologues */
     SLOT_CALL_WRAPPER = -8,
     SLOT_SENDER_SP = -1,
     SLOT_METHOD = -3,
     SLOT_LOCALS = -8,
     SLOT_BYTECODE_POINTER = -9,
+    SLOT_BYTECODE_POINTER_OF_JDK_8 = -7,
     REGISTER_BYTECODE_POINTER = 22,
 };
 

@@ -3,13 +3,13 @@
 #define WICK_ARCH_HOTSPOT_FRAME_H
 
 enum {
-    WALKS_HOTSPOT = 1,
     SLOT_CALL_WRAPPER = -6, /* in the frame through which native code calls Java */
-    /* In an interpreted frame. JDK 8 lacks one slot before the last two. */
+    /* In an interpreted frame. */
     SLOT_SENDER_SP = -1,
     SLOT_METHOD = -3,
     SLOT_LOCALS = -7,
     SLOT_BYTECODE_POINTER = -8,
+    SLOT_BYTECODE_POINTER_OF_JDK_8 = -7,
     REGISTER_BYTECODE_POINTER = 13,
 };
 

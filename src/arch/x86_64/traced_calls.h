@@ -58,14 +58,6 @@ static inline unsigned long long *traced_argument(struct user_regs_struct *r, in
     return traced_is_32_bit(r) ? i386[index] : native[index];
 }
 
-/* The call that the thread is returning from, or a negative number. */
-static inline long traced_syscall(struct user_regs_struct registers, uint64_t arguments[6])
-{
-    for (int i = 0; i < 6; i++)
-        arguments[i] = *traced_argument(&registers, i);
-    return call_number_from(traced_is_32_bit(&registers), (long)registers.orig_rax);
-}
-
 static inline void traced_set_syscall(struct user_regs_struct *registers, uint64_t call_site,
                                       long number, const uint64_t *arguments, int count)
 {

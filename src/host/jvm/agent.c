@@ -10,7 +10,6 @@
 #include "host/process/symbols.h"
 #include "host/session/session.h"
 #include "host/signal/runtime.h"
-#include "hotspot_frame.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -59,8 +58,6 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
         dladdr(inside_vm, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!library || !vm_tables_open(&tables, library))
         return fail(error, "it is not HotSpot");
-    if (!WALKS_HOTSPOT)
-        return fail(error, "wick reads them on x86-64 only");
     if (learn_layout(&tables, library, error) < 0)
         return -1;
     call_sites = runtime_map_table(sizeof *call_sites);

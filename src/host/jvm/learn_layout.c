@@ -132,7 +132,8 @@ static void learn_interpreter(struct learner *l)
     vm.interpreter.used = need(l, "StubQueue::_queue_end");
     vm.interpreter.codelet_size = need(l, "InterpreterCodelet::_size");
     vm.interpreter.codelet_description = need(l, "InterpreterCodelet::_description");
-    vm.interpreter.bcp_slot = SLOT_BYTECODE_POINTER + (vm.version == 8);
+    vm.interpreter.bcp_slot =
+        vm.version == 8 ? SLOT_BYTECODE_POINTER_OF_JDK_8 : SLOT_BYTECODE_POINTER;
 }
 
 static void learn_methods(struct learner *l)
