@@ -15,7 +15,7 @@ conda_arch_aarch64 := aarch64
 
 space := $() $()
 # $(call extract_root,suite,CPU,packages)
-extract_root = rm -rf $@ && mkdir -p $(@D) && mmdebstrap --quiet --variant=extract \
+extract_root = rm -rf $@ $@.img && mkdir -p $(@D) && mmdebstrap --quiet --variant=extract \
     --arch=$(debian_arch_$2) --include=$(subst $(space),$(shell echo ,),$(strip $3)) $1 $@
 
 # Each package that ends up inside the executable, and so has its licence in the archive.
@@ -51,14 +51,14 @@ binary-dist-%: portable-% all $(BUILD)/wick.pc $(BUILD)/wick.1
 	rm -r $(TREE)
 
 $(ROOTS)/bare-%:
-	$(call extract_root,$*,$(ARCH),libc6 dash coreutils)
+	$(call extract_root,$*,$(ARCH),base-files libc6 dash coreutils)
 
 $(ROOTS)/runtimes:
 	micromamba create -qy -p $@ -c conda-forge openjdk=25 python=3.13
 
 test-dist: binary-dist-$(ARCH) deb native-programs \
            $(addprefix $(ROOTS)/,bare-bullseye bare-trixie runtimes)
-	PYTHONPATH=test/e2e $(PYTEST) -p conftest -n 2 test/dist
+	$(PYTEST) -n 2 test/e2e/check_dist.py
 
 # Debian's arm64 kernel under emulation. ARM64_TESTS takes pytest's arguments.
 ARM64_TESTS ?= $(patsubst %,test/e2e/test_%.py,hosts record wall outside traced memory rate jvm \
@@ -66,7 +66,7 @@ ARM64_TESTS ?= $(patsubst %,test/e2e/test_%.py,hosts record wall outside traced 
 
 $(ROOTS)/machine-aarch64:
 	$(call extract_root,bookworm,aarch64,linux-image-arm64 busybox-static kmod bash dash coreutils \
-	    base-files base-passwd findutils grep sed procps util-linux libc-bin g++ libc6-dbg \
+	    base-files base-passwd findutils grep sed procps util-linux mount libc-bin g++ libc6-dbg \
 	    python3-pytest python3-pytest-timeout python3-pytest-xdist libpython3-dev \
 	    openjdk-17-jdk-headless ruby ruby-dev nodejs redis-server)
 
@@ -74,4 +74,4 @@ test-arm64: portable-aarch64 $(ROOTS)/machine-aarch64
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/portable/aarch64 CC=aarch64-linux-gnu-gcc \
 	    CROSS_PREFIX=aarch64-linux-gnu- hosts native-programs
 	test/arm64/boot.sh $(ROOTS)/machine-aarch64 $(BUILD)/portable/aarch64 \
-	    python3 -B -m pytest -q -p no:cacheprovider -n 2 $(ARM64_TESTS)
+	    python3 -B -m pytest -q --tb=short -n 2 $(ARM64_TESTS)

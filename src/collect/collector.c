@@ -350,6 +350,8 @@ static int64_t next_deadline_ns(const struct collector *collector)
 {
     int64_t due_ns = collector->sleepers ? sleepers_due_ns(collector->sleepers) : INT64_MAX;
     int64_t duration_ns = collector->table.sampling->duration_ns;
+    if (!cadence_dozes(&collector->cadence))
+        due_ns = MIN(due_ns, collector->next_clocks_ns);
     if (duration_ns)
         due_ns = MIN(due_ns, collector->start_ns + duration_ns);
     return collector->every_ns ? MIN(due_ns, collector->period_start_ns + collector->every_ns)

@@ -33,6 +33,7 @@ struct traced_thread {
     int timer, small_copies;
     int64_t ticks;
     bool is_interrupted; /* by us, perhaps in a call */
+    bool has_left_rest;  /* at its last stop, perhaps early */
     int64_t start_cpu_ns, last_cpu_ns;
     struct rest_of_call rest;
 };
@@ -245,11 +246,13 @@ static enum tracer_state handle_stop(struct tracer *tracer, struct traced_thread
     bool is_ours = event == PTRACE_EVENT_STOP, was_interrupted = thread->is_interrupted;
     tracer->interrupted -= was_interrupted;
     thread->is_interrupted = false;
-    bool breaks_rest = status != SYSCALL_STOP && thread->rest.is_running;
+    /* A stop at the entry of a call sends a tick that is due, which then cuts the call short. */
+    bool breaks_rest = status != SYSCALL_STOP && (thread->rest.is_running || thread->has_left_rest);
     if (status == SYSCALL_STOP)
         wakeup_follow_rest(tid, &thread->rest);
-    else if (breaks_rest)
+    else if (thread->rest.is_running)
         wakeup_drop_rest(tid, &thread->rest);
+    thread->has_left_rest = status == SYSCALL_STOP && !thread->rest.is_running;
 
     if (event == PTRACE_EVENT_EXEC) {
         errand_restore_rights(tracer->pid);

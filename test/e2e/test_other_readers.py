@@ -75,7 +75,7 @@ def test_gos_own_profiles_read_as_pprof_reads_them(tmp_path):
                                         unit="B")
     report(heap, "-o", tmp_path / "copy.html")
     assert allocated == functions(tmp_path / "copy.html", "--value", "alloc_space")
-    assert "for --value: alloc_objects, alloc_space, inuse_objects" in report(heap)
+    assert re.search(r"for --value: alloc_objects .*, alloc_space .*, inuse_objects", report(heap))
 
 
 def test_flamegraph_pl_reads_every_line():

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void write_records(const struct ring *ring, const uint8_t *data, size_t size)
 {
     for (size_t length; size >= 4; data += length, size -= length) {
-        struct record header = {0, data[0] % RECORD_TYPE_COUNT, data[1], data[2] % 4, 0};
+        struct record header = {0, data[0] % RECORD_TYPE_COUNT, data[1], data[2] % 4, {0}};
         length = MIN(size - 4, data[3] * 4);
         data += 4;
         size -= 4;

@@ -21,7 +21,7 @@ def unpacked(public_dir):
 
 def test_it_needs_only_an_old_glibc_and_names_what_it_bundles(unpacked):
     headers = run("objdump", "-p", unpacked / "bin/wick", unpacked / "lib/libwick.so").stdout
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
+    assert max(map(int, re.findall(r" \d\d GLIBC_2\.(\d+)", headers))) <= 28
     assert {name.split(".")[0] for name in re.findall(r"NEEDED +lib(\S+)", headers)} \
         <= {"c", "m", "dl", "rt", "pthread", "resolv"}
     assert "GPL" in (unpacked / "share/doc/wick/bundled/libdw").read_text()
@@ -30,8 +30,8 @@ def test_it_needs_only_an_old_glibc_and_names_what_it_bundles(unpacked):
 @pytest.mark.parametrize("suite", ["bullseye", "trixie"])
 def test_an_ordinary_user_records_in_a_bare_root(public_dir, unpacked, as_ordinary_user, suite):
     """The runtimes are conda-forge's, which bring their own libraries."""
-    root = shutil.copytree(BUILD / f"roots/bare-{suite}", public_dir / "root", symlinks=True)
-    run("cp", "-a", BUILD / "roots/runtimes", public_dir)
+    root = public_dir / f"bare-{suite}"
+    run("cp", "-a", BUILD / "roots" / root.name, BUILD / "roots/runtimes", public_dir)
     shutil.copy(UNDER_SECCOMP, public_dir)
     compile_program(public_dir, "native/burn.c", "-static")
     run(public_dir / "runtimes/bin/javac", "-d", public_dir, PROGRAMS / "java/Bias.java")
