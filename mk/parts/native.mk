@@ -53,6 +53,6 @@ soak: all hosts $(BUILD)/native/random_program
 	WICK_SOAK=$(or $(REPEATS),20) $(PYTEST) -n auto test/e2e/test_hosts.py \
 	    test/e2e/test_random_programs.py
 
-# Other projects' test suites, alone and under wick. docs/hosts.md names the variables.
+# Other projects' test suites, alone and under wick. CONTRIBUTING.md names the variables.
 suites: all
 	$(PYTHON) -B tools/suites/run_suites.py $(WICK)

@@ -71,7 +71,7 @@ def compare(suite: Suite, wick: str, folder: str) -> bool:
 def main() -> int:
     suites = find_suites()
     if not suites:
-        print("Set SUITE_PYTHON, SUITE_GO or SUITE_COMMAND; see docs/hosts.md.", file=sys.stderr)
+        print("Set SUITE_PYTHON, SUITE_GO or SUITE_COMMAND; see CONTRIBUTING.md.", file=sys.stderr)
         return 2
     with tempfile.TemporaryDirectory() as folder:
         verdicts = [compare(suite, os.path.abspath(sys.argv[1]), folder) for suite in suites]
