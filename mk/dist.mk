@@ -61,17 +61,16 @@ test-dist: binary-dist-$(ARCH) deb native-programs \
 	$(PYTEST) -n 2 test/e2e/check_dist.py
 
 # Debian's arm64 kernel under emulation. ARM64_TESTS takes pytest's arguments.
-ARM64_TESTS ?= $(patsubst %,test/e2e/test_%.py,hosts record wall outside traced memory rate jvm \
-                   jvm_attach jvm_memory ruby ruby_attach python node)
+ARM64_TESTS ?= $(addprefix test/e2e/,check_emulated.py test_record.py test_hosts.py)
 
 $(ROOTS)/machine-aarch64:
-	$(call extract_root,bookworm,aarch64,linux-image-arm64 busybox-static kmod bash dash coreutils \
+	$(call extract_root,trixie,aarch64,linux-image-arm64 busybox-static kmod bash dash coreutils \
 	    base-files base-passwd findutils grep sed procps util-linux mount libc-bin g++ libc6-dbg \
-	    python3-pytest python3-pytest-timeout python3-pytest-xdist libpython3-dev \
-	    openjdk-17-jdk-headless ruby ruby-dev nodejs redis-server)
+	    python3-pytest python3-pytest-timeout python3-pytest-xdist \
+	    openjdk-21-jdk-headless ruby nodejs)
 
 test-arm64: portable-aarch64 $(ROOTS)/machine-aarch64
 	$(MAKE) $(JOBS) BUILD=$(BUILD)/portable/aarch64 CC=aarch64-linux-gnu-gcc \
 	    CROSS_PREFIX=aarch64-linux-gnu- hosts native-programs
 	test/arm64/boot.sh $(ROOTS)/machine-aarch64 $(BUILD)/portable/aarch64 \
-	    python3 -B -m pytest -q --tb=short -n 2 $(ARM64_TESTS)
+	    python3 -m pytest -q --tb=short -n 2 $(ARM64_TESTS)

@@ -1,6 +1,7 @@
 #include "attach/stopped_process.h"
 
 #include "common/macros.h"
+#include "remote_call.h"
 #include "util/proc.h"
 #include "util/safe_open.h"
 
@@ -8,7 +9,9 @@
 #include <libiberty/libiberty.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 enum { MAX_STEPS = 100000 };
 
@@ -147,14 +150,15 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
  */
 static bool awaits_event(pid_t tid)
 {
-    char text[128] = "", *next = text;
-    FILE *file = proc_open_stream(tid, "syscall");
-    bool is_read = file && fgets(text, sizeof text, file);
-    if (file)
-        fclose(file);
-    if (!is_read || strtol(next, &next, 10) != SYS_futex || !strtoull(next, &next, 16))
+    struct user_regs_struct registers;
+    uint32_t code = 0;
+    uint64_t operation;
+    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) <
+        0)
         return false;
-    return (strtol(next, NULL, 16) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    proc_read_memory(tid, traced_pc(&registers), &code, sizeof code);
+    return traced_interrupted_call(&registers, code, &operation) == SYS_futex &&
+           ((int)operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
 }
 
 bool process_thread_may_load(Dwfl *process, uint64_t in_interpreter, pid_t tid, struct error *error)

@@ -328,7 +328,7 @@ static void interrupt_one(struct tracer *tracer)
 {
     struct choice choice = {tracer, NULL, HARM_LIKELY};
     htab_traverse_noresize(tracer->threads, consider_thread, &choice);
-    if (choice.thread && ptrace(PTRACE_INTERRUPT, choice.thread->tid, 0, 0) == 0) {
+    if (choice.thread && tracee_interrupt((pid_t)choice.thread->tid)) {
         choice.thread->is_interrupted = true;
         tracer->interrupted++;
     }

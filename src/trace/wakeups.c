@@ -98,7 +98,7 @@ static void unpack_socketcall(struct call *call)
     call->number = kind == SYS_SEND || kind == SYS_SENDTO     ? SYS_sendto
                    : kind == SYS_RECV || kind == SYS_RECVFROM ? SYS_recvfrom
                    : kind == SYS_SENDMSG                      ? SYS_sendmsg
-                                                              : OTHER_32_BIT_CALL;
+                                                              : OTHER_CALL;
 }
 
 static void run_next_piece(pid_t tid, struct rest_of_call *rest)

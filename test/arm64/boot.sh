@@ -14,7 +14,6 @@ if [ ! -e "$root.img" ]; then
     cp "$root/usr/share/base-passwd/group.master" "$root/etc/group"
     echo "127.0.0.1 localhost" >"$root/etc/hosts"
     ln -sf gcc "$root/usr/bin/cc"
-    /usr/bin/python3 -m compileall -qq -j0 -s "$root" -p / "$root"/usr/lib/python3{,.11} || true
     mke2fs -q -t ext4 -d "$root" "$work/root.img" 6G
     mv "$work/root.img" "$root.img"
 fi
@@ -24,7 +23,7 @@ cp "$root/bin/busybox" "$work/initrd/bin"
 cp "$here/init.sh" "$work/initrd/init"
 number=0
 for module in virtio_mmio virtio_blk crc16 crc32c_generic mbcache jbd2 ext4; do
-    find "$root/lib/modules" -name "$module.ko" -exec cp {} "$work/initrd/modules/$((++number))" \;
+    find "$root/lib/modules" -name "$module.ko.xz" -exec xzcat {} + >"$work/initrd/modules/$((++number))"
 done
 (cd "$work/initrd" && find . | cpio --quiet -o -H newc) >"$work/initrd.cpio"
 

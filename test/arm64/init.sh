@@ -2,7 +2,7 @@
 # shellcheck shell=dash
 # The first process of boot.sh's machine. Its disks are the root and an archive of the tests.
 /bin/busybox --install /bin
-for module in /modules/*; do insmod "$module"; done
+for module in /modules/*; do [ ! -s "$module" ] || insmod "$module"; done
 mkdir -p /new /dev
 mount -t devtmpfs none /dev
 mount -t ext4 /dev/vda /new
@@ -18,7 +18,7 @@ mount -t devpts none /new/dev/pts
 ip link set lo up
 echo 2 >/new/proc/sys/kernel/perf_event_paranoid
 
-export HOME=/root JAVA_HOME=/usr/lib/jvm/java-17-openjdk-arm64 LANG=C.UTF-8
+export HOME=/root JAVA_HOME=/usr/lib/jvm/java-21-openjdk-arm64 LANG=C.UTF-8
 export PATH="/usr/sbin:/usr/bin:/sbin:/bin:$JAVA_HOME/bin"
 # shellcheck disable=SC2016
 exec switch_root /new /bin/sh -c \

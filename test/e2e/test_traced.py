@@ -20,10 +20,9 @@ HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sig
          "reset_signals", "seccomp_kill", "sigwait_all", "stop_the_world", "thread_churn",
          "wait_all_children"]
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs 32-bit x86")
 pytestmark = pytest.mark.skipif(
-    bool(os.geteuid() and YAMA.exists() and int(YAMA.read_text())),
-    reason="needs the right to trace any process of one's own")
+    platform.machine() != "x86_64" or (os.geteuid() and YAMA.exists() and int(YAMA.read_text())),
+    reason="needs x86-64, and the right to trace any process of one's own")
 
 
 def field(pid, name):
@@ -91,7 +90,7 @@ def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
         assert work.communicate(timeout=60)[0] == f"{work.pid}\n" and work.returncode == 0
 
 
-@pytest.mark.parametrize("width", [[], pytest.param(M32, marks=on_x86)], ids=["64", "32"])
+@pytest.mark.parametrize("width", [[], M32], ids=["64", "32"])
 def test_the_program_runs_on_if_wick_is_killed_while_timers_are_made(tmp_path, width):
     program = compile_program(tmp_path, "services/new_threads.c", *width, "-static")
     with running(program) as work:
@@ -105,7 +104,6 @@ def test_the_program_runs_on_if_wick_is_killed_while_timers_are_made(tmp_path, w
 
 
 @pytest.mark.parametrize("name", ["eintr_calls", "ignored_wakeups", "thread_churn"])
-@on_x86
 def test_a_32_bit_host_is_unharmed(tmp_path, name):
     host = compile_program(tmp_path, ROOT / f"test/hosts/{name}.c", *M32, "-static")
     result = run(*DENIED, WICK, "record", "-q", "-o", tmp_path / "a.folded", host)
@@ -114,7 +112,6 @@ def test_a_32_bit_host_is_unharmed(tmp_path, name):
 
 @pytest.mark.parametrize("engine", ["auto", "timer"])
 @pytest.mark.parametrize("linkage", ["-static", "-pie"])
-@on_x86
 def test_a_32_bit_program_has_whole_stacks(tmp_path, engine, linkage):
     work = compile_program(tmp_path, "services/work.c", *M32, linkage)
     _, profile = record(tmp_path, work, "sleep", 100, "spin", 300, "kernel", 300, "threads", 300,

@@ -93,6 +93,8 @@ static inline pthread_t start_sized_thread(void *(*run)(void *), void *arg, size
     pthread_t thread;
     pthread_attr_t attr;
     pthread_attr_init(&attr);
+    if (stack_size && stack_size < (size_t)PTHREAD_STACK_MIN) /* 128 KB on arm64 */
+        stack_size = PTHREAD_STACK_MIN;
     if (stack_size)
         MUST((errno = pthread_attr_setstacksize(&attr, stack_size)) == 0);
     MUST((errno = pthread_create(&thread, &attr, run, arg)) == 0);

@@ -2,6 +2,12 @@
  * room for. A profiler that takes some of each for every thread leaves too little. */
 #include "common.h"
 
+#ifdef __aarch64__
+#define GUARD_BYTES (64 * KIB)
+#else
+#define GUARD_BYTES 0 /* small enough for the slack */
+#endif
+
 static pthread_barrier_t barrier;
 
 DEFINE_HOT(hot_among_many)
@@ -36,7 +42,7 @@ int main(void)
 {
     struct rlimit locked;
     getrlimit(RLIMIT_MEMLOCK, &locked);
-    run_limited(RLIMIT_AS, 32 * MIB + 400 * PTHREAD_STACK_MIN, 400);
+    run_limited(RLIMIT_AS, 32 * MIB + 400 * (PTHREAD_STACK_MIN + GUARD_BYTES), 400);
     if (locked.rlim_max >= 2 * MIB)
         run_limited(RLIMIT_MEMLOCK, 2 * MIB, MIB / PTHREAD_STACK_MIN);
     /* As a user of its own, since this limit counts all of a user's processes. */

@@ -3,6 +3,8 @@
 #define WICK_ARCH_HOTSPOT_FRAME_H
 
 enum {
+    /* An interpreted frame starts in the unused part of its caller's expression stack. */
+    FRAMES_OVERLAP = 1,
     SLOT_CALL_WRAPPER = -8,
     SLOT_SENDER_SP = -1,
     SLOT_METHOD = -3,

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/user.h>
 
+#define SYSCALL_CODE 0xd4000001
 enum { VECTOR_REGISTER_SET = NT_PRFPREG };
 
 static inline uint64_t traced_sp(const struct user_regs_struct *registers)
@@ -22,6 +23,14 @@ static inline uint64_t traced_pc(const struct user_regs_struct *registers)
 static inline uint64_t traced_result(const struct user_regs_struct *registers)
 {
     return registers->regs[0];
+}
+
+/* Of a call that the stop has interrupted: its number, or -1. code is the word at the pc. */
+static inline long traced_interrupted_call(const struct user_regs_struct *registers, uint32_t code,
+                                           uint64_t *second_argument)
+{
+    *second_argument = registers->regs[1];
+    return code == SYSCALL_CODE ? (long)registers->regs[8] : -1;
 }
 
 /* Not possible here: the result of a call that failed has replaced its first argument. */

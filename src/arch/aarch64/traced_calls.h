@@ -8,8 +8,7 @@
 
 #include <sys/syscall.h>
 
-#define SYSCALL_CODE 0xd4000001
-enum { SYSCALL_CODE_BYTES = 4, CALL_NUMBER_REGISTER = 8, OTHER_32_BIT_CALL = 1000, SOCKETCALL };
+enum { SYSCALL_CODE_BYTES = 4, CALL_NUMBER_REGISTER = 8, OTHER_CALL = 1000, SOCKETCALL };
 
 static inline bool traced_is_32_bit(const struct user_regs_struct *registers)
 {

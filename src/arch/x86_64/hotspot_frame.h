@@ -3,6 +3,7 @@
 #define WICK_ARCH_HOTSPOT_FRAME_H
 
 enum {
+    FRAMES_OVERLAP = 0,
     SLOT_CALL_WRAPPER = -6, /* in the frame through which native code calls Java */
     /* In an interpreted frame. */
     SLOT_SENDER_SP = -1,

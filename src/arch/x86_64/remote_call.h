@@ -32,6 +32,14 @@ static inline bool traced_is_32_bit(const struct user_regs_struct *registers)
     return registers->cs == CODE_SEGMENT_OF_32_BIT;
 }
 
+/* Of a call that the stop has interrupted: its number, or -1. code is the word at the pc. */
+static inline long traced_interrupted_call(const struct user_regs_struct *registers, uint32_t code,
+                                           uint64_t *second_argument)
+{
+    *second_argument = registers->rsi;
+    return (long)registers->orig_rax;
+}
+
 /* A stop fails epoll_wait and calls with a socket timeout with EINTR. This has the kernel start the
  * call again unless a handler runs, as it does for the others. Returns whether there was one. */
 static inline bool traced_undo_interruption(struct user_regs_struct *registers)

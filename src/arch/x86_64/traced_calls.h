@@ -6,7 +6,7 @@
 #include "registers.h"
 #include "remote_call.h"
 
-enum { SYSCALL_CODE_BYTES = 2, OTHER_32_BIT_CALL = 1000, SOCKETCALL };
+enum { SYSCALL_CODE_BYTES = 2, OTHER_CALL = 1000, SOCKETCALL };
 
 /* The calls that a tracer makes or knows. Those with 64-bit times come first. */
 static const struct {
@@ -48,7 +48,7 @@ static inline long call_number_from(bool is_32_bit, long number)
     for (size_t i = 0; is_32_bit && i < COUNT_OF(call_numbers); i++)
         if (call_numbers[i].i386 == number)
             return call_numbers[i].native;
-    return is_32_bit && number >= 0 ? OTHER_32_BIT_CALL : number;
+    return is_32_bit && number >= 0 ? OTHER_CALL : number;
 }
 
 static inline unsigned long long *traced_argument(struct user_regs_struct *r, int index)

@@ -3,6 +3,7 @@
  * a process whose threads are too short for perf, or whose stacks are too deep. */
 #include "collect/outside/state.h"
 #include "common/macros.h"
+#include "trace/tracee.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -13,10 +14,18 @@
 enum { MAX_SEEN_RATIO = 30, COPIES_PER_PROBE = 16 };
 enum { SEARCH_COST_RATIO = 200 }; /* so looking for children takes 0.5% of a core at most */
 
+static int check_harmless(const struct outside *outside, pid_t pid, struct error *error)
+{
+    return outside->sampling->engine == ENGINE_TIMER || tracee_is_safe(pid)
+               ? 0
+               : fail(error, "on arm64, a signal that a traced program ignores can end its system "
+                             "calls early; --engine timer accepts that");
+}
+
 int trace_process(struct outside *outside, struct process *process, struct error *error)
 {
     *error = (struct error){""};
-    if (process->shuns_tracing)
+    if (process->shuns_tracing || check_harmless(outside, (pid_t)process->pid, error) < 0)
         return -1;
     if (!process->remote)
         watch_process(outside, process, NULL);
@@ -206,6 +215,7 @@ static void help_perf(struct outside *outside, struct process *process)
     process->tracer =
         process->tracer ?: tracer_new(pid, options_first_interval_ns(outside->sampling));
     process->shuns_tracing =
+        check_harmless(outside, pid, &error) < 0 ||
         tracer_start(process->tracer, takes_over ? TRACE_ALL_TIME : TRACE_KERNEL_TIME, &error) < 0;
     process->resume_at_ns = process->shuns_tracing;
     process->remote->ignores_perf = takes_over && !process->shuns_tracing;

@@ -20,7 +20,17 @@ long tracee_call(pid_t tid, struct user_regs_struct registers, uint64_t argument
     return call_number_from(traced_is_32_bit(&registers), (long)registers.orig_rax);
 }
 
+bool tracee_interrupt(pid_t tid)
+{
+    return ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
+}
+
 void tracee_undo_interruption(pid_t tid, struct user_regs_struct *registers)
 {
     traced_undo_interruption(registers);
+}
+
+bool tracee_is_safe(pid_t pid)
+{
+    return true;
 }

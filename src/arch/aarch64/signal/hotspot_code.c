@@ -181,7 +181,8 @@ uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_
     if (last == link + LAST_STEPS)
         guess_from_adapter(registers, guesses);
     else if (pc <= last)
-        add(guesses, strip_pointer_signature(value[REGISTER_RA]), value[*last >> 10 & 31],
+        add(guesses, strip_pointer_signature(value[REGISTER_RA]),
+            MAX(value[*last >> 10 & 31], value[REGISTER_SP]),
             pc <= link + 1 ? value[REGISTER_FP] : word_at(value[REGISTER_FP]));
     return value[METHOD];
 }
@@ -193,9 +194,10 @@ void guess_from_interpreter_exit(const struct registers *registers, struct guess
     const uint32_t *code = (const uint32_t *)value[REGISTER_PC];
     uint64_t sp = value[REGISTER_SP];
     if (code[0] == POP_RECORD && sp == value[REGISTER_FP])
-        add(guesses, strip_pointer_signature(word_at(sp + 8)), word_at(sp - 8), word_at(sp));
+        add(guesses, strip_pointer_signature(word_at(sp + 8)), MAX(word_at(sp - 8), sp),
+            word_at(sp));
     else if (is_returning(code))
-        add_linked(guesses, registers, value[EXPRESSION_STACK] & ~UINT64_C(15));
+        add_linked(guesses, registers, MAX(value[EXPRESSION_STACK] & ~UINT64_C(15), sp));
 }
 
 uint32_t continuation_entry_offset(uint64_t return_barrier)

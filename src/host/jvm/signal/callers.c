@@ -20,7 +20,7 @@ bool is_interpreted_frame(const struct java_walk *walk, struct java_frame frame)
     if (!on_stack(walk, fp + (uint64_t)vm.interpreter.bcp_slot * 8, frame.sp) ||
         !on_stack(walk, fp + 8, frame.sp) || !code_cache_heap(&walk->cache, frame_slot(fp, 1)))
         return false;
-    uint64_t sender_sp = frame_slot(fp, SLOT_SENDER_SP), address = frame_slot(fp, SLOT_METHOD);
+    uint64_t sender_sp = sender_sp_of(fp), address = frame_slot(fp, SLOT_METHOD);
     struct method method;
     if (!on_stack(walk, sender_sp, fp) || sender_sp - fp > MAX_LOCALS_BYTES ||
         on_stack(walk, address, 0) || !method_open(address, &method))

@@ -31,6 +31,14 @@ static inline struct java_frame caller_below(uint64_t sp)
     return (struct java_frame){frame_slot(sp, -1), sp, frame_slot(sp, -2)};
 }
 
+/* Of an interpreted frame. */
+static inline uint64_t sender_sp_of(uint64_t fp)
+{
+    enum { MAX_EXPRESSION_BYTES = 1 << 19 };
+    uint64_t sp = frame_slot(fp, SLOT_SENDER_SP);
+    return FRAMES_OVERLAP && fp + 16 - sp < MAX_EXPRESSION_BYTES ? fp + 16 : sp;
+}
+
 /* Whether an address is that of a word of the thread's stack, at or above low. */
 static inline bool on_stack(const struct java_walk *walk, uint64_t address, uint64_t low)
 {

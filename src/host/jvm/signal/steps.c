@@ -12,7 +12,7 @@ static bool leave_interpreted(struct java_walk *walk)
 {
     uint64_t fp = walk->frame.fp;
     walk->frame = caller_below(fp + 16);
-    walk->frame.sp = frame_slot(fp, SLOT_SENDER_SP);
+    walk->frame.sp = sender_sp_of(fp);
     return on_stack(walk, walk->frame.sp, fp);
 }
 
