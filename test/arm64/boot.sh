@@ -23,7 +23,8 @@ cp "$root/bin/busybox" "$work/initrd/bin"
 cp "$here/init.sh" "$work/initrd/init"
 number=0
 for module in virtio_mmio virtio_blk crc16 crc32c_generic mbcache jbd2 ext4; do
-    find "$root/lib/modules" -name "$module.ko.xz" -exec xzcat {} + >"$work/initrd/modules/$((++number))"
+    number=$((number + 1))
+    find "$root/lib/modules" -name "$module.ko.xz" -exec cp {} "$work/initrd/modules/$number.ko.xz" \;
 done
 (cd "$work/initrd" && find . | cpio --quiet -o -H newc) >"$work/initrd.cpio"
 

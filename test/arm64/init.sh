@@ -2,7 +2,7 @@
 # shellcheck shell=dash
 # The first process of boot.sh's machine. Its disks are the root and an archive of the tests.
 /bin/busybox --install /bin
-for module in /modules/*; do [ ! -s "$module" ] || insmod "$module"; done
+for module in /modules/*; do insmod "$module"; done
 mkdir -p /new /dev
 mount -t devtmpfs none /dev
 mount -t ext4 /dev/vda /new

@@ -136,8 +136,8 @@ def test_attach_to_java(tmp_path):
 
 def test_virtual_threads(tmp_path):
     _, profile = record(tmp_path, *java("Virtual", 6), options=SLOW)
-    assert profile.count("Virtual.deep") > 100
-    assert share_missing(profile, "Virtual.taskRoot", "Virtual.deep") < 0.02
+    whole = profile.count("jdk.internal.vm.Continuation.run", "Virtual.taskRoot", "Virtual.spin")
+    assert whole > 0.99 * profile.count("Virtual.spin") > 100
 
 
 def test_java_objects_and_waits(tmp_path):

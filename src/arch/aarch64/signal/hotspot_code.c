@@ -167,7 +167,7 @@ uint32_t argument_bytes_popped(uint64_t return_address)
 uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_t start,
                                       uint64_t end, struct guesses *guesses)
 {
-    enum { LAST_STEPS = 6 };
+    enum { LAST_STEPS = 16 };
     const uint64_t *value = registers->value;
     const uint32_t *pc = (const uint32_t *)value[REGISTER_PC], *link = (const uint32_t *)start;
     /* stp x29, x30, [sp, n]; add x29, sp, n; and soon the caller's sp. Intrinsics build no frame.
@@ -176,7 +176,8 @@ uint64_t guess_from_interpreter_entry(const struct registers *registers, uint64_
            !(stores_record(link[0]) && (link[1] & 0xffc003ff) == MOVE_FP_SP))
         link++;
     const uint32_t *last = link + 2;
-    while (last < link + LAST_STEPS && (*last & 0xffc003ff) != 0xa90003ff /* stp xzr, x, [sp, n] */)
+    while (last < link + LAST_STEPS &&
+           (*last & 0xffff83ff) != 0xa90403ff /* stp xzr, x, [sp, 64] */)
         last++;
     if (last == link + LAST_STEPS)
         guess_from_adapter(registers, guesses);
