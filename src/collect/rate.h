@@ -27,7 +27,7 @@ static inline int64_t rate_current_ns(const struct rate *rate)
 /* bytes is what the sample took in a ring. */
 static inline void rate_count_sample(struct rate *rate, uint64_t bytes)
 {
-    enum { SAMPLES_PER_LEVEL = 2000 };
+    enum { SAMPLES_PER_LEVEL = 1400 };
     rate->bytes += bytes;
     if (++rate->samples % SAMPLES_PER_LEVEL == 0 && rate->falls && rate->level < RATE_LEVELS - 1)
         rate->level++;

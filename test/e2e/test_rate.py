@@ -31,7 +31,7 @@ def test_the_rate_falls_and_late_work_weighs_as_much_as_early(tmp_path):
     whole = summary(path)
     assert whole["sampled"] == pytest.approx(7.6e9, rel=0.02)
     skip_without_perf(whole)
-    assert 4000 < whole["captures"] < 5500
+    assert 3200 < whole["captures"] < 4400
 
 
 def test_a_chosen_interval_stays(tmp_path):

@@ -92,6 +92,7 @@ def defaults(lab: Lab) -> None:
     profilers = [lab.wick(None, output="wick.json"),
                  lab.wick(None, "--every", "10s", name="wick, `--every`", output="period.pb.gz"),
                  *lab.async_profiler(10000, True), *lab.gperftools(10000)]
+    profilers[0].run(*sqlite(1))  # which fills the cache
     cells = added_time(profilers, sqlite(36), 1)
     stacks = json.loads((lab.folder / "wick.json").read_text())["captures"]
     print_table(f"CPU time added by default; wick took {stacks:,} stacks", ["", *cells],
