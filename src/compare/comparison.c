@@ -89,7 +89,8 @@ static double allowance(const struct comparison *comparison, const struct findin
 static double allowed_chance(const struct comparison *comparison, const struct estimate *estimate)
 {
     const struct estimate *total = &comparison->total.estimate;
-    double share = (2 * estimate->base + estimate->change) / (2 * total->base + total->change);
+    double whole = 2 * total->base + total->change;
+    double share = whole ? (2 * estimate->base + estimate->change) / whole : 1;
     return FALSE_ALARM_CHANCE * share / (comparison->rules.is_repeated ? REPEATED_LOOKS : 1);
 }
 
@@ -98,7 +99,7 @@ static enum trend trend_of(const struct comparison *comparison, const struct fin
     const struct estimate *estimate = &finding->estimate;
     double limit = comparison->rules.limit, total = comparison->total.estimate.base;
     double chance = estimate_chance(estimate), allowed = allowed_chance(comparison, estimate);
-    bool matters = fabs(estimate->change) >= SMALLEST_CHANGE * total;
+    bool matters = estimate->change && fabs(estimate->change) >= SMALLEST_CHANGE * total;
     bool is_above_limit = matters && estimate->change > limit * estimate->base;
     if (matters && chance <= allowed)
         return is_above_limit ? TREND_REGRESSED : estimate->change > 0 ? TREND_GREW : TREND_SHRANK;
@@ -107,7 +108,7 @@ static enum trend trend_of(const struct comparison *comparison, const struct fin
                      (chance <= HINT_CHANCE && estimate->change > allowance(comparison, finding));
     if (is_above_limit && (is_hinted || chance <= SUSPICION_FACTOR * allowed))
         return TREND_UNCLEAR;
-    bool is_vague = finding == &comparison->total &&
+    bool is_vague = finding == &comparison->total && (total || estimate->change) &&
                     finding->high > fmax(RULED_OUT_IN_TOTAL * limit, SMALLEST_CHANGE) * total;
     return is_vague ? TREND_UNCLEAR : TREND_UNCHANGED;
 }

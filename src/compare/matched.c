@@ -153,7 +153,9 @@ static double sample_weight_of(const struct profile *pool)
         value += sample->count ? sample->value : 0;
         count += sample->count;
     }
-    return count ? value / count : pool->interval;
+    const struct value_description *known = known_value_of(pool);
+    bool is_exact = known && known->event == EVENT_LOCK; /* each wait is timed, however long */
+    return count && !is_exact ? value / count : pool->interval;
 }
 
 static void describe(const struct matcher *matcher, const struct runs *runs)

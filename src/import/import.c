@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "import/readers.h"
+#include "profile/known_values.h"
 #include "profile/merge.h"
 #include "profile/metrics.h"
 #include "util/text.h"
@@ -46,6 +47,13 @@ static int apply_interval(struct profile *profile, int64_t interval_ns, struct e
     return 0;
 }
 
+/* A note besides the one on having no samples may say what wick could not see. */
+static bool saw_all_waits(const struct profile *profile)
+{
+    const struct value_description *value = known_value_of(profile);
+    return value && value->event == EVENT_LOCK && profile->notes.count == 1;
+}
+
 static int check_total(const struct profile *profile, bool may_be_empty, struct error *error)
 {
     __int128_t total = profile_total(profile);
@@ -88,7 +96,9 @@ struct profile *import_stream(FILE *file, const char *name, const struct import_
     if (input_open(&input, file, error) < 0 ||
         read_by_content(profile, &input, options, error) < 0 ||
         apply_interval(profile, options->interval_ns, error) < 0 ||
-        check_total(profile, options->may_be_empty, error) < 0) {
+        check_total(profile,
+                    options->may_be_empty || (options->may_lack_waits && saw_all_waits(profile)),
+                    error) < 0) {
         name_error(name, input.line, error);
         profile_free(profile);
         profile = NULL;

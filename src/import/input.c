@@ -155,5 +155,8 @@ int input_read_text(struct input *input, char **line, struct error *error)
     if (memchr(*line, '\0', length))
         return fail(error, "the line holds a NUL, so the file is damaged");
     (*line)[length] = '\0';
+    const char *carriage = strchr(*line, '\r');
+    if (carriage && carriage[strspn(carriage, "\r \t")])
+        return fail(error, BARE_RETURN_MESSAGE);
     return 1;
 }

@@ -45,4 +45,6 @@ static inline size_t byte_order_mark_size(const char *text)
     return text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf' ? 3 : 0;
 }
 
+#define BARE_RETURN_MESSAGE "lines end in a carriage return alone; convert them to LF or CRLF"
+
 #endif

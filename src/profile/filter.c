@@ -301,7 +301,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     free(selection.dropped_roots);
     free(selection.dropped_origins);
     free(selection.hidden_functions);
-    if (!kept || profile_total(kept))
+    if (!kept || profile_total(kept) || !profile_total(profile))
         return kept;
     profile_free(kept);
     fail(error, "no samples match the filters");

@@ -69,6 +69,7 @@ def test_known_files(tmp_path, form, text, options, stacks):
     "its last stack has no count": BPFTRACE[:-7],
     "not a count or a sum": BPFTRACE.replace("]: 5", "]:"),
     "expected a sample or a frame": PERF + "slee",
+    "carriage return alone": PERF.replace("\n", "\r"),
     "never closed": EVENTED.replace('"C", "frame": 0', '"O", "frame": 0'),
     "its own ancestor": CPUPROFILE.replace("[3]", "[1, 3]"),
     "JFR file is truncated": b"FLR\0\0\2\0\1",

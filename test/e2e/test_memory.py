@@ -3,8 +3,8 @@ import json
 import re
 
 import pytest
-from harness import (BUILD, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program, preload,
-                     record, run)
+from harness import (BUILD, CHECKED_WICK, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, preload, record, run)
 from hooked import ALL_EVENTS, Recording, totals
 
 ALLOCATORS = [None, "libjemalloc.so.2", "libtcmalloc.so.4", "libmimalloc.so.2"]
@@ -97,6 +97,13 @@ def test_what_cannot_be_seen_is_named(tmp_path):
     assert "statically linked" in Recording(tmp_path, program, "sites").result.stderr
     program = compile_program(tmp_path, "native/heap.c", "-l:libjemalloc_pic.a", "-lm")
     assert "own allocator linked in" in Recording(tmp_path, program, "sites").result.stderr
+
+
+def test_a_side_without_waits_gets_a_verdict(tmp_path, heap):
+    options = ["compare", "-e", "lock", "--runs", "3", "--warmup", "0", "--format", "json"]
+    for head, status in ("true", 0), (f"{heap} locks", 1):
+        result = run(CHECKED_WICK, *options, "-o", tmp_path / "a.html", "true", head, status=status)
+        assert json.loads(result.stdout)["total"]["base"] == 0
 
 
 def test_the_verdict_is_on_bytes(tmp_path):

@@ -67,7 +67,7 @@ static int find_divider(char *const *operands, int count)
 static int run_diff(const struct command *command, int argc, char **argv)
 {
     struct verdict_request request = VERDICT_REQUEST_DEFAULT;
-    struct import_options import = {0};
+    struct import_options import = {.may_lack_waits = true};
     const struct option_group groups[] = {{verdict_option_specs, &request, NULL},
                                           {output_option_specs, &request.output, NULL},
                                           {import_option_specs, &import, NULL},

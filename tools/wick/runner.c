@@ -176,7 +176,8 @@ static int check_whole(const struct runner *runner, const struct profile *profil
 static struct profile *read_whole_run(const struct runner *runner, const struct side_run *run,
                                       struct error *error)
 {
-    struct profile *profile = import_file(run->profile_path, &(struct import_options){0}, error);
+    struct profile *profile =
+        import_file(run->profile_path, &(struct import_options){.may_lack_waits = true}, error);
     if (!profile && runner->sampling->paused)
         fail(error, "with --paused, it must call wick_start or wick_resume (%s)", error->message);
     if (profile && (check_whole(runner, profile, error) < 0 ||

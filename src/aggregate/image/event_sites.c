@@ -29,6 +29,13 @@ static bool only_passes_on(const char *name)
                                          "alloc::raw_vec::",
                                          "<alloc::raw_vec::",
                                          "std::sys::alloc::",
+                                         "std::sys::sync::",
+                                         "std::sys::pal::unix::futex::",
+                                         "std::sync::",
+                                         "__gthread_mutex_",
+                                         "std::mutex::",
+                                         "std::lock_guard::",
+                                         "std::unique_lock::",
                                          "_PyMem_",
                                          "PyMem_",
                                          "PyObject_Malloc",
@@ -47,7 +54,7 @@ static bool is_rubys_own(const struct profile *profile, const struct function *f
     return starts_with(module, "libruby") || starts_with(module, "ruby");
 }
 
-stack_id site_of_allocation(const struct profile *profile, stack_id stack)
+stack_id site_in_native_code(const struct profile *profile, stack_id stack)
 {
     stack_id site = stack;
     while (site && is_rubys_own(profile, profile_leaf(profile, site)))

@@ -6,6 +6,6 @@
 #include "profile/profile.h"
 
 stack_id site_in_java(const struct profile *profile, stack_id stack);
-stack_id site_of_allocation(const struct profile *profile, stack_id stack);
+stack_id site_in_native_code(const struct profile *profile, stack_id stack);
 
 #endif

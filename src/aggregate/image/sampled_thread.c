@@ -152,8 +152,7 @@ static void add_hooked_sample(struct thread_group *group, struct sampled_thread 
         return;
     if (record->header.flags & SAMPLE_MAYBE_IDLE || record->header.subject)
         stack = site_in_java(profile, stack);
-    else if (record->header.flags & SAMPLE_ALLOCATION)
-        stack = site_of_allocation(profile, stack);
+    stack = site_in_native_code(profile, stack);
     if (record->header.subject)
         stack = frame_map_push(&group->frames, stack,
                                word_of_function(record->header.subject, 0, 0), 0);

@@ -9,8 +9,6 @@
 #include <libiberty/safe-ctype.h>
 #include <math.h>
 
-#define BARE_RETURN_MESSAGE "lines end in a carriage return alone; convert them to LF or CRLF"
-
 enum { FINEST_SCALE = 1000000, MAX_COUNT_LENGTH = 64 };
 
 /* A frame of the previous line. */

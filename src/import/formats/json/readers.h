@@ -18,6 +18,9 @@ static inline const char *json_text_at(const json_t *object, const char *key)
 /* -1 unless it is a whole number, not negative. */
 static inline int64_t json_whole(const json_t *value)
 {
+    double real = json_real_value(value); /* as in 3.0 */
+    if (json_is_real(value) && real >= 0 && real < 0x1p53 && real == (double)(int64_t)real)
+        return (int64_t)real;
     return json_is_integer(value) && json_integer_value(value) >= 0 ? json_integer_value(value)
                                                                     : -1;
 }

@@ -65,7 +65,7 @@ static int read_stack(struct reader *reader, size_t first, size_t depth, stack_i
 {
     for (size_t i = first; i < first + depth; i++) {
         char id[24];
-        snprintf(id, sizeof id, "%lld", json_integer_value(json_array_get(reader->raw, i)));
+        snprintf(id, sizeof id, "%lld", (long long)json_whole(json_array_get(reader->raw, i)));
         const json_t *stored = json_object_get(reader->frames, id);
         if (!stored)
             return fail(error, "'raw' holds the frame %s, which 'frames' lacks", id);
