@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "compare/stable_names.h"
+#include "profile/known_values.h"
 #include "util/rounding.h"
 
 enum { PARTS_OF_A_COUNT = 1000 }; /* so that the average of bare counts need not be whole */
