@@ -42,8 +42,10 @@ struct collector {
     struct sleepers *sleepers; /* for event=wall */
     bool listens, adopts, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
+    bool has_news;     /* a process has ended since the last discovery */
     struct cadence cadence;
-    int64_t start_ns, next_clocks_ns, next_discovery_ns, next_checkpoint_ns, last_company_ns;
+    int64_t start_ns, next_clocks_ns, discovered_ns, discovery_cost_ns, next_checkpoint_ns,
+        last_company_ns;
     int64_t every_ns, period_start_ns;
     struct collector_status status;
 };
@@ -174,6 +176,7 @@ static void reap(struct collector *collector, int64_t now_ns, bool all)
         host_release(process, now_ns);
         outside_forget(collector->outside, process);
         process_table_remove(table, i);
+        collector->has_news = true;
     }
     hosts_prune(&collector->hosts, now_ns);
 }
@@ -193,9 +196,17 @@ static void discover(struct collector *collector, int64_t now_ns)
     if (collector->table.sees_all)
         discover_all(&collector->table);
     outside_tidy(collector->outside);
-    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    int ratio = cadence_dozes(&collector->cadence) ? DOZING_COST_RATIO : DISCOVERY_COST_RATIO;
-    collector->next_discovery_ns = now_ns + cost_ns * ratio;
+    collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    collector->discovered_ns = now_ns;
+    collector->has_news = false;
+}
+
+/* An exit is seen only in a parent's count, and is placed at the time of that look. */
+static bool is_discovery_due(const struct collector *collector, int64_t now_ns)
+{
+    bool is_quiet = cadence_dozes(&collector->cadence) && !collector->has_news;
+    return now_ns - collector->discovered_ns >=
+           collector->discovery_cost_ns * (is_quiet ? DOZING_COST_RATIO : DISCOVERY_COST_RATIO);
 }
 
 static void review(struct collector *collector)
@@ -242,7 +253,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     }
 
     bool reports = is_thorough || now_ns >= collector->next_clocks_ns;
-    bool discovers = is_thorough || (reports && now_ns >= collector->next_discovery_ns);
+    bool discovers = is_thorough || (reports && is_discovery_due(collector, now_ns));
     if (discovers)
         discover(collector, now_ns);
     read_clocks(collector, reports);

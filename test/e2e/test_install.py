@@ -53,7 +53,7 @@ def test_an_installed_copy_profiles_native_java_and_ruby(tmp_path, install):
     assert "Object#spin" in frames("ruby", "-e", "def spin = 2_000_000.times { _1.to_s }; spin")
 
     flags = run("pkg-config", "--cflags", "--libs", "wick",
-                env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}).stdout.split()
+                env={"PKG_CONFIG_PATH": next(prefix.glob("lib/**/pkgconfig"))}).stdout.split()
     (tmp_path / "a.c").write_text('#include <wick.h>\nint main(void) '
                                   '{ return wick_start("output=b.folded") || wick_stop(); }')
     run("cc", "a.c", *flags, cwd=tmp_path)

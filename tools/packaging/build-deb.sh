@@ -15,7 +15,7 @@ printf 'wick (%s) unstable; urgency=medium\n\n  * See NEWS.gz.\n\n -- %s  %s\n' 
 multiarch=$tree/usr/lib/$(dpkg-architecture -qDEB_HOST_MULTIARCH)
 mkdir "$multiarch"
 mv "$tree/usr/lib/pkgconfig" "$multiarch"
-sed -i 's|^prefix=.*|prefix=/usr|' "$multiarch/pkgconfig/wick.pc"
+sed -i 's|^prefix=.*|&/..|' "$multiarch/pkgconfig/wick.pc"
 mkdir -p "$tree/usr/share/lintian/overrides"
 cat >"$tree/usr/share/lintian/overrides/wick" <<END
 # Users preload the library by this name, and it works only with the command beside it.
