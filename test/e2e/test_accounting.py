@@ -47,7 +47,8 @@ def test_unsampled_time_is_placed_when_it_was_spent(tmp_path):
         "duration_ns"] // 10**6
     early = run(WICK, "report", tmp_path / "a.pb.gz", "--to", f"{end_ms - 700}ms", "--format",
                 "json")
-    assert json.loads(early.stdout)["unsampled"] > 290e6
+    # Until the shell ends, /proc gives its children's user and kernel time in steps of 10 ms each.
+    assert json.loads(early.stdout)["unsampled"] > 280e6
 
 
 def test_a_pause_is_not_lost_in_a_full_ring(tmp_path):
