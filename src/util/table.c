@@ -3,6 +3,7 @@
 #include "util/memory.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static uint64_t mix(uint64_t value)
 {
@@ -41,12 +42,24 @@ static struct table_slot *find_slot(const struct table *table, const void *key, 
     }
 }
 
+/* Slots are read at random, so in a large table each look would also miss the TLB. */
+static struct table_slot *allocate_slots(size_t count)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t size = count * sizeof(struct table_slot);
+    char *slots = xcalloc(1, size);
+    size_t skipped = -(uintptr_t)slots % HUGE_PAGE;
+    if (size >= 4 * HUGE_PAGE)
+        madvise(slots + skipped, size - skipped, MADV_HUGEPAGE);
+    return (struct table_slot *)slots;
+}
+
 static void grow(struct table *table)
 {
     size_t slot_count = table->slot_count ? (size_t)table->slot_count * 2 : 16;
     if (slot_count > UINT32_MAX)
         xmalloc_failed(slot_count * sizeof *table->slots);
-    struct table_slot *slots = xcalloc(slot_count, sizeof *slots);
+    struct table_slot *slots = allocate_slots(slot_count);
     for (uint32_t old = 0; old < table->slot_count; old++) {
         if (!table->slots[old].id_plus_one)
             continue;
