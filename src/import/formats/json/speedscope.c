@@ -57,10 +57,10 @@ static int add_stretch(struct reader *reader, stack_id stack, double start, doub
 static int push_frame(struct reader *reader, stack_id *stack, const json_t *index, size_t depth,
                       struct error *error)
 {
-    if ((uint64_t)json_whole(index) >= reader->frames.count)
+    uint64_t number = json_whole(index);
+    if (!reader->frames.items || number >= reader->frames.count)
         return fail(error, "a stack has a frame that the file lacks");
-    *stack = profile_add_stack(reader->builder->profile, *stack,
-                               reader->frames.items[json_whole(index)]);
+    *stack = profile_add_stack(reader->builder->profile, *stack, reader->frames.items[number]);
     return limit_check_stack(reader->builder->profile, depth, error);
 }
 
@@ -99,7 +99,8 @@ static int read_evented(struct reader *reader, const json_t *stored, struct erro
         if (strcmp(json_text_at(event, "type") ?: "", "O") == 0) {
             if (push_frame(reader, &stack, index, ++depth, error) < 0)
                 return -1;
-        } else if (stack && (uint64_t)json_whole(index) < reader->frames.count &&
+        } else if (stack && reader->frames.items &&
+                   (uint64_t)json_whole(index) < reader->frames.count &&
                    reader->frames.items[json_whole(index)] ==
                        profile_stack(profile, stack)->frame) {
             stack = profile_stack(profile, stack)->caller;
