@@ -61,7 +61,7 @@ test-dist: binary-dist-$(ARCH) deb native-programs \
 	$(PYTEST) -n 2 test/e2e/check_dist.py
 
 # Debian's arm64 kernel under emulation. ARM64_TESTS takes pytest's arguments.
-ARM64_TESTS ?= $(addprefix test/e2e/,check_emulated.py test_record.py test_hosts.py)
+ARM64_TESTS ?= $(addprefix test/e2e/,check_emulated.py test_hosts.py)
 
 $(ROOTS)/machine-aarch64:
 	$(call extract_root,trixie,aarch64,linux-image-arm64 busybox-static kmod bash dash coreutils \

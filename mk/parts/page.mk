@@ -39,7 +39,7 @@ LINT_TARGETS += lint-page
 TEST_NEEDS += $(BUILD)/test/make_page $(NODE_MODULES)
 TEST_TARGETS += test-page
 
-.PHONY: lint-page format-page test-page bench-page
+.PHONY: lint-page format-page test-page test-firefox bench-page
 
 $(NODE_MODULES): package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
@@ -57,7 +57,8 @@ $(BUILD)/test/make_page: $(BUILD)/checked/test/browser/make_page.o $(BUILD)/chec
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ $(WORKER_LINK)
 
-test-page: $(WICK) $(BUILD)/test/make_page $(NODE_MODULES)
+test-firefox: export WICK_BROWSER = firefox
+test-page test-firefox: $(WICK) $(BUILD)/test/make_page $(NODE_MODULES)
 	WICK_BUILD=$(abspath $(BUILD)) node --test --test-reporter=spec test/browser/page.test.js
 
 bench-page: $(WICK) $(NODE_MODULES)

@@ -1,4 +1,4 @@
-// One process runs all the cases, in each browser.
+// One process runs all the cases, in one browser.
 
 import { test } from 'node:test';
 import './cases/graph.js';
@@ -11,5 +11,8 @@ import './cases/agreement.js';
 import { launchChromium, launchFirefox } from './browsers.js';
 import { runCases } from './viewer.js';
 
-test('the page in Chromium', (suite) => runCases(suite, launchChromium));
-test('the page in Firefox', (suite) => runCases(suite, launchFirefox));
+if (process.env.WICK_BROWSER === 'firefox') {
+    test('the page in Firefox', (suite) => runCases(suite, launchFirefox));
+} else {
+    test('the page in Chromium', (suite) => runCases(suite, launchChromium));
+}
