@@ -154,8 +154,7 @@ static double sample_weight_of(const struct profile *pool)
         value += sample->count ? sample->value : 0;
         count += sample->count;
     }
-    const struct value_description *known = known_value_of(pool);
-    bool is_exact = known && known->event == EVENT_LOCK; /* each wait is timed, however long */
+    bool is_exact = profile_is_of_locks(pool); /* each wait is timed, however long */
     return count && !is_exact ? value / count : pool->interval;
 }
 

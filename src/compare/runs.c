@@ -99,8 +99,7 @@ static int check_some_case_is_shared(const struct runs *runs, struct error *erro
 static int check_every_run_remains(const struct runs *runs, struct error *error)
 {
     bool remains[SIDES][MAX_RUNS] = {0};
-    const struct value_description *value = known_value_of(runs->pool);
-    if (value && value->event == EVENT_LOCK) /* a run need not wait at all */
+    if (profile_is_of_locks(runs->pool)) /* a run need not wait at all */
         return 0;
     for (uint32_t i = 0; i < runs->pool->samples.count; i++) {
         const struct sample *sample = profile_sample(runs->pool, i);

@@ -50,8 +50,7 @@ static int apply_interval(struct profile *profile, int64_t interval_ns, struct e
 /* A note besides the one on having no samples may say what wick could not see. */
 static bool saw_all_waits(const struct profile *profile)
 {
-    const struct value_description *value = known_value_of(profile);
-    return value && value->event == EVENT_LOCK && profile->notes.count == 1;
+    return profile_is_of_locks(profile) && profile->notes.count == 1;
 }
 
 static int check_total(const struct profile *profile, bool may_be_empty, struct error *error)

@@ -2,22 +2,13 @@
 #ifndef WICK_IMPORT_TEXT_LINES_H
 #define WICK_IMPORT_TEXT_LINES_H
 
+#include "util/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 
-#define BLANKS " \t\r"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
-
-static inline char *trimmed(char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strlen(text);
-    while (length && strchr(BLANKS, text[length - 1]))
-        length--;
-    text[length] = '\0';
-    return text;
-}
 
 /* Makes "name+0x1f" or "name+31" a name. */
 static inline void cut_offset(char *symbol)

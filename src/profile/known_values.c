@@ -19,3 +19,9 @@ const struct value_description *known_value_of(const struct profile *profile)
             return &known_values[value];
     return NULL;
 }
+
+bool profile_is_of_locks(const struct profile *profile)
+{
+    const struct value_description *value = known_value_of(profile);
+    return value && value->event == EVENT_LOCK;
+}

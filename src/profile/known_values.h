@@ -30,4 +30,7 @@ extern const struct value_description known_values[KNOWN_VALUE_COUNT];
 /* Of the selected metric, or NULL. */
 const struct value_description *known_value_of(const struct profile *profile);
 
+/* Whether that one is of waits for locks. */
+bool profile_is_of_locks(const struct profile *profile);
+
 #endif

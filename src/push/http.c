@@ -2,6 +2,7 @@
 
 #include "util/clock.h"
 #include "util/memory.h"
+#include "util/text.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>
@@ -60,14 +61,6 @@ static void add_header(struct http_client *client, const char *start, const char
     char *header = concat(start, value, NULL);
     client->headers = curl.slist_append(client->headers, header);
     free(header);
-}
-
-static char *trimmed(char *text)
-{
-    text += strspn(text, " ");
-    for (char *end = text + strlen(text); end > text && end[-1] == ' ';)
-        *--end = '\0';
-    return text;
 }
 
 void http_each_pair(const char *list, void (*visit)(const char *key, const char *value, void *data),

@@ -1,6 +1,7 @@
 #include "aggregate/image/event_sites.h"
 
 #include "common/macros.h"
+#include "util/text.h"
 
 stack_id site_in_java(const struct profile *profile, stack_id stack)
 {
@@ -8,11 +9,6 @@ stack_id site_in_java(const struct profile *profile, stack_id stack)
     while (java && profile_leaf(profile, java)->kind != FUNCTION_JAVA)
         java = profile_stack(profile, java)->caller;
     return java ?: stack;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static bool only_passes_on(const char *name)

@@ -1,15 +1,12 @@
 /* D, OCaml, Fortran's modules and Ada. */
 #include "symbolize/names/names.h"
 
+#include "util/text.h"
+
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* libiberty cannot be stopped here, and each back-reference may double the text. */
 static bool is_modest(const char *symbol)
