@@ -1,20 +1,8 @@
-/* The injectors of Ruby, Python and Node. */
+/* The injectors of interpreters: Ruby's, and one for each language that has an attach_symbol. */
 #include "attach/injector.h"
 #include "attach/library_loading.h"
 #include "common/ruby_versions.h"
-
-#define INTERPRETER_INJECTOR(interpreter, optional)                                       \
-    static bool recognizes_##interpreter(const struct target *target)                     \
-    {                                                                                     \
-        return interpreter_is_in(&(interpreter), target);                                 \
-    }                                                                                     \
-    static int inject_##interpreter(const struct target *target, const char *library,     \
-                                    const char *options, struct error *error)             \
-    {                                                                                     \
-        return interpreter_load_library(&(interpreter), target, library, options, error); \
-    }                                                                                     \
-    INJECTOR(interpreter##_injector, .recognizes = recognizes_##interpreter,              \
-             .inject = inject_##interpreter, .is_optional = (optional))
+#include "profile/languages.h"
 
 static int check_ruby_version(const int version[2], struct error *error)
 {
@@ -24,10 +12,44 @@ static int check_ruby_version(const int version[2], struct error *error)
                       version[1]);
 }
 
-static const struct interpreter ruby = {"Ruby", "ruby_api_version", check_ruby_version},
-                                python = {"Python", "_PyEval_EvalFrameDefault", NULL},
-                                node = {"Node", "v8dbg_SmiTag", NULL};
+static const struct interpreter ruby = {"Ruby", "ruby_api_version", check_ruby_version};
 
-INTERPRETER_INJECTOR(ruby, false);
-INTERPRETER_INJECTOR(python, true);
-INTERPRETER_INJECTOR(node, true);
+static bool recognizes_ruby(const struct target *target)
+{
+    return interpreter_is_in(&ruby, target);
+}
+
+static int inject_ruby(const struct target *target, const char *library, const char *options,
+                       struct error *error)
+{
+    return interpreter_load_library(&ruby, target, library, options, error);
+}
+
+static bool find_interpreter(const struct target *target, struct interpreter *found)
+{
+    languages_each (language) {
+        *found = (struct interpreter){language->runtime_name ?: language->name,
+                                      language->attach_symbol, NULL};
+        if (language->attach_symbol && interpreter_is_in(found, target))
+            return true;
+    }
+    return false;
+}
+
+static bool recognizes_listed(const struct target *target)
+{
+    return find_interpreter(target, &(struct interpreter){0});
+}
+
+static int inject_listed(const struct target *target, const char *library, const char *options,
+                         struct error *error)
+{
+    struct interpreter interpreter;
+    return find_interpreter(target, &interpreter)
+               ? interpreter_load_library(&interpreter, target, library, options, error)
+               : fail(error, "it has ended, or started another program");
+}
+
+INJECTOR(ruby_injector, .recognizes = recognizes_ruby, .inject = inject_ruby);
+INJECTOR(listed_injector, .recognizes = recognizes_listed, .inject = inject_listed,
+         .is_optional = true);

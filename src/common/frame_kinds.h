@@ -4,18 +4,11 @@
 
 #define ANONYMOUS_FUNCTION "(anonymous)"
 
-/* Stored in profiles: add new kinds at the end. */
+/* FUNCTION_NATIVE, FUNCTION_MARKER, FUNCTION_JAVA and so on. Profiles store these numbers. */
 enum function_kind {
-    FUNCTION_NATIVE,
-    FUNCTION_KERNEL,
-    FUNCTION_JIT, /* generated code of a runtime that has no agent, and VM stubs */
-    FUNCTION_JAVA,
-    FUNCTION_RUBY,
-    FUNCTION_GC,
-    FUNCTION_MARKER, /* not code: see MARKER_* in profile/profile.h */
-    FUNCTION_PYTHON,
-    FUNCTION_JAVASCRIPT,
-    FUNCTION_COMPILER, /* a runtime's just-in-time compiler at work */
+#define KIND(id, ...) FUNCTION_##id,
+#define LANGUAGE(...)
+#include "common/languages.def"
     FUNCTION_KIND_COUNT,
 };
 

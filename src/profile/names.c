@@ -1,6 +1,6 @@
 #include "profile/names.h"
 
-#include "common/macros.h"
+#include "profile/languages.h"
 #include "util/text.h"
 
 char *name_of_string(const struct profile *profile, string_id string)
@@ -32,10 +32,7 @@ char *name_of_thread(const struct profile *profile, origin_id id)
 
 const char *name_of_kind(enum function_kind kind)
 {
-    static const char *const names[] = {"native", "kernel", "jit",    "java",       "ruby",
-                                        "gc",     "marker", "python", "javascript", "compiler"};
-    _Static_assert(COUNT_OF(names) == FUNCTION_KIND_COUNT, "a kind has no name");
-    return names[kind];
+    return language_of_kind(kind)->key;
 }
 
 bool name_is_marker(const char *name)

@@ -1,35 +1,9 @@
 #include "profile/own_code.h"
 
+#include "profile/languages.h"
+#include "util/text.h"
+
 enum ownership { NOT_CODE, OF_PLATFORM, OF_LIBRARY, OF_PROGRAM };
-
-/* Each list has patterns between bars. One that starts with ^ must start the text, and one that
- * ends with $ must end it. */
-#define PLATFORM_MODULES                                                                     \
-    "^libc.so|^libc-|^ld-|^libpthread|^libstdc++|^libc++|^libgcc|^libjvm|^libjli|^libruby|^" \
-    "libpython|^libnode|^libuv"
-#define PLATFORM_NAMES                                                                           \
-    "^__|^_start$|^_IO_|^pthread_|^sem_|^start_thread$|^clone|^syscall|^futex|^read$|^write$|^"  \
-    "poll$|^select$|"                                                                            \
-    "^epoll_|^sleep$|^usleep$|^nanosleep$|^clock_nanosleep$|^wait4$|^waitpid$|^accept$|^recv$|^" \
-    "fsync$|^std::|^<std::|^core::|"                                                             \
-    "^<core::|^alloc::|^runtime.|^runtime/|^internal/|^os.|^net.|^sync.|^time."
-#define PLATFORM_CLASSES "^java.|^javax.|^jdk.|^sun.|^com.sun."
-#define PLATFORM_FILES "/lib/python3|/lib/ruby/|^node:|^<"
-#define LIBRARY_FILES "-packages/|/gems/|/node_modules/"
-
-static bool matches_any(const char *text, const char *patterns)
-{
-    for (size_t length; *patterns; patterns += length + (patterns[length] == '|')) {
-        length = strcspn(patterns, "|");
-        bool is_at_start = patterns[0] == '^', is_at_end = patterns[length - 1] == '$';
-        size_t size = length - is_at_start - is_at_end;
-        const char *found = memmem(text, is_at_start ? strnlen(text, size) : strlen(text),
-                                   patterns + is_at_start, size);
-        if (found && !(is_at_end && found[size]))
-            return true;
-    }
-    return false;
-}
 
 /* In a runtime, any frame of its language says more than a native one. */
 static int rank(const struct profile *profile, const struct function *function)
@@ -37,23 +11,21 @@ static int rank(const struct profile *profile, const struct function *function)
     const char *name = profile_string(profile, function->name);
     const char *file = profile_string(profile, function->file);
     const char *module = profile_string(profile, profile_module(profile, function->module)->path);
-    switch (function->kind) {
-    case FUNCTION_NATIVE:
-        return matches_any(lbasename(module), PLATFORM_MODULES) || matches_any(name, PLATFORM_NAMES)
-                   ? OF_PLATFORM
-               : matches_any(module, "^/lib|^/usr/lib") && strstr(module, ".so") ? OF_LIBRARY
-                                                                                 : OF_PROGRAM;
-    case FUNCTION_JAVA:
-        return OF_PROGRAM + (matches_any(name, PLATFORM_CLASSES) ? OF_PLATFORM : OF_PROGRAM);
-    case FUNCTION_RUBY:
-    case FUNCTION_PYTHON:
-    case FUNCTION_JAVASCRIPT:
-        return OF_PROGRAM + (matches_any(file, LIBRARY_FILES)              ? OF_LIBRARY
-                             : !*file || matches_any(file, PLATFORM_FILES) ? OF_PLATFORM
-                                                                           : OF_PROGRAM);
-    default:
-        return NOT_CODE;
+    if (function->kind == FUNCTION_NATIVE) {
+        if (any_language_matches(platform_modules, lbasename(module)) ||
+            any_language_matches(platform_symbols, name))
+            return OF_PLATFORM;
+        bool is_installed = starts_with(module, "/lib") || starts_with(module, "/usr/lib");
+        return is_installed && strstr(module, ".so") ? OF_LIBRARY : OF_PROGRAM;
     }
+    const struct language *language = language_of_kind(function->kind);
+    if (!language_has_agent(language))
+        return NOT_CODE;
+    if (patterns_match(language->library_files, file))
+        return OF_PROGRAM + OF_LIBRARY;
+    bool is_of_platform = patterns_match(language->platform_functions, name) ||
+                          patterns_match(language->platform_files, file);
+    return OF_PROGRAM + (is_of_platform ? OF_PLATFORM : OF_PROGRAM);
 }
 
 bool function_is_of_platform(const struct profile *profile, function_id id)

@@ -3,6 +3,7 @@
 #include "push/otlp.h"
 
 #include "otlp.pb-c.h"
+#include "profile/languages.h"
 #include "profile/metrics.h"
 #include "util/gzip_writer.h"
 #include "util/text.h"
@@ -94,15 +95,12 @@ static void write_description(struct writer *writer)
 
 static void write_location(struct writer *writer, frame_id id)
 {
-    static const char *const frame_types[FUNCTION_KIND_COUNT] = {
-        [FUNCTION_NATIVE] = "native",  [FUNCTION_KERNEL] = "kernel", [FUNCTION_JAVA] = "jvm",
-        [FUNCTION_PYTHON] = "cpython", [FUNCTION_RUBY] = "ruby",     [FUNCTION_JAVASCRIPT] = "v8js",
-    };
     const struct frame *frame = profile_frame(writer->profile, id);
     const struct function *function = profile_function(writer->profile, frame->function);
     writer->numbers.count = 0;
-    use_attribute(writer, "profile.frame.type",
-                  profile_add_string(writer->profile, frame_types[function->kind]));
+    use_attribute(
+        writer, "profile.frame.type",
+        profile_add_string(writer->profile, language_of_kind(function->kind)->otlp_frame_type));
     DEFINE(writer,
            .location = MESSAGE(
                Location, location, .mapping = function->module,

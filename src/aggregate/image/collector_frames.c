@@ -1,68 +1,41 @@
 #include "aggregate/image/collector_frames.h"
 
-#include "common/macros.h"
+#include "util/text.h"
 
-#define V8 "v8::internal::"
 #define GC_ANY "(garbage collection)"
-
-static const struct {
-    const char *part, *phase;
-} entries[] = {
-    {"Heap::CollectGarbage", GC_ANY},
-    {"Heap::PerformGarbageCollection", GC_ANY},
-    {"Scavenger", "(scavenging)"},
-    {"MinorMarkSweepCollector::", "(scavenging)"},
-    {"ConcurrentMarking::JobTask", "(marking)"},
-    {"ConcurrentMarking::Run", "(marking)"},
-    {"IncrementalMarking::Advance", "(marking)"},
-    {"IncrementalMarking::St", "(marking)"},
-    {"MarkCompactCollector::MarkLiveObjects", "(marking)"},
-    {"Sweeper::", "(sweeping)"},
-    {"MarkCompactCollector::Evacuate", "(compacting)"},
-    {"PageEvacuationJob::", "(compacting)"},
-    {"PointersUpdatingJob::", "(compacting)"},
-};
 
 static const char *phase_of(const char *name)
 {
-    if (strncmp(name, V8, strlen(V8)) != 0)
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(entries); i++)
-        if (strstr(name, entries[i].part))
-            return entries[i].phase;
+    static const char *const titles[GC_PHASE_COUNT] = {
+        [GC_WHOLE] = GC_ANY,          [GC_SCAVENGING] = "(scavenging)", [GC_MARKING] = "(marking)",
+        [GC_SWEEPING] = "(sweeping)", [GC_COMPACTING] = "(compacting)",
+    };
+    /* Only a language with an agent has phases, and those rows come first. */
+    for (const struct language *row = languages; row < languages + FUNCTION_KIND_COUNT; row++) {
+        if (!row->collector_namespace || !starts_with(name, row->collector_namespace))
+            continue;
+        for (enum gc_phase phase = 0; phase < GC_PHASE_COUNT; phase++)
+            if (patterns_match(row->collector_phases[phase], name))
+                return titles[phase];
+    }
     return NULL;
 }
 
-/* Starts of the names at which HotSpot's threads begin that work. */
-static enum function_kind kind_of_hotspot_entry(const char *name)
+static enum function_kind kind_of_entry(const struct language *runtime, const char *name)
 {
-    static const char *const collectors[] = {"ConcurrentGCThread::run",
-                                             "GangWorker::",
-                                             "WorkerThread::run",
-                                             "GCTaskThread::run",
-                                             "ConcurrentMarkThread::run",
-                                             "ConcurrentG1RefineThread::run",
-                                             "VM_G1",
-                                             "VM_Parallel",
-                                             "VM_GenCollect",
-                                             "VM_Serial",
-                                             "VM_CollectForMetadata",
-                                             "VM_Shenandoah",
-                                             "VM_Z"};
-    for (size_t i = 0; i < COUNT_OF(collectors); i++)
-        if (*name == *collectors[i] && strncmp(name, collectors[i], strlen(collectors[i])) == 0)
-            return FUNCTION_GC;
-    return strcmp(name, "CompileBroker::compiler_thread_loop") == 0 ? FUNCTION_COMPILER
-                                                                    : FUNCTION_NATIVE;
+    return patterns_match(runtime->collector_entries, name)  ? FUNCTION_GC
+           : patterns_match(runtime->compiler_entries, name) ? FUNCTION_COMPILER
+                                                             : FUNCTION_NATIVE;
 }
 
-stack_id push_hotspot_frame(struct profile *profile, stack_id caller, frame_id id)
+stack_id push_runtime_frame(struct profile *profile, const struct language *runtime,
+                            stack_id caller, frame_id id)
 {
     struct frame frame = *profile_frame(profile, id);
     struct function function = *profile_function(profile, frame.function);
     function.kind = profile_leaf(profile, caller)->kind;
     if (function.kind != FUNCTION_GC && function.kind != FUNCTION_COMPILER) {
-        function.kind = kind_of_hotspot_entry(profile_string(profile, function.name));
+        function.kind = kind_of_entry(runtime, profile_string(profile, function.name));
         if (function.kind == FUNCTION_NATIVE)
             return profile_add_stack(profile, caller, id);
         const char *title = function.kind == FUNCTION_GC ? GC_ANY : "(compilation)";

@@ -1,64 +1,43 @@
 #include "aggregate/image/event_sites.h"
 
-#include "common/macros.h"
-#include "util/text.h"
+#include "profile/languages.h"
 
-stack_id site_in_java(const struct profile *profile, stack_id stack)
+static const struct language *language_at(const struct profile *profile, stack_id stack)
 {
-    stack_id java = stack;
-    while (java && profile_leaf(profile, java)->kind != FUNCTION_JAVA)
-        java = profile_stack(profile, java)->caller;
-    return java ?: stack;
+    return language_of_kind(profile_leaf(profile, stack)->kind);
 }
 
-static bool only_passes_on(const char *name)
+stack_id site_in_language(const struct profile *profile, stack_id stack)
 {
-    static const char *const starts[] = {"operator new",
-                                         "std::__new_allocator",
-                                         "__gnu_cxx::new_allocator",
-                                         "std::allocator",
-                                         "__rdl_",
-                                         "__rust_",
-                                         "__rustc::",
-                                         "alloc::alloc::",
-                                         "<alloc::alloc::",
-                                         "alloc::raw_vec::",
-                                         "<alloc::raw_vec::",
-                                         "std::sys::alloc::",
-                                         "std::sys::sync::",
-                                         "std::sys::pal::unix::futex::",
-                                         "std::sync::",
-                                         "__gthread_mutex_",
-                                         "std::mutex::",
-                                         "std::lock_guard::",
-                                         "std::unique_lock::",
-                                         "_PyMem_",
-                                         "PyMem_",
-                                         "PyObject_Malloc",
-                                         "PyObject_Calloc",
-                                         "PyObject_Realloc"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(name, starts[i]))
-            return true;
-    return false;
+    stack_id site = stack;
+    while (site && !language_has_agent(language_at(profile, site)))
+        site = profile_stack(profile, site)->caller;
+    return site ?: stack;
 }
 
-static bool is_rubys_own(const struct profile *profile, const struct function *function)
+/* Whether the frames that site called, down to the leaf, are all in its language's runtime. */
+static bool calls_only_runtime(const struct profile *profile, stack_id site, stack_id leaf)
 {
-    const char *module =
-        lbasename(profile_string(profile, profile_module(profile, function->module)->path));
-    return starts_with(module, "libruby") || starts_with(module, "ruby");
+    module_id checked = 0;
+    for (; leaf != site; leaf = profile_stack(profile, leaf)->caller) {
+        module_id module = profile_leaf(profile, leaf)->module;
+        const char *path = profile_string(profile, profile_module(profile, module)->path);
+        if (!module ||
+            (module != checked && language_of_runtime_file(path) != language_at(profile, site)))
+            return false;
+        checked = module;
+    }
+    return true;
 }
 
 stack_id site_in_native_code(const struct profile *profile, stack_id stack)
 {
-    stack_id site = stack;
-    while (site && is_rubys_own(profile, profile_leaf(profile, site)))
-        site = profile_stack(profile, site)->caller;
-    if (site != stack && profile_leaf(profile, site)->kind == FUNCTION_RUBY)
+    stack_id site = site_in_language(profile, stack);
+    if (language_at(profile, site)->runtime_is_plumbing && calls_only_runtime(profile, site, stack))
         return site;
-    while (profile_stack(profile, stack)->caller &&
-           only_passes_on(profile_string(profile, profile_leaf(profile, stack)->name)))
+    while (
+        profile_stack(profile, stack)->caller &&
+        any_language_matches(plumbing, profile_string(profile, profile_leaf(profile, stack)->name)))
         stack = profile_stack(profile, stack)->caller;
     return stack;
 }

@@ -5,7 +5,10 @@
 
 #include "profile/profile.h"
 
-stack_id site_in_java(const struct profile *profile, stack_id stack);
+/* For an event that an agent reported: the stack up to its last frame in an agent's language. */
+stack_id site_in_language(const struct profile *profile, stack_id stack);
+
+/* For any event: the stack without the plumbing that the table of languages lists. */
 stack_id site_in_native_code(const struct profile *profile, stack_id stack);
 
 #endif

@@ -68,7 +68,7 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
         .end = record->end,
         .bias = record->bias,
         .is_wick = record->header.flags & MODULE_IS_WICK,
-        .is_hotspot = file->path && strcmp(lbasename(file->path), "libjvm.so") == 0,
+        .runtime = file->path ? language_of_runtime_file(file->path) : NULL,
     };
     if (map->modules.count < MAX_MODULES)
         *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
@@ -77,11 +77,11 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
 
 /* Scripts have many functions of one name, so each file counts as a library. A package's main file
  * goes by its folder. */
-static module_id module_of_script(struct profile *profile, const char *path)
+static module_id module_of_script(struct profile *profile, pattern_list main_files,
+                                  const char *path)
 {
     const char *name = lbasename(path);
-    bool is_main =
-        name > path + 1 && (strcmp(name, "__init__.py") == 0 || strncmp(name, "index.", 6) == 0);
+    bool is_main = name > path + 1 && patterns_match(main_files, name);
     char *own = xstrndup(path, is_main ? (size_t)(name - 1 - path) : strlen(path));
     module_id module =
         profile_add_module(profile, (struct module){.path = profile_add_string(profile, own)});
@@ -99,8 +99,9 @@ void frame_map_add_function(struct frame_map *map, const struct function_record 
         .kind = record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT,
         .start_line = record->start_line,
     };
-    if (function.file && (function.kind == FUNCTION_PYTHON || function.kind == FUNCTION_JAVASCRIPT))
-        function.module = module_of_script(map->profile, record->text + name_size);
+    pattern_list main_files = language_of_kind(function.kind)->package_main_files;
+    if (function.file && main_files)
+        function.module = module_of_script(map->profile, main_files, record->text + name_size);
     if (strcmp(record->text, ANONYMOUS_FUNCTION) == 0) {
         char full_name[32]; /* keeps those of one file apart */
         snprintf(full_name, sizeof full_name, "(anonymous:%u)", record->start_line);
@@ -175,8 +176,9 @@ stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, i
         return caller;
     struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
     for (uint32_t i = 0; i < span.count; i++)
-        caller = module->is_hotspot ? push_hotspot_frame(map->profile, caller, span.frames[i])
-                                    : push_native_frame(map->profile, caller, span.frames[i],
-                                                        &module->has_collector);
+        caller =
+            module->runtime && module->runtime->collector_entries
+                ? push_runtime_frame(map->profile, module->runtime, caller, span.frames[i])
+                : push_native_frame(map->profile, caller, span.frames[i], &module->has_collector);
     return caller;
 }

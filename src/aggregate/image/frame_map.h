@@ -4,6 +4,7 @@
 
 #include "aggregate/image/compaction.h"
 #include "aggregate/image/module_file.h"
+#include "profile/languages.h"
 
 struct mapped_module {
     uint32_t id;
@@ -11,7 +12,8 @@ struct mapped_module {
     struct module_file *file;
     struct binary *binary;
     uint64_t start, end, bias;
-    bool is_wick, is_hotspot, has_collector;
+    bool is_wick, has_collector;
+    const struct language *runtime; /* of which it is the runtime, or NULL */
 };
 
 struct frame_map {

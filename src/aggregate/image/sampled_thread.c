@@ -151,7 +151,7 @@ static void add_hooked_sample(struct thread_group *group, struct sampled_thread 
         reason_of_wait(profile, stack, ACTIVITY_CONDITION) != ACTIVITY_LOCK)
         return;
     if (record->header.flags & SAMPLE_MAYBE_IDLE || record->header.subject)
-        stack = site_in_java(profile, stack);
+        stack = site_in_language(profile, stack);
     stack = site_in_native_code(profile, stack);
     if (record->header.subject)
         stack = frame_map_push(&group->frames, stack,

@@ -1,54 +1,32 @@
 #include "aggregate/image/wait_reasons.h"
 
-#include "common/macros.h"
+#include "profile/languages.h"
 
 enum { MAX_DEPTH = 24 };
 
-/* Parts of names. The frame nearest to the leaf decides. */
-static const struct {
-    const char *part;
-    enum thread_activity reason;
-} callers[] = {
-    {"lll_lock_wait", ACTIVITY_LOCK},
-    {"pthread_mutex_", ACTIVITY_LOCK},
-    {"pthread_rwlock_", ACTIVITY_LOCK},
-    {"_contended", ACTIVITY_LOCK}, /* Rust */
-    {"lock_slow", ACTIVITY_LOCK},  /* parking_lot */
-    {"_shared_slow", ACTIVITY_LOCK},
-    {"_exclusive_slow", ACTIVITY_LOCK},
-    {"LockSlow", ACTIVITY_LOCK}, /* Abseil */
-    {"ObjectMonitor::enter", ACTIVITY_LOCK},
-    {"ObjectMonitor::Enter", ACTIVITY_LOCK},
-    {"locks.ReentrantLock", ACTIVITY_LOCK},
-    {"locks.ReentrantReadWriteLock", ACTIVITY_LOCK},
-    {"locks.StampedLock", ACTIVITY_LOCK},
-    {"take_gil", ACTIVITY_LOCK},
-    {"Mutex#lock", ACTIVITY_LOCK},
-    {"Mutex#synchronize", ACTIVITY_LOCK},
-    {"$ConditionObject.await", ACTIVITY_CONDITION},
-    {"ConditionVariable#wait", ACTIVITY_CONDITION},
-    {"Queue#pop", ACTIVITY_CONDITION},
-    {"java.lang.Thread.sleep", ACTIVITY_TIMER},
-    {"Kernel#sleep", ACTIVITY_TIMER},
-    {"pthread_join", ACTIVITY_CHILD},
-    {"pthread_clockjoin", ACTIVITY_CHILD},
-    {"_wait_for_tstate_lock", ACTIVITY_CHILD},
-    {"Thread.join", ACTIVITY_CHILD},
-    {"Thread#join", ACTIVITY_CHILD},
-    {"ProcessImpl.waitFor", ACTIVITY_CHILD},
-};
+/* Returns ACTIVITY_COUNT if the function is in no language's lists of waits. */
+static enum thread_activity reason_by_name(const char *name)
+{
+    languages_each (language)
+        for (enum thread_activity reason = 0; reason < ACTIVITY_COUNT; reason++)
+            if (language->waits[reason] && patterns_match(language->waits[reason], name))
+                return reason;
+    return ACTIVITY_COUNT;
+}
 
+/* The frame nearest to the leaf decides. */
 enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
                                     enum thread_activity by_call)
 {
     for (int depth = 0; stack && depth < MAX_DEPTH; depth++) {
         const struct function *function = profile_leaf(profile, stack);
-        bool is_ruby = function->kind == FUNCTION_RUBY;
-        for (size_t i = 0; (is_ruby || by_call == ACTIVITY_CONDITION) && i < COUNT_OF(callers); i++)
-            if (strstr(profile_string(profile, function->name), callers[i].part))
-                return callers[i].reason;
-        /* A script may run while its caller holds a lock. */
-        if (is_ruby || function->kind == FUNCTION_PYTHON)
+        const struct language *language = language_of_kind(function->kind);
+        if (language->waits_in_any_call || by_call == ACTIVITY_CONDITION) {
+            enum thread_activity reason = reason_by_name(profile_string(profile, function->name));
+            if (reason != ACTIVITY_COUNT)
+                return reason;
+        }
+        if (language->runs_inside_locks)
             break;
         stack = profile_stack(profile, stack)->caller;
     }

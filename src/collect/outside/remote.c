@@ -3,6 +3,7 @@
 #include "collect/outside/sample_record.h"
 #include "common/frame_kinds.h"
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "util/proc.h"
 
 #include <unistd.h>
@@ -168,18 +169,12 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
         aggregator_add_module(remotes->aggregator, remote->image, record, file);
     free(record);
 
-    const char *name = lbasename(mapping->path);
-    const char *language = strncmp(name, "libjvm.so", 9) == 0 ? "Java"
-                           : strncmp(name, "libruby", 7) == 0 ? "Ruby"
-                           : strstr(name, "python3")          ? "Python"
-                           : strcmp(name, "node") == 0 || strncmp(name, "libnode.", 8) == 0
-                               ? "JavaScript"
-                               : NULL;
-    if (language && remote->account)
+    const struct language *language = language_of_runtime_file(mapping->path);
+    if (language && language_has_agent(language) && remote->account)
         aggregator_add_note(remotes->aggregator,
                             "%s was sampled from outside, which shows its runtime's native code "
                             "but no %s frames.",
-                            remote->program, language);
+                            remote->program, language->name);
 }
 
 static int by_arrival(const void *left, const void *right)

@@ -4,23 +4,18 @@
 #include "export/shared/flame_svg.h"
 #include "export/shared/quantity.h"
 #include "export/shared/summary.h"
+#include "profile/languages.h"
 
 enum { STYLE_INLINED = FUNCTION_KIND_COUNT, STYLE_ORIGIN, STYLE_COUNT };
 
-/* Tints of Okabe and Ito's colours, which colour-blind readers can tell apart. */
-static const struct svg_key styles[STYLE_COUNT] = {
-    [FUNCTION_NATIVE] = {"native", 0xf2b84b},
-    [FUNCTION_KERNEL] = {"kernel", 0x7fc4ee},
-    [FUNCTION_JIT] = {"generated code", 0xf0e442},
-    [FUNCTION_JAVA] = {"Java", 0x5cc7a8},
-    [FUNCTION_RUBY] = {"Ruby", 0xec8f5e},
-    [FUNCTION_GC] = {"garbage collection", 0xdba3c3},
-    [FUNCTION_MARKER] = {"not seen", 0xbdbdbd},
-    [FUNCTION_PYTHON] = {"Python", 0x8fb4e3},
-    [FUNCTION_JAVASCRIPT] = {"JavaScript", 0xa5d68a},
-    [STYLE_INLINED] = {"inlined", 0xfadfa8},
-    [STYLE_ORIGIN] = {"program or thread", 0xdde3ea},
-};
+static struct svg_key key_of_style(uint32_t style)
+{
+    if (style == STYLE_INLINED)
+        return (struct svg_key){"Inlined", 0xfaecc4};
+    if (style == STYLE_ORIGIN)
+        return (struct svg_key){"Program or thread", 0xdde3ea};
+    return (struct svg_key){language_of_kind(style)->name, language_of_kind(style)->color};
+}
 
 struct picture {
     const struct profile *profile;
@@ -58,8 +53,8 @@ static struct svg_paint paint_node(const void *context, node_id id)
     const struct profile *profile = picture->profile;
     const struct call_node *node = call_tree_node(picture->tree, id);
     struct svg_paint paint = {
-        .fill =
-            lighten_by_name(styles[style_of(picture, id)].fill, call_tree_name(picture->tree, id)),
+        .fill = lighten_by_name(key_of_style(style_of(picture, id)).fill,
+                                call_tree_name(picture->tree, id)),
         .is_italic = frame_of(picture, id)->flags & FRAME_INLINED,
     };
     snprintf(paint.detail, sizeof paint.detail, "%s%s%s, %s; self %s%s",
@@ -78,7 +73,7 @@ static size_t fill_legend(const struct picture *picture, struct svg_key legend[S
     size_t count = 0;
     for (int style = 0; style < STYLE_COUNT; style++)
         if (is_used[style])
-            legend[count++] = styles[style];
+            legend[count++] = key_of_style(style);
     return count > 1 ? count : 0;
 }
 

@@ -1,4 +1,5 @@
 /* Names the code that one process generates. */
+#include "profile/languages.h"
 #include "symbolize/binary.h"
 #include "symbolize/jit/jit_file.h"
 #include "symbolize/jit/mapped_files.h"
@@ -32,29 +33,11 @@ struct jit_symbols {
     uint64_t named_count, nameless_count;
 };
 
-/* What makes a runtime write a perf map, by the start of its program's or its library's name. */
 void jit_symbols_add_module(struct jit_symbols *symbols, const char *path)
 {
-    static const struct {
-        const char *file, *flag;
-    } runtimes[] = {
-        {"node", "--perf-basic-prof"},
-        {"deno", "--v8-flags=--perf-basic-prof"},
-        {"chrom", "--js-flags=--perf-basic-prof"},
-        {"ruby", "--yjit-perf"},
-        {"dotnet", "DOTNET_PerfMapEnabled=1"},
-        {"libcoreclr.", "DOTNET_PerfMapEnabled=1"},
-        {"luajit", "a LuaJIT built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS"},
-        {"libluajit", "a LuaJIT built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS"},
-        {"php", "-d opcache.jit_debug=16"},
-        {"libphp", "-d opcache.jit_debug=16"},
-        {"beam", "+JPperf true"},
-        {"julia", "ENABLE_JITPROFILING=1"},
-        {"wasmtime", "--profile=perfmap"},
-    };
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (strncmp(basename(path), runtimes[i].file, strlen(runtimes[i].file)) == 0)
-            symbols->naming_flag = runtimes[i].flag;
+    const struct language *language = language_of_runtime_file(path);
+    if (language && language->perf_map_switch)
+        symbols->naming_flag = language->perf_map_switch;
 }
 
 static char *perf_map_path(pid_t own_pid)

@@ -2,6 +2,7 @@
 
 #include "export/formats/html/block.h"
 #include "export/formats/html/source.h"
+#include "profile/languages.h"
 #include "profile/metrics.h"
 
 /* The build assembles page/ into the text before the data and the text after it. */
@@ -27,6 +28,20 @@ static const struct html_layout view_layout = {
         HTML_PLAIN(view, diff, HTML_NUMBER),
         HTML_PLAIN(view, headline, HTML_STRINGS),
         HTML_PLAIN(view, title, HTML_STRINGS),
+    },
+};
+
+/* What the page needs of a row in the table of languages. */
+struct view_kind {
+    uint32_t name, color, interpreted_color;
+};
+
+static const struct html_layout kind_layout = {
+    sizeof(struct view_kind),
+    {
+        HTML_PLAIN(view_kind, name, HTML_STRINGS),
+        HTML_PLAIN(view_kind, color, HTML_NUMBER),
+        HTML_PLAIN(view_kind, interpreted_color, HTML_NUMBER),
     },
 };
 
@@ -93,6 +108,13 @@ static int write_view(FILE *out, const struct profile *profile,
     struct view view = {options->threads, options->lines, diff != NULL,
                         string_table_intern(&strings, headline, strlen(headline)),
                         string_table_intern(&strings, title, strlen(title))};
+    struct view_kind kinds[FUNCTION_KIND_COUNT];
+    for (enum function_kind kind = 0; kind < FUNCTION_KIND_COUNT; kind++) {
+        const struct language *row = language_of_kind(kind);
+        kinds[kind] =
+            (struct view_kind){string_table_intern(&strings, row->name, strlen(row->name)),
+                               row->color, row->interpreted_color};
+    }
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);
@@ -100,6 +122,7 @@ static int write_view(FILE *out, const struct profile *profile,
     struct html_block block = {0};
     html_block_add_strings(&block, &strings);
     html_block_add_table(&block, &view_layout, &view, 1);
+    html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
     html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
     html_block_add_table(&block, &verdict_layout, diff ? diff->verdicts : NULL,
                          diff ? diff->verdict_count : 0);

@@ -113,6 +113,11 @@ function readMetrics(block, tables, wanted) {
     return { metrics, ...metrics[chosen] };
 }
 
+/** @param {number} rgb */
+function hexColor(rgb) {
+    return `#${rgb.toString(16).padStart(6, '0')}`;
+}
+
 /**
  * @param {Block} block
  * @param {Int32Array} symbolOf by function
@@ -126,6 +131,7 @@ function readView(block, symbolOf) {
         headline: 'id',
         title: 'id',
     });
+    const kinds = block.table({ name: 'id', color: 'id', interpreted: 'id' });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
     const rows = block.table({
         fn: 'id',
@@ -157,6 +163,12 @@ function readView(block, symbolOf) {
         diff: view.diff[0] > 0,
         headline: strings[view.headline[0]],
         title: strings[view.title[0]],
+        /** By kind of function, from the table of languages. */
+        kinds: Array.from(kinds.name, (name, i) => ({
+            name: strings[name],
+            color: hexColor(kinds.color[i]),
+            interpretedColor: kinds.interpreted[i] ? hexColor(kinds.interpreted[i]) : '',
+        })),
         source,
         verdicts,
     };

@@ -2,18 +2,12 @@
 
 /** @import { Tables } from './profile.js' */
 
-/** As enum function_kind, then the page's own. */
+/** The values of enum function_kind that the page treats specially, then the page's own. */
 export const Kind = {
     NATIVE: 0,
     KERNEL: 1,
     JIT: 2,
-    JAVA: 3,
-    RUBY: 4,
-    GC: 5,
     MARKER: 6,
-    PYTHON: 7,
-    JAVASCRIPT: 8,
-    COMPILER: 9,
     ROOT: -1,
     PROGRAM: -2,
     THREAD: -3,

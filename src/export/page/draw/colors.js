@@ -28,20 +28,6 @@ const Hue = {
     GREY: '#cfd2d6',
 };
 
-/** By Kind. */
-const KIND_COLORS = [
-    ['Native', Hue.SAND],
-    ['Kernel', Hue.ORANGE],
-    ['Generated code', Hue.CYAN],
-    ['Java', Hue.MINT],
-    ['Ruby', Hue.PINK],
-    ['Garbage collection', Hue.BLUE],
-    ['', Hue.GREY],
-    ['Python', Hue.MINT],
-    ['JavaScript', Hue.PEAR],
-    ['Compiler', Hue.PINK],
-];
-
 /** By STATES. */
 const STATE_HUES = [
     Hue.SAND,
@@ -90,10 +76,14 @@ function mix(color, other, share) {
     return `#${channels.join('')}`;
 }
 
-/** @param {number} kind */
-export function kindName(kind) {
+/**
+ * @param {Profile} profile
+ * @param {number} kind
+ */
+export function kindName({ kinds }, kind) {
     if (kind === Kind.PROGRAM) return 'Program';
-    return kind === Kind.THREAD ? 'Thread' : (KIND_COLORS[kind]?.[0] ?? '');
+    if (kind === Kind.THREAD) return 'Thread';
+    return kind === Kind.MARKER ? '' : (kinds[kind]?.name ?? '');
 }
 
 /**
@@ -182,9 +172,10 @@ export class Palette {
             // Other tools' files mark only some frames.
             if (kind === Kind.NATIVE && !this.profile.engine)
                 return ['Native or unmarked', Hue.SAND];
-            return flags & Flag.INTERPRETED && kind === Kind.JAVA
-                ? ['Java, interpreted', Hue.OLIVE]
-                : (KIND_COLORS[kind] ?? KIND_COLORS[Kind.NATIVE]);
+            const { name, color, interpretedColor } = this.profile.kinds[kind];
+            return flags & Flag.INTERPRETED && interpretedColor
+                ? [`${name}, interpreted`, interpretedColor]
+                : [name, color];
         }
         const rank = this.libraries.indexOf(library);
         return rank < 0 ? ['Other', Hue.GREY] : [library, LIBRARY_HUES[rank]];

@@ -62,11 +62,12 @@ export function cellName(scene, { type, box, boxes }) {
  * @param {number} fn one of the symbol's functions
  * @param {number} flags of a frame
  */
-export function aboutSymbol({ symbols, functions, strings }, symbol, fn, flags) {
+export function aboutSymbol(profile, symbol, fn, flags) {
+    const { symbols, functions, strings } = profile;
     const { name, kind, library } = symbols.list[symbol];
     const file = strings[functions.file[fn]];
     const parts = [
-        kind === Kind.NATIVE && !library ? '' : kindName(kind),
+        kind === Kind.NATIVE && !library ? '' : kindName(profile, kind),
         flags & Flag.INLINED ? 'inlined' : '',
         flags & Flag.INTERPRETED ? 'interpreted' : '',
         kind === Kind.KERNEL ? '' : library,

@@ -1,0 +1,90 @@
+/* The table of languages, whose rows are in common/languages.def. Code that treats languages
+ * differently asks a row, and names no language. */
+#ifndef WICK_PROFILE_LANGUAGES_H
+#define WICK_PROFILE_LANGUAGES_H
+
+#include "common/frame_kinds.h"
+#include "wire/thread_activity.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A list that ends with NULL, or NULL for an empty one. A pattern matches a text that contains it.
+ * A ^ before it ties it to the text's start, and a $ after it to the end. */
+typedef const char *const *pattern_list;
+
+enum gc_phase { GC_WHOLE, GC_SCAVENGING, GC_MARKING, GC_SWEEPING, GC_COMPACTING, GC_PHASE_COUNT };
+
+/* Only name is required, and for a row with a kind also key and color. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by topic */
+struct language {
+    const char *name;        /* for legends and notes */
+    enum function_kind kind; /* of its frames; FUNCTION_NATIVE if they have none of their own */
+    const char *key;         /* the kind's name in JSON and in `--by kind` */
+    uint32_t color;
+    uint32_t interpreted_color;  /* if its interpreted frames should stand out from compiled ones */
+    const char *otlp_frame_type; /* OpenTelemetry's profile.frame.type */
+
+    /* Recognition. */
+    const char *runtime_name;         /* if it is not the language's */
+    const char *const *runtime_files; /* globs for the base names of its program and library */
+    /* A process that exports this symbol has its agent loaded by `wick attach`. A runtime that
+     * needs more than that registers an injector; see attach/injector.h. */
+    const char *attach_symbol;
+    /* What a user is told to pass, so that generated code gets names without an agent. */
+    const char *perf_map_switch;
+
+    /* Code that is not the program's own. These two are for native frames of any process: */
+    pattern_list platform_modules; /* base names */
+    pattern_list platform_symbols;
+    /* These are for frames of the row's kind: */
+    pattern_list platform_functions;
+    pattern_list platform_files; /* of the runtime and its standard library */
+    pattern_list library_files;  /* of installed packages */
+    /* With this list, each source file counts as a library, since scripts have many functions of
+     * one name. A file whose base name is in the list goes by its folder. */
+    pattern_list package_main_files;
+
+    /* Functions that tell why a thread sleeps, where the system call does not. */
+    pattern_list waits[ACTIVITY_COUNT];
+    bool waits_in_any_call; /* they count also when the call is no futex */
+    bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
+
+    /* Native functions that only pass on an allocation or a wait. Their caller is its site. */
+    pattern_list plumbing;
+    bool runtime_is_plumbing; /* so is all of runtime_files, under a frame of the language */
+
+    /* Native functions that start the runtime's own work, which an agent cannot tell. Those in
+     * runtime_files, whose callees keep their names and take the work's kind: */
+    pattern_list collector_entries, compiler_entries;
+    /* And those that start with the namespace, whose callees give way to the phase's name: */
+    const char *collector_namespace;
+    pattern_list collector_phases[GC_PHASE_COUNT];
+};
+
+extern const struct language languages[];
+extern const size_t language_count;
+
+#define languages_each(row) \
+    for (const struct language *(row) = languages; (row) < languages + language_count; (row)++)
+
+const struct language *language_of_kind(enum function_kind kind);
+
+/* The language whose runtime is the program or library at this path, or NULL. */
+const struct language *language_of_runtime_file(const char *path);
+
+/* Whether wick has an agent that shows frames of the language itself. */
+static inline bool language_has_agent(const struct language *language)
+{
+    return language->kind != FUNCTION_NATIVE && language->runtime_files;
+}
+
+bool patterns_match(pattern_list patterns, const char *text);
+
+/* Whether the text matches that list of any language. */
+#define any_language_matches(field, text) \
+    any_language_matches_at(offsetof(struct language, field), text)
+bool any_language_matches_at(size_t offset, const char *text);
+
+#endif

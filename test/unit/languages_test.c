@@ -1,0 +1,72 @@
+#include "suite.h"
+
+#include "common/macros.h"
+#include "profile/languages.h"
+
+const char suite_name[] = "languages";
+
+START_TEST(kinds_keep_the_numbers_that_profiles_store)
+{
+    static const char *const released[] = {"native", "kernel", "jit",    "java",       "ruby",
+                                           "gc",     "marker", "python", "javascript", "compiler"};
+    for (enum function_kind kind = 0; kind < COUNT_OF(released); kind++)
+        ck_assert_str_eq(language_of_kind(kind)->key, released[kind]);
+}
+END_TEST
+
+START_TEST(each_kind_has_its_own_key_and_color)
+{
+    for (enum function_kind kind = 0; kind < FUNCTION_KIND_COUNT; kind++) {
+        const struct language *row = language_of_kind(kind);
+        ck_assert(row->kind == kind && row->name && row->key && row->color);
+        for (const struct language *earlier = languages; earlier < row; earlier++) {
+            ck_assert_str_ne(earlier->key, row->key);
+            ck_assert(earlier->color != row->color && earlier->interpreted_color != row->color);
+        }
+    }
+}
+END_TEST
+
+START_TEST(a_runtime_is_known_by_its_files)
+{
+    static const char *const cases[][2] = {
+        {"/jdk/lib/server/libjvm.so", "Java"}, {"/usr/lib/libruby-3.1.so.3.1", "Ruby"},
+        {"/usr/bin/ruby3.1", "Ruby"},          {"/usr/bin/python3.11", "Python"},
+        {"libpython3.13t.so.1.0", "Python"},   {"/opt/bin/node", "JavaScript"},
+        {"libnode.so.108", "JavaScript"},      {"/usr/sbin/php-fpm8.2", "PHP"},
+        {"/opt/libcoreclr.so", ".NET"},        {"/usr/bin/node_exporter", "none"},
+        {"/usr/bin/rubyfmt", "none"},          {"/usr/lib/python3/libc.so.6", "none"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct language *language = language_of_runtime_file(cases[i][0]);
+        ck_assert_str_eq(language ? language->name : "none", cases[i][1]);
+    }
+}
+END_TEST
+
+START_TEST(patterns_are_tied_to_either_end)
+{
+    static const struct {
+        const char *pattern, *text;
+        bool matches;
+    } cases[] = {
+        {"ead", "reads", true},   {"^read", "reads", true},        {"^read", "pread", false},
+        {"read$", "pread", true}, {"read$", "reads", false},       {"read$", "ad", false},
+        {"^read$", "read", true}, {"^read$", "readread", false},   {"^$", "", true},
+        {"^$", "a", false},       {"$Cond", "A$Cond.await", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_msg(patterns_match((const char *[]){cases[i].pattern, NULL}, cases[i].text) ==
+                          cases[i].matches,
+                      "%s in %s", cases[i].pattern, cases[i].text);
+    ck_assert(!patterns_match(NULL, "read"));
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, kinds_keep_the_numbers_that_profiles_store);
+    tcase_add_test(tests, each_kind_has_its_own_key_and_color);
+    tcase_add_test(tests, a_runtime_is_known_by_its_files);
+    tcase_add_test(tests, patterns_are_tied_to_either_end);
+}
