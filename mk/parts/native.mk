@@ -23,7 +23,7 @@ native-programs: $(addprefix $(BUILD)/native/,burn under_seccomp bad_host raw_ma
                                               random_program)
 
 $(BUILD)/test/ring_races: test/unit/ring_test.c test/unit/main.c $(RING_SOURCES) \
-                          src/collect/ring_reader.c src/wire/ring.h
+                          src/collect/sources/ring/ring_reader.c src/wire/ring.h
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -O1 -g -fsanitize=thread -o $@ $(filter %.c,$^) $(shell pkg-config --libs check)
 

@@ -1,7 +1,7 @@
 # Sampling from outside with perf events, periods, and pushing profiles. libcurl is loaded on demand.
 
 BUILD_PACKAGES += libcurl4-openssl-dev
-WORKER_SOURCES += $(wildcard src/aggregate/*/*.c src/collect/outside/*.c src/push/*.c)
+WORKER_SOURCES += $(wildcard src/aggregate/*/*.c src/collect/*/*.c src/collect/*/*/*.c src/push/*.c)
 
 # The services that the tests profile.
 PACKAGES += redis-server redis-tools

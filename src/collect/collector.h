@@ -3,7 +3,7 @@
 #define WICK_COLLECT_COLLECTOR_H
 
 #include "aggregate/aggregator.h"
-#include "collect/outside/outside.h"
+#include "collect/sources/outside.h"
 #include "wire/session_key.h"
 
 struct collector;

@@ -3,7 +3,7 @@
 #ifndef WICK_COLLECT_MODULE_FILES_H
 #define WICK_COLLECT_MODULE_FILES_H
 
-#include "collect/listener.h"
+#include "collect/sources/ring/listener.h"
 
 struct module_owner {
     const struct credentials *credentials;

@@ -1,7 +1,7 @@
 #include "collect/pacing.h"
 
-#include "collect/host.h"
-#include "collect/outside/remote.h"
+#include "collect/sources/remote/remote.h"
+#include "collect/sources/ring/host.h"
 #include "common/macros.h"
 #include "util/clock.h"
 #include "util/id_table.h"

@@ -5,8 +5,8 @@
 
 #include "aggregate/feed.h"
 #include "collect/file_pool.h"
-#include "collect/launches.h"
 #include "collect/rate.h"
+#include "collect/tree/launches.h"
 #include "util/id_table.h"
 
 enum process_state {

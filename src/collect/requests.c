@@ -1,6 +1,6 @@
 #include "collect/requests.h"
 
-#include "collect/host_threads.h"
+#include "collect/sources/ring/host_threads.h"
 #include "common/macros.h"
 #include "util/proc.h"
 #include "util/root_folder.h"

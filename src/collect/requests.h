@@ -2,7 +2,7 @@
 #ifndef WICK_COLLECT_REQUESTS_H
 #define WICK_COLLECT_REQUESTS_H
 
-#include "collect/host.h"
+#include "collect/sources/ring/host.h"
 
 /* The worker writes with its own rights and in its own root, so only for a host that has both.
  * Returns why not, or NULL. */

@@ -1,6 +1,6 @@
 /* The input is read both as a perf record and as kallsyms. */
-#include "collect/outside/sample_record.h"
-#include "collect/record_check.h"
+#include "collect/sources/remote/sample_record.h"
+#include "collect/sources/ring/record_check.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 /* A host's ring, from its claims to the finished profile. */
-#include "collect/hosts.h"
+#include "collect/sources/ring/hosts.h"
 #include "common/macros.h"
 #include "host/signal/ring_writer.h"
 

@@ -1,7 +1,7 @@
 #include "suite.h"
 
 #include "aggregate/image/image.h"
-#include "collect/launches.h"
+#include "collect/tree/launches.h"
 #include "common/options.h"
 #include "profile/coverage.h"
 #include "push/pusher.h"

@@ -1,7 +1,7 @@
 /* Also built under ThreadSanitizer. */
 #include "suite.h"
 
-#include "collect/ring_reader.h"
+#include "collect/sources/ring/ring_reader.h"
 #include "common/macros.h"
 #include "host/signal/ring_writer.h"
 

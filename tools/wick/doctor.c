@@ -1,4 +1,4 @@
-#include "collect/perf_ticks.h"
+#include "collect/sources/perf/perf_ticks.h"
 #include "command.h"
 #include "common/macros.h"
 #include "library.h"

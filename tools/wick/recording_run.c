@@ -3,7 +3,7 @@
 #include "child.h"
 #include "closing_summary.h"
 #include "collect/collector.h"
-#include "collect/perf_ticks.h"
+#include "collect/sources/perf/perf_ticks.h"
 #include "command.h"
 #include "common/output_path.h"
 #include "library.h"

@@ -1,0 +1,28 @@
+/* Which perf events to open for a recording, within what the kernel allows this user. They raise
+ * no signal, so none can end a sleep of the process that they watch. */
+#ifndef WICK_COLLECT_SOURCES_PERF_PERF_PLAN_H
+#define WICK_COLLECT_SOURCES_PERF_PERF_PLAN_H
+
+#include "common/options.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+struct perf_plan {
+    struct perf_event_attr sampler; /* a sample's weight is its period */
+    struct perf_event_attr watcher; /* takes no samples, but reports tasks and mappings */
+    bool counts_events;             /* and not time */
+};
+
+int perf_plan_init(struct perf_plan *plan, const struct sampling_options *options,
+                   struct error *error);
+
+/* Sizes the copy of the stack so that a ring holds a good many. */
+void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes);
+
+/* Makes an event report what the watcher does. */
+void perf_report_tasks(struct perf_event_attr *event);
+
+int perf_open(const struct perf_event_attr *event, pid_t tid, int cpu);
+
+#endif

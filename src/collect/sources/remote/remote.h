@@ -1,0 +1,82 @@
+/* One process that is watched from outside. Tells the aggregator what a host would have told it. */
+#ifndef WICK_COLLECT_SOURCES_REMOTE_REMOTE_H
+#define WICK_COLLECT_SOURCES_REMOTE_REMOTE_H
+
+#include "aggregate/feed.h"
+#include "collect/file_pool.h"
+#include "collect/sources/perf/perf_record.h"
+#include "symbolize/kernel_symbols.h"
+#include "util/id_table.h"
+#include "util/table.h"
+
+/* What all remotes share. */
+struct remotes {
+    struct aggregator *aggregator;
+    struct file_pool *files;
+    struct kernel_symbols kernel;
+    VECTOR(uint64_t) record; /* the one being made */
+};
+
+struct remote_thread {
+    uint32_t tid;
+    bool is_announced;
+    int64_t ticks;    /* of its traced timer */
+    int64_t named_ns; /* when its name was last read, if no record tells of it */
+    int64_t armed_ns; /* since when it has had a sampler; INT64_MAX if it has none */
+    char name[THREAD_NAME_BYTES];
+};
+
+struct remote_mapping {
+    struct mapping mapping; /* owns the path */
+    uint64_t arrival;
+};
+
+struct remote {
+    uint32_t pid;
+    struct remotes *remotes;
+    int root_fd;
+    struct credentials user; /* its parent's, if it was gone before they were read */
+    account_id account;      /* or 0, if its samples are of no CPU time */
+    bool may_lack_mappings;  /* since records were lost */
+    htab_t threads;
+    int64_t missed_ns; /* by perf events, where timers would not have missed it */
+    uint32_t full_copies;
+    bool ignores_perf; /* since timers have taken over */
+
+    /* Of the program that it runs now: */
+    char program[64];
+    VECTOR(struct remote_mapping) mappings; /* a module's id is its place here */
+    uint64_t arrivals, announced_arrivals;
+    int64_t mappings_read_ns;   /* if no record tells of them */
+    struct image_handle *image; /* NULL until there is something to show */
+    file_uses files;
+    struct table kernel_names; /* that the image knows */
+};
+
+/* It starts as a copy of its parent, if it has one. */
+struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent);
+void remote_free(void *remote);
+
+/* Adds the thread if it is new. */
+struct remote_thread *remote_thread(struct remote *remote, uint32_t tid);
+void remote_name_thread(struct remote *remote, uint32_t tid, const char *name);
+
+/* Here and in a sample, cpu_ns is the thread's clock since its first, or 0 if that is not known. */
+void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns);
+
+mapping_visitor remote_add_mapping;
+void remote_read_mappings(struct remote *remote); /* from /proc */
+bool remote_maps(const struct remote *remote, uint64_t address);
+
+/* Tells the aggregator of the image, its new mappings and this thread, as a sample needs. */
+void remote_announce(struct remote *remote, uint32_t tid);
+void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
+                        int64_t weight, int64_t cpu_ns);
+
+/* At the end of a program's sampling. */
+void remote_end_image(struct remote *remote);
+
+/* After an exec. */
+void remote_restart(struct remote *remote, const char *program);
+
+#endif

@@ -1,0 +1,20 @@
+/* A perf sample as a host would have sent it: kernel frames, and a stack yet to be unwound. */
+#ifndef WICK_COLLECT_SOURCES_REMOTE_SAMPLE_RECORD_H
+#define WICK_COLLECT_SOURCES_REMOTE_SAMPLE_RECORD_H
+
+#include "collect/sources/perf/perf_record.h"
+#include "symbolize/kernel_symbols.h"
+
+/* The room that one needs. */
+static inline size_t sample_record_words(const struct perf_record *record)
+{
+    size_t bytes = sizeof(struct sample_record) + sizeof(struct stack_copy) + RED_ZONE_BYTES +
+                   record->sample.stack_size;
+    return bytes / sizeof(uint64_t) + MAX_FRAMES;
+}
+
+/* A kernel frame's function id is its name's number. */
+void sample_record_make(struct sample_record *out, const struct perf_record *record,
+                        const struct kernel_symbols *kernel, int64_t weight);
+
+#endif

@@ -1,0 +1,57 @@
+/* One ring and the program that writes to it, as the collecting thread sees them. */
+#ifndef WICK_COLLECT_SOURCES_RING_HOST_H
+#define WICK_COLLECT_SOURCES_RING_HOST_H
+
+#include "aggregate/aggregator.h"
+#include "collect/module_files.h"
+#include "collect/sources/outside.h"
+#include "collect/sources/ring/ring_reader.h"
+
+/* What all hosts share. */
+struct hosts {
+    struct process_table *table;
+    struct outside *outside;
+    VECTOR(struct host *) list;
+    bool may_use_perf, saw_new_thread;
+    VECTOR(uint64_t) record; /* the private copy of the one in hand */
+};
+
+struct host_thread {
+    uint32_t id, tid, rate_level;
+    uint64_t labels_address;
+    int64_t perf_due_ns; /* when it is to get an event, if it has none */
+    int perf_fd;         /* or one of these: */
+};
+enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
+
+struct host {
+    struct hosts *hosts;
+    struct process *owner; /* NULL once it has ended, or joined anew */
+    size_t guests;
+    int64_t kept_until_ns; /* without its owner, for guests that are yet to speak */
+    int64_t earlier_excluded_ns, earlier_lost_ns; /* the owner's, before it joined */
+    struct hello hello;
+    pid_t origin_own_pid; /* for its forks; see struct image_source */
+    int64_t origin_start_unix_ns;
+    struct credentials peer;
+    struct ring_reader reader;
+    int64_t joined_ns;
+    bool is_resident;
+    struct image_handle *image;
+    int root_fd;       /* the image's */
+    int executable_fd; /* until its module is announced */
+    file_uses files;
+    uint64_t module_count;
+    VECTOR(struct host_thread) threads;
+    int64_t perf_due_ns; /* the earliest of its threads' */
+    bool has_left_sigurg;
+    uint64_t invalid_records;
+    struct write_record *request; /* not yet passed on */
+    bool is_answerable;           /* all that came before the request has been */
+    struct {
+        uint32_t tid, number; /* tid is 0 if it does not wait to trace one */
+        int64_t since_ns;
+    } trace;
+};
+
+#endif

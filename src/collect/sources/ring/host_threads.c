@@ -1,0 +1,151 @@
+#include "collect/sources/ring/host_threads.h"
+
+#include "collect/sources/perf/perf_ticks.h"
+#include "util/clock.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 1 << 16 };
+
+void host_add_thread(struct host *host, const struct thread_start_record *record)
+{
+    uint32_t tid = record->tid;
+    if (host->threads.count == MAX_THREADS)
+        return;
+    /* In another pid namespace, only the main thread's id is known here. */
+    if ((pid_t)host->hello.pid != host->peer.pid) {
+        if (tid != host->hello.pid)
+            return;
+        tid = host->peer.pid;
+    }
+    vector_push(&host->threads, (struct host_thread){record->header.id, tid, 0,
+                                                     record->labels_address, 0, PERF_NOT_TRIED});
+    host->perf_due_ns = 0;
+    host->hosts->saw_new_thread = true;
+}
+
+static struct host_thread *find_thread(const struct host *host, uint32_t id)
+{
+    /* From the end, where the short-lived are. */
+    for (size_t i = host->threads.count; i-- > 0;)
+        if (host->threads.items[i].id == id)
+            return &host->threads.items[i];
+    return NULL;
+}
+
+const struct host_thread *host_find_thread(const struct host *host, pid_t tid)
+{
+    vector_each (thread, &host->threads)
+        if ((pid_t)thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+static void close_perf(struct host_thread *thread)
+{
+    if (thread->perf_fd >= 0)
+        close(thread->perf_fd);
+    thread->perf_fd = PERF_NOT_TRIED;
+}
+
+void host_remove_thread(struct host *host, uint32_t id)
+{
+    struct host_thread *thread = find_thread(host, id);
+    if (thread) {
+        close_perf(thread);
+        *thread = host->threads.items[--host->threads.count];
+    }
+}
+
+void host_pause_perf(struct host *host, const struct record *record)
+{
+    struct host_thread *thread = find_thread(host, record->id);
+    if (!thread)
+        return;
+    close_perf(thread);
+    thread->perf_due_ns = clock_ns(CLOCK_MONOTONIC) + record->flags * NS_PER_S;
+    host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
+    aggregator_add_note(host->hosts->table->aggregator,
+                        "Threads that switched thousands of times a second were sampled by timers, "
+                        "at a lower rate, since a perf event slows each switch. --engine perf "
+                        "keeps the full rate.");
+}
+
+void host_set_perf_level(struct host *host, const struct record *record)
+{
+    struct host_thread *thread = find_thread(host, record->id);
+    if (!thread)
+        return;
+    close_perf(thread);
+    thread->rate_level = MIN(record->flags, RATE_LEVELS - 1);
+    host->perf_due_ns = 0;
+}
+
+void host_withdraw_perf(struct host *host)
+{
+    vector_each (thread, &host->threads)
+        close_perf(thread);
+    host->perf_due_ns = 0;
+    _Atomic uint32_t *uses_perf = &host->reader.ring.control->uses_perf;
+    if (atomic_exchange(uses_perf, false))
+        syscall(SYS_futex, uses_perf, FUTEX_WAKE, INT_MAX);
+}
+
+static void give_perf(struct host *host, struct host_thread *thread)
+{
+    struct hosts *hosts = host->hosts;
+    thread->perf_fd = perf_ticks_open(host->peer.pid, thread->tid,
+                                      hosts->table->sampling->interval_ns, thread->rate_level);
+    if (thread->perf_fd >= 0) {
+        aggregator_note_perf(hosts->table->aggregator);
+        return;
+    }
+    thread->perf_fd = PERF_FAILED;
+    /* An exiting thread may be refused in any way. */
+    int error_number = errno;
+    if (error_number == ESRCH || error_number == ENOENT)
+        return;
+    struct error why, ignored;
+    perf_ticks_explain(error_number, &why);
+    hosts->may_use_perf = perf_ticks_probe(&ignored) == 0 || error_number == EMFILE;
+    note_perf_refusal(hosts, why.message);
+}
+
+void note_perf_refusal(struct hosts *hosts, const char *reason)
+{
+    aggregator_add_note(hosts->table->aggregator,
+                        "%s used timers, which sample at most once a scheduler tick, and no perf "
+                        "events: %s.",
+                        hosts->may_use_perf ? "Some threads" : "All threads", reason);
+}
+
+void host_update_perf(struct host *host, int64_t now_ns)
+{
+    struct ring_control *control = host->reader.ring.control;
+    if (control->tick_signal == SPARE_SIGNAL && host->hosts->may_use_perf &&
+        !host->has_left_sigurg) {
+        host->has_left_sigurg = true;
+        aggregator_add_note(host->hosts->table->aggregator,
+                            "%s has a use for SIGURG, which perf events need, so it was sampled by "
+                            "timers, at most once a scheduler tick.",
+                            host->hello.program);
+    }
+    if (now_ns >= host->perf_due_ns && host->hosts->may_use_perf && !control->refuses_perf &&
+        control->tick_signal == SIGURG && !control->has_exited) {
+        /* Set first, and the refusal read again last, so that the host misses neither. */
+        control->uses_perf = true;
+        host->perf_due_ns = INT64_MAX;
+        vector_each (thread, &host->threads) {
+            if (now_ns < thread->perf_due_ns)
+                host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
+            else if (thread->perf_fd == PERF_NOT_TRIED && host->hosts->may_use_perf)
+                give_perf(host, thread);
+        }
+    }
+    if (control->refuses_perf && control->uses_perf)
+        host_withdraw_perf(host);
+}

@@ -1,0 +1,20 @@
+/* event=wall: samples the time that threads do not run, from outside, since a signal would end
+ * their sleep. /proc tells where a thread sleeps, and its stack is copied once for each sleep. */
+#ifndef WICK_COLLECT_SOURCES_SLEEPERS_H
+#define WICK_COLLECT_SOURCES_SLEEPERS_H
+
+#include "collect/process_table.h"
+
+struct sleepers *sleepers_new(struct process_table *table);
+void sleepers_free(struct sleepers *sleepers);
+
+/* When the next round should begin, on CLOCK_MONOTONIC. */
+int64_t sleepers_due_ns(const struct sleepers *sleepers);
+
+/* Visits every process but one, which may be NULL. */
+void sleepers_sample(struct sleepers *sleepers, const struct process *ignored);
+
+/* Sends the time of the sleeps that are still going on. */
+void sleepers_flush(struct sleepers *sleepers);
+
+#endif
