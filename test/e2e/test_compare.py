@@ -142,10 +142,12 @@ def test_a_terminal_gets_a_bar(tmp_path):
     assert b"\n" not in shown and shown.endswith(b"\r\x1b[K")
 
 
-def action(directory, base, head, status, **inputs):
+def action(directory, base, head, status, job=(), **inputs):
     """Returns the job summary and the step's outputs."""
     files = {name: directory / name for name in ["GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT"]}
-    env = {"WICK": WICK, "BASE": base, "HEAD": head, "RUNNER_TEMP": directory, **files, **inputs}
+    inputs = {"WICK": WICK, "BASE": base, "HEAD": head, **inputs}
+    env = {"RUNNER_TEMP": directory, **files, **dict(job),
+           **{f"WICK_INPUT_{name}": value for name, value in inputs.items()}}
     run(ROOT / "tools/action/compare.sh", env=env, status=status, cwd=directory)
     summary, outputs = (path.read_text() for path in files.values())
     return summary, dict(line.split("=", 1) for line in outputs.splitlines())
@@ -168,6 +170,13 @@ def test_the_action_passes_a_faster_head(work, tmp_path):
 def test_the_action_fails_on_noise_only_if_asked(tmp_path, strict, status):
     _, outputs = action(tmp_path, ":", ":", status, RUNS=1, FAIL_ON_NOISE=strict)
     assert outputs["verdict"] == "too-noisy"
+
+
+def test_the_action_leaves_the_job_its_variables(tmp_path):
+    job = dict.fromkeys(["RUNS", "OPTIONS", "status", "results", "ending"], "the job's")
+    action(tmp_path, ":", "env >seen", 0, job, RUNS=1)
+    seen = (tmp_path / "seen").read_text()
+    assert "WICK_INPUT" not in seen and seen.count("=the job's\n") == len(job)
 
 
 def test_the_action_fails_with_its_command(tmp_path):

@@ -59,14 +59,14 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/compare.sh"'
       env:
-        WICK: ${{ inputs.wick || steps.install.outputs.wick }}
-        BASE: ${{ inputs.base }}
-        HEAD: ${{ inputs.head }}
-        FAIL_ABOVE: ${{ inputs.fail-above }}
-        RUNS: ${{ inputs.runs }}
-        TOGETHER: ${{ inputs.together }}
-        FAIL_ON_NOISE: ${{ inputs.fail-on-noise }}
-        OPTIONS: ${{ inputs.options }}
+        WICK_INPUT_WICK: ${{ inputs.wick || steps.install.outputs.wick }}
+        WICK_INPUT_BASE: ${{ inputs.base }}
+        WICK_INPUT_HEAD: ${{ inputs.head }}
+        WICK_INPUT_FAIL_ABOVE: ${{ inputs.fail-above }}
+        WICK_INPUT_RUNS: ${{ inputs.runs }}
+        WICK_INPUT_TOGETHER: ${{ inputs.together }}
+        WICK_INPUT_FAIL_ON_NOISE: ${{ inputs.fail-on-noise }}
+        WICK_INPUT_OPTIONS: ${{ inputs.options }}
     - if: ${{ !cancelled() && steps.compare.outputs.results }}
       uses: actions/upload-artifact@v7
       with:
