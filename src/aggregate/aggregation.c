@@ -6,17 +6,15 @@
 
 static void add_hooked_metrics(struct profile *profile, const struct sampling_options *sampling)
 {
-    for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++) {
-        const struct value_description *known = &known_values[value];
-        if (!events_include(&sampling->events, known->event))
+    for (enum event event = 0; event < EVENT_COUNT; event++) {
+        if (!event_is_hooked(event) || !events_include(&sampling->events, event))
             continue;
-        size_t number = profile_add_metric(profile);
-        profile_swap_metric(profile, number);
-        profile->event = profile_add_string(profile, known->metric_event);
-        profile->unit = known->unit;
-        profile->is_level = known->event == EVENT_LIVE;
-        profile->interval = known->unit == UNIT_NANOSECONDS ? sampling->interval_ns : 1;
-        profile_swap_metric(profile, number);
+        for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++) {
+            const struct value_description *known = &known_values[value];
+            if (event_records(event, value))
+                metric_describe(profile, profile_add_metric(profile), known->name, known->unit,
+                                known->unit == UNIT_NANOSECONDS ? sampling->interval_ns : 1);
+        }
     }
 }
 
@@ -25,9 +23,9 @@ struct profile *aggregation_new_profile(const struct aggregation *aggregation)
     const struct sampling_options *sampling = aggregation->settings.sampling;
     bool is_counted = event_counted(sampling->events.ticked);
     struct profile *profile = profile_new();
-    profile->event = profile_add_string(profile, event_name(sampling->events.ticked));
-    profile->unit = is_counted ? UNIT_EVENTS : UNIT_NANOSECONDS;
-    profile->interval = is_counted ? 1 : sampling->interval_ns;
+    metric_describe(profile, first_metric(profile), event_name(sampling->events.ticked),
+                    is_counted ? UNIT_EVENTS : UNIT_NANOSECONDS,
+                    is_counted ? 1 : sampling->interval_ns);
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME);
     profile->time_step_ns = NS_PER_US;
     profile->coarsen_at = TIMELINE_SAMPLES;
@@ -43,10 +41,9 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
     aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
     aggregation->recording.has_thread_states = settings->sampling->events.ticked == EVENT_WALL;
-    for (size_t number = 1; number < profile_metric_count(profile); number++) {
-        struct profile view = profile_view(profile, number);
-        aggregation->recording.metric_of[known_value_of(&view) - known_values] = number;
-    }
+    for (size_t i = 1; i < profile->metric_count; i++)
+        aggregation->recording
+            .metric_of[known_value_of(profile, &profile->metrics[i]) - known_values] = i;
 }
 
 struct profile *aggregation_settle(struct aggregation *aggregation)

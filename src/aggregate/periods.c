@@ -51,8 +51,7 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     vector_each (handle, &aggregation->images)
         image_end_period((*handle)->image, end_ns);
 
-    table_clear(&profile->samples);
-    vector_each (metric, &profile->other_metrics)
+    metrics_each (metric, profile)
         table_clear(&metric->samples);
     memset(recording->totals, 0, sizeof recording->totals);
     table_clear(&recording->pools);

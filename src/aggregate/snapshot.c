@@ -1,14 +1,13 @@
 #include "aggregate/snapshot.h"
 
 #include "profile/coverage.h"
-#include "profile/metrics.h"
 #include "util/clock.h"
 
 struct snapshot {
     const struct recording *recording;
     struct snapshot_scope scope;
     struct copier copier;
-    uint8_t numbers[MAX_METRICS]; /* in the copy, by those in the recording */
+    struct metric *copied_metrics[MAX_METRICS]; /* by their numbers in the recording */
 };
 
 static bool is_in_scope(const struct snapshot *snapshot, const struct sample *sample)
@@ -31,9 +30,7 @@ static void copy_sample(struct snapshot *snapshot, size_t metric, struct sample 
     if (!is_in_scope(snapshot, &sample))
         return;
     sample.time_ns = MIN(sample.time_ns, copy->duration_ns - 1);
-    profile_swap_metric(copy, snapshot->numbers[metric]);
-    copier_add_sample(&snapshot->copier, sample);
-    profile_swap_metric(copy, snapshot->numbers[metric]);
+    copier_add_sample(&snapshot->copier, snapshot->copied_metrics[metric], sample);
 }
 
 static void copy_open_value(void *data, enum known_value value, struct sample sample)
@@ -49,10 +46,12 @@ static size_t order_metrics(const struct recording *recording, const struct even
 {
     size_t count = 0;
     for (int i = 0; i < MAX(events->count, 1); i++) {
-        if (!event_is_hooked(events->chosen[i]))
+        if (!event_is_hooked(events->chosen[i])) {
             order[count++] = 0;
+            continue;
+        }
         for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++)
-            if (known_values[value].event == events->chosen[i])
+            if (event_records(events->chosen[i], value))
                 order[count++] = recording->metric_of[value];
     }
     return count;
@@ -60,37 +59,26 @@ static size_t order_metrics(const struct recording *recording, const struct even
 
 static const char *why_empty(const struct profile *profile, const struct sampling_options *sampling)
 {
-    struct coverage coverage = profile_coverage(profile);
+    struct coverage coverage = profile_coverage(profile, first_metric(profile));
     enum event event = sampling->events.chosen[0];
     if (coverage.sampled)
         return NULL;
     if (event_counted(event))
-        return "there were fewer events than --period, or none that wick could see.";
-    if (!event_is_hooked(event) && coverage.total > 10 * MAX(profile->interval, clock_tick_ns()))
+        return event_table[event].why_empty;
+    if (!event_is_hooked(event) &&
+        coverage.total > 10 * MAX(first_metric(profile)->interval, clock_tick_ns()))
         return "the time was spent where wick could not sample, such as in exec, in exit "
                "or in programs that ended at once.";
     if (sampling->paused)
         return "the recording was paused, or too little ran while it was not.";
-    switch (event) {
-    case EVENT_WALL:
-        return "the recording was too short.";
-    case EVENT_ALLOC:
-        return "less than --period bytes came from an allocator that wick can see.";
-    case EVENT_LIVE:
-        return "no sampled block was left at the end. For the peak, use --value peak.";
-    case EVENT_LOCK:
-        return "no thread waited for a lock that wick can see.";
-    default:
-        return "almost no CPU time was used. To see where a program waits, use -e wall.";
-    }
+    return event_table[event].why_empty;
 }
 
 static void explain_nameless_code(struct profile *profile)
 {
     int64_t *by_module = XCNEWVEC(int64_t, profile->modules.count), nameless = 0;
     module_id worst = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    samples_each (sample, first_metric(profile)) {
         const struct function *leaf = profile_leaf(profile, sample->stack);
         if (!leaf->module || !strstr(profile_string(profile, leaf->name), "+0x"))
             continue;
@@ -98,7 +86,7 @@ static void explain_nameless_code(struct profile *profile)
         if ((by_module[leaf->module] += sample->value) > by_module[worst])
             worst = leaf->module;
     }
-    if (nameless > profile_total(profile) / 2)
+    if (nameless > metric_total(first_metric(profile)) / 2)
         profile_add_note(
             profile,
             "Most code has no names, above all in %s. Install its debug symbols or set "
@@ -114,18 +102,17 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     scope.end_ns = scope.end_ns ?: clock_ns(CLOCK_MONOTONIC);
     uint8_t order[MAX_METRICS] = {0};
     size_t count = order_metrics(&aggregation->recording, &sampling->events, order);
-    struct profile first = profile_view(profile, order[0]), *copy = profile_new();
-    struct snapshot snapshot = {&aggregation->recording, scope, copier_new(copy, &first), {0}};
+    struct profile *copy = profile_new();
+    struct snapshot snapshot = {&aggregation->recording, scope, copier_new(copy, profile), {0}};
     copier_add_description(&snapshot.copier);
     copy->duration_ns = MAX(scope.end_ns - aggregation->recording.start_ns, 1);
 
     for (size_t i = 0; i < count; i++) {
-        struct profile view = profile_view(profile, order[i]);
-        if (i)
-            profile_swap_metric(copy, copier_begin_metric(&snapshot.copier, &view.selected));
-        snapshot.numbers[order[i]] = i;
-        for (uint32_t id = 0; id < view.samples.count; id++)
-            copy_sample(&snapshot, order[i], *profile_sample(&view, id));
+        const struct metric *metric = &profile->metrics[order[i]];
+        snapshot.copied_metrics[order[i]] = copier_describe_metric(
+            &snapshot.copier, i ? profile_add_metric(copy) : first_metric(copy), metric);
+        samples_each (sample, metric)
+            copy_sample(&snapshot, order[i], *sample);
     }
     vector_each (handle, &aggregation->images)
         image_visit_open((*handle)->image, scope.end_ns, copy_open_value, &snapshot);

@@ -1,4 +1,4 @@
-/* What a recording can measure, as --event names it. */
+/* What a recording can measure, as --event names it. The rows are in common/events.def. */
 #ifndef WICK_COMMON_EVENTS_H
 #define WICK_COMMON_EVENTS_H
 
@@ -7,43 +7,69 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* EVENT_CPU, which is 0, EVENT_WALL, EVENT_NONE, EVENT_ALLOC and so on. */
 enum event {
-    EVENT_CPU,
-    EVENT_WALL,
-    EVENT_NONE, /* for a recording without ticks */
-    /* Hooked: the library sees these in the program's own calls. */
-    EVENT_ALLOC,
-    EVENT_LIVE,
-    EVENT_LOCK,
-    EVENT_PAGE_FAULTS,
-    EVENT_MINOR_FAULTS,
-    EVENT_MAJOR_FAULTS,
-    EVENT_CONTEXT_SWITCHES,
-    EVENT_CPU_MIGRATIONS,
-    EVENT_ALIGNMENT_FAULTS,
-    EVENT_EMULATION_FAULTS,
-    EVENT_CYCLES,
-    EVENT_REF_CYCLES,
-    EVENT_INSTRUCTIONS,
-    EVENT_CACHE_REFERENCES,
-    EVENT_CACHE_MISSES,
-    EVENT_BRANCHES,
-    EVENT_BRANCH_MISSES,
-    EVENT_STALLED_CYCLES_FRONTEND,
-    EVENT_STALLED_CYCLES_BACKEND,
+#define EVENT(id, ...) EVENT_##id,
+#include "common/events.def"
+    EVENT_COUNT,
 };
+
+/* The metrics of all events: VALUE_CPU, VALUE_ALLOC_SPACE and so on. */
+enum known_value {
+#define EVENT(id, name, metrics, ...) metrics
+#define METRIC(id, ...) VALUE_##id,
+#include "common/events.def"
+    KNOWN_VALUE_COUNT,
+};
+
+/* A perf event whose values are counts. */
+struct counted_event {
+    uint32_t type, config; /* as in struct perf_event_attr */
+    uint32_t default_period;
+    bool happens_in_kernel; /* so that it never shows in user mode */
+};
+
+struct event_description {
+    const char *name, *alias;
+    const char *option;    /* "event=NAME", for messages */
+    const char *why_empty; /* ends the note "There are no samples: " */
+    struct counted_event counted;
+    uint32_t metrics; /* a bit for each enum known_value */
+    /* The library sees it in the program's own calls, so it combines with any other event. The
+     * rest are sampled by timers or perf events, and a recording has one of those at most. */
+    bool is_hooked;
+    bool period_is_bytes;
+};
+
+extern const struct event_description event_table[EVENT_COUNT];
+
+static inline const char *event_name(enum event event)
+{
+    return event_table[event].name;
+}
+
+static inline bool event_is_hooked(enum event event)
+{
+    return event_table[event].is_hooked;
+}
+
+static inline bool event_records(enum event event, enum known_value value)
+{
+    return event_table[event].metrics >> value & 1;
+}
+
+/* NULL for an event that is no perf event. */
+const struct counted_event *event_counted(enum event event);
+
+/* Takes a name, or perf's alias for it. The error lists the names. */
+int event_parse(const char *name, enum event *event, struct error *error);
 
 /* All zero is the default: CPU time alone. */
 struct event_list {
     enum event ticked; /* the one that timers or perf events sample */
     int count;
-    enum event chosen[4]; /* in the user's order */
+    enum event chosen[EVENT_COUNT]; /* in the user's order */
 };
-
-static inline bool event_is_hooked(enum event event)
-{
-    return event >= EVENT_ALLOC && event <= EVENT_LOCK;
-}
 
 /* An event that is not hooked takes the place of an earlier such. */
 void events_add(struct event_list *list, enum event event);
@@ -53,19 +79,7 @@ bool events_include(const struct event_list *list, enum event event);
 /* The first that is hooked, or EVENT_NONE. */
 enum event events_first_hooked(const struct event_list *list);
 
-/* A perf event whose values are counts. */
-struct counted_event {
-    uint32_t type, config; /* as in struct perf_event_attr */
-    uint32_t default_period;
-    bool happens_in_kernel; /* so that it never shows in user mode */
-};
-
-const char *event_name(enum event event);
-
-/* NULL for any other event. */
-const struct counted_event *event_counted(enum event event);
-
-/* Takes a name, or perf's alias for it. The error lists the names. */
-int event_parse(const char *name, enum event *event, struct error *error);
+/* Whether --period is a number of bytes for one of them. */
+bool events_have_byte_period(const struct event_list *list);
 
 #endif

@@ -91,9 +91,8 @@ const char *options_conflict_with_outside(const struct sampling_options *samplin
 {
     bool needs_perf = options_need_outside(sampling);
     const struct event_list *events = &sampling->events;
-    return events_include(events, EVENT_ALLOC)              ? "event=alloc"
-           : events_include(events, EVENT_LIVE)             ? "event=live"
-           : events_include(events, EVENT_LOCK)             ? "event=lock"
+    enum event hooked = events_first_hooked(events);
+    return hooked != EVENT_NONE                             ? event_table[hooked].option
            : needs_perf && events->ticked == EVENT_WALL     ? "event=wall"
            : sampling->paused                               ? "paused"
            : needs_perf && sampling->engine == ENGINE_TIMER ? "engine=timer"
@@ -115,8 +114,7 @@ static int check_sampling(const struct sampling_options *sampling, struct error 
         return fail(error, "interval must be between 100us and 10s");
     const char *event = event_name(sampling->events.ticked);
     bool is_counted = event_counted(sampling->events.ticked);
-    if (sampling->period && !is_counted && !events_include(&sampling->events, EVENT_ALLOC) &&
-        !events_include(&sampling->events, EVENT_LIVE))
+    if (sampling->period && !is_counted && !events_have_byte_period(&sampling->events))
         return fail(error, "period is for perf events, alloc and live; time takes interval");
     if (sampling->period > INT32_MAX)
         return fail(error, "period must be at most %d", INT32_MAX);

@@ -104,8 +104,8 @@ static origin_id match_origin(const struct matcher *matcher, origin_id id, enum 
 
 static void average_samples_from(struct profile *profile, uint32_t first, size_t run_count)
 {
-    size_t count = profile->samples.count - first;
-    struct sample *samples = table_at(&profile->samples, first);
+    size_t count = first_metric(profile)->samples.count - first;
+    struct sample *samples = table_at(&first_metric(profile)->samples, first);
     int64_t *values = XNEWVEC(int64_t, count);
     uint32_t *groups = XNEWVEC(uint32_t, count);
     for (size_t i = 0; i < count; i++) {
@@ -124,17 +124,16 @@ static void average_samples_from(struct profile *profile, uint32_t first, size_t
 static void add_side(struct matched *matched, const struct matcher *matcher, enum side side)
 {
     const struct profile *pool = matcher->pool;
-    uint32_t first = matched->profile->samples.count;
+    uint32_t first = first_metric(matched->profile)->samples.count;
     origin_id *origins = XCNEWVEC(origin_id, pool->origins.count);
-    for (uint32_t i = 0; i < pool->samples.count; i++) {
-        const struct sample *pooled = profile_sample(pool, i);
+    samples_each (pooled, first_metric(pool)) {
         if (side_of_pooled(pooled) != side)
             continue;
         if (!origins[pooled->origin])
             origins[pooled->origin] = match_origin(matcher, pooled->origin, side);
         struct sample sample = {matcher->stacks[side][pooled->stack], origins[pooled->origin], 0,
                                 pooled->value * matcher->scale, pooled->count};
-        profile_add_sample(matched->profile, sample);
+        profile_add_sample(matched->profile, first_metric(matched->profile), sample);
         function_id leaf = profile_leaf_frame(matched->profile, sample.stack)->function;
         labels_id labels = profile_origin(matched->profile, sample.origin)->labels;
         string_id case_name = profile_label(matched->profile, labels, CASE_LABEL);
@@ -149,13 +148,12 @@ static void add_side(struct matched *matched, const struct matcher *matcher, enu
 static double sample_weight_of(const struct profile *pool)
 {
     double value = 0, count = 0;
-    for (uint32_t i = 0; i < pool->samples.count; i++) {
-        const struct sample *sample = profile_sample(pool, i);
+    samples_each (sample, first_metric(pool)) {
         value += sample->count ? sample->value : 0;
         count += sample->count;
     }
-    bool is_exact = profile_is_of_locks(pool); /* each wait is timed, however long */
-    return count && !is_exact ? value / count : pool->interval;
+    bool is_exact = known_value_of(pool, first_metric(pool))->is_exhaustive;
+    return count && !is_exact ? value / count : first_metric(pool)->interval;
 }
 
 static void describe(const struct matcher *matcher, const struct runs *runs)
@@ -165,10 +163,10 @@ static void describe(const struct matcher *matcher, const struct runs *runs)
     char *command = concat(runs->title[BASE], " → ", runs->title[HEAD], NULL);
     to->command = profile_add_string(to, command);
     free(command);
-    to->event = copy_string(matcher, pool->event);
+    first_metric(to)->name = copy_string(matcher, first_metric(pool)->name);
     to->engine = copy_string(matcher, pool->engine);
-    to->unit = pool->unit;
-    to->interval = pool->interval * matcher->scale;
+    first_metric(to)->unit = first_metric(pool)->unit;
+    first_metric(to)->interval = first_metric(pool)->interval * matcher->scale;
     if (run_figures_have_cases(runs->figures))
         profile_add_note(to, "The harness runs each case for a set time, so its samples are scaled "
                              "to the number of operations in base's first run.");
@@ -209,12 +207,12 @@ static void match_stacks(struct matcher *matcher, enum side side, bool folds_inl
 struct matched matched_of(const struct runs *runs, bool folds_inlined)
 {
     const struct profile *pool = runs->pool;
-    bool can_scale = MAX(runs->total, pool->interval) * PARTS_OF_A_COUNT <= MAX_TOTAL;
+    bool can_scale = MAX(runs->total, first_metric(pool)->interval) * PARTS_OF_A_COUNT <= MAX_TOTAL;
     struct matcher matcher = {
         .to = profile_new(),
         .pool = pool,
         .names = stable_names_of(pool),
-        .scale = pool->unit == UNIT_SAMPLES && can_scale ? PARTS_OF_A_COUNT : 1,
+        .scale = first_metric(pool)->unit == UNIT_SAMPLES && can_scale ? PARTS_OF_A_COUNT : 1,
     };
     matcher.models = XCNEWVEC(function_id, matcher.names.texts.strings.count);
     describe(&matcher, runs);
@@ -232,7 +230,7 @@ struct matched matched_of(const struct runs *runs, bool folds_inlined)
                               .run_count = {runs->count[BASE], runs->count[HEAD]},
                               .sample_weight = sample_weight_of(pool) * matcher.scale};
     add_side(&matched, &matcher, BASE);
-    matched.base_sample_count = matched.profile->samples.count;
+    matched.base_sample_count = first_metric(matched.profile)->samples.count;
     add_side(&matched, &matcher, HEAD);
     stable_names_free(&matcher.names);
     free(matcher.models);
@@ -253,8 +251,9 @@ struct profile matched_side(const struct matched *matched, enum side side)
 {
     struct profile view = *matched->profile;
     uint32_t first = side == BASE ? 0 : matched->base_sample_count;
-    view.samples.items = table_at(&view.samples, first);
-    view.samples.count = side == BASE ? matched->base_sample_count : view.samples.count - first;
+    first_metric(&view)->samples.items = table_at(&first_metric(&view)->samples, first);
+    first_metric(&view)->samples.count =
+        side == BASE ? matched->base_sample_count : first_metric(&view)->samples.count - first;
     return view;
 }
 

@@ -74,7 +74,7 @@ static void sum_sides(struct search *search, const struct matched *matched)
         keys[id] = profile_leaf_frame(profile, id)->function;
     for (enum side side = BASE; side < SIDES; side++) {
         struct profile view = matched_side(matched, side);
-        search->sums[side] = stack_sums_new(&view);
+        search->sums[side] = stack_sums_new(&view, first_metric(&view));
         search->functions[side] =
             stack_sums_by_key(&view, search->sums[side], keys, profile->functions.count);
     }

@@ -47,8 +47,8 @@ static int scale_samples(struct profile *profile, const double *factors, bool ha
                          struct error *error)
 {
     double total = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        struct sample *sample = table_at(&profile->samples, i);
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++) {
+        struct sample *sample = table_at(&first_metric(profile)->samples, i);
         double value = sample->value * factors[has_cases ? case_of(profile, sample) : 0];
         if (!((total += value) < (double)MAX_TOTAL))
             return fail(error, MAX_TOTAL_MESSAGE);
@@ -62,8 +62,9 @@ static void add_unsampled_case(struct profile *profile, string_id name)
     struct origin origin = {
         .labels = profile_add_label(profile, 0, profile_add_string(profile, CASE_LABEL), name)};
     frame_id frame = profile_add_named_frame(profile, MARKER_UNSAMPLED, FUNCTION_MARKER);
-    profile_add_sample(profile, (struct sample){profile_add_stack(profile, 0, frame),
-                                                profile_add_origin(profile, origin), 0, 1, 0});
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){profile_add_stack(profile, 0, frame),
+                                       profile_add_origin(profile, origin), 0, 1, 0});
 }
 
 static int scale_cases(struct run_figures *figures, struct profile *profile, struct error *error)
@@ -71,8 +72,9 @@ static int scale_cases(struct run_figures *figures, struct profile *profile, str
     /* With room for the two strings that a case without samples adds. */
     double *totals = XCNEWVEC(double, profile->strings.strings.count + 2);
     double *factors = XCNEWVEC(double, profile->strings.strings.count + 2);
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        totals[case_of(profile, profile_sample(profile, i))] += profile_sample(profile, i)->value;
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++)
+        totals[case_of(profile, metric_sample(first_metric(profile), i))] +=
+            metric_sample(first_metric(profile), i)->value;
     vector_each (figure, &profile->figures) {
         if (figure->kind != FIGURE_CASE)
             continue;
@@ -97,7 +99,7 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
     bool has_cases = false;
     vector_each (figure, &profile->figures)
         has_cases |= figure->kind == FIGURE_CASE;
-    if (has_cases && known_value_of(profile))
+    if (has_cases && metric_is_hooked(profile, first_metric(profile)))
         return fail(error, "a harness runs each case for a set time, so its bytes and waits do not "
                            "compare; name its count of operations with --per");
     if (!figures->run_count++)

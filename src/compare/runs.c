@@ -9,10 +9,11 @@
 static struct profile *new_pool(const struct profile *first)
 {
     struct profile *pool = profile_new();
-    pool->event = profile_add_string(pool, profile_string(first, first->event));
+    first_metric(pool)->name =
+        profile_add_string(pool, profile_string(first, first_metric(first)->name));
     pool->engine = profile_add_string(pool, profile_string(first, first->engine));
-    pool->unit = first->unit;
-    pool->interval = first->interval;
+    first_metric(pool)->unit = first_metric(first)->unit;
+    first_metric(pool)->interval = first_metric(first)->interval;
     return pool;
 }
 
@@ -20,12 +21,13 @@ static struct profile *new_pool(const struct profile *first)
 static int share_scale(struct runs *runs, struct profile *profile, struct error *error)
 {
     struct profile *pool = runs->pool;
-    if (pool->unit != UNIT_SAMPLES || pool->interval == profile->interval)
+    if (first_metric(pool)->unit != UNIT_SAMPLES ||
+        first_metric(pool)->interval == first_metric(profile)->interval)
         return 0;
-    if (pool->interval > profile->interval)
-        return profile_rescale(profile, pool->interval, error);
-    int status = profile_rescale(pool, profile->interval, error);
-    runs->total = profile_total(pool);
+    if (first_metric(pool)->interval > first_metric(profile)->interval)
+        return metric_rescale(first_metric(profile), first_metric(pool)->interval, error);
+    int status = metric_rescale(first_metric(pool), first_metric(profile)->interval, error);
+    runs->total = metric_total(first_metric(pool));
     return status;
 }
 
@@ -33,7 +35,7 @@ static void note_other_sampling(struct profile *pool, const struct profile *prof
 {
     const char *engine = profile_string(profile, profile->engine);
     if (pool->engine && *engine &&
-        (pool->interval != profile->interval ||
+        (first_metric(pool)->interval != first_metric(profile)->interval ||
          strcmp(profile_string(pool, pool->engine), engine) != 0))
         profile_add_note(pool, "The runs differ in engine or interval, so the cost of sampling "
                                "is part of the change.");
@@ -48,18 +50,18 @@ static int pool_samples(struct runs *runs, enum side side, struct profile *profi
         share_scale(runs, profile, error) < 0 ||
         run_figures_add(runs->figures, side, runs->count[side], profile, error) < 0)
         return -1;
-    if ((runs->total += profile_total(profile)) > MAX_TOTAL)
+    if ((runs->total += metric_total(first_metric(profile))) > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
 
     struct copier copier = copier_new(runs->pool, profile);
     if (runs->count[side] == 0) /* later runs would repeat them with other figures */
         copier_add_notes(&copier);
     note_other_sampling(runs->pool, profile);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        struct sample sample = *profile_sample(profile, i);
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++) {
+        struct sample sample = *metric_sample(first_metric(profile), i);
         sample.time_ns = runs->count[side] * SIDES + side;
         if (sample.value || !run_figures_have_cases(runs->figures))
-            copier_add_sample(&copier, sample);
+            copier_add_sample(&copier, first_metric(copier.to), sample);
     }
     copier_free(&copier);
     return 0;
@@ -99,10 +101,10 @@ static int check_some_case_is_shared(const struct runs *runs, struct error *erro
 static int check_every_run_remains(const struct runs *runs, struct error *error)
 {
     bool remains[SIDES][MAX_RUNS] = {0};
-    if (profile_is_of_locks(runs->pool)) /* a run need not wait at all */
+    /* A run need not have any occurrence of such a metric, such as a wait. */
+    if (known_value_of(runs->pool, first_metric(runs->pool))->is_exhaustive)
         return 0;
-    for (uint32_t i = 0; i < runs->pool->samples.count; i++) {
-        const struct sample *sample = profile_sample(runs->pool, i);
+    samples_each (sample, first_metric(runs->pool)) {
         remains[side_of_pooled(sample)][run_of_pooled(sample)] |= sample->value > 0;
     }
     for (enum side side = BASE; side < SIDES; side++)
@@ -121,7 +123,7 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
                           .is_copy = true};
     if (!kept->pool)
         return -1;
-    kept->total = profile_total(kept->pool);
+    kept->total = metric_total(first_metric(kept->pool));
     for (enum side side = BASE; side < SIDES; side++) {
         kept->count[side] = runs->count[side];
         kept->title[side] = xstrdup(runs->title[side]);

@@ -30,8 +30,7 @@ static const char *const ordinal_marks[] = {"{lambda#", "{closure#", "'lambda", 
 static void weigh_functions(struct stable_names *names, const struct profile *pool)
 {
     double(*stacks)[SIDES] = xcalloc(pool->stacks.count, sizeof *stacks);
-    for (uint32_t i = 0; i < pool->samples.count; i++) {
-        const struct sample *sample = profile_sample(pool, i);
+    samples_each (sample, first_metric(pool)) {
         stacks[sample->stack][side_of_pooled(sample)] += sample->value;
     }
     for (stack_id id = pool->stacks.count - 1; id > 0; id--) {
@@ -58,8 +57,7 @@ static struct root *weigh_roots(const struct profile *pool)
         stack_id caller = profile_stack(pool, id)->caller;
         first_names[id] = caller ? first_names[caller] : profile_leaf(pool, id)->name;
     }
-    for (uint32_t i = 0; i < pool->samples.count; i++) {
-        const struct sample *sample = profile_sample(pool, i);
+    samples_each (sample, first_metric(pool)) {
         string_id program = profile_origin(pool, sample->origin)->program;
         struct root *root = &roots[program ? program : first_names[sample->stack]];
         root->value[side_of_pooled(sample)] += sample->value;
@@ -279,7 +277,7 @@ static void part_instances(struct stable_names *names, const struct profile *poo
             ((struct instance *)table_at(&instances, of_function[id]))->value[side] +=
                 names->weight[id][side];
     }
-    double least = INSTANCE_SHARE * (double)profile_total(pool) / SIDES;
+    double least = INSTANCE_SHARE * (double)metric_total(first_metric(pool)) / SIDES;
     uint32_t *counts = XCNEWVEC(uint32_t, names->texts.strings.count);
     for (uint32_t i = 0; i < instances.count; i++) {
         const struct instance *instance = table_at(&instances, i);

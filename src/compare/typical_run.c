@@ -29,8 +29,8 @@ static struct group *weigh_groups(const struct comparison *comparison, enum side
                                   const struct profile *run)
 {
     struct group *groups = XCNEWVEC(struct group, run->functions.count);
-    for (uint32_t i = 0; i < run->samples.count; i++) {
-        const struct sample *sample = profile_sample(run, i);
+    for (uint32_t i = 0; i < first_metric(run)->samples.count; i++) {
+        const struct sample *sample = metric_sample(first_metric(run), i);
         struct group *group = &groups[leader_of(comparison, sample)];
         group->typical = group->average += sample->value;
     }
@@ -79,7 +79,8 @@ void typical_run_fit(struct comparison *comparison)
         struct profile run = matched_side(&comparison->matched, side);
         struct group *groups = weigh_groups(comparison, side, &run);
         add_up_to(groups, run.functions.count, value_on(side, &comparison->total));
-        scale_samples(comparison, groups, run.samples.items, run.samples.count);
+        scale_samples(comparison, groups, first_metric(&run)->samples.items,
+                      first_metric(&run)->samples.count);
         free(groups);
     }
 }

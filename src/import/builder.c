@@ -43,14 +43,11 @@ int builder_add(struct builder *builder, struct measure measure, struct sample s
                 struct error *error)
 {
     struct profile *profile = builder->profile;
-    string_id event = profile_add_string(profile, measure.event);
+    string_id name = profile_add_string(profile, measure.name);
     size_t number = 0;
-    for (; number < builder->metric_count; number++) {
-        const struct metric *known =
-            number ? &profile->other_metrics.items[number - 1] : &profile->selected;
-        if (known->event == event && known->unit == measure.unit)
-            break;
-    }
+    while (number < builder->metric_count &&
+           (profile->metrics[number].name != name || profile->metrics[number].unit != measure.unit))
+        number++;
     if (number == MAX_METRICS)
         return fail(error, "the file has more than the limit of %d kinds of sample", MAX_METRICS);
     if (sample.value < 0 || sample.count < 0)
@@ -61,21 +58,16 @@ int builder_add(struct builder *builder, struct measure measure, struct sample s
     builder->totals[number] += sample.value;
     builder->captures += sample.count;
 
-    bool is_new = number == builder->metric_count;
-    if (is_new && builder->metric_count++)
-        profile_add_metric(profile);
-    profile_swap_metric(profile, number);
-    if (is_new) {
-        profile->event = event;
-        profile->unit = measure.unit;
-        profile->interval = MIN(MAX(measure.interval, 1), MAX_TOTAL);
-        profile->is_level =
-            measure.event && strncmp(measure.event, "inuse_", strlen("inuse_")) == 0;
+    struct metric *metric = &profile->metrics[number];
+    if (number == builder->metric_count) {
+        if (builder->metric_count++)
+            profile_add_metric(profile);
+        metric_describe(profile, metric, measure.name, measure.unit,
+                        MIN(MAX(measure.interval, 1), MAX_TOTAL));
     }
     sample.time_ns = MIN(MAX(sample.time_ns, 0), MAX_TOTAL);
     if (sample.value)
-        profile_add_sample(profile, sample);
-    profile_swap_metric(profile, number);
+        profile_add_sample(profile, metric, sample);
     if (sample.time_ns)
         profile->duration_ns = MAX(profile->duration_ns, sample.time_ns + 1);
     return 0;
@@ -85,6 +77,6 @@ int builder_finish(struct builder *builder, const struct import_options *options
                    struct error *error)
 {
     return options->value_type && builder->metric_count
-               ? profile_select_metric(builder->profile, options->value_type, error)
+               ? profile_lead_with_metric(builder->profile, options->value_type, error)
                : 0;
 }

@@ -29,7 +29,7 @@ int builder_stack(struct builder *builder, frame_list *frames, stack_id *stack,
                   struct error *error);
 
 struct measure {
-    const char *event; /* or NULL */
+    const char *name; /* or NULL */
     enum unit unit;
     int64_t interval; /* used if the metric is new; 0 for 1 */
 };
@@ -38,7 +38,7 @@ struct measure {
 int builder_add(struct builder *builder, struct measure measure, struct sample sample,
                 struct error *error);
 
-/* Selects the value that was asked for, if one was. */
+/* Puts first the metric that was asked for, if one was. */
 int builder_finish(struct builder *builder, const struct import_options *options,
                    struct error *error);
 

@@ -37,39 +37,35 @@ static int apply_interval(struct profile *profile, int64_t interval_ns, struct e
 {
     if (!interval_ns)
         return 0;
-    if (profile->unit == UNIT_EVENTS)
-        return fail(error, "the profile counts %s, so an interval of time does not apply",
-                    profile->event ? profile_string(profile, profile->event) : "events");
-    if (profile->unit == UNIT_SAMPLES && profile_rescale(profile, interval_ns, error) < 0)
+    struct metric *metric = first_metric(profile);
+    if (metric->unit != UNIT_NANOSECONDS && metric->unit != UNIT_SAMPLES)
+        return fail(error, "the profile counts %s%s, so an interval of time does not apply",
+                    metric_name(profile, metric), metric->unit == UNIT_BYTES ? " in bytes" : "");
+    if (metric->unit == UNIT_SAMPLES && metric_rescale(metric, interval_ns, error) < 0)
         return -1;
-    profile->unit = UNIT_NANOSECONDS;
-    profile->interval = interval_ns;
+    metric->unit = UNIT_NANOSECONDS;
+    metric->interval = interval_ns;
     return 0;
 }
 
 /* A note besides the one on having no samples may say what wick could not see. */
-static bool saw_all_waits(const struct profile *profile)
+static bool saw_all_occurrences(const struct profile *profile)
 {
-    return profile_is_of_locks(profile) && profile->notes.count == 1;
+    return known_value_of(profile, first_metric(profile))->is_exhaustive &&
+           profile->notes.count == 1;
 }
 
 static int check_total(const struct profile *profile, bool may_be_empty, struct error *error)
 {
-    __int128_t total = profile_total(profile);
+    __int128_t total = metric_total(first_metric(profile));
     if (total > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
     if (total > 0 || may_be_empty)
         return 0;
-    for (size_t number = 1; number < profile_metric_count(profile); number++) {
-        struct profile view = profile_view(profile, number);
-        if (!profile_total(&view))
-            continue;
-        char *own = profile_metric_name(profile, 0), *other = profile_metric_name(profile, number);
-        fail(error, "the profile has no samples of %s, but has others: try --value %s", own, other);
-        free(own);
-        free(other);
-        return -1;
-    }
+    metrics_each (metric, profile)
+        if (metric_total(metric))
+            return fail(error, "the profile has no samples of %s, but has others: try --value %s",
+                        metric_name(profile, first_metric(profile)), metric_name(profile, metric));
     size_t notes = profile->notes.count; /* a recording's last says why */
     return notes ? fail(error, "the profile is empty. %s",
                         profile_string(profile, profile->notes.items[notes - 1]))
@@ -96,7 +92,8 @@ struct profile *import_stream(FILE *file, const char *name, const struct import_
         read_by_content(profile, &input, options, error) < 0 ||
         apply_interval(profile, options->interval_ns, error) < 0 ||
         check_total(profile,
-                    options->may_be_empty || (options->may_lack_waits && saw_all_waits(profile)),
+                    options->may_be_empty ||
+                        (options->may_lack_waits && saw_all_occurrences(profile)),
                     error) < 0) {
         name_error(name, input.line, error);
         profile_free(profile);

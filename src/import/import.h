@@ -16,7 +16,7 @@ struct import_options {
     const char *value_type; /* the metric to put first, such as "alloc_space" */
     int64_t interval_ns;    /* the time of one count; turns a file's bare counts into time */
     bool may_be_empty;
-    bool may_lack_waits; /* that no thread waited for a lock is a result too */
+    bool may_lack_waits; /* an exhaustive metric may be empty: see profile/known_values.h */
 };
 
 /* Options that fill a struct import_options. */

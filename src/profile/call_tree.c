@@ -10,6 +10,7 @@ struct placement {
 struct builder {
     struct call_tree *tree;
     const struct profile *profile;
+    const struct metric *metric;
     struct call_tree_options options;
     uint32_t *frame_names;
     struct placement *placements; /* by stack */
@@ -97,21 +98,22 @@ static node_id add_stack(struct builder *builder, node_id top, stack_id stack)
 static void add_samples(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
+    const struct metric *metric = builder->metric;
     node_id *tops = XNEWVEC(node_id, profile->origins.count);
     for (origin_id origin = 0; origin < profile->origins.count; origin++)
         tops[origin] = add_origin(builder, origin);
 
     uint32_t top_count = builder->tree->nodes.count;
     uint32_t *first = XCNEWVEC(uint32_t, top_count); /* these two hold an index plus one */
-    uint32_t *next = XNEWVEC(uint32_t, profile->samples.count);
-    for (uint32_t i = profile->samples.count; i-- > 0;) {
-        node_id top = tops[profile_sample(profile, i)->origin];
+    uint32_t *next = XNEWVEC(uint32_t, metric->samples.count);
+    for (uint32_t i = metric->samples.count; i-- > 0;) {
+        node_id top = tops[metric_sample(metric, i)->origin];
         next[i] = first[top];
         first[top] = i + 1;
     }
     for (node_id top = 0; top < top_count; top++) {
         for (uint32_t i = first[top]; i; i = next[i - 1]) {
-            const struct sample *sample = profile_sample(profile, i - 1);
+            const struct sample *sample = metric_sample(metric, i - 1);
             node_id node = add_stack(builder, top, sample->stack);
             call_tree_node(builder->tree, node)->self += sample->value;
         }
@@ -164,11 +166,12 @@ static void link_and_sum(struct call_tree *tree)
 }
 
 void call_tree_add(struct call_tree *tree, const struct profile *profile,
-                   struct call_tree_options options)
+                   const struct metric *metric, struct call_tree_options options)
 {
     struct builder builder = {
         .tree = tree,
         .profile = profile,
+        .metric = metric,
         .options = options,
         .frame_names = XCNEWVEC(uint32_t, profile->frames.count),
         .placements = XCNEWVEC(struct placement, profile->stacks.count),

@@ -32,7 +32,7 @@ void call_tree_free(struct call_tree *tree);
 /* Adds the profile's values to the tree. Ids stay as they were, so to compare two profiles, add
  * one, note each node's values, and add the other. */
 void call_tree_add(struct call_tree *tree, const struct profile *profile,
-                   struct call_tree_options options);
+                   const struct metric *metric, struct call_tree_options options);
 
 /* The node after this one, parents first, or 0 at the end. Needs no recursion. */
 node_id call_tree_next(const struct call_tree *tree, node_id node);

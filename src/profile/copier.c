@@ -1,7 +1,5 @@
 #include "profile/copier.h"
 
-#include "profile/metrics.h"
-
 struct copier copier_new(struct profile *to, const struct profile *from)
 {
     return (struct copier){
@@ -91,11 +89,11 @@ static origin_id copy_origin(struct copier *copier, origin_id id)
     return copier->origins[id] - 1;
 }
 
-void copier_add_sample(struct copier *copier, struct sample sample)
+void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample)
 {
     sample.stack = copy_stack(copier, sample.stack);
     sample.origin = copy_origin(copier, sample.origin);
-    profile_add_sample(copier->to, sample);
+    profile_add_sample(copier->to, metric, sample);
 }
 
 void copier_add_notes(struct copier *copier)
@@ -105,20 +103,14 @@ void copier_add_notes(struct copier *copier)
         profile_add_interned_note(copier->to, copy_string(copier, from->notes.items[i]));
 }
 
-static void describe_metric(struct copier *copier, const struct metric *metric)
+struct metric *copier_describe_metric(struct copier *copier, struct metric *to,
+                                      const struct metric *from)
 {
-    copier->to->event = copy_string(copier, metric->event);
-    copier->to->unit = metric->unit;
-    copier->to->is_level = metric->is_level;
-    copier->to->interval = metric->interval;
-}
-
-size_t copier_begin_metric(struct copier *copier, const struct metric *metric)
-{
-    size_t number = profile_add_metric(copier->to);
-    profile_swap_metric(copier->to, number);
-    describe_metric(copier, metric);
-    return number;
+    struct table samples = to->samples;
+    *to = *from;
+    to->name = copy_string(copier, from->name);
+    to->samples = samples;
+    return to;
 }
 
 void copier_add_description(struct copier *copier)
@@ -126,7 +118,7 @@ void copier_add_description(struct copier *copier)
     struct profile *to = copier->to;
     const struct profile *from = copier->from;
     to->command = copy_string(copier, from->command);
-    describe_metric(copier, &from->selected);
+    copier_describe_metric(copier, first_metric(to), first_metric(from));
     to->engine = copy_string(copier, from->engine);
     to->start_unix_ns = from->start_unix_ns;
     to->duration_ns = from->duration_ns;

@@ -18,13 +18,15 @@ struct copier {
 struct copier copier_new(struct profile *to, const struct profile *from);
 void copier_free(struct copier *copier);
 
-void copier_add_sample(struct copier *copier, struct sample sample);
+/* The metric is one of copier->to. */
+void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample);
 
-/* Copies all but samples and other metrics: the command, units, times and notes. */
+/* Copies the command, times, figures and notes, and the description of the first metric. */
 void copier_add_description(struct copier *copier);
 void copier_add_notes(struct copier *copier);
 
-/* Adds one like this, of the source's, and selects it. Returns the number to swap it back with. */
-size_t copier_begin_metric(struct copier *copier, const struct metric *metric);
+/* Gives a metric of copier->to the description of one of copier->from. Returns the former. */
+struct metric *copier_describe_metric(struct copier *copier, struct metric *to,
+                                      const struct metric *from);
 
 #endif

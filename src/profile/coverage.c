@@ -14,7 +14,7 @@ static enum stack_class classify_leaf(const struct profile *profile, stack_id st
                                                  : STACK_COMPLETE;
 }
 
-struct coverage profile_coverage(const struct profile *profile)
+struct coverage profile_coverage(const struct profile *profile, const struct metric *metric)
 {
     /* A marker need not be first: collapsed stacks put the program's name before it. */
     uint8_t *classes = xcalloc(profile->stacks.count, 1);
@@ -25,8 +25,7 @@ struct coverage profile_coverage(const struct profile *profile)
 
     int64_t sums[STACK_LOST + 1] = {0};
     struct coverage coverage = {0};
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    samples_each (sample, metric) {
         sums[classes[sample->stack]] += sample->value;
         coverage.total += sample->value;
         coverage.captures += sample->count;

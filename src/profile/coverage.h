@@ -13,6 +13,6 @@ struct coverage {
     int64_t captures;
 };
 
-struct coverage profile_coverage(const struct profile *profile);
+struct coverage profile_coverage(const struct profile *profile, const struct metric *metric);
 
 #endif

@@ -131,8 +131,8 @@ static int choose_origins(const struct profile *profile, struct origin_choice *c
 
 static bool has_bare_samples(const struct profile *profile)
 {
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        if (!profile_sample(profile, i)->origin)
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++)
+        if (!metric_sample(first_metric(profile), i)->origin)
             return true;
     return false;
 }
@@ -232,17 +232,17 @@ static int select_samples(struct selection *selection, const struct filter *filt
     return choose_functions(profile, &filter->hidden, selection->hidden_functions, error);
 }
 
-static void copy_samples(struct copier *copier, const struct table *samples,
-                         const struct selection *selection, const struct filter *filter)
+static void copy_samples(struct copier *copier, struct metric *to_metric,
+                         const struct metric *metric, const struct selection *selection,
+                         const struct filter *filter)
 {
-    for (uint32_t i = 0; i < samples->count; i++) {
-        const struct sample *sample = table_at(samples, i);
+    samples_each (sample, metric) {
         bool is_in_time = sample->time_ns >= filter->from_ns &&
                           (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
         if (is_in_time && !selection->dropped_stacks[sample->stack] &&
             !selection->dropped_origins[sample->origin] &&
             (sample->origin || !selection->dropped_roots[sample->stack]))
-            copier_add_sample(copier, *sample);
+            copier_add_sample(copier, to_metric, *sample);
     }
 }
 
@@ -253,11 +253,11 @@ static struct profile *copy_selected(const struct selection *selection, const st
     copier.hidden = selection->hidden_functions;
     copier.hidden_stacks = selection->above_focus;
     copier_add_description(&copier);
-    copy_samples(&copier, &profile->samples, selection, filter);
-    vector_each (metric, &profile->other_metrics) {
-        size_t number = copier_begin_metric(&copier, metric);
-        copy_samples(&copier, &metric->samples, selection, filter);
-        profile_swap_metric(copier.to, number);
+    metrics_each (metric, profile) {
+        struct metric *copy = metric == first_metric(profile) ? first_metric(copier.to)
+                                                              : profile_add_metric(copier.to);
+        copy_samples(&copier, copier_describe_metric(&copier, copy, metric), metric, selection,
+                     filter);
     }
     copier_free(&copier);
     return copier.to;
@@ -301,7 +301,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     free(selection.dropped_roots);
     free(selection.dropped_origins);
     free(selection.hidden_functions);
-    if (!kept || profile_total(kept) || !profile_total(profile))
+    if (!kept || metric_total(first_metric(kept)) || !metric_total(first_metric(profile)))
         return kept;
     profile_free(kept);
     fail(error, "no samples match the filters");

@@ -65,8 +65,8 @@ static function_id subject_of(const struct profile *profile, stack_id stack, con
 }
 
 /* If chosen is NULL, every function is. */
-static struct function_table sum_rows(const struct profile *profile, const bool *chosen,
-                                      enum relation relation, bool by_total)
+static struct function_table sum_rows(const struct profile *profile, const struct metric *metric,
+                                      const bool *chosen, enum relation relation, bool by_total)
 {
     uint32_t no_row = profile->functions.count;
     function_id *firsts = group_functions(profile);
@@ -75,7 +75,7 @@ static struct function_table sum_rows(const struct profile *profile, const bool 
         function_id subject = subject_of(profile, stack, chosen, relation);
         keys[stack] = subject == UINT32_MAX ? no_row : firsts[subject];
     }
-    struct stack_sum *sums = stack_sums_new(profile);
+    struct stack_sum *sums = stack_sums_new(profile, metric);
     struct tally *tallies = stack_sums_by_key(profile, sums, keys, no_row + 1);
     if (!chosen) { /* samples without a stack are those of the unknown function */
         tallies[0].self += sums[0].self;
@@ -100,15 +100,17 @@ static struct function_table sum_rows(const struct profile *profile, const bool 
     return table;
 }
 
-struct function_table function_table_of(const struct profile *profile, bool by_total)
+struct function_table function_table_of(const struct profile *profile, const struct metric *metric,
+                                        bool by_total)
 {
-    return sum_rows(profile, NULL, RELATION_ITSELF, by_total);
+    return sum_rows(profile, metric, NULL, RELATION_ITSELF, by_total);
 }
 
-struct function_table function_table_around(const struct profile *profile, const bool *chosen,
+struct function_table function_table_around(const struct profile *profile,
+                                            const struct metric *metric, const bool *chosen,
                                             enum relation relation)
 {
-    return sum_rows(profile, chosen, relation, true);
+    return sum_rows(profile, metric, chosen, relation, true);
 }
 
 void function_table_free(struct function_table *table)

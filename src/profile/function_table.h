@@ -18,13 +18,15 @@ struct function_table {
 };
 
 /* Every function, in order of self or of total. */
-struct function_table function_table_of(const struct profile *profile, bool by_total);
+struct function_table function_table_of(const struct profile *profile, const struct metric *metric,
+                                        bool by_total);
 
 enum relation { RELATION_ITSELF, RELATION_CALLERS, RELATION_CALLEES };
 
 /* The chosen functions, an array of flags by id, or their direct callers or callees, in order
  * of total. A row's values are those of the called function in these calls alone. */
-struct function_table function_table_around(const struct profile *profile, const bool *chosen,
+struct function_table function_table_around(const struct profile *profile,
+                                            const struct metric *metric, const bool *chosen,
                                             enum relation relation);
 
 void function_table_free(struct function_table *table);

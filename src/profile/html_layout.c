@@ -4,10 +4,10 @@ const struct html_layout html_layouts[HTML_TABLE_COUNT] = {
     [HTML_HEADER] = {sizeof(struct profile),
                      {
                          HTML_PLAIN(profile, command, HTML_STRINGS),
-                         HTML_PLAIN(profile, event, HTML_STRINGS),
+                         HTML_PLAIN(profile, metrics[0].name, HTML_STRINGS),
                          HTML_PLAIN(profile, engine, HTML_STRINGS),
-                         HTML_PLAIN(profile, unit, HTML_NUMBER),
-                         HTML_PLAIN(profile, interval, HTML_NUMBER),
+                         HTML_PLAIN(profile, metrics[0].unit, HTML_NUMBER),
+                         HTML_PLAIN(profile, metrics[0].interval, HTML_NUMBER),
                          HTML_PLAIN(profile, start_unix_ns, HTML_NUMBER),
                          HTML_PLAIN(profile, duration_ns, HTML_NUMBER),
                          HTML_PLAIN(profile, time_step_ns, HTML_NUMBER),
@@ -64,7 +64,7 @@ const struct html_layout html_layouts[HTML_TABLE_COUNT] = {
                       }},
     [HTML_METRICS] = {sizeof(struct metric),
                       {
-                          HTML_PLAIN(metric, event, HTML_STRINGS),
+                          HTML_PLAIN(metric, name, HTML_STRINGS),
                           HTML_PLAIN(metric, unit, HTML_NUMBER),
                           HTML_PLAIN(metric, is_level, HTML_NUMBER),
                           HTML_PLAIN(metric, interval, HTML_NUMBER),

@@ -1,27 +1,35 @@
 #include "profile/known_values.h"
 
-#include "profile/metrics.h"
-
 const struct value_description known_values[KNOWN_VALUE_COUNT] = {
-    {"alloc_space" EVENT_IN_BYTES, "alloc", "allocated", EVENT_ALLOC, UNIT_EVENTS},
-    {"alloc_objects", NULL, "allocations", EVENT_ALLOC, UNIT_EVENTS},
-    {"inuse_space" EVENT_IN_BYTES, "live", "still in use", EVENT_LIVE, UNIT_EVENTS},
-    {"inuse_objects", NULL, "objects still in use", EVENT_LIVE, UNIT_EVENTS},
-    {"peak_space" EVENT_IN_BYTES, "peak", "in use at the peak", EVENT_LIVE, UNIT_EVENTS},
-    {"delay", "lock", "of waiting for locks", EVENT_LOCK, UNIT_NANOSECONDS},
-    {"contentions", NULL, "waits for locks", EVENT_LOCK, UNIT_EVENTS},
+#define EVENT(id, name, metrics, ...) metrics
+#define METRIC(id, ...) {__VA_ARGS__},
+#include "common/events.def"
 };
 
-const struct value_description *known_value_of(const struct profile *profile)
+/* Returns KNOWN_VALUE_COUNT if the metric has no row. */
+static enum known_value find_row(const struct profile *profile, const struct metric *metric)
 {
-    for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++)
-        if (strcmp(profile_string(profile, profile->event), known_values[value].metric_event) == 0)
-            return &known_values[value];
-    return NULL;
+    enum known_value value = 0;
+    while (value < KNOWN_VALUE_COUNT &&
+           (known_values[value].unit != metric->unit ||
+            strcmp(known_values[value].name, profile_string(profile, metric->name)) != 0))
+        value++;
+    return value;
 }
 
-bool profile_is_of_locks(const struct profile *profile)
+const struct value_description *known_value_of(const struct profile *profile,
+                                               const struct metric *metric)
 {
-    const struct value_description *value = known_value_of(profile);
-    return value && value->event == EVENT_LOCK;
+    static const struct value_description unknown;
+    enum known_value value = find_row(profile, metric);
+    return value < KNOWN_VALUE_COUNT ? &known_values[value] : &unknown;
+}
+
+bool metric_is_hooked(const struct profile *profile, const struct metric *metric)
+{
+    enum known_value value = find_row(profile, metric);
+    for (enum event event = 0; event < EVENT_COUNT; event++)
+        if (event_records(event, value))
+            return event_is_hooked(event);
+    return false;
 }

@@ -1,36 +1,30 @@
-/* The values that memory and lock profiles hold, under the names that Go's pprof gives them. */
+/* What wick knows of the metrics that it records. The rows are in common/events.def. A profile from
+ * another tool gets a row by its metric's name and unit, or has none. */
 #ifndef WICK_PROFILE_KNOWN_VALUES_H
 #define WICK_PROFILE_KNOWN_VALUES_H
 
 #include "common/events.h"
 #include "profile/profile.h"
 
-/* The first of each event is the one that the event's name selects. */
-enum known_value {
-    VALUE_ALLOC_SPACE,
-    VALUE_ALLOC_OBJECTS,
-    VALUE_INUSE_SPACE,
-    VALUE_INUSE_OBJECTS,
-    VALUE_PEAK_SPACE,
-    VALUE_DELAY,
-    VALUE_CONTENTIONS,
-    KNOWN_VALUE_COUNT,
-};
-
 struct value_description {
-    const char *metric_event; /* as struct metric has it */
-    const char *alias;        /* for --value, or NULL */
-    const char *words;        /* that follow an amount */
-    enum event event;         /* which records it */
+    const char *name;
+    const char *alias; /* for --value, or NULL */
+    const char *title; /* follows an amount: "2 MB allocated", "2 s of wall time" */
     enum unit unit;
+    bool is_level; /* see struct metric */
+    /* Each occurrence is measured, not a sample of them. So a large value is no sign of coarse
+     * sampling, and a run with none at all is a result. */
+    bool is_exhaustive;
+    bool rate_is_threads; /* its time in each second is a number of threads, not a share of a CPU */
 };
 
 extern const struct value_description known_values[KNOWN_VALUE_COUNT];
 
-/* Of the selected metric, or NULL. */
-const struct value_description *known_value_of(const struct profile *profile);
+/* The metric's row, or one that is all zero. */
+const struct value_description *known_value_of(const struct profile *profile,
+                                               const struct metric *metric);
 
-/* Whether that one is of waits for locks. */
-bool profile_is_of_locks(const struct profile *profile);
+/* Whether a hooked event records the metric. */
+bool metric_is_hooked(const struct profile *profile, const struct metric *metric);
 
 #endif

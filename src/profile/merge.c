@@ -6,42 +6,49 @@
 
 #define SEVERAL "several"
 
-static __int128_t rescaled(const struct profile *profile, __int128_t value, int64_t interval)
+static __int128_t rescaled(const struct metric *metric, __int128_t value, int64_t interval)
 {
-    return (value * interval + profile->interval / 2) / profile->interval;
+    return (value * interval + metric->interval / 2) / metric->interval;
 }
 
-int profile_rescale(struct profile *profile, int64_t interval, struct error *error)
+int metric_rescale(struct metric *metric, int64_t interval, struct error *error)
 {
-    __int128_t total = profile_total(profile);
-    if (total > MAX_TOTAL || rescaled(profile, total, interval) > MAX_TOTAL)
+    __int128_t total = metric_total(metric);
+    if (total > MAX_TOTAL || rescaled(metric, total, interval) > MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        struct sample *sample = table_at(&profile->samples, i);
-        sample->value = rescaled(profile, sample->value, interval);
+    for (uint32_t i = 0; i < metric->samples.count; i++) {
+        struct sample *sample = table_at(&metric->samples, i);
+        sample->value = rescaled(metric, sample->value, interval);
     }
-    profile->interval = interval;
+    metric->interval = interval;
     return 0;
 }
 
-static const char *measure_of(const struct profile *profile)
+static char *measure_of(const struct profile *profile, const struct metric *metric)
 {
-    if (profile->unit == UNIT_SAMPLES)
-        return "bare counts";
-    if (profile->event)
-        return profile_string(profile, profile->event);
-    return profile->unit == UNIT_EVENTS ? "events" : "time";
+    if (metric->unit == UNIT_SAMPLES)
+        return xstrdup("bare counts");
+    if (metric->name)
+        return metric_stored_event(profile, metric);
+    return xstrdup(metric->unit == UNIT_NANOSECONDS ? "time" : "events");
 }
 
 int profile_check_comparable(const struct profile *a, const struct profile *b, struct error *error)
 {
-    bool events_differ = a->event && b->event && strcmp(measure_of(a), measure_of(b)) != 0;
-    if (a->unit == b->unit && !events_differ)
-        return 0;
-    bool interval_helps = a->unit != b->unit && a->unit != UNIT_EVENTS && b->unit != UNIT_EVENTS;
-    return fail(error, "their units differ: one measures %s, the other %s%s", measure_of(a),
-                measure_of(b),
-                interval_helps ? "; say how long one count is, as in --interval 1ms" : "");
+    const struct metric *left = first_metric(a), *right = first_metric(b);
+    char *measures[] = {measure_of(a, left), measure_of(b, right)};
+    bool names_differ = left->name && right->name && strcmp(measures[0], measures[1]) != 0;
+    bool interval_helps = (left->unit == UNIT_SAMPLES && right->unit == UNIT_NANOSECONDS) ||
+                          (left->unit == UNIT_NANOSECONDS && right->unit == UNIT_SAMPLES);
+    int status =
+        left->unit == right->unit && !names_differ
+            ? 0
+            : fail(error, "their units differ: one measures %s, the other %s%s", measures[0],
+                   measures[1],
+                   interval_helps ? "; say how long one count is, as in --interval 1ms" : "");
+    free(measures[0]);
+    free(measures[1]);
+    return status;
 }
 
 /* What both say, or what one alone says, or else the given text. */
@@ -65,10 +72,10 @@ static void merge_description(struct profile *merged, const struct profile *b)
     merged->duration_ns = 0;
 }
 
-static __int128_t merged_value(const struct profile *merged, const struct profile *part,
+static __int128_t merged_value(const struct metric *sum, const struct metric *part,
                                __int128_t value)
 {
-    return merged->unit == UNIT_SAMPLES ? rescaled(part, value, merged->interval) : value;
+    return sum->unit == UNIT_SAMPLES ? rescaled(part, value, sum->interval) : value;
 }
 
 static int64_t add_times(int64_t a_ns, int64_t b_ns)
@@ -76,69 +83,72 @@ static int64_t add_times(int64_t a_ns, int64_t b_ns)
     return MIN((__int128_t)a_ns + b_ns, INT64_MAX);
 }
 
-static void add_part(struct copier *copier, const struct profile *part, bool has_times)
+static void add_part(struct copier *copier, struct metric *sum_metric, const struct metric *part,
+                     bool has_times)
 {
     struct profile *merged = copier->to;
-    int64_t delay_ns = part->start_unix_ns ? part->start_unix_ns - merged->start_unix_ns : 0;
+    const struct profile *from = copier->from;
+    int64_t delay_ns = from->start_unix_ns ? from->start_unix_ns - merged->start_unix_ns : 0;
     if (has_times)
-        merged->duration_ns = MAX(merged->duration_ns, add_times(delay_ns, part->duration_ns));
-    for (uint32_t i = 0; i < part->samples.count; i++) {
-        struct sample sample = *profile_sample(part, i);
-        sample.value = merged_value(merged, part, sample.value);
+        merged->duration_ns = MAX(merged->duration_ns, add_times(delay_ns, from->duration_ns));
+    samples_each (original, part) {
+        struct sample sample = *original;
+        sample.value = merged_value(sum_metric, part, sample.value);
         sample.time_ns = has_times ? add_times(delay_ns, sample.time_ns) : 0;
-        copier_add_sample(copier, sample);
+        copier_add_sample(copier, sum_metric, sample);
     }
 }
 
-static __int128_t count_captures(const struct profile *profile)
+static __int128_t count_captures(const struct metric *metric)
 {
     __int128_t captures = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        captures += profile_sample(profile, i)->count;
+    samples_each (sample, metric)
+        captures += sample->count;
     return captures;
 }
 
-/* Into the selected metric. Returns false if the sums are too large. */
-static bool merge_metric(struct copier copiers[2], const struct profile *a, const struct profile *b)
+/* Adds a metric of each copier's source to an empty one. Returns false if the sums are too large.
+ */
+static bool merge_metric(struct copier copiers[2], struct metric *sum, const struct metric *left,
+                         const struct metric *right)
 {
     struct profile *merged = copiers[0].to;
-    merged->event = agree(merged, merged->event, profile_string(b, b->event), SEVERAL);
+    copier_describe_metric(&copiers[0], sum, left);
+    sum->name = agree(merged, sum->name, profile_string(copiers[1].from, right->name), SEVERAL);
     /* With bare counts, the interval is how many parts a count has: more is finer. */
-    merged->interval = merged->unit == UNIT_SAMPLES ? MAX(merged->interval, b->interval)
-                                                    : MIN(merged->interval, b->interval);
+    sum->interval = sum->unit == UNIT_SAMPLES ? MAX(left->interval, right->interval)
+                                              : MIN(left->interval, right->interval);
     __int128_t total =
-        merged_value(merged, a, profile_total(a)) + merged_value(merged, b, profile_total(b));
-    if (total > MAX_TOTAL || count_captures(a) + count_captures(b) > MAX_TOTAL)
+        merged_value(sum, left, metric_total(left)) + merged_value(sum, right, metric_total(right));
+    if (total > MAX_TOTAL || count_captures(left) + count_captures(right) > MAX_TOTAL)
         return false;
-    add_part(&copiers[0], a, a->duration_ns && b->duration_ns);
-    add_part(&copiers[1], b, a->duration_ns && b->duration_ns);
-    if (merged->is_level)
+    bool has_times = copiers[0].from->duration_ns && copiers[1].from->duration_ns;
+    add_part(&copiers[0], sum, left, has_times);
+    add_part(&copiers[1], sum, right, has_times);
+    if (sum->is_level) {
+        char *measure = measure_of(merged, sum);
         profile_add_note(merged,
                          "%s is a level, not a flow: the sum of several is right only if they are "
                          "of different processes.",
-                         profile_string(merged, merged->event));
+                         measure);
+        free(measure);
+    }
     return true;
 }
 
-/* Keeps those that both have. */
+/* Keeps the metrics that both profiles have. */
 static void merge_other_metrics(struct copier copiers[2])
 {
     const struct profile *a = copiers[0].from, *b = copiers[1].from;
     struct profile *merged = copiers[0].to;
-    for (size_t i = 1; i < profile_metric_count(a); i++) {
-        char *name = profile_metric_name(a, i);
-        size_t partner = profile_find_metric(b, name);
-        free(name);
-        if (partner == profile_metric_count(b))
-            continue;
-        struct profile views[] = {profile_view(a, i), profile_view(b, partner)};
-        size_t number = copier_begin_metric(&copiers[0], &views[0].selected);
-        bool fits = views[0].unit == views[1].unit && merge_metric(copiers, &views[0], &views[1]);
-        profile_swap_metric(merged, number);
-        if (!fits)
-            profile_drop_metric(merged);
+    for (size_t i = 1; i < a->metric_count; i++) {
+        const struct metric *metric = &a->metrics[i];
+        const struct metric *partner = profile_find_metric(b, metric_name(a, metric));
+        if (partner && partner->unit == metric->unit &&
+            !merge_metric(copiers, profile_add_metric(merged), metric, partner))
+            profile_drop_last_metric(merged);
     }
-    if (profile_metric_count(merged) < MAX(profile_metric_count(a), profile_metric_count(b)))
+    if (merged->metric_count < MAX(a->metric_count, b->metric_count))
         profile_add_note(merged, "Values that not every merged profile has were left out.");
 }
 
@@ -151,7 +161,7 @@ struct profile *profile_merge(const struct profile *a, const struct profile *b, 
     copier_add_description(&copiers[0]);
     copier_add_notes(&copiers[1]);
     merge_description(merged, b);
-    bool fits = merge_metric(copiers, a, b);
+    bool fits = merge_metric(copiers, first_metric(merged), first_metric(a), first_metric(b));
     if (fits)
         merge_other_metrics(copiers);
     copier_free(&copiers[0]);

@@ -6,9 +6,9 @@
 #include "profile/profile.h"
 
 /* Changes the interval and the values alike, so that every count stays as it is. */
-int profile_rescale(struct profile *profile, int64_t interval, struct error *error);
+int metric_rescale(struct metric *metric, int64_t interval, struct error *error);
 
-/* Fails unless both measure the same thing. Intervals may differ. */
+/* Fails unless their first metrics measure the same thing. Intervals may differ. */
 int profile_check_comparable(const struct profile *a, const struct profile *b, struct error *error);
 
 /* A new profile with the samples of both, and the finer interval. Times line up by the clock, and

@@ -1,91 +1,80 @@
 #include "profile/metrics.h"
 
-#include "common/macros.h"
 #include "profile/known_values.h"
 
-size_t profile_add_metric(struct profile *profile)
+#define STORED_BYTES_ENDING " bytes"
+
+void metric_describe(struct profile *profile, struct metric *metric, const char *name,
+                     enum unit unit, int64_t interval)
 {
-    vector_push(&profile->other_metrics,
-                (struct metric){.interval = NS_PER_MS, .samples = TABLE_MAP(struct sample, value)});
-    return profile->other_metrics.count;
+    metric->name = profile_add_string(profile, name);
+    metric->unit = unit;
+    metric->interval = interval;
+    metric->is_level = known_value_of(profile, metric)->is_level;
 }
 
-void profile_drop_metric(struct profile *profile)
+const char *metric_name(const struct profile *profile, const struct metric *metric)
 {
-    table_clear(&profile->other_metrics.items[--profile->other_metrics.count].samples);
-}
-
-void profile_swap_metric(struct profile *profile, size_t number)
-{
-    if (!number)
-        return;
-    struct metric other = profile->other_metrics.items[number - 1];
-    profile->other_metrics.items[number - 1] = profile->selected;
-    profile->selected = other;
-}
-
-struct profile profile_view(const struct profile *profile, size_t number)
-{
-    struct profile view = *profile;
-    if (number)
-        view.selected = profile->other_metrics.items[number - 1];
-    return view;
-}
-
-bool profile_is_in_bytes(const struct profile *profile)
-{
-    return profile->unit == UNIT_EVENTS &&
-           strstr(profile_string(profile, profile->event), EVENT_IN_BYTES);
+    if (metric->unit == UNIT_SAMPLES)
+        return "samples";
+    if (metric->name)
+        return profile_string(profile, metric->name);
+    return metric->unit == UNIT_NANOSECONDS ? "cpu" : "events";
 }
 
 bool metric_name_matches(const char *name, const char *typed)
 {
-    for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++) {
-        const struct value_description *known = &known_values[value];
-        size_t length = strcspn(known->metric_event, " ");
-        if (known->alias && strcmp(typed, known->alias) == 0 && strlen(name) == length &&
-            strncmp(name, known->metric_event, length) == 0)
+    for (const struct value_description *known = known_values;
+         known < known_values + KNOWN_VALUE_COUNT; known++)
+        if (known->alias && strcmp(typed, known->alias) == 0 && strcmp(name, known->name) == 0)
             return true;
-    }
     return strcmp(name, typed) == 0;
 }
 
-char *profile_metric_name(const struct profile *profile, size_t number)
+const struct metric *profile_find_metric(const struct profile *profile, const char *name)
 {
-    struct metric metric = profile_view(profile, number).selected;
-    const char *event = profile_string(profile, metric.event);
-    if (metric.unit == UNIT_SAMPLES)
-        return xstrdup("samples");
-    const char *bytes = metric.unit == UNIT_EVENTS ? strstr(event, EVENT_IN_BYTES) : NULL;
-    size_t length = bytes ? (size_t)(bytes - event) : strlen(event);
-    return length ? xstrndup(event, length)
-                  : xstrdup(metric.unit == UNIT_EVENTS ? "events" : "cpu");
+    metrics_each (metric, profile)
+        if (metric_name_matches(metric_name(profile, metric), name))
+            return metric;
+    return NULL;
 }
 
-size_t profile_find_metric(const struct profile *profile, const char *name)
+int profile_lead_with_metric(struct profile *profile, const char *name, struct error *error)
 {
-    for (size_t number = 0; number < profile_metric_count(profile); number++) {
-        char *own = profile_metric_name(profile, number);
-        bool matches = metric_name_matches(own, name);
-        free(own);
-        if (matches)
-            return number;
+    const struct metric *found = profile_find_metric(profile, name);
+    if (!found) {
+        fail(error, "the profile has no value '%s'; it has:", name);
+        metrics_each (metric, profile)
+            fail(error, "%s %s", error->message, metric_name(profile, metric));
+        return -1;
     }
-    return profile_metric_count(profile);
+    struct metric leader = *found;
+    profile->metrics[found - profile->metrics] = profile->metrics[0];
+    profile->metrics[0] = leader;
+    return 0;
 }
 
-int profile_select_metric(struct profile *profile, const char *name, struct error *error)
+char *metric_stored_event(const struct profile *profile, const struct metric *metric)
 {
-    size_t found = profile_find_metric(profile, name);
-    if (found < profile_metric_count(profile)) {
-        profile_swap_metric(profile, found);
-        return 0;
+    return concat(profile_string(profile, metric->name),
+                  metric->unit == UNIT_BYTES ? STORED_BYTES_ENDING : NULL, NULL);
+}
+
+enum unit metric_stored_unit(const struct metric *metric)
+{
+    return metric->unit == UNIT_BYTES ? UNIT_EVENTS : metric->unit;
+}
+
+bool metric_restore(struct profile *profile, struct metric *metric)
+{
+    if (metric->unit > UNIT_SAMPLES || metric->interval <= 0 || metric->interval > MAX_TOTAL)
+        return false;
+    const char *event = profile_string(profile, metric->name);
+    size_t length = strlen(event), ending = strlen(STORED_BYTES_ENDING);
+    if (metric->unit == UNIT_EVENTS && length >= ending &&
+        strcmp(event + length - ending, STORED_BYTES_ENDING) == 0) {
+        metric->name = profile_add_text(profile, event, length - ending);
+        metric->unit = UNIT_BYTES;
     }
-    fail(error, "the profile has no value '%s'; it has:", name);
-    for (size_t number = 0; number < found; number++) {
-        char *own = profile_metric_name(profile, number);
-        fail(error, "%s %s", error->message, own);
-        free(own);
-    }
-    return -1;
+    return true;
 }

@@ -3,6 +3,7 @@
 #define WICK_PROFILE_PPROF_H
 
 #include "pprof.pb-c.h"
+#include "profile/profile.h"
 
 /* A file with one metric is written as version 1, which older releases read. */
 enum { PPROF_STORED_VERSION = 2 };
@@ -12,5 +13,11 @@ enum pprof_key { KEY_PROGRAM, KEY_THREAD_NAME, KEY_PID, KEY_TID, KEY_TIME, KEY_C
 
 static const char *const pprof_keys[KEY_COUNT] = {"process_name", "thread_name", "pid", "tid",
                                                   "since_start"};
+
+/* OpenTelemetry's profiles use the same names. */
+static inline const char *pprof_unit_name(enum unit unit)
+{
+    return unit == UNIT_NANOSECONDS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "count";
+}
 
 #endif

@@ -8,7 +8,6 @@ struct profile *profile_new(void)
 {
     struct profile *profile = xmalloc(sizeof *profile);
     *profile = (struct profile){
-        .interval = NS_PER_MS,
         .time_step_ns = 1,
         .known_notes = TABLE_OF(string_id),
         .modules = TABLE_OF(struct module),
@@ -17,8 +16,8 @@ struct profile *profile_new(void)
         .stacks = TABLE_OF(struct stack),
         .labels = TABLE_OF(struct labels),
         .origins = TABLE_OF(struct origin),
-        .samples = TABLE_MAP(struct sample, value),
     };
+    profile_add_metric(profile);
     profile_add_string(profile, "");
     profile_add_module(profile, (struct module){0});
     profile_add_function(profile, (struct function){0});
@@ -33,18 +32,29 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    struct table *tables[] = {&profile->modules, &profile->functions,  &profile->frames,
-                              &profile->stacks,  &profile->labels,     &profile->origins,
-                              &profile->samples, &profile->known_notes};
+    struct table *tables[] = {&profile->modules,    &profile->functions, &profile->frames,
+                              &profile->stacks,     &profile->labels,    &profile->origins,
+                              &profile->known_notes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_clear(tables[i]);
-    vector_each (metric, &profile->other_metrics)
+    metrics_each (metric, profile)
         table_clear(&metric->samples);
-    vector_free(&profile->other_metrics);
     string_table_free(&profile->strings);
     vector_free(&profile->notes);
     vector_free(&profile->figures);
     free(profile);
+}
+
+struct metric *profile_add_metric(struct profile *profile)
+{
+    struct metric *metric = &profile->metrics[profile->metric_count++];
+    *metric = (struct metric){.interval = NS_PER_MS, .samples = TABLE_MAP(struct sample, value)};
+    return metric;
+}
+
+void profile_drop_last_metric(struct profile *profile)
+{
+    table_clear(&profile->metrics[--profile->metric_count].samples);
 }
 
 string_id profile_add_string(struct profile *profile, const char *text)
@@ -120,39 +130,39 @@ static void merge_sample(struct table *samples, struct sample sample, int64_t ti
 }
 
 /* Trades the timeline's resolution for memory. Totals do not change. */
-static void coarsen(struct profile *profile)
+static void coarsen(struct profile *profile, struct metric *metric)
 {
     int64_t latest_ns = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        latest_ns = MAX(latest_ns, profile_sample(profile, i)->time_ns);
+    samples_each (sample, metric)
+        latest_ns = MAX(latest_ns, sample->time_ns);
 
     /* Below a hundred steps the timeline is useless: the stacks are what takes the room. */
-    while (profile->samples.count > profile->coarsen_at / 2 &&
+    while (metric->samples.count > profile->coarsen_at / 2 &&
            profile->time_step_ns < latest_ns / 100) {
-        struct table old = profile->samples;
-        profile->samples = TABLE_MAP(struct sample, value);
+        struct table old = metric->samples;
+        metric->samples = TABLE_MAP(struct sample, value);
         profile->time_step_ns =
             profile->time_step_ns < NS_PER_MS ? NS_PER_MS : profile->time_step_ns * 2;
         for (uint32_t i = 0; i < old.count; i++)
-            merge_sample(&profile->samples, *(struct sample *)table_at(&old, i),
+            merge_sample(&metric->samples, *(struct sample *)table_at(&old, i),
                          profile->time_step_ns);
         table_clear(&old);
     }
-    profile->coarsen_at = MAX(profile->coarsen_at, profile->samples.count * 2);
+    profile->coarsen_at = MAX(profile->coarsen_at, metric->samples.count * 2);
 }
 
-void profile_add_sample(struct profile *profile, struct sample sample)
+void profile_add_sample(struct profile *profile, struct metric *metric, struct sample sample)
 {
-    merge_sample(&profile->samples, sample, profile->time_step_ns);
-    if (profile->samples.count == profile->coarsen_at)
-        coarsen(profile);
+    merge_sample(&metric->samples, sample, profile->time_step_ns);
+    if (metric->samples.count == profile->coarsen_at)
+        coarsen(profile, metric);
 }
 
-__int128_t profile_total(const struct profile *profile)
+__int128_t metric_total(const struct metric *metric)
 {
     __int128_t total = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        total += profile_sample(profile, i)->value;
+    samples_each (sample, metric)
+        total += sample->value;
     return total;
 }
 

@@ -29,10 +29,12 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 #define MAX_TOTAL (INT64_MAX / 2)
 #define MAX_TOTAL_MESSAGE "the counts add up to more than the limit of 2^62"
 
+/* Profiles store these numbers, but for UNIT_BYTES: see profile/metrics.h. */
 enum unit {
     UNIT_NANOSECONDS,
     UNIT_EVENTS,  /* page faults, cycles, allocations */
     UNIT_SAMPLES, /* read from a file that does not say; value / interval is the file's count */
+    UNIT_BYTES,
 };
 
 struct module {
@@ -105,26 +107,20 @@ struct figure {
 };
 
 /* One thing that a profile measures, with its samples. */
-#define METRIC_FIELDS                                                                        \
-    string_id event; /* "cpu", "wall", a perf event's name, or 0 if unknown */               \
-    enum unit unit;                                                                          \
-    uint32_t is_level; /* a state at one time, such as memory in use, not a sum over time */ \
-    int64_t interval;  /* the value of one count in collapsed stacks; above 0 */             \
-    struct table samples;
-
 struct metric {
-    METRIC_FIELDS
+    string_id name; /* "cpu", "alloc_space", a perf event's name, or 0 if unknown */
+    enum unit unit;
+    uint32_t is_level; /* a state at one time, such as memory in use, not a sum over time */
+    int64_t interval;  /* the value of one count in collapsed stacks; above 0 */
+    struct table samples;
 };
 
+enum { MAX_METRICS = 16 };
+
 struct profile {
-    /* The selected metric, which is all that most code looks at. See profile/metrics.h. */
-    union {
-        struct metric selected;
-        struct {
-            METRIC_FIELDS
-        };
-    };
-    VECTOR(struct metric) other_metrics;
+    /* There is at least one. They share the stacks and origins, and never move. */
+    struct metric metrics[MAX_METRICS];
+    size_t metric_count;
 
     string_id command;
     string_id engine;
@@ -139,9 +135,27 @@ struct profile {
     uint32_t coarsen_at; /* sample count at which time_step_ns grows; 0 for never */
 };
 
-/* An empty profile of nanoseconds, with an interval of 1 ms. */
+/* The metric that an output shows if it has room for only one. --value chooses it. */
+#define first_metric(profile) (&(profile)->metrics[0])
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name being declared */
+#define metrics_each(metric, profile)                                      \
+    for (__typeof__(first_metric(profile)) metric = first_metric(profile); \
+         metric < (profile)->metrics + (profile)->metric_count; metric++)
+
+/* The loop's body must not add samples to this metric. */
+#define samples_each(item, metric)                            \
+    for (const struct sample *item = (metric)->samples.items; \
+         item && item < metric_sample(metric, (metric)->samples.count); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* An empty profile with one metric. A new metric is of nanoseconds, with an interval of 1 ms. */
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
+
+/* The profile must have fewer than MAX_METRICS. */
+struct metric *profile_add_metric(struct profile *profile);
+void profile_drop_last_metric(struct profile *profile);
 
 string_id profile_add_string(struct profile *profile, const char *text); /* NULL is "" */
 string_id profile_add_text(struct profile *profile, const char *text, size_t length);
@@ -152,7 +166,7 @@ stack_id profile_add_stack(struct profile *profile, stack_id caller, frame_id fr
 labels_id profile_add_label(struct profile *profile, labels_id rest, string_id key,
                             string_id value);
 origin_id profile_add_origin(struct profile *profile, struct origin origin);
-void profile_add_sample(struct profile *profile, struct sample sample);
+void profile_add_sample(struct profile *profile, struct metric *metric, struct sample sample);
 
 /* A frame that has nothing but a name. */
 frame_id profile_add_named_frame(struct profile *profile, const char *name,
@@ -168,7 +182,7 @@ double profile_figure(const struct profile *profile, enum figure_kind kind, stri
 string_id profile_label(const struct profile *profile, labels_id labels, const char *key);
 
 /* Wide, so that it can be checked against MAX_TOTAL. */
-__int128_t profile_total(const struct profile *profile);
+__int128_t metric_total(const struct metric *metric);
 
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
@@ -186,8 +200,13 @@ PROFILE_ACCESSOR(frame, frames)
 PROFILE_ACCESSOR(stack, stacks)
 PROFILE_ACCESSOR(labels, labels)
 PROFILE_ACCESSOR(origin, origins)
-PROFILE_ACCESSOR(sample, samples) /* the only table whose id 0 is an ordinary item */
 #undef PROFILE_ACCESSOR
+
+/* Unlike the ids above, index 0 is an ordinary sample. */
+static inline const struct sample *metric_sample(const struct metric *metric, uint32_t index)
+{
+    return table_at(&metric->samples, index);
+}
 
 static inline const struct frame *profile_leaf_frame(const struct profile *profile, stack_id stack)
 {

@@ -1,6 +1,5 @@
 #include "profile/regroup.h"
 
-#include "profile/metrics.h"
 #include "profile/names.h"
 
 const char *grouping_name(enum grouping grouping)
@@ -12,17 +11,15 @@ const char *grouping_name(enum grouping grouping)
 /* Gives every sample the new stack of its old one, or with by_origin that of its origin. */
 static void move_samples(struct profile *profile, const stack_id *stacks, bool by_origin)
 {
-    for (size_t number = 0; number < profile_metric_count(profile); number++) {
-        profile_swap_metric(profile, number);
-        struct table old = profile->samples;
-        profile->samples = TABLE_MAP(struct sample, value);
+    metrics_each (metric, profile) {
+        struct table old = metric->samples;
+        metric->samples = TABLE_MAP(struct sample, value);
         for (uint32_t i = 0; i < old.count; i++) {
             struct sample sample = *(struct sample *)table_at(&old, i);
             sample.stack = stacks[by_origin ? sample.origin : sample.stack];
-            profile_add_sample(profile, sample);
+            profile_add_sample(profile, metric, sample);
         }
         table_clear(&old);
-        profile_swap_metric(profile, number);
     }
 }
 

@@ -1,10 +1,9 @@
 #include "profile/stack_sums.h"
 
-struct stack_sum *stack_sums_new(const struct profile *profile)
+struct stack_sum *stack_sums_new(const struct profile *profile, const struct metric *metric)
 {
     struct stack_sum *sums = XCNEWVEC(struct stack_sum, profile->stacks.count);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    samples_each (sample, metric) {
         sums[sample->stack].self += sample->value;
         sums[sample->stack].total += sample->value;
     }

@@ -10,7 +10,7 @@ struct stack_sum {
 };
 
 /* An array by stack id, which the caller frees. Item 0 has the profile's total. */
-struct stack_sum *stack_sums_new(const struct profile *profile);
+struct stack_sum *stack_sums_new(const struct profile *profile, const struct metric *metric);
 
 struct tally {
     int64_t self, total;

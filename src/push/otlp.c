@@ -5,6 +5,7 @@
 #include "otlp.pb-c.h"
 #include "profile/languages.h"
 #include "profile/metrics.h"
+#include "profile/pprof.h"
 #include "util/gzip_writer.h"
 #include "util/text.h"
 
@@ -79,18 +80,15 @@ static void write_sample(struct writer *writer, struct sample sample)
 static void write_description(struct writer *writer)
 {
     struct profile *profile = writer->profile;
-    char *name = profile_metric_name(profile, 0);
-    const char *unit = profile->unit == UNIT_NANOSECONDS ? "nanoseconds"
-                       : profile_is_in_bytes(profile)    ? "bytes"
-                                                         : "count";
+    const char *name = metric_name(profile, first_metric(profile));
+    const char *unit = pprof_unit_name(first_metric(profile)->unit);
     Otlp__ValueType *type =
         MESSAGE(ValueType, value_type, .name = profile_add_string(profile, name),
                 .unit = profile_add_string(profile, unit));
     append(&writer->samples,
            MESSAGE(Profile, profile, .sample_type = type, .start_unix_ns = profile->start_unix_ns,
                    .duration_ns = profile->duration_ns, .period_type = type,
-                   .period = profile->interval));
-    free(name);
+                   .period = first_metric(profile)->interval));
 }
 
 static void write_location(struct writer *writer, frame_id id)
@@ -203,8 +201,8 @@ struct http_request otlp_request(const struct push_settings *settings, struct pr
     DEFINE(&writer, .location = MESSAGE(Location, location, ), .stack = MESSAGE(Stack, stack, ),
            .link = MESSAGE(Link, link, .trace_id = {16, zeros}, .span_id = {8, zeros}));
     write_description(&writer);
-    for (uint32_t i = 0; i < part->samples.count; i++)
-        write_sample(&writer, *profile_sample(part, i));
+    for (uint32_t i = 0; i < first_metric(part)->samples.count; i++)
+        write_sample(&writer, *metric_sample(first_metric(part), i));
     write_code(&writer);
     write_texts(&writer);
     write_resource(&writer, settings, program);

@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 #include "profile/copier.h"
-#include "profile/metrics.h"
 #include "util/clock.h"
 
 /* Each is half of the server's limit. It counts bytes unpacked, against its burst of 2 MiB. */
@@ -17,13 +16,11 @@ struct cutter {
 };
 
 /* Not the command line, which may hold secrets. */
-static struct copier begin_copy(const struct profile *profile)
+static struct copier begin_copy(const struct profile *profile, const struct metric *metric)
 {
     struct copier copier = copier_new(profile_new(), profile);
     struct profile *copy = copier.to;
-    copy->event = profile_add_string(copy, profile_string(profile, profile->event));
-    copy->unit = profile->unit;
-    copy->interval = profile->interval;
+    copier_describe_metric(&copier, first_metric(copy), metric);
     copy->start_unix_ns = profile->start_unix_ns;
     copy->duration_ns = profile->duration_ns;
     copy->time_step_ns = MAX(profile->duration_ns, 1);
@@ -33,26 +30,27 @@ static struct copier begin_copy(const struct profile *profile)
 
 /* A server ignores labels that are numbers, and starts a series for each value of the others. So
  * samples are merged over time and threads. */
-static struct profile *flatten(const struct profile *profile, bool with_threads)
+static struct profile *flatten(const struct profile *profile, const struct metric *metric,
+                               bool with_threads)
 {
-    struct copier copier = begin_copy(profile);
+    struct copier copier = begin_copy(profile, metric);
     struct profile *flat = copier.to;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        struct sample sample = *profile_sample(profile, i);
+    samples_each (original, metric) {
+        struct sample sample = *original;
         sample.time_ns = 0;
-        copier_add_sample(&copier, sample);
+        copier_add_sample(&copier, first_metric(flat), sample);
     }
     copier_free(&copier);
 
-    struct table by_thread = flat->samples;
-    flat->samples = TABLE_MAP(struct sample, value);
+    struct table by_thread = first_metric(flat)->samples;
+    first_metric(flat)->samples = TABLE_MAP(struct sample, value);
     for (uint32_t i = 0; i < by_thread.count; i++) {
         struct sample sample = *(struct sample *)table_at(&by_thread, i);
         struct origin origin = *profile_origin(flat, sample.origin);
         origin.pid = origin.tid = 0;
         origin.thread_name = with_threads ? origin.thread_name : 0;
         sample.origin = profile_add_origin(flat, origin);
-        profile_add_sample(flat, sample);
+        profile_add_sample(flat, first_metric(flat), sample);
     }
     table_clear(&by_thread);
     return flat;
@@ -63,10 +61,10 @@ static void add_requests(struct cutter *cutter, const struct profile *flat, uint
 {
     uint64_t pieces = howmany(count, MAX_PART_SAMPLES);
     if (pieces == 1) {
-        struct copier copier = begin_copy(flat);
+        struct copier copier = begin_copy(flat, first_metric(flat));
         struct profile *part = copier.to;
         for (uint64_t i = first; i < first + count; i++)
-            copier_add_sample(&copier, *profile_sample(flat, i));
+            copier_add_sample(&copier, first_metric(part), *metric_sample(first_metric(flat), i));
         copier_free(&copier);
         /* Parts with the same time could be taken for copies of one. */
         int64_t shift_ns = MIN((int64_t)cutter->requests.count * NS_PER_MS, part->duration_ns);
@@ -100,12 +98,11 @@ request_list requests_for(const struct profile *profile, bool with_threads,
     struct cutter cutter = {settings, make, program_of(profile), {0}};
     /* One that began too long ago would be refused whole, so it is shown as more recent. */
     int64_t excess_ns = MAX(clock_ns(CLOCK_REALTIME) - MAX_AGE_NS - profile->start_unix_ns, 0);
-    for (size_t number = 0; number < profile_metric_count(profile); number++) {
-        struct profile view = profile_view(profile, number);
-        view.start_unix_ns += excess_ns;
-        view.duration_ns = MAX(view.duration_ns - excess_ns, 1);
-        struct profile *flat = flatten(&view, with_threads);
-        add_requests(&cutter, flat, 0, flat->samples.count);
+    metrics_each (metric, profile) {
+        struct profile *flat = flatten(profile, metric, with_threads);
+        flat->start_unix_ns += excess_ns;
+        flat->duration_ns = MAX(flat->duration_ns - excess_ns, 1);
+        add_requests(&cutter, flat, 0, first_metric(flat)->samples.count);
         profile_free(flat);
     }
     free(cutter.program);

@@ -44,10 +44,10 @@ struct http_request pyroscope_request(const struct push_settings *settings, stru
     free(name);
 
     /* The event becomes the name of a metric. */
-    char *event = xstrdup(profile_string(profile, profile->event));
+    char *event = xstrdup(profile_string(profile, first_metric(profile)->name));
     for (char *dash; (dash = strchr(event, '-'));)
         *dash = '_';
-    profile->event = profile_add_string(profile, event);
+    first_metric(profile)->name = profile_add_string(profile, event);
     free(event);
 
     FILE *body = http_request_open(&request);

@@ -26,9 +26,9 @@ static int64_t next_number(struct description *in)
 static void read_header(struct description *in)
 {
     in->profile->command = next_text(in);
-    in->profile->event = next_text(in);
+    first_metric(in->profile)->name = next_text(in);
     in->profile->engine = next_text(in);
-    in->profile->unit = next_number(in);
+    first_metric(in->profile)->unit = next_number(in);
     in->profile->duration_ns = next_number(in);
     in->options.threads = next_number(in);
     in->options.lines = next_number(in);
@@ -65,7 +65,7 @@ static void read_sample(struct description *in)
 {
     struct sample sample = {in->stack, in->origin, .time_ns = next_number(in), .count = 1};
     sample.value = next_number(in);
-    profile_add_sample(in->profile, sample);
+    profile_add_sample(in->profile, first_metric(in->profile), sample);
 }
 
 /* On the function of the last frame. */

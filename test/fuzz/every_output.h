@@ -24,7 +24,8 @@ static inline void check_stored(const struct profile *profile, const char *bytes
 {
     struct profile *copy = import_bytes(bytes, size, &(struct error){0});
     assert(copy);
-    struct coverage before = profile_coverage(profile), after = profile_coverage(copy);
+    struct coverage before = profile_coverage(profile, first_metric(profile)),
+                    after = profile_coverage(copy, first_metric(copy));
     assert(memcmp(&before, &after, sizeof before) == 0);
     profile_free(copy);
 }
@@ -44,7 +45,8 @@ static inline void try_every_output(const struct profile *profile)
         int status = writers[i](out, profile, &options, &error);
         assert(status == 0);
         fclose(out);
-        if ((writers[i] == pprof_write || writers[i] == html_write) && profile_total(profile) > 0)
+        if ((writers[i] == pprof_write || writers[i] == html_write) &&
+            metric_total(first_metric(profile)) > 0)
             check_stored(profile, bytes, size);
         free(bytes);
     }

@@ -13,7 +13,8 @@ static stack_id push(struct profile *profile, stack_id caller, const char *name)
 
 static void add(struct profile *profile, stack_id stack, origin_id origin, int64_t us)
 {
-    profile_add_sample(profile, (struct sample){stack, origin, 0, us * NS_PER_US, 1});
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){stack, origin, 0, us * NS_PER_US, 1});
 }
 
 static void expect(const struct profile *profile, struct export_options options, const char *lines)

@@ -44,7 +44,8 @@ static struct profile *make_run(const struct model *model, enum side side, doubl
         stack_id stack =
             profile_add_stack(profile, main, profile_add_named_frame(profile, name, 0));
         if (count > 0)
-            profile_add_sample(profile, (struct sample){stack, 0, 0, count * NS_PER_MS, count});
+            profile_add_sample(profile, first_metric(profile),
+                               (struct sample){stack, 0, 0, count * NS_PER_MS, count});
     }
     return profile;
 }

@@ -39,7 +39,8 @@ START_TEST(churn_costs_ids_and_never_totals)
     }
     recording_finish(&recording);
     ck_assert_uint_lt(profile->origins.count, 33000);
-    ck_assert_int_eq(profile_coverage(profile).sampled, PROCESSES * NS_PER_MS);
+    ck_assert_int_eq(profile_coverage(profile, first_metric(profile)).sampled,
+                     PROCESSES * NS_PER_MS);
     ck_assert_ptr_nonnull(strstr(profile_string(profile, profile->notes.items[0]), "ids"));
     profile_free(profile);
 }
@@ -63,7 +64,8 @@ static void add_runtime_sample(struct image *image, bool is_first, int64_t time_
 
 static const char *leaf_name(const struct profile *profile, uint32_t sample)
 {
-    frame_id frame = profile_stack(profile, profile_sample(profile, sample)->stack)->frame;
+    frame_id frame =
+        profile_stack(profile, metric_sample(first_metric(profile), sample)->stack)->frame;
     function_id function = profile_frame(profile, frame)->function;
     return profile_string(profile, profile_function(profile, function)->name);
 }
@@ -80,7 +82,7 @@ START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
     image_add_record(image, &start.header);
     add_runtime_sample(image, true, start_ns);
     image_settle(image);
-    ck_assert_uint_eq(profile->samples.count, 0);
+    ck_assert_uint_eq(first_metric(profile)->samples.count, 0);
     image_give_up_names(image);
     image_settle(image);
     ck_assert_str_eq(leaf_name(profile, 0), "[unknown]");

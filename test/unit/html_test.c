@@ -24,10 +24,10 @@ static struct profile *random_profile(uint64_t seed)
 {
     struct profile *profile = profile_new();
     profile->command = profile_add_string(profile, "</script><!-- \xff");
-    profile->event = random_string(profile, &seed);
+    first_metric(profile)->name = random_string(profile, &seed);
     profile->engine = random_string(profile, &seed);
-    profile->unit = next_random(&seed) % (UNIT_SAMPLES + 1);
-    profile->interval = next_random(&seed) % NS_PER_S + 1;
+    first_metric(profile)->unit = next_random(&seed) % (UNIT_SAMPLES + 1);
+    first_metric(profile)->interval = next_random(&seed) % NS_PER_S + 1;
     profile->start_unix_ns = next_random(&seed) >> 1;
     profile->duration_ns = next_random(&seed) >> 1;
     profile->time_step_ns = next_random(&seed) % NS_PER_MS + 1;
@@ -46,7 +46,7 @@ static struct profile *random_profile(uint64_t seed)
         profile_add_label(profile, ANY(labels), TEXT, TEXT);
         profile_add_origin(profile, (struct origin){TEXT, TEXT, next_random(&seed),
                                                     next_random(&seed), ANY(labels)});
-        profile_add_sample(profile,
+        profile_add_sample(profile, first_metric(profile),
                            (struct sample){ANY(stacks), ANY(origins), next_random(&seed) >> 1,
                                            next_random(&seed) >> 10, next_random(&seed) % 9});
     }
@@ -74,8 +74,9 @@ static void assert_holds(struct page page, const struct profile *expected)
     struct profile *read = read_from(page.text, page.size, &error);
     ck_assert_msg(read, "%s", error.message);
 
-    ck_assert(read->event == expected->event && read->unit == expected->unit &&
-              read->interval == expected->interval);
+    ck_assert(first_metric(read)->name == first_metric(expected)->name &&
+              first_metric(read)->unit == first_metric(expected)->unit &&
+              first_metric(read)->interval == first_metric(expected)->interval);
     ck_assert_mem_eq(&read->command, &expected->command,
                      offsetof(struct profile, notes) - offsetof(struct profile, command));
     ck_assert_uint_eq(read->strings.strings.count, expected->strings.strings.count);
@@ -90,7 +91,7 @@ static void assert_holds(struct page page, const struct profile *expected)
     assert_same_table(&read->stacks, &expected->stacks);
     assert_same_table(&read->labels, &expected->labels);
     assert_same_table(&read->origins, &expected->origins);
-    assert_same_table(&read->samples, &expected->samples);
+    assert_same_table(&first_metric(read)->samples, &first_metric(expected)->samples);
     profile_free(read);
 }
 
@@ -177,8 +178,8 @@ START_TEST(impossible_profiles_are_refused)
     assert_profile_refused(profile, "does not hold");
 
     profile = profile_new();
-    profile_add_sample(profile, (struct sample){.value = INT64_MAX});
-    profile_add_sample(profile, (struct sample){.time_ns = 1, .value = 1});
+    profile_add_sample(profile, first_metric(profile), (struct sample){.value = INT64_MAX});
+    profile_add_sample(profile, first_metric(profile), (struct sample){.time_ns = 1, .value = 1});
     assert_profile_refused(profile, "out of range");
 
     profile = profile_new();
@@ -186,7 +187,7 @@ START_TEST(impossible_profiles_are_refused)
     assert_profile_refused(profile, "out of range");
 
     profile = profile_new();
-    profile->interval = 0;
+    first_metric(profile)->interval = 0;
     assert_profile_refused(profile, "out of range");
 
     profile = profile_new();

@@ -203,14 +203,14 @@ START_TEST(code_described_late_is_renamed)
     for (uint64_t address = 0x1000; address < 0x1003; address++) {
         stack_id caller = profile_add_stack(profile, 0, jit_symbols_frame(symbols, address, 150));
         profile_add_sample(
-            profile,
+            profile, first_metric(profile),
             (struct sample){.stack = profile_add_stack(profile, caller, leaf), .value = 5});
     }
     start_jitdump(JITDUMP);
     load_code(JITDUMP, 100, 0x1000, "late");
     end_process();
-    ck_assert_uint_eq(profile->samples.count, 1);
-    const struct sample *sample = profile_sample(profile, 0);
+    ck_assert_uint_eq(first_metric(profile)->samples.count, 1);
+    const struct sample *sample = metric_sample(first_metric(profile), 0);
     ck_assert_int_eq(sample->value, 15);
     stack_id caller = profile_stack(profile, sample->stack)->caller;
     check_name(profile_string(profile, profile_leaf(profile, caller)->name), "late");

@@ -25,11 +25,11 @@ static struct coverage settle(int perf_ticks, int timer_ticks, int budget_ms, in
     ledger_close(&ledger, profile);
 
     given[USER] = given[KERNEL] = 0;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++)
         for (int kind = 0; kind < KINDS; kind++)
-            if (profile_sample(profile, i)->stack == stacks[kind])
-                given[kind] += (profile_sample(profile, i)->value + 500) / NS_PER_US;
-    struct coverage coverage = profile_coverage(profile);
+            if (metric_sample(first_metric(profile), i)->stack == stacks[kind])
+                given[kind] += (metric_sample(first_metric(profile), i)->value + 500) / NS_PER_US;
+    struct coverage coverage = profile_coverage(profile, first_metric(profile));
     profile_free(profile);
     return coverage;
 }
@@ -58,7 +58,7 @@ START_TEST(a_long_unexplained_stretch_is_not_carried_to_later_samples)
     ledger_add(&ledger, (struct sample){.value = NS_PER_MS, .count = 1}, true);
     ledger_settle(&ledger, profile);
     ck_assert_int_eq(ledger.budget_ns, 0);
-    ck_assert_int_eq(profile_coverage(profile).unsampled, 300 * NS_PER_MS);
+    ck_assert_int_eq(profile_coverage(profile, first_metric(profile)).unsampled, 300 * NS_PER_MS);
     ledger_close(&ledger, profile);
     profile_free(profile);
 }

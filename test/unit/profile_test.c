@@ -29,8 +29,9 @@ START_TEST(coverage_follows_the_markers)
                          push(profile, push(profile, 0, MARKER_TRUNCATED), "work"),
                          push(profile, 0, MARKER_UNSAMPLED), push(profile, 0, MARKER_LOST)};
     for (size_t i = 0; i < COUNT_OF(stacks); i++)
-        profile_add_sample(profile, (struct sample){.stack = stacks[i], .value = 1 << i});
-    struct coverage coverage = profile_coverage(profile);
+        profile_add_sample(profile, first_metric(profile),
+                           (struct sample){.stack = stacks[i], .value = 1 << i});
+    struct coverage coverage = profile_coverage(profile, first_metric(profile));
     ck_assert_int_eq(coverage.total, 15);
     ck_assert_int_eq(coverage.complete, 1);
     ck_assert_int_eq(coverage.sampled, 3);
@@ -47,11 +48,12 @@ START_TEST(a_long_recording_stays_bounded_and_keeps_its_totals)
     profile->coarsen_at = LIMIT;
     stack_id stacks[] = {push(profile, 0, "a"), push(profile, 0, "b"), push(profile, 0, "c")};
     for (int64_t i = 0; i < SAMPLES; i++) {
-        profile_add_sample(profile, (struct sample){stacks[i % 3], 0, i * NS_PER_MS, 7, 1});
-        ck_assert(profile->samples.count <= LIMIT);
+        profile_add_sample(profile, first_metric(profile),
+                           (struct sample){stacks[i % 3], 0, i * NS_PER_MS, 7, 1});
+        ck_assert(first_metric(profile)->samples.count <= LIMIT);
     }
-    ck_assert_int_eq(profile_coverage(profile).total, 7 * SAMPLES);
-    ck_assert_int_eq(profile_coverage(profile).captures, SAMPLES);
+    ck_assert_int_eq(profile_coverage(profile, first_metric(profile)).total, 7 * SAMPLES);
+    ck_assert_int_eq(profile_coverage(profile, first_metric(profile)).captures, SAMPLES);
     profile_free(profile);
 }
 END_TEST

@@ -35,16 +35,17 @@ static inline void describe_origin(FILE *out, const struct profile *profile, ori
                 TEXT(profile_labels(profile, labels)->value));
 }
 
-static inline void describe_metric(FILE *out, const struct profile *profile)
+static inline void describe_metric(FILE *out, const struct profile *profile,
+                                   const struct metric *metric)
 {
-    fputs(profile->is_level ? "level " : "", out);
+    fputs(metric->is_level ? "level " : "", out);
     fprintf(out, "%s|%s|%s|%d|%" PRId64 "|%" PRId64 "|%" PRId64 "|%" PRId64 "\n",
-            TEXT(profile->command), TEXT(profile->event), TEXT(profile->engine), profile->unit,
-            profile->interval, profile->start_unix_ns, profile->duration_ns, profile->time_step_ns);
+            TEXT(profile->command), TEXT(metric->name), TEXT(profile->engine), metric->unit,
+            metric->interval, profile->start_unix_ns, profile->duration_ns, profile->time_step_ns);
     for (size_t i = 0; i < profile->notes.count; i++)
         fprintf(out, "note %s\n", TEXT(profile->notes.items[i]));
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    for (uint32_t i = 0; i < metric->samples.count; i++) {
+        const struct sample *sample = metric_sample(metric, i);
         fprintf(out, "%" PRId64 " %" PRId64 " at %" PRId64, sample->value, sample->count,
                 sample->time_ns);
         describe_origin(out, profile, sample->origin);
@@ -58,10 +59,8 @@ static inline char *describe_profile(const struct profile *profile)
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    for (size_t number = 0; number < profile_metric_count(profile); number++) {
-        struct profile view = profile_view(profile, number);
-        describe_metric(out, &view);
-    }
+    metrics_each (metric, profile)
+        describe_metric(out, profile, metric);
     fclose(out);
     return text;
 }

@@ -55,10 +55,10 @@ static struct profile *any_profile(uint64_t number)
     seed = number;
     struct profile *profile = profile_new();
     profile->command = any_text(profile);
-    profile->event = any_text(profile);
+    first_metric(profile)->name = any_text(profile);
     profile->engine = any_text(profile);
-    profile->unit = below(3);
-    profile->interval = 1 + below(1000);
+    first_metric(profile)->unit = below(UNIT_BYTES + 1);
+    first_metric(profile)->interval = 1 + below(1000);
     profile->start_unix_ns = next_random(&seed) / 4;
     profile->duration_ns = NS_PER_S;
     profile->time_step_ns = 1 + below(1000);
@@ -72,7 +72,7 @@ static struct profile *any_profile(uint64_t number)
         struct sample sample = {below(profile->stacks.count), any_origin(profile),
                                 below(2) * below(NS_PER_S), count == 1 ? 9000 : below(5000),
                                 below(3)};
-        profile_add_sample(profile, sample);
+        profile_add_sample(profile, first_metric(profile), sample);
     }
     return profile;
 }
@@ -103,8 +103,9 @@ END_TEST
 START_TEST(collapsed_stacks_read_back_as_they_were_written)
 {
     struct profile *profile = any_profile(_i), *copy = through_format("folded", profile);
-    int64_t excess = profile_total(copy) * profile->interval - profile_total(profile);
-    ck_assert_int_le(2 * labs(excess), profile->interval);
+    int64_t excess = metric_total(first_metric(copy)) * first_metric(profile)->interval -
+                     metric_total(first_metric(profile));
+    ck_assert_int_le(2 * labs(excess), first_metric(profile)->interval);
     size_t size;
     char *first = written_as("folded", profile, &size), *second = written_as("folded", copy, &size);
     ck_assert_msg(strcmp(first, second) == 0, "%.1000s\nbecame\n%.1000s", first, second);
@@ -148,12 +149,11 @@ static bool stack_holds(const struct profile *profile, stack_id stack,
 START_TEST(a_total_counts_each_sample_once)
 {
     struct profile *profile = any_profile(_i);
-    struct function_table table = function_table_of(profile, false);
+    struct function_table table = function_table_of(profile, first_metric(profile), false);
     int64_t selves = 0;
     vector_each (row, &table.rows) {
         int64_t total = 0;
-        for (uint32_t i = 0; i < profile->samples.count; i++) {
-            const struct sample *sample = profile_sample(profile, i);
+        samples_each (sample, first_metric(profile)) {
             if (sample->stack
                     ? stack_holds(profile, sample->stack, profile_function(profile, row->function))
                     : !row->function)
@@ -162,7 +162,7 @@ START_TEST(a_total_counts_each_sample_once)
         ck_assert_int_eq(row->total, total);
         selves += row->self;
     }
-    ck_assert_int_eq(selves, profile_total(profile));
+    ck_assert_int_eq(selves, metric_total(first_metric(profile)));
     function_table_free(&table);
     profile_free(profile);
 }
@@ -177,11 +177,12 @@ START_TEST(parts_split_by_time_merge_into_the_whole)
         *(i ? &filter.from_ns : &filter.to_ns) = 1;
         parts[i] = any_profile(_i);
         if (profile_filter(&parts[i], &filter, &error) < 0)
-            table_clear(&parts[i]->samples);
+            table_clear(&first_metric(parts[i])->samples);
     }
     struct profile *merged = profile_merge(parts[0], parts[1], &error);
-    ck_assert_int_eq(merged->samples.count, whole->samples.count);
-    ck_assert_int_eq(profile_coverage(merged).captures, profile_coverage(whole).captures);
+    ck_assert_int_eq(first_metric(merged)->samples.count, first_metric(whole)->samples.count);
+    ck_assert_int_eq(profile_coverage(merged, first_metric(merged)).captures,
+                     profile_coverage(whole, first_metric(whole)).captures);
     size_t size;
     char *found = written_as("folded", merged, &size), *wanted = written_as("folded", whole, &size);
     ck_assert(strcmp(found, wanted) == 0);
@@ -197,21 +198,22 @@ START_TEST(merging_keeps_time_whatever_the_intervals_and_lines_up_the_clocks)
 {
     struct profile *parts[] = {profile_new(), profile_new()};
     for (int i = 0; i < 2; i++) {
-        parts[i]->interval = i ? NS_PER_MS : 10 * NS_PER_MS;
+        first_metric(parts[i])->interval = i ? NS_PER_MS : 10 * NS_PER_MS;
         parts[i]->start_unix_ns = (i ? 100 : 103) * NS_PER_S;
         parts[i]->duration_ns = NS_PER_S;
-        profile_add_sample(parts[i], (struct sample){0, 0, 5, 3 * parts[i]->interval, 3});
+        profile_add_sample(parts[i], first_metric(parts[i]),
+                           (struct sample){0, 0, 5, 3 * first_metric(parts[i])->interval, 3});
     }
     struct error error;
     struct profile *merged = profile_merge(parts[0], parts[1], &error);
-    ck_assert_int_eq(merged->interval, NS_PER_MS);
-    ck_assert_int_eq(profile_total(merged), 33 * NS_PER_MS);
+    ck_assert_int_eq(first_metric(merged)->interval, NS_PER_MS);
+    ck_assert_int_eq(metric_total(first_metric(merged)), 33 * NS_PER_MS);
     ck_assert_int_eq(merged->duration_ns, 4 * NS_PER_S);
-    ck_assert_int_eq(profile_sample(merged, 0)->time_ns, 3 * NS_PER_S + 5);
+    ck_assert_int_eq(metric_sample(first_metric(merged), 0)->time_ns, 3 * NS_PER_S + 5);
     profile_free(merged);
 
-    parts[0]->event = profile_add_string(parts[0], "cpu");
-    parts[1]->event = profile_add_string(parts[1], "wall");
+    first_metric(parts[0])->name = profile_add_string(parts[0], "cpu");
+    first_metric(parts[1])->name = profile_add_string(parts[1], "wall");
     ck_assert_ptr_null(profile_merge(parts[0], parts[1], &error));
     ck_assert_str_eq(error.message, "their units differ: one measures cpu, the other wall");
     profile_free(parts[0]);

@@ -71,7 +71,8 @@ static stack_id add_stack(struct profile *profile, const char *keys)
     return stack;
 }
 
-static void add_sample(struct profile *profile, const struct stored_sample *stored)
+static void add_sample(struct profile *profile, struct metric *metric,
+                       const struct stored_sample *stored)
 {
     struct origin origin = {profile_add_string(profile, stored->program),
                             profile_add_string(profile, stored->thread), stored->pid, stored->tid,
@@ -79,17 +80,17 @@ static void add_sample(struct profile *profile, const struct stored_sample *stor
     if (stored->route)
         origin.labels = profile_add_label(profile, 0, profile_add_string(profile, "route"),
                                           profile_add_string(profile, stored->route));
-    profile_add_sample(profile, (struct sample){add_stack(profile, stored->frames),
-                                                profile_add_origin(profile, origin),
-                                                stored->time_ms * NS_PER_MS,
-                                                stored->value_ms * NS_PER_MS, stored->count});
+    profile_add_sample(
+        profile, metric,
+        (struct sample){add_stack(profile, stored->frames), profile_add_origin(profile, origin),
+                        stored->time_ms * NS_PER_MS, stored->value_ms * NS_PER_MS, stored->count});
 }
 
 static struct profile *version_1(void)
 {
     struct profile *profile = profile_new();
     profile->command = profile_add_string(profile, "./shop --serve");
-    profile->event = profile_add_string(profile, "cpu");
+    first_metric(profile)->name = profile_add_string(profile, "cpu");
     profile->engine = profile_add_string(profile, "perf");
     profile->start_unix_ns = 1700000000 * NS_PER_S;
     profile->duration_ns = 3 * NS_PER_S;
@@ -99,29 +100,24 @@ static struct profile *version_1(void)
                                                 profile_add_string(profile, "5eed0001")});
     profile_add_module(profile, (struct module){profile_add_string(profile, "/lib/libc.so.6"), 0});
     for (size_t i = 0; i < COUNT_OF(samples); i++)
-        add_sample(profile, &samples[i]);
+        add_sample(profile, first_metric(profile), &samples[i]);
     return profile;
 }
 
 /* The first samples again, with their milliseconds as the values of another metric. */
-static void add_metric(struct profile *profile, const char *event, bool is_level, size_t count)
+static void add_metric(struct profile *profile, const char *name, enum unit unit, size_t count)
 {
-    size_t number = profile_add_metric(profile);
-    profile_swap_metric(profile, number);
-    profile->event = profile_add_string(profile, event);
-    profile->unit = UNIT_EVENTS;
-    profile->interval = 1;
-    profile->is_level = is_level;
+    struct metric *metric = profile_add_metric(profile);
+    metric_describe(profile, metric, name, unit, 1);
     for (size_t i = 0; i < count; i++)
-        add_sample(profile, &samples[i]);
-    profile_swap_metric(profile, number);
+        add_sample(profile, metric, &samples[i]);
 }
 
 static struct profile *version_2(void)
 {
     struct profile *profile = version_1();
-    add_metric(profile, "page-faults", false, 4);
-    add_metric(profile, "inuse_space bytes", true, 2);
+    add_metric(profile, "page-faults", UNIT_EVENTS, 4);
+    add_metric(profile, "inuse_space", UNIT_BYTES, 2);
     return profile;
 }
 
@@ -149,19 +145,19 @@ START_TEST(each_version_opens_whole)
 }
 END_TEST
 
-static int64_t total_ms(const struct profile *profile, const char *metric)
+static int64_t total_ms(const struct profile *profile, const char *name)
 {
-    size_t number = profile_find_metric(profile, metric);
-    ck_assert_uint_lt(number, profile_metric_count(profile));
-    struct profile view = profile_view(profile, number);
-    return (int64_t)profile_total(&view) / NS_PER_MS;
+    const struct metric *metric = profile_find_metric(profile, name);
+    ck_assert_ptr_nonnull(metric);
+    return (int64_t)metric_total(metric) / NS_PER_MS;
 }
 
 START_TEST(metrics_are_chosen_merged_and_filtered_together)
 {
     struct error error;
     struct profile *profile = open_stored(files[_i], "inuse_space");
-    ck_assert(profile->is_level && profile_total(profile) == 600 * NS_PER_MS);
+    ck_assert(first_metric(profile)->is_level &&
+              metric_total(first_metric(profile)) == 600 * NS_PER_MS);
     struct profile *merged = profile_merge(profile, profile, &error);
     struct filter filter = FILTER_NONE;
     filter.from_ns = NS_PER_S;

@@ -4,6 +4,7 @@
 #include "export/shared/summary.h"
 #include "export/shared/wall_summary.h"
 #include "profile/coverage.h"
+#include "profile/known_values.h"
 #include "util/text.h"
 #include "warnings.h"
 
@@ -12,16 +13,17 @@
 
 enum { TOP_FUNCTIONS = 8 };
 
-static void print_rate(const struct profile *profile, const struct recording_counts *counts)
+static void print_rate(const struct profile *profile, const struct metric *metric,
+                       const struct recording_counts *counts)
 {
-    struct coverage coverage = profile_coverage(profile);
+    struct coverage coverage = profile_coverage(profile, metric);
     fprintf(stderr, "wick: engine %s, %" PRId64 " sample%s",
             profile_string(profile, profile->engine), coverage.captures,
             coverage.captures == 1 ? "" : "s");
     /* In wall time, one sample stands for a whole sleep. */
-    bool is_cpu_time = strcmp(profile_string(profile, profile->event), "cpu") == 0;
-    int decimals = profile->interval > 100 * NS_PER_MS;
-    if (is_cpu_time && coverage.sampled >= profile->interval)
+    bool is_cpu_time = known_value_of(profile, metric) == &known_values[VALUE_CPU];
+    int decimals = metric->interval > 100 * NS_PER_MS;
+    if (is_cpu_time && coverage.sampled >= metric->interval)
         fprintf(stderr, ", %.*f a second", decimals,
                 (double)coverage.captures * NS_PER_S / coverage.sampled);
     if (counts->lost_samples)
@@ -47,13 +49,14 @@ static const char *shorten(const char *path)
 bool print_closing_summary(const struct profile *profile, const struct recording_counts *counts,
                            const struct outputs *outputs, bool quiet)
 {
+    const struct metric *metric = first_metric(profile);
     if (!quiet) {
-        char *totals = summary_totals(profile);
+        char *totals = summary_totals(profile, metric);
         text_report(outputs->continuous.every_ns ? "last period: " : "", totals);
         free(totals);
-        print_rate(profile, counts);
-        if (profile->samples.count && !wall_summary_print(stderr, profile))
-            summary_print_top_functions(stderr, profile, TOP_FUNCTIONS);
+        print_rate(profile, metric, counts);
+        if (metric->samples.count && !wall_summary_print(stderr, profile, metric))
+            summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
         char *others = summary_other_metrics(profile);
         if (*others)
             text_report("also, for report --value: ", others);

@@ -84,8 +84,7 @@ static int prepare(struct experiment *experiment, struct error *error)
     if (!event_counted(sampling->events.ticked) && !options_give_interval(sampling))
         option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "interval",
                    DEFAULT_INTERVAL, error);
-    if (!sampling->period && (events_include(&sampling->events, EVENT_ALLOC) ||
-                              events_include(&sampling->events, EVENT_LIVE)))
+    if (!sampling->period && events_have_byte_period(&sampling->events))
         option_set((struct option_group[]){sampling_option_group(sampling), {0}}, "period",
                    DEFAULT_PERIOD_BYTES, error);
     if (experiment->together && sampling->events.ticked == EVENT_WALL)
@@ -187,7 +186,8 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
         return -1;
     int status = 0;
     for (enum side side = BASE; side < SIDES; side++) {
-        totals[side] = quantity_of(profiles[side], profile_total(profiles[side]));
+        totals[side] =
+            quantity_of(first_metric(profiles[side]), metric_total(first_metric(profiles[side])));
         if (status < 0 || (status = keep(experiment, side, profiles[side], error)) < 0)
             profile_free(profiles[side]);
         else if (verdict_add_run(&experiment->request, side, profiles[side],

@@ -100,7 +100,8 @@ static bool is_plain_counts(const struct profile *profile)
             (function->kind != FUNCTION_NATIVE && function->kind != FUNCTION_MARKER))
             return false;
     }
-    return profile->unit == UNIT_SAMPLES && profile->interval == 1 && profile->origins.count == 1;
+    return first_metric(profile)->unit == UNIT_SAMPLES && first_metric(profile)->interval == 1 &&
+           profile->origins.count == 1;
 }
 
 /* Whether this output is sure to hold all that the inputs did. A profile has times only if each
@@ -140,12 +141,13 @@ static int print_view(const struct report *report, const struct profile *profile
     int matches = pattern_choose_functions(profile, pattern, chosen, error);
     int status = matches ? MIN(matches, 0) : fail(error, "no function matches '%s'", pattern);
     if (status == 0 && relation != RELATION_ITSELF)
-        print_related_functions(stdout, profile, chosen, relation,
+        print_related_functions(stdout, profile, first_metric(profile), chosen, relation,
                                 export_options_of(report, DEFAULT_ROWS).rows);
     else if (status == 0 && report->instructions)
-        status = print_annotated_instructions(stdout, profile, chosen, error);
-    else if (status == 0 &&
-             !print_annotated_source(stdout, profile, chosen, report->source_directory))
+        status =
+            print_annotated_instructions(stdout, profile, first_metric(profile), chosen, error);
+    else if (status == 0 && !print_annotated_source(stdout, profile, first_metric(profile), chosen,
+                                                    report->source_directory))
         status = fail(error,
                       "the profile has no line numbers for '%s': they need a program built "
                       "with -g, and a .pb.gz or .html profile",
@@ -161,9 +163,11 @@ static int print_report(const struct report *report, const struct profile *profi
         struct call_tree_options frames = {report->output.threads, report->output.lines, false};
         summary_print(stdout, profile);
         if (report->tree)
-            print_call_tree(stdout, profile, frames, export_options_of(report, 0).rows);
+            print_call_tree(stdout, profile, first_metric(profile), frames,
+                            export_options_of(report, 0).rows);
         if (report->stacks)
-            print_heaviest_stacks(stdout, profile, frames, export_options_of(report, 0).rows);
+            print_heaviest_stacks(stdout, profile, first_metric(profile), frames,
+                                  export_options_of(report, 0).rows);
         if (print_view(report, profile, report->callers, RELATION_CALLERS, error) < 0 ||
             print_view(report, profile, report->callees, RELATION_CALLEES, error) < 0)
             return -1;

@@ -58,7 +58,7 @@ static int read_harness(struct profile *profile, const char *command, const char
                       "it runs %s, whose totals hide a slowdown, and its output lacks the time of "
                       "some case. Let it print its results, or use --per or --totals",
                       harness->name);
-    else if (harness && profile->unit != UNIT_NANOSECONDS)
+    else if (harness && first_metric(profile)->unit != UNIT_NANOSECONDS)
         status = fail(error, "it runs %s, which tells time and not events. Use --per or --totals",
                       harness->name);
     else if (harness)

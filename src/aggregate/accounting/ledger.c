@@ -23,7 +23,8 @@ void add_marked_time(struct profile *profile, const char *marker, origin_id orig
         return;
     frame_id frame = profile_add_named_frame(profile, marker, FUNCTION_MARKER);
     stack_id stack = profile_add_stack(profile, 0, frame);
-    profile_add_sample(profile, (struct sample){stack, origin, time_ns, value, 0});
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){stack, origin, time_ns, value, 0});
 }
 
 void ledger_add(struct ledger *ledger, struct sample sample, bool exact)
@@ -76,7 +77,7 @@ static void give_out(struct ledger *ledger, struct profile *profile, int64_t max
         double stretch = entry->exact || estimated == 0 ? 1 : covered / estimated;
         entry->sample.value = (int64_t)(entry->sample.value * stretch * scale);
         ledger->budget_ns -= entry->sample.value;
-        profile_add_sample(profile, entry->sample);
+        profile_add_sample(profile, first_metric(profile), entry->sample);
     }
     ledger->entries.count = 0;
 

@@ -7,7 +7,8 @@ struct compaction compaction_begin(struct profile *to, const struct profile *fro
 
 void compaction_end(struct compaction *compaction)
 {
-    table_clear(&compaction->copier.to->samples); /* the empty ones that carried stacks */
+    table_clear(
+        &first_metric(compaction->copier.to)->samples); /* the empty ones that carried stacks */
     copier_free(&compaction->copier);
 }
 
@@ -41,7 +42,8 @@ origin_id carry_origin_id(struct compaction *compaction, origin_id id)
 
 stack_id carry_stack(struct compaction *compaction, stack_id id)
 {
-    copier_add_sample(&compaction->copier, (struct sample){.stack = id});
+    copier_add_sample(&compaction->copier, first_metric(compaction->copier.to),
+                      (struct sample){.stack = id});
     return id ? compaction->copier.stacks[id] - 1 : 0;
 }
 

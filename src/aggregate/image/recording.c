@@ -1,7 +1,6 @@
 #include "aggregate/image/recording.h"
 
 #include "common/rate_levels.h"
-#include "profile/metrics.h"
 #include "util/clock.h"
 
 #define USUAL_LAG_NS (50 * NS_PER_MS) /* of a running thread's samples, behind its clock */
@@ -34,9 +33,9 @@ void recording_init(struct recording *recording, struct profile *profile, int64_
         .symbolizer = symbolizer_new(profile),
         .start_ns = start_ns,
         .pools = TABLE_MAP(struct pool, ledger),
-        .accountant = accountant_new(
-            USUAL_LAG_NS + MAX(profile->interval, rate_interval_ns(0, RATE_LEVELS - 1)),
-            add_unexplained, recording),
+        .accountant = accountant_new(USUAL_LAG_NS + MAX(first_metric(profile)->interval,
+                                                        rate_interval_ns(0, RATE_LEVELS - 1)),
+                                     add_unexplained, recording),
         .is_unwritten = true,
     };
 }
@@ -55,9 +54,7 @@ void recording_add_value(struct recording *recording, enum known_value value, st
     if (!number || sample.value > MAX_TOTAL - recording->totals[value])
         return;
     recording->totals[value] += sample.value;
-    profile_swap_metric(recording->profile, number);
-    profile_add_sample(recording->profile, sample);
-    profile_swap_metric(recording->profile, number);
+    profile_add_sample(recording->profile, &recording->profile->metrics[number], sample);
     recording->is_unwritten = true;
 }
 

@@ -137,7 +137,8 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
         sample.stack = frame_map_push(&group->frames, 0, WORD_TRUNCATED, 0);
     if (group->idle_ns < INT64_MAX >> 4) {
         group->idle_ns += sample.value;
-        profile_add_sample(group->recording->profile, sample);
+        profile_add_sample(group->recording->profile, first_metric(group->recording->profile),
+                           sample);
     }
 }
 

@@ -103,9 +103,10 @@ static int case_of(const struct labelling *labelling, const struct sample *sampl
 
 static void label_samples(const struct labelling *labelling, struct profile *profile)
 {
-    struct table old = profile->samples;
+    struct table old = first_metric(profile)->samples;
     string_id key = profile_add_string(profile, CASE_LABEL);
-    profile->samples = (struct table){.item_size = old.item_size, .key_size = old.key_size};
+    first_metric(profile)->samples =
+        (struct table){.item_size = old.item_size, .key_size = old.key_size};
     for (uint32_t i = 0; i < old.count; i++) {
         struct sample sample = *(const struct sample *)table_at(&old, i);
         int index = case_of(labelling, &sample);
@@ -115,7 +116,7 @@ static void label_samples(const struct labelling *labelling, struct profile *pro
             origin.labels = profile_add_label(profile, origin.labels, key, name);
             sample.origin = profile_add_origin(profile, origin);
         }
-        profile_add_sample(profile, sample);
+        profile_add_sample(profile, first_metric(profile), sample);
     }
     table_clear(&old);
 }
@@ -123,7 +124,7 @@ static void label_samples(const struct labelling *labelling, struct profile *pro
 static void add_figures(struct profile *profile, const struct harness_cases *cases)
 {
     /* The run's waiting for a CPU is taken to be spread evenly over its CPU time. */
-    double total = (double)profile_total(profile);
+    double total = (double)metric_total(first_metric(profile));
     double queued =
         profile_figure(profile, FIGURE_ELAPSED, 0) - profile_figure(profile, FIGURE_UNQUEUED, 0);
     vector_each (item, &cases->list) {

@@ -23,8 +23,7 @@ static struct best *find_lines(const struct matched *matched)
 {
     struct profile head = matched_side(matched, HEAD);
     double *own = XCNEWVEC(double, head.frames.count);
-    for (uint32_t i = 0; i < head.samples.count; i++) {
-        const struct sample *sample = profile_sample(&head, i);
+    samples_each (sample, first_metric(&head)) {
         own[profile_stack(&head, sample->stack)->frame] += sample->value;
     }
     struct best *lines = XCNEWVEC(struct best, head.functions.count);

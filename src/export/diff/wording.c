@@ -12,12 +12,14 @@ enum { DEFAULT_ROWS = 15 };
 
 struct quantity words_of_amount(const struct profile *profile, double value)
 {
-    if (profile->unit == UNIT_NANOSECONDS)
+    if (first_metric(profile)->unit == UNIT_NANOSECONDS)
         return quantity_of_time(llround(fmin(value, (double)MAX_TOTAL)));
-    if (profile_is_in_bytes(profile))
+    if (first_metric(profile)->unit == UNIT_BYTES)
         return quantity_of_bytes(value);
     struct quantity amount;
-    double count = profile->unit == UNIT_SAMPLES ? value / profile->interval : value;
+    double count = first_metric(profile)->unit == UNIT_SAMPLES
+                       ? value / first_metric(profile)->interval
+                       : value;
     snprintf(amount.text, sizeof amount.text, count < 10 ? "%.3g" : "%.1f", count);
     return amount;
 }

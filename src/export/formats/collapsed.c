@@ -99,10 +99,11 @@ static void extend_line(struct writer *writer, const struct pending *item)
 int collapsed_write(FILE *out, const struct profile *profile, const struct export_options *options,
                     struct error *error)
 {
+    const struct metric *metric = first_metric(profile);
     struct writer writer = {.tree = call_tree_new()};
-    call_tree_add(writer.tree, profile,
+    call_tree_add(writer.tree, profile, metric,
                   (struct call_tree_options){options->threads, options->lines, .collapsed = true});
-    count_intervals(writer.tree, profile->interval);
+    count_intervals(writer.tree, metric->interval);
 
     push_children(&writer, 0);
     while (writer.pending.count) {

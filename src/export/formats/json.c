@@ -10,35 +10,36 @@
 
 enum { LAYOUT_VERSION = 1 };
 
-static json_t *function_object(const struct profile *profile, const struct function_row *row)
+static json_t *function_object(const struct profile *profile, const struct metric *metric,
+                               const struct function_row *row)
 {
     const struct function *function = profile_function(profile, row->function);
     return json_pack(
-        "{ss so so ss ss* so* so*}", "name", row->name, "self", json_of_value(profile, row->self),
-        "total", json_of_value(profile, row->total), "kind", name_of_kind(function->kind), "module",
+        "{ss so so ss ss* so* so*}", "name", row->name, "self", json_of_value(metric, row->self),
+        "total", json_of_value(metric, row->total), "kind", name_of_kind(function->kind), "module",
         *row->module ? row->module : NULL, "file", json_of_string(profile, function->file), "line",
         function->start_line ? json_integer(function->start_line) : NULL);
 }
 
-static json_t *summary_object(const struct profile *profile)
+static json_t *summary_object(const struct profile *profile, const struct metric *metric)
 {
-    struct coverage coverage = profile_coverage(profile);
+    struct coverage coverage = profile_coverage(profile, metric);
     const struct {
         const char *key;
         json_t *value;
     } members[] = {
         {"version", json_integer(LAYOUT_VERSION)},
         {"command", json_of_string(profile, profile->command)},
-        {"event", json_of_string(profile, profile->event)},
+        {"event", json_of_event(profile, metric)},
         {"engine", json_of_string(profile, profile->engine)},
-        {"unit", json_string(quantity_unit(profile))},
-        {"interval", json_of_value(profile, profile->interval)},
+        {"unit", json_string(quantity_unit(metric))},
+        {"interval", json_of_value(metric, metric->interval)},
         {"duration_ns", profile->duration_ns ? json_integer(profile->duration_ns) : NULL},
-        {"total", json_of_value(profile, coverage.total)},
-        {"sampled", json_of_value(profile, coverage.sampled)},
-        {"complete", json_of_value(profile, coverage.complete)},
-        {"unsampled", json_of_value(profile, coverage.unsampled)},
-        {"lost", json_of_value(profile, coverage.lost)},
+        {"total", json_of_value(metric, coverage.total)},
+        {"sampled", json_of_value(metric, coverage.sampled)},
+        {"complete", json_of_value(metric, coverage.complete)},
+        {"unsampled", json_of_value(metric, coverage.unsampled)},
+        {"lost", json_of_value(metric, coverage.lost)},
         {"captures", json_integer(coverage.captures)},
     };
     json_t *object = json_object();
@@ -51,12 +52,14 @@ static json_t *summary_object(const struct profile *profile)
 int json_write(FILE *out, const struct profile *profile, const struct export_options *options,
                struct error *error)
 {
-    json_t *document = summary_object(profile), *notes = json_array(), *functions = json_array();
+    const struct metric *metric = first_metric(profile);
+    json_t *document = summary_object(profile, metric), *notes = json_array(),
+           *functions = json_array();
     for (size_t i = 0; i < profile->notes.count; i++)
         json_array_append_new(notes, json_of_string(profile, profile->notes.items[i]));
-    struct function_table table = function_table_of(profile, options->by_total);
+    struct function_table table = function_table_of(profile, metric, options->by_total);
     for (size_t i = 0; i < table.rows.count && (!options->rows || i < options->rows); i++)
-        json_array_append_new(functions, function_object(profile, &table.rows.items[i]));
+        json_array_append_new(functions, function_object(profile, metric, &table.rows.items[i]));
     function_table_free(&table);
     json_object_set_new(document, "notes", notes);
     json_object_set_new(document, "functions", functions);

@@ -19,12 +19,12 @@ static void write_line(FILE *out, const char *prefix, char *text)
     free(text);
 }
 
-static void write_row(FILE *out, const struct profile *profile, const struct function_row *row,
+static void write_row(FILE *out, const struct metric *metric, const struct function_row *row,
                       int64_t total)
 {
     fprintf(out, "| %s | %s | %s | %s | ", quantity_share(row->self, total).text,
-            quantity_of(profile, row->self).text, quantity_share(row->total, total).text,
-            quantity_of(profile, row->total).text);
+            quantity_of(metric, row->self).text, quantity_share(row->total, total).text,
+            quantity_of(metric, row->total).text);
     text_put_markdown(out, row->name);
     fputs(" | ", out);
     text_put_markdown(out, row->module);
@@ -34,16 +34,17 @@ static void write_row(FILE *out, const struct profile *profile, const struct fun
 int markdown_write(FILE *out, const struct profile *profile, const struct export_options *options,
                    struct error *error)
 {
+    const struct metric *metric = first_metric(profile);
     write_line(out, "### Profile of ", summary_title(profile));
-    write_line(out, "Total: ", summary_totals(profile));
+    write_line(out, "Total: ", summary_totals(profile, metric));
     for (size_t i = 0; i < profile->notes.count; i++)
         write_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
 
-    struct function_table table = function_table_of(profile, options->by_total);
+    struct function_table table = function_table_of(profile, metric, options->by_total);
     size_t count = MIN(table.rows.count, options->rows ? options->rows : DEFAULT_ROWS);
     fputs("| Self % | Self | Total % | Total | Function | Module |\n|-:|-:|-:|-:|-|-|\n", out);
     for (size_t i = 0; i < count; i++)
-        write_row(out, profile, &table.rows.items[i], table.total);
+        write_row(out, metric, &table.rows.items[i], table.total);
     if (count < table.rows.count)
         fprintf(out, "\nand %zu more\n", table.rows.count - count);
     function_table_free(&table);

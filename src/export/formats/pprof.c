@@ -26,7 +26,7 @@ struct writer {
     FILE *out;
     const struct profile *profile;
     VECTOR(char *) more_strings; /* numbered after the profile's */
-    int64_t keys[KEY_COUNT], nanoseconds;
+    int64_t keys[KEY_COUNT], nanoseconds, events[MAX_METRICS];
     struct table locations;
     struct place *places;
     VECTOR(uint8_t) packed, packed_sample;
@@ -57,33 +57,27 @@ static Pprof__ValueType value_type(struct writer *writer, const char *name, cons
                    .unit = add_string(writer, unit));
 }
 
-static Pprof__ValueType metric_type(struct writer *writer, size_t number)
+static Pprof__ValueType metric_type(struct writer *writer, const struct metric *metric)
 {
-    struct profile view = profile_view(writer->profile, number);
-    const char *unit = view.unit == UNIT_NANOSECONDS ? "nanoseconds" : "count";
     char scale[32]; /* values are whole numbers, so fractions of a sample need a unit */
-    snprintf(scale, sizeof scale, "x%g", quantity_number(&view, 1));
-    if (view.unit == UNIT_SAMPLES && view.interval != 1)
-        unit = scale;
-    if (profile_is_in_bytes(&view))
-        unit = "bytes";
-    char *name = profile_metric_name(writer->profile, number);
-    Pprof__ValueType type = value_type(writer, name, unit);
-    free(name);
-    return type;
+    snprintf(scale, sizeof scale, "x%g", quantity_number(metric, 1));
+    bool has_fractions = metric->unit == UNIT_SAMPLES && metric->interval != 1;
+    return value_type(writer, metric_name(writer->profile, metric),
+                      has_fractions ? scale : pprof_unit_name(metric->unit));
 }
 
 static void write_description(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    bool has_samples = profile_find_metric(profile, "samples") < profile_metric_count(profile);
+    bool has_samples = profile_find_metric(profile, "samples");
     Pprof__ValueType captures = value_type(writer, has_samples ? "captures" : "samples", "count");
-    Pprof__ValueType value = metric_type(writer, 0);
+    Pprof__ValueType value = metric_type(writer, first_metric(profile));
     EMIT(writer, .n_value_types = 2, .value_types = (Pprof__ValueType *[]){&captures, &value},
          .start_unix_ns = profile->start_unix_ns, .duration_ns = profile->duration_ns,
-         .period_type = &value, .period = profile->interval, .default_value_type = value.name);
-    for (size_t number = 1; number < profile_metric_count(profile); number++) {
-        Pprof__ValueType other = metric_type(writer, number);
+         .period_type = &value, .period = first_metric(profile)->interval,
+         .default_value_type = value.name);
+    for (size_t number = 1; number < profile->metric_count; number++) {
+        Pprof__ValueType other = metric_type(writer, &profile->metrics[number]);
         EMIT(writer, .n_value_types = 1, .value_types = (Pprof__ValueType *[]){&other});
     }
     for (size_t i = 0; i < profile->notes.count; i++)
@@ -151,10 +145,10 @@ static void write_sample(struct writer *writer, const struct sample *sample, siz
     gather_labels(writer, sample);
     int64_t values[1 + MAX_METRICS] = {sample->count};
     values[1 + metric] = sample->value;
-    Pprof__Sample message = MESSAGE(
-        Sample, sample, .n_locations = writer->path.count, .locations = writer->path.items,
-        .n_values = 1 + profile_metric_count(writer->profile), .values = values, .metric = metric,
-        .n_labels = writer->label_pointers.count, .labels = writer->label_pointers.items);
+    Pprof__Sample message =
+        MESSAGE(Sample, sample, .n_locations = writer->path.count, .locations = writer->path.items,
+                .n_values = 1 + writer->profile->metric_count, .values = values, .metric = metric,
+                .n_labels = writer->label_pointers.count, .labels = writer->label_pointers.items);
     vector_reserve(&writer->packed_sample, pprof__sample__get_packed_size(&message));
     ProtobufCBinaryData packed = {pprof__sample__pack(&message, writer->packed_sample.items),
                                   writer->packed_sample.items};
@@ -222,9 +216,10 @@ static void write_mapping(struct writer *writer, module_id id)
 /* pprof takes the first mapping for the main program. */
 static module_id main_module(const struct profile *profile)
 {
-    if (!profile->samples.count)
+    if (!first_metric(profile)->samples.count)
         return 0;
-    string_id program = profile_origin(profile, profile_sample(profile, 0)->origin)->program;
+    string_id program =
+        profile_origin(profile, metric_sample(first_metric(profile), 0)->origin)->program;
     for (module_id id = 1; program && id < profile->modules.count; id++)
         if (strcmp(lbasename(profile_string(profile, profile_module(profile, id)->path)),
                    profile_string(profile, program)) == 0)
@@ -259,6 +254,13 @@ static bool write_string(struct writer *writer, const char *text)
     return is_same;
 }
 
+static Pprof__Metric stored_metric(struct writer *writer, const struct metric *metric)
+{
+    return MESSAGE(Metric, metric, .event = writer->events[metric - writer->profile->metrics],
+                   .unit = metric_stored_unit(metric), .interval = metric->interval,
+                   .is_level = metric->is_level);
+}
+
 static void write_strings_and_header(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -272,21 +274,19 @@ static void write_strings_and_header(struct writer *writer)
     }
     vector_each (string, &raw)
         vector_push(&pointers, string);
-    Pprof__Metric metrics[MAX_METRICS], *others[MAX_METRICS];
-    size_t other_count = profile->other_metrics.count;
-    for (size_t i = 0; i < other_count; i++) {
-        const struct metric *metric = &profile->other_metrics.items[i];
-        metrics[i] = MESSAGE(Metric, metric, .event = metric->event, .unit = metric->unit,
-                             .interval = metric->interval, .is_level = metric->is_level);
-        others[i] = &metrics[i];
+    Pprof__Metric metrics[MAX_METRICS], *listed[MAX_METRICS];
+    for (size_t i = 0; i < profile->metric_count; i++) {
+        metrics[i] = stored_metric(writer, &profile->metrics[i]);
+        listed[i] = &metrics[i];
     }
+    size_t other_count = profile->metric_count - 1;
     /* Strings come last, so a file that was cut short lacks one and cannot pass for whole. */
     EMIT(writer,
          .header = &MESSAGE(Header, header, .version = other_count ? PPROF_STORED_VERSION : 1,
-                            .is_level = profile->is_level, .n_other_metrics = other_count,
-                            .other_metrics = others, .command = profile->command,
-                            .event = profile->event, .engine = profile->engine,
-                            .unit = profile->unit, .time_step_ns = profile->time_step_ns,
+                            .is_level = metrics[0].is_level, .n_other_metrics = other_count,
+                            .other_metrics = listed + 1, .command = profile->command,
+                            .event = metrics[0].event, .engine = profile->engine,
+                            .unit = metrics[0].unit, .time_step_ns = profile->time_step_ns,
                             .n_raw_strings = pointers.count, .raw_strings = pointers.items));
     vector_each (text, &writer->more_strings) {
         write_string(writer, *text);
@@ -308,14 +308,19 @@ int pprof_write(FILE *out, const struct profile *profile, const struct export_op
     for (int key = 0; key < KEY_COUNT; key++)
         writer.keys[key] = add_string(&writer, pprof_keys[key]);
     writer.nanoseconds = add_string(&writer, "nanoseconds");
+    for (size_t i = 0; i < profile->metric_count; i++) {
+        const struct metric *metric = &profile->metrics[i];
+        char *event = metric_stored_event(profile, metric);
+        bool is_in_table = strcmp(event, profile_string(profile, metric->name)) == 0;
+        writer.events[i] = is_in_table ? metric->name : add_string(&writer, event);
+        free(event);
+    }
 
     write_description(&writer);
     place_stacks(&writer);
-    for (size_t metric = 0; metric < profile_metric_count(profile); metric++) {
-        struct profile view = profile_view(profile, metric);
-        for (uint32_t i = 0; i < view.samples.count; i++)
-            write_sample(&writer, profile_sample(&view, i), metric);
-    }
+    for (size_t i = 0; i < profile->metric_count; i++)
+        samples_each (sample, &profile->metrics[i])
+            write_sample(&writer, sample, i);
     write_code(&writer);
     write_strings_and_header(&writer);
 

@@ -33,16 +33,15 @@ static json_t *list_stacks(const struct profile *profile)
     return list;
 }
 
-static json_t *list_samples(const struct profile *profile)
+static json_t *list_samples(const struct profile *profile, const struct metric *metric)
 {
     json_t *list = json_array();
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    samples_each (sample, metric) {
         const struct origin *origin = profile_origin(profile, sample->origin);
         json_array_append_new(list, json_pack("[IIIIo]", (json_int_t)sample->stack,
                                               (json_int_t)origin->pid, (json_int_t)origin->tid,
                                               (json_int_t)sample->time_ns,
-                                              json_of_value(profile, sample->value)));
+                                              json_of_value(metric, sample->value)));
     }
     return list;
 }
@@ -50,10 +49,11 @@ static json_t *list_samples(const struct profile *profile)
 int samples_json_write(FILE *out, const struct profile *profile,
                        const struct export_options *options, struct error *error)
 {
-    json_t *document = json_pack(
-        "{si so* ss sI so so so}", "version", LAYOUT_VERSION, "event",
-        json_of_string(profile, profile->event), "unit", quantity_unit(profile), "start_unix_ns",
-        (json_int_t)profile->start_unix_ns, "functions", list_functions(profile), "stacks",
-        list_stacks(profile), "samples", list_samples(profile));
+    const struct metric *metric = first_metric(profile);
+    json_t *document =
+        json_pack("{si so* ss sI so so so}", "version", LAYOUT_VERSION, "event",
+                  json_of_event(profile, metric), "unit", quantity_unit(metric), "start_unix_ns",
+                  (json_int_t)profile->start_unix_ns, "functions", list_functions(profile),
+                  "stacks", list_stacks(profile), "samples", list_samples(profile, metric));
     return json_put_document(out, document, JSON_COMPACT, error);
 }

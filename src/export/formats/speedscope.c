@@ -22,6 +22,7 @@ struct path {
 
 struct writer {
     const struct profile *profile;
+    const struct metric *metric;
     const struct export_options *options;
     json_t *frames;
     struct string_table names; /* numbered as frames is */
@@ -91,7 +92,7 @@ static void add_sample(struct writer *writer, const struct sample *sample)
         path->frames = list_frames(writer, path->stack, path->program);
     struct view *view = view_of(writer, sample->origin);
     json_array_append(view->samples, path->frames);
-    json_array_append_new(view->weights, json_of_value(writer->profile, sample->value));
+    json_array_append_new(view->weights, json_of_value(writer->metric, sample->value));
     view->total += sample->value;
 }
 
@@ -106,10 +107,10 @@ static int compare_times(const void *a, const void *b)
 
 static void add_samples(struct writer *writer)
 {
-    uint32_t count = writer->profile->samples.count;
+    uint32_t count = writer->metric->samples.count;
     const struct sample **order = XNEWVEC(const struct sample *, count);
     for (uint32_t i = 0; i < count; i++)
-        order[i] = profile_sample(writer->profile, i);
+        order[i] = metric_sample(writer->metric, i);
     qsort(order, count, sizeof *order, compare_times);
     for (uint32_t i = 0; i < count; i++)
         add_sample(writer, order[i]);
@@ -118,8 +119,8 @@ static void add_samples(struct writer *writer)
     free(order);
 }
 
-static json_t *view_object(const struct profile *profile, const struct view *view,
-                           const char *title)
+static json_t *view_object(const struct profile *profile, const struct metric *metric,
+                           const struct view *view, const char *title)
 {
     char *thread = name_of_thread(profile, view->origin);
     char *program = name_of_string(profile, view->program);
@@ -128,8 +129,8 @@ static json_t *view_object(const struct profile *profile, const struct view *vie
     free(thread);
     free(program);
     return json_pack("{ss so ss si so so so}", "type", "sampled", "name", name, "unit",
-                     profile->unit == UNIT_NANOSECONDS ? "nanoseconds" : "none", "startValue", 0,
-                     "endValue", json_of_value(profile, view->total), "samples", view->samples,
+                     metric->unit == UNIT_NANOSECONDS ? "nanoseconds" : "none", "startValue", 0,
+                     "endValue", json_of_value(metric, view->total), "samples", view->samples,
                      "weights", view->weights);
 }
 
@@ -141,7 +142,7 @@ static json_t *build_document(struct writer *writer)
     const struct view *all = writer->views.items, *busiest = all;
     for (const struct view *view = all; view < all + writer->views.count; view++) {
         busiest = view->total > busiest->total ? view : busiest;
-        json_array_append_new(views, view_object(writer->profile, view, title));
+        json_array_append_new(views, view_object(writer->profile, writer->metric, view, title));
     }
     json_t *document = json_pack(
         "{ss ss ss si s{so} so}", "$schema", "https://www.speedscope.app/file-format-schema.json",
@@ -156,6 +157,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct expo
 {
     struct writer writer = {
         .profile = profile,
+        .metric = first_metric(profile),
         .options = options,
         .frames = json_array(),
         .frame_indexes = XCNEWVEC(json_t *, profile->frames.count),

@@ -19,6 +19,7 @@ static struct svg_key key_of_style(uint32_t style)
 
 struct picture {
     const struct profile *profile;
+    const struct metric *metric;
     const struct call_tree *tree;
 };
 
@@ -50,7 +51,7 @@ static uint32_t lighten_by_name(uint32_t fill, const char *name)
 static struct svg_paint paint_node(const void *context, node_id id)
 {
     const struct picture *picture = context;
-    const struct profile *profile = picture->profile;
+    const struct metric *metric = picture->metric;
     const struct call_node *node = call_tree_node(picture->tree, id);
     struct svg_paint paint = {
         .fill = lighten_by_name(key_of_style(style_of(picture, id)).fill,
@@ -58,10 +59,10 @@ static struct svg_paint paint_node(const void *context, node_id id)
         .is_italic = frame_of(picture, id)->flags & FRAME_INLINED,
     };
     snprintf(paint.detail, sizeof paint.detail, "%s%s%s, %s; self %s%s",
-             quantity_of(profile, node->total).text, profile->unit == UNIT_NANOSECONDS ? "" : " ",
-             profile->unit == UNIT_NANOSECONDS ? "" : quantity_unit(profile),
+             quantity_of(metric, node->total).text, metric->unit == UNIT_NANOSECONDS ? "" : " ",
+             metric->unit == UNIT_NANOSECONDS ? "" : quantity_unit(metric),
              quantity_share(node->total, call_tree_node(picture->tree, 0)->total).text,
-             quantity_of(profile, node->self).text, paint.is_italic ? "; inlined" : "");
+             quantity_of(metric, node->self).text, paint.is_italic ? "; inlined" : "");
     return paint;
 }
 
@@ -80,12 +81,13 @@ static size_t fill_legend(const struct picture *picture, struct svg_key legend[S
 int svg_write(FILE *out, const struct profile *profile, const struct export_options *options,
               struct error *error)
 {
+    const struct metric *metric = first_metric(profile);
     struct call_tree *tree = call_tree_new();
-    call_tree_add(tree, profile,
+    call_tree_add(tree, profile, metric,
                   (struct call_tree_options){.threads = options->threads, .lines = options->lines});
-    struct picture picture = {profile, tree};
+    struct picture picture = {profile, metric, tree};
     struct svg_key legend[STYLE_COUNT];
-    char *title = summary_title(profile), *totals = summary_totals(profile);
+    char *title = summary_title(profile), *totals = summary_totals(profile, metric);
     svg_draw(out, &(struct svg_graph){tree, *title ? title : "Flame graph", totals, legend,
                                       fill_legend(&picture, legend), paint_node, &picture});
     free(title);

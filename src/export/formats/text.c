@@ -8,13 +8,14 @@
 int text_write(FILE *out, const struct profile *profile, const struct export_options *options,
                struct error *error)
 {
+    const struct metric *metric = first_metric(profile);
     summary_print(out, profile);
     fputc('\n', out);
-    if (!options->heading && wall_summary_print(out, profile))
+    if (!options->heading && wall_summary_print(out, profile, metric))
         fputc('\n', out);
-    struct function_table table = function_table_of(profile, options->by_total);
+    struct function_table table = function_table_of(profile, metric, options->by_total);
     table.heading = options->heading;
-    text_table_print(out, profile, &table, options->rows ? options->rows : SIZE_MAX);
+    text_table_print(out, metric, &table, options->rows ? options->rows : SIZE_MAX);
     function_table_free(&table);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "export/shared/json_values.h"
 
 #include "export/shared/quantity.h"
+#include "profile/metrics.h"
 #include "util/text.h"
 
 json_t *json_of_string(const struct profile *profile, string_id string)
@@ -11,10 +12,19 @@ json_t *json_of_string(const struct profile *profile, string_id string)
     return value;
 }
 
-json_t *json_of_value(const struct profile *profile, int64_t value)
+json_t *json_of_event(const struct profile *profile, const struct metric *metric)
 {
-    int64_t divisor = profile->unit == UNIT_SAMPLES ? profile->interval : 1;
-    return value % divisor ? json_real(quantity_number(profile, value))
+    char *event = metric_stored_event(profile, metric), *text = text_printable(event);
+    json_t *value = *text ? json_string(text) : NULL;
+    free(event);
+    free(text);
+    return value;
+}
+
+json_t *json_of_value(const struct metric *metric, int64_t value)
+{
+    int64_t divisor = metric->unit == UNIT_SAMPLES ? metric->interval : 1;
+    return value % divisor ? json_real(quantity_number(metric, value))
                            : json_integer(value / divisor);
 }
 

@@ -1,7 +1,6 @@
 #include "export/shared/quantity.h"
 
 #include "common/macros.h"
-#include "profile/metrics.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,24 +29,24 @@ struct quantity quantity_of_bytes(double bytes)
     return quantity;
 }
 
-struct quantity quantity_of(const struct profile *profile, int64_t value)
+struct quantity quantity_of(const struct metric *metric, int64_t value)
 {
-    if (profile->unit == UNIT_NANOSECONDS)
+    if (metric->unit == UNIT_NANOSECONDS)
         return quantity_of_time(value);
-    if (profile_is_in_bytes(profile))
+    if (metric->unit == UNIT_BYTES)
         return quantity_of_bytes((double)value);
     struct quantity quantity;
-    int64_t divisor = profile->unit == UNIT_SAMPLES ? profile->interval : 1;
+    int64_t divisor = metric->unit == UNIT_SAMPLES ? metric->interval : 1;
     if (value % divisor == 0)
         snprintf(quantity.text, sizeof quantity.text, "%" PRId64, value / divisor);
     else
-        snprintf(quantity.text, sizeof quantity.text, "%.15g", quantity_number(profile, value));
+        snprintf(quantity.text, sizeof quantity.text, "%.15g", quantity_number(metric, value));
     return quantity;
 }
 
-int quantity_column_width(const struct profile *profile, int64_t total)
+int quantity_column_width(const struct metric *metric, int64_t total)
 {
-    return MAX(strlen("1000.0 ms"), strlen(quantity_of(profile, total).text));
+    return MAX(strlen("1000.0 ms"), strlen(quantity_of(metric, total).text));
 }
 
 struct quantity quantity_share(int64_t part, int64_t whole)
@@ -59,15 +58,15 @@ struct quantity quantity_share(int64_t part, int64_t whole)
     return quantity;
 }
 
-const char *quantity_unit(const struct profile *profile)
+const char *quantity_unit(const struct metric *metric)
 {
-    return profile->unit == UNIT_NANOSECONDS ? "nanoseconds"
-           : profile_is_in_bytes(profile)    ? "bytes"
-           : profile->unit == UNIT_EVENTS    ? "events"
-                                             : "samples";
+    return metric->unit == UNIT_NANOSECONDS ? "nanoseconds"
+           : metric->unit == UNIT_BYTES     ? "bytes"
+           : metric->unit == UNIT_EVENTS    ? "events"
+                                            : "samples";
 }
 
-double quantity_number(const struct profile *profile, int64_t value)
+double quantity_number(const struct metric *metric, int64_t value)
 {
-    return profile->unit == UNIT_SAMPLES ? (double)value / profile->interval : (double)value;
+    return metric->unit == UNIT_SAMPLES ? (double)value / metric->interval : (double)value;
 }

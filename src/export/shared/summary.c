@@ -13,25 +13,25 @@ char *summary_title(const struct profile *profile)
     return text_printable(profile_string(profile, profile->command));
 }
 
-static char *describe_total(const struct profile *profile, int64_t total)
+static char *describe_total(const struct profile *profile, const struct metric *metric,
+                            int64_t total)
 {
-    const char *event = profile_string(profile, profile->event);
-    struct quantity amount = quantity_of(profile, total);
-    if (known_value_of(profile))
-        return xasprintf("%s %s", amount.text, known_value_of(profile)->words);
-    if (profile_is_in_bytes(profile))
-        return xasprintf("%s of %.*s", amount.text, (int)(strstr(event, EVENT_IN_BYTES) - event),
-                         event);
-    if (profile->unit != UNIT_NANOSECONDS)
-        return xasprintf("%s %s", amount.text, *event ? event : quantity_unit(profile));
-    return xasprintf("%s of %s time", amount.text,
-                     *event && strcmp(event, "cpu") != 0 ? event : "CPU");
+    const char *title = known_value_of(profile, metric)->title,
+               *name = profile_string(profile, metric->name);
+    struct quantity amount = quantity_of(metric, total);
+    if (metric->unit == UNIT_NANOSECONDS)
+        return title ? xasprintf("%s of %s", amount.text, title)
+                     : xasprintf("%s of %s time", amount.text, *name ? name : "CPU");
+    if (title)
+        return xasprintf("%s %s", amount.text, title);
+    return xasprintf("%s %s%s", amount.text, metric->unit == UNIT_BYTES ? "of " : "",
+                     *name ? name : quantity_unit(metric));
 }
 
-char *summary_totals(const struct profile *profile)
+char *summary_totals(const struct profile *profile, const struct metric *metric)
 {
-    struct coverage coverage = profile_coverage(profile);
-    char *text = describe_total(profile, coverage.total);
+    struct coverage coverage = profile_coverage(profile, metric);
+    char *text = describe_total(profile, metric, coverage.total);
     /* Other tools' files do not say what they missed, which is not the same as missing nothing. */
     if (coverage.total && (profile->engine || coverage.complete < coverage.total))
         text = reconcat(text, text, ", ", quantity_share(coverage.sampled, coverage.total).text,
@@ -52,12 +52,11 @@ static void print_line(FILE *out, const char *prefix, char *text)
 char *summary_other_metrics(const struct profile *profile)
 {
     char *list = xstrdup("");
-    for (size_t number = 1; number < profile_metric_count(profile); number++) {
-        struct profile view = profile_view(profile, number);
-        char *name = profile_metric_name(profile, number), *printable = text_printable(name);
-        list = reconcat(list, list, *list ? ", " : "", printable, " (",
-                        quantity_of(&view, (int64_t)profile_total(&view)).text, ")", NULL);
-        free(printable);
+    for (size_t i = 1; i < profile->metric_count; i++) {
+        const struct metric *metric = &profile->metrics[i];
+        char *name = text_printable(metric_name(profile, metric));
+        list = reconcat(list, list, *list ? ", " : "", name, " (",
+                        quantity_of(metric, (int64_t)metric_total(metric)).text, ")", NULL);
         free(name);
     }
     return list;
@@ -65,20 +64,22 @@ char *summary_other_metrics(const struct profile *profile)
 
 void summary_print(FILE *out, const struct profile *profile)
 {
+    const struct metric *metric = first_metric(profile);
     print_line(out, "", summary_title(profile));
-    print_line(out, "", summary_totals(profile));
+    print_line(out, "", summary_totals(profile, metric));
     print_line(out, "Other values, for --value: ", summary_other_metrics(profile));
     for (size_t i = 0; i < profile->notes.count; i++)
         print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
 }
 
-void summary_print_top_functions(FILE *out, const struct profile *profile, size_t limit)
+void summary_print_top_functions(FILE *out, const struct profile *profile,
+                                 const struct metric *metric, size_t limit)
 {
-    struct function_table table = function_table_of(profile, false);
+    struct function_table table = function_table_of(profile, metric, false);
     size_t count = 0;
     while (count < MIN(limit, table.rows.count) && table.rows.items[count].self)
         count++;
     if (count)
-        text_table_print_rows(out, profile, &table, count);
+        text_table_print_rows(out, metric, &table, count);
     function_table_free(&table);
 }

@@ -7,14 +7,16 @@
 #include <stdio.h>
 
 /* These are printable, and the caller frees them. */
-char *summary_title(const struct profile *profile);  /* the command, or "" */
-char *summary_totals(const struct profile *profile); /* "1.234 s of CPU time, 99.1% sampled, ..." */
+char *summary_title(const struct profile *profile); /* the command, or "" */
+char *summary_totals(const struct profile *profile,
+                     const struct metric *metric); /* "1.234 s of CPU time, 99.1% sampled, ..." */
 char *summary_other_metrics(const struct profile *profile); /* "delay (1.234 s), ...", or "" */
 
 /* Those and the notes, a line each. */
 void summary_print(FILE *out, const struct profile *profile);
 
 /* A table of the functions with the most self time. */
-void summary_print_top_functions(FILE *out, const struct profile *profile, size_t limit);
+void summary_print_top_functions(FILE *out, const struct profile *profile,
+                                 const struct metric *metric, size_t limit);
 
 #endif

@@ -7,11 +7,11 @@
 #include <stdio.h>
 
 /* Prints a heading and the first rows, up to limit. */
-void text_table_print_rows(FILE *out, const struct profile *profile,
+void text_table_print_rows(FILE *out, const struct metric *metric,
                            const struct function_table *table, size_t limit);
 
 /* The same, and then how many rows were left out. */
-void text_table_print(FILE *out, const struct profile *profile, const struct function_table *table,
+void text_table_print(FILE *out, const struct metric *metric, const struct function_table *table,
                       size_t limit);
 
 #endif

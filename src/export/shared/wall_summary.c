@@ -31,12 +31,12 @@ static void add_place(struct table *places, struct place place)
     ((struct place *)table_at(places, table_intern(places, &place)))->value += value;
 }
 
-static struct table gather_places(const struct profile *profile, struct table *threads)
+static struct table gather_places(const struct profile *profile, const struct metric *metric,
+                                  struct table *threads)
 {
     struct table places = TABLE_MAP(struct place, value);
     function_id *nearest = nearest_own_functions(profile);
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    samples_each (sample, metric) {
         const struct origin *origin = profile_origin(profile, sample->origin);
         enum thread_activity state = thread_state_of(profile, sample->origin);
         if (state != ACTIVITY_COUNT)
@@ -107,16 +107,16 @@ static int compare_places(const void *a, const void *b, void *data)
 }
 
 /* Sorts the places, after which their table can only be cleared. */
-static void print_group(FILE *out, const struct profile *profile, struct group *group)
+static void print_group(FILE *out, const struct profile *profile, const struct metric *metric,
+                        struct group *group)
 {
     struct place *first = group->places.items, *end = first + group->places.count;
     qsort_r(first, group->places.count, sizeof *first, compare_places, group->by_state);
-    int width = quantity_column_width(profile, group->total);
+    int width = quantity_column_width(metric, group->total);
     while (first < end) {
         uint32_t state = first->state;
         fprintf(out, "%7s %*s  %-9s", quantity_share(group->by_state[state], group->total).text,
-                width, quantity_of(profile, group->by_state[state]).text,
-                thread_state_names[state]);
+                width, quantity_of(metric, group->by_state[state]).text, thread_state_names[state]);
         for (int listed = 0; first < end && first->state == state; first++, listed++) {
             if (listed >= FUNCTIONS_PER_STATE || (listed && first->value < group->total / 200))
                 continue;
@@ -129,10 +129,10 @@ static void print_group(FILE *out, const struct profile *profile, struct group *
     }
 }
 
-bool wall_summary_print(FILE *out, const struct profile *profile)
+bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric)
 {
     struct table threads = TABLE_MAP(struct thread, total);
-    struct table places = gather_places(profile, &threads);
+    struct table places = gather_places(profile, metric, &threads);
     find_helpers(&threads, &places);
     size_t idle_count = 0;
     struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
@@ -151,12 +151,12 @@ bool wall_summary_print(FILE *out, const struct profile *profile)
     bool has_states = groups[BUSY].places.count;
     if (has_states) {
         fprintf(out, "By state%s:\n", idle_count ? ", without idle time" : "");
-        print_group(out, profile, &groups[BUSY]);
+        print_group(out, profile, metric, &groups[BUSY]);
     }
     if (idle_count) {
         fprintf(out, "Idle, in %zu thread%s waiting for work:\n", idle_count,
                 idle_count == 1 ? "" : "s");
-        print_group(out, profile, &groups[IDLE]);
+        print_group(out, profile, metric, &groups[IDLE]);
     }
     table_clear(&groups[BUSY].places);
     table_clear(&groups[IDLE].places);

@@ -7,6 +7,6 @@
 #include <stdio.h>
 
 /* Prints nothing, and returns false, if its samples have no states. */
-bool wall_summary_print(FILE *out, const struct profile *profile);
+bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric);
 
 #endif

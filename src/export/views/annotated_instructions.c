@@ -44,12 +44,13 @@ static int compare_sites(const void *a, const void *b)
 }
 
 /* In order of address, after a first item that gathers all others. */
-static struct table sum_sites(const struct profile *profile, const bool *chosen, int64_t *total)
+static struct table sum_sites(const struct profile *profile, const struct metric *metric,
+                              const bool *chosen, int64_t *total)
 {
     struct table sites = TABLE_MAP(struct site, tally);
     table_intern(&sites, &(struct site){0});
     uint32_t *keys = XCNEWVEC(uint32_t, profile->stacks.count);
-    struct stack_sum *sums = stack_sums_new(profile);
+    struct stack_sum *sums = stack_sums_new(profile, metric);
     for (stack_id stack = 1; stack < profile->stacks.count; stack++) {
         struct site site = {.module = profile_leaf(profile, stack)->module,
                             .elf_address = profile_leaf_frame(profile, stack)->elf_address};
@@ -119,11 +120,12 @@ static int print_module(struct listing *listing, struct symbolizer *symbolizer, 
     return status;
 }
 
-int print_annotated_instructions(FILE *out, const struct profile *profile, const bool *chosen,
+int print_annotated_instructions(FILE *out, const struct profile *profile,
+                                 const struct metric *metric, const bool *chosen,
                                  struct error *error)
 {
     struct listing listing = {out, profile, .names = profile_new()};
-    struct table sites = sum_sites(profile, chosen, &listing.total);
+    struct table sites = sum_sites(profile, metric, chosen, &listing.total);
     struct symbolizer *symbolizer = symbolizer_new(listing.names);
     const struct site *end = table_at(&sites, sites.count);
     int status = sites.count > 1 ? 0

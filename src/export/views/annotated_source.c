@@ -19,6 +19,7 @@ struct line {
 struct listing {
     FILE *out;
     const struct profile *profile;
+    const struct metric *metric;
     int64_t total;
     int width;
     FILE *source; /* NULL if it was not found */
@@ -28,12 +29,13 @@ struct listing {
 };
 
 /* The result's first item gathers all other functions. */
-static struct table sum_lines(const struct profile *profile, const bool *chosen, int64_t *total)
+static struct table sum_lines(const struct profile *profile, const struct metric *metric,
+                              const bool *chosen, int64_t *total)
 {
     struct table lines = TABLE_MAP(struct line, function_start);
     table_intern(&lines, &(struct line){0});
     uint32_t *keys = XCNEWVEC(uint32_t, profile->stacks.count);
-    struct stack_sum *sums = stack_sums_new(profile);
+    struct stack_sum *sums = stack_sums_new(profile, metric);
     for (stack_id stack = 1; stack < profile->stacks.count; stack++) {
         const struct frame *frame = profile_leaf_frame(profile, stack);
         const struct function *function = profile_function(profile, frame->function);
@@ -87,7 +89,7 @@ static void print_source_text(FILE *out, char *text)
 static void print_value(const struct listing *listing, int64_t value)
 {
     fprintf(listing->out, "%7s %*s  ", value ? quantity_share(value, listing->total).text : "",
-            listing->width, value ? quantity_of(listing->profile, value).text : "");
+            listing->width, value ? quantity_of(listing->metric, value).text : "");
 }
 
 static void print_line(struct listing *listing, uint32_t number, struct tally tally)
@@ -151,11 +153,11 @@ static const struct line *print_function(struct listing *listing, const struct l
     return line;
 }
 
-bool print_annotated_source(FILE *out, const struct profile *profile, const bool *chosen,
-                            const char *source_directory)
+bool print_annotated_source(FILE *out, const struct profile *profile, const struct metric *metric,
+                            const bool *chosen, const char *source_directory)
 {
     int64_t total;
-    struct table table = sum_lines(profile, chosen, &total);
+    struct table table = sum_lines(profile, metric, chosen, &total);
     struct line *lines = table.items;
     bool has_lines = false;
     for (uint32_t i = 1; i < table.count; i++)
@@ -163,7 +165,11 @@ bool print_annotated_source(FILE *out, const struct profile *profile, const bool
     qsort(lines + 1, table.count - 1, sizeof *lines, compare_lines);
 
     for (const struct line *line = lines + 1; has_lines && line < lines + table.count;) {
-        struct listing listing = {out, profile, total, quantity_column_width(profile, total),
+        struct listing listing = {out,
+                                  profile,
+                                  metric,
+                                  total,
+                                  quantity_column_width(metric, total),
                                   .source = source_file_open(profile_string(profile, line->file),
                                                              source_directory, MAX_SOURCE_SIZE)};
         line = print_function(&listing, line, lines + table.count);

@@ -35,10 +35,10 @@ static node_list rank_nodes(struct ranking ranking)
     return nodes;
 }
 
-static void print_amount(FILE *out, const struct profile *profile, int64_t value, int64_t total)
+static void print_amount(FILE *out, const struct metric *metric, int64_t value, int64_t total)
 {
     fprintf(out, "%7s %*s  ", quantity_share(value, total).text,
-            quantity_column_width(profile, total), quantity_of(profile, value).text);
+            quantity_column_width(metric, total), quantity_of(metric, value).text);
 }
 
 static void print_rest(FILE *out, const node_list *nodes, size_t count)
@@ -60,12 +60,12 @@ static void relink(struct call_tree *tree, const node_list *nodes, size_t count)
     }
 }
 
-void print_call_tree(FILE *out, const struct profile *profile, struct call_tree_options options,
-                     size_t limit)
+void print_call_tree(FILE *out, const struct profile *profile, const struct metric *metric,
+                     struct call_tree_options options, size_t limit)
 {
     enum { LEAST_SHARE = 200, USUAL_LIMIT = 300 };
     struct call_tree *tree = call_tree_new();
-    call_tree_add(tree, profile, options);
+    call_tree_add(tree, profile, metric, options);
     int64_t total = call_tree_node(tree, 0)->total;
     node_list nodes = rank_nodes((struct ranking){tree, false});
     size_t count = MIN(nodes.count, limit ?: USUAL_LIMIT);
@@ -74,14 +74,14 @@ void print_call_tree(FILE *out, const struct profile *profile, struct call_tree_
         count--;
     relink(tree, &nodes, count);
 
-    int width = quantity_column_width(profile, total), *indents = XCNEWVEC(int, tree->nodes.count);
+    int width = quantity_column_width(metric, total), *indents = XCNEWVEC(int, tree->nodes.count);
     fprintf(out, "\n%7s %*s  %7s %*s  %s\n", "total%", width, "total", "self%", width, "self",
             "function");
     for (node_id id = 0; (id = call_tree_next(tree, id));) {
         const struct call_node *node = call_tree_node(tree, id);
         indents[id] = node->parent ? MIN(indents[node->parent] + 2, MAX_INDENT) : 0;
-        print_amount(out, profile, node->total, total);
-        print_amount(out, profile, node->self, total);
+        print_amount(out, metric, node->total, total);
+        print_amount(out, metric, node->self, total);
         fprintf(out, "%*s%s\n", indents[id], "", call_tree_name(tree, id));
     }
     print_rest(out, &nodes, count);
@@ -90,21 +90,21 @@ void print_call_tree(FILE *out, const struct profile *profile, struct call_tree_
     call_tree_free(tree);
 }
 
-void print_heaviest_stacks(FILE *out, const struct profile *profile,
+void print_heaviest_stacks(FILE *out, const struct profile *profile, const struct metric *metric,
                            struct call_tree_options options, size_t limit)
 {
     enum { USUAL_LIMIT = 10 };
     struct call_tree *tree = call_tree_new();
-    call_tree_add(tree, profile, options);
+    call_tree_add(tree, profile, metric, options);
     int64_t total = call_tree_node(tree, 0)->total;
     node_list nodes = rank_nodes((struct ranking){tree, true});
     size_t count = MIN(nodes.count, limit ?: USUAL_LIMIT);
     for (size_t i = 0; i < count; i++) {
         node_id id = nodes.items[i];
         fputc('\n', out);
-        print_amount(out, profile, call_tree_node(tree, id)->self, total);
+        print_amount(out, metric, call_tree_node(tree, id)->self, total);
         for (int indent = 0; id; id = call_tree_node(tree, id)->parent,
-                 indent = quantity_column_width(profile, total) + 12)
+                 indent = quantity_column_width(metric, total) + 12)
             fprintf(out, "%*s%s\n", indent, "", call_tree_name(tree, id));
     }
     print_rest(out, &nodes, count);

@@ -183,22 +183,24 @@ static int add_count(struct reader *reader, stack_id stack, __int128_t millionth
                      struct error *error)
 {
     struct profile *profile = reader->profile;
-    int64_t interval = profile->interval;
+    int64_t interval = first_metric(profile)->interval;
     while (millionths % (FINEST_SCALE / interval))
         interval *= 10;
     reader->total += millionths;
     if (reader->total > (__int128_t)MAX_TOTAL * (FINEST_SCALE / interval))
         return fail(error, MAX_TOTAL_MESSAGE);
-    if (interval != profile->interval && profile_rescale(profile, interval, error) < 0)
+    if (interval != first_metric(profile)->interval &&
+        metric_rescale(first_metric(profile), interval, error) < 0)
         return -1;
 
     int64_t value = millionths / (FINEST_SCALE / interval);
     const char *leaf = profile_string(profile, profile_leaf(profile, stack)->name);
     bool was_seen = strcmp(leaf, MARKER_UNSAMPLED) != 0 && strcmp(leaf, MARKER_LOST) != 0;
     if (value)
-        profile_add_sample(profile, (struct sample){.stack = stack,
-                                                    .value = value,
-                                                    .count = was_seen * howmany(value, interval)});
+        profile_add_sample(profile, first_metric(profile),
+                           (struct sample){.stack = stack,
+                                           .value = value,
+                                           .count = was_seen * howmany(value, interval)});
     return 0;
 }
 
@@ -243,8 +245,8 @@ int collapsed_read(struct profile *profile, struct input *input,
                    const struct import_options *options, struct error *error)
 {
     struct reader reader = {.profile = profile};
-    profile->unit = UNIT_SAMPLES;
-    profile->interval = 1;
+    first_metric(profile)->unit = UNIT_SAMPLES;
+    first_metric(profile)->interval = 1;
     char *line;
     size_t length;
     int status;

@@ -126,9 +126,11 @@ static int read_cpu(struct reader *reader, char *bytes, size_t size, struct erro
 /* "OBJECTS: BYTES [OBJECTS: BYTES] @ ADDRESS...", in use and then allocated. */
 static int read_heap_line(struct reader *reader, char *line, double period, struct error *error)
 {
-    static const char *const events[] = {"inuse_space" EVENT_IN_BYTES, "inuse_objects",
-                                         "alloc_space" EVENT_IN_BYTES, "alloc_objects"};
-    double values[COUNT_OF(events)];
+    static const struct measure measures[] = {{"inuse_space", UNIT_BYTES, 1},
+                                              {"inuse_objects", UNIT_EVENTS, 1},
+                                              {"alloc_space", UNIT_BYTES, 1},
+                                              {"alloc_objects", UNIT_EVENTS, 1}};
+    double values[COUNT_OF(measures)];
     int length = 0;
     /* NOLINTNEXTLINE(cert-err34-c): the values are checked below */
     sscanf(line, "%lf: %lf [%lf: %lf ] @%n", &values[1], &values[0], &values[3], &values[2],
@@ -144,7 +146,7 @@ static int read_heap_line(struct reader *reader, char *line, double period, stru
     struct sample sample = {.count = 1};
     if (builder_stack(&reader->builder, &reader->frames, &sample.stack, error) < 0)
         return -1;
-    for (size_t i = 0; i < COUNT_OF(events); i++) {
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
         double bytes = values[i & 2], objects = values[(i & 2) + 1];
         double value = period > 1 && bytes > 0 && objects > 0
                            ? values[i] / -expm1(-bytes / objects / period)
@@ -152,8 +154,7 @@ static int read_heap_line(struct reader *reader, char *line, double period, stru
         if (!(value >= 0 && value <= (double)MAX_TOTAL))
             return fail(error, "the heap profile has a value that is out of range");
         sample.value = (int64_t)value;
-        if (builder_add(&reader->builder, (struct measure){events[i], UNIT_EVENTS, 1}, sample,
-                        error) < 0)
+        if (builder_add(&reader->builder, measures[i], sample, error) < 0)
             return -1;
     }
     return 0;

@@ -11,13 +11,15 @@ void rename_frames(struct profile *profile, const frame_id *renamed, size_t coun
         bool is_same = frame == stack.frame && moved[stack.caller] == stack.caller;
         moved[id] = is_same ? id : profile_add_stack(profile, moved[stack.caller], frame);
     }
-    struct table old = profile->samples;
-    profile->samples = TABLE_MAP(struct sample, value);
-    for (uint32_t i = 0; i < old.count; i++) {
-        struct sample sample = *(struct sample *)table_at(&old, i);
-        sample.stack = moved[sample.stack];
-        profile_add_sample(profile, sample);
+    metrics_each (metric, profile) {
+        struct table old = metric->samples;
+        metric->samples = TABLE_MAP(struct sample, value);
+        for (uint32_t i = 0; i < old.count; i++) {
+            struct sample sample = *(struct sample *)table_at(&old, i);
+            sample.stack = moved[sample.stack];
+            profile_add_sample(profile, metric, sample);
+        }
+        table_clear(&old);
     }
-    table_clear(&old);
     free(moved);
 }

@@ -126,6 +126,6 @@ pageTest('wall time is coloured by state, and its timeline has no gaps', async (
 });
 
 pageTest('bytes have units', async () => {
-    await open(makePage([{ stack: 'main', ms: 2500 }], { event: 'alloc_space bytes', unit: 1 }));
+    await open(makePage([{ stack: 'main', ms: 2500 }], { event: 'alloc_space', unit: 3 }));
     assert.deepEqual(await tableRows(), ['main|2.50 GB 100%|2.50 GB 100%']);
 });

@@ -27,7 +27,8 @@ static json_t *measures_of_run(const struct comparison *comparison)
     const struct profile *profile = comparison->matched.profile;
     double operations = comparison->runs->figures->operations.items[0] ?: 1;
     char *measure = bencher_measure(profile);
-    double count = profile->unit == UNIT_SAMPLES ? (double)profile->interval : 1;
+    double count =
+        first_metric(profile)->unit == UNIT_SAMPLES ? (double)first_metric(profile)->interval : 1;
     json_t *measures =
         json_pack("{so}", measure, metric_of(&comparison->total, operations * count));
     if (comparison->elapsed.is_known)

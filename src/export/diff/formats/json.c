@@ -14,7 +14,9 @@ static json_t *amount_of(const struct profile *profile, double value)
 {
     if (!profile)
         return json_real(value);
-    return json_real(profile->unit == UNIT_SAMPLES ? value / profile->interval : round(value));
+    return json_real(first_metric(profile)->unit == UNIT_SAMPLES
+                         ? value / first_metric(profile)->interval
+                         : round(value));
 }
 
 static json_t *finding_object(const struct profile *profile, const struct finding *finding)
@@ -101,7 +103,7 @@ int diff_write_json(FILE *out, const struct comparison *comparison,
     json_t *document = json_pack(
         "{si ss ss sf sf ss so so so so so}", "version", LAYOUT_VERSION, "verdict",
         verdicts[comparison->verdict], "headline", headline, "fail_above", comparison->rules.limit,
-        "confidence", CONFIDENCE, "unit", quantity_unit(profile), "base",
+        "confidence", CONFIDENCE, "unit", quantity_unit(first_metric(profile)), "base",
         side_object(comparison->runs, BASE), "head", side_object(comparison->runs, HEAD), "notes",
         notes, "total", finding_object(profile, &comparison->total), "functions", functions);
     free(headline);

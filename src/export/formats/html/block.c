@@ -18,9 +18,8 @@ static void add_number(struct html_block *block, uint64_t number)
     block->bytes.count = next - block->bytes.items;
 }
 
-void html_block_add_strings(struct html_block *block, const struct string_table *strings)
+static void add_texts(struct html_block *block, const struct string_table *strings)
 {
-    add_number(block, strings->strings.count);
     for (size_t id = 0; id < strings->strings.count; id++) {
         const char *string = strings->strings.items[id];
         size_t size = strlen(string) + 1;
@@ -28,6 +27,15 @@ void html_block_add_strings(struct html_block *block, const struct string_table 
         memcpy(block->bytes.items + block->bytes.count, string, size);
         block->bytes.count += size;
     }
+}
+
+void html_block_add_strings(struct html_block *block, const struct string_table *strings,
+                            const struct string_table *more)
+{
+    add_number(block, strings->strings.count + (more ? more->strings.count : 0));
+    add_texts(block, strings);
+    if (more)
+        add_texts(block, more);
 }
 
 void html_block_add_table(struct html_block *block, const struct html_layout *layout,

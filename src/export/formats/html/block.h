@@ -12,7 +12,9 @@ struct html_block {
     VECTOR(unsigned char) bytes;
 };
 
-void html_block_add_strings(struct html_block *block, const struct string_table *strings);
+/* The strings of more, which may be NULL, are numbered after the others. */
+void html_block_add_strings(struct html_block *block, const struct string_table *strings,
+                            const struct string_table *more);
 void html_block_add_table(struct html_block *block, const struct html_layout *layout,
                           const void *rows, size_t count);
 

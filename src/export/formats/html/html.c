@@ -2,6 +2,7 @@
 
 #include "export/formats/html/block.h"
 #include "export/formats/html/source.h"
+#include "profile/known_values.h"
 #include "profile/languages.h"
 #include "profile/metrics.h"
 
@@ -45,6 +46,20 @@ static const struct html_layout kind_layout = {
     },
 };
 
+/* What the page needs of a metric, besides what the profile's block has. */
+struct view_metric {
+    uint32_t title, unit, rate_is_threads;
+};
+
+static const struct html_layout metric_layout = {
+    sizeof(struct view_metric),
+    {
+        HTML_PLAIN(view_metric, title, HTML_STRINGS),
+        HTML_PLAIN(view_metric, unit, HTML_NUMBER),
+        HTML_PLAIN(view_metric, rate_is_threads, HTML_NUMBER),
+    },
+};
+
 static const struct html_layout source_layout = {
     sizeof(struct html_source_line),
     {
@@ -66,36 +81,58 @@ static const struct html_layout verdict_layout = {
     },
 };
 
-static void add_metrics(struct html_block *block, const struct profile *profile)
+/* Gives a shallow copy of a profile the metrics' stored descriptions. The names that the profile's
+ * own strings lack go to more. */
+static void describe_as_stored(struct profile *copy, struct string_table *more)
 {
-    struct metric metrics[MAX_METRICS];
-    for (size_t i = 0; i < profile_metric_count(profile); i++)
-        metrics[i] = profile_view(profile, i).selected;
-    html_block_add_table(block, &html_layouts[HTML_METRICS], metrics,
-                         profile_metric_count(profile));
-    vector_each (metric, &profile->other_metrics)
-        html_block_add_table(block, &html_layouts[HTML_SAMPLES], metric->samples.items,
-                             metric->samples.count);
+    metrics_each (metric, copy) {
+        char *event = metric_stored_event(copy, metric);
+        if (strcmp(event, profile_string(copy, metric->name)) != 0)
+            metric->name =
+                copy->strings.strings.count + string_table_intern(more, event, strlen(event));
+        metric->unit = metric_stored_unit(metric);
+        free(event);
+    }
 }
 
 static int write_profile(FILE *out, const struct profile *profile, struct error *error)
 {
     const struct table *tables[HTML_TABLE_COUNT] = {
-        [HTML_MODULES] = &profile->modules, [HTML_FUNCTIONS] = &profile->functions,
-        [HTML_FRAMES] = &profile->frames,   [HTML_STACKS] = &profile->stacks,
-        [HTML_LABELS] = &profile->labels,   [HTML_ORIGINS] = &profile->origins,
-        [HTML_SAMPLES] = &profile->samples,
+        [HTML_MODULES] = &profile->modules,
+        [HTML_FUNCTIONS] = &profile->functions,
+        [HTML_FRAMES] = &profile->frames,
+        [HTML_STACKS] = &profile->stacks,
+        [HTML_LABELS] = &profile->labels,
+        [HTML_ORIGINS] = &profile->origins,
+        [HTML_SAMPLES] = &first_metric(profile)->samples,
     };
     struct html_block block = {0};
-    html_block_add_strings(&block, &profile->strings);
-    html_block_add_table(&block, &html_layouts[HTML_HEADER], profile, 1);
+    struct profile stored = *profile;
+    struct string_table more_strings = {0};
+    describe_as_stored(&stored, &more_strings);
+    html_block_add_strings(&block, &profile->strings, &more_strings);
+    string_table_free(&more_strings);
+    html_block_add_table(&block, &html_layouts[HTML_HEADER], &stored, 1);
     html_block_add_table(&block, &html_layouts[HTML_NOTES], profile->notes.items,
                          profile->notes.count);
     for (int table = HTML_MODULES; table <= HTML_SAMPLES; table++)
         html_block_add_table(&block, &html_layouts[table], tables[table]->items,
                              tables[table]->count);
-    add_metrics(&block, profile);
+    html_block_add_table(&block, &html_layouts[HTML_METRICS], stored.metrics, stored.metric_count);
+    for (size_t i = 1; i < profile->metric_count; i++)
+        html_block_add_table(&block, &html_layouts[HTML_SAMPLES], profile->metrics[i].samples.items,
+                             profile->metrics[i].samples.count);
     return html_block_write(&block, HTML_PROFILE_START, HTML_VERSION, out, error);
+}
+
+static struct view_metric view_of_metric(const struct profile *profile, const struct metric *metric,
+                                         struct string_table *strings)
+{
+    const struct value_description *known = known_value_of(profile, metric);
+    bool is_any_time = metric->unit == UNIT_NANOSECONDS && !metric->name;
+    const char *title = known->title ?: is_any_time ? "time" : metric_name(profile, metric);
+    return (struct view_metric){string_table_intern(strings, title, strlen(title)), metric->unit,
+                                known->rate_is_threads};
 }
 
 static int write_view(FILE *out, const struct profile *profile,
@@ -115,14 +152,18 @@ static int write_view(FILE *out, const struct profile *profile,
             (struct view_kind){string_table_intern(&strings, row->name, strlen(row->name)),
                                row->color, row->interpreted_color};
     }
+    struct view_metric metrics[MAX_METRICS];
+    for (size_t i = 0; i < profile->metric_count; i++)
+        metrics[i] = view_of_metric(profile, &profile->metrics[i], &strings);
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);
 
     struct html_block block = {0};
-    html_block_add_strings(&block, &strings);
+    html_block_add_strings(&block, &strings, NULL);
     html_block_add_table(&block, &view_layout, &view, 1);
     html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
+    html_block_add_table(&block, &metric_layout, metrics, profile->metric_count);
     html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
     html_block_add_table(&block, &verdict_layout, diff ? diff->verdicts : NULL,
                          diff ? diff->verdict_count : 0);

@@ -3,7 +3,7 @@
 import { Block } from './block.js';
 import { STATES, Symbols } from './symbols.js';
 
-export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2 };
+export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2, BYTES: 3 };
 
 /**
  * @typedef {object} Origin
@@ -96,14 +96,17 @@ function readTables(block) {
  * Lists the metrics, and puts the samples of the wanted one, or else the first, into the tables.
  * @param {Block} block
  * @param {Tables} tables
+ * @param {{title: string, unit: number, rateIsThreads: boolean}[]} descriptions from the view
  * @param {string} wanted
  */
-function readMetrics(block, tables, wanted) {
+function readMetrics(block, tables, descriptions, wanted) {
     const rows = block.table({ event: 'id', unit: 'id', level: 'id', interval: 'wide' });
     const metrics = Array.from(rows.event, (event, i) => ({
         event: tables.strings[event],
-        unit: rows.unit[i],
         interval: rows.interval[i],
+        measure: descriptions[i].title,
+        unit: descriptions[i].unit,
+        rateIsThreads: descriptions[i].rateIsThreads,
     }));
     const chosen = Math.max(
         metrics.findIndex(({ event }) => event === wanted),
@@ -132,6 +135,7 @@ function readView(block, symbolOf) {
         title: 'id',
     });
     const kinds = block.table({ name: 'id', color: 'id', interpreted: 'id' });
+    const metrics = block.table({ title: 'id', unit: 'id', rateIsThreads: 'id' });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
     const rows = block.table({
         fn: 'id',
@@ -168,6 +172,11 @@ function readView(block, symbolOf) {
             name: strings[name],
             color: hexColor(kinds.color[i]),
             interpretedColor: kinds.interpreted[i] ? hexColor(kinds.interpreted[i]) : '',
+        })),
+        metrics: Array.from(metrics.title, (title, i) => ({
+            title: strings[title],
+            unit: metrics.unit[i],
+            rateIsThreads: metrics.rateIsThreads[i] > 0,
         })),
         source,
         verdicts,
@@ -246,11 +255,11 @@ function readPlaces({ frames, functions }) {
 export async function loadProfile(metric) {
     const blocks = await Promise.all([Block.open('wick-profile'), Block.open('wick-view')]);
     const tables = readTables(blocks[0]);
-    const measure = readMetrics(blocks[0], tables, metric);
-    const { strings, header, functions, frames, samples } = tables;
     const symbols = new Symbols();
     const symbolOf = symbols.addFunctions(tables);
     const view = readView(blocks[1], symbolOf);
+    const measure = readMetrics(blocks[0], tables, view.metrics, metric);
+    const { strings, header, functions, frames, samples } = tables;
     const step = header.step[0];
     const latest = samples.time.reduce((most, time) => Math.max(most, time), 0);
     const timed = header.duration[0] > 0 && !view.diff;

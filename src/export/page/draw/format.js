@@ -48,43 +48,14 @@ function formatBytes(bytes) {
         : `${Math.round(bytes)} B`;
 }
 
-/** @param {Pick<Profile, 'unit' | 'event'>} metric */
-function isInBytes({ unit, event }) {
-    return unit === Unit.EVENTS && event.endsWith(' bytes');
-}
-
 /**
  * @param {Profile} profile
  * @param {number} value
  */
 export function formatValue(profile, value) {
     if (profile.unit === Unit.NANOSECONDS) return formatDuration(value);
-    if (isInBytes(profile)) return formatBytes(value);
+    if (profile.unit === Unit.BYTES) return formatBytes(value);
     return formatCount(profile.unit === Unit.SAMPLES ? value / profile.interval : value);
-}
-
-const MEASURE_NAMES = new Map([
-    ['cpu', 'CPU time'],
-    ['wall', 'wall time'],
-    ['alloc_space bytes', 'allocated'],
-    ['alloc_objects', 'allocations'],
-    ['inuse_space bytes', 'still in use'],
-    ['inuse_objects', 'objects still in use'],
-    ['peak_space bytes', 'in use at the peak'],
-    ['delay', 'waiting for locks'],
-    ['contentions', 'waits for locks'],
-]);
-
-/**
- * What values measure.
- * @param {Pick<Profile, 'unit' | 'event'>} metric
- */
-export function measureName({ unit, event }) {
-    if (unit === Unit.SAMPLES) return 'samples';
-    return (
-        MEASURE_NAMES.get(event) ??
-        (event.replace(/ bytes$/, '') || (unit === Unit.EVENTS ? 'events' : 'time'))
-    );
 }
 
 /**
@@ -94,10 +65,10 @@ export function measureName({ unit, event }) {
  */
 export function formatAmount(profile, value) {
     const text = formatValue(profile, value);
-    if (profile.unit === Unit.NANOSECONDS || isInBytes(profile)) return text;
+    if (profile.unit === Unit.NANOSECONDS || profile.unit === Unit.BYTES) return text;
     return profile.unit === Unit.SAMPLES && text === '1'
         ? '1 sample'
-        : `${text} ${measureName(profile)}`;
+        : `${text} ${profile.measure}`;
 }
 
 /**

@@ -11,7 +11,6 @@ import {
     formatGrowth,
     formatShare,
     formatValue,
-    measureName,
 } from '../draw/format.js';
 import { coverage } from '../model/statistics.js';
 
@@ -50,7 +49,7 @@ function recordingText({ engine, start }) {
 /** @param {Profile} profile */
 function headerFacts(profile) {
     const { total, base, sampled, complete, captures } = coverage(profile);
-    const measure = measureName(profile);
+    const measure = profile.measure;
     const facts = profile.diff
         ? [
               fact(formatValue(profile, base), `${measure} in base`),
@@ -117,7 +116,7 @@ export function renderMetrics({ metrics, event }, choose) {
     const menu = /** @type {HTMLSelectElement} */ (byId('metric'));
     menu.hidden = metrics.length < 2;
     menu.replaceChildren(
-        ...metrics.map((metric) => element('option', { value: metric.event }, measureName(metric))),
+        ...metrics.map((metric) => element('option', { value: metric.event }, metric.measure)),
     );
     menu.value = event;
     menu.onchange = () => choose(menu.value);

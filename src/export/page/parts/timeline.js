@@ -67,9 +67,7 @@ function binRates(
 function formatRate(profile, rate) {
     if (profile.unit !== Unit.NANOSECONDS)
         return `${formatAmount(profile, profile.unit === Unit.SAMPLES ? rate * profile.interval : rate)} a second`;
-    return profile.event === 'wall' || profile.event === 'delay'
-        ? `${rate.toFixed(1)} threads`
-        : `${Math.round(rate * 100)}% CPU`;
+    return profile.rateIsThreads ? `${rate.toFixed(1)} threads` : `${Math.round(rate * 100)}% CPU`;
 }
 
 export class Timeline {

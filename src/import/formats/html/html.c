@@ -78,6 +78,6 @@ int html_read(struct profile *profile, struct input *input, const struct import_
     int status = html_read_tables(profile, bytes, unpacked_size, (int)version, error);
     free(bytes);
     return status == 0 && options->value_type
-               ? profile_select_metric(profile, options->value_type, error)
+               ? profile_lead_with_metric(profile, options->value_type, error)
                : status;
 }

@@ -18,7 +18,8 @@ struct reader {
     struct cursor cursor;
     VECTOR(uint32_t) ids[HTML_TABLE_COUNT]; /* the profile's id for each row read so far */
     int64_t total_value, total_count;
-    size_t metrics; /* read so far */
+    size_t metrics;        /* read so far */
+    struct metric *metric; /* whose samples come next */
     struct error *error;
 };
 
@@ -102,14 +103,13 @@ static bool read_field(struct reader *reader, const struct html_column *column,
 
 static bool set_header(struct profile *profile, const struct profile *header)
 {
-    if (header->unit > UNIT_SAMPLES || header->interval <= 0 || header->interval > MAX_TOTAL ||
-        header->start_unix_ns < 0 || header->duration_ns < 0 || header->time_step_ns <= 0)
+    if (header->start_unix_ns < 0 || header->duration_ns < 0 || header->time_step_ns <= 0)
         return false;
     for (const struct html_column *column = html_layouts[HTML_HEADER].columns; column->size;
          column++)
         memcpy((char *)profile + column->offset, (const char *)header + column->offset,
                column->size);
-    return true;
+    return metric_restore(profile, first_metric(profile));
 }
 
 static bool add_sample(struct reader *reader, struct sample sample)
@@ -119,21 +119,18 @@ static bool add_sample(struct reader *reader, struct sample sample)
         return false;
     reader->total_value += sample.value;
     reader->total_count += sample.count;
-    profile_add_sample(reader->profile, sample);
+    profile_add_sample(reader->profile, reader->metric, sample);
     return true;
 }
 
 static bool add_metric(struct reader *reader, struct metric metric)
 {
     struct profile *profile = reader->profile;
-    if (metric.unit > UNIT_SAMPLES || metric.interval <= 0 || metric.interval > MAX_TOTAL ||
-        reader->metrics == MAX_METRICS)
+    if (!metric_restore(profile, &metric) || reader->metrics == MAX_METRICS)
         return false;
-    size_t number = reader->metrics++ ? profile_add_metric(profile) : 0;
-    profile_swap_metric(profile, number);
-    metric.samples = profile->samples;
-    profile->selected = metric;
-    profile_swap_metric(profile, number);
+    struct metric *added = reader->metrics++ ? profile_add_metric(profile) : first_metric(profile);
+    metric.samples = added->samples;
+    *added = metric;
     return true;
 }
 
@@ -228,18 +225,20 @@ static int check_chains(const struct profile *profile, struct error *error)
 int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t size, int version,
                      struct error *error)
 {
-    struct reader reader = {
-        .profile = profile, .version = version, .cursor = {bytes, bytes + size, 0}, .error = error};
+    struct reader reader = {.profile = profile,
+                            .metric = first_metric(profile),
+                            .version = version,
+                            .cursor = {bytes, bytes + size, 0},
+                            .error = error};
     int status = read_strings(&reader);
     for (int table = HTML_HEADER; table <= HTML_SAMPLES && status == 0; table++)
         status = read_table(&reader, table);
     if (status == 0 && version > 1)
         status = read_table(&reader, HTML_METRICS);
-    for (size_t number = 1; number < profile_metric_count(profile) && status == 0; number++) {
+    for (size_t number = 1; number < profile->metric_count && status == 0; number++) {
         reader.total_value = reader.total_count = 0;
-        profile_swap_metric(profile, number);
+        reader.metric = &profile->metrics[number];
         status = read_table(&reader, HTML_SAMPLES);
-        profile_swap_metric(profile, number);
     }
     if (status == 0 && reader.cursor.next != reader.cursor.end)
         status = damaged(&reader, "has bytes after its end");

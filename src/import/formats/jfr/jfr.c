@@ -15,11 +15,9 @@ static const struct event_kind {
     {"jdk.NativeMethodSample", NULL, {"native_samples", UNIT_EVENTS, 1}},
     {"jdk.CPUTimeSample", NULL, {"cpu_samples", UNIT_EVENTS, 1}},
     {"profiler.WallClockSample", "samples", {"wall_samples", UNIT_EVENTS, 1}},
-    {"jdk.ObjectAllocationSample", "weight", {"alloc_space" EVENT_IN_BYTES, UNIT_EVENTS, 1}},
-    {"jdk.ObjectAllocationInNewTLAB", "tlabSize", {"tlab_space" EVENT_IN_BYTES, UNIT_EVENTS, 1}},
-    {"jdk.ObjectAllocationOutsideTLAB",
-     "allocationSize",
-     {"tlab_space" EVENT_IN_BYTES, UNIT_EVENTS, 1}},
+    {"jdk.ObjectAllocationSample", "weight", {"alloc_space", UNIT_BYTES, 1}},
+    {"jdk.ObjectAllocationInNewTLAB", "tlabSize", {"tlab_space", UNIT_BYTES, 1}},
+    {"jdk.ObjectAllocationOutsideTLAB", "allocationSize", {"tlab_space", UNIT_BYTES, 1}},
     {"jdk.JavaMonitorEnter", "duration", {"delay", UNIT_NANOSECONDS, NS_PER_US}},
 };
 
@@ -169,6 +167,6 @@ int jfr_read(struct profile *profile, struct input *input, const struct import_o
         table_clear(&reader.converted);
     }
     vector_free(&reader.frames);
-    profile_select_metric(profile, "samples", &(struct error){0}); /* whichever came first */
+    profile_lead_with_metric(profile, "samples", &(struct error){0}); /* whichever came first */
     return status < 0 ? -1 : builder_finish(&reader.builder, options, error);
 }

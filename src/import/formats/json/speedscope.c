@@ -24,7 +24,7 @@ static int read_unit(struct reader *reader, const char *unit, struct error *erro
         struct measure measure;
     } units[] = {
         {"none", PARTS_OF_A_COUNT, {NULL, UNIT_SAMPLES, PARTS_OF_A_COUNT}},
-        {"bytes", 1, {"space" EVENT_IN_BYTES, UNIT_EVENTS, 1}},
+        {"bytes", 1, {"space", UNIT_BYTES, 1}},
         {"nanoseconds", 1, {NULL, UNIT_NANOSECONDS, NS_PER_US}},
         {"microseconds", NS_PER_US, {NULL, UNIT_NANOSECONDS, NS_PER_US}},
         {"milliseconds", NS_PER_MS, {NULL, UNIT_NANOSECONDS, NS_PER_US}},

@@ -43,20 +43,22 @@ static int add_samples(struct reader *reader, stack_id stack, int64_t count, str
     struct profile *profile = reader->profile;
     if (count < 0)
         return fail(error, "a count of samples is missing or invalid");
-    if (count > (MAX_TOTAL - reader->total) / profile->interval)
+    if (count > (MAX_TOTAL - reader->total) / first_metric(profile)->interval)
         return fail(error, MAX_TOTAL_MESSAGE);
-    reader->total += count * profile->interval;
+    reader->total += count * first_metric(profile)->interval;
 
     for (; count > 0 && reader->next_delta < json_array_size(reader->deltas); count--) {
-        profile_add_sample(profile,
-                           (struct sample){stack, 0, profile->duration_ns, profile->interval, 1});
+        profile_add_sample(
+            profile, first_metric(profile),
+            (struct sample){stack, 0, profile->duration_ns, first_metric(profile)->interval, 1});
         int64_t step_us = json_whole(json_array_get(reader->deltas, reader->next_delta++));
         step_us = MIN(MAX(step_us, 1), MAX_STEP_US);
         profile->duration_ns = MIN(profile->duration_ns + step_us * NS_PER_US, MAX_TOTAL);
     }
     if (count > 0)
-        profile_add_sample(profile, (struct sample){stack, 0, profile->duration_ns,
-                                                    count * profile->interval, count});
+        profile_add_sample(profile, first_metric(profile),
+                           (struct sample){stack, 0, profile->duration_ns,
+                                           count * first_metric(profile)->interval, count});
     return 0;
 }
 
@@ -115,8 +117,8 @@ static int read_mode(struct profile *profile, const char *mode, int64_t interval
                      struct error *error)
 {
     if (strcmp(mode, "custom") == 0) {
-        profile->unit = UNIT_SAMPLES;
-        profile->interval = 1;
+        first_metric(profile)->unit = UNIT_SAMPLES;
+        first_metric(profile)->interval = 1;
         return 0;
     }
     bool is_time = strcmp(mode, "cpu") == 0 || strcmp(mode, "wall") == 0;
@@ -124,9 +126,9 @@ static int read_mode(struct profile *profile, const char *mode, int64_t interval
         return fail(error, "'mode' is '%s', not one of cpu, wall, object and custom", mode);
     if (interval <= 0 || interval > MAX_STEP_US)
         return fail(error, "'interval' is not a whole number above 0");
-    profile->unit = is_time ? UNIT_NANOSECONDS : UNIT_EVENTS;
-    profile->event = profile_add_string(profile, is_time ? mode : "allocations");
-    profile->interval = is_time ? interval * NS_PER_US : interval;
+    first_metric(profile)->unit = is_time ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    first_metric(profile)->name = profile_add_string(profile, is_time ? mode : "allocations");
+    first_metric(profile)->interval = is_time ? interval * NS_PER_US : interval;
     return 0;
 }
 
@@ -142,8 +144,8 @@ static void find_true_interval(struct profile *profile, const json_t *deltas)
 {
     size_t count = json_array_size(deltas);
     if (!count) {
-        profile->unit = UNIT_SAMPLES;
-        profile->interval = 1;
+        first_metric(profile)->unit = UNIT_SAMPLES;
+        first_metric(profile)->interval = 1;
         profile_add_note(profile,
                          "The dump has no timestamps, and a kernel may tick more slowly than "
                          "its interval, so it is shown in samples.");
@@ -154,8 +156,8 @@ static void find_true_interval(struct profile *profile, const json_t *deltas)
         steps[i] =
             MIN(json_whole(json_array_get(deltas, i)), SLOWEST_TICK_NS / NS_PER_US) * NS_PER_US;
     qsort(steps, count, sizeof *steps, compare_steps);
-    if (steps[count / 4] > profile->interval * 3 / 2)
-        profile->interval = steps[count / 4];
+    if (steps[count / 4] > first_metric(profile)->interval * 3 / 2)
+        first_metric(profile)->interval = steps[count / 4];
     free(steps);
 }
 
@@ -174,7 +176,7 @@ int stackprof_read(struct builder *builder, const json_t *dump, struct error *er
         return fail(error, "the dump's 'mode' or 'frames' is invalid");
     if (read_mode(profile, mode, json_whole(json_object_get(dump, "interval")), error) < 0)
         return -1;
-    if (strcmp(mode, "cpu") == 0 && profile->interval < SLOWEST_TICK_NS)
+    if (strcmp(mode, "cpu") == 0 && first_metric(profile)->interval < SLOWEST_TICK_NS)
         find_true_interval(profile, reader.deltas);
     int64_t missed = json_whole(json_object_get(dump, "missed_samples"));
     if (missed > 0)

@@ -45,60 +45,54 @@ static int choose_value_type(struct pprof_reader *reader, const char *wanted, st
     return -1;
 }
 
-static void read_units(struct pprof_reader *reader)
+static void read_units(struct pprof_reader *reader, struct metric *metric)
 {
     const Pprof__Profile *file = reader->file;
     struct profile *profile = reader->profile;
     const Pprof__ValueType *type = file->value_types[reader->value_index];
     const char *name = pprof_text(reader, type->name), *unit = pprof_text(reader, type->unit);
-    profile->interval = 1;
     if (unit_ns(unit)) {
         reader->value_scale = unit_ns(unit);
-        profile->event = pprof_string(reader, type->name);
         int64_t scale =
             file->period_type ? unit_ns(pprof_text(reader, file->period_type->unit)) : 0;
-        if (scale && file->period > 0 && file->period <= MAX_TOTAL / scale)
-            profile->interval = file->period * scale;
+        bool has_period = scale && file->period > 0 && file->period <= MAX_TOTAL / scale;
+        metric_describe(profile, metric, name, UNIT_NANOSECONDS,
+                        has_period ? file->period * scale : 1);
     } else if (strcmp(name, "samples") == 0 || strcmp(name, "captures") == 0) {
-        profile->unit = UNIT_SAMPLES;
+        metric_describe(profile, metric, NULL, UNIT_SAMPLES, 1);
     } else {
-        char *event = xasprintf("%s%s", name, strcmp(unit, "bytes") == 0 ? EVENT_IN_BYTES : "");
-        profile->unit = UNIT_EVENTS;
-        profile->event = profile_add_string(profile, event);
-        free(event);
-        profile->is_level = strncmp(name, "inuse_", strlen("inuse_")) == 0;
+        metric_describe(profile, metric, name,
+                        strcmp(unit, "bytes") == 0 ? UNIT_BYTES : UNIT_EVENTS, 1);
     }
 }
 
-static void read_stored_units(struct pprof_reader *reader)
+static void read_stored_units(struct pprof_reader *reader, struct metric *metric)
 {
     const Pprof__Profile *file = reader->file;
     const Pprof__Header *header = file->header;
     /* The last string of the file, so this finds one that was cut between two strings. */
     pprof_string(reader, file->value_types[file->n_value_types - 1]->unit);
-    Pprof__Metric metric = {.event = header->event,
+    Pprof__Metric stored = {.event = header->event,
                             .unit = header->unit,
                             .interval = file->period,
                             .is_level = header->is_level};
     if (reader->value_index > 1 && reader->value_index - 2 < header->n_other_metrics)
-        metric = *header->other_metrics[reader->value_index - 2];
-    if (metric.unit > UNIT_SAMPLES || metric.interval <= 0 || metric.interval > MAX_TOTAL) {
+        stored = *header->other_metrics[reader->value_index - 2];
+    struct metric read = {pprof_string(reader, stored.event), stored.unit, stored.is_level,
+                          stored.interval, metric->samples};
+    if (metric_restore(reader->profile, &read))
+        *metric = read;
+    else
         pprof_fault(reader, "the unit or the interval is invalid");
-        return;
-    }
-    reader->profile->event = pprof_string(reader, metric.event);
-    reader->profile->unit = metric.unit;
-    reader->profile->interval = metric.interval;
-    reader->profile->is_level = metric.is_level;
 }
 
-void pprof_describe_metric(struct pprof_reader *reader)
+void pprof_describe_metric(struct pprof_reader *reader, struct metric *metric)
 {
     reader->value_scale = 1;
     if (reader->file->header && reader->value_index != reader->count_index)
-        read_stored_units(reader);
+        read_stored_units(reader, metric);
     else
-        read_units(reader);
+        read_units(reader, metric);
 }
 
 static void read_figures(struct pprof_reader *reader)
@@ -120,7 +114,7 @@ int pprof_read_description(struct pprof_reader *reader, const char *value_type, 
     struct profile *profile = reader->profile;
     if (choose_value_type(reader, value_type, error) < 0)
         return -1;
-    pprof_describe_metric(reader);
+    pprof_describe_metric(reader, first_metric(profile));
 
     if (file->start_unix_ns < 0 || file->duration_ns < 0)
         pprof_fault(reader, "a time is negative");

@@ -151,8 +151,8 @@ static void read_labels(struct sample_reader *reader, const Pprof__Sample *store
     reader->latest_ns = MAX(reader->latest_ns, sample->time_ns);
 }
 
-static int read_sample(struct sample_reader *reader, const Pprof__Sample *stored,
-                       struct error *error)
+static int read_sample(struct sample_reader *reader, struct metric *metric,
+                       const Pprof__Sample *stored, struct error *error)
 {
     struct pprof_reader *tables = reader->tables;
     if (stored->n_values != tables->file->n_value_types) {
@@ -178,11 +178,11 @@ static int read_sample(struct sample_reader *reader, const Pprof__Sample *stored
     if (read_stack(reader, stored, &sample.stack, error) < 0)
         return -1;
     read_labels(reader, stored, &sample);
-    profile_add_sample(tables->profile, sample);
+    profile_add_sample(tables->profile, metric, sample);
     return 0;
 }
 
-static int read_samples(struct pprof_reader *tables, struct error *error)
+static int read_samples(struct pprof_reader *tables, struct metric *metric, struct error *error)
 {
     struct sample_reader reader = {tables, .shortcuts = TABLE_MAP(struct shortcut, stack)};
     for (int key = 0; key < KEY_COUNT; key++)
@@ -191,7 +191,7 @@ static int read_samples(struct pprof_reader *tables, struct error *error)
     for (size_t i = 0; i < tables->file->n_samples && status == 0 && !tables->fault; i++) {
         ProtobufCBinaryData packed = tables->file->samples[i];
         Pprof__Sample *sample = unpack(&pprof__sample__descriptor, packed.data, packed.len, error);
-        status = sample ? read_sample(&reader, sample, error) : -1;
+        status = sample ? read_sample(&reader, metric, sample, error) : -1;
         pprof__sample__free_unpacked(sample, NULL);
     }
     table_clear(&reader.shortcuts);
@@ -204,23 +204,18 @@ static int read_samples(struct pprof_reader *tables, struct error *error)
 static void read_other_metrics(struct pprof_reader *reader)
 {
     struct profile *profile = reader->profile;
-    size_t selected = reader->value_index;
-    for (size_t i = 0;
-         i < reader->file->n_value_types && profile_metric_count(profile) < MAX_METRICS &&
-         i < 2 * MAX_METRICS && !reader->fault;
+    size_t first = reader->value_index;
+    for (size_t i = 0; i < reader->file->n_value_types && profile->metric_count < MAX_METRICS &&
+                       i < 2 * MAX_METRICS && !reader->fault;
          i++) {
         const char *name = pprof_text(reader, reader->file->value_types[i]->name);
-        if (i == selected || i == reader->count_index ||
-            profile_find_metric(profile, name) < profile_metric_count(profile))
+        if (i == first || i == reader->count_index || profile_find_metric(profile, name))
             continue;
-        size_t number = profile_add_metric(profile);
-        profile_swap_metric(profile, number);
+        struct metric *metric = profile_add_metric(profile);
         reader->value_index = i;
-        pprof_describe_metric(reader);
-        int status = read_samples(reader, &(struct error){0});
-        profile_swap_metric(profile, number);
-        if (status < 0)
-            profile_drop_metric(profile);
+        pprof_describe_metric(reader, metric);
+        if (read_samples(reader, metric, &(struct error){0}) < 0)
+            profile_drop_last_metric(profile);
     }
 }
 
@@ -236,7 +231,7 @@ static int read_file(struct pprof_reader *reader, const char *value_type, struct
         pprof_fault(reader, "it names no type of value");
     int status = reader->fault ? 0 : pprof_read_description(reader, value_type, error);
     if (status == 0)
-        status = read_samples(reader, error);
+        status = read_samples(reader, first_metric(reader->profile), error);
     if (status == 0 && reader->value_index != reader->count_index)
         read_other_metrics(reader);
     pprof_free_tables(reader);

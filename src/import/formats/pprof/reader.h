@@ -39,7 +39,7 @@ struct frame_run pprof_location(struct pprof_reader *reader, uint64_t id);
 int pprof_read_description(struct pprof_reader *reader, const char *value_type,
                            struct error *error);
 
-/* Sets the selected metric's description from the value at value_index. */
-void pprof_describe_metric(struct pprof_reader *reader);
+/* Describes the metric from the value at value_index. */
+void pprof_describe_metric(struct pprof_reader *reader, struct metric *metric);
 
 #endif
