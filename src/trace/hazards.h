@@ -1,0 +1,22 @@
+/* What stopping a process with ptrace could change in it. This only reads. */
+#ifndef WICK_TRACE_HAZARDS_H
+#define WICK_TRACE_HAZARDS_H
+
+#include <sys/types.h>
+
+enum trace_hazard {
+    /* It has a seccomp filter of its own, which may kill it for a call that wick has it make. */
+    TRACE_HAZARD_SECCOMP = 1 << 0,
+    /* Its leak checker will trace it at exit, and a process can have only one tracer. */
+    TRACE_HAZARD_SANITIZER = 1 << 1,
+    /* It has children and ignores SIGCHLD, which wakes it only while it is traced. The tracer
+     * then has to resume the call that was woken. */
+    TRACE_HAZARD_WAKEUPS = 1 << 2,
+    /* It ignores signals that are usual, and on this CPU a call that they wake is lost. */
+    TRACE_HAZARD_LOST_CALLS = 1 << 3,
+};
+
+/* The hazards that the process has now. */
+unsigned trace_hazards(pid_t pid);
+
+#endif
