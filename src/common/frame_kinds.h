@@ -16,6 +16,10 @@ enum function_kind {
 enum frame_flag {
     FRAME_INLINED = 1,     /* into the frame before it */
     FRAME_INTERPRETED = 2, /* of a runtime that also compiles */
+    /* The stack had that marker, until a report grouped or hid its frames: */
+    FRAME_TRUNCATED = 4,
+    FRAME_UNSAMPLED = 8,
+    FRAME_LOST = 16,
 };
 
 #endif

@@ -1,5 +1,7 @@
 #include "profile/copier.h"
 
+#include "profile/coverage.h"
+
 struct copier copier_new(struct profile *to, const struct profile *from)
 {
     return (struct copier){
@@ -91,7 +93,8 @@ static origin_id copy_origin(struct copier *copier, origin_id id)
 
 void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample)
 {
-    sample.stack = copy_stack(copier, sample.stack);
+    uint8_t gap = copier->gaps ? copier->gaps[sample.stack] : 0;
+    sample.stack = stack_with_gap(copier->to, copy_stack(copier, sample.stack), gap);
     sample.origin = copy_origin(copier, sample.origin);
     profile_add_sample(copier->to, metric, sample);
 }

@@ -9,6 +9,7 @@ struct copier {
     const struct profile *from;
     const bool *hidden;        /* functions to leave out of stacks, by id; or NULL */
     const bool *hidden_stacks; /* likewise, the stacks whose last frame to leave out */
+    const uint8_t *gaps;       /* with either of those, the result of stack_gaps */
 
     /* New ids plus one, by old id. */
     uint32_t *frames, *stacks, *origins;

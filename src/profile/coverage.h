@@ -15,4 +15,12 @@ struct coverage {
 
 struct coverage profile_coverage(const struct profile *profile, const struct metric *metric);
 
+/* For each stack, what it says was missed: FRAME_TRUNCATED, FRAME_UNSAMPLED, FRAME_LOST or 0. The
+ * caller frees the array. */
+uint8_t *stack_gaps(const struct profile *profile);
+
+/* Code that gives a sample another stack calls this with the old stack's gap, so that the profile's
+ * coverage stays as it was. Returns the same stack, with the gap as a flag of its last frame. */
+stack_id stack_with_gap(struct profile *profile, stack_id stack, uint8_t gap);
+
 #endif

@@ -1,6 +1,7 @@
 #include "profile/filter.h"
 
 #include "profile/copier.h"
+#include "profile/coverage.h"
 #include "profile/merge.h"
 #include "profile/metrics.h"
 #include "profile/names.h"
@@ -252,6 +253,8 @@ static struct profile *copy_selected(const struct selection *selection, const st
     struct copier copier = copier_new(profile_new(), profile);
     copier.hidden = selection->hidden_functions;
     copier.hidden_stacks = selection->above_focus;
+    uint8_t *gaps = filter->hidden.count || filter->focused.count ? stack_gaps(profile) : NULL;
+    copier.gaps = gaps;
     copier_add_description(&copier);
     metrics_each (metric, profile) {
         struct metric *copy = metric == first_metric(profile) ? first_metric(copier.to)
@@ -259,6 +262,7 @@ static struct profile *copy_selected(const struct selection *selection, const st
         copy_samples(&copier, copier_describe_metric(&copier, copy, metric), metric, selection,
                      filter);
     }
+    free(gaps);
     copier_free(&copier);
     return copier.to;
 }

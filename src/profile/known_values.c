@@ -1,5 +1,8 @@
 #include "profile/known_values.h"
 
+_Static_assert((int)KNOWN_VALUE_COUNT <= MAX_METRICS,
+               "a recording of every event must fit a profile");
+
 const struct value_description known_values[KNOWN_VALUE_COUNT] = {
 #define EVENT(id, name, metrics, ...) metrics
 #define METRIC(id, ...) {__VA_ARGS__},

@@ -1,5 +1,6 @@
 #include "profile/regroup.h"
 
+#include "profile/coverage.h"
 #include "profile/names.h"
 
 const char *grouping_name(enum grouping grouping)
@@ -11,16 +12,19 @@ const char *grouping_name(enum grouping grouping)
 /* Gives every sample the new stack of its old one, or with by_origin that of its origin. */
 static void move_samples(struct profile *profile, const stack_id *stacks, bool by_origin)
 {
+    uint8_t *gaps = stack_gaps(profile);
     metrics_each (metric, profile) {
         struct table old = metric->samples;
         metric->samples = TABLE_MAP(struct sample, value);
         for (uint32_t i = 0; i < old.count; i++) {
             struct sample sample = *(struct sample *)table_at(&old, i);
-            sample.stack = stacks[by_origin ? sample.origin : sample.stack];
+            stack_id stack = stacks[by_origin ? sample.origin : sample.stack];
+            sample.stack = stack_with_gap(profile, stack, gaps[sample.stack]);
             profile_add_sample(profile, metric, sample);
         }
         table_clear(&old);
     }
+    free(gaps);
 }
 
 /* Frees the frames, which are the new ones by the old. */

@@ -40,6 +40,25 @@ def test_groups_add_up(grouping, name):
     assert any(name in group for group in groups), groups
 
 
+@pytest.mark.parametrize("options", [
+    ["--by", "process"], ["--by", "thread"], ["--by", "file"], ["--hide", r"^\["], ["--hide", "."]])
+def test_what_was_missed_outlasts_grouping_and_hiding(tmp_path, options):
+    def coverage(*arguments):
+        return [summary(*arguments)[key] for key in ("total", "unsampled", "lost", "complete")]
+
+    folded = saved(tmp_path, "a;main 5\na;[truncated];f 3\na;[unsampled] 2\nb;[lost] 1\n")
+    for path, copy in (SHOP, tmp_path / "a.html"), (folded, tmp_path / "a.pb.gz"):
+        report(path, *options, "-o", copy)
+        assert coverage(path, *options) == coverage(copy) == coverage(path)
+
+
+def test_choosing_functions_tells_of_the_time_that_is_in_none(tmp_path):
+    path = saved(tmp_path, "a;main;f 3\na;[truncated];f 1\na;[unsampled] 4\n")
+    for option in "--function", "--focus":
+        text = report(path, option, "f")
+        assert "75.0% of stacks complete" in text and "50.0% of the unfiltered profile" in text
+
+
 def test_filters_take_a_library_or_a_file_and_tell_of_no_match():
     assert functions(SHOP, "--by", "library")["libc.so.6"][1] == summary(SHOP, "-f",
                                                                          "libc.so.6")["total"]

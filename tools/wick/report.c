@@ -5,10 +5,12 @@
 #include "common/output_path.h"
 #include "compare/matched.h"
 #include "export/export.h"
+#include "export/shared/quantity.h"
 #include "export/shared/summary.h"
 #include "export/views/views.h"
 #include "import/import.h"
 #include "output_paths.h"
+#include "profile/coverage.h"
 #include "profile/filter.h"
 #include "profile/pattern.h"
 #include "profile/regroup.h"
@@ -197,13 +199,28 @@ static int write_report(const struct report *report, const struct profile *profi
     return fflush(stdout) != 0 || ferror(stdout) ? fail(error, "cannot write to stdout: %m") : 0;
 }
 
+/* Time that no sample saw is in no function, so choosing by function leaves all of it out. */
+static void note_dropped_gaps(struct profile *profile, struct coverage whole)
+{
+    struct coverage kept = profile_coverage(profile, first_metric(profile));
+    int64_t missed = whole.total - whole.sampled;
+    if (kept.sampled == kept.total && missed > whole.total / 100)
+        profile_add_note(
+            profile,
+            "%s of the unfiltered profile was not sampled, and some of that may belong here.",
+            quantity_share(missed, whole.total).text);
+}
+
 static int reshape(const struct report *report, struct profile **profile, struct error *error)
 {
     if (report->full_names)
         profile_use_full_names(*profile);
     warn_of_unmatched_filters(*profile, &report->filter);
+    struct coverage whole = profile_coverage(*profile, first_metric(*profile));
     if (profile_filter(profile, &report->filter, error) < 0)
         return -1;
+    if (report->filter.functions.count || report->filter.focused.count)
+        note_dropped_gaps(*profile, whole);
     profile_regroup(*profile, report->grouping);
     return 0;
 }

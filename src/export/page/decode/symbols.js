@@ -13,7 +13,7 @@ export const Kind = {
     THREAD: -3,
 };
 
-export const Flag = { INLINED: 1, INTERPRETED: 2 };
+export const Flag = { INLINED: 1, INTERPRETED: 2, TRUNCATED: 4, UNSAMPLED: 8, LOST: 16 };
 
 /** The values of the label thread_state, which wall time has, and their words. */
 export const STATES = [

@@ -2,19 +2,23 @@
 
 /** @import { Origin, Profile } from '../decode/profile.js' */
 /** @import { State } from './state.js' */
+import { Flag } from '../decode/symbols.js';
 
 /**
  * Returns a test of whether a sample's stack, program or thread is one of the flagged symbols.
  * @param {Profile} profile
  * @param {Uint8Array} flags by symbol
+ * @param {number} frameFlags a frame with one of these passes too
  * @returns {(sample: number) => boolean}
  */
-export function holding({ stacks, samples, origins }, flags) {
-    if (!flags.includes(1)) return () => false;
+export function holding({ stacks, frames, samples, origins }, flags, frameFlags = 0) {
+    if (!frameFlags && !flags.includes(1)) return () => false;
     const { caller, symbol } = stacks;
     const inStack = new Uint8Array(caller.length);
-    for (let id = 1; id < caller.length; id++)
-        inStack[id] = inStack[caller[id]] | flags[symbol[id]];
+    for (let id = 1; id < caller.length; id++) {
+        const flagged = frames.flags[stacks.frame[id]] & frameFlags;
+        inStack[id] = inStack[caller[id]] | flags[symbol[id]] | flagged;
+    }
     const inOrigin = origins.map((each) => flags[each.programSymbol] | flags[each.threadSymbol]);
     return (sample) => (inStack[samples.stack[sample]] | inOrigin[samples.origin[sample]]) > 0;
 }
@@ -24,7 +28,11 @@ export function holding({ stacks, samples, origins }, flags) {
  * @param {Profile} profile
  */
 export function unseen(profile) {
-    return holding(profile, profile.symbols.flags(['[unsampled]', '[lost]']));
+    return holding(
+        profile,
+        profile.symbols.flags(['[unsampled]', '[lost]']),
+        Flag.UNSAMPLED | Flag.LOST,
+    );
 }
 
 /**

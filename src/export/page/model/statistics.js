@@ -2,6 +2,7 @@
 
 /** @import { Profile, Verdict } from '../decode/profile.js' */
 /** @import { Tree } from './tree.js' */
+import { Flag } from '../decode/symbols.js';
 import { holding, unseen } from './samples.js';
 import { childNodes } from './tree.js';
 
@@ -117,7 +118,7 @@ export function hottestLines({ places }, tree, symbol) {
 export function coverage(profile) {
     const { samples, symbols, origins } = profile;
     const missed = unseen(profile);
-    const truncated = holding(profile, symbols.flags(['[truncated]']));
+    const truncated = holding(profile, symbols.flags(['[truncated]']), Flag.TRUNCATED);
     const sums = { total: 0, base: 0, sampled: 0, complete: 0, captures: 0 };
     for (let i = 0; i < samples.value.length; i++) {
         const value = samples.value[i];
