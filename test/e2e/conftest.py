@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -11,6 +12,29 @@ from harness import BUILD, LIBWICK, NOBODY, WICK
 for number in (signal.SIGINT, signal.SIGQUIT):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, signal.SIG_DFL)
+
+# In CI every other skip is a failure. A reason that names a make target is for a newer runtime, on
+# which .ci/run runs the test again. WICK_EXPECTED_SKIPS adds reasons, for a lesser machine.
+EXPECTED_SKIPS = "|".join(filter(None, [r"; see make test-(jvm|ruby|node)$",
+                                        os.environ.get("WICK_EXPECTED_SKIPS")]))
+
+
+def fail_unexpected_skip(report):
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if not re.search(EXPECTED_SKIPS, reason):
+            report.outcome = "failed"
+            report.longrepr = f"{reason}\nCI allows no skip but those in test/e2e/conftest.py."
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_unexpected_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_unexpected_skip((yield).get_result())
 
 
 @pytest.fixture

@@ -4,10 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from chance import mixed_error, near
 from harness import (CHECKED_WICK, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK, compile_program, preload,
                      record, run)
 from reports import report
-from hooked import Recording
+from hooked import ALL_EVENTS, Recording
 from scripts import attach, check_shares, count_with, hot_line, server
 
 PYTHON = os.environ.get("WICK_PYTHON", sys.executable)
@@ -122,11 +123,15 @@ def test_stress_harms_nothing_and_makes_no_false_stack(tmp_path, event):
 
 
 def test_small_objects_count_once_and_live_until_the_end(tmp_path):
-    code = ("kept = []\n"
+    code = ("import sys; kept = []\n"
             "def small(): kept.extend(bytes(67) for _ in range(500000))\n"
             "def large(): return [len(bytes(1 << 20)) for _ in range(100)]\n"
-            "small(), large()")
-    recording = Recording(tmp_path, PYTHON, "-c", code)
+            "small(), large()\n"
+            "print('small', sys.getsizeof(kept) + len(kept) * sys.getsizeof(kept[0]))")
+    period = 8192
+    recording = Recording(tmp_path, PYTHON, "-c", code, options=[*ALL_EVENTS, "--period", period])
     allocated, live = recording.totals("alloc"), recording.totals("live")
     assert allocated["large"] == pytest.approx(100 << 20, rel=0.02) and "large" not in live
-    assert 50e6 < live["small"] < 70e6
+    # The kept objects are mixed with the loop's numbers, which are freed.
+    size = recording.truth["small"]
+    assert live["small"] == near(size, mixed_error(size, period), rel=0.07)

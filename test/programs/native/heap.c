@@ -1,5 +1,5 @@
-/* heap sites|locks|deadlock|exec|flood: allocations and waits of known size. It prints, for each
- * site, the bytes that it allocated or the nanoseconds that it waited. */
+/* heap sites|locks [MS]|deadlock|exec|flood: allocations and waits of known size. It prints, for
+ * each site, the bytes that it allocated or the nanoseconds that it waited. */
 #include "../../hosts/common.h"
 
 #include <malloc.h>
@@ -77,6 +77,7 @@ SITE long leak(void)
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static sem_t is_held;
+static long wait_us = 400000;
 
 static long wall_ns(void)
 {
@@ -89,7 +90,7 @@ SITE void *hold(void *lock)
 {
     lock == &mutex ? pthread_mutex_lock(lock) : pthread_rwlock_wrlock(lock);
     sem_post(&is_held);
-    usleep(400000);
+    usleep(wait_us);
     lock == &mutex ? pthread_mutex_unlock(lock) : pthread_rwlock_unlock(lock);
     return kept(NULL);
 }
@@ -123,6 +124,7 @@ SITE void *idle(void *unused)
 
 SITE void *deadlock(void *unused)
 {
+    sem_post(&is_held);
     pthread_mutex_lock(&mutex);
     return kept(NULL);
 }
@@ -133,15 +135,17 @@ SITE void await_pipe_and_child(void)
     MUST(pipe(ends) == 0);
     pid_t child = must_fork();
     if (!child) {
-        usleep(300000);
+        usleep(wait_us);
         close(ends[1]);
-        usleep(300000);
+        usleep(wait_us);
         _exit(0);
     }
     close(ends[1]);
+    long start_ns = wall_ns();
     MUST(read(ends[0], ends, 1) == 0);
+    long closed_ns = wall_ns();
     expect_exit(child, 0);
-    kept(NULL);
+    printf("socket %ld\nchild %ld\n", closed_ns - start_ns, wall_ns() - closed_ns);
 }
 
 #define REPORT(site) printf(#site " %ld\n", site())
@@ -153,12 +157,15 @@ int main(int argc, char **argv)
         REPORT(churn_small), REPORT(churn_zeroed), REPORT(churn_aligned), REPORT(grow);
         REPORT(hold_at_peak), REPORT(leak);
     } else if (strcmp(argv[1], "locks") == 0) {
+        if (argc > 2)
+            wait_us = strtol(argv[2], NULL, 10) * MS;
         start_thread(idle, NULL);
         REPORT(wait_for_mutex), REPORT(wait_with_deadline), REPORT(wait_to_read);
         await_pipe_and_child();
     } else if (strcmp(argv[1], "deadlock") == 0) {
         pthread_mutex_lock(&mutex);
         start_thread(deadlock, NULL);
+        sem_wait(&is_held);
         usleep(500000);
         raise(SIGKILL);
     } else if (strcmp(argv[1], "exec") == 0) {
