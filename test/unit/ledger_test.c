@@ -64,6 +64,29 @@ START_TEST(a_long_unexplained_stretch_is_not_carried_to_later_samples)
 }
 END_TEST
 
+/* 25 timer ticks of 4 ms, each with a reading of the clock, and then the thread ends. */
+static int64_t unsampled_after_tail(int tail_ms)
+{
+    struct profile *profile = profile_new();
+    struct ledger ledger = {0};
+    for (int i = 0; i < 25; i++) {
+        ledger_add(&ledger, (struct sample){.value = 4 * NS_PER_MS, .count = 1}, false);
+        ledger_spend(&ledger, profile, 4 * NS_PER_MS, 4 * NS_PER_MS, true);
+    }
+    ledger_spend(&ledger, profile, tail_ms * NS_PER_MS, 0, true);
+    ledger_close(&ledger, profile);
+    int64_t unsampled_ns = profile_coverage(profile, first_metric(profile)).unsampled;
+    profile_free(profile);
+    return unsampled_ns;
+}
+
+START_TEST(no_sample_is_stretched_over_a_gap)
+{
+    ck_assert_int_eq(unsampled_after_tail(5), 0);
+    ck_assert_int_eq(unsampled_after_tail(350), 350 * NS_PER_MS);
+}
+END_TEST
+
 static bool fits_alone(int perf_ms, int timer_ms, int budget_ms)
 {
     struct ledger ledger = {.budget_ns = budget_ms * NS_PER_MS};
@@ -102,6 +125,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, timer_ticks_cover_what_perf_ticks_leave);
     tcase_add_test(tests, time_that_no_tick_can_explain_is_unsampled);
     tcase_add_test(tests, a_long_unexplained_stretch_is_not_carried_to_later_samples);
+    tcase_add_test(tests, no_sample_is_stretched_over_a_gap);
     tcase_add_test(tests, a_thread_keeps_its_own_time_if_its_samples_can_explain_it);
     tcase_add_test(tests, the_total_is_always_the_budget);
 }

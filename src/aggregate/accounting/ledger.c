@@ -1,6 +1,7 @@
 #include "aggregate/accounting/ledger.h"
 
 #include "common/macros.h"
+#include "common/rate_levels.h"
 
 #define WINDOW_NS (100 * NS_PER_MS)
 /* Kernel time comes a tick at a time, so a window may have spent some and seen none. */
@@ -37,6 +38,24 @@ void ledger_add(struct ledger *ledger, struct sample sample, bool exact)
     vector_push(&ledger->entries, (struct ledger_entry){sample, exact});
     ledger->origin = sample.origin;
     ledger->time_ns = sample.time_ns;
+}
+
+void ledger_spend(struct ledger *ledger, struct profile *profile, int64_t ns, int64_t weight_ns,
+                  bool is_measured)
+{
+    ledger->budget_ns += ns;
+    ledger->unchecked_ns += weight_ns;
+    if (!is_measured)
+        return;
+    /* Estimates may be too low by as much again, and a thread runs on after its last sample. */
+    int64_t excess_ns = ns - weight_ns;
+    int64_t interval_ns =
+        MAX(first_metric(profile)->interval, rate_interval_ns(0, RATE_LEVELS - 1));
+    if (excess_ns > ledger->unchecked_ns + MAX_CARRIED_NS + 2 * interval_ns) {
+        ledger->budget_ns -= excess_ns;
+        add_marked_time(profile, MARKER_UNSAMPLED, ledger->origin, ledger->time_ns, excess_ns);
+    }
+    ledger->unchecked_ns = 0;
 }
 
 bool ledger_is_due(const struct ledger *ledger)

@@ -16,12 +16,20 @@ struct ledger_entry {
 /* All zero is empty. */
 struct ledger {
     VECTOR(struct ledger_entry) entries;
-    int64_t budget_ns; /* spent, and not yet given to a sample */
-    origin_id origin;  /* for [unsampled] */
+    int64_t budget_ns;    /* spent, and not yet given to a sample */
+    int64_t unchecked_ns; /* the samples' weights since the thread's clock was last read */
+    origin_id origin;     /* for [unsampled] */
     int64_t time_ns;
 };
 
 void ledger_add(struct ledger *ledger, struct sample sample, bool exact);
+
+/* Adds to the budget, after a sample of this weight or at the thread's end. If ns was measured, by
+ * a reading of the clock, and is far beyond the weights since the last one, then sampling had a
+ * gap. That becomes [unsampled] at once, so that no sample is stretched over it. */
+void ledger_spend(struct ledger *ledger, struct profile *profile, int64_t ns, int64_t weight_ns,
+                  bool is_measured);
+
 bool ledger_is_due(const struct ledger *ledger);
 
 /* Whether an ended thread's own samples explain its time. If not, it is merged with its like. */

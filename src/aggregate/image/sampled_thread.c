@@ -45,8 +45,12 @@ static void spend(struct thread_group *group, struct sampled_thread *thread, int
     if (thread->cpu_ns > INT64_MAX >> 12)
         return;
     thread->cpu_ns += step_ns;
-    thread->ledger.budget_ns +=
-        accountant_explain(group->recording->accountant, thread->account, step_ns);
+    struct recording *recording = group->recording;
+    if (!thread->ledger.time_ns) /* it ends without a sample */
+        thread->ledger.time_ns = recording_time(recording, 0);
+    ledger_spend(&thread->ledger, recording->profile,
+                 accountant_explain(recording->accountant, thread->account, step_ns), estimate_ns,
+                 cpu_ns > 0);
 }
 
 static stack_id path_end(const struct sampled_thread *thread)

@@ -34,11 +34,12 @@ static void end_thread(void *record)
         pthread_setspecific(end_key, thread) == 0)
         return;
 
+    bool had_timer = thread->timer >= 0;
     thread_delete_timer(thread);
     stack_t installed = {0};
     current_thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    thread_send_end(thread, meter_read(&thread->meter));
+    thread_send_end(thread, meter_read_at_end(&thread->meter, had_timer));
 
     /* Until the kernel lets go of the stack, no other thread may have it. */
     if (kernel_call(SYS_sigaltstack, 0, &installed) < 0 ||
@@ -117,6 +118,15 @@ void threads_begin_new(struct thread *thread)
         engine_arm(thread, true);
         channel_leave();
     }
+}
+
+void threads_begin_unseen(void *start)
+{
+    /* Its stack's size is not known, so the unwinder reads that through the kernel. */
+    bool is_known = current_thread || thread_claim_found();
+    struct thread *thread = is_known ? NULL : threads_prepare(start, NULL, 0);
+    if (thread)
+        threads_begin_new(thread);
 }
 
 struct thread *threads_self(void)

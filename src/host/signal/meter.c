@@ -8,6 +8,8 @@
 #define REPORT_EVERY_NS (20 * NS_PER_MS)
 #define EVERY_TICK_NS (10 * NS_PER_US)
 
+enum { MOST_TICKS_MISSED_BY_CHANCE = 16 };
+
 bool timer_set_period(int timer, int64_t period_ns)
 {
     struct itimerspec setting = {{period_ns / NS_PER_S, period_ns % NS_PER_S}, {0, 1}};
@@ -35,9 +37,38 @@ int64_t meter_read(const struct meter *meter)
     return MAX(kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)) - meter->excluded_ns, 0);
 }
 
+static int64_t unaccounted(const struct meter *meter)
+{
+    return MAX(meter_read(meter) - meter->accounted_ns, 0);
+}
+
+static int64_t timer_period_ns(const struct meter *meter)
+{
+    return MAX(rate_interval_ns(channel.interval_ns, meter->timer_level), channel.tick_ns);
+}
+
+/* Whether scheduler ticks have charged the thread more than they can between two signals of its
+ * timer. The signal was then blocked, or went to another handler. The process-wide timer, though,
+ * may well pass a thread over. */
+static bool has_missed_ticks(const struct meter *meter, int64_t ticked_ns)
+{
+    int64_t period_ns = meter->has_perf ? 0 : timer_period_ns(meter);
+    return host_signals.tick != SIGPROF && ticked_ns > period_ns + 2 * channel.tick_ns;
+}
+
+int64_t meter_read_at_end(const struct meter *meter, bool has_timer)
+{
+    int64_t cpu_ns = meter_read(meter), seen_ns = meter->accounted_ns + meter->deferred_ns;
+    bool is_unseen = !has_timer && !meter->has_perf && host_signals.tick != SIGPROF;
+    if (!is_unseen && has_missed_ticks(meter, cpu_ns - seen_ns))
+        is_unseen = has_missed_ticks(meter, kernel_clock_ns(thread_clock_id(0, THREAD_TICKED)) -
+                                                meter->last_user_ns - meter->last_kernel_ns);
+    return is_unseen && channel.takes_ticks ? MIN(cpu_ns, seen_ns) : cpu_ns;
+}
+
 int64_t meter_exclude(struct meter *meter)
 {
-    int64_t unaccounted_ns = MAX(meter_read(meter) - meter->accounted_ns, 0);
+    int64_t unaccounted_ns = unaccounted(meter);
     meter->excluded_ns += unaccounted_ns;
     meter->deferred_ns = 0;
     return unaccounted_ns;
@@ -89,14 +120,25 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
     meter->last_kernel_ns += new_kernel_ns;
 
     if (meter->has_perf && channel.ring.control->uses_perf && !meter->ignores_perf_until_ns) {
+        if (has_missed_ticks(meter, new_user_ns)) {
+            meter->excluded_ns +=
+                MIN(MAX(unaccounted(meter) - meter->deferred_ns, 0), new_user_ns + new_kernel_ns);
+            return (struct weight){0};
+        }
         /* Perf ticks see only user mode. */
         bool exact = meter->stayed_in_kernel &&
                      rate_interval_ns(channel.interval_ns, meter->asked_level) < channel.tick_ns;
         meter->stayed_in_kernel = new_kernel_ns > 0;
         return (struct weight){new_kernel_ns, 0, exact};
     }
-    int64_t period_ns =
-        MAX(rate_interval_ns(channel.interval_ns, meter->timer_level), channel.tick_ns);
+    int64_t period_ns = timer_period_ns(meter);
+    int64_t cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
+    int64_t spent_ns =
+        meter->has_perf ? MIN(cpu_ns - meter->last_cpu_ns, unaccounted(meter) - meter->deferred_ns)
+                        : cpu_ns - meter->last_cpu_ns;
+    bool was_blocked = has_missed_ticks(meter, MIN(new_user_ns, spent_ns));
+    meter->last_cpu_ns = cpu_ns;
+
     uint32_t level = host_signals.tick == SIGPROF ? 0 : wanted_level(meter);
     if (meter->has_perf || level > meter->timer_level) {
         meter->has_timer_tick &= !meter->has_perf;
@@ -104,18 +146,18 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
         meter->timer_level = level;
         timer_set_period(timer, rate_interval_ns(channel.interval_ns, level));
     }
-    int64_t cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
     if (cpu_ns < 0)
         return (struct weight){period_ns, 0, false};
-    /* More user time than ticks allow means that the signal was blocked. This stack did not
-     * spend it. The process-wide timer, though, may well pass a thread over. */
-    int64_t blocked_ns =
-        host_signals.tick != SIGPROF ? new_user_ns - period_ns - 2 * channel.tick_ns : 0;
-    int64_t spent_ns = cpu_ns - meter->last_cpu_ns;
-    blocked_ns = MAX(MIN(blocked_ns, spent_ns - period_ns), 0);
-    meter->excluded_ns += blocked_ns;
-    spent_ns -= blocked_ns;
-    meter->last_cpu_ns = cpu_ns;
+    if (was_blocked) { /* so this stack spent none of that time */
+        meter->excluded_ns += spent_ns;
+        return (struct weight){0};
+    }
+    /* A thread that runs only between scheduler ticks may go unseen far longer than by chance. */
+    int64_t unseen_ns = spent_ns - new_user_ns - new_kernel_ns;
+    if (unseen_ns > period_ns + MOST_TICKS_MISSED_BY_CHANCE * channel.tick_ns) {
+        meter->excluded_ns += unseen_ns;
+        spent_ns -= unseen_ns;
+    }
 
     /* The first tick also stands for the time after the last, and for threads that meet none. */
     if (!meter->has_timer_tick)

@@ -41,6 +41,9 @@ void meter_follow_rate(struct meter *meter, uint32_t thread_id);
 /* The calling thread's CPU time that samples stand for, or 0 if it cannot be read. */
 int64_t meter_read(const struct meter *meter);
 
+/* The same for a thread's last report, but without a stretch at its end that no tick could see. */
+int64_t meter_read_at_end(const struct meter *meter, bool has_timer);
+
 /* Takes all time since the last sample out of the profile, and returns it. */
 int64_t meter_exclude(struct meter *meter);
 
