@@ -8,7 +8,8 @@ in_build = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
 RING_SOURCES := src/host/signal/ring_writer.c
 BARE_UNWINDER := $(BUILD)/host/signal-context.o \
                  $(addprefix $(BUILD)/host/src/host/process/,loader.o symbols.o)
-CFI_SOURCES := $(addprefix src/host/signal/,bpf.c kernel.c unwind/cfi_row.c unwind/cfi_step.c \
+CFI_SOURCES := src/wire/bpf.c \
+               $(addprefix src/host/signal/,kernel.c unwind/cfi_row.c unwind/cfi_step.c \
                    unwind/eh_frame.c unwind/memory.c unwind/rule_cache.c)
 
 $(BUILD)/test/ring_test: $(call in_build,checked,$(RING_SOURCES))

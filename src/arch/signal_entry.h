@@ -5,6 +5,8 @@
 /* A thread's signal stack ends where current_thread points. Go borrows it, and needs 32 KiB. */
 #define SIGNAL_STACK_BYTES 65536
 
+#define SPARE_SIGNAL_NUMBER 33
+
 #ifndef __ASSEMBLER__
 #include <signal.h>
 #include <stdint.h>

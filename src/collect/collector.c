@@ -143,7 +143,7 @@ static void plan_next_look(struct collector *collector, double fullest, bool exp
     bool dozes = cadence_dozes(&collector->cadence);
     if (dozes || was_dozing)
         vector_each (host, &hosts->list)
-            (*host)->reader.ring.control->doze_ms = dozes ? collector->cadence.wait_ms : 0;
+            (*host)->reader.ring.control->long_wait_ms = dozes ? collector->cadence.wait_ms : 0;
 }
 
 static void sample_sleepers(struct collector *collector)

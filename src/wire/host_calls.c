@@ -2,6 +2,8 @@
 
 #include "common/macros.h"
 #include "raw_syscall.h"
+#include "wire/bpf.h"
+#include "wire/line_starts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,18 +28,38 @@ const char *status_field(const char *path, const char *name, char text[STATUS_BY
     return NULL;
 }
 
-long own_status_number(const char *name)
+static void parse_number(const char *line, const char *prefix, long *number)
 {
-    char text[STATUS_BYTES];
-    const char *field = status_field("/proc/self/status", name, text);
-    return field ? strtol(field, NULL, 10) : -1;
+    if (*line == *prefix && strncmp(line, prefix, strlen(prefix)) == 0)
+        *number = strtol(line + strlen(prefix), NULL, 10);
+}
+
+static void parse_status_line(const char *line, void *data)
+{
+    struct own_status *status = data;
+    parse_number(line, "TracerPid:", &status->tracer_pid);
+    parse_number(line, "Seccomp:", &status->seccomp_mode);
+    parse_number(line, "Seccomp_filters:", &status->seccomp_filters);
+}
+
+struct own_status own_status_read(void)
+{
+    struct own_status status = {-1, -1, -1};
+    visit_line_starts("/proc/thread-self/status", raw_syscall, parse_status_line, &status);
+    return status;
+}
+
+uint32_t seccomp_filter_count(struct own_status status)
+{
+    /* The file comes first because a filter may forbid prctl. */
+    if (status.seccomp_mode < 0)
+        return raw_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) > 0;
+    return MAX(status.seccomp_filters, status.seccomp_mode > 0);
 }
 
 bool seccomp_is_active(void)
 {
-    /* The file comes first because a filter may forbid prctl. */
-    long mode = own_status_number("Seccomp");
-    return (mode < 0 ? raw_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) : mode) > 0;
+    return seccomp_filter_count(own_status_read()) > 0;
 }
 
 static bool calls_are_survivable(const struct host_call *calls, size_t count)
@@ -67,8 +89,23 @@ bool call_is_survivable(struct host_call call)
 uint64_t probe_forbidden_calls(void)
 {
     uint64_t forbidden = 0;
-    if (seccomp_is_active() && !calls_are_survivable(host_calls, COUNT_OF(host_calls)))
+    if (!calls_are_survivable(host_calls, COUNT_OF(host_calls)))
         for (size_t i = 0; i < COUNT_OF(host_calls); i++)
             forbidden |= (uint64_t)!call_is_survivable(host_calls[i]) << i;
+    return forbidden;
+}
+
+uint64_t calls_forbidden_by(const struct sock_filter *code, unsigned length)
+{
+    uint64_t forbidden = 0;
+    for (size_t i = 0; i < COUNT_OF(host_calls); i++) {
+        struct seccomp_data call = {(int)host_calls[i].number,
+                                    SECCOMP_ARCH,
+                                    (uintptr_t)calls_forbidden_by,
+                                    {host_calls[i].first_argument}};
+        uint32_t action = bpf_run(code, length, &call) & SECCOMP_RET_ACTION_FULL;
+        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO)
+            forbidden |= UINT64_C(1) << i;
+    }
     return forbidden;
 }

@@ -1,9 +1,11 @@
 /* The system calls that the library makes in a host. A seccomp filter may kill for any of them,
  * and a new program cannot read the filters that it inherits. So the session key carries a mask
- * of the calls to leave out: bit N stands for host_calls[N]. */
+ * of the calls to leave out, where bit N stands for host_calls[N], and the number of filters that
+ * the mask accounts for. A process that finds more filters than that does not join. */
 #ifndef WICK_WIRE_HOST_CALLS_H
 #define WICK_WIRE_HOST_CALLS_H
 
+#include <linux/filter.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/prctl.h>
@@ -19,8 +21,10 @@ struct host_call {
     long first_argument; /* which filters often test; with zeros after it, the call is harmless */
 };
 
+enum { HOST_CALL_SOCKET };
+
 static const struct host_call host_calls[] = {
-    {SYS_socket, AF_UNIX},
+    [HOST_CALL_SOCKET] = {SYS_socket, AF_UNIX},
     {SYS_connect, -1},
     {SYS_getsockopt, -1},
     {SYS_sendmsg, -1},
@@ -61,22 +65,34 @@ static const struct host_call host_calls[] = {
     {SYS_nanosleep, 0},
     {SYS_get_robust_list, -1},
     {SYS_close_range, -1},
+    {SYS_prctl, PR_GET_SECCOMP},
 };
 
 /* The value of a field in a status file of /proc, inside text; or NULL. */
 enum { STATUS_BYTES = 4096 };
 const char *status_field(const char *path, const char *name, char text[STATUS_BYTES]);
 
-/* The same as a number, for this process; or -1. */
-long own_status_number(const char *name);
+/* What /proc says of the calling thread, or -1 where it does not say. Reading it takes only the
+ * calls that the dynamic loader makes too, and little stack. */
+struct own_status {
+    long tracer_pid, seccomp_mode, seccomp_filters;
+};
+struct own_status own_status_read(void);
 
-/* Whether this process runs under any seccomp filter. */
+/* How many filters the calling thread has. Without /proc or before Linux 5.9, that is 1 at most. */
+uint32_t seccomp_filter_count(struct own_status status);
+
+/* Whether the calling thread runs under any seccomp filter. */
 bool seccomp_is_active(void);
 
 /* Makes the call in a child of its own, to see whether a filter kills for it. */
 bool call_is_survivable(struct host_call call);
 
-/* The mask of host_calls that the filters of this process kill for. */
+/* The mask of host_calls that the filters of this process kill for. A filter may kill for the
+ * clone that this takes, so it is only for a process that has to start another anyway. */
 uint64_t probe_forbidden_calls(void);
+
+/* The mask of host_calls that one filter kills or traps for. */
+uint64_t calls_forbidden_by(const struct sock_filter *code, unsigned length);
 
 #endif

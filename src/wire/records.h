@@ -208,7 +208,10 @@ struct function_record {
     char text[]; /* the name, a NUL, the file */
 };
 
-enum thread_flag { THREAD_IN_GUEST = 1 };
+enum thread_flag {
+    THREAD_IN_GUEST = 1,
+    THREAD_WITHOUT_PERF = 2, /* it blocks SIGURG, which a perf event would send */
+};
 
 struct thread_start_record {
     struct record header;

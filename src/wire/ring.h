@@ -35,7 +35,7 @@ enum {
 #define RING_RESIDENT_AFTER_NS INT64_C(20000000000)
 enum { POPULATE_FOR_WRITING = 23 }; /* MADV_POPULATE_WRITE, which older headers lack */
 
-/* A worker that waits for longer than this between two looks is dozing. */
+/* A worker that waits for longer than this between two looks at the ring has backed off. */
 enum { ALERT_WAIT_MS = 50 };
 
 enum claim_state { CLAIM_WRITING, CLAIM_READY, CLAIM_PADDING, CLAIM_ABANDONED };
@@ -57,7 +57,8 @@ struct ring_control {
     /* Written by the worker: */
     alignas(64) _Atomic uint64_t tail;
     _Atomic uint32_t heartbeat;
-    _Atomic uint32_t doze_ms; /* until its next look, or 0; it must be woken for what cannot wait */
+    _Atomic uint32_t
+        long_wait_ms; /* until its next look, or 0; it must be woken for what cannot wait */
     _Atomic uint32_t rate_level;
     _Atomic uint32_t stopped;   /* nobody reads any more */
     _Atomic uint32_t uses_perf; /* perf ticks may still come */

@@ -53,12 +53,18 @@ static int longest_queue(void)
 
 int session_key_listen(struct session_key *key, struct error *error)
 {
+    struct own_status status = own_status_read();
+    key->filter_count = seccomp_filter_count(status);
+    key->forbidden_calls = key->filter_count ? probe_forbidden_calls() : 0;
+    if (key->forbidden_calls & 1 << HOST_CALL_SOCKET)
+        return fail(error, "a seccomp filter forbids local sockets");
+
     size_t random_bytes = offsetof(struct session_key, worker_uid);
     if (getrandom(key, random_bytes, 0) != (ssize_t)random_bytes)
         return fail(error, "cannot get random bytes: %m");
     key->worker_uid = geteuid();
     key->worker_pid = getpid();
-    key->outer_tracer_pid = own_status_number("TracerPid");
+    key->outer_tracer_pid = status.tracer_pid;
 
     struct sockaddr_un address;
     socklen_t length = session_key_address(key, &address);

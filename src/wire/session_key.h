@@ -25,12 +25,14 @@ struct session_key {
     uint32_t worker_pid;
     uint32_t outer_tracer_pid; /* of a debugger that was tracing the recording's start, or 0 */
     uint64_t forbidden_calls;  /* see wire/host_calls.h */
-    uint64_t parent_state;     /* enum parent_state, which overrides the option `paused` */
+    uint32_t parent_state;     /* enum parent_state, which overrides the option `paused` */
+    uint32_t filter_count;     /* how many seccomp filters forbidden_calls accounts for */
 };
 
 enum { SESSION_KEY_TEXT_BYTES = 2 * sizeof(struct session_key) + 1 };
 
-/* Makes a key and returns the socket that listens for it, or -1. */
+/* Makes a key and returns the socket that listens for it, or -1. The key describes the seccomp
+ * filters of the caller, which this probes in a child process. */
 int session_key_listen(struct session_key *key, struct error *error);
 
 socklen_t session_key_address(const struct session_key *key, struct sockaddr_un *address);

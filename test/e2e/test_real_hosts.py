@@ -37,7 +37,7 @@ def test_parallel_make(tmp_path):
     def build(name, *profiler):
         target = tmp_path / name / "host/signal-context.o"
         run(*profiler, "make", "-sj2", "-C", ROOT, f"BUILD={tmp_path / name}", "CFLAGS=",
-            "SIGNAL_SOURCES=src/host/signal/bpf.c src/host/signal/kernel.c", target)
+            "SIGNAL_SOURCES=src/wire/bpf.c src/host/signal/kernel.c", target)
         return hashlib.sha256(target.read_bytes()).digest()
 
     output = tmp_path / "a.folded"

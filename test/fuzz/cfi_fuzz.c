@@ -1,6 +1,6 @@
 /* The in-process reader of unwind tables, and the interpreter of seccomp filters beside it. */
-#include "host/signal/bpf.h"
 #include "host/signal/unwind/rule_cache.h"
+#include "wire/bpf.h"
 
 #include <stdlib.h>
 #include <string.h>

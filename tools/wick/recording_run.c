@@ -13,7 +13,6 @@
 #include "util/output_file.h"
 #include "util/queue_watch.h"
 #include "wire/foreign_program.h"
-#include "wire/host_calls.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -61,7 +60,6 @@ static int prepare_preloaded(struct record_run *run, struct error *error)
     const struct sampling_options *sampling = &run->options.sampling;
     if (sampling->engine == ENGINE_PERF && perf_ticks_probe(error) < 0)
         return fail(error, "cannot use --engine perf: %s", error->message);
-    run->key.forbidden_calls = probe_forbidden_calls();
     if ((run->listen_fd = session_key_listen(&run->key, error)) < 0)
         return -1;
 

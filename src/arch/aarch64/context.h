@@ -13,6 +13,7 @@
 enum {
     /* A leaf may keep its return address in x30, and use no stack at all. */
     HAS_LINK_REGISTER = true,
+    CALL_KEEPS_FIRST_ARGUMENT = false, /* a system call's result replaces it */
     KERNEL_MINSIGSTKSZ = 5120,
     RELOCATION_JUMP_SLOT = R_AARCH64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_AARCH64_GLOB_DAT,

@@ -17,7 +17,9 @@ signal_entry:
 1:      mov     x3, x30
         adrp    x9, host_signals
         ldr     w9, [x9, :lo12:host_signals]
+        mov     w11, SPARE_SIGNAL_NUMBER
         cmp     w0, w9
+        ccmp    w0, w11, 4, ne
         b.ne    3f
         mrs     x9, tpidr_el0
         adrp    x11, :gottprel:current_thread

@@ -15,6 +15,7 @@
 enum {
     /* A call pushes the return address, so a caller's sp is always above its callee's. */
     HAS_LINK_REGISTER = false,
+    CALL_KEEPS_FIRST_ARGUMENT = true,
     KERNEL_MINSIGSTKSZ = 2048,
     RELOCATION_JUMP_SLOT = R_X86_64_JUMP_SLOT,
     RELOCATION_GLOBAL_DATA = R_X86_64_GLOB_DAT,
@@ -58,10 +59,11 @@ static inline void context_set_result(ucontext_t *context, long result)
     context->uc_mcontext.gregs[REG_RAX] = result;
 }
 
-/* Of that call; index is from 1 to 3. */
+/* Of that call; index is from 0 to 4. */
 static inline uint64_t context_argument(const ucontext_t *context, int index)
 {
-    return context->uc_mcontext.gregs[index == 1 ? REG_RSI : index == 2 ? REG_RDX : REG_R10];
+    static const uint8_t slots[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8};
+    return context->uc_mcontext.gregs[slots[index]];
 }
 
 /* The result has replaced the number, but the C library's code before the pc still shows it:

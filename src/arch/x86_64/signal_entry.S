@@ -13,9 +13,11 @@ signal_entry:
         lea     8(%rsp), %rax
         cmp     %rax, %rdx
         jne     on_chained_signal
+        cmp     $SPARE_SIGNAL_NUMBER, %edi
+        je      1f
         cmp     host_signals(%rip), %edi
         jne     on_signal
-        mov     current_thread@gottpoff(%rip), %rax
+1:      mov     current_thread@gottpoff(%rip), %rax
         mov     %fs:(%rax), %rax
         test    %rax, %rax
         jz      on_signal

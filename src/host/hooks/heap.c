@@ -30,7 +30,7 @@ void heap_send(struct allocation allocation)
         .header = {.flags =
                        SAMPLE_ALLOCATION | (allocation.is_collectable ? SAMPLE_COLLECTABLE : 0),
                    .subject = allocation.subject},
-        .time_ns = monotonic_ns(),
+        .time_ns = quick_monotonic_ns(),
         .weight_ns = (int64_t)allocation.weight,
         .event_count = (allocation.weight + byte_sampler_random(&heap_sampler, size)) / size,
         .slot = is_tracked ? live_blocks_add(allocation.block) : NO_SLOT,
@@ -48,7 +48,7 @@ void heap_send(struct allocation allocation)
 static void adapt_period(void)
 {
     uint64_t period = heap_sampler.period, asked = channel.period_bytes;
-    if (storm_rages(&pace.spent_until_ns, monotonic_ns()))
+    if (storm_rages(&pace.spent_until_ns, quick_monotonic_ns()))
         period = MIN(2 * period, MAX_PERIOD_BYTES);
     else
         period = MAX(period - period / 8 - 1, asked);
@@ -65,7 +65,7 @@ static void sample(const void *block, size_t size)
     }
     if (pace.epoch != channel.epoch) {
         pace.epoch = channel.epoch;
-        heap_sampler.random = monotonic_ns() ^ (uintptr_t)&pace << 16;
+        heap_sampler.random = quick_monotonic_ns() ^ (uintptr_t)&pace << 16;
         byte_sampler_restart(&heap_sampler, channel.period_bytes);
     }
     uint64_t weight = byte_sampler_weigh(&heap_sampler, size);

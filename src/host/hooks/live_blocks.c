@@ -1,5 +1,6 @@
 #include "host/hooks/live_blocks.h"
 
+#include "host/process/own_memory.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 
@@ -23,9 +24,7 @@ void live_blocks_reset(void)
         if (kernel_call(SYS_madvise, slots, size, MADV_DONTNEED) < 0)
             memset((void *)slots, 0, size);
     } else if (channel.tracks_frees) {
-        long table = kernel_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        slots = table < 0 ? NULL : (void *)table;
+        slots = own_memory_map_table(size);
     }
     uint64_t bits = channel.ring.cell_count * SLOTS_PER_CELL;
     slot_count = bits < MAX_SLOTS ? bits : MAX_SLOTS;

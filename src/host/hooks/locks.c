@@ -35,9 +35,9 @@ static bool is_robust(const void *mutex)
 static int lock_untried(lock_function *function, void *lock, uintptr_t a, uintptr_t b)
 {
     enum { UNCONTENDED_NS = 2000 };
-    int64_t start_ns = monotonic_ns();
+    int64_t start_ns = quick_monotonic_ns();
     int result = function(lock, a, b);
-    if (monotonic_ns() - start_ns > UNCONTENDED_NS)
+    if (quick_monotonic_ns() - start_ns > UNCONTENDED_NS)
         wait_add(WAIT_FOR_LOCK, start_ns, 0);
     return result;
 }

@@ -33,7 +33,7 @@ struct wait wait_begin(enum wait_kind kind)
 {
     if (!enter())
         return (struct wait){0};
-    struct wait wait = {monotonic_ns(), kind, 0};
+    struct wait wait = {quick_monotonic_ns(), kind, 0};
     if (!storm_rages(&thinning.spent_until_ns, wait.start_ns) &&
         send_wait(kind, wait.start_ns, (struct unsent){0, 1}, 0))
         wait.epoch = channel.epoch;
@@ -48,7 +48,7 @@ void wait_end(struct wait wait)
             wait_add(wait.kind, wait.start_ns, 0);
     } else if (channel_enter()) {
         struct wait_end_record record = {{.type = RECORD_WAIT_END, .id = current_thread->id},
-                                         monotonic_ns()};
+                                         quick_monotonic_ns()};
         if (wait.epoch == channel.epoch)
             channel_send(&record.header, sizeof record, NULL);
         channel_leave();
@@ -59,7 +59,7 @@ void wait_add(enum wait_kind kind, int64_t start_ns, uint32_t subject)
 {
     if (!enter())
         return;
-    int64_t now_ns = monotonic_ns();
+    int64_t now_ns = quick_monotonic_ns();
     struct unsent *unsent = &thinning.unsent[kind];
     unsent->ns += MAX(now_ns - start_ns, 1);
     unsent->count++;

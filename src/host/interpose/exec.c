@@ -2,9 +2,11 @@
  * name in case it never joins. All of this may run in the child of a vfork. */
 #include "host/interpose/exec.h"
 
+#include "host/process/caller_memory.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/sampling/engine.h"
+#include "host/session/sandbox.h"
 #include "host/session/session.h"
 #include "host/signal/host_signal.h"
 
@@ -15,6 +17,12 @@
 
 /* A pid, since the child of a vfork leaves it behind in its parent's thread. */
 static SIGNAL_SAFE_TLS long pid_in_exec;
+
+bool exec_may_start(const struct program *program, char *const *envp)
+{
+    sandbox_check_filters();
+    return caller_can_read_text(program->path) && caller_can_read_list(envp);
+}
 
 bool exec_begin(const char *path)
 {

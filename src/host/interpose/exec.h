@@ -14,15 +14,19 @@
     })
 
 /* Brackets any exec. The call names its environment new_envp. */
-#define EXEC(program, envp, call)                              \
-    ({                                                         \
-        char **new_envp = ENVIRONMENT_FOR_EXEC(program, envp); \
-        bool is_outermost_ = exec_begin((program).path);       \
-        int result_ = (int)(call);                             \
-        if (is_outermost_)                                     \
-            exec_failed();                                     \
-        result_;                                               \
+#define EXEC(program, envp, call)                                                             \
+    ({                                                                                        \
+        bool may_start_ = exec_may_start(&(program), envp);                                   \
+        char **new_envp = may_start_ ? ENVIRONMENT_FOR_EXEC(program, envp) : (char **)(envp); \
+        bool is_outermost_ = may_start_ && exec_begin((program).path);                        \
+        int result_ = (int)(call);                                                            \
+        if (is_outermost_)                                                                    \
+            exec_failed();                                                                    \
+        result_;                                                                              \
     })
+
+/* Returns false for bad pointers, which are for the kernel to refuse. */
+bool exec_may_start(const struct program *program, char *const *envp);
 
 /* Does nothing if another preloaded library has come back to us from within an exec. */
 bool exec_begin(const char *path);

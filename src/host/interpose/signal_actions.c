@@ -1,5 +1,6 @@
 /* Lets the host set and read its actions and its alternate stack as if wick were not there. */
 #include "context.h"
+#include "host/process/caller_memory.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/signal/host_signal.h"
@@ -18,7 +19,8 @@
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (!host_signals.tick || number <= 0 || number >= NSIG || number == SPARE_SIGNAL)
+    if (!host_signals.tick || number <= 0 || number >= NSIG || number == SPARE_SIGNAL ||
+        number == SPARE_SIGNAL - 1)
         return NEXT(sigaction)(number, action, old);
     return signals_change_action(number, action, old);
 }
@@ -81,15 +83,14 @@ static int change_virtual_stack(stack_t *current, const stack_t *wanted, stack_t
             return -1;
         *current = mode == SS_DISABLE ? (stack_t){0} : *wanted;
     }
-    if (old)
-        *old = before;
-    return 0;
+    return give_to_caller(old, &before, sizeof before);
 }
 
 int sigaltstack(const stack_t *wanted, stack_t *old)
 {
     struct thread *thread = current_thread;
-    if (!thread || !host_signals.tick || (wanted && in_borrowed_memory()))
+    if (!thread || !host_signals.tick ||
+        (wanted && (in_borrowed_memory() || !caller_can_read(wanted, sizeof *wanted))))
         return NEXT(sigaltstack)(wanted, old);
 
     stack_t installed, ours = thread_signal_stack(thread);

@@ -26,7 +26,7 @@ void signal_use_begin(void)
 
 static int change_mask(__typeof__(&sigprocmask) real, int how, const sigset_t *set, sigset_t *old)
 {
-    if (!host_signals.borrowed)
+    if (!host_signals.borrowed || (set && !can_read_set(set)))
         return real(how, set, old);
     sigset_t adjusted;
     if (set)
@@ -47,6 +47,18 @@ int sigprocmask(int how, const sigset_t *set, sigset_t *old)
     return change_mask(NEXT(sigprocmask), how, set, old);
 }
 
+void collect_held_tick(void)
+{
+    if (host_signals.borrowed && host_signals.tick == host_signals.borrowed)
+        signals_conceal_mask(false);
+}
+
+int sigpending(sigset_t *set)
+{
+    collect_held_tick();
+    return NEXT(sigpending)(set);
+}
+
 void signalfd_begin(uint64_t watched)
 {
     int borrowed = host_signals.borrowed;
@@ -56,7 +68,7 @@ void signalfd_begin(uint64_t watched)
 
 int signalfd(int fd, const sigset_t *mask, int flags)
 {
-    if (memory_is_readable((uintptr_t)mask))
+    if (can_read_set(mask))
         signalfd_begin(first_word(mask));
     return NEXT(signalfd)(fd, mask, flags);
 }

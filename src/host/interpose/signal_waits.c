@@ -8,15 +8,17 @@
 
 static void yield_if_named(const sigset_t *set)
 {
-    if (set && mask_shows_interest(first_word(set)))
+    if (mask_shows_interest(first_word(set)))
         signal_use_begin();
 }
 
 static bool awaits_ticks(const sigset_t *set)
 {
+    if (!can_read_set(set))
+        return false;
     yield_if_named(set);
     int tick = host_signals.tick;
-    return tick && set && first_word(set) & signal_bit(tick);
+    return tick && first_word(set) & signal_bit(tick);
 }
 
 static int wait_past_ticks(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
@@ -26,9 +28,7 @@ static int wait_past_ticks(const sigset_t *set, siginfo_t *info, const struct ti
     do /* Ticks stop while the thread sleeps, so a repeat comes at once and the timeout holds. */
         number = NEXT(sigtimedwait)(set, &found, timeout);
     while (number == host_signals.tick && tick_signal_owner(&found) != SIGNAL_OF_HOST);
-    if (number > 0 && info)
-        *info = found;
-    return number;
+    return number > 0 && give_to_caller(info, &found, sizeof found) < 0 ? -1 : number;
 }
 
 int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
@@ -59,9 +59,13 @@ int sigwait(const sigset_t *set, int *number)
 /* A handler that passes through ours must start from the wait's mask, which its context lacks. */
 static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjusted)
 {
+    thread_masks.in_masked_wait = false;
+    if (!can_read_set(mask))
+        return mask;
+    collect_held_tick();
     yield_if_named(mask);
-    thread_masks.wait_mask = mask ? first_word(mask) : 0;
-    thread_masks.in_masked_wait = mask;
+    thread_masks.wait_mask = first_word(mask);
+    thread_masks.in_masked_wait = true;
     if (!mask_shows_interest(thread_masks.wait_mask))
         return mask;
     *adjusted = set_of_word(mask_for_kernel(thread_masks.wait_mask));

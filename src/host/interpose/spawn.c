@@ -3,6 +3,7 @@
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
+#include "host/session/sandbox.h"
 #include "host/session/session.h"
 #include "host/signal/host_signal.h"
 
@@ -17,6 +18,8 @@ static int spawn(spawn_function *real, int flags, pid_t *result, const char *pat
     struct program program = {AT_FDCWD, path, flags & SEARCHES_PATH};
     pid_t own_result;
     result = result || flags & GIVES_PIDFD ? result : &own_result;
+    if (!exec_may_start(&program, envp))
+        return real(result, path, actions, attributes, argv, envp);
     envp = ENVIRONMENT_FOR_EXEC(program, envp);
     mask_expose();
     int error = real(result, path, actions, attributes, argv, envp);
@@ -60,6 +63,7 @@ EXPORT_AS(posix_spawnp, "posix_spawnp@@@GLIBC_2.15")
 
 int system(const char *command)
 {
+    sandbox_check_filters();
     environment_prepare_shell();
     mask_expose();
     int status = NEXT(system)(command);
@@ -69,6 +73,7 @@ int system(const char *command)
 
 FILE *popen(const char *command, const char *mode)
 {
+    sandbox_check_filters();
     environment_prepare_shell();
     mask_expose();
     FILE *stream = NEXT(popen)(command, mode);

@@ -17,16 +17,29 @@ void __longjmp_chk(sigjmp_buf target, int value)
     __builtin_unreachable();
 }
 
+/* Remembers good contexts, since a check at every switch would double what a switch costs. */
+static bool can_read_context(const ucontext_t *context)
+{
+    static _Atomic(const ucontext_t *) checked[251];
+    _Atomic(const ucontext_t *) *slot = &checked[(uintptr_t)context % COUNT_OF(checked)];
+    if (context && *slot == context)
+        return true;
+    if (!can_read_set(&context->uc_sigmask))
+        return false;
+    *slot = context;
+    return true;
+}
+
 /* A fiber that blocks every signal goes on getting ticks. Its context may also have been saved
  * while the borrowed signal was hidden. */
 static void let_ticks_through(const ucontext_t *context)
 {
-    if (!host_signals.borrowed)
+    if (!host_signals.borrowed || !can_read_context(context))
         return;
-    unsigned long *mask = (unsigned long *)&context->uc_sigmask;
-    uint64_t wanted = mask_change_begin(&(int){SIG_SETMASK}, mask_for_host(*mask));
-    if (wanted != *mask)
-        *mask = wanted;
+    uint64_t mask = first_word(&context->uc_sigmask);
+    uint64_t wanted = mask_change_begin(&(int){SIG_SETMASK}, mask_for_host(mask));
+    if (wanted != mask)
+        caller_write((void *)&context->uc_sigmask, &wanted, sizeof wanted);
 }
 
 int setcontext(const ucontext_t *context)
@@ -43,12 +56,25 @@ int swapcontext(ucontext_t *restrict old, const ucontext_t *restrict context)
 
 /* A guard page inside the thread's own stack, as above a fiber's that was carved out of it, ends
  * the part that the unwinder may read with plain loads. */
-int mprotect(void *address, size_t size, int protection)
+static void avoid_range(const void *address, size_t size)
 {
     struct thread *thread = current_thread;
     uint64_t start = (uintptr_t)address;
-    if (thread && !(protection & PROT_READ) && start < thread->stack_top &&
-        start + size > thread->stack_low)
+    if (thread && start < thread->stack_top && start + size > thread->stack_low)
         thread->stack_low = MIN(start + size, thread->stack_top);
+}
+
+int mprotect(void *address, size_t size, int protection)
+{
+    if (!(protection & PROT_READ))
+        avoid_range(address, size);
     return NEXT(mprotect)(address, size, protection);
+}
+
+/* A signal handler starts with no access to any key but 0. */
+int pkey_mprotect(void *address, size_t size, int protection, int key)
+{
+    if (!(protection & PROT_READ) || key > 0)
+        avoid_range(address, size);
+    return NEXT(pkey_mprotect)(address, size, protection, key);
 }

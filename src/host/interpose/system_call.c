@@ -3,6 +3,7 @@
 #include "host/hooks/waits.h"
 #include "host/interpose/exec.h"
 #include "host/interpose/signal_masks.h"
+#include "host/process/caller_memory.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/session/sandbox.h"
@@ -34,8 +35,7 @@ static long call_sandboxing(long number, const long *argument, bool strict)
 {
     struct seccomp_filter *filter = sandbox_prepare(strict, (const void *)argument[2]);
     long result = call(number, argument);
-    if (result < 0 && filter)
-        filter->length = 0;
+    sandbox_finish(filter, result >= 0);
     return result;
 }
 
@@ -59,8 +59,6 @@ static long call_exec(long number, const long *argument)
     long *envp = &changed[number == SYS_execve ? 2 : 3];
     struct program program = {.directory = number == SYS_execve ? AT_FDCWD : (int)argument[0],
                               .path = (const char *)argument[number == SYS_execveat]};
-    if (!memory_is_readable((uintptr_t)program.path))
-        return call(number, argument);
     return EXEC(program, (char **)*envp, (*envp = (long)new_envp, call(number, changed)));
 }
 
@@ -71,19 +69,17 @@ static long change_action(int number, const struct host_action *action, struct h
         struct host_action previous = host_action_get(number);
         if (action)
             host_action_set(number, *action);
-        if (old)
-            *old = previous;
-        return 0;
+        return give_to_caller(old, &previous, sizeof previous);
     }
     if (action)
         converted = (struct sigaction){.sa_handler = action->handler,
                                        .sa_mask = set_of_word(action->mask),
                                        .sa_flags = (int)action->flags};
-    int result = sigaction(number, action ? &converted : NULL, &before);
-    if (result == 0 && old)
-        *old = (struct host_action){(void *)before.sa_handler, (unsigned)before.sa_flags,
-                                    before.sa_restorer, first_word(&before.sa_mask)};
-    return result;
+    if (sigaction(number, action ? &converted : NULL, &before) < 0)
+        return -1;
+    struct host_action previous = {(void *)before.sa_handler, (unsigned)before.sa_flags,
+                                   before.sa_restorer, first_word(&before.sa_mask)};
+    return give_to_caller(old, &previous, sizeof previous);
 }
 
 static long change_mask(const long *argument)
@@ -99,25 +95,25 @@ static long change_mask(const long *argument)
 }
 
 /* Bad arguments, by which some programs probe memory, are for the kernel to refuse. */
-static bool is_usable(long pointer)
+static bool is_usable(long pointer, size_t size)
 {
-    return !pointer || memory_is_readable(pointer);
+    return !pointer || caller_can_read((const void *)pointer, size);
 }
 
 static long call_signalling(long number, const long *argument)
 {
     int first = (int)argument[0];
     bool is_ours =
-        first == host_signals.borrowed || (first == host_signals.tick && !in_borrowed_memory());
+        first == host_signals.borrowed || (carries_ticks(first) && !in_borrowed_memory());
     if (number == SYS_rt_sigaction && first && is_ours && argument[3] == 8 &&
-        is_usable(argument[1]))
+        is_usable(argument[1], sizeof(struct host_action)))
         return change_action(first, (const void *)argument[1], (void *)argument[2]);
     if (number == SYS_rt_sigprocmask && (unsigned)first <= SIG_SETMASK && argument[3] == 8 &&
-        is_usable(argument[1]))
+        is_usable(argument[1], 8))
         return change_mask(argument);
-    if (number == SYS_signalfd4 && memory_is_readable(argument[1]))
+    if (number == SYS_signalfd4 && caller_can_read((const void *)argument[1], 8))
         signalfd_begin(*(const unaligned_word *)argument[1]);
-    if (number == SYS_sigaltstack && is_usable(argument[0]) && is_usable(argument[1]))
+    if (number == SYS_sigaltstack)
         return sigaltstack((const stack_t *)argument[0], (stack_t *)argument[1]);
     return call(number, argument);
 }
@@ -143,10 +139,20 @@ static long call_futex(const long *argument)
     return result;
 }
 
+static void prepare_prctl(int option, long value)
+{
+    enum { SET_SYSCALL_USER_DISPATCH = 59 }; /* which older headers lack */
+    if (option == SET_SYSCALL_USER_DISPATCH && value)
+        sandbox_prepare_dispatch();
+    else if (option == PR_SET_TSC && (int)value != PR_TSC_ENABLE)
+        kernel_access.lacks_cycle_counter = true;
+}
+
 static long dispatch(long number, const long *argument)
 {
     switch (number) {
     case SYS_prctl:
+        prepare_prctl((int)argument[0], argument[1]);
         if ((int)argument[0] != PR_SET_SECCOMP)
             break;
         return call_sandboxing(number, argument, (int)argument[1] == SECCOMP_MODE_STRICT);
@@ -174,6 +180,8 @@ static long dispatch(long number, const long *argument)
         if (channel.times_locks)
             return call_futex(argument);
         break;
+    case SYS_mlockall:
+        return mlockall((int)argument[0]);
     case SYS_ptrace:
         prepare_tracing(argument[0], (pid_t)argument[1]);
         break;
@@ -207,6 +215,7 @@ int prctl(int option, ...)
     va_end(rest);
     if (option == PR_SET_SECCOMP)
         return (int)dispatch(SYS_prctl, argument);
+    prepare_prctl(option, argument[1]);
     return NEXT(prctl)(option, argument[1], argument[2], argument[3], argument[4]);
 }
 

@@ -4,6 +4,7 @@
 #include "host/sampling/thread_records.h"
 #include "host/sampling/threads.h"
 #include "host/session/session.h"
+#include "host/signal/unknown_filter.h"
 
 #include <errno.h>
 
@@ -31,6 +32,7 @@ static struct thread *prepare(void *start, void *argument, const pthread_attr_t 
 {
     int saved_errno = errno;
     session_start_from_environment(); /* another library's constructor may be calling */
+    unknown_filter_check_first();
     struct thread *thread = threads_prepare(start, argument, stack_size_of(attributes));
     errno = saved_errno;
     return thread;

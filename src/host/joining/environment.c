@@ -1,6 +1,8 @@
 #include "host/joining/environment.h"
 
 #include "host/joining/join.h"
+#include "host/process/caller_memory.h"
+#include "host/process/own_memory.h"
 #include "host/process/symbols.h"
 #include "host/signal/kernel.h"
 
@@ -94,9 +96,12 @@ void environment_update_key(char *const *envp)
         return;
     char *text = *entry + length - (SESSION_KEY_TEXT_BYTES - 1);
     struct session_key old;
-    if (session_key_parse(&old, text) && old.name == session_key.name &&
-        memcmp(&old, &session_key, sizeof old) != 0)
-        session_key_format(&session_key, text);
+    if (!session_key_parse(&old, text) || old.name != session_key.name ||
+        memcmp(&old, &session_key, sizeof old) == 0)
+        return;
+    char updated[SESSION_KEY_TEXT_BYTES];
+    session_key_format(&session_key, updated);
+    caller_write(text, updated, sizeof updated);
 }
 
 /* Where a path is one whole item of LD_PRELOAD's value, or NULL. */
@@ -135,7 +140,7 @@ size_t environment_prepare_exec(const struct program *program, char *const *envp
     if (!find_preload(entry, preloaded_path))
         return 0;
     long result = kernel_call(SYS_faccessat, AT_FDCWD, preloaded_path, R_OK);
-    if (result != -EACCES && result != -ENOENT &&
+    if (result != -EACCES && result != -ENOENT && own_memory_share() >= LIBRARY_BYTES &&
         !(program && program_is_foreign(program, environment_get("PATH"), kernel_call6)))
         return 0;
     return (count_entries(envp) + 1) * sizeof *envp + strlen(*entry) + 1;

@@ -1,6 +1,7 @@
 #include "host/joining/join.h"
 
 #include "common/macros.h"
+#include "host/process/own_memory.h"
 #include "host/signal/kernel.h"
 #include "host/signal/worker_wait.h"
 #include "wire/host_calls.h"
@@ -34,6 +35,9 @@ static uint64_t choose_cell_count(enum ring_size least)
         wanted += __builtin_popcountll(cpus[i]) * RING_CELLS_PER_CPU;
     while (cells < RING_MAX_CELLS && cells < wanted)
         cells *= 2;
+    uint64_t share = own_memory_share();
+    while (cells > RING_CELLS_PER_CPU && ring_bytes(cells) > share)
+        cells /= 2;
 
     /* Past this limit, sizing the memfd would raise SIGXFSZ. */
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};

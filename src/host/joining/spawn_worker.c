@@ -140,6 +140,9 @@ int spawn_worker(const char *options, struct session_key *key, struct error *err
         return fail(error, "cannot start the worker: %m");
     int result = find_executable(launch->executable, error);
     if (result == 0 && (result = launch->listen_fd = session_key_listen(key, error)) >= 0) {
+        kernel_access.forbidden_calls |= key->forbidden_calls;
+        kernel_access.filter_count = key->filter_count;
+        kernel_access.has_unknown_filter = false;
         launch->argv[0] = "wick";
         launch->argv[1] = "worker";
         launch->argv[2] = (char *)options;

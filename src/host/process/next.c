@@ -36,7 +36,8 @@ void *next_function(enum interposed which)
 
 void next_resolve_all(void)
 {
-    for (int which = 0; which < INTERPOSED_COUNT; which++)
+    /* The thread starters come last, and are themselves not safe in either place. */
+    for (int which = 0; which < INTERPOSED_aio_read_in_librt; which++)
         next_function(which);
 }
 

@@ -2,6 +2,8 @@
 #ifndef WICK_HOST_PROCESS_NEXT_H
 #define WICK_HOST_PROCESS_NEXT_H
 
+#include "host/process/thread_starters.h"
+
 #include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
@@ -31,6 +33,7 @@
 pid_t _Fork(void);
 int __xpg_sigpause(int number);
 sighandler_t sysv_signal(int number, sighandler_t handler);
+int pkey_mprotect(void *address, size_t size, int protection, int key);
 int sigblock(int mask);
 int sigsetmask(int mask);
 __attribute__((noreturn)) void __longjmp_chk(sigjmp_buf target, int value);
@@ -54,12 +57,13 @@ spawn_function spawn_with_pidfd, spawnp_with_pidfd, first_posix_spawn, first_pos
     X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2) \
     X(sysv_signal) X(sigset) X(sigignore) X(sighold) X(sigrelse) X(sigblock) X(sigsetmask) \
     X(__xpg_sigpause) X(__longjmp_chk) X(setcontext) X(swapcontext) X(mprotect) \
+    X(pkey_mprotect) X(mlockall) X(sigpending) \
     X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) X(_Exit) X(unshare) X(setns) \
     X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) X(execlp) \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(prctl) X(ptrace) X(syscall) X(dlclose) \
     VERSIONED(spawn_with_pidfd, "pidfd_spawn@GLIBC_2.39") \
     VERSIONED(spawnp_with_pidfd, "pidfd_spawnp@GLIBC_2.39") \
-    INTERPOSED_ON_THIS_CPU(VERSIONED)
+    INTERPOSED_ON_THIS_CPU(VERSIONED) THREAD_STARTERS(BOTH_VERSIONS, VERSIONED)
 
 #ifdef __x86_64__
 #define INTERPOSED_ON_THIS_CPU(VERSIONED) \

@@ -165,8 +165,14 @@ int signals_claim(int borrowed)
 
 void signals_reclaim_spare(void)
 {
-    if (host_signals.tick == SPARE_SIGNAL && !in_borrowed_memory())
+    if (carries_ticks(SPARE_SIGNAL) && !in_borrowed_memory())
         take_over(SPARE_SIGNAL);
+}
+
+void signals_claim_spare_too(void)
+{
+    host_signals.has_spare_timers = true;
+    signals_reclaim_spare();
 }
 
 void signals_guard_faults(void)

@@ -13,6 +13,9 @@ int signals_claim(int borrowed);
 /* The C library installs its own handler for the spare signal along with the first thread. */
 void signals_reclaim_spare(void);
 
+/* For a thread that blocks the borrowed signal, while the other threads go on using that. */
+void signals_claim_spare_too(void);
+
 /* For a sandbox that forbids changing the mask, without which no handler of the host's can be
  * entered from ours. */
 void signals_stop_routing(void);

@@ -1,6 +1,7 @@
 #include "host/sampling/earlier_threads.h"
 
 #include "host/process/optional.h"
+#include "host/process/signals.h"
 #include "host/sampling/thread_records.h"
 #include "host/signal/host_signal.h"
 #include "wire/host_calls.h"
@@ -24,15 +25,23 @@ void find_main_stack(struct thread *thread)
     thread->stack_low = top - MIN(limit.rlim_cur, MAX_MAIN_STACK);
 }
 
-/* Only a thread itself can change its mask. */
-static bool blocks_ticks(uint32_t tid)
+/* Only a thread itself can change its mask, so one that blocks ticks needs the spare signal. To
+ * block every signal, as helper threads do, says nothing of the other threads. */
+static void work_around_mask(struct thread *thread)
 {
     char path[64], status[STATUS_BYTES];
-    snprintf(path, sizeof path, "/proc/self/task/%u/status", tid);
+    snprintf(path, sizeof path, "/proc/self/task/%u/status", thread->tid);
     const char *field = status_field(path, "SigBlk", status);
     uint64_t mask = field ? strtoull(field, NULL, 16) : 0;
     /* Only the C library blocks its own signal 32, for a moment, as a thread starts or ends. */
-    return mask & signal_bit(host_signals.tick) && !(mask & signal_bit(32));
+    if (!(mask & signal_bit(host_signals.tick)) || mask & signal_bit(32))
+        return;
+    if (mask_shows_interest(mask) || host_signals.tick == SIGPROF) {
+        ticks_step_aside();
+    } else {
+        signals_claim_spare_too();
+        thread->blocks_borrowed = true;
+    }
 }
 
 /* Such a thread has a record but no id in it yet, and must not be given a second one. */
@@ -55,12 +64,11 @@ void find_earlier_threads(void)
         await_starting_threads();
         if (thread_find(tid))
             continue;
-        if (blocks_ticks(tid))
-            ticks_step_aside();
         struct thread *thread = thread_record_take();
         if (!thread)
             break;
         thread->tid = tid;
+        work_around_mask(thread);
         if (tid == host_signals.pid)
             find_main_stack(thread);
         thread->state = THREAD_FOUND;

@@ -7,42 +7,33 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 /* So that a program whose threads only grow in number does not search in vain each time. */
 static _Atomic int free_count, slot_count;
 
-/* Of each limit that the host needs too, wick takes an eighth at most. */
-static bool is_within_share(int resource, uint64_t used)
-{
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    kernel_call(SYS_prlimit64, 0, resource, 0, &limit);
-    return used <= limit.rlim_cur / 8;
-}
-
 bool thread_timer_is_affordable(void)
 {
-    return is_within_share(RLIMIT_SIGPENDING, MAX(slot_count - free_count - 1, 0));
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    kernel_call(SYS_prlimit64, 0, RLIMIT_SIGPENDING, 0, &limit);
+    return (rlim_t)MAX(slot_count - free_count - 1, 0) <= limit.rlim_cur / 8;
+}
+
+struct memory_range thread_record_range(struct thread *thread)
+{
+    return (struct memory_range){(uintptr_t)thread_signal_stack(thread).ss_sp - getpagesize(),
+                                 (uintptr_t)(thread + 1)};
 }
 
 static struct thread *map_record(void)
 {
     size_t guard = getpagesize(), size = SIGNAL_STACK_BYTES + sizeof(struct thread);
-    if (!is_within_share(RLIMIT_AS, slot_count * (guard + size)))
+    bool is_affordable = slot_count * (guard + size) <= own_memory_share();
+    char *stack = is_affordable ? own_memory_map(guard, size) : NULL;
+    if (!stack)
         return NULL;
-    /* In steps: after mlockall it would be filled in at once, and use up the host's limit. */
-    long base = kernel_call(SYS_mmap, 0, guard + size, PROT_NONE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (base < 0)
-        return NULL;
-    kernel_call(SYS_munlock, base, guard + size);
-    if (kernel_call(SYS_mprotect, base + guard, size, PROT_READ | PROT_WRITE) < 0) {
-        kernel_call(SYS_munmap, base, guard + size);
-        return NULL;
-    }
-    struct thread *thread = (struct thread *)(base + guard + SIGNAL_STACK_BYTES);
+    struct thread *thread = (struct thread *)(stack + SIGNAL_STACK_BYTES);
     thread->timer = -1;
     thread->state = THREAD_STARTING;
     return thread;

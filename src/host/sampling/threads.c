@@ -184,7 +184,7 @@ void threads_report_own_end(void)
     struct thread *thread = current_thread;
     if (thread) {
         uint64_t mask = kernel_change_mask(SIG_BLOCK, signal_bit(host_signals.tick));
-        thread_send_end(thread, meter_read(&thread->meter));
+        thread_send_end(thread, meter_read_at_end(&thread->meter, thread->timer >= 0));
         /* If it goes on after all, it does so as a new thread. */
         meter_start(&thread->meter, 0, false);
         thread->epoch = 0;

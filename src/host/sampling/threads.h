@@ -8,6 +8,10 @@
 struct thread *threads_prepare(void *start, void *argument, size_t stack_size);
 void threads_begin_new(struct thread *thread);
 
+/* Called by a thread that the C library started by itself, before it runs a function of the host's.
+ */
+void threads_begin_unseen(void *start);
+
 /* The calling thread's record, which is made if need be; or NULL. */
 struct thread *threads_self(void);
 

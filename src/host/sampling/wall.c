@@ -33,7 +33,10 @@ static struct {
     int64_t started_ns, interval_ns;
     int tasks_fd; /* in the thread's own table */
     uint64_t robust_list_offset;
+    size_t stack_size;
 } sampler;
+
+struct memory_range wall_stack;
 
 static bool read_task_file(uint32_t tid, const char *name, char *text, size_t size)
 {
@@ -205,6 +208,10 @@ static void *run(void *unused)
     static struct thread scratch;
     sampler.tid = kernel_call(SYS_gettid);
     kernel_call(SYS_prctl, PR_SET_NAME, "wick-wall");
+    /* The C library puts a thread's descriptor at the top of its stack. */
+    uintptr_t stack_top = (uintptr_t)pthread_self() & -(uintptr_t)getpagesize();
+    wall_stack = (struct memory_range){stack_top + getpagesize() - sampler.stack_size, stack_top};
+    kernel_call(SYS_munlock, wall_stack.start, wall_stack.end - wall_stack.start);
     /* A table of our own, so that the host's open() still returns the lowest free number. */
     if (kernel_call(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) < 0 || !channel_enter())
         return NULL;
@@ -229,6 +236,7 @@ static void *run(void *unused)
         rest_ns = MAX(sampler.interval_ns, cost_ns * REST_FACTOR);
     }
     proxy = (struct proxy){0};
+    wall_stack = (struct memory_range){0};
     return NULL;
 }
 
@@ -246,7 +254,8 @@ void wall_start(void)
     /* The host's thread-local storage is carved out of the stack, and fits in the default size. */
     size_t stack_size = 0;
     pthread_attr_getstacksize(&attributes, &stack_size);
-    pthread_attr_setstacksize(&attributes, stack_size + STACK_BYTES);
+    sampler.stack_size = stack_size + STACK_BYTES;
+    pthread_attr_setstacksize(&attributes, sampler.stack_size);
     uint64_t mask = kernel_change_mask(SIG_SETMASK,
                                        ~(signal_bit(32) | signal_bit(33))) /* setuid needs those */;
     sampler.running = NEXT(pthread_create)(&(pthread_t){0}, &attributes, run, NULL) == 0;
@@ -276,5 +285,6 @@ bool wall_stop(void)
 void wall_forget(void)
 {
     sampler.running = false;
+    wall_stack = (struct memory_range){0};
     proxy = (struct proxy){0};
 }

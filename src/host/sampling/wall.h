@@ -4,7 +4,11 @@
 #ifndef WICK_HOST_SAMPLING_WALL_H
 #define WICK_HOST_SAMPLING_WALL_H
 
+#include "host/process/own_memory.h"
 #include "host/signal/thread.h"
+
+/* Of the thread that samples sleepers, while it runs. */
+extern struct memory_range wall_stack;
 
 void wall_start(void);
 

@@ -9,6 +9,7 @@
 #include "host/sampling/engine.h"
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
+#include "host/session/sandbox.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -36,10 +37,9 @@ static void learn_about_process(void)
     channel.ticks_end_calls = ticks_are_gvisors(tick.tv_nsec);
 }
 
-bool is_traced_from_within(void)
+bool is_traced_from_within(struct own_status status)
 {
-    long tracer = kernel_access.filters ? 0 : own_status_number("TracerPid");
-    return tracer > 0 && tracer != session_key.outer_tracer_pid;
+    return status.tracer_pid > 0 && status.tracer_pid != session_key.outer_tracer_pid;
 }
 
 enum { JOINED_AS_TRACEE = 1 };
@@ -62,7 +62,9 @@ static int replace_ring(uint32_t flags)
     /* After the hello: either a parent that traces us has the worker stop our ticks, or we see
      * here that it has asked for that. */
     uint32_t tracee = flags & HELLO_FORKED ? old.control->last_tracee : 0;
-    bool is_traced = tracee && (tracee == host_signals.pid || is_traced_from_within());
+    bool is_traced =
+        tracee && (tracee == host_signals.pid ||
+                   (!kernel_access.filters && is_traced_from_within(own_status_read())));
     /* A handler that was stopped in mid-write may still hold the old one. */
     if (old.control && !channel.users)
         kernel_call(SYS_munmap, old.control, ring_bytes(old.cell_count));
@@ -148,6 +150,11 @@ bool connection_follow_fork(bool may_open_files)
     channel.users = loader.unloading = 0;
     /* Whether the parent's ring is still read says nothing: a daemon's parent ends at once. */
     if (!atomic_exchange(&channel.open, false))
+        return true;
+    /* With neither a ring nor a timer of its own, the child is better sampled from outside. */
+    if (may_open_files)
+        sandbox_check_filters();
+    if (kernel_access.has_unknown_filter)
         return true;
     int result = may_open_files ? replace_ring(HELLO_FORKED) : -EPERM;
     bool joined = result >= 0;

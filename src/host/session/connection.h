@@ -3,6 +3,7 @@
 #define WICK_HOST_SESSION_CONNECTION_H
 
 #include "common/options.h"
+#include "wire/host_calls.h"
 #include "wire/records.h"
 
 /* Joins the session that session_key names. Returns 0 or a negative errno. */
@@ -16,7 +17,7 @@ void connection_close(void);
 bool connection_follow_fork(bool may_open_files);
 
 /* By a process of the recording, which would see a stop for each tick. */
-bool is_traced_from_within(void);
+bool is_traced_from_within(struct own_status status);
 
 enum clocks_reason { CLOCKS_PAUSE_OR_RESUME, CLOCKS_EXEC, CLOCKS_EXEC_FAILED, CLOCKS_EXIT };
 void connection_send_clocks(enum clocks_reason reason);

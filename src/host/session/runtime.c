@@ -1,13 +1,13 @@
 /* The part of signal/runtime.h that is not for signal context. */
 #include "host/signal/runtime.h"
 
+#include "host/process/own_memory.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
 #include "host/sampling/wall.h"
 #include "host/signal/host_signal.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
 static struct awaited {
     _Atomic(const char *) symbol; /* NULL once it is found */
@@ -34,9 +34,7 @@ void runtime_meet_module(const void *address)
 
 void *runtime_map_table(size_t size)
 {
-    long table = kernel_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return table < 0 ? NULL : (void *)table;
+    return own_memory_map_table(size);
 }
 
 bool runtime_activate(const struct runtime *runtime)

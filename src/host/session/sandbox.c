@@ -2,29 +2,25 @@
 
 #include "host/joining/environment.h"
 #include "host/joining/join.h"
+#include "host/process/caller_memory.h"
 #include "host/process/signals.h"
 #include "host/session/session.h"
-#include "host/signal/bpf.h"
 #include "host/signal/channel.h"
-#include "host/signal/unwind/memory.h"
+#include "host/signal/host_signal.h"
+#include "host/signal/unknown_filter.h"
 #include "raw_syscall.h"
+#include "wire/bpf.h"
 #include "wire/host_calls.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 static struct seccomp_filter *copy_filter(const struct sock_fprog *program)
 {
-    /* The host's pointers may be bad, which is for the kernel to tell it. */
     struct sock_fprog header;
-    if (!memory_is_readable((uintptr_t)program))
-        return NULL;
     copy_bytes(&header, program, sizeof header);
     size_t size = header.len * sizeof *header.filter;
-    if (!size || !memory_is_readable((uintptr_t)header.filter) ||
-        !memory_is_readable((uintptr_t)header.filter + size - 1))
-        return NULL;
-
     long address = kernel_call(SYS_mmap, 0, sizeof(struct seccomp_filter) + size,
                                PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address < 0)
@@ -46,50 +42,43 @@ static struct seccomp_filter *filter_that_forbids_all(void)
     return &storage.filter;
 }
 
-static uint32_t action_for(const struct seccomp_filter *filter, struct host_call call)
-{
-    struct seccomp_data data = {
-        (int)call.number, SECCOMP_ARCH, (uintptr_t)kernel_call6, {call.first_argument}};
-    return bpf_run(filter->code, filter->length, &data) & SECCOMP_RET_ACTION_FULL;
-}
-
 static bool allows(const struct seccomp_filter *filter, long number)
 {
-    return action_for(filter, (struct host_call){number, SIG_SETMASK}) == SECCOMP_RET_ALLOW;
+    struct seccomp_data call = {(int)number, SECCOMP_ARCH, (uintptr_t)kernel_call6, {SIG_SETMASK}};
+    return (bpf_run(filter->code, filter->length, &call) & SECCOMP_RET_ACTION_FULL) ==
+           SECCOMP_RET_ALLOW;
 }
 
-/* The programs that this one starts cannot read the filter. */
-static void warn_descendants(const struct seccomp_filter *filter)
+/* Programs test for features with a filter that the kernel must refuse. */
+static bool can_be_installed(const struct sock_fprog *program)
 {
-    uint64_t forbidden = 0;
-    for (size_t i = 0; i < COUNT_OF(host_calls); i++) {
-        uint32_t action = action_for(filter, host_calls[i]);
-        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO)
-            forbidden |= UINT64_C(1) << i;
-    }
-    if (forbidden & ~session_key.forbidden_calls) {
-        session_key.forbidden_calls |= forbidden;
-        environment_update_key(environ);
-    }
+    return caller_can_read(program, sizeof *program) && program->len &&
+           program->len <= BPF_MAXINSNS &&
+           caller_can_read(program->filter, program->len * sizeof *program->filter);
+}
+
+static void withdraw(const char *note)
+{
+    if (in_borrowed_memory() || !host_signals.tick)
+        return;
+    channel_note(note);
+    session_abandon();
 }
 
 struct seccomp_filter *sandbox_prepare(bool strict, const struct sock_fprog *program)
 {
-    if (!strict && !program) /* a test for the feature */
+    if (!strict && !can_be_installed(program))
         return NULL;
     struct seccomp_filter *filter = strict ? NULL : copy_filter(program);
     if (!filter)
         filter = filter_that_forbids_all();
-    warn_descendants(filter);
 
-    bool is_own = !in_borrowed_memory();
-    if (is_own && !allows(filter, SYS_rt_sigprocmask))
+    if (!in_borrowed_memory() && !allows(filter, SYS_rt_sigprocmask))
         signals_stop_routing();
-    if (is_own && !allows(filter, SYS_rt_sigreturn)) {
-        channel_note("A process entered a seccomp sandbox that forbids signal handling, which "
-                     "ended its sampling.");
-        session_abandon();
-    }
+    if (!allows(filter, SYS_rt_sigreturn))
+        withdraw("A process entered a seccomp sandbox that forbids signal handling. From then on "
+                 "it could only be sampled from outside.");
+    kernel_access.filter_count++; /* beforehand, so that no tick takes the filter for unknown */
     /* After a vfork this binds the parent too, which is safe. */
     if (filter != filter_that_forbids_all()) {
         filter->older = kernel_access.filters;
@@ -99,4 +88,38 @@ struct seccomp_filter *sandbox_prepare(bool strict, const struct sock_fprog *pro
         kernel_access.filters = filter;
     }
     return filter;
+}
+
+void sandbox_finish(struct seccomp_filter *filter, bool is_installed)
+{
+    if (!filter)
+        return;
+    if (!is_installed) {
+        filter->length = 0;
+        kernel_access.filter_count--;
+        return;
+    }
+    /* The programs that this one starts cannot read the filter. */
+    session_key.forbidden_calls |= calls_forbidden_by(filter->code, filter->length);
+    session_key.filter_count++;
+    environment_update_key(environ);
+}
+
+void sandbox_prepare_dispatch(void)
+{
+    withdraw("A process began to intercept its own system calls, as emulators do. From then on it "
+             "could only be sampled from outside.");
+    if (!in_borrowed_memory())
+        kernel_access.filters = filter_that_forbids_all();
+}
+
+void sandbox_check_filters(void)
+{
+    if (!kernel_access.filter_count)
+        unknown_filter_check_first();
+    else if (!kernel_access.has_unknown_filter &&
+             kernel_allows(SYS_openat, (const long[6]){AT_FDCWD, 1, O_RDONLY | O_CLOEXEC}) &&
+             kernel_allows(SYS_read, (const long[6]){INT_MAX}) &&
+             kernel_allows(SYS_close, (const long[6]){INT_MAX}))
+        unknown_filter_check_count(MAX(own_status_read().seccomp_filters, 0));
 }

@@ -4,6 +4,7 @@
 #include "host/joining/environment.h"
 #include "host/joining/join.h"
 #include "host/joining/spawn_worker.h"
+#include "host/process/caller_memory.h"
 #include "host/process/loader.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
@@ -11,6 +12,7 @@
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
 #include "host/session/connection.h"
+#include "host/session/sandbox.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/worker_wait.h"
@@ -61,10 +63,18 @@ static void after_fork(void)
     wall_start(); /* not after other kinds of fork, which may leave the allocator locked */
 }
 
+/* Takes what the key knows of seccomp filters. Returns false if the thread has others too. */
+static bool knows_all_filters(struct own_status status)
+{
+    kernel_access.forbidden_calls |= session_key.forbidden_calls;
+    kernel_access.filter_count = MAX(kernel_access.filter_count, session_key.filter_count);
+    kernel_access.has_unknown_filter = seccomp_filter_count(status) > kernel_access.filter_count;
+    return !kernel_access.has_unknown_filter;
+}
+
 static int connect_session(bool midway, struct error *error)
 {
     static bool follows_forks;
-    kernel_access.forbidden_calls = session_key.forbidden_calls;
     errno = -connection_open(&session.options.sampling, midway);
     if (errno)
         return fail(error, "cannot start sampling: %m");
@@ -75,11 +85,9 @@ static int connect_session(bool midway, struct error *error)
 
 static int start_with_new_worker(const char *text, bool midway, struct error *error)
 {
-    session_key =
-        (struct session_key){.waiting_pid = getpid(), .forbidden_calls = probe_forbidden_calls()};
-    kernel_access.forbidden_calls = session_key.forbidden_calls;
-    if (!kernel_allows(SYS_socket, (const long[6]){AF_UNIX}))
-        return fail(error, "a seccomp filter forbids local sockets");
+    session_key = (struct session_key){.waiting_pid = getpid()};
+    if (!kernel_allows(SYS_clone, (const long[6]){0}))
+        return fail(error, "a seccomp filter forbids starting the worker process");
     if (check_outputs(error) < 0 || spawn_worker(text, &session_key, error) < 0)
         return -1;
     return connect_session(midway, error);
@@ -95,6 +103,7 @@ static void start_from_environment(void)
 {
     const char *text = environment_get(OPTIONS_VARIABLE);
     text = text ? text : "";
+    caller_memory_is_trusted = environment_preloads("vgpreload");
     /* A program that only links the library, or a second copy of it, waits for wick_start. */
     if (!environment_preloads(basename(library_path())) || !is_interposed() ||
         getauxval(AT_SECURE) || strstr(text, ",session=off") || is_under_race_detector())
@@ -105,9 +114,10 @@ static void start_from_environment(void)
     int result = parse_options(text, &error);
     if (result == 0 && session.options.session) {
         /* Silent: the recording may simply be over, and the summary names who is missing. */
+        struct own_status status = own_status_read();
         session.inherited = session_key_parse(&session_key, session.options.session) &&
-                            !loader_program_stands_alone() && !is_traced_from_within() &&
-                            connect_session(false, &error) == 0;
+                            knows_all_filters(status) && !loader_program_stands_alone() &&
+                            !is_traced_from_within(status) && connect_session(false, &error) == 0;
         return;
     }
     session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;
@@ -153,7 +163,9 @@ static int join_attacher(struct error *error)
     connection_close();
     if (!session_key_parse(&session_key, session.options.session))
         return fail(error, "the session's key is not valid");
-    session_key.forbidden_calls = probe_forbidden_calls();
+    if (!knows_all_filters(own_status_read()))
+        return fail(error, "it has a seccomp filter of its own, which might kill it for a system "
+                           "call of wick's");
     return connect_session(true, error);
 }
 
@@ -319,7 +331,7 @@ void session_report_exec(pid_t pid, const char *path)
                                      (channel.guest ? EXEC_BY_GUEST : 0),
                             .id = pid ? pid : kernel_call(SYS_getpid)};
     channel_send(&record, sizeof record, slash ? slash + 1 : path ? path : "");
-    if (channel.ring.control->doze_ms) /* the new program may need sampling from outside */
+    if (channel.ring.control->long_wait_ms) /* the new program may need sampling from outside */
         worker_wake();
     channel_leave();
 }
@@ -330,6 +342,7 @@ void session_report_exit(void)
     if (!channel.open || in_borrowed_memory() ||
         atomic_exchange(&reported_by, channel.pid) == (pid_t)channel.pid)
         return;
+    sandbox_check_filters();
     struct error error;
     /* A worker that was killed is no news to whoever killed it, and not the host's concern. */
     if (finish(0, &error) < 0 && channel.ring.control->answer[0]) {
@@ -366,7 +379,7 @@ void session_dismiss(pid_t tid)
 
 void session_abandon(void)
 {
-    ticks_refuse_perf();
+    session_leave();
     connection_close();
     signals_surrender();
 }

@@ -41,7 +41,7 @@ bool is_guarded_fault(int signal)
 
 bool action_needs_routing(int signal, const struct host_action *action)
 {
-    if (signal == host_signals.tick || is_guarded_fault(signal))
+    if (carries_ticks(signal) || is_guarded_fault(signal))
         return true;
     if (!host_signals.tick || host_signals.stops_routing)
         return false;
@@ -54,7 +54,7 @@ bool action_needs_routing(int signal, const struct host_action *action)
 
 struct host_action routed_action(int signal, struct host_action action)
 {
-    if (signal == host_signals.tick || !is_function(action.handler))
+    if (carries_ticks(signal) || !is_function(action.handler))
         action.flags = SA_ONSTACK | SA_RESTART;
     if (signal == host_signals.borrowed || is_guarded_fault(signal))
         action.flags &= ~(unsigned long)SA_RESETHAND;

@@ -5,6 +5,7 @@
 #include "host/signal/host_signal.h"
 #include "host/signal/sample.h"
 #include "host/signal/sleep.h"
+#include "host/signal/transfer.h"
 
 #include <errno.h>
 
@@ -110,6 +111,14 @@ static void resume_sleep(int signal, siginfo_t *info, ucontext_t *context, void 
                     (struct host_action){.handler = (void *)sleep_finish});
 }
 
+static void resume_call(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
+{
+    if (transfer_was_cut_short(context) && !host_signals.stops_routing)
+        run_handler(signal, info, context, restorer,
+                    (struct host_action){.handler = (void *)transfer_finish});
+    resume_sleep(signal, info, context, restorer);
+}
+
 static bool has_other_threads(void)
 {
     struct thread *thread;
@@ -119,7 +128,14 @@ static bool has_other_threads(void)
     return false;
 }
 
-/* So that it wakes no more sleeps. */
+static bool is_from_host(const siginfo_t *info)
+{
+    return info->si_code <= SI_USER && (uint32_t)info->si_pid == host_signals.pid;
+}
+
+/* The signal then wakes no more sleeps. But a mask that was saved earlier may still hide it, and
+ * under that mask the kernel discards what should stay pending. So this is not for a host that
+ * sends the signal to itself. */
 static void leave_to_kernel(int signal, struct host_action action)
 {
     host_signals.kernel_discards = true;
@@ -138,9 +154,9 @@ static void on_borrowed_signal(int signal, siginfo_t *info, ucontext_t *context,
         signal_send_again(signal, info);
     else if (find_handler(signal, info, &action))
         run_handler(signal, info, context, restorer, action);
-    else if (context_result(context) == -EINTR && !has_other_threads())
+    else if (context_result(context) == -EINTR && !is_from_host(info) && !has_other_threads())
         leave_to_kernel(signal, action);
-    resume_sleep(signal, info, context, restorer);
+    resume_call(signal, info, context, restorer);
 }
 
 /* For the C library's handler of the spare signal, and one that is called as a function. */
@@ -151,9 +167,16 @@ static void call_handler(int signal, siginfo_t *info, void *context)
         ((void (*)(int, siginfo_t *, void *))action.handler)(signal, info, context);
 }
 
+/* The process-wide timer's signal goes to any other thread if the running one blocks it, as each
+ * does while it starts or ends. */
+static bool ticks_wake_sleepers(void)
+{
+    return channel.ticks_end_calls || (host_signals.tick == SIGPROF && thread_slots[1]);
+}
+
 static enum signal_owner owner_of(int signal, const siginfo_t *info)
 {
-    bool may_be_ours = signal == host_signals.tick || signal == host_signals.borrowed;
+    bool may_be_ours = carries_ticks(signal) || signal == host_signals.borrowed;
     return may_be_ours ? tick_signal_owner(info) : SIGNAL_OF_HOST;
 }
 
@@ -167,18 +190,19 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
             sleep_state.is_resuming || context_result(context) == -EINTR;
         if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
             claim_found_thread(context);
-        else if (LIKELY(signal == host_signals.tick))
+        else if (LIKELY(carries_ticks(signal)))
             sample_tick(current_thread,
                         owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
                                                 : (struct tick){0},
                         context);
-        if (UNLIKELY(channel.ticks_end_calls) && sleep_is_ended_by_tick(context)) {
+        if (UNLIKELY(context_result(context) == -EINTR) && ticks_wake_sleepers() &&
+            sleep_is_ended_by_tick(context)) {
             sleep_state.has_lost_deadline = false; /* since this handler has not returned */
             resume_sleep(signal, info, context, restorer);
         }
     } else if (owner == SIGNAL_TO_STOP) {
         ticks_stop();
-        resume_sleep(signal, info, context, restorer);
+        resume_call(signal, info, context, restorer);
     } else if (signal == host_signals.borrowed) {
         on_borrowed_signal(signal, info, context, restorer);
     } else if (signal == SPARE_SIGNAL) {

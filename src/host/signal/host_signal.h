@@ -11,6 +11,7 @@
 
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
+#include "wire/records.h"
 
 enum { FIRST_WITNESS = SIGSTKFLT, SECOND_WITNESS = 57 }; /* which nothing is known to send */
 
@@ -28,7 +29,8 @@ struct host_signals {
     _Atomic int tick;     /* the signal's number, or 0 while wick leaves signals alone */
     _Atomic int borrowed; /* stays after ticks have left it, if a mask may still hide it; or 0 */
     _Atomic bool has_hidden, has_dropped_witness;
-    _Atomic bool kernel_discards; /* the borrowed signal, while the host has no handler for it */
+    _Atomic bool kernel_discards;  /* the borrowed signal, while the host has no handler for it */
+    _Atomic bool has_spare_timers; /* for single threads, while the others' ticks are borrowed */
     _Atomic bool stops_routing;
     _Atomic bool guards_faults;
     _Atomic bool has_go;
@@ -37,6 +39,7 @@ struct host_signals {
 };
 
 _Static_assert(offsetof(struct host_signals, tick) == 0, "signal_entry reads it there");
+_Static_assert(SPARE_SIGNAL == SPARE_SIGNAL_NUMBER, "signal_entry compares with it");
 
 struct thread_masks {
     bool in_masked_wait; /* such as sigsuspend, with this mask: */
@@ -45,6 +48,12 @@ struct thread_masks {
 
 extern struct host_signals host_signals;
 extern SIGNAL_SAFE_TLS struct thread_masks thread_masks;
+
+static inline bool carries_ticks(int signal)
+{
+    int tick = host_signals.tick;
+    return signal == tick || (tick && signal == SPARE_SIGNAL && host_signals.has_spare_timers);
+}
 
 /* masks.c */
 

@@ -1,18 +1,28 @@
 #include "host/signal/kernel.h"
 
 #include "common/macros.h"
-#include "host/signal/bpf.h"
 #include "raw_syscall.h"
+#include "wire/bpf.h"
 #include "wire/host_calls.h"
 
 #include <errno.h>
 
 struct kernel_access kernel_access;
 
+/* The library makes these only when the host has just handled, sent or blocked a signal itself. */
+static bool serves_host_signals(long number)
+{
+    return number == SYS_rt_sigaction || number == SYS_rt_sigprocmask || number == SYS_getpid ||
+           number == SYS_gettid || number == SYS_rt_tgsigqueueinfo || number == SYS_rt_sigqueueinfo;
+}
+
 bool kernel_allows(long number, const long arguments[6])
 {
-    for (uint64_t rest = kernel_access.forbidden_calls; rest; rest &= rest - 1) {
-        size_t index = __builtin_ctzll(rest);
+    uint64_t forbidden = kernel_access.forbidden_calls;
+    if (kernel_access.has_unknown_filter && !serves_host_signals(number))
+        forbidden = ~UINT64_C(0);
+    for (; forbidden; forbidden &= forbidden - 1) {
+        size_t index = __builtin_ctzll(forbidden);
         if (index < COUNT_OF(host_calls) && host_calls[index].number == number)
             return false;
     }
@@ -31,7 +41,8 @@ bool kernel_allows(long number, const long arguments[6])
 
 long kernel_call6(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (UNLIKELY(kernel_access.forbidden_calls || kernel_access.filters) &&
+    if (UNLIKELY(kernel_access.forbidden_calls || kernel_access.filters ||
+                 kernel_access.has_unknown_filter) &&
         !kernel_allows(number, (const long[]){a, b, c, d, e, f}))
         return -EPERM;
     return raw_syscall(number, a, b, c, d, e, f);
@@ -47,12 +58,18 @@ int64_t kernel_clock_ns(clockid_t clock)
 
 int64_t monotonic_ns(void)
 {
+    return kernel_clock_ns(CLOCK_MONOTONIC);
+}
+
+int64_t quick_monotonic_ns(void)
+{
     /* With some clock sources the vDSO makes the system call itself, which a filter may forbid. */
     struct timespec now;
     if (kernel_access.vdso_clock_gettime && !kernel_access.filters &&
+        !kernel_access.lacks_cycle_counter &&
         kernel_access.vdso_clock_gettime(CLOCK_MONOTONIC, &now) == 0)
         return now.tv_sec * NS_PER_S + now.tv_nsec;
-    return kernel_clock_ns(CLOCK_MONOTONIC);
+    return monotonic_ns();
 }
 
 uint64_t kernel_change_mask(int how, uint64_t mask)

@@ -26,7 +26,10 @@ struct seccomp_filter {
 
 struct kernel_access {
     _Atomic(const struct seccomp_filter *) filters;
-    uint64_t forbidden_calls; /* by inherited filters; see wire/host_calls.h */
+    uint64_t forbidden_calls;         /* by inherited filters; see wire/host_calls.h */
+    _Atomic uint32_t filter_count;    /* how many filters those two account for */
+    _Atomic bool has_unknown_filter;  /* which leaves only the calls that signal handling needs */
+    _Atomic bool lacks_cycle_counter; /* the host has made rdtsc fault, and with it the vDSO */
     int (*vdso_clock_gettime)(clockid_t, struct timespec *);
 };
 extern struct kernel_access kernel_access;
@@ -50,6 +53,10 @@ static inline clockid_t thread_clock_id(uint32_t tid, enum thread_clock clock)
 /* Both return -1 on failure. */
 int64_t kernel_clock_ns(clockid_t clock);
 int64_t monotonic_ns(void);
+
+/* The same through the vDSO, for hooks that read the clock often. Ticks do not use it: a program
+ * may turn off the cycle counter by a call that wick does not see. */
+int64_t quick_monotonic_ns(void);
 
 /* Masks in the kernel's form. */
 static inline uint64_t signal_bit(int signal)

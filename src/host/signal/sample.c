@@ -4,6 +4,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/runtime.h"
+#include "host/signal/unknown_filter.h"
 
 #include <sys/prctl.h>
 
@@ -241,6 +242,7 @@ void sample_tick(struct thread *thread, struct tick tick, void *context)
         return;
     }
     if (LIKELY(thread->armed_epoch == channel.epoch)) {
+        unknown_filter_check_first();
         struct weight weight = meter_weigh(&thread->meter, tick, thread->timer);
         thread->is_sampling = true;
         if (UNLIKELY(channel.paused))
@@ -281,6 +283,7 @@ bool sample_event(struct sample_record *model)
     if (!thread || thread->is_sampling)
         return false;
     struct hooked_sample sample = {model, false};
+    unknown_filter_check_first();
     uint64_t all = ~UINT64_C(0), mask = 0;
     if (kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask) < 0)
         return false;

@@ -1,7 +1,7 @@
 #include "host/signal/sleep.h"
 
 #include "context.h"
-#include "host/signal/kernel.h"
+#include "host/signal/host_signal.h"
 #include "host/signal/unwind/memory.h"
 
 #include <errno.h>
@@ -54,13 +54,17 @@ static enum resumption classify(long number, const ucontext_t *context)
     }
 }
 
-static long ended_call(const ucontext_t *context)
+long call_before(const ucontext_t *context)
 {
     uint8_t code[CALL_SETUP_BYTES];
-    bool is_known = context_result(context) == -EINTR &&
-                    memory_copy(kernel_call(SYS_gettid), code, context_pc(context) - sizeof code,
+    bool is_known = memory_copy(kernel_call(SYS_gettid), code, context_pc(context) - sizeof code,
                                 sizeof code) == sizeof code;
     return is_known ? ended_call_number(context, code) : -1;
+}
+
+static long ended_call(const ucontext_t *context)
+{
+    return context_result(context) == -EINTR ? call_before(context) : -1;
 }
 
 SIGNAL_SAFE_TLS struct sleep_state sleep_state;
@@ -73,10 +77,11 @@ bool sleep_is_ended_by_tick(const ucontext_t *context)
 #ifdef SYS_poll
     ends |= (number == SYS_poll && (int)context_argument(context, 2) >= 0) ||
             (number == SYS_epoll_wait && (int)context_argument(context, 3) >= 0) ||
+            (number == SYS_ppoll && context_argument(context, 2)) ||
             (number == SYS_pselect6 && context_argument(context, 4));
 #endif
     return ends && kernel_call(SYS_rt_sigpending, &pending, sizeof pending) == 0 &&
-           !(pending & ~(UINT64_C(1) << (SIGURG - 1)));
+           !(pending & ~signal_bit(host_signals.tick));
 }
 
 bool sleep_resume(ucontext_t *context)

@@ -7,12 +7,15 @@
 #include <signal.h>
 #include <stdbool.h>
 
+/* The number of the system call that the context has just returned from, or -1 if none is known. */
+long call_before(const ucontext_t *context);
+
 /* Has the context make its call again, if it was in one. Returns true instead if only
  * sleep_finish can go on with it, since the kernel keeps the deadline until sigreturn. */
 bool sleep_resume(ucontext_t *context);
 
-/* For a kernel whose ticks come inside calls. A tick may also meet the EINTR of another signal, so
- * this holds only for sleeps that end by themselves. */
+/* For ticks that come inside calls, as gVisor's do. A tick may also meet the EINTR of another
+ * signal, so this holds only for sleeps that end by themselves. */
 bool sleep_is_ended_by_tick(const ucontext_t *context);
 
 /* Runs as a handler of the host's would, with the signal blocked. */

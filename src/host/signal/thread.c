@@ -34,7 +34,8 @@ bool thread_announce(struct thread *thread)
 
     struct thread_start_record record = {
         {.type = RECORD_THREAD_START,
-         .flags = channel.guest ? THREAD_IN_GUEST : 0,
+         .flags = (channel.guest ? THREAD_IN_GUEST : 0) |
+                  (thread->blocks_borrowed ? THREAD_WITHOUT_PERF : 0),
          .id = thread->id},
         channel.pid,
         thread->tid,

@@ -46,6 +46,7 @@ struct thread {
     _Atomic int timer;                          /* the kernel's id, or -1 */
     _Atomic uint32_t arming_epoch, armed_epoch; /* ticks count once both are the channel's */
     bool reports_its_end;
+    bool blocks_borrowed; /* since before the recording, so its timer sends the spare signal */
     uint8_t destructor_rounds;
     uint32_t tid;
     uint64_t stack_low, stack_top; /* both 0 if not known */

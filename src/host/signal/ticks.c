@@ -47,7 +47,7 @@ bool ticks_start_thread_timer(struct thread *thread)
     int signal, timer;
     do { /* again, if another thread has stepped aside meanwhile */
         signal = host_signals.tick;
-        timer = create_timer(thread->tid, signal);
+        timer = create_timer(thread->tid, thread->blocks_borrowed ? SPARE_SIGNAL : signal);
         int old_timer = atomic_exchange(&thread->timer, timer);
         if (old_timer >= 0)
             kernel_call(SYS_timer_delete, old_timer);
@@ -124,7 +124,9 @@ static void move_ticks(int borrowed)
     restart_timers();
     signal_discard_pending(borrowed);
 
-    if (!host_signals.has_hidden && perf_has_ended)
+    /* A timer that a sandbox does not let us delete goes on sending the borrowed signal. */
+    if (!host_signals.has_hidden && perf_has_ended &&
+        kernel_allows(SYS_timer_delete, (const long[6]){0}))
         host_signals.borrowed = 0;
     action_install(borrowed, host_action_get(borrowed));
 }

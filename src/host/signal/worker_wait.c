@@ -45,8 +45,8 @@ bool worker_wake(void)
 static struct patience begin_waiting(void)
 {
     /* No answer may also mean that we have moved to another network namespace. */
-    int doze_ms = (int)MIN(channel.ring.control->doze_ms, SILENT_MS);
-    return (struct patience){.silent_limit_ms = worker_wake() ? SILENT_MS : GONE_MS + doze_ms};
+    int long_wait_ms = (int)MIN(channel.ring.control->long_wait_ms, SILENT_MS);
+    return (struct patience){.silent_limit_ms = worker_wake() ? SILENT_MS : GONE_MS + long_wait_ms};
 }
 
 /* Sleeps while the word keeps its value, for one step at most. */

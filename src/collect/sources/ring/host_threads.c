@@ -22,8 +22,10 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
             return;
         tid = host->peer.pid;
     }
-    vector_push(&host->threads, (struct host_thread){record->header.id, tid, 0,
-                                                     record->labels_address, 0, PERF_NOT_TRIED});
+    int64_t perf_due_ns = record->header.flags & THREAD_WITHOUT_PERF ? INT64_MAX : 0;
+    vector_push(&host->threads,
+                (struct host_thread){record->header.id, tid, 0, record->labels_address, perf_due_ns,
+                                     PERF_NOT_TRIED});
     host->perf_due_ns = 0;
     host->hosts->saw_new_thread = true;
 }

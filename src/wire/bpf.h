@@ -1,5 +1,5 @@
-#ifndef WICK_HOST_SIGNAL_BPF_H
-#define WICK_HOST_SIGNAL_BPF_H
+#ifndef WICK_WIRE_BPF_H
+#define WICK_WIRE_BPF_H
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,4 +1,5 @@
-#include "host/signal/bpf.h"
+/* The library runs this in signal handlers too. */
+#include "wire/bpf.h"
 
 #include "common/bytes.h"
 

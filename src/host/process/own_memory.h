@@ -1,0 +1,27 @@
+/* The memory that wick maps in the host, which must not use up the host's limits. */
+#ifndef WICK_HOST_PROCESS_OWN_MEMORY_H
+#define WICK_HOST_PROCESS_OWN_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LIBRARY_BYTES = 1 << 20, MAX_OWN_TABLES = 32 };
+
+struct memory_range {
+    uintptr_t start, end;
+};
+
+/* Those that own_memory_map_table made. The rest are empty. */
+extern struct memory_range own_tables[MAX_OWN_TABLES];
+
+/* How much the library, the ring and the thread records may each take: a small part of the limits
+ * on address space and data. */
+uint64_t own_memory_share(void);
+
+/* Returns zeros that are never unmapped and never locked, after a guard of that size; or NULL. */
+void *own_memory_map(size_t guard, size_t size);
+
+/* The same without a guard, and listed in own_tables. */
+void *own_memory_map_table(size_t size);
+
+#endif

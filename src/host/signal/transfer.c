@@ -1,0 +1,94 @@
+#include "host/signal/transfer.h"
+
+#include "context.h"
+#include "host/signal/kernel.h"
+#include "host/signal/sleep.h"
+
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+/* The rest of a transfer is made one piece at a time. */
+struct transfer {
+    long number, fd, flags; /* of the call for one piece */
+    const struct iovec *pieces;
+    size_t count;
+    struct iovec only_piece;
+};
+
+/* To go on reading datagrams would join two of them. */
+static bool awaits_all_of_stream(long fd, long flags)
+{
+    int type = 0;
+    socklen_t size = sizeof type;
+    return (flags & (MSG_WAITALL | MSG_PEEK | MSG_TRUNC | MSG_OOB)) == MSG_WAITALL &&
+           kernel_call(SYS_getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+           type == SOCK_STREAM;
+}
+
+/* The kernel has just read these pointers, so they are good. */
+static bool describe(const ucontext_t *context, struct transfer *transfer)
+{
+    void *data = (void *)context_argument(context, 1);
+    size_t size = context_argument(context, 2);
+    transfer->number = call_before(context);
+    transfer->fd = (long)context_argument(context, 0);
+    transfer->flags = (long)context_argument(context, 3);
+    transfer->only_piece = (struct iovec){data, size};
+    transfer->pieces = &transfer->only_piece;
+    transfer->count = 1;
+    switch (transfer->number) {
+    case SYS_writev:
+        transfer->number = SYS_write;
+        transfer->pieces = data;
+        transfer->count = (unsigned)size;
+        return true;
+    case SYS_sendmsg:
+        transfer->number = SYS_sendto;
+        transfer->flags = (long)size;
+        transfer->pieces = ((const struct msghdr *)data)->msg_iov;
+        transfer->count = ((const struct msghdr *)data)->msg_iovlen;
+        return true;
+    case SYS_sendfile:
+        transfer->only_piece.iov_len = context_argument(context, 3);
+        return true;
+    case SYS_recvfrom:
+        return awaits_all_of_stream(transfer->fd, transfer->flags);
+    default:
+        return transfer->number == SYS_write || transfer->number == SYS_sendto;
+    }
+}
+
+bool transfer_was_cut_short(const ucontext_t *context)
+{
+    struct transfer transfer;
+    if (!CALL_KEEPS_FIRST_ARGUMENT || context_result(context) <= 0 || !describe(context, &transfer))
+        return false;
+    size_t total = 0;
+    for (size_t i = 0; i < transfer.count; i++)
+        total += transfer.pieces[i].iov_len;
+    return (size_t)context_result(context) < total;
+}
+
+void transfer_finish(int signal, siginfo_t *info, void *context)
+{
+    struct transfer transfer;
+    if (!describe(context, &transfer))
+        return;
+    size_t done = context_result(context), start = 0;
+    for (size_t i = 0; i < transfer.count && done >= start; i++) {
+        const struct iovec *piece = &transfer.pieces[i];
+        size_t offset = done - start;
+        start += piece->iov_len;
+        if (done >= start)
+            continue;
+        /* sendfile keeps its own position. */
+        long moved =
+            transfer.number == SYS_sendfile
+                ? kernel_call(SYS_sendfile, transfer.fd, piece->iov_base,
+                              context_argument(context, 2), start - done)
+                : kernel_call(transfer.number, transfer.fd, (char *)piece->iov_base + offset,
+                              start - done, transfer.flags);
+        done += MAX(moved, 0);
+    }
+    context_set_result(context, (long)done);
+}
