@@ -9,14 +9,12 @@ One unbroken stretch of work needs none of this. Samples come at regular steps, 
 off by one step at each end at most, and the test's bound need only leave room for that.
 """
 import math
-import time
 
 import pytest
 
 SIGMAS = 5
 RISK = 1e-6
-CLOCK_MONOTONIC_COARSE = 6
-TICK_MS = 1000 * time.clock_getres(CLOCK_MONOTONIC_COARSE)  # the step of CPU timers
+TICK_MS = 4  # the step of CPU timers at HZ=250, for which the tests are sized
 DEFAULT_PERIOD = 512 << 10
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 
 import pytest
+from chance import TICK_MS, near, stretch_error
 from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
                      UNDER_SECCOMP, WICK, Folded, charged_ms, compile_program, preload, record,
                      run)
@@ -135,18 +136,17 @@ def test_a_static_program_that_is_not_sampled_is_explained(tmp_path):
     assert profile.count("static", "[unsampled]") >= 195
 
 
-@pytest.mark.serial
-@pytest.mark.parametrize("engine,limit", [("auto", 0.04), ("timer", 0.09)])
-def test_kinds_of_work_get_their_share(tmp_path, engine, limit):
-    """The limits are the worst that docs/performance.md claims for each."""
+@pytest.mark.parametrize("engine", ["auto", "timer"])
+def test_kinds_of_work_get_their_share(tmp_path, engine):
+    """The errors of five kinds of work add up to less than 4% of their time."""
     split = compile_program(tmp_path, ROOT / "tools/bench/programs/split.c")
-    errors = []
-    while len(errors) < 5 and sum(error < limit for error in errors) < 3:
-        result, profile = record(tmp_path, split, "serial", options=["--engine", engine])
-        truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
-        wrong = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
-        errors.append(wrong / sum(truth.values()))
-    assert sorted(errors)[2] < limit, errors  # the median of five
+    result, profile = record(tmp_path, split, "uneven", options=["--engine", engine])
+    truth = {name: float(ms) for name, ms in map(str.split, result.stdout.splitlines())}
+    wrong = sum(abs(profile.count(name) - ms) for name, ms in truth.items())
+    # Each turn gains time from the one before, and loses some to the next. A thread that often
+    # sleeps meets ticks at random, which makes those amounts vary twice as much.
+    error = stretch_error(2 * 5 * len(truth), 2 * TICK_MS)
+    assert wrong == near(0, error, abs=0.04 * sum(truth.values())), (truth, profile)
 
 
 def test_a_library_loaded_where_another_was_gets_its_own_time(tmp_path):

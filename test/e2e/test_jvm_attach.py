@@ -33,14 +33,32 @@ def attach(directory, pid, *options):
     return Folded(output)
 
 
+def attach_to_bias(directory, *flags):
+    """Attaches once the JVM has spent 1.5 s of CPU time, by when the loop has been compiled."""
+    with running(*java(*flags, "Bias", 120), waits=False) as process:
+        stat = Path(f"/proc/{process.pid}/stat")
+        eventually(lambda: int(stat.read_text().split()[13]) > 1.5 * os.sysconf("SC_CLK_TCK"), 60)
+        profile = attach(directory, process.pid)
+    assert profile.count("Bias.main") > 50
+    return profile
+
+
 def test_code_compiled_before_the_attach_claims_no_inlined_method(tmp_path):
     # With one tier, compiled at once, nothing is compiled again during the attach.
-    with running(*java("-Xbatch", "-XX:-TieredCompilation", "Bias", 60), waits=False) as process:
-        stat = Path(f"/proc/{process.pid}/stat")
-        eventually(lambda: int(stat.read_text().split()[13]) > 1.5 * os.sysconf("SC_CLK_TCK"))
-        profile = attach(tmp_path, process.pid)
-    assert profile.count("Bias.main") > 50
-    assert profile.count("Bias.hot") == 0
+    assert attach_to_bias(tmp_path, "-Xbatch", "-XX:-TieredCompilation").count("Bias.hot") == 0
+
+
+def test_under_tiered_compilation_every_call_is_one_that_the_program_makes(tmp_path):
+    """A tier may be compiled during the attach, and its inlined methods are then rightly shown. So
+    any part of a true stack may be seen, but no other stack."""
+    true_stacks = [("Bias.main", "Bias.outer", "Bias.hot"),
+                   ("Bias.main", "java.lang.System.nanoTime")]
+    profile = attach_to_bias(tmp_path)
+    for stack in profile.stacks:
+        methods = tuple(frame for frame in stack if frame.startswith(("Bias.", "java.lang.System")))
+        assert any(methods == true[:len(methods)] for true in true_stacks), stack
+    # The only safepoint is next to that call, which takes a thousandth of the time.
+    assert profile.count("java.lang.System.nanoTime") < 0.3 * profile.count("Bias.main"), profile
 
 
 def refusal(directory, pid):
