@@ -1,4 +1,4 @@
-# Names addresses and unwinds copied stacks, in the worker.
+# Names addresses and unwinds copied stacks, in a process that the worker starts.
 
 BUILD_PACKAGES += libdw-dev libelf-dev libunwind-dev liblzma-dev libdeflate-dev libzstd-dev \
                   libdebuginfod1
@@ -8,7 +8,7 @@ WORKER_LDLIBS += -ldl
 
 # The tests' references, and the compilers and runtimes whose output they name.
 PACKAGES += elfutils debuginfod dwz xz-utils lld binutils-gold libc6-dbg rustc crystal iproute2 \
-            llvm-14
+            llvm-14 procps
 TEST_NEEDS += $(BUILD)/test/name_addresses
 
 $(BUILD)/test/name_addresses: $(BUILD)/checked/test/programs/symbols/name_addresses.o \

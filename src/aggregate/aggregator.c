@@ -13,22 +13,10 @@ enum { BATCH_BYTES = 256 << 10, MAX_BACKLOG_BYTES = 256 << 20 };
 struct aggregator {
     struct mailbox mailbox;
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, has_had_image;
     int64_t flushed_ns;
     struct aggregation aggregation; /* the thread's, once it runs */
 };
-
-/* Returns false after the last message. */
-static bool apply_batch(struct aggregator *aggregator, const message_batch *batch)
-{
-    bool goes_on = true;
-    for (size_t at = 0; at < batch->count; at += 1 + batch->items[at]) {
-        const struct message *message = (const void *)(batch->items + at + 1);
-        dispatch(&aggregator->aggregation, message);
-        goes_on &= message->type != MESSAGE_FINISH;
-    }
-    return goes_on;
-}
 
 static void *run(void *data)
 {
@@ -36,7 +24,7 @@ static void *run(void *data)
     message_batch batch = {0};
     do
         mailbox_receive(&aggregator->mailbox, &batch);
-    while (apply_batch(aggregator, &batch));
+    while (dispatch(&aggregator->aggregation, &batch));
     vector_free(&batch);
     return NULL;
 }
@@ -74,7 +62,7 @@ void aggregator_flush(struct aggregator *aggregator, bool urgent)
     if (aggregator->has_thread) {
         mailbox_send(&aggregator->mailbox);
     } else { /* at a limit on processes, the work is done here */
-        apply_batch(aggregator, draft);
+        dispatch(&aggregator->aggregation, draft);
         draft->count = 0;
     }
 }
@@ -98,8 +86,15 @@ struct image_handle *aggregator_add_image(struct aggregator *aggregator,
                                           const struct image_source *source, struct ring ring)
 {
     struct image_handle *image = xmalloc(sizeof *image);
-    *image = (struct image_handle){.source = *source, .ring = ring};
+    *image = (struct image_handle){
+        .source = *source, .ring = ring, .rights = rights_of_process(&source->user)};
     post(aggregator, MESSAGE_ADD_IMAGE, image, NULL, 0);
+    post(aggregator, MESSAGE_RIGHTS, image, &image->rights, sizeof image->rights);
+    /* The symbolizer then starts while the program runs, which a brief one would otherwise wait
+     * for. */
+    if (!aggregator->has_thread && !aggregator->has_had_image)
+        symbolizer_prepare(aggregator->aggregation.recording.symbolizer, &image->rights);
+    aggregator->has_had_image = true;
     return image;
 }
 
@@ -111,6 +106,9 @@ void aggregator_end_image(struct aggregator *aggregator, struct image_handle *im
 void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
                            const struct module_record *record, struct module_file *file)
 {
+    /* A daemon that started as root may have left it before it loaded this file. */
+    if (rights_follow_process(&image->rights, image->source.pid))
+        post(aggregator, MESSAGE_RIGHTS, image, &image->rights, sizeof image->rights);
     post(aggregator, MESSAGE_MODULE, image, record, record->header.size)->file = file;
 }
 
@@ -199,7 +197,7 @@ struct profile *aggregator_finish(struct aggregator *aggregator, struct recordin
         mailbox_send(&aggregator->mailbox);
         pthread_join(aggregator->thread, NULL);
     } else {
-        apply_batch(aggregator, &aggregator->mailbox.draft);
+        dispatch(&aggregator->aggregation, &aggregator->mailbox.draft);
     }
     struct profile *profile = aggregator->aggregation.last_profile;
     *counts = aggregator->aggregation.recording.counts;

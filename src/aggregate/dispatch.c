@@ -1,6 +1,7 @@
 #include "aggregate/dispatch.h"
 
 #include "aggregate/image/module_file.h"
+#include "aggregate/look_ahead.h"
 #include "aggregate/periods.h"
 #include "aggregate/snapshot.h"
 #include "util/clock.h"
@@ -14,15 +15,11 @@
     "This is a checkpoint, and may be partial: the recording was still running, or its worker " \
     "was killed."
 
-/* They take 0.5% of a core at most, and less while that puts under a third of the run at stake. */
+/* Checkpoints take 0.5% of a core at most, and less while that puts under a third of the run at
+ * stake. */
 enum { LEAST_COST_RATIO = 200, USUAL_COST_RATIO = 2000 };
 
-static void add_image(struct aggregation *aggregation, struct image_handle *handle)
-{
-    handle->image = image_new(&aggregation->recording, &handle->source, handle->ring);
-    handle->index = aggregation->images.count;
-    vector_push(&aggregation->images, handle);
-}
+enum { MAX_LOOK_AHEAD_WORDS = 1 << 18 };
 
 static void end_image(struct aggregation *aggregation, struct image_handle *handle)
 {
@@ -38,17 +35,12 @@ static void end_image(struct aggregation *aggregation, struct image_handle *hand
 static void add_record(struct recording *recording, struct image_handle *handle,
                        const struct record *record)
 {
-    uint32_t id;
     struct record no_labels = {sizeof no_labels, RECORD_LABELS, .id = record->id};
     if (record->type == RECORD_THREAD_NAME && !recording_keeps(recording, DETAIL_THREAD_NAMES))
         return;
     if (record->type == RECORD_LABELS && !recording_keeps(recording, DETAIL_LABELS))
         record = &no_labels;
     image_add_record(handle->image, record);
-    if (handle->ring.control && image_lacks_debug_frame(handle->image, record, &id)) {
-        uint32_t bit = id % MODULE_HINT_BITS;
-        handle->ring.control->lacks_debug_frame[bit / 64] |= UINT64_C(1) << bit % 64;
-    }
 }
 
 static void checkpoint(struct aggregation *aggregation)
@@ -137,25 +129,24 @@ static void finish(struct aggregation *aggregation)
     vector_free(&aggregation->images);
 }
 
-void dispatch(struct aggregation *aggregation, const struct message *message)
+static void carry_out(struct aggregation *aggregation, const struct message *message)
 {
     const void *body = message->body;
     const struct process_report *report = body;
     switch (message->type) {
     case MESSAGE_ADD_IMAGE:
-        add_image(aggregation, message->image);
+    case MESSAGE_RIGHTS:
+    case MESSAGE_MODULE: /* look_ahead has carried these out */
         break;
     case MESSAGE_END_IMAGE:
         end_image(aggregation, message->image);
         break;
-    case MESSAGE_MODULE:
-        image_add_module(message->image->image, body, message->file);
-        break;
     case MESSAGE_DROP_FILE:
-        module_file_free(message->file, aggregation->recording.symbolizer);
+        module_file_free(message->file);
         break;
     case MESSAGE_RECORD:
-        add_record(&aggregation->recording, message->image, body);
+        add_record(&aggregation->recording, message->image, message->unwound ?: body);
+        free(message->unwound);
         aggregation->recording.is_unwritten = true;
         break;
     case MESSAGE_END_THREADS:
@@ -191,4 +182,29 @@ void dispatch(struct aggregation *aggregation, const struct message *message)
         finish(aggregation);
         break;
     }
+}
+
+bool dispatch(struct aggregation *aggregation, message_batch *batch)
+{
+    message_list part = {0};
+    bool goes_on = true;
+    for (size_t at = 0, part_at = 0; at < batch->count;) {
+        struct message *message = (void *)(batch->items + at + 1);
+        at += 1 + batch->items[at];
+        vector_push(&part, message);
+        goes_on &= message->type != MESSAGE_FINISH;
+        /* A host waits for an answer, and a period's end may forget the names fetched ahead. */
+        if (at < batch->count && at - part_at < MAX_LOOK_AHEAD_WORDS &&
+            message->type != MESSAGE_ANSWER && message->type != MESSAGE_END_PERIOD)
+            continue;
+        look_ahead(aggregation, &part);
+        vector_each (each, &part)
+            carry_out(aggregation, *each);
+        part.count = 0;
+        part_at = at;
+    }
+    vector_free(&part);
+    if (goes_on) /* a file that was dropped keeps its disk in use until the symbolizer closes it */
+        symbolizer_flush(aggregation->recording.symbolizer);
+    return goes_on;
 }

@@ -1,9 +1,10 @@
-/* What the aggregator's thread does for each message. */
 #ifndef WICK_AGGREGATE_DISPATCH_H
 #define WICK_AGGREGATE_DISPATCH_H
 
 #include "aggregate/aggregation.h"
+#include "aggregate/mailbox.h"
 
-void dispatch(struct aggregation *aggregation, const struct message *message);
+/* Carries out the messages of a batch. Returns false if the recording has finished. */
+bool dispatch(struct aggregation *aggregation, message_batch *batch);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "aggregate/accounting/accountant.h"
 #include "util/safe_open.h"
+#include "util/vector.h"
 #include "wire/records.h"
 #include "wire/ring.h"
 
@@ -38,8 +39,7 @@ struct module_file {
     /* The aggregator's: */
     char *path;
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
-    struct binary *binary;
-    uint32_t symbolizer_number; /* of the one that made the binary */
+    VECTOR(struct symbol_file *) views; /* one for each set of rights that it is read with */
 };
 
 /* ring, if it has a control block, is where answers and hints go. Ending the image unmaps it. */

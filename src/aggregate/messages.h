@@ -3,17 +3,23 @@
 #define WICK_AGGREGATE_MESSAGES_H
 
 #include "aggregate/feed.h"
+#include "symbolize/rights.h"
 
 struct image_handle {
     struct image_source source;
     struct ring ring;
+    struct rights rights; /* the sender's: as last posted */
+
+    /* The receiver's: */
     struct image *image;
-    size_t index; /* among the live images */
+    size_t index;          /* among the live images */
+    bool awaits_unwinding; /* so its modules must stay as they are */
 };
 
 enum message_type {
     MESSAGE_ADD_IMAGE,
     MESSAGE_END_IMAGE,
+    MESSAGE_RIGHTS,
     MESSAGE_MODULE,
     MESSAGE_DROP_FILE,
     MESSAGE_RECORD,
@@ -36,8 +42,9 @@ struct message {
         int64_t number;
         const char *refusal;
         struct module_file *file;
+        struct record *unwound; /* stands for a sample that came with a copy of its stack */
     };
-    uint64_t body[]; /* a record, a report or a text */
+    uint64_t body[]; /* a record, a report, rights or a text */
 };
 
 #endif

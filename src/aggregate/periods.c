@@ -5,7 +5,7 @@
 
 #include <malloc.h>
 
-enum { SLACK_ITEMS = 1 << 14, ITEMS_PER_BINARY = 256 };
+enum { SLACK_ITEMS = 1 << 14 };
 
 static void compact(struct aggregation *aggregation)
 {
@@ -16,9 +16,8 @@ static void compact(struct aggregation *aggregation)
     vector_each (handle, &aggregation->images)
         image_carry((*handle)->image, &compaction);
     compaction_end(&compaction);
-    symbolizer_free(recording->symbolizer);
+    symbolizer_use_profile(recording->symbolizer, fresh);
     profile_free(old);
-    recording->symbolizer = compaction.symbolizer;
     recording->profile = fresh;
 }
 
@@ -27,7 +26,7 @@ static void compact_if_due(struct aggregation *aggregation)
     const struct profile *profile = aggregation->recording.profile;
     size_t size = (size_t)profile->strings.strings.count + profile->frames.count +
                   profile->stacks.count + profile->labels.count + profile->origins.count +
-                  profile->modules.count * ITEMS_PER_BINARY;
+                  profile->modules.count;
     if (!aggregation->usual_size)
         aggregation->usual_size = size;
     /* Origins that have piled up must not cost a later period its details. */

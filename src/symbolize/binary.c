@@ -3,19 +3,27 @@
 #include "symbolize/dwarf/sections.h"
 #include "symbolize/elf/dynamic_symbols.h"
 #include "symbolize/go/go_binary.h"
-#include "symbolize/guard.h"
 
 #include <unistd.h>
 
 /* Inflating and indexing this much takes under a millisecond. */
 enum { MAX_HURRIED_DWARF_BYTES = 256 << 10 };
 
-struct reading {
-    struct binary *binary;
-    void (*work)(void *);
-    void *argument;
-    bool is_intact;
-};
+struct binary *binary_new(const struct reading_context *context, uint32_t id, const char *path,
+                          int fd, int root_fd)
+{
+    struct binary *binary = xmalloc(sizeof *binary);
+    *binary = (struct binary){.id = id,
+                              .path = xstrdup(path),
+                              .is_vdso = strcmp(path, "[vdso]") == 0,
+                              .search = {context, root_fd},
+                              .names = profile_new()};
+    if (fd >= 0)
+        elf_file_map(&binary->file, fd);
+    binary_init_frames(binary);
+    rule_cache_init(&binary->rules);
+    return binary;
+}
 
 static void open_file(struct binary *binary)
 {
@@ -26,35 +34,26 @@ static void open_file(struct binary *binary)
     unwind_entries_open(&binary->unwind_entries, &binary->file);
 }
 
-static void read_if_intact(void *argument)
+bool binary_begin_reading(struct binary *binary)
 {
-    struct reading *reading = argument;
-    struct binary *binary = reading->binary;
-    if (elf_file_changed(&binary->file) || elf_file_changed(&binary->debug_file))
-        return;
-    if (!binary->opened_file)
+    const struct reading_context *context = binary->search.context;
+    if (binary->is_broken)
+        return false;
+    atomic_store_explicit(&context->activity->subject, binary->id, memory_order_relaxed);
+    atomic_store_explicit(&context->activity->bytes, binary->file.size + binary->debug_file.size,
+                          memory_order_relaxed);
+    binary->is_broken = binary->was_replaced || elf_file_changed(&binary->file) ||
+                        elf_file_changed(&binary->debug_file);
+    if (binary->is_broken) {
+        char *note = xasprintf("%s or its debug file was overwritten while in use: some of its "
+                               "frames have no names.",
+                               binary->path);
+        context->add_note(note);
+        free(note);
+    } else if (!binary->opened_file) {
         open_file(binary);
-    reading->work(reading->argument);
-    reading->is_intact = true;
-}
-
-bool binary_read(struct binary *binary, void (*work)(void *), void *argument)
-{
-    if (binary->is_broken)
-        return false;
-    struct reading reading = {binary, work, argument, false};
-    if (guard_run(read_if_intact, &reading) && reading.is_intact)
-        return true;
-    profile_add_note(binary->symbolizer->profile,
-                     "%s or its debug info is corrupt, or was overwritten while in use: some "
-                     "frames have no names or no lines.",
-                     binary->path);
-    binary->is_broken = binary->gave_up_dwarf;
-    if (binary->is_broken)
-        return false;
-    /* DWARF is by far the likeliest to be at fault, and symbols can do without it. */
-    binary->gave_up_dwarf = true;
-    return binary_read(binary, work, argument);
+    }
+    return !binary->is_broken;
 }
 
 struct elf_file *binary_dwarf_file(struct binary *binary)
@@ -97,7 +96,7 @@ static bool is_too_slow_for_a_hurry(struct binary *binary)
 
 struct debug_info *binary_debug_info(struct binary *binary)
 {
-    if (binary->gave_up_dwarf)
+    if (binary->skips_dwarf)
         return NULL;
     if (binary->opened_debug_info)
         return binary->debug_info;
@@ -105,29 +104,23 @@ struct debug_info *binary_debug_info(struct binary *binary)
     struct elf_file *file = binary_dwarf_file(binary);
     if (!has_dwarf_section(file, "info") && !has_dwarf_section(file, "frame"))
         return NULL;
-    if (binary->symbolizer->is_hurried && is_too_slow_for_a_hurry(binary))
+    if (binary->search.context->is_hurried && is_too_slow_for_a_hurry(binary))
         return NULL;
-    binary->debug_info = debug_info_open(binary->symbolizer->profile, &binary->search, file,
+    binary->debug_info = debug_info_open(binary->names, &binary->search, file,
                                          binary->debug_path ?: binary->path, binary->path);
     return binary->debug_info;
 }
 
-static void close_files(void *argument)
+void binary_free(struct binary *binary)
 {
-    struct binary *binary = argument;
     debug_info_close(binary->debug_info);
     unwind_entries_close(&binary->unwind_entries);
     elf_file_close(&binary->mini_file);
     elf_file_close(&binary->debug_file);
     elf_file_close(&binary->file);
-}
-
-void binary_free(struct binary *binary)
-{
-    guard_run(close_files, binary);
     symbol_table_free(&binary->symbols);
     rule_cache_free(&binary->rules);
-    table_clear(&binary->spans);
+    profile_free(binary->names);
     table_clear(&binary->functions);
     vector_free(&binary->frames);
     if (binary->search.root_fd >= 0)
@@ -137,29 +130,15 @@ void binary_free(struct binary *binary)
     free(binary);
 }
 
-struct placing {
-    const struct elf_file *file;
-    uint64_t offset, elf_address;
-    bool is_found;
-};
-
-static void place_offset(void *argument)
-{
-    struct placing *placing = argument;
-    GElf_Phdr segment;
-    for (int i = 0;
-         placing->file->elf && !placing->is_found && gelf_getphdr(placing->file->elf, i, &segment);
-         i++) {
-        placing->is_found =
-            segment.p_type == PT_LOAD && placing->offset - segment.p_offset < segment.p_filesz;
-        placing->elf_address = placing->offset - segment.p_offset + segment.p_vaddr;
-    }
-}
-
 bool binary_address_of_offset(struct binary *binary, uint64_t file_offset, uint64_t *elf_address)
 {
-    struct placing placing = {.file = &binary->file, .offset = file_offset};
-    bool is_read = binary_read(binary, place_offset, &placing);
-    *elf_address = placing.elf_address;
-    return is_read && placing.is_found;
+    if (!binary_begin_reading(binary))
+        return false;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(binary->file.elf, i, &segment); i++) {
+        *elf_address = file_offset - segment.p_offset + segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && file_offset - segment.p_offset < segment.p_filesz)
+            return true;
+    }
+    return false;
 }

@@ -1,9 +1,14 @@
-/* Unwinds a copy of a thread's registers and stack, in the worker. The copy is untrusted. */
+/* Unwinds a copy of a thread's registers and stack, in the symbolizer process. The copy is
+ * untrusted. */
 #ifndef WICK_SYMBOLIZE_COPIED_STACK_H
 #define WICK_SYMBOLIZE_COPIED_STACK_H
 
 #include "registers.h"
-#include "symbolize/symbolizer.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct binary;
 
 struct copied_stack {
     struct registers registers;

@@ -1,6 +1,7 @@
 /* Joins what symbols, unwind entries and DWARF each say of an address into frames. */
 #include "symbolize/binary.h"
 
+#include "common/macros.h"
 #include "stubs.h"
 #include "symbolize/dwarf/function_name.h"
 #include "symbolize/elf/plt.h"
@@ -9,11 +10,6 @@
 #include <dwarf.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-struct span {
-    uint64_t elf_address;
-    uint32_t first, count; /* in binary.frames */
-};
 
 struct known_function {
     const void *die; /* an inlined function's definition; NULL for the code that starts at: */
@@ -31,7 +27,6 @@ struct code {
 
 void binary_init_frames(struct binary *binary)
 {
-    binary->spans = TABLE_MAP(struct span, first);
     binary->functions = TABLE_MAP(struct known_function, function);
 }
 
@@ -75,14 +70,13 @@ static struct code find_code(struct binary *binary, uint64_t elf_address)
 static function_id add_function(struct binary *binary, const struct readable_name *name,
                                 struct source_place definition, uint64_t elf_address)
 {
-    struct profile *profile = binary->symbolizer->profile;
+    struct profile *profile = binary->names;
     string_id shown = profile_add_string(profile, name->shown.text);
     string_id full = profile_add_string(profile, name->full.text);
     return profile_add_function(profile, (struct function){
                                              .name = shown,
                                              .full_name = full == shown ? 0 : full,
                                              .file = definition.file,
-                                             .module = binary->module,
                                              .kind = FUNCTION_NATIVE,
                                              .start_line = definition.line,
                                              .elf_address = elf_address,
@@ -105,7 +99,7 @@ static bool is_ada(struct binary *binary, struct source_place definition, const 
 {
     if (!strstr(symbol + (*symbol != 0), "__"))
         return false;
-    const char *ending = strrchr(profile_string(binary->symbolizer->profile, definition.file), '.');
+    const char *ending = strrchr(profile_string(binary->names, definition.file), '.');
     if (ending)
         return strcmp(ending, ".adb") == 0 || strcmp(ending, ".ads") == 0;
     if (!binary->has_sought_ada) {
@@ -124,13 +118,14 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
     if (known)
         return known->function;
 
-    struct debug_info *info = binary->gave_up_dwarf ? NULL : binary->debug_info;
+    struct debug_info *info = binary->debug_info;
     struct readable_name name;
-    if (code.symbol && *code.symbol) /* a truncated file reads as zeros */
+    bool has_name = code.symbol && *code.symbol;
+    if (has_name)
         readable_name_of(code.symbol, &name);
     else if (!die || !dwarf_function_name(info, die, &name))
         name_by_address(binary, code.start, &name);
-    if (code.sized && *code.symbol)
+    if (code.sized && has_name)
         name_add_twins(&name, &binary->symbols, code.sized, &binary->file);
     if (code.symbol && code.is_stub) {
         name_append(&name.shown, "@plt");
@@ -174,14 +169,9 @@ static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
     return key.function;
 }
 
-static void push_frame(struct binary *binary, function_id function, uint32_t line, uint32_t flags,
-                       uint64_t elf_address)
+static void push_frame(struct binary *binary, function_id function, uint32_t line, uint32_t flags)
 {
-    struct profile *profile = binary->symbolizer->profile;
-    vector_push(
-        &binary->frames,
-        profile_add_frame(profile, (struct frame){function, line, flags,
-                                                  elf_address <= UINT32_MAX ? elf_address : 0}));
+    vector_push(&binary->frames, (struct frame){function, line, flags, 0});
 }
 
 /* A frame's line counts in its function's file. Code from another file, such as an #included body
@@ -189,7 +179,7 @@ static void push_frame(struct binary *binary, function_id function, uint32_t lin
 static uint32_t own_line(struct binary *binary, function_id id, struct source_place place,
                          uint64_t elf_address)
 {
-    const struct function *function = profile_function(binary->symbolizer->profile, id);
+    const struct function *function = profile_function(binary->names, id);
     if (place.file == function->file)
         return place.line;
     struct source_place definition = {function->file, function->start_line};
@@ -219,90 +209,46 @@ static void push_source_frames(struct binary *binary, struct code code, uint64_t
         function_id callee = inlined_function(binary, &(--frame)->function);
         if (!callee)
             break;
-        if (!is_own_part(binary->symbolizer->profile, function, place.line, callee)) {
-            push_frame(binary, function, own_line(binary, function, place, elf_address), flags, 0);
+        if (!is_own_part(binary->names, function, place.line, callee)) {
+            push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
             function = callee;
             flags = FRAME_INLINED;
         }
         place = frame->place;
     }
-    push_frame(binary, function, own_line(binary, function, place, elf_address), flags,
-               elf_address);
+    push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
 }
 
-struct request {
-    struct binary *binary;
-    struct span span;
-};
-
-static void resolve(void *argument)
+void binary_resolve(struct binary *binary, uint64_t elf_address)
 {
-    struct request *request = argument;
-    struct binary *binary = request->binary;
-    binary->frames.count = request->span.first;
-    struct code code = find_code(binary, request->span.elf_address);
+    binary->frames.count = 0;
+    if (!binary_begin_reading(binary))
+        return;
+    struct code code = find_code(binary, elf_address);
     struct debug_info *info = code.is_stub ? NULL : binary_debug_info(binary);
     if (info)
-        debug_info_resolve(info, request->span.elf_address);
+        debug_info_resolve(info, elf_address);
     if (info && info->frames.count)
-        push_source_frames(binary, code, request->span.elf_address);
+        push_source_frames(binary, code, elf_address);
     else
-        push_frame(binary, outer_function(binary, code, NULL), 0, 0, request->span.elf_address);
+        push_frame(binary, outer_function(binary, code, NULL), 0, 0);
 }
 
-static struct span resolve_span(struct binary *binary, uint64_t elf_address)
+const uint8_t *binary_code(struct binary *binary, uint64_t elf_address, struct reply_code *place,
+                           size_t *size)
 {
-    struct request request = {binary, {elf_address, binary->frames.count, 0}};
-    if (!binary_read(binary, resolve, &request)) {
-        struct readable_name name;
-        struct source_place nowhere = {0};
-        name_by_address(binary, elf_address, &name);
-        binary->frames.count = request.span.first;
-        push_frame(binary, add_function(binary, &name, nowhere, elf_address), 0, 0, elf_address);
-    }
-    request.span.count = binary->frames.count - request.span.first;
-    table_intern(&binary->spans, &request.span);
-    return request.span;
-}
-
-struct code_request {
-    struct binary *binary;
-    uint64_t elf_address;
-    struct machine_code code;
-};
-
-static void copy_code(void *argument)
-{
-    enum { MAX_CODE_BYTES = 4 << 20 };
-    struct code_request *request = argument;
-    struct binary *binary = request->binary;
-    struct code code = find_code(binary, request->elf_address);
-    uint64_t end = code.sized ? code.sized->end : request->elf_address + 1;
-    while (!code.sized && end - code.start < MAX_CODE_BYTES &&
+    GElf_Ehdr header;
+    if (!binary_begin_reading(binary) || !gelf_getehdr(binary->file.elf, &header) ||
+        strcmp(elf_file_build_id(&binary->file).hex, binary->build_id) != 0)
+        return NULL;
+    struct code code = find_code(binary, elf_address);
+    /* Of a huge function, the part that starts at the address is given. */
+    uint64_t start = elf_address - code.start < MAX_CODE_BYTES ? code.start : elf_address;
+    uint64_t end = code.sized ? MIN(code.sized->end, start + MAX_CODE_BYTES) : elf_address + 1;
+    while (!code.sized && end - start < MAX_CODE_BYTES &&
            find_code(binary, end).start == code.start && elf_file_loaded(&binary->file, end, 1))
         end++;
-    const uint8_t *bytes = elf_file_loaded(&binary->file, code.start, end - code.start);
-    const char *wanted =
-        profile_string(binary->symbolizer->profile,
-                       profile_module(binary->symbolizer->profile, binary->module)->build_id);
-    GElf_Ehdr header;
-    if (bytes && gelf_getehdr(binary->file.elf, &header) &&
-        strcmp(elf_file_build_id(&binary->file).hex, wanted) == 0)
-        request->code =
-            (struct machine_code){code.start, xmemdup(bytes, end - code.start, end - code.start),
-                                  end - code.start, header.e_machine};
-}
-
-struct machine_code binary_code(struct binary *binary, uint64_t elf_address)
-{
-    struct code_request request = {binary, elf_address, {0}};
-    binary_read(binary, copy_code, &request);
-    return request.code;
-}
-
-struct frame_span binary_frames(struct binary *binary, uint64_t elf_address)
-{
-    const struct span *known = table_find(&binary->spans, &elf_address);
-    struct span span = known ? *known : resolve_span(binary, elf_address);
-    return (struct frame_span){binary->frames.items + span.first, span.count};
+    *place = (struct reply_code){start, header.e_machine};
+    *size = end - start;
+    return elf_file_loaded(&binary->file, start, *size);
 }

@@ -50,3 +50,8 @@ def split_debug(binary, stripped, debug, link=True):
     debug.parent.mkdir(parents=True, exist_ok=True)
     run("objcopy", "--only-keep-debug", binary, debug)
     run("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug}"] * link, binary, stripped)
+
+
+def symbolizers_of(pid):
+    return [int(child) for child in
+            run("pgrep", "-P", pid, "-x", "wick-symbolizer", status=None).stdout.split()]

@@ -12,7 +12,7 @@ import time
 import pytest
 from harness import NOBODY, compile_program, eventually, run, start
 from symbols import (NAME_ADDRESSES, build_id, build_id_path, code_addresses, functions, names,
-                     parse_frame, resolve, split_debug)
+                     parse_frame, resolve, split_debug, symbolizers_of)
 
 
 @pytest.fixture(scope="module")
@@ -171,7 +171,7 @@ def test_file_changes_while_in_use(tmp_path, program, change, keeps_names):
         print(f"{code['main'].start:x}", file=symbolizer.stdin, flush=True)
         assert parse_frame(symbolizer.stdout.readline()).name == "main"
         assert symbolizer.stdout.readline() == "\n"
-        assert len(os.listdir(f"/proc/{symbolizer.pid}/fd")) == 3
+        assert len(os.listdir(f"/proc/{symbolizers_of(symbolizer.pid)[0]}/fd")) == 3
         change(copy)
         answer, notes = symbolizer.communicate(f"{code['split'].start:x}\n", timeout=20)
     assert symbolizer.returncode == 0, notes

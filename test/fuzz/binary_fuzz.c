@@ -1,4 +1,5 @@
 /* The input is an ELF file: put small programs into the corpus folder to start from. */
+#include "../unit/bare_context.h"
 #include "symbolize/copied_stack.h"
 
 #include <assert.h>
@@ -25,24 +26,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int fd = memfd_create("binary", 0);
     if (write(fd, data, size) != (ssize_t)size)
         abort();
-    struct profile *profile = profile_new();
-    struct symbolizer *symbolizer = symbolizer_new(profile);
-    struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){"fuzzed", "", fd, .root_fd = -1});
+    struct binary *binary = binary_new(&bare_context, 1, "fuzzed", fd, -1);
     struct copied_stack copy = {.bytes = data,
                                 .size = size,
                                 .find_binary = find_binary,
                                 .process = binary,
                                 .registers.known = ~UINT64_C(0)};
     for (uint64_t address = 0x1000; address < 0x1300; address += 7) {
-        assert(binary_frames(binary, address).count > 0);
+        binary_resolve(binary, address);
+        assert(binary->frames.count > 0);
         uint64_t addresses[8];
         bool reached_root;
         copy.registers.value[REGISTER_PC] = address;
         copied_stack_unwind(&copy, COPY_UNWINDER_LIBDW, addresses, 8, &reached_root);
     }
-    symbolizer_free(symbolizer);
-    profile_free(profile);
+    binary_free(binary);
     close(fd);
     return 0;
 }

@@ -1,4 +1,5 @@
 /* Unwinds copies of this program's own stack, with glibc's backtrace as the reference. */
+#include "bare_context.h"
 #include "suite.h"
 
 #include "common/macros.h"
@@ -18,8 +19,7 @@ struct mapping {
     struct binary *binary;
 };
 
-static struct profile *profile;
-static struct symbolizer *symbolizer;
+static VECTOR(struct binary *) binaries;
 static VECTOR(struct mapping) mappings;
 
 static _Alignas(4096) uint8_t stack[STACK_BYTES];
@@ -32,8 +32,8 @@ static int add_mapping(struct dl_phdr_info *info, size_t size, void *unused)
 {
     const char *path = *info->dlpi_name ? info->dlpi_name : "/proc/self/exe";
     int fd = open(path, O_RDONLY);
-    struct binary *binary =
-        symbolizer_add_binary(symbolizer, &(struct binary_source){path, "", fd, .root_fd = -1});
+    struct binary *binary = binary_new(&bare_context, 1, path, fd, -1);
+    vector_push(&binaries, binary);
     if (fd >= 0)
         close(fd);
     for (const Elf64_Phdr *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
@@ -57,16 +57,15 @@ static struct binary *find_binary(void *process, uint64_t address, uint64_t *bia
 
 static void set_up(void)
 {
-    profile = profile_new();
-    symbolizer = symbolizer_new(profile);
     dl_iterate_phdr(add_mapping, NULL);
 }
 
 static void tear_down(void)
 {
     vector_free(&mappings);
-    symbolizer_free(symbolizer);
-    profile_free(profile);
+    vector_each (binary, &binaries)
+        binary_free(*binary);
+    vector_free(&binaries);
 }
 
 /* Out of ASan's sight: a stack is full of its red zones. */

@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "symbolize/jit/code_map.h"
 #include "symbolize/symbolizer.h"
 #include "util/clock.h"
 
@@ -16,6 +17,7 @@ static char root[] = "/tmp/wick-jit-XXXXXX";
 static struct profile *profile;
 static struct symbolizer *symbolizer;
 static struct jit_source source;
+static struct rights rights;
 static struct jit_symbols *symbols;
 
 static void set_up(void)
@@ -23,14 +25,11 @@ static void set_up(void)
     ck_assert(mkdtemp(root) && chdir(root) == 0 && mkdir("tmp", 0700) == 0);
     profile = profile_new();
     symbolizer = symbolizer_new(profile);
-    source = (struct jit_source){getpid(),
-                                 7,
-                                 {.uid = geteuid()},
-                                 open(".", O_PATH),
-                                 "node",
-                                 clock_ns(CLOCK_REALTIME) - NS_PER_S,
-                                 {0}};
-    symbols = jit_symbols_new(symbolizer, &source);
+    rights = own_rights();
+    source = (struct jit_source){
+        getpid(), 7, geteuid(), open(".", O_PATH), "node", clock_ns(CLOCK_REALTIME) - NS_PER_S,
+        {0}};
+    symbols = jit_symbols_new(symbolizer, &source, &rights);
 }
 
 static void end_process(void)
@@ -146,8 +145,8 @@ END_TEST
 START_TEST(other_users_file_is_ignored)
 {
     end_process();
-    source.user.uid++;
-    symbols = jit_symbols_new(symbolizer, &source);
+    source.owner++;
+    symbols = jit_symbols_new(symbolizer, &source, &rights);
     append(PERF_MAP, "1000 10 planted\n");
     check_name(name_now(0x1000), "[unknown]");
     check_note("another user");
@@ -188,7 +187,7 @@ START_TEST(jitdump_is_found_by_its_mapping)
 {
     end_process();
     source.root_fd = -1;
-    symbols = jit_symbols_new(symbolizer, &source);
+    symbols = jit_symbols_new(symbolizer, &source, &rights);
     start_jitdump(JITDUMP);
     load_code(JITDUMP, 100, 0x1000, "mapped");
     ck_assert(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(JITDUMP, O_RDONLY), 0) != MAP_FAILED);
@@ -217,6 +216,34 @@ START_TEST(code_described_late_is_renamed)
 }
 END_TEST
 
+START_TEST(replaced_code_is_forgotten_and_the_rest_is_kept)
+{
+    struct code_map map;
+    code_map_init(&map);
+    code_map_add(&map, 0x9000, 0x100, 0, "outer", 5);
+    code_map_add(&map, 0x9000, 0x10, 1, "inner", 5);
+    for (int time_ns = 1; time_ns <= 10000; time_ns++) {
+        char name[16];
+        code_map_add(&map, 0x1000, 0x10, time_ns, name, sprintf(name, "f%d", time_ns));
+    }
+    code_map_forget_replaced(&map, 9998);
+    ck_assert_uint_eq(map.pieces.count, 5);
+    check_name(map.names.strings.items[code_map_find(&map, 0x1000, 9998)->name], "f9998");
+    check_name(map.names.strings.items[code_map_find(&map, 0x9080, 9998)->name], "outer");
+    code_map_free(&map);
+}
+END_TEST
+
+START_TEST(a_period_keeps_names_whose_file_is_gone)
+{
+    append(PERF_MAP, "1000 10 kept\n");
+    check_name(name_now(0x1000), "kept");
+    unlink(PERF_MAP);
+    jit_symbols_end_period(symbols);
+    check_name(name_now(0x1000), "kept");
+}
+END_TEST
+
 const char suite_name[] = "jit_symbols";
 
 void suite_add_tests(TCase *tests)
@@ -232,4 +259,6 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, jitdump_goes_by_time);
     tcase_add_test(tests, jitdump_is_found_by_its_mapping);
     tcase_add_test(tests, code_described_late_is_renamed);
+    tcase_add_test(tests, replaced_code_is_forgotten_and_the_rest_is_kept);
+    tcase_add_test(tests, a_period_keeps_names_whose_file_is_gone);
 }

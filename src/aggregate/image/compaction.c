@@ -2,7 +2,7 @@
 
 struct compaction compaction_begin(struct profile *to, const struct profile *from)
 {
-    return (struct compaction){copier_new(to, from), symbolizer_new(to)};
+    return (struct compaction){copier_new(to, from)};
 }
 
 void compaction_end(struct compaction *compaction)

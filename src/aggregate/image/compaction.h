@@ -1,14 +1,12 @@
-/* Carries what live processes still need into a fresh profile and symbolizer, so that the old ones
- * can go with all that has piled up in them. */
+/* Carries what live processes still need into a fresh profile, so that the old one can go with all
+ * the stacks, names and origins that have piled up in it. */
 #ifndef WICK_AGGREGATE_IMAGE_COMPACTION_H
 #define WICK_AGGREGATE_IMAGE_COMPACTION_H
 
 #include "profile/copier.h"
-#include "symbolize/symbolizer.h"
 
 struct compaction {
     struct copier copier;
-    struct symbolizer *symbolizer; /* the fresh one */
 };
 
 /* to must get no samples until compaction_end. */

@@ -19,29 +19,63 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
         .symbolizer = symbolizer,
         .modules = TABLE_MAP(struct mapped_module, arrival),
         .functions = TABLE_MAP(struct named_function, function),
+        .rights = {.uid = NOBODY, .gid = NOBODY}, /* until frame_map_set_rights */
         .jit_source = *jit_source,
     };
+    symbolizer_count_process(symbolizer, &map->rights, 1);
 }
 
-void frame_map_close_jit(struct frame_map *map)
+static void tell_jit_of_modules(struct frame_map *map)
 {
     for (uint32_t i = 0; map->jit && i < map->modules.count; i++) {
         const struct mapped_module *module = table_at(&map->modules, i);
         if (module->file->path)
             jit_symbols_add_module(map->jit, module->file->path);
     }
+}
+
+static void close_jit(struct frame_map *map)
+{
+    tell_jit_of_modules(map);
     jit_symbols_free(map->jit);
     map->jit = NULL;
+}
+
+static struct jit_symbols *open_jit(struct frame_map *map)
+{
+    if (!map->jit)
+        map->jit = jit_symbols_new(map->symbolizer, &map->jit_source, &map->rights);
+    return map->jit;
+}
+
+static struct symbol_file *view_of(const struct frame_map *map, struct module_file *file)
+{
+    return module_file_view(file, map->symbolizer, &map->rights, map->jit_source.root_fd);
+}
+
+void frame_map_set_rights(struct frame_map *map, const struct rights *rights)
+{
+    close_jit(map);
+    symbolizer_count_process(map->symbolizer, &map->rights, -1);
+    symbolizer_count_process(map->symbolizer, rights, 1);
+    map->rights = *rights;
+    map->space.count = 0;
+    for (uint32_t i = 0; i < map->modules.count; i++) {
+        struct mapped_module *module = table_at(&map->modules, i);
+        module->symbols = view_of(map, module->file);
+    }
+}
+
+void frame_map_end_period(struct frame_map *map)
+{
+    tell_jit_of_modules(map);
+    if (map->jit)
+        jit_symbols_end_period(map->jit);
 }
 
 void frame_map_carry(struct frame_map *map, struct compaction *compaction)
 {
     map->profile = compaction->copier.to;
-    map->symbolizer = compaction->symbolizer;
-    for (uint32_t i = 0; i < map->modules.count; i++) {
-        struct mapped_module *module = table_at(&map->modules, i);
-        module->binary = module_file_binary(module->file, map->symbolizer, &map->jit_source);
-    }
     for (uint32_t i = 0; i < map->functions.count; i++) {
         struct named_function *named = table_at(&map->functions, i);
         named->function = carry_runtime_function(compaction, named->function);
@@ -50,7 +84,9 @@ void frame_map_carry(struct frame_map *map, struct compaction *compaction)
 
 void frame_map_free(struct frame_map *map)
 {
-    frame_map_close_jit(map);
+    close_jit(map);
+    symbolizer_count_process(map->symbolizer, &map->rights, -1);
+    vector_free(&map->space);
     table_clear(&map->modules);
     table_clear(&map->functions);
 }
@@ -63,13 +99,14 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
         .id = record->header.id,
         .arrival = ++map->arrivals,
         .file = file,
-        .binary = module_file_binary(file, map->symbolizer, &map->jit_source),
+        .symbols = view_of(map, file),
         .start = record->start,
         .end = record->end,
         .bias = record->bias,
         .is_wick = record->header.flags & MODULE_IS_WICK,
         .runtime = file->path ? language_of_runtime_file(file->path) : NULL,
     };
+    map->space.count = 0;
     if (map->modules.count < MAX_MODULES)
         *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
             module;
@@ -129,6 +166,41 @@ const struct mapped_module *frame_map_module_at(const struct frame_map *map, uin
     return found;
 }
 
+static int compare_latest_first(const void *a, const void *b)
+{
+    uint32_t first = ((const struct mapped_module *)a)->arrival;
+    uint32_t second = ((const struct mapped_module *)b)->arrival;
+    return (first < second) - (first > second);
+}
+
+const address_space *frame_map_address_space(struct frame_map *map)
+{
+    size_t count = map->modules.count, size = count * sizeof(struct mapped_module);
+    if (map->space.count == count)
+        return &map->space;
+    struct mapped_module *modules = xmemdup(map->modules.items, size, size);
+    qsort(modules, count, sizeof *modules, compare_latest_first);
+    for (const struct mapped_module *module = modules; module < modules + count; module++)
+        vector_push(&map->space, (struct file_mapping){module->start, module->end, module->bias,
+                                                       module->symbols});
+    free(modules);
+    return &map->space;
+}
+
+void frame_map_request(struct frame_map *map, const struct sample_record *sample)
+{
+    for (const uint64_t *word = sample->frames; word < sample->frames + sample->frame_count;
+         word++) {
+        if (word_kind(*word) == WORD_ADDRESS) {
+            jit_symbols_request(open_jit(map), *word, sample->time_ns);
+        } else if (word_kind(*word) == WORD_MODULE) {
+            const struct mapped_module *module = frame_map_module(map, word_module_id(*word));
+            if (module && !module->is_wick)
+                symbol_file_request(module->symbols, *word & ELF_ADDRESS_MASK);
+        }
+    }
+}
+
 static const struct named_function *find_function(const struct frame_map *map, uint64_t word)
 {
     return table_find(&map->functions, &(uint32_t){word_function_id(word)});
@@ -145,11 +217,8 @@ bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size
 /* For a word that stands for exactly one frame. */
 static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_ns)
 {
-    if (word_kind(word) == WORD_ADDRESS) {
-        if (!map->jit)
-            map->jit = jit_symbols_new(map->symbolizer, &map->jit_source);
-        return jit_symbols_frame(map->jit, word, time_ns);
-    }
+    if (word_kind(word) == WORD_ADDRESS)
+        return jit_symbols_frame(open_jit(map), word, time_ns);
     if (word == WORD_TRUNCATED || word == WORD_SKIPPED)
         return profile_add_named_frame(map->profile,
                                        word == WORD_SKIPPED ? MARKER_SKIPPED : MARKER_TRUNCATED,
@@ -174,7 +243,7 @@ stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, i
         return profile_add_stack(map->profile, caller, single_frame(map, word, time_ns));
     if (module->is_wick) /* which stands between the program and its own call */
         return caller;
-    struct frame_span span = binary_frames(module->binary, word & ELF_ADDRESS_MASK);
+    struct frame_span span = symbol_file_frames(module->symbols, word & ELF_ADDRESS_MASK);
     for (uint32_t i = 0; i < span.count; i++)
         caller =
             module->runtime && module->runtime->collector_entries

@@ -10,7 +10,7 @@ struct mapped_module {
     uint32_t id;
     uint32_t arrival; /* of two at one address, the later is the one there now */
     struct module_file *file;
-    struct binary *binary;
+    struct symbol_file *symbols;
     uint64_t start, end, bias;
     bool is_wick, has_collector;
     const struct language *runtime; /* of which it is the runtime, or NULL */
@@ -21,6 +21,8 @@ struct frame_map {
     struct symbolizer *symbolizer;
     struct table modules, functions;
     uint32_t arrivals;
+    address_space space; /* the modules, latest first; empty until it is needed */
+    struct rights rights;
     struct jit_source jit_source;
     struct jit_symbols *jit; /* made on first use */
 };
@@ -29,8 +31,11 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
                     const struct jit_source *jit_source);
 void frame_map_free(struct frame_map *map);
 
-/* Renames generated code that was described late. Its files are read anew on the next use. */
-void frame_map_close_jit(struct frame_map *map);
+/* From now on the image's files are read with these rights. */
+void frame_map_set_rights(struct frame_map *map, const struct rights *rights);
+
+/* Renames generated code that was described late. */
+void frame_map_end_period(struct frame_map *map);
 void frame_map_carry(struct frame_map *map, struct compaction *compaction);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
@@ -40,6 +45,12 @@ void frame_map_add_function(struct frame_map *map, const struct function_record 
 /* Both give NULL for a module that the host has not announced. */
 const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id);
 const struct mapped_module *frame_map_module_at(const struct frame_map *map, uint64_t address);
+
+/* For unwinding. It lasts until a module is added or the rights change. */
+const address_space *frame_map_address_space(struct frame_map *map);
+
+/* Asks the symbolizer for what frame_map_push will need for the sample's words. */
+void frame_map_request(struct frame_map *map, const struct sample_record *sample);
 
 /* Whether every runtime function among the words has its name yet. */
 bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size_t count);

@@ -2,7 +2,6 @@
 
 #include "aggregate/image/sampled_thread.h"
 #include "common/macros.h"
-#include "symbolize/copied_stack.h"
 #include "util/clock.h"
 #include "util/id_table.h"
 
@@ -34,7 +33,7 @@ struct image *image_new(struct recording *recording, const struct image_source *
     image->threads = id_table_new(free);
     struct jit_source jit = {source->pid,
                              source->own_pid,
-                             source->user,
+                             source->user.uid,
                              source->root_fd,
                              image->source.program,
                              source->start_unix_ns,
@@ -43,10 +42,9 @@ struct image *image_new(struct recording *recording, const struct image_source *
     return image;
 }
 
-void image_add_module(struct image *image, const struct module_record *record,
-                      struct module_file *file)
+struct frame_map *image_frame_map(struct image *image)
 {
-    frame_map_add_module(&image->group.frames, record, file);
+    return &image->group.frames;
 }
 
 static void start_thread(struct image *image, const struct thread_start_record *record)
@@ -195,20 +193,6 @@ void image_add_record(struct image *image, const struct record *record)
     }
 }
 
-bool image_lacks_debug_frame(struct image *image, const struct record *record, uint32_t *id)
-{
-    const struct sample_record *sample = (const void *)record;
-    if (record->type != RECORD_SAMPLE ||
-        (record->flags & (SAMPLE_COPY | SAMPLE_REFERENCE)) != SAMPLE_COPY)
-        return false;
-    const struct stack_copy *copy = (const void *)(sample->frames + sample->frame_count);
-    if (copy->first_frame >= sample->frame_count)
-        return false;
-    *id = word_module_id(sample->frames[copy->first_frame]);
-    const struct mapped_module *module = frame_map_module(&image->group.frames, *id);
-    return module && !binary_has_offline_rules(module->binary);
-}
-
 struct ending {
     struct image *image;
     account_id account;
@@ -262,7 +246,7 @@ void image_end_period(struct image *image, int64_t end_ns)
 
 void image_name_generated_code(struct image *image)
 {
-    frame_map_close_jit(&image->group.frames);
+    frame_map_end_period(&image->group.frames);
 }
 
 static int carry_thread(void **slot, void *compaction)

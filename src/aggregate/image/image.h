@@ -4,19 +4,18 @@
 #define WICK_AGGREGATE_IMAGE_IMAGE_H
 
 #include "aggregate/feed.h"
+#include "aggregate/image/frame_map.h"
 #include "aggregate/image/hooked_events.h"
 
 struct image *image_new(struct recording *recording, const struct image_source *source,
                         struct ring ring);
 
-void image_add_module(struct image *image, const struct module_record *record,
-                      struct module_file *file);
+/* Modules are added to this. */
+struct frame_map *image_frame_map(struct image *image);
 
-/* Any other record; those that are not about the profile's content are ignored. */
+/* Takes any record but a module's, or a sample with a copied stack. Those that are not about the
+ * profile's content are ignored. */
 void image_add_record(struct image *image, const struct record *record);
-
-/* Whether the record ships a stack for the sake of a module that has no .debug_frame. */
-bool image_lacks_debug_frame(struct image *image, const struct record *record, uint32_t *id);
 
 void image_end_threads(struct image *image, account_id account, int64_t time_ns);
 

@@ -19,29 +19,30 @@ static void close_file(struct module_file *file)
         close(fd);
 }
 
-static bool has_binary(const struct module_file *file, const struct symbolizer *symbolizer)
+struct symbol_file *module_file_view(struct module_file *file, struct symbolizer *symbolizer,
+                                     const struct rights *rights, int root_fd)
 {
-    return file->binary && file->symbolizer_number == symbolizer_number(symbolizer);
-}
-
-struct binary *module_file_binary(struct module_file *file, struct symbolizer *symbolizer,
-                                  const struct jit_source *process)
-{
-    if (has_binary(file, symbolizer))
-        return file->binary;
-    struct binary_source source = {file->path,       file->build_id, file->fd,
-                                   process->root_fd, process->user,  file->inode};
-    file->binary = symbolizer_add_binary(symbolizer, &source);
-    file->symbolizer_number = symbolizer_number(symbolizer);
-    if (file->may_be_closed)
+    vector_each (view, &file->views)
+        if (symbol_file_has_rights(*view, rights))
+            return *view;
+    struct file_source source = {file->path, file->build_id, file->fd,
+                                 root_fd,    file->inode,    rights};
+    struct symbol_file *view = file->views.count
+                                   ? symbol_file_for_rights(file->views.items[0], rights, root_fd)
+                                   : symbolizer_add_file(symbolizer, &source);
+    vector_push(&file->views, view);
+    if (file->may_be_closed) {
+        symbol_file_return_fd(view);
         close_file(file);
-    return file->binary;
+    }
+    return view;
 }
 
-void module_file_free(struct module_file *file, struct symbolizer *symbolizer)
+void module_file_free(struct module_file *file)
 {
-    if (has_binary(file, symbolizer))
-        binary_release(file->binary);
+    vector_each (view, &file->views)
+        symbol_file_release(*view);
+    vector_free(&file->views);
     close_file(file);
     free(file->path);
     free(file);

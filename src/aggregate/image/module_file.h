@@ -5,13 +5,13 @@
 #include "aggregate/feed.h"
 #include "symbolize/symbolizer.h"
 
-/* Its first module gives it a name. */
+/* Names the file after the first module that uses it. */
 void module_file_describe(struct module_file *file, const struct module_record *record);
 
-/* Made on first use. root_fd is the "/" of a process that has the file mapped, or -1. */
-struct binary *module_file_binary(struct module_file *file, struct symbolizer *symbolizer,
-                                  const struct jit_source *process);
+/* Returns the file as read with a process's rights. root_fd is that process's "/", or -1. */
+struct symbol_file *module_file_view(struct module_file *file, struct symbolizer *symbolizer,
+                                     const struct rights *rights, int root_fd);
 
-void module_file_free(struct module_file *file, struct symbolizer *symbolizer);
+void module_file_free(struct module_file *file);
 
 #endif

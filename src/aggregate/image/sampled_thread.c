@@ -1,7 +1,6 @@
 #include "aggregate/image/sampled_thread.h"
 
 #include "aggregate/image/event_sites.h"
-#include "aggregate/image/shipped_stack.h"
 #include "aggregate/image/wait_reasons.h"
 #include "common/macros.h"
 #include "profile/names.h"
@@ -80,26 +79,15 @@ static void rename_path(struct thread_group *group, struct sampled_thread *threa
     }
 }
 
-static const uint64_t *sample_words(struct thread_group *group, const struct sample_record *record,
-                                    uint64_t room[MAX_FRAMES + 1], size_t *count)
-{
-    bool is_copy = record->header.flags & SAMPLE_COPY;
-    *count = is_copy ? unwind_shipped_stack(&group->frames, record, room, &group->recording->counts)
-                     : record->frame_count;
-    return is_copy ? room : record->frames;
-}
-
 static stack_id build_stack(struct thread_group *group, struct sampled_thread *thread,
                             const struct sample_record *record)
 {
-    uint64_t unwound[MAX_FRAMES + 1];
-    size_t count;
-    const uint64_t *words = sample_words(group, record, unwound, &count);
+    size_t count = record->frame_count;
     thread->path.count = MIN(record->shared_count, thread->path.count);
     stack_id stack = path_end(thread);
     while (count-- > 0) {
-        stack = frame_map_push(&group->frames, stack, words[count], record->time_ns);
-        vector_push(&thread->path, (struct path_step){words[count], stack});
+        stack = frame_map_push(&group->frames, stack, record->frames[count], record->time_ns);
+        vector_push(&thread->path, (struct path_step){record->frames[count], stack});
     }
     if (thread->path_lacks_names) {
         rename_path(group, thread, record->time_ns);
@@ -122,12 +110,10 @@ static void add_idle_time(struct thread_group *group, struct sampled_thread *thr
         sample.value += thread->queued_ns;
         thread->queued_ns = 0;
     } else {
-        uint64_t unwound[MAX_FRAMES + 1];
-        size_t count;
-        const uint64_t *words = sample_words(group, record, unwound, &count);
+        size_t count = record->frame_count;
         while (count-- > 0)
-            sample.stack =
-                frame_map_push(&group->frames, sample.stack, words[count], record->time_ns);
+            sample.stack = frame_map_push(&group->frames, sample.stack, record->frames[count],
+                                          record->time_ns);
         if (sample.stack) {
             state = (record->header.flags >> SAMPLE_STATE_SHIFT) % ACTIVITY_COUNT;
             thread->sleeping_stack = sample.stack;

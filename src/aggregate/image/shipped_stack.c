@@ -1,35 +1,46 @@
 #include "aggregate/image/shipped_stack.h"
 
-#include "symbolize/copied_stack.h"
-
-static struct binary *find_binary(void *map, uint64_t address, uint64_t *bias)
+static const struct stack_copy *copy_of(const struct sample_record *sample)
 {
-    const struct mapped_module *module = frame_map_module_at(map, address);
-    if (!module)
-        return NULL;
-    *bias = module->bias;
-    return module->binary;
+    return (const void *)(sample->frames + sample->frame_count);
 }
 
-static size_t unwind_copy(struct frame_map *map, const struct stack_copy *copy,
-                          enum copy_unwinder unwinder, uint64_t *words, size_t capacity)
+bool shipped_stack_is_needless(const struct frame_map *map, const struct sample_record *sample,
+                               uint32_t *id)
 {
-    struct copied_stack stack = {copy->registers,
-                                 copy->pc_is_return_address,
-                                 copy->address,
-                                 copy->bytes,
-                                 copy->size,
-                                 find_binary,
-                                 map,
-                                 copy->is_32_bit};
-    bool reached_root;
-    size_t count = copied_stack_unwind(&stack, unwinder, words, capacity, &reached_root);
+    size_t first = copy_of(sample)->first_frame;
+    if (sample->header.flags & SAMPLE_REFERENCE || first >= sample->frame_count)
+        return false;
+    *id = word_module_id(sample->frames[first]);
+    const struct mapped_module *module = frame_map_module(map, *id);
+    return module && !symbol_file_has_offline_rules(module->symbols);
+}
+
+struct unwinding *shipped_stack_request(struct frame_map *map, const struct sample_record *sample)
+{
+    struct unwinding *unwinding = xmalloc(sizeof *unwinding);
+    *unwinding = (struct unwinding){.copy = copy_of(sample),
+                                    .space = frame_map_address_space(map),
+                                    .uses_libunwind = sample->header.flags & SAMPLE_REFERENCE,
+                                    .capacity = MAX_FRAMES - copy_of(sample)->first_frame};
+    symbolizer_request_unwinding(map->symbolizer, &map->rights, unwinding);
+    return unwinding;
+}
+
+/* Without an answer from the symbolizer, the copy's own pc is all that is known. */
+static size_t unwound_words(const struct frame_map *map, const struct unwinding *unwinding,
+                            uint64_t *words)
+{
+    const struct stack_copy *copy = unwinding->copy;
+    uint64_t pc = copy->registers.value[REGISTER_PC] - (copy->pc_is_return_address != 0);
+    size_t count = unwinding->addresses ? unwinding->count : 1;
     for (size_t i = 0; i < count; i++) {
-        const struct mapped_module *module = frame_map_module_at(map, words[i]);
-        words[i] = module ? word_of_module(module->id, words[i] - module->bias)
-                          : word_of_address(words[i]);
+        uint64_t address = unwinding->addresses ? unwinding->addresses[i] : pc;
+        const struct mapped_module *module = frame_map_module_at(map, address);
+        words[i] =
+            module ? word_of_module(module->id, address - module->bias) : word_of_address(address);
     }
-    if (!reached_root)
+    if (!unwinding->reached_root)
         words[count++] = WORD_TRUNCATED;
     return count;
 }
@@ -52,17 +63,16 @@ static size_t splice(const struct sample_record *sample, const struct stack_copy
     return end + sample->frame_count - own;
 }
 
-size_t unwind_shipped_stack(struct frame_map *map, const struct sample_record *sample,
-                            uint64_t words[MAX_FRAMES + 1], struct recording_counts *counts)
+/* Stores the sample's frames, leaf first, and returns how many. */
+static size_t choose_words(const struct frame_map *map, const struct sample_record *sample,
+                           const struct unwinding *unwinding, uint64_t words[MAX_FRAMES + 1],
+                           struct recording_counts *counts)
 {
-    const struct stack_copy *copy = (const void *)(sample->frames + sample->frame_count);
-    bool is_reference = sample->header.flags & SAMPLE_REFERENCE;
+    const struct stack_copy *copy = copy_of(sample);
     size_t kept = copy->first_frame, own_count = sample->frame_count;
     memcpy(words, sample->frames, kept * sizeof *words);
-    size_t count =
-        kept + unwind_copy(map, copy, is_reference ? COPY_UNWINDER_LIBUNWIND : COPY_UNWINDER_LIBDW,
-                           words + kept, MAX_FRAMES - kept);
-    if (is_reference) {
+    size_t count = kept + unwound_words(map, unwinding, words + kept);
+    if (unwinding->uses_libunwind && unwinding->addresses) {
         counts->compared++;
         counts->agreed +=
             count == own_count && memcmp(words, sample->frames, count * sizeof *words) == 0;
@@ -76,4 +86,22 @@ size_t unwind_shipped_stack(struct frame_map *map, const struct sample_record *s
         return count;
     memcpy(words, sample->frames, own_count * sizeof *words);
     return own_count;
+}
+
+struct sample_record *shipped_stack_finish(const struct frame_map *map,
+                                           const struct sample_record *sample,
+                                           struct unwinding *unwinding,
+                                           struct recording_counts *counts)
+{
+    uint64_t words[MAX_FRAMES + 1];
+    size_t count = choose_words(map, sample, unwinding, words, counts);
+    free(unwinding->addresses);
+    free(unwinding);
+    struct sample_record *plain = xmalloc(sizeof *plain + count * sizeof *words);
+    *plain = *sample;
+    plain->header.size = sizeof *plain + count * sizeof *words;
+    plain->header.flags &= ~(SAMPLE_COPY | SAMPLE_REFERENCE);
+    plain->frame_count = count;
+    memcpy(plain->frames, words, count * sizeof *words);
+    return plain;
 }

@@ -1,13 +1,24 @@
-/* Samples that come with a copy of the stack, for the worker to unwind. */
+/* Samples that come with a copy of the stack, for the symbolizer to unwind. */
 #ifndef WICK_AGGREGATE_IMAGE_SHIPPED_STACK_H
 #define WICK_AGGREGATE_IMAGE_SHIPPED_STACK_H
 
 #include "aggregate/image/frame_map.h"
 #include "aggregate/image/recording.h"
 
-/* Stores the sample's frames, leaf first, with those from the copy in place of the host's where
- * they are better or were asked for. Returns how many. */
-size_t unwind_shipped_stack(struct frame_map *map, const struct sample_record *sample,
-                            uint64_t words[MAX_FRAMES + 1], struct recording_counts *counts);
+/* Whether the stack was copied for the sake of a module, *id, of whose unwind rules the symbolizer
+ * knows no more than the host does. */
+bool shipped_stack_is_needless(const struct frame_map *map, const struct sample_record *sample,
+                               uint32_t *id);
+
+/* The sample and the map's modules must stay as they are until shipped_stack_finish. */
+struct unwinding *shipped_stack_request(struct frame_map *map, const struct sample_record *sample);
+
+/* After symbolizer_flush: frees the unwinding, and returns the sample without its copy, for the
+ * caller to free. It has the unwound frames where they are better than the host's or were asked
+ * for. */
+struct sample_record *shipped_stack_finish(const struct frame_map *map,
+                                           const struct sample_record *sample,
+                                           struct unwinding *unwinding,
+                                           struct recording_counts *counts);
 
 #endif

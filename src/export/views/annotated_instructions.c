@@ -18,7 +18,7 @@ struct listing {
     const struct profile *profile;
     int64_t total;
     struct profile *names; /* of every instruction, sampled or not */
-    struct binary *binary;
+    struct symbol_file *binary;
     frame_id last_frame;
     const struct site *site, *end;
 };
@@ -70,7 +70,7 @@ static struct table sum_sites(const struct profile *profile, const struct metric
 
 static void print_place(struct listing *listing, uint64_t elf_address)
 {
-    struct frame_span span = binary_frames(listing->binary, elf_address);
+    struct frame_span span = symbol_file_frames(listing->binary, elf_address);
     struct frame frame = *profile_frame(listing->names, span.frames[span.count - 1]);
     frame.elf_address = 0;
     frame_id id = profile_add_frame(listing->names, frame);
@@ -102,12 +102,12 @@ static int print_module(struct listing *listing, struct symbolizer *symbolizer, 
 {
     const struct module *module = profile_module(listing->profile, listing->site->module);
     listing->binary =
-        symbolizer_open_binary(symbolizer, profile_string(listing->profile, module->path),
-                               profile_string(listing->profile, module->build_id));
+        symbolizer_open_file(symbolizer, profile_string(listing->profile, module->path),
+                             profile_string(listing->profile, module->build_id));
     char *path = name_of_string(listing->profile, module->path);
     int status = 0;
     while (status == 0 && listing->site < listing->end) {
-        struct machine_code code = binary_code(listing->binary, listing->site->elf_address);
+        struct machine_code code = symbol_file_code(listing->binary, listing->site->elf_address);
         if (code.bytes)
             fprintf(listing->out, "\n%7s  %7s  %8s  in %s\n", "self%", "total%", "address", path);
         listing->last_frame = 0;

@@ -18,7 +18,7 @@ enum { MAX_MAPPINGS = 4096, HEADER_WORDS = 5 };
 struct mapping {
     uint64_t start, end, offset;
     char *path;
-    struct binary *binary; /* once it is needed */
+    struct symbol_file *binary; /* once it is needed */
 };
 
 struct reader {
@@ -71,10 +71,10 @@ static void push_address(struct reader *reader, uint64_t address)
     vector_each (mapping, &reader->mappings)
         found = address >= mapping->start && address < mapping->end ? mapping : found;
     if (found && !found->binary)
-        found->binary = symbolizer_open_binary(reader->symbolizer, found->path, "");
+        found->binary = symbolizer_open_file(reader->symbolizer, found->path, "");
     uint64_t offset = found ? address - found->start + found->offset : address, elf_address;
-    if (found && binary_address_of_offset(found->binary, offset, &elf_address)) {
-        struct frame_span span = binary_frames(found->binary, elf_address);
+    if (found && symbol_file_address_of_offset(found->binary, offset, &elf_address)) {
+        struct frame_span span = symbol_file_frames(found->binary, elf_address);
         while (span.count)
             vector_push(&reader->frames, span.frames[--span.count]);
         return;

@@ -105,8 +105,7 @@ static struct unit_index *unit_of(struct debug_info *info, Dwarf_Die *die)
     if (dwarf_cu_info(die->cu, NULL, &type, &root, NULL, NULL, NULL, NULL) != 0)
         return NULL;
     Dwarf_Die full = root;
-    bool is_found =
-        type != DW_UT_skeleton || split_unit_open(&info->split_units, info->profile, &full);
+    bool is_found = type != DW_UT_skeleton || split_unit_open(&info->split_units, &full);
     struct unit_index *unit = is_found ? unit_new(&full) : NULL;
     if (unit && type == DW_UT_skeleton)
         table_intern(&info->skeletons, &(struct known_skeleton){full.cu, root});

@@ -2,6 +2,7 @@
 #ifndef WICK_SYMBOLIZE_DEBUG_INFO_H
 #define WICK_SYMBOLIZE_DEBUG_INFO_H
 
+#include "profile/profile.h"
 #include "symbolize/dwarf/split_unit.h"
 #include "symbolize/dwarf/unit.h"
 

@@ -56,7 +56,7 @@ static int open_own_file(const struct split_units *units, Dwarf_Die *skeleton, c
                                        lbasename(name));
 }
 
-bool split_unit_open(struct split_units *units, struct profile *profile, Dwarf_Die *root)
+bool split_unit_open(struct split_units *units, Dwarf_Die *root)
 {
     char *name = (char *)(string_attribute(root, DW_AT_dwo_name)
                               ?: string_attribute(root, DW_AT_GNU_dwo_name));
@@ -67,7 +67,8 @@ bool split_unit_open(struct split_units *units, struct profile *profile, Dwarf_D
     if (own_fd >= 0)
         close(own_fd);
     if (!is_joined)
-        profile_add_note(profile, "Some .dwo files are not where the compiler wrote them, or are "
-                                  "of another build: their inlined functions are not shown.");
+        units->search->context->add_note(
+            "Some .dwo files are not where the compiler wrote them, or are "
+            "of another build: their inlined functions are not shown.");
     return is_joined;
 }

@@ -16,6 +16,6 @@ struct split_units {
 };
 
 /* Replaces a skeleton's root with that of its split unit, or leaves a note. */
-bool split_unit_open(struct split_units *units, struct profile *profile, Dwarf_Die *root);
+bool split_unit_open(struct split_units *units, Dwarf_Die *root);
 
 #endif

@@ -23,7 +23,11 @@ struct wanted {
 
 static int open_in_root(const struct debug_search *search, int root_fd, const char *path)
 {
-    return path[0] == '/' ? open_regular_file_as(&search->user, root_fd, path) : -1;
+    struct stat status;
+    int fd = path[0] == '/' ? open_regular_file(root_fd, path, 0, &status) : -1;
+    if (fd >= 0)
+        search->context->activity->bytes += status.st_size;
+    return fd;
 }
 
 int debug_search_open(const struct debug_search *search, const char *format, ...)
@@ -92,7 +96,11 @@ static bool try_debuginfod(struct wanted *wanted)
 {
     const char *hex = wanted->build_id.hex;
     wanted->path[0] = '\0';
-    return hex[0] && try_descriptor(wanted, debuginfod_fetch(wanted->search->debuginfod, hex));
+    const struct reading_context *context = wanted->search->context;
+    if (!hex[0] || !try_descriptor(wanted, context->download(hex)))
+        return false;
+    context->activity->bytes += wanted->found->size;
+    return true;
 }
 
 static int folder_length(const char *path)

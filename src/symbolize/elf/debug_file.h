@@ -2,15 +2,14 @@
 #ifndef WICK_SYMBOLIZE_DEBUG_FILE_H
 #define WICK_SYMBOLIZE_DEBUG_FILE_H
 
-#include "symbolize/elf/debuginfod.h"
-#include "util/safe_open.h"
+#include "symbolize/elf/elf_file.h"
+#include "symbolize/reading_context.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
 struct debug_search {
-    int root_fd;             /* the process's "/" if that is not ours, else -1 */
-    struct credentials user; /* of the process, which chose the binary and so the paths in it */
-    struct debuginfod *debuginfod;
+    const struct reading_context *context;
+    int root_fd; /* the process's "/" if that is not ours, else -1 */
 };
 
 /* By build ID, then by .gnu_debuglink, then through debuginfod. Returns the path, or NULL. */

@@ -196,7 +196,7 @@ const uint8_t *elf_file_loaded(const struct elf_file *file, uint64_t elf_address
 struct build_id build_id_from_bytes(const void *bytes, ssize_t size)
 {
     struct build_id id = {""};
-    for (ssize_t i = 0; i < MIN(size, MAX_BUILD_ID_BYTES); i++)
+    for (ssize_t i = 0; i < MIN(size, MAX_ELF_ID_BYTES); i++)
         snprintf(id.hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
     return id;
 }

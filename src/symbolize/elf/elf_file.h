@@ -1,4 +1,4 @@
-/* An ELF image in memory. It holds no descriptor. Read it only inside guard_run. */
+/* An ELF image in memory. It holds no descriptor. */
 #ifndef WICK_SYMBOLIZE_ELF_FILE_H
 #define WICK_SYMBOLIZE_ELF_FILE_H
 
@@ -8,10 +8,10 @@
 #include <stdbool.h>
 #include <sys/uio.h>
 
-enum { MAX_BUILD_ID_BYTES = 64 };
+enum { MAX_ELF_ID_BYTES = 64 };
 
 struct build_id {
-    char hex[2 * MAX_BUILD_ID_BYTES + 1];
+    char hex[2 * MAX_ELF_ID_BYTES + 1];
 };
 
 /* All zero is a file that is absent; every function accepts that. */

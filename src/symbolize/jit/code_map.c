@@ -9,6 +9,7 @@ enum {
     MAX_LINKS = 4 << 20,
     MAX_TOTAL_NAME_BYTES = 256 << 20,
     MAX_SEARCH_STEPS = 4096,
+    MIN_PIECES_TO_FORGET = 4096,
 };
 
 struct block {
@@ -66,4 +67,28 @@ const struct code_piece *code_map_find(const struct code_map *map, uint64_t addr
         next = link->older;
     }
     return found;
+}
+
+static bool is_covered(const struct code_map *map, const struct code_piece *piece, uint64_t address,
+                       int64_t time_ns)
+{
+    const struct code_piece *found = code_map_find(map, address, time_ns);
+    return found && found > piece && found->since_ns <= time_ns;
+}
+
+void code_map_forget_replaced(struct code_map *map, int64_t time_ns)
+{
+    if (map->pieces.count < map->kept_count + map->kept_count / 4 + MIN_PIECES_TO_FORGET)
+        return;
+    struct code_map kept;
+    code_map_init(&kept);
+    vector_each (piece, &map->pieces) {
+        const char *name = map->names.strings.items[piece->name];
+        if (!is_covered(map, piece, piece->start, time_ns) ||
+            !is_covered(map, piece, piece->start + piece->size - 1, time_ns))
+            code_map_add(&kept, piece->start, piece->size, piece->since_ns, name, strlen(name));
+    }
+    code_map_free(map);
+    *map = kept;
+    map->kept_count = map->pieces.count;
 }

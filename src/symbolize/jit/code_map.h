@@ -23,6 +23,7 @@ struct code_map {
     VECTOR(struct code_piece) pieces;
     VECTOR(struct code_link) links;
     struct table blocks; /* from a block of addresses to its newest link */
+    size_t kept_count;   /* of pieces, after the last code_map_forget_replaced */
     bool is_full;
 };
 
@@ -34,5 +35,9 @@ void code_map_add(struct code_map *map, uint64_t start, uint64_t size, int64_t s
 /* The piece at an address at that time, or else the first to come there later; or NULL. */
 const struct code_piece *code_map_find(const struct code_map *map, uint64_t address,
                                        int64_t time_ns);
+
+/* Drops the pieces that had been replaced by this time, if enough have come since the last call to
+ * make that worth its cost. */
+void code_map_forget_replaced(struct code_map *map, int64_t time_ns);
 
 #endif

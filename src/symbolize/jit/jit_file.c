@@ -9,9 +9,9 @@
 #define MAX_FILE_BYTES (UINT64_C(16) << 30)
 #define FILE_CLOCK_LAG_NS (20 * NS_PER_MS) /* files are stamped with the last tick's time */
 
-void jit_file_init(struct jit_file *file, char *path, jit_parser *parse)
+void jit_file_init(struct jit_file *file, char *path, jit_parser *parse, int64_t start_unix_ns)
 {
-    *file = (struct jit_file){.path = path, .parse = parse};
+    *file = (struct jit_file){.path = path, .parse = parse, .start_unix_ns = start_unix_ns};
     code_map_init(&file->map);
 }
 
@@ -42,17 +42,19 @@ static void read_records(struct jit_file *file, int fd, const struct stat *statu
     reader->unread_since_ns = now_ns;
 }
 
-void jit_file_read_more(struct jit_file *file, const struct jit_source *source,
-                        int64_t start_unix_ns)
+void jit_file_read_more(struct jit_file *file, int root_fd, uid_t owner, struct activity *activity)
 {
-    struct stat status;
-    int fd = file->path ? open_regular_file(source->root_fd, file->path, O_NOFOLLOW, &status) : -1;
+    struct stat status = {0};
+    int fd = file->path ? open_regular_file(root_fd, file->path, O_NOFOLLOW, &status) : -1;
+    /* Another user's file may be one that we can see but not open. */
+    if (S_ISREG(status.st_mode))
+        file->has_wrong_owner = status.st_uid != owner;
     if (fd < 0)
         return;
+    activity->bytes += status.st_size;
     /* The file's owner can set a time that would overflow an integer. */
     double written_ns = (double)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-    file->has_wrong_owner = status.st_uid != source->user.uid;
-    if (!file->has_wrong_owner && written_ns >= start_unix_ns - FILE_CLOCK_LAG_NS)
+    if (!file->has_wrong_owner && written_ns >= file->start_unix_ns - FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);
 }

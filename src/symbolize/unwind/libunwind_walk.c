@@ -1,7 +1,6 @@
 /* libunwind's remote interface, over a copied stack and the binaries' files. Its register numbers
  * are DWARF's on both supported CPUs. */
 #include "symbolize/binary.h"
-#include "symbolize/guard.h"
 #include "symbolize/unwind/walk.h"
 
 #include <libunwind.h>
@@ -20,11 +19,6 @@ struct walk {
     bool was_looked_up, has_entry;
 };
 
-/* binary_read opens the file, and so finds its unwind table, before it runs any work. */
-static void do_nothing(void *unused)
-{
-}
-
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *context)
 {
@@ -34,7 +28,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
         walk->trace->addresses[walk->trace->count - 1] = ip;
     walk->was_looked_up = true;
     walk->binary = walk->copy->find_binary(walk->copy->process, ip, &walk->bias);
-    if (walk->binary && !binary_read(walk->binary, do_nothing, NULL))
+    if (walk->binary && !binary_begin_reading(walk->binary))
         walk->binary = NULL;
     if (!walk->binary || !walk->binary->unwind_entries.table.count)
         return -UNW_ENOINFO;
@@ -108,9 +102,8 @@ static unw_addr_space_t address_space(void)
     return space;
 }
 
-static void walk_frames(void *argument)
+static void walk_frames(struct walk *walk)
 {
-    struct walk *walk = argument;
     struct trace *trace = walk->trace;
     unw_cursor_t cursor;
     trace->addresses[trace->count++] =
@@ -139,7 +132,6 @@ static void walk_frames(void *argument)
 
 void walk_with_libunwind(const struct copied_stack *copy, struct trace *trace)
 {
-    struct walk walk = {.copy = copy, .trace = trace};
-    if (trace->capacity && !guard_run(walk_frames, &walk))
-        trace->reached_root = false;
+    if (trace->capacity)
+        walk_frames(&(struct walk){.copy = copy, .trace = trace});
 }

@@ -4,25 +4,14 @@
 #include "symbolize/binary.h"
 #include "symbolize/unwind/walk.h"
 
-struct code_request {
-    struct binary *binary;
-    uint64_t elf_address;
-    uint8_t *code;
-    size_t size;
-    bool is_found;
-};
-
-static void copy_code(void *argument)
+static bool is_executable(const struct elf_file *file, uint64_t elf_address)
 {
-    struct code_request *request = argument;
-    const struct elf_file *file = &request->binary->file;
-    const uint8_t *bytes = elf_file_loaded(file, request->elf_address, request->size);
     GElf_Phdr segment;
-    for (int i = 0; bytes && gelf_getphdr(file->elf, i, &segment); i++)
-        request->is_found |= segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-                             request->elf_address - segment.p_vaddr < segment.p_filesz;
-    if (bytes && request->is_found)
-        memcpy(request->code, bytes, request->size);
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            elf_address - segment.p_vaddr < segment.p_filesz)
+            return true;
+    return false;
 }
 
 static bool read_code(void *process, uint64_t address, uint8_t *code, size_t size)
@@ -30,8 +19,12 @@ static bool read_code(void *process, uint64_t address, uint8_t *code, size_t siz
     const struct copied_stack *copy = process;
     uint64_t bias = 0;
     struct binary *binary = copy->find_binary(copy->process, address, &bias);
-    struct code_request request = {binary, address - bias, code, size, false};
-    return binary && binary_read(binary, copy_code, &request) && request.is_found;
+    if (!binary || !binary_begin_reading(binary) || !is_executable(&binary->file, address - bias))
+        return false;
+    const uint8_t *bytes = elf_file_loaded(&binary->file, address - bias, size);
+    if (bytes)
+        memcpy(code, bytes, size);
+    return bytes;
 }
 
 static bool read_word(void *copy, uint64_t address, uint64_t *word)
@@ -39,30 +32,22 @@ static bool read_word(void *copy, uint64_t address, uint64_t *word)
     return copied_stack_read(copy, address, word);
 }
 
-struct start_request {
-    struct binary *binary;
-    uint64_t elf_address;
-    struct unwind_entry entry;
-};
-
-static void find_start(void *argument)
+static uint64_t start_in_binary(struct binary *binary, uint64_t elf_address)
 {
-    struct start_request *request = argument;
-    struct binary *binary = request->binary;
-    if (unwind_entries_find(&binary->unwind_entries, request->elf_address, &request->entry))
-        return;
+    struct unwind_entry entry;
+    if (unwind_entries_find(&binary->unwind_entries, elf_address, &entry))
+        return entry.start;
     /* The rule is from .debug_frame, or from Go's table. */
-    const struct symbol *symbol = symbol_table_find(binary_symbols(binary), request->elf_address);
-    request->entry.start = symbol ? symbol->start : request->elf_address;
+    const struct symbol *symbol = symbol_table_find(binary_symbols(binary), elf_address);
+    return symbol ? symbol->start : elf_address;
 }
 
 static uint64_t function_start(void *copy, uint64_t address)
 {
     struct rule rule;
-    struct start_request request = {find_rule(copy, address, &rule), 0, {0}};
-    request.elf_address = rule.elf_address;
-    return rule.recipe_count && binary_read(request.binary, find_start, &request)
-               ? address - (rule.elf_address - request.entry.start)
+    struct binary *binary = find_rule(copy, address, &rule);
+    return rule.recipe_count && binary_begin_reading(binary)
+               ? address - (rule.elf_address - start_in_binary(binary, rule.elf_address))
                : 0;
 }
 

@@ -8,25 +8,11 @@
 
 enum { ENTRY_CODE_BYTES = 128 };
 
-struct request {
-    struct binary *binary;
-    struct rule rule;
-    bool has_offline_rules;
-};
-
-static void check_for_offline_rules(void *argument)
-{
-    struct request *request = argument;
-    struct binary *binary = request->binary;
-    request->has_offline_rules = go_has_table(&binary->file) ||
-                                 binary->unwind_entries.scanned.count ||
-                                 has_dwarf_section(binary_dwarf_file(binary), "frame");
-}
-
 bool binary_has_offline_rules(struct binary *binary)
 {
-    struct request request = {.binary = binary};
-    return binary_read(binary, check_for_offline_rules, &request) && request.has_offline_rules;
+    return binary_begin_reading(binary) &&
+           (go_has_table(&binary->file) || binary->unwind_entries.scanned.count ||
+            has_dwarf_section(binary_dwarf_file(binary), "frame"));
 }
 
 static Dwarf_Frame *find_row(struct binary *binary, uint64_t elf_address)
@@ -88,13 +74,8 @@ static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, bool is_32_b
         widen_registers(cache, first_op);
 }
 
-static void read_rule(void *argument)
+static void read_rule(struct binary *binary, struct rule *rule)
 {
-    struct request *request = argument;
-    struct binary *binary = request->binary;
-    /* binary_read may run this again after a fault. */
-    struct rule *rule = &request->rule;
-    *rule = (struct rule){.elf_address = rule->elf_address};
     if (go_has_table(&binary->file) &&
         go_read_rule(&binary->file, has_dwarf_section(binary_dwarf_file(binary), "frame"),
                      &binary->rules, rule))
@@ -113,9 +94,9 @@ struct rule binary_rule(struct binary *binary, uint64_t elf_address)
     const struct rule *known = table_find(&binary->rules.rules, &elf_address);
     if (known)
         return *known;
-    struct request request = {.binary = binary, .rule.elf_address = elf_address};
-    if (!binary_read(binary, read_rule, &request))
-        request.rule = (struct rule){.elf_address = elf_address};
-    table_intern(&binary->rules.rules, &request.rule);
-    return request.rule;
+    struct rule rule = {.elf_address = elf_address};
+    if (binary_begin_reading(binary))
+        read_rule(binary, &rule);
+    table_intern(&binary->rules.rules, &rule);
+    return rule;
 }

@@ -36,11 +36,10 @@ int main(int argc, char **argv)
     struct stat status = {0};
     fstat(fd, &status);
     root_fd = root_adopt(root_fd);
-    struct binary *binary = symbolizer_add_binary(
-        symbolizer,
-        &(struct binary_source){
-            argv[1], "", fd, root_fd, {.uid = status.st_uid, .gid = status.st_gid}, status.st_ino});
-    close(fd);
+    struct rights rights = rights_of_process(
+        &(struct credentials){.pid = getpid(), .uid = status.st_uid, .gid = status.st_gid});
+    struct symbol_file *file = symbolizer_add_file(
+        symbolizer, &(struct file_source){argv[1], "", fd, root_fd, status.st_ino, &rights});
     close(root_fd);
 
     for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) {
@@ -48,7 +47,7 @@ int main(int argc, char **argv)
             symbolizer_hurry(symbolizer);
             continue;
         }
-        struct frame_span span = binary_frames(binary, strtoull(line, NULL, 16));
+        struct frame_span span = symbol_file_frames(file, strtoull(line, NULL, 16));
         for (uint32_t i = 0; i < span.count; i++)
             print_frame(profile, span.frames[i]);
         putchar('\n');

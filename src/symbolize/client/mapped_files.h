@@ -3,11 +3,13 @@
 #ifndef WICK_SYMBOLIZE_MAPPED_FILES_H
 #define WICK_SYMBOLIZE_MAPPED_FILES_H
 
-#include "symbolize/symbolizer.h"
+#include "symbolize/client/state.h"
 
 struct mapped_code {
     uint64_t start, end, file_offset;
-    struct binary *binary;
+    struct symbol_file *file;
+    bool has_bias;
+    uint64_t bias;
 };
 
 struct mapped_files {
@@ -16,11 +18,11 @@ struct mapped_files {
 };
 
 /* Keeps what it knew if the process is gone. */
-void mapped_files_read(struct mapped_files *files, struct symbolizer *symbolizer,
-                       const struct jit_source *source);
+void mapped_files_read(struct mapped_files *files, const struct jit_subject *process);
 void mapped_files_free(struct mapped_files *files);
 
-/* The function at an address in a second mapping of a binary, or 0. */
-frame_id mapped_files_frame(const struct mapped_files *files, uint64_t address);
+/* Returns the binary of which a second mapping holds the address, or NULL. */
+struct symbol_file *mapped_files_find(struct mapped_files *files, uint64_t address,
+                                      uint64_t *elf_address);
 
 #endif

@@ -3,16 +3,14 @@
 #define WICK_SYMBOLIZE_DEBUGINFOD_H
 
 #include "profile/profile.h"
-#include "symbolize/elf/elf_file.h"
 
 struct debuginfod {
-    struct profile *profile; /* for notes */
     struct debuginfod_client *client;
     bool is_off;
 };
 
-/* Returns a descriptor of the file in the client's cache, or -1. */
-int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id);
+/* Returns a descriptor of the file in the client's cache, or -1. Notes go to the profile. */
+int debuginfod_fetch(struct debuginfod *debuginfod, struct profile *profile, const char *build_id);
 void debuginfod_close(struct debuginfod *debuginfod);
 
 #endif

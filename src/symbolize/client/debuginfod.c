@@ -1,4 +1,4 @@
-#include "symbolize/elf/debuginfod.h"
+#include "symbolize/client/debuginfod.h"
 
 #include "util/clock.h"
 
@@ -78,10 +78,10 @@ static void forget_miss(const char *build_id)
     }
 }
 
-int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
+int debuginfod_fetch(struct debuginfod *debuginfod, struct profile *profile, const char *build_id)
 {
     if (!debuginfod->is_off && !debuginfod->client) {
-        debuginfod->client = start_client(debuginfod->profile);
+        debuginfod->client = start_client(profile);
         debuginfod->is_off = !debuginfod->client;
     }
     if (debuginfod->is_off)
@@ -93,7 +93,7 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id)
     if (fd < 0 && download.stalled) {
         debuginfod->is_off = true;
         forget_miss(build_id);
-        profile_add_note(debuginfod->profile,
+        profile_add_note(profile,
                          "The servers in DEBUGINFOD_URLS sent nothing for %d s, and were not "
                          "asked again: some names and lines may be missing.",
                          STALL_SECONDS);

@@ -1,4 +1,4 @@
-#include "symbolize/jit/rename_frames.h"
+#include "symbolize/client/rename_frames.h"
 
 void rename_frames(struct profile *profile, const frame_id *renamed, size_t count)
 {

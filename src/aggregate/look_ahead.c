@@ -1,0 +1,78 @@
+#include "aggregate/look_ahead.h"
+
+#include "aggregate/image/shipped_stack.h"
+
+struct shipment {
+    struct message *message;
+    struct unwinding *unwinding;
+};
+
+typedef VECTOR(struct shipment) shipment_list;
+
+static void add_image(struct aggregation *aggregation, struct image_handle *handle)
+{
+    handle->image = image_new(&aggregation->recording, &handle->source, handle->ring);
+    handle->index = aggregation->images.count;
+    vector_push(&aggregation->images, handle);
+}
+
+static void finish_unwinding(struct recording *recording, shipment_list *shipments)
+{
+    symbolizer_flush(recording->symbolizer);
+    vector_each (shipment, shipments) {
+        struct message *message = shipment->message;
+        struct frame_map *map = image_frame_map(message->image->image);
+        struct sample_record *sample = shipped_stack_finish(
+            map, (const void *)message->body, shipment->unwinding, &recording->counts);
+        message->unwound = &sample->header;
+        message->image->awaits_unwinding = false;
+        frame_map_request(map, sample);
+    }
+    shipments->count = 0;
+}
+
+static void look_at_sample(struct message *message, shipment_list *shipments)
+{
+    struct image_handle *handle = message->image;
+    const struct sample_record *sample = (const void *)message->body;
+    struct frame_map *map = image_frame_map(handle->image);
+    if (!(sample->header.flags & SAMPLE_COPY)) {
+        frame_map_request(map, sample);
+        return;
+    }
+    uint32_t id;
+    if (handle->ring.control && shipped_stack_is_needless(map, sample, &id)) {
+        uint32_t bit = id % MODULE_HINT_BITS;
+        handle->ring.control->lacks_debug_frame[bit / 64] |= UINT64_C(1) << bit % 64;
+    }
+    vector_push(shipments, (struct shipment){message, shipped_stack_request(map, sample)});
+    handle->awaits_unwinding = true;
+}
+
+void look_ahead(struct aggregation *aggregation, const message_list *messages)
+{
+    struct recording *recording = &aggregation->recording;
+    shipment_list shipments = {0};
+    vector_each (entry, messages) {
+        struct message *message = *entry;
+        struct image_handle *handle = message->image;
+        const void *body = message->body;
+        bool changes_modules = message->type == MESSAGE_MODULE || message->type == MESSAGE_RIGHTS;
+        if (changes_modules && handle->awaits_unwinding)
+            finish_unwinding(recording, &shipments);
+
+        if (message->type == MESSAGE_ADD_IMAGE)
+            add_image(aggregation, handle);
+        else if (message->type == MESSAGE_RIGHTS)
+            frame_map_set_rights(image_frame_map(handle->image), body);
+        else if (message->type == MESSAGE_MODULE)
+            frame_map_add_module(image_frame_map(handle->image), body, message->file);
+        else if (message->type == MESSAGE_RECORD &&
+                 ((const struct record *)body)->type == RECORD_SAMPLE)
+            look_at_sample(message, &shipments);
+    }
+    if (shipments.count)
+        finish_unwinding(recording, &shipments);
+    vector_free(&shipments);
+    symbolizer_flush(recording->symbolizer);
+}

@@ -1,0 +1,27 @@
+/* The generated code of one process, as its perf map and jitdump files describe it. */
+#ifndef WICK_SYMBOLIZE_JIT_CODE_H
+#define WICK_SYMBOLIZE_JIT_CODE_H
+
+#include "symbolize/protocol.h"
+
+/* Takes over root_fd, the process's "/", which may be -1. */
+struct jit_code *jit_code_new(const struct jit_opening *process, int root_fd);
+void jit_code_free(struct jit_code *code);
+
+/* Gives the path of the jitdump file that the process has mapped. */
+void jit_code_use_jitdump(struct jit_code *code, const char *path);
+
+/* Reads what the files have gained, unless they were last read after time_ns. Times are on
+ * CLOCK_MONOTONIC. */
+void jit_code_update(struct jit_code *code, int64_t time_ns, struct activity *activity);
+
+/* Returns NULL for code that no file describes. */
+const char *jit_code_name(const struct jit_code *code, uint64_t address, int64_t time_ns);
+
+/* Returns the flags of enum jit_state. */
+uint8_t jit_code_state(const struct jit_code *code);
+
+/* Frees the names of code that was replaced so long ago that no more samples can come from it. */
+void jit_code_forget_replaced(struct jit_code *code);
+
+#endif
