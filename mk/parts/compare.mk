@@ -1,12 +1,33 @@
 # `wick diff`, `wick compare`, the CI action and the examples of the C API.
 
-WORKER_SOURCES += $(wildcard src/compare/*.c src/compare/harness/*.c)
+WORKER_SOURCES += $(wildcard src/compare/*.c src/compare/harness/*.c src/compare/harness/*/*.c)
 # The harnesses that Debian has, and what the action uses.
 PACKAGES += libbenchmark-dev golang-go python3-pytest-benchmark ruby-benchmark-ips cargo \
-            librust-criterion-dev curl jq
+            librust-criterion-dev catch2 curl jq
 LINT_TARGETS += lint-action
 
-.PHONY: lint-action bench-verdict bench-labels
+.PHONY: lint-action test-harnesses bench-verdict bench-harnesses bench-labels
+
+# The JavaScript cases are copied to where their imports are found.
+NODE_CASES := $(BUILD)/node-cases
+NODE_CASE_SOURCES := $(wildcard test/programs/harnesses/node/*.js)
+HARNESS_NEEDS := $(NODE_CASES)/node_modules/.package-lock.json \
+                 $(NODE_CASE_SOURCES:test/programs/harnesses/node/%=$(NODE_CASES)/%)
+TEST_NEEDS += $(HARNESS_NEEDS)
+
+$(NODE_CASES)/node_modules/.package-lock.json: $(wildcard test/programs/harnesses/node/*.json)
+	@mkdir -p $(NODE_CASES)
+	cp $^ $(NODE_CASES)
+	cd $(NODE_CASES) && npm ci --silent --ignore-scripts --no-audit --no-fund
+
+$(NODE_CASES)/%.js: test/programs/harnesses/node/%.js
+	@mkdir -p $(@D)
+	@cp $< $@
+
+# These harnesses take a second or more for each run, so they are not part of `make test`. Debian has no
+# pyperf: PYPERF_PYTHON names a Python that does.
+test-harnesses: all $(HARNESS_NEEDS)
+	$(PYTEST) test/e2e/check_slow_harnesses.py
 
 # Debian has no actionlint. Without it or micromamba, only CI insists on linting the action.
 ACTIONLINT := $(or $(shell command -v actionlint), \
@@ -27,6 +48,10 @@ TRIALS ?= 20
 SCENARIOS ?= program identical function case
 bench-verdict: all
 	@$(PYTHON) tools/bench/verdict.py $(WICK) --trials $(TRIALS) --scenarios $(SCENARIOS)
+
+bench-harnesses: all $(HARNESS_NEEDS)
+	@$(PYTHON) tools/bench/harnesses.py $(WICK) $(NODE_CASES) --trials $(TRIALS) \
+	    $(if $(HARNESSES),--harnesses $(HARNESSES))
 
 bench-labels: all
 	@mkdir -p $(BUILD)/bench

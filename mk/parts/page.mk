@@ -34,7 +34,7 @@ PACKAGES += $(if $(shell command -v npm),,nodejs npm) fonts-dejavu-core \
             $(if $(CHROMIUM)$(shell command -v chromium || command -v google-chrome),,chromium) \
             $(if $(FIREFOX)$(shell command -v firefox || command -v firefox-esr),,firefox-esr)
 NODE_MODULES := node_modules/.package-lock.json
-PAGE_SCRIPTS := eslint.config.js $(PAGE) test/browser $(wildcard tools/bench/*.js)
+PAGE_SCRIPTS := eslint.config.js $(PAGE) test/browser test/programs/harnesses/node/*.js $(wildcard tools/bench/*.js)
 LINT_TARGETS += lint-page
 TEST_NEEDS += $(BUILD)/test/make_page $(NODE_MODULES)
 TEST_TARGETS += test-page

@@ -4,73 +4,134 @@
 
 #include <math.h>
 
-#define PRINTED_RESOLUTION 0.003 /* harnesses print three or four digits */
-#define RULED_OUT_AMONG_MANY 2   /* the multiple of the limit that an interval must rule out */
-#define CAUSE_SHARE 0.2          /* of the case's growth, that a function must explain */
+#define LEAST_NOISE 0.003      /* of a case's time in one run, however well the runs agree */
+#define RULED_OUT_AMONG_MANY 2 /* the multiple of the limit that an interval must rule out */
+#define CAUSE_SHARE 0.2        /* of the case's growth, that a function must explain */
+#define SMALLEST_SHARE 0.005   /* of the case's time, for a function to matter */
 
 struct case_row {
     string_id name;
     function_id function; /* or ALL_FUNCTIONS */
     double *values;       /* base's runs, then head's */
+    uint32_t next; /* a list of the case's functions, which begins at ALL_FUNCTIONS; 0 ends it */
 };
 #define ALL_FUNCTIONS UINT32_MAX
 
-static void add_value(struct table *rows, const struct matched *matched, struct case_row key,
-                      const struct measurement *item)
+/* Returns the row's place. */
+static uint32_t add_value(struct table *rows, const struct matched *matched, function_id function,
+                          const struct measurement *item)
 {
-    struct case_row *row = table_at(rows, table_intern(rows, &key));
+    uint32_t place = table_intern(rows, &(struct case_row){item->case_name, function, .next = 0});
+    struct case_row *row = table_at(rows, place);
     if (!row->values)
         row->values = XCNEWVEC(double, matched->run_count[BASE] + matched->run_count[HEAD]);
     row->values[item->run + (item->side == HEAD ? matched->run_count[BASE] : 0)] += item->value;
+    return place;
 }
 
 static struct table sum_cases(const struct matched *matched, const function_id *leaders)
 {
     struct table rows = TABLE_MAP(struct case_row, values);
     vector_each (item, &matched->measurements) {
-        add_value(&rows, matched, (struct case_row){item->case_name, ALL_FUNCTIONS, NULL}, item);
-        if (profile_function(matched->profile, item->function)->kind != FUNCTION_MARKER)
-            add_value(&rows, matched,
-                      (struct case_row){item->case_name, leaders[item->function], NULL}, item);
+        uint32_t whole = add_value(&rows, matched, ALL_FUNCTIONS, item), known = rows.count;
+        if (profile_function(matched->profile, item->function)->kind == FUNCTION_MARKER ||
+            add_value(&rows, matched, leaders[item->function], item) < known)
+            continue;
+        struct case_row *first = table_at(&rows, whole), *added = table_at(&rows, known);
+        added->next = first->next;
+        first->next = known;
     }
     return rows;
 }
 
 static struct finding measure_row(const struct matched *matched, const struct case_row *row,
-                                  double operations, double resolution)
+                                  double resolution)
 {
-    for (size_t i = 0; i < matched->run_count[BASE] + matched->run_count[HEAD]; i++)
-        row->values[i] /= operations;
-    struct finding finding = finding_of(row->values, matched->run_count, resolution / operations);
+    struct finding finding = finding_of(row->values, matched->run_count, resolution);
     finding.function = row->function == ALL_FUNCTIONS ? 0 : row->function;
     return finding;
 }
 
-static void find_cause(struct case_finding *item, const struct matched *matched,
-                       const struct table *rows, string_id name, double operations)
+static struct finding per_operation(struct finding finding, double operations)
 {
-    double best = CAUSE_SHARE * item->time.estimate.change;
-    for (uint32_t i = 0; i < rows->count && item->time.trend <= TREND_GREW; i++) {
-        const struct case_row *row = table_at(rows, i);
-        if (row->name != name || row->function == ALL_FUNCTIONS)
-            continue;
-        struct finding finding = measure_row(matched, row, operations, matched->sample_weight);
-        /* Less its noise, or a large function would be blamed for chance. */
-        double sure = finding.estimate.change - finding.estimate.standard_error;
-        if (sure > best) {
-            best = sure;
-            item->cause = finding;
-        }
-    }
+    double *amounts[] = {&finding.estimate.base, &finding.estimate.change,
+                         &finding.estimate.standard_error, &finding.low, &finding.high};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        *amounts[i] /= operations;
+    return finding;
 }
 
-static enum trend judge(const struct finding *time, struct comparison_rules rules, size_t peers)
+/* A function's time is its share of the case's, so it changed only if the case did. */
+static enum trend trend_within(const struct case_finding *item, const struct finding *function,
+                               struct comparison_rules rules)
 {
-    enum trend trend = finding_trend(time, rules, peers);
-    double ruled_out = peers == 1 ? RULED_OUT_IN_TOTAL : RULED_OUT_AMONG_MANY;
-    bool is_vague = time->high > ruled_out * rules.limit * time->estimate.base;
-    return trend == TREND_UNCHANGED && (is_vague || finding_is_hinted(time, rules)) ? TREND_UNCLEAR
-                                                                                    : trend;
+    enum trend whole = item->time.trend;
+    bool grew =
+        function->low > 0 || (function->function && function->function == item->cause.function);
+    if (whole == TREND_UNJUDGED || (whole == TREND_SHRANK && function->high < 0))
+        return whole;
+    if (whole > TREND_GREW || !grew)
+        return TREND_UNCHANGED;
+    bool is_above_limit = function->estimate.change > rules.limit * function->estimate.base;
+    return is_above_limit || whole != TREND_REGRESSED ? whole : TREND_GREW;
+}
+
+static void find_functions(struct case_finding *item, const struct matched *matched,
+                           const struct table *rows, const struct case_row *whole,
+                           double operations, struct comparison_rules rules)
+{
+    const struct estimate *time = &item->time.estimate;
+    double best = CAUSE_SHARE * time->change * operations;
+    for (uint32_t i = whole->next; i; i = ((const struct case_row *)table_at(rows, i))->next) {
+        struct finding finding = measure_row(matched, table_at(rows, i), matched->sample_weight);
+        const struct estimate *own = &finding.estimate;
+        if (own->base + MAX(own->change, 0) >= SMALLEST_SHARE * time->base * operations)
+            vector_push(&item->functions, finding);
+        /* Less its noise, or a large function would be blamed for chance. */
+        double sure = own->change - own->standard_error;
+        if (sure > best && item->time.trend <= TREND_GREW) {
+            best = sure;
+            item->cause = per_operation(finding, operations);
+        }
+    }
+    vector_each (finding, &item->functions)
+        finding->trend = trend_within(item, finding, rules);
+}
+
+/* How far the difference of the two sides' printed figures may be from the true one. Unlike noise,
+ * rounding is the same in every run, so more runs do not lessen it. */
+static double rounding_of(const struct runs *runs, uint32_t name)
+{
+    double sum = 0, steps[MAX_RUNS];
+    for (enum side side = BASE; side < SIDES; side++)
+        if (run_figures_get(runs->figures, FIGURE_CASE_STEP, name, side, runs->count[side], steps))
+            for (size_t run = 0; run < runs->count[side]; run++)
+                sum += steps[run] / 2 / runs->count[side];
+    return sum;
+}
+
+/* Widens the interval by the rounding. Returns false if the rounding alone hides the answer. */
+static bool judge(struct finding *time, double rounding, struct comparison_rules rules,
+                  size_t peers)
+{
+    struct finding least = *time;
+    least.estimate.change =
+        copysign(fmax(fabs(time->estimate.change) - rounding, 0), time->estimate.change);
+    time->trend = finding_trend(&least, rules, peers);
+    if (time->trend == TREND_UNJUDGED)
+        return true;
+    time->low = fmax(time->low - rounding, -time->estimate.base);
+    time->high += rounding;
+    double allowed = rules.limit * time->estimate.base;
+    double ruled_out = allowed * (peers == 1 ? RULED_OUT_IN_TOTAL : RULED_OUT_AMONG_MANY);
+    bool is_hinted = time->trend == TREND_GREW ? time->estimate.change > allowed
+                                               : finding_is_hinted(time, rules);
+    if (time->trend == TREND_REGRESSED || (time->high <= ruled_out && !is_hinted))
+        return true;
+    bool is_coarse = rounding >= ruled_out;
+    if (time->trend == TREND_UNCHANGED || is_coarse || is_hinted)
+        time->trend = is_coarse ? TREND_UNCHANGED : TREND_UNCLEAR;
+    return !is_coarse;
 }
 
 const struct finding *case_worst(const struct case_finding *item)
@@ -92,28 +153,70 @@ static int compare_cases(const void *a, const void *b)
                                ((const struct case_finding *)b)->name);
 }
 
+static bool some_run_has(const struct runs *runs, enum figure_kind kind, uint32_t name,
+                         enum side side)
+{
+    for (uint32_t run = 0; run < runs->count[side]; run++)
+        if (run_figures_find(runs->figures, kind, name, side, run))
+            return true;
+    return false;
+}
+
+/* For a case that lacks a time in some run. Returns false, after a note, if that hides nothing. */
+static bool find_gap(const struct runs *runs, uint32_t name, struct profile *notes,
+                     enum case_gap *gap)
+{
+    bool has_run[SIDES], is_skipped[SIDES], is_untimed = false;
+    for (enum side side = BASE; side < SIDES; side++) {
+        bool lacks_time = some_run_has(runs, FIGURE_UNTIMED_CASE, name, side);
+        has_run[side] = lacks_time || some_run_has(runs, FIGURE_CASE, name, side);
+        is_skipped[side] = some_run_has(runs, FIGURE_SKIPPED_CASE, name, side);
+        is_untimed |= lacks_time;
+    }
+    const char *text = runs->figures->names.strings.items[name];
+    if (!has_run[BASE] && !has_run[HEAD])
+        profile_add_note(notes, "%s skipped itself, or failed, wherever it was started.", text);
+    else if (!has_run[BASE] && !is_skipped[BASE])
+        profile_add_note(notes, "%s is only in head, so there is nothing to compare it with.",
+                         text);
+    *gap = !has_run[BASE]                        ? GAP_SKIPPED_IN_BASE
+           : !has_run[HEAD] && !is_skipped[HEAD] ? GAP_ONLY_IN_BASE
+           : is_untimed                          ? GAP_UNTIMED
+                                                 : GAP_IN_SOME_RUNS;
+    return has_run[BASE] || (has_run[HEAD] && is_skipped[BASE]);
+}
+
 case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
-                       struct matched *matched, const function_id *leaders)
+                       struct matched *matched, const function_id *leaders,
+                       unjudged_cases *unjudged)
 {
     const struct run_figures *figures = runs->figures;
-    size_t peers = figures->names.strings.count - 1;
+    size_t peers = 0;
+    for (uint32_t name = 1; name < figures->names.strings.count; name++)
+        peers += runs_share_case(runs, name);
     case_findings cases = {0};
     struct table rows = sum_cases(matched, leaders);
-    for (uint32_t name = 1; name <= peers; name++) {
+    for (uint32_t name = 1; name < figures->names.strings.count; name++) {
         struct case_finding item = {.name = figures->names.strings.items[name]};
         string_id label = profile_add_string(matched->profile, item.name);
-        const struct case_row *row = table_find(&rows, &(struct case_row){label, ALL_FUNCTIONS, 0});
+        const struct case_row *row =
+            table_find(&rows, &(struct case_row){label, ALL_FUNCTIONS, .next = 0});
         double operations = figures->operations.items[name];
-        if (!runs_share_case(runs, name))
-            profile_add_note(matched->profile, "%s is not in every run, and was not judged.",
-                             item.name);
-        if (!runs_share_case(runs, name) || !row || !row->values[0])
+        enum case_gap gap;
+        if (!row && rules.is_filtered)
             continue;
-        item.time = measure_row(matched, row, operations, PRINTED_RESOLUTION * row->values[0]);
-        item.time.trend = judge(&item.time, rules, peers);
-        item.elapsed = elapsed_of(runs, rules, name, peers);
-        find_cause(&item, matched, &rows, label, operations);
-        vector_push(&cases, item);
+        if (!runs_share_case(runs, name)) {
+            if (find_gap(runs, name, matched->profile, &gap))
+                vector_push(unjudged, (struct unjudged_case){item.name, gap});
+        } else if (row && row->values[0]) {
+            item.time =
+                per_operation(measure_row(matched, row, LEAST_NOISE * row->values[0]), operations);
+            if (!judge(&item.time, rounding_of(runs, name), rules, peers))
+                vector_push(unjudged, (struct unjudged_case){item.name, GAP_TOO_COARSE});
+            item.elapsed = elapsed_of(runs, rules, name, peers);
+            find_functions(&item, matched, &rows, row, operations, rules);
+            vector_push(&cases, item);
+        }
     }
     for (uint32_t i = 0; i < rows.count; i++)
         free(((struct case_row *)table_at(&rows, i))->values);
@@ -121,4 +224,11 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
     if (cases.count)
         qsort(cases.items, cases.count, sizeof *cases.items, compare_cases);
     return cases;
+}
+
+void cases_free(case_findings *cases)
+{
+    vector_each (item, cases)
+        vector_free(&item->functions);
+    vector_free(cases);
 }

@@ -161,6 +161,8 @@ static void judge(struct comparison *comparison)
                           : worst == TREND_UNCLEAR ? VERDICT_TOO_NOISY
                                                    : VERDICT_PASS;
     comparison->is_settled = worst == TREND_REGRESSED || (worst != TREND_UNCLEAR && is_sharp);
+    if (comparison->unjudged.count && worst != TREND_REGRESSED)
+        comparison->verdict = VERDICT_INCOMPLETE;
 }
 
 static struct comparison compare(const struct runs *runs, struct comparison_rules rules,
@@ -171,7 +173,8 @@ static struct comparison compare(const struct runs *runs, struct comparison_rule
     comparison.leaders = moves_group_functions(&comparison.matched);
     measure_all(&comparison);
     if (run_figures_have_cases(runs->figures))
-        comparison.cases = cases_of(runs, rules, &comparison.matched, comparison.leaders);
+        comparison.cases =
+            cases_of(runs, rules, &comparison.matched, comparison.leaders, &comparison.unjudged);
     comparison.elapsed = elapsed_of(runs, rules, 0, 1);
     comparison.has_peak_memory = peak_memory_of(runs, rules, &comparison.peak_memory);
     if (comparison.total.estimate.freedom)
@@ -201,5 +204,6 @@ void comparison_free(struct comparison *comparison)
     matched_free(&comparison->matched);
     free(comparison->leaders);
     vector_free(&comparison->functions);
-    vector_free(&comparison->cases);
+    cases_free(&comparison->cases);
+    vector_free(&comparison->unjudged);
 }

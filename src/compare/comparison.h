@@ -4,7 +4,12 @@
 
 #include "compare/cases.h"
 
-enum verdict { VERDICT_PASS, VERDICT_REGRESSION, VERDICT_TOO_NOISY };
+enum verdict {
+    VERDICT_PASS,
+    VERDICT_REGRESSION,
+    VERDICT_TOO_NOISY,
+    VERDICT_INCOMPLETE /* some case could not be judged */
+};
 
 struct comparison {
     const struct runs *runs;
@@ -14,6 +19,7 @@ struct comparison {
     struct finding total;
     VECTOR(struct finding) functions; /* those large enough to matter */
     case_findings cases;              /* if there are any, they alone give the verdict */
+    unjudged_cases unjudged;          /* those that keep the verdict from being a pass */
     struct elapsed_finding elapsed;
     bool has_peak_memory;
     struct finding peak_memory;

@@ -33,6 +33,7 @@ void run_figures_free(struct run_figures *figures)
         return;
     string_table_free(&figures->names);
     vector_free(&figures->operations);
+    case_identities_free(&figures->identities);
     table_clear(&figures->values);
     free(figures);
 }
@@ -108,6 +109,7 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
              !operations != !figures->operations.items[0])
         return fail(error, "only some of the runs have the figures of a harness or of --per");
 
+    case_identities_match(&figures->identities, side, profile);
     double factor = operations ? figures->operations.items[0] / operations : 1;
     vector_each (figure, &profile->figures) {
         bool is_time = figure->kind == FIGURE_ELAPSED || figure->kind == FIGURE_UNQUEUED;
@@ -120,15 +122,19 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
                         : 0;
 }
 
+double run_figures_find(const struct run_figures *figures, enum figure_kind kind, uint32_t name,
+                        enum side side, uint32_t run)
+{
+    const struct run_value *found =
+        table_find(&figures->values, &(struct run_value){kind, name, side, run, 0});
+    return found ? found->value : 0;
+}
+
 bool run_figures_get(const struct run_figures *figures, enum figure_kind kind, uint32_t name,
                      enum side side, size_t run_count, double *values)
 {
-    for (uint32_t run = 0; run < run_count; run++) {
-        const struct run_value *found =
-            table_find(&figures->values, &(struct run_value){kind, name, side, run, 0});
-        if (!found)
+    for (uint32_t run = 0; run < run_count; run++)
+        if (!(values[run] = run_figures_find(figures, kind, name, side, run)))
             return false;
-        values[run] = found->value;
-    }
     return true;
 }

@@ -4,14 +4,13 @@
 #define WICK_COMPARE_RUN_FIGURES_H
 
 #include "common/error.h"
-#include "profile/profile.h"
-
-enum side { BASE, HEAD, SIDES };
+#include "compare/case_identities.h"
 
 struct run_figures {
     struct string_table names; /* of the cases, after "", which is the whole run's */
     VECTOR(double)
     operations; /* by name: how many the samples stand for; 0 if they are not scaled */
+    struct case_identities identities;
     struct table values;
     size_t run_count;
 };
@@ -22,6 +21,10 @@ void run_figures_free(struct run_figures *figures);
 /* Takes in a run's figures, and scales its samples. Those outside every case get the value 0. */
 int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
                     struct profile *profile, struct error *error);
+
+/* Returns 0 if the run has no such figure. */
+double run_figures_find(const struct run_figures *figures, enum figure_kind kind, uint32_t name,
+                        enum side side, uint32_t run);
 
 /* Fills in a value for each run of a side. Returns false if some run has none. */
 bool run_figures_get(const struct run_figures *figures, enum figure_kind kind, uint32_t name,

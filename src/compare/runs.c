@@ -81,21 +81,33 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
     return status;
 }
 
-bool runs_share_case(const struct runs *runs, uint32_t name)
+bool runs_all_have(const struct runs *runs, enum figure_kind kind, uint32_t name, enum side side)
 {
     double values[MAX_RUNS];
-    return run_figures_get(runs->figures, FIGURE_CASE, name, BASE, runs->count[BASE], values) &&
-           run_figures_get(runs->figures, FIGURE_CASE, name, HEAD, runs->count[HEAD], values);
+    return run_figures_get(runs->figures, kind, name, side, runs->count[side], values);
 }
 
-static int check_some_case_is_shared(const struct runs *runs, struct error *error)
+bool runs_share_case(const struct runs *runs, uint32_t name)
 {
-    for (uint32_t name = 1; name < runs->figures->names.strings.count; name++)
-        if (runs_share_case(runs, name))
-            return 0;
-    return run_figures_have_cases(runs->figures)
-               ? fail(error, "no case of the harness is in every run of both sides")
-               : 0;
+    return runs_all_have(runs, FIGURE_CASE, name, BASE) &&
+           runs_all_have(runs, FIGURE_CASE, name, HEAD);
+}
+
+static int check_cases(const struct runs *runs, struct error *error)
+{
+    bool is_any_shared = !run_figures_have_cases(runs->figures);
+    for (uint32_t name = 1; name < runs->figures->names.strings.count; name++) {
+        is_any_shared |= runs_share_case(runs, name);
+        /* Some harnesses report a failure as they do a skip. */
+        if (runs_all_have(runs, FIGURE_CASE, name, BASE) &&
+            runs_all_have(runs, FIGURE_SKIPPED_CASE, name, HEAD)) {
+            char *text = text_printable(runs->figures->names.strings.items[name]);
+            fail(error, "the case %s ran in base, but failed or skipped itself in head", text);
+            free(text);
+            return -1;
+        }
+    }
+    return is_any_shared ? 0 : fail(error, "no case of the harness is in every run of both sides");
 }
 
 static int check_every_run_remains(const struct runs *runs, struct error *error)
@@ -128,7 +140,7 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
         kept->count[side] = runs->count[side];
         kept->title[side] = xstrdup(runs->title[side]);
     }
-    if (check_some_case_is_shared(kept, error) == 0 && check_every_run_remains(kept, error) == 0)
+    if (check_cases(kept, error) == 0 && check_every_run_remains(kept, error) == 0)
         return 0;
     runs_free(kept);
     return -1;

@@ -26,7 +26,9 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
 int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
                 struct error *error);
 
-/* Whether every run has this case, by its place among the figures' names. */
+/* Whether every run of a side has this figure, and whether every run has this case's time. The name
+ * is a place among the figures' names. */
+bool runs_all_have(const struct runs *runs, enum figure_kind kind, uint32_t name, enum side side);
 bool runs_share_case(const struct runs *runs, uint32_t name);
 
 void runs_free(struct runs *runs);

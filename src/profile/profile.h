@@ -95,7 +95,11 @@ enum figure_kind {
     FIGURE_UNQUEUED,    /* elapsed, less the time queued for a CPU */
     FIGURE_PEAK_MEMORY, /* resident bytes of the largest process */
     FIGURE_OPERATIONS,
-    FIGURE_CASE, /* a harness's time for one operation */
+    FIGURE_CASE,         /* a harness's time for one operation */
+    FIGURE_CASE_STEP,    /* what the last digit of that time was worth, as it was printed */
+    FIGURE_SKIPPED_CASE, /* in place of FIGURE_CASE; this value and the next two are 1 */
+    FIGURE_UNTIMED_CASE, /* likewise: the case ran, but the harness gave no usable time */
+    FIGURE_CASE_SCOPE,   /* its name is the package or file of the case in the figure before it */
     FIGURE_KIND_COUNT,
 };
 

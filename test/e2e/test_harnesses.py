@@ -3,31 +3,15 @@ import json
 import sys
 
 import pytest
-from harness import CHECKED_WICK, PROGRAMS, WICK, compile_program, run
+from cases import NODE_CASES, SOURCES, WIDE, judge, judge_slower
+from harness import CHECKED_WICK, WICK, compile_program, run
 
-SOURCES = PROGRAMS / "harnesses"
-WIDE = ["--fail-above", "60%"]  # beyond any machine's noise
 JMH_TABLE = """# JMH version: 1.37
 Benchmark                     (size)   Mode  Cnt     Score    Error   Units
 Sort.load                        100  thrpt    5  {per_ms:.3f} ±  0.120  ops/ms
 Sort.load:gc.alloc.rate          100  thrpt    5   100.000 ±  0.120  MB/sec
 Sort.steady                      N/A   avgt          7,500           us/op
 """
-
-
-def judge(folder, base, head, *options, status=1, wick=WICK):
-    return json.loads(run(wick, "compare", "-q", "--runs", 6, "--warmup", 0, "--format", "json",
-                          *options, base, head, cwd=folder, status=status).stdout)
-
-
-def judge_slower(folder, command, *options):
-    """Checks that only the case with "load" in its name regressed, and returns it."""
-    report = judge(folder, f"env PERCENT=100 {command}", f"env PERCENT=600 {command}", *WIDE,
-                   *options)
-    [slower] = [case for case in report["cases"] if case["finding"] == "regressed"]
-    assert "load" in slower["name"].lower() and slower["name"] in report["headline"]
-    assert any("steady" in case["name"].lower() for case in report["cases"])
-    return slower
 
 
 @pytest.fixture(scope="module")
@@ -105,14 +89,92 @@ def test_jmh(tmp_path):
         (tmp_path / side).write_text(JMH_TABLE.format(per_ms=per_ms))
     report = judge(tmp_path, "cat base", "cat head", wick=CHECKED_WICK)
     assert [(case["name"], round(case["base"]), case["finding"]) for case in report["cases"]] == [
-        ("Sort.load 100 thrpt", 500000, "regressed"), ("Sort.steady N/A avgt", 7500, "in noise")]
+        ("Sort.load 100 thrpt", 500000, "regressed"), ("Sort.steady avgt", 7500, "in noise")]
 
 
-def test_a_case_on_one_side_is_noted_and_none_in_common_is_an_error(tmp_path):
+def test_tinybench(tmp_path):
+    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 CASE_MS=25 node {NODE_CASES}/tinybench.js")
+    assert slower["function"] == "checksum"
+
+
+def test_timeit(tmp_path):
+    base, head = (f"env PERCENT={percent} PYTHONPATH={SOURCES} {sys.executable} -B -m timeit "
+                  "-p -n 20 -s 'import work' 'work.load()'" for percent in (100, 600))
+    [case] = judge(tmp_path, base, head, *WIDE)["cases"]
+    assert case["function"] == "checksum" and 1.5 < case["relative_change"] < 4
+
+
+def test_pytest_is_asked_for_the_files_of_two_tests_with_one_name(tmp_path):
+    for name, rounds in [("header", "int(os.environ['PERCENT']) * 10"), ("document", "100000")]:
+        (tmp_path / f"test_{name}.py").write_text(
+            f"import os\ndef {name}(): return sum(range({rounds}))\n"
+            f"def test_parse(benchmark): benchmark.pedantic({name}, rounds=9)\n")
+    base, head = (f"env PERCENT={percent} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m "
+                  "pytest -p pytest_benchmark.plugin -p no:cacheprovider "
+                  "--benchmark-timer=time.process_time" for percent in (100, 900))
+    cases = judge(tmp_path, base, head, *WIDE)["cases"]
+    assert [(case["name"], case["finding"] == "regressed") for case in cases] == [
+        ("test_header.py::test_parse", True), ("test_document.py::test_parse", False)]
+
+
+def judge_outputs(folder, base, head, *options, status):
+    """Compares two commands that only print these lines."""
+    for side, lines in [("base", base), ("head", head)]:
+        (folder / side).write_text("\n".join(lines) + "\n")
+    return judge(folder, "cat base", "cat head", *options, status=status, wick=CHECKED_WICK)
+
+
+def go(package, **times):
+    return f"pkg: {package}\n" + "\n".join(
+        f"Benchmark{name} 9 {ns:.1f} ns/op" if ns else f"--- SKIP: Benchmark{name}"
+        for name, ns in times.items())
+
+
+def changes(report):
+    return {case["name"]: round(case["relative_change"], 1) for case in report["cases"]}
+
+
+@pytest.mark.parametrize("module", ["shop", "shop/v2"])
+def test_a_case_is_known_by_its_package_and_not_by_its_place(tmp_path, module):
+    base = [go("shop/codec", Load=100), go("shop/store", Fetch=300)]
+    head = [go(f"{module}/auth", Load=100), go(f"{module}/store", Fetch=300),
+            go(f"{module}/codec", Load=500)]
+    report = judge_outputs(tmp_path, base, head, "--keep", "kept", status=1)
+    assert changes(report) == {"BenchmarkLoad": 4, "BenchmarkFetch": 0}
+    assert f"{module}/auth.BenchmarkLoad is only in head" in " ".join(report["notes"])
+    sides = [sorted(tmp_path.glob(f"kept/{side}-*")) for side in ("base", "head")]
+    again = run(WICK, "diff", "--format", "json", *sides[0], "--vs", *sides[1], status=1)
+    assert changes(json.loads(again.stdout)) == changes(report)
+
+
+def test_a_case_that_only_base_has_is_named_and_does_not_pass(tmp_path):
+    base = [go("a", Kept=100, Moved=100)]
+    report = judge_outputs(tmp_path, base, [go("a", Kept=100), go("b", Moved=100)], status=3)
+    assert report["headline"] == "Cannot tell: BenchmarkMoved is only in base."
+    assert report["verdict"] == "incomplete" and changes(report) == {"BenchmarkKept": 0}
+    report = judge_outputs(tmp_path, base, [go("a", Kept=200)], status=1)
+    assert report["headline"].endswith("Not judged: BenchmarkMoved is only in base.")
+    judge_outputs(tmp_path, base, [go("a", Kept=100)], "--label", "benchmark=BenchmarkKept",
+                  status=0)
     old, new = (f"echo Benchmark{name} 9 50 ns/op" for name in ("Old", "New"))
-    report = judge(tmp_path, old, f"{old}; {new}", status=0)
-    assert "BenchmarkNew is not in every run" in " ".join(report["notes"])
     assert "no case" in run(WICK, "compare", old, new, status=2).stderr
+
+
+def test_a_case_may_skip_itself_only_on_both_sides(tmp_path):
+    runs, skips = [go("a", Load=100, Disk=100)], [go("a", Load=100, Disk=None)]
+    assert "BenchmarkDisk skipped" in " ".join(
+        judge_outputs(tmp_path, skips, skips, status=0)["notes"])
+    assert "BenchmarkDisk" in judge_outputs(tmp_path, skips, runs, status=3)["headline"]
+    assert "BenchmarkDisk ran in base" in run(WICK, "compare", "cat head", "cat base", status=2,
+                                              cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("base, head, status", [(2, 2, 3), (2, 3, 3), (2, 9, 1), (200, 201, 0)])
+def test_a_figure_is_no_more_exact_than_it_was_printed(tmp_path, base, head, status):
+    sides = ([f"test load ... bench: {ns} ns/iter (+/- 0)"] for ns in (base, head))
+    report = judge_outputs(tmp_path, *sides, status=status)
+    assert ("too few digits" in report["headline"]) == (status == 3)
+    assert report["cases"][0]["high"] >= head - base + 1
 
 
 def test_per_counts_the_operations_of_any_other(tmp_path):

@@ -41,7 +41,7 @@ inputs:
     default: ''
 outputs:
   verdict:
-    description: One of pass, regression, too-noisy and error.
+    description: One of pass, regression, too-noisy, incomplete (a case was not judged) and error.
     value: ${{ steps.compare.outputs.verdict }}
   results:
     description: The folder with diff.html, diff.md, diff.json and diff.bencher.json.

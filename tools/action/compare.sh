@@ -33,6 +33,9 @@ case $status in
 3) verdict=too-noisy ;;
 *) verdict=error ;;
 esac
+if [[ $verdict == too-noisy ]] && grep -q '^  "verdict": "incomplete"' "$wick_results/diff.json"; then
+    verdict=incomplete
+fi
 
 echo "verdict=$verdict" >>"$GITHUB_OUTPUT"
 if [[ $verdict == error ]]; then

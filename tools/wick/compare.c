@@ -25,6 +25,7 @@ struct experiment {
     const char *keep_folder, *per;
     bool together, quiet;
     regex_t per_pattern;
+    const struct harness_request *harness_request;
 
     char **commands; /* by side */
     struct runner runner;
@@ -95,7 +96,7 @@ static int prepare(struct experiment *experiment, struct error *error)
         (experiment->keep_folder && prepare_keep_folder(experiment->keep_folder, error) < 0))
         return -1;
     struct output_rules rules = {experiment->per ? &experiment->per_pattern : NULL,
-                                 experiment->request.totals};
+                                 experiment->request.totals, &experiment->harness_request};
     return runner_open(&experiment->runner, sampling, experiment->commands, rules, error);
 }
 
@@ -130,7 +131,11 @@ static int run_sides(struct experiment *experiment, enum side first,
     runner_await(&experiment->runner);
     if (status < 0)
         profile_free(profiles[first]);
-    return status;
+    if (status < 0 || !run_output_grant(experiment->harness_request))
+        return status;
+    profile_free(profiles[BASE]);
+    profile_free(profiles[HEAD]);
+    return run_sides(experiment, first, profiles, error);
 }
 
 static int warm_up(struct experiment *experiment, struct error *error)
@@ -261,13 +266,14 @@ static int run_compare(const struct command *command, int argc, char **argv)
     return verdict_end(&experiment.request, status, &error);
 }
 
-COMMAND(compare_command, .name = "compare", .rank = 5, .usage = "[OPTIONS] 'BASE' 'HEAD'",
-        .summary = "Run two shell commands again and again, and say whether head is slower",
-        .details =
-            "The commands get no input, and their output is shown only if one fails, which\n"
-            "is an error. So is one that outlasts --duration. Google Benchmark, go test -bench,\n"
-            "Criterion, JMH, pytest-benchmark and benchmark-ips are judged case by "
-            "case.\n\n" VERDICT_HELP "Examples:\n"
-            "  wick compare './old input.txt' './new input.txt'\n"
-            "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
-        .run = run_compare);
+COMMAND(
+    compare_command, .name = "compare", .rank = 5, .usage = "[OPTIONS] 'BASE' 'HEAD'",
+    .summary = "Run two shell commands again and again, and say whether head is slower",
+    .details =
+        "The commands get no input, and their output is shown only if one fails, which\n"
+        "is an error. So is one that outlasts --duration. The common benchmark harnesses of\n"
+        "C++, Go, Rust, Java, Python, Ruby and JavaScript are judged case by case.\n\n" VERDICT_HELP
+        "Examples:\n"
+        "  wick compare './old input.txt' './new input.txt'\n"
+        "  wick compare --runs 12 --fail-above 5% -o diff.html base/bench head/bench\n",
+    .run = run_compare);

@@ -1,6 +1,7 @@
 #include "run_output.h"
 
 #include "common/macros.h"
+#include "util/text.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -46,23 +47,65 @@ static int count_operations(struct profile *profile, char *bytes, size_t size, c
     return 0;
 }
 
+static bool has_times(const struct harness_cases *cases)
+{
+    vector_each (item, &cases->list)
+        if (item->ns.value && !item->is_skipped)
+            return true;
+    return false;
+}
+
+static bool is_granted(const struct harness_request *request)
+{
+    return strstr(getenv(request->variable) ?: "", request->words);
+}
+
+bool run_output_grant(const struct harness_request *request)
+{
+    if (!request || is_granted(request))
+        return false;
+    const char *earlier = request->is_list ? getenv(request->variable) : NULL;
+    char *value = concat(earlier ?: "", earlier ? " " : "", request->words, NULL);
+    if (setenv(request->variable, value, true) < 0)
+        xmalloc_failed(strlen(value));
+    free(value);
+    return true;
+}
+
+static int add_cases(struct profile *profile, const struct harness *harness,
+                     const struct harness_cases *cases, const output_marks *marks,
+                     struct error *error)
+{
+    if (cases->failure) {
+        char *reason = text_printable(cases->failure);
+        fail(error, "it runs %s, and %s", harness->name, reason);
+        free(reason);
+        return -1;
+    }
+    if (!has_times(cases))
+        return fail(error,
+                    "it runs %s, whose totals hide a slowdown, and its output has the time of no "
+                    "case. Let it print its results, or use --per or --totals",
+                    harness->name);
+    if (first_metric(profile)->unit != UNIT_NANOSECONDS)
+        return fail(error, "it runs %s, which tells time and not events. Use --per or --totals",
+                    harness->name);
+    cases_add_to_profile(profile, cases, marks);
+    return 0;
+}
+
 static int read_harness(struct profile *profile, const char *command, const char *bytes,
-                        size_t size, const output_marks *marks, struct error *error)
+                        size_t size, const output_marks *marks, struct output_rules rules,
+                        struct error *error)
 {
     struct harness_cases cases;
     const struct harness *harness = harness_read(bytes, size, &cases);
     harness = harness ?: harness_in_profile(profile) ?: harness_in_command(command);
     int status = 0;
-    if (harness && (!cases.list.count || cases.has_unreadable))
-        status = fail(error,
-                      "it runs %s, whose totals hide a slowdown, and its output lacks the time of "
-                      "some case. Let it print its results, or use --per or --totals",
-                      harness->name);
-    else if (harness && first_metric(profile)->unit != UNIT_NANOSECONDS)
-        status = fail(error, "it runs %s, which tells time and not events. Use --per or --totals",
-                      harness->name);
+    if (harness && cases.request && !is_granted(cases.request))
+        *rules.request = cases.request;
     else if (harness)
-        cases_add_to_profile(profile, &cases, marks);
+        status = add_cases(profile, harness, &cases, marks, error);
     harness_cases_free(&cases);
     return status;
 }
@@ -75,7 +118,7 @@ int run_output_read(struct profile *profile, const char *command, const char *pa
     size_t size;
     char *bytes = read_file(path, &size);
     int status = rules.per ? count_operations(profile, bytes, size, rules.per, error)
-                           : read_harness(profile, command, bytes, size, marks, error);
+                           : read_harness(profile, command, bytes, size, marks, rules, error);
     free(bytes);
     return status;
 }

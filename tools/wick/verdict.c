@@ -118,8 +118,10 @@ static int write_outputs(const struct verdict_request *request, const struct com
 
 int verdict_deliver(const struct verdict_request *request, bool is_repeated, struct error *error)
 {
-    static const int exit_codes[] = {
-        [VERDICT_PASS] = 0, [VERDICT_REGRESSION] = 1, [VERDICT_TOO_NOISY] = 3};
+    static const int exit_codes[] = {[VERDICT_PASS] = 0,
+                                     [VERDICT_REGRESSION] = 1,
+                                     [VERDICT_TOO_NOISY] = 3,
+                                     [VERDICT_INCOMPLETE] = 3};
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
     signal(SIGPIPE, SIG_IGN); /* so the files are written, though no one reads stdout */
     struct runs runs;

@@ -10,7 +10,7 @@
 #define VERDICT_HELP                                                                           \
     "An output's ending picks its format: .html, .svg, .md, .json, .bencher.json or .txt.\n\n" \
     "Exits 0 for no regression, 1 for a regression, 2 for an error, and 3 if the runs\n"       \
-    "are too noisy or too few to tell.\n\n"
+    "are too noisy or too few to tell, or a harness's case could not be judged.\n\n"
 
 struct verdict_request {
     struct output_options output;

@@ -4,18 +4,20 @@
 
 #include <ctype.h>
 
-#define SHORTEST_CASE_NS (5 * NS_PER_MS)
-
-struct placed_case {
-    uint32_t word; /* its function's, plus one; 0 if the profile has no such function */
-    int64_t from_ns, to_ns;
+/* The cases that one function runs. */
+struct family {
+    const struct harness_case *first;
+    VECTOR(uint32_t) members;
+    bool is_found; /* in the profile */
 };
 
 struct labelling {
     const struct harness_cases *cases;
-    struct placed_case *placed;
-    uint32_t *stack_words;
-    bool has_times;
+    struct family *families; /* at 0, the cases whose function is not known */
+    size_t family_count;
+    uint32_t *stack_families;
+    bool *is_own_code; /* by stack; see case_periods_from_order */
+    struct case_period *periods;
 };
 
 static bool is_word_byte(char byte)
@@ -31,74 +33,69 @@ static bool has_word(const char *name, const char *word)
     return false;
 }
 
-static void find_functions(struct labelling *labelling, const struct profile *profile)
+static uint32_t family_of(const struct labelling *labelling, const struct profile *profile,
+                          function_id id)
 {
-    struct string_table words = {0};
-    const struct harness_cases *cases = labelling->cases;
-    for (size_t i = 0; i < cases->list.count; i++) {
-        const char *word = cases->list.items[i].function;
-        labelling->placed[i].word = string_table_intern(&words, word, strlen(word)) + 1;
+    const struct function *function = profile_function(profile, id);
+    for (uint32_t family = 1; family < labelling->family_count; family++) {
+        const struct harness_case *item = labelling->families[family].first;
+        if (has_word(profile_string(profile, function->name), item->function) &&
+            strstr(profile_string(profile, function->file), item->file))
+            return family;
     }
-    uint32_t *function_words = XCNEWVEC(uint32_t, profile->functions.count);
-    bool *is_found = XCNEWVEC(bool, words.strings.count + 1);
+    return 0;
+}
+
+static void find_families(struct labelling *labelling, const struct profile *profile)
+{
+    const struct harness_cases *cases = labelling->cases;
+    struct string_table keys = {0};
+    uint32_t *case_families = XNEWVEC(uint32_t, cases->list.count);
+    for (size_t i = 0; i < cases->list.count; i++) {
+        const struct harness_case *item = &cases->list.items[i];
+        char *key = concat(item->function, "\n", item->file, NULL);
+        case_families[i] = string_table_intern(&keys, key, strlen(key)) + 1;
+        labelling->families[case_families[i]].first = item;
+        free(key);
+    }
+    labelling->family_count = keys.strings.count + 1;
+
+    uint32_t *function_families = XCNEWVEC(uint32_t, profile->functions.count);
     for (function_id id = 1; id < profile->functions.count; id++) {
-        const char *name = profile_string(profile, profile_function(profile, id)->name);
-        for (uint32_t word = 0; word < words.strings.count && !function_words[id]; word++)
-            if (has_word(name, words.strings.items[word]))
-                is_found[function_words[id] = word + 1] = true;
+        function_families[id] = family_of(labelling, profile, id);
+        labelling->families[function_families[id]].is_found = true;
     }
     /* The outermost counts, since one case's function may call another's. */
     for (stack_id id = 1; id < profile->stacks.count; id++)
-        labelling->stack_words[id] =
-            labelling->stack_words[profile_stack(profile, id)->caller]
-                ?: function_words[profile_leaf_frame(profile, id)->function];
-    for (size_t i = 0; i < cases->list.count; i++)
-        labelling->placed[i].word *= is_found[labelling->placed[i].word];
-    free(is_found);
-    free(function_words);
-    string_table_free(&words);
-}
-
-static int64_t time_of_offset(const struct profile *profile, const output_marks *marks,
-                              size_t offset)
-{
-    vector_each (mark, marks)
-        if (mark->size >= offset)
-            return offset ? mark->unix_ns - profile->start_unix_ns : 0;
-    return profile->duration_ns;
-}
-
-/* A harness that prints all its results at the end tells no times. */
-static void find_times(struct labelling *labelling, const struct profile *profile,
-                       const output_marks *marks)
-{
-    labelling->has_times = true;
-    for (size_t i = 0; i < labelling->cases->list.count; i++) {
-        struct output_span span = labelling->cases->list.items[i].span;
-        struct placed_case *placed = &labelling->placed[i];
-        placed->from_ns = time_of_offset(profile, marks, span.begin);
-        placed->to_ns = time_of_offset(profile, marks, span.end);
-        labelling->has_times &= placed->to_ns - placed->from_ns >= SHORTEST_CASE_NS;
+        labelling->stack_families[id] =
+            labelling->stack_families[profile_stack(profile, id)->caller]
+                ?: function_families[profile_leaf_frame(profile, id)->function];
+    for (uint32_t i = 0; i < cases->list.count; i++) {
+        struct family *family = &labelling->families[case_families[i]];
+        if (!cases->list.items[i].is_skipped)
+            vector_push(&(family->is_found ? family : labelling->families)->members, i);
     }
+    free(case_families);
+    free(function_families);
+    string_table_free(&keys);
 }
 
 /* Returns the case's place in the list, or -1. */
 static int case_of(const struct labelling *labelling, const struct sample *sample)
 {
-    uint32_t word = labelling->stack_words[sample->stack];
-    int candidates = 0, last = -1, running = -1;
-    for (size_t i = 0; i < labelling->cases->list.count; i++) {
-        const struct placed_case *placed = &labelling->placed[i];
-        if (placed->word != word)
+    const struct family *family = &labelling->families[labelling->stack_families[sample->stack]];
+    bool is_only_case = labelling->cases->list.count == 1 && !labelling->periods[0].to_ns;
+    if (family->members.count == 1 && (family != labelling->families || is_only_case))
+        return (int)family->members.items[0];
+    vector_each (index, &family->members) {
+        struct case_period period = labelling->periods[*index];
+        if (sample->time_ns < period.from_ns || sample->time_ns >= period.to_ns)
             continue;
-        candidates++;
-        last = (int)i;
-        if (sample->time_ns >= placed->from_ns && sample->time_ns < placed->to_ns)
-            running = (int)i;
+        bool is_harness = labelling->cases->list.items[*index].timing == TIMING_ORDER &&
+                          !labelling->is_own_code[sample->stack];
+        return is_harness ? -1 : (int)*index;
     }
-    bool is_alone =
-        word ? candidates == 1 : labelling->cases->list.count == 1 && !labelling->has_times;
-    return is_alone ? last : labelling->has_times ? running : -1;
+    return -1;
 }
 
 static void label_samples(const struct labelling *labelling, struct profile *profile)
@@ -129,10 +126,21 @@ static void add_figures(struct profile *profile, const struct harness_cases *cas
         profile_figure(profile, FIGURE_ELAPSED, 0) - profile_figure(profile, FIGURE_UNQUEUED, 0);
     vector_each (item, &cases->list) {
         string_id name = profile_add_string(profile, item->name);
-        vector_push(&profile->figures, (struct figure){FIGURE_CASE, name, item->ns});
-        if (!item->elapsed_ns || !profile_figure(profile, FIGURE_UNQUEUED, 0) || !total)
+        enum figure_kind kind = item->is_skipped ? FIGURE_SKIPPED_CASE
+                                : item->ns.value ? FIGURE_CASE
+                                                 : FIGURE_UNTIMED_CASE;
+        vector_push(&profile->figures,
+                    (struct figure){kind, name, kind == FIGURE_CASE ? item->ns.value : 1});
+        if (*item->scope)
+            vector_push(
+                &profile->figures,
+                (struct figure){FIGURE_CASE_SCOPE, profile_add_string(profile, item->scope), 1});
+        if (kind == FIGURE_CASE && item->ns.step)
+            vector_push(&profile->figures, (struct figure){FIGURE_CASE_STEP, name, item->ns.step});
+        if (kind != FIGURE_CASE || !item->elapsed_ns ||
+            !profile_figure(profile, FIGURE_UNQUEUED, 0) || !total)
             continue;
-        double unqueued = MAX(item->elapsed_ns - item->ns * queued / total, item->ns);
+        double unqueued = MAX(item->elapsed_ns - item->ns.value * queued / total, item->ns.value);
         vector_push(&profile->figures, (struct figure){FIGURE_ELAPSED, name, item->elapsed_ns});
         vector_push(&profile->figures, (struct figure){FIGURE_UNQUEUED, name, unqueued});
     }
@@ -141,12 +149,22 @@ static void add_figures(struct profile *profile, const struct harness_cases *cas
 void cases_add_to_profile(struct profile *profile, const struct harness_cases *cases,
                           const output_marks *marks)
 {
-    struct labelling labelling = {cases, XCNEWVEC(struct placed_case, cases->list.count),
-                                  XCNEWVEC(uint32_t, profile->stacks.count), false};
-    find_functions(&labelling, profile);
-    find_times(&labelling, profile, marks);
+    struct labelling labelling = {
+        cases,
+        .families = XCNEWVEC(struct family, cases->list.count + 1),
+        .stack_families = XCNEWVEC(uint32_t, profile->stacks.count),
+        .is_own_code = XCNEWVEC(bool, profile->stacks.count),
+        .periods = XCNEWVEC(struct case_period, cases->list.count),
+    };
+    find_families(&labelling, profile);
+    case_periods_from_output(labelling.periods, cases, profile, marks, labelling.stack_families);
+    case_periods_from_order(labelling.periods, cases, profile, labelling.is_own_code);
     label_samples(&labelling, profile);
     add_figures(profile, cases);
-    free(labelling.placed);
-    free(labelling.stack_words);
+    for (size_t i = 0; i < labelling.family_count; i++)
+        vector_free(&labelling.families[i].members);
+    free(labelling.families);
+    free(labelling.stack_families);
+    free(labelling.is_own_code);
+    free(labelling.periods);
 }

@@ -2,118 +2,14 @@
 
 #include "common/macros.h"
 
-#include <math.h>
+/* A test runner may load a harness and never use it, so a file proves less than a function. */
+#define LEAST_SHARE_IN_FILE 0.05
 
 static const struct harness *const harnesses[] = {
-    &google_benchmark, &go_bench, &criterion, &jmh, &pytest_benchmark, &benchmark_ips};
-
-bool line_matches(struct line_pattern *pattern, const char *line)
-{
-    if (!strstr(line, pattern->needle))
-        return false;
-    if (!pattern->is_compiled && regcomp(&pattern->regex, pattern->source, REG_EXTENDED) != 0)
-        xmalloc_failed(sizeof pattern->regex);
-    pattern->is_compiled = true;
-    pattern->line = line;
-    return regexec(&pattern->regex, line, MAX_GROUPS, pattern->groups, 0) == 0;
-}
-
-static const char *group_start(const struct line_pattern *pattern, int group, size_t *length)
-{
-    const regmatch_t *match = &pattern->groups[group];
-    *length = match->rm_eo - match->rm_so;
-    return pattern->line + MAX(match->rm_so, 0);
-}
-
-char *group_text(const struct line_pattern *pattern, int group)
-{
-    size_t length;
-    const char *text = group_start(pattern, group, &length);
-    return xstrndup(text, length);
-}
-
-bool group_is(const struct line_pattern *pattern, int group, const char *wanted)
-{
-    size_t length;
-    const char *text = group_start(pattern, group, &length);
-    return length == strlen(wanted) && memcmp(text, wanted, length) == 0;
-}
-
-double number_of(const char *text, size_t length, enum comma comma)
-{
-    char digits[64], *next = digits, *end;
-    for (size_t i = 0; i < length && i < sizeof digits - 1; i++)
-        if (text[i] != ',' || comma == COMMA_IS_POINT)
-            *next++ = text[i] == ',' ? '.' : text[i];
-    *next = '\0';
-    double number = strtod(digits, &end);
-    return end == next && end > digits ? number : NAN;
-}
-
-double group_number(const struct line_pattern *pattern, int group, enum comma comma)
-{
-    size_t length;
-    const char *text = group_start(pattern, group, &length);
-    return number_of(text, length, comma);
-}
-
-double unit_ns(const char *text, size_t length)
-{
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ps", 1e-3}, {"ns", 1},  {"us", 1e3},   {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
-                 {"ms", 1e6},  {"s", 1e9}, {"min", 60e9}, {"hr", 3600e9},   {"day", 86400e9}};
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strlen(units[i].name) == length && memcmp(text, units[i].name, length) == 0)
-            return units[i].ns;
-    return 0;
-}
-
-double group_unit_ns(const struct line_pattern *pattern, int group)
-{
-    size_t length;
-    const char *text = group_start(pattern, group, &length);
-    return unit_ns(text, length);
-}
-
-void harness_add_case(struct harness_cases *cases, struct harness_case result)
-{
-    result.span.begin = result.span.begin ?: cases->last_end;
-    cases->last_end = MAX(cases->last_end, result.span.end);
-    bool is_usable = result.name[0] && result.ns > 0 && result.ns < 1e18 &&
-                     result.elapsed_ns >= 0 && result.elapsed_ns < 1e18 &&
-                     cases->list.count < MAX_CASES;
-    cases->has_unreadable |= !is_usable;
-    size_t index =
-        is_usable ? string_table_intern(&cases->names, result.name, strlen(result.name)) : SIZE_MAX;
-    result.repetitions = 1;
-    if (index == cases->list.count) {
-        vector_push(&cases->list, result);
-        return;
-    }
-    if (is_usable) {
-        struct harness_case *known = &cases->list.items[index];
-        known->repetitions++;
-        known->ns += (result.ns - known->ns) / known->repetitions;
-        known->elapsed_ns += (result.elapsed_ns - known->elapsed_ns) / known->repetitions;
-        if (known->span.end == result.span.begin)
-            known->span.end = result.span.end;
-    }
-    free(result.name);
-    free(result.function);
-}
-
-void harness_cases_free(struct harness_cases *cases)
-{
-    vector_each (item, &cases->list) {
-        free(item->name);
-        free(item->function);
-    }
-    vector_free(&cases->list);
-    string_table_free(&cases->names);
-    *cases = (struct harness_cases){0};
-}
+    &google_benchmark, &catch2,       &nanobench,     &go_bench,
+    &criterion,        &divan,        &jmh,           &pytest_benchmark,
+    &pyperf,           &timeit,       &benchmark_ips, &vitest_bench,
+    &tinybench,        &benchmark_js, &mitata};
 
 /* As a terminal would show it: without colours, and from its last carriage return on. */
 static char *clean_line(const char *bytes, size_t size)
@@ -149,20 +45,43 @@ const struct harness *harness_read(const char *bytes, size_t size, struct harnes
     for (size_t i = 0; i < COUNT_OF(harnesses); i++)
         if (harnesses[i]->read(&output, cases) && !found)
             found = harnesses[i];
+    harness_name_cases(cases);
     vector_each (line, &output.lines)
         free(line->text);
     vector_free(&output.lines);
     return found;
 }
 
+static bool has_function(const struct profile *profile, const char *mark)
+{
+    for (function_id id = 1; id < profile->functions.count; id++)
+        if (strstr(profile_string(profile, profile_function(profile, id)->name), mark))
+            return true;
+    return false;
+}
+
+static bool spends_time_below(const struct profile *profile, const char *file_mark)
+{
+    bool *is_below = XCNEWVEC(bool, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        is_below[id] = is_below[profile_stack(profile, id)->caller] ||
+                       strstr(profile_string(profile, profile_leaf(profile, id)->file), file_mark);
+    double below = 0;
+    samples_each (sample, first_metric(profile))
+        below += is_below[sample->stack] ? sample->value : 0;
+    free(is_below);
+    return below > LEAST_SHARE_IN_FILE * (double)metric_total(first_metric(profile));
+}
+
 const struct harness *harness_in_profile(const struct profile *profile)
 {
-    for (function_id id = 1; id < profile->functions.count; id++) {
-        const char *name = profile_string(profile, profile_function(profile, id)->name);
-        for (size_t i = 0; i < COUNT_OF(harnesses); i++)
-            for (const char *const *mark = harnesses[i]->frame_marks; *mark; mark++)
-                if (strstr(name, *mark))
-                    return harnesses[i];
+    for (size_t i = 0; i < COUNT_OF(harnesses); i++) {
+        const struct harness *harness = harnesses[i];
+        for (const char *const *mark = harness->frame_marks; *mark; mark++)
+            if (has_function(profile, *mark))
+                return harness;
+        if (harness->file_mark && spends_time_below(profile, harness->file_mark))
+            return harness;
     }
     return NULL;
 }

@@ -7,8 +7,9 @@
 
 #include <math.h>
 
-enum { DEFAULT_ROWS = 15 };
-#define LARGEST_RATIO 20 /* of a change to its base, to be given as a percentage */
+enum { DEFAULT_ROWS = 15, UNJUDGED_IN_HEADLINE = 3 };
+#define LARGEST_RATIO 20         /* of a change to its base, to be given as a percentage */
+#define LEAST_SHOWN_RATIO 0.0005 /* a smaller change rounds to 0.0%, which has no sign */
 
 struct quantity words_of_amount(const struct profile *profile, double value)
 {
@@ -56,6 +57,8 @@ static struct quantity words_of_change(struct speller speller, const struct esti
     if (estimate->change >= LARGEST_RATIO * estimate->base)
         snprintf(words.text, sizeof words.text, "%c%.30s", change < 0 ? '-' : '+',
                  spell(speller, fabs(change)).text);
+    else if (fabs(change) < LEAST_SHOWN_RATIO * estimate->base)
+        snprintf(words.text, sizeof words.text, "0.0%%");
     else
         snprintf(words.text, sizeof words.text, "%+.1f%%", 100 * change / estimate->base);
     return words;
@@ -164,12 +167,51 @@ static void put_change(FILE *out, const struct finding *finding, struct finding_
         fprintf(out, " changed by %s (%s)", words.change.text, words.interval.text);
 }
 
+const char *words_of_gap(enum case_gap gap)
+{
+    static const char *const words[] = {
+        [GAP_ONLY_IN_BASE] = "is only in base",
+        [GAP_SKIPPED_IN_BASE] = "failed or skipped itself in base",
+        [GAP_UNTIMED] = "has no usable time in the harness's output",
+        [GAP_IN_SOME_RUNS] = "has a time in only some of the runs",
+        [GAP_TOO_COARSE] = "is printed with too few digits for this limit",
+    };
+    return words[gap];
+}
+
+void put_unjudged(FILE *out, const struct unjudged_case *item, name_writer *put_name)
+{
+    char *name = text_printable(item->name);
+    put_name(out, name);
+    fprintf(out, " %s", words_of_gap(item->gap));
+    free(name);
+}
+
+static void put_first_unjudged(FILE *out, const unjudged_cases *unjudged, name_writer *put_name)
+{
+    for (size_t i = 0; i < MIN(unjudged->count, UNJUDGED_IN_HEADLINE); i++) {
+        fputs(i ? "; " : "", out);
+        put_unjudged(out, &unjudged->items[i], put_name);
+    }
+    if (unjudged->count > UNJUDGED_IN_HEADLINE)
+        fprintf(out, "; and %zu more could not be judged", unjudged->count - UNJUDGED_IN_HEADLINE);
+    fputc('.', out);
+}
+
+void put_case_change(FILE *out, const struct comparison *comparison,
+                     const struct case_finding *item, name_writer *put_name)
+{
+    put_case_name(out, item, put_name);
+    put_change(out, case_worst(item), words_of_figure(case_worst(item), IN_NANOSECONDS));
+    put_cause(out, comparison, item, put_name);
+}
+
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name)
 {
-    static const char *const verdicts[] = {"No regression", "Regression", "Too noisy to tell"};
+    static const char *const verdicts[] = {"No regression", "Regression", "Too noisy to tell",
+                                           "Cannot tell"};
     const struct finding *reason = first_reason(comparison),
                          *elapsed = &comparison->elapsed.finding;
-    const struct case_finding *first_case = comparison->cases.items;
     if (reason->trend == TREND_UNJUDGED) {
         fprintf(out,
                 "No verdict: the total changed by %s, but a side has only one profile, so wick "
@@ -178,11 +220,12 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
         return;
     }
     fprintf(out, "%s: ", verdicts[comparison->verdict]);
+    if (comparison->verdict == VERDICT_INCOMPLETE) {
+        put_first_unjudged(out, &comparison->unjudged, put_name);
+        return;
+    }
     if (comparison->cases.count) {
-        put_case_name(out, first_case, put_name);
-        reason = case_worst(first_case);
-        put_change(out, reason, words_of_figure(reason, IN_NANOSECONDS));
-        put_cause(out, comparison, first_case, put_name);
+        put_case_change(out, comparison, comparison->cases.items, put_name);
     } else if (comparison->verdict == VERDICT_REGRESSION && reason->trend != TREND_REGRESSED) {
         fputs("elapsed time", out);
         put_change(out, elapsed, words_of_figure(elapsed, IN_NANOSECONDS));
@@ -194,6 +237,10 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
         put_change(out, reason, words_of_finding(comparison, reason));
     }
     fputc('.', out);
+    if (comparison->unjudged.count) {
+        fputs(" Not judged: ", out);
+        put_first_unjudged(out, &comparison->unjudged, put_name);
+    }
 }
 
 const char *words_of_advice(const struct comparison *comparison)

@@ -77,6 +77,14 @@ static void add_figures(json_t *document, const struct comparison *comparison)
     vector_each (item, &comparison->cases)
         json_array_append_new(cases, case_object(comparison->matched.profile, item));
     json_object_set_new(document, "cases", cases);
+    json_t *unjudged = json_array();
+    vector_each (item, &comparison->unjudged) {
+        char *name = text_printable(item->name);
+        json_array_append_new(
+            unjudged, json_pack("{ss ss}", "name", name, "reason", words_of_gap(item->gap)));
+        free(name);
+    }
+    json_object_set_new(document, "unjudged_cases", unjudged);
 }
 
 static json_t *side_object(const struct runs *runs, enum side side)
@@ -87,7 +95,7 @@ static json_t *side_object(const struct runs *runs, enum side side)
 int diff_write_json(FILE *out, const struct comparison *comparison,
                     const struct export_options *options, struct error *error)
 {
-    static const char *const verdicts[] = {"pass", "regression", "too noisy"};
+    static const char *const verdicts[] = {"pass", "regression", "too noisy", "incomplete"};
     const struct profile *profile = comparison->matched.profile;
     json_t *notes = json_array(), *functions = json_array();
     vector_each (note, &profile->notes)

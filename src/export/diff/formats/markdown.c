@@ -34,6 +34,11 @@ static void put_cases(FILE *out, const struct comparison *comparison)
         put_figures(out, case_worst(item), words_of_figure(case_worst(item), IN_NANOSECONDS));
         fputc('\n', out);
     }
+    vector_each (item, &comparison->unjudged) {
+        fputs("| ", out);
+        put_unjudged(out, item, text_put_markdown);
+        fputs(" | | | | | **not judged** |\n", out);
+    }
     fputc('\n', out);
 }
 

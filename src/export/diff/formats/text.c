@@ -31,6 +31,11 @@ static void put_cases(FILE *out, const struct comparison *comparison)
         put_case(out, comparison, item, put_plain_name);
         fputc('\n', out);
     }
+    vector_each (item, &comparison->unjudged) {
+        put_columns(out, comparison, (struct finding_words){.trend = "not judged"});
+        put_unjudged(out, item, put_plain_name);
+        fputc('\n', out);
+    }
     fputc('\n', out);
 }
 

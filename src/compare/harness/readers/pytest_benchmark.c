@@ -2,6 +2,11 @@
 #include "compare/harness/harness.h"
 
 #include "common/macros.h"
+#include "util/text.h"
+
+/* Names lack their file and class unless this is asked for. Only a pytest that has the plugin knows
+ * the option, so it cannot be given from the start. */
+static const struct harness_request long_names = {"PYTEST_ADDOPTS", "--benchmark-name=long", true};
 
 struct columns {
     double unit_ns;
@@ -29,12 +34,27 @@ static struct columns read_columns(const struct line_pattern *header)
     return columns;
 }
 
+/* The name is "test_a[x]", or in full "tests/a.py::Class::test_a[x]". */
+static void add_case(struct harness_cases *cases, const char *name, struct printed ns)
+{
+    const char *end = name + strcspn(name, "["), *own = name;
+    for (const char *at = name; (at = strstr(at, "::")) && at < end;)
+        own = at += strlen("::");
+    char *path = xstrndup(name, own > name ? strcspn(name, ":") : 0);
+    harness_add_case(cases,
+                     (struct harness_case){xstrndup(name, own - name), xstrdup(own), .ns = ns,
+                                           .function = xstrndup(own, strcspn(own, "[ ")),
+                                           .file = *path ? concat("/", path, NULL) : NULL,
+                                           .timing = TIMING_UNKNOWN});
+    free(path);
+}
+
 /* From the right, since a name may hold spaces. A ratio in brackets may follow each figure. */
 static void read_row(const struct output_line *line, struct columns columns,
                      struct harness_cases *cases)
 {
     const char *text = line->text, *end = strchr(text, '\0');
-    double ns = 0;
+    struct printed ns = {0};
     for (int column = columns.count; column > 0 && end > text;) {
         while (end > text && end[-1] == ' ')
             end--;
@@ -42,14 +62,31 @@ static void read_row(const struct output_line *line, struct columns columns,
         while (start > text && start[-1] != ' ')
             start--;
         if (*start != '(' && --column == columns.chosen)
-            ns = number_of(start, end - start, COMMA_GROUPS_DIGITS) * columns.unit_ns;
+            ns = printed_times(printed_number(start, end - start, COMMA_GROUPS_DIGITS),
+                               columns.unit_ns);
         end = start;
     }
     while (end > text && end[-1] == ' ')
         end--;
     char *name = xstrndup(text, end - text);
-    harness_add_case(cases, (struct harness_case){name, xstrndup(name, strcspn(name, "[ ")), ns,
-                                                  .span.end = line->end});
+    add_case(cases, name, ns);
+    free(name);
+}
+
+/* Rows are sorted by time, so their order cannot tell two of one name apart. */
+static void check_names(struct harness_cases *cases, size_t first)
+{
+    struct string_table seen = {0};
+    for (size_t i = first; i < cases->list.count; i++) {
+        char *name = concat(cases->list.items[i].scope, cases->list.items[i].name, NULL);
+        if (string_table_intern(&seen, name, strlen(name)) != i - first) {
+            cases->request = &long_names;
+            harness_fail(cases, "two of its cases are named %s. Give pytest %s", name,
+                         long_names.words);
+        }
+        free(name);
+    }
+    string_table_free(&seen);
 }
 
 static bool read_output(const struct harness_output *output, struct harness_cases *cases)
@@ -60,6 +97,7 @@ static bool read_output(const struct harness_output *output, struct harness_case
                                          .needle = "(time in "};
     struct columns columns = {0};
     int rules_left = 0; /* a table's rows lie between two lines of dashes */
+    size_t first = cases->list.count;
     bool is_ours = false;
     vector_each (line, &output->lines) {
         is_ours = is_ours || line_matches(&title, line->text);
@@ -67,16 +105,16 @@ static bool read_output(const struct harness_output *output, struct harness_case
             columns = read_columns(&header);
             rules_left = 2;
             is_ours = true;
-        } else if (rules_left && strncmp(line->text, "----", 4) == 0) {
+        } else if (rules_left && starts_with(line->text, "----")) {
             rules_left--;
         } else if (rules_left == 1) {
             read_row(line, columns, cases);
         }
     }
+    check_names(cases, first);
     return is_ours;
 }
 
-const struct harness pytest_benchmark = {"pytest-benchmark",
-                                         {"py::BenchmarkFixture."},
-                                         "--benchmark-(only|json|min-time|max-time)",
-                                         read_output};
+const struct harness pytest_benchmark = {
+    "pytest-benchmark", read_output, .frame_marks = {"BenchmarkFixture._raw"},
+    .command_pattern = "--benchmark-(only|json|min-time|max-time)"};

@@ -1,0 +1,184 @@
+#include "compare/harness/case_periods.h"
+
+#include "common/macros.h"
+#include "util/text.h"
+
+#define SHORTEST_SPAN_NS (5 * NS_PER_MS) /* the output is looked at no more often */
+#define LEAST_SEEN_SHARE 0.6             /* of a case's duration, that its samples must span */
+
+static int64_t time_of_offset(const struct profile *profile, const output_marks *marks,
+                              size_t offset)
+{
+    vector_each (mark, marks)
+        if (mark->size >= offset)
+            return offset ? mark->unix_ns - profile->start_unix_ns : 0;
+    return profile->duration_ns;
+}
+
+static int64_t next_measured_ns(const struct profile *profile, const uint32_t *is_measured,
+                                int64_t after_ns)
+{
+    int64_t next_ns = profile->duration_ns;
+    samples_each (sample, first_metric(profile))
+        if (is_measured[sample->stack] && sample->time_ns >= after_ns)
+            next_ns = MIN(next_ns, sample->time_ns);
+    return next_ns;
+}
+
+void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
+                              const struct profile *profile, const output_marks *marks,
+                              const uint32_t *is_measured)
+{
+    int64_t busy_until_ns = 0;
+    for (size_t i = 0; i < cases->list.count; i++) {
+        const struct harness_case *item = &cases->list.items[i];
+        if (item->timing != TIMING_SPAN && item->timing != TIMING_SPAN_THEN_RUN)
+            continue;
+        struct case_period period = {time_of_offset(profile, marks, item->span.begin),
+                                     time_of_offset(profile, marks, item->span.end)};
+        /* Where output is buffered, the first result of each batch would get the time of them all.
+         */
+        bool is_batched = i + 1 < cases->list.count && !item[1].is_skipped &&
+                          time_of_offset(profile, marks, item[1].span.end) == period.to_ns;
+        if (is_batched || period.to_ns - period.from_ns < SHORTEST_SPAN_NS)
+            continue;
+        if (item->timing == TIMING_SPAN_THEN_RUN) {
+            period.from_ns = MAX(period.from_ns, busy_until_ns);
+            period.to_ns = busy_until_ns =
+                next_measured_ns(profile, is_measured, period.to_ns) + (int64_t)item->duration_ns;
+        }
+        periods[i] = period;
+    }
+}
+
+/* A sample in the program's own code. Its entry is the function that the harness called. */
+struct visit {
+    int64_t time_ns;
+    function_id entry;
+};
+typedef VECTOR(struct visit) visit_list;
+
+static int compare_visits(const void *a, const void *b)
+{
+    int64_t left = ((const struct visit *)a)->time_ns, right = ((const struct visit *)b)->time_ns;
+    return (left > right) - (left < right);
+}
+
+/* In order of time. After an await, the harness's frames are gone, and the entry is the outermost.
+ */
+static visit_list list_visits(const struct profile *profile, bool *is_own_code)
+{
+    function_id *entries = XCNEWVEC(function_id, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        const struct function *function = profile_leaf(profile, id);
+        const char *file = profile_string(profile, function->file);
+        bool is_own = function->kind == FUNCTION_JAVASCRIPT && *file &&
+                      !starts_with(file, "node:") && !strstr(file, "/node_modules/");
+        if (!strstr(file, tinybench.file_mark))
+            entries[id] = entries[profile_stack(profile, id)->caller]
+                              ?: (is_own ? profile_leaf_frame(profile, id)->function : 0);
+        is_own_code[id] = entries[id];
+    }
+    visit_list visits = {0};
+    samples_each (sample, first_metric(profile))
+        if (entries[sample->stack])
+            vector_push(&visits, (struct visit){sample->time_ns, entries[sample->stack]});
+    if (visits.count)
+        qsort(visits.items, visits.count, sizeof *visits.items, compare_visits);
+    free(entries);
+    return visits;
+}
+
+/* Returns the place of the first visit, of those before end, that is at or after the time. */
+static size_t first_visit_from(const struct visit *visits, size_t end, double time_ns)
+{
+    while (end && visits[end - 1].time_ns >= time_ns)
+        end--;
+    return end;
+}
+
+/* Visits in a row that belong to one case, or to several that one function runs. */
+struct stretch {
+    size_t start, end;
+    double length_ns;
+    function_id entry; /* the most common */
+};
+
+/* A case's hooks have entries too, so a stretch goes on over all that are found near its end. */
+static struct stretch stretch_before(const struct visit *visits, size_t end, double duration_ns,
+                                     size_t function_count)
+{
+    size_t start = first_visit_from(visits, end, visits[end - 1].time_ns - duration_ns / 2);
+    uint32_t *counts = XCNEWVEC(uint32_t, function_count);
+    function_id entry = 0;
+    for (size_t i = start; i < end; i++)
+        entry = ++counts[visits[i].entry] > counts[entry] ? visits[i].entry : entry;
+    /* One stray visit, as of a timer's callback, does not end it. */
+    while (start &&
+           (counts[visits[start - 1].entry] || (start > 1 && counts[visits[start - 2].entry])))
+        start--;
+    free(counts);
+    return (struct stretch){start, end, visits[end - 1].time_ns - visits[start].time_ns, entry};
+}
+
+/* Passes over the short stretches of the program's code between the cases and after them. Returns
+ * an entry of 0 if the visits run out. */
+static struct stretch long_stretch_before(const struct visit *visits, size_t end,
+                                          double duration_ns, size_t function_count)
+{
+    while (end) {
+        struct stretch stretch = stretch_before(visits, end, duration_ns, function_count);
+        if (stretch.length_ns >= LEAST_SEEN_SHARE * duration_ns)
+            return stretch;
+        end = MIN(stretch.start, end - 1);
+    }
+    return (struct stretch){0};
+}
+
+/* Goes backwards from the last case, since any amount of warming up may come before the first.
+ * Without may_share, each case must have an entry of its own. Returns whether all were found. */
+static bool follow_cases(struct case_period *periods, const struct harness_cases *cases,
+                         const visit_list *visits, size_t function_count, bool may_share)
+{
+    const struct visit *all = visits->items;
+    bool *is_taken = XCNEWVEC(bool, function_count), is_followed = true;
+    size_t end = visits->count;
+    for (size_t i = cases->list.count; i-- > 0;) {
+        const struct harness_case *item = &cases->list.items[i];
+        if (item->timing != TIMING_ORDER || !item->duration_ns)
+            continue;
+        struct stretch stretch = long_stretch_before(all, end, item->duration_ns, function_count);
+        is_followed = stretch.entry && (may_share || !is_taken[stretch.entry]);
+        if (!is_followed)
+            break;
+        is_taken[stretch.entry] = true;
+        periods[i] =
+            (struct case_period){all[stretch.start].time_ns, all[stretch.end - 1].time_ns + 1};
+        end = stretch.start;
+
+        double longest_ns = item->duration_ns + item->overhead_ns;
+        double earlier_ns = i ? item[-1].duration_ns : 0;
+        if (may_share && earlier_ns && stretch.length_ns >= longest_ns + earlier_ns / 2) {
+            periods[i].from_ns = periods[i].to_ns - (int64_t)item->duration_ns;
+            end = first_visit_from(all, stretch.end,
+                                   periods[i].to_ns -
+                                       MIN(longest_ns, stretch.length_ns - earlier_ns));
+        }
+    }
+    free(is_taken);
+    return is_followed;
+}
+
+void case_periods_from_order(struct case_period *periods, const struct harness_cases *cases,
+                             const struct profile *profile, bool *is_own_code)
+{
+    visit_list visits = list_visits(profile, is_own_code);
+    /* If the samples run out, some case got another's, and no function is better than a wrong one.
+     */
+    bool is_followed = follow_cases(periods, cases, &visits, profile->functions.count, false) ||
+                       follow_cases(periods, cases, &visits, profile->functions.count, true);
+    for (size_t i = 0; i < cases->list.count && !is_followed; i++)
+        if (cases->list.items[i].timing == TIMING_ORDER)
+            periods[i] = (struct case_period){0};
+    vector_free(&visits);
+}

@@ -1,0 +1,31 @@
+/* Tells when each case of a harness ran. */
+#ifndef WICK_COMPARE_CASE_PERIODS_H
+#define WICK_COMPARE_CASE_PERIODS_H
+
+#include "compare/harness/harness.h"
+
+/* How far the output had come at a time, on CLOCK_REALTIME. */
+struct output_mark {
+    size_t size;
+    int64_t unix_ns;
+};
+typedef VECTOR(struct output_mark) output_marks;
+
+/* In the times of the profile's samples. It is empty if it is not known. */
+struct case_period {
+    int64_t from_ns, to_ns;
+};
+
+/* For the cases with a span: by when their results were printed. is_measured is an array by stack,
+ * and not 0 below the function that runs a case. periods is an array by case. */
+void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
+                              const struct profile *profile, const output_marks *marks,
+                              const uint32_t *is_measured);
+
+/* For the cases with TIMING_ORDER, which tinybench ran: by when the samples pass from one of the
+ * program's functions to another. Sets is_own_code for the stacks that are below such a function.
+ */
+void case_periods_from_order(struct case_period *periods, const struct harness_cases *cases,
+                             const struct profile *profile, bool *is_own_code);
+
+#endif

@@ -1,0 +1,24 @@
+"""Compares two runs of a harness's cases."""
+import json
+
+from harness import BUILD, PROGRAMS, WICK, run
+
+SOURCES = PROGRAMS / "harnesses"
+NODE_CASES = BUILD / "node-cases"
+WIDE = ["--fail-above", "60%"]  # beyond any machine's noise
+
+
+def judge(folder, base, head, *options, status=1, wick=WICK):
+    return json.loads(run(wick, "compare", "-q", "--runs", 6, "--warmup", 0, "--format", "json",
+                          *options, base, head, cwd=folder, status=status,
+                          timeout=500).stdout)
+
+
+def judge_slower(folder, command, *options):
+    """Checks that only the case with "load" in its name regressed, and returns it."""
+    report = judge(folder, f"env PERCENT=100 {command}", f"env PERCENT=600 {command}", *WIDE,
+                   *options)
+    [slower] = [case for case in report["cases"] if case["finding"] == "regressed"]
+    assert "load" in slower["name"].lower() and slower["name"] in report["headline"]
+    assert any("steady" in case["name"].lower() for case in report["cases"])
+    return slower

@@ -1,0 +1,42 @@
+"""The harnesses that take a second or more for each run. `make test-harnesses` runs this."""
+import os
+
+import pytest
+from cases import NODE_CASES, SOURCES, judge_slower
+from harness import compile_program
+
+pytestmark = pytest.mark.timeout(600)
+
+
+def test_tinybench_with_one_function_for_all_cases(tmp_path):
+    slower = judge_slower(tmp_path, f"ONE_FUNCTION=1 CASE_MS=200 node {NODE_CASES}/tinybench.js")
+    assert slower["function"] == "checksum"
+
+
+def test_benchmark_js(tmp_path):
+    slower = judge_slower(tmp_path, f"CASE_MS=200 node {NODE_CASES}/benchmark.js")
+    assert slower["function"] == "checksum"
+
+
+def test_mitata(tmp_path):
+    assert judge_slower(tmp_path, f"node {NODE_CASES}/mitata.js")["function"] == "checksum"
+
+
+def test_vitest_bench(tmp_path):
+    command = f"CASE_MS=100 {NODE_CASES}/node_modules/.bin/vitest bench --root {NODE_CASES}"
+    assert judge_slower(tmp_path, command)["function"] == "checksum"
+
+
+def test_catch2(tmp_path):
+    program = compile_program(tmp_path, "harnesses/catch2_cases.cc", "-O0")
+    slower = judge_slower(tmp_path, f"{program} --benchmark-resamples 100")
+    assert slower["name"] == "load with a name that needs more than one line"
+    assert slower["function"] == "checksum"
+
+
+@pytest.mark.skipif("PYPERF_PYTHON" not in os.environ,
+                    reason="Debian has no pyperf; set PYPERF_PYTHON to a Python that has it")
+def test_pyperf(tmp_path):
+    slower = judge_slower(tmp_path, f"{os.environ['PYPERF_PYTHON']} -B {SOURCES}/work.py "
+                                    "-p 1 -n 3 -l 200 --copy-env")
+    assert slower["function"] == "checksum"
