@@ -74,6 +74,9 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
         runs->pool = new_pool(profile);
         runs->figures = run_figures_new();
     }
+    struct control_result control = control_result_of(profile);
+    if (control.slowed && !runs->control.timed)
+        runs->control = control;
     int status = pool_samples(runs, side, profile, error);
     if (status == 0 && runs->count[side]++ == 0)
         runs->title[side] = text_printable(title);
@@ -132,6 +135,7 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
 {
     *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error),
                           .figures = runs->figures,
+                          .control = runs->control,
                           .is_copy = true};
     if (!kept->pool)
         return -1;

@@ -2,6 +2,7 @@
 #ifndef WICK_COMPARE_RUNS_H
 #define WICK_COMPARE_RUNS_H
 
+#include "compare/control.h"
 #include "compare/run_figures.h"
 #include "profile/filter.h"
 
@@ -14,7 +15,8 @@ struct runs {
     char *title[SIDES]; /* printable */
     __int128_t total;
     struct run_figures *figures;
-    bool is_copy; /* which shares the figures */
+    struct control_result control; /* a failed one, if any run has such */
+    bool is_copy;                  /* which shares the figures */
 };
 
 /* Adds the next run of a side, and frees the profile. The first run's title names the side. */

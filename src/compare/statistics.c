@@ -20,12 +20,29 @@ static int compare_values(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+static double *sorted_copy(struct series series)
+{
+    size_t size = series.count * sizeof *series.values;
+    double *sorted = xmemdup(series.values, size, size);
+    qsort(sorted, series.count, sizeof *sorted, compare_values);
+    return sorted;
+}
+
+struct spread spread_of(struct series series)
+{
+    double *sorted = sorted_copy(series);
+    size_t last = series.count - 1;
+    struct spread spread = {sorted[0], (sorted[last / 2] + sorted[(last + 1) / 2]) / 2,
+                            sorted[last]};
+    free(sorted);
+    return spread;
+}
+
 /* Leaves out the ends. For the variance they count as the nearest value that stays. */
 static struct trimmed trim(struct series series, double least_variance)
 {
     size_t count = series.count, cut = count < 2 ? 0 : (count - 2) / 5, kept = count - 2 * cut;
-    double *sorted = xmemdup(series.values, count * sizeof *sorted, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_values);
+    double *sorted = sorted_copy(series);
     double lowest = sorted[cut], highest = sorted[count - 1 - cut], sum = 0, squares = 0;
     for (size_t i = cut; i < count - cut; i++)
         sum += sorted[i];

@@ -9,6 +9,13 @@ struct series {
     size_t count;
 };
 
+struct spread {
+    double least, median, most;
+};
+
+/* The series must not be empty. */
+struct spread spread_of(struct series series);
+
 struct estimate {
     double base, change;
     double standard_error;

@@ -100,6 +100,10 @@ enum figure_kind {
     FIGURE_SKIPPED_CASE, /* in place of FIGURE_CASE; this value and the next two are 1 */
     FIGURE_UNTIMED_CASE, /* likewise: the case ran, but the harness gave no usable time */
     FIGURE_CASE_SCOPE,   /* its name is the package or file of the case in the figure before it */
+    /* The comparison's control run; see compare/control.h: */
+    FIGURE_CONTROL_SLOWED,
+    FIGURE_CONTROL_SEEN,
+    FIGURE_CONTROL_TIMED,
     FIGURE_KIND_COUNT,
 };
 

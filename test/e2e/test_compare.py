@@ -16,6 +16,7 @@ from harness import (CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_progra
 from services import needs_perf
 
 WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
+UNTESTED = "--totals"  # timed_work.c runs for a set CPU time, so a control run would refuse it
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def compare(directory, *arguments, wick=WICK, **options):
 def test_a_regression_is_named_with_its_line_and_path(work, tmp_path):
     shutil.copy(work, tmp_path / "new")
     result = compare(tmp_path, f"{work} 20", "./new 80", "--runs", 7, *WIDE, "-o", "d.md",
-                     "--keep", "runs", status=1)
+                     "--keep", "runs", UNTESTED, status=1)
     assert result.stdout.startswith("Regression: checksum grew")
     assert "own output" not in result.stdout + result.stderr
     assert re.fullmatch(r"wick: warming up\n(wick: run \d of 7: base .* ms, head .* ms\n){7}",
@@ -59,7 +60,7 @@ def test_a_gain_in_one_caller_of_an_inlined_helper_hides_no_loss_in_another(tmp_
 
 def test_without_runs_it_stops_when_the_answer_is_clear(work, tmp_path):
     result = compare(tmp_path, f"{work} 20", f"{work} 20", "--fail-above", "100%", "-q",
-                     "--format", "json")
+                     "--format", "json", UNTESTED)
     assert 8 <= json.loads(result.stdout)["base"]["runs"] < 30 and result.stderr == ""
 
 
@@ -77,7 +78,7 @@ def test_the_sides_take_turns_after_a_warm_up(tmp_path):
 def test_sampling_options_reach_the_runs(tmp_path):
     program = compile_program(tmp_path, "timed_work.c", "-DWITH_WICK", f"-I{ROOT}/include", LIBWICK)
     compare(tmp_path, f"{program} 10", f"{program} 60", "--paused", "--engine", "timer", "-i",
-            "2ms", "--runs", 3, "--fail-above", "100%", "--keep", ".")
+            "2ms", "--runs", 3, "--fail-above", "100%", "--keep", ".", UNTESTED)
     kept = json.loads(run(WICK, "report", tmp_path / "head-003.pb.gz", "--format", "json").stdout)
     assert (kept["engine"], kept["interval"]) == ("timer", 2000000)
     assert "checksum" not in [row["name"] for row in kept["functions"]]
@@ -86,7 +87,7 @@ def test_sampling_options_reach_the_runs(tmp_path):
 @needs_perf
 def test_events_can_be_compared(work, tmp_path):
     result = compare(tmp_path, f"{work} 1", f"{work} 1", "-e", "page-faults", "--runs", 3,
-                     "--fail-above", "500%", "--format", "json")
+                     "--fail-above", "500%", "--format", "json", UNTESTED)
     assert json.loads(result.stdout)["unit"] == "events"
 
 
@@ -94,7 +95,8 @@ def test_a_run_that_is_cut_short_gives_no_verdict(work, tmp_path):
     result = compare(tmp_path, f"{work} 200", f"{work} 400", "-d", "100ms", status=2)
     assert "ran past --duration" in result.stderr and result.stdout == ""
     followed = f"{work} 20 &"
-    compare(tmp_path, followed, followed, "-d", "60s", "--runs", 3, "--fail-above", "500%")
+    compare(tmp_path, followed, followed, "-d", "60s", "--runs", 3, "--fail-above", "500%",
+            UNTESTED)
 
 
 def test_a_paused_run_that_never_starts_is_explained(tmp_path):
@@ -162,7 +164,8 @@ def test_the_action_fails_on_a_regression(work, tmp_path):
 
 
 def test_the_action_passes_a_faster_head(work, tmp_path):
-    _, outputs = action(tmp_path, f"{work} 40", ":", 0, RUNS=3, FAIL_ABOVE="50%")
+    _, outputs = action(tmp_path, f"{work} 40", ":", 0, RUNS=3, FAIL_ABOVE="50%",
+                        OPTIONS=UNTESTED)
     assert outputs["verdict"] == "pass"
 
 
@@ -209,7 +212,7 @@ def test_waiting_for_a_cpu_is_none(work, tmp_path):
                  "for i in 1 2 3; do yes >/dev/null & done; wait"):
         report = report_of(tmp_path, f"taskset -c {first} {work} 30",
                            f"taskset -c {last} {work} 30",
-                           *WIDE, status=0)
+                           *WIDE, UNTESTED, status=0)
     assert report["elapsed"]["finding"] != "regressed"
 
 
@@ -237,7 +240,7 @@ def test_our_shell_has_no_wall_time(tmp_path, command):
 
 def test_fakeroot_leaves_nothing_behind(work, tmp_path):
     report_of(tmp_path, f"fakeroot {work} 5", f"fakeroot {work} 5", "--fail-above", "500%",
-              status=0)
+              UNTESTED, status=0)
 
 
 def test_too_much_noise_suggests_together(tmp_path):

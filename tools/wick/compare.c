@@ -1,6 +1,8 @@
 #include "command.h"
+#include "control_run.h"
 #include "export/export.h"
 #include "export/shared/quantity.h"
+#include "import/import.h"
 #include "progress.h"
 #include "runner.h"
 #include "util/clock.h"
@@ -29,6 +31,8 @@ struct experiment {
 
     char **commands; /* by side */
     struct runner runner;
+    struct control_run control;
+    bool is_controlled; /* the control run is over */
     struct progress progress;
     int64_t start_ns;
 };
@@ -112,18 +116,25 @@ static struct profile *result_of(struct experiment *experiment, enum side side, 
     return profile;
 }
 
+static int choose_cpu(const struct experiment *experiment)
+{
+    return experiment->together ? MAX(sched_getcpu(), 0) : -1;
+}
+
 /* Runs each side once. On success the caller frees both profiles. */
 static int run_sides(struct experiment *experiment, enum side first,
                      struct profile *profiles[SIDES], struct error *error)
 {
-    int cpu = experiment->together ? MAX(sched_getcpu(), 0) : -1, status = 0;
+    int cpu = choose_cpu(experiment), status = 0;
     for (int place = 0; place < SIDES && experiment->together && status == 0; place++)
-        status = runner_start(&experiment->runner, (first + place) % SIDES, cpu, error);
+        status = runner_start(&experiment->runner,
+                              (struct run_request){(first + place) % SIDES, .cpu = cpu}, error);
     profiles[BASE] = profiles[HEAD] = NULL;
     for (int place = 0; place < SIDES && status == 0; place++) {
         enum side side = (first + place) % SIDES;
         if (!experiment->together)
-            status = runner_start(&experiment->runner, side, cpu, error);
+            status =
+                runner_start(&experiment->runner, (struct run_request){side, .cpu = cpu}, error);
         runner_await(&experiment->runner);
         if (status == 0 && !(profiles[side] = result_of(experiment, side, error)))
             status = -1;
@@ -151,15 +162,37 @@ static int warm_up(struct experiment *experiment, struct error *error)
     return 0;
 }
 
-static int keep(const struct experiment *experiment, enum side side, const struct profile *profile,
-                struct error *error)
+static char *kept_path(const struct experiment *experiment, enum side side, size_t run)
+{
+    return xasprintf("%s/%s-%03zu.pb.gz", experiment->keep_folder, side_name(side), run + 1);
+}
+
+static int keep(const struct experiment *experiment, enum side side, size_t run,
+                struct profile *profile, struct error *error)
 {
     if (!experiment->keep_folder)
         return 0;
-    char *path = xasprintf("%s/%s-%03zu.pb.gz", experiment->keep_folder, side_name(side),
-                           experiment->request.runs.count[side] + 1);
+    char *path = kept_path(experiment, side, run);
+    control_result_store(experiment->control.result, profile);
     int status = export_file(path, profile, &(struct export_options){0}, error);
     free(path);
+    return status;
+}
+
+/* Adds the control run's result to the profiles that were kept before it. */
+static int amend_kept(const struct experiment *experiment, struct error *error)
+{
+    int status = 0;
+    for (enum side side = BASE; side < SIDES && experiment->keep_folder; side++) {
+        for (size_t run = 0; run < experiment->request.runs.count[side] && status == 0; run++) {
+            char *path = kept_path(experiment, side, run);
+            struct profile *profile =
+                import_file(path, &(struct import_options){.may_lack_waits = true}, error);
+            status = profile ? keep(experiment, side, run, profile, error) : -1;
+            profile_free(profile);
+            free(path);
+        }
+    }
     return status;
 }
 
@@ -168,18 +201,22 @@ static int64_t elapsed_ns(const struct experiment *experiment)
     return clock_ns(CLOCK_MONOTONIC) - experiment->start_ns;
 }
 
+static double share_done(const struct experiment *experiment, int64_t pairs)
+{
+    double of_budget =
+        experiment->budget_ns ? (double)elapsed_ns(experiment) / experiment->budget_ns : 0;
+    return experiment->runs > 0 ? MAX(of_budget, (double)pairs / experiment->runs) : of_budget;
+}
+
 static void show_pair(const struct experiment *experiment, int64_t pairs,
                       const struct quantity *totals)
 {
     char goal[32] = "";
-    double done =
-        experiment->budget_ns ? (double)elapsed_ns(experiment) / experiment->budget_ns : 0;
-    if (experiment->runs > 0) {
+    if (experiment->runs > 0)
         snprintf(goal, sizeof goal, " of %d", (int)experiment->runs);
-        done = MAX(done, (double)pairs / experiment->runs);
-    }
-    progress_show(&experiment->progress, done, "run %d%s: base %s, head %s", (int)pairs, goal,
-                  totals[BASE].text, totals[HEAD].text);
+    progress_show(&experiment->progress, share_done(experiment, pairs),
+                  "run %d%s: base %s, head %s", (int)pairs, goal, totals[BASE].text,
+                  totals[HEAD].text);
 }
 
 /* The sides take turns at going first, which cancels steady drift and any gain from the place. */
@@ -190,10 +227,11 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     if (run_sides(experiment, index % SIDES, profiles, error) < 0)
         return -1;
     int status = 0;
+    control_run_observe(&experiment->control, profiles[BASE]);
     for (enum side side = BASE; side < SIDES; side++) {
         totals[side] =
             quantity_of(first_metric(profiles[side]), metric_total(first_metric(profiles[side])));
-        if (status < 0 || (status = keep(experiment, side, profiles[side], error)) < 0)
+        if (status < 0 || (status = keep(experiment, side, index, profiles[side], error)) < 0)
             profile_free(profiles[side]);
         else if (verdict_add_run(&experiment->request, side, profiles[side],
                                  experiment->commands[side], error) < 0)
@@ -206,27 +244,51 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     return 0;
 }
 
+/* A harness's own figures need no control run. Nor does a regression, unless the runs are kept, to
+ * be judged again by other rules. */
+static int test_the_gate(struct experiment *experiment, enum verdict verdict, struct error *error)
+{
+    struct verdict_request *request = &experiment->request;
+    if (experiment->is_controlled || request->totals ||
+        run_figures_have_cases(request->runs.figures) ||
+        (verdict == VERDICT_REGRESSION && !experiment->keep_folder))
+        return 0;
+    experiment->is_controlled = true;
+    progress_show(&experiment->progress, share_done(experiment, request->runs.count[BASE]),
+                  "control run: slowing base on purpose");
+    int64_t before_ns = clock_ns(CLOCK_MONOTONIC);
+    if (control_run_conduct(&experiment->control, choose_cpu(experiment), error) < 0)
+        return -1;
+    experiment->start_ns += clock_ns(CLOCK_MONOTONIC) - before_ns; /* the budget is for pairs */
+    request->runs.control = experiment->control.result;
+    request->refusal = &experiment->control.refusal;
+    return amend_kept(experiment, error);
+}
+
 /* Each look at the runs is a chance of a false alarm, so they get ever rarer. */
 static int run_pairs(struct experiment *experiment, struct error *error)
 {
     bool is_open_ended = experiment->runs < 0;
     int64_t most = is_open_ended ? MOST_UNASKED_RUNS : experiment->runs, next_look = FIRST_LOOK;
-    for (int64_t pairs = 0; pairs < most;) {
-        if (run_pair(experiment, pairs++, error) < 0)
+    for (int64_t pairs = 1;; pairs++) {
+        if (run_pair(experiment, pairs - 1, error) < 0)
             return -1;
-        if (pairs == 1 && verdict_is_settled(&experiment->request, error) < 0)
-            return -1; /* a mistaken filter need not cost all the runs */
-        if (experiment->budget_ns && pairs >= FEWEST_RUNS &&
-            elapsed_ns(experiment) >= experiment->budget_ns)
-            break;
-        if (is_open_ended && pairs == next_look) {
-            int settled = verdict_is_settled(&experiment->request, error);
-            if (settled)
-                return MIN(settled, 0);
-            next_look += next_look / 2;
-        }
+        bool is_last = pairs == most || (experiment->budget_ns && pairs >= FEWEST_RUNS &&
+                                         elapsed_ns(experiment) >= experiment->budget_ns);
+        bool is_look = is_last || pairs == next_look;
+        struct outlook outlook;
+        /* After the first pair too, so that a mistaken filter does not cost all the runs. */
+        if ((is_look || pairs == 1) &&
+            verdict_look(&experiment->request, is_open_ended, &outlook, error) < 0)
+            return -1;
+        if (!is_look)
+            continue;
+        if (test_the_gate(experiment, outlook.verdict, error) < 0)
+            return -1;
+        if (is_last || (is_open_ended && outlook.is_settled) || experiment->control.result.timed)
+            return 0;
+        next_look += next_look / 2;
     }
-    return 0;
 }
 
 static int conduct(struct experiment *experiment, struct error *error)
@@ -235,8 +297,10 @@ static int conduct(struct experiment *experiment, struct error *error)
         return -1;
     experiment->progress = progress_begin(experiment->quiet);
     experiment->start_ns = clock_ns(CLOCK_MONOTONIC);
+    experiment->control = control_run_new(&experiment->runner, &experiment->request.filter);
     bool failed = warm_up(experiment, error) < 0 || run_pairs(experiment, error) < 0;
     progress_end(&experiment->progress);
+    control_run_free(&experiment->control);
     runner_close(&experiment->runner);
     return failed ? -1 : verdict_deliver(&experiment->request, experiment->runs < 0, error);
 }

@@ -8,8 +8,7 @@
 
 enum { MAX_OUTPUT_BYTES = 64 << 20 };
 
-/* Returns "" for an output past the limit. */
-static char *read_file(const char *path, size_t *size)
+char *run_output_bytes(const char *path, size_t *size)
 {
     struct stat status;
     FILE *file =
@@ -116,7 +115,7 @@ int run_output_read(struct profile *profile, const char *command, const char *pa
     if (rules.judges_totals)
         return 0;
     size_t size;
-    char *bytes = read_file(path, &size);
+    char *bytes = run_output_bytes(path, &size);
     int status = rules.per ? count_operations(profile, bytes, size, rules.per, error)
                            : read_harness(profile, command, bytes, size, marks, rules, error);
     free(bytes);

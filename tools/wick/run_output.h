@@ -11,6 +11,9 @@ struct output_rules {
     const struct harness_request **request; /* is set if a harness's output was too vague to use */
 };
 
+/* For the caller to free. It is "" for an output past the limit. */
+char *run_output_bytes(const char *path, size_t *size);
+
 int run_output_read(struct profile *profile, const char *command, const char *path,
                     const output_marks *marks, struct output_rules rules, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "command_words.h"
 #include "import/import.h"
+#include "slowdown.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -34,18 +35,17 @@ static char *output_argument(const char *path)
     return argument;
 }
 
-static argument_list build_arguments(const struct runner *runner, const struct side_run *run,
-                                     int cpu)
+static argument_list build_arguments(const struct side_run *run)
 {
     static const char *const first[] = {"wick", "measure", "--quiet"};
     argument_list arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(&arguments, xstrdup(first[i]));
     vector_push(&arguments, output_argument(run->profile_path));
-    struct option_group group = sampling_option_group(runner->sampling);
+    struct option_group group = sampling_option_group(run->request.sampling);
     options_write(&group, add_option, &arguments);
-    if (cpu >= 0)
-        vector_push(&arguments, xasprintf("--cpu=%d", cpu));
+    if (run->request.cpu >= 0)
+        vector_push(&arguments, xasprintf("--cpu=%d", run->request.cpu));
 
     wordexp_t words;
     if (command_words(run->command, &words)) {
@@ -99,10 +99,12 @@ int runner_open(struct runner *runner, const struct sampling_options *sampling,
     return 0;
 }
 
-int runner_start(struct runner *runner, enum side side, int cpu, struct error *error)
+int runner_start(struct runner *runner, struct run_request request, struct error *error)
 {
-    struct side_run *run = &runner->sides[side];
-    argument_list arguments = build_arguments(runner, run, cpu);
+    struct side_run *run = &runner->sides[request.side];
+    request.sampling = request.sampling ?: runner->sampling;
+    run->request = request;
+    argument_list arguments = build_arguments(run);
     unlink(run->profile_path);
     run->marks.count = 0;
 
@@ -132,6 +134,8 @@ static bool look_at(struct side_run *run)
     struct stat log;
     if (!run->pid)
         return false;
+    if (run->request.slowdown)
+        slowdown_steer(run->request.slowdown, run->pid);
     if (waitpid(run->pid, &run->status, WNOHANG) != 0)
         run->pid = 0;
     size_t marked = run->marks.count ? run->marks.items[run->marks.count - 1].size : 0;
@@ -153,11 +157,11 @@ void runner_await(struct runner *runner)
     }
 }
 
-static int check_whole(const struct runner *runner, const struct profile *profile,
+static int check_whole(const struct side_run *run, const struct profile *profile,
                        struct error *error)
 {
     /* Cut at the same time, a slow run would look like a fast one. */
-    int64_t limit_ns = runner->sampling->duration_ns;
+    int64_t limit_ns = run->request.sampling->duration_ns;
     if (limit_ns && profile->duration_ns >= limit_ns)
         return fail(error, "it ran past --duration, so only part of its work was measured");
     /* What a command leaves running is not measured, and would disturb the next run. */
@@ -180,7 +184,7 @@ static struct profile *read_whole_run(const struct runner *runner, const struct 
         import_file(run->profile_path, &(struct import_options){.may_lack_waits = true}, error);
     if (!profile && runner->sampling->paused)
         fail(error, "with --paused, it must call wick_start or wick_resume (%s)", error->message);
-    if (profile && (check_whole(runner, profile, error) < 0 ||
+    if (profile && (check_whole(run, profile, error) < 0 ||
                     run_output_read(profile, run->command, run->log_path, &run->marks,
                                     runner->rules, error) < 0)) {
         profile_free(profile);

@@ -9,7 +9,17 @@
 
 #include <signal.h>
 
+struct slowdown;
+
+struct run_request {
+    enum side side;
+    int cpu;                                 /* the one that the command must use, or -1 */
+    const struct sampling_options *sampling; /* or NULL for the runner's */
+    struct slowdown *slowdown;               /* to be steered while it runs; or NULL */
+};
+
 struct side_run {
+    struct run_request request;
     const char *command;
     char *profile_path, *log_path;
     pid_t pid; /* 0 once it has ended */
@@ -30,9 +40,8 @@ struct runner {
 int runner_open(struct runner *runner, const struct sampling_options *sampling,
                 char *const commands[SIDES], struct output_rules rules, struct error *error);
 
-/* The command has no input, and its output is kept aside. cpu is the one that it must use, or -1.
- */
-int runner_start(struct runner *runner, enum side side, int cpu, struct error *error);
+/* The command has no input, and its output is kept aside. */
+int runner_start(struct runner *runner, struct run_request request, struct error *error);
 
 /* Returns once every command that was started has ended. */
 void runner_await(struct runner *runner);

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "common/macros.h"
 #include "compare/harness/harness.h"
+#include "export/diff/control_wording.h"
 #include "export/export.h"
 #include "warnings.h"
 
@@ -15,7 +16,7 @@ const struct option_spec verdict_option_specs[] = {
     {"fail-above", 0, OPTION_PERCENT, AT(fail_above), "PERCENT",
      "the growth of the total, or of a function's own time, that is a regression (default 5%)"},
     {"totals", 0, OPTION_FLAG, AT(totals), NULL,
-     "judge a harness by its totals, as if it ran each case a fixed number of times"},
+     "trust that the work is fixed: judge a harness by its totals, and make no control run"},
     {"format", 0, OPTION_TEXT, AT(format), "ENDING",
      "write to stdout as md, json, bencher, svg or html"},
     {"top", 'n', OPTION_NUMBER, AT(top), "N", "functions in a table; 0 for all (default 15)"},
@@ -45,7 +46,9 @@ static int settle_figures(const struct verdict_request *request, struct profile 
     vector_each (figure, &profile->figures) {
         bool counts_work = figure->name || figure->kind == FIGURE_OPERATIONS;
         is_per_operation |= counts_work;
-        if (!counts_work || !request->totals)
+        bool is_control =
+            figure->kind >= FIGURE_CONTROL_SLOWED && figure->kind <= FIGURE_CONTROL_TIMED;
+        if (!(counts_work || is_control) || !request->totals)
             profile->figures.items[kept++] = *figure;
     }
     profile->figures.count = kept;
@@ -84,16 +87,26 @@ static struct comparison_rules rules_of(const struct verdict_request *request, b
     return (struct comparison_rules){request->fail_above, is_repeated, filter_is_set(&choosing)};
 }
 
-int verdict_is_settled(const struct verdict_request *request, struct error *error)
+int verdict_look(const struct verdict_request *request, bool is_repeated, struct outlook *outlook,
+                 struct error *error)
 {
     struct runs runs;
     if (filter_runs(request, &runs, error) < 0)
         return -1;
-    struct comparison comparison = comparison_of(&runs, rules_of(request, true));
-    bool is_settled = comparison.is_settled;
+    struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));
+    *outlook = (struct outlook){comparison.verdict, comparison.is_settled};
     comparison_free(&comparison);
     runs_free(&runs);
-    return is_settled;
+    return 0;
+}
+
+static int refuse_timed_command(const struct verdict_request *request, struct error *error)
+{
+    if (request->refusal)
+        return fail(error, "%s", request->refusal->message);
+    struct sentence failure = words_of_control_failure(request->runs.control);
+    return fail(error, "%s\nGive it a fixed amount of work, or run wick compare with --per.",
+                failure.text);
 }
 
 static int write_outputs(const struct verdict_request *request, const struct comparison *comparison,
@@ -129,8 +142,10 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
     if (filter_runs(request, &runs, error) < 0)
         return -1;
     struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));
-    int status =
-        write_outputs(request, &comparison, error) < 0 ? -1 : exit_codes[comparison.verdict];
+    int status = runs.control.timed && comparison.verdict != VERDICT_REGRESSION
+                     ? refuse_timed_command(request, error)
+                     : write_outputs(request, &comparison, error);
+    status = status < 0 ? -1 : exit_codes[comparison.verdict];
     comparison_free(&comparison);
     runs_free(&runs);
     return status;

@@ -22,6 +22,7 @@ struct verdict_request {
 
     struct output_paths paths;
     struct runs runs;
+    const struct error *refusal; /* for a failed control run, if more is known than runs has */
 };
 
 #define VERDICT_REQUEST_DEFAULT \
@@ -36,8 +37,14 @@ int verdict_prepare(struct verdict_request *request, struct error *error);
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error);
 
-/* Whether more runs would hardly change the verdict; -1 if the filters leave nothing of a run. */
-int verdict_is_settled(const struct verdict_request *request, struct error *error);
+struct outlook {
+    enum verdict verdict;
+    bool is_settled; /* more runs would hardly change it */
+};
+
+/* Judges the runs so far. It is an error if the filters leave nothing of one. */
+int verdict_look(const struct verdict_request *request, bool is_repeated, struct outlook *outlook,
+                 struct error *error);
 
 /* Judges the runs and writes the outputs. Returns the exit code, or -1. */
 int verdict_deliver(const struct verdict_request *request, bool is_repeated, struct error *error);

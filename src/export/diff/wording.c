@@ -247,6 +247,13 @@ const char *words_of_advice(const struct comparison *comparison)
 {
     if (comparison->verdict != VERDICT_TOO_NOISY)
         return NULL;
+    const struct profile *pool = comparison->runs->pool;
+    /* On one CPU, each side's elapsed time would hold the other's. */
+    bool is_by_cpu_time = strcmp(profile_string(pool, first_metric(pool)->name), "wall") != 0;
+    vector_each (item, &comparison->cases)
+        is_by_cpu_time &= item->elapsed.is_known;
+    if (!is_by_cpu_time)
+        return "More runs narrow the intervals, as does a quieter machine.";
     return "More runs narrow the intervals. If the two commands can run at the same time, wick "
            "compare --together takes out most of the machine's noise.";
 }

@@ -5,6 +5,7 @@
 #include "host/signal/host_signal.h"
 #include "host/signal/sample.h"
 #include "host/signal/sleep.h"
+#include "host/signal/slowdown.h"
 #include "host/signal/transfer.h"
 
 #include <errno.h>
@@ -195,6 +196,8 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
                         owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
                                                 : (struct tick){0},
                         context);
+        if (UNLIKELY(slowdown_page) && current_thread && context_result(context) != -EINTR)
+            slowdown_spin(&current_thread->meter);
         if (UNLIKELY(context_result(context) == -EINTR) && ticks_wake_sleepers() &&
             sleep_is_ended_by_tick(context)) {
             sleep_state.has_lost_deadline = false; /* since this handler has not returned */

@@ -74,6 +74,13 @@ int64_t meter_exclude(struct meter *meter)
     return unaccounted_ns;
 }
 
+void meter_skip(struct meter *meter, int64_t ns)
+{
+    meter->excluded_ns += ns;
+    meter->last_cpu_ns += ns;
+    read_ticked_clocks(0, &meter->last_user_ns, &meter->last_kernel_ns);
+}
+
 /* A short thread keeps the full rate, or its samples would all fall at the same few moments. */
 static uint32_t wanted_level(const struct meter *meter)
 {

@@ -47,6 +47,9 @@ int64_t meter_read_at_end(const struct meter *meter, bool has_timer);
 /* Takes all time since the last sample out of the profile, and returns it. */
 int64_t meter_exclude(struct meter *meter);
 
+/* Takes out time that the handler has just spent, and that the next tick is not to stand for. */
+void meter_skip(struct meter *meter, int64_t ns);
+
 static inline void meter_account(struct meter *meter, struct weight weight)
 {
     meter->accounted_ns += weight.ns;

@@ -85,6 +85,11 @@ static void add_figures(json_t *document, const struct comparison *comparison)
         free(name);
     }
     json_object_set_new(document, "unjudged_cases", unjudged);
+    struct control_result control = comparison->runs->control;
+    if (control.slowed)
+        json_object_set_new(document, "control",
+                            json_pack("{sf sf sb}", "slowed", control.slowed, "measured",
+                                      control.seen, "passed", !control.timed));
 }
 
 static json_t *side_object(const struct runs *runs, enum side side)

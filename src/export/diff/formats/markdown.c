@@ -1,6 +1,7 @@
 /* A summary for a pull request. */
 #include "export/export.h"
 
+#include "export/diff/control_wording.h"
 #include "export/diff/leads.h"
 #include "util/text.h"
 
@@ -90,6 +91,8 @@ int diff_write_markdown(FILE *out, const struct comparison *comparison,
     fputs(" and head is ", out);
     text_put_markdown(out, comparison->runs->title[HEAD]);
     fprintf(out, "; %s.\n\n", words_of_method(comparison).text);
+    if (*words_of_control(comparison).text)
+        fprintf(out, "%s\n\n", words_of_control(comparison).text);
     if (words_of_advice(comparison))
         fprintf(out, "%s\n\n", words_of_advice(comparison));
     if (comparison->cases.count)

@@ -1,6 +1,7 @@
 /* The verdict and the largest changes, for a terminal. */
 #include "export/export.h"
 
+#include "export/diff/control_wording.h"
 #include "export/diff/leads.h"
 #include "util/text.h"
 
@@ -77,6 +78,8 @@ int diff_write_text(FILE *out, const struct comparison *comparison,
     put_headline(out, comparison, put_plain_name);
     fprintf(out, "\n\nbase: %s\nhead: %s\n%s\n", comparison->runs->title[BASE],
             comparison->runs->title[HEAD], words_of_method(comparison).text);
+    if (*words_of_control(comparison).text)
+        fprintf(out, "%s\n", words_of_control(comparison).text);
     vector_each (note, &profile->notes) {
         char *text = text_printable(profile_string(profile, *note));
         fprintf(out, "Note: %s\n", text);

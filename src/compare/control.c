@@ -1,0 +1,233 @@
+#include "compare/control.h"
+
+#include "common/macros.h"
+#include "compare/statistics.h"
+
+#include <math.h>
+
+#define SMALLEST_PART 0.04   /* of the total */
+#define SMALLEST_LOSS 0.12   /* of the total, to count when no one function explains it */
+#define BELOW_EVERY_RUN 0.85 /* a part must fall to this share of its least in a plain run */
+#define DEVIATIONS 2.5
+
+/* A function's time with its callees', that of one of its lines, or its own time alone. */
+enum { ANY_LINE = 0, OWN_TIME = UINT32_MAX };
+
+struct part {
+    uint32_t name, line;
+
+    bool is_native;
+    uint32_t depth;      /* the least at which it was seen */
+    uint32_t last_stack; /* that was added to it, so that recursion counts once */
+    double plain[MOST_PLAIN_RUNS], slowed[MOST_SLOWED_RUNS];
+    double variances; /* that come of sampling, summed over the plain runs */
+};
+
+enum { TOTAL = 0 }; /* the first part */
+
+static struct part *part_at(const struct control *control, uint32_t id)
+{
+    return table_at(&control->parts, id);
+}
+
+struct control control_new(void)
+{
+    struct control control = {.parts = TABLE_MAP(struct part, is_native)};
+    string_table_intern(&control.names, "", 0);
+    table_intern(&control.parts, &(struct part){0});
+    return control;
+}
+
+void control_free(struct control *control)
+{
+    string_table_free(&control->names);
+    table_clear(&control->parts);
+}
+
+/* The values of one stack's samples, on their way into a run's column. */
+struct addition {
+    bool is_slowed;
+    stack_id stack;
+    double value, variance;
+};
+
+static void add_to_part(struct control *control, struct part key, struct addition addition)
+{
+    struct part *part = part_at(control, table_intern(&control->parts, &key));
+    part->depth = MIN(part->depth, key.depth);
+    if (part->last_stack == addition.stack + 1)
+        return;
+    part->last_stack = addition.stack + 1;
+    if (addition.is_slowed) {
+        part->slowed[control->slowed_count] += addition.value;
+    } else {
+        part->plain[control->plain_count] += addition.value;
+        part->variances += addition.variance;
+    }
+}
+
+static void add_stack(struct control *control, const struct profile *profile,
+                      struct addition addition, const uint32_t *depths)
+{
+    add_to_part(control, (struct part){0}, addition);
+    for (stack_id id = addition.stack; id; id = profile_stack(profile, id)->caller) {
+        const struct function *function = profile_leaf(profile, id);
+        if (function->kind == FUNCTION_MARKER)
+            continue;
+        const char *name = profile_string(profile, function->name);
+        struct part key = {string_table_intern(&control->names, name, strlen(name)), ANY_LINE,
+                           function->kind == FUNCTION_NATIVE, .depth = depths[id]};
+        add_to_part(control, key, addition);
+        /* Within a function that calls nothing, which line a tick meets is up to the processor. */
+        key.line = id == addition.stack ? OWN_TIME : profile_leaf_frame(profile, id)->line;
+        add_to_part(control, key, addition);
+    }
+}
+
+/* With --per, values are for one operation. */
+static void add_run(struct control *control, const struct profile *profile, bool is_slowed)
+{
+    double operations = profile_figure(profile, FIGURE_OPERATIONS, 0) ?: 1;
+    struct addition *additions = XCNEWVEC(struct addition, profile->stacks.count);
+    uint32_t *depths = XCNEWVEC(uint32_t, profile->stacks.count);
+    samples_each (sample, first_metric(profile)) {
+        /* Samples differ much in weight: kernel time comes in whole ticks of the scheduler. */
+        double value = sample->value / operations;
+        struct addition *sum = &additions[sample->stack];
+        *sum =
+            (struct addition){is_slowed, sample->stack, sum->value + value,
+                              sum->variance + (sample->count ? value * value / sample->count : 0)};
+    }
+    for (uint32_t id = 0; id < control->parts.count; id++)
+        part_at(control, id)->last_stack = 0;
+    for (stack_id id = 0; id < profile->stacks.count; id++) {
+        depths[id] = id ? depths[profile_stack(profile, id)->caller] + 1 : 0;
+        if (additions[id].value)
+            add_stack(control, profile, additions[id], depths);
+    }
+    free(additions);
+    free(depths);
+}
+
+void control_add_plain(struct control *control, const struct profile *profile)
+{
+    if (control->plain_count == MOST_PLAIN_RUNS)
+        return;
+    add_run(control, profile, false);
+    control->plain_count++;
+}
+
+void control_add_slowed(struct control *control, const struct profile *profile, double factor)
+{
+    if (control->slowed_count == MOST_SLOWED_RUNS)
+        return;
+    add_run(control, profile, true);
+    control->factors[control->slowed_count++] = factor;
+}
+
+static struct spread plain_spread(const struct control *control, const struct part *part)
+{
+    return spread_of((struct series){part->plain, control->plain_count});
+}
+
+/* The most by which one function's own time rose above that of every plain run. */
+static double largest_gain(const struct control *control, size_t run)
+{
+    double gain = 0;
+    for (uint32_t id = 0; id < control->parts.count; id++) {
+        const struct part *part = part_at(control, id);
+        if (part->line == OWN_TIME)
+            gain = fmax(gain, part->slowed[run] - plain_spread(control, part).most);
+    }
+    return gain;
+}
+
+/* Whether the part got so much less done in this slowed run that it seems to run for a set time. */
+static bool has_fallen(const struct control *control, uint32_t id, size_t run)
+{
+    const struct part *part = part_at(control, id), *total = part_at(control, TOTAL);
+    struct spread plain = plain_spread(control, part);
+    double whole = plain_spread(control, total).median, value = part->slowed[run];
+    double loss = plain.median - value;
+    /* Fixed work keeps all of its time, and timed work one part in the factor. */
+    bool is_nearer_to_timed = value < plain.median * (1 + 1 / fmin(control->factors[run], 3)) / 2;
+    if (id == TOTAL)
+        return value < plain.least &&
+               (is_nearer_to_timed ||
+                (loss > SMALLEST_LOSS * whole && plain.least - value > plain.most - plain.least));
+    if (!is_nearer_to_timed || plain.median < SMALLEST_PART * whole ||
+        value > BELOW_EVERY_RUN * plain.least ||
+        loss < DEVIATIONS * sqrt(part->variances / control->plain_count))
+        return false;
+    /* A JIT compiler may inline at another moment, which only moves time to another function. */
+    return part->is_native || whole - total->slowed[run] > loss / 2 ||
+           largest_gain(control, run) < loss / 2;
+}
+
+static size_t count_falls(const struct control *control, uint32_t id)
+{
+    size_t falls = 0;
+    for (size_t run = 0; run < control->slowed_count; run++)
+        falls += has_fallen(control, id, run);
+    return falls;
+}
+
+static double loss_of(const struct control *control, const struct part *part)
+{
+    return plain_spread(control, part).median -
+           spread_of((struct series){part->slowed, control->slowed_count}).median;
+}
+
+/* Of the functions that explain most of the largest loss, the innermost says the most. */
+static const char *name_timed_function(const struct control *control, double largest_loss)
+{
+    const struct part *best = NULL;
+    for (uint32_t id = TOTAL + 1; id < control->parts.count; id++) {
+        const struct part *part = part_at(control, id);
+        if ((!best || part->depth > best->depth) && loss_of(control, part) > 0.8 * largest_loss &&
+            count_falls(control, id) > 1)
+            best = part;
+    }
+    return best ? control->names.strings.items[best->name] : NULL;
+}
+
+/* One run that shows nothing is enough. A fall may be chance, so it has to come in two of three. */
+struct control_finding control_judge(const struct control *control)
+{
+    size_t most_falls = 0;
+    double largest_loss = 0;
+    for (uint32_t id = 0; id < control->parts.count; id++) {
+        size_t falls = count_falls(control, id);
+        most_falls = MAX(most_falls, falls);
+        if (falls > 1)
+            largest_loss = fmax(largest_loss, loss_of(control, part_at(control, id)));
+    }
+    const struct part *total = part_at(control, TOTAL);
+    double whole = plain_spread(control, total).median;
+    double slowed = spread_of((struct series){control->factors, control->slowed_count}).median;
+    struct control_finding finding = {
+        .is_settled = most_falls != 1 || control->slowed_count == MOST_SLOWED_RUNS,
+        .result = {slowed, whole ? slowed * (1 - loss_of(control, total) / whole) : slowed}};
+    if (largest_loss > 0) {
+        finding.result.timed = fmin(largest_loss / whole / (1 - 1 / fmax(slowed, 1.1)), 1);
+        finding.function = name_timed_function(control, largest_loss);
+    }
+    return finding;
+}
+
+void control_result_store(struct control_result result, struct profile *profile)
+{
+    const struct figure figures[] = {{FIGURE_CONTROL_SLOWED, 0, result.slowed},
+                                     {FIGURE_CONTROL_SEEN, 0, result.seen},
+                                     {FIGURE_CONTROL_TIMED, 0, result.timed}};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (figures[i].value > 0)
+            vector_push(&profile->figures, figures[i]);
+}
+
+struct control_result control_result_of(const struct profile *profile)
+{
+    return (struct control_result){profile_figure(profile, FIGURE_CONTROL_SLOWED, 0),
+                                   profile_figure(profile, FIGURE_CONTROL_SEEN, 0),
+                                   profile_figure(profile, FIGURE_CONTROL_TIMED, 0)};
+}

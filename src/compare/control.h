@@ -1,0 +1,45 @@
+/* Judges control runs, in which wick itself slowed the command. Fixed work needs as much CPU time
+ * of its own as before. Work that runs for a set time gets less done, and so hides the slowdown. */
+#ifndef WICK_COMPARE_CONTROL_H
+#define WICK_COMPARE_CONTROL_H
+
+#include "profile/profile.h"
+
+enum { MOST_PLAIN_RUNS = 12, MOST_SLOWED_RUNS = 3 };
+
+/* What kept profiles carry. All zero means that there was no control run. */
+struct control_result {
+    double slowed; /* the factor by which wick slowed the command */
+    double seen;   /* the factor by which wick's measure grew */
+    double timed;  /* the share of the CPU time that runs for a set time; above 0 if it failed */
+};
+
+/* The CPU time of each function and line, with its callees', in each run. */
+struct control {
+    struct string_table names;
+    struct table parts;
+    size_t plain_count, slowed_count;
+    double factors[MOST_SLOWED_RUNS];
+};
+
+struct control control_new(void);
+void control_free(struct control *control);
+
+/* Runs past the limits are ignored. A slowed run's profile must not hold the time that wick spun.
+ */
+void control_add_plain(struct control *control, const struct profile *profile);
+void control_add_slowed(struct control *control, const struct profile *profile, double factor);
+
+struct control_finding {
+    bool is_settled; /* otherwise it needs another slowed run */
+    struct control_result result;
+    const char *function; /* that runs for a set time; NULL if it is unknown or there is none */
+};
+
+/* Needs a run of each kind. */
+struct control_finding control_judge(const struct control *control);
+
+void control_result_store(struct control_result result, struct profile *profile);
+struct control_result control_result_of(const struct profile *profile);
+
+#endif

@@ -1,0 +1,17 @@
+/* The control run in words. */
+#ifndef WICK_EXPORT_DIFF_CONTROL_WORDING_H
+#define WICK_EXPORT_DIFF_CONTROL_WORDING_H
+
+#include "compare/comparison.h"
+
+struct sentence {
+    char text[256];
+};
+
+/* Whether the gate tested itself. It is "" unless the verdict is a pass that rests on totals. */
+struct sentence words_of_control(const struct comparison *comparison);
+
+/* Why a command whose control run failed gets no verdict. */
+struct sentence words_of_control_failure(struct control_result result);
+
+#endif

@@ -1,0 +1,102 @@
+"""Before a pass, `wick compare` slows the command itself, and refuses one that hides that."""
+import json
+import re
+import sys
+
+import pytest
+from harness import CHECKED_WICK, WICK, compile_program, run, start
+
+FEW = ["-q", "--runs", 3, "--warmup", 0, "--fail-above", "900%"]  # so that only the control decides
+
+
+@pytest.fixture(scope="module")
+def paced(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paced")
+    return {"dynamic": compile_program(folder, "paced.c"),
+            "static": compile_program(folder, "paced.c", "-static", name="static")}
+
+
+def compare(command, *options, status, wick=WICK):
+    return run(wick, "compare", *FEW, *options, command, command, status=status)
+
+
+@pytest.mark.parametrize("linkage, kind, options", [
+    ("dynamic", "cpu", []),
+    ("dynamic", "threads", ["--engine", "timer"]),
+    ("dynamic", "timer", ["-e", "wall"]),
+    ("static", "wall", ["--together"]),
+])
+def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
+    result = compare(f"{paced[linkage]} {kind} 100 150", *options, status=2)
+    assert "the command runs for a set time" in result.stderr and result.stdout == ""
+
+
+def test_a_part_that_is_timed_is_named(paced):
+    result = compare(f"{paced['dynamic']} part 100 60", status=2)
+    assert re.search(r"\d% of the command runs for a set time.*\n.* in encode\.", result.stderr)
+
+
+def test_the_per_that_is_shown_serves(paced):
+    base, head = (f"{paced['dynamic']} cpu {percent} 60" for percent in (100, 400))
+    [per] = re.findall(r"^  --per '(.*)'$", compare(base, status=2, wick=CHECKED_WICK).stderr, re.M)
+    assert "tested itself" in compare(base, "--per", per, status=0).stdout
+    run(WICK, "compare", *FEW, "--runs", 6, "--fail-above", "100%", "--per", per, base, head,
+        status=1)
+
+
+def test_a_per_that_counts_nothing_is_refused(paced):
+    result = compare(f"{paced['dynamic']} cpu 100 60; echo 5 rounds", "--per", "([0-9]+) rounds",
+                     status=2)
+    assert "does not fall" in result.stderr
+
+
+@pytest.mark.parametrize("linkage, kind", [("dynamic", "sleepy"), ("static", "sleepy"),
+                                           ("static", "contended"), ("dynamic", "ping-pong")])
+def test_fixed_work_passes(paced, linkage, kind):
+    report = json.loads(compare(f"{paced[linkage]} {kind}", "--format", "json", status=0).stdout)
+    assert report["control"]["passed"] and report["control"]["measured"] > 1
+
+
+def test_diff_agrees_on_kept_runs(paced, tmp_path):
+    def diff(kind, *options, status):
+        base, head = (sorted(tmp_path.glob(f"{kind}/{side}-*")) for side in ("base", "head"))
+        return run(WICK, "diff", *FEW[-2:], *options, *base[1:], "--vs", *head[1:], status=status)
+
+    for kind, status in ("cpu", 2), ("counted", 0):
+        compare(f"{paced['dynamic']} {kind} 100 50", "--keep", tmp_path / kind, status=status)
+    assert "runs for a set time" in diff("cpu", status=2).stderr
+    assert "no control run" in diff("cpu", "--totals", status=0).stdout
+    assert "tested itself" in diff("counted", "--format", "md", status=0).stdout
+
+
+def test_a_command_that_fails_when_slowed_gets_no_verdict(paced):
+    result = compare(f'{paced["dynamic"]} counted 100 50; test -z "$WICK_SLOWDOWN"', status=2)
+    assert "failed in the control run" in result.stderr and "--totals" in result.stderr
+
+
+# Saves the CPU time of a piece of work before and after it has killed wick compare.
+OUTLIVES = """
+import os, signal, sys, time
+def cost():
+    start = time.process_time()
+    sum(range(8_000_000))
+    return time.process_time() - start
+before = cost()
+if "WICK_SLOWDOWN" in os.environ:
+    os.kill(int(open("pid").read()), signal.SIGKILL)
+    time.sleep(1.1)
+    print(before, cost(), file=open("new", "w"), flush=True)
+    os.rename("new", "costs")
+"""
+
+
+def test_the_slowdown_ends_when_wick_is_killed(tmp_path):
+    (tmp_path / "outlives.py").write_text(OUTLIVES)
+    command = f"{sys.executable} outlives.py"
+    with start(WICK, "compare", *FEW, "--runs", 2, f"sleep 0.1; {command}", ":", cwd=tmp_path,
+               env={"TMPDIR": tmp_path}) as process:
+        (tmp_path / "pid").write_text(str(process.pid))
+        process.wait(60)
+        run("sh", "-c", "until test -e costs; do sleep 0.05; done", cwd=tmp_path, timeout=60)
+    slowed, afterwards = map(float, (tmp_path / "costs").read_text().split())
+    assert slowed > 1.5 * afterwards

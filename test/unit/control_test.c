@@ -1,0 +1,134 @@
+/* The judgement of control runs, on seeded runs of an imagined program, and the search for a --per.
+ */
+#include "noise.h"
+
+#include "common/macros.h"
+#include "compare/control.h"
+#include "compare/per_patterns.h"
+
+const char suite_name[] = "control";
+
+enum { TRIALS = 100, FUNCTIONS = 12, PLAIN_RUNS = 8, SAMPLES = 2000, FACTOR = 3 };
+
+struct model {
+    double timed_share; /* of the function "timed" */
+    double run_noise;
+    double slowed_cost; /* of fixed work in a slowed run, as when a competitor shares its core */
+    bool is_inlined;    /* in a slowed run, "timed" is fixed work that has moved to its caller */
+};
+
+static void add_time(struct profile *profile, stack_id stack, double mean, uint64_t *state)
+{
+    int64_t count = lround(mean + sqrt(mean) * next_normal(state));
+    if (count > 0)
+        profile_add_sample(profile, first_metric(profile),
+                           (struct sample){stack, 0, 0, count * NS_PER_MS, count});
+}
+
+static stack_id call(struct profile *profile, stack_id caller, const char *name)
+{
+    return profile_add_stack(profile, caller,
+                             profile_add_named_frame(profile, name, FUNCTION_JAVASCRIPT));
+}
+
+static void add_run(struct control *control, struct model model, bool is_slowed, uint64_t *state)
+{
+    struct profile *profile = profile_new();
+    double samples = SAMPLES * exp(model.run_noise * next_normal(state));
+    double cost = is_slowed ? model.slowed_cost : 1, timed = samples * model.timed_share;
+    stack_id main = call(profile, 0, "main");
+    for (int i = 0; i < FUNCTIONS; i++)
+        add_time(profile, call(profile, main, (char[]){'a' + i, '\0'}),
+                 cost * (samples - timed) / FUNCTIONS, state);
+    if (is_slowed && model.is_inlined)
+        add_time(profile, main, cost * timed, state);
+    else
+        add_time(profile, call(profile, main, "timed"), timed / (is_slowed ? FACTOR : 1), state);
+    if (is_slowed)
+        control_add_slowed(control, profile, FACTOR);
+    else
+        control_add_plain(control, profile);
+    profile_free(profile);
+}
+
+struct outcomes {
+    int refused, named, slowed_runs;
+};
+
+static struct outcomes try_model(struct model model)
+{
+    struct outcomes outcomes = {0};
+    uint64_t state = 1;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct control control = control_new();
+        struct control_finding finding = {0};
+        for (int run = 1; run < PLAIN_RUNS; run++)
+            add_run(&control, model, false, &state);
+        for (; !finding.is_settled; outcomes.slowed_runs++) {
+            add_run(&control, model, false, &state);
+            add_run(&control, model, true, &state);
+            finding = control_judge(&control);
+        }
+        outcomes.refused += finding.result.timed > 0;
+        outcomes.named += finding.function && strcmp(finding.function, "timed") == 0;
+        control_free(&control);
+    }
+    return outcomes;
+}
+
+static const struct model fixed_models[] = {
+    {0, 0.01, 1, false}, {0, 0.1, 1, false}, {0, 0.25, 1, false}, {0.3, 0.03, 1, true}};
+
+START_TEST(fixed_work_is_not_refused_and_seldom_needs_a_second_run)
+{
+    struct outcomes outcomes = try_model(fixed_models[_i]);
+    ck_assert_int_le(outcomes.refused, fixed_models[_i].run_noise > 0.2 ? 3 : 0);
+    ck_assert_int_le(outcomes.slowed_runs, TRIALS * 1.25);
+}
+END_TEST
+
+static const struct model timed_models[] = {
+    {1, 0.1, 1, false}, {0.3, 0.1, 1, false}, {0.1, 0.05, 1, false}, {0.2, 0.03, 1.3, false}};
+
+START_TEST(a_timed_part_is_refused_by_name)
+{
+    ck_assert_int_eq(try_model(timed_models[_i]).named, TRIALS);
+}
+END_TEST
+
+static const struct {
+    const char *plain, *slowed, *patterns;
+} outputs[] = {
+    {"2000 loops, best of 5: 110 usec per loop\n", "500 loops, best of 5: 340 usec per loop\n",
+     "([0-9][0-9.,]*) +loops\n"},
+    {"| 0 | 'a.b' | 12.5 | 9,000 |\n| 1 | 'c' | 99.1 | 600 |\nseed 7\n",
+     "| 0 | 'a.b' | 37.1 | 3,100 |\n| 1 | 'c' | 310.2 | 190 |\nseed 7\n",
+     "a[^0-9]+[0-9][0-9.,]*[^0-9]+([0-9][0-9.,]*)\nc[^0-9]+[0-9][0-9.,]*[^0-9]+([0-9][0-9.,]*)\n"},
+    {"sort(10) did 900\nsort(20) did 300\n", "sort(10) did 310\nsort(20) did 90\n",
+     "sort\\(10[^0-9]+([0-9][0-9.,]*)\nsort\\(20[^0-9]+([0-9][0-9.,]*)\n"},
+    {"9000", "2900", "^[^0-9]*([0-9][0-9.,]*)\n"},
+    {"mean 12 ns, margin 3%\n", "mean 35 ns, margin 1%\n", ""},
+    {"", "", ""},
+};
+
+START_TEST(the_numbers_that_fell_in_step_get_a_pattern)
+{
+    pattern_list patterns = per_patterns_find(outputs[_i].plain, outputs[_i].slowed, FACTOR, 3);
+    char *text = xstrdup("");
+    vector_each (pattern, &patterns) {
+        text = reconcat(text, text, *pattern, "\n", NULL);
+        free(*pattern);
+    }
+    ck_assert_str_eq(text, outputs[_i].patterns);
+    free(text);
+    vector_free(&patterns);
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, fixed_work_is_not_refused_and_seldom_needs_a_second_run, 0,
+                        COUNT_OF(fixed_models));
+    tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
+    tcase_add_loop_test(tests, the_numbers_that_fell_in_step_get_a_pattern, 0, COUNT_OF(outputs));
+}

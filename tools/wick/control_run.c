@@ -1,0 +1,279 @@
+#include "control_run.h"
+
+#include "common/macros.h"
+#include "compare/per_patterns.h"
+#include "compare/statistics.h"
+#include "export/diff/control_wording.h"
+#include "slowdown.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <sched.h>
+
+/* timeit's count of loops goes in steps of up to 2.5, which a smaller factor might not move. */
+#define FACTOR 3
+#define GENTLE_FACTOR 1.6 /* for a command that fails at FACTOR, as one with a deadline may */
+#define LEAST_FACTOR 1.3  /* that must be reached for a run to say anything */
+
+#define LEAST_CPU_NS (10 * NS_PER_MS)
+#define BRIEF_CPU_NS (150 * NS_PER_MS)
+#define LONGEST_INTERVAL_NS (4 * NS_PER_MS) /* the library spins only after a tick */
+#define MOST_STRETCH 8
+#define MOST_FOR_ONE_THREAD 0.85 /* of the CPU time, if threads are to count as sharing it */
+
+enum { MOST_WEAK_RUNS = 3, MOST_PATTERNS = 3 };
+
+static struct sampling_options cpu_sampling(const struct sampling_options *asked)
+{
+    struct sampling_options sampling = options_default().sampling;
+    const struct option_group groups[] = {sampling_option_group(&sampling), {0}};
+    struct error error;
+    option_set(groups, "interval", "1ms", &error);
+    if (asked->paused)
+        option_set(groups, "paused", NULL, &error);
+    if (asked->duration_ns) {
+        option_set(groups, "duration", "1s", &error);
+        sampling.duration_ns = asked->duration_ns;
+    }
+    return sampling;
+}
+
+struct control_run control_run_new(struct runner *runner, const struct filter *filter)
+{
+    const struct sampling_options *asked = runner->sampling;
+    bool is_alike = asked->events.ticked == EVENT_CPU && asked->events.count <= 1 &&
+                    asked->interval_ns <= LONGEST_INTERVAL_NS;
+    struct control_run run = {.runner = runner,
+                              .filter = *filter,
+                              .sampling = is_alike ? *asked : cpu_sampling(asked),
+                              .uses_counted_runs = is_alike,
+                              .control = control_new(),
+                              .least_cpu_ns = INFINITY};
+    run.filter.from_ns = run.filter.to_ns = -1; /* the times of a slowed run are others */
+    return run;
+}
+
+void control_run_free(struct control_run *run)
+{
+    control_free(&run->control);
+}
+
+/* A factor of 0 means a plain run. */
+static void add_run(struct control_run *run, const struct profile *profile, double factor)
+{
+    struct error error;
+    struct profile *kept =
+        filter_is_set(&run->filter) ? profile_filtered(profile, &run->filter, &error) : NULL;
+    if (factor)
+        control_add_slowed(&run->control, kept ?: profile, factor);
+    else
+        control_add_plain(&run->control, kept ?: profile);
+    profile_free(kept);
+}
+
+static double cpu_ns_of(const struct profile *profile)
+{
+    return fmax(metric_total(first_metric(profile)), 1);
+}
+
+static double busiest_thread_ns(const struct profile *profile)
+{
+    struct thread_time {
+        uint64_t tid;
+        double ns;
+    };
+    struct table threads = TABLE_MAP(struct thread_time, ns);
+    double most = 0;
+    samples_each (sample, first_metric(profile)) {
+        struct thread_time key = {profile_origin(profile, sample->origin)->tid, 0};
+        struct thread_time *thread = table_at(&threads, table_intern(&threads, &key));
+        most = fmax(most, thread->ns += sample->value);
+    }
+    table_clear(&threads);
+    return most;
+}
+
+static void add_plain_run(struct control_run *run, const struct profile *profile, double stretch)
+{
+    double cpu_ns = cpu_ns_of(profile), elapsed_ns = profile_figure(profile, FIGURE_ELAPSED, 0);
+    size_t index = run->control.plain_count;
+    run->stretches[index] = fmin(stretch, MOST_STRETCH);
+    run->paces[index] = fmin(elapsed_ns / cpu_ns, run->stretches[index]);
+    run->is_shared_by_threads |= busiest_thread_ns(profile) < MOST_FOR_ONE_THREAD * cpu_ns;
+    run->used_perf = strcmp(profile_string(profile, profile->engine), "perf") == 0;
+    run->least_cpu_ns = fmin(run->least_cpu_ns, cpu_ns);
+    add_run(run, profile, 0);
+}
+
+void control_run_observe(struct control_run *run, const struct profile *profile)
+{
+    double unqueued_ns = profile_figure(profile, FIGURE_UNQUEUED, 0);
+    /* The rest of the room is for the plain runs that go between slowed ones. */
+    if (!run->uses_counted_runs || !unqueued_ns || run->control.slowed_count ||
+        run->control.plain_count >= MOST_PLAIN_RUNS - MOST_SLOWED_RUNS)
+        return;
+    /* This undoes queue_watch_unqueued_ns, for one thread or many. */
+    double queued_ns = profile_figure(profile, FIGURE_ELAPSED, 0) - unqueued_ns;
+    add_plain_run(run, profile, 1 + queued_ns / fmin(cpu_ns_of(profile), unqueued_ns));
+}
+
+/* Also gives the run's stretch. */
+static struct profile *run_base(struct control_run *run, struct slowdown_settings settings,
+                                double *stretch, struct error *error)
+{
+    struct sampling_options sampling = run->sampling;
+    sampling.duration_ns =
+        fmin(sampling.duration_ns * settings.factor * MOST_STRETCH, (double)MAX_TOTAL);
+    struct slowdown *slowdown = slowdown_begin(run->runner->folder, settings, error);
+    if (!slowdown)
+        return NULL;
+    struct run_request request = {BASE, run->cpu, &sampling, slowdown};
+    int status = runner_start(run->runner, request, error);
+    runner_await(run->runner);
+    struct profile *profile = status == 0 ? runner_result(run->runner, BASE, error) : NULL;
+    *stretch = slowdown_end(slowdown, profile);
+    return profile;
+}
+
+static int run_plain(struct control_run *run, struct error *error)
+{
+    double stretch;
+    struct profile *profile =
+        run_base(run, (struct slowdown_settings){.factor = 1}, &stretch, error);
+    if (!profile) {
+        runner_show_output(run->runner, BASE);
+        return fail(error, "the base command failed, so there is no verdict: %s", error->message);
+    }
+    add_plain_run(run, profile, stretch);
+    profile_free(profile);
+    return 0;
+}
+
+/* Returns the factor that was reached, or -1. */
+static double run_slowed(struct control_run *run, double factor, struct error *error)
+{
+    size_t count = run->control.plain_count;
+    struct spread stretch = spread_of((struct series){run->stretches, count});
+    /* On a busy machine, it must be slower than the plain runs that had to queue the most. */
+    struct slowdown_settings settings = {factor, (stretch.median + stretch.most) / 2, run->cpu,
+                                         run->least_cpu_ns < BRIEF_CPU_NS};
+    double reached;
+    struct profile *profile = run_base(run, settings, &reached, error);
+    if (!profile)
+        return -1;
+    reached /= stretch.median;
+    /* The slowdown knows little of short processes, but none was slowed by more than this. */
+    double pace = profile_figure(profile, FIGURE_ELAPSED, 0) / cpu_ns_of(profile);
+    reached = fmin(reached, pace / spread_of((struct series){run->paces, count}).median);
+    if (reached >= LEAST_FACTOR)
+        add_run(run, profile, reached);
+    profile_free(profile);
+    return reached;
+}
+
+static int run_until_slowed(struct control_run *run, double *factor, struct error *error)
+{
+    for (int weak_runs = 0; weak_runs < MOST_WEAK_RUNS;) {
+        double reached = run_slowed(run, *factor, error);
+        if (reached >= LEAST_FACTOR)
+            return 0;
+        if (reached >= 0) {
+            weak_runs++;
+        } else if (*factor == GENTLE_FACTOR || run->runner->stop_signal) {
+            runner_show_output(run->runner, BASE);
+            return fail(error,
+                        "the base command failed in the control run, in which wick slows it to "
+                        "test the gate: %s\nIf its work is fixed, --totals leaves that run out.",
+                        error->message);
+        } else {
+            *factor = GENTLE_FACTOR;
+        }
+    }
+    return fail(error, "wick could not slow the base command, so it cannot tell whether it would "
+                       "see a slowdown.\nIf the command's work is fixed, use --totals.");
+}
+
+static void put_advice(FILE *out, const struct control_run *run, const char *plain_output)
+{
+    if (run->runner->rules.per) {
+        fputs("The number that --per finds does not fall with the work that gets done.", out);
+        return;
+    }
+    size_t size;
+    char *slowed_output = run_output_bytes(run->runner->sides[BASE].log_path, &size);
+    pattern_list patterns =
+        per_patterns_find(plain_output, slowed_output, run->result.slowed, MOST_PATTERNS);
+    if (!patterns.count)
+        fputs("Give it a fixed amount of work. Or have it print how many operations it did, and "
+              "find\nthat number with --per, as in --per 'done ([0-9]+)'.",
+              out);
+    else
+        fprintf(out, "Give it a fixed amount of work, or judge it by operation%s:",
+                patterns.count > 1 ? ", one case at a time" : "");
+    vector_each (pattern, &patterns) {
+        fprintf(out, "\n  --per '%s'", *pattern);
+        free(*pattern);
+    }
+    vector_free(&patterns);
+    free(slowed_output);
+}
+
+static void write_refusal(struct control_run *run, const char *function, const char *plain_output)
+{
+    FILE *out = fmemopen(run->refusal.message, sizeof run->refusal.message - 1, "w");
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    fputs(words_of_control_failure(run->result).text, out);
+    char *name = text_printable(function ?: "");
+    if (*name)
+        fprintf(out, " Less got done in %.*s.", (int)text_fit(name, 80), name);
+    free(name);
+    fputc('\n', out);
+    put_advice(out, run, plain_output);
+    fclose(out);
+}
+
+/* Threads that are slowed get in each other's way less, which can save much of their CPU time. On
+ * one CPU they never run side by side, slowed or not. The automatic engine is left too: it drops
+ * perf events, and their cost, from threads that switch often, after less work in a slowed run. */
+static void start_anew_on_one_cpu(struct control_run *run)
+{
+    int cpu = sched_getcpu();
+    run->cpu = MAX(cpu, 0);
+    struct error error;
+    if (run->used_perf)
+        option_set((struct option_group[]){sampling_option_group(&run->sampling), {0}}, "engine",
+                   "perf", &error);
+    control_free(&run->control);
+    run->control = control_new();
+}
+
+/* Runs a plain one before each slowed one but the first, in case the machine's speed has changed.
+ */
+int control_run_conduct(struct control_run *run, int cpu, struct error *error)
+{
+    run->cpu = cpu;
+    if (!run->control.plain_count && run_plain(run, error) < 0)
+        return -1;
+    if (run->least_cpu_ns < LEAST_CPU_NS)
+        return 0;
+    double factor = FACTOR;
+    for (bool is_first = true;; is_first = false) {
+        size_t size;
+        char *plain_output = run_output_bytes(run->runner->sides[BASE].log_path, &size);
+        int status = run_until_slowed(run, &factor, error);
+        struct control_finding finding = {0};
+        if (status == 0)
+            finding = control_judge(&run->control);
+        run->result = finding.result;
+        if (finding.result.timed)
+            write_refusal(run, finding.function, plain_output);
+        free(plain_output);
+        if (status < 0 || finding.is_settled)
+            return status;
+        if (is_first && run->is_shared_by_threads)
+            start_anew_on_one_cpu(run);
+        if (run_plain(run, error) < 0)
+            return -1;
+    }
+}
