@@ -54,8 +54,7 @@ struct profile *aggregation_settle(struct aggregation *aggregation)
         image_settle((*handle)->image);
     recording_settle_pools(recording);
 
-    bool used_perf = aggregation->has_perf_events || recording->counts.perf_samples ||
-                     aggregation->settings.is_outside;
+    bool used_perf = aggregation->has_perf_events || recording->counts.perf_samples;
     const char *engine = aggregation->settings.sampling->events.ticked == EVENT_NONE ? "hooks"
                          : aggregation->settings.sampling->engine == ENGINE_ITIMER   ? "itimer"
                          : used_perf                                                 ? "perf"

@@ -12,7 +12,6 @@ struct aggregator_settings {
     const struct sampling_options *sampling;
     const char *command;
     struct outputs *outputs; /* the aggregator's until aggregator_finish */
-    bool is_outside;         /* every process is sampled from outside by perf events */
 };
 
 struct aggregation {

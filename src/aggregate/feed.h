@@ -1,5 +1,5 @@
-/* All that a source of samples says to the aggregator. There are two: collect/hosts.c passes on
- * what a process writes to its ring, and collect/outside makes the same records from perf's.
+/* All that a source of samples says to the aggregator. In collect/sources, ring/ passes on
+ * what a process writes to its ring, and remote/ makes the same records from samples taken outside.
  *
  * An image is one program running in one process, up to its exec or end. A source adds it, gives
  * its modules and records, and ends it. A thread's start names the account that its samples go to.

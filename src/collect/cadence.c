@@ -2,7 +2,7 @@
 
 #include "wire/ring.h"
 
-enum { LAUNCH_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4, BRISK_WAIT_MS = 20, LONGEST_DOZE_MS = 500 };
+enum { LAUNCH_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4, BRISK_WAIT_MS = 20, LONGEST_WAIT_MS = 500 };
 enum { SAMPLES_PER_LOOK = 40 }; /* of each busy thread */
 
 static int64_t longest_wait_ms(const struct cadence *cadence, const struct rate *rate, bool is_calm)
@@ -17,9 +17,9 @@ static int64_t longest_wait_ms(const struct cadence *cadence, const struct rate 
         rate->samples ? (int64_t)(rate->bytes / rate->samples) / RING_CELL_BYTES + 1 : 1;
     int64_t room_ms = RING_CELLS_PER_CPU / cells * rate->own_interval_ns / NS_PER_MS;
     int64_t wanted_ms = cadence->is_idle && interval_ns > NS_PER_MS / 2
-                            ? LONGEST_DOZE_MS
+                            ? LONGEST_WAIT_MS
                             : SAMPLES_PER_LOOK * interval_ns / NS_PER_MS;
-    return MAX(MIN(MIN(wanted_ms, room_ms), LONGEST_DOZE_MS), alert_ms);
+    return MAX(MIN(MIN(wanted_ms, room_ms), LONGEST_WAIT_MS), alert_ms);
 }
 
 void cadence_adapt(struct cadence *cadence, const struct rate *rate, struct look look)
@@ -40,7 +40,7 @@ void cadence_adapt(struct cadence *cadence, const struct rate *rate, struct look
         (int)MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(cadence, rate, look.is_calm));
 }
 
-bool cadence_dozes(const struct cadence *cadence)
+bool cadence_has_backed_off(const struct cadence *cadence)
 {
     return cadence->wait_ms > ALERT_WAIT_MS;
 }

@@ -1,5 +1,5 @@
 /* How long the collector waits between two looks at the rings. Most of a quiet recording's cost is
- * waking up, so it dozes when it can. */
+ * waking up, so the collector backs off when it can. */
 #ifndef WICK_COLLECT_CADENCE_H
 #define WICK_COLLECT_CADENCE_H
 
@@ -10,7 +10,7 @@ enum { SHORTEST_WAIT_MS = 1 };
 struct cadence {
     int wait_ms;
     uint64_t samples; /* the rate's count at the last look */
-    bool is_idle;     /* hardly any came since the look before */
+    bool is_idle;     /* hardly any samples came since the look before */
 };
 
 /* What the last look found. */
@@ -22,6 +22,7 @@ struct look {
 
 void cadence_adapt(struct cadence *cadence, const struct rate *rate, struct look look);
 
-bool cadence_dozes(const struct cadence *cadence);
+/* Whether the wait is so long that a host must wake the collector for what cannot wait. */
+bool cadence_has_backed_off(const struct cadence *cadence);
 
 #endif

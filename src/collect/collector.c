@@ -1,17 +1,23 @@
 #include "collect/collector.h"
 
+#include "attach/target.h"
+#include "collect/actions.h"
 #include "collect/cadence.h"
-#include "collect/notes.h"
 #include "collect/pacing.h"
 #include "collect/requests.h"
+#include "collect/sources/agents.h"
 #include "collect/sources/discovery.h"
+#include "collect/sources/perf/arming.h"
 #include "collect/sources/perf/perf_ticks.h"
+#include "collect/sources/perf/tracking.h"
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/ring/hosts.h"
 #include "collect/sources/sleepers.h"
+#include "collect/sources/traced.h"
 #include "util/clock.h"
 #include "util/limits.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -23,199 +29,214 @@
 #define PERF_DELAY_NS (4 * NS_PER_MS)
 #define LEAST_AGE_FOR_PERF_NS NS_PER_MS /* many programs end before its first tick would come */
 
-/* Until then a program may still join, or be sampled from outside. */
+/* Up to this age a program may still join, or be sampled from outside. */
 #define NEWCOMER_AGE_NS (200 * NS_PER_MS)
 
 enum {
     /* A clock cannot be read once its process has been waited for, so a few are read every time. */
     MAX_CLOSELY_WATCHED = 16,
     DISCOVERY_COST_RATIO = 1000, /* so going through /proc takes 0.1% of a core at most */
-    DOZING_COST_RATIO = 20000,
+    BACKED_OFF_COST_RATIO = 20000,
+    LOOK_COST_RATIO = 200, /* so looking for what no record tells takes 0.5% of a core at most */
 };
 
 struct collector {
-    struct process_table table;
+    struct sources sources;
     struct hosts hosts;
     struct pacing pacing;
-    struct outside *outside;
     struct listener listener;
     struct sleepers *sleepers; /* for event=wall */
-    bool listens, adopts, root_is_shell;
+    pid_t root_pid;
+    bool listens, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
     bool has_news;     /* a process has ended since the last discovery */
     struct cadence cadence;
-    int64_t start_ns, next_clocks_ns, discovered_ns, discovery_cost_ns, next_checkpoint_ns,
-        last_company_ns;
+    int64_t start_ns, next_clocks_ns, discovered_ns, discovery_cost_ns, next_look_ns,
+        next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
     struct collector_status status;
 };
 
-static void await_hosts(struct collector *collector, const struct collector_settings *settings)
+static struct collector *create(const struct collector_settings *settings, bool attaches)
 {
-    struct process_table *table = &collector->table;
-    bool wants_perf =
-        table->sampling->events.ticked != EVENT_NONE &&
-        (table->sampling->engine == ENGINE_AUTO || table->sampling->engine == ENGINE_PERF);
+    raise_own_limits();
+    struct collector *collector = xcalloc(1, sizeof *collector);
+    struct sources *sources = &collector->sources;
+    const struct sampling_options *sampling = settings->aggregation.sampling;
+    sources_init(sources, (struct tree_settings){.sampling = sampling,
+                                                 .root_pid = settings->root_pid,
+                                                 .preloads = settings->key,
+                                                 .injects_agents = attaches});
+    collector->hosts.sources = sources;
+    collector->root_pid = settings->root_pid;
+    collector->root_is_shell = settings->root_is_shell;
+    collector->every_ns = settings->aggregation.outputs->continuous.every_ns;
+    collector->cadence.wait_ms = SHORTEST_WAIT_MS;
+    if (settings->wake_fd >= 0)
+        epoll_ctl(sources->epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
+                  &(struct epoll_event){.events = EPOLLIN});
     struct error why;
-    collector->hosts.may_use_perf = wants_perf && perf_ticks_init(&why) == 0;
-    if (wants_perf && !collector->hosts.may_use_perf)
-        note_perf_refusal(&collector->hosts, why.message);
-    listener_init(&collector->listener, settings->listen_fd, table->epoll_fd, settings->key,
-                  table->files);
-    if (settings->root_program && !table->sampling->paused)
-        launches_count(&table->launches, settings->root_pid, settings->root_program, false);
+    if (policy_uses_library(sampling) && policy_wants_perf_ticks(sampling) &&
+        perf_ticks_init(&why) < 0)
+        REPORT(sources, ON_PERF_TICKS_DENIED, NULL, .text = why.message);
+    return collector;
 }
 
-static void add_root(struct collector *collector, const char *program)
+static void begin_recording(struct collector *collector, const struct collector_settings *settings)
 {
-    struct process_table *table = &collector->table;
-    struct process *root = process_table_add(table, table->root_pid, NULL);
-    process_begin_program(table, root, PROCESS_UNSAMPLED, program);
-    memcpy(table->root_program, root->program, sizeof table->root_program);
-    root->is_orphan = false;
+    struct sources *sources = &collector->sources;
+    sources_connect(sources, aggregator_start(&settings->aggregation));
+    if (sources->sampling->events.ticked == EVENT_WALL)
+        collector->sleepers = sleepers_new(sources);
+    collector->start_ns = collector->period_start_ns = collector->last_company_ns =
+        clock_ns(CLOCK_MONOTONIC);
+    collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
+    collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
+}
+
+static void listen_for_hosts(struct collector *collector, int fd, const struct session_key *key)
+{
+    listener_init(&collector->listener, fd, collector->sources.epoll_fd, key,
+                  collector->sources.files);
+    collector->listens = true;
+}
+
+static void add_command(struct collector *collector, const struct collector_settings *settings)
+{
+    struct sources *sources = &collector->sources;
+    if (settings->perf) {
+        perf_connect(sources, settings->perf);
+        aggregator_note_perf(sources->aggregator);
+        actions_probe_outside(sources, NULL, false);
+    }
+    const struct process *root =
+        REPORT(sources, ON_COMMAND_STARTED, NULL, .pid = settings->root_pid,
+               .text = settings->root_program, .has_perf = settings->perf);
+    if (settings->perf)
+        sources_add_remote(sources, root, NULL);
     collector->awaits_total = true;
 }
 
 struct collector *collector_new(const struct collector_settings *settings)
 {
-    raise_own_limits();
-    struct collector *collector = xcalloc(1, sizeof *collector);
-    struct aggregator_settings aggregation = settings->aggregation;
-    collector->listens = settings->key;
-    aggregation.is_outside =
-        !settings->key && !(settings->outside && outside_traces(settings->outside));
-    collector->root_is_shell = settings->root_is_shell;
-    struct process_table *table = &collector->table;
-    *table = (struct process_table){
-        .sampling = aggregation.sampling,
-        .aggregator = aggregator_start(&aggregation),
-        .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-        .root_pid = settings->root_pid,
-    };
-    process_table_init(table);
-    if (settings->wake_fd >= 0)
-        epoll_ctl(table->epoll_fd, EPOLL_CTL_ADD, settings->wake_fd,
-                  &(struct epoll_event){.events = EPOLLIN});
-    table->sees_all &=
-        !(settings->key && settings->outside); /* an agent's parent counts all of it */
+    struct collector *collector = create(settings, false);
+    begin_recording(collector, settings);
+    if (settings->key)
+        listen_for_hosts(collector, settings->listen_fd, settings->key);
     if (settings->root_program)
-        add_root(collector, settings->root_program);
-    if (table->sampling->events.ticked == EVENT_WALL)
-        collector->sleepers = sleepers_new(table);
-
-    collector->outside = settings->outside ?: outside_new(table->sampling, OUTSIDE_UNJOINED);
-    outside_connect(collector->outside, table);
-    collector->hosts = (struct hosts){.table = table, .outside = collector->outside};
-    collector->adopts = table->sampling->engine != ENGINE_ITIMER && !table->sampling->paused &&
-                        table->sampling->events.ticked != EVENT_NONE;
-    table->preloads = collector->listens;
-    if (collector->listens)
-        await_hosts(collector, settings);
-    collector->cadence.wait_ms = SHORTEST_WAIT_MS;
-    collector->start_ns = collector->last_company_ns = clock_ns(CLOCK_MONOTONIC);
-    collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
-    collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
-    collector->every_ns = settings->aggregation.outputs->continuous.every_ns;
-    collector->period_start_ns = collector->start_ns;
+        add_command(collector, settings);
     return collector;
 }
 
 static bool is_calm(const struct collector *collector)
 {
-    const struct process_table *table = &collector->table;
-    if (!table->rows.count || collector->sleepers || file_pool_has_idle(table->files) ||
-        events_first_hooked(&table->sampling->events) != EVENT_NONE)
+    const struct sources *sources = &collector->sources;
+    if (!sources->tree->rows.count || collector->sleepers || file_pool_has_idle(sources->files) ||
+        events_first_hooked(&sources->sampling->events) != EVENT_NONE)
         return false;
-    vector_each (process, &table->rows)
+    vector_each (process, &sources->tree->rows)
         if ((*process)->state != PROCESS_HOST || (*process)->left_at_ns)
             return false;
     return true;
 }
 
-static void plan_next_look(struct collector *collector, double fullest, bool expects_launch)
+static void plan_next_sweep(struct collector *collector, double fullest, bool expects_launch)
 {
     struct hosts *hosts = &collector->hosts;
-    bool was_dozing = cadence_dozes(&collector->cadence);
-    cadence_adapt(&collector->cadence, &collector->table.rate,
-                  (struct look){fullest, hosts->saw_new_thread && hosts->may_use_perf,
-                                expects_launch, is_calm(collector)});
-    hosts->saw_new_thread = false;
-    bool dozes = cadence_dozes(&collector->cadence);
-    if (dozes || was_dozing)
+    bool had_backed_off = cadence_has_backed_off(&collector->cadence);
+    cadence_adapt(
+        &collector->cadence, &collector->sources.rate,
+        (struct look){fullest, hosts->has_thread_for_perf, expects_launch, is_calm(collector)});
+    hosts->has_thread_for_perf = false;
+    bool has_backed_off = cadence_has_backed_off(&collector->cadence);
+    if (has_backed_off || had_backed_off)
         vector_each (host, &hosts->list)
-            (*host)->reader.ring.control->long_wait_ms = dozes ? collector->cadence.wait_ms : 0;
+            (*host)->reader.ring.control->long_wait_ms =
+                has_backed_off ? collector->cadence.wait_ms : 0;
 }
 
 static void sample_sleepers(struct collector *collector)
 {
-    const struct process *root = process_table_find(&collector->table, collector->table.root_pid);
+    const struct process *root = tree_find(collector->sources.tree, collector->root_pid);
     bool is_our_shell = root && collector->root_is_shell && !root->execs;
     sleepers_sample(collector->sleepers, is_our_shell ? root : NULL);
+}
+
+static void admit(void *data, const struct arrival *arrival)
+{
+    struct collector *collector = data;
+    outside_drain(&collector->sources); /* perf's records may tell of the host's fork and exec */
+    hosts_admit(&collector->hosts, arrival);
+    actions_run(&collector->sources);
 }
 
 static void serve_tracers(struct collector *collector, int64_t now_ns)
 {
     /* A child that was forked just before the request may have joined since. */
-    listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
+    listener_serve(&collector->listener, now_ns, admit, collector);
     vector_each (host, &collector->hosts.list)
         if ((*host)->trace.tid)
             request_serve_trace(*host, now_ns);
     collector->cadence.wait_ms = SHORTEST_WAIT_MS;
 }
 
-/* Takes leave of the processes that have ended, or of all; children before their parents. */
+/* Removes the rows of the processes that have ended, or all rows; children before their parents. */
 static void reap(struct collector *collector, int64_t now_ns, bool all)
 {
-    struct process_table *table = &collector->table;
-    for (size_t i = table->rows.count; i-- > 0;) {
-        struct process *process = table->rows.items[i];
+    struct sources *sources = &collector->sources;
+    for (size_t i = sources->tree->rows.count; i-- > 0;) {
+        const struct process *process = sources->tree->rows.items[i];
         if (!process->has_ended && !all)
             continue;
-        collector->status.root_has_ended |= (pid_t)process->pid == table->root_pid;
-        process_read_clock(table, process); /* which works until its parent has waited for it */
+        collector->status.root_has_ended |= (pid_t)process->pid == collector->root_pid;
+        sources_read_clock(sources, process, now_ns);
         host_release(process, now_ns);
-        outside_forget(collector->outside, process);
-        process_table_remove(table, i);
+        traced_forget(sources, process);
+        agents_forget(process);
+        sources_remove(sources, process);
         collector->has_news = true;
     }
     hosts_prune(&collector->hosts, now_ns);
 }
 
-static void read_clocks(struct collector *collector, bool all)
+static void read_clocks(struct sources *sources, int64_t now_ns, bool all)
 {
-    struct process_table *table = &collector->table;
-    if (all || table->rows.count <= MAX_CLOSELY_WATCHED)
-        vector_each (process, &table->rows)
+    if (all || sources->tree->rows.count <= MAX_CLOSELY_WATCHED)
+        vector_each (process, &sources->tree->rows)
             if (all || (*process)->state != PROCESS_HOST)
-                process_read_clock(table, *process);
+                sources_read_clock(sources, *process, now_ns);
 }
 
 static void discover(struct collector *collector, int64_t now_ns)
 {
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (collector->table.sees_all)
-        discover_all(&collector->table);
-    outside_tidy(collector->outside);
+    if (collector->sources.tree->counts_children)
+        discover_all(&collector->sources);
+    perf_tidy(&collector->sources);
     collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     collector->discovered_ns = now_ns;
     collector->has_news = false;
 }
 
-/* An exit is seen only in a parent's count, and is placed at the time of that look. */
+/* The time of an exit is seen only in a parent's count, and is placed at the next discovery. */
 static bool is_discovery_due(const struct collector *collector, int64_t now_ns)
 {
-    bool is_quiet = cadence_dozes(&collector->cadence) && !collector->has_news;
+    bool is_quiet = cadence_has_backed_off(&collector->cadence) && !collector->has_news;
     return now_ns - collector->discovered_ns >=
-           collector->discovery_cost_ns * (is_quiet ? DOZING_COST_RATIO : DISCOVERY_COST_RATIO);
+           collector->discovery_cost_ns * (is_quiet ? BACKED_OFF_COST_RATIO : DISCOVERY_COST_RATIO);
 }
 
 static void review(struct collector *collector)
 {
-    const struct process_table *table = &collector->table;
-    const char *missing = table->launches.first_missing;
-    if (!collector->awaits_total || !collector->status.root_has_ended)
-        aggregator_review(table->aggregator, outside_total(collector->outside, collector->listens),
-                          missing[0] ? missing : table->root_program);
+    const struct sources *sources = &collector->sources;
+    const struct tree *tree = sources->tree;
+    const char *missing = tree->launches.first_missing;
+    if (collector->awaits_total && collector->status.root_has_ended)
+        return;
+    bool uses_count = sources->perf && tree_needs_perf_count(tree);
+    aggregator_review(sources->aggregator,
+                      uses_count ? perf_events_count(&sources->perf->events) : -1,
+                      missing[0] ? missing : tree->root_program);
 }
 
 /* Returns how full the fullest ring was. */
@@ -235,38 +256,72 @@ static double drain_hosts(struct collector *collector, int64_t now_ns)
     return fullest;
 }
 
-/* One round over everything. Now and then, and if thorough, it reports every process's time.
+static void drain_agents(struct collector *collector)
+{
+    struct agents *agents = collector->sources.agents;
+    if (!agents)
+        return;
+    agents_drain(&collector->sources);
+    actions_run(&collector->sources);
+    if (agents->listen_fd >= 0 && !collector->listens && collector->sources.aggregator)
+        listen_for_hosts(collector, agents->listen_fd, &agents->key);
+}
+
+static void look_around(struct collector *collector, int64_t now_ns)
+{
+    struct sources *sources = &collector->sources;
+    if (now_ns >= collector->next_look_ns &&
+        (sources->tree->has_probed_outside || sources->agents)) {
+        int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        REPORT(sources, ON_LOOK_DUE, NULL, .time_ns = now_ns);
+        actions_run(sources);
+        collector->next_look_ns =
+            now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * LOOK_COST_RATIO;
+    }
+    if (!collector->cadence.is_idle || !cadence_has_backed_off(&collector->cadence))
+        pacing_look(&collector->pacing, sources, now_ns);
+    REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
+    actions_run(sources);
+    drain_agents(collector);
+}
+
+/* Reports the processes that have ended. Returns whether anything else has woken the collector. */
+static bool await_news(struct sources *sources, int wait_ms)
+{
+    struct epoll_event events[256];
+    int count = epoll_wait(sources->epoll_fd, events, COUNT_OF(events), wait_ms);
+    bool has_other_news = count == COUNT_OF(events);
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.ptr)
+            REPORT(sources, ON_ENDED, events[i].data.ptr);
+        else
+            has_other_news = true;
+    }
+    return has_other_news;
+}
+
+/* One round over every source. Now and then, and if thorough, it reports every process's time.
  * Counts of children come before clocks, and clocks before samples, so that nothing counts twice.
  */
 static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
 {
-    struct process_table *table = &collector->table;
-    struct epoll_event events[256];
-    int count = epoll_wait(table->epoll_fd, events, COUNT_OF(events), wait_ms);
+    struct sources *sources = &collector->sources;
+    bool may_have_caller = await_news(sources, wait_ms);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    bool has_caller = count == COUNT_OF(events);
-    for (int i = 0; i < count; i++) {
-        if (events[i].data.ptr)
-            ((struct process *)events[i].data.ptr)->has_ended = true;
-        else
-            has_caller = true;
-    }
-
     bool reports = is_thorough || now_ns >= collector->next_clocks_ns;
     bool discovers = is_thorough || (reports && is_discovery_due(collector, now_ns));
     if (discovers)
         discover(collector, now_ns);
-    read_clocks(collector, reports);
-    if (collector->listens &&
-        (has_caller || is_thorough || (reports && !cadence_dozes(&collector->cadence))))
-        listener_serve(&collector->listener, now_ns, hosts_admit, &collector->hosts);
-    outside_drain(collector->outside);
+    read_clocks(sources, now_ns, reports);
+    if (collector->listens && (may_have_caller || is_thorough ||
+                               (reports && !cadence_has_backed_off(&collector->cadence))))
+        listener_serve(&collector->listener, now_ns, admit, collector);
+    outside_drain(sources);
     double fullest = drain_hosts(collector, now_ns);
     reap(collector, now_ns, false);
+    actions_run(sources);
     if (reports) {
-        vector_each (process, &table->rows)
-            process_report(table, *process);
-        launches_prune(&table->launches, now_ns);
+        REPORT(sources, ON_REPORTS_DUE, NULL);
         collector->next_clocks_ns = now_ns + CLOCKS_EVERY_NS;
     }
     if (discovers)
@@ -274,29 +329,29 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
 
     if (collector->sleepers && now_ns >= sleepers_due_ns(collector->sleepers))
         sample_sleepers(collector);
-    if (file_pool_prune(table->files, now_ns))
-        aggregator_flush(table->aggregator, true);
-    if (!is_thorough) {
-        outside_look_around(collector->outside, now_ns);
-        if (!collector->cadence.is_idle || !cadence_dozes(&collector->cadence))
-            pacing_look(&collector->pacing, table, outside_traces(collector->outside), now_ns);
-    }
-    struct outside *adopter = collector->adopts ? collector->outside : NULL;
-    plan_next_look(collector, fullest, !is_thorough && discover_launches(table, adopter, now_ns));
+    if (file_pool_prune(sources->files, now_ns))
+        aggregator_flush(sources->aggregator, true);
+    if (!is_thorough)
+        look_around(collector, now_ns);
+    plan_next_sweep(collector, fullest,
+                    !is_thorough && launches_have_young(&sources->tree->launches, now_ns));
 }
 
-/* Before a profile is written. Launches since the given time may still join. */
+/* Brings the aggregator up to date before a profile is written. A program that was launched after
+ * the given time may still join, and does not count as missing. */
 static void settle(struct collector *collector, int64_t before_ns)
 {
+    struct sources *sources = &collector->sources;
     sweep(collector, 0, true);
-    note_missing(&collector->table, before_ns, collector->adopts);
-    review(collector); /* again, now that the missing are known by name */
+    REPORT(sources, ON_SETTLING, NULL, .ns = before_ns);
+    notes_name_missing(&sources->notes, sources->tree);
+    review(collector); /* again, now that the missing programs are known by name */
     if (collector->sleepers)
         sleepers_flush(collector->sleepers);
     vector_each (host, &collector->hosts.list)
         if ((*host)->owner && (*host)->reader.ring.control->has_exited)
-            aggregator_end_threads(collector->table.aggregator, (*host)->image,
-                                   (*host)->owner->reported.account);
+            aggregator_end_threads(sources->aggregator, (*host)->image,
+                                   process_account((*host)->owner));
 }
 
 static size_t count_hosts(const struct collector *collector)
@@ -311,11 +366,11 @@ static void answer_request(struct collector *collector, struct host *host)
 {
     struct write_record *request = host->request;
     /* A daemon that is left alone ends the recording, as the root would have. */
-    if (host->peer.pid == collector->table.root_pid || count_hosts(collector) == 1)
+    if (host->peer.pid == collector->root_pid || count_hosts(collector) == 1)
         collector->status.is_over |= request->header.flags & WRITE_LAST;
     else
         request->header.flags |= WRITE_INTERIM;
-    aggregator_answer(collector->table.aggregator, host->image, request,
+    aggregator_answer(collector->sources.aggregator, host->image, request,
                       request_refusal(host, request));
     free(host->request);
     host->request = NULL;
@@ -327,7 +382,7 @@ static void serve_requests(struct collector *collector, int64_t now_ns)
     vector_each (host, &collector->hosts.list) {
         const struct write_record *request = (*host)->request;
         has_request |= request != NULL;
-        is_final |= request && !request->path[0] && (*host)->peer.pid == collector->table.root_pid;
+        is_final |= request && !request->path[0] && (*host)->peer.pid == collector->root_pid;
         has_tracer |= (*host)->trace.tid != 0;
         (*host)->is_answerable = request != NULL;
     }
@@ -347,12 +402,12 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
     int64_t every_ns = collector->every_ns, elapsed_ns = now_ns - collector->period_start_ns;
     if (every_ns && elapsed_ns >= every_ns) {
         settle(collector, now_ns - NEWCOMER_AGE_NS);
-        collector->table.launches.first_missing[0] = '\0';
+        REPORT(&collector->sources, ON_NEW_PERIOD, NULL);
         collector->period_start_ns += elapsed_ns / every_ns * every_ns;
-        aggregator_end_period(collector->table.aggregator, collector->period_start_ns);
+        aggregator_end_period(collector->sources.aggregator, collector->period_start_ns);
     } else if (now_ns >= collector->next_checkpoint_ns) {
         if (!every_ns)
-            aggregator_checkpoint(collector->table.aggregator);
+            aggregator_checkpoint(collector->sources.aggregator);
         collector->next_checkpoint_ns = now_ns + CHECKPOINT_EVERY_NS;
     }
 }
@@ -360,8 +415,8 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
 static int64_t next_deadline_ns(const struct collector *collector)
 {
     int64_t due_ns = collector->sleepers ? sleepers_due_ns(collector->sleepers) : INT64_MAX;
-    int64_t duration_ns = collector->table.sampling->duration_ns;
-    if (!cadence_dozes(&collector->cadence))
+    int64_t duration_ns = collector->sources.sampling->duration_ns;
+    if (!cadence_has_backed_off(&collector->cadence))
         due_ns = MIN(due_ns, collector->next_clocks_ns);
     if (duration_ns)
         due_ns = MIN(due_ns, collector->start_ns + duration_ns);
@@ -377,13 +432,13 @@ struct collector_status collector_step(struct collector *collector)
     serve_requests(collector, clock_ns(CLOCK_MONOTONIC));
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    int64_t duration_ns = collector->table.sampling->duration_ns;
+    int64_t duration_ns = collector->sources.sampling->duration_ns;
     collector->status.is_over |= duration_ns && now_ns - collector->start_ns >= duration_ns;
     if (!collector->status.is_over)
         write_if_due(collector, now_ns);
-    aggregator_flush(collector->table.aggregator, false);
+    aggregator_flush(collector->sources.aggregator, false);
 
-    collector->status.processes = collector->table.rows.count;
+    collector->status.processes = collector->sources.tree->rows.count;
     if (collector->status.processes)
         collector->last_company_ns = now_ns;
     collector->status.is_deserted = now_ns - collector->last_company_ns > LINGER_NS;
@@ -393,55 +448,127 @@ struct collector_status collector_step(struct collector *collector)
 void collector_write(struct collector *collector)
 {
     settle(collector, clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS);
-    aggregator_write(collector->table.aggregator);
+    aggregator_write(collector->sources.aggregator);
 }
 
 void collector_set_total(struct collector *collector, int64_t cpu_ns)
 {
-    struct process_table *table = &collector->table;
-    if (table->sees_all)
-        aggregator_report(table->aggregator,
-                          &(struct process_report){++table->last_account, .children_ns = cpu_ns});
+    REPORT(&collector->sources, ON_TOTAL, NULL, .ns = cpu_ns);
     collector->awaits_total = false;
-}
-
-void collector_add_note(struct collector *collector, const char *note)
-{
-    aggregator_add_note(collector->table.aggregator, "%s", note);
 }
 
 void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value)
 {
     if (value > 0)
-        aggregator_add_figure(collector->table.aggregator, (struct figure){kind, 0, (double)value});
+        aggregator_add_figure(collector->sources.aggregator,
+                              (struct figure){kind, 0, (double)value});
 }
 
-struct profile *collector_finish(struct collector *collector, bool name_survivors,
+static char *note_survivors(struct collector *collector)
+{
+    const struct tree *tree = collector->sources.tree;
+    char *list = notes_list_survivors(tree);
+    if (list)
+        aggregator_add_note(collector->sources.aggregator,
+                            "Still running, and no longer sampled: %s. --duration follows "
+                            "processes that outlive the command.",
+                            list);
+    collector_add_figure(collector, FIGURE_SURVIVORS, (int64_t)tree->rows.count);
+    return list;
+}
+
+struct profile *collector_finish(struct collector *collector, char **survivors,
                                  struct recording_counts *counts)
 {
-    struct process_table *table = &collector->table;
-    collector->hosts.may_use_perf = false;
-    outside_stop(collector->outside);
-    bool is_cut_short = table->rows.count && !collector->status.root_has_ended;
+    struct sources *sources = &collector->sources;
+    REPORT(sources, ON_FINISHING, NULL);
+    if (sources->agents)
+        agents_close(sources);
+    if (sources->perf)
+        perf_events_disable(&sources->perf->events);
+    traced_stop_all(sources);
+    bool is_cut_short = sources->tree->rows.count && !collector->status.root_has_ended;
     settle(collector, is_cut_short ? clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS : INT64_MAX);
     if (collector->listens)
         listener_close(&collector->listener);
-    if (name_survivors && !collector->status.is_over)
-        note_survivors(table);
-    while (table->rows.count) /* a last look at a ring may find a guest */
+    if (survivors)
+        *survivors = collector->status.is_over ? NULL : note_survivors(collector);
+    while (sources->tree->rows.count) /* a last look at a ring may find a guest */
         reap(collector, clock_ns(CLOCK_MONOTONIC), true);
     hosts_prune(&collector->hosts, INT64_MAX);
     pacing_free(&collector->pacing);
-    outside_free(collector->outside);
+    if (sources->perf)
+        perf_source_close(sources->perf);
     if (collector->sleepers)
         sleepers_free(collector->sleepers);
-    process_table_free(table);
-    struct profile *profile = aggregator_finish(table->aggregator, counts);
-    counts->lost_samples = table->lost_samples;
+    sources_free(sources);
+    struct profile *profile = aggregator_finish(sources->aggregator, counts);
+    counts->lost_samples = sources->lost_samples;
 
-    close(table->epoll_fd);
     vector_free(&collector->hosts.list);
     vector_free(&collector->hosts.record);
     free(collector);
     return profile;
+}
+
+static bool has_agents_to_come(const struct tree *tree)
+{
+    return tree_count_attaching(tree, AGENT_SEARCHING) || tree_count_attaching(tree, AGENT_LOADING);
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* Loading an agent takes a while, and nothing is recorded meanwhile. So the recording begins when
+ * the first agent is in, and the other processes are sampled from then. */
+static void await_first_agent(struct collector *collector, int wake_fd)
+{
+    struct sources *sources = &collector->sources;
+    actions_run(sources);
+    drain_agents(collector);
+    while (has_agents_to_come(sources->tree) && !sources->agents->outcomes &&
+           !is_readable(wake_fd)) {
+        poll((struct pollfd[]){{sources->agents->epoll_fd, POLLIN, 0}, {wake_fd, POLLIN, 0}}, 2,
+             -1);
+        drain_agents(collector);
+    }
+}
+
+struct collector *collector_attach(const struct collector_settings *settings, const pid_t *pids,
+                                   size_t count, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct target target;
+        if (target_open(&target, pids[i], error) < 0)
+            return NULL;
+        target_close(&target);
+    }
+    struct collector *collector = create(settings, true);
+    struct sources *sources = &collector->sources;
+    const struct tree *tree = sources->tree;
+    agents_open(sources);
+    discover_attached(sources, pids, count);
+    await_first_agent(collector, settings->wake_fd);
+
+    begin_recording(collector, settings);
+    /* Children come first, since one that starts after its parent is armed inherits the events. */
+    for (size_t i = tree->rows.count; i-- > 0;) {
+        sources_read_clock(sources, tree->rows.items[i], 0);
+        REPORT(sources, ON_RECORDING_BEGAN, tree->rows.items[i]);
+        actions_run(sources);
+    }
+    drain_agents(collector);
+    while (has_agents_to_come(tree) && !is_readable(settings->wake_fd)) {
+        sweep(collector, collector->cadence.wait_ms, false);
+        aggregator_flush(sources->aggregator, false);
+    }
+    collector->start_ns = clock_ns(CLOCK_MONOTONIC); /* every process gets the whole duration */
+    if (tree_check_attached(tree, error) == 0)
+        return collector;
+    /* Even this collector must finish, since only it can tell the agents to stop. */
+    outputs_free(settings->aggregation.outputs);
+    profile_free(collector_finish(collector, NULL, &(struct recording_counts){0}));
+    return NULL;
 }

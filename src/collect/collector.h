@@ -3,31 +3,37 @@
 #define WICK_COLLECT_COLLECTOR_H
 
 #include "aggregate/aggregator.h"
-#include "collect/sources/outside.h"
 #include "wire/session_key.h"
 
 struct collector;
+struct perf_source;
 
 struct collector_settings {
     struct aggregator_settings aggregation;
-    /* Processes join here unless key is NULL, or are sampled from outside unless that is NULL. The
-     * collector takes over the socket and the sampler. */
+    /* Processes join at listen_fd, unless key is NULL. perf, unless it is NULL, samples the root
+     * from outside. The collector takes over both the socket and perf. */
     const struct session_key *key;
     int listen_fd;
-    struct outside *outside;
+    struct perf_source *perf;
     pid_t root_pid;
     const char *root_program; /* if the root is yet to start it; or NULL */
     bool root_is_shell;       /* of ours, whose waiting does not count */
     int wake_fd;              /* ends a step when it becomes readable; or -1 */
 };
 
-/* Call it before starting any thread. It raises the limit on open files. */
+/* Call this before starting any thread. It raises the limit on open files. */
 struct collector *collector_new(const struct collector_settings *settings);
+
+/* As collector_new, for running processes and their descendants. Returns once each of them has its
+ * agent or is sampled otherwise, or wake_fd is readable. Fails if a process in pids cannot be
+ * sampled and no agent makes up for it; nothing is then written, and the outputs are freed. */
+struct collector *collector_attach(const struct collector_settings *settings, const pid_t *pids,
+                                   size_t count, struct error *error);
 
 struct collector_status {
     size_t processes; /* alive */
     bool root_has_ended;
-    bool has_paused;  /* some process has */
+    bool has_paused;  /* some process has, at some time */
     bool is_deserted; /* no process is left, and none has come for a while */
     bool is_over;     /* the duration has passed, or the host has stopped the recording */
 };
@@ -41,11 +47,12 @@ void collector_write(struct collector *collector);
 /* Tells the kernel's count for the root and all that it waited for, once it has ended. */
 void collector_set_total(struct collector *collector, int64_t cpu_ns);
 
-void collector_add_note(struct collector *collector, const char *note);
 void collector_add_figure(struct collector *collector, enum figure_kind kind, int64_t value);
 
-/* Stops every host's sampling, writes the outputs and returns the profile. */
-struct profile *collector_finish(struct collector *collector, bool name_survivors,
+/* Stops every host's sampling, writes the outputs and returns the profile. Unless survivors is
+ * NULL, the profile names and counts the processes that outlive the recording, and *survivors is
+ * their list, as text to free, or NULL. */
+struct profile *collector_finish(struct collector *collector, char **survivors,
                                  struct recording_counts *counts);
 
 #endif

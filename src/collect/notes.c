@@ -1,40 +1,148 @@
 #include "collect/notes.h"
 
 #include "common/macros.h"
-#include "profile/profile.h"
 
-enum { MAX_NAMED_SURVIVORS = 5 };
+enum { MAX_NAMED_SURVIVORS = 5, MAX_ABOUT_PROGRAMS = 8 };
 
-void note_missing(struct process_table *table, int64_t before_ns, bool adopts)
+static bool has_room(struct notes *notes, const struct process *process)
 {
-    char *missing = launches_list_missing(&table->launches, before_ns);
-    if (missing)
+    return process->was_running || notes->about_programs++ < MAX_ABOUT_PROGRAMS;
+}
+
+static void explain_ticks(struct aggregator *aggregator, const struct process *process)
+{
+    const struct choice *choice = &process->choice;
+    if (choice->shortfall == SHORTFALL_THREAD_TIMERS)
+        aggregator_add_note(aggregator,
+                            "%s could not create thread timers (%s) and fell back to setitimer, "
+                            "which is less accurate.",
+                            process->program, choice->reason.message);
+    else if (choice->shortfall == SHORTFALL_OWN_PERF_TICKS)
+        aggregator_add_note(aggregator,
+                            "%s %s, so it was sampled by timers, at most once a scheduler tick.",
+                            process->program, choice->reason.message);
+    else
+        aggregator_add_note(aggregator,
+                            "%s threads used timers, which sample at most once a scheduler tick, "
+                            "and no perf events: %s.",
+                            choice->shortfall == SHORTFALL_ALL_PERF_TICKS ? "All" : "Some",
+                            choice->reason.message);
+}
+
+static void explain_unsampled(struct notes *notes, const struct process *process)
+{
+    const char *reason = process->choice.reason.message;
+    if (!has_room(notes, process))
+        return;
+    if (process->choice.shortfall == SHORTFALL_REST_OF_PROCESS)
+        aggregator_add_note(notes->aggregator, "%s is [unsampled] from the time that %s.",
+                            process->program, reason);
+    else if (!process->was_running)
+        aggregator_add_note(notes->aggregator,
+                            "%s has no libwick.so in it, and cannot be sampled from outside: %s.",
+                            process->program, reason);
+    else if (process->choice.shortfall == SHORTFALL_OUTSIDE)
+        aggregator_add_note(notes->aggregator, "A process without an agent is [unsampled]: %s.",
+                            reason);
+    else
+        aggregator_add_note(notes->aggregator, "Process %u is [unsampled]: %s.", process->pid,
+                            reason);
+}
+
+static void explain_perf_gap(struct notes *notes, const struct process *process)
+{
+    const struct choice *choice = &process->choice;
+    if (method_traces(choice->method))
+        aggregator_add_note(notes->aggregator, "From outside, %s, so %s sampled by traced timers.",
+                            choice->reason.message,
+                            choice->method == METHOD_TRACING_OVER_PERF
+                                ? "programs that have them were"
+                                : "time in the kernel was");
+    else if (notes->about_programs++ < MAX_ABOUT_PROGRAMS)
+        aggregator_add_note(notes->aggregator, "Part of %s is missing: %s.", process->program,
+                            choice->reason.message);
+}
+
+static void explain_shortfall(struct notes *notes, const struct sampling_options *sampling,
+                              const struct process *process)
+{
+    const char *reason = process->choice.reason.message;
+    switch (process->choice.shortfall) {
+    case SHORTFALL_NONE:
+    case SHORTFALL_REQUIRED_AGENT:
+        break;
+    case SHORTFALL_ALL_PERF_TICKS:
+    case SHORTFALL_OWN_PERF_TICKS:
+    case SHORTFALL_SOME_PERF_TICKS:
+    case SHORTFALL_THREAD_TIMERS:
+        explain_ticks(notes->aggregator, process);
+        break;
+    case SHORTFALL_OUTSIDE:
+    case SHORTFALL_PROCESS:
+    case SHORTFALL_REST_OF_PROCESS:
+        explain_unsampled(notes, process);
+        break;
+    case SHORTFALL_PERF_SAMPLES:
+        aggregator_add_note(notes->aggregator,
+                            "Programs without libwick.so, such as %s ones, were sampled by traced "
+                            "timers, at most once a scheduler tick, and no perf events: %s.",
+                            notes->is_attached ? "native" : "static", reason);
+        break;
+    case SHORTFALL_KERNEL:
         aggregator_add_note(
-            table->aggregator,
+            notes->aggregator, "From outside, %s, so %s. Run wick as root to see it all.", reason,
+            event_counted(sampling->events.ticked) ? "events in the kernel are not counted"
+                                                   : "time in the kernel is [unsampled]");
+        break;
+    case SHORTFALL_PERF_GAP:
+        explain_perf_gap(notes, process);
+        break;
+    }
+}
+
+void notes_explain(struct notes *notes, const struct sampling_options *sampling,
+                   const struct process *process)
+{
+    const struct choice *choice = &process->choice;
+    explain_shortfall(notes, sampling, process);
+    if (choice->lacks_agent && has_room(notes, process))
+        aggregator_add_note(notes->aggregator,
+                            "%s (%u) has no agent, and so no frames of its language: %s.",
+                            process->program, process->pid, choice->agent_reason.message);
+    if (method_is_outside(choice->method) && events_first_hooked(&sampling->events) != EVENT_NONE)
+        aggregator_add_note(notes->aggregator,
+                            "Allocations and locks of programs that cannot load libwick.so, "
+                            "such as statically linked ones, are missing.");
+}
+
+void notes_name_missing(const struct notes *notes, const struct tree *tree)
+{
+    char *list = NULL;
+    vector_each (name, &tree->launches.missing.strings)
+        list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
+    if (list)
+        aggregator_add_note(
+            notes->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid "
             "or for another CPU, or was started with a cleared environment; nor join while "
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",
-            missing,
-            adopts ? "Sampling from outside takes some milliseconds to start."
-                   : "With these options, nothing is sampled from outside.");
-    free(missing);
+            list,
+            policy_samples_launches(tree->settings.sampling)
+                ? "Sampling from outside takes some milliseconds to start."
+                : "With these options, nothing is sampled from outside.");
+    free(list);
 }
 
-void note_survivors(const struct process_table *table)
+char *notes_list_survivors(const struct tree *tree)
 {
     char *list = NULL;
-    for (size_t i = 0; i < MIN(table->rows.count, MAX_NAMED_SURVIVORS); i++) {
-        const struct process *process = table->rows.items[i];
+    for (size_t i = 0; i < MIN(tree->rows.count, MAX_NAMED_SURVIVORS); i++) {
+        const struct process *process = tree->rows.items[i];
         char *longer =
             xasprintf("%s%s%s (%u)", list ?: "", list ? ", " : "", process->program, process->pid);
         free(list);
         list = longer;
     }
-    if (list)
-        aggregator_add_note(table->aggregator,
-                            NOTE_SURVIVORS ", and no longer sampled: %s%s. --duration follows "
-                                           "processes that outlive the command.",
-                            list, table->rows.count > MAX_NAMED_SURVIVORS ? " and more" : "");
-    free(list);
+    return tree->rows.count > MAX_NAMED_SURVIVORS ? reconcat(list, list, " and more", NULL) : list;
 }

@@ -1,13 +1,24 @@
-/* The notes that say which of a tree's programs the profile lacks. */
+/* The notes that say how a tree's programs were sampled, and which of them the profile lacks. */
 #ifndef WICK_COLLECT_NOTES_H
 #define WICK_COLLECT_NOTES_H
 
-#include "collect/process_table.h"
+#include "aggregate/feed.h"
+#include "collect/tree/tree.h"
 
-/* Those that were started before a time, and have been neither joined nor adopted. */
-void note_missing(struct process_table *table, int64_t before_ns, bool adopts);
+struct notes {
+    struct aggregator *aggregator;
+    bool is_attached;
+    size_t about_programs; /* a long recording may meet any number of them, so they are capped */
+};
 
-/* Those that are still running. */
-void note_survivors(const struct process_table *table);
+/* Tells of the shortfall in the policy's choice for the process, with the policy's own reason. */
+void notes_explain(struct notes *notes, const struct sampling_options *sampling,
+                   const struct process *process);
+
+/* Names the programs that were started, and have been sampled neither from within nor without. */
+void notes_name_missing(const struct notes *notes, const struct tree *tree);
+
+/* The programs that are still running, with their pids, as text to free; or NULL if none is. */
+char *notes_list_survivors(const struct tree *tree);
 
 #endif

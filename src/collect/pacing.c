@@ -21,11 +21,12 @@ struct paced_thread {
     double wakeups_a_second;
 };
 
-static bool has_timers_alone(const struct process *process, bool outside_traces)
+static bool has_timers_alone(const struct process *process)
 {
     return process->state == PROCESS_REMOTE
-               ? outside_traces
-               : process->state == PROCESS_HOST && !process->host->reader.ring.control->uses_perf;
+               ? process->tracing == METHOD_TRACING
+               : process->state == PROCESS_HOST &&
+                     !process->handles->host->reader.ring.control->uses_perf;
 }
 
 static bool is_steady(const struct paced_thread *before, struct paced_thread *now, int64_t span_ns)
@@ -40,13 +41,13 @@ static bool is_steady(const struct paced_thread *before, struct paced_thread *no
            cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns();
 }
 
-static void add_note(const struct process_table *table, const struct process *process,
+static void add_note(const struct sources *sources, const struct process *process,
                      const struct paced_thread *thread)
 {
     char name[THREAD_NAME_BYTES] = "";
     proc_read_name((pid_t)process->pid, (pid_t)thread->tid, name, sizeof name);
     aggregator_add_note(
-        table->aggregator,
+        sources->aggregator,
         "Thread %s (%u) of %s wakes at a steady pace, and timers may meet it at the "
         "same points each time: its total is right, but its functions' shares can "
         "be far off. Perf events avoid that; see wick doctor.",
@@ -59,13 +60,14 @@ static struct paced_thread read_thread(const struct process *process, pid_t tid)
     proc_schedule((pid_t)process->pid, tid, &schedule);
     int64_t sleeps = proc_status_number(tid, "voluntary_ctxt_switches", 0, 0);
     /* A traced thread also sleeps once for each of its samples. */
-    const struct remote_thread *traced =
-        process->state == PROCESS_REMOTE ? htab_find(process->remote->threads, &tid) : NULL;
+    const struct remote_thread *traced = process->state == PROCESS_REMOTE
+                                             ? htab_find(process->handles->remote->threads, &tid)
+                                             : NULL;
     return (struct paced_thread){
         .tid = tid, .cpu_ns = schedule.cpu_ns, .wakeups = sleeps - (traced ? traced->ticks : 0)};
 }
 
-static void look_at(struct pacing *pacing, const struct process_table *table,
+static void look_at(struct pacing *pacing, const struct sources *sources,
                     const struct process *process, htab_t seen, int64_t span_ns)
 {
     pid_list tids = {0};
@@ -77,24 +79,23 @@ static void look_at(struct pacing *pacing, const struct process_table *table,
         if (before && (is_steady(before, &now, span_ns) || before->steady_looks >= STEADY_LOOKS))
             now.steady_looks = before->steady_looks + 1;
         if (now.steady_looks == STEADY_LOOKS && pacing->notes++ < MAX_NOTES)
-            add_note(table, process, &now);
+            add_note(sources, process, &now);
         void **slot = htab_find_slot(seen, tid, INSERT);
         *slot = *slot ?: xmemdup(&now, sizeof now, sizeof now);
     }
     vector_free(&tids);
 }
 
-void pacing_look(struct pacing *pacing, const struct process_table *table, bool outside_traces,
-                 int64_t now_ns)
+void pacing_look(struct pacing *pacing, const struct sources *sources, int64_t now_ns)
 {
     if (now_ns < pacing->due_ns || pacing->notes >= MAX_NOTES ||
-        table->sampling->events.ticked == EVENT_NONE)
+        sources->sampling->events.ticked == EVENT_NONE)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     htab_t seen = id_table_new(free);
-    vector_each (process, &table->rows)
-        if (has_timers_alone(*process, outside_traces))
-            look_at(pacing, table, *process, seen, now_ns - pacing->looked_ns);
+    vector_each (process, &sources->tree->rows)
+        if (has_timers_alone(*process))
+            look_at(pacing, sources, *process, seen, now_ns - pacing->looked_ns);
     pacing_free(pacing);
     pacing->threads = seen;
     pacing->looked_ns = now_ns;

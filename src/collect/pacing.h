@@ -3,7 +3,7 @@
 #ifndef WICK_COLLECT_PACING_H
 #define WICK_COLLECT_PACING_H
 
-#include "collect/process_table.h"
+#include "collect/sources/sources.h"
 
 /* All zero is ready. */
 struct pacing {
@@ -12,8 +12,7 @@ struct pacing {
     size_t notes;
 };
 
-void pacing_look(struct pacing *pacing, const struct process_table *table, bool outside_traces,
-                 int64_t now_ns);
+void pacing_look(struct pacing *pacing, const struct sources *sources, int64_t now_ns);
 void pacing_free(struct pacing *pacing);
 
 #endif

@@ -1,5 +1,6 @@
 #include "collect/requests.h"
 
+#include "collect/actions.h"
 #include "collect/sources/ring/host_threads.h"
 #include "common/macros.h"
 #include "util/proc.h"
@@ -66,13 +67,11 @@ static struct host *find_tracee(const struct host *tracer)
     return NULL;
 }
 
-/* From here on it is like a program that never joined. */
 static void stop_ticks(struct host *host, int signal_number)
 {
     host->reader.ring.control->refuses_perf++;
     host_withdraw_perf(host);
-    process_begin_program(host->hosts->table, host->owner, PROCESS_UNSAMPLED, NULL);
-    launches_count(&host->hosts->table->launches, host->hello.pid, host->hello.program, false);
+    REPORT(host->hosts->sources, ON_TICKS_STOPPED, host->owner);
     sigqueue(host->peer.pid, signal_number, (union sigval){.sival_ptr = (void *)STOP_TICKS_VALUE});
 }
 
@@ -80,16 +79,18 @@ void request_serve_trace(struct host *host, int64_t now_ns)
 {
     struct host *tracee = find_tracee(host);
     pid_t pid = (pid_t)proc_status_number((pid_t)host->trace.tid, "Tgid", 0, 0);
-    struct process *process = tracee ? tracee->owner : process_table_find(host->hosts->table, pid);
+    struct sources *sources = host->hosts->sources;
+    const struct process *process = tracee ? tracee->owner : tree_find(sources->tree, pid);
     if (process)
-        outside_yield(host->hosts->outside, process);
+        REPORT(sources, ON_DEBUGGER, process);
+    actions_run(sources); /* wick's own tracer must have let go before the answer */
     if (tracee && now_ns - host->trace.since_ns < STOPPING_NS) {
         int signal_number = (int)tracee->reader.ring.control->tick_signal;
         bool has_left = tracee->owner->state != PROCESS_HOST || tracee->owner->left_at_ns;
         if (!has_left &&
             (signal_number == SIGURG || signal_number == SIGPROF || signal_number == SPARE_SIGNAL))
             stop_ticks(tracee, signal_number);
-        /* Without a signal it has yet to start its ticks, unless it has left. */
+        /* A tracee without a tick signal has yet to start its ticks, unless it has left. */
         if (signal_number || !has_left)
             return;
     }

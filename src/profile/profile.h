@@ -19,9 +19,6 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 #define MARKER_UNSAMPLED "[unsampled]" /* a whole stack: CPU time that no sample saw */
 #define MARKER_LOST "[lost]"           /* a whole stack: samples that were dropped */
 
-/* How the note begins that says that processes outlived the recording. */
-#define NOTE_SURVIVORS "Still running"
-
 /* The label that says which case of a benchmark harness a sample belongs to. */
 #define CASE_LABEL "benchmark"
 
@@ -104,6 +101,7 @@ enum figure_kind {
     FIGURE_CONTROL_SLOWED,
     FIGURE_CONTROL_SEEN,
     FIGURE_CONTROL_TIMED,
+    FIGURE_SURVIVORS, /* processes that were still running when the recording ended */
     FIGURE_KIND_COUNT,
 };
 

@@ -1,4 +1,4 @@
-"""What keeps a long recording cheap: the falling rate, and a worker that dozes."""
+"""What keeps a long recording cheap: the falling rate, and a worker that backs off."""
 import json
 import re
 import time
@@ -59,7 +59,7 @@ def switches(pid):
 
 
 @pytest.mark.parametrize("before", [[], DENIED])
-def test_the_worker_dozes_beside_an_idle_program_and_misses_nothing(tmp_path, before):
+def test_the_worker_backs_off_beside_an_idle_program_and_misses_nothing(tmp_path, before):
     static = compile_program(tmp_path, "native/burn.c", "-static")
     with running(*before, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",
                  f"read line; exec {static} cpu:400") as wick:

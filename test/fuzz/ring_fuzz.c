@@ -38,26 +38,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct options options = options_default();
     struct outputs outputs = {0};
-    struct process_table table = {
-        .sampling = &options.sampling,
-        .aggregator = aggregator_start(&(struct aggregator_settings){
-            .sampling = &options.sampling, .command = "", .outputs = &outputs}),
-        .epoll_fd = -1,
-    };
-    process_table_init(&table);
-    struct hosts hosts = {.table = &table,
-                          .outside = outside_new(&options.sampling, OUTSIDE_UNJOINED)};
-    outside_connect(hosts.outside, &table);
+    struct sources sources;
+    sources_init(&sources, (struct tree_settings){.sampling = &options.sampling});
+    sources_connect(&sources,
+                    aggregator_start(&(struct aggregator_settings){
+                        .sampling = &options.sampling, .command = "", .outputs = &outputs}));
+    struct hosts hosts = {.sources = &sources};
     hosts_admit(&hosts, &arrival);
-    table.rows.items[0]->cpu_ns = NS_PER_S;
-    while (table.rows.count) {
-        host_release(table.rows.items[0], 1);
-        process_table_remove(&table, 0);
+    REPORT(&sources, ON_CLOCK, sources.tree->rows.items[0], .ns = NS_PER_S);
+    while (sources.tree->rows.count) {
+        host_release(sources.tree->rows.items[0], 1);
+        sources_remove(&sources, sources.tree->rows.items[0]);
     }
     hosts_prune(&hosts, INT64_MAX);
-    outside_free(hosts.outside);
-    process_table_free(&table);
-    profile_free(aggregator_finish(table.aggregator, &(struct recording_counts){0}));
+    sources_free(&sources);
+    profile_free(aggregator_finish(sources.aggregator, &(struct recording_counts){0}));
     vector_free(&hosts.list);
     vector_free(&hosts.record);
     return 0;

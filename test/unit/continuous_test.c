@@ -1,7 +1,6 @@
 #include "suite.h"
 
 #include "aggregate/image/image.h"
-#include "collect/tree/launches.h"
 #include "common/options.h"
 #include "profile/coverage.h"
 #include "push/pusher.h"
@@ -102,26 +101,6 @@ START_TEST(a_sample_without_names_stays_in_its_period_and_spoils_no_later_one)
 }
 END_TEST
 
-START_TEST(old_launches_leave_only_the_names_of_the_missing)
-{
-    struct launches launches = launches_new();
-    for (uint32_t pid = 1; pid <= 1000; pid++) {
-        launches_count(&launches, pid, pid % 2 ? "joins" : "never", false);
-        if (pid % 2)
-            launches_count(&launches, pid, NULL, false);
-    }
-    launches_prune(&launches, clock_ns(CLOCK_MONOTONIC));
-    ck_assert_uint_eq(launches.by_pid.count, 500);
-    launches_prune(&launches, INT64_MAX);
-    ck_assert_uint_eq(launches.by_pid.count, 0);
-    char *missing = launches_list_missing(&launches, INT64_MAX);
-    ck_assert_str_eq(missing, "never");
-    ck_assert_str_eq(launches.first_missing, "never");
-    free(missing);
-    launches_free(&launches);
-}
-END_TEST
-
 START_TEST(the_backlog_is_bounded_and_every_drop_counted)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -181,7 +160,6 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, churn_costs_ids_and_never_totals);
     tcase_add_test(tests, a_sample_without_names_stays_in_its_period_and_spoils_no_later_one);
-    tcase_add_test(tests, old_launches_leave_only_the_names_of_the_missing);
     tcase_add_test(tests, the_backlog_is_bounded_and_every_drop_counted);
     tcase_add_loop_test(tests, a_mistake_is_explained_and_no_secret_repeated, 0,
                         COUNT_OF(mistakes));

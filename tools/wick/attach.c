@@ -1,5 +1,5 @@
-#include "attachment.h"
 #include "closing_summary.h"
+#include "collect/collector.h"
 #include "command.h"
 #include "common/output_path.h"
 #include "util/command_line.h"
@@ -45,7 +45,7 @@ static int attach(struct attach_run *run, struct error *error)
         .wake_fd = run->stop_fd,
     };
     struct collector *collector =
-        attachment_start(run->pids.items, run->pids.count, settings, error);
+        collector_attach(&settings, run->pids.items, run->pids.count, error);
     free(command_line);
     if (!collector)
         return -1;
@@ -62,7 +62,7 @@ static int attach(struct attach_run *run, struct error *error)
            read(run->stop_fd, &info, sizeof info) < 0);
 
     struct recording_counts counts;
-    struct profile *profile = collector_finish(collector, false, &counts);
+    struct profile *profile = collector_finish(collector, NULL, &counts);
     bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     profile_free(profile);
     return written ? 0 : EXIT_ERROR;

@@ -1,3 +1,5 @@
+#include "collect/policy.h"
+#include "collect/sources/perf/perf_source.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "command.h"
 #include "common/macros.h"
@@ -38,18 +40,79 @@ static void advise_on_perf(void)
         puts("improve:  raise the hard limit on open files (ulimit -Hn) to 1024 or more");
 }
 
-static void advise_on_tracing(void)
+/* Yama's kernel.yama.ptrace_scope, or 0 where it does not bind this user. */
+static int read_ptrace_scope(void)
 {
-    struct error why;
     FILE *yama = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
     int scope = yama ? fgetc(yama) - '0' : 0;
     if (yama)
         fclose(yama);
-    if (tracer_check(&why) < 0) {
-        printf("outside:  static programs are [unsampled], and wick attach fails: %s\n",
-               why.message);
-    } else if (scope == 0 || (scope < 3 && geteuid() == 0)) {
-        puts("outside:  static programs and wick attach get traced timers");
+    return scope < 3 && geteuid() == 0 ? 0 : scope;
+}
+
+/* Tries all that a recording would try only when it comes to need it. */
+static void probe_permissions(struct permissions *may, const struct sampling_options *sampling)
+{
+    raise_own_limits();
+    may->uid = geteuid();
+    may->thread_timers.is_denied = check_timers(&may->thread_timers.why) < 0;
+    may->perf_ticks.is_denied =
+        perf_ticks_init(&may->perf_ticks.why) < 0 || perf_ticks_probe(&may->perf_ticks.why) < 0;
+    may->tracing.is_denied = tracer_check(&may->tracing.why) < 0;
+    struct perf_source *perf = perf_source_open(sampling, &may->perf_samples.why);
+    may->perf_samples.is_denied = !perf;
+    may->perf_misses_kernel = perf && perf->plan.sampler.exclude_kernel;
+    if (perf)
+        perf_source_close(perf);
+}
+
+static void describe_engine(const struct permissions *may, const struct sampling_options *sampling)
+{
+    struct choice choice;
+    policy_choose(&(struct process_facts){.has_library = true}, may, sampling, &choice);
+    const char *reason = choice.reason.message;
+    long tick_rate = (NS_PER_S + clock_tick_ns() / 2) / clock_tick_ns();
+    if (choice.method == METHOD_PROCESS_TIMER) {
+        printf("engine:   itimer\nwhy:      thread timers do not work: %s\n", reason);
+        puts("effect:   threads' shares of a process can be far off");
+        puts("improve:  raise the limit on pending signals (ulimit -i), and allow timer_create");
+    } else if (choice.method == METHOD_THREAD_TIMERS) {
+        printf("engine:   timer\nwhy:      no perf events: %s\n", reason);
+        printf(
+            "effect:   totals are right, with at most %ld samples a second; a loop paced by the\n"
+            "          clock can be weighed wrongly\n",
+            tick_rate);
+        advise_on_perf();
+    } else {
+        printf("engine:   perf\nwhy:      %s", reason);
+        if (perf_paranoid_level() != INT_MIN)
+            printf(" (kernel.perf_event_paranoid is %d)", perf_paranoid_level());
+        putchar('\n');
+        printf("effect:   user time is sampled at any interval, kernel time %ld times a second\n",
+               tick_rate);
+        puts("improve:  nothing; this is the best engine");
+    }
+}
+
+static void describe_outside(const struct permissions *may, const struct sampling_options *sampling)
+{
+    struct choice choice;
+    struct process_facts busy_in_kernel = {.cpu_ns = NS_PER_S, .kernel_ns = NS_PER_S};
+    policy_choose(&busy_in_kernel, may, sampling, &choice);
+    const char *reason = choice.reason.message;
+    int scope = read_ptrace_scope();
+    if (choice.method == METHOD_NONE) {
+        printf("outside:  static programs are [unsampled], and wick attach fails: %s\n", reason);
+    } else if (choice.method == METHOD_PERF_AND_TRACING) {
+        printf("outside:  static programs and wick attach get perf events, and traced timers for "
+               "the kernel: %s\n",
+               reason);
+    } else if (choice.method == METHOD_PERF) {
+        printf("outside:  static programs and wick attach get perf events: %s\n", reason);
+    } else if (scope == 0) {
+        printf("outside:  static programs and wick attach get traced timers, and no perf events: "
+               "%s\n",
+               reason);
     } else {
         puts(scope == 1 ? "outside:  static programs get traced timers, and wick attach fails"
                         : "outside:  static programs are [unsampled], and wick attach fails");
@@ -63,41 +126,13 @@ static int run_doctor(const struct command *command, int argc, char **argv)
     if (operands)
         return operands < 0 ? EXIT_ERROR : command_fail(EXIT_ERROR, "doctor takes no arguments");
 
-    struct error no_perf, no_timers, no_library;
-    long tick_rate = (NS_PER_S + clock_tick_ns() / 2) / clock_tick_ns();
-    raise_own_limits();
-    bool has_timers = check_timers(&no_timers) == 0;
-    bool has_perf = perf_ticks_init(&no_perf) == 0 && perf_ticks_probe(&no_perf) == 0;
+    struct options defaults = options_default();
+    struct permissions may = {0};
+    probe_permissions(&may, &defaults.sampling);
+    describe_engine(&may, &defaults.sampling);
+    describe_outside(&may, &defaults.sampling);
 
-    if (!has_timers) {
-        printf("engine:   itimer\nwhy:      thread timers do not work: %s\n", no_timers.message);
-        puts("effect:   threads' shares of a process can be far off");
-        puts("improve:  raise the limit on pending signals (ulimit -i), and allow timer_create");
-    } else if (!has_perf) {
-        printf("engine:   timer\nwhy:      no perf events: %s\n", no_perf.message);
-        printf(
-            "effect:   totals are right, with at most %ld samples a second; a loop paced by the\n"
-            "          clock can be weighed wrongly\n",
-            tick_rate);
-        advise_on_perf();
-    } else {
-        printf("engine:   perf\nwhy:      uid %d may open user-mode perf events", geteuid());
-        if (perf_paranoid_level() != INT_MIN)
-            printf(" (kernel.perf_event_paranoid is %d)", perf_paranoid_level());
-        putchar('\n');
-        printf("effect:   user time is sampled at any interval, kernel time %ld times a second\n",
-               tick_rate);
-        puts("improve:  nothing; this is the best engine");
-    }
-
-    if (has_perf)
-        puts(geteuid() == 0 || perf_paranoid_level() < 2
-                 ? "outside:  static programs and wick attach get perf events"
-                 : "outside:  static programs and wick attach get perf events, and traced timers "
-                   "for the kernel");
-    else
-        advise_on_tracing();
-
+    struct error no_library;
     char *library = library_find(&no_library);
     printf("library:  %s\n", library ? library : no_library.message);
     int status = library ? command_finish_output() : EXIT_ERROR;

@@ -3,6 +3,8 @@
 #include "child.h"
 #include "closing_summary.h"
 #include "collect/collector.h"
+#include "collect/policy.h"
+#include "collect/sources/perf/perf_source.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "command.h"
 #include "common/output_path.h"
@@ -10,6 +12,7 @@
 #include "raw_syscall.h"
 #include "util/clock.h"
 #include "util/command_line.h"
+#include "util/limits.h"
 #include "util/output_file.h"
 #include "util/queue_watch.h"
 #include "wire/foreign_program.h"
@@ -29,7 +32,7 @@ struct record_run {
     char **argv;
     struct session_key key;
     int listen_fd;
-    struct outside *outside; /* if nothing is preloaded */
+    struct perf_source *perf; /* if nothing is preloaded */
     struct child child;
     struct outputs outputs;
     const struct measuring *measuring;
@@ -80,9 +83,9 @@ static int prepare_from_outside(struct record_run *run, struct error *error)
     /* The child comes first, so that it keeps the limit on open files. */
     if (child_prepare(&run->child, run->argv, (const char *[]){NULL}, error) < 0)
         return -1;
-    run->outside = outside_new(&run->options.sampling, OUTSIDE_ALL);
-    if (outside_prepare(run->outside, error) == 0 &&
-        outside_await_exec(run->outside, run->child.pid, error) == 0)
+    raise_own_limits();
+    run->perf = perf_source_open(&run->options.sampling, error);
+    if (run->perf && perf_source_await_exec(run->perf, run->child.pid, error) == 0)
         return 0;
     child_dismiss(&run->child);
     return -1;
@@ -93,8 +96,8 @@ static int prepare(struct record_run *run, struct error *error)
 {
     if (options_check(&run->options, error) < 0)
         return -1;
-    int result = options_need_outside(&run->options.sampling) ? prepare_from_outside(run, error)
-                                                              : prepare_preloaded(run, error);
+    int result = policy_uses_library(&run->options.sampling) ? prepare_preloaded(run, error)
+                                                             : prepare_from_outside(run, error);
     if (result == 0 && (result = outputs_init(&run->outputs, &run->options, DEFAULT_RECORD_OUTPUT,
                                               run->child.pid, error)) < 0)
         child_dismiss(&run->child);
@@ -134,16 +137,16 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
         .aggregation = {.sampling = &run->options.sampling,
                         .command = command_line,
                         .outputs = &run->outputs},
-        .key = run->outside ? NULL : &run->key,
+        .key = run->perf ? NULL : &run->key,
         .listen_fd = run->listen_fd,
-        .outside = run->outside,
+        .perf = run->perf,
         .root_pid = child->pid,
         .root_program = lbasename(run->argv[0]),
         .wake_fd = child->signal_fd,
         .root_is_shell = run->measuring && run->measuring->has_shell,
     });
     free(command_line);
-    run->outside = NULL;
+    run->perf = NULL;
 
     struct collector_status status = follow_command(run, collector);
     if (child->has_ended) {
@@ -159,7 +162,12 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
                clock_ns(CLOCK_MONOTONIC) < until_ns)
             status = collector_step(collector);
     }
-    return collector_finish(collector, true, counts);
+    char *survivors;
+    struct profile *profile = collector_finish(collector, &survivors, counts);
+    if (survivors && run->measuring) /* the comparison will fail, and show the run's output */
+        fprintf(stderr, "wick: still running: %s\n", survivors);
+    free(survivors);
+    return profile;
 }
 
 static int explain_failed_exec(const char *program, int error_number)
@@ -206,8 +214,8 @@ int recording_run(const struct options *options, char **argv, const struct measu
     struct error error;
     int status = prepare(&run, &error) < 0 ? command_fail(EXIT_OWN_FAILURE, "%s", error.message)
                                            : record(&run);
-    if (run.outside)
-        outside_free(run.outside);
+    if (run.perf)
+        perf_source_close(run.perf);
     outputs_free(&run.outputs);
     return status;
 }

@@ -4,7 +4,6 @@
 #include "import/import.h"
 #include "slowdown.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -165,15 +164,8 @@ static int check_whole(const struct side_run *run, const struct profile *profile
     if (limit_ns && profile->duration_ns >= limit_ns)
         return fail(error, "it ran past --duration, so only part of its work was measured");
     /* What a command leaves running is not measured, and would disturb the next run. */
-    vector_each (id, &profile->notes) {
-        const char *note = profile_string(profile, *id);
-        if (strncmp(note, NOTE_SURVIVORS, strlen(NOTE_SURVIVORS)) == 0) {
-            char *text = text_printable(note);
-            fail(error, "it left processes behind. %s", text);
-            free(text);
-            return -1;
-        }
-    }
+    if (profile_figure(profile, FIGURE_SURVIVORS, 0) > 0)
+        return fail(error, "it left processes behind");
     return 0;
 }
 

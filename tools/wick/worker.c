@@ -63,7 +63,7 @@ static int run_worker(const struct command *command, int argc, char **argv)
     });
     free(command_line);
     serve(collector);
-    profile_free(collector_finish(collector, false, &(struct recording_counts){0}));
+    profile_free(collector_finish(collector, NULL, &(struct recording_counts){0}));
     outputs_free(&outputs);
     return 0;
 }

@@ -29,7 +29,7 @@ struct watched_program {
 };
 
 struct sleepers {
-    struct process_table *table;
+    struct sources *sources;
     struct remotes remotes;
     htab_t programs;
     int64_t interval_ns;
@@ -75,13 +75,14 @@ static void end_program(void *data)
     free(watched);
 }
 
-struct sleepers *sleepers_new(struct process_table *table)
+struct sleepers *sleepers_new(struct sources *sources)
 {
     struct sleepers *sleepers = xcalloc(1, sizeof *sleepers);
-    sleepers->table = table;
-    sleepers->remotes = (struct remotes){.aggregator = table->aggregator, .files = table->files};
+    sleepers->sources = sources;
+    sleepers->remotes =
+        (struct remotes){.aggregator = sources->aggregator, .files = sources->files};
     sleepers->programs = id_table_new(end_program);
-    sleepers->interval_ns = table->sampling->interval_ns;
+    sleepers->interval_ns = sources->sampling->interval_ns;
     sleepers->round_ns = clock_ns(CLOCK_MONOTONIC);
     return sleepers;
 }
@@ -142,9 +143,9 @@ static void send_labels(const struct visit *visit)
 static void describe(const struct visit *visit, uint64_t pc)
 {
     struct watched_program *watched = visit->watched;
-    const struct process *process = visit->process;
-    uint64_t modules_version = (process->host ? process->host->module_count : 0) +
-                               (process->remote ? process->remote->arrivals : 0);
+    const struct process_handles *handles = visit->process->handles;
+    uint64_t modules_version = (handles->host ? handles->host->module_count : 0) +
+                               (handles->remote ? handles->remote->arrivals : 0);
     int64_t age_ns = visit->sleepers->round_ns - watched->remote->mappings_read_ns;
     if (watched->modules_version != modules_version || age_ns > MAPPINGS_EVERY_NS ||
         (pc && !remote_maps(watched->remote, pc) && age_ns > FLUSH_EVERY_NS)) {
@@ -227,13 +228,13 @@ static void find_running(struct visit *visit, pid_t tid)
 {
     const struct process *process = visit->process;
     if (process->state == PROCESS_HOST) {
-        const struct host_thread *thread = host_find_thread(process->host, tid);
-        visit->image = thread ? process->host->image : NULL;
+        const struct host_thread *thread = host_find_thread(process->handles->host, tid);
+        visit->image = thread ? process->handles->host->image : NULL;
         visit->id = thread ? thread->id : 0;
         visit->labels_address = thread ? thread->labels_address : 0;
     } else if (process->state == PROCESS_REMOTE) {
-        const struct remote_thread *thread = htab_find(process->remote->threads, &tid);
-        visit->image = thread && thread->is_announced ? process->remote->image : NULL;
+        const struct remote_thread *thread = htab_find(process->handles->remote->threads, &tid);
+        visit->image = thread && thread->is_announced ? process->handles->remote->image : NULL;
         visit->id = tid;
     }
 }
@@ -280,7 +281,7 @@ static int drop_ended_thread(void **slot, void *data)
 static void visit_process(struct sleepers *sleepers, const struct process *process)
 {
     struct watched_program *watched = htab_find(sleepers->programs, &process->pid);
-    uint64_t serial = (uint64_t)process->reported.account << 32 | process->execs;
+    uint64_t serial = (uint64_t)process_account(process) << 32 | process->execs;
     if (!watched || watched->serial != serial ||
         strcmp(watched->remote->program, process->program) != 0) {
         htab_remove_elt(sleepers->programs, &process->pid);
@@ -299,8 +300,9 @@ static void visit_process(struct sleepers *sleepers, const struct process *proce
         .sleepers = sleepers,
         .process = process,
         .pid = (pid_t)process->pid,
-        .is_paused = process->is_left_out ||
-                     (process->host && process->host->reader.ring.control->pause_clock < 0),
+        .is_paused =
+            process->is_left_out || (process->handles->host &&
+                                     process->handles->host->reader.ring.control->pause_clock < 0),
         .watched = watched,
     };
     pid_list tids = {0};
@@ -316,7 +318,7 @@ static bool needs_visit(const struct process *process)
 {
     bool has_ring = process->state == PROCESS_HOST || process->state == PROCESS_GUEST;
     return !has_ring ||
-           (!process->host->reader.ring.control->walks_sleepers && !process->left_at_ns);
+           (!process->handles->host->reader.ring.control->walks_sleepers && !process->left_at_ns);
 }
 
 static int drop_ended_program(void **slot, void *data)
@@ -333,14 +335,14 @@ void sleepers_sample(struct sleepers *sleepers, const struct process *ignored)
     sleepers->round++;
     sleepers->previous_round_ns = sleepers->round_ns;
     sleepers->round_ns = clock_ns(CLOCK_MONOTONIC);
-    vector_each (process, &sleepers->table->rows)
+    vector_each (process, &sleepers->sources->tree->rows)
         if (*process != ignored && needs_visit(*process))
             visit_process(sleepers, *process);
     htab_traverse(sleepers->programs, drop_ended_program, sleepers);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
-    rate_count_sample(&sleepers->table->rate, 0);
-    int64_t rest_ns = MAX(rate_current_ns(&sleepers->table->rate), cost_ns * REST_FACTOR);
-    /* Uneven, so as not to keep step with the program's own timers. */
+    rate_count_sample(&sleepers->sources->rate, 0);
+    int64_t rest_ns = MAX(rate_current_ns(&sleepers->sources->rate), cost_ns * REST_FACTOR);
+    /* The gaps between rounds are uneven, so as not to keep step with the program's own timers. */
     sleepers->due_ns =
         sleepers->round_ns + rest_ns * (int64_t)(768 + sleepers->round * 317 % 512) / 1024;
 }

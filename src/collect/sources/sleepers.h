@@ -3,9 +3,9 @@
 #ifndef WICK_COLLECT_SOURCES_SLEEPERS_H
 #define WICK_COLLECT_SOURCES_SLEEPERS_H
 
-#include "collect/process_table.h"
+#include "collect/sources/sources.h"
 
-struct sleepers *sleepers_new(struct process_table *table);
+struct sleepers *sleepers_new(struct sources *sources);
 void sleepers_free(struct sleepers *sleepers);
 
 /* When the next round should begin, on CLOCK_MONOTONIC. */

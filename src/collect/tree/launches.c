@@ -1,7 +1,5 @@
 #include "collect/tree/launches.h"
 
-#include "util/clock.h"
-
 #include <stdio.h>
 
 #define PATIENCE_NS (10 * NS_PER_S)
@@ -20,18 +18,34 @@ void launches_free(struct launches *launches)
 }
 
 void launches_count(struct launches *launches, uint32_t pid, const char *name,
-                    bool may_be_sandboxed)
+                    bool may_be_sandboxed, int64_t now_ns)
 {
     if (launches->by_pid.count == MAX_LAUNCHES && !table_find(&launches->by_pid, &pid))
         return;
     uint32_t id = table_intern(&launches->by_pid, &(struct launch){.pid = pid});
     struct launch *launch = table_at(&launches->by_pid, id);
     launch->unanswered = (int32_t)((uint32_t)launch->unanswered + (name ? 1 : -1));
-    launch->since_ns = clock_ns(CLOCK_MONOTONIC);
+    launch->since_ns = now_ns;
     launch->is_given_up = false;
     launch->may_be_sandboxed = may_be_sandboxed;
     if (name && *name)
         snprintf(launch->name, sizeof launch->name, "%s", name);
+}
+
+struct launch *launches_find_open(const struct launches *launches, uint32_t pid)
+{
+    struct launch *launch = table_find(&launches->by_pid, &pid);
+    return launch && launch_is_open(launch) ? launch : NULL;
+}
+
+bool launches_have_young(const struct launches *launches, int64_t now_ns)
+{
+    for (uint32_t id = 0; id < launches->by_pid.count; id++) {
+        const struct launch *launch = table_at(&launches->by_pid, id);
+        if (launch_is_open(launch) && now_ns - launch->since_ns < JOINING_NS)
+            return true;
+    }
+    return false;
 }
 
 static void note_if_missing(struct launches *launches, const struct launch *launch)
@@ -58,15 +72,11 @@ void launches_prune(struct launches *launches, int64_t now_ns)
     table_clear(&old);
 }
 
-char *launches_list_missing(struct launches *launches, int64_t before_ns)
+void launches_mark_missing(struct launches *launches, int64_t before_ns)
 {
     for (uint32_t id = 0; id < launches->by_pid.count; id++) {
         const struct launch *launch = table_at(&launches->by_pid, id);
         if (launch->since_ns < before_ns)
             note_if_missing(launches, launch);
     }
-    char *list = NULL;
-    vector_each (name, &launches->missing.strings)
-        list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
-    return list;
 }

@@ -1,18 +1,23 @@
-/* Which programs were started and have not joined. A launch and its joining may be heard of in
+/* Which programs were started and are not sampled yet. A launch and its hello may be heard of in
  * either order, so they are counted against each other by pid. */
 #ifndef WICK_COLLECT_TREE_LAUNCHES_H
 #define WICK_COLLECT_TREE_LAUNCHES_H
 
+#include "common/macros.h"
 #include "util/string_table.h"
 #include "util/table.h"
 
+/* A dynamic program that has not joined by this age has lost its LD_PRELOAD, or cannot reach the
+ * worker. */
+#define JOINING_NS (100 * NS_PER_MS)
+
 struct launch {
-    uint32_t pid;
+    uint32_t pid; /* as the program sees it */
     int32_t unanswered;
     int64_t since_ns;      /* the last news of it, on CLOCK_MONOTONIC */
     bool is_given_up;      /* it has ended, or cannot be sampled from outside either */
     bool may_be_sandboxed; /* in a pid namespace of its own */
-    char name[64];
+    char name[64];         /* empty if nobody announced it */
 };
 
 struct launches {
@@ -24,15 +29,25 @@ struct launches {
 struct launches launches_new(void);
 void launches_free(struct launches *launches);
 
-/* With a name, counts a launch; with NULL, its failure or its joining. */
+/* With a name, counts a launch; with NULL, its failure or its hello. */
 void launches_count(struct launches *launches, uint32_t pid, const char *name,
-                    bool may_be_sandboxed);
+                    bool may_be_sandboxed, int64_t now_ns);
 
-/* Forgets those that are answered or old. */
+static inline bool launch_is_open(const struct launch *launch)
+{
+    return launch->unanswered > 0 && !launch->is_given_up;
+}
+
+/* Returns NULL unless the pid has a launch that is open. */
+struct launch *launches_find_open(const struct launches *launches, uint32_t pid);
+
+/* Whether an open launch is so young that another look is soon worth it. */
+bool launches_have_young(const struct launches *launches, int64_t now_ns);
+
+/* Forgets the launches that are answered or old. */
 void launches_prune(struct launches *launches, int64_t now_ns);
 
-/* The names of those that have not joined and were last heard of before a time, with commas
- * between; or NULL. */
-char *launches_list_missing(struct launches *launches, int64_t before_ns);
+/* Adds to `missing` the unanswered launches that were last heard of before a time. */
+void launches_mark_missing(struct launches *launches, int64_t before_ns);
 
 #endif

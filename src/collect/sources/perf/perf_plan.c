@@ -20,7 +20,7 @@ int perf_open(const struct perf_event_attr *event, pid_t tid, int cpu)
     return syscall(SYS_perf_event_open, event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-void perf_report_tasks(struct perf_event_attr *event)
+static void report_tasks(struct perf_event_attr *event)
 {
     event->task = event->comm = event->comm_exec = event->mmap = event->mmap2 = 1;
 }
@@ -75,7 +75,7 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
     };
     *plan = (struct perf_plan){.watcher = sampler, .counts_events = counted};
     plan->watcher.exclude_kernel = 1;
-    perf_report_tasks(&plan->watcher);
+    report_tasks(&plan->watcher);
 
     sampler.type = counted ? counted->type : PERF_TYPE_SOFTWARE;
     sampler.config = counted ? counted->config : PERF_COUNT_SW_TASK_CLOCK;
@@ -98,4 +98,14 @@ void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes)
     bool is_frequent = plan->counts_events || plan->sampler.sample_period < NS_PER_MS / 2;
     size_t bytes = ring_bytes / (is_frequent ? 256 : ring_bytes < 512 << 10 ? 16 : 32);
     plan->sampler.sample_stack_user = MIN(MAX(bytes, MIN_COPY_BYTES), MAX_COPY_BYTES);
+}
+
+struct perf_event_attr perf_plan_sampler(const struct perf_plan *plan, bool outlives_exec)
+{
+    struct perf_event_attr sampler = plan->sampler;
+    if (outlives_exec)
+        report_tasks(&sampler);
+    else
+        sampler.remove_on_exec = 1;
+    return sampler;
 }

@@ -20,8 +20,9 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
 /* Sizes the copy of the stack so that a ring holds a good many. */
 void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes);
 
-/* Makes an event report what the watcher does. */
-void perf_report_tasks(struct perf_event_attr *event);
+/* A sampler that outlives an exec also does the watcher's work. Any other ends at an exec, since a
+ * dynamic program that a static one starts will join, and must not pay for a second sampler. */
+struct perf_event_attr perf_plan_sampler(const struct perf_plan *plan, bool outlives_exec);
 
 int perf_open(const struct perf_event_attr *event, pid_t tid, int cpu);
 

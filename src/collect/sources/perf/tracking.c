@@ -1,164 +1,177 @@
-#include "collect/sources/state.h"
+#include "collect/sources/perf/tracking.h"
+
+#include "collect/sources/perf/perf_source.h"
+#include "collect/sources/traced.h"
 #include "util/proc.h"
 
-void watch_process(struct outside *outside, struct process *process, const struct remote *parent)
-{
-    process->remote = remote_new(&outside->remotes, process->pid, parent);
-    process->remote->account = process->reported.account;
-    memcpy(process->remote->program, process->program, sizeof process->program);
-}
+enum { COPIES_PER_PROBE = 16 };
 
-void begin_sampling(struct outside *outside, struct process *process)
-{
-    process_begin_program(outside->table, process, PROCESS_REMOTE, NULL);
-    process->is_left_out = false;
-}
-
-void inspect_process(struct process *process)
-{
-    pid_t pid = (pid_t)process->pid;
-    proc_read_name(pid, pid, process->remote->program, sizeof process->program);
-    remote_read_mappings(process->remote);
-    memcpy(process->program, process->remote->program, sizeof process->program);
-}
-
-static void track_fork(struct outside *outside, struct process *process,
+static void track_fork(struct sources *sources, const struct process *process,
                        const struct perf_record *record)
 {
-    struct process *parent = process_table_find(outside->table, (pid_t)record->parent.pid);
-    if (!parent || !parent->remote)
+    const struct process *parent = tree_find(sources->tree, (pid_t)record->parent.pid);
+    const struct remote *parents_remote = parent ? parent->handles->remote : NULL;
+    if (!parents_remote)
         return;
-    if (record->pid == record->tid && !process) {
-        process = process_table_add(outside->table, (pid_t)record->pid, parent);
-        process->has_ended = false; /* not before its records have been read */
+    if (record->pid == record->tid) {
+        process = REPORT(sources, ON_FORK, parent, .pid = (pid_t)record->pid);
+        if (!process->handles->remote)
+            sources_add_remote(sources, process, parents_remote);
     }
-    if (record->pid == record->tid && !process->remote) {
-        watch_process(outside, process, parent->remote);
-        if (parent->state == PROCESS_REMOTE && process->state == PROCESS_UNSAMPLED)
-            begin_sampling(outside, process);
-    }
-    if (!process || !process->remote || htab_find(process->remote->threads, &record->tid))
+    struct remote *remote = process ? process->handles->remote : NULL;
+    if (!remote || htab_find(remote->threads, &record->tid))
         return;
-    const struct remote_thread *creator = htab_find(parent->remote->threads, &record->parent.tid);
-    struct remote_thread *thread = remote_thread(process->remote, record->tid);
+    const struct remote_thread *creator = htab_find(parents_remote->threads, &record->parent.tid);
+    struct remote_thread *thread = remote_thread(remote, record->tid);
     if (creator) {
         memcpy(thread->name, creator->name, sizeof thread->name);
         thread->armed_ns = creator->armed_ns <= record->time_ns ? 0 : INT64_MAX;
     }
 }
 
-static void track_exec(struct outside *outside, struct process *process, const char *program)
+static void track_exec(struct sources *sources, const struct process *process, const char *program)
 {
-    remote_restart(process->remote, program);
-    if (outside->scope == OUTSIDE_ALL) {
-        process_begin_program(outside->table, process, PROCESS_REMOTE, program);
-    } else if (process->state == PROCESS_REMOTE || !process->host) { /* a host tells of its own */
-        /* The exec has removed its sampler. */
-        process_begin_program(outside->table, process, PROCESS_UNSAMPLED, program);
-        if (!process->is_left_out)
-            launches_count(&outside->table->launches, process->pid, program, false);
-    }
+    remote_restart(process->handles->remote, program);
+    REPORT(sources, ON_EXEC_RECORDED, process, .text = program);
 }
 
-static void track_exit(struct outside *outside, struct process *process, uint32_t tid)
+static void track_exit(struct sources *sources, const struct process *process, uint32_t tid)
 {
-    remote_end_thread(process->remote, tid, 0);
-    process->remote->missed_ns +=
-        options_first_interval_ns(outside->sampling) / 2; /* since its last sample */
-    if (!htab_elements(process->remote->threads) && process->state == PROCESS_REMOTE)
-        process_read_clock(outside->table, process); /* while it can still be read */
+    struct remote *remote = process->handles->remote;
+    remote_end_thread(remote, tid, 0);
+    /* On average, a thread runs for half an interval after its last sample. */
+    remote->missed_ns += options_first_interval_ns(sources->sampling) / 2;
+    if (!htab_elements(remote->threads) && process->state == PROCESS_REMOTE)
+        sources_read_clock(sources, process, 0);
 }
 
-/* The record of its fork was lost. One that has just reported its exit may still be sampled. */
-static struct process *find_again(struct outside *outside, struct process *process, pid_t pid)
+/* Takes in a process whose record of its fork was lost; process is its row, or NULL. A process that
+ * has just reported its exit may still be sampled, and is not taken in again. */
+static const struct process *track_stray(struct sources *sources, const struct process *process,
+                                         pid_t pid)
 {
-    if (!outside->has_lost_records || proc_linkage(pid) == LINKAGE_UNKNOWN)
+    if (!sources->perf->has_lost_records || proc_linkage(pid) == LINKAGE_UNKNOWN)
         return NULL;
     if (!process)
-        process = process_table_add(outside->table, pid,
-                                    process_table_find_ancestor(outside->table, pid));
-    watch_process(outside, process, NULL);
-    inspect_process(process);
-    if (process->state == PROCESS_UNSAMPLED)
-        begin_sampling(outside, process);
+        process = REPORT(sources, ON_FOUND, sources_find_ancestor(sources, pid), .pid = pid,
+                         .found.own_pid = proc_own_pid(pid));
+    sources_add_remote(sources, process, NULL);
+    sources_inspect_remote(sources, process);
+    REPORT(sources, ON_PERF_SAMPLE, process);
     return process;
 }
 
-/* A counted event has no clock but its samples. */
-static int64_t weigh(const struct outside *outside, struct process *process, uint64_t samples)
+static int64_t weigh(const struct sources *sources, uint64_t samples)
 {
-    int64_t weight = (int64_t)(samples * outside->plan.sampler.sample_period);
-    process->cpu_ns += outside->plan.counts_events ? weight : 0;
-    return weight;
+    return (int64_t)(samples * sources->perf->plan.sampler.sample_period);
 }
 
-static void lose(struct outside *outside, struct process *process, uint64_t samples)
+static void track_loss(struct sources *sources, const struct process *process, uint64_t count)
 {
-    process->lost_ns += weigh(outside, process, samples);
-    outside->table->lost_samples += samples;
-}
-
-static void track_loss(struct outside *outside, struct process *process, uint64_t count)
-{
-    /* The kernel names only who came next, which is likely who came before. */
-    if (process && process->remote && process->state == PROCESS_REMOTE) {
-        lose(outside, process, count);
-        process->remote->may_lack_mappings = true;
+    /* The kernel names only the process that came next, which is likely the one that came before.
+     */
+    if (process && process->handles->remote && process->state == PROCESS_REMOTE) {
+        sources_report_loss(sources, process, count, weigh(sources, count));
+        process->handles->remote->may_lack_mappings = true;
     }
-    outside->has_lost_records = true;
+    sources->perf->has_lost_records = true;
 }
 
-static void track_sample(struct outside *outside, struct process *process,
+/* A copy that is full is of a deep stack if a longer one would have reached the end of the stack's
+ * memory. Traced timers would have copied all of that. */
+static void probe_full_copy(const struct sources *sources, struct remote *remote,
+                            const struct perf_record *record)
+{
+    if (!policy_may_trace_beside_perf(&sources->tree->permissions, sources->sampling) ||
+        ++remote->full_copies % COPIES_PER_PROBE)
+        return;
+    void *bytes = xmalloc(MAX_STACK_COPY_BYTES);
+    size_t size = proc_read_memory((pid_t)record->tid, record->sample.registers.value[REGISTER_SP],
+                                   bytes, MAX_STACK_COPY_BYTES);
+    free(bytes);
+    if (size > record->sample.stack_size && size < MAX_STACK_COPY_BYTES)
+        remote->missed_ns += COPIES_PER_PROBE * options_first_interval_ns(sources->sampling);
+}
+
+static void track_sample(struct sources *sources, const struct process *process,
                          const struct perf_record *record)
 {
-    if (process->remote->ignores_perf)
-        return;
-    if (record->sample.stack_size == outside->plan.sampler.sample_stack_user)
-        tracing_note_full_copy(outside, process->remote, record);
-    if (aggregator_is_behind(outside->table->aggregator)) {
-        lose(outside, process, 1);
+    struct remote *remote = process->handles->remote;
+    const struct perf_plan *plan = &sources->perf->plan;
+    if (record->sample.stack_size == plan->sampler.sample_stack_user)
+        probe_full_copy(sources, remote, record);
+    if (aggregator_is_behind(sources->aggregator)) {
+        sources_report_loss(sources, process, 1, weigh(sources, 1));
         return;
     }
-    remote_announce(process->remote, record->tid);
-    remote_send_sample(process->remote, record, SAMPLE_EXACT, weigh(outside, process, 1), 0);
+    if (plan->counts_events)
+        REPORT(sources, ON_COUNTED, process, .time_ns = record->time_ns, .ns = weigh(sources, 1));
+    remote_announce(remote, record->tid);
+    remote_send_sample(remote, record, SAMPLE_EXACT, weigh(sources, 1), 0);
 }
 
-static void track_mapping(struct process *process, const struct mapping *mapping)
+static void track_mapping(struct sources *sources, const struct process *process,
+                          const struct mapping *mapping)
 {
-    remote_add_mapping(process->remote, mapping); /* which may complete its name */
-    memcpy(process->program, process->remote->program, sizeof process->program);
+    struct remote *remote = process->handles->remote;
+    remote_add_mapping(remote, mapping);
+    if (strcmp(remote->program, process->program) != 0)
+        REPORT(sources, ON_NAME_READ, process, .text = remote->program);
 }
 
-void track_record(void *data, const struct perf_event_header *raw)
+static void track_record(void *data, const struct perf_event_header *raw)
 {
-    struct outside *outside = data;
+    struct sources *sources = data;
     struct perf_record record;
-    if (!perf_record_parse(&record, raw, outside->sampling->kernel))
+    if (!perf_record_parse(&record, raw, sources->sampling->kernel))
         return;
-    struct process *process = process_table_find(outside->table, (pid_t)record.pid);
-    if ((!process || !process->remote) && record.type == PERF_RECORD_SAMPLE)
-        process = find_again(outside, process, (pid_t)record.pid);
+    const struct process *process = tree_find(sources->tree, (pid_t)record.pid);
+    if ((!process || !process->handles->remote) && record.type == PERF_RECORD_SAMPLE)
+        process = track_stray(sources, process, (pid_t)record.pid);
 
     if (record.type == PERF_RECORD_FORK)
-        track_fork(outside, process, &record);
+        track_fork(sources, process, &record);
     else if (record.type == PERF_RECORD_LOST)
-        track_loss(outside, process, record.lost);
+        track_loss(sources, process, record.lost);
     else if (record.type == PERF_RECORD_THROTTLE)
         aggregator_add_note(
-            outside->table->aggregator,
+            sources->aggregator,
             "The kernel held back samples that came faster than "
             "kernel.perf_event_max_sample_rate: their time is [unsampled]. A longer "
             "interval or period avoids that.");
-    else if (!process || !process->remote)
+    else if (!process || !process->handles->remote)
         return;
     else if (record.type == PERF_RECORD_EXIT)
-        track_exit(outside, process, record.tid);
+        track_exit(sources, process, record.tid);
     else if (record.type == PERF_RECORD_COMM && record.comm.is_exec)
-        track_exec(outside, process, record.comm.name);
+        track_exec(sources, process, record.comm.name);
     else if (record.type == PERF_RECORD_COMM)
-        remote_name_thread(process->remote, record.tid, record.comm.name);
+        remote_name_thread(process->handles->remote, record.tid, record.comm.name);
     else if (record.type == PERF_RECORD_MMAP2 && process->state == PROCESS_REMOTE)
-        track_mapping(process, &record.mapping);
-    else if (record.type == PERF_RECORD_SAMPLE && process->state == PROCESS_REMOTE)
-        track_sample(outside, process, &record);
+        track_mapping(sources, process, &record.mapping);
+    else if (record.type == PERF_RECORD_SAMPLE &&
+             process_takes_perf_sample(process, record.time_ns))
+        track_sample(sources, process, &record);
+}
+
+void outside_drain(struct sources *sources)
+{
+    traced_drain(sources);
+    if (sources->perf)
+        perf_rings_drain(&sources->perf->rings, track_record, sources);
+}
+
+void perf_tidy(struct sources *sources)
+{
+    if (!sources->perf)
+        return;
+    vector_each (process, &sources->tree->rows) {
+        struct remote *remote = (*process)->handles->remote;
+        if (remote && remote->may_lack_mappings) {
+            remote_read_mappings(remote);
+            remote->may_lack_mappings = false;
+        }
+    }
+    if (!sources->tree->perf_outlives_exec) /* or their counts may be needed for the total */
+        perf_events_close_ended(&sources->perf->events);
 }

@@ -111,7 +111,8 @@ void remote_add_mapping(void *data, const struct mapping *mapping)
         strncmp(name, remote->program, THREAD_NAME_BYTES - 1) == 0)
         snprintf(remote->program, sizeof remote->program, "%s", name);
 
-    /* One that is covered gives up its place, so that loading and unloading takes no room. */
+    /* A mapping that the new one covers gives up its place, so that loading and unloading takes no
+     * room. */
     struct remote_mapping *place = NULL;
     vector_each (known, &remote->mappings)
         if (known->mapping.start >= mapping->start && known->mapping.end <= mapping->end)
@@ -172,9 +173,11 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
     const struct language *language = language_of_runtime_file(mapping->path);
     if (language && language_has_agent(language) && remote->account)
         aggregator_add_note(remotes->aggregator,
-                            "%s was sampled from outside, which shows its runtime's native code "
+                            "%s was sampled from outside%s, which shows its runtime's native code "
                             "but no %s frames.",
-                            remote->program, language->name);
+                            remote->program,
+                            remotes->injects_agents ? " while it had no agent" : "",
+                            language->name);
 }
 
 static int by_arrival(const void *left, const void *right)
@@ -183,7 +186,7 @@ static int by_arrival(const void *left, const void *right)
     return ((*a)->arrival > (*b)->arrival) - ((*a)->arrival < (*b)->arrival);
 }
 
-/* In their order, since of two that overlap the later counts. */
+/* Mappings are announced in their order, since of two that overlap the later counts. */
 static void announce_mappings(struct remote *remote)
 {
     if (remote->announced_arrivals == remote->arrivals)

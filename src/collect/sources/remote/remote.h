@@ -14,6 +14,7 @@ struct remotes {
     struct aggregator *aggregator;
     struct file_pool *files;
     struct kernel_symbols kernel;
+    bool injects_agents;     /* so a runtime is sampled from outside only until it has its own */
     VECTOR(uint64_t) record; /* the one being made */
 };
 
@@ -41,7 +42,6 @@ struct remote {
     htab_t threads;
     int64_t missed_ns; /* by perf events, where timers would not have missed it */
     uint32_t full_copies;
-    bool ignores_perf; /* since timers have taken over */
 
     /* Of the program that it runs now: */
     char program[64];
@@ -53,7 +53,7 @@ struct remote {
     struct table kernel_names; /* that the image knows */
 };
 
-/* It starts as a copy of its parent, if it has one. */
+/* The new remote starts as a copy of parent, unless that is NULL. */
 struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent);
 void remote_free(void *remote);
 
@@ -64,6 +64,7 @@ void remote_name_thread(struct remote *remote, uint32_t tid, const char *name);
 /* Here and in a sample, cpu_ns is the thread's clock since its first, or 0 if that is not known. */
 void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns);
 
+/* A path also completes the name of the program, which the kernel cuts short. */
 mapping_visitor remote_add_mapping;
 void remote_read_mappings(struct remote *remote); /* from /proc */
 bool remote_maps(const struct remote *remote, uint64_t address);
@@ -73,10 +74,10 @@ void remote_announce(struct remote *remote, uint32_t tid);
 void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
                         int64_t weight, int64_t cpu_ns);
 
-/* At the end of a program's sampling. */
+/* Ends the program's image. A later sample begins a new one. */
 void remote_end_image(struct remote *remote);
 
-/* After an exec. */
+/* Forgets the image, the mappings and the threads, as an exec does. */
 void remote_restart(struct remote *remote, const char *program);
 
 #endif

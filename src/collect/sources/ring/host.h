@@ -4,16 +4,15 @@
 
 #include "aggregate/aggregator.h"
 #include "collect/module_files.h"
-#include "collect/sources/outside.h"
 #include "collect/sources/ring/ring_reader.h"
+#include "collect/sources/sources.h"
 
 /* What all hosts share. */
 struct hosts {
-    struct process_table *table;
-    struct outside *outside;
+    struct sources *sources;
     VECTOR(struct host *) list;
-    bool may_use_perf, saw_new_thread;
-    VECTOR(uint64_t) record; /* the private copy of the one in hand */
+    bool has_thread_for_perf; /* that has started since this was last cleared */
+    VECTOR(uint64_t) record;  /* the private copy of the record in hand */
 };
 
 struct host_thread {
@@ -26,10 +25,9 @@ enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
 
 struct host {
     struct hosts *hosts;
-    struct process *owner; /* NULL once it has ended, or joined anew */
+    const struct process *owner; /* NULL once it has ended, or joined anew */
     size_t guests;
     int64_t kept_until_ns; /* without its owner, for guests that are yet to speak */
-    int64_t earlier_excluded_ns, earlier_lost_ns; /* the owner's, before it joined */
     struct hello hello;
     pid_t origin_own_pid; /* for its forks; see struct image_source */
     int64_t origin_start_unix_ns;
@@ -43,13 +41,13 @@ struct host {
     file_uses files;
     uint64_t module_count;
     VECTOR(struct host_thread) threads;
-    int64_t perf_due_ns; /* the earliest of its threads' */
-    bool has_left_sigurg;
+    int64_t perf_due_ns;  /* the earliest of its threads' */
+    bool has_left_sigurg; /* as the tree was last told */
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
-    bool is_answerable;           /* all that came before the request has been */
+    bool is_answerable;           /* all that came before the request has been passed on */
     struct {
-        uint32_t tid, number; /* tid is 0 if it does not wait to trace one */
+        uint32_t tid, number; /* tid is 0 unless the host waits to trace that thread */
         int64_t since_ns;
     } trace;
 };

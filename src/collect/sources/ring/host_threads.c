@@ -11,6 +11,12 @@
 
 enum { MAX_THREADS = 1 << 16 };
 
+static bool gets_perf(const struct host *host)
+{
+    return host->owner && host->owner->choice.method == METHOD_PERF_TICKS &&
+           !host->hosts->sources->tree->is_finishing;
+}
+
 void host_add_thread(struct host *host, const struct thread_start_record *record)
 {
     uint32_t tid = record->tid;
@@ -27,12 +33,12 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
                 (struct host_thread){record->header.id, tid, 0, record->labels_address, perf_due_ns,
                                      PERF_NOT_TRIED});
     host->perf_due_ns = 0;
-    host->hosts->saw_new_thread = true;
+    host->hosts->has_thread_for_perf |= gets_perf(host);
 }
 
 static struct host_thread *find_thread(const struct host *host, uint32_t id)
 {
-    /* From the end, where the short-lived are. */
+    /* The search starts at the end, where the short-lived threads are. */
     for (size_t i = host->threads.count; i-- > 0;)
         if (host->threads.items[i].id == id)
             return &host->threads.items[i];
@@ -71,7 +77,7 @@ void host_pause_perf(struct host *host, const struct record *record)
     close_perf(thread);
     thread->perf_due_ns = clock_ns(CLOCK_MONOTONIC) + record->flags * NS_PER_S;
     host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
-    aggregator_add_note(host->hosts->table->aggregator,
+    aggregator_add_note(host->hosts->sources->aggregator,
                         "Threads that switched thousands of times a second were sampled by timers, "
                         "at a lower rate, since a perf event slows each switch. --engine perf "
                         "keeps the full rate.");
@@ -99,11 +105,11 @@ void host_withdraw_perf(struct host *host)
 
 static void give_perf(struct host *host, struct host_thread *thread)
 {
-    struct hosts *hosts = host->hosts;
-    thread->perf_fd = perf_ticks_open(host->peer.pid, thread->tid,
-                                      hosts->table->sampling->interval_ns, thread->rate_level);
+    struct sources *sources = host->hosts->sources;
+    thread->perf_fd = perf_ticks_open(host->peer.pid, thread->tid, sources->sampling->interval_ns,
+                                      thread->rate_level);
     if (thread->perf_fd >= 0) {
-        aggregator_note_perf(hosts->table->aggregator);
+        aggregator_note_perf(sources->aggregator);
         return;
     }
     thread->perf_fd = PERF_FAILED;
@@ -113,38 +119,31 @@ static void give_perf(struct host *host, struct host_thread *thread)
         return;
     struct error why, ignored;
     perf_ticks_explain(error_number, &why);
-    hosts->may_use_perf = perf_ticks_probe(&ignored) == 0 || error_number == EMFILE;
-    note_perf_refusal(hosts, why.message);
-}
-
-void note_perf_refusal(struct hosts *hosts, const char *reason)
-{
-    aggregator_add_note(hosts->table->aggregator,
-                        "%s used timers, which sample at most once a scheduler tick, and no perf "
-                        "events: %s.",
-                        hosts->may_use_perf ? "Some threads" : "All threads", reason);
+    if (perf_ticks_probe(&ignored) == 0 || error_number == EMFILE)
+        REPORT(sources, ON_REFUSED, host->owner, .text = why.message, .method = METHOD_PERF_TICKS);
+    else
+        REPORT(sources, ON_PERF_TICKS_DENIED, NULL, .text = why.message);
 }
 
 void host_update_perf(struct host *host, int64_t now_ns)
 {
     struct ring_control *control = host->reader.ring.control;
-    if (control->tick_signal == SPARE_SIGNAL && host->hosts->may_use_perf &&
-        !host->has_left_sigurg) {
-        host->has_left_sigurg = true;
-        aggregator_add_note(host->hosts->table->aggregator,
-                            "%s has a use for SIGURG, which perf events need, so it was sampled by "
-                            "timers, at most once a scheduler tick.",
-                            host->hello.program);
+    uint32_t tick_signal = control->tick_signal;
+    if (tick_signal == (host->has_left_sigurg ? SIGURG : SPARE_SIGNAL)) {
+        host->has_left_sigurg = !host->has_left_sigurg;
+        REPORT(host->hosts->sources, ON_SIGURG_USE, host->owner,
+               .uses_sigurg = host->has_left_sigurg);
     }
-    if (now_ns >= host->perf_due_ns && host->hosts->may_use_perf && !control->refuses_perf &&
-        control->tick_signal == SIGURG && !control->has_exited) {
-        /* Set first, and the refusal read again last, so that the host misses neither. */
+    if (now_ns >= host->perf_due_ns && gets_perf(host) && !control->refuses_perf &&
+        tick_signal == SIGURG && !control->has_exited) {
+        /* uses_perf is set first and refuses_perf is read again last, so that a host which starts
+         * to refuse meanwhile either sees the one or is seen by the other. */
         control->uses_perf = true;
         host->perf_due_ns = INT64_MAX;
         vector_each (thread, &host->threads) {
             if (now_ns < thread->perf_due_ns)
                 host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
-            else if (thread->perf_fd == PERF_NOT_TRIED && host->hosts->may_use_perf)
+            else if (thread->perf_fd == PERF_NOT_TRIED && gets_perf(host))
                 give_perf(host, thread);
         }
     }

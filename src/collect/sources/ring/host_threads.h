@@ -15,8 +15,7 @@ void host_update_perf(struct host *host, int64_t now_ns);
 void host_pause_perf(struct host *host, const struct record *record);
 void host_set_perf_level(struct host *host, const struct record *record);
 
+/* Closes the events of all its threads, and tells the host that no more ticks will come. */
 void host_withdraw_perf(struct host *host);
-
-void note_perf_refusal(struct hosts *hosts, const char *reason);
 
 #endif

@@ -20,31 +20,30 @@ static int64_t plausible(int64_t cpu_ns)
     return cpu_ns > 0 && cpu_ns / cpus < clock_ns(CLOCK_BOOTTIME) ? cpu_ns : 0;
 }
 
-static void add_host(struct hosts *hosts, const struct arrival *arrival, struct process *owner)
+static void add_host(struct hosts *hosts, const struct arrival *arrival,
+                     const struct process *owner)
 {
     const struct hello *hello = &arrival->hello;
-    struct aggregator *aggregator = hosts->table->aggregator;
+    struct aggregator *aggregator = hosts->sources->aggregator;
     struct image_source source = {
         .pid = arrival->peer.pid,
         .own_pid = (pid_t)hello->pid,
-        .account = owner->reported.account,
+        .account = process_account(owner),
         .user = arrival->peer,
         .root_fd = arrival->root_fd,
         .start_unix_ns = hello->flags & HELLO_MIDWAY ? 0 : clock_ns(CLOCK_REALTIME) - NS_PER_S,
     };
     const struct host *parent =
-        hello->flags & HELLO_FORKED && owner->parent ? owner->parent->host : NULL;
+        hello->flags & HELLO_FORKED && owner->parent ? owner->parent->handles->host : NULL;
     if (parent) {
         source.origin_own_pid = parent->origin_own_pid;
         source.origin_start_unix_ns = parent->origin_start_unix_ns;
     }
     memcpy(source.program, hello->program, sizeof source.program);
-    struct host *host = owner->host = xmalloc(sizeof *host);
+    struct host *host = owner->handles->host = xmalloc(sizeof *host);
     *host = (struct host){
         .hosts = hosts,
         .owner = owner,
-        .earlier_excluded_ns = owner->excluded_ns,
-        .earlier_lost_ns = owner->lost_ns,
         .hello = *hello,
         .origin_own_pid = parent ? parent->origin_own_pid : source.own_pid,
         .origin_start_unix_ns = parent ? parent->origin_start_unix_ns : source.start_unix_ns,
@@ -56,68 +55,33 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival, struct 
         .joined_ns = clock_ns(CLOCK_MONOTONIC),
     };
     vector_push(&hosts->list, host);
-    if (hello->flags & HELLO_ITIMER && hosts->table->sampling->engine != ENGINE_ITIMER)
-        aggregator_add_note(aggregator,
-                            "%s could not create thread timers (ulimit -i, or a seccomp filter) "
-                            "and fell back to setitimer, which is less accurate.",
-                            hello->program);
 }
 
-static struct process *add_process(struct process_table *table, const struct arrival *arrival)
+void hosts_admit(struct hosts *hosts, const struct arrival *arrival)
 {
     const struct hello *hello = &arrival->hello;
-    pid_t pid = arrival->peer.pid;
-    struct process *parent =
-        (pid_t)hello->pid == pid ? process_table_find(table, (pid_t)hello->parent_pid) : NULL;
-    struct process *process =
-        process_table_add(table, pid, parent ?: process_table_find_ancestor(table, pid));
-    if (pid == table->root_pid ||
-        hello->flags & HELLO_MIDWAY) { /* it is older than the recording */
-        process->is_orphan = true;
-        process->earlier_children_ns = plausible(hello->children_cpu_ns);
-        table->sees_all &= !(hello->flags & HELLO_HAS_CHILDREN);
-    }
-    if (pid == table->root_pid)
-        memcpy(table->root_program, hello->program, sizeof table->root_program);
-    return process;
-}
-
-void hosts_admit(void *data, const struct arrival *arrival)
-{
-    struct hosts *hosts = data;
-    struct process_table *table = hosts->table;
-    const struct hello *hello = &arrival->hello;
-    outside_drain(hosts->outside); /* which may know of its fork and exec */
-    struct process *process = process_table_find(table, arrival->peer.pid);
-    /* If it was only slow to join, its adoption has answered the launch. */
-    if (!(hello->flags & HELLO_FORKED) && !(process && process->state == PROCESS_REMOTE))
-        launches_count(&table->launches, hello->pid, NULL, false);
-    if (!process || (process->host && (hello->flags & HELLO_FORKED || !process->pid)))
-        process = add_process(table, arrival);
-    host_release(process, clock_ns(CLOCK_MONOTONIC));
-    outside_release(hosts->outside, process);
-    process->resume_at_ns = 0;
-    process_begin_program(table, process, PROCESS_HOST, hello->program);
-    process->own_pid = (pid_t)hello->pid;
-    process->is_left_out = false;
-    process->left_at_ns = 0;
-    process->cpu_ns = MAX(process->cpu_ns, plausible(hello->process_cpu_ns));
-    if (hello->flags & (HELLO_MIDWAY | HELLO_PAUSED))
-        process->excluded_ns = MAX(plausible(hello->process_cpu_ns) - process->billed_ns, 0);
+    const struct process *process =
+        tree_find_for_hello(hosts->sources->tree, arrival->peer.pid, hello->flags);
+    if (process) /* the ring of its program before has what led up to this hello */
+        host_release(process, clock_ns(CLOCK_MONOTONIC));
+    process =
+        REPORT(hosts->sources, ON_HELLO, NULL, .pid = arrival->peer.pid, .text = hello->program,
+               .hello = {(pid_t)hello->pid, (pid_t)hello->parent_pid, hello->flags,
+                         plausible(hello->process_cpu_ns), plausible(hello->children_cpu_ns)});
     add_host(hosts, arrival, process);
 }
 
 static void add_module(struct host *host, const struct module_record *record)
 {
     struct module_owner owner = {&host->peer, host->root_fd, host->executable_fd};
-    struct file_pool *pool = host->hosts->table->files;
+    struct file_pool *pool = host->hosts->sources->files;
     int fd = module_file_open(&owner, record);
     if (fd < 0 && !(record->header.flags & MODULE_VDSO) && host->peer.uid == geteuid() &&
         !file_pool_holds(pool, record->fingerprint))
         fd = loaded_copy_open(host->peer.pid, record->start);
     struct module_file *file = file_pool_use(pool, &host->files, fd, record->fingerprint);
     if (file)
-        aggregator_add_module(host->hosts->table->aggregator, host->image, record, file);
+        aggregator_add_module(host->hosts->sources->aggregator, host->image, record, file);
     host->module_count++;
     if (record->header.flags & MODULE_EXECUTABLE && host->executable_fd >= 0) {
         close(host->executable_fd);
@@ -125,73 +89,66 @@ static void add_module(struct host *host, const struct module_record *record)
     }
 }
 
-static void read_clocks(const struct host *host)
+static void read_clocks(const struct host *host, int64_t now_ns)
 {
     const struct ring_control *control = host->reader.ring.control;
-    struct process *owner = host->owner;
-    if (!owner)
-        return;
-    owner->left_at_ns = plausible(control->left_at_ns);
-    owner->cpu_ns = MAX(owner->cpu_ns, owner->left_at_ns);
-    owner->children_ns = MAX(owner->children_ns, plausible(control->children_cpu_ns));
-    owner->lost_ns = host->earlier_lost_ns + plausible(control->lost_ns);
-
     int64_t pause_clock = control->pause_clock;
-    int64_t paused_ns = pause_clock >= 0 ? plausible(pause_clock)
-                                         : MAX(process_clock(owner) - plausible(~pause_clock), 0);
-    owner->has_paused |= pause_clock != 0;
-    owner->excluded_ns =
-        plausible(host->earlier_excluded_ns + paused_ns + plausible(control->own_cpu_ns));
+    if (host->owner)
+        REPORT(host->hosts->sources, ON_RING_CLOCKS, host->owner, .time_ns = now_ns,
+               .ring = {.left_at_ns = plausible(control->left_at_ns),
+                        .children_ns = plausible(control->children_cpu_ns),
+                        .lost_ns = plausible(control->lost_ns),
+                        .own_cpu_ns = plausible(control->own_cpu_ns),
+                        .pause_clock =
+                            pause_clock >= 0 ? plausible(pause_clock) : ~plausible(~pause_clock)});
 }
 
-static struct process *find_writer(const struct host *host, uint32_t own_pid)
+static const struct process *find_writer(const struct host *host, uint32_t own_pid)
 {
     if (own_pid == host->hello.pid || !host->guests)
         return own_pid == host->hello.pid ? host->owner : NULL;
-    vector_each (process, &host->hosts->table->rows)
-        if ((*process)->host == host && (*process)->own_pid == (pid_t)own_pid)
+    vector_each (process, &host->hosts->sources->tree->rows)
+        if ((*process)->handles->host == host && (*process)->own_pid == (pid_t)own_pid)
             return *process;
     return NULL;
 }
 
-/* By the host, one of its guests, or a child that borrows their memory. */
-static void note_exec(struct host *host, const struct text_record *record)
+/* The exec is by the host, one of its guests, or a child that borrows their memory. */
+static void report_exec(struct host *host, const struct text_record *record)
 {
-    struct process_table *table = host->hosts->table;
+    struct sources *sources = host->hosts->sources;
     uint16_t flags = record->header.flags;
-    if (flags & EXEC_IN_PAUSE)
-        table->sees_all = false;
-    else
-        launches_count(&table->launches, record->header.id,
-                       flags & EXEC_FAILED ? NULL : record->text,
-                       flags & EXEC_BY_GUEST || (pid_t)host->hello.pid != host->peer.pid);
+    bool may_be_sandboxed = flags & EXEC_BY_GUEST || (pid_t)host->hello.pid != host->peer.pid;
+    REPORT(sources, ON_LAUNCH, host->owner, .pid = (pid_t)record->header.id, .text = record->text,
+           .launch = {flags & EXEC_FAILED, flags & EXEC_IN_PAUSE, may_be_sandboxed});
 
-    struct process *process = find_writer(host, record->header.id);
+    const struct process *process = find_writer(host, record->header.id);
     if (!process)
         return;
-    read_clocks(host);
-    if (flags & EXEC_FAILED)
-        process_begin_program(table, process, process == host->owner ? PROCESS_HOST : PROCESS_GUEST,
-                              host->hello.program);
-    else
-        process_begin_program(table, process, PROCESS_UNSAMPLED, record->text);
+    read_clocks(host, clock_ns(CLOCK_MONOTONIC));
+    if (flags & EXEC_FAILED) {
+        host->has_left_sigurg = false; /* the tree forgot that at the announcement */
+        REPORT(sources, ON_EXEC_FAILED, process, .text = host->hello.program,
+               .is_guest = process != host->owner);
+    } else {
+        REPORT(sources, ON_EXEC_ANNOUNCED, process, .text = record->text);
+    }
 }
 
 static account_id admit_guest(struct host *host, uint32_t own_pid)
 {
-    struct process_table *table = host->hosts->table;
-    struct process *guest = find_writer(host, own_pid);
+    struct sources *sources = host->hosts->sources;
+    const struct process *guest = find_writer(host, own_pid);
     if (guest && guest != host->owner)
-        return guest->reported.account;
-    guest = discover_guest(table, host->owner, host->peer.uid, (pid_t)own_pid);
-    if (!guest || guest->host)
+        return process_account(guest);
+    guest = discover_guest(sources, host->owner, host->peer.uid, (pid_t)own_pid);
+    if (!guest || guest->handles->host)
         return ACCOUNT_OF_TREE;
-    /* Its pauses are told to nobody. */
-    guest->is_left_out = host->reader.ring.control->pause_clock != 0;
-    process_begin_program(table, guest, PROCESS_GUEST, host->hello.program);
-    guest->host = host;
+    REPORT(sources, ON_GUEST, guest, .text = host->hello.program,
+           .in_pause = host->reader.ring.control->pause_clock != 0);
+    guest->handles->host = host;
     host->guests++;
-    return guest->reported.account;
+    return process_account(guest);
 }
 
 static void start_thread(struct host *host, struct thread_start_record *record)
@@ -199,7 +156,7 @@ static void start_thread(struct host *host, struct thread_start_record *record)
     if (record->header.flags & THREAD_IN_GUEST) {
         record->header.account = admit_guest(host, record->pid);
     } else {
-        record->header.account = host->owner ? host->owner->reported.account : ACCOUNT_OF_TREE;
+        record->header.account = host->owner ? process_account(host->owner) : ACCOUNT_OF_TREE;
         host_add_thread(host, record);
     }
 }
@@ -211,7 +168,7 @@ static void handle_record(struct host *host, struct record *record)
         add_module(host, (const void *)record);
         return;
     case RECORD_EXEC:
-        note_exec(host, (const void *)record);
+        report_exec(host, (const void *)record);
         return;
     case RECORD_WRITE:
         free(host->request);
@@ -230,7 +187,7 @@ static void handle_record(struct host *host, struct record *record)
         return;
     case RECORD_SAMPLE:
         if (!(record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT)))
-            rate_count_sample(&host->hosts->table->rate, record->size);
+            rate_count_sample(&host->hosts->sources->rate, record->size);
         break;
     case RECORD_THREAD_START:
         start_thread(host, (void *)record);
@@ -241,7 +198,7 @@ static void handle_record(struct host *host, struct record *record)
     default:
         break;
     }
-    aggregator_add_record(host->hosts->table->aggregator, host->image, record);
+    aggregator_add_record(host->hosts->sources->aggregator, host->image, record);
 }
 
 static void take_record(void *data, const void *bytes, size_t size)
@@ -260,25 +217,25 @@ double host_drain(struct host *host, int64_t now_ns, bool is_last)
 {
     struct ring_reader *reader = &host->reader;
     reader->ring.control->heartbeat = (uint32_t)(now_ns / NS_PER_MS);
-    reader->ring.control->rate_level = host->hosts->table->rate.level;
+    reader->ring.control->rate_level = host->hosts->sources->rate.level;
     if (!host->is_resident && now_ns - host->joined_ns > RING_RESIDENT_AFTER_NS) {
         host->is_resident = true;
         madvise(reader->ring.control, ring_bytes(reader->ring.cell_count), POPULATE_FOR_WRITING);
     }
-    read_clocks(host);
-    if (aggregator_is_behind(host->hosts->table->aggregator) && !is_last)
+    read_clocks(host, now_ns);
+    if (aggregator_is_behind(host->hosts->sources->aggregator) && !is_last)
         return 0;
     return (double)ring_drain(reader, now_ns, is_last, take_record, host) / reader->ring.cell_count;
 }
 
-void host_release(struct process *process, int64_t now_ns)
+void host_release(const struct process *process, int64_t now_ns)
 {
-    struct host *host = process->host;
+    struct host *host = process->handles->host;
     if (!host)
         return;
     host_drain(host, now_ns, process == host->owner);
-    aggregator_end_threads(host->hosts->table->aggregator, host->image, process->reported.account);
-    process->host = NULL;
+    aggregator_end_threads(host->hosts->sources->aggregator, host->image, process_account(process));
+    process->handles->host = NULL;
     if (process != host->owner) {
         host->guests--;
         return;
@@ -290,15 +247,15 @@ void host_release(struct process *process, int64_t now_ns)
 
 static void free_host(struct host *host)
 {
-    struct process_table *table = host->hosts->table;
+    struct sources *sources = host->hosts->sources;
     host->reader.ring.control->stopped = true;
-    table->lost_samples += MIN(host->reader.ring.control->lost_samples, UINT32_MAX);
+    sources->lost_samples += MIN(host->reader.ring.control->lost_samples, UINT32_MAX);
     if (host->reader.corrupt || host->invalid_records)
-        aggregator_add_note(table->aggregator,
+        aggregator_add_note(sources->aggregator,
                             "%s overwrote wick's buffer, so samples are missing.",
                             host->hello.program);
-    aggregator_end_image(table->aggregator, host->image);
-    file_pool_release(table->files, &host->files);
+    aggregator_end_image(sources->aggregator, host->image);
+    file_pool_release(sources->files, &host->files);
     if (host->executable_fd >= 0)
         close(host->executable_fd);
     vector_free(&host->threads);

@@ -1,0 +1,20 @@
+/* The source of traced timers, which sample where perf events are denied or miss much. */
+#ifndef WICK_COLLECT_SOURCES_TRACED_H
+#define WICK_COLLECT_SOURCES_TRACED_H
+
+#include "collect/sources/sources.h"
+
+/* Replaces a tracer that the process has. method is one that traces. */
+void traced_start(struct sources *sources, const struct process *process, enum method method);
+
+/* Passes on the samples of every traced process, and reports the tracers that have ended. */
+void traced_drain(struct sources *sources);
+
+/* Both return once the tracers have let go. The first does nothing for a process without one. */
+void traced_stop(struct sources *sources, const struct process *process);
+void traced_stop_all(struct sources *sources);
+
+/* Stops the process's tracer, and frees it. */
+void traced_forget(struct sources *sources, const struct process *process);
+
+#endif

@@ -1,0 +1,76 @@
+/* The helper that `wick attach` starts to find a process's runtime and to load its agent. */
+#include "attach/injector.h"
+#include "collect/sources/injection.h"
+#include "command.h"
+#include "library.h"
+#include "util/memory.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+struct loading {
+    struct target target;
+    const struct injector *injector;
+    char *library, *options;
+    struct injection_outcome outcome;
+    atomic_bool is_done;
+};
+
+static void *load_agent(void *data)
+{
+    struct loading *loading = data;
+    loading->outcome.has_loaded =
+        loading->injector->inject(&loading->target, loading->library, loading->options,
+                                  &loading->outcome.why) == 0;
+    loading->is_done = true;
+    shutdown(STDIN_FILENO, SHUT_RD); /* which ends the main thread's wait */
+    return NULL;
+}
+
+/* A second thread does the loading, so that this one can leave at once when the worker does, and
+ * remove the copy of the library first. The ptrace layer then puts the target back as it was.
+ * Returns whether there is an outcome. */
+static bool follow_order(struct loading *loading, const struct injection_order *order)
+{
+    struct library_copy copy;
+    struct error *why = &loading->outcome.why;
+    char *library = library_find(why);
+    int result = library ? target_provide_library(&loading->target, library, &copy, why) : -1;
+    free(library);
+    if (result < 0)
+        return true;
+    loading->library = xstrdup(copy.path);
+    loading->options = library_options_value(&order->sampling, &order->key);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, load_agent, loading) == 0)
+        recv(STDIN_FILENO, &(char){0}, 1, 0);
+    else
+        load_agent(loading);
+    target_remove_copy(&loading->target, &copy);
+    return loading->is_done;
+}
+
+static int run_inject(const struct command *command, int argc, char **argv)
+{
+    static struct loading loading;
+    if (argc != 2)
+        return command_fail(EXIT_ERROR, "only wick attach starts this helper");
+    if (target_open(&loading.target, (pid_t)strtol(argv[1], NULL, 10), &loading.outcome.why) == 0)
+        loading.injector = injector_for(&loading.target);
+
+    struct injection_finding finding = {ROUTE_NONE};
+    struct injection_order order;
+    if (loading.injector) {
+        finding.route =
+            target_maps_file(&loading.target, "/libjvm.so") ? ROUTE_OWN_SOCKET : ROUTE_PTRACE;
+        finding.is_optional = loading.injector->is_optional;
+    }
+    if (send(STDIN_FILENO, &finding, sizeof finding, MSG_NOSIGNAL) > 0 && loading.injector &&
+        recv(STDIN_FILENO, &order, sizeof order, 0) == sizeof order &&
+        follow_order(&loading, &order))
+        send(STDIN_FILENO, &loading.outcome, sizeof loading.outcome, MSG_NOSIGNAL);
+    _exit(0); /* exit's handlers must not run beside a thread that is still at work */
+}
+
+COMMAND(inject_command, .name = INJECT_COMMAND, .run = run_inject);
