@@ -2,6 +2,8 @@
 
 #include "common/macros.h"
 
+enum { MAX_KEPT_WORDS = 1 << 18 };
+
 void *mailbox_compose(struct mailbox *mailbox, size_t size)
 {
     message_batch *draft = &mailbox->draft;
@@ -41,6 +43,8 @@ void mailbox_send(struct mailbox *mailbox)
 
 void mailbox_receive(struct mailbox *mailbox, message_batch *batch)
 {
+    if (batch->capacity > MAX_KEPT_WORDS) /* one backlog must not cost its memory for good */
+        vector_free(batch);
     batch->count = 0;
     pthread_mutex_lock(&mailbox->lock);
     while (!mailbox->sent.count)

@@ -19,6 +19,7 @@ static void compact(struct aggregation *aggregation)
     symbolizer_use_profile(recording->symbolizer, fresh);
     profile_free(old);
     recording->profile = fresh;
+    recording->forgotten_names = 0;
 }
 
 static void compact_if_due(struct aggregation *aggregation)
@@ -29,9 +30,11 @@ static void compact_if_due(struct aggregation *aggregation)
                   profile->modules.count;
     if (!aggregation->usual_size)
         aggregation->usual_size = size;
-    /* Origins that have piled up must not cost a later period its details. */
+    /* Origins that have piled up must not cost a later period its details. Forgotten names count
+     * apart, since the usual size includes those that were still known then. */
     if (size > 2 * aggregation->usual_size + SLACK_ITEMS ||
-        profile->origins.count > SLACK_ITEMS / 2) {
+        profile->origins.count > SLACK_ITEMS / 2 ||
+        aggregation->recording.forgotten_names > SLACK_ITEMS / 4) {
         compact(aggregation);
         aggregation->usual_size = 0;
     }

@@ -74,6 +74,10 @@ struct ring_control {
     _Atomic uint32_t has_exited, has_forked;
     _Atomic int64_t lost_bytes, lost_wait_ns;
     _Atomic uint64_t lost_frees; /* which ring_used_slots then tells */
+
+    /* When the worker raises the first, each function's name must be sent again at its next use, so
+     * that the worker can forget the rest. The host confirms by copying it to the second. */
+    _Atomic uint32_t names_epoch, seen_names_epoch;
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
 

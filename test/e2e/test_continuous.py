@@ -3,14 +3,18 @@ import base64
 import gzip
 import os
 import re
+import resource
+import signal
 import socket
 import time
 
 import pytest
-from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, charged_ms, eventually, run
+from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, charged_ms, eventually, run, running
 from reports import functions, report, saved
+from scripts import count_with
 from servers import DIRECT, server
 from services import build_work, printed_ms
+from symbols import symbolizers_of
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +83,99 @@ def test_keep_deletes_only_its_own_oldest_files(tmp_path):
     assert older.exists() and len(names) == 5
     assert re.findall(r"wrote (.*)", result.stderr) == [names[4], names[1]]
     assert names[1].endswith("-100%.txt")
+
+
+def test_keep_counts_rescued_files(tmp_path):
+    for name in ("out", "tmp"):
+        (tmp_path / name).mkdir()
+    result = run(WICK, "record", "-q", "--every", "1s", "--keep", "1", "-o", "out/p.folded", "sh",
+                 "-c", "rmdir out; sleep 2.2", cwd=tmp_path, env={"TMPDIR": tmp_path / "tmp"},
+                 status=None)
+    *earlier, last = re.findall(r"saved it as (\S+) instead", result.stderr)
+    assert earlier
+    assert {str(path) for path in (tmp_path / "tmp").rglob("*")} == {last, os.path.dirname(last)}
+
+
+# Each shows 6,000 new names, waits for three periods, and then calls a function of the first.
+NEW_NAMES = {
+    "python": ["/usr/bin/python3", "-c", """if True:
+        import glob, time, types
+        def spin(seconds):
+            end = time.thread_time() + seconds
+            while time.thread_time() < end: sum(range(999))
+        def call(rest): rest.pop()(rest) if rest else spin(0.01)
+        def old(): spin(0.1)
+        old()
+        for n in range(20):
+            call([types.FunctionType(call.__code__.replace(co_qualname=f"f{n}_{i}"), globals())
+                  for i in range(300)])
+        goal = len(glob.glob("*.folded")) + 3
+        while len(glob.glob("*.folded")) < goal: spin(0.002); time.sleep(0.05)
+        old()"""],
+    "ruby": ["ruby", "-e", """
+        def now = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+        def spin(seconds) = (last = now + seconds; 999.times.sum while now < last)
+        def old = spin(0.1)
+        old
+        20.times do |n|
+          300.times { |i| eval "def f#{n}_#{i} = #{i.zero? ? 'spin(0.01)' : "f#{n}_#{i - 1}"}" }
+          send("f#{n}_299")
+        end
+        goal = Dir["*.folded"].size + 3
+        (spin(0.002); sleep 0.05) while Dir["*.folded"].size < goal
+        old"""],
+    "node": ["node", "-e", """
+        const used = () => process.cpuUsage().user + process.cpuUsage().system;
+        function spin(us) { for (const end = used() + us; used() < end;); }
+        function old() { spin(100000); }
+        const periods = () => require("fs").readdirSync(".").length;
+        old();
+        for (let n = 0; n < 20; n++) {
+          let inner = () => spin(10000);
+          for (let i = 0; i < 300; i++)
+            inner = new Function("inner", `return function f${n}_${i}() { inner(); }`)(inner);
+          inner();
+        }
+        const goal = periods() + 3;
+        (function wait() { spin(2000); periods() < goal ? setTimeout(wait, 50) : old(); })();"""],
+}
+
+
+@pytest.mark.parametrize("runtime", NEW_NAMES)
+def test_a_forgotten_name_is_sent_again(tmp_path, runtime):
+    run(WICK, "record", "--every", "1s", "-i", "1ms", "-o", "p.folded", *NEW_NAMES[runtime],
+        cwd=tmp_path)
+    profiles = periods(tmp_path)
+    names = {frame for profile in profiles for frame in profile.frames}
+    assert sum(bool(re.search(r"f\d+_\d+$", name)) for name in names) > 4096
+    assert sum(count_with(p, "old") + p.count("Object#old") for p in profiles[3:]) >= 60
+    assert sum(p.count("[unknown]") for p in profiles) < 30
+
+
+def test_a_plugin_keeps_its_names_when_descriptors_are_short(tmp_path):
+    """Its file is closed once it is mapped. The symbolizer that follows a kill finds it again."""
+    (tmp_path / "plugin.c").write_text("""
+        #include <time.h>
+        void plugin_work(int ms) { for (clock_t end = clock() + ms * 1000; clock() < end;); }
+        void other_work(int ms) { for (clock_t end = clock() + ms * 999; clock() < end;); }""")
+    run("gcc", "-shared", "-fPIC", "-o", "plugin.so", "plugin.c", cwd=tmp_path)
+    script = """if True:
+        import ctypes, shutil
+        for n in range(40):
+            plugin = ctypes.CDLL(shutil.copy("plugin.so", f"./plugin{n}.so"))
+            plugin.plugin_work(8)
+        print(flush=True)
+        input()
+        plugin.other_work(100)"""
+    with running(WICK, "record", "--every", "1s", "-i", "1ms", "-o", "p.folded", "/usr/bin/python3",
+                 "-c", script, cwd=tmp_path,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))) as wick:
+        wick.stdout.readline()
+        count = len(periods(tmp_path))
+        eventually(lambda: len(periods(tmp_path)) > count)
+        os.kill(*symbolizers_of(wick.pid), signal.SIGKILL)
+        wick.communicate("\n", timeout=60)
+    assert sum(p.count("other_work") for p in periods(tmp_path)) >= 60
 
 
 @pytest.mark.parametrize("ending", [".pb.gz", ".samples.json", ".speedscope.json", ".JSON"])

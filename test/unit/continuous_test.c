@@ -156,10 +156,47 @@ START_TEST(a_mistake_is_explained_and_no_secret_repeated)
 }
 END_TEST
 
+static void send_name(struct runtime_names *names, struct profile *profile, uint32_t id)
+{
+    size_t size = sizeof(struct function_record) + sizeof "f";
+    struct function_record *function = xmalloc(size);
+    *function = (struct function_record){{size, RECORD_FUNCTION, .id = id}, FUNCTION_PYTHON, 0};
+    memcpy(function->text, "f", sizeof "f");
+    runtime_names_add(names, profile, function);
+    free(function);
+}
+
+START_TEST(names_are_forgotten_only_when_the_host_will_send_them_again)
+{
+    enum { NAMES = 5000, USED = 7, SENT_AGAIN = 8 };
+    static struct ring_control control;
+    struct profile *profile = profile_new();
+    struct runtime_names names;
+    runtime_names_init(&names);
+    for (uint32_t id = 1; id <= NAMES; id++)
+        send_name(&names, profile, id);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), later_ns = now_ns + 3600 * NS_PER_S;
+    ck_assert_uint_eq(runtime_names_end_period(&names, &control, now_ns), 0);
+    ck_assert_uint_eq(control.names_epoch, 1);
+    ck_assert_uint_eq(runtime_names_end_period(&names, &control, later_ns), 0);
+    control.seen_names_epoch = 1;
+    ck_assert_uint_eq(runtime_names_end_period(&names, &control, now_ns), 0);
+
+    ck_assert(runtime_names_find(&names, USED));
+    send_name(&names, profile, SENT_AGAIN);
+    ck_assert_uint_eq(runtime_names_end_period(&names, &control, later_ns), NAMES - 2);
+    ck_assert(runtime_names_find(&names, USED) && runtime_names_find(&names, SENT_AGAIN));
+    ck_assert_uint_eq(control.names_epoch, 1);
+    runtime_names_free(&names);
+    profile_free(profile);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, churn_costs_ids_and_never_totals);
     tcase_add_test(tests, a_sample_without_names_stays_in_its_period_and_spoils_no_later_one);
+    tcase_add_test(tests, names_are_forgotten_only_when_the_host_will_send_them_again);
     tcase_add_test(tests, the_backlog_is_bounded_and_every_drop_counted);
     tcase_add_loop_test(tests, a_mistake_is_explained_and_no_secret_repeated, 0,
                         COUNT_OF(mistakes));

@@ -2,14 +2,7 @@
 
 #include "aggregate/image/collector_frames.h"
 
-#define UNKNOWN_FRAME "[unknown]"
-
 enum { MAX_MODULES = 16384 };
-
-struct named_function {
-    uint32_t id;
-    function_id function;
-};
 
 void frame_map_init(struct frame_map *map, struct profile *profile, struct symbolizer *symbolizer,
                     const struct jit_source *jit_source)
@@ -18,10 +11,10 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
         .profile = profile,
         .symbolizer = symbolizer,
         .modules = TABLE_MAP(struct mapped_module, arrival),
-        .functions = TABLE_MAP(struct named_function, function),
         .rights = {.uid = NOBODY, .gid = NOBODY}, /* until frame_map_set_rights */
         .jit_source = *jit_source,
     };
+    runtime_names_init(&map->names);
     symbolizer_count_process(symbolizer, &map->rights, 1);
 }
 
@@ -76,10 +69,7 @@ void frame_map_end_period(struct frame_map *map)
 void frame_map_carry(struct frame_map *map, struct compaction *compaction)
 {
     map->profile = compaction->copier.to;
-    for (uint32_t i = 0; i < map->functions.count; i++) {
-        struct named_function *named = table_at(&map->functions, i);
-        named->function = carry_runtime_function(compaction, named->function);
-    }
+    runtime_names_carry(&map->names, compaction);
 }
 
 void frame_map_free(struct frame_map *map)
@@ -88,7 +78,7 @@ void frame_map_free(struct frame_map *map)
     symbolizer_count_process(map->symbolizer, &map->rights, -1);
     vector_free(&map->space);
     table_clear(&map->modules);
-    table_clear(&map->functions);
+    runtime_names_free(&map->names);
 }
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
@@ -110,43 +100,6 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
     if (map->modules.count < MAX_MODULES)
         *(struct mapped_module *)table_at(&map->modules, table_intern(&map->modules, &module)) =
             module;
-}
-
-/* Scripts have many functions of one name, so each file counts as a library. A package's main file
- * goes by its folder. */
-static module_id module_of_script(struct profile *profile, pattern_list main_files,
-                                  const char *path)
-{
-    const char *name = lbasename(path);
-    bool is_main = name > path + 1 && patterns_match(main_files, name);
-    char *own = xstrndup(path, is_main ? (size_t)(name - 1 - path) : strlen(path));
-    module_id module =
-        profile_add_module(profile, (struct module){.path = profile_add_string(profile, own)});
-    free(own);
-    return module;
-}
-
-void frame_map_add_function(struct frame_map *map, const struct function_record *record)
-{
-    size_t name_size = strlen(record->text) + 1;
-    bool has_file = name_size < record->header.size - sizeof *record;
-    struct function function = {
-        .name = profile_add_string(map->profile, record->text[0] ? record->text : UNKNOWN_FRAME),
-        .file = has_file ? profile_add_string(map->profile, record->text + name_size) : 0,
-        .kind = record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT,
-        .start_line = record->start_line,
-    };
-    pattern_list main_files = language_of_kind(function.kind)->package_main_files;
-    if (function.file && main_files)
-        function.module = module_of_script(map->profile, main_files, record->text + name_size);
-    if (strcmp(record->text, ANONYMOUS_FUNCTION) == 0) {
-        char full_name[32]; /* keeps those of one file apart */
-        snprintf(full_name, sizeof full_name, "(anonymous:%u)", record->start_line);
-        function.full_name = profile_add_string(map->profile, full_name);
-    }
-    struct named_function named = {record->header.id, profile_add_function(map->profile, function)};
-    *(struct named_function *)table_at(&map->functions, table_intern(&map->functions, &named)) =
-        named;
 }
 
 const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id)
@@ -201,9 +154,9 @@ void frame_map_request(struct frame_map *map, const struct sample_record *sample
     }
 }
 
-static const struct named_function *find_function(const struct frame_map *map, uint64_t word)
+static function_id find_function(const struct frame_map *map, uint64_t word)
 {
-    return table_find(&map->functions, &(uint32_t){word_function_id(word)});
+    return runtime_names_find(&map->names, word_function_id(word));
 }
 
 bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size_t count)
@@ -224,13 +177,11 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
                                        word == WORD_SKIPPED ? MARKER_SKIPPED : MARKER_TRUNCATED,
                                        FUNCTION_MARKER);
 
-    const struct named_function *named =
-        word_kind(word) == WORD_FUNCTION ? find_function(map, word) : NULL;
-    if (!named)
+    function_id function = word_kind(word) == WORD_FUNCTION ? find_function(map, word) : 0;
+    if (!function)
         return profile_add_named_frame(map->profile, UNKNOWN_FRAME, FUNCTION_NATIVE);
     uint32_t flags = word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
-    return profile_add_frame(map->profile,
-                             (struct frame){named->function, word_line(word), flags, 0});
+    return profile_add_frame(map->profile, (struct frame){function, word_line(word), flags, 0});
 }
 
 stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns)

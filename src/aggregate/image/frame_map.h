@@ -2,8 +2,8 @@
 #ifndef WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 #define WICK_AGGREGATE_IMAGE_FRAME_MAP_H
 
-#include "aggregate/image/compaction.h"
 #include "aggregate/image/module_file.h"
+#include "aggregate/image/runtime_names.h"
 #include "profile/languages.h"
 
 struct mapped_module {
@@ -19,7 +19,8 @@ struct mapped_module {
 struct frame_map {
     struct profile *profile;
     struct symbolizer *symbolizer;
-    struct table modules, functions;
+    struct table modules;
+    struct runtime_names names;
     uint32_t arrivals;
     address_space space; /* the modules, latest first; empty until it is needed */
     struct rights rights;
@@ -40,7 +41,6 @@ void frame_map_carry(struct frame_map *map, struct compaction *compaction);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
                           struct module_file *file);
-void frame_map_add_function(struct frame_map *map, const struct function_record *record);
 
 /* Both give NULL for a module that the host has not announced. */
 const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id);

@@ -170,7 +170,8 @@ void image_add_record(struct image *image, const struct record *record)
 {
     switch (record->type) {
     case RECORD_FUNCTION:
-        frame_map_add_function(&image->group.frames, (const void *)record);
+        runtime_names_add(&image->group.frames.names, image->group.recording->profile,
+                          (const void *)record);
         image->may_unpark = image->parked.count > 0;
         break;
     case RECORD_NOTE:
@@ -242,6 +243,8 @@ void image_end_period(struct image *image, int64_t end_ns)
 {
     hooked_events_end_period(&image->group.hooked, end_ns);
     image->group.idle_ns = 0;
+    image->group.recording->forgotten_names += runtime_names_end_period(
+        &image->group.frames.names, image->group.hooked.ring.control, end_ns);
 }
 
 void image_name_generated_code(struct image *image)

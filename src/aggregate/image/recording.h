@@ -25,6 +25,7 @@ struct recording {
     /* The profile's first metric is that of the ticks. These are the others' numbers, or 0. */
     uint8_t metric_of[KNOWN_VALUE_COUNT];
     int64_t totals[KNOWN_VALUE_COUNT]; /* which a host must not make overflow */
+    size_t forgotten_names; /* of runtimes' functions, which the profile holds until compaction */
     struct recording_counts counts;
 };
 

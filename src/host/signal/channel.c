@@ -10,10 +10,15 @@ struct channel channel;
 bool channel_enter(void)
 {
     channel.users++;
-    if (channel.open && !channel.ring.control->stopped)
-        return true;
-    channel_leave();
-    return false;
+    if (!channel.open || channel.ring.control->stopped) {
+        channel_leave();
+        return false;
+    }
+    struct ring_control *control = channel.ring.control;
+    uint32_t names_epoch = control->names_epoch;
+    if (UNLIKELY(channel.names_epoch != names_epoch))
+        control->seen_names_epoch = channel.names_epoch = names_epoch;
+    return true;
 }
 
 void channel_leave(void)

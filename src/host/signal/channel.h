@@ -12,6 +12,7 @@ struct channel {
     _Atomic uint32_t users; /* between channel_enter and channel_leave */
     /* Grows with each new ring: what was announced in an earlier one must be announced again. */
     _Atomic uint32_t epoch;
+    _Atomic uint32_t names_epoch; /* the ring's, as of the last channel_enter */
     struct ring ring;
     uint32_t pid;
     bool guest; /* a forked child that could not join, and writes to its parent's ring */

@@ -26,10 +26,11 @@ static uint64_t hash_text(uint64_t hash, struct text text)
     return mix(hash, last);
 }
 
-/* With the epoch in the hash, a new ring gets every name again. */
+/* With the epochs in the hash, every name is sent again to a new ring, or when the worker asks. */
 uint64_t function_name_hash(struct text holder, struct text name)
 {
-    return hash_text(hash_text(mix(1, (uint64_t)channel.epoch << 32), holder), name);
+    uint64_t epochs = (uint64_t)channel.epoch << 32 | channel.names_epoch << 1;
+    return hash_text(hash_text(mix(1, epochs), holder), name);
 }
 
 uint32_t function_name_find(uint64_t hash)

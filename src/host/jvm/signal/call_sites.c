@@ -15,6 +15,12 @@ static uint64_t identity_of(uint64_t blob)
     return vm_read(blob, vm.nmethod.compile_id) << 32 | vm_read(blob, vm.blob.size);
 }
 
+/* A site's words hold function ids, which mean nothing to the worker once either has changed. */
+static uint32_t mixed_epochs(void)
+{
+    return channel.epoch + channel.names_epoch * 0x9e3779b1;
+}
+
 uint32_t call_site_push(struct walk *walk, uint64_t pc)
 {
     const struct site_slot *slot = slot_of(pc);
@@ -25,7 +31,7 @@ uint32_t call_site_push(struct walk *walk, uint64_t pc)
     struct site site;
     copy_bytes(&site, &slot->site, offsetof(struct site, words) + count * sizeof *site.words);
     atomic_thread_fence(memory_order_acquire);
-    if (slot->version != version || site.epoch != channel.epoch ||
+    if (slot->version != version || site.epochs != mixed_epochs() ||
         site.identity != identity_of(site.blob))
         return 0;
     for (uint32_t i = 0; i < count; i++)
@@ -46,7 +52,7 @@ void call_site_remember(const struct walk *walk, uint32_t first_depth, const str
     slot->site.pc = pc;
     slot->site.blob = blob->address;
     slot->site.identity = identity;
-    slot->site.epoch = channel.epoch;
+    slot->site.epochs = mixed_epochs();
     slot->site.frame_bytes = blob->frame_bytes;
     copy_bytes(slot->site.words, walk->frames + first_depth, count * sizeof *walk->frames);
     atomic_store_explicit(&slot->version, version + 2, memory_order_release);

@@ -10,7 +10,8 @@ enum { SITE_BITS = 11, MAX_SITE_WORDS = 11 };
 
 struct site {
     uint64_t pc, blob, identity;
-    uint32_t epoch, frame_bytes;
+    uint32_t epochs; /* the channel's two, mixed */
+    uint32_t frame_bytes;
     uint64_t words[MAX_SITE_WORDS];
 };
 

@@ -78,7 +78,8 @@ uint32_t frame_table_id(VALUE frame, enum frame_state state_if_new)
     struct frame_entry *entry = frame_table_find(frame);
     if (!entry && !(flags_are_of_frame(word_at(frame, 0)) && (entry = add(frame, state_if_new))))
         return 0;
-    if (UNLIKELY(entry->epoch != channel.epoch)) {
+    if (UNLIKELY(entry->epoch != channel.epoch || entry->names_epoch != channel.names_epoch)) {
+        entry->names_epoch = channel.names_epoch;
         entry->epoch = channel.epoch;
         entry->needs_name = true;
         frame_table.needs_names = true;

@@ -21,7 +21,7 @@ enum frame_state {
 struct frame_entry {
     _Atomic VALUE frame; /* 0 once dead */
     uint32_t id;
-    _Atomic uint32_t epoch; /* the channel's, at the last use */
+    _Atomic uint32_t epoch, names_epoch; /* the channel's, at the last use */
     _Atomic uint8_t state;
     _Atomic bool needs_name;
     _Atomic bool used; /* since the last major GC */
