@@ -46,8 +46,8 @@ void file_series_free(struct file_series *series)
 {
     vector_each (piece, &series->pieces)
         free(*piece);
-    vector_each (path, &series->written)
-        free(*path);
+    vector_each (file, &series->written)
+        free(file->path);
     vector_free(&series->pieces);
     vector_free(&series->written);
 }
@@ -61,16 +61,21 @@ char *file_series_path(const struct file_series *series, time_t start)
     return path;
 }
 
-void file_series_add(struct file_series *series, const char *path, int64_t keep)
+void file_series_add(struct file_series *series, const char *path, bool has_own_folder,
+                     int64_t keep)
 {
     size_t count = series->written.count;
-    if (!keep || (count && strcmp(series->written.items[count - 1], path) == 0))
+    if (!keep || (count && strcmp(series->written.items[count - 1].path, path) == 0))
         return;
-    vector_push(&series->written, xstrdup(path));
+    vector_push(&series->written, (struct written_file){xstrdup(path), has_own_folder});
     if ((int64_t)count < keep)
         return;
-    char **paths = series->written.items;
-    unlink(paths[0]);
-    free(paths[0]);
-    memmove(paths, paths + 1, --series->written.count * sizeof *paths);
+    struct written_file *oldest = series->written.items;
+    unlink(oldest->path);
+    if (oldest->has_own_folder) {
+        *strrchr(oldest->path, '/') = '\0';
+        rmdir(oldest->path);
+    }
+    free(oldest->path);
+    memmove(oldest, oldest + 1, --series->written.count * sizeof *oldest);
 }

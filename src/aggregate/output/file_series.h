@@ -9,9 +9,14 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct written_file {
+    char *path;
+    bool has_own_folder; /* which is deleted with it */
+};
+
 struct file_series {
-    VECTOR(char *) pieces;  /* of the absolute path; the time goes between them */
-    VECTOR(char *) written; /* oldest first */
+    VECTOR(char *) pieces;               /* of the absolute path; the time goes between them */
+    VECTOR(struct written_file) written; /* oldest first */
 };
 
 /* The time goes where the pattern has %t, or else before its ending. */
@@ -24,6 +29,7 @@ char *file_series_path(const struct file_series *series, time_t start);
 
 /* Deletes the oldest of the files that were added, and never another, until keep are left. 0 keeps
  * all. The newest may be added again. */
-void file_series_add(struct file_series *series, const char *path, int64_t keep);
+void file_series_add(struct file_series *series, const char *path, bool has_own_folder,
+                     int64_t keep);
 
 #endif

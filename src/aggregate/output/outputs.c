@@ -8,7 +8,8 @@
 
 #include <unistd.h>
 
-enum { MAX_RESCUES = 8 }; /* or a lasting failure would fill the temporary folder */
+/* Without --keep, a lasting failure would otherwise fill the temporary folder. */
+enum { MAX_RESCUES = 8 };
 
 static int add_file(struct outputs *outputs, const char *pattern, pid_t pid, struct error *error)
 {
@@ -51,6 +52,7 @@ void outputs_free(struct outputs *outputs)
     for (int i = 0; i < outputs->count; i++) {
         free(outputs->files[i].path);
         free(outputs->files[i].failure);
+        free(outputs->files[i].rescued_path);
         file_series_free(&outputs->files[i].series);
     }
     outputs->count = 0;
@@ -71,8 +73,8 @@ int outputs_checkpoint(const struct outputs *outputs, const struct profile *prof
 }
 
 /* Returns where the profile was saved, or NULL. The folder is new and private. */
-static char *rescue(const char *path, const struct profile *profile,
-                    const struct export_options *options)
+static char *save_in_temporary_folder(const char *path, const struct profile *profile,
+                                      const struct export_options *options)
 {
     const char *parents[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
     for (size_t i = 0; i < COUNT_OF(parents); i++) {
@@ -93,6 +95,22 @@ static char *rescue(const char *path, const struct profile *profile,
     return NULL;
 }
 
+/* A period that is written twice gets one rescued file. Returns whether the profile was saved. */
+static bool rescue(struct outputs *outputs, struct output *file, const struct profile *profile)
+{
+    struct error ignored;
+    if (file->rescued_path &&
+        export_file(file->rescued_path, profile, &outputs->options, &ignored) == 0)
+        return true;
+    if (!outputs->continuous.keep && outputs->failed_writes >= MAX_RESCUES)
+        return false;
+    free(file->rescued_path);
+    file->rescued_path = save_in_temporary_folder(file->path, profile, &outputs->options);
+    if (file->rescued_path)
+        file_series_add(&file->series, file->rescued_path, true, outputs->continuous.keep);
+    return file->rescued_path;
+}
+
 const char *outputs_write(struct outputs *outputs, const struct profile *profile)
 {
     const char *first_failure = NULL;
@@ -101,15 +119,13 @@ const char *outputs_write(struct outputs *outputs, const struct profile *profile
         free(file->failure);
         file->failure = NULL;
         if (export_file(file->path, profile, &outputs->options, &error) == 0) {
-            file_series_add(&file->series, file->path, outputs->continuous.keep);
+            file_series_add(&file->series, file->path, false, outputs->continuous.keep);
             continue;
         }
-        char *saved = outputs->failed_writes < MAX_RESCUES
-                          ? rescue(file->path, profile, &outputs->options)
-                          : NULL;
-        file->failure = saved ? xasprintf("%s; saved it as %s instead", error.message, saved)
-                              : xstrdup(error.message);
-        free(saved);
+        file->failure =
+            rescue(outputs, file, profile)
+                ? xasprintf("%s; saved it as %s instead", error.message, file->rescued_path)
+                : xstrdup(error.message);
         first_failure = first_failure ? first_failure : file->failure;
     }
     return first_failure;
@@ -125,6 +141,8 @@ void outputs_end_period(struct outputs *outputs, const struct profile *profile,
             text_report("", file->failure);
             outputs->failed_writes++;
         }
+        free(file->rescued_path);
+        file->rescued_path = NULL;
         free(file->path);
         file->path = file_series_path(&file->series, outputs->period_name);
     }

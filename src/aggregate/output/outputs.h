@@ -17,6 +17,7 @@ struct outputs {
     struct output {
         char *path;    /* absolute */
         char *failure; /* of the last full write, with where the profile went instead; or NULL */
+        char *rescued_path;        /* where this period's profile was last saved instead; or NULL */
         struct file_series series; /* if there are periods */
     } files[TEXT_LIST_MAX];
     time_t period_name;     /* the time in the present paths */
