@@ -58,7 +58,7 @@ def test_wall_time_of_a_thread_that_was_already_asleep(tmp_path):
             wick.send_signal(signal.SIGINT)
             assert wick.wait(30) == 0
     profile = Folded(tmp_path / "a.folded")
-    assert profile.count("Object#doze", "Kernel#sleep") > 0.5 * profile.count("Object#serve") > 0
+    assert profile.count("Object#nap", "Kernel#sleep") > 0.5 * profile.count("Object#serve") > 0
 
 
 def test_refuses_while_the_loader_is_locked(tmp_path):

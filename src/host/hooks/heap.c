@@ -1,6 +1,6 @@
 #include "host/hooks/heap.h"
 
-#include "host/hooks/storm.h"
+#include "host/hooks/rate_limit.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
@@ -43,12 +43,13 @@ void heap_send(struct allocation allocation)
         live_blocks_forget(allocation.block);
 }
 
-/* In a storm the period grows. Totals stay right, and a block that is larger still is never missed.
+/* Over the rate limit, the sampling period grows. Totals stay right, and a block that is larger
+ * than the period is never missed.
  */
 static void adapt_period(void)
 {
     uint64_t period = heap_sampler.period, asked = channel.period_bytes;
-    if (storm_rages(&pace.spent_until_ns, quick_monotonic_ns()))
+    if (rate_limit_exceeded(&pace.spent_until_ns, quick_monotonic_ns()))
         period = MIN(2 * period, MAX_PERIOD_BYTES);
     else
         period = MAX(period - period / 8 - 1, asked);

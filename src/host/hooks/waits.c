@@ -1,10 +1,11 @@
 #include "host/hooks/waits.h"
 
-#include "host/hooks/storm.h"
+#include "host/hooks/rate_limit.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
-/* In a storm, waits add up to an interval, which goes to the stack of the last. */
+/* Over the rate limit, waits are summed until they fill an interval, and the sum goes to the stack
+ * of the last of them. */
 static SIGNAL_SAFE_TLS struct {
     int64_t spent_until_ns;
     struct unsent {
@@ -34,7 +35,7 @@ struct wait wait_begin(enum wait_kind kind)
     if (!enter())
         return (struct wait){0};
     struct wait wait = {quick_monotonic_ns(), kind, 0};
-    if (!storm_rages(&thinning.spent_until_ns, wait.start_ns) &&
+    if (!rate_limit_exceeded(&thinning.spent_until_ns, wait.start_ns) &&
         send_wait(kind, wait.start_ns, (struct unsent){0, 1}, 0))
         wait.epoch = channel.epoch;
     channel_leave();
@@ -63,7 +64,8 @@ void wait_add(enum wait_kind kind, int64_t start_ns, uint32_t subject)
     struct unsent *unsent = &thinning.unsent[kind];
     unsent->ns += MAX(now_ns - start_ns, 1);
     unsent->count++;
-    if (unsent->ns >= channel.interval_ns || !storm_rages(&thinning.spent_until_ns, now_ns)) {
+    if (unsent->ns >= channel.interval_ns ||
+        !rate_limit_exceeded(&thinning.spent_until_ns, now_ns)) {
         if (!send_wait(kind, start_ns, *unsent, subject) && kind == WAIT_FOR_LOCK) {
             channel.ring.control->lost_samples++;
             channel.ring.control->lost_wait_ns += unsent->ns;

@@ -2,11 +2,11 @@
 
 # Works or waits until its input closes, then says whether its arithmetic held.
 def serve(rounds) = (1..rounds).sum { |i| Math.sqrt(i.to_s.to_i) }
-def doze = sleep
+def nap = sleep
 
 $stdout.sync = true
-dozer = Thread.new { doze }
-Thread.pass until dozer.stop?
+sleeper = Thread.new { nap }
+Thread.pass until sleeper.stop?
 expected = serve(1000)
 puts "ready"
 case ARGV[0]
