@@ -1,6 +1,7 @@
 #include "compare/harness/case_periods.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "util/text.h"
 
 #define SHORTEST_SPAN_NS (5 * NS_PER_MS) /* the output is looked at no more often */
@@ -72,8 +73,10 @@ static visit_list list_visits(const struct profile *profile, bool *is_own_code)
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         const struct function *function = profile_leaf(profile, id);
         const char *file = profile_string(profile, function->file);
-        bool is_own = function->kind == FUNCTION_JAVASCRIPT && *file &&
-                      !starts_with(file, "node:") && !strstr(file, "/node_modules/");
+        const struct language *language = language_of_kind(function->kind);
+        bool is_own = language_has_agent(language) &&
+                      !patterns_match(language->platform_files, file) &&
+                      !patterns_match(language->library_files, file);
         if (!strstr(file, tinybench.file_mark))
             entries[id] = entries[profile_stack(profile, id)->caller]
                               ?: (is_own ? profile_leaf_frame(profile, id)->function : 0);

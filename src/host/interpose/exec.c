@@ -6,7 +6,7 @@
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/sampling/engine.h"
-#include "host/session/sandbox.h"
+#include "host/session/filter_check.h"
 #include "host/session/session.h"
 #include "host/signal/host_signal.h"
 
@@ -20,7 +20,7 @@ static SIGNAL_SAFE_TLS long pid_in_exec;
 
 bool exec_may_start(const struct program *program, char *const *envp)
 {
-    sandbox_check_filters();
+    check_for_unknown_filter();
     return caller_can_read_text(program->path) && caller_can_read_list(envp);
 }
 

@@ -1,7 +1,7 @@
 #include "host/hooks/hooks.h"
 #include "host/joining/join.h"
 #include "host/process/next.h"
-#include "host/session/sandbox.h"
+#include "host/session/filter_check.h"
 #include "host/session/session.h"
 #include "host/signal/runtime.h"
 #include "host/signal/unwind/modules.h"
@@ -30,7 +30,7 @@ void __gmon_start__(void)
         loader.find_object(__builtin_return_address(0), &found) == 0 &&
         found.link_map != loader.first_object && channel_enter()) {
         struct loaded_module module;
-        sandbox_check_filters();
+        check_for_unknown_filter();
         offer_file_to_worker(found.link_map->l_name);
         module_find((uintptr_t)__builtin_return_address(0), &module);
         channel_leave();

@@ -3,7 +3,7 @@
 #include "host/process/next.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
-#include "host/session/sandbox.h"
+#include "host/session/filter_check.h"
 #include "host/session/session.h"
 #include "host/signal/host_signal.h"
 
@@ -63,7 +63,7 @@ EXPORT_AS(posix_spawnp, "posix_spawnp@@@GLIBC_2.15")
 
 int system(const char *command)
 {
-    sandbox_check_filters();
+    check_for_unknown_filter();
     environment_prepare_shell();
     mask_expose();
     int status = NEXT(system)(command);
@@ -73,7 +73,7 @@ int system(const char *command)
 
 FILE *popen(const char *command, const char *mode)
 {
-    sandbox_check_filters();
+    check_for_unknown_filter();
     environment_prepare_shell();
     mask_expose();
     FILE *stream = NEXT(popen)(command, mode);

@@ -9,7 +9,7 @@
 #include "host/sampling/engine.h"
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
-#include "host/session/sandbox.h"
+#include "host/session/filter_check.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -153,7 +153,7 @@ bool connection_follow_fork(bool may_open_files)
         return true;
     /* With neither a ring nor a timer of its own, the child is better sampled from outside. */
     if (may_open_files)
-        sandbox_check_filters();
+        check_for_unknown_filter();
     if (kernel_access.has_unknown_filter)
         return true;
     int result = may_open_files ? replace_ring(HELLO_FORKED) : -EPERM;

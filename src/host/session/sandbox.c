@@ -7,12 +7,10 @@
 #include "host/session/session.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
-#include "host/signal/unknown_filter.h"
 #include "raw_syscall.h"
 #include "wire/bpf.h"
 #include "wire/host_calls.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -111,15 +109,4 @@ void sandbox_prepare_dispatch(void)
              "could only be sampled from outside.");
     if (!in_borrowed_memory())
         kernel_access.filters = filter_that_forbids_all();
-}
-
-void sandbox_check_filters(void)
-{
-    if (!kernel_access.filter_count)
-        unknown_filter_check_first();
-    else if (!kernel_access.has_unknown_filter &&
-             kernel_allows(SYS_openat, (const long[6]){AT_FDCWD, 1, O_RDONLY | O_CLOEXEC}) &&
-             kernel_allows(SYS_read, (const long[6]){INT_MAX}) &&
-             kernel_allows(SYS_close, (const long[6]){INT_MAX}))
-        unknown_filter_check_count(MAX(own_status_read().seccomp_filters, 0));
 }

@@ -15,8 +15,4 @@ void sandbox_finish(struct seccomp_filter *filter, bool is_installed);
  * a SIGSYS, even the return from a tick. */
 void sandbox_prepare_dispatch(void);
 
-/* Looks for a filter that was installed unseen. Under other filters this opens a file, so it is for
- * rare moments that are followed by unusual calls: a fork, an exec, a dlopen and the exit. */
-void sandbox_check_filters(void);
-
 #endif

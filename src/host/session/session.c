@@ -12,7 +12,7 @@
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
 #include "host/session/connection.h"
-#include "host/session/sandbox.h"
+#include "host/session/filter_check.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/worker_wait.h"
@@ -342,7 +342,7 @@ void session_report_exit(void)
     if (!channel.open || in_borrowed_memory() ||
         atomic_exchange(&reported_by, channel.pid) == (pid_t)channel.pid)
         return;
-    sandbox_check_filters();
+    check_for_unknown_filter();
     struct error error;
     /* A worker that was killed is no news to whoever killed it, and not the host's concern. */
     if (finish(0, &error) < 0 && channel.ring.control->answer[0]) {
