@@ -30,7 +30,7 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
 /* Brings the profile up to date, and returns it. */
 struct profile *aggregation_settle(struct aggregation *aggregation);
 
-/* An empty one, with this recording's event and interval. */
+/* Returns an empty profile with this recording's event and interval. */
 struct profile *aggregation_new_profile(const struct aggregation *aggregation);
 
 #endif

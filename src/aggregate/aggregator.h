@@ -29,7 +29,8 @@ void aggregator_write(struct aggregator *aggregator);
 /* What was queued so far makes one profile, and the next begins. end_ns is on CLOCK_MONOTONIC. */
 void aggregator_end_period(struct aggregator *aggregator, int64_t end_ns);
 
-/* Lets the thread at what is queued. Unless urgent, only if enough is, or it has waited long. */
+/* Hands the queued messages to the aggregator's thread. Unless that is urgent, it happens only once
+ * many are queued or they have waited long. */
 void aggregator_flush(struct aggregator *aggregator, bool urgent);
 
 /* Writes the outputs, and returns the last period's profile. Every image must have ended. */

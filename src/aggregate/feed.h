@@ -50,7 +50,8 @@ void aggregator_end_image(struct aggregator *aggregator, struct image_handle *im
 void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
                            const struct module_record *record, struct module_file *file);
 
-/* Closes and frees it soon. Every image that has it must have ended. */
+/* Has the aggregator close and free the file soon. Every image that uses the file must have ended.
+ */
 void aggregator_drop_file(struct aggregator *aggregator, struct module_file *file);
 
 void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
@@ -65,7 +66,8 @@ void aggregator_report(struct aggregator *aggregator, const struct process_repor
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* While this holds, leave records in their rings, where a loss is counted. */
+/* While the aggregator is behind, sources must leave records in their rings, where a loss is
+ * counted. */
 bool aggregator_is_behind(const struct aggregator *aggregator);
 
 #endif

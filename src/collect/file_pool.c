@@ -76,7 +76,7 @@ static bool is_lasting(const struct file_pool *pool, dev_t device)
     return false;
 }
 
-/* Closes fd if it returns another. */
+/* Returns a descriptor of a copy in memory, and closes fd. If the copy fails, returns fd itself. */
 static int copy_into_memory(int fd, size_t size)
 {
     int copy = memfd_create("wick-module", MFD_CLOEXEC);

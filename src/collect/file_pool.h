@@ -30,7 +30,7 @@ bool file_pool_holds(const struct file_pool *pool, uint64_t fingerprint);
 /* Takes over the file of a module that is about to be announced, and may be deleted by then. */
 void file_pool_offer(struct file_pool *pool, int fd);
 
-/* After the image has ended. */
+/* Gives up an image's uses of its files. Call it after the image has ended. */
 void file_pool_release(struct file_pool *pool, file_uses *uses);
 
 /* Drops what is due. Returns whether the aggregator should hurry to close it. */

@@ -26,8 +26,8 @@ struct search {
     int fd;
 };
 
-/* By what the kernel says is mapped there: for a file that was renamed or deleted, or loaded from
- * another folder or root than the host has now. */
+/* Opens the file that the kernel says is mapped at the module's address. This finds a file that was
+ * renamed or deleted, or loaded from another folder or root than the host has now. */
 static void open_if_mapped(void *data, const struct mapping *mapping)
 {
     struct search *search = data;

@@ -10,7 +10,8 @@ struct module_owner {
     int root_fd, executable_fd; /* or -1 */
 };
 
-/* Returns -1 if there is no such file. */
+/* Returns a descriptor of the module's file, or -1 if no file has the build that the host loaded.
+ */
 int module_file_open(const struct module_owner *owner, const struct module_record *record);
 
 #endif

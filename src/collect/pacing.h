@@ -5,7 +5,7 @@
 
 #include "collect/sources/sources.h"
 
-/* All zero is ready. */
+/* A zeroed struct pacing is ready for use. */
 struct pacing {
     htab_t threads; /* as they were at the last look */
     int64_t looked_ns, due_ns;

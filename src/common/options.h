@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* In the order of the table's choices. */
+/* The engines, in the order in which the option table lists the choices of --engine. */
 enum engine { ENGINE_AUTO, ENGINE_PERF, ENGINE_TIMER, ENGINE_ITIMER };
 enum unwinder { UNWINDER_FAST, UNWINDER_LIBUNWIND };
 

@@ -141,7 +141,7 @@ static struct profile *merge_files(char *const *paths, size_t count,
 struct profile *import_files(char *const *paths, size_t count, const struct import_options *options,
                              struct error *error)
 {
-    /* One of many may be a period in which nothing ran. */
+    /* One file among many may be empty, since it can be of a period in which nothing ran. */
     struct import_options each = *options;
     each.may_be_empty |= count > 1;
     struct profile *merged = merge_files(paths, count, &each, error);

@@ -3,6 +3,7 @@
 #define WICK_IMPORT_IMPORT_H
 
 #include "common/option_table.h"
+#include "import/import_options.h"
 #include "profile/profile.h"
 
 #include <stdio.h>
@@ -10,14 +11,6 @@
 #define INPUT_FORMAT_NAMES                                                                       \
     "pprof, its own pages, collapsed stacks, 'perf script' text, JFR, .cpuprofile, speedscope, " \
     "stackprof, bpftrace and gperftools"
-
-/* All zero is the default. */
-struct import_options {
-    const char *value_type; /* the metric to put first, such as "alloc_space" */
-    int64_t interval_ns;    /* the time of one count; turns a file's bare counts into time */
-    bool may_be_empty;
-    bool may_lack_waits; /* an exhaustive metric may be empty: see profile/known_values.h */
-};
 
 /* Options that fill a struct import_options. */
 extern const struct option_spec import_option_specs[];

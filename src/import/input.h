@@ -37,7 +37,7 @@ int input_read_all(struct input *input, int64_t limit, struct error *error);
  * Returns 1, or 0 at the end of the file. */
 int input_read_line(struct input *input, char **line, size_t *length, struct error *error);
 
-/* The same for a format that has no use for a NUL: the line ends in one. */
+/* As input_read_line, for a format whose lines hold no NUL. The line is a C string. */
 int input_read_text(struct input *input, char **line, struct error *error);
 
 static inline size_t byte_order_mark_size(const char *text)

@@ -3,8 +3,9 @@
 #ifndef WICK_IMPORT_READERS_H
 #define WICK_IMPORT_READERS_H
 
-#include "import/import.h"
+#include "import/import_options.h"
 #include "import/input.h"
+#include "profile/profile.h"
 
 /* Whether a file that starts so is the reader's. A NUL follows the bytes, which are unpacked and
  * have no byte-order mark. */

@@ -17,7 +17,7 @@ static int cannot_write(const char *path, struct error *error)
     return fail(error, "cannot write %s: %m", path);
 }
 
-/* With its last slash. */
+/* Returns the length of the path's folder, including its last slash. */
 static int directory_length(const char *path)
 {
     return lbasename(path) - path;

@@ -24,7 +24,7 @@ long proc_status_number(pid_t pid, const char *field, int column, long missing);
 
 typedef VECTOR(pid_t) pid_list;
 
-/* Both append. */
+/* Both functions append to the list that they are given. */
 void proc_list_threads(pid_t pid, pid_list *tids);
 void proc_list_children(pid_t pid, pid_list *pids);
 
@@ -47,7 +47,8 @@ struct task_status {
     int64_t children_ns; /* the CPU time of those that its process has waited for */
 };
 
-/* All zero once it is gone. Times are rounded down to hundredths of a second. */
+/* The status is all zero once the thread is gone. Times are rounded down to hundredths of a second.
+ */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
 
 /* The pid, unless its main thread has ended before the others. /proc then shows the process's
@@ -57,10 +58,11 @@ pid_t proc_live_thread(pid_t pid);
 /* Leaves the name alone if the thread is gone. */
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size);
 
-/* Its "/" as from root_adopt; if it is gone, a copy of fallback_fd or -1. */
+/* Opens the process's root, as root_adopt gives it. If the process is gone, returns a copy of
+ * fallback_fd, or -1. */
 int proc_open_root(pid_t pid, int fallback_fd);
 
-/* Its number, or a thread's, in its own pid namespace. */
+/* Returns the number that a process or thread has in its own pid namespace. */
 pid_t proc_own_pid(pid_t pid);
 
 void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns);
@@ -68,7 +70,7 @@ void proc_read_identity(pid_t pid, pid_t *own_pid, int64_t *start_unix_ns);
 /* If it is gone, they stay as they are. */
 void proc_read_credentials(pid_t pid, struct credentials *credentials);
 
-/* Both give -1 once it is gone. */
+/* Both functions return -1 once the process is gone. */
 pid_t proc_parent(pid_t pid);
 int64_t proc_cpu_ns(pid_t pid);
 

@@ -20,7 +20,7 @@ struct credentials {
  * and stays inside root_fd unless that is -1. flags is 0 or O_NOFOLLOW. */
 int open_regular_file(int root_fd, const char *path, int flags, struct stat *status);
 
-/* The same, but if we are root, with no more rights than that user. */
+/* As open_regular_file, but a caller that is root uses no more rights than `user` has. */
 int open_regular_file_as(const struct credentials *user, int root_fd, const char *path);
 
 #endif

@@ -19,7 +19,7 @@ enum thread_activity {
 
 typedef bool file_test(const void *thread, int fd);
 
-/* Of a sleeping thread, from its /proc/PID/task/TID/syscall. */
+/* Tells what a sleeping thread waits for, from the text of its /proc/PID/task/TID/syscall. */
 enum thread_activity activity_of_call(const char *text, file_test *is_on_disk, const void *thread);
 
 #endif

@@ -11,7 +11,8 @@ enum { MAX_STEPS = 256 };
 /* Far above anything real, so that no sum overflows whatever a host claims. */
 #define MAX_EXPLAINED (INT64_MAX >> 12)
 
-/* By this time the clock was ahead of the samples by the gap, and they never caught up. */
+/* A step of unexplained time: by time_ns the process's clock was ahead of its samples by gap_ns,
+ * and the samples have not caught up since. */
 struct step {
     int64_t time_ns, gap_ns, lost_ns;
     char program[PROGRAM_NAME_BYTES];
@@ -76,7 +77,8 @@ static void note_gap(struct account *account)
         vector_push(&account->steps, step);
 }
 
-/* Shows the first so many steps, but for what running threads may yet explain. */
+/* Puts the first `count` steps into the profile, except the time that running threads' samples may
+ * yet explain. */
 static void show_steps(struct accountant *accountant, struct account *account, size_t count)
 {
     int64_t sure_ns = MAX(gap_of(account) - account->threads * accountant->lag_ns,
@@ -85,7 +87,8 @@ static void show_steps(struct accountant *accountant, struct account *account, s
     for (size_t i = 0; i < count; i++) {
         const struct step *step = &account->steps.items[i];
         int64_t ns = MAX(MIN(step->gap_ns, sure_ns) - account->shown_ns, 0);
-        /* A loss may be told late, when the steps that are left are too small to hold it. */
+        /* A source may report lost samples late, when the remaining steps are too small to hold
+         * their time. An earlier step then takes the excess. */
         int64_t lost_by_ns =
             MAX(step->lost_ns, account->latest.lost_ns - MAX(sure_ns - step->gap_ns, 0));
         int64_t lost_ns = MAX(MIN(lost_by_ns - account->shown_lost_ns, ns), 0);
@@ -99,7 +102,8 @@ static void show_steps(struct accountant *accountant, struct account *account, s
         account->shown_early_ns += account->threads ? ns - lost_ns : 0;
         done += step->gap_ns <= account->shown_ns;
     }
-    /* Too many that must wait become one with the next. */
+    /* A caller that passes only some of the steps needs their room, so they all go. Gaps are
+     * cumulative, so the next step still holds any time that was not shown. */
     done = count < account->steps.count ? count : done;
     account->steps.count -= done;
     if (done)

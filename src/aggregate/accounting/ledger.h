@@ -13,7 +13,7 @@ struct ledger_entry {
     bool exact;
 };
 
-/* All zero is empty. */
+/* A zeroed ledger is empty. */
 struct ledger {
     VECTOR(struct ledger_entry) entries;
     int64_t budget_ns;    /* spent, and not yet given to a sample */
@@ -38,10 +38,10 @@ bool ledger_fits_alone(const struct ledger *ledger);
 /* Moves the samples into the profile. */
 void ledger_settle(struct ledger *ledger, struct profile *profile);
 
-/* The same, and no time is carried forward. Leaves the ledger empty. */
+/* As ledger_settle, but carries no time forward, so the ledger is left empty. */
 void ledger_close(struct ledger *ledger, struct profile *profile);
 
-/* Leaves from empty. */
+/* Moves the samples and the budget of `from` to `into`, and leaves `from` empty. */
 void ledger_merge(struct ledger *into, struct ledger *from);
 
 /* Adds time that has no stack. marker is MARKER_UNSAMPLED or MARKER_LOST. */

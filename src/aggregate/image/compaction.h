@@ -13,7 +13,7 @@ struct compaction {
 struct compaction compaction_begin(struct profile *to, const struct profile *from);
 void compaction_end(struct compaction *compaction);
 
-/* Each takes something of the old and returns its like in the new. */
+/* Each of these takes an item of the old profile, and returns its equivalent in the new profile. */
 struct origin carry_origin(struct compaction *compaction, struct origin origin);
 origin_id carry_origin_id(struct compaction *compaction, origin_id id);
 stack_id carry_stack(struct compaction *compaction, stack_id id);

@@ -46,7 +46,8 @@ void frame_map_add_module(struct frame_map *map, const struct module_record *rec
 const struct mapped_module *frame_map_module(const struct frame_map *map, uint32_t id);
 const struct mapped_module *frame_map_module_at(const struct frame_map *map, uint64_t address);
 
-/* For unwinding. It lasts until a module is added or the rights change. */
+/* Returns the image's modules for unwinding. The result is valid until a module is added or the
+ * rights change. */
 const address_space *frame_map_address_space(struct frame_map *map);
 
 /* Asks the symbolizer for what frame_map_push will need for the sample's words. */

@@ -10,7 +10,8 @@ void traced_start(struct sources *sources, const struct process *process, enum m
 /* Passes on the samples of every traced process, and reports the tracers that have ended. */
 void traced_drain(struct sources *sources);
 
-/* Both return once the tracers have let go. The first does nothing for a process without one. */
+/* Both functions return once the tracers have detached. traced_stop does nothing for a process that
+ * has no tracer. */
 void traced_stop(struct sources *sources, const struct process *process);
 void traced_stop_all(struct sources *sources);
 

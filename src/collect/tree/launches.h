@@ -29,7 +29,8 @@ struct launches {
 struct launches launches_new(void);
 void launches_free(struct launches *launches);
 
-/* With a name, counts a launch; with NULL, its failure or its hello. */
+/* With a program's name, opens a launch for the pid. With a NULL name, closes one, since the launch
+ * has failed or the program has said hello. */
 void launches_count(struct launches *launches, uint32_t pid, const char *name,
                     bool may_be_sandboxed, int64_t now_ns);
 

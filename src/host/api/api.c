@@ -84,7 +84,7 @@ static int set_label(struct thread_labels *labels, const char *key, const char *
     if (value && index == MAX_LABELS)
         return fail(error, "a thread can have at most %d labels", MAX_LABELS);
 
-    /* Only this thread writes them. */
+    /* Only this thread writes its labels, so a relaxed load is enough. */
     uint32_t version = atomic_load_explicit(&labels->version, memory_order_relaxed);
     atomic_store_explicit(&labels->version, version + 1, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);

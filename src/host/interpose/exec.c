@@ -72,7 +72,8 @@ int execvpe(const char *file, char *const argv[], char *const envp[])
     return EXEC(program, envp, NEXT(execvpe)(file, argv, new_envp));
 }
 
-/* For the forms that take no environment, when it has to be another. */
+/* Serves the forms of exec that take no environment, when the program must get another one than
+ * `environ`. */
 static int exec_with(const struct program *program, char *const argv[], char *const envp[])
 {
     return (program->is_searched ? NEXT(execvpe) : NEXT(execve))(program->path, argv, envp);

@@ -17,7 +17,7 @@
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 
-/* As descendants find it in LD_PRELOAD, or "". */
+/* The library's path as descendants find it in LD_PRELOAD, or "". */
 static char preloaded_path[PATH_MAX];
 
 static char **find_in(char *const *envp, const char *name)

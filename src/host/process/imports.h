@@ -10,10 +10,11 @@ struct redirect {
     void *function;
 };
 
-/* In every module whose path contains module_name, or with NULL in all but libwick. */
+/* Redirects the imports of every module whose path contains module_name, or with NULL of all
+ * modules but libwick. */
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count);
 
-/* In the module that holds the address. */
+/* Redirects the imports of the module that holds the address. */
 void imports_redirect_beside(const void *address, const struct redirect *redirects, size_t count);
 
 struct wrapper {

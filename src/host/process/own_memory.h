@@ -11,7 +11,7 @@ struct memory_range {
     uintptr_t start, end;
 };
 
-/* Those that own_memory_map_table made. The rest are empty. */
+/* The ranges that own_memory_map_table has mapped. Unused entries are empty. */
 extern struct memory_range own_tables[MAX_OWN_TABLES];
 
 /* How much the library, the ring and the thread records may each take: a small part of the limits
@@ -21,7 +21,7 @@ uint64_t own_memory_share(void);
 /* Returns zeros that are never unmapped and never locked, after a guard of that size; or NULL. */
 void *own_memory_map(size_t guard, size_t size);
 
-/* The same without a guard, and listed in own_tables. */
+/* As own_memory_map without a guard, and lists the range in own_tables. */
 void *own_memory_map_table(size_t size);
 
 #endif

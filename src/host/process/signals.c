@@ -50,7 +50,7 @@ static bool shows_interest(int number, const struct host_action *action)
            (is_function(action->handler) && mask_shows_interest(action->mask));
 }
 
-/* For an action that was installed unseen. */
+/* Takes over a signal whose action the host installed without passing through our interposers. */
 static int take_over(int number)
 {
     struct host_action action;

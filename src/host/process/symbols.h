@@ -19,7 +19,7 @@ static inline void *symbol_find(const char *name)
     return symbol_find_in(SYMBOLS_ALL, name);
 }
 
-/* In the module that holds the address. */
+/* Finds a symbol in the module that holds the address. */
 void *symbol_find_beside(const void *address, const char *name);
 
 /* The path by which this library was loaded. */

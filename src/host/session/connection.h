@@ -16,7 +16,8 @@ void connection_close(void);
  * the child is being traced, and must leave the recording. */
 bool connection_follow_fork(bool may_open_files);
 
-/* By a process of the recording, which would see a stop for each tick. */
+/* Whether the tracer of this process belongs to the recording. It would see a stop for each tick.
+ */
 bool is_traced_from_within(struct own_status status);
 
 enum clocks_reason { CLOCKS_PAUSE_OR_RESUME, CLOCKS_EXEC, CLOCKS_EXEC_FAILED, CLOCKS_EXIT };

@@ -8,7 +8,8 @@
  * makes no call that the filter would punish. Returns our copy of it, or NULL. */
 struct seccomp_filter *sandbox_prepare(bool strict, const struct sock_fprog *program);
 
-/* Called with that copy once the kernel has answered. */
+/* Called with the result of sandbox_prepare, once the kernel has installed or refused the filter.
+ */
 void sandbox_finish(struct seccomp_filter *filter, bool is_installed);
 
 /* Called just before the host turns on syscall user dispatch, which makes any system call of ours

@@ -93,7 +93,7 @@ static int start_with_new_worker(const char *text, bool midway, struct error *er
     return connect_session(midway, error);
 }
 
-/* They would report our lock-free code as the program's races. */
+/* A race detector would report our lock-free code as races of the program. */
 static bool is_under_race_detector(void)
 {
     return environment_preloads("vgpreload_helgrind") || environment_preloads("vgpreload_drd");

@@ -32,7 +32,7 @@ void session_report_exec(pid_t pid, const char *path);
 void session_leave(void);
 void session_dismiss(pid_t tid);
 
-/* The same for good, and gives the host its signals back. */
+/* As session_leave, but for good, and gives the host its signals back. */
 void session_abandon(void);
 
 #endif

@@ -37,7 +37,7 @@ uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t sta
 uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
                                  struct wide_text name, struct wide_text file);
 
-/* Likewise for one that has only a name. */
+/* As function_name_in_script, for a function that has only a name. */
 uint32_t function_name_of(enum function_kind kind, const char *name);
 
 #endif

@@ -30,7 +30,8 @@ struct weight {
     bool exact;     /* measured, rather than estimated */
 };
 
-/* For another thread, or with is_new for one whose clock starts now. */
+/* Starts the meter of a thread, which need not be the caller. is_new says that the thread's clock
+ * starts now. */
 void meter_start(struct meter *meter, uint32_t tid, bool is_new);
 
 struct weight meter_weigh(struct meter *meter, struct tick tick, int timer);

@@ -10,7 +10,7 @@
 /* Any other TLS model may allocate on first use. */
 #define SIGNAL_SAFE_TLS __thread __attribute__((tls_model("initial-exec")))
 
-/* Each takes two memory mappings, of which the host must have plenty left. */
+/* Each sampled thread takes two memory mappings, of which the host must have plenty left. */
 enum { MAX_THREADS = 8192 };
 
 /* A runtime's names may be longer than the kernel's. */

@@ -35,7 +35,7 @@ static uint64_t word_at(const char *bytes, size_t width, size_t index)
     return word;
 }
 
-/* Of a CPU profile, or 0. */
+/* Returns the width of a CPU profile's words, or 0 if the bytes do not start such a profile. */
 static size_t word_width(const char *start, size_t size)
 {
     for (size_t width = 8; width >= 4; width /= 2)

@@ -12,11 +12,11 @@ struct perf_event {
 };
 typedef VECTOR(struct perf_event) perf_events;
 
-/* Opens it on a thread, once for each ring. Returns 0 or errno. */
+/* Opens the event on a thread, once for each ring. Returns 0 or errno. */
 int perf_events_add(perf_events *events, const struct perf_rings *rings,
                     struct perf_event_attr event, pid_t pid, pid_t tid);
 
-/* The sum of their counts. */
+/* Returns the sum of all the events' counts. */
 int64_t perf_events_count(const perf_events *events);
 void perf_events_disable(const perf_events *events);
 

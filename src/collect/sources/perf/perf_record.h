@@ -16,7 +16,7 @@ struct perf_sample {
     bool is_32_bit;
 };
 
-/* Its pointers lead into the raw record. */
+/* A parsed record. Its pointers lead into the raw record, and are valid only as long as that is. */
 struct perf_record {
     uint32_t type; /* PERF_RECORD_... */
     uint32_t pid, tid;

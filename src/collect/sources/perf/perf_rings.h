@@ -19,7 +19,7 @@ struct perf_rings {
     VECTOR(uint64_t) joined; /* a record that wraps around */
 };
 
-/* As large as the limit on locked memory allows. */
+/* Opens a ring for each CPU, as large as the limit on locked memory allows. */
 int perf_rings_open(struct perf_rings *rings, const struct perf_plan *plan, struct error *error);
 void perf_rings_close(struct perf_rings *rings);
 

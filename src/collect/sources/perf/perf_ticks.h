@@ -12,7 +12,7 @@
 /* Whether this process may call perf_event_open at all. Call it once, before any thread starts. */
 int perf_ticks_init(struct error *error);
 
-/* The same question alone, with nothing set up for ticks. */
+/* Checks only whether a seccomp filter forbids perf_event_open, and sets nothing up for ticks. */
 int perf_ticks_check_seccomp(struct error *error);
 
 /* Opens and closes one event on the caller, to see whether the kernel allows it. The first one on

@@ -144,7 +144,7 @@ void mapping_each_module(pid_t pid, int root_fd, mapping_visitor *visit, void *d
     vector_free(&list);
 }
 
-/* A 64-bit process has the same one as we. */
+/* Every 64-bit process has the same vDSO as the worker. */
 static int copy_foreign_vdso(const struct mapping *mapping, pid_t pid)
 {
     uint8_t bytes[4 * 4096];

@@ -5,7 +5,7 @@
 #include "util/proc.h"
 #include "wire/records.h"
 
-/* False for data and for generated code. */
+/* Whether the mapping holds a module's code, and not data or generated code. */
 bool mapping_is_module(const struct mapping *mapping);
 
 bool mapping_equals(const struct mapping *a, const struct mapping *b);

@@ -5,7 +5,7 @@
 #include "collect/sources/perf/perf_record.h"
 #include "symbolize/kernel_symbols.h"
 
-/* The room that one needs. */
+/* Returns how many words the sample record made from a perf record can take. */
 static inline size_t sample_record_words(const struct perf_record *record)
 {
     size_t bytes = sizeof(struct sample_record) + sizeof(struct stack_copy) + RED_ZONE_BYTES +

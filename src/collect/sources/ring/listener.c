@@ -13,7 +13,8 @@
 
 #define CALLER_TIMEOUT_NS (10 * NS_PER_S)
 
-/* By user, so that one who floods the socket pushes out only their own connections. */
+/* Waiting connections are limited for each user, so that one who floods the socket pushes out only
+ * their own. */
 enum { MAX_CALLERS_PER_USER = 128, MAX_ACCEPTS_AT_ONCE = 4096 };
 
 static void watch(const struct listener *listener, int fd)

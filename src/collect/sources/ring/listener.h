@@ -34,7 +34,7 @@ typedef void arrival_handler(void *data, const struct arrival *arrival);
 void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key,
                    struct file_pool *files);
 
-/* Never blocks. */
+/* Accepts connections, and calls `admit` for each caller that knows the token. Never blocks. */
 void listener_serve(struct listener *listener, int64_t now_ns, arrival_handler *admit, void *data);
 void listener_close(struct listener *listener);
 

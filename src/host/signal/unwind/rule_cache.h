@@ -37,7 +37,7 @@ struct rule_range {
     union rule rule;
 };
 
-/* One thread's. */
+/* The unwind rules that one thread has used most recently. */
 struct recent_rules {
     struct rule_range ranges[1 << RECENT_RULE_BITS];
 };

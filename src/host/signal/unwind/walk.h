@@ -76,13 +76,14 @@ void walk_expect(struct walk *walk, const uint64_t *frames, uint32_t count);
 /* Pushes frames from the cursor on, for as long as they are in modules. */
 enum walk_end walk_native(struct walk *walk);
 
-/* Likewise, but returns WALK_PAUSED once the walk is this deep. */
+/* As walk_native, but returns WALK_PAUSED once the walk is this deep. */
 enum walk_end walk_native_until(struct walk *walk, uint32_t depth);
 
 /* Pushes the cursor's frame as a bare address, and guesses its caller. */
 bool walk_generated(struct walk *walk);
 
-/* Both of the above in turn, to the end. Returns whether that was the root. */
+/* Alternates walk_native and walk_generated until the walk ends. Returns whether it reached the
+ * root. */
 bool walk_all(struct walk *walk);
 
 /* Moves the cursor to a caller of which only these registers are known. */
