@@ -5,7 +5,7 @@ GENERATED += $(BUILD)/generated/page_start.inc $(BUILD)/generated/page_end.inc
 PAGE := src/export/page
 PAGE_MODULES := $(sort $(wildcard $(PAGE)/*/*.js)) $(addprefix $(PAGE)/,memo.js scene.js main.js)
 PAGE_STYLES := $(patsubst %,$(PAGE)/style/%.css, \
-                   theme base controls header graph tables help small_screens)
+                   theme base controls header graph tables cases help small_screens)
 PAGE_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 # The modules become one script, so their top-level names must differ. Imports, comment lines and

@@ -198,9 +198,9 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
     struct table rows = sum_cases(matched, leaders);
     for (uint32_t name = 1; name < figures->names.strings.count; name++) {
         struct case_finding item = {.name = figures->names.strings.items[name]};
-        string_id label = profile_add_string(matched->profile, item.name);
+        item.label = profile_add_string(matched->profile, item.name);
         const struct case_row *row =
-            table_find(&rows, &(struct case_row){label, ALL_FUNCTIONS, .next = 0});
+            table_find(&rows, &(struct case_row){item.label, ALL_FUNCTIONS, .next = 0});
         double operations = figures->operations.items[name];
         enum case_gap gap;
         if (!row && rules.is_filtered)

@@ -7,6 +7,7 @@
 
 struct case_finding {
     const char *name; /* lasts as long as the runs */
+    string_id label;  /* the same, in the matched profile */
     struct finding time;
     struct elapsed_finding elapsed; /* known only if time is CPU time */
     struct finding cause;           /* the function whose own time grew most; 0 if none is known */

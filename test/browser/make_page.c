@@ -9,6 +9,8 @@ struct description {
     stack_id stack;
     const char *headline;
     VECTOR(struct html_verdict) verdicts;
+    VECTOR(struct html_move) moves;
+    VECTOR(struct html_figure) figures;
     char *rest; /* of the line */
 };
 
@@ -78,7 +80,30 @@ static void read_verdict(struct description *in)
     verdict.change = next_number(in);
     verdict.low = next_number(in);
     verdict.high = next_number(in);
+    labels_id labels = profile_origin(in->profile, in->origin)->labels;
+    verdict.case_label = profile_label(in->profile, labels, CASE_LABEL);
     vector_push(&in->verdicts, verdict);
+}
+
+/* The function of the last frame is judged with that of the last verdict. */
+static void read_move(struct description *in)
+{
+    function_id function = profile_leaf_frame(in->profile, in->stack)->function;
+    if (in->verdicts.count)
+        vector_push(&in->moves, (struct html_move){
+                                    function, in->verdicts.items[in->verdicts.count - 1].function});
+}
+
+static void read_figure(struct description *in)
+{
+    struct html_figure figure;
+    const char **fields[] = {&figure.name,     &figure.base,    &figure.head,   &figure.change,
+                             &figure.interval, &figure.finding, &figure.remark, &figure.headline};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        string_id text = next_text(in);
+        *fields[i] = profile_string(in->profile, text);
+    }
+    vector_push(&in->figures, figure);
 }
 
 int main(void)
@@ -100,9 +125,14 @@ int main(void)
             read_sample(&in);
         else if (strcmp(command, "verdict") == 0)
             read_verdict(&in);
+        else if (strcmp(command, "move") == 0)
+            read_move(&in);
+        else if (strcmp(command, "figure") == 0)
+            read_figure(&in);
     }
 
-    struct html_diff diff = {in.headline, in.verdicts.items, in.verdicts.count};
+    struct html_diff diff = {in.headline,    in.verdicts.items, in.verdicts.count, in.moves.items,
+                             in.moves.count, in.figures.items,  in.figures.count};
     struct error error;
     int status = in.headline ? html_write_diff(stdout, in.profile, &in.options, &diff, &error)
                              : html_write(stdout, in.profile, &in.options, &error);
@@ -110,6 +140,8 @@ int main(void)
         fprintf(stderr, "%s\n", error.message);
     free(line);
     vector_free(&in.verdicts);
+    vector_free(&in.moves);
+    vector_free(&in.figures);
     profile_free(in.profile);
     return status < 0;
 }

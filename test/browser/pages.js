@@ -21,23 +21,36 @@ function frameLine(frame) {
 }
 
 // A stack is "a;b;c" or an array of names and frames. Values and times are in milliseconds.
-function sampleLines({ stack, ms, at = 0, program, thread, pid, tid, labels = {}, verdict }) {
+function sampleLines({
+    stack,
+    ms,
+    at = 0,
+    program,
+    thread,
+    pid,
+    tid,
+    labels = {},
+    verdict,
+    moved,
+}) {
     return [
         ['origin', program, thread, pid, tid, ...Object.entries(labels).flat()],
         ...(Array.isArray(stack) ? stack : stack.split(';')).map(frameLine),
         ['sample', Math.round(at * MS), Math.round(ms * MS)],
         ...(verdict ? [['verdict', verdict.trend, ...verdict.ms.map((each) => each * MS)]] : []),
+        ...(moved ? [['move']] : []),
     ];
 }
 
 // Text is written as Latin-1, so that a test can give bytes that are not UTF-8.
 export function makePage(samples, settings = {}) {
     const { command = 'app --fast', event = 'cpu', engine = 'timer', unit = 0 } = settings;
-    const { ms = 0, notes = [], threads, lines, source, headline } = settings;
+    const { ms = 0, notes = [], threads, lines, source, headline, figures = [] } = settings;
     const switches = [threads, lines, source].map((on) => (on ? 1 : 0));
     const description = [
         ['header', command, event, engine, unit, ms * MS, ...switches, headline],
         ...notes.map((note) => ['note', note]),
+        ...figures.map((figure) => ['figure', ...figure]),
         ...samples.flatMap(sampleLines),
     ];
     const input = Buffer.from(description.map((line) => `${line.join('\t')}\n`).join(''), 'latin1');

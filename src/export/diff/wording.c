@@ -11,6 +11,9 @@ enum { DEFAULT_ROWS = 15, UNJUDGED_IN_HEADLINE = 3 };
 #define LARGEST_RATIO 20         /* of a change to its base, to be given as a percentage */
 #define LEAST_SHOWN_RATIO 0.0005 /* a smaller change rounds to 0.0%, which has no sign */
 
+static const char *const verdict_words[] = {"No regression", "Regression", "Too noisy to tell",
+                                            "Cannot tell"};
+
 struct quantity words_of_amount(const struct profile *profile, double value)
 {
     if (first_metric(profile)->unit == UNIT_NANOSECONDS)
@@ -163,6 +166,8 @@ static void put_change(FILE *out, const struct finding *finding, struct finding_
 {
     if (finding->trend == TREND_REGRESSED)
         fprintf(out, " grew by %s (%s)", words.change.text + strlen("+"), words.interval.text);
+    else if (!*words.interval.text)
+        fprintf(out, " changed by %s", words.change.text);
     else
         fprintf(out, " changed by %s (%s)", words.change.text, words.interval.text);
 }
@@ -198,8 +203,8 @@ static void put_first_unjudged(FILE *out, const unjudged_cases *unjudged, name_w
     fputc('.', out);
 }
 
-void put_case_change(FILE *out, const struct comparison *comparison,
-                     const struct case_finding *item, name_writer *put_name)
+static void put_case_change(FILE *out, const struct comparison *comparison,
+                            const struct case_finding *item, name_writer *put_name)
 {
     put_case_name(out, item, put_name);
     put_change(out, case_worst(item), words_of_figure(case_worst(item), IN_NANOSECONDS));
@@ -208,8 +213,6 @@ void put_case_change(FILE *out, const struct comparison *comparison,
 
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name)
 {
-    static const char *const verdicts[] = {"No regression", "Regression", "Too noisy to tell",
-                                           "Cannot tell"};
     const struct finding *reason = first_reason(comparison),
                          *elapsed = &comparison->elapsed.finding;
     if (reason->trend == TREND_UNJUDGED) {
@@ -219,7 +222,7 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
                 words_of_finding(comparison, reason).change.text);
         return;
     }
-    fprintf(out, "%s: ", verdicts[comparison->verdict]);
+    fprintf(out, "%s: ", verdict_words[comparison->verdict]);
     if (comparison->verdict == VERDICT_INCOMPLETE) {
         put_first_unjudged(out, &comparison->unjudged, put_name);
         return;
@@ -258,14 +261,39 @@ const char *words_of_advice(const struct comparison *comparison)
            "compare --together takes out most of the machine's noise.";
 }
 
+static FILE *open_text(char **text, size_t *size)
+{
+    FILE *out = open_memstream(text, size);
+    if (!out)
+        xmalloc_failed(BUFSIZ);
+    return out;
+}
+
 char *headline_of(const struct comparison *comparison)
 {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        xmalloc_failed(BUFSIZ);
+    FILE *out = open_text(&text, &size);
     put_headline(out, comparison, put_plain_name);
+    fclose(out);
+    return text;
+}
+
+char *headline_of_case(const struct comparison *comparison, const struct case_finding *item)
+{
+    enum trend trend = case_worst(item)->trend;
+    enum verdict verdict = trend == TREND_REGRESSED                            ? VERDICT_REGRESSION
+                           : trend == TREND_UNCLEAR || trend == TREND_UNJUDGED ? VERDICT_TOO_NOISY
+                                                                               : VERDICT_PASS;
+    vector_each (unjudged, &comparison->unjudged)
+        verdict =
+            unjudged->name == item->name && verdict == VERDICT_PASS ? VERDICT_INCOMPLETE : verdict;
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_text(&text, &size);
+    fprintf(out, "%s: ", verdict_words[verdict]);
+    put_case_change(out, comparison, item, put_plain_name);
+    fputc('.', out);
     fclose(out);
     return text;
 }

@@ -43,10 +43,6 @@ name_writer put_plain_name;
 void put_case(FILE *out, const struct comparison *comparison, const struct case_finding *item,
               name_writer *put_name);
 
-/* "sort grew by 9.1% (+7.0% to +11.2%), most of all in swap" */
-void put_case_change(FILE *out, const struct comparison *comparison,
-                     const struct case_finding *item, name_writer *put_name);
-
 /* "is only in base", and the same after the case's name. */
 const char *words_of_gap(enum case_gap gap);
 void put_unjudged(FILE *out, const struct unjudged_case *item, name_writer *put_name);
@@ -54,6 +50,9 @@ void put_unjudged(FILE *out, const struct unjudged_case *item, name_writer *put_
 /* One sentence with the verdict and its first reason, and one on the cases that were not judged. */
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name);
 char *headline_of(const struct comparison *comparison); /* for the caller to free */
+
+/* The same, as if this were the only case. */
+char *headline_of_case(const struct comparison *comparison, const struct case_finding *item);
 
 /* "12 runs of base and 12 of head, limit 5%" */
 struct phrase words_of_method(const struct comparison *comparison);

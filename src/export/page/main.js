@@ -5,6 +5,7 @@ import { loadProfile } from './decode/profile.js';
 import { byId } from './draw/dom.js';
 import { memo } from './memo.js';
 import { Store } from './model/state.js';
+import { setUpCases } from './parts/cases.js';
 import { renderDetails } from './parts/details.js';
 import { renderChips, renderLegend } from './parts/footer.js';
 import { Graph } from './parts/graph.js';
@@ -38,6 +39,7 @@ function showViews(store) {
     const currentScene = () => makeScene(store.state, applyTheme(store.state.theme));
     const first = currentScene();
     byId('main').hidden = false;
+    const renderCases = setUpCases(store);
     const toolbar = new Toolbar(store, first);
     const timeline = new Timeline(store, first);
     const graph = new Graph(store, first);
@@ -53,6 +55,7 @@ function showViews(store) {
     store.onChange = () => {
         const scene = currentScene();
         renderHeadline(scene);
+        renderCases(scene);
         toolbar.render(scene);
         legendMemo([scene.palette, scene.plain], () => renderLegend(scene));
         renderChips(store, scene);

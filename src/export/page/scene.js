@@ -10,9 +10,9 @@ import { invertedRoot, topDownRoot } from './layout/flame.js';
 import { memo } from './memo.js';
 import { chooseSamples, withinRange } from './model/samples.js';
 import { searchTree } from './model/search.js';
-import { isNarrowed } from './model/state.js';
 import { sumBySymbol } from './model/statistics.js';
 import { buildTree } from './model/tree.js';
+import { judgedPart, verdictsByNode, verdictsOn } from './model/verdicts.js';
 
 /** @typedef {ReturnType<ReturnType<typeof sceneMaker>>} Scene */
 
@@ -28,8 +28,10 @@ export function sceneMaker(profile) {
         searchMemo,
         paletteMemo,
         linedMemo,
-    ] = Array.from({ length: 9 }, memo);
-    const noVerdicts = new Map();
+        verdictsMemo,
+        nodeVerdictsMemo,
+    ] = Array.from({ length: 11 }, memo);
+    const hasCases = profile.figures.some(({ headline }) => headline);
     const threaded = profile.origins.some(({ pid, tid }) => tid && tid !== pid);
 
     /**
@@ -64,11 +66,17 @@ export function sceneMaker(profile) {
                 : [view === 'inverted' ? invertedRoot(tree, state.fold) : topDownRoot(tree)],
         );
 
-        // They were reached on whole runs, and say nothing of a part.
-        const verdicts = isNarrowed(state) ? noVerdicts : profile.verdicts;
+        const part = judgedPart(profile, state);
+        const verdicts = verdictsMemo([part], () => verdictsOn(profile, part));
+        // An inverted box stands for many nodes, so it has its function's verdict.
+        const byNode =
+            hasCases && part === '' && view !== 'inverted'
+                ? nodeVerdictsMemo([tree], () => verdictsByNode(profile, tree))
+                : null;
         const withThreads = shape.threads && !focus.length;
         return {
             profile,
+            part,
             verdicts,
             state,
             anyTime,
@@ -93,8 +101,8 @@ export function sceneMaker(profile) {
                 search ? searchTree(profile, { tree, plain, withThreads }, search) : null,
             ),
             palette: paletteMemo(
-                [state.color, dark, verdicts],
-                () => new Palette(profile, state.color, dark, verdicts),
+                [state.color, dark, verdicts, byNode],
+                () => new Palette(profile, state.color, dark, verdicts, byNode),
             ),
         };
     };

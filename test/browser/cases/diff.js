@@ -1,14 +1,24 @@
 import assert from 'node:assert/strict';
 import { makePage } from '../pages.js';
-import { graphRows, hover, label, open, pageTest, press, tableRows, textOf } from '../viewer.js';
+import {
+    graphRows,
+    hover,
+    label,
+    labels,
+    open,
+    pageTest,
+    press,
+    tableRows,
+    textOf,
+} from '../viewer.js';
 
 const Trend = { REGRESSED: 0, UNCLEAR: 1, SHRANK: 3, UNCHANGED: 4 };
 
-function pair(stack, base, head, verdict) {
+function pair(stack, base, head, verdict, more = {}) {
     const sides = [
-        { labels: { side: 'base' }, stack, ms: base },
+        { labels: { ...more, side: 'base' }, stack, ms: base },
         {
-            labels: { side: 'head' },
+            labels: { ...more, side: 'head' },
             stack,
             ms: head,
             verdict: verdict && { ...verdict, ms: [base, ...verdict.ms] },
@@ -71,4 +81,88 @@ pageTest('a part of a comparison has no verdict', async () => {
     assert.match(await textOf('#headline'), /^No verdict on this part/);
     assert.equal((await label('checksum')).fill, (await label('main')).fill);
     assert.ok((await tableRows()).every((row) => row.endsWith('|')));
+});
+
+pageTest(
+    "a harness's functions are judged case by case, and a case keeps its verdict",
+    async () => {
+        const [slow, same] = [{ benchmark: 'slow <b>' }, { benchmark: 'same' }];
+        const samples = [
+            ...pair(
+                'main;load;checksum',
+                200,
+                300,
+                { trend: Trend.REGRESSED, ms: [100, 90, 110] },
+                slow,
+            ),
+            ...pair(
+                'main;steady;checksum',
+                400,
+                404,
+                { trend: Trend.UNCHANGED, ms: [4, -9, 17] },
+                same,
+            ),
+        ];
+        const figures = [
+            [
+                'slow <b>',
+                '2.0 us',
+                '3.0 us',
+                '+50%',
+                '+45% to +55%',
+                'regressed',
+                'why',
+                'It grew.',
+            ],
+            ['same', '4.0 us', '4.0 us', '+1%', '-2% to +4%', 'in noise', '', 'It stayed.'],
+            ['Elapsed time', '1 s', '1 s', '0.0%', '', '', 'of a whole run', ''],
+        ];
+        const page = await open(makePage(samples, { headline: 'Regression.', figures }));
+        assert.deepEqual(await tableRows('#cases'), [
+            'slow <b>|2.0 µs|3.0 µs|+50%|+45% to +55%|regressed|why',
+            'same|4.0 µs|4.0 µs|+1%|−2% to +4%|in noise|',
+            'Elapsed time|1 s|1 s|0.0%|||of a whole run',
+        ]);
+        const grey = (await label('main')).fill;
+        const boxes = (await labels()).filter(({ text }) => text === 'checksum');
+        assert.deepEqual(boxes.map(({ fill }) => fill === grey).sort(), [false, true]);
+        assert.match(
+            (await tableRows())[0],
+            /^checksum\|600 ms\|704 ms.*regressed: .* in slow <b>$/,
+        );
+
+        await page.click('#cases tbody tr');
+        assert.equal(await textOf('#headline'), 'It grew.');
+        assert.notEqual((await label('checksum')).fill, grey);
+        await page.click('#cases tbody tr:nth-child(2)');
+        assert.equal(await textOf('#headline'), 'It stayed.');
+        assert.equal((await label('checksum')).fill, grey);
+    },
+);
+
+pageTest('a function that was renamed and slowed counts once on each side', async () => {
+    const samples = [
+        {
+            labels: { side: 'head' },
+            stack: 'main;fresh',
+            ms: 50,
+            verdict: { trend: Trend.REGRESSED, ms: [20, 30, 25, 35] },
+        },
+        { labels: { side: 'base' }, stack: 'main;stale', ms: 20, moved: true },
+    ];
+    const page = await open(makePage(samples, { headline: 'Regression.' }));
+    assert.deepEqual((await tableRows()).slice(0, 2), [
+        'fresh|0|50.0 ms|+50.0 ms|regressed with stale: +25.0 ms to +35.0 ms',
+        'stale|20.0 ms|0|−20.0 ms|judged with fresh',
+    ]);
+    await page.waitForSelector('#details .figures');
+    assert.equal(
+        await textOf('#details .figures'),
+        'Self 0 → 50.0 ms (new) Total 0 → 50.0 ms (new) Self with stale 20.0 ms → 50.0 ms (+150.0%)',
+    );
+});
+
+pageTest('a change that rounds to nothing has no sign', async () => {
+    await open(makePage(pair('main', 100000, 99999), { headline: 'No regression.' }));
+    assert.match(await textOf('#facts'), / in head 0\.0% change/);
 });

@@ -78,6 +78,33 @@ static const struct html_layout verdict_layout = {
         HTML_PLAIN(html_verdict, change, HTML_NUMBER),
         HTML_PLAIN(html_verdict, low, HTML_NUMBER),
         HTML_PLAIN(html_verdict, high, HTML_NUMBER),
+        HTML_PLAIN(html_verdict, case_label, HTML_NUMBER),
+    },
+};
+
+static const struct html_layout move_layout = {
+    sizeof(struct html_move),
+    {
+        HTML_PLAIN(html_move, function, HTML_FUNCTIONS),
+        HTML_PLAIN(html_move, leader, HTML_FUNCTIONS),
+    },
+};
+
+struct view_figure {
+    uint32_t name, base, head, change, interval, finding, remark, headline;
+};
+
+static const struct html_layout figure_layout = {
+    sizeof(struct view_figure),
+    {
+        HTML_PLAIN(view_figure, name, HTML_STRINGS),
+        HTML_PLAIN(view_figure, base, HTML_STRINGS),
+        HTML_PLAIN(view_figure, head, HTML_STRINGS),
+        HTML_PLAIN(view_figure, change, HTML_STRINGS),
+        HTML_PLAIN(view_figure, interval, HTML_STRINGS),
+        HTML_PLAIN(view_figure, finding, HTML_STRINGS),
+        HTML_PLAIN(view_figure, remark, HTML_STRINGS),
+        HTML_PLAIN(view_figure, headline, HTML_STRINGS),
     },
 };
 
@@ -135,6 +162,21 @@ static struct view_metric view_of_metric(const struct profile *profile, const st
                                 known->rate_is_threads};
 }
 
+/* Returns an array, for the caller to free. */
+static struct view_figure *view_of_figures(const struct html_diff *diff,
+                                           struct string_table *strings)
+{
+    struct view_figure *rows = XNEWVEC(struct view_figure, diff->figure_count);
+    for (size_t i = 0; i < diff->figure_count; i++) {
+#define ID(field) \
+    string_table_intern(strings, diff->figures[i].field, strlen(diff->figures[i].field))
+        rows[i] = (struct view_figure){ID(name),     ID(base),    ID(head),   ID(change),
+                                       ID(interval), ID(finding), ID(remark), ID(headline)};
+#undef ID
+    }
+    return rows;
+}
+
 static int write_view(FILE *out, const struct profile *profile,
                       const struct export_options *options, const struct html_diff *diff,
                       struct error *error)
@@ -155,6 +197,8 @@ static int write_view(FILE *out, const struct profile *profile,
     struct view_metric metrics[MAX_METRICS];
     for (size_t i = 0; i < profile->metric_count; i++)
         metrics[i] = view_of_metric(profile, &profile->metrics[i], &strings);
+    const struct html_diff *found = diff ?: &(struct html_diff){0};
+    struct view_figure *figures = view_of_figures(found, &strings);
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);
@@ -165,8 +209,10 @@ static int write_view(FILE *out, const struct profile *profile,
     html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
     html_block_add_table(&block, &metric_layout, metrics, profile->metric_count);
     html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
-    html_block_add_table(&block, &verdict_layout, diff ? diff->verdicts : NULL,
-                         diff ? diff->verdict_count : 0);
+    html_block_add_table(&block, &move_layout, found->moves, found->move_count);
+    html_block_add_table(&block, &verdict_layout, found->verdicts, found->verdict_count);
+    html_block_add_table(&block, &figure_layout, figures, found->figure_count);
+    free(figures);
     vector_free(&source.lines);
     string_table_free(&strings);
     return html_block_write(&block, HTML_BLOCK_START("wick-view"), 1, out, error);

@@ -11,12 +11,28 @@ struct html_verdict {
     function_id function;
     enum trend trend;
     int64_t base, change, low, high;
+    string_id case_label; /* if it is about that case of a harness alone; or 0 */
+};
+
+/* Time moved between these two, so the leader's verdict is on the sum of both. */
+struct html_move {
+    function_id function, leader;
+};
+
+/* A row of the table above the graph, in words. */
+struct html_figure {
+    const char *name, *base, *head, *change, *interval, *finding, *remark;
+    const char *headline; /* if the name is a case's label: its verdict; or "" */
 };
 
 struct html_diff {
     const char *headline; /* one sentence, shown above the graph */
     const struct html_verdict *verdicts;
     size_t verdict_count;
+    const struct html_move *moves;
+    size_t move_count;
+    const struct html_figure *figures;
+    size_t figure_count;
 };
 
 /* Writes a differential page. The profile holds both sides: each sample's origin has the label

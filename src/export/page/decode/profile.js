@@ -1,6 +1,7 @@
 // The profile as src/export/formats/html writes it, in columns.
 
 import { Block } from './block.js';
+import { readComparison } from './comparison.js';
 import { STATES, Symbols } from './symbols.js';
 
 export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2, BYTES: 3 };
@@ -16,26 +17,6 @@ export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2, BYTES: 3 };
  * @property {number} threadSymbol or 0
  * @property {number} state in STATES, or -1
  * @property {boolean} base whether it is on the base side of a comparison
- */
-
-/** By enum trend: what every format calls it, and which way it goes if that is beyond noise. */
-const TRENDS = /** @type {const} */ ([
-    ['regressed', 'grew'],
-    ['unclear', ''],
-    ['grew', 'grew'],
-    ['shrank', 'shrank'],
-    ['in noise', ''],
-    ['', ''],
-]);
-
-/**
- * @typedef {object} Verdict
- * @property {string} finding or '' if the noise is unknown
- * @property {'' | 'grew' | 'shrank'} trend
- * @property {number} base
- * @property {number} change
- * @property {number} low
- * @property {number} high
  */
 
 /** @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile */
@@ -123,9 +104,10 @@ function hexColor(rgb) {
 
 /**
  * @param {Block} block
+ * @param {string[]} profileStrings
  * @param {Int32Array} symbolOf by function
  */
-function readView(block, symbolOf) {
+function readView(block, profileStrings, symbolOf) {
     const strings = block.strings();
     const view = block.table({
         threads: 'id',
@@ -137,30 +119,11 @@ function readView(block, symbolOf) {
     const kinds = block.table({ name: 'id', color: 'id', interpreted: 'id' });
     const metrics = block.table({ title: 'id', unit: 'id', rateIsThreads: 'id' });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
-    const rows = block.table({
-        fn: 'id',
-        trend: 'id',
-        base: 'wide',
-        change: 'wide',
-        low: 'wide',
-        high: 'wide',
-    });
 
     /** @type {Map<string, string>} by "file id:line" */
     const source = new Map();
     lines.file.forEach((file, i) => source.set(`${file}:${lines.line[i]}`, strings[lines.text[i]]));
 
-    /** @type {Map<number, Verdict>} by symbol */
-    const verdicts = new Map();
-    rows.fn.forEach((fn, i) => {
-        const [word, trend] = TRENDS[rows.trend[i]];
-        const [change, low, high] = [rows.change[i], rows.low[i], rows.high[i]];
-        // The interval asks for less proof than a verdict does.
-        const isLikely = word === 'in noise' && (low > 0 || high < 0);
-        const finding = isLikely ? `likely ${low > 0 ? 'grew' : 'shrank'}` : word;
-        const verdict = { finding, trend, base: rows.base[i], change, low, high };
-        if (!verdicts.get(symbolOf[fn])?.trend) verdicts.set(symbolOf[fn], verdict);
-    });
     return {
         showThreads: view.threads[0] > 0,
         showLines: view.lines[0] > 0,
@@ -179,7 +142,7 @@ function readView(block, symbolOf) {
             rateIsThreads: metrics.rateIsThreads[i] > 0,
         })),
         source,
-        verdicts,
+        ...readComparison(block, strings, profileStrings, symbolOf),
     };
 }
 
@@ -257,7 +220,7 @@ export async function loadProfile(metric) {
     const tables = readTables(blocks[0]);
     const symbols = new Symbols();
     const symbolOf = symbols.addFunctions(tables);
-    const view = readView(blocks[1], symbolOf);
+    const view = readView(blocks[1], tables.strings, symbolOf);
     const measure = readMetrics(blocks[0], tables, view.metrics, metric);
     const { strings, header, functions, frames, samples } = tables;
     const step = header.step[0];

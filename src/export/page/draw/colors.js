@@ -1,7 +1,8 @@
 // What colours mean. The hues follow Paul Tol's "light" scheme, which stays distinct under the
 // common kinds of colour blindness and carries dark text.
 
-/** @import { Profile, Verdict } from '../decode/profile.js' */
+/** @import { Verdict } from '../decode/comparison.js' */
+/** @import { Profile } from '../decode/profile.js' */
 /** @import { Box } from '../layout/box.js' */
 /** @import { Tree } from '../model/tree.js' */
 import { Flag, Kind, STATES } from '../decode/symbols.js';
@@ -112,11 +113,13 @@ export class Palette {
      * @param {Profile} profile
      * @param {string} scheme 'state', 'kind', 'library', or anything else for the one that says more
      * @param {boolean} dark
-     * @param {Map<number, Verdict>} verdicts
+     * @param {Map<number, Verdict>} verdicts by symbol
+     * @param {Map<number, Verdict | undefined> | null} byNode those of the tree's nodes, if they differ
      */
-    constructor(profile, scheme, dark, verdicts) {
+    constructor(profile, scheme, dark, verdicts, byNode) {
         this.profile = profile;
         this.verdicts = verdicts;
+        this.byNode = byNode;
         this.dark = dark;
         this.theme = currentTheme();
         this.libraries = rankLibraries(profile).slice(0, LIBRARY_HUES.length);
@@ -182,16 +185,26 @@ export class Palette {
     }
 
     /**
-     * A verdict is on a function. Of its boxes, those that changed as it did are the strong ones.
-     * @param {number} symbol
+     * @param {Tree} tree
      * @param {Box} box
      */
-    changePaint(symbol, box) {
-        const trend = this.verdicts.get(symbol)?.trend;
+    verdictOf(tree, { node }) {
+        return this.byNode ? this.byNode.get(node) : this.verdicts.get(tree.symbol[node]);
+    }
+
+    /**
+     * A verdict is on a function. Of its boxes, those that changed as it did are the strong ones.
+     * Growth in a harness's case is strong only if it is past the limit.
+     * @param {Verdict | undefined} verdict
+     * @param {Box} box
+     */
+    changePaint(verdict, box) {
+        const trend = verdict?.trend;
         if (!box.total && trend !== 'shrank') return this.fixed.gone;
         if (!trend) return null;
         const changed = trend === 'grew' ? box.self > box.baseSelf : box.self < box.baseSelf;
-        const paint = this.paint(trend === 'grew' ? Hue.ORANGE : Hue.BLUE, !changed);
+        const isSlight = Boolean(verdict.within) && verdict.finding === 'grew';
+        const paint = this.paint(trend === 'grew' ? Hue.ORANGE : Hue.BLUE, !changed || isSlight);
         return box.total ? paint : { ...paint, texture: this.fixed.gone.texture };
     }
 
@@ -204,7 +217,7 @@ export class Palette {
         const { symbols, diff } = this.profile;
         const symbol = tree.symbol[box.node];
         const { kind } = symbols.list[symbol];
-        const changed = diff && this.changePaint(symbol, box);
+        const changed = diff && this.changePaint(this.verdictOf(tree, box), box);
         if (changed) return changed;
         if (kind < 0) return this.fixed.group;
         if (kind === Kind.MARKER) return this.fixed.marker;
@@ -224,8 +237,10 @@ export class Palette {
      */
     legend(tree) {
         if (this.profile.diff) {
+            const slight = { name: 'Grew within the limit', paint: this.paint(Hue.ORANGE, true) };
             return [
                 { name: 'Own time grew', paint: this.paint(Hue.ORANGE) },
+                ...(this.profile.figures.some(({ headline }) => headline) ? [slight] : []),
                 { name: 'Own time shrank', paint: this.paint(Hue.BLUE) },
                 { name: 'No clear change', paint: this.fixed.neutral },
                 { name: 'Only in base', paint: this.fixed.gone },

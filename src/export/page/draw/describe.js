@@ -111,7 +111,7 @@ function boxFigures({ state, tree, sums, profile }, box) {
  * @param {Cell} cell
  */
 function cellFacts(scene, { type, box, boxes }) {
-    const { profile, tree, zoomed, verdicts } = scene;
+    const { profile, tree, zoomed, palette } = scene;
     const amount = (/** @type {number} */ value) =>
         `${formatAmount(profile, value)} (${formatShare(value, tree.total[0])})`;
     const change = formatComparison.bind(null, profile);
@@ -127,10 +127,11 @@ function cellFacts(scene, { type, box, boxes }) {
     box.states.forEach(
         (value, i) => value && facts.push([STATES[i][1], formatShare(value, box.total)]),
     );
-    const verdict = verdicts.get(tree.symbol[box.node]);
+    const verdict = palette.verdictOf(tree, box);
     if (verdict) {
         const parts = [formatChange(profile, verdict.change), formatVerdict(profile, verdict)];
-        facts.push(['Self, all calls', parts.filter(Boolean).join(', ')]);
+        const term = verdict.within ? `Self in ${verdict.within.slice(0, 40)}` : 'Self, all calls';
+        facts.push([term, parts.filter(Boolean).join(', ')]);
     }
     if (zoomed?.parent && type === 'frame' && box !== zoomed && !profile.diff) {
         facts.push(['Of the zoom', formatShare(box.total, zoomed.total)]);

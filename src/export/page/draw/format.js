@@ -1,6 +1,7 @@
 // Numbers as text, in the profile's unit.
 
-/** @import { Profile, Verdict } from '../decode/profile.js' */
+/** @import { Verdict } from '../decode/comparison.js' */
+/** @import { Profile } from '../decode/profile.js' */
 import { Unit } from '../decode/profile.js';
 
 /**
@@ -99,7 +100,8 @@ export function formatGrowth(base, head) {
     if (base === head) return '0%';
     if (base === 0) return 'new';
     if (head === 0) return 'gone';
-    return `${head > base ? '+' : '−'}${Math.abs((100 * (head - base)) / base).toFixed(1)}%`;
+    const percent = Math.abs((100 * (head - base)) / base).toFixed(1);
+    return `${percent === '0.0' ? '' : head > base ? '+' : '−'}${percent}%`;
 }
 
 /**
@@ -118,7 +120,26 @@ export function formatComparison(profile, base, head) {
 export function formatVerdict(profile, verdict) {
     if (!verdict?.finding) return '';
     const range = `${formatChange(profile, verdict.low)} to ${formatChange(profile, verdict.high)}`;
-    return `${verdict.finding}: ${range}`;
+    return `${verdict.finding}${formatJoined(profile, verdict)}: ${range}`;
+}
+
+/**
+ * The other functions whose time a verdict includes, after a space; or ''.
+ * @param {Profile} profile
+ * @param {Verdict} verdict
+ */
+export function formatJoined({ symbols }, { joined }) {
+    const more = joined.length > 1 ? ` and ${joined.length - 1} more` : '';
+    return joined.length ? ` with ${symbols.list[joined[0]].name.slice(0, 40)}${more}` : '';
+}
+
+/**
+ * The case that a verdict is about, after a space; or '' if nothing else is shown.
+ * @param {Verdict} verdict
+ * @param {string | null} part
+ */
+export function formatWithin({ finding, within }, part) {
+    return finding && within !== part ? ` in ${within.slice(0, 40)}` : '';
 }
 
 /**

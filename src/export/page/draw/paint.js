@@ -73,10 +73,11 @@ function fitName(pen, name, room) {
  * @param {Scene} scene
  * @param {Box} box
  */
-function cellFigure({ profile, tree, zoomed, verdicts }, box) {
+function cellFigure({ profile, tree, zoomed, palette }, box) {
     if (profile.diff && !box.total) return 'gone';
+    if (profile.diff && !box.base && palette.verdictOf(tree, box)?.trend) return 'new';
     if (profile.diff) {
-        const judged = verdicts.get(tree.symbol[box.node])?.trend && box.self !== box.baseSelf;
+        const judged = palette.verdictOf(tree, box)?.trend && box.self !== box.baseSelf;
         return judged
             ? `self ${formatGrowth(box.baseSelf, box.self)}`
             : formatValue(profile, box.total);
@@ -114,7 +115,7 @@ function cellPaint({ palette, tree, matches }, { type, box, boxes }) {
     if (matches || type === 'ancestor' || type === 'crumbs') return palette.fixed.faded;
     if (type === 'frame') return palette.of(tree, box);
     // A run must not hide a change.
-    const judged = boxes.find((each) => palette.verdicts.get(tree.symbol[each.node])?.trend);
+    const judged = boxes.find((each) => palette.verdictOf(tree, each)?.trend);
     return judged ? palette.of(tree, judged) : palette.fixed.faded;
 }
 

@@ -1,6 +1,7 @@
 // Sums by function, caller, callee and line. A sample counts once in each, however it recurses.
 
-/** @import { Profile, Verdict } from '../decode/profile.js' */
+/** @import { Verdict } from '../decode/comparison.js' */
+/** @import { Profile } from '../decode/profile.js' */
 /** @import { Tree } from './tree.js' */
 import { Flag } from '../decode/symbols.js';
 import { holding, unseen } from './samples.js';
@@ -30,6 +31,8 @@ export function sumBySymbol(profile, tree, verdicts) {
         base[symbol] += tree.base[node];
     }
     for (const [symbol, verdict] of verdicts) {
+        // Those are on a part of the function's time, or on more than it.
+        if (verdict.within || verdict.joined.length) continue;
         baseSelf[symbol] = verdict.base;
         self[symbol] = verdict.base + verdict.change;
     }

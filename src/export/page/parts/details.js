@@ -11,6 +11,8 @@ import {
     formatAmount,
     formatChange,
     formatComparison,
+    formatJoined,
+    formatWithin,
     formatCount,
     formatShare,
 } from '../draw/format.js';
@@ -172,7 +174,7 @@ function lineSections(profile, lines, whole) {
  * @param {Scene} scene
  * @param {number} symbol or 0 for none
  */
-export function renderDetails(store, { profile, plain, sums, lined }, symbol) {
+export function renderDetails(store, { profile, plain, sums, lined, verdicts, part }, symbol) {
     const area = byId('details');
     const hadFocus = area.contains(document.activeElement);
     if (!symbol)
@@ -200,6 +202,9 @@ export function renderDetails(store, { profile, plain, sums, lined }, symbol) {
                     : `${formatAmount(profile, value)} (${formatShare(value, plain.total[0])})`,
             ),
         );
+    // The verdict may be on other time than this function's own in all that is shown.
+    const verdict = verdicts.get(symbol);
+    const judged = verdict && formatJoined(profile, verdict) + formatWithin(verdict, part);
     const whole = sums.total[symbol];
     const { callers, callees } = neighbours(plain, symbol);
     area.replaceChildren(
@@ -216,6 +221,9 @@ export function renderDetails(store, { profile, plain, sums, lined }, symbol) {
             { className: 'figures' },
             figure('Self', sums.baseSelf[symbol], sums.self[symbol]),
             figure('Total', sums.base[symbol], whole),
+            verdict && judged
+                ? figure(`Self${judged}`, verdict.base, verdict.base + verdict.change)
+                : '',
         ),
         ...aboutSymbol(profile, symbol, fn, 0).map((text) =>
             element('p', { className: 'muted' }, text),

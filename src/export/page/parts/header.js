@@ -101,10 +101,11 @@ export function renderHeader(profile) {
 }
 
 /** @param {Scene} scene */
-export function renderHeadline({ profile, verdicts }) {
+export function renderHeadline({ profile, part }) {
     const narrowed =
         'No verdict on this part: the page has only those on whole runs. To judge it, give its filters to wick diff.';
-    const textContent = verdicts === profile.verdicts ? profile.headline : narrowed;
+    const ofCase = profile.figures.find(({ name, headline }) => headline && name === part);
+    const textContent = part === '' ? profile.headline : (ofCase?.headline ?? narrowed);
     Object.assign(byId('headline'), { textContent, hidden: !profile.headline });
 }
 

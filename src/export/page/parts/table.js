@@ -6,8 +6,15 @@
 import { Kind, splitName } from '../decode/symbols.js';
 import { clipText } from '../draw/describe.js';
 import { byId, element, muted } from '../draw/dom.js';
-import { formatChange, formatShare, formatValue, formatVerdict } from '../draw/format.js';
+import {
+    formatChange,
+    formatShare,
+    formatValue,
+    formatVerdict,
+    formatWithin,
+} from '../draw/format.js';
 import { memo } from '../memo.js';
+import { FINDING_ORDER } from '../model/verdicts.js';
 
 /**
  * @typedef {object} Column
@@ -91,7 +98,7 @@ export function symbolRow(store, symbol, cells) {
  * @param {Scene} scene
  * @returns {Column[]}
  */
-function tableColumns({ profile, sums, plain, palette, verdicts }) {
+function tableColumns({ profile, sums, plain, palette, verdicts, part }) {
     const { list } = profile.symbols;
     /** @type {(id: 'self' | 'total', title: string) => Column} */
     const amount = (id, title) => ({
@@ -117,7 +124,7 @@ function tableColumns({ profile, sums, plain, palette, verdicts }) {
         order: (symbol) => list[symbol].library,
         cell: (symbol) => textCell(list[symbol].library, 'library muted'),
     };
-    if (profile.diff) return [name, ...diffColumns(profile, sums, verdicts)];
+    if (profile.diff) return [name, ...diffColumns(profile, sums, verdicts, part)];
     const libraries = palette.libraries.length ? [library] : [];
     return [name, ...libraries, amount('self', 'Self'), amount('total', 'Total')];
 }
@@ -126,12 +133,19 @@ function tableColumns({ profile, sums, plain, palette, verdicts }) {
  * @param {Profile} profile
  * @param {Scene['sums']} sums
  * @param {Scene['verdicts']} verdicts
+ * @param {Scene['part']} part
  * @returns {Column[]}
  */
-function diffColumns(profile, { self, baseSelf }, verdicts) {
+function diffColumns(profile, { self, baseSelf }, verdicts, part) {
     const change = (/** @type {number} */ symbol) => self[symbol] - baseSelf[symbol];
     const trend = (/** @type {number} */ symbol) => verdicts.get(symbol)?.trend ?? '';
     const finding = (/** @type {number} */ symbol) => verdicts.get(symbol)?.finding ?? '';
+    const verdictText = (/** @type {number} */ symbol) => {
+        const [verdict, leader] = [verdicts.get(symbol), profile.leaders.get(symbol)];
+        if (leader !== undefined && verdicts.has(leader))
+            return `judged with ${profile.symbols.list[leader].name}`;
+        return verdict ? formatVerdict(profile, verdict) + formatWithin(verdict, part) : '';
+    };
     /** @type {(id: string, title: string, values: Float64Array) => Column} */
     const side = (id, title, values) => ({
         id,
@@ -157,10 +171,8 @@ function diffColumns(profile, { self, baseSelf }, verdicts) {
             className: 'verdict',
             // As in the text: by finding, and then by the size of the change.
             order: (symbol) =>
-                100 * ['shrank', 'grew', 'unclear', 'regressed'].indexOf(finding(symbol)) +
-                Math.log1p(Math.abs(change(symbol))),
-            cell: (symbol) =>
-                textCell(formatVerdict(profile, verdicts.get(symbol)), trend(symbol) || 'muted'),
+                100 * FINDING_ORDER.indexOf(finding(symbol)) + Math.log1p(Math.abs(change(symbol))),
+            cell: (symbol) => textCell(verdictText(symbol), trend(symbol) || 'muted'),
         },
     ];
 }
