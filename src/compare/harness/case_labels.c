@@ -157,7 +157,8 @@ void cases_add_to_profile(struct profile *profile, const struct harness_cases *c
         .periods = XCNEWVEC(struct case_period, cases->list.count),
     };
     find_families(&labelling, profile);
-    case_periods_from_output(labelling.periods, cases, profile, marks, labelling.stack_families);
+    case_periods_from_output(labelling.periods, cases, profile, marks);
+    case_periods_from_pauses(labelling.periods, cases, profile, labelling.stack_families);
     case_periods_from_order(labelling.periods, cases, profile, labelling.is_own_code);
     label_samples(&labelling, profile);
     add_figures(profile, cases);

@@ -14,11 +14,11 @@ struct output_span {
     size_t begin, end;
 };
 
-/* What tells when a case ran. */
+/* What tells when a case ran. See case_periods.h. */
 enum case_timing {
     TIMING_SPAN,
-    TIMING_SPAN_THEN_RUN, /* the span, and then duration_ns of its next samples */
-    TIMING_ORDER,         /* only that it followed the case before it, and took duration_ns */
+    TIMING_PAUSES,
+    TIMING_ORDER,
     TIMING_UNKNOWN,
 };
 

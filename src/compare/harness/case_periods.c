@@ -6,6 +6,7 @@
 
 #define SHORTEST_SPAN_NS (5 * NS_PER_MS) /* the output is looked at no more often */
 #define LEAST_SEEN_SHARE 0.6             /* of a case's duration, that its samples must span */
+#define LEAST_PAUSE_SHARE 0.1            /* of the longest, for a pause to be a warm-up */
 
 static int64_t time_of_offset(const struct profile *profile, const output_marks *marks,
                               size_t offset)
@@ -16,24 +17,12 @@ static int64_t time_of_offset(const struct profile *profile, const output_marks 
     return profile->duration_ns;
 }
 
-static int64_t next_measured_ns(const struct profile *profile, const uint32_t *is_measured,
-                                int64_t after_ns)
-{
-    int64_t next_ns = profile->duration_ns;
-    samples_each (sample, first_metric(profile))
-        if (is_measured[sample->stack] && sample->time_ns >= after_ns)
-            next_ns = MIN(next_ns, sample->time_ns);
-    return next_ns;
-}
-
 void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
-                              const struct profile *profile, const output_marks *marks,
-                              const uint32_t *is_measured)
+                              const struct profile *profile, const output_marks *marks)
 {
-    int64_t busy_until_ns = 0;
     for (size_t i = 0; i < cases->list.count; i++) {
         const struct harness_case *item = &cases->list.items[i];
-        if (item->timing != TIMING_SPAN && item->timing != TIMING_SPAN_THEN_RUN)
+        if (item->timing != TIMING_SPAN)
             continue;
         struct case_period period = {time_of_offset(profile, marks, item->span.begin),
                                      time_of_offset(profile, marks, item->span.end)};
@@ -41,18 +30,12 @@ void case_periods_from_output(struct case_period *periods, const struct harness_
          */
         bool is_batched = i + 1 < cases->list.count && !item[1].is_skipped &&
                           time_of_offset(profile, marks, item[1].span.end) == period.to_ns;
-        if (is_batched || period.to_ns - period.from_ns < SHORTEST_SPAN_NS)
-            continue;
-        if (item->timing == TIMING_SPAN_THEN_RUN) {
-            period.from_ns = MAX(period.from_ns, busy_until_ns);
-            period.to_ns = busy_until_ns =
-                next_measured_ns(profile, is_measured, period.to_ns) + (int64_t)item->duration_ns;
-        }
-        periods[i] = period;
+        if (!is_batched && period.to_ns - period.from_ns >= SHORTEST_SPAN_NS)
+            periods[i] = period;
     }
 }
 
-/* A sample in the program's own code. Its entry is the function that the harness called. */
+/* A sample. Its entry is the function that the harness called, or 0 in the harness itself. */
 struct visit {
     int64_t time_ns;
     function_id entry;
@@ -63,6 +46,12 @@ static int compare_visits(const void *a, const void *b)
 {
     int64_t left = ((const struct visit *)a)->time_ns, right = ((const struct visit *)b)->time_ns;
     return (left > right) - (left < right);
+}
+
+static void sort_visits(visit_list *visits)
+{
+    if (visits->count)
+        qsort(visits->items, visits->count, sizeof *visits->items, compare_visits);
 }
 
 /* In order of time. After an await, the harness's frames are gone, and the entry is the outermost.
@@ -86,8 +75,7 @@ static visit_list list_visits(const struct profile *profile, bool *is_own_code)
     samples_each (sample, first_metric(profile))
         if (entries[sample->stack])
             vector_push(&visits, (struct visit){sample->time_ns, entries[sample->stack]});
-    if (visits.count)
-        qsort(visits.items, visits.count, sizeof *visits.items, compare_visits);
+    sort_visits(&visits);
     free(entries);
     return visits;
 }
@@ -184,4 +172,64 @@ void case_periods_from_order(struct case_period *periods, const struct harness_c
         if (cases->list.items[i].timing == TIMING_ORDER)
             periods[i] = (struct case_period){0};
     vector_free(&visits);
+}
+
+/* A time without a measured sample, in which the harness read the clock. */
+struct pause {
+    int64_t end_ns;
+    size_t readings;
+};
+typedef VECTOR(struct pause) pause_list;
+
+/* Only those after the first measured sample. Catch2 also times the clock itself before that. */
+static pause_list list_pauses(const struct profile *profile, const uint32_t *is_measured)
+{
+    bool *reads_clock = XCNEWVEC(bool, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        reads_clock[id] =
+            reads_clock[profile_stack(profile, id)->caller] ||
+            strstr(profile_string(profile, profile_leaf(profile, id)->name), "_clock::now");
+    visit_list visits = {0};
+    samples_each (sample, first_metric(profile))
+        if (is_measured[sample->stack] || reads_clock[sample->stack])
+            vector_push(&visits, (struct visit){sample->time_ns, is_measured[sample->stack]});
+    sort_visits(&visits);
+    vector_push(&visits, (struct visit){profile->duration_ns, .entry = true});
+
+    pause_list pauses = {0};
+    size_t readings = 0;
+    bool has_begun = false;
+    vector_each (visit, &visits) {
+        if (visit->entry && readings)
+            vector_push(&pauses, (struct pause){visit->time_ns, readings});
+        has_begun |= visit->entry > 0;
+        readings = has_begun && !visit->entry ? readings + 1 : 0;
+    }
+    vector_free(&visits);
+    free(reads_clock);
+    return pauses;
+}
+
+void case_periods_from_pauses(struct case_period *periods, const struct harness_cases *cases,
+                              const struct profile *profile, const uint32_t *is_measured)
+{
+    size_t wanted = 0, found = 0, most = 0;
+    vector_each (item, &cases->list)
+        wanted += item->timing == TIMING_PAUSES;
+    pause_list pauses = wanted ? list_pauses(profile, is_measured) : (pause_list){0};
+    vector_each (pause, &pauses)
+        most = MAX(most, pause->readings);
+    vector_each (pause, &pauses)
+        if (pause->readings >= LEAST_PAUSE_SHARE * most)
+            pauses.items[found++] = *pause;
+    int64_t from_ns = 0;
+    for (size_t i = 0, next = 0; i < cases->list.count && found == wanted && next < found; i++) {
+        const struct harness_case *item = &cases->list.items[i];
+        if (item->timing != TIMING_PAUSES)
+            continue;
+        periods[i] =
+            (struct case_period){from_ns, pauses.items[next++].end_ns + (int64_t)item->duration_ns};
+        from_ns = periods[i].to_ns;
+    }
+    vector_free(&pauses);
 }

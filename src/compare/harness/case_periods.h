@@ -16,13 +16,19 @@ struct case_period {
     int64_t from_ns, to_ns;
 };
 
-/* For the cases with a span: by when their results were printed. is_measured is an array by stack,
- * and not 0 below the function that runs a case. periods is an array by case. */
-void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
-                              const struct profile *profile, const output_marks *marks,
-                              const uint32_t *is_measured);
+/* Each of these fills in the periods, an array by case, of the cases with one kind of timing. */
 
-/* For the cases with TIMING_ORDER, which tinybench ran: by when the samples pass from one of the
+/* TIMING_SPAN: by when their results were printed. */
+void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
+                              const struct profile *profile, const output_marks *marks);
+
+/* TIMING_PAUSES: Catch2 tries a case out, then does nothing but read the clock to warm up, and then
+ * measures the case. is_measured is an array by stack, and not 0 below the function that runs
+ * cases. */
+void case_periods_from_pauses(struct case_period *periods, const struct harness_cases *cases,
+                              const struct profile *profile, const uint32_t *is_measured);
+
+/* TIMING_ORDER, which is for tinybench: by when the samples pass from one of the
  * program's functions to another. Sets is_own_code for the stacks that are below such a function.
  */
 void case_periods_from_order(struct case_period *periods, const struct harness_cases *cases,

@@ -14,7 +14,6 @@ struct reading {
     bool has_analysis; /* so the mean is on the line below the name */
     char *scope, *name;
     double operations; /* of the case whose mean is to come, or 0 */
-    size_t name_end;
 };
 
 /* Catch2 wraps a long name over several lines. */
@@ -30,12 +29,10 @@ static void add_case(struct reading *reading, const struct line_pattern *figures
 {
     struct printed ns = printed_times(printed_to_digits(group_number(figures, group), DIGITS),
                                       group_unit_ns(figures, group + 1));
-    /* Catch2 warms a case up, prints its name, and then measures it. */
     harness_add_case(reading->cases,
                      (struct harness_case){concat(reading->scope, " > ", NULL), reading->name,
                                            .ns = ns, .function = xstrdup("BenchmarkFunction"),
-                                           .timing = TIMING_SPAN_THEN_RUN,
-                                           .span.end = reading->name_end,
+                                           .timing = TIMING_PAUSES,
                                            .duration_ns = reading->operations * ns.value});
     reading->name = xstrdup("");
     reading->operations = 0;
@@ -55,7 +52,6 @@ static void read_table_line(struct reading *reading, const struct output_line *l
         append_wrapped(&reading->name, " ", rest);
         free(rest);
         reading->operations = group_number(&first, 2).value * group_number(&first, 3).value;
-        reading->name_end = line->end - 1; /* the newline comes only with the result */
         if (!reading->has_analysis)
             add_case(reading, &first, 4);
     } else if (reading->operations && line_matches(&estimates, line->text)) {
