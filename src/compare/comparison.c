@@ -1,6 +1,7 @@
 #include "compare/comparison.h"
 
 #include "common/macros.h"
+#include "compare/common_noise.h"
 #include "compare/moves.h"
 #include "compare/typical_run.h"
 
@@ -12,8 +13,10 @@
 #define SMALLEST_CHANGE 0.005
 #define LARGE_FUNCTION 0.2
 
-/* The multiple of its allowance that a function's interval must rule out. */
-#define RULED_OUT_TO_SETTLE 2
+/* Where wick chooses the number of runs, a function that grew by this multiple of its allowance has
+ * only this chance to pass in the end, and a part of it to pass at each earlier look. */
+#define RULED_OUT_IN_FUNCTION 2
+#define MISS_CHANCE 0.01
 
 /* The value of each run: base's, then head's. */
 struct sheet {
@@ -24,13 +27,6 @@ struct sheet {
 static double *row_of(const struct sheet *sheet, size_t row)
 {
     return sheet->values + row * sheet->width;
-}
-
-static struct finding measure(const struct matched *matched, const double *row, function_id id)
-{
-    struct finding finding = finding_of(row, matched->run_count, matched->sample_weight);
-    finding.function = id;
-    return finding;
 }
 
 /* Lists the leaders whose groups matter. Returns each one's row, which is 0 for all others. */
@@ -71,9 +67,15 @@ static void measure_all(struct comparison *comparison)
         if (row)
             row_of(&sheet, row)[column] += item->value;
     }
-    comparison->total = measure(matched, row_of(&sheet, 0), 0);
-    vector_each (finding, &comparison->functions)
-        *finding = measure(matched, row_of(&sheet, rows[finding->function]), finding->function);
+    const double *totals = row_of(&sheet, 0);
+    comparison->total = finding_of(totals, matched->run_count, matched->sample_weight);
+    vector_each (finding, &comparison->functions) {
+        function_id id = finding->function;
+        *finding =
+            finding_without_common_noise(row_of(&sheet, rows[id]), totals, matched->run_count,
+                                         matched->sample_weight, comparison->rules.limit);
+        finding->function = id;
+    }
     free(sheet.values);
     free(rows);
 }
@@ -83,6 +85,15 @@ static double allowance(const struct comparison *comparison, const struct findin
 {
     return comparison->rules.limit *
            fmax(finding->estimate.base, LARGE_FUNCTION * comparison->total.estimate.base);
+}
+
+static bool rules_out_growth(const struct comparison *comparison, const struct finding *finding,
+                             double chance)
+{
+    struct estimate room = finding->estimate;
+    double growth = RULED_OUT_IN_FUNCTION * allowance(comparison, finding);
+    room.change = fmax(growth, SMALLEST_CHANGE * comparison->total.estimate.base) - room.change;
+    return room.change > 0 && estimate_chance(&room) <= chance;
 }
 
 /* Bonferroni's correction, weighted: a function's part of the chance is its part of the time. */
@@ -108,7 +119,11 @@ static enum trend trend_of(const struct comparison *comparison, const struct fin
                      (chance <= HINT_CHANCE && estimate->change > allowance(comparison, finding));
     if (is_above_limit && (is_hinted || chance <= SUSPICION_FACTOR * allowed))
         return TREND_UNCLEAR;
-    bool is_vague = finding == &comparison->total && (total || estimate->change) &&
+    if (finding != &comparison->total)
+        return comparison->rules.is_repeated && !rules_out_growth(comparison, finding, MISS_CHANCE)
+                   ? TREND_UNCLEAR
+                   : TREND_UNCHANGED;
+    bool is_vague = (total || estimate->change) &&
                     finding->high > fmax(RULED_OUT_IN_TOTAL * limit, SMALLEST_CHANGE) * total;
     return is_vague ? TREND_UNCLEAR : TREND_UNCHANGED;
 }
@@ -151,7 +166,7 @@ static void judge(struct comparison *comparison)
     vector_each (finding, &comparison->functions) {
         finding->trend = trend_of(comparison, finding);
         worst = MIN(worst, finding->trend);
-        is_sharp &= finding->high <= RULED_OUT_TO_SETTLE * allowance(comparison, finding);
+        is_sharp &= rules_out_growth(comparison, finding, MISS_CHANCE / REPEATED_LOOKS);
     }
     if (comparison->cases.count)
         worst = judge_cases(comparison, &is_sharp);
@@ -193,7 +208,9 @@ struct comparison comparison_of(const struct runs *runs, struct comparison_rules
         return fine;
     /* In a helper that is inlined in many callers, one's gain may hide another's loss. */
     struct comparison folded = compare(runs, rules, true);
-    bool finds_more = folded.verdict == VERDICT_REGRESSION;
+    bool finds_more =
+        folded.verdict == VERDICT_REGRESSION ||
+        (rules.is_repeated && fine.verdict == VERDICT_PASS && folded.verdict == VERDICT_TOO_NOISY);
     fine.is_settled &= folded.is_settled;
     comparison_free(finds_more ? &fine : &folded);
     return finds_more ? folded : fine;

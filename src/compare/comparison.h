@@ -27,6 +27,13 @@ struct comparison {
     bool is_settled; /* more runs would hardly change the verdict */
 };
 
+/* After how many runs of each side to judge them next, having done so after this many, or 0. Each
+ * look is a chance of a false alarm, so they get ever rarer. */
+static inline size_t comparison_next_look(size_t runs)
+{
+    return runs ? runs + runs / 2 : 8;
+}
+
 /* Each side needs a run. The runs must outlive the result. */
 struct comparison comparison_of(const struct runs *runs, struct comparison_rules rules);
 void comparison_free(struct comparison *comparison);

@@ -2,15 +2,19 @@
 
 #include <math.h>
 
-struct finding finding_of(const double *values, const size_t count[SIDES], double resolution)
+struct finding finding_of_estimate(struct estimate estimate)
 {
-    struct estimate estimate =
-        estimate_change((struct series){values, count[BASE]},
-                        (struct series){values + count[BASE], count[HEAD]}, resolution);
     double margin = estimate_margin(&estimate, CONFIDENCE);
     return (struct finding){0, TREND_UNJUDGED, estimate,
                             fmax(estimate.change - margin, -estimate.base),
                             estimate.change + margin};
+}
+
+struct finding finding_of(const double *values, const size_t count[SIDES], double resolution)
+{
+    return finding_of_estimate(estimate_change((struct series){values, count[BASE]},
+                                               (struct series){values + count[BASE], count[HEAD]},
+                                               resolution));
 }
 
 enum trend finding_trend(const struct finding *finding, struct comparison_rules rules, size_t peers)

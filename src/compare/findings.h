@@ -41,6 +41,7 @@ struct comparison_rules {
 
 /* values are base's runs and then head's. The finding is unjudged. */
 struct finding finding_of(const double *values, const size_t count[SIDES], double resolution);
+struct finding finding_of_estimate(struct estimate estimate);
 
 /* For one of several quantities that share a chance of a false alarm. Never unclear. */
 enum trend finding_trend(const struct finding *finding, struct comparison_rules rules,

@@ -17,7 +17,7 @@
 #define DEFAULT_PERIOD_BYTES "32768"
 #define DEFAULT_INTERVAL "251us"
 #define DEFAULT_BUDGET_NS (120 * NS_PER_S)
-enum { FEWEST_RUNS = 3, FIRST_LOOK = 8, MOST_UNASKED_RUNS = 200 };
+enum { FEWEST_RUNS = 3, MOST_UNASKED_RUNS = 999 };
 
 struct experiment {
     struct verdict_request request;
@@ -265,11 +265,11 @@ static int test_the_gate(struct experiment *experiment, enum verdict verdict, st
     return amend_kept(experiment, error);
 }
 
-/* Each look at the runs is a chance of a false alarm, so they get ever rarer. */
 static int run_pairs(struct experiment *experiment, struct error *error)
 {
     bool is_open_ended = experiment->runs < 0;
-    int64_t most = is_open_ended ? MOST_UNASKED_RUNS : experiment->runs, next_look = FIRST_LOOK;
+    int64_t most = is_open_ended ? MOST_UNASKED_RUNS : experiment->runs;
+    int64_t next_look = comparison_next_look(0);
     for (int64_t pairs = 1;; pairs++) {
         if (run_pair(experiment, pairs - 1, error) < 0)
             return -1;
@@ -287,7 +287,7 @@ static int run_pairs(struct experiment *experiment, struct error *error)
             return -1;
         if (is_last || (is_open_ended && outlook.is_settled) || experiment->control.result.timed)
             return 0;
-        next_look += next_look / 2;
+        next_look = comparison_next_look(next_look);
     }
 }
 
