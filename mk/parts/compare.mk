@@ -6,7 +6,7 @@ PACKAGES += libbenchmark-dev golang-go python3-pytest-benchmark ruby-benchmark-i
             librust-criterion-dev catch2 curl jq
 LINT_TARGETS += lint-action
 
-.PHONY: lint-action test-harnesses bench-verdict bench-harnesses bench-labels
+.PHONY: lint-action test-harnesses bench-verdict bench-control bench-harnesses bench-labels
 
 # The JavaScript cases are copied to where their imports are found.
 NODE_CASES := $(BUILD)/node-cases
@@ -45,9 +45,12 @@ else
 endif
 
 TRIALS ?= 20
-SCENARIOS ?= program identical function case
+SCENARIOS ?= program identical function function20 case
 bench-verdict: all
 	@$(PYTHON) tools/bench/verdict.py $(WICK) --trials $(TRIALS) --scenarios $(SCENARIOS)
+
+bench-control: all
+	@$(PYTHON) tools/bench/control.py $(WICK) --trials $(TRIALS)
 
 bench-harnesses: all $(HARNESS_NEEDS)
 	@$(PYTHON) tools/bench/harnesses.py $(WICK) $(NODE_CASES) --trials $(TRIALS) \

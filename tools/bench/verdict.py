@@ -63,6 +63,9 @@ SCENARIOS = {
     "identical": Scenario("Identical builds", TOGETHER, whole_program, (300, 300)),
     "function": Scenario("A fifth of the time 10% slower, timers", "--engine timer", one_function,
                          (100, 110), ("checksum",)),
+    "function20": Scenario("A fifth of the time 20% slower, timers", "--engine timer",
+                           one_function, (100, 120), ("checksum",)),
+    "function0": Scenario("Identical builds, timers", "--engine timer", one_function, (100, 100)),
     # checksum has half of the case's time.
     "case": Scenario("One harness case 10% slower", "", one_case, (100, 120),
                      ("BM_load/2", "checksum")),
