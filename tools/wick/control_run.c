@@ -47,8 +47,7 @@ struct control_run control_run_new(struct runner *runner, const struct filter *f
                               .filter = *filter,
                               .sampling = is_alike ? *asked : cpu_sampling(asked),
                               .uses_counted_runs = is_alike,
-                              .control = control_new(),
-                              .least_cpu_ns = INFINITY};
+                              .control = control_new()};
     run.filter.from_ns = run.filter.to_ns = -1; /* the times of a slowed run are others */
     return run;
 }
@@ -101,7 +100,7 @@ static void add_plain_run(struct control_run *run, const struct profile *profile
     run->paces[index] = fmin(elapsed_ns / cpu_ns, run->stretches[index]);
     run->is_shared_by_threads |= busiest_thread_ns(profile) < MOST_FOR_ONE_THREAD * cpu_ns;
     run->used_perf = strcmp(profile_string(profile, profile->engine), "perf") == 0;
-    run->least_cpu_ns = fmin(run->least_cpu_ns, cpu_ns);
+    run->cpu_ns[index] = cpu_ns;
     add_run(run, profile, 0);
 }
 
@@ -115,6 +114,11 @@ void control_run_observe(struct control_run *run, const struct profile *profile)
     /* This undoes queue_watch_unqueued_ns, for one thread or many. */
     double queued_ns = profile_figure(profile, FIGURE_ELAPSED, 0) - unqueued_ns;
     add_plain_run(run, profile, 1 + queued_ns / fmin(cpu_ns_of(profile), unqueued_ns));
+}
+
+static struct spread plain_cpu_ns(const struct control_run *run)
+{
+    return spread_of((struct series){run->cpu_ns, run->control.plain_count});
 }
 
 /* Also gives the run's stretch. */
@@ -156,7 +160,7 @@ static double run_slowed(struct control_run *run, double factor, struct error *e
     struct spread stretch = spread_of((struct series){run->stretches, count});
     /* On a busy machine, it must be slower than the plain runs that had to queue the most. */
     struct slowdown_settings settings = {factor, (stretch.median + stretch.most) / 2, run->cpu,
-                                         run->least_cpu_ns < BRIEF_CPU_NS};
+                                         plain_cpu_ns(run).least < BRIEF_CPU_NS};
     double reached;
     struct profile *profile = run_base(run, settings, &reached, error);
     if (!profile)
@@ -255,7 +259,8 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
     run->cpu = cpu;
     if (!run->control.plain_count && run_plain(run, error) < 0)
         return -1;
-    if (run->least_cpu_ns < LEAST_CPU_NS)
+    /* On a busy machine, a command that runs for a set time may get next to no CPU in some run. */
+    if (plain_cpu_ns(run).median < LEAST_CPU_NS)
         return 0;
     double factor = FACTOR;
     for (bool is_first = true;; is_first = false) {

@@ -18,7 +18,7 @@ struct control_run {
     /* Of the plain runs: */
     double stretches[MOST_PLAIN_RUNS]; /* see struct slowdown_settings */
     double paces[MOST_PLAIN_RUNS];     /* elapsed time over CPU time, apart from sleeps */
-    double least_cpu_ns;
+    double cpu_ns[MOST_PLAIN_RUNS];
     bool is_shared_by_threads, used_perf;
 
     struct control_result result;
