@@ -112,7 +112,7 @@ int main(void)
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
         in.rest = line;
-        const char *command = strsep(&in.rest, "\t");
+        const char *command = strsep(&in.rest, "\t\n");
         if (strcmp(command, "header") == 0)
             read_header(&in);
         else if (strcmp(command, "note") == 0)
