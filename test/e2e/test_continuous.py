@@ -72,7 +72,9 @@ def test_a_program_that_cannot_join_is_counted_while_it_runs(tmp_path, work):
     script = f"{static} spin 200 sleep 600 exec {work} spin 100"
     profiles, charged = record_busy_then_idle(tmp_path, script)
     assert sum(p.total for p in profiles) == pytest.approx(charged, abs=20)
-    assert profiles[0].count("static") > 150
+    # On a busy machine the exec comes in a later period than the first.
+    joined = next(i for i, profile in enumerate(profiles) if profile.count(work.name))
+    assert sum(p.count("static") for p in profiles[:joined + 1]) > 150
 
 
 def test_keep_deletes_only_its_own_oldest_files(tmp_path):
