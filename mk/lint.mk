@@ -5,7 +5,7 @@ PACKAGES += clang-format clang-tidy shellcheck flake8 mypy
 sources = $(shell find $(wildcard include src tools test examples .ci) -type f -name '$1')
 FORMATTED := $(call sources,*.[ch]) $(call sources,*.cc)
 # Another CPU's code needs that CPU's headers; the cross-build checks it.
-OTHER_ARCH := $(wildcard $(patsubst %,src/trace/%/*.c,$(filter-out $(ARCH),x86_64 aarch64)))
+OTHER_ARCH := $(wildcard $(patsubst %,src/ptrace/%/*.c,$(filter-out $(ARCH),x86_64 aarch64)))
 TIDIED := $(filter-out $(OTHER_ARCH),$(call sources,*.c))
 
 .PHONY: lint lint-format lint-c lint-python lint-shell format

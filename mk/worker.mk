@@ -13,11 +13,15 @@ $1/%.o: %.c | $$(GENERATED)
 	$$(call progress,  compile $$@)
 	$$(CC) $$(WORKER_FLAGS) $$(CPPFLAGS) $$(WARNINGS) $3 -MMD -MP -c -o $$@ $$<
 
-$1/worker.a: $$(WORKER_SOURCES:%.c=$1/%.o)
+$1/%.o: %.S
+	@mkdir -p $$(@D)
+	$$(CC) -Isrc -MMD -MP -c -o $$@ $$<
+
+$1/worker.a: $$(WORKER_SOURCES:%.c=$1/%.o) $$(WORKER_ASSEMBLY:%.S=$1/%.o)
 	@rm -f $$@
 	@$$(AR) qcs $$@ $$^
 
-$2: $$(COMMAND_SOURCES:%.c=$1/%.o) $$(WORKER_SOURCES:%.c=$1/%.o)
+$2: $$(COMMAND_SOURCES:%.c=$1/%.o) $$(WORKER_SOURCES:%.c=$1/%.o) $$(WORKER_ASSEMBLY:%.S=$1/%.o)
 	@mkdir -p $$(@D)
 	$$(call progress,  link    $$@)
 	$$(CC) $3 $$(LDFLAGS) -o $$@ $$^ $$(WORKER_LINK)

@@ -50,9 +50,9 @@ aarch64:
 	    $(BUILD)/aarch64/lib/libwick.so $(BUILD)/aarch64/native/unwinder_check
 
 # Every host in every setting, 20 times over.
-soak: all hosts $(BUILD)/native/random_program
+soak: test-needs
 	WICK_SOAK=$(or $(REPEATS),20) $(PYTEST) -n auto test/e2e/test_hosts.py \
-	    test/e2e/test_random_programs.py
+	    test/e2e/test_random_programs.py test/e2e/test_stops.py
 
 # Other projects' test suites, alone and under wick. CONTRIBUTING.md names the variables.
 suites: all

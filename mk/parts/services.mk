@@ -10,4 +10,12 @@ PACKAGES += gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-multilib
 
 $(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)
 
-WORKER_SOURCES += $(wildcard src/trace/*.c src/trace/$(ARCH)/*.c)
+WORKER_SOURCES += $(wildcard src/ptrace/*.c src/ptrace/$(ARCH)/*.c src/trace/*.c src/trace/*/*.c)
+WORKER_ASSEMBLY := src/ptrace/$(ARCH)/detour_code.S
+
+# The copy of wick that test_stops.py kills at each step.
+TEST_NEEDS += $(BUILD)/bin/wick-stepped
+$(BUILD)/bin/wick-stepped: $(WICK) $(BUILD)/worker/test/programs/services/ptrace_steps.o
+	$(CC) $(LDFLAGS) -Wl,--wrap=ptrace -o $@ $(filter %.o,$^) \
+	    $(patsubst %,$(BUILD)/worker/%.o,$(basename $(COMMAND_SOURCES) $(WORKER_SOURCES) \
+	                                                $(WORKER_ASSEMBLY))) $(WORKER_LINK)

@@ -14,6 +14,7 @@ struct injector {
     int (*inject)(const struct target *target, const char *library, const char *options,
                   struct error *error);
 
+    bool needs_no_ptrace;
     bool is_optional; /* so if that fails, native frames from outside are better than none */
 };
 

@@ -12,7 +12,8 @@ static int check_ruby_version(const int version[2], struct error *error)
                       version[1]);
 }
 
-static const struct interpreter ruby = {"Ruby", "ruby_api_version", check_ruby_version};
+static const struct interpreter ruby = {"Ruby", "ruby_api_version", check_ruby_version,
+                                        .needs_main_thread = true};
 
 static bool recognizes_ruby(const struct target *target)
 {
@@ -29,7 +30,7 @@ static bool find_interpreter(const struct target *target, struct interpreter *fo
 {
     languages_each (language) {
         *found = (struct interpreter){language->runtime_name ?: language->name,
-                                      language->attach_symbol, NULL};
+                                      language->attach_symbol, .check_version = NULL};
         if (language->attach_symbol && interpreter_is_in(found, target))
             return true;
     }

@@ -84,4 +84,4 @@ static int inject(const struct target *target, const char *library, const char *
     return result < 0 ? -1 : interpret_reply(reply, library, error);
 }
 
-INJECTOR(jvm_injector, .recognizes = recognizes, .inject = inject);
+INJECTOR(jvm_injector, .recognizes = recognizes, .inject = inject, .needs_no_ptrace = true);

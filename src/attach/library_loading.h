@@ -1,5 +1,5 @@
-/* Gets libwick.so into an interpreter that has no way of its own to load an agent: its main thread,
- * holding no lock, calls dlopen. */
+/* Gets libwick.so into an interpreter that has no way of its own to load an agent: one of its
+ * threads, holding no lock, calls dlopen. */
 #ifndef WICK_ATTACH_LIBRARY_LOADING_H
 #define WICK_ATTACH_LIBRARY_LOADING_H
 
@@ -13,6 +13,8 @@ struct interpreter {
 
     /* Optional. Is given the first bytes of that symbol. */
     int (*check_version)(const int version[2], struct error *error);
+
+    bool needs_main_thread;
 };
 
 bool interpreter_is_in(const struct interpreter *interpreter, const struct target *target);

@@ -1,7 +1,6 @@
 #include "attach/stopped_process.h"
 
 #include "common/macros.h"
-#include "remote_call.h"
 #include "util/proc.h"
 #include "util/safe_open.h"
 
@@ -9,9 +8,6 @@
 #include <libiberty/libiberty.h>
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 
 enum { MAX_STEPS = 100000 };
 
@@ -41,15 +37,42 @@ static int set_target(Dwfl_Module *module, void **slot, const char *name, Dwarf_
     return DWARF_CB_OK;
 }
 
-Dwfl *process_open(const struct target *target)
+static pid_t list_no_threads(Dwfl *process, void *visit, void **thread)
 {
+    return 0;
+}
+
+static bool get_thread(Dwfl *process, pid_t tid, void *visit, void **thread)
+{
+    *thread = visit;
+    return true;
+}
+
+static bool read_word(Dwfl *process, Dwarf_Addr address, Dwarf_Word *word, void *visit)
+{
+    pid_t tid = ((const struct visit *)visit)->tracee.tid;
+    return proc_read_memory(tid, address, word, sizeof *word) == sizeof *word;
+}
+
+static bool give_registers(Dwfl_Thread *thread, void *visit)
+{
+    struct registers registers;
+    cpu_unwind_registers(&((const struct visit *)visit)->state, &registers);
+    dwfl_thread_state_register_pc(thread, registers.value[REGISTER_PC]);
+    return dwfl_thread_state_registers(thread, 0, REGISTER_PC, registers.value);
+}
+
+Dwfl *process_open(const struct target *target, const struct visit *visit)
+{
+    static const Dwfl_Thread_Callbacks threads = {list_no_threads, get_thread, read_word,
+                                                  .set_initial_registers = give_registers};
     static const Dwfl_Callbacks callbacks = {.find_elf = find_file,
                                              .find_debuginfo = find_no_debug_file};
     Dwfl *process = dwfl_begin(&callbacks);
     if (process && dwfl_linux_proc_report(process, target->pid) == 0 &&
         dwfl_report_end(process, NULL, NULL) == 0 &&
         dwfl_getmodules(process, set_target, (void *)target, 0) == 0 &&
-        dwfl_linux_proc_attach(process, target->pid, true) == 0)
+        (!visit || dwfl_attach_state(process, NULL, target->pid, &threads, (void *)visit)))
         return process;
     dwfl_end(process);
     return NULL;
@@ -67,17 +90,10 @@ static const char *name_of(Dwfl_Module *module)
     return lbasename(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
 }
 
-/* The C library, the loader, or an allocator. */
-static bool has_locks(Dwfl_Module *module)
-{
-    static const char *const names[] = {"libc.so*", "libc-*",  "libpthread*", "libdl[.-]*",
-                                        "ld-*",     "*alloc*", "libwick*",    NULL};
-    return matches_any(name_of(module), names);
-}
-
 struct search {
     const char *name;
     uint64_t address;
+    Dwfl_Module *module;
 };
 
 static int search_module(Dwfl_Module *module, void **target, const char *path, Dwarf_Addr base,
@@ -92,6 +108,7 @@ static int search_module(Dwfl_Module *module, void **target, const char *path, D
         if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) != STB_LOCAL &&
             strncmp(name, search->name, length) == 0 && (!name[length] || name[length] == '@')) {
             search->address = address;
+            search->module = module;
             return DWARF_CB_ABORT;
         }
     }
@@ -100,16 +117,41 @@ static int search_module(Dwfl_Module *module, void **target, const char *path, D
 
 uint64_t process_symbol(Dwfl *process, const char *name)
 {
-    struct search search = {name, 0};
+    struct search search = {.name = name};
     dwfl_getmodules(process, search_module, &search, 0);
     return search.address;
+}
+
+Dwfl_Module *process_module_of(Dwfl *process, const char *symbol)
+{
+    struct search search = {.name = symbol};
+    dwfl_getmodules(process, search_module, &search, 0);
+    return search.module;
+}
+
+static bool defines(Dwfl_Module *module, const char *name)
+{
+    return search_module(module, NULL, NULL, 0, &(struct search){.name = name}) == DWARF_CB_ABORT;
+}
+
+/* Whether it is the C library, the loader, or defines what those call while they load a library. */
+static bool has_locks(struct stack_judge *judge, Dwfl_Module *module)
+{
+    static const char *const names[] = {"libc.so*", "libc-*",  "libpthread*", "libdl[.-]*",
+                                        "ld-*",     "*alloc*", "libwick*",    NULL};
+    vector_each (known, &judge->modules)
+        if (known->module == module)
+            return known->has_locks;
+    bool answer = matches_any(name_of(module), names) || defines(module, "malloc") ||
+                  defines(module, "free") || defines(module, "mmap");
+    vector_push(&judge->modules, {module, answer});
+    return answer;
 }
 
 /* A stack is safe if the only code with locks on it is at its root, which started the thread, or is
  * a wait that the program called. That excludes signal handlers, constructors and callbacks. */
 struct inspection {
-    Dwfl *process;
-    Dwfl_Module *interpreter;
+    struct stack_judge *judge;
     int steps;
     bool in_leaf_run;    /* all frames so far have locks */
     const char *entered; /* the outermost function of that run */
@@ -125,10 +167,10 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
     if (!dwfl_frame_pc(frame, &pc, &was_interrupted) || ++stack->steps > MAX_STEPS)
         return DWARF_CB_ABORT;
     pc -= !was_interrupted;
-    Dwfl_Module *module = dwfl_addrmodule(stack->process, pc);
+    Dwfl_Module *module = dwfl_addrmodule(stack->judge->process, pc);
     stack->is_nested |= was_interrupted && stack->steps > 1;
 
-    if (module && has_locks(module)) {
+    if (module && module != stack->judge->interpreter && has_locks(stack->judge, module)) {
         const char *function = dwfl_module_addrname(module, pc);
         if (stack->in_leaf_run)
             stack->entered = function ? function : name_of(module);
@@ -139,7 +181,8 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
     stack->in_leaf_run = false;
     const char *function = stack->passed_locks && module ? dwfl_module_addrname(module, pc) : NULL;
     bool is_entry_point = function && strcmp(function, "_start") == 0;
-    if (!module || module == stack->interpreter) { /* outside all modules is the JIT's code */
+    if (!module ||
+        module == stack->judge->interpreter) { /* outside all modules is the JIT's code */
         stack->is_nested |= stack->passed_locks && !is_entry_point;
         stack->is_interpreted = true;
     }
@@ -148,20 +191,16 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
 
 /* Such a wait may be in a function without a name. The C library's own locks use another operation.
  */
-static bool awaits_event(pid_t tid)
+static bool awaits_event(const struct visit *visit)
 {
-    struct user_regs_struct registers;
-    uint32_t code = 0;
-    uint64_t operation;
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) <
-        0)
-        return false;
-    proc_read_memory(tid, traced_pc(&registers), &code, sizeof code);
-    return traced_interrupted_call(&registers, code, &operation) == SYS_futex &&
-           ((int)operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    const struct system_call *call = &visit->sleep.call;
+    return call->number == SYS_futex &&
+           ((int)call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET &&
+           visit->sleep.sp == cpu_sp(&visit->state);
 }
 
-bool process_thread_may_load(Dwfl *process, uint64_t in_interpreter, pid_t tid, struct error *error)
+bool process_thread_may_load(struct stack_judge *judge, const struct visit *visit,
+                             struct error *error)
 {
     static const char *const waits[] = {
         "*poll",       "*poll_chk", "*select",     "*epoll_*wait*", "*pthread_cond_*wait*",
@@ -169,15 +208,16 @@ bool process_thread_may_load(Dwfl *process, uint64_t in_interpreter, pid_t tid, 
         "*recv*",      "*accept",   "*accept4",    "*wait4",        "*waitpid",
         "*waitid",     "write",     "__write",     "__libc_write",  "*connect",
         "*flock",      "*pause",    "*sigsuspend", "*sigwait*",     NULL};
-    struct inspection stack = {process, dwfl_addrmodule(process, in_interpreter),
-                               .in_leaf_run = true};
-    dwfl_getthread_frames(process, tid, inspect_frame, &stack);
+    struct inspection stack = {judge, .in_leaf_run = true};
+    dwfl_getthread_frames(judge->process, visit->tracee.tid, inspect_frame, &stack);
     if (stack.is_nested)
         fail(error, "it is loading a library, or in a callback or signal handler");
-    else if (stack.entered && !matches_any(stack.entered, waits) && !awaits_event(tid))
+    else if (stack.entered && !matches_any(stack.entered, waits) && !awaits_event(visit))
         fail(error, "it is in %s, which may hold a lock", stack.entered);
     else if (!stack.is_interpreted)
-        fail(error, "its main thread is not in the interpreter");
+        fail(error, "it is not in the interpreter");
+    else if (!stack.entered && has_locks(judge, judge->interpreter))
+        fail(error, "it has an allocator of its own, and is not waiting");
     else
         return true;
     return false;

@@ -3,18 +3,35 @@
 #define WICK_ATTACH_STOPPED_PROCESS_H
 
 #include "attach/target.h"
+#include "ptrace/visit.h"
+#include "util/vector.h"
 
 #include <elfutils/libdwfl.h>
 
-/* NULL on failure. The caller ends it with dwfl_end, while the target is still open. */
-Dwfl *process_open(const struct target *target);
+/* NULL on failure. The caller ends it with dwfl_end, while the target is still open. Stacks are
+ * walked from the registers in `visit`, which may be NULL if none is. */
+Dwfl *process_open(const struct target *target, const struct visit *visit);
 
 /* The address of a definition, or 0. */
 uint64_t process_symbol(Dwfl *process, const char *name);
 
-/* Whether the thread, which we have stopped, is in the interpreter and holds no lock that dlopen
- * needs. Otherwise the error says what it is doing. in_interpreter is any address in that. */
-bool process_thread_may_load(Dwfl *process, uint64_t in_interpreter, pid_t tid,
+/* The module that defines it, or NULL. */
+Dwfl_Module *process_module_of(Dwfl *process, const char *symbol);
+
+/* Judges stacks, and remembers what it has learned of the modules on them. */
+struct stack_judge {
+    Dwfl *process;
+    Dwfl_Module *interpreter;
+    VECTOR(struct {
+        Dwfl_Module *module;
+        bool has_locks;
+    })
+    modules;
+};
+
+/* Whether the visited thread is in the interpreter and holds no lock that dlopen needs. Otherwise
+ * the error says what it is doing. */
+bool process_thread_may_load(struct stack_judge *judge, const struct visit *visit,
                              struct error *error);
 
 #endif

@@ -159,10 +159,12 @@ static void choose_outside(const struct process_facts *facts, const struct permi
 }
 
 /* Returns why the process cannot have its runtime's agent, or NULL. */
-static const char *find_agent_obstacle(const struct process_facts *facts)
+static const char *find_agent_obstacle(const struct process_facts *facts,
+                                       const struct permissions *may)
 {
-    if (facts->agent_route == ROUTE_PTRACE && facts->hazards & TRACE_HAZARD_SECCOMP)
-        return "it has a seccomp filter of its own, which may forbid loading one";
+    if (facts->hazards & TRACE_HAZARD_SECCOMP && !may->reads_seccomp_filters)
+        return "it has a seccomp filter of its own, which may forbid loading one, and which only "
+               "root can read";
     return facts->agent_refusal;
 }
 
@@ -171,7 +173,7 @@ void policy_choose(const struct process_facts *facts, const struct permissions *
 {
     bool wants_agent = facts->agent_route != ROUTE_NONE && policy_uses_library(options) &&
                        !facts->has_library && !facts->is_debugged;
-    const char *no_agent = wants_agent ? find_agent_obstacle(facts) : NULL;
+    const char *no_agent = wants_agent ? find_agent_obstacle(facts, may) : NULL;
     choice->lacks_agent = no_agent && !facts->has_ended;
     fail(&choice->agent_reason, "%s", no_agent ?: "");
 

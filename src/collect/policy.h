@@ -74,6 +74,7 @@ struct permissions {
     struct permission perf_samples; /* events that copy stacks */
     struct permission tracing;
     bool perf_misses_kernel;
+    bool reads_seccomp_filters;
 };
 
 /* How the agent of a language's runtime gets into a running process. */

@@ -1,10 +1,64 @@
 #include "trace/hazards.h"
 
-#include "trace/timers.h"
-#include "trace/tracee.h"
+#include "common/macros.h"
+#include "ptrace/tracee.h"
+#include "util/proc.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static void note_sanitizer(void *is_found, const struct mapping *mapping)
+{
+    static const char *const names[] = {"/libasan.so", "/liblsan.so", "/libhwasan.so",
+                                        "/libclang_rt.asan", "/libclang_rt.hwasan"};
+    /* Their allocators reserve one of these places, also when they are linked in. */
+    bool *found = is_found;
+    *found |= mapping->start == 0x500000000000 || mapping->start == 0x600000000000;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        *found |= strstr(mapping->path, names[i]) != NULL;
+}
+
+bool trace_maps_sanitizer(pid_t pid)
+{
+    bool is_found = false;
+    proc_each_mapping(pid, note_sanitizer, &is_found);
+    return is_found;
+}
+
+/* A program that has only just started has mapped nothing. The names that it gives the loader lie
+ * near the start of its file. */
+static bool links_sanitizer(pid_t pid)
+{
+    enum { HEAD_BYTES = 256 << 10 };
+    static const char *const names[] = {"libasan.so.", "liblsan.so.", "__asan_init", "__lsan_init"};
+    char *head = xmalloc(HEAD_BYTES);
+    int fd = proc_open(pid, "exe", O_RDONLY);
+    ssize_t size = fd < 0 ? 0 : read(fd, head, HEAD_BYTES);
+    bool is_found = false;
+    for (size_t i = 0; size > 0 && i < COUNT_OF(names); i++)
+        is_found |= memmem(head, size, names[i], strlen(names[i])) != NULL;
+    if (fd >= 0)
+        close(fd);
+    free(head);
+    return is_found;
+}
+
+static bool has_had_children(pid_t pid)
+{
+    pid_list children = {0};
+    proc_list_children(pid, &children);
+    size_t count = children.count;
+    vector_free(&children);
+    return count || proc_task_status(pid, pid).children_ns;
+}
 
 unsigned trace_hazards(pid_t pid)
 {
-    return (timers_are_allowed(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
-           (tracee_is_safe(pid) ? 0 : TRACE_HAZARD_LOST_CALLS);
+    /* Go's runtime catches all of these. */
+    uint64_t usual = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    uint64_t ignored = thread_signals(pid).ignored;
+    return (thread_filters_are_known(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
+           (trace_maps_sanitizer(pid) || links_sanitizer(pid) ? TRACE_HAZARD_SANITIZER : 0) |
+           (ignored & SIGNAL_BIT(SIGCHLD) && has_had_children(pid) ? TRACE_HAZARD_WAKEUPS : 0) |
+           (!cpu_keeps_arguments && ignored & usual ? TRACE_HAZARD_LOST_CALLS : 0);
 }

@@ -2,6 +2,7 @@
 #ifndef WICK_TRACE_HAZARDS_H
 #define WICK_TRACE_HAZARDS_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 enum trace_hazard {
@@ -18,5 +19,8 @@ enum trace_hazard {
 
 /* The hazards that the process has now. */
 unsigned trace_hazards(pid_t pid);
+
+/* The part of that check whose answer changes as a program starts. */
+bool trace_maps_sanitizer(pid_t pid);
 
 #endif

@@ -1,130 +1,162 @@
 #include "trace/tracer.h"
 
-#include "trace/stops.h"
-#include "trace/timers.h"
+#include "ptrace/tracee.h"
+#include "trace/helper/server.h"
+#include "trace/protocol.h"
+#include "util/helper_process.h"
 #include "util/proc.h"
 #include "wire/host_calls.h"
 
+#include <pthread.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define WAKE_SIGNAL SIGURG
+/* Under Yama only an ancestor may trace a process, and the helper is none. A thread of the worker
+ * then serves in its place. */
+static struct server {
+    int fd; /* or -1 */
+    pid_t pid;
+} helper = {-1, 0}, own_thread = {-1, 0};
 
-enum { THREAD_STACK_BYTES = 256 << 10 };
+struct tracer {
+    struct trace_request request;
+    struct server *server;
+};
 
 int tracer_check(struct error *error)
 {
     struct utsname system;
-    if (uname(&system) < 0 || strverscmp(system.release, "5.9") < 0)
-        return fail(error, "before Linux 5.9, a CPU timer's signal can end a system call early");
+    if (uname(&system) < 0 || strverscmp(system.release, cpu_first_harmless_kernel) < 0)
+        return fail(error, "before Linux %s, a CPU timer's signal can end a system call early",
+                    cpu_first_harmless_kernel);
     if (seccomp_is_active() && !call_is_survivable((struct host_call){SYS_ptrace, -1}))
         return fail(error, "a seccomp filter forbids ptrace; in Docker, use --cap-add SYS_PTRACE");
     return 0;
 }
 
+static void close_server(struct server *server)
+{
+    if (server->fd >= 0)
+        close(server->fd);
+    if (server->pid)
+        waitpid(server->pid, NULL, 0);
+    *server = (struct server){-1, 0};
+}
+
+/* The helper's CPU time then counts as the worker's, and it is left to no other process to reap. */
+__attribute__((destructor)) static void close_helper(void)
+{
+    close_server(&helper);
+}
+
+static void *serve_in_thread(void *fd)
+{
+    server_run((int)(intptr_t)fd, 0);
+    return NULL;
+}
+
+/* Returns an error number, or 0. */
+static int open_server(struct server *server)
+{
+    int ends[2], error_number;
+    pthread_t thread;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return errno;
+    if (server == &helper)
+        error_number =
+            helper_spawn(&server->pid, (struct helper_command){(char *[]){PTRACE_HELPER, NULL},
+                                                               .fds = {ends[1], ends[1]}});
+    else if (!(error_number = thread_start(&thread, serve_in_thread, (void *)(intptr_t)ends[1])))
+        pthread_detach(thread);
+    if (server == &helper || error_number)
+        close(ends[1]);
+    server->fd = ends[0];
+    if (error_number)
+        close_server(server);
+    return error_number;
+}
+
+static bool receive_events(int fd, size_t count, traced_events *events)
+{
+    for (struct traced_event event; count; count--) {
+        if (!move_bytes(fd, RECEIVE, &event, sizeof event))
+            return false;
+        event.stack = xmalloc(event.stack_size);
+        if (!move_bytes(fd, RECEIVE, event.stack, event.stack_size)) {
+            free(event.stack);
+            return false;
+        }
+        vector_push(events, event);
+    }
+    return true;
+}
+
+/* A helper that was killed has let go, as after a stop, so tracing may start again. */
+static struct trace_reply ask(struct tracer *tracer, int kind, traced_events *events)
+{
+    struct trace_reply reply;
+    int fd = tracer->server->fd;
+    tracer->request.kind = kind;
+    if (move_bytes(fd, SEND, &tracer->request, sizeof tracer->request) &&
+        move_bytes(fd, RECEIVE, &reply, sizeof reply) &&
+        (!events || receive_events(fd, reply.event_count, events)))
+        return reply;
+    close_server(tracer->server);
+    return (struct trace_reply){EPIPE, TRACER_SAW_STOP, 0};
+}
+
 struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
 {
-    struct tracer *tracer = xmalloc(sizeof *tracer);
-    *tracer = (struct tracer){.pid = pid,
-                              .interval_ns = interval_ns,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .threads = id_table_new(free)};
-    sem_init(&tracer->has_seized, 0, 0);
-    return tracer;
+    static uint32_t last_id;
+    struct tracer tracer = {{.id = ++last_id, .pid = pid, .interval_ns = interval_ns}, &helper};
+    return xmemdup(&tracer, sizeof tracer, sizeof tracer);
 }
 
-static void wake(int signal)
+static int start_on_server(struct tracer *tracer)
 {
-}
-
-static int start_thread(struct tracer *tracer)
-{
-    pthread_attr_t attributes;
-    sigset_t mask, own_mask;
-    sigfillset(&mask);
-    sigdelset(&mask, WAKE_SIGNAL);
-    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = wake}, NULL);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-    pthread_sigmask(SIG_SETMASK, &mask, &own_mask);
-    int result = pthread_create(&tracer->thread, &attributes, stops_serve, tracer);
-    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
-    pthread_attr_destroy(&attributes);
-    return result;
-}
-
-static int explain(const struct tracer *tracer, int error_number, struct error *error)
-{
-    long other = proc_status_number(tracer->pid, "TracerPid", 0, 0);
-    if (error_number == ESRCH ||
-        !proc_task_status(tracer->pid, proc_live_thread(tracer->pid)).is_live)
-        return fail(error, "%s", "");
-    if (error_number == ENOEXEC)
-        return fail(error, "it has no vDSO, or cannot be read");
-    return other
-               ? fail(error, "process %ld is tracing it", other)
-               : fail(error, "ptrace is refused, which takes the same user and "
-                             "kernel.yama.ptrace_scope=0, or CAP_SYS_PTRACE (in Docker, --cap-add "
-                             "SYS_PTRACE)");
+    int error_number = tracer->server->fd < 0 ? open_server(tracer->server) : 0;
+    return error_number ?: ask(tracer, REQUEST_START, NULL).error_number;
 }
 
 int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error)
 {
-    tracer_stop(tracer);
-    if (!timers_are_allowed(tracer->pid))
-        return fail(error, "it has a seccomp filter of its own, which may forbid timers");
-    tracer->scope = scope;
-    tracer->should_stop = false;
-    tracer->state = TRACER_RUNNING;
-    if ((errno = start_thread(tracer)))
-        return fail(error, "cannot start a thread to trace it: %m");
-    tracer->has_thread = true;
-    while (sem_wait(&tracer->has_seized) < 0)
-        continue;
-    if (!tracer->seize_error)
+    pid_t pid = tracer->request.pid;
+    tracer->request.scope = scope;
+    int error_number = start_on_server(tracer);
+    if (error_number == EPERM && tracer->server == &helper) {
+        ask(tracer, REQUEST_FREE, NULL);
+        tracer->server = &own_thread;
+        error_number = start_on_server(tracer);
+    }
+    if (!error_number)
         return 0;
-    tracer_stop(tracer);
-    return explain(tracer, tracer->seize_error, error);
+    if (error_number == ENOEXEC)
+        return fail(error, "it has no vDSO, or cannot be read");
+    if (error_number != EPERM && error_number != ESRCH)
+        return fail(error, "cannot start a helper to trace it: %s", strerror(error_number));
+    tracee_explain_refusal(&(struct tracee){.pid = pid, .tid = proc_live_thread(pid)}, error_number,
+                           error);
+    return -1;
 }
 
 enum tracer_state tracer_take(struct tracer *tracer, traced_events *events)
 {
-    pthread_mutex_lock(&tracer->lock);
-    traced_events taken = tracer->events;
-    enum tracer_state state = tracer->state;
-    tracer->events = *events;
-    tracer->queued_bytes = 0;
-    pthread_mutex_unlock(&tracer->lock);
-    *events = taken;
-    return state;
+    return ask(tracer, REQUEST_TAKE, events).state;
 }
 
 void tracer_ask_to_stop(struct tracer *tracer)
 {
-    tracer->should_stop = true;
-    if (tracer->has_thread)
-        pthread_kill(tracer->thread, WAKE_SIGNAL);
+    ask(tracer, REQUEST_ASK_TO_STOP, NULL);
 }
 
 void tracer_stop(struct tracer *tracer)
 {
-    /* Again and again, since the signal may come just before the thread begins to wait. */
-    for (; tracer->has_thread; usleep(100)) {
-        tracer_ask_to_stop(tracer);
-        if (pthread_tryjoin_np(tracer->thread, NULL) == 0)
-            break;
-    }
-    tracer->has_thread = false;
+    ask(tracer, REQUEST_STOP, NULL);
 }
 
 void tracer_free(struct tracer *tracer)
 {
-    tracer_stop(tracer);
-    vector_each (event, &tracer->events)
-        free(event->stack);
-    vector_free(&tracer->events);
-    vector_free(&tracer->unarmed);
-    vector_free(&tracer->spent_timers);
-    htab_delete(tracer->threads);
+    ask(tracer, REQUEST_FREE, NULL);
     free(tracer);
 }

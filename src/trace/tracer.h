@@ -1,9 +1,11 @@
 /* Samples one process without perf events or a library in it. Each of its threads gets a CPU timer,
- * whose signal stops it for a thread of ours, which copies its stack and withholds the signal. Such
- * a timer fires on the way back to user mode, so it ends no call early.
+ * whose signal stops it for a tracer, which copies its stack and withholds the signal. Such a timer
+ * fires on the way back to user mode, so it ends no call early.
  *
- * That thread lets go by ending, which wakes nobody. It does so at an exec and at a stop signal, so
- * that rights and job control are the kernel's as ever. It follows no fork. */
+ * The tracer is a thread of a helper process, which finishes its step and lets go when the worker
+ * ends or stops. It lets go by ending, which wakes nobody. It also does so at an exec, a stop
+ * signal and a crash, so that rights, job control and crash reporters work as ever. It follows no
+ * fork. */
 #ifndef WICK_TRACE_TRACER_H
 #define WICK_TRACE_TRACER_H
 
@@ -15,13 +17,13 @@ int tracer_check(struct error *error);
 
 struct tracer *tracer_new(pid_t pid, int64_t interval_ns);
 
-/* Also again, once it has let go. The error is empty if the process has gone. */
+/* Starts tracing. It may be called again for a tracer that has let go. */
 int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error);
 
-/* Exchanges an empty list for what has happened. Nothing follows a state other than running. */
+/* Appends what has happened since the last call. No event follows a state other than running. */
 enum tracer_state tracer_take(struct tracer *tracer, traced_events *events);
 
-/* The first asks it to delete its timers and let go, and the second also waits for that. */
+/* Asks the tracer to delete its timers and let go. tracer_stop also waits until it has. */
 void tracer_ask_to_stop(struct tracer *tracer);
 void tracer_stop(struct tracer *tracer);
 

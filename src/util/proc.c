@@ -272,14 +272,6 @@ enum linkage proc_linkage(pid_t pid)
                                                 : LINKAGE_STATIC;
 }
 
-long proc_thread_syscall(pid_t pid, pid_t tid)
-{
-    char text[32] = "";
-    if (read_entry(pid, tid, "syscall", text, sizeof text - 1) <= 0)
-        return THREAD_IN_NO_CALL;
-    return text[0] == 'r' ? THREAD_RUNS : strtol(text, NULL, 10);
-}
-
 size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
 {
     static _Atomic enum { UNKNOWN, SURVIVABLE, FATAL } verdict;

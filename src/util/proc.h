@@ -91,10 +91,6 @@ enum thread_place { THREAD_NOT_ASLEEP, THREAD_ASLEEP, THREAD_ASLEEP_UNSEEN };
 enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp,
                                     enum thread_activity *activity);
 
-/* The number of the call in which it sleeps, or one of these. */
-enum { THREAD_IN_NO_CALL = -1, THREAD_RUNS = -2 };
-long proc_thread_syscall(pid_t pid, pid_t tid);
-
 /* An entry of its auxiliary vector, or 0. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
 

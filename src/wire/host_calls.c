@@ -95,16 +95,21 @@ uint64_t probe_forbidden_calls(void)
     return forbidden;
 }
 
+bool filter_forbids(const struct sock_filter *code, unsigned length, struct seccomp_data call)
+{
+    call.arch = SECCOMP_ARCH;
+    call.instruction_pointer = (uintptr_t)filter_forbids;
+    uint32_t action = bpf_run(code, length, &call) & SECCOMP_RET_ACTION_FULL;
+    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+}
+
 uint64_t calls_forbidden_by(const struct sock_filter *code, unsigned length)
 {
     uint64_t forbidden = 0;
     for (size_t i = 0; i < COUNT_OF(host_calls); i++) {
         struct seccomp_data call = {(int)host_calls[i].number,
-                                    SECCOMP_ARCH,
-                                    (uintptr_t)calls_forbidden_by,
-                                    {host_calls[i].first_argument}};
-        uint32_t action = bpf_run(code, length, &call) & SECCOMP_RET_ACTION_FULL;
-        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO)
+                                    .args = {host_calls[i].first_argument}};
+        if (filter_forbids(code, length, call))
             forbidden |= UINT64_C(1) << i;
     }
     return forbidden;

@@ -6,6 +6,7 @@
 #define WICK_WIRE_HOST_CALLS_H
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/prctl.h>
@@ -91,6 +92,9 @@ bool call_is_survivable(struct host_call call);
 /* The mask of host_calls that the filters of this process kill for. A filter may kill for the
  * clone that this takes, so it is only for a process that has to start another anyway. */
 uint64_t probe_forbidden_calls(void);
+
+/* Whether one filter kills or traps for a call of this CPU. */
+bool filter_forbids(const struct sock_filter *code, unsigned length, struct seccomp_data call);
 
 /* The mask of host_calls that one filter kills or traps for. */
 uint64_t calls_forbidden_by(const struct sock_filter *code, unsigned length);

@@ -25,6 +25,10 @@ enum {
     /* The C library keeps this one for itself, so no program blocks, awaits or handles it. Only
      * timers use it: it queues, and the kernel answers a perf event's full queue with SIGIO. */
     SPARE_SIGNAL = 33,
+
+    /* Nothing is known to send these. In a mask, both together stand for a hidden SIGURG. */
+    FIRST_WITNESS = 16, /* SIGSTKFLT */
+    SECOND_WITNESS = 57,
 };
 
 /* Sent with a host's tick signal, this value ends its ticks. */

@@ -13,7 +13,7 @@ OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/pr
                      "host/process/symbols.h", "host/process/private_symbols.h",
                      "host/hooks/heap.h", "host/hooks/waits.h"}
 # A file and its header count as one. The handler's state is shared by all that runs in it.
-MAY_BE_IN_A_CIRCLE = ("host/signal/", "compare/typical_run", "trace/errand_code")
+MAY_BE_IN_A_CIRCLE = ("host/signal/", "compare/typical_run")
 PURE = ["collect/tree/*.o", "collect/policy.o", "aggregate/accounting/accountant.o"]
 # These only allocate, format or look up.
 HARMLESS_CALLS = re.compile(

@@ -1,7 +1,5 @@
 """Without perf events, a program that has no library in it is sampled by traced timers."""
 import os
-import platform
-import shutil
 import signal
 import time
 from pathlib import Path
@@ -9,25 +7,15 @@ from pathlib import Path
 import pytest
 from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP,
                      WICK, Folded, compile_program, eventually, record, run, running)
-from services import PARANOID, build_work, needs_root
+from services import M32, PARANOID, TIMERS, build_work, needs_root, needs_tracing, status_field
 
-YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
-TIMERS = ["--engine", "timer"]
-M32 = ["-m32", "-w", "-idirafter", "/usr/include/x86_64-linux-gnu"]  # for the kernel's headers
 HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sigurg", "fork_storm",
          "ignored_wakeups", "masked_waits", "min_stack_threads", "namespaces", "own_sigurg",
          "reset_signals", "seccomp_kill", "sigwait_all", "stop_the_world", "thread_churn",
          "wait_all_children"]
 
-pytestmark = pytest.mark.skipif(
-    platform.machine() != "x86_64" or (os.geteuid() and YAMA.exists() and int(YAMA.read_text())),
-    reason="needs x86-64, and the right to trace any process of one's own")
-
-
-def field(pid, name):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(line.split()[1] for line in lines if line.startswith(f"{name}:"))
+pytestmark = needs_tracing
 
 
 @pytest.fixture(scope="module")
@@ -72,8 +60,8 @@ def test_attach_leaves_no_timer_and_ends_no_sleep(tmp_path):
             eventually(lambda: work.stdout.readline() == "ready\n")
             tool.terminate()
             assert tool.wait(60) == 0
-        assert (field(work.pid, "TracerPid"), Path(f"/proc/{work.pid}/timers").read_text()) == (
-            "0", "")
+        assert status_field(work.pid, "TracerPid") == "0"
+        assert Path(f"/proc/{work.pid}/timers").read_text() == ""
         work.communicate("\n", 60)
     profile = Folded(tmp_path / "a.folded")
     assert work.returncode == 0
@@ -88,19 +76,6 @@ def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
             time.sleep(0.3)
             tool.kill()
         assert work.communicate(timeout=60)[0] == f"{work.pid}\n" and work.returncode == 0
-
-
-@pytest.mark.parametrize("width", [[], M32], ids=["64", "32"])
-def test_the_program_runs_on_if_wick_is_killed_while_timers_are_made(tmp_path, width):
-    program = compile_program(tmp_path, "services/new_threads.c", *width, "-static")
-    with running(program) as work:
-        work.stdout.readline()
-        for turn in range(30):
-            with running(WICK, "attach", *TIMERS, "-o", tmp_path / "a.folded", work.pid) as tool:
-                tool.stderr.readline()
-                time.sleep(turn / 2000)
-                tool.kill()
-        assert work.communicate("", 60)[0] == "ok\n"
 
 
 @pytest.mark.parametrize("name", ["eintr_calls", "ignored_wakeups", "thread_churn"])
@@ -173,24 +148,9 @@ def test_a_stop_is_the_kernels_and_sampling_goes_on_after_it(tmp_path, burn):
     with running(WICK, "record", *TIMERS, "-i", "1ms", "-o", output, burn, "say",
                  "cpu:1500") as tool:
         pid = int(tool.stdout.readline())
-        eventually(lambda: field(pid, "TracerPid") != "0")
+        eventually(lambda: status_field(pid, "TracerPid") != "0")
         os.kill(pid, signal.SIGSTOP)
-        eventually(lambda: (field(pid, "State"), field(pid, "TracerPid")) == ("T", "0"))
+        eventually(lambda: status_field(pid, "State") + status_field(pid, "TracerPid") == "T0")
         os.kill(pid, signal.SIGCONT)
         assert tool.wait(60) == 0
     assert Folded(output).count("hot_main") > 1000
-
-
-@needs_root
-def test_a_setuid_program_gets_its_rights(public_dir):
-    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
-        pytest.skip("needs a folder in which setuid works")
-    (public_dir / "later.c").write_text("""#include <unistd.h>
-        int main(int count, char **words) { usleep(300000); return execv(words[1], words + 1); }""")
-    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w")
-    shutil.copy("/usr/bin/id", public_dir / "id")
-    os.chown(public_dir / "id", NOBODY - 1, NOBODY)
-    os.chmod(public_dir / "id", 0o4755)
-    result, _ = record(public_dir, later, public_dir / "id", "-u", options=TIMERS,
-                       wick=public_dir / "bin/wick", user=NOBODY, group=NOBODY, extra_groups=[])
-    assert "traced timers" in result.stderr and result.stdout == f"{NOBODY - 1}\n"

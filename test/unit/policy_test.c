@@ -109,7 +109,7 @@ static const struct row {
     {{PYTHON, .is_debugged = true}, 0, "", GETS(PERF, NONE), "may open", NULL},
     {{PYTHON, HAZARD(SECCOMP), .needs_agent = true}, 0, "", GETS(PERF, NONE), "", "seccomp"},
     {{PYTHON, HAZARD(SECCOMP)}, NO_PERF, "", GETS(NONE, PROCESS), "seccomp", "seccomp"},
-    {{JAVA, HAZARD(SECCOMP)}, 0, "", GETS(INJECT_AGENT, NONE), "runtime", NULL},
+    {{JAVA, HAZARD(SECCOMP)}, 0, "", GETS(PERF, NONE), "", "only root can read"},
     {{PYTHON, .agent_refusal = "busy"}, NO_PERF, "", GETS(TRACING, PERF_SAMPLES), "", "busy"},
     {{PYTHON, .agent_refusal = "gone", .has_ended = true}, 0, "", GETS(NONE, NONE), "ended", NULL},
     {{JAVA, .agent_refusal = "busy", .needs_agent = true},

@@ -1,12 +1,16 @@
 /* The helper that `wick attach` starts to find a process's runtime and to load its agent. */
 #include "attach/injector.h"
+#include "attach/target_filters.h"
 #include "collect/sources/injection.h"
 #include "command.h"
 #include "library.h"
+#include "ptrace/visit.h"
+#include "util/helper_process.h"
 #include "util/memory.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 struct loading {
@@ -28,13 +32,14 @@ static void *load_agent(void *data)
     return NULL;
 }
 
-/* A second thread does the loading, so that this one can leave at once when the worker does, and
- * remove the copy of the library first. The ptrace layer then puts the target back as it was.
- * Returns whether there is an outcome. */
-static bool follow_order(struct loading *loading, const struct injection_order *order)
+/* A second thread does the loading, so that this one sees when the worker leaves, and can remove
+ * the copy of the library. Returns whether there is an outcome. */
+static bool follow_order(struct loading *loading, struct injection_order *order)
 {
     struct library_copy copy;
     struct error *why = &loading->outcome.why;
+    if (target_account_for_filters(&loading->target, &order->key, why) < 0)
+        return true;
     char *library = library_find(why);
     int result = library ? target_provide_library(&loading->target, library, &copy, why) : -1;
     free(library);
@@ -56,20 +61,21 @@ static int run_inject(const struct command *command, int argc, char **argv)
     static struct loading loading;
     if (argc != 2)
         return command_fail(EXIT_ERROR, "only wick attach starts this helper");
+    prctl(PR_SET_NAME, PTRACE_HELPER);
     if (target_open(&loading.target, (pid_t)strtol(argv[1], NULL, 10), &loading.outcome.why) == 0)
         loading.injector = injector_for(&loading.target);
 
     struct injection_finding finding = {ROUTE_NONE};
     struct injection_order order;
     if (loading.injector) {
-        finding.route =
-            target_maps_file(&loading.target, "/libjvm.so") ? ROUTE_OWN_SOCKET : ROUTE_PTRACE;
+        finding.route = loading.injector->needs_no_ptrace ? ROUTE_OWN_SOCKET : ROUTE_PTRACE;
         finding.is_optional = loading.injector->is_optional;
     }
     if (send(STDIN_FILENO, &finding, sizeof finding, MSG_NOSIGNAL) > 0 && loading.injector &&
         recv(STDIN_FILENO, &order, sizeof order, 0) == sizeof order &&
         follow_order(&loading, &order))
         send(STDIN_FILENO, &loading.outcome, sizeof loading.outcome, MSG_NOSIGNAL);
+    visits_close();
     _exit(0); /* exit's handlers must not run beside a thread that is still at work */
 }
 

@@ -2,10 +2,10 @@
 
 #include "attach/target.h"
 #include "collect/sources/injection.h"
+#include "util/helper_process.h"
 #include "util/proc.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -94,12 +94,10 @@ static bool start_helper(const struct agents *agents, struct injection *injectio
         return false;
     char pid[16];
     snprintf(pid, sizeof pid, "%u", injection->process->pid);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, ends[1], STDIN_FILENO);
-    int error_number = posix_spawn(&injection->helper, "/proc/self/exe", &files, NULL,
-                                   (char *[]){"wick", INJECT_COMMAND, pid, NULL}, environ);
-    posix_spawn_file_actions_destroy(&files);
+    int error_number =
+        helper_spawn(&injection->helper,
+                     (struct helper_command){(char *[]){PTRACE_HELPER, INJECT_COMMAND, pid, NULL},
+                                             .fds = {ends[1], ends[1]}, .keeps_environment = true});
     close(ends[1]);
     if (error_number) {
         injection->helper = 0;

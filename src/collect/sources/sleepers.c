@@ -2,6 +2,7 @@
 
 #include "collect/sources/remote/remote.h"
 #include "collect/sources/ring/host_threads.h"
+#include "ptrace/detour.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -187,6 +188,7 @@ static void place_sleep(const struct visit *visit)
     if (place == THREAD_NOT_ASLEEP || aggregator_is_behind(sleepers->remotes.aggregator))
         return;
     if (place == THREAD_ASLEEP) {
+        detour_see_through(tid, pc, sp);
         registers->known = UINT64_C(1) << REGISTER_PC | UINT64_C(1) << REGISTER_SP;
         record.sample.stack_size =
             proc_read_memory(tid, *sp, sleepers->stack, sizeof sleepers->stack);

@@ -11,7 +11,7 @@ void tree_init(struct tree *tree, const struct tree_settings *settings, uid_t ui
     const struct sampling_options *sampling = settings->sampling;
     *tree = (struct tree){
         .settings = *settings,
-        .permissions.uid = uid,
+        .permissions = {.uid = uid, .reads_seccomp_filters = uid == 0},
         .is_recording = true,
         .by_pid = id_table_new(NULL),
         .launches = launches_new(),

@@ -13,8 +13,6 @@
 #include "host/signal/thread.h"
 #include "wire/records.h"
 
-enum { FIRST_WITNESS = SIGSTKFLT, SECOND_WITNESS = 57 }; /* which nothing is known to send */
-
 enum { HAS_RESTORER = 0x04000000 }; /* SA_RESTORER, which the C library's headers keep back */
 
 /* The kernel's struct sigaction. */

@@ -3,12 +3,12 @@
 #include "symbolize/server.h"
 #include "symbolize/symbolizer.h"
 #include "util/clock.h"
+#include "util/helper_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -29,57 +29,11 @@ enum {
 
 int64_t symbolizer_patience_ns = 5 * NS_PER_S;
 
-/* The symbolizer is this same executable, run again: a mere fork would hand other processes' stacks
- * and rings to a process with fewer rights. Starting before main makes that work in every program
- * that links this file, tests included. */
+/* Starting before main makes this work in every program that links this file, tests included. */
 __attribute__((constructor)) static void serve_if_symbolizer(int argc, char **argv)
 {
     if (argc == 1 && strcmp(argv[0], SYMBOLIZER_PROGRAM) == 0)
         server_main();
-}
-
-/* The rest of the environment may hold secrets, such as the session's key or a server's token. */
-static bool is_passed_on(const char *entry)
-{
-    static const char *const starts[] = {
-        "HOME=", "XDG_CACHE_HOME=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS="};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(entry, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
-}
-
-/* Returns an error number, or 0. */
-static int spawn(pid_t *pid, int socket_fd, int activity_fd)
-{
-    VECTOR(char *) environment = {0};
-    for (char **entry = environ; entry && *entry; entry++)
-        if (is_passed_on(*entry))
-            vector_push(&environment, *entry);
-    vector_push(&environment, NULL);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket_fd, SYMBOLIZER_SOCKET_FD);
-    posix_spawn_file_actions_adddup2(&actions, activity_fd >= 0 ? activity_fd : socket_fd,
-                                     SYMBOLIZER_ACTIVITY_FD);
-    /* Ctrl-C, or a signal to a whole service, must not end it: the last samples need names too. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-
-    int error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
-                            (char *[]){SYMBOLIZER_PROGRAM, NULL}, environment.items);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    vector_free(&environment);
-    return error;
 }
 
 /* Returns its descriptor, or -1. The seal keeps the symbolizer from making our reads fault. */
@@ -119,7 +73,12 @@ bool child_process_start(struct child_process *child, const struct rights *right
     *child = (struct child_process){.socket_fd = ends[0]};
     protocol_send(child->socket_fd, rights, sizeof *rights, NULL);
     int activity_fd = share_activity(child);
-    int error = spawn(&child->pid, ends[1], activity_fd);
+    int error = helper_spawn(
+        &child->pid,
+        (struct helper_command){
+            (char *[]){SYMBOLIZER_PROGRAM, NULL},
+            .fds = {[SYMBOLIZER_SOCKET_FD] = ends[1],
+                    [SYMBOLIZER_ACTIVITY_FD] = activity_fd >= 0 ? activity_fd : ends[1]}});
     close(ends[1]);
     if (activity_fd >= 0)
         close(activity_fd);

@@ -1,0 +1,11 @@
+/* The kernel gives a setuid program no rights if it is traced as it starts. */
+#ifndef WICK_PTRACE_EXEC_RIGHTS_H
+#define WICK_PTRACE_EXEC_RIGHTS_H
+
+#include <sys/types.h>
+
+/* For a process in the stop of its exec. If the new program should have had rights, it is set to
+ * make the exec again. The tracer must then let go, without resuming it. */
+void exec_restore_rights(pid_t pid);
+
+#endif

@@ -1,0 +1,159 @@
+#include "ptrace/sleep.h"
+
+#include "util/clock.h"
+#include "util/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+enum { TEXT_BYTES = 1024 };
+
+/* The text is empty if the file cannot be read. */
+static char *read_text(pid_t tid, const char *name, char text[TEXT_BYTES])
+{
+    char path[64];
+    snprintf(path, sizeof path, "task/%d/%s", tid, name);
+    int fd = proc_open(tid, path, O_RDONLY);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_BYTES - 1);
+    if (fd >= 0)
+        close(fd);
+    text[MAX(size, 0)] = '\0';
+    return text;
+}
+
+/* When the scheduler last accounted for the thread, which for a sleeper is when it fell asleep. */
+static int64_t last_accounted_ns(pid_t tid)
+{
+    char text[TEXT_BYTES], *field = strstr(read_text(tid, "sched", text), "\nse.exec_start");
+    if (!field || !(field = strchr(field, ':')))
+        return 0;
+    int64_t ms = strtoll(field + 1, &field, 10);
+    return ms * NS_PER_MS + strtoll(field + (*field == '.'), NULL, 10);
+}
+
+static enum stop_cost cost_of_call(long number)
+{
+    static const long exact[] = {
+        SYS_futex,    SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_ppoll,
+        SYS_pselect6, SYS_wait4,     SYS_waitid,          SYS_rt_sigsuspend,   SYS_flock,
+        SYS_fcntl,    SYS_msgrcv,    SYS_msgsnd,          SYS_mq_timedreceive, SYS_mq_timedsend,
+#ifdef SYS_poll
+        SYS_poll,     SYS_select,    SYS_pause,
+#endif
+    };
+    static const long resumable[] = {
+        SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
+        SYS_read,        SYS_readv,        SYS_recvfrom,        SYS_recvmsg,  SYS_write,
+        SYS_writev,      SYS_sendto,       SYS_sendmsg,         SYS_accept,   SYS_accept4,
+        SOCKETCALL,      SYS_sendfile,     SENDFILE_32,         SYS_recvmmsg, SYS_sendmmsg,
+#ifdef SYS_epoll_wait
+        SYS_epoll_wait,
+#endif
+    };
+    for (size_t i = 0; i < COUNT_OF(exact); i++)
+        if (exact[i] == number)
+            return STOP_IS_EXACT;
+    for (size_t i = 0; i < COUNT_OF(resumable); i++)
+        if (resumable[i] == number)
+            return STOP_NEEDS_DETOUR;
+    return STOP_IS_HARMFUL;
+}
+
+static void read_call(const struct tracee *tracee, struct thread_sleep *sleep)
+{
+    enum { ARGUMENTS = 6, SP = ARGUMENTS, PC, FIELDS };
+    char text[TEXT_BYTES], *next;
+    uint64_t fields[FIELDS];
+    long number = strtol(read_text(tracee->tid, "syscall", text), &next, 10);
+    bool is_asleep = next != text;
+    for (int i = 0; i < FIELDS; i++)
+        fields[i] = strtoull(next, &next, 16);
+    sleep->call = cpu_decode_call(tracee->is_32_bit, is_asleep ? number : NO_CALL, fields);
+    sleep->sp = fields[SP];
+    sleep->pc = fields[PC];
+    sleep->cost = text[0] == 'r' ? STOP_FINDS_IT_RUNNING : cost_of_call(sleep->call.number);
+}
+
+/* Returns its state's letter in /proc. */
+static char read_state_and_cpu(pid_t tid, int *cpu)
+{
+    enum { STATE = 3, PROCESSOR = 39 }; /* the fields' numbers in proc(5) */
+    char text[TEXT_BYTES], *state = strrchr(read_text(tid, "stat", text), ')');
+    const char *space = state ? state + 1 : NULL;
+    for (int field = STATE; space && field < PROCESSOR; field++)
+        space = strchr(space + 1, ' ');
+    *cpu = space ? (int)strtol(space, NULL, 10) : 0;
+    return space ? state[2] : 'X';
+}
+
+static int64_t switches_of(pid_t tid)
+{
+    return proc_status_number(tid, "voluntary_ctxt_switches", 0, 0);
+}
+
+static int64_t transfers_of(pid_t tid)
+{
+    char text[TEXT_BYTES], *reads = strstr(read_text(tid, "io", text), "syscr:");
+    const char *writes = strstr(text, "syscw:");
+    size_t skip = strlen("syscr:");
+    return reads && writes ? strtoll(reads + skip, NULL, 10) + strtoll(writes + skip, NULL, 10) : 0;
+}
+
+void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep)
+{
+    struct schedule before = {0}, after = {0};
+    proc_schedule(tracee->pid, tracee->tid, &before);
+    if (sleep->turns && sleep->turns == before.turns)
+        return;
+    bool is_first_look = !sleep->seen_ns;
+    *sleep = (struct thread_sleep){0};
+    read_call(tracee, sleep);
+    if (sleep->cost != STOP_FINDS_IT_RUNNING) {
+        /* A thread in uninterruptible sleep would stop only later, in a call that nobody saw. */
+        if (read_state_and_cpu(tracee->tid, &sleep->cpu) != 'S')
+            sleep->cost = STOP_IS_HARMFUL;
+        sleep->switches = switches_of(tracee->tid);
+        sleep->transfers = transfers_of(tracee->tid);
+        sleep->left_cpu_ns = last_accounted_ns(tracee->tid);
+        proc_schedule(tracee->pid, tracee->tid, &after);
+        sleep->turns = before.turns;
+    }
+    if (after.turns != before.turns)
+        *sleep = (struct thread_sleep){STOP_FINDS_IT_RUNNING, .call.number = NO_CALL};
+    /* Some kernels do not say when it fell asleep, and then any timeout would start again. */
+    if (is_first_look && !sleep->left_cpu_ns && sleep->cost == STOP_NEEDS_DETOUR)
+        sleep->cost = STOP_IS_HARMFUL;
+    sleep->seen_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+/* A thread that woke by itself, and was stopped just as it made its next call, has no more
+ * switches. But it will have read or written what woke it. An interrupted call may count as one
+ * transfer. */
+bool sleep_was_ended_by_stop(const struct tracee *tracee, const struct thread_sleep *sleep)
+{
+    long number = sleep->call.number;
+    bool is_transfer = number == SYS_read || number == SYS_readv || number == SYS_write ||
+                       number == SYS_writev || number == SYS_sendfile;
+    return sleep->switches && switches_of(tracee->tid) == sleep->switches + 1 &&
+           transfers_of(tracee->tid) <= sleep->transfers + is_transfer + (number == SYS_sendfile);
+}
+
+/* Each CPU has a scheduler's clock of its own, which only a thread on that CPU can read. It leaves
+ * out time that a hypervisor stole, and may be a little faster than CLOCK_MONOTONIC. */
+int64_t sleep_start_ns(const struct thread_sleep *sleep)
+{
+    enum { MAX_DRIFT_RATIO = 1000 };
+    cpu_set_t own, theirs;
+    CPU_ZERO(&theirs);
+    CPU_SET(sleep->cpu, &theirs);
+    if (!sleep->left_cpu_ns || sched_getaffinity(0, sizeof own, &own) < 0 ||
+        sched_setaffinity(0, sizeof theirs, &theirs) < 0)
+        return sleep->seen_ns;
+    clock_ns(CLOCK_THREAD_CPUTIME_ID); /* has the scheduler account for this thread now */
+    int64_t slept_ns = last_accounted_ns((pid_t)syscall(SYS_gettid)) - sleep->left_cpu_ns;
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC) - slept_ns + slept_ns / MAX_DRIFT_RATIO;
+    sched_setaffinity(0, sizeof own, &own);
+    return MIN(start_ns, sleep->seen_ns);
+}

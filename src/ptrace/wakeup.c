@@ -1,0 +1,192 @@
+#include "ptrace/wakeup.h"
+
+#include "common/macros.h"
+#include "ptrace/plan.h"
+
+#include <errno.h>
+#include <linux/net.h>
+#include <sys/ptrace.h>
+
+/* A call of the program's own, as a stop has left it. */
+struct ended_call {
+    cpu_state state; /* with the thread just after the call's instruction */
+    struct system_call call;
+    long result;
+    int64_t deadline_ns;
+    bool was_detour;
+};
+
+static bool is_interruption(long result)
+{
+    return result == -EINTR || (-result >= RESTART_FIRST && -result <= RESTART_BY_BLOCK);
+}
+
+/* If the thread is in a step that was cut short, turns that back into the program's call, with all
+ * that the steps have moved. Returns whether the thread is on a detour. */
+static bool fold_detour(const struct tracee *tracee, struct ended_call *ended)
+{
+    struct detour_step step;
+    struct detour_frame frame;
+    cpu_state *state = &ended->state;
+    if (!detour_find(tracee, cpu_pc(state), cpu_sp(state), &step, &frame))
+        return false;
+    const struct detour_code *code = cpu_detour_code(tracee->is_32_bit);
+    bool is_made = cpu_pc(state) == tracee->vdso_end - code->size + code->step_return;
+    long result = is_made ? cpu_result(state) : -EINTR;
+    long moved = result > 0 && step.counted_bits ? result : 0;
+    ended->was_detour = moved || is_interruption(result);
+    if (ended->was_detour) {
+        ended->call = cpu_restore(state, frame.saved, detour_own_sp(step.frame));
+        ended->result = (long)frame.total + moved ?: frame.interruption;
+        ended->deadline_ns = moved ? 0 : frame.deadline_ns;
+    }
+    return true;
+}
+
+/* Whether a call may have been cut short. This is quick for a thread that was in none. */
+static bool may_be_cut_short(const cpu_state *state)
+{
+    return cpu_result(state) > 0 || is_interruption(cpu_result(state)) || !cpu_keeps_arguments;
+}
+
+/* On some CPUs, the kernel has already rewound a call that it will restart. */
+static bool is_rewound(const cpu_state *state, const struct thread_sleep *sleep)
+{
+    return !cpu_keeps_arguments && sleep && cpu_pc(state) + SYSCALL_CODE_BYTES == sleep->pc &&
+           cpu_sp(state) == sleep->sp;
+}
+
+static void read_own_call(const struct tracee *tracee, const struct thread_sleep *sleep,
+                          struct ended_call *ended)
+{
+    if (is_rewound(&ended->state, sleep)) {
+        cpu_jump(&ended->state, sleep->pc, sleep->sp);
+        ended->call = sleep->call;
+        ended->result = -RESTART_BY_BLOCK;
+    } else {
+        ended->call = cpu_ended_call(tracee->tid, &ended->state, sleep ? &sleep->call : NULL);
+        ended->result = cpu_result(&ended->state);
+    }
+}
+
+/* 32-bit glibc reaches sockets through one call, whose arguments are in memory. */
+static struct system_call unpack_socketcall(const struct tracee *tracee, struct system_call packed)
+{
+    static const struct {
+        short number, argument_count;
+    } calls[] = {
+        [SYS_CONNECT] = {SYS_connect, 3}, [SYS_ACCEPT] = {SYS_accept4, 3},
+        [SYS_SEND] = {SYS_sendto, 4},     [SYS_RECV] = {SYS_recvfrom, 4},
+        [SYS_SENDTO] = {SYS_sendto, 6},   [SYS_RECVFROM] = {SYS_recvfrom, 6},
+        [SYS_SENDMSG] = {SYS_sendmsg, 3}, [SYS_RECVMSG] = {SYS_recvmsg, 3},
+        [SYS_ACCEPT4] = {SYS_accept4, 4},
+    };
+    uint64_t kind = packed.arguments[0];
+    if (packed.number != SOCKETCALL || kind > SYS_ACCEPT4 || !calls[kind].number)
+        return packed;
+    struct system_call call = {.number = calls[kind].number};
+    for (int i = 0; i < calls[kind].argument_count; i++)
+        call.arguments[i] = tracee_word(tracee, packed.arguments[1], i);
+    return call;
+}
+
+static bool needs_resuming(const struct ended_call *ended, enum wakeup_cause cause)
+{
+    long number = ended->call.number;
+    /* A close has released its descriptor even if it was interrupted. */
+    if (number == NO_CALL || number == SYS_close || number == SYS_restart_syscall ||
+        (number == OTHER_CALL && !cpu_keeps_arguments))
+        return false;
+    /* The kernel's record of a timed sleep does not outlast a function, or a change of the
+     * registers on a CPU where it rewinds calls early. */
+    if (ended->result == -RESTART_BY_BLOCK)
+        return cause == WOKEN_FOR_FUNCTIONS ||
+               (cause == WOKEN_FOR_SYSTEM_CALLS && !cpu_keeps_arguments);
+    return ended->result > 0 || is_interruption(ended->result);
+}
+
+void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep,
+                   enum wakeup_cause cause)
+{
+    struct ended_call ended = {.call.number = NO_CALL};
+    if (!cpu_get(tracee->tid, &ended.state))
+        return;
+    bool is_on_detour = fold_detour(tracee, &ended);
+    if (!is_on_detour && !may_be_cut_short(&ended.state))
+        return;
+    sleep = sleep_was_ended_by_stop(tracee, sleep) ? sleep : NULL;
+    if (!is_on_detour)
+        read_own_call(tracee, sleep, &ended);
+    if (!needs_resuming(&ended, cause))
+        return;
+
+    /* The plain remedy comes first. It stands if the call needs no steps, or cannot have them. */
+    bool is_unrestarted = ended.result == -EINTR || ended.result == -RESTART_BY_BLOCK;
+    cpu_state back = ended.state;
+    cpu_reload_call(&back, &ended.call);
+    cpu_state plain = back;
+    if (is_unrestarted)
+        cpu_make_restartable(&plain);
+    else
+        cpu_set_result(&plain, ended.result);
+    if (is_unrestarted || ended.was_detour)
+        cpu_set(tracee->tid, &plain);
+
+    struct plan plan = {
+        .call = unpack_socketcall(tracee, ended.call), .result = ended.result, .sleep = sleep};
+    detour_begin(&plan.detour, tracee, &back);
+    plan.detour.frame.total = MAX(ended.result, 0);
+    plan.detour.frame.interruption = is_unrestarted ? -EINTR : ended.result;
+    plan.detour.frame.deadline_ns = ended.deadline_ns;
+    plan_timeout(&plan);
+    plan_transfer(&plan);
+    if (plan.step_count)
+        plan_commit(&plan, &back);
+}
+
+void wakeup_yield(const struct tracee *tracee)
+{
+    struct ended_call ended = {0};
+    if (!cpu_get(tracee->tid, &ended.state) || !fold_detour(tracee, &ended) || !ended.was_detour)
+        return;
+    cpu_set_result(&ended.state, ended.result);
+    cpu_set(tracee->tid, &ended.state);
+}
+
+/* Once the call has been rewound, a handler runs before it and does not fail it. */
+void wakeup_outrun_ticks(const struct tracee *tracee)
+{
+    struct signal_sets signals = thread_signals(tracee->tid);
+    uint64_t handled = signals.pending & ~signals.ignored;
+    cpu_state state;
+    if (handled & ~TICK_SIGNALS || !cpu_get(tracee->tid, &state))
+        return;
+    siginfo_t info;
+    bool is_at_tick = ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 &&
+                      SIGNAL_BIT(info.si_signo) & TICK_SIGNALS;
+    if (handled || is_at_tick) {
+        cpu_apply_restart(&state);
+        cpu_set(tracee->tid, &state);
+    }
+}
+
+int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep *sleep, int signal)
+{
+    cpu_state state;
+    if (!cpu_get(tracee->tid, &state) || !may_be_cut_short(&state))
+        return signal;
+    if (!(thread_signals(tracee->tid).ignored & SIGNAL_BIT(signal))) {
+        wakeup_yield(tracee);
+        return signal;
+    }
+    wakeup_resume(tracee, sleep, WOKEN_BY_TRACING);
+    return 0;
+}
+
+void wakeup_see_through(const struct tracee *tracee, cpu_state *state)
+{
+    struct detour_step step;
+    struct detour_frame frame;
+    if (detour_find(tracee, cpu_pc(state), cpu_sp(state), &step, &frame))
+        cpu_restore(state, frame.saved, detour_own_sp(step.frame));
+}

@@ -1,0 +1,256 @@
+#include "trace/helper/stops.h"
+
+#include "ptrace/exec_rights.h"
+#include "ptrace/wakeup.h"
+#include "trace/hazards.h"
+#include "trace/helper/samples.h"
+#include "trace/helper/threads.h"
+#include "trace/helper/timers.h"
+#include "util/clock.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TICK_PATIENCE_NS (10 * NS_PER_MS) /* for a tick, before a thread is stopped instead */
+#define LAST_PATIENCE_NS                                                    \
+    (100 * NS_PER_MS) /* for a harmless stop, before timers are left behind \
+                       */
+#define INTERRUPT_PATIENCE_NS (2 * NS_PER_S)
+
+/* A crash reporter traces the process that has crashed. */
+#define CRASHES                                                                           \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+     SIGNAL_BIT(SIGABRT))
+
+/* A thread that leaves a stop takes any signal that waits for its process. If the process ignores
+ * that signal, the thread that it has woken would get EINTR with no stop in which to mend that. So
+ * that thread is given a moment to take the signal itself. */
+static void resume(const struct traced_process *process, pid_t tid, int signal)
+{
+    enum { MAX_PAUSES = 20, PAUSE_US = 100 };
+    struct __ptrace_peeksiginfo_args first = {0, PTRACE_PEEKSIGINFO_SHARED, 1};
+    siginfo_t info;
+    for (int pauses = 0; htab_elements(process->threads) > 1 && pauses < MAX_PAUSES; pauses++) {
+        if (ptrace(PTRACE_PEEKSIGINFO, tid, &first, &info) <= 0)
+            break;
+        struct signal_sets signals = thread_signals(tid);
+        if (!(signals.pending & signals.ignored))
+            break;
+        usleep(PAUSE_US);
+    }
+    ptrace(PTRACE_CONT, tid, 0, (long)signal);
+}
+
+/* For a stop that the thread would not have had alone, once its call has been seen to. */
+static enum tracer_state go_on(struct traced_process *process, struct traced_thread *thread)
+{
+    enum tracer_state state =
+        timers_need_update(process) ? timers_update(process, thread) : TRACER_RUNNING;
+    if (state == TRACER_RUNNING)
+        resume(process, thread->tracee.tid, 0);
+    return state;
+}
+
+static enum tracer_state answer_tick(struct traced_process *process, struct traced_thread *thread,
+                                     bool was_interrupted)
+{
+    cpu_state registers;
+    struct traced_event event;
+    if (!cpu_get(thread->tracee.tid, &registers))
+        return TRACER_RUNNING;
+    /* A tick that was blocked may end a wait whose mask lets it in. */
+    if (was_interrupted || cpu_result(&registers) == -EINTR)
+        wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
+    if (thread->timer == NO_TIMER)
+        return go_on(process, thread);
+    wakeup_see_through(&thread->tracee, &registers);
+    bool is_wanted = sample_capture(process, thread, &registers, &event);
+    enum tracer_state state = go_on(process, thread);
+    sample_finish(process, thread, &event, is_wanted);
+    return state;
+}
+
+/* Has a call that the stop has woken go on. Returns the signal that the thread is to get, or 0. */
+static int mend_call(struct traced_process *process, struct traced_thread *thread, int status)
+{
+    if (status < NSIG) {
+        int signal = wakeup_answer_signal(&thread->tracee, &thread->sleep, status);
+        process->has_been_woken |= !signal;
+        return signal;
+    }
+    /* Besides the tracer's own request, a SIGCONT stops every thread like this. */
+    if (status >> 8 == PTRACE_EVENT_STOP && !status_stops_job(status))
+        wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
+    return 0;
+}
+
+static enum tracer_state answer_stop(struct traced_process *process, struct traced_thread *thread,
+                                     int status)
+{
+    bool was_interrupted = thread->is_interrupted;
+    process->interrupted -= was_interrupted;
+    thread->is_interrupted = false;
+    if (status >> 8 == PTRACE_EVENT_EXEC) {
+        exec_restore_rights(process->pid);
+        return TRACER_SAW_EXEC;
+    }
+    if (timers_have_ticked(process, thread, status))
+        return answer_tick(process, thread, was_interrupted);
+    int signal = mend_call(process, thread, status);
+    /* Mending may have borrowed the thread, and met a stop of its job. */
+    if ((signal && SIGNAL_BIT(signal) & CRASHES) ||
+        status_stops_job(signal ?: tracee_await_stop(&thread->tracee)))
+        return TRACER_SAW_STOP;
+    if (status >> 8 == PTRACE_EVENT_STOP)
+        return go_on(process, thread);
+    resume(process, thread->tracee.tid, signal);
+    return TRACER_RUNNING;
+}
+
+static enum tracer_state answer_event(struct traced_process *process, const siginfo_t *info)
+{
+    pid_t tid = info->si_pid;
+    struct traced_thread *thread = htab_find(process->threads, &tid);
+    if (info->si_code != CLD_TRAPPED) {
+        if (thread) {
+            sample_end_of_thread(process, thread);
+            timers_spend(process, thread);
+            process->interrupted -= thread->is_interrupted;
+            htab_remove_elt(process->threads, &tid);
+        }
+        /* The main thread's status is its parent's to take, which may be this process. */
+        if (tid == process->pid)
+            return TRACER_DONE;
+        waitpid(tid, NULL, __WALL);
+        return TRACER_RUNNING;
+    }
+    bool is_other_process = !thread && syscall(SYS_tgkill, process->pid, tid, 0) < 0;
+    if (is_other_process) { /* which clone has made */
+        ptrace(PTRACE_DETACH, tid, 0, 0);
+        return TRACER_RUNNING;
+    }
+    return answer_stop(process, thread ?: threads_add(process, tid), info->si_status);
+}
+
+/* A sanitizer that is linked in shows only once it has started. */
+static bool has_started_sanitizer(struct traced_process *process)
+{
+    enum { LAST_CHECK = 64 };
+    int64_t looks = ++process->looks;
+    return looks <= LAST_CHECK && !(looks & (looks - 1)) && trace_maps_sanitizer(process->pid);
+}
+
+static enum tracer_state follow(struct traced_process *process)
+{
+    enum { QUICK_TRIES = 8 };
+    enum tracer_state state = TRACER_RUNNING;
+    for (int64_t asked_ns = 0; state == TRACER_RUNNING;) {
+        bool is_look_due = atomic_exchange(&process->is_look_due, false);
+        if (is_look_due && has_started_sanitizer(process))
+            process->asked_state = TRACER_SAW_STOP;
+        if (is_look_due)
+            threads_look(process);
+        bool is_asked = process->asked_state != TRACER_RUNNING;
+        int64_t now_ns = is_asked ? clock_ns(CLOCK_MONOTONIC) : 0;
+        asked_ns = asked_ns ?: now_ns;
+        if (now_ns - asked_ns > LAST_PATIENCE_NS)
+            return process->asked_state;
+
+        /* No timer fires yet, or any more, so a thread has to be stopped to update them. */
+        siginfo_t info = {0};
+        int flags = WEXITED | WNOWAIT | __WALL | __WNOTHREAD;
+        bool needs_stop = timers_need_update(process) && !process->interrupted &&
+                          (is_asked ? now_ns - asked_ns > TICK_PATIENCE_NS
+                                    : is_look_due || process->refusals < QUICK_TRIES);
+        if (needs_stop && waitid(P_ALL, 0, &info, flags | WNOHANG) == 0 && !info.si_pid)
+            threads_interrupt_one(process);
+        process->has_more_to_do = process->unseen.count || is_asked;
+        if (waitid(P_ALL, 0, &info, flags) < 0 && errno != EINTR)
+            return TRACER_DONE;
+        if (info.si_pid)
+            state = answer_event(process, &info);
+    }
+    return state;
+}
+
+/* A signal that the process ignores is queued until the tracer has ended, and may be about to cut a
+ * call short. A thread that is stopped at that end discards such a signal before it goes on. The
+ * sleepers are worth waking for that only in a process that gets such signals. */
+static int stop_if_at_risk(void **slot, void *data)
+{
+    struct traced_process *process = data;
+    struct traced_thread *thread = *slot;
+    sleep_look(&thread->tracee, &thread->sleep);
+    enum stop_cost cost = thread->sleep.cost;
+    if (cost == STOP_FINDS_IT_RUNNING || (cost == STOP_NEEDS_DETOUR && process->has_been_woken))
+        thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tracee.tid, 0, 0) == 0;
+    return 1;
+}
+
+struct release {
+    struct traced_process *process;
+    int64_t deadline_ns;
+};
+
+/* The thread stays in its stop, whose signal is delivered when the tracer ends. */
+static int mend_if_stopped(void **slot, void *data)
+{
+    const struct release *release = data;
+    struct traced_thread *thread = *slot;
+    const struct tracee *tracee = &thread->tracee;
+    siginfo_t info = {0};
+    while (waitid(P_PID, tracee->tid, &info, WEXITED | WNOWAIT | __WALL | WNOHANG) == 0 &&
+           !info.si_pid && thread->is_interrupted &&
+           clock_ns(CLOCK_MONOTONIC) < release->deadline_ns &&
+           proc_task_status(tracee->pid, tracee->tid).is_live)
+        usleep(50);
+    if (!info.si_pid || info.si_code != CLD_TRAPPED)
+        return 1;
+    bool is_tick = timers_have_ticked(release->process, thread, info.si_status);
+    if (is_tick)
+        wakeup_resume(tracee, &thread->sleep, WOKEN_BY_TRACING);
+    if (is_tick || !mend_call(release->process, thread, info.si_status))
+        wakeup_outrun_ticks(tracee);
+    return 1;
+}
+
+static void release_threads(struct traced_process *process)
+{
+    struct release release = {process, clock_ns(CLOCK_MONOTONIC) + INTERRUPT_PATIENCE_NS};
+    htab_traverse_noresize(process->threads, stop_if_at_risk, process);
+    htab_traverse_noresize(process->threads, mend_if_stopped, &release);
+}
+
+void *stops_serve(void *traced_process)
+{
+    struct traced_process *process = traced_process;
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, WAKE_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
+    process->tracer_tid = (pid_t)syscall(SYS_gettid);
+    process->threads = id_table_new(free);
+    int failure = process->seize_error = threads_seize(process);
+    sem_post(&process->has_seized);
+
+    enum tracer_state state = failure ? TRACER_DONE : follow(process);
+    timers_spend_all(process);
+    if (state == TRACER_SAW_EXEC) /* which has ended the other threads and deleted the timers */
+        process->spent_timers.count = 0;
+    else
+        release_threads(process);
+    htab_delete(process->threads);
+    vector_free(&process->unarmed);
+    vector_free(&process->unseen);
+    free(process->stack);
+    process->stack = NULL;
+    process->interrupted = process->looks = process->refusals = 0;
+    process->ignores_ticks = false;
+    process->has_more_to_do = false;
+    pthread_mutex_lock(&process->lock);
+    process->state = state;
+    pthread_mutex_unlock(&process->lock);
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* Starts this same executable again, as a helper. A mere fork would hand it other processes' stacks
+ * and rings. The helper has a session of its own and takes no signal but a fault, so that neither
+ * Ctrl-C, Ctrl-Z nor a signal to a whole service finds it in the middle of its work. It must end
+ * when its socket closes. */
+#ifndef WICK_UTIL_HELPER_PROCESS_H
+#define WICK_UTIL_HELPER_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The name of a helper that stops other processes. It has no "wick" in it, so that
+ * `pkill -KILL wick` leaves that helper to finish its step. */
+#define PTRACE_HELPER "ptrace-helper"
+
+struct helper_command {
+    char *const *arguments;
+    int fds[2];             /* its standard input and output */
+    bool keeps_environment; /* which may hold secrets, such as a server's token */
+};
+
+/* Returns an error number, or 0. */
+int helper_spawn(pid_t *pid, struct helper_command command);
+
+#endif

@@ -1,0 +1,224 @@
+"""A program cannot tell that wick has stopped it, whatever it does and whatever becomes of wick."""
+import contextlib
+import itertools
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, eventually, record, run, running)
+from services import M32, TIMERS, needs_root, needs_tracing, status_field
+
+SOAK = int(os.environ.get("WICK_SOAK", 0))
+SEEDS = 100 * SOAK or 60
+STEP_STRIDE = 1 if SOAK else 9
+STEPPED_WICK = BUILD / "bin/wick-stepped"
+DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
+LINKS = {"traced": ["-static"], "32-bit": [*M32, "-static"],
+         "injected": ["-rdynamic", "-DATTACH_SYMBOL=v8dbg_SmiTag"]}
+
+pytestmark = [needs_tracing, pytest.mark.timeout(180 + 60 * SOAK)]
+
+
+@contextlib.contextmanager
+def same_calls_as_alone(folder, way, first_seed, *profiler):
+    """Runs the calls, and yields their process and a function that counts those made so far."""
+    program = compile_program(folder, "services/blocking_calls.c", *LINKS[way])
+    paths = folder / "alone", folder / "profiled"
+    with contextlib.ExitStack() as stack:
+        alone, profiled = (
+            stack.enter_context(running(*before, program, first_seed, 10 ** 6,
+                                        stdout=stack.enter_context(path.open("w"))))
+            for before, path in zip([(), profiler], paths))
+        yield profiled, lambda: min(path.read_text().count("\n") for path in paths)
+        for process in alone, profiled:
+            process.communicate("\n", 60)
+            assert process.returncode == 0
+    expected, got = (path.read_text().splitlines() for path in paths)
+    assert not [line for line in expected if not line.endswith("handled")]
+    differing = [f"{pair[0]}\n{pair[1]}" for pair in zip(expected, got) if pair[0] != pair[1]]
+    assert not differing, "\n".join(differing)
+
+
+@pytest.mark.parametrize("way", ["traced", "32-bit"])
+def test_blocking_calls_end_as_they_do_alone_while_traced(tmp_path, way):
+    profiler = [*DENIED, CHECKED_WICK, "record", "-q", "-o", tmp_path / "a.folded"]
+    with same_calls_as_alone(tmp_path, way, 0, *profiler) as (_, count_calls):
+        eventually(lambda: count_calls() >= SEEDS, 60 + SEEDS)
+    assert Folded(tmp_path / "a.folded").count("main") > 0
+
+
+@pytest.mark.parametrize("way", ["traced", "injected"])
+def test_blocking_calls_end_as_they_do_alone_while_wick_comes_and_goes(tmp_path, way):
+    with same_calls_as_alone(tmp_path, way, 10000) as (process, count_calls):
+        while count_calls() < SEEDS:
+            run(WICK, "attach", "-q", *TIMERS, "-d", "30ms", "-o", tmp_path / "a.folded",
+                process.pid)
+        assert ("libwick" in Path(f"/proc/{process.pid}/maps").read_text()) == (way == "injected")
+
+
+def is_traced(pid):
+    with contextlib.suppress(OSError):  # a thread may end meanwhile
+        return any(status_field(task.name, "TracerPid") != "0"
+                   for task in Path(f"/proc/{pid}/task").iterdir())
+    return True
+
+
+def each_step(folder, action, pid):
+    """Attaches again and again, and yields once the action has come at a later step than before."""
+    for step in itertools.count(1, STEP_STRIDE):
+        (folder / "step").write_text(f"{action} {step}")
+        (folder / "reached").unlink(missing_ok=True)
+        with running(STEPPED_WICK, "attach", "-q", *TIMERS, "-d", "20ms", "-o", folder / "a.folded",
+                     pid, env={"HOME": folder}) as tool:
+            eventually(lambda: (folder / "reached").exists() or tool.poll() is not None)
+            if not (folder / "reached").exists() and step > 30:
+                return
+            eventually(lambda: not is_traced(pid))
+            yield
+            if step >= 130:  # the steps after those only repeat
+                return
+
+
+@pytest.mark.parametrize("action", ["kill", "stop"])
+@pytest.mark.parametrize("way", ["traced", "injected"])
+def test_wick_may_die_or_stop_at_any_step(tmp_path, way, action):
+    with same_calls_as_alone(tmp_path, way, 20000) as (process, count_calls):
+        for _ in each_step(tmp_path, action, process.pid):
+            before = count_calls()
+            eventually(lambda: count_calls() > before)
+
+
+COMPUTES = """
+import math, select, signal, sys
+print(flush=True)
+first = sum(map(math.sqrt, range(999)))
+while not select.select([0], [], [], 0.001)[0]:
+    assert sum(map(math.sqrt, range(999))) == first
+    assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+print("ok")
+"""
+
+
+@pytest.mark.parametrize("way", ["traced", "32-bit", "injected"])
+def test_a_borrowed_thread_goes_back_by_itself_if_the_helper_is_killed(tmp_path, way):
+    command = ([sys.executable, "-c", COMPUTES] if way == "injected" else
+               [compile_program(tmp_path, "services/new_threads.c", *LINKS[way])])
+    with running(*command) as process:
+        process.stdout.readline()
+        assert len(list(each_step(tmp_path, "crash", process.pid))) > 2
+        assert process.communicate("", 60) == ("ok\n", "")
+
+
+def test_the_worker_traces_where_only_an_ancestor_may(tmp_path):
+    (tmp_path / "step").write_text("yama 0")
+    burn = compile_program(tmp_path, "native/burn.c", "-static")
+    _, profile = record(tmp_path, burn, "cpu:400", options=TIMERS, wick=STEPPED_WICK,
+                        env={"HOME": tmp_path})
+    assert profile.count("hot_main") > 0.5 * profile.total, profile
+
+
+WAITS = {"epoll": "select.epoll().poll(4)", "poll": "select.poll().poll(4000)",
+         "usleep": "assert ctypes.CDLL(None).usleep(4000000) == 0"}
+
+
+@pytest.mark.parametrize("wait", WAITS)
+def test_a_wait_that_began_before_the_attach_keeps_its_deadline(tmp_path, wait):
+    script = ("import ctypes, select, time; print(flush=True); start = time.monotonic();"
+              f"{WAITS[wait]}; print(time.monotonic() - start)")
+    with running(sys.executable, "-c", script) as process:
+        process.stdout.readline()
+        time.sleep(2)
+        run(WICK, "attach", "-q", "-d", "100ms", "-o", tmp_path / "a.folded", process.pid)
+        assert 4 <= float(process.communicate(timeout=60)[0]) < 5.9
+
+
+def test_a_thread_in_an_allocator_of_any_name_loads_nothing(tmp_path):
+    heap = compile_program(tmp_path, "services/locked_allocator.c", "-shared", "-fPIC",
+                           name="libheap.so")
+    script = ("import select\nprint(flush=True)\nwhile not select.select([0], [], [], 0)[0]:\n"
+              "    blocks = [b'x' * (600 + i) for i in range(2000)]")
+    with running(sys.executable, "-c", script, env={"LD_PRELOAD": heap}) as process:
+        process.stdout.readline()
+        for _ in range(6):
+            run(WICK, "attach", "-q", "-d", "10ms", "-o", tmp_path / "a.folded", process.pid)
+        process.communicate("", 60)
+    assert process.returncode == 0
+
+
+def test_a_thread_in_uninterruptible_sleep_is_not_waited_for(tmp_path):
+    (tmp_path / "held.c").write_text("""#include <unistd.h>
+        const int v8dbg_SmiTag[2] = {0};
+        int main(void) { char c; if (!vfork()) _exit(read(0, &c, 1)); return 0; }""")
+    with running(compile_program(tmp_path, tmp_path / "held.c", "-rdynamic")) as process:
+        eventually(lambda: status_field(process.pid, "State") == "D")
+        result = run(WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.folded", process.pid)
+        assert "cannot be interrupted" in result.stderr and not is_traced(process.pid)
+        process.communicate("", 60)
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("link", [[], ["-static-libasan"]], ids=["shared", "linked-in"])
+def test_a_program_with_a_leak_checker_is_not_traced(tmp_path, link):
+    burn = compile_program(tmp_path, "native/burn.c", "-fsanitize=address", *link)
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", "env", "-i", burn, "cpu:300")
+    assert "its leak checker will want" in result.stderr
+
+
+@needs_root
+@pytest.mark.parametrize("forbidden, gets_agent", [("reboot", True), ("mprotect", False)])
+def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_agent):
+    (tmp_path / "filter.c").write_text(f"""#include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        int forbid(void) {{
+            struct sock_filter code[] = {{
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_{forbidden}, 0, 1),
+                BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
+            return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){{4, code}});
+        }}""")
+    library = compile_program(tmp_path, tmp_path / "filter.c", "-shared", "-fPIC")
+    script = ("import ctypes, select, sys\nassert ctypes.CDLL(sys.argv[1]).forbid() == 0\n"
+              "print(flush=True)\ndef spin():\n    while not select.select([0], [], [], 0)[0]:\n"
+              "        sum(range(99999))\nspin()")
+    with running(sys.executable, "-c", script, library) as process:
+        process.stdout.readline()
+        result = run(WICK, "attach", "-d", "500ms", "-o", tmp_path / "a.folded", process.pid)
+        process.communicate("", 60)
+    assert process.returncode == 0
+    assert ("spin" in (tmp_path / "a.folded").read_text()) == gets_agent
+    assert ("forbids loading an agent" in result.stderr) != gets_agent
+
+
+@needs_root
+@pytest.mark.parametrize("mode, through_script", [(0o4755, False), (0o4711, False), (0o4755, True),
+                                                  (0o4711, True), (0o711, False)])
+def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_script):
+    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a folder in which setuid works")
+    (public_dir / "later.c").write_text("""#include <unistd.h>
+        int main(int count, char **words) { usleep(300000); return execv(words[1], words + 1); }""")
+    (public_dir / "tell.c").write_text("""#include <stdio.h>
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        int main(int count, char **words) {
+            printf("%d %d", geteuid(), prctl(PR_GET_DUMPABLE));
+            while (*words) printf(" %s", *words++);
+        }""")
+    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w")
+    tell = compile_program(public_dir, public_dir / "tell.c")
+    shutil.chown(tell, NOBODY - 1, NOBODY)
+    tell.chmod(mode)
+    (public_dir / "script").write_text(f"#!{tell} -x\n")
+    (public_dir / "script").chmod(0o755)
+    command = [later, public_dir / "script" if through_script else tell, "one"]
+    as_nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+    result, _ = record(public_dir, *command, options=TIMERS, wick=public_dir / "bin/wick",
+                       **as_nobody)
+    assert "traced timers" in result.stderr and result.stdout == run(*command, **as_nobody).stdout
+    assert result.stdout.startswith(str(NOBODY - 1 if mode & 0o4000 else NOBODY))
