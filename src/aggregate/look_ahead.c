@@ -49,6 +49,16 @@ static void look_at_sample(struct message *message, shipment_list *shipments)
     handle->awaits_unwinding = true;
 }
 
+static void look_at_record(struct message *message, shipment_list *shipments)
+{
+    const struct record *record = (const void *)message->body;
+    if (record->type == RECORD_SAMPLE)
+        look_at_sample(message, shipments);
+    else if (record->type == RECORD_SCRIPT || record->type == RECORD_SCRIPT_TEXT ||
+             record->type == RECORD_SCRIPT_FUNCTION)
+        script_names_add_record(&image_frame_map(message->image->image)->scripts, record);
+}
+
 void look_ahead(struct aggregation *aggregation, const message_list *messages)
 {
     struct recording *recording = &aggregation->recording;
@@ -67,9 +77,8 @@ void look_ahead(struct aggregation *aggregation, const message_list *messages)
             frame_map_set_rights(image_frame_map(handle->image), body);
         else if (message->type == MESSAGE_MODULE)
             frame_map_add_module(image_frame_map(handle->image), body, message->file);
-        else if (message->type == MESSAGE_RECORD &&
-                 ((const struct record *)body)->type == RECORD_SAMPLE)
-            look_at_sample(message, &shipments);
+        else if (message->type == MESSAGE_RECORD)
+            look_at_record(message, &shipments);
     }
     if (shipments.count)
         finish_unwinding(recording, &shipments);

@@ -31,7 +31,7 @@ enum {
 
 /* Shared memory, which tells the worker what a symbolizer was reading when it died or got stuck. */
 struct activity {
-    _Atomic uint32_t subject; /* the id of a binary or a JIT process, or 0 */
+    _Atomic uint32_t subject; /* its id, or 0 */
     _Atomic uint64_t bytes;   /* the size of its files, by which the time allowed grows */
 };
 
@@ -42,8 +42,11 @@ struct round_header {
 
 enum request_type {
     /* These have no reply. */
-    REQUEST_OPEN_BINARY, /* body: struct binary_opening */
-    REQUEST_OPEN_JIT,    /* body: struct jit_opening; sent again if the jitdump's path changes */
+    REQUEST_OPEN_BINARY,  /* body: struct binary_opening */
+    REQUEST_OPEN_JIT,     /* body: struct jit_opening; sent again if the jitdump's path changes */
+    REQUEST_OPEN_SCRIPTS, /* of one process; no body */
+    REQUEST_ADD_SCRIPT,   /* body: struct script_record, with an index as its id; and see
+                             SCRIPT_WITH_TEXT */
     REQUEST_CLOSE,
     REQUEST_MAPPINGS, /* body: the struct binary_mapping of each binary that unwinding may meet */
 
@@ -53,6 +56,8 @@ enum request_type {
     QUERY_CODE,          /* a struct reply_code and the bytes; or nothing */
     QUERY_OFFLINE_RULES, /* one byte, 0 or 1 */
     QUERY_JIT_NAME,      /* a byte of enum jit_state, and a text, which may be empty */
+    QUERY_SCRIPT_PLACE,  /* a struct reply_place; or nothing. The body is a struct script_question.
+                          */
     QUERY_UNWIND, /* addresses, then 1 if the last is a root, or else 0. See struct stack_copy
                    * in wire/records.h for the request's body. */
 };
@@ -63,6 +68,7 @@ enum request_flag {
     OPEN_BY_PATH = 4,
     OPEN_WITHOUT_DWARF = 8,
 
+    SCRIPT_WITH_TEXT = 1,    /* which follows the record */
     FRAMES_DEFINE_AGAIN = 1, /* the worker has forgotten this binary's functions */
     JIT_END_PERIOD = 1,      /* forget code that has long been replaced */
     UNWIND_BY_LIBUNWIND = 1,
@@ -97,6 +103,13 @@ struct jit_opening {
     char jitdump_path[]; /* "" for the usual one */
 };
 
+/* Of a place in a function. Both are offsets in the script. */
+struct script_question {
+    uint32_t script; /* its index */
+    uint32_t start, offset;
+    char name[];
+};
+
 struct binary_mapping {
     uint64_t start, end, bias;
     uint64_t subject;
@@ -125,6 +138,11 @@ struct reply_frame {
 /* Three texts follow: the name, the full name and the file. */
 struct reply_function {
     uint64_t elf_address, start_line;
+};
+
+/* Two texts follow: the name and the file. A line is 0 if it is not known. */
+struct reply_place {
+    uint32_t start_line, line;
 };
 
 struct reply_code {

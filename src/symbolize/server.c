@@ -4,6 +4,7 @@
 #include "symbolize/copied_stack.h"
 #include "symbolize/jit/jit_code.h"
 #include "symbolize/rights.h"
+#include "symbolize/script/process_scripts.h"
 #include "util/clock.h"
 #include "util/id_table.h"
 #include "wire/records.h"
@@ -21,12 +22,13 @@
 
 enum { SEND_AT_BYTES = 128 << 10 };
 
-/* A binary or a JIT process that the worker has opened. */
+/* What the worker has opened: a binary, a JIT process, or a process's scripts. */
 struct subject {
     uint32_t id;
     struct binary *binary;
     VECTOR(bool) is_defined; /* by function id: whether the worker has been told its names */
     struct jit_code *jit;
+    struct process_scripts *scripts;
 };
 
 struct mapped_binary {
@@ -122,6 +124,8 @@ static void free_subject(void *entry)
         binary_free(subject->binary);
     if (subject->jit)
         jit_code_free(subject->jit);
+    if (subject->scripts)
+        process_scripts_free(subject->scripts);
     vector_free(&subject->is_defined);
     free(subject);
 }
@@ -259,12 +263,29 @@ static void answer_jit_name(const struct request *request, byte_buffer *answer)
         jit_code_forget_replaced(code);
 }
 
+static void answer_script_place(const struct request *request, byte_buffer *answer)
+{
+    struct script_answer found;
+    server.context.activity->subject = request->subject;
+    if (!process_scripts_answer(subject_of(request->subject)->scripts, (const void *)request->body,
+                                &found))
+        return;
+    buffer_append(answer, &found.place, sizeof found.place);
+    append_text(answer, found.name);
+    append_text(answer, found.file);
+    free(found.name);
+}
+
 static void serve(const struct request *request)
 {
     static void (*const answerers[])(const struct request *, byte_buffer *) = {
-        [QUERY_FRAMES] = answer_frames,     [QUERY_ADDRESS] = answer_address,
-        [QUERY_CODE] = answer_code,         [QUERY_OFFLINE_RULES] = answer_offline_rules,
-        [QUERY_JIT_NAME] = answer_jit_name, [QUERY_UNWIND] = answer_unwind,
+        [QUERY_FRAMES] = answer_frames,
+        [QUERY_ADDRESS] = answer_address,
+        [QUERY_CODE] = answer_code,
+        [QUERY_OFFLINE_RULES] = answer_offline_rules,
+        [QUERY_JIT_NAME] = answer_jit_name,
+        [QUERY_UNWIND] = answer_unwind,
+        [QUERY_SCRIPT_PLACE] = answer_script_place,
     };
     switch (request->type) {
     case REQUEST_OPEN_BINARY:
@@ -272,6 +293,15 @@ static void serve(const struct request *request)
         break;
     case REQUEST_OPEN_JIT:
         open_jit(request);
+        break;
+    case REQUEST_OPEN_SCRIPTS:
+        subject_of(request->subject)->scripts = process_scripts_new(
+            (struct file_access){&server.context, take_fd(request, OPEN_WITH_ROOT)});
+        break;
+    case REQUEST_ADD_SCRIPT:
+        server.context.activity->subject = request->subject;
+        process_scripts_add(subject_of(request->subject)->scripts, (const void *)request->body,
+                            request->flags & SCRIPT_WITH_TEXT);
         break;
     case REQUEST_CLOSE:
         htab_remove_elt(server.subjects, &request->subject);

@@ -162,4 +162,12 @@ void jit_symbols_add_module(struct jit_symbols *symbols, const char *path);
 void jit_symbols_end_period(struct jit_symbols *symbols);
 void jit_symbols_free(struct jit_symbols *symbols);
 
+/* Of a function of a script; see client/script_symbols.h. */
+enum script_readiness {
+    SCRIPT_FUNCTION_UNKNOWN,
+    SCRIPT_TEXT_AWAITED,
+    SCRIPT_TEXT_OVERDUE, /* it has a name for now, and may get a better one */
+    SCRIPT_FUNCTION_READY,
+};
+
 #endif

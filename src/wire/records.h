@@ -130,6 +130,9 @@ enum record_type {
     RECORD_FREE,     /* a bare header, whose id is a block's slot */
     RECORD_SURVIVAL, /* a bare header: a collector has spared the objects that were not freed */
     RECORD_WAIT_END,
+    RECORD_SCRIPT, /* this and the next two are in wire/scripts.h */
+    RECORD_SCRIPT_TEXT,
+    RECORD_SCRIPT_FUNCTION,
     RECORD_TYPE_COUNT,
 };
 

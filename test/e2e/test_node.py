@@ -91,3 +91,9 @@ def test_a_collector_that_moves_everything_harms_nothing(tmp_path):
                              options=["-i", "100us"])
     assert result.stdout == "ok\n"
     assert profile.count("stress", "repeat", "allocate") > 0.9 * profile.count("allocate") > 0
+
+
+def test_a_method_has_its_class(tmp_path):
+    _, profile = record(tmp_path, *workload("methods", 0.3))
+    for method in ["Header.render", "get Table.render", "URLSearchParams.toString"]:
+        assert profile.count("methods", method) > 30, (method, profile)

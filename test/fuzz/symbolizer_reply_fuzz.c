@@ -40,13 +40,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct connection *connection = file->subject.connection;
     struct jit_subject jit = {.subject.connection = connection,
                               .answers = TABLE_MAP(struct jit_answer, frame)};
+    struct script_subject scripts = {.places = TABLE_MAP(struct script_place, start)};
     struct results results[QUERIES];
     for (uint32_t i = 0; i < QUERIES; i++) {
         results[i] = (struct results){.unwinding.capacity = CAPACITY};
         table_intern(&file->spans, &(struct span){.elf_address = i});
         table_intern(&jit.answers, &(struct jit_answer){.address = i});
+        table_intern(&scripts.places, &(struct script_place){.function = i});
         struct query query = {.type = type, .index = i, .address = ADDRESS};
-        query.subject = type == QUERY_JIT_NAME ? &jit.subject : &file->subject;
+        query.subject = type == QUERY_JIT_NAME       ? &jit.subject
+                        : type == QUERY_SCRIPT_PLACE ? &scripts.subject
+                                                     : &file->subject;
         query.result = type == QUERY_ADDRESS ? (void *)&results[i].address
                        : type == QUERY_CODE  ? (void *)&results[i].code
                                              : (void *)&results[i].unwinding;
@@ -65,6 +69,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (uint32_t i = 0; i < QUERIES; i++)
         check_and_free(profile, file, table_at(&file->spans, i), &results[i]);
     table_clear(&jit.answers);
+    table_clear(&scripts.places);
+    string_table_free(&scripts.strings);
     symbolizer_free(symbolizer);
     profile_free(profile);
     return 0;

@@ -15,6 +15,7 @@ void frame_map_init(struct frame_map *map, struct profile *profile, struct symbo
         .jit_source = *jit_source,
     };
     runtime_names_init(&map->names);
+    script_names_init(&map->scripts, symbolizer, jit_source->root_fd);
     symbolizer_count_process(symbolizer, &map->rights, 1);
 }
 
@@ -52,6 +53,7 @@ void frame_map_set_rights(struct frame_map *map, const struct rights *rights)
     symbolizer_count_process(map->symbolizer, &map->rights, -1);
     symbolizer_count_process(map->symbolizer, rights, 1);
     map->rights = *rights;
+    script_names_set_rights(&map->scripts, rights);
     map->space.count = 0;
     for (uint32_t i = 0; i < map->modules.count; i++) {
         struct mapped_module *module = table_at(&map->modules, i);
@@ -66,15 +68,27 @@ void frame_map_end_period(struct frame_map *map)
         jit_symbols_end_period(map->jit);
 }
 
+size_t frame_map_forget_names(struct frame_map *map, struct ring_control *control, int64_t end_ns)
+{
+    int64_t asked_at_ns = map->names.asked_at_ns;
+    size_t count = runtime_names_end_period(&map->names, script_names_are_many(&map->scripts),
+                                            control, end_ns);
+    if (map->names.asked_at_ns != asked_at_ns)
+        script_names_age(&map->scripts, map->names.asked_at_ns != 0);
+    return count;
+}
+
 void frame_map_carry(struct frame_map *map, struct compaction *compaction)
 {
     map->profile = compaction->copier.to;
     runtime_names_carry(&map->names, compaction);
+    script_names_forget_frames(&map->scripts);
 }
 
 void frame_map_free(struct frame_map *map)
 {
     close_jit(map);
+    script_names_free(&map->scripts);
     symbolizer_count_process(map->symbolizer, &map->rights, -1);
     vector_free(&map->space);
     table_clear(&map->modules);
@@ -150,6 +164,8 @@ void frame_map_request(struct frame_map *map, const struct sample_record *sample
             const struct mapped_module *module = frame_map_module(map, word_module_id(*word));
             if (module && !module->is_wick)
                 symbol_file_request(module->symbols, *word & ELF_ADDRESS_MASK);
+        } else if (word_kind(*word) == WORD_FUNCTION) {
+            script_names_request(&map->scripts, *word);
         }
     }
 }
@@ -162,7 +178,8 @@ static function_id find_function(const struct frame_map *map, uint64_t word)
 bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (word_kind(words[i]) == WORD_FUNCTION && !find_function(map, words[i]))
+        if (word_kind(words[i]) == WORD_FUNCTION && !find_function(map, words[i]) &&
+            !script_names_can_name(&map->scripts, words[i]))
             return false;
     return true;
 }
@@ -178,10 +195,13 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
                                        FUNCTION_MARKER);
 
     function_id function = word_kind(word) == WORD_FUNCTION ? find_function(map, word) : 0;
-    if (!function)
-        return profile_add_named_frame(map->profile, UNKNOWN_FRAME, FUNCTION_NATIVE);
-    uint32_t flags = word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
-    return profile_add_frame(map->profile, (struct frame){function, word_line(word), flags, 0});
+    if (function)
+        return profile_add_frame(
+            map->profile, (struct frame){function, word_line(word), runtime_frame_flags(word), 0});
+    frame_id frame = word_kind(word) == WORD_FUNCTION
+                         ? script_names_frame(&map->scripts, map->profile, word)
+                         : 0;
+    return frame ?: profile_add_named_frame(map->profile, UNKNOWN_FRAME, FUNCTION_NATIVE);
 }
 
 stack_id frame_map_push(struct frame_map *map, stack_id caller, uint64_t word, int64_t time_ns)

@@ -4,6 +4,7 @@
 
 #include "aggregate/image/module_file.h"
 #include "aggregate/image/runtime_names.h"
+#include "aggregate/image/script_names.h"
 #include "profile/languages.h"
 
 struct mapped_module {
@@ -21,6 +22,7 @@ struct frame_map {
     struct symbolizer *symbolizer;
     struct table modules;
     struct runtime_names names;
+    struct script_names scripts;
     uint32_t arrivals;
     address_space space; /* the modules, latest first; empty until it is needed */
     struct rights rights;
@@ -38,6 +40,9 @@ void frame_map_set_rights(struct frame_map *map, const struct rights *rights);
 /* Renames generated code that was described late. */
 void frame_map_end_period(struct frame_map *map);
 void frame_map_carry(struct frame_map *map, struct compaction *compaction);
+
+/* At a period's end. As runtime_names_end_period, but for the functions of scripts too. */
+size_t frame_map_forget_names(struct frame_map *map, struct ring_control *control, int64_t end_ns);
 
 void frame_map_add_module(struct frame_map *map, const struct module_record *record,
                           struct module_file *file);

@@ -125,6 +125,8 @@ static void count_parked(struct image *image, int change)
 static void unpark(struct image *image, size_t forced_words)
 {
     size_t done = 0;
+    if (forced_words && image->parked.count)
+        script_names_stop_waiting(&image->group.frames.scripts);
     while (done < image->parked.count) {
         const struct record *record = (const void *)(image->parked.items + done);
         bool has_names = is_ready(image, record);
@@ -172,6 +174,9 @@ void image_add_record(struct image *image, const struct record *record)
     case RECORD_FUNCTION:
         runtime_names_add(&image->group.frames.names, image->group.recording->profile,
                           (const void *)record);
+        image->may_unpark = image->parked.count > 0;
+        break;
+    case RECORD_SCRIPT_TEXT: /* which look_ahead has added */
         image->may_unpark = image->parked.count > 0;
         break;
     case RECORD_NOTE:
@@ -243,8 +248,8 @@ void image_end_period(struct image *image, int64_t end_ns)
 {
     hooked_events_end_period(&image->group.hooked, end_ns);
     image->group.idle_ns = 0;
-    image->group.recording->forgotten_names += runtime_names_end_period(
-        &image->group.frames.names, image->group.hooked.ring.control, end_ns);
+    image->group.recording->forgotten_names +=
+        frame_map_forget_names(&image->group.frames, image->group.hooked.ring.control, end_ns);
 }
 
 void image_name_generated_code(struct image *image)

@@ -40,27 +40,35 @@ static module_id module_of_script(struct profile *profile, pattern_list main_fil
     return module;
 }
 
+function_id add_runtime_function(struct profile *profile, enum function_kind kind, const char *name,
+                                 const char *file, uint32_t start_line)
+{
+    struct function function = {
+        .name = profile_add_string(profile, *name ? name : UNKNOWN_FRAME),
+        .file = profile_add_string(profile, file),
+        .kind = kind,
+        .start_line = start_line,
+    };
+    pattern_list main_files = language_of_kind(kind)->package_main_files;
+    if (function.file && main_files)
+        function.module = module_of_script(profile, main_files, file);
+    if (strcmp(name, ANONYMOUS_FUNCTION) == 0) {
+        char full_name[32]; /* keeps those of one file apart */
+        snprintf(full_name, sizeof full_name, "(anonymous:%u)", start_line);
+        function.full_name = profile_add_string(profile, full_name);
+    }
+    return profile_add_function(profile, function);
+}
+
 void runtime_names_add(struct runtime_names *names, struct profile *profile,
                        const struct function_record *record)
 {
     size_t name_size = strlen(record->text) + 1;
     bool has_file = name_size < record->header.size - sizeof *record;
-    struct function function = {
-        .name = profile_add_string(profile, record->text[0] ? record->text : UNKNOWN_FRAME),
-        .file = has_file ? profile_add_string(profile, record->text + name_size) : 0,
-        .kind = record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT,
-        .start_line = record->start_line,
-    };
-    pattern_list main_files = language_of_kind(function.kind)->package_main_files;
-    if (function.file && main_files)
-        function.module = module_of_script(profile, main_files, record->text + name_size);
-    if (strcmp(record->text, ANONYMOUS_FUNCTION) == 0) {
-        char full_name[32]; /* keeps those of one file apart */
-        snprintf(full_name, sizeof full_name, "(anonymous:%u)", record->start_line);
-        function.full_name = profile_add_string(profile, full_name);
-    }
-    struct named_function named = {record->header.id, profile_add_function(profile, function),
-                                   true};
+    function_id function = add_runtime_function(
+        profile, record->kind < FUNCTION_KIND_COUNT ? record->kind : FUNCTION_JIT, record->text,
+        has_file ? record->text + name_size : "", record->start_line);
+    struct named_function named = {record->header.id, function, true};
     uint32_t index = table_intern(&names->functions, &named);
     *(struct named_function *)table_at(&names->functions, index) = named;
 }
@@ -85,8 +93,8 @@ static size_t forget_stale(struct runtime_names *names)
     return count;
 }
 
-size_t runtime_names_end_period(struct runtime_names *names, struct ring_control *control,
-                                int64_t end_ns)
+size_t runtime_names_end_period(struct runtime_names *names, bool has_many_others,
+                                struct ring_control *control, int64_t end_ns)
 {
     if (!control)
         return 0;
@@ -94,7 +102,7 @@ size_t runtime_names_end_period(struct runtime_names *names, struct ring_control
     bool may_forget = names->asked_at_ns && end_ns - names->asked_at_ns > SETTLING_NS &&
                       control->seen_names_epoch == control->names_epoch;
     size_t count = may_forget ? forget_stale(names) : 0;
-    if (!names->asked_at_ns && names->functions.count > MAX_KEPT_NAMES) {
+    if (!names->asked_at_ns && (names->functions.count > MAX_KEPT_NAMES || has_many_others)) {
         for (uint32_t i = 0; i < names->functions.count; i++)
             ((struct named_function *)table_at(&names->functions, i))->is_current = false;
         control->names_epoch++;

@@ -17,6 +17,16 @@ struct runtime_names {
     int64_t asked_at_ns; /* on CLOCK_MONOTONIC; 0 unless the host has been asked */
 };
 
+/* file may be "". */
+function_id add_runtime_function(struct profile *profile, enum function_kind kind, const char *name,
+                                 const char *file, uint32_t start_line);
+
+/* Those that a host may set. */
+static inline uint32_t runtime_frame_flags(uint64_t word)
+{
+    return word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
+}
+
 void runtime_names_init(struct runtime_names *names);
 void runtime_names_free(struct runtime_names *names);
 
@@ -26,9 +36,10 @@ void runtime_names_add(struct runtime_names *names, struct profile *profile,
 /* Returns 0 for an id that has no name yet. */
 function_id runtime_names_find(const struct runtime_names *names, uint32_t id);
 
-/* Returns how many names were forgotten. control is NULL for an image that has no host. */
-size_t runtime_names_end_period(struct runtime_names *names, struct ring_control *control,
-                                int64_t end_ns);
+/* Returns how many names were forgotten. control is NULL for an image that has no host.
+ * has_many_others says that names kept elsewhere are reason enough to ask. */
+size_t runtime_names_end_period(struct runtime_names *names, bool has_many_others,
+                                struct ring_control *control, int64_t end_ns);
 
 void runtime_names_carry(struct runtime_names *names, struct compaction *compaction);
 

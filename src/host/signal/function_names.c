@@ -44,6 +44,16 @@ uint32_t function_name_find(uint64_t hash)
     return 0;
 }
 
+static uint32_t keep(uint64_t hash, uint32_t id)
+{
+    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
+    int way = 0;
+    while (way < NAME_WAYS && set[way])
+        way++;
+    set[way < NAME_WAYS ? way : (int)(id % NAME_WAYS)] = (hash & ~(uint64_t)MAX_FUNCTION_ID) | id;
+    return id;
+}
+
 uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
                             struct text name, struct text file)
 {
@@ -51,12 +61,16 @@ uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t sta
     if (id > MAX_FUNCTION_ID || !channel_send_function(id, kind, start_line, name.bytes,
                                                        name.length, file.bytes, file.length))
         return 0;
-    _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
-    int way = 0;
-    while (way < NAME_WAYS && set[way])
-        way++;
-    set[way < NAME_WAYS ? way : (int)(id % NAME_WAYS)] = (hash & ~(uint64_t)MAX_FUNCTION_ID) | id;
-    return id;
+    return keep(hash, id);
+}
+
+uint32_t function_name_send_record(uint64_t hash, struct record *record, size_t size,
+                                   const char *text)
+{
+    record->id = channel_new_id(ID_FUNCTION);
+    return record->id <= MAX_FUNCTION_ID && channel_send(record, size, text)
+               ? keep(hash, record->id)
+               : 0;
 }
 
 uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,

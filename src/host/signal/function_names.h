@@ -33,7 +33,12 @@ uint32_t function_name_find(uint64_t hash);
 uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
                             struct text name, struct text file);
 
-/* All three, for a function whose texts are in its runtime's heap. It may fault. */
+/* The same for a record of another type, as channel_send takes it. This sets its id. */
+struct record;
+uint32_t function_name_send_record(uint64_t hash, struct record *record, size_t size,
+                                   const char *text);
+
+/* Hashes, finds and sends, for a function whose texts are in its runtime's heap. It may fault. */
 uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
                                  struct wide_text name, struct wide_text file);
 

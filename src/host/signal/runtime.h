@@ -15,6 +15,7 @@
 #include "host/signal/function_names.h"
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
+#include "host/signal/worker_wait.h"
 
 enum runtime_claim { CLAIM_NONE, CLAIM_WITHOUT_ROOT, CLAIM_WHOLE };
 

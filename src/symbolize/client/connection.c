@@ -163,12 +163,13 @@ static bool blame(struct connection *connection, uint32_t id, enum child_fate fa
     bool is_at_fault = fate == CHILD_CRASHED || fate == CHILD_LOOPED;
     subject->strikes += is_at_fault ? 2 : 1;
     if (subject->strikes >= STRIKES_FOR_DWARF)
-        profile_add_note(
-            connection->symbolizer->profile,
-            "The symbolizer %s while it read %s%s: some frames have no %s.", describe_fate(fate),
-            subject->label, is_at_fault ? ", which may be corrupt or overwritten" : "",
-            subject->is_jit || subject->strikes >= STRIKES_FOR_ALL ? "names"
-                                                                   : "lines or inlined functions");
+        profile_add_note(connection->symbolizer->profile,
+                         "The symbolizer %s while it read %s%s: some frames have no %s.",
+                         describe_fate(fate), subject->label,
+                         is_at_fault ? ", which may be corrupt or overwritten" : "",
+                         subject->kind != SUBJECT_BINARY || subject->strikes >= STRIKES_FOR_ALL
+                             ? "names"
+                             : "lines or inlined functions");
     return true;
 }
 

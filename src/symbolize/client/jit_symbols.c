@@ -53,7 +53,7 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
     connection_add(connection_for(symbolizer, rights), &symbols->process.subject,
                    xasprintf("the perf map or jitdump file of %s", basename(program)),
                    source->root_fd);
-    symbols->process.subject.is_jit = true;
+    symbols->process.subject.kind = SUBJECT_JIT;
     jit_symbols_add_module(symbols, program);
     return symbols;
 }

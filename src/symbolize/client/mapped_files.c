@@ -9,7 +9,7 @@ static struct symbol_file *known_file(const struct connection *connection, uint6
 {
     for (size_t i = connection->subjects.count; i-- > 0;) {
         struct subject *subject = connection->subjects.items[i];
-        if (!subject->is_jit && ((struct symbol_file *)subject)->inode == inode &&
+        if (subject->kind == SUBJECT_BINARY && ((struct symbol_file *)subject)->inode == inode &&
             strcmp(basename(subject->label), basename(path)) == 0)
             return (struct symbol_file *)subject;
     }

@@ -151,6 +151,24 @@ static bool take_jit_name(const struct query *query, struct reply_bytes *bytes)
     return true;
 }
 
+static bool take_script_place(const struct query *query, struct reply_bytes *bytes)
+{
+    struct script_subject *process = (struct script_subject *)query->subject;
+    struct script_place *place = table_at(&process->places, query->index);
+    if (bytes->left) {
+        const char *name =
+            take(bytes, &place->found, sizeof place->found) ? take_text(bytes) : NULL;
+        const char *file = name ? take_text(bytes) : NULL;
+        if (!file || bytes->left)
+            return false;
+        place->name = string_table_intern(&process->strings, name, MAX_REPLY_TEXT_BYTES);
+        place->file = string_table_intern(&process->strings, file, MAX_REPLY_TEXT_BYTES);
+        place->is_found = true;
+    }
+    place->is_answered = true;
+    return true;
+}
+
 static bool take_unwinding(const struct query *query, struct reply_bytes *bytes)
 {
     struct unwinding *unwinding = query->result;
@@ -166,9 +184,13 @@ static bool take_unwinding(const struct query *query, struct reply_bytes *bytes)
 static bool take_answer(struct connection *connection, struct reply_bytes *bytes)
 {
     static bool (*const takers[])(const struct query *, struct reply_bytes *) = {
-        [QUERY_FRAMES] = take_frames,     [QUERY_ADDRESS] = take_address,
-        [QUERY_CODE] = take_code,         [QUERY_OFFLINE_RULES] = take_offline_rules,
-        [QUERY_JIT_NAME] = take_jit_name, [QUERY_UNWIND] = take_unwinding,
+        [QUERY_FRAMES] = take_frames,
+        [QUERY_ADDRESS] = take_address,
+        [QUERY_CODE] = take_code,
+        [QUERY_OFFLINE_RULES] = take_offline_rules,
+        [QUERY_JIT_NAME] = take_jit_name,
+        [QUERY_UNWIND] = take_unwinding,
+        [QUERY_SCRIPT_PLACE] = take_script_place,
     };
     if (connection->answered_count == connection->sent_count)
         return false;

@@ -71,8 +71,14 @@ static bool ensure_open(struct round *round, struct subject *subject)
         return true;
     if (round->fds->count + 2 > MAX_ROUND_FDS)
         return false;
-    if (subject->is_jit)
+    if (subject->kind == SUBJECT_JIT)
         open_jit(round, (struct jit_subject *)subject);
+    else if (subject->kind == SUBJECT_SCRIPTS)
+        add_request(round,
+                    &(struct request){.type = REQUEST_OPEN_SCRIPTS,
+                                      .subject = subject->id,
+                                      .flags = attach(round, subject->root_fd, OPEN_WITH_ROOT)},
+                    NULL, 0, NULL);
     else
         open_binary(round, (struct symbol_file *)subject);
     subject->run = round->connection->run;
@@ -100,6 +106,27 @@ static bool ensure_mapped(struct round *round, const address_space *space)
     return true;
 }
 
+/* After a script has ended a symbolizer process, the next one is told of none. */
+static void add_script_query(struct round *round, struct request *request,
+                             const struct query *query)
+{
+    const struct script_subject *process = (const struct script_subject *)query->subject;
+    const struct script_place *place = table_at(&process->places, query->index);
+    struct known_script *script = table_at(&process->scripts, place->script);
+    if (script->run != round->connection->run && query->subject->strikes < STRIKES_FOR_DWARF) {
+        script->run = round->connection->run;
+        script->record->header.id = place->script;
+        add_request(round,
+                    &(struct request){.type = REQUEST_ADD_SCRIPT,
+                                      .subject = request->subject,
+                                      .flags = script->text.count ? SCRIPT_WITH_TEXT : 0},
+                    script->record, script->record->header.size, (const char *)script->text.items);
+    }
+    struct script_question question = {place->script, place->start, place->offset};
+    add_request(round, request, &question, sizeof question,
+                process->strings.strings.items[place->name]);
+}
+
 /* Returns false if the query must wait for the next round. */
 static bool add_query(struct round *round, const struct query *query)
 {
@@ -119,6 +146,10 @@ static bool add_query(struct round *round, const struct query *query)
     if (!ensure_open(round, query->subject))
         return false;
     request.subject = query->subject->id;
+    if (query->type == QUERY_SCRIPT_PLACE) {
+        add_script_query(round, &request, query);
+        return true;
+    }
     if (query->type == QUERY_FRAMES) {
         struct symbol_file *file = (struct symbol_file *)query->subject;
         request.flags |= file->must_define_again ? FRAMES_DEFINE_AGAIN : 0;

@@ -5,6 +5,7 @@
 #include "symbolize/client/child_process.h"
 #include "symbolize/client/debuginfod.h"
 #include "symbolize/symbolizer.h"
+#include "wire/scripts.h"
 
 struct symbolizer {
     struct profile *profile;
@@ -20,7 +21,7 @@ struct symbolizer {
  */
 enum { STRIKES_FOR_DWARF = 2, STRIKES_FOR_ALL = 4 };
 
-/* A binary or a JIT process: what a symbolizer process must be told of before it is queried. */
+/* What a symbolizer process must be told of before it is queried. */
 struct subject {
     struct connection *connection;
     uint32_t id;
@@ -28,7 +29,8 @@ struct subject {
     uint32_t strikes;
     int root_fd; /* or -1 */
     char *label; /* for notes; a binary's path */
-    bool is_jit, must_reopen;
+    enum { SUBJECT_BINARY, SUBJECT_JIT, SUBJECT_SCRIPTS } kind;
+    bool must_reopen;
 };
 
 struct span {
@@ -74,10 +76,32 @@ struct jit_subject {
     uint8_t state; /* enum jit_state */
 };
 
+struct known_script {
+    uint32_t id;
+    uint32_t run; /* the connection's run in which it was sent, or 0 */
+    enum script_readiness readiness;
+    struct script_record *record;
+    byte_buffer text; /* if the process sent it; it ends with a NUL once it is ready */
+};
+
+struct script_place {
+    uint32_t function, offset;
+    uint32_t start, script; /* as in struct script_question */
+    uint32_t name, file;    /* among the subject's strings; the answer replaces V8's name */
+    struct reply_place found;
+    bool is_answered, is_found;
+};
+
+struct script_subject {
+    struct subject subject;
+    struct table scripts, places;
+    struct string_table strings;
+};
+
 struct query {
     enum request_type type;
     uint16_t flags;
-    uint32_t index;          /* of the span or jit_answer that gets the answer */
+    uint32_t index;          /* of the span, jit_answer or script_place that gets the answer */
     struct subject *subject; /* NULL for QUERY_UNWIND */
     uint64_t address;
     int64_t time_ns;

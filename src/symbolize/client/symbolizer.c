@@ -95,7 +95,7 @@ void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profi
     symbolizer->profile = profile;
     vector_each (connection, &symbolizer->connections)
         vector_each (subject, &(*connection)->subjects)
-            if (!(*subject)->is_jit)
+            if ((*subject)->kind == SUBJECT_BINARY)
                 forget_frames((struct symbol_file *)*subject);
 }
 

@@ -66,6 +66,18 @@ function allocate(kept) {
         kept[sink++ % kept.length] = { text: `item ${i}`, read: () => kept.length + i };
 }
 
+class Header {
+    render(seconds) {
+        spin(seconds);
+    }
+}
+
+class Table {
+    get render() {
+        return spin(0.06);
+    }
+}
+
 // (module (func (export "f") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) 1))))))
 const WASM = '0061736d0100000001050160017f0003020100070501016600000a10010e000340200041016b22000d000b0b';
 
@@ -95,6 +107,12 @@ const workloads = {
             eval(`(function ${name}() { spin(${seconds / 4}); })()`);
         const source = `${'// é and 函\n'.repeat(3000)}(run) => run()`;
         runInThisContext(source, { filename: ['/made', `up-${seconds}.js`].reduce((a, b) => `${a}/${b}`) })(() => spin(seconds / 4));
+    },
+    methods(seconds) {
+        new Header().render(seconds / 3);
+        sink += Number(Boolean(new Table().render));
+        const query = new URLSearchParams({ text: TEXT });
+        repeat(seconds / 3, () => query.toString());
     },
     garbage(seconds) {
         const kept = new Array(100000).fill(null);

@@ -1,5 +1,7 @@
 #include "collect/sources/ring/record_check.h"
 
+#include "wire/scripts.h"
+
 static const struct {
     size_t fixed_size;
     bool has_text;
@@ -7,6 +9,9 @@ static const struct {
     [RECORD_SAMPLE] = {sizeof(struct sample_record), false},
     [RECORD_MODULE] = {sizeof(struct module_record), true},
     [RECORD_FUNCTION] = {sizeof(struct function_record), true},
+    [RECORD_SCRIPT] = {sizeof(struct script_record), true},
+    [RECORD_SCRIPT_TEXT] = {sizeof(struct text_record), true},
+    [RECORD_SCRIPT_FUNCTION] = {sizeof(struct script_function_record), true},
     [RECORD_THREAD_START] = {sizeof(struct thread_start_record), false},
     [RECORD_THREAD_NAME] = {sizeof(struct text_record), true},
     [RECORD_THREAD_END] = {sizeof(struct thread_end_record), false},

@@ -17,6 +17,7 @@ enum memo_topic {
     MEMO_CODE_PAGE,
     MEMO_OTHER_PAGE,
     MEMO_SCRIPT,
+    MEMO_SCRIPT_ID,
     MEMO_LINE,
     MEMO_FRAME
 };

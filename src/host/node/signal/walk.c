@@ -3,6 +3,7 @@
 #include "host/node/signal/walk.h"
 
 #include "host/node/signal/frame.h"
+#include "host/node/signal/outbox.h"
 
 enum { MAX_FAULTS = 16 };
 
@@ -92,6 +93,7 @@ static void walk_guarded(void *argument)
 static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state, void *context,
                               enum walk_end end)
 {
+    outbox_send_some();
     if (end != WALK_GENERATED_CODE)
         return end;
     struct js_walk walk; /* too large to clear */

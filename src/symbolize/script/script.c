@@ -1,0 +1,249 @@
+#include "symbolize/script/script.h"
+
+#include "common/frame_kinds.h"
+#include "common/macros.h"
+#include "symbolize/script/urls.h"
+#include "util/text.h"
+
+/* Only a minifier starts a function this far to the right. */
+enum { MINIFIED_COLUMN = 500 };
+
+struct script *script_new(const struct script_record *record, const char *text)
+{
+    struct script *script = xmalloc(sizeof *script);
+    *script = (struct script){
+        .file = {.path = xstrdup(record->path),
+                 .text = {text ? xstrdup(text) : NULL, text ? strlen(text) : 0}},
+        .flags = record->header.flags,
+        .facts = record->facts,
+    };
+    return script;
+}
+
+void script_free(struct script *script)
+{
+    source_file_free(&script->file);
+    free(script);
+}
+
+/* Whether code under this name, of which there is no file to compare, may have run as written. */
+static bool may_be_uncompiled(const char *path)
+{
+    const char *extension = strrchr(lbasename(path), '.') ?: ".js";
+    return !strstr(path, "://") &&
+           word_is_among(extension, (struct word){0, strlen(extension)}, " .js .mjs .cjs ");
+}
+
+static void load_text(struct script *script, const struct file_access *access)
+{
+    struct stat status;
+    struct script_text *text = &script->file.text;
+    struct script_text saved = read_script_text(access, script->file.path, &status);
+    if (script->flags & SCRIPT_IS_FILE && !text->bytes &&
+        saved.size == (uint64_t)script->facts.file_size &&
+        script_file_stamp(&status) == script->facts.file_stamp) {
+        *text = saved;
+        script->has_true_lines = true;
+        return;
+    }
+    if (text->bytes && saved.bytes)
+        script->has_true_lines = script->facts.first_line || script_text_keeps_lines(text, &saved);
+    else
+        script->has_true_lines = may_be_uncompiled(script->file.path);
+    script_text_free(&saved);
+}
+
+char *script_load(struct script *script, const struct file_access *access)
+{
+    struct source_file *file = &script->file;
+    access->context->activity->bytes += file->text.size;
+    load_text(script, access);
+    char *url =
+        script->flags & SCRIPT_HAS_MAP && file->text.bytes ? map_url_in(&file->text, false) : NULL;
+    const char *problem = url ? source_file_load_map(file, access, url) : NULL;
+    free(url);
+    /* Many packages are published without the maps that they name. */
+    if (file->map_path || !file->text.bytes || strstr(file->path, "/node_modules/") ||
+        (!problem && script->has_true_lines))
+        return NULL;
+    return problem ? xasprintf("The source map of %s was not used: %s. Its frames have %s.",
+                               file->path, problem,
+                               script->has_true_lines ? "the compiled names and lines" : "no lines")
+                   : xasprintf("The frames of %s have no lines: the code that ran differs from the "
+                               "file, and has no source map.",
+                               file->path);
+}
+
+/* As V8 reports it: a loader that wraps a script says where in the wrapper the script starts. */
+static struct text_position reported(const struct script *script, struct text_place place)
+{
+    int64_t line = (int64_t)place.position.line + script->facts.first_line;
+    int64_t column =
+        (int64_t)place.position.column + (place.position.line ? 0 : script->facts.first_column);
+    return (struct text_position){MAX(line, 0), MAX(column, 0)};
+}
+
+static struct origin_in_source trace(struct script *script, const struct file_access *access,
+                                     uint32_t byte)
+{
+    return source_file_trace(&script->file, access,
+                             reported(script, script_text_at_byte(&script->file.text, byte)));
+}
+
+/* Returns whether the source's text can be had. */
+static bool find_byte(struct origin_in_source origin, uint32_t *byte)
+{
+    if (!origin.file || !origin.file->text.bytes)
+        return false;
+    *byte = script_text_at_position(&origin.file->text, origin.position).byte;
+    return true;
+}
+
+/* A name in one of the texts, or in a map. */
+struct name {
+    const char *bytes;
+    int size;
+};
+
+static struct name whole_name(const char *text)
+{
+    return (struct name){text, (int)strnlen(text, MAX_REPLY_TEXT_BYTES)};
+}
+
+static struct name name_in(const struct source_file *file, struct word word)
+{
+    return (struct name){file->text.bytes + word.start, (int)word.size};
+}
+
+static bool names_equal(struct name a, struct name b)
+{
+    return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+}
+
+/* What the source has in place of a word of the script. */
+static struct name unminified(struct script *script, const struct file_access *access,
+                              struct word word)
+{
+    struct origin_in_source origin = trace(script, access, word.start);
+    uint32_t byte;
+    if (word.size && origin.is_exact && origin.name && *origin.name)
+        return whole_name(origin.name);
+    if (word.size && origin.is_exact && find_byte(origin, &byte)) {
+        struct word original = declared_name(origin.file->text.bytes, byte);
+        if (original.size)
+            return name_in(origin.file, original);
+    }
+    return name_in(&script->file, word);
+}
+
+/* A compiler takes a function's name away when it wraps the function in a call, and a minifier when
+ * it moves the function to its only use. */
+static struct name lost_name(struct script *script, const struct file_access *access,
+                             uint32_t start)
+{
+    const char *text = script->file.text.bytes;
+    struct word before = word_before(text, start);
+    bool has_keyword = word_is_among(text, before, " function ");
+    struct origin_in_source origin = trace(script, access, has_keyword ? before.start : start);
+    uint32_t byte;
+    if (!origin.is_exact || !find_byte(origin, &byte))
+        return (struct name){"", 0};
+    const char *source = origin.file->text.bytes;
+    struct word declared = declared_name(source, byte);
+    if (declared.size && word_is_among(source, word_before(source, declared.start), " function "))
+        return name_in(origin.file, declared);
+    /* `(row) =>` is minified to `row=>`. */
+    struct word variable = assigned_name(source, byte - (byte && source[byte - 1] == '('));
+    bool is_property = variable.start && source[variable.start - 1] == '.';
+    return name_in(origin.file, is_property ? (struct word){0} : variable);
+}
+
+/* The source is asked first, since old targets have no classes, and minifiers drop their names. */
+static struct name class_at(struct script *script, const struct file_access *access, uint32_t byte)
+{
+    struct origin_in_source origin = trace(script, access, byte);
+    uint32_t original;
+    struct word word = {0};
+    if (find_byte(origin, &original))
+        word = source_file_class_at(origin.file, original);
+    return word.size ? name_in(origin.file, word)
+                     : unminified(script, access, source_file_class_at(&script->file, byte));
+}
+
+/* V8's name is a word, before which may be `get `, `set `, or what it was assigned to and a dot. */
+static char *name_function(struct script *script, const struct file_access *access, uint32_t start,
+                           const char *given)
+{
+    const char *text = script->file.text.bytes;
+    int accessor = starts_with(given, "get ") || starts_with(given, "set ") ? strlen("get ") : 0;
+    const char *dot = *given == '[' ? NULL : strrchr(given, '.');
+    struct name own = whole_name(dot ? dot + 1 : given + accessor);
+    struct word word = function_name(text, start);
+    bool is_written = word.size && names_equal(own, name_in(&script->file, word));
+    if (is_written)
+        own = unminified(script, access, word);
+    else if (!*given && !(own = lost_name(script, access, start)).size)
+        return xstrdup(ANONYMOUS_FUNCTION);
+
+    /* A minifier turns `export function price` into `t.price = function`. */
+    struct name declared = dot ? lost_name(script, access, start) : (struct name){"", 0};
+    if (declared.size && names_equal(declared, own))
+        dot = NULL;
+
+    /* Most functions are not methods, and for those the text need not be searched for classes. */
+    bool is_plain =
+        !script->file.map_path && word_is_among(text, word_before(text, word.start), " function ");
+    struct name class =
+        is_plain ? (struct name){"", 0} : class_at(script, access, is_written ? word.start : start);
+    if (!class.size)
+        return xasprintf("%.*s%.*s", dot ? (int)(dot + 1 - given) : accessor, given, own.size,
+                         own.bytes);
+    if (word_is_among(text, word, " constructor ") || names_equal(own, class))
+        return xstrndup(class.bytes, class.size);
+    return xasprintf("%.*s%.*s.%.*s", accessor, given, class.size, class.bytes, own.size,
+                     own.bytes);
+}
+
+/* No map says where the function came from, so it stays in the script. If lines cannot tell it from
+ * its namesakes there, its position becomes part of its name. */
+static void place_in_script(struct script *script, struct text_place start, struct text_place place,
+                            struct script_answer *answer)
+{
+    struct text_position position = reported(script, start);
+    answer->file = script->file.path;
+    if (script->has_true_lines)
+        answer->place = (struct reply_place){position.line + 1, reported(script, place).line + 1};
+    if (position.column >= MINIFIED_COLUMN ||
+        (start.byte && !script->has_true_lines && strcmp(answer->name, ANONYMOUS_FUNCTION) == 0)) {
+        char *plain = answer->name;
+        answer->name = xasprintf("%s@%u:%u", plain, position.line + 1, position.column + 1);
+        free(plain);
+    }
+}
+
+bool script_answer(struct script *script, const struct file_access *access,
+                   const struct script_question *question, struct script_answer *answer)
+{
+    struct script_text *text = &script->file.text;
+    if (!text->bytes)
+        return false;
+    struct text_place start = script_text_at_offset(text, question->start);
+    struct text_place place = script_text_at_offset(text, question->offset);
+    struct origin_in_source here = trace(script, access, place.byte);
+    struct origin_in_source first = trace(script, access, start.byte);
+    *answer = (struct script_answer){
+        .name = start.byte ? name_function(script, access, start.byte, question->name)
+                           : xstrdup(*question->name ? question->name : ANONYMOUS_FUNCTION)};
+
+    /* A bundle's top level, and a wrapper around it, have code from each of its sources. */
+    if (here.file && (!start.byte || !first.file))
+        first = (struct origin_in_source){.file = here.file};
+    if (!first.file) {
+        place_in_script(script, start, place, answer);
+        return true;
+    }
+    answer->file = first.file->path;
+    answer->place = (struct reply_place){first.position.line + 1,
+                                         here.file == first.file ? here.position.line + 1 : 0};
+    return true;
+}

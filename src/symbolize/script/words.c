@@ -1,0 +1,85 @@
+#include "symbolize/script/words.h"
+
+enum { MAX_WORD_BYTES = 256, MAX_TYPE_BYTES = 256 };
+
+bool word_is_among(const char *text, struct word word, const char *words)
+{
+    const char *start = text + word.start;
+    for (const char *at = words; word.size && (at = strchr(at + 1, *start));)
+        if (at[-1] == ' ' && strncmp(at, start, word.size) == 0 && at[word.size] == ' ')
+            return true;
+    return false;
+}
+
+static uint32_t skip_back(const char *text, uint32_t byte, const char *skipped)
+{
+    while (byte && text[byte - 1] && strchr(skipped, text[byte - 1]))
+        byte--;
+    return byte;
+}
+
+struct word word_before(const char *text, uint32_t byte)
+{
+    uint32_t end = skip_back(text, byte, " \t\r\n"), start = end;
+    while (start && end - start < MAX_WORD_BYTES && is_word_byte(text[start - 1]))
+        start--;
+    return (struct word){start, end - start};
+}
+
+static struct word word_at(const char *text, uint32_t byte)
+{
+    struct word word = {byte + strspn(text + byte, " \t*"), 0};
+    while (word.size < MAX_WORD_BYTES && is_word_byte(text[word.start + word.size]))
+        word.size++;
+    return word;
+}
+
+struct word declared_name(const char *text, uint32_t byte)
+{
+    static const char modifiers[] = " export default declare abstract public protected private "
+                                    "static override readonly async get set const let var "
+                                    "function class ";
+    struct word word = word_at(text, byte), next;
+    while (word_is_among(text, word, modifiers) &&
+           (next = word_at(text, word.start + word.size)).size)
+        word = next;
+    return word_is_among(text, word, " function class ") ? (struct word){0} : word;
+}
+
+/* In `const handle: Handler<Request> = `, the word before the sign belongs to the type. */
+static struct word name_before_type(const char *text, uint32_t sign)
+{
+    for (uint32_t at = sign; at && sign - at < MAX_TYPE_BYTES && !strchr("\n;", text[at]); at--) {
+        struct word name = text[at] == ':' ? word_before(text, at) : (struct word){0};
+        if (name.size && word_is_among(text, word_before(text, name.start),
+                                       " const let var public protected private readonly "))
+            return name;
+    }
+    return (struct word){0};
+}
+
+struct word assigned_name(const char *text, uint32_t byte)
+{
+    struct word last = word_before(text, byte);
+    if (word_is_among(text, last, " async "))
+        byte = last.start;
+    uint32_t sign = skip_back(text, byte, " \t\r\n");
+    if (!sign-- || (text[sign] != '=' && text[sign] != ':'))
+        return (struct word){0};
+    struct word typed = text[sign] == '=' ? name_before_type(text, sign) : (struct word){0};
+    struct word name = typed.size ? typed : word_before(text, sign);
+    /* A colon may also be that of a condition, which no brace or comma comes before. */
+    uint32_t before = skip_back(text, name.start, " \t\r\n");
+    bool is_property = before && strchr("{,", text[before - 1]);
+    return text[sign] == '=' || is_property ? name : (struct word){0};
+}
+
+struct word function_name(const char *text, uint32_t start)
+{
+    struct word word = word_before(text, skip_back(text, start, " *"));
+    if (word_is_among(text, word, " function "))
+        return assigned_name(text, word.start);
+    if (!word.size || word_is_among(text, word, " async return default yield await "))
+        return assigned_name(text, start);
+    return word;
+}

@@ -1,0 +1,35 @@
+/* Finds names in JavaScript or TypeScript by the few words around a place. */
+#ifndef WICK_SYMBOLIZE_SCRIPT_WORDS_H
+#define WICK_SYMBOLIZE_SCRIPT_WORDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A part of a text, by its bytes. With a size of 0 there is none. */
+struct word {
+    uint32_t start, size;
+};
+
+static inline bool is_word_byte(char byte)
+{
+    return (uint8_t)((byte | 0x20) - 'a') < 26 || (uint8_t)(byte - '0') < 10 || byte == '_' ||
+           byte == '$' || byte == '#' || byte & 0x80;
+}
+
+/* words has a space before and after each. */
+bool word_is_among(const char *text, struct word word, const char *words);
+
+/* The word that ends at a byte, or before the white space that does. */
+struct word word_before(const char *text, uint32_t byte);
+
+/* The name that the declaration at a byte gives, after words such as `export async function`. */
+struct word declared_name(const char *text, uint32_t byte);
+
+/* The variable or property that the expression at a byte is given to. */
+struct word assigned_name(const char *text, uint32_t byte);
+
+/* start is where V8 says that a function starts, which is at its parameters. */
+struct word function_name(const char *text, uint32_t start);
+
+#endif

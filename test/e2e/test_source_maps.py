@@ -1,0 +1,101 @@
+"""Compiled JavaScript is shown as its source. The Node is chosen as in test_node.py."""
+import json
+import os
+import re
+import shutil
+
+import pytest
+from harness import BUILD, CHECKED_WICK, PROGRAMS, ROOT, record, run
+
+NODE = os.environ.get("WICK_NODE", "node")
+MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
+SOURCE = PROGRAMS / "node/typescript/orders.ts"
+HOT_FRAMES = [f"{found[1]} (orders.ts:{number})"
+              for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
+              if (found := re.search(r"; // (\S+)$", line))]
+PACKAGES = BUILD / "node-cases/node_modules"
+ESBUILD = PACKAGES / ".bin/esbuild"
+TSC = ROOT / "node_modules/.bin/tsc"
+
+pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
+
+
+@pytest.fixture
+def source(tmp_path):
+    return shutil.copy(SOURCE, tmp_path)
+
+
+def minify(source, *flags):
+    bundle = os.path.join(os.path.dirname(source), "dist/app.js")
+    run(ESBUILD, source, "--bundle", "--minify", "--format=cjs", f"--outfile={bundle}", *flags)
+    return bundle
+
+
+def lines_of(tmp_path, *arguments):
+    return record(tmp_path, NODE, *arguments, options=["--lines"], wick=CHECKED_WICK)
+
+
+def check_source_is_shown(result, profile):
+    assert all(profile.count(frame) > 25 for frame in HOT_FRAMES), profile
+    assert "source map" not in result.stderr
+
+
+def run_in_memory(tmp_path, bundle):
+    """As test runners do: under the name of the source."""
+    return lines_of(tmp_path, "-e", f"""vm.compileFunction(fs.readFileSync("{bundle}", "utf8"),
+        ["module"], {{filename: "{tmp_path}/orders.ts"}})({{}})""")
+
+
+@pytest.mark.parametrize("flags", [["--sourcemap"], ["--sourcemap=inline", "--keep-names"],
+                                   ["--sourcemap", "--sources-content=false"]], ids=" ".join)
+def test_a_minified_bundle(tmp_path, source, flags):
+    check_source_is_shown(*lines_of(tmp_path, minify(source, *flags)))
+
+
+def test_a_minifier_that_ignored_the_compilers_map(tmp_path, source):
+    run(TSC, source, "--sourceMap", "--noCheck", "--noResolve", "--target", "es2022", "--lib",
+        "es5", "--module", "es2022", cwd=tmp_path)
+    compiled_map = (tmp_path / "orders.js.map").rename(tmp_path / "hidden")
+    bundle = minify(tmp_path / "orders.js", "--sourcemap", "--log-level=error")
+    compiled_map.rename(tmp_path / "orders.js.map")
+    assert json.loads((tmp_path / "dist/app.js.map").read_text())["sources"] == ["../orders.js"]
+    check_source_is_shown(*lines_of(tmp_path, bundle))
+
+
+def test_an_inline_map_far_larger_than_the_ring(tmp_path, source):
+    with open(source, "a") as file:
+        file.write("// é😀 " * 200_000)
+    bundle = minify(source, "--sourcemap=inline", "--source-root=dist", "--charset=utf8")
+    check_source_is_shown(*run_in_memory(tmp_path, bundle))
+
+
+def test_without_a_map_no_line_of_the_source_is_claimed(tmp_path, source):
+    result, profile = run_in_memory(tmp_path, minify(source))
+    assert not [frame for frame in profile.frames if "orders.ts:" in frame]
+    assert "orders.ts have no lines" in result.stderr
+
+
+def test_a_broken_map_is_named(tmp_path, source):
+    bundle = minify(source, "--sourcemap")
+    os.truncate(f"{bundle}.map", 100)
+    result, profile = lines_of(tmp_path, bundle)
+    assert "app.js was not used: it is not JSON" in result.stderr
+    assert any(frame.endswith("(app.js:1)") for frame in profile.frames)
+
+
+def test_nodes_own_type_stripping(tmp_path, source):
+    if MAJOR < 22:
+        # Node 20 has none. Its successors blank the types out, and name the source in a comment.
+        text = re.sub(r"interface[^}]*}|type .*|<T extends Item>|\??: (number|T|Step<number>)",
+                      lambda types: re.sub(".", " ", types[0]), SOURCE.read_text())
+        stripped = tmp_path / "stripped"
+        stripped.write_text(f"{text.replace('export', '      ')}\n\n//# sourceURL={source}")
+        check_source_is_shown(*run_in_memory(tmp_path, stripped))
+    else:
+        check_source_is_shown(*lines_of(tmp_path, "--experimental-strip-types", source))
+
+
+def test_vitest(tmp_path, source):
+    (tmp_path / "a.test.ts").write_text("test('a', () => import('./orders'), 60000);")
+    check_source_is_shown(
+        *lines_of(tmp_path, PACKAGES / "vitest/vitest.mjs", "run", "--globals", "--root", tmp_path))

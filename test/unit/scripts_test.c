@@ -1,0 +1,220 @@
+#include "suite.h"
+
+#include "common/macros.h"
+#include "symbolize/script/script.h"
+#include "symbolize/script/urls.h"
+
+#include <resolv.h>
+
+const char suite_name[] = "scripts";
+
+static struct activity activity;
+static const struct reading_context context = {.activity = &activity};
+static const struct file_access local_files = {&context, -1};
+
+static struct script_text text_of(const char *bytes)
+{
+    return (struct script_text){.bytes = xstrdup(bytes), .size = strlen(bytes)};
+}
+
+START_TEST(places_count_utf16_units_and_every_kind_of_line_end)
+{
+    char bytes[4096] = "";
+    for (int i = 0; i < 100; i++)                     /* 13 units and 4 lines */
+        strcat(bytes, "é😀x\r\ny\rz\xe2\x80\xa8!\n."); /* NOLINT: it fits */
+    struct script_text text = text_of(bytes);
+    struct text_place place = script_text_at_offset(&text, 13 * 90 + 3);
+    ck_assert_int_eq(bytes[place.byte], 'x');
+    ck_assert_int_eq(place.position.line, 360);
+    ck_assert_int_eq(place.position.column, 4);
+    ck_assert_int_eq(script_text_at_position(&text, place.position).byte, place.byte);
+    ck_assert_int_eq(script_text_at_byte(&text, place.byte).offset, place.offset);
+    ck_assert_int_eq(script_text_at_offset(&text, UINT32_MAX).byte, text.size);
+    script_text_free(&text);
+}
+END_TEST
+
+START_TEST(only_wrapped_or_blanked_text_keeps_its_lines)
+{
+    static const struct {
+        const char *ran;
+        bool keeps_lines;
+    } cases[] = {
+        {"(function(){type A = B;\n\nlet a: A = 1;\nuse(a);\n})", true},
+        {"           \n\nlet a    = 1;\nuse(a);\n\n//# sourceURL=a.ts", true},
+        {"let a = 1;\nuse(a);\n", false},
+        {"let a=1;use(a);", false},
+    };
+    struct script_text file = text_of("type A = B;\n\nlet a: A = 1;\nuse(a);\n");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct script_text ran = text_of(cases[i].ran);
+        ck_assert_msg(script_text_keeps_lines(&ran, &file) == cases[i].keeps_lines, "%zu", i);
+        script_text_free(&ran);
+    }
+    script_text_free(&file);
+}
+END_TEST
+
+/* The function starts after the text's `^`. Gives "name file:line", for the caller to free. */
+static char *describe(const char *marked, const char *given)
+{
+    const char *mark = strchr(marked, '^');
+    char *text = xasprintf("%.*s%s", (int)(mark - marked), marked, mark + 1), *description;
+    struct script_record *record = xcalloc(1, sizeof *record + sizeof "/no/a.js");
+    record->header.flags = SCRIPT_HAS_MAP;
+    memcpy(record->path, "/no/a.js", sizeof "/no/a.js");
+    struct script *script = script_new(record, text);
+    free(script_load(script, &local_files));
+
+    struct script_question *question = xcalloc(1, sizeof *question + strlen(given) + 1);
+    question->start = question->offset = mark - marked;
+    memcpy(question->name, given, strlen(given) + 1);
+    struct script_answer answer;
+    ck_assert(script_answer(script, &local_files, question, &answer));
+    description = xasprintf("%s %s:%u", answer.name, answer.file, answer.place.line);
+    script_free(script);
+    free(answer.name);
+    free(question);
+    free(record);
+    free(text);
+    return description;
+}
+
+START_TEST(a_method_has_its_class)
+{
+    static const char *const cases[][3] = {
+        {"class A { f^() {} }", "f", "A.f"},
+        {"class A extends mix(B, {g() {}}) { static async *f^() {} }", "f", "A.f"},
+        {"class A { get f^() {} }", "get f", "get A.f"},
+        {"class A { #f = async ^() => {} }", "#f", "A.#f"},
+        {"class A { [Symbol.iterator]^() {} }", "[Symbol.iterator]", "A.[Symbol.iterator]"},
+        {"class A { constructor^() {} }", "A", "A"},
+        {"const A = class { f^() {} }", "f", "A.f"},
+        {"var A = class _A extends B { f^() {} }", "f", "A.f"},
+        {"class A<T extends {a: () => 1}> { f^() {} }", "f", "A.f"},
+        {"class A { g() { return class B { h() {} } } f^() {} }", "f", "A.f"},
+        {"class A { g() { '}'; \"\\\"}\"; `}${`${{}}`}`; /* } */ } // }\n f^() {} }", "f", "A.f"},
+        {"class A { g() { if (a) /[/}]/.test(b); return /}/ } f^() {} }", "f", "A.f"},
+        {"class A { g() { a / 2; } h() { i++ / 2 } k() { (a) / 2 } f^() { 1 / 2 } }", "f", "A.f"},
+        {"class A { g() { <p>it's {a}</p>\n } f^() {} }", "f", "A.f"},
+        {"class A { g() { function f^() {} } }", "f", "f"},
+        {"class A { g = wrap(function f^() {}) }", "f", "f"},
+        {"class A { g() { return {f^() {}} } }", "f", "f"},
+        {"class A {} x = {class: 1, y: a.class\n, z: {f^() {}}}", "f", "f"},
+        {"A.prototype.f = function ^() {}", "A.f", "A.f"},
+        {"rows.map(^row => 1)", "", "(anonymous)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *description = describe(cases[i][0], cases[i][1]);
+        *strstr(description, " /no/a.js") = '\0';
+        ck_assert_msg(strcmp(description, cases[i][2]) == 0, "%s: %s", cases[i][0], description);
+        free(description);
+    }
+}
+END_TEST
+
+/* The map's fields are written with single quotes. */
+static char *with_inline_map(const char *code, const char *fields)
+{
+    char *json = xasprintf("{'version':3,%s}", fields), base64[1024];
+    for (char *quote = json; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    ck_assert_int_gt(b64_ntop((uint8_t *)json, strlen(json), base64, sizeof base64), 0);
+    free(json);
+    return xasprintf("%s//# sourceMappingURL=data:application/json;base64,%s", code, base64);
+}
+
+static void check_mapped(const char *fields, const char *expected)
+{
+    char *text = with_inline_map("function q^(){}\n", fields), *description = describe(text, "q");
+    ck_assert_str_eq(description, expected);
+    free(description);
+    free(text);
+}
+
+START_TEST(a_map_gives_the_name_and_place)
+{
+    check_mapped("'sources':['a.ts'],'names':['price'],'mappings':'SAEAA'", "price /no/a.ts:3");
+    check_mapped("'sources':['../b%20c.ts'],'mappings':'SACA',"
+                 "'sourcesContent':['\\nexport function price() {}']",
+                 "price /b c.ts:2");
+    check_mapped("'sourceRoot':'/src','sources':['a.ts'],'mappings':'AAIA'", "q /src/a.ts:5");
+    check_mapped("'sections':[{'offset':{'line':0,'column':4},"
+                 "'map':{'version':3,'sources':['b.ts'],'mappings':'AAGA,OACA'}}]",
+                 "q /no/b.ts:4");
+}
+END_TEST
+
+START_TEST(a_map_claims_no_more_than_it_says)
+{
+    check_mapped("'sources':['a.ts'],'mappings':'AAAA','sourcesContent':['function price() {}']",
+                 "q /no/a.ts:1");
+    check_mapped("'sources':['a.ts'],'mappings':'AAAA,C'", "q /no/a.js:1");
+}
+END_TEST
+
+START_TEST(maps_are_chained)
+{
+    char *middle = with_inline_map("x\\n", "'sources':['c.ts'],'mappings':'AAQA'");
+    char *fields =
+        xasprintf("'sources':['b.js'],'mappings':'AAAA','sourcesContent':['%s']", middle);
+    check_mapped(fields, "q /no/c.ts:9");
+    free(fields);
+    free(middle);
+}
+END_TEST
+
+START_TEST(faulty_mappings_are_refused)
+{
+    static const char *const cases[] = {"AA", "AAAAAA", "ACAA", "AAAAC", "D",      "AADA",
+                                        "g",  "A,,A",   "A,",   "A=",    "ggggggE"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct source_map map;
+        char *json = xasprintf(
+            "{\"version\":3,\"sources\":[\"a\"],\"names\":[\"b\"],\"mappings\":\"%s\"}", cases[i]);
+        ck_assert_msg(source_map_parse(&map, json, strlen(json)), "%s", cases[i]);
+        free(json);
+    }
+}
+END_TEST
+
+START_TEST(a_map_may_start_with_a_byte_order_mark_and_be_unsorted)
+{
+    static const char json[] = "\xef\xbb\xbf)]}'\n{\"version\":3,\"file\":null,\"sources\":[\"a\"],"
+                               "\"mappings\":\";oBAAA,VACA;\"}\r\n";
+    struct source_map map;
+    ck_assert_pstr_eq(source_map_parse(&map, json, strlen(json)), NULL);
+    ck_assert_int_eq(source_map_find(&map, (struct text_position){1, 19})->original.line, 1);
+    ck_assert_int_eq(source_map_find(&map, (struct text_position){1, 20})->original.line, 0);
+    ck_assert_ptr_null(source_map_find(&map, (struct text_position){2, 0}));
+    source_map_free(&map);
+}
+END_TEST
+
+START_TEST(urls_become_paths)
+{
+    static const char *const cases[][2] = {
+        {"../src/./a.ts", "/no/src/a.ts"},         {"../../../a.ts", "/a.ts"},
+        {"file:///x/%C3%A9.ts?v=1", "/x/é.ts"},    {"webpack://@org/app/./src/a.ts", "src/a.ts"},
+        {"webpack:///../lib/a.ts", "../lib/a.ts"}, {"https://host/a.ts", "https://host/a.ts"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *path = url_to_path(cases[i][0], "/no/dist/a.js.map", -1);
+        ck_assert_str_eq(path, cases[i][1]);
+        free(path);
+    }
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, places_count_utf16_units_and_every_kind_of_line_end);
+    tcase_add_test(tests, only_wrapped_or_blanked_text_keeps_its_lines);
+    tcase_add_test(tests, a_method_has_its_class);
+    tcase_add_test(tests, a_map_gives_the_name_and_place);
+    tcase_add_test(tests, a_map_claims_no_more_than_it_says);
+    tcase_add_test(tests, maps_are_chained);
+    tcase_add_test(tests, faulty_mappings_are_refused);
+    tcase_add_test(tests, a_map_may_start_with_a_byte_order_mark_and_be_unsorted);
+    tcase_add_test(tests, urls_become_paths);
+}
