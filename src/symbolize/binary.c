@@ -32,6 +32,7 @@ static void open_file(struct binary *binary)
         elf_file_copy_vdso(&binary->file);
     elf_file_parse(&binary->file);
     unwind_entries_open(&binary->unwind_entries, &binary->file);
+    go_find_table(&binary->file, &binary->go_table);
 }
 
 bool binary_begin_reading(struct binary *binary)
@@ -81,7 +82,7 @@ const struct symbol_table *binary_symbols(struct binary *binary)
             dynamic_symbols_add(symbols, &binary->file);
         if (debug_file_unpack_mini(&binary->file, &binary->mini_file))
             symbol_table_add(symbols, &binary->mini_file, SHT_SYMTAB);
-        binary->lists_local_symbols = go_add_symbols(&binary->file, symbols);
+        binary->lists_local_symbols = go_add_symbols(&binary->go_table, symbols);
     }
     symbol_table_sort(symbols);
     return symbols;

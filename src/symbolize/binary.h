@@ -6,6 +6,7 @@
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/elf/symbol_table.h"
 #include "symbolize/elf/unwind_entries.h"
+#include "symbolize/go/go_table.h"
 #include "symbolize/unwind/rule_cache.h"
 
 struct binary {
@@ -21,6 +22,7 @@ struct binary {
     struct elf_file file, debug_file, mini_file;
     char *debug_path;
     struct unwind_entries unwind_entries;
+    struct go_table go_table; /* its bytes are NULL in any other program */
     struct symbol_table symbols;
     bool lists_local_symbols; /* so that no nameless function lies between two of them */
     bool has_sought_ada, is_ada;

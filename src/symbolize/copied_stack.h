@@ -16,6 +16,8 @@ struct copied_stack {
     uint64_t address;          /* of bytes[0] in the process */
     const uint8_t *bytes;
     size_t size;
+    const uint64_t *chain; /* see wire/frame_chain.h */
+    size_t chain_count;
 
     /* Returns the binary mapped at a run-time address, and its load bias; or NULL. */
     struct binary *(*find_binary)(void *process, uint64_t address, uint64_t *bias);
@@ -29,7 +31,8 @@ enum copy_unwinder {
 };
 
 /* Stores run-time addresses, leaf first and starting with the copy's own pc, and returns how many.
- * A caller's address is its return address less one, unless a signal interrupted it. */
+ * A caller's address is its return address less one, unless a signal interrupted it. The address 0,
+ * after the first, stands for frames that are missing. */
 size_t copied_stack_unwind(const struct copied_stack *copy, enum copy_unwinder unwinder,
                            uint64_t *addresses, size_t capacity, bool *reached_root);
 

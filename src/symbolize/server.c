@@ -189,6 +189,9 @@ static void answer_unwind(const struct request *request, byte_buffer *answer)
                                  .address = copy->address,
                                  .bytes = copy->bytes,
                                  .size = copy->size,
+                                 .chain =
+                                     (const void *)(copy->bytes + stack_copy_chain_offset(copy)),
+                                 .chain_count = copy->chain_count,
                                  .find_binary = find_binary,
                                  .is_32_bit = copy->is_32_bit};
     uint64_t words[MAX_FRAMES + 1];

@@ -14,6 +14,7 @@ enum {
     TOKEN_BYTES = 16,
     MAX_FRAMES = 2048, /* a deeper stack keeps both ends */
     MAX_STACK_COPY_BYTES = 256 * 1024,
+    MAX_CHAIN_LINKS = 256,
     MAX_BUILD_ID_BYTES = 32,
     THREAD_NAME_BYTES = 16,
     MAX_LABELS = 8,
@@ -192,9 +193,23 @@ struct stack_copy {
     /* If not 0, unwinding ends at this module or at generated code, where a runtime's frames begin.
      */
     uint32_t runtime_module;
-    uint32_t is_32_bit; /* only from outside */
+    uint16_t is_32_bit; /* only from outside */
+    uint16_t
+        chain_count; /* of the return addresses that follow the bytes: see wire/frame_chain.h */
     uint8_t bytes[];
 };
+
+static inline size_t stack_copy_chain_offset(const struct stack_copy *copy)
+{
+    return ((size_t)copy->size + 7) & ~(size_t)7;
+}
+
+static inline size_t stack_copy_bytes(const struct stack_copy *copy)
+{
+    return sizeof *copy +
+           (copy->chain_count ? stack_copy_chain_offset(copy) + copy->chain_count * sizeof(uint64_t)
+                              : copy->size);
+}
 
 enum module_flag { MODULE_EXECUTABLE = 1, MODULE_VDSO = 2, MODULE_IS_WICK = 4 };
 

@@ -200,7 +200,20 @@ def test_a_go_program_has_whole_stacks(tmp_path, link_flags):
     assert profile.share("runtime.main", "main.main", "main.count") > 0.2, profile
     assert profile.share("main.main.func1", "main.count") > 0.1, profile
     assert profile.share("[truncated]") < 0.05, profile
-    assert not any("systemstack" in frame for stack in profile.stacks for frame in stack[2:])
+
+
+@pytest.mark.parametrize("cgo, flags", [
+    (0, []), (1, ["-buildmode=pie", "-ldflags=-s -w -linkmode=external"])])
+def test_work_on_the_system_stack_keeps_its_goroutine(tmp_path, cgo, flags):
+    run("go", "build", *flags, "-o", tmp_path / "handler", PROGRAMS / "services/handler.go",
+        env={"CGO_ENABLED": cgo, "GOCACHE": BUILD / "go-cache"})
+    _, profile = record(tmp_path, tmp_path / "handler", "600ms")
+    for callers, work in [(("main.allocate", "runtime.gcAssistAlloc"), "runtime.gcAssistAlloc1"),
+                          (("main.readClock", "time.Now"), "time.now"),
+                          (("runtime.gcBgMarkWorker",), "runtime.gcDrain")]:
+        assert profile.count(*callers, work) >= 0.9 * profile.count(work), profile
+    assert profile.count("main.handle", "time.now") > 0, profile
+    assert profile.share("[truncated]") < 0.05, profile
 
 
 @needs_root

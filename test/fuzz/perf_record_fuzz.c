@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check_record(const struct perf_event_header *raw, const struct kernel_symbols *kernel)
 {
     struct perf_record record;
-    if (!perf_record_parse(&record, raw, raw->misc & 1))
+    if (!perf_record_parse(&record, raw))
         return;
     if (record.type == PERF_RECORD_MMAP2 || record.type == PERF_RECORD_COMM)
         assert(strlen(record.type == PERF_RECORD_COMM ? record.comm.name : record.mapping.path) <

@@ -37,8 +37,9 @@ static size_t unwound_words(const struct frame_map *map, const struct unwinding 
     for (size_t i = 0; i < count; i++) {
         uint64_t address = unwinding->addresses ? unwinding->addresses[i] : pc;
         const struct mapped_module *module = frame_map_module_at(map, address);
-        words[i] =
-            module ? word_of_module(module->id, address - module->bias) : word_of_address(address);
+        words[i] = module          ? word_of_module(module->id, address - module->bias)
+                   : address || !i ? word_of_address(address)
+                                   : WORD_SKIPPED;
     }
     if (!unwinding->reached_root)
         words[count++] = WORD_TRUNCATED;

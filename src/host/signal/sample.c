@@ -2,9 +2,11 @@
 
 #include "context.h"
 #include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "host/signal/runtime.h"
 #include "host/signal/unknown_filter.h"
+#include "wire/frame_chain.h"
 
 #include <sys/prctl.h>
 
@@ -111,6 +113,7 @@ static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t si
     copy->first_frame = walk->gap_depth;
     copy->runtime_module = walk->runtime_module;
     copy->is_32_bit = false;
+    copy->chain_count = 0;
     copy->pc_is_return_address = walk->gap.pc_is_return_address;
     copy->address = sp - RED_ZONE_BYTES;
     copy->size = memory_copy(thread->tid, copy->bytes, copy->address, size);
@@ -120,6 +123,18 @@ static void copy_stack(struct thread *thread, struct stack_copy *copy, size_t si
     }
 }
 
+static bool read_through_window(void *memory, uint64_t address, uint64_t *word)
+{
+    return memory_read_through_window(memory, address, word);
+}
+
+static void add_frame_chain(struct walk *walk, struct stack_copy *copy)
+{
+    copy->chain_count = frame_chain_follow(
+        walk->gap.registers.value[REGISTER_FP], read_through_window, &walk->memory,
+        (uint64_t *)(copy->bytes + stack_copy_chain_offset(copy)));
+}
+
 static bool send_sample(struct thread *thread, const struct sample_record *model, uint32_t count)
 {
     uint16_t flags = model->header.flags;
@@ -127,11 +142,13 @@ static bool send_sample(struct thread *thread, const struct sample_record *model
     uint32_t shared = walk->has_gap ? 0 : count_shared(thread, walk->frames, count);
     size_t frame_bytes = (count - shared) * sizeof(uint64_t), copy_bytes_wanted = 0;
     size_t size = sizeof(struct sample_record) + frame_bytes;
+    bool has_chain = walk->has_gap && host_signals.has_go;
     if (walk->has_gap) {
         flags |= SAMPLE_COPY | (channel.ship_stacks ? SAMPLE_REFERENCE : 0);
         copy_bytes_wanted =
             RED_ZONE_BYTES + copy_size(thread, walk->gap.registers.value[REGISTER_SP]);
         size += sizeof(struct stack_copy) + copy_bytes_wanted;
+        size += has_chain ? (1 + MAX_CHAIN_LINKS) * sizeof(uint64_t) : 0; /* one is padding */
     }
 
     struct reservation reservation = channel_reserve(RECORD_SAMPLE, flags, thread->id, size);
@@ -145,8 +162,11 @@ static bool send_sample(struct thread *thread, const struct sample_record *model
     record->shared_count = shared;
     record->frame_count = count - shared;
     copy_bytes(record->frames, walk->frames, frame_bytes);
+    struct stack_copy *copy = (struct stack_copy *)(record->frames + count);
     if (walk->has_gap)
-        copy_stack(thread, (struct stack_copy *)(record->frames + count), copy_bytes_wanted);
+        copy_stack(thread, copy, copy_bytes_wanted);
+    if (has_chain)
+        add_frame_chain(&thread->walk, copy);
     if (!ring_commit(reservation))
         return false;
 

@@ -140,7 +140,7 @@ static bool add_query(struct round *round, const struct query *query)
         if (!ensure_mapped(round, unwinding->space))
             return false;
         request.capacity = unwinding->capacity;
-        add_request(round, &request, copy, sizeof *copy + copy->size, NULL);
+        add_request(round, &request, copy, stack_copy_bytes(copy), NULL);
         return true;
     }
     if (!ensure_open(round, query->subject))

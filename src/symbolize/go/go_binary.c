@@ -1,50 +1,76 @@
 #include "symbolize/go/go_binary.h"
 
-#include "common/macros.h"
+#include "profile/languages.h"
 #include "registers.h"
-#include "symbolize/go/go_table.h"
 
 #include <dwarf.h>
 
-enum { MAX_TEXT_PADDING = 64 };
-
-static bool open_table(const struct elf_file *file, struct go_table *table)
+/* A word of the loaded program. A linker may leave it to a relocation, and write nothing there. */
+static uint64_t read_pointer(const struct elf_file *file, uint64_t elf_address, size_t size)
 {
-    GElf_Shdr section, text;
-    if (!gelf_getshdr(elf_file_section(file, ".gopclntab")
-                          ?: elf_file_section(file, ".data.rel.ro.gopclntab"),
-                      &section))
+    uint64_t value = 0;
+    const uint8_t *bytes = elf_file_loaded(file, elf_address, size);
+    if (bytes)
+        memcpy(&value, bytes, size);
+    for (struct section section = {0}; !value && elf_file_next_section(file, &section);) {
+        Elf_Data *data =
+            section.header.sh_type == SHT_RELA ? elf_getdata(section.handle, NULL) : NULL;
+        GElf_Rela relocation;
+        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+            if (relocation.r_offset == elf_address && !GELF_R_SYM(relocation.r_info))
+                return relocation.r_addend;
+    }
+    return value;
+}
+
+/* From Go 1.26 only the runtime's description of the module says where the code starts. */
+static uint64_t find_text_start(const struct elf_file *file, uint64_t table_address, size_t word)
+{
+    enum { WORD_IN_TABLE = 2, WORD_IN_MODULE = 22, TABLE_PREFIX_BYTES = 8 };
+    GElf_Shdr module;
+    if (gelf_getshdr(elf_file_section(file, ".go.module"), &module))
+        return read_pointer(file, module.sh_addr + WORD_IN_MODULE * word, word);
+    return read_pointer(file, table_address + TABLE_PREFIX_BYTES + WORD_IN_TABLE * word, word);
+}
+
+static bool search_section(const struct elf_file *file, const char *name, struct go_table *table)
+{
+    GElf_Shdr section;
+    if (!gelf_getshdr(elf_file_section(file, name), &section))
         return false;
     const uint8_t *bytes = elf_file_loaded(file, section.sh_addr, section.sh_size);
-    if (!bytes || !go_table_open(table, bytes, section.sh_size))
-        return false;
-    /* A relocation may be left to fill it in. If no C code shares the section, that will do. */
-    if (!table->text_start && gelf_getshdr(elf_file_section(file, ".text"), &text) &&
-        text.sh_size - table->text_size < MAX_TEXT_PADDING)
-        table->text_start = text.sh_addr;
-    return table->text_start != 0;
+    struct go_function first;
+    for (size_t at = 0; bytes && at < section.sh_size; at += sizeof(uint32_t)) {
+        if (go_table_open(table, bytes + at, section.sh_size - at) &&
+            go_table_function(table, 0, &first)) {
+            table->text_start = find_text_start(file, section.sh_addr + at, table->pointer_bytes);
+            return table->text_start;
+        }
+    }
+    return false;
 }
 
-bool go_has_table(const struct elf_file *file)
+void go_find_table(const struct elf_file *file, struct go_table *table)
 {
-    return open_table(file, &(struct go_table){0});
+    /* The system's linker merges the table of a position-independent program with other data. */
+    if (!search_section(file, ".gopclntab", table) &&
+        !search_section(file, ".data.rel.ro.gopclntab", table) &&
+        !(elf_file_section(file, ".go.buildinfo") && search_section(file, ".data.rel.ro", table)))
+        *table = (struct go_table){0};
 }
 
-bool go_add_symbols(const struct elf_file *file, struct symbol_table *symbols)
+bool go_add_symbols(const struct go_table *table, struct symbol_table *symbols)
 {
-    struct go_table table;
-    if (!open_table(file, &table))
-        return false;
     struct go_function function;
-    for (uint32_t i = 0; i < table.function_count; i++)
-        if (go_table_function(&table, i, &function))
+    for (uint32_t i = 0; i < table->function_count; i++)
+        if (go_table_function(table, i, &function))
             vector_push(&symbols->symbols, (struct symbol){
-                                               .start = table.text_start + function.start,
-                                               .end = table.text_start + function.end,
+                                               .start = table->text_start + function.start,
+                                               .end = table->text_start + function.end,
                                                .name = function.name,
                                                .is_sized = true,
                                            });
-    return true;
+    return table->bytes;
 }
 
 static void add_recipe(struct rule_cache *cache, struct rule *rule, int target, uint64_t above_sp)
@@ -62,35 +88,34 @@ static void step_over_frame(struct rule_cache *cache, struct rule *rule, uint64_
         add_recipe(cache, rule, REGISTER_RA, calls_push ? frame_size : 0);
 }
 
-/* What lies above a function that switches stacks is not its caller. Some start the scheduler's
- * own stack; for the others, a recipe that cannot be evaluated cuts the stack short. */
-static void end_stack(struct rule_cache *cache, struct rule *rule, const char *name)
+static enum go_role role_of(const struct go_function *function)
 {
-    static const char *const roots[] = {"runtime.systemstack", "runtime.mcall", "runtime.morestack",
-                                        "runtime.clone"};
-    rule_add_recipe(cache, rule, RECIPE_CFA, NULL, 0);
-    for (size_t i = 0; i < COUNT_OF(roots); i++)
-        rule->is_root |= strcmp(name, roots[i]) == 0;
+    static const char *const schedulers[] = {"^runtime.schedule$", "^runtime.goschedImpl$",
+                                             "^runtime.preemptPark$", NULL};
+    if (function->switches_stacks)
+        return strcmp(function->name, "runtime.morestack") == 0 ? GO_GROWS_STACK
+                                                                : GO_SWITCHES_STACKS;
+    return patterns_match(schedulers, function->name) ? GO_SCHEDULES : GO_PLAIN;
 }
 
-bool go_read_rule(const struct elf_file *file, bool has_debug_frame, struct rule_cache *cache,
+bool go_read_rule(const struct go_table *table, bool has_debug_frame, struct rule_cache *cache,
                   struct rule *rule)
 {
-    struct go_table table;
+    /* These start the scheduler's stack or leave it, and work for no goroutine. */
+    static const char *const roots[] = {"^runtime.mcall$", "^runtime.clone$", "^gogo$", NULL};
     struct go_function function;
-    if (!open_table(file, &table))
-        return false;
-    uint64_t offset = rule->elf_address - table.text_start;
-    int32_t frame_size = go_table_find(&table, offset, &function)
-                             ? go_table_frame_size(&table, &function, offset)
+    uint64_t offset = rule->elf_address - table->text_start;
+    int32_t frame_size = go_table_find(table, offset, &function)
+                             ? go_table_frame_size(table, &function, offset)
                              : -1;
     if (frame_size < 0)
         return false;
-    if (function.switches_stacks && !function.is_root) {
-        end_stack(cache, rule, function.name);
-    } else if (!has_debug_frame) {
-        step_over_frame(cache, rule, frame_size, table.pointer_bytes);
-        rule->is_root = function.is_root;
-    }
+    /* .debug_frame gives even a root a caller, which is whatever was in that memory before. */
+    rule->is_root = function.is_root || patterns_match(roots, function.name);
+    rule->go_role = role_of(&function);
+    if (function.switches_stacks) /* so its frame's size tells nothing */
+        rule_add_recipe(cache, rule, RECIPE_CFA, NULL, 0);
+    else if (!has_debug_frame)
+        step_over_frame(cache, rule, frame_size, table->pointer_bytes);
     return rule->recipe_count;
 }

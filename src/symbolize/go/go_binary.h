@@ -1,16 +1,20 @@
-/* Names and unwind rules for Go programs that were linked without symbols or DWARF. The functions
- * return false for any other binary. */
+/* Names and unwind rules from the table of a Go program, which may lack symbols and DWARF. */
 #ifndef WICK_SYMBOLIZE_GO_BINARY_H
 #define WICK_SYMBOLIZE_GO_BINARY_H
 
 #include "symbolize/elf/symbol_table.h"
+#include "symbolize/go/go_table.h"
 #include "symbolize/unwind/rule_cache.h"
 
-bool go_has_table(const struct elf_file *file);
-bool go_add_symbols(const struct elf_file *file, struct symbol_table *symbols);
+/* Leaves the table empty if the file has none. */
+void go_find_table(const struct elf_file *file, struct go_table *table);
 
-/* Fills in the rule for rule->elf_address, unless .debug_frame will give a better one. */
-bool go_read_rule(const struct elf_file *file, bool has_debug_frame, struct rule_cache *cache,
+/* Returns false for an empty table. */
+bool go_add_symbols(const struct go_table *table, struct symbol_table *symbols);
+
+/* Fills in the rule for rule->elf_address, and returns whether it has recipes. It has none if
+ * .debug_frame will give better ones. */
+bool go_read_rule(const struct go_table *table, bool has_debug_frame, struct rule_cache *cache,
                   struct rule *rule);
 
 #endif

@@ -63,7 +63,6 @@ bool go_table_open(struct go_table *table, const void *bytes, size_t size)
         .bytes = bytes,
         .size = size,
         .function_count = header.function_count,
-        .text_start = header.text_start,
         .names_at = header.names_at,
         .steps_at = header.steps_at,
         .functions_at = header.functions_at,
@@ -71,7 +70,6 @@ bool go_table_open(struct go_table *table, const void *bytes, size_t size)
         .pointer_bytes = header.pointer_bytes,
         .flags_at = header.magic == MAGIC_OF_1_18 ? 37 : 41,
     };
-    table->text_size = start_of(table, table->function_count);
     return true;
 }
 
@@ -93,15 +91,37 @@ bool go_table_function(const struct go_table *table, uint32_t index, struct go_f
     return function->start < function->end && function->name[0];
 }
 
-bool go_table_find(const struct go_table *table, uint64_t offset, struct go_function *function)
+static uint32_t index_at(const struct go_table *table, uint64_t offset)
 {
     uint32_t low = 0, high = table->function_count;
     while (high - low > 1) {
         uint32_t middle = low + (high - low) / 2;
         *(start_of(table, middle) <= offset ? &low : &high) = middle;
     }
-    return go_table_function(table, low, function) && offset >= function->start &&
-           offset < function->end;
+    return low;
+}
+
+bool go_table_find(const struct go_table *table, uint64_t offset, struct go_function *function)
+{
+    return go_table_function(table, index_at(table, offset), function) &&
+           offset >= function->start && offset < function->end;
+}
+
+bool go_table_find_parent(const struct go_table *table, uint64_t offset, struct go_function *parent)
+{
+    enum { MAX_DISTANCE = 8 };
+    struct go_function closure;
+    const char *suffix =
+        go_table_find(table, offset, &closure) ? strstr(closure.name, ".func") : NULL;
+    if (!suffix)
+        return false;
+    size_t length = suffix - closure.name;
+    uint32_t index = index_at(table, offset);
+    for (uint32_t i = index - MIN(index, MAX_DISTANCE); i <= index + MAX_DISTANCE; i++)
+        if (go_table_function(table, i, parent) &&
+            strncmp(parent->name, closure.name, length) == 0 && !parent->name[length])
+            return true;
+    return false;
 }
 
 static uint32_t read_varint(const struct go_table *table, uint64_t *at)

@@ -11,8 +11,7 @@ struct go_table {
     const uint8_t *bytes;
     size_t size;
     uint32_t function_count;
-    uint64_t text_start; /* 0 if the table does not say */
-    uint32_t text_size;
+    uint64_t text_start; /* for the caller to fill in, since the table may not say */
 
     uint64_t names_at, steps_at, functions_at;
     uint8_t instruction_bytes, pointer_bytes, flags_at;
@@ -30,6 +29,10 @@ struct go_function {
 bool go_table_open(struct go_table *table, const void *bytes, size_t size);
 bool go_table_function(const struct go_table *table, uint32_t index, struct go_function *function);
 bool go_table_find(const struct go_table *table, uint64_t offset, struct go_function *function);
+
+/* Finds the function in which the closure at an offset was written, if the linker put it nearby. */
+bool go_table_find_parent(const struct go_table *table, uint64_t offset,
+                          struct go_function *parent);
 
 /* How far the function has lowered the stack pointer at an offset; or -1. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function,

@@ -57,7 +57,7 @@ bool is_root_without_entry(const struct copied_stack *copy, uint64_t address)
 static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace)
 {
     struct frame_state state = {copy, copy->registers, 0};
-    bool is_caller = copy->pc_is_return_address;
+    bool is_caller = copy->pc_is_return_address, is_scheduling = false;
     enum step step = STEP_CALLER;
     while (step == STEP_CALLER && trace->count < trace->capacity) {
         uint64_t address = state.registers.value[REGISTER_PC] - is_caller;
@@ -75,6 +75,9 @@ static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace
                 recover_frame_pointer(&state, address))
                 step = step_by_rule(&state, &binary->rules, &rule);
         }
+        is_scheduling |= rule.go_role == GO_SCHEDULES;
+        if (step == STEP_LOST && rule.go_role != NOT_GO)
+            step = follow_go_chain(copy, state.registers.value[REGISTER_SP], is_scheduling, trace);
         is_caller = !rule.is_signal_frame;
     }
     trace->reached_root = step == STEP_ROOT;

@@ -16,12 +16,22 @@ struct recipe {
     uint32_t first_op;
 };
 
+/* What a function of Go's runtime means for the frames above it. */
+enum go_role {
+    NOT_GO,
+    GO_PLAIN,
+    GO_SWITCHES_STACKS, /* its caller is on the goroutine's stack */
+    GO_GROWS_STACK,     /* likewise, but the function that called it has no frame yet */
+    GO_SCHEDULES,       /* the thread has given up its goroutine */
+};
+
 struct rule {
     uint64_t elf_address;
     uint32_t first_recipe;
     uint8_t recipe_count; /* the CFA's comes first; 0 if no unwind entry covers the address */
     bool is_root, is_signal_frame;
     bool is_near_entry_point;
+    uint8_t go_role;
 };
 
 struct rule_cache {

@@ -11,7 +11,7 @@ enum { ENTRY_CODE_BYTES = 128 };
 bool binary_has_offline_rules(struct binary *binary)
 {
     return binary_begin_reading(binary) &&
-           (go_has_table(&binary->file) || binary->unwind_entries.scanned.count ||
+           (binary->go_table.bytes || binary->unwind_entries.scanned.count ||
             has_dwarf_section(binary_dwarf_file(binary), "frame"));
 }
 
@@ -76,8 +76,8 @@ static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, bool is_32_b
 
 static void read_rule(struct binary *binary, struct rule *rule)
 {
-    if (go_has_table(&binary->file) &&
-        go_read_rule(&binary->file, has_dwarf_section(binary_dwarf_file(binary), "frame"),
+    if (binary->go_table.bytes &&
+        go_read_rule(&binary->go_table, has_dwarf_section(binary_dwarf_file(binary), "frame"),
                      &binary->rules, rule))
         return;
     GElf_Ehdr header;

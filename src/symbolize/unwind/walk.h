@@ -65,6 +65,11 @@ bool recover_frame_pointer(struct frame_state *state, uint64_t address);
 /* Whether a frame with no unwind entry is known to have no caller. */
 bool is_root_without_entry(const struct copied_stack *copy, uint64_t address);
 
+/* Goes on from the trace's last frame, a Go function with this stack pointer whose caller is not in
+ * the copy. */
+enum step follow_go_chain(const struct copied_stack *copy, uint64_t sp, bool is_scheduling,
+                          struct trace *trace);
+
 void walk_with_libunwind(const struct copied_stack *copy, struct trace *trace);
 
 #endif

@@ -81,9 +81,8 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
     sampler.config = counted ? counted->config : PERF_COUNT_SW_TASK_CLOCK;
     sampler.sample_period =
         counted ? options->period ?: counted->default_period : options_first_interval_ns(options);
-    sampler.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                           (options->kernel ? PERF_SAMPLE_CALLCHAIN : 0);
-    sampler.exclude_callchain_user = 1;
+    sampler.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+    sampler.exclude_callchain_kernel = !options->kernel;
     sampler.sample_regs_user = PERF_REGISTER_MASK;
     sampler.sample_stack_user = MIN_COPY_BYTES;
     plan->sampler = sampler;

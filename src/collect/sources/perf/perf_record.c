@@ -39,10 +39,23 @@ static const char *take_text(struct words *words)
     return (const char *)words->next;
 }
 
-static void parse_sample(struct perf_sample *sample, struct words *words, bool has_kernel_frames)
+/* The kernel's frames come first. Those of user mode follow a marker, and start with the pc. */
+static void parse_call_chain(struct perf_sample *sample, struct words *words)
 {
-    *sample = (struct perf_sample){.kernel_frame_count = has_kernel_frames ? take_word(words) : 0};
-    sample->kernel_frames = take_words(words, sample->kernel_frame_count);
+    uint64_t count = take_word(words), kernel_count = 0;
+    const uint64_t *frames = take_words(words, count);
+    while (frames && kernel_count < count && frames[kernel_count] != PERF_CONTEXT_USER)
+        kernel_count++;
+    *sample = (struct perf_sample){.kernel_frames = frames, .kernel_frame_count = kernel_count};
+    if (frames && count > kernel_count + 2) {
+        sample->chain = frames + kernel_count + 2;
+        sample->chain_count = count - kernel_count - 2;
+    }
+}
+
+static void parse_sample(struct perf_sample *sample, struct words *words)
+{
+    parse_call_chain(sample, words);
     uint64_t abi = take_word(words);
     for (int i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i < REGISTER_COUNT; i++) {
         sample->registers.value[perf_register_number(i)] = take_word(words);
@@ -67,8 +80,7 @@ static void parse_mapping(struct mapping *mapping, struct words *words)
     mapping->is_executable = true; /* no others were asked for */
 }
 
-bool perf_record_parse(struct perf_record *record, const struct perf_event_header *raw,
-                       bool has_kernel_frames)
+bool perf_record_parse(struct perf_record *record, const struct perf_event_header *raw)
 {
     if (raw->size < sizeof *raw + 2 * sizeof(uint64_t))
         return false;
@@ -83,7 +95,7 @@ bool perf_record_parse(struct perf_record *record, const struct perf_event_heade
 
     switch (raw->type) {
     case PERF_RECORD_SAMPLE:
-        parse_sample(&record->sample, &words, has_kernel_frames);
+        parse_sample(&record->sample, &words);
         break;
     case PERF_RECORD_MMAP2:
         take_pair(&words, &record->pid, &record->tid);

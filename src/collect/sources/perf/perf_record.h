@@ -14,6 +14,8 @@ struct perf_sample {
     const uint8_t *stack;       /* from the stack pointer up */
     size_t stack_size;
     bool is_32_bit;
+    const uint64_t *chain; /* see wire/frame_chain.h */
+    size_t chain_count;
 };
 
 /* A parsed record. Its pointers lead into the raw record, and are valid only as long as that is. */
@@ -36,7 +38,6 @@ struct perf_record {
 };
 
 /* Returns false for a record of no interest, or one that is cut short. */
-bool perf_record_parse(struct perf_record *record, const struct perf_event_header *raw,
-                       bool has_kernel_frames);
+bool perf_record_parse(struct perf_record *record, const struct perf_event_header *raw);
 
 #endif

@@ -123,7 +123,7 @@ static void track_record(void *data, const struct perf_event_header *raw)
 {
     struct sources *sources = data;
     struct perf_record record;
-    if (!perf_record_parse(&record, raw, sources->sampling->kernel))
+    if (!perf_record_parse(&record, raw))
         return;
     const struct process *process = tree_find(sources->tree, (pid_t)record.pid);
     if ((!process || !process->handles->remote) && record.type == PERF_RECORD_SAMPLE)

@@ -1,5 +1,7 @@
 #include "collect/sources/remote/sample_record.h"
 
+#include "common/macros.h"
+
 static void add_kernel_frames(struct sample_record *out, const struct perf_sample *sample,
                               const struct kernel_symbols *kernel)
 {
@@ -43,9 +45,13 @@ void sample_record_make(struct sample_record *out, const struct perf_record *rec
         .size = RED_ZONE_BYTES + sample->stack_size,
         .first_frame = out->frame_count - 1,
         .is_32_bit = sample->is_32_bit,
+        .chain_count = MIN(sample->chain_count, MAX_CHAIN_LINKS),
     };
     fill_red_zone(copy);
     memcpy(copy->bytes + RED_ZONE_BYTES, sample->stack, sample->stack_size);
+    if (copy->chain_count)
+        memcpy(copy->bytes + stack_copy_chain_offset(copy), sample->chain,
+               copy->chain_count * sizeof *sample->chain);
     out->header.flags |= SAMPLE_COPY;
-    out->header.size += sizeof *copy + copy->size;
+    out->header.size += stack_copy_bytes(copy);
 }

@@ -10,7 +10,7 @@ static inline size_t sample_record_words(const struct perf_record *record)
 {
     size_t bytes = sizeof(struct sample_record) + sizeof(struct stack_copy) + RED_ZONE_BYTES +
                    record->sample.stack_size;
-    return bytes / sizeof(uint64_t) + MAX_FRAMES;
+    return bytes / sizeof(uint64_t) + MAX_FRAMES + MAX_CHAIN_LINKS;
 }
 
 /* A kernel frame's function id is its name's number. */

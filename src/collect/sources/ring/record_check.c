@@ -37,7 +37,7 @@ static bool sample_is_valid(const struct sample_record *sample)
         return true;
     rest -= frame_bytes;
     const struct stack_copy *copy = (const void *)(sample->frames + sample->frame_count);
-    return rest >= sizeof *copy && copy->size <= rest - sizeof *copy && !sample->shared_count &&
+    return rest >= sizeof *copy && stack_copy_bytes(copy) <= rest && !sample->shared_count &&
            copy->first_frame <= sample->frame_count && copy->first_frame < MAX_FRAMES;
 }
 
