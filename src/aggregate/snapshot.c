@@ -1,5 +1,6 @@
 #include "aggregate/snapshot.h"
 
+#include "aggregate/missing_names.h"
 #include "profile/coverage.h"
 #include "util/clock.h"
 
@@ -74,27 +75,6 @@ static const char *why_empty(const struct profile *profile, const struct samplin
     return event_table[event].why_empty;
 }
 
-static void explain_nameless_code(struct profile *profile)
-{
-    int64_t *by_module = XCNEWVEC(int64_t, profile->modules.count), nameless = 0;
-    module_id worst = 0;
-    samples_each (sample, first_metric(profile)) {
-        const struct function *leaf = profile_leaf(profile, sample->stack);
-        if (!leaf->module || !strstr(profile_string(profile, leaf->name), "+0x"))
-            continue;
-        nameless += sample->value;
-        if ((by_module[leaf->module] += sample->value) > by_module[worst])
-            worst = leaf->module;
-    }
-    if (nameless > metric_total(first_metric(profile)) / 2)
-        profile_add_note(
-            profile,
-            "Most code has no names, above all in %s. Install its debug symbols or set "
-            "DEBUGINFOD_URLS, or do not strip it, and record again.",
-            lbasename(profile_string(profile, profile_module(profile, worst)->path)));
-    free(by_module);
-}
-
 struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_scope scope)
 {
     const struct sampling_options *sampling = aggregation->settings.sampling;
@@ -118,7 +98,7 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
         image_visit_open((*handle)->image, scope.end_ns, copy_open_value, &snapshot);
     copier_free(&snapshot.copier);
 
-    explain_nameless_code(copy);
+    explain_missing_names(copy);
     const char *why = why_empty(copy, sampling);
     if (why)
         profile_add_note(copy, "There are no samples: %s", why);

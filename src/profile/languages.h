@@ -34,6 +34,10 @@ struct language {
     const char *attach_symbol;
     /* What a user is told to pass, so that generated code gets names without an agent. */
     const char *perf_map_switch;
+    /* For a compiler that leaves out debug information by default: a function below which the
+     * program's code runs, and what to tell a user whose code there has none. */
+    pattern_list thread_entries;
+    const char *debug_switch;
 
     /* Code that is not the program's own. These two are for native frames of any process: */
     pattern_list platform_modules; /* base names */

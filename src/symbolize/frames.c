@@ -71,7 +71,9 @@ static function_id add_function(struct binary *binary, const struct readable_nam
                                 struct source_place definition, uint64_t elf_address)
 {
     struct profile *profile = binary->names;
-    string_id shown = profile_add_string(profile, name->shown.text);
+    struct name in_python;
+    bool is_cython = cython_name(name->shown.text, basename(binary->path), &in_python);
+    string_id shown = profile_add_string(profile, is_cython ? in_python.text : name->shown.text);
     string_id full = profile_add_string(profile, name->full.text);
     return profile_add_function(profile, (struct function){
                                              .name = shown,
@@ -187,14 +189,18 @@ static uint32_t own_line(struct binary *binary, function_id id, struct source_pl
 }
 
 /* GCC splits a function, and may inline one part back into the other as a call from its own first
- * line. That is no recursion. */
+ * line. Cython wraps a function in others of its name. Neither is recursion. */
 static bool is_own_part(const struct profile *profile, function_id caller_id, uint32_t call_line,
                         function_id callee_id)
 {
     const struct function *caller = profile_function(profile, caller_id);
     const struct function *callee = profile_function(profile, callee_id);
-    return caller->name == callee->name && caller->file == callee->file &&
-           caller->start_line == callee->start_line && call_line == callee->start_line;
+    if (caller->name != callee->name || caller->file != callee->file)
+        return false;
+    bool is_wrapper = caller->full_name != callee->full_name &&
+                      strstr(profile_string(profile, caller->full_name), "__pyx_p");
+    return is_wrapper ||
+           (caller->start_line == callee->start_line && call_line == callee->start_line);
 }
 
 static void push_source_frames(struct binary *binary, struct code code, uint64_t elf_address)

@@ -26,8 +26,16 @@ def test_inlined_cxx(tmp_path):
 
 def test_inlined_rust(tmp_path):
     run("rustc", "-O", "-g", "-o", tmp_path / "inlined", SOURCES / "inlined.rs")
-    _, profile = record(tmp_path, tmp_path / "inlined", options=["--lines"])
+    result, profile = record(tmp_path, tmp_path / "inlined", options=["--lines"])
     assert share_at(profile, "inlined::hash_mix", line_of("inlined.rs", "x >> 31")) > 0.05, profile
+    assert "CARGO_PROFILE" not in result.stderr
+
+
+def test_rust_without_debug_information_gets_the_switch(tmp_path):
+    run("rustc", "-O", "-o", tmp_path / "inlined", SOURCES / "inlined.rs")
+    result, _ = record(tmp_path, tmp_path / "inlined")
+    assert "inlined has no lines" in result.stderr
+    assert "CARGO_PROFILE_RELEASE_DEBUG=true" in result.stderr
 
 
 def test_crystal_fibers(tmp_path):

@@ -124,10 +124,34 @@ START_TEST(source_file_has_one_spelling)
 }
 END_TEST
 
+static const struct {
+    const char *symbol, *shown;
+} cython_examples[] = {
+    {"__pyx_pw_4shop_4cart_4Cart_3total", "shop.cart.Cart.total"},
+    {"__pyx_pf_4shop_4cart_4Cart___init__", "shop.cart.Cart.__init__"},
+    {"__pyx_pf_4shop_4cart_first_item", "shop.cart.first_item"},
+    {"__pyx_pf_4shop_4cart_4load_data", "shop.cart.load_data"},
+    {"__pyx_pw_4shop_4cart_13random_sample", "shop.cart.random_sample"},
+    {"__pyx_pw_4shop_4cart_5outer_1inner", "shop.cart.outer.inner"},
+    {"__pyx_fuse_0_1__pyx_f_4shop_4cart__sum", "shop.cart._sum"},
+    {"__pyx_gb_4shop_4cart_4Cart_6generator2", "shop.cart.Cart.<generator>"},
+    {"__pyx_f_99999999999999999999999x", "x"},
+    {"__Pyx_PyObject_Call", NULL},
+};
+
+START_TEST(reads_cython)
+{
+    struct name name;
+    bool is_cython = cython_name(cython_examples[_i].symbol, "cart.cpython-311.so", &name);
+    ck_assert_pstr_eq(is_cython ? name.text : NULL, cython_examples[_i].shown);
+}
+END_TEST
+
 const char suite_name[] = "symbol_names";
 
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, reads_cython, 0, COUNT_OF(cython_examples));
     tcase_add_loop_test(tests, reads_well, 0, COUNT_OF(examples));
     tcase_add_test(tests, long_symbol_is_still_demangled);
     tcase_add_test(tests, exponential_name_is_cut_short);

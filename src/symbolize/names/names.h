@@ -39,6 +39,9 @@ bool other_name(const char *symbol, struct readable_name *name);
  */
 bool ada_name(const char *symbol, struct name *name);
 
+/* Replaces the name. The base name of the symbol's library tells where the module's name ends. */
+bool cython_name(const char *symbol, const char *library, struct name *name);
+
 /* Runs one of libiberty's demanglers, and stops it once the name is full. */
 typedef int demangler(const char *symbol, int options, void (*print)(const char *, size_t, void *),
                       void *context);
