@@ -73,6 +73,20 @@ def test_wall_time_shows_sleepers_and_fork_does_not_warn_of_a_thread(tmp_path):
     assert profile.count("<module>", "naps") > 300 and count_with(profile, "wait") > 300, profile
 
 
+def test_threads_have_their_python_names(tmp_path):
+    _, profile = record(tmp_path, *workload("named_threads", 0.15),
+                        options=["--threads", "-e", "wall"])
+    for name, work in ("billing of größe 函数", "in_loop"), ("mailer", "in_zlib"):
+        threads = {stack[1] for stack in profile.stacks if work in stack}
+        assert len(threads) == 1 and name in threads.pop(), profile
+    assert any("sleeper" in stack[1] for stack in profile.stacks), profile
+
+
+def test_generated_code_is_not_its_callers_own_time(tmp_path):
+    _, profile = record(tmp_path, *workload("generated", 0.2))
+    assert profile.count("<module>", "generated", "[skipped]", "[unknown]") > 120, profile
+
+
 def test_functions_of_one_name_in_two_files_are_two(tmp_path):
     for package in ("first", "second"):
         (tmp_path / package).mkdir()

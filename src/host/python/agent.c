@@ -67,6 +67,8 @@ static void activate(void)
     if (minor >= 12)
         imports_redirect_beside((void *)python.evaluator,
                                 &(struct redirect){"fopen64", open_unless_thread_count}, 1);
+    const char *jit = getenv("PYTHON_JIT");
+    python.may_run_own_jit = python.minor >= 13 && jit && *jit && *jit != '0';
     python_runtime.hook_events = hook_events;
     if (!runtime_activate(&python_runtime))
         channel_note("Only native frames are shown: there is no memory for Python's.");

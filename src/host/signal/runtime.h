@@ -36,6 +36,10 @@ struct runtime {
     bool (*find_thread_name)(uint64_t runtime_thread, const char *cut_name,
                              char name[WHOLE_THREAD_NAME_BYTES]);
 
+    /* The runtime keeps its threads' names from the kernel. So find_thread_name is called whatever
+     * the kernel's name is, and as soon as state->thread changes. */
+    bool names_threads;
+
     /* Optional, and not in signal context. A recording samples the heap or times locks, as the
      * channel says: the agent hooks what the C library's functions do not see. */
     void (*hook_events)(void);

@@ -41,11 +41,42 @@ static bool is_of_a_runtime(const struct thread *thread)
     return known;
 }
 
+/* The index of a runtime that knows the thread and names its threads itself, or -1. */
+static int find_naming_runtime(const struct thread *thread)
+{
+    for (int i = 0; i < MAX_RUNTIMES; i++)
+        if (thread->runtimes[i].thread && active_runtimes[i]->names_threads)
+            return i;
+    return -1;
+}
+
+static bool name_is_due(const struct thread *thread)
+{
+    int runtime = find_naming_runtime(thread);
+    return !thread->name[0] ||
+           (runtime >= 0 && thread->runtimes[runtime].thread != thread->named_record);
+}
+
+static bool find_runtime_name(struct thread *thread, const char *kernel_name, char *whole)
+{
+    int runtime = find_naming_runtime(thread);
+    if (runtime < 0)
+        return false;
+    thread->named_record = thread->runtimes[runtime].thread;
+    return memory_copies_by_kernel(thread->tid) &&
+           active_runtimes[runtime]->find_thread_name(thread->named_record, kernel_name, whole);
+}
+
 void sample_send_name(struct thread *thread, const char *kernel_name)
 {
     char whole[WHOLE_THREAD_NAME_BYTES];
     const char *name = kernel_name;
-    if (is_of_a_runtime(thread) && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
+    if (find_runtime_name(thread, kernel_name, whole)) {
+        name = whole;
+        thread->has_runtime_name = true;
+    } else if (thread->has_runtime_name) {
+        return; /* the thread has left the runtime, as it does before it ends */
+    } else if (is_of_a_runtime(thread) && text_length(name, SIZE_MAX) == THREAD_NAME_BYTES - 1) {
         if (find_whole_name(thread, kernel_name, whole))
             name = whole;
         else if (bytes_equal(name, thread->name, THREAD_NAME_BYTES - 1))
@@ -230,7 +261,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
             meter->deferred_ns = weight.ns;
             return;
         }
-        if (!thread->name[0] || weight.cpu_ns)
+        if (name_is_due(thread) || weight.cpu_ns)
             send_own_name(thread);
         struct sample_record model = {.header.flags = weight.exact ? SAMPLE_EXACT : 0,
                                       .time_ns = now_ns,
@@ -291,7 +322,7 @@ static void take_hooked_sample(void *argument)
     if (!thread_announce(thread) || !sample_send_labels(thread))
         return;
     uint32_t count = walk_stack(thread, &thread->hook_context);
-    if (!thread->name[0] || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)
+    if (name_is_due(thread) || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)
         send_own_name(thread);
     sample->is_sent = send_sample(thread, sample->model, count);
 }

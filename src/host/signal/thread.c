@@ -31,6 +31,7 @@ bool thread_announce(struct thread *thread)
     thread->id = channel_new_id(ID_THREAD);
     thread->labels_version = thread->previous_count = 0;
     thread->name[0] = '\0';
+    thread->has_runtime_name = false;
 
     struct thread_start_record record = {
         {.type = RECORD_THREAD_START,

@@ -63,6 +63,8 @@ struct thread {
     uint32_t previous_count, previous_buffer;
     char name[WHOLE_THREAD_NAME_BYTES];
     uint8_t name_searches; /* in vain, for the rest of that name */
+    bool has_runtime_name; /* which the kernel does not know */
+    uint64_t named_record; /* the runtime's record of the thread, when its name was last sought */
 
     struct runtime_state runtimes[MAX_RUNTIMES]; /* by active_runtimes */
 

@@ -3,6 +3,7 @@ import asyncio
 import ctypes
 import gc
 import json
+import mmap
 import multiprocessing
 import os
 import select
@@ -161,6 +162,34 @@ def serve_in_thread(seconds):
     thread = threading.Thread(target=serve, args=(seconds,))
     thread.start()
     thread.join()
+
+
+def named_threads(seconds):
+    class Billing(threading.Thread):
+        def run(self):
+            vars(self)  # so that its attributes move into a dict
+            in_loop(seconds)
+
+    threads = [Billing(name="billing of größe 函数"),
+               threading.Thread(target=in_zlib, args=(seconds,)),
+               threading.Thread(target=time.sleep, args=(seconds,), name="sleeper")]
+    threads[1].name = "mailer"
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def generated(seconds):
+    """Counts down in machine code that has no unwind table, and hides its return address."""
+    code = {"x86_64": "5531ed5548ffcf75fb5d5dc3",
+            "aarch64": "e9031eaaea031daa1d0080d21e0080d2000400f1e1ffff54fd030aaa20015fd6"}
+    memory = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE,
+                       mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+    memory.write(bytes.fromhex(code[os.uname().machine]))
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+    for _ in until(seconds):
+        ctypes.CFUNCTYPE(None, ctypes.c_long)(address)(2_000_000)
 
 
 def stress(seconds):

@@ -5,8 +5,7 @@
 
 bool code_position_of(uint64_t frame, struct code_position *position)
 {
-    enum { REFERENCE_TAG_BITS = 3 };
-    uint64_t code = python_word(frame, python.at.frame.code) & ~(uint64_t)REFERENCE_TAG_BITS;
+    uint64_t code = python_reference(frame, python.at.frame.code);
     if (!code || python_word(code, python.at.type) != python.code_type)
         return false;
     position->code = code;
@@ -31,22 +30,26 @@ bool code_is_shim(uint64_t code)
            !python_int(code, python.at.code.first_line);
 }
 
-static bool read_string(uint64_t string, struct wide_text *text)
+bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text)
 {
     enum { WIDTH_BITS = 7, IS_COMPACT = 8, IS_ASCII = 16, MAX_LENGTH = 4096 };
     uint32_t state =
-        (uint32_t)python_int(string, python.at.string.state) >> python.string_width_shift;
+        (uint32_t)read_word(string, python.at.string.state) >> python.string_width_shift;
     uint64_t data = string + python.at.string.ascii_data;
     if (!(state & IS_COMPACT)) /* an instance of a subclass */
-        data = python_word(data, python.wide_data_distance);
-    else if (python_word(string, python.at.type) != python.string_type)
+        data = read_word(data, python.wide_data_distance);
+    else if (read_word(string, python.at.type) != python.string_type)
         return false;
     else if (!(state & IS_ASCII))
         data += python.wide_data_distance;
-    *text = (struct wide_text){(const void *)data,
-                               MIN(python_word(string, python.at.string.length), MAX_LENGTH),
-                               state & WIDTH_BITS};
+    uint64_t length = read_word(string, python.at.string.length);
+    *text = (struct wide_text){(const void *)data, MIN(length, MAX_LENGTH), state & WIDTH_BITS};
     return text->unit_bytes == 1 || text->unit_bytes == 2 || text->unit_bytes == 4;
+}
+
+static bool read_string(uint64_t string, struct wide_text *text)
+{
+    return string_locate(string, python_word, text);
 }
 
 /* Each returns how far below the first line an instruction is. One that has no line gets the last

@@ -2,6 +2,8 @@
 #ifndef WICK_HOST_PYTHON_SIGNAL_CODE_H
 #define WICK_HOST_PYTHON_SIGNAL_CODE_H
 
+#include "host/signal/runtime.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,5 +20,10 @@ bool code_is_shim(uint64_t code);
 
 /* 0 if its names are no strings, which they are in any live code object. */
 uint64_t code_frame_word(struct code_position position);
+
+typedef uint64_t python_word_reader(uint64_t object, uint32_t offset);
+
+/* Finds where a str keeps its characters, and reads none of them. */
+bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text);
 
 #endif

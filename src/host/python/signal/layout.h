@@ -16,7 +16,7 @@ struct python_offsets {
         uint16_t next, interpreter, frame, id, status;
     } thread;
     struct {
-        uint16_t previous, code, instruction, owner, bytecode_copy;
+        uint16_t previous, code, instruction, owner, bytecode_copy, locals;
     } frame;
     struct {
         uint16_t file, name, line_table, first_line, bytecode, bytecode_copies;
@@ -35,6 +35,7 @@ struct python_vm {
     struct python_offsets at;
     int string_width_shift; /* in a string's state */
     int wide_data_distance; /* from where ASCII data would be */
+    bool may_run_own_jit;
 
     uint64_t runtime, code_type, string_type;
     uint64_t evaluator;           /* _PyEval_EvalFrameDefault */
@@ -47,6 +48,12 @@ extern struct python_vm python;
 static inline uint64_t python_word(uint64_t object, uint32_t offset)
 {
     return *(const volatile uint64_t *)(object + offset);
+}
+
+/* An object that a frame holds. From 3.14 the low bits are a tag. */
+static inline uint64_t python_reference(uint64_t frame, uint32_t offset)
+{
+    return python_word(frame, offset) & ~UINT64_C(3);
 }
 
 static inline int32_t python_int(uint64_t object, uint32_t offset)

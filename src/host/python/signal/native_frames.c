@@ -35,14 +35,24 @@ static uint32_t find_interpreter(struct walk *walk)
 
 struct collection {
     struct native_frames *frames;
-    uint64_t callee;    /* the last frame's word, if it was the interpreter's */
-    uint32_t generated; /* the frames at the end that are in no module */
+    uint64_t callee;      /* the last frame's word, if it was the interpreter's */
+    uint32_t generated;   /* the frames at the end that are in no module */
+    bool calls_evaluator; /* the first of those does */
 };
 
 static void count_evaluator(struct native_frames *frames, uint64_t place)
 {
     frames->evaluator_count++;
     frames->last_evaluator_place = place;
+}
+
+/* The interpreter's JIT runs Python's frames, and so does a trampoline of -X perf, which calls the
+ * evaluator. Other generated code, such as Numba's, has no other frame to stand for it. */
+static void drop_own_generated_code(struct collection *collection)
+{
+    if (!python.may_run_own_jit && !collection->calls_evaluator)
+        collection->generated = 0;
+    collection->frames->count -= collection->generated;
 }
 
 static void take_frame(struct collection *collection, uint64_t word, uint64_t sp)
@@ -57,10 +67,11 @@ static void take_frame(struct collection *collection, uint64_t word, uint64_t sp
     uint64_t place = is_counted ? frames->evaluator_count : sp;
     bool is_own =
         word_kind(word) == WORD_MODULE && word_module_id(word) == frames->interpreter_module;
+    if (word_kind(word) == WORD_ADDRESS && !collection->generated)
+        collection->calls_evaluator = collection->callee - evaluator_first < evaluator_size;
     collection->callee = is_own ? word : 0;
     if (is_own) {
-        /* Generated code that the interpreter calls is its own: a trampoline, or its JIT's. */
-        frames->count -= collection->generated;
+        drop_own_generated_code(collection);
         frames->has_interpreter = true;
         if (word - evaluator_first < evaluator_size)
             count_evaluator(frames, place);
@@ -96,7 +107,7 @@ void native_frames_collect(struct native_frames *frames, struct thread *thread, 
             take_frame(&collection, walk->frames[i], walk_recent_sp(walk, i));
     }
     frames->reached_root = end == WALK_ROOT;
-    frames->count -= collection.generated;
+    drop_own_generated_code(&collection);
     frames->lacks_callers = !frames->reached_root && !collection.callee && !collection.generated;
     walk->depth = 0;
 }

@@ -5,6 +5,7 @@
 #include "host/python/signal/code.h"
 #include "host/python/signal/layout.h"
 #include "host/python/signal/native_frames.h"
+#include "host/python/signal/thread_name.h"
 #include "host/python/signal/thread_state.h"
 
 enum { MAX_INTERPRETERS = 1024, MEMO_FRAMES = 16 };
@@ -17,6 +18,7 @@ struct merge {
     uint32_t next_native;
     uint32_t steps;
     uint64_t anchor; /* the place of the last evaluation */
+    uint64_t last_frame;
     bool has_python, is_whole;
 
     /* Within one sample, no code object's address is reused. */
@@ -51,6 +53,7 @@ static bool push_python_frame(struct merge *merge, uint64_t frame)
     if (known->word)
         walk_push(merge->walk, known->word);
     merge->has_python |= known->word != 0;
+    merge->last_frame = frame;
     return known->word;
 }
 
@@ -110,6 +113,8 @@ static void push_interpreters(void *argument)
         merge->state->data = state ?: merge->state->data;
         interpreter = python_word(interpreter, python.at.interpreter.next);
     }
+    if (merge->has_python)
+        merge->state->thread = thread_object_of(merge->last_frame);
     merge->is_whole = true;
 }
 
@@ -144,6 +149,8 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     for (int i = 0; i < MEMO_FRAMES; i++)
         merge.known[i].position.code = 0;
 
+    state->thread = 0; /* its memory may soon be another thread's */
+
     native_frames_collect(&merge.native, thread, context);
     if (merge.native.reached_root && !merge.native.has_interpreter)
         return CLAIM_NONE;
@@ -158,4 +165,5 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     return merge.is_whole ? CLAIM_WHOLE : CLAIM_WITHOUT_ROOT;
 }
 
-struct runtime python_runtime = {.claim = claim_stack};
+struct runtime python_runtime = {
+    .claim = claim_stack, .find_thread_name = find_python_thread_name, .names_threads = true};
