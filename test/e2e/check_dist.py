@@ -58,14 +58,18 @@ def check_installed(wick, folder):
 
 def test_the_wheel(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "env")
-    run(tmp_path / "env/bin/pip", "install", "--no-index", "--find-links", BUILD / "dist", "wick")
+    run(tmp_path / "env/bin/pip", "install", "--no-index", "--find-links", BUILD / "dist",
+        "wick-profiler")
     check_installed(tmp_path / "env/bin/wick", tmp_path)
+    run(tmp_path / "env/bin/pip", "install", "--no-index", "--find-links", BUILD / "dist",
+        "--target", tmp_path / "layer", "wick-profiler")
+    check_installed(tmp_path / "layer/bin/wick", tmp_path)
 
 
 def test_the_npm_package(tmp_path):
     cpu = run("node", "-p", "process.arch").stdout.strip()
     run("npm", "install", "--offline", "--no-audit", "--prefix", tmp_path,
-        *(BUILD / "dist").glob(f"wick-linux-{cpu}-*.tgz"))
+        *(BUILD / "dist").glob(f"wick-profiler-*-linux-{cpu}.tgz"))
     check_installed(tmp_path / "node_modules/.bin/wick", tmp_path)
 
 

@@ -11,11 +11,14 @@ umask 022
 tar -czf "$tree.tar.gz" --owner=0 --group=0 --sort=name -C "$out" "$(basename "$tree")"
 
 # Both parts land in the environment's own bin and lib, where they find each other.
-data=$work/wheel/wick-$version.data info=$work/wheel/wick-$version.dist-info
+data=$work/wheel/wick_profiler-$version.data info=$work/wheel/wick_profiler-$version.dist-info
 mkdir -p "$data" "$info"
 cp -R "$tree" "$data/data"
 mv "$data/data/bin" "$data/scripts"
-printf 'Metadata-Version: 2.1\nName: wick\nVersion: %s\nSummary: %s\nLicense: MIT\n' \
+# pip install --target leaves out a folder named lib.
+mkdir -p "$data/data/libexec/wick"
+cp "$tree/lib/libwick.so" "$data/data/libexec/wick"
+printf 'Metadata-Version: 2.1\nName: wick-profiler\nVersion: %s\nSummary: %s\nLicense: MIT\n' \
     "$version" "$summary" >"$info/METADATA"
 printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-manylinux_2_28_%s\n' \
     "$arch" >"$info/WHEEL"
@@ -25,7 +28,7 @@ cpu=$([ "$arch" = x86_64 ] && echo x64 || echo arm64)
 cp -R "$tree" "$work/npm"
 cat >"$work/npm/package.json" <<END
 {
-  "name": "wick-linux-$cpu",
+  "name": "wick-profiler",
   "version": "$version",
   "description": "$summary",
   "license": "MIT",
@@ -35,5 +38,5 @@ cat >"$work/npm/package.json" <<END
   "libc": ["glibc"]
 }
 END
-cd "$out"
-npm pack --silent "$work/npm" >/dev/null
+cd "$work"
+mv "$(npm pack --silent ./npm)" "$out/wick-profiler-$version-linux-$cpu.tgz"

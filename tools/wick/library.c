@@ -10,7 +10,7 @@
 
 char *library_find(struct error *error)
 {
-    static const char *const places[] = {"../lib", ".", "../../lib"};
+    static const char *const places[] = {"../lib", ".", "../../lib", "../libexec/wick"};
     char *folder = realpath("/proc/self/exe", NULL);
     if (!folder && !(folder = realpath((const char *)getauxval(AT_EXECFN), NULL))) {
         fail(error, "cannot find the wick executable: %m");
