@@ -19,6 +19,11 @@
 #define MAX_EXPANSION_RATIO 100
 #define LINE_COST 64
 
+/* Parsed JSON may take FREE_EXPANSION, plus so many times the size of its file. */
+#define MAX_JSON_RATIO 40
+#define MAX_PACKED_JSON_RATIO 1000
+#define MAX_DECODED_JSON_SIZE (4096 * MIB)
+
 #define MAX_DEPTH 100000
 #define MAX_TREE_NODES 30000000
 

@@ -34,6 +34,10 @@ typedef int profile_reader(struct profile *profile, struct input *input,
 INPUT_FORMATS(DECLARE_READER)
 #undef DECLARE_READER
 
+/* What to call formats that come both as a JSON object and in another form. */
+#define CHROME_TRACE "a Chrome trace; save its CPU profile as a .cpuprofile"
+#define V8_LOG "a V8 log, as from 'node --prof'; use 'node --cpu-prof', or 'wick record'"
+
 /* Whether the line, without its newline, ends in a count. */
 bool collapsed_recognize_line(const char *line, size_t length);
 

@@ -1,5 +1,7 @@
 #include "profile/known_values.h"
 
+#include "profile/languages.h"
+
 _Static_assert((int)KNOWN_VALUE_COUNT <= MAX_METRICS,
                "a recording of every event must fit a profile");
 
@@ -26,6 +28,17 @@ const struct value_description *known_value_of(const struct profile *profile,
     static const struct value_description unknown;
     enum known_value value = find_row(profile, metric);
     return value < KNOWN_VALUE_COUNT ? &known_values[value] : &unknown;
+}
+
+const char *known_title_of(const struct profile *profile, const struct metric *metric)
+{
+    const struct value_description *known = known_value_of(profile, metric);
+    for (function_id id = 1;
+         known->wider_title && !profile->engine && id < profile->functions.count; id++)
+        if (any_language_matches(other_blocking,
+                                 profile_string(profile, profile_function(profile, id)->name)))
+            return known->wider_title;
+    return known->title;
 }
 
 bool metric_is_hooked(const struct profile *profile, const struct metric *metric)

@@ -10,6 +10,9 @@ struct value_description {
     const char *name;
     const char *alias; /* for --value, or NULL */
     const char *title; /* follows an amount: "2 MB allocated", "2 s of wall time" */
+    /* For another tool's profile of this name in which threads wait for more than locks. */
+    const char *wider_title;
+    const char *period_name, *period_unit; /* as Go's profiles have them, if not the metric's own */
     enum unit unit;
     bool is_level; /* see struct metric */
     /* Each occurrence is measured, not a sample of them. So a large value is no sign of coarse
@@ -23,6 +26,9 @@ extern const struct value_description known_values[KNOWN_VALUE_COUNT];
 /* The metric's row, or one that is all zero. */
 const struct value_description *known_value_of(const struct profile *profile,
                                                const struct metric *metric);
+
+/* The title that is true of this profile, or NULL. */
+const char *known_title_of(const struct profile *profile, const struct metric *metric);
 
 /* Whether a hooked event records the metric. */
 bool metric_is_hooked(const struct profile *profile, const struct metric *metric);

@@ -55,6 +55,10 @@ struct language {
     bool waits_in_any_call; /* they count also when the call is no futex */
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
 
+    /* Functions that wait for something other than a lock. A profile of the language's own tools
+     * that has them may name its values as a profile of locks does. */
+    pattern_list other_blocking;
+
     /* Native functions that only pass on an allocation or a wait. Their caller is its site. */
     pattern_list plumbing;
     bool runtime_is_plumbing; /* so is all of runtime_files, under a frame of the language */

@@ -1,4 +1,5 @@
 """Other profilers' files have the totals that their own tools give."""
+import gzip
 import json
 import re
 from collections import Counter
@@ -22,6 +23,22 @@ Web Content 2 4711/4712 [001] 100.001100:          3 page-faults:
 \t       0 [unknown] ([unknown])
 
            sleep   900 100.002100:    2000000 cpu-clock:u:      7f00 operator()(int)+0x8 (/lib/a.so)
+"""
+
+HYBRID = "".join(f"app 7 1.00{i}: {cycles} {event}:\n\t10 parse (/app)\n\t20 main (/app)\n\n"
+                 for i, (cycles, event) in enumerate([(1, "cpu_atom/cycles/P"),
+                                                      (50, "cpu_core/cycles:P/")]))
+
+OLD_PERF = "app 7 cycles: \n      10 parse (/app)\n      20 main (/app)\n\n" * 2
+
+OTHER_MAPS = """\
+@a_start[4242]: 912345678901234
+
+@delays[
+    hash+9
+]:
+[1K, 2K)               3 |@@@@|
+
 """
 
 BPFTRACE = """\
@@ -59,6 +76,12 @@ CPUPROFILE = json.dumps({
     (PERF, ["--value", "page-faults"], "Web Content 2;[unknown];do_fault 3\n"),
     (BPFTRACE, [], "shop;main;hash 5\nshop;main;parse 7\n"),
     (BPFTRACE, ["--value", "usecs"], "sleep 900\n"),
+    (HYBRID, [], "app;main;parse 51\n"),
+    (OLD_PERF, [], "app;main;parse 2\n"),
+    (OLD_PERF.replace("      ", ""), [], "app;main;parse 2\n"),
+    (OLD_PERF.rstrip(), [], "app;main;parse 2\n"),
+    (OLD_PERF[:OLD_PERF.rindex("      20")], [], "app;[truncated];parse 1\napp;main;parse 1\n"),
+    (OTHER_MAPS + BPFTRACE, [], "shop;main;hash 5\nshop;main;parse 7\n"),
     (EVENTED, [], "main 1500\nmain;parse 2500\n"),
     (CPUPROFILE, [], "run 1500\n")])
 def test_known_files(tmp_path, form, text, options, stacks):
@@ -74,10 +97,49 @@ def test_known_files(tmp_path, form, text, options, stacks):
     "its own ancestor": CPUPROFILE.replace("[3]", "[1, 3]"),
     "JFR file is truncated": b"FLR\0\0\2\0\1",
     "Chrome trace": '{"traceEvents": []}',
+    "seems to be a Chrome trace": '[\n  {"name": "a", "ph": "X", "ts": 1},\n',
+    "V8 log": "v8-version,11,3,244,8,-node.16,0\nv8-platform,linux,linux\n",
+    "last line is cut short": HYBRID[:-12],
+    "MiB of memory": gzip.compress(b'{"startTime": 0, "nodes": [' + b"{}," * 2_000_000 + b"{}]}"),
     "Callgrind": "# callgrind format\nevents: Ir\n",
     "perf script": b"PERFILE2"}.items())
 def test_what_cannot_be_read_is_named(tmp_path, message, content):
     assert message in refusal(saved(tmp_path, content))
+
+
+def test_idle_time_is_not_javascript(tmp_path):
+    path = saved(tmp_path, CPUPROFILE.replace('"run"', '"(idle)"'))
+    assert "javascript" not in report(path, "--by", "kind")
+
+
+def message(*fields):
+    """Protobuf, from pairs of a field's number and a small number or short bytes."""
+    return b"".join(bytes([number << 3, value]) if isinstance(value, int)
+                    else bytes([number << 3 | 2, len(value)]) + value for number, value in fields)
+
+
+def two_frame_pprof(value_name, leaf, function_ids):
+    return message(
+        (1, message((1, 1), (2, 2))), (2, message((1, 1), (1, 2), (2, 9))),
+        *((4, message((1, i), (4, message((1, i))))) for i in (1, 2)),
+        *((5, message((1, number), (2, 3 + i))) for i, number in enumerate(function_ids)),
+        *((6, text) for text in (b"", value_name, b"nanoseconds", leaf, b"main")))
+
+
+def test_pprof_whose_functions_have_no_ids(tmp_path):
+    path = saved(tmp_path, gzip.compress(two_frame_pprof(b"cpu", b"Work", [0, 0])))
+    assert functions(path) == {"Work": (9, 9), "main": (0, 9)}
+
+
+@pytest.mark.parametrize("leaf, title", [(b"runtime.chanrecv1", "of blocking"),
+                                         (b"sync.(*Mutex).Unlock", "of waiting for locks")])
+def test_gos_block_profile_is_not_of_locks_alone(tmp_path, leaf, title):
+    assert title in report(saved(tmp_path, gzip.compress(two_frame_pprof(b"delay", leaf, [1, 2]))))
+
+
+def test_jfr_of_native_memory_alone(tmp_path):
+    run(HOME / "bin/java", PROGRAMS / "services/NativeMemory.java", tmp_path / "a.jfr")
+    assert functions(tmp_path / "a.jfr")["NativeMemory.allocate"] == (3000, 3000)
 
 
 def test_speedscope_reads_back(tmp_path):

@@ -16,7 +16,7 @@ char *summary_title(const struct profile *profile)
 static char *describe_total(const struct profile *profile, const struct metric *metric,
                             int64_t total)
 {
-    const char *title = known_value_of(profile, metric)->title,
+    const char *title = known_title_of(profile, metric),
                *name = profile_string(profile, metric->name);
     struct quantity amount = quantity_of(metric, total);
     if (metric->unit == UNIT_NANOSECONDS)

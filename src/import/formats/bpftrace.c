@@ -12,8 +12,10 @@
 struct reader {
     struct builder builder;
     frame_list frames;
-    char *map;  /* the name of the one whose entry is open, or NULL */
-    char *keys; /* other than stacks */
+    char *map;           /* the name of the one whose entry is open, or NULL */
+    char *keys;          /* other than stacks */
+    bool has_stack;      /* which may be empty */
+    char *uncounted_map; /* the first whose stacks have other values than counts, or NULL */
 };
 
 static bool opens_entry(const char *line)
@@ -34,10 +36,14 @@ bool bpftrace_recognize(const char *start, size_t size)
 
 static void add_keys(struct reader *reader, char *text)
 {
-    for (char *key; (key = strsep(&text, ","));)
-        if (*(key = trimmed(key)) && strlen(reader->keys) < 1024)
+    for (char *key; (key = strsep(&text, ","));) {
+        /* A stack's frames are on lines of their own, so its place among the keys is blank. */
+        if (!*(key = trimmed(key)))
+            reader->has_stack = true;
+        else if (strlen(reader->keys) < 1024)
             reader->keys =
                 reconcat(reader->keys, reader->keys, *reader->keys ? " " : "", key, NULL);
+    }
 }
 
 static void add_frame(struct reader *reader, char *line)
@@ -57,14 +63,21 @@ static void forget_entry(struct reader *reader)
     free(reader->map);
     free(reader->keys);
     reader->map = reader->keys = NULL;
+    reader->has_stack = false;
+    reader->frames.count = 0;
 }
 
 static int end_entry(struct reader *reader, char *count, struct error *error)
 {
     struct profile *profile = reader->builder.profile;
     count = trimmed(count);
-    if (!*count || count[strspn(count, DIGITS)] || strlen(count) > 18)
-        return fail(error, "the entry's value is not a count or a sum, as with a histogram");
+    bool is_count = *count && !count[strspn(count, DIGITS)] && strlen(count) <= 18;
+    if (reader->has_stack && !is_count && !reader->uncounted_map)
+        reader->uncounted_map = xstrdup(reader->map);
+    if (!reader->has_stack || !is_count) {
+        forget_entry(reader);
+        return 0;
+    }
     struct origin origin = {.program = profile_add_string(profile, reader->keys)};
     struct sample sample = {.origin = profile_add_origin(profile, origin),
                             .value = strtoll(count, NULL, 10)};
@@ -98,6 +111,16 @@ static int read_line(struct reader *reader, char *line, struct error *error)
     return is_last ? end_entry(reader, end + strlen("]:"), error) : 0;
 }
 
+static int tell_of_uncounted_map(struct reader *reader, struct error *error)
+{
+    struct profile *profile = reader->builder.profile;
+    const char *map = reader->uncounted_map;
+    if (!reader->builder.metric_count || profile_find_metric(profile, *map ? map : "samples"))
+        return fail(error, "a value of @%s is not a count or a sum, as with a histogram", map);
+    profile_add_note(profile, "@%s is left out, since its values are not counts or sums.", map);
+    return 0;
+}
+
 int bpftrace_read(struct profile *profile, struct input *input,
                   const struct import_options *options, struct error *error)
 {
@@ -109,6 +132,9 @@ int bpftrace_read(struct profile *profile, struct input *input,
         continue;
     if (status == 0 && reader.map)
         status = fail(error, "the file is truncated: its last stack has no count");
+    if (status == 0 && reader.uncounted_map)
+        status = tell_of_uncounted_map(&reader, error);
+    free(reader.uncounted_map);
     forget_entry(&reader);
     vector_free(&reader.frames);
     return status < 0 ? -1 : builder_finish(&reader.builder, options, error);

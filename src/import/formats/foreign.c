@@ -23,7 +23,8 @@ static const char *explain(const char *start, size_t size)
         {"Nettrace",
          "this is a .NET trace; convert it with 'dotnet-trace convert --format speedscope'"},
         {"JAVA PROFILE", "wick does not read this, which is an HPROF heap dump"},
-        {"[{\"", "wick does not read this, which seems to be a Chrome trace"},
+        {"v8-version,", "wick does not read this, which is " V8_LOG},
+        {"shared-library,", "wick does not read this, which is " V8_LOG},
         {"\xfb\xa9\3", "wick does not read this, which is Python's pstats"},
         {"\xfb)\3", "wick does not read this, which is Python's pstats"},
         {"\177ELF", "this is a program, not a profile; try 'wick record'"},
@@ -39,6 +40,10 @@ static const char *explain(const char *start, size_t size)
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (strncmp(start, known[i].signature, strlen(known[i].signature)) == 0)
             return known[i].message;
+    int length = 0;
+    sscanf(start, " [ { \"%n", &length);
+    if (length)
+        return "wick does not read this, which seems to be " CHROME_TRACE;
     if (size >= 4 && !start[0] != !start[1] && !start[0] == !start[2] && !start[1] == !start[3])
         return "the text seems to be in UTF-16; convert it to UTF-8";
     return NULL;

@@ -1,7 +1,9 @@
 /* The text of `perf script`, with its usual fields or fewer:
  *
  *   COMMAND PID[/TID] [CPU] SECONDS: PERIOD EVENT: [ADDRESS SYMBOL+OFFSET (MODULE)]
- *           ADDRESS SYMBOL+OFFSET (MODULE)     for each frame, if there is a call chain */
+ *           ADDRESS SYMBOL+OFFSET (MODULE)     for each frame, if there is a call chain
+ *
+ * A frame's line starts with a tab, or in old versions' text with spaces or nothing. */
 #include "import/readers.h"
 
 #include "common/macros.h"
@@ -21,7 +23,8 @@ struct heading {
 struct reader {
     struct builder builder;
     frame_list frames;
-    bool is_open, has_start;
+    bool is_open, has_start, has_chains;
+    uint32_t earlier_frame_count; /* the profile's, before the open sample */
     double start_seconds;
     char event[64];
     struct measure measure;
@@ -109,6 +112,16 @@ static bool parse_heading(char *line, struct heading *heading)
     return heading->seconds >= 0 || *heading->event;
 }
 
+/* Whether the line has a frame's address and module, so that its indent does not matter. */
+static bool is_whole_frame(const char *line)
+{
+    line += strspn(line, " \t");
+    size_t digits = strspn(line, HEX_DIGITS), length = strcspn(line, "\r\n");
+    while (length && line[length - 1] == ' ')
+        length--;
+    return digits && line[digits] == ' ' && line[length - 1] == ')';
+}
+
 bool perf_script_recognize(const char *start, size_t size)
 {
     if (strncmp(start, "# ========", strlen("# ========")) == 0 && strstr(start, "\n# captured on"))
@@ -121,6 +134,7 @@ bool perf_script_recognize(const char *start, size_t size)
     bool is_perfs =
         parse_heading(line, &heading) &&
         ((heading.seconds >= 0 && *heading.event && !collapsed_recognize_line(start, length)) ||
+         is_whole_frame(next) ||
          (*next == '\t' && strspn(next + strspn(next, BLANKS), HEX_DIGITS)));
     free(line);
     return is_perfs;
@@ -156,6 +170,7 @@ static int end_sample(struct reader *reader, struct error *error)
     if (!reader->is_open)
         return 0;
     reader->is_open = false;
+    reader->has_chains |= reader->frames.count > 0;
     if (!reader->frames.count && reader->own_frame)
         vector_push(&reader->frames, reader->own_frame);
     return builder_stack(&reader->builder, &reader->frames, &reader->sample.stack, error) < 0
@@ -163,9 +178,23 @@ static int end_sample(struct reader *reader, struct error *error)
                : builder_add(&reader->builder, reader->measure, reader->sample, error);
 }
 
+/* A CPU with two kinds of core has an event for each, such as cpu_atom/cycles/P. */
+static char *without_kind_of_core(char *event)
+{
+    char *first = strchr(event, '/'), *last = strrchr(event, '/');
+    bool is_of_core =
+        starts_with(event, "cpu_") || starts_with(event, "armv") || starts_with(event, "apple_");
+    /* The same raw number may count different things on each kind. */
+    if (!is_of_core || first == last || strstr(event, "event="))
+        return event;
+    *last = '\0';
+    return first + 1;
+}
+
 static void begin_sample(struct reader *reader, struct heading *heading)
 {
     struct profile *profile = reader->builder.profile;
+    heading->event = without_kind_of_core(heading->event);
     char *modifiers = strrchr(heading->event, ':');
     if (modifiers && !modifiers[1 + strspn(modifiers + 1, "ukhpPHGIS")])
         *modifiers = '\0';
@@ -184,6 +213,7 @@ static void begin_sample(struct reader *reader, struct heading *heading)
     reader->sample = (struct sample){
         0, profile_add_origin(profile, origin),
         (int64_t)(MAX(MIN(heading->seconds - reader->start_seconds, 1e9), 0) * NS_PER_S), value, 1};
+    reader->earlier_frame_count = profile->frames.count;
     reader->own_frame = read_frame(reader, heading->rest);
     reader->is_open = reader->has_start = true;
 }
@@ -201,12 +231,45 @@ static int read_line(struct reader *reader, char *line, struct error *error)
     free(copy);
     if (is_heading)
         return status;
-    if (!reader->is_open || !strchr(BLANKS, *line))
+    if (!reader->is_open || !(strchr(BLANKS, *line) || is_whole_frame(line)))
         return fail(error, "expected a sample or a frame of 'perf script'; is the file truncated?");
     frame_id frame = read_frame(reader, line);
     if (frame) /* or else a source line, or registers */
         vector_push(&reader->frames, frame);
     return limit_check_stack(reader->builder.profile, reader->frames.count, error);
+}
+
+/* A last line without its newline is whole if it ends in a module, or repeats a known frame. */
+static int read_unended_line(struct reader *reader, char *line, struct error *error)
+{
+    char *copy = xstrdup(line), *text = trimmed(copy);
+    bool is_whole = !*text || *text == '#' || cut_module(text);
+    free(copy);
+    uint32_t known_count = reader->builder.profile->frames.count;
+    size_t depth = reader->frames.count;
+    if (read_line(reader, line, error) < 0)
+        return -1;
+    frame_id frame = reader->frames.count > depth ? reader->frames.items[depth] : reader->own_frame;
+    return is_whole || (frame && frame < known_count)
+               ? 0
+               : fail(error, "the file is truncated: its last line is cut short");
+}
+
+/* perf ends each call chain with a blank line, but editors remove the last. So the last chain
+ * counts as cut only if it ends in a function that has always had a caller. */
+static void mark_cut_chain(struct reader *reader)
+{
+    struct profile *profile = reader->builder.profile;
+    if (!reader->is_open || !reader->has_chains || reader->own_frame)
+        return;
+    frame_id outermost = reader->frames.count ? reader->frames.items[reader->frames.count - 1] : 0;
+    bool was_root = false;
+    for (stack_id id = 1; id < profile->stacks.count && !was_root; id++)
+        was_root =
+            !profile_stack(profile, id)->caller && profile_stack(profile, id)->frame == outermost;
+    if (outermost < reader->earlier_frame_count && !was_root)
+        vector_push(&reader->frames, builder_frame(&reader->builder,
+                                                   (struct named_frame){.name = MARKER_TRUNCATED}));
 }
 
 int perf_script_read(struct profile *profile, struct input *input,
@@ -215,9 +278,12 @@ int perf_script_read(struct profile *profile, struct input *input,
     struct reader reader = {.builder = {.profile = profile}};
     char *line;
     int status;
-    while ((status = input_read_text(input, &line, error)) > 0 &&
-           (status = read_line(&reader, line, error)) == 0)
-        continue;
+    while ((status = input_read_text(input, &line, error)) > 0) {
+        bool has_newline = line + strlen(line) != input->bytes;
+        if ((status = (has_newline ? read_line : read_unended_line)(&reader, line, error)) < 0)
+            break;
+    }
+    mark_cut_chain(&reader);
     status = status < 0 ? -1 : end_sample(&reader, error);
     vector_free(&reader.frames);
     return status < 0 ? -1 : builder_finish(&reader.builder, options, error);

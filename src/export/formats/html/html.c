@@ -157,7 +157,9 @@ static struct view_metric view_of_metric(const struct profile *profile, const st
 {
     const struct value_description *known = known_value_of(profile, metric);
     bool is_any_time = metric->unit == UNIT_NANOSECONDS && !metric->name;
-    const char *title = known->title ?: is_any_time ? "time" : metric_name(profile, metric);
+    const char *title = known_title_of(profile, metric)
+                            ?: is_any_time ? "time"
+                                           : metric_name(profile, metric);
     return (struct view_metric){string_table_intern(strings, title, strlen(title)), metric->unit,
                                 known->rate_is_threads};
 }

@@ -18,6 +18,8 @@ static const struct event_kind {
     {"jdk.ObjectAllocationSample", "weight", {"alloc_space", UNIT_BYTES, 1}},
     {"jdk.ObjectAllocationInNewTLAB", "tlabSize", {"tlab_space", UNIT_BYTES, 1}},
     {"jdk.ObjectAllocationOutsideTLAB", "allocationSize", {"tlab_space", UNIT_BYTES, 1}},
+    {"profiler.Malloc", "size", {"native_space", UNIT_BYTES, 1}},
+    {"profiler.LiveObject", "allocationSize", {"inuse_space", UNIT_BYTES, 1}},
     {"jdk.JavaMonitorEnter", "duration", {"delay", UNIT_NANOSECONDS, NS_PER_US}},
 };
 

@@ -36,6 +36,14 @@ static int link_nodes(struct table *nodes, struct error *error)
     return 0;
 }
 
+/* V8 has these stand for the time in which no script runs. */
+static enum function_kind kind_of(const char *name)
+{
+    if (strcmp(name, "(idle)") == 0 || strcmp(name, "(program)") == 0)
+        return FUNCTION_NATIVE;
+    return strcmp(name, "(garbage collector)") == 0 ? FUNCTION_GC : FUNCTION_JAVASCRIPT;
+}
+
 static stack_id push_node(struct builder *builder, stack_id caller, const struct node *node)
 {
     const json_t *call = json_object_get(node->stored, "callFrame");
@@ -45,9 +53,7 @@ static stack_id push_node(struct builder *builder, stack_id caller, const struct
         return caller;
     url += strncmp(url, "file://", strlen("file://")) == 0 ? strlen("file://") : 0;
     int64_t line = json_whole(json_object_get(call, "lineNumber")); /* from 0 */
-    struct named_frame frame = {*name ? name : ANONYMOUS_FUNCTION, url, url,
-                                strcmp(name, "(garbage collector)") == 0 ? FUNCTION_GC
-                                                                         : FUNCTION_JAVASCRIPT,
+    struct named_frame frame = {*name ? name : ANONYMOUS_FUNCTION, url, url, kind_of(name),
                                 .start_line = MIN(line, INT32_MAX) + 1};
     return profile_add_stack(builder->profile, caller, builder_frame(builder, frame));
 }

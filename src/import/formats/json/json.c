@@ -5,6 +5,8 @@
 #include "import/formats/json/readers.h"
 #include "import/limits.h"
 
+#include <inttypes.h>
+
 static const struct {
     const char *keys[2];
     document_reader *read;
@@ -13,7 +15,8 @@ static const struct {
     {{"mode", "frames"}, stackprof_read, NULL},
     {{"nodes", "startTime"}, cpuprofile_read, NULL},
     {{"shared", "profiles"}, speedscope_read, NULL},
-    {{"traceEvents", "traceEvents"}, NULL, "a Chrome trace; save its CPU profile as a .cpuprofile"},
+    {{"traceEvents", "traceEvents"}, NULL, CHROME_TRACE},
+    {{"code", "ticks"}, NULL, V8_LOG},
     {{"meta", "threads"}, NULL, "a profile of the Firefox Profiler or samply"},
     {{"snapshot", "nodes"}, NULL, "a V8 heap snapshot"},
     {{"head", "startTime"}, NULL, "a .cpuprofile in the form that V8 gave up in 2016"},
@@ -42,13 +45,45 @@ static int read_document(struct builder *builder, const json_t *document, struct
         "wick's own outputs, .pb.gz and .html keep everything");
 }
 
+/* About what jansson will need for the document, which can be 90 times its text. */
+static int64_t estimate_decoded_size(const char *text, size_t size)
+{
+    static const uint8_t costs[UINT8_MAX + 1] = {['{'] = 224, ['['] = 128, [':'] = 80, [','] = 40};
+    int64_t total = 0;
+    bool is_quoted = false;
+    for (size_t i = 0; i < size; i++) {
+        is_quoted ^= text[i] == '"';
+        total += is_quoted ? 1 : costs[(uint8_t)text[i]];
+        i += text[i] == '\\';
+    }
+    return total;
+}
+
+static int check_decoded_size(const struct input *input, struct error *error)
+{
+    int64_t ratio = input->packed ? MAX_PACKED_JSON_RATIO : MAX_JSON_RATIO;
+    int64_t limit = MIN(FREE_EXPANSION + ratio * input->file_read, MAX_DECODED_JSON_SIZE);
+    int64_t size = estimate_decoded_size(input->bytes, input->size);
+    return size <= limit
+               ? 0
+               : fail(error,
+                      "the JSON would take %" PRId64
+                      " MiB of memory, and the limit for a file of its size is %" PRId64 " MiB",
+                      size / MIB, limit / MIB);
+}
+
 int json_read(struct profile *profile, struct input *input, const struct import_options *options,
               struct error *error)
 {
-    if (input_read_all(input, MAX_JSON_SIZE, error) < 0)
+    /* A trace is often too large to parse, or lacks its end. */
+    if (strstr(input->bytes, "\"traceEvents\":"))
+        return fail(error, "wick does not read this, which is " CHROME_TRACE);
+    if (input_read_all(input, MAX_JSON_SIZE, error) < 0 || check_decoded_size(input, error) < 0)
         return -1;
     json_error_t problem;
     json_t *document = json_loadb(input->bytes, input->size, JSON_ALLOW_NUL, &problem);
+    if (!document && (problem.line < 0 || json_error_code(&problem) == json_error_out_of_memory))
+        return fail(error, "there is not enough memory to read the JSON");
     if (!document)
         return fail(error, "the JSON is %s at line %d: %s",
                     (size_t)problem.position >= input->size ? "truncated" : "invalid", problem.line,

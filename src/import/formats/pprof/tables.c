@@ -151,6 +151,16 @@ static struct frame_run read_location(struct pprof_reader *reader, const struct 
     return (struct frame_run){first, reader->frames.count - first};
 }
 
+/* Pyroscope's profiler for .NET has given every function the id 0. Each then belongs to the
+ * location at the same index, whose line refers to it by the location's id. */
+static bool functions_go_by_locations(const Pprof__Profile *file)
+{
+    for (size_t i = 0; i < file->n_functions; i++)
+        if (file->functions[i]->id)
+            return false;
+    return file->n_functions == file->n_locations;
+}
+
 void pprof_read_tables(struct pprof_reader *reader)
 {
     const Pprof__Profile *file = reader->file;
@@ -158,8 +168,9 @@ void pprof_read_tables(struct pprof_reader *reader)
     struct code_ids ids = {TABLE_OF(uint64_t), TABLE_OF(uint64_t)};
     for (size_t i = 0; i < file->n_mappings; i++)
         add_id(reader, &ids.mappings, file->mappings[i]->id);
+    bool lacks_ids = functions_go_by_locations(file);
     for (size_t i = 0; i < file->n_functions; i++)
-        add_id(reader, &ids.functions, file->functions[i]->id);
+        add_id(reader, &ids.functions, lacks_ids ? file->locations[i]->id : file->functions[i]->id);
     reader->location_ids = TABLE_OF(uint64_t);
     reader->runs = XCNEWVEC(struct frame_run, file->n_locations);
     for (size_t i = 0; i < file->n_locations && !reader->fault; i++) {
