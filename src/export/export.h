@@ -17,14 +17,15 @@
 struct comparison;
 
 struct export_options {
-    bool threads;                 /* add a frame with the thread's name */
-    bool lines;                   /* add file:line to frames */
-    bool source;                  /* put source text in the page */
-    size_t rows;                  /* of a table; 0 is the format's own choice */
-    bool by_total;                /* order a table by total, not by self */
-    const char *source_directory; /* where to look first for source files, or NULL */
-    const char *heading;          /* of a table's names, if they are not functions' */
-    const char *title;            /* of a page whose profile names no command, or NULL */
+    bool threads;                          /* add a frame with the thread's name */
+    bool lines;                            /* add file:line to frames */
+    bool source;                           /* put source text in the page */
+    size_t rows;                           /* of a table; 0 is the format's own choice */
+    bool by_total;                         /* order a table by total, not by self */
+    const char *source_directory;          /* where to look first for source files, or NULL */
+    const char *heading;                   /* of a table's names, if they are not functions' */
+    const char *title;                     /* of a page whose profile names no command, or NULL */
+    const char *period_name, *period_unit; /* in pprof, or NULL for those of the first metric */
 };
 
 /* A writer need not check each write: its caller checks the stream. */

@@ -1,5 +1,7 @@
 #include "push/http.h"
 
+#include "common/macros.h"
+#include "otlp.pb-c.h"
 #include "util/clock.h"
 #include "util/memory.h"
 #include "util/text.h"
@@ -8,7 +10,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { CONNECT_SECONDS = 5, TRANSFER_SECONDS = 20 };
+enum { CONNECT_SECONDS = 5, TRANSFER_SECONDS = 20, MAX_PAUSE_SECONDS = 3600 };
+enum { MAX_ANSWER_BYTES = 64 << 10 };
 
 static struct {
     __typeof__(&curl_easy_init) easy_init;
@@ -31,7 +34,8 @@ struct http_client {
     struct curl_slist *headers;
     _Atomic int64_t *deadline_ns;
     bool is_otlp;
-    char answer[256]; /* the start of the response */
+    size_t answer_size;
+    char answer[MAX_ANSWER_BYTES + 1]; /* the start of the response, and a NUL */
 };
 
 static bool load_libcurl(void)
@@ -47,7 +51,9 @@ static bool load_libcurl(void)
 static size_t keep_answer(char *bytes, size_t one, size_t size, void *data)
 {
     struct http_client *client = data;
-    strncat(client->answer, bytes, MIN(size, sizeof client->answer - 1 - strlen(client->answer)));
+    size_t kept = MIN(size, MAX_ANSWER_BYTES - client->answer_size);
+    memcpy(client->answer + client->answer_size, bytes, kept);
+    client->answer[client->answer_size += kept] = '\0';
     return size;
 }
 
@@ -146,13 +152,47 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
     bool is_valid = curl.url_set(url, CURLUPART_URL, request->url, 0) == CURLUE_OK;
     for (char *const *parameter = request->parameters; *parameter; parameter++)
         curl.url_set(url, CURLUPART_QUERY, *parameter, CURLU_APPENDQUERY | CURLU_URLENCODE);
-    client->answer[0] = '\0';
+    client->answer[client->answer_size = 0] = '\0';
     curl.easy_setopt(client->handle, CURLOPT_CURLU, url);
     curl.easy_setopt(client->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->size);
     curl.easy_setopt(client->handle, CURLOPT_POSTFIELDS, request->body);
     CURLcode code = is_valid ? curl.easy_perform(client->handle) : CURLE_URL_MALFORMAT;
     curl.url_cleanup(url);
     return code;
+}
+
+/* OTLP rejects a profile in the body of a success, and forbids sending it again. */
+static enum http_outcome read_otlp_success(const struct http_client *client, struct error *error)
+{
+    Otlp__Response *response =
+        otlp__response__unpack(NULL, client->answer_size, (const uint8_t *)client->answer);
+    const Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
+    bool is_rejected = partial && partial->rejected_profiles > 0;
+    if (is_rejected)
+        fail(error, "the server rejected it%s%s", *partial->reason ? ": " : "", partial->reason);
+    else if (partial && *partial->reason)
+        text_report("the server took a profile, but warns: ", partial->reason);
+    otlp__response__free_unpacked(response, NULL);
+    return is_rejected ? HTTP_REFUSED : HTTP_ACCEPTED;
+}
+
+static void explain_status(const struct http_client *client, long status, struct error *error)
+{
+    Otlp__Failure *failure =
+        client->is_otlp
+            ? otlp__failure__unpack(NULL, client->answer_size, (const uint8_t *)client->answer)
+            : NULL;
+    const char *reason = failure && *failure->reason ? failure->reason : client->answer;
+    fail(error, "the server answered %ld %.*s", status, (int)MIN(strcspn(reason, "\r\n"), 255),
+         reason);
+    otlp__failure__free_unpacked(failure, NULL);
+}
+
+int64_t http_asked_pause_ns(struct http_client *client)
+{
+    curl_off_t seconds = 0; /* which it stays with a libcurl before 7.66 */
+    curl.easy_getinfo(client->handle, CURLINFO_RETRY_AFTER, &seconds);
+    return MIN(MAX(seconds, 0), MAX_PAUSE_SECONDS) * NS_PER_S;
 }
 
 enum http_outcome http_post(struct http_client *client, const struct http_request *request,
@@ -168,9 +208,8 @@ enum http_outcome http_post(struct http_client *client, const struct http_reques
     long status = 0;
     curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
     if (status / 100 == 2)
-        return HTTP_ACCEPTED;
-    fail(error, "the server answered %ld %.*s", status, (int)strcspn(client->answer, "\r\n"),
-         client->answer);
+        return client->is_otlp ? read_otlp_success(client, error) : HTTP_ACCEPTED;
+    explain_status(client, status, error);
     /* Pyroscope answers 422 to all that it refuses, even if only for the moment. */
     bool is_passing = client->is_otlp
                           ? status >= 502 && status <= 504

@@ -26,6 +26,10 @@ void http_client_free(struct http_client *client);
 
 enum http_outcome http_post(struct http_client *client, const struct http_request *request,
                             struct error *error);
+
+/* The last answer's Retry-After, or 0. */
+int64_t http_asked_pause_ns(struct http_client *client);
+
 /* Visits a list such as "a=1, b=x%2Cy", or NULL. Needs a client to have been made. */
 void http_each_pair(const char *list, void (*visit)(const char *key, const char *value, void *data),
                     void *data);

@@ -3,6 +3,7 @@
 #include "push/otlp.h"
 
 #include "otlp.pb-c.h"
+#include "profile/known_values.h"
 #include "profile/languages.h"
 #include "profile/metrics.h"
 #include "profile/pprof.h"
@@ -21,6 +22,7 @@ struct writer {
     struct table attributes;
     int32_t *stack_numbers, stack_count;
     VECTOR(int32_t) numbers;
+    int64_t step, remainder; /* values are sent in whole steps, and the rest goes to the next */
 };
 
 #define MESSAGE(Type, type, ...) \
@@ -63,6 +65,11 @@ static void write_sample(struct writer *writer, struct sample sample)
 {
     const struct profile *profile = writer->profile;
     const struct origin *origin = profile_origin(profile, sample.origin);
+    writer->remainder += sample.value;
+    sample.value = writer->remainder / writer->step;
+    writer->remainder %= writer->step;
+    if (!sample.value)
+        return;
     int32_t stack = use_stack(writer, sample.stack);
     writer->numbers.count = 0;
     use_attribute(writer, "process.executable.name", origin->program);
@@ -80,15 +87,25 @@ static void write_sample(struct writer *writer, struct sample sample)
 static void write_description(struct writer *writer)
 {
     struct profile *profile = writer->profile;
-    const char *name = metric_name(profile, first_metric(profile));
-    const char *unit = pprof_unit_name(first_metric(profile)->unit);
-    Otlp__ValueType *type =
-        MESSAGE(ValueType, value_type, .name = profile_add_string(profile, name),
-                .unit = profile_add_string(profile, unit));
+    const struct metric *metric = first_metric(profile);
+    /* OpenTelemetry's own profiler sends CPU time as a count of periods, and Pyroscope files no
+     * other form under process_cpu. */
+    bool is_counted = known_value_of(profile, metric) == &known_values[VALUE_CPU];
+    writer->step = is_counted ? metric->interval : 1;
+    writer->remainder = writer->step / 2;
+    const char *name = is_counted ? "samples" : metric_name(profile, metric);
+    const char *unit = is_counted ? "count" : pprof_unit_name(metric->unit);
+    struct period_type period = period_type_of(profile);
     append(&writer->samples,
-           MESSAGE(Profile, profile, .sample_type = type, .start_unix_ns = profile->start_unix_ns,
-                   .duration_ns = profile->duration_ns, .period_type = type,
-                   .period = first_metric(profile)->interval));
+           MESSAGE(Profile, profile,
+                   .sample_type =
+                       MESSAGE(ValueType, value_type, .name = profile_add_string(profile, name),
+                               .unit = profile_add_string(profile, unit)),
+                   .start_unix_ns = profile->start_unix_ns, .duration_ns = profile->duration_ns,
+                   .period_type = MESSAGE(ValueType, value_type,
+                                          .name = profile_add_string(profile, period.name),
+                                          .unit = profile_add_string(profile, period.unit)),
+                   .period = metric->interval));
 }
 
 static void write_location(struct writer *writer, frame_id id)

@@ -2,6 +2,9 @@
 
 #include "common/macros.h"
 #include "profile/copier.h"
+#include "profile/known_values.h"
+#include "profile/metrics.h"
+#include "profile/pprof.h"
 #include "util/clock.h"
 
 /* Each is half of the server's limit. It counts bytes unpacked, against its burst of 2 MiB. */
@@ -21,6 +24,12 @@ static struct copier begin_copy(const struct profile *profile, const struct metr
     struct copier copier = copier_new(profile_new(), profile);
     struct profile *copy = copier.to;
     copier_describe_metric(&copier, first_metric(copy), metric);
+    /* The event becomes part of a series' name, in which Pyroscope refuses a dash. */
+    char *event = xstrdup(profile_string(copy, first_metric(copy)->name));
+    for (char *dash; (dash = strchr(event, '-'));)
+        *dash = '_';
+    first_metric(copy)->name = profile_add_string(copy, event);
+    free(event);
     copy->start_unix_ns = profile->start_unix_ns;
     copy->duration_ns = profile->duration_ns;
     copy->time_step_ns = MAX(profile->duration_ns, 1);
@@ -107,6 +116,15 @@ request_list requests_for(const struct profile *profile, bool with_threads,
     }
     free(cutter.program);
     return cutter.requests;
+}
+
+struct period_type period_type_of(const struct profile *part)
+{
+    const struct metric *metric = first_metric(part);
+    const struct value_description *known = known_value_of(part, metric);
+    if (known->period_name)
+        return (struct period_type){known->period_name, known->period_unit};
+    return (struct period_type){metric_name(part, metric), pprof_unit_name(metric->unit)};
 }
 
 void request_list_free(request_list *requests)

@@ -16,6 +16,13 @@ typedef struct http_request request_maker(const struct push_settings *settings,
 request_list requests_for(const struct profile *profile, bool with_threads,
                           const struct push_settings *settings, request_maker *make);
 
+struct period_type {
+    const char *name, *unit;
+};
+
+/* A server files a profile under the names of its value and of this, and queries use both. */
+struct period_type period_type_of(const struct profile *part);
+
 void request_list_free(request_list *requests);
 
 #endif

@@ -15,8 +15,9 @@ enum { BYTES_A_SECOND = 3 << 20 }; /* unpacked; Pyroscope takes 4 MiB */
 
 struct pusher {
     struct push_settings settings;
-    struct http_client *client; /* the thread's, as is the next */
+    struct http_client *client; /* the thread's, as are the next two */
     int64_t rest_until_ns;
+    int64_t closed_until_ns; /* by the server's Retry-After */
     pthread_t thread;
     bool has_thread;
     _Atomic int64_t deadline_ns; /* INT64_MAX until the recording is over */
@@ -71,12 +72,20 @@ static bool pause_before_retry(struct pusher *pusher, int64_t pause_ns)
 static enum http_outcome post_paced(struct pusher *pusher, const struct http_request *request,
                                     struct error *error)
 {
+    for (int64_t left_ns; (left_ns = pusher->closed_until_ns - clock_ns(CLOCK_MONOTONIC)) > 0;) {
+        if (!pause_before_retry(pusher, left_ns)) {
+            fail(error, "the server asked for a pause that had not ended when wick did");
+            return HTTP_REFUSED;
+        }
+    }
     pthread_mutex_unlock(&pusher->lock);
     struct timespec until = {pusher->rest_until_ns / NS_PER_S, pusher->rest_until_ns % NS_PER_S};
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
     enum http_outcome outcome = http_post(pusher->client, request, error);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&pusher->lock);
+    if (outcome == HTTP_TRY_AGAIN)
+        pusher->closed_until_ns = now_ns + http_asked_pause_ns(pusher->client);
     if (outcome == HTTP_ACCEPTED) {
         pusher->rest_until_ns = now_ns + (int64_t)request->plain_size * NS_PER_S / BYTES_A_SECOND;
         if (is_finishing(pusher))

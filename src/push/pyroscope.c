@@ -43,15 +43,10 @@ struct http_request pyroscope_request(const struct push_settings *settings, stru
     };
     free(name);
 
-    /* The event becomes the name of a metric. */
-    char *event = xstrdup(profile_string(profile, first_metric(profile)->name));
-    for (char *dash; (dash = strchr(event, '-'));)
-        *dash = '_';
-    first_metric(profile)->name = profile_add_string(profile, event);
-    free(event);
-
+    struct period_type period = period_type_of(profile);
+    struct export_options options = {.period_name = period.name, .period_unit = period.unit};
     FILE *body = http_request_open(&request);
-    pprof_write(body, profile, &(struct export_options){0}, &(struct error){0});
+    pprof_write(body, profile, &options, &(struct error){0});
     fclose(body);
     uint32_t plain_size; /* which ends gzip data */
     memcpy(&plain_size, request.body + request.size - sizeof plain_size, sizeof plain_size);

@@ -12,7 +12,7 @@ DIRECT = {"no_proxy": "*"}
 @contextlib.contextmanager
 def server(*statuses):
     """Answers with these statuses in turn, then with 200. None is no answer at all, and a pair
-    has the answer's text."""
+    has the answer's text. A 429 that says "later" asks for a pause of a second."""
     requests, pending, is_over = [], list(statuses), threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -29,6 +29,8 @@ def server(*statuses):
                 return
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
+            if status == 429 and text == b"later":
+                self.send_header("Retry-After", "1")
             self.end_headers()
             self.wfile.write(text)
 

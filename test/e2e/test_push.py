@@ -68,6 +68,9 @@ def test_every_metric_is_pushed():
             "/usr/bin/python3", "-c", "b'x' * (50 << 20)", env=DIRECT)
     names = {name for request in requests for name in fields(gzip.decompress(request.body))[6]}
     assert {b"cpu", b"alloc_space", b"alloc_objects"} <= names
+    periods = {tuple(fields(body)[6][field(body, 11, i)] for i in (1, 2))
+               for body in (gzip.decompress(request.body) for request in requests)}
+    assert periods == {(b"cpu", b"nanoseconds"), (b"space", b"bytes")}
 
 
 def otlp_totals(body):
@@ -75,11 +78,13 @@ def otlp_totals(body):
     mappings, locations, code, _, strings, attributes, stacks = (dictionary[i] for i in range(1, 8))
     assert {table[0] for table in (mappings, locations, code, strings, attributes, stacks)} == {b""}
     profile = field(body, 1, 2, 2)
-    assert [strings[field(profile, 1, i)] for i in (1, 2)] == [b"cpu", b"nanoseconds"]
+    assert [strings[field(profile, kind, i)] for kind in (1, 5) for i in (1, 2)] \
+        == [b"samples", b"count", b"cpu", b"nanoseconds"]
     assert 0 < time.time() - field(profile, 3) / 1e9 < 120
     totals = collections.defaultdict(lambda: [0, 0])
     for sample in fields(profile)[2]:
-        value, = packed(field(sample, 4))
+        count, = packed(field(sample, 4))
+        value = count * field(profile, 6)
         names = [strings[field(code[field(locations[at], 3, 1)], 1)].decode()
                  for at in packed(field(stacks[field(sample, 1)], 1))]
         totals[names[0]][0] += value
@@ -101,8 +106,29 @@ def test_otlp_has_the_profile_and_follows_its_variables(tmp_path, work):
     assert {field(pair, 1): field(pair, 2, 1) for pair in fields(field(request.body, 1, 1))[1]} \
         == {b"service.name": b"shop", b"zone": b"a,b"}
     sent, kept = otlp_totals(request.body), functions(tmp_path / "p.pb.gz")
-    assert sent.keys() == kept.keys() and sent["main"] == kept["main"]
-    assert max(sent.values()) == max(kept.values())
+    period = field(request.body, 1, 2, 2, 6)
+    assert sent.keys() <= kept.keys() and sent["main"][1] > 100 * period
+    assert abs(sum(own for own, _ in sent.values()) - sum(own for own, _ in kept.values())) < period
+    # Each of a function's stacks is off by less than a period.
+    assert sent["main"][1] == pytest.approx(kept["main"][1], abs=len(kept) * period)
+
+
+@pytest.mark.parametrize("answer, status, message", [
+    ((200, b"\x0a\x08\x08\x01\x12\x04full"), 125, "rejected it: full"),
+    ((200, b"\x0a\x05\x12\x03old"), 0, "warns: old"),
+    ((400, b"\x08\x03\x12\x03bad"), 125, "answered 400 bad")])
+def test_otlp_answers_are_read(work, answer, status, message):
+    with server(answer) as (url, requests):
+        result = run(WICK, "record", "--every", "1h", "--push", "otlp", work, "spin", 20,
+                     status=status, env={"OTEL_EXPORTER_OTLP_ENDPOINT": url, **DIRECT})
+    assert message in result.stderr and len(requests) == 1
+
+
+def test_retry_after_is_kept(work):
+    with server((429, b"later")) as (url, requests):
+        run(WICK, "record", "--every", "1h", "--push", url, work, "spin", 20, env=DIRECT)
+    refused, taken = requests
+    assert taken.time - refused.time >= 1
 
 
 def test_otlp_takes_a_whole_url_and_gzip(work):

@@ -66,15 +66,18 @@ static Pprof__ValueType metric_type(struct writer *writer, const struct metric *
                       has_fractions ? scale : pprof_unit_name(metric->unit));
 }
 
-static void write_description(struct writer *writer)
+static void write_description(struct writer *writer, const struct export_options *options)
 {
     const struct profile *profile = writer->profile;
     bool has_samples = profile_find_metric(profile, "samples");
     Pprof__ValueType captures = value_type(writer, has_samples ? "captures" : "samples", "count");
     Pprof__ValueType value = metric_type(writer, first_metric(profile));
+    Pprof__ValueType period = options->period_name
+                                  ? value_type(writer, options->period_name, options->period_unit)
+                                  : value;
     EMIT(writer, .n_value_types = 2, .value_types = (Pprof__ValueType *[]){&captures, &value},
          .start_unix_ns = profile->start_unix_ns, .duration_ns = profile->duration_ns,
-         .period_type = &value, .period = first_metric(profile)->interval,
+         .period_type = &period, .period = first_metric(profile)->interval,
          .default_value_type = value.name);
     for (size_t number = 1; number < profile->metric_count; number++) {
         Pprof__ValueType other = metric_type(writer, &profile->metrics[number]);
@@ -316,7 +319,7 @@ int pprof_write(FILE *out, const struct profile *profile, const struct export_op
         free(event);
     }
 
-    write_description(&writer);
+    write_description(&writer, options);
     place_stacks(&writer);
     for (size_t i = 0; i < profile->metric_count; i++)
         samples_each (sample, &profile->metrics[i])
