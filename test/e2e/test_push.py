@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import CHECKED_WICK, WICK, compile_program, run
-from reports import functions, saved
+from reports import functions, saved, summary
 from servers import DIRECT, server
 from services import build_work
 
@@ -108,7 +108,8 @@ def test_otlp_has_the_profile_and_follows_its_variables(tmp_path, work):
     sent, kept = otlp_totals(request.body), functions(tmp_path / "p.pb.gz")
     period = field(request.body, 1, 2, 2, 6)
     assert sent.keys() <= kept.keys() and sent["main"][1] > 100 * period
-    assert abs(sum(own for own, _ in sent.values()) - sum(own for own, _ in kept.values())) < period
+    assert sum(own for own, _ in sent.values()) \
+        == pytest.approx(summary(tmp_path / "p.pb.gz")["total"], abs=period)
     # Each of a function's stacks is off by less than a period.
     assert sent["main"][1] == pytest.approx(kept["main"][1], abs=len(kept) * period)
 

@@ -1,11 +1,9 @@
 // A handler whose time goes mostly to the runtime's work on the system stack: large allocations,
-// helping the collector, and reading the clock. It runs for a time such as 1s, and writes Go's own
-// profile to a second argument.
+// helping the collector, and reading the clock. It runs for a time such as 1s.
 package main
 
 import (
 	"os"
-	"runtime/pprof"
 	"time"
 )
 
@@ -37,11 +35,6 @@ func handle() {
 }
 
 func main() {
-	if len(os.Args) > 2 {
-		file, _ := os.Create(os.Args[2])
-		pprof.StartCPUProfile(file)
-		defer pprof.StopCPUProfile()
-	}
 	for i := 0; i < 50000; i++ {
 		kept = &node{next: kept}
 	}

@@ -219,6 +219,17 @@ static void read_other_metrics(struct pprof_reader *reader)
     }
 }
 
+/* The profilers for .NET list every type of value that they know, and fill in only some. */
+static void lead_with_filled_metric(struct profile *profile)
+{
+    metrics_each (metric, profile) {
+        if (metric_total(metric)) {
+            profile_lead_with_metric(profile, metric_name(profile, metric), &(struct error){0});
+            return;
+        }
+    }
+}
+
 static int read_file(struct pprof_reader *reader, const char *value_type, struct error *error)
 {
     const Pprof__Profile *file = reader->file;
@@ -234,6 +245,8 @@ static int read_file(struct pprof_reader *reader, const char *value_type, struct
         status = read_samples(reader, first_metric(reader->profile), error);
     if (status == 0 && reader->value_index != reader->count_index)
         read_other_metrics(reader);
+    if (status == 0 && !value_type && !file->header && !file->default_value_type)
+        lead_with_filled_metric(reader->profile);
     pprof_free_tables(reader);
     return reader->fault ? fail(error, "the pprof data is truncated or corrupt: %s", reader->fault)
                          : status;
