@@ -17,6 +17,7 @@ struct traced_event {
     bool is_32_bit;
     uint8_t *stack; /* from the stack pointer up, for the receiver to free */
     size_t stack_size;
+    size_t chain_count; /* the last words of those bytes are no stack: see wire/frame_chain.h */
 };
 typedef VECTOR(struct traced_event) traced_events;
 

@@ -36,13 +36,16 @@ static void catch_up(struct remote *remote, const struct traced_event *event, bo
 
 static void send_sample(struct remote *remote, const struct traced_event *event, uint16_t flags)
 {
+    size_t stack_size = event->stack_size - event->chain_count * sizeof(uint64_t);
     struct perf_record record = {
         .tid = event->tid,
         .time_ns = event->time_ns,
         .sample = {.registers = event->registers,
                    event->stack,
-                   event->stack_size,
-                   event->is_32_bit},
+                   stack_size,
+                   event->is_32_bit,
+                   (const uint64_t *)(event->stack + stack_size),
+                   event->chain_count},
     };
     remote_announce(remote, event->tid);
     remote_send_sample(remote, &record, flags, event->weight_ns,

@@ -1,6 +1,7 @@
 #include "trace/helper/samples.h"
 
 #include "util/clock.h"
+#include "wire/frame_chain.h"
 
 /* A copy ends where the stack's mapping does. One that does not, as of a goroutine's stack on the
  * heap, is followed by so many small ones. */
@@ -33,6 +34,44 @@ static bool has_left_kernel(struct traced_process *process, pid_t tid, const cpu
            (cpu_may_repeat_instruction(state) && process->kernel_ns > before_ns);
 }
 
+/* Starts as the stack's copy, and moves on when a frame pointer leads out of that. */
+struct stack_window {
+    pid_t tid;
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+    int moves_left;
+    uint8_t room[8 << 10];
+};
+
+static bool read_stack_word(void *data, uint64_t address, uint64_t *word)
+{
+    struct stack_window *window = data;
+    if (address - window->address >= window->size - window->size % sizeof *word &&
+        window->moves_left-- > 0) {
+        window->address = address - sizeof *word; /* a link's second word is read first */
+        window->bytes = window->room;
+        window->size =
+            proc_read_memory(window->tid, window->address, window->room, sizeof window->room);
+    }
+    uint64_t offset = address - window->address;
+    if (offset > window->size || window->size - offset < sizeof *word)
+        return false;
+    memcpy(word, window->bytes + offset, sizeof *word);
+    return true;
+}
+
+static void add_frame_chain(uint8_t *stack, struct traced_event *event)
+{
+    enum { MAX_MOVES = 8 };
+    event->stack_size -= event->stack_size % sizeof(uint64_t);
+    struct stack_window window = {
+        event->tid, event->registers.value[REGISTER_SP], stack, event->stack_size, MAX_MOVES, {0}};
+    event->chain_count = frame_chain_follow(event->registers.value[REGISTER_FP], read_stack_word,
+                                            &window, (uint64_t *)(stack + event->stack_size));
+    event->stack_size += event->chain_count * sizeof(uint64_t);
+}
+
 bool sample_capture(struct traced_process *process, struct traced_thread *thread,
                     const cpu_state *state, struct traced_event *event)
 {
@@ -42,11 +81,13 @@ bool sample_capture(struct traced_process *process, struct traced_thread *thread
     if (process->scope != TRACE_ALL_TIME && !has_left_kernel(process, tid, state))
         return false;
     cpu_unwind_registers(state, &event->registers);
-    process->stack = process->stack ?: xmalloc(COPY_BYTES);
+    process->stack = process->stack ?: xmalloc(COPY_BYTES + MAX_CHAIN_LINKS * sizeof(uint64_t));
     event->stack_size = proc_read_memory(tid, cpu_sp(state), process->stack,
                                          thread->small_copies ? SMALL_COPY_BYTES : COPY_BYTES);
     thread->small_copies =
         event->stack_size == COPY_BYTES ? SMALL_COPIES : MAX(thread->small_copies - 1, 0);
+    if (!event->is_32_bit)
+        add_frame_chain(process->stack, event);
     return true;
 }
 
