@@ -1,6 +1,7 @@
 """Python's frames: Debian's Python, or the one that WICK_PYTHON names."""
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -118,6 +119,18 @@ def test_a_program_that_loads_python_late_keeps_its_own_frames(tmp_path):
     _, profile = record(tmp_path, compile_program(tmp_path, "python/embedder.c"), library,
                         "def work(): sum(range(20000000))\nwork()", env={"PYTHONHOME": prefix})
     assert profile.count("main", "run_script", "<module>", "work") > 50, profile
+
+
+def test_a_program_that_links_python_and_exports_none_of_it(tmp_path):
+    archive = Path(sysconfig.get_config_var("LIBPL"), sysconfig.get_config_var("LIBRARY"))
+    run("gcc", "-no-pie", "-o", tmp_path / "app", PROGRAMS / "python/linked_in.c", archive,
+        "-lm", "-lz", "-lexpat")
+    command = [tmp_path / "app", "def work(): sum(range(20000000))\nwork()"]
+    _, profile = record(tmp_path, *command, env={"PYTHONHOME": sys.base_prefix})
+    assert profile.count("<module>", "work") > 50, profile
+    run("strip", tmp_path / "app")
+    result, _ = record(tmp_path, *command, env={"PYTHONHOME": sys.base_prefix})
+    assert "seems to have Python linked in" in result.stderr
 
 
 def test_an_unknown_version_gets_a_note(tmp_path):

@@ -1,5 +1,6 @@
 #include "host/process/imports.h"
 
+#include "common/bytes.h"
 #include "common/macros.h"
 #include "context.h"
 #include "host/process/dynamic.h"
@@ -161,7 +162,8 @@ static int find_import(struct dl_phdr_info *module, size_t size, void *name)
         size_t count = dynamic_value(module, pass ? DT_RELASZ : DT_PLTRELSZ) / sizeof *table;
         for (size_t i = 0; table && symbols && names && i < count; i++)
             if (ELF64_R_SYM(table[i].r_info) &&
-                strcmp(names + symbols[ELF64_R_SYM(table[i].r_info)].st_name, name) == 0)
+                bytes_equal(names + symbols[ELF64_R_SYM(table[i].r_info)].st_name, name,
+                            text_length(name, SIZE_MAX) + 1))
                 return 1;
     }
     return -1;

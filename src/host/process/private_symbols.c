@@ -59,7 +59,7 @@ static bool is_loaded_file(struct file file, const struct dl_phdr_info *module)
 }
 
 static void visit_table(struct file file, const Elf64_Shdr *table, const Elf64_Shdr *strings,
-                        uint64_t bias, private_symbol_visitor *visit, void *data)
+                        uint64_t bias, int type, private_symbol_visitor *visit, void *data)
 {
     const Elf64_Sym *symbols = part_of(file, table->sh_offset, table->sh_size);
     const char *names = part_of(file, strings->sh_offset, strings->sh_size);
@@ -67,12 +67,13 @@ static void visit_table(struct file file, const Elf64_Shdr *table, const Elf64_S
         return;
     for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbols;
          symbol++)
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_name < strings->sh_size)
+        if (ELF64_ST_TYPE(symbol->st_info) == type && symbol->st_shndx != SHN_UNDEF &&
+            symbol->st_name < strings->sh_size)
             visit(names + symbol->st_name, (void *)(bias + symbol->st_value), symbol->st_size,
                   data);
 }
 
-void private_symbols_visit(const void *address, private_symbol_visitor *visit, void *data)
+static void visit_symbols(const void *address, int type, private_symbol_visitor *visit, void *data)
 {
     struct dl_phdr_info module;
     if (!find_module(address, &module))
@@ -87,7 +88,17 @@ void private_symbols_visit(const void *address, private_symbol_visitor *visit, v
             : NULL;
     for (int i = 0; sections && i < header->e_shnum; i++)
         if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
-            visit_table(file, &sections[i], &sections[sections[i].sh_link], module.dlpi_addr, visit,
-                        data);
+            visit_table(file, &sections[i], &sections[sections[i].sh_link], module.dlpi_addr, type,
+                        visit, data);
     munmap((void *)file.bytes, file.size);
+}
+
+void private_symbols_visit(const void *address, private_symbol_visitor *visit, void *data)
+{
+    visit_symbols(address, STT_OBJECT, visit, data);
+}
+
+void private_functions_visit(const void *address, private_symbol_visitor *visit, void *data)
+{
+    visit_symbols(address, STT_FUNC, visit, data);
 }

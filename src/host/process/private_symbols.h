@@ -11,4 +11,7 @@ typedef void private_symbol_visitor(const char *name, const void *address, size_
  * read them all: check the size first. */
 void private_symbols_visit(const void *address, private_symbol_visitor *visit, void *data);
 
+/* The same for its functions. */
+void private_functions_visit(const void *address, private_symbol_visitor *visit, void *data);
+
 #endif

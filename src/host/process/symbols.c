@@ -126,9 +126,21 @@ static void *find(struct search search)
     return search.found;
 }
 
+static const struct adopted_symbol *adopted;
+
+void symbols_adopt(const struct adopted_symbol *list)
+{
+    adopted = list;
+}
+
 void *symbol_find_in(enum symbol_scope scope, const char *name)
 {
-    return find((struct search){.scope = scope, .name = name});
+    const void *found = find((struct search){.scope = scope, .name = name});
+    for (const struct adopted_symbol *one = adopted;
+         !found && scope == SYMBOLS_ALL && one && one->name; one++)
+        if (is_text(one->name, name, text_length(name, SIZE_MAX)))
+            found = one->address;
+    return (void *)found;
 }
 
 void *symbol_find_beside(const void *address, const char *name)

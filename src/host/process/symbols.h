@@ -19,6 +19,15 @@ static inline void *symbol_find(const char *name)
     return symbol_find_in(SYMBOLS_ALL, name);
 }
 
+struct adopted_symbol {
+    const char *name;
+    const void *address; /* or NULL */
+};
+
+/* Has symbol_find fall back on this list, which ends with a NULL name and must last. It is for a
+ * runtime that the executable holds without exporting it. */
+void symbols_adopt(const struct adopted_symbol *list);
+
 /* Finds a symbol in the module that holds the address. */
 void *symbol_find_beside(const void *address, const char *name);
 

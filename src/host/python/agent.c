@@ -3,6 +3,7 @@
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
 #include "host/python/layouts.h"
+#include "host/python/linked_in.h"
 #include "host/python/objects.h"
 #include "host/python/signal/stack.h"
 #include "host/session/session.h"
@@ -78,6 +79,7 @@ __attribute__((constructor)) static void look_for_python(void)
 {
     int saved_errno = errno;
     session_start_from_environment();
+    python_adopt_linked_in();
     runtime_await_symbol("PyCode_Type", activate);
     errno = saved_errno;
 }
