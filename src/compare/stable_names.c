@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "compare/renumbering.h"
 #include "compare/script_folders.h"
+#include "profile/identity.h"
 
 #include <ctype.h>
 #include <regex.h>
@@ -98,6 +99,24 @@ static char *with_program_renamed(const struct stable_names *names, const struct
     return xstrdup(name);
 }
 
+/* Each side is one build. A namesake's line is a number like any other, which may have moved. */
+static void tell_namesakes_apart(char **texts, const struct stable_names *names,
+                                 const struct profile *pool)
+{
+    build_set *builds = XCNEWVEC(build_set, pool->functions.count);
+    for (function_id id = 0; id < pool->functions.count; id++)
+        for (enum side side = BASE; side < SIDES; side++)
+            builds[id] |= (build_set)(names->weight[id][side] > 0) << side;
+    struct identity *identities = identities_of(pool, NAME_ALONE, builds);
+    for (function_id id = 0; id < pool->functions.count; id++) {
+        char *plain = texts[id];
+        texts[id] = identity_name(&identities[id], plain);
+        free(plain);
+    }
+    free(identities);
+    free(builds);
+}
+
 static void cut_unstable_parts(struct stable_names *names, const struct profile *pool)
 {
     regex_t patterns[COUNT_OF(unstable_parts)];
@@ -115,6 +134,7 @@ static void cut_unstable_parts(struct stable_names *names, const struct profile 
                         strlen(name + match[1].rm_eo) + 1);
     }
     script_folders_shorten(texts, names->weight, pool->functions.count);
+    tell_namesakes_apart(texts, names, pool);
     for (function_id id = 0; id < pool->functions.count; id++) {
         names->of_function[BASE][id] =
             string_table_intern(&names->texts, texts[id], strlen(texts[id]));

@@ -19,6 +19,7 @@ struct comparison;
 struct export_options {
     bool threads;                          /* add a frame with the thread's name */
     bool lines;                            /* add file:line to frames */
+    bool own;                              /* start the page with only the program's own code */
     bool source;                           /* put source text in the page */
     size_t rows;                           /* of a table; 0 is the format's own choice */
     bool by_total;                         /* order a table by total, not by self */

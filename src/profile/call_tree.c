@@ -12,6 +12,7 @@ struct builder {
     const struct profile *profile;
     const struct metric *metric;
     struct call_tree_options options;
+    struct identity *identities;
     uint32_t *frame_names;
     struct placement *placements; /* by stack */
     VECTOR(stack_id) unplaced;
@@ -64,7 +65,8 @@ static node_id add_frame(struct builder *builder, node_id parent, frame_id frame
 {
     uint32_t *name = &builder->frame_names[frame];
     if (!*name)
-        *name = take_name(builder, name_of_frame(builder->profile, frame, builder->options.lines));
+        *name = take_name(builder, name_of_frame(builder->profile, builder->identities, frame,
+                                                 builder->options.lines));
     return add_child(builder, parent, *name, frame);
 }
 
@@ -173,10 +175,12 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile,
         .profile = profile,
         .metric = metric,
         .options = options,
+        .identities = identities_of(profile, IN_STACK, NULL),
         .frame_names = XCNEWVEC(uint32_t, profile->frames.count),
         .placements = XCNEWVEC(struct placement, profile->stacks.count),
     };
     add_samples(&builder);
+    free(builder.identities);
     free(builder.frame_names);
     free(builder.placements);
     vector_free(&builder.unplaced);

@@ -36,6 +36,8 @@ static function_id copy_function(struct copier *copier, function_id id)
     function.name = copy_string(copier, function.name);
     function.full_name = copy_string(copier, function.full_name);
     function.file = copy_string(copier, function.file);
+    if (copier->start_lines && copier->start_lines[id])
+        function.start_line = copier->start_lines[id];
     return profile_add_function(copier->to, function);
 }
 
@@ -49,7 +51,7 @@ static frame_id copy_frame(struct copier *copier, frame_id id)
     return copier->frames[id] - 1;
 }
 
-static stack_id copy_stack(struct copier *copier, stack_id id)
+stack_id copier_copy_stack(struct copier *copier, stack_id id)
 {
     for (; id && !copier->stacks[id]; id = profile_stack(copier->from, id)->caller)
         vector_push(&copier->path, id);
@@ -79,7 +81,7 @@ static labels_id copy_labels(struct copier *copier, labels_id id)
     return copy;
 }
 
-static origin_id copy_origin(struct copier *copier, origin_id id)
+origin_id copier_copy_origin(struct copier *copier, origin_id id)
 {
     if (!copier->origins[id]) {
         struct origin origin = *profile_origin(copier->from, id);
@@ -94,8 +96,8 @@ static origin_id copy_origin(struct copier *copier, origin_id id)
 void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample)
 {
     uint8_t gap = copier->gaps ? copier->gaps[sample.stack] : 0;
-    sample.stack = stack_with_gap(copier->to, copy_stack(copier, sample.stack), gap);
-    sample.origin = copy_origin(copier, sample.origin);
+    sample.stack = stack_with_gap(copier->to, copier_copy_stack(copier, sample.stack), gap);
+    sample.origin = copier_copy_origin(copier, sample.origin);
     profile_add_sample(copier->to, metric, sample);
 }
 

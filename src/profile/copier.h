@@ -7,9 +7,10 @@
 struct copier {
     struct profile *to;
     const struct profile *from;
-    const bool *hidden;        /* functions to leave out of stacks, by id; or NULL */
-    const bool *hidden_stacks; /* likewise, the stacks whose last frame to leave out */
-    const uint8_t *gaps;       /* with either of those, the result of stack_gaps */
+    const bool *hidden;          /* functions to leave out of stacks, by id; or NULL */
+    const bool *hidden_stacks;   /* likewise, the stacks whose last frame to leave out */
+    const uint32_t *start_lines; /* to give the functions, by id, where not 0; or NULL */
+    const uint8_t *gaps;         /* with hidden or hidden_stacks, the result of stack_gaps */
 
     /* New ids plus one, by old id. */
     uint32_t *frames, *stacks, *origins;
@@ -21,6 +22,10 @@ void copier_free(struct copier *copier);
 
 /* The metric is one of copier->to. */
 void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample);
+
+/* The two parts of that, for a caller that changes the sample. */
+stack_id copier_copy_stack(struct copier *copier, stack_id id);
+origin_id copier_copy_origin(struct copier *copier, origin_id id);
 
 /* Copies the command, times, figures and notes, and the description of the first metric. */
 void copier_add_description(struct copier *copier);

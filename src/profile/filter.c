@@ -74,21 +74,16 @@ static int select_focus(struct selection *selection, const struct text_list *pat
                         struct error *error)
 {
     const struct profile *profile = selection->profile;
-    uint32_t count = profile->functions.count;
-    bool *chosen = XCNEWVEC(bool, (size_t)count * patterns->count);
-    int status = 0;
-    for (int i = 0; i < patterns->count && status >= 0; i++)
-        status = pattern_choose_functions(profile, patterns->items[i], chosen + (size_t)i * count,
-                                          error);
-    uint8_t *met = xcalloc(profile->stacks.count, 1);
+    if (!patterns->count)
+        return 0;
+    bool *chosen = XCNEWVEC(bool, profile->functions.count);
+    int status = choose_functions(profile, patterns, chosen, error);
     for (stack_id id = 0; id < profile->stacks.count; id++) {
-        size_t above = met[profile_stack(profile, id)->caller];
-        met[id] = above + (id && (int)above < patterns->count &&
-                           chosen[above * count + profile_leaf_frame(profile, id)->function]);
-        selection->above_focus[id] = met[id] < patterns->count;
+        selection->above_focus[id] =
+            !id || (selection->above_focus[profile_stack(profile, id)->caller] &&
+                    !chosen[profile_leaf_frame(profile, id)->function]);
         selection->dropped_stacks[id] |= selection->above_focus[id];
     }
-    free(met);
     free(chosen);
     return status;
 }

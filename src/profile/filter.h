@@ -10,7 +10,7 @@
 struct filter {
     struct text_list functions; /* its stack has one of these */
     struct text_list excluded;  /* and none of these */
-    struct text_list focused;   /* it has each of these in turn, and then starts at the last */
+    struct text_list focused;   /* it has one of these, and then starts at the outermost */
     struct text_list hidden;    /* no condition: these frames are left out of stacks */
     struct text_list processes; /* programs, or pids */
     struct text_list threads;   /* names, or tids */

@@ -1,36 +1,14 @@
 #include "profile/function_table.h"
 
 #include "profile/names.h"
+#include "profile/own_view.h"
 #include "profile/stack_sums.h"
 #include "util/text.h"
-
-struct group {
-    string_id name;
-    uint32_t module_name;
-    function_id first;
-};
 
 static const char *module_name(const struct profile *profile, function_id function)
 {
     module_id module = profile_function(profile, function)->module;
     return lbasename(profile_string(profile, profile_module(profile, module)->path));
-}
-
-/* For each function, the first that shares its row. */
-static function_id *group_functions(const struct profile *profile)
-{
-    function_id *firsts = XNEWVEC(function_id, profile->functions.count);
-    struct table groups = TABLE_MAP(struct group, first);
-    struct string_table modules = {0};
-    for (function_id id = 0; id < profile->functions.count; id++) {
-        const char *module = module_name(profile, id);
-        struct group group = {profile_function(profile, id)->name,
-                              string_table_intern(&modules, module, strlen(module)), id};
-        firsts[id] = ((struct group *)table_at(&groups, table_intern(&groups, &group)))->first;
-    }
-    table_clear(&groups);
-    string_table_free(&modules);
-    return firsts;
 }
 
 static int compare_by_total(const void *a, const void *b)
@@ -64,16 +42,46 @@ static function_id subject_of(const struct profile *profile, stack_id stack, con
     return relation == RELATION_CALLERS ? caller : callee;
 }
 
+struct spending {
+    uint32_t key;
+    string_id callee;
+    int64_t value;
+};
+
+/* For each key, the label SPENT_IN_LABEL that has most of its self value. */
+static struct spending *find_main_callees(const struct profile *profile,
+                                          const struct metric *metric, const uint32_t *keys,
+                                          uint32_t key_count)
+{
+    string_id *callees = XNEWVEC(string_id, profile->origins.count);
+    for (origin_id id = 0; id < profile->origins.count; id++)
+        callees[id] = profile_label(profile, profile_origin(profile, id)->labels, SPENT_IN_LABEL);
+    struct table sums = TABLE_MAP(struct spending, value);
+    struct spending *most = XCNEWVEC(struct spending, key_count);
+    samples_each (sample, metric) {
+        if (!callees[sample->origin])
+            continue;
+        struct spending key = {keys[sample->stack], callees[sample->origin], 0};
+        struct spending *sum = table_at(&sums, table_intern(&sums, &key));
+        sum->value += sample->value;
+        if (sum->value > most[key.key].value)
+            most[key.key] = *sum;
+    }
+    table_clear(&sums);
+    free(callees);
+    return most;
+}
+
 /* If chosen is NULL, every function is. */
 static struct function_table sum_rows(const struct profile *profile, const struct metric *metric,
                                       const bool *chosen, enum relation relation, bool by_total)
 {
     uint32_t no_row = profile->functions.count;
-    function_id *firsts = group_functions(profile);
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
     uint32_t *keys = XNEWVEC(uint32_t, profile->stacks.count);
     for (stack_id stack = 0; stack < profile->stacks.count; stack++) {
         function_id subject = subject_of(profile, stack, chosen, relation);
-        keys[stack] = subject == UINT32_MAX ? no_row : firsts[subject];
+        keys[stack] = subject == UINT32_MAX ? no_row : identities[subject].first;
     }
     struct stack_sum *sums = stack_sums_new(profile, metric);
     struct tally *tallies = stack_sums_by_key(profile, sums, keys, no_row + 1);
@@ -82,18 +90,22 @@ static struct function_table sum_rows(const struct profile *profile, const struc
         tallies[0].total += sums[0].self;
     }
 
+    struct spending *most = find_main_callees(profile, metric, keys, no_row + 1);
     struct function_table table = {.total = sums[0].total};
     for (function_id id = 0; id < no_row; id++)
         if (tallies[id].total)
-            vector_push(
-                &table.rows,
-                (struct function_row){name_of_string(profile, profile_function(profile, id)->name),
-                                      text_printable(module_name(profile, id)), id,
-                                      tallies[id].self, tallies[id].total});
+            vector_push(&table.rows,
+                        (struct function_row){
+                            name_of_function(profile, identities, id),
+                            text_printable(module_name(profile, id)), id, tallies[id].self,
+                            tallies[id].total,
+                            most[id].callee ? name_of_string(profile, most[id].callee) : NULL,
+                            most[id].value});
     if (table.rows.count)
         qsort(table.rows.items, table.rows.count, sizeof *table.rows.items,
               by_total ? compare_by_total : compare_by_self);
-    free(firsts);
+    free(identities);
+    free(most);
     free(keys);
     free(sums);
     free(tallies);
@@ -118,6 +130,7 @@ void function_table_free(struct function_table *table)
     vector_each (row, &table->rows) {
         free(row->name);
         free(row->module);
+        free(row->mostly_in);
     }
     vector_free(&table->rows);
 }

@@ -1,5 +1,5 @@
-/* Self and total value by function. Functions share a row if they have the same name and their
- * modules the same file name, so rows match across builds. Recursion counts once in a total. */
+/* Self and total value by function, as profile/identity.h defines one. Recursion counts once in a
+ * total. */
 #ifndef WICK_PROFILE_FUNCTION_TABLE_H
 #define WICK_PROFILE_FUNCTION_TABLE_H
 
@@ -9,6 +9,10 @@ struct function_row {
     char *name, *module;  /* printable; module is a file name, or "" */
     function_id function; /* the first of the row's functions */
     int64_t self, total;
+    /* In a view of own code (profile/own_view.h), where most of self went, and how much; or NULL.
+     */
+    char *mostly_in;
+    int64_t mostly_in_value;
 };
 
 struct function_table {

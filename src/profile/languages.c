@@ -39,7 +39,7 @@ static bool pattern_matches(const char *pattern, const char *text)
     if (is_at_start && *pattern != *text && *pattern != '$')
         return false;
     size_t size = strlen(pattern);
-    if (pattern[size - 1] != '$')
+    if (!size || pattern[size - 1] != '$')
         return is_at_start ? strncmp(text, pattern, size) == 0 : strstr(text, pattern) != NULL;
     size_t length = strlen(text);
     size--;

@@ -39,16 +39,25 @@ struct language {
     pattern_list thread_entries;
     const char *debug_switch;
 
-    /* Code that is not the program's own. These two are for native frames of any process: */
+    /* Code that is not the program's own. These are for native frames of any process: */
     pattern_list platform_modules; /* base names */
     pattern_list platform_symbols;
+    pattern_list platform_sources;
+    /* "/FOLDER/PACKAGE/", in the path of one of the platform_symbols. Wherever FOLDER is installed,
+     * all its source is the standard library's. */
+    const char *standard_package;
     /* These are for frames of the row's kind: */
     pattern_list platform_functions;
     pattern_list platform_files; /* of the runtime and its standard library */
-    pattern_list library_files;  /* of installed packages */
+    pattern_list library_functions;
+    /* Of installed packages. It also holds for the modules and source files of native frames. */
+    pattern_list library_files;
     /* With this list, each source file counts as a library, since scripts have many functions of
      * one name. A file whose base name is in the list goes by its folder. */
     pattern_list package_main_files;
+
+    /* Names that several functions of one file may have, such as lambdas. "" matches all. */
+    pattern_list told_apart_by_line;
 
     /* Functions that tell why a thread sleeps, where the system call does not. */
     pattern_list waits[ACTIVITY_COUNT];

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "profile/copier.h"
 #include "profile/metrics.h"
+#include "profile/names.h"
 
 #define SEVERAL "several"
 
@@ -152,18 +153,60 @@ static void merge_other_metrics(struct copier copiers[2])
         profile_add_note(merged, "Values that not every merged profile has were left out.");
 }
 
+/* The functions of one name and file in each of two profiles. */
+struct namesakes {
+    uint32_t key;
+    uint32_t count[2];
+    function_id last[2];
+};
+
+/* A named function that each profile has once in a file has moved, and is not two namesakes.
+ * Returns, for each such function of b, the line at which it starts in a. */
+static uint32_t *lines_before_moving(const struct profile *a, const struct profile *b)
+{
+    struct string_table keys = {0};
+    struct table groups = TABLE_MAP(struct namesakes, count);
+    for (int side = 0; side < 2; side++) {
+        const struct profile *profile = side ? b : a;
+        for (function_id id = 1; id < profile->functions.count; id++) {
+            const struct function *function = profile_function(profile, id);
+            const char *name = profile_string(profile, function->name);
+            if (!function->identifying_line || name_is_anonymous(name))
+                continue;
+            char *text = concat(name, "\n", profile_string(profile, function->file), NULL);
+            struct namesakes key = {.key = string_table_intern(&keys, text, strlen(text))};
+            struct namesakes *group = table_at(&groups, table_intern(&groups, &key));
+            group->count[side]++;
+            group->last[side] = id;
+            free(text);
+        }
+    }
+    uint32_t *lines = XCNEWVEC(uint32_t, b->functions.count);
+    for (uint32_t i = 0; i < groups.count; i++) {
+        const struct namesakes *group = table_at(&groups, i);
+        if (group->count[0] == 1 && group->count[1] == 1)
+            lines[group->last[1]] = profile_function(a, group->last[0])->start_line;
+    }
+    table_clear(&groups);
+    string_table_free(&keys);
+    return lines;
+}
+
 struct profile *profile_merge(const struct profile *a, const struct profile *b, struct error *error)
 {
     if (profile_check_comparable(a, b, error) < 0)
         return NULL;
     struct profile *merged = profile_new();
     struct copier copiers[] = {copier_new(merged, a), copier_new(merged, b)};
+    uint32_t *start_lines = lines_before_moving(a, b);
+    copiers[1].start_lines = start_lines;
     copier_add_description(&copiers[0]);
     copier_add_notes(&copiers[1]);
     merge_description(merged, b);
     bool fits = merge_metric(copiers, first_metric(merged), first_metric(a), first_metric(b));
     if (fits)
         merge_other_metrics(copiers);
+    free(start_lines);
     copier_free(&copiers[0]);
     copier_free(&copiers[1]);
     if (fits)

@@ -8,18 +8,32 @@ char *name_of_string(const struct profile *profile, string_id string)
     return text_printable(string ? profile_string(profile, string) : NAME_UNKNOWN);
 }
 
-char *name_of_frame(const struct profile *profile, frame_id id, bool lines)
+static char *name_at(const struct profile *profile, function_id id, struct identity place)
+{
+    string_id plain = profile_function(profile, id)->name;
+    char *name = identity_name(&place, plain ? profile_string(profile, plain) : NAME_UNKNOWN);
+    char *printable = text_printable(name);
+    free(name);
+    return printable;
+}
+
+char *name_of_function(const struct profile *profile, const struct identity *identities,
+                       function_id id)
+{
+    return name_at(profile, id, identities ? identities[id] : (struct identity){0});
+}
+
+char *name_of_frame(const struct profile *profile, const struct identity *identities, frame_id id,
+                    bool lines)
 {
     const struct frame *frame = profile_frame(profile, id);
-    const struct function *function = profile_function(profile, frame->function);
-    char *name = name_of_string(profile, function->name);
-    if (!lines || !frame->line)
-        return name;
-    char *file = text_printable(lbasename(profile_string(profile, function->file)));
-    char *placed = xasprintf("%s (%s:%u)", name, file, frame->line);
-    free(name);
-    free(file);
-    return placed;
+    struct identity place = identities ? identities[frame->function] : (struct identity){0};
+    if (lines && frame->line) {
+        string_id file = profile_function(profile, frame->function)->file;
+        place.path_end = place.path_end ?: lbasename(profile_string(profile, file));
+        place.line = frame->line;
+    }
+    return name_at(profile, frame->function, place);
 }
 
 char *name_of_thread(const struct profile *profile, origin_id id)
@@ -38,7 +52,8 @@ const char *name_of_kind(enum function_kind kind)
 bool name_is_marker(const char *name)
 {
     return strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_SKIPPED) == 0 ||
-           strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_LOST) == 0;
+           strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_LOST) == 0 ||
+           strcmp(name, MARKER_NO_OWN_CODE) == 0;
 }
 
 char *name_abridged(const char *thread_name)

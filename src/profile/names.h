@@ -3,14 +3,19 @@
 #ifndef WICK_PROFILE_NAMES_H
 #define WICK_PROFILE_NAMES_H
 
-#include "profile/profile.h"
+#include "profile/identity.h"
 
 #define NAME_UNKNOWN "[unknown]"
 
 char *name_of_string(const struct profile *profile, string_id string);
 
+/* These two take the result of identities_of, or NULL for plain names. */
+char *name_of_function(const struct profile *profile, const struct identity *identities,
+                       function_id function);
+
 /* With lines, "parse (lexer.c:42)". */
-char *name_of_frame(const struct profile *profile, frame_id frame, bool lines);
+char *name_of_frame(const struct profile *profile, const struct identity *identities,
+                    frame_id frame, bool lines);
 
 /* NULL if the origin is no thread. */
 char *name_of_thread(const struct profile *profile, origin_id origin);
@@ -21,6 +26,12 @@ char *name_abridged(const char *thread_name);
 
 /* A constant such as "native" or "java". */
 const char *name_of_kind(enum function_kind kind);
+
+/* Runtimes give such a function a description in place of a name: "<lambda>", "block in <main>". */
+static inline bool name_is_anonymous(const char *name)
+{
+    return strpbrk(name, "<(");
+}
 
 /* For formats that do not store a function's kind. */
 bool name_is_marker(const char *name);

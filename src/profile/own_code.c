@@ -3,52 +3,190 @@
 #include "profile/languages.h"
 #include "util/text.h"
 
-enum ownership { NOT_CODE, OF_PLATFORM, OF_LIBRARY, OF_PROGRAM };
+/* What the whole profile says about where its code came from. */
+struct surroundings {
+    const struct profile *profile;
+    struct string_table installed_folders; /* whose shared objects came with a runtime */
+    struct string_table standard_folders;  /* whose source files are a standard library's */
+    bool has_agent_frames;
+    bool has_files[FUNCTION_KIND_COUNT];
+    bool *is_caller; /* by function */
+};
 
-/* In a runtime, any frame of its language says more than a native one. */
-static int rank(const struct profile *profile, const struct function *function)
+static const char *const system_folders[] = {"^/lib", "^/usr/lib", "^/usr/local/lib",
+                                             "^/nix/store/", NULL};
+
+static bool is_in_any(const struct string_table *folders, const char *path)
 {
-    const char *name = profile_string(profile, function->name);
-    const char *file = profile_string(profile, function->file);
-    const char *module = profile_string(profile, profile_module(profile, function->module)->path);
-    if (function->kind == FUNCTION_NATIVE) {
-        if (any_language_matches(platform_modules, lbasename(module)) ||
-            any_language_matches(platform_symbols, name))
-            return OF_PLATFORM;
-        bool is_installed = starts_with(module, "/lib") || starts_with(module, "/usr/lib");
-        return is_installed && strstr(module, ".so") ? OF_LIBRARY : OF_PROGRAM;
+    vector_each (folder, &folders->strings)
+        if (**folder && starts_with(path, *folder))
+            return true;
+    return false;
+}
+
+static bool is_runtime_with_agent(const char *path)
+{
+    const struct language *runtime = language_of_runtime_file(path);
+    return runtime && language_has_agent(runtime);
+}
+
+/* PREFIX/bin/python3 and PREFIX/lib/server/libjvm.so both stand for PREFIX/lib. */
+static void add_installed_folder(struct string_table *folders, const char *runtime)
+{
+    const char *end = NULL;
+    for (const char *at = runtime; (at = strchr(at, '/')); at++)
+        if (starts_with(at, "/bin/") || starts_with(at, "/lib/") || starts_with(at, "/lib64/"))
+            end = at;
+    if (!end)
+        return;
+    char *folder = xasprintf("%.*s/lib", (int)(end - runtime), runtime);
+    string_table_intern(folders, folder, strlen(folder));
+    free(folder);
+}
+
+static void add_standard_folder(struct string_table *folders, const char *name, const char *file)
+{
+    languages_each (language) {
+        const char *landmark = language->standard_package;
+        const char *at = landmark ? strstr(file, landmark) : NULL;
+        if (at && patterns_match(language->platform_symbols, name))
+            string_table_intern(folders, file, strchr(at + 1, '/') + 1 - file);
     }
+}
+
+static struct surroundings survey(const struct profile *profile)
+{
+    struct surroundings around = {profile, .is_caller = XCNEWVEC(bool, profile->functions.count)};
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        const char *path = profile_string(profile, profile_module(profile, id)->path);
+        if (is_runtime_with_agent(path))
+            add_installed_folder(&around.installed_folders, path);
+    }
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        around.has_agent_frames |= language_has_agent(language_of_kind(function->kind));
+        around.has_files[function->kind] |= function->file != 0;
+        if (function->kind == FUNCTION_NATIVE && function->file)
+            add_standard_folder(&around.standard_folders, profile_string(profile, function->name),
+                                profile_string(profile, function->file));
+    }
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        around
+            .is_caller[profile_leaf_frame(profile, profile_stack(profile, id)->caller)->function] =
+            true;
+    return around;
+}
+
+static enum owner owner_of_module(const struct surroundings *around, const char *path)
+{
+    if (any_language_matches(platform_modules, lbasename(path)) || is_runtime_with_agent(path))
+        return OWNER_PLATFORM;
+    bool is_installed =
+        patterns_match(system_folders, path) || is_in_any(&around->installed_folders, path);
+    return any_language_matches(library_files, path) || (is_installed && strstr(path, ".so"))
+               ? OWNER_NATIVE_LIBRARY
+               : OWNER_PROGRAM;
+}
+
+static enum owner owner_of_native(const struct surroundings *around,
+                                  const struct function *function, enum owner of_module)
+{
+    const char *name = profile_string(around->profile, function->name);
+    const char *file = profile_string(around->profile, function->file);
+    if (of_module == OWNER_PLATFORM)
+        return strstr(name, "+0x") ? OWNER_NAMELESS : OWNER_PLATFORM;
+    if (any_language_matches(platform_symbols, name) ||
+        any_language_matches(platform_sources, file) || is_in_any(&around->standard_folders, file))
+        return OWNER_PLATFORM;
+    return any_language_matches(library_files, file) ? OWNER_NATIVE_LIBRARY : of_module;
+}
+
+static enum owner owner_in_language(const struct surroundings *around, function_id id)
+{
+    const struct function *function = profile_function(around->profile, id);
     const struct language *language = language_of_kind(function->kind);
-    if (!language_has_agent(language))
-        return NOT_CODE;
-    if (patterns_match(language->library_files, file))
-        return OF_PROGRAM + OF_LIBRARY;
-    bool is_of_platform = patterns_match(language->platform_functions, name) ||
-                          patterns_match(language->platform_files, file);
-    return OF_PROGRAM + (is_of_platform ? OF_PLATFORM : OF_PROGRAM);
+    const char *name = profile_string(around->profile, function->name);
+    const char *file = profile_string(around->profile, function->file);
+    if (patterns_match(language->library_files, file) ||
+        patterns_match(language->library_functions, name))
+        return OWNER_LANGUAGE_LIBRARY;
+    /* The last frame of an allocation is its type, which is no code at all. */
+    bool is_type = !*file && around->has_files[function->kind] && !around->is_caller[id];
+    return is_type || patterns_match(language->platform_functions, name) ||
+                   patterns_match(language->platform_files, file)
+               ? OWNER_LANGUAGE_PLATFORM
+               : OWNER_PROGRAM;
 }
 
-bool function_is_of_platform(const struct profile *profile, function_id id)
+static enum owner guess_owner(const struct surroundings *around, const uint8_t *by_module,
+                              function_id id)
 {
-    return rank(profile, profile_function(profile, id)) % OF_PROGRAM == OF_PLATFORM;
+    const struct function *function = profile_function(around->profile, id);
+    switch (function->kind) {
+    case FUNCTION_NATIVE:
+        return owner_of_native(around, function, by_module[function->module]);
+    case FUNCTION_MARKER:
+        return OWNER_NONE;
+    case FUNCTION_KERNEL:
+        return OWNER_PLATFORM;
+    case FUNCTION_GC:
+    case FUNCTION_COMPILER:
+        return OWNER_LANGUAGE_PLATFORM;
+    case FUNCTION_JIT: /* beside an agent's frames, it is a virtual machine's stubs */
+        return around->has_agent_frames ? OWNER_PLATFORM : OWNER_PROGRAM;
+    default:
+        return owner_in_language(around, id);
+    }
 }
 
-function_id *nearest_own_functions(const struct profile *profile)
+/* A stripped program's _start has no name to be known by, but it calls __libc_start_main. */
+static void disown_entry_points(const struct profile *profile, uint8_t *owners)
 {
-    uint8_t *ranks = xcalloc(profile->functions.count, 1);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        stack_id caller = profile_stack(profile, id)->caller;
+        if (caller && !profile_stack(profile, caller)->caller &&
+            starts_with(profile_string(profile, profile_leaf(profile, id)->name), "__libc_start"))
+            owners[profile_leaf_frame(profile, caller)->function] = OWNER_NAMELESS;
+    }
+}
+
+uint8_t *owners_of_functions(const struct profile *profile)
+{
+    struct surroundings around = survey(profile);
+    uint8_t *by_module = xmalloc(profile->modules.count);
+    for (module_id id = 0; id < profile->modules.count; id++)
+        by_module[id] =
+            owner_of_module(&around, profile_string(profile, profile_module(profile, id)->path));
+    uint8_t *owners = xcalloc(profile->functions.count, 1);
     for (function_id id = 1; id < profile->functions.count; id++)
-        ranks[id] = rank(profile, profile_function(profile, id));
+        owners[id] = guess_owner(&around, by_module, id);
+    disown_entry_points(profile, owners);
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        if (function->claim == CLAIMED_OWN && function->kind != FUNCTION_MARKER)
+            owners[id] = OWNER_PROGRAM;
+        else if (function->claim == CLAIMED_LIBRARY && owners[id] == OWNER_PROGRAM)
+            owners[id] =
+                function->kind == FUNCTION_NATIVE ? OWNER_NATIVE_LIBRARY : OWNER_LANGUAGE_LIBRARY;
+    }
+    free(by_module);
+    free(around.is_caller);
+    string_table_free(&around.installed_folders);
+    string_table_free(&around.standard_folders);
+    return owners;
+}
+
+function_id *nearest_own_functions(const struct profile *profile, const uint8_t *owners)
+{
     function_id *nearest = XCNEWVEC(function_id, profile->stacks.count);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         function_id above = nearest[profile_stack(profile, id)->caller];
-        function_id own = profile_leaf_frame(profile, id)->function;
-        /* A stripped program's _start has no name to be known by. */
-        stack_id caller = profile_stack(profile, id)->caller;
-        bool is_below_start = caller && !profile_stack(profile, caller)->caller &&
-                              strncmp(profile_string(profile, profile_leaf(profile, id)->name),
-                                      "__libc_start", 12) == 0;
-        nearest[id] = ranks[own] >= ranks[above] || is_below_start ? own : above;
+        function_id leaf = profile_leaf_frame(profile, id)->function;
+        /* "(garbage collection)" says more than the collector's functions do. */
+        enum function_kind kind = profile_function(profile, above)->kind;
+        bool stays = (kind == FUNCTION_GC || kind == FUNCTION_COMPILER) &&
+                     owners[leaf] == owners[above] && owners[leaf] != OWNER_PROGRAM;
+        nearest[id] = owners[leaf] >= owners[above] && !stays ? leaf : above;
     }
-    free(ranks);
     return nearest;
 }

@@ -1,5 +1,7 @@
 #include "profile/pattern.h"
 
+#include "profile/identity.h"
+
 #include <regex.h>
 
 int pattern_choose(const char *pattern, const char *const *names, size_t count, bool *chosen,
@@ -52,6 +54,64 @@ static bool choose_by_place(const struct profile *profile, const char *pattern, 
     return is_a_place;
 }
 
+/* The pattern is one or more whole parts of a path, such as "vendor" or "site-packages/shop/". */
+static bool path_has_folder(const char *path, const char *pattern)
+{
+    size_t size = strlen(pattern);
+    for (const char *at = path; size && (at = strstr(at, pattern)); at++)
+        if ((at == path || at[-1] == '/' || *at == '/') && (at[size] == '/' || at[size - 1] == '/'))
+            return true;
+    return false;
+}
+
+static void choose_by_folder(const struct profile *profile, const char *pattern, bool *chosen)
+{
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        string_id module = profile_module(profile, function->module)->path;
+        chosen[id] |= path_has_folder(profile_string(profile, function->file), pattern) ||
+                      path_has_folder(profile_string(profile, module), pattern);
+    }
+}
+
+/* Whether text is " (PATH)" or " (PATH:LINE)", with an end of the function's path and its first
+ * line. */
+static bool is_place_of(const struct profile *profile, const struct function *function,
+                        const char *text)
+{
+    if (strncmp(text, " (", 2) != 0 || text[strlen(text) - 1] != ')')
+        return false;
+    char *path = xstrndup(text + 2, strlen(text) - 3), *colon = strrchr(path, ':'), line[16];
+    snprintf(line, sizeof line, ":%u", function->start_line);
+    if (colon && strcmp(colon, line) == 0)
+        *colon = '\0';
+    bool matches = path_ends_with(profile_string(profile, function->file), path);
+    free(path);
+    return matches;
+}
+
+/* For a name as it is shown beside a namesake, such as "index (orders/views.py)". It works whether
+ * or not this profile has the namesake, and takes the function in every build. */
+static bool choose_by_name_and_place(const struct profile *profile, const char *pattern,
+                                     bool *chosen)
+{
+    if (!strstr(pattern, " ("))
+        return false;
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
+    bool is_found = false;
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        const char *name = profile_string(profile, function->name);
+        if (strncmp(pattern, name, strlen(name)) == 0 &&
+            is_place_of(profile, function, pattern + strlen(name)))
+            chosen[identities[id].first] = is_found = true;
+    }
+    for (function_id id = 1; id < profile->functions.count; id++)
+        chosen[id] = chosen[identities[id].first];
+    free(identities);
+    return is_found;
+}
+
 int pattern_choose_functions(const struct profile *profile, const char *pattern, bool *chosen,
                              struct error *error)
 {
@@ -64,11 +124,13 @@ int pattern_choose_functions(const struct profile *profile, const char *pattern,
     }
     /* A bare word, such as a program's name, goes to functions first. */
     bool looks_like_a_file = !is_a_name && strpbrk(pattern, "./");
-    int status = looks_like_a_file && choose_by_place(profile, pattern, matched)
-                     ? 0
-                     : pattern_choose(pattern, names, count, matched, error);
-    if (status == 0 && !memchr(matched, true, count))
+    bool is_placed = (!is_a_name && choose_by_name_and_place(profile, pattern, matched)) ||
+                     (looks_like_a_file && choose_by_place(profile, pattern, matched));
+    int status = is_placed ? 0 : pattern_choose(pattern, names, count, matched, error);
+    if (status == 0 && !memchr(matched, true, count)) {
         choose_by_place(profile, pattern, matched);
+        choose_by_folder(profile, pattern, matched);
+    }
     for (function_id id = 0; status >= 0 && id < count; id++) {
         chosen[id] |= matched[id];
         status += matched[id];

@@ -13,7 +13,7 @@ int pattern_choose(const char *pattern, const char *const *names, size_t count, 
                    struct error *error);
 
 /* The same over a profile's functions, by id. A pattern that is no function's name may be that of
- * their library or source file. Returns how many it matches, or -1. */
+ * their library, their source file or a folder of those. Returns how many it matches, or -1. */
 int pattern_choose_functions(const struct profile *profile, const char *pattern, bool *chosen,
                              struct error *error);
 

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 
 #include <stdarg.h>
 
@@ -74,6 +75,9 @@ module_id profile_add_module(struct profile *profile, struct module module)
 
 function_id profile_add_function(struct profile *profile, struct function function)
 {
+    pattern_list names = language_of_kind(function.kind)->told_apart_by_line;
+    bool needs_line = names && patterns_match(names, profile_string(profile, function.name));
+    function.identifying_line = needs_line ? function.start_line : 0;
     return table_intern(&profile->functions, &function);
 }
 

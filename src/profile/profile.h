@@ -18,6 +18,8 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 #define MARKER_SKIPPED "[skipped]"     /* stands for the middle of a very deep stack */
 #define MARKER_UNSAMPLED "[unsampled]" /* a whole stack: CPU time that no sample saw */
 #define MARKER_LOST "[lost]"           /* a whole stack: samples that were dropped */
+/* A whole stack, in a view of the program's own code: a sample that has none of it. */
+#define MARKER_NO_OWN_CODE "[no own code]"
 
 /* The label that says which case of a benchmark harness a sample belongs to. */
 #define CASE_LABEL "benchmark"
@@ -39,14 +41,21 @@ struct module {
     string_id build_id; /* lower-case hexadecimal */
 };
 
+/* Whose code the user says that a function is. */
+enum ownership_claim { UNCLAIMED, CLAIMED_OWN, CLAIMED_LIBRARY };
+
+/* Several of these may be one function to a user: see profile/identity.h. */
 struct function {
     string_id name;      /* as shown */
     string_id full_name; /* with parameters and template arguments, or 0 if the same */
     string_id file;
     module_id module;
     uint32_t kind; /* enum function_kind */
-    /* Not part of a function's identity: */
+    /* In a language whose files may hold namesakes, profile_add_function copies start_line here. */
+    uint32_t identifying_line;
+    /* Not part of the key: */
     uint32_t start_line;
+    uint32_t claim; /* enum ownership_claim; it is not saved */
     uint64_t elf_address;
 };
 

@@ -5,8 +5,8 @@
 
 const char *grouping_name(enum grouping grouping)
 {
-    return (const char *[]){
-        "function", "library", "file", "line", "thread", "process", "kind"}[grouping];
+    return (const char *[]){"function", "library", "file",    "line",
+                            "thread",   "process", "program", "kind"}[grouping];
 }
 
 /* Gives every sample the new stack of its old one, or with by_origin that of its origin. */
@@ -43,7 +43,8 @@ static void replace_frames(struct profile *profile, frame_id *frames, bool merge
     free(frames);
 }
 
-static char *name_of_group(const struct profile *profile, frame_id id, enum grouping grouping)
+static char *name_of_group(const struct profile *profile, const struct identity *identities,
+                           frame_id id, enum grouping grouping)
 {
     const struct function *function =
         profile_function(profile, profile_frame(profile, id)->function);
@@ -52,7 +53,7 @@ static char *name_of_group(const struct profile *profile, frame_id id, enum grou
     if (grouping == BY_KIND)
         return xstrdup(name_of_kind(function->kind));
     if (grouping == BY_LINE)
-        return name_of_frame(profile, id, true);
+        return name_of_frame(profile, identities, id, true);
     if (grouping == BY_FILE && function->file)
         return name_of_string(profile, function->file);
     if (*library)
@@ -62,27 +63,31 @@ static char *name_of_group(const struct profile *profile, frame_id id, enum grou
 
 static void group_by_code(struct profile *profile, enum grouping grouping)
 {
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
     uint32_t count = profile->frames.count;
     frame_id *frames = XCNEWVEC(frame_id, count);
     for (frame_id id = 1; id < count; id++) {
         enum function_kind kind =
             profile_function(profile, profile_frame(profile, id)->function)->kind;
-        char *name = name_of_group(profile, id, grouping);
+        char *name = name_of_group(profile, identities, id, grouping);
         frames[id] = kind == FUNCTION_MARKER ? id : profile_add_named_frame(profile, name, kind);
         free(name);
     }
+    free(identities);
     replace_frames(profile, frames, true);
 }
 
-static void group_by_origin(struct profile *profile, bool by_thread)
+static void group_by_origin(struct profile *profile, enum grouping grouping)
 {
+    bool by_thread = grouping == BY_THREAD;
     stack_id *stacks = XNEWVEC(stack_id, profile->origins.count);
     for (origin_id id = 0; id < profile->origins.count; id++) {
         const struct origin *origin = profile_origin(profile, id);
         uint32_t number = by_thread ? origin->tid : origin->pid;
         char *name = name_of_string(profile, by_thread && origin->thread_name ? origin->thread_name
                                                                               : origin->program);
-        char *numbered = number ? xasprintf("%s %u", name, number) : xstrdup(name);
+        char *numbered =
+            number && grouping != BY_PROGRAM ? xasprintf("%s %u", name, number) : xstrdup(name);
         stacks[id] = profile_add_stack(profile, 0,
                                        profile_add_named_frame(profile, numbered, FUNCTION_NATIVE));
         free(numbered);
@@ -104,50 +109,26 @@ static void group_by_root(struct profile *profile)
 
 void profile_regroup(struct profile *profile, enum grouping grouping)
 {
-    if (grouping == BY_PROCESS && profile->origins.count == 1)
+    bool is_by_process = grouping == BY_PROCESS || grouping == BY_PROGRAM;
+    if (is_by_process && profile->origins.count == 1)
         group_by_root(profile);
-    else if (grouping == BY_THREAD || grouping == BY_PROCESS)
-        group_by_origin(profile, grouping == BY_THREAD);
+    else if (grouping == BY_THREAD || is_by_process)
+        group_by_origin(profile, grouping);
     else if (grouping != BY_FUNCTION)
         group_by_code(profile, grouping);
 }
 
-struct namesakes {
-    string_id name;
-    module_id module;
-    string_id file; /* of the first */
-    uint32_t has_other_files;
-};
-
-static struct namesakes *find_namesakes(struct table *groups, const struct function *function)
-{
-    struct namesakes key = {function->full_name ?: function->name, function->module, function->file,
-                            false};
-    return table_at(groups, table_intern(groups, &key));
-}
-
 void profile_use_full_names(struct profile *profile)
 {
-    struct table groups = TABLE_MAP(struct namesakes, file);
-    for (function_id id = 1; id < profile->functions.count; id++) {
-        struct namesakes *group = find_namesakes(&groups, profile_function(profile, id));
-        group->has_other_files |= group->file != profile_function(profile, id)->file;
-    }
     uint32_t count = profile->frames.count;
     frame_id *frames = XCNEWVEC(frame_id, count);
     for (frame_id id = 1; id < count; id++) {
         struct frame frame = *profile_frame(profile, id);
         struct function function = *profile_function(profile, frame.function);
-        bool needs_file = function.file && find_namesakes(&groups, &function)->has_other_files;
-        char *name = concat(profile_string(profile, function.full_name ?: function.name),
-                            needs_file ? " in " : NULL,
-                            lbasename(profile_string(profile, function.file)), NULL);
-        function.name = profile_add_string(profile, name);
+        function.name = function.full_name ?: function.name;
         function.full_name = 0;
         frame.function = profile_add_function(profile, function);
         frames[id] = profile_add_frame(profile, frame);
-        free(name);
     }
-    table_clear(&groups);
     replace_frames(profile, frames, false);
 }

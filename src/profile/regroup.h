@@ -4,16 +4,25 @@
 
 #include "profile/profile.h"
 
-#define GROUPING_NAMES "function|library|file|line|thread|process|kind"
+#define GROUPING_NAMES "function|library|file|line|thread|process|program|kind"
 
-enum grouping { BY_FUNCTION, BY_LIBRARY, BY_FILE, BY_LINE, BY_THREAD, BY_PROCESS, BY_KIND };
+enum grouping {
+    BY_FUNCTION,
+    BY_LIBRARY,
+    BY_FILE,
+    BY_LINE,
+    BY_THREAD,
+    BY_PROCESS,
+    BY_PROGRAM,
+    BY_KIND
+};
 
 const char *grouping_name(enum grouping grouping);
 
 /* Each frame becomes its group, and neighbours of one group merge. */
 void profile_regroup(struct profile *profile, enum grouping grouping);
 
-/* Overloads and a template's instances get their whole names, and other namesakes their places. */
+/* Overloads and a template's instances get their whole names. */
 void profile_use_full_names(struct profile *profile);
 
 #endif

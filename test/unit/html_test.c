@@ -39,7 +39,8 @@ static struct profile *random_profile(uint64_t seed)
         profile_add_module(profile, (struct module){TEXT, TEXT});
         profile_add_function(profile, (struct function){TEXT, TEXT, TEXT, ANY(modules),
                                                         next_random(&seed) % FUNCTION_KIND_COUNT,
-                                                        next_random(&seed), next_random(&seed)});
+                                                        .start_line = next_random(&seed),
+                                                        .elf_address = next_random(&seed)});
         profile_add_frame(
             profile, (struct frame){ANY(functions), next_random(&seed), i % 4, next_random(&seed)});
         profile_add_stack(profile, ANY(stacks), ANY(frames));

@@ -4,6 +4,7 @@
 #include "profile/coverage.h"
 #include "profile/filter.h"
 #include "profile/function_table.h"
+#include "profile/identity.h"
 #include "profile/merge.h"
 
 const char suite_name[] = "round trip";
@@ -28,11 +29,13 @@ static string_id any_text(struct profile *profile)
 static frame_id any_frame(struct profile *profile)
 {
     struct module module = {any_text(profile), any_text(profile)};
-    struct function function = {
-        any_text(profile),          any_text(profile),
-        any_text(profile),          below(2) ? profile_add_module(profile, module) : 0,
-        below(FUNCTION_KIND_COUNT), below(99),
-        next_random(&seed)};
+    struct function function = {any_text(profile),
+                                any_text(profile),
+                                any_text(profile),
+                                below(2) ? profile_add_module(profile, module) : 0,
+                                below(FUNCTION_KIND_COUNT),
+                                .start_line = below(99),
+                                .elf_address = next_random(&seed)};
     function_id id =
         below(2) ? below(profile->functions.count) : profile_add_function(profile, function);
     return profile_add_frame(
@@ -134,15 +137,12 @@ START_TEST(a_file_cut_anywhere_is_refused)
 }
 END_TEST
 
-static bool stack_holds(const struct profile *profile, stack_id stack,
-                        const struct function *wanted)
+static bool stack_holds(const struct profile *profile, const struct identity *identities,
+                        stack_id stack, function_id wanted)
 {
-    for (; stack; stack = profile_stack(profile, stack)->caller) {
-        const struct function *function = profile_leaf(profile, stack);
-        if (function->name == wanted->name && profile_module(profile, function->module)->path ==
-                                                  profile_module(profile, wanted->module)->path)
+    for (; stack; stack = profile_stack(profile, stack)->caller)
+        if (identities[profile_leaf_frame(profile, stack)->function].first == wanted)
             return true;
-    }
     return false;
 }
 
@@ -150,19 +150,20 @@ START_TEST(a_total_counts_each_sample_once)
 {
     struct profile *profile = any_profile(_i);
     struct function_table table = function_table_of(profile, first_metric(profile), false);
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
     int64_t selves = 0;
     vector_each (row, &table.rows) {
         int64_t total = 0;
         samples_each (sample, first_metric(profile)) {
-            if (sample->stack
-                    ? stack_holds(profile, sample->stack, profile_function(profile, row->function))
-                    : !row->function)
+            if (sample->stack ? stack_holds(profile, identities, sample->stack, row->function)
+                              : !row->function)
                 total += sample->value;
         }
         ck_assert_int_eq(row->total, total);
         selves += row->self;
     }
     ck_assert_int_eq(selves, metric_total(first_metric(profile)));
+    free(identities);
     function_table_free(&table);
     profile_free(profile);
 }

@@ -62,8 +62,8 @@ static stack_id add_stack(struct profile *profile, const char *keys)
                                     profile_add_string(profile, stored->file),
                                     stored->module,
                                     stored->kind,
-                                    stored->start_line,
-                                    UINT64_C(0x100) * stored->start_line};
+                                    .start_line = stored->start_line,
+                                    .elf_address = UINT64_C(0x100) * stored->start_line};
         struct frame frame = {profile_add_function(profile, function), stored->line, stored->flags,
                               0};
         stack = profile_add_stack(profile, stack, profile_add_frame(profile, frame));

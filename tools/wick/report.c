@@ -12,6 +12,7 @@
 #include "output_paths.h"
 #include "profile/coverage.h"
 #include "profile/filter.h"
+#include "profile/own_view.h"
 #include "profile/pattern.h"
 #include "profile/regroup.h"
 #include "warnings.h"
@@ -30,7 +31,8 @@ struct report {
     int64_t top; /* -1 if not given */
     enum order order;
     const char *callers, *callees, *annotate, *source_directory;
-    bool tree, stacks, instructions, full_names;
+    bool tree, stacks, instructions, full_names, own;
+    struct text_list own_code, library_code;
     enum grouping grouping;
     const char *title;
     struct output_paths paths;
@@ -43,8 +45,12 @@ static const struct option_spec report_option_specs[] = {
     {"top", 'n', OPTION_NUMBER, AT(top), "N", "rows in a table; 0 for all (default 30 on stdout)"},
     {"sort", 0, OPTION_CHOICE, AT(order), "self|total", "the order of a table (default self)"},
     {"by", 0, OPTION_CHOICE, AT(grouping), GROUPING_NAMES, "what to add up by (default function)"},
+    {"own", 0, OPTION_FLAG, AT(own), NULL,
+     "give each sample to the nearest function of the program's own code"},
+    {"own-code", 0, OPTION_LIST, AT(own_code), "NAME", "as --own, and count this as own code"},
+    {"library-code", 0, OPTION_LIST, AT(library_code), "NAME", "as --own, and do not count this"},
     {"full-names", 0, OPTION_FLAG, AT(full_names), NULL,
-     "tell overloads, templates' instances and other namesakes apart"},
+     "tell overloads and a template's instances apart"},
     {"tree", 0, OPTION_FLAG, AT(tree), NULL, "print the call tree"},
     {"stacks", 0, OPTION_FLAG, AT(stacks), NULL, "print the heaviest stacks"},
     {"callers", 0, OPTION_TEXT, AT(callers), "NAME", "print who calls this function"},
@@ -62,6 +68,7 @@ static struct export_options export_options_of(const struct report *report, size
     return (struct export_options){
         .threads = report->output.threads,
         .lines = report->output.lines,
+        .own = report->own && !report->grouping,
         .source = report->output.source,
         .title = report->title,
         .heading = report->grouping ? grouping_name(report->grouping) : NULL,
@@ -106,15 +113,20 @@ static bool is_plain_counts(const struct profile *profile)
            profile->origins.count == 1;
 }
 
+static profile_writer *writer_of(const char *path)
+{
+    return export_writer_named(output_path_ending(path) + 1, &(struct error){0});
+}
+
 /* Whether this output is sure to hold all that the inputs did. A profile has times only if each
  * input is a recording by wick. A page may hold source text, which is not read back. */
 static bool keeps_everything(const struct report *report, const struct profile *profile,
                              const char *path)
 {
     if (filter_is_set(&report->filter) || report->import.interval_ns || report->import.value_type ||
-        report->grouping || report->full_names)
+        report->grouping || report->full_names || report->own)
         return false;
-    profile_writer *write = export_writer_named(output_path_ending(path) + 1, &(struct error){0});
+    profile_writer *write = writer_of(path);
     if (write == collapsed_write)
         return is_plain_counts(profile);
     if (write == pprof_write)
@@ -182,19 +194,34 @@ static int print_report(const struct report *report, const struct profile *profi
     return write(stdout, profile, &options, error);
 }
 
-static int write_report(const struct report *report, const struct profile *profile,
-                        struct error *error)
+/* A page has a switch for own code, so it gets the profile with all its frames. */
+static int write_files(const struct report *report, const struct profile *profile,
+                       const struct profile *with_libraries, struct error *error)
+{
+    struct export_options options = export_options_of(report, 0);
+    warn_of_missing_source(profile, &options);
+    for (int i = 0; i < report->paths.count; i++) {
+        const char *path = report->paths.items[i];
+        bool has_switch = options.own && writer_of(path) == html_write;
+        if (export_file(path, has_switch ? with_libraries : profile, &options, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int write_report(const struct report *report, struct profile *profile, struct error *error)
 {
     if (matched_has_both_sides(profile))
         fputs("wick: this is a comparison, whose sides are added up here; choose one with "
               "--label side=base or --label side=head\n",
               stderr);
-    struct export_options options = export_options_of(report, 0);
-    warn_of_missing_source(profile, &options);
-    for (int i = 0; i < report->paths.count; i++)
-        if (export_file(report->paths.items[i], profile, &options, error) < 0)
-            return -1;
-    if (print_report(report, profile, error) < 0)
+    struct profile *shown = report->own ? own_view_of(profile) : profile;
+    profile_regroup(shown, report->grouping);
+    bool failed =
+        write_files(report, shown, profile, error) < 0 || print_report(report, shown, error) < 0;
+    if (shown != profile)
+        profile_free(shown);
+    if (failed)
         return -1;
     return fflush(stdout) != 0 || ferror(stdout) ? fail(error, "cannot write to stdout: %m") : 0;
 }
@@ -211,17 +238,34 @@ static void note_dropped_gaps(struct profile *profile, struct coverage whole)
             quantity_share(missed, whole.total).text);
 }
 
+static int correct_ownership(struct profile *profile, const char *option,
+                             const struct text_list *patterns, enum ownership_claim claim,
+                             struct error *error)
+{
+    for (int i = 0; i < patterns->count; i++) {
+        int count = own_code_correct(profile, patterns->items[i], claim, error);
+        if (count < 0)
+            return -1;
+        if (!count)
+            warn_of_unmatched(option, patterns->items[i]);
+    }
+    return 0;
+}
+
 static int reshape(const struct report *report, struct profile **profile, struct error *error)
 {
     if (report->full_names)
         profile_use_full_names(*profile);
+    if (correct_ownership(*profile, "library-code", &report->library_code, CLAIMED_LIBRARY, error) <
+            0 ||
+        correct_ownership(*profile, "own-code", &report->own_code, CLAIMED_OWN, error) < 0)
+        return -1;
     warn_of_unmatched_filters(*profile, &report->filter);
     struct coverage whole = profile_coverage(*profile, first_metric(*profile));
     if (profile_filter(profile, &report->filter, error) < 0)
         return -1;
     if (report->filter.functions.count || report->filter.focused.count)
         note_dropped_gaps(*profile, whole);
-    profile_regroup(*profile, report->grouping);
     return 0;
 }
 
@@ -240,6 +284,7 @@ static int run_report(const struct command *command, int argc, char **argv)
         return command_fail(EXIT_ERROR, "report needs a profile\nTry 'wick report --help'.");
     if (count == 0)
         argv[count++] = "-";
+    report.own |= report.own_code.count || report.library_code.count;
     report.title = strcmp(argv[0], "-") != 0 ? lbasename(argv[0]) : NULL;
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
 
@@ -264,6 +309,7 @@ COMMAND(report_command, .name = "report", .rank = 3, .usage = "[OPTIONS] PROFILE
             "source file of the profile is a regular expression. Filters can be repeated.\n\n"
             "Examples:\n"
             "  wick report wick.html                           the top functions\n"
+            "  wick report wick.html --own                     those that you wrote\n"
             "  wick report wick.html --callers malloc          who calls one\n"
             "  wick report wick.html --annotate parse          its source, line by line\n"
             "  wick report run*.pb.gz -o all.html -o all.svg   merges and converts\n"

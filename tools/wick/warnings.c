@@ -3,7 +3,7 @@
 #include "export/formats/html/source.h"
 #include "util/text.h"
 
-static void tell_unmatched(const char *option, const char *pattern)
+void warn_of_unmatched(const char *option, const char *pattern)
 {
     char *text = xasprintf("--%s '%s' matches no function, library or file", option, pattern);
     text_report("", text);
@@ -12,7 +12,7 @@ static void tell_unmatched(const char *option, const char *pattern)
 
 void warn_of_unmatched_filters(const struct profile *profile, const struct filter *filter)
 {
-    filter_list_unmatched(profile, filter, tell_unmatched);
+    filter_list_unmatched(profile, filter, warn_of_unmatched);
 }
 
 void warn_of_missing_source(const struct profile *profile, const struct export_options *options)

@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "profile/filter.h"
 
+void warn_of_unmatched(const char *option, const char *pattern);
 void warn_of_unmatched_filters(const struct profile *profile, const struct filter *filter);
 void warn_of_missing_source(const struct profile *profile, const struct export_options *options);
 

@@ -28,22 +28,36 @@ static enum function_kind kind_of_entry(const struct language *runtime, const ch
                                                              : FUNCTION_NATIVE;
 }
 
+static bool is_runtimes_work(enum function_kind kind)
+{
+    return kind == FUNCTION_GC || kind == FUNCTION_COMPILER;
+}
+
+/* What a collector or a compiler calls is its work too, even the C library's memcpy. */
+static stack_id push_callee(struct profile *profile, stack_id caller, frame_id id)
+{
+    enum function_kind kind = profile_leaf(profile, caller)->kind;
+    if (!is_runtimes_work(kind))
+        return profile_add_stack(profile, caller, id);
+    struct frame frame = *profile_frame(profile, id);
+    struct function function = *profile_function(profile, frame.function);
+    function.kind = kind;
+    frame.function = profile_add_function(profile, function);
+    return profile_add_stack(profile, caller, profile_add_frame(profile, frame));
+}
+
 stack_id push_runtime_frame(struct profile *profile, const struct language *runtime,
                             stack_id caller, frame_id id)
 {
-    struct frame frame = *profile_frame(profile, id);
-    struct function function = *profile_function(profile, frame.function);
-    function.kind = profile_leaf(profile, caller)->kind;
-    if (function.kind != FUNCTION_GC && function.kind != FUNCTION_COMPILER) {
-        function.kind = kind_of_entry(runtime, profile_string(profile, function.name));
-        if (function.kind == FUNCTION_NATIVE)
-            return profile_add_stack(profile, caller, id);
-        const char *title = function.kind == FUNCTION_GC ? GC_ANY : "(compilation)";
-        caller = profile_add_stack(profile, caller,
-                                   profile_add_named_frame(profile, title, function.kind));
+    if (!is_runtimes_work(profile_leaf(profile, caller)->kind)) {
+        string_id name = profile_function(profile, profile_frame(profile, id)->function)->name;
+        enum function_kind kind = kind_of_entry(runtime, profile_string(profile, name));
+        const char *title = kind == FUNCTION_GC ? GC_ANY : "(compilation)";
+        if (kind != FUNCTION_NATIVE)
+            caller =
+                profile_add_stack(profile, caller, profile_add_named_frame(profile, title, kind));
     }
-    frame.function = profile_add_function(profile, function);
-    return profile_add_stack(profile, caller, profile_add_frame(profile, frame));
+    return push_callee(profile, caller, id);
 }
 
 static stack_id push_phase(struct profile *profile, stack_id caller, const char *phase)
@@ -60,7 +74,7 @@ stack_id push_native_frame(struct profile *profile, stack_id caller, frame_id fr
     *has_collector |= phase != NULL;
     bool is_inside = *has_collector && profile_leaf(profile, caller)->kind == FUNCTION_GC;
     if (!is_inside && !phase)
-        return profile_add_stack(profile, caller, frame);
+        return push_callee(profile, caller, frame);
     if (!is_inside)
         caller = push_phase(profile, caller, GC_ANY);
     bool has_phase =

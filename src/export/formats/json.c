@@ -14,11 +14,14 @@ static json_t *function_object(const struct profile *profile, const struct metri
                                const struct function_row *row)
 {
     const struct function *function = profile_function(profile, row->function);
-    return json_pack(
-        "{ss so so ss ss* so* so*}", "name", row->name, "self", json_of_value(metric, row->self),
-        "total", json_of_value(metric, row->total), "kind", name_of_kind(function->kind), "module",
-        *row->module ? row->module : NULL, "file", json_of_string(profile, function->file), "line",
-        function->start_line ? json_integer(function->start_line) : NULL);
+    return json_pack("{ss so so ss ss* so* so* ss* so*}", "name", row->name, "self",
+                     json_of_value(metric, row->self), "total", json_of_value(metric, row->total),
+                     "kind", name_of_kind(function->kind), "module",
+                     *row->module ? row->module : NULL, "file",
+                     json_of_string(profile, function->file), "line",
+                     function->start_line ? json_integer(function->start_line) : NULL, "mostly_in",
+                     row->mostly_in, "mostly_in_self",
+                     row->mostly_in ? json_of_value(metric, row->mostly_in_value) : NULL);
 }
 
 static json_t *summary_object(const struct profile *profile, const struct metric *metric)

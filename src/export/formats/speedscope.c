@@ -24,6 +24,7 @@ struct writer {
     const struct profile *profile;
     const struct metric *metric;
     const struct export_options *options;
+    struct identity *identities;
     json_t *frames;
     struct string_table names; /* numbered as frames is */
     VECTOR(json_t *) indexes;  /* those numbers, shared by all stacks */
@@ -61,8 +62,8 @@ static json_t *list_frames(struct writer *writer, stack_id stack, string_id prog
     while (writer->leaf_first.count) {
         frame_id id = writer->leaf_first.items[--writer->leaf_first.count];
         if (!writer->frame_indexes[id])
-            writer->frame_indexes[id] =
-                index_of(writer, name_of_frame(profile, id, writer->options->lines), id);
+            writer->frame_indexes[id] = index_of(
+                writer, name_of_frame(profile, writer->identities, id, writer->options->lines), id);
         json_array_append(frames, writer->frame_indexes[id]);
     }
     return frames;
@@ -159,6 +160,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct expo
         .profile = profile,
         .metric = first_metric(profile),
         .options = options,
+        .identities = identities_of(profile, IN_STACK, NULL),
         .frames = json_array(),
         .frame_indexes = XCNEWVEC(json_t *, profile->frames.count),
         .views = TABLE_MAP(struct view, total),
@@ -174,6 +176,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct expo
     string_table_free(&writer.names);
     vector_free(&writer.indexes);
     vector_free(&writer.leaf_first);
+    free(writer.identities);
     free(writer.frame_indexes);
     table_clear(&writer.views);
     table_clear(&writer.paths);

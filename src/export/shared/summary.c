@@ -6,7 +6,10 @@
 #include "profile/coverage.h"
 #include "profile/known_values.h"
 #include "profile/metrics.h"
+#include "profile/own_view.h"
 #include "util/text.h"
+
+enum { OWN_ROWS = 5 };
 
 char *summary_title(const struct profile *profile)
 {
@@ -72,14 +75,27 @@ void summary_print(FILE *out, const struct profile *profile)
         print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
 }
 
-void summary_print_top_functions(FILE *out, const struct profile *profile,
-                                 const struct metric *metric, size_t limit)
+static void print_top_rows(FILE *out, const struct profile *profile, const struct metric *metric,
+                           size_t limit, const char *heading)
 {
     struct function_table table = function_table_of(profile, metric, false);
+    table.heading = heading;
     size_t count = 0;
     while (count < MIN(limit, table.rows.count) && table.rows.items[count].self)
         count++;
     if (count)
         text_table_print_rows(out, metric, &table, count);
     function_table_free(&table);
+}
+
+void summary_print_top_functions(FILE *out, const struct profile *profile,
+                                 const struct metric *metric, size_t limit)
+{
+    if (own_view_tells_more(profile, metric)) {
+        struct profile *view = own_view_of(profile);
+        print_top_rows(out, view, &view->metrics[metric - profile->metrics], MIN(limit, OWN_ROWS),
+                       "own function, with its libraries (report --own)");
+        profile_free(view);
+    }
+    print_top_rows(out, profile, metric, limit, NULL);
 }

@@ -15,7 +15,8 @@ char *summary_other_metrics(const struct profile *profile); /* "delay (1.234 s),
 /* Those and the notes, a line each. */
 void summary_print(FILE *out, const struct profile *profile);
 
-/* A table of the functions with the most self time. */
+/* A table of the functions with the most self time. If libraries have most of that, a table of the
+ * program's own functions comes first. */
 void summary_print_top_functions(FILE *out, const struct profile *profile,
                                  const struct metric *metric, size_t limit);
 

@@ -3,6 +3,17 @@
 #include "common/macros.h"
 #include "export/shared/quantity.h"
 
+/* As in "libc.so.6+0x1234", "index (orders/views.py)" and "render (views.js:13)". */
+static bool name_has_module(const struct function_row *row)
+{
+    size_t length = strlen(row->module);
+    if (strncmp(row->name, row->module, length) == 0 && row->name[length] == '+')
+        return true;
+    const char *place = strrchr(row->name, '(');
+    const char *file = place && place > row->name && place[-1] == ' ' ? lbasename(place + 1) : "";
+    return strncmp(file, row->module, length) == 0 && (file[length] == ')' || file[length] == ':');
+}
+
 void text_table_print_rows(FILE *out, const struct metric *metric,
                            const struct function_table *table, size_t limit)
 {
@@ -14,10 +25,11 @@ void text_table_print_rows(FILE *out, const struct metric *metric,
         fprintf(out, "%7s %*s  %7s %*s  %s", quantity_share(row->self, table->total).text, width,
                 quantity_of(metric, row->self).text, quantity_share(row->total, table->total).text,
                 width, quantity_of(metric, row->total).text, row->name);
-        bool name_has_module = strncmp(row->name, row->module, strlen(row->module)) == 0 &&
-                               row->name[strlen(row->module)] == '+';
-        if (*row->module && !name_has_module)
+        if (*row->module && !name_has_module(row))
             fprintf(out, "  (%s)", row->module);
+        if (row->mostly_in)
+            fprintf(out, "  %s in %s", quantity_share(row->mostly_in_value, row->self).text,
+                    row->mostly_in);
         fputc('\n', out);
     }
 }

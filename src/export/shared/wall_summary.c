@@ -31,19 +31,20 @@ static void add_place(struct table *places, struct place place)
     ((struct place *)table_at(places, table_intern(places, &place)))->value += value;
 }
 
-static struct table gather_places(const struct profile *profile, const struct metric *metric,
+static struct table gather_places(const struct profile *profile, const struct identity *identities,
+                                  const uint8_t *owners, const struct metric *metric,
                                   struct table *threads)
 {
     struct table places = TABLE_MAP(struct place, value);
-    function_id *nearest = nearest_own_functions(profile);
+    function_id *nearest = nearest_own_functions(profile, owners);
     samples_each (sample, metric) {
         const struct origin *origin = profile_origin(profile, sample->origin);
         enum thread_activity state = thread_state_of(profile, sample->origin);
         if (state != ACTIVITY_COUNT)
-            add_place(&places,
-                      (struct place){table_intern(threads, &(struct thread){.pid = origin->pid,
-                                                                            .tid = origin->tid}),
-                                     state, nearest[sample->stack], sample->value});
+            add_place(&places, (struct place){
+                                   table_intern(threads, &(struct thread){.pid = origin->pid,
+                                                                          .tid = origin->tid}),
+                                   state, identities[nearest[sample->stack]].first, sample->value});
     }
     free(nearest);
     return places;
@@ -78,14 +79,13 @@ static void find_helpers(struct table *threads, const struct table *places)
 }
 
 /* A helper waits for work if it spends its life in one wait, or is not in the program's code. */
-static bool is_idling(const struct profile *profile, const struct thread *thread,
-                      const struct place *place)
+static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
 {
     bool is_held_up = place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED ||
                       place->state == ACTIVITY_LOCK || place->state == ACTIVITY_DISK;
     return thread->is_helper && !is_held_up &&
            ((double)place->value >= IDLE_SHARE * (double)thread->total ||
-            function_is_of_platform(profile, place->function));
+            owner_is_platform(owners[place->function]));
 }
 
 enum { BUSY, IDLE };
@@ -107,8 +107,8 @@ static int compare_places(const void *a, const void *b, void *data)
 }
 
 /* Sorts the places, after which their table can only be cleared. */
-static void print_group(FILE *out, const struct profile *profile, const struct metric *metric,
-                        struct group *group)
+static void print_group(FILE *out, const struct profile *profile, const struct identity *identities,
+                        const struct metric *metric, struct group *group)
 {
     struct place *first = group->places.items, *end = first + group->places.count;
     qsort_r(first, group->places.count, sizeof *first, compare_places, group->by_state);
@@ -120,7 +120,7 @@ static void print_group(FILE *out, const struct profile *profile, const struct m
         for (int listed = 0; first < end && first->state == state; first++, listed++) {
             if (listed >= FUNCTIONS_PER_STATE || (listed && first->value < group->total / 200))
                 continue;
-            char *name = name_of_string(profile, profile_function(profile, first->function)->name);
+            char *name = name_of_function(profile, identities, first->function);
             fprintf(out, "%s %s (%s)", listed ? "," : "  in", name,
                     quantity_share(first->value, group->total).text);
             free(name);
@@ -129,10 +129,22 @@ static void print_group(FILE *out, const struct profile *profile, const struct m
     }
 }
 
+static bool has_thread_states(const struct profile *profile, const struct metric *metric)
+{
+    samples_each (sample, metric)
+        if (thread_state_of(profile, sample->origin) != ACTIVITY_COUNT)
+            return true;
+    return false;
+}
+
 bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric)
 {
+    if (!has_thread_states(profile, metric))
+        return false;
     struct table threads = TABLE_MAP(struct thread, total);
-    struct table places = gather_places(profile, metric, &threads);
+    struct identity *identities = identities_of(profile, IN_STACK, NULL);
+    uint8_t *owners = owners_of_functions(profile);
+    struct table places = gather_places(profile, identities, owners, metric, &threads);
     find_helpers(&threads, &places);
     size_t idle_count = 0;
     struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
@@ -140,7 +152,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     for (uint32_t i = 0; i < places.count; i++) {
         struct place place = *(struct place *)table_at(&places, i);
         struct thread *thread = table_at(&threads, place.thread);
-        bool idles = is_idling(profile, thread, &place);
+        bool idles = is_idling(owners, thread, &place);
         idle_count += idles && !thread->has_idled;
         thread->has_idled |= idles;
         place.thread = 0;
@@ -151,16 +163,18 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     bool has_states = groups[BUSY].places.count;
     if (has_states) {
         fprintf(out, "By state%s:\n", idle_count ? ", without idle time" : "");
-        print_group(out, profile, metric, &groups[BUSY]);
+        print_group(out, profile, identities, metric, &groups[BUSY]);
     }
     if (idle_count) {
         fprintf(out, "Idle, in %zu thread%s waiting for work:\n", idle_count,
                 idle_count == 1 ? "" : "s");
-        print_group(out, profile, metric, &groups[IDLE]);
+        print_group(out, profile, identities, metric, &groups[IDLE]);
     }
     table_clear(&groups[BUSY].places);
     table_clear(&groups[IDLE].places);
     table_clear(&places);
     table_clear(&threads);
+    free(owners);
+    free(identities);
     return has_states;
 }

@@ -76,7 +76,7 @@ static void print_place(struct listing *listing, uint64_t elf_address)
     frame_id id = profile_add_frame(listing->names, frame);
     if (id == listing->last_frame)
         return;
-    char *name = name_of_frame(listing->names, listing->last_frame = id, true);
+    char *name = name_of_frame(listing->names, NULL, listing->last_frame = id, true);
     fprintf(listing->out, "%18s%s\n", "", name);
     free(name);
 }

@@ -10,7 +10,8 @@
 enum { CONTEXT_LINES = 3, MAX_UNCUT_GAP = 20, TAB_WIDTH = 8, MAX_SOURCE_SIZE = 64 << 20 };
 
 struct line {
-    string_id name, file;
+    function_id function; /* the first of its identity */
+    string_id file;
     uint32_t number;
     uint32_t function_start;
     struct tally tally;
@@ -29,8 +30,8 @@ struct listing {
 };
 
 /* The result's first item gathers all other functions. */
-static struct table sum_lines(const struct profile *profile, const struct metric *metric,
-                              const bool *chosen, int64_t *total)
+static struct table sum_lines(const struct profile *profile, const struct identity *identities,
+                              const struct metric *metric, const bool *chosen, int64_t *total)
 {
     struct table lines = TABLE_MAP(struct line, function_start);
     table_intern(&lines, &(struct line){0});
@@ -40,9 +41,9 @@ static struct table sum_lines(const struct profile *profile, const struct metric
         const struct frame *frame = profile_leaf_frame(profile, stack);
         const struct function *function = profile_function(profile, frame->function);
         if (chosen[frame->function] && sums[stack].total)
-            keys[stack] =
-                table_intern(&lines, &(struct line){function->name, function->file, frame->line,
-                                                    .function_start = function->start_line});
+            keys[stack] = table_intern(
+                &lines, &(struct line){identities[frame->function].first, function->file,
+                                       frame->line, .function_start = function->start_line});
     }
     struct tally *tallies = stack_sums_by_key(profile, sums, keys, lines.count);
     for (uint32_t i = 0; i < lines.count; i++)
@@ -57,8 +58,8 @@ static struct table sum_lines(const struct profile *profile, const struct metric
 static int compare_lines(const void *a, const void *b)
 {
     const struct line *left = a, *right = b;
-    if (left->name != right->name)
-        return left->name < right->name ? -1 : 1;
+    if (left->function != right->function)
+        return left->function < right->function ? -1 : 1;
     if (left->file != right->file)
         return left->file < right->file ? -1 : 1;
     return (left->number > right->number) - (left->number < right->number);
@@ -124,7 +125,7 @@ static void print_gap(struct listing *listing, int64_t first, int64_t end)
 
 static void print_heading(const struct listing *listing, const struct line *line)
 {
-    char *name = name_of_string(listing->profile, line->name);
+    char *name = name_of_function(listing->profile, NULL, line->function);
     char *file = name_of_string(listing->profile, line->file);
     fprintf(listing->out, "\n%s in %s%s\n%7s %*s  %7s %*s  %6s\n", name, file,
             listing->source || !line->file ? "" : ", which was not found; try --source-dir",
@@ -140,7 +141,7 @@ static const struct line *print_function(struct listing *listing, const struct l
     print_heading(listing, line);
     int64_t next = 0;
     for (const struct line *first = line;
-         line < end && line->name == first->name && line->file == first->file; line++) {
+         line < end && line->function == first->function && line->file == first->file; line++) {
         if (!next && line->number)
             next = line->function_start ? line->function_start
                                         : MAX((int64_t)line->number - CONTEXT_LINES, 1);
@@ -157,7 +158,9 @@ bool print_annotated_source(FILE *out, const struct profile *profile, const stru
                             const bool *chosen, const char *source_directory)
 {
     int64_t total;
-    struct table table = sum_lines(profile, metric, chosen, &total);
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
+    struct table table = sum_lines(profile, identities, metric, chosen, &total);
+    free(identities);
     struct line *lines = table.items;
     bool has_lines = false;
     for (uint32_t i = 1; i < table.count; i++)

@@ -37,14 +37,14 @@ function report(options) {
 }
 
 function randomFilters() {
-    const [first, second, hidden, excluded] = NAMES.map((name) => [below(1000), name])
+    const [focused, hidden, excluded] = NAMES.map((name) => [below(1000), name])
         .sort((a, b) => a[0] - b[0])
         .map(([, name]) => name);
     return [
         ...sometimes(() => ['process', pick(['one', 'two', '10'])]),
         ...sometimes(() => ['thread', pick(['t10', 't12', '11'])]),
         ...sometimes(() => ['label', 'tenant=a']),
-        ...[first, second].flatMap((name) => sometimes(() => ['focus', name])),
+        ...sometimes(() => ['focus', focused]),
         ...sometimes(() => ['hide', hidden]),
         ...sometimes(() => ['exclude', excluded]),
         ...sometimes(() => [

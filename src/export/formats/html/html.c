@@ -2,9 +2,11 @@
 
 #include "export/formats/html/block.h"
 #include "export/formats/html/source.h"
+#include "profile/identity.h"
 #include "profile/known_values.h"
 #include "profile/languages.h"
 #include "profile/metrics.h"
+#include "profile/own_code.h"
 
 /* The build assembles page/ into the text before the data and the text after it. */
 static const unsigned char page_start[] = {
@@ -17,7 +19,7 @@ static const unsigned char page_end[] = {
 /* The view block tells this page's own script how to show the profile. Nothing else reads it, so
  * it may change freely, together with page/decode/profile.js. */
 struct view {
-    uint32_t threads, lines, diff;
+    uint32_t threads, lines, own, diff;
     uint32_t headline, title;
 };
 
@@ -26,6 +28,7 @@ static const struct html_layout view_layout = {
     {
         HTML_PLAIN(view, threads, HTML_NUMBER),
         HTML_PLAIN(view, lines, HTML_NUMBER),
+        HTML_PLAIN(view, own, HTML_NUMBER),
         HTML_PLAIN(view, diff, HTML_NUMBER),
         HTML_PLAIN(view, headline, HTML_STRINGS),
         HTML_PLAIN(view, title, HTML_STRINGS),
@@ -57,6 +60,20 @@ static const struct html_layout metric_layout = {
         HTML_PLAIN(view_metric, title, HTML_STRINGS),
         HTML_PLAIN(view_metric, unit, HTML_NUMBER),
         HTML_PLAIN(view_metric, rate_is_threads, HTML_NUMBER),
+    },
+};
+
+/* Whose code a function is, and what tells it from its namesakes. */
+struct view_function {
+    uint32_t owner, path_end, line;
+};
+
+static const struct html_layout function_layout = {
+    sizeof(struct view_function),
+    {
+        HTML_PLAIN(view_function, owner, HTML_NUMBER),
+        HTML_PLAIN(view_function, path_end, HTML_STRINGS),
+        HTML_PLAIN(view_function, line, HTML_NUMBER),
     },
 };
 
@@ -179,6 +196,23 @@ static struct view_figure *view_of_figures(const struct html_diff *diff,
     return rows;
 }
 
+static struct view_function *view_of_functions(const struct profile *profile,
+                                               struct string_table *strings)
+{
+    struct view_function *functions = XNEWVEC(struct view_function, profile->functions.count);
+    uint8_t *owners = owners_of_functions(profile);
+    struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
+    for (function_id id = 0; id < profile->functions.count; id++) {
+        const char *path_end = identities[id].path_end ?: "";
+        functions[id] = (struct view_function){
+            owners[id], string_table_intern(strings, path_end, strlen(path_end)),
+            identities[id].line};
+    }
+    free(identities);
+    free(owners);
+    return functions;
+}
+
 static int write_view(FILE *out, const struct profile *profile,
                       const struct export_options *options, const struct html_diff *diff,
                       struct error *error)
@@ -186,7 +220,10 @@ static int write_view(FILE *out, const struct profile *profile,
     struct string_table strings = {0};
     const char *headline = diff && diff->headline ? diff->headline : "";
     const char *title = options->title ?: "";
-    struct view view = {options->threads, options->lines, diff != NULL,
+    struct view view = {options->threads,
+                        options->lines,
+                        options->own,
+                        diff != NULL,
                         string_table_intern(&strings, headline, strlen(headline)),
                         string_table_intern(&strings, title, strlen(title))};
     struct view_kind kinds[FUNCTION_KIND_COUNT];
@@ -201,12 +238,15 @@ static int write_view(FILE *out, const struct profile *profile,
         metrics[i] = view_of_metric(profile, &profile->metrics[i], &strings);
     const struct html_diff *found = diff ?: &(struct html_diff){0};
     struct view_figure *figures = view_of_figures(found, &strings);
+    struct view_function *functions = view_of_functions(profile, &strings);
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);
 
     struct html_block block = {0};
     html_block_add_strings(&block, &strings, NULL);
+    html_block_add_table(&block, &function_layout, functions, profile->functions.count);
+    free(functions);
     html_block_add_table(&block, &view_layout, &view, 1);
     html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
     html_block_add_table(&block, &metric_layout, metrics, profile->metric_count);

@@ -103,15 +103,28 @@ function hexColor(rgb) {
 }
 
 /**
+ * By function: whose code it is, and what tells it from its namesakes. src/profile decides both.
  * @param {Block} block
+ * @param {string[]} strings
+ */
+function readIdentities(block, strings) {
+    const { owner, path, line } = block.table({ owner: 'id', path: 'id', line: 'id' });
+    return { owner, path: Array.from(path, (id) => strings[id]), line };
+}
+
+/** @typedef {ReturnType<typeof readIdentities>} Identities */
+
+/**
+ * @param {Block} block
+ * @param {string[]} strings
  * @param {string[]} profileStrings
  * @param {Int32Array} symbolOf by function
  */
-function readView(block, profileStrings, symbolOf) {
-    const strings = block.strings();
+function readView(block, strings, profileStrings, symbolOf) {
     const view = block.table({
         threads: 'id',
         lines: 'id',
+        own: 'id',
         diff: 'id',
         headline: 'id',
         title: 'id',
@@ -127,6 +140,7 @@ function readView(block, profileStrings, symbolOf) {
     return {
         showThreads: view.threads[0] > 0,
         showLines: view.lines[0] > 0,
+        showOwn: view.own[0] > 0,
         diff: view.diff[0] > 0,
         headline: strings[view.headline[0]],
         title: strings[view.title[0]],
@@ -219,8 +233,9 @@ export async function loadProfile(metric) {
     const blocks = await Promise.all([Block.open('wick-profile'), Block.open('wick-view')]);
     const tables = readTables(blocks[0]);
     const symbols = new Symbols();
-    const symbolOf = symbols.addFunctions(tables);
-    const view = readView(blocks[1], tables.strings, symbolOf);
+    const viewStrings = blocks[1].strings();
+    const symbolOf = symbols.addFunctions(tables, readIdentities(blocks[1], viewStrings));
+    const view = readView(blocks[1], viewStrings, tables.strings, symbolOf);
     const measure = readMetrics(blocks[0], tables, view.metrics, metric);
     const { strings, header, functions, frames, samples } = tables;
     const step = header.step[0];

@@ -1,6 +1,6 @@
 // What a box or a table row stands for: a function, a program or a thread.
 
-/** @import { Tables } from './profile.js' */
+/** @import { Identities, Tables } from './profile.js' */
 
 /** The values of enum function_kind that the page treats specially, then the page's own. */
 export const Kind = {
@@ -39,6 +39,9 @@ export const MARKERS = new Map([
  * @typedef {object} SymbolInfo
  * @property {string} key stands for it in the URL, so it does not depend on ids
  * @property {string} name
+ * @property {string} [plainName] without the place that tells it from its namesakes
+ * @property {string} [pathEnd] of that place
+ * @property {number} [owner] of a function, as in enum owner
  * @property {string} library
  * @property {number} kind below 0 for what is not a function
  * @property {number} fn the first of its functions, or 0
@@ -62,7 +65,7 @@ export function splitName(name) {
     return [...qualifiers, name.slice(qualifiers.join('').length)];
 }
 
-/** Functions of one name in one library, such as overloads, are one symbol. 0 is the root. */
+/** Functions with one identity, such as overloads, are one symbol. 0 is the root. */
 export class Symbols {
     /** @type {SymbolInfo[]} */
     list = [{ key: '', name: 'all', library: '', kind: Kind.ROOT, fn: 0 }];
@@ -82,17 +85,24 @@ export class Symbols {
     /**
      * Returns each function's symbol.
      * @param {Tables} tables
+     * @param {Identities} identities
      */
-    addFunctions({ strings, functions, modules }) {
+    addFunctions({ strings, functions, modules }, identities) {
         const libraries = Array.from(modules.path, (path) => baseName(strings[path]));
         return Int32Array.from(functions.name, (nameId, fn) => {
-            const name = strings[nameId] || '[unknown]';
+            const plainName = strings[nameId] || '[unknown]';
+            const [path, line] = [identities.path[fn], identities.line[fn]];
+            const name =
+                path || line ? `${plainName} (${path}${line ? `:${line}` : ''})` : plainName;
             const kind = functions.kind[fn];
             const library =
                 libraries[functions.module[fn]] || (kind === Kind.KERNEL ? 'kernel' : '');
             return this.add({
                 key: library ? `${library}!${name}` : name,
                 name,
+                plainName,
+                pathEnd: path,
+                owner: identities.owner[fn],
                 library,
                 kind,
                 fn,

@@ -36,11 +36,11 @@ function boxFunction({ profile, tree }, box) {
  */
 function boxName(scene, box) {
     const { profile, tree } = scene;
-    const { name } = profile.symbols.list[tree.symbol[box.node]];
+    const { name, plainName = name, pathEnd } = profile.symbols.list[tree.symbol[box.node]];
     const { file: path, line } = profile.places[tree.place[box.node]];
     if (!line) return name;
     const file = profile.strings[path];
-    return `${name} (${file ? `${baseName(file)}:` : 'line '}${line})`;
+    return `${plainName} (${file ? `${pathEnd || baseName(file)}:` : 'line '}${line})`;
 }
 
 /**

@@ -1,0 +1,246 @@
+/* Which functions are one, and which of them are the program's own. */
+#include "profile_text.h"
+
+#include "common/macros.h"
+#include "export/shared/summary.h"
+#include "profile/coverage.h"
+#include "profile/filter.h"
+#include "profile/function_table.h"
+#include "profile/merge.h"
+#include "profile/own_view.h"
+#include "profile/regroup.h"
+
+const char suite_name[] = "identity";
+
+struct code {
+    const char *name;
+    const char *file;
+    enum function_kind kind;
+    uint32_t line;
+    const char *module;
+};
+
+#define NATIVE(name, file, module)             \
+    {                                          \
+        name, file, FUNCTION_NATIVE, 1, module \
+    }
+#define PYTHON(name, file, line)                \
+    {                                           \
+        name, file, FUNCTION_PYTHON, line, file \
+    }
+#define JAVA(name, file)                   \
+    {                                      \
+        name, file, FUNCTION_JAVA, 1, NULL \
+    }
+#define MARKER(name)                         \
+    {                                        \
+        name, NULL, FUNCTION_MARKER, 0, NULL \
+    }
+#define ADD(profile, pid, value, ...) add(profile, pid, value, (struct code[]){__VA_ARGS__, {0}})
+
+static void add(struct profile *profile, uint32_t pid, int64_t value, const struct code *code)
+{
+    stack_id stack = 0;
+    for (; code->name; code++) {
+        struct module module = {.path = profile_add_string(profile, code->module)};
+        struct function function = {.name = profile_add_string(profile, code->name),
+                                    .file = profile_add_string(profile, code->file),
+                                    .module = profile_add_module(profile, module),
+                                    .kind = code->kind,
+                                    .start_line = code->line};
+        struct frame frame = {.function = profile_add_function(profile, function)};
+        stack = profile_add_stack(profile, stack, profile_add_frame(profile, frame));
+    }
+    struct origin origin = {.program = profile_add_string(profile, "app"), .pid = pid};
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){stack, profile_add_origin(profile, origin), 0, value, 1});
+}
+
+/* Checks the rows that have self time, and frees the profile. */
+static void assert_rows(struct profile *profile, const char *wanted)
+{
+    struct function_table table = function_table_of(profile, first_metric(profile), false);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    vector_each (row, &table.rows)
+        if (row->self)
+            fprintf(out, "%s %d%s%s; ", row->name, (int)row->self, row->mostly_in ? " in " : "",
+                    row->mostly_in ?: "");
+    fclose(out);
+    ck_assert_str_eq(text, wanted);
+    free(text);
+    function_table_free(&table);
+    profile_free(profile);
+}
+
+static struct profile *site(void)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 6, PYTHON("index", "/site/orders/views.py", 3));
+    ADD(profile, 1, 5, PYTHON("index", "/site/users/views.py", 3));
+    ADD(profile, 1, 4, PYTHON("<lambda>", "/site/jobs.py", 7));
+    ADD(profile, 1, 3, PYTHON("<lambda>", "/site/jobs.py", 9));
+    ADD(profile, 1, 2, NATIVE("step", "/site/a.c", "/site/app"));
+    ADD(profile, 1, 1, NATIVE("step", "/site/b.c", "/site/app"));
+    return profile;
+}
+
+static const char site_rows[] = "index (orders/views.py) 6; index (users/views.py) 5; "
+                                "<lambda> (jobs.py:7) 4; <lambda> (jobs.py:9) 3; "
+                                "step (a.c) 2; step (b.c) 1; ";
+
+START_TEST(namesakes_get_the_shortest_names_that_differ)
+{
+    struct profile *profile = site();
+    assert_rows(through_format("pb.gz", profile), site_rows);
+    assert_rows(through_format("html", profile), site_rows);
+    assert_rows(profile, site_rows);
+}
+END_TEST
+
+static struct profile *keeping(const struct profile *profile, const char *name)
+{
+    struct filter filter = FILTER_NONE;
+    filter.functions = (struct text_list){{name}, 1};
+    return profile_filtered(profile, &filter, &(struct error){0});
+}
+
+START_TEST(a_shown_name_chooses_one_namesake_and_a_plain_name_all)
+{
+    struct profile *profile = site();
+    assert_rows(keeping(profile, "index (users/views.py)"), "index 5; ");
+    assert_rows(keeping(profile, "<lambda> (jobs.py:9)"), "<lambda> 3; ");
+    assert_rows(keeping(profile, "orders/"), "index 6; ");
+    assert_rows(keeping(profile, "step"), "step (a.c) 2; step (b.c) 1; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(a_function_that_moved_is_one_across_builds)
+{
+    struct profile *old = profile_new(), *new = profile_new();
+    ADD(old, 1, 40, PYTHON("index", "/old/orders/views.py", 3));
+    ADD(old, 1, 20, PYTHON("index", "/old/users/views.py", 3));
+    ADD(new, 2, 4, PYTHON("index", "/new/orders/views.py", 8));
+    ADD(new, 2, 2, PYTHON("index", "/new/users/views.py", 8));
+    ADD(old, 3, 10, PYTHON("moved", "/here/a.py", 3));
+    ADD(new, 4, 1, PYTHON("moved", "/here/a.py", 9));
+    assert_rows(profile_merge(old, new, &(struct error){0}),
+                "index (orders/views.py) 44; index (users/views.py) 22; moved 11; ");
+    profile_free(old);
+    profile_free(new);
+}
+END_TEST
+
+START_TEST(processes_of_one_program_add_up)
+{
+    struct profile *profile = profile_new();
+    for (uint32_t pid = 1; pid <= 1600; pid++)
+        ADD(profile, pid, 1, NATIVE("main", NULL, "/usr/bin/app"));
+    profile_regroup(profile, BY_PROGRAM);
+    assert_rows(profile, "app 1600; ");
+}
+END_TEST
+
+/* Each is called by the program, beside a Python in /env and a Go in /sdk. */
+static const struct code foreign_code[] = {
+    PYTHON("loads", "/env/lib/python3.12/json/decoder.py", 1),
+    PYTHON("dot", "/app/.venv/lib/python3.12/site-packages/numpy/core.py", 1),
+    NATIVE("ufunc", NULL, "/app/.venv/lib/python3.12/site-packages/numpy/_umath.so"),
+    NATIVE("dgemm", NULL, "/env/lib/libopenblas.so.0"),
+    NATIVE("PyUnicode_Concat", NULL, "/env/bin/python3.12"),
+    NATIVE("deflate", NULL, "/usr/lib/x86_64-linux-gnu/libz.so.1"),
+    NATIVE("serde::parse", "/home/u/.cargo/registry/src/serde-1.0/src/de.rs", "/app/app"),
+    NATIVE("fmt.Sprintf", "/sdk/src/fmt/print.go", "/app/app"),
+    NATIVE("gin.Next", "/home/u/go/pkg/mod/gin@v1.9.0/context.go", "/app/app"),
+    JAVA("org.springframework.web.Filter.run", "org/springframework/web/Filter.java"),
+    JAVA("byte[]", NULL),
+    JAVA("com.shop.Order", NULL),
+};
+
+START_TEST(a_library_s_time_goes_to_its_caller)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 9, PYTHON("work", "/app/main.py", 1), foreign_code[_i]);
+    ADD(profile, 1, 1, JAVA("com.shop.Main.run", "com/shop/Main.java"),
+        NATIVE("Py_Main", NULL, "/env/bin/python3.12"),
+        NATIVE("runtime.main", "/sdk/src/runtime/proc.go", "/app/app"),
+        NATIVE("mine", "/app/mine.c", "/app/build/lib/mine.so"));
+    const struct code *code = &foreign_code[_i];
+    char *wanted = xasprintf(code->module ? "work 9 in %s (%s); mine 1 in itself; "
+                                          : "work 9 in %s%s; mine 1 in itself; ",
+                             code->name, lbasename(code->module ?: ""));
+    assert_rows(own_view_of(profile), wanted);
+    free(wanted);
+    profile_free(profile);
+}
+END_TEST
+
+static struct profile *service(void)
+{
+    struct profile *profile = profile_new();
+    const struct code wrapper = PYTHON("wrapper", "/v/site-packages/web/app.py", 1),
+                      handle = PYTHON("handle", "/app/shop.py", 1),
+                      inside = NATIVE("libruby+0x23dd10", NULL, "/usr/lib/libruby.so");
+    ADD(profile, 1, 50, wrapper, handle, PYTHON("loads", "/usr/lib/python3/json.py", 1), inside);
+    ADD(profile, 1, 10, wrapper, handle);
+    ADD(profile, 1, 20, wrapper, PYTHON("pack", "/app/generated/wire.py", 1), inside);
+    ADD(profile, 1, 8, MARKER(MARKER_TRUNCATED), wrapper);
+    ADD(profile, 1, 2, MARKER(MARKER_UNSAMPLED));
+    return profile;
+}
+
+START_TEST(the_own_view_keeps_totals_and_coverage)
+{
+    struct profile *profile = service(), *view = own_view_of(profile);
+    struct coverage before = profile_coverage(profile, first_metric(profile)),
+                    after = profile_coverage(view, first_metric(view));
+    ck_assert_mem_eq(&before, &after, sizeof before);
+    const char rows[] = "handle 60 in loads (json.py); pack 20 in libruby.so; "
+                        "[no own code] 8 in wrapper (app.py); [unsampled] 2; ";
+    assert_rows(through_format("pb.gz", view), rows);
+    assert_rows(own_view_of(view), rows);
+    assert_rows(view, rows);
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(the_user_corrects_the_guess)
+{
+    struct profile *profile = service();
+    struct error error;
+    ck_assert_int_eq(own_code_correct(profile, "generated/", CLAIMED_LIBRARY, &error), 1);
+    ck_assert_int_eq(own_code_correct(profile, "site-packages/web", CLAIMED_OWN, &error), 1);
+    assert_rows(own_view_of(profile),
+                "handle 60 in loads (json.py); wrapper 28 in pack (wire.py); [unsampled] 2; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(the_summary_starts_with_own_code_only_if_libraries_have_most)
+{
+    struct profile *profile = _i ? service() : site();
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    summary_print_top_functions(out, profile, first_metric(profile), 8);
+    fclose(out);
+    ck_assert_int_eq(strstr(text, "handle  (shop.py)  83.3% in loads (json.py)\n") != NULL, _i);
+    ck_assert_int_eq(strstr(text, "--own") != NULL, _i);
+    free(text);
+    profile_free(profile);
+}
+END_TEST
+
+void suite_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
+    tcase_add_test(tests, a_shown_name_chooses_one_namesake_and_a_plain_name_all);
+    tcase_add_test(tests, a_function_that_moved_is_one_across_builds);
+    tcase_add_test(tests, processes_of_one_program_add_up);
+    tcase_add_loop_test(tests, a_library_s_time_goes_to_its_caller, 0, COUNT_OF(foreign_code));
+    tcase_add_test(tests, the_own_view_keeps_totals_and_coverage);
+    tcase_add_test(tests, the_user_corrects_the_guess);
+    tcase_add_loop_test(tests, the_summary_starts_with_own_code_only_if_libraries_have_most, 0, 2);
+}
