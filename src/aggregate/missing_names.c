@@ -1,26 +1,38 @@
 #include "aggregate/missing_names.h"
 
 #include "profile/languages.h"
+#include "profile/own_code.h"
 
 static void explain_nameless_code(struct profile *profile)
 {
     int64_t *by_module = XCNEWVEC(int64_t, profile->modules.count), nameless = 0;
     module_id worst = 0;
+    function_id example = 0;
     samples_each (sample, first_metric(profile)) {
         const struct function *leaf = profile_leaf(profile, sample->stack);
         if (!leaf->module || !strstr(profile_string(profile, leaf->name), "+0x"))
             continue;
         nameless += sample->value;
-        if ((by_module[leaf->module] += sample->value) > by_module[worst])
+        if ((by_module[leaf->module] += sample->value) > by_module[worst]) {
             worst = leaf->module;
+            example = profile_leaf_frame(profile, sample->stack)->function;
+        }
     }
-    if (nameless > metric_total(first_metric(profile)) / 2)
+    free(by_module);
+    if (nameless <= metric_total(first_metric(profile)) / 2)
+        return;
+    const char *name = lbasename(profile_string(profile, profile_module(profile, worst)->path));
+    uint8_t *owners = owners_of_functions(profile);
+    /* A stripped library is stripped in every run on its machine, so its note is short. */
+    if (owners[example] != OWNER_PROGRAM)
+        profile_add_note(profile, "For names in %s, install its debug symbols.", name);
+    else
         profile_add_note(
             profile,
             "Most code has no names, above all in %s. Install its debug symbols or set "
             "DEBUGINFOD_URLS, or do not strip it, and record again.",
-            lbasename(profile_string(profile, profile_module(profile, worst)->path)));
-    free(by_module);
+            name);
+    free(owners);
 }
 
 /* For each stack, the module of its thread's entry if that has no file. The entry is compiled with

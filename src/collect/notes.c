@@ -22,10 +22,10 @@ static void explain_ticks(struct aggregator *aggregator, const struct process *p
                             "%s %s, so it was sampled by timers, at most once a scheduler tick.",
                             process->program, choice->reason.message);
     else
-        aggregator_add_note(aggregator,
-                            "%s threads used timers, which sample at most once a scheduler tick, "
-                            "and no perf events: %s.",
-                            choice->shortfall == SHORTFALL_ALL_PERF_TICKS ? "All" : "Some",
+        aggregator_add_note(aggregator, "No perf events%s: %s.",
+                            choice->shortfall == SHORTFALL_ALL_PERF_TICKS
+                                ? ""
+                                : " for some threads, which used timers",
                             choice->reason.message);
 }
 
@@ -52,17 +52,21 @@ static void explain_unsampled(struct notes *notes, const struct process *process
 static void explain_perf_gap(struct notes *notes, const struct process *process)
 {
     const struct choice *choice = &process->choice;
-    if (method_traces(choice->method))
-        aggregator_add_note(notes->aggregator, "From outside, %s, so %s sampled by traced timers.",
-                            choice->reason.message,
-                            choice->method == METHOD_TRACING_OVER_PERF
-                                ? "programs that have them were"
-                                : "time in the kernel was");
+    if (choice->method == METHOD_TRACING_OVER_PERF)
+        aggregator_add_note(
+            notes->aggregator,
+            "From outside, %s, so programs that have them were sampled by traced timers.",
+            choice->reason.message);
+    else if (method_traces(choice->method))
+        aggregator_add_note(notes->aggregator,
+                            "Without root, time in the kernel was sampled by traced timers.");
     else if (notes->about_programs++ < MAX_ABOUT_PROGRAMS)
         aggregator_add_note(notes->aggregator, "Part of %s is missing: %s.", process->program,
                             choice->reason.message);
 }
 
+/* What the machine denies comes back in every run. Those notes take one short line, so that the
+ * others are read, and `wick doctor` has the rest. */
 static void explain_shortfall(struct notes *notes, const struct sampling_options *sampling,
                               const struct process *process)
 {
@@ -83,16 +87,14 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
         explain_unsampled(notes, process);
         break;
     case SHORTFALL_PERF_SAMPLES:
-        aggregator_add_note(notes->aggregator,
-                            "Programs without libwick.so, such as %s ones, were sampled by traced "
-                            "timers, at most once a scheduler tick, and no perf events: %s.",
-                            notes->is_attached ? "native" : "static", reason);
+        aggregator_add_note(notes->aggregator, "%s programs got traced timers: %s.",
+                            notes->is_attached ? "Native" : "Static", reason);
         break;
     case SHORTFALL_KERNEL:
-        aggregator_add_note(
-            notes->aggregator, "From outside, %s, so %s. Run wick as root to see it all.", reason,
-            event_counted(sampling->events.ticked) ? "events in the kernel are not counted"
-                                                   : "time in the kernel is [unsampled]");
+        aggregator_add_note(notes->aggregator, "From outside and without root, %s.",
+                            event_counted(sampling->events.ticked)
+                                ? "events in the kernel are missing"
+                                : "time in the kernel is [unsampled]");
         break;
     case SHORTFALL_PERF_GAP:
         explain_perf_gap(notes, process);

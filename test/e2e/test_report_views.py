@@ -33,7 +33,7 @@ def test_a_focus_starts_the_stacks(tmp_path, names, stacks):
 
 @pytest.mark.parametrize("grouping,name", [
     ("library", "libc.so.6"), ("file", "parse.cc"), ("line", "shop::parse (parse.cc:"),
-    ("thread", "worker"), ("process", "shop"), ("kind", "kernel")])
+    ("thread", "worker"), ("process", "shop"), ("program", "shop"), ("kind", "kernel")])
 def test_groups_add_up(grouping, name):
     groups = functions(SHOP, "--by", grouping)
     assert sum(own for own, _ in groups.values()) == summary(SHOP)["total"]
@@ -41,7 +41,8 @@ def test_groups_add_up(grouping, name):
 
 
 @pytest.mark.parametrize("options", [
-    ["--by", "process"], ["--by", "thread"], ["--by", "file"], ["--hide", r"^\["], ["--hide", "."]])
+    ["--by", "process"], ["--by", "thread"], ["--by", "file"], ["--hide", r"^\["], ["--hide", "."],
+    ["--own"]])
 def test_what_was_missed_outlasts_grouping_and_hiding(tmp_path, options):
     def coverage(*arguments):
         return [summary(*arguments)[key] for key in ("total", "unsampled", "lost", "complete")]
@@ -65,6 +66,16 @@ def test_filters_take_a_library_or_a_file_and_tell_of_no_match():
     assert "shop::parse" not in functions(SHOP, "--hide", "parse.cc")
     assert "--hide 'prase' matches no" in run(CHECKED_WICK, "report", SHOP, "--hide",
                                               "prase").stderr
+
+
+def test_own_code_can_be_corrected_in_every_table():
+    rows = summary(SHOP, "--library-code", ".", "--own-code", "main")["functions"]
+    assert rows[0]["name"] == "main" and rows[0]["mostly_in"] == "shop::parse (shop)", rows
+    assert sum(row["self"] for row in rows) == summary(SHOP)["total"]
+    assert "memcpy" not in functions(SHOP, "--own")
+    assert "| Mostly in |" in report(SHOP, "--own", "--format", "md")
+    told = run(CHECKED_WICK, "report", SHOP, "--own-code", "absent").stderr
+    assert "--own-code 'absent' matches no" in told
 
 
 def test_a_pasted_name_is_no_expression(tmp_path):

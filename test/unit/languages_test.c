@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "aggregate/image/collector_frames.h"
 #include "common/macros.h"
 #include "profile/languages.h"
 
@@ -63,8 +64,23 @@ START_TEST(patterns_are_tied_to_either_end)
 }
 END_TEST
 
+START_TEST(what_a_collector_calls_is_collecting)
+{
+    struct profile *profile = profile_new();
+    frame_id worker = profile_add_named_frame(profile, "WorkerThread::run", FUNCTION_NATIVE);
+    frame_id copy = profile_add_named_frame(profile, "memcpy", FUNCTION_NATIVE);
+    stack_id collecting = push_runtime_frame(profile, language_of_kind(FUNCTION_JAVA), 0, worker);
+    stack_id inside = push_native_frame(profile, collecting, copy, &(bool){false});
+    stack_id outside = push_native_frame(profile, 0, copy, &(bool){false});
+    ck_assert_int_eq(profile_leaf(profile, inside)->kind, FUNCTION_GC);
+    ck_assert_int_eq(profile_leaf(profile, outside)->kind, FUNCTION_NATIVE);
+    profile_free(profile);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, what_a_collector_calls_is_collecting);
     tcase_add_test(tests, kinds_keep_the_numbers_that_profiles_store);
     tcase_add_test(tests, each_kind_has_its_own_key_and_color);
     tcase_add_test(tests, a_runtime_is_known_by_its_files);

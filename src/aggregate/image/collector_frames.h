@@ -12,7 +12,8 @@ stack_id push_runtime_frame(struct profile *profile, const struct language *runt
                             stack_id caller, frame_id frame);
 
 /* Extends a stack by any other native frame. The collector's own frames give way to the name of its
- * phase, and what it calls in other modules stays. has_collector is kept for the frame's module. */
+ * phase, and what it calls in other modules stays, with the work's kind. has_collector is kept for
+ * the frame's module. */
 stack_id push_native_frame(struct profile *profile, stack_id caller, frame_id frame,
                            bool *has_collector);
 

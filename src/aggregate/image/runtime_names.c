@@ -52,11 +52,6 @@ function_id add_runtime_function(struct profile *profile, enum function_kind kin
     pattern_list main_files = language_of_kind(kind)->package_main_files;
     if (function.file && main_files)
         function.module = module_of_script(profile, main_files, file);
-    if (strcmp(name, ANONYMOUS_FUNCTION) == 0) {
-        char full_name[32]; /* keeps those of one file apart */
-        snprintf(full_name, sizeof full_name, "(anonymous:%u)", start_line);
-        function.full_name = profile_add_string(profile, full_name);
-    }
     return profile_add_function(profile, function);
 }
 
