@@ -7,6 +7,8 @@ import './cases/time.js';
 import './cases/input.js';
 import './cases/diff.js';
 import './cases/controls.js';
+import './cases/keeping.js';
+import './cases/code.js';
 import './cases/agreement.js';
 import { launchChromium, launchFirefox } from './browsers.js';
 import { runCases } from './viewer.js';

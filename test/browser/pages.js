@@ -9,7 +9,18 @@ import { fileURLToPath } from 'node:url';
 export const BUILD =
     process.env.WICK_BUILD ?? fileURLToPath(new URL('../../build', import.meta.url));
 export const MS = 1e6;
-export const Kind = { NATIVE: 0, KERNEL: 1, JIT: 2, JAVA: 3, RUBY: 4, GC: 5, MARKER: 6 };
+export const Kind = {
+    NATIVE: 0,
+    KERNEL: 1,
+    JIT: 2,
+    JAVA: 3,
+    RUBY: 4,
+    GC: 5,
+    MARKER: 6,
+    PYTHON: 7,
+    JAVASCRIPT: 8,
+    COMPILER: 9,
+};
 
 export const scratch = mkdtempSync(join(tmpdir(), 'wick-page-'));
 process.on('exit', () => rmSync(scratch, { recursive: true }));

@@ -9,7 +9,7 @@ import { setUpCases } from './parts/cases.js';
 import { renderDetails } from './parts/details.js';
 import { renderChips, renderLegend } from './parts/footer.js';
 import { Graph } from './parts/graph.js';
-import { renderHeader, renderHeadline, renderMetrics } from './parts/header.js';
+import { renderHeader, renderHeadline, renderLacking, setUpMetrics } from './parts/header.js';
 import { setUpKeys } from './parts/keys.js';
 import { Splitter } from './parts/splitter.js';
 import { FunctionTable } from './parts/table.js';
@@ -33,8 +33,36 @@ function showMessage(text) {
     byId('main').hidden = true;
 }
 
-/** @param {Store} store */
-function showViews(store) {
+/** The page's parts. A browser's "Save page" keeps what the script added, so each start is from these. */
+function freshParts() {
+    const parts = /** @type {HTMLTemplateElement} */ (byId('parts'));
+    return /** @type {DocumentFragment} */ (parts.content.cloneNode(true));
+}
+
+/**
+ * @typedef {object} Views
+ * @property {() => void} redraw
+ * @property {() => void} stop
+ * @property {Splitter} [splitter]
+ */
+
+/**
+ * Every view is built from one metric's samples, so each metric gets new ones.
+ * @param {Store} store
+ * @param {Views} [previous]
+ * @returns {Views}
+ */
+function showViews(store, previous) {
+    previous?.stop();
+    renderHeader(store.profile);
+    byId('main').replaceWith(/** @type {HTMLElement} */ (freshParts().getElementById('main')));
+    if (!(store.profile.stacks.total[0] > 0)) {
+        showMessage('This profile is empty: it has no samples.');
+        return { redraw: () => {}, stop: () => {}, splitter: previous?.splitter };
+    }
+    byId('message').hidden = true;
+    const listeners = new AbortController();
+    const { signal } = listeners;
     const makeScene = sceneMaker(store.profile);
     const currentScene = () => makeScene(store.state, applyTheme(store.state.theme));
     const first = currentScene();
@@ -45,14 +73,19 @@ function showViews(store) {
     const graph = new Graph(store, first);
     const table = new FunctionTable(store);
     const [legendMemo, detailsMemo] = [memo(), memo()];
-    const splitter = new Splitter();
-    setUpKeys(store, graph, toolbar, table);
+    const splitter = new Splitter(previous?.splitter);
+    setUpKeys(store, graph, toolbar, table, signal);
 
     const showDetails = () => {
+        if (signal.aborted) return;
         const { scene } = graph;
-        detailsMemo([scene.plain, table.shown], () => renderDetails(store, scene, table.shown));
+        detailsMemo(
+            [scene.plain, table.shown, scene.state.ownCode.length, scene.state.libraryCode.length],
+            () => renderDetails(store, scene, table.shown),
+        );
     };
-    store.onChange = () => {
+    const redraw = () => {
+        if (signal.aborted) return;
         const scene = currentScene();
         renderHeadline(scene);
         renderCases(scene);
@@ -66,36 +99,45 @@ function showViews(store) {
         splitter.render(scene);
         graph.render(scene);
     };
-    store.onChange();
-    const observer = new ResizeObserver(() => requestAnimationFrame(store.onChange));
+    redraw();
+    const observer = new ResizeObserver(() => requestAnimationFrame(redraw));
     observer.observe(graph.area);
-    addEventListener('resize', store.onChange);
+    signal.addEventListener('abort', () => observer.disconnect());
+    addEventListener('resize', redraw, { signal });
+    return { redraw, stop: () => listeners.abort(), splitter };
 }
 
 async function start() {
-    // A browser's "Save page" keeps what the script added, so each start is from the template.
-    const parts = /** @type {HTMLTemplateElement} */ (byId('parts'));
-    byId('page').replaceChildren(parts.content.cloneNode(true));
+    byId('page').replaceChildren(freshParts());
     applyTheme('');
     byId('show-help').onclick = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
-    const metric = new URLSearchParams(location.hash.slice(1)).get('metric') ?? '';
-    const profile = await loadProfile(metric);
-    const store = new Store(profile);
-    store.onChange = () => applyTheme(store.state.theme);
-    store.onChange();
+    const store = new Store(
+        await loadProfile(new URLSearchParams(location.hash.slice(1)).get('metric') ?? ''),
+    );
+    setUpMetrics(store.profile, (event) => store.update({ metric: event, zoom: '' }));
+    renderLacking(store.lacking);
+    applyTheme(store.state.theme);
+    let views = showViews(store);
+    let { metric } = store.state;
+
+    const loadMetric = async () => {
+        const wanted = (metric = store.state.metric);
+        document.body.setAttribute('aria-busy', 'true');
+        const profile = await loadProfile(wanted);
+        if (wanted !== metric) return;
+        store.profile = profile;
+        views = showViews(store, views);
+        document.body.removeAttribute('aria-busy');
+    };
+    store.onChange = () => {
+        applyTheme(store.state.theme);
+        renderLacking(store.lacking);
+        if (store.state.metric === metric) views.redraw();
+        else loadMetric();
+    };
     systemDark.addEventListener('change', () => store.onChange());
     byId('theme').onclick = () =>
         store.update({ theme: applyTheme(store.state.theme) ? 'light' : 'dark' }, true);
-    renderHeader(profile);
-    // Every view is built from one metric's samples, so another starts the page again.
-    const followMetric = () => store.state.metric !== metric && location.reload();
-    addEventListener('hashchange', followMetric);
-    renderMetrics(profile, (event) => {
-        store.update({ metric: event, zoom: '' });
-        followMetric();
-    });
-    if (profile.stacks.total[0] > 0) showViews(store);
-    else showMessage('This profile is empty: it has no samples.');
 }
 
 try {

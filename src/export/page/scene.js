@@ -8,6 +8,7 @@ import { followZoom } from './layout/box.js';
 import { chartRoots } from './layout/chart.js';
 import { invertedRoot, topDownRoot } from './layout/flame.js';
 import { memo } from './memo.js';
+import { mainCallees, ownView } from './model/own.js';
 import { chooseSamples, withinRange } from './model/samples.js';
 import { searchTree } from './model/search.js';
 import { sumBySymbol } from './model/statistics.js';
@@ -30,7 +31,10 @@ export function sceneMaker(profile) {
         linedMemo,
         verdictsMemo,
         nodeVerdictsMemo,
-    ] = Array.from({ length: 11 }, memo);
+        ownMemo,
+        calleesMemo,
+        zoomMemo,
+    ] = Array.from({ length: 14 }, memo);
     const hasCases = profile.figures.some(({ headline }) => headline);
     const threaded = profile.origins.some(({ pid, tid }) => tid && tid !== pid);
 
@@ -47,13 +51,17 @@ export function sceneMaker(profile) {
             withinRange(profile, anyTime, state),
         );
 
-        // Tables come from the plain tree: folding takes time from the functions within a cycle.
-        const plain = plainMemo([chosen, hide], () =>
-            buildTree(profile, chosen, { ...state, fold: false, threads: false, lines: false }),
+        const own = ownMemo([state.own, JSON.stringify([state.ownCode, state.libraryCode])], () =>
+            state.own ? ownView(profile, state) : null,
         );
+
+        // Tables come from the plain tree: folding takes time from the functions within a cycle.
+        const plainShape = { ...state, ownView: own, fold: false, threads: false, lines: false };
+        const plain = plainMemo([chosen, hide, own], () => buildTree(profile, chosen, plainShape));
         // The inverted view folds by itself, upwards from each leaf.
         const shape = {
             ...state,
+            ownView: own,
             fold: state.fold && view !== 'inverted',
             threads: state.threads || (view === 'chart' && threaded),
         };
@@ -73,7 +81,6 @@ export function sceneMaker(profile) {
             hasCases && part === '' && view !== 'inverted'
                 ? nodeVerdictsMemo([tree], () => verdictsByNode(profile, tree))
                 : null;
-        const withThreads = shape.threads && !focus.length;
         return {
             profile,
             part,
@@ -85,20 +92,18 @@ export function sceneMaker(profile) {
             shape,
             roots,
             /** The box that fills the width; the chart has none. */
-            zoomed: view === 'chart' ? null : followZoom(profile, tree, roots[0], state.zoom),
+            zoomed: zoomMemo([roots, state.zoom], () =>
+                view === 'chart' ? null : followZoom(profile, tree, roots[0], state.zoom),
+            ),
+            mainCallees: calleesMemo([plain], () => own && mainCallees(profile, plain, own)),
             sums: sumsMemo([plain], () => sumBySymbol(profile, plain, verdicts)),
             /** Built when first asked for. */
             lined: () =>
                 linedMemo([plain], () =>
-                    buildTree(profile, chosen, {
-                        ...state,
-                        fold: false,
-                        threads: false,
-                        lines: true,
-                    }),
+                    buildTree(profile, chosen, { ...plainShape, lines: true }),
                 ),
             matches: searchMemo([tree, search], () =>
-                search ? searchTree(profile, { tree, plain, withThreads }, search) : null,
+                search ? searchTree(profile, { tree, plain }, search) : null,
             ),
             palette: paletteMemo(
                 [state.color, dark, verdicts, byNode],

@@ -37,20 +37,19 @@ pageTest('Enter visits every match, says which, and keeps the view', async () =>
     assert.deepEqual(await graphRows(), ['all', 'operator new', 'render', 'main']);
 });
 
-pageTest('only a chosen function is hidden, and only once', async () => {
+pageTest('a double click hides one function', async () => {
     const page = await open(nested);
-    await press('h', 'x', 'f');
-    assert.equal(await textOf('#chips'), '');
     await page.dblclick('#details >> text="Hide"', { delay: 80 });
     assert.equal(await textOf('#chips'), 'Hidden: parse');
 });
 
-pageTest('a second focus narrows the first, and hiding a focus ends it', async () => {
+pageTest('a second focus narrows the first, and hiding a focus keeps it', async () => {
     await open(nested, '#focus=parse&selected=operator()');
     await press('f');
     assert.match(await hover('all'), /Total 400 ms/);
     await press('h');
-    assert.deepEqual(await graphRows(), ['all', 'parse', 'parse']);
+    assert.deepEqual(await graphRows(), ['all', 'parse']);
+    assert.equal(await textOf('#chips'), 'Focus: parse Focus: operator() Hidden: operator()');
 });
 
 pageTest('a zoom outlasts a hidden caller, and says when it cannot', async () => {

@@ -113,8 +113,18 @@ pageTest('a menu switches between the metrics of one profile', async () => {
     report('-o', path, new URL('../../stored/version2.pb.gz', import.meta.url).pathname);
     const page = await open(path);
     assert.match(await textOf('#facts'), /^1.00 s CPU time/);
-    await Promise.all([page.waitForEvent('load'), page.selectOption('#metric', 'page-faults')]);
+    const height = () => page.$eval('#graph', (graph) => graph.clientHeight);
+    await page.press('#splitter', 'ArrowDown');
+    const dragged = await height();
+    await page.focus('#metric');
+    await page.selectOption('#metric', 'page-faults');
     await page.waitForSelector('body:not([aria-busy])');
     assert.match(await textOf('#facts'), /^800,000,000 page-faults/);
     assert.equal((await graphRows())[1], 'shop');
+    assert.deepEqual(
+        [await page.evaluate('document.activeElement.id'), await height()],
+        ['metric', dragged],
+    );
+    await page.goBack();
+    await page.waitForSelector('#facts >> text=CPU time');
 });

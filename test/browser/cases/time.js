@@ -72,15 +72,15 @@ pageTest('a range dragged on the timeline filters the graph and the table', asyn
 pageTest('the chart keeps the order of time, and a click narrows the range', async () => {
     await open(timed, '#view=chart');
     assert.deepEqual((await graphRows()).slice(0, 7), [
-        'server',
-        'io',
+        'server (pid 10)',
+        'io (tid 10)',
         'main',
         'load serve load',
-        'server cc cc',
-        'pool cc cc',
+        'server (pid 10) cc (pid 20) cc (pid 21)',
+        'pool (tid 11) cc (tid 20) cc (tid 21)',
         'hash compile link',
     ]);
-    const [whole, serve] = [await label('io'), await label('serve')];
+    const [whole, serve] = [await label('io (tid 10)'), await label('serve')];
     assert.ok(Math.abs(serve.left / whole.width - 0.2) < 0.005);
     assert.ok(Math.abs(serve.width / whole.width - 0.6) < 0.005);
     await click('serve');

@@ -2,7 +2,7 @@
 
 import { Block } from './block.js';
 import { readComparison } from './comparison.js';
-import { STATES, Symbols } from './symbols.js';
+import { NO_OWN_CODE, STATES, Symbols } from './symbols.js';
 
 export const Unit = { NANOSECONDS: 0, EVENTS: 1, SAMPLES: 2, BYTES: 3 };
 
@@ -256,6 +256,8 @@ export async function loadProfile(metric) {
         strings,
         symbols,
         symbolOf,
+        noOwnCode: symbols.addMarker(NO_OWN_CODE),
+        modules: tables.modules,
         functions,
         frames,
         stacks: readStacks(tables, symbolOf),

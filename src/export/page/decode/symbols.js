@@ -7,11 +7,24 @@ export const Kind = {
     NATIVE: 0,
     KERNEL: 1,
     JIT: 2,
+    GC: 5,
     MARKER: 6,
+    COMPILER: 9,
     ROOT: -1,
     PROGRAM: -2,
     THREAD: -3,
 };
+
+/** As enum owner, in src/profile/own_code.h. */
+export const Owner = {
+    NONE: 0,
+    NATIVE_LIBRARY: 3,
+    LANGUAGE_PLATFORM: 4,
+    LANGUAGE_LIBRARY: 5,
+    PROGRAM: 6,
+};
+
+export const NO_OWN_CODE = '[no own code]';
 
 export const Flag = { INLINED: 1, INTERPRETED: 2, TRUNCATED: 4, UNSAMPLED: 8, LOST: 16 };
 
@@ -33,6 +46,7 @@ export const MARKERS = new Map([
     ['[lost]', 'Samples that were dropped because they came faster than they could be read.'],
     ['[truncated]', 'Stacks that could not be followed to their root. Their callers are unknown.'],
     ['[skipped]', 'The middle of a very deep stack. The frames on both sides are right.'],
+    [NO_OWN_CODE, 'With Own code ticked, the stacks that hold only libraries and the runtime.'],
 ]);
 
 /**
@@ -108,6 +122,11 @@ export class Symbols {
                 fn,
             });
         });
+    }
+
+    /** @param {string} name */
+    addMarker(name) {
+        return this.add({ key: name, name, library: '', kind: Kind.MARKER, fn: 0 });
     }
 
     /** @param {string} name */

@@ -5,7 +5,7 @@
 /** @import { Profile } from '../decode/profile.js' */
 /** @import { Box } from '../layout/box.js' */
 /** @import { Tree } from '../model/tree.js' */
-import { Flag, Kind, STATES } from '../decode/symbols.js';
+import { Flag, Kind, NO_OWN_CODE, STATES } from '../decode/symbols.js';
 import { selfByFrame } from '../model/statistics.js';
 
 /**
@@ -25,7 +25,8 @@ const Hue = {
     PINK: '#ffaabb',
     BLUE: '#77aadd',
     OLIVE: '#aaaa00',
-    PEAR: '#bbcc33',
+    CORNFLOWER: '#6f94e8',
+    LILAC: '#d7a0e0',
     GREY: '#cfd2d6',
 };
 
@@ -34,12 +35,12 @@ const STATE_HUES = [
     Hue.SAND,
     Hue.OLIVE,
     Hue.PINK,
-    Hue.BLUE,
+    Hue.CORNFLOWER,
     Hue.ORANGE,
     Hue.GREY,
     Hue.CYAN,
     Hue.MINT,
-    Hue.PEAR,
+    Hue.LILAC,
 ];
 /** A box with less of its time in one state is paler. */
 const PURE_SHARE = 0.9;
@@ -272,6 +273,17 @@ export class Palette {
             const paint = hue ? this.paint(hue) : this.fixed.marker;
             entries.set(name, { name, paint, value: value + (entries.get(name)?.value ?? 0) });
         });
+        // The switch makes these boxes, so no frame stands for them.
+        const foreign = tree.self.reduce(
+            (sum, self, node) => sum + (tree.symbol[node] === this.profile.noOwnCode ? self : 0),
+            0,
+        );
+        if (foreign)
+            entries.set(NO_OWN_CODE, {
+                name: NO_OWN_CODE,
+                paint: this.fixed.marker,
+                value: foreign,
+            });
         const sorted = [...entries.values()].sort((a, b) => b.value - a.value).slice(0, 12);
         const pale = { name: 'Paler: inlined', paint: this.paint(Hue.SAND, true) };
         return inlined ? [...sorted, pale] : sorted;

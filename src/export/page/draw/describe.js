@@ -36,7 +36,10 @@ function boxFunction({ profile, tree }, box) {
  */
 function boxName(scene, box) {
     const { profile, tree } = scene;
-    const { name, plainName = name, pathEnd } = profile.symbols.list[tree.symbol[box.node]];
+    const { name, plainName = name, pathEnd, kind } = profile.symbols.list[tree.symbol[box.node]];
+    const { pid, tid } = profile.origins[box.origin];
+    if (kind === Kind.PROGRAM && pid) return `${name} (pid ${pid})`;
+    if (kind === Kind.THREAD && tid) return `${name} (tid ${tid})`;
     const { file: path, line } = profile.places[tree.place[box.node]];
     if (!line) return name;
     const file = profile.strings[path];
@@ -139,6 +142,8 @@ function cellFacts(scene, { type, box, boxes }) {
     if (!zoomed) {
         const moments = [box.x, box.x + box.width].map((ns) => formatMoment(ns, box.width / 10));
         facts.push(['When', moments.join(' to ')]);
+        const { pid, tid } = profile.origins[box.origin];
+        if (tid) facts.push(['Where', `pid ${pid}, tid ${tid}`]);
     }
     return facts;
 }

@@ -32,7 +32,8 @@ export function singleClick(act) {
         const { clientX = NaN, clientY = NaN, timeStamp = 0 } = lastClick ?? {};
         const isNear = Math.hypot(event.clientX - clientX, event.clientY - clientY) < 4;
         lastClick = event;
-        if (!(event.detail && isNear && event.timeStamp - timeStamp < DOUBLE_CLICK_MS)) act(event);
+        const isQuick = event.detail > 1 || event.timeStamp - timeStamp < DOUBLE_CLICK_MS;
+        if (!(event.detail && isNear && isQuick)) act(event);
     };
 }
 

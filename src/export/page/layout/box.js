@@ -2,8 +2,11 @@
 
 /** @import { Profile } from '../decode/profile.js' */
 /** @import { Tree } from '../model/tree.js' */
+import { Kind, Owner } from '../decode/symbols.js';
 
 const STEP_LENGTH = 6;
+/** One step of a spelled path: the hash of a name, and a line between dots if its box had one. */
+const ZOOM_STEP = /([0-9a-z]{6})(?:\.(\d+)\.)?/g;
 
 export class Box {
     /** In the view's own measure: a value in the graphs, a time in the chart. */
@@ -18,6 +21,8 @@ export class Box {
     /** In the chart, the time range that holds just its samples. */
     from = 0;
     to = 0;
+    /** In the chart, the origin of its first sample. */
+    origin = 0;
     /** @type {Box[] | undefined} */
     #children;
 
@@ -68,9 +73,9 @@ export function widestFirst(parent, boxes) {
  */
 function stepHash(profile, tree, node) {
     const { key } = profile.symbols.list[tree.symbol[node]];
-    let hash = 0x811c9dc5 ^ Math.imul(profile.places[tree.place[node]].line, 0x9e3779b1);
+    let hash = 0x811c9dc5;
     for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ key.charCodeAt(i), 0x01000193);
-    return hash >>> 1;
+    return (hash >>> 1).toString(36).padStart(STEP_LENGTH, '0');
 }
 
 /**
@@ -79,24 +84,62 @@ function stepHash(profile, tree, node) {
  * @param {number[]} nodes from the one below the root
  */
 export function spellZoom(profile, tree, nodes) {
-    const steps = nodes.map((node) => stepHash(profile, tree, node).toString(36));
-    return steps.map((step) => step.padStart(STEP_LENGTH, '0')).join('');
+    const steps = nodes.map((node) => {
+        const { line } = profile.places[tree.place[node]];
+        return stepHash(profile, tree, node) + (line ? `.${line}.` : '');
+    });
+    return steps.join('');
 }
 
 /**
- * Goes along a spelled path, past the steps that the view lacks, such as hidden callers.
+ * The boxes that a step could lead to from these, by hash. It may be through threads and libraries,
+ * which a switch can have put in since the path was spelled.
+ * @param {Profile} profile
+ * @param {Tree} tree
+ * @param {Box[]} boxes
+ */
+function reachableBoxes(profile, tree, boxes) {
+    /** @type {Map<string, Box[]>} */
+    const found = new Map();
+    const open = [...boxes];
+    for (const box of open) {
+        for (const child of box.children) {
+            const hash = stepHash(profile, tree, child.node);
+            if (!found.has(hash)) found.set(hash, []);
+            found.get(hash)?.push(child);
+            const { kind, owner = Owner.PROGRAM } = profile.symbols.list[tree.symbol[child.node]];
+            if (kind === Kind.THREAD || owner !== Owner.PROGRAM) open.push(child);
+        }
+    }
+    return found;
+}
+
+/**
+ * Goes along a spelled path, past the steps that the view lacks, such as hidden callers. Where
+ * threads or lines have split its last box, it ends at the widest part.
  * @param {Profile} profile
  * @param {Tree} tree
  * @param {Box} root
  * @param {string} zoom
  */
 export function followZoom(profile, tree, root, zoom) {
-    let box = root;
-    for (let at = 0; at < zoom.length; at += STEP_LENGTH) {
-        const hash = parseInt(zoom.slice(at, at + STEP_LENGTH), 36);
-        box = box.children.find(({ node }) => stepHash(profile, tree, node) === hash) ?? box;
+    let boxes = [root];
+    /** @type {Map<string, Box[]> | null} */
+    let reachable = null;
+    for (const [, hash, line] of zoom.matchAll(ZOOM_STEP)) {
+        let next = boxes
+            .flatMap((box) => box.children)
+            .filter(({ node }) => stepHash(profile, tree, node) === hash);
+        if (!next.length)
+            next = (reachable ??= reachableBoxes(profile, tree, boxes)).get(hash) ?? [];
+        if (!next.length) continue;
+        const onLine = next.filter(
+            ({ node }) => profile.places[tree.place[node]].line === Number(line),
+        );
+        boxes = onLine.length ? onLine : next;
+        reachable = null;
     }
-    return box;
+    return boxes.reduce((widest, box) => (box.width > widest.width ? box : widest));
 }
 
 /**
@@ -107,5 +150,5 @@ export function followZoom(profile, tree, root, zoom) {
  * @param {string} zoom
  */
 export function isEndOfZoom(profile, tree, box, zoom) {
-    return zoom.endsWith(spellZoom(profile, tree, [box.node]));
+    return [...zoom.matchAll(ZOOM_STEP)].at(-1)?.[1] === stepHash(profile, tree, box.node);
 }

@@ -8,12 +8,15 @@ import { Box } from './box.js';
 
 /** Boxes carry on over a gap of this share of the width, or each preemption would cut them. */
 const BRIDGED_SHARE = 1 / 150;
+/** In CPU time they also carry on, at any zoom, over a gap that a turn in the run queue explains. */
+const LONGEST_PREEMPTION = 50e6;
 
 /**
  * A sample on the time axis. Samples of one moment share the range from..to.
  * @typedef {object} Slice
  * @property {number} node
  * @property {number} value
+ * @property {number} origin
  * @property {number} state
  * @property {number} from
  * @property {number} to
@@ -39,6 +42,7 @@ function slicesByThread(profile, tree) {
         threads.get(key)?.push({
             node: tree.leaf[i],
             value: samples.value[sample],
+            origin: samples.origin[sample],
             state: origins[samples.origin[sample]].state,
             from: samples.time[sample],
             to: 0,
@@ -116,6 +120,7 @@ function trackRoot(tree, depth, slices) {
         const box = new Box(parent, node, (self) => split(self, first, end));
         box.x = slices[first].x;
         box.width = slices[end - 1].end - box.x;
+        box.origin = slices[first].origin;
         box.from = slices[first].from;
         box.to = slices[end - 1].to;
         box.states = tree.states.map(() => 0);
@@ -151,9 +156,13 @@ export function chartRoots(profile, tree, span) {
     const depth = new Int32Array(tree.parent.length);
     for (let node = 1; node < depth.length; node++) depth[node] = depth[tree.parent[node]] + 1;
     const threads = slicesByThread(profile, tree);
+    const bridged = Math.max(
+        BRIDGED_SHARE * span,
+        profile.event === 'cpu' ? LONGEST_PREEMPTION : 0,
+    );
     for (const slices of threads) {
         spreadSlices(profile, slices);
-        joinSlices(tree, depth, slices, BRIDGED_SHARE * span);
+        joinSlices(tree, depth, slices, bridged);
     }
     const roots = packTracks(threads).map((slices) => trackRoot(tree, depth, slices));
     return roots.sort((a, b) => b.total - a.total);

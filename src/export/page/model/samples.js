@@ -62,6 +62,33 @@ export function isChosen(choice, name, id) {
 }
 
 /**
+ * @param {string} choice of a thread, or ''
+ * @param {Origin} origin
+ */
+function isChosenThread(choice, { program, pid, thread, tid }) {
+    const start = `${thread} in `;
+    return (
+        isChosen(choice, thread, tid) ||
+        (choice.startsWith(start) && isChosen(choice.slice(start.length), program, pid))
+    );
+}
+
+/**
+ * The choice of a thread that means what it does now, once the process is no longer chosen.
+ * @param {Profile} profile
+ * @param {State} state
+ */
+export function threadWithoutProcess({ origins }, { process, thread }) {
+    const matching = thread ? origins.filter((origin) => isChosenThread(thread, origin)) : [];
+    const inside = matching.filter(({ program, pid }) => isChosen(process, program, pid));
+    if (!inside.length || inside.length === matching.length) return thread;
+    const [{ thread: name, tid }] = inside;
+    return tid && inside.every((origin) => origin.tid === tid)
+        ? `${name} ${tid}`
+        : `${name} in ${process}`;
+}
+
+/**
  * @param {Origin} origin
  * @param {State} state
  */
@@ -69,7 +96,7 @@ function originPasses(origin, { process, thread, label }) {
     const labels = label.length ? [...origin.labels].map((pair) => pair.join('=')) : [];
     return (
         isChosen(process, origin.program, origin.pid) &&
-        isChosen(thread, origin.thread, origin.tid) &&
+        isChosenThread(thread, origin) &&
         label.every((pair) => labels.includes(pair))
     );
 }

@@ -28,35 +28,66 @@ function nameTest(text, names) {
 }
 
 /**
- * The value of the samples that hold a match.
+ * A flag for each symbol: whether the path of its source file or library passes the test.
  * @param {Profile} profile
+ * @param {(path: string) => boolean} test it gets a path with a slash before it
+ */
+function flagsByPath({ symbols, symbolOf, functions, modules, strings }, test) {
+    const flags = new Uint8Array(symbols.list.length);
+    symbolOf.forEach((symbol, fn) => {
+        const paths = [functions.file[fn], modules.path[functions.module[fn]]];
+        if (paths.some((path) => path && test(`/${strings[path]}`))) flags[symbol] = 1;
+    });
+    return flags;
+}
+
+/**
+ * Chooses functions as src/profile/pattern.c does: by name, or by library, file or folder.
+ * @param {Profile} profile
+ * @param {string} text
+ */
+function matchFunctions(profile, text) {
+    // The place in a namesake's name is searched only if the text has one too.
+    const names = profile.symbols.list.map(({ name, plainName = name, kind }) =>
+        kind < 0 ? '' : text.includes(' (') ? name : plainName,
+    );
+    const parts = text.replace(/^\/|\/$/g, '');
+    const isPlace = (/** @type {string} */ path) => path.endsWith(`/${parts}`);
+    if (/[./]/.test(text) && !names.includes(text)) {
+        const flags = flagsByPath(profile, isPlace);
+        if (flags.includes(1)) return { flags, valid: true };
+    }
+    const { pattern, valid } = nameTest(text, names);
+    const flags = Uint8Array.from(names, (name) => (name && pattern.test(name) ? 1 : 0));
+    if (flags.includes(1) || !parts) return { flags, valid };
+    return {
+        flags: flagsByPath(profile, (path) => isPlace(path) || path.includes(`/${parts}/`)),
+        valid,
+    };
+}
+
+/**
+ * The value of the samples that hold a match.
  * @param {Tree} plain
  * @param {Uint8Array} flags by symbol
- * @param {boolean} withThreads
  */
-function matchedTotal({ samples, origins }, { parent, symbol, chosen, leaf }, flags, withThreads) {
+function matchedTotal({ parent, symbol, self }, flags) {
     const inMatch = new Uint8Array(parent.length);
-    for (let node = 1; node < parent.length; node++)
-        inMatch[node] = inMatch[parent[node]] | flags[symbol[node]];
     let total = 0;
-    chosen.forEach((sample, i) => {
-        const { base, threadSymbol } = origins[samples.origin[sample]];
-        if (!base && (inMatch[leaf[i]] || (withThreads && flags[threadSymbol])))
-            total += samples.value[sample];
-    });
+    for (let node = 1; node < parent.length; node++) {
+        inMatch[node] = inMatch[parent[node]] | flags[symbol[node]];
+        if (inMatch[node]) total += self[node];
+    }
     return total;
 }
 
 /**
  * @param {Profile} profile
- * @param {{tree: Tree, plain: Tree, withThreads: boolean}} trees the drawn one, and the tables'
+ * @param {{tree: Tree, plain: Tree}} trees the drawn one, and the tables'
  * @param {string} text
  */
-export function searchTree(profile, { tree, plain, withThreads }, text) {
-    const names = profile.symbols.list.map(({ name }) => name);
-    const { pattern, valid } = nameTest(text, names);
-    const flags = Uint8Array.from(names, (name, id) => (id && pattern.test(name) ? 1 : 0));
-
+export function searchTree(profile, { tree, plain }, text) {
+    const { flags, valid } = matchFunctions(profile, text);
     const nodes = [];
     const { parent, symbol } = tree;
     const leadsToMatch = new Uint8Array(parent.length);
@@ -70,7 +101,7 @@ export function searchTree(profile, { tree, plain, withThreads }, text) {
         valid,
         nodes,
         leadsToMatch,
-        total: matchedTotal(profile, plain, flags, withThreads),
+        total: matchedTotal(plain, flags),
     };
 }
 

@@ -21,6 +21,7 @@ function initialState(profile) {
         exclude: /** @type {string[]} */ ([]),
         /** A name, an id, or both with a space between. */
         process: '',
+        /** It may also be "THREAD in PROCESS". */
         thread: '',
         /** Each is "key=value". */
         label: /** @type {string[]} */ ([]),
@@ -31,6 +32,10 @@ function initialState(profile) {
         shorten: true,
         threads: profile.showThreads,
         lines: profile.showLines,
+        own: profile.showOwn,
+        /** The user's corrections of what is own code, as ownedUnit names them. */
+        ownCode: /** @type {string[]} */ ([]),
+        libraryCode: /** @type {string[]} */ ([]),
         /** Empty, these three leave the choice to the page. */
         color: '',
         theme: '',
@@ -43,9 +48,9 @@ function initialState(profile) {
  * Whether the tables' figures are those of a part of the profile.
  * @param {State} state
  */
-export function isNarrowed({ process, thread, label, focus, hide, exclude, to }) {
+export function isNarrowed({ process, thread, label, focus, hide, exclude, to, own }) {
     return (
-        Boolean(process || thread || to) ||
+        Boolean(process || thread || to || own) ||
         [label, focus, hide, exclude].some((list) => list.length)
     );
 }
@@ -55,6 +60,8 @@ export class Store {
     constructor(profile) {
         this.profile = profile;
         this.initial = initialState(profile);
+        /** What the URL asked for and this profile lacks. It lasts until the view changes. */
+        this.lacking = /** @type {string[]} */ ([]);
         this.state = this.parse(location.hash);
         this.onChange = () => {};
         addEventListener('hashchange', () => {
@@ -72,6 +79,7 @@ export class Store {
         this.state = this.mend({ ...this.state, ...changes });
         const fragment = this.spell();
         if (fragment === before) return;
+        this.lacking = [];
         try {
             history[minor ? 'replaceState' : 'pushState'](null, '', `#${fragment}`);
         } catch {
@@ -90,12 +98,13 @@ export class Store {
      * @param {State} state
      */
     mend(state) {
-        const { duration, symbols } = this.profile;
+        const { duration, symbols, metrics } = this.profile;
         const views = duration ? ['flame', 'inverted', 'chart'] : ['flame', 'inverted'];
         const from = Math.max(Math.floor(state.from), 0);
         const to = Math.min(Math.ceil(state.to), duration);
         return {
             ...state,
+            metric: metrics.some(({ event }) => event === state.metric) ? state.metric : '',
             view: views.includes(state.view) ? state.view : 'flame',
             focus: state.focus.filter((key) => symbols.list[symbols.ids.get(key) ?? 0].kind >= 0),
             ...(from < to && to - from < duration ? { from, to } : { from: 0, to: 0 }),
@@ -112,7 +121,15 @@ export class Store {
             if (typeof usual === 'number') return [key, Number(text) || 0];
             return [key, Array.isArray(usual) ? given.getAll(key) : text];
         });
-        return this.mend(Object.fromEntries(entries));
+        const asked = /** @type {State} */ (Object.fromEntries(entries));
+        const state = this.mend(asked);
+        this.lacking = [
+            ...(asked.metric === state.metric ? [] : [`the metric ${asked.metric}`]),
+            ...asked.focus
+                .filter((key) => !state.focus.includes(key))
+                .map((key) => `a focus on ${key}`),
+        ];
+        return state;
     }
 
     spell() {

@@ -1,6 +1,7 @@
 // Merges samples into a call tree of symbols. Nothing here recurses: stacks can be very deep.
 
 /** @import { Profile } from '../decode/profile.js' */
+/** @import { OwnView } from './own.js' */
 import { STATES } from '../decode/symbols.js';
 import { Nodes } from './nodes.js';
 
@@ -11,6 +12,7 @@ import { Nodes } from './nodes.js';
  * @property {boolean} fold
  * @property {boolean} threads
  * @property {boolean} lines
+ * @property {OwnView | null} ownView if only the program's own code is shown
  */
 
 /** @typedef {ReturnType<typeof buildTree>} Tree */
@@ -26,6 +28,8 @@ import { Nodes } from './nodes.js';
 function descender({ symbols, stacks, placeOf }, shape, nodes) {
     const focus = shape.focus.map((key) => symbols.ids.get(key));
     const hidden = symbols.flags(shape.hide);
+    for (let symbol = 1; shape.ownView && symbol < hidden.length; symbol++)
+        if (shape.ownView.isForeign(symbol)) hidden[symbol] = 1;
     const seen = new Uint8Array(hidden.length);
     return (node, symbol, stack) => {
         if (node < 0 && (symbol !== focus.at(node) || ++node < 0)) return node;
@@ -51,7 +55,8 @@ function descender({ symbols, stacks, placeOf }, shape, nodes) {
  * @param {Shape} shape
  */
 function placeSamples(profile, chosen, shape) {
-    const { stacks, samples, origins } = profile;
+    const { stacks, samples, origins, symbols } = profile;
+    const ownPart = shape.ownView?.ownPart;
     const nodes = new Nodes(stacks.caller.length + 2 * origins.length + 1);
     const descend = descender(profile, shape, nodes);
     const above = shape.focus.length;
@@ -77,6 +82,7 @@ function placeSamples(profile, chosen, shape) {
         placedIn[0] = group;
         for (let i = firstUnder[group]; i >= 0; i = next[i]) {
             let stack = samples.stack[chosen[i]];
+            if (ownPart) stack = ownPart[stack];
             let depth = 0;
             for (; placedIn[stack] !== group; stack = stacks.caller[stack]) path[depth++] = stack;
             let node = nodeOf[stack];
@@ -86,6 +92,8 @@ function placeSamples(profile, chosen, shape) {
                 placedIn[stack] = group;
             }
             leaf[i] = Math.max(node, 0);
+            if (ownPart && symbols.list[nodes.symbol[leaf[i]]].kind < 0)
+                leaf[i] = descend(leaf[i], profile.noOwnCode, 0);
         }
     }
     return { nodes, leaf };

@@ -4,7 +4,7 @@
 /** @import { Store } from '../model/state.js' */
 /** @import { LineSum, Neighbour } from '../model/statistics.js' */
 /** @import { Scene } from '../scene.js' */
-import { baseName, Kind } from '../decode/symbols.js';
+import { baseName, Kind, Owner } from '../decode/symbols.js';
 import { aboutSymbol, clipText } from '../draw/describe.js';
 import { byId, element, muted, singleClick } from '../draw/dom.js';
 import {
@@ -16,6 +16,7 @@ import {
     formatCount,
     formatShare,
 } from '../draw/format.js';
+import { ownedUnit, ownerOf } from '../model/own.js';
 import { hottestLines, neighbours } from '../model/statistics.js';
 import { amountCell, nameCell, symbolRow, textCell } from './table.js';
 
@@ -33,12 +34,36 @@ const SOURCE_CONTEXT = 3;
 export function actOnSymbol(store, action, symbol) {
     const { key, name, kind } = store.profile.symbols.list[symbol];
     if (!symbol) return;
-    // Without its focus, a view has nothing to start from.
+    // No stack can both have a function and lack it, so excluding one ends the focus on it.
     const focus = store.state.focus.filter((each) => each !== key);
-    if (action !== 'focus')
-        store.update({ [action]: [...store.state[action], key], selected: '', focus });
+    if (action === 'hide') store.update({ hide: [...store.state.hide, key], selected: '' });
+    else if (action === 'exclude')
+        store.update({ exclude: [...store.state.exclude, key], selected: '', focus });
     else if (kind < 0) store.update({ [kind === Kind.THREAD ? 'thread' : 'process']: name });
     else store.update({ focus: [...focus, key], selected: key, zoom: '' });
+}
+
+/**
+ * The button that corrects whether a function's file is the program's own, if it is code.
+ * @param {Store} store
+ * @param {number} symbol
+ */
+function ownershipButtons(store, symbol) {
+    const owner = ownerOf(store.profile, store.state, symbol);
+    if (owner === Owner.NONE) return [];
+    const unit = ownedUnit(store.profile, symbol);
+    const isOwn = owner === Owner.PROGRAM;
+    const correct = () => {
+        const [ownCode, libraryCode] = [store.state.ownCode, store.state.libraryCode].map((list) =>
+            list.filter((each) => each !== unit),
+        );
+        (isOwn ? libraryCode : ownCode).push(unit);
+        store.update({ ownCode, libraryCode, own: true });
+    };
+    const title = `Count ${clipText(unit)} as ${isOwn ? 'a library' : "the program's own code"}`;
+    return [
+        element('button', { title, onclick: singleClick(correct) }, isOwn ? 'Not mine' : 'Mine'),
+    ];
 }
 
 /**
@@ -85,13 +110,18 @@ function neighbourList(store, title, list, whole) {
         list,
         MOST_NEIGHBOURS,
         ({ symbol, total, base }) =>
-            symbolRow(store, symbol, [
-                nameCell(profile.symbols.list[symbol].name),
-                ...(profile.diff
-                    ? [textCell(formatChange(profile, total - base), 'figure muted')]
-                    : []),
-                amountCell(profile, total, whole),
-            ]),
+            symbolRow(
+                store,
+                symbol,
+                [
+                    nameCell(profile.symbols.list[symbol].name),
+                    ...(profile.diff
+                        ? [textCell(formatChange(profile, total - base), 'figure muted')]
+                        : []),
+                    amountCell(profile, total, whole),
+                ],
+                false,
+            ),
     );
 }
 
@@ -115,7 +145,12 @@ function sourceRows(profile, lines, whole) {
         .map((line, i) =>
             element(
                 'tr',
-                { className: i && numbers[i - 1] !== line - 1 ? 'gap' : '' },
+                {
+                    className: [
+                        i && numbers[i - 1] !== line - 1 ? 'gap' : '',
+                        line === lines[0].line ? 'hottest' : '',
+                    ].join(' '),
+                },
                 textCell(String(line), 'line'),
                 element('td', {}, profile.source.get(`${file}:${line}`) ?? ''),
                 amountCell(profile, sums.get(line)?.self ?? 0, whole),
@@ -125,48 +160,55 @@ function sourceRows(profile, lines, whole) {
 }
 
 /**
- * Functions of one name may be in several files, so each file has a section.
  * @param {Profile} profile
  * @param {LineSum[]} lines
  * @param {number} whole
  */
-function lineSections(profile, lines, whole) {
-    if (!lines.length) return [];
-    const hottest = listSection(
-        'lines',
-        'Hottest lines',
-        lines,
-        MOST_LINES,
-        ({ file, line, total }) =>
-            element(
-                'tr',
-                {},
-                textCell(file ? `${baseName(profile.strings[file])}:${line}` : `line ${line}`),
-                amountCell(profile, total, whole),
-            ),
+function lineList(profile, lines, whole) {
+    return listSection('lines', 'Hottest lines', lines, MOST_LINES, ({ file, line, total }) =>
+        element(
+            'tr',
+            {},
+            textCell(file ? `${baseName(profile.strings[file])}:${line}` : `line ${line}`),
+            amountCell(profile, total, whole),
+        ),
     );
-    const files = profile.source.size
-        ? [...new Set(lines.map(({ file }) => file))].slice(0, MOST_LINES)
-        : [];
-    const sources = files.map((file, i) => {
+}
+
+/**
+ * A function's overloads may be in several files, so each file has a section.
+ * @param {Profile} profile
+ * @param {LineSum[]} lines
+ * @param {number} whole
+ */
+function sourceSections(profile, lines, whole) {
+    const files = profile.source.size ? [...new Set(lines.map(({ file }) => file))] : [];
+    return files.slice(0, MOST_LINES).map((file, i) => {
         const rows = sourceRows(
             profile,
             lines.filter((sum) => sum.file === file),
             whole,
         );
         const path = clipText(profile.strings[file]);
+        const headings = [
+            ['Line', 'line'],
+            [baseName(path), ''],
+            ['Self', 'amount'],
+            ['Total', 'amount'],
+        ].map(([text, className]) => element('th', { className, scope: 'col' }, text));
         return element(
             'div',
             { id: i ? '' : 'source', className: 'source' },
-            element(
-                'h3',
-                {},
-                rows.length ? `${path}, with self and total` : `${path} was not found`,
-            ),
-            element('table', {}, element('tbody', {}, ...rows)),
+            rows.length
+                ? element(
+                      'table',
+                      {},
+                      element('thead', {}, element('tr', {}, ...headings)),
+                      element('tbody', {}, ...rows),
+                  )
+                : element('h3', {}, `${path} was not found`),
         );
     });
-    return [hottest, ...sources];
 }
 
 /**
@@ -207,6 +249,7 @@ export function renderDetails(store, { profile, plain, sums, lined, verdicts, pa
     const judged = verdict && formatJoined(profile, verdict) + formatWithin(verdict, part);
     const whole = sums.total[symbol];
     const { callers, callees } = neighbours(plain, symbol);
+    const lines = profile.hasLines ? hottestLines(profile, lined(), symbol) : [];
     area.replaceChildren(
         element(
             'div',
@@ -215,6 +258,7 @@ export function renderDetails(store, { profile, plain, sums, lined, verdicts, pa
             button('focus', 'Focus', 'Show only this function and what it calls (f)'),
             button('hide', 'Hide', 'Remove its frames; its callers get its time (h)'),
             button('exclude', 'Exclude', 'Leave out every stack that has it (x)'),
+            ...ownershipButtons(store, symbol),
         ),
         element(
             'p',
@@ -228,18 +272,19 @@ export function renderDetails(store, { profile, plain, sums, lined, verdicts, pa
         ...aboutSymbol(profile, symbol, fn, 0).map((text) =>
             element('p', { className: 'muted' }, text),
         ),
+        ...sourceSections(profile, lines, whole),
         element(
             'div',
             { className: 'neighbours' },
             neighbourList(store, 'Callers', callers, whole),
             neighbourList(store, 'Callees', callees, whole),
-            ...lineSections(
-                profile,
-                profile.hasLines ? hottestLines(profile, lined(), symbol) : [],
-                whole,
-            ),
+            ...(lines.length ? [lineList(profile, lines, whole)] : []),
         ),
     );
     area.scrollTop = 0;
+    for (const listing of area.querySelectorAll('.source')) {
+        const hottest = /** @type {HTMLElement?} */ (listing.querySelector('.hottest'));
+        listing.scrollTop = (hottest?.offsetTop ?? 0) - listing.clientHeight / 2;
+    }
     if (hadFocus) area.querySelector('button')?.focus({ preventScroll: true });
 }

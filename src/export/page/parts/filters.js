@@ -159,8 +159,10 @@ export function setUpFilters(store) {
             optionsMemo([state.process], () =>
                 select.replaceChildren(new Option(title, ''), ...options(state.process)),
             );
-            select.value = read(state);
-            select.selectedIndex = Math.max(select.selectedIndex, 0);
+            const value = read(state);
+            select.value = value;
+            if (select.selectedIndex < 0)
+                select.append(new Option(clipText(value), value, false, true));
             select.classList.toggle('active', select.value !== '');
         };
     });

@@ -2,12 +2,13 @@
 
 /** @import { State, Store } from '../model/state.js' */
 /** @import { Scene } from '../scene.js' */
-import { MARKERS } from '../decode/symbols.js';
+import { baseName, MARKERS } from '../decode/symbols.js';
 import { clipText } from '../draw/describe.js';
 import { byId, element, freshPen, muted, singleClick } from '../draw/dom.js';
 import { formatDuration, formatMoment, formatShare } from '../draw/format.js';
 import { fillWith } from '../draw/paint.js';
 import { isEndOfZoom } from '../layout/box.js';
+import { threadWithoutProcess } from '../model/samples.js';
 
 const MARKER_HINTS = new Map([
     ['[unsampled]', ' seen by no sample'],
@@ -51,18 +52,25 @@ export function renderChips(store, { profile, state, zoomed, tree }) {
             { from: 0, to: 0 },
         ]);
     }
-    if (state.process) chips.push([`Process: ${state.process}`, { process: '' }]);
+    if (state.process)
+        chips.push([
+            `Process: ${state.process}`,
+            { process: '', thread: threadWithoutProcess(profile, state) },
+        ]);
     if (state.thread) chips.push([`Thread: ${state.thread}`, { thread: '' }]);
     const lists = /** @type {const} */ ([
         ['label', 'Label'],
         ['focus', 'Focus'],
         ['hide', 'Hidden'],
         ['exclude', 'Excluded'],
+        ['ownCode', 'Own code'],
+        ['libraryCode', 'Not own code'],
     ]);
     for (const [field, title] of lists) {
         for (const key of state[field]) {
+            const isPath = field === 'ownCode' || field === 'libraryCode';
             chips.push([
-                `${title}: ${symbols.nameOf(key)}`,
+                `${title}: ${isPath ? baseName(key) : symbols.nameOf(key)}`,
                 { [field]: state[field].filter((each) => each !== key) },
             ]);
         }

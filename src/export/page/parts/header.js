@@ -4,6 +4,7 @@
 /** @import { Scene } from '../scene.js' */
 import { Unit } from '../decode/profile.js';
 import { MARKERS } from '../decode/symbols.js';
+import { clipText } from '../draw/describe.js';
 import { byId, element } from '../draw/dom.js';
 import {
     formatCount,
@@ -87,6 +88,7 @@ export function renderHeader(profile) {
     const title = profile.command || profile.title || (profile.diff ? 'Comparison' : 'Profile');
     document.title = `${title.slice(0, 200)} – wick`;
     Object.assign(byId('command'), { textContent: title, title });
+    /** @type {HTMLSelectElement} */ (byId('metric')).value = profile.event;
     byId('facts').replaceChildren(...headerFacts(profile));
     byId('notes').replaceChildren(
         ...profile.notes.slice(0, 1000).map((note) => element('li', {}, note)),
@@ -109,16 +111,24 @@ export function renderHeadline({ profile, part }) {
     Object.assign(byId('headline'), { textContent, hidden: !profile.headline });
 }
 
+/** @param {string[]} lacking */
+export function renderLacking(lacking) {
+    const list = clipText(lacking.join(' and '));
+    Object.assign(byId('lacking'), {
+        textContent: `The address asks for ${list}, which this profile does not have.`,
+        hidden: !lacking.length,
+    });
+}
+
 /**
  * @param {Profile} profile
  * @param {(event: string) => void} choose
  */
-export function renderMetrics({ metrics, event }, choose) {
+export function setUpMetrics({ metrics }, choose) {
     const menu = /** @type {HTMLSelectElement} */ (byId('metric'));
     menu.hidden = metrics.length < 2;
     menu.replaceChildren(
         ...metrics.map((metric) => element('option', { value: metric.event }, metric.measure)),
     );
-    menu.value = event;
     menu.onchange = () => choose(menu.value);
 }

@@ -18,8 +18,14 @@ function stepBack(store) {
  * @param {Graph} graph
  * @param {Toolbar} toolbar
  * @param {FunctionTable} table
+ * @param {AbortSignal} signal
  */
-export function setUpKeys(store, graph, toolbar, table) {
+export function setUpKeys(store, graph, toolbar, table, signal) {
+    /** A caller or a callee that the arrows have reached, or else the selected function. */
+    const subject = () => {
+        const row = /** @type {HTMLElement?} */ (document.querySelector('#details tr:focus'));
+        return row ? Number(row.dataset.symbol) : table.chosen;
+    };
     /** @type {Record<string, () => void>} */
     const anywhere = {
         '/': () => {
@@ -33,13 +39,14 @@ export function setUpKeys(store, graph, toolbar, table) {
         1: () => toolbar.setView('flame'),
         2: () => toolbar.setView('inverted'),
         3: () => toolbar.setView('chart'),
-        f: () => actOnSymbol(store, 'focus', table.chosen),
-        h: () => actOnSymbol(store, 'hide', table.chosen),
-        x: () => actOnSymbol(store, 'exclude', table.chosen),
+        f: () => actOnSymbol(store, 'focus', subject()),
+        h: () => actOnSymbol(store, 'hide', subject()),
+        x: () => actOnSymbol(store, 'exclude', subject()),
         r: () => toolbar.flip('fold'),
         s: () => toolbar.flip('shorten'),
         t: () => toolbar.flip('threads'),
         l: () => toolbar.flip('lines'),
+        o: () => toolbar.flip('own'),
         c: () => toolbar.flipColors(),
         d: () => byId('theme').click(),
     };
@@ -71,11 +78,15 @@ export function setUpKeys(store, graph, toolbar, table) {
             (target === graph.area || target === document.body ? inGraph[key] : null)
         );
     };
-    addEventListener('keydown', (event) => {
-        const action =
-            !event.defaultPrevented && !byId('help').hasAttribute('open') && actionFor(event);
-        if (!action) return;
-        event.preventDefault();
-        action();
-    });
+    addEventListener(
+        'keydown',
+        (event) => {
+            const action =
+                !event.defaultPrevented && !byId('help').hasAttribute('open') && actionFor(event);
+            if (!action) return;
+            event.preventDefault();
+            action();
+        },
+        { signal },
+    );
 }

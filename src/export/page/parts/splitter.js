@@ -8,6 +8,7 @@ import { memo } from '../memo.js';
 
 const LEAST_ROWS = 10;
 const MOST_SHARE = 0.7;
+const MOST_SHARE_ABOVE_SOURCE = 0.5;
 const FOOTER_HEIGHT = 42;
 
 /**
@@ -17,10 +18,13 @@ const FOOTER_HEIGHT = 42;
 export class Splitter {
     graph = byId('graph');
     handle = byId('splitter');
-    dragged = false;
     fitMemo = memo();
 
-    constructor() {
+    /** @param {Splitter} [previous] that of another metric's view, whose drag still holds */
+    constructor(previous) {
+        /** @type {boolean} */
+        this.dragged = previous?.dragged ?? false;
+        if (previous?.dragged) this.graph.style.height = previous.graph.style.height;
         const { handle } = this;
         handle.addEventListener('pointerdown', (event) => {
             event.preventDefault();
@@ -49,7 +53,8 @@ export class Splitter {
         this.fitMemo([scene.state.view, scene.state.shorten, innerHeight], () => {
             const stacked = !this.handle.offsetParent;
             const room = stacked ? innerHeight : innerHeight - this.graph.offsetTop - FOOTER_HEIGHT;
-            const most = Math.max(Math.floor((room * MOST_SHARE) / ROW_HEIGHT), 4);
+            const share = scene.profile.source.size ? MOST_SHARE_ABOVE_SOURCE : MOST_SHARE;
+            const most = Math.max(Math.floor((room * share) / ROW_HEIGHT), 4);
             // A zoom that came with the URL may be left, so the whole graph is what must fit.
             const whole = { ...scene, zoomed: scene.zoomed && scene.roots[0] };
             const needed = layOut(whole, this.graph.clientWidth, most).rows.length + 1;

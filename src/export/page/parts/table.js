@@ -5,7 +5,7 @@
 /** @import { Scene } from '../scene.js' */
 import { Kind, splitName } from '../decode/symbols.js';
 import { clipText } from '../draw/describe.js';
-import { byId, element, muted } from '../draw/dom.js';
+import { byId, element, muted, singleClick } from '../draw/dom.js';
 import {
     formatChange,
     formatShare,
@@ -78,16 +78,23 @@ export function nameCell(name) {
  * @param {Store} store
  * @param {number} symbol
  * @param {HTMLElement[]} cells
+ * @param {boolean} arrowsSelect false in a list that a new selection would replace
  */
-export function symbolRow(store, symbol, cells) {
-    const select = () => store.update({ selected: store.profile.symbols.list[symbol].key });
-    const row = element('tr', { tabIndex: -1, onclick: select }, ...cells);
+export function symbolRow(store, symbol, cells, arrowsSelect) {
+    const { list } = store.profile.symbols;
+    const select = () => store.update({ selected: list[symbol].key });
+    const moveTo = (/** @type {Element?} */ next) => {
+        if (!(next instanceof HTMLElement)) return;
+        next.focus({ preventScroll: true });
+        next.scrollIntoView({ block: 'nearest' });
+        if (arrowsSelect) store.update({ selected: list[Number(next.dataset.symbol)].key }, true);
+    };
+    const row = element('tr', { tabIndex: -1, onclick: singleClick(select) }, ...cells);
     row.dataset.symbol = String(symbol);
     row.addEventListener('keydown', (event) => {
         if (event.key === 'Enter') select();
-        else if (event.key === 'ArrowDown') /** @type {HTMLElement?} */ (row.nextSibling)?.focus();
-        else if (event.key === 'ArrowUp')
-            /** @type {HTMLElement?} */ (row.previousSibling)?.focus();
+        else if (event.key === 'ArrowDown') moveTo(row.nextElementSibling);
+        else if (event.key === 'ArrowUp') moveTo(row.previousElementSibling);
         else return;
         event.preventDefault();
     });
@@ -98,7 +105,7 @@ export function symbolRow(store, symbol, cells) {
  * @param {Scene} scene
  * @returns {Column[]}
  */
-function tableColumns({ profile, sums, plain, palette, verdicts, part }) {
+function tableColumns({ profile, sums, plain, palette, verdicts, part, mainCallees }) {
     const { list } = profile.symbols;
     /** @type {(id: 'self' | 'total', title: string) => Column} */
     const amount = (id, title) => ({
@@ -125,8 +132,34 @@ function tableColumns({ profile, sums, plain, palette, verdicts, part }) {
         cell: (symbol) => textCell(list[symbol].library, 'library muted'),
     };
     if (profile.diff) return [name, ...diffColumns(profile, sums, verdicts, part)];
+    if (mainCallees)
+        return [
+            name,
+            calleeColumn(mainCallees, sums),
+            amount('self', 'Self'),
+            amount('total', 'Total'),
+        ];
     const libraries = palette.libraries.length ? [library] : [];
     return [name, ...libraries, amount('self', 'Self'), amount('total', 'Total')];
+}
+
+/**
+ * @param {NonNullable<Scene['mainCallees']>} callees
+ * @param {Scene['sums']} sums
+ * @returns {Column}
+ */
+function calleeColumn(callees, { self }) {
+    return {
+        id: 'callee',
+        title: 'Self, mostly in',
+        className: 'callee',
+        order: (symbol) => callees.get(symbol)?.name ?? '',
+        cell: (symbol) => {
+            const callee = callees.get(symbol);
+            const text = callee ? `${formatShare(callee.value, self[symbol])} ${callee.name}` : '';
+            return textCell(text, 'callee muted');
+        },
+    };
 }
 
 /**
@@ -208,7 +241,7 @@ export class FunctionTable {
     columns = [];
     /** The function that the details are about, or 0. */
     shown = 0;
-    /** The same, if the user chose it. */
+    /** What the keys act on: the same, or a thread that was selected in the graph. */
     chosen = 0;
     sortMemo = memo();
     rowsMemo = memo();
@@ -234,6 +267,7 @@ export class FunctionTable {
             this.renderHead(column, upwards);
             return ids;
         });
+        const hadFocus = this.body.contains(document.activeElement);
         this.rowsMemo([sorted, state.search], () => {
             this.symbols = matches ? sorted.filter((symbol) => matches.flags[symbol]) : sorted;
             this.body.replaceChildren();
@@ -243,10 +277,14 @@ export class FunctionTable {
         const selected = profile.symbols.ids.get(state.selected) ?? 0;
         const isThread = profile.symbols.list[selected].kind === Kind.THREAD;
         const present = selected && (sums.total[selected] || sums.base[selected]);
-        this.chosen = present || isThread ? selected : 0;
         const firstCode = this.symbols.find((id) => profile.symbols.list[id].kind !== Kind.MARKER);
         this.shown = present ? selected : (firstCode ?? this.symbols[0] ?? 0);
+        this.chosen = isThread ? selected : this.shown;
         this.markShown();
+        if (hadFocus)
+            /** @type {HTMLElement?} */ (this.body.querySelector('[aria-current=true]'))?.focus({
+                preventScroll: true,
+            });
     }
 
     /**
@@ -284,6 +322,7 @@ export class FunctionTable {
                     this.store,
                     symbol,
                     this.columns.map((column) => column.cell(symbol)),
+                    true,
                 ),
             ),
         );
@@ -291,10 +330,11 @@ export class FunctionTable {
     }
 
     markShown() {
-        for (const row of this.body.rows) {
-            const shown = row.dataset.symbol === String(this.shown);
-            row.setAttribute('aria-current', String(shown));
-            row.tabIndex = shown || !row.previousSibling ? 0 : -1;
+        const rows = [...this.body.rows];
+        const shown = rows.find((row) => row.dataset.symbol === String(this.shown));
+        for (const row of rows) {
+            row.setAttribute('aria-current', String(row === shown));
+            row.tabIndex = row === (shown ?? rows[0]) ? 0 : -1;
         }
     }
 }

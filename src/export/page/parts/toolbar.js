@@ -9,7 +9,7 @@ import { memo } from '../memo.js';
 import { matchTour } from '../model/search.js';
 import { setUpFilters } from './filters.js';
 
-/** @typedef {'fold' | 'shorten' | 'threads' | 'lines'} Switch */
+/** @typedef {'fold' | 'shorten' | 'threads' | 'lines' | 'own'} Switch */
 
 export class Toolbar {
     search = /** @type {HTMLInputElement} */ (byId('search'));
@@ -75,6 +75,8 @@ export class Toolbar {
         return this.tourMemo([matches, state.view], () => ({
             stops: /** @type {ReturnType<typeof matchTour>} */ ([]),
             at: -1,
+            /** The selection and the zoom of that stop. */
+            place: '',
         }));
     }
 
@@ -90,6 +92,7 @@ export class Toolbar {
             selected: profile.symbols.list[symbol].key,
             zoom: zoomed ? spellZoom(profile, tree, path()) : '',
         });
+        tour.place = this.store.state.selected + this.store.state.zoom;
         this.render(this.scene);
     }
 
@@ -110,9 +113,11 @@ export class Toolbar {
             : !matches.nodes.length && !matches.total
               ? 'No match'
               : `${formatShare(matches.total, tree.total[0])} matched (${formatAmount(profile, matches.total)})`;
-        const { at, stops } = this.tour;
+        const { at, stops, place } = this.tour;
         byId('matched').textContent = [
-            at >= 0 && `${formatCount(at + 1)} of ${formatCount(stops.length)}`,
+            at >= 0 &&
+                place === state.selected + state.zoom &&
+                `${formatCount(at + 1)} of ${formatCount(stops.length)}`,
             found,
             matches && !matches.valid && 'as plain text',
         ]
