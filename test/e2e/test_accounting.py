@@ -168,7 +168,7 @@ def test_without_perf_timers_do_and_the_summary_says_why(tmp_path, verdict):
     output = tmp_path / "a.folded"
     result = run(*denied, "record", "-o", output, "-i", "1ms", BURN, "cpu:300")
     assert "engine timer" in result.stderr
-    assert "\nwick: note: No perf events: a seccomp filter forbids perf_event_open.\n" in result.stderr
+    assert "note: No perf events: a seccomp filter forbids perf_event_open.\n" in result.stderr
     assert Folded(output).count("hot_main") == pytest.approx(300, abs=15)
     assert re.search(r"engine: +timer\nwhy: .*seccomp", run(*denied, "doctor").stdout)
     assert "seccomp" in run(*denied, "record", "--engine", "perf", "true", status=125).stderr

@@ -24,7 +24,7 @@ def test_stacks_are_whole_and_leaf_first(tmp_path):
         "50.0% 5 c", "a", "b", "a", "main", "app", "30.0% 3 a", "b", "main", "app", "and 1 more"]
 
 
-@pytest.mark.parametrize("names,stacks", [(["a"], "a 5\na;b;a;c 5\n"), 
+@pytest.mark.parametrize("names,stacks", [(["a"], "a 5\na;b;a;c 5\n"),
                                           (["b", "a"], "a 2\na;b;a;c 5\nb;a 3\n")])
 def test_a_focus_starts_the_stacks(tmp_path, names, stacks):
     options = [word for name in names for word in ("--focus", name)]
