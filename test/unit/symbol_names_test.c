@@ -141,9 +141,8 @@ static const struct {
 
 START_TEST(reads_cython)
 {
-    struct name name;
-    bool is_cython = cython_name(cython_examples[_i].symbol, "cart.cpython-311.so", &name);
-    ck_assert_pstr_eq(is_cython ? name.text : NULL, cython_examples[_i].shown);
+    bool is_cython = cython_name(cython_examples[_i].symbol, "cart.cpython-311.so", &name.shown);
+    ck_assert_pstr_eq(is_cython ? name.shown.text : NULL, cython_examples[_i].shown);
 }
 END_TEST
 
