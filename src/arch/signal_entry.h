@@ -29,6 +29,10 @@ __attribute__((noreturn)) void enter_host_handler(int signal, siginfo_t *info, v
 
 /* For a sample that is taken without a signal, where the host's own stack may be small. */
 void call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+/* The place in enter_host_handler at which a tick that was pending arrives. */
+extern const char host_handler_unmasked[] __attribute__((visibility("hidden")));
+
 #endif
 
 #endif

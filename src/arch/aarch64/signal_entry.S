@@ -61,6 +61,9 @@ enter_host_handler: /* x0 signal, x1 info, x2 context, x3 handler, x4 frame, x5 
         mov     x3, 8
         mov     x8, SYS_rt_sigprocmask
         svc     0
+        .globl  host_handler_unmasked
+        .hidden host_handler_unmasked
+host_handler_unmasked:
         add     sp, sp, 16
         .cfi_adjust_cfa_offset -16
         mov     x0, x19

@@ -146,6 +146,12 @@ static inline char *signal_frame_start(ucontext_t *context, void *info)
     return (char *)context - sizeof(uint64_t);
 }
 
+/* For a context at host_handler_unmasked: the one that the host's own signal interrupted. */
+static inline const ucontext_t *context_for_host_handler(const ucontext_t *context)
+{
+    return (const ucontext_t *)context->uc_mcontext.gregs[REG_R13];
+}
+
 static inline void signal_frame_moved(ucontext_t *context, intptr_t distance)
 {
     if (context->uc_mcontext.fpregs)

@@ -53,6 +53,9 @@ enter_host_handler: /* rdi signal, rsi info, rdx context, rcx handler, r8 frame,
         mov     $8, %r10d
         mov     $SYS_rt_sigprocmask, %eax
         syscall
+        .globl  host_handler_unmasked
+        .hidden host_handler_unmasked
+host_handler_unmasked:
         mov     %ebx, %edi
         mov     %r12, %rsi
         mov     %r13, %rdx

@@ -1,5 +1,6 @@
 #include "host/signal/sample.h"
 
+#include "arch/signal_entry.h"
 #include "context.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
@@ -221,8 +222,11 @@ static void ship_whole_stack(struct walk *walk)
 static uint32_t walk_stack(struct thread *thread, void *context)
 {
     struct walk *walk = &thread->walk;
-    walk_begin(walk, context, thread->frames[thread->previous_buffer ^ 1], thread->tid,
-               thread->stack_low, thread->stack_top);
+    /* A tick that came together with a signal of the host's stands for the code that both met. */
+    bool is_beside_signal = context_pc(context) == (uintptr_t)host_handler_unmasked;
+    walk_begin(walk, is_beside_signal ? context_for_host_handler(context) : context,
+               thread->frames[thread->previous_buffer ^ 1], thread->tid, thread->stack_low,
+               thread->stack_top);
     walk_expect(walk, thread->frames[thread->previous_buffer], thread->previous_count);
     if (UNLIKELY(channel.ship_stacks))
         walk_mark_start(walk);
