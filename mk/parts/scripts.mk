@@ -11,7 +11,7 @@ test-python: test-needs
 	WICK_PYTHON=$(or $(TESTED_PYTHON),$(PYTHON)) $(PYTEST) -n 2 test/e2e/test_python.py
 
 test-node: test-needs
-	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node.py test/e2e/test_source_maps.py
+	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node*.py test/e2e/test_source_maps.py
 
 $(BUILD)/versions/python-%:
 	micromamba create -qy -p $(abspath $@) -c conda-forge python=$(*:t=) \

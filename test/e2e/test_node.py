@@ -97,3 +97,10 @@ def test_a_method_has_its_class(tmp_path):
     _, profile = record(tmp_path, *workload("methods", 0.3))
     for method in ["Header.render", "get Table.render", "URLSearchParams.toString"]:
         assert profile.count("methods", method) > 30, (method, profile)
+
+
+def test_workers_have_their_names(tmp_path):
+    _, profile = record(tmp_path, *workload("workers", 0.15), options=["--threads"])
+    for name in ["billing", "a mailer with a long name"]:
+        assert sum(count for stack, count in profile.stacks.items()
+                   if name in stack[1] and "inWorker" in stack) > 100, profile

@@ -57,4 +57,18 @@ static inline uint64_t byte_sampler_weigh(struct byte_sampler *sampler, uint64_t
     return weight;
 }
 
+/* The same for a block that a runtime picked by a Poisson process, as the JVM and V8 do. Its chance
+ * was 1 - exp(-size / period), and libm is not linked. */
+static inline uint64_t poisson_weight(uint64_t size, uint64_t period)
+{
+    double periods = (double)size / (double)period;
+    int halvings = 0;
+    for (; periods > 0.001; halvings++)
+        periods /= 2;
+    double chance = periods * (1 - periods / 2);
+    while (halvings-- > 0)
+        chance *= 2 - chance;
+    return (uint64_t)((double)size / chance);
+}
+
 #endif

@@ -21,19 +21,6 @@ static int set_event(enum jvmti_event event, bool is_on)
         tool, is_on, event, NULL);
 }
 
-/* The VM picks bytes by a Poisson process, so this is 1 - exp(-size / period). libm is not linked.
- */
-static double chance_of_being_picked(double periods)
-{
-    int halvings = 0;
-    for (; periods > 0.001; halvings++)
-        periods /= 2;
-    double chance = periods * (1 - periods / 2);
-    while (halvings-- > 0)
-        chance *= 2 - chance;
-    return chance;
-}
-
 static uint32_t name_type(const char *signature)
 {
     struct spelling room;
@@ -54,10 +41,9 @@ static void on_object(jni_interface self, jni_interface env, jni_object thread, 
     (tool, type, &signature, NULL);
     const void *block = channel.open ? survivors_follow(env, object) : NULL;
     if (channel.samples_heap && channel_enter()) {
-        double weight =
-            (double)size / chance_of_being_picked((double)size / (double)channel.period_bytes);
-        heap_send((struct allocation){block, size, (uint64_t)weight,
-                                      signature ? name_type(signature) : 0, true});
+        uint64_t weight = poisson_weight(size, channel.period_bytes);
+        heap_send(
+            (struct allocation){block, size, weight, signature ? name_type(signature) : 0, true});
         channel_leave();
     } else { /* only one agent at a time can have this capability */
         set_event(JVMTI_SAMPLED_OBJECT_ALLOC, false);

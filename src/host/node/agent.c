@@ -1,5 +1,6 @@
 /* Finds Node's V8 in the process, and its layout, from the constants that it exports for debuggers.
  * What they leave out is from its source. */
+#include "host/node/objects.h"
 #include "host/node/signal/heap.h"
 #include "host/node/signal/memo.h"
 #include "host/node/signal/walk.h"
@@ -93,11 +94,10 @@ static bool is_known(int major, int minor)
     return false;
 }
 
-static void note_unseen_heap(void)
+static void hook_events(void)
 {
     if (channel.samples_heap)
-        channel_note("JavaScript's objects are missing, since V8 keeps them in a heap of its own. "
-                     "Buffers, and what native code allocates, are shown.");
+        v8_objects_hook(symbol_find(MAJOR_VERSION));
 }
 
 static void activate(void)
@@ -117,7 +117,8 @@ static void activate(void)
     }
     private_symbols_visit(major, keep_bytecode_sizes, NULL);
     snprintf(v8.perf_map, sizeof v8.perf_map, "/tmp/perf-%d.map", getpid());
-    v8_runtime.hook_events = note_unseen_heap;
+    v8.worker_vtable = (uintptr_t)symbol_find("_ZTVN4node6worker6WorkerE");
+    v8_runtime.hook_events = hook_events;
     v8_memo = runtime_map_table(MEMO_ENTRIES * sizeof *v8_memo);
     if (v8_memo && runtime_activate(&v8_runtime))
         walk_generating_module = (uintptr_t)major;

@@ -114,6 +114,10 @@ const workloads = {
         const query = new URLSearchParams({ text: TEXT });
         repeat(seconds / 3, () => query.toString());
     },
+    async workers(seconds) {
+        for (const name of ['billing', 'a mailer with a long name'])
+            await once(new Worker(new URL(import.meta.url), { name, workerData: seconds }), 'exit');
+    },
     garbage(seconds) {
         const kept = new Array(100000).fill(null);
         repeat(seconds, () => allocate(kept));

@@ -30,12 +30,16 @@ struct v8_layout {
     const uint8_t *bytecode_sizes;
     size_t opcode_count;
 
+    uint64_t worker_vtable; /* of Node's Worker class, or 0 */
+
     char perf_map[32]; /* its path */
 };
 extern struct v8_layout v8;
 
 /* The same in every version. */
 enum { ARRAY_LENGTH = 8, ARRAY_DATA = 16, MAP_TYPE = 12, FIRST_NON_STRING_TYPE = 128 };
+
+enum { LARGEST_REGULAR_OBJECT = 128 << 10 }; /* bytes; a larger one has pages of its own */
 
 static inline bool is_object(uint64_t value)
 {

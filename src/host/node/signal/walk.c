@@ -4,6 +4,7 @@
 
 #include "host/node/signal/frame.h"
 #include "host/node/signal/outbox.h"
+#include "host/node/signal/worker_name.h"
 
 enum { MAX_FAULTS = 16 };
 
@@ -117,7 +118,10 @@ static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state
     out->runtime_module = NO_MODULE;
     /* As while V8 replaces optimized frames. */
     out->is_unsettled = walk.end != WALK_ROOT && !walk.has_script;
+    if (walk.end == WALK_ROOT && !state->thread)
+        state->thread = worker_name_locate(out->cursor.registers.value[REGISTER_SP]);
     return walk.end;
 }
 
-struct runtime v8_runtime = {.cross = cross_v8};
+struct runtime v8_runtime = {
+    .cross = cross_v8, .find_thread_name = worker_name_read, .names_threads = true};

@@ -1,0 +1,218 @@
+#include "host/node/objects.h"
+
+#include "host/hooks/heap.h"
+#include "host/hooks/rate_limit.h"
+#include "host/node/observer.h"
+#include "host/node/signal/heap.h"
+#include "host/node/watchlist.h"
+#include "host/process/imports.h"
+#include "host/process/symbols.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum { ALL_COLLECTIONS = 7 }; /* that free objects: the two minor kinds, and the full one */
+
+/* Steps without a memory are noisier than malloc's strata, so they are shorter. JavaScript can also
+ * allocate far faster, so its samples are thinned at a lower rate. */
+enum { PERIOD_DIVISOR = 8, RATE_DIVISOR = 8, MAX_THINNING = 1 << 16 };
+
+static SIGNAL_SAFE_TLS struct {
+    struct isolate *isolate;
+    struct watchlist *watchlist; /* or NULL */
+    bool was_large;              /* the object of the last step */
+    uint32_t thinning;           /* one step in this many, and one more, is a sample */
+    int64_t spent_until_ns;
+} own;
+
+static _Atomic uint64_t period_bytes;
+static _Atomic bool is_exiting;
+static bool may_follow_objects;
+
+/* Minus the logarithm of a uniform number, so with a mean of 1. libm is not linked. */
+static double exponential_random(void)
+{
+    enum { BITS = 52, TERMS = 8 };
+    const double log_of_2 = 0.6931471805599453;
+    uint64_t number = 1 + byte_sampler_random(&heap_sampler, UINT64_C(1) << BITS);
+    int exponent = 63 - __builtin_clzll(number);
+    double mantissa = (double)number / (double)(UINT64_C(1) << exponent);
+    double ratio = (mantissa - 1) / (mantissa + 1), power = ratio, logarithm = 0;
+    for (int i = 0; i < TERMS; i++, power *= ratio * ratio)
+        logarithm += 2 * power / (2 * i + 1);
+    return (BITS - exponent) * log_of_2 - logarithm;
+}
+
+/* The spaces share this function, so only steps without a memory are unbiased. Large objects have
+ * spaces of their own, where each is a step. */
+static intptr_t next_step_bytes(void *self)
+{
+    double bytes = own.was_large ? 0 : exponential_random() * (double)period_bytes;
+    return (intptr_t)MIN(MAX(bytes, sizeof(uint64_t)), INT32_MAX);
+}
+
+/* The innermost JavaScript frame of the sample that this thread has just sent. */
+static uint64_t last_site(void)
+{
+    const struct thread *thread = current_thread;
+    for (uint32_t i = 0; thread && i < thread->previous_count; i++) {
+        uint64_t word = thread->frames[thread->previous_buffer][i];
+        if (word_kind(word) == WORD_FUNCTION && word_line(word))
+            return word_of_function(word_function_id(word), word_line(word), 0);
+    }
+    return 0;
+}
+
+static void sample(uint64_t address, uint64_t size, uint64_t weight)
+{
+    struct watched *watched = own.watchlist && channel.tracks_frees
+                                  ? watchlist_follow(own.watchlist, address, size)
+                                  : NULL;
+    heap_send((struct allocation){.block = watched ? watched_key(watched) : NULL,
+                                  .size = size,
+                                  .weight = weight,
+                                  .is_collectable = true});
+    if (watched)
+        watched_set_site(watched, last_site());
+    own.thinning = rate_limit_exceeded(&own.spent_until_ns, quick_monotonic_ns() / RATE_DIVISOR)
+                       ? MIN(2 * own.thinning + 1, MAX_THINNING)
+                       : own.thinning * 7 / 8;
+}
+
+static void step(void *self, int bytes_since_step, uint64_t address, size_t size)
+{
+    own.was_large = size > LARGEST_REGULAR_OBJECT;
+    bool is_picked = own.was_large || (bytes_since_step > FIRST_STEP_BYTES &&
+                                       !byte_sampler_random(&heap_sampler, own.thinning + 1));
+    if (!is_picked || !channel.samples_heap || channel.paused || is_exiting || !channel_enter())
+        return;
+    sample(address, size,
+           own.was_large ? size : (own.thinning + 1) * poisson_weight(size, period_bytes));
+    channel_leave();
+}
+
+static void before_collection(struct isolate *isolate, int type, int flags)
+{
+    if (own.watchlist)
+        watchlist_before_collection(own.watchlist, type);
+}
+
+static void after_collection(struct isolate *isolate, int type, int flags)
+{
+    if (own.watchlist)
+        watchlist_after_collection(own.watchlist);
+}
+
+static bool node_is_exiting(void)
+{
+    return is_exiting;
+}
+
+/* Node calls this at a thread's end, however that comes, and before it frees what JavaScript holds.
+ */
+static void on_node_exit(void *unused)
+{
+    bool is_main = kernel_call(SYS_gettid) == kernel_call(SYS_getpid);
+    if (own.watchlist && is_main) {
+        watchlist_settle(own.watchlist);
+    } else if (own.watchlist) {
+        watchlist_free(own.watchlist);
+        own.watchlist = NULL;
+    }
+    if (is_main)
+        is_exiting = true;
+}
+
+static void note_missing_objects(void)
+{
+    channel_note(
+        "JavaScript's objects are missing: this build of V8 lacks the means to sample them. "
+        "Buffers, and what native code allocates, are shown.");
+}
+
+/* An interrupt comes between two of JavaScript's steps, where V8's own debugger starts sampling. */
+static void start_in_interrupt(struct isolate *isolate, void *unused)
+{
+    static const struct allocation_observer observer = {.step = step,
+                                                        .next_step_bytes = next_step_bytes};
+    void *context = v8_api.current_context(isolate);
+    void *environment = context ? v8_api.environment_of(context) : NULL;
+    if (!environment) {
+        own.isolate = NULL; /* until the next try */
+        return;
+    }
+    v8_api.at_exit(environment, on_node_exit, NULL);
+    heap_sampler.random ^= quick_monotonic_ns();
+    if (!observer_add(isolate, &observer)) {
+        note_missing_objects();
+    } else if (may_follow_objects) {
+        own.watchlist = watchlist_new(isolate);
+        v8_api.call_before_collection(isolate, before_collection, ALL_COLLECTIONS);
+        v8_api.call_after_collection(isolate, after_collection, ALL_COLLECTIONS);
+    }
+}
+
+/* Asking for an interrupt takes a lock and allocates, so neither a tick nor malloc may do it. Each
+ * of Node's threads calls getuid before it runs the program, and epoll_pwait in each turn of its
+ * loop. */
+static void meet_thread(void)
+{
+    if (!own.isolate && (own.isolate = v8_api.current_isolate()))
+        v8_api.request_interrupt(own.isolate, start_in_interrupt, NULL);
+}
+
+static __typeof__(getuid) *next_getuid;
+static __typeof__(epoll_pwait) *next_epoll_pwait;
+
+static uid_t meet_and_getuid(void)
+{
+    meet_thread();
+    return next_getuid();
+}
+
+static int meet_and_epoll_pwait(int fd, struct epoll_event *events, int count, int timeout_ms,
+                                const sigset_t *mask)
+{
+    meet_thread();
+    return next_epoll_pwait(fd, events, count, timeout_ms, mask);
+}
+
+/* Node aborts if it meets a handle that is not its own while it builds a snapshot. */
+static bool may_build_snapshot(void)
+{
+    static const char *const options[] = {"--build-s", "--build_s", "--experimental-sea"};
+    char command[4096];
+    long fd = kernel_call(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    long size = kernel_call(SYS_read, fd, command, sizeof command);
+    kernel_call(SYS_close, fd);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (size <= 0 || memmem(command, size, options[i], strlen(options[i])))
+            return true;
+    return false;
+}
+
+void v8_objects_hook(const void *inside_v8)
+{
+    static const struct wrapper wrappers[] = {
+        {"getuid", (void *)meet_and_getuid, (void **)&next_getuid},
+        {"epoll_pwait", (void *)meet_and_epoll_pwait, (void **)&next_epoll_pwait}};
+    period_bytes = MAX(channel.period_bytes / PERIOD_DIVISOR, 1);
+    if (next_getuid)
+        return;
+    if (!v8_api_find(inside_v8)) {
+        note_missing_objects();
+        return;
+    }
+    may_follow_objects = !may_build_snapshot();
+    live_blocks_are_final = node_is_exiting;
+    next_getuid = symbol_find("getuid");
+    next_epoll_pwait = symbol_find("epoll_pwait");
+    imports_wrap(inside_v8, NULL, &wrappers[0], 1);
+    const void *inside_libuv = symbol_find("uv_run");
+    if (inside_libuv)
+        imports_wrap(inside_libuv, NULL, &wrappers[1], 1);
+}

@@ -1,0 +1,17 @@
+/* The names that a program gives its Workers. Node 20 and 22 keep them from the kernel. */
+#ifndef WICK_HOST_NODE_SIGNAL_WORKER_NAME_H
+#define WICK_HOST_NODE_SIGNAL_WORKER_NAME_H
+
+#include "host/signal/runtime.h"
+
+enum { NO_WORKER = 1 };
+
+/* Takes the stack pointer of a thread's oldest frame. Returns where the name is kept, for the
+ * thread's life, or NO_WORKER. */
+uint64_t worker_name_locate(uint64_t root_sp);
+
+/* As struct runtime's find_thread_name. */
+bool worker_name_read(uint64_t location, const char *kernel_name,
+                      char name[WHOLE_THREAD_NAME_BYTES]);
+
+#endif

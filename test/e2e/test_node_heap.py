@@ -1,0 +1,65 @@
+"""V8's heap under `alloc` and `live`. The Node is chosen as in test_node.py."""
+import os
+
+import pytest
+from harness import PROGRAMS, WICK, Folded, run
+
+NODE = os.environ.get("WICK_NODE", "node")
+MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
+HEAP = PROGRAMS / "node/heap.cjs"
+# Optimized code may give an inlined function's objects to its caller.
+PLAIN = ["--expose-gc", "--no-opt", "--no-maglev"]
+# 52.8 MB is 3,200 samples at this period, so the standard error is 1.8%.
+PERIOD, ERROR = 128 * 1024, 0.1
+
+pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
+
+
+def record_heap(directory, event, *arguments, period=PERIOD):
+    output = directory / "heap.folded"
+    result = run(WICK, "record", "-e", event, "--period", period, "-o", output, "--", NODE,
+                 *arguments, cwd=directory)
+    return result, Folded(output)
+
+
+def check_kept(profile):
+    assert profile.count("keepSmall") == pytest.approx(52.8e6, rel=ERROR), profile
+    assert profile.count("keepLarge") == pytest.approx(8e6, rel=ERROR), profile
+    assert profile.count("keepBuffer") == pytest.approx(21e6, rel=ERROR), profile
+
+
+@pytest.mark.parametrize("name", ["leak", "worker"])
+def test_objects_count_under_their_function(tmp_path, name):
+    _, profile = record_heap(tmp_path, "alloc", *PLAIN, HEAP, name)
+    check_kept(profile)
+    assert profile.count("discard") == pytest.approx(52.8e6, rel=ERROR), profile
+
+
+@pytest.mark.parametrize("name", ["leak", "exit"])
+def test_what_is_held_at_the_end_is_live(tmp_path, name):
+    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, name)
+    check_kept(profile)
+    assert profile.count("discard") < 1e6, profile
+
+
+def test_a_workers_heap_ends_with_it(tmp_path):
+    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "worker")
+    assert profile.count("keepSmall") + profile.count("keepBuffer") == 0, profile
+
+
+def test_arrays_whose_starts_move_harm_nothing(tmp_path):
+    flags = ["--compact-on-every-full-gc", "--stress-incremental-marking"]
+    result, _ = record_heap(tmp_path, "live", *flags, HEAP, "queues", period=16384)
+    assert result.stdout == "true\n"
+
+
+def test_the_programs_own_heap_profiler_works_too(tmp_path):
+    result, profile = record_heap(tmp_path, "alloc", *PLAIN, HEAP, "ownProfiler")
+    assert result.stdout == "true\n"
+    assert profile.count("keepLarge") == pytest.approx(8e6, rel=ERROR), profile
+
+
+def test_a_snapshot_can_be_built(tmp_path):
+    (tmp_path / "a.js").write_text("globalThis.kept = new Array(1e6).fill(0)")
+    record_heap(tmp_path, "live", "--build-snapshot", "a.js")
+    assert (tmp_path / "snapshot.blob").stat().st_size > 8e6

@@ -1,0 +1,48 @@
+// `heap.cjs NAME` allocates in one way. An array of 126 numbers takes 1,056 bytes.
+const { Session } = require('node:inspector');
+const { Worker, isMainThread } = require('node:worker_threads');
+
+const kept = (globalThis.kept = []);
+
+// 52.8 MB, 8 MB and 21 MB stay, and 52.8 MB does not.
+const keepSmall = () => kept.push(new Array(126).fill(0));
+const keepLarge = () => kept.push(new Array(100000).fill(0));
+const keepBuffer = () => kept.push(Buffer.alloc(1 << 20, 1));
+const discard = () => new Array(126).fill(0);
+
+function times(count, step) {
+    for (let i = 0; i < count; i++) step();
+}
+
+const workloads = {
+    leak() {
+        times(50000, discard);
+        globalThis.gc();
+        times(10, keepLarge);
+        times(20, keepBuffer);
+        times(50000, keepSmall);
+    },
+    exit: () => process.exit(workloads.leak()),
+    worker: () => new Worker(__filename),
+    // shift() moves the starts of arrays, old and young, while the collector moves them too.
+    queues() {
+        for (let i = 0; i < 20000; i++) {
+            kept[i % 3000] = new Array(500).fill(i);
+            kept[(i * 7) % kept.length].shift();
+            kept[i % 3000].shift();
+        }
+        console.log(kept.every((queue) => queue[0] === queue.at(-1)));
+    },
+    ownProfiler() {
+        const session = new Session();
+        session.connect();
+        session.post('HeapProfiler.startSampling');
+        times(50000, keepSmall);
+        session.post('HeapProfiler.stopSampling', (error, { profile }) =>
+            console.log(JSON.stringify(profile).includes('keepSmall')),
+        );
+        times(10, keepLarge);
+    },
+};
+
+workloads[isMainThread ? process.argv[2] : 'leak']();
