@@ -74,6 +74,13 @@ pageTest('search finds files, folders and libraries, but no program', async () =
     }
 });
 
+pageTest('a function that both a collector and a compiler call is native', async () => {
+    const under = (kind, ms) => ({ stack: [{ ...copy, kind }], ms });
+    await open(makePage([under(Kind.COMPILER, 10), under(Kind.GC, 90)]), '#color=kind');
+    assert.match(await textOf('#details'), /Native · libc\.so\.6/);
+    assert.match(await textOf('#legend'), /Garbage collection 90\.0% Compiler 10\.0%/);
+});
+
 /** A colour in CIELAB, where a distance of 2 is just noticeable. */
 function lab(hex) {
     const [r, g, b] = [1, 3, 5]

@@ -111,7 +111,7 @@ export class Symbols {
             const kind = functions.kind[fn];
             const library =
                 libraries[functions.module[fn]] || (kind === Kind.KERNEL ? 'kernel' : '');
-            return this.add({
+            const symbol = this.add({
                 key: library ? `${library}!${name}` : name,
                 name,
                 plainName,
@@ -121,6 +121,11 @@ export class Symbols {
                 kind,
                 fn,
             });
+            // A native function, such as memcpy, takes the kind of the runtime's work that calls it.
+            const known = this.list[symbol];
+            if (known.kind !== kind && (known.kind === Kind.GC || known.kind === Kind.COMPILER))
+                known.kind = Kind.NATIVE;
+            return symbol;
         });
     }
 

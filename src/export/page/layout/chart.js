@@ -9,7 +9,7 @@ import { Box } from './box.js';
 /** Boxes carry on over a gap of this share of the width, or each preemption would cut them. */
 const BRIDGED_SHARE = 1 / 150;
 /** In CPU time they also carry on, at any zoom, over a gap that a turn in the run queue explains. */
-const LONGEST_PREEMPTION = 50e6;
+const LONGEST_PREEMPTION = 100e6;
 
 /**
  * A sample on the time axis. Samples of one moment share the range from..to.
