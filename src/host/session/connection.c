@@ -10,6 +10,7 @@
 #include "host/sampling/threads.h"
 #include "host/sampling/wall.h"
 #include "host/session/filter_check.h"
+#include "host/session/old_rings.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -65,9 +66,8 @@ static int replace_ring(uint32_t flags)
     bool is_traced =
         tracee && (tracee == host_signals.pid ||
                    (!kernel_access.filters && is_traced_from_within(own_status_read())));
-    /* A handler that was stopped in mid-write may still hold the old one. */
-    if (old.control && !channel.users)
-        kernel_call(SYS_munmap, old.control, ring_bytes(old.cell_count));
+    if (old.control)
+        old_rings_add(old);
     return is_traced ? JOINED_AS_TRACEE : 0;
 }
 
@@ -139,6 +139,7 @@ void connection_close(void)
     channel.open = false;
     for (int patience = 100000; channel.users && patience > 0; patience--)
         kernel_call(SYS_sched_yield);
+    old_rings_unmap();
     threads_disarm_all();
 }
 
