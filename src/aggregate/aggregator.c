@@ -13,7 +13,7 @@ enum { BATCH_BYTES = 256 << 10, MAX_BACKLOG_BYTES = 256 << 20 };
 struct aggregator {
     struct mailbox mailbox;
     pthread_t thread;
-    bool has_thread, has_had_image;
+    bool has_thread, has_had_sample;
     int64_t flushed_ns;
     struct aggregation aggregation; /* the thread's, once it runs */
 };
@@ -90,11 +90,6 @@ struct image_handle *aggregator_add_image(struct aggregator *aggregator,
         .source = *source, .ring = ring, .rights = rights_of_process(&source->user)};
     post(aggregator, MESSAGE_ADD_IMAGE, image, NULL, 0);
     post(aggregator, MESSAGE_RIGHTS, image, &image->rights, sizeof image->rights);
-    /* The symbolizer then starts while the program runs, which a brief one would otherwise wait
-     * for. */
-    if (!aggregator->has_thread && !aggregator->has_had_image)
-        symbolizer_prepare(aggregator->aggregation.recording.symbolizer, &image->rights);
-    aggregator->has_had_image = true;
     return image;
 }
 
@@ -103,12 +98,17 @@ void aggregator_end_image(struct aggregator *aggregator, struct image_handle *im
     post(aggregator, MESSAGE_END_IMAGE, image, NULL, 0);
 }
 
+/* A daemon that started as root may have left it before it named a library or a script. */
+static void follow_rights(struct aggregator *aggregator, struct image_handle *image)
+{
+    if (rights_follow_process(&image->rights, image->source.pid))
+        post(aggregator, MESSAGE_RIGHTS, image, &image->rights, sizeof image->rights);
+}
+
 void aggregator_add_module(struct aggregator *aggregator, struct image_handle *image,
                            const struct module_record *record, struct module_file *file)
 {
-    /* A daemon that started as root may have left it before it loaded this file. */
-    if (rights_follow_process(&image->rights, image->source.pid))
-        post(aggregator, MESSAGE_RIGHTS, image, &image->rights, sizeof image->rights);
+    follow_rights(aggregator, image);
     post(aggregator, MESSAGE_MODULE, image, record, record->header.size)->file = file;
 }
 
@@ -120,6 +120,15 @@ void aggregator_drop_file(struct aggregator *aggregator, struct module_file *fil
 void aggregator_add_record(struct aggregator *aggregator, struct image_handle *image,
                            const struct record *record)
 {
+    if (record->type == RECORD_SCRIPT)
+        follow_rights(aggregator, image);
+    /* From the first sample the symbolizer starts beside the program, so that a brief run does not
+     * wait for it at the end. A run without samples needs none. */
+    if (record->type == RECORD_SAMPLE && !aggregator->has_had_sample) {
+        aggregator->has_had_sample = true;
+        if (!aggregator->has_thread)
+            symbolizer_prepare(aggregator->aggregation.recording.symbolizer, &image->rights);
+    }
     post(aggregator, MESSAGE_RECORD, image, record, record->size);
 }
 

@@ -39,6 +39,7 @@ int helper_spawn(pid_t *pid, struct helper_command command)
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would lose how the helper ended */
     int error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, command.arguments,
                             environment.items);
     posix_spawnattr_destroy(&attributes);

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BURN, NOBODY, WICK, Folded, eventually, running
+from harness import BURN, NOBODY, WICK, Folded, eventually, run, running
 from symbols import symbolizers_of
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
@@ -28,16 +28,23 @@ def readers_of(wick):
 @pytest.mark.parametrize("options", [[], ["--unwind", "libunwind"]], ids=["host", "copies"])
 def test_the_next_one_takes_over(tmp_path, number, options):
     output = tmp_path / "a.folded"
-    with running(WICK, "record", "-i", "1ms", *options, "-o", output, BURN, "say", "wait",
-                 "cpu:200") as wick:
+    with running(WICK, "record", "-i", "1ms", *options, "-o", output, BURN, "cpu:50", "say",
+                 "wait", "cpu:200") as wick:
         wick.stdout.readline()
         first, = eventually(lambda: symbolizers_of(wick.pid))
         os.kill(first, number)
         wick.communicate("\n", timeout=60)
     profile = Folded(output)
     assert wick.returncode == 0 and profile.programs == {"burn"}
-    assert profile.count("_start", "hot_main") >= 180
+    assert profile.count("_start", "hot_main") >= 225
     assert not Path(f"/proc/{first}").exists()
+
+
+def test_a_run_without_samples_starts_none(tmp_path):
+    log = tmp_path / "calls"
+    run("strace", "-f", "-o", log, "-e", "trace=execve", "-e", "signal=none", WICK, "record",
+        "--paused", "-o", tmp_path / "a.txt", BURN, "cpu:20")
+    assert str(BURN) in log.read_text() and "wick-symbolizer" not in log.read_text()
 
 
 def test_it_survives_signals_to_all_and_dies_with_wick(tmp_path):
@@ -84,5 +91,18 @@ def test_a_library_loaded_after_leaving_root_is_not_read_as_root(tmp_path):
 os.setuid({NOBODY})
 while True: lzma.compress(bytes(99999))"""
     with running(WICK, "record", "-o", tmp_path / "a.txt", sys.executable, "-c", script) as wick:
+        eventually(lambda: [str(NOBODY)] * 4 in
+                   [status(pid, "Uid") for pid in symbolizers_of(wick.pid)])
+
+
+@needs_root
+def test_a_script_loaded_after_leaving_root_is_not_read_as_root(tmp_path):
+    """The libraries that it uses have all been seen by then."""
+    script = f"""const spin = name => vm.runInThisContext(
+        "(function (ms) {{ for (const end = Date.now() + ms; Date.now() < end;); }})", name);
+        spin("/early.js")(300);
+        process.setuid({NOBODY});
+        spin("/late.js")(60000);"""
+    with running(WICK, "record", "-o", tmp_path / "a.txt", "node", "-e", script) as wick:
         eventually(lambda: [str(NOBODY)] * 4 in
                    [status(pid, "Uid") for pid in symbolizers_of(wick.pid)])
