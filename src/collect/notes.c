@@ -4,9 +4,16 @@
 
 enum { MAX_NAMED_SURVIVORS = 5, MAX_ABOUT_PROGRAMS = 8 };
 
-static bool has_room(struct notes *notes, const struct process *process)
+/* A program that is run again and again takes one place. */
+static bool has_room_for_program(struct notes *notes, const char *program)
 {
-    return process->was_running || notes->about_programs++ < MAX_ABOUT_PROGRAMS;
+    vector_each (known, &notes->programs.strings)
+        if (strcmp(*known, program) == 0)
+            return true;
+    if (notes->programs.strings.count == MAX_ABOUT_PROGRAMS)
+        return false;
+    string_table_intern(&notes->programs, program, PROGRAM_NAME_BYTES);
+    return true;
 }
 
 static void explain_ticks(struct aggregator *aggregator, const struct process *process)
@@ -32,7 +39,7 @@ static void explain_ticks(struct aggregator *aggregator, const struct process *p
 static void explain_unsampled(struct notes *notes, const struct process *process)
 {
     const char *reason = process->choice.reason.message;
-    if (!has_room(notes, process))
+    if (!process->was_running && !has_room_for_program(notes, process->program))
         return;
     if (process->choice.shortfall == SHORTFALL_REST_OF_PROCESS)
         aggregator_add_note(notes->aggregator, "%s is [unsampled] from the time that %s.",
@@ -60,7 +67,7 @@ static void explain_perf_gap(struct notes *notes, const struct process *process)
     else if (method_traces(choice->method))
         aggregator_add_note(notes->aggregator,
                             "Without root, time in the kernel was sampled by traced timers.");
-    else if (notes->about_programs++ < MAX_ABOUT_PROGRAMS)
+    else if (has_room_for_program(notes, process->program))
         aggregator_add_note(notes->aggregator, "Part of %s is missing: %s.", process->program,
                             choice->reason.message);
 }
@@ -107,7 +114,7 @@ void notes_explain(struct notes *notes, const struct sampling_options *sampling,
 {
     const struct choice *choice = &process->choice;
     explain_shortfall(notes, sampling, process);
-    if (choice->lacks_agent && has_room(notes, process))
+    if (choice->lacks_agent && (process->was_running || notes->about_agents++ < MAX_ABOUT_PROGRAMS))
         aggregator_add_note(notes->aggregator,
                             "%s (%u) has no agent, and so no frames of its language: %s.",
                             process->program, process->pid, choice->agent_reason.message);

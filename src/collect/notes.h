@@ -8,7 +8,9 @@
 struct notes {
     struct aggregator *aggregator;
     bool is_attached;
-    size_t about_programs; /* a long recording may meet any number of them, so they are capped */
+    /* A long recording may meet any number of programs, so the notes about them are capped. */
+    struct string_table programs;
+    size_t about_agents;
 };
 
 /* Tells of the shortfall in the policy's choice for the process, with the policy's own reason. */

@@ -144,6 +144,14 @@ def test_without_perf_and_ptrace_the_reason_is_given(tmp_path, static):
     assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
 
+def test_a_program_that_is_run_often_leaves_room_for_the_next_ones_reason(tmp_path, static):
+    other = shutil.copy(static, tmp_path / "other")
+    result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE, WICK,
+                 "record", "-o", tmp_path / "p.folded", "sh", "-c",
+                 f"for n in $(seq 12); do {static} spin 20; done; {other} spin 100; true")
+    assert "other has no libwick.so in it" in result.stderr
+
+
 @pytest.mark.parametrize("launcher", [[], ["sh", "-c", '"$@"; true', "-"], ["env", "-i"]])
 def test_a_static_program_is_sampled_unasked(tmp_path, static, launcher):
     result, profile = record(tmp_path, *launcher, static, "spin", 300, "threads", 100)

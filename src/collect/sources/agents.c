@@ -180,9 +180,10 @@ static void hear_helper(struct sources *sources, struct injection *injection)
         close_helper(sources->agents, injection);
     if (!injection->process)
         return;
-    if (injection->step == SEARCHING)
-        end_search(sources, injection,
-                   size > 0 ? message.finding : (struct injection_finding){ROUTE_NONE});
+    if (injection->step == SEARCHING && size > 0)
+        end_search(sources, injection, message.finding);
+    else if (injection->step == SEARCHING) /* a helper that died says nothing of these modules */
+        report_finding(sources, injection, (struct injection_finding){ROUTE_NONE});
     else
         report_outcome(sources, injection->process,
                        size > 0

@@ -36,6 +36,7 @@ void sources_free(struct sources *sources)
     kernel_symbols_free(&sources->remotes.kernel);
     vector_free(&sources->remotes.record);
     vector_free(&sources->waiting);
+    string_table_free(&sources->notes.programs);
     tree_free((struct tree *)sources->tree);
     free((struct tree *)sources->tree);
     close(sources->epoll_fd);
