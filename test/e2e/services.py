@@ -1,4 +1,5 @@
 """What the tests of sampling from outside and of continuous use share."""
+import contextlib
 import os
 import platform
 import re
@@ -22,6 +23,13 @@ needs_tracing = pytest.mark.skipif(
 def status_field(pid, name):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(line.split()[1] for line in lines if line.startswith(f"{name}:"))
+
+
+def is_traced(pid):
+    with contextlib.suppress(OSError):  # a thread may end meanwhile
+        return any(status_field(task.name, "TracerPid") != "0"
+                   for task in Path(f"/proc/{pid}/task").iterdir())
+    return True
 
 
 def build_work(directory, name="dynamic"):

@@ -8,6 +8,7 @@ import pytest
 from harness import CHECKED_WICK, WICK, Folded, compile_program, eventually, running
 from jvm import java
 from rubies import RUBY, SPIN
+from services import is_traced
 
 # Each waits for a line, and then works for 300 ms of CPU time.
 PYTHON = [sys.executable, "-c", """
@@ -51,6 +52,7 @@ def attach_before_start(output, launcher, command, *options):
             print(file=parent.stdin, flush=True)
             has_child = "exec" not in launcher[2]
             eventually(lambda: any(map(has_ring, family(parent.pid)[has_child:])))
+            eventually(lambda: not any(map(is_traced, family(parent.pid)[has_child:])))
             parent.communicate("\n", 60)
             stderr = tool.communicate(timeout=60)[1]
     assert (parent.returncode, tool.returncode) == (0, 0), stderr

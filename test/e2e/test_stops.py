@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded,
                      compile_program, eventually, record, run, running)
-from services import M32, TIMERS, needs_root, needs_tracing, status_field
+from services import M32, TIMERS, is_traced, needs_root, needs_tracing, status_field
 
 SOAK = int(os.environ.get("WICK_SOAK", 0))
 SEEDS = 100 * SOAK or 60
@@ -58,13 +58,6 @@ def test_blocking_calls_end_as_they_do_alone_while_wick_comes_and_goes(tmp_path,
             run(WICK, "attach", "-q", *TIMERS, "-d", "30ms", "-o", tmp_path / "a.folded",
                 process.pid)
         assert ("libwick" in Path(f"/proc/{process.pid}/maps").read_text()) == (way == "injected")
-
-
-def is_traced(pid):
-    with contextlib.suppress(OSError):  # a thread may end meanwhile
-        return any(status_field(task.name, "TracerPid") != "0"
-                   for task in Path(f"/proc/{pid}/task").iterdir())
-    return True
 
 
 def each_step(folder, action, pid):

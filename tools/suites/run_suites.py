@@ -8,13 +8,26 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-SETTINGS: list[list[str]] = [[], ["--engine", "timer"], ["--event", "wall"]]
+# What follows `wick record`. A cleared environment keeps the library out, so the last is traced.
+SETTINGS: list[list[str]] = [
+    ["--"], ["--engine", "timer", "--"], ["--event", "wall", "--"],
+    ["--engine", "timer", "--", "env", "-i", f"PATH={os.defpath}", f"HOME={tempfile.gettempdir()}"]]
 TIMEOUT_S = 3600
 
 PYTHON_TESTS = ("test_signal test_threadsignals test_threading test_subprocess test_posix test_os "
                 "test_select test_poll test_epoll test_fork1 test_wait4 test_faulthandler "
                 "test_eintr test_resource test_time")
 GO_TESTS = "os/signal os/exec syscall time sync runtime/pprof"
+
+STRESSORS = ("aio alarm clone daemon epoll eventfd fifo fork futex inotify itimer kill mq msg "
+             "nanosleep pipe poll pthread pty sem sendfile sigfd signal signest sigpending sigpipe "
+             "sigq sigrt sigsegv sigsuspend sleep sockpair splice timer timerfd vfork wait zero")
+# Both print a line with the exit status of each of their arguments.
+EACH_STRESSOR = """for name; do "$0" --"$name" 1 --timeout 1 --verify >/dev/null 2>&1
+    echo "$name: $?"; done"""
+EACH_PROGRAM = """for path; do (cd "${path%/*}" && PATH=$PWD:$PATH timeout 60 "$path") >/dev/null 2>&1
+    echo "${path##*/}: $?"; done"""
+STATUS_LINE = re.compile(r"(?m)^(?P<test>\S+): (?P<outcome>\d+)$")
 
 
 @dataclass
@@ -37,6 +50,14 @@ def find_suites() -> list[Suite]:
         command = [go, "test", "-short", "-v", "-count=1", "-ldflags=-linkmode=external", *tests]
         suites.append(Suite("Go", command, None,
                             re.compile(r"--- (?P<outcome>PASS|FAIL|SKIP): (?P<test>\S+)")))
+    if stress := os.environ.get("SUITE_STRESS_NG"):
+        names = os.environ.get("SUITE_STRESSORS", STRESSORS).split()
+        suites.append(Suite("stress-ng", ["sh", "-c", EACH_STRESSOR, stress, *names],
+                            tempfile.gettempdir(), STATUS_LINE))
+    if ltp := os.environ.get("SUITE_LTP"):
+        tests = sorted(str(path) for path in Path(ltp).resolve().glob("*/*[0-9]")
+                       if path.is_file() and os.access(path, os.X_OK))
+        suites.append(Suite("LTP", ["sh", "-c", EACH_PROGRAM, "sh", *tests], None, STATUS_LINE))
     if other := os.environ.get("SUITE_COMMAND"):  # in the format of TAP or of Automake
         pattern = r"(?m)^(?P<outcome>ok|not ok|PASS|FAIL|SKIP|XFAIL|ERROR):? (?P<test>.+)$"
         suites.append(Suite(other, shlex.split(other), os.environ.get("SUITE_FOLDER"),
@@ -58,7 +79,7 @@ def compare(suite: Suite, wick: str, folder: str) -> bool:
     all_same = len(alone) > 1
     for setting in SETTINGS:
         output = str(Path(folder) / "profile.pb.gz")
-        profiled = run(suite, [wick, "record", "-q", "-o", output, *setting, "--"])
+        profiled = run(suite, [wick, "record", "-q", "-o", output, *setting])
         differing = sorted(test for test in alone | profiled
                            if alone.get(test) != profiled.get(test))
         print(f"  wick record {' '.join(setting)}: {len(differing)} differ", flush=True)
@@ -71,7 +92,7 @@ def compare(suite: Suite, wick: str, folder: str) -> bool:
 def main() -> int:
     suites = find_suites()
     if not suites:
-        print("Set SUITE_PYTHON, SUITE_GO or SUITE_COMMAND; see CONTRIBUTING.md.", file=sys.stderr)
+        print("No suite is chosen; CONTRIBUTING.md names the variables.", file=sys.stderr)
         return 2
     with tempfile.TemporaryDirectory() as folder:
         verdicts = [compare(suite, os.path.abspath(sys.argv[1]), folder) for suite in suites]
