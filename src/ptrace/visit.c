@@ -17,8 +17,7 @@ static void leave(const struct visit *visit)
 
 static void let_go(struct visit *visit, int signal)
 {
-    if (!signal || SIGNAL_BIT(signal) & TICK_SIGNALS)
-        wakeup_outrun_ticks(&visit->tracee);
+    wakeup_outrun_ticks(&visit->tracee, &visit->sleep);
     ptrace(PTRACE_DETACH, visit->tracee.tid, 0, (long)signal);
 }
 

@@ -153,18 +153,20 @@ void wakeup_yield(const struct tracee *tracee)
     cpu_set(tracee->tid, &ended.state);
 }
 
-/* Once the call has been rewound, a handler runs before it and does not fail it. */
-void wakeup_outrun_ticks(const struct tracee *tracee)
+/* Once the call has been rewound, a handler runs before it and does not fail it. But a handler's
+ * return erases the kernel's record of a timed sleep. */
+void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep *sleep)
 {
     struct signal_sets signals = thread_signals(tracee->tid);
     uint64_t handled = signals.pending & ~signals.ignored;
-    cpu_state state;
-    if (handled & ~TICK_SIGNALS || !cpu_get(tracee->tid, &state))
-        return;
     siginfo_t info;
-    bool is_at_tick = ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 &&
-                      SIGNAL_BIT(info.si_signo) & TICK_SIGNALS;
-    if (handled || is_at_tick) {
+    cpu_state state;
+    if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && info.si_signo != SIGTRAP)
+        handled |= SIGNAL_BIT(info.si_signo) & ~signals.ignored;
+    if (!handled || handled & ~TICK_SIGNALS)
+        return;
+    wakeup_resume(tracee, sleep, WOKEN_FOR_FUNCTIONS);
+    if (cpu_get(tracee->tid, &state)) {
         cpu_apply_restart(&state);
         cpu_set(tracee->tid, &state);
     }

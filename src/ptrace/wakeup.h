@@ -20,7 +20,7 @@ void wakeup_yield(const struct tracee *tracee);
 
 /* For a thread that is about to be let go. A tick that fell due in the stop must not end its call.
  */
-void wakeup_outrun_ticks(const struct tracee *tracee);
+void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep *sleep);
 
 /* For a stop at a signal: one of the two above. Returns the signal to pass on, or 0. */
 int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep *sleep, int signal);

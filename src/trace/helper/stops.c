@@ -86,6 +86,16 @@ static int mend_call(struct traced_process *process, struct traced_thread *threa
     return 0;
 }
 
+/* Mending may have borrowed the thread, and met a stop of its job. */
+static bool ends_tracing(const struct traced_thread *thread, int signal)
+{
+    int status = signal ?: tracee_await_stop(&thread->tracee);
+    if (status >= NSIG || status == TRACEE_GONE)
+        return status_stops_job(status);
+    return (SIGNAL_BIT(status) & CRASHES || status_stops_job(status)) &&
+           !(thread_signals(thread->tracee.tid).ignored & SIGNAL_BIT(status));
+}
+
 static enum tracer_state answer_stop(struct traced_process *process, struct traced_thread *thread,
                                      int status)
 {
@@ -99,9 +109,7 @@ static enum tracer_state answer_stop(struct traced_process *process, struct trac
     if (timers_have_ticked(process, thread, status))
         return answer_tick(process, thread, was_interrupted);
     int signal = mend_call(process, thread, status);
-    /* Mending may have borrowed the thread, and met a stop of its job. */
-    if ((signal && SIGNAL_BIT(signal) & CRASHES) ||
-        status_stops_job(signal ?: tracee_await_stop(&thread->tracee)))
+    if (ends_tracing(thread, signal))
         return TRACER_SAW_STOP;
     if (status >> 8 == PTRACE_EVENT_STOP)
         return go_on(process, thread);
@@ -155,7 +163,7 @@ static enum tracer_state follow(struct traced_process *process)
         bool is_asked = process->asked_state != TRACER_RUNNING;
         int64_t now_ns = is_asked ? clock_ns(CLOCK_MONOTONIC) : 0;
         asked_ns = asked_ns ?: now_ns;
-        if (now_ns - asked_ns > LAST_PATIENCE_NS)
+        if (now_ns - asked_ns > (process->interrupted ? INTERRUPT_PATIENCE_NS : LAST_PATIENCE_NS))
             return process->asked_state;
 
         /* No timer fires yet, or any more, so a thread has to be stopped to update them. */
@@ -208,11 +216,17 @@ static int mend_if_stopped(void **slot, void *data)
         usleep(50);
     if (!info.si_pid || info.si_code != CLD_TRAPPED)
         return 1;
-    bool is_tick = timers_have_ticked(release->process, thread, info.si_status);
-    if (is_tick)
-        wakeup_resume(tracee, &thread->sleep, WOKEN_BY_TRACING);
-    if (is_tick || !mend_call(release->process, thread, info.si_status))
-        wakeup_outrun_ticks(tracee);
+    /* A tick is exchanged for a stop with no signal. */
+    int status = info.si_status;
+    if (timers_have_ticked(release->process, thread, status)) {
+        wakeup_resume(tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
+        ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
+        status = tracee_run(tracee, PTRACE_CONT, 0);
+    }
+    if (status != TRACEE_GONE) {
+        mend_call(release->process, thread, status);
+        wakeup_outrun_ticks(tracee, &thread->sleep);
+    }
     return 1;
 }
 

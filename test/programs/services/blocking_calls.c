@@ -332,6 +332,11 @@ static void choose_scene(void)
     while (scene->ending == BY_TIMEOUT
                ? !can_time_out()
                : scene->ending == BY_PEER && scene->call->kind == WAITS && scene->channel == NONE);
+    /* No call can wait for the rest of a terminal's least count and yet end with any handler. So
+     * with no tracer left, such a read goes on, as if the signal had come before its first byte. */
+    if (scene->channel == TERMINAL && scene->call->kind == READS_REST &&
+        scene->ending == BY_RESTARTING_HANDLER)
+        scene->ending = BY_HANDLER;
     scene->timeout_ms = scene->ending == BY_TIMEOUT ? SHORT_MS : LONG_MS;
 }
 
