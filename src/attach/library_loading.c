@@ -165,15 +165,18 @@ static bool was_refused(const struct injection *injection, const struct thread_s
     return false;
 }
 
-/* The library takes a SIGURG that its first thread blocks for one that the program uses. */
-static bool speaks_for_process(const struct tracee *tracee)
+/* While the main thread is borrowed, the process's signals go to another. Python handles them only
+ * in its main thread, which would sleep on, so that one is used only if it is alone. A thread that
+ * blocks SIGURG would make the library think that the program has a use for it. */
+static bool is_candidate(const struct injection *injection, pid_t tid, size_t thread_count)
 {
-    return tracee->tid == tracee->pid ||
-           !(thread_signals(tracee->tid).blocked & SIGNAL_BIT(SIGURG));
+    bool wants_main = injection->interpreter->needs_main_thread || thread_count == 1;
+    if (tid == injection->visit.tracee.pid)
+        return wants_main;
+    return !wants_main && !(thread_signals(tid).blocked & SIGNAL_BIT(SIGURG));
 }
 
-/* Tries first the threads whose stop costs least, and among equals the main thread last. While that
- * one is stopped, a signal that the process ignores can wake another. */
+/* Tries first the threads that a stop disturbs least. */
 static enum attempt try_threads(struct injection *injection)
 {
     enum { MOST_THREADS = 32 };
@@ -181,14 +184,15 @@ static enum attempt try_threads(struct injection *injection)
     enum attempt attempt = TRY_AGAIN;
     pid_list tids = {0};
     proc_list_threads(tracee.pid, &tids);
-    size_t count = MIN(tids.count, injection->interpreter->needs_main_thread ? 1 : MOST_THREADS);
+    size_t count = MIN(tids.count, MOST_THREADS);
     for (enum stop_cost cost = STOP_IS_EXACT; cost < STOP_IS_HARMFUL; cost++) {
         for (size_t i = 0; i < count && attempt == TRY_AGAIN; i++) {
             struct thread_sleep sleep = {0};
-            tracee.tid = tids.items[(i + 1) % count];
+            tracee.tid = tids.items[i];
+            if (!is_candidate(injection, tracee.tid, count))
+                continue;
             sleep_look(&tracee, &sleep);
-            if (sleep.cost == cost && !was_refused(injection, &sleep) &&
-                speaks_for_process(&tracee))
+            if (sleep.cost == cost && !was_refused(injection, &sleep))
                 attempt = try_thread(injection, tracee.tid, cost);
         }
     }

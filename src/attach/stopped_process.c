@@ -189,8 +189,8 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
     return module ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-/* Such a wait may be in a function without a name. The C library's own locks use another operation.
- */
+/* A wait on a condition may be in a function without a name. The C library's own locks use another
+ * operation. */
 static bool awaits_event(const struct visit *visit)
 {
     const struct system_call *call = &visit->sleep.call;
@@ -203,18 +203,20 @@ bool process_thread_may_load(struct stack_judge *judge, const struct visit *visi
                              struct error *error)
 {
     static const char *const waits[] = {
-        "*poll",       "*poll_chk", "*select",     "*epoll_*wait*", "*pthread_cond_*wait*",
-        "*nanosleep*", "read",      "__read",      "__libc_read",   "*read_chk",
-        "*recv*",      "*accept",   "*accept4",    "*wait4",        "*waitpid",
-        "*waitid",     "write",     "__write",     "__libc_write",  "*connect",
-        "*flock",      "*pause",    "*sigsuspend", "*sigwait*",     NULL};
+        "*poll",   "*poll_chk", "*select",     "*epoll_*wait*", "*pthread_cond_*wait*",
+        "*sleep*", "read",      "__read",      "__libc_read",   "*read_chk",
+        "*recv*",  "*accept",   "*accept4",    "*wait4",        "*waitpid",
+        "*waitid", "write",     "__write",     "__libc_write",  "*connect",
+        "*flock",  "*pause",    "*sigsuspend", "*sigwait*",     NULL};
     struct inspection stack = {judge, .in_leaf_run = true};
-    dwfl_getthread_frames(judge->process, visit->tracee.tid, inspect_frame, &stack);
+    bool reached_root =
+        0 == dwfl_getthread_frames(judge->process, visit->tracee.tid, inspect_frame, &stack);
+    bool is_waiting_helper = visit->tracee.tid != visit->tracee.pid && awaits_event(visit);
     if (stack.is_nested)
         fail(error, "it is loading a library, or in a callback or signal handler");
     else if (stack.entered && !matches_any(stack.entered, waits) && !awaits_event(visit))
         fail(error, "it is in %s, which may hold a lock", stack.entered);
-    else if (!stack.is_interpreted)
+    else if (!stack.is_interpreted && !(is_waiting_helper && reached_root))
         fail(error, "it is not in the interpreter");
     else if (!stack.entered && has_locks(judge, judge->interpreter))
         fail(error, "it has an allocator of its own, and is not waiting");

@@ -1,13 +1,13 @@
 #include "attach/target_filters.h"
 
 #include "common/macros.h"
+#include "ptrace/filters.h"
 #include "ptrace/visit.h"
 #include "util/proc.h"
 #include "wire/host_calls.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 /* The loader's calls, and those of a borrowed thread on its way back. */
@@ -33,7 +33,7 @@ static int read_filters(pid_t tid, long count, struct session_key *key, struct e
 {
     static struct sock_filter code[BPF_MAXINSNS];
     for (long i = 0; i < count; i++) {
-        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, i, code);
+        long length = filter_read(tid, i, code);
         if (length < 0)
             return fail(error, "reading that takes root, outside any filter");
         key->forbidden_calls |= calls_forbidden_by(code, length);

@@ -134,7 +134,7 @@ bool borrow_function(struct borrowed_thread *thread, uint64_t function, uint64_t
     return !detour->has_failed;
 }
 
-/* These steps are in an order that may be broken off after any. */
+/* If the tracer dies between two of these requests, the thread still goes back by itself. */
 int borrow_end(struct borrowed_thread *thread)
 {
     const struct tracee *tracee = thread->detour.tracee;

@@ -65,7 +65,7 @@ struct system_call cpu_decode_call(bool is_32_bit, long own_number, const uint64
 struct system_call cpu_ended_call(pid_t tid, const cpu_state *state,
                                   const struct system_call *seen);
 
-/* The rest change only the copy. The first sends the thread to an address, outside any call. */
+/* The functions below change only a copy of the registers. cpu_jump also leaves any call. */
 void cpu_jump(cpu_state *state, uint64_t pc, uint64_t sp);
 void cpu_load_call(cpu_state *state, const struct system_call *call);
 void cpu_reload_call(cpu_state *state, const struct system_call *ended); /* as the thread made it */

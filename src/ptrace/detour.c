@@ -12,7 +12,7 @@ _Static_assert(sizeof(struct detour_step) == STEP_BYTES, "the code knows the lay
 
 enum { MAX_CODE_BYTES = 512, STACK_ALIGNMENT = 16 };
 
-/* A vDSO ends in its section headers and padding, which no program runs or reads. */
+/* A vDSO ends in its section headers and padding, which only a debugger reads. */
 static uint64_t detour_code_address(const struct tracee *tracee)
 {
     return tracee->vdso_end - cpu_detour_code(tracee->is_32_bit)->size;

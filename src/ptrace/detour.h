@@ -1,6 +1,6 @@
-/* The one way in which wick changes what a stopped thread does. The thread is sent to a little code
- * at the end of its vDSO, with a frame on its stack from which that code puts every register back.
- * One request sets it on its way, and from then on it needs no tracer. */
+/* How wick changes what a stopped thread does, except at an exec. The thread is sent to a little
+ * code at the end of its vDSO, with a frame on its stack from which that code puts every register
+ * back. One request sets it on its way, and from then on it needs no tracer. */
 #ifndef WICK_PTRACE_DETOUR_H
 #define WICK_PTRACE_DETOUR_H
 
@@ -31,8 +31,8 @@ struct detour {
     const struct detour_code *code;
     uint64_t code_address;
     uint64_t frame_address;
-    uint64_t sp; /* below all that has been pushed */
-    uint64_t stack_limit;
+    uint64_t sp;          /* below all that has been pushed */
+    uint64_t stack_limit; /* 0 unless the program is like Go's */
     bool has_failed;
     struct detour_frame frame; /* for the caller to fill in */
 };

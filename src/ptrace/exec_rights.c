@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -38,7 +39,8 @@ static bool pass_syscall_stops(const struct tracee *tracee, int count)
     return true;
 }
 
-/* Has the thread use again the instruction of the call that it has just made. */
+/* Has the thread use again the instruction of the call that it has just made. No detour can be
+ * written to a closed memory, so this alone relies on the tracer to live until the call's end. */
 static bool set_next_call(const struct tracee *tracee, cpu_state state, struct system_call call)
 {
     cpu_jump(&state, cpu_pc(&state) - SYSCALL_CODE_BYTES, cpu_sp(&state));
@@ -105,6 +107,9 @@ void exec_restore_rights(pid_t pid)
     cpu_state first, state;
     if (geteuid() == 0 || proc_status_number(pid, "NoNewPrivs", 0, 0))
         return;
+    /* After an exec from any thread but the first, every request fails until the stop is claimed.
+     */
+    waitid(P_PID, pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
     enum rights rights = examine_executable(pid, &executable);
     /* The program's memory may be closed to its tracer, so its first system call shows the way to
      * an instruction that can make others. The C library has only begun to start by then. */

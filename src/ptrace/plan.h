@@ -9,6 +9,7 @@ struct plan {
     struct detour detour;
     struct system_call call;
     long result;                      /* what the call has moved, or how it was interrupted */
+    bool has_moved;                   /* since its deadline was set */
     const struct thread_sleep *sleep; /* that the stop has ended, or NULL if none was seen */
     struct detour_step steps[3];
     size_t step_count;

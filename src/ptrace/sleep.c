@@ -1,5 +1,7 @@
 #include "ptrace/sleep.h"
 
+#include "ptrace/descriptor.h"
+#include "ptrace/filters.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -33,7 +35,29 @@ static int64_t last_accounted_ns(pid_t tid)
     return ms * NS_PER_MS + strtoll(field + (*field == '.'), NULL, 10);
 }
 
-static enum stop_cost cost_of_call(long number)
+static bool is_among(long number, const long *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] == number)
+            return true;
+    return false;
+}
+
+static enum stop_cost cost_of_transfer(const struct tracee *tracee, const struct system_call *call)
+{
+    int fd = (int)call->arguments[0];
+    bool reads = call->number == SYS_read || call->number == SYS_readv;
+    enum descriptor_kind kind = reads ? descriptor_guess_kind(tracee, fd) : DESCRIPTOR_OTHER;
+    if (kind == DESCRIPTOR_TERMINAL)
+        return descriptor_reads_plainly(tracee, fd) ? STOP_IS_EXACT : STOP_IS_HARMFUL;
+    if (kind == DESCRIPTOR_PIPE)
+        return STOP_IS_EXACT;
+    return filters_allow_detours(tracee->tid) ? STOP_NEEDS_TRANSFER : STOP_IS_HARMFUL;
+}
+
+/* ppoll and select go on with the time that was left at the stop, and so end later by its length.
+ */
+static enum stop_cost cost_of_call(const struct tracee *tracee, const struct system_call *call)
 {
     static const long exact[] = {
         SYS_futex,    SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_ppoll,
@@ -43,22 +67,20 @@ static enum stop_cost cost_of_call(long number)
         SYS_poll,     SYS_select,    SYS_pause,
 #endif
     };
-    static const long resumable[] = {
-        SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
-        SYS_read,        SYS_readv,        SYS_recvfrom,        SYS_recvmsg,  SYS_write,
-        SYS_writev,      SYS_sendto,       SYS_sendmsg,         SYS_accept,   SYS_accept4,
-        SOCKETCALL,      SYS_sendfile,     SENDFILE_32,         SYS_recvmmsg, SYS_sendmmsg,
+    static const long timed[] = {
+        SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop,
 #ifdef SYS_epoll_wait
         SYS_epoll_wait,
 #endif
     };
-    for (size_t i = 0; i < COUNT_OF(exact); i++)
-        if (exact[i] == number)
-            return STOP_IS_EXACT;
-    for (size_t i = 0; i < COUNT_OF(resumable); i++)
-        if (resumable[i] == number)
-            return STOP_NEEDS_DETOUR;
-    return STOP_IS_HARMFUL;
+    static const long transfers[] = {SYS_read,    SYS_readv,    SYS_recvfrom, SYS_recvmsg,
+                                     SYS_write,   SYS_writev,   SYS_sendto,   SYS_sendmsg,
+                                     SYS_accept,  SYS_accept4,  SOCKETCALL,   SYS_sendfile,
+                                     SENDFILE_32, SYS_recvmmsg, SYS_sendmmsg};
+    return is_among(call->number, exact, COUNT_OF(exact))           ? STOP_IS_EXACT
+           : is_among(call->number, timed, COUNT_OF(timed))         ? STOP_NEEDS_TIMEOUT
+           : is_among(call->number, transfers, COUNT_OF(transfers)) ? cost_of_transfer(tracee, call)
+                                                                    : STOP_IS_HARMFUL;
 }
 
 static void read_call(const struct tracee *tracee, struct thread_sleep *sleep)
@@ -73,7 +95,7 @@ static void read_call(const struct tracee *tracee, struct thread_sleep *sleep)
     sleep->call = cpu_decode_call(tracee->is_32_bit, is_asleep ? number : NO_CALL, fields);
     sleep->sp = fields[SP];
     sleep->pc = fields[PC];
-    sleep->cost = text[0] == 'r' ? STOP_FINDS_IT_RUNNING : cost_of_call(sleep->call.number);
+    sleep->cost = text[0] == 'r' ? STOP_FINDS_IT_RUNNING : cost_of_call(tracee, &sleep->call);
 }
 
 /* Returns its state's letter in /proc. */
@@ -107,25 +129,27 @@ void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep)
     proc_schedule(tracee->pid, tracee->tid, &before);
     if (sleep->turns && sleep->turns == before.turns)
         return;
-    bool is_first_look = !sleep->seen_ns;
-    *sleep = (struct thread_sleep){0};
-    read_call(tracee, sleep);
-    if (sleep->cost != STOP_FINDS_IT_RUNNING) {
-        /* A thread in uninterruptible sleep would stop only later, in a call that nobody saw. */
-        if (read_state_and_cpu(tracee->tid, &sleep->cpu) != 'S')
-            sleep->cost = STOP_IS_HARMFUL;
-        sleep->switches = switches_of(tracee->tid);
-        sleep->transfers = transfers_of(tracee->tid);
-        sleep->left_cpu_ns = last_accounted_ns(tracee->tid);
+    struct thread_sleep found = {.turns = before.turns};
+    read_call(tracee, &found);
+    /* A thread in uninterruptible sleep would stop only later, in a call that nobody saw. */
+    int state =
+        found.cost == STOP_FINDS_IT_RUNNING ? 'R' : read_state_and_cpu(tracee->tid, &found.cpu);
+    if (state == 'S') {
+        found.switches = switches_of(tracee->tid);
+        found.transfers = transfers_of(tracee->tid);
+        found.left_cpu_ns = last_accounted_ns(tracee->tid);
+        found.seen_ns = clock_ns(CLOCK_MONOTONIC);
         proc_schedule(tracee->pid, tracee->tid, &after);
-        sleep->turns = before.turns;
     }
-    if (after.turns != before.turns)
-        *sleep = (struct thread_sleep){STOP_FINDS_IT_RUNNING, .call.number = NO_CALL};
+    if (state != 'S' || after.turns != before.turns) {
+        sleep->cost = state == 'S' || state == 'R' ? STOP_FINDS_IT_RUNNING : STOP_IS_HARMFUL;
+        sleep->turns = 0;
+        return;
+    }
     /* Some kernels do not say when it fell asleep, and then any timeout would start again. */
-    if (is_first_look && !sleep->left_cpu_ns && sleep->cost == STOP_NEEDS_DETOUR)
-        sleep->cost = STOP_IS_HARMFUL;
-    sleep->seen_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!sleep->seen_ns && !found.left_cpu_ns && found.cost > STOP_FINDS_IT_RUNNING)
+        found.cost = STOP_IS_HARMFUL;
+    *sleep = found;
 }
 
 /* A thread that woke by itself, and was stopped just as it made its next call, has no more

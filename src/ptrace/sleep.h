@@ -8,8 +8,9 @@
 enum stop_cost {
     STOP_IS_EXACT, /* it sleeps in a call that the kernel resumes exactly */
     STOP_FINDS_IT_RUNNING,
-    STOP_NEEDS_DETOUR, /* wick has to resume its call */
-    STOP_IS_HARMFUL,   /* nobody could, or it would not stop */
+    STOP_NEEDS_TIMEOUT,  /* wick has to work out what is left of its timeout */
+    STOP_NEEDS_TRANSFER, /* wick may have to move the rest of its bytes */
+    STOP_IS_HARMFUL,     /* nobody could, or it would not stop */
 };
 
 /* All zero before the first look. */
@@ -24,7 +25,8 @@ struct thread_sleep {
     int cpu;
 };
 
-/* Is cheap if the thread has not run since the last look. */
+/* Is cheap if the thread has not run since the last look. For a thread that does not sleep, only
+ * the cost changes, since it may be on its way from the last sleep to a stop. */
 void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep);
 
 /* For a thread that has stopped: whether that stop is what ended this sleep. */

@@ -2,10 +2,8 @@
 
 #include "common/macros.h"
 #include "util/proc.h"
-#include "wire/host_calls.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -108,28 +106,4 @@ struct signal_sets thread_signals(pid_t tid)
         SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT);
     return (struct signal_sets){(sets[OWN] | sets[SHARED]) & ~sets[BLOCKED], sets[BLOCKED],
                                 sets[CAUGHT], sets[IGNORED] | (by_default & ~sets[CAUGHT])};
-}
-
-static long own_filters = -1; /* and stays so if they kill for a call that is needed */
-
-static void examine_own_filters(void)
-{
-    static const long needed[] = {SYS_timer_create, SYS_timer_settime, SYS_timer_delete,
-                                  SYS_getsockopt};
-    for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (seccomp_is_active() && !call_is_survivable((struct host_call){needed[i], -1}))
-            return;
-    own_filters = proc_status_number(getpid(), "Seccomp_filters", 0, 0);
-}
-
-/* A filter cannot be read without root. As many as wick itself runs under are taken to be the same
- * ones, as they are in a container. */
-bool thread_filters_are_known(pid_t tid)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    long filters = proc_status_number(tid, "Seccomp_filters", 0, 0);
-    if (!filters)
-        return proc_status_number(tid, "Seccomp", 0, 0) == 0;
-    pthread_once(&once, examine_own_filters);
-    return filters == own_filters;
 }

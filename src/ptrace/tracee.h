@@ -49,7 +49,4 @@ struct signal_sets {
 };
 struct signal_sets thread_signals(pid_t tid);
 
-/* Whether no seccomp filter can object to the calls that wick has the thread make. */
-bool thread_filters_are_known(pid_t tid);
-
 #endif

@@ -4,9 +4,11 @@
 
 #include "common/macros.h"
 #include "ptrace/descriptor.h"
+#include "ptrace/filters.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -39,15 +41,21 @@ struct rest {
 };
 
 /* The thread waits in ppoll, which a handler ends even under SA_RESTART, as it would have ended the
- * program's own call. */
+ * program's own call. A call that has moved bytes leaves a reset of its connection for the next
+ * call to report. A reset makes the second entry of the list ready too, which ends the series. */
 static void add_wait(const struct rest *rest, long result_at_deadline)
 {
     struct plan *plan = rest->plan;
-    struct pollfd wanted = {(int)rest->fd, rest->transfer->direction, 0};
+    struct pollfd list[2] = {{(int)rest->fd, rest->transfer->direction, 0}, {(int)rest->fd, 0, 0}};
+    bool ends_at_reset = plan->result > 0 && rest->descriptor.tcp_state == TCP_ESTABLISHED;
+    /* TCP's timeout is for the whole call. Others start again with each bit of progress. */
+    if (plan->has_moved && !rest->descriptor.tcp_state)
+        plan->detour.frame.deadline_ns = 0;
     int64_t timeout_ns = rest->descriptor.timeout_ns;
     uint64_t time = timeout_ns ? plan_push_time(plan, plan_remaining_ns(plan, timeout_ns)) : 0;
-    uint64_t list = detour_push(&plan->detour, &wanted, sizeof wanted);
-    plan_add(plan, (struct system_call){SYS_ppoll, .arguments = {list, 1, time}}, 1);
+    uint64_t address = detour_push(&plan->detour, list, sizeof list);
+    plan_add(plan, (struct system_call){SYS_ppoll, .arguments = {address, 1 + ends_at_reset, time}},
+             1);
     plan->steps[0].counted_bits = 0;
     plan->steps[0].if_zero = result_at_deadline;
 }
@@ -148,7 +156,7 @@ static void plan_bytes(struct rest *rest)
         return;
     rest->descriptor = descriptor_describe(rest->tracee, (int)rest->fd, rest->transfer->direction);
     uint64_t awaited = count_awaited_bytes(rest);
-    if (done >= awaited)
+    if (done >= awaited || rest->descriptor.tcp_state == TCP_CLOSE)
         return;
     if (left.size >= awaited - done)
         left = (struct remainder){.buffer = left.buffer, .size = awaited - done};
@@ -210,7 +218,8 @@ static void plan_random_bytes(struct plan *plan)
 static void plan_rest(struct rest *rest)
 {
     enum descriptor_kind kind = descriptor_guess_kind(rest->tracee, (int)rest->fd);
-    if (kind == DESCRIPTOR_OTHER || rest->flags & MSG_DONTWAIT)
+    if (kind == DESCRIPTOR_OTHER || rest->flags & MSG_DONTWAIT ||
+        !filters_allow_detours(rest->tracee->tid))
         return;
     if (rest->plan->result < 0)
         plan_untouched(rest, kind);

@@ -1,6 +1,7 @@
 #include "ptrace/visit.h"
 
 #include "common/macros.h"
+#include "ptrace/borrow.h"
 #include "util/proc.h"
 
 #include <errno.h>
@@ -85,13 +86,27 @@ static bool is_ended_by_any_handler(long number)
     return false;
 }
 
+static bool restarts_calls(const struct tracee *tracee, int signal)
+{
+    enum { FLAGS = 1 };
+    struct borrowed_thread thread;
+    uint64_t action[4] = {0};
+    struct system_call get = {SYS_rt_sigaction,
+                              .arguments = {signal, 0, BORROWED_BYTES, sizeof(uint64_t)}};
+    if (!borrow_begin(&thread, tracee, 0))
+        return true;
+    borrow_system_call(&thread, get, action, sizeof action);
+    borrow_end(&thread);
+    return action[FLAGS] & SA_RESTART;
+}
+
 /* Where the kernel rewinds a call early, it would run the handler and then make the call again. */
-static void end_rewound_call(const struct visit *visit)
+static void end_rewound_call(const struct visit *visit, int signal)
 {
     const struct thread_sleep *sleep = &visit->sleep;
     cpu_state state;
-    if (cpu_keeps_arguments || !is_ended_by_any_handler(sleep->call.number) ||
-        !cpu_get(visit->tracee.tid, &state) || cpu_pc(&state) + SYSCALL_CODE_BYTES != sleep->pc)
+    if (!cpu_get(visit->tracee.tid, &state) || cpu_pc(&state) + SYSCALL_CODE_BYTES != sleep->pc ||
+        (!is_ended_by_any_handler(sleep->call.number) && restarts_calls(&visit->tracee, signal)))
         return;
     cpu_jump(&state, sleep->pc, cpu_sp(&state));
     cpu_set_result(&state, -EINTR);
@@ -105,9 +120,10 @@ void visit_end(struct visit *visit)
     /* A step's timeout was worked out as the visit began. */
     if (visit->cause == WOKEN_FOR_FUNCTIONS)
         wakeup_resume(tracee, &(struct thread_sleep){0}, WOKEN_BY_TRACING);
-    if (!cpu_keeps_arguments && signals.pending & signals.caught & ~TICK_SIGNALS) {
+    uint64_t handled = signals.pending & signals.caught & ~TICK_SIGNALS;
+    if (!cpu_keeps_arguments && handled) {
         wakeup_yield(tracee);
-        end_rewound_call(visit);
+        end_rewound_call(visit, __builtin_ctzll(handled) + 1);
     }
     let_go(visit, 0);
     leave(visit);

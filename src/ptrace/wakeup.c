@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/net.h>
+#include <string.h>
 #include <sys/ptrace.h>
 
 /* A call of the program's own, as a stop has left it. */
@@ -13,7 +14,7 @@ struct ended_call {
     struct system_call call;
     long result;
     int64_t deadline_ns;
-    bool was_detour;
+    bool was_detour, has_moved;
 };
 
 static bool is_interruption(long result)
@@ -38,7 +39,8 @@ static bool fold_detour(const struct tracee *tracee, struct ended_call *ended)
     if (ended->was_detour) {
         ended->call = cpu_restore(state, frame.saved, detour_own_sp(step.frame));
         ended->result = (long)frame.total + moved ?: frame.interruption;
-        ended->deadline_ns = moved ? 0 : frame.deadline_ns;
+        ended->deadline_ns = frame.deadline_ns;
+        ended->has_moved = moved;
     }
     return true;
 }
@@ -67,6 +69,12 @@ static void read_own_call(const struct tracee *tracee, const struct thread_sleep
         ended->call = cpu_ended_call(tracee->tid, &ended->state, sleep ? &sleep->call : NULL);
         ended->result = cpu_result(&ended->state);
     }
+}
+
+static bool is_same_call(const struct thread_sleep *sleep, const struct ended_call *ended)
+{
+    return sleep->call.number == ended->call.number && sleep->sp == cpu_sp(&ended->state) &&
+           memcmp(sleep->call.arguments, ended->call.arguments, sizeof sleep->call.arguments) == 0;
 }
 
 /* 32-bit glibc reaches sockets through one call, whose arguments are in memory. */
@@ -100,7 +108,7 @@ static bool needs_resuming(const struct ended_call *ended, enum wakeup_cause cau
     /* The kernel's record of a timed sleep does not outlast a function, or a change of the
      * registers on a CPU where it rewinds calls early. */
     if (ended->result == -RESTART_BY_BLOCK)
-        return cause == WOKEN_FOR_FUNCTIONS ||
+        return (cause == WOKEN_FOR_FUNCTIONS && !cpu_is_32_bit(&ended->state)) ||
                (cause == WOKEN_FOR_SYSTEM_CALLS && !cpu_keeps_arguments);
     return ended->result > 0 || is_interruption(ended->result);
 }
@@ -117,6 +125,8 @@ void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep
     sleep = sleep_was_ended_by_stop(tracee, sleep) ? sleep : NULL;
     if (!is_on_detour)
         read_own_call(tracee, sleep, &ended);
+    if (sleep && !is_same_call(sleep, &ended))
+        sleep = NULL;
     if (!needs_resuming(&ended, cause))
         return;
 
@@ -132,15 +142,18 @@ void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep
     if (is_unrestarted || ended.was_detour)
         cpu_set(tracee->tid, &plain);
 
-    struct plan plan = {
-        .call = unpack_socketcall(tracee, ended.call), .result = ended.result, .sleep = sleep};
+    struct plan plan = {.call = unpack_socketcall(tracee, ended.call),
+                        .result = ended.result,
+                        .has_moved = ended.has_moved,
+                        .sleep = sleep};
     detour_begin(&plan.detour, tracee, &back);
     plan.detour.frame.total = MAX(ended.result, 0);
     plan.detour.frame.interruption = is_unrestarted ? -EINTR : ended.result;
     plan.detour.frame.deadline_ns = ended.deadline_ns;
     plan_timeout(&plan);
     plan_transfer(&plan);
-    if (plan.step_count)
+    /* On arm64, Go's signal handler dies of finding a thread in the vDSO that Go did not send. */
+    if (plan.step_count && (cpu_keeps_arguments || !plan.detour.stack_limit))
         plan_commit(&plan, &back);
 }
 

@@ -22,7 +22,8 @@ void wakeup_yield(const struct tracee *tracee);
  */
 void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep *sleep);
 
-/* For a stop at a signal: one of the two above. Returns the signal to pass on, or 0. */
+/* For a stop at a signal: resumes the call if that is ignored, and else yields.
+ * Returns the signal to pass on, or 0. */
 int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep *sleep, int signal);
 
 /* Replaces a copy of the registers of a thread whose call goes on as a detour by those of the

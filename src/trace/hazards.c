@@ -1,6 +1,7 @@
 #include "trace/hazards.h"
 
 #include "common/macros.h"
+#include "ptrace/filters.h"
 #include "ptrace/tracee.h"
 #include "util/proc.h"
 
@@ -57,7 +58,7 @@ unsigned trace_hazards(pid_t pid)
     /* Go's runtime catches all of these. */
     uint64_t usual = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
     uint64_t ignored = thread_signals(pid).ignored;
-    return (thread_filters_are_known(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
+    return (filters_allow_detours(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
            (trace_maps_sanitizer(pid) || links_sanitizer(pid) ? TRACE_HAZARD_SANITIZER : 0) |
            (ignored & SIGNAL_BIT(SIGCHLD) && has_had_children(pid) ? TRACE_HAZARD_WAKEUPS : 0) |
            (!cpu_keeps_arguments && ignored & usual ? TRACE_HAZARD_LOST_CALLS : 0);

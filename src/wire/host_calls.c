@@ -72,7 +72,9 @@ static bool calls_are_survivable(const struct host_call *calls, size_t count)
         raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all_signals, 0, 8, 0, 0);
         raw_syscall(SYS_prlimit64, 0, RLIMIT_CORE, (long)&no_core, 0, 0, 0);
         for (size_t i = 0; i < count; i++)
-            raw_syscall(calls[i].number, calls[i].first_argument, 0, 0, 0, 0, 0);
+            /* With an empty list, ppoll would wait for ever. */
+            raw_syscall(calls[i].number, calls[i].first_argument, calls[i].number == SYS_ppoll, 0,
+                        0, 0, 0);
         raw_syscall(SYS_exit_group, 0, 0, 0, 0, 0, 0);
     }
     int status = -1;

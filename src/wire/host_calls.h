@@ -66,6 +66,7 @@ static const struct host_call host_calls[] = {
     {SYS_nanosleep, 0},
     {SYS_get_robust_list, -1},
     {SYS_close_range, -1},
+    {SYS_ppoll, -1},
     {SYS_prctl, PR_GET_SECCOMP},
     {SYS_newfstatat, -1},
 };

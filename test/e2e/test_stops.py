@@ -3,6 +3,8 @@ import contextlib
 import itertools
 import os
 import shutil
+import socket
+import struct
 import sys
 import time
 from pathlib import Path
@@ -21,6 +23,10 @@ LINKS = {"traced": ["-static"], "32-bit": [*M32, "-static"],
          "injected": ["-rdynamic", "-DATTACH_SYMBOL=v8dbg_SmiTag"]}
 
 pytestmark = [needs_tracing, pytest.mark.timeout(180 + 60 * SOAK)]
+
+
+def has_library(pid):
+    return "libwick" in Path(f"/proc/{pid}/maps").read_text()
 
 
 @contextlib.contextmanager
@@ -57,7 +63,7 @@ def test_blocking_calls_end_as_they_do_alone_while_wick_comes_and_goes(tmp_path,
         while count_calls() < SEEDS:
             run(WICK, "attach", "-q", *TIMERS, "-d", "30ms", "-o", tmp_path / "a.folded",
                 process.pid)
-        assert ("libwick" in Path(f"/proc/{process.pid}/maps").read_text()) == (way == "injected")
+        assert has_library(process.pid) == (way == "injected")
 
 
 def each_step(folder, action, pid):
@@ -126,7 +132,72 @@ def test_a_wait_that_began_before_the_attach_keeps_its_deadline(tmp_path, wait):
         process.stdout.readline()
         time.sleep(2)
         run(WICK, "attach", "-q", "-d", "100ms", "-o", tmp_path / "a.folded", process.pid)
-        assert 4 <= float(process.communicate(timeout=60)[0]) < 5.9
+        assert has_library(process.pid)
+        assert 4 <= float(process.communicate(timeout=60)[0]) < 5
+
+
+def test_one_late_signal_does_not_start_a_timeout_again(tmp_path):
+    (tmp_path / "wait.c").write_text("""#include <stdio.h>
+        #include <sys/epoll.h>
+        #include <sys/times.h>
+        #include <unistd.h>
+        int main(void) {
+            usleep(500000);
+            if (!fork()) _exit(usleep(2500000));
+            long start = times(NULL);
+            int count = epoll_wait(epoll_create(1), &(struct epoll_event){0}, 1, 3000);
+            return printf("%d %ld", count, (times(NULL) - start) / 100) < 0;
+        }""")
+    program = compile_program(tmp_path, tmp_path / "wait.c", "-static")
+    assert record(tmp_path, program, options=TIMERS)[0].stdout == "0 3"
+
+
+def attach_while_asleep(folder, process):
+    assert process.stdout.readline() == "\n"
+    eventually(lambda: status_field(process.pid, "State") == "S")
+    time.sleep(0.2)
+    return run(WICK, "attach", "-d", "50ms", "-o", folder / "a.folded", process.pid)
+
+
+def test_a_reset_is_left_for_the_next_call(tmp_path):
+    script = ("import socket, sys\npeer = socket.create_connection(('127.0.0.1', sys.argv[1]))\n"
+              "print(flush=True)\nprint(peer.recv(99, socket.MSG_WAITALL))\npeer.recv(1)")
+    with (socket.create_server(("127.0.0.1", 0)) as server,
+          running(sys.executable, "-c", script, server.getsockname()[1]) as process):
+        with server.accept()[0] as peer:
+            peer.send(b"part")
+            attach_while_asleep(tmp_path, process)
+            assert has_library(process.pid)
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        stdout, stderr = process.communicate(timeout=60)
+    assert stdout == "b'part'\n" and "ConnectionResetError" in stderr
+
+
+def test_the_main_thread_is_spared_so_that_it_takes_the_signals(tmp_path):
+    script = ("import os, signal, socket, threading\nends = socket.socketpair()\n"
+              "threading.Thread(target=ends[0].recv, args=[1]).start()\n"
+              "print(flush=True)\nsignal.pause()")
+    with running(sys.executable, "-c", script) as process:
+        eventually(lambda: status_field(process.pid, "Threads") == "2")
+        time.sleep(0.5)
+        switches = status_field(process.pid, "voluntary_ctxt_switches")
+        attach_while_asleep(tmp_path, process)
+        assert has_library(process.pid)
+        assert status_field(process.pid, "voluntary_ctxt_switches") == switches
+
+
+def test_a_handler_ends_a_write_that_the_library_has_resumed(tmp_path):
+    script = """
+import os, signal, time
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.siginterrupt(signal.SIGALRM, False)
+if not os.fork():
+    for number in signal.SIGURG, signal.SIGALRM:
+        time.sleep(0.5)
+        os.kill(os.getppid(), number)
+    os._exit(0)
+print(os.write(os.pipe()[1], bytes(100000)))"""
+    assert record(tmp_path, sys.executable, "-c", script, timeout=30)[0].stdout == "65536\n"
 
 
 def test_a_thread_in_an_allocator_of_any_name_loads_nothing(tmp_path):
@@ -161,9 +232,7 @@ def test_a_program_with_a_leak_checker_is_not_traced(tmp_path, link):
     assert "its leak checker will want" in result.stderr
 
 
-@needs_root
-@pytest.mark.parametrize("forbidden, gets_agent", [("reboot", True), ("mprotect", False)])
-def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_agent):
+def build_filter(tmp_path, forbidden):
     (tmp_path / "filter.c").write_text(f"""#include <linux/filter.h>
         #include <linux/seccomp.h>
         #include <sys/prctl.h>
@@ -175,7 +244,25 @@ def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_
                 BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
             return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){{4, code}});
         }}""")
-    library = compile_program(tmp_path, tmp_path / "filter.c", "-shared", "-fPIC")
+    return compile_program(tmp_path, tmp_path / "filter.c", "-shared", "-fPIC")
+
+
+@needs_root
+@pytest.mark.parametrize("pair", ["os.pipe()", "[end.detach() for end in socket.socketpair()]"])
+def test_a_write_under_an_unread_filter_is_not_woken(tmp_path, pair):
+    script = (f"import ctypes, os, socket, sys\nreader, writer = {pair}\nif not os.fork():\n"
+              "    os.close(writer), input(), open(reader, 'rb').read(), os._exit(0)\n"
+              "assert ctypes.CDLL(sys.argv[1]).forbid() == 0\n"
+              "print(flush=True)\nprint(os.write(writer, bytes(4000000)))")
+    with running(sys.executable, "-c", script, build_filter(tmp_path, "ppoll")) as process:
+        assert "a stop would disturb" in attach_while_asleep(tmp_path, process).stderr
+        assert process.communicate("\n", 60) == ("4000000\n", "")
+
+
+@needs_root
+@pytest.mark.parametrize("forbidden, gets_agent", [("reboot", True), ("mprotect", False)])
+def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_agent):
+    library = build_filter(tmp_path, forbidden)
     script = ("import ctypes, select, sys\nassert ctypes.CDLL(sys.argv[1]).forbid() == 0\n"
               "print(flush=True)\ndef spin():\n    while not select.select([0], [], [], 0)[0]:\n"
               "        sum(range(99999))\nspin()")
@@ -194,8 +281,14 @@ def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_
 def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_script):
     if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
         pytest.skip("needs a folder in which setuid works")
-    (public_dir / "later.c").write_text("""#include <unistd.h>
-        int main(int count, char **words) { usleep(300000); return execv(words[1], words + 1); }""")
+    (public_dir / "later.c").write_text("""#include <pthread.h>
+        #include <unistd.h>
+        void *start(char **words) { usleep(300000); _exit(execv(*words, words)); }
+        int main(int count, char **words) {
+            pthread_t thread;
+            IN_THREAD ? pthread_create(&thread, NULL, start, words + 1) : start(words + 1);
+            pause();
+        }""")
     (public_dir / "tell.c").write_text("""#include <stdio.h>
         #include <sys/prctl.h>
         #include <unistd.h>
@@ -203,7 +296,8 @@ def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_scrip
             printf("%d %d", geteuid(), prctl(PR_GET_DUMPABLE));
             while (*words) printf(" %s", *words++);
         }""")
-    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w")
+    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w",
+                            f"-DIN_THREAD={int(through_script)}")
     tell = compile_program(public_dir, public_dir / "tell.c")
     shutil.chown(tell, NOBODY - 1, NOBODY)
     tell.chmod(mode)

@@ -95,6 +95,8 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     if (child->pid < 0)
         return fail(error, "cannot start a process: %m");
     if (child->pid == 0) {
+        /* Under Yama, this lets wick's helper trace the command as wick itself may. */
+        prctl(PR_SET_PTRACER, getppid());
         signal(SIGCHLD, original_action);
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
         run_when_released(child->gate_fd, argv, variables);

@@ -1,9 +1,12 @@
 #include "host/signal/transfer.h"
 
+#include "common/macros.h"
 #include "context.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sleep.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -69,6 +72,27 @@ bool transfer_was_cut_short(const ucontext_t *context)
     return (size_t)context_result(context) < total;
 }
 
+/* A new call that has moved nothing would be restarted after a handler, and would take the error of
+ * a connection that is reset. Waiting in ppoll first ends the transfer where it would have ended.
+ */
+static bool await_progress(const struct transfer *transfer)
+{
+    bool reads = transfer->number == SYS_recvfrom;
+    struct pollfd wanted = {(int)transfer->fd, reads ? POLLIN : POLLOUT, 0};
+    struct timeval limit = {0};
+    socklen_t size = sizeof limit;
+    long flags = kernel_call(SYS_fcntl, transfer->fd, F_GETFL);
+    bool has_flags = transfer->number == SYS_sendto || reads;
+    if (flags < 0 || flags & O_NONBLOCK || (has_flags && transfer->flags & MSG_DONTWAIT))
+        return false;
+    bool is_socket = kernel_call(SYS_getsockopt, transfer->fd, SOL_SOCKET,
+                                 reads ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size) == 0;
+    struct timespec timeout = {limit.tv_sec, limit.tv_usec * NS_PER_US};
+    return kernel_call(SYS_ppoll, &wanted, 1, limit.tv_sec || limit.tv_usec ? &timeout : NULL) ==
+               1 &&
+           !(is_socket && wanted.revents & POLLERR);
+}
+
 void transfer_finish(int signal, siginfo_t *info, void *context)
 {
     struct transfer transfer;
@@ -81,6 +105,8 @@ void transfer_finish(int signal, siginfo_t *info, void *context)
         start += piece->iov_len;
         if (done >= start)
             continue;
+        if (!await_progress(&transfer))
+            break;
         /* sendfile keeps its own position. */
         long moved =
             transfer.number == SYS_sendfile

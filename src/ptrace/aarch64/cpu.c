@@ -39,13 +39,18 @@ bool cpu_set(pid_t tid, const cpu_state *state)
     return transfer(PTRACE_SETREGSET, tid, state);
 }
 
-/* Any system call discards the scalable vector registers, so the thread must not be using them. */
+/* Any system call discards the scalable vector registers, so the thread must not be using them. A
+ * detour ends with a return that no call matches, which a guarded control stack forbids. */
 bool cpu_allows_detour(pid_t tid)
 {
     enum { SVE_REGISTER_SET = 0x405, FLAGS = 6, IS_IN_USE = 1 };
     uint16_t header[8] = {0};
     ptrace(PTRACE_GETREGSET, tid, SVE_REGISTER_SET, &(struct iovec){header, sizeof header});
-    return !(header[FLAGS] & IS_IN_USE);
+    enum { CONTROL_STACK_REGISTER_SET = 0x410 };
+    uint64_t features[3] = {0};
+    ptrace(PTRACE_GETREGSET, tid, CONTROL_STACK_REGISTER_SET,
+           &(struct iovec){features, sizeof features});
+    return !(header[FLAGS] & IS_IN_USE) && !features[0];
 }
 
 uint64_t cpu_pc(const cpu_state *state)

@@ -1,6 +1,7 @@
 #include "trace/helper/stops.h"
 
 #include "ptrace/exec_rights.h"
+#include "ptrace/filters.h"
 #include "ptrace/wakeup.h"
 #include "trace/hazards.h"
 #include "trace/helper/samples.h"
@@ -13,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TICK_PATIENCE_NS (10 * NS_PER_MS) /* for a tick, before a thread is stopped instead */
-#define LAST_PATIENCE_NS                                                    \
-    (100 * NS_PER_MS) /* for a harmless stop, before timers are left behind \
-                       */
+/* A tracer that is asked to end waits this long for a tick, before it stops a thread itself. */
+#define TICK_PATIENCE_NS (10 * NS_PER_MS)
+/* It leaves the timers behind if it finds no thread to stop, or one that it has asked does not. */
+#define LAST_PATIENCE_NS (100 * NS_PER_MS)
 #define INTERRUPT_PATIENCE_NS (2 * NS_PER_S)
 
 /* A crash reporter traces the process that has crashed. */
@@ -152,12 +153,15 @@ static bool has_started_sanitizer(struct traced_process *process)
 
 static enum tracer_state follow(struct traced_process *process)
 {
-    enum { QUICK_TRIES = 8 };
+    enum { QUICK_TRIES = 8, LOOKS_PER_CHECK_OF_FILTERS = 4 };
     enum tracer_state state = TRACER_RUNNING;
     for (int64_t asked_ns = 0; state == TRACER_RUNNING;) {
         bool is_look_due = atomic_exchange(&process->is_look_due, false);
         if (is_look_due && has_started_sanitizer(process))
             process->asked_state = TRACER_SAW_STOP;
+        if (is_look_due && process->looks % LOOKS_PER_CHECK_OF_FILTERS == 0 &&
+            !filters_allow_detours(process->pid))
+            return TRACER_REFUSED;
         if (is_look_due)
             threads_look(process);
         bool is_asked = process->asked_state != TRACER_RUNNING;
@@ -192,7 +196,8 @@ static int stop_if_at_risk(void **slot, void *data)
     struct traced_thread *thread = *slot;
     sleep_look(&thread->tracee, &thread->sleep);
     enum stop_cost cost = thread->sleep.cost;
-    if (cost == STOP_FINDS_IT_RUNNING || (cost == STOP_NEEDS_DETOUR && process->has_been_woken))
+    if (cost != STOP_IS_EXACT &&
+        cost <= (process->has_been_woken ? STOP_NEEDS_TRANSFER : STOP_FINDS_IT_RUNNING))
         thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tracee.tid, 0, 0) == 0;
     return 1;
 }
@@ -223,7 +228,9 @@ static int mend_if_stopped(void **slot, void *data)
         ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
         status = tracee_run(tracee, PTRACE_CONT, 0);
     }
-    if (status != TRACEE_GONE) {
+    if (status >> 8 == PTRACE_EVENT_EXEC) {
+        exec_restore_rights(tracee->pid);
+    } else if (status != TRACEE_GONE) {
         mend_call(release->process, thread, status);
         wakeup_outrun_ticks(tracee, &thread->sleep);
     }

@@ -72,15 +72,20 @@ void threads_look(struct traced_process *process)
     }
 }
 
+/* While the main thread is stopped, its process's signals go to another. */
+static int rank_of(const struct traced_thread *thread)
+{
+    bool is_main = thread->tracee.tid == thread->tracee.pid;
+    return 2 * (thread->refusals * STOP_IS_HARMFUL + (int)thread->sleep.cost) + is_main;
+}
+
 static int consider(void **slot, void *choice)
 {
     struct traced_thread *thread = *slot, **best = choice;
     sleep_look(&thread->tracee, &thread->sleep);
-    if (thread->sleep.cost != STOP_IS_HARMFUL &&
-        (!*best || thread->refusals < (*best)->refusals ||
-         (thread->refusals == (*best)->refusals && thread->sleep.cost < (*best)->sleep.cost)))
+    if (thread->sleep.cost != STOP_IS_HARMFUL && (!*best || rank_of(thread) < rank_of(*best)))
         *best = thread;
-    return thread->refusals || thread->sleep.cost != STOP_IS_EXACT;
+    return rank_of(thread) > 0;
 }
 
 void threads_interrupt_one(struct traced_process *process)

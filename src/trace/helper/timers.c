@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "ptrace/borrow.h"
+#include "ptrace/filters.h"
 
 #include <sys/ptrace.h>
 
@@ -115,7 +116,7 @@ enum tracer_state timers_update(struct traced_process *process, struct traced_th
 {
     struct borrowed_thread borrowed;
     enum tracer_state state = process->asked_state;
-    if (!thread_filters_are_known(thread->tracee.tid))
+    if (!filters_allow_detours(thread->tracee.tid))
         return TRACER_REFUSED;
     if (!borrow_begin(&borrowed, &thread->tracee, 0)) {
         thread->refusals++;

@@ -24,7 +24,7 @@ struct traced_thread {
 };
 
 struct traced_process {
-    /* The server's: */
+    /* Only the server writes these. */
     uint32_t id;
     pid_t pid;
     int64_t interval_ns, looked_at_cpu_ns;
@@ -46,7 +46,7 @@ struct traced_process {
     traced_events events;
     size_t queued_bytes;
 
-    /* The tracer's: */
+    /* Only the tracer uses these. */
     struct tracee main_thread;
     htab_t threads;
     pid_list unarmed;         /* threads that need a timer, or another period */
