@@ -73,10 +73,10 @@ static enum stop_cost cost_of_call(const struct tracee *tracee, const struct sys
         SYS_epoll_wait,
 #endif
     };
-    static const long transfers[] = {SYS_read,    SYS_readv,    SYS_recvfrom, SYS_recvmsg,
-                                     SYS_write,   SYS_writev,   SYS_sendto,   SYS_sendmsg,
-                                     SYS_accept,  SYS_accept4,  SOCKETCALL,   SYS_sendfile,
-                                     SENDFILE_32, SYS_recvmmsg, SYS_sendmmsg};
+    static const long transfers[] = {SYS_read,    SYS_readv,   SYS_recvfrom, SYS_recvmsg,
+                                     SYS_write,   SYS_writev,  SYS_sendto,   SYS_sendmsg,
+                                     SYS_accept,  SYS_accept4, SOCKETCALL,   SYS_sendfile,
+                                     SENDFILE_32, SYS_recvmmsg};
     return is_among(call->number, exact, COUNT_OF(exact))           ? STOP_IS_EXACT
            : is_among(call->number, timed, COUNT_OF(timed))         ? STOP_NEEDS_TIMEOUT
            : is_among(call->number, transfers, COUNT_OF(transfers)) ? cost_of_transfer(tracee, call)

@@ -7,6 +7,7 @@
 #include "ptrace/filters.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -19,16 +20,26 @@ enum { MESSAGE_VECTORS = 2, MESSAGE_VECTOR_COUNT, MESSAGE_CONTROL_SIZE = 5, MESS
 static const struct transfer {
     long number;
     short direction;
-    enum { NO_DATA, BUFFER, VECTORS, MESSAGE, MESSAGES, FROM_FILE } form;
+    enum { NO_DATA, BUFFER, VECTORS, MESSAGE, MESSAGES, FROM_FILE, FROM_PIPE } form;
     int flags; /* the index of that argument */
 } transfers[] = {
-    {SYS_read, POLLIN, BUFFER, NO_FLAGS},        {SYS_write, POLLOUT, BUFFER, NO_FLAGS},
-    {SYS_readv, POLLIN, VECTORS, NO_FLAGS},      {SYS_writev, POLLOUT, VECTORS, NO_FLAGS},
-    {SYS_recvfrom, POLLIN, BUFFER, 3},           {SYS_sendto, POLLOUT, BUFFER, 3},
-    {SYS_recvmsg, POLLIN, MESSAGE, 2},           {SYS_sendmsg, POLLOUT, MESSAGE, 2},
-    {SYS_recvmmsg, POLLIN, MESSAGES, 3},         {SYS_sendmmsg, POLLOUT, MESSAGES, 3},
-    {SYS_accept, POLLIN, NO_DATA, NO_FLAGS},     {SYS_accept4, POLLIN, NO_DATA, NO_FLAGS},
-    {SYS_connect, POLLOUT, NO_DATA, NO_FLAGS},   {SYS_sendfile, POLLOUT, FROM_FILE, NO_FLAGS},
+    {SYS_read, POLLIN, BUFFER, NO_FLAGS},
+    {SYS_write, POLLOUT, BUFFER, NO_FLAGS},
+    {SYS_readv, POLLIN, VECTORS, NO_FLAGS},
+    {SYS_writev, POLLOUT, VECTORS, NO_FLAGS},
+    {SYS_recvfrom, POLLIN, BUFFER, 3},
+    {SYS_sendto, POLLOUT, BUFFER, 3},
+    {SYS_recvmsg, POLLIN, MESSAGE, 2},
+    {SYS_sendmsg, POLLOUT, MESSAGE, 2},
+    {SYS_recvmmsg, POLLIN, MESSAGES, 3},
+    {SYS_sendmmsg, POLLOUT, MESSAGES, 3},
+    {SYS_accept, POLLIN, NO_DATA, NO_FLAGS},
+    {SYS_accept4, POLLIN, NO_DATA, NO_FLAGS},
+    {SYS_connect, POLLOUT, NO_DATA, NO_FLAGS},
+    {SYS_preadv2, POLLIN, VECTORS, NO_FLAGS},
+    {SYS_pwritev2, POLLOUT, VECTORS, NO_FLAGS},
+    {SYS_splice, POLLOUT, FROM_PIPE, NO_FLAGS},
+    {SYS_sendfile, POLLOUT, FROM_FILE, NO_FLAGS},
     {SENDFILE_32, POLLOUT, FROM_FILE, NO_FLAGS},
 };
 
@@ -205,6 +216,35 @@ static void plan_sendfile(struct rest *rest)
     plan_add(rest->plan, call, LAST_STEP);
 }
 
+/* A splice ends by nature when its pipe is empty, so the rest must not wait for that to fill. */
+static void plan_splice(struct rest *rest)
+{
+    enum { COUNT = 4, FLAGS };
+    struct system_call call = rest->plan->call;
+    rest->descriptor = descriptor_describe(rest->tracee, (int)rest->fd, POLLOUT);
+    call.arguments[COUNT] -= rest->plan->result;
+    call.arguments[FLAGS] |= SPLICE_F_NONBLOCK;
+    if (rest->descriptor.kind == DESCRIPTOR_STREAM_SOCKET && call.arguments[COUNT]) {
+        add_wait(rest, 0);
+        plan_add(rest->plan, call, LAST_STEP);
+    }
+}
+
+/* A peek has taken nothing, so it is made again whole. */
+static void plan_peek(struct rest *rest)
+{
+    struct plan *plan = rest->plan;
+    if (!(rest->flags & MSG_WAITALL) || !find_remainder(rest, plan->result).size)
+        return;
+    rest->descriptor = descriptor_describe(rest->tracee, (int)rest->fd, POLLIN);
+    int64_t timeout_ns = rest->descriptor.timeout_ns;
+    if (rest->descriptor.tcp_state == TCP_ESTABLISHED &&
+        (!timeout_ns || plan_remaining_ns(plan, timeout_ns))) {
+        plan->detour.frame.total = 0;
+        plan_add(plan, plan->call, LAST_STEP);
+    }
+}
+
 static void plan_random_bytes(struct plan *plan)
 {
     struct system_call call = plan->call;
@@ -227,17 +267,26 @@ static void plan_rest(struct rest *rest)
         plan_messages(rest);
     else if (rest->transfer->form == FROM_FILE)
         plan_sendfile(rest);
-    else if (rest->transfer->form != NO_DATA && !(rest->flags & (MSG_PEEK | MSG_OOB)))
+    else if (rest->transfer->form == FROM_PIPE)
+        plan_splice(rest);
+    else if (rest->flags & MSG_PEEK)
+        plan_peek(rest);
+    else if (rest->transfer->form != NO_DATA && !(rest->flags & MSG_OOB))
         plan_bytes(rest);
 }
 
 void plan_transfer(struct plan *plan)
 {
     const uint64_t *arguments = plan->call.arguments;
+    /* With no offset and no flags, these two are readv and writev. */
+    bool takes_offset = plan->call.number == SYS_preadv2 || plan->call.number == SYS_pwritev2;
+    if (takes_offset && ((int64_t)arguments[3] != -1 || (int)arguments[5]))
+        return;
     if (plan->call.number == SYS_getrandom)
         plan_random_bytes(plan);
     for (const struct transfer *each = transfers; each < transfers + COUNT_OF(transfers); each++)
         if (each->number == plan->call.number)
-            plan_rest(&(struct rest){plan, plan->detour.tracee, each, .fd = arguments[0],
+            plan_rest(&(struct rest){plan, plan->detour.tracee, each,
+                                     .fd = arguments[each->form == FROM_PIPE ? 2 : 0],
                                      .flags = each->flags ? (uint32_t)arguments[each->flags] : 0});
 }

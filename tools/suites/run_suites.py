@@ -25,7 +25,8 @@ STRESSORS = ("aio alarm clone daemon epoll eventfd fifo fork futex inotify itime
 # Both print a line with the exit status of each of their arguments.
 EACH_STRESSOR = """for name; do "$0" --"$name" 1 --timeout 1 --verify >/dev/null 2>&1
     echo "$name: $?"; done"""
-EACH_PROGRAM = """for path; do (cd "${path%/*}" && PATH=$PWD:$PATH timeout 60 "$path") >/dev/null 2>&1
+EACH_PROGRAM = """for path; do
+    (cd "${path%/*}" && PATH=$PWD:$PATH timeout 60 "$path") >/dev/null 2>&1
     echo "${path##*/}: $?"; done"""
 STATUS_LINE = re.compile(r"(?m)^(?P<test>\S+): (?P<outcome>\d+)$")
 

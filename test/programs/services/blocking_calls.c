@@ -206,6 +206,29 @@ static long call_sendfile(void)
     return result;
 }
 
+#ifndef __i386__
+static long call_pwritev2(void)
+{
+    return pwritev2(scene->own, PIECES(pattern, LARGE), 4, -1, 0);
+}
+
+static long call_splice(void)
+{
+    int ends[2];
+    if (pipe(ends) || fcntl(ends[1], F_SETPIPE_SZ, LARGE) < 0 || write(ends[1], pattern, LARGE) < 0)
+        abort();
+    long result = splice(ends[0], NULL, scene->own, NULL, LARGE, 0);
+    close(ends[0]);
+    close(ends[1]);
+    return result;
+}
+#endif
+
+static long call_peek_at_all(void)
+{
+    return recv(scene->own, input, SMALL, MSG_WAITALL | MSG_PEEK);
+}
+
 static long call_getrandom(void)
 {
     return syscall(SYS_getrandom, input, LARGE, 0);
@@ -235,7 +258,10 @@ static const struct call calls[] = {
     {"recvmsg all", call_recvmsg_all, READS_REST, STREAMS},
 #ifndef __i386__
     {"recvmmsg", call_recvmmsg, READS_REST, BIT(DATAGRAMS)},
+    {"pwritev2", call_pwritev2, WRITES, BYTES},
+    {"splice", call_splice, WRITES, STREAMS},
 #endif
+    {"peek at all", call_peek_at_all, READS_REST, BIT(TCP)},
     {"write", call_write, WRITES, BYTES},
     {"writev", call_writev, WRITES, BYTES},
     {"send", call_send, WRITES, STREAMS},
