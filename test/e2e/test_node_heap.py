@@ -9,15 +9,15 @@ MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
 HEAP = PROGRAMS / "node/heap.cjs"
 # Optimized code may give an inlined function's objects to its caller.
 PLAIN = ["--expose-gc", "--no-opt", "--no-maglev"]
-# 52.8 MB is 3,200 samples at this period, so the standard error is 1.8%.
-PERIOD, ERROR = 128 * 1024, 0.1
+# 52.8 MB is at least 3,200 samples at this period, so the standard error is 1.8%.
+PERIOD, ERROR = 16 * 1024, 0.1
 
 pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
 
 
-def record_heap(directory, event, *arguments, period=PERIOD):
+def record_heap(directory, event, *arguments):
     output = directory / "heap.folded"
-    result = run(WICK, "record", "-e", event, "--period", period, "-o", output, "--", NODE,
+    result = run(WICK, "record", "-e", event, "--period", PERIOD, "-o", output, "--", NODE,
                  *arguments, cwd=directory)
     return result, Folded(output)
 
@@ -44,12 +44,14 @@ def test_what_is_held_at_the_end_is_live(tmp_path, name):
 
 def test_a_workers_heap_ends_with_it(tmp_path):
     _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "worker")
-    assert profile.count("keepSmall") + profile.count("keepBuffer") == 0, profile
+    # V8 keeps some of what it took from malloc for the heap's pages and for collecting.
+    held = profile.count("leak") - profile.count("leak", "(garbage collection)")
+    assert held < 1e6, profile
 
 
 def test_arrays_whose_starts_move_harm_nothing(tmp_path):
     flags = ["--compact-on-every-full-gc", "--stress-incremental-marking"]
-    result, _ = record_heap(tmp_path, "live", *flags, HEAP, "queues", period=16384)
+    result, _ = record_heap(tmp_path, "live", *flags, HEAP, "queues")
     assert result.stdout == "true\n"
 
 

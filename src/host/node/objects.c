@@ -15,16 +15,16 @@
 
 enum { ALL_COLLECTIONS = 7 }; /* that free objects: the two minor kinds, and the full one */
 
-/* Steps without a memory are noisier than malloc's strata, so they are shorter. JavaScript can also
- * allocate far faster, so its samples are thinned at a lower rate. */
-enum { PERIOD_DIVISOR = 8, RATE_DIVISOR = 8, MAX_THINNING = 1 << 16 };
+/* Steps without a memory are noisier than malloc's strata, so they are shorter than the period that
+ * was asked for, as long as that takes no more than a part of the rate limit. */
+enum { PERIOD_DIVISOR = 8, RATE_DIVISOR = 10, MAX_THINNING = 1 << 16 };
 
 static SIGNAL_SAFE_TLS struct {
     struct isolate *isolate;
     struct watchlist *watchlist; /* or NULL */
     bool was_large;              /* the object of the last step */
     uint32_t thinning;           /* one step in this many, and one more, is a sample */
-    int64_t spent_until_ns;
+    int64_t spent_until_ns, part_spent_until_ns;
 } own;
 
 static _Atomic uint64_t period_bytes;
@@ -65,6 +65,21 @@ static uint64_t last_site(void)
     return 0;
 }
 
+static void adapt_thinning(void)
+{
+    int64_t now_ns = quick_monotonic_ns();
+    uint32_t doubled = 2 * own.thinning + 1;
+    bool is_past_part = rate_limit_exceeded(&own.part_spent_until_ns, now_ns);
+    if (!is_past_part)
+        own.part_spent_until_ns += (RATE_DIVISOR - 1) * RATE_LIMIT_SAMPLE_NS;
+    if (rate_limit_exceeded(&own.spent_until_ns, now_ns))
+        own.thinning = MIN(doubled, MAX_THINNING);
+    else if (is_past_part && own.thinning < PERIOD_DIVISOR)
+        own.thinning = MIN(doubled, PERIOD_DIVISOR - 1);
+    else
+        own.thinning = own.thinning * 7 / 8;
+}
+
 static void sample(uint64_t address, uint64_t size, uint64_t weight)
 {
     struct watched *watched = own.watchlist && channel.tracks_frees
@@ -76,9 +91,7 @@ static void sample(uint64_t address, uint64_t size, uint64_t weight)
                                   .is_collectable = true});
     if (watched)
         watched_set_site(watched, last_site());
-    own.thinning = rate_limit_exceeded(&own.spent_until_ns, quick_monotonic_ns() / RATE_DIVISOR)
-                       ? MIN(2 * own.thinning + 1, MAX_THINNING)
-                       : own.thinning * 7 / 8;
+    adapt_thinning();
 }
 
 static void step(void *self, int bytes_since_step, uint64_t address, size_t size)

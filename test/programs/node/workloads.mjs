@@ -111,8 +111,7 @@ const workloads = {
     methods(seconds) {
         new Header().render(seconds / 3);
         sink += Number(Boolean(new Table().render));
-        const query = new URLSearchParams({ text: TEXT });
-        repeat(seconds / 3, () => query.toString());
+        repeat(seconds / 3, () => new URLSearchParams({ text: TEXT }).toString());
     },
     async workers(seconds) {
         for (const name of ['billing', 'a mailer with a long name'])
