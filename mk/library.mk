@@ -2,7 +2,7 @@
 
 SIGNAL_SOURCES := $(shell find src/host -path '*/signal/*' -name '*.c') src/wire/bpf.c \
                   $(wildcard src/arch/$(ARCH)/*.S src/arch/$(ARCH)/signal/*.c src/arch/signal/*.c)
-HOST_SOURCES := $(filter-out $(SIGNAL_SOURCES),$(shell find src/host -name '*.c') \
+HOST_SOURCES := $(filter-out $(SIGNAL_SOURCES) $(READER_ONLY_SOURCES),$(shell find src/host -name '*.c') \
                   $(wildcard src/common/*.c src/wire/*.c))
 EXPORT_LISTS := $(shell find src/host -name exports.list)
 host_objects = $(patsubst %,$(BUILD)/host/%.o,$(basename $1))

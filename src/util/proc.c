@@ -28,8 +28,7 @@ FILE *proc_open_stream(pid_t pid, const char *name)
     return fd < 0 ? NULL : fdopen(fd, "r");
 }
 
-/* Returns the number of bytes, or -1. */
-static ssize_t read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, size_t size)
+ssize_t proc_read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, size_t size)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
@@ -98,7 +97,7 @@ int proc_open_mapping(pid_t pid, const struct mapping *mapping)
 
 void proc_read_name(pid_t pid, pid_t tid, char *name, size_t size)
 {
-    ssize_t length = read_entry(pid, tid, "comm", name, size);
+    ssize_t length = proc_read_entry(pid, tid, "comm", name, size);
     if (length > 0)
         name[length - 1] = '\0';
 }
@@ -151,15 +150,17 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
     };
     enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
     char text[1024] = "";
-    read_entry(pid, tid, "stat", text, sizeof text - 1);
+    proc_read_entry(pid, tid, "stat", text, sizeof text - 1);
     char *next = strrchr(text, ')');
     if (!next || strlen(next) < strlen(") R"))
         return (struct task_status){0};
+    char state = next[strlen(") ")];
     next += strlen(") R");
     int64_t fields[START_TIME + 1], tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
     for (int i = STATE + 1; i <= START_TIME; i++)
         fields[i] = strtoll(next, &next, 10);
     return (struct task_status){
+        .state = state,
         .is_live = !(fields[FLAGS] & PF_EXITING),
         .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
         .start_ns = fields[START_TIME] * tick_ns,
@@ -244,7 +245,7 @@ enum { AUXILIARY_HALVES = 256 };
 static size_t read_auxiliary_vector(pid_t pid, uint32_t halves[AUXILIARY_HALVES])
 {
     memset(halves, 0, AUXILIARY_HALVES * sizeof *halves);
-    read_entry(pid, proc_live_thread(pid), "auxv", halves, AUXILIARY_HALVES * sizeof *halves);
+    proc_read_entry(pid, proc_live_thread(pid), "auxv", halves, AUXILIARY_HALVES * sizeof *halves);
     return halves[1] ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
@@ -296,38 +297,10 @@ size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
 bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
 {
     char text[96] = "", *next = text;
-    if (read_entry(pid, tid, "schedstat", text, sizeof text - 1) <= 0)
+    if (proc_read_entry(pid, tid, "schedstat", text, sizeof text - 1) <= 0)
         return false;
     schedule->cpu_ns = strtoll(next, &next, 10);
     schedule->queued_ns = strtoll(next, &next, 10);
     schedule->turns = strtoll(next, &next, 10);
     return true;
-}
-
-static bool is_on_disk(const void *tid, int fd)
-{
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", *(const pid_t *)tid, fd);
-    return stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
-}
-
-enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp,
-                                    enum thread_activity *activity)
-{
-    char text[1024] = "";
-    *activity = ACTIVITY_OTHER;
-    if (read_entry(pid, tid, "syscall", text, sizeof text - 1) <= 0) {
-        read_entry(pid, tid, "stat", text, sizeof text - 1);
-        const char *name_end = strrchr(text, ')');
-        return name_end && strlen(name_end) > 2 && strchr("SDTt", name_end[2])
-                   ? THREAD_ASLEEP_UNSEEN
-                   : THREAD_NOT_ASLEEP;
-    }
-    /* It is "running", or ends with sp and pc. */
-    char *last = strrchr(text, ' '), *before = last ? memrchr(text, ' ', last - text) : NULL;
-    *pc = before ? strtoull(last, NULL, 16) : 0;
-    *sp = before ? strtoull(before, NULL, 16) : 0;
-    *activity = activity_of_call(text, is_on_disk, &tid);
-    return *sp ? THREAD_ASLEEP : THREAD_NOT_ASLEEP;
 }

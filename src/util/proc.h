@@ -4,7 +4,6 @@
 
 #include "util/safe_open.h"
 #include "util/vector.h"
-#include "wire/thread_activity.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +13,9 @@
 /* Both open /proc/PID/NAME. */
 int proc_open(pid_t pid, const char *name, int flags);
 FILE *proc_open_stream(pid_t pid, const char *name);
+
+/* Reads /proc/PID/task/TID/NAME. Returns the number of bytes, or -1. */
+ssize_t proc_read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, size_t size);
 
 /* A field of /proc/PID/status, such as "SigCgt". Returns false if there is none. */
 bool proc_status_field(pid_t pid, const char *field, char *value, size_t size);
@@ -41,6 +43,7 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
 struct task_status {
+    char state;          /* such as R, S or T */
     bool is_live;        /* false once it has begun to exit */
     bool has_made_exec;  /* since its fork */
     int64_t start_ns;    /* on CLOCK_BOOTTIME */
@@ -85,11 +88,6 @@ struct schedule {
     int64_t cpu_ns, queued_ns, turns;
 };
 bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
-
-/* Only a process that may trace the thread is told where it sleeps. */
-enum thread_place { THREAD_NOT_ASLEEP, THREAD_ASLEEP, THREAD_ASLEEP_UNSEEN };
-enum thread_place proc_thread_place(pid_t pid, pid_t tid, uint64_t *pc, uint64_t *sp,
-                                    enum thread_activity *activity);
 
 /* An entry of its auxiliary vector, or 0. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);

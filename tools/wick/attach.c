@@ -2,6 +2,7 @@
 #include "collect/collector.h"
 #include "command.h"
 #include "common/output_path.h"
+#include "process_ids.h"
 #include "util/command_line.h"
 #include "util/proc.h"
 #include "util/stop_signals.h"
@@ -12,7 +13,7 @@
 
 struct attach_run {
     struct options options;
-    VECTOR(pid_t) pids;
+    pid_list pids;
     struct outputs outputs;
     int stop_fd; /* readable once the user has asked to stop */
 };
@@ -75,16 +76,9 @@ static int run_attach(const struct command *command, int argc, char **argv)
     int operands = command_parse(command, groups, argc, argv);
     if (operands < 0)
         return EXIT_ERROR;
-    for (int i = 0; i < operands; i++) {
-        char *end;
-        long pid = strtol(argv[i], &end, 10);
-        if (pid > 0 && pid <= INT_MAX && pid != getpid() && !*end)
-            vector_push(&run.pids, (pid_t)proc_status_number((pid_t)pid, "Tgid", 0, pid));
-    }
     struct error error;
-    int status = !operands || run.pids.count != (size_t)operands
-                     ? fail(&error, "attach takes process ids\nTry 'wick attach --help'.")
-                     : options_check(&run.options, &error);
+    int status =
+        process_ids_parse(command, argv, &run.pids, &error) ?: options_check(&run.options, &error);
     if (status == 0)
         status = outputs_init(&run.outputs, &run.options, DEFAULT_AGENT_OUTPUT, run.pids.items[0],
                               &error);

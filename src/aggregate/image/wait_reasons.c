@@ -18,10 +18,11 @@ static enum thread_activity reason_by_name(const char *name)
 enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
                                     enum thread_activity by_call)
 {
-    for (int depth = 0; stack && depth < MAX_DEPTH; depth++) {
+    for (int depth = 0; stack && depth < MAX_DEPTH && by_call != ACTIVITY_RUNNING; depth++) {
         const struct function *function = profile_leaf(profile, stack);
         const struct language *language = language_of_kind(function->kind);
-        if (language->waits_in_any_call || by_call == ACTIVITY_CONDITION) {
+        if (language->waits_in_any_call || by_call == ACTIVITY_CONDITION ||
+            by_call == ACTIVITY_LOCK) {
             enum thread_activity reason = reason_by_name(profile_string(profile, function->name));
             if (reason != ACTIVITY_COUNT)
                 return reason;

@@ -13,6 +13,9 @@ enum {
     RED_ZONE_BYTES = 0,
 };
 
+/* Those that hold a system call's arguments. */
+#define CALL_ARGUMENT_REGISTERS 0, 1, 2, 3, 4, 5
+
 struct registers {
     uint64_t value[REGISTER_COUNT];
     uint64_t known; /* a bit for each value */

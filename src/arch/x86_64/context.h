@@ -106,6 +106,9 @@ __attribute__((always_inline)) static inline void context_capture(ucontext_t *co
                      : "rax");
 }
 
+/* Where glibc's struct pthread has the head of the robust list, which the kernel knows. */
+enum { ROBUST_LIST_IN_DESCRIPTOR = 0x2e0 };
+
 static inline uint64_t get_thread_pointer(void)
 {
     uint64_t pointer;

@@ -13,6 +13,9 @@ enum {
     RED_ZONE_BYTES = 128, /* a leaf may keep data this far below sp */
 };
 
+/* Those that hold a system call's arguments. */
+#define CALL_ARGUMENT_REGISTERS 5, 4, 1, 10, 8, 9
+
 struct registers {
     uint64_t value[REGISTER_COUNT];
     uint64_t known; /* a bit for each value */

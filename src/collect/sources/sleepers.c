@@ -5,6 +5,7 @@
 #include "ptrace/detour.h"
 #include "util/clock.h"
 #include "util/proc.h"
+#include "util/thread_call.h"
 
 #define FLUSH_EVERY_NS (50 * NS_PER_MS)
 #define MAPPINGS_EVERY_NS NS_PER_S
@@ -183,8 +184,11 @@ static void place_sleep(const struct visit *visit)
     struct perf_record record = {.tid = tid, .sample.stack = sleepers->stack};
     struct registers *registers = &record.sample.registers;
     uint64_t *pc = &registers->value[REGISTER_PC], *sp = &registers->value[REGISTER_SP];
-    enum thread_activity activity;
-    enum thread_place place = proc_thread_place(pid, tid, pc, sp, &activity);
+    struct thread_call call;
+    enum thread_place place = thread_call_read(pid, tid, &call);
+    enum thread_activity activity = thread_call_activity(tid, &call);
+    *pc = call.pc;
+    *sp = call.sp;
     if (place == THREAD_NOT_ASLEEP || aggregator_is_behind(sleepers->remotes.aggregator))
         return;
     if (place == THREAD_ASLEEP) {

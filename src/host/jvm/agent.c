@@ -1,6 +1,7 @@
 #include "host/jvm/agent.h"
 
 #include "common/options.h"
+#include "context.h"
 #include "host/jvm/learn_layout.h"
 #include "host/jvm/objects.h"
 #include "host/jvm/parks.h"
@@ -50,16 +51,43 @@ static void conceal_handler(const struct vm_tables *tables, const char *library_
         imports_redirect(library_path, &(struct redirect){"dlsym", (void *)find_symbol}, 1);
 }
 
+static bool is_own_vm_thread(uint64_t address)
+{
+    uint64_t base = 0, size = 0;
+    runtime_peek(&base, address + vm.thread.stack_base.offset, sizeof base);
+    runtime_peek(&size, address + vm.thread.stack_size.offset, sizeof size);
+    return base - (uintptr_t)&base < size && size < base && base % 4096 == 0;
+}
+
+/* The VM keeps each thread's Thread* under a pthread key, and the C library keeps the values of
+ * its first keys in the thread's descriptor. */
+static bool find_thread_slot(void)
+{
+    enum { KEYS_IN_DESCRIPTOR = 32, DESCRIPTOR_WORDS = 256 };
+    uint64_t words[DESCRIPTOR_WORDS], descriptor = (uintptr_t)pthread_self();
+    size_t count = runtime_peek(words, descriptor, sizeof words) / 8;
+    for (pthread_key_t key = 0; key < KEYS_IN_DESCRIPTOR; key++) {
+        uint64_t value = (uintptr_t)pthread_getspecific(key);
+        for (size_t i = 0; value && i < count; i++) {
+            if (words[i] == value && is_own_vm_thread(value)) {
+                vm.thread.slot = (int64_t)(descriptor + i * 8 - get_thread_pointer());
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
 {
     Dl_info place;
     struct vm_tables tables;
-    void *library =
-        dladdr(inside_vm, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!library || !vm_tables_open(&tables, library))
+    if (!dladdr(inside_vm, &place) || !vm_tables_open(&tables, inside_vm))
         return fail(error, "it is not HotSpot");
-    if (learn_layout(&tables, library, error) < 0)
-        return -1;
+    const char *missing = learn_layout(&tables, inside_vm);
+    if (missing)
+        return fail(error, "its tables do not describe %s", missing);
+    vm.thread.has_slot = find_thread_slot();
     call_sites = runtime_map_table(sizeof *call_sites);
     if (!call_sites)
         return fail(error, "there is no memory for their names");

@@ -1,13 +1,10 @@
 #include "host/jvm/learn_layout.h"
 
 #include "common/macros.h"
-#include "context.h"
 #include "host/process/private_symbols.h"
-#include "host/signal/runtime.h"
+#include "host/process/symbols.h"
 #include "hotspot_frame.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
 
 /* Remembers the first thing that is needed and missing. */
@@ -193,9 +190,9 @@ static void keep_private_symbol(const char *name, const void *address, size_t si
             *wanted[i].field = (struct vm_field){(uintptr_t)address, size, false};
 }
 
-static void learn_private_symbols(void *library)
+static void learn_private_symbols(const void *inside_vm)
 {
-    private_symbols_visit(dlsym(library, "JNI_CreateJavaVM"), keep_private_symbol, NULL);
+    private_symbols_visit(inside_vm, keep_private_symbol, NULL);
     if (vm.version < 21) /* the previews had other layouts */
         vm.continuation.return_barrier.size = 0;
 }
@@ -220,50 +217,23 @@ static void learn_objects(const struct learner *l)
     vm.thread_name.has_handle = vm.version >= 16;
 }
 
-static bool is_own_vm_thread(uint64_t address)
+static void learn_thread_starters(const void *inside_vm)
 {
-    uint64_t base = 0, size = 0;
-    runtime_peek(&base, address + vm.thread.stack_base.offset, sizeof base);
-    runtime_peek(&size, address + vm.thread.stack_size.offset, sizeof size);
-    return base - (uintptr_t)&base < size && size < base && base % 4096 == 0;
+    vm.thread_starters[0] = (uintptr_t)inside_vm;
+    vm.thread_starters[1] = (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_join");
+    vm.thread_starters[2] = (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "JLI_Launch");
+    /* Before glibc 2.34, libc is not libpthread. */
+    vm.thread_starters[3] = (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "getauxval");
 }
 
-/* The VM keeps each thread's Thread* under a pthread key, and the C library keeps the values of
- * its first keys in the thread's descriptor. */
-static bool find_thread_slot(void)
-{
-    enum { KEYS_IN_DESCRIPTOR = 32, DESCRIPTOR_WORDS = 256 };
-    uint64_t words[DESCRIPTOR_WORDS], descriptor = (uintptr_t)pthread_self();
-    size_t count = runtime_peek(words, descriptor, sizeof words) / 8;
-    for (pthread_key_t key = 0; key < KEYS_IN_DESCRIPTOR; key++) {
-        uint64_t value = (uintptr_t)pthread_getspecific(key);
-        for (size_t i = 0; value && i < count; i++) {
-            if (words[i] == value && is_own_vm_thread(value)) {
-                vm.thread.slot = (int64_t)(descriptor + i * 8 - get_thread_pointer());
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static void learn_thread_starters(void *library)
-{
-    void *launcher = dlopen("libjli.so", RTLD_LAZY | RTLD_NOLOAD);
-    vm.thread_starters[0] = (uintptr_t)dlsym(library, "JNI_CreateJavaVM");
-    vm.thread_starters[1] = (uintptr_t)dlsym(library, "pthread_join");
-    vm.thread_starters[2] = launcher ? (uintptr_t)dlsym(launcher, "JLI_Launch") : 0;
-    vm.thread_starters[3] = (uintptr_t)dlsym(library, "getauxval"); /* if libc is not libpthread */
-}
-
-int learn_layout(const struct vm_tables *tables, void *library, struct error *error)
+const char *learn_layout(const struct vm_tables *tables, const void *inside_vm)
 {
     struct learner learner = {tables, NULL};
     int major = vm_static(need(&learner, "Abstract_VM_Version::_vm_major_version"));
     /* HotSpot had numbers of its own up to JDK 8, whose 25 came without a security number. */
     bool is_old = !maybe(&learner, "Abstract_VM_Version::_vm_security_version").size;
     if (is_old && major != 25)
-        return fail(error, "it is older than JDK 8");
+        return "JDK 8 or a later one";
     vm.version = is_old ? 8 : major;
     vm.integer_bias = vm.version >= 20;
 
@@ -273,10 +243,9 @@ int learn_layout(const struct vm_tables *tables, void *library, struct error *er
     learn_interpreter(&learner);
     learn_methods(&learner);
     if (learner.missing)
-        return fail(error, "its tables do not describe %s", learner.missing);
-    vm.thread.has_slot = find_thread_slot();
-    learn_private_symbols(library);
+        return learner.missing;
+    learn_private_symbols(inside_vm);
     learn_objects(&learner);
-    learn_thread_starters(library);
-    return 0;
+    learn_thread_starters(inside_vm);
+    return NULL;
 }

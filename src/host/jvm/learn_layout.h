@@ -2,11 +2,10 @@
 #ifndef WICK_HOST_JVM_LEARN_LAYOUT_H
 #define WICK_HOST_JVM_LEARN_LAYOUT_H
 
-#include "common/error.h"
 #include "host/jvm/vm_tables.h"
 
-/* Call it on one of the VM's threads, once the VM has settled its options. library is libjvm.so's
- * handle. The error says what is unknown about this VM. */
-int learn_layout(const struct vm_tables *tables, void *library, struct error *error);
+/* Call it once the VM has settled its options. inside_vm is an address in libjvm.so. Returns what
+ * the tables fail to describe, or NULL. It leaves vm.thread.slot to its caller. */
+const char *learn_layout(const struct vm_tables *tables, const void *inside_vm);
 
 #endif

@@ -1,7 +1,7 @@
 #include "host/jvm/vm_tables.h"
 
-#include <dlfcn.h>
-#include <stdio.h>
+#include "host/process/symbols.h"
+
 #include <string.h>
 
 #define EACH_ENTRY(entry, table)                                                 \
@@ -13,19 +13,17 @@ static const char *text_at(const char *entry, uint64_t offset)
     return (const char *)vm_word((uintptr_t)entry + offset);
 }
 
-static uint64_t exported(void *library, const char *suffix, bool *all_found)
+static uint64_t exported(const void *inside_vm, const char *name, bool *all_found)
 {
-    char name[64];
-    snprintf(name, sizeof name, "gHotSpotVM%s", suffix);
-    const uint64_t *value = dlsym(library, name);
+    const uint64_t *value = symbol_find_beside(inside_vm, name);
     *all_found &= value != NULL;
     return value ? *value : 0;
 }
 
-bool vm_tables_open(struct vm_tables *tables, void *library)
+bool vm_tables_open(struct vm_tables *tables, const void *inside_vm)
 {
     bool found = true;
-#define GET(suffix) exported(library, suffix, &found)
+#define GET(suffix) exported(inside_vm, "gHotSpotVM" suffix, &found)
     *tables = (struct vm_tables){
         .fields = {(const char *)GET("Structs"), GET("StructEntryArrayStride"),
                    GET("StructEntryTypeNameOffset")},

@@ -14,8 +14,8 @@ struct vm_tables {
     uint64_t member_at, type_at, is_static_at, offset_at, address_at, size_at, value_at;
 };
 
-/* Fails if the library, a handle from dlopen, has no such tables. */
-bool vm_tables_open(struct vm_tables *tables, void *library);
+/* Fails if the library that holds the address has no such tables. */
+bool vm_tables_open(struct vm_tables *tables, const void *inside_vm);
 
 /* name is "Type::member", or several such with spaces between, of which the first found counts. */
 struct vm_field vm_tables_field(const struct vm_tables *tables, const char *names);

@@ -153,27 +153,6 @@ void imports_wrap(const void *only, const void *never, const struct wrapper *wra
     dl_iterate_phdr(wrap_module, &wrapping);
 }
 
-static int find_import(struct dl_phdr_info *module, size_t size, void *name)
-{
-    const Elf64_Sym *symbols = dynamic_pointer(module, DT_SYMTAB);
-    const char *names = dynamic_pointer(module, DT_STRTAB);
-    const Elf64_Rela *table = dynamic_pointer(module, DT_JMPREL);
-    for (int pass = 0; pass < 2; pass++, table = dynamic_pointer(module, DT_RELA)) {
-        size_t count = dynamic_value(module, pass ? DT_RELASZ : DT_PLTRELSZ) / sizeof *table;
-        for (size_t i = 0; table && symbols && names && i < count; i++)
-            if (ELF64_R_SYM(table[i].r_info) &&
-                bytes_equal(names + symbols[ELF64_R_SYM(table[i].r_info)].st_name, name,
-                            text_length(name, SIZE_MAX) + 1))
-                return 1;
-    }
-    return -1;
-}
-
-bool imports_of_executable_include(const char *name)
-{
-    return dl_iterate_phdr(find_import, (void *)name) > 0;
-}
-
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count)
 {
     dl_iterate_phdr(redirect_module, &(struct request){module_name, NULL, redirects, count});

@@ -29,6 +29,4 @@ struct wrapper {
 void imports_wrap(const void *only, const void *never, const struct wrapper *wrappers,
                   size_t count);
 
-bool imports_of_executable_include(const char *name);
-
 #endif

@@ -1,18 +1,10 @@
 #include "host/process/private_symbols.h"
 
 #include "host/process/dynamic.h"
+#include "host/process/module_file.h"
 
-#include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-struct file {
-    const char *bytes;
-    size_t size;
-};
 
 struct module_search {
     const void *address;
@@ -31,26 +23,13 @@ static bool find_module(const void *address, struct dl_phdr_info *module)
     return dl_iterate_phdr(keep_if_holder, &(struct module_search){address, module});
 }
 
-static struct file map_file(const char *path)
-{
-    struct stat status;
-    void *bytes = MAP_FAILED;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return (struct file){0};
-    if (fstat(fd, &status) == 0)
-        bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    close(fd);
-    return bytes == MAP_FAILED ? (struct file){0} : (struct file){bytes, status.st_size};
-}
-
-static const void *part_of(struct file file, uint64_t offset, uint64_t size)
+static const void *part_of(struct mapped_file file, uint64_t offset, uint64_t size)
 {
     return offset <= file.size && size <= file.size - offset ? file.bytes + offset : NULL;
 }
 
 /* An upgrade may have replaced the file. The first page has the layout and the build ID. */
-static bool is_loaded_file(struct file file, const struct dl_phdr_info *module)
+static bool is_loaded_file(struct mapped_file file, const struct dl_phdr_info *module)
 {
     enum { COMPARED_BYTES = 4096 };
     const Elf64_Phdr *first = find_segment(module, PT_LOAD, NULL);
@@ -58,7 +37,7 @@ static bool is_loaded_file(struct file file, const struct dl_phdr_info *module)
            memcmp(file.bytes, (void *)(module->dlpi_addr + first->p_vaddr), COMPARED_BYTES) == 0;
 }
 
-static void visit_table(struct file file, const Elf64_Shdr *table, const Elf64_Shdr *strings,
+static void visit_table(struct mapped_file file, const Elf64_Shdr *table, const Elf64_Shdr *strings,
                         uint64_t bias, int type, private_symbol_visitor *visit, void *data)
 {
     const Elf64_Sym *symbols = part_of(file, table->sh_offset, table->sh_size);
@@ -78,7 +57,7 @@ static void visit_symbols(const void *address, int type, private_symbol_visitor 
     struct dl_phdr_info module;
     if (!find_module(address, &module))
         return;
-    struct file file = map_file(*module.dlpi_name ? module.dlpi_name : "/proc/self/exe");
+    struct mapped_file file = module_file_map(&module);
     if (!file.bytes)
         return;
     const Elf64_Ehdr *header = (const void *)file.bytes;
@@ -90,7 +69,7 @@ static void visit_symbols(const void *address, int type, private_symbol_visitor 
         if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
             visit_table(file, &sections[i], &sections[sections[i].sh_link], module.dlpi_addr, type,
                         visit, data);
-    munmap((void *)file.bytes, file.size);
+    module_file_unmap(file);
 }
 
 void private_symbols_visit(const void *address, private_symbol_visitor *visit, void *data)

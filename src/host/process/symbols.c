@@ -148,6 +148,27 @@ void *symbol_find_beside(const void *address, const char *name)
     return find((struct search){.scope = SYMBOLS_ALL, .beside = address, .name = name});
 }
 
+static int find_import(struct dl_phdr_info *module, size_t size, void *name)
+{
+    const Elf64_Sym *symbols = dynamic_pointer(module, DT_SYMTAB);
+    const char *names = dynamic_pointer(module, DT_STRTAB);
+    const Elf64_Rela *table = dynamic_pointer(module, DT_JMPREL);
+    for (int pass = 0; pass < 2; pass++, table = dynamic_pointer(module, DT_RELA)) {
+        size_t count = dynamic_value(module, pass ? DT_RELASZ : DT_PLTRELSZ) / sizeof *table;
+        for (size_t i = 0; table && symbols && names && i < count; i++)
+            if (ELF64_R_SYM(table[i].r_info) &&
+                is_text(names + symbols[ELF64_R_SYM(table[i].r_info)].st_name, name,
+                        text_length(name, SIZE_MAX)))
+                return 1;
+    }
+    return -1;
+}
+
+bool symbol_is_imported_by_executable(const char *name)
+{
+    return dl_iterate_phdr(find_import, (void *)name) > 0;
+}
+
 static int note_own_path(struct dl_phdr_info *module, size_t size, void *path)
 {
     *(const char **)path = module->dlpi_name;

@@ -31,6 +31,8 @@ void symbols_adopt(const struct adopted_symbol *list);
 /* Finds a symbol in the module that holds the address. */
 void *symbol_find_beside(const void *address, const char *name);
 
+bool symbol_is_imported_by_executable(const char *name);
+
 /* The path by which this library was loaded. */
 const char *library_path(void);
 

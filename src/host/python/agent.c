@@ -1,7 +1,5 @@
 /* Finds CPython in the process, by its symbols, whether it is the program or a library. */
-#include "context.h"
 #include "host/process/imports.h"
-#include "host/process/symbols.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/objects.h"
@@ -9,11 +7,8 @@
 #include "host/session/session.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 /* From 3.12 on, os.fork warns if this file shows a second thread, which may be wick's own for wall
  * time. Without the file, it counts Python's threads. */
@@ -25,15 +20,6 @@ static FILE *open_unless_thread_count(const char *path, const char *mode)
     return NULL;
 }
 
-static void find_thread_starters(void)
-{
-    python.thread_starters[0] = (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "getauxval");
-    python.thread_starters[1] =
-        (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_join");
-    if (imports_of_executable_include("Py_BytesMain")) /* as opposed to a program that embeds it */
-        python.thread_starters[2] = getauxval(AT_ENTRY);
-}
-
 static void hook_events(void)
 {
     python_hook_objects();
@@ -43,18 +29,10 @@ static void hook_events(void)
 
 static void activate(void)
 {
-    const char *(*get_version)(void) = symbol_find("Py_GetVersion");
-    python.runtime = (uintptr_t)symbol_find("_PyRuntime");
-    python.code_type = (uintptr_t)symbol_find("PyCode_Type");
-    python.string_type = (uintptr_t)symbol_find("PyUnicode_Type");
-    python.evaluator = (uintptr_t)symbol_find("_PyEval_EvalFrameDefault");
-    python.gil_holder = symbol_find("_PyThreadState_UncheckedGet");
-    if (!get_version)
+    const char *version = python_version();
+    if (!version)
         return;
-    char *rest;
-    const char *version = get_version();
-    long major = strtol(version, &rest, 10), minor = strtol(rest + (*rest == '.'), NULL, 10);
-    if (!python.evaluator || !python_learn_layout((int)major, (int)minor)) {
+    if (!python_learn(version)) {
         char note[128];
         snprintf(note, sizeof note,
                  "Only native frames are shown for Python %.*s: wick knows the releases "
@@ -63,9 +41,7 @@ static void activate(void)
         channel_note(note);
         return;
     }
-    python.thread_id_distance = (uintptr_t)pthread_self() - get_thread_pointer();
-    find_thread_starters();
-    if (minor >= 12)
+    if (python.minor >= 12)
         imports_redirect_beside((void *)python.evaluator,
                                 &(struct redirect){"fopen64", open_unless_thread_count}, 1);
     const char *jit = getenv("PYTHON_JIT");

@@ -2,8 +2,12 @@
 #include "host/python/layouts.h"
 
 #include "common/macros.h"
+#include "context.h"
+#include "host/process/symbols.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 enum { OLDEST_MINOR = 9, FIRST_WITH_DEBUG_OFFSETS = 13 };
 
@@ -52,7 +56,7 @@ static bool look_up_offsets(void)
     return true;
 }
 
-bool python_learn_layout(int major, int minor)
+static bool learn_layout(int major, int minor)
 {
     if (major != 3 || (size_t)(minor - OLDEST_MINOR) >= COUNT_OF(layouts) || !python.runtime)
         return false;
@@ -61,4 +65,44 @@ bool python_learn_layout(int major, int minor)
     python.string_width_shift = 2;
     python.wide_data_distance = minor < 12 ? 24 : 16;
     return minor < FIRST_WITH_DEBUG_OFFSETS || look_up_offsets();
+}
+
+static void find_thread_starters(void)
+{
+    python.thread_starters[0] = (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "getauxval");
+    python.thread_starters[1] =
+        (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_join");
+    if (symbol_is_imported_by_executable(
+            "Py_BytesMain")) /* as opposed to a program that embeds it */
+        python.thread_starters[2] = getauxval(AT_ENTRY);
+}
+
+const char *python_version(void)
+{
+    const char *(*get_version)(void) = symbol_find("Py_GetVersion");
+    return get_version ? get_version() : NULL;
+}
+
+static int take_number(const char **text)
+{
+    int number = 0;
+    while (**text >= '0' && **text <= '9' && number < 1000)
+        number = number * 10 + *(*text)++ - '0';
+    *text += **text == '.';
+    return number;
+}
+
+bool python_learn(const char *version)
+{
+    python.runtime = (uintptr_t)symbol_find("_PyRuntime");
+    python.code_type = (uintptr_t)symbol_find("PyCode_Type");
+    python.string_type = (uintptr_t)symbol_find("PyUnicode_Type");
+    python.evaluator = (uintptr_t)symbol_find("_PyEval_EvalFrameDefault");
+    python.gil_holder = symbol_find("_PyThreadState_UncheckedGet");
+    int major = take_number(&version), minor = take_number(&version);
+    if (!python.evaluator || !learn_layout(major, minor))
+        return false;
+    python.thread_id_distance = (uintptr_t)pthread_self() - get_thread_pointer();
+    find_thread_starters();
+    return true;
 }

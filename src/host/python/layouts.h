@@ -5,7 +5,10 @@
 
 #define KNOWN_PYTHON_VERSIONS "3.9 to 3.15"
 
-/* Fills in the offsets, given python.runtime. Fails for a version that it does not know. */
-bool python_learn_layout(int major, int minor);
+/* As in sys.version, or NULL if the process has no CPython. */
+const char *python_version(void);
+
+/* Fills in signal/layout.h. Fails for a version that it does not know. */
+bool python_learn(const char *version);
 
 #endif

@@ -90,7 +90,7 @@ void python_hook_objects(void)
 
     /* A program that embeds Python goes on after it. */
     is_finalizing = symbol_find("Py_IsFinalizing") ?: symbol_find("_Py_IsFinalizing");
-    if (is_finalizing && (imports_of_executable_include("Py_BytesMain") ||
+    if (is_finalizing && (symbol_is_imported_by_executable("Py_BytesMain") ||
                           symbol_find_beside((void *)getauxval(AT_ENTRY), "Py_BytesMain")))
         live_blocks_are_final = has_begun_to_end;
 }

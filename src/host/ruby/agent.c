@@ -2,6 +2,7 @@
 
 #include "common/ruby_versions.h"
 #include "host/process/symbols.h"
+#include "host/ruby/functions.h"
 #include "host/ruby/names.h"
 #include "host/ruby/objects.h"
 #include "host/ruby/signal/job.h"
@@ -81,24 +82,9 @@ static void hook_events(void)
         job_post();
 }
 
-static bool find_functions(void)
-{
-    bool all_found = true;
-#define FIND(type, name, parameters) all_found &= (ruby.name = symbol_find(#name)) != NULL;
-    RUBY_FUNCTIONS(FIND)
-#undef FIND
-    ruby.preregister_job = symbol_find("rb_postponed_job_preregister");
-    ruby.trigger_job = symbol_find("rb_postponed_job_trigger");
-    ruby.register_job = symbol_find("rb_postponed_job_register_one");
-    ruby.flush_jobs = symbol_find("rb_postponed_job_flush");
-    ruby.argv0 = symbol_find("rb_argv0");
-    ruby.job = run_job;
-    return all_found && ruby.argv0 && (ruby.trigger_job || ruby.register_job);
-}
-
 static void activate(const int *version)
 {
-    if (!ruby_version_is_known(version) || !find_functions()) {
+    if (!ruby_version_is_known(version) || !ruby_find_functions()) {
         channel_note("Only native frames are shown: wick knows Ruby " KNOWN_RUBY_VERSIONS ".");
         return;
     }
@@ -106,6 +92,7 @@ static void activate(const int *version)
         channel_note("Only native frames are shown: there is no memory for Ruby's.");
         return;
     }
+    ruby.job = run_job;
     ruby.state = VM_FOUND;
     const char *mn_threads = getenv("RUBY_MN_THREADS");
     has_mn_threads = version[0] >= 4 && mn_threads && strtol(mn_threads, NULL, 10) > 0;

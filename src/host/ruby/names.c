@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MAX_TEXT_BYTES = 2048, CONFIRMED_FRAMES = 256 };
+enum { CONFIRMED_FRAMES = 256 };
 
 /* Ractors run in parallel, and naming may start a GC: entries must not move meanwhile. */
 static _Atomic bool is_naming;
@@ -120,41 +120,14 @@ void names_follow_compaction(void *unused)
     relink_and_open();
 }
 
-struct frame_description describe_frame(VALUE frame)
-{
-    struct frame_description description = {ruby.rb_profile_frame_full_label(frame), ruby.nil, 0};
-    if (!method_body(frame, METHOD_IN_C)) {
-        description.file = ruby.rb_profile_frame_absolute_path(frame);
-        if (description.file == ruby.nil)
-            description.file = ruby.rb_profile_frame_path(frame);
-        VALUE line = ruby.rb_profile_frame_first_lineno(frame);
-        description.line = line == ruby.nil ? 0 : MAX(ruby.rb_num2long(line), 0);
-    }
-    return description;
-}
-
-/* "#<Class:0x00007f4d878d1720>#call" would be another function in each run. */
-static size_t copy_without_addresses(char *out, const char *name)
-{
-    enum { ADDRESS_DIGITS = 16 };
-    size_t length = 0;
-    while (*name && length < MAX_TEXT_BYTES) {
-        if (strncmp(name, ":0x", 3) == 0 && strspn(name + 3, "0123456789abcdef") == ADDRESS_DIGITS)
-            name += 3 + ADDRESS_DIGITS;
-        else
-            out[length++] = *name++;
-    }
-    return length;
-}
-
 static bool send_name(uint32_t id, uint32_t line, const char *name, const char *file)
 {
     if (!channel_enter())
         return true;
-    char text[MAX_TEXT_BYTES];
+    char text[MAX_DESCRIPTION_BYTES];
     bool sent =
         channel_send_function(id, FUNCTION_RUBY, line, text, copy_without_addresses(text, name),
-                              file, strnlen(file, MAX_TEXT_BYTES));
+                              file, strnlen(file, MAX_DESCRIPTION_BYTES));
     channel_leave();
     return sent;
 }

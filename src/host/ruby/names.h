@@ -3,17 +3,9 @@
 #ifndef WICK_HOST_RUBY_NAMES_H
 #define WICK_HOST_RUBY_NAMES_H
 
-#include "host/ruby/signal/vm.h"
+#include "host/ruby/description.h"
 
 /* Strings, or nil. */
-struct frame_description {
-    VALUE name, file;
-    uint32_t line;
-};
-
-/* Allocates, and may raise. */
-struct frame_description describe_frame(VALUE frame);
-
 void names_send(void);
 
 /* Before the first tick. It alone needs no GVL. */

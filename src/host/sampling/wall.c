@@ -206,6 +206,7 @@ static bool visit_all(int64_t cpu_before_ns)
 static void *run(void *unused)
 {
     static struct thread scratch;
+    scratch.is_stand_in = true;
     sampler.tid = kernel_call(SYS_gettid);
     kernel_call(SYS_prctl, PR_SET_NAME, "wick-wall");
     /* The C library puts a thread's descriptor at the top of its stack. */

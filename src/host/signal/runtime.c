@@ -1,7 +1,5 @@
 #include "host/signal/runtime.h"
 
-#include "host/signal/proxy.h"
-
 _Atomic(const struct runtime *) active_runtimes[MAX_RUNTIMES];
 _Atomic uint32_t runtime_generation;
 
@@ -34,7 +32,7 @@ bool runtime_walk(struct thread *thread, void *context)
 
 bool runtime_walks_sleeper(const struct thread *thread)
 {
-    return thread == proxy.scratch;
+    return thread->is_stand_in;
 }
 
 size_t runtime_peek(void *to, uint64_t address, size_t size)

@@ -45,6 +45,7 @@ struct thread {
     _Atomic enum thread_state state;
     _Atomic int timer;                          /* the kernel's id, or -1 */
     _Atomic uint32_t arming_epoch, armed_epoch; /* ticks count once both are the channel's */
+    bool is_stand_in;                           /* for another process's thread, in the reader */
     bool reports_its_end;
     bool blocks_borrowed; /* since before the recording, so its timer sends the spare signal */
     uint8_t destructor_rounds;

@@ -75,10 +75,10 @@ static void send_with_text(struct remote *remote, const struct record *fixed, si
     free(record);
 }
 
-static void send_name(struct remote *remote, const struct remote_thread *thread)
+void remote_send_whole_name(struct remote *remote, uint32_t tid, const char *name)
 {
-    struct record header = {.type = RECORD_THREAD_NAME, .id = thread->tid};
-    send_with_text(remote, &header, sizeof header, thread->name);
+    struct record header = {.type = RECORD_THREAD_NAME, .id = tid};
+    send_with_text(remote, &header, sizeof header, name);
 }
 
 void remote_name_thread(struct remote *remote, uint32_t tid, const char *name)
@@ -88,7 +88,7 @@ void remote_name_thread(struct remote *remote, uint32_t tid, const char *name)
         return;
     snprintf(thread->name, sizeof thread->name, "%s", name);
     if (thread->is_announced)
-        send_name(remote, thread);
+        remote_send_whole_name(remote, tid, thread->name);
 }
 
 void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns)
@@ -216,7 +216,7 @@ static void announce_thread(struct remote *remote, uint32_t tid)
         return;
     thread->is_announced = true;
     send_record(remote, &start.header);
-    send_name(remote, thread);
+    remote_send_whole_name(remote, tid, thread->name);
 }
 
 static void announce_kernel_names(struct remote *remote, const struct sample_record *sample)

@@ -61,6 +61,9 @@ void remote_free(void *remote);
 struct remote_thread *remote_thread(struct remote *remote, uint32_t tid);
 void remote_name_thread(struct remote *remote, uint32_t tid, const char *name);
 
+/* For an announced thread, of whose name the kernel has kept only the start. */
+void remote_send_whole_name(struct remote *remote, uint32_t tid, const char *name);
+
 /* Here and in a sample, cpu_ns is the thread's clock since its first, or 0 if that is not known. */
 void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns);
 

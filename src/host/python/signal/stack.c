@@ -152,8 +152,13 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     state->thread = 0; /* its memory may soon be another thread's */
 
     native_frames_collect(&merge.native, thread, context);
-    if (merge.native.reached_root && !merge.native.has_interpreter)
-        return CLAIM_NONE;
+    if (merge.native.reached_root && !merge.native.has_interpreter) {
+        if (!runtime_walks_sleeper(thread))
+            return CLAIM_NONE;
+        /* A walk that began without registers may have guessed its way to a false root. */
+        merge.native.reached_root = false;
+        merge.native.lacks_callers = true;
+    }
     fault_guard_run(thread, context, push_interpreters, &merge);
     merge.walk->is_unsettled =
         !merge.is_whole || (!merge.has_python && merge.native.evaluator_count);

@@ -114,8 +114,10 @@ static void capture_stack(void *argument)
     struct capture *capture = argument;
     struct walk *walk = &capture->thread->walk;
 
-    /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. */
-    bool reached_root = walk_to_interpreter(capture->thread, capture->context) == WALK_ROOT;
+    /* A thread that never entered Ruby might allocate Ruby's TLS if we asked about it. That does no
+     * harm in the reader, whose walk may have guessed its way to a false root. */
+    bool reached_root = walk_to_interpreter(capture->thread, capture->context) == WALK_ROOT &&
+                        !runtime_walks_sleeper(capture->thread);
     if ((reached_root && count_frames_outside_ruby(walk) == walk->depth) ||
         !ruby.ruby_native_thread_p())
         return;

@@ -37,6 +37,8 @@ struct ruby_data_type {
     X(VALUE, rb_thread_current, (void)) \
     /* These do not: */ \
     X(VALUE, rb_profile_frame_full_label, (VALUE frame)) \
+    X(VALUE, rb_profile_frame_label, (VALUE frame)) \
+    X(VALUE, rb_profile_frame_method_name, (VALUE frame)) \
     X(VALUE, rb_profile_frame_absolute_path, (VALUE frame)) \
     X(VALUE, rb_profile_frame_path, (VALUE frame)) \
     X(VALUE, rb_profile_frame_first_lineno, (VALUE frame)) \

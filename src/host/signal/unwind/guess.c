@@ -155,7 +155,7 @@ enum walk_end walk_guess(struct walk *walk, bool in_module)
 }
 
 bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *module,
-                             uint64_t address)
+                             uint64_t address, int64_t cfa_offset)
 {
     struct unwind_entry entry;
     if (walk->cursor.registers.value[REGISTER_FP] ||
@@ -172,7 +172,7 @@ bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *modu
     struct bare_frame caller;
     uint64_t word;
     if (search(walk, query, &caller) == CALLER_FOUND) {
-        walk->cursor.registers.value[REGISTER_FP] = caller.sp - 16;
+        walk->cursor.registers.value[REGISTER_FP] = caller.sp - cfa_offset;
         return true;
     }
     /* The search knows no caller in generated code. That is found only in a frame of fixed size,

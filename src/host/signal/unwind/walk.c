@@ -260,7 +260,8 @@ enum walk_end walk_native_until(struct walk *walk, uint32_t depth)
             if (LIKELY(step_by_rule(walk, rule)))
                 continue;
             if (walk->lacks_frame_pointer && rule.kind == RULE_FROM_FP &&
-                walk_find_frame_pointer(walk, module, address) && step_by_rule(walk, rule)) {
+                walk_find_frame_pointer(walk, module, address, (int64_t)rule.cfa_offset * 8) &&
+                step_by_rule(walk, rule) && walk->cursor.registers.value[REGISTER_PC]) {
                 module = NULL; /* the search may have replaced it */
                 continue;
             }

@@ -117,8 +117,9 @@ const struct loaded_module *walk_module(struct walk *walk, uint64_t address);
 /* Steps without CFI. Returns WALK_GENERATED_CODE if it moved the cursor. */
 enum walk_end walk_guess(struct walk *walk, bool in_module);
 
-/* For a frame that has a frame pointer whose value is not known: looks for it on the stack. */
+/* For a frame that has a frame pointer whose value is not known: looks for it on the stack.
+ * cfa_offset is how far above it the frame ends, which in libffi is not the usual 16 bytes. */
 bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *module,
-                             uint64_t address);
+                             uint64_t address, int64_t cfa_offset);
 
 #endif

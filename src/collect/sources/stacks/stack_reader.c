@@ -1,0 +1,347 @@
+#include "collect/sources/stacks/stack_reader.h"
+
+#include "collect/elf_headers.h"
+#include "collect/sources/ring/record_check.h"
+#include "collect/sources/stacks/reader_process.h"
+#include "profile/languages.h"
+#include "ptrace/detour.h"
+#include "util/clock.h"
+#include "wire/host_calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define PATIENCE_NS (2 * NS_PER_S)
+
+enum { MAX_FAILURES = 3, MAX_NOTES = 8 };
+
+struct stack_reader {
+    struct remote *remote;
+    struct reader_process process;
+    bool expects_runtime, is_first_of_look;
+    int failures, notes;
+
+    /* What the reader process has been told: */
+    uint64_t told_arrivals;
+    uint64_t file_inodes[MAX_READER_FILES];
+    size_t file_count;
+    VECTOR(uint64_t) biases; /* by a module's id there */
+    bool found_no_runtime;   /* in those modules */
+
+    /* The stack that was read last: */
+    struct perf_record copy;
+    bool is_walked;
+};
+
+/* All readers are used by one thread, and one at a time. */
+static uint8_t copied_stack[MAX_STACK_COPY_BYTES - RED_ZONE_BYTES];
+static union {
+    struct record record;
+    struct reader_stack stack;
+} answer;
+
+struct stack_reader *stack_reader_new(struct remote *remote)
+{
+    struct stack_reader *reader = xcalloc(1, sizeof *reader);
+    reader->remote = remote;
+    return reader;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+    reader_process_end(&reader->process);
+    vector_free(&reader->biases);
+    free(reader);
+}
+
+void stack_reader_expect_runtime(struct stack_reader *reader)
+{
+    reader->expects_runtime = true;
+}
+
+void stack_reader_begin_look(struct stack_reader *reader)
+{
+    reader->is_first_of_look = true;
+}
+
+uint64_t stack_reader_robust_list(pid_t tid)
+{
+    static enum { UNKNOWN, SURVIVABLE, FATAL } verdict;
+    if (verdict == UNKNOWN)
+        verdict =
+            !seccomp_is_active() || call_is_survivable((struct host_call){SYS_get_robust_list, -1})
+                ? SURVIVABLE
+                : FATAL;
+    uint64_t head = 0, size;
+    if (verdict == SURVIVABLE)
+        syscall(SYS_get_robust_list, tid, &head, &size);
+    return head;
+}
+
+static const struct language *runtime_in(const struct mapping *mapping)
+{
+    const struct language *language = language_of_runtime_file(mapping->path);
+    return language && language_has_agent(language) ? language : NULL;
+}
+
+/* Returns the count if the reader process lacks the file. */
+static size_t file_index(const struct stack_reader *reader, const struct mapping *mapping)
+{
+    size_t index = 0;
+    while (index < reader->file_count && reader->file_inodes[index] != mapping->inode)
+        index++;
+    return index;
+}
+
+static bool is_new_runtime_file(const struct stack_reader *reader, const struct mapping *mapping)
+{
+    return reader->file_count < MAX_READER_FILES && runtime_in(mapping) &&
+           file_index(reader, mapping) == reader->file_count;
+}
+
+static bool start_process(struct stack_reader *reader)
+{
+    const struct remote *remote = reader->remote;
+    pid_t pid = (pid_t)remote->pid;
+    struct reader_setup setup = {
+        READER_SETUP, getpagesize(), proc_auxiliary_value(pid, AT_ENTRY), {0}};
+    int fds[MAX_READER_FILES] = {0};
+    reader->told_arrivals = reader->file_count = reader->biases.count = 0;
+    vector_each (known, &remote->mappings) {
+        if (!is_new_runtime_file(reader, &known->mapping))
+            continue;
+        int *fd = &fds[reader->file_count];
+        struct stat status = {.st_size = 1};
+        free(mapping_describe(&known->mapping, pid, remote->root_fd, fd));
+        if (*fd < 0)
+            *fd = open("/", O_PATH | O_CLOEXEC); /* which cannot be mapped */
+        fstat(*fd, &status);
+        setup.file_sizes[reader->file_count] = MAX(status.st_size, 1);
+        reader->file_inodes[reader->file_count++] = known->mapping.inode;
+    }
+    int memory_fd = proc_open(proc_live_thread(pid), "mem", O_RDONLY);
+    bool is_started = memory_fd >= 0 &&
+                      reader_process_start(&reader->process, memory_fd, fds, reader->file_count) &&
+                      reader_process_send(&reader->process, &setup, sizeof setup, NULL, 0);
+    if (memory_fd >= 0)
+        close(memory_fd);
+    for (size_t i = 0; i < reader->file_count; i++)
+        close(fds[i]);
+    return is_started;
+}
+
+static bool tell_module(struct stack_reader *reader, const struct mapping *mapping)
+{
+    int fd;
+    struct module_record *record =
+        mapping_describe(mapping, (pid_t)reader->remote->pid, reader->remote->root_fd, &fd);
+    if (!record)
+        return true;
+    size_t file = file_index(reader, mapping);
+    vector_extend(&reader->biases, 1); /* 0 is no module's id */
+    struct reader_module module = {
+        .type = READER_MODULE,
+        .id = reader->biases.count,
+        .file = file < reader->file_count ? file : MAX_READER_FILES,
+        .start = record->start,
+        .end = record->end,
+        .bias = record->bias,
+    };
+    vector_push(&reader->biases, record->bias);
+    free(record);
+    struct elf_headers headers = {0};
+    if (fd >= 0) {
+        elf_headers_read(&headers, fd);
+        close(fd);
+    }
+    for (size_t i = 0; i < headers.segment_count; i++) {
+        uint32_t type = headers.segments[i].p_type;
+        if ((type == PT_LOAD || type == PT_DYNAMIC || type == PT_GNU_EH_FRAME) &&
+            module.segment_count < MAX_READER_SEGMENTS)
+            module.segments[module.segment_count++] = headers.segments[i];
+    }
+    return reader_process_send(&reader->process, &module, sizeof module, NULL, 0);
+}
+
+/* Returns the language whose runtime the process has by its files' names, or NULL. */
+static const struct language *named_runtime(const struct stack_reader *reader)
+{
+    vector_each (known, &reader->remote->mappings)
+        if (runtime_in(&known->mapping))
+            return runtime_in(&known->mapping);
+    return NULL;
+}
+
+static void count_failure(struct stack_reader *reader)
+{
+    const struct remote *remote = reader->remote;
+    reader_process_end(&reader->process);
+    reader->told_arrivals = 0;
+    const struct language *language = named_runtime(reader);
+    if (++reader->failures == MAX_FAILURES && language &&
+        proc_task_status((pid_t)remote->pid, proc_live_thread((pid_t)remote->pid)).is_live)
+        aggregator_add_note(remote->remotes->aggregator,
+                            "Stacks of %s that were read from outside lack their %s frames: the "
+                            "process that reads those could not run.",
+                            remote->program, language->name);
+}
+
+/* Returns whether a reader process runs, and knows all modules. */
+static bool prepare_process(struct stack_reader *reader)
+{
+    const struct remote *remote = reader->remote;
+    if (reader->told_arrivals == remote->arrivals &&
+        (reader->process.pid || reader->found_no_runtime))
+        return reader->process.pid;
+    if (reader->failures >= MAX_FAILURES || (!reader->expects_runtime && !named_runtime(reader)))
+        return false;
+    reader->found_no_runtime = false;
+    vector_each (known, &remote->mappings)
+        if (is_new_runtime_file(reader, &known->mapping))
+            reader_process_end(&reader->process);
+    bool is_well = reader->process.pid || start_process(reader);
+    vector_each (known, &remote->mappings)
+        if (is_well && known->arrival > reader->told_arrivals)
+            is_well = tell_module(reader, &known->mapping);
+    reader->told_arrivals = remote->arrivals;
+    if (!is_well)
+        count_failure(reader);
+    return is_well;
+}
+
+static bool receive_stack(struct stack_reader *reader)
+{
+    const struct remote *remote = reader->remote;
+    struct reader_stack *stack = &answer.stack;
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    size_t size;
+    for (;;) {
+        size = reader_process_receive(&reader->process, &answer, sizeof answer, deadline_ns);
+        enum record_type type = answer.record.type;
+        bool is_passed_on = type == RECORD_FUNCTION || type == RECORD_SCRIPT ||
+                            type == RECORD_SCRIPT_TEXT || type == RECORD_SCRIPT_FUNCTION ||
+                            (type == RECORD_NOTE && reader->notes++ < MAX_NOTES);
+        if (!is_passed_on || aggregator_is_behind(remote->remotes->aggregator) || !record_is_valid(&answer.record, size))
+            break;
+        aggregator_add_record(remote->remotes->aggregator, remote->image, &answer.record);
+    }
+    stack->name[sizeof stack->name - 1] = stack->wait.what[sizeof stack->wait.what - 1] = '\0';
+    stack->wait.activity %= ACTIVITY_COUNT;
+    return stack->header.type == RECORD_SAMPLE &&
+           size == offsetof(struct reader_stack, frames) + stack->frame_count * sizeof(uint64_t);
+}
+
+static bool walk_in_process(struct stack_reader *reader, const struct stack_request *request)
+{
+    const struct perf_sample *sample = &reader->copy.sample;
+    struct reader_thread thread = {
+        .type = READER_THREAD,
+        .tid = request->tid,
+        .is_first_of_look = reader->is_first_of_look,
+        .wants_holders = request->wants_holders,
+        .robust_list = stack_reader_robust_list(request->tid),
+        .futex = request->call ? thread_call_futex(request->call) : 0,
+        .registers = sample->registers,
+        .hints = *request->hints,
+        .stack_size = MIN(sample->stack_size, MAX_READER_STACK_BYTES),
+    };
+    memcpy(thread.name, remote_thread(reader->remote, request->tid)->name, sizeof thread.name);
+    reader->is_first_of_look = false;
+    if (!reader_process_send(&reader->process, &thread, sizeof thread, sample->stack,
+                             thread.stack_size) ||
+        !receive_stack(reader)) {
+        count_failure(reader);
+        return false;
+    }
+    reader->failures = 0;
+    reader->found_no_runtime = !answer.stack.has_runtime;
+    if (reader->found_no_runtime)
+        reader_process_end(&reader->process);
+    *request->hints = answer.stack.hints;
+    return answer.stack.has_runtime;
+}
+
+/* The arguments matter to vfork, which keeps its return address among them. */
+static struct registers registers_in_call(pid_t tid, const struct thread_call *call)
+{
+    static const uint8_t arguments[] = {CALL_ARGUMENT_REGISTERS};
+    struct registers registers = {.known = UINT64_C(1) << REGISTER_PC | UINT64_C(1) << REGISTER_SP};
+    registers.value[REGISTER_PC] = call->pc;
+    registers.value[REGISTER_SP] = call->sp;
+    detour_see_through(tid, &registers.value[REGISTER_PC], &registers.value[REGISTER_SP]);
+    for (size_t i = 0; call->number >= 0 && i < COUNT_OF(arguments); i++) {
+        registers.value[arguments[i]] = call->arguments[i];
+        registers.known |= UINT64_C(1) << arguments[i];
+    }
+    return registers;
+}
+
+const struct reader_stack *stack_reader_read(struct stack_reader *reader,
+                                             const struct stack_request *request)
+{
+    struct perf_sample *sample = &reader->copy.sample;
+    reader->copy = (struct perf_record){.tid = request->tid};
+    if (request->sample) {
+        *sample = *request->sample;
+    } else if (request->call) {
+        sample->registers = registers_in_call(request->tid, request->call);
+    }
+    remote_announce(reader->remote, request->tid);
+    uint64_t sp = sample->registers.value[REGISTER_SP];
+    reader->is_walked = false;
+    for (int tries = 0; tries < MAX_FAILURES && !reader->is_walked && sp - 1 >= UINT32_MAX; tries++)
+        reader->is_walked = prepare_process(reader) && walk_in_process(reader, request);
+    if (reader->is_walked)
+        return &answer.stack;
+    if (sp && !request->sample) {
+        sample->stack = copied_stack;
+        sample->stack_size = proc_read_memory(request->tid, sp, copied_stack, sizeof copied_stack);
+    }
+    return NULL;
+}
+
+/* The reader process and the remote number modules differently. */
+static uint64_t word_for_remote(const struct stack_reader *reader, uint64_t word)
+{
+    if (word_kind(word) != WORD_MODULE)
+        return word;
+    if (word_module_id(word) >= reader->biases.count)
+        return WORD_SKIPPED;
+    uint64_t address = reader->biases.items[word_module_id(word)] + (word & ELF_ADDRESS_MASK);
+    const struct remote_mapping *newest = NULL;
+    vector_each (known, &reader->remote->mappings)
+        if (address >= known->mapping.start && address < known->mapping.end &&
+            (!newest || known->arrival > newest->arrival))
+            newest = known;
+    return newest ? word_of_module(newest - reader->remote->mappings.items, word)
+                  : word_of_address(address);
+}
+
+void stack_reader_send(struct stack_reader *reader, enum thread_activity activity, int64_t time_ns,
+                       int64_t weight_ns)
+{
+    struct remote *remote = reader->remote;
+    const struct reader_stack *stack = &answer.stack;
+    if (reader->is_walked && stack->wait.activity != ACTIVITY_OTHER)
+        activity = stack->wait.activity;
+    uint16_t flags = SAMPLE_ASLEEP | activity << SAMPLE_STATE_SHIFT;
+    if (!reader->is_walked) {
+        reader->copy.time_ns = time_ns;
+        remote_send_sample(remote, &reader->copy, flags, weight_ns, 0);
+        return;
+    }
+    size_t size = sizeof(struct sample_record) + stack->frame_count * sizeof(uint64_t);
+    struct sample_record *sample = xmalloc(size);
+    *sample = (struct sample_record){{size, RECORD_SAMPLE, flags, reader->copy.tid, {0}},
+                                     .time_ns = time_ns,
+                                     .weight_ns = weight_ns,
+                                     .frame_count = stack->frame_count};
+    for (uint32_t i = 0; i < stack->frame_count; i++)
+        sample->frames[i] = word_for_remote(reader, stack->frames[i]);
+    if (stack->name[0])
+        remote_send_whole_name(remote, reader->copy.tid, stack->name);
+    aggregator_add_record(remote->remotes->aggregator, remote->image, &sample->header);
+    free(sample);
+}

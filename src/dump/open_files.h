@@ -1,0 +1,23 @@
+/* Which processes have a pipe or a locked file open. */
+#ifndef WICK_DUMP_OPEN_FILES_H
+#define WICK_DUMP_OPEN_FILES_H
+
+#include "util/proc.h"
+
+struct open_file {
+    pid_t pid;
+    int fd;
+    const char *name; /* the wanted one */
+    bool can_read, can_write;
+    bool has_flock, has_range_lock;
+};
+typedef VECTOR(struct open_file) open_file_list;
+
+/* What /proc calls the file of a descriptor, such as "pipe:[12]"; or NULL. The caller frees it. */
+char *open_file_name(pid_t pid, int fd);
+
+/* Looks through all processes that we may, since any could have been given a descriptor. It sorts
+ * the names. */
+open_file_list open_files_find(const char **names, size_t count);
+
+#endif

@@ -1,0 +1,113 @@
+#include "common/macros.h"
+#include "dump/wording.h"
+#include "profile/own_code.h"
+
+/* Threads that are in the same state at the same stack. */
+struct group {
+    const char *state;
+    stack_id stack;
+    bool has_moved;
+    char padding[3];
+    int rank;
+    index_list threads;
+};
+
+static const char *state_of(const struct dumped_thread *thread)
+{
+    static const char *const waits[ACTIVITY_COUNT] = {
+        [ACTIVITY_OTHER] = "sleeping",
+        [ACTIVITY_RUNNING] = "running",
+        [ACTIVITY_QUEUED] = "running",
+        [ACTIVITY_DISK] = "waiting for a file",
+        [ACTIVITY_SOCKET] = "waiting for a socket or pipe",
+        [ACTIVITY_LOCK] = "waiting for a lock",
+        [ACTIVITY_CONDITION] = "waiting for a condition",
+        [ACTIVITY_TIMER] = "sleeping on a timer",
+        [ACTIVITY_CHILD] = "waiting for a thread or child to end",
+    };
+    return thread->state == 'Z'                           ? "ended, and not yet waited for"
+           : thread->state == 'T' || thread->state == 't' ? "stopped"
+           : thread->state == 'D' && !thread->has_moved   ? "in uninterruptible sleep"
+                                                        : waits[thread->activity % ACTIVITY_COUNT];
+}
+
+/* What the explanation speaks of comes first, and a runtime's own threads last. */
+static int rank_of(const struct dump *dump, const struct dumped_thread *thread, function_id nearest)
+{
+    return thread->deadlock                                        ? 0
+           : thread->is_stuck || thread->activity == ACTIVITY_LOCK ? 1
+           : thread->activity == ACTIVITY_RUNNING                  ? 2
+           : !function_is_of_platform(dump->profile, nearest)      ? 3
+                                                                   : 4;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct group *left = a, *right = b;
+    return left->rank != right->rank ? left->rank - right->rank
+                                     : (int)*left->threads.items - (int)*right->threads.items;
+}
+
+static void print_group(FILE *out, const struct dump *dump, const struct group *group)
+{
+    const struct dumped_thread *threads = dump->threads.items;
+    size_t count = group->threads.count;
+    if (count > 1)
+        fprintf(out, "\n%zu threads %s", count, group->state);
+    else
+        fprintf(out, "\n1 thread %s", group->state);
+    bool has_woken =
+        group->has_moved && threads[*group->threads.items].activity != ACTIVITY_RUNNING;
+    fputs(has_woken ? ", but not for long:" : ":", out);
+    for (size_t i = 0; i < count; i++) {
+        const struct dumped_thread *thread = &threads[group->threads.items[i]];
+        fputs(i ? ", " : " ", out);
+        put_thread(out, dump, thread);
+        if (i + 1 == count || threads[group->threads.items[i + 1]].process != thread->process) {
+            fputs(" of ", out);
+            put_process(out, dump, dump->processes.items[thread->process].pid);
+        }
+    }
+    fputc('\n', out);
+    for (stack_id stack = threads[*group->threads.items].state == 'Z' ? 0 : group->stack; stack;
+         stack = profile_stack(dump->profile, stack)->caller) {
+        fputs("    ", out);
+        put_frame(out, dump->profile, profile_stack(dump->profile, stack)->frame);
+        fputc('\n', out);
+    }
+}
+
+static void print_stacks(FILE *out, const struct dump *dump)
+{
+    struct table groups = TABLE_MAP(struct group, rank);
+    function_id *nearest = nearest_own_functions(dump->profile);
+    vector_each (thread, &dump->threads) {
+        struct group key = {state_of(thread), thread->stack, thread->has_moved, .rank = INT_MAX};
+        struct group *group = table_at(&groups, table_intern(&groups, &key));
+        group->rank = MIN(group->rank, rank_of(dump, thread, nearest[thread->stack]));
+        vector_push(&group->threads, thread - dump->threads.items);
+    }
+    free(nearest);
+    if (groups.count)
+        qsort(groups.items, groups.count, sizeof(struct group), compare_groups);
+    for (uint32_t i = 0; i < groups.count; i++) {
+        struct group *group = table_at(&groups, i);
+        print_group(out, dump, group);
+        vector_free(&group->threads);
+    }
+    table_clear(&groups);
+}
+
+void dump_print(FILE *out, const struct dump *dump)
+{
+    dump_print_explanation(out, dump);
+    vector_each (note, &dump->profile->notes) {
+        fputs("Note: ", out);
+        put_printable(out, profile_string(dump->profile, *note));
+        fputc('\n', out);
+    }
+    size_t threads = dump->threads.count, processes = dump->processes.count;
+    fprintf(out, "%zu thread%s in %zu process%s, innermost frames first.\n", threads,
+            threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
+    print_stacks(out, dump);
+}

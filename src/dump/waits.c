@@ -1,0 +1,273 @@
+/* A thread gets every thread that might end its wait. One too many can only hide a deadlock, but
+ * one too few would invent it. */
+#include "common/macros.h"
+#include "dump/dump.h"
+#include "dump/open_files.h"
+#include "profile/own_code.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static const struct dumped_process *process_of(const struct dump *dump,
+                                               const struct dumped_thread *thread)
+{
+    return &dump->processes.items[thread->process];
+}
+
+static void await_thread(struct dump *dump, struct dumped_thread *thread, enum wait_kind kind,
+                         const struct dumped_thread *other)
+{
+    thread->wait.kind = kind;
+    if (other)
+        vector_push(&thread->wait.threads, other - dump->threads.items);
+}
+
+static void await_lock(struct dump *dump, struct dumped_thread *thread, const char *what,
+                       uint64_t address, const struct dumped_thread *holder)
+{
+    await_thread(dump, thread, WAIT_FOR_LOCK, holder);
+    thread->wait.object = xstrdup(what);
+    thread->wait.address = address;
+}
+
+/* A lock in shared memory may be held by another process. */
+static const struct dumped_thread *find_by_own_tid(const struct dump *dump,
+                                                   const struct dumped_thread *waiter, pid_t tid)
+{
+    dumped_threads_each(thread, dump,
+                        process_of(dump, waiter)) if (thread->own_tid == tid) return thread;
+    if (!(waiter->call.arguments[1] & FUTEX_PRIVATE_FLAG))
+        vector_each (thread, &dump->threads)
+            if (thread->own_tid == tid)
+                return thread;
+    return NULL;
+}
+
+/* glibc's pthread_mutex_t. musl's has another layout, and names no owner of a plain mutex. */
+struct mutex {
+    uint32_t word, count, owner, users, kind;
+};
+
+static bool find_mutex(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    enum { CONTENDED = 2, KIND_BITS = 0x3ff, KEEPS_TID_IN_WORD = 16 | 32, MAX_COUNT = 1 << 16 };
+    struct mutex mutex = {0};
+    proc_read_memory(thread->tid, futex, &mutex, sizeof mutex);
+    bool has_tid_in_word = mutex.kind & KEEPS_TID_IN_WORD;
+    if (futex % 8 || mutex.kind & ~KIND_BITS || mutex.count >= MAX_COUNT ||
+        mutex.users - 1 >= MAX_COUNT || !mutex.owner ||
+        (has_tid_in_word ? (mutex.word & FUTEX_TID_MASK) != mutex.owner
+                         : mutex.word != CONTENDED || thread->call.arguments[2] != CONTENDED))
+        return false;
+    const struct dumped_thread *holder = find_by_own_tid(dump, thread, (pid_t)mutex.owner);
+    if (!holder && thread->activity != ACTIVITY_LOCK)
+        return false;
+    await_lock(dump, thread, "a mutex", futex, holder);
+    thread->wait.lost_holder = holder ? 0 : (pid_t)mutex.owner;
+    return true;
+}
+
+/* glibc's pthread_rwlock_t, which knows its writer but not its readers. */
+struct rwlock {
+    uint32_t readers, writers, phase_word, writers_word, padding[2], writer;
+};
+
+static bool find_rwlock(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    enum { WRITE_LOCKED = 3, WRITING_AND_AWAITED = 3 };
+    struct rwlock lock = {0};
+    uint64_t address = (futex & ~UINT64_C(7)) - offsetof(struct rwlock, phase_word);
+    proc_read_memory(thread->tid, address, &lock, sizeof lock);
+    const struct dumped_thread *writer = find_by_own_tid(dump, thread, (pid_t)lock.writer);
+    if (!writer || thread->call.arguments[2] != WRITING_AND_AWAITED || lock.padding[0] ||
+        lock.padding[1] || (lock.readers & WRITE_LOCKED) != WRITE_LOCKED)
+        return false;
+    await_lock(dump, thread, "a read-write lock", address, writer);
+    return true;
+}
+
+/* pthread_join sleeps on a word of the thread's descriptor, which the kernel clears. */
+static bool find_joined(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    enum { DESCRIPTOR_REACH = 1024 };
+    if (thread->call.arguments[1] & FUTEX_PRIVATE_FLAG)
+        return false;
+    dumped_threads_each(other, dump, process_of(dump, thread))
+    {
+        if (other->robust_list && futex - other->robust_list + 16 < DESCRIPTOR_REACH) {
+            await_thread(dump, thread, WAIT_FOR_THREAD, other);
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct dumped_thread *find_by_alias(const struct dump *dump,
+                                                 const struct dumped_thread *waiter, uint64_t alias)
+{
+    dumped_threads_each(thread, dump, process_of(dump, waiter))
+    {
+        for (size_t i = 0; alias && i < MAX_THREAD_ALIASES; i++)
+            if (thread->aliases[i] == alias)
+                return thread;
+        if (alias >= thread->stack_low && alias < thread->stack_top)
+            return thread;
+    }
+    return NULL;
+}
+
+static bool find_runtime_wait(struct dump *dump, struct dumped_thread *thread)
+{
+    const struct runtime_wait *wait = &thread->runtime_wait;
+    const struct dumped_thread *holder = find_by_alias(dump, thread, wait->holder);
+    if (wait->lock && wait->what[0] && thread->activity == ACTIVITY_LOCK)
+        await_lock(dump, thread, wait->what, wait->lock, holder);
+    else if (holder && !wait->what[0] && thread->activity == ACTIVITY_CHILD)
+        await_thread(dump, thread, WAIT_FOR_THREAD, holder);
+    return thread->wait.kind;
+}
+
+static void await_process(struct dumped_thread *thread, pid_t pid)
+{
+    vector_each (known, &thread->wait.processes)
+        if (*known == pid)
+            return;
+    vector_push(&thread->wait.processes, pid);
+}
+
+/* wanted is a pid as the thread's process sees it, or not above 0 for any child. */
+static void await_children(struct dump *dump, struct dumped_thread *thread, enum wait_kind kind,
+                           pid_t wanted)
+{
+    thread->wait.kind = kind;
+    vector_each (child, &dump->processes)
+        if (child->parent == process_of(dump, thread)->pid &&
+            (wanted <= 0 || dump->threads.items[child->first_thread].own_tid == wanted))
+            await_process(thread, child->pid);
+}
+
+static void find_futex_wait(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    bool has_timeout = thread->call.arguments[3];
+    thread->wait.may_end_anyway = has_timeout && !thread->runtime_wait.is_endless;
+    if (!find_runtime_wait(dump, thread) && !find_mutex(dump, thread, futex) &&
+        !find_rwlock(dump, thread, futex) && !find_joined(dump, thread, futex) &&
+        thread->activity == ACTIVITY_CHILD)
+        await_children(dump, thread, WAIT_FOR_SOME_END, 0);
+}
+
+static void await_file(struct dumped_thread *thread, enum wait_kind kind)
+{
+    char *name = open_file_name(thread->tid, (int)thread->call.arguments[0]);
+    /* Anyone may yet open a named pipe. */
+    if (name && (kind == WAIT_FOR_FILE_LOCK || starts_with(name, "pipe:[")))
+        thread->wait = (struct dumped_wait){kind, .object = name};
+    else
+        free(name);
+}
+
+static void find_wait_in_call(struct dump *dump, struct dumped_thread *thread)
+{
+    long number = thread->call.number;
+    const uint64_t *arguments = thread->call.arguments;
+    if (number == SYS_futex)
+        find_futex_wait(dump, thread, arguments[0]);
+    else if (find_runtime_wait(dump, thread))
+        return;
+    else if (number == SYS_read || number == SYS_readv)
+        await_file(thread, WAIT_TO_READ_PIPE);
+    else if (number == SYS_write || number == SYS_writev)
+        await_file(thread, WAIT_TO_WRITE_PIPE);
+    else if (number == SYS_flock ||
+             (number == SYS_fcntl && (arguments[1] == F_SETLKW || arguments[1] == F_OFD_SETLKW)))
+        await_file(thread, WAIT_FOR_FILE_LOCK);
+    else if (number == SYS_wait4)
+        await_children(dump, thread, WAIT_FOR_CHILD, (pid_t)arguments[0]);
+    else if (number == SYS_waitid)
+        await_children(dump, thread, WAIT_FOR_CHILD,
+                       arguments[0] == P_PID ? (pid_t)arguments[1] : 0);
+    else if (thread->activity == ACTIVITY_CHILD && thread->state == 'D') /* in vfork */
+        await_children(dump, thread, WAIT_FOR_CHILD, 0);
+    /* A stopped thread's call may be ready to return. Only a lock in memory shows that it is not.
+     */
+    thread->wait.may_end_anyway |=
+        (thread->state == 'T' || thread->state == 't') && thread->wait.kind != WAIT_FOR_LOCK;
+}
+
+static bool can_end_wait(const struct open_file *file, const struct dumped_thread *thread,
+                         pid_t pid)
+{
+    if (strcmp(file->name, thread->wait.object) != 0)
+        return false;
+    if (thread->wait.kind != WAIT_FOR_FILE_LOCK)
+        return thread->wait.kind == WAIT_TO_READ_PIPE ? file->can_write : file->can_read;
+    bool is_range = thread->call.number == SYS_fcntl;
+    bool is_own = file->pid == pid && (file->fd == (int)thread->call.arguments[0] ||
+                                       (is_range && thread->call.arguments[1] == F_SETLKW));
+    return !is_own && (is_range ? file->has_range_lock : file->has_flock);
+}
+
+static void find_other_ends(struct dump *dump)
+{
+    VECTOR(const char *) names = {0};
+    vector_each (thread, &dump->threads)
+        if (thread->wait.kind >= WAIT_TO_READ_PIPE)
+            vector_push(&names, thread->wait.object);
+    open_file_list files = open_files_find(names.items, names.count);
+    vector_each (thread, &dump->threads)
+        vector_each (file, &files)
+            if (thread->wait.kind >= WAIT_TO_READ_PIPE &&
+                can_end_wait(file, thread, process_of(dump, thread)->pid))
+                await_process(thread, file->pid);
+    vector_free(&files);
+    vector_free(&names);
+}
+
+/* A runtime's own threads, such as its collector's, read no pipe and release no lock for the
+ * program. Its main thread may be an event loop that has nothing to do yet. */
+static bool may_act_for_program(const struct dump *dump, const struct dumped_thread *thread,
+                                const function_id *nearest)
+{
+    const struct dumped_process *process = process_of(dump, thread);
+    bool has_ended = thread->state == 'Z' && process->thread_count > 1;
+    return !has_ended && (!process->has_runtime || thread->tid == process->pid ||
+                          thread->wait.kind || thread->activity != ACTIVITY_CONDITION ||
+                          !function_is_of_platform(dump->profile, nearest[thread->stack]));
+}
+
+static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pid_t pid,
+                             const function_id *nearest)
+{
+    const struct dumped_process *process = dump_process(dump, pid);
+    size_t count = thread->wait.threads.count;
+    if (process)
+        dumped_threads_each(other, dump, process) if (may_act_for_program(dump, other, nearest))
+            await_thread(dump, thread, thread->wait.kind, other);
+    thread->wait.may_end_anyway |= count == thread->wait.threads.count;
+}
+
+void dump_find_waits(struct dump *dump)
+{
+    vector_each (thread, &dump->threads)
+        if (thread->place == THREAD_ASLEEP)
+            find_wait_in_call(dump, thread);
+    find_other_ends(dump);
+
+    function_id *nearest = nearest_own_functions(dump->profile);
+    vector_each (thread, &dump->threads) {
+        struct dumped_wait *wait = &thread->wait;
+        if (wait->kind == WAIT_FOR_SOME_END)
+            await_threads_of(dump, thread, process_of(dump, thread)->pid, nearest);
+        vector_each (pid, &wait->processes)
+            await_threads_of(dump, thread, *pid, nearest);
+        /* A thread that reads its own pipe awaits a signal handler. */
+        bool is_alone =
+            wait->threads.count == 1 && dump->threads.items + *wait->threads.items == thread;
+        wait->may_end_anyway |=
+            is_alone && (wait->kind == WAIT_TO_READ_PIPE || wait->kind == WAIT_FOR_SOME_END);
+    }
+    free(nearest);
+}

@@ -1,0 +1,98 @@
+/* Python's frames for the reader process, and which of Python's locks a sleeper waits for. */
+#include "host/reader/agent.h"
+#include "host/python/layouts.h"
+#include "host/python/signal/stack.h"
+
+enum { OBJECT_HEADER_BYTES = 16, MAX_INTERPRETERS = 1024 };
+
+static enum agent_opening open_python(const void *symbol)
+{
+    const char *version = python_version();
+    return version && python_learn(version) ? AGENT_OPENED : AGENT_REFUSED;
+}
+
+static bool is_thread_state(uint64_t state)
+{
+    uint64_t wanted = target_peek_word(state + python.at.thread.interpreter);
+    uint64_t interpreter = python_word(python.runtime, python.at.first_interpreter);
+    for (int i = 0; interpreter && interpreter != wanted && i < MAX_INTERPRETERS; i++)
+        interpreter = python_word(interpreter, python.at.interpreter.next);
+    return interpreter && interpreter == wanted;
+}
+
+/* Nothing says where a GIL is, but in every version it starts with these fields, and goes on with
+ * two conditions and two mutexes. */
+struct gil {
+    uint64_t interval_us, last_holder;
+    int32_t is_locked, padding;
+    uint64_t switch_count;
+};
+
+static bool find_gil(uint64_t futex, struct runtime_wait *wait)
+{
+    enum { WAITED_WORDS = 24, GIL_WORDS = sizeof(struct gil) / 8, MAX_INTERVAL_US = 1 << 30 };
+    uint64_t words[GIL_WORDS + WAITED_WORDS], start = (futex & ~UINT64_C(7)) - sizeof words;
+    if (runtime_peek(words, start, sizeof words) != sizeof words)
+        return false;
+    for (size_t i = 0; i <= WAITED_WORDS; i++) {
+        struct gil gil;
+        copy_bytes(&gil, words + i, sizeof gil);
+        if (gil.interval_us - 1 >= MAX_INTERVAL_US || (uint32_t)gil.is_locked > 1 ||
+            !gil.switch_count || !gil.last_holder || !is_thread_state(gil.last_holder))
+            continue;
+        *wait = (struct runtime_wait){
+            ACTIVITY_LOCK, true, start + i * sizeof *words,
+            gil.is_locked ? target_peek_word(gil.last_holder + python.at.thread.id) : 0, "the GIL"};
+        return true;
+    }
+    return false;
+}
+
+/* A SimpleQueue waits in the same way, so only the object's type tells a lock. */
+static bool describe_lock(uint64_t object, struct runtime_wait *wait)
+{
+    uint64_t header_bytes = python.at.type + sizeof(uint64_t);
+    uint64_t name = target_peek_word(target_peek_word(object + python.at.type) + header_bytes + 8);
+    if (target_has_text(name, "_thread.lock"))
+        *wait = (struct runtime_wait){ACTIVITY_LOCK, false, object, 0, "a threading.Lock"};
+    else if (target_has_text(name, "_thread.RLock"))
+        *wait =
+            (struct runtime_wait){ACTIVITY_LOCK, false, object,
+                                  target_peek_word(object + header_bytes + 8), "a threading.RLock"};
+    return wait->lock;
+}
+
+/* Up to 3.12, and for 3.13's RLock, the object's first field points to the semaphore, and the calls
+ * that wait have saved the object's address on the stack. */
+static void find_lock_on_stack(uint64_t semaphore, uint64_t sp, struct runtime_wait *wait)
+{
+    enum { SEARCHED_WORDS = 128, NEAR_STACK_BYTES = 1 << 16 };
+    uint64_t words[SEARCHED_WORDS], first_field = python.at.type + sizeof(uint64_t);
+    size_t count = runtime_peek(words, sp, sizeof words) / sizeof *words;
+    for (size_t i = 0; i < count; i++)
+        if (words[i] % OBJECT_HEADER_BYTES == 0 && words[i] >> 16 && !(words[i] >> 48) &&
+            words[i] - sp > NEAR_STACK_BYTES &&
+            target_peek_word(words[i] + first_field) == semaphore && describe_lock(words[i], wait))
+            return;
+}
+
+static void explain(struct thread *thread, const struct runtime_state *state,
+                    const struct reader_thread *request, struct reader_stack *stack)
+{
+    uint64_t futex = request->futex;
+    if (!futex || !state->data)
+        return;
+    if (find_gil(futex, &stack->wait)) {
+        stack_add_leaf(stack, FUNCTION_PYTHON, "(waiting for the GIL)");
+        return;
+    }
+    /* From 3.13 on, a waiter has a semaphore of its own, which follows the address of the field. */
+    uint64_t field = python.minor >= 13 ? target_peek_word(futex - sizeof(uint64_t)) : 0;
+    if (!field || !describe_lock(field - python.at.type - sizeof(uint64_t), &stack->wait))
+        find_lock_on_stack(futex, request->registers.value[REGISTER_SP], &stack->wait);
+}
+
+OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,
+              .open = open_python, .explain = explain,
+              .refusal = "Only native frames are shown for this Python: wick knows the releases "
+                         "from " KNOWN_PYTHON_VERSIONS ".");

@@ -1,0 +1,78 @@
+/* In the reader, this takes the place of the frame table and of the postponed job. A frame can be
+ * named at once, since what Ruby allocates for that stays in the reader's copy. */
+#include "host/reader/agent.h"
+#include "host/ruby/description.h"
+#include "host/ruby/signal/frame_table.h"
+#include "host/ruby/signal/job.h"
+#include "host/ruby/signal/layout.h"
+
+struct frame_table frame_table;
+
+struct naming {
+    VALUE frame;
+    uint64_t hash;
+    bool may_allocate;
+    uint32_t id;
+};
+
+bool frame_table_enter(void)
+{
+    return true;
+}
+
+void frame_table_leave(void)
+{
+}
+
+void frame_table_prefetch(const VALUE *frames, int count)
+{
+}
+
+void job_request(struct thread *thread, uint64_t leaf_word)
+{
+}
+
+static const char *text_of(volatile VALUE *string)
+{
+    return *string == ruby.nil ? "" : ruby.rb_string_value_cstr(string);
+}
+
+static void send_name(void *argument)
+{
+    struct naming *naming = argument;
+    struct frame_description description = naming->may_allocate
+                                               ? describe_frame(naming->frame)
+                                               : describe_frame_without_class(naming->frame);
+    char name[MAX_DESCRIPTION_BYTES], file[MAX_DESCRIPTION_BYTES];
+    struct text name_text = {name, copy_without_addresses(name, text_of(&description.name))};
+    const char *path = text_of(&description.file);
+    struct text file_text = {file, text_length(path, sizeof file)};
+    copy_bytes(file, path, file_text.length);
+    uint64_t hash = naming->may_allocate ? naming->hash : function_name_hash(file_text, name_text);
+    naming->id =
+        function_name_find(hash)
+            ?: function_name_send(hash, FUNCTION_RUBY, description.line, name_text, file_text);
+}
+
+uint32_t frame_table_id(VALUE frame, enum frame_state state_if_new)
+{
+    enum { FRAME_WORDS = 5 };
+    if (!frame || frame % sizeof frame != 0 || !flags_are_of_frame(word_at(frame, 0)))
+        return 0;
+    /* Another frame may get the address, but hardly the same class, definition and name. */
+    VALUE key[FRAME_WORDS] = {frame, ruby.rb_profile_frame_label(frame)};
+    for (int i = 2; i < (is_method_entry(frame) ? FRAME_WORDS : 3); i++)
+        key[i] = word_at(frame, i);
+    struct naming naming = {
+        .frame = frame,
+        .hash = function_name_hash((struct text){(void *)key, sizeof key}, (struct text){"", 0}),
+        .may_allocate = true};
+    naming.id = function_name_find(naming.hash);
+    /* Allocating fails if the copy shows a collection under way, or the allocator's lock held. */
+    for (int tries = 0; !naming.id && tries < 3; tries++) {
+        naming.may_allocate = tries < 2 && !ruby.rb_during_gc();
+        if (!fault_guard_run(NULL, NULL, send_name, &naming))
+            target_discard_changes();
+    }
+    return naming.id;
+}

@@ -1,0 +1,169 @@
+"""wick dump, on programs that hang."""
+import contextlib
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, eventually, run, running)
+from jvm import java
+from rubies import RUBY
+
+HANGS = PROGRAMS / "hangs"
+PYTHON = os.environ.get("WICK_PYTHON", "/usr/bin/python3")
+NODE = os.environ.get("WICK_NODE", "node")
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("hangs"), HANGS / "hangs.c")
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    library = compile_program(tmp_path_factory.mktemp("hangs"), HANGS / "hangs.c", "-shared",
+                              "-fPIC")
+    return lambda kind: (PYTHON, HANGS / "hangs.py", kind, library)
+
+
+@contextlib.contextmanager
+def hanging(*command, **options):
+    with running(*command, **options) as process:
+        assert process.stdout.readline() == "ready\n"
+        yield process
+
+
+def dump_showing(pid, *patterns, wick=(CHECKED_WICK,), **options):
+    """Dumps until the program has got as far as the patterns say, and returns that dump."""
+    dumps = []
+
+    def shows_all():
+        dumps.append(run(*wick, "dump", pid, **options).stdout)
+        return all(re.search(pattern, dumps[-1], re.S) for pattern in patterns)
+    try:
+        eventually(shows_all, 20)
+    except AssertionError:
+        pytest.fail(f"{patterns} are not all in\n{dumps[-1:]}")
+    return dumps[-1]
+
+
+def cycle(*waits):
+    """A deadlock of exactly these sentences."""
+    return "Deadlock:\n" + "".join(rf"  [^\n]*{wait}[^\n]*\n" for wait in waits) + r"(?!  )"
+
+
+MUTEX = "waits for a mutex, held by thread"
+
+
+@pytest.mark.parametrize("kind, waits", {
+    "mutexes": [MUTEX, MUTEX],
+    "rwlock": ["for a read-write lock, held by", MUTEX],
+    "join": ["to join thread", MUTEX, "to join thread"],
+    "self": ["which it holds itself"],
+    "pipe": ["for the end of its child", r"fill_pipe [^ ]* waits to write to a full pipe"],
+    "files": ["lock on the file .*/a, held by", "lock on the file .*/b, held by"],
+}.items())
+def test_a_cycle_is_named(native, tmp_path, kind, waits):
+    with hanging(native, kind, cwd=tmp_path) as process:
+        assert dump_showing(process.pid, cycle(*waits)).startswith("Deadlock:")
+
+
+@pytest.mark.parametrize("kind, shown", {
+    "timeouts": "(lock_with_timeout [^\n]* held by.*){2}",
+    "busy": "take_turns",
+    "slow_reader": "waits to write to a full pipe.*read_slowly",
+    "own_pipe": "waits to read from an empty pipe",
+    "vfork": r"in uninterruptible sleep: \d+.*await_vfork",
+    "spin": r"in spin \(hangs.c:\d+\) is running.*main",
+    "crowd": "999 threads waiting for a lock",
+}.items())
+def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
+    with hanging(native, kind) as process:
+        assert "deadlock" not in dump_showing(process.pid, shown).lower()
+
+
+@pytest.mark.parametrize("kind, pattern", {
+    "mutexes": cycle(MUTEX, MUTEX) + r"(.*lock_both.*ffi_call.*transfer \(hangs.py:\d+\)){2}",
+    "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in gil"),
+    "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
+    "pipe": cycle("for the end of its child cat", "to write to a full pipe"),
+    "idle": r"^3 threads in 1 process(?!.*for a lock)(.*await_work){2}",
+    "spin": r"^Thread \d+ in spin \(hangs.py:\d+\) is running",
+    "vfork": r"uninterruptible sleep: \d+.*await_vfork.*vfork \(hangs.py",
+}.items())
+def test_python(python, kind, pattern):
+    with hanging(*python(kind)) as process:
+        assert "[skipped]" not in dump_showing(process.pid, pattern)
+
+
+def test_a_mixed_tree():
+    script = '"$0" "$1" spin & "$2" "$3" atomics & shift 3; "$@" & wait'
+    with running("sh", "-c", script, RUBY, HANGS / "hangs.rb", NODE, HANGS / "hangs.mjs",
+                 *java("Hangs")) as process:
+        dump_showing(process.pid,
+                     cycle(*2 * [r"Bank#transfer \(hangs.rb:8\) waits for a Mutex, held by"]),
+                     r"Bank#spin \(hangs.rb:13\)",
+                     r"atomics \(hangs.mjs:10\)\n    handleRequest \(hangs.mjs:18\)",
+                     cycle('"teller with a long name".* for a monitor, held by', "for a monitor"),
+                     cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:25\) waits for a lock, held by"]),
+                     cycle('to join thread [0-9]+ "helper"', "for a monitor"), wick=(WICK,))
+
+
+def test_running_javascript_with_and_without_perf_events_and_stopped():
+    with hanging(NODE, HANGS / "hangs.mjs", "spin") as process:
+        stack = r"spin \(hangs.mjs:\d\)\n    handleRequest"
+        dump_showing(process.pid, stack, wick=(WICK,))
+        dump_showing(process.pid, stack, wick=(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK))
+        process.send_signal(signal.SIGSTOP)
+        dump_showing(process.pid, "is stopped", stack, wick=(WICK,))
+
+
+def traces_of(pid):
+    """What would show that a sleeping process was woken, signalled or given something."""
+    return [(task / name).read_text() for task in sorted(Path(f"/proc/{pid}/task").iterdir())
+            for name in ("schedstat", "syscall", "maps")]
+
+
+def test_a_stopped_process_is_read_and_left_as_it_was(python):
+    with hanging(*python("mutexes")) as process:
+        dump_showing(process.pid, "Deadlock")
+        process.send_signal(signal.SIGSTOP)
+        dump_showing(process.pid, "is stopped by a signal", "Deadlock", "(thread stopped.*){2}")
+        before = traces_of(process.pid)
+        assert run(WICK, "dump", process.pid).stdout.count("    transfer (hangs.py") == 2
+        assert traces_of(process.pid) == before
+
+
+def test_an_ordinary_user_needs_no_perf_events(public_dir, as_ordinary_user):
+    sandbox = shutil.copy(UNDER_SECCOMP, public_dir)
+    script = "import time\ndef nap(): print('ready', flush=True); time.sleep(99)\nnap()"
+    with hanging("/usr/bin/python3", "-c", script, **as_ordinary_user) as process:
+        dump_showing(process.pid, r"nap \(<string>:2\)", **as_ordinary_user,
+                     wick=(sandbox, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick"))
+
+
+def test_a_missing_right_is_named(native, public_dir, as_ordinary_user):
+    if not as_ordinary_user.get("user"):
+        pytest.skip("needs root")
+    with hanging(native, "self") as process:
+        result = run(public_dir / "bin/wick", "dump", process.pid, status=2, **as_ordinary_user)
+    assert "CAP_SYS_PTRACE" in result.stderr and "1 thread" in result.stdout
+
+
+def test_a_dump_converts(native, tmp_path):
+    with hanging(native, "mutexes") as process:
+        dump_showing(process.pid, "Deadlock")
+        run(CHECKED_WICK, "dump", "-o", tmp_path / "a.folded", "-o", tmp_path / "a.txt",
+            process.pid)
+    profile = Folded(tmp_path / "a.folded")
+    assert (profile.total, profile.count("lock_both")) == (3, 2)
+    assert "Deadlock: Thread" in (tmp_path / "a.txt").read_text()
+
+
+@pytest.mark.parametrize("operands, message", [([], "takes process ids"), (["x"], "process ids"),
+                                               ([2 ** 22 + 1], "there is no process")])
+def test_bad_operands(operands, message):
+    assert message in run(CHECKED_WICK, "dump", *operands, status=2).stderr

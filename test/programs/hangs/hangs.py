@@ -1,0 +1,83 @@
+"""Usage: hangs.py KIND LIBRARY. Prints "ready", and hangs in that way."""
+import ctypes
+import queue
+import subprocess
+import sys
+import threading
+import time
+
+keeping_gil, releasing_gil = ctypes.PyDLL(sys.argv[2]), ctypes.CDLL(sys.argv[2])
+
+
+def start(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments)
+    thread.start()
+    return thread
+
+
+def transfer(first):
+    releasing_gil.lock_both(ctypes.c_long(first))
+
+
+def mutexes():
+    start(transfer, 0)
+    transfer(1)
+
+
+def hold_and_nap():
+    releasing_gil.lock_one(ctypes.c_long(0))
+    time.sleep(0.2)
+
+
+def gil():
+    start(hold_and_nap)
+    time.sleep(0.05)
+    keeping_gil.lock_one(ctypes.c_long(0))
+
+
+def take_both(first, second, both):
+    with first:
+        both.wait()
+        with second:
+            pass
+
+
+def locks(kind=threading.Lock):
+    first, second, both = kind(), kind(), threading.Barrier(2)
+    start(take_both, first, second, both)
+    take_both(second, first, both)
+
+
+def rlocks():
+    locks(threading.RLock)
+
+
+def pipe():
+    subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE).wait()
+
+
+def await_work(jobs):
+    jobs.get()
+
+
+def idle(count=2):
+    for kind in [queue.Queue, queue.SimpleQueue] * (count // 2):
+        thread = start(await_work, kind())
+    thread.join()
+
+
+def crowd():
+    idle(1000)
+
+
+def spin():
+    while True:
+        pass
+
+
+def vfork():
+    releasing_gil.main(2, (ctypes.c_char_p * 2)(b"", b"vfork"))
+
+
+print("ready", flush=True)
+globals()[sys.argv[1]]()
