@@ -42,6 +42,7 @@ struct options {
     struct output_options output;
     struct sampling_options sampling;
     struct continuous_options continuous;
+    int64_t timeout_ns;  /* of a command that wick runs; 0 for none */
     bool quiet;          /* the library prints no summary anyway */
     const char *session; /* set by wick for descendants; see wire/session_key.h */
 };

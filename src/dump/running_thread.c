@@ -95,7 +95,9 @@ bool running_thread_catch(struct running_thread *thread, int64_t deadline_ns,
 {
     if (thread->fd < 0)
         *thread = running_thread_open(thread->pid, thread->tid);
-    bool is_caught = thread->ring ? catch_by_perf(thread, deadline_ns, sample) : clock_ns(CLOCK_MONOTONIC) < deadline_ns && catch_by_stop(thread, sample);
+    bool is_caught = thread->ring
+                         ? catch_by_perf(thread, deadline_ns, sample)
+                         : clock_ns(CLOCK_MONOTONIC) < deadline_ns && catch_by_stop(thread, sample);
     running_thread_close(thread);
     return is_caught;
 }

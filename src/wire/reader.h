@@ -44,7 +44,8 @@ struct reader_hints {
     uint64_t words[2 * MAX_READER_RUNTIMES];
 };
 
-/* The answer is any number of notes and of records that name functions, and then a struct reader_stack. */
+/* The answer is any number of notes and of records that name functions, and then a struct
+ * reader_stack. */
 struct reader_thread {
     uint64_t type;
     uint32_t tid;

@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
+from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP, WICK, Folded,
                      compile_program, eventually, run, running)
 from jvm import java
 from rubies import RUBY
@@ -167,3 +167,31 @@ def test_a_dump_converts(native, tmp_path):
                                                ([2 ** 22 + 1], "there is no process")])
 def test_bad_operands(operands, message):
     assert message in run(CHECKED_WICK, "dump", *operands, status=2).stderr
+
+
+def test_a_timeout_dumps_and_ends_the_whole_tree(native, tmp_path):
+    """One process has left its parent and its session, and all ignore SIGTERM."""
+    script = f"trap '' TERM; (setsid {native} spin &); {native} mutexes"
+    result = run(WICK, "record", "--timeout", "1s", "-o", tmp_path / "a.folded", "sh", "-c", script,
+                 status=124, timeout=30)  # which ends only once nobody holds the pipes
+    assert re.search(cycle(MUTEX, MUTEX), result.stderr) and "spin (hangs.c" in result.stderr
+    assert Folded(tmp_path / "a.folded").count("spin") > 0
+
+
+def test_a_timeout_outlasts_the_duration(tmp_path):
+    result = run(WICK, "record", "-d", "50ms", "--timeout", "300ms", "-o", tmp_path / "a.folded",
+                 "sleep", "99", status=124)
+    assert "sleeping on a timer" in result.stderr
+
+
+def test_a_command_that_ends_in_time_keeps_its_status(tmp_path):
+    run(WICK, "record", "--timeout", "1m", "-o", tmp_path / "a.folded", "sh", "-c", "exit 3",
+        status=3)
+
+
+def test_the_action_shows_why_a_run_hangs(native, tmp_path):
+    env = {"WICK_INPUT_WICK": WICK, "WICK_INPUT_TIMEOUT": "500ms", "RUNNER_TEMP": tmp_path,
+           "WICK_INPUT_BASE": f"{native} self", "WICK_INPUT_HEAD": "true",
+           "GITHUB_OUTPUT": tmp_path / "output", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+    result = run(ROOT / "tools/action/compare.sh", env=env, status=2)
+    assert "Deadlock:" in result.stderr and "did not end within --timeout" in result.stderr

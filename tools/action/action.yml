@@ -13,6 +13,11 @@ inputs:
   runs:
     description: Runs of each command. Without it, they go on until the answer is clear.
     default: ''
+  timeout:
+    description: >-
+      How long one run may take, such as 10m. A run that hangs then fails the step, with the stacks
+      of all its threads in the log.
+    default: ''
   together:
     description: Whether to run both at once on one CPU, which takes out most of a runner's noise.
     default: 'false'
@@ -64,6 +69,7 @@ runs:
         WICK_INPUT_HEAD: ${{ inputs.head }}
         WICK_INPUT_FAIL_ABOVE: ${{ inputs.fail-above }}
         WICK_INPUT_RUNS: ${{ inputs.runs }}
+        WICK_INPUT_TIMEOUT: ${{ inputs.timeout }}
         WICK_INPUT_TOGETHER: ${{ inputs.together }}
         WICK_INPUT_FAIL_ON_NOISE: ${{ inputs.fail-on-noise }}
         WICK_INPUT_OPTIONS: ${{ inputs.options }}

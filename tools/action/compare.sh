@@ -16,6 +16,9 @@ done
 if [[ -n ${WICK_INPUT_RUNS:-} ]]; then
     wick_arguments+=(--runs "$WICK_INPUT_RUNS")
 fi
+if [[ -n ${WICK_INPUT_TIMEOUT:-} ]]; then
+    wick_arguments+=(--timeout "$WICK_INPUT_TIMEOUT")
+fi
 if [[ ${WICK_INPUT_TOGETHER:-} == true ]]; then
     wick_arguments+=(--together)
 fi

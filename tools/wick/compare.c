@@ -3,6 +3,7 @@
 #include "export/export.h"
 #include "export/shared/quantity.h"
 #include "import/import.h"
+#include "overrun.h"
 #include "progress.h"
 #include "runner.h"
 #include "util/clock.h"
@@ -101,7 +102,8 @@ static int prepare(struct experiment *experiment, struct error *error)
         return -1;
     struct output_rules rules = {experiment->per ? &experiment->per_pattern : NULL,
                                  experiment->request.totals, &experiment->harness_request};
-    return runner_open(&experiment->runner, sampling, experiment->commands, rules, error);
+    return runner_open(&experiment->runner, sampling, experiment->options.timeout_ns,
+                       experiment->commands, rules, error);
 }
 
 static struct profile *result_of(struct experiment *experiment, enum side side, struct error *error)
@@ -312,12 +314,14 @@ static int run_compare(const struct command *command, int argc, char **argv)
                                     .runs = -1,
                                     .warmups = 1,
                                     .commands = argv};
-    const struct option_group groups[] = {{compare_option_specs, &experiment, NULL},
-                                          {verdict_option_specs, &experiment.request, NULL},
-                                          {output_option_specs, &experiment.request.output, NULL},
-                                          sampling_option_group(&experiment.options.sampling),
-                                          {filter_option_specs, &experiment.request.filter, NULL},
-                                          {0}};
+    const struct option_group groups[] = {
+        {compare_option_specs, &experiment, NULL},
+        {timeout_option_specs, &experiment.options.timeout_ns, NULL},
+        {verdict_option_specs, &experiment.request, NULL},
+        {output_option_specs, &experiment.request.output, NULL},
+        sampling_option_group(&experiment.options.sampling),
+        {filter_option_specs, &experiment.request.filter, NULL},
+        {0}};
     int count = command_parse(command, groups, argc, argv);
     if (count < 0)
         return EXIT_ERROR;

@@ -1,6 +1,7 @@
 /* One run of `wick compare`, which starts this in a process of its own. */
 #include "child.h"
 #include "command.h"
+#include "overrun.h"
 #include "recording_run.h"
 
 static const struct option_spec measuring_specs[] = {
@@ -13,8 +14,10 @@ static int run_measure(const struct command *command, int argc, char **argv)
 {
     struct options options = options_default();
     struct measuring measuring = {.cpu = -1};
-    const struct option_group groups[] = {
-        RECORDING_OPTION_GROUPS(&options), {measuring_specs, &measuring, NULL}, {0}};
+    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&options),
+                                          {timeout_option_specs, &options.timeout_ns, NULL},
+                                          {measuring_specs, &measuring, NULL},
+                                          {0}};
     if (command_parse(command, groups, argc, argv) <= 0)
         return command_fail(EXIT_OWN_FAILURE, "only wick compare starts this");
     return recording_run(&options, argv, &measuring);

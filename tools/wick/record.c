@@ -1,11 +1,13 @@
 #include "child.h"
 #include "command.h"
+#include "overrun.h"
 #include "recording_run.h"
 
 static int run_record(const struct command *command, int argc, char **argv)
 {
     struct options options = options_default();
-    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&options), {0}};
+    const struct option_group groups[] = {
+        RECORDING_OPTION_GROUPS(&options), {timeout_option_specs, &options.timeout_ns, NULL}, {0}};
     int operands = command_parse(command, groups, argc, argv);
     if (operands < 0)
         return EXIT_OWN_FAILURE;
@@ -19,7 +21,8 @@ COMMAND(record_command, .name = "record", .rank = 0, .usage = "[OPTIONS] [--] CO
         .details =
             "An output's ending picks its format: .html, .folded or .collapsed, .pb.gz, .svg,\n"
             ".speedscope.json, .samples.json, .txt, .md or .json. The default is wick.html.\n\n"
-            "Exits as the command did; 125 if wick failed, 126 or 127 if it could not run.\n\n"
+            "Exits as the command did; 124 after --timeout, 125 if wick failed, 126 or 127 if\n"
+            "it could not run.\n\n"
             "Examples:\n"
             "  wick record -- make -j8\n"
             "  wick record -o app.html -o app.pb.gz -i 250us -- ./app input.txt\n"

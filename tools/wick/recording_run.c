@@ -9,6 +9,7 @@
 #include "command.h"
 #include "common/output_path.h"
 #include "library.h"
+#include "overrun.h"
 #include "raw_syscall.h"
 #include "util/clock.h"
 #include "util/command_line.h"
@@ -37,7 +38,19 @@ struct record_run {
     struct outputs outputs;
     const struct measuring *measuring;
     int64_t start_ns;
+    bool has_timed_out;
 };
+
+/* collector may be NULL. */
+static void check_timeout(struct record_run *run, struct collector *collector)
+{
+    int64_t timeout_ns = run->options.timeout_ns;
+    if (!timeout_ns || run->child.has_ended ||
+        clock_ns(CLOCK_MONOTONIC) - run->start_ns < timeout_ns)
+        return;
+    run->has_timed_out = true;
+    overrun_end(&run->child, collector);
+}
 
 /* Our copies would keep the command's pipes from reaching their end when it closes them. Every
  * descriptor that was inherited lacks FD_CLOEXEC, and every one of our own has it. */
@@ -109,12 +122,13 @@ static struct collector_status follow_command(struct record_run *run, struct col
     struct child *child = &run->child;
     struct collector_status status = {0};
     struct queue_watch queue = queue_watch_new();
-    while (!child->has_ended && !status.is_over) {
+    while (!child->has_ended && !status.is_over && !run->has_timed_out) {
         status = collector_step(collector);
         if (run->measuring) /* before the wait, which takes the command's counts away */
             queue_watch_look(&queue, child->pid,
                              poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, 0) > 0);
         child_poll(child, false);
+        check_timeout(run, collector);
     }
     if (run->measuring && child->has_ended) {
         int64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - run->start_ns;
@@ -201,9 +215,15 @@ static int record(struct record_run *run)
     struct profile *profile = collect(run, &counts);
     bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     profile_free(profile);
-    while (!child->has_ended) /* past the duration */
-        child_poll(child, true);
-    child_dismiss(child);
+    while (!child->has_ended && !run->has_timed_out) { /* past the duration */
+        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, run->options.timeout_ns ? 50 : -1);
+        child_poll(child, false);
+        check_timeout(run, NULL);
+    }
+    if (child->has_ended)
+        child_dismiss(child);
+    if (run->has_timed_out)
+        return EXIT_TIMED_OUT;
     int status = child_mirror_status(child);
     return status == 0 && !written ? EXIT_OWN_FAILURE : status;
 }

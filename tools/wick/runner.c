@@ -2,6 +2,7 @@
 
 #include "command_words.h"
 #include "import/import.h"
+#include "overrun.h"
 #include "slowdown.h"
 #include "util/clock.h"
 
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 #define MARK_EVERY_NS (5 * NS_PER_MS)
-enum { SHOWN_OUTPUT_BYTES = 4000 };
+enum { SHOWN_OUTPUT_BYTES = 4000, SHOWN_DUMP_BYTES = 1 << 20 };
 
 typedef VECTOR(char *) argument_list;
 
@@ -34,7 +35,7 @@ static char *output_argument(const char *path)
     return argument;
 }
 
-static argument_list build_arguments(const struct side_run *run)
+static argument_list build_arguments(const struct side_run *run, int64_t timeout_ns)
 {
     static const char *const first[] = {"wick", "measure", "--quiet"};
     argument_list arguments = {0};
@@ -43,6 +44,11 @@ static argument_list build_arguments(const struct side_run *run)
     vector_push(&arguments, output_argument(run->profile_path));
     struct option_group group = sampling_option_group(run->request.sampling);
     options_write(&group, add_option, &arguments);
+    if (timeout_ns) /* a run that wick slows takes about twice as long */
+        vector_push(
+            &arguments,
+            xasprintf("--timeout=%.3fs",
+                      (double)timeout_ns / NS_PER_S * (run->request.slowdown ? 3 : 1) + 0.0005));
     if (run->request.cpu >= 0)
         vector_push(&arguments, xasprintf("--cpu=%d", run->request.cpu));
 
@@ -75,12 +81,13 @@ static void block_stop_signals(struct runner *runner)
     sigprocmask(SIG_BLOCK, &runner->awaited, &runner->original_mask);
 }
 
-int runner_open(struct runner *runner, const struct sampling_options *sampling,
+int runner_open(struct runner *runner, const struct sampling_options *sampling, int64_t timeout_ns,
                 char *const commands[SIDES], struct output_rules rules, struct error *error)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : P_tmpdir;
     *runner = (struct runner){.sampling = sampling,
+                              .timeout_ns = timeout_ns,
                               .rules = rules,
                               .folder = concat(parent, "/wick-compare-XXXXXX", NULL)};
     if (!mkdtemp(runner->folder)) {
@@ -103,7 +110,7 @@ int runner_start(struct runner *runner, struct run_request request, struct error
     struct side_run *run = &runner->sides[request.side];
     request.sampling = request.sampling ?: runner->sampling;
     run->request = request;
-    argument_list arguments = build_arguments(run);
+    argument_list arguments = build_arguments(run, runner->timeout_ns);
     unlink(run->profile_path);
     run->marks.count = 0;
 
@@ -185,6 +192,12 @@ static struct profile *read_whole_run(const struct runner *runner, const struct 
     return profile;
 }
 
+static bool has_timed_out(const struct runner *runner, enum side side)
+{
+    int status = runner->sides[side].status;
+    return runner->timeout_ns && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TIMED_OUT;
+}
+
 struct profile *runner_result(struct runner *runner, enum side side, struct error *error)
 {
     int status = runner->sides[side].status;
@@ -193,6 +206,8 @@ struct profile *runner_result(struct runner *runner, enum side side, struct erro
     else if (WIFSIGNALED(status))
         fail(error, "it was killed by signal %d (%s)", WTERMSIG(status),
              strsignal(WTERMSIG(status)));
+    else if (has_timed_out(runner, side))
+        fail(error, "it did not end within --timeout");
     else if (WEXITSTATUS(status))
         fail(error, "it exited with status %d", WEXITSTATUS(status));
     else
@@ -202,12 +217,13 @@ struct profile *runner_result(struct runner *runner, enum side side, struct erro
 
 void runner_show_output(const struct runner *runner, enum side side)
 {
-    char text[SHOWN_OUTPUT_BYTES];
+    static char text[SHOWN_DUMP_BYTES];
+    long wanted = has_timed_out(runner, side) ? SHOWN_DUMP_BYTES : SHOWN_OUTPUT_BYTES;
     FILE *log = runner->stop_signal ? NULL : fopen(runner->sides[side].log_path, "re");
     if (!log)
         return;
-    bool is_cut = fseek(log, -SHOWN_OUTPUT_BYTES, SEEK_END) == 0;
-    size_t size = fread(text, 1, sizeof text, log);
+    bool is_cut = fseek(log, -wanted, SEEK_END) == 0;
+    size_t size = fread(text, 1, wanted, log);
     fclose(log);
     fputs(is_cut ? "…" : "", stderr);
     fwrite(text, 1, size, stderr);

@@ -29,6 +29,7 @@ struct side_run {
 
 struct runner {
     const struct sampling_options *sampling;
+    int64_t timeout_ns; /* of each run, or 0 */
     struct output_rules rules;
     char *folder;
     struct side_run sides[SIDES];
@@ -37,7 +38,7 @@ struct runner {
 };
 
 /* After success, call runner_close. */
-int runner_open(struct runner *runner, const struct sampling_options *sampling,
+int runner_open(struct runner *runner, const struct sampling_options *sampling, int64_t timeout_ns,
                 char *const commands[SIDES], struct output_rules rules, struct error *error);
 
 /* The command has no input, and its output is kept aside. */

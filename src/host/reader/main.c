@@ -40,7 +40,7 @@ void reader_main(uint64_t first_stack)
         system_exit();
     uint64_t page_size = request.setup.page_size;
     uint64_t own_end = modules_start(&request.setup, roundup((uintptr_t)_end, page_size));
-    mirror_start(page_size, own_end, first_stack);
+    mirror_start(page_size, own_end, first_stack, modules_page_flags);
     for (bool is_safe = system_give_up_rights(); is_safe && receive();) {
         if (request.type == READER_MODULE) {
             modules_add(&request.module);

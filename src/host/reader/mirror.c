@@ -3,7 +3,6 @@
 #include "common/bytes.h"
 #include "common/macros.h"
 #include "host/reader/agent.h"
-#include "host/reader/modules.h"
 #include "host/reader/system.h"
 
 #include <signal.h>
@@ -22,6 +21,7 @@ static struct {
     uint32_t changing_count, constant_count, refreshes;
     uint64_t overlay_start, overlay_size;
     const uint8_t *overlay;
+    page_flags *flags_of;
     void **jump;
 } mirror;
 
@@ -52,7 +52,7 @@ static bool fetch_page(uint64_t page)
         SYSTEM_CALL(SYS_munmap, place, mirror.page_size);
         return false;
     }
-    uint32_t flags = modules_page_flags(page, mirror.page_size);
+    uint32_t flags = mirror.flags_of(page, mirror.page_size);
     if (flags & PF_X)
         SYSTEM_CALL(SYS_mprotect, page, mirror.page_size, PROT_READ | PROT_EXEC);
     if (flags & PF_W && !(flags & PF_X))
@@ -133,11 +133,12 @@ void mirror_overlay(uint64_t address, const void *bytes, size_t size, bool is_fo
         mirror_guard(write_overlay, NULL);
 }
 
-void mirror_start(uint64_t page_size, uint64_t own_end, uint64_t first_stack)
+void mirror_start(uint64_t page_size, uint64_t own_end, uint64_t first_stack, page_flags *flags_of)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
     mirror.page_size = page_size;
     mirror.own_end = own_end;
+    mirror.flags_of = flags_of;
     /* The kernel put the first stack near the end of the address space. */
     mirror.top = (UINT64_C(2) << (63 - __builtin_clzll(first_stack))) - page_size;
     mirror_clear();

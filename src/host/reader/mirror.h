@@ -7,8 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Unmaps all that is not the reader's own, which ends at own_end. */
-void mirror_start(uint64_t page_size, uint64_t own_end, uint64_t first_stack);
+/* Unmaps all that is not the reader's own, which ends at own_end. The function gives a page's PF_
+ * flags. */
+typedef uint32_t page_flags(uint64_t page, uint64_t page_size);
+void mirror_start(uint64_t page_size, uint64_t own_end, uint64_t first_stack, page_flags *flags_of);
 
 /* Brings the pages that the target can change up to date. */
 void mirror_refresh(void);

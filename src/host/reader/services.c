@@ -45,7 +45,8 @@ uint32_t channel_new_id(enum id_kind kind)
     return ++control.last_id[kind];
 }
 
-static bool send_texts(const struct record *record, size_t size, const struct text *texts, size_t count)
+static bool send_texts(const struct record *record, size_t size, const struct text *texts,
+                       size_t count)
 {
     char packet[MAX_RECORD_BYTES];
     size_t end = size;

@@ -99,7 +99,7 @@ FRAME static void spin(void)
 
 FRAME static void await_vfork(void)
 {
-    if (vfork() == 0) /* NOLINT(*vfork): it is the plainest uninterruptible sleep */
+    if (vfork() == 0)   /* NOLINT(*vfork): it is the plainest uninterruptible sleep */
         _exit(pause()); /* NOLINT(*Vfork) */
     sink++;
 }

@@ -223,7 +223,8 @@ static bool receive_stack(struct stack_reader *reader)
         bool is_passed_on = type == RECORD_FUNCTION || type == RECORD_SCRIPT ||
                             type == RECORD_SCRIPT_TEXT || type == RECORD_SCRIPT_FUNCTION ||
                             (type == RECORD_NOTE && reader->notes++ < MAX_NOTES);
-        if (!is_passed_on || aggregator_is_behind(remote->remotes->aggregator) || !record_is_valid(&answer.record, size))
+        if (!is_passed_on || aggregator_is_behind(remote->remotes->aggregator) ||
+            !record_is_valid(&answer.record, size))
             break;
         aggregator_add_record(remote->remotes->aggregator, remote->image, &answer.record);
     }
