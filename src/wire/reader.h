@@ -11,7 +11,7 @@
 enum {
     READER_SOCKET_FD = 3,
     READER_MEMORY_FD,     /* /proc/PID/mem */
-    READER_FIRST_FILE_FD, /* the files of runtimes, for their private symbols */
+    READER_FIRST_FILE_FD, /* the files of the program and its runtimes, for their private symbols */
     MAX_READER_FILES = 4,
     MAX_READER_MODULES = 4096,
     MAX_READER_SEGMENTS = 24,

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* From 3.12 on, os.fork warns if this file shows a second thread, which may be wick's own for wall

@@ -1,6 +1,5 @@
 #include "host/python/linked_in.h"
 
-#include "host/process/imports.h"
 #include "host/process/private_symbols.h"
 #include "host/process/symbols.h"
 #include "host/signal/runtime.h"
@@ -32,7 +31,7 @@ static bool imports_as_python_does(void)
     static const char *const imports[] = {"forkpty", "wcscoll", "getloadavg", "sem_trywait",
                                           "confstr"};
     for (size_t i = 0; i < COUNT_OF(imports); i++)
-        if (!imports_of_executable_include(imports[i]))
+        if (!symbol_is_imported_by_executable(imports[i]))
             return false;
     return true;
 }

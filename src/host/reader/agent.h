@@ -18,6 +18,9 @@ struct outside_agent {
     const struct runtime *runtime;
     const char *refusal; /* the note for a runtime that it does not know */
 
+    /* Optional; before the symbol is looked for. */
+    void (*adopt_symbols)(void);
+
     /* Learns the runtime's layout. It is tried again after a fault, too. */
     enum agent_opening (*open)(const void *symbol);
 

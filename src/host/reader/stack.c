@@ -64,13 +64,22 @@ void stack_add_leaf(struct reader_stack *stack, enum function_kind kind, const c
     stack->frames[0] = word_of_function(id, 0, 0);
 }
 
+static void look_for_runtime(void *argument)
+{
+    struct candidate *candidate = argument;
+    if (candidate->agent->adopt_symbols)
+        candidate->agent->adopt_symbols();
+    candidate->symbol = symbol_find(candidate->agent->symbol);
+}
+
 static void look_for_runtimes(void)
 {
     mirror_clear();
     target_pthread_self = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_self");
     for (long i = 0; i < __stop_wick_agents - __start_wick_agents && i < MAX_AGENTS; i++) {
         candidates[i].agent = __start_wick_agents[i];
-        candidates[i].symbol = candidates[i].symbol ?: symbol_find(candidates[i].agent->symbol);
+        if (!candidates[i].symbol)
+            mirror_guard(look_for_runtime, &candidates[i]);
     }
     has_new_modules = false;
 }
@@ -119,7 +128,8 @@ static void explain_wait(void *argument)
     const struct outside_agent *agent = opened[reading->runtime];
     const struct runtime_state *state = &thread.runtimes[reading->runtime];
     char name[WHOLE_THREAD_NAME_BYTES];
-    if (state->thread && agent->runtime->find_thread_name && request->name[THREAD_NAME_BYTES - 2] &&
+    if (state->thread && agent->runtime->find_thread_name &&
+        (agent->runtime->names_threads || request->name[THREAD_NAME_BYTES - 2]) &&
         agent->runtime->find_thread_name(state->thread, request->name, name))
         memcpy(reading->stack->name, name, sizeof name);
     if (agent->explain)

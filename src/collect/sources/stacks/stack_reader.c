@@ -24,7 +24,7 @@ struct stack_reader {
     int failures, notes;
 
     /* What the reader process has been told: */
-    uint64_t told_arrivals;
+    uint64_t entry_point, told_arrivals;
     uint64_t file_inodes[MAX_READER_FILES];
     size_t file_count;
     VECTOR(uint64_t) biases; /* by a module's id there */
@@ -97,7 +97,8 @@ static size_t file_index(const struct stack_reader *reader, const struct mapping
 
 static bool is_new_runtime_file(const struct stack_reader *reader, const struct mapping *mapping)
 {
-    return reader->file_count < MAX_READER_FILES && runtime_in(mapping) &&
+    bool is_executable = reader->entry_point - mapping->start < mapping->end - mapping->start;
+    return reader->file_count < MAX_READER_FILES && (is_executable || runtime_in(mapping)) &&
            file_index(reader, mapping) == reader->file_count;
 }
 
@@ -108,6 +109,7 @@ static bool start_process(struct stack_reader *reader)
     struct reader_setup setup = {
         READER_SETUP, getpagesize(), proc_auxiliary_value(pid, AT_ENTRY), {0}};
     int fds[MAX_READER_FILES] = {0};
+    reader->entry_point = setup.entry_point;
     reader->told_arrivals = reader->file_count = reader->biases.count = 0;
     vector_each (known, &remote->mappings) {
         if (!is_new_runtime_file(reader, &known->mapping))

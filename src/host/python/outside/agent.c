@@ -1,6 +1,7 @@
 /* Python's frames for the reader process, and which of Python's locks a sleeper waits for. */
 #include "host/reader/agent.h"
 #include "host/python/layouts.h"
+#include "host/python/linked_in.h"
 #include "host/python/signal/stack.h"
 
 enum { OBJECT_HEADER_BYTES = 16, MAX_INTERPRETERS = 1024 };
@@ -8,7 +9,10 @@ enum { OBJECT_HEADER_BYTES = 16, MAX_INTERPRETERS = 1024 };
 static enum agent_opening open_python(const void *symbol)
 {
     const char *version = python_version();
-    return version && python_learn(version) ? AGENT_OPENED : AGENT_REFUSED;
+    if (!version || !python_learn(version))
+        return AGENT_REFUSED;
+    python.may_run_own_jit = python.minor >= 13;
+    return AGENT_OPENED;
 }
 
 static bool is_thread_state(uint64_t state)
@@ -93,6 +97,6 @@ static void explain(struct thread *thread, const struct runtime_state *state,
 }
 
 OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,
-              .open = open_python, .explain = explain,
+              .adopt_symbols = python_adopt_linked_in, .open = open_python, .explain = explain,
               .refusal = "Only native frames are shown for this Python: wick knows the releases "
                          "from " KNOWN_PYTHON_VERSIONS ".");
