@@ -45,7 +45,6 @@ struct collector {
     struct hosts hosts;
     struct pacing pacing;
     struct listener listener;
-    struct sleepers *sleepers; /* for event=wall */
     pid_t root_pid;
     bool listens, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
@@ -87,7 +86,7 @@ static void begin_recording(struct collector *collector, const struct collector_
     struct sources *sources = &collector->sources;
     sources_connect(sources, aggregator_start(&settings->aggregation));
     if (sources->sampling->events.ticked == EVENT_WALL)
-        collector->sleepers = sleepers_new(sources);
+        collector->sources.sleepers = sleepers_new(sources);
     collector->start_ns = collector->period_start_ns = collector->last_company_ns =
         clock_ns(CLOCK_MONOTONIC);
     collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
@@ -131,7 +130,8 @@ struct collector *collector_new(const struct collector_settings *settings)
 static bool is_calm(const struct collector *collector)
 {
     const struct sources *sources = &collector->sources;
-    if (!sources->tree->rows.count || collector->sleepers || file_pool_has_idle(sources->files) ||
+    if (!sources->tree->rows.count || collector->sources.sleepers ||
+        file_pool_has_idle(sources->files) ||
         events_first_hooked(&sources->sampling->events) != EVENT_NONE)
         return false;
     vector_each (process, &sources->tree->rows)
@@ -159,7 +159,7 @@ static void sample_sleepers(struct collector *collector)
 {
     const struct process *root = tree_find(collector->sources.tree, collector->root_pid);
     bool is_our_shell = root && collector->root_is_shell && !root->execs;
-    sleepers_sample(collector->sleepers, is_our_shell ? root : NULL);
+    sleepers_sample(collector->sources.sleepers, is_our_shell ? root : NULL);
 }
 
 static void admit(void *data, const struct arrival *arrival)
@@ -327,7 +327,9 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     if (discovers)
         review(collector);
 
-    if (collector->sleepers && now_ns >= sleepers_due_ns(collector->sleepers))
+    if (sources->sleepers)
+        sleepers_drop_ended(sources->sleepers);
+    if (sources->sleepers && (is_thorough || now_ns >= sleepers_due_ns(sources->sleepers)))
         sample_sleepers(collector);
     if (file_pool_prune(sources->files, now_ns))
         aggregator_flush(sources->aggregator, true);
@@ -346,8 +348,8 @@ static void settle(struct collector *collector, int64_t before_ns)
     REPORT(sources, ON_SETTLING, NULL, .ns = before_ns);
     notes_name_missing(&sources->notes, sources->tree);
     review(collector); /* again, now that the missing programs are known by name */
-    if (collector->sleepers)
-        sleepers_flush(collector->sleepers);
+    if (collector->sources.sleepers)
+        sleepers_flush(collector->sources.sleepers);
     vector_each (host, &collector->hosts.list)
         if ((*host)->owner && (*host)->reader.ring.control->has_exited)
             aggregator_end_threads(sources->aggregator, (*host)->image,
@@ -414,7 +416,8 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
 
 static int64_t next_deadline_ns(const struct collector *collector)
 {
-    int64_t due_ns = collector->sleepers ? sleepers_due_ns(collector->sleepers) : INT64_MAX;
+    int64_t due_ns =
+        collector->sources.sleepers ? sleepers_due_ns(collector->sources.sleepers) : INT64_MAX;
     int64_t duration_ns = collector->sources.sampling->duration_ns;
     if (!cadence_has_backed_off(&collector->cadence))
         due_ns = MIN(due_ns, collector->next_clocks_ns);
@@ -506,8 +509,8 @@ struct profile *collector_finish(struct collector *collector, char **survivors,
     pacing_free(&collector->pacing);
     if (sources->perf)
         perf_source_close(sources->perf);
-    if (collector->sleepers)
-        sleepers_free(collector->sleepers);
+    if (collector->sources.sleepers)
+        sleepers_free(collector->sources.sleepers);
     sources_free(sources);
     struct profile *profile = aggregator_finish(sources->aggregator, counts);
     counts->lost_samples = sources->lost_samples;

@@ -54,6 +54,8 @@ struct dumped_thread {
     stack_id stack;
     origin_id origin;
     enum thread_activity activity;
+    function_id own_function; /* the nearest to the leaf of those that tell most */
+    bool is_platforms;        /* even that one is of the system or of a runtime */
 
     struct dumped_wait wait;
     uint32_t deadlock; /* the number of its cycle, from 1; or 0 */

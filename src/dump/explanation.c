@@ -1,13 +1,11 @@
 /* The sentences with which a dump begins. They say "deadlock" only of a cycle that was found. */
 #include "dump/wording.h"
-#include "profile/own_code.h"
 
 enum { MAX_LISTED = 4, MAX_OTHER_SENTENCES = 24 };
 
 struct explanation {
     FILE *out;
     const struct dump *dump;
-    function_id *nearest;
     bool *is_told;
 };
 
@@ -28,7 +26,7 @@ static void put_placed_thread(const struct explanation *text, const struct dumpe
         put_process(text->out, dump, dump->processes.items[thread->process].pid);
     }
     stack_id stack = thread->stack;
-    while (stack && profile_leaf_frame(profile, stack)->function != text->nearest[thread->stack])
+    while (stack && profile_leaf_frame(profile, stack)->function != thread->own_function)
         stack = profile_stack(profile, stack)->caller;
     if (stack && profile_leaf(profile, stack)->kind != FUNCTION_MARKER) {
         fputs(" in ", text->out);
@@ -202,8 +200,7 @@ static void tell_states(const struct explanation *text)
 
 void dump_print_explanation(FILE *out, const struct dump *dump)
 {
-    struct explanation text = {out, dump, nearest_own_functions(dump->profile),
-                               XCNEWVEC(bool, dump->threads.count)};
+    struct explanation text = {out, dump, XCNEWVEC(bool, dump->threads.count)};
     for (uint32_t deadlock = dump->deadlock_count; deadlock > 0; deadlock--) {
         fputs("Deadlock:\n", out);
         vector_each (thread, &dump->threads)
@@ -212,6 +209,5 @@ void dump_print_explanation(FILE *out, const struct dump *dump)
     }
     tell_other_waits(&text);
     tell_states(&text);
-    free(text.nearest);
     free(text.is_told);
 }

@@ -64,7 +64,7 @@ static bool catch_by_perf(struct running_thread *thread, int64_t deadline_ns,
     }
     memcpy(raw, (char *)thread->ring + thread->ring->data_offset, MIN(size, sizeof raw));
     struct perf_record record;
-    bool is_parsed = perf_record_parse(&record, (const void *)raw, false) &&
+    bool is_parsed = perf_record_parse(&record, (const void *)raw) &&
                      record.type == PERF_RECORD_SAMPLE && record.sample.registers.known;
     if (is_parsed)
         *sample = record.sample;

@@ -2,6 +2,7 @@
 #include "collect/sources/stacks/stack_reader.h"
 #include "dump/dump.h"
 #include "dump/running_thread.h"
+#include "profile/own_code.h"
 #include "profile/thread_states.h"
 #include "util/clock.h"
 
@@ -230,14 +231,20 @@ static void take_stacks_from_profile(struct dump *dump)
     samples_each (sample, first_metric(dump->profile))
         table_intern(&stacks, &(struct stack_of_thread){
                                   profile_origin(dump->profile, sample->origin)->tid, sample});
+    uint8_t *owners = owners_of_functions(dump->profile);
+    function_id *nearest = nearest_own_functions(dump->profile, owners);
     vector_each (thread, &dump->threads) {
         const struct stack_of_thread *found = table_find(&stacks, &thread->tid);
         if (found) {
             thread->stack = found->sample->stack;
             thread->origin = found->sample->origin;
             thread->activity = thread_state_of(dump->profile, thread->origin);
+            thread->own_function = nearest[thread->stack];
+            thread->is_platforms = owner_is_platform(owners[thread->own_function]);
         }
     }
+    free(nearest);
+    free(owners);
     table_clear(&stacks);
 }
 

@@ -1,6 +1,5 @@
 #include "common/macros.h"
 #include "dump/wording.h"
-#include "profile/own_code.h"
 
 /* Threads that are in the same state at the same stack. */
 struct group {
@@ -32,12 +31,12 @@ static const char *state_of(const struct dumped_thread *thread)
 }
 
 /* What the explanation speaks of comes first, and a runtime's own threads last. */
-static int rank_of(const struct dump *dump, const struct dumped_thread *thread, function_id nearest)
+static int rank_of(const struct dumped_thread *thread)
 {
     return thread->deadlock                                        ? 0
            : thread->is_stuck || thread->activity == ACTIVITY_LOCK ? 1
            : thread->activity == ACTIVITY_RUNNING                  ? 2
-           : !function_is_of_platform(dump->profile, nearest)      ? 3
+           : !thread->is_platforms                                 ? 3
                                                                    : 4;
 }
 
@@ -80,14 +79,12 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
 static void print_stacks(FILE *out, const struct dump *dump)
 {
     struct table groups = TABLE_MAP(struct group, rank);
-    function_id *nearest = nearest_own_functions(dump->profile);
     vector_each (thread, &dump->threads) {
         struct group key = {state_of(thread), thread->stack, thread->has_moved, .rank = INT_MAX};
         struct group *group = table_at(&groups, table_intern(&groups, &key));
-        group->rank = MIN(group->rank, rank_of(dump, thread, nearest[thread->stack]));
+        group->rank = MIN(group->rank, rank_of(thread));
         vector_push(&group->threads, thread - dump->threads.items);
     }
-    free(nearest);
     if (groups.count)
         qsort(groups.items, groups.count, sizeof(struct group), compare_groups);
     for (uint32_t i = 0; i < groups.count; i++) {

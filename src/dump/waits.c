@@ -3,7 +3,6 @@
 #include "common/macros.h"
 #include "dump/dump.h"
 #include "dump/open_files.h"
-#include "profile/own_code.h"
 #include "util/text.h"
 
 #include <fcntl.h>
@@ -228,23 +227,21 @@ static void find_other_ends(struct dump *dump)
 
 /* A runtime's own threads, such as its collector's, read no pipe and release no lock for the
  * program. Its main thread may be an event loop that has nothing to do yet. */
-static bool may_act_for_program(const struct dump *dump, const struct dumped_thread *thread,
-                                const function_id *nearest)
+static bool may_act_for_program(const struct dump *dump, const struct dumped_thread *thread)
 {
     const struct dumped_process *process = process_of(dump, thread);
     bool has_ended = thread->state == 'Z' && process->thread_count > 1;
-    return !has_ended && (!process->has_runtime || thread->tid == process->pid ||
-                          thread->wait.kind || thread->activity != ACTIVITY_CONDITION ||
-                          !function_is_of_platform(dump->profile, nearest[thread->stack]));
+    return !has_ended &&
+           (!process->has_runtime || thread->tid == process->pid || thread->wait.kind ||
+            thread->activity != ACTIVITY_CONDITION || !thread->is_platforms);
 }
 
-static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pid_t pid,
-                             const function_id *nearest)
+static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pid_t pid)
 {
     const struct dumped_process *process = dump_process(dump, pid);
     size_t count = thread->wait.threads.count;
     if (process)
-        dumped_threads_each(other, dump, process) if (may_act_for_program(dump, other, nearest))
+        dumped_threads_each(other, dump, process) if (may_act_for_program(dump, other))
             await_thread(dump, thread, thread->wait.kind, other);
     thread->wait.may_end_anyway |= count == thread->wait.threads.count;
 }
@@ -256,18 +253,16 @@ void dump_find_waits(struct dump *dump)
             find_wait_in_call(dump, thread);
     find_other_ends(dump);
 
-    function_id *nearest = nearest_own_functions(dump->profile);
     vector_each (thread, &dump->threads) {
         struct dumped_wait *wait = &thread->wait;
         if (wait->kind == WAIT_FOR_SOME_END)
-            await_threads_of(dump, thread, process_of(dump, thread)->pid, nearest);
+            await_threads_of(dump, thread, process_of(dump, thread)->pid);
         vector_each (pid, &wait->processes)
-            await_threads_of(dump, thread, *pid, nearest);
+            await_threads_of(dump, thread, *pid);
         /* A thread that reads its own pipe awaits a signal handler. */
         bool is_alone =
             wait->threads.count == 1 && dump->threads.items + *wait->threads.items == thread;
         wait->may_end_anyway |=
             is_alone && (wait->kind == WAIT_TO_READ_PIPE || wait->kind == WAIT_FOR_SOME_END);
     }
-    free(nearest);
 }

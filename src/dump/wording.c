@@ -39,7 +39,7 @@ void put_frame(FILE *out, const struct profile *profile, frame_id id)
     const struct function *function = profile_function(profile, frame->function);
     const char *library =
         lbasename(profile_string(profile, profile_module(profile, function->module)->path));
-    char *name = name_of_frame(profile, id, true);
+    char *name = name_of_frame(profile, NULL, id, true);
     fputs(name, out);
     if (!frame->line && *library && !strstr(name, library)) {
         fputs(" (", out);

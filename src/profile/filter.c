@@ -1,11 +1,13 @@
 #include "profile/filter.h"
 
+#include "common/macros.h"
 #include "profile/copier.h"
 #include "profile/coverage.h"
 #include "profile/merge.h"
 #include "profile/metrics.h"
 #include "profile/names.h"
 #include "profile/pattern.h"
+#include "profile/thread_states.h"
 
 #define AT(field) offsetof(struct filter, field)
 const struct option_spec filter_option_specs[] = {
@@ -228,17 +230,35 @@ static int select_samples(struct selection *selection, const struct filter *filt
     return choose_functions(profile, &filter->hidden, selection->hidden_functions, error);
 }
 
+/* A sample of a thread's waiting lasts from its time for as long as its value. Any other is of one
+ * moment. Returns whether some of it is left. */
+static bool cut_to_time(const struct profile *profile, const struct filter *filter,
+                        struct sample *sample)
+{
+    if (filter->from_ns < 0 && filter->to_ns < 0)
+        return true;
+    int64_t to_ns = filter->to_ns < 0 ? INT64_MAX : filter->to_ns;
+    enum thread_activity state = thread_state_of(profile, sample->origin);
+    if (state == ACTIVITY_COUNT || state == ACTIVITY_RUNNING || sample->value <= 0 ||
+        !profile_origin(profile, sample->origin)->tid)
+        return sample->time_ns >= filter->from_ns && sample->time_ns < to_ns;
+    int64_t end_ns = (int64_t)MIN((__int128_t)sample->time_ns + sample->value, to_ns);
+    sample->time_ns = MAX(sample->time_ns, filter->from_ns);
+    sample->value = end_ns - sample->time_ns;
+    return sample->value > 0;
+}
+
 static void copy_samples(struct copier *copier, struct metric *to_metric,
                          const struct metric *metric, const struct selection *selection,
                          const struct filter *filter)
 {
     samples_each (sample, metric) {
-        bool is_in_time = sample->time_ns >= filter->from_ns &&
-                          (filter->to_ns < 0 || sample->time_ns < filter->to_ns);
-        if (is_in_time && !selection->dropped_stacks[sample->stack] &&
+        struct sample part = *sample;
+        if (cut_to_time(selection->profile, filter, &part) &&
+            !selection->dropped_stacks[sample->stack] &&
             !selection->dropped_origins[sample->origin] &&
             (sample->origin || !selection->dropped_roots[sample->stack]))
-            copier_add_sample(copier, to_metric, *sample);
+            copier_add_sample(copier, to_metric, part);
     }
 }
 

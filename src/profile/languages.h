@@ -62,6 +62,8 @@ struct language {
     /* Functions that tell why a thread sleeps, where the system call does not. */
     pattern_list waits[ACTIVITY_COUNT];
     bool waits_in_any_call; /* they count also when the call is no futex */
+    /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */
+    bool other_waits_are_locks;
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
 
     /* Functions that wait for something other than a lock. A profile of the language's own tools

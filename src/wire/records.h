@@ -65,6 +65,7 @@ enum word_kind { WORD_ADDRESS, WORD_MODULE, WORD_FUNCTION, WORD_MARKER };
 
 #define WORD_TRUNCATED ((uint64_t)WORD_MARKER << 62)
 #define WORD_SKIPPED (WORD_TRUNCATED + 1)
+#define WORD_UNSAMPLED (WORD_TRUNCATED + 15) /* a whole stack, of time off the CPU */
 #define MAX_MODULE_ID ((UINT32_C(1) << 22) - 1)
 #define NO_MODULE UINT32_MAX
 #define MAX_FUNCTION_ID ((UINT32_C(1) << 28) - 1)
@@ -245,6 +246,12 @@ struct thread_start_record {
 struct thread_end_record {
     struct record header;
     int64_t cpu_ns;
+};
+
+/* A RECORD_THREAD_END that is long enough. The times are on CLOCK_MONOTONIC, or 0. */
+struct thread_life_record {
+    struct thread_end_record end;
+    int64_t start_ns, end_ns;
 };
 
 struct wait_end_record {

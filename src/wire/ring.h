@@ -52,7 +52,7 @@ struct ring_control {
     _Atomic uint32_t tick_signal;    /* 0 before ticks start, and once they have stopped */
     _Atomic uint32_t refuses_perf;   /* a count of reasons, such as an exec under way */
     _Atomic uint32_t last_tracee;    /* the thread that the host last began to trace */
-    _Atomic uint32_t walks_sleepers; /* so the worker need not */
+    _Atomic uint32_t walks_sleepers; /* the library of 0.1.0 does, so the worker must not */
 
     /* Written by the worker: */
     alignas(64) _Atomic uint64_t tail;
@@ -78,6 +78,7 @@ struct ring_control {
     /* When the worker raises the first, each function's name must be sent again at its next use, so
      * that the worker can forget the rest. The host confirms by copying it to the second. */
     _Atomic uint32_t names_epoch, seen_names_epoch;
+    _Atomic uint32_t has_runtime;
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
 

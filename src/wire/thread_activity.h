@@ -17,9 +17,4 @@ enum thread_activity {
     ACTIVITY_COUNT,
 };
 
-typedef bool file_test(const void *thread, int fd);
-
-/* Tells what a sleeping thread waits for, from the text of its /proc/PID/task/TID/syscall. */
-enum thread_activity activity_of_call(const char *text, file_test *is_on_disk, const void *thread);
-
 #endif

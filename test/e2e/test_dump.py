@@ -87,7 +87,7 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
 
 @pytest.mark.parametrize("kind, pattern", {
     "mutexes": cycle(MUTEX, MUTEX) + r"(.*lock_both.*ffi_call.*transfer \(hangs.py:\d+\)){2}",
-    "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in gil"),
+    "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in lock_one"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
     "pipe": cycle("for the end of its child cat", "to write to a full pipe"),
     "idle": r"^3 threads in 1 process(?!.*for a lock)(.*await_work){2}",

@@ -1,9 +1,12 @@
 """--event wall."""
+import os
+import re
 import shutil
 
 import pytest
-from harness import (BUILD, BURN, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, Folded, compile_program,
-                     preload, record, run)
+from harness import (BUILD, BURN, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, eventually, preload, record, run, running)
+from rubies import RUBY
 
 WALL = ["--event", "wall"]
 
@@ -54,3 +57,82 @@ def test_an_ordinary_user_without_perf_events_sees_sleeps(public_dir, as_ordinar
     run(sandbox, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick", "record", *WALL, "-i", "1ms",
         "-o", public_dir / "a.folded", public_dir / "burn", "sleep:400", **as_ordinary_user)
     assert 380 <= Folded(public_dir / "a.folded").count("_start", "main", "hot_nap") <= 700
+
+
+def waited_ms(profile, *filters):
+    report = run(WICK, "report", profile, "--format", "json", *filters, status=None).stdout
+    total = re.search(r'"total": *(\d+)', report)  # there is none if no sample is left
+    return int(total[1]) / 1e6 if total else 0
+
+
+def state_of(profile, function):
+    """Its longest kind of sleep. Beside a busy core, it may be queued for longer still."""
+    return max(["other", "lock", "condition"], key=lambda state: waited_ms(
+        profile, "-f", function, "--label", f"thread_state={state}"))
+
+
+def test_a_range_holds_just_the_waiting_that_fell_in_it(tmp_path):
+    """With many threads, a sleep is stored in long pieces."""
+    program = compile_program(tmp_path, "hangs/hangs.c")
+    with running(program, "crowd") as process:
+        eventually(lambda: len(os.listdir(f"/proc/{process.pid}/task")) == 1001)
+        run(WICK, "attach", *WALL, "-d", "1s", "-o", tmp_path / "a.pb.gz", process.pid)
+    for start in 500, 513:
+        ms = waited_ms(tmp_path / "a.pb.gz", "--from", f"{start}ms", "--to", f"{start + 10}ms")
+        assert ms == pytest.approx(1001 * 10, rel=0.02)
+
+
+def test_threads_that_live_between_visits_count(tmp_path):
+    script = """if True:
+        import threading, time
+        lived = 0
+        def nap():
+            global lived
+            start = time.monotonic()
+            time.sleep(0.002)
+            lived += time.monotonic() - start
+        start = time.monotonic()
+        for _ in range(200):
+            thread = threading.Thread(target=nap)
+            thread.start()
+            thread.join()
+        print(1000 * (lived + time.monotonic() - start))"""
+    result = run(WICK, "record", *WALL, "-i", "20ms", "-o", tmp_path / "a.pb.gz",
+                 "/usr/bin/python3", "-c", script)
+    assert waited_ms(tmp_path / "a.pb.gz") > 0.9 * float(result.stdout)
+
+
+def test_a_runtime_gets_no_thread_and_its_locks_are_locks(tmp_path):
+    script = """if True:
+        import os, queue, threading, time
+        lock, jobs, end = threading.Lock(), queue.Queue(), time.monotonic() + 0.5
+        def contend():
+            with lock: pass
+        def await_work(): jobs.get()
+        def crunch():
+            while time.monotonic() < end: pass
+        print(len(os.listdir("/proc/self/task")))
+        with lock:
+            for target in contend, await_work, crunch:
+                threading.Thread(target=target).start()
+            crunch()
+            time.sleep(0.3)
+        jobs.put(None)"""
+    profile = tmp_path / "a.pb.gz"
+    result = run(WICK, "record", *WALL, "-o", profile, "/usr/bin/python3", "-c", script)
+    assert result.stdout == "1\n"
+    states = [state_of(profile, function) for function in ("contend", "crunch", "await_work")]
+    assert states == ["lock", "lock", "condition"]
+
+
+def test_the_gvl_is_a_lock(tmp_path):
+    script = "def crunch = (stop = Time.now + 0.5; nil while Time.now < stop)\n" \
+             "Array.new(2) { Thread.new { crunch } }.each(&:join)"
+    run(WICK, "record", *WALL, "-o", tmp_path / "a.pb.gz", RUBY, "-e", script)
+    assert state_of(tmp_path / "a.pb.gz", "crunch") == "lock"
+
+
+def test_a_resumed_sleep_keeps_its_state(tmp_path):
+    script = "sleep 0.8 & sleep 0.1; kill -STOP $!; kill -CONT $!; wait"
+    run(WICK, "record", *WALL, "-o", tmp_path / "a.pb.gz", "sh", "-c", script)
+    assert waited_ms(tmp_path / "a.pb.gz", "--label", "thread_state=timer") > 700

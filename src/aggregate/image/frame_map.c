@@ -189,6 +189,8 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
 {
     if (word_kind(word) == WORD_ADDRESS)
         return jit_symbols_frame(open_jit(map), word, time_ns);
+    if (word == WORD_UNSAMPLED)
+        return profile_add_named_frame(map->profile, MARKER_UNSAMPLED, FUNCTION_MARKER);
     if (word == WORD_TRUNCATED || word == WORD_SKIPPED)
         return profile_add_named_frame(map->profile,
                                        word == WORD_SKIPPED ? MARKER_SKIPPED : MARKER_TRUNCATED,

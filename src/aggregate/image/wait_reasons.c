@@ -14,10 +14,18 @@ static enum thread_activity reason_by_name(const char *name)
     return ACTIVITY_COUNT;
 }
 
+static bool is_of_platform(const struct profile *profile, const struct function *function)
+{
+    const char *path = profile_string(profile, profile_module(profile, function->module)->path);
+    return any_language_matches(platform_modules, lbasename(path)) ||
+           language_of_runtime_file(path);
+}
+
 /* The frame nearest to the leaf decides. */
 enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
                                     enum thread_activity by_call)
 {
+    bool is_runtimes_own = by_call == ACTIVITY_CONDITION;
     for (int depth = 0; stack && depth < MAX_DEPTH && by_call != ACTIVITY_RUNNING; depth++) {
         const struct function *function = profile_leaf(profile, stack);
         const struct language *language = language_of_kind(function->kind);
@@ -27,6 +35,9 @@ enum thread_activity reason_of_wait(const struct profile *profile, stack_id stac
             if (reason != ACTIVITY_COUNT)
                 return reason;
         }
+        if (language->other_waits_are_locks && is_runtimes_own)
+            return ACTIVITY_LOCK;
+        is_runtimes_own &= is_of_platform(profile, function);
         if (language->runs_inside_locks)
             break;
         stack = profile_stack(profile, stack)->caller;

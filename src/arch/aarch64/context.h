@@ -74,12 +74,6 @@ static inline void context_repeat_call(ucontext_t *context, long number)
 {
 }
 
-static inline void context_set_position(ucontext_t *context, uint64_t pc, uint64_t sp)
-{
-    context->uc_mcontext.pc = pc;
-    context->uc_mcontext.sp = sp;
-}
-
 /* Sets the registers that a walk from here needs. The calling function must not return meanwhile.
  */
 __attribute__((always_inline)) static inline void context_capture(ucontext_t *context)

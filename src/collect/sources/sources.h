@@ -33,8 +33,9 @@ struct sources {
     int epoll_fd; /* an event's data is the process that has ended, or NULL for any other news */
     int64_t start_ns; /* of the worker, on CLOCK_BOOTTIME: what is older is no part of the tree */
 
-    struct perf_source *perf; /* NULL until it is opened */
-    struct agents *agents;    /* NULL except under `wick attach` */
+    struct perf_source *perf;  /* NULL until it is opened */
+    struct sleepers *sleepers; /* NULL except for event=wall */
+    struct agents *agents;     /* NULL except under `wick attach` */
 };
 
 void sources_init(struct sources *sources, struct tree_settings settings);

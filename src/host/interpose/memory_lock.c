@@ -2,7 +2,6 @@
  * must count neither then, nor against what the host maps afterwards. */
 #include "host/process/next.h"
 #include "host/sampling/thread_records.h"
-#include "host/sampling/wall.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "wire/line_starts.h"
@@ -29,7 +28,6 @@ static void visit_own_ranges(range_visitor *visit, void *data)
     size_t ring_size = ring ? ring_bytes(channel.ring.cell_count) : 0;
     visit_pages((struct memory_range){(uintptr_t)__ehdr_start, (uintptr_t)_end}, visit, data);
     visit_pages((struct memory_range){ring, ring + ring_size}, visit, data);
-    visit_pages(wall_stack, visit, data);
     for (int i = 0; i < MAX_OWN_TABLES; i++)
         visit_pages(own_tables[i], visit, data);
     struct thread *thread;

@@ -1,7 +1,6 @@
 /* Ways to make, move or end a process that run no atfork handler and no destructor. */
 #include "host/process/next.h"
 #include "host/process/signals.h"
-#include "host/sampling/wall.h"
 #include "host/session/session.h"
 #include "host/signal/channel.h"
 
@@ -42,25 +41,6 @@ int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
         return NEXT(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
     struct clone_start start = {function, argument, flags}; /* the child has its own copy */
     return NEXT(clone)(run_clone, stack, flags, &start, parent_tid, tls, child_tid);
-}
-
-/* Some namespaces can be entered only by a process with one thread. */
-#define WITHOUT_OUR_THREAD(call)                                                      \
-    bool stopped = channel.samples_idle_time && !in_borrowed_memory() && wall_stop(); \
-    int result = (call), saved_errno = errno;                                         \
-    if (stopped)                                                                      \
-        wall_start();                                                                 \
-    errno = saved_errno;                                                              \
-    return result
-
-int unshare(int flags)
-{
-    WITHOUT_OUR_THREAD(NEXT(unshare)(flags));
-}
-
-int setns(int fd, int type)
-{
-    WITHOUT_OUR_THREAD(NEXT(setns)(fd, type));
 }
 
 void _exit(int status)

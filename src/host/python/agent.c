@@ -1,5 +1,4 @@
 /* Finds CPython in the process, by its symbols, whether it is the program or a library. */
-#include "host/process/imports.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/objects.h"
@@ -10,16 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* From 3.12 on, os.fork warns if this file shows a second thread, which may be wick's own for wall
- * time. Without the file, it counts Python's threads. */
-static FILE *open_unless_thread_count(const char *path, const char *mode)
-{
-    if (!channel.open || !channel.samples_idle_time || strcmp(path, "/proc/self/stat") != 0)
-        return fopen(path, mode);
-    errno = ENOENT;
-    return NULL;
-}
 
 static void hook_events(void)
 {
@@ -42,11 +31,6 @@ static void activate(void)
         channel_note(note);
         return;
     }
-    if (python.minor >= 12)
-        imports_redirect_beside((void *)python.evaluator,
-                                &(struct redirect){"fopen64", open_unless_thread_count}, 1);
-    const char *jit = getenv("PYTHON_JIT");
-    python.may_run_own_jit = python.minor >= 13 && jit && *jit && *jit != '0';
     python_runtime.hook_events = hook_events;
     if (!runtime_activate(&python_runtime))
         channel_note("Only native frames are shown: there is no memory for Python's.");

@@ -60,7 +60,6 @@ static void prepare(void)
     ruby.rb_set_end_proc(send_last_names, ruby.nil);
     ruby.ruby_vm_at_exit(end_with_vm);
     ruby.state = VM_PREPARED;
-    runtime_generation++;
 }
 
 static void run_job(void *unused)

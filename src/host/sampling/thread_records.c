@@ -1,6 +1,5 @@
 #include "host/sampling/thread_records.h"
 
-#include "host/sampling/wall.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -105,10 +104,11 @@ void thread_send_end(struct thread *thread, int64_t cpu_ns)
 {
     if (!channel_enter())
         return;
-    struct thread_end_record record = {{.type = RECORD_THREAD_END, .id = thread->id},
-                                       channel.paused ? 0 : cpu_ns};
-    wall_flush(thread);
+    struct thread_life_record record = {
+        {{.type = RECORD_THREAD_END, .id = thread->id}, channel.paused ? 0 : cpu_ns},
+        thread->armed_at_ns,
+        channel.samples_idle_time && thread->tid == kernel_call(SYS_gettid) ? monotonic_ns() : 0};
     if (thread->epoch == channel.epoch)
-        channel_send(&record.header, sizeof record, NULL);
+        channel_send(&record.end.header, sizeof record, NULL);
     channel_leave();
 }

@@ -5,7 +5,6 @@
 #include "host/sampling/earlier_threads.h"
 #include "host/sampling/engine.h"
 #include "host/sampling/thread_records.h"
-#include "host/sampling/wall.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
@@ -16,15 +15,6 @@
 
 static pthread_key_t end_key;
 static bool has_end_key;
-
-static bool is_last_of_host(const struct thread *ending)
-{
-    struct thread *thread;
-    EACH_THREAD (thread)
-        if (thread != ending && thread->state != THREAD_FREE)
-            return false;
-    return true;
-}
 
 static void end_thread(void *record)
 {
@@ -48,10 +38,6 @@ static void end_thread(void *record)
         thread->reports_its_end = false;
     else
         thread_record_release(thread);
-
-    /* The last thread to end runs the host's exit handlers, and that must not be ours. */
-    if (channel.samples_idle_time && is_last_of_host(thread))
-        wall_stop();
 }
 
 static void make_end_key(void)
@@ -168,19 +154,8 @@ void threads_disarm_all(void)
     }
 }
 
-void threads_flush_idle_time(void)
-{
-    struct thread *thread;
-    if (!channel.samples_idle_time || !channel_enter())
-        return;
-    EACH_THREAD (thread)
-        wall_flush(thread);
-    channel_leave();
-}
-
 void threads_report_own_end(void)
 {
-    threads_flush_idle_time();
     struct thread *thread = current_thread;
     if (thread) {
         uint64_t mask = kernel_change_mask(SIG_BLOCK, signal_bit(host_signals.tick));

@@ -19,9 +19,6 @@ struct thread *threads_self(void);
 void threads_arm_all(bool find_others);
 void threads_disarm_all(void);
 
-/* Sends the time of sleeps that are still going on. */
-void threads_flush_idle_time(void);
-
 /* Sends the calling thread's last CPU time, since its process is about to end or exec. */
 void threads_report_own_end(void);
 

@@ -8,12 +8,12 @@
 #include "host/process/symbols.h"
 #include "host/sampling/engine.h"
 #include "host/sampling/threads.h"
-#include "host/sampling/wall.h"
 #include "host/session/filter_check.h"
 #include "host/session/old_rings.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
+#include "host/signal/runtime.h"
 #include "raw_syscall.h"
 #include "wire/host_calls.h"
 #include "wire/scheduler_tick.h"
@@ -85,6 +85,7 @@ static void begin_epoch(bool guest)
     channel.populate_at_ns = monotonic_ns() + RING_RESIDENT_AFTER_NS;
     channel.epoch++;
     hooks_reset();
+    channel.ring.control->has_runtime = active_runtimes[0] != NULL;
     if (!guest)
         channel.ring.control->tick_signal = host_signals.tick;
     /* Yama may let only ancestors read a sleeper's stack. */
@@ -126,7 +127,6 @@ int connection_open(const struct sampling_options *options, bool midway)
         threads_arm_all(midway);
         channel_leave();
     }
-    wall_start();
     hooks_start();
     if (midway && channel.tracks_frees)
         channel_note("The live heap holds only what was allocated after the recording began.");
@@ -135,7 +135,6 @@ int connection_open(const struct sampling_options *options, bool midway)
 
 void connection_close(void)
 {
-    wall_stop();
     channel.open = false;
     for (int patience = 100000; channel.users && patience > 0; patience--)
         kernel_call(SYS_sched_yield);
@@ -145,7 +144,6 @@ void connection_close(void)
 
 bool connection_follow_fork(bool may_open_files)
 {
-    wall_forget();
     ticks_follow_fork();
     threads_follow_fork();
     channel.users = loader.unloading = 0;

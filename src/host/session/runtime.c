@@ -4,7 +4,6 @@
 #include "host/process/own_memory.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
-#include "host/sampling/wall.h"
 #include "host/signal/host_signal.h"
 
 #include <pthread.h>
@@ -53,8 +52,10 @@ bool runtime_activate(const struct runtime *runtime)
         if (atomic_compare_exchange_strong(&active_runtimes[i], &(const struct runtime *){0},
                                            runtime))
             break;
-    runtime_generation++;
-    wall_start();
+    if (channel_enter()) {
+        channel.ring.control->has_runtime = true;
+        channel_leave();
+    }
     if (runtime->hook_events && (channel.samples_heap || channel.times_locks))
         runtime->hook_events();
     return true;

@@ -10,7 +10,6 @@
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
 #include "host/sampling/threads.h"
-#include "host/sampling/wall.h"
 #include "host/session/connection.h"
 #include "host/session/filter_check.h"
 #include "host/signal/channel.h"
@@ -60,7 +59,6 @@ static int check_outputs(struct error *error)
 static void after_fork(void)
 {
     session_follow_fork(true);
-    wall_start(); /* not after other kinds of fork, which may leave the allocator locked */
 }
 
 /* Takes what the key knows of seccomp filters. Returns false if the thread has others too. */
@@ -219,7 +217,6 @@ static int write_to(const char *resolved, struct error *error)
                      (output->source ? WRITE_SOURCE : 0);
     if (channel.guest)
         return fail(error, "this forked process shares its parent's recording");
-    threads_flush_idle_time();
     return request_write(resolved, flags, session.started_at_ns, error);
 }
 

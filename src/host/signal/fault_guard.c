@@ -1,9 +1,7 @@
 #include "host/signal/fault_guard.h"
 
-#include "context.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
-#include "host/signal/proxy.h"
 
 static _Atomic long exiting_tid;
 
@@ -44,9 +42,7 @@ void fault_guard_catch(int signal, const siginfo_t *info, const void *context)
 {
     if ((signal != SIGSEGV && signal != SIGBUS) || info->si_code <= 0)
         return;
-    uint64_t sp = context_sp(context);
-    struct thread *thread =
-        sp >= proxy.stack_low && sp < proxy.stack_top ? proxy.scratch : current_thread;
+    struct thread *thread = current_thread;
     if (thread && thread->fault_jump)
         __builtin_longjmp(thread->fault_jump, 1);
     /* Not for ever: it may hold a lock that the exit needs. */

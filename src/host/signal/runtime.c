@@ -1,7 +1,6 @@
 #include "host/signal/runtime.h"
 
 _Atomic(const struct runtime *) active_runtimes[MAX_RUNTIMES];
-_Atomic uint32_t runtime_generation;
 
 enum walk_end runtime_walk_until(struct thread *thread, void *context, uint32_t depth)
 {

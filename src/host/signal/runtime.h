@@ -54,11 +54,7 @@ bool runtime_walk(struct thread *thread, void *context);
 /* As walk_native_until, but through the generated code of the runtimes that cross it. */
 enum walk_end runtime_walk_until(struct thread *thread, void *context, uint32_t depth);
 
-/* Grows when an agent can name frames that it could not before. A sleeping thread's stack, which is
- * otherwise walked once, is then walked again. */
-extern _Atomic uint32_t runtime_generation;
-
-/* Whether a walk is made for a sleeping thread by another. The sleeper may wake at any time. */
+/* Whether a walk is made by the reader process, for a thread that may move on at any time. */
 bool runtime_walks_sleeper(const struct thread *thread);
 
 /* Copies memory of this process that may be unmapped. Returns how much was readable. */

@@ -68,7 +68,7 @@ static bool find_runtime_name(struct thread *thread, const char *kernel_name, ch
            active_runtimes[runtime]->find_thread_name(thread->named_record, kernel_name, whole);
 }
 
-void sample_send_name(struct thread *thread, const char *kernel_name)
+static void send_name(struct thread *thread, const char *kernel_name)
 {
     char whole[WHOLE_THREAD_NAME_BYTES];
     const char *name = kernel_name;
@@ -94,10 +94,11 @@ static void send_own_name(struct thread *thread)
 {
     char name[THREAD_NAME_BYTES] = {0};
     if (kernel_call(SYS_prctl, PR_GET_NAME, name) == 0)
-        sample_send_name(thread, name);
+        send_name(thread, name);
 }
 
-bool sample_send_labels(struct thread *thread)
+/* Fails if a sample would get the wrong ones. */
+static bool send_labels(struct thread *thread)
 {
     uint32_t version = thread->labels.version;
     if (LIKELY(version == thread->labels_version) || version % 2)
@@ -109,12 +110,7 @@ bool sample_send_labels(struct thread *thread)
     if (!record)
         return false;
     copy_bytes(record->labels, thread->labels.items, size);
-    /* The thread that samples sleepers may meet a change halfway. */
-    atomic_thread_fence(memory_order_acquire);
-    bool is_torn = thread->labels.version != version;
-    if (is_torn)
-        record->header.size = sizeof *record;
-    if (!ring_commit(reservation) || is_torn)
+    if (!ring_commit(reservation))
         return false;
     thread->labels_version = version;
     return true;
@@ -257,7 +253,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
                     POPULATE_FOR_WRITING);
     }
 
-    bool sent = thread_announce(thread) && sample_send_labels(thread);
+    bool sent = thread_announce(thread) && send_labels(thread);
     if (sent) {
         ring_prefetch(&channel.ring);
         uint32_t count = walk_stack(thread, context);
@@ -323,7 +319,7 @@ static void take_hooked_sample(void *argument)
     enum { SAMPLES_PER_NAME = 64 };
     struct hooked_sample *sample = argument;
     struct thread *thread = current_thread;
-    if (!thread_announce(thread) || !sample_send_labels(thread))
+    if (!thread_announce(thread) || !send_labels(thread))
         return;
     uint32_t count = walk_stack(thread, &thread->hook_context);
     if (name_is_due(thread) || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)

@@ -10,10 +10,4 @@ void sample_tick(struct thread *thread, struct tick tick, void *context);
  * thread and the frames. Needs the channel entered. */
 bool sample_event(struct sample_record *model);
 
-/* Sends the name if it has changed. It follows a walk, in which an agent may meet the thread. */
-void sample_send_name(struct thread *thread, const char *kernel_name);
-
-/* Sends the labels if they have changed. Fails if a sample would get the wrong ones. */
-bool sample_send_labels(struct thread *thread);
-
 #endif

@@ -23,16 +23,6 @@ enum thread_state {
     THREAD_RUNNING,
 };
 
-/* For event=wall. Only the sampler's thread touches it, but for unsent_ns. */
-struct idle_meter {
-    uint32_t epoch;
-    int64_t placed_ns;         /* the reading of elapsed less CPU time that samples have reached */
-    int64_t queued_ns;         /* likewise for time spent waiting for a CPU */
-    int64_t asleep_at_cpu_ns;  /* while its CPU clock stays here, so does its stack */
-    _Atomic int64_t unsent_ns; /* spent on that stack */
-    uint32_t runtime_generation; /* when that stack was walked */
-};
-
 enum { MAX_RUNTIMES = 4 };
 
 /* An agent's, and 0 when the thread starts. */
@@ -74,7 +64,6 @@ struct thread {
     int64_t armed_at_ns;
     struct meter meter;
     struct switch_watch switch_watch;
-    struct idle_meter idle;
     struct thread_labels labels;
 
     /* Never cleared, so that their pages stay untouched until needed: */

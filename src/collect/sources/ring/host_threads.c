@@ -60,6 +60,14 @@ static void close_perf(struct host_thread *thread)
     thread->perf_fd = PERF_NOT_TRIED;
 }
 
+uint32_t host_thread_tid(const struct host *host, uint32_t id)
+{
+    vector_each (thread, &host->threads)
+        if (thread->id == id)
+            return thread->tid;
+    return 0;
+}
+
 void host_remove_thread(struct host *host, uint32_t id)
 {
     struct host_thread *thread = find_thread(host, id);

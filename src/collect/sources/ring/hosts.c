@@ -4,6 +4,7 @@
 #include "collect/sources/discovery.h"
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/ring/record_check.h"
+#include "collect/sources/sleepers.h"
 #include "util/clock.h"
 
 #include <sys/mman.h>
@@ -161,6 +162,16 @@ static void start_thread(struct host *host, struct thread_start_record *record)
     }
 }
 
+static void note_life(const struct host *host, const struct record *record)
+{
+    struct sleepers *sleepers = host->hosts->sources->sleepers;
+    if (!sleepers || !host->owner || record->size < sizeof(struct thread_life_record))
+        return;
+    uint32_t tid = host_thread_tid(host, record->id);
+    if (tid)
+        sleepers_note_life(sleepers, host->owner, tid, (const void *)record);
+}
+
 static void handle_record(struct host *host, struct record *record)
 {
     switch (record->type) {
@@ -193,6 +204,7 @@ static void handle_record(struct host *host, struct record *record)
         start_thread(host, (void *)record);
         break;
     case RECORD_THREAD_END:
+        note_life(host, record);
         host_remove_thread(host, record->id);
         break;
     default:

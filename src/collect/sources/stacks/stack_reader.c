@@ -6,6 +6,7 @@
 #include "profile/languages.h"
 #include "ptrace/detour.h"
 #include "util/clock.h"
+#include "util/text.h"
 #include "wire/host_calls.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ struct stack_reader {
     struct reader_process process;
     bool expects_runtime, is_first_of_look;
     int failures, notes;
+    int64_t counted_cpu_ns;
 
     /* What the reader process has been told: */
     uint64_t entry_point, told_arrivals;
@@ -64,6 +66,13 @@ void stack_reader_expect_runtime(struct stack_reader *reader)
 void stack_reader_begin_look(struct stack_reader *reader)
 {
     reader->is_first_of_look = true;
+}
+
+int64_t stack_reader_take_cost(struct stack_reader *reader)
+{
+    int64_t before_ns = reader->counted_cpu_ns;
+    reader->counted_cpu_ns = MAX(proc_cpu_ns(reader->process.pid), 0);
+    return MAX(reader->counted_cpu_ns - before_ns, 0);
 }
 
 uint64_t stack_reader_robust_list(pid_t tid)
@@ -322,6 +331,17 @@ static uint64_t word_for_remote(const struct stack_reader *reader, uint64_t word
                   : word_of_address(address);
 }
 
+/* A name that the program gave the kernel, and that is not just inherited, beats its runtime's. */
+static bool has_chosen_name(struct remote *remote, uint32_t tid, const char *runtime_name)
+{
+    const char *name = remote_thread(remote, tid)->name;
+    char inherited[THREAD_NAME_BYTES] = "";
+    if (starts_with(runtime_name, name) || starts_with(remote->program, name))
+        return false;
+    proc_read_name((pid_t)remote->pid, (pid_t)remote->pid, inherited, sizeof inherited);
+    return strcmp(name, inherited) != 0;
+}
+
 void stack_reader_send(struct stack_reader *reader, enum thread_activity activity, int64_t time_ns,
                        int64_t weight_ns)
 {
@@ -343,7 +363,7 @@ void stack_reader_send(struct stack_reader *reader, enum thread_activity activit
                                      .frame_count = stack->frame_count};
     for (uint32_t i = 0; i < stack->frame_count; i++)
         sample->frames[i] = word_for_remote(reader, stack->frames[i]);
-    if (stack->name[0])
+    if (stack->name[0] && !has_chosen_name(remote, reader->copy.tid, stack->name))
         remote_send_whole_name(remote, reader->copy.tid, stack->name);
     aggregator_add_record(remote->remotes->aggregator, remote->image, &sample->header);
     free(sample);

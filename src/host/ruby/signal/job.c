@@ -8,15 +8,13 @@
 enum { PATIENCE_TICKS = 8 };
 
 /* Before 3.3, adding a job while the queue is being emptied can mix up two jobs. So a thread
- * without the GVL leaves it to the holder, until it seems that there is none. A sleeper is
- * asked only once. */
+ * without the GVL leaves it to the holder, until it seems that there is none. */
 static bool may_touch_queue(struct thread *thread, uint64_t leaf_word)
 {
     static _Atomic uint32_t declined;
     if (word_is_in_function(&thread->walk, leaf_word, (uintptr_t)ruby.flush_jobs))
         return false;
-    if (!ruby.ruby_thread_has_gvl_p() && !runtime_walks_sleeper(thread) &&
-        ++declined < PATIENCE_TICKS)
+    if (!ruby.ruby_thread_has_gvl_p() && ++declined < PATIENCE_TICKS)
         return false;
     declined = 0;
     return true;
