@@ -3,6 +3,7 @@ import os
 
 import pytest
 from harness import PROGRAMS, WICK, Folded, run
+from scripts import server
 
 NODE = os.environ.get("WICK_NODE", "node")
 MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
@@ -47,6 +48,14 @@ def test_a_workers_heap_ends_with_it(tmp_path):
     # V8 keeps some of what it took from malloc for the heap's pages and for collecting.
     held = profile.count("leak") - profile.count("leak", "(garbage collection)")
     assert held < 1e6, profile
+
+
+def test_attach(tmp_path):
+    output = tmp_path / "heap.folded"
+    with server(NODE, *PLAIN, HEAP, "serve") as process:
+        for _ in range(2):
+            run(WICK, "attach", "-e", "alloc", "-d", "500ms", "-o", output, process.pid)
+            assert Folded(output).count("discard") > 0
 
 
 def test_arrays_whose_starts_move_harm_nothing(tmp_path):

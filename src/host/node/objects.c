@@ -172,12 +172,12 @@ static void start_in_interrupt(struct isolate *isolate, void *unused)
  * loop. */
 static void meet_thread(void)
 {
-    if (!own.isolate && (own.isolate = v8_api.current_isolate()))
+    if (!own.isolate && channel.samples_heap && (own.isolate = v8_api.current_isolate()))
         v8_api.request_interrupt(own.isolate, start_in_interrupt, NULL);
 }
 
 static __typeof__(getuid) *next_getuid;
-static __typeof__(epoll_pwait) *next_epoll_pwait;
+static __typeof__(epoll_pwait) *next_epoll_pwait, *wicks_epoll_pwait;
 
 static uid_t meet_and_getuid(void)
 {
@@ -190,6 +190,14 @@ static int meet_and_epoll_pwait(int fd, struct epoll_event *events, int count, i
 {
     meet_thread();
     return next_epoll_pwait(fd, events, count, timeout_ms, mask);
+}
+
+/* In a process that loaded wick late, the import has been pointed at wick's own function. */
+static int meet_and_wicks_epoll_pwait(int fd, struct epoll_event *events, int count, int timeout_ms,
+                                      const sigset_t *mask)
+{
+    meet_thread();
+    return wicks_epoll_pwait(fd, events, count, timeout_ms, mask);
 }
 
 /* Node aborts if it meets a handle that is not its own while it builds a snapshot. */
@@ -212,7 +220,8 @@ void v8_objects_hook(const void *inside_v8)
 {
     static const struct wrapper wrappers[] = {
         {"getuid", (void *)meet_and_getuid, (void **)&next_getuid},
-        {"epoll_pwait", (void *)meet_and_epoll_pwait, (void **)&next_epoll_pwait}};
+        {"epoll_pwait", (void *)meet_and_epoll_pwait, (void **)&next_epoll_pwait},
+        {"epoll_pwait", (void *)meet_and_wicks_epoll_pwait, (void **)&wicks_epoll_pwait}};
     period_bytes = MAX(channel.period_bytes / PERIOD_DIVISOR, 1);
     if (next_getuid)
         return;
@@ -224,8 +233,9 @@ void v8_objects_hook(const void *inside_v8)
     live_blocks_are_final = node_is_exiting;
     next_getuid = symbol_find("getuid");
     next_epoll_pwait = symbol_find("epoll_pwait");
+    wicks_epoll_pwait = symbol_find_beside(&is_exiting, "epoll_pwait");
     imports_wrap(inside_v8, NULL, &wrappers[0], 1);
     const void *inside_libuv = symbol_find("uv_run");
     if (inside_libuv)
-        imports_wrap(inside_libuv, NULL, &wrappers[1], 1);
+        imports_wrap(inside_libuv, NULL, &wrappers[1], 2);
 }

@@ -23,6 +23,11 @@ const workloads = {
         times(50000, keepSmall);
     },
     exit: () => process.exit(workloads.leak()),
+    serve() {
+        process.stdin.resume().on('end', () => (console.log('ok'), process.exit()));
+        console.log('ready');
+        setInterval(() => times(1000, discard), 5);
+    },
     worker: () => new Worker(__filename),
     // shift() moves the starts of arrays, old and young, while the collector moves them too.
     queues() {
