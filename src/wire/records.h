@@ -163,6 +163,8 @@ enum sample_flag {
     SAMPLE_COLLECTABLE = 64, /* it may be garbage, until a RECORD_SURVIVAL */
     SAMPLE_WAIT = 128,       /* for a lock; with a weight of 0 it lasts until a RECORD_WAIT_END */
     SAMPLE_MAYBE_IDLE = 256, /* only its stack tells whether that is for a lock */
+    SAMPLE_ONLY_FOR_LIVE =
+        512,                 /* from malloc, beside a runtime whose objects are the allocations */
     SAMPLE_STATE_SHIFT = 12, /* the rest is the enum thread_activity of SAMPLE_ASLEEP */
 };
 

@@ -15,7 +15,9 @@ def test_objects_and_waits_have_their_sites(tmp_path, collector):
     for site, name in ("Heap.churn", "long[]"), ("Heap.retain", "java.lang.String[]"):
         assert allocated[site] == pytest.approx(truth[site], rel=0.12)
         assert allocated[name] == pytest.approx(allocated[site], rel=0.03)
-    assert live["Heap.retain"] == allocated["Heap.retain"] and live.get("Heap.churn", 0) < 1e6
+    # What the VM takes from malloc on the way counts for the live heap alone.
+    assert 0 <= live["Heap.retain"] - allocated["Heap.retain"] < 1e6
+    assert live.get("Heap.churn", 0) < 1e6
     waited = recording.totals("lock")
     for site in "Heap.waitForMonitor", "Heap.waitForLock":
         assert waited[site] == pytest.approx(truth[site], rel=0.1)

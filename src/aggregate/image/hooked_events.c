@@ -30,8 +30,10 @@ static void repair_heap(struct hooked_events *events)
 static void add_allocation(struct hooked_events *events, const struct sample_record *record,
                            struct sample sample)
 {
-    add_value(events->recording, VALUE_ALLOC_SPACE, sample);
-    add_value(events->recording, VALUE_ALLOC_OBJECTS, valued(sample, record->event_count));
+    if (!(record->header.flags & SAMPLE_ONLY_FOR_LIVE)) {
+        add_value(events->recording, VALUE_ALLOC_SPACE, sample);
+        add_value(events->recording, VALUE_ALLOC_OBJECTS, valued(sample, record->event_count));
+    }
     if (record->slot >= events->ring.cell_count * SLOTS_PER_CELL)
         return;
     live_heap_add(

@@ -1,8 +1,8 @@
-/* Wraps the malloc family, in whatever library the process has it. */
+/* Finds the process's allocators, and wraps each at its own exports. */
 #ifndef WICK_HOST_HOOKS_ALLOCATOR_H
 #define WICK_HOST_HOOKS_ALLOCATOR_H
 
-/* In the calls of the module that holds the address, or with NULL of all. */
+/* Looks at the module that holds the address, or with NULL at all. */
 void allocator_hook(const void *module);
 
 #endif

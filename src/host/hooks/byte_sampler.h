@@ -1,6 +1,10 @@
 /* Picks allocations so that their weights add up to the bytes allocated. The stream of bytes is cut
  * into strata of one period, and one random byte of each is picked. A block of a period or more is
- * always picked, and weighs its size. That is unbiased, and less noisy than a Poisson process. */
+ * always picked, and weighs its size. That is unbiased, and less noisy than a Poisson process.
+ *
+ * Where a stratum ends must never depend on which of its bytes was picked. So a new period waits
+ * for the next stratum, which starts after a whole period, or after a block that weighs its size.
+ */
 #ifndef WICK_HOST_HOOKS_BYTE_SAMPLER_H
 #define WICK_HOST_HOOKS_BYTE_SAMPLER_H
 
@@ -12,6 +16,7 @@ struct byte_sampler {
     uint64_t until_stop;  /* the picked byte, or else the stratum's end */
     uint64_t after_point; /* the rest of the stratum plus one, or 0 once it is past that byte */
     uint64_t period;
+    uint64_t next_period; /* which may be set at any time */
     uint64_t random;
 };
 
@@ -24,7 +29,7 @@ static inline uint64_t byte_sampler_random(struct byte_sampler *sampler, uint64_
 
 static inline void byte_sampler_restart(struct byte_sampler *sampler, uint64_t period)
 {
-    sampler->period = period;
+    sampler->period = sampler->next_period = period;
     sampler->until_stop = 1 + byte_sampler_random(sampler, period);
     sampler->after_point = period - sampler->until_stop + 1;
 }
@@ -42,8 +47,10 @@ static inline bool byte_sampler_pass(struct byte_sampler *sampler, uint64_t size
 static inline uint64_t byte_sampler_weigh(struct byte_sampler *sampler, uint64_t size)
 {
     uint64_t weight = 0;
-    if (size >= sampler->period)
+    if (size >= sampler->period) {
+        byte_sampler_restart(sampler, sampler->next_period);
         return size;
+    }
     while (!byte_sampler_pass(sampler, size)) {
         size -= sampler->until_stop;
         if (sampler->after_point) {
@@ -51,7 +58,7 @@ static inline uint64_t byte_sampler_weigh(struct byte_sampler *sampler, uint64_t
             sampler->until_stop = sampler->after_point - 1;
             sampler->after_point = 0;
         } else {
-            byte_sampler_restart(sampler, sampler->period);
+            byte_sampler_restart(sampler, sampler->next_period);
         }
     }
     return weight;

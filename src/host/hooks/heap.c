@@ -1,6 +1,7 @@
 #include "host/hooks/heap.h"
 
 #include "host/hooks/rate_limit.h"
+#include "host/hooks/shutdown.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
@@ -22,13 +23,40 @@ void heap_leave_to_runtime(void)
     is_left_to_runtime = true;
 }
 
+/* The slot of a block that this thread is resizing, plus one; or 0. */
+static SIGNAL_SAFE_TLS uint32_t detached;
+
+const void *heap_detach(const void *block)
+{
+    uint32_t slot = live_blocks_detach(block);
+    if (slot == NO_SLOT)
+        return NULL;
+    heap_settle_detached(NULL, true);
+    detached = slot + 1;
+    return block;
+}
+
+void heap_settle_detached(const void *block, bool is_freed)
+{
+    uint32_t slot = detached - 1;
+    detached = 0;
+    if (is_freed)
+        live_blocks_release(slot);
+    else
+        live_blocks_restore(slot, block);
+}
+
 void heap_send(struct allocation allocation)
 {
+    /* Inside a realloc the old block goes first, or the peak would have both. */
+    heap_settle_detached(NULL, true);
+    shutdown_check_if_program_goes_on(allocation.weight);
     uint64_t size = MAX(allocation.size, 1);
     bool is_tracked = allocation.block && channel.tracks_frees && !channel.guest;
     struct sample_record model = {
-        .header = {.flags =
-                       SAMPLE_ALLOCATION | (allocation.is_collectable ? SAMPLE_COLLECTABLE : 0),
+        .header = {.flags = SAMPLE_ALLOCATION |
+                            (allocation.is_collectable ? SAMPLE_COLLECTABLE : 0) |
+                            (allocation.is_only_for_live ? SAMPLE_ONLY_FOR_LIVE : 0),
                    .subject = allocation.subject},
         .time_ns = quick_monotonic_ns(),
         .weight_ns = (int64_t)allocation.weight,
@@ -48,18 +76,18 @@ void heap_send(struct allocation allocation)
  */
 static void adapt_period(void)
 {
-    uint64_t period = heap_sampler.period, asked = channel.period_bytes;
+    uint64_t period = heap_sampler.next_period, asked = channel.period_bytes;
     if (rate_limit_exceeded(&pace.spent_until_ns, quick_monotonic_ns()))
         period = MIN(2 * period, MAX_PERIOD_BYTES);
     else
         period = MAX(period - period / 8 - 1, asked);
-    if (period != heap_sampler.period)
-        byte_sampler_restart(&heap_sampler, period);
+    heap_sampler.next_period = period;
 }
 
 static void sample(const void *block, size_t size)
 {
-    if (!channel.samples_heap || is_left_to_runtime || !channel_enter()) {
+    if (!channel.samples_heap || (is_left_to_runtime && !channel.tracks_frees) ||
+        !channel_enter()) {
         heap_sampler.until_stop = IDLE_PERIOD_BYTES;
         pace.epoch = 0;
         return;
@@ -71,7 +99,10 @@ static void sample(const void *block, size_t size)
     }
     uint64_t weight = byte_sampler_weigh(&heap_sampler, size);
     if (weight && !channel.paused && !(current_thread && current_thread->is_sampling)) {
-        heap_send((struct allocation){.block = block, .size = size, .weight = weight});
+        heap_send((struct allocation){.block = block,
+                                      .size = size,
+                                      .weight = weight,
+                                      .is_only_for_live = is_left_to_runtime});
         adapt_period();
     }
     channel_leave();

@@ -23,6 +23,35 @@ static inline uint64_t heap_mark(void)
     return heap_sampler.until_stop + heap_sampler.random;
 }
 
+/* After an allocation by a function that may have passed it on to another wrapped one, which has
+ * then counted it. The mark is from before the call. Returns the block. */
+static inline void *heap_count_once(void *block, size_t size, uint64_t mark)
+{
+    return heap_mark() != mark || heap_passes(size) ? block : heap_sample(block, size);
+}
+
+/* A realloc is a free and an allocation. If it fails the block stays, unless the size is 0. */
+struct heap_resize {
+    const void *sampled_block; /* or NULL */
+    uint64_t mark;
+};
+
+const void *heap_detach(const void *block);
+void heap_settle_detached(const void *block, bool is_freed);
+
+static inline struct heap_resize heap_begin_resize(const void *block)
+{
+    return (struct heap_resize){live_blocks_may_hold(block) ? heap_detach(block) : NULL,
+                                heap_mark()};
+}
+
+static inline void *heap_end_resize(struct heap_resize resize, void *moved, size_t size)
+{
+    if (resize.sampled_block)
+        heap_settle_detached(resize.sampled_block, moved || !size);
+    return moved ? heap_count_once(moved, size, resize.mark) : NULL;
+}
+
 /* For one whose free will not be seen. */
 void heap_sample_untracked(size_t size);
 
@@ -31,29 +60,14 @@ struct allocation {
     uint64_t size, weight;
     uint32_t subject; /* see struct record */
     bool is_collectable;
+    bool is_only_for_live;
 };
 
 /* For a runtime that picks its own samples. Needs the channel entered. */
 void heap_send(struct allocation allocation);
 
-/* A runtime's own heap is the one that its users mean: this ends the sampling of malloc. */
+/* A runtime's own heap is the one that its users mean: malloc then counts for the live heap alone.
+ */
 void heap_leave_to_runtime(void);
-
-/* The body of a wrapper, which evaluates call once. */
-#define HEAP_ALLOCATE(size, call) return heap_passes(size) ? (call) : heap_sample(call, size)
-
-/* A free and an allocation. If that fails the block stays, unless the size is 0. */
-#define HEAP_REALLOCATE(block, size, call)         \
-    do {                                           \
-        if (!live_blocks_may_hold(block))          \
-            HEAP_ALLOCATE(size, call);             \
-        uint32_t slot = live_blocks_detach(block); \
-        void *moved = (call);                      \
-        if (!moved && (size))                      \
-            live_blocks_restore(slot, block);      \
-        else                                       \
-            live_blocks_release(slot);             \
-        HEAP_ALLOCATE(size, moved);                \
-    } while (0)
 
 #endif

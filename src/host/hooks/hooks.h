@@ -9,6 +9,9 @@ void hooks_reset(void);
 /* Once a recording has begun. */
 void hooks_start(void);
 
+/* Just before the process exits, or its recording is stopped. */
+void hooks_exit(void);
+
 /* A module that holds this address has been loaded since. */
 void hooks_meet_module(const void *address);
 

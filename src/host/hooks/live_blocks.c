@@ -1,5 +1,6 @@
 #include "host/hooks/live_blocks.h"
 
+#include "host/hooks/shutdown.h"
 #include "host/process/own_memory.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
@@ -7,11 +8,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { WAYS = 8, MAX_SLOTS = WAYS << BLOCK_HASH_BITS, DETACHED = 1 };
+enum { WAYS = 8, MAX_SLOTS = WAYS << BLOCK_HASH_BITS };
+enum { DETACHED = 1, HELD = 2 }; /* in a slot, in place of an address */
 
 _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
-
-bool (*live_blocks_are_final)(void);
 
 static _Atomic uintptr_t *slots;
 static uint32_t slot_count; /* as many as the ring has bits for */
@@ -35,15 +35,10 @@ static uint32_t first_slot(const void *block)
     return live_block_hash(block) * WAYS & (slot_count - 1);
 }
 
-static bool is_final(void)
-{
-    return live_blocks_are_final && live_blocks_are_final();
-}
-
 uint32_t live_blocks_add(const void *block)
 {
     static _Atomic uint32_t noted_epoch;
-    if (is_final())
+    if (shutdown_is_under_way())
         return NO_SLOT;
     live_blocks_forget(block); /* if its free was not seen */
     for (uint32_t way = 0; slots && way < WAYS; way++) {
@@ -71,10 +66,8 @@ uint32_t live_blocks_detach(const void *block)
     return NO_SLOT;
 }
 
-void live_blocks_release(uint32_t slot)
+static void release(uint32_t slot)
 {
-    if (slot == NO_SLOT || is_final())
-        return;
     if (channel_enter()) {
         ring_used_slots(&channel.ring)[slot / 8] &= ~(1 << slot % 8);
         if (!channel_send(&(struct record){.type = RECORD_FREE, .id = slot}, sizeof(struct record),
@@ -83,6 +76,21 @@ void live_blocks_release(uint32_t slot)
         channel_leave();
     }
     slots[slot] = 0; /* last, so that the slot's next block is sent after this */
+}
+
+void live_blocks_release(uint32_t slot)
+{
+    if (slot != NO_SLOT && shutdown_is_under_way())
+        slots[slot] = HELD;
+    else if (slot != NO_SLOT)
+        release(slot);
+}
+
+void live_blocks_release_held(void)
+{
+    for (uint32_t slot = 0; slots && slot < slot_count; slot++)
+        if (slots[slot] == HELD)
+            release(slot);
 }
 
 void live_blocks_restore(uint32_t slot, const void *block)

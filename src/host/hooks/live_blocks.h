@@ -22,10 +22,6 @@ static inline bool live_blocks_may_hold(const void *block)
         atomic_load_explicit(&live_block_counts[live_block_hash(block)], memory_order_relaxed), 0);
 }
 
-/* Optional. An interpreter frees every object as it ends, and then nothing would be left to show.
- */
-extern bool (*live_blocks_are_final)(void);
-
 /* For a new ring, while the channel is closed. */
 void live_blocks_reset(void);
 
@@ -37,6 +33,9 @@ uint32_t live_blocks_add(const void *block);
 uint32_t live_blocks_detach(const void *block);
 void live_blocks_release(uint32_t slot);
 void live_blocks_restore(uint32_t slot, const void *block);
+
+/* Releases the blocks that were freed while a runtime shut down; see shutdown.h. */
+void live_blocks_release_held(void);
 
 static inline void live_blocks_forget(const void *block)
 {

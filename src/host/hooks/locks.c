@@ -2,8 +2,9 @@
 
 #include "common/macros.h"
 #include "host/hooks/waits.h"
-#include "host/process/imports.h"
+#include "host/process/exports.h"
 #include "host/process/symbols.h"
+#include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 
 #include <errno.h>
@@ -77,20 +78,36 @@ static int lock_contended(lock_function *function, void *lock, uintptr_t a, uint
 
 LOCKS(WRAP)
 
-#define ROW(name, ...) {#name, (void *)wrap_##name, (void **)&real_##name},
-static const struct wrapper wrappers[] = {LOCKS(ROW)};
+#define ROW(name, ...) {#name, wrap_##name, &real_##name},
+static const struct {
+    const char *name;
+    lock_function *wrapper, **real;
+} locks[] = {LOCKS(ROW)};
 /* clang-format on */
 
-void locks_hook(const void *module)
+/* Only the C library's own are wrapped. A checker in front of those, such as ThreadSanitizer, takes
+ * a try for something else than a lock, so it must go on getting the program's calls as they are.
+ */
+void locks_hook(void)
 {
-    if (!module) {
-        try_mutex = symbol_find("pthread_mutex_trylock");
-        try_reading = symbol_find("pthread_rwlock_tryrdlock");
-        try_writing = symbol_find("pthread_rwlock_trywrlock");
-        try_c11 = symbol_find("mtx_trylock");
-        /* Without libpthread, an old glibc has no threads, and nothing to try a lock with. */
-        for (size_t i = 0; try_mutex && i < COUNT_OF(wrappers); i++)
-            *wrappers[i].wrapped = symbol_find(wrappers[i].name);
-    }
-    imports_wrap(module, NULL, wrappers, COUNT_OF(wrappers));
+    /* Without libpthread, an old glibc has no threads, and nothing to try a lock with. */
+    const void *library = symbol_find("pthread_mutexattr_setprotocol");
+    if (!library)
+        return;
+    if (symbol_find("pthread_mutex_lock") != symbol_find_beside(library, "pthread_mutex_lock"))
+        channel_note("Waits may be missing: another library, such as a sanitizer, stands in front "
+                     "of the C library's locks.");
+    if (try_mutex)
+        return;
+    try_mutex = symbol_find_beside(library, "pthread_mutex_trylock");
+    try_reading = symbol_find_beside(library, "pthread_rwlock_tryrdlock");
+    try_writing = symbol_find_beside(library, "pthread_rwlock_trywrlock");
+    try_c11 = symbol_find_beside(library, "mtx_trylock");
+    struct replacement replacements[COUNT_OF(locks)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(locks); i++)
+        if ((*locks[i].real = symbol_find_beside(library, locks[i].name)))
+            replacements[count++] = (struct replacement){*locks[i].real, locks[i].wrapper};
+    if (!exports_replace(replacements, count))
+        channel_note("Waits are missing: wick could not wrap the C library's locks.");
 }

@@ -2,7 +2,6 @@
 #ifndef WICK_HOST_HOOKS_LOCKS_H
 #define WICK_HOST_HOOKS_LOCKS_H
 
-/* In the calls of the module that holds the address, or with NULL of all. */
-void locks_hook(const void *module);
+void locks_hook(void);
 
 #endif

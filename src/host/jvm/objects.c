@@ -42,8 +42,11 @@ static void on_object(jni_interface self, jni_interface env, jni_object thread, 
     const void *block = channel.open ? survivors_follow(env, object) : NULL;
     if (channel.samples_heap && channel_enter()) {
         uint64_t weight = poisson_weight(size, channel.period_bytes);
-        heap_send(
-            (struct allocation){block, size, weight, signature ? name_type(signature) : 0, true});
+        heap_send((struct allocation){.block = block,
+                                      .size = size,
+                                      .weight = weight,
+                                      .subject = signature ? name_type(signature) : 0,
+                                      .is_collectable = true});
         channel_leave();
     } else { /* only one agent at a time can have this capability */
         set_event(JVMTI_SAMPLED_OBJECT_ALLOC, false);

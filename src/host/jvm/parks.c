@@ -29,11 +29,9 @@ static int wrap_timed_wait(void *condition, void *mutex, const void *deadline)
 
 void parks_hook(const void *inside_vm)
 {
-    static const struct wrapper wrappers[] = {
-        {"pthread_cond_wait", (void *)wrap_wait, (void **)&real_wait},
-        {"pthread_cond_timedwait", (void *)wrap_timed_wait, (void **)&real_timed_wait},
-    };
-    for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-        *wrappers[i].wrapped = symbol_find(wrappers[i].name);
-    imports_wrap(inside_vm, NULL, wrappers, COUNT_OF(wrappers));
+    static const struct redirect redirects[] = {{"pthread_cond_wait", wrap_wait},
+                                                {"pthread_cond_timedwait", wrap_timed_wait}};
+    real_wait = symbol_find("pthread_cond_wait");
+    real_timed_wait = symbol_find("pthread_cond_timedwait");
+    imports_redirect_beside(inside_vm, redirects, COUNT_OF(redirects));
 }

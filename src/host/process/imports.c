@@ -16,7 +16,7 @@ struct request {
     size_t count;
 };
 
-static void write_slot(const struct dl_phdr_info *module, void **slot, void *function)
+void imports_write_slot(const struct dl_phdr_info *module, void **slot, void *function)
 {
     uintptr_t page_size = getpagesize();
     char *page = (char *)((uintptr_t)slot & -page_size);
@@ -71,8 +71,8 @@ static void redirect_table(const struct dl_phdr_info *module, int64_t table_tag,
         const struct redirect *redirect = request->redirects + request->count;
         while (redirect-- > request->redirects) {
             if (is_for_import(redirect, names + symbol->st_name, module, symbol - symbols)) {
-                write_slot(module, (void **)(module->dlpi_addr + table[i].r_offset),
-                           redirect->function);
+                imports_write_slot(module, (void **)(module->dlpi_addr + table[i].r_offset),
+                                   redirect->function);
                 break;
             }
         }
@@ -89,68 +89,6 @@ static int redirect_module(struct dl_phdr_info *module, size_t size, void *data)
         redirect_table(module, DT_RELA, DT_RELASZ, request);
     }
     return 0;
-}
-
-struct wrapping {
-    const void *only, *never;
-    const struct wrapper *wrappers;
-    size_t count;
-    uintptr_t lowest, highest; /* of the wrapped functions */
-};
-
-static void wrap_slot(const struct dl_phdr_info *module, const Elf64_Rela *relocation,
-                      const Elf64_Sym *symbol, const char *name, const struct wrapping *wrapping)
-{
-    uint32_t type = ELF64_R_TYPE(relocation->r_info);
-    void **slot = (void **)(module->dlpi_addr + relocation->r_offset);
-    if ((type != RELOCATION_JUMP_SLOT && type != RELOCATION_GLOBAL_DATA &&
-         type != RELOCATION_POINTER) ||
-        (uintptr_t)slot % sizeof *slot)
-        return;
-    bool is_unbound = type == RELOCATION_JUMP_SLOT && *slot &&
-                      find_segment(module, PT_LOAD, *slot) &&
-                      (uintptr_t)*slot != module->dlpi_addr + symbol->st_value;
-    if (!is_unbound &&
-        ((uintptr_t)*slot < wrapping->lowest || (uintptr_t)*slot > wrapping->highest))
-        return;
-    for (const struct wrapper *one = wrapping->wrappers; one < wrapping->wrappers + wrapping->count;
-         one++)
-        if (*one->wrapped && (is_unbound || *slot == *one->wrapped) && *name == *one->name &&
-            strcmp(name, one->name) == 0 && find_segment(module, PT_LOAD, slot)->p_flags & PF_W)
-            write_slot(module, slot, one->function);
-}
-
-static int wrap_module(struct dl_phdr_info *module, size_t size, void *data)
-{
-    const struct wrapping *wrapping = data;
-    const Elf64_Sym *symbols = dynamic_pointer(module, DT_SYMTAB);
-    const char *names = dynamic_pointer(module, DT_STRTAB);
-    if (!symbols || !names || find_segment(module, PT_LOAD, (void *)wrap_module) ||
-        !find_segment(module, PT_LOAD, wrapping->only) ||
-        (wrapping->never && find_segment(module, PT_LOAD, wrapping->never)))
-        return 0;
-    for (int is_plt = 0; is_plt < 2; is_plt++) {
-        const Elf64_Rela *table = dynamic_pointer(module, is_plt ? DT_JMPREL : DT_RELA);
-        size_t count =
-            table ? dynamic_value(module, is_plt ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table : 0;
-        for (size_t i = is_plt ? 0 : dynamic_value(module, DT_RELACOUNT); i < count; i++) {
-            const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-            if (symbol != symbols)
-                wrap_slot(module, &table[i], symbol, names + symbol->st_name, wrapping);
-        }
-    }
-    return 0;
-}
-
-void imports_wrap(const void *only, const void *never, const struct wrapper *wrappers, size_t count)
-{
-    struct wrapping wrapping = {only, never, wrappers, count, UINTPTR_MAX, 0};
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t wrapped = (uintptr_t)*wrappers[i].wrapped;
-        wrapping.lowest = wrapped ? MIN(wrapping.lowest, wrapped) : wrapping.lowest;
-        wrapping.highest = MAX(wrapping.highest, wrapped);
-    }
-    dl_iterate_phdr(wrap_module, &wrapping);
 }
 
 void imports_redirect(const char *module_name, const struct redirect *redirects, size_t count)

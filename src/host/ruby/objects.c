@@ -1,6 +1,7 @@
 #include "host/ruby/objects.h"
 
 #include "host/hooks/heap.h"
+#include "host/hooks/shutdown.h"
 #include "host/process/symbols.h"
 #include "host/ruby/signal/vm.h"
 #include "host/signal/runtime.h"
@@ -50,7 +51,7 @@ void objects_follow_recording(void)
         single_ractor = symbol_find("ruby_single_main_ractor");
         tracepoint = ruby.rb_tracepoint_new(ruby.nil, RUBY_EVENT_NEW_OBJECT, count_object, NULL);
         ruby.rb_gc_register_mark_object(tracepoint);
-        live_blocks_are_final = has_vm_ended;
+        runtime_is_shutting_down = has_vm_ended;
     }
     if (channel.tracks_frees)
         channel_note(

@@ -1,6 +1,7 @@
 #include "host/session/session.h"
 
 #include "common/output_path.h"
+#include "host/hooks/hooks.h"
 #include "host/joining/environment.h"
 #include "host/joining/join.h"
 #include "host/joining/spawn_worker.h"
@@ -223,6 +224,7 @@ static int write_to(const char *resolved, struct error *error)
 /* At a stop, and at the first process's exit, returns once the outputs are complete. */
 static int finish(uint16_t flags, struct error *error)
 {
+    hooks_exit();
     threads_report_own_end();
     connection_send_clocks(CLOCKS_EXIT);
     bool is_awaited =
