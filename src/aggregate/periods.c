@@ -15,6 +15,7 @@ static void compact(struct aggregation *aggregation)
     copier_add_description(&compaction.copier);
     vector_each (handle, &aggregation->images)
         image_carry((*handle)->image, &compaction);
+    recording->heaps.peak.origin = carry_origin_id(&compaction, recording->heaps.peak.origin);
     compaction_end(&compaction);
     symbolizer_use_profile(recording->symbolizer, fresh);
     profile_free(old);
@@ -52,6 +53,7 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     struct profile *period = snapshot_take(aggregation, (struct snapshot_scope){.end_ns = end_ns});
     vector_each (handle, &aggregation->images)
         image_end_period((*handle)->image, end_ns);
+    heap_tree_restart(&recording->heaps);
 
     metrics_each (metric, profile)
         table_clear(&metric->samples);

@@ -78,7 +78,9 @@ static const char *why_empty(const struct profile *profile, const struct samplin
 struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_scope scope)
 {
     const struct sampling_options *sampling = aggregation->settings.sampling;
-    const struct profile *profile = aggregation_settle(aggregation);
+    struct profile *profile = aggregation_settle(aggregation);
+    if (aggregation->recording.metric_of[VALUE_INUSE_SPACE])
+        heap_values_prepare(profile);
     scope.end_ns = scope.end_ns ?: clock_ns(CLOCK_MONOTONIC);
     uint8_t order[MAX_METRICS] = {0};
     size_t count = order_metrics(&aggregation->recording, &sampling->events, order);
@@ -96,6 +98,10 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     }
     vector_each (handle, &aggregation->images)
         image_visit_open((*handle)->image, scope.end_ns, copy_open_value, &snapshot);
+    heap_values_of_tree(&aggregation->recording.heaps,
+                        (struct value_sink){profile, copy_open_value, &snapshot});
+    if (!scope.since_ns)
+        heap_values_describe(&aggregation->recording.heaps, copy);
     copier_free(&snapshot.copier);
 
     explain_missing_names(copy);

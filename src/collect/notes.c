@@ -1,6 +1,7 @@
 #include "collect/notes.h"
 
 #include "common/macros.h"
+#include "common/memory_causes.h"
 
 enum { MAX_NAMED_SURVIVORS = 5, MAX_ABOUT_PROGRAMS = 8 };
 
@@ -140,6 +141,12 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
             policy_samples_launches(tree->settings.sampling)
                 ? "Sampling from outside takes some milliseconds to start."
                 : "With these options, nothing is sampled from outside.");
+    const struct event_list *events = &tree->settings.sampling->events;
+    bool wants_heap = false;
+    for (int i = 0; i < events->count; i++)
+        wants_heap |= event_table[events->chosen[i]].period_is_bytes;
+    if (list && wants_heap)
+        aggregator_add_note(notes->aggregator, "If that is a Go program: " ADVICE_ON_GO_HEAPS);
     free(list);
 }
 

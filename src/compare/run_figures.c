@@ -1,6 +1,7 @@
 #include "compare/run_figures.h"
 
 #include "common/macros.h"
+#include "profile/coverage.h"
 #include "profile/known_values.h"
 
 #include <math.h>
@@ -93,10 +94,23 @@ static int scale_cases(struct run_figures *figures, struct profile *profile, str
     return status;
 }
 
+/* It has no stack to blame, and shrinks by as much as a leak that is never written to grows. */
+static void leave_out_untracked(struct profile *profile)
+{
+    uint8_t *gaps = stack_gaps(profile);
+    for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++) {
+        struct sample *sample = table_at(&first_metric(profile)->samples, i);
+        sample->value = gaps[sample->stack] & FRAME_UNSAMPLED ? 0 : sample->value;
+    }
+    free(gaps);
+}
+
 int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
                     struct profile *profile, struct error *error)
 {
     double operations = profile_figure(profile, FIGURE_OPERATIONS, 0);
+    if (first_metric(profile)->is_level)
+        leave_out_untracked(profile);
     bool has_cases = false;
     vector_each (figure, &profile->figures)
         has_cases |= figure->kind == FIGURE_CASE;

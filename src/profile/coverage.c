@@ -7,7 +7,7 @@ static uint8_t gap_of_leaf(const struct profile *profile, stack_id stack)
         const char *name = profile_string(profile, function->name);
         if (strcmp(name, MARKER_TRUNCATED) == 0)
             return FRAME_TRUNCATED;
-        if (strcmp(name, MARKER_UNSAMPLED) == 0)
+        if (strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_UNTRACKED) == 0)
             return FRAME_UNSAMPLED;
         if (strcmp(name, MARKER_LOST) == 0)
             return FRAME_LOST;

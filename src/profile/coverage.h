@@ -7,9 +7,9 @@
 /* All but captures are in the profile's unit. */
 struct coverage {
     int64_t total;
-    int64_t unsampled, lost;
-    int64_t sampled;  /* the rest of the total */
-    int64_t complete; /* the part of sampled whose stacks reach their root */
+    int64_t unsampled, lost; /* of memory in use, unsampled is what is [untracked] */
+    int64_t sampled;         /* the rest of the total */
+    int64_t complete;        /* the part of sampled whose stacks reach their root */
     int64_t captures;
 };
 

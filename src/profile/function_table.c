@@ -23,6 +23,10 @@ static int compare_by_total(const void *a, const void *b)
 static int compare_by_self(const void *a, const void *b)
 {
     const struct function_row *left = a, *right = b;
+    /* Nobody can fix memory that has no stack, so it must not push a leak down the table. */
+    int order = name_is_untracked(left->name) - name_is_untracked(right->name);
+    if (order && left->self && right->self)
+        return order;
     if (left->self != right->self)
         return left->self > right->self ? -1 : 1;
     return compare_by_total(a, b);

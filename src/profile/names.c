@@ -49,11 +49,28 @@ const char *name_of_kind(enum function_kind kind)
     return language_of_kind(kind)->key;
 }
 
+const char *const memory_cause_names[CAUSE_COUNT] = {
+    [CAUSE_STATIC_DATA] = "[static data]",
+    [CAUSE_STACKS] = "[stacks]",
+    [CAUSE_WICK] = "[wick's tables]",
+    [CAUSE_RUNTIME] = "[runtime's heap]",
+    [CAUSE_ALLOCATOR] = "[allocator's free lists]",
+    [CAUSE_UNKNOWN] = MARKER_UNTRACKED,
+};
+
+bool name_is_untracked(const char *name)
+{
+    for (enum memory_cause cause = 0; *name == '[' && cause < CAUSE_COUNT; cause++)
+        if (strcmp(name, memory_cause_names[cause]) == 0)
+            return true;
+    return false;
+}
+
 bool name_is_marker(const char *name)
 {
     return strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_SKIPPED) == 0 ||
            strcmp(name, MARKER_UNSAMPLED) == 0 || strcmp(name, MARKER_LOST) == 0 ||
-           strcmp(name, MARKER_NO_OWN_CODE) == 0;
+           strcmp(name, MARKER_NO_OWN_CODE) == 0 || name_is_untracked(name);
 }
 
 char *name_abridged(const char *thread_name)

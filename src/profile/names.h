@@ -3,6 +3,7 @@
 #ifndef WICK_PROFILE_NAMES_H
 #define WICK_PROFILE_NAMES_H
 
+#include "common/memory_causes.h"
 #include "profile/identity.h"
 
 #define NAME_UNKNOWN "[unknown]"
@@ -41,5 +42,9 @@ static inline bool name_starts_comment(const char *name)
 {
     return name[0] == '#' && name[1] != '<';
 }
+
+/* The frames below MARKER_UNTRACKED. That of CAUSE_UNKNOWN is that marker itself. */
+extern const char *const memory_cause_names[CAUSE_COUNT];
+bool name_is_untracked(const char *name);
 
 #endif

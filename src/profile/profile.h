@@ -18,6 +18,7 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 #define MARKER_SKIPPED "[skipped]"     /* stands for the middle of a very deep stack */
 #define MARKER_UNSAMPLED "[unsampled]" /* a whole stack: CPU time that no sample saw */
 #define MARKER_LOST "[lost]"           /* a whole stack: samples that were dropped */
+#define MARKER_UNTRACKED "[untracked]" /* first in a stack of memory that no call explains */
 /* A whole stack, in a view of the program's own code: a sample that has none of it. */
 #define MARKER_NO_OWN_CODE "[no own code]"
 
@@ -111,6 +112,10 @@ enum figure_kind {
     FIGURE_CONTROL_SEEN,
     FIGURE_CONTROL_TIMED,
     FIGURE_SURVIVORS, /* processes that were still running when the recording ended */
+    /* The live heap over time. Each three of these give its highest from a time to the next: */
+    FIGURE_LEVEL_TIME,
+    FIGURE_LEVEL_TRACKED,
+    FIGURE_LEVEL_RESIDENT,
     FIGURE_KIND_COUNT,
 };
 

@@ -40,6 +40,12 @@ ssize_t proc_read_entry(pid_t pid, pid_t tid, const char *name, void *bytes, siz
     return count;
 }
 
+void proc_parse_size(const char *line, const char *name, int64_t *bytes)
+{
+    if (strncmp(line, name, strlen(name)) == 0)
+        *bytes = strtoll(line + strlen(name), NULL, 10) * 1024;
+}
+
 void proc_list_threads(pid_t pid, pid_list *tids)
 {
     char path[32];

@@ -24,6 +24,9 @@ bool proc_status_field(pid_t pid, const char *field, char *value, size_t size);
 enum { LAST_COLUMN = 1000 };
 long proc_status_number(pid_t pid, const char *field, int column, long missing);
 
+/* Sets bytes if the line is that field of status or smaps. The name has its colon. */
+void proc_parse_size(const char *line, const char *name, int64_t *bytes);
+
 typedef VECTOR(pid_t) pid_list;
 
 /* Both functions append to the list that they are given. */

@@ -69,6 +69,7 @@ static const struct host_call host_calls[] = {
     {SYS_ppoll, -1},
     {SYS_prctl, PR_GET_SECCOMP},
     {SYS_newfstatat, -1},
+    {SYS_mincore, 0},
 };
 
 /* The value of a field in a status file of /proc, inside text; or NULL. */

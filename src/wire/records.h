@@ -3,6 +3,7 @@
 #ifndef WICK_WIRE_RECORDS_H
 #define WICK_WIRE_RECORDS_H
 
+#include "common/memory_causes.h"
 #include "registers.h"
 
 #include <stdatomic.h>
@@ -135,6 +136,11 @@ enum record_type {
     RECORD_SCRIPT, /* this and the next two are in wire/scripts.h */
     RECORD_SCRIPT_TEXT,
     RECORD_SCRIPT_FUNCTION,
+    RECORD_MAPPING,
+    RECORD_MEASURE, /* a bare header, with an enum measure_flag; its id is the request's number */
+    /* The worker makes these itself, in order with a host's: */
+    RECORD_MAPPING_SIZE,
+    RECORD_RESIDENT,
     RECORD_TYPE_COUNT,
 };
 
@@ -164,11 +170,14 @@ enum sample_flag {
     SAMPLE_WAIT = 128,       /* for a lock; with a weight of 0 it lasts until a RECORD_WAIT_END */
     SAMPLE_MAYBE_IDLE = 256, /* only its stack tells whether that is for a lock */
     SAMPLE_ONLY_FOR_LIVE =
-        512,                 /* from malloc, beside a runtime whose objects are the allocations */
-    SAMPLE_STATE_SHIFT = 12, /* the rest is the enum thread_activity of SAMPLE_ASLEEP */
+        512, /* from malloc, beside a runtime whose objects are the allocations */
+    SAMPLE_IN_RUNTIME_HEAP = 1024, /* in a mapping of CAUSE_RUNTIME */
+    SAMPLE_STATE_SHIFT = 12,       /* the rest is the enum thread_activity of SAMPLE_ASLEEP */
 };
 
 #define NO_SLOT UINT32_MAX
+/* From here on a slot stands for a mapping, which weighs what is resident of it. */
+#define FIRST_MAPPING_SLOT (UINT32_C(1) << 31)
 
 struct sample_record {
     struct record header;
@@ -259,6 +268,37 @@ struct thread_life_record {
 struct wait_end_record {
     struct record header;
     int64_t time_ns;
+};
+
+/* Addresses have a new owner: the program, if the id is the slot of its stack; else the enum
+ * memory_cause in the flags; or nobody, if that is CAUSE_UNKNOWN. */
+struct mapping_record {
+    struct record header;
+    uint64_t start, size;
+    uint64_t old_start, old_size; /* if not 0, the range moves from there, and keeps its owner */
+    uint64_t resident_bytes;      /* of the mapping that was at start, or 0 if unknown */
+};
+
+enum measure_flag {
+    MEASURE_NOW = 1,         /* read resident memory, and then set `measured` to the id */
+    MEASURE_FROM_NOW_ON = 2, /* without this, readings end */
+    MEASURE_EXIT = 4,
+};
+
+enum { MAPPING_ENDED = -1 };
+
+/* The id is the mapping's slot. */
+struct mapping_size_record {
+    struct record header;
+    int64_t resident_bytes; /* or MAPPING_ENDED */
+};
+
+/* A host's resident anonymous memory. */
+struct resident_record {
+    struct record header;
+    int64_t time_ns, bytes;
+    int64_t highest_bytes; /* at most, since the last of these */
+    int64_t by_cause[CAUSE_COUNT];
 };
 
 struct label {

@@ -75,6 +75,8 @@ struct ring_control {
     _Atomic int64_t lost_bytes, lost_wait_ns;
     _Atomic uint64_t lost_frees; /* which ring_used_slots then tells */
 
+    _Atomic uint32_t measured; /* by the worker, and a futex: see MEASURE_NOW */
+
     /* When the worker raises the first, each function's name must be sent again at its next use, so
      * that the worker can forget the rest. The host confirms by copying it to the second. */
     _Atomic uint32_t names_epoch, seen_names_epoch;

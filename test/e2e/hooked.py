@@ -4,6 +4,8 @@ import json
 from harness import WICK, run
 
 ALL_EVENTS = ["-e", "alloc", "-e", "live", "-e", "lock"]
+UNTRACKED = ["[untracked]", "[allocator's free lists]", "[runtime's heap]", "[stacks]",
+             "[static data]", "[wick's tables]"]
 
 
 class Recording:
@@ -20,9 +22,13 @@ class Recording:
         return totals(self.path, value, column)
 
 
-def totals(path, value, column="total"):
-    """By function."""
+def report(path, value):
     result = run(WICK, "report", path, "--value", value, "--format", "json", status=None)
     assert result.returncode == 0 or "no samples" in result.stderr, result.stderr
-    rows = json.loads(result.stdout)["functions"] if result.stdout else []
-    return {row["name"]: row[column] for row in rows}
+    return json.loads(result.stdout) if result.stdout else {"functions": []}
+
+
+def totals(path, value, column="total"):
+    """By function, without what is [untracked]."""
+    return {row["name"]: row[column] for row in report(path, value)["functions"]
+            if row["name"] not in UNTRACKED}

@@ -11,6 +11,8 @@ AGENTS = sorted({str(path.parent.relative_to(SOURCE)) for path in SOURCE.glob("h
                  if re.search(r"runtime_activate\(&", path.read_text())})
 OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/process/imports.h",
                      "host/process/symbols.h", "host/process/private_symbols.h",
+                     "host/hooks/mappings.h", "host/hooks/shutdown.h",
+                     "host/process/dynamic.h", "host/process/exports.h",
                      "host/hooks/heap.h", "host/hooks/rate_limit.h", "host/hooks/waits.h",
                      "host/reader/agent.h"}
 # A file and its header count as one. The handler's state is shared by all that runs in it.

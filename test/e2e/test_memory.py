@@ -63,7 +63,8 @@ def test_events_share_a_file_and_the_first_leads(tmp_path, heap):
 
 def test_a_bare_preload_has_the_live_heap(tmp_path, heap):
     _, profile = preload(tmp_path, heap, "sites", options="event=live")
-    assert profile.count("leak") == near(1e8, SITE_ERROR, rel=0.02) == profile.total
+    tracked = profile.total - profile.count("[untracked]")
+    assert profile.count("leak") == near(1e8, SITE_ERROR, rel=0.02) == tracked
 
 
 def test_each_period_has_the_whole_live_heap(tmp_path):

@@ -5,7 +5,8 @@ import pytest
 from harness import BUILD, WICK, run
 
 SEEDS_EACH = 25 * int(os.environ.get("WICK_SOAK", 1))
-SETTINGS = [["--engine", "auto"], ["--engine", "timer"], ["--engine", "itimer"], ["-e", "wall"]]
+SETTINGS = [["--engine", "auto"], ["--engine", "timer"], ["--engine", "itimer"], ["-e", "wall"],
+            ["-e", "live", "-e", "alloc", "-e", "lock", "-e", "cpu"]]
 EACH_SEED = 'for seed in $(seq "$1" "$2"); do echo "seed $seed"; "$0" "$seed" || echo failed; done'
 
 

@@ -1,6 +1,8 @@
 #include "suite.h"
 
-#include "aggregate/image/live_heap.h"
+#include "aggregate/memory/live_heap.h"
+#include "collect/sources/ring/mapping_table.h"
+#include "common/macros.h"
 #include "host/hooks/byte_sampler.h"
 
 #include <math.h>
@@ -60,28 +62,84 @@ static void add_up(void *data, struct live_block *block, bool is_live, bool was_
     sums[1] += was_at_peak ? block->sample.value : 0;
 }
 
-START_TEST(the_blocks_add_up_to_the_heap_now_and_at_its_peak)
+/* Three processes allocate and free in turn, and now and then one ends and another starts. */
+START_TEST(the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak)
 {
-    enum { SLOTS = 64 };
+    enum { HEAPS = 3, SLOTS = 16 };
     uint64_t seed = _i;
-    struct live_heap heap = {0};
-    int64_t sizes[SLOTS] = {0}, total = 0, peak = 0;
+    struct heap_tree tree = {0};
+    struct live_heap heaps[HEAPS] = {{.tree = &tree}, {.tree = &tree}, {.tree = &tree}};
+    int64_t sizes[HEAPS][SLOTS] = {0}, peak = 0;
     for (int step = 0; step < 2000; step++) {
-        uint32_t slot = next_random(&seed) % SLOTS;
-        total -= sizes[slot];
-        total += sizes[slot] =
-            next_random(&seed) % 2 ? 1 + (int64_t)(next_random(&seed) % 1000) : 0;
-        peak = total > peak ? total : peak;
-        if (sizes[slot])
-            live_heap_add(&heap, (struct live_block){.slot = slot, .sample.value = sizes[slot]},
-                          false);
+        uint32_t which = next_random(&seed) % HEAPS, slot = next_random(&seed) % SLOTS;
+        struct live_heap *heap = &heaps[which];
+        int64_t size = next_random(&seed) % 4 ? 1 + (int64_t)(next_random(&seed) % 1000) : 0;
+        if (size && sizes[which][slot] && step % 2)
+            live_heap_resize_block(heap, slot, size);
+        else if (size)
+            live_heap_add(heap, (struct live_block){.slot = slot, .sample.value = size}, false);
         else
-            live_heap_free_block(&heap, slot);
-        int64_t sums[2] = {0};
-        live_heap_visit(&heap, add_up, sums);
+            live_heap_free_block(heap, slot);
+        sizes[which][slot] = size;
+
+        int64_t sums[2] = {0}, total = 0;
+        for (int i = 0; i < HEAPS * SLOTS; i++)
+            total += sizes[i / SLOTS][i % SLOTS];
+        peak = total > peak ? total : peak;
+        for (int i = 0; i < HEAPS; i++)
+            live_heap_visit(&heaps[i], add_up, sums);
+        vector_each (block, &tree.peak.freed)
+            sums[1] += block->sample.value;
         ck_assert(sums[0] == total && sums[1] == peak);
+
+        if (next_random(&seed) % 100 == 0) {
+            live_heap_clear(heap);
+            *heap = (struct live_heap){.tree = &tree};
+            memset(sizes[which], 0, sizeof sizes[which]);
+        }
     }
-    live_heap_clear(&heap);
+    for (int i = 0; i < HEAPS; i++)
+        live_heap_clear(&heaps[i]);
+    heap_tree_free(&tree);
+}
+END_TEST
+
+static void keep_size(void *sizes, uint32_t slot, int64_t resident_bytes)
+{
+    ((int64_t *)sizes)[slot - FIRST_MAPPING_SLOT] = resident_bytes;
+}
+
+START_TEST(each_address_belongs_to_the_last_call_that_mapped_it)
+{
+    enum { ADDRESSES = 64, STEPS = 500 };
+    enum { MAP, UNMAP, MOVE, KINDS };
+    uint64_t seed = _i;
+    uint32_t slots[2 * ADDRESSES] = {0};
+    int64_t sizes[STEPS] = {0};
+    struct mapping_table table = {.report = keep_size, .data = sizes};
+    for (uint32_t step = 0; step < STEPS; step++) {
+        uint32_t kind = next_random(&seed) % KINDS;
+        uint32_t slot = kind == MAP ? FIRST_MAPPING_SLOT + step : 0;
+        struct mapping_record record = {{.flags = CAUSE_UNKNOWN, .id = slot},
+                                        .start = 1 + next_random(&seed) % ADDRESSES,
+                                        .size = 1 + next_random(&seed) % 16};
+        if (kind == MOVE) {
+            record.old_start = 1 + next_random(&seed) % ADDRESSES;
+            record.old_size = 1 + next_random(&seed) % 16;
+            slot = slots[record.old_start];
+            memset(slots + record.old_start, 0, record.old_size * sizeof *slots);
+        }
+        for (uint64_t at = record.start; at < record.start + record.size; at++)
+            slots[at] = slot;
+        mapping_table_apply(&table, &record);
+
+        for (uint64_t at = 0; at < COUNT_OF(slots); at++) {
+            const struct mapped_range *range = mapping_table_next(&table, at);
+            ck_assert(slots[at] == (range && range->start <= at ? range->owner->slot : 0));
+            ck_assert(!slots[at] || sizes[slots[at] - FIRST_MAPPING_SLOT] != MAPPING_ENDED);
+        }
+    }
+    mapping_table_free(&table);
 }
 END_TEST
 
@@ -89,5 +147,6 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, weights_add_up_to_the_bytes_of_each_size, 0, 5);
     tcase_add_loop_test(tests, weights_add_up_under_any_change_of_period, 0, 4);
-    tcase_add_loop_test(tests, the_blocks_add_up_to_the_heap_now_and_at_its_peak, 0, 8);
+    tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
+    tcase_add_loop_test(tests, each_address_belongs_to_the_last_call_that_mapped_it, 0, 4);
 }

@@ -36,6 +36,22 @@ static void print_rate(const struct profile *profile, const struct metric *metri
                 counts->agreed, counts->compared);
 }
 
+/* Without counts, the line on the rate is left out. */
+static void print_metric(const char *prefix, const struct profile *profile,
+                         const struct metric *metric, const struct recording_counts *counts)
+{
+    char *totals = summary_totals(profile, metric), *untracked = summary_untracked(profile, metric);
+    text_report(prefix, totals);
+    if (counts)
+        print_rate(profile, metric, counts);
+    if (metric->samples.count && !wall_summary_print(stderr, profile, metric))
+        summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
+    if (*untracked)
+        text_report("untracked: ", untracked);
+    free(totals);
+    free(untracked);
+}
+
 /* Without the current folder, which the user did not type either. */
 static const char *shorten(const char *path)
 {
@@ -51,12 +67,11 @@ bool print_closing_summary(const struct profile *profile, const struct recording
 {
     const struct metric *metric = first_metric(profile);
     if (!quiet) {
-        char *totals = summary_totals(profile, metric);
-        text_report(outputs->continuous.every_ns ? "last period: " : "", totals);
-        free(totals);
-        print_rate(profile, metric, counts);
-        if (metric->samples.count && !wall_summary_print(stderr, profile, metric))
-            summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
+        const char *prefix = outputs->continuous.every_ns ? "last period: " : "";
+        const struct metric *peak = summary_towering_peak(profile);
+        if (peak)
+            print_metric(prefix, profile, peak, NULL);
+        print_metric(prefix, profile, metric, counts);
         char *others = summary_other_metrics(profile);
         if (*others)
             text_report("also, for report --value: ", others);

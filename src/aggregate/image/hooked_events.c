@@ -34,11 +34,16 @@ static void add_allocation(struct hooked_events *events, const struct sample_rec
         add_value(events->recording, VALUE_ALLOC_SPACE, sample);
         add_value(events->recording, VALUE_ALLOC_OBJECTS, valued(sample, record->event_count));
     }
-    if (record->slot >= events->ring.cell_count * SLOTS_PER_CELL)
+    bool is_mapping = record->slot >= FIRST_MAPPING_SLOT && record->slot != NO_SLOT;
+    if (!is_mapping && record->slot >= events->ring.cell_count * SLOTS_PER_CELL)
         return;
     live_heap_add(
         &events->heap,
-        (struct live_block){.slot = record->slot, .objects = record->event_count, .sample = sample},
+        (struct live_block){.slot = record->slot,
+                            .objects = record->event_count,
+                            .is_in_runtime_heap = record->header.flags &
+                                                  (SAMPLE_COLLECTABLE | SAMPLE_IN_RUNTIME_HEAP),
+                            .sample = sample},
         record->header.flags & SAMPLE_COLLECTABLE);
     if (events->ring.control->lost_frees != events->lost_frees)
         repair_heap(events);
@@ -70,7 +75,6 @@ void hooked_events_add_sample(struct hooked_events *events, const struct sample_
 struct visit {
     const struct recording *recording;
     int64_t now_ns;
-    bool keeps_heap;
     value_visitor *function;
     void *data;
 };
@@ -101,12 +105,41 @@ static void end_wait(struct hooked_events *events, const struct record *record)
     htab_clear_slot(events->open_waits, entry);
 }
 
+static void resize_mapping(struct live_heap *heap, const struct mapping_size_record *record)
+{
+    if (record->resident_bytes == MAPPING_ENDED)
+        live_heap_free_block(heap, record->header.id);
+    else
+        live_heap_resize_block(heap, record->header.id,
+                               MIN(record->resident_bytes, MAX_TOTAL >> 20));
+}
+
+static origin_id origin_of_process(const struct hooked_events *events)
+{
+    return profile_add_origin(events->recording->profile, *events->origin);
+}
+
+static void set_resident(struct hooked_events *events, const struct resident_record *record)
+{
+    struct resident_memory resident = {.bytes = record->bytes};
+    memcpy(resident.by_cause, record->by_cause, sizeof resident.by_cause);
+    live_heap_set_resident(&events->heap, &resident, record->highest_bytes,
+                           origin_of_process(events),
+                           recording_time(events->recording, record->time_ns));
+}
+
 void hooked_events_apply(struct hooked_events *events, const struct record *record)
 {
     if (record->type == RECORD_FREE)
         live_heap_free_block(&events->heap, record->id);
     else if (record->type == RECORD_SURVIVAL)
         live_heap_count_survivors(&events->heap);
+    else if (record->type == RECORD_MAPPING_SIZE)
+        resize_mapping(&events->heap, (const void *)record);
+    else if (record->type == RECORD_RESIDENT)
+        set_resident(events, (const void *)record);
+    else if (record->type == RECORD_MEASURE) /* only that of an exit comes this far */
+        live_heap_leave_tree(&events->heap);
     else if (record->type == RECORD_WAIT_END || record->type == RECORD_THREAD_END)
         end_wait(events, record);
 }
@@ -125,14 +158,17 @@ static void add_loss(struct recording *recording, enum known_value value, struct
     *dealt_with = total;
 }
 
-void hooked_events_settle(struct hooked_events *events, struct origin origin)
+void hooked_events_settle(struct hooked_events *events)
 {
+    struct origin origin = *events->origin;
     const struct ring_control *control = events->ring.control;
     if (!control)
         return;
     add_loss(events->recording, VALUE_ALLOC_SPACE, origin, control->lost_bytes,
              &events->lost_bytes);
     add_loss(events->recording, VALUE_DELAY, origin, control->lost_wait_ns, &events->lost_wait_ns);
+    if (events->heap.blocks || events->heap.resident.bytes)
+        origin_of_process(events); /* now, since the profile must not grow during a snapshot */
     /* Always, since a block may have come in after its free was dealt with. */
     if (control->lost_frees)
         repair_heap(events);
@@ -142,24 +178,15 @@ void hooked_events_settle(struct hooked_events *events, struct origin origin)
             "The live heap is too low by the blocks that a full buffer dropped. Raise --period.");
 }
 
-static void visit_block(void *data, struct live_block *block, bool is_live, bool was_at_peak)
-{
-    const struct visit *visit = data;
-    if (is_live && visit->keeps_heap) {
-        visit->function(visit->data, VALUE_INUSE_SPACE, block->sample);
-        visit->function(visit->data, VALUE_INUSE_OBJECTS, valued(block->sample, block->objects));
-    }
-    if (was_at_peak)
-        visit->function(visit->data, VALUE_PEAK_SPACE, block->sample);
-}
-
 void hooked_events_visit_open(struct hooked_events *events, int64_t now_ns, value_visitor *visit,
                               void *data)
 {
     const struct ring_control *control = events->ring.control;
     bool has_called_exec = control && control->left_at_ns && !control->has_exited;
-    struct visit all = {events->recording, now_ns, !has_called_exec, visit, data};
-    live_heap_visit(&events->heap, visit_block, &all);
+    struct visit all = {events->recording, now_ns, visit, data};
+    if (!has_called_exec && (events->heap.blocks || events->heap.resident.bytes))
+        heap_values_in_use(&events->heap, origin_of_process(events),
+                           (struct value_sink){events->recording->profile, visit, data});
     if (events->open_waits)
         htab_traverse_noresize(events->open_waits, visit_wait, &all);
 }
@@ -180,7 +207,6 @@ static void move_to_start(void *unused, struct live_block *block, bool is_live, 
 
 void hooked_events_end_period(struct hooked_events *events, int64_t end_ns)
 {
-    live_heap_forget_peak(&events->heap);
     live_heap_visit(&events->heap, move_to_start, NULL);
     if (events->open_waits)
         htab_traverse_noresize(events->open_waits, restart_wait, &end_ns);
@@ -216,7 +242,7 @@ void hooked_events_end(struct hooked_events *events, int64_t end_ns)
     bool is_unwritten = events->recording->is_unwritten;
     hooked_events_visit_open(events, end_ns, add_value, events->recording);
     events->recording->is_unwritten = is_unwritten || events->open_waits;
-    if (events->heap.unproven.count && !events->heap.serial)
+    if (events->heap.unproven.count && !events->heap.has_survivors)
         profile_add_note(
             events->recording->profile,
             "No object counts as live until a garbage collection has spared it, and none has.");

@@ -26,7 +26,10 @@ struct image *image_new(struct recording *recording, const struct image_source *
 {
     struct image *image = xcalloc(1, sizeof *image);
     image->group.recording = recording;
-    image->group.hooked = (struct hooked_events){.recording = recording, .ring = ring};
+    image->group.hooked = (struct hooked_events){.recording = recording,
+                                                 .ring = ring,
+                                                 .heap.tree = &recording->heaps,
+                                                 .origin = &image->origin};
     image->source = *source;
     image->origin.program = profile_add_string(recording->profile, source->program);
     image->origin.pid = recording_keeps(recording, DETAIL_IDS) ? source->pid : 0;
@@ -89,12 +92,20 @@ static int retire_thread(void **slot, void *data)
     return 1;
 }
 
+/* Such a record belongs to no thread, but keeps its place among the samples. */
+static bool is_about_heap(const struct record *record)
+{
+    return record->type == RECORD_FREE || record->type == RECORD_SURVIVAL ||
+           record->type == RECORD_MEASURE || record->type == RECORD_MAPPING_SIZE ||
+           record->type == RECORD_RESIDENT;
+}
+
 static void apply(struct image *image, const struct record *record, bool has_names)
 {
     if (record->type == RECORD_THREAD_START)
         start_thread(image, (const void *)record);
     hooked_events_apply(&image->group.hooked, record);
-    if (record->type == RECORD_FREE || record->type == RECORD_SURVIVAL)
+    if (is_about_heap(record))
         return;
     void **slot = htab_find_slot(image->threads, &record->id, NO_INSERT);
     struct sampled_thread *thread = slot ? *slot : NULL;
@@ -189,12 +200,12 @@ void image_add_record(struct image *image, const struct record *record)
     case RECORD_THREAD_NAME:
     case RECORD_THREAD_END:
     case RECORD_LABELS:
-    case RECORD_FREE:
-    case RECORD_SURVIVAL:
     case RECORD_WAIT_END:
         add_thread_record(image, record);
         break;
     default:
+        if (is_about_heap(record))
+            add_thread_record(image, record);
         break;
     }
 }
@@ -216,6 +227,8 @@ void image_end_threads(struct image *image, account_id account, int64_t time_ns)
     image->end_ns = account == image->source.account ? time_ns : image->end_ns;
     unpark(image, account == image->source.account ? SIZE_MAX : 0);
     htab_traverse_noresize(image->threads, retire_if_ended, &(struct ending){image, account});
+    if (account == image->source.account)
+        live_heap_leave_tree(&image->group.hooked.heap);
 }
 
 static int settle_thread(void **slot, void *profile)
@@ -228,12 +241,14 @@ void image_settle(struct image *image)
 {
     unpark(image, 0);
     htab_traverse_noresize(image->threads, settle_thread, image->group.recording->profile);
-    hooked_events_settle(&image->group.hooked, image->origin);
+    hooked_events_settle(&image->group.hooked);
 }
 
 void image_visit_open(struct image *image, int64_t now_ns, value_visitor *visit, void *data)
 {
     hooked_events_visit_open(&image->group.hooked, image->end_ns ?: now_ns, visit, data);
+    heap_values_at_peak(&image->group.hooked.heap,
+                        (struct value_sink){image->group.recording->profile, visit, data});
 }
 
 void image_give_up_names(struct image *image)
@@ -282,7 +297,7 @@ void image_free(struct image *image)
     unpark(image, SIZE_MAX);
     htab_traverse_noresize(image->threads, retire_thread, image);
     htab_delete(image->threads);
-    hooked_events_settle(&image->group.hooked, image->origin);
+    hooked_events_settle(&image->group.hooked);
     hooked_events_end(&image->group.hooked, image->end_ns);
     /* Closing its JIT files may rename frames, but only of samples that are in the profile. */
     if (image->group.frames.jit)

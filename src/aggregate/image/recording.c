@@ -44,6 +44,7 @@ void recording_finish(struct recording *recording)
 {
     recording_settle_pools(recording);
     table_clear(&recording->pools);
+    heap_tree_free(&recording->heaps);
     accountant_free(recording->accountant);
     symbolizer_free(recording->symbolizer);
 }

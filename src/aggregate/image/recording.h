@@ -4,6 +4,7 @@
 
 #include "aggregate/accounting/accountant.h"
 #include "aggregate/accounting/ledger.h"
+#include "aggregate/memory/live_heap.h"
 #include "profile/known_values.h"
 #include "profile/thread_states.h"
 #include "symbolize/symbolizer.h"
@@ -27,6 +28,7 @@ struct recording {
     int64_t totals[KNOWN_VALUE_COUNT]; /* which a host must not make overflow */
     size_t forgotten_names; /* of runtimes' functions, which the profile holds until compaction */
     struct recording_counts counts;
+    struct heap_tree heaps;
 };
 
 void recording_init(struct recording *recording, struct profile *profile, int64_t start_ns);

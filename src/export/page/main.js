@@ -57,7 +57,8 @@ function showViews(store, previous) {
     renderHeader(store.profile);
     byId('main').replaceWith(/** @type {HTMLElement} */ (freshParts().getElementById('main')));
     if (!(store.profile.stacks.total[0] > 0)) {
-        showMessage('This profile is empty: it has no samples.');
+        const empty = 'This profile is empty: it has no samples.';
+        showMessage(store.profile.isLevel ? 'Nothing remained in use.' : empty);
         return { redraw: () => {}, stop: () => {}, splitter: previous?.splitter };
     }
     byId('message').hidden = true;

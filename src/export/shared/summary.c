@@ -6,6 +6,7 @@
 #include "profile/coverage.h"
 #include "profile/known_values.h"
 #include "profile/metrics.h"
+#include "profile/names.h"
 #include "profile/own_view.h"
 #include "util/text.h"
 
@@ -31,6 +32,11 @@ static char *describe_total(const struct profile *profile, const struct metric *
                      *name ? name : quantity_unit(metric));
 }
 
+static bool shows_memory_in_use(const struct metric *metric)
+{
+    return metric->is_level && metric->unit == UNIT_BYTES;
+}
+
 char *summary_totals(const struct profile *profile, const struct metric *metric)
 {
     struct coverage coverage = profile_coverage(profile, metric);
@@ -38,11 +44,47 @@ char *summary_totals(const struct profile *profile, const struct metric *metric)
     /* Other tools' files do not say what they missed, which is not the same as missing nothing. */
     if (coverage.total && (profile->engine || coverage.complete < coverage.total))
         text = reconcat(text, text, ", ", quantity_share(coverage.sampled, coverage.total).text,
-                        " sampled, ", quantity_share(coverage.complete, coverage.sampled).text,
+                        shows_memory_in_use(metric) ? " explained, " : " sampled, ",
+                        quantity_share(coverage.complete, coverage.sampled).text,
                         " of stacks complete", NULL);
     char *printable = text_printable(text);
     free(text);
     return printable;
+}
+
+char *summary_untracked(const struct profile *profile, const struct metric *metric)
+{
+    char *list = xstrdup("");
+    if (!shows_memory_in_use(metric))
+        return list;
+    struct function_table table = function_table_of(profile, metric, false);
+    vector_each (row, &table.rows) {
+        if (!row->self || !name_is_untracked(row->name))
+            continue;
+        char *cause = xstrndup(row->name + 1, strlen(row->name) - 2);
+        list = reconcat(list, list, *list ? ", " : "",
+                        strcmp(row->name, MARKER_UNTRACKED) == 0 ? "cause unknown" : cause, " (",
+                        quantity_of(metric, row->self).text, ")", NULL);
+        free(cause);
+    }
+    function_table_free(&table);
+    return list;
+}
+
+const struct metric *summary_towering_peak(const struct profile *profile)
+{
+    enum { FACTOR = 2, LEAST_BYTES = 4 << 20 };
+    const struct metric *remains = first_metric(profile);
+    const struct metric *peak = profile_find_metric(profile, known_values[VALUE_PEAK_SPACE].name);
+    if (!peak || known_value_of(profile, remains) != &known_values[VALUE_INUSE_SPACE])
+        return NULL;
+    struct coverage then = profile_coverage(profile, peak),
+                    now = profile_coverage(profile, remains);
+    /* Freed blocks may stay resident, and untracked memory may go back to the kernel. */
+    return then.sampled / FACTOR > now.sampled + LEAST_BYTES / FACTOR ||
+                   then.total / FACTOR > now.total + LEAST_BYTES / FACTOR
+               ? peak
+               : NULL;
 }
 
 static void print_line(FILE *out, const char *prefix, char *text)
@@ -70,6 +112,7 @@ void summary_print(FILE *out, const struct profile *profile)
     const struct metric *metric = first_metric(profile);
     print_line(out, "", summary_title(profile));
     print_line(out, "", summary_totals(profile, metric));
+    print_line(out, "Untracked: ", summary_untracked(profile, metric));
     print_line(out, "Other values, for --value: ", summary_other_metrics(profile));
     for (size_t i = 0; i < profile->notes.count; i++)
         print_line(out, "Note: ", text_printable(profile_string(profile, profile->notes.items[i])));
@@ -81,7 +124,8 @@ static void print_top_rows(FILE *out, const struct profile *profile, const struc
     struct function_table table = function_table_of(profile, metric, false);
     table.heading = heading;
     size_t count = 0;
-    while (count < MIN(limit, table.rows.count) && table.rows.items[count].self)
+    while (count < MIN(limit, table.rows.count) && table.rows.items[count].self &&
+           !name_is_untracked(table.rows.items[count].name))
         count++;
     if (count)
         text_table_print_rows(out, metric, &table, count);

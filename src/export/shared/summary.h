@@ -20,4 +20,10 @@ void summary_print(FILE *out, const struct profile *profile);
 void summary_print_top_functions(FILE *out, const struct profile *profile,
                                  const struct metric *metric, size_t limit);
 
+/* The causes of a metric's [untracked] memory, with their sizes; or "". The caller frees it. */
+char *summary_untracked(const struct profile *profile, const struct metric *metric);
+
+/* The peak, if the profile leads with what remains in use, and that is much less; or NULL. */
+const struct metric *summary_towering_peak(const struct profile *profile);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "host/hooks/allocator_wrappers.h"
+#include "host/hooks/mappings.h"
 #include "host/process/dynamic.h"
 #include "host/process/exports.h"
 #include "host/process/private_symbols.h"
@@ -130,6 +131,10 @@ static int wrap_module(struct dl_phdr_info *info, size_t size, void *data)
             : wrap_shapes(module, FIRST_ALLOCATING_SHAPE, ALLOCATOR_SHAPE_COUNT);
     if (!is_wrapped)
         note_unseen(info->dlpi_name, "wick could not wrap its functions");
+    if (is_wrapped && channel.tracks_frees && search->is_for_frees) {
+        mappings_leave_to(CAUSE_ALLOCATOR, module);
+        mappings_hook(module);
+    }
     search->has_failed |= !is_wrapped;
     return 0;
 }
@@ -147,9 +152,12 @@ static void note_private_heap(void)
     bool has_private_heap = symbol_find_beside(program, "malloc");
     if (!has_private_heap && !symbol_find_beside(program, "PyMem_SetAllocator")) /* see its agent */
         private_symbols_visit(program, look_for_private_heap, &has_private_heap);
+    if (symbol_find("_cgo_topofstack"))
+        channel_note("Go's objects are missing. " ADVICE_ON_GO_HEAPS);
     if (has_private_heap)
-        channel_note("The blocks of a program with its own allocator linked in are missing: wick "
-                     "sees only the malloc of a shared library.");
+        channel_note("This program has its own allocator linked in, whose blocks wick cannot see. "
+                     "The live heap has its mappings instead, under the calls that made it grow, "
+                     "with what has been freed in them.");
 }
 
 void allocator_hook(const void *module)

@@ -33,7 +33,9 @@ SHARED void *frees_b(PARAMETERS, any_function *real)
 COPIED void *resize(PARAMETERS, any_function *real, size_t size)
 {
     struct heap_resize resize = heap_begin_resize((void *)a);
-    return heap_end_resize(resize, real(ARGUMENTS), size);
+    void *moved = real(ARGUMENTS);
+    heap_end_resize(resize, moved, size);
+    return moved ? heap_count_once(moved, size, resize.mark) : NULL;
 }
 
 SHARED void *resizes_a_to_b(PARAMETERS, any_function *real)

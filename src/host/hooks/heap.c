@@ -50,12 +50,14 @@ void heap_send(struct allocation allocation)
 {
     /* Inside a realloc the old block goes first, or the peak would have both. */
     heap_settle_detached(NULL, true);
-    shutdown_check_if_program_goes_on(allocation.weight);
+    if (shutdown_is_outlived(allocation.weight))
+        live_blocks_release_held();
     uint64_t size = MAX(allocation.size, 1);
     bool is_tracked = allocation.block && channel.tracks_frees && !channel.guest;
     struct sample_record model = {
         .header = {.flags = SAMPLE_ALLOCATION |
                             (allocation.is_collectable ? SAMPLE_COLLECTABLE : 0) |
+                            (allocation.is_in_runtime_heap ? SAMPLE_IN_RUNTIME_HEAP : 0) |
                             (allocation.is_only_for_live ? SAMPLE_ONLY_FOR_LIVE : 0),
                    .subject = allocation.subject},
         .time_ns = quick_monotonic_ns(),
@@ -84,7 +86,7 @@ static void adapt_period(void)
     heap_sampler.next_period = period;
 }
 
-static void sample(const void *block, size_t size)
+static void sample(const void *block, size_t size, bool is_in_runtime_heap)
 {
     if (!channel.samples_heap || (is_left_to_runtime && !channel.tracks_frees) ||
         !channel_enter()) {
@@ -102,6 +104,7 @@ static void sample(const void *block, size_t size)
         heap_send((struct allocation){.block = block,
                                       .size = size,
                                       .weight = weight,
+                                      .is_in_runtime_heap = is_in_runtime_heap,
                                       .is_only_for_live = is_left_to_runtime});
         adapt_period();
     }
@@ -111,11 +114,18 @@ static void sample(const void *block, size_t size)
 void *heap_sample(void *block, size_t size)
 {
     if (block)
-        sample(block, size);
+        sample(block, size, false);
+    return block;
+}
+
+void *heap_sample_object(void *block, size_t size)
+{
+    if (block)
+        sample(block, size, true);
     return block;
 }
 
 void heap_sample_untracked(size_t size)
 {
-    sample(NULL, size);
+    sample(NULL, size, true);
 }

@@ -17,17 +17,26 @@ static inline bool heap_passes(size_t size)
 /* Returns the block, which is NULL if the allocation failed. */
 void *heap_sample(void *block, size_t size);
 
+/* The same for an object in a heap that mappings.h knows as a runtime's. */
+void *heap_sample_object(void *block, size_t size);
+
 /* Differs from its earlier value if an allocation has been counted meanwhile. */
 static inline uint64_t heap_mark(void)
 {
     return heap_sampler.until_stop + heap_sampler.random;
 }
 
+/* Whether the allocation since the mark needs nothing more. Otherwise heap_sample must follow. */
+static inline bool heap_passes_once(size_t size, uint64_t mark)
+{
+    return heap_mark() != mark || heap_passes(size);
+}
+
 /* After an allocation by a function that may have passed it on to another wrapped one, which has
  * then counted it. The mark is from before the call. Returns the block. */
 static inline void *heap_count_once(void *block, size_t size, uint64_t mark)
 {
-    return heap_mark() != mark || heap_passes(size) ? block : heap_sample(block, size);
+    return heap_passes_once(size, mark) ? block : heap_sample(block, size);
 }
 
 /* A realloc is a free and an allocation. If it fails the block stays, unless the size is 0. */
@@ -45,11 +54,11 @@ static inline struct heap_resize heap_begin_resize(const void *block)
                                 heap_mark()};
 }
 
-static inline void *heap_end_resize(struct heap_resize resize, void *moved, size_t size)
+/* Counting the new block is left to the caller, with the mark. */
+static inline void heap_end_resize(struct heap_resize resize, const void *moved, size_t size)
 {
     if (resize.sampled_block)
         heap_settle_detached(resize.sampled_block, moved || !size);
-    return moved ? heap_count_once(moved, size, resize.mark) : NULL;
 }
 
 /* For one whose free will not be seen. */
@@ -58,8 +67,9 @@ void heap_sample_untracked(size_t size);
 struct allocation {
     const void *block; /* what live_blocks_forget will be given, or NULL */
     uint64_t size, weight;
-    uint32_t subject; /* see struct record */
-    bool is_collectable;
+    uint32_t subject;    /* see struct record */
+    bool is_collectable; /* see enum sample_flag for these three; the first implies the second */
+    bool is_in_runtime_heap;
     bool is_only_for_live;
 };
 

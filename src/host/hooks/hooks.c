@@ -3,6 +3,7 @@
 #include "host/hooks/allocator.h"
 #include "host/hooks/heap.h"
 #include "host/hooks/locks.h"
+#include "host/hooks/resident.h"
 #include "host/hooks/shutdown.h"
 #include "host/signal/runtime.h"
 
@@ -19,9 +20,16 @@ void hooks_meet_module(const void *address)
         allocator_hook(address);
 }
 
+void hooks_open(void)
+{
+    resident_measure(MEASURE_FROM_NOW_ON);
+}
+
 void hooks_exit(void)
 {
-    shutdown_check_if_program_goes_on(0);
+    if (shutdown_is_outlived(0))
+        live_blocks_release_held();
+    resident_measure(MEASURE_EXIT | (shutdown_holds_heap() ? 0 : MEASURE_NOW));
 }
 
 void hooks_start(void)

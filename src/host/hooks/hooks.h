@@ -6,6 +6,9 @@
 /* For a new ring, while the channel is closed. Safe in the child of a fork. */
 void hooks_reset(void);
 
+/* Once the channel is open again. Likewise safe. */
+void hooks_open(void);
+
 /* Once a recording has begun. */
 void hooks_start(void);
 

@@ -12,12 +12,15 @@ extern bool (*runtime_is_shutting_down)(void);
 /* Whether an allocation or a free that happens now is to be left out of the live heap. */
 bool shutdown_is_under_way(void);
 
+/* Whether that has happened, so that resident memory has been read for the last time. */
+bool shutdown_holds_heap(void);
+
 /* An agent says that the runtime has shut down, and returns to the program that embeds it. */
 void shutdown_end(void);
 
-/* For each sampled allocation, and with 0 at the exit. If the program has gone on for a while
- * since shutdown_end, what the runtime freed is freed in the live heap too. */
-void shutdown_check_if_program_goes_on(uint64_t allocated_bytes);
+/* For each sampled allocation, and with 0 at the exit. Returns true once, when the program has gone
+ * on for a while since shutdown_end. The caller then releases the blocks that were held. */
+bool shutdown_is_outlived(uint64_t allocated_bytes);
 
 /* For a new ring. */
 void shutdown_reset(void);

@@ -1,4 +1,5 @@
 /* Finds Node's V8 in the process. */
+#include "host/hooks/mappings.h"
 #include "host/node/layout.h"
 #include "host/node/objects.h"
 #include "host/node/signal/heap.h"
@@ -13,6 +14,7 @@
 
 static void hook_events(void)
 {
+    mappings_leave_to(CAUSE_RUNTIME, symbol_find(V8_MAJOR_VERSION));
     if (channel.samples_heap)
         v8_objects_hook(symbol_find(V8_MAJOR_VERSION));
 }

@@ -2,6 +2,7 @@
 
 #include "host/hooks/heap.h"
 #include "host/hooks/rate_limit.h"
+#include "host/hooks/shutdown.h"
 #include "host/node/observer.h"
 #include "host/node/signal/heap.h"
 #include "host/node/watchlist.h"
@@ -177,7 +178,7 @@ static void meet_thread(void)
 }
 
 static __typeof__(getuid) *next_getuid;
-static __typeof__(epoll_pwait) *next_epoll_pwait, *wicks_epoll_pwait;
+static __typeof__(epoll_pwait) *next_epoll_pwait;
 
 static uid_t meet_and_getuid(void)
 {
@@ -190,14 +191,6 @@ static int meet_and_epoll_pwait(int fd, struct epoll_event *events, int count, i
 {
     meet_thread();
     return next_epoll_pwait(fd, events, count, timeout_ms, mask);
-}
-
-/* In a process that loaded wick late, the import has been pointed at wick's own function. */
-static int meet_and_wicks_epoll_pwait(int fd, struct epoll_event *events, int count, int timeout_ms,
-                                      const sigset_t *mask)
-{
-    meet_thread();
-    return wicks_epoll_pwait(fd, events, count, timeout_ms, mask);
 }
 
 /* Node aborts if it meets a handle that is not its own while it builds a snapshot. */
@@ -218,10 +211,6 @@ static bool may_build_snapshot(void)
 
 void v8_objects_hook(const void *inside_v8)
 {
-    static const struct wrapper wrappers[] = {
-        {"getuid", (void *)meet_and_getuid, (void **)&next_getuid},
-        {"epoll_pwait", (void *)meet_and_epoll_pwait, (void **)&next_epoll_pwait},
-        {"epoll_pwait", (void *)meet_and_wicks_epoll_pwait, (void **)&wicks_epoll_pwait}};
     period_bytes = MAX(channel.period_bytes / PERIOD_DIVISOR, 1);
     if (next_getuid)
         return;
@@ -230,12 +219,15 @@ void v8_objects_hook(const void *inside_v8)
         return;
     }
     may_follow_objects = !may_build_snapshot();
-    live_blocks_are_final = node_is_exiting;
+    runtime_is_shutting_down = node_is_exiting;
     next_getuid = symbol_find("getuid");
     next_epoll_pwait = symbol_find("epoll_pwait");
-    wicks_epoll_pwait = symbol_find_beside(&is_exiting, "epoll_pwait");
-    imports_wrap(inside_v8, NULL, &wrappers[0], 1);
+    /* After wick attach the loader has the C library's first, but libuv has been given wick's. */
+    if (symbol_find_beside(next_epoll_pwait, "__libc_start_main"))
+        next_epoll_pwait = symbol_find_beside(&is_exiting, "epoll_pwait");
+    imports_redirect_beside(inside_v8, &(struct redirect){"getuid", meet_and_getuid}, 1);
     const void *inside_libuv = symbol_find("uv_run");
     if (inside_libuv)
-        imports_wrap(inside_libuv, NULL, &wrappers[1], 2);
+        imports_redirect_beside(inside_libuv,
+                                &(struct redirect){"epoll_pwait", meet_and_epoll_pwait}, 1);
 }

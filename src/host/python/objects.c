@@ -1,6 +1,7 @@
 #include "host/python/objects.h"
 
 #include "host/hooks/heap.h"
+#include "host/hooks/mappings.h"
 #include "host/hooks/shutdown.h"
 #include "host/process/dynamic.h"
 #include "host/process/exports.h"
@@ -34,22 +35,29 @@ static struct allocator wrapped[DOMAIN_OBJ + 1];
 static struct arena_allocator wrapped_arenas;
 
 /* A large block comes from malloc, which has then counted it. */
+static void *count_once(void *block, size_t size, uint64_t mark)
+{
+    return heap_passes_once(size, mark) ? block : heap_sample_object(block, size);
+}
+
 #define DEFINE_WRAPPERS(domain)                                                                    \
     static void *allocate_##domain(void *context, size_t size)                                     \
     {                                                                                              \
         uint64_t mark = heap_mark();                                                               \
-        return heap_count_once(wrapped[domain].allocate(context, size), size, mark);               \
+        return count_once(wrapped[domain].allocate(context, size), size, mark);                    \
     }                                                                                              \
     static void *allocate_cleared_##domain(void *context, size_t count, size_t size)               \
     {                                                                                              \
         uint64_t mark = heap_mark();                                                               \
         void *block = wrapped[domain].allocate_cleared(context, count, size);                      \
-        return heap_count_once(block, count * size, mark);                                         \
+        return count_once(block, count * size, mark);                                              \
     }                                                                                              \
     static void *reallocate_##domain(void *context, void *block, size_t size)                      \
     {                                                                                              \
         struct heap_resize resize = heap_begin_resize(block);                                      \
-        return heap_end_resize(resize, wrapped[domain].reallocate(context, block, size), size);    \
+        void *moved = wrapped[domain].reallocate(context, block, size);                            \
+        heap_end_resize(resize, moved, size);                                                      \
+        return count_once(moved, size, resize.mark);                                               \
     }                                                                                              \
     __attribute__((noinline)) static void forget_##domain(void *context, void *block)              \
     {                                                                                              \
@@ -86,7 +94,10 @@ static void *allocate_arena(void *context, size_t size)
 {
     if (!wrapped[DOMAIN_MEM].allocate)
         wrap_allocators();
-    return wrapped_arenas.allocate(context, size);
+    thread_maps_runtime_heap = true;
+    void *arena = wrapped_arenas.allocate(context, size);
+    thread_maps_runtime_heap = false;
+    return arena;
 }
 
 /* sys._debugmallocstats leaves out Python's own allocator unless that is the outermost one. */
@@ -166,7 +177,7 @@ static void watch_shutdown(void)
         return;
     runtime_is_shutting_down = is_shutting_down;
     /* An executable that is Python, or has it linked in, finalizes by a call that is not seen. */
-    is_in_finalize = imports_of_executable_include("Py_BytesMain") ||
+    is_in_finalize = symbol_is_imported_by_executable("Py_BytesMain") ||
                      symbol_find_beside((void *)getauxval(AT_ENTRY), "Py_FinalizeEx");
     if (!is_in_finalize)
         exports_replace((struct replacement[]){{real_finalize, finalize},

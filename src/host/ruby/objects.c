@@ -1,6 +1,7 @@
 #include "host/ruby/objects.h"
 
 #include "host/hooks/heap.h"
+#include "host/hooks/mappings.h"
 #include "host/hooks/shutdown.h"
 #include "host/process/symbols.h"
 #include "host/ruby/signal/vm.h"
@@ -52,6 +53,7 @@ void objects_follow_recording(void)
         tracepoint = ruby.rb_tracepoint_new(ruby.nil, RUBY_EVENT_NEW_OBJECT, count_object, NULL);
         ruby.rb_gc_register_mark_object(tracepoint);
         runtime_is_shutting_down = has_vm_ended;
+        mappings_leave_to(CAUSE_RUNTIME, object_of);
     }
     if (channel.tracks_frees)
         channel_note(

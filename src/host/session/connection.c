@@ -92,6 +92,7 @@ static void begin_epoch(bool guest)
     if (channel.samples_idle_time)
         kernel_call(SYS_prctl, PR_SET_PTRACER, session_key.worker_pid);
     channel.open = true;
+    hooks_open();
 }
 
 int connection_open(const struct sampling_options *options, bool midway)

@@ -6,7 +6,7 @@
  * the ids of functions' names, and system calls. Outside signal context it may also start and stop
  * recordings with host/session/session.h, find its runtime with host/process/symbols.h and
  * private_symbols.h, hook it
- * with host/process/imports.h, and report events through host/hooks. */
+ * with host/process/imports.h and exports.h, and report events through host/hooks. */
 #ifndef WICK_HOST_SIGNAL_RUNTIME_H
 #define WICK_HOST_SIGNAL_RUNTIME_H
 

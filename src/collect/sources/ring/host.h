@@ -4,6 +4,7 @@
 
 #include "aggregate/aggregator.h"
 #include "collect/module_files.h"
+#include "collect/sources/ring/page_census.h"
 #include "collect/sources/ring/ring_reader.h"
 #include "collect/sources/sources.h"
 
@@ -22,6 +23,17 @@ struct host_thread {
     int perf_fd;         /* or one of these: */
 };
 enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
+
+/* All zero until the host asks for its first reading. */
+struct host_memory {
+    bool is_watched;
+    struct mapping_table mappings;
+    struct page_census census; /* the last */
+    int64_t census_resident;   /* VmRSS at that time */
+    bool has_changed;          /* its mappings have, since then */
+    int64_t high_water;        /* VmHWM, as last read */
+    int64_t due_ns, census_due_ns;
+};
 
 struct host {
     struct hosts *hosts;
@@ -43,6 +55,7 @@ struct host {
     VECTOR(struct host_thread) threads;
     int64_t perf_due_ns;  /* the earliest of its threads' */
     bool has_left_sigurg; /* as the tree was last told */
+    struct host_memory memory;
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
     bool is_answerable;           /* all that came before the request has been passed on */

@@ -2,6 +2,7 @@
 
 #include "collect/loaded_copy.h"
 #include "collect/sources/discovery.h"
+#include "collect/sources/ring/host_memory.h"
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/ring/record_check.h"
 #include "collect/sources/sleepers.h"
@@ -190,6 +191,10 @@ static void handle_record(struct host *host, struct record *record)
         host->trace.number = record->id;
         host->trace.since_ns = clock_ns(CLOCK_MONOTONIC);
         return;
+    case RECORD_MAPPING:
+    case RECORD_MEASURE:
+        host_memory_apply(host, record);
+        return;
     case RECORD_PERF_PAUSE:
         host_pause_perf(host, record);
         return;
@@ -237,7 +242,10 @@ double host_drain(struct host *host, int64_t now_ns, bool is_last)
     read_clocks(host, now_ns);
     if (aggregator_is_behind(host->hosts->sources->aggregator) && !is_last)
         return 0;
-    return (double)ring_drain(reader, now_ns, is_last, take_record, host) / reader->ring.cell_count;
+    double cells = (double)ring_drain(reader, now_ns, is_last, take_record, host);
+    if (host->owner && !is_last)
+        host_memory_look(host, now_ns, cells > 0);
+    return cells / reader->ring.cell_count;
 }
 
 void host_release(const struct process *process, int64_t now_ns)
@@ -270,6 +278,7 @@ static void free_host(struct host *host)
     file_pool_release(sources->files, &host->files);
     if (host->executable_fd >= 0)
         close(host->executable_fd);
+    mapping_table_free(&host->memory.mappings);
     vector_free(&host->threads);
     free(host->request);
     free(host);

@@ -21,6 +21,8 @@ static const struct {
     [RECORD_FREE] = {sizeof(struct record), false},
     [RECORD_SURVIVAL] = {sizeof(struct record), false},
     [RECORD_WAIT_END] = {sizeof(struct wait_end_record), false},
+    [RECORD_MAPPING] = {sizeof(struct mapping_record), false},
+    [RECORD_MEASURE] = {sizeof(struct record), false},
     [RECORD_LABELS] = {sizeof(struct labels_record), false},
     [RECORD_EXEC] = {sizeof(struct text_record), true},
     [RECORD_NOTE] = {sizeof(struct text_record), true},
@@ -53,6 +55,9 @@ bool record_is_valid(const struct record *record, size_t available)
     switch (record->type) {
     case RECORD_SAMPLE:
         return sample_is_valid((const void *)record);
+    case RECORD_MAPPING_SIZE:
+    case RECORD_RESIDENT:
+        return false;
     case RECORD_MODULE:
         return ((const struct module_record *)record)->build_id_size <= MAX_BUILD_ID_BYTES;
     case RECORD_LABELS:

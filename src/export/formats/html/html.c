@@ -77,6 +77,20 @@ static const struct html_layout function_layout = {
     },
 };
 
+/* The live heap from one time to the next. */
+struct view_level {
+    int64_t time_ns, tracked, resident;
+};
+
+static const struct html_layout level_layout = {
+    sizeof(struct view_level),
+    {
+        HTML_DELTA(view_level, time_ns, HTML_NUMBER),
+        HTML_DELTA(view_level, tracked, HTML_NUMBER),
+        HTML_DELTA(view_level, resident, HTML_NUMBER),
+    },
+};
+
 static const struct html_layout source_layout = {
     sizeof(struct html_source_line),
     {
@@ -213,6 +227,23 @@ static struct view_function *view_of_functions(const struct profile *profile,
     return functions;
 }
 
+static void add_levels(struct html_block *block, const struct profile *profile)
+{
+    VECTOR(struct view_level) levels = {0};
+    struct view_level level = {0};
+    vector_each (figure, &profile->figures) {
+        if (figure->kind == FIGURE_LEVEL_TIME)
+            level.time_ns = (int64_t)figure->value;
+        if (figure->kind == FIGURE_LEVEL_TRACKED)
+            level.tracked = (int64_t)figure->value;
+        if (figure->kind == FIGURE_LEVEL_RESIDENT)
+            vector_push(&levels,
+                        (struct view_level){level.time_ns, level.tracked, (int64_t)figure->value});
+    }
+    html_block_add_table(block, &level_layout, levels.items, levels.count);
+    vector_free(&levels);
+}
+
 static int write_view(FILE *out, const struct profile *profile,
                       const struct export_options *options, const struct html_diff *diff,
                       struct error *error)
@@ -250,6 +281,7 @@ static int write_view(FILE *out, const struct profile *profile,
     html_block_add_table(&block, &view_layout, &view, 1);
     html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
     html_block_add_table(&block, &metric_layout, metrics, profile->metric_count);
+    add_levels(&block, profile);
     html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
     html_block_add_table(&block, &move_layout, found->moves, found->move_count);
     html_block_add_table(&block, &verdict_layout, found->verdicts, found->verdict_count);

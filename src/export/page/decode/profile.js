@@ -85,6 +85,7 @@ function readMetrics(block, tables, descriptions, wanted) {
     const metrics = Array.from(rows.event, (event, i) => ({
         event: tables.strings[event],
         interval: rows.interval[i],
+        isLevel: rows.level[i] > 0,
         measure: descriptions[i].title,
         unit: descriptions[i].unit,
         rateIsThreads: descriptions[i].rateIsThreads,
@@ -131,6 +132,11 @@ function readView(block, strings, profileStrings, symbolOf) {
     });
     const kinds = block.table({ name: 'id', color: 'id', interpreted: 'id' });
     const metrics = block.table({ title: 'id', unit: 'id', rateIsThreads: 'id' });
+    const levels = block.table({
+        time: 'wide delta',
+        tracked: 'wide delta',
+        resident: 'wide delta',
+    });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
 
     /** @type {Map<string, string>} by "file id:line" */
@@ -155,6 +161,8 @@ function readView(block, strings, profileStrings, symbolOf) {
             unit: metrics.unit[i],
             rateIsThreads: metrics.rateIsThreads[i] > 0,
         })),
+        /** The live heap and resident memory, in bytes: their highest from each time to the next. */
+        levels,
         source,
         ...readComparison(block, strings, profileStrings, symbolOf),
     };

@@ -41,12 +41,23 @@ export const STATES = [
     ['other', 'Other wait'],
 ];
 
+/** Resident memory that has no stack, and its causes. */
+export const UNTRACKED = new Map([
+    ['[untracked]', 'Resident memory that no sampled block or mapping explains.'],
+    ["[allocator's free lists]", 'Freed memory that the allocator keeps, and its overhead.'],
+    ["[runtime's heap]", 'Garbage, free space, and objects that wick cannot follow.'],
+    ['[stacks]', "The pages of threads' stacks that have been used."],
+    ['[static data]', 'Global variables that have been written to.'],
+    ["[wick's tables]", 'What recording itself takes in the process.'],
+]);
+
 export const MARKERS = new Map([
     ['[unsampled]', 'Time that the kernel charged to the program but that no sample saw.'],
     ['[lost]', 'Samples that were dropped because they came faster than they could be read.'],
     ['[truncated]', 'Stacks that could not be followed to their root. Their callers are unknown.'],
     ['[skipped]', 'The middle of a very deep stack. The frames on both sides are right.'],
     [NO_OWN_CODE, 'With Own code ticked, the stacks that hold only libraries and the runtime.'],
+    ...UNTRACKED,
 ]);
 
 /**

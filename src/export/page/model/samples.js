@@ -30,7 +30,7 @@ export function holding({ stacks, frames, samples, origins }, flags, frameFlags 
 export function unseen(profile) {
     return holding(
         profile,
-        profile.symbols.flags(['[unsampled]', '[lost]']),
+        profile.symbols.flags(['[unsampled]', '[lost]', '[untracked]']),
         Flag.UNSAMPLED | Flag.LOST,
     );
 }

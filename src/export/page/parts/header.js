@@ -62,7 +62,14 @@ function headerFacts(profile) {
     // Another tool's file with no markers does not say what it missed.
     if (total && (profile.engine || complete < total)) {
         facts.push(
-            shareFact(sampled, total, 'sampled', 'The rest is drawn as [unsampled] or [lost].'),
+            profile.isLevel && profile.unit === Unit.BYTES
+                ? shareFact(sampled, total, 'explained', 'The rest is drawn as [untracked].')
+                : shareFact(
+                      sampled,
+                      total,
+                      'sampled',
+                      'The rest is drawn as [unsampled] or [lost].',
+                  ),
         );
         if (sampled) {
             facts.push(

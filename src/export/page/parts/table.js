@@ -3,7 +3,7 @@
 /** @import { Profile } from '../decode/profile.js' */
 /** @import { Store } from '../model/state.js' */
 /** @import { Scene } from '../scene.js' */
-import { Kind, splitName } from '../decode/symbols.js';
+import { Kind, UNTRACKED, splitName } from '../decode/symbols.js';
 import { clipText } from '../draw/describe.js';
 import { byId, element, muted, singleClick } from '../draw/dom.js';
 import {
@@ -112,7 +112,11 @@ function tableColumns({ profile, sums, plain, palette, verdicts, part, mainCalle
         id,
         title,
         className: 'amount',
-        order: (symbol) => sums[id][symbol],
+        // Memory without a stack must not push a leak down the table.
+        order: (symbol) =>
+            UNTRACKED.has(profile.symbols.list[symbol].name)
+                ? sums[id][symbol] / (plain.total[0] + 1)
+                : sums[id][symbol],
         cell: (symbol) => amountCell(profile, sums[id][symbol], plain.total[0]),
     });
     /** @type {Column} */

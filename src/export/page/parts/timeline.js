@@ -1,4 +1,4 @@
-// Activity over time. Dragging picks the range that filters the rest of the page.
+// Activity, or memory in use, over time. Dragging picks the range that filters the rest of the page.
 
 /** @import { Profile } from '../decode/profile.js' */
 /** @import { Store } from '../model/state.js' */
@@ -7,6 +7,7 @@ import { Unit } from '../decode/profile.js';
 import { hideTooltip, showTooltip } from '../draw/describe.js';
 import { byId, canvasFont, element, freshPen } from '../draw/dom.js';
 import { formatAmount, formatDuration, formatMoment } from '../draw/format.js';
+import { describeLevel, paintLevels } from '../draw/levels.js';
 import { paintAxis } from '../draw/paint.js';
 import { memo } from '../memo.js';
 import { holding, unseen } from '../model/samples.js';
@@ -61,10 +62,30 @@ function binRates(
 }
 
 /**
+ * For what is in use: how much of these samples had been allocated by the end of each bin.
+ * @type {typeof binRates}
+ */
+function binAmounts({ samples, duration }, chosen, count, counts) {
+    const bins = new Float64Array(count);
+    for (const sample of chosen) {
+        const bin = Math.min(Math.floor((samples.time[sample] / duration) * count), count - 1);
+        if (counts(sample)) bins[bin] += samples.value[sample];
+    }
+    for (let bin = 1; bin < count; bin++) bins[bin] += bins[bin - 1];
+    return bins;
+}
+
+/** @param {Profile} profile */
+function hasLevels({ isLevel, unit, levels }) {
+    return isLevel && unit === Unit.BYTES && levels.time.length > 0;
+}
+
+/**
  * @param {Profile} profile
  * @param {number} rate
  */
 function formatRate(profile, rate) {
+    if (profile.isLevel) return `${formatAmount(profile, rate)} allocated by then`;
     if (profile.unit !== Unit.NANOSECONDS)
         return `${formatAmount(profile, profile.unit === Unit.SAMPLES ? rate * profile.interval : rate)} a second`;
     return profile.rateIsThreads ? `${rate.toFixed(1)} threads` : `${Math.round(rate * 100)}% CPU`;
@@ -119,6 +140,8 @@ export class Timeline {
         const pixel = profile.duration / this.canvas.clientWidth;
         const bin = Math.min((time / profile.duration) * this.rates.length, this.rates.length - 1);
         let text = `${formatMoment(time, pixel)}: ${formatRate(profile, this.rates[Math.floor(bin)])}`;
+        if (hasLevels(profile))
+            text = `${formatMoment(time, pixel)}: ${describeLevel(profile, time)}`;
         if (this.drag) {
             // A click that slips by a pixel or two is still a click, which clears the range.
             const { anchor } = this.drag;
@@ -162,19 +185,22 @@ export class Timeline {
             profile.unit === Unit.NANOSECONDS ? 8 * profile.interval : 0,
         );
         const count = Math.ceil(Math.min(width / BIN_WIDTH, profile.duration / finest));
+        const binned = profile.isLevel ? binAmounts : binRates;
         this.rates = this.ratesMemo([anyTime, count], () => {
             const timeless = unseen(profile);
-            return binRates(profile, anyTime, count, (sample) => !timeless(sample));
+            return binned(profile, anyTime, count, (sample) => !timeless(sample));
         });
         const matched = this.matchedMemo(
             [anyTime, count, scene.state.search],
-            () => matches && binRates(profile, anyTime, count, holding(profile, matches.flags)),
+            () => matches && binned(profile, anyTime, count, holding(profile, matches.flags)),
         );
 
         const pen = freshPen(this.canvas, width, height);
         const floor = height - AXIS_HEIGHT;
         const peak = Math.max(...this.rates);
-        const top = Math.max(peak, profile.unit === Unit.NANOSECONDS ? 1 : 1e-9);
+        const { tracked, resident } = profile.levels;
+        const least = profile.unit === Unit.NANOSECONDS ? 1 : 1e-9;
+        const top = Math.max(peak, least, ...(hasLevels(profile) ? [...tracked, ...resident] : []));
         /** @type {(rates: Float64Array, color: string) => void} */
         const bars = (rates, color) => {
             pen.fillStyle = color;
@@ -187,6 +213,11 @@ export class Timeline {
         };
         bars(this.rates, matched ? palette.fixed.group.fill : palette.theme.activity);
         if (matched) bars(matched, palette.fixed.match.fill);
+        let heading = `Peak ${formatRate(profile, peak)}`;
+        if (hasLevels(profile))
+            heading = paintLevels(pen, scene, { width, floor, scale: (floor - 14) / top });
+        else if (profile.isLevel)
+            heading = `${formatAmount(profile, peak)} in all, by when they were allocated`;
         paintAxis(pen, palette, { from: 0, to: profile.duration }, [floor, width, AXIS_HEIGHT]);
         pen.fillStyle = palette.theme.rule;
         pen.fillRect(0, floor, width, 1);
@@ -195,8 +226,8 @@ export class Timeline {
         const hint = 'Drag to pick a time range';
         pen.font = canvasFont(11);
         pen.fillStyle = palette.theme.muted;
-        pen.fillText(`Peak ${formatRate(profile, peak)}`, 0, 6);
-        if (!scene.state.to && width > 400)
+        pen.fillText(heading, 0, 6);
+        if (!scene.state.to && width > pen.measureText(heading).width + 300)
             pen.fillText(hint, width - pen.measureText(hint).width, 6);
     }
 

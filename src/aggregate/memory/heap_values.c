@@ -1,0 +1,86 @@
+#include "aggregate/memory/heap_values.h"
+
+#include "profile/names.h"
+
+static stack_id push_marker(struct profile *profile, stack_id stack, const char *name)
+{
+    return profile_add_stack(profile, stack,
+                             profile_add_named_frame(profile, name, FUNCTION_MARKER));
+}
+
+static stack_id stack_of_cause(struct profile *profile, enum memory_cause cause)
+{
+    stack_id stack = push_marker(profile, 0, MARKER_UNTRACKED);
+    return cause == CAUSE_UNKNOWN ? stack : push_marker(profile, stack, memory_cause_names[cause]);
+}
+
+void heap_values_prepare(struct profile *profile)
+{
+    for (enum memory_cause cause = 0; cause < CAUSE_COUNT; cause++)
+        stack_of_cause(profile, cause);
+}
+
+static void visit_untracked(const struct resident_memory *resident, struct tracked_memory tracked,
+                            enum known_value value, struct sample sample, struct value_sink sink)
+{
+    int64_t parts[CAUSE_COUNT];
+    untracked_split(resident, tracked, parts);
+    for (enum memory_cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (!parts[cause])
+            continue;
+        sample.stack = stack_of_cause(sink.profile, cause);
+        sample.value = parts[cause];
+        sink.visit(sink.data, value, sample);
+    }
+}
+
+static void visit_if_live(void *data, struct live_block *block, bool is_live, bool was_at_peak)
+{
+    const struct value_sink *sink = data;
+    struct sample objects = block->sample;
+    objects.value = block->objects;
+    if (is_live && block->sample.value) {
+        sink->visit(sink->data, VALUE_INUSE_SPACE, block->sample);
+        sink->visit(sink->data, VALUE_INUSE_OBJECTS, objects);
+    }
+}
+
+void heap_values_in_use(struct live_heap *heap, origin_id origin, struct value_sink sink)
+{
+    live_heap_visit(heap, visit_if_live, &sink);
+    visit_untracked(&heap->resident, heap->tracked, VALUE_INUSE_SPACE,
+                    (struct sample){.origin = origin, .time_ns = heap->tree->now_ns}, sink);
+}
+
+static void visit_if_at_peak(void *data, struct live_block *block, bool is_live, bool was_at_peak)
+{
+    const struct value_sink *sink = data;
+    if (was_at_peak && block->sample.value)
+        sink->visit(sink->data, VALUE_PEAK_SPACE, block->sample);
+}
+
+void heap_values_at_peak(struct live_heap *heap, struct value_sink sink)
+{
+    live_heap_visit(heap, visit_if_at_peak, &sink);
+}
+
+void heap_values_of_tree(const struct heap_tree *tree, struct value_sink sink)
+{
+    vector_each (block, &tree->peak.freed)
+        sink.visit(sink.data, VALUE_PEAK_SPACE, block->sample);
+    visit_untracked(&tree->peak.resident, tree->peak.tracked, VALUE_PEAK_SPACE,
+                    (struct sample){.origin = tree->peak.origin, .time_ns = tree->peak.time_ns},
+                    sink);
+}
+
+void heap_values_describe(const struct heap_tree *tree, struct profile *profile)
+{
+    enum { SAMPLING_SLACK_BYTES = 4 << 20 };
+    levels_add_to_profile(&tree->levels, profile);
+    int64_t resident = tree->peak.resident.bytes;
+    if (resident && tree->peak.tracked.bytes > resident + resident / 20 + SAMPLING_SLACK_BYTES)
+        profile_add_note(profile,
+                         "At most %.1f MB were seen to be resident. Blocks count in full, even if "
+                         "they were never written to, or are swapped out.",
+                         (double)resident / 1e6);
+}

@@ -1,0 +1,229 @@
+#include "aggregate/memory/live_heap.h"
+
+#include "common/macros.h"
+
+static void record_level(struct heap_tree *tree, int64_t time_ns)
+{
+    tree->now_ns = MAX(tree->now_ns, time_ns);
+    levels_set(&tree->levels, tree->now_ns,
+               (struct level){tree->tracked.bytes, tree->resident.bytes});
+}
+
+static void move_peak_here(struct heap_tree *tree)
+{
+    tree->peak.serial = ++tree->serial;
+    tree->peak.time_ns = tree->now_ns;
+    tree->peak.tracked = tree->tracked;
+    tree->peak.held_bytes = MAX(tree->tracked.bytes, tree->resident.bytes);
+    tree->peak.freed.count = 0;
+}
+
+static void add_tracked(struct tracked_memory *sum, struct tracked_memory part, int sign)
+{
+    sum->bytes += sign * part.bytes;
+    sum->in_runtime_heap += sign * part.in_runtime_heap;
+}
+
+static void add_resident(struct resident_memory *sum, const struct resident_memory *part, int sign)
+{
+    sum->bytes += sign * part->bytes;
+    for (enum memory_cause cause = 0; cause < CAUSE_COUNT; cause++)
+        sum->by_cause[cause] += sign * part->by_cause[cause];
+}
+
+static void add_block(struct live_heap *heap, const struct live_block *block, int sign)
+{
+    int64_t bytes = block->sample.value;
+    struct tracked_memory part = {bytes, block->is_in_runtime_heap ? bytes : 0};
+    add_tracked(&heap->tracked, part, sign);
+    heap->highest_bytes = MAX(heap->highest_bytes, heap->tracked.bytes);
+    if (heap->left_serial)
+        return;
+    add_tracked(&heap->tree->tracked, part, sign);
+    record_level(heap->tree, block->sample.time_ns);
+}
+
+static void count_block(struct live_heap *heap, struct live_block *block)
+{
+    struct heap_tree *tree = heap->tree;
+    block->serial = ++tree->serial;
+    add_block(heap, block, 1);
+    /* A peak that untracked memory made is not given up for a few more blocks. */
+    if (tree->tracked.bytes > tree->peak.tracked.bytes &&
+        2 * MAX(tree->tracked.bytes, tree->resident.bytes) >= tree->peak.held_bytes)
+        move_peak_here(tree);
+}
+
+static bool was_at_peak(const struct live_heap *heap, const struct live_block *block)
+{
+    uint64_t peak = heap->tree->peak.serial;
+    return block->serial && block->serial < peak &&
+           (!heap->left_serial || heap->left_serial > peak);
+}
+
+static void uncount_block(struct live_heap *heap, const struct live_block *block)
+{
+    if (block->serial)
+        add_block(heap, block, -1);
+    if (block->sample.value && was_at_peak(heap, block))
+        vector_push(&heap->tree->peak.freed, *block);
+}
+
+static void free_entry(struct live_heap *heap, void **entry)
+{
+    uncount_block(heap, *entry);
+    htab_clear_slot(heap->blocks, entry);
+}
+
+void live_heap_free_block(struct live_heap *heap, uint32_t slot)
+{
+    void **entry = heap->blocks ? htab_find_slot(heap->blocks, &slot, NO_INSERT) : NULL;
+    if (entry)
+        free_entry(heap, entry);
+}
+
+void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_garbage)
+{
+    live_heap_free_block(heap, block.slot);
+    heap->blocks = heap->blocks ?: id_table_new(free);
+    struct live_block *kept = xmemdup(&block, sizeof block, sizeof block);
+    *htab_find_slot(heap->blocks, kept, INSERT) = kept;
+    if (may_be_garbage)
+        vector_push(&heap->unproven, block.slot);
+    else
+        count_block(heap, kept);
+}
+
+void live_heap_resize_block(struct live_heap *heap, uint32_t slot, int64_t bytes)
+{
+    struct live_block *block = heap->blocks ? htab_find(heap->blocks, &slot) : NULL;
+    if (!block)
+        return;
+    uncount_block(heap, block);
+    block->sample.value = bytes;
+    count_block(heap, block);
+}
+
+void live_heap_count_survivors(struct live_heap *heap)
+{
+    vector_each (slot, &heap->unproven) {
+        struct live_block *block = htab_find(heap->blocks, slot);
+        if (block && !block->serial)
+            count_block(heap, block);
+    }
+    heap->unproven.count = 0;
+    heap->has_survivors = true;
+}
+
+struct bitmap {
+    struct live_heap *heap;
+    const _Atomic uint8_t *bits;
+    size_t count;
+};
+
+static int free_if_clear(void **entry, void *data)
+{
+    const struct bitmap *bitmap = data;
+    uint32_t slot = ((struct live_block *)*entry)->slot;
+    if (slot < bitmap->count && !(bitmap->bits[slot / 8] >> slot % 8 & 1))
+        free_entry(bitmap->heap, entry);
+    return 1;
+}
+
+void live_heap_keep_only(struct live_heap *heap, const _Atomic uint8_t *bits, size_t bit_count)
+{
+    if (heap->blocks)
+        htab_traverse_noresize(heap->blocks, free_if_clear,
+                               &(struct bitmap){heap, bits, bit_count});
+}
+
+void live_heap_set_resident(struct live_heap *heap, const struct resident_memory *resident,
+                            int64_t highest_bytes, origin_id origin, int64_t time_ns)
+{
+    struct heap_tree *tree = heap->tree;
+    if (heap->left_serial)
+        return;
+    /* The kernel's high-water mark has files in it too, so it counts only as far as blocks that
+     * have been freed since can explain it, with their overhead. */
+    int64_t spike =
+        MIN(highest_bytes - resident->bytes, 2 * (heap->highest_bytes - heap->tracked.bytes));
+    heap->highest_bytes = heap->tracked.bytes;
+    add_resident(&tree->resident, &heap->resident, -1);
+    add_resident(&tree->resident, resident, 1);
+    heap->resident = *resident;
+
+    tree->resident.bytes += spike;
+    record_level(tree, 0);
+    if (tree->resident.bytes > tree->peak.resident.bytes) {
+        tree->peak.resident = tree->resident;
+        tree->peak.origin = resident->bytes + spike >= tree->resident.bytes / 10 * 9 ? origin : 0;
+    }
+    tree->resident.bytes -= spike;
+    record_level(tree, 0);
+    record_level(tree, time_ns);
+    /* The peak's blocks cannot explain this much even with overhead, so they are of another time.
+     */
+    if (tree->resident.bytes > 2 * tree->peak.held_bytes + tree->peak.tracked.bytes)
+        move_peak_here(tree);
+}
+
+void live_heap_leave_tree(struct live_heap *heap)
+{
+    struct heap_tree *tree = heap->tree;
+    if (heap->left_serial)
+        return;
+    heap->left_serial = ++tree->serial;
+    add_tracked(&tree->tracked, heap->tracked, -1);
+    add_resident(&tree->resident, &heap->resident, -1);
+    if (heap->tracked.bytes || heap->resident.bytes)
+        record_level(tree, 0);
+}
+
+struct visit {
+    const struct live_heap *heap;
+    block_visitor *function;
+    void *data;
+};
+
+static int visit_entry(void **entry, void *data)
+{
+    const struct visit *visit = data;
+    struct live_block *block = *entry;
+    visit->function(visit->data, block, block->serial, was_at_peak(visit->heap, block));
+    return 1;
+}
+
+void live_heap_visit(struct live_heap *heap, block_visitor *visit, void *data)
+{
+    if (heap->blocks)
+        htab_traverse_noresize(heap->blocks, visit_entry, &(struct visit){heap, visit, data});
+}
+
+static void drop_block(void *heap, struct live_block *block, bool is_live, bool is_of_peak)
+{
+    uncount_block(heap, block);
+}
+
+void live_heap_clear(struct live_heap *heap)
+{
+    live_heap_leave_tree(heap);
+    live_heap_visit(heap, drop_block, heap);
+    if (heap->blocks)
+        htab_delete(heap->blocks);
+    vector_free(&heap->unproven);
+}
+
+void heap_tree_restart(struct heap_tree *tree)
+{
+    tree->now_ns = 0;
+    tree->levels = (struct levels){0};
+    tree->peak.resident = tree->resident;
+    move_peak_here(tree);
+    if (tree->tracked.bytes || tree->resident.bytes)
+        record_level(tree, 0);
+}
+
+void heap_tree_free(struct heap_tree *tree)
+{
+    vector_free(&tree->peak.freed);
+}

@@ -1,0 +1,131 @@
+#include "collect/sources/ring/host_memory.h"
+
+#include "common/macros.h"
+#include "util/clock.h"
+#include "util/proc.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define BUSY_EVERY_NS (10 * NS_PER_MS)
+#define QUIET_EVERY_NS (100 * NS_PER_MS)
+
+enum { COST_RATIO = 200 }; /* a census takes at most one part in so many of the time */
+
+static void pass_on(struct host *host, const struct record *record)
+{
+    aggregator_add_record(host->hosts->sources->aggregator, host->image, record);
+}
+
+static void report_mapping(void *host, uint32_t slot, int64_t resident_bytes)
+{
+    struct mapping_size_record record = {{sizeof record, RECORD_MAPPING_SIZE, .id = slot},
+                                         resident_bytes};
+    pass_on(host, &record.header);
+}
+
+struct status {
+    int64_t resident, anonymous, high_water;
+};
+
+/* All zero for a process that is ending. */
+static struct status read_status(pid_t pid)
+{
+    struct status status = {0};
+    char line[256];
+    FILE *file = proc_open_stream(pid, "status");
+    while (file && !status.anonymous && fgets(line, sizeof line, file)) {
+        proc_parse_size(line, "VmHWM:", &status.high_water);
+        proc_parse_size(line, "VmRSS:", &status.resident);
+        proc_parse_size(line, "RssAnon:", &status.anonymous);
+    }
+    if (file)
+        fclose(file);
+    return status;
+}
+
+/* Returns false if the process has ended meanwhile, which leaves the census without its pages. */
+static bool take_census(struct host *host, pid_t pid, struct status *status)
+{
+    struct host_memory *memory = &host->memory;
+    struct page_census census;
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_taken =
+        page_census_take(pid, host->hello.flags & HELLO_FORKED, &memory->mappings, &census);
+    memory->census_due_ns = clock_ns(CLOCK_MONOTONIC) +
+                            (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * COST_RATIO;
+    *status = read_status(pid);
+    if (!status->anonymous)
+        return memory->is_watched = false;
+    if (is_taken) {
+        mapping_table_report_counts(&memory->mappings);
+        memory->census = census;
+    }
+    memory->census_resident = status->resident;
+    memory->has_changed = false;
+    return true;
+}
+
+static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
+{
+    struct host_memory *memory = &host->memory;
+    pid_t pid = host->peer.pid;
+    struct status status = read_status(pid);
+    if (!status.anonymous)
+        status = read_status(pid = proc_live_thread(pid));
+    bool is_stale = memory->has_changed || status.resident != memory->census_resident;
+    bool wants_census = is_stale && (must_be_exact || now_ns >= memory->census_due_ns);
+    if (!status.anonymous || (wants_census && !take_census(host, pid, &status)))
+        return;
+    /* After an exec these are the next program's figures. */
+    if (host->reader.ring.control->left_at_ns && !must_be_exact)
+        return;
+
+    struct resident_record record = {{.size = sizeof record, .type = RECORD_RESIDENT},
+                                     .time_ns = now_ns};
+    record.bytes =
+        MAX(status.anonymous - memory->census.inherited_bytes, 0) + memory->census.shared_bytes;
+    bool has_new_high = status.high_water > memory->high_water &&
+                        (memory->high_water || !(host->hello.flags & HELLO_MIDWAY));
+    record.highest_bytes = record.bytes + (has_new_high ? status.high_water - status.resident : 0);
+    memcpy(record.by_cause, memory->census.by_cause, sizeof record.by_cause);
+    /* Blocks from before the recording are in the allocator's memory too, and are not free. */
+    if (host->hello.flags & (HELLO_MIDWAY | HELLO_PAUSED))
+        record.by_cause[CAUSE_ALLOCATOR] = 0;
+    memory->high_water = status.high_water;
+    pass_on(host, &record.header);
+}
+
+void host_memory_apply(struct host *host, const struct record *record)
+{
+    struct host_memory *memory = &host->memory;
+    memory->mappings.report = report_mapping;
+    memory->mappings.data = host;
+    if (record->type == RECORD_MAPPING) {
+        mapping_table_apply(&memory->mappings, (const void *)record);
+        memory->has_changed = true;
+        return;
+    }
+    memory->is_watched = record->flags & MEASURE_FROM_NOW_ON;
+    /* Most forks are about to exec, and a census of one takes as long as of its parent. */
+    if (host->hello.flags & HELLO_FORKED)
+        memory->due_ns = host->joined_ns + QUIET_EVERY_NS;
+    if (record->flags & MEASURE_NOW) {
+        measure(host, clock_ns(CLOCK_MONOTONIC), true);
+        host->reader.ring.control->measured = record->id;
+        syscall(SYS_futex, &host->reader.ring.control->measured, FUTEX_WAKE, INT_MAX);
+    }
+    if (record->flags & MEASURE_EXIT)
+        pass_on(host, record);
+}
+
+void host_memory_look(struct host *host, int64_t now_ns, bool had_records)
+{
+    struct host_memory *memory = &host->memory;
+    int64_t due_ns = memory->due_ns + (had_records ? 0 : QUIET_EVERY_NS - BUSY_EVERY_NS);
+    if (!memory->is_watched || now_ns < due_ns || host->reader.ring.control->left_at_ns)
+        return;
+    memory->due_ns = now_ns + BUSY_EVERY_NS;
+    measure(host, now_ns, false);
+}

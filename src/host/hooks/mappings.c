@@ -1,0 +1,185 @@
+#include "host/hooks/mappings.h"
+
+#include "common/macros.h"
+#include "host/hooks/shutdown.h"
+#include "host/process/exports.h"
+#include "host/signal/channel.h"
+#include "host/signal/kernel.h"
+#include "host/signal/sample.h"
+#include "host/signal/unwind/modules.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MAX_HEAP_MODULES = 16, LARGE_BYTES = 256 << 10 };
+#define MAX_COUNTED_BYTES (UINT64_C(16) << 30)
+
+SIGNAL_SAFE_TLS bool thread_maps_runtime_heap;
+
+static struct heap_module {
+    _Atomic(const struct link_map *) module;
+    enum memory_cause cause;
+} heap_modules[MAX_HEAP_MODULES];
+
+/* The starts of the program's recent large mappings. One may be gone before the worker has looked
+ * at it, so its resident pages are counted as it is unmapped. */
+static _Atomic uintptr_t large_mappings[251];
+
+void mappings_leave_to(enum memory_cause cause, const void *module)
+{
+    struct found_object found;
+    if (loader.find_object((void *)module, &found) != 0)
+        return;
+    for (struct heap_module *one = heap_modules; one < heap_modules + MAX_HEAP_MODULES; one++) {
+        if (!one->module || one->module == found.link_map) {
+            one->cause = cause;
+            one->module = found.link_map;
+            return;
+        }
+    }
+}
+
+/* Returns CAUSE_UNKNOWN for the program itself. */
+static enum memory_cause cause_of(void *caller)
+{
+    if (thread_maps_runtime_heap)
+        return CAUSE_RUNTIME;
+    struct found_object found;
+    if (loader.find_object(caller, &found) != 0)
+        return CAUSE_UNKNOWN;
+    for (int i = 0; i < MAX_HEAP_MODULES; i++)
+        if (heap_modules[i].module == found.link_map)
+            return heap_modules[i].cause;
+    return CAUSE_UNKNOWN;
+}
+
+static bool enter(void)
+{
+    return channel.tracks_frees && !channel.guest && !shutdown_is_under_way() && channel_enter();
+}
+
+static uint64_t whole_pages(uint64_t size)
+{
+    return roundup(size, getpagesize());
+}
+
+static void send_mapping(struct mapping_record record)
+{
+    record.header.type = RECORD_MAPPING;
+    channel_send(&record.header, sizeof record, NULL);
+}
+
+/* Returns the slot by which the worker knows the stack, or 0. */
+static uint32_t send_stack(void)
+{
+    static _Atomic uint32_t count;
+    struct sample_record model = {.header.flags = SAMPLE_ALLOCATION | SAMPLE_ONLY_FOR_LIVE,
+                                  .time_ns = quick_monotonic_ns(),
+                                  .event_count = 1,
+                                  .slot = FIRST_MAPPING_SLOT + count++ % (FIRST_MAPPING_SLOT - 1)};
+    return !channel.paused && !channel_is_crowded() && sample_event(&model) ? model.slot : 0;
+}
+
+static void report_map(uintptr_t start, size_t size, int protection, int flags, void *caller)
+{
+    /* A file's pages become the process's own only where it writes to a private copy. */
+    bool is_memory = flags & MAP_ANONYMOUS || (!(flags & MAP_SHARED) && protection & PROT_WRITE);
+    if ((!is_memory && !(flags & MAP_FIXED)) || !enter())
+        return;
+    enum memory_cause cause = is_memory ? cause_of(caller) : CAUSE_UNKNOWN;
+    uint32_t slot = is_memory && cause == CAUSE_UNKNOWN ? send_stack() : 0;
+    if (slot && flags & MAP_ANONYMOUS && size >= LARGE_BYTES)
+        large_mappings[start % COUNT_OF(large_mappings)] = start;
+    send_mapping((struct mapping_record){
+        {.flags = cause, .id = slot}, .start = start, .size = whole_pages(size)});
+    channel_leave();
+}
+
+static uint64_t count_resident(uintptr_t start, uint64_t size)
+{
+    uint8_t pages[1024];
+    uint64_t page_size = getpagesize(), bytes = 0;
+    for (uint64_t done = 0; done < size; done += sizeof pages * page_size) {
+        uint64_t count = MIN((size - done) / page_size, sizeof pages);
+        if (kernel_call(SYS_mincore, start + done, count * page_size, pages) < 0)
+            break;
+        while (count-- > 0)
+            bytes += (pages[count] & 1) * page_size; /* NOLINT: the kernel has filled it in */
+    }
+    return bytes;
+}
+
+/* Comes before the real call, after which another thread may map the same addresses. */
+static void report_unmap(uintptr_t start, size_t size)
+{
+    if (start % getpagesize() || !enter())
+        return;
+    size = whole_pages(size);
+    bool is_large = atomic_compare_exchange_strong(
+        &large_mappings[start % COUNT_OF(large_mappings)], &(uintptr_t){start}, 0);
+    send_mapping((struct mapping_record){
+        {.flags = CAUSE_UNKNOWN},
+        .start = start,
+        .size = size,
+        .resident_bytes = is_large && size <= MAX_COUNTED_BYTES ? count_resident(start, size) : 0});
+    channel_leave();
+}
+
+static void report_move(uintptr_t old_start, size_t old_size, uintptr_t start, size_t size)
+{
+    if (!enter())
+        return;
+    if (atomic_compare_exchange_strong(&large_mappings[old_start % COUNT_OF(large_mappings)],
+                                       &(uintptr_t){old_start}, 0))
+        large_mappings[start % COUNT_OF(large_mappings)] = start;
+    send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
+                                         .start = start,
+                                         .size = whole_pages(size),
+                                         .old_start = old_start,
+                                         .old_size = whole_pages(old_size)});
+    channel_leave();
+}
+
+/* The C library has these functions, and tcmalloc has its own. */
+static struct mapper {
+    void *(*map)(void *, size_t, int, int, int, off_t);
+    int (*unmap)(void *, size_t);
+    void *(*remap)(void *, size_t, size_t, int, ...);
+} mappers[2];
+
+#define DEFINE_WRAPPERS(n)                                                                       \
+    static void *map_##n(void *at, size_t size, int protection, int flags, int fd, off_t offset) \
+    {                                                                                            \
+        void *start = mappers[n].map(at, size, protection, flags, fd, offset);                   \
+        if (start != MAP_FAILED)                                                                 \
+            report_map((uintptr_t)start, size, protection, flags, __builtin_return_address(0));  \
+        return start;                                                                            \
+    }                                                                                            \
+    static int unmap_##n(void *start, size_t size)                                               \
+    {                                                                                            \
+        report_unmap((uintptr_t)start, size);                                                    \
+        return mappers[n].unmap(start, size);                                                    \
+    }                                                                                            \
+    static void *remap_##n(void *old, size_t old_size, size_t size, int flags, void *at)         \
+    {                                                                                            \
+        void *start = mappers[n].remap(old, old_size, size, flags, at);                          \
+        if (start != MAP_FAILED)                                                                 \
+            report_move((uintptr_t)old, old_size, (uintptr_t)start, size);                       \
+        return start;                                                                            \
+    }
+DEFINE_WRAPPERS(0)
+DEFINE_WRAPPERS(1)
+
+void mappings_hook(const void *module)
+{
+    struct mapper found = {exports_find(module, "mmap"), exports_find(module, "munmap"),
+                           exports_find(module, "mremap")};
+    int n = mappers[0].map != NULL;
+    if (!found.map || !found.unmap || !found.remap || mappers[n].map)
+        return;
+    mappers[n] = found;
+    exports_replace((struct replacement[]){{found.unmap, n ? unmap_1 : unmap_0},
+                                           {found.remap, n ? remap_1 : remap_0},
+                                           {found.map, n ? map_1 : map_0}},
+                    3);
+}

@@ -1,0 +1,104 @@
+/* Makes memory resident in each way that the arguments name, and prints how much is at its end. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MIB ((size_t)1 << 20)
+#define SITE __attribute__((noipa)) static
+
+void *volatile sink;
+
+SITE char *touch(void *block, size_t size)
+{
+    return memset(block, 1, size);
+}
+
+#define MAP(size, flags) mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | (flags), -1, 0)
+
+SITE void leak(void)
+{
+    for (int i = 0; i < 10; i++)
+        sink = touch(malloc(MIB), MIB);
+}
+
+/* The kernel joins these two mappings into one. Each ends with 8 MiB resident. */
+SITE void map_sparsely(void)
+{
+    char *start = touch(MAP(200 * MIB, MAP_PRIVATE), 12 * MIB);
+    munmap(start, 2 * MIB);
+    madvise(start + 2 * MIB, 2 * MIB, MADV_DONTNEED);
+}
+
+SITE void map_and_move(void)
+{
+    char *start = touch(MAP(4 * MIB, MAP_PRIVATE), 4 * MIB);
+    sink = touch(mremap(start, 4 * MIB, 50 * MIB, MREMAP_MAYMOVE), 8 * MIB);
+}
+
+SITE void map_shared(void)
+{
+    sink = touch(MAP(50 * MIB, MAP_SHARED), 8 * MIB);
+}
+
+SITE void map_briefly(void)
+{
+    munmap(touch(MAP(400 * MIB, MAP_PRIVATE), 40 * MIB), 400 * MIB);
+}
+
+/* The last block keeps the allocator from giving back the others. */
+SITE void fragment(void)
+{
+    void *blocks[400];
+    for (int i = 0; i < 400; i++)
+        blocks[i] = touch(malloc(MIB / 16), MIB / 16);
+    for (int i = 0; i < 399; i++)
+        free(blocks[i]);
+}
+
+SITE void hide(void)
+{
+    static char data[6 << 20];
+    char stack[4 << 20];
+    touch(data, sizeof data);
+    touch(stack, sizeof stack);
+    sink = touch((void *)syscall(SYS_mmap, 0, 5 * MIB, PROT_READ | PROT_WRITE,
+                                 MAP_ANONYMOUS | MAP_PRIVATE, -1, 0),
+                 5 * MIB);
+}
+
+SITE void run_jobs(void)
+{
+    for (int i = 0; i < 4; i++) {
+        if (fork() == 0)
+            _exit(!touch(malloc(20 * MIB), 20 * MIB));
+        wait(NULL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+#define WAY(name)   \
+    {               \
+#name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } ways[] = {WAY(leak),        WAY(map_sparsely), WAY(map_and_move), WAY(map_shared),
+                WAY(map_briefly), WAY(fragment),     WAY(hide),         WAY(run_jobs)};
+    for (int i = 1; i < argc; i++)
+        for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
+            if (strcmp(argv[i], ways[way].name) == 0)
+                ways[way].run();
+
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "RssAnon:", 8) == 0)
+            printf("resident %ld\n", strtol(line + 8, NULL, 10) * 1024);
+    return 0;
+}
