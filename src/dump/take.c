@@ -261,7 +261,7 @@ const char *dump_missing_right(pid_t pid)
                "CAP_SYS_PTRACE";
     if (scope != '0')
         return "kernel.yama.ptrace_scope denies wick the right to trace it. Run wick as root with "
-               "CAP_SYS_PTRACE, or start the program with wick record";
+               "CAP_SYS_PTRACE, or have wick record --timeout start the program";
     return "wick may not trace a process that has more rights, or has made itself undumpable. Run "
            "it as root with CAP_SYS_PTRACE";
 }

@@ -61,6 +61,10 @@ struct language {
 
     /* Functions that tell why a thread sleeps, where the system call does not. */
     pattern_list waits[ACTIVITY_COUNT];
+    /* Functions between a sleep and the program's own code, which tell whether its thread is idle.
+     * A wait on a socket is for a peer's answer unless one of the first is there, and any other
+     * wait is for work unless one of the second is. */
+    pattern_list listens, awaits_result;
     bool waits_in_any_call; /* they count also when the call is no futex */
     /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */
     bool other_waits_are_locks;

@@ -136,3 +136,21 @@ def test_a_resumed_sleep_keeps_its_state(tmp_path):
     script = "sleep 0.8 & sleep 0.1; kill -STOP $!; kill -CONT $!; wait"
     run(WICK, "record", *WALL, "-o", tmp_path / "a.pb.gz", "sh", "-c", script)
     assert waited_ms(tmp_path / "a.pb.gz", "--label", "thread_state=timer") > 700
+
+
+def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
+    (tmp_path / "service.py").write_text("""if True:
+        import concurrent.futures, queue, socket, threading, time
+        client, backend = socket.socketpair()
+        def call_backend(): client.recv(1)
+        def await_answer(): concurrent.futures.Future().result()
+        def take_job(): queue.Queue().get()
+        def listen(): socket.create_server(("127.0.0.1", 0)).accept()
+        for target in call_backend, await_answer, take_job, listen:
+            threading.Thread(target=target, daemon=True).start()
+        end = time.process_time() + 0.1
+        while time.process_time() < end: pass
+        time.sleep(0.4)""")
+    result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
+    busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
+    assert {"call_backend", "await_answer"} <= busy - idle and {"take_job", "listen"} <= idle

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "export/shared/quantity.h"
+#include "profile/languages.h"
 #include "profile/names.h"
 #include "profile/own_code.h"
 #include "profile/thread_states.h"
@@ -14,6 +15,7 @@ enum { FUNCTIONS_PER_STATE = 3 };
 struct place {
     uint32_t thread, state;
     function_id function;
+    uint32_t is_in_request; /* it waits for an answer that the program has asked for */
     int64_t value;
 };
 
@@ -31,21 +33,49 @@ static void add_place(struct table *places, struct place place)
     ((struct place *)table_at(places, table_intern(places, &place)))->value += value;
 }
 
+enum { LISTENS = 1, AWAITS_RESULT = 2 };
+
+/* For each stack, what the frames say that lie between its leaf and the program's own code. */
+static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owners)
+{
+    uint8_t *by_function = xcalloc(profile->functions.count, 1);
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const char *name = profile_string(profile, profile_function(profile, id)->name);
+        by_function[id] = (any_language_matches(listens, name) ? LISTENS : 0) |
+                          (any_language_matches(awaits_result, name) ? AWAITS_RESULT : 0);
+    }
+    uint8_t *purposes = xcalloc(profile->stacks.count, 1);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        function_id function = profile_leaf_frame(profile, id)->function;
+        if (owners[function] != OWNER_PROGRAM)
+            purposes[id] = purposes[profile_stack(profile, id)->caller] | by_function[function];
+    }
+    free(by_function);
+    return purposes;
+}
+
 static struct table gather_places(const struct profile *profile, const struct identity *identities,
                                   const uint8_t *owners, const struct metric *metric,
                                   struct table *threads)
 {
     struct table places = TABLE_MAP(struct place, value);
     function_id *nearest = nearest_own_functions(profile, owners);
+    uint8_t *purposes = find_purposes(profile, owners);
     samples_each (sample, metric) {
         const struct origin *origin = profile_origin(profile, sample->origin);
         enum thread_activity state = thread_state_of(profile, sample->origin);
-        if (state != ACTIVITY_COUNT)
-            add_place(&places, (struct place){
-                                   table_intern(threads, &(struct thread){.pid = origin->pid,
-                                                                          .tid = origin->tid}),
-                                   state, identities[nearest[sample->stack]].first, sample->value});
+        if (state == ACTIVITY_COUNT)
+            continue;
+        uint32_t thread =
+            table_intern(threads, &(struct thread){.pid = origin->pid, .tid = origin->tid});
+        function_id function = nearest[sample->stack];
+        uint8_t purpose = purposes[sample->stack];
+        bool is_in_request = owners[function] == OWNER_PROGRAM &&
+                             (purpose & AWAITS_RESULT || (state == ACTIVITY_SOCKET && !purpose));
+        add_place(&places, (struct place){thread, state, identities[function].first, is_in_request,
+                                          sample->value});
     }
+    free(purposes);
     free(nearest);
     return places;
 }
@@ -78,12 +108,13 @@ static void find_helpers(struct table *threads, const struct table *places)
     vector_free(&order);
 }
 
-/* A helper waits for work if it spends its life in one wait, or is not in the program's code. */
+/* Unless its stack shows a request, a helper waits for work if it spends its life in one wait, or
+ * is not in the program's code. */
 static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
 {
     bool is_held_up = place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED ||
                       place->state == ACTIVITY_LOCK || place->state == ACTIVITY_DISK;
-    return thread->is_helper && !is_held_up &&
+    return thread->is_helper && !is_held_up && !place->is_in_request &&
            ((double)place->value >= IDLE_SHARE * (double)thread->total ||
             owner_is_platform(owners[place->function]));
 }
@@ -155,7 +186,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
         bool idles = is_idling(owners, thread, &place);
         idle_count += idles && !thread->has_idled;
         thread->has_idled |= idles;
-        place.thread = 0;
+        place.thread = place.is_in_request = 0;
         groups[idles].total += place.value;
         groups[idles].by_state[place.state] += place.value;
         add_place(&groups[idles].places, place);

@@ -121,6 +121,9 @@ static void hook_events(void)
 {
     if (channel.times_locks)
         parks_hook(agent.inside_vm);
+    if (channel.times_locks && vm.version >= 21)
+        channel_note(
+            "Waits of virtual threads are missing, if there are any: they hold no thread.");
     if (channel.samples_heap)
         objects_hook(agent.inside_vm);
 }
