@@ -162,3 +162,20 @@ def test_small_objects_count_once_and_live_until_the_end(tmp_path):
     # The kept objects are mixed with the loop's numbers, which are freed.
     size = recording.truth["small"]
     assert live["small"] == near(size, mixed_error(size, period), rel=0.07)
+
+
+def test_the_gil_is_a_lock_and_a_queue_is_not(tmp_path):
+    script = """if True:
+        import queue, sys, threading, time
+        def crunch():
+            end = time.thread_time() + 0.15
+            while time.thread_time() < end: sum(range(1000))
+        def take_job(): queue.SimpleQueue().get()
+        print(getattr(sys, "_is_gil_enabled", lambda: True)())
+        threading.Thread(target=take_job, daemon=True).start()
+        time.sleep(0.1)
+        threading.Thread(target=crunch).start()
+        crunch()"""
+    result, profile = record(tmp_path, PYTHON, "-c", script, options=["-e", "lock"])
+    assert profile.count("crunch") > 50 or result.stdout == "False\n"
+    assert profile.count("take_job") < 50

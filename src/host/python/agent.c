@@ -1,4 +1,5 @@
 /* Finds CPython in the process, by its symbols, whether it is the program or a library. */
+#include "host/python/gil_waits.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/objects.h"
@@ -13,8 +14,11 @@
 static void hook_events(void)
 {
     python_hook_objects();
-    if (channel.times_locks)
-        channel_note("Only native locks are timed. Waits for Python's own show with -e wall.");
+    if (channel.times_locks) {
+        python_hook_gil();
+        channel_note("Only the GIL and native locks are timed. Waits for the locks of threading "
+                     "show with -e wall.");
+    }
 }
 
 static void activate(void)
