@@ -7,11 +7,16 @@
 #include "collect/sources/traced.h"
 #include "trace/hazards.h"
 #include "trace/tracer.h"
+#include "wire/slowdown.h"
 
 void actions_probe_outside(struct sources *sources, const struct process *process, bool opens_perf)
 {
     struct permissions may = sources->tree->permissions;
     if (!sources->tree->has_probed_outside) {
+        if (getenv(SLOWDOWN_VARIABLE)) {
+            fail(&may.perf_samples.why, "only a tracer can slow a process for a control run");
+            opens_perf = false;
+        }
         struct perf_source *perf =
             opens_perf ? perf_source_open(sources->sampling, &may.perf_samples.why) : NULL;
         if (perf)

@@ -9,6 +9,8 @@
 #define SMALLEST_LOSS 0.12   /* of the total, to count when no one function explains it */
 #define BELOW_EVERY_RUN 0.85 /* a part must fall to this share of its least in a plain run */
 #define DEVIATIONS 2.5
+#define BUSY_QUEUE 0.3 /* of the CPU time; from here on, luck decides what timed work gets */
+#define LEAST_LENGTHENING 1.25 /* of the elapsed time, for a slowed run to have taken longer */
 
 /* A function's time with its callees', that of one of its lines, or its own time alone. */
 enum { ANY_LINE = 0, OWN_TIME = UINT32_MAX };
@@ -20,7 +22,8 @@ struct part {
     uint32_t depth;      /* the least at which it was seen */
     uint32_t last_stack; /* that was added to it, so that recursion counts once */
     double plain[MOST_PLAIN_RUNS], slowed[MOST_SLOWED_RUNS];
-    double variances; /* that come of sampling, summed over the plain runs */
+    /* The variances that come of sampling. The plain runs' are summed. */
+    double variances, slowed_variances[MOST_SLOWED_RUNS];
 };
 
 enum { TOTAL = 0 }; /* the first part */
@@ -60,6 +63,7 @@ static void add_to_part(struct control *control, struct part key, struct additio
     part->last_stack = addition.stack + 1;
     if (addition.is_slowed) {
         part->slowed[control->slowed_count] += addition.value;
+        part->slowed_variances[control->slowed_count] += addition.variance;
     } else {
         part->plain[control->plain_count] += addition.value;
         part->variances += addition.variance;
@@ -88,6 +92,15 @@ static void add_stack(struct control *control, const struct profile *profile,
 static void add_run(struct control *control, const struct profile *profile, bool is_slowed)
 {
     double operations = profile_figure(profile, FIGURE_OPERATIONS, 0) ?: 1;
+    double elapsed = profile_figure(profile, FIGURE_ELAPSED, 0);
+    double queued = elapsed - (profile_figure(profile, FIGURE_UNQUEUED, 0) ?: elapsed);
+    if (is_slowed) {
+        control->slowed_elapsed[control->slowed_count] = elapsed / operations;
+    } else {
+        control->plain_elapsed[control->plain_count] = elapsed / operations;
+        control->queued[control->plain_count] =
+            queued / fmax(metric_total(first_metric(profile)), 1);
+    }
     struct addition *additions = XCNEWVEC(struct addition, profile->stacks.count);
     uint32_t *depths = XCNEWVEC(uint32_t, profile->stacks.count);
     samples_each (sample, first_metric(profile)) {
@@ -142,8 +155,35 @@ static double largest_gain(const struct control *control, size_t run)
     return gain;
 }
 
-/* Whether the part got so much less done in this slowed run that it seems to run for a set time. */
-static bool has_fallen(const struct control *control, uint32_t id, size_t run)
+static double usual_queue(const struct control *control)
+{
+    return spread_of((struct series){control->queued, control->plain_count}).median;
+}
+
+static bool is_busy(const struct control *control)
+{
+    return usual_queue(control) > BUSY_QUEUE;
+}
+
+/* A busy machine leaves timed work a smaller share than it would have had. */
+static double smallest_part(const struct control *control)
+{
+    return SMALLEST_PART / fmin(1 + usual_queue(control), 3);
+}
+
+/* Work for a set time keeps its CPU time if a busy machine calms down, but it never takes longer.
+ */
+static bool may_have_been_lucky(const struct control *control, size_t run)
+{
+    struct series elapsed = {control->plain_elapsed, control->plain_count};
+    return is_busy(control) &&
+           control->slowed_elapsed[run] < LEAST_LENGTHENING * spread_of(elapsed).median;
+}
+
+/* What one slowed run says of a part. One that has fallen seems to run for a set time. */
+enum evidence { HELD, DOUBTFUL, FALLEN };
+
+static enum evidence evidence_of(const struct control *control, uint32_t id, size_t run)
 {
     const struct part *part = part_at(control, id), *total = part_at(control, TOTAL);
     struct spread plain = plain_spread(control, part);
@@ -151,25 +191,37 @@ static bool has_fallen(const struct control *control, uint32_t id, size_t run)
     double loss = plain.median - value;
     /* Fixed work keeps all of its time, and timed work one part in the factor. */
     bool is_nearer_to_timed = value < plain.median * (1 + 1 / fmin(control->factors[run], 3)) / 2;
-    if (id == TOTAL)
-        return value < plain.least &&
-               (is_nearer_to_timed ||
-                (loss > SMALLEST_LOSS * whole && plain.least - value > plain.most - plain.least));
-    if (!is_nearer_to_timed || plain.median < SMALLEST_PART * whole ||
-        value > BELOW_EVERY_RUN * plain.least ||
-        loss < DEVIATIONS * sqrt(part->variances / control->plain_count))
-        return false;
+    if (id == TOTAL) {
+        bool has_lost_a_part =
+            loss > SMALLEST_LOSS * whole && plain.least - value > plain.most - plain.least;
+        if (has_lost_a_part || (is_nearer_to_timed && (value < plain.least || is_busy(control))))
+            return FALLEN;
+        return is_nearer_to_timed || may_have_been_lucky(control, run) ? DOUBTFUL : HELD;
+    }
+    double variance = fmax(part->variances / control->plain_count, part->slowed_variances[run]);
+    if (!is_nearer_to_timed || plain.median < smallest_part(control) * whole ||
+        loss < DEVIATIONS * sqrt(variance))
+        return HELD;
     /* A JIT compiler may inline at another moment, which only moves time to another function. */
-    return part->is_native || whole - total->slowed[run] > loss / 2 ||
-           largest_gain(control, run) < loss / 2;
+    if (!part->is_native && whole - total->slowed[run] <= loss / 2 &&
+        largest_gain(control, run) >= loss / 2)
+        return HELD;
+    return value > BELOW_EVERY_RUN * plain.least ? DOUBTFUL : FALLEN;
 }
 
-static size_t count_falls(const struct control *control, uint32_t id)
+static size_t count_runs(const struct control *control, uint32_t id, enum evidence least)
 {
-    size_t falls = 0;
+    size_t count = 0;
     for (size_t run = 0; run < control->slowed_count; run++)
-        falls += has_fallen(control, id, run);
-    return falls;
+        count += evidence_of(control, id, run) >= least;
+    return count;
+}
+
+/* A fall may be chance, so it has to come in two runs of three, and a doubt in all. */
+static bool is_timed(const struct control *control, uint32_t id)
+{
+    return count_runs(control, id, FALLEN) > 1 ||
+           count_runs(control, id, DOUBTFUL) == MOST_SLOWED_RUNS;
 }
 
 static double loss_of(const struct control *control, const struct part *part)
@@ -185,31 +237,38 @@ static const char *name_timed_function(const struct control *control, double lar
     for (uint32_t id = TOTAL + 1; id < control->parts.count; id++) {
         const struct part *part = part_at(control, id);
         if ((!best || part->depth > best->depth) && loss_of(control, part) > 0.8 * largest_loss &&
-            count_falls(control, id) > 1)
+            is_timed(control, id))
             best = part;
     }
     return best ? control->names.strings.items[best->name] : NULL;
 }
 
-/* One run that shows nothing is enough. A fall may be chance, so it has to come in two of three. */
+/* One run that leaves no doubt is enough, or two on a busy machine. */
 struct control_finding control_judge(const struct control *control)
 {
-    size_t most_falls = 0;
+    bool has_doubts = false, has_timed_part = false;
     double largest_loss = 0;
     for (uint32_t id = 0; id < control->parts.count; id++) {
-        size_t falls = count_falls(control, id);
-        most_falls = MAX(most_falls, falls);
-        if (falls > 1)
+        has_doubts |= count_runs(control, id, FALLEN) ||
+                      count_runs(control, id, DOUBTFUL) == control->slowed_count;
+        if (is_timed(control, id)) {
+            has_timed_part = true;
             largest_loss = fmax(largest_loss, loss_of(control, part_at(control, id)));
+        }
     }
+    size_t needed_runs = has_doubts ? MOST_SLOWED_RUNS : is_busy(control) ? 2 : 1;
     const struct part *total = part_at(control, TOTAL);
     double whole = plain_spread(control, total).median;
     double slowed = spread_of((struct series){control->factors, control->slowed_count}).median;
     struct control_finding finding = {
-        .is_settled = most_falls != 1 || control->slowed_count == MOST_SLOWED_RUNS,
+        .is_settled = has_timed_part || control->slowed_count >= needed_runs,
+        .has_doubts = has_doubts,
         .result = {slowed, whole ? slowed * (1 - loss_of(control, total) / whole) : slowed}};
-    if (largest_loss > 0) {
-        finding.result.timed = fmin(largest_loss / whole / (1 - 1 / fmax(slowed, 1.1)), 1);
+    if (has_timed_part) {
+        double share = fmin(largest_loss / whole / (1 - 1 / fmax(slowed, 1.1)), 1);
+        /* If the elapsed time has stayed put, the whole command is timed, whatever it has lost. */
+        bool is_whole = may_have_been_lucky(control, control->slowed_count - 1) || !(share > 0);
+        finding.result.timed = is_whole ? 1 : share;
         finding.function = name_timed_function(control, largest_loss);
     }
     return finding;

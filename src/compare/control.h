@@ -14,12 +14,17 @@ struct control_result {
     double timed;  /* the share of the CPU time that runs for a set time; above 0 if it failed */
 };
 
+/* The result if wick could not slow the command. It alone has seen nothing. */
+#define CONTROL_UNTESTED ((struct control_result){.slowed = 1, .timed = 1})
+
 /* The CPU time of each function and line, with its callees', in each run. */
 struct control {
     struct string_table names;
     struct table parts;
     size_t plain_count, slowed_count;
     double factors[MOST_SLOWED_RUNS];
+    double plain_elapsed[MOST_PLAIN_RUNS], slowed_elapsed[MOST_SLOWED_RUNS];
+    double queued[MOST_PLAIN_RUNS]; /* a plain run's time queued for a CPU, over its CPU time */
 };
 
 struct control control_new(void);
@@ -32,6 +37,7 @@ void control_add_slowed(struct control *control, const struct profile *profile, 
 
 struct control_finding {
     bool is_settled; /* otherwise it needs another slowed run */
+    bool has_doubts; /* some slowed run did not look like fixed work */
     struct control_result result;
     const char *function; /* that runs for a set time; NULL if it is unknown or there is none */
 };

@@ -108,6 +108,15 @@ long borrow_system_call(struct borrowed_thread *thread, struct system_call call,
     return detour->has_failed ? -ESRCH : cpu_result(&state);
 }
 
+void borrow_spin(struct borrowed_thread *thread, uint32_t steps)
+{
+    struct detour *detour = &thread->detour;
+    cpu_state state = state_at(thread, sizeof *detour->code, detour->frame_address);
+    /* The call only ends the loop. It names no timer, and whatever allows timers allows it. */
+    cpu_load_call(&state, &(struct system_call){SYS_timer_delete, .arguments = {-1, steps}});
+    detour->has_failed = !run_to_end_of_call(thread, &state, false);
+}
+
 void borrow_keep_errno(struct borrowed_thread *thread, uint64_t address)
 {
     const struct detour *detour = &thread->detour;

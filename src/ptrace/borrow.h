@@ -24,6 +24,9 @@ bool borrow_begin(struct borrowed_thread *thread, const struct tracee *tracee,
 long borrow_system_call(struct borrowed_thread *thread, struct system_call call, void *bytes,
                         size_t size);
 
+/* Uses up CPU time on the thread's clock, with a loop of so many steps. That must not be 0. */
+void borrow_spin(struct borrowed_thread *thread, uint32_t steps);
+
 /* Has the functions below leave this errno as it is now. */
 void borrow_keep_errno(struct borrowed_thread *thread, uint64_t address);
 

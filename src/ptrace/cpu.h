@@ -28,7 +28,8 @@ struct system_call {
     bool has_32_bit_times;
 };
 
-/* The code that a thread runs on a detour. It starts with the offsets of its entry points. */
+/* The code that a thread runs on a detour. It starts with the offsets of its entry points.
+ * Right after those comes a loop that counts a call's second argument down, and then makes it. */
 struct detour_code {
     uint64_t magic;
     uint16_t size, step_return, system_call, function_call;

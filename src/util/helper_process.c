@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "util/vector.h"
+#include "wire/slowdown.h"
 
 #include <signal.h>
 #include <spawn.h>
@@ -10,7 +11,7 @@
 static bool is_always_passed_on(const char *entry)
 {
     static const char *const starts[] = {
-        "HOME=", "XDG_CACHE_HOME=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS="};
+        "HOME=", "XDG_CACHE_HOME=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS=", (SLOWDOWN_VARIABLE "=")};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (strncmp(entry, starts[i], strlen(starts[i])) == 0)
             return true;

@@ -1,24 +1,55 @@
-/* The page that `wick compare` shares with the hosts of its control run, in which it slows the
- * command on purpose. docs/compare.md says why.
- *
- * All threads are held up in the same part of each cycle of the monotonic clock. They thus run side
- * by side as they always do, and contend for locks and caches as much. */
+/* The page that `wick compare` shares with the hosts and tracers of its control run, in which it
+ * slows the command on purpose. docs/compare.md says why. Each thread runs into debt as it works,
+ * and pays by spinning on its own CPU clock. */
 #ifndef WICK_WIRE_SLOWDOWN_H
 #define WICK_WIRE_SLOWDOWN_H
 
 #include "common/macros.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 #define SLOWDOWN_VARIABLE "WICK_SLOWDOWN" /* holds the page's path */
-#define SLOWDOWN_CYCLE_NS (24 * NS_PER_MS)
+#define SLOWDOWN_MOST_DEBT_NS (48 * NS_PER_MS)
+#define SLOWDOWN_LEAST_SPIN_NS (4 * NS_PER_MS) /* since each spin disturbs the next sample */
 
 struct slowdown_page {
     /* Written by wick compare: */
     int64_t percent; /* how long a piece of work is to take: 300 is three times as long */
     _Atomic int64_t valid_until_ns; /* is renewed, so that the slowdown ends if wick is killed */
 
-    _Atomic int64_t spun_ns; /* the CPU time that hosts have spun away, which no sample has */
+    _Atomic int64_t spun_ns; /* the CPU time that threads have spun away, which no sample has */
+    atomic_bool has_traced;
 };
+
+struct slowdown_account {
+    int64_t cpu_ns; /* the thread's clock, as far as it has been charged or has paid */
+    int64_t debt_ns;
+};
+
+/* Returns how far the thread's clock has moved. A reading that failed is 0 or less. */
+static inline int64_t slowdown_advance(struct slowdown_account *account, int64_t cpu_ns)
+{
+    int64_t moved_ns = MAX(cpu_ns - account->cpu_ns, 0);
+    account->cpu_ns += moved_ns;
+    return moved_ns;
+}
+
+static inline void slowdown_charge(struct slowdown_account *account,
+                                   const struct slowdown_page *page, int64_t worked_ns)
+{
+    account->debt_ns =
+        MIN(account->debt_ns + worked_ns * (page->percent - 100) / 100, SLOWDOWN_MOST_DEBT_NS);
+}
+
+/* After a spin that has brought the thread's clock to cpu_ns. Returns how long that was. */
+static inline int64_t slowdown_pay(struct slowdown_account *account, struct slowdown_page *page,
+                                   int64_t cpu_ns)
+{
+    int64_t spun_ns = slowdown_advance(account, cpu_ns);
+    account->debt_ns -= spun_ns;
+    page->spun_ns += spun_ns;
+    return spun_ns;
+}
 
 #endif

@@ -25,14 +25,29 @@ def compare(command, *options, status, wick=WICK):
     ("dynamic", "threads", ["--engine", "timer"]),
     ("dynamic", "timer", ["-e", "wall"]),
     ("static", "wall", ["--together"]),
+    ("static", "cpu", []),
 ])
 def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
-    result = compare(f"{paced[linkage]} {kind} 100 150", *options, status=2)
+    ms = 100 if kind == "cpu" else 300  # so that a busy machine leaves it enough CPU time
+    result = compare(f"{paced[linkage]} {kind} 100 {ms}", *options, status=2)
     assert "the command runs for a set time" in result.stderr and result.stdout == ""
 
 
+def test_a_program_that_nothing_could_slow_is_refused_also_by_diff(paced, tmp_path):
+    # This engine rules out tracing, and the other program is slowed enough for both.
+    command = f"{paced['dynamic']} counted 100 150; {paced['static']} cpu 100 60"
+    result = compare(command, "--engine", "perf", "--keep", tmp_path, status=2)
+    assert "could not slow" in result.stderr
+    base, head = (sorted(tmp_path.glob(f"{side}-*")) for side in ("base", "head"))
+    assert "could not slow" in run(WICK, "diff", *base, "--vs", *head, *FEW[-2:], status=2).stderr
+
+
+def test_fixed_work_in_short_processes_passes():
+    assert "tested itself" in compare("for i in $(seq 60); do /bin/true; done", status=0).stdout
+
+
 def test_a_part_that_is_timed_is_named(paced):
-    result = compare(f"{paced['dynamic']} part 100 60", status=2)
+    result = compare(f"{paced['dynamic']} part 100 100", status=2)
     assert re.search(r"\d% of the command runs for a set time.*\n.* in encode\.", result.stderr)
 
 

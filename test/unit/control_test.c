@@ -15,6 +15,7 @@ struct model {
     double run_noise;
     double slowed_cost; /* of fixed work in a slowed run, as when a competitor shares its core */
     bool is_inlined;    /* in a slowed run, "timed" is fixed work that has moved to its caller */
+    double load_noise;  /* of the share of a CPU that a run gets on a busy machine; 0 if quiet */
 };
 
 static void add_time(struct profile *profile, stack_id stack, double mean, uint64_t *state)
@@ -36,10 +37,17 @@ static void add_run(struct control *control, struct model model, bool is_slowed,
     struct profile *profile = profile_new();
     double samples = SAMPLES * exp(model.run_noise * next_normal(state));
     double cost = is_slowed ? model.slowed_cost : 1, timed = samples * model.timed_share;
+    double share = model.load_noise ? fmin(exp(model.load_noise * next_normal(state)) / 8, 1) : 1;
+    double elapsed_ms = timed + (samples - timed) * (is_slowed ? FACTOR : 1) / share;
+    vector_push(&profile->figures, (struct figure){FIGURE_ELAPSED, 0, elapsed_ms * NS_PER_MS});
+    vector_push(&profile->figures,
+                (struct figure){FIGURE_UNQUEUED, 0, share * elapsed_ms * NS_PER_MS});
+    double fixed = samples - timed;
+    timed *= share;
     stack_id main = call(profile, 0, "main");
     for (int i = 0; i < FUNCTIONS; i++)
-        add_time(profile, call(profile, main, (char[]){'a' + i, '\0'}),
-                 cost * (samples - timed) / FUNCTIONS, state);
+        add_time(profile, call(profile, main, (char[]){'a' + i, '\0'}), cost * fixed / FUNCTIONS,
+                 state);
     if (is_slowed && model.is_inlined)
         add_time(profile, main, cost * timed, state);
     else
@@ -77,7 +85,7 @@ static struct outcomes try_model(struct model model)
 }
 
 static const struct model fixed_models[] = {
-    {0, 0.01, 1, false}, {0, 0.1, 1, false}, {0, 0.25, 1, false}, {0.3, 0.03, 1, true}};
+    {0, 0.01, 1, false, 0}, {0, 0.1, 1, false, 0}, {0, 0.25, 1, false, 0}, {0.3, 0.03, 1, true, 0}};
 
 START_TEST(fixed_work_is_not_refused_and_seldom_needs_a_second_run)
 {
@@ -87,12 +95,21 @@ START_TEST(fixed_work_is_not_refused_and_seldom_needs_a_second_run)
 }
 END_TEST
 
-static const struct model timed_models[] = {
-    {1, 0.1, 1, false}, {0.3, 0.1, 1, false}, {0.1, 0.05, 1, false}, {0.2, 0.03, 1.3, false}};
+static const struct model timed_models[] = {{1, 0.1, 1, false, 0},
+                                            {0.3, 0.1, 1, false, 0},
+                                            {0.1, 0.05, 1, false, 0},
+                                            {0.2, 0.03, 1.3, false, 0}};
 
 START_TEST(a_timed_part_is_refused_by_name)
 {
     ck_assert_int_eq(try_model(timed_models[_i]).named, TRIALS);
+}
+END_TEST
+
+START_TEST(a_busy_machine_hides_no_timed_work_and_refuses_no_fixed)
+{
+    ck_assert_int_eq(try_model((struct model){1, 0.02, 1, false, 0.8}).refused, TRIALS);
+    ck_assert_int_le(try_model((struct model){0, 0.05, 1, false, 0.4}).refused, 1);
 }
 END_TEST
 
@@ -130,5 +147,6 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, fixed_work_is_not_refused_and_seldom_needs_a_second_run, 0,
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
+    tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);
     tcase_add_loop_test(tests, the_numbers_that_fell_in_step_get_a_pattern, 0, COUNT_OF(outputs));
 }

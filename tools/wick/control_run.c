@@ -13,12 +13,15 @@
 /* timeit's count of loops goes in steps of up to 2.5, which a smaller factor might not move. */
 #define FACTOR 3
 #define GENTLE_FACTOR 1.6 /* for a command that fails at FACTOR, as one with a deadline may */
-#define LEAST_FACTOR 1.3  /* that must be reached for a run to say anything */
+#define LEAST_REACH 0.4   /* of the time that was to be added, for a run to say anything */
 
 #define LEAST_CPU_NS (10 * NS_PER_MS)
-#define BRIEF_CPU_NS (150 * NS_PER_MS)
+/* Below this, a spin is too large a step, and a tracer comes too late, for a run to say much. */
+#define BRIEF_CPU_NS (30 * NS_PER_MS)
+#define STARVED_WANTED_NS (50 * NS_PER_MS)
+#define STARVED_FACTOR 4
 #define LONGEST_INTERVAL_NS (4 * NS_PER_MS) /* the library spins only after a tick */
-#define MOST_STRETCH 8
+#define SPARE_DURATION 8 /* a tracer's stops, and other work on the machine, take time too */
 #define MOST_FOR_ONE_THREAD 0.85 /* of the CPU time, if threads are to count as sharing it */
 
 enum { MOST_WEAK_RUNS = 3, MOST_PATTERNS = 3 };
@@ -42,7 +45,7 @@ struct control_run control_run_new(struct runner *runner, const struct filter *f
 {
     const struct sampling_options *asked = runner->sampling;
     bool is_alike = asked->events.ticked == EVENT_CPU && asked->events.count <= 1 &&
-                    asked->interval_ns <= LONGEST_INTERVAL_NS;
+                    asked->interval_ns <= LONGEST_INTERVAL_NS && !options_need_outside(asked);
     struct control_run run = {.runner = runner,
                               .filter = *filter,
                               .sampling = is_alike ? *asked : cpu_sampling(asked),
@@ -92,12 +95,12 @@ static double busiest_thread_ns(const struct profile *profile)
     return most;
 }
 
-static void add_plain_run(struct control_run *run, const struct profile *profile, double stretch)
+static void add_plain_run(struct control_run *run, const struct profile *profile)
 {
     double cpu_ns = cpu_ns_of(profile), elapsed_ns = profile_figure(profile, FIGURE_ELAPSED, 0);
     size_t index = run->control.plain_count;
-    run->stretches[index] = fmin(stretch, MOST_STRETCH);
-    run->paces[index] = fmin(elapsed_ns / cpu_ns, run->stretches[index]);
+    run->wanted_ns[index] =
+        cpu_ns + elapsed_ns - (profile_figure(profile, FIGURE_UNQUEUED, 0) ?: elapsed_ns);
     run->is_shared_by_threads |= busiest_thread_ns(profile) < MOST_FOR_ONE_THREAD * cpu_ns;
     run->used_perf = strcmp(profile_string(profile, profile->engine), "perf") == 0;
     run->cpu_ns[index] = cpu_ns;
@@ -106,95 +109,99 @@ static void add_plain_run(struct control_run *run, const struct profile *profile
 
 void control_run_observe(struct control_run *run, const struct profile *profile)
 {
-    double unqueued_ns = profile_figure(profile, FIGURE_UNQUEUED, 0);
     /* The rest of the room is for the plain runs that go between slowed ones. */
-    if (!run->uses_counted_runs || !unqueued_ns || run->control.slowed_count ||
-        run->control.plain_count >= MOST_PLAIN_RUNS - MOST_SLOWED_RUNS)
-        return;
-    /* This undoes queue_watch_unqueued_ns, for one thread or many. */
-    double queued_ns = profile_figure(profile, FIGURE_ELAPSED, 0) - unqueued_ns;
-    add_plain_run(run, profile, 1 + queued_ns / fmin(cpu_ns_of(profile), unqueued_ns));
+    if (run->uses_counted_runs && !run->control.slowed_count &&
+        run->control.plain_count < MOST_PLAIN_RUNS - MOST_SLOWED_RUNS)
+        add_plain_run(run, profile);
 }
 
-static struct spread plain_cpu_ns(const struct control_run *run)
+static double usual_cpu_ns(const struct control_run *run)
 {
-    return spread_of((struct series){run->cpu_ns, run->control.plain_count});
+    return spread_of((struct series){run->cpu_ns, run->control.plain_count}).median;
 }
 
-/* Also gives the run's stretch. */
-static struct profile *run_base(struct control_run *run, struct slowdown_settings settings,
-                                double *stretch, struct error *error)
+/* On a busy machine a command that runs for a set time may get next to no CPU, and so seem brief.
+ */
+static bool is_starved(const struct control_run *run)
+{
+    double wanted_ns = spread_of((struct series){run->wanted_ns, run->control.plain_count}).least;
+    return usual_cpu_ns(run) < BRIEF_CPU_NS &&
+           wanted_ns > fmax(STARVED_WANTED_NS, STARVED_FACTOR * usual_cpu_ns(run));
+}
+
+static struct profile *run_base(struct control_run *run, double factor,
+                                struct slowdown_outcome *outcome, struct error *error)
 {
     struct sampling_options sampling = run->sampling;
-    sampling.duration_ns =
-        fmin(sampling.duration_ns * settings.factor * MOST_STRETCH, (double)MAX_TOTAL);
-    struct slowdown *slowdown = slowdown_begin(run->runner->folder, settings, error);
-    if (!slowdown)
+    sampling.duration_ns = fmin(sampling.duration_ns * factor * SPARE_DURATION, (double)MAX_TOTAL);
+    struct slowdown_page *page = slowdown_begin(run->runner->folder, factor, error);
+    if (!page)
         return NULL;
-    struct run_request request = {BASE, run->cpu, &sampling, slowdown};
-    int status = runner_start(run->runner, request, error);
+    int status =
+        runner_start(run->runner, (struct run_request){BASE, run->cpu, &sampling, page}, error);
     runner_await(run->runner);
     struct profile *profile = status == 0 ? runner_result(run->runner, BASE, error) : NULL;
-    *stretch = slowdown_end(slowdown, profile);
+    *outcome = slowdown_end(page, profile);
     return profile;
 }
 
 static int run_plain(struct control_run *run, struct error *error)
 {
-    double stretch;
-    struct profile *profile =
-        run_base(run, (struct slowdown_settings){.factor = 1}, &stretch, error);
+    struct slowdown_outcome outcome;
+    struct profile *profile = run_base(run, 1, &outcome, error);
     if (!profile) {
         runner_show_output(run->runner, BASE);
         return fail(error, "the base command failed, so there is no verdict: %s", error->message);
     }
-    add_plain_run(run, profile, stretch);
+    add_plain_run(run, profile);
     profile_free(profile);
     return 0;
 }
 
-/* Returns the factor that was reached, or -1. */
-static double run_slowed(struct control_run *run, double factor, struct error *error)
+enum attempt { SLOWED, NOT_REACHED, FAILED };
+
+static enum attempt run_slowed(struct control_run *run, double factor, struct error *error)
 {
-    size_t count = run->control.plain_count;
-    struct spread stretch = spread_of((struct series){run->stretches, count});
-    /* On a busy machine, it must be slower than the plain runs that had to queue the most. */
-    struct slowdown_settings settings = {factor, (stretch.median + stretch.most) / 2, run->cpu,
-                                         plain_cpu_ns(run).least < BRIEF_CPU_NS};
-    double reached;
-    struct profile *profile = run_base(run, settings, &reached, error);
+    struct slowdown_outcome outcome;
+    struct profile *profile = run_base(run, factor, &outcome, error);
     if (!profile)
-        return -1;
-    reached /= stretch.median;
-    /* The slowdown knows little of short processes, but none was slowed by more than this. */
-    double pace = profile_figure(profile, FIGURE_ELAPSED, 0) / cpu_ns_of(profile);
-    reached = fmin(reached, pace / spread_of((struct series){run->paces, count}).median);
-    if (reached >= LEAST_FACTOR)
-        add_run(run, profile, reached);
+        return FAILED;
+    bool is_reached = !outcome.has_missed && outcome.factor - 1 >= LEAST_REACH * (factor - 1);
+    run->has_traced |= outcome.has_traced;
+    if (is_reached)
+        add_run(run, profile, outcome.factor);
     profile_free(profile);
-    return reached;
+    return is_reached ? SLOWED : NOT_REACHED;
 }
 
-static int run_until_slowed(struct control_run *run, double *factor, struct error *error)
+static enum attempt run_until_slowed(struct control_run *run, double *factor, struct error *error)
 {
     for (int weak_runs = 0; weak_runs < MOST_WEAK_RUNS;) {
-        double reached = run_slowed(run, *factor, error);
-        if (reached >= LEAST_FACTOR)
-            return 0;
-        if (reached >= 0) {
+        enum attempt attempt = run_slowed(run, *factor, error);
+        if (attempt == NOT_REACHED)
             weak_runs++;
-        } else if (*factor == GENTLE_FACTOR || run->runner->stop_signal) {
-            runner_show_output(run->runner, BASE);
-            return fail(error,
-                        "the base command failed in the control run, in which wick slows it to "
-                        "test the gate: %s\nIf its work is fixed, --totals leaves that run out.",
-                        error->message);
-        } else {
+        else if (attempt == SLOWED || *factor == GENTLE_FACTOR || run->runner->stop_signal)
+            return attempt;
+        else
             *factor = GENTLE_FACTOR;
-        }
     }
-    return fail(error, "wick could not slow the base command, so it cannot tell whether it would "
-                       "see a slowdown.\nIf the command's work is fixed, use --totals.");
+    return NOT_REACHED;
+}
+
+/* That is a result and no error, so that a regression is still reported, and kept runs carry it. */
+static int refuse_untested(struct control_run *run, const char *reason)
+{
+    run->result = CONTROL_UNTESTED;
+    fail(&run->refusal, "%s\n%s\nIf the command's work is fixed, --totals leaves that run out.",
+         words_of_control_failure(run->result).text, reason);
+    return 0;
+}
+
+static int refuse_failed(struct control_run *run, struct error *error)
+{
+    runner_show_output(run->runner, BASE);
+    fail(error, "The base command failed in the control run: %s", error->message);
+    return run->runner->stop_signal ? -1 : refuse_untested(run, error->message);
 }
 
 static void put_advice(FILE *out, const struct control_run *run, const char *plain_output)
@@ -240,14 +247,18 @@ static void write_refusal(struct control_run *run, const char *function, const c
 /* Threads that are slowed get in each other's way less, which can save much of their CPU time. On
  * one CPU they never run side by side, slowed or not. The automatic engine is left too: it drops
  * perf events, and their cost, from threads that switch often, after less work in a slowed run. */
-static void start_anew_on_one_cpu(struct control_run *run)
+static void keep_to_one_cpu(struct control_run *run)
 {
     int cpu = sched_getcpu();
     run->cpu = MAX(cpu, 0);
     struct error error;
-    if (run->used_perf)
+    if (run->used_perf && !run->has_traced)
         option_set((struct option_group[]){sampling_option_group(&run->sampling), {0}}, "engine",
                    "perf", &error);
+}
+
+static void forget_runs(struct control_run *run)
+{
     control_free(&run->control);
     run->control = control_new();
 }
@@ -259,25 +270,44 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
     run->cpu = cpu;
     if (!run->control.plain_count && run_plain(run, error) < 0)
         return -1;
-    /* On a busy machine, a command that runs for a set time may get next to no CPU in some run. */
-    if (plain_cpu_ns(run).median < LEAST_CPU_NS)
+    if (is_starved(run))
+        return refuse_untested(
+            run,
+            "The machine is too busy for a control run of so brief a command. Make it run longer.");
+    if (usual_cpu_ns(run) < LEAST_CPU_NS)
         return 0;
+    if (cpu >= 0 && run->uses_counted_runs) { /* in which head took half of that CPU */
+        forget_runs(run);
+        if (run_plain(run, error) < 0)
+            return -1;
+    }
     double factor = FACTOR;
     for (bool is_first = true;; is_first = false) {
         size_t size;
         char *plain_output = run_output_bytes(run->runner->sides[BASE].log_path, &size);
-        int status = run_until_slowed(run, &factor, error);
+        enum attempt attempt = run_until_slowed(run, &factor, error);
         struct control_finding finding = {0};
-        if (status == 0)
+        if (attempt == SLOWED)
             finding = control_judge(&run->control);
         run->result = finding.result;
         if (finding.result.timed)
             write_refusal(run, finding.function, plain_output);
         free(plain_output);
-        if (status < 0 || finding.is_settled)
-            return status;
-        if (is_first && run->is_shared_by_threads)
-            start_anew_on_one_cpu(run);
+        if (attempt == NOT_REACHED && is_first && usual_cpu_ns(run) < BRIEF_CPU_NS)
+            return 0;
+        if (attempt == NOT_REACHED)
+            return refuse_untested(run, "A control run reaches a static program only if it runs "
+                                        "for 30 ms, and wick may trace it.");
+        if (attempt == FAILED)
+            return refuse_failed(run, error);
+        if (finding.is_settled)
+            return 0;
+        /* The counted runs paid for perf events where the slowed one paid for a tracer. */
+        if (is_first && finding.has_doubts && (run->is_shared_by_threads || run->has_traced)) {
+            if (run->is_shared_by_threads)
+                keep_to_one_cpu(run);
+            forget_runs(run);
+        }
         if (run_plain(run, error) < 0)
             return -1;
     }

@@ -16,10 +16,10 @@ struct control_run {
 
     struct control control;
     /* Of the plain runs: */
-    double stretches[MOST_PLAIN_RUNS]; /* see struct slowdown_settings */
-    double paces[MOST_PLAIN_RUNS];     /* elapsed time over CPU time, apart from sleeps */
     double cpu_ns[MOST_PLAIN_RUNS];
+    double wanted_ns[MOST_PLAIN_RUNS]; /* that, and the time queued for a CPU */
     bool is_shared_by_threads, used_perf;
+    bool has_traced; /* in a slowed run */
 
     struct control_result result;
     struct error refusal; /* what to tell the user if result.timed is above 0 */
@@ -32,7 +32,7 @@ void control_run_free(struct control_run *run);
 void control_run_observe(struct control_run *run, const struct profile *profile);
 
 /* Runs base's command, once if all is well, and fills in result. That stays all zero for a command
- * with too little CPU time to slow. It is an error if the command fails or cannot be slowed. */
+ * with too little CPU time to slow. It is an error if the command fails without being slowed. */
 int control_run_conduct(struct control_run *run, int cpu, struct error *error);
 
 #endif

@@ -141,7 +141,7 @@ static bool look_at(struct side_run *run)
     if (!run->pid)
         return false;
     if (run->request.slowdown)
-        slowdown_steer(run->request.slowdown, run->pid);
+        slowdown_renew(run->request.slowdown);
     if (waitpid(run->pid, &run->status, WNOHANG) != 0)
         run->pid = 0;
     size_t marked = run->marks.count ? run->marks.items[run->marks.count - 1].size : 0;

@@ -9,13 +9,13 @@
 
 #include <signal.h>
 
-struct slowdown;
+struct slowdown_page;
 
 struct run_request {
     enum side side;
     int cpu;                                 /* the one that the command must use, or -1 */
     const struct sampling_options *sampling; /* or NULL for the runner's */
-    struct slowdown *slowdown;               /* to be steered while it runs; or NULL */
+    struct slowdown_page *slowdown;          /* to be renewed while it runs; or NULL */
 };
 
 struct side_run {

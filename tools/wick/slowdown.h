@@ -1,35 +1,29 @@
-/* Slows a command by a known factor, without a signal or a change of its settings.
+/* Slows a command by a known factor, without a further signal or a change of its settings.
  *
- * A process with the library spins in its own handler (host/signal/slowdown.h). As far as that
- * falls short, as it does for a static program, threads of ours compete with the command for its
- * CPUs. */
+ * Its threads spin after their ticks: in the library's handler (host/signal/slowdown.h), or else
+ * for a tracer (trace/helper/slowdown.h). */
 #ifndef WICK_TOOLS_SLOWDOWN_H
 #define WICK_TOOLS_SLOWDOWN_H
 
 #include "common/error.h"
 #include "profile/profile.h"
 
-#include <sys/types.h>
+struct slowdown_page;
 
-struct slowdown;
+/* Keeps a file in the folder. Commands that start before slowdown_end are slowed. With a factor of
+ * 1 they are only sampled as slowed ones are. */
+struct slowdown_page *slowdown_begin(const char *folder, double factor, struct error *error);
 
-struct slowdown_settings {
-    double factor; /* 1 only watches the command */
-    /* A plain run's CPU time with the time that it queued for a CPU, over the CPU time alone. */
-    double plain_stretch;
-    int cpu;       /* the one that the command runs on, or -1 */
-    bool is_brief; /* the command may end before slowdown_steer sees that it needs competitors */
+/* Call it several times a second. */
+void slowdown_renew(struct slowdown_page *page);
+
+struct slowdown_outcome {
+    double factor;   /* the run's CPU time with the spinning, over that without */
+    bool has_missed; /* a process with much of that time had no tick, so nothing slowed it */
+    bool has_traced; /* some process, which plain runs may sample by perf events */
 };
 
-/* Keeps a file in the folder. Commands that start before slowdown_end are slowed. */
-struct slowdown *slowdown_begin(const char *folder, struct slowdown_settings settings,
-                                struct error *error);
-
-/* Call it every few milliseconds. The command is among the descendants of parent. */
-void slowdown_steer(struct slowdown *slowdown, pid_t parent);
-
-/* Takes the time that was spun away out of the run's profile, unless that is NULL, and frees the
- * slowdown. Returns the run's own stretch, in which time that was spun away counts as queued. */
-double slowdown_end(struct slowdown *slowdown, struct profile *profile);
+/* Takes the time that was spun away out of the run's profile, unless that is NULL. */
+struct slowdown_outcome slowdown_end(struct slowdown_page *page, struct profile *profile);
 
 #endif

@@ -105,8 +105,10 @@ static int refuse_timed_command(const struct verdict_request *request, struct er
     if (request->refusal)
         return fail(error, "%s", request->refusal->message);
     struct sentence failure = words_of_control_failure(request->runs.control);
-    return fail(error, "%s\nGive it a fixed amount of work, or run wick compare with --per.",
-                failure.text);
+    return fail(error, "%s\n%s", failure.text,
+                request->runs.control.seen
+                    ? "Give it a fixed amount of work, or run wick compare with --per."
+                    : "If the command's work is fixed, use --totals.");
 }
 
 static int write_outputs(const struct verdict_request *request, const struct comparison *comparison,

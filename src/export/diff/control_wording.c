@@ -24,6 +24,9 @@ struct sentence words_of_control_failure(struct control_result result)
 {
     struct sentence sentence;
     char part[32] = "";
+    if (!result.seen)
+        return (struct sentence){"there is no verdict, because wick could not slow all of base's "
+                                 "command, and so cannot tell whether it would see a slowdown."};
     if (result.timed < NEARLY_ALL)
         snprintf(part, sizeof part, "about %.0f%% of ", 100 * result.timed);
     snprintf(sentence.text, sizeof sentence.text,

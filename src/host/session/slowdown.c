@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A process that fails here is slowed from outside instead. */
-__attribute__((constructor)) static void map_slowdown_page(void)
+/* The priority puts this before the session's start, so that no sample has the first spin. */
+__attribute__((constructor(101))) static void map_slowdown_page(void)
 {
     const char *path = secure_getenv(SLOWDOWN_VARIABLE);
     long fd = path ? kernel_call(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC) : -1;
@@ -21,6 +21,8 @@ __attribute__((constructor)) static void map_slowdown_page(void)
         address = kernel_call(SYS_mmap, 0, sizeof *slowdown_page, PROT_READ | PROT_WRITE,
                               MAP_SHARED, fd, 0);
     kernel_call(SYS_close, fd);
-    if (address > 0)
-        slowdown_page = (struct slowdown_page *)address;
+    if (address <= 0)
+        return;
+    slowdown_page = (struct slowdown_page *)address;
+    slowdown_spin_for_start();
 }

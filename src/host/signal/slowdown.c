@@ -4,53 +4,78 @@
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
 
-/* A thread owes no more, however long it went without a tick. */
-#define MOST_DEBT_NS (2 * SLOWDOWN_CYCLE_NS)
+/* All threads are held up in the same part of each cycle of the monotonic clock. They thus run side
+ * by side as they always do, and contend for locks and caches as much. */
+#define CYCLE_NS (24 * NS_PER_MS)
 
 enum { STEPS_BETWEEN_LOOKS = 2000 };
 
 struct slowdown_page *slowdown_page;
 
-static SIGNAL_SAFE_TLS struct {
-    int64_t cpu_ns; /* the thread's clock, up to which its work is in debt_ns */
-    int64_t debt_ns;
-} account;
+static SIGNAL_SAFE_TLS struct slowdown_account account;
+static SIGNAL_SAFE_TLS long ticked_tid; /* differs in a forked child, whose clock starts anew */
+static SIGNAL_SAFE_TLS bool is_spinning;
 
-/* Returns how far the thread's clock has moved, up to a cycle. */
-static int64_t advance(void)
+static int64_t read_clock(void)
 {
-    int64_t before_ns = account.cpu_ns;
-    account.cpu_ns = kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
-    if (account.cpu_ns < before_ns) /* this is a forked child, whose clock started anew */
-        before_ns = account.debt_ns = 0;
-    return MIN(account.cpu_ns - before_ns, SLOWDOWN_CYCLE_NS);
+    return kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
+}
+
+static bool is_in_force(void)
+{
+    int64_t now_ns = monotonic_ns();
+    return !channel.paused && now_ns >= 0 && now_ns <= slowdown_page->valid_until_ns;
+}
+
+static void pay(struct meter *meter)
+{
+    int64_t spun_ns = 0;
+    for (int64_t cpu_ns = 0; account.debt_ns > 0 && cpu_ns >= 0 && is_in_force();) {
+        for (volatile int i = 0; i < STEPS_BETWEEN_LOOKS; i++) {
+        }
+        spun_ns += slowdown_pay(&account, slowdown_page, cpu_ns = read_clock());
+    }
+    if (spun_ns && meter)
+        meter_skip(meter, spun_ns);
+}
+
+void slowdown_spin_for_start(void)
+{
+    is_spinning = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    slowdown_charge(&account, slowdown_page, slowdown_advance(&account, read_clock()));
+    pay(NULL);
+    atomic_signal_fence(memory_order_seq_cst);
+    is_spinning = false;
+}
+
+/* Of two ticks, the one nearer to the end of the cycle's working part starts the spin. A thread
+ * that never runs in the other part pays once it owes a whole cycle, and a young one before it can
+ * end. */
+static bool is_time_to_pay(int64_t worked_ns)
+{
+    int64_t phase_ns = monotonic_ns() % CYCLE_NS + worked_ns / 2;
+    return account.debt_ns >= SLOWDOWN_LEAST_SPIN_NS &&
+           (phase_ns * slowdown_page->percent >= CYCLE_NS * 100 || account.debt_ns >= CYCLE_NS ||
+            account.cpu_ns < 4 * CYCLE_NS);
 }
 
 void slowdown_spin(struct meter *meter)
 {
-    struct slowdown_page *page = slowdown_page;
-    int64_t worked_ns = advance(), now_ns = monotonic_ns();
-    if (channel.paused || account.cpu_ns < 0 || now_ns < 0 || now_ns > page->valid_until_ns)
+    if (is_spinning)
         return;
-    account.debt_ns = MIN(account.debt_ns + worked_ns * (page->percent - 100) / 100, MOST_DEBT_NS);
-
-    /* Of two ticks, the one nearer to the end of the cycle's working part starts the spin. A thread
-     * that never runs in the other part pays once it owes a whole cycle. */
-    int64_t phase_ns = now_ns % SLOWDOWN_CYCLE_NS, end_ns = now_ns - phase_ns + SLOWDOWN_CYCLE_NS;
-    if ((phase_ns + worked_ns / 2) * page->percent < SLOWDOWN_CYCLE_NS * 100 &&
-        account.debt_ns < SLOWDOWN_CYCLE_NS)
+    long tid = kernel_call(SYS_gettid);
+    bool is_first = tid != ticked_tid;
+    if (is_first && (ticked_tid || read_clock() < account.cpu_ns))
+        account = (struct slowdown_account){0};
+    ticked_tid = tid;
+    int64_t worked_ns = slowdown_advance(&account, read_clock());
+    if (!is_in_force())
         return;
-    int64_t owed_ns = account.debt_ns;
-    while (account.debt_ns > 0 && now_ns >= 0 && now_ns < end_ns) {
-        for (volatile int i = 0; i < STEPS_BETWEEN_LOOKS; i++) {
-        }
-        int64_t spun_ns = advance();
-        if (spun_ns < 0)
-            return;
-        account.debt_ns -= spun_ns;
-        page->spun_ns += spun_ns;
-        now_ns = monotonic_ns();
-    }
-    if (account.debt_ns < owed_ns)
-        meter_skip(meter, owed_ns - account.debt_ns);
+    /* A timer's first tick also stands for the threads that end before they meet one. */
+    if (is_first && !meter->has_perf)
+        worked_ns = MAX(worked_ns, channel.tick_ns);
+    slowdown_charge(&account, slowdown_page, worked_ns);
+    if (is_first || is_time_to_pay(worked_ns))
+        pay(meter);
 }

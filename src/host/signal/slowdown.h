@@ -8,7 +8,10 @@
 
 extern struct slowdown_page *slowdown_page; /* NULL outside a control run */
 
-/* Call it after each tick, with the thread's meter. It returns within one SLOWDOWN_CYCLE_NS. */
+/* Spins for the time that the process took to get this far, which is most of a short one's. */
+void slowdown_spin_for_start(void);
+
+/* Call it after each tick, with the thread's meter. It spins SLOWDOWN_MOST_DEBT_NS at most. */
 void slowdown_spin(struct meter *meter);
 
 #endif

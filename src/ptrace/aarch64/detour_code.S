@@ -11,6 +11,11 @@ detour_code_64:
     .short end - detour_code_64, step_return - detour_code_64
     .short system_call - detour_code_64, function_call - detour_code_64
 
+spin:
+    subs x1, x1, 1
+    b.ne spin
+    b system_call
+
 /* The stack pointer is at the step that is being made. */
 next_step:
     add sp, sp, STEP_BYTES

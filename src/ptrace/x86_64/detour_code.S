@@ -14,6 +14,11 @@ detour_code_64:
     .short end_64 - detour_code_64, step_return_64 - detour_code_64
     .short system_call_64 - detour_code_64, function_call_64 - detour_code_64
 
+spin_64:
+    dec %rsi
+    jnz spin_64
+    jmp system_call_64
+
 /* The stack pointer is at the step that is being made. */
 next_step_64:
     add $STEP_BYTES, %rsp
@@ -90,6 +95,11 @@ detour_code_32:
     .ascii "wickcode"
     .short end_32 - detour_code_32, step_return_32 - detour_code_32
     .short system_call_32 - detour_code_32, 0
+
+spin_32:
+    dec %ecx
+    jnz spin_32
+    jmp system_call_32
 
 next_step_32:
     add $STEP_BYTES, %esp

@@ -5,6 +5,7 @@
 #include "ptrace/wakeup.h"
 #include "trace/hazards.h"
 #include "trace/helper/samples.h"
+#include "trace/helper/slowdown.h"
 #include "trace/helper/threads.h"
 #include "trace/helper/timers.h"
 #include "util/clock.h"
@@ -62,13 +63,16 @@ static enum tracer_state answer_tick(struct traced_process *process, struct trac
     if (!cpu_get(thread->tracee.tid, &registers))
         return TRACER_RUNNING;
     /* A tick that was blocked may end a wait whose mask lets it in. */
-    if (was_interrupted || cpu_result(&registers) == -EINTR)
+    bool was_woken = was_interrupted || cpu_result(&registers) == -EINTR;
+    if (was_woken)
         wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
     if (thread->timer == NO_TIMER)
         return go_on(process, thread);
     wakeup_see_through(&thread->tracee, &registers);
     bool is_wanted = sample_capture(process, thread, &registers, &event);
-    enum tracer_state state = go_on(process, thread);
+    enum tracer_state state = was_woken ? TRACER_RUNNING : slowdown_spin_traced(thread);
+    if (state == TRACER_RUNNING)
+        state = go_on(process, thread);
     sample_finish(process, thread, &event, is_wanted);
     return state;
 }

@@ -6,6 +6,7 @@
 #include "trace/events.h"
 #include "util/id_table.h"
 #include "util/proc.h"
+#include "wire/slowdown.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -21,6 +22,7 @@ struct traced_thread {
     int refusals;        /* how often it could not be borrowed */
     bool is_interrupted; /* and has not stopped yet */
     int64_t ticks, start_cpu_ns, last_cpu_ns;
+    struct slowdown_account slowdown;
 };
 
 struct traced_process {
