@@ -14,7 +14,7 @@ OFFERED_TO_AGENTS = {"host/signal/runtime.h", "host/session/session.h", "host/pr
                      "host/hooks/mappings.h", "host/hooks/shutdown.h",
                      "host/process/dynamic.h", "host/process/exports.h",
                      "host/hooks/heap.h", "host/hooks/rate_limit.h", "host/hooks/waits.h",
-                     "host/reader/agent.h"}
+                     "host/hooks/conditions.h", "host/reader/agent.h"}
 # A file and its header count as one. The handler's state is shared by all that runs in it.
 MAY_BE_IN_A_CIRCLE = ("host/signal/", "compare/typical_run")
 PURE = ["collect/tree/*.o", "collect/policy.o", "aggregate/accounting/accountant.o"]

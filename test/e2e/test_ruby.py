@@ -159,3 +159,18 @@ def test_objects_are_counted_and_ractors_unharmed(tmp_path):
             "ractors.each { _1.respond_to?(:take) ? _1.take : _1.value }")
     recording = Recording(tmp_path, RUBY, "--disable-gems", "-e", code, options=["-e", "alloc"])
     assert recording.totals("alloc_objects")["Object#churn"] == pytest.approx(2e6, rel=0.03)
+
+
+def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
+    script = """
+        def crunch = (stop = Time.now + 0.5; nil while Time.now < stop)
+        def contend(lock) = lock.synchronize { nil }
+        def take_job = Queue.new.pop
+        2.times { Thread.new { take_job } }
+        lock = Mutex.new.lock
+        2.times { Thread.new { contend(lock) } }
+        sleep 0.3
+        Array.new(2) { Thread.new { crunch } }.each(&:join)"""
+    _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "lock"])
+    assert profile.count("Object#crunch") > 50 and profile.count("Object#contend") > 300, profile
+    assert profile.count("Object#take_job") == 0, profile

@@ -2,9 +2,9 @@
 
 #include "common/options.h"
 #include "context.h"
+#include "host/hooks/conditions.h"
 #include "host/jvm/learn_layout.h"
 #include "host/jvm/objects.h"
-#include "host/jvm/parks.h"
 #include "host/jvm/signal/call_sites.h"
 #include "host/jvm/signal/walk.h"
 #include "host/process/imports.h"
@@ -120,7 +120,7 @@ static void add_notes(void)
 static void hook_events(void)
 {
     if (channel.times_locks)
-        parks_hook(agent.inside_vm);
+        conditions_hook(agent.inside_vm);
     if (channel.times_locks && vm.version >= 21)
         channel_note(
             "Waits of virtual threads are missing, if there are any: they hold no thread.");

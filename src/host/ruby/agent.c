@@ -1,6 +1,7 @@
 #include "host/ruby/agent.h"
 
 #include "common/ruby_versions.h"
+#include "host/hooks/conditions.h"
 #include "host/process/symbols.h"
 #include "host/ruby/functions.h"
 #include "host/ruby/names.h"
@@ -14,7 +15,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-static bool has_mn_threads;
+static bool has_mn_threads, polls_in_waits;
 
 static void end_with_vm(void *unused)
 {
@@ -76,7 +77,10 @@ static void run_job(void *unused)
 static void hook_events(void)
 {
     if (channel.times_locks)
-        channel_note("Only native locks are timed. Waits for Ruby's own show with -e wall.");
+        conditions_hook(ruby.rb_profile_frames);
+    if (channel.times_locks && polls_in_waits)
+        channel_note("Before Ruby 3.3, the sleeping thread that watches for signals is not timed, "
+                     "even if it waits for a Mutex. -e wall shows all waits.");
     if (*ruby.argv0 && ruby.state != VM_ENDED && ruby.ruby_native_thread_p())
         job_post();
 }
@@ -93,6 +97,7 @@ static void activate(const int *version)
     }
     ruby.job = run_job;
     ruby.state = VM_FOUND;
+    polls_in_waits = version[0] == 3 && version[1] < 3;
     const char *mn_threads = getenv("RUBY_MN_THREADS");
     has_mn_threads = version[0] >= 4 && mn_threads && strtol(mn_threads, NULL, 10) > 0;
     pthread_atfork(NULL, NULL, names_follow_fork);

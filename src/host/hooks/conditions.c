@@ -1,4 +1,4 @@
-#include "host/jvm/parks.h"
+#include "host/hooks/conditions.h"
 
 #include "common/macros.h"
 #include "host/hooks/waits.h"
@@ -27,7 +27,7 @@ static int wrap_timed_wait(void *condition, void *mutex, const void *deadline)
     return time_wait(real_timed_wait, condition, mutex, deadline);
 }
 
-void parks_hook(const void *inside_vm)
+void conditions_hook(const void *inside_vm)
 {
     static const struct redirect redirects[] = {{"pthread_cond_wait", wrap_wait},
                                                 {"pthread_cond_timedwait", wrap_timed_wait}};
