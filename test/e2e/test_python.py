@@ -164,18 +164,24 @@ def test_small_objects_count_once_and_live_until_the_end(tmp_path):
     assert live["small"] == near(size, mixed_error(size, period), rel=0.07)
 
 
-def test_the_gil_is_a_lock_and_a_queue_is_not(tmp_path):
+def test_the_gil_and_pythons_locks_are_locks_and_queues_are_not(tmp_path):
     script = """if True:
         import queue, sys, threading, time
         def crunch():
             end = time.thread_time() + 0.15
             while time.thread_time() < end: sum(range(1000))
-        def take_job(): queue.SimpleQueue().get()
+        def take_job(kind): kind().get()
+        def contend(lock):
+            with lock: pass
         print(getattr(sys, "_is_gil_enabled", lambda: True)())
-        threading.Thread(target=take_job, daemon=True).start()
-        time.sleep(0.1)
+        locks = threading.Lock(), threading.RLock()
+        with locks[0], locks[1]:
+            for target, item in [(take_job, queue.SimpleQueue), (take_job, queue.Queue),
+                                 (contend, locks[0]), (contend, locks[1])]:
+                threading.Thread(target=target, args=[item], daemon=True).start()
+            time.sleep(0.4)
         threading.Thread(target=crunch).start()
         crunch()"""
     result, profile = record(tmp_path, PYTHON, "-c", script, options=["-e", "lock"])
     assert profile.count("crunch") > 50 or result.stdout == "False\n"
-    assert profile.count("take_job") < 50
+    assert profile.count("take_job") < 200 and profile.count("contend") > 700, profile

@@ -1,9 +1,9 @@
 /* Finds CPython in the process, by its symbols, whether it is the program or a library. */
-#include "host/python/gil_waits.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/objects.h"
 #include "host/python/signal/stack.h"
+#include "host/python/waits.h"
 #include "host/session/session.h"
 
 #include <errno.h>
@@ -14,11 +14,8 @@
 static void hook_events(void)
 {
     python_hook_objects();
-    if (channel.times_locks) {
-        python_hook_gil();
-        channel_note("Only the GIL and native locks are timed. Waits for the locks of threading "
-                     "show with -e wall.");
-    }
+    if (channel.times_locks)
+        python_hook_waits();
 }
 
 static void activate(void)

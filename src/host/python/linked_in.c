@@ -13,6 +13,7 @@ static struct adopted_symbol needed[] = {{"PyCode_Type", NULL},
                                          {"Py_GetVersion", NULL},
                                          {"_PyEval_EvalFrameDefault", NULL},
                                          {"_PyThreadState_UncheckedGet", NULL},
+                                         {"PyGILState_GetThisThreadState", NULL},
                                          {"PyMem_GetAllocator", NULL},
                                          {"PyMem_SetAllocator", NULL},
                                          {NULL, NULL}};

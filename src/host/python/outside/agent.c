@@ -2,9 +2,10 @@
 #include "host/reader/agent.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
+#include "host/python/lock_objects.h"
 #include "host/python/signal/stack.h"
 
-enum { OBJECT_HEADER_BYTES = 16, MAX_INTERPRETERS = 1024 };
+enum { MAX_INTERPRETERS = 1024 };
 
 static enum agent_opening open_python(const void *symbol)
 {
@@ -52,34 +53,6 @@ static bool find_gil(uint64_t futex, struct runtime_wait *wait)
     return false;
 }
 
-/* A SimpleQueue waits in the same way, so only the object's type tells a lock. */
-static bool describe_lock(uint64_t object, struct runtime_wait *wait)
-{
-    uint64_t header_bytes = python.at.type + sizeof(uint64_t);
-    uint64_t name = target_peek_word(target_peek_word(object + python.at.type) + header_bytes + 8);
-    if (target_has_text(name, "_thread.lock"))
-        *wait = (struct runtime_wait){ACTIVITY_LOCK, false, object, 0, "a threading.Lock"};
-    else if (target_has_text(name, "_thread.RLock"))
-        *wait =
-            (struct runtime_wait){ACTIVITY_LOCK, false, object,
-                                  target_peek_word(object + header_bytes + 8), "a threading.RLock"};
-    return wait->lock;
-}
-
-/* Up to 3.12, and for 3.13's RLock, the object's first field points to the semaphore, and the calls
- * that wait have saved the object's address on the stack. */
-static void find_lock_on_stack(uint64_t semaphore, uint64_t sp, struct runtime_wait *wait)
-{
-    enum { SEARCHED_WORDS = 128, NEAR_STACK_BYTES = 1 << 16 };
-    uint64_t words[SEARCHED_WORDS], first_field = python.at.type + sizeof(uint64_t);
-    size_t count = runtime_peek(words, sp, sizeof words) / sizeof *words;
-    for (size_t i = 0; i < count; i++)
-        if (words[i] % OBJECT_HEADER_BYTES == 0 && words[i] >> 16 && !(words[i] >> 48) &&
-            words[i] - sp > NEAR_STACK_BYTES &&
-            target_peek_word(words[i] + first_field) == semaphore && describe_lock(words[i], wait))
-            return;
-}
-
 static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
@@ -90,10 +63,13 @@ static void explain(struct thread *thread, const struct runtime_state *state,
         stack_add_leaf(stack, FUNCTION_PYTHON, "(waiting for the GIL)");
         return;
     }
-    /* From 3.13 on, a waiter has a semaphore of its own, which follows the address of the field. */
-    uint64_t field = python.minor >= 13 ? target_peek_word(futex - sizeof(uint64_t)) : 0;
-    if (!field || !describe_lock(field - python.at.type - sizeof(uint64_t), &stack->wait))
-        find_lock_on_stack(futex, request->registers.value[REGISTER_SP], &stack->wait);
+    struct python_lock lock = python_find_lock(futex, request->registers.value[REGISTER_SP]);
+    if (lock.is_reentrant)
+        stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
+                                            "a threading.RLock"};
+    else if (lock.object)
+        stack->wait =
+            (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
 }
 
 OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,

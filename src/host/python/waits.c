@@ -1,0 +1,99 @@
+#include "host/python/waits.h"
+
+#include "host/hooks/waits.h"
+#include "host/process/imports.h"
+#include "host/process/symbols.h"
+#include "host/python/lock_objects.h"
+#include "host/python/signal/code.h"
+#include "host/python/signal/layout.h"
+#include "host/signal/runtime.h"
+
+#include <pthread.h>
+
+static void *(*own_thread_state)(void);
+static int (*real_wait)(pthread_cond_t *, pthread_mutex_t *, const struct timespec *);
+
+/* A program that has Python linked in has conditions of its own too. The GIL's follows its flag and
+ * its count of switches, and is followed by its mutex. */
+static bool is_gil(const pthread_cond_t *condition, const pthread_mutex_t *mutex)
+{
+    int is_locked = 0;
+    if ((const void *)mutex == condition + 1)
+        runtime_peek(&is_locked, (uintptr_t)condition - 2 * sizeof(uint64_t), sizeof is_locked);
+    return is_locked == 1;
+}
+
+static int wrap_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                     const struct timespec *deadline)
+{
+    if (!channel.times_locks || !is_gil(condition, mutex))
+        return real_wait(condition, mutex, deadline);
+    struct wait wait = wait_begin(WAIT_FOR_LOCK);
+    int result = real_wait(condition, mutex, deadline);
+    wait_end(wait);
+    return result;
+}
+
+static bool name_ends_with(uint64_t code, const char *ending, size_t length)
+{
+    char end[32];
+    struct wide_text name;
+    return string_locate(python_peek(code, python.at.code.name), python_peek, &name) &&
+           name.unit_bytes == 1 && name.length >= length &&
+           runtime_peek(end, (uintptr_t)name.units + name.length - length, length) == length &&
+           bytes_equal(end, ending, length);
+}
+
+/* Condition.wait and Thread.join sleep on a lock too. The GIL is not held here, and the interpreter
+ * may be ending, so all is read through the kernel. */
+static bool sleeps_for_no_lock(void)
+{
+    static const char wait[] = "Condition.wait", plain_wait[] = "wait", join[] = "_tstate_lock";
+    uint64_t frame = python_peek((uintptr_t)own_thread_state(), python.at.thread.frame);
+    if (python.minor == 11 || python.minor == 12) /* that is a C frame */
+        frame = python_peek(frame, python.minor == 11 ? 8 : 0);
+    uint64_t code = python_peek(frame, python.at.frame.code) & ~UINT64_C(3);
+    return (python.minor >= 11 ? name_ends_with(code, wait, sizeof wait - 1)
+                               : name_ends_with(code, plain_wait, sizeof plain_wait - 1)) ||
+           name_ends_with(code, join, sizeof join - 1);
+}
+
+__attribute__((noinline)) static bool is_lock(void *semaphore)
+{
+    return channel.times_locks && !sleeps_for_no_lock() &&
+           python_find_lock((uintptr_t)semaphore, (uintptr_t)__builtin_frame_address(0)).object;
+}
+
+/* Takes the semaphore, and perhaps a clock and a deadline. */
+typedef int semaphore_function(void *, uintptr_t, uintptr_t);
+
+/* The lock's address may be in one of the caller's registers, which the first line saves. */
+#define WRAP(name)                                                                            \
+    static semaphore_function *real_##name;                                                   \
+    static int wrap_##name(void *semaphore, uintptr_t a, uintptr_t b)                         \
+    {                                                                                         \
+        __builtin_unwind_init();                                                              \
+        struct wait wait = is_lock(semaphore) ? wait_begin(WAIT_FOR_LOCK) : (struct wait){0}; \
+        int result = real_##name(semaphore, a, b);                                            \
+        wait_end(wait);                                                                       \
+        return result;                                                                        \
+    }
+WRAP(sem_wait)
+WRAP(sem_timedwait)
+WRAP(sem_clockwait)
+
+void python_hook_waits(void)
+{
+    static const struct redirect redirects[] = {{"pthread_cond_timedwait", wrap_wait},
+                                                {"sem_wait", wrap_sem_wait},
+                                                {"sem_timedwait", wrap_sem_timedwait},
+                                                {"sem_clockwait", wrap_sem_clockwait}};
+    real_wait = symbol_find("pthread_cond_timedwait");
+    real_sem_wait = symbol_find("sem_wait");
+    real_sem_timedwait = symbol_find("sem_timedwait");
+    real_sem_clockwait = symbol_find("sem_clockwait"); /* which is imported only where it exists */
+    own_thread_state = symbol_find("PyGILState_GetThisThreadState");
+    if (real_wait)
+        imports_redirect_beside((void *)python.evaluator, redirects,
+                                own_thread_state ? COUNT_OF(redirects) : 1);
+}
