@@ -2,77 +2,34 @@
 
 #include "profile/own_code.h"
 
-/* Disjoint sets. A source file's element is its string's id, and the processes come after those. */
-static uint32_t find_set(uint32_t *parents, uint32_t element)
+#include <stdio.h>
+
+uint8_t build_of_origin(const struct profile *profile, origin_id id)
 {
-    while (parents[element] != element)
-        element = parents[element] = parents[parents[element]];
-    return element;
+    string_id label = profile_label(profile, profile_origin(profile, id)->labels, BUILD_LABEL);
+    unsigned long number = strtoul(profile_string(profile, label), NULL, 10) - 1;
+    return number < MAX_BUILDS ? number : 0;
 }
 
-static void join_sets(uint32_t *parents, uint32_t a, uint32_t b)
+labels_id labels_with_build(struct profile *profile, labels_id labels, uint8_t build)
 {
-    if (!a || !b)
-        return;
-    uint32_t root = find_set(parents, b);
-    parents[find_set(parents, a)] = root;
+    if (!build)
+        return labels;
+    char number[4];
+    snprintf(number, sizeof number, "%d", build + 1);
+    string_id key = profile_add_string(profile, BUILD_LABEL);
+    return profile_add_label(profile, labels, key, profile_add_string(profile, number));
 }
 
-/* Returns each stack's last file of own code, or 0, and joins the own files of each stack. */
-static string_id *join_own_files(const struct profile *profile, const uint8_t *owners,
-                                 uint32_t *parents)
+build_set *builds_of_functions(const struct profile *profile)
 {
-    string_id *by_function = XCNEWVEC(string_id, profile->functions.count);
-    for (function_id id = 1; id < profile->functions.count; id++)
-        if (owners[id] == OWNER_PROGRAM)
-            by_function[id] = profile_function(profile, id)->file;
-    string_id *by_stack = XCNEWVEC(string_id, profile->stacks.count);
-    for (stack_id id = 1; id < profile->stacks.count; id++) {
-        string_id above = by_stack[profile_stack(profile, id)->caller];
-        by_stack[id] = by_function[profile_leaf_frame(profile, id)->function] ?: above;
-        join_sets(parents, by_stack[id], above);
-    }
-    free(by_function);
-    return by_stack;
-}
-
-/* Returns the build of each origin. */
-static build_set *builds_of_origins(const struct profile *profile, const uint8_t *owners)
-{
-    uint32_t file_count = profile->strings.strings.count;
-    uint32_t *parents = XNEWVEC(uint32_t, file_count + profile->origins.count);
-    for (uint32_t i = 0; i < file_count + profile->origins.count; i++)
-        parents[i] = i;
-    struct table pids = TABLE_OF(uint32_t), roots = TABLE_OF(uint32_t);
-    uint32_t *processes = XNEWVEC(uint32_t, profile->origins.count);
+    uint8_t *by_origin = xmalloc(profile->origins.count);
     for (origin_id id = 0; id < profile->origins.count; id++)
-        processes[id] = file_count + table_intern(&pids, &profile_origin(profile, id)->pid);
-
-    string_id *own_files = join_own_files(profile, owners, parents);
-    metrics_each (metric, profile)
-        samples_each (sample, metric)
-            join_sets(parents, processes[sample->origin], own_files[sample->stack]);
-
-    build_set *builds = XNEWVEC(build_set, profile->origins.count);
-    for (origin_id id = 0; id < profile->origins.count; id++) {
-        uint32_t root = find_set(parents, processes[id]);
-        builds[id] = (build_set)1 << table_intern(&roots, &root) % 64;
-    }
-    free(own_files);
-    free(processes);
-    free(parents);
-    table_clear(&pids);
-    table_clear(&roots);
-    return builds;
-}
-
-build_set *builds_of_functions(const struct profile *profile, const uint8_t *owners)
-{
-    build_set *by_origin = builds_of_origins(profile, owners);
+        by_origin[id] = build_of_origin(profile, id);
     build_set *by_stack = XCNEWVEC(build_set, profile->stacks.count);
     metrics_each (metric, profile)
         samples_each (sample, metric)
-            by_stack[sample->stack] |= by_origin[sample->origin];
+            by_stack[sample->stack] |= (build_set)1 << by_origin[sample->origin];
     build_set *by_function = XCNEWVEC(build_set, profile->functions.count);
     for (stack_id id = profile->stacks.count - 1; id > 0; id--) {
         by_stack[profile_stack(profile, id)->caller] |= by_stack[id];
@@ -81,4 +38,52 @@ build_set *builds_of_functions(const struct profile *profile, const uint8_t *own
     free(by_origin);
     free(by_stack);
     return by_function;
+}
+
+/* A file's path or base name, and the builds of each of two profiles that ran own code of it. */
+struct file_use {
+    uint32_t name, is_path;
+    build_set builds[2];
+};
+
+/* Returns all of the profile's builds. */
+static build_set add_own_files(struct table *uses, struct string_table *names,
+                               const struct profile *profile, int side)
+{
+    build_set *builds = builds_of_functions(profile), all = 0;
+    uint8_t *owners = owners_of_functions(profile);
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const char *path = profile_string(profile, profile_function(profile, id)->file);
+        all |= builds[id];
+        for (int is_path = 0; *path && owners[id] == OWNER_PROGRAM && is_path < 2; is_path++) {
+            const char *name = is_path ? path : lbasename(path);
+            struct file_use key = {string_table_intern(names, name, strlen(name)), is_path, {0}};
+            struct file_use *use = table_at(uses, table_intern(uses, &key));
+            use->builds[side] |= builds[id];
+        }
+    }
+    free(owners);
+    free(builds);
+    return all;
+}
+
+void builds_match(const struct profile *a, const struct profile *b, uint8_t numbers[MAX_BUILDS])
+{
+    struct string_table names = {0};
+    struct table uses = TABLE_MAP(struct file_use, builds);
+    build_set taken = add_own_files(&uses, &names, a, 0);
+    build_set wanted = add_own_files(&uses, &names, b, 1);
+    for (int build = 0; build < MAX_BUILDS; build++) {
+        build_set with_name = 0, with_path = 0;
+        for (uint32_t i = 0; wanted >> build & 1 && i < uses.count; i++) {
+            const struct file_use *use = table_at(&uses, i);
+            if (use->builds[1] >> build & 1)
+                *(use->is_path ? &with_path : &with_name) |= use->builds[0];
+        }
+        build_set choices = with_path ?: with_name ? ~taken : 0;
+        numbers[build] = choices ? __builtin_ctzll(choices) : 0;
+        taken |= (build_set)(choices != 0) << numbers[build];
+    }
+    table_clear(&uses);
+    string_table_free(&names);
 }

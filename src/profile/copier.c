@@ -1,5 +1,6 @@
 #include "profile/copier.h"
 
+#include "profile/builds.h"
 #include "profile/coverage.h"
 
 struct copier copier_new(struct profile *to, const struct profile *from)
@@ -75,6 +76,8 @@ static labels_id copy_labels(struct copier *copier, labels_id id)
     while (copier->path.count) {
         const struct labels *label =
             profile_labels(copier->from, copier->path.items[--copier->path.count]);
+        if (copier->builds && strcmp(profile_string(copier->from, label->key), BUILD_LABEL) == 0)
+            continue;
         string_id key = copy_string(copier, label->key);
         copy = profile_add_label(copier->to, copy, key, copy_string(copier, label->value));
     }
@@ -88,6 +91,9 @@ origin_id copier_copy_origin(struct copier *copier, origin_id id)
         origin.program = copy_string(copier, origin.program);
         origin.thread_name = copy_string(copier, origin.thread_name);
         origin.labels = copy_labels(copier, origin.labels);
+        if (copier->builds)
+            origin.labels = labels_with_build(copier->to, origin.labels,
+                                              copier->builds[build_of_origin(copier->from, id)]);
         copier->origins[id] = profile_add_origin(copier->to, origin) + 1;
     }
     return copier->origins[id] - 1;

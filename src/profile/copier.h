@@ -10,6 +10,7 @@ struct copier {
     const bool *hidden;          /* functions to leave out of stacks, by id; or NULL */
     const bool *hidden_stacks;   /* likewise, the stacks whose last frame to leave out */
     const uint32_t *start_lines; /* to give the functions, by id, where not 0; or NULL */
+    const uint8_t *builds;       /* new numbers by old, as builds_match gives them; or NULL */
     const uint8_t *gaps;         /* with hidden or hidden_stacks, the result of stack_gaps */
 
     /* New ids plus one, by old id. */

@@ -253,15 +253,16 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
         identities[id] = (struct identity){.first = id};
         if (uses[profile_function(profile, id)->name] < 2)
             continue;
-        owners = owners ?: owners_of_functions(profile);
-        if (context != IN_STACK || owners[id] == OWNER_PROGRAM) {
+        if (context == IN_STACK && !owners)
+            owners = owners_of_functions(profile);
+        if (!owners || owners[id] == OWNER_PROGRAM) {
             vector_push(&members, member_of(profile, id, context));
             has_paths |= profile_function(profile, id)->file != 0;
         }
     }
     free(uses);
 
-    build_set *derived = !builds && has_paths ? builds_of_functions(profile, owners) : NULL;
+    build_set *derived = !builds && has_paths ? builds_of_functions(profile) : NULL;
     free(owners);
     builds = builds ?: derived;
     vector_each (member, &members) {

@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include "common/macros.h"
+#include "profile/builds.h"
 #include "profile/copier.h"
 #include "profile/metrics.h"
 #include "profile/names.h"
@@ -160,8 +161,31 @@ struct namesakes {
     function_id last[2];
 };
 
-/* A named function that each profile has once in a file has moved, and is not two namesakes.
- * Returns, for each such function of b, the line at which it starts in a. */
+/* Returns, for each function of b that has moved, the line at which it starts in a. */
+static uint32_t *find_moves(const struct table *groups, const struct profile *a,
+                            const struct profile *b)
+{
+    uint32_t *lines = XCNEWVEC(uint32_t, b->functions.count);
+    uint32_t *unmoved_until = XCNEWVEC(uint32_t, b->strings.strings.count); /* by file */
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t i = 0; i < groups->count; i++) {
+            const struct namesakes *group = table_at(groups, i);
+            if (group->count[0] != 1 || group->count[1] != 1)
+                continue;
+            const struct function *new = profile_function(b, group->last[1]);
+            uint32_t old_line = profile_function(a, group->last[0])->start_line;
+            if (old_line == new->start_line)
+                unmoved_until[new->file] = MAX(unmoved_until[new->file], old_line);
+            else if (pass && MIN(old_line, new->start_line) > unmoved_until[new->file])
+                lines[group->last[1]] = old_line;
+        }
+    }
+    free(unmoved_until);
+    return lines;
+}
+
+/* A named function that each profile has once in a file has moved, and is not two namesakes, unless
+ * a function below it has kept its line. */
 static uint32_t *lines_before_moving(const struct profile *a, const struct profile *b)
 {
     struct string_table keys = {0};
@@ -181,12 +205,7 @@ static uint32_t *lines_before_moving(const struct profile *a, const struct profi
             free(text);
         }
     }
-    uint32_t *lines = XCNEWVEC(uint32_t, b->functions.count);
-    for (uint32_t i = 0; i < groups.count; i++) {
-        const struct namesakes *group = table_at(&groups, i);
-        if (group->count[0] == 1 && group->count[1] == 1)
-            lines[group->last[1]] = profile_function(a, group->last[0])->start_line;
-    }
+    uint32_t *lines = find_moves(&groups, a, b);
     table_clear(&groups);
     string_table_free(&keys);
     return lines;
@@ -199,7 +218,10 @@ struct profile *profile_merge(const struct profile *a, const struct profile *b, 
     struct profile *merged = profile_new();
     struct copier copiers[] = {copier_new(merged, a), copier_new(merged, b)};
     uint32_t *start_lines = lines_before_moving(a, b);
+    uint8_t builds[MAX_BUILDS];
+    builds_match(a, b, builds);
     copiers[1].start_lines = start_lines;
+    copiers[1].builds = builds;
     copier_add_description(&copiers[0]);
     copier_add_notes(&copiers[1]);
     merge_description(merged, b);
