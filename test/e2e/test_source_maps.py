@@ -83,6 +83,25 @@ def test_a_broken_map_is_named(tmp_path, source):
     assert any(frame.endswith("(app.js:1)") for frame in profile.frames)
 
 
+def test_a_source_edited_after_the_build_gives_no_names(tmp_path, source):
+    run(ESBUILD, source, "--format=cjs", "--sourcemap", "--sources-content=false",
+        f"--outdir={tmp_path}")
+    (tmp_path / "orders.ts").write_text("// three\n// new\n// lines\n" + SOURCE.read_text())
+    os.utime(tmp_path / "orders.js.map", (1e9, 1e9))
+    check_source_is_shown(*lines_of(tmp_path, tmp_path / "orders.js"))
+
+
+def test_a_map_that_was_rebuilt_under_the_process_is_not_used(tmp_path, source):
+    bundle = minify(source, "--sourcemap")
+    old = shutil.copy(bundle, tmp_path / "old")
+    (tmp_path / "orders.ts").write_text("export function added() {}\n" + SOURCE.read_text())
+    minify(source, "--sourcemap")
+    result, profile = lines_of(tmp_path, "-e", f"""vm.compileFunction(
+        fs.readFileSync("{old}", "utf8"), ["module"], {{filename: "{bundle}"}})({{}})""")
+    assert not [frame for frame in profile.frames if "orders.ts" in frame]
+    assert "is not what the file now holds" in result.stderr
+
+
 def test_nodes_own_type_stripping(tmp_path, source):
     if MAJOR < 22:
         # Node 20 has none. Its successors blank the types out, and name the source in a comment.

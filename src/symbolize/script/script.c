@@ -34,33 +34,61 @@ static bool may_be_uncompiled(const char *path)
            word_is_among(extension, (struct word){0, strlen(extension)}, " .js .mjs .cjs ");
 }
 
-static void load_text(struct script *script, const struct file_access *access)
+/* A loader that wraps a file may drop its byte order mark, and blank its #! line. */
+static bool holds_whole_file(const struct script_text *ran, const struct script_text *saved)
+{
+    static const char order_mark[] = "\xef\xbb\xbf";
+    const char *start = saved->bytes + starts_with(saved->bytes, order_mark) * strlen(order_mark);
+    start = starts_with(start, "#!") ? strchrnul(start, '\n') : start;
+    return memmem(ran->bytes, ran->size, start, saved->bytes + saved->size - start);
+}
+
+/* A rebuild replaces a map under a process that still runs the earlier code. */
+static bool map_is_of_other_code(const struct script_text *ran, const struct script_text *saved,
+                                 const char *url)
+{
+    if (!saved->bytes || starts_with(url, "data:") || holds_whole_file(ran, saved))
+        return false;
+    char *saved_url = map_url_in(saved, false);
+    bool is_shared = saved_url && strcmp(saved_url, url) == 0;
+    free(saved_url);
+    return is_shared;
+}
+
+/* Returns the file's text if that is not what ran. */
+static struct script_text load_text(struct script *script, const struct file_access *access)
 {
     struct stat status;
     struct script_text *text = &script->file.text;
     struct script_text saved = read_script_text(access, script->file.path, &status);
+    script->file.saved_at = status.st_mtime;
     if (script->flags & SCRIPT_IS_FILE && !text->bytes &&
         saved.size == (uint64_t)script->facts.file_size &&
         script_file_stamp(&status) == script->facts.file_stamp) {
         *text = saved;
         script->has_true_lines = true;
-        return;
+        return (struct script_text){0};
     }
     if (text->bytes && saved.bytes)
         script->has_true_lines = script->facts.first_line || script_text_keeps_lines(text, &saved);
     else
         script->has_true_lines = may_be_uncompiled(script->file.path);
-    script_text_free(&saved);
+    return saved;
 }
 
 char *script_load(struct script *script, const struct file_access *access)
 {
     struct source_file *file = &script->file;
     access->context->activity->bytes += file->text.size;
-    load_text(script, access);
+    struct script_text saved = load_text(script, access);
     char *url =
         script->flags & SCRIPT_HAS_MAP && file->text.bytes ? map_url_in(&file->text, false) : NULL;
-    const char *problem = url ? source_file_load_map(file, access, url) : NULL;
+    const char *problem = NULL;
+    if (url)
+        problem = map_is_of_other_code(&file->text, &saved, url)
+                      ? "the code that ran is not what the file now holds"
+                      : source_file_load_map(file, access, url);
+    script_text_free(&saved);
     free(url);
     /* Many packages are published without the maps that they name. */
     if (file->map_path || !file->text.bytes || strstr(file->path, "/node_modules/") ||

@@ -5,6 +5,7 @@
 #include "util/text.h"
 #include "wire/scripts.h"
 
+#include <time.h>
 #include <unistd.h>
 
 enum { MAX_CHAINED_MAPS = 8 };
@@ -49,6 +50,7 @@ const char *source_file_load_map(struct source_file *file, const struct file_acc
         return problem;
     }
     file->map_path = path;
+    file->mapped_at = is_inline ? file->saved_at : status.st_mtime;
     file->sources = xcalloc(file->map.sources.count, sizeof(struct source_file *));
     return NULL;
 }
@@ -64,6 +66,20 @@ static bool may_chain(const struct source_file *source)
     return count < MAX_CHAINED_MAPS;
 }
 
+/* A map's positions would fall on other words of a source that was edited after the build. */
+static void read_unless_edited(struct source_file *source, const struct file_access *access)
+{
+    enum { CHECKOUT_SECONDS = 2 }; /* files that are copied together get their times in any order */
+    struct stat status;
+    source->text = read_script_text(access, source->path, &status);
+    source->saved_at = status.st_mtime;
+    time_t mapped_at = source->compiled->mapped_at;
+    if (mapped_at && difftime(source->saved_at, mapped_at) > CHECKOUT_SECONDS) {
+        script_text_free(&source->text);
+        source->text = (struct script_text){0};
+    }
+}
+
 static struct source_file *open_source(struct source_file *file, const struct file_access *access,
                                        struct map_source *entry)
 {
@@ -73,7 +89,7 @@ static struct source_file *open_source(struct source_file *file, const struct fi
                                    .compiled = file};
     entry->content = (struct script_text){0};
     if (!source->text.bytes)
-        source->text = read_script_text(access, source->path, &(struct stat){0});
+        read_unless_edited(source, access);
     char *url = source->text.bytes && may_chain(source) ? map_url_in(&source->text, true) : NULL;
     if (url)
         source_file_load_map(source, access, url);

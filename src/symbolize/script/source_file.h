@@ -16,6 +16,7 @@ struct file_access {
 struct source_file {
     char *path;
     struct script_text text;
+    time_t saved_at, mapped_at; /* when it and its map were last written, or 0 if unknown */
     bool has_outline;
     class_outline outline;
 
