@@ -50,6 +50,14 @@ def test_a_leaf_without_cfi_keeps_its_caller(tmp_path, flags, linking):
     assert profile.count("leaf") == profile.count(*CALLS) and not profile.count("earlier", "leaf")
 
 
+def test_a_tick_that_comes_with_a_signal_goes_to_the_interrupted_code(tmp_path):
+    _, profile = record(tmp_path, compile_program(tmp_path, "stacks/signalled.c"))
+    # The handler's trampoline would be a second frame below raise, in two thirds of the stacks.
+    deeper = sum(count for stack, count in profile.stacks.items() if "raise" in stack[:-2]
+                 and "getpid" not in stack)
+    assert profile.share("main", "raise") > 0.8 and deeper < 0.15 * profile.sampled, profile
+
+
 def test_unwind_tables_need_no_index(tmp_path):
     program = compile_program(tmp_path, "stacks/callers.c", STACKS / "middle.c",
                               "-Wl,--no-eh-frame-hdr")

@@ -114,13 +114,13 @@ static inline char *signal_frame_start(ucontext_t *context, void *info)
     return info;
 }
 
-/* Large SVE state lies outside the frame proper, behind an absolute pointer. */
 /* For a context at host_handler_unmasked: the one that the host's own signal interrupted. */
 static inline const ucontext_t *context_for_host_handler(const ucontext_t *context)
 {
     return (const ucontext_t *)context->uc_mcontext.regs[21];
 }
 
+/* Large SVE state lies outside the frame proper, behind an absolute pointer. */
 static inline void signal_frame_moved(ucontext_t *context, intptr_t distance)
 {
     struct _aarch64_ctx *record = (void *)context->uc_mcontext.__reserved;
