@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import BURN, PROGRAMS, compile_program, run
+from harness import BURN, PROGRAMS, WICK, compile_program, run
 from jvm import HOME, java, since
 from reports import SHOP, functions, refusal, report, saved, summary
 
@@ -129,6 +129,17 @@ def two_frame_pprof(value_name, leaf, function_ids):
 def test_pprof_whose_functions_have_no_ids(tmp_path):
     path = saved(tmp_path, gzip.compress(two_frame_pprof(b"cpu", b"Work", [0, 0])))
     assert functions(path) == {"Work": (9, 9), "main": (0, 9)}
+
+
+@pytest.mark.parametrize("last, shown", [(b"delay", "of CPU time"), (b"inuse_space", "no samples")])
+def test_an_empty_last_value_gives_way_unless_it_is_memory_in_use(tmp_path, last, shown):
+    path = saved(tmp_path, gzip.compress(message(
+        (1, message((1, 1), (2, 2))), (1, message((1, 3), (2, 4))),
+        (2, message((1, 1), (2, 9), (2, 0))), (4, message((1, 1))),
+        *((6, text) for text in (b"", b"cpu", b"nanoseconds", last,
+                                 b"nanoseconds" if last == b"delay" else b"bytes")))))
+    result = run(WICK, "report", path, status=None)
+    assert shown in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("leaf, title", [(b"runtime.chanrecv1", "of blocking"),

@@ -219,9 +219,12 @@ static void read_other_metrics(struct pprof_reader *reader)
     }
 }
 
-/* The profilers for .NET list every type of value that they know, and fill in only some. */
+/* The profilers for .NET list every type of value that they know, and fill in only some. But
+ * that no memory is in use is an answer. */
 static void lead_with_filled_metric(struct profile *profile)
 {
+    if (first_metric(profile)->is_level)
+        return;
     metrics_each (metric, profile) {
         if (metric_total(metric)) {
             profile_lead_with_metric(profile, metric_name(profile, metric), &(struct error){0});
