@@ -107,6 +107,6 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     explain_missing_names(copy);
     const char *why = why_empty(copy, sampling);
     if (why)
-        profile_add_note(copy, "There are no samples: %s", why);
+        profile_add_note(copy, EMPTY_NOTE "%s", why);
     return copy;
 }

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "profile/builds.h"
 #include "profile/copier.h"
+#include "profile/coverage.h"
 #include "profile/metrics.h"
 #include "profile/names.h"
 
@@ -211,6 +212,18 @@ static uint32_t *lines_before_moving(const struct profile *a, const struct profi
     return lines;
 }
 
+/* One idle period does not make the whole empty. */
+static void drop_empty_notes(struct profile *merged)
+{
+    size_t count = merged->notes.count;
+    merged->notes.count = 0;
+    table_clear(&merged->known_notes);
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(profile_string(merged, merged->notes.items[i]), EMPTY_NOTE,
+                    strlen(EMPTY_NOTE)) != 0)
+            profile_add_interned_note(merged, merged->notes.items[i]);
+}
+
 struct profile *profile_merge(const struct profile *a, const struct profile *b, struct error *error)
 {
     if (profile_check_comparable(a, b, error) < 0)
@@ -228,6 +241,8 @@ struct profile *profile_merge(const struct profile *a, const struct profile *b, 
     bool fits = merge_metric(copiers, first_metric(merged), first_metric(a), first_metric(b));
     if (fits)
         merge_other_metrics(copiers);
+    if (fits && profile_coverage(merged, first_metric(merged)).sampled)
+        drop_empty_notes(merged);
     free(start_lines);
     copier_free(&copiers[0]);
     copier_free(&copiers[1]);

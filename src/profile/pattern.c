@@ -1,8 +1,20 @@
 #include "profile/pattern.h"
 
+#include "common/macros.h"
 #include "profile/identity.h"
 
 #include <regex.h>
+
+/* In a profile without that marker, its name must not turn into a class of letters. */
+static bool is_marker(const char *pattern)
+{
+    static const char *const markers[] = {MARKER_TRUNCATED, MARKER_SKIPPED,   MARKER_UNSAMPLED,
+                                          MARKER_LOST,      MARKER_UNTRACKED, "[unknown]"};
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (strcmp(pattern, markers[i]) == 0)
+            return true;
+    return false;
+}
 
 int pattern_choose(const char *pattern, const char *const *names, size_t count, bool *chosen,
                    struct error *error)
@@ -17,7 +29,7 @@ int pattern_choose(const char *pattern, const char *const *names, size_t count, 
     for (size_t i = 0; is_special && i < count; i++)
         if (names[i] && strstr(names[i], pattern))
             chosen[i] = is_a_name = true;
-    if (is_a_name)
+    if (is_a_name || is_marker(pattern))
         return 0;
 
     regex_t regex;

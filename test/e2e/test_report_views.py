@@ -120,3 +120,17 @@ def test_a_stripped_program_is_told_how_to_get_names(tmp_path):
     result = run(WICK, "record", "-o", tmp_path / "a.html",
                  compile_program(tmp_path, "native/burn.c", "-s"), "cpu:200")
     assert "Most code has no names, above all in burn" in result.stderr
+
+
+def test_a_marker_that_the_profile_lacks_is_no_class_of_letters(tmp_path):
+    path = saved(tmp_path, STACKS)
+    assert functions(path, "--exclude", "[truncated]") == functions(path)
+
+
+def test_an_idle_period_does_not_call_a_merge_empty(tmp_path):
+    idle, busy = tmp_path / "idle.pb.gz", tmp_path / "busy.pb.gz"
+    assert "no samples" in run(WICK, "record", "--paused", "-o", idle, "true").stderr
+    run(WICK, "record", "-o", busy, BURN, "cpu:50")
+    for paths in ([idle, busy], [busy, idle]):
+        result = run(WICK, "report", *paths)
+        assert "no samples" not in result.stdout + result.stderr
