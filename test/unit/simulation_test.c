@@ -278,7 +278,9 @@ static void carry_out(const struct action *action)
     } else if (action->kind == ACTION_FIND_RUNTIME) {
         task->awaits_search = true;
     } else if (action->kind == ACTION_INJECT_AGENT && is_wanted) {
-        REQUIRE(!task->tracing && !(task->hazards & TRACE_HAZARD_SECCOMP) && !task->host);
+        bool is_filter_safe =
+            !(task->hazards & TRACE_HAZARD_SECCOMP) || world.tree.permissions.uid == 0;
+        REQUIRE(!task->tracing && is_filter_safe && !task->host);
         task->awaits_agent = true;
     } else if (action->kind == ACTION_START_PERF && is_wanted) {
         start_perf(process, task);
