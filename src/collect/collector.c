@@ -7,6 +7,7 @@
 #include "collect/requests.h"
 #include "collect/sources/agents.h"
 #include "collect/sources/discovery.h"
+#include "collect/sources/orphans.h"
 #include "collect/sources/perf/arming.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "collect/sources/perf/tracking.h"
@@ -22,6 +23,7 @@
 #include <unistd.h>
 
 #define CLOCKS_EVERY_NS (100 * NS_PER_MS)
+#define ORPHANS_EVERY_NS (20 * NS_PER_MS)
 #define CHECKPOINT_EVERY_NS NS_PER_S
 /* A daemon may join a moment after the last process that we knew has ended. */
 #define LINGER_NS (500 * NS_PER_MS)
@@ -45,6 +47,7 @@ struct collector {
     struct hosts hosts;
     struct pacing pacing;
     struct listener listener;
+    struct session_key key; /* if it listens */
     pid_t root_pid;
     bool listens, root_is_shell;
     bool awaits_total; /* the root's parent, which is this process, has yet to wait for it */
@@ -53,6 +56,8 @@ struct collector {
     int64_t start_ns, next_clocks_ns, discovered_ns, discovery_cost_ns, next_look_ns,
         next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
+    int64_t next_orphans_ns;
+    bool may_have_orphans; /* that the last look for them was too early to see */
     struct collector_status status;
 };
 
@@ -90,6 +95,7 @@ static void begin_recording(struct collector *collector, const struct collector_
     collector->start_ns = collector->period_start_ns = collector->last_company_ns =
         clock_ns(CLOCK_MONOTONIC);
     collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
+    collector->next_orphans_ns = collector->start_ns + ORPHANS_EVERY_NS;
     collector->next_checkpoint_ns = collector->start_ns + CHECKPOINT_EVERY_NS / 2;
 }
 
@@ -97,6 +103,7 @@ static void listen_for_hosts(struct collector *collector, int fd, const struct s
 {
     listener_init(&collector->listener, fd, collector->sources.epoll_fd, key,
                   collector->sources.files);
+    collector->key = *key;
     collector->listens = true;
 }
 
@@ -267,6 +274,22 @@ static void drain_agents(struct collector *collector)
         listen_for_hosts(collector, agents->listen_fd, &agents->key);
 }
 
+/* After a pause there is no telling whether an orphan belongs in the profile. */
+static void look_for_orphans(struct collector *collector, int64_t now_ns)
+{
+    struct sources *sources = &collector->sources;
+    bool may_miss_forks = tree_may_miss_forks(sources->tree);
+    collector->may_have_orphans |= may_miss_forks;
+    if (!collector->may_have_orphans || now_ns < collector->next_orphans_ns ||
+        collector->status.has_paused || sources->sampling->paused)
+        return;
+    int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    orphans_find(sources, collector->listens ? &collector->key : NULL);
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    collector->next_orphans_ns = now_ns + MAX(cost_ns * LOOK_COST_RATIO, ORPHANS_EVERY_NS);
+    collector->may_have_orphans = may_miss_forks;
+}
+
 static void look_around(struct collector *collector, int64_t now_ns)
 {
     struct sources *sources = &collector->sources;
@@ -280,6 +303,7 @@ static void look_around(struct collector *collector, int64_t now_ns)
     }
     if (!collector->cadence.is_idle || !cadence_has_backed_off(&collector->cadence))
         pacing_look(&collector->pacing, sources, now_ns);
+    look_for_orphans(collector, now_ns);
     REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
     actions_run(sources);
     drain_agents(collector);

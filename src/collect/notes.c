@@ -150,6 +150,15 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
     free(list);
 }
 
+void notes_name_stray(struct notes *notes, const char *program)
+{
+    if (has_room_for_program(notes, program))
+        aggregator_add_note(notes->aggregator,
+                            "The total may lack %s, which started in the same session, and lost "
+                            "its parent before wick could tell whose it was.",
+                            program);
+}
+
 char *notes_list_survivors(const struct tree *tree)
 {
     char *list = NULL;

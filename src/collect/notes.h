@@ -20,6 +20,9 @@ void notes_explain(struct notes *notes, const struct sampling_options *sampling,
 /* Names the programs that were started, and have been sampled neither from within nor without. */
 void notes_name_missing(const struct notes *notes, const struct tree *tree);
 
+/* Tells of an orphan that may descend from the tree, or may not. */
+void notes_name_stray(struct notes *notes, const char *program);
+
 /* The programs that are still running, with their pids, as text to free; or NULL if none is. */
 char *notes_list_survivors(const struct tree *tree);
 

@@ -144,6 +144,28 @@ def test_without_perf_and_ptrace_the_reason_is_given(tmp_path, static):
     assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
 
+def test_a_static_programs_orphan_is_followed(tmp_path, static):
+    """The pipe keeps the shell waiting. Only its environment tells whose the orphan is."""
+    _, profile = record(tmp_path, "sh", "-c", f"setsid {static} leave 400 | cat; sleep 0.2")
+    assert profile.count("static") > 300, profile
+
+
+@pytest.mark.parametrize("leads_session", [True, False])
+def test_without_perf_an_attached_shells_orphan_is_followed_or_named(tmp_path, static,
+                                                                     leads_session):
+    output = tmp_path / "p.folded"
+    script = f"echo $$; while [ ! -e go ]; do sleep 0.05; done; ({static} spin 400 &) | cat"
+    outer = [] if leads_session else ["sh", "-c", '"$@"; true', "-"]
+    with running(*outer, "sh", "-c", script, cwd=tmp_path) as shell, running(
+            UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "attach", "-o", output,
+            pid := int(shell.stdout.readline())) as wick:
+        eventually(lambda: "TracerPid:\t0" not in Path(f"/proc/{pid}/status").read_text())
+        (tmp_path / "go").touch()
+        _, errors = wick.communicate(timeout=60)
+    assert (Folded(output).count("static") > 300
+            or not leads_session and "The total may lack static" in errors), errors
+
+
 def test_a_program_that_is_run_often_leaves_room_for_the_next_ones_reason(tmp_path, static):
     other = shutil.copy(static, tmp_path / "other")
     result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE, WICK,

@@ -27,7 +27,7 @@ void discover_attached(struct sources *sources, const pid_t *pids, size_t count)
     }
 }
 
-static bool is_recent(const struct sources *sources, pid_t pid)
+bool discover_is_recent(const struct sources *sources, pid_t pid)
 {
     return pid != getpid() && proc_task_status(pid, pid).start_ns >= sources->start_ns;
 }
@@ -70,7 +70,8 @@ static void visit(struct sources *sources, const struct process *process)
          */
         if (known && known->parent != process && !descends_from(process, known))
             REPORT(sources, ON_PARENT_FOUND, known, .parent = {process, true});
-        else if (!known && is_recent(sources, *child) && proc_task_status(*child, *child).is_live)
+        else if (!known && discover_is_recent(sources, *child) &&
+                 proc_task_status(*child, *child).is_live)
             add_found(sources, *child, proc_own_pid(*child), process);
     }
     vector_free(&children);
@@ -122,7 +123,7 @@ const struct process *discover_guest(struct sources *sources, const struct proce
     struct task_status status = proc_task_status(own_pid, own_pid);
     bool is_lone_fork = status.is_live && !status.has_made_exec &&
                         (uid_t)proc_status_number(own_pid, "Uid", 0, -1) == uid;
-    if (!known && (parent || is_lone_fork) && is_recent(sources, own_pid) &&
+    if (!known && (parent || is_lone_fork) && discover_is_recent(sources, own_pid) &&
         proc_own_pid(own_pid) == own_pid)
         return add_found(sources, own_pid, own_pid, parent);
     return find_sandboxed(sources, owner, own_pid);
@@ -133,7 +134,7 @@ static const struct process *find_launched(struct sources *sources, pid_t pid,
 {
     const struct process *process = tree_find(sources->tree, pid);
     const struct process *parent = process ? NULL : sources_find_ancestor(sources, pid);
-    if (parent && is_recent(sources, pid) && proc_task_status(pid, pid).is_live)
+    if (parent && discover_is_recent(sources, pid) && proc_task_status(pid, pid).is_live)
         process = add_found(sources, pid, may_be_sandboxed ? proc_own_pid(pid) : pid, parent);
     if (process && process->own_pid == pid)
         return process;

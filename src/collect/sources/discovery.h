@@ -9,6 +9,9 @@
 /* Reports the processes that `wick attach` was given, and their descendants. */
 void discover_attached(struct sources *sources, const pid_t *pids, size_t count);
 
+/* Whether the process is another than the worker, and no older. */
+bool discover_is_recent(const struct sources *sources, pid_t pid);
+
 /* Reports the new children of every row, and the time of those that each has waited for. */
 void discover_all(struct sources *sources);
 

@@ -145,6 +145,16 @@ static void welcome_agent(struct tree *tree, struct process *process,
         tree_ask(tree, (struct action){ACTION_LIST_CHILDREN, .process = process});
 }
 
+/* A fork is no launch, unless /proc showed the child before its hello came. */
+static bool answers_launch(const struct tree *tree, const struct process *process, uint32_t flags)
+{
+    if (flags & HELLO_FORKED)
+        return process && process->is_noticed &&
+               launches_find_open(&tree->launches, process->own_pid);
+    /* If a program was only slow to join, sampling it from outside has answered its launch. */
+    return !process || process->state != PROCESS_REMOTE;
+}
+
 static struct process *take_hello(struct tree *tree, const struct process_event *event)
 {
     uint32_t flags = event->hello.flags;
@@ -153,10 +163,9 @@ static struct process *take_hello(struct tree *tree, const struct process_event 
     /* The time before a later agent was sampled from outside, or is to be shown as unsampled. */
     bool hides_past =
         flags & HELLO_PAUSED || (flags & HELLO_MIDWAY && !(is_injected && !process->is_left_out));
-    /* If a program was only slow to join, sampling it from outside has answered its launch. */
     if (is_injected)
         welcome_agent(tree, process, event);
-    else if (!(flags & HELLO_FORKED) && !(process && process->state == PROCESS_REMOTE))
+    else if (answers_launch(tree, process, flags))
         count_launch(tree, event->hello.own_pid, NULL, false);
     process = process ?: add_host(tree, event);
 
@@ -255,7 +264,8 @@ static void take_guest(struct tree *tree, struct process *process,
 
 static void notice_child(struct tree *tree, struct process *child)
 {
-    if (!child->is_watched && !child->has_ring && !child->is_noticed)
+    bool is_announced = launches_find_open(&tree->launches, child->own_pid);
+    if (!child->is_watched && !child->has_ring && !child->is_noticed && !is_announced)
         count_launch(tree, child->own_pid, "", child->own_pid != (pid_t)child->pid);
     child->is_noticed = true;
 }
@@ -394,6 +404,17 @@ size_t tree_count_attaching(const struct tree *tree, enum agent_step step)
     vector_each (row, &tree->rows)
         count += (*row)->is_attaching && (*row)->facts.agent == step;
     return count;
+}
+
+bool tree_may_miss_forks(const struct tree *tree)
+{
+    vector_each (row, &tree->rows)
+        if ((*row)->state != PROCESS_HOST && !(*row)->perf_outlives_exec)
+            return true;
+    for (uint32_t id = 0; id < tree->launches.by_pid.count; id++)
+        if (((const struct launch *)table_at(&tree->launches.by_pid, id))->unanswered > 0)
+            return true;
+    return false;
 }
 
 bool tree_needs_perf_count(const struct tree *tree)

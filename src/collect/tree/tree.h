@@ -31,4 +31,8 @@ bool tree_needs_perf_count(const struct tree *tree);
  * no other process has an agent. */
 int tree_check_attached(const struct tree *tree, struct error *error);
 
+/* Whether a program runs, or lately ran, whose forks neither the library nor perf events tell of.
+ */
+bool tree_may_miss_forks(const struct tree *tree);
+
 #endif

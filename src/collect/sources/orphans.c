@@ -1,0 +1,59 @@
+#include "collect/sources/orphans.h"
+
+#include "collect/sources/discovery.h"
+#include "collect/sources/perf/tracking.h"
+
+#include <unistd.h>
+
+static bool has_key(pid_t pid, const struct session_key *key)
+{
+    char token[2 * TOKEN_BYTES + 1], *entry = NULL;
+    format_hex(token, key->token, TOKEN_BYTES);
+    FILE *environment = proc_open_stream(pid, "environ");
+    bool is_found = false;
+    for (size_t size = 0; environment && !is_found && getdelim(&entry, &size, 0, environment) > 0;)
+        is_found = strncmp(entry, OPTIONS_VARIABLE "=", sizeof OPTIONS_VARIABLE) == 0 &&
+                   strstr(entry, token);
+    if (environment)
+        fclose(environment);
+    free(entry);
+    return is_found;
+}
+
+static void examine(struct sources *sources, const struct session_key *key, pid_t pid, pid_t reaper,
+                    pid_t tree_session)
+{
+    if (!discover_is_recent(sources, pid) || !proc_task_status(pid, pid).is_live)
+        return;
+    outside_drain(sources); /* perf's records may tell of its fork */
+    if (tree_find(sources->tree, pid))
+        return;
+    char name[THREAD_NAME_BYTES] = "";
+    proc_read_name(pid, pid, name, sizeof name);
+    pid_t session = getsid(pid);
+    bool has_moved = session > 0 && session != getsid(reaper);
+    bool is_our_session = tree_find(sources->tree, session) || session == getpid();
+    if ((has_moved && is_our_session) || (key && has_key(pid, key))) {
+        const struct process *orphan =
+            REPORT(sources, ON_FOUND, NULL, .pid = pid, .found.own_pid = proc_own_pid(pid));
+        REPORT(sources, ON_NAME_READ, orphan, .text = name);
+        REPORT(sources, ON_CHILD_LISTED, orphan);
+    } else if (has_moved && session != pid && session == tree_session) {
+        notes_name_stray(&sources->notes, name);
+    }
+}
+
+void orphans_find(struct sources *sources, const struct session_key *key)
+{
+    const struct tree *tree = sources->tree;
+    pid_t first = tree->rows.count ? (pid_t)tree->rows.items[0]->pid : getpid();
+    pid_t tree_session = getsid(first);
+    for (pid_t below = first, reaper; (reaper = proc_parent(below)) > 0; below = reaper) {
+        pid_list children = {0};
+        proc_list_children(reaper, &children);
+        vector_each (child, &children)
+            if (*child != below && !tree_find(tree, *child))
+                examine(sources, key, *child, reaper, tree_session);
+        vector_free(&children);
+    }
+}

@@ -1,0 +1,14 @@
+/* Finds the descendants whose parent ended before anything told of them. The kernel has given those
+ * to an ancestor of the tree. Making wick their subreaper would be exact, but a program could tell:
+ * some wait for getppid to return 1. */
+#ifndef WICK_COLLECT_SOURCES_ORPHANS_H
+#define WICK_COLLECT_SOURCES_ORPHANS_H
+
+#include "collect/sources/sources.h"
+#include "wire/session_key.h"
+
+/* Reports each orphan that has the key in its environment, or is in a session that the tree leads.
+ * One that merely shares the tree's session gets a note. key may be NULL. */
+void orphans_find(struct sources *sources, const struct session_key *key);
+
+#endif
