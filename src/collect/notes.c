@@ -133,7 +133,8 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
     if (list)
         aggregator_add_note(
             notes->aggregator,
-            "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid "
+            "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid, "
+            "unreadable "
             "or for another CPU, or was started with a cleared environment; nor join while "
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",

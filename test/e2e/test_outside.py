@@ -91,6 +91,18 @@ def test_under_nohup_attach_outlives_a_hangup(tmp_path, dynamic):
     assert Folded(output).count("spin") > 150
 
 
+@needs_root
+@user_mode_only
+def test_an_unreadable_program_is_named_with_the_reason(public_dir, as_ordinary_user, dynamic):
+    secret = Path(shutil.copy(dynamic, public_dir / "secret"))
+    secret.chmod(0o711)
+    stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),
+                                     "wait", "run", secret, "spin", 300,
+                                     wick=public_dir / "bin/wick", **as_ordinary_user)
+    assert profile.count("secret", "[unsampled]") > 200, profile
+    assert "secret has no libwick.so" in stderr and "setuid or unreadable" in stderr
+
+
 @user_mode_only
 def test_perf_alone_leaves_a_users_kernel_time_unsampled(public_dir, as_ordinary_user, dynamic):
     stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),

@@ -152,8 +152,20 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
 }
 END_TEST
 
+START_TEST(late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join)
+{
+    begin(false);
+    const struct process *host =
+        TELL(ON_HELLO, NULL, .pid = ROOT, .text = "setpriv", .hello.own_pid = ROOT);
+    TELL(ON_EXEC_ANNOUNCED, host, .text = "app");
+    TELL(ON_SIGURG_USE, host, .uses_sigurg = true);
+    ck_assert(!asks(ACTION_PROBE_OUTSIDE) && host->choice.method == METHOD_NONE);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join);
     tcase_add_loop_test(
         tests, a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for, 0, 2);
     tcase_add_test(tests, a_runtime_is_not_searched_for_until_it_has_got_going);

@@ -399,7 +399,9 @@ void methods_apply(struct tree *tree, struct process *process, const struct proc
         break;
     case ON_SIGURG_USE:
         process->facts.uses_sigurg = event->uses_sigurg;
-        methods_review(tree, process);
+        if (process->state ==
+            PROCESS_HOST) /* a ring may tell of this after it has told of an exec */
+            methods_review(tree, process);
         break;
     case ON_RUNTIME:
         take_runtime(tree, process, event);

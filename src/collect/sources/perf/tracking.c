@@ -4,6 +4,10 @@
 #include "collect/sources/traced.h"
 #include "util/proc.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 enum { COPIES_PER_PROBE = 16 };
 
 static void track_fork(struct sources *sources, const struct process *process,
@@ -35,14 +39,34 @@ static void track_exec(struct sources *sources, const struct process *process, c
     REPORT(sources, ON_EXEC_RECORDED, process, .text = program);
 }
 
+/* The exec of a program that we may not read removes the events, and looks like an exit. */
+static void notice_hidden_exec(struct sources *sources, const struct process *process)
+{
+    pid_t pid = (pid_t)process->pid;
+    int fd = proc_open(pid, "auxv", O_RDONLY);
+    if (fd >= 0)
+        close(fd);
+    if (fd >= 0 || errno != EACCES || !proc_task_status(pid, pid).is_live)
+        return;
+    char name[THREAD_NAME_BYTES] = "";
+    proc_read_name(pid, pid, name, sizeof name);
+    remote_end_image(process->handles->remote);
+    REPORT(sources, ON_RENAMED, process, .text = name);
+    REPORT(sources, ON_REFUSED, process, .method = METHOD_PERF,
+           .text = "it is setuid or unreadable, so only root may sample it");
+}
+
 static void track_exit(struct sources *sources, const struct process *process, uint32_t tid)
 {
     struct remote *remote = process->handles->remote;
     remote_end_thread(remote, tid, 0);
     /* On average, a thread runs for half an interval after its last sample. */
     remote->missed_ns += options_first_interval_ns(sources->sampling) / 2;
-    if (!htab_elements(remote->threads) && process->state == PROCESS_REMOTE)
-        sources_read_clock(sources, process, 0);
+    if (htab_elements(remote->threads) || process->state != PROCESS_REMOTE)
+        return;
+    sources_read_clock(sources, process, 0);
+    if (process->perf_outlives_exec && !process->has_ended)
+        notice_hidden_exec(sources, process);
 }
 
 /* Takes in a process whose record of its fork was lost; process is its row, or NULL. A process that
