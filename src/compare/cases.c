@@ -8,6 +8,8 @@
 #define RULED_OUT_AMONG_MANY 2 /* the multiple of the limit that an interval must rule out */
 #define CAUSE_SHARE 0.2        /* of the case's growth, that a function must explain */
 #define SMALLEST_SHARE 0.005   /* of the case's time, for a function to matter */
+#define LEAST_GROWTH_BESIDE_NS (10.0 * NS_PER_MS)
+#define BESIDE_CHANCE 0.02
 
 struct case_row {
     string_id name;
@@ -136,8 +138,8 @@ static bool judge(struct finding *time, double rounding, struct comparison_rules
 
 const struct finding *case_worst(const struct case_finding *item)
 {
-    bool waits = item->time.trend != TREND_REGRESSED && item->elapsed.is_known &&
-                 item->elapsed.finding.trend == TREND_REGRESSED;
+    enum trend elapsed = item->elapsed.finding.trend;
+    bool waits = item->elapsed.is_known && elapsed <= TREND_UNCLEAR && elapsed < item->time.trend;
     return waits ? &item->elapsed.finding : &item->time;
 }
 
@@ -186,6 +188,20 @@ static bool find_gap(const struct runs *runs, uint32_t name, struct profile *not
     return has_run[BASE] || (has_run[HEAD] && is_skipped[BASE]);
 }
 
+/* Those processes may be another benchmark or only a build, so their growth is no regression. */
+static bool has_grown_beside_cases(const struct runs *runs, struct comparison_rules rules)
+{
+    double values[SIDES * MAX_RUNS], *next = values;
+    for (enum side side = BASE; side < SIDES; side++)
+        for (uint32_t run = 0; run < runs->count[side]; run++)
+            *next++ = run_figures_find(runs->figures, FIGURE_BESIDE_CASES, 0, side, run);
+    struct finding finding = finding_of(values, runs->count, NS_PER_MS);
+    return finding.estimate.freedom &&
+           finding.estimate.change >
+               fmax(rules.limit * finding.estimate.base, LEAST_GROWTH_BESIDE_NS) &&
+           estimate_chance(&finding.estimate) < BESIDE_CHANCE;
+}
+
 case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
                        struct matched *matched, const function_id *leaders,
                        unjudged_cases *unjudged)
@@ -218,6 +234,10 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
             vector_push(&cases, item);
         }
     }
+    /* A further case may well bring more to build and to start. */
+    if (peers + 1 == figures->names.strings.count && !rules.is_filtered &&
+        has_grown_beside_cases(runs, rules))
+        vector_push(unjudged, (struct unjudged_case){"[other processes]", GAP_BESIDE_CASES});
     for (uint32_t i = 0; i < rows.count; i++)
         free(((struct case_row *)table_at(&rows, i))->values);
     table_clear(&rows);

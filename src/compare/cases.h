@@ -22,7 +22,8 @@ enum case_gap {
     GAP_SKIPPED_IN_BASE,
     GAP_UNTIMED,
     GAP_IN_SOME_RUNS,
-    GAP_TOO_COARSE, /* its figure has too few digits to rule out a regression */
+    GAP_TOO_COARSE,   /* its figure has too few digits to rule out a regression */
+    GAP_BESIDE_CASES, /* no case, but the other processes of the command, which grew */
 };
 
 struct unjudged_case {

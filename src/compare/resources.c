@@ -31,11 +31,13 @@ struct elapsed_finding elapsed_of(const struct runs *runs, struct comparison_rul
         !measure(runs, FIGURE_UNQUEUED, name, ELAPSED_RESOLUTION_NS, &unqueued))
         return (struct elapsed_finding){is_known, false, raw};
 
-    /* With more threads than CPUs, fewer of them take longer only by the second measure. */
+    /* With more threads than CPUs, fewer of them take longer only by the second measure. On a
+     * busy machine, though, the first may be too noisy to tell. */
     bool is_felt = raw.estimate.change > rules.limit * unqueued.estimate.base;
     unqueued.trend = finding_trend(&unqueued, rules, peers);
     if (unqueued.trend == TREND_REGRESSED && !is_felt)
-        unqueued.trend = TREND_GREW;
+        unqueued.trend =
+            raw.high > rules.limit * unqueued.estimate.base ? TREND_UNCLEAR : TREND_GREW;
     return (struct elapsed_finding){true, is_felt && finding_is_hinted(&unqueued, rules), unqueued};
 }
 

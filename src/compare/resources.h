@@ -7,7 +7,7 @@
 struct elapsed_finding {
     bool is_known;
     bool is_hinted;
-    struct finding finding; /* less the time queued for a CPU, where that is known; never unclear */
+    struct finding finding; /* less the time queued for a CPU, where that is known */
 };
 
 /* Of the whole run for name 0, and otherwise of one operation of that case, among so many. */

@@ -94,6 +94,21 @@ static int scale_cases(struct run_figures *figures, struct profile *profile, str
     return status;
 }
 
+/* The time of the processes that ran no case; or 0 if no sample says which did. */
+static double time_beside_cases(const struct profile *profile)
+{
+    struct table pids = TABLE_OF(uint32_t);
+    samples_each (sample, first_metric(profile))
+        if (case_of(profile, sample))
+            table_intern(&pids, &profile_origin(profile, sample->origin)->pid);
+    double ns = 0;
+    samples_each (sample, first_metric(profile))
+        if (pids.count && !table_find(&pids, &profile_origin(profile, sample->origin)->pid))
+            ns += sample->value;
+    table_clear(&pids);
+    return ns;
+}
+
 /* It has no stack to blame, and shrinks by as much as a leak that is never written to grows. */
 static void leave_out_untracked(struct profile *profile)
 {
@@ -131,6 +146,9 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
         table_intern(&figures->values, &(struct run_value){figure->kind, name, side, run,
                                                            figure->value * (is_time ? factor : 1)});
     }
+    if (has_cases)
+        table_intern(&figures->values, &(struct run_value){FIGURE_BESIDE_CASES, 0, side, run,
+                                                           time_beside_cases(profile)});
     return has_cases    ? scale_cases(figures, profile, error)
            : operations ? scale_samples(profile, &factor, false, error)
                         : 0;

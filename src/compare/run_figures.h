@@ -6,6 +6,9 @@
 #include "common/error.h"
 #include "compare/case_identities.h"
 
+/* The time of a run's processes that ran no case. It is worked out here, and no profile has it. */
+#define FIGURE_BESIDE_CASES FIGURE_KIND_COUNT
+
 struct run_figures {
     struct string_table names; /* of the cases, after "", which is the whole run's */
     VECTOR(double)

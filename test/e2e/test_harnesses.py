@@ -53,6 +53,13 @@ def test_a_harness_without_its_figures_gets_no_verdict(tmp_path, google):
                            status=2).stderr
 
 
+def test_other_work_that_grew_beside_a_harness_is_no_pass(tmp_path, google):
+    paced = compile_program(tmp_path, "paced.c")
+    base, head = (f"PERCENT=100 {google}; {paced} counted {percent} 10" for percent in (100, 600))
+    report = judge(tmp_path, base, head, "--fail-above", "200%", status=3)
+    assert [each["name"] for each in report["unjudged_cases"]] == ["[other processes]"]
+
+
 def test_go(tmp_path):
     run("go", "test", "-c", "-o", tmp_path / "cases.test", SOURCES / "cases_test.go",
         env={"GOCACHE": tmp_path.parent / "go-cache"}, timeout=300)

@@ -105,6 +105,16 @@ static const char *const troubles[][2] = {
     {"Name (time in us)  Min\n----\ntest_a  1.0\ntest_a  2.0\n----\n",
      "two of its cases are named test_a. Give pytest --benchmark-name=long asks for "
      "PYTEST_ADDOPTS"},
+    {"loading...BenchmarkA-2   \tloading...1000000000\t 50 ns/op\n", "|BenchmarkA-2 = 50 ~ 1\n"},
+    {"benchmark name                       samples       iterations    estimated\n"
+     "load                                 setup\nsetup\n"
+     "            3            63     343.98 us setup\nsetup\n\n"
+     "                                        1.82091 us    1.82006 us    1.82213 us \n",
+     " > |load = 1820.91 ~ 0.01\n"},
+    {"benchmark name                            samples    iterations          mean\n"
+     "load                                 setup\n            3            53 setup\n   1.87194 us "
+     "\n",
+     " > |load = 1871.94 ~ 0.01\n"},
     {"BenchmarkA 9 50 ns/op\n--- FAIL: BenchmarkB\n", "its case BenchmarkB failed"},
     {"benchmark  avg (min \u2026 max)\nload      error: oops\n", "its case load failed"},
     {"\u2502 \u2502 Task name \u2502 Latency avg (ns) \u2502 Error \u2502\n"

@@ -34,7 +34,7 @@ static struct quantity words_of_figure_amount(enum figure_unit unit, double valu
     if (unit == IN_BYTES)
         return quantity_of_bytes(value);
     size_t step = 0;
-    for (; value >= 1000 && step < COUNT_OF(times) - 1; step++)
+    for (; value >= 999.95 && step < COUNT_OF(times) - 1; step++)
         value /= 1000;
     struct quantity amount;
     snprintf(amount.text, sizeof amount.text, "%#.4g %s", value, times[step]);
@@ -180,6 +180,8 @@ const char *words_of_gap(enum case_gap gap)
         [GAP_UNTIMED] = "has no usable time in the harness's output",
         [GAP_IN_SOME_RUNS] = "has a time in only some of the runs",
         [GAP_TOO_COARSE] = "is printed with too few digits for this limit",
+        [GAP_BESIDE_CASES] =
+            "grew past the limit, outside every case; compare that work on its own",
     };
     return words[gap];
 }
@@ -229,7 +231,8 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
     }
     if (comparison->cases.count) {
         put_case_change(out, comparison, comparison->cases.items, put_name);
-    } else if (comparison->verdict == VERDICT_REGRESSION && reason->trend != TREND_REGRESSED) {
+    } else if (comparison->elapsed.is_known && elapsed->trend <= TREND_UNCLEAR &&
+               elapsed->trend < reason->trend) {
         fputs("elapsed time", out);
         put_change(out, elapsed, words_of_figure(elapsed, IN_NANOSECONDS));
     } else {

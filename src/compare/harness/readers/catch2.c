@@ -7,11 +7,12 @@
 #define RULE "----------------------------------------"
 #define DOTS "........................................"
 #define TIME " +([0-9.e+-]+) (ns|us|ms|s|m)"
-enum { DIGITS = 6 };
+enum { DIGITS = 6, TITLE_INDENT = 5 }; /* without analysis, "samples" is justified to the right */
 
 struct reading {
     struct harness_cases *cases;
     bool has_analysis; /* so the mean is on the line below the name */
+    size_t name_width; /* of the first column; the case's own output may follow any column */
     char *scope, *name;
     double operations; /* of the case whose mean is to come, or 0 */
 };
@@ -23,6 +24,21 @@ static void append_wrapped(char **text, const char *separator, const char *line)
     if (strlen(*text) < MAX_LINE_BYTES)
         replace_text(text, concat(*text, **text ? separator : "", trimmed(copy), NULL));
     free(copy);
+}
+
+static void append_name(struct reading *reading, const char *line)
+{
+    char *column = xstrndup(line, reading->name_width);
+    if (column[strspn(column, " ")])
+        append_wrapped(&reading->name, " ", column);
+    free(column);
+}
+
+/* The program's own lines are not padded to the column's width. */
+static bool has_name_column(const struct reading *reading, const char *line)
+{
+    return line[0] != ' ' && strlen(line) >= reading->name_width &&
+           starts_with(line + reading->name_width - 2, "  ");
 }
 
 static void add_case(struct reading *reading, const struct line_pattern *figures, int group)
@@ -40,25 +56,26 @@ static void add_case(struct reading *reading, const struct line_pattern *figures
 
 static void read_table_line(struct reading *reading, const struct output_line *line)
 {
-    static struct line_pattern first = {.source = "^(.*[^ ])? +([0-9]+) +([0-9]+)" TIME " *$",
+    static struct line_pattern first = {.source = "^(.*[^ ])? +([0-9]+) +([0-9]+)" TIME "( .*)?$",
                                         .needle = " "};
     static struct line_pattern estimates = {.source = "^" TIME TIME TIME " *$", .needle = "  "};
+    static struct line_pattern mean = {.source = "^" TIME " *$", .needle = " "};
     static const char failed[] = "Benchmark failed (";
-    size_t length = strlen(line->text);
     if (strstr(line->text, failed)) {
         harness_fail(reading->cases, "a case in %s failed", reading->scope);
     } else if (line_matches(&first, line->text)) {
         char *rest = group_text(&first, 1);
-        append_wrapped(&reading->name, " ", rest);
+        append_name(reading, rest);
         free(rest);
         reading->operations = group_number(&first, 2).value * group_number(&first, 3).value;
         if (!reading->has_analysis)
             add_case(reading, &first, 4);
     } else if (reading->operations && line_matches(&estimates, line->text)) {
         add_case(reading, &estimates, 1);
-    } else if (length >= 2 && line->text[0] != ' ' && strcmp(line->text + length - 2, "  ") == 0) {
-        append_wrapped(&reading->name, " ",
-                       line->text); /* padded, unlike the program's own lines */
+    } else if (!reading->has_analysis && *reading->name && line_matches(&mean, line->text)) {
+        add_case(reading, &mean, 1);
+    } else if (!reading->operations && has_name_column(reading, line->text)) {
+        append_name(reading, line->text);
     }
 }
 
@@ -78,13 +95,14 @@ static void read_heading(struct reading *reading, const struct output_line *firs
 static bool read_output(const struct harness_output *output, struct harness_cases *cases)
 {
     static struct line_pattern header = {
-        .source = "^benchmark name +samples +iterations +(est|mean)", .needle = "benchmark name"};
+        .source = "^(benchmark name +)samples +iterations +(est|mean)", .needle = "benchmark name"};
     struct reading reading = {cases, .scope = xstrdup(""), .name = xstrdup("")};
     const struct output_line *unread = output->lines.items;
     bool is_ours = false, in_table = false;
     vector_each (line, &output->lines) {
         if (line_matches(&header, line->text)) {
-            reading.has_analysis = group_is(&header, 1, "est");
+            reading.has_analysis = group_is(&header, 2, "est");
+            reading.name_width = header.groups[1].rm_eo - (reading.has_analysis ? 0 : TITLE_INDENT);
             is_ours = in_table = true;
         } else if (starts_with(line->text, DOTS)) {
             read_heading(&reading, unread, line);

@@ -28,7 +28,10 @@ static void read_line(struct reading *reading, const char *line, size_t end)
 {
     static struct line_pattern name = {.source = "^(Benchmark([^a-z \t][^ \t]*)?)([ \t]|$)",
                                        .needle = "Benchmark"};
-    static struct line_pattern figures = {.source = "(^|[ \t])[0-9]+[ \t]+([0-9.e+]+) (ns)/op",
+    /* A case's trial run may have printed something without a newline. */
+    static struct line_pattern late_name = {.source = "(Benchmark([^a-z \t][^ \t]*)?) *\t",
+                                            .needle = "Benchmark"};
+    static struct line_pattern figures = {.source = "([0-9])[ \t]+([0-9.e+]+) (ns)/op",
                                           .needle = " ns/op"};
     /* A case may report its own measures in place of the time. */
     static struct line_pattern other_figures = {
@@ -51,6 +54,8 @@ static void read_line(struct reading *reading, const char *line, size_t end)
     }
     if (line_matches(&name, line))
         replace_text(&reading->name, group_text(&name, 1));
+    else if (line_matches(&late_name, line))
+        replace_text(&reading->name, group_text(&late_name, 1));
     bool has_time = reading->name && line_matches(&figures, line);
     if (!has_time && !(reading->name && *reading->scope && line_matches(&other_figures, line)))
         return;

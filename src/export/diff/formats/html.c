@@ -61,7 +61,7 @@ static const char *remark_on(struct page *page, const struct case_finding *item)
     char *cause = name_of_string(profile, profile_function(profile, item->cause.function)->name);
     struct finding_words elapsed = words_of_figure(&item->elapsed.finding, IN_NANOSECONDS);
     char *times = xasprintf("elapsed %s \u2192 %s%s", elapsed.base.text, elapsed.head.text,
-                            case_worst(item) == &item->time ? "" : ", regressed");
+                            case_worst(item) == &item->time ? "" : ", which is the finding");
     bool has_cause = item->cause.function, has_times = item->elapsed.is_known;
     char *remark = concat(has_cause ? "most of all in " : "", has_cause ? cause : "",
                           has_cause && has_times ? "; " : "", has_times ? times : "", NULL);
@@ -74,6 +74,7 @@ static void add_case(struct page *page, const struct case_finding *item)
 {
     struct html_figure figure =
         figure_of(page, item->name, words_of_figure(&item->time, IN_NANOSECONDS));
+    figure.finding = words_of_trend(case_worst(item));
     figure.remark = remark_on(page, item);
     figure.headline = keep_and_free(page, headline_of_case(page->comparison, item));
     vector_push(&page->figures, figure);
