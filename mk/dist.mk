@@ -25,7 +25,8 @@ STATIC_LIBRARIES = $(addprefix $(ROOTS)/libraries-$*/usr/lib/$*-linux-gnu/lib,$(
     dw elf unwind-$* unwind jansson protobuf-c unistring iberty deflate zstd lzma bz2 z))
 
 $(ROOTS)/libraries-%:
-	$(call extract_root,bookworm,$*,$(BUNDLED) libcapstone-dev libcurl4-openssl-dev base-files)
+	$(call extract_root,bookworm,$*,$(BUNDLED) libcapstone-dev libcurl4-openssl-dev \
+	    libncurses-dev base-files)
 
 $(ROOTS)/glibc-%:
 	micromamba create -qy -p $@ -c conda-forge sysroot_linux-$(conda_arch_$*)=2.28

@@ -7,6 +7,15 @@
 
 enum { SLACK_ITEMS = 1 << 14 };
 
+static period_listener *the_listener;
+static void *listener_data;
+
+void periods_set_listener(period_listener *listener, void *data)
+{
+    the_listener = listener;
+    listener_data = data;
+}
+
 static void compact(struct aggregation *aggregation)
 {
     struct recording *recording = &aggregation->recording;
@@ -67,7 +76,10 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
 
     outputs_write(aggregation->settings.outputs, period);
     outputs_end_period(aggregation->settings.outputs, period, profile);
-    profile_free(period);
+    if (the_listener)
+        the_listener(listener_data, period);
+    else
+        profile_free(period);
     compact_if_due(aggregation);
     malloc_trim(0);
 }

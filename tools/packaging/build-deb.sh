@@ -40,7 +40,7 @@ Priority: optional
 Maintainer: $maintainer
 Installed-Size: $(du -sk "$tree/usr" | cut -f1)
 Depends: ${depends#*=}
-Recommends: libcurl4, libdebuginfod1, libcapstone4 | libcapstone5
+Recommends: libcurl4, libncursesw6, libdebuginfod1, libcapstone4 | libcapstone5
 Suggests: libc6-dbg
 Description: sampling profiler for CPU time, memory and waits
  Profiles native, Python, JavaScript, Java and Ruby programs without root, and

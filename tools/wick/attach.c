@@ -1,8 +1,10 @@
+#include "attach.h"
+
 #include "closing_summary.h"
 #include "collect/collector.h"
-#include "command.h"
 #include "common/output_path.h"
 #include "process_ids.h"
+#include "top/top.h"
 #include "util/command_line.h"
 #include "util/proc.h"
 #include "util/stop_signals.h"
@@ -15,7 +17,8 @@ struct attach_run {
     struct options options;
     pid_list pids;
     struct outputs outputs;
-    int stop_fd; /* readable once the user has asked to stop */
+    struct top *top; /* or NULL */
+    int stop_fd;     /* readable once the user has asked to stop */
 };
 
 static int open_stop_fd(void)
@@ -50,7 +53,9 @@ static int attach(struct attach_run *run, struct error *error)
     free(command_line);
     if (!collector)
         return -1;
-    if (!run->options.quiet && !run->options.sampling.duration_ns)
+    if (run->top)
+        top_start(run->top, 0);
+    else if (!run->options.quiet && !run->options.sampling.duration_ns)
         fprintf(stderr, "wick: profiling process %d%s; press Ctrl-C to stop\n", first,
                 run->pids.count > 1 ? " and the others" : "");
 
@@ -64,24 +69,23 @@ static int attach(struct attach_run *run, struct error *error)
 
     struct recording_counts counts;
     struct profile *profile = collector_finish(collector, NULL, &counts);
+    if (run->top)
+        return top_finish(run->top, profile) ? 0 : EXIT_ERROR;
     bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     profile_free(profile);
     return written ? 0 : EXIT_ERROR;
 }
 
-static int run_attach(const struct command *command, int argc, char **argv)
+int attach_run(const struct command *command, const struct options *options, char *const *operands,
+               struct top *top)
 {
-    struct attach_run run = {.options = options_default()};
-    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&run.options), {0}};
-    int operands = command_parse(command, groups, argc, argv);
-    if (operands < 0)
-        return EXIT_ERROR;
+    struct attach_run run = {.options = *options, .top = top};
     struct error error;
-    int status =
-        process_ids_parse(command, argv, &run.pids, &error) ?: options_check(&run.options, &error);
+    int status = process_ids_parse(command, operands, &run.pids, &error)
+                     ?: options_check(&run.options, &error);
     if (status == 0)
-        status = outputs_init(&run.outputs, &run.options, DEFAULT_AGENT_OUTPUT, run.pids.items[0],
-                              &error);
+        status = outputs_init(&run.outputs, &run.options, top ? NULL : DEFAULT_AGENT_OUTPUT,
+                              run.pids.items[0], &error);
     if (status == 0) {
         run.stop_fd = open_stop_fd();
         status = attach(&run, &error);
@@ -89,6 +93,14 @@ static int run_attach(const struct command *command, int argc, char **argv)
     outputs_free(&run.outputs);
     vector_free(&run.pids);
     return status < 0 ? command_fail(EXIT_ERROR, "%s", error.message) : status;
+}
+
+static int run_attach(const struct command *command, int argc, char **argv)
+{
+    struct options options = options_default();
+    const struct option_group groups[] = {RECORDING_OPTION_GROUPS(&options), {0}};
+    int operands = command_parse(command, groups, argc, argv);
+    return operands < 0 ? EXIT_ERROR : attach_run(command, &options, argv, NULL);
 }
 
 COMMAND(attach_command, .name = "attach", .rank = 1, .usage = "[OPTIONS] PID...",

@@ -11,6 +11,7 @@
 #include "library.h"
 #include "overrun.h"
 #include "raw_syscall.h"
+#include "top/top.h"
 #include "util/clock.h"
 #include "util/command_line.h"
 #include "util/limits.h"
@@ -37,6 +38,7 @@ struct record_run {
     struct child child;
     struct outputs outputs;
     const struct measuring *measuring;
+    struct top *top; /* or NULL */
     int64_t start_ns;
     bool has_timed_out;
 };
@@ -111,8 +113,9 @@ static int prepare(struct record_run *run, struct error *error)
         return -1;
     int result = policy_uses_library(&run->options.sampling) ? prepare_preloaded(run, error)
                                                              : prepare_from_outside(run, error);
-    if (result == 0 && (result = outputs_init(&run->outputs, &run->options, DEFAULT_RECORD_OUTPUT,
-                                              run->child.pid, error)) < 0)
+    if (result == 0 &&
+        (result = outputs_init(&run->outputs, &run->options,
+                               run->top ? NULL : DEFAULT_RECORD_OUTPUT, run->child.pid, error)) < 0)
         child_dismiss(&run->child);
     return result;
 }
@@ -161,6 +164,8 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
     });
     free(command_line);
     run->perf = NULL;
+    if (run->top)
+        top_start(run->top, child->pid);
 
     struct collector_status status = follow_command(run, collector);
     if (child->has_ended) {
@@ -213,8 +218,11 @@ static int record(struct record_run *run)
 
     struct recording_counts counts;
     struct profile *profile = collect(run, &counts);
-    bool written = print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
-    profile_free(profile);
+    bool written = run->top
+                       ? top_finish(run->top, profile)
+                       : print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
+    if (!run->top)
+        profile_free(profile);
     while (!child->has_ended && !run->has_timed_out) { /* past the duration */
         poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, run->options.timeout_ns ? 50 : -1);
         child_poll(child, false);
@@ -224,13 +232,14 @@ static int record(struct record_run *run)
         child_dismiss(child);
     if (run->has_timed_out)
         return EXIT_TIMED_OUT;
+    if (run->top) /* now, since wick may die of the command's signal */
+        top_close(run->top);
     int status = child_mirror_status(child);
     return status == 0 && !written ? EXIT_OWN_FAILURE : status;
 }
 
-int recording_run(const struct options *options, char **argv, const struct measuring *measuring)
+static int prepare_and_record(struct record_run run)
 {
-    struct record_run run = {.options = *options, .argv = argv, .measuring = measuring};
     struct error error;
     int status = prepare(&run, &error) < 0 ? command_fail(EXIT_OWN_FAILURE, "%s", error.message)
                                            : record(&run);
@@ -238,4 +247,15 @@ int recording_run(const struct options *options, char **argv, const struct measu
         perf_source_close(run.perf);
     outputs_free(&run.outputs);
     return status;
+}
+
+int recording_run(const struct options *options, char **argv, const struct measuring *measuring)
+{
+    return prepare_and_record(
+        (struct record_run){.options = *options, .argv = argv, .measuring = measuring});
+}
+
+int recording_run_live(const struct options *options, char **argv, struct top *top)
+{
+    return prepare_and_record((struct record_run){.options = *options, .argv = argv, .top = top});
 }

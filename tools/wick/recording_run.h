@@ -13,4 +13,9 @@ struct measuring {
 /* measuring may be NULL. Returns the command's exit status, or dies of its signal. */
 int recording_run(const struct options *options, char **argv, const struct measuring *measuring);
 
+struct top;
+
+/* The same, with a live view in place of the default output and the summary. */
+int recording_run_live(const struct options *options, char **argv, struct top *top);
+
 #endif

@@ -35,8 +35,9 @@ int outputs_init(struct outputs *outputs, const struct options *options, const c
         .options = {.threads = output->threads, .lines = output->lines, .source = output->source},
         .continuous = options->continuous,
         .period_name = clock_ns(CLOCK_REALTIME) / NS_PER_S};
-    int result =
-        options_use_default_output(options) ? add_file(outputs, default_path, pid, error) : 0;
+    int result = default_path && options_use_default_output(options)
+                     ? add_file(outputs, default_path, pid, error)
+                     : 0;
     for (int i = 0; result == 0 && i < output->paths.count; i++)
         result = add_file(outputs, output->paths.items[i], pid, error);
     if (result == 0 && options->continuous.push &&

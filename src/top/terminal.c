@@ -1,0 +1,192 @@
+#include "top/terminal.h"
+
+#include "util/text.h"
+
+#define NCURSES_NOMACROS
+#include <curses.h>
+#include <dlfcn.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
+
+/* clang-format off */
+#define CURSES_SYMBOLS(X) \
+    X(newterm) X(endwin) X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(curs_set) \
+    X(wgetch) X(resizeterm) X(getmaxx) X(getmaxy) X(wattrset) X(mvwhline) X(mvwaddnstr) \
+    X(wrefresh) X(tigetstr) X(stdscr)
+/* clang-format on */
+
+static struct {
+#define DECLARE(name) __typeof__(&(name)) name; /* NOLINT(bugprone-macro-parentheses) */
+    CURSES_SYMBOLS(DECLARE)
+} curses;
+
+static struct {
+    FILE *device;
+    WINDOW *window;
+    struct winsize size;
+    pid_t restorer_pid;
+    int restorer_fd;
+    _Atomic bool must_suspend;
+} terminal;
+
+static bool load_curses(void)
+{
+    void *library = dlopen("libncursesw.so.6", RTLD_LAZY);
+#define LOAD(name) &&(curses.name = dlsym(library, #name))
+    return library CURSES_SYMBOLS(LOAD);
+}
+
+/* A process that restores the terminal if wick ends without having done so, even by SIGKILL. */
+static void start_restorer(void)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    terminal.restorer_pid = fork();
+    terminal.restorer_fd = ends[0];
+    close(ends[terminal.restorer_pid != 0]);
+    if (terminal.restorer_pid != 0)
+        return;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    prctl(PR_SET_NAME, "tty-restorer");
+    char done;
+    if (read(ends[1], &done, 1) != 1)
+        curses.endwin();
+    _exit(0);
+}
+
+static void note_suspend(int number)
+{
+    terminal.must_suspend = true;
+}
+
+int terminal_open(struct error *error)
+{
+    if (!load_curses())
+        return fail(error, "libncursesw.so.6 is not installed");
+    if (!(terminal.device = fopen("/dev/tty", "r+e")))
+        return fail(error, "cannot open /dev/tty: %m");
+    setlocale(LC_CTYPE, "");
+    /* The handler that ncurses would install draws, on whichever thread gets the signal. */
+    if (signal(SIGTSTP, note_suspend) == SIG_IGN)
+        signal(SIGTSTP, SIG_IGN);
+    bool is_known = curses.newterm(NULL, terminal.device, terminal.device);
+    if (!is_known || !curses.tigetstr("cup")) {
+        if (is_known)
+            curses.endwin();
+        signal(SIGTSTP, SIG_DFL);
+        fclose(terminal.device);
+        return fail(error, "TERM names no terminal that ncurses can draw on");
+    }
+    signal(SIGWINCH, SIG_DFL); /* the handler of ncurses would interrupt the collector's calls */
+    terminal.window = *curses.stdscr;
+    curses.cbreak();
+    curses.noecho();
+    curses.keypad(terminal.window, true);
+    curses.nodelay(terminal.window, true);
+    curses.set_escdelay(ESCAPE_WAIT_MS);
+    curses.curs_set(0);
+    terminal_show();
+    start_restorer();
+    return 0;
+}
+
+void terminal_close(void)
+{
+    curses.endwin();
+    if (signal(SIGTSTP, SIG_DFL) == SIG_IGN)
+        signal(SIGTSTP, SIG_IGN);
+    if (terminal.restorer_pid > 0) {
+        send(terminal.restorer_fd, "!", 1, MSG_NOSIGNAL);
+        close(terminal.restorer_fd);
+        waitpid(terminal.restorer_pid, NULL, 0);
+    }
+}
+
+static void suspend(void)
+{
+    terminal.must_suspend = false;
+    curses.endwin();
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    signal(SIGTSTP, note_suspend);
+}
+
+/* SIGWINCH is no help, since wick passes it on to the command. */
+static bool follow_size(void)
+{
+    struct winsize size;
+    if (ioctl(fileno(terminal.device), TIOCGWINSZ, &size) < 0 ||
+        memcmp(&size, &terminal.size, sizeof size) == 0)
+        return false;
+    terminal.size = size;
+    curses.resizeterm(size.ws_row, size.ws_col);
+    return true;
+}
+
+int terminal_read_key(void)
+{
+    if (terminal.must_suspend) {
+        suspend();
+        return PRESSED_OTHER;
+    }
+    if (follow_size())
+        return PRESSED_OTHER;
+    int key = curses.wgetch(terminal.window);
+    switch (key) {
+    case ERR: {
+        struct pollfd input = {fileno(terminal.device), POLLIN, 0};
+        if (poll(&input, 1, KEY_WAIT_MS) > 0 && input.revents != POLLIN)
+            poll(NULL, 0, KEY_WAIT_MS); /* a terminal that has hung up is always ready */
+        return PRESSED_NOTHING;
+    }
+    case KEY_ENTER:
+    case KEY_RIGHT:
+        return PRESSED_ENTER;
+    case KEY_LEFT:
+        return PRESSED_ESCAPE;
+    case KEY_BACKSPACE:
+    case '\b':
+        return PRESSED_BACKSPACE;
+    case KEY_UP:
+        return PRESSED_UP;
+    case KEY_DOWN:
+        return PRESSED_DOWN;
+    case KEY_PPAGE:
+        return PRESSED_PAGE_UP;
+    case KEY_NPAGE:
+        return PRESSED_PAGE_DOWN;
+    default:
+        return key >= KEY_MIN ? PRESSED_OTHER : key;
+    }
+}
+
+int terminal_height(void)
+{
+    return curses.getmaxy(terminal.window);
+}
+
+void terminal_put_line(int row, enum line_style style, const char *text)
+{
+    static const int attributes[] = {
+        [LINE_PLAIN] = A_NORMAL, [LINE_BOLD] = A_BOLD, [LINE_REVERSE] = A_REVERSE};
+    int width = curses.getmaxx(terminal.window);
+    curses.wattrset(terminal.window, attributes[style]);
+    curses.mvwhline(terminal.window, row, 0, ' ' | attributes[style], width);
+    curses.mvwaddnstr(terminal.window, row, 0, text, (int)text_fit(text, width));
+}
+
+void terminal_show(void)
+{
+    curses.wrefresh(terminal.window);
+}

@@ -1,0 +1,179 @@
+#include "top/top.h"
+
+#include "aggregate/periods.h"
+#include "common/macros.h"
+#include "top/held_output.h"
+#include "top/listing.h"
+#include "top/screen.h"
+#include "top/terminal.h"
+#include "util/proc.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { PLAIN_ROWS = 10 };
+
+struct top {
+    struct window window;
+    bool own, has_screen, has_thread;
+    int out_fd; /* stdout, which the recording replaces */
+    int write_error;
+    struct held_output held;
+    pid_t command_pid;
+    pthread_t thread;
+    sem_t news;
+    _Atomic bool is_over;
+};
+
+static void take_period(void *data, struct profile *period)
+{
+    struct top *top = data;
+    window_add(&top->window, period);
+    sem_post(&top->news);
+}
+
+static void close_screen(struct top *top)
+{
+    if (top->has_screen)
+        terminal_close();
+    top->has_screen = false;
+}
+
+struct top *top_open(const struct top_options *options)
+{
+    struct top *top = xmalloc(sizeof *top);
+    *top = (struct top){
+        .window = {.lock = PTHREAD_MUTEX_INITIALIZER, .length = options->window_ns / NS_PER_S},
+        .own = options->own,
+        .out_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
+    sem_init(&top->news, 0, 0);
+    periods_set_listener(take_period, top);
+    if (!isatty(STDOUT_FILENO))
+        return top;
+    struct error error;
+    top->has_screen = terminal_open(&error) == 0;
+    if (!top->has_screen || held_output_begin(&top->held, &error) < 0) {
+        close_screen(top);
+        text_report("showing plain tables: ", error.message);
+    }
+    return top;
+}
+
+static void print_listing(FILE *out, const struct profile *profile, struct view view)
+{
+    struct listing listing = listing_of(profile, &view);
+    if (listing.rows.count)
+        fprintf(out, "%s\n%s\n", listing.title, listing.heading);
+    for (size_t i = 0; i < MIN(listing.rows.count, PLAIN_ROWS); i++)
+        fprintf(out, "%s\n", listing.rows.items[i].text);
+    listing_free(&listing);
+}
+
+/* The tables go out together, so that the command's output does not cut into them. */
+static void print_tables(struct top *top)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return;
+    struct profile *profile = window_sum(&top->window);
+    char *totals = listing_totals(profile);
+    fprintf(out, "%s\n", totals);
+    free(totals);
+    print_listing(out, profile, (struct view){.own = top->own});
+    if (listing_has_waits(profile))
+        print_listing(out, profile, (struct view){.waits = true, .own = true});
+    vector_each (note, &profile->notes) {
+        char *printable = text_printable(profile_string(profile, *note));
+        fprintf(out, "Note: %s\n", printable);
+        free(printable);
+    }
+    if (fclose(out) == 0 && dprintf(top->out_fd, "%s\n", text) < 0)
+        top->write_error = errno;
+    free(text);
+    profile_free(profile);
+}
+
+/* Returns true if the reader goes away first. */
+static bool print_each_period(struct top *top)
+{
+    while (top->write_error != EPIPE) {
+        sem_wait(&top->news);
+        if (top->is_over)
+            return false;
+        if (top->window.has_changed)
+            print_tables(top);
+    }
+    return true;
+}
+
+/* wick passes the signal on to the command itself. A shell would not pass it on further. */
+static void end_recording(pid_t command_pid)
+{
+    pid_list descendants = {0};
+    if (command_pid)
+        proc_list_children(command_pid, &descendants);
+    for (size_t i = 0; i < descendants.count; i++)
+        proc_list_children(descendants.items[i], &descendants);
+    kill(getpid(), SIGTERM);
+    vector_each (pid, &descendants)
+        kill(*pid, SIGTERM);
+    vector_free(&descendants);
+}
+
+static void *show(void *data)
+{
+    struct top *top = data;
+    bool quits = top->has_screen ? screen_run(&top->window, top->own, &top->is_over)
+                                 : print_each_period(top);
+    close_screen(top);
+    if (quits && !top->is_over)
+        end_recording(top->command_pid);
+    return NULL;
+}
+
+void top_start(struct top *top, pid_t command_pid)
+{
+    top->command_pid = command_pid;
+    top->has_thread = pthread_create(&top->thread, NULL, show, top) == 0;
+    if (!top->has_thread) {
+        close_screen(top);
+        dprintf(top->out_fd, "wick: cannot start a thread, so only the last table will be shown\n");
+    }
+}
+
+bool top_finish(struct top *top, struct profile *last_period)
+{
+    top->is_over = true;
+    sem_post(&top->news);
+    if (top->has_thread)
+        pthread_join(top->thread, NULL);
+    top->window.length++; /* the last period is short, and must not push out a whole one */
+    window_add(&top->window, last_period);
+    print_tables(top);
+    bool has_failed = top->write_error && top->write_error != EPIPE;
+    if (has_failed)
+        text_report("cannot write to stdout: ", strerror(top->write_error));
+    return !has_failed;
+}
+
+void top_close(struct top *top)
+{
+    close_screen(top);
+    held_output_end(&top->held);
+}
+
+void top_free(struct top *top)
+{
+    top_close(top);
+    periods_set_listener(NULL, NULL);
+    window_free(&top->window);
+    sem_destroy(&top->news);
+    close(top->out_fd);
+    free(top);
+}

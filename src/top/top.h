@@ -1,0 +1,31 @@
+/* The live view of a recording that has periods of a second. It draws on a thread of its own, so
+ * that a slow terminal or reader never keeps the collector from the rings. */
+#ifndef WICK_TOP_TOP_H
+#define WICK_TOP_TOP_H
+
+#include "profile/profile.h"
+
+#include <sys/types.h>
+
+struct top_options {
+    int64_t window_ns;
+    bool own;
+};
+
+/* Takes the terminal, if stdout is one. Call it before starting a thread or the command. */
+struct top *top_open(const struct top_options *options);
+
+/* When the user quits, SIGTERM goes to wick itself, and to the descendants of command_pid,
+ * unless that is 0. */
+void top_start(struct top *top, pid_t command_pid);
+
+/* Takes over the last period, restores the terminal, and prints the last tables. Returns whether
+ * they were written. */
+bool top_finish(struct top *top, struct profile *last_period);
+
+/* Prints the output that was held back. It is safe to call this twice. */
+void top_close(struct top *top);
+
+void top_free(struct top *top);
+
+#endif
