@@ -67,6 +67,7 @@ static const struct host_call host_calls[] = {
     {SYS_get_robust_list, -1},
     {SYS_close_range, -1},
     {SYS_ppoll, -1},
+    {SYS_fstat, -1},
     {SYS_prctl, PR_GET_SECCOMP},
     {SYS_newfstatat, -1},
     {SYS_mincore, 0},

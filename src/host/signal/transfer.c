@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 /* The rest of a transfer is made one piece at a time. */
@@ -28,6 +29,15 @@ static bool awaits_all_of_stream(long fd, long flags)
            type == SOCK_STREAM;
 }
 
+/* Most reads are short by nature. Those of /dev/zero and its like are so only for a signal. */
+static bool is_memory_device(long fd)
+{
+    enum { FIRST_DEVICE = 0x100, URANDOM = 0x109 };
+    struct stat status;
+    return kernel_call(SYS_fstat, fd, &status) == 0 && S_ISCHR(status.st_mode) &&
+           status.st_rdev > FIRST_DEVICE && status.st_rdev <= URANDOM;
+}
+
 /* The kernel has just read these pointers, so they are good. */
 static bool describe(const ucontext_t *context, struct transfer *transfer)
 {
@@ -44,6 +54,16 @@ static bool describe(const ucontext_t *context, struct transfer *transfer)
         transfer->number = SYS_write;
         transfer->pieces = data;
         transfer->count = (unsigned)size;
+        return true;
+    case SYS_readv:
+        transfer->number = SYS_read;
+        transfer->pieces = data;
+        transfer->count = (unsigned)size;
+        return is_memory_device(transfer->fd);
+    case SYS_read:
+        return is_memory_device(transfer->fd);
+    case SYS_getrandom:
+        transfer->only_piece = (struct iovec){(void *)transfer->fd, (size_t)data};
         return true;
     case SYS_sendmsg:
         transfer->number = SYS_sendto;
@@ -77,6 +97,8 @@ bool transfer_was_cut_short(const ucontext_t *context)
  */
 static bool await_progress(const struct transfer *transfer)
 {
+    if (transfer->number == SYS_read || transfer->number == SYS_getrandom)
+        return true;
     bool reads = transfer->number == SYS_recvfrom;
     struct pollfd wanted = {(int)transfer->fd, reads ? POLLIN : POLLOUT, 0};
     struct timeval limit = {0};
@@ -93,6 +115,17 @@ static bool await_progress(const struct transfer *transfer)
            !(is_socket && wanted.revents & POLLERR);
 }
 
+static long move_piece(const struct transfer *transfer, const ucontext_t *context, char *bytes,
+                       size_t size)
+{
+    if (transfer->number == SYS_sendfile) /* which keeps its own position */
+        return kernel_call(SYS_sendfile, transfer->fd, context_argument(context, 1),
+                           context_argument(context, 2), size);
+    if (transfer->number == SYS_getrandom)
+        return kernel_call(SYS_getrandom, bytes, size, context_argument(context, 2));
+    return kernel_call(transfer->number, transfer->fd, bytes, size, transfer->flags);
+}
+
 void transfer_finish(int signal, siginfo_t *info, void *context)
 {
     struct transfer transfer;
@@ -107,13 +140,7 @@ void transfer_finish(int signal, siginfo_t *info, void *context)
             continue;
         if (!await_progress(&transfer))
             break;
-        /* sendfile keeps its own position. */
-        long moved =
-            transfer.number == SYS_sendfile
-                ? kernel_call(SYS_sendfile, transfer.fd, piece->iov_base,
-                              context_argument(context, 2), start - done)
-                : kernel_call(transfer.number, transfer.fd, (char *)piece->iov_base + offset,
-                              start - done, transfer.flags);
+        long moved = move_piece(&transfer, context, (char *)piece->iov_base + offset, start - done);
         done += MAX(moved, 0);
     }
     context_set_result(context, (long)done);
