@@ -78,6 +78,8 @@ static const char *find_tracing_obstacle(const struct process_facts *facts,
         return "it has a seccomp filter of its own, which may forbid timers";
     if (facts->hazards & TRACE_HAZARD_SANITIZER)
         return "it cannot be traced, since its leak checker will want to do that";
+    if (facts->hazards & TRACE_HAZARD_TAKES_TICKS)
+        return "it blocks every signal, and could receive the ticks of traced timers as its own";
     if (facts->hazards & TRACE_HAZARD_LOST_CALLS && !is_asked_for)
         return "on this CPU, a signal that a traced program ignores can end its system calls "
                "early; --engine timer accepts that";

@@ -1,5 +1,6 @@
 #include "ptrace/exec_rights.h"
 
+#include "common/macros.h"
 #include "ptrace/tracee.h"
 #include "util/proc.h"
 
@@ -76,19 +77,31 @@ static uint64_t count_added_arguments(const struct tracee *tracee, uint64_t sp, 
     return 0;
 }
 
+/* The program is named after the path, so its own is preferred to the link in /proc. */
+static uint64_t push_own_path(const struct tracee *tracee, uint64_t sp, const struct stat *file)
+{
+    char link[32], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", tracee->pid);
+    if (readlink(link, path, sizeof path - 1) < 0 || access(path, X_OK) < 0 ||
+        !names_file(tracee->pid, path, file))
+        snprintf(path, sizeof path, "/proc/self/exe");
+    size_t size = roundup(strlen(path) + 1, sizeof(uint64_t));
+    uint64_t address = (sp - FRAME_GAP - size) & -sizeof(uint64_t);
+    tracee_write(tracee, address, path, size);
+    return address;
+}
+
 /* A new program's stack holds the count of its arguments, those, and its environment. */
 static void repeat_exec(const struct tracee *tracee, const cpu_state *state, uint64_t first_sp,
                         const struct stat *executable)
 {
-    static const char own_executable[16] = "/proc/self/exe";
     char path[PATH_MAX] = "";
     uint64_t address = proc_auxiliary_value(tracee->pid, AT_EXECFN), skipped = 0;
     uint64_t word = tracee->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
     if (!proc_read_memory(tracee->tid, address, path, sizeof path - 1))
         return;
     if (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0) { /* which the exec may have closed */
-        address = (cpu_sp(state) - FRAME_GAP - sizeof own_executable) & -word;
-        tracee_write(tracee, address, own_executable, sizeof own_executable);
+        address = push_own_path(tracee, cpu_sp(state), executable);
     } else if (!names_file(tracee->pid, path, executable)) {
         skipped = count_added_arguments(tracee, first_sp, path);
     }

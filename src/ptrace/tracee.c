@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "util/proc.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -35,6 +36,9 @@ bool tracee_explain_refusal(const struct tracee *tracee, int error_number, struc
         fail(error, "it is ending");
     else if (other)
         fail(error, "process %ld is tracing it", other);
+    else if (geteuid() && proc_status_number(tracee->tid, "Uid", 0, -1) == geteuid() &&
+             !proc_auxiliary_value(tracee->tid, AT_PAGESZ))
+        fail(error, "only root may trace it, since it is setuid or has made itself not dumpable");
     else
         fail(error, "ptrace is refused, which takes the same user and kernel.yama.ptrace_scope=0, "
                     "or CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)");

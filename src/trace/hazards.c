@@ -53,6 +53,22 @@ static bool has_had_children(pid_t pid)
     return count || proc_task_status(pid, pid).children_ns;
 }
 
+/* A C library blocks every signal for a moment as it starts a thread or a process. Go does so for
+ * longer, but waits for no signal by a mask. */
+static bool blocks_ticks(pid_t pid)
+{
+    enum { LOOKS = 3, PAUSE_US = 1000 };
+    for (int i = 0; i < LOOKS; i++, usleep(PAUSE_US)) {
+        struct signal_sets signals = thread_signals(pid);
+        char state[32] = "";
+        if (!(signals.blocked & ~signals.caught & SIGNAL_BIT(SPARE_SIGNAL)) ||
+            signals.caught & SIGNAL_BIT(SIGURG) ||
+            !proc_status_field(pid, "State", state, sizeof state) || state[0] == 'D')
+            return false;
+    }
+    return true;
+}
+
 unsigned trace_hazards(pid_t pid)
 {
     /* Go's runtime catches all of these. */
@@ -61,5 +77,6 @@ unsigned trace_hazards(pid_t pid)
     return (filters_allow_detours(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
            (trace_maps_sanitizer(pid) || links_sanitizer(pid) ? TRACE_HAZARD_SANITIZER : 0) |
            (ignored & SIGNAL_BIT(SIGCHLD) && has_had_children(pid) ? TRACE_HAZARD_WAKEUPS : 0) |
+           (blocks_ticks(pid) ? TRACE_HAZARD_TAKES_TICKS : 0) |
            (!cpu_keeps_arguments && ignored & usual ? TRACE_HAZARD_LOST_CALLS : 0);
 }

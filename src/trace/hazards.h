@@ -15,6 +15,8 @@ enum trace_hazard {
     TRACE_HAZARD_WAKEUPS = 1 << 2,
     /* It ignores signals that are usual, and on this CPU a call that they wake is lost. */
     TRACE_HAZARD_LOST_CALLS = 1 << 3,
+    /* It blocks the tick's signal, which no C library lets it do, and so may wait for that. */
+    TRACE_HAZARD_TAKES_TICKS = 1 << 4,
 };
 
 /* The hazards that the process has now. */

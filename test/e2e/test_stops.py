@@ -232,6 +232,21 @@ def test_a_program_with_a_leak_checker_is_not_traced(tmp_path, link):
     assert "its leak checker will want" in result.stderr
 
 
+def test_a_program_that_waits_for_every_signal_gets_no_tick(tmp_path):
+    (tmp_path / "all.c").write_text("""#include <signal.h>
+        #include <sys/syscall.h>
+        #include <time.h>
+        #include <unistd.h>
+        int main(void) {
+            long long all = -1;
+            syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
+            while (clock() < CLOCKS_PER_SEC / 2) continue;
+            return syscall(SYS_rt_sigtimedwait, &all, NULL, &(struct timespec){0}, sizeof all) > 0;
+        }""")
+    program = compile_program(tmp_path, tmp_path / "all.c", "-static")
+    assert "blocks every signal" in record(tmp_path, program, options=TIMERS)[0].stderr
+
+
 def build_filter(tmp_path, forbidden):
     (tmp_path / "filter.c").write_text(f"""#include <linux/filter.h>
         #include <linux/seccomp.h>

@@ -47,6 +47,7 @@ def test_go(tmp_path):
     _, profile = record(tmp_path, tmp_path / "busy", options=TIMERS)
     assert profile.sampled > 0.7 * profile.total, profile
     assert profile.share("runtime.goexit.abi0") > 0.7, profile
+    assert profile.share("runtime.asyncPreempt.abi0") < 0.1, profile
     assert profile.count("runtime.gcBgMarkWorker", "runtime.gcDrain") \
         >= 0.9 * profile.count("runtime.gcDrain"), profile
 

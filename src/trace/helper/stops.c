@@ -66,7 +66,9 @@ static enum tracer_state answer_tick(struct traced_process *process, struct trac
     bool was_woken = was_interrupted || cpu_result(&registers) == -EINTR;
     if (was_woken)
         wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
-    if (thread->timer == NO_TIMER)
+    bool is_sampled = thread->has_early_sample;
+    thread->has_early_sample = false;
+    if (thread->timer == NO_TIMER || is_sampled)
         return go_on(process, thread);
     wakeup_see_through(&thread->tracee, &registers);
     bool is_wanted = sample_capture(process, thread, &registers, &event);
@@ -75,6 +77,19 @@ static enum tracer_state answer_tick(struct traced_process *process, struct trac
         state = go_on(process, thread);
     sample_finish(process, thread, &event, is_wanted);
     return state;
+}
+
+/* A tick that waits behind another signal would be taken in that signal's handler, or where the
+ * handler sends the thread, as Go's does. Its time was spent here. */
+static void sample_waiting_tick(struct traced_process *process, struct traced_thread *thread)
+{
+    cpu_state registers;
+    struct traced_event event;
+    if (thread->has_early_sample || !timers_have_waiting_tick(thread) ||
+        !cpu_get(thread->tracee.tid, &registers))
+        return;
+    sample_finish(process, thread, &event, sample_capture(process, thread, &registers, &event));
+    thread->has_early_sample = true;
 }
 
 /* Has a call that the stop has woken go on. Returns the signal that the thread is to get, or 0. */
@@ -118,6 +133,8 @@ static enum tracer_state answer_stop(struct traced_process *process, struct trac
         return TRACER_SAW_STOP;
     if (status >> 8 == PTRACE_EVENT_STOP)
         return go_on(process, thread);
+    if (signal)
+        sample_waiting_tick(process, thread);
     resume(process, thread->tracee.tid, signal);
     return TRACER_RUNNING;
 }
@@ -260,6 +277,7 @@ void *stops_serve(void *traced_process)
     int failure = process->seize_error = threads_seize(process);
     sem_post(&process->has_seized);
 
+    timers_find_spent(process);
     enum tracer_state state = failure ? TRACER_DONE : follow(process);
     timers_spend_all(process);
     if (state == TRACER_SAW_EXEC) /* which has ended the other threads and deleted the timers */

@@ -13,11 +13,42 @@ enum { MAX_REFUSALS = 100 };
 enum { FREQUENT_TICKS = 1250 };
 #define RARE_PERIOD_NS (11 * NS_PER_MS)
 
+static bool is_tick(const siginfo_t *info)
+{
+    return info->si_signo == SPARE_SIGNAL && info->si_code == SI_TIMER &&
+           info->si_value.sival_int == TIMER_VALUE;
+}
+
+bool timers_have_waiting_tick(const struct traced_thread *thread)
+{
+    siginfo_t info;
+    struct __ptrace_peeksiginfo_args first = {0, 0, 1};
+    return thread->timer != NO_TIMER &&
+           ptrace(PTRACE_PEEKSIGINFO, thread->tracee.tid, &first, &info) > 0 && is_tick(&info);
+}
+
+void timers_find_spent(struct traced_process *process)
+{
+    char line[128], signal_line[64];
+    FILE *list = proc_open_stream(process->pid, "timers");
+    if (!list)
+        return;
+    snprintf(signal_line, sizeof signal_line, "signal: %d/%016x\n", SPARE_SIGNAL, TIMER_VALUE);
+    process->spent_timers.count = 0;
+    for (int id = NO_TIMER; fgets(line, sizeof line, list);) {
+        if (strncmp(line, "ID:", strlen("ID:")) == 0)
+            id = (int)strtol(line + strlen("ID:"), NULL, 10);
+        else if (strcmp(line, signal_line) == 0)
+            vector_push(&process->spent_timers, id);
+    }
+    fclose(list);
+}
+
 bool timers_have_ticked(struct traced_process *process, struct traced_thread *thread, int status)
 {
     siginfo_t info;
     if (status != SPARE_SIGNAL || ptrace(PTRACE_GETSIGINFO, thread->tracee.tid, 0, &info) < 0 ||
-        info.si_code != SI_TIMER || info.si_value.sival_int != TIMER_VALUE)
+        !is_tick(&info))
         return false;
     if (++thread->ticks == FREQUENT_TICKS && process->interval_ns < RARE_PERIOD_NS)
         vector_push(&process->unarmed, thread->tracee.tid);

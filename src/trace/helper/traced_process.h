@@ -19,8 +19,9 @@ struct traced_thread {
     struct tracee tracee;
     struct thread_sleep sleep;
     int timer, small_copies;
-    int refusals;        /* how often it could not be borrowed */
-    bool is_interrupted; /* and has not stopped yet */
+    int refusals;          /* how often it could not be borrowed */
+    bool is_interrupted;   /* and has not stopped yet */
+    bool has_early_sample; /* for the tick that it will take next */
     int64_t ticks, start_cpu_ns, last_cpu_ns;
     struct slowdown_account slowdown;
 };
