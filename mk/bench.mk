@@ -3,7 +3,7 @@
 # The peers that Debian has.
 PACKAGES += google-perftools
 
-NATIVE_BENCHES := pause accuracy slowdown defaults worker outside fixed_costs scaling internals
+NATIVE_BENCHES := pause accuracy defaults worker outside fixed_costs scaling internals
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split heap static_load load flood load.so empty_handler.so \
                                               peak_memory.so timed_walk.so)
 BENCH_HEADERS := $(wildcard tools/bench/programs/*.h test/programs/native/*.h src/wire/*.h)
@@ -11,14 +11,18 @@ BENCH_BUILD = gcc $(BASE_FLAGS) -O2 -g -pthread $(EXTRA) -o $@ $(filter %.c %.o,
 # So that they keep compiling.
 TEST_NEEDS += $(BENCH_PROGRAMS)
 
-.PHONY: bench bench-memory $(NATIVE_BENCHES:%=bench-%)
+.PHONY: bench bench-jobs bench-memory $(NATIVE_BENCHES:%=bench-%)
 
 bench: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD)
-	@$(MAKE) -s -j1 bench-labels bench-convert bench-page bench-ruby bench-jvm bench-scripts bench-memory
+	@$(MAKE) -s -j1 bench-jobs bench-labels bench-convert bench-page bench-ruby bench-jvm bench-scripts bench-memory
 
 $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*
+
+bench-jobs: all $(BENCH_PROGRAMS) $(BUILD)/native/under_seccomp
+	@$(PYTHON) -B tools/bench/jobs.py $(BUILD)
+	@$(PYTHON) -B tools/bench/jobs.py $(BUILD) --equal-rates
 
 bench-memory: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/memory.py $(BUILD) $(JDK)

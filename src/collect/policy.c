@@ -121,7 +121,7 @@ static void choose_with_perf(const struct process_facts *facts, const struct per
 static void choose_without_perf(const struct process_facts *facts, const struct permissions *may,
                                 const struct sampling_options *options, struct choice *choice)
 {
-    const char *no_perf = options->engine == ENGINE_TIMER ? "--engine timer rules them out"
+    const char *no_perf = options->engine == ENGINE_TIMER ? "--engine timer rules out perf events"
                                                           : may->perf_samples.why.message;
     const char *obstacle = find_tracing_obstacle(facts, options, false);
 

@@ -1,9 +1,9 @@
-/* Counts a recording's samples, and lowers its rate as they gather; see common/rate_levels.h. */
+/* Counts a recording's samples, and lowers its rate as they gather; see common/budget.h. */
 #ifndef WICK_COLLECT_RATE_H
 #define WICK_COLLECT_RATE_H
 
+#include "common/budget.h"
 #include "common/options.h"
-#include "common/rate_levels.h"
 
 struct rate {
     int64_t own_interval_ns;
@@ -27,9 +27,10 @@ static inline int64_t rate_current_ns(const struct rate *rate)
 /* bytes is what the sample took in a ring. */
 static inline void rate_count_sample(struct rate *rate, uint64_t bytes)
 {
-    enum { SAMPLES_PER_LEVEL = 1400 };
     rate->bytes += bytes;
-    if (++rate->samples % SAMPLES_PER_LEVEL == 0 && rate->falls && rate->level < RATE_LEVELS - 1)
+    rate->samples++;
+    if (rate->falls && rate->level < RATE_LEVELS - 1 &&
+        rate->samples >= (uint64_t)rate_level(rate->level + 1).first_sample)
         rate->level++;
 }
 

@@ -1,8 +1,8 @@
 #include "common/options.h"
 
+#include "common/budget.h"
 #include "common/macros.h"
 #include "common/push_settings.h"
-#include "common/rate_levels.h"
 
 #define OUTPUT(field) offsetof(struct output_options, field)
 #define SAMPLING(field) offsetof(struct sampling_options, field)
@@ -20,7 +20,7 @@ const struct option_spec output_option_specs[] = {
 
 static const struct option_spec sampling_option_specs[] = {
     {"interval", 'i', OPTION_DURATION, SAMPLING(interval_ns), "TIME",
-     "CPU time between samples, from 100us to 10s (default 997us, growing to 10ms in a long run; "
+     "CPU time between samples, from 100us to 10s (default 997us, growing to 19ms in a long run; "
      "251us for compare)"},
     {"duration", 'd', OPTION_DURATION, SAMPLING(duration_ns), "TIME",
      "stop sampling and write after this long"},

@@ -21,7 +21,7 @@ struct output_options {
 
 struct sampling_options {
     int64_t interval_ns;
-    uint32_t first_level; /* of the falling rate; see common/rate_levels.h */
+    uint32_t first_level; /* of the falling rate; see common/budget.h */
     int64_t duration_ns;  /* 0: until the program ends */
     enum engine engine;
     enum unwinder unwinder;

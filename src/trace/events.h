@@ -2,6 +2,7 @@
 #ifndef WICK_TRACE_EVENTS_H
 #define WICK_TRACE_EVENTS_H
 
+#include "common/macros.h"
 #include "registers.h"
 #include "util/vector.h"
 
@@ -24,11 +25,15 @@ typedef VECTOR(struct traced_event) traced_events;
 /* Where perf events see only user mode, timers add the rest. */
 enum trace_scope { TRACE_ALL_TIME, TRACE_KERNEL_TIME };
 
+/* What a process's signals and new threads may cost it before the tracer lets go. */
+#define TRACER_CREDIT_NS (20 * NS_PER_MS)
+
 enum tracer_state {
     TRACER_RUNNING,
     TRACER_SAW_EXEC,
     TRACER_SAW_STOP,
     TRACER_REFUSED, /* by a seccomp filter, or a limit on timers */
+    TRACER_OVER_BUDGET,
     TRACER_DONE,
 };
 

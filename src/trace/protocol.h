@@ -14,6 +14,7 @@ struct trace_request {
     pid_t pid;
     enum trace_scope scope;
     int64_t interval_ns;
+    int budget_ratio;
 };
 
 /* Each event follows, and after each its stack. */

@@ -106,10 +106,12 @@ static struct trace_reply ask(struct tracer *tracer, int kind, traced_events *ev
     return (struct trace_reply){EPIPE, TRACER_SAW_STOP, 0};
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio)
 {
     static uint32_t last_id;
-    struct tracer tracer = {{.id = ++last_id, .pid = pid, .interval_ns = interval_ns}, &helper};
+    struct tracer tracer = {
+        {.id = ++last_id, .pid = pid, .interval_ns = interval_ns, .budget_ratio = budget_ratio},
+        &helper};
     return xmemdup(&tracer, sizeof tracer, sizeof tracer);
 }
 

@@ -15,7 +15,8 @@
 /* Fails if this machine cannot trace timers harmlessly. */
 int tracer_check(struct error *error);
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns);
+/* The ratio is that of common/budget.h, or 0 for no budget. */
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio);
 
 /* Starts tracing. It may be called again for a tracer that has let go. */
 int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error);

@@ -73,7 +73,8 @@ struct ring_control {
     _Atomic int64_t children_cpu_ns; /* of those that it had waited for by then */
     _Atomic uint32_t has_exited, has_forked;
     _Atomic int64_t lost_bytes, lost_wait_ns;
-    _Atomic uint64_t lost_frees; /* which ring_used_slots then tells */
+    _Atomic int64_t held_down_ns; /* of ticks that were skipped to keep within the budget */
+    _Atomic uint64_t lost_frees;  /* which ring_used_slots then tells */
 
     _Atomic uint32_t measured; /* by the worker, and a futex: see MEASURE_NOW */
 

@@ -1,6 +1,7 @@
 """What keeps a long recording cheap: the falling rate, and a worker that backs off."""
 import json
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def test_the_rate_falls_and_late_work_weighs_as_much_as_early(tmp_path):
     whole = summary(path)
     assert whole["sampled"] == pytest.approx(7.6e9, rel=0.02)
     skip_without_perf(whole)
-    assert 3200 < whole["captures"] < 4400
+    assert 1500 < whole["captures"] < 2200
 
 
 def test_a_chosen_interval_stays(tmp_path):
@@ -48,9 +49,37 @@ def test_periods_start_slow_but_short_threads_keep_their_detail(tmp_path, before
         return summary(*tmp_path.glob(f"{name}*"))
 
     long = record("long", BURN, "cpu:3000")
-    assert long["sampled"] == pytest.approx(3e9, rel=0.03) and long["captures"] < 650
+    assert long["sampled"] == pytest.approx(3e9, rel=0.03) and long["captures"] < 300
     short = record("short", "sh", "-c", f"for i in $(seq 20); do {BURN} cpu:40; done")
     assert short["captures"] > 150 and short["sampled"] > 7e8
+
+
+def test_a_costly_stack_is_sampled_within_the_budget(tmp_path):
+    script = """import sys
+def descend(depth):
+    return descend(depth - 1) if depth else sum(range(40_000_000))
+sys.setrecursionlimit(10 ** 6)
+descend(300_000)"""
+    result = run(WICK, "record", "-o", tmp_path / "a.pb.gz", sys.executable, "-c", script)
+    profile = summary(tmp_path / "a.pb.gz")
+    assert "within its budget" in result.stderr and profile["sampled"] > 0.5 * profile["total"]
+
+
+def test_a_program_of_many_signals_is_traced_only_now_and_then(tmp_path):
+    (tmp_path / "signals.c").write_text("""#include <signal.h>
+        #include <stdio.h>
+        #include <sys/resource.h>
+        static void ignore(int number) {}
+        int main(void) {
+            struct rusage usage;
+            signal(SIGUSR1, ignore);
+            for (int i = 0; i < 300000; i++) raise(SIGUSR1);
+            getrusage(RUSAGE_SELF, &usage);
+            return printf("%ld", usage.ru_nvcsw) < 0;
+        }""")
+    program = compile_program(tmp_path, tmp_path / "signals.c", "-static")
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.pb.gz", program)
+    assert "within its budget" in result.stderr and int(result.stdout) < 30000
 
 
 def switches(pid):

@@ -51,7 +51,7 @@ def same_calls_as_alone(folder, way, first_seed, *profiler):
 
 @pytest.mark.parametrize("way", ["traced", "32-bit"])
 def test_blocking_calls_end_as_they_do_alone_while_traced(tmp_path, way):
-    profiler = [*DENIED, CHECKED_WICK, "record", "-q", "-o", tmp_path / "a.folded"]
+    profiler = [*DENIED, CHECKED_WICK, "record", "-q", "-i", "1ms", "-o", tmp_path / "a.folded"]
     with same_calls_as_alone(tmp_path, way, 0, *profiler) as (_, count_calls):
         eventually(lambda: count_calls() >= SEEDS, 60 + SEEDS)
     assert Folded(tmp_path / "a.folded").count("main") > 0

@@ -68,25 +68,6 @@ def added_time(profilers: list[Profiler], command: list[str], rounds: int) -> di
             for index, one in enumerate(profilers, 1)}
 
 
-def slowdown(lab: Lab) -> None:
-    (lab.folder / "heavy.cc").write_text(HEAVY_SOURCE)
-    clang = ["clang++", "-O2", "-c", "-o", "/dev/null", str(lab.folder / "heavy.cc")]
-
-    def profilers(interval_us: int) -> list[Profiler]:
-        return [Profiler("alone again"), lab.empty_handler(interval_us),
-                lab.wick(interval_us, output="wick.html"), *lab.peers(interval_us)]
-
-    def row(title: str, command: list[str], interval_us: int) -> list[str]:
-        able = [one for one in profilers(interval_us) if one.shortest_interval_us <= interval_us]
-        cells = added_time(able, command, 3)
-        return [f"{title}, {interval_us / 1000:g} ms", *(cells.get(name, "") for name in names)]
-
-    names = [one.name for one in profilers(1000)]
-    print_table("CPU time added at equal rates, the profiler's own included", ["", *names],
-                (row(*job, interval_us) for job in [("sqlite", sqlite(5)), ("clang", clang)]
-                 for interval_us in (1000, 10000)))
-
-
 def defaults(lab: Lab) -> None:
     """The peers' default is 10 ms."""
     profilers = [lab.wick(None, output="wick.json"),
@@ -205,7 +186,7 @@ def internals(lab: Lab) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pause, accuracy, slowdown, defaults, worker, outside,
+    parts = {part.__name__: part for part in (pause, accuracy, defaults, worker, outside,
                                               fixed_costs, scaling, internals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)

@@ -1,7 +1,7 @@
 #include "aggregate/accounting/ledger.h"
 
+#include "common/budget.h"
 #include "common/macros.h"
-#include "common/rate_levels.h"
 
 #define WINDOW_NS (100 * NS_PER_MS)
 /* Kernel time comes a tick at a time, so a window may have spent some and seen none. */

@@ -1,6 +1,6 @@
 #include "aggregate/image/recording.h"
 
-#include "common/rate_levels.h"
+#include "common/budget.h"
 #include "util/clock.h"
 
 #define USUAL_LAG_NS (50 * NS_PER_MS) /* of a running thread's samples, behind its clock */

@@ -79,11 +79,18 @@ static void report_end(struct sources *sources, const struct process *process,
 {
     struct traced *traced = process->handles->traced;
     enum method method = traced->method;
-    enum tracing_end end = state == TRACER_SAW_EXEC   ? TRACING_SAW_EXEC
-                           : state == TRACER_SAW_STOP ? TRACING_SAW_STOP
-                           : state == TRACER_REFUSED  ? TRACING_LOST_TIMERS
-                                                      : TRACING_DONE;
+    enum tracing_end end = state == TRACER_SAW_EXEC      ? TRACING_SAW_EXEC
+                           : state == TRACER_SAW_STOP    ? TRACING_SAW_STOP
+                           : state == TRACER_OVER_BUDGET ? TRACING_OVER_BUDGET
+                           : state == TRACER_REFUSED     ? TRACING_LOST_TIMERS
+                                                         : TRACING_DONE;
     char name[THREAD_NAME_BYTES] = "";
+    if (end == TRACING_OVER_BUDGET)
+        aggregator_add_note(sources->aggregator,
+                            "%s takes so many signals, or starts so many threads, that wick traced "
+                            "it only now and then, to keep within its budget. With -i it is traced "
+                            "throughout, and runs slower.",
+                            process->program);
     tracer_stop(traced->tracer);
     traced->method = METHOD_NONE;
     if (method == METHOD_TRACING)
@@ -117,7 +124,8 @@ void traced_start(struct sources *sources, const struct process *process, enum m
     if (!handles->traced) {
         handles->traced = xcalloc(1, sizeof *handles->traced);
         handles->traced->tracer =
-            tracer_new((pid_t)process->pid, options_first_interval_ns(sources->sampling));
+            tracer_new((pid_t)process->pid, options_first_interval_ns(sources->sampling),
+                       sources->rate.falls ? rate_level(0).ratio : 0);
     }
     traced_stop(sources, process);
     sources_read_clock(sources, process, 0);

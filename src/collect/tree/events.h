@@ -63,7 +63,13 @@ enum process_event_kind {
     ON_FINISHING, /* no method starts any more */
 };
 
-enum tracing_end { TRACING_SAW_EXEC, TRACING_SAW_STOP, TRACING_LOST_TIMERS, TRACING_DONE };
+enum tracing_end {
+    TRACING_SAW_EXEC,
+    TRACING_SAW_STOP,
+    TRACING_OVER_BUDGET,
+    TRACING_LOST_TIMERS,
+    TRACING_DONE
+};
 
 struct process_event {
     enum process_event_kind kind;

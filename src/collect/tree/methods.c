@@ -2,6 +2,9 @@
 
 #include "common/macros.h"
 
+/* After this much of its CPU time, a process has paid for what the tracer had on credit. */
+#define TRACING_BUDGET_PAUSE_NS (600 * NS_PER_MS)
+
 /* Opening the first perf event can take longer than a brief program takes to run. */
 #define MIN_AGE_FOR_PERF_NS (3 * NS_PER_MS)
 
@@ -334,8 +337,9 @@ static void take_tracing_end(struct tree *tree, struct process *process,
     if (process->state != PROCESS_REMOTE)
         return;
     process->facts.has_lost_timers |= end == TRACING_LOST_TIMERS;
+    int64_t pause_ns = end == TRACING_OVER_BUDGET ? TRACING_BUDGET_PAUSE_NS : NS_PER_MS;
     if (event->tracing.method != METHOD_TRACING) { /* perf events go on, and tell what happened */
-        process->resume_at_ns = process->cpu_ns + NS_PER_MS;
+        process->resume_at_ns = process->cpu_ns + pause_ns;
     } else if (end == TRACING_SAW_EXEC) {
         row_begin_program(tree, process, PROCESS_UNSAMPLED, event->text[0] ? event->text : NULL,
                           process->prior_cpu_ns);
@@ -343,7 +347,8 @@ static void take_tracing_end(struct tree *tree, struct process *process,
                        process->own_pid != (pid_t)process->pid, tree->now_ns);
     } else {
         row_set_state(tree, process, PROCESS_UNSAMPLED, NULL);
-        process->resume_at_ns = end == TRACING_SAW_STOP ? process->cpu_ns + NS_PER_MS : 0;
+        process->resume_at_ns =
+            end == TRACING_SAW_STOP || end == TRACING_OVER_BUDGET ? process->cpu_ns + pause_ns : 0;
         if (end == TRACING_LOST_TIMERS)
             methods_review(tree, process);
     }

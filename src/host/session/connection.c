@@ -110,6 +110,7 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.samples_heap = channel.tracks_frees || events_include(&options->events, EVENT_ALLOC);
     channel.times_locks = events_include(&options->events, EVENT_LOCK);
     channel.period_bytes = options_period_bytes(options);
+    channel.has_chosen_interval = options_give_interval(options);
     channel.may_pause_perf = options->engine == ENGINE_AUTO;
     int signal = engine_choose_signal(options->engine);
     if (!signal)

@@ -18,6 +18,7 @@ struct channel {
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
     bool is_attached;
     bool ship_stacks;
+    bool has_chosen_interval;
     bool may_pause_perf; /* see switch_watch.h */
     bool takes_ticks, samples_idle_time;
     bool samples_heap, tracks_frees, times_locks;

@@ -1,7 +1,7 @@
 #include "host/signal/meter.h"
 
+#include "common/budget.h"
 #include "common/macros.h"
-#include "common/rate_levels.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 
@@ -84,12 +84,37 @@ void meter_skip(struct meter *meter, int64_t ns)
 /* A short thread keeps the full rate, or its samples would all fall at the same few moments. */
 static uint32_t wanted_level(const struct meter *meter)
 {
-    enum { LEAST_INTERVALS = 32 };
+    enum { LEAST_INTERVALS = 8 };
     uint32_t level = MIN(channel.ring.control->rate_level, RATE_LEVELS - 1);
     while (level && meter->start_ns + meter->accounted_ns <
                         LEAST_INTERVALS * rate_interval_ns(channel.interval_ns, level))
         level--;
     return level;
+}
+
+/* The time of day is cheaper to read, but also passes while the thread is preempted. So it only
+ * tells when the thread's own clock is worth reading. */
+struct sample_start meter_begin_sample(const struct meter *meter)
+{
+    return (struct sample_start){
+        monotonic_ns(), meter->is_costly ? kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)) : 0};
+}
+
+/* The stride shrinks slowly. If it followed each sample's cost, the time after a deep stack would
+ * go to the shallow one that comes next, and none the other way. */
+void meter_end_sample(struct meter *meter, struct sample_start start, int64_t weight_ns)
+{
+    enum { CREDIT_NS = 4 * NS_PER_MS }; /* for the first samples, when nothing is cached yet */
+    enum { SHRINK_DIVISOR = 16 };
+    int ratio =
+        channel.has_chosen_interval ? CHOSEN_INTERVAL_RATIO : rate_level(wanted_level(meter)).ratio;
+    int64_t cost_ns =
+        start.cpu_ns > 0 ? kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)) - start.cpu_ns : 0;
+    meter->stride_ns -= howmany(meter->stride_ns, SHRINK_DIVISOR);
+    if (budget_spend(&meter->budget, cost_ns, weight_ns, ratio, CREDIT_NS))
+        meter->stride_ns = MAX(meter->stride_ns, cost_ns * ratio);
+    meter->is_costly = meter->budget.spent_ns || meter->stride_ns > channel.interval_ns ||
+                       (monotonic_ns() - start.time_ns) * ratio > weight_ns;
 }
 
 void meter_follow_rate(struct meter *meter, uint32_t thread_id)

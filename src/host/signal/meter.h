@@ -2,6 +2,8 @@
 #ifndef WICK_HOST_SIGNAL_METER_H
 #define WICK_HOST_SIGNAL_METER_H
 
+#include "common/budget.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,10 +18,13 @@ struct meter {
     int64_t accounted_ns; /* the rest of it, as far as samples have gone */
     int64_t reported_ns;  /* accounted_ns when the clock was last sent */
     int64_t last_cpu_ns, last_user_ns, last_kernel_ns; /* at the last timer tick */
-    int64_t deferred_ns, rest_until_ns;                /* ticks skipped after a costly walk */
+    int64_t deferred_ns; /* of ticks that were skipped, and that the next sample stands for too */
+    int64_t stride_ns;   /* the least that a sample must stand for, so that the budget holds */
+    struct budget budget;
     int64_t ignores_perf_until_ns;     /* 0, or the event is about to go; see switch_watch.h */
     uint32_t timer_level, asked_level; /* of rate; the second is for its perf event */
     bool has_perf;
+    bool is_costly; /* its last sample may have taken more than its share */
     bool has_timer_tick;
     bool stayed_in_kernel; /* since the last timer tick, as far as perf ticks tell */
 };
@@ -35,6 +40,13 @@ struct weight {
 void meter_start(struct meter *meter, uint32_t tid, bool is_new);
 
 struct weight meter_weigh(struct meter *meter, struct tick tick, int timer);
+
+/* Measures what a sample costs, and sets the stride by that. */
+struct sample_start {
+    int64_t time_ns, cpu_ns;
+};
+struct sample_start meter_begin_sample(const struct meter *meter);
+void meter_end_sample(struct meter *meter, struct sample_start start, int64_t weight_ns);
 
 /* After a perf tick: asks the worker for a slower event, if it is time for one. */
 void meter_follow_rate(struct meter *meter, uint32_t thread_id);

@@ -13,8 +13,6 @@
 
 enum {
     GAP_COPY_BYTES = 32 * 1024,
-    /* After a very deep walk, the host runs undisturbed for this many times as long. */
-    REST_FACTOR = 10,
     MAX_NAME_SEARCHES = 16,
 };
 
@@ -238,14 +236,16 @@ static uint32_t walk_stack(struct thread *thread, void *context)
 static void take_sample(struct thread *thread, struct weight weight, void *context)
 {
     struct meter *meter = &thread->meter;
-    int64_t now_ns = monotonic_ns();
     bool may_defer = !meter->deferred_ns;
-    weight.ns += meter->deferred_ns;
-    meter->deferred_ns = 0;
-    if (UNLIKELY(now_ns > 0 && now_ns < meter->rest_until_ns)) {
-        meter->deferred_ns = weight.ns;
+    if (UNLIKELY(meter->deferred_ns + weight.ns < meter->stride_ns)) {
+        meter->deferred_ns += weight.ns;
+        channel.ring.control->held_down_ns += weight.ns;
         return;
     }
+    weight.ns += meter->deferred_ns;
+    meter->deferred_ns = 0;
+    struct sample_start start = meter_begin_sample(meter);
+    int64_t now_ns = start.time_ns;
 
     if (UNLIKELY(now_ns > channel.populate_at_ns)) {
         channel.populate_at_ns = INT64_MAX;
@@ -268,10 +268,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
                                       .weight_ns = weight.ns,
                                       .cpu_ns = weight.cpu_ns};
         sent = send_sample(thread, &model, count);
-        /* Otherwise a walk longer than the interval would leave the host no time at all. */
-        if (UNLIKELY(thread->walk.depth > MAX_FRAMES / 2 || thread->walk.has_gap))
-            meter->rest_until_ns =
-                now_ns + MIN((monotonic_ns() - now_ns) * REST_FACTOR, 50 * NS_PER_MS);
+        meter_end_sample(meter, start, weight.ns);
     }
     if (LIKELY(sent)) {
         meter_account(meter, weight);

@@ -1,5 +1,5 @@
 /* The timers behind ticks, and their move to the spare signal; see host_signal.h. */
-#include "common/rate_levels.h"
+#include "common/budget.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
 #include "host/signal/worker_wait.h"

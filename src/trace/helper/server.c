@@ -103,6 +103,7 @@ static struct traced_process *add_process(htab_t processes, const struct trace_r
     *process = (struct traced_process){.id = request->id,
                                        .pid = request->pid,
                                        .interval_ns = request->interval_ns,
+                                       .budget_ratio = request->budget_ratio,
                                        .lock = PTHREAD_MUTEX_INITIALIZER,
                                        .state = TRACER_SAW_STOP};
     sem_init(&process->has_seized, 0, 0);

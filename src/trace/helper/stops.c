@@ -116,6 +116,22 @@ static bool ends_tracing(const struct traced_thread *thread, int signal)
            !(thread_signals(thread->tracee.tid).ignored & SIGNAL_BIT(status));
 }
 
+/* A stop takes two context switches, and costs the tracer as much again. A new thread makes several
+ * more stops for its timer. Once the budget is spent, the timers are deleted and the tracer ends.
+ */
+static void charge_for_stop(struct traced_process *process, int status)
+{
+    enum { STOP_NS = 40 * NS_PER_US, STOPS_OF_NEW_THREAD = 10 };
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t stops = status >> 8 == PTRACE_EVENT_CLONE ? STOPS_OF_NEW_THREAD : 1;
+    if (process->budget_ratio &&
+        budget_spend(&process->budget, stops * STOP_NS, now_ns - process->charged_ns,
+                     process->budget_ratio, TRACER_CREDIT_NS) &&
+        process->asked_state == TRACER_RUNNING)
+        process->asked_state = TRACER_OVER_BUDGET;
+    process->charged_ns = now_ns;
+}
+
 static enum tracer_state answer_stop(struct traced_process *process, struct traced_thread *thread,
                                      int status)
 {
@@ -128,6 +144,7 @@ static enum tracer_state answer_stop(struct traced_process *process, struct trac
     }
     if (timers_have_ticked(process, thread, status))
         return answer_tick(process, thread, was_interrupted);
+    charge_for_stop(process, status);
     int signal = mend_call(process, thread, status);
     if (ends_tracing(thread, signal))
         return TRACER_SAW_STOP;
@@ -290,6 +307,7 @@ void *stops_serve(void *traced_process)
     free(process->stack);
     process->stack = NULL;
     process->interrupted = process->looks = process->refusals = 0;
+    process->budget = (struct budget){0};
     process->ignores_ticks = false;
     process->has_more_to_do = false;
     pthread_mutex_lock(&process->lock);

@@ -2,6 +2,7 @@
 #ifndef WICK_TRACE_HELPER_TRACED_PROCESS_H
 #define WICK_TRACE_HELPER_TRACED_PROCESS_H
 
+#include "common/budget.h"
 #include "ptrace/sleep.h"
 #include "trace/events.h"
 #include "util/id_table.h"
@@ -31,6 +32,7 @@ struct traced_process {
     uint32_t id;
     pid_t pid;
     int64_t interval_ns, looked_at_cpu_ns;
+    int budget_ratio;
     enum trace_scope scope;
     pthread_t tracer;
     bool has_tracer;
@@ -59,7 +61,9 @@ struct traced_process {
     bool has_been_woken; /* by a signal that it ignores */
     int refusals;        /* since a thread was last borrowed */
     int64_t looks;
-    int64_t kernel_ns; /* the process's, at the last tick */
+    struct budget budget;
+    int64_t charged_ns; /* when the budget was last charged */
+    int64_t kernel_ns;  /* the process's, at the last tick */
     size_t interrupted;
     uint8_t *stack;
 };

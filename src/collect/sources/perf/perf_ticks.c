@@ -1,7 +1,7 @@
 #include "collect/sources/perf/perf_ticks.h"
 
+#include "common/budget.h"
 #include "common/macros.h"
-#include "common/rate_levels.h"
 #include "wire/host_calls.h"
 #include "wire/records.h"
 

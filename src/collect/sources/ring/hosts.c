@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define NOTABLY_HELD_DOWN_NS (100 * NS_PER_MS)
 #define GUEST_PATIENCE_NS (200 * NS_PER_MS)
 
 /* More CPU time than the machine can have had is garbage, and could overflow a sum. */
@@ -260,6 +261,11 @@ void host_release(const struct process *process, int64_t now_ns)
         host->guests--;
         return;
     }
+    if (host->reader.ring.control->held_down_ns > NOTABLY_HELD_DOWN_NS)
+        aggregator_add_note(host->hosts->sources->aggregator,
+                            "The stacks of %s were costly to walk, so wick sampled it less often "
+                            "to keep within its budget.",
+                            host->hello.program);
     host->owner = NULL;
     host->kept_until_ns = host->reader.ring.control->has_forked ? now_ns + GUEST_PATIENCE_NS : 0;
     host_withdraw_perf(host);
