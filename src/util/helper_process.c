@@ -40,7 +40,11 @@ int helper_spawn(pid_t *pid, struct helper_command command)
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
-    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would lose how the helper ended */
+    /* An inherited SIG_IGN would lose how the helper ended. Any other action must be left alone:
+     * setting SIG_DFL discards a pending SIGCHLD, which may tell of the command's end. */
+    struct sigaction on_child;
+    if (sigaction(SIGCHLD, NULL, &on_child) == 0 && on_child.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
     int error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, command.arguments,
                             environment.items);
     posix_spawnattr_destroy(&attributes);

@@ -248,6 +248,19 @@ END_TEST
 
 const char suite_name[] = "symbolizer";
 
+START_TEST(starting_one_keeps_the_news_of_another_childs_end)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    raise(SIGCHLD);
+    symbolizer_prepare(symbolizer, &rights);
+    sigpending(&set);
+    ck_assert(sigismember(&set, SIGCHLD));
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -259,4 +272,5 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_new_profile_gets_names_without_a_new_process);
     tcase_add_test(tests, names_come_back_once_a_process_can_be_started);
     tcase_add_test(tests, an_unwinding_may_need_more_files_than_one_round_carries);
+    tcase_add_test(tests, starting_one_keeps_the_news_of_another_childs_end);
 }
