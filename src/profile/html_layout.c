@@ -69,4 +69,10 @@ const struct html_layout html_layouts[HTML_TABLE_COUNT] = {
                           HTML_PLAIN(metric, is_level, HTML_NUMBER),
                           HTML_PLAIN(metric, interval, HTML_NUMBER),
                       }},
+    [HTML_FIGURES] = {sizeof(struct figure),
+                      {
+                          HTML_PLAIN(figure, kind, HTML_NUMBER),
+                          HTML_PLAIN(figure, name, HTML_STRINGS),
+                          HTML_PLAIN(figure, value, HTML_NUMBER),
+                      }},
 };

@@ -1,7 +1,7 @@
 /* How a page stores its profile. Pages of every earlier version must stay readable, so a change
  * here needs a new HTML_VERSION. The page's own script reads the same layout.
  *
- *   <script id="wick-profile" type="text/plain" data-version="2" data-size="BYTES">
+ *   <script id="wick-profile" type="text/plain" data-version="3" data-size="BYTES">
  *   the base64 of a zlib stream that inflates to BYTES
  *   </script>
  *
@@ -9,14 +9,15 @@
  * html_layouts in order. A table is its count of rows followed by one column after another. A
  * number is a zigzag LEB128 varint of 64 bits. Row 0 is stored like any other.
  *
- * After the samples of the first metric come the table of metrics, and the samples of each other
- * one. Version 1 has neither, and its frames lack their last column. */
+ * After the samples of the first metric come the table of metrics, the samples of each other one,
+ * and the figures, whose values are the bits of doubles. Version 2 has no figures. Version 1 has
+ * none of the three, and its frames lack their last column. */
 #ifndef WICK_PROFILE_HTML_LAYOUT_H
 #define WICK_PROFILE_HTML_LAYOUT_H
 
 #include "profile/profile.h"
 
-#define HTML_VERSION 2
+#define HTML_VERSION 3
 #define HTML_SIGNATURE "<meta name=\"generator\" content=\"wick\""
 #define HTML_BLOCK_START(id) "<script id=\"" id "\" type=\"text/plain\""
 #define HTML_PROFILE_START HTML_BLOCK_START("wick-profile")
@@ -36,6 +37,7 @@ enum html_table {
     HTML_ORIGINS,
     HTML_SAMPLES,
     HTML_METRICS,
+    HTML_FIGURES,
     HTML_TABLE_COUNT,
 };
 

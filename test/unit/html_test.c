@@ -50,6 +50,8 @@ static struct profile *random_profile(uint64_t seed)
         profile_add_sample(profile, first_metric(profile),
                            (struct sample){ANY(stacks), ANY(origins), next_random(&seed) >> 1,
                                            next_random(&seed) >> 10, next_random(&seed) % 9});
+        vector_push(&profile->figures,
+                    (struct figure){FIGURE_LEVEL_TIME + i % 3, TEXT, (double)i / 7});
     }
 #undef ANY
 #undef TEXT
@@ -93,6 +95,10 @@ static void assert_holds(struct page page, const struct profile *expected)
     assert_same_table(&read->labels, &expected->labels);
     assert_same_table(&read->origins, &expected->origins);
     assert_same_table(&first_metric(read)->samples, &first_metric(expected)->samples);
+    ck_assert_uint_eq(read->figures.count, expected->figures.count);
+    for (size_t i = 0; i < read->figures.count; i++)
+        ck_assert_mem_eq(&read->figures.items[i], &expected->figures.items[i],
+                         sizeof(struct figure));
     profile_free(read);
 }
 

@@ -46,8 +46,11 @@ void html_block_add_table(struct html_block *block, const struct html_layout *la
         uint64_t previous = 0;
         for (size_t row = 0; row < count; row++) {
             const void *field = (const char *)rows + row * layout->row_size + column->offset;
-            uint64_t number = column->size == sizeof(uint32_t) ? *(const uint32_t *)field
-                                                               : *(const uint64_t *)field;
+            uint64_t number = 0;
+            if (column->size == sizeof number)
+                memcpy(&number, field, sizeof number); /* it may be a double */
+            else
+                number = *(const uint32_t *)field;
             add_number(block, number - previous);
             previous = column->delta ? number : 0;
         }

@@ -180,6 +180,8 @@ static int write_profile(FILE *out, const struct profile *profile, struct error 
     for (size_t i = 1; i < profile->metric_count; i++)
         html_block_add_table(&block, &html_layouts[HTML_SAMPLES], profile->metrics[i].samples.items,
                              profile->metrics[i].samples.count);
+    html_block_add_table(&block, &html_layouts[HTML_FIGURES], profile->figures.items,
+                         profile->figures.count);
     return html_block_write(&block, HTML_PROFILE_START, HTML_VERSION, out, error);
 }
 

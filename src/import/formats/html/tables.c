@@ -1,6 +1,7 @@
 #include "import/formats/html/tables.h"
 
 #include "common/macros.h"
+#include "import/figures.h"
 #include "import/limits.h"
 #include "profile/html_layout.h"
 #include "profile/metrics.h"
@@ -34,6 +35,7 @@ union row {
     struct origin origin;
     struct sample sample;
     struct metric metric;
+    struct figure figure;
 };
 
 static int damaged(struct reader *reader, const char *what)
@@ -166,6 +168,8 @@ static bool add_row(struct reader *reader, enum html_table table, const union ro
         break;
     case HTML_METRICS:
         return add_metric(reader, row->metric);
+    case HTML_FIGURES:
+        return import_figure(profile, row->figure);
     default:
         return add_sample(reader, row->sample);
     }
@@ -240,6 +244,8 @@ int html_read_tables(struct profile *profile, const unsigned char *bytes, size_t
         reader.metric = &profile->metrics[number];
         status = read_table(&reader, HTML_SAMPLES);
     }
+    if (status == 0 && version > 2)
+        status = read_table(&reader, HTML_FIGURES);
     if (status == 0 && reader.cursor.next != reader.cursor.end)
         status = damaged(&reader, "has bytes after its end");
     for (int table = 0; table < HTML_TABLE_COUNT; table++)

@@ -1,6 +1,7 @@
 #include "import/formats/pprof/reader.h"
 
 #include "common/macros.h"
+#include "import/figures.h"
 #include "profile/metrics.h"
 
 /* 0 if the unit is not one of time. */
@@ -100,11 +101,8 @@ static void read_figures(struct pprof_reader *reader)
     for (size_t i = 0; i < reader->file->n_figures; i++) {
         const Pprof__Figure *stored = reader->file->figures[i];
         struct figure figure = {stored->kind, pprof_string(reader, stored->name), stored->value};
-        if (!(figure.value > 0 && figure.value < 1e18) ||
-            (figure.kind == FIGURE_CASE && !figure.name))
+        if (!import_figure(reader->profile, figure))
             pprof_fault(reader, "a figure is invalid");
-        else if (figure.kind < FIGURE_KIND_COUNT)
-            vector_push(&reader->profile->figures, figure);
     }
 }
 
