@@ -4,7 +4,9 @@
 #include "common/macros.h"
 #include "context.h"
 #include "host/process/dynamic.h"
+#include "host/signal/kernel.h"
 
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,13 +18,23 @@ struct request {
     size_t count;
 };
 
+/* Has the kernel write the word back as it is, which fails where a store would fault. */
+static bool is_writable(void *word)
+{
+    return kernel_call(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word,
+                       FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
 void imports_write_slot(const struct dl_phdr_info *module, void **slot, void *function)
 {
     uintptr_t page_size = getpagesize();
     char *page = (char *)((uintptr_t)slot & -page_size);
-    /* The loader protects only the pages that end inside the segment. */
-    bool protected = find_segment(module, PT_GNU_RELRO, page + page_size - 1);
-    if (*slot == function || (protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) < 0))
+    if (*slot == function)
+        return;
+    /* The loader protects only the pages that end inside the segment. Those must stay writable if
+     * another thread's dlopen is still relocating them, or the program has made them so. */
+    bool protected = find_segment(module, PT_GNU_RELRO, page + page_size - 1) && !is_writable(slot);
+    if (protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) < 0)
         return;
     __atomic_store_n(slot, function, __ATOMIC_RELEASE);
     if (protected)
