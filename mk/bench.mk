@@ -5,7 +5,7 @@ PACKAGES += google-perftools
 
 NATIVE_BENCHES := pause accuracy defaults worker outside fixed_costs scaling internals
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split heap static_load load flood load.so empty_handler.so \
-                                              peak_memory.so timed_walk.so)
+                                              word_index peak_memory.so timed_walk.so)
 BENCH_HEADERS := $(wildcard tools/bench/programs/*.h test/programs/native/*.h src/wire/*.h)
 BENCH_BUILD = gcc $(BASE_FLAGS) -O2 -g -pthread $(EXTRA) -o $@ $(filter %.c %.o,$^)
 # So that they keep compiling.
@@ -25,7 +25,7 @@ bench-jobs: all $(BENCH_PROGRAMS) $(BUILD)/native/under_seccomp
 	@$(PYTHON) -B tools/bench/jobs.py $(BUILD) --equal-rates
 
 bench-memory: all $(BENCH_PROGRAMS)
-	@$(PYTHON) -B tools/bench/memory.py $(BUILD) $(JDK)
+	@$(PYTHON) -B tools/bench/memory.py $(BUILD) $(JDK) $(or $(TESTED_PYTHON),$(PYTHON)) $(NODE)
 
 $(BUILD)/bench/heap: test/programs/native/heap.c
 	@mkdir -p $(@D)

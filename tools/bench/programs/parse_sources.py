@@ -2,7 +2,8 @@
 import argparse
 import ast
 import inspect
+import sys
 
 source = inspect.getsource(argparse)
-for _ in range(100):
+for _ in range(int(sys.argv[1]) if sys.argv[1:] else 100):
     ast.unparse(ast.parse(source))
