@@ -117,7 +117,8 @@ static void add_command(struct collector *collector, const struct collector_sett
     }
     const struct process *root =
         REPORT(sources, ON_COMMAND_STARTED, NULL, .pid = settings->root_pid,
-               .text = settings->root_program, .has_perf = settings->perf);
+               .text = lbasename(settings->root_program), .has_perf = settings->perf);
+    notes_look_for_go(&sources->notes, sources->tree, settings->root_program);
     if (settings->perf)
         sources_add_remote(sources, root, NULL);
     collector->awaits_total = true;
@@ -220,6 +221,7 @@ static void discover(struct collector *collector, int64_t now_ns)
     if (collector->sources.tree->counts_children)
         discover_all(&collector->sources);
     perf_tidy(&collector->sources);
+    notes_look_for_go(&collector->sources.notes, collector->sources.tree, NULL);
     collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     collector->discovered_ns = now_ns;
     collector->has_news = false;

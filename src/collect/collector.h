@@ -17,7 +17,7 @@ struct collector_settings {
     int listen_fd;
     struct perf_source *perf;
     pid_t root_pid;
-    const char *root_program; /* if the root is yet to start it; or NULL */
+    const char *root_program; /* as it was typed, if the root is yet to start it; or NULL */
     bool root_is_shell;       /* of ours, whose waiting does not count */
     int wake_fd;              /* ends a step when it becomes readable; or -1 */
 };

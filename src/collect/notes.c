@@ -2,6 +2,10 @@
 
 #include "common/macros.h"
 #include "common/memory_causes.h"
+#include "util/proc.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 enum { MAX_NAMED_SURVIVORS = 5, MAX_ABOUT_PROGRAMS = 8 };
 
@@ -134,20 +138,14 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
         aggregator_add_note(
             notes->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid, "
-            "unreadable "
-            "or for another CPU, or was started with a cleared environment; nor join while "
+            "unreadable or for another CPU, or was started with a cleared environment or another "
+            "LD_PRELOAD (set that outside wick); nor join while "
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",
             list,
             policy_samples_launches(tree->settings.sampling)
                 ? "Sampling from outside takes some milliseconds to start."
                 : "With these options, nothing is sampled from outside.");
-    const struct event_list *events = &tree->settings.sampling->events;
-    bool wants_heap = false;
-    for (int i = 0; i < events->count; i++)
-        wants_heap |= event_table[events->chosen[i]].period_is_bytes;
-    if (list && wants_heap)
-        aggregator_add_note(notes->aggregator, "If that is a Go program: " ADVICE_ON_GO_HEAPS);
     free(list);
 }
 
@@ -158,6 +156,39 @@ void notes_name_stray(struct notes *notes, const char *program)
                             "The total may lack %s, which started in the same session, and lost "
                             "its parent before wick could tell whose it was.",
                             program);
+}
+
+/* Closes the file. Go's linker puts a note of type 4, with its name, into the first page. */
+static void note_if_go(const struct notes *notes, int fd)
+{
+    static const char mark[] = "\4\0\0\0Go\0";
+    char head[4096];
+    if (fd < 0)
+        return;
+    ssize_t size = pread(fd, head, sizeof head, 0);
+    close(fd);
+    if (size > 0 && memmem(head, size, mark, sizeof mark))
+        aggregator_add_note(notes->aggregator, "Go's objects are missing. " ADVICE_ON_GO_HEAPS);
+}
+
+void notes_look_for_go(const struct notes *notes, const struct tree *tree, const char *command)
+{
+    const struct event_list *events = &tree->settings.sampling->events;
+    bool wants_heap = false;
+    for (int i = 0; i < events->count; i++)
+        wants_heap |= event_table[events->chosen[i]].period_is_bytes;
+    if (!wants_heap)
+        return;
+    if (command && strchr(command, '/'))
+        note_if_go(notes, open(command, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    vector_each (row, &tree->rows)
+        if ((*row)->state == PROCESS_REMOTE)
+            note_if_go(notes, proc_open((pid_t)(*row)->pid, "exe", O_RDONLY));
+    for (uint32_t id = 0; id < tree->launches.by_pid.count; id++) {
+        const struct launch *launch = table_at(&tree->launches.by_pid, id);
+        if (launch->unanswered > 0 && !launch->may_be_sandboxed)
+            note_if_go(notes, proc_open((pid_t)launch->pid, "exe", O_RDONLY));
+    }
 }
 
 char *notes_list_survivors(const struct tree *tree)

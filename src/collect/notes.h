@@ -23,6 +23,10 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree);
 /* Tells of an orphan that may descend from the tree, or may not. */
 void notes_name_stray(struct notes *notes, const char *program);
 
+/* Under alloc or live, tells of Go's own profile if a running program without the library is Go's.
+ * The command, which may be NULL, is known by its path even if it ends at once. */
+void notes_look_for_go(const struct notes *notes, const struct tree *tree, const char *command);
+
 /* The programs that are still running, with their pids, as text to free; or NULL if none is. */
 char *notes_list_survivors(const struct tree *tree);
 

@@ -271,7 +271,8 @@ struct wait_end_record {
 };
 
 /* Addresses have a new owner: the program, if the id is the slot of its stack; else the enum
- * memory_cause in the flags; or nobody, if that is CAUSE_UNKNOWN. */
+ * memory_cause in the flags; or nobody, if that is CAUSE_UNKNOWN. A move to the same range only
+ * says that its pages are given back. */
 struct mapping_record {
     struct record header;
     uint64_t start, size;
@@ -297,7 +298,8 @@ struct mapping_size_record {
 struct resident_record {
     struct record header;
     int64_t time_ns, bytes;
-    int64_t highest_bytes; /* at most, since the last of these */
+    int64_t highest_bytes;     /* at most, since the last of these */
+    int64_t handed_down_bytes; /* of bytes, what a parent that has ended left to its fork */
     int64_t by_cause[CAUSE_COUNT];
 };
 

@@ -2,8 +2,8 @@
 import sysconfig
 
 import pytest
-from harness import PROGRAMS, compile_program, run
-from hooked import Recording
+from harness import LIBWICK, PROGRAMS, WICK, compile_program, run
+from hooked import Recording, totals
 
 MIB = 1 << 20
 PYTHON = "/usr/bin/python3"
@@ -53,6 +53,19 @@ def test_a_race_detector_gets_the_calls_as_they_are(tmp_path):
     errors = Recording(tmp_path, program, status=66).result.stderr
     assert "lock-order-inversion" in errors and "libwick" not in errors
     assert "stands in front of the C library's locks" in errors
+
+
+def test_a_filter_that_came_unseen_kills_nothing(tmp_path):
+    program = compile_program(tmp_path, "memory/guarded.c")
+    result = run(WICK, "record", "-e", "live", "-o", tmp_path / "a.pb.gz", program,
+                 "forbid_mincore")
+    assert result.stdout == "ok\n"
+
+
+def test_a_late_start_leaves_writable_imports_writable(tmp_path):
+    program = compile_program(tmp_path, "memory/guarded.c", "-Wl,-z,relro,-z,now")
+    assert run(program, "write_imports", LIBWICK, cwd=tmp_path).stdout == "ok\n"
+    assert totals(tmp_path / "a.pb.gz", "live")["write_imports"] == MIB
 
 
 def test_python_in_development_mode_with_ctypes(tmp_path):

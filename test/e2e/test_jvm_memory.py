@@ -18,6 +18,7 @@ def test_objects_and_waits_have_their_sites(tmp_path, collector):
     # What the VM takes from malloc on the way counts for the live heap alone.
     assert 0 <= live["Heap.retain"] - allocated["Heap.retain"] < 1e6
     assert live.get("Heap.churn", 0) < 1e6
+    assert "os::pd_commit_memory" not in live  # the heap's pages, which hold the objects
     waited = recording.totals("lock")
     for site in "Heap.waitForMonitor", "Heap.waitForLock":
         assert waited[site] == pytest.approx(truth[site], rel=0.1)

@@ -158,10 +158,13 @@ def test_small_objects_count_once_and_live_until_the_end(tmp_path):
     period = 8192
     recording = Recording(tmp_path, PYTHON, "-c", code, options=[*ALL_EVENTS, "--period", period])
     allocated, live = recording.totals("alloc"), recording.totals("live")
-    assert allocated["large"] == pytest.approx(100 << 20, rel=0.02) and "large" not in live
+    assert allocated["large"] == pytest.approx(100 << 20, rel=0.02)
+    assert live.get("large", 0) < 2 * period  # the interpreter keeps a few small objects for reuse
     # The kept objects are mixed with the loop's numbers, which are freed.
     size = recording.truth["small"]
     assert live["small"] == near(size, mixed_error(size, period), rel=0.07)
+    # Without a GIL, Python takes its objects from mappings of a linked-in allocator.
+    assert sum(recording.totals("live", "self").values()) < 1.4 * size
 
 
 def test_the_gil_and_pythons_locks_are_locks_and_queues_are_not(tmp_path):

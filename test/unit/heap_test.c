@@ -126,6 +126,7 @@ START_TEST(each_address_belongs_to_the_last_call_that_mapped_it)
         if (kind == MOVE) {
             record.old_start = 1 + next_random(&seed) % ADDRESSES;
             record.old_size = 1 + next_random(&seed) % 16;
+            record.old_size += record.old_start == record.start && record.old_size == record.size;
             slot = slots[record.old_start];
             memset(slots + record.old_start, 0, record.old_size * sizeof *slots);
         }

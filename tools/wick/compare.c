@@ -4,6 +4,7 @@
 #include "export/shared/quantity.h"
 #include "import/import.h"
 #include "overrun.h"
+#include "profile/coverage.h"
 #include "progress.h"
 #include "runner.h"
 #include "util/clock.h"
@@ -231,8 +232,10 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     int status = 0;
     control_run_observe(&experiment->control, profiles[BASE]);
     for (enum side side = BASE; side < SIDES; side++) {
-        totals[side] =
-            quantity_of(first_metric(profiles[side]), metric_total(first_metric(profiles[side])));
+        const struct metric *metric = first_metric(profiles[side]);
+        struct coverage seen = profile_coverage(profiles[side], metric);
+        /* The verdict leaves out what is [untracked]. */
+        totals[side] = quantity_of(metric, seen.total - (metric->is_level ? seen.unsampled : 0));
         if (status < 0 || (status = keep(experiment, side, index, profiles[side], error)) < 0)
             profile_free(profiles[side]);
         else if (verdict_add_run(&experiment->request, side, profiles[side],

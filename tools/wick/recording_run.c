@@ -158,7 +158,7 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
         .listen_fd = run->listen_fd,
         .perf = run->perf,
         .root_pid = child->pid,
-        .root_program = lbasename(run->argv[0]),
+        .root_program = run->argv[0],
         .wake_fd = child->signal_fd,
         .root_is_shell = run->measuring && run->measuring->has_shell,
     });

@@ -121,7 +121,8 @@ static origin_id origin_of_process(const struct hooked_events *events)
 
 static void set_resident(struct hooked_events *events, const struct resident_record *record)
 {
-    struct resident_memory resident = {.bytes = record->bytes};
+    struct resident_memory resident = {.bytes = record->bytes,
+                                       .handed_down_bytes = record->handed_down_bytes};
     memcpy(resident.by_cause, record->by_cause, sizeof resident.by_cause);
     live_heap_set_resident(&events->heap, &resident, record->highest_bytes,
                            origin_of_process(events),

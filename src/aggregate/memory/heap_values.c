@@ -48,7 +48,9 @@ static void visit_if_live(void *data, struct live_block *block, bool is_live, bo
 void heap_values_in_use(struct live_heap *heap, origin_id origin, struct value_sink sink)
 {
     live_heap_visit(heap, visit_if_live, &sink);
-    visit_untracked(&heap->resident, heap->tracked, VALUE_INUSE_SPACE,
+    struct resident_memory own = heap->resident;
+    own.bytes -= own.handed_down_bytes;
+    visit_untracked(&own, heap->tracked, VALUE_INUSE_SPACE,
                     (struct sample){.origin = origin, .time_ns = heap->tree->now_ns}, sink);
 }
 
@@ -83,4 +85,12 @@ void heap_values_describe(const struct heap_tree *tree, struct profile *profile)
                          "At most %.1f MB were seen to be resident. Blocks count in full, even if "
                          "they were never written to, or are swapped out.",
                          (double)resident / 1e6);
+    int64_t mapped = tree->peak.tracked.in_mappings;
+    if (mapped > tree->peak.tracked.bytes / 4 + SAMPLING_SLACK_BYTES)
+        profile_add_note(
+            profile,
+            "%.1f MB of the peak are mappings, under the calls that made them. Those of an "
+            "allocator that is linked into the program or a library also hold freed "
+            "blocks, and those of other callers.",
+            (double)mapped / 1e6);
 }

@@ -1,6 +1,9 @@
 #include "aggregate/memory/live_heap.h"
 
 #include "common/macros.h"
+#include "wire/records.h"
+
+enum { LEAST_MAPPED_BYTES = 127 << 10 }; /* glibc's threshold, less its header */
 
 static void record_level(struct heap_tree *tree, int64_t time_ns)
 {
@@ -22,6 +25,8 @@ static void add_tracked(struct tracked_memory *sum, struct tracked_memory part, 
 {
     sum->bytes += sign * part.bytes;
     sum->in_runtime_heap += sign * part.in_runtime_heap;
+    sum->in_large_blocks += sign * part.in_large_blocks;
+    sum->in_mappings += sign * part.in_mappings;
 }
 
 static void add_resident(struct resident_memory *sum, const struct resident_memory *part, int sign)
@@ -34,7 +39,11 @@ static void add_resident(struct resident_memory *sum, const struct resident_memo
 static void add_block(struct live_heap *heap, const struct live_block *block, int sign)
 {
     int64_t bytes = block->sample.value;
-    struct tracked_memory part = {bytes, block->is_in_runtime_heap ? bytes : 0};
+    bool is_mapping = block->slot >= FIRST_MAPPING_SLOT;
+    bool is_large = !block->is_in_runtime_heap && !is_mapping &&
+                    bytes / MAX(block->objects, 1) >= LEAST_MAPPED_BYTES;
+    struct tracked_memory part = {bytes, block->is_in_runtime_heap ? bytes : 0,
+                                  is_large ? bytes : 0, is_mapping ? bytes : 0};
     add_tracked(&heap->tracked, part, sign);
     heap->highest_bytes = MAX(heap->highest_bytes, heap->tracked.bytes);
     if (heap->left_serial)

@@ -10,10 +10,13 @@
 struct tracked_memory {
     int64_t bytes;
     int64_t in_runtime_heap; /* the part that lies in mappings of CAUSE_RUNTIME */
+    int64_t in_large_blocks; /* the part that glibc may have mapped block by block, unseen */
+    int64_t in_mappings;     /* of the program's own */
 };
 
 struct resident_memory {
     int64_t bytes;
+    int64_t handed_down_bytes; /* of those, what also counts as left by a parent that has ended */
     int64_t by_cause[CAUSE_COUNT]; /* with the tracked blocks in it, and perhaps from a while ago */
 };
 

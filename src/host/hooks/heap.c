@@ -73,16 +73,26 @@ void heap_send(struct allocation allocation)
         live_blocks_forget(allocation.block);
 }
 
+/* What remains is a small part of what is allocated, so at the period that was asked for, a leak of
+ * 50 MB among other blocks is off by 10%. A shorter one is used as long as that is cheap. */
+static uint64_t least_period(void)
+{
+    bool is_fine = channel.tracks_frees && !live_blocks_are_many() && !fine_rate_exceeded();
+    return MAX(channel.period_bytes / (is_fine ? FINE_PERIOD_DIVISOR : 1), 1);
+}
+
 /* Over the rate limit, the sampling period grows. Totals stay right, and a block that is larger
  * than the period is never missed.
  */
 static void adapt_period(void)
 {
-    uint64_t period = heap_sampler.next_period, asked = channel.period_bytes;
+    uint64_t period = heap_sampler.next_period, least = least_period();
     if (rate_limit_exceeded(&pace.spent_until_ns, quick_monotonic_ns()))
         period = MIN(2 * period, MAX_PERIOD_BYTES);
+    else if (period < least)
+        period = MIN(2 * period, least);
     else
-        period = MAX(period - period / 8 - 1, asked);
+        period = MAX(period - period / 8 - 1, least);
     heap_sampler.next_period = period;
 }
 
@@ -97,7 +107,7 @@ static void sample(const void *block, size_t size, bool is_in_runtime_heap)
     if (pace.epoch != channel.epoch) {
         pace.epoch = channel.epoch;
         heap_sampler.random = quick_monotonic_ns() ^ (uintptr_t)&pace << 16;
-        byte_sampler_restart(&heap_sampler, channel.period_bytes);
+        byte_sampler_restart(&heap_sampler, least_period());
     }
     uint64_t weight = byte_sampler_weigh(&heap_sampler, size);
     if (weight && !channel.paused && !(current_thread && current_thread->is_sampling)) {

@@ -15,6 +15,7 @@ _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
 
 static _Atomic uintptr_t *slots;
 static uint32_t slot_count; /* as many as the ring has bits for */
+static _Atomic int32_t taken_count;
 
 void live_blocks_reset(void)
 {
@@ -28,6 +29,12 @@ void live_blocks_reset(void)
     }
     uint64_t bits = channel.ring.cell_count * SLOTS_PER_CELL;
     slot_count = bits < MAX_SLOTS ? bits : MAX_SLOTS;
+    taken_count = 0;
+}
+
+bool live_blocks_are_many(void)
+{
+    return taken_count > (int32_t)(slot_count / 32);
 }
 
 static uint32_t first_slot(const void *block)
@@ -45,6 +52,7 @@ uint32_t live_blocks_add(const void *block)
         uint32_t slot = first_slot(block) + way;
         if (atomic_compare_exchange_strong(&slots[slot], &(uintptr_t){0}, (uintptr_t)block)) {
             live_block_counts[live_block_hash(block)]++;
+            taken_count++;
             ring_used_slots(&channel.ring)[slot / 8] |= 1 << slot % 8;
             return slot;
         }
@@ -75,6 +83,7 @@ static void release(uint32_t slot)
             channel.ring.control->lost_frees++;
         channel_leave();
     }
+    taken_count--;
     slots[slot] = 0; /* last, so that the slot's next block is sent after this */
 }
 

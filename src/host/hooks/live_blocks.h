@@ -28,6 +28,9 @@ void live_blocks_reset(void);
 /* Returns its slot, or NO_SLOT. Needs the channel entered. */
 uint32_t live_blocks_add(const void *block);
 
+/* Whether the room that is left should go to blocks that stand for a whole period. */
+bool live_blocks_are_many(void);
+
 /* Comes before the real free, after which the address may be reused at once. Returns the slot, or
  * NO_SLOT. That stays taken until one of the next two is called. */
 uint32_t live_blocks_detach(const void *block);

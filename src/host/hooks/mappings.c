@@ -3,11 +3,14 @@
 #include "common/macros.h"
 #include "host/hooks/shutdown.h"
 #include "host/process/exports.h"
+#include "host/process/symbols.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
+#include "host/signal/unknown_filter.h"
 #include "host/signal/unwind/modules.h"
 
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -21,9 +24,34 @@ static struct heap_module {
     enum memory_cause cause;
 } heap_modules[MAX_HEAP_MODULES];
 
-/* The starts of the program's recent large mappings. One may be gone before the worker has looked
- * at it, so its resident pages are counted as it is unmapped. */
-static _Atomic uintptr_t large_mappings[251];
+/* The program's recent large mappings. Their pages may be gone before the worker has looked, or
+ * long before it looks again, so they are counted as they are given back. */
+static struct large_mapping {
+    _Atomic uintptr_t start, size;
+} large_mappings[251];
+
+static void remember_large(uintptr_t start, size_t size)
+{
+    struct large_mapping *entry = &large_mappings[start % COUNT_OF(large_mappings)];
+    entry->size = size;
+    entry->start = start;
+}
+
+static bool forget_large(uintptr_t start)
+{
+    return atomic_compare_exchange_strong(&large_mappings[start % COUNT_OF(large_mappings)].start,
+                                          &start, 0);
+}
+
+static bool is_large_part(uintptr_t start, size_t size)
+{
+    for (size_t i = 0; size >= LARGE_BYTES && i < COUNT_OF(large_mappings); i++) {
+        uintptr_t known = large_mappings[i].start;
+        if (known && start - known < large_mappings[i].size)
+            return true;
+    }
+    return false;
+}
 
 void mappings_leave_to(enum memory_cause cause, const void *module)
 {
@@ -50,7 +78,9 @@ static enum memory_cause cause_of(void *caller)
     for (int i = 0; i < MAX_HEAP_MODULES; i++)
         if (heap_modules[i].module == found.link_map)
             return heap_modules[i].cause;
-    return CAUSE_UNKNOWN;
+    /* A JVM maps its heap before its agent can start. */
+    const char *path = found.link_map->l_name;
+    return path && strstr(path, "/libjvm.so") ? CAUSE_RUNTIME : CAUSE_UNKNOWN;
 }
 
 static bool enter(void)
@@ -89,7 +119,7 @@ static void report_map(uintptr_t start, size_t size, int protection, int flags, 
     enum memory_cause cause = is_memory ? cause_of(caller) : CAUSE_UNKNOWN;
     uint32_t slot = is_memory && cause == CAUSE_UNKNOWN ? send_stack() : 0;
     if (slot && flags & MAP_ANONYMOUS && size >= LARGE_BYTES)
-        large_mappings[start % COUNT_OF(large_mappings)] = start;
+        remember_large(start, size);
     send_mapping((struct mapping_record){
         {.flags = cause, .id = slot}, .start = start, .size = whole_pages(size)});
     channel_leave();
@@ -97,8 +127,11 @@ static void report_map(uintptr_t start, size_t size, int protection, int flags, 
 
 static uint64_t count_resident(uintptr_t start, uint64_t size)
 {
+    if (size > MAX_COUNTED_BYTES)
+        return 0;
     uint8_t pages[1024];
     uint64_t page_size = getpagesize(), bytes = 0;
+    unknown_filter_check_first(); /* few lists of allowed calls have mincore */
     for (uint64_t done = 0; done < size; done += sizeof pages * page_size) {
         uint64_t count = MIN((size - done) / page_size, sizeof pages);
         if (kernel_call(SYS_mincore, start + done, count * page_size, pages) < 0)
@@ -115,13 +148,12 @@ static void report_unmap(uintptr_t start, size_t size)
     if (start % getpagesize() || !enter())
         return;
     size = whole_pages(size);
-    bool is_large = atomic_compare_exchange_strong(
-        &large_mappings[start % COUNT_OF(large_mappings)], &(uintptr_t){start}, 0);
-    send_mapping((struct mapping_record){
-        {.flags = CAUSE_UNKNOWN},
-        .start = start,
-        .size = size,
-        .resident_bytes = is_large && size <= MAX_COUNTED_BYTES ? count_resident(start, size) : 0});
+    bool is_large = forget_large(start) || is_large_part(start, size);
+    send_mapping(
+        (struct mapping_record){{.flags = CAUSE_UNKNOWN},
+                                .start = start,
+                                .size = size,
+                                .resident_bytes = is_large ? count_resident(start, size) : 0});
     channel_leave();
 }
 
@@ -129,15 +161,61 @@ static void report_move(uintptr_t old_start, size_t old_size, uintptr_t start, s
 {
     if (!enter())
         return;
-    if (atomic_compare_exchange_strong(&large_mappings[old_start % COUNT_OF(large_mappings)],
-                                       &(uintptr_t){old_start}, 0))
-        large_mappings[start % COUNT_OF(large_mappings)] = start;
+    if (forget_large(old_start))
+        remember_large(start, size);
     send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
                                          .start = start,
                                          .size = whole_pages(size),
                                          .old_start = old_start,
                                          .old_size = whole_pages(old_size)});
     channel_leave();
+}
+
+static int (*real_advise)(void *, size_t, int);
+
+/* The record comes after the real call, since a census during that would count the pages again. */
+static int advise(void *address, size_t size, int advice)
+{
+    uintptr_t start = (uintptr_t)address;
+    bool is_counted = advice == MADV_DONTNEED && channel.open && is_large_part(start, size);
+    uint64_t bytes = whole_pages(size), resident = is_counted ? count_resident(start, bytes) : 0;
+    int result = real_advise(address, size, advice);
+    if (resident && result == 0 && enter()) {
+        send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
+                                             .start = start,
+                                             .size = bytes,
+                                             .old_start = start,
+                                             .old_size = bytes,
+                                             .resident_bytes = resident});
+        channel_leave();
+    }
+    return result;
+}
+
+static void *(*real_move_break)(intptr_t);
+
+/* What the program takes with sbrk lies among the allocator's memory, but is not that. */
+static void *move_break(intptr_t change)
+{
+    void *old = real_move_break(change);
+    uintptr_t before = whole_pages((uintptr_t)old), after = whole_pages((uintptr_t)old + change);
+    if ((intptr_t)old != -1 && after > before)
+        report_map(before, after - before, PROT_WRITE, MAP_ANONYMOUS, __builtin_return_address(0));
+    else if ((intptr_t)old != -1 && after < before)
+        report_unmap(after, before - after);
+    return old;
+}
+
+static void hook_c_library(const void *module)
+{
+    void *found_advise = exports_find(module, "madvise"),
+         *found_break = exports_find(module, "sbrk");
+    if (real_advise || !found_advise || !found_break ||
+        !symbol_find_beside(module, "__libc_start_main"))
+        return;
+    real_advise = found_advise;
+    real_move_break = found_break;
+    exports_replace((struct replacement[]){{found_advise, advise}, {found_break, move_break}}, 2);
 }
 
 /* The C library has these functions, and tcmalloc has its own. */
@@ -172,6 +250,7 @@ DEFINE_WRAPPERS(1)
 
 void mappings_hook(const void *module)
 {
+    hook_c_library(module);
     struct mapper found = {exports_find(module, "mmap"), exports_find(module, "munmap"),
                            exports_find(module, "mremap")};
     int n = mappers[0].map != NULL;

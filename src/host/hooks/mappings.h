@@ -5,7 +5,7 @@
 #include "host/signal/thread.h"
 #include "wire/records.h"
 
-/* Wraps mmap, munmap and mremap, if the module with the address exports them. */
+/* Wraps mmap, munmap, mremap, madvise and sbrk, if the module with the address exports them. */
 void mappings_hook(const void *module);
 
 /* What the module with the address maps is an allocator's or a runtime's heap. The blocks in it are

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "host/process/own_memory.h"
 #include "host/signal/channel.h"
+#include "host/signal/unknown_filter.h"
 #include "host/signal/worker_wait.h"
 
 #include <unistd.h>
@@ -23,6 +24,8 @@ void resident_measure(uint16_t flags)
     static _Atomic uint32_t count;
     if (!channel.tracks_frees || channel.guest || !channel_enter())
         return;
+    if (flags & MEASURE_NOW)
+        unknown_filter_check_first(); /* waking the worker takes a socket */
     announce_own_tables();
     struct record request = {.type = RECORD_MEASURE, .flags = flags, .id = ++count};
     if (channel_send(&request, sizeof request, NULL) && flags & MEASURE_NOW)

@@ -1,7 +1,6 @@
 #include "host/jvm/objects.h"
 
 #include "host/hooks/heap.h"
-#include "host/hooks/mappings.h"
 #include "host/jvm/signal/spelling.h"
 #include "host/jvm/survivors.h"
 #include "host/process/imports.h"
@@ -105,7 +104,6 @@ void objects_hook(const void *inside_vm)
     jni_interface java_vm, env;
     int count = 0;
     heap_leave_to_runtime();
-    mappings_leave_to(CAUSE_RUNTIME, inside_vm);
     if (list_vms && list_vms(&java_vm, 1, &count) == 0 && count &&
         JNI_CALL(java_vm, JNI_GET_ENV, int, jni_interface *, int)(java_vm, &env, JNI_VERSION) ==
             0 &&

@@ -16,16 +16,16 @@
 
 enum { ALL_COLLECTIONS = 7 }; /* that free objects: the two minor kinds, and the full one */
 
-/* Steps without a memory are noisier than malloc's strata, so they are shorter than the period that
- * was asked for, as long as that takes no more than a part of the rate limit. */
-enum { PERIOD_DIVISOR = 8, RATE_DIVISOR = 10, MAX_THINNING = 1 << 16 };
+/* Steps without a memory are noisy, so they are shorter than the period that was asked for, and are
+ * thinned out when that is too costly. */
+enum { MAX_THINNING = 1 << 16 };
 
 static SIGNAL_SAFE_TLS struct {
     struct isolate *isolate;
     struct watchlist *watchlist; /* or NULL */
     bool was_large;              /* the object of the last step */
     uint32_t thinning;           /* one step in this many, and one more, is a sample */
-    int64_t spent_until_ns, part_spent_until_ns;
+    int64_t spent_until_ns;
 } own;
 
 static _Atomic uint64_t period_bytes;
@@ -70,13 +70,11 @@ static void adapt_thinning(void)
 {
     int64_t now_ns = quick_monotonic_ns();
     uint32_t doubled = 2 * own.thinning + 1;
-    bool is_past_part = rate_limit_exceeded(&own.part_spent_until_ns, now_ns);
-    if (!is_past_part)
-        own.part_spent_until_ns += (RATE_DIVISOR - 1) * RATE_LIMIT_SAMPLE_NS;
+    bool is_past_part = fine_rate_exceeded();
     if (rate_limit_exceeded(&own.spent_until_ns, now_ns))
         own.thinning = MIN(doubled, MAX_THINNING);
-    else if (is_past_part && own.thinning < PERIOD_DIVISOR)
-        own.thinning = MIN(doubled, PERIOD_DIVISOR - 1);
+    else if (is_past_part && own.thinning < FINE_PERIOD_DIVISOR)
+        own.thinning = MIN(doubled, FINE_PERIOD_DIVISOR - 1);
     else
         own.thinning = own.thinning * 7 / 8;
 }
@@ -211,7 +209,7 @@ static bool may_build_snapshot(void)
 
 void v8_objects_hook(const void *inside_v8)
 {
-    period_bytes = MAX(channel.period_bytes / PERIOD_DIVISOR, 1);
+    period_bytes = MAX(channel.period_bytes / FINE_PERIOD_DIVISOR, 1);
     if (next_getuid)
         return;
     if (!v8_api_find(inside_v8)) {

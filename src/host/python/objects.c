@@ -9,6 +9,7 @@
 #include "host/process/symbols.h"
 #include "host/signal/runtime.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -185,6 +186,13 @@ static void watch_shutdown(void)
                         2);
 }
 
+/* A Python without the GIL always does, and has no arenas then. */
+static bool uses_own_mimalloc(void)
+{
+    const char *chosen = getenv("PYTHONMALLOC");
+    return symbol_find("_Py_MergeZeroLocalRefcount") || (chosen && strstr(chosen, "mimalloc"));
+}
+
 void python_hook_objects(void)
 {
     void (*get_arenas)(struct arena_allocator *) = symbol_find("PyObject_GetArenaAllocator");
@@ -195,6 +203,8 @@ void python_hook_objects(void)
     if (!channel.samples_heap || wrapped_arenas.allocate || !get_allocator || !set_allocator ||
         !get_arenas || !set_arenas || !is_initialized)
         return;
+    if (uses_own_mimalloc())
+        mappings_leave_to(CAUSE_RUNTIME, (void *)get_allocator);
     if (is_initialized())
         wrap_allocators();
     get_arenas(&wrapped_arenas);

@@ -25,6 +25,14 @@ SITE void leak(void)
         sink = touch(malloc(MIB), MIB);
 }
 
+SITE void leak_slowly(void)
+{
+    for (int i = 0; i < 10000; i++) {
+        sink = touch(malloc(5000), 5000);
+        free(touch(malloc(5000), 5000));
+    }
+}
+
 /* The kernel joins these two mappings into one. Each ends with 8 MiB resident. */
 SITE void map_sparsely(void)
 {
@@ -70,6 +78,35 @@ SITE void hide(void)
                  5 * MIB);
 }
 
+SITE void move_break(void)
+{
+    sink = touch(sbrk(8 * MIB), 8 * MIB);
+}
+
+/* Gives back 30 of its 32 MiB, in two ways, once the worker has had time to see them. */
+SITE void give_back(void)
+{
+    char *start = touch(MAP(32 * MIB, MAP_PRIVATE), 32 * MIB);
+    usleep(300000);
+    madvise(start + MIB, 15 * MIB, MADV_DONTNEED);
+    munmap(start + 16 * MIB, 15 * MIB);
+}
+
+SITE void fill_in_fork(void)
+{
+    char *start = MAP(20 * MIB, MAP_SHARED);
+    if (fork() == 0)
+        _exit(!touch(start, 20 * MIB));
+    wait(NULL);
+}
+
+SITE void become_daemon(void)
+{
+    if (fork())
+        _exit(0);
+    usleep(500000);
+}
+
 SITE void run_jobs(void)
 {
     for (int i = 0; i < 4; i++) {
@@ -88,8 +125,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(leak),        WAY(map_sparsely), WAY(map_and_move), WAY(map_shared),
-                WAY(map_briefly), WAY(fragment),     WAY(hide),         WAY(run_jobs)};
+    } ways[] = {WAY(leak),         WAY(map_sparsely), WAY(map_and_move), WAY(map_shared),
+                WAY(map_briefly),  WAY(fragment),     WAY(hide),         WAY(run_jobs),
+                WAY(leak_slowly),  WAY(move_break),   WAY(give_back),    WAY(fill_in_fork),
+                WAY(become_daemon)};
     for (int i = 1; i < argc; i++)
         for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
             if (strcmp(argv[i], ways[way].name) == 0)

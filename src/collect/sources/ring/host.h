@@ -32,6 +32,7 @@ struct host_memory {
     int64_t census_resident;   /* VmRSS at that time */
     bool has_changed;          /* its mappings have, since then */
     int64_t high_water;        /* VmHWM, as last read */
+    int64_t forked_bytes;      /* RssAnon when a fork was first heard of */
     int64_t due_ns, census_due_ns;
 };
 

@@ -27,6 +27,7 @@ static void report_mapping(void *host, uint32_t slot, int64_t resident_bytes)
 
 struct status {
     int64_t resident, anonymous, high_water;
+    pid_t parent_pid;
 };
 
 /* All zero for a process that is ending. */
@@ -36,6 +37,8 @@ static struct status read_status(pid_t pid)
     char line[256];
     FILE *file = proc_open_stream(pid, "status");
     while (file && !status.anonymous && fgets(line, sizeof line, file)) {
+        if (strncmp(line, "PPid:", strlen("PPid:")) == 0)
+            status.parent_pid = (pid_t)strtol(line + strlen("PPid:"), NULL, 10);
         proc_parse_size(line, "VmHWM:", &status.high_water);
         proc_parse_size(line, "VmRSS:", &status.resident);
         proc_parse_size(line, "RssAnon:", &status.anonymous);
@@ -61,6 +64,10 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
     if (is_taken) {
         mapping_table_report_counts(&memory->mappings);
         memory->census = census;
+    } else if (!memory->census_resident && proc_task_status(pid, pid).is_live) {
+        aggregator_add_note(host->hosts->sources->aggregator,
+                            "A process's own mappings are [untracked], with no causes: only root "
+                            "may read those of one that is not dumpable.");
     }
     memory->census_resident = status->resident;
     memory->has_changed = false;
@@ -86,6 +93,9 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
                                      .time_ns = now_ns};
     record.bytes =
         MAX(status.anonymous - memory->census.inherited_bytes, 0) + memory->census.shared_bytes;
+    const struct process *parent = tree_find(host->hosts->sources->tree, status.parent_pid);
+    if (!parent || parent->has_ended)
+        record.handed_down_bytes = MAX(memory->forked_bytes - memory->census.inherited_bytes, 0);
     bool has_new_high = status.high_water > memory->high_water &&
                         (memory->high_water || !(host->hello.flags & HELLO_MIDWAY));
     record.highest_bytes = record.bytes + (has_new_high ? status.high_water - status.resident : 0);
@@ -109,8 +119,10 @@ void host_memory_apply(struct host *host, const struct record *record)
     }
     memory->is_watched = record->flags & MEASURE_FROM_NOW_ON;
     /* Most forks are about to exec, and a census of one takes as long as of its parent. */
-    if (host->hello.flags & HELLO_FORKED)
+    if (host->hello.flags & HELLO_FORKED) {
         memory->due_ns = host->joined_ns + QUIET_EVERY_NS;
+        memory->forked_bytes = memory->forked_bytes ?: read_status(host->peer.pid).anonymous;
+    }
     if (record->flags & MEASURE_NOW) {
         measure(host, clock_ns(CLOCK_MONOTONIC), true);
         host->reader.ring.control->measured = record->id;

@@ -84,6 +84,8 @@ void mapping_table_apply(struct mapping_table *table, const struct mapping_recor
         report(table, leaving, MAX(leaving->reported_bytes, leaving_bytes));
         report(table, leaving, leaving->reported_bytes - leaving_bytes);
     }
+    if (record->old_start == record->start && record->old_size == record->size)
+        return;
     struct mapping_owner *owner = hold_owner(table, record);
     erase(table, record->old_start, record->old_start + record->old_size);
     erase(table, record->start, record->start + record->size);

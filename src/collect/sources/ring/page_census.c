@@ -15,14 +15,21 @@
 
 enum { GLIBC_ARENA_BYTES = 64 << 20, MAX_GUARD_BYTES = 1 << 20 };
 
-enum area_kind { AREA_ANONYMOUS, AREA_SHARED_ANONYMOUS, AREA_OF_FILE, AREA_HEAP, AREA_STACK };
+enum area_kind {
+    AREA_ANONYMOUS,
+    AREA_SHARED_ANONYMOUS,
+    AREA_OF_FILE,
+    AREA_HEAP,
+    AREA_STACK,
+    AREA_ZGC_HEAP
+};
 
 /* One entry of /proc/PID/smaps. */
 struct area {
     uint64_t start, end, inode;
     enum area_kind kind;
     bool is_accessible;
-    int64_t resident, anonymous, private_dirty;
+    int64_t resident, proportional, anonymous, private_dirty;
 };
 
 struct walk {
@@ -62,6 +69,18 @@ static enum memory_cause cause_of(const struct walk *walk, const struct area *ar
     return area->kind == AREA_STACK || has_guard ? CAUSE_STACKS : CAUSE_UNKNOWN;
 }
 
+static void count_unowned_shared(struct walk *walk, const struct area *area, int64_t unowned_bytes)
+{
+    struct page_census *census = walk->census;
+    if (area->kind == AREA_ZGC_HEAP) { /* which may be mapped three times */
+        census->shared_bytes += area->proportional;
+        census->by_cause[CAUSE_RUNTIME] += area->proportional;
+    } else if (area->kind == AREA_SHARED_ANONYMOUS && walk->is_fork) {
+        /* The parent has mapped it, but does not see the pages that only this fork has used. */
+        census->shared_bytes += MIN(area->private_dirty, unowned_bytes);
+    }
+}
+
 /* The kernel joins mappings that touch, so one area may hold many ranges. */
 static void count_area(struct walk *walk, const struct area *area)
 {
@@ -88,6 +107,7 @@ static void count_area(struct walk *walk, const struct area *area)
     }
     if (!is_shared)
         census->by_cause[cause_of(walk, area)] += left;
+    count_unowned_shared(walk, area, left);
     walk->executable_inode = walk->previous.end ? walk->executable_inode : area->inode ?: UINT64_MAX;
     walk->previous = *area;
 }
@@ -100,8 +120,9 @@ static bool parse_heading(const char *line, struct area *area)
            modes, &area->inode, &path_at);
     const char *path = line + path_at;
     area->is_accessible = modes[0] != '-';
-    area->kind = strcmp(path, "[heap]\n") == 0    ? AREA_HEAP
-                 : strcmp(path, "[stack]\n") == 0 ? AREA_STACK
+    area->kind = strcmp(path, "[heap]\n") == 0                       ? AREA_HEAP
+                 : strcmp(path, "[stack]\n") == 0                    ? AREA_STACK
+                 : strcmp(path, "/memfd:java_heap (deleted)\n") == 0 ? AREA_ZGC_HEAP
                  : modes[3] == 's' && (strcmp(path, "/dev/zero (deleted)\n") == 0 || *path == '[')
                      ? AREA_SHARED_ANONYMOUS
                  : area->inode ? AREA_OF_FILE
@@ -127,6 +148,7 @@ bool page_census_take(pid_t pid, bool is_fork, const struct mapping_table *table
             area = next;
         }
         proc_parse_size(line, "Rss:", &area.resident);
+        proc_parse_size(line, "Pss:", &area.proportional);
         proc_parse_size(line, "Anonymous:", &area.anonymous);
         proc_parse_size(line, "Private_Dirty:", &area.private_dirty);
     }
