@@ -32,6 +32,16 @@ def test_each_kind_of_work_gets_its_share(tmp_path, engine):
     assert all(stack[1] == "<module>" for stack in profile.stacks if "shares" in stack), profile
 
 
+def test_lambdas_of_one_file_are_told_apart(tmp_path):
+    script = tmp_path / "jobs.py"
+    script.write_text("import time\n"
+                      "first = lambda end: any(iter(lambda: time.process_time() > end, None))\n"
+                      "second = lambda end: any(iter(lambda: time.process_time() > end, None))\n"
+                      "first(time.process_time() + 0.1), second(time.process_time() + 0.1)\n")
+    _, profile = record(tmp_path, PYTHON, script)
+    assert all(profile.count(f"<lambda> (jobs.py:{line})") > 50 for line in (2, 3)), profile
+
+
 def test_lines_under_a_bare_preload(tmp_path):
     _, profile = preload(tmp_path, *workload("lines", 0.3), options="lines")
     assert profile.count(hot_line(WORKLOADS)) > 250, profile

@@ -33,6 +33,11 @@ uint64_t function_name_hash(struct text holder, struct text name)
     return hash_text(hash_text(mix(1, epochs), holder), name);
 }
 
+uint64_t function_name_hash_at(struct text file, uint32_t start_line, struct text name)
+{
+    return mix(function_name_hash(file, name), start_line);
+}
+
 uint32_t function_name_find(uint64_t hash)
 {
     _Atomic uint64_t *set = sent_names->sets[hash % NAME_SETS];
@@ -84,8 +89,9 @@ uint32_t function_name_send_record(uint64_t hash, struct record *record, size_t 
 uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
                                  struct wide_text name, struct wide_text file)
 {
-    uint64_t hash = function_name_hash((struct text){file.units, file.length * file.unit_bytes},
-                                       (struct text){name.units, name.length * name.unit_bytes});
+    uint64_t hash =
+        function_name_hash_at((struct text){file.units, file.length * file.unit_bytes}, start_line,
+                              (struct text){name.units, name.length * name.unit_bytes});
     uint32_t id = function_name_find(hash);
     if (id)
         return id;

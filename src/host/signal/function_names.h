@@ -27,6 +27,9 @@ extern struct sent_names *sent_names;
 
 /* holder is what tells it from its namesakes, such as a class or a file. */
 uint64_t function_name_hash(struct text holder, struct text name);
+
+/* For a language whose files may hold namesakes, such as lambdas. */
+uint64_t function_name_hash_at(struct text file, uint32_t start_line, struct text name);
 uint32_t function_name_find(uint64_t hash);
 
 /* The texts must be copies, which cannot fault. */

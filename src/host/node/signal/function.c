@@ -47,7 +47,7 @@ static uint32_t send_plain(uint32_t first_line, struct text name, struct text fi
 {
     if (!name.length)
         name = (struct text){ANONYMOUS_FUNCTION, sizeof ANONYMOUS_FUNCTION - 1};
-    uint64_t hash = function_name_hash(file, name) + first_line * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = function_name_hash_at(file, first_line, name);
     return function_name_find(hash)
                ?: function_name_send(hash, FUNCTION_JAVASCRIPT, first_line, name, file);
 }

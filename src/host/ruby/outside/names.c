@@ -48,7 +48,9 @@ static void send_name(void *argument)
     const char *path = text_of(&description.file);
     struct text file_text = {file, text_length(path, sizeof file)};
     copy_bytes(file, path, file_text.length);
-    uint64_t hash = naming->may_allocate ? naming->hash : function_name_hash(file_text, name_text);
+    uint64_t hash = naming->may_allocate
+                        ? naming->hash
+                        : function_name_hash_at(file_text, description.line, name_text);
     naming->id =
         function_name_find(hash)
             ?: function_name_send(hash, FUNCTION_RUBY, description.line, name_text, file_text);
