@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import BUILD, CHECKED_WICK, PROGRAMS, ROOT, record, run
@@ -100,6 +101,18 @@ def test_a_map_that_was_rebuilt_under_the_process_is_not_used(tmp_path, source):
         fs.readFileSync("{old}", "utf8"), ["module"], {{filename: "{bundle}"}})({{}})""")
     assert not [frame for frame in profile.frames if "orders.ts" in frame]
     assert "is not what the file now holds" in result.stderr
+
+
+def test_a_banner_that_the_map_lacks_is_noticed(tmp_path, source):
+    bundle = Path(minify(source, "--sourcemap"))
+    bundle.write_text("// A banner\n" + bundle.read_text())
+    assert "app.js was not used: it does not fit" in lines_of(tmp_path, bundle)[0].stderr
+
+
+def test_a_byte_order_mark_is_no_column(tmp_path, source):
+    bundle = Path(minify(source, "--sourcemap"))
+    bundle.write_text("\ufeff" + bundle.read_text())
+    check_source_is_shown(*lines_of(tmp_path, bundle))
 
 
 def test_nodes_own_type_stripping(tmp_path, source):

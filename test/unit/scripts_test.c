@@ -102,6 +102,14 @@ START_TEST(a_method_has_its_class)
         {"class A { g() { return {f^() {}} } }", "f", "f"},
         {"class A {} x = {class: 1, y: a.class\n, z: {f^() {}}}", "f", "f"},
         {"A.prototype.f = function ^() {}", "A.f", "A.f"},
+        {"class A { f(n) { return __awaiter(this, void 0, void 0, function* ^() {}) } }", "",
+         "A.f"},
+        {"class A{f({n}=g()){return l(this,null,function*^(){})}}", "", "A.f"},
+        {"const f = n => lib.__awaiter(void 0, void 0, void 0, function* ^() {})", "", "f"},
+        {"function f() { return __awaiter(this, void 0, void 0, function () { var i;\n"
+         "return __generator(this, function ^(_a) {}) }) }",
+         "", "f"},
+        {"function f() { return each(this, function ^() {}) }", "", "(anonymous)"},
         {"rows.map(^row => 1)", "", "(anonymous)"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -8,6 +8,8 @@
 /* Only a minifier starts a function this far to the right. */
 enum { MINIFIED_COLUMN = 500 };
 
+#define ORDER_MARK "\xef\xbb\xbf"
+
 struct script *script_new(const struct script_record *record, const char *text)
 {
     struct script *script = xmalloc(sizeof *script);
@@ -37,8 +39,7 @@ static bool may_be_uncompiled(const char *path)
 /* A loader that wraps a file may drop its byte order mark, and blank its #! line. */
 static bool holds_whole_file(const struct script_text *ran, const struct script_text *saved)
 {
-    static const char order_mark[] = "\xef\xbb\xbf";
-    const char *start = saved->bytes + starts_with(saved->bytes, order_mark) * strlen(order_mark);
+    const char *start = saved->bytes + starts_with(saved->bytes, ORDER_MARK) * strlen(ORDER_MARK);
     start = starts_with(start, "#!") ? strchrnul(start, '\n') : start;
     return memmem(ran->bytes, ran->size, start, saved->bytes + saved->size - start);
 }
@@ -53,6 +54,30 @@ static bool map_is_of_other_code(const struct script_text *ran, const struct scr
     bool is_shared = saved_url && strcmp(saved_url, url) == 0;
     free(saved_url);
     return is_shared;
+}
+
+/* Where a map has the text's first unit. */
+static int64_t first_column(const struct script *script)
+{
+    return (int64_t)script->facts.first_column - starts_with(script->file.text.bytes, ORDER_MARK);
+}
+
+/* Many mappings of another build's map lie beyond the ends of the lines, and so do those of a file
+ * to which a banner was added. A few stray ones do no harm. */
+static bool map_fits_text(struct script *script)
+{
+    enum { MAX_PROBES = 256 };
+    const struct source_map *map = &script->file.map;
+    size_t probes = MIN(map->mappings.count, MAX_PROBES), strays = 0;
+    for (size_t i = 0; i < probes; i++) {
+        struct text_position at = map->mappings.items[i * map->mappings.count / probes].generated;
+        int64_t line = (int64_t)at.line - script->facts.first_line;
+        int64_t column = at.column - (line ? 0 : first_column(script));
+        at = (struct text_position){MAX(line, 0), MAX(column, 0)};
+        struct text_position found = script_text_at_position(&script->file.text, at).position;
+        strays += found.line != at.line || found.column < at.column;
+    }
+    return strays <= probes / 8;
 }
 
 /* Returns the file's text if that is not what ran. */
@@ -88,6 +113,10 @@ char *script_load(struct script *script, const struct file_access *access)
         problem = map_is_of_other_code(&file->text, &saved, url)
                       ? "the code that ran is not what the file now holds"
                       : source_file_load_map(file, access, url);
+    if (url && file->map_path && !starts_with(url, "data:") && !map_fits_text(script)) {
+        source_file_drop_map(file);
+        problem = "it does not fit the file, so one of them changed after the build";
+    }
     script_text_free(&saved);
     free(url);
     /* Many packages are published without the maps that they name. */
@@ -102,12 +131,12 @@ char *script_load(struct script *script, const struct file_access *access)
                                file->path);
 }
 
-/* As V8 reports it: a loader that wraps a script says where in the wrapper the script starts. */
+/* As a map counts it. A loader that wraps a script says where in the wrapper the script starts, and
+ * a byte order mark is no column. */
 static struct text_position reported(const struct script *script, struct text_place place)
 {
     int64_t line = (int64_t)place.position.line + script->facts.first_line;
-    int64_t column =
-        (int64_t)place.position.column + (place.position.line ? 0 : script->facts.first_column);
+    int64_t column = place.position.column + (place.position.line ? 0 : first_column(script));
     return (struct text_position){MAX(line, 0), MAX(column, 0)};
 }
 
@@ -256,12 +285,18 @@ bool script_answer(struct script *script, const struct file_access *access,
     if (!text->bytes)
         return false;
     struct text_place start = script_text_at_offset(text, question->start);
+    uint32_t owner = *question->name ? start.byte : owner_of_body(text->bytes, start.byte);
+    struct word word = owner == start.byte ? (struct word){0} : function_name(text->bytes, owner);
+    char *given =
+        word.size ? xstrndup(text->bytes + word.start, word.size) : xstrdup(question->name);
+    start = script_text_at_byte(text, owner);
     struct text_place place = script_text_at_offset(text, question->offset);
     struct origin_in_source here = trace(script, access, place.byte);
     struct origin_in_source first = trace(script, access, start.byte);
-    *answer = (struct script_answer){
-        .name = start.byte ? name_function(script, access, start.byte, question->name)
-                           : xstrdup(*question->name ? question->name : ANONYMOUS_FUNCTION)};
+    *answer =
+        (struct script_answer){.name = start.byte ? name_function(script, access, start.byte, given)
+                                                  : xstrdup(*given ? given : ANONYMOUS_FUNCTION)};
+    free(given);
 
     /* A bundle's top level, and a wrapper around it, have code from each of its sources. */
     if (here.file && (!start.byte || !first.file))

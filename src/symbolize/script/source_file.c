@@ -125,7 +125,7 @@ struct word source_file_class_at(struct source_file *file, uint32_t byte)
     return class_of_member(&file->outline, byte);
 }
 
-void source_file_free(struct source_file *file)
+void source_file_drop_map(struct source_file *file)
 {
     for (size_t i = 0; i < file->map.sources.count; i++) {
         if (file->sources[i])
@@ -135,6 +135,14 @@ void source_file_free(struct source_file *file)
     free(file->sources);
     source_map_free(&file->map);
     free(file->map_path);
+    file->map = (struct source_map){0};
+    file->sources = NULL;
+    file->map_path = NULL;
+}
+
+void source_file_free(struct source_file *file)
+{
+    source_file_drop_map(file);
     vector_free(&file->outline);
     script_text_free(&file->text);
     free(file->path);

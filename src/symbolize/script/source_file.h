@@ -41,6 +41,7 @@ struct script_text read_script_text(const struct file_access *access, const char
 /* Returns NULL, or why the map cannot be had. */
 const char *source_file_load_map(struct source_file *file, const struct file_access *access,
                                  const char *url);
+void source_file_drop_map(struct source_file *file);
 
 /* Follows maps for as long as there are any. */
 struct origin_in_source source_file_trace(struct source_file *file,

@@ -83,3 +83,55 @@ struct word function_name(const char *text, uint32_t start)
         return assigned_name(text, start);
     return word;
 }
+
+/* In `__awaiter(this, void 0, void 0, function* ()`, returns where the call starts; or else 0. */
+static uint32_t find_async_helper(const char *text, uint32_t start)
+{
+    struct word keyword = word_before(text, skip_back(text, start, " *"));
+    if (!word_is_among(text, keyword, " function "))
+        return 0;
+    uint32_t at = keyword.start, count = 0;
+    for (struct word argument;; count++, at = argument.start) {
+        argument = word_before(text, skip_back(text, at, ", "));
+        if (!word_is_among(text, argument, " this void 0 null arguments "))
+            break;
+    }
+    if (!count || !at || text[at - 1] != '(')
+        return 0;
+    struct word helper = word_before(text, at - 1);
+    bool is_minified = count > 1 && memchr(text + keyword.start, '*', start - keyword.start);
+    if (!is_minified && !word_is_among(text, helper, " __awaiter __generator "))
+        return 0;
+    bool has_module = helper.start && text[helper.start - 1] == '.';
+    return has_module ? word_before(text, helper.start - 1).start : helper.start;
+}
+
+/* Returns where the function starts that does nothing but return this call; or else 0. */
+static uint32_t find_returner(const char *text, uint32_t call)
+{
+    enum { MAX_HEADING_BYTES = 1024 };
+    uint32_t floor = call > MAX_HEADING_BYTES ? call - MAX_HEADING_BYTES : 0, at = call;
+    if (word_is_among(text, word_before(text, call), " return ")) {
+        while (at > floor && !strchr("{}", text[at])) /* past the variables of the body */
+            at--;
+        if (text[at] != '{')
+            return 0;
+    }
+    at = skip_back(text, at, " \t\r\n");
+    bool is_arrow = at > 1 && memcmp(text + at - 2, "=>", 2) == 0;
+    at = is_arrow ? skip_back(text, at - 2, " ") : at;
+    if (!at || text[at - 1] != ')')
+        return is_arrow ? word_before(text, at).start : 0;
+    for (int depth = 0; at-- > floor;)
+        if (!(depth += (text[at] == ')') - (text[at] == '(')))
+            return at;
+    return 0;
+}
+
+uint32_t owner_of_body(const char *text, uint32_t start)
+{
+    enum { MAX_HELPERS = 2 }; /* without generators either, a second helper stands for those */
+    for (int i = 0; i < MAX_HELPERS; i++)
+        start = find_returner(text, find_async_helper(text, start)) ?: start;
+    return start;
+}

@@ -32,4 +32,9 @@ struct word assigned_name(const char *text, uint32_t byte);
 /* start is where V8 says that a function starts, which is at its parameters. */
 struct word function_name(const char *text, uint32_t start);
 
+/* For targets without async functions, a compiler moves such a function's body into an anonymous
+ * one, which it passes to a helper. Given where any function starts, returns where the one starts
+ * whose body it is. */
+uint32_t owner_of_body(const char *text, uint32_t start);
+
 #endif
