@@ -302,6 +302,14 @@ void filter_list_unmatched(const struct profile *profile, const struct filter *f
     free(chosen);
 }
 
+static bool has_abridged_names(const struct profile *profile)
+{
+    for (origin_id id = 0; id < profile->origins.count; id++)
+        if (name_is_abridged(profile_string(profile, profile_origin(profile, id)->thread_name)))
+            return true;
+    return false;
+}
+
 struct profile *profile_filtered(const struct profile *profile, const struct filter *filter,
                                  struct error *error)
 {
@@ -323,7 +331,10 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     if (!kept || metric_total(first_metric(kept)) || !metric_total(first_metric(profile)))
         return kept;
     profile_free(kept);
-    fail(error, "no samples match the filters");
+    fail(error, "no samples match the filters%s",
+         filter->threads.count && has_abridged_names(profile)
+             ? "; some threads' names were cut, so give one whole, or record with --threads"
+             : "");
     return NULL;
 }
 

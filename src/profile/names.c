@@ -73,9 +73,15 @@ bool name_is_marker(const char *name)
            strcmp(name, MARKER_NO_OWN_CODE) == 0 || name_is_untracked(name);
 }
 
+enum { KEPT_BYTES = 15 };
+
+bool name_is_abridged(const char *thread_name)
+{
+    return strlen(thread_name) == KEPT_BYTES + strlen("~123456") && thread_name[KEPT_BYTES] == '~';
+}
+
 char *name_abridged(const char *thread_name)
 {
-    enum { KEPT_BYTES = 15 };
     uint32_t hash = 2166136261; /* FNV-1a, which saved profiles fix */
     for (const char *next = thread_name; *next; next++)
         hash = (hash ^ (uint8_t)*next) * 16777619;

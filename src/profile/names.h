@@ -24,6 +24,7 @@ char *name_of_thread(const struct profile *profile, origin_id origin);
 /* A runtime's thread name may hold a URL or a user's name. This keeps what the kernel would, and a
  * hash of the whole, by which it can still be chosen. Not made printable. */
 char *name_abridged(const char *thread_name);
+bool name_is_abridged(const char *thread_name);
 
 /* A constant such as "native" or "java". */
 const char *name_of_kind(enum function_kind kind);

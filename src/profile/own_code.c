@@ -88,6 +88,14 @@ static enum owner owner_of_module(const struct surroundings *around, const char 
                : OWNER_PROGRAM;
 }
 
+/* Rust's "<Type as Trait>::method" is written by whoever owns either. */
+static bool is_platform_symbol(const char *name)
+{
+    const char *trait = *name == '<' ? strstr(name, " as ") : NULL;
+    return any_language_matches(platform_symbols, name) &&
+           (!trait || any_language_matches(platform_symbols, trait + strlen(" as ")));
+}
+
 static enum owner owner_of_native(const struct surroundings *around,
                                   const struct function *function, enum owner of_module)
 {
@@ -95,8 +103,8 @@ static enum owner owner_of_native(const struct surroundings *around,
     const char *file = profile_string(around->profile, function->file);
     if (of_module == OWNER_PLATFORM)
         return strstr(name, "+0x") ? OWNER_NAMELESS : OWNER_PLATFORM;
-    if (any_language_matches(platform_symbols, name) ||
-        any_language_matches(platform_sources, file) || is_in_any(&around->standard_folders, file))
+    if (is_platform_symbol(name) || any_language_matches(platform_sources, file) ||
+        is_in_any(&around->standard_folders, file))
         return OWNER_PLATFORM;
     return any_language_matches(library_files, file) ? OWNER_NATIVE_LIBRARY : of_module;
 }

@@ -59,6 +59,19 @@ pageTest('a button corrects what is own code', async () => {
     assert.match((await tableRows())[0], /^serve\|76\.9% index \(views\.py\)\|650 ms/);
 });
 
+pageTest('without source files, the button takes one package of an executable', async () => {
+    const stack = ['main.work', 'github.com/x/yaml.Parse'].map((name) => ({
+        name,
+        library: '/app',
+    }));
+    const page = await open(
+        makePage([{ stack, ms: 100 }]),
+        '#selected=app!github.com/x/yaml.Parse',
+    );
+    await page.click('#details >> text="Not mine"');
+    assert.match((await tableRows())[0], /^main\.work.*100% github\.com\/x\/yaml\.Parse/);
+});
+
 pageTest('search finds files, folders and libraries, but no program', async () => {
     const page = await open(site);
     for (const [text, found] of [

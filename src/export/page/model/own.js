@@ -7,14 +7,19 @@ import { Kind, Owner } from '../decode/symbols.js';
 
 /** @typedef {ReturnType<typeof ownView>} OwnView */
 
+/** A Go package, as "crypto/sha256.", or a crate or a namespace, as "serde::". */
+const PACKAGE = /^(?:[\w.-]+\/)*\w+(?:\.|::)/;
+
 /**
- * What the user's correction of a function applies to: its file, or else its library, or itself.
+ * What the user's correction of a function applies to: its file, or else its package, since one
+ * executable holds many, or else its library, or itself.
  * @param {Profile} profile
  * @param {number} symbol
  */
 export function ownedUnit({ symbols, functions, strings }, symbol) {
-    const { fn, library, key } = symbols.list[symbol];
-    return strings[functions.file[fn]] || library || key;
+    const { fn, library, key, name } = symbols.list[symbol];
+    const prefix = library && !name.includes('+0x') && PACKAGE.exec(name)?.[0];
+    return strings[functions.file[fn]] || prefix || library || key;
 }
 
 /**
