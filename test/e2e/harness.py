@@ -17,6 +17,7 @@ PROGRAMS = ROOT / "test/programs"
 BURN = BUILD / "native/burn"  # see test/programs/native/burn.c
 UNDER_SECCOMP = BUILD / "native/under_seccomp"  # takes a verdict and one of these numbers:
 PERF_EVENT_OPEN, TIMER_CREATE = (298, 222) if platform.machine() == "x86_64" else (241, 107)
+PROCESS_VM_READV = 310 if platform.machine() == "x86_64" else 270
 PTRACE = 101 if platform.machine() == "x86_64" else 117
 NOBODY = 65534
 

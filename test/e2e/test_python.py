@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from chance import mixed_error, near
-from harness import (CHECKED_WICK, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK, compile_program, preload,
-                     record, run)
+from harness import (CHECKED_WICK, PROCESS_VM_READV, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK,
+                     compile_program, preload, record, run)
 from reports import report
 from hooked import ALL_EVENTS, Recording
 from scripts import attach, check_shares, count_with, hot_line, server
@@ -198,3 +198,10 @@ def test_the_gil_and_pythons_locks_are_locks_and_queues_are_not(tmp_path):
     result, profile = record(tmp_path, PYTHON, "-c", script, options=["-e", "lock"])
     assert profile.count("crunch") > 50 or result.stdout == "False\n"
     assert profile.count("take_job") < 200 and profile.count("contend") > 700, profile
+
+
+def test_locks_are_not_looked_for_where_that_could_fault(tmp_path):
+    script = "import threading; lock = threading.Lock(); lock.acquire(); lock.acquire(timeout=0.05)"
+    result = run(UNDER_SECCOMP, "errno", PROCESS_VM_READV, WICK, "record", "-e", "lock", "-o",
+                 tmp_path / "a.folded", PYTHON, "-c", script)
+    assert "Waits for threading.Lock and RLock are missing" in result.stderr

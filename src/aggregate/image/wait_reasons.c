@@ -37,7 +37,8 @@ enum thread_activity reason_of_wait(const struct profile *profile, stack_id stac
         }
         if (language->other_waits_are_locks && is_runtimes_own)
             return ACTIVITY_LOCK;
-        is_runtimes_own &= is_of_platform(profile, function);
+        /* Ruby says of a thread that waits for the GVL that it collects, if the holder does. */
+        is_runtimes_own &= function->kind == FUNCTION_GC || is_of_platform(profile, function);
         if (language->runs_inside_locks)
             break;
         stack = profile_stack(profile, stack)->caller;

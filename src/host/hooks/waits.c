@@ -3,6 +3,8 @@
 #include "host/hooks/rate_limit.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
+#include "host/signal/unknown_filter.h"
+#include "host/signal/unwind/memory.h"
 
 /* Over the rate limit, waits are summed until they fill an interval, and the sum goes to the stack
  * of the last of them. */
@@ -18,6 +20,19 @@ static bool enter(void)
 {
     return channel.times_locks && !channel.paused &&
            !(current_thread && current_thread->is_sampling) && channel_enter();
+}
+
+bool waits_may_peek(const char *note)
+{
+    static _Atomic uint32_t noted_epoch;
+    if (!enter())
+        return false;
+    unknown_filter_check_first();
+    bool is_safe = memory_copies_by_kernel(kernel_call(SYS_gettid));
+    if (!is_safe && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
+        channel_note(note);
+    channel_leave();
+    return is_safe;
 }
 
 static bool send_wait(enum wait_kind kind, int64_t start_ns, struct unsent waits, uint32_t subject)

@@ -16,6 +16,11 @@ struct wait {
     uint32_t epoch; /* in which the worker was told of its start, or 0 */
 };
 
+/* For a hook that reads unknown memory to tell what a wait is for. Fails unless waits are being
+ * timed, since hooks outlast a recording. Fails with the note if the kernel will not do the
+ * reading, since memory that another thread unmaps meanwhile would then be a fault. */
+bool waits_may_peek(const char *note);
+
 /* Around a call that is about to block. The stack is walked before: afterwards that would hold up
  * other threads, and a wait that never ends would not be seen. */
 struct wait wait_begin(enum wait_kind kind);

@@ -9,18 +9,30 @@
 #include "host/signal/runtime.h"
 
 #include <pthread.h>
+#include <string.h>
+
+enum { SMALLEST_PAGE = 4096 };
 
 static void *(*own_thread_state)(void);
+static int (*semaphore_value)(void *, int *);
 static int (*real_wait)(pthread_cond_t *, pthread_mutex_t *, const struct timespec *);
+
+static bool may_peek(void)
+{
+    return waits_may_peek("Waits for threading.Lock and RLock are missing: a seccomp filter denies "
+                          "the program process_vm_readv. -e wall shows all waits.");
+}
 
 /* A program that has Python linked in has conditions of its own too. The GIL's follows its flag and
  * its count of switches, and is followed by its mutex. */
 static bool is_gil(const pthread_cond_t *condition, const pthread_mutex_t *mutex)
 {
-    int is_locked = 0;
-    if ((const void *)mutex == condition + 1)
-        runtime_peek(&is_locked, (uintptr_t)condition - 2 * sizeof(uint64_t), sizeof is_locked);
-    return is_locked == 1;
+    if ((const void *)mutex != condition + 1)
+        return false;
+    uintptr_t flag = (uintptr_t)condition - 2 * sizeof(uint64_t);
+    if (flag / SMALLEST_PAGE == (uintptr_t)condition / SMALLEST_PAGE)
+        return *(const volatile int *)flag == 1;
+    return may_peek() && (int)python_peek(flag, 0) == 1;
 }
 
 static int wrap_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
@@ -34,33 +46,36 @@ static int wrap_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
     return result;
 }
 
-static bool name_ends_with(uint64_t code, const char *ending, size_t length)
+/* Before 3.11, the name of a method lacks its class. */
+static bool is_method(const struct wide_text *name, const char *class_and_name)
 {
-    char end[32];
-    struct wide_text name;
-    return string_locate(python_peek(code, python.at.code.name), python_peek, &name) &&
-           name.unit_bytes == 1 && name.length >= length &&
-           runtime_peek(end, (uintptr_t)name.units + name.length - length, length) == length &&
-           bytes_equal(end, ending, length);
+    char text[32];
+    const char *wanted = python.minor >= 11 ? class_and_name : strchr(class_and_name, '.') + 1;
+    size_t length = strlen(wanted);
+    return name->unit_bytes == 1 && name->length == length &&
+           runtime_peek(text, (uintptr_t)name->units, length) == length &&
+           bytes_equal(text, wanted, length);
 }
 
 /* Condition.wait and Thread.join sleep on a lock too. The GIL is not held here, and the interpreter
  * may be ending, so all is read through the kernel. */
 static bool sleeps_for_no_lock(void)
 {
-    static const char wait[] = "Condition.wait", plain_wait[] = "wait", join[] = "_tstate_lock";
     uint64_t frame = python_peek((uintptr_t)own_thread_state(), python.at.thread.frame);
     if (python.minor == 11 || python.minor == 12) /* that is a C frame */
         frame = python_peek(frame, python.minor == 11 ? 8 : 0);
     uint64_t code = python_peek(frame, python.at.frame.code) & ~UINT64_C(3);
-    return (python.minor >= 11 ? name_ends_with(code, wait, sizeof wait - 1)
-                               : name_ends_with(code, plain_wait, sizeof plain_wait - 1)) ||
-           name_ends_with(code, join, sizeof join - 1);
+    struct wide_text name;
+    return string_locate(python_peek(code, python.at.code.name), python_peek, &name) &&
+           (is_method(&name, "Condition.wait") || is_method(&name, "Thread._wait_for_tstate_lock"));
 }
 
+/* The search takes dozens of system calls, and the interpreter takes its own locks untried. */
 __attribute__((noinline)) static bool is_lock(void *semaphore)
 {
-    return channel.times_locks && !sleeps_for_no_lock() &&
+    int value = 0;
+    semaphore_value(semaphore, &value);
+    return value <= 0 && may_peek() && !sleeps_for_no_lock() &&
            python_find_lock((uintptr_t)semaphore, (uintptr_t)__builtin_frame_address(0)).object;
 }
 
@@ -92,8 +107,9 @@ void python_hook_waits(void)
     real_sem_wait = symbol_find("sem_wait");
     real_sem_timedwait = symbol_find("sem_timedwait");
     real_sem_clockwait = symbol_find("sem_clockwait"); /* which is imported only where it exists */
+    semaphore_value = symbol_find("sem_getvalue");
     own_thread_state = symbol_find("PyGILState_GetThisThreadState");
     if (real_wait)
         imports_redirect_beside((void *)python.evaluator, redirects,
-                                own_thread_state ? COUNT_OF(redirects) : 1);
+                                own_thread_state && semaphore_value ? COUNT_OF(redirects) : 1);
 }

@@ -81,6 +81,8 @@ static void hook_events(void)
     if (channel.times_locks && polls_in_waits)
         channel_note("Before Ruby 3.3, the sleeping thread that watches for signals is not timed, "
                      "even if it waits for a Mutex. -e wall shows all waits.");
+    if (channel.times_locks && has_mn_threads)
+        channel_note("Under RUBY_MN_THREADS, only the main thread's waits for a lock are timed.");
     if (*ruby.argv0 && ruby.state != VM_ENDED && ruby.ruby_native_thread_p())
         job_post();
 }
