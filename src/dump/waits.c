@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "dump/dump.h"
 #include "dump/open_files.h"
+#include "profile/languages.h"
 #include "util/text.h"
 
 #include <fcntl.h>
@@ -225,15 +226,30 @@ static void find_other_ends(struct dump *dump)
     vector_free(&names);
 }
 
+/* A timer's thread, such as a threading.Timer, has only its library's frames until it fires. The
+ * JVM's cleaner wakes once a minute too, but only to clear what has become garbage. */
+static bool is_timer(const struct dump *dump, const struct dumped_thread *thread)
+{
+    const struct profile *profile = dump->profile;
+    const char *name =
+        profile_string(profile, profile_origin(profile, thread->origin)->thread_name);
+    if (!thread->wait.may_end_anyway || strcmp(name, "Common-Cleaner") == 0)
+        return false;
+    for (stack_id stack = thread->stack; stack; stack = profile_stack(profile, stack)->caller)
+        if (language_has_agent(language_of_kind(profile_leaf(profile, stack)->kind)))
+            return true;
+    return false;
+}
+
 /* A runtime's own threads, such as its collector's, read no pipe and release no lock for the
  * program. Its main thread may be an event loop that has nothing to do yet. */
 static bool may_act_for_program(const struct dump *dump, const struct dumped_thread *thread)
 {
     const struct dumped_process *process = process_of(dump, thread);
     bool has_ended = thread->state == 'Z' && process->thread_count > 1;
-    return !has_ended &&
-           (!process->has_runtime || thread->tid == process->pid || thread->wait.kind ||
-            thread->activity != ACTIVITY_CONDITION || !thread->is_platforms);
+    return !has_ended && (!process->has_runtime || thread->tid == process->pid ||
+                          thread->wait.kind || thread->activity != ACTIVITY_CONDITION ||
+                          !thread->is_platforms || is_timer(dump, thread));
 }
 
 static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pid_t pid)

@@ -99,6 +99,13 @@ def test_python(python, kind, pattern):
         assert "[skipped]" not in dump_showing(process.pid, pattern)
 
 
+def test_a_timer_may_yet_end_a_cycle(python):
+    with hanging(*python("watchdog")) as process:
+        shown = dump_showing(process.pid, "for the end of its child", "to write to a full pipe",
+                             "Timer.run|run \\(threading")
+    assert "Deadlock" not in shown
+
+
 def test_a_mixed_tree():
     script = '"$0" "$1" spin & "$2" "$3" atomics & shift 3; "$@" & wait'
     with running("sh", "-c", script, RUBY, HANGS / "hangs.rb", NODE, HANGS / "hangs.mjs",

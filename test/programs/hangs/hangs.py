@@ -56,6 +56,12 @@ def pipe():
     subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE).wait()
 
 
+def watchdog():
+    child = subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE)
+    threading.Timer(99, child.stdout.close).start()
+    child.wait()
+
+
 def await_work(jobs):
     jobs.get()
 
