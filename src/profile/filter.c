@@ -232,15 +232,15 @@ static int select_samples(struct selection *selection, const struct filter *filt
 
 /* A sample of a thread's waiting lasts from its time for as long as its value. Any other is of one
  * moment. Returns whether some of it is left. */
-static bool cut_to_time(const struct profile *profile, const struct filter *filter,
+static bool cut_to_time(const struct profile *profile, const struct filter *filter, bool is_delay,
                         struct sample *sample)
 {
     if (filter->from_ns < 0 && filter->to_ns < 0)
         return true;
     int64_t to_ns = filter->to_ns < 0 ? INT64_MAX : filter->to_ns;
     enum thread_activity state = thread_state_of(profile, sample->origin);
-    if (state == ACTIVITY_COUNT || state == ACTIVITY_RUNNING || sample->value <= 0 ||
-        !profile_origin(profile, sample->origin)->tid)
+    bool is_wait = is_delay || (state != ACTIVITY_COUNT && state != ACTIVITY_RUNNING);
+    if (!is_wait || sample->value <= 0 || !profile_origin(profile, sample->origin)->tid)
         return sample->time_ns >= filter->from_ns && sample->time_ns < to_ns;
     int64_t end_ns = (int64_t)MIN((__int128_t)sample->time_ns + sample->value, to_ns);
     sample->time_ns = MAX(sample->time_ns, filter->from_ns);
@@ -252,9 +252,11 @@ static void copy_samples(struct copier *copier, struct metric *to_metric,
                          const struct metric *metric, const struct selection *selection,
                          const struct filter *filter)
 {
+    bool is_delay = metric->unit == UNIT_NANOSECONDS &&
+                    strcmp(metric_name(selection->profile, metric), "delay") == 0;
     samples_each (sample, metric) {
         struct sample part = *sample;
-        if (cut_to_time(selection->profile, filter, &part) &&
+        if (cut_to_time(selection->profile, filter, is_delay, &part) &&
             !selection->dropped_stacks[sample->stack] &&
             !selection->dropped_origins[sample->origin] &&
             (sample->origin || !selection->dropped_roots[sample->stack]))

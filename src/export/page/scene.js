@@ -47,7 +47,7 @@ export function sceneMaker(profile) {
         const hide = JSON.stringify(state.hide);
         const filters = JSON.stringify([process, thread, label, exclude, focus]);
         const anyTime = chosenMemo([filters], () => chooseSamples(profile, state));
-        const chosen = rangeMemo([anyTime, state.from, state.to], () =>
+        const { chosen, cut } = rangeMemo([anyTime, state.from, state.to], () =>
             withinRange(profile, anyTime, state),
         );
 
@@ -57,7 +57,7 @@ export function sceneMaker(profile) {
 
         // Tables come from the plain tree: folding takes time from the functions within a cycle.
         const plainShape = { ...state, ownView: own, fold: false, threads: false, lines: false };
-        const plain = plainMemo([chosen, hide, own], () => buildTree(profile, chosen, plainShape));
+        const plain = plainMemo([chosen, hide, own], () => buildTree(cut, chosen, plainShape));
         // The inverted view folds by itself, upwards from each leaf.
         const shape = {
             ...state,
@@ -66,7 +66,7 @@ export function sceneMaker(profile) {
             threads: state.threads || (view === 'chart' && threaded),
         };
         const tree = treeMemo([plain, shape.fold, shape.threads, shape.lines], () =>
-            shape.fold || shape.threads || shape.lines ? buildTree(profile, chosen, shape) : plain,
+            shape.fold || shape.threads || shape.lines ? buildTree(cut, chosen, shape) : plain,
         );
         const roots = rootsMemo([tree, view, state.fold], () =>
             view === 'chart'
@@ -99,9 +99,7 @@ export function sceneMaker(profile) {
             sums: sumsMemo([plain], () => sumBySymbol(profile, plain, verdicts)),
             /** Built when first asked for. */
             lined: () =>
-                linedMemo([plain], () =>
-                    buildTree(profile, chosen, { ...plainShape, lines: true }),
-                ),
+                linedMemo([plain], () => buildTree(cut, chosen, { ...plainShape, lines: true })),
             matches: searchMemo([tree, search], () =>
                 search ? searchTree(profile, { tree, plain }, search) : null,
             ),

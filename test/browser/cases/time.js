@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { makePage } from '../pages.js';
+import { makePage, MS } from '../pages.js';
 import {
     click,
     graphRows,
@@ -67,6 +67,27 @@ pageTest('a range dragged on the timeline filters the graph and the table', asyn
     assert.match(await hover('all'), /Total 1\.60 s/);
     await press('+');
     assert.equal(await textOf('#chips'), '0.250 s to 0.750 s (500 ms)');
+});
+
+pageTest('a range keeps just the part of a wait that lies in it', async () => {
+    const waits = (labels) => [
+        { pid: 1, tid: 1, labels, stack: 'across', at: 0, ms: 900 },
+        { pid: 1, tid: 2, labels, stack: 'into', at: 100, ms: 350 },
+        { pid: 1, tid: 2, labels, stack: 'after', at: 550, ms: 400 },
+    ];
+    for (const [event, labels] of [
+        ['wall', { thread_state: 'lock' }],
+        ['delay', {}],
+    ]) {
+        await open(
+            makePage(waits(labels), { ms: 1000, event }),
+            `#from=${400 * MS}&to=${550 * MS}`,
+        );
+        assert.deepEqual(await tableRows(), [
+            'across|150 ms 75.0%|150 ms 75.0%',
+            'into|50.0 ms 25.0%|50.0 ms 25.0%',
+        ]);
+    }
 });
 
 pageTest('the chart keeps the order of time, and a click narrows the range', async () => {

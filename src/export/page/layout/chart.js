@@ -30,7 +30,7 @@ const LONGEST_PREEMPTION = 100e6;
  * @param {Tree} tree
  */
 function slicesByThread(profile, tree) {
-    const { samples, origins } = profile;
+    const [{ origins }, { samples }] = [profile, tree];
     const timeless = unseen(profile);
     const threadOf = origins.map(({ pid, tid, thread }) => `${pid} ${tid || thread}`);
     /** @type {Map<string, Slice[]>} */

@@ -76,7 +76,8 @@ export function ownView(profile, state) {
  * @param {Tree} tree
  * @param {OwnView} own
  */
-export function mainCallees({ samples, symbols, origins }, tree, own) {
+export function mainCallees({ symbols, origins }, tree, own) {
+    const { samples } = tree;
     const names = symbols.list.map(({ name, plainName = name, library }, symbol) => {
         if (!symbol) return 'itself';
         if (!library) return plainName;

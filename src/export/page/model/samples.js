@@ -122,10 +122,24 @@ export function chooseSamples(profile, state) {
 }
 
 /**
+ * Keeps what lies in the time range, as src/profile/filter.c does. A sample of a thread's waiting
+ * lasts from its time for as long as its value, and is cut. Any other is of one moment.
  * @param {Profile} profile
  * @param {Int32Array} chosen
  * @param {State} state
+ * @returns {{chosen: Int32Array, cut: Profile}} cut has the samples' parts in their places
  */
-export function withinRange({ samples: { time } }, chosen, { from, to }) {
-    return to ? chosen.filter((sample) => time[sample] >= from && time[sample] < to) : chosen;
+export function withinRange(profile, chosen, { from, to }) {
+    if (!to) return { chosen, cut: profile };
+    const { samples, origins, event } = profile;
+    const waits = origins.map(({ tid, state }) => tid && (event === 'delay' || state > 0));
+    const [time, value] = [samples.time.slice(), samples.value.slice()];
+    const kept = chosen.filter((sample) => {
+        if (!waits[samples.origin[sample]]) return time[sample] >= from && time[sample] < to;
+        const end = Math.min(time[sample] + value[sample], to);
+        time[sample] = Math.max(time[sample], from);
+        value[sample] = end - time[sample];
+        return value[sample] > 0;
+    });
+    return { chosen: kept, cut: { ...profile, samples: { ...samples, time, value } } };
 }

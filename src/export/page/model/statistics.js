@@ -79,7 +79,8 @@ export function neighbours(tree, symbol) {
  * @param {Profile} profile
  * @param {Tree} tree
  */
-export function selfByFrame({ stacks, samples, frames }, tree) {
+export function selfByFrame({ stacks, frames }, tree) {
+    const { samples } = tree;
     const self = new Float64Array(frames.fn.length).fill(-1);
     for (let node = 1; node < tree.parent.length; node++) self[stacks.frame[tree.stack[node]]] = 0;
     tree.chosen.forEach((sample, i) => {

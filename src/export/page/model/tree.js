@@ -166,6 +166,8 @@ export function buildTree(profile, chosen, shape) {
         : self;
     return {
         chosen,
+        /** With the times and values that the range of time has left them. */
+        samples,
         leaf,
         parent,
         symbol: nodes.symbol,
