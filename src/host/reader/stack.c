@@ -76,10 +76,14 @@ static void look_for_runtimes(void)
 {
     mirror_clear();
     target_pthread_self = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_self");
+    bool has_glibc = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "gnu_get_libc_version");
     for (long i = 0; i < __stop_wick_agents - __start_wick_agents && i < MAX_AGENTS; i++) {
         candidates[i].agent = __start_wick_agents[i];
         if (!candidates[i].symbol)
             mirror_guard(look_for_runtime, &candidates[i]);
+        if (candidates[i].symbol && !has_glibc)
+            channel_note("Stacks that were read from outside, such as those of sleepers, have only "
+                         "native frames: a runtime's need glibc.");
     }
     has_new_modules = false;
 }
