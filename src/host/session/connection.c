@@ -130,9 +130,6 @@ int connection_open(const struct sampling_options *options, bool midway)
         channel_leave();
     }
     hooks_start();
-    if (channel.is_attached && channel.times_locks)
-        channel_note("A wait that began before the recording is missing. -e wall and wick dump "
-                     "show those.");
     if (midway && channel.tracks_frees)
         channel_note("The live heap holds only what was allocated after the recording began.");
     return 0;

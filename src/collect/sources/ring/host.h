@@ -57,6 +57,7 @@ struct host {
     int64_t perf_due_ns;  /* the earliest of its threads' */
     bool has_left_sigurg; /* as the tree was last told */
     struct host_memory memory;
+    struct earlier_waits *earlier_waits; /* or NULL */
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
     bool is_answerable;           /* all that came before the request has been passed on */

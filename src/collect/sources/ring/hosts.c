@@ -1,4 +1,5 @@
 #include "collect/sources/ring/hosts.h"
+#include "collect/sources/earlier_waits.h"
 
 #include "collect/loaded_copy.h"
 #include "collect/sources/discovery.h"
@@ -21,6 +22,14 @@ static int64_t plausible(int64_t cpu_ns)
     if (!cpus)
         cpus = MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
     return cpu_ns > 0 && cpu_ns / cpus < clock_ns(CLOCK_BOOTTIME) ? cpu_ns : 0;
+}
+
+static bool records_waits(const struct event_list *events)
+{
+    for (int i = 0; i < events->count; i++)
+        if (event_records(events->chosen[i], VALUE_DELAY))
+            return true;
+    return false;
 }
 
 static void add_host(struct hosts *hosts, const struct arrival *arrival,
@@ -57,6 +66,8 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival,
         .executable_fd = arrival->executable_fd,
         .joined_ns = clock_ns(CLOCK_MONOTONIC),
     };
+    if (hello->flags & HELLO_MIDWAY && records_waits(&hosts->sources->sampling->events))
+        host->earlier_waits = earlier_waits_new(hosts->sources, arrival->peer.pid, source.program);
     vector_push(&hosts->list, host);
 }
 
@@ -205,6 +216,9 @@ static void handle_record(struct host *host, struct record *record)
     case RECORD_SAMPLE:
         if (!(record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT)))
             rate_count_sample(&host->hosts->sources->rate, record->size);
+        if (record->flags & SAMPLE_WAIT && host->earlier_waits)
+            earlier_waits_hand_over(host->earlier_waits, host_thread_tid(host, record->id),
+                                    ((const struct sample_record *)record)->time_ns);
         break;
     case RECORD_THREAD_START:
         start_thread(host, (void *)record);
@@ -231,6 +245,18 @@ static void take_record(void *data, const void *bytes, size_t size)
         host->invalid_records++;
 }
 
+/* While an agent is being loaded, the thread that does it is away from its wait. */
+static void follow_earlier_waits(struct host *host, int64_t now_ns, bool is_last)
+{
+    if (!is_last && (!host->owner || host->owner->facts.agent == AGENT_LOADING))
+        return;
+    if (earlier_waits_follow(host->earlier_waits, now_ns,
+                             is_last || host->reader.ring.control->pause_clock < 0))
+        return;
+    earlier_waits_free(host->earlier_waits);
+    host->earlier_waits = NULL;
+}
+
 double host_drain(struct host *host, int64_t now_ns, bool is_last)
 {
     struct ring_reader *reader = &host->reader;
@@ -246,6 +272,8 @@ double host_drain(struct host *host, int64_t now_ns, bool is_last)
     double cells = (double)ring_drain(reader, now_ns, is_last, take_record, host);
     if (host->owner && !is_last)
         host_memory_look(host, now_ns, cells > 0);
+    if (host->earlier_waits)
+        follow_earlier_waits(host, now_ns, is_last);
     return cells / reader->ring.cell_count;
 }
 

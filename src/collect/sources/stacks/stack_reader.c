@@ -342,14 +342,14 @@ static bool has_chosen_name(struct remote *remote, uint32_t tid, const char *run
     return strcmp(name, inherited) != 0;
 }
 
-void stack_reader_send(struct stack_reader *reader, enum thread_activity activity, int64_t time_ns,
-                       int64_t weight_ns)
+static void send_stack(struct stack_reader *reader, uint16_t flags, enum thread_activity activity,
+                       int64_t time_ns, int64_t weight_ns)
 {
     struct remote *remote = reader->remote;
     const struct reader_stack *stack = &answer.stack;
     if (reader->is_walked && stack->wait.activity != ACTIVITY_OTHER)
         activity = stack->wait.activity;
-    uint16_t flags = SAMPLE_ASLEEP | activity << SAMPLE_STATE_SHIFT;
+    flags |= activity << SAMPLE_STATE_SHIFT;
     if (!reader->is_walked) {
         reader->copy.time_ns = time_ns;
         remote_send_sample(remote, &reader->copy, flags, weight_ns, 0);
@@ -367,4 +367,15 @@ void stack_reader_send(struct stack_reader *reader, enum thread_activity activit
         remote_send_whole_name(remote, reader->copy.tid, stack->name);
     aggregator_add_record(remote->remotes->aggregator, remote->image, &sample->header);
     free(sample);
+}
+
+void stack_reader_send(struct stack_reader *reader, enum thread_activity activity, int64_t time_ns,
+                       int64_t weight_ns)
+{
+    send_stack(reader, SAMPLE_ASLEEP, activity, time_ns, weight_ns);
+}
+
+void stack_reader_send_wait(struct stack_reader *reader, int64_t time_ns)
+{
+    send_stack(reader, SAMPLE_WAIT | SAMPLE_MAYBE_IDLE, ACTIVITY_CONDITION, time_ns, 0);
 }
