@@ -40,8 +40,8 @@ def find_jobs(folder: Path) -> Iterator[tuple[str, list[str]]]:
         shutil.copytree(typescript, folder / "typescript")
         (folder / "a.ts").write_text("export const parts = document.title.split(' ');\n")
         yield "`tsc`", ["node", f"{folder}/typescript/bin/tsc", "--noEmit", f"{folder}/a.ts"]
-    if shutil.which("javap"):
-        yield "`jdeps`", ["jdeps", "--module", "java.xml", "--summary"]
+    if shutil.which("jdeps"):
+        yield "`jdeps`", ["jdeps", "-verbose:class", "-filter", ".*", "-m", "java.desktop"]
     if shutil.which("go"):
         subprocess.run(["go", "build", "-o", folder / "server", PROGRAMS / "loaded_server.go"],
                        env={**os.environ, "CGO_ENABLED": "0"}, check=True)
