@@ -186,6 +186,22 @@ def test_the_main_thread_is_spared_so_that_it_takes_the_signals(tmp_path):
         assert status_field(process.pid, "voluntary_ctxt_switches") == switches
 
 
+@pytest.mark.parametrize("call, count", [("read(fd, room, 8)", 4), ("recv(fd, room, 8, 0x102)", 8)])
+def test_a_stray_sigurg_ends_no_read_of_a_socket_with_a_timeout(tmp_path, call, count):
+    script = f"""
+import ctypes, os, signal, socket, struct, time
+server = socket.create_server(("127.0.0.1", 0))
+own, peer = socket.create_connection(server.getsockname()), server.accept()[0]
+own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 60, 0))
+fd, room = own.fileno(), ctypes.create_string_buffer(8)
+peer.send(bytes({count - 4}))
+if not os.fork():
+    time.sleep(0.3), os.kill(os.getppid(), signal.SIGURG), time.sleep(0.3), peer.send(bytes(4))
+    os._exit(0)
+print(ctypes.CDLL(None).{call})"""
+    assert record(tmp_path, sys.executable, "-c", script)[0].stdout == f"{count}\n"
+
+
 def test_a_handler_ends_a_write_that_the_library_has_resumed(tmp_path):
     script = """
 import os, signal, time

@@ -176,15 +176,15 @@ START_TEST(names_are_forgotten_only_when_the_host_will_send_them_again)
     for (uint32_t id = 1; id <= NAMES; id++)
         send_name(&names, profile, id);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC), later_ns = now_ns + 3600 * NS_PER_S;
-    ck_assert_uint_eq(runtime_names_end_period(&names, &control, now_ns), 0);
+    ck_assert_uint_eq(runtime_names_end_period(&names, false, &control, now_ns), 0);
     ck_assert_uint_eq(control.names_epoch, 1);
-    ck_assert_uint_eq(runtime_names_end_period(&names, &control, later_ns), 0);
+    ck_assert_uint_eq(runtime_names_end_period(&names, false, &control, later_ns), 0);
     control.seen_names_epoch = 1;
-    ck_assert_uint_eq(runtime_names_end_period(&names, &control, now_ns), 0);
+    ck_assert_uint_eq(runtime_names_end_period(&names, false, &control, now_ns), 0);
 
     ck_assert(runtime_names_find(&names, USED));
     send_name(&names, profile, SENT_AGAIN);
-    ck_assert_uint_eq(runtime_names_end_period(&names, &control, later_ns), NAMES - 2);
+    ck_assert_uint_eq(runtime_names_end_period(&names, false, &control, later_ns), NAMES - 2);
     ck_assert(runtime_names_find(&names, USED) && runtime_names_find(&names, SENT_AGAIN));
     ck_assert_uint_eq(control.names_epoch, 1);
     runtime_names_free(&names);

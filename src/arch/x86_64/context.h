@@ -62,7 +62,7 @@ static inline void context_set_result(ucontext_t *context, long result)
 /* Of that call; index is from 0 to 4. */
 static inline uint64_t context_argument(const ucontext_t *context, int index)
 {
-    static const uint8_t slots[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8};
+    static const uint8_t slots[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
     return context->uc_mcontext.gregs[slots[index]];
 }
 
@@ -77,6 +77,8 @@ static inline long ended_call_number(const ucontext_t *context,
     while (end - before >= 10 && end[-4] == 0x8b && (end[-3] & 0xc7) == 0x44 && end[-3] != 0x44 &&
            end[-2] == 0x24)
         end -= (end[-5] & 0xf0) == 0x40 ? 5 : 4;
+    if (end[-2] == 0x31 && end[-1] == 0xc0) /* xor %eax, %eax, which stands for read */
+        return 0;
     return end[-5] == 0xb8 && !end[-2] && !end[-1] ? end[-4] | end[-3] << 8 : -1;
 }
 

@@ -44,6 +44,11 @@ static enum resumption classify(long number, const ucontext_t *context)
     case SYS_recvmsg:
     case SYS_sendto:
     case SYS_sendmsg:
+    case SYS_recvmmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_splice:
+    case SYS_connect:
     case SYS_accept:
     case SYS_accept4:
     case SYS_wait4:

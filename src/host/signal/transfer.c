@@ -24,7 +24,7 @@ static bool awaits_all_of_stream(long fd, long flags)
 {
     int type = 0;
     socklen_t size = sizeof type;
-    return (flags & (MSG_WAITALL | MSG_PEEK | MSG_TRUNC | MSG_OOB)) == MSG_WAITALL &&
+    return (flags & (MSG_WAITALL | MSG_TRUNC | MSG_OOB)) == MSG_WAITALL &&
            kernel_call(SYS_getsockopt, fd, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
            type == SOCK_STREAM;
 }
@@ -74,6 +74,10 @@ static bool describe(const ucontext_t *context, struct transfer *transfer)
     case SYS_sendfile:
         transfer->only_piece.iov_len = context_argument(context, 3);
         return true;
+    case SYS_splice: /* only to a socket is it short for a signal alone */
+        transfer->fd = (long)size;
+        transfer->only_piece.iov_len = context_argument(context, 4);
+        return awaits_all_of_stream(transfer->fd, MSG_WAITALL);
     case SYS_recvfrom:
         return awaits_all_of_stream(transfer->fd, transfer->flags);
     default:
@@ -121,6 +125,9 @@ static long move_piece(const struct transfer *transfer, const ucontext_t *contex
     if (transfer->number == SYS_sendfile) /* which keeps its own position */
         return kernel_call(SYS_sendfile, transfer->fd, context_argument(context, 1),
                            context_argument(context, 2), size);
+    if (transfer->number == SYS_splice) /* which ends when its pipe is empty */
+        return kernel_call(SYS_splice, context_argument(context, 0), 0, transfer->fd, 0, size,
+                           context_argument(context, 5) | SPLICE_F_NONBLOCK);
     if (transfer->number == SYS_getrandom)
         return kernel_call(SYS_getrandom, bytes, size, context_argument(context, 2));
     return kernel_call(transfer->number, transfer->fd, bytes, size, transfer->flags);
@@ -131,6 +138,10 @@ void transfer_finish(int signal, siginfo_t *info, void *context)
     struct transfer transfer;
     if (!describe(context, &transfer))
         return;
+    if (transfer.number == SYS_recvfrom && transfer.flags & MSG_PEEK) { /* which took nothing */
+        context_repeat_call(context, SYS_recvfrom);
+        return;
+    }
     size_t done = context_result(context), start = 0;
     for (size_t i = 0; i < transfer.count && done >= start; i++) {
         const struct iovec *piece = &transfer.pieces[i];
