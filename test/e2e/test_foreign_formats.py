@@ -100,7 +100,8 @@ def test_known_files(tmp_path, form, text, options, stacks):
     "seems to be a Chrome trace": '[\n  {"name": "a", "ph": "X", "ts": 1},\n',
     "V8 log": "v8-version,11,3,244,8,-node.16,0\nv8-platform,linux,linux\n",
     "last line is cut short": HYBRID[:-12],
-    "MiB of memory": gzip.compress(b'{"startTime": 0, "nodes": [' + b"{}," * 2_000_000 + b"{}]}"),
+    "MiB of memory": gzip.compress(b'{"startTime": 0, "nodes": [' + b"{}," * 2_000_000 + b"{}]}",
+                                   mtime=0),  # the bytes are part of the test's name
     "Callgrind": "# callgrind format\nevents: Ir\n",
     "perf script": b"PERFILE2"}.items())
 def test_what_cannot_be_read_is_named(tmp_path, message, content):
