@@ -133,7 +133,7 @@ static struct profile *open_stored(const char *name, const char *value)
 }
 
 static const char *const files[] = {"version1.pb.gz", "version1.html", "version2.pb.gz",
-                                    "version2.html"};
+                                    "version2.html", "version3.html"};
 
 START_TEST(each_version_opens_whole)
 {
