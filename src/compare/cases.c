@@ -188,7 +188,7 @@ static bool find_gap(const struct runs *runs, uint32_t name, struct profile *not
     return has_run[BASE] || (has_run[HEAD] && is_skipped[BASE]);
 }
 
-/* Those processes may be another benchmark or only a build, so their growth is no regression. */
+/* That work may be another benchmark or only a build, so their growth is no regression. */
 static bool has_grown_beside_cases(const struct runs *runs, struct comparison_rules rules)
 {
     double values[SIDES * MAX_RUNS], *next = values;
@@ -202,6 +202,17 @@ static bool has_grown_beside_cases(const struct runs *runs, struct comparison_ru
            estimate_chance(&finding.estimate) < BESIDE_CHANCE;
 }
 
+static void judge_other_work(const struct runs *runs, struct comparison_rules rules,
+                             unjudged_cases *unjudged)
+{
+    bool has_grown = has_grown_beside_cases(runs, rules);
+    enum case_gap gap = has_grown            ? GAP_BESIDE_CASES
+                        : runs->control.seen ? GAP_TIMED_BESIDE_CASES
+                                             : GAP_UNTESTED_BESIDE_CASES;
+    if (has_grown || runs->control.timed)
+        vector_push(unjudged, (struct unjudged_case){"[other work]", gap});
+}
+
 case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
                        struct matched *matched, const function_id *leaders,
                        unjudged_cases *unjudged)
@@ -210,6 +221,7 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
     size_t peers = 0;
     for (uint32_t name = 1; name < figures->names.strings.count; name++)
         peers += runs_share_case(runs, name);
+    bool is_chosen = rules.is_filtered && !rules.only_excludes;
     case_findings cases = {0};
     struct table rows = sum_cases(matched, leaders);
     for (uint32_t name = 1; name < figures->names.strings.count; name++) {
@@ -219,7 +231,7 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
             table_find(&rows, &(struct case_row){item.label, ALL_FUNCTIONS, .next = 0});
         double operations = figures->operations.items[name];
         enum case_gap gap;
-        if (!row && rules.is_filtered)
+        if (!row && is_chosen)
             continue;
         if (!runs_share_case(runs, name)) {
             if (find_gap(runs, name, matched->profile, &gap))
@@ -234,10 +246,8 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
             vector_push(&cases, item);
         }
     }
-    /* A further case may well bring more to build and to start. */
-    if (peers + 1 == figures->names.strings.count && !rules.is_filtered &&
-        has_grown_beside_cases(runs, rules))
-        vector_push(unjudged, (struct unjudged_case){"[other processes]", GAP_BESIDE_CASES});
+    if (!is_chosen)
+        judge_other_work(runs, rules, unjudged);
     for (uint32_t i = 0; i < rows.count; i++)
         free(((struct case_row *)table_at(&rows, i))->values);
     table_clear(&rows);

@@ -22,8 +22,12 @@ enum case_gap {
     GAP_SKIPPED_IN_BASE,
     GAP_UNTIMED,
     GAP_IN_SOME_RUNS,
-    GAP_TOO_COARSE,   /* its figure has too few digits to rule out a regression */
-    GAP_BESIDE_CASES, /* no case, but the other processes of the command, which grew */
+    GAP_TOO_COARSE, /* its figure has too few digits to rule out a regression */
+    /* These are of no case, but of the command's other work, or of all of it. */
+    GAP_BESIDE_CASES,
+    GAP_TIMED_BESIDE_CASES,
+    GAP_UNTESTED_BESIDE_CASES,
+    GAP_FOREIGN_CONTROL,
 };
 
 struct unjudged_case {

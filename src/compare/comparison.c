@@ -190,6 +190,8 @@ static struct comparison compare(const struct runs *runs, struct comparison_rule
     if (run_figures_have_cases(runs->figures))
         comparison.cases =
             cases_of(runs, rules, &comparison.matched, comparison.leaders, &comparison.unjudged);
+    else if (runs->has_foreign_control)
+        vector_push(&comparison.unjudged, (struct unjudged_case){"[total]", GAP_FOREIGN_CONTROL});
     comparison.elapsed = elapsed_of(runs, rules, 0, 1);
     comparison.has_peak_memory = peak_memory_of(runs, rules, &comparison.peak_memory);
     if (comparison.total.estimate.freedom)

@@ -274,19 +274,33 @@ struct control_finding control_judge(const struct control *control)
     return finding;
 }
 
-void control_result_store(struct control_result result, struct profile *profile)
+void control_result_store(struct control_result result, const char *filter, struct profile *profile)
 {
-    const struct figure figures[] = {{FIGURE_CONTROL_SLOWED, 0, result.slowed},
-                                     {FIGURE_CONTROL_SEEN, 0, result.seen},
-                                     {FIGURE_CONTROL_TIMED, 0, result.timed}};
+    string_id name = profile_add_string(profile, filter);
+    const struct figure figures[] = {{FIGURE_CONTROL_SLOWED, name, result.slowed},
+                                     {FIGURE_CONTROL_SEEN, name, result.seen},
+                                     {FIGURE_CONTROL_TIMED, name, result.timed}};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].value > 0)
             vector_push(&profile->figures, figures[i]);
 }
 
-struct control_result control_result_of(const struct profile *profile)
+struct control_result control_result_take(struct profile *profile, const char **filter)
 {
-    return (struct control_result){profile_figure(profile, FIGURE_CONTROL_SLOWED, 0),
-                                   profile_figure(profile, FIGURE_CONTROL_SEEN, 0),
-                                   profile_figure(profile, FIGURE_CONTROL_TIMED, 0)};
+    struct control_result result = {0};
+    size_t kept = 0;
+    vector_each (figure, &profile->figures) {
+        double *field = figure->kind == FIGURE_CONTROL_SLOWED  ? &result.slowed
+                        : figure->kind == FIGURE_CONTROL_SEEN  ? &result.seen
+                        : figure->kind == FIGURE_CONTROL_TIMED ? &result.timed
+                                                               : NULL;
+        if (field) {
+            *field = figure->value;
+            *filter = profile_string(profile, figure->name);
+        } else {
+            profile->figures.items[kept++] = *figure;
+        }
+    }
+    profile->figures.count = kept;
+    return result;
 }

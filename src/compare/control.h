@@ -12,6 +12,7 @@ struct control_result {
     double slowed; /* the factor by which wick slowed the command */
     double seen;   /* the factor by which wick's measure grew */
     double timed;  /* the share of the CPU time that runs for a set time; above 0 if it failed */
+    bool is_of_head;
 };
 
 /* The result if wick could not slow the command. It alone has seen nothing. */
@@ -45,7 +46,12 @@ struct control_finding {
 /* Needs a run of each kind. */
 struct control_finding control_judge(const struct control *control);
 
-void control_result_store(struct control_result result, struct profile *profile);
-struct control_result control_result_of(const struct profile *profile);
+/* The filter is the one under which the control run judged, as options; or "" for none. */
+void control_result_store(struct control_result result, const char *filter,
+                          struct profile *profile);
+
+/* Takes the result out of the profile. If there is one, filter is set, and lasts as long as the
+ * profile. */
+struct control_result control_result_take(struct profile *profile, const char **filter);
 
 #endif

@@ -34,9 +34,11 @@ struct finding {
 };
 
 struct comparison_rules {
-    double limit;     /* a share of the base value */
-    bool is_repeated; /* the runs are judged again and again until the verdict is settled */
-    bool is_filtered; /* so elapsed time is of more than what is judged */
+    double limit;           /* a share of the base value */
+    bool is_repeated;       /* the runs are judged again and again until the verdict is settled */
+    bool is_filtered;       /* so elapsed time is of more than what is judged */
+    bool keeps_whole_cases; /* the filter only chooses among a harness's cases */
+    bool only_excludes;     /* the filter only names what to leave out */
 };
 
 /* values are base's runs and then head's. The finding is unjudged. */

@@ -26,8 +26,8 @@ struct elapsed_finding elapsed_of(const struct runs *runs, struct comparison_rul
     struct finding raw = {0}, unqueued;
     bool is_known = measure(runs, FIGURE_ELAPSED, name, ELAPSED_RESOLUTION_NS, &raw);
     bool is_timeboxed = !name && run_figures_have_cases(runs->figures);
-    if (!is_known || rules.is_filtered || is_timeboxed ||
-        first_metric(runs->pool)->unit == UNIT_BYTES ||
+    bool is_cut = rules.is_filtered && !(name && rules.keeps_whole_cases);
+    if (!is_known || is_cut || is_timeboxed || first_metric(runs->pool)->unit == UNIT_BYTES ||
         !measure(runs, FIGURE_UNQUEUED, name, ELAPSED_RESOLUTION_NS, &unqueued))
         return (struct elapsed_finding){is_known, false, raw};
 

@@ -1,6 +1,7 @@
 #include "compare/run_figures.h"
 
 #include "common/macros.h"
+#include "compare/harness/other_work.h"
 #include "profile/coverage.h"
 #include "profile/known_values.h"
 
@@ -94,21 +95,6 @@ static int scale_cases(struct run_figures *figures, struct profile *profile, str
     return status;
 }
 
-/* The time of the processes that ran no case; or 0 if no sample says which did. */
-static double time_beside_cases(const struct profile *profile)
-{
-    struct table pids = TABLE_OF(uint32_t);
-    samples_each (sample, first_metric(profile))
-        if (case_of(profile, sample))
-            table_intern(&pids, &profile_origin(profile, sample->origin)->pid);
-    double ns = 0;
-    samples_each (sample, first_metric(profile))
-        if (pids.count && !table_find(&pids, &profile_origin(profile, sample->origin)->pid))
-            ns += sample->value;
-    table_clear(&pids);
-    return ns;
-}
-
 /* It has no stack to blame, and shrinks by as much as a leak that is never written to grows. */
 static void leave_out_untracked(struct profile *profile)
 {
@@ -126,9 +112,7 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
     double operations = profile_figure(profile, FIGURE_OPERATIONS, 0);
     if (first_metric(profile)->is_level)
         leave_out_untracked(profile);
-    bool has_cases = false;
-    vector_each (figure, &profile->figures)
-        has_cases |= figure->kind == FIGURE_CASE;
+    bool has_cases = profile_has_cases(profile);
     if (has_cases && metric_is_hooked(profile, first_metric(profile)))
         return fail(error, "a harness runs each case for a set time, so its bytes and waits do not "
                            "compare; name its count of operations with --per");
@@ -148,7 +132,7 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
     }
     if (has_cases)
         table_intern(&figures->values, &(struct run_value){FIGURE_BESIDE_CASES, 0, side, run,
-                                                           time_beside_cases(profile)});
+                                                           other_work_ns(profile)});
     return has_cases    ? scale_cases(figures, profile, error)
            : operations ? scale_samples(profile, &factor, false, error)
                         : 0;

@@ -6,7 +6,7 @@
 #include "common/error.h"
 #include "compare/case_identities.h"
 
-/* The time of a run's processes that ran no case. It is worked out here, and no profile has it. */
+/* The time of a run's work outside its harness. It is worked out here, and no profile has it. */
 #define FIGURE_BESIDE_CASES FIGURE_KIND_COUNT
 
 struct run_figures {

@@ -74,14 +74,19 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
         runs->pool = new_pool(profile);
         runs->figures = run_figures_new();
     }
-    struct control_result control = control_result_of(profile);
-    if (control.slowed && !runs->control.timed)
-        runs->control = control;
     int status = pool_samples(runs, side, profile, error);
     if (status == 0 && runs->count[side]++ == 0)
         runs->title[side] = text_printable(title);
     profile_free(profile);
     return status;
+}
+
+void runs_add_control(struct runs *runs, enum side side, struct control_result control)
+{
+    control.is_of_head = side == HEAD;
+    runs->is_controlled[side] |= control.slowed > 0;
+    if (control.slowed && !runs->control.timed && (control.timed || !runs->control.slowed))
+        runs->control = control;
 }
 
 bool runs_all_have(const struct runs *runs, enum figure_kind kind, uint32_t name, enum side side)
@@ -136,11 +141,13 @@ int runs_filter(const struct runs *runs, const struct filter *filter, struct run
     *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error),
                           .figures = runs->figures,
                           .control = runs->control,
+                          .has_foreign_control = runs->has_foreign_control,
                           .is_copy = true};
     if (!kept->pool)
         return -1;
     kept->total = metric_total(first_metric(kept->pool));
     for (enum side side = BASE; side < SIDES; side++) {
+        kept->is_controlled[side] = runs->is_controlled[side];
         kept->count[side] = runs->count[side];
         kept->title[side] = xstrdup(runs->title[side]);
     }

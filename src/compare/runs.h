@@ -16,12 +16,17 @@ struct runs {
     __int128_t total;
     struct run_figures *figures;
     struct control_result control; /* a failed one, if any run has such */
-    bool is_copy;                  /* which shares the figures */
+    bool is_controlled[SIDES];
+    bool has_foreign_control; /* some run's was made under other filters than the verdict's */
+    bool is_copy;             /* which shares the figures */
 };
 
 /* Adds the next run of a side, and frees the profile. The first run's title names the side. */
 int runs_add(struct runs *runs, enum side side, struct profile *profile, const char *title,
              struct error *error);
+
+/* Takes in the result of a side's control run, which may be all zero. */
+void runs_add_control(struct runs *runs, enum side side, struct control_result control);
 
 /* Makes a copy with the samples that a filter without times keeps. All runs are filtered as one, so
  * that a pattern means the same in each. It is an error if nothing is left of some run. */

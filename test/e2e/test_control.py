@@ -84,6 +84,21 @@ def test_diff_agrees_on_kept_runs(paced, tmp_path):
     assert "tested itself" in diff("counted", "--format", "md", status=0).stdout
 
 
+def test_a_head_that_alone_runs_for_a_set_time_is_refused(paced):
+    base, head = (f"{paced['dynamic']} {kind} 100 50" for kind in ("counted", "cpu"))
+    assert "wick made head" in run(WICK, "compare", *FEW, base, head, status=2).stderr
+
+
+def test_a_control_run_holds_only_under_its_own_filters(paced, tmp_path):
+    fixed_part = ["--exclude", "encode"]
+    compare(f"{paced['dynamic']} part 100 30", *fixed_part, "--keep", tmp_path, status=0)
+    base, head = (sorted(tmp_path.glob(f"{side}-*")) for side in ("base", "head"))
+    diff = [WICK, "diff", *FEW[-2:], *base, "--vs", *head]
+    assert "tested itself" in run(*diff, *fixed_part).stdout
+    report = run(*diff, status=3).stdout
+    assert "under other filters" in report and "tested itself" not in report
+
+
 def test_a_command_that_fails_when_slowed_gets_no_verdict(paced):
     result = compare(f'{paced["dynamic"]} counted 100 50; test -z "$WICK_SLOWDOWN"', status=2)
     assert "failed in the control run" in result.stderr and "--totals" in result.stderr

@@ -6,6 +6,7 @@ import pytest
 from cases import NODE_CASES, SOURCES, WIDE, judge, judge_slower
 from harness import CHECKED_WICK, WICK, compile_program, run
 
+FEW = ["--runs", 3, "--fail-above", "900%"]  # so that no case decides
 JMH_TABLE = """# JMH version: 1.37
 Benchmark                     (size)   Mode  Cnt     Score    Error   Units
 Sort.load                        100  thrpt    5  {per_ms:.3f} ±  0.120  ops/ms
@@ -56,8 +57,42 @@ def test_a_harness_without_its_figures_gets_no_verdict(tmp_path, google):
 def test_other_work_that_grew_beside_a_harness_is_no_pass(tmp_path, google):
     paced = compile_program(tmp_path, "paced.c")
     base, head = (f"PERCENT=100 {google}; {paced} counted {percent} 10" for percent in (100, 600))
+    head += "; echo BenchmarkNew 9 500 ns/op"  # a further case must not excuse it
     report = judge(tmp_path, base, head, "--fail-above", "200%", status=3)
-    assert [each["name"] for each in report["unjudged_cases"]] == ["[other processes]"]
+    assert [each["name"] for each in report["unjudged_cases"]] == ["[other work]"]
+
+
+def test_other_work_in_the_process_of_a_harness_is_judged(tmp_path, google):
+    base, head = (f"env PERCENT=100 SETUP={rounds} {google}" for rounds in (10**6, 10**8))
+    assert "[other work] grew" in judge(tmp_path, base, head, *FEW, status=3)["headline"]
+
+
+def test_only_fixed_work_passes_beside_a_harness(tmp_path, google):
+    paced = compile_program(tmp_path, "paced.c")
+    fixed, timed = (f"{paced} {kind} 100 50; PERCENT=100 {google}" for kind in ("counted", "cpu"))
+    judge(tmp_path, fixed, fixed, *FEW, status=0)
+    report = judge(tmp_path, timed, timed, *FEW, "--keep", "kept", status=3)
+    assert "[other work] runs for a set time" in report["headline"]
+    base, head = (sorted(tmp_path.glob(f"kept/{side}-*")) for side in ("base", "head"))
+    for options, status in ([], 3), (["--exclude", "parse"], 3), (["--label", "benchmark"], 0):
+        run(WICK, "diff", *FEW[-2:], *options, *base, "--vs", *head, status=status)
+
+
+def test_a_second_harness_must_print_its_results(tmp_path, google):
+    shown = f"env PERCENT=100 {google} --benchmark_filter=steady"
+    hidden = f"{shown} >results"
+    for command in f"{shown}; {hidden}; echo done", f"{hidden}; {shown}":
+        report = judge(tmp_path, command, command, *FEW, status=3)
+        assert "[another run of Google Benchmark]" in report["headline"]
+    judge(tmp_path, f"{shown}; {shown}", f"{shown}; {shown}", *FEW, status=0)
+
+
+def test_a_case_that_a_label_selects_keeps_its_elapsed_time(tmp_path):
+    for side, elapsed in ("base", 1000), ("head", 20000):
+        (tmp_path / side).write_text(
+            f"Benchmark  Time  CPU  Iterations\n---\nBM_sleep  {elapsed} ns  1000 ns  50\n")
+    report = judge(tmp_path, "cat base", "cat head", "--label", "benchmark=BM_sleep")
+    assert "the elapsed time of BM_sleep grew" in report["headline"]
 
 
 def test_go(tmp_path):
@@ -190,4 +225,6 @@ def test_per_counts_the_operations_of_any_other(tmp_path):
     per = ["--per", "did ([0-9,]+) ops"]
     assert 1.5 < judge(tmp_path, base, head, *per, *WIDE)["total"]["relative_change"] < 2.5
     assert "no operations" in run(WICK, "compare", *per, "true", "true", status=2).stderr
+    twice = "echo did 7500 ops; echo did 190 ops"
+    assert "matches 2 lines" in run(WICK, "compare", *per, twice, twice, status=2).stderr
     assert "needs a group" in run(WICK, "compare", "--per", "x", "true", "true", status=2).stderr

@@ -33,7 +33,8 @@ struct experiment {
 
     char **commands; /* by side */
     struct runner runner;
-    struct control_run control;
+    struct control_run controls[SIDES];
+    struct control_result results[SIDES];
     bool is_controlled; /* the control run is over */
     struct progress progress;
     int64_t start_ns;
@@ -176,7 +177,9 @@ static int keep(const struct experiment *experiment, enum side side, size_t run,
     if (!experiment->keep_folder)
         return 0;
     char *path = kept_path(experiment, side, run);
-    control_result_store(experiment->control.result, profile);
+    char *filter = verdict_filter_text(&experiment->request);
+    control_result_store(experiment->results[side], filter, profile);
+    free(filter);
     int status = export_file(path, profile, &(struct export_options){0}, error);
     free(path);
     return status;
@@ -230,8 +233,8 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     if (run_sides(experiment, index % SIDES, profiles, error) < 0)
         return -1;
     int status = 0;
-    control_run_observe(&experiment->control, profiles[BASE]);
     for (enum side side = BASE; side < SIDES; side++) {
+        control_run_observe(&experiment->controls[side], profiles[side]);
         const struct metric *metric = first_metric(profiles[side]);
         struct coverage seen = profile_coverage(profiles[side], metric);
         /* The verdict leaves out what is [untracked]. */
@@ -249,24 +252,39 @@ static int run_pair(struct experiment *experiment, int64_t index, struct error *
     return 0;
 }
 
-/* A harness's own figures need no control run. Nor does a regression, unless the runs are kept, to
- * be judged again by other rules. */
+static int test_side(struct experiment *experiment, enum side side, struct error *error)
+{
+    struct verdict_request *request = &experiment->request;
+    struct control_run *control = &experiment->controls[side];
+    progress_show(&experiment->progress, share_done(experiment, request->runs.count[BASE]),
+                  "control run: slowing %s on purpose", side_name(side));
+    if (control_run_conduct(control, choose_cpu(experiment), error) < 0)
+        return -1;
+    experiment->results[side] = control->result;
+    runs_add_control(&request->runs, side, control->result);
+    request->refusal = &control->refusal;
+    return 0;
+}
+
+/* A regression needs no control run, unless the runs are kept, to be judged again by other rules.
+ */
 static int test_the_gate(struct experiment *experiment, enum verdict verdict, struct error *error)
 {
     struct verdict_request *request = &experiment->request;
     if (experiment->is_controlled || request->totals ||
-        run_figures_have_cases(request->runs.figures) ||
         (verdict == VERDICT_REGRESSION && !experiment->keep_folder))
         return 0;
     experiment->is_controlled = true;
-    progress_show(&experiment->progress, share_done(experiment, request->runs.count[BASE]),
-                  "control run: slowing base on purpose");
     int64_t before_ns = clock_ns(CLOCK_MONOTONIC);
-    if (control_run_conduct(&experiment->control, choose_cpu(experiment), error) < 0)
+    if (test_side(experiment, BASE, error) < 0)
+        return -1;
+    if (request->runs.control.timed ||
+        strcmp(experiment->commands[BASE], experiment->commands[HEAD]) == 0)
+        runs_add_control(&request->runs, HEAD,
+                         experiment->results[HEAD] = experiment->results[BASE]);
+    else if (test_side(experiment, HEAD, error) < 0)
         return -1;
     experiment->start_ns += clock_ns(CLOCK_MONOTONIC) - before_ns; /* the budget is for pairs */
-    request->runs.control = experiment->control.result;
-    request->refusal = &experiment->control.refusal;
     return amend_kept(experiment, error);
 }
 
@@ -290,7 +308,9 @@ static int run_pairs(struct experiment *experiment, struct error *error)
             continue;
         if (test_the_gate(experiment, outlook.verdict, error) < 0)
             return -1;
-        if (is_last || (is_open_ended && outlook.is_settled) || experiment->control.result.timed)
+        const struct runs *runs = &experiment->request.runs;
+        bool is_refused = runs->control.timed && !run_figures_have_cases(runs->figures);
+        if (is_last || (is_open_ended && outlook.is_settled) || is_refused)
             return 0;
         next_look = comparison_next_look(next_look);
     }
@@ -302,10 +322,13 @@ static int conduct(struct experiment *experiment, struct error *error)
         return -1;
     experiment->progress = progress_begin(experiment->quiet);
     experiment->start_ns = clock_ns(CLOCK_MONOTONIC);
-    experiment->control = control_run_new(&experiment->runner, &experiment->request.filter);
+    for (enum side side = BASE; side < SIDES; side++)
+        experiment->controls[side] =
+            control_run_new(&experiment->runner, side, &experiment->request.filter);
     bool failed = warm_up(experiment, error) < 0 || run_pairs(experiment, error) < 0;
     progress_end(&experiment->progress);
-    control_run_free(&experiment->control);
+    for (enum side side = BASE; side < SIDES; side++)
+        control_run_free(&experiment->controls[side]);
     runner_close(&experiment->runner);
     return failed ? -1 : verdict_deliver(&experiment->request, experiment->runs < 0, error);
 }

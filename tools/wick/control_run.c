@@ -1,6 +1,7 @@
 #include "control_run.h"
 
 #include "common/macros.h"
+#include "compare/harness/other_work.h"
 #include "compare/per_patterns.h"
 #include "compare/statistics.h"
 #include "export/diff/control_wording.h"
@@ -41,12 +42,14 @@ static struct sampling_options cpu_sampling(const struct sampling_options *asked
     return sampling;
 }
 
-struct control_run control_run_new(struct runner *runner, const struct filter *filter)
+struct control_run control_run_new(struct runner *runner, enum side side,
+                                   const struct filter *filter)
 {
     const struct sampling_options *asked = runner->sampling;
     bool is_alike = asked->events.ticked == EVENT_CPU && asked->events.count <= 1 &&
                     asked->interval_ns <= LONGEST_INTERVAL_NS && !options_need_outside(asked);
     struct control_run run = {.runner = runner,
+                              .side = side,
                               .filter = *filter,
                               .sampling = is_alike ? *asked : cpu_sampling(asked),
                               .uses_counted_runs = is_alike,
@@ -64,8 +67,9 @@ void control_run_free(struct control_run *run)
 static void add_run(struct control_run *run, const struct profile *profile, double factor)
 {
     struct error error;
-    struct profile *kept =
-        filter_is_set(&run->filter) ? profile_filtered(profile, &run->filter, &error) : NULL;
+    struct profile *kept = filter_is_set(&run->filter) && !run->has_cases
+                               ? profile_filtered(profile, &run->filter, &error)
+                               : NULL;
     if (factor)
         control_add_slowed(&run->control, kept ?: profile, factor);
     else
@@ -95,8 +99,11 @@ static double busiest_thread_ns(const struct profile *profile)
     return most;
 }
 
-static void add_plain_run(struct control_run *run, const struct profile *profile)
+static void add_plain_run(struct control_run *run, const struct profile *whole)
 {
+    run->has_cases = profile_has_cases(whole);
+    struct profile *other_work = run->has_cases ? other_work_profile(whole) : NULL;
+    const struct profile *profile = other_work ?: whole;
     double cpu_ns = cpu_ns_of(profile), elapsed_ns = profile_figure(profile, FIGURE_ELAPSED, 0);
     size_t index = run->control.plain_count;
     run->wanted_ns[index] =
@@ -105,6 +112,7 @@ static void add_plain_run(struct control_run *run, const struct profile *profile
     run->used_perf = strcmp(profile_string(profile, profile->engine), "perf") == 0;
     run->cpu_ns[index] = cpu_ns;
     add_run(run, profile, 0);
+    profile_free(other_work);
 }
 
 void control_run_observe(struct control_run *run, const struct profile *profile)
@@ -129,18 +137,18 @@ static bool is_starved(const struct control_run *run)
            wanted_ns > fmax(STARVED_WANTED_NS, STARVED_FACTOR * usual_cpu_ns(run));
 }
 
-static struct profile *run_base(struct control_run *run, double factor,
-                                struct slowdown_outcome *outcome, struct error *error)
+static struct profile *run_command(struct control_run *run, double factor,
+                                   struct slowdown_outcome *outcome, struct error *error)
 {
     struct sampling_options sampling = run->sampling;
     sampling.duration_ns = fmin(sampling.duration_ns * factor * SPARE_DURATION, (double)MAX_TOTAL);
     struct slowdown_page *page = slowdown_begin(run->runner->folder, factor, error);
     if (!page)
         return NULL;
-    int status =
-        runner_start(run->runner, (struct run_request){BASE, run->cpu, &sampling, page}, error);
+    int status = runner_start(run->runner,
+                              (struct run_request){run->side, run->cpu, &sampling, page}, error);
     runner_await(run->runner);
-    struct profile *profile = status == 0 ? runner_result(run->runner, BASE, error) : NULL;
+    struct profile *profile = status == 0 ? runner_result(run->runner, run->side, error) : NULL;
     *outcome = slowdown_end(page, profile);
     return profile;
 }
@@ -148,10 +156,11 @@ static struct profile *run_base(struct control_run *run, double factor,
 static int run_plain(struct control_run *run, struct error *error)
 {
     struct slowdown_outcome outcome;
-    struct profile *profile = run_base(run, 1, &outcome, error);
+    struct profile *profile = run_command(run, 1, &outcome, error);
     if (!profile) {
-        runner_show_output(run->runner, BASE);
-        return fail(error, "the base command failed, so there is no verdict: %s", error->message);
+        runner_show_output(run->runner, run->side);
+        return fail(error, "the %s command failed, so there is no verdict: %s",
+                    side_name(run->side), error->message);
     }
     add_plain_run(run, profile);
     profile_free(profile);
@@ -163,13 +172,15 @@ enum attempt { SLOWED, NOT_REACHED, FAILED };
 static enum attempt run_slowed(struct control_run *run, double factor, struct error *error)
 {
     struct slowdown_outcome outcome;
-    struct profile *profile = run_base(run, factor, &outcome, error);
+    struct profile *profile = run_command(run, factor, &outcome, error);
     if (!profile)
         return FAILED;
     bool is_reached = !outcome.has_missed && outcome.factor - 1 >= LEAST_REACH * (factor - 1);
     run->has_traced |= outcome.has_traced;
+    struct profile *other_work = run->has_cases ? other_work_profile(profile) : NULL;
     if (is_reached)
-        add_run(run, profile, outcome.factor);
+        add_run(run, other_work ?: profile, outcome.factor);
+    profile_free(other_work);
     profile_free(profile);
     return is_reached ? SLOWED : NOT_REACHED;
 }
@@ -192,6 +203,7 @@ static enum attempt run_until_slowed(struct control_run *run, double *factor, st
 static int refuse_untested(struct control_run *run, const char *reason)
 {
     run->result = CONTROL_UNTESTED;
+    run->result.is_of_head = run->side == HEAD;
     fail(&run->refusal, "%s\n%s\nIf the command's work is fixed, --totals leaves that run out.",
          words_of_control_failure(run->result).text, reason);
     return 0;
@@ -199,8 +211,9 @@ static int refuse_untested(struct control_run *run, const char *reason)
 
 static int refuse_failed(struct control_run *run, struct error *error)
 {
-    runner_show_output(run->runner, BASE);
-    fail(error, "The base command failed in the control run: %s", error->message);
+    runner_show_output(run->runner, run->side);
+    fail(error, "The %s command failed in the control run: %s", side_name(run->side),
+         error->message);
     return run->runner->stop_signal ? -1 : refuse_untested(run, error->message);
 }
 
@@ -211,7 +224,7 @@ static void put_advice(FILE *out, const struct control_run *run, const char *pla
         return;
     }
     size_t size;
-    char *slowed_output = run_output_bytes(run->runner->sides[BASE].log_path, &size);
+    char *slowed_output = run_output_bytes(run->runner->sides[run->side].log_path, &size);
     pattern_list patterns =
         per_patterns_find(plain_output, slowed_output, run->result.slowed, MOST_PATTERNS);
     if (!patterns.count)
@@ -270,13 +283,13 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
     run->cpu = cpu;
     if (!run->control.plain_count && run_plain(run, error) < 0)
         return -1;
-    if (is_starved(run))
+    if (is_starved(run) && !run->has_cases)
         return refuse_untested(
             run,
             "The machine is too busy for a control run of so brief a command. Make it run longer.");
     if (usual_cpu_ns(run) < LEAST_CPU_NS)
         return 0;
-    if (cpu >= 0 && run->uses_counted_runs) { /* in which head took half of that CPU */
+    if (cpu >= 0 && run->uses_counted_runs) { /* in which the other side took half of that CPU */
         forget_runs(run);
         if (run_plain(run, error) < 0)
             return -1;
@@ -284,12 +297,13 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
     double factor = FACTOR;
     for (bool is_first = true;; is_first = false) {
         size_t size;
-        char *plain_output = run_output_bytes(run->runner->sides[BASE].log_path, &size);
+        char *plain_output = run_output_bytes(run->runner->sides[run->side].log_path, &size);
         enum attempt attempt = run_until_slowed(run, &factor, error);
         struct control_finding finding = {0};
         if (attempt == SLOWED)
             finding = control_judge(&run->control);
         run->result = finding.result;
+        run->result.is_of_head = run->side == HEAD;
         if (finding.result.timed)
             write_refusal(run, finding.function, plain_output);
         free(plain_output);

@@ -1,6 +1,7 @@
 #include "run_output.h"
 
 #include "common/macros.h"
+#include "compare/harness/other_work.h"
 #include "util/text.h"
 
 #include <stdio.h>
@@ -24,7 +25,8 @@ char *run_output_bytes(const char *path, size_t *size)
 static int count_operations(struct profile *profile, char *bytes, size_t size, const regex_t *per,
                             struct error *error)
 {
-    double sum = 0;
+    double operations = 0;
+    size_t matches = 0;
     regmatch_t groups[2];
     for (char *line = bytes, *end; line < bytes + size; line = end + 1) {
         end = line + strcspn(line, "\r\n");
@@ -37,12 +39,18 @@ static int count_operations(struct profile *profile, char *bytes, size_t size, c
         if (!(count >= 0 && count < 1e18))
             return fail(error, "--per found '%.*s', which is no number of operations", length,
                         text);
-        sum += count;
+        operations = count;
+        matches++;
     }
-    if (!sum)
+    if (matches > 1)
+        return fail(error,
+                    "--per matches %zu lines of its output, and a slowdown in one would hide in "
+                    "their sum. Match one line, and compare each case on its own",
+                    matches);
+    if (!operations)
         return fail(error, "--per found no operations in its output, of which it reads up to %d MB",
                     MAX_OUTPUT_BYTES >> 20);
-    vector_push(&profile->figures, (struct figure){FIGURE_OPERATIONS, 0, sum});
+    vector_push(&profile->figures, (struct figure){FIGURE_OPERATIONS, 0, operations});
     return 0;
 }
 
@@ -72,7 +80,7 @@ bool run_output_grant(const struct harness_request *request)
 }
 
 static int add_cases(struct profile *profile, const struct harness *harness,
-                     const struct harness_cases *cases, const output_marks *marks,
+                     const struct harness_cases *cases, struct timed_output output,
                      struct error *error)
 {
     if (cases->failure) {
@@ -89,7 +97,8 @@ static int add_cases(struct profile *profile, const struct harness *harness,
     if (first_metric(profile)->unit != UNIT_NANOSECONDS)
         return fail(error, "it runs %s, which tells time and not events. Use --per or --totals",
                     harness->name);
-    cases_add_to_profile(profile, cases, marks);
+    cases_add_to_profile(profile, cases, output.marks);
+    other_work_add_unread(profile, cases, output);
     return 0;
 }
 
@@ -104,7 +113,8 @@ static int read_harness(struct profile *profile, const char *command, const char
     if (harness && cases.request && !is_granted(cases.request))
         *rules.request = cases.request;
     else if (harness)
-        status = add_cases(profile, harness, &cases, marks, error);
+        status =
+            add_cases(profile, harness, &cases, (struct timed_output){bytes, size, marks}, error);
     harness_cases_free(&cases);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "compare/harness/harness.h"
 #include "export/diff/control_wording.h"
 #include "export/export.h"
+#include "util/text.h"
 #include "warnings.h"
 
 #include <errno.h>
@@ -46,9 +47,7 @@ static int settle_figures(const struct verdict_request *request, struct profile 
     vector_each (figure, &profile->figures) {
         bool counts_work = figure->name || figure->kind == FIGURE_OPERATIONS;
         is_per_operation |= counts_work;
-        bool is_control =
-            figure->kind >= FIGURE_CONTROL_SLOWED && figure->kind <= FIGURE_CONTROL_TIMED;
-        if (!(counts_work || is_control) || !request->totals)
+        if (!counts_work || !request->totals)
             profile->figures.items[kept++] = *figure;
     }
     profile->figures.count = kept;
@@ -61,10 +60,46 @@ static int settle_figures(const struct verdict_request *request, struct profile 
     return 0;
 }
 
+static struct filter choosing_filter(const struct verdict_request *request)
+{
+    struct filter choosing = request->filter;
+    choosing.hidden.count = 0;
+    return choosing;
+}
+
+char *verdict_filter_text(const struct verdict_request *request)
+{
+    struct filter choosing = choosing_filter(request);
+    char *text = xstrdup("");
+    for (const struct option_spec *spec = filter_option_specs; spec->key; spec++) {
+        const void *field = (const char *)&choosing + spec->offset;
+        const struct text_list *list = field;
+        for (int i = 0; spec->type == OPTION_LIST && i < list->count; i++)
+            text = reconcat(text, text, " --", spec->key, "=", list->items[i], NULL);
+        if (spec->type == OPTION_DURATION && *(const int64_t *)field >= 0)
+            replace_text(&text, xasprintf("%s --%s=%lldns", text, spec->key,
+                                          (long long)*(const int64_t *)field));
+    }
+    return text;
+}
+
+static void take_control(struct verdict_request *request, enum side side, struct profile *profile)
+{
+    const char *its_filter = "";
+    struct control_result control = control_result_take(profile, &its_filter);
+    if (request->totals || !control.slowed)
+        return;
+    runs_add_control(&request->runs, side, control);
+    char *filter = verdict_filter_text(request);
+    request->runs.has_foreign_control |= strcmp(filter, its_filter) != 0;
+    free(filter);
+}
+
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error)
 {
     struct filter times = {.from_ns = request->filter.from_ns, .to_ns = request->filter.to_ns};
+    take_control(request, side, profile);
     if (settle_figures(request, profile, error) == 0 &&
         profile_filter(&profile, &times, error) == 0)
         return runs_add(&request->runs, side, profile, title, error);
@@ -82,9 +117,16 @@ static int filter_runs(const struct verdict_request *request, struct runs *kept,
 
 static struct comparison_rules rules_of(const struct verdict_request *request, bool is_repeated)
 {
-    struct filter choosing = request->filter;
-    choosing.hidden.count = 0;
-    return (struct comparison_rules){request->fail_above, is_repeated, filter_is_set(&choosing)};
+    struct filter choosing = choosing_filter(request), but_cases = choosing,
+                  but_excluded = choosing;
+    but_cases.labels.count = but_excluded.excluded.count = 0;
+    for (int i = 0; i < choosing.labels.count; i++) {
+        const char *label = choosing.labels.items[i];
+        but_cases.labels.count +=
+            strcmp(label, CASE_LABEL) != 0 && !starts_with(label, CASE_LABEL "=");
+    }
+    return (struct comparison_rules){request->fail_above, is_repeated, filter_is_set(&choosing),
+                                     !filter_is_set(&but_cases), !filter_is_set(&but_excluded)};
 }
 
 int verdict_look(const struct verdict_request *request, bool is_repeated, struct outlook *outlook,
@@ -144,7 +186,8 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
     if (filter_runs(request, &runs, error) < 0)
         return -1;
     struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));
-    int status = runs.control.timed && comparison.verdict != VERDICT_REGRESSION
+    int status = runs.control.timed && !run_figures_have_cases(runs.figures) &&
+                         comparison.verdict != VERDICT_REGRESSION
                      ? refuse_timed_command(request, error)
                      : write_outputs(request, &comparison, error);
     status = status < 0 ? -1 : exit_codes[comparison.verdict];

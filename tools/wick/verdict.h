@@ -10,7 +10,7 @@
 #define VERDICT_HELP                                                                           \
     "An output's ending picks its format: .html, .svg, .md, .json, .bencher.json or .txt.\n\n" \
     "Exits 0 for no regression, 1 for a regression, 2 for an error, and 3 if the runs\n"       \
-    "are too noisy or too few to tell, or a harness's case could not be judged.\n\n"
+    "are too noisy or too few to tell, or a part of the work could not be judged.\n\n"
 
 struct verdict_request {
     struct output_options output;
@@ -32,6 +32,9 @@ extern const struct option_spec verdict_option_specs[];
 
 /* Checks the outputs, before anything slow is done. */
 int verdict_prepare(struct verdict_request *request, struct error *error);
+
+/* The filters that choose samples, as options. The caller frees the text. */
+char *verdict_filter_text(const struct verdict_request *request);
 
 /* Cuts the profile to the filter's times, adds it to the runs and frees it. */
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,

@@ -51,6 +51,7 @@ struct harness_cases {
     size_t last_end;                       /* of the latest result */
     char *failure;                         /* why the run cannot be judged, or NULL */
     const struct harness_request *request; /* if the output is too vague; or NULL */
+    bool has_workers;                      /* as some harness that wrote the output does */
 };
 
 /* Takes over the strings. A span with no beginning starts at the end of the result before it. */

@@ -7,6 +7,7 @@
 #define SHORTEST_SPAN_NS (5 * NS_PER_MS) /* the output is looked at no more often */
 #define LEAST_SEEN_SHARE 0.6             /* of a case's duration, that its samples must span */
 #define LEAST_PAUSE_SHARE 0.1            /* of the longest, for a pause to be a warm-up */
+enum { MOST_STRAY_VISITS = 4 };
 
 static int64_t time_of_offset(const struct profile *profile, const output_marks *marks,
                               size_t offset)
@@ -54,12 +55,25 @@ static void sort_visits(visit_list *visits)
         qsort(visits->items, visits->count, sizeof *visits->items, compare_visits);
 }
 
+/* What follows is no case, though on a busy machine printing the table takes as long as one. */
+static int64_t end_of_tinybench(const struct profile *profile, const struct harness **harnesses)
+{
+    int64_t end_ns = 0;
+    samples_each (sample, first_metric(profile))
+        if (harnesses[sample->stack] == &tinybench)
+            end_ns = MAX(end_ns, sample->time_ns);
+    return end_ns ?: INT64_MAX;
+}
+
 /* In order of time. After an await, the harness's frames are gone, and the entry is the outermost.
  */
 static visit_list list_visits(const struct profile *profile, bool *is_own_code)
 {
     function_id *entries = XCNEWVEC(function_id, profile->stacks.count);
+    const struct harness **harnesses = harnesses_of_stacks(profile);
+    bool *calls_harness = XCNEWVEC(bool, profile->functions.count); /* and so is no case */
     for (stack_id id = 1; id < profile->stacks.count; id++) {
+        stack_id caller = profile_stack(profile, id)->caller;
         const struct function *function = profile_leaf(profile, id);
         const char *file = profile_string(profile, function->file);
         const struct language *language = language_of_kind(function->kind);
@@ -67,16 +81,22 @@ static visit_list list_visits(const struct profile *profile, bool *is_own_code)
                       !patterns_match(language->platform_files, file) &&
                       !patterns_match(language->library_files, file);
         if (!strstr(file, tinybench.file_mark))
-            entries[id] = entries[profile_stack(profile, id)->caller]
-                              ?: (is_own ? profile_leaf_frame(profile, id)->function : 0);
+            entries[id] =
+                entries[caller] ?: (is_own ? profile_leaf_frame(profile, id)->function : 0);
+        else if (!harnesses[caller])
+            calls_harness[entries[caller]] = true;
         is_own_code[id] = entries[id];
     }
+    int64_t end_ns = end_of_tinybench(profile, harnesses);
     visit_list visits = {0};
     samples_each (sample, first_metric(profile))
-        if (entries[sample->stack])
+        if (entries[sample->stack] && !calls_harness[entries[sample->stack]] &&
+            sample->time_ns <= end_ns)
             vector_push(&visits, (struct visit){sample->time_ns, entries[sample->stack]});
     sort_visits(&visits);
     free(entries);
+    free(harnesses);
+    free(calls_harness);
     return visits;
 }
 
@@ -95,6 +115,14 @@ struct stretch {
     function_id entry; /* the most common */
 };
 
+static bool recurs_before(const struct visit *visits, size_t place, function_id entry)
+{
+    for (size_t back = 1; back <= MIN(place, (size_t)MOST_STRAY_VISITS); back++)
+        if (visits[place - back].entry == entry)
+            return true;
+    return false;
+}
+
 /* A case's hooks have entries too, so a stretch goes on over all that are found near its end. */
 static struct stretch stretch_before(const struct visit *visits, size_t end, double duration_ns,
                                      size_t function_count)
@@ -104,9 +132,9 @@ static struct stretch stretch_before(const struct visit *visits, size_t end, dou
     function_id entry = 0;
     for (size_t i = start; i < end; i++)
         entry = ++counts[visits[i].entry] > counts[entry] ? visits[i].entry : entry;
-    /* One stray visit, as of a timer's callback, does not end it. */
-    while (start &&
-           (counts[visits[start - 1].entry] || (start > 1 && counts[visits[start - 2].entry])))
+    /* A few stray visits, as of a timer's callback or the clock, do not end it. */
+    while (start && (counts[visits[start - 1].entry] || recurs_before(visits, start - 1, entry) ||
+                     (start > 1 && counts[visits[start - 2].entry])))
         start--;
     free(counts);
     return (struct stretch){start, end, visits[end - 1].time_ns - visits[start].time_ns, entry};

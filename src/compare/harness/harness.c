@@ -42,9 +42,12 @@ const struct harness *harness_read(const char *bytes, size_t size, struct harnes
     }
     *cases = (struct harness_cases){0};
     const struct harness *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(harnesses); i++)
-        if (harnesses[i]->read(&output, cases) && !found)
-            found = harnesses[i];
+    for (size_t i = 0; i < COUNT_OF(harnesses); i++) {
+        if (!harnesses[i]->read(&output, cases))
+            continue;
+        found = found ?: harnesses[i];
+        cases->has_workers |= harnesses[i]->has_workers;
+    }
     harness_name_cases(cases);
     vector_each (line, &output.lines)
         free(line->text);
@@ -71,6 +74,34 @@ static bool spends_time_below(const struct profile *profile, const char *file_ma
         below += is_below[sample->stack] ? sample->value : 0;
     free(is_below);
     return below > LEAST_SHARE_IN_FILE * (double)metric_total(first_metric(profile));
+}
+
+static const struct harness *harness_of_function(const struct profile *profile, function_id id)
+{
+    const struct function *function = profile_function(profile, id);
+    for (size_t i = 0; i < COUNT_OF(harnesses); i++) {
+        const struct harness *harness = harnesses[i];
+        for (const char *const *mark = harness->frame_marks; *mark; mark++)
+            if (strstr(profile_string(profile, function->name), *mark))
+                return harness;
+        if (harness->file_mark &&
+            strstr(profile_string(profile, function->file), harness->file_mark))
+            return harness;
+    }
+    return NULL;
+}
+
+const struct harness **harnesses_of_stacks(const struct profile *profile)
+{
+    const struct harness **by_function = XCNEWVEC(const struct harness *, profile->functions.count);
+    const struct harness **by_stack = XCNEWVEC(const struct harness *, profile->stacks.count);
+    for (function_id id = 1; id < profile->functions.count; id++)
+        by_function[id] = harness_of_function(profile, id);
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        by_stack[id] = by_stack[profile_stack(profile, id)->caller]
+                           ?: by_function[profile_leaf_frame(profile, id)->function];
+    free(by_function);
+    return by_stack;
 }
 
 const struct harness *harness_in_profile(const struct profile *profile)

@@ -27,6 +27,7 @@ struct harness {
     const char *frame_marks[3]; /* parts of the names of functions that run its cases */
     const char *file_mark;      /* a part of the path of its source */
     const char *command_pattern;
+    bool has_workers; /* processes that run its cases, and print no result themselves */
 };
 
 extern const struct harness google_benchmark, catch2, nanobench, go_bench, criterion, divan, jmh,
@@ -34,6 +35,9 @@ extern const struct harness google_benchmark, catch2, nanobench, go_bench, crite
 
 /* Returns the harness that wrote the output, or NULL. The caller frees the cases. */
 const struct harness *harness_read(const char *bytes, size_t size, struct harness_cases *cases);
+
+/* An array by stack, for the caller to free: the harness whose frame it has, or NULL. */
+const struct harness **harnesses_of_stacks(const struct profile *profile);
 
 /* Both return NULL for none. */
 const struct harness *harness_in_profile(const struct profile *profile);

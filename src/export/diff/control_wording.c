@@ -13,6 +13,14 @@ struct sentence words_of_control(const struct comparison *comparison)
     if (!control.slowed)
         return (struct sentence){"There was no control run, so this holds only if the command does "
                                  "a fixed amount of work."};
+    const bool *is_controlled = comparison->runs->is_controlled;
+    if (!is_controlled[BASE] || !is_controlled[HEAD]) {
+        snprintf(
+            sentence.text, sizeof sentence.text,
+            "There was no control run of %s, so this holds only if it does a fixed amount of work.",
+            side_name(is_controlled[BASE] ? HEAD : BASE));
+        return sentence;
+    }
     snprintf(sentence.text, sizeof sentence.text,
              "The gate tested itself: in a control run wick made base %.1f times as slow, and "
              "measured %.1f.",
@@ -24,14 +32,19 @@ struct sentence words_of_control_failure(struct control_result result)
 {
     struct sentence sentence;
     char part[32] = "";
-    if (!result.seen)
-        return (struct sentence){"there is no verdict, because wick could not slow all of base's "
-                                 "command, and so cannot tell whether it would see a slowdown."};
+    const char *side = side_name(result.is_of_head ? HEAD : BASE);
+    if (!result.seen) {
+        snprintf(sentence.text, sizeof sentence.text,
+                 "there is no verdict, because wick could not slow all of %s's command, and so "
+                 "cannot tell whether it would see a slowdown.",
+                 side);
+        return sentence;
+    }
     if (result.timed < NEARLY_ALL)
         snprintf(part, sizeof part, "about %.0f%% of ", 100 * result.timed);
     snprintf(sentence.text, sizeof sentence.text,
              "there is no verdict, because %sthe command runs for a set time, which hides a "
-             "slowdown.\nIn a control run wick made base %.1f times as slow, and measured %.1f.",
-             part, result.slowed, result.seen);
+             "slowdown.\nIn a control run wick made %s %.1f times as slow, and measured %.1f.",
+             part, side, result.slowed, result.seen);
     return sentence;
 }

@@ -180,8 +180,15 @@ const char *words_of_gap(enum case_gap gap)
         [GAP_UNTIMED] = "has no usable time in the harness's output",
         [GAP_IN_SOME_RUNS] = "has a time in only some of the runs",
         [GAP_TOO_COARSE] = "is printed with too few digits for this limit",
-        [GAP_BESIDE_CASES] =
-            "grew past the limit, outside every case; compare that work on its own",
+        [GAP_BESIDE_CASES] = "grew past the limit, outside every case; compare it on its own, or "
+                             "give --label benchmark to judge the cases alone",
+        [GAP_TIMED_BESIDE_CASES] =
+            "runs for a set time outside every case, which hides a slowdown; compare it on its "
+            "own, or give --label benchmark to judge the cases alone",
+        [GAP_UNTESTED_BESIDE_CASES] = "could not be slowed in a control run, so it may hide a "
+                                      "slowdown; give --label benchmark to judge the cases alone",
+        [GAP_FOREIGN_CONTROL] = "had its control run under other filters; run wick compare with "
+                                "these, or give --totals if the work is fixed",
     };
     return words[gap];
 }

@@ -16,6 +16,9 @@ static const long percent = std::strtol(std::getenv("PERCENT"), nullptr, 10);
 SPINNER(checksum)
 SPINNER(parse)
 
+// With SETUP, the process does so many rounds of other work before the harness starts.
+static const unsigned long setup = parse(std::strtol(std::getenv("SETUP") ?: "0", nullptr, 10));
+
 static void BM_load(benchmark::State &state)
 {
     for (auto _ : state)

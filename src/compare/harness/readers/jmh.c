@@ -187,4 +187,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
     return is_ours || in_table;
 }
 
-const struct harness jmh = {"JMH", read_output, .frame_marks = {"org.openjdk.jmh.runner."}};
+const struct harness jmh = {"JMH", read_output, .frame_marks = {"org.openjdk.jmh.runner."},
+                            .has_workers = true};

@@ -25,4 +25,4 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness pyperf = {"pyperf", read_output, .file_mark = "/pyperf/_worker.py",
-                               .command_pattern = "pyperf (timeit|command) "};
+                               .command_pattern = "pyperf (timeit|command) ", .has_workers = true};

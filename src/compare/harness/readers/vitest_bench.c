@@ -97,4 +97,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness vitest_bench = {"vitest bench", read_output,
-                                     .command_pattern = "(^|[ /])vitest(\\.mjs)? bench( |$)"};
+                                     .command_pattern = "(^|[ /])vitest(\\.mjs)? bench( |$)",
+                                     .has_workers = true};
