@@ -102,7 +102,12 @@ origin_id copier_copy_origin(struct copier *copier, origin_id id)
 void copier_add_sample(struct copier *copier, struct metric *metric, struct sample sample)
 {
     uint8_t gap = copier->gaps ? copier->gaps[sample.stack] : 0;
-    sample.stack = stack_with_gap(copier->to, copier_copy_stack(copier, sample.stack), gap);
+    stack_id copy = copier_copy_stack(copier, sample.stack);
+    /* A marker with no caller to take its time stays, or that time would show as unknown code. */
+    if (!copy && gap && profile_leaf(copier->from, sample.stack)->kind == FUNCTION_MARKER)
+        copy = profile_add_stack(
+            copier->to, 0, copy_frame(copier, profile_stack(copier->from, sample.stack)->frame));
+    sample.stack = stack_with_gap(copier->to, copy, gap);
     sample.origin = copier_copy_origin(copier, sample.origin);
     profile_add_sample(copier->to, metric, sample);
 }

@@ -29,8 +29,9 @@ const struct option_spec filter_option_specs[] = {
 struct selection {
     const struct profile *profile;
     bool *dropped_stacks, *dropped_origins, *hidden_functions;
-    bool *above_focus;   /* by stack */
-    bool *dropped_roots; /* by stack, for samples without an origin */
+    bool *above_focus;    /* by stack */
+    bool *dropped_roots;  /* by stack, for samples without an origin */
+    bool *unsure_origins; /* without a thread, in a process of which only some threads are chosen */
 };
 
 static int choose_functions(const struct profile *profile, const struct text_list *patterns,
@@ -135,6 +136,41 @@ static bool has_bare_samples(const struct profile *profile)
     return false;
 }
 
+static bool is_threadless(const struct origin *origin)
+{
+    return origin->program && !origin->thread_name && !origin->tid;
+}
+
+/* Unsampled time is often known only by its process. It stays if all that process's threads do. */
+static void choose_threadless(struct selection *selection, bool *chosen)
+{
+    struct threads {
+        string_id program;
+        uint32_t pid;
+        uint32_t chosen, others;
+    };
+    const struct profile *profile = selection->profile;
+    struct table processes = TABLE_MAP(struct threads, chosen);
+    uint32_t *process_ids = XCNEWVEC(uint32_t, profile->origins.count);
+    for (origin_id id = 1; id < profile->origins.count; id++) {
+        const struct origin *origin = profile_origin(profile, id);
+        process_ids[id] = table_intern(
+            &processes, &(struct threads){.program = origin->program, .pid = origin->pid});
+        struct threads *threads = table_at(&processes, process_ids[id]);
+        threads->chosen += chosen[id];
+        threads->others += !chosen[id] && !is_threadless(origin);
+    }
+    for (origin_id id = 1; id < profile->origins.count; id++) {
+        const struct threads *threads = table_at(&processes, process_ids[id]);
+        if (!is_threadless(profile_origin(profile, id)) || !threads->chosen)
+            continue;
+        chosen[id] = !threads->others;
+        selection->unsure_origins[id] = threads->others && !selection->dropped_origins[id];
+    }
+    free(process_ids);
+    table_clear(&processes);
+}
+
 static int select_tasks(struct selection *selection, const struct text_list *patterns,
                         bool are_threads, struct error *error)
 {
@@ -154,7 +190,8 @@ static int select_tasks(struct selection *selection, const struct text_list *pat
     choice.chosen[0] = !are_threads;
     for (origin_id id = 0; id < profile->origins.count; id++) {
         const struct origin *origin = profile_origin(profile, id);
-        string_id name = are_threads ? origin->thread_name : origin->program;
+        string_id name =
+            are_threads && !is_threadless(origin) ? origin->thread_name : origin->program;
         choice.names[id] = name ? profile_string(profile, name) : NULL;
         choice.numbers[id] = are_threads ? origin->tid : origin->pid;
     }
@@ -167,6 +204,8 @@ static int select_tasks(struct selection *selection, const struct text_list *pat
         status = choose_origins(profile, &choice, is_stored ? abridged : patterns->items[i], error);
         free(abridged);
     }
+    if (are_threads)
+        choose_threadless(selection, choice.chosen);
     end_choice(selection, &choice);
     return status;
 }
@@ -264,6 +303,24 @@ static void copy_samples(struct copier *copier, struct metric *to_metric,
     }
 }
 
+static void note_unsure_time(struct profile *kept, const struct selection *selection,
+                             const struct filter *filter)
+{
+    double unsure = 0, total = (double)metric_total(first_metric(kept));
+    samples_each (sample, first_metric(selection->profile)) {
+        struct sample part = *sample;
+        if (selection->unsure_origins[sample->origin] &&
+            !selection->dropped_stacks[sample->stack] &&
+            cut_to_time(selection->profile, filter, false, &part))
+            unsure += (double)part.value;
+    }
+    if (total > 0 && unsure > total / 100)
+        profile_add_note(kept,
+                         "Up to %.0f%% more may belong here: it was not sampled, and is known "
+                         "only by its process, which has other threads too.",
+                         100 * unsure / total);
+}
+
 static struct profile *copy_selected(const struct selection *selection, const struct filter *filter)
 {
     const struct profile *profile = selection->profile;
@@ -279,6 +336,7 @@ static struct profile *copy_selected(const struct selection *selection, const st
         copy_samples(&copier, copier_describe_metric(&copier, copy, metric), metric, selection,
                      filter);
     }
+    note_unsure_time(copier.to, selection, filter);
     free(gaps);
     copier_free(&copier);
     return copier.to;
@@ -321,6 +379,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
         .above_focus = XCNEWVEC(bool, profile->stacks.count),
         .dropped_roots = XCNEWVEC(bool, profile->stacks.count),
         .dropped_origins = XCNEWVEC(bool, profile->origins.count),
+        .unsure_origins = XCNEWVEC(bool, profile->origins.count),
         .hidden_functions = XCNEWVEC(bool, profile->functions.count),
     };
     struct profile *kept =
@@ -329,6 +388,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
     free(selection.above_focus);
     free(selection.dropped_roots);
     free(selection.dropped_origins);
+    free(selection.unsure_origins);
     free(selection.hidden_functions);
     if (!kept || metric_total(first_metric(kept)) || !metric_total(first_metric(profile)))
         return kept;

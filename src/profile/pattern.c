@@ -134,15 +134,12 @@ int pattern_choose_functions(const struct profile *profile, const char *pattern,
         names[id] = profile_string(profile, profile_function(profile, id)->name);
         is_a_name |= strcmp(names[id], pattern) == 0;
     }
-    /* A bare word, such as a program's name, goes to functions first. */
-    bool looks_like_a_file = !is_a_name && strpbrk(pattern, "./");
-    bool is_placed = (!is_a_name && choose_by_name_and_place(profile, pattern, matched)) ||
-                     (looks_like_a_file && choose_by_place(profile, pattern, matched));
+    /* A file's whole name goes before a part of a function's: "sta" is not __libc_start_main. */
+    bool is_placed = !is_a_name && (choose_by_name_and_place(profile, pattern, matched) ||
+                                    choose_by_place(profile, pattern, matched));
     int status = is_placed ? 0 : pattern_choose(pattern, names, count, matched, error);
-    if (status == 0 && !memchr(matched, true, count)) {
-        choose_by_place(profile, pattern, matched);
+    if (status == 0 && !memchr(matched, true, count))
         choose_by_folder(profile, pattern, matched);
-    }
     for (function_id id = 0; status >= 0 && id < count; id++) {
         chosen[id] |= matched[id];
         status += matched[id];

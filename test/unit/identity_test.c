@@ -117,6 +117,56 @@ START_TEST(a_shown_name_chooses_one_namesake_and_a_plain_name_all)
 }
 END_TEST
 
+START_TEST(a_binarys_whole_name_goes_before_a_part_of_a_functions)
+{
+    struct profile *profile = profile_new();
+    struct code start = NATIVE("__libc_start_main", NULL, "/lib/libc.so.6");
+    ADD(profile, 1, 2, start, NATIVE("spin", NULL, "/bin/sta"));
+    ADD(profile, 2, 3, start, NATIVE("work", NULL, "/bin/dyn"));
+    assert_rows(keeping(profile, "sta"), "spin 2; ");
+    assert_rows(keeping(profile, "star"), "work 3; spin 2; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(a_hidden_marker_without_a_caller_keeps_its_name)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, MARKER(MARKER_UNSAMPLED));
+    struct filter filter = FILTER_NONE;
+    filter.hidden = (struct text_list){{MARKER_UNSAMPLED}, 1};
+    ck_assert_int_eq(profile_filter(&profile, &filter, &(struct error){0}), 0);
+    assert_rows(profile, "[unsampled] 2; ");
+}
+END_TEST
+
+static void add_thread(struct profile *profile, uint32_t pid, const char *name, int64_t value)
+{
+    struct origin origin = {.program = profile_add_string(profile, "app"),
+                            .thread_name = profile_add_string(profile, name),
+                            .pid = pid};
+    frame_id frame = profile_add_named_frame(profile, "work", FUNCTION_NATIVE);
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){profile_add_stack(profile, 0, frame),
+                                       profile_add_origin(profile, origin), 0, value, 1});
+}
+
+START_TEST(a_thread_keeps_its_processs_unsampled_time_or_has_a_note)
+{
+    bool has_other_thread = _i;
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, MARKER(MARKER_UNSAMPLED));
+    ADD(profile, 2, 50, MARKER(MARKER_UNSAMPLED));
+    add_thread(profile, 1, "worker", 4);
+    add_thread(profile, has_other_thread ? 1 : 2, "other", 8);
+    struct filter filter = FILTER_NONE;
+    filter.threads = (struct text_list){{"worker"}, 1};
+    ck_assert_int_eq(profile_filter(&profile, &filter, &(struct error){0}), 0);
+    ck_assert_uint_eq(profile->notes.count, has_other_thread);
+    assert_rows(profile, has_other_thread ? "work 4; " : "work 4; [unsampled] 2; ");
+}
+END_TEST
+
 static struct profile *merge_and_free(struct profile *a, struct profile *b)
 {
     struct profile *merged = profile_merge(a, b, &(struct error){0});
@@ -301,6 +351,9 @@ END_TEST
 
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_binarys_whole_name_goes_before_a_part_of_a_functions);
+    tcase_add_test(tests, a_hidden_marker_without_a_caller_keeps_its_name);
+    tcase_add_loop_test(tests, a_thread_keeps_its_processs_unsampled_time_or_has_a_note, 0, 2);
     tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
     tcase_add_test(tests, a_shown_name_chooses_one_namesake_and_a_plain_name_all);
     tcase_add_test(tests, a_function_that_moved_is_one_across_builds);

@@ -226,7 +226,7 @@ static int write_report(const struct report *report, struct profile *profile, st
     return fflush(stdout) != 0 || ferror(stdout) ? fail(error, "cannot write to stdout: %m") : 0;
 }
 
-/* Time that no sample saw is in no function, so choosing by function leaves all of it out. */
+/* Time that no sample saw is in no function and has no label, so choosing by those drops it. */
 static void note_dropped_gaps(struct profile *profile, struct coverage whole)
 {
     struct coverage kept = profile_coverage(profile, first_metric(profile));
@@ -264,7 +264,8 @@ static int reshape(const struct report *report, struct profile **profile, struct
     struct coverage whole = profile_coverage(*profile, first_metric(*profile));
     if (profile_filter(profile, &report->filter, error) < 0)
         return -1;
-    if (report->filter.functions.count || report->filter.focused.count)
+    if (report->filter.functions.count || report->filter.focused.count ||
+        report->filter.labels.count)
         note_dropped_gaps(*profile, whole);
     return 0;
 }
