@@ -163,8 +163,28 @@ START_TEST(late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join
 }
 END_TEST
 
+START_TEST(a_launch_that_two_sources_tell_of_is_answered_by_one_hello)
+{
+    enum { CHILD = ROOT + 1 };
+    bool is_announced_late = _i;
+    begin(false);
+    const struct process *parent =
+        TELL(ON_HELLO, NULL, .pid = ROOT, .text = "gcc", .hello.own_pid = ROOT);
+    const struct process *child = TELL(ON_FORK, parent, .pid = CHILD);
+    TELL(ON_EXEC_RECORDED, child, .text = "cc1");
+    if (!is_announced_late)
+        TELL(ON_LAUNCH, parent, .pid = CHILD, .text = "cc1");
+    TELL(ON_HELLO, NULL, .pid = CHILD, .text = "cc1", .hello = {CHILD, ROOT});
+    if (is_announced_late)
+        TELL(ON_LAUNCH, parent, .pid = CHILD, .text = "cc1");
+    TELL(ON_SETTLING, NULL, .ns = INT64_MAX);
+    ck_assert_uint_eq(tree.launches.missing.strings.count, 0);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_launch_that_two_sources_tell_of_is_answered_by_one_hello, 0, 2);
     tcase_add_test(tests, late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join);
     tcase_add_loop_test(
         tests, a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for, 0, 2);

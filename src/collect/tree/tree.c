@@ -44,6 +44,14 @@ static void count_launch(struct tree *tree, uint32_t pid, const char *name, bool
     launches_count(&tree->launches, pid, name, may_be_sandboxed, tree->now_ns);
 }
 
+/* Several sources may tell of one launch, and a single hello answers them all. */
+static void close_launch(struct tree *tree, uint32_t own_pid)
+{
+    struct launch *launch = table_find(&tree->launches.by_pid, &own_pid);
+    if (launch)
+        launch->unanswered = MIN(launch->unanswered, 0);
+}
+
 static struct process *add_command(struct tree *tree, const struct process_event *event)
 {
     struct process *root = row_add(tree, event->pid, NULL);
@@ -167,6 +175,8 @@ static struct process *take_hello(struct tree *tree, const struct process_event 
         welcome_agent(tree, process, event);
     else if (answers_launch(tree, process, flags))
         count_launch(tree, event->hello.own_pid, NULL, false);
+    if (!(flags & HELLO_FORKED))
+        close_launch(tree, event->hello.own_pid);
     process = process ?: add_host(tree, event);
 
     methods_leave_outside(tree, process);
@@ -218,6 +228,11 @@ static void take_launch(struct tree *tree, const struct process_event *event)
     else if (!event->process || !event->process->perf_outlives_exec) /* or it is sampled anyway */
         count_launch(tree, event->pid, event->launch.has_failed ? NULL : event->text,
                      event->launch.may_be_sandboxed);
+    /* A parent's ring may be read after the hello of the child that it announces. */
+    const struct process *child =
+        event->launch.may_be_sandboxed ? NULL : tree_find(tree, event->pid);
+    if (child && child != event->process && child->state == PROCESS_HOST)
+        close_launch(tree, event->pid);
 }
 
 static void take_announced_exec(struct tree *tree, struct process *process, const char *name)
