@@ -6,6 +6,7 @@
 #include "collect/pacing.h"
 #include "collect/requests.h"
 #include "collect/sources/agents.h"
+#include "collect/sources/child_counts.h"
 #include "collect/sources/discovery.h"
 #include "collect/sources/orphans.h"
 #include "collect/sources/perf/arming.h"
@@ -46,6 +47,7 @@ struct collector {
     struct sources sources;
     struct hosts hosts;
     struct pacing pacing;
+    struct child_counts *child_counts;
     struct listener listener;
     struct session_key key; /* if it listens */
     pid_t root_pid;
@@ -72,6 +74,7 @@ static struct collector *create(const struct collector_settings *settings, bool 
                                                  .preloads = settings->key,
                                                  .injects_agents = attaches});
     collector->hosts.sources = sources;
+    collector->child_counts = child_counts_new(sources);
     collector->root_pid = settings->root_pid;
     collector->root_is_shell = settings->root_is_shell;
     collector->every_ns = settings->aggregation.outputs->continuous.every_ns;
@@ -201,15 +204,22 @@ static void reap(struct collector *collector, int64_t now_ns, bool all)
         host_release(process, now_ns);
         traced_forget(sources, process);
         agents_forget(process);
+        if (process->has_ended)
+            child_counts_close(collector->child_counts, process);
         sources_remove(sources, process);
         collector->has_news = true;
     }
     hosts_prune(&collector->hosts, now_ns);
 }
 
-static void read_clocks(struct sources *sources, int64_t now_ns, bool all)
+static void read_clocks(struct collector *collector, int64_t now_ns, bool all)
 {
-    if (all || sources->tree->rows.count <= MAX_CLOSELY_WATCHED)
+    struct sources *sources = &collector->sources;
+    bool are_few = sources->tree->rows.count <= MAX_CLOSELY_WATCHED;
+    vector_each (process, &sources->tree->rows)
+        if (are_few || (*process)->has_ended)
+            child_counts_read(collector->child_counts, *process);
+    if (all || are_few)
         vector_each (process, &sources->tree->rows)
             if (all || (*process)->state != PROCESS_HOST)
                 sources_read_clock(sources, *process, now_ns);
@@ -220,6 +230,8 @@ static void discover(struct collector *collector, int64_t now_ns)
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (collector->sources.tree->counts_children)
         discover_all(&collector->sources);
+    vector_each (process, &collector->sources.tree->rows)
+        child_counts_check(collector->child_counts, *process);
     perf_tidy(&collector->sources);
     notes_look_for_go(&collector->sources.notes, collector->sources.tree, NULL);
     collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
@@ -338,7 +350,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     bool discovers = is_thorough || (reports && is_discovery_due(collector, now_ns));
     if (discovers)
         discover(collector, now_ns);
-    read_clocks(sources, now_ns, reports);
+    read_clocks(collector, now_ns, reports);
     if (collector->listens && (may_have_caller || is_thorough ||
                                (reports && !cadence_has_backed_off(&collector->cadence))))
         listener_serve(&collector->listener, now_ns, admit, collector);
@@ -533,6 +545,7 @@ struct profile *collector_finish(struct collector *collector, char **survivors,
         reap(collector, clock_ns(CLOCK_MONOTONIC), true);
     hosts_prune(&collector->hosts, INT64_MAX);
     pacing_free(&collector->pacing);
+    child_counts_free(collector->child_counts);
     if (sources->perf)
         perf_source_close(sources->perf);
     if (collector->sources.sleepers)

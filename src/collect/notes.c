@@ -99,8 +99,9 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
         explain_unsampled(notes, process);
         break;
     case SHORTFALL_PERF_SAMPLES:
-        aggregator_add_note(notes->aggregator, "%s programs got traced timers: %s.",
-                            notes->is_attached ? "Native" : "Static", reason);
+        aggregator_add_note(notes->aggregator, "%s got traced timers: %s.",
+                            notes->is_attached ? "Native programs" : "Programs without libwick.so",
+                            reason);
         break;
     case SHORTFALL_KERNEL:
         aggregator_add_note(notes->aggregator, "From outside and without root, %s.",

@@ -1,5 +1,6 @@
 """Without perf events, a program that has no library in it is sampled by traced timers."""
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -69,6 +70,26 @@ def test_attach_leaves_no_timer_and_ends_no_sleep(tmp_path):
     profile = Folded(tmp_path / "a.folded")
     assert work.returncode == 0
     assert profile.count("main", "spin") > 250 and profile.count("take_naps") > 250, profile
+
+
+def test_children_count_if_the_attached_process_ends_with_them(tmp_path, burn):
+    script = f"echo; read; bash -c 'for i in $(seq 60); do {burn} cpu:5; done'; times"
+    with running(*DENIED, "bash", "-c", script) as shell:
+        shell.stdout.readline()
+        with running(*DENIED, WICK, "attach", "-o", tmp_path / "a.folded", shell.pid) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline()
+            times = shell.communicate("\n", 60)[0]
+            notes = tool.communicate(timeout=60)[1]
+    charged = 1000 * sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", times))
+    assert 0.85 * charged < Folded(tmp_path / "a.folded").total < charged + 20
+    assert "[unsampled] until wick has found it" in notes
+
+
+def test_a_parent_that_ignores_sigchld_has_a_note(tmp_path, burn):
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", "env", "-i",
+                 "--ignore-signal=CHLD", burn, "cpu:50", "sleep:1000")
+    assert re.search("The total may be short: .* ignores SIGCHLD", result.stderr)
+    assert "Static" not in result.stderr
 
 
 def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):

@@ -1,0 +1,114 @@
+#include "collect/sources/child_counts.h"
+
+#include "util/proc.h"
+
+#include <signal.h>
+
+struct parent {
+    account_id account;   /* first, as the key of an id table */
+    int64_t ended_ns;     /* of its children that had rows, with their own counts */
+    bool has_final_count; /* which was read after its end */
+    bool is_noted;
+};
+
+struct child_counts {
+    struct sources *sources;
+    htab_t parents;
+    bool has_noted_late_starts;
+};
+
+struct child_counts *child_counts_new(struct sources *sources)
+{
+    struct child_counts fresh = {.sources = sources, .parents = id_table_new(free)};
+    return xmemdup(&fresh, sizeof fresh, sizeof fresh);
+}
+
+void child_counts_free(struct child_counts *counts)
+{
+    htab_delete(counts->parents);
+    free(counts);
+}
+
+static struct parent *parent_entry(struct child_counts *counts, const struct process *process)
+{
+    struct parent fresh = {.account = process_account(process)};
+    void **slot = htab_find_slot(counts->parents, &fresh, INSERT);
+    return *slot = *slot ?: xmemdup(&fresh, sizeof fresh, sizeof fresh);
+}
+
+static bool has_untold_children(const struct process *process)
+{
+    return process->state != PROCESS_HOST && process->state != PROCESS_GUEST &&
+           !process->perf_outlives_exec && !process->is_left_out;
+}
+
+static bool ignores_children(const struct process *process)
+{
+    char mask[32];
+    return proc_status_field((pid_t)process->pid, "SigIgn", mask, sizeof mask) &&
+           strtoull(mask, NULL, 16) & 1ULL << (SIGCHLD - 1);
+}
+
+void child_counts_read(struct child_counts *counts, const struct process *process)
+{
+    const struct tree *tree = counts->sources->tree;
+    pid_t pid = (pid_t)process->pid;
+    if (!tree->counts_children || !has_untold_children(process) || tree_find(tree, pid) != process)
+        return;
+    struct task_status status = proc_task_status(pid, pid);
+    REPORT(counts->sources, ON_CHILDREN_CLOCK, process, .ns = status.children_ns);
+    if (status.state && process->has_ended)
+        parent_entry(counts, process)->has_final_count = true;
+}
+
+void child_counts_check(struct child_counts *counts, const struct process *process)
+{
+    if (!has_untold_children(process) || process->has_perf ||
+        parent_entry(counts, process)->is_noted || !ignores_children(process))
+        return;
+    parent_entry(counts, process)->is_noted = true;
+    aggregator_add_note(counts->sources->aggregator,
+                        "The total may be short: %s ignores SIGCHLD, so the kernel keeps no count "
+                        "of its children's time, and without perf events wick misses brief ones.",
+                        process->program);
+}
+
+static void note_late_start(struct child_counts *counts, const struct process *process)
+{
+    const struct sources *sources = counts->sources;
+    if (counts->has_noted_late_starts || !sources->notes.is_attached || process->was_running ||
+        process->has_ring || !sources->tree->permissions.perf_samples.is_denied)
+        return;
+    counts->has_noted_late_starts = true;
+    aggregator_add_note(sources->aggregator,
+                        "Without perf events, a new process is [unsampled] until wick has found "
+                        "it, which on a busy machine can take 100 ms or more. wick record samples "
+                        "dynamic programs from their start.");
+}
+
+void child_counts_close(struct child_counts *counts, const struct process *process)
+{
+    struct sources *sources = counts->sources;
+    struct parent own = *parent_entry(counts, process);
+    htab_remove_elt(counts->parents, &own);
+    note_late_start(counts, process);
+    if (has_untold_children(process) && !own.has_final_count) {
+        /* The count that was not read held at least the children that had rows. */
+        REPORT(sources, ON_CHILDREN_CLOCK, process,
+               .ns = process->earlier_children_ns + own.ended_ns);
+        if (process->is_orphan && process->children_ns && sources->tree->counts_children)
+            aggregator_add_note(sources->aggregator,
+                                "The total may be short: %s was gone before wick could read the "
+                                "time of its last children.",
+                                process->program);
+    }
+
+    const struct process *parent = process->parent;
+    if (!parent)
+        return;
+    child_counts_check(counts, parent);
+    if (parent_entry(counts, parent)->is_noted && ignores_children(parent))
+        REPORT(sources, ON_PARENT_FOUND, process, .parent.is_live = true); /* no count has it */
+    else
+        parent_entry(counts, parent)->ended_ns += process_clock(process) + process->children_ns;
+}
