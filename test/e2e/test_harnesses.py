@@ -81,7 +81,8 @@ def test_only_fixed_work_passes_beside_a_harness(tmp_path, google):
 def test_a_second_harness_must_print_its_results(tmp_path, google):
     shown = f"env PERCENT=100 {google} --benchmark_filter=steady"
     hidden = f"{shown} >results"
-    for command in f"{shown}; {hidden}; echo done", f"{hidden}; {shown}":
+    brief = hidden.replace("min_time=0.02", "min_time=0.002")
+    for command in f"{shown}; {hidden}; echo done", f"{brief}; {shown}":
         report = judge(tmp_path, command, command, *FEW, status=3)
         assert "[another run of Google Benchmark]" in report["headline"]
     judge(tmp_path, f"{shown}; {shown}", f"{shown}; {shown}", *FEW, status=0)

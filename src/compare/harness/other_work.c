@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* Go starts its harness in a package without cases too. */
-#define LEAST_HARNESS_NS (5 * NS_PER_MS)
+#define LEAST_HARNESS_NS NS_PER_MS
+#define LEAST_IF_IDLE_NS (5 * NS_PER_MS)
 
 /* When one process ran cases. */
 struct harness_run {
@@ -138,6 +138,13 @@ static size_t count_results_by(int64_t unix_ns, struct timed_output output)
     return count;
 }
 
+/* Go starts its harness in a package without cases too, and a script may only load one. */
+static bool has_run_cases(const struct harness_run *run)
+{
+    bool may_be_idle = !run->harness || run->harness == &go_bench || run->harness->file_mark;
+    return run->cpu_ns >= (may_be_idle ? LEAST_IF_IDLE_NS : LEAST_HARNESS_NS);
+}
+
 /* Output is noticed a little late, so the edges of a run would get its neighbour's. */
 static int64_t middle_of(const struct profile *profile, const struct harness_run *run)
 {
@@ -165,7 +172,7 @@ static bool is_unread(const struct profile *profile, const struct table *runs,
         const struct harness_run *other = run_at(runs, i);
         if (other->from_ns < run->from_ns && other->to_ns > run->to_ns)
             return false; /* a case has forked it */
-        if (other->from_ns > run->to_ns && other->cpu_ns >= LEAST_HARNESS_NS)
+        if (other->from_ns > run->to_ns && has_run_cases(other))
             next_ns = MIN(next_ns, middle_of(profile, other));
     }
     return !has_case_of_its_own(profile, run->pid) &&
@@ -179,7 +186,7 @@ void other_work_add_unread(struct profile *profile, const struct harness_cases *
     for (uint32_t i = 0; i < runs.count; i++) {
         const struct harness_run *run = run_at(&runs, i);
         /* Vitest's workers run tinybench. */
-        if (!run->harness || run->cpu_ns < LEAST_HARNESS_NS ||
+        if (!run->harness || !has_run_cases(run) ||
             (cases->has_workers && (run->harness->has_workers || run->harness == &tinybench)) ||
             !is_unread(profile, &runs, run, output))
             continue;
