@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 static const long detour_calls[] = {
-    SYS_timer_create, SYS_timer_settime, SYS_timer_delete, SYS_getsockopt,
-    SYS_ioctl,        SYS_ppoll,         SYS_read,         SYS_readv,
-    SYS_write,        SYS_writev,        SYS_recvfrom,     SYS_recvmsg,
-    SYS_sendto,       SYS_sendmsg,       SYS_rt_sigaction, SYS_rt_sigprocmask};
+    SYS_timer_create,   SYS_timer_settime,  SYS_timer_delete, SYS_getsockopt, SYS_ioctl,
+    SYS_ppoll,          SYS_read,           SYS_readv,        SYS_write,      SYS_writev,
+    SYS_recvfrom,       SYS_recvmsg,        SYS_sendto,       SYS_sendmsg,    SYS_rt_sigaction,
+    SYS_rt_sigprocmask, SYS_restart_syscall};
 
 long filter_read(pid_t tid, long index, struct sock_filter code[BPF_MAXINSNS])
 {

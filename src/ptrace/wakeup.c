@@ -1,6 +1,7 @@
 #include "ptrace/wakeup.h"
 
 #include "common/macros.h"
+#include "ptrace/filters.h"
 #include "ptrace/plan.h"
 
 #include <errno.h>
@@ -127,6 +128,9 @@ void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep
         read_own_call(tracee, sleep, &ended);
     if (sleep && !is_same_call(sleep, &ended))
         sleep = NULL;
+    /* The kernel would resume the sleep by restart_syscall, which a filter may kill for. */
+    if (ended.result == -RESTART_BY_BLOCK && !filters_allow_detours(tracee->tid))
+        cause = WOKEN_FOR_FUNCTIONS;
     if (!needs_resuming(&ended, cause))
         return;
 

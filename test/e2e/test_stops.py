@@ -263,6 +263,23 @@ def test_a_program_that_waits_for_every_signal_gets_no_tick(tmp_path):
     assert "blocks every signal" in record(tmp_path, program, options=TIMERS)[0].stderr
 
 
+def test_a_sleep_just_after_a_new_filter_is_resumed_by_its_own_call(tmp_path):
+    build_filter(tmp_path, "restart_syscall")
+    (tmp_path / "nap.c").write_text("""#include <signal.h>
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        int forbid(void);
+        int main(void) {
+            usleep(400000);
+            if (!fork())
+                for (int i = 0; i < 200 || (_exit(0), 0); i++, usleep(500))
+                    kill(getppid(), SIGWINCH);
+            return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || forbid() || usleep(300000);
+        }""")
+    program = compile_program(tmp_path, tmp_path / "nap.c", tmp_path / "filter.c", "-static")
+    assert record(tmp_path, program, options=TIMERS)[0].returncode == 0
+
+
 def build_filter(tmp_path, forbidden):
     (tmp_path / "filter.c").write_text(f"""#include <linux/filter.h>
         #include <linux/seccomp.h>

@@ -191,14 +191,13 @@ static bool has_started_sanitizer(struct traced_process *process)
 
 static enum tracer_state follow(struct traced_process *process)
 {
-    enum { QUICK_TRIES = 8, LOOKS_PER_CHECK_OF_FILTERS = 4 };
+    enum { QUICK_TRIES = 8 };
     enum tracer_state state = TRACER_RUNNING;
     for (int64_t asked_ns = 0; state == TRACER_RUNNING;) {
         bool is_look_due = atomic_exchange(&process->is_look_due, false);
         if (is_look_due && has_started_sanitizer(process))
             process->asked_state = TRACER_SAW_STOP;
-        if (is_look_due && process->looks % LOOKS_PER_CHECK_OF_FILTERS == 0 &&
-            !filters_allow_detours(process->pid))
+        if (is_look_due && !filters_allow_detours(process->pid))
             return TRACER_REFUSED;
         if (is_look_due)
             threads_look(process);
