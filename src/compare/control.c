@@ -263,7 +263,8 @@ struct control_finding control_judge(const struct control *control)
     struct control_finding finding = {
         .is_settled = has_timed_part || control->slowed_count >= needed_runs,
         .has_doubts = has_doubts,
-        .result = {slowed, whole ? slowed * (1 - loss_of(control, total) / whole) : slowed}};
+        .result = {slowed,
+                   .seen = whole ? slowed * (1 - loss_of(control, total) / whole) : slowed}};
     if (has_timed_part) {
         double share = fmin(largest_loss / whole / (1 - 1 / fmax(slowed, 1.1)), 1);
         /* If the elapsed time has stayed put, the whole command is timed, whatever it has lost. */

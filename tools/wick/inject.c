@@ -65,7 +65,7 @@ static int run_inject(const struct command *command, int argc, char **argv)
     if (target_open(&loading.target, (pid_t)strtol(argv[1], NULL, 10), &loading.outcome.why) == 0)
         loading.injector = injector_for(&loading.target);
 
-    struct injection_finding finding = {ROUTE_NONE};
+    struct injection_finding finding = {.route = ROUTE_NONE};
     struct injection_order order;
     if (loading.injector) {
         finding.route = loading.injector->needs_no_ptrace ? ROUTE_OWN_SOCKET : ROUTE_PTRACE;

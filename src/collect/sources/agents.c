@@ -117,7 +117,7 @@ static void begin_search(struct sources *sources, struct injection *injection)
     if (!injection->signature ||
         table_find(&sources->agents->without_runtime, &injection->signature) ||
         !start_helper(sources->agents, injection))
-        report_finding(sources, injection, (struct injection_finding){ROUTE_NONE});
+        report_finding(sources, injection, (struct injection_finding){.route = ROUTE_NONE});
 }
 
 static void end_search(struct sources *sources, struct injection *injection,
@@ -183,7 +183,7 @@ static void hear_helper(struct sources *sources, struct injection *injection)
     if (injection->step == SEARCHING && size > 0)
         end_search(sources, injection, message.finding);
     else if (injection->step == SEARCHING) /* a helper that died says nothing of these modules */
-        report_finding(sources, injection, (struct injection_finding){ROUTE_NONE});
+        report_finding(sources, injection, (struct injection_finding){.route = ROUTE_NONE});
     else
         report_outcome(sources, injection->process,
                        size > 0

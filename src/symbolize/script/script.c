@@ -15,7 +15,7 @@ struct script *script_new(const struct script_record *record, const char *text)
     struct script *script = xmalloc(sizeof *script);
     *script = (struct script){
         .file = {.path = xstrdup(record->path),
-                 .text = {text ? xstrdup(text) : NULL, text ? strlen(text) : 0}},
+                 .text = {text ? xstrdup(text) : NULL, .size = text ? strlen(text) : 0}},
         .flags = record->header.flags,
         .facts = record->facts,
     };

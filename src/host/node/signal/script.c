@@ -151,8 +151,8 @@ static uint32_t send_script(const struct script *script, struct text path)
 {
     struct script_record record = {
         .header = {.type = RECORD_SCRIPT, .flags = script_has_map(script) ? SCRIPT_HAS_MAP : 0},
-        .facts = {small_integer(raw_field(script->object, SCRIPT_FIRST_LINE)),
-                  small_integer(raw_field(script->object, SCRIPT_FIRST_COLUMN))},
+        .facts = {.first_line = small_integer(raw_field(script->object, SCRIPT_FIRST_LINE)),
+                  .first_column = small_integer(raw_field(script->object, SCRIPT_FIRST_COLUMN))},
         .kind = FUNCTION_JAVASCRIPT};
     struct wide_text source = {"", 0, 1};
     bool has_text = string_text(script->source, &source) && source.length <= MAX_SCRIPT_BYTES;
