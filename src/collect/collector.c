@@ -315,7 +315,8 @@ static void look_around(struct collector *collector, int64_t now_ns)
         collector->next_look_ns =
             now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * LOOK_COST_RATIO;
     }
-    if (!collector->cadence.is_idle || !cadence_has_backed_off(&collector->cadence))
+    bool has_new_samples = sources->rate.samples != collector->cadence.samples;
+    if (has_new_samples || !cadence_has_backed_off(&collector->cadence))
         pacing_look(&collector->pacing, sources, now_ns);
     look_for_orphans(collector, now_ns);
     REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
