@@ -57,8 +57,8 @@ static void put_lock_wait(const struct explanation *text, const struct dumped_th
         put_placed_thread(text, holder);
     } else if (thread->wait.lost_holder) {
         fprintf(out,
-                ", held by thread %d, which is not in the dump: it may have ended, or not "
-                "have come along in a fork",
+                ", held by thread %d, which is not in this process: it has ended, or it held the "
+                "lock in the parent at the fork",
                 thread->wait.lost_holder);
     } else {
         fputs(", which does not record its holder", out);

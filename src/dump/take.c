@@ -2,6 +2,7 @@
 #include "collect/sources/stacks/stack_reader.h"
 #include "dump/dump.h"
 #include "dump/running_thread.h"
+#include "profile/languages.h"
 #include "profile/own_code.h"
 #include "profile/thread_states.h"
 #include "util/clock.h"
@@ -248,6 +249,21 @@ static void take_stacks_from_profile(struct dump *dump)
     table_clear(&stacks);
 }
 
+static void note_parked_tasks(struct profile *profile)
+{
+    languages_each (language)
+        for (function_id id = 1; language->schedulers && id < profile->functions.count; id++)
+            if (patterns_match(language->schedulers,
+                               profile_string(profile, profile_function(profile, id)->name))) {
+                profile_add_note(
+                    profile,
+                    "Only threads are shown. A task of %s that waits for a lock, a channel or the "
+                    "network is on none, so a deadlock of those is not seen.",
+                    language->name);
+                break;
+            }
+}
+
 const char *dump_missing_right(pid_t pid)
 {
     char scope = '0';
@@ -287,6 +303,7 @@ struct dump *dump_take(const pid_t *roots, size_t count)
         if (process->is_unreadable)
             profile_add_note(dump->profile, "The stacks of %s (%d) are missing: %s.",
                              process->program, process->pid, dump_missing_right(process->pid));
+    note_parked_tasks(dump->profile);
     take_stacks_from_profile(dump);
     dump_find_waits(dump);
     dump_find_deadlocks(dump);

@@ -262,6 +262,20 @@ static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pi
     thread->wait.may_end_anyway |= count == thread->wait.threads.count;
 }
 
+/* A handler may read or write a pipe, or end a wait. Ruby, Go and bash catch all of these signals
+ * unasked, and the JVM two of them, which tells nothing of the program. */
+static bool awaits_signals(const struct dumped_process *process)
+{
+    enum {
+        OF_JVM = 1 << (SIGHUP - 1) | 1 << (SIGUSR2 - 1),
+        ALL = OF_JVM | 1 << (SIGUSR1 - 1) | 1 << (SIGALRM - 1),
+    };
+    char mask[64] = "";
+    proc_status_field(process->pid, "SigCgt", mask, sizeof mask);
+    uint64_t caught = strtoull(mask, NULL, 16) & ALL;
+    return caught && caught != ALL && !(caught == OF_JVM && process->has_runtime);
+}
+
 void dump_find_waits(struct dump *dump)
 {
     vector_each (thread, &dump->threads)
@@ -275,6 +289,8 @@ void dump_find_waits(struct dump *dump)
             await_threads_of(dump, thread, process_of(dump, thread)->pid);
         vector_each (pid, &wait->processes)
             await_threads_of(dump, thread, *pid);
+        if (wait->kind >= WAIT_FOR_SOME_END && wait->processes.count)
+            wait->may_end_anyway |= awaits_signals(process_of(dump, thread));
         /* A thread that reads its own pipe awaits a signal handler. */
         bool is_alone =
             wait->threads.count == 1 && dump->threads.items + *wait->threads.items == thread;

@@ -63,9 +63,10 @@ struct language {
     pattern_list waits[ACTIVITY_COUNT];
     /* Functions between a sleep and the program's own code, which tell whether its thread is idle.
      * A wait on a socket is for a peer's answer unless one of the first is there, and any other
-     * wait is for work unless one of the second is. */
+     * wait is for work unless one of the second is, which may also name its file. */
     pattern_list listens, awaits_result;
-    bool waits_in_any_call; /* they count also when the call is no futex */
+    pattern_list schedulers; /* of tasks that are on no thread while they wait */
+    bool waits_in_any_call;  /* they count also when the call is no futex */
     /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */
     bool other_waits_are_locks;
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */

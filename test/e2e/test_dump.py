@@ -75,6 +75,7 @@ def test_a_cycle_is_named(native, tmp_path, kind, waits):
     "timeouts": "(lock_with_timeout [^\n]* held by.*){2}",
     "busy": "take_turns",
     "slow_reader": "waits to write to a full pipe.*read_slowly",
+    "alarm": "waits to write to a full pipe.*for the end of its child",
     "own_pipe": "waits to read from an empty pipe",
     "vfork": r"in uninterruptible sleep: \d+.*await_vfork",
     "spin": r"in spin \(hangs.c:\d+\) is running.*main",

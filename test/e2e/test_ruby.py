@@ -169,8 +169,12 @@ def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
         2.times { Thread.new { take_job } }
         lock = Mutex.new.lock
         2.times { Thread.new { contend(lock) } }
+        require "monitor"
+        def queue_up(monitor) = monitor.enter
+        monitor = Monitor.new.tap(&:enter)
+        2.times { Thread.new { queue_up(monitor) } }
         sleep 0.3
         Array.new(2) { Thread.new { crunch } }.each(&:join)"""
     _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "lock"])
     assert profile.count("Object#crunch") > 50 and profile.count("Object#contend") > 300, profile
-    assert profile.count("Object#take_job") == 0, profile
+    assert profile.count("Object#take_job") == 0 and profile.count("Object#queue_up") > 300, profile

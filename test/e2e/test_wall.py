@@ -146,11 +146,13 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
         def await_answer(): concurrent.futures.Future().result()
         def take_job(): queue.Queue().get()
         def listen(): socket.create_server(("127.0.0.1", 0)).accept()
-        for target in call_backend, await_answer, take_job, listen:
+        def await_any(): concurrent.futures.wait([concurrent.futures.Future()])
+        for target in call_backend, await_answer, await_any, take_job, listen:
             threading.Thread(target=target, daemon=True).start()
         end = time.process_time() + 0.1
         while time.process_time() < end: pass
         time.sleep(0.4)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
     busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
-    assert {"call_backend", "await_answer"} <= busy - idle and {"take_job", "listen"} <= idle
+    assert {"call_backend", "await_answer", "await_any"} <= busy - idle
+    assert {"take_job", "listen"} <= idle

@@ -44,7 +44,7 @@ static void print_metric(const char *prefix, const struct profile *profile,
     text_report(prefix, totals);
     if (counts)
         print_rate(profile, metric, counts);
-    if (metric->samples.count && !wall_summary_print(stderr, profile, metric))
+    if (metric->samples.count && !wall_summary_print(stderr, profile, metric, true))
         summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
     if (*untracked)
         text_report("untracked: ", untracked);

@@ -11,7 +11,7 @@ int text_write(FILE *out, const struct profile *profile, const struct export_opt
     const struct metric *metric = first_metric(profile);
     summary_print(out, profile);
     fputc('\n', out);
-    if (!options->heading && wall_summary_print(out, profile, metric))
+    if (!options->heading && wall_summary_print(out, profile, metric, !options->own))
         fputc('\n', out);
     struct function_table table = function_table_of(profile, metric, options->by_total);
     table.heading = options->heading;

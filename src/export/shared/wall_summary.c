@@ -41,8 +41,10 @@ static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owne
     uint8_t *by_function = xcalloc(profile->functions.count, 1);
     for (function_id id = 1; id < profile->functions.count; id++) {
         const char *name = profile_string(profile, profile_function(profile, id)->name);
+        const char *file = profile_string(profile, profile_function(profile, id)->file);
         by_function[id] = (any_language_matches(listens, name) ? LISTENS : 0) |
-                          (any_language_matches(awaits_result, name) ? AWAITS_RESULT : 0);
+                          (any_language_matches(awaits_result, name) ? AWAITS_RESULT : 0) |
+                          (any_language_matches(awaits_result, file) ? AWAITS_RESULT : 0);
     }
     uint8_t *purposes = xcalloc(profile->stacks.count, 1);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
@@ -168,7 +170,8 @@ static bool has_thread_states(const struct profile *profile, const struct metric
     return false;
 }
 
-bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric)
+bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric,
+                        bool has_libraries)
 {
     if (!has_thread_states(profile, metric))
         return false;
@@ -183,7 +186,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     for (uint32_t i = 0; i < places.count; i++) {
         struct place place = *(struct place *)table_at(&places, i);
         struct thread *thread = table_at(&threads, place.thread);
-        bool idles = is_idling(owners, thread, &place);
+        bool idles = has_libraries && is_idling(owners, thread, &place);
         idle_count += idles && !thread->has_idled;
         thread->has_idled |= idles;
         place.thread = place.is_in_request = 0;

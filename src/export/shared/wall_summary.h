@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 
-/* Prints nothing, and returns false, if its samples have no states. */
-bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric);
+/* Prints nothing, and returns false, if its samples have no states. Only the frames of libraries
+ * tell which threads are idle. */
+bool wall_summary_print(FILE *out, const struct profile *profile, const struct metric *metric,
+                        bool has_libraries);
 
 #endif

@@ -1,6 +1,7 @@
 /* Usage: hangs KIND. Prints "ready", and hangs in that way. As a library, it lends its locks. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,6 +125,11 @@ static void run_pipe(int has_reader)
     wait(NULL);
 }
 
+static void give_up(int signal)
+{
+    _exit(signal);
+}
+
 int main(int count, char **words)
 {
 #define IS(kind) (strcmp(words[1], kind) == 0)
@@ -133,6 +139,10 @@ int main(int count, char **words)
                     : IS("rwlock") ? lock_mixed
                                    : lock_with_timeout,
                     2, 1);
+    } else if (IS("alarm")) {
+        signal(SIGALRM, give_up);
+        alarm(999);
+        run_pipe(0);
     } else if (IS("join")) {
         lock_one(0);
         run_threads(join_main, 2, 1);
