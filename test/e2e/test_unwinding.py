@@ -111,8 +111,9 @@ def test_the_library_needs_only_libc_and_exports_only_its_list():
               for line in path.read_text().splitlines() if line and line[0] != "#"}
     symbols = run("nm", "-D", "--defined-only", LIBWICK).stdout
     exported = {line.split()[-1] for line in symbols.splitlines() if " A " not in line}
-    assert exported <= listed and {name.split("@")[0] for name in listed - exported} <= {
-        "posix_spawn", "posix_spawnp"}  # which have versions on some CPUs
+    # The lists also have the versions that these names have on another CPU.
+    versioned = {name.split("@")[0] for name in exported if "@" in name}
+    assert exported <= listed and {name.split("@")[0] for name in listed - exported} <= versioned
     interposed = re.findall(r"X\((\w+)\)", (ROOT / "src/host/process/next.h").read_text())
     assert set(interposed) <= listed
 

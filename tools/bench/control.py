@@ -78,8 +78,8 @@ def main() -> None:
     print("| Benchmark | Head | Exit 0 | Exit 1 | Exit 2 | Exit 3 | With a --per |")
     print("|-|-|-:|-:|-:|-:|-:|")
     with tempfile.TemporaryDirectory() as folder:
-        for name, flags in ("dynamic", []), ("static", ["-static"]):
-            subprocess.run(["gcc", "-O2", "-g", "-pthread", *flags, "-o", name, PACED], cwd=folder,
+        for name, flag in ("dynamic", "-pie"), ("static", "-static"):
+            subprocess.run(["gcc", "-O2", "-g", "-pthread", flag, "-o", name, PACED], cwd=folder,
                            check=True)
         for name in arguments.kinds:
             percent, head = (200, "twice as slow") if name in TIMED else (100, "identical")
