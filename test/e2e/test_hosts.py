@@ -40,4 +40,5 @@ def test_host_is_unharmed_and_profiled(tmp_path, name, way, engine, interval, re
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
 
     # A process that outlives the first is added when it ends.
-    eventually(lambda: hot_functions(name) <= Folded(output).frames, 5 if way == "preload" else 0)
+    eventually(lambda: output.exists() and hot_functions(name) <= Folded(output).frames,
+               5 if way == "preload" else 0)

@@ -295,6 +295,22 @@ def build_filter(tmp_path, forbidden):
     return compile_program(tmp_path, tmp_path / "filter.c", "-shared", "-fPIC")
 
 
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_filter_from_a_library_loaded_after_the_attach_is_seen(tmp_path, has_left):
+    script = ("import ctypes, os, sys\nprint(flush=True)\ninput()\n"
+              "assert ctypes.CDLL(None).prctl(38, 1, 0, 0, 0) == 0  # no new privileges\n"
+              "assert ctypes.CDLL(sys.argv[1]).forbid() == 0\nsum(range(9000000))\nos._exit(0)")
+    with running(sys.executable, "-c", script, build_filter(tmp_path, "prctl")) as process:
+        process.stdout.readline()
+        with running(WICK, "attach", "-o", tmp_path / "a.folded", process.pid) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline() and has_library(process.pid)
+            if has_left:
+                tool.terminate()
+                tool.wait(60)
+            process.communicate("\n", 60)
+    assert process.returncode == 0
+
+
 @needs_root
 @pytest.mark.parametrize("pair", ["os.pipe()", "[end.detach() for end in socket.socketpair()]"])
 def test_a_write_under_an_unread_filter_is_not_woken(tmp_path, pair):

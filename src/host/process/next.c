@@ -1,5 +1,6 @@
 #include "host/process/next.h"
 
+#include "host/process/exports.h"
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
 
@@ -49,7 +50,18 @@ bool is_interposed(void)
     return answer == YES;
 }
 
+/* A sandbox is often installed by a library that is loaded later, or through dlsym. A filter that
+ * wick had not seen could kill the program for wick's next system call. */
+static void wrap_at_export(enum interposed which)
+{
+    void *function = next_function(which);
+    if (exports_find(function, interposers[which].name) == function)
+        exports_replace(&(struct replacement){function, interposers[which].function}, 1);
+}
+
 void redirect_imports(void)
 {
+    wrap_at_export(INTERPOSED_prctl);
+    wrap_at_export(INTERPOSED_syscall);
     imports_redirect(NULL, interposers, INTERPOSED_COUNT);
 }

@@ -233,8 +233,11 @@ static int stop_if_at_risk(void **slot, void *data)
     struct traced_thread *thread = *slot;
     sleep_look(&thread->tracee, &thread->sleep);
     enum stop_cost cost = thread->sleep.cost;
-    if (cost != STOP_IS_EXACT &&
-        cost <= (process->has_been_woken ? STOP_NEEDS_TRANSFER : STOP_FINDS_IT_RUNNING))
+    enum stop_cost limit = process->has_been_woken ? STOP_NEEDS_TRANSFER : STOP_FINDS_IT_RUNNING;
+    /* Even an exact sleep would go on by restart_syscall, which a new filter may kill for. */
+    if (cost == STOP_IS_EXACT
+            ? !thread->tracee.is_32_bit && !filters_allow_detours(thread->tracee.tid)
+            : cost <= limit)
         thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tracee.tid, 0, 0) == 0;
     return 1;
 }

@@ -347,6 +347,10 @@ static void choose_scene(void)
 {
     static const int ignored[] = {SIGCHLD, SIGWINCH, SIGURG, SIGPIPE, SIGCONT, SIGTTOU};
     *scene = (struct scene){&calls[below(COUNT_OF(calls))], .signal = ignored[below(6)]};
+#ifdef ATTACH_SYMBOL
+    /* The library handles SIGURG, and cannot resume every call after one: see docs/hosts.md. */
+    scene->signal = scene->signal == SIGURG ? SIGWINCH : scene->signal;
+#endif
     scene->signal_count = (int)below(5);
     scene->gap_us = (int)below(8000);
     scene->in_thread = below(4) == 0;
