@@ -125,6 +125,6 @@ pageTest('a menu switches between the metrics of one profile', async () => {
         [await page.evaluate('document.activeElement.id'), await height()],
         ['metric', dragged],
     );
-    await page.goBack();
+    await page.evaluate('history.back()'); // in Firefox, goBack waits for a load that never comes
     await page.waitForSelector('#facts >> text=CPU time');
 });
