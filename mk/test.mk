@@ -31,9 +31,10 @@ test-unit: $(UNIT_TESTS)
 	$(call progress,Unit tests)
 	@set -e; for suite in $^; do $$suite; done
 
+# Many tests mostly sleep, so one worker more than there are cores keeps those busy.
 test-e2e: test-needs
 	$(call progress,End-to-end tests: first on every core; then those that need a quiet machine)
-	$(PYTEST) -n $(shell nproc) -m 'not serial'
+	$(PYTEST) -n $$(($$(nproc) + 1)) -m 'not serial'
 	$(PYTEST) -m serial
 
 # Each test/fuzz/NAME_fuzz.c is a libFuzzer target, seeded from test/fuzz/NAME/ if that exists.
