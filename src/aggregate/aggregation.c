@@ -4,10 +4,10 @@
 #include "profile/metrics.h"
 #include "util/clock.h"
 
-static void add_hooked_metrics(struct profile *profile, const struct sampling_options *sampling)
+static void add_other_metrics(struct profile *profile, const struct sampling_options *sampling)
 {
     for (enum event event = 0; event < EVENT_COUNT; event++) {
-        if (!event_is_hooked(event) || !events_include(&sampling->events, event))
+        if (!event_is_added(event) || !events_include(&sampling->events, event))
             continue;
         for (enum known_value value = 0; value < KNOWN_VALUE_COUNT; value++) {
             const struct value_description *known = &known_values[value];
@@ -29,7 +29,7 @@ struct profile *aggregation_new_profile(const struct aggregation *aggregation)
     profile->start_unix_ns = clock_ns(CLOCK_REALTIME);
     profile->time_step_ns = NS_PER_US;
     profile->coarsen_at = TIMELINE_SAMPLES;
-    add_hooked_metrics(profile, sampling);
+    add_other_metrics(profile, sampling);
     return profile;
 }
 

@@ -47,7 +47,7 @@ static size_t order_metrics(const struct recording *recording, const struct even
 {
     size_t count = 0;
     for (int i = 0; i < MAX(events->count, 1); i++) {
-        if (!event_is_hooked(events->chosen[i])) {
+        if (!event_is_added(events->chosen[i])) {
             order[count++] = 0;
             continue;
         }
@@ -66,7 +66,7 @@ static const char *why_empty(const struct profile *profile, const struct samplin
         return NULL;
     if (event_counted(event))
         return event_table[event].why_empty;
-    if (!event_is_hooked(event) &&
+    if (!event_is_added(event) &&
         coverage.total > 10 * MAX(first_metric(profile)->interval, clock_tick_ns()))
         return "the time was spent where wick could not sample, such as in exec, in exit "
                "or in programs that ended at once.";

@@ -15,6 +15,7 @@
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/ring/hosts.h"
 #include "collect/sources/sleepers.h"
+#include "collect/sources/tasks/tasks.h"
 #include "collect/sources/traced.h"
 #include "util/clock.h"
 #include "util/limits.h"
@@ -95,6 +96,8 @@ static void begin_recording(struct collector *collector, const struct collector_
     sources_connect(sources, aggregator_start(&settings->aggregation));
     if (sources->sampling->events.ticked == EVENT_WALL)
         collector->sources.sleepers = sleepers_new(sources);
+    if (events_include(&sources->sampling->events, EVENT_AWAIT))
+        sources->tasks = tasks_new(sources);
     collector->start_ns = collector->period_start_ns = collector->last_company_ns =
         clock_ns(CLOCK_MONOTONIC);
     collector->next_clocks_ns = collector->start_ns + CLOCKS_EVERY_NS;
@@ -141,7 +144,7 @@ struct collector *collector_new(const struct collector_settings *settings)
 static bool is_calm(const struct collector *collector)
 {
     const struct sources *sources = &collector->sources;
-    if (!sources->tree->rows.count || collector->sources.sleepers ||
+    if (!sources->tree->rows.count || sources->sleepers || sources->tasks ||
         file_pool_has_idle(sources->files) ||
         events_first_hooked(&sources->sampling->events) != EVENT_NONE)
         return false;
@@ -370,6 +373,8 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
         sleepers_drop_ended(sources->sleepers);
     if (sources->sleepers && (is_thorough || now_ns >= sleepers_due_ns(sources->sleepers)))
         sample_sleepers(collector);
+    if (sources->tasks && (is_thorough || now_ns >= tasks_due_ns(sources->tasks)))
+        tasks_sample(sources->tasks);
     if (file_pool_prune(sources->files, now_ns))
         aggregator_flush(sources->aggregator, true);
     if (!is_thorough)
@@ -458,6 +463,8 @@ static int64_t next_deadline_ns(const struct collector *collector)
     int64_t due_ns =
         collector->sources.sleepers ? sleepers_due_ns(collector->sources.sleepers) : INT64_MAX;
     int64_t duration_ns = collector->sources.sampling->duration_ns;
+    if (collector->sources.tasks)
+        due_ns = MIN(due_ns, tasks_due_ns(collector->sources.tasks));
     if (!cadence_has_backed_off(&collector->cadence))
         due_ns = MIN(due_ns, collector->next_clocks_ns);
     if (duration_ns)
@@ -551,6 +558,8 @@ struct profile *collector_finish(struct collector *collector, char **survivors,
         perf_source_close(sources->perf);
     if (collector->sources.sleepers)
         sleepers_free(collector->sources.sleepers);
+    if (sources->tasks)
+        tasks_free(sources->tasks);
     sources_free(sources);
     struct profile *profile = aggregator_finish(sources->aggregator, counts);
     counts->lost_samples = sources->lost_samples;

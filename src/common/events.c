@@ -39,9 +39,9 @@ void events_add(struct event_list *list, enum event event)
 {
     int place = 0;
     while (place < list->count && list->chosen[place] != event &&
-           (event_is_hooked(event) || event_is_hooked(list->chosen[place])))
+           (event_is_added(event) || event_is_added(list->chosen[place])))
         place++;
-    if (!event_is_hooked(event))
+    if (!event_is_added(event))
         list->ticked = event;
     else if (!list->count)
         list->ticked = EVENT_NONE;

@@ -35,9 +35,8 @@ struct event_description {
     const char *why_empty; /* ends the note "There are no samples: " */
     struct counted_event counted;
     uint32_t metrics; /* a bit for each enum known_value */
-    /* The library sees it in the program's own calls, so it combines with any other event. The
-     * rest are sampled by timers or perf events, and a recording has one of those at most. */
-    bool is_hooked;
+    bool is_hooked;   /* the library sees it in the program's own calls */
+    bool is_watched;  /* the worker reads it from outside, and needs no library for that */
     bool period_is_bytes;
 };
 
@@ -51,6 +50,13 @@ static inline const char *event_name(enum event event)
 static inline bool event_is_hooked(enum event event)
 {
     return event_table[event].is_hooked;
+}
+
+/* Such an event combines with any other. The rest are sampled by timers or perf events, and a
+ * recording has one of those at most. */
+static inline bool event_is_added(enum event event)
+{
+    return event_table[event].is_hooked || event_table[event].is_watched;
 }
 
 static inline bool event_records(enum event event, enum known_value value)
@@ -71,7 +77,7 @@ struct event_list {
     enum event chosen[EVENT_COUNT]; /* in the user's order */
 };
 
-/* An event that is not hooked takes the place of an earlier such. */
+/* An event that is not an added one takes the place of an earlier such. */
 void events_add(struct event_list *list, enum event event);
 
 bool events_include(const struct event_list *list, enum event event);

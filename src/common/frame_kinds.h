@@ -20,6 +20,7 @@ enum frame_flag {
     FRAME_TRUNCATED = 4,
     FRAME_UNSAMPLED = 8,
     FRAME_LOST = 16,
+    FRAME_SUSPENDED = 32, /* it awaits the frame after it, and is on no thread's stack */
 };
 
 #endif

@@ -29,7 +29,8 @@ static const struct option_spec sampling_option_specs[] = {
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
     {"event", 'e', OPTION_EVENT, SAMPLING(events), "EVENT",
-     "cpu (default), wall, or a perf event such as cycles; alloc, live and lock, which can be "
+     "cpu (default), wall, or a perf event such as cycles; alloc, live, lock and await, which can "
+     "be "
      "added"},
     {"period", 0, OPTION_NUMBER, SAMPLING(period), "N",
      "how many perf events lie between samples, or for alloc and live how many bytes"},

@@ -173,6 +173,9 @@ enum sample_flag {
         512, /* from malloc, beside a runtime whose objects are the allocations */
     SAMPLE_IN_RUNTIME_HEAP = 1024, /* in a mapping of CAUSE_RUNTIME */
     SAMPLE_STATE_SHIFT = 12,       /* the rest is the enum thread_activity of SAMPLE_ASLEEP */
+
+    /* Both bits together are the time of suspended tasks. Only the worker makes such a sample. */
+    SAMPLE_SUSPENDED = SAMPLE_ASLEEP | SAMPLE_WAIT,
 };
 
 #define NO_SLOT UINT32_MAX

@@ -24,7 +24,7 @@ function_id add_runtime_function(struct profile *profile, enum function_kind kin
 /* Those that a host may set. */
 static inline uint32_t runtime_frame_flags(uint64_t word)
 {
-    return word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED);
+    return word_frame_flags(word) & (FRAME_INLINED | FRAME_INTERPRETED | FRAME_SUSPENDED);
 }
 
 void runtime_names_init(struct runtime_names *names);

@@ -156,6 +156,19 @@ static void add_hooked_sample(struct thread_group *group, struct sampled_thread 
                                              MIN(MAX(record->weight_ns, 0), MAX_STEP_NS), 1});
 }
 
+/* Thousands of tasks may wait at once, so their time is not bounded as a thread's is. */
+static void add_task_time(struct thread_group *group, struct sampled_thread *thread,
+                          const struct sample_record *record)
+{
+    struct recording *recording = group->recording;
+    recording->counts.hooked_samples++;
+    recording_add_value(recording, VALUE_AWAIT,
+                        (struct sample){build_stack(group, thread, record),
+                                        profile_add_origin(recording->profile, thread->origin),
+                                        recording_time(recording, record->time_ns),
+                                        MAX(record->weight_ns, 0), 1});
+}
+
 static void add_tick(struct thread_group *group, struct sampled_thread *thread,
                      const struct sample_record *record)
 {
@@ -187,7 +200,9 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
     struct profile *profile = group->recording->profile;
     switch (record->type) {
     case RECORD_SAMPLE:
-        if (record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT))
+        if ((record->flags & SAMPLE_SUSPENDED) == SAMPLE_SUSPENDED)
+            add_task_time(group, thread, (const void *)record);
+        else if (record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT))
             add_hooked_sample(group, thread, (const void *)record);
         else
             add_tick(group, thread, (const void *)record);

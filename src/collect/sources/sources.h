@@ -35,6 +35,7 @@ struct sources {
 
     struct perf_source *perf;  /* NULL until it is opened */
     struct sleepers *sleepers; /* NULL except for event=wall */
+    struct tasks *tasks;       /* with event=await */
     struct agents *agents;     /* NULL except under `wick attach` */
 };
 

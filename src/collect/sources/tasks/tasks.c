@@ -1,0 +1,116 @@
+#include "collect/sources/tasks/tasks.h"
+
+#include "collect/sources/ring/host.h"
+#include "collect/sources/tasks/process_tasks.h"
+#include "util/clock.h"
+
+/* A round is followed by so many times its cost of rest. With few tasks, only many rounds make many
+ * samples. With thousands, each round has enough, and all cost under 1% of a CPU. */
+enum { LEAST_REST_FACTOR = 25, MOST_REST_FACTOR = 130, TASKS_PER_REST_FACTOR = 50 };
+/* The first look at a runtime is costly, and must not blind the recording for long. */
+#define MAX_REST_NS (250 * NS_PER_MS)
+
+struct watched {
+    uint32_t pid;
+    uint64_t serial; /* tells it from another program with that pid */
+    struct process_tasks *tasks;
+};
+
+struct tasks {
+    struct sources *sources;
+    struct remotes remotes;
+    htab_t programs;
+    unsigned short seed[3];
+    int64_t round_ns, due_ns;
+};
+
+static void free_watched(void *data)
+{
+    struct watched *watched = data;
+    process_tasks_free(watched->tasks);
+    free(watched);
+}
+
+struct tasks *tasks_new(struct sources *sources)
+{
+    struct tasks *tasks = xmalloc(sizeof *tasks);
+    *tasks = (struct tasks){
+        .sources = sources,
+        .remotes = {.aggregator = sources->aggregator, .files = sources->files},
+        .programs = id_table_new(free_watched),
+        .round_ns = clock_ns(CLOCK_MONOTONIC),
+    };
+    return tasks;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    htab_delete(tasks->programs);
+    vector_free(&tasks->remotes.record);
+    free(tasks);
+}
+
+int64_t tasks_due_ns(const struct tasks *tasks)
+{
+    return tasks->due_ns;
+}
+
+static uint64_t serial_of(const struct process *process)
+{
+    return (uint64_t)process_account(process) << 32 | process->execs;
+}
+
+static int drop_if_ended(void **slot, void *data)
+{
+    struct tasks *tasks = data;
+    const struct watched *watched = *slot;
+    const struct process *process = tree_find(tasks->sources->tree, watched->pid);
+    if (!process || process->has_ended || watched->serial != serial_of(process))
+        htab_clear_slot(tasks->programs, slot);
+    return 1;
+}
+
+static bool is_recorded(const struct process *process)
+{
+    const struct host *host = process->handles->host;
+    return !process->has_ended && !process->is_left_out &&
+           !(host && host->reader.ring.control->pause_clock < 0);
+}
+
+static struct process_tasks *tasks_of(struct tasks *tasks, const struct process *process)
+{
+    void **slot = htab_find_slot(tasks->programs, &process->pid, INSERT);
+    if (!*slot) {
+        struct watched watched = {
+            process->pid, serial_of(process),
+            process_tasks_new(&tasks->remotes, process->pid, process->program)};
+        *slot = xmemdup(&watched, sizeof watched, sizeof watched);
+    }
+    return ((struct watched *)*slot)->tasks;
+}
+
+static int64_t rest_after(struct tasks *tasks, int64_t cost_ns, size_t task_count)
+{
+    int64_t factor =
+        (int64_t)MIN(LEAST_REST_FACTOR + task_count / TASKS_PER_REST_FACTOR, MOST_REST_FACTOR);
+    int64_t rest_ns = MAX(MIN(cost_ns * factor, MAX_REST_NS), 2 * cost_ns);
+    rest_ns = MAX(rest_ns, rate_current_ns(&tasks->sources->rate));
+    /* The gaps are uneven, so as not to keep step with the program's own timers. */
+    return (int64_t)((double)rest_ns * (0.5 + erand48(tasks->seed)));
+}
+
+void tasks_sample(struct tasks *tasks)
+{
+    int64_t cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns = clock_ns(CLOCK_MONOTONIC);
+    struct task_look look = {.time_ns = tasks->round_ns, .span_ns = now_ns - tasks->round_ns};
+    htab_traverse(tasks->programs, drop_if_ended, tasks);
+    if (!aggregator_is_behind(tasks->remotes.aggregator)) {
+        tasks->round_ns = now_ns;
+        vector_each (process, &tasks->sources->tree->rows)
+            if (is_recorded(*process))
+                process_tasks_look(tasks_of(tasks, *process), &look);
+    }
+    cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) + look.helper_cpu_ns;
+    rate_count_sample(&tasks->sources->rate, 0);
+    tasks->due_ns = now_ns + rest_after(tasks, cost_ns, look.task_count);
+}
