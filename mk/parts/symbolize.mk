@@ -8,7 +8,7 @@ WORKER_LDLIBS += -ldl
 
 # The tests' references, and the compilers and runtimes whose output they name.
 PACKAGES += elfutils debuginfod dwz xz-utils lld binutils-gold libc6-dbg rustc crystal iproute2 \
-            llvm-14 procps strace
+            llvm-14 perl procps strace
 TEST_NEEDS += $(BUILD)/test/name_addresses
 
 $(BUILD)/test/name_addresses: $(BUILD)/checked/test/programs/symbols/name_addresses.o \

@@ -2,6 +2,115 @@
 
 #include "profile/languages.h"
 #include "profile/own_code.h"
+#include "symbolize/symbolizer.h"
+
+enum { NOTABLE_PART = 10 }; /* a runtime, or nameless generated code, gets a note from a tenth */
+
+/* What a stack's frames say about the runtime that it ran in. */
+struct stack_traits {
+    const struct language *runtime; /* of the innermost frame in a runtime's file, or NULL */
+    bool has_named_generated_code, has_nameless_generated_code;
+};
+
+static struct stack_traits *find_traits(const struct profile *profile)
+{
+    const struct language **by_module = XCNEWVEC(const struct language *, profile->modules.count);
+    for (module_id id = 1; id < profile->modules.count; id++)
+        by_module[id] =
+            language_of_runtime_file(profile_string(profile, profile_module(profile, id)->path));
+    struct stack_traits *by_stack = XCNEWVEC(struct stack_traits, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++) {
+        const struct function *leaf = profile_leaf(profile, id);
+        struct stack_traits *traits = &by_stack[id];
+        *traits = by_stack[profile_stack(profile, id)->caller];
+        traits->runtime = by_module[leaf->module] ?: traits->runtime;
+        if (leaf->kind != FUNCTION_JIT)
+            continue;
+        if (strcmp(profile_string(profile, leaf->name), UNKNOWN_CODE) == 0)
+            traits->has_nameless_generated_code = true;
+        else
+            traits->has_named_generated_code = true;
+    }
+    free(by_module);
+    return by_stack;
+}
+
+/* A walk may end in generated code before it meets the runtime's file. The program's name then
+ * tells the runtime. */
+static const struct language **find_runtimes_by_origin(const struct profile *profile)
+{
+    const struct language **by_origin = XCNEWVEC(const struct language *, profile->origins.count);
+    for (origin_id id = 0; id < profile->origins.count; id++)
+        by_origin[id] =
+            language_of_runtime_file(profile_string(profile, profile_origin(profile, id)->program));
+    return by_origin;
+}
+
+struct runtime_time {
+    int64_t total, named, nameless; /* the last two are of stacks with generated code */
+};
+
+/* Returns one entry for each language, and a last one for code outside all known runtimes. */
+static struct runtime_time *weigh_runtimes(const struct profile *profile)
+{
+    struct stack_traits *by_stack = find_traits(profile);
+    const struct language **by_origin = find_runtimes_by_origin(profile);
+    struct runtime_time *times = XCNEWVEC(struct runtime_time, language_count + 1);
+    samples_each (sample, first_metric(profile)) {
+        const struct stack_traits *traits = &by_stack[sample->stack];
+        const struct language *runtime = traits->runtime ?: by_origin[sample->origin];
+        struct runtime_time *time =
+            &times[runtime ? (size_t)(runtime - languages) : language_count];
+        time->total += sample->value;
+        time->named += traits->has_named_generated_code ? sample->value : 0;
+        time->nameless += traits->has_nameless_generated_code ? sample->value : 0;
+    }
+    free(by_origin);
+    free(by_stack);
+    return times;
+}
+
+static void explain_runtime(struct profile *profile, const struct language *runtime)
+{
+    if (runtime->perf_map_switch)
+        profile_add_note(profile,
+                         "The functions that %s runs are not shown, only native frames. To name "
+                         "those that it compiles, run it with %s.",
+                         runtime->name, runtime->perf_map_switch);
+    else
+        profile_add_note(profile,
+                         "The functions that %s runs are not shown, only native frames: wick "
+                         "cannot read this runtime's stacks.",
+                         runtime->name);
+}
+
+static void explain_runtimes(struct profile *profile)
+{
+    struct runtime_time *times = weigh_runtimes(profile);
+    int64_t notable = metric_total(first_metric(profile)) / NOTABLE_PART;
+    int64_t unexplained = times[language_count].nameless;
+    languages_each (language) {
+        const struct runtime_time *time = &times[language - languages];
+        if (language->kind != FUNCTION_NATIVE)
+            continue; /* its agent or the symbolizer says what is missing */
+        if (time->total > notable && !time->named)
+            explain_runtime(profile, language);
+        else
+            unexplained += time->nameless;
+    }
+    if (unexplained > notable)
+        profile_add_note(profile, "Much time is in generated code whose functions are not shown. "
+                                  "If its runtime can write a perf map or a jitdump file, turn "
+                                  "that on.");
+    free(times);
+}
+
+/* Debug symbols would name such a runtime's insides, but none of the program's functions. */
+static bool is_runtime_without_frames(const char *path)
+{
+    const struct language *runtime = language_of_runtime_file(path);
+    return runtime && runtime->kind == FUNCTION_NATIVE;
+}
 
 static void explain_nameless_code(struct profile *profile)
 {
@@ -22,6 +131,8 @@ static void explain_nameless_code(struct profile *profile)
     if (nameless <= metric_total(first_metric(profile)) / 2)
         return;
     const char *name = lbasename(profile_string(profile, profile_module(profile, worst)->path));
+    if (is_runtime_without_frames(name))
+        return;
     uint8_t *owners = owners_of_functions(profile);
     /* A stripped library is stripped in every run on its machine, so its note is short. */
     if (owners[example] != OWNER_PROGRAM)
@@ -72,6 +183,7 @@ static void explain_missing_lines(struct profile *profile, const struct language
 
 void explain_missing_names(struct profile *profile)
 {
+    explain_runtimes(profile);
     explain_nameless_code(profile);
     languages_each (language)
         if (language->debug_switch)

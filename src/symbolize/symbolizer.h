@@ -150,6 +150,9 @@ struct jit_source {
 struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct jit_source *source,
                                     const struct rights *rights);
 
+/* The name of generated code that no file describes. */
+#define UNKNOWN_CODE "[unknown]"
+
 /* Both are for code outside every binary. time_ns is the sample's, on CLOCK_MONOTONIC. */
 void jit_symbols_request(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
 frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);

@@ -36,7 +36,33 @@ def test_node(tmp_path, flag):
 
 @pytest.mark.parametrize("name, flag", [("php8.2", "opcache.jit_debug=16"),
                                         ("luajit", "LUAJIT_USE_PERFTOOLS"),
+                                        ("bun", "BUN_JSC_useJITDump=1"),
                                         ("dotnet", "DOTNET_PerfMapEnabled=1")])
 def test_summary_names_the_flag(tmp_path, name, flag):
     program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"', name=name)
     assert flag in record(tmp_path, program)[0].stderr
+
+
+def notes(result):
+    return [line for line in result.stderr.splitlines() if "note:" in line.lower()]
+
+
+def test_nameless_code_of_an_unknown_runtime_has_a_note(tmp_path):
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"')
+    [note] = notes(record(tmp_path, program)[0])
+    assert "generated code whose functions are not shown" in note
+
+
+def test_named_code_has_no_note(tmp_path):
+    result, _ = record(tmp_path, compile_program(tmp_path, "symbols/generated.c", name="luajit"))
+    os.unlink(result.stdout.strip())
+    assert not notes(result)
+
+
+def test_an_interpreter_has_one_note_and_no_advice_on_debug_symbols(tmp_path):
+    script = tmp_path / "count"  # so the program's name does not tell the runtime
+    script.write_text("#!/usr/bin/perl\n"
+                      "while ((times)[0] < 0.3) { $sum += $_ % 7 for 1 .. 100000 }\n")
+    script.chmod(0o755)
+    [note] = notes(record(tmp_path, script)[0])
+    assert "The functions that Perl runs are not shown" in note

@@ -188,10 +188,12 @@ START_TEST(jitdump_is_found_by_its_mapping)
     end_process();
     source.root_fd = -1;
     symbols = jit_symbols_new(symbolizer, &source, &rights);
-    start_jitdump(JITDUMP);
-    load_code(JITDUMP, 100, 0x1000, "mapped");
-    ck_assert(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(JITDUMP, O_RDONLY), 0) != MAP_FAILED);
+    const char *path = _i ? "tmp/jit-9-7-Vc4OJN" /* Bun's */ : JITDUMP;
+    start_jitdump(path);
+    load_code(path, 100, 0x1000, "mapped");
+    ck_assert(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0) != MAP_FAILED);
     check_name(name_now(0x1000), "mapped");
+    unlink(path);
 }
 END_TEST
 
@@ -257,7 +259,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, earlier_process_file_is_ignored);
     tcase_add_test(tests, links_and_fifos_are_not_opened);
     tcase_add_test(tests, jitdump_goes_by_time);
-    tcase_add_test(tests, jitdump_is_found_by_its_mapping);
+    tcase_add_loop_test(tests, jitdump_is_found_by_its_mapping, 0, 2);
     tcase_add_test(tests, code_described_late_is_renamed);
     tcase_add_test(tests, replaced_code_is_forgotten_and_the_rest_is_kept);
     tcase_add_test(tests, a_period_keeps_names_whose_file_is_gone);

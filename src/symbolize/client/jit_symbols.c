@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define UNKNOWN_CODE "[unknown]"
 #define MAX_SEARCH_PAUSE_NS (10 * NS_PER_S)
 enum { MAX_PENDING = 1 << 16 };
 
@@ -35,7 +34,8 @@ struct jit_symbols {
 void jit_symbols_add_module(struct jit_symbols *symbols, const char *path)
 {
     const struct language *language = language_of_runtime_file(path);
-    if (language && language->perf_map_switch)
+    /* A runtime whose frames wick never shows has its note from aggregate/missing_names.c. */
+    if (language && language->kind != FUNCTION_NATIVE && language->perf_map_switch)
         symbols->naming_flag = language->perf_map_switch;
 }
 

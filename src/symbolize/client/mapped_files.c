@@ -2,6 +2,7 @@
 
 #include "symbolize/search.h"
 #include "util/proc.h"
+#include "util/text.h"
 
 /* Takes the newest file with this inode, since an inode may be reused. */
 static struct symbol_file *known_file(const struct connection *connection, uint64_t inode,
@@ -26,9 +27,21 @@ static void forget_code(struct mapped_files *files)
 struct reading {
     struct mapped_files *files;
     const struct connection *connection;
-    char jitdump_name[32];
+    pid_t own_pid;
     bool has_begun;
 };
+
+/* Most runtimes call the file jit-PID.dump, and JavaScriptCore calls it jit-TID-PID-RANDOM. */
+static bool is_jitdump(const char *path, pid_t own_pid)
+{
+    const char *name = basename(path);
+    if (!starts_with(name, "jit-"))
+        return false;
+    char usual[32], infix[32];
+    snprintf(usual, sizeof usual, "jit-%d.dump", own_pid);
+    snprintf(infix, sizeof infix, "-%d-", own_pid);
+    return strcmp(name, usual) == 0 || strstr(name, infix);
+}
 
 static void add_mapping(void *data, const struct mapping *mapping)
 {
@@ -39,7 +52,7 @@ static void add_mapping(void *data, const struct mapping *mapping)
     reading->has_begun = true;
     if (mapping->path[0] != '/')
         return;
-    if (!files->jitdump_path && strcmp(basename(mapping->path), reading->jitdump_name) == 0)
+    if (!files->jitdump_path && is_jitdump(mapping->path, reading->own_pid))
         files->jitdump_path = xstrdup(mapping->path);
     struct mapped_code code = {
         .start = mapping->start, .end = mapping->end, .file_offset = mapping->offset};
@@ -53,8 +66,7 @@ static void add_mapping(void *data, const struct mapping *mapping)
 void mapped_files_read(struct mapped_files *files, const struct jit_subject *process)
 {
     const struct jit_source *source = &process->source;
-    struct reading reading = {.files = files, .connection = process->subject.connection};
-    snprintf(reading.jitdump_name, sizeof reading.jitdump_name, "jit-%d.dump", source->own_pid);
+    struct reading reading = {files, process->subject.connection, source->own_pid, false};
     proc_each_mapping(source->pid, add_mapping, &reading);
 }
 
