@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 #include "profile/copier.h"
-#include "profile/known_values.h"
 #include "profile/merge.h"
 #include "util/text.h"
 
@@ -99,62 +98,6 @@ bool runs_share_case(const struct runs *runs, uint32_t name)
 {
     return runs_all_have(runs, FIGURE_CASE, name, BASE) &&
            runs_all_have(runs, FIGURE_CASE, name, HEAD);
-}
-
-static int check_cases(const struct runs *runs, struct error *error)
-{
-    bool is_any_shared = !run_figures_have_cases(runs->figures);
-    for (uint32_t name = 1; name < runs->figures->names.strings.count; name++) {
-        is_any_shared |= runs_share_case(runs, name);
-        /* Some harnesses report a failure as they do a skip. */
-        if (runs_all_have(runs, FIGURE_CASE, name, BASE) &&
-            runs_all_have(runs, FIGURE_SKIPPED_CASE, name, HEAD)) {
-            char *text = text_printable(runs->figures->names.strings.items[name]);
-            fail(error, "the case %s ran in base, but failed or skipped itself in head", text);
-            free(text);
-            return -1;
-        }
-    }
-    return is_any_shared ? 0 : fail(error, "no case of the harness is in every run of both sides");
-}
-
-static int check_every_run_remains(const struct runs *runs, struct error *error)
-{
-    bool remains[SIDES][MAX_RUNS] = {0};
-    /* A run need not have any occurrence of such a metric, such as a wait. */
-    if (known_value_of(runs->pool, first_metric(runs->pool))->is_exhaustive)
-        return 0;
-    samples_each (sample, first_metric(runs->pool)) {
-        remains[side_of_pooled(sample)][run_of_pooled(sample)] |= sample->value > 0;
-    }
-    for (enum side side = BASE; side < SIDES; side++)
-        for (size_t run = 0; run < runs->count[side]; run++)
-            if (!remains[side][run])
-                return fail(error, "no samples match the filters in run %zu of %s", run + 1,
-                            side_name(side));
-    return 0;
-}
-
-int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
-                struct error *error)
-{
-    *kept = (struct runs){.pool = profile_filtered(runs->pool, filter, error),
-                          .figures = runs->figures,
-                          .control = runs->control,
-                          .has_foreign_control = runs->has_foreign_control,
-                          .is_copy = true};
-    if (!kept->pool)
-        return -1;
-    kept->total = metric_total(first_metric(kept->pool));
-    for (enum side side = BASE; side < SIDES; side++) {
-        kept->is_controlled[side] = runs->is_controlled[side];
-        kept->count[side] = runs->count[side];
-        kept->title[side] = xstrdup(runs->title[side]);
-    }
-    if (check_cases(kept, error) == 0 && check_every_run_remains(kept, error) == 0)
-        return 0;
-    runs_free(kept);
-    return -1;
 }
 
 void runs_free(struct runs *runs)

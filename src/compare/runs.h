@@ -28,11 +28,6 @@ int runs_add(struct runs *runs, enum side side, struct profile *profile, const c
 /* Takes in the result of a side's control run, which may be all zero. */
 void runs_add_control(struct runs *runs, enum side side, struct control_result control);
 
-/* Makes a copy with the samples that a filter without times keeps. All runs are filtered as one, so
- * that a pattern means the same in each. It is an error if nothing is left of some run. */
-int runs_filter(const struct runs *runs, const struct filter *filter, struct runs *kept,
-                struct error *error);
-
 /* Whether every run of a side has this figure, and whether every run has this case's time. The name
  * is a place among the figures' names. */
 bool runs_all_have(const struct runs *runs, enum figure_kind kind, uint32_t name, enum side side);

@@ -99,7 +99,7 @@ static char *with_program_renamed(const struct stable_names *names, const struct
     return xstrdup(name);
 }
 
-/* Each side is one build. A namesake's line is a number like any other, which may have moved. */
+/* Each side is one build. */
 static void tell_namesakes_apart(char **texts, const struct stable_names *names,
                                  const struct profile *pool)
 {
@@ -178,6 +178,7 @@ static uint32_t family_of(struct string_table *texts, const char *name)
 
 struct name_weight {
     uint32_t family;
+    bool is_paired; /* its number is a line, which runs_filter has made the same on both sides */
     double value[SIDES];
     double in_family[SIDES], shared_in_family[SIDES];
     uint32_t matched[SIDES];            /* the name that it goes by on each side */
@@ -234,16 +235,23 @@ static void pair_members(const struct stable_names *names, struct name_weight *w
 
 /* Numbers tell functions apart only if they stayed put. Otherwise the members of a family that
  * cannot be paired count as one. */
-static void pool_renumbered(struct stable_names *names, size_t function_count)
+static void pool_renumbered(struct stable_names *names, const struct profile *pool)
 {
+    size_t function_count = pool->functions.count;
     size_t count = names->texts.strings.count;
     struct name_weight *weights = XCNEWVEC(struct name_weight, 2 * count);
     for (function_id id = 0; id < function_count; id++)
         for (enum side side = BASE; side < SIDES; side++)
             weights[names->of_function[BASE][id]].value[side] += names->weight[id][side];
+    for (function_id id = 0; id < function_count; id++) {
+        const struct function *function = profile_function(pool, id);
+        weights[names->of_function[BASE][id]].is_paired |=
+            function->identifying_line && !strchr(profile_string(pool, function->name), '@');
+    }
     for (uint32_t id = 0; id < count; id++) {
         struct name_weight *name = &weights[id];
-        name->family = family_of(&names->texts, names->texts.strings.items[id]);
+        name->family =
+            name->is_paired ? id : family_of(&names->texts, names->texts.strings.items[id]);
         name->next_member = weights[name->family].first_member;
         weights[name->family].first_member = id + 1;
         for (enum side side = BASE; side < SIDES; side++) {
@@ -325,7 +333,7 @@ struct stable_names stable_names_of(const struct profile *pool)
     weigh_functions(&names, pool);
     pair_programs(&names, pool);
     cut_unstable_parts(&names, pool);
-    pool_renumbered(&names, pool->functions.count);
+    pool_renumbered(&names, pool);
     part_instances(&names, pool);
     return names;
 }

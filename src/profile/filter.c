@@ -28,17 +28,24 @@ const struct option_spec filter_option_specs[] = {
 
 struct selection {
     const struct profile *profile;
+    struct function_aliases aliases;
     bool *dropped_stacks, *dropped_origins, *hidden_functions;
     bool *above_focus;    /* by stack */
     bool *dropped_roots;  /* by stack, for samples without an origin */
     bool *unsure_origins; /* without a thread, in a process of which only some threads are chosen */
 };
 
-static int choose_functions(const struct profile *profile, const struct text_list *patterns,
+static bool choose_by_alias(struct function_aliases aliases, const char *pattern, bool *chosen)
+{
+    return aliases.choose && aliases.choose(aliases.context, pattern, chosen);
+}
+
+static int choose_functions(const struct selection *selection, const struct text_list *patterns,
                             bool *chosen, struct error *error)
 {
     for (int i = 0; i < patterns->count; i++)
-        if (pattern_choose_functions(profile, patterns->items[i], chosen, error) < 0)
+        if (!choose_by_alias(selection->aliases, patterns->items[i], chosen) &&
+            pattern_choose_functions(selection->profile, patterns->items[i], chosen, error) < 0)
             return -1;
     return 0;
 }
@@ -67,7 +74,7 @@ static int select_stacks(struct selection *selection, const struct text_list *pa
     if (!patterns->count)
         return 0;
     bool *chosen = XCNEWVEC(bool, selection->profile->functions.count);
-    int status = choose_functions(selection->profile, patterns, chosen, error);
+    int status = choose_functions(selection, patterns, chosen, error);
     drop_stacks(selection, chosen, drop_holders, roots_only);
     free(chosen);
     return status;
@@ -80,7 +87,7 @@ static int select_focus(struct selection *selection, const struct text_list *pat
     if (!patterns->count)
         return 0;
     bool *chosen = XCNEWVEC(bool, profile->functions.count);
-    int status = choose_functions(profile, patterns, chosen, error);
+    int status = choose_functions(selection, patterns, chosen, error);
     for (stack_id id = 0; id < profile->stacks.count; id++) {
         selection->above_focus[id] =
             !id || (selection->above_focus[profile_stack(profile, id)->caller] &&
@@ -266,7 +273,7 @@ static int select_samples(struct selection *selection, const struct filter *filt
         select_tasks(selection, &filter->processes, false, error) < 0 ||
         select_tasks(selection, &filter->threads, true, error) < 0)
         return -1;
-    return choose_functions(profile, &filter->hidden, selection->hidden_functions, error);
+    return choose_functions(selection, &filter->hidden, selection->hidden_functions, error);
 }
 
 /* A sample of a thread's waiting lasts from its time for as long as its value. Any other is of one
@@ -356,7 +363,8 @@ void filter_list_unmatched(const struct profile *profile, const struct filter *f
     for (const struct option_spec *spec = filter_option_specs; spec->key; spec++) {
         const struct text_list *list = (const void *)((const char *)filter + spec->offset);
         for (int i = 0; strcmp(spec->value_name, "NAME") == 0 && i < list->count; i++)
-            if (pattern_choose_functions(profile, list->items[i], chosen, &(struct error){0}) == 0)
+            if (!choose_by_alias(filter->aliases, list->items[i], chosen) &&
+                pattern_choose_functions(profile, list->items[i], chosen, &(struct error){0}) == 0)
                 tell(spec->key, list->items[i]);
     }
     free(chosen);
@@ -375,6 +383,7 @@ struct profile *profile_filtered(const struct profile *profile, const struct fil
 {
     struct selection selection = {
         .profile = profile,
+        .aliases = filter->aliases,
         .dropped_stacks = XCNEWVEC(bool, profile->stacks.count),
         .above_focus = XCNEWVEC(bool, profile->stacks.count),
         .dropped_roots = XCNEWVEC(bool, profile->stacks.count),

@@ -5,6 +5,13 @@
 #include "common/option_table.h"
 #include "profile/profile.h"
 
+/* Further names of a profile's functions, which go before any other meaning of a pattern. */
+struct function_aliases {
+    /* Returns whether the pattern is one, and then marks its functions. It may be NULL. */
+    bool (*choose)(const void *context, const char *pattern, bool *chosen);
+    const void *context;
+};
+
 /* A sample is kept if it meets every field that is set. To meet a list is to match any of its
  * patterns (see pattern.h). */
 struct filter {
@@ -16,6 +23,7 @@ struct filter {
     struct text_list threads;   /* names, or tids */
     struct text_list labels;    /* KEY=VALUE, or KEY; each different key must match */
     int64_t from_ns, to_ns;     /* from_ns <= time < to_ns; -1 is unset */
+    struct function_aliases aliases;
 };
 
 #define FILTER_NONE ((struct filter){.from_ns = -1, .to_ns = -1})

@@ -5,7 +5,7 @@
 #include "profile/copier.h"
 #include "profile/coverage.h"
 #include "profile/metrics.h"
-#include "profile/names.h"
+#include "profile/moved_lines.h"
 
 #define SEVERAL "several"
 
@@ -155,63 +155,6 @@ static void merge_other_metrics(struct copier copiers[2])
         profile_add_note(merged, "Values that not every merged profile has were left out.");
 }
 
-/* The functions of one name and file in each of two profiles. */
-struct namesakes {
-    uint32_t key;
-    uint32_t count[2];
-    function_id last[2];
-};
-
-/* Returns, for each function of b that has moved, the line at which it starts in a. */
-static uint32_t *find_moves(const struct table *groups, const struct profile *a,
-                            const struct profile *b)
-{
-    uint32_t *lines = XCNEWVEC(uint32_t, b->functions.count);
-    uint32_t *unmoved_until = XCNEWVEC(uint32_t, b->strings.strings.count); /* by file */
-    for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t i = 0; i < groups->count; i++) {
-            const struct namesakes *group = table_at(groups, i);
-            if (group->count[0] != 1 || group->count[1] != 1)
-                continue;
-            const struct function *new = profile_function(b, group->last[1]);
-            uint32_t old_line = profile_function(a, group->last[0])->start_line;
-            if (old_line == new->start_line)
-                unmoved_until[new->file] = MAX(unmoved_until[new->file], old_line);
-            else if (pass && MIN(old_line, new->start_line) > unmoved_until[new->file])
-                lines[group->last[1]] = old_line;
-        }
-    }
-    free(unmoved_until);
-    return lines;
-}
-
-/* A named function that each profile has once in a file has moved, and is not two namesakes, unless
- * a function below it has kept its line. */
-static uint32_t *lines_before_moving(const struct profile *a, const struct profile *b)
-{
-    struct string_table keys = {0};
-    struct table groups = TABLE_MAP(struct namesakes, count);
-    for (int side = 0; side < 2; side++) {
-        const struct profile *profile = side ? b : a;
-        for (function_id id = 1; id < profile->functions.count; id++) {
-            const struct function *function = profile_function(profile, id);
-            const char *name = profile_string(profile, function->name);
-            if (!function->identifying_line || name_is_anonymous(name))
-                continue;
-            char *text = concat(name, "\n", profile_string(profile, function->file), NULL);
-            struct namesakes key = {.key = string_table_intern(&keys, text, strlen(text))};
-            struct namesakes *group = table_at(&groups, table_intern(&groups, &key));
-            group->count[side]++;
-            group->last[side] = id;
-            free(text);
-        }
-    }
-    uint32_t *lines = find_moves(&groups, a, b);
-    table_clear(&groups);
-    string_table_free(&keys);
-    return lines;
-}
-
 /* One idle period does not make the whole empty. */
 static void drop_empty_notes(struct profile *merged)
 {
@@ -230,9 +173,9 @@ struct profile *profile_merge(const struct profile *a, const struct profile *b, 
         return NULL;
     struct profile *merged = profile_new();
     struct copier copiers[] = {copier_new(merged, a), copier_new(merged, b)};
-    uint32_t *start_lines = lines_before_moving(a, b);
     uint8_t builds[MAX_BUILDS];
     builds_match(a, b, builds);
+    uint32_t *start_lines = moved_lines(a, b, builds[0] ? OTHER_CHECKOUT : SAME_CHECKOUT);
     copiers[1].start_lines = start_lines;
     copiers[1].builds = builds;
     copier_add_description(&copiers[0]);

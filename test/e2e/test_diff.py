@@ -152,6 +152,17 @@ def test_functions_match_across_builds(tmp_path, old, new, name):
     assert row["path"] == ["app2", "main", "work", name]
 
 
+@pytest.mark.parametrize("old, new, name", [
+    ("A$$Lambda$12/0x0000000800c01234.run", "A$$Lambda$13/0x0000000800c09999.run", "A$$Lambda.run"),
+    ("JS:*sum /ci/base/app.js:1:15", "JS:*sum /ci/app.js:7:9", "JS:*sum app.js:…"),
+    ("libz.so+0x55a00", "libz.so+0x55b40", "libz.so+0x…"),
+])
+def test_a_filter_takes_the_name_that_is_shown(tmp_path, old, new, name):
+    rows = findings(tmp_path, renamed(USUAL, "checksum", old), renamed(SLOWER, "checksum", new),
+                    "-f", name, status=REGRESSION)
+    assert [each for each in rows if rows[each]["base"]] == [name]
+
+
 @pytest.mark.parametrize("first, second, name", [
     ("JS:* {}/a.js:2:5", "JS:* {}/a.js:9:5", "JS:* a.js:2"),
     ("parse ({}/json/index.js)", "parse ({}/xml/index.js)", "parse (json/index.js)"),
@@ -170,6 +181,8 @@ def test_a_new_lambda_that_renumbers_the_others_is_no_regression(tmp_path, name)
     base, head = ({f"app;{name.format(n)}": 4000, f"app;{name.format(n + 1)}": 1000, **REST}
                   for n in (1, 2))
     diff(tmp_path, base, head, status=PASS)
+    chosen = diff(tmp_path, base, head, "-f", name.format(2), "--format", "json", status=PASS)
+    assert json.loads(chosen.stdout)["total"]["base"] == pytest.approx(4000, rel=0.05)
 
 
 def test_collapsed_stacks_and_pprof_are_filtered_by_process_together(tmp_path):

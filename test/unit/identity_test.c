@@ -2,6 +2,7 @@
 #include "profile_text.h"
 
 #include "common/macros.h"
+#include "compare/runs_filter.h"
 #include "export/shared/summary.h"
 #include "profile/coverage.h"
 #include "profile/filter.h"
@@ -234,6 +235,59 @@ START_TEST(a_namesake_has_not_moved_if_its_file_is_as_it_was)
 }
 END_TEST
 
+/* Lambdas at three lines, which take as much time each and differ only in their places. */
+static struct profile *lambdas(const char *file, uint32_t first, uint32_t second, uint32_t third)
+{
+    struct profile *profile = profile_new();
+    const uint32_t lines[] = {first, second, third};
+    for (uint32_t pid = 1; pid <= 3; pid++)
+        for (int i = 0; i < 3; i++)
+            if (lines[i])
+                ADD(profile, pid, 3 - i, PYTHON("<module>", file, 1),
+                    PYTHON("<lambda>", file, lines[i]));
+    return profile;
+}
+
+START_TEST(lambdas_whose_lines_shifted_merge_with_themselves)
+{
+    const char *file = _i ? "/new/a.py" : "/old/a.py";
+    struct profile *merged = merge_and_free(lambdas("/old/a.py", 3, 4, 5), lambdas(file, 4, 5, 6));
+    assert_rows(through_format("pb.gz", merged),
+                "<lambda> (a.py:3) 18; <lambda> (a.py:4) 12; <lambda> (a.py:5) 6; ");
+    profile_free(merged);
+}
+END_TEST
+
+START_TEST(other_work_in_one_build_moves_no_lambda)
+{
+    assert_rows(merge_and_free(lambdas("/a.py", 3, 4, 0), lambdas("/a.py", 3, 0, 9)),
+                "<lambda> (a.py:3) 18; <lambda> (a.py:4) 6; <lambda> (a.py:9) 3; ");
+}
+END_TEST
+
+START_TEST(a_new_lambda_does_not_join_the_one_that_had_its_line)
+{
+    struct profile *old = lambdas("/a.py", 3, 5, 0), *new = lambdas("/a.py", 13, 15, 3);
+    assert_rows(merge_and_free(old, new),
+                "<lambda> (a.py:3) 18; <lambda> (a.py:5) 12; <lambda> (a.py:4) 3; ");
+}
+END_TEST
+
+START_TEST(a_comparisons_filter_takes_a_lambda_by_its_line_in_head)
+{
+    struct runs runs = {0}, kept;
+    struct error error;
+    runs_add(&runs, BASE, lambdas("/old/a.py", 3, 4, 5), "", &error);
+    runs_add(&runs, HEAD, lambdas(_i ? "/new/a.py" : "/old/a.py", 4, 5, 6), "", &error);
+    struct filter filter = FILTER_NONE;
+    filter.functions = (struct text_list){{"<lambda> (a.py:4)"}, 1};
+    ck_assert_int_eq(runs_filter(&runs, &filter, &kept, &error), 0);
+    ck_assert_int_eq(kept.total, 18);
+    runs_free(&kept);
+    runs_free(&runs);
+}
+END_TEST
+
 START_TEST(processes_of_one_program_add_up)
 {
     struct profile *profile = profile_new();
@@ -360,6 +414,10 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, processes_of_one_recording_are_not_two_checkouts);
     tcase_add_test(tests, checkouts_stay_one_through_saving_and_further_merges);
     tcase_add_test(tests, a_namesake_has_not_moved_if_its_file_is_as_it_was);
+    tcase_add_loop_test(tests, lambdas_whose_lines_shifted_merge_with_themselves, 0, 2);
+    tcase_add_test(tests, other_work_in_one_build_moves_no_lambda);
+    tcase_add_test(tests, a_new_lambda_does_not_join_the_one_that_had_its_line);
+    tcase_add_loop_test(tests, a_comparisons_filter_takes_a_lambda_by_its_line_in_head, 0, 2);
     tcase_add_test(tests, processes_of_one_program_add_up);
     tcase_add_loop_test(tests, a_library_s_time_goes_to_its_caller, 0, COUNT_OF(foreign_code));
     tcase_add_test(tests, an_own_trait_of_a_standard_type_is_own_code);

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "common/macros.h"
 #include "compare/harness/harness.h"
+#include "compare/runs_filter.h"
 #include "export/diff/control_wording.h"
 #include "export/export.h"
 #include "util/text.h"
@@ -182,7 +183,7 @@ int verdict_deliver(const struct verdict_request *request, bool is_repeated, str
     signal(SIGXFSZ, SIG_IGN); /* so the write fails, and its temporary file is removed */
     signal(SIGPIPE, SIG_IGN); /* so the files are written, though no one reads stdout */
     struct runs runs;
-    warn_of_unmatched_filters(request->runs.pool, &request->filter);
+    runs_list_unmatched(&request->runs, &request->filter, warn_of_unmatched);
     if (filter_runs(request, &runs, error) < 0)
         return -1;
     struct comparison comparison = comparison_of(&runs, rules_of(request, is_repeated));
