@@ -148,6 +148,16 @@ static bool has_locks(struct stack_judge *judge, Dwfl_Module *module)
     return answer;
 }
 
+/* NULL for generated code. A JIT may keep that in shared memory, which looks like a deleted file.
+ */
+static Dwfl_Module *module_at(Dwfl *process, Dwarf_Addr pc)
+{
+    Dwfl_Module *module = dwfl_addrmodule(process, pc);
+    bool is_shared_memory = module && strstr(name_of(module), " (deleted)") &&
+                            !dwfl_module_getelf(module, &(Dwarf_Addr){0});
+    return is_shared_memory ? NULL : module;
+}
+
 /* A stack is safe if the only code with locks on it is at its root, which started the thread, or is
  * a wait that the program called. That excludes signal handlers, constructors and callbacks. */
 struct inspection {
@@ -167,7 +177,7 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
     if (!dwfl_frame_pc(frame, &pc, &was_interrupted) || ++stack->steps > MAX_STEPS)
         return DWARF_CB_ABORT;
     pc -= !was_interrupted;
-    Dwfl_Module *module = dwfl_addrmodule(stack->judge->process, pc);
+    Dwfl_Module *module = module_at(stack->judge->process, pc);
     stack->is_nested |= was_interrupted && stack->steps > 1;
 
     if (module && module != stack->judge->interpreter && has_locks(stack->judge, module)) {
