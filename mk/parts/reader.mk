@@ -10,10 +10,11 @@ READER_SOURCES := $(READER_ONLY_SOURCES) src/arch/$(ARCH)/reader/entry.S \
     $(wildcard src/arch/signal/*.c src/arch/$(ARCH)/signal/*.c) \
     $(filter-out %/frame_table.c %/job.c %/outbox.c,$(wildcard src/host/*/signal/*.c)) \
     $(filter-out %/modules.c %/link_map.c %/segments.c,$(wildcard src/host/signal/unwind/*.c)) \
+    $(wildcard src/host/*/*layout*.c) \
     $(addprefix src/host/,signal/runtime.c signal/function_names.c signal/wide_text.c \
-        process/symbols.c process/private_symbols.c python/layouts.c python/linked_in.c \
-        python/lock_objects.c node/layout.c \
-        ruby/functions.c ruby/description.c jvm/learn_layout.c jvm/vm_tables.c)
+        process/symbols.c process/private_symbols.c python/linked_in.c \
+        python/lock_objects.c \
+        ruby/functions.c ruby/description.c jvm/vm_tables.c)
 # Where neither the kernel nor a runtime puts anything, and within 39 bits for aarch64.
 READER_ADDRESS := 0x2a5a000000
 

@@ -106,9 +106,9 @@ static int run_attach(const struct command *command, int argc, char **argv)
 COMMAND(attach_command, .name = "attach", .rank = 1, .usage = "[OPTIONS] PID...",
         .summary = "Profile running processes, until --duration or Ctrl-C",
         .details =
-            "Each PID comes with its descendants, present and future. A JVM, Ruby, Python or\n"
-            "Node gets wick's agent. Any other is sampled from outside by perf events, or else\n"
-            "through ptrace. The default output is wick-%p.html.\n\n"
+            "Each PID comes with its descendants, present and future. A JVM, Ruby, Python, PHP\n"
+            "or Node gets wick's agent. Any other is sampled from outside by perf events, or\n"
+            "else through ptrace. The default output is wick-%p.html.\n\n"
             "Examples:\n"
             "  wick attach -d 30s 4242\n"
             "  wick attach -o server.pb.gz $(pidof java)\n"

@@ -8,25 +8,38 @@
 
 #include <pthread.h>
 
+/* Every agent awaits a symbol or two, though few of them ever become active in one process. */
+enum { MAX_AWAITED = 32 };
+
 static struct awaited {
-    _Atomic(const char *) symbol; /* NULL once it is found */
+    _Atomic(const char *) symbol; /* NULL once it is found, unless it is followed */
     void (*found)(void);
-} awaited[MAX_RUNTIMES];
+    bool is_followed;
+} awaited[MAX_AWAITED];
 static size_t awaited_count; /* grows only in the library's constructors */
 
 void runtime_await_symbol(const char *symbol, void (*found)(void))
 {
     if (symbol_find(symbol))
         found();
-    else if (awaited_count < MAX_RUNTIMES)
-        awaited[awaited_count++] = (struct awaited){symbol, found};
+    else if (awaited_count < MAX_AWAITED)
+        awaited[awaited_count++] = (struct awaited){symbol, found, false};
+}
+
+void runtime_follow_symbol(const char *symbol, void (*found)(void))
+{
+    if (awaited_count < MAX_AWAITED)
+        awaited[awaited_count++] = (struct awaited){symbol, found, true};
+    if (symbol_find(symbol))
+        found();
 }
 
 void runtime_meet_module(const void *address)
 {
     for (struct awaited *one = awaited; one < awaited + awaited_count; one++) {
         const char *symbol = one->symbol;
-        if (symbol && symbol_find_beside(address, symbol) && atomic_exchange(&one->symbol, NULL))
+        if (symbol && symbol_find_beside(address, symbol) &&
+            (one->is_followed || atomic_exchange(&one->symbol, NULL)))
             one->found();
     }
 }

@@ -69,6 +69,9 @@ void *runtime_map_table(size_t size);
 /* Calls found once, now or when a library that exports the symbol is loaded. */
 void runtime_await_symbol(const char *symbol, void (*found)(void));
 
+/* The same, but again whenever such a library is loaded, for one that its host may unload. */
+void runtime_follow_symbol(const char *symbol, void (*found)(void));
+
 /* For the library: a module that holds this address is about to run its constructors. */
 void runtime_meet_module(const void *address);
 

@@ -142,6 +142,11 @@ static enum cfi_step step_by_row(struct walk *walk)
     return step;
 }
 
+bool walk_step_with_registers(struct walk *walk)
+{
+    return step_by_row(walk) == CFI_STEPPED;
+}
+
 static void save(struct checkpoint *checkpoint, const struct walk *walk)
 {
     copy_bytes(&checkpoint->cursor, &walk->cursor, sizeof walk->cursor);

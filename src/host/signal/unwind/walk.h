@@ -86,6 +86,10 @@ bool walk_generated(struct walk *walk);
  * root. */
 bool walk_all(struct walk *walk);
 
+/* Moves the cursor to its caller, and recovers every register that the CFI has. It pushes nothing,
+ * and costs many times what a step of walk_native does. */
+bool walk_step_with_registers(struct walk *walk);
+
 /* Moves the cursor to a caller of which only these registers are known. */
 void walk_move(struct walk *walk, uint64_t return_address, uint64_t sp, uint64_t fp);
 

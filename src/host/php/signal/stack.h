@@ -1,0 +1,8 @@
+#ifndef WICK_HOST_PHP_SIGNAL_STACK_H
+#define WICK_HOST_PHP_SIGNAL_STACK_H
+
+#include "host/signal/runtime.h"
+
+extern const struct runtime php_runtime;
+
+#endif
