@@ -99,11 +99,30 @@ def test_wall_time_shows_a_sleeper(tmp_path):
     assert count(profile, "{main};naps;usleep.*") > 250, profile
 
 
-def test_dump(tmp_path):
+def test_dump_of_a_sleeper():
     with server(*workload("waits")) as process:
         line = WORKLOADS.read_text().splitlines().index("    fgets(STDIN);") + 1
         eventually(lambda: re.search(rf"fgets\n +Shop\\waits \(workloads.php:{line}\)\n +{{main}}",
                                      run(WICK, "dump", process.pid).stdout))
+
+
+def test_dump_of_a_running_thread():
+    with server(*workload("serve", jit="tracing")) as process:
+        eventually(lambda: re.search(r"Shop\\spin .*\n +Shop\\serve .*\n +{main}",
+                                     run(WICK, "dump", process.pid).stdout))
+
+
+def test_compare_names_the_method_that_got_slower(tmp_path):
+    for name, rounds in ("old", 1), ("new", 4):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "app.php").write_text(
+            "<?php class Cart { function total() { for ($i = 0; $i < 15000000; $i++); }\n"
+            f"function tax() {{ for ($i = 0; $i < {rounds} * 15000000; $i++); }} }}\n"
+            "$cart = new Cart; $cart->total(); $cart->tax();")
+        run(WICK, "record", "-o", f"{name}.pb.gz", PHP, f"{name}/app.php", cwd=tmp_path)
+    table = run(WICK, "diff", "old.pb.gz", "--vs", "new.pb.gz", cwd=tmp_path,
+                status=None).stdout
+    assert re.findall(r"Cart::\w+", table)[0] == "Cart::tax", table
 
 
 def test_attach_to_code_that_is_already_compiled(tmp_path):
@@ -185,3 +204,10 @@ def test_a_threaded_library_that_is_loaded_twice(tmp_path):
     library = compile_program(tmp_path, "php/threaded_vm.c", "-shared", "-fPIC")
     _, profile = record(tmp_path, compile_program(tmp_path, "php/reloader.c"), library)
     assert min(count(profile, "first.*"), count(profile, "second.*")) > 70, profile
+
+
+def test_another_thread_does_not_get_the_frames_of_php(tmp_path):
+    library = compile_program(tmp_path, "php/helper_thread.c", "-shared", "-fPIC")
+    _, profile = record(tmp_path, *workload("in_fiber", 0.4), env={"LD_PRELOAD": library})
+    assert profile.count("start_thread", "help") == profile.count("help") > 20, profile
+    assert profile.count("{main}", "Shop\\in_fiber") > 20, profile

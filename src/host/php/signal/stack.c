@@ -157,14 +157,20 @@ static void read_stack(void *argument)
     if (!php.layout || !(reading->globals = php_globals()))
         return;
     uint64_t frame = php_word(reading->globals, php.layout->current_frame);
-    if (!frame)
+    if (!frame && !php.has_moved_on)
         return;
     reading->leaf = php_walk_native(reading->thread, reading->context);
     if (!reading->leaf.interpreter_module || !is_own_chain(reading))
         return;
+    if (!frame) { /* its request may have ended since */
+        reading->thread->walk.is_unsettled |= reading->leaf.end != NATIVE_ELSEWHERE;
+        return;
+    }
     reading->state->data = true;
     reading->frame = frame;
-    if (reading->leaf.collects)
+    if (php.has_moved_on) /* so its native frames were called by another PHP frame */
+        reading->thread->walk.depth = 0;
+    else if (reading->leaf.collects)
         push_named(reading, function_name_of(FUNCTION_GC, "(garbage collection)"), 0);
     else if (reading->leaf.compiles)
         push_named(reading, function_name_of(FUNCTION_COMPILER, "(compiling)"), 0);

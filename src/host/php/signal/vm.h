@@ -59,6 +59,9 @@ struct php_vm {
     struct landmark evaluator, collector, file_compiler, string_compiler, optimizer;
     uint64_t opcache;                                 /* an address in its module, or 0 */
     uint64_t frameless_functions, frameless_handlers; /* from 8.4 */
+
+    /* In the reader: the thread has run on since its registers and native stack were copied. */
+    bool has_moved_on;
 };
 extern struct php_vm php;
 
