@@ -1,8 +1,10 @@
 """JavaScript's frames: the Node on the PATH, or the one that WICK_NODE names."""
+import collections
 import os
 import shutil
 
 import pytest
+from chance import share_above
 from harness import CHECKED_WICK, PROGRAMS, WICK, preload, record, run
 from reports import report
 from scripts import attach, check_shares, hot_line, server
@@ -104,3 +106,55 @@ def test_workers_have_their_names(tmp_path):
     for name in ["billing", "a mailer with a long name"]:
         assert sum(count for stack, count in profile.stacks.items()
                    if name in stack[1] and "inWorker" in stack) > 100, profile
+
+
+AWAITS = PROGRAMS / "node/awaits.mjs"
+WAYS_TO_AWAIT = ["Await", "All", "AllSettled", "Any", "Race", "Then", "Returned", "Caught",
+                 "Storage", "Native", "Generator", "Relay"]
+WAYS_WITHOUT_A_CALLER = ["Twice", "Loser", "ByHand", "Cycle"]
+
+
+def callers_of_work(profile, way):
+    """Counts the functions of awaits.mjs above one that works after it was resumed."""
+    counts = collections.Counter()
+    for stack, count in profile.stacks.items():
+        names = [frame.split(" (")[0] for frame in stack]
+        if f"in{way}" in names and {"work", "deflate"} & set(names):
+            counts[tuple(name for name in names[:names.index(f"in{way}")]
+                         if name in ("main", "task", "relay", "[truncated]")
+                         or name.startswith("via"))] += count
+    return counts
+
+
+def true_callers(way):
+    return ("main", "task", f"via{way}", *["relay"] * (way == "Relay"))
+
+
+@pytest.mark.parametrize("command", [[AWAITS, 1], ["--always-sparkplug", AWAITS, 1, "storage"]],
+                         ids=["plain", "baseline with promise hooks"])
+def test_a_resumed_function_stands_under_what_awaits_it(tmp_path, command):
+    _, profile = record(tmp_path, NODE, *command, options=["--lines", "-i", "200us"])
+    whole = total = 0
+    for way in WAYS_TO_AWAIT:
+        callers = callers_of_work(profile, way)
+        assert set(callers) - {()} == {true_callers(way)}
+        whole += callers[true_callers(way)]
+        total += callers.total()
+    assert whole > share_above(0.98, 0.999, 600) * total
+    for way in WAYS_WITHOUT_A_CALLER:
+        assert set(callers_of_work(profile, way)) == {()}, way
+    assert set(callers_of_work(profile, "Deep")) - {()} == {("[truncated]",)}
+
+    line = AWAITS.read_text().split("// awaits")[0].count("\n") + 1
+    assert profile.count(f"viaAwait (awaits.mjs:{line})") >= callers_of_work(
+        profile, "Await")[true_callers("Await")]
+
+
+def test_objects_that_move_give_no_function_another_tasks_callers(tmp_path):
+    result, profile = record(tmp_path, NODE, "--stress-compaction", AWAITS, 0.7,
+                             options=["-i", "100us"])
+    assert result.stdout == "ok\n"
+    for way in WAYS_TO_AWAIT + WAYS_WITHOUT_A_CALLER:
+        for callers in callers_of_work(profile, way):
+            assert set(callers) <= {*true_callers(way), "[truncated]"}
+    assert profile.count("main", "task", "work") > 0

@@ -68,6 +68,21 @@ static void learn_fields(void)
     v8.deoptimization_shared = v8.deoptimization_inlining - 1;
 }
 
+/* Without these, a resumed function only lacks its callers. */
+static void learn_promises(void)
+{
+    v8.type.promise = constant("type_JSPromise__JS_PROMISE_TYPE");
+    v8.type.reaction = constant("type_PromiseReaction__PROMISE_REACTION_TYPE");
+    v8.type.capability = constant("type_PromiseCapability__PROMISE_CAPABILITY_TYPE");
+    v8.type.async_function = constant("type_JSAsyncFunctionObject__JS_ASYNC_FUNCTION_OBJECT_TYPE");
+    v8.type.async_generator =
+        constant("type_JSAsyncGeneratorObject__JS_ASYNC_GENERATOR_OBJECT_TYPE");
+    v8.type.request = constant("type_AsyncGeneratorRequest__ASYNC_GENERATOR_REQUEST_TYPE");
+    v8.function_context = constant("class_JSFunction__context__Context");
+    v8.reaction_next = v8.major < 12 ? 8 : 16;
+    v8.knows_promises = !lacks_constant;
+}
+
 static void keep_bytecode_sizes(const char *name, const void *address, size_t size, void *data)
 {
     enum { WIDTHS = 3 };
@@ -96,6 +111,7 @@ bool v8_learn_layout(void)
     learn_fields();
     if (!minor || !is_known(*major, *minor) || lacks_constant)
         return false;
+    learn_promises();
     private_symbols_visit(major, keep_bytecode_sizes, NULL);
     v8.worker_vtable = (uintptr_t)symbol_find("_ZTVN4node6worker6WorkerE");
     return true;

@@ -162,9 +162,23 @@ void code_push_frames(struct walk *walk, const struct optimized_code *code)
     function_push(walk, code->shared, source_offset(position), 0);
 }
 
-int32_t bytecode_position(uint64_t bytecode, int64_t offset)
+static int32_t bytecode_position(uint64_t bytecode, int64_t offset)
 {
     return source_offset(find_position(field(bytecode, v8.bytecode_positions), offset));
+}
+
+uint64_t bytecode_of_shared(uint64_t shared)
+{
+    enum { SHARED_DATA = 8 };
+    uint64_t data = field(shared, SHARED_DATA);
+    if (type_of(data) == v8.type.code) /* of the baseline compiler */
+        data = field(data, v8.code_deoptimization);
+    return type_of(data) == v8.type.bytecode ? data : 0;
+}
+
+int32_t interpreter_position(uint64_t bytecode, uint64_t offset)
+{
+    return bytecode_position(bytecode, small_integer(offset) + 1 - v8.bytecode_data);
 }
 
 static int size_of_instruction(const uint8_t *instruction)

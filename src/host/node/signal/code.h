@@ -20,7 +20,11 @@ bool code_is_known_near(uint64_t address);
 /* The inlined functions at that address, innermost first, and then its own. */
 void code_push_frames(struct walk *walk, const struct optimized_code *code);
 
-int32_t bytecode_position(uint64_t bytecode, int64_t offset);
+/* 0 if the function has none. */
+uint64_t bytecode_of_shared(uint64_t shared);
+
+/* By the small integer that an interpreted frame or a suspended generator keeps as its offset. */
+int32_t interpreter_position(uint64_t bytecode, uint64_t offset);
 /* By an address in the machine code that the baseline compiler made of it. */
 int32_t baseline_position(uint64_t bytecode, uint64_t address, uint64_t meta_map);
 

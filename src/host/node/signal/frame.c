@@ -66,31 +66,37 @@ static void push_unoptimized(struct walk *walk, uint64_t shared, uint64_t addres
     uint64_t offset = slot(walk, SLOT_OFFSET), bytecode = settled(slot(walk, SLOT_BYTECODE));
     bool has_bytecode = type_of(bytecode) == v8.type.bytecode;
     if (has_bytecode && offset && !(uint32_t)offset)
-        function_push(walk, shared,
-                      bytecode_position(bytecode, small_integer(offset) + 1 - v8.bytecode_data),
-                      FRAME_INTERPRETED);
+        function_push(walk, shared, interpreter_position(bytecode, offset), FRAME_INTERPRETED);
     else if (has_bytecode && !walk_module(walk, address))
         function_push(walk, shared, baseline_position(bytecode, address, meta_map), 0);
     else
         function_push(walk, shared, NO_POSITION, 0);
 }
 
-void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
+uint64_t frame_function(struct walk *walk)
 {
     enum { LOWEST_OBJECT = 1 << 24 }; /* the collector's assembly has an odd constant there */
+    uint64_t context = slot(walk, SLOT_CONTEXT_OR_TYPE);
+    return is_object(context) && context > LOWEST_OBJECT ? slot(walk, SLOT_FUNCTION) : 0;
+}
+
+void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
+{
     bool was_interrupted = !walk->cursor.pc_is_return_address;
     uint64_t address = walk->cursor.registers.value[REGISTER_PC] - !was_interrupted;
     uint64_t context = slot(walk, SLOT_CONTEXT_OR_TYPE);
-    uint64_t shared = is_object(context) && context > LOWEST_OBJECT
-                          ? shared_of_function(slot(walk, SLOT_FUNCTION))
-                          : 0;
+    uint64_t shared = shared_of_function(frame_function(walk));
     if (shared)
         *meta_map = raw_field(raw_field(shared, 0), 0);
+
+    /* A built-in function has no positions, and keeps anything in the slots that would tell them.
+     */
+    bool has_positions = shared && !shared_is_builtin(shared);
 
     /* In a prologue or an epilogue, the code is that of a function which the frame has called. */
     struct optimized_code code;
     bool is_wasm = context == 2 * (uint64_t)v8.frame_type.wasm;
-    if (detail == WITH_POSITIONS && *meta_map && (shared || (was_interrupted && !is_wasm)) &&
+    if (detail == WITH_POSITIONS && *meta_map && (has_positions || (was_interrupted && !is_wasm)) &&
         !walk_module(walk, address) && code_find_optimized(address, *meta_map, &code) &&
         (code.shared == shared || was_interrupted)) {
         code_push_frames(walk, &code);
@@ -99,7 +105,7 @@ void frame_push(struct walk *walk, enum frame_detail detail, uint64_t *meta_map)
     }
     if (!shared)
         push_typed_frame(walk, is_object(context) ? 0 : context / 2, address);
-    else if (detail == FUNCTION_ONLY)
+    else if (detail == FUNCTION_ONLY || !has_positions)
         function_push(walk, shared, NO_POSITION, 0);
     else if (was_interrupted && find_calling_code(walk, shared, *meta_map, &code))
         code_push_frames(walk, &code);

@@ -20,6 +20,12 @@ uint64_t shared_of_function(uint64_t value)
     return type_of(shared) == v8.type.shared ? shared : 0;
 }
 
+bool shared_is_builtin(uint64_t shared)
+{
+    int type = type_of(field(shared, v8.shared_flags + SHARED_SCRIPT));
+    return type != v8.type.script && type != v8.type.debug_info;
+}
+
 static uint64_t scope_slot(uint64_t scope, int64_t index)
 {
     return raw_field(scope, 8 + 8 * index);

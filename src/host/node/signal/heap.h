@@ -10,13 +10,14 @@ struct v8_layout {
     struct {
         int first_function, last_function, shared, script, debug_info, scope, bytecode, code,
             instructions, bytes, trusted_bytes;
+        int promise, reaction, capability, async_function, async_generator, request;
     } type;
     struct {
         int wasm, regexp, builtin_exit;
     } frame_type;
 
     /* Offsets in bytes: */
-    int function_shared, shared_flags;
+    int function_shared, function_context, shared_flags, reaction_next;
     int code_deoptimization, code_positions, code_flags, code_size, instructions_header;
     int bytecode_positions, bytecode_data;
 
@@ -24,7 +25,8 @@ struct v8_layout {
     int scope_variables;
     int deoptimization_shared, deoptimization_literals, deoptimization_inlining;
 
-    int baseline_kind; /* code of the kinds above it is optimized */
+    bool knows_promises; /* their types, and function_context */
+    int baseline_kind;   /* code of the kinds above it is optimized */
 
     /* A row of opcodes for each of three widths of operands. NULL in a stripped build. */
     const uint8_t *bytecode_sizes;

@@ -2,6 +2,7 @@
  * by its CFI, in turn. */
 #include "host/node/signal/walk.h"
 
+#include "host/node/signal/awaiters.h"
 #include "host/node/signal/frame.h"
 #include "host/node/signal/outbox.h"
 #include "host/node/signal/worker_name.h"
@@ -16,6 +17,9 @@ struct js_walk {
     uint32_t frame_depth; /* before the current frame */
     uint32_t steps;
     bool has_script;
+
+    /* Awaiters take the place of the older frames, which only run the queue of microtasks. */
+    enum awaiters awaiters;
 
     /* Native frames that called JavaScript wait here, until more JavaScript follows. */
     uint32_t native_count;
@@ -61,7 +65,13 @@ static void push_frame(struct js_walk *walk)
         walk_push(out, WORD_SKIPPED);
     else
         frame_push(out, walk->stage == FRAME_NEW ? WITH_POSITIONS : FUNCTION_ONLY, walk->meta_map);
-    walk->has_script |= out->depth > walk->frame_depth;
+    bool has_pushed = out->depth > walk->frame_depth;
+    walk->has_script |= has_pushed;
+    /* The closure that resumes a function has no name. Its frame pushes that function only when a
+     * prologue or an epilogue was interrupted. */
+    if (walk->stage == FRAME_NEW && walk->has_script &&
+        (!has_pushed || !out->cursor.pc_is_return_address))
+        walk->awaiters = awaiters_push(out, frame_function(out));
     walk->stage = FRAME_PUSHED;
 }
 
@@ -76,14 +86,15 @@ static void walk_guarded(void *argument)
 {
     struct js_walk *walk = argument;
     while (walk->end == WALK_GENERATED_CODE) {
-        push_frame(walk);
+        if (!walk->awaiters)
+            push_frame(walk);
         if (++walk->steps > MAX_WALK_STEPS || !step_to_caller(walk->out))
             walk->end = WALK_BROKEN;
         else if (walk->has_script)
             walk_callers_of_script(walk);
         else
             walk->end = walk_native(walk->out);
-        if (walk->end == WALK_GENERATED_CODE)
+        if (walk->end == WALK_GENERATED_CODE && !walk->awaiters)
             push_waiting_frames(walk);
         walk->frame_depth = walk->out->depth;
         walk->stage = FRAME_NEW;
@@ -106,6 +117,7 @@ static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state
     walk.frame_depth = out->depth;
     walk.steps = walk.native_count = 0;
     walk.has_script = false;
+    walk.awaiters = AWAITERS_NONE;
     for (int faults = 0; !fault_guard_run(thread, context, walk_guarded, &walk); faults++) {
         if (walk.stage >= FRAME_FAULTED_TWICE || faults == MAX_FAULTS) {
             out->frames = frames;
@@ -120,7 +132,9 @@ static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state
     out->is_unsettled = walk.end != WALK_ROOT && !walk.has_script;
     if (walk.end == WALK_ROOT && !state->thread)
         state->thread = worker_name_locate(out->cursor.registers.value[REGISTER_SP]);
-    return walk.end;
+    if (!walk.awaiters)
+        return walk.end;
+    return walk.awaiters == AWAITERS_PUSHED ? WALK_ROOT : WALK_BROKEN;
 }
 
 struct runtime v8_runtime = {
