@@ -225,6 +225,31 @@ static void push_source_frames(struct binary *binary, struct code code, uint64_t
     push_frame(binary, function, own_line(binary, function, place, elf_address), flags);
 }
 
+/* Returns false unless Go's own table, which stripping leaves, has the address. */
+static bool push_go_frames(struct binary *binary, uint64_t elf_address)
+{
+    enum { MAX_INLINED = 64 };
+    const struct go_table *table = &binary->go_table;
+    uint64_t offset = elf_address - table->text_start;
+    struct go_function outer;
+    struct go_frame frames[MAX_INLINED];
+    size_t count = table->bytes && go_table_find(table, offset, &outer)
+                       ? go_table_frames(table, &outer, offset, frames, MAX_INLINED)
+                       : 0;
+    for (size_t i = count; i-- > 0;) {
+        bool is_inlined = i + 1 < count;
+        struct readable_name name;
+        readable_name_of(frames[i].name, &name);
+        struct source_place definition = {profile_add_string(binary->names, frames[i].file ?: ""),
+                                          frames[i].start_line};
+        push_frame(binary,
+                   add_function(binary, &name, definition,
+                                is_inlined ? 0 : table->text_start + outer.start),
+                   frames[i].line, is_inlined ? FRAME_INLINED : 0);
+    }
+    return count;
+}
+
 void binary_resolve(struct binary *binary, uint64_t elf_address)
 {
     binary->frames.count = 0;
@@ -236,7 +261,7 @@ void binary_resolve(struct binary *binary, uint64_t elf_address)
         debug_info_resolve(info, elf_address);
     if (info && info->frames.count)
         push_source_frames(binary, code, elf_address);
-    else
+    else if (!push_go_frames(binary, elf_address))
         push_frame(binary, outer_function(binary, code, NULL), 0, 0);
 }
 

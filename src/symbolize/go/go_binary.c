@@ -5,6 +5,12 @@
 
 #include <dwarf.h>
 
+static bool read_relocation(const struct section *section, int index, GElf_Rela *relocation)
+{
+    return section->header.sh_type == SHT_RELA &&
+           gelf_getrela(elf_getdata(section->handle, NULL), index, relocation);
+}
+
 /* A word of the loaded program. A linker may leave it to a relocation, and write nothing there. */
 static uint64_t read_pointer(const struct elf_file *file, uint64_t elf_address, size_t size)
 {
@@ -13,24 +19,58 @@ static uint64_t read_pointer(const struct elf_file *file, uint64_t elf_address, 
     if (bytes)
         memcpy(&value, bytes, size);
     for (struct section section = {0}; !value && elf_file_next_section(file, &section);) {
-        Elf_Data *data =
-            section.header.sh_type == SHT_RELA ? elf_getdata(section.handle, NULL) : NULL;
         GElf_Rela relocation;
-        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+        for (int i = 0; read_relocation(&section, i, &relocation); i++)
             if (relocation.r_offset == elf_address && !GELF_R_SYM(relocation.r_info))
                 return relocation.r_addend;
     }
     return value;
 }
 
-/* From Go 1.26 only the runtime's description of the module says where the code starts. */
-static uint64_t find_text_start(const struct elf_file *file, uint64_t table_address, size_t word)
+/* The runtime's description of the module, which starts with the table's address; or 0. */
+static uint64_t find_module(const struct elf_file *file, uint64_t table_address, size_t word)
+{
+    GElf_Shdr data;
+    if (gelf_getshdr(elf_file_section(file, ".go.module"), &data))
+        return data.sh_addr;
+    if (!gelf_getshdr(elf_file_section(file, ".noptrdata"), &data))
+        return 0;
+    const uint8_t *bytes = elf_file_loaded(file, data.sh_addr, data.sh_size);
+    const uint8_t *found = bytes ? memmem(bytes, data.sh_size, &table_address, word) : NULL;
+    if (found)
+        return data.sh_addr + (found - bytes);
+    for (struct section section = {0}; elf_file_next_section(file, &section);) {
+        GElf_Rela relocation;
+        for (int i = 0; read_relocation(&section, i, &relocation); i++)
+            if ((uint64_t)relocation.r_addend == table_address &&
+                relocation.r_offset - data.sh_addr < data.sh_size)
+                return relocation.r_offset;
+    }
+    return 0;
+}
+
+static void find_extra_data(const struct elf_file *file, uint64_t module, struct go_table *table)
+{
+    size_t word = table->pointer_bytes, word_in_module = table->has_start_lines ? 40 : 38;
+    uint64_t address = read_pointer(file, module + word_in_module * word, word);
+    table->extra_bytes = address ? elf_file_loaded(file, address, 1) : NULL;
+    if (table->extra_bytes)
+        table->extra_size = file->bytes + file->size - table->extra_bytes;
+}
+
+/* From Go 1.26 only the module says where the code starts. */
+static void read_module(const struct elf_file *file, uint64_t table_address, struct go_table *table)
 {
     enum { WORD_IN_TABLE = 2, WORD_IN_MODULE = 22, TABLE_PREFIX_BYTES = 8 };
-    GElf_Shdr module;
-    if (gelf_getshdr(elf_file_section(file, ".go.module"), &module))
-        return read_pointer(file, module.sh_addr + WORD_IN_MODULE * word, word);
-    return read_pointer(file, table_address + TABLE_PREFIX_BYTES + WORD_IN_TABLE * word, word);
+    size_t word = table->pointer_bytes;
+    uint64_t module = find_module(file, table_address, word);
+    table->text_start =
+        read_pointer(file, table_address + TABLE_PREFIX_BYTES + WORD_IN_TABLE * word, word);
+    if (!module)
+        return;
+    if (!table->text_start)
+        table->text_start = read_pointer(file, module + WORD_IN_MODULE * word, word);
+    find_extra_data(file, module, table);
 }
 
 static bool search_section(const struct elf_file *file, const char *name, struct go_table *table)
@@ -43,7 +83,7 @@ static bool search_section(const struct elf_file *file, const char *name, struct
     for (size_t at = 0; bytes && at < section.sh_size; at += sizeof(uint32_t)) {
         if (go_table_open(table, bytes + at, section.sh_size - at) &&
             go_table_function(table, 0, &first)) {
-            table->text_start = find_text_start(file, section.sh_addr + at, table->pointer_bytes);
+            read_module(file, section.sh_addr + at, table);
             return table->text_start;
         }
     }

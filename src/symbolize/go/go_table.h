@@ -13,8 +13,13 @@ struct go_table {
     uint32_t function_count;
     uint64_t text_start; /* for the caller to fill in, since the table may not say */
 
-    uint64_t names_at, steps_at, functions_at;
-    uint8_t instruction_bytes, pointer_bytes, flags_at;
+    /* Likewise, if it can: the functions' other data, which tell what was inlined. */
+    const uint8_t *extra_bytes;
+    size_t extra_size;
+
+    uint64_t names_at, units_at, files_at, steps_at, functions_at;
+    uint8_t instruction_bytes, pointer_bytes;
+    bool has_start_lines; /* from Go 1.20, which also moved other fields */
 };
 
 /* Its addresses are offsets from the start of the text. */
@@ -22,7 +27,13 @@ struct go_function {
     uint32_t start, end;
     const char *name;
     bool is_root, switches_stacks;
-    uint32_t frame_sizes; /* where its list of them is */
+    uint64_t at; /* where the table describes it */
+};
+
+/* A function, and the line in it that is running or calling. */
+struct go_frame {
+    const char *name, *file; /* the file may be NULL */
+    uint32_t line, start_line;
 };
 
 /* All three return false if the table does not hold what is asked for. */
@@ -37,5 +48,10 @@ bool go_table_find_parent(const struct go_table *table, uint64_t offset,
 /* How far the function has lowered the stack pointer at an offset; or -1. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function,
                             uint64_t offset);
+
+/* The frames at an offset: those that were inlined, innermost first, and then the function's own.
+ * Returns how many, which is 0 if the table does not tell. */
+size_t go_table_frames(const struct go_table *table, const struct go_function *function,
+                       uint64_t offset, struct go_frame *frames, size_t room);
 
 #endif
