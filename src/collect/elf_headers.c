@@ -62,3 +62,21 @@ uint64_t elf_file_fingerprint(int fd)
     elf_headers_read(&headers, fd);
     return headers.fingerprint;
 }
+
+Elf64_Shdr elf_section_header(int fd, const char *name)
+{
+    Elf64_Ehdr elf;
+    Elf64_Shdr all[128];
+    union page names = {.bytes = {0}};
+    if (pread(fd, &elf, sizeof elf, 0) != sizeof elf || elf.e_ident[EI_CLASS] != ELFCLASS64)
+        return (Elf64_Shdr){0};
+    ssize_t size = pread(fd, all, MIN(elf.e_shnum * sizeof *all, sizeof all), (off_t)elf.e_shoff);
+    size_t count = MAX(size, 0) / sizeof *all;
+    if (elf.e_shstrndx < count &&
+        pread(fd, &names, sizeof names - 1, (off_t)all[elf.e_shstrndx].sh_offset) > 0)
+        for (size_t i = 0; i < count; i++)
+            if (all[i].sh_name < sizeof names &&
+                strcmp((const char *)names.bytes + all[i].sh_name, name) == 0)
+                return all[i];
+    return (Elf64_Shdr){0};
+}

@@ -16,4 +16,7 @@ struct elf_headers {
 void elf_headers_read(struct elf_headers *headers, int fd);
 uint64_t elf_file_fingerprint(int fd);
 
+/* Of a 64-bit file. The result is all zero if it has no section of that name. */
+Elf64_Shdr elf_section_header(int fd, const char *name);
+
 #endif

@@ -1,5 +1,6 @@
 #include "collect/sources/tasks/process_tasks.h"
 
+#include "collect/sources/goroutines/goroutines.h"
 #include "common/macros.h"
 #include "util/clock.h"
 
@@ -11,6 +12,7 @@
 enum { AGE_PER_GAP = 4 };
 
 static const struct task_reader *const readers[] = {
+    &goroutine_reader,
     NULL,
 };
 

@@ -1,0 +1,223 @@
+#include "collect/sources/goroutines/census.h"
+
+#include "common/macros.h"
+#include "util/clock.h"
+
+#define LIVELY_NS (5 * NS_PER_S) /* after a task has moved */
+
+/* In one round: */
+enum { LIVELY_PICKS = 48, STILL_PICKS = 24, MAX_NEW_PICKS = 20000, MAX_PLACES_ADDED = 64 };
+
+enum { MAX_EMPTY_PLACES = 4096 };
+
+/* A stack with its reason and labels. */
+struct place {
+    struct suspended_task task;
+    hashval_t hash;
+    size_t population, still_population;
+    double still_chance;
+    double unsent_ns; /* less than 0 after corrections that later rounds must make up for */
+};
+
+struct member {
+    struct place *place;
+    int64_t lively_until_ns;
+};
+
+struct census {
+    struct census_source source;
+    VECTOR(struct member) members;
+    VECTOR(struct place *) places;
+    htab_t index;         /* of those */
+    struct place nowhere; /* of empty slots, and of tasks that run */
+    size_t next_added;
+    unsigned short seed[3];
+    struct task_look last_look;
+};
+
+static size_t frame_bytes(const struct suspended_task *task)
+{
+    return task->frame_count * sizeof *task->frames;
+}
+
+static size_t label_bytes(const struct suspended_task *task)
+{
+    return task->label_count * sizeof *task->labels;
+}
+
+static hashval_t hash_of_place(const void *place)
+{
+    return ((const struct place *)place)->hash;
+}
+
+static int is_same_place(const void *left, const void *right)
+{
+    const struct suspended_task *a = &((const struct place *)left)->task;
+    const struct suspended_task *b = &((const struct place *)right)->task;
+    return a->frame_count == b->frame_count && a->label_count == b->label_count &&
+           a->is_idle == b->is_idle && strcmp(a->reason, b->reason) == 0 &&
+           memcmp(a->frames, b->frames, frame_bytes(a)) == 0 &&
+           memcmp(a->labels, b->labels, label_bytes(a)) == 0;
+}
+
+static void free_place(void *data)
+{
+    struct place *place = data;
+    free((void *)place->task.frames);
+    free((void *)place->task.labels);
+    free((void *)place->task.reason);
+    free(place);
+}
+
+struct census *census_new(struct census_source source)
+{
+    struct census *census = xcalloc(1, sizeof *census);
+    census->source = source;
+    census->index = htab_create(0, hash_of_place, is_same_place, free_place);
+    return census;
+}
+
+static struct place *intern_place(struct census *census, const struct suspended_task *task)
+{
+    struct place key = {*task, .hash = hash_bytes(task->frames, frame_bytes(task)) ^
+                                       hash_bytes(task->labels, label_bytes(task))};
+    void **slot = htab_find_slot(census->index, &key, INSERT);
+    if (!*slot) {
+        key.task.frames = xmemdup(task->frames, frame_bytes(task), frame_bytes(task));
+        key.task.labels = xmemdup(task->labels, label_bytes(task), label_bytes(task));
+        key.task.reason = xstrdup(task->reason);
+        *slot = xmemdup(&key, sizeof key, sizeof key);
+        vector_push(&census->places, *slot);
+    }
+    return *slot;
+}
+
+static void visit(struct census *census, size_t slot, double chance, bool is_new,
+                  const struct task_look *look)
+{
+    struct member *member = &census->members.items[slot];
+    struct suspended_task task = {0};
+    enum sighting sighting = census->source.read(census->source.data, slot, &task);
+    struct place *place = sighting == SEEN_UNMOVED     ? member->place
+                          : sighting == SEEN_SUSPENDED ? intern_place(census, &task)
+                                                       : &census->nowhere;
+    if (sighting == SEEN_RUNNING || (place != member->place && !is_new))
+        member->lively_until_ns = look->time_ns + LIVELY_NS;
+    if (place == member->place)
+        return;
+    /* One of the counts moves with the task itself. */
+    double correction_ns = (1 / chance - 1) * (double)look->span_ns;
+    member->place->unsent_ns -= correction_ns;
+    member->place->population--;
+    member->place = place;
+    place->unsent_ns += correction_ns;
+    place->population++;
+}
+
+static void set_still_chance(struct place *place, size_t still_count, size_t place_count)
+{
+    if (place->still_population)
+        place->still_chance =
+            STILL_PICKS / (double)MIN(still_count, place_count * place->still_population);
+    place->still_population = 0;
+}
+
+/* Sets the chances of the tasks that stand still, and returns that of the others. */
+static double set_chances(struct census *census, int64_t time_ns)
+{
+    size_t still_count = 0, place_count = 0;
+    vector_each (member, &census->members)
+        if (member->lively_until_ns <= time_ns) {
+            still_count++;
+            place_count += !member->place->still_population++;
+        }
+    set_still_chance(&census->nowhere, still_count, place_count);
+    vector_each (place, &census->places)
+        set_still_chance(*place, still_count, place_count);
+    return LIVELY_PICKS / (double)MAX(census->members.count - still_count, 1);
+}
+
+static void visit_known_slots(struct census *census, const struct task_look *look)
+{
+    double lively_chance = set_chances(census, look->time_ns);
+    /* From a random start, each task is reached with just its chance. */
+    double progress = erand48(census->seed);
+    vector_each (member, &census->members) {
+        double chance = look->wants_all                           ? 1
+                        : member->lively_until_ns > look->time_ns ? lively_chance
+                                                                  : member->place->still_chance;
+        chance = MIN(chance, 1);
+        progress += chance;
+        if (progress >= 1) {
+            progress -= 1;
+            visit(census, member - census->members.items, chance, false, look);
+        }
+    }
+}
+
+static void add_slots(struct census *census, size_t slot_count, const struct task_look *look)
+{
+    size_t first = census->members.count;
+    for (size_t slot = first; slot < slot_count; slot++) {
+        vector_push(&census->members, (struct member){&census->nowhere, 0});
+        census->nowhere.population++;
+    }
+    /* Those that are too many wait to be picked, like any task that has moved unseen. */
+    for (size_t slot = first; slot < slot_count; slot++)
+        if (look->wants_all || slot - first < MAX_NEW_PICKS)
+            visit(census, slot, 1, true, look);
+}
+
+static void add_places(struct census *census, size_t most, const struct task_look *look)
+{
+    for (size_t left = census->places.count; left && most && look->span_ns > 0; left--) {
+        struct place *place = census->places.items[census->next_added++ % census->places.count];
+        if (place->unsent_ns <= 0)
+            continue;
+        place->task.count = place->unsent_ns / (double)look->span_ns;
+        census->source.add(look, &place->task);
+        place->unsent_ns = 0;
+        most--;
+    }
+}
+
+static bool is_empty(const struct place *place)
+{
+    return !place->population && place->unsent_ns <= 0;
+}
+
+static void forget_empty_places(struct census *census)
+{
+    size_t kept = 0;
+    vector_each (place, &census->places)
+        if (is_empty(*place))
+            htab_remove_elt(census->index, *place);
+        else
+            census->places.items[kept++] = *place;
+    census->places.count = kept;
+}
+
+void census_take(struct census *census, size_t slot_count, struct task_look *look)
+{
+    visit_known_slots(census, look);
+    add_slots(census, slot_count, look);
+    size_t empty_count = 0;
+    vector_each (place, &census->places) {
+        (*place)->unsent_ns += (double)(*place)->population * (double)look->span_ns;
+        empty_count += is_empty(*place);
+    }
+    if (empty_count > MAX_EMPTY_PLACES)
+        forget_empty_places(census);
+    add_places(census, look->wants_all ? SIZE_MAX : MAX_PLACES_ADDED, look);
+    look->task_count += census->members.count - census->nowhere.population;
+    census->last_look = *look;
+}
+
+void census_free(struct census *census)
+{
+    add_places(census, SIZE_MAX, &census->last_look);
+    htab_delete(census->index);
+    vector_free(&census->places);
+    vector_free(&census->members);
+    free(census);
+}
