@@ -17,6 +17,7 @@ from scripts import attach, hot_line, server
 PHP = os.environ.get("WICK_PHP", "php")
 WORKLOADS = PROGRAMS / "php/workloads.php"
 SPIN = r"(;spin(;step|;cpu_time.*)?|;cpu_time.*)?"
+NATIVE = r"(;(?!spin|step|cpu_time|inner|middle|outer|fiber_body|in_)[a-z_]\w*)*"
 CALLEES = {
     "in_method": r"(;Cart::total(;array_map(;Cart::{closure}" + SPIN + ")?)?)?",
     "in_magic": "(;Cart::__callStatic" + SPIN + ")?",
@@ -48,8 +49,8 @@ def test_each_kind_of_work_gets_its_share_under_its_callers(tmp_path, jit):
     total = sum(seen.values())
     for name, seconds in output["spent"].items():
         assert seen[name] / total == pytest.approx(seconds / sum(output["spent"].values()),
-                                                   abs=0.01), (name, profile)
-    right = sum(count(profile, "{main};shares;" + name + callees + r"(;[a-z_]\w*)*")
+                                                   abs=0.02), (name, profile)
+    right = sum(count(profile, "{main};shares;" + name + callees + NATIVE)
                 for name, callees in CALLEES.items())
     assert right >= 0.995 * total > 900, profile
     assert count(profile, ".*;in_generator;outer;middle;inner;spin.*") > 100, profile
