@@ -10,6 +10,7 @@
 #include "collect/sources/discovery.h"
 #include "collect/sources/orphans.h"
 #include "collect/sources/perf/arming.h"
+#include "collect/sources/perf/perf_rate.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "collect/sources/perf/tracking.h"
 #include "collect/sources/ring/host_threads.h"
@@ -257,9 +258,10 @@ static void review(struct collector *collector)
     const char *missing = tree->launches.first_missing;
     if (collector->awaits_total && collector->status.root_has_ended)
         return;
-    bool uses_count = sources->perf && tree_needs_perf_count(tree);
+    const struct perf_source *perf = sources->perf;
+    bool uses_count = perf && tree_needs_perf_count(tree);
     aggregator_review(sources->aggregator,
-                      uses_count ? perf_events_count(&sources->perf->events) : -1,
+                      uses_count ? perf->retired_count + perf_events_count(&perf->events) : -1,
                       missing[0] ? missing : tree->root_program);
 }
 
@@ -322,6 +324,7 @@ static void look_around(struct collector *collector, int64_t now_ns)
     if (has_new_samples || !cadence_has_backed_off(&collector->cadence))
         pacing_look(&collector->pacing, sources, now_ns);
     look_for_orphans(collector, now_ns);
+    perf_follow_rate(sources);
     REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
     actions_run(sources);
     drain_agents(collector);

@@ -3,9 +3,9 @@
 #include "collect/elf_headers.h"
 #include "util/clock.h"
 #include "util/id_table.h"
+#include "util/limits.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,13 +86,6 @@ static int copy_into_memory(int fd, size_t size)
     return is_whole ? copy : fd;
 }
 
-static bool is_among_last_descriptors(int fd)
-{
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    return fd >= 0 && (rlim_t)fd >= files.rlim_cur / 2;
-}
-
 static struct pooled_file *add_file(struct file_pool *pool, struct identity identity, int fd,
                                     const struct stat *status)
 {
@@ -108,7 +101,7 @@ static struct pooled_file *add_file(struct file_pool *pool, struct identity iden
     }
     pooled->file = xmalloc(sizeof *pooled->file);
     *pooled->file = (struct module_file){
-        .fd = fd, .may_be_closed = is_among_last_descriptors(fd), .inode = status->st_ino};
+        .fd = fd, .may_be_closed = is_past_share_of_descriptors(fd, 2), .inode = status->st_ino};
     void **slot = htab_find_slot(pool->builds, &identity.fingerprint, INSERT);
     pooled->same_build = *slot;
     *slot = pooled;
@@ -140,20 +133,15 @@ static void remove_idle(struct file_pool *pool, size_t index)
     memmove(place, place + 1, (--pool->idle.count - index) * sizeof *pool->idle.items);
 }
 
-struct module_file *file_pool_use(struct file_pool *pool, file_uses *uses, int fd,
-                                  uint64_t fingerprint)
+static struct identity identity_of(uint64_t fingerprint, const struct stat *status)
 {
-    struct stat status = {0};
-    if (fd >= 0)
-        fstat(fd, &status);
-    struct identity identity = {fingerprint, status.st_dev, status.st_ino, status.st_mtim.tv_sec,
-                                status.st_mtim.tv_nsec};
-    struct pooled_file *pooled = find_file(pool, identity);
-    if (fd >= 0 && (pooled || pool->count == MAX_FILES))
-        close(fd);
-    if (!pooled && pool->count == MAX_FILES)
-        return NULL;
-    pooled = pooled ?: add_file(pool, identity, fd, &status);
+    return (struct identity){fingerprint, status->st_dev, status->st_ino, status->st_mtim.tv_sec,
+                             status->st_mtim.tv_nsec};
+}
+
+static struct module_file *add_use(struct file_pool *pool, file_uses *uses,
+                                   struct pooled_file *pooled)
+{
     vector_each (used, uses)
         if (*used == pooled)
             return pooled->file;
@@ -162,6 +150,31 @@ struct module_file *file_pool_use(struct file_pool *pool, file_uses *uses, int f
             remove_idle(pool, i);
     vector_push(uses, pooled);
     return pooled->file;
+}
+
+struct module_file *file_pool_use_again(struct file_pool *pool, file_uses *uses, const char *path,
+                                        uint64_t fingerprint)
+{
+    struct stat status;
+    struct pooled_file *pooled = file_pool_holds(pool, fingerprint) && stat(path, &status) == 0
+                                     ? find_file(pool, identity_of(fingerprint, &status))
+                                     : NULL;
+    return pooled ? add_use(pool, uses, pooled) : NULL;
+}
+
+struct module_file *file_pool_use(struct file_pool *pool, file_uses *uses, int fd,
+                                  uint64_t fingerprint)
+{
+    struct stat status = {0};
+    if (fd >= 0)
+        fstat(fd, &status);
+    struct identity identity = identity_of(fingerprint, &status);
+    struct pooled_file *pooled = find_file(pool, identity);
+    if (fd >= 0 && (pooled || pool->count == MAX_FILES))
+        close(fd);
+    if (!pooled && pool->count == MAX_FILES)
+        return NULL;
+    return add_use(pool, uses, pooled ?: add_file(pool, identity, fd, &status));
 }
 
 void file_pool_offer(struct file_pool *pool, int fd)

@@ -25,6 +25,10 @@ void file_pool_free(struct file_pool *pool);
 struct module_file *file_pool_use(struct file_pool *pool, file_uses *uses, int fd,
                                   uint64_t fingerprint);
 
+/* Opens nothing, and returns NULL unless the file at this path is held already. */
+struct module_file *file_pool_use_again(struct file_pool *pool, file_uses *uses, const char *path,
+                                        uint64_t fingerprint);
+
 bool file_pool_holds(const struct file_pool *pool, uint64_t fingerprint);
 
 /* Takes over the file of a module that is about to be announced, and may be deleted by then. */

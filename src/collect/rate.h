@@ -34,4 +34,19 @@ static inline void rate_count_sample(struct rate *rate, uint64_t bytes)
         rate->level++;
 }
 
+/* An event from outside never samples the half interval that a thread runs, on average, before it
+ * ends or gets another event. Given the count of such tails, returns the level that keeps them to a
+ * small share of the sampled time. Level 1 is not worth a change of events. */
+static inline uint32_t rate_level_outside(const struct rate *rate, uint32_t current,
+                                          int64_t sampled_ns, int64_t tails)
+{
+    /* The gap between the two keeps the level from swinging. */
+    enum { RATIO_TO_SLOW_DOWN = 50, RATIO_TO_STAY = 32 };
+    for (uint32_t level = rate->level; level > 1; level--)
+        if (tails * rate_interval_ns(rate->own_interval_ns, level) / 2 <=
+            sampled_ns / (level > current ? RATIO_TO_SLOW_DOWN : RATIO_TO_STAY))
+            return level;
+    return 0;
+}
+
 #endif

@@ -27,3 +27,10 @@ void raise_own_limits(void)
     /* A second arena reserves 64 MB of address space, and grows by a system call for each page. */
     mallopt(M_ARENA_MAX, 1);
 }
+
+bool is_past_share_of_descriptors(int fd, int divisor)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return fd >= 0 && (rlim_t)fd >= files.rlim_cur / divisor;
+}

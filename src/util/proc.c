@@ -300,13 +300,30 @@ size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
     return MAX(count, 0);
 }
 
-bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
+int proc_open_schedule(pid_t pid, pid_t tid)
+{
+    char name[32];
+    snprintf(name, sizeof name, "task/%d/schedstat", tid);
+    return proc_open(pid, name, O_RDONLY);
+}
+
+bool proc_read_schedule(int fd, struct schedule *schedule)
 {
     char text[96] = "", *next = text;
-    if (proc_read_entry(pid, tid, "schedstat", text, sizeof text - 1) <= 0)
+    if (pread(fd, text, sizeof text - 1, 0) <= 0)
         return false;
     schedule->cpu_ns = strtoll(next, &next, 10);
     schedule->queued_ns = strtoll(next, &next, 10);
     schedule->turns = strtoll(next, &next, 10);
     return true;
+}
+
+bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule)
+{
+    int fd = proc_open_schedule(pid, tid);
+    if (fd < 0)
+        return false;
+    bool is_read = proc_read_schedule(fd, schedule);
+    close(fd);
+    return is_read;
 }

@@ -91,6 +91,9 @@ struct schedule {
     int64_t cpu_ns, queued_ns, turns;
 };
 bool proc_schedule(pid_t pid, pid_t tid, struct schedule *schedule);
+/* The same in two steps. Opening costs several times as much as reading. */
+int proc_open_schedule(pid_t pid, pid_t tid);
+bool proc_read_schedule(int fd, struct schedule *schedule);
 
 /* An entry of its auxiliary vector, or 0. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);

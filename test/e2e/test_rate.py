@@ -35,6 +35,37 @@ def test_the_rate_falls_and_late_work_weighs_as_much_as_early(tmp_path):
     assert 1500 < whole["captures"] < 2200
 
 
+@pytest.mark.parametrize("command", ["record", "attach"])
+def test_the_rate_falls_from_outside_too_in_a_process_and_its_fork(tmp_path, command):
+    (tmp_path / "pair.c").write_text("""#include <time.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static inline __attribute__((always_inline)) void spin(void) {
+            for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 2;)
+                for (volatile int i = 0; i < 300000; i++) {}
+        }
+        __attribute__((noipa)) void early(void) { spin(); }
+        __attribute__((noipa)) void late(void) { spin(); }
+        int main(void) {
+            usleep(500000);
+            fork();
+            early();
+            late();
+            return wait(0) == 0;
+        }""")
+    program, path = compile_program(tmp_path, tmp_path / "pair.c", "-static"), tmp_path / "a.pb.gz"
+    if command == "record":
+        run(WICK, "record", "-o", path, program)
+    else:
+        with running(program) as target:
+            run(WICK, "attach", "-o", path, target.pid)
+    whole = summary(path)
+    skip_without_perf(whole)
+    assert whole["total"] == pytest.approx(2e9, rel=0.05) and whole["captures"] < 1200
+    for name in "early", "late":
+        assert summary(path, "--focus", name)["total"] == pytest.approx(1e9, rel=0.07)
+
+
 def test_a_chosen_interval_stays(tmp_path):
     run(WICK, "record", "-i", "250us", "-o", tmp_path / "a.pb.gz", BURN, "cpu:1500")
     profile = summary(tmp_path / "a.pb.gz")

@@ -4,9 +4,8 @@
 #include "collect/sources/sleeping_threads.h"
 #include "util/clock.h"
 
-/* With many threads, a round is followed by this many times as much rest. */
-enum { REST_FACTOR = 10 };
-/* A longer rest would blur a short recording, so that is put off while this much CPU time lasts. */
+/* A round is followed by the rest that the budget asks for. A long one would blur a short
+ * recording, so that is put off while this much CPU time lasts. */
 #define SHORT_REST_NS (50 * NS_PER_MS)
 #define MAX_CREDIT_NS NS_PER_S
 
@@ -106,12 +105,13 @@ static int64_t visit_process(struct sleepers *sleepers, const struct process *pr
 
 static int64_t rest_after(struct sleepers *sleepers, int64_t cost_ns, int64_t elapsed_ns)
 {
-    sleepers->credit_ns =
-        MIN(sleepers->credit_ns + elapsed_ns / REST_FACTOR, MAX_CREDIT_NS) - cost_ns;
-    int64_t rest_ns = cost_ns * REST_FACTOR;
+    const struct rate *rate = &sleepers->sources->rate;
+    int ratio = rate->falls ? rate_level(rate->level).ratio : CHOSEN_INTERVAL_RATIO;
+    sleepers->credit_ns = MIN(sleepers->credit_ns + elapsed_ns / ratio, MAX_CREDIT_NS) - cost_ns;
+    int64_t rest_ns = cost_ns * ratio;
     if (sleepers->credit_ns > 0)
         rest_ns = MIN(rest_ns, MAX(2 * cost_ns, SHORT_REST_NS));
-    rest_ns = MAX(rest_ns, rate_current_ns(&sleepers->sources->rate));
+    rest_ns = MAX(rest_ns, rate_current_ns(rate));
     /* The gaps between rounds are uneven, so as not to keep step with the program's own timers. */
     return rest_ns * (int64_t)(768 + sleepers->round * 317 % 512) / 1024;
 }

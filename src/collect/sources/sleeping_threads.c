@@ -3,6 +3,9 @@
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/stacks/stack_reader.h"
 #include "util/clock.h"
+#include "util/limits.h"
+
+#include <unistd.h>
 
 #define MAPPINGS_EVERY_NS NS_PER_S
 #define MAPPINGS_AT_MOST_EVERY_NS (50 * NS_PER_MS)
@@ -12,9 +15,11 @@
 #define MAX_UNPLACED_NS NS_PER_S
 
 enum { MANY_THREADS = 16, MAX_TRIES = 2 };
+enum { SCHEDULES_SHARE = 8 }; /* they keep open an eighth of the descriptors at most */
 
 struct sleeper {
     uint32_t tid;
+    int schedule_fd; /* or -1 if descriptors are scarce */
     int64_t listed_ns;
     int64_t visited_ns;
     struct schedule schedule; /* at that visit */
@@ -35,6 +40,14 @@ struct visit {
     int64_t interval_ns;
     int64_t piece_ns; /* a long sleep is sent in pieces of this length */
 };
+
+static void free_sleeper(void *data)
+{
+    struct sleeper *thread = data;
+    if (thread->schedule_fd >= 0)
+        close(thread->schedule_fd);
+    free(thread);
+}
 
 /* Elapsed less CPU time: only its changes mean anything. */
 static int64_t idle_ns(const struct sleeper *thread)
@@ -118,7 +131,7 @@ struct sleeping_threads *sleeping_threads_new(struct remotes *remotes,
     *program = (struct sleeping_threads){
         .pid = process->pid,
         .remote = remote_new(remotes, process->pid, NULL),
-        .threads = id_table_new(free),
+        .threads = id_table_new(free_sleeper),
         .since_ns = since_ns,
         .listed_ns = since_ns,
         .previously_listed_ns = since_ns,
@@ -245,7 +258,8 @@ static void place_queued_time(const struct visit *visit, struct sleeper *thread)
 static bool revisit(struct sleeping_threads *program, struct sleeper *thread)
 {
     int64_t turns = thread->schedule.turns;
-    if (!proc_schedule((pid_t)program->pid, (pid_t)thread->tid, &thread->schedule))
+    if (!(thread->schedule_fd >= 0 && proc_read_schedule(thread->schedule_fd, &thread->schedule)) &&
+        !proc_schedule((pid_t)program->pid, (pid_t)thread->tid, &thread->schedule))
         return true;
     thread->visited_ns = clock_ns(CLOCK_MONOTONIC);
     return thread->schedule.turns != turns;
@@ -307,10 +321,16 @@ static int64_t estimate_birth(const struct sleeping_threads *program, pid_t tid)
 
 static struct sleeper *add_thread(struct sleeping_threads *program, pid_t tid)
 {
-    struct sleeper thread = {.tid = tid, .born_ns = estimate_birth(program, tid)};
+    struct sleeper thread = {
+        .tid = tid, .schedule_fd = -1, .born_ns = estimate_birth(program, tid)};
     revisit(program, &thread);
     if (!thread.visited_ns)
         return NULL;
+    thread.schedule_fd = proc_open_schedule((pid_t)program->pid, tid);
+    if (is_past_share_of_descriptors(thread.schedule_fd, SCHEDULES_SHARE)) {
+        close(thread.schedule_fd);
+        thread.schedule_fd = -1;
+    }
     /* The totals of a thread that was there before are not all of this recording's time. */
     int64_t age_ns = thread.visited_ns - thread.born_ns;
     bool is_young = thread.born_ns > program->since_ns;

@@ -66,7 +66,7 @@ void dynamic_symbols_add(struct symbol_table *table, const struct elf_file *file
                                              .name = names + entry.st_name,
                                              .is_sized = true,
                                              .is_weak = ELF64_ST_BIND(entry.st_info) == STB_WEAK,
-                                             .is_old_version = version & VERSION_HIDDEN,
+                                             .has_hidden_version = version & VERSION_HIDDEN,
                                          });
     }
 }

@@ -3,6 +3,11 @@
 #include "common/macros.h"
 #include "symbolize/search.h"
 
+struct known_section {
+    size_t index;
+    GElf_Shdr header;
+};
+
 static Elf_Data *section_of_type(const struct elf_file *file, uint32_t type,
                                  struct section *section)
 {
@@ -13,17 +18,24 @@ static Elf_Data *section_of_type(const struct elf_file *file, uint32_t type,
     return NULL;
 }
 
-/* The end of the symbol's section if the symbol lies in code, else 0. */
-static uint64_t code_section_end(const struct elf_file *file, const GElf_Sym *entry)
+/* The end of the symbol's section if the symbol lies in code, else 0. last is the section of the
+ * symbol before, which is mostly the same. */
+static uint64_t code_section_end(const struct elf_file *file, const GElf_Sym *entry,
+                                 struct known_section *last)
 {
     int type = GELF_ST_TYPE(entry->st_info);
-    GElf_Shdr section;
+    const GElf_Shdr *section = &last->header;
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-        entry->st_shndx == SHN_UNDEF ||
-        !gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &section) ||
-        !(section.sh_flags & SHF_EXECINSTR) || entry->st_value - section.sh_addr >= section.sh_size)
+        entry->st_shndx == SHN_UNDEF)
         return 0;
-    return section.sh_addr + section.sh_size;
+    if (entry->st_shndx != last->index &&
+        !gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &last->header))
+        last->header = (GElf_Shdr){0};
+    last->index = entry->st_shndx;
+    if (!(section->sh_flags & SHF_EXECINSTR) ||
+        entry->st_value - section->sh_addr >= section->sh_size)
+        return 0;
+    return section->sh_addr + section->sh_size;
 }
 
 /* Arm's mapping symbols, and assembler and annobin labels, name no function. */
@@ -32,15 +44,13 @@ static bool is_marker(const GElf_Sym *entry, const char *name)
     return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE && (name[0] == '$' || name[0] == '.');
 }
 
-static bool is_old_version(const char *name, Elf_Data *versions, int index)
+bool symbol_is_old_version(const struct symbol *symbol)
 {
-    GElf_Versym version;
-    if (gelf_getversym(versions, index, &version))
-        return version & VERSION_HIDDEN;
-    const char *at = strchr(name, '@');
-    return at && at[1] != '@';
+    const char *at = strchr(symbol->name, '@');
+    return symbol->has_hidden_version || (at && at[1] != '@');
 }
 
+/* Names are not read here: most of their pages are never needed. */
 bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
     struct section section, unused;
@@ -49,12 +59,16 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
         return false;
     Elf_Data *versions = type == SHT_DYNSYM ? section_of_type(file, SHT_GNU_versym, &unused) : NULL;
     GElf_Sym entry;
+    struct known_section last = {0};
     for (int i = 1; gelf_getsym(entries, i, &entry); i++) {
-        uint64_t section_end = code_section_end(file, &entry);
+        uint64_t section_end = code_section_end(file, &entry, &last);
         const char *name =
             section_end ? elf_strptr(file->elf, section.header.sh_link, entry.st_name) : NULL;
-        if (!name || !*name || is_marker(&entry, name))
+        if (!name || !entry.st_name || is_marker(&entry, name))
             continue;
+        GElf_Versym version = 0;
+        if (versions)
+            gelf_getversym(versions, i, &version);
         vector_push(&table->symbols,
                     (struct symbol){
                         .start = entry.st_value,
@@ -63,16 +77,49 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
                         .is_sized = entry.st_size != 0,
                         .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
                         .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
-                        .is_old_version = is_old_version(name, versions, i),
+                        .has_hidden_version = version & VERSION_HIDDEN,
                     });
     }
     return true;
 }
 
-static int by_start(const void *left, const void *right)
+/* A radix sort, since qsort took longer than all the rest of naming a compiler's functions. */
+static void sort_by_start(struct symbol *symbols, size_t count)
 {
-    const struct symbol *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    struct key {
+        uint64_t start;
+        size_t index;
+    } *memory = XNEWVEC(struct key, 2 * count), *keys = memory, *sorted = memory + count;
+    uint64_t differing_bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = (struct key){symbols[i].start, i};
+        differing_bits |= symbols[i].start ^ symbols[0].start;
+    }
+    for (int shift = 0; shift < 64 && differing_bits >> shift; shift += DIGIT_BITS) {
+        size_t places[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            places[(keys[i].start >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            sorted[places[(keys[i].start >> shift) % DIGITS]++] = keys[i];
+        struct key *spent = keys;
+        keys = sorted;
+        sorted = spent;
+    }
+    /* Each cycle of the permutation is rotated in place. */
+    for (size_t first = 0; first < count; first++) {
+        struct symbol moved = symbols[first];
+        size_t to = first;
+        for (size_t from; (from = keys[to].index) != first; to = from) {
+            symbols[to] = symbols[from];
+            keys[to].index = to;
+        }
+        symbols[to] = moved;
+        keys[to].index = to;
+    }
+    free(memory);
 }
 
 void symbol_table_sort(struct symbol_table *table)
@@ -81,7 +128,7 @@ void symbol_table_sort(struct symbol_table *table)
     size_t count = table->symbols.count;
     if (!count)
         return;
-    qsort(symbols, count, sizeof *symbols, by_start);
+    sort_by_start(symbols, count);
     uint64_t reach = 0, sized_reach = 0;
     for (size_t first = 0, next; first < count; first = next) {
         for (next = first; next < count && symbols[next].start == symbols[first].start; next++)
@@ -107,8 +154,8 @@ void symbol_table_free(struct symbol_table *table)
 static uint64_t obscurity(const struct symbol *symbol)
 {
     uint64_t underscores = MIN(strspn(symbol->name, "_"), 3);
-    uint64_t rank =
-        symbol->is_local << 4 | symbol->is_old_version << 3 | underscores << 1 | symbol->is_weak;
+    uint64_t rank = symbol->is_local << 4 | symbol_is_old_version(symbol) << 3 | underscores << 1 |
+                    symbol->is_weak;
     return rank << 32 | strcspn(symbol->name, "@");
 }
 

@@ -11,8 +11,10 @@ struct symbol {
     uint64_t reach;   /* the highest end among this symbol and those before it */
     const char *name; /* inside the file */
     bool is_sized;    /* otherwise end is only a bound: the next symbol or the section's end */
-    bool is_local, is_weak, is_old_version;
+    bool is_local, is_weak, has_hidden_version;
 };
+
+bool symbol_is_old_version(const struct symbol *symbol);
 
 struct symbol_table {
     VECTOR(struct symbol) symbols;

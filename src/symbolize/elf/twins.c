@@ -30,7 +30,7 @@ static bool is_twin(const struct symbol *symbol, const struct symbol *other, con
         return false;
     if (is_mangled(symbol) && is_mangled(other))
         return true;
-    if (other->is_weak || symbol->is_weak || other->is_old_version || other_name[0] == '_' ||
+    if (other->is_weak || symbol->is_weak || symbol_is_old_version(other) || other_name[0] == '_' ||
         name[0] == '_')
         return false;
     return linker_may_fold(file) || (symbol->is_local && other->is_local &&

@@ -56,8 +56,10 @@ static void open_bracket(struct scanner *scanner, char kind)
         bracket.class_name = outer->heading_name;
         outer->has_heading = false;
     }
-    bracket.is_condition =
-        kind == '(' && word_is_among(scanner->text, last_word(scanner), " if while for ");
+    /* The last letter rules out most words, and calls are too many to look each one up. */
+    char last = scanner->last_end ? scanner->text[scanner->last_end - 1] : '\0';
+    bracket.is_condition = kind == '(' && (last == 'f' || last == 'e' || last == 'r') &&
+                           word_is_among(scanner->text, last_word(scanner), " if while for ");
     end_stretch(scanner);
     if (scanner->open.count < MAX_DEPTH)
         vector_push(&scanner->open, bracket);

@@ -39,14 +39,39 @@ static inline void advance(const struct script_text *text, struct text_place *pl
     place->position.column = ends_line ? 0 : place->position.column + units;
 }
 
+/* Steps over MARK_BYTES at once, if each is a character and only newlines end lines. */
+static bool advance_over_plain(const struct script_text *text, struct text_place *place)
+{
+    const char *bytes = text->bytes + place->byte;
+    uint8_t is_odd = 0;
+    uint16_t lines = 0;
+    if (text->size - place->byte < MARK_BYTES)
+        return false;
+    for (int i = 0; i < MARK_BYTES; i++) {
+        is_odd |= (bytes[i] & 0x80) | (bytes[i] == '\r');
+        lines += bytes[i] == '\n';
+    }
+    if (is_odd)
+        return false;
+    const char *newline = memrchr(bytes, '\n', MARK_BYTES);
+    place->byte += MARK_BYTES;
+    place->offset += MARK_BYTES;
+    place->position.line += lines;
+    place->position.column =
+        newline ? bytes + MARK_BYTES - 1 - newline : place->position.column + MARK_BYTES;
+    return true;
+}
+
 static void add_marks(struct script_text *text, place_order *is_before, struct text_place wanted)
 {
     if (!text->marks.count)
         vector_push(&text->marks, (struct text_place){0});
     struct text_place last = text->marks.items[text->marks.count - 1];
     while (last.byte < text->size && is_before(last, wanted)) {
-        for (size_t end = MIN(last.byte + MARK_BYTES, text->size); last.byte < end;)
-            advance(text, &last);
+        size_t end = MIN(last.byte + MARK_BYTES, text->size);
+        if (!advance_over_plain(text, &last))
+            while (last.byte < end)
+                advance(text, &last);
         vector_push(&text->marks, last);
     }
 }
@@ -107,6 +132,8 @@ static int judge_line(const char *part, const char *whole)
 bool script_text_keeps_lines(const struct script_text *ran, const struct script_text *file)
 {
     enum { KEPT_FOR_EACH_CHANGED = 9, MAX_ADDED = 2 };
+    if (ran->size == file->size && memcmp(ran->bytes, file->bytes, ran->size) == 0)
+        return true;
     size_t kept = 0, changed = 0, added = 0;
     const char *theirs = next_line(file->bytes);
     for (const char *ours = next_line(ran->bytes); *ours; ours = next_line(ours)) {

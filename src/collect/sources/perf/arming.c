@@ -42,9 +42,8 @@ static int arm_thread(struct perf_source *perf, const struct process *process, p
 }
 
 /* A thread that starts meanwhile inherits its creator's events, if that one has them yet. So the
- * list is read until it holds no thread that has neither been armed nor reported its fork.
- * Returns 0 or errno, which is ESRCH if no thread was left. */
-static int arm_threads(struct sources *sources, const struct process *process, bool needs_watcher)
+ * list is read until it holds no thread that has neither been armed nor reported its fork. */
+int perf_arm_threads(struct sources *sources, const struct process *process, bool needs_watcher)
 {
     pid_t pid = (pid_t)process->pid;
     const struct remote *remote = process->handles->remote;
@@ -86,7 +85,7 @@ void perf_start(struct sources *sources, const struct process *process)
     if (has_event)
         sources_inspect_remote(sources, process);
     else
-        error_number = arm_threads(sources, process, is_new && !process->perf_outlives_exec);
+        error_number = perf_arm_threads(sources, process, is_new || process->perf_outlives_exec);
     if (process->state != PROCESS_REMOTE) /* an exec has removed the events, and is a new launch */
         return;
     if (error_number == 0) {

@@ -8,6 +8,10 @@
 /* Makes perf one of the sources, and lets its rings wake the collector. */
 void perf_connect(struct sources *sources, struct perf_source *perf);
 
+/* Gives the plan's events to each thread that has no sampler. Returns 0 or errno, which is ESRCH if
+ * there was no such thread. */
+int perf_arm_threads(struct sources *sources, const struct process *process, bool needs_watcher);
+
 void perf_start(struct sources *sources, const struct process *process);
 
 /* Ends the process's image. An event that outlives execs stays, since the process's children and

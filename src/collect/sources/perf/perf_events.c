@@ -8,6 +8,7 @@
 int perf_events_add(perf_events *events, const struct perf_rings *rings,
                     struct perf_event_attr event, pid_t pid, pid_t tid)
 {
+    bool stays_disabled = event.disabled;
     event.disabled = 1; /* until it has a ring */
     vector_each (ring, &rings->list) {
         int fd = perf_open(&event, tid, ring->cpu);
@@ -18,7 +19,7 @@ int perf_events_add(perf_events *events, const struct perf_rings *rings,
             return errno;
         vector_push(events, (struct perf_event){fd, pid, event.sample_period != 0});
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
-            (!event.enable_on_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
+            (!stays_disabled && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
             return errno;
     }
     return 0;
@@ -37,6 +38,24 @@ void perf_events_disable(const perf_events *events)
 {
     vector_each (event, events)
         ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_events_enable(const perf_events *events)
+{
+    vector_each (event, events)
+        ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+perf_events perf_events_take_samplers(perf_events *events)
+{
+    perf_events samplers = {0};
+    for (size_t i = events->count; i-- > 0;) {
+        if (events->items[i].takes_samples) {
+            vector_push(&samplers, events->items[i]);
+            events->items[i] = events->items[--events->count];
+        }
+    }
+    return samplers;
 }
 
 static void close_event(perf_events *events, size_t index)

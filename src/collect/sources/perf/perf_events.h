@@ -19,6 +19,10 @@ int perf_events_add(perf_events *events, const struct perf_rings *rings,
 /* Returns the sum of all the events' counts. */
 int64_t perf_events_count(const perf_events *events);
 void perf_events_disable(const perf_events *events);
+void perf_events_enable(const perf_events *events);
+
+/* Moves those that take samples to a list of their own. */
+perf_events perf_events_take_samplers(perf_events *events);
 
 void perf_events_close_samplers(perf_events *events, pid_t pid);
 void perf_events_close_ended(perf_events *events); /* with all who inherited them */

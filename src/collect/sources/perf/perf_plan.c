@@ -20,11 +20,6 @@ int perf_open(const struct perf_event_attr *event, pid_t tid, int cpu)
     return syscall(SYS_perf_event_open, event, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static void report_tasks(struct perf_event_attr *event)
-{
-    event->task = event->comm = event->comm_exec = event->mmap = event->mmap2 = 1;
-}
-
 /* Returns 0 or errno. */
 static int try_on_self(struct perf_event_attr event)
 {
@@ -74,8 +69,9 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
         .clockid = CLOCK_MONOTONIC,
     };
     *plan = (struct perf_plan){.watcher = sampler, .counts_events = counted};
-    plan->watcher.exclude_kernel = 1;
-    report_tasks(&plan->watcher);
+    struct perf_event_attr *watcher = &plan->watcher;
+    watcher->exclude_kernel = 1;
+    watcher->task = watcher->comm = watcher->comm_exec = watcher->mmap = watcher->mmap2 = 1;
 
     sampler.type = counted ? counted->type : PERF_TYPE_SOFTWARE;
     sampler.config = counted ? counted->config : PERF_COUNT_SW_TASK_CLOCK;
@@ -102,9 +98,6 @@ void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes)
 struct perf_event_attr perf_plan_sampler(const struct perf_plan *plan, bool outlives_exec)
 {
     struct perf_event_attr sampler = plan->sampler;
-    if (outlives_exec)
-        report_tasks(&sampler);
-    else
-        sampler.remove_on_exec = 1;
+    sampler.remove_on_exec = !outlives_exec;
     return sampler;
 }

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 struct perf_plan {
-    struct perf_event_attr sampler; /* a sample's weight is its period */
+    struct perf_event_attr sampler;
     struct perf_event_attr watcher; /* takes no samples, but reports tasks and mappings */
     bool counts_events;             /* and not time */
 };
@@ -20,8 +20,8 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
 /* Sizes the copy of the stack so that a ring holds a good many. */
 void perf_plan_fit(struct perf_plan *plan, size_t ring_bytes);
 
-/* A sampler that outlives an exec also does the watcher's work. Any other ends at an exec, since a
- * dynamic program that a static one starts will join, and must not pay for a second sampler. */
+/* Under a preload a sampler ends at an exec, since a dynamic program that a static one starts will
+ * join, and must not pay for a second sampler. */
 struct perf_event_attr perf_plan_sampler(const struct perf_plan *plan, bool outlives_exec);
 
 int perf_open(const struct perf_event_attr *event, pid_t tid, int cpu);

@@ -27,14 +27,19 @@ struct perf_source *perf_source_open(const struct sampling_options *sampling, st
         return NULL;
     }
     perf_plan_fit(&perf->plan, perf->rings.bytes);
+    perf->period = (int64_t)perf->plan.sampler.sample_period;
+    perf->rate = rate_new(sampling);
+    perf->level = perf->rate.level;
+    perf->keeps_period = perf->plan.counts_events || !perf->rate.falls;
     return perf;
 }
 
 int perf_source_await_exec(struct perf_source *perf, pid_t pid, struct error *error)
 {
-    struct perf_event_attr sampler = perf_plan_sampler(&perf->plan, true);
-    sampler.enable_on_exec = 1;
-    int result = perf_events_add(&perf->events, &perf->rings, sampler, pid, pid);
+    struct perf_event_attr watcher = perf->plan.watcher, sampler = perf->plan.sampler;
+    watcher.disabled = watcher.enable_on_exec = sampler.disabled = sampler.enable_on_exec = 1;
+    int result = perf_events_add(&perf->events, &perf->rings, watcher, pid, pid)
+                     ?: perf_events_add(&perf->events, &perf->rings, sampler, pid, pid);
     return result ? perf_ticks_explain(result, error) : 0;
 }
 

@@ -4,6 +4,7 @@
 #ifndef WICK_COLLECT_SOURCES_PERF_PERF_SOURCE_H
 #define WICK_COLLECT_SOURCES_PERF_PERF_SOURCE_H
 
+#include "collect/rate.h"
 #include "collect/sources/perf/perf_events.h"
 #include "symbolize/kernel_symbols.h"
 
@@ -13,6 +14,14 @@ struct perf_source {
     perf_events events;
     struct kernel_symbols kernel; /* until the sources take them over */
     bool has_lost_records;
+
+    int64_t period; /* of the samplers that are enabled, which is each sample's weight */
+    bool keeps_period;
+    struct rate rate;
+    uint32_t level;
+    int64_t sampled_ns;
+    int64_t tails;         /* threads that have been sampled, or have ended unsampled */
+    int64_t retired_count; /* of the samplers that were replaced */
 };
 
 /* Returns NULL if the kernel does not allow what the options ask for. */

@@ -59,9 +59,11 @@ static void notice_hidden_exec(struct sources *sources, const struct process *pr
 static void track_exit(struct sources *sources, const struct process *process, uint32_t tid)
 {
     struct remote *remote = process->handles->remote;
+    const struct remote_thread *thread = htab_find(remote->threads, &tid);
+    sources->perf->tails += process->state == PROCESS_REMOTE && thread && !thread->is_announced;
     remote_end_thread(remote, tid, 0);
     /* On average, a thread runs for half an interval after its last sample. */
-    remote->missed_ns += options_first_interval_ns(sources->sampling) / 2;
+    remote->missed_ns += sources->perf->period / 2;
     if (htab_elements(remote->threads) || process->state != PROCESS_REMOTE)
         return;
     sources_read_clock(sources, process, 0);
@@ -87,7 +89,7 @@ static const struct process *track_stray(struct sources *sources, const struct p
 
 static int64_t weigh(const struct sources *sources, uint64_t samples)
 {
-    return (int64_t)(samples * sources->perf->plan.sampler.sample_period);
+    return (int64_t)samples * sources->perf->period;
 }
 
 static void track_loss(struct sources *sources, const struct process *process, uint64_t count)
@@ -114,14 +116,18 @@ static void probe_full_copy(const struct sources *sources, struct remote *remote
                                    bytes, MAX_STACK_COPY_BYTES);
     free(bytes);
     if (size > record->sample.stack_size && size < MAX_STACK_COPY_BYTES)
-        remote->missed_ns += COPIES_PER_PROBE * options_first_interval_ns(sources->sampling);
+        remote->missed_ns += COPIES_PER_PROBE * sources->perf->period;
 }
 
 static void track_sample(struct sources *sources, const struct process *process,
                          const struct perf_record *record)
 {
     struct remote *remote = process->handles->remote;
-    const struct perf_plan *plan = &sources->perf->plan;
+    struct perf_source *perf = sources->perf;
+    const struct perf_plan *plan = &perf->plan;
+    rate_count_sample(&perf->rate, 0);
+    perf->sampled_ns += perf->period;
+    perf->tails += !remote_thread(remote, record->tid)->is_announced;
     if (record->sample.stack_size == plan->sampler.sample_stack_user)
         probe_full_copy(sources, remote, record);
     if (aggregator_is_behind(sources->aggregator)) {

@@ -85,15 +85,28 @@ void hosts_admit(struct hosts *hosts, const struct arrival *arrival)
     add_host(hosts, arrival, process);
 }
 
-static void add_module(struct host *host, const struct module_record *record)
+static struct module_file *use_file(struct host *host, const struct module_record *record)
 {
     struct module_owner owner = {&host->peer, host->root_fd, host->executable_fd};
     struct file_pool *pool = host->hosts->sources->files;
+    bool is_own_user = host->peer.uid == geteuid();
+    /* Each process of a build maps the same few libraries. */
+    struct module_file *file =
+        is_own_user && host->root_fd < 0
+            ? file_pool_use_again(pool, &host->files, record->path, record->fingerprint)
+            : NULL;
+    if (file)
+        return file;
     int fd = module_file_open(&owner, record);
-    if (fd < 0 && !(record->header.flags & MODULE_VDSO) && host->peer.uid == geteuid() &&
+    if (fd < 0 && !(record->header.flags & MODULE_VDSO) && is_own_user &&
         !file_pool_holds(pool, record->fingerprint))
         fd = loaded_copy_open(host->peer.pid, record->start);
-    struct module_file *file = file_pool_use(pool, &host->files, fd, record->fingerprint);
+    return file_pool_use(pool, &host->files, fd, record->fingerprint);
+}
+
+static void add_module(struct host *host, const struct module_record *record)
+{
+    struct module_file *file = use_file(host, record);
     if (file)
         aggregator_add_module(host->hosts->sources->aggregator, host->image, record, file);
     host->module_count++;

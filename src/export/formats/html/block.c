@@ -2,10 +2,10 @@
 
 #include "common/macros.h"
 
+#include <libdeflate.h>
 #include <resolv.h>
-#include <zlib.h>
 
-enum { MAX_NUMBER_BYTES = 10, BYTES_PER_LINE = 3072 };
+enum { MAX_NUMBER_BYTES = 10, BYTES_PER_LINE = 3072, FASTEST_LEVEL = 1 };
 
 static void add_number(struct html_block *block, uint64_t number)
 {
@@ -69,16 +69,19 @@ static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
 int html_block_write(struct html_block *block, const char *start, int version, FILE *out,
                      struct error *error)
 {
-    size_t size = block->bytes.count;
-    uLongf packed_size = compressBound(size);
-    unsigned char *packed = xmalloc(packed_size);
-    int status = compress2(packed, &packed_size, block->bytes.items, size, Z_BEST_SPEED);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+    size_t size = block->bytes.count, room = libdeflate_zlib_compress_bound(NULL, size);
+    unsigned char *packed = xmalloc(room);
+    size_t packed_size =
+        compressor ? libdeflate_zlib_compress(compressor, block->bytes.items, size, packed, room)
+                   : 0;
+    libdeflate_free_compressor(compressor);
     vector_free(&block->bytes);
-    if (status == Z_OK) {
+    if (packed_size) {
         fprintf(out, "%s data-version=\"%d\" data-size=\"%zu\">\n", start, version, size);
         write_base64(out, packed, packed_size);
         fputs("</script>\n", out);
     }
     free(packed);
-    return status == Z_OK ? 0 : fail(error, "cannot compress the profile: %s", zError(status));
+    return packed_size ? 0 : fail(error, "there is too little memory to compress the profile");
 }
