@@ -35,7 +35,8 @@ struct profile *aggregation_new_profile(const struct aggregation *aggregation)
 
 void aggregation_init(struct aggregation *aggregation, const struct aggregator_settings *settings)
 {
-    *aggregation = (struct aggregation){.settings = *settings};
+    *aggregation = (struct aggregation){.settings = *settings,
+                                        .paced_threads = TABLE_OF(struct paced_thread_id)};
     struct profile *profile = aggregation_new_profile(aggregation);
     profile->command = profile_add_string(profile, settings->command);
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));

@@ -14,10 +14,15 @@ struct aggregator_settings {
     struct outputs *outputs; /* the aggregator's until aggregator_finish */
 };
 
+struct paced_thread_id {
+    uint32_t pid, tid;
+};
+
 struct aggregation {
     struct aggregator_settings settings;
     struct recording recording;
     VECTOR(struct image_handle *) images;
+    struct table paced_threads;
     size_t usual_size;            /* of the profile after one period; 0 until then */
     _Atomic bool has_perf_events; /* the one field that the other thread sets */
     uint64_t checkpointed_samples;

@@ -172,6 +172,11 @@ void aggregator_add_figure(struct aggregator *aggregator, struct figure figure)
     post(aggregator, MESSAGE_FIGURE, NULL, &figure, sizeof figure);
 }
 
+void aggregator_mark_paced(struct aggregator *aggregator, struct paced_thread_id thread)
+{
+    post(aggregator, MESSAGE_PACED_THREAD, NULL, &thread, sizeof thread);
+}
+
 void aggregator_answer(struct aggregator *aggregator, struct image_handle *image,
                        const struct write_record *record, const char *refusal)
 {
@@ -210,6 +215,7 @@ struct profile *aggregator_finish(struct aggregator *aggregator, struct recordin
     }
     struct profile *profile = aggregator->aggregation.last_profile;
     *counts = aggregator->aggregation.recording.counts;
+    table_clear(&aggregator->aggregation.paced_threads);
     mailbox_free(&aggregator->mailbox);
     free(aggregator);
     return profile;

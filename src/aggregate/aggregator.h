@@ -17,6 +17,9 @@ void aggregator_review(struct aggregator *aggregator, int64_t total_ns, const ch
 
 void aggregator_add_figure(struct aggregator *aggregator, struct figure figure);
 
+/* Marks all of a thread's samples, earlier ones too; see profile/paced.h. */
+void aggregator_mark_paced(struct aggregator *aggregator, struct paced_thread_id thread);
+
 /* Does what the record asks and answers in the image's ring; with refusal, only answers. */
 void aggregator_answer(struct aggregator *aggregator, struct image_handle *image,
                        const struct write_record *record, const char *refusal);

@@ -166,6 +166,9 @@ static void carry_out(struct aggregation *aggregation, const struct message *mes
     case MESSAGE_FIGURE:
         vector_push(&aggregation->recording.profile->figures, *(const struct figure *)body);
         break;
+    case MESSAGE_PACED_THREAD:
+        table_intern(&aggregation->paced_threads, body);
+        break;
     case MESSAGE_ANSWER:
         answer(aggregation, message);
         break;

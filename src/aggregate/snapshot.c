@@ -2,6 +2,8 @@
 
 #include "aggregate/missing_names.h"
 #include "profile/coverage.h"
+#include "profile/paced.h"
+#include "profile/thread_states.h"
 #include "util/clock.h"
 
 struct snapshot {
@@ -9,6 +11,8 @@ struct snapshot {
     struct snapshot_scope scope;
     struct copier copier;
     struct metric *copied_metrics[MAX_METRICS]; /* by their numbers in the recording */
+    const struct table *paced_threads;
+    paced_stacks marked_stacks;
 };
 
 static bool is_in_scope(const struct snapshot *snapshot, const struct sample *sample)
@@ -25,13 +29,30 @@ static bool is_in_scope(const struct snapshot *snapshot, const struct sample *sa
                          recording_time(snapshot->recording, snapshot->scope.since_ns);
 }
 
+/* Only ticks are in step with a paced thread: its sleeps and other events are measured. */
+static bool is_paced(const struct snapshot *snapshot, size_t metric, origin_id id)
+{
+    const struct profile *profile = snapshot->recording->profile;
+    const struct origin *origin = profile_origin(profile, id);
+    if (metric ||
+        !table_find(snapshot->paced_threads, &(struct paced_thread_id){origin->pid, origin->tid}))
+        return false;
+    enum thread_activity state = thread_state_of(profile, id);
+    return state == ACTIVITY_COUNT || state == ACTIVITY_RUNNING;
+}
+
 static void copy_sample(struct snapshot *snapshot, size_t metric, struct sample sample)
 {
     struct profile *copy = snapshot->copier.to;
     if (!is_in_scope(snapshot, &sample))
         return;
     sample.time_ns = MIN(sample.time_ns, copy->duration_ns - 1);
-    copier_add_sample(&snapshot->copier, snapshot->copied_metrics[metric], sample);
+    bool is_marked = is_paced(snapshot, metric, sample.origin);
+    sample.stack = copier_copy_stack(&snapshot->copier, sample.stack);
+    sample.origin = copier_copy_origin(&snapshot->copier, sample.origin);
+    if (is_marked)
+        sample.stack = paced_mark_stack(copy, &snapshot->marked_stacks, sample.stack);
+    profile_add_sample(copy, snapshot->copied_metrics[metric], sample);
 }
 
 static void copy_open_value(void *data, enum known_value value, struct sample sample)
@@ -85,7 +106,8 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     uint8_t order[MAX_METRICS] = {0};
     size_t count = order_metrics(&aggregation->recording, &sampling->events, order);
     struct profile *copy = profile_new();
-    struct snapshot snapshot = {&aggregation->recording, scope, copier_new(copy, profile), {0}};
+    struct snapshot snapshot = {&aggregation->recording, scope, copier_new(copy, profile),
+                                .paced_threads = &aggregation->paced_threads};
     copier_add_description(&snapshot.copier);
     copy->duration_ns = MAX(scope.end_ns - aggregation->recording.start_ns, 1);
 
@@ -103,6 +125,7 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     if (!scope.since_ns)
         heap_values_describe(&aggregation->recording.heaps, copy);
     copier_free(&snapshot.copier);
+    vector_free(&snapshot.marked_stacks);
 
     explain_missing_names(copy);
     const char *why = why_empty(copy, sampling);

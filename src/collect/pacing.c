@@ -3,6 +3,7 @@
 #include "collect/sources/remote/remote.h"
 #include "collect/sources/ring/host.h"
 #include "common/macros.h"
+#include "profile/paced.h"
 #include "util/clock.h"
 #include "util/id_table.h"
 #include "util/proc.h"
@@ -48,10 +49,18 @@ static void add_note(const struct sources *sources, const struct process *proces
     proc_read_name((pid_t)process->pid, (pid_t)thread->tid, name, sizeof name);
     aggregator_add_note(
         sources->aggregator,
-        "Thread %s (%u) of %s wakes at a steady pace, and timers may meet it at the "
-        "same points each time: its total is right, but its functions' shares can "
-        "be far off. Perf events avoid that; see wick doctor.",
+        "Thread %s (%u) of %s wakes at a steady pace, and timers may meet it at the same points "
+        "each time. Its total is right, but the shares of its functions, which are "
+        "marked" PACED_MARK
+        ", can be far off, and get no verdict. Perf events avoid that; see wick doctor.",
         name, thread->tid, process->program);
+}
+
+/* A host knows its threads by their ids in its own pid namespace. */
+static void mark_thread(const struct sources *sources, const struct process *process, pid_t tid)
+{
+    pid_t known_tid = process->state == PROCESS_HOST ? proc_own_pid(tid) : tid;
+    aggregator_mark_paced(sources->aggregator, (struct paced_thread_id){process->pid, known_tid});
 }
 
 static struct paced_thread read_thread(const struct process *process, pid_t tid)
@@ -78,6 +87,8 @@ static void look_at(struct pacing *pacing, const struct sources *sources,
             pacing->threads ? htab_find(pacing->threads, tid) : NULL;
         if (before && (is_steady(before, &now, span_ns) || before->steady_looks >= STEADY_LOOKS))
             now.steady_looks = before->steady_looks + 1;
+        if (now.steady_looks == STEADY_LOOKS)
+            mark_thread(sources, process, *tid);
         if (now.steady_looks == STEADY_LOOKS && pacing->notes++ < MAX_NOTES)
             add_note(sources, process, &now);
         void **slot = htab_find_slot(seen, tid, INSERT);
@@ -88,8 +99,7 @@ static void look_at(struct pacing *pacing, const struct sources *sources,
 
 void pacing_look(struct pacing *pacing, const struct sources *sources, int64_t now_ns)
 {
-    if (now_ns < pacing->due_ns || pacing->notes >= MAX_NOTES ||
-        sources->sampling->events.ticked == EVENT_NONE)
+    if (now_ns < pacing->due_ns || sources->sampling->events.ticked == EVENT_NONE)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     htab_t seen = id_table_new(free);

@@ -4,6 +4,7 @@
 #include "compare/common_noise.h"
 #include "compare/moves.h"
 #include "compare/typical_run.h"
+#include "profile/paced.h"
 
 #include <math.h>
 
@@ -41,15 +42,21 @@ static uint32_t *choose_functions(struct comparison *comparison)
         totals[item->side] += part;
     }
 
+    bool *is_paced = paced_functions(matched->profile);
+    for (function_id id = 0; id < count; id++)
+        is_paced[comparison->leaders[id]] |= is_paced[id];
     uint32_t *rows = XCNEWVEC(uint32_t, count);
     for (function_id id = 0; id < count; id++) {
-        bool is_code = profile_function(matched->profile, id)->kind != FUNCTION_MARKER;
-        if (is_code && (means[id][BASE] >= SMALLEST_CHANGE * totals[BASE] ||
-                        means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD]))) {
+        bool is_measured =
+            profile_function(matched->profile, id)->kind != FUNCTION_MARKER && !is_paced[id];
+        if (is_measured &&
+            (means[id][BASE] >= SMALLEST_CHANGE * totals[BASE] ||
+             means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD]))) {
             vector_push(&comparison->functions, (struct finding){.function = id});
             rows[id] = comparison->functions.count;
         }
     }
+    free(is_paced);
     free(means);
     return rows;
 }

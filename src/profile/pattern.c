@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/identity.h"
+#include "profile/paced.h"
 
 #include <regex.h>
 
@@ -132,6 +133,9 @@ int pattern_choose_functions(const struct profile *profile, const char *pattern,
     bool *matched = XCNEWVEC(bool, count), is_a_name = false;
     for (function_id id = 1; id < count; id++) {
         names[id] = profile_string(profile, profile_function(profile, id)->name);
+        size_t length = paced_plain_length(names[id]);
+        if (length == strlen(pattern) && strncmp(names[id], pattern, length) == 0)
+            names[id] = pattern;
         is_a_name |= strcmp(names[id], pattern) == 0;
     }
     /* A file's whole name goes before a part of a function's: "sta" is not __libc_start_main. */

@@ -1,4 +1,5 @@
 """Without perf events, a program that has no library in it is sampled by traced timers."""
+import json
 import os
 import re
 import signal
@@ -155,8 +156,26 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 @pytest.mark.parametrize("linkage", ["static", "dynamic"])
 @pytest.mark.parametrize("step", ["pace", "spin"])
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
-    result, _ = record(tmp_path, build_work(tmp_path, linkage), step, 2500, options=TIMERS)
+    result, profile = record(tmp_path, build_work(tmp_path, linkage), step, 2500, options=TIMERS)
     assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
+    mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
+    assert mains == {"main [paced]" if step == "pace" else "main"}, profile
+
+
+def test_a_paced_threads_functions_get_no_verdict(tmp_path):
+    def verdict(mark):
+        for side, (first, second) in {"base": (300, 700), "head": (700, 300)}.items():
+            (tmp_path / side).mkdir(exist_ok=True)
+            for i in range(6):
+                name = "first" + (mark if side == "base" else "")
+                (tmp_path / side / f"{i}.folded").write_text(
+                    f"{name} {first + i}\nsecond{mark} {second - i}\n")
+        run(WICK, "diff", *tmp_path.glob("base/*"), "--vs", *tmp_path.glob("head/*"),
+            "-o", tmp_path / "verdict.json", status=None)
+        return json.loads((tmp_path / "verdict.json").read_text())
+
+    assert "first" in [row["name"] for row in verdict("")["functions"]]
+    assert verdict(" [paced]")["functions"] == []
 
 
 def test_an_empty_profile_says_why(tmp_path):
