@@ -1,6 +1,6 @@
 # Each part of wick adds its sources, packages, tests and linters from its own file in mk/.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
