@@ -25,7 +25,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 
 lint-python:
 	$(PYTHON) -m flake8 $(call sources,*.py)
-	$(if $(wildcard tools/bench/*.py),$(PYTHON) -m mypy tools/bench tools/suites)
+	$(if $(wildcard tools/bench/*.py),$(PYTHON) -m mypy tools/bench tools/suites examples/guide)
 
 lint-shell:
 	shellcheck .ci/run $(call sources,*.sh) $(call sources,*.bash)
