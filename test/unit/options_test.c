@@ -58,7 +58,7 @@ static const char *const mistakes[][2] = {
     {"interval=1us", "between 100us and 10s"},
     {"duration=99999999999h", "with its unit"},
     {"engine=time", "one of auto|perf|timer|itimer"},
-    {"event=heat", "use cpu, wall, alloc, live, lock, page-faults,"},
+    {"event=heat", "use cpu, wall, alloc, live, lock, await,"},
     {"output", "needs a value"},
     {"output=", "needs a value"},
     {"lines=maybe", "true or false"},
