@@ -5,7 +5,7 @@ PACKAGES += google-perftools
 
 NATIVE_BENCHES := pause accuracy defaults worker outside fixed_costs scaling internals
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,pause split heap static_load load flood load.so empty_handler.so \
-                                              word_index peak_memory.so timed_walk.so)
+                                              word_index reap peak_memory.so timed_walk.so)
 BENCH_HEADERS := $(wildcard tools/bench/programs/*.h test/programs/native/*.h src/wire/*.h)
 BENCH_BUILD = gcc $(BASE_FLAGS) -O2 -g -pthread $(EXTRA) -o $@ $(filter %.c %.o,$^)
 # So that they keep compiling.
@@ -21,8 +21,8 @@ $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*
 
 bench-jobs: all $(BENCH_PROGRAMS) $(BUILD)/native/under_seccomp
-	@$(PYTHON) -B tools/bench/jobs.py $(BUILD)
-	@$(PYTHON) -B tools/bench/jobs.py $(BUILD) --equal-rates
+	@set -e; for table in defaults equal-rates other-ways; do \
+	    $(PYTHON) -B tools/bench/jobs.py $(BUILD) --table $$table; done
 
 bench-memory: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/memory.py $(BUILD) $(JDK) $(or $(TESTED_PYTHON),$(PYTHON)) $(NODE)

@@ -48,20 +48,37 @@ def find_jobs(folder: Path) -> Iterator[tuple[str, list[str]]]:
         yield "A static Go server under load", [str(folder / "server")]
 
 
-def variants(lab: Lab, build: Path, at_equal_rates: bool) -> list[Profiler]:
-    def wick(name: str, interval_us: int | None, *options: str) -> Profiler:
-        return lab.wick(interval_us, *options, name=name, output=f"{len(name)}-{interval_us}.html")
+def recorded(lab: Lab, name: str, interval_us: int | None, *options: str) -> Profiler:
+    return lab.wick(interval_us, *options, name=name, output=f"{len(name)}-{interval_us}.html")
 
-    if at_equal_rates:
-        peers = [replace(peer, name=f"async-profiler, {us // 1000} ms")
-                 for us in (1000, 10000) for peer in lab.async_profiler(us, True)]
-        return [wick("wick, 1 ms", 1000), wick("wick, 10 ms", 10000),
-                replace(lab.empty_handler(1000), name="Empty handler, 1 ms"), *peers]
-    denied = wick("Without perf events", None)
-    launcher = shutil.copy(build / "native/under_seccomp", lab.folder)
-    denied.prefix[:0] = [str(launcher), "errno", str(PERF_EVENT_OPEN)]
-    return [wick("wick", None), denied, wick("`-e wall`", None, "-e", "wall"),
-            *lab.async_profiler(10000, True)]
+
+def without_perf(lab: Lab, profiler: Profiler) -> Profiler:
+    launcher = [str(lab.folder / "under_seccomp"), "errno", str(PERF_EVENT_OPEN)]
+    return replace(profiler, prefix=launcher + profiler.prefix)
+
+
+def at_default_rates(lab: Lab) -> list[Profiler]:
+    return [recorded(lab, "wick", None),
+            without_perf(lab, recorded(lab, "Without perf events", None)),
+            recorded(lab, "`-e wall`", None, "-e", "wall"), *lab.async_profiler(10000, True)]
+
+
+def at_equal_rates(lab: Lab) -> list[Profiler]:
+    peers = [replace(peer, name=f"async-profiler, {us // 1000} ms")
+             for us in (1000, 10000) for peer in lab.async_profiler(us, True)]
+    return [recorded(lab, "wick, 1 ms", 1000), recorded(lab, "wick, 10 ms", 10000),
+            replace(lab.empty_handler(1000), name="Empty handler, 1 ms"), *peers]
+
+
+def by_other_ways(lab: Lab) -> list[Profiler]:
+    return [recorded(lab, "`record`", None),
+            lab.wick_preloaded("A bare preload"),
+            without_perf(lab, lab.wick_preloaded("The same without perf events")),
+            lab.wick_attached("`attach`"),
+            without_perf(lab, lab.wick_attached("The same without perf events"))]
+
+
+TABLES = {"defaults": at_default_rates, "equal-rates": at_equal_rates, "other-ways": by_other_ways}
 
 
 def measure(profilers: list[Profiler], command: list[str], rounds: int) -> list[float]:
@@ -83,12 +100,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--equal-rates", action="store_true", help="in place of the defaults")
+    parser.add_argument("--table", choices=TABLES, default="defaults")
     parser.add_argument("--only", default="", help="part of a job's name")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         lab = Lab(options.build, Path(folder))
-        profilers = variants(lab, options.build, options.equal_rates)
+        shutil.copy(options.build / "native/under_seccomp", lab.folder)
+        profilers = TABLES[options.table](lab)
 
         def row(name: str, command: list[str]) -> list[str]:
             cells = [f"{added:+.1%}" for added in measure(profilers, command, options.rounds)]

@@ -97,6 +97,18 @@ class Lab:
                         read=lambda _: parse_collapsed(path.read_text(),
                                                        (interval_us or 997) / 1000))
 
+    def wick_preloaded(self, name: str) -> Profiler:
+        return Profiler(name, [str(self.programs / "reap"), "env",
+                               f"LD_PRELOAD={self.folder}/lib/libwick.so"],
+                        env={"XDG_CACHE_HOME": str(self.cache),
+                             "WICK_OPTIONS": f"output={self.folder}/preloaded-%p.html"})
+
+    def wick_attached(self, name: str) -> Profiler:
+        """The shell becomes wick, since Yama lets a parent trace its child."""
+        script = '"$@" & sleep 0.2; exec "$0/bin/wick" attach -q -o "$0/attached-$$.html" $!'
+        return Profiler(name, [str(self.programs / "reap"), "sh", "-c", script, str(self.folder)],
+                        env={"XDG_CACHE_HOME": str(self.cache)})
+
     def empty_handler(self, interval_us: int) -> Profiler:
         return Profiler("empty handler", env={"LD_PRELOAD": str(self.programs / "empty_handler.so"),
                                               "INTERVAL_US": str(interval_us)})
