@@ -135,7 +135,7 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
     char *list = NULL;
     vector_each (name, &tree->launches.missing.strings)
         list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
-    if (list)
+    if (list && policy_needs_samples(tree->settings.sampling))
         aggregator_add_note(
             notes->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid, "

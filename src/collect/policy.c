@@ -32,6 +32,11 @@ bool policy_samples_launches(const struct sampling_options *options)
            options->events.ticked != EVENT_NONE;
 }
 
+bool policy_needs_samples(const struct sampling_options *options)
+{
+    return options->events.count != 1 || options->events.chosen[0] != EVENT_AWAIT;
+}
+
 static bool allows_tracing(const struct sampling_options *options)
 {
     return options->engine != ENGINE_PERF && !options_need_outside(options);

@@ -144,11 +144,11 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
     return key.function;
 }
 
-static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
+static function_id inlined_function(struct binary *binary, struct source_frame *frame)
 {
     Dwarf_Attribute link;
     Dwarf_Die die;
-    if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &link), &die))
+    if (!dwarf_formref_die(dwarf_attr(&frame->function, DW_AT_abstract_origin, &link), &die))
         return 0;
     struct known_function key = {.die = die.addr};
     const struct known_function *known = table_find(&binary->functions, &key);
@@ -164,8 +164,10 @@ static function_id inlined_function(struct binary *binary, Dwarf_Die *call)
             readable_name_of(symbol_table_public_name(&binary->symbols, own), &name);
             free(own);
         }
-        key.function =
-            add_function(binary, &name, debug_info_definition(binary->debug_info, &die), 0);
+        /* Go does not say where an inlined function is defined. */
+        struct source_place definition = debug_info_definition(binary->debug_info, &die);
+        definition.file = definition.file ?: frame->place.file;
+        key.function = add_function(binary, &name, definition, 0);
     }
     table_intern(&binary->functions, &key);
     return key.function;
@@ -212,7 +214,7 @@ static void push_source_frames(struct binary *binary, struct code code, uint64_t
     struct source_place place = frame->place;
     uint32_t flags = 0;
     while (frame > innermost) {
-        function_id callee = inlined_function(binary, &(--frame)->function);
+        function_id callee = inlined_function(binary, --frame);
         if (!callee)
             break;
         if (!is_own_part(binary->names, function, place.line, callee)) {

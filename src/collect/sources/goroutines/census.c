@@ -10,12 +10,17 @@ enum { LIVELY_PICKS = 48, STILL_PICKS = 24, MAX_NEW_PICKS = 20000, MAX_PLACES_AD
 
 enum { MAX_EMPTY_PLACES = 4096 };
 
+/* Takes evenly spaced tasks of one group. From a random start, each has just that chance. */
+struct picker {
+    double chance, progress;
+};
+
 /* A stack with its reason and labels. */
 struct place {
     struct suspended_task task;
     hashval_t hash;
     size_t population, still_population;
-    double still_chance;
+    struct picker still_picker;
     double unsent_ns; /* less than 0 after corrections that later rounds must make up for */
 };
 
@@ -30,6 +35,8 @@ struct census {
     VECTOR(struct place *) places;
     htab_t index;         /* of those */
     struct place nowhere; /* of empty slots, and of tasks that run */
+    int64_t backlog_ns;   /* how long new slots have waited, since too many came at once */
+    struct picker lively_picker;
     size_t next_added;
     unsigned short seed[3];
     struct task_look last_look;
@@ -92,7 +99,8 @@ static struct place *intern_place(struct census *census, const struct suspended_
     return *slot;
 }
 
-static void visit(struct census *census, size_t slot, double chance, bool is_new,
+/* If the task has moved, so much time moves with it, besides its own in this round. */
+static void visit(struct census *census, size_t slot, double correction_ns, bool is_new,
                   const struct task_look *look)
 {
     struct member *member = &census->members.items[slot];
@@ -105,8 +113,6 @@ static void visit(struct census *census, size_t slot, double chance, bool is_new
         member->lively_until_ns = look->time_ns + LIVELY_NS;
     if (place == member->place)
         return;
-    /* One of the counts moves with the task itself. */
-    double correction_ns = (1 / chance - 1) * (double)look->span_ns;
     member->place->unsent_ns -= correction_ns;
     member->place->population--;
     member->place = place;
@@ -114,16 +120,30 @@ static void visit(struct census *census, size_t slot, double chance, bool is_new
     place->population++;
 }
 
-static void set_still_chance(struct place *place, size_t still_count, size_t place_count)
+static void start_picker(struct census *census, struct picker *picker, double chance)
+{
+    *picker = (struct picker){MIN(chance, 1), erand48(census->seed)};
+}
+
+static bool picks_next(struct picker *picker)
+{
+    picker->progress += picker->chance;
+    bool is_picked = picker->progress >= 1;
+    picker->progress -= is_picked;
+    return is_picked;
+}
+
+/* A place gets its share of the picks by its population, or an equal share if that is more. */
+static void start_still_picker(struct census *census, struct place *place, size_t still_count,
+                               size_t place_count)
 {
     if (place->still_population)
-        place->still_chance =
-            STILL_PICKS / (double)MIN(still_count, place_count * place->still_population);
+        start_picker(census, &place->still_picker,
+                     STILL_PICKS / (double)MIN(still_count, place_count * place->still_population));
     place->still_population = 0;
 }
 
-/* Sets the chances of the tasks that stand still, and returns that of the others. */
-static double set_chances(struct census *census, int64_t time_ns)
+static void start_pickers(struct census *census, int64_t time_ns)
 {
     size_t still_count = 0, place_count = 0;
     vector_each (member, &census->members)
@@ -131,41 +151,38 @@ static double set_chances(struct census *census, int64_t time_ns)
             still_count++;
             place_count += !member->place->still_population++;
         }
-    set_still_chance(&census->nowhere, still_count, place_count);
+    start_still_picker(census, &census->nowhere, still_count, place_count);
     vector_each (place, &census->places)
-        set_still_chance(*place, still_count, place_count);
-    return LIVELY_PICKS / (double)MAX(census->members.count - still_count, 1);
+        start_still_picker(census, *place, still_count, place_count);
+    start_picker(census, &census->lively_picker,
+                 LIVELY_PICKS / (double)MAX(census->members.count - still_count, 1));
 }
 
 static void visit_known_slots(struct census *census, const struct task_look *look)
 {
-    double lively_chance = set_chances(census, look->time_ns);
-    /* From a random start, each task is reached with just its chance. */
-    double progress = erand48(census->seed);
+    struct picker all = {.chance = 1};
+    start_pickers(census, look->time_ns);
     vector_each (member, &census->members) {
-        double chance = look->wants_all                           ? 1
-                        : member->lively_until_ns > look->time_ns ? lively_chance
-                                                                  : member->place->still_chance;
-        chance = MIN(chance, 1);
-        progress += chance;
-        if (progress >= 1) {
-            progress -= 1;
-            visit(census, member - census->members.items, chance, false, look);
-        }
+        struct picker *picker = look->wants_all ? &all
+                                : member->lively_until_ns > look->time_ns
+                                    ? &census->lively_picker
+                                    : &member->place->still_picker;
+        if (picks_next(picker))
+            visit(census, member - census->members.items,
+                  (1 / picker->chance - 1) * (double)look->span_ns, false, look);
     }
 }
 
 static void add_slots(struct census *census, size_t slot_count, const struct task_look *look)
 {
-    size_t first = census->members.count;
-    for (size_t slot = first; slot < slot_count; slot++) {
+    size_t end =
+        look->wants_all ? slot_count : MIN(slot_count, census->members.count + MAX_NEW_PICKS);
+    for (size_t slot = census->members.count; slot < end; slot++) {
         vector_push(&census->members, (struct member){&census->nowhere, 0});
         census->nowhere.population++;
+        visit(census, slot, (double)census->backlog_ns, true, look);
     }
-    /* Those that are too many wait to be picked, like any task that has moved unseen. */
-    for (size_t slot = first; slot < slot_count; slot++)
-        if (look->wants_all || slot - first < MAX_NEW_PICKS)
-            visit(census, slot, 1, true, look);
+    census->backlog_ns = end < slot_count ? census->backlog_ns + look->span_ns : 0;
 }
 
 static void add_places(struct census *census, size_t most, const struct task_look *look)
