@@ -71,7 +71,7 @@ static void settle(struct tree *tree, struct process *process)
 
 static void leave_unsampled(struct tree *tree, struct process *process)
 {
-    if (process->is_named &&
+    if (process->is_named && policy_needs_samples(tree->settings.sampling) &&
         (!tree->refused_pid || process->choice.shortfall == SHORTFALL_REQUIRED_AGENT)) {
         tree->refused_pid = (pid_t)process->pid;
         tree->refusal = process->choice;

@@ -1,0 +1,85 @@
+"""-e await and dumps of Go programs: the Go on the PATH, or the one that WICK_GO names."""
+import json
+import os
+
+import pytest
+from chance import mixed_error, near
+from harness import BUILD, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, run
+from scripts import attach, server
+
+GO = os.environ.get("WICK_GO", "go")
+SOURCE = PROGRAMS / "services/parked.go"
+IDLE_WORKERS = 200
+
+
+def place(function, mark):
+    line = SOURCE.read_text().split(f"// {mark}\n")[0].count("\n") + 1
+    return f"main.{function} (parked.go:{line})"
+
+
+@pytest.fixture(scope="module", params=["", "-s -w"], ids=["plain", "stripped"])
+def parked(request, tmp_path_factory):
+    program = tmp_path_factory.mktemp("go") / "parked"
+    run(GO, "build", "-ldflags", request.param, "-o", program, SOURCE,
+        env={"CGO_ENABLED": 0, "GOCACHE": BUILD / "go-cache"})
+    return program
+
+
+@pytest.fixture(scope="module")
+def recording(parked):
+    """The result, and a function that reports on the profile with the options that it is given."""
+    saved, folded = parked.with_suffix(".pb.gz"), parked.with_suffix(".folded")
+    result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-e", "await", "-i",
+                 "1ms", "-o", saved, "--", parked, 2, IDLE_WORKERS, "leak")
+
+    def view(*options):
+        run(WICK, "report", "-o", folded, *options, saved)
+        return Folded(folded)
+
+    return result, view
+
+
+def test_each_wait_gets_its_time_under_its_callers(recording):
+    result, view = recording
+    profile = view()
+    spent = json.loads(result.stdout)
+    seen = {name: profile.count("main.serve", "main.timed", f"main.{name}") for name in spent}
+    assert sum(seen.values()) == pytest.approx(1000 * sum(spent.values()), rel=0.15), profile
+    for name, seconds in spent.items():
+        # Fifty rounds at 20 goroutines are a thousand samples.
+        share = seconds / sum(spent.values())
+        assert seen[name] / sum(seen.values()) == near(
+            share, mixed_error(share, 1 / 1000, share), abs=0.08), (name, profile)
+    assert profile.count("[truncated]") == 0, profile
+
+
+def test_a_wait_has_its_line_also_where_it_is_inlined(recording):
+    profile = recording[1]("--lines")
+    assert profile.count(place("shortNap", "short"), place("nap", "naps")) > 0, profile
+    assert profile.count(place("askBackend", "asks")) > 0, profile
+
+
+@pytest.mark.parametrize("label, functions", [
+    ("route=/slow", {"askBackend"}),
+    ("tenant=ünï", {"askBackend"}),
+    ("await_reason=chan send", {"sendToNobody"}),
+    ("await_reason=IO wait", {"awaitClients", "readPipe"}),
+    ("await_reason=sleep", {"shortNap", "longNap"}),
+])
+def test_reasons_and_labels_select_goroutines(recording, label, functions):
+    everything, selected = recording[1](), recording[1]("--label", label)
+    for name in ["askBackend", "shortNap", "longNap", "sendToNobody", "awaitClients", "readPipe",
+                 "awaitJobs"]:
+        whole = everything.count(f"main.{name}")
+        assert whole > 0
+        # Each stack's count is rounded.
+        expected = pytest.approx(whole, abs=3) if name in functions else 0
+        assert selected.count(f"main.{name}") == expected, name
+
+
+def test_attach_counts_goroutines_that_were_parked_before(tmp_path, parked):
+    with server(parked, 0, IDLE_WORKERS) as process:
+        _, profile = attach(tmp_path, process, "-e", "await")
+    assert profile.count("main.awaitJobs") == pytest.approx(
+        IDLE_WORKERS / 3 * profile.count("main.takeLock"), rel=0.01), profile
+    assert profile.count("main.takeLock") > 0
