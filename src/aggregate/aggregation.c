@@ -1,5 +1,6 @@
 #include "aggregate/aggregation.h"
 
+#include "aggregate/image/stalls.h"
 #include "common/events.h"
 #include "profile/metrics.h"
 #include "util/clock.h"
@@ -42,6 +43,10 @@ void aggregation_init(struct aggregation *aggregation, const struct aggregator_s
     recording_init(&aggregation->recording, profile, clock_ns(CLOCK_MONOTONIC));
     aggregation->recording.keeps_whole_names = settings->outputs->options.threads;
     aggregation->recording.has_thread_states = settings->sampling->events.ticked == EVENT_WALL;
+    aggregation->recording.hides_ticks = !events_show_ticks(&settings->sampling->events);
+    int64_t stall_above_ns = options_stall_above_ns(settings->sampling);
+    if (stall_above_ns)
+        aggregation->recording.stalls = stalls_new(&aggregation->recording, stall_above_ns);
     for (size_t i = 1; i < profile->metric_count; i++)
         aggregation->recording
             .metric_of[known_value_of(profile, &profile->metrics[i]) - known_values] = i;

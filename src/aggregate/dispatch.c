@@ -1,6 +1,7 @@
 #include "aggregate/dispatch.h"
 
 #include "aggregate/image/module_file.h"
+#include "aggregate/image/stalls.h"
 #include "aggregate/look_ahead.h"
 #include "aggregate/periods.h"
 #include "aggregate/snapshot.h"
@@ -124,6 +125,8 @@ static void finish(struct aggregation *aggregation)
 {
     write_outputs(aggregation);
     outputs_finish(aggregation->settings.outputs, aggregation->last_profile);
+    if (aggregation->recording.stalls)
+        stalls_free(aggregation->recording.stalls);
     recording_finish(&aggregation->recording);
     profile_free(aggregation->recording.profile);
     vector_free(&aggregation->images);

@@ -1,5 +1,6 @@
 #include "aggregate/periods.h"
 
+#include "aggregate/image/stalls.h"
 #include "aggregate/snapshot.h"
 #include "util/clock.h"
 
@@ -25,6 +26,8 @@ static void compact(struct aggregation *aggregation)
     vector_each (handle, &aggregation->images)
         image_carry((*handle)->image, &compaction);
     recording->heaps.peak.origin = carry_origin_id(&compaction, recording->heaps.peak.origin);
+    if (recording->stalls)
+        stalls_carry(recording->stalls, &compaction);
     compaction_end(&compaction);
     symbolizer_use_profile(recording->symbolizer, fresh);
     profile_free(old);
@@ -62,6 +65,8 @@ void period_end(struct aggregation *aggregation, int64_t end_ns)
     struct profile *period = snapshot_take(aggregation, (struct snapshot_scope){.end_ns = end_ns});
     vector_each (handle, &aggregation->images)
         image_end_period((*handle)->image, end_ns);
+    if (recording->stalls)
+        stalls_end_period(recording->stalls);
     heap_tree_restart(&recording->heaps);
 
     metrics_each (metric, profile)

@@ -1,5 +1,6 @@
 #include "aggregate/snapshot.h"
 
+#include "aggregate/image/stalls.h"
 #include "aggregate/missing_names.h"
 #include "profile/coverage.h"
 #include "profile/paced.h"
@@ -102,6 +103,9 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     struct profile *profile = aggregation_settle(aggregation);
     if (aggregation->recording.metric_of[VALUE_INUSE_SPACE])
         heap_values_prepare(profile);
+    struct stalls *stalls = aggregation->recording.stalls;
+    if (stalls)
+        stalls_prepare(stalls);
     scope.end_ns = scope.end_ns ?: clock_ns(CLOCK_MONOTONIC);
     uint8_t order[MAX_METRICS] = {0};
     size_t count = order_metrics(&aggregation->recording, &sampling->events, order);
@@ -122,12 +126,16 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
         image_visit_open((*handle)->image, scope.end_ns, copy_open_value, &snapshot);
     heap_values_of_tree(&aggregation->recording.heaps,
                         (struct value_sink){profile, copy_open_value, &snapshot});
+    if (stalls)
+        stalls_visit_open(stalls, copy_open_value, &snapshot);
     if (!scope.since_ns)
         heap_values_describe(&aggregation->recording.heaps, copy);
     copier_free(&snapshot.copier);
     vector_free(&snapshot.marked_stacks);
 
     explain_missing_names(copy);
+    if (stalls)
+        stalls_describe(stalls, copy);
     const char *why = why_empty(copy, sampling);
     if (why)
         profile_add_note(copy, EMPTY_NOTE "%s", why);

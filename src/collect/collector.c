@@ -8,6 +8,7 @@
 #include "collect/sources/agents.h"
 #include "collect/sources/child_counts.h"
 #include "collect/sources/discovery.h"
+#include "collect/sources/loops.h"
 #include "collect/sources/orphans.h"
 #include "collect/sources/perf/arming.h"
 #include "collect/sources/perf/perf_rate.h"
@@ -18,6 +19,7 @@
 #include "collect/sources/sleepers.h"
 #include "collect/sources/tasks/tasks.h"
 #include "collect/sources/traced.h"
+#include "collect/sources/unseen_loops.h"
 #include "util/clock.h"
 #include "util/limits.h"
 
@@ -205,6 +207,7 @@ static void reap(struct collector *collector, int64_t now_ns, bool all)
             continue;
         collector->status.root_has_ended |= (pid_t)process->pid == collector->root_pid;
         sources_read_clock(sources, process, now_ns);
+        unseen_loops_note(sources, process);
         host_release(process, now_ns);
         traced_forget(sources, process);
         agents_forget(process);
@@ -325,6 +328,8 @@ static void look_around(struct collector *collector, int64_t now_ns)
         pacing_look(&collector->pacing, sources, now_ns);
     look_for_orphans(collector, now_ns);
     perf_follow_rate(sources);
+    if (options_stall_above_ns(sources->sampling))
+        unseen_loops_look(sources, now_ns);
     REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
     actions_run(sources);
     drain_agents(collector);
@@ -394,6 +399,8 @@ static void settle(struct collector *collector, int64_t before_ns)
     sweep(collector, 0, true);
     REPORT(sources, ON_SETTLING, NULL, .ns = before_ns);
     notes_name_missing(&sources->notes, sources->tree);
+    vector_each (process, &sources->tree->rows)
+        unseen_loops_note(sources, *process);
     review(collector); /* again, now that the missing programs are known by name */
     if (collector->sources.sleepers)
         sleepers_flush(collector->sources.sleepers);
@@ -468,6 +475,9 @@ static int64_t next_deadline_ns(const struct collector *collector)
     int64_t duration_ns = collector->sources.sampling->duration_ns;
     if (collector->sources.tasks)
         due_ns = MIN(due_ns, tasks_due_ns(collector->sources.tasks));
+    vector_each (host, &collector->hosts.list)
+        if ((*host)->loops && (*host)->owner)
+            due_ns = MIN(due_ns, loops_due_ns((*host)->loops));
     if (!cadence_has_backed_off(&collector->cadence))
         due_ns = MIN(due_ns, collector->next_clocks_ns);
     if (duration_ns)

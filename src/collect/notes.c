@@ -125,9 +125,10 @@ void notes_explain(struct notes *notes, const struct sampling_options *sampling,
                             "%s (%u) has no agent, and so no frames of its language: %s.",
                             process->program, process->pid, choice->agent_reason.message);
     if (method_is_outside(choice->method) && events_first_hooked(&sampling->events) != EVENT_NONE)
-        aggregator_add_note(notes->aggregator,
-                            "Allocations and locks of programs that cannot load libwick.so, "
-                            "such as statically linked ones, are missing.");
+        aggregator_add_note(
+            notes->aggregator,
+            "Allocations, locks and stalls of programs that cannot load libwick.so, "
+            "such as statically linked ones, are missing.");
 }
 
 void notes_name_missing(const struct notes *notes, const struct tree *tree)

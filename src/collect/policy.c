@@ -29,7 +29,7 @@ bool policy_wants_perf_ticks(const struct sampling_options *options)
 bool policy_samples_launches(const struct sampling_options *options)
 {
     return options->engine != ENGINE_ITIMER && !options->paused &&
-           options->events.ticked != EVENT_NONE;
+           events_show_ticks(&options->events);
 }
 
 bool policy_needs_samples(const struct sampling_options *options)

@@ -45,6 +45,8 @@ void events_add(struct event_list *list, enum event event)
         list->ticked = event;
     else if (!list->count)
         list->ticked = EVENT_NONE;
+    if (event_table[event].needs_ticks && list->ticked == EVENT_NONE)
+        list->ticked = EVENT_CPU;
     list->chosen[place] = event;
     list->count = MAX(list->count, place + 1);
 }

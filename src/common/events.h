@@ -37,6 +37,7 @@ struct event_description {
     uint32_t metrics; /* a bit for each enum known_value */
     bool is_hooked;   /* the library sees it in the program's own calls */
     bool is_watched;  /* the worker reads it from outside, and needs no library for that */
+    bool needs_ticks; /* so CPU time is sampled for it, even if the profile does not show that */
     bool period_is_bytes;
 };
 
@@ -81,6 +82,15 @@ struct event_list {
 void events_add(struct event_list *list, enum event event);
 
 bool events_include(const struct event_list *list, enum event event);
+
+/* Whether the ticks make a metric of the profile. */
+static inline bool events_show_ticks(const struct event_list *list)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->chosen[i] == list->ticked)
+            return true;
+    return !list->count && list->ticked != EVENT_NONE;
+}
 
 /* The first that is hooked, or EVENT_NONE. */
 enum event events_first_hooked(const struct event_list *list);

@@ -29,11 +29,12 @@ static const struct option_spec sampling_option_specs[] = {
     {"unwind", 0, OPTION_CHOICE, SAMPLING(unwinder), "fast|libunwind",
      "how stacks are walked (default fast)"},
     {"event", 'e', OPTION_EVENT, SAMPLING(events), "EVENT",
-     "cpu (default), wall, or a perf event such as cycles; alloc, live, lock and await, which can "
-     "be "
-     "added"},
+     "cpu (default), wall, or a perf event such as cycles; alloc, live, lock, await and stall, "
+     "which can be added"},
     {"period", 0, OPTION_NUMBER, SAMPLING(period), "N",
      "how many perf events lie between samples, or for alloc and live how many bytes"},
+    {"stall-above", 0, OPTION_DURATION, SAMPLING(stall_above_ns), "TIME",
+     "for stall, how long a turn of an event loop may take; at least 1ms (default 50ms)"},
     {"kernel", 0, OPTION_FLAG, SAMPLING(kernel), NULL, "add kernel frames"},
     {"paused", 0, OPTION_FLAG, SAMPLING(paused), NULL,
      "take no samples until the program calls wick_start or wick_resume"},
@@ -69,7 +70,8 @@ struct option_group sampling_option_group(const struct sampling_options *samplin
 struct options options_default(void)
 {
     /* A prime interval stays out of step with loops that have round periods. */
-    return (struct options){.sampling = {.interval_ns = 997 * NS_PER_US}};
+    return (struct options){
+        .sampling = {.interval_ns = 997 * NS_PER_US, .stall_above_ns = 50 * NS_PER_MS}};
 }
 
 bool options_give_interval(const struct sampling_options *sampling)
@@ -81,6 +83,14 @@ bool options_give_interval(const struct sampling_options *sampling)
 int64_t options_first_interval_ns(const struct sampling_options *sampling)
 {
     return rate_interval_ns(sampling->interval_ns, sampling->first_level);
+}
+
+int64_t options_stall_above_ns(const struct sampling_options *sampling)
+{
+    for (int i = 0; i < sampling->events.count; i++)
+        if (event_records(sampling->events.chosen[i], VALUE_STALL))
+            return sampling->stall_above_ns;
+    return 0;
 }
 
 bool options_need_outside(const struct sampling_options *sampling)
@@ -121,6 +131,11 @@ static int check_sampling(const struct sampling_options *sampling, struct error 
         return fail(error, "period must be at most %d", INT32_MAX);
     if (is_counted && options_give_interval(sampling))
         return fail(error, "interval is for cpu and wall time; %s takes period", event);
+    struct option_group group = sampling_option_group(sampling);
+    if (sampling->stall_above_ns < NS_PER_MS)
+        return fail(error, "stall-above must be at least 1ms");
+    if (option_was_given(&group, &sampling->stall_above_ns) && !options_stall_above_ns(sampling))
+        return fail(error, "stall-above is for the event stall: add -e stall");
 
     const char *conflict = options_conflict_with_outside(sampling);
     if (conflict && options_need_outside(sampling))

@@ -27,6 +27,7 @@ struct sampling_options {
     enum unwinder unwinder;
     struct event_list events;
     int64_t period; /* events or bytes between samples; 0 for the event's default */
+    int64_t stall_above_ns;
     bool kernel;
     bool paused;
     uint64_t given; /* see struct option_group */
@@ -72,6 +73,9 @@ static inline int64_t options_period_bytes(const struct sampling_options *sampli
 {
     return sampling->period ?: 512 << 10;
 }
+
+/* The length from which a turn of an event loop is a stall, or 0 if stalls are not recorded. */
+int64_t options_stall_above_ns(const struct sampling_options *sampling);
 
 /* Whether only perf events can sample this, from outside, so that libwick.so has no part. */
 bool options_need_outside(const struct sampling_options *sampling);

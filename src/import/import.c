@@ -5,6 +5,7 @@
 #include "profile/known_values.h"
 #include "profile/merge.h"
 #include "profile/metrics.h"
+#include "profile/stall_list.h"
 #include "util/text.h"
 
 #include <inttypes.h>
@@ -51,6 +52,8 @@ static int apply_interval(struct profile *profile, int64_t interval_ns, struct e
 /* A note besides the one on having no samples may say what wick could not see. */
 static bool saw_all_occurrences(const struct profile *profile)
 {
+    if (first_metric(profile) == stall_metric_of(profile))
+        return profile_figure(profile, FIGURE_STALL_ABOVE, 0) > 0;
     return known_value_of(profile, first_metric(profile))->is_exhaustive &&
            profile->notes.count == 1;
 }

@@ -3,8 +3,8 @@
 #include "common/macros.h"
 #include "profile/copier.h"
 #include "profile/coverage.h"
+#include "profile/known_values.h"
 #include "profile/merge.h"
-#include "profile/metrics.h"
 #include "profile/names.h"
 #include "profile/pattern.h"
 #include "profile/thread_states.h"
@@ -278,14 +278,16 @@ static int select_samples(struct selection *selection, const struct filter *filt
 
 /* A sample of a thread's waiting lasts from its time for as long as its value. Any other is of one
  * moment. Returns whether some of it is left. */
-static bool cut_to_time(const struct profile *profile, const struct filter *filter, bool is_delay,
-                        struct sample *sample)
+static bool cut_to_time(const struct profile *profile, const struct filter *filter,
+                        const struct value_description *known, struct sample *sample)
 {
     if (filter->from_ns < 0 && filter->to_ns < 0)
         return true;
     int64_t to_ns = filter->to_ns < 0 ? INT64_MAX : filter->to_ns;
     enum thread_activity state = thread_state_of(profile, sample->origin);
-    bool is_wait = is_delay || (state != ACTIVITY_COUNT && state != ACTIVITY_RUNNING);
+    bool is_wait = known == &known_values[VALUE_DELAY] ||
+                   (state != ACTIVITY_COUNT && state != ACTIVITY_RUNNING);
+    is_wait &= known != &known_values[VALUE_STALL] && known != &known_values[VALUE_STALLS];
     if (!is_wait || sample->value <= 0 || !profile_origin(profile, sample->origin)->tid)
         return sample->time_ns >= filter->from_ns && sample->time_ns < to_ns;
     int64_t end_ns = (int64_t)MIN((__int128_t)sample->time_ns + sample->value, to_ns);
@@ -298,11 +300,10 @@ static void copy_samples(struct copier *copier, struct metric *to_metric,
                          const struct metric *metric, const struct selection *selection,
                          const struct filter *filter)
 {
-    bool is_delay = metric->unit == UNIT_NANOSECONDS &&
-                    strcmp(metric_name(selection->profile, metric), "delay") == 0;
+    const struct value_description *known = known_value_of(selection->profile, metric);
     samples_each (sample, metric) {
         struct sample part = *sample;
-        if (cut_to_time(selection->profile, filter, is_delay, &part) &&
+        if (cut_to_time(selection->profile, filter, known, &part) &&
             !selection->dropped_stacks[sample->stack] &&
             !selection->dropped_origins[sample->origin] &&
             (sample->origin || !selection->dropped_roots[sample->stack]))

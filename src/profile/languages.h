@@ -71,6 +71,15 @@ struct language {
     bool other_waits_are_locks;
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
 
+    /* For stalls. Functions that run an event loop, which has stopped if a stack lacks them: */
+    pattern_list runs_loop;
+    /* Functions in which a thread serves no loop, since it exits or waits for work: */
+    pattern_list outside_loops;
+    /* Its stacks leave out the loop, so they are in it unless they start in one of these files, or
+     * in the loop's last turn in one of these functions: */
+    pattern_list main_script_files, exit_handlers;
+    pattern_list module_loaders; /* files; a young loop that is in them is starting up */
+
     /* Functions that wait for something other than a lock. A profile of the language's own tools
      * that has them may name its values as a profile of locks does. */
     pattern_list other_blocking;

@@ -118,6 +118,7 @@ enum figure_kind {
     FIGURE_LEVEL_TIME,
     FIGURE_LEVEL_TRACKED,
     FIGURE_LEVEL_RESIDENT,
+    FIGURE_STALL_ABOVE, /* the limit for a turn; only if an event loop was seen */
     FIGURE_KIND_COUNT,
 };
 

@@ -255,6 +255,32 @@ static size_t read_auxiliary_vector(pid_t pid, uint32_t halves[AUXILIARY_HALVES]
     return halves[1] ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
+bool proc_holds_loop(pid_t pid, int fd)
+{
+    char path[64], target[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    return readlink(path, target, sizeof target - 1) > 0 &&
+           (strcmp(target, "anon_inode:[eventpoll]") == 0 ||
+            strcmp(target, "anon_inode:[io_uring]") == 0);
+}
+
+bool proc_holds_any_loop(pid_t pid)
+{
+    enum { MAX_DESCRIPTORS = 1000 };
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    bool holds = false;
+    const struct dirent *entry;
+    for (int i = 0; !holds && i < MAX_DESCRIPTORS && (entry = readdir(folder)); i++)
+        holds =
+            entry->d_name[0] != '.' && proc_holds_loop(pid, (int)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return holds;
+}
+
 bool proc_is_32_bit(pid_t pid)
 {
     return read_auxiliary_vector(pid, (uint32_t[AUXILIARY_HALVES]){0}) == sizeof(uint32_t);

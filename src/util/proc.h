@@ -98,6 +98,10 @@ bool proc_read_schedule(int fd, struct schedule *schedule);
 /* An entry of its auxiliary vector, or 0. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
 
+/* Whether that descriptor, or any of its first thousand, is one of epoll or io_uring. */
+bool proc_holds_loop(pid_t pid, int fd);
+bool proc_holds_any_loop(pid_t pid);
+
 bool proc_is_32_bit(pid_t pid);
 
 enum linkage { LINKAGE_UNKNOWN, LINKAGE_DYNAMIC, LINKAGE_STATIC };

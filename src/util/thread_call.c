@@ -80,6 +80,15 @@ uint64_t thread_call_futex(const struct thread_call *call)
     return call->number == SYS_futex ? call->arguments[0] : 0;
 }
 
+int thread_call_epoll(const struct thread_call *call)
+{
+    bool polls = call->number == SYS_epoll_pwait || call->number == CALL_EPOLL_PWAIT2;
+#ifdef SYS_epoll_wait
+    polls |= call->number == SYS_epoll_wait;
+#endif
+    return polls ? (int)call->arguments[0] : -1;
+}
+
 static bool is_on_disk(pid_t tid, int fd)
 {
     char path[64];

@@ -24,6 +24,9 @@ bool thread_call_parse(const char *text, struct thread_call *call);
 
 enum thread_activity thread_call_activity(pid_t tid, const struct thread_call *call);
 
+/* The epoll descriptor that it waits on, or -1. */
+int thread_call_epoll(const struct thread_call *call);
+
 /* The word that it sleeps on, or 0. */
 uint64_t thread_call_futex(const struct thread_call *call);
 

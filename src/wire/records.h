@@ -141,6 +141,7 @@ enum record_type {
     /* The worker makes these itself, in order with a host's: */
     RECORD_MAPPING_SIZE,
     RECORD_RESIDENT,
+    RECORD_TURN, /* from both; see wire/turns.h */
     RECORD_TYPE_COUNT,
 };
 
@@ -176,6 +177,8 @@ enum sample_flag {
 
     /* Both bits together are the time of suspended tasks. Only the worker makes such a sample. */
     SAMPLE_SUSPENDED = SAMPLE_ASLEEP | SAMPLE_WAIT,
+    /* These two together are a stack without a weight, for the thread's next RECORD_TURN. */
+    SAMPLE_OF_LOOP = SAMPLE_QUEUED | SAMPLE_WAIT,
 };
 
 #define NO_SLOT UINT32_MAX

@@ -28,6 +28,7 @@ enum {
     RING_CONTROL_BYTES = 4096,
     MODULE_HINT_BITS = 4096,
     SLOTS_PER_CELL = 8,
+    MAX_LOOPS = 128,
 };
 
 /* By then both sides fault the whole ring in. A service's memory would otherwise creep up for as
@@ -41,6 +42,12 @@ enum { ALERT_WAIT_MS = 50 };
 enum claim_state { CLAIM_WRITING, CLAIM_READY, CLAIM_PADDING, CLAIM_ABANDONED };
 
 enum id_kind { ID_THREAD, ID_MODULE, ID_FUNCTION, ID_KIND_COUNT };
+
+/* The present turn of an event loop; see wire/turns.h. */
+struct loop_slot {
+    _Atomic int64_t turn_start_ns; /* or 0 while the loop is polled; it is written last */
+    _Atomic uint32_t thread_id, traits;
+};
 
 struct ring_control {
     /* Written by the host: */
@@ -82,6 +89,8 @@ struct ring_control {
      * that the worker can forget the rest. The host confirms by copying it to the second. */
     _Atomic uint32_t names_epoch, seen_names_epoch;
     _Atomic uint32_t has_runtime;
+
+    alignas(64) struct loop_slot loops[MAX_LOOPS];
 };
 _Static_assert(sizeof(struct ring_control) <= RING_CONTROL_BYTES, "the control block fits");
 

@@ -1,6 +1,7 @@
 #include "closing_summary.h"
 
 #include "common/macros.h"
+#include "export/shared/stall_summary.h"
 #include "export/shared/summary.h"
 #include "export/shared/wall_summary.h"
 #include "profile/coverage.h"
@@ -72,6 +73,7 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         if (peak)
             print_metric(prefix, profile, peak, NULL);
         print_metric(prefix, profile, metric, counts);
+        stall_summary_print(stderr, profile);
         char *others = summary_other_metrics(profile);
         if (*others)
             text_report("also, for report --value: ", others);

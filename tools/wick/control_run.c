@@ -46,7 +46,7 @@ struct control_run control_run_new(struct runner *runner, enum side side,
                                    const struct filter *filter)
 {
     const struct sampling_options *asked = runner->sampling;
-    bool is_alike = asked->events.ticked == EVENT_CPU && asked->events.count <= 1 &&
+    bool is_alike = asked->events.chosen[0] == EVENT_CPU && asked->events.count <= 1 &&
                     asked->interval_ns <= LONGEST_INTERVAL_NS && !options_need_outside(asked);
     struct control_run run = {.runner = runner,
                               .side = side,

@@ -1,6 +1,7 @@
 #include "aggregate/image/image.h"
 
 #include "aggregate/image/sampled_thread.h"
+#include "aggregate/image/stalls.h"
 #include "common/macros.h"
 #include "util/clock.h"
 #include "util/id_table.h"
@@ -88,6 +89,7 @@ static int retire_thread(void **slot, void *data)
                         thread->ledger.time_ns, thread->queued_ns);
     accountant_count_threads(image->group.recording->accountant, thread->account, -1);
     vector_free(&thread->path);
+    vector_free(&thread->recent_ticks);
     htab_clear_slot(image->threads, slot);
     return 1;
 }
@@ -109,6 +111,9 @@ static void apply(struct image *image, const struct record *record, bool has_nam
         return;
     void **slot = htab_find_slot(image->threads, &record->id, NO_INSERT);
     struct sampled_thread *thread = slot ? *slot : NULL;
+    if (record->type == RECORD_TURN)
+        stalls_apply(image->group.recording->stalls, image->source.pid, thread,
+                     (const void *)record);
     if (!thread)
         return;
 
@@ -201,6 +206,7 @@ void image_add_record(struct image *image, const struct record *record)
     case RECORD_THREAD_END:
     case RECORD_LABELS:
     case RECORD_WAIT_END:
+    case RECORD_TURN:
         add_thread_record(image, record);
         break;
     default:
@@ -227,8 +233,11 @@ void image_end_threads(struct image *image, account_id account, int64_t time_ns)
     image->end_ns = account == image->source.account ? time_ns : image->end_ns;
     unpark(image, account == image->source.account ? SIZE_MAX : 0);
     htab_traverse_noresize(image->threads, retire_if_ended, &(struct ending){image, account});
-    if (account == image->source.account)
-        live_heap_leave_tree(&image->group.hooked.heap);
+    if (account != image->source.account)
+        return;
+    live_heap_leave_tree(&image->group.hooked.heap);
+    if (image->group.recording->stalls)
+        stalls_end_process(image->group.recording->stalls, image->source.pid);
 }
 
 static int settle_thread(void **slot, void *profile)
@@ -279,6 +288,9 @@ static int carry_thread(void **slot, void *compaction)
     thread->origin_id = 0;
     thread->ledger.origin = carry_origin_id(compaction, thread->ledger.origin);
     thread->sleeping_stack = carry_stack(compaction, thread->sleeping_stack);
+    thread->loop_stack = carry_stack(compaction, thread->loop_stack);
+    vector_each (tick, &thread->recent_ticks)
+        tick->stack = carry_stack(compaction, tick->stack);
     vector_each (step, &thread->path)
         step->stack = carry_stack(compaction, step->stack);
     return 1;

@@ -23,6 +23,8 @@ struct recording {
     bool is_unwritten;      /* it has changed since the outputs were last written in full */
     bool keeps_whole_names; /* of threads; see name_abridged */
     bool has_thread_states;
+    bool hides_ticks;      /* they only serve the stalls */
+    struct stalls *stalls; /* NULL except for event=stall */
     /* The profile's first metric is that of the ticks. These are the others' numbers, or 0. */
     uint8_t metric_of[KNOWN_VALUE_COUNT];
     int64_t totals[KNOWN_VALUE_COUNT]; /* which a host must not make overflow */

@@ -169,6 +169,28 @@ static void add_task_time(struct thread_group *group, struct sampled_thread *thr
                                         MAX(record->weight_ns, 0), 1});
 }
 
+static void keep_loop_stack(struct thread_group *group, struct sampled_thread *thread,
+                            const struct sample_record *record)
+{
+    thread->loop_stack = build_stack(group, thread, record);
+    thread->loop_state =
+        reason_of_wait(group->recording->profile, thread->loop_stack,
+                       (record->header.flags >> SAMPLE_STATE_SHIFT) % ACTIVITY_COUNT);
+    group->recording->counts.hooked_samples++;
+}
+
+/* Only later is it known whether a tick lies in a long turn. */
+static void keep_recent_tick(struct sampled_thread *thread, struct recent_tick tick)
+{
+    enum { KEPT_TICKS = 1024 };
+    if (thread->recent_ticks.count == 2 * KEPT_TICKS) {
+        memcpy(thread->recent_ticks.items, thread->recent_ticks.items + KEPT_TICKS,
+               KEPT_TICKS * sizeof tick);
+        thread->recent_ticks.count = KEPT_TICKS;
+    }
+    vector_push(&thread->recent_ticks, tick);
+}
+
 static void add_tick(struct thread_group *group, struct sampled_thread *thread,
                      const struct sample_record *record)
 {
@@ -186,6 +208,10 @@ static void add_tick(struct thread_group *group, struct sampled_thread *thread,
         return;
     }
     sample.stack = build_stack(group, thread, record);
+    if (recording->stalls)
+        keep_recent_tick(thread, (struct recent_tick){record->time_ns, weight_ns, sample.stack});
+    if (recording->hides_ticks) /* so that they merge, and never make the stalls' times coarser */
+        sample.time_ns = 1;
     ledger_add(&thread->ledger, sample, exact);
     spend(group, thread, record->cpu_ns, weight_ns);
     /* Best at a reading of the clock, which comes often unless a sandbox forbids it. */
@@ -202,6 +228,8 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
     case RECORD_SAMPLE:
         if ((record->flags & SAMPLE_SUSPENDED) == SAMPLE_SUSPENDED)
             add_task_time(group, thread, (const void *)record);
+        else if ((record->flags & SAMPLE_OF_LOOP) == SAMPLE_OF_LOOP)
+            keep_loop_stack(group, thread, (const void *)record);
         else if (record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT))
             add_hooked_sample(group, thread, (const void *)record);
         else

@@ -19,6 +19,11 @@ struct path_step {
     stack_id stack; /* up to and with the word's frames */
 };
 
+struct recent_tick {
+    int64_t time_ns, weight_ns;
+    stack_id stack;
+};
+
 struct sampled_thread {
     uint32_t id, entry;
     account_id account;
@@ -32,6 +37,10 @@ struct sampled_thread {
     bool path_lacks_names;
     int64_t cpu_ns; /* put into the ledger so far */
     struct ledger ledger;
+    /* For stalls: */
+    VECTOR(struct recent_tick) recent_ticks;
+    stack_id loop_stack; /* of the last SAMPLE_OF_LOOP */
+    enum thread_activity loop_state;
 };
 
 /* Whether the runtime has named all of a sample's functions. thread may be NULL. */

@@ -8,6 +8,12 @@
 #include "collect/sources/remote/remote.h"
 #include "collect/tree/tree.h"
 
+/* For event=stall: what is known of a process's event loops. */
+struct loop_search {
+    bool has_seen_poll, has_descriptor;
+    int64_t due_ns, gap_ns;
+};
+
 /* What the sources hold for one row. Each pointer may be NULL. */
 struct process_handles {
     int pidfd;                   /* -1 if the process had ended, or the kernel has none */
@@ -15,6 +21,7 @@ struct process_handles {
     struct remote *remote;       /* if it is, or was, watched from outside */
     struct traced *traced;       /* if that was by timers */
     struct injection *injection; /* under way */
+    struct loop_search loop_search;
 };
 
 struct sources {

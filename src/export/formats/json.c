@@ -7,6 +7,8 @@
 #include "profile/coverage.h"
 #include "profile/function_table.h"
 #include "profile/names.h"
+#include "profile/stall_list.h"
+#include "profile/thread_states.h"
 
 enum { LAYOUT_VERSION = 1 };
 
@@ -52,6 +54,28 @@ static json_t *summary_object(const struct profile *profile, const struct metric
     return object;
 }
 
+static json_t *stalls_array(const struct profile *profile)
+{
+    json_t *array = json_array();
+    stall_list stalls = stall_list_of(profile);
+    vector_each (stall, &stalls) {
+        const struct function *function = profile_function(profile, stall->function);
+        const struct origin *origin = profile_origin(profile, stall->origin);
+        json_array_append_new(
+            array,
+            json_pack("{sI sI sI sb so* so* so* ss* sI sI}", "time_ns", (json_int_t)stall->time_ns,
+                      "length_ns", (json_int_t)stall->length_ns, "count", (json_int_t)stall->count,
+                      "ended", !stall->is_unended, "function",
+                      json_of_string(profile, function->name), "file",
+                      json_of_string(profile, function->file), "line",
+                      stall->line ? json_integer(stall->line) : NULL, "state",
+                      stall->state < ACTIVITY_COUNT ? thread_state_names[stall->state] : NULL,
+                      "pid", (json_int_t)origin->pid, "tid", (json_int_t)origin->tid));
+    }
+    vector_free(&stalls);
+    return array;
+}
+
 int json_write(FILE *out, const struct profile *profile, const struct export_options *options,
                struct error *error)
 {
@@ -66,5 +90,7 @@ int json_write(FILE *out, const struct profile *profile, const struct export_opt
     function_table_free(&table);
     json_object_set_new(document, "notes", notes);
     json_object_set_new(document, "functions", functions);
+    if (stall_metric_of(profile) && profile->duration_ns)
+        json_object_set_new(document, "stalls", stalls_array(profile));
     return json_put_document(out, document, JSON_INDENT(2), error);
 }

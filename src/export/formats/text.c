@@ -1,6 +1,7 @@
 /* The summary, the notes and the table of functions, for a terminal or a .txt file. */
 #include "export/export.h"
 
+#include "export/shared/stall_summary.h"
 #include "export/shared/summary.h"
 #include "export/shared/text_table.h"
 #include "export/shared/wall_summary.h"
@@ -11,6 +12,8 @@ int text_write(FILE *out, const struct profile *profile, const struct export_opt
     const struct metric *metric = first_metric(profile);
     summary_print(out, profile);
     fputc('\n', out);
+    if (!options->heading && stall_summary_print(out, profile))
+        fputc('\n', out);
     if (!options->heading && wall_summary_print(out, profile, metric, !options->own))
         fputc('\n', out);
     struct function_table table = function_table_of(profile, metric, options->by_total);

@@ -57,7 +57,9 @@ function showViews(store, previous) {
     renderHeader(store.profile);
     byId('main').replaceWith(/** @type {HTMLElement} */ (freshParts().getElementById('main')));
     if (!(store.profile.stacks.total[0] > 0)) {
-        const empty = 'This profile is empty: it has no samples.';
+        const { isOfStalls, notes } = store.profile;
+        const why = isOfStalls && notes.find((note) => note.includes('event loop'));
+        const empty = why || 'This profile is empty: it has no samples.';
         showMessage(store.profile.isLevel ? 'Nothing remained in use.' : empty);
         return { redraw: () => {}, stop: () => {}, splitter: previous?.splitter };
     }

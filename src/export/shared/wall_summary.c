@@ -5,6 +5,7 @@
 #include "profile/languages.h"
 #include "profile/names.h"
 #include "profile/own_code.h"
+#include "profile/stall_list.h"
 #include "profile/thread_states.h"
 
 enum { FUNCTIONS_PER_STATE = 3 };
@@ -180,6 +181,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     uint8_t *owners = owners_of_functions(profile);
     struct table places = gather_places(profile, identities, owners, metric, &threads);
     find_helpers(&threads, &places);
+    has_libraries &= metric != stall_metric_of(profile); /* no thread idles in a stall */
     size_t idle_count = 0;
     struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
                              [IDLE] = {.places = TABLE_MAP(struct place, value)}};

@@ -5,12 +5,14 @@
 #include "host/hooks/locks.h"
 #include "host/hooks/resident.h"
 #include "host/hooks/shutdown.h"
+#include "host/hooks/turns.h"
 #include "host/signal/runtime.h"
 
 void hooks_reset(void)
 {
     live_blocks_reset();
     shutdown_reset();
+    turns_reset();
     heap_sampler.until_stop = 0;
 }
 
@@ -34,6 +36,8 @@ void hooks_exit(void)
 
 void hooks_start(void)
 {
+    if (channel.stall_above_ns)
+        turns_hook();
     if (!channel.samples_heap && !channel.times_locks)
         return;
     hooks_meet_module(NULL);

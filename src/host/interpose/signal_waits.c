@@ -1,4 +1,5 @@
-/* Calls that wait for signals, or swap the mask while they sleep. */
+/* Calls that wait for signals, or swap the mask while they sleep, and with them all of epoll's. */
+#include "host/hooks/turns.h"
 #include "host/interpose/signal_masks.h"
 #include "host/process/next.h"
 #include "host/process/signals.h"
@@ -72,42 +73,50 @@ static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjuste
     return adjusted;
 }
 
-#define MASKED_WAIT(name, ...)                 \
-    sigset_t adjusted;                         \
-    mask = begin_masked_wait(mask, &adjusted); \
-    int result = NEXT(name)(__VA_ARGS__);      \
-    thread_masks.in_masked_wait = false;       \
-    return result
+#define MASKED_WAIT(name, ...)                     \
+    ({                                             \
+        sigset_t adjusted;                         \
+        mask = begin_masked_wait(mask, &adjusted); \
+        int result = NEXT(name)(__VA_ARGS__);      \
+        thread_masks.in_masked_wait = false;       \
+        result;                                    \
+    })
 
 int sigsuspend(const sigset_t *mask)
 {
-    MASKED_WAIT(sigsuspend, mask);
+    return MASKED_WAIT(sigsuspend, mask);
 }
 
 int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
-    MASKED_WAIT(ppoll, fds, count, timeout, mask);
+    return MASKED_WAIT(ppoll, fds, count, timeout, mask);
 }
 
 int __ppoll_chk(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                 const sigset_t *mask, size_t size)
 {
-    MASKED_WAIT(__ppoll_chk, fds, count, timeout, mask, size);
+    return MASKED_WAIT(__ppoll_chk, fds, count, timeout, mask, size);
 }
 
 int pselect(int count, fd_set *reads, fd_set *writes, fd_set *exceptions,
             const struct timespec *timeout, const sigset_t *mask)
 {
-    MASKED_WAIT(pselect, count, reads, writes, exceptions, timeout, mask);
+    return MASKED_WAIT(pselect, count, reads, writes, exceptions, timeout, mask);
+}
+
+int epoll_wait(int fd, struct epoll_event *events, int count, int timeout)
+{
+    return TIMED_POLL(fd, timeout != 0, NEXT(epoll_wait)(fd, events, count, timeout));
 }
 
 int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout, const sigset_t *mask)
 {
-    MASKED_WAIT(epoll_pwait, fd, events, count, timeout, mask);
+    return TIMED_POLL(fd, timeout != 0, MASKED_WAIT(epoll_pwait, fd, events, count, timeout, mask));
 }
 
 int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct timespec *timeout,
                  const sigset_t *mask)
 {
-    MASKED_WAIT(epoll_pwait2, fd, events, count, timeout, mask);
+    /* Only the kernel may read the timeout, which could be a bad pointer. */
+    return TIMED_POLL(fd, true, MASKED_WAIT(epoll_pwait2, fd, events, count, timeout, mask));
 }

@@ -1,5 +1,6 @@
 /* syscall() and prctl(), through which programs install seccomp filters, and reach past the
  * C library's other functions. */
+#include "host/hooks/turns.h"
 #include "host/hooks/waits.h"
 #include "host/interpose/exec.h"
 #include "host/interpose/signal_masks.h"
@@ -10,6 +11,7 @@
 #include "host/session/session.h"
 #include "host/signal/channel.h"
 #include "host/signal/host_signal.h"
+#include "host/signal/kernel.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -179,6 +181,16 @@ static long dispatch(long number, const long *argument)
     case SYS_futex:
         if (channel.times_locks)
             return call_futex(argument);
+        break;
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+        return TIMED_POLL((int)argument[0], number == SYS_epoll_pwait2 || (int)argument[3],
+                          call(number, argument));
+    case SYS_close:
+        turns_forget((int)argument[0]);
         break;
     case SYS_mlockall:
         return mlockall((int)argument[0]);

@@ -54,7 +54,7 @@ spawn_function spawn_with_pidfd, spawnp_with_pidfd, first_posix_spawn, first_pos
 #define INTERPOSED(X, VERSIONED) \
     X(sigaction) X(signal) X(bsd_signal) X(__sysv_signal) X(sigaltstack) X(setitimer) \
     X(sigprocmask) X(pthread_sigmask) X(signalfd) X(sigwait) X(sigwaitinfo) X(sigtimedwait) \
-    X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_pwait) X(epoll_pwait2) \
+    X(sigsuspend) X(ppoll) X(__ppoll_chk) X(pselect) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2) \
     X(sysv_signal) X(sigset) X(sigignore) X(sighold) X(sigrelse) X(sigblock) X(sigsetmask) \
     X(__xpg_sigpause) X(__longjmp_chk) X(setcontext) X(swapcontext) X(mprotect) \
     X(pkey_mprotect) X(mlockall) X(sigpending) \

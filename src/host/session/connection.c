@@ -105,7 +105,8 @@ int connection_open(const struct sampling_options *options, bool midway)
                          : session_key.parent_state == PARENT_PAUSED;
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.takes_ticks = options->events.ticked != EVENT_NONE;
-    channel.samples_idle_time = options->events.ticked == EVENT_WALL;
+    channel.stall_above_ns = options_stall_above_ns(options);
+    channel.samples_idle_time = options->events.ticked == EVENT_WALL || channel.stall_above_ns;
     channel.tracks_frees = events_include(&options->events, EVENT_LIVE);
     channel.samples_heap = channel.tracks_frees || events_include(&options->events, EVENT_ALLOC);
     channel.times_locks = events_include(&options->events, EVENT_LOCK);

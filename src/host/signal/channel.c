@@ -38,7 +38,7 @@ struct reservation channel_reserve(enum record_type type, uint16_t flags, uint32
     uint64_t head = control->head;
     int64_t cells = (int64_t)(head - control->tail + howmany(size, RING_CELL_BYTES));
     bool is_vital = type == RECORD_EXEC || type == RECORD_WRITE || type == RECORD_TRACE ||
-                    type == RECORD_WAIT_END;
+                    type == RECORD_WAIT_END || type == RECORD_TURN;
     if (UNLIKELY(cells > (int64_t)channel.ring.cell_count / 32 * 31) && !is_vital)
         return (struct reservation){0};
     struct reservation reservation = ring_reserve(&channel.ring, size);

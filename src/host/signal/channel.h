@@ -25,7 +25,8 @@ struct channel {
     bool ticks_end_calls;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */
     int64_t interval_ns, period_bytes;
-    int64_t tick_ns; /* the scheduler's, which CPU timers cannot beat */
+    int64_t stall_above_ns; /* 0 unless the turns of event loops are timed */
+    int64_t tick_ns;        /* the scheduler's, which CPU timers cannot beat */
 };
 extern struct channel channel;
 

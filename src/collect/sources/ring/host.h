@@ -58,6 +58,7 @@ struct host {
     bool has_left_sigurg; /* as the tree was last told */
     struct host_memory memory;
     struct earlier_waits *earlier_waits; /* or NULL */
+    struct loops *loops;                 /* NULL except for event=stall */
     uint64_t invalid_records;
     struct write_record *request; /* not yet passed on */
     bool is_answerable;           /* all that came before the request has been passed on */

@@ -3,6 +3,7 @@
 
 #include "collect/loaded_copy.h"
 #include "collect/sources/discovery.h"
+#include "collect/sources/loops.h"
 #include "collect/sources/ring/host_memory.h"
 #include "collect/sources/ring/host_threads.h"
 #include "collect/sources/ring/record_check.h"
@@ -68,6 +69,8 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival,
     };
     if (hello->flags & HELLO_MIDWAY && records_waits(&hosts->sources->sampling->events))
         host->earlier_waits = earlier_waits_new(hosts->sources, arrival->peer.pid, source.program);
+    if (options_stall_above_ns(hosts->sources->sampling))
+        host->loops = loops_new(host);
     vector_push(&hosts->list, host);
 }
 
@@ -236,7 +239,14 @@ static void handle_record(struct host *host, struct record *record)
     case RECORD_THREAD_START:
         start_thread(host, (void *)record);
         break;
+    case RECORD_TURN:
+        if (!host->loops)
+            return;
+        loops_note_turn(host->loops, (void *)record);
+        break;
     case RECORD_THREAD_END:
+        if (host->loops)
+            loops_note_thread_end(host->loops, record);
         note_life(host, record);
         host_remove_thread(host, record->id);
         break;
@@ -287,6 +297,8 @@ double host_drain(struct host *host, int64_t now_ns, bool is_last)
         host_memory_look(host, now_ns, cells > 0);
     if (host->earlier_waits)
         follow_earlier_waits(host, now_ns, is_last);
+    if (host->loops)
+        loops_look(host->loops, now_ns, is_last);
     return cells / reader->ring.cell_count;
 }
 
@@ -321,6 +333,8 @@ static void free_host(struct host *host)
         aggregator_add_note(sources->aggregator,
                             "%s overwrote wick's buffer, so samples are missing.",
                             host->hello.program);
+    if (host->loops)
+        loops_free(host->loops);
     aggregator_end_image(sources->aggregator, host->image);
     file_pool_release(sources->files, &host->files);
     if (host->executable_fd >= 0)

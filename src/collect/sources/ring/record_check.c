@@ -1,6 +1,7 @@
 #include "collect/sources/ring/record_check.h"
 
 #include "wire/scripts.h"
+#include "wire/turns.h"
 
 static const struct {
     size_t fixed_size;
@@ -23,6 +24,7 @@ static const struct {
     [RECORD_WAIT_END] = {sizeof(struct wait_end_record), false},
     [RECORD_MAPPING] = {sizeof(struct mapping_record), false},
     [RECORD_MEASURE] = {sizeof(struct record), false},
+    [RECORD_TURN] = {sizeof(struct turn_record), false},
     [RECORD_LABELS] = {sizeof(struct labels_record), false},
     [RECORD_EXEC] = {sizeof(struct text_record), true},
     [RECORD_NOTE] = {sizeof(struct text_record), true},
@@ -58,6 +60,8 @@ bool record_is_valid(const struct record *record, size_t available)
     case RECORD_MAPPING_SIZE:
     case RECORD_RESIDENT:
         return false;
+    case RECORD_TURN:
+        return record->flags < TURN_GOES_ON;
     case RECORD_MODULE:
         return ((const struct module_record *)record)->build_id_size <= MAX_BUILD_ID_BYTES;
     case RECORD_LABELS:

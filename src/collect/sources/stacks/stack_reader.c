@@ -375,6 +375,12 @@ void stack_reader_send(struct stack_reader *reader, enum thread_activity activit
     send_stack(reader, SAMPLE_ASLEEP, activity, time_ns, weight_ns);
 }
 
+void stack_reader_send_turn(struct stack_reader *reader, enum thread_activity activity,
+                            int64_t time_ns)
+{
+    send_stack(reader, SAMPLE_OF_LOOP, activity, time_ns, 0);
+}
+
 void stack_reader_send_wait(struct stack_reader *reader, int64_t time_ns)
 {
     send_stack(reader, SAMPLE_WAIT | SAMPLE_MAYBE_IDLE, ACTIVITY_CONDITION, time_ns, 0);

@@ -42,6 +42,10 @@ void stack_reader_send(struct stack_reader *reader, enum thread_activity activit
 /* Sends it as the start of a wait on a futex, which counts if that is for a lock. */
 void stack_reader_send_wait(struct stack_reader *reader, int64_t time_ns);
 
+/* Sends it for the RECORD_TURN that follows. */
+void stack_reader_send_turn(struct stack_reader *reader, enum thread_activity activity,
+                            int64_t time_ns);
+
 /* The CPU time of its reader process since the last call. */
 int64_t stack_reader_take_cost(struct stack_reader *reader);
 

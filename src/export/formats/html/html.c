@@ -2,6 +2,7 @@
 
 #include "export/formats/html/block.h"
 #include "export/formats/html/source.h"
+#include "export/shared/stall_summary.h"
 #include "profile/identity.h"
 #include "profile/known_values.h"
 #include "profile/languages.h"
@@ -88,6 +89,21 @@ static const struct html_layout level_layout = {
         HTML_DELTA(view_level, time_ns, HTML_NUMBER),
         HTML_DELTA(view_level, tracked, HTML_NUMBER),
         HTML_DELTA(view_level, resident, HTML_NUMBER),
+    },
+};
+
+struct view_stall {
+    int64_t time_ns, length_ns, count;
+    uint32_t text;
+};
+
+static const struct html_layout stall_layout = {
+    sizeof(struct view_stall),
+    {
+        HTML_DELTA(view_stall, time_ns, HTML_NUMBER),
+        HTML_DELTA(view_stall, length_ns, HTML_NUMBER),
+        HTML_DELTA(view_stall, count, HTML_NUMBER),
+        HTML_PLAIN(view_stall, text, HTML_STRINGS),
     },
 };
 
@@ -229,6 +245,20 @@ static struct view_function *view_of_functions(const struct profile *profile,
     return functions;
 }
 
+static struct view_stall *view_of_stalls(const struct profile *profile, const stall_list *stalls,
+                                         struct string_table *strings)
+{
+    struct view_stall *rows = XNEWVEC(struct view_stall, stalls->count);
+    for (size_t i = 0; i < stalls->count; i++) {
+        const struct stall *stall = &stalls->items[i];
+        char *text = stall_describe(profile, stall);
+        rows[i] = (struct view_stall){stall->time_ns, stall->length_ns, stall->count,
+                                      string_table_intern(strings, text, strlen(text))};
+        free(text);
+    }
+    return rows;
+}
+
 static void add_levels(struct html_block *block, const struct profile *profile)
 {
     VECTOR(struct view_level) levels = {0};
@@ -272,6 +302,8 @@ static int write_view(FILE *out, const struct profile *profile,
     const struct html_diff *found = diff ?: &(struct html_diff){0};
     struct view_figure *figures = view_of_figures(found, &strings);
     struct view_function *functions = view_of_functions(profile, &strings);
+    stall_list stalls = stall_list_of(profile);
+    struct view_stall *stall_rows = view_of_stalls(profile, &stalls, &strings);
     struct html_source source = {0};
     if (options->source)
         html_source_read(&source, &strings, profile, options->source_directory);
@@ -284,6 +316,9 @@ static int write_view(FILE *out, const struct profile *profile,
     html_block_add_table(&block, &kind_layout, kinds, FUNCTION_KIND_COUNT);
     html_block_add_table(&block, &metric_layout, metrics, profile->metric_count);
     add_levels(&block, profile);
+    html_block_add_table(&block, &stall_layout, stall_rows, stalls.count);
+    free(stall_rows);
+    vector_free(&stalls);
     html_block_add_table(&block, &source_layout, source.lines.items, source.lines.count);
     html_block_add_table(&block, &move_layout, found->moves, found->move_count);
     html_block_add_table(&block, &verdict_layout, found->verdicts, found->verdict_count);

@@ -137,6 +137,12 @@ function readView(block, strings, profileStrings, symbolOf) {
         tracked: 'wide delta',
         resident: 'wide delta',
     });
+    const stalls = block.table({
+        time: 'wide delta',
+        length: 'wide delta',
+        count: 'wide delta',
+        text: 'id',
+    });
     const lines = block.table({ file: 'id', line: 'id delta', text: 'id delta' });
 
     /** @type {Map<string, string>} by "file id:line" */
@@ -163,6 +169,13 @@ function readView(block, strings, profileStrings, symbolOf) {
         })),
         /** The live heap and resident memory, in bytes: their highest from each time to the next. */
         levels,
+        /** Of event loops, the longest first. All samples of one have the time of its start. */
+        stalls: Array.from(stalls.time, (time, i) => ({
+            time,
+            length: stalls.length[i],
+            count: stalls.count[i],
+            text: strings[stalls.text[i]],
+        })),
         source,
         ...readComparison(block, strings, profileStrings, symbolOf),
     };
@@ -254,6 +267,7 @@ export async function loadProfile(metric) {
         ...view,
         command: strings[header.command[0]],
         ...measure,
+        isOfStalls: ['stall', 'stalls'].includes(measure.event),
         engine: strings[header.engine[0]],
         start: header.start[0],
         /** In nanoseconds, or 0 if samples have no times. */

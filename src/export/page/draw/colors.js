@@ -60,6 +60,7 @@ function currentTheme() {
         rule: color('strong-rule'),
         accent: color('accent'),
         activity: color('activity'),
+        stall: color('grew'),
     };
 }
 

@@ -123,7 +123,8 @@ export function chooseSamples(profile, state) {
 
 /**
  * Keeps what lies in the time range, as src/profile/filter.c does. A sample of a thread's waiting
- * lasts from its time for as long as its value, and is cut. Any other is of one moment.
+ * lasts from its time for as long as its value, and is cut. Any other is of one moment, as a
+ * stall's is.
  * @param {Profile} profile
  * @param {Int32Array} chosen
  * @param {State} state
@@ -132,7 +133,9 @@ export function chooseSamples(profile, state) {
 export function withinRange(profile, chosen, { from, to }) {
     if (!to) return { chosen, cut: profile };
     const { samples, origins, event } = profile;
-    const waits = origins.map(({ tid, state }) => tid && (event === 'delay' || state > 0));
+    const waits = origins.map(
+        ({ tid, state }) => tid && !profile.isOfStalls && (event === 'delay' || state > 0),
+    );
     const [time, value] = [samples.time.slice(), samples.value.slice()];
     const kept = chosen.filter((sample) => {
         if (!waits[samples.origin[sample]]) return time[sample] >= from && time[sample] < to;

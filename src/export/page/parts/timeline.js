@@ -9,6 +9,7 @@ import { byId, canvasFont, element, freshPen } from '../draw/dom.js';
 import { formatAmount, formatDuration, formatMoment } from '../draw/format.js';
 import { describeLevel, paintLevels } from '../draw/levels.js';
 import { paintAxis } from '../draw/paint.js';
+import { describeStall, paintStalls, stallAt } from '../draw/stalls.js';
 import { memo } from '../memo.js';
 import { holding, unseen } from '../model/samples.js';
 
@@ -116,7 +117,7 @@ export class Timeline {
         canvas.addEventListener('pointermove', (event) => this.follow(event));
         canvas.addEventListener('pointerleave', hideTooltip);
         canvas.addEventListener('pointerup', () => {
-            if (this.drag) store.update({ from: this.drag.from, to: this.drag.to });
+            if (this.drag) store.update(this.rangeOf(this.drag));
         });
         canvas.addEventListener('lostpointercapture', () => {
             this.drag = null;
@@ -133,6 +134,23 @@ export class Timeline {
         );
     }
 
+    /**
+     * A click picks the stall under it, or clears the range. A drag takes in a stall's start, which
+     * is where its samples are.
+     * @param {{anchor: number, from: number, to: number}} drag
+     */
+    rangeOf({ anchor, from, to }) {
+        const { profile } = this.scene;
+        const stall = stallAt(
+            profile,
+            to ? from : anchor,
+            profile.duration / this.canvas.clientWidth,
+        );
+        if (stall && !to && stall.time !== this.store.state.from)
+            return { from: stall.time, to: Math.min(stall.time + stall.length, profile.duration) };
+        return { from: stall && to && profile.isOfStalls ? Math.min(stall.time, from) : from, to };
+    }
+
     /** @param {PointerEvent} event */
     follow(event) {
         const { profile } = this.scene;
@@ -142,6 +160,9 @@ export class Timeline {
         let text = `${formatMoment(time, pixel)}: ${formatRate(profile, this.rates[Math.floor(bin)])}`;
         if (hasLevels(profile))
             text = `${formatMoment(time, pixel)}: ${describeLevel(profile, time)}`;
+        const stall = stallAt(profile, time, pixel);
+        if (stall) text = describeStall(stall, pixel);
+        else if (profile.isOfStalls) text = `${formatMoment(time, pixel)}: no stall`;
         if (this.drag) {
             // A click that slips by a pixel or two is still a click, which clears the range.
             const { anchor } = this.drag;
@@ -211,19 +232,25 @@ export class Timeline {
                 pen.fillRect(left, floor, right - left, (-(floor - 14) * rate) / top);
             });
         };
-        bars(this.rates, matched ? palette.fixed.group.fill : palette.theme.activity);
-        if (matched) bars(matched, palette.fixed.match.fill);
+        if (!profile.isOfStalls) {
+            bars(this.rates, matched ? palette.fixed.group.fill : palette.theme.activity);
+            if (matched) bars(matched, palette.fixed.match.fill);
+        }
         let heading = `Peak ${formatRate(profile, peak)}`;
         if (hasLevels(profile))
             heading = paintLevels(pen, scene, { width, floor, scale: (floor - 14) / top });
         else if (profile.isLevel)
             heading = `${formatAmount(profile, peak)} in all, by when they were allocated`;
+        if (profile.stalls.length) {
+            const words = paintStalls(pen, scene, { width, top: 14, floor });
+            heading = profile.isOfStalls ? words : `${heading}. Marked: ${words}`;
+        }
         paintAxis(pen, palette, { from: 0, to: profile.duration }, [floor, width, AXIS_HEIGHT]);
         pen.fillStyle = palette.theme.rule;
         pen.fillRect(0, floor, width, 1);
         this.paintRange(pen, width, floor);
 
-        const hint = 'Drag to pick a time range';
+        const hint = `Drag to pick a time range${profile.stalls.length ? ', or click a stall' : ''}`;
         pen.font = canvasFont(11);
         pen.fillStyle = palette.theme.muted;
         pen.fillText(heading, 0, 6);

@@ -1,0 +1,358 @@
+#include "aggregate/image/stalls.h"
+
+#include "aggregate/image/long_turn.h"
+#include "profile/stall_list.h"
+#include "util/clock.h"
+
+#define MAX_STEP_NS (3600 * NS_PER_S) /* of what a host may claim, so that no sum overflows */
+
+enum { MAX_OPEN_TURNS = 4096, MAX_HELD_PER_PROCESS = 64, MAX_NAMED_PROGRAMS = 5 };
+
+/* A turn that goes on, or one of start-up, which is held back in case its process listens later. */
+struct open_turn {
+    uint32_t pid;
+    uint16_t slot;
+    bool has_origin; /* its sleeps may be heard of first */
+    struct origin origin;
+    int64_t last_tick_ns;
+    struct long_turn turn;
+};
+
+struct known_loop {
+    uint32_t pid, slot;
+    struct loop_signature signature;
+};
+
+struct stalls {
+    struct recording *recording;
+    int64_t stall_above_ns;
+    VECTOR(struct open_turn) open;
+    VECTOR(struct known_loop) loops;
+    struct string_table programs; /* that have had a loop */
+};
+
+struct stalls *stalls_new(struct recording *recording, int64_t stall_above_ns)
+{
+    struct stalls *stalls = xmalloc(sizeof *stalls);
+    *stalls = (struct stalls){.recording = recording, .stall_above_ns = stall_above_ns};
+    return stalls;
+}
+
+void stalls_free(struct stalls *stalls)
+{
+    vector_each (open, &stalls->open)
+        table_clear(&open->turn.parts);
+    vector_free(&stalls->open);
+    vector_free(&stalls->loops);
+    string_table_free(&stalls->programs);
+    free(stalls);
+}
+
+static struct known_loop *find_loop(const struct stalls *stalls, uint32_t pid, uint32_t slot)
+{
+    vector_each (loop, &stalls->loops)
+        if (loop->pid == pid && loop->slot == slot)
+            return loop;
+    return NULL;
+}
+
+static void add_program(struct stalls *stalls, string_id program)
+{
+    const char *name = profile_string(stalls->recording->profile, program);
+    if (stalls->programs.strings.count <= MAX_NAMED_PROGRAMS)
+        string_table_intern(&stalls->programs, name, strlen(name));
+}
+
+static void add_loop(struct stalls *stalls, uint32_t pid, const struct sampled_thread *thread,
+                     uint16_t slot)
+{
+    add_program(stalls, thread->origin.program);
+    if (slot >= MAX_LOOPS)
+        return;
+    struct known_loop fresh = {pid, slot,
+                               loop_signature_of(stalls->recording->profile, thread->loop_stack)};
+    struct known_loop *earlier = find_loop(stalls, pid, slot);
+    if (earlier)
+        *earlier = fresh;
+    else
+        vector_push(&stalls->loops, fresh);
+}
+
+static labels_id with_label(struct profile *profile, labels_id labels, const char *key,
+                            const char *value)
+{
+    return profile_label(profile, labels, key)
+               ? labels
+               : profile_add_label(profile, labels, profile_add_string(profile, key),
+                                   profile_add_string(profile, value));
+}
+
+static void note_verdict(struct profile *profile, const struct open_turn *open,
+                         enum turn_verdict verdict)
+{
+    const char *program = profile_string(profile, open->origin.program);
+    if (verdict == TURN_IS_START_UP)
+        profile_add_note(profile, "Long turns in the start-up of %s are left out.", program);
+    if (verdict == TURN_IS_OF_POOL_THREAD)
+        profile_add_note(profile,
+                         "A thread of %s that polls only now and then does not count as a loop.",
+                         program);
+}
+
+static void visit_parts(struct stalls *stalls, const struct open_turn *open,
+                        const turn_parts *parts, value_visitor *visit, void *data)
+{
+    struct profile *profile = stalls->recording->profile;
+    struct origin origin = open->origin;
+    if (open->turn.state == TURN_GOES_ON)
+        origin.labels = with_label(profile, origin.labels, TURN_LABEL, TURN_UNENDED);
+    int64_t time_ns =
+        recording_time(stalls->recording, MAX(open->turn.start_ns + open->turn.reported_ns,
+                                              stalls->recording->start_ns));
+    struct sample largest = {0};
+    vector_each (part, parts) {
+        struct origin in_state = origin;
+        in_state.labels =
+            with_label(profile, origin.labels, STATE_LABEL, thread_state_names[part->state]);
+        stack_id stack = part->stack
+                             ?: profile_add_stack(profile, 0,
+                                                  profile_add_named_frame(profile, MARKER_UNSAMPLED,
+                                                                          FUNCTION_MARKER));
+        struct sample sample = {stack, profile_add_origin(profile, in_state), time_ns, part->value,
+                                part->count};
+        visit(data, VALUE_STALL, sample);
+        largest = sample.value > largest.value ? sample : largest;
+    }
+    largest.value = largest.count = 1;
+    visit(data, VALUE_STALLS, largest);
+}
+
+/* Returns whether it is a stall. visit may be NULL. */
+static bool judge(struct stalls *stalls, const struct open_turn *open, value_visitor *visit,
+                  void *data)
+{
+    struct profile *profile = stalls->recording->profile;
+    turn_parts parts = {0};
+    enum turn_verdict verdict =
+        open->has_origin ? long_turn_judge(&open->turn, profile, stalls->stall_above_ns, &parts)
+                         : TURN_IS_NO_STALL;
+    note_verdict(profile, open, verdict);
+    if (verdict == TURN_IS_STALL && visit && parts.count) {
+        add_program(stalls, open->origin.program);
+        visit_parts(stalls, open, &parts, visit, data);
+    }
+    vector_free(&parts);
+    return verdict == TURN_IS_STALL;
+}
+
+static void add_to_recording(void *recording, enum known_value value, struct sample sample)
+{
+    recording_add_value(recording, value, sample);
+}
+
+static void remove_turn(struct stalls *stalls, struct open_turn *open)
+{
+    table_clear(&open->turn.parts);
+    *open = stalls->open.items[--stalls->open.count];
+}
+
+static void commit(struct stalls *stalls, struct open_turn *open)
+{
+    judge(stalls, open, add_to_recording, stalls->recording);
+    remove_turn(stalls, open);
+}
+
+static struct open_turn *open_turn_of(struct stalls *stalls, uint32_t pid,
+                                      const struct turn_record *record)
+{
+    vector_each (open, &stalls->open)
+        if (open->pid == pid && open->slot == record->slot &&
+            open->turn.start_ns == record->start_ns)
+            return open;
+    if (stalls->open.count == MAX_OPEN_TURNS)
+        return NULL;
+    vector_push(&stalls->open,
+                (struct open_turn){.pid = pid,
+                                   .slot = record->slot,
+                                   .last_tick_ns = record->start_ns,
+                                   .turn = {.start_ns = record->start_ns,
+                                            .state = TURN_GOES_ON,
+                                            .parts = TABLE_MAP(struct turn_part, value)}});
+    return &stalls->open.items[stalls->open.count - 1];
+}
+
+/* A tick stands for the time before it, of which some may lie before the turn. */
+static void take_ticks(struct open_turn *open, const struct sampled_thread *thread)
+{
+    size_t next = thread->recent_ticks.count;
+    while (next && thread->recent_ticks.items[next - 1].time_ns > open->last_tick_ns)
+        next--;
+    for (; next < thread->recent_ticks.count; next++) {
+        const struct recent_tick *tick = &thread->recent_ticks.items[next];
+        if (tick->time_ns > open->turn.until_ns)
+            break;
+        int64_t weight_ns = MIN(tick->weight_ns, tick->time_ns - open->turn.start_ns);
+        long_turn_add(&open->turn, (struct turn_part){tick->stack, ACTIVITY_RUNNING, weight_ns, 1});
+        open->last_tick_ns = tick->time_ns;
+    }
+}
+
+static bool is_held(const struct open_turn *open, uint32_t pid)
+{
+    return open->pid == pid && open->turn.state != TURN_GOES_ON;
+}
+
+static size_t count_held(const struct stalls *stalls, uint32_t pid)
+{
+    size_t count = 0;
+    vector_each (open, &stalls->open)
+        count += is_held(open, pid);
+    return count;
+}
+
+static void drop(struct stalls *stalls, struct open_turn *open)
+{
+    if (open->turn.traits & TURN_IN_START_UP &&
+        open->turn.until_ns - open->turn.start_ns > stalls->stall_above_ns)
+        note_verdict(stalls->recording->profile, open, TURN_IS_START_UP);
+    remove_turn(stalls, open);
+}
+
+static void follow(struct stalls *stalls, struct open_turn *open,
+                   const struct sampled_thread *thread, const struct turn_record *record)
+{
+    const struct known_loop *loop = find_loop(stalls, open->pid, record->slot);
+    struct long_turn *turn = &open->turn;
+    open->has_origin = true;
+    open->origin = thread->origin;
+    turn->loop = loop ? loop->signature : (struct loop_signature){0};
+    turn->traits = record->traits;
+    turn->until_ns = record->time_ns;
+    turn->queued_ns += MIN(MAX(record->off_cpu_ns, 0), MAX_STEP_NS);
+    turn->state = record->header.flags;
+    take_ticks(open, thread);
+    if (turn->state == TURN_GOES_ON)
+        return;
+    turn->is_last =
+        turn->state == TURN_LEFT ||
+        stack_signs_of(stalls->recording->profile, thread->loop_stack, (struct loop_signature){0})
+                .place == PLACE_OUTSIDE;
+    if (turn->state == TURN_DROPPED)
+        drop(stalls, open);
+    else if (!(turn->traits & TURN_IN_START_UP) ||
+             count_held(stalls, open->pid) > MAX_HELD_PER_PROCESS)
+        commit(stalls, open);
+    else if (!judge(stalls, open, NULL, NULL))
+        remove_turn(stalls, open);
+}
+
+void stalls_apply(struct stalls *stalls, uint32_t pid, const struct sampled_thread *thread,
+                  const struct turn_record *record)
+{
+    enum turn_news news = record->header.flags;
+    for (size_t i = stalls->open.count; news == TURN_LISTENING && i-- > 0;)
+        if (is_held(&stalls->open.items[i], pid))
+            drop(stalls, &stalls->open.items[i]);
+    if (thread && news == TURN_FIRST_POLL)
+        add_loop(stalls, pid, thread, record->slot);
+    bool is_plausible = record->start_ns > 0 && record->start_ns <= record->time_ns &&
+                        record->time_ns <= clock_ns(CLOCK_MONOTONIC);
+    if (!thread || !is_plausible || news == TURN_FIRST_POLL || news == TURN_LISTENING)
+        return;
+    struct open_turn *open = open_turn_of(stalls, pid, record);
+    if (open && news == TURN_SLEPT)
+        long_turn_add(&open->turn, (struct turn_part){thread->loop_stack, thread->loop_state,
+                                                      MAX(record->off_cpu_ns, 0), 1});
+    else if (open)
+        follow(stalls, open, thread, record);
+}
+
+void stalls_end_process(struct stalls *stalls, uint32_t pid)
+{
+    for (size_t i = stalls->open.count; i-- > 0;)
+        if (stalls->open.items[i].pid == pid)
+            commit(stalls, &stalls->open.items[i]);
+    for (size_t i = stalls->loops.count; i-- > 0;)
+        if (stalls->loops.items[i].pid == pid)
+            stalls->loops.items[i] = stalls->loops.items[--stalls->loops.count];
+}
+
+void stalls_visit_open(struct stalls *stalls, value_visitor *visit, void *data)
+{
+    vector_each (open, &stalls->open)
+        judge(stalls, open, visit, data);
+}
+
+static void pass_over(void *data, enum known_value value, struct sample sample)
+{
+}
+
+void stalls_prepare(struct stalls *stalls)
+{
+    stalls_visit_open(stalls, pass_over, NULL);
+}
+
+void stalls_end_period(struct stalls *stalls)
+{
+    for (size_t i = stalls->open.count; i-- > 0;) {
+        struct open_turn *open = &stalls->open.items[i];
+        if (!open->has_origin || open->turn.state != TURN_GOES_ON) {
+            remove_turn(stalls, open);
+        } else if (judge(stalls, open, NULL, NULL)) {
+            open->turn.reported_ns = open->turn.until_ns - open->turn.start_ns;
+            open->turn.queued_ns = 0;
+            table_clear(&open->turn.parts);
+        }
+    }
+}
+
+static void carry_signature(struct compaction *compaction, struct loop_signature *signature)
+{
+    signature->anchor = profile_add_string(
+        compaction->copier.to, profile_string(compaction->copier.from, signature->anchor));
+}
+
+void stalls_carry(struct stalls *stalls, struct compaction *compaction)
+{
+    vector_each (loop, &stalls->loops)
+        carry_signature(compaction, &loop->signature);
+    vector_each (open, &stalls->open) {
+        struct table old = open->turn.parts;
+        open->origin = carry_origin(compaction, open->origin);
+        carry_signature(compaction, &open->turn.loop);
+        open->turn.parts = TABLE_MAP(struct turn_part, value);
+        for (uint32_t i = 0; i < old.count; i++) {
+            struct turn_part part = *(struct turn_part *)table_at(&old, i);
+            part.stack = carry_stack(compaction, part.stack);
+            long_turn_add(&open->turn, part);
+        }
+        table_clear(&old);
+    }
+}
+
+static char *describe_calm(const struct stalls *stalls)
+{
+    size_t count = stalls->programs.strings.count;
+    char *text = xasprintf("no turn took longer than %g ms in the event loops of",
+                           (double)stalls->stall_above_ns / NS_PER_MS);
+    for (size_t i = 0; i < MIN(count, MAX_NAMED_PROGRAMS); i++)
+        text = reconcat(text, text, i ? ", " : " ", stalls->programs.strings.items[i], NULL);
+    return reconcat(text, text, count > MAX_NAMED_PROGRAMS ? " and more" : "", NULL);
+}
+
+void stalls_describe(const struct stalls *stalls, struct profile *copy)
+{
+    bool has_loops = stalls->programs.strings.count;
+    if (has_loops)
+        vector_push(&copy->figures,
+                    (struct figure){FIGURE_STALL_ABOVE, 0, (double)stalls->stall_above_ns});
+    const struct metric *metric = stall_metric_of(copy);
+    if (metric_total(metric))
+        return;
+    char *why = has_loops
+                    ? describe_calm(stalls)
+                    : xstrdup("wick saw no event loop, so it cannot tell whether one stalled. "
+                              "It sees those that call the C library's epoll functions");
+    profile_add_note(copy, "%s%s.", metric == first_metric(copy) ? EMPTY_NOTE : "On stalls: ", why);
+    free(why);
+}

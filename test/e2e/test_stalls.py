@@ -1,0 +1,157 @@
+"""-e stall. The limit is far above the turns of the healthy programs, even on a busy machine."""
+import json
+import os
+import re
+import shutil
+import signal
+
+import pytest
+from harness import (LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, eventually, run, running)
+from jvm import java
+
+NODE = os.environ.get("WICK_NODE", "node")
+STALL = ["-e", "stall", "--stall-above", "200ms"]
+PLANT_MS = 300
+
+
+@pytest.fixture(scope="module")
+def loop(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("stalls"), "stalls/loop.c")
+
+
+def report(profile, *options):
+    return json.loads(run(WICK, "report", profile, "--format", "json", *options).stdout)
+
+
+def planted_ms(profile, *options):
+    return {match[1].lower(): row["total"] / 1e6 for row in report(profile, *options)["functions"]
+            if (match := re.search(r"planted_?(\w+)", row["name"]))}
+
+
+def check_plants(profile, *names):
+    """Each is one stall, and there is no other. A thread that is queued takes no ticks."""
+    times = planted_ms(profile)
+    assert sorted(times) == sorted(names)
+    assert all(ms > 0.7 * PLANT_MS for ms in times.values()), times
+    stalls = report(profile)["stalls"]
+    assert len(stalls) == len(names), stalls
+    assert all(stall["ended"] and stall["length_ns"] > 0.9e6 * PLANT_MS for stall in stalls), stalls
+
+
+@pytest.fixture(scope="module")
+def recorded(loop):
+    """Has every kind of stall, and all that is none. Gives the folder and the summary."""
+    outputs = [part for ending in ("pb.gz", "html", "folded")
+               for part in ("-o", loop.parent / f"all.{ending}")]
+    result = run(WICK, "record", *STALL, "-e", "cpu", "-i", "1ms", *outputs, loop, "loop", "block",
+                 "nested", "replace", "condition", "pool", "shutdown")
+    return loop.parent, result.stderr
+
+
+@pytest.mark.parametrize("ending", ["pb.gz", "html"])
+def test_saved_profiles_have_the_planted_stalls_and_no_others(recorded, ending):
+    check_plants(recorded[0] / f"all.{ending}", "loop", "block", "nested", "condition")
+
+
+def test_the_summary_gives_moment_length_and_function(recorded):
+    assert "4 stalls of more than 200 ms:" in recorded[1]
+    assert re.search(r"\d ms  at +\d\.\d+ s  in planted_block \(loop.c:\d+\), timer\n", recorded[1])
+    assert "polls only now and then" in recorded[1]
+
+
+def test_collapsed_stacks_count_intervals(recorded):
+    ms = planted_ms(recorded[0] / "all.pb.gz")["block"]
+    assert Folded(recorded[0] / "all.folded").count("planted_block") == pytest.approx(ms, abs=2)
+
+
+def test_cpu_time_beside_it_has_no_sleeps(recorded):
+    times = planted_ms(recorded[0] / "all.pb.gz", "--value", "cpu")
+    assert times["loop"] > 0 and times.get("block", 0) < 20
+
+
+def test_a_time_range_keeps_whole_stalls(recorded):
+    profile = recorded[0] / "all.pb.gz"
+    last = max(report(profile)["stalls"], key=lambda stall: stall["time_ns"])
+    start = last["time_ns"]
+    assert report(profile, "--from", f"{start}ns", "--to", f"{start + 1}ns")["stalls"] == [last]
+
+
+def test_node(tmp_path):
+    run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE, PROGRAMS / "stalls/loop.cjs")
+    check_plants(tmp_path / "a.pb.gz", "loop", "block", "native", "nested")
+
+
+def test_asyncio_as_an_ordinary_user_without_perf_events(public_dir, as_ordinary_user):
+    script = shutil.copy(PROGRAMS / "stalls/loop.py", public_dir)
+    denier = shutil.copy(UNDER_SECCOMP, public_dir)
+    run(denier, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick", "record", *STALL,
+        "-o", "a.pb.gz", "/usr/bin/python3", script, cwd=public_dir, **as_ordinary_user)
+    assert report(public_dir / "a.pb.gz")["engine"] == "timer"
+    check_plants(public_dir / "a.pb.gz", "loop", "block", "native", "nested")
+
+
+def test_a_java_selector_under_a_bare_preload(tmp_path):
+    options = f"output={tmp_path}/a.pb.gz,event=stall,stall-above=200ms"
+    run(*java("Selects"), env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": options})
+    check_plants(tmp_path / "a.pb.gz", "loop", "block", "native", "nested")
+
+
+def test_a_turn_that_never_ends_is_in_every_period(loop, tmp_path):
+    with running(WICK, "record", *STALL, "--every", "1s", "-o", tmp_path / "%t.pb.gz", loop,
+                 "hang") as process:
+        eventually(lambda: len(list(tmp_path.glob("*.pb.gz"))) >= 2)
+        os.killpg(process.pid, signal.SIGTERM)
+        process.wait(30)
+    [stall] = report(sorted(tmp_path.glob("*.pb.gz"))[1])["stalls"]
+    assert (stall["function"], stall["ended"]) == ("planted_hang", False)
+    assert stall["length_ns"] == pytest.approx(1e9, rel=0.5)
+
+
+def attach_and_ask(server, request, profile):
+    """The loop is in a poll that began before wick came."""
+    assert server.stdout.readline() == "ready\n"
+    with running(WICK, "attach", *STALL, "-i", "1ms", "-o", profile, server.pid) as attacher:
+        assert "profiling process" in attacher.stderr.readline()
+        server.stdin.write(request)
+        server.stdin.flush()
+        assert server.stdout.readline() == "done\n"
+        attacher.send_signal(signal.SIGINT)
+        assert attacher.wait(30) == 0
+
+
+def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
+    with running(NODE, PROGRAMS / "stalls/loop.cjs", "serve") as server:
+        attach_and_ask(server, "plantedNested\n", tmp_path / "a.pb.gz")
+        check_plants(tmp_path / "a.pb.gz", "nested")
+        server.stdin.write("plantedHang\n")
+        server.stdin.flush()
+        assert server.stdout.readline() == "hanging\n"
+        run(WICK, "attach", *STALL, "-d", "600ms", "-o", tmp_path / "b.pb.gz", server.pid)
+    [stall] = report(tmp_path / "b.pb.gz")["stalls"]
+    assert (stall["function"], stall["ended"]) == ("plantedHang", False)
+
+
+def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
+    def summary(*command):
+        return run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", *command).stderr
+
+    assert "no turn took longer than 200 ms in the event loops of loop." in summary(loop, "idle")
+    assert "wick saw no event loop" in summary("true")
+    text = summary(compile_program(tmp_path, "stalls/loop.c", "-static"), "block")
+    assert "wick saw no event loop" in text and "Stalls of loop would be missing" in text
+
+
+@pytest.mark.parametrize("head, status", [("{} block", 1), ("{} idle", 0), ("true", 2)])
+def test_compare(loop, tmp_path, head, status):
+    result = run(WICK, "compare", *STALL, "--runs", "3", f"{loop} idle", head.format(loop),
+                 cwd=tmp_path, status=status)
+    assert ("planted_block" in result.stdout) == (status == 1)
+    assert ("saw no event loop" in result.stderr) == (status == 2)
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--stall-above", "1s"], "add -e stall"),
+    (["-e", "stall", "--stall-above", "1us"], "at least 1ms")])
+def test_bad_options(options, message):
+    assert message in run(WICK, "record", *options, "true", status=None).stderr

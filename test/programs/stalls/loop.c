@@ -1,0 +1,142 @@
+/* Plain epoll loops, each of which acts out the argument that names it. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PLANT __attribute__((noinline)) static void
+#define KEEP_FRAME __asm__ volatile("" : : "r"(__func__))
+
+static int loop;
+
+static void poll_for(int fd, int times, int ms)
+{
+    struct epoll_event event;
+    while (times--)
+        epoll_wait(fd, &event, 1, ms);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+PLANT planted_loop(void)
+{
+    for (double end = now() + 0.3; now() < end;)
+        KEEP_FRAME;
+}
+
+PLANT planted_block(void)
+{
+    usleep(300000);
+    KEEP_FRAME;
+}
+
+PLANT planted_nested(void)
+{
+    volatile char frame[1024] = "";
+    int inner = epoll_create1(frame[0]);
+    poll_for(inner, 10, 30);
+    close(inner);
+    KEEP_FRAME;
+}
+
+PLANT planted_condition(void)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += deadline.tv_nsec >= 700000000;
+    deadline.tv_nsec = (deadline.tv_nsec + 300000000) % 1000000000;
+    pthread_mutex_lock(&mutex);
+    pthread_cond_timedwait(&condition, &mutex, &deadline);
+    KEEP_FRAME;
+}
+
+PLANT planted_hang(void)
+{
+    sleep(60);
+    KEEP_FRAME;
+}
+
+static void *take_turns_polling(void *unused)
+{
+    static pthread_mutex_t leader = PTHREAD_MUTEX_INITIALIZER;
+    for (int i = 0; i < 2; i++) {
+        pthread_mutex_lock(&leader);
+        poll_for(loop, 1, 250);
+        pthread_mutex_unlock(&leader);
+        usleep(1000);
+    }
+    return NULL;
+}
+
+static void *poll_between_jobs(void *unused)
+{
+    int own = epoll_create1(0);
+    for (int i = 0; i < 3; i++) {
+        poll_for(own, 1, 1);
+        planted_condition();
+    }
+    return NULL;
+}
+
+static void *peek_between_sleeps(void *unused)
+{
+    int own = epoll_create1(0);
+    for (int i = 0; i < 3; i++) {
+        poll_for(own, 1, 0);
+        planted_block();
+    }
+    return NULL;
+}
+
+static void run_pool(void)
+{
+    void *(*const jobs[])(void *) = {take_turns_polling, take_turns_polling, poll_between_jobs,
+                                     peek_between_sleeps};
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, jobs[i], NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*act)(void);
+    } acts[] = {{"loop", planted_loop},           {"block", planted_block},
+                {"nested", planted_nested},       {"hang", planted_hang},
+                {"condition", planted_condition}, {"pool", run_pool}};
+    loop = epoll_create1(0);
+    for (int i = 1; i < argc; i++) {
+        poll_for(loop, 20, 1);
+        for (size_t j = 0; j < sizeof acts / sizeof *acts; j++)
+            if (strcmp(argv[i], acts[j].name) == 0)
+                acts[j].act();
+        poll_for(loop, 1, 1);
+        if (strcmp(argv[i], "replace") == 0) {
+            close(loop);
+            planted_block();
+            loop = epoll_create1(0);
+        } else if (strcmp(argv[i], "shutdown") == 0) {
+            planted_block();
+        } else if (strcmp(argv[i], "serve") == 0) {
+            epoll_ctl(loop, EPOLL_CTL_ADD, 0, &(struct epoll_event){.events = EPOLLIN});
+            dprintf(1, "ready\n");
+            for (char line[64]; poll_for(loop, 1, -1), read(0, line, sizeof line) > 0;) {
+                planted_block();
+                poll_for(loop, 1, 0);
+                dprintf(1, "done\n");
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+// An event loop with planted stalls. With "healthy" it has none, and with "serve" it stalls for each
+// line of its input.
+const { execSync } = require('child_process');
+const { pbkdf2Sync } = require('crypto');
+const { setTimeout: pause } = require('timers/promises');
+
+function spin(ms) {
+    const end = Date.now() + ms;
+    while (Date.now() < end);
+}
+const plants = {
+    plantedLoop() {
+        const end = Date.now() + 300;
+        while (Date.now() < end);
+    },
+    plantedBlock() {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    },
+    plantedNative() {
+        const end = Date.now() + 300;
+        while (Date.now() < end) pbkdf2Sync('a', 'b', 50000, 32, 'sha256');
+    },
+    plantedNested() {
+        execSync('sleep 0.3');
+    },
+    plantedHang() {
+        console.log('hanging');
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60000);
+    },
+};
+
+async function main(mode) {
+    execSync('true');
+    spin(250);
+    process.on('exit', () => spin(250));
+    for (let i = 0; i < 100; i++) await pause(1).then(() => spin(1));
+    await pause(250);
+    if (mode === 'healthy') return;
+    for (const name of ['plantedLoop', 'plantedBlock', 'plantedNative', 'plantedNested']) {
+        await pause(5);
+        plants[name]();
+    }
+}
+
+if (process.argv[2] === 'serve') {
+    process.stdin.on('data', (line) => {
+        plants[String(line).trim()]();
+        setTimeout(() => console.log('done'), 5);
+    });
+    setTimeout(() => console.log('ready'), 5);
+} else {
+    main(process.argv[2]);
+}
