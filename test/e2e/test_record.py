@@ -6,7 +6,8 @@ import shutil
 import signal
 
 import pytest
-from harness import BURN, CHECKED_WICK, LIBWICK, WICK, Folded, eventually, record, run, running
+from harness import (BURN, CHECKED_WICK, LIBWICK, WICK, Folded, compile_program, eventually, record,
+                     run, running)
 
 
 def test_default_output_is_a_page_and_the_summary_says_what_happened(tmp_path):
@@ -178,6 +179,13 @@ def test_threads_and_lines(tmp_path):
     _, profile = record(tmp_path, BURN, "threads:300", options=["--threads", "--lines"])
     assert any("gatherer" in stack[1] and re.search(r"hot_thread.*burn\.c:\d+", ";".join(stack))
                for stack in profile.stacks), profile
+
+
+def test_a_renamed_threads_next_sample_has_the_new_name(tmp_path):
+    program = compile_program(tmp_path, "native/renamed.c")
+    _, profile = record(tmp_path, program, options=["--threads"])
+    jobs = [(stack[1], stack[-1]) for stack in profile.stacks if stack[-1].startswith("by_")]
+    assert jobs and all(job in thread for thread, job in jobs), profile
 
 
 def test_it_works_from_a_folder_that_ld_preload_cannot_name(tmp_path):

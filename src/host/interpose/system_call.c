@@ -150,11 +150,20 @@ static void prepare_prctl(int option, long value)
         kernel_access.lacks_cycle_counter = true;
 }
 
+static long call_renaming(const long *argument)
+{
+    long result = call(SYS_prctl, argument);
+    thread_renamings++;
+    return result;
+}
+
 static long dispatch(long number, const long *argument)
 {
     switch (number) {
     case SYS_prctl:
         prepare_prctl((int)argument[0], argument[1]);
+        if ((int)argument[0] == PR_SET_NAME)
+            return call_renaming(argument);
         if ((int)argument[0] != PR_SET_SECCOMP)
             break;
         return call_sandboxing(number, argument, (int)argument[1] == SECCOMP_MODE_STRICT);
@@ -228,7 +237,10 @@ int prctl(int option, ...)
     if (option == PR_SET_SECCOMP)
         return (int)dispatch(SYS_prctl, argument);
     prepare_prctl(option, argument[1]);
-    return NEXT(prctl)(option, argument[1], argument[2], argument[3], argument[4]);
+    int result = NEXT(prctl)(option, argument[1], argument[2], argument[3], argument[4]);
+    if (option == PR_SET_NAME)
+        thread_renamings++;
+    return result;
 }
 
 long ptrace(PTRACE_REQUEST_TYPE request, ...)

@@ -58,7 +58,7 @@ spawn_function spawn_with_pidfd, spawnp_with_pidfd, first_posix_spawn, first_pos
     X(sysv_signal) X(sigset) X(sigignore) X(sighold) X(sigrelse) X(sigblock) X(sigsetmask) \
     X(__xpg_sigpause) X(__longjmp_chk) X(setcontext) X(swapcontext) X(mprotect) \
     X(pkey_mprotect) X(mlockall) X(sigpending) \
-    X(pthread_create) X(thrd_create) X(_Fork) X(clone) X(_exit) X(_Exit) \
+    X(pthread_create) X(pthread_setname_np) X(thrd_create) X(_Fork) X(clone) X(_exit) X(_Exit) \
     X(execve) X(execveat) X(fexecve) X(execv) X(execvp) X(execvpe) X(execl) X(execle) X(execlp) \
     X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(prctl) X(ptrace) X(syscall) X(dlclose) \
     VERSIONED(spawn_with_pidfd, "pidfd_spawn@GLIBC_2.39") \

@@ -52,7 +52,7 @@ static int find_naming_runtime(const struct thread *thread)
 static bool name_is_due(const struct thread *thread)
 {
     int runtime = find_naming_runtime(thread);
-    return !thread->name[0] ||
+    return !thread->name[0] || thread->renamings != thread_renamings ||
            (runtime >= 0 && thread->runtimes[runtime].thread != thread->named_record);
 }
 
@@ -91,6 +91,7 @@ static void send_name(struct thread *thread, const char *kernel_name)
 static void send_own_name(struct thread *thread)
 {
     char name[THREAD_NAME_BYTES] = {0};
+    thread->renamings = thread_renamings;
     if (kernel_call(SYS_prctl, PR_GET_NAME, name) == 0)
         send_name(thread, name);
 }

@@ -4,6 +4,7 @@
 #include "host/signal/kernel.h"
 
 SIGNAL_SAFE_TLS struct thread *current_thread;
+_Atomic uint32_t thread_renamings;
 _Atomic(struct thread *) thread_slots[MAX_THREADS];
 
 struct thread *thread_find(uint32_t tid)

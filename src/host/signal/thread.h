@@ -53,6 +53,7 @@ struct thread {
     uint32_t labels_version;
     uint32_t previous_count, previous_buffer;
     char name[WHOLE_THREAD_NAME_BYTES];
+    uint32_t renamings;    /* thread_renamings, when its name was last read */
     uint8_t name_searches; /* in vain, for the rest of that name */
     bool has_runtime_name; /* which the kernel does not know */
     uint64_t named_record; /* the runtime's record of the thread, when its name was last sought */
@@ -73,6 +74,9 @@ struct thread {
 };
 
 extern SIGNAL_SAFE_TLS struct thread *current_thread;
+
+/* How often the host has renamed any of its threads. */
+extern _Atomic uint32_t thread_renamings;
 
 /* Records are reused but never unmapped, so anyone may look at any of them. */
 extern _Atomic(struct thread *) thread_slots[MAX_THREADS];
