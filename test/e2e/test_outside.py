@@ -2,12 +2,13 @@
 import os
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
 import pytest
 from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, PTRACE,
-                     UNDER_SECCOMP, WICK, Folded, eventually, record, run, running)
+                     UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run, running)
 from reports import report, summary
 from services import PARANOID, build_work, needs_perf, needs_root, printed_ms
 
@@ -193,6 +194,16 @@ def test_a_static_program_is_sampled_unasked(tmp_path, static, launcher):
     assert profile.count("static", "in_thread") > 70, profile
     assert profile.total == pytest.approx(printed_ms(result.stdout), rel=0.08)
     assert "Not sampled" not in result.stderr
+
+
+def test_a_runtime_lacks_frames_only_if_it_was_at_work_while_sampled_from_outside(tmp_path):
+    runtime = tmp_path / "libpython3.99.so"
+    run("gcc", "-shared", "-o", runtime, "-xc", "/dev/null")
+    program = compile_program(tmp_path, "native/slow_to_load.c", "-Wl,--no-as-needed", runtime)
+    assert "no Python frames" not in record(tmp_path, program)[0].stderr
+    result = run(WICK, "record", "-e", "page-faults", "-o", tmp_path / "a.folded", sys.executable,
+                 "-c", "list(range(1_000_000))")
+    assert "no Python frames" in result.stderr
 
 
 def test_a_static_program_that_outlives_the_command_is_named(tmp_path, static):

@@ -4,6 +4,7 @@
 #include "common/frame_kinds.h"
 #include "common/macros.h"
 #include "profile/languages.h"
+#include "util/clock.h"
 #include "util/proc.h"
 
 #include <unistd.h>
@@ -169,15 +170,34 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
     if (file)
         aggregator_add_module(remotes->aggregator, remote->image, record, file);
     free(record);
+}
 
+static const struct language *runtime_with_agent_in(const struct mapping *mapping)
+{
     const struct language *language = language_of_runtime_file(mapping->path);
-    if (language && language_has_agent(language) && remote->account)
-        aggregator_add_note(remotes->aggregator,
+    return language && language_has_agent(language) ? language : NULL;
+}
+
+/* A program that is slow to start is sampled from outside while it is being loaded, and then joins.
+ * It has missed no frames of its language, so the note waits until the runtime is seen at work, or
+ * more time has passed than loading takes. */
+static void note_missing_frames(struct remote *remote, uint64_t pc, int64_t weight)
+{
+    enum { AT_WORK_NS = 100 * NS_PER_MS };
+    if (!remote->runtime || !remote->account || remote->runtime_ns >= AT_WORK_NS)
+        return;
+    bool is_in_runtime = false;
+    vector_each (known, &remote->mappings)
+        is_in_runtime |= pc >= known->mapping.start && pc < known->mapping.end &&
+                         runtime_with_agent_in(&known->mapping);
+    remote->runtime_ns += is_in_runtime ? AT_WORK_NS : MIN(weight, AT_WORK_NS);
+    if (remote->runtime_ns >= AT_WORK_NS)
+        aggregator_add_note(remote->remotes->aggregator,
                             "%s was sampled from outside%s, which shows its runtime's native code "
                             "but no %s frames.",
                             remote->program,
-                            remotes->injects_agents ? " while it had no agent" : "",
-                            language->name);
+                            remote->remotes->injects_agents ? " while it had no agent" : "",
+                            remote->runtime->name);
 }
 
 static int by_arrival(const void *left, const void *right)
@@ -197,8 +217,10 @@ static void announce_mappings(struct remote *remote)
             vector_push(&news, known);
     if (news.count)
         qsort(news.items, news.count, sizeof *news.items, by_arrival);
-    vector_each (known, &news)
+    vector_each (known, &news) {
         announce_mapping(remote, &(*known)->mapping, *known - remote->mappings.items);
+        remote->runtime = remote->runtime ?: runtime_with_agent_in(&(*known)->mapping);
+    }
     vector_free(&news);
     remote->announced_arrivals = remote->arrivals;
 }
@@ -249,6 +271,7 @@ void remote_send_sample(struct remote *remote, const struct perf_record *record,
     sample->header.flags |= flags;
     sample->cpu_ns = cpu_ns;
     announce_kernel_names(remote, sample);
+    note_missing_frames(remote, record->sample.registers.value[REGISTER_PC], weight);
     send_record(remote, &sample->header);
 }
 
@@ -265,6 +288,8 @@ void remote_end_image(struct remote *remote)
     remote->image = NULL;
     file_pool_release(remote->remotes->files, &remote->files);
     remote->announced_arrivals = 0;
+    remote->runtime = NULL;
+    remote->runtime_ns = 0;
     table_clear(&remote->kernel_names);
     htab_traverse_noresize(remote->threads, forget_announcement, NULL);
 }

@@ -47,8 +47,10 @@ struct remote {
     char program[64];
     VECTOR(struct remote_mapping) mappings; /* a module's id is its place here */
     uint64_t arrivals, announced_arrivals;
-    int64_t mappings_read_ns;   /* if no record tells of them */
-    struct image_handle *image; /* NULL until there is something to show */
+    int64_t mappings_read_ns;       /* if no record tells of them */
+    struct image_handle *image;     /* NULL until there is something to show */
+    const struct language *runtime; /* that it has loaded, if an agent could show its frames */
+    int64_t runtime_ns;             /* sampled since, until it has the note on its missing frames */
     file_uses files;
     struct table kernel_names; /* that the image knows */
 };
