@@ -109,6 +109,21 @@ def test_a_banner_that_the_map_lacks_is_noticed(tmp_path, source):
     assert "app.js was not used: it does not fit" in lines_of(tmp_path, bundle)[0].stderr
 
 
+@pytest.mark.parametrize("other", ["function rest(n) {return n}\nfunction work(n) {return n}",
+                                   "function work(n){return n}\nfunction rest(n){return n}"])
+def test_another_builds_map_is_noticed_though_no_line_is_too_short(tmp_path, other):
+    loop = "\nfor (const end = Date.now() + 100; Date.now() < end;) work(rest(1));"
+    (tmp_path / "app.js").write_text(other + loop)
+    run(ESBUILD, "app.js", "--sourcemap", "--outfile=out.js", cwd=tmp_path)
+    built = (tmp_path / "out.js").read_text()
+    if other.startswith("function rest"):  # the two functions have changed places
+        built = re.sub("rest|work", lambda name: {"rest": "work", "work": "rest"}[name[0]], built)
+    else:
+        built = re.sub(r"(?m)^(?=.)(?!//)", "  ", built)
+    (tmp_path / "out.js").write_text(built)
+    assert "was not used: it does not fit" in lines_of(tmp_path, tmp_path / "out.js")[0].stderr
+
+
 def test_a_byte_order_mark_is_no_column(tmp_path, source):
     bundle = Path(minify(source, "--sourcemap"))
     bundle.write_text("\ufeff" + bundle.read_text())

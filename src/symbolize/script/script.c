@@ -62,22 +62,67 @@ static int64_t first_column(const struct script *script)
     return (int64_t)script->facts.first_column - starts_with(script->file.text.bytes, ORDER_MARK);
 }
 
-/* Many mappings of another build's map lie beyond the ends of the lines, and so do those of a file
- * to which a banner was added. A few stray ones do no harm. */
-static bool map_fits_text(struct script *script)
+/* Where in the text a mapping starts. Returns false if that is beyond the end of its line. */
+static bool find_mapped_byte(struct script *script, const struct mapping *mapping, uint32_t *byte)
 {
-    enum { MAX_PROBES = 256 };
+    int64_t line = (int64_t)mapping->generated.line - script->facts.first_line;
+    int64_t column = mapping->generated.column - (line ? 0 : first_column(script));
+    struct text_position at = {MAX(line, 0), MAX(column, 0)};
+    struct text_place found = script_text_at_position(&script->file.text, at);
+    *byte = found.byte;
+    return found.position.line == at.line && found.position.column >= at.column;
+}
+
+/* Some tools map each character, and then a mapping inside a word tells nothing. */
+static bool splits_word(const struct script *script, const struct mapping *mapping, uint32_t byte)
+{
+    const char *text = script->file.text.bytes;
+    return byte && mapping->source != NO_INDEX && mapping > script->file.map.mappings.items &&
+           mapping[-1].generated.column + 1 != mapping->generated.column &&
+           is_word_byte(text[byte - 1]) && is_word_byte(text[byte]) &&
+           !((text[byte - 1] | text[byte]) & 0x80);
+}
+
+/* Whether a function that is declared at a mapping has an unrelated name in the source. A
+ * minifier's names are short, and a bundler's only add to the source's. */
+static bool renames_function(struct script *script, const struct file_access *access,
+                             const struct mapping *mapping, uint32_t byte)
+{
+    enum { LONGEST_MINIFIED = 3 };
+    const char *text = script->file.text.bytes;
+    struct word own = declared_name(text, byte);
+    if (own.size <= LONGEST_MINIFIED || text[own.start] == '_' ||
+        !word_is_among(text, word_before(text, own.start), " function "))
+        return false;
+    struct origin_in_source origin = source_file_trace(&script->file, access, mapping->generated);
+    if (!origin.is_exact || !origin.file || !origin.file->text.bytes)
+        return false;
+    const char *source = origin.file->text.bytes;
+    struct word original =
+        declared_name(source, script_text_at_position(&origin.file->text, origin.position).byte);
+    return original.size &&
+           word_is_among(source, word_before(source, original.start), " function ") &&
+           !memmem(text + own.start, own.size, source + original.start, original.size);
+}
+
+/* Another build's mappings fall beyond the ends of lines, inside words and on other functions, and
+ * so do those of a file to which a banner was added. A few stray ones do no harm. */
+static bool map_fits_text(struct script *script, const struct file_access *access)
+{
+    enum { MAX_PROBES = 1024 };
     const struct source_map *map = &script->file.map;
-    size_t probes = MIN(map->mappings.count, MAX_PROBES), strays = 0;
+    size_t probes = MIN(map->mappings.count, MAX_PROBES), strays = 0, splits = 0, renamings = 0;
     for (size_t i = 0; i < probes; i++) {
-        struct text_position at = map->mappings.items[i * map->mappings.count / probes].generated;
-        int64_t line = (int64_t)at.line - script->facts.first_line;
-        int64_t column = at.column - (line ? 0 : first_column(script));
-        at = (struct text_position){MAX(line, 0), MAX(column, 0)};
-        struct text_position found = script_text_at_position(&script->file.text, at).position;
-        strays += found.line != at.line || found.column < at.column;
+        const struct mapping *mapping = &map->mappings.items[i * map->mappings.count / probes];
+        uint32_t byte;
+        if (!find_mapped_byte(script, mapping, &byte))
+            strays++;
+        else if (splits_word(script, mapping, byte))
+            splits++;
+        else
+            renamings += renames_function(script, access, mapping, byte);
     }
-    return strays <= probes / 8;
+    return strays <= probes / 8 && splits <= probes / 32 && renamings <= probes / 256;
 }
 
 /* Returns the file's text if that is not what ran. */
@@ -113,7 +158,7 @@ char *script_load(struct script *script, const struct file_access *access)
         problem = map_is_of_other_code(&file->text, &saved, url)
                       ? "the code that ran is not what the file now holds"
                       : source_file_load_map(file, access, url);
-    if (url && file->map_path && !starts_with(url, "data:") && !map_fits_text(script)) {
+    if (url && file->map_path && !starts_with(url, "data:") && !map_fits_text(script, access)) {
         source_file_drop_map(file);
         problem = "it does not fit the file, so one of them changed after the build";
     }
