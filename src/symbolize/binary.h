@@ -4,7 +4,8 @@
 #define WICK_SYMBOLIZE_BINARY_H
 
 #include "symbolize/dwarf/debug_info.h"
-#include "symbolize/elf/symbol_table.h"
+#include "symbolize/elf/crates.h"
+#include "symbolize/elf/namesakes.h"
 #include "symbolize/elf/unwind_entries.h"
 #include "symbolize/go/go_table.h"
 #include "symbolize/unwind/rule_cache.h"
@@ -25,6 +26,8 @@ struct binary {
     struct go_table go_table; /* its bytes are NULL in any other program */
     struct symbol_table symbols;
     bool lists_local_symbols; /* so that no nameless function lies between two of them */
+    struct namesakes namesakes;
+    struct crates crates;
     bool has_sought_ada, is_ada;
     struct debug_info *debug_info;
 

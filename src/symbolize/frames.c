@@ -113,6 +113,28 @@ static bool is_ada(struct binary *binary, struct source_place definition, const 
     return binary->is_ada;
 }
 
+/* In the older mangling, which is C++'s, a hash ends the name. */
+static bool is_rust(const char *symbol)
+{
+    return strncmp(symbol, "_R", 2) == 0 ||
+           (strncmp(symbol, "_ZN", 3) == 0 && strstr(symbol, "17h"));
+}
+
+/* A function's file decides whether it is own code, and tells it from its namesakes. */
+static string_id file_without_debug_info(struct binary *binary, const struct symbol *symbol,
+                                         const char *shown_name)
+{
+    const char *path = is_rust(symbol->name)
+                           ? crates_find_folder(&binary->crates, &binary->file, shown_name)
+                           : NULL;
+    char *unit = path ? NULL
+                      : namesakes_unit_name(&binary->namesakes, &binary->symbols, symbol,
+                                            basename(binary->path));
+    string_id file = profile_add_string(binary->names, path ?: unit);
+    free(unit);
+    return file;
+}
+
 static function_id outer_function(struct binary *binary, struct code code, Dwarf_Die *die)
 {
     struct known_function key = {.elf_address = code.start};
@@ -139,6 +161,8 @@ static function_id outer_function(struct binary *binary, struct code code, Dwarf
         definition = debug_info_line(info, code.start);
     if (code.symbol && is_ada(binary, definition, code.symbol))
         ada_name(code.symbol, &name.shown);
+    if (!definition.file && code.sized)
+        definition.file = file_without_debug_info(binary, code.sized, name.shown.text);
     key.function = add_function(binary, &name, definition, code.start);
     table_intern(&binary->functions, &key);
     return key.function;

@@ -1,7 +1,7 @@
 """Names in the profiles of running programs."""
 import pytest
 from harness import BUILD, CHECKED_WICK, PROGRAMS, compile_program, record, run
-from symbols import build_id_path, split_debug
+from symbols import build_id_path, functions, resolve, split_debug
 
 SOURCES = PROGRAMS / "symbols"
 
@@ -63,6 +63,49 @@ def test_stripped_go_program_that_links_c(tmp_path):
         env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 1})
     _, profile = record(tmp_path, tmp_path / "cgo")
     assert profile.count("runtime.goexit", "main.spin") > 0.9 * profile.count("main.spin"), profile
+
+
+def files_by_name(program, addresses):
+    return {(frames[0].name, frames[0].file) for frames in resolve(program, addresses)}
+
+
+def test_a_stripped_go_program_has_the_files_that_tell_whose_code_it_is(tmp_path):
+    run("go", "build", "-o", tmp_path / "whole", PROGRAMS / "services/busy.go",
+        env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 0})
+    run("strip", "-o", tmp_path / "stripped", tmp_path / "whole")
+    starts = [code.start for name, code in functions(tmp_path / "whole").items()
+              if name.startswith(("main.", "sync.", "time.")) and not name.endswith(".abi0")]
+    assert starts and (files_by_name(tmp_path / "stripped", starts)
+                       == files_by_name(tmp_path / "whole", starts))
+
+
+def test_a_rust_package_is_known_without_debug_information(tmp_path):
+    package = tmp_path / ".cargo/registry/src/index/quick-sum-1.2.0/src/lib.rs"
+    package.parent.mkdir(parents=True)
+    package.write_text("#[inline(never)] pub fn pick(all: &[u8], i: usize) -> u8 { all[i] }")
+    (tmp_path / "shop.rs").write_text("""fn main() {
+        std::process::exit(quick_sum::pick(&[0, 0], std::env::args().len()).into()) }""")
+    run("rustc", "-O", "--crate-type=lib", "--crate-name=quick_sum", package, cwd=tmp_path)
+    run("rustc", "-O", "--edition=2021", "-Cstrip=debuginfo", "--extern", "quick_sum", "-L.",
+        "shop.rs", cwd=tmp_path)
+    starts = [code.start for code in functions(tmp_path / "shop").values()]
+    files = dict(files_by_name(tmp_path / "shop", starts))
+    assert files["quick_sum::pick"].endswith("/.cargo/registry/src/index/quick-sum-1.2.0")
+    assert files["shop::main"] == ""
+
+
+def test_static_namesakes_are_told_apart_without_debug_information(tmp_path):
+    sources = ["main.c", "a/util.c", "b/util.c"]
+    for number, source in enumerate(sources):
+        (tmp_path / source).parent.mkdir(exist_ok=True)
+        (tmp_path / source).write_text(f"""{"static" * bool(number)} int step(void) {{ return 0; }}
+            int {f"run{number}" if number else "main"}(void) {{ return step(); }}""")
+    run("gcc", "-o", "app", *sources, cwd=tmp_path)
+    starts = [int(line.split()[0], 16) for line in run("nm", tmp_path / "app").stdout.splitlines()
+              if line.endswith((" step", " main", " run1"))]
+    found = files_by_name(tmp_path / "app", starts)
+    assert {(name, file) for name, file in found if file} == {
+        ("step", "app"), ("step", "util.c"), ("step", "util.c#2")}
 
 
 def test_program_that_deletes_itself(tmp_path):

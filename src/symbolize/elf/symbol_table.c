@@ -50,6 +50,15 @@ bool symbol_is_old_version(const struct symbol *symbol)
     return symbol->has_hidden_version || (at && at[1] != '@');
 }
 
+/* A file's symbol precedes its local ones. Hidden ones and the linker's follow an empty name. */
+static uint32_t add_unit(struct symbol_table *table, const char *name)
+{
+    if (!name || !*name)
+        return 0;
+    vector_push(&table->units, name);
+    return table->units.count;
+}
+
 /* Names are not read here: most of their pages are never needed. */
 bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
@@ -60,7 +69,10 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
     Elf_Data *versions = type == SHT_DYNSYM ? section_of_type(file, SHT_GNU_versym, &unused) : NULL;
     GElf_Sym entry;
     struct known_section last = {0};
+    uint32_t unit = 0;
     for (int i = 1; gelf_getsym(entries, i, &entry); i++) {
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+            unit = add_unit(table, elf_strptr(file->elf, section.header.sh_link, entry.st_name));
         uint64_t section_end = code_section_end(file, &entry, &last);
         const char *name =
             section_end ? elf_strptr(file->elf, section.header.sh_link, entry.st_name) : NULL;
@@ -74,6 +86,7 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
                         .start = entry.st_value,
                         .end = entry.st_size ? entry.st_value + entry.st_size : section_end,
                         .name = name,
+                        .unit = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? unit : 0,
                         .is_sized = entry.st_size != 0,
                         .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
                         .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
@@ -148,6 +161,7 @@ void symbol_table_sort(struct symbol_table *table)
 void symbol_table_free(struct symbol_table *table)
 {
     vector_free(&table->symbols);
+    vector_free(&table->units);
 }
 
 /* Lower is better: `read` before `__read`, `free` before `cfree`, `raise` before `gsignal`. */

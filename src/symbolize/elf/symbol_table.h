@@ -10,6 +10,7 @@ struct symbol {
     uint64_t start, end;
     uint64_t reach;   /* the highest end among this symbol and those before it */
     const char *name; /* inside the file */
+    uint32_t unit;    /* a local symbol's place in units plus one, or 0 */
     bool is_sized;    /* otherwise end is only a bound: the next symbol or the section's end */
     bool is_local, is_weak, has_hidden_version;
 };
@@ -18,6 +19,7 @@ bool symbol_is_old_version(const struct symbol *symbol);
 
 struct symbol_table {
     VECTOR(struct symbol) symbols;
+    VECTOR(const char *) units; /* the names of the files that were compiled */
 };
 
 /* Adds the file's SHT_SYMTAB or SHT_DYNSYM, and returns whether it has one. */
