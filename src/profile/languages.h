@@ -50,11 +50,17 @@ struct language {
     pattern_list platform_functions;
     pattern_list platform_files; /* of the runtime and its standard library */
     pattern_list library_functions;
+    pattern_list forwarders; /* generated, with the name of a class of any owner */
     /* Of installed packages. It also holds for the modules and source files of native frames. */
     pattern_list library_files;
     /* With this list, each source file counts as a library, since scripts have many functions of
      * one name. A file whose base name is in the list goes by its folder. */
     pattern_list package_main_files;
+
+    /* A template is compiled to code that has the template's file name, but lines of its own. Such
+     * code is in template_files, or is one of template_functions in a file whose ending is not in
+     * source_files. A file with no ending is a script. */
+    pattern_list template_files, template_functions, source_files;
 
     /* Names that several functions of one file may have, such as lambdas. "" matches all. */
     pattern_list told_apart_by_line;

@@ -115,6 +115,8 @@ static enum owner owner_in_language(const struct surroundings *around, function_
     const struct language *language = language_of_kind(function->kind);
     const char *name = profile_string(around->profile, function->name);
     const char *file = profile_string(around->profile, function->file);
+    if (patterns_match(language->forwarders, name))
+        return OWNER_NAMELESS;
     if (patterns_match(language->library_files, file) ||
         patterns_match(language->library_functions, name))
         return OWNER_LANGUAGE_LIBRARY;
@@ -158,6 +160,36 @@ static void disown_entry_points(const struct profile *profile, uint8_t *owners)
     }
 }
 
+/* One that was built on this machine, and then installed, still has the paths of its sources. */
+static bool is_of_system_program(const struct profile *profile, const struct function *function)
+{
+    static const char *const program_folders[] = {
+        "^/bin/", "^/sbin/", "^/usr/bin/", "^/usr/sbin/", "^/usr/lib", "^/lib/", NULL};
+    const char *file = profile_string(profile, function->file);
+    return function->kind == FUNCTION_NATIVE && (*file != '/' || starts_with(file, "/usr/")) &&
+           patterns_match(program_folders,
+                          profile_string(profile, profile_module(profile, function->module)->path));
+}
+
+/* Alone, bash or sort is what the user has asked about. Beside other code it is a tool. */
+static void disown_system_programs(const struct profile *profile, uint8_t *owners)
+{
+    bool *is_own = XCNEWVEC(bool, profile->modules.count), has_own_code = false;
+    for (function_id id = 1; id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        bool is_placed = function->module || function->file;
+        if (owners[id] == OWNER_PROGRAM && is_placed && !is_of_system_program(profile, function))
+            is_own[function->module] = has_own_code = true;
+    }
+    for (function_id id = 1; has_own_code && id < profile->functions.count; id++) {
+        const struct function *function = profile_function(profile, id);
+        if (owners[id] == OWNER_PROGRAM && !is_own[function->module] &&
+            is_of_system_program(profile, function))
+            owners[id] = OWNER_NATIVE_LIBRARY;
+    }
+    free(is_own);
+}
+
 uint8_t *owners_of_functions(const struct profile *profile)
 {
     struct surroundings around = survey(profile);
@@ -169,6 +201,7 @@ uint8_t *owners_of_functions(const struct profile *profile)
     for (function_id id = 1; id < profile->functions.count; id++)
         owners[id] = guess_owner(&around, by_module, id);
     disown_entry_points(profile, owners);
+    disown_system_programs(profile, owners);
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = profile_function(profile, id);
         if (function->claim == CLAIMED_OWN && function->kind != FUNCTION_MARKER)

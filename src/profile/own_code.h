@@ -8,7 +8,7 @@
 /* In order of how much a function tells its reader. The page's script knows these numbers. */
 enum owner {
     OWNER_NONE,     /* a marker, or the unknown function */
-    OWNER_NAMELESS, /* native code of the platform that has only an address */
+    OWNER_NAMELESS, /* the platform's code that has only an address, or only passes a call on */
     OWNER_PLATFORM, /* the C library, a runtime's native code, the kernel */
     OWNER_NATIVE_LIBRARY,
     OWNER_LANGUAGE_PLATFORM, /* a language's standard library, its collector and its compiler */

@@ -139,7 +139,8 @@ bool own_view_tells_more(const struct profile *profile, const struct metric *met
     }
     free(endings);
     free(owners);
-    return for_own + elsewhere > in_own && for_own + in_own > elsewhere / 4;
+    /* A test runner's own start can take many times as long as the tests. */
+    return for_own + elsewhere > in_own && for_own + in_own > elsewhere / 100;
 }
 
 int own_code_correct(struct profile *profile, const char *pattern, enum ownership_claim claim,

@@ -32,6 +32,17 @@ def test_each_kind_of_work_gets_its_share(tmp_path, engine):
     assert all(stack[1] == "<module>" for stack in profile.stacks if "shares" in stack), profile
 
 
+def test_a_compiled_template_claims_no_lines(tmp_path):
+    """Jinja compiles its generated text under the template's name, as this does."""
+    text = ("import time\ndef root():\n  end = time.process_time() + 0.05\n"
+            "  while time.process_time() < end: pass\nroot()")
+    script = f"for file in 'mail.eml', 'app.py', 'tool': exec(compile({text!r}, file, 'exec'))"
+    _, profile = record(tmp_path, PYTHON, "-c", script, options=["--lines"])
+    frames = {frame for stack in profile.stacks for frame in stack if frame.startswith("root")}
+    assert {"root (mail.eml)", "root (app.py:4)", "root (tool:4)"} <= frames
+    assert not any("mail.eml:" in frame for frame in frames)
+
+
 def test_lambdas_of_one_file_are_told_apart(tmp_path):
     script = tmp_path / "jobs.py"
     script.write_text("import time\n"

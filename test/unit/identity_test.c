@@ -316,6 +316,8 @@ static const struct code foreign_code[] = {
     NATIVE("hashbrown::map::HashMap::insert", NULL, "/app/app"),
     NATIVE("<alloc::vec::Vec as core::clone::Clone>::clone", NULL, "/app/app"),
     JAVA("org.springframework.web.Filter.run", "org/springframework/web/Filter.java"),
+    JAVA("com.shop.Main$$Lambda$14/0x0000000800c01234.apply", "com/shop/Main.java"),
+    NATIVE("sort_lines", NULL, "/usr/bin/sort"),
     JAVA("byte[]", NULL),
     JAVA("com.shop.Order", NULL),
 };
@@ -334,6 +336,27 @@ START_TEST(a_library_s_time_goes_to_its_caller)
                              code->name, lbasename(code->module ?: ""));
     assert_rows(own_view_of(profile), wanted);
     free(wanted);
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(a_system_program_is_own_code_only_where_there_is_no_other)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, NATIVE("expand", NULL, "/usr/bin/bash"));
+    assert_rows(own_view_of(profile), "expand 2 in itself; ");
+    ADD(profile, 2, 1, NATIVE("serve", "/home/u/shop.c", "/usr/bin/shop"));
+    assert_rows(own_view_of(profile), "[no own code] 2 in expand (bash); serve 1 in itself; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(own_code_is_listed_though_a_test_runner_took_most_of_the_time)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 95, PYTHON("collect", "/v/site-packages/runner/main.py", 1));
+    ADD(profile, 1, 5, PYTHON("handle", "/app/shop.py", 1));
+    ck_assert(own_view_tells_more(profile, first_metric(profile)));
     profile_free(profile);
 }
 END_TEST
@@ -420,6 +443,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_comparisons_filter_takes_a_lambda_by_its_line_in_head, 0, 2);
     tcase_add_test(tests, processes_of_one_program_add_up);
     tcase_add_loop_test(tests, a_library_s_time_goes_to_its_caller, 0, COUNT_OF(foreign_code));
+    tcase_add_test(tests, a_system_program_is_own_code_only_where_there_is_no_other);
+    tcase_add_test(tests, own_code_is_listed_though_a_test_runner_took_most_of_the_time);
     tcase_add_test(tests, an_own_trait_of_a_standard_type_is_own_code);
     tcase_add_test(tests, the_own_view_keeps_totals_and_coverage);
     tcase_add_test(tests, the_user_corrects_the_guess);

@@ -197,9 +197,11 @@ static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_
                                        FUNCTION_MARKER);
 
     function_id function = word_kind(word) == WORD_FUNCTION ? find_function(map, word) : 0;
-    if (function)
-        return profile_add_frame(
-            map->profile, (struct frame){function, word_line(word), runtime_frame_flags(word), 0});
+    if (function) {
+        uint32_t line = runtime_function_has_lines(map->profile, function) ? word_line(word) : 0;
+        return profile_add_frame(map->profile,
+                                 (struct frame){function, line, runtime_frame_flags(word), 0});
+    }
     frame_id frame = word_kind(word) == WORD_FUNCTION
                          ? script_names_frame(&map->scripts, map->profile, word)
                          : 0;

@@ -40,6 +40,13 @@ static module_id module_of_script(struct profile *profile, pattern_list main_fil
     return module;
 }
 
+static bool is_of_template(const struct language *language, const char *name, const char *file)
+{
+    return patterns_match(language->template_files, file) ||
+           (patterns_match(language->template_functions, name) && strchr(basename(file), '.') &&
+            !patterns_match(language->source_files, file));
+}
+
 function_id add_runtime_function(struct profile *profile, enum function_kind kind, const char *name,
                                  const char *file, uint32_t start_line)
 {
@@ -49,6 +56,15 @@ function_id add_runtime_function(struct profile *profile, enum function_kind kin
         .kind = kind,
         .start_line = start_line,
     };
+    if (start_line && is_of_template(language_of_kind(kind), name, file)) {
+        function.start_line = 0;
+        /* All of Jinja's macros have one name, so their place in the compiled code is added. */
+        if (strstr(name, "macro")) {
+            char *placed = xasprintf("%s@%u", name, start_line);
+            function.name = profile_add_string(profile, placed);
+            free(placed);
+        }
+    }
     pattern_list main_files = language_of_kind(kind)->package_main_files;
     if (function.file && main_files)
         function.module = module_of_script(profile, main_files, file);
@@ -66,6 +82,12 @@ void runtime_names_add(struct runtime_names *names, struct profile *profile,
     struct named_function named = {record->header.id, function, true};
     uint32_t index = table_intern(&names->functions, &named);
     *(struct named_function *)table_at(&names->functions, index) = named;
+}
+
+bool runtime_function_has_lines(const struct profile *profile, function_id id)
+{
+    const struct function *function = profile_function(profile, id);
+    return function->start_line || !language_of_kind(function->kind)->template_files;
 }
 
 function_id runtime_names_find(const struct runtime_names *names, uint32_t id)

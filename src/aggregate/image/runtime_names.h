@@ -43,4 +43,7 @@ size_t runtime_names_end_period(struct runtime_names *names, bool has_many_other
 
 void runtime_names_carry(struct runtime_names *names, struct compaction *compaction);
 
+/* False for a compiled template, whose lines are not those of its file. */
+bool runtime_function_has_lines(const struct profile *profile, function_id id);
+
 #endif
