@@ -67,7 +67,12 @@ static node_id add_frame(struct builder *builder, node_id parent, frame_id frame
     if (!*name)
         *name = take_name(builder, name_of_frame(builder->profile, builder->identities, frame,
                                                  builder->options.lines));
-    return add_child(builder, parent, *name, frame);
+    node_id id = add_child(builder, parent, *name, frame);
+    struct call_node *node = call_tree_node(builder->tree, id);
+    bool is_suspended = profile_frame(builder->profile, frame)->flags & FRAME_SUSPENDED;
+    node->has_suspended |= is_suspended;
+    node->has_running |= !is_suspended;
+    return id;
 }
 
 static node_id add_origin(struct builder *builder, origin_id origin)

@@ -13,6 +13,7 @@ struct call_node {
     /* Not part of a node's identity: */
     node_id first_child, next_sibling; /* in order of name; 0 ends the list */
     frame_id frame; /* the first seen here, in the profile that added it; 0 for program or thread */
+    bool has_suspended, has_running; /* among the frames that it merges */
     int64_t self, total;
 };
 

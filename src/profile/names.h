@@ -6,6 +6,9 @@
 #include "common/memory_causes.h"
 #include "profile/identity.h"
 
+/* Follows the name of a suspended frame in text that no program reads back. */
+#define SUSPENDED_MARK " [suspended]"
+
 #define NAME_UNKNOWN "[unknown]"
 
 char *name_of_string(const struct profile *profile, string_id string);

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "export/shared/quantity.h"
+#include "profile/names.h"
 
 enum { MAX_INDENT = 200 };
 
@@ -39,6 +40,12 @@ static void print_amount(FILE *out, const struct metric *metric, int64_t value, 
 {
     fprintf(out, "%7s %*s  ", quantity_share(value, total).text,
             quantity_column_width(metric, total), quantity_of(metric, value).text);
+}
+
+static const char *mark_of(const struct call_tree *tree, node_id id)
+{
+    const struct call_node *node = call_tree_node(tree, id);
+    return !node->has_suspended ? "" : node->has_running ? " [partly suspended]" : SUSPENDED_MARK;
 }
 
 static void print_rest(FILE *out, const node_list *nodes, size_t count)
@@ -82,7 +89,7 @@ void print_call_tree(FILE *out, const struct profile *profile, const struct metr
         indents[id] = node->parent ? MIN(indents[node->parent] + 2, MAX_INDENT) : 0;
         print_amount(out, metric, node->total, total);
         print_amount(out, metric, node->self, total);
-        fprintf(out, "%*s%s\n", indents[id], "", call_tree_name(tree, id));
+        fprintf(out, "%*s%s%s\n", indents[id], "", call_tree_name(tree, id), mark_of(tree, id));
     }
     print_rest(out, &nodes, count);
     free(indents);
@@ -105,7 +112,7 @@ void print_heaviest_stacks(FILE *out, const struct profile *profile, const struc
         print_amount(out, metric, call_tree_node(tree, id)->self, total);
         for (int indent = 0; id; id = call_tree_node(tree, id)->parent,
                  indent = quantity_column_width(metric, total) + 12)
-            fprintf(out, "%*s%s\n", indent, "", call_tree_name(tree, id));
+            fprintf(out, "%*s%s%s\n", indent, "", call_tree_name(tree, id), mark_of(tree, id));
     }
     print_rest(out, &nodes, count);
     vector_free(&nodes);

@@ -26,7 +26,14 @@ export const Owner = {
 
 export const NO_OWN_CODE = '[no own code]';
 
-export const Flag = { INLINED: 1, INTERPRETED: 2, TRUNCATED: 4, UNSAMPLED: 8, LOST: 16 };
+export const Flag = {
+    INLINED: 1,
+    INTERPRETED: 2,
+    TRUNCATED: 4,
+    UNSAMPLED: 8,
+    LOST: 16,
+    SUSPENDED: 32,
+};
 
 /** The values of the label thread_state, which wall time has, and their words. */
 export const STATES = [

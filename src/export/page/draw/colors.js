@@ -229,7 +229,8 @@ export class Palette {
             return this.paint(STATE_HUES[box.states.indexOf(most)], most < PURE_SHARE * box.total);
         }
         const hue = this.group(this.profile.stacks.frame[tree.stack[box.node]])[1];
-        return this.paint(hue, (nodeFlags(this.profile, tree, box.node) & Flag.INLINED) > 0);
+        const flags = nodeFlags(this.profile, tree, box.node);
+        return this.paint(hue, (flags & (Flag.INLINED | Flag.SUSPENDED)) > 0);
     }
 
     /**
@@ -262,9 +263,14 @@ export class Palette {
         }
         const { frames, symbols, symbolOf } = this.profile;
         const values = selfByFrame(this.profile, tree);
-        const inlined = values.some(
-            (value, frame) => value >= 0 && frames.flags[frame] & Flag.INLINED,
+        const shown = values.reduce(
+            (flags, value, frame) => (value >= 0 ? flags | frames.flags[frame] : flags),
+            0,
         );
+        const paler = [
+            ...(shown & Flag.INLINED ? ['inlined'] : []),
+            ...(shown & Flag.SUSPENDED ? ['suspended'] : []),
+        ];
         /** @type {Map<string, Required<LegendEntry>>} */
         const entries = new Map();
         values.forEach((value, frame) => {
@@ -286,8 +292,8 @@ export class Palette {
                 value: foreign,
             });
         const sorted = [...entries.values()].sort((a, b) => b.value - a.value).slice(0, 12);
-        const pale = { name: 'Paler: inlined', paint: this.paint(Hue.SAND, true) };
-        return inlined ? [...sorted, pale] : sorted;
+        const pale = { name: `Paler: ${paler.join(' or ')}`, paint: this.paint(Hue.SAND, true) };
+        return paler.length ? [...sorted, pale] : sorted;
     }
 }
 

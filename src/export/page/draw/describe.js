@@ -73,6 +73,7 @@ export function aboutSymbol(profile, symbol, fn, flags) {
         kind === Kind.NATIVE && !library ? '' : kindName(profile, kind),
         flags & Flag.INLINED ? 'inlined' : '',
         flags & Flag.INTERPRETED ? 'interpreted' : '',
+        flags & Flag.SUSPENDED ? 'suspended at an await' : '',
         kind === Kind.KERNEL ? '' : library,
         file && functions.line[fn] ? `${file}:${functions.line[fn]}` : file,
     ];

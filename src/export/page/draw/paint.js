@@ -172,7 +172,7 @@ export function paintRows(pen, scene, layout, scroll, height) {
             const italic =
                 cell.type === 'run' ||
                 cell.type === 'crumbs' ||
-                nodeFlags(profile, tree, cell.box.node) & Flag.INLINED;
+                nodeFlags(profile, tree, cell.box.node) & (Flag.INLINED | Flag.SUSPENDED);
             if (font !== fonts[italic ? 1 : 0]) pen.font = font = fonts[italic ? 1 : 0];
             pen.fillStyle = paint.ink;
             labelCell(pen, scene, cell, y);

@@ -3,24 +3,24 @@
 #include "host/python/signal/layout.h"
 #include "host/signal/runtime.h"
 
-bool code_position_of(uint64_t frame, struct code_position *position)
+bool code_position_of(python_word_reader *read, uint64_t frame, struct code_position *position)
 {
-    uint64_t code = python_reference(frame, python.at.frame.code);
-    if (!code || python_word(code, python.at.type) != python.code_type)
+    uint64_t code = read(frame, python.at.frame.code) & ~UINT64_C(3);
+    if (!code || read(code, python.at.type) != python.code_type)
         return false;
     position->code = code;
     if (python.minor < 11) {
-        position->offset =
-            (int64_t)python_int(frame, python.at.frame.instruction) * (python.minor == 10 ? 2 : 1);
+        position->offset = (int64_t)(int32_t)read(frame, python.at.frame.instruction) *
+                           (python.minor == 10 ? 2 : 1);
         return true;
     }
     uint64_t bytecode = code + python.at.code.bytecode;
     /* Free threads each run a copy, which follows the array's size. */
     uint32_t copy =
-        python.at.code.bytecode_copies ? python_int(frame, python.at.frame.bytecode_copy) : 0;
+        python.at.code.bytecode_copies ? (int32_t)read(frame, python.at.frame.bytecode_copy) : 0;
     if (copy)
-        bytecode = python_word(python_word(code, python.at.code.bytecode_copies), 8 + 8 * copy);
-    position->offset = (int64_t)(python_word(frame, python.at.frame.instruction) - bytecode);
+        bytecode = read(read(code, python.at.code.bytecode_copies), 8 + 8 * copy);
+    position->offset = (int64_t)(read(frame, python.at.frame.instruction) - bytecode);
     return true;
 }
 
@@ -116,7 +116,7 @@ static uint32_t find_line(struct code_position position, int32_t first_line)
     return MAX(first_line + lines, 0);
 }
 
-uint64_t code_frame_word(struct code_position position)
+uint64_t code_frame_word(struct code_position position, enum frame_flag flags)
 {
     struct wide_text name, file;
     if (!read_string(python_word(position.code, python.at.code.name), &name) ||
@@ -124,5 +124,5 @@ uint64_t code_frame_word(struct code_position position)
         return 0;
     int32_t first_line = python_int(position.code, python.at.code.first_line);
     uint32_t id = function_name_in_script(FUNCTION_PYTHON, first_line, name, file);
-    return id ? word_of_function(id, find_line(position, first_line), 0) : WORD_SKIPPED;
+    return id ? word_of_function(id, find_line(position, first_line), flags) : WORD_SKIPPED;
 }

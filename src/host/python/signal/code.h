@@ -2,6 +2,7 @@
 #ifndef WICK_HOST_PYTHON_SIGNAL_CODE_H
 #define WICK_HOST_PYTHON_SIGNAL_CODE_H
 
+#include "host/python/signal/layout.h"
 #include "host/signal/runtime.h"
 
 #include <stdbool.h>
@@ -13,15 +14,13 @@ struct code_position {
 };
 
 /* Fails if the frame has no code object. */
-bool code_position_of(uint64_t frame, struct code_position *position);
+bool code_position_of(python_word_reader *read, uint64_t frame, struct code_position *position);
 
 /* Whether it is the interpreter's own, and in no traceback. */
 bool code_is_shim(uint64_t code);
 
 /* 0 if its names are no strings, which they are in any live code object. */
-uint64_t code_frame_word(struct code_position position);
-
-typedef uint64_t python_word_reader(uint64_t object, uint32_t offset);
+uint64_t code_frame_word(struct code_position position, enum frame_flag flags);
 
 /* Finds where a str keeps its characters, and reads none of them. */
 bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text);

@@ -45,6 +45,9 @@ struct python_vm {
 };
 extern struct python_vm python;
 
+/* python_word, or a way to read memory that another thread may change or unmap. */
+typedef uint64_t python_word_reader(uint64_t object, uint32_t offset);
+
 static inline uint64_t python_word(uint64_t object, uint32_t offset)
 {
     return *(const volatile uint64_t *)(object + offset);

@@ -2,6 +2,8 @@
  * stack. That needs no names, so it works in a stripped interpreter. */
 #include "host/python/signal/stack.h"
 
+#include "host/python/signal/asyncio.h"
+#include "host/python/signal/callers.h"
 #include "host/python/signal/code.h"
 #include "host/python/signal/layout.h"
 #include "host/python/signal/native_frames.h"
@@ -13,6 +15,8 @@ enum { MAX_INTERPRETERS = 1024, MEMO_FRAMES = 16 };
 struct python_vm python;
 
 struct merge {
+    struct thread *thread;
+    const void *context;
     struct walk *walk;
     struct runtime_state *state;
     uint32_t next_native;
@@ -39,16 +43,26 @@ static void push_native_frames(struct merge *merge, uint64_t anchor)
     }
 }
 
+/* _asyncio starts a task's step and wakes it by different functions, which would split the task's
+ * callers in two. */
+static void skip_task_step(struct merge *merge)
+{
+    const struct native_frames *native = &merge->native;
+    while (merge->next_native + 1 < native->count &&
+           walk_word_is_beside(merge->walk, native->words[merge->next_native], asyncio.code))
+        merge->next_native++;
+}
+
 static bool push_python_frame(struct merge *merge, uint64_t frame)
 {
     struct code_position position;
-    if (!code_position_of(frame, &position))
+    if (!code_position_of(python_word, frame, &position))
         return false;
     struct known_frame *known = &merge->known[(position.code / 16 + position.offset) % MEMO_FRAMES];
     if (known->position.code != position.code || known->position.offset != position.offset) {
         if (code_is_shim(position.code))
             return true;
-        *known = (struct known_frame){position, code_frame_word(position)};
+        *known = (struct known_frame){position, code_frame_word(position, 0)};
     }
     if (known->word)
         walk_push(merge->walk, known->word);
@@ -95,6 +109,10 @@ static bool push_thread_state(struct merge *merge, uint64_t state)
              frame = python_word(frame, python.at.frame.previous))
             if (!push_python_frame(merge, frame))
                 return false;
+        /* A task calls its coroutine from C, so that is the first frame of an evaluation. */
+        if (merge->has_python &&
+            callers_push(merge->thread, merge->context, state, merge->last_frame))
+            skip_task_step(merge);
     }
     return step == EVALUATIONS_ENDED;
 }
@@ -142,6 +160,8 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
                                       void *context)
 {
     struct merge merge; /* too large to clear */
+    merge.thread = thread;
+    merge.context = context;
     merge.walk = &thread->walk;
     merge.state = state;
     merge.next_native = merge.steps = 0;

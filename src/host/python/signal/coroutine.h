@@ -1,0 +1,33 @@
+/* The frames of coroutines and generators, which lie in those objects and not on a stack. */
+#ifndef WICK_HOST_PYTHON_SIGNAL_COROUTINE_H
+#define WICK_HOST_PYTHON_SIGNAL_COROUTINE_H
+
+#include "host/python/signal/code.h"
+
+enum { MAX_SUSPENDED_FRAMES = 256 };
+
+struct suspended_stack {
+    uint32_t count;
+    bool is_cut;         /* there was no room for the next coroutine */
+    uint64_t leaf_frame; /* of the coroutine that was added last */
+    struct code_position positions[MAX_SUSPENDED_FRAMES]; /* leaf first */
+};
+
+static inline void suspended_stack_clear(struct suspended_stack *stack)
+{
+    stack->count = 0;
+    stack->is_cut = false;
+}
+
+/* The coroutine that a running frame belongs to, or 0. It may fault. */
+uint64_t coroutine_of_frame(uint64_t frame);
+
+bool coroutine_has_ended(python_word_reader *read, uint64_t coroutine);
+
+/* Adds a suspended coroutine and all that it awaits, as the callers of the stack. With a context
+ * manager, the frames end at the first that holds it. Returns false, and adds nothing, if the
+ * coroutine runs, has ended, does not hold that manager, or does not fit. */
+bool coroutine_add_frames(python_word_reader *read, uint64_t coroutine, uint64_t manager,
+                          struct suspended_stack *stack);
+
+#endif
