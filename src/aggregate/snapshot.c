@@ -2,6 +2,7 @@
 
 #include "aggregate/image/stalls.h"
 #include "aggregate/missing_names.h"
+#include "aggregate/task_review.h"
 #include "profile/coverage.h"
 #include "profile/paced.h"
 #include "profile/thread_states.h"
@@ -136,6 +137,7 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     explain_missing_names(copy);
     if (stalls)
         stalls_describe(stalls, copy);
+    review_tasks(copy);
     const char *why = why_empty(copy, sampling);
     if (why)
         profile_add_note(copy, EMPTY_NOTE "%s", why);

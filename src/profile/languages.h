@@ -71,8 +71,11 @@ struct language {
      * A wait on a socket is for a peer's answer unless one of the first is there, and any other
      * wait is for work unless one of the second is, which may also name its file. */
     pattern_list listens, awaits_result;
-    pattern_list schedulers; /* of tasks that are on no thread while they wait */
-    bool waits_in_any_call;  /* they count also when the call is no futex */
+    pattern_list schedulers;  /* of tasks that are on no thread while they wait */
+    pattern_list shows_loop;  /* signs of an event loop, besides runs_loop */
+    bool agent_lists_tasks;   /* its outside_agent has send_tasks */
+    const char *unseen_tasks; /* a note for event=await, if the runtime has some that it misses */
+    bool waits_in_any_call;   /* they count also when the call is no futex */
     /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */
     bool other_waits_are_locks;
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */

@@ -18,9 +18,10 @@ enum {
     MAX_READER_STACK_BYTES = 60 << 10,
     MAX_READER_RUNTIMES = 4,
     MAX_THREAD_ALIASES = 12,
+    MAX_TASK_FRAMES = 257,
 };
 
-enum reader_request_type { READER_SETUP, READER_MODULE, READER_THREAD };
+enum reader_request_type { READER_SETUP, READER_MODULE, READER_THREAD, READER_TASKS };
 
 /* The first request. */
 struct reader_setup {
@@ -45,12 +46,14 @@ struct reader_hints {
 };
 
 /* The answer is any number of notes and of records that name functions, and then a struct
- * reader_stack. */
+ * reader_stack. As READER_TASKS it asks for suspended tasks, and only lends the thread's pointer.
+ * Each struct reader_task then comes before a stack that has no frames. */
 struct reader_thread {
     uint64_t type;
     uint32_t tid;
     bool is_first_of_look; /* so what was copied for earlier threads is out of date */
     bool wants_holders;    /* see struct reader_stack */
+    bool wants_all_tasks;  /* and not just a fair pick */
     char name[THREAD_NAME_BYTES];
     uint64_t robust_list;       /* its head, or 0 */
     uint64_t futex;             /* the word that it sleeps on, or 0 */
@@ -69,6 +72,16 @@ struct runtime_wait {
     char what[32];   /* "the GIL"; or "" if it awaits the holder's end */
 };
 
+/* Suspended tasks with one stack. */
+struct reader_task {
+    struct record header; /* RECORD_SAMPLE, with the flags SAMPLE_SUSPENDED */
+    double count;
+    char reason[24];
+    uint32_t is_idle;
+    uint32_t frame_count;
+    uint64_t frames[MAX_TASK_FRAMES]; /* leaf first; only those that are counted are sent */
+};
+
 struct reader_stack {
     struct record header; /* RECORD_SAMPLE */
     struct reader_hints hints;
@@ -78,6 +91,7 @@ struct reader_stack {
     char name[256];                       /* if the runtime has more of it than the kernel */
     bool has_runtime;                     /* the process has one that an agent knows */
     bool is_unsettled;                    /* another look may show more */
+    uint32_t task_count;
     uint32_t frame_count;
     uint64_t frames[MAX_FRAMES + 1]; /* leaf first; only those that are counted are sent */
 };

@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "export/shared/stall_summary.h"
 #include "export/shared/summary.h"
+#include "export/shared/task_summary.h"
 #include "export/shared/wall_summary.h"
 #include "profile/coverage.h"
 #include "profile/known_values.h"
@@ -45,7 +46,8 @@ static void print_metric(const char *prefix, const struct profile *profile,
     text_report(prefix, totals);
     if (counts)
         print_rate(profile, metric, counts);
-    if (metric->samples.count && !wall_summary_print(stderr, profile, metric, true))
+    if (metric->samples.count && !wall_summary_print(stderr, profile, metric, true) &&
+        !task_summary_print(stderr, profile, metric))
         summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
     if (*untracked)
         text_report("untracked: ", untracked);
@@ -74,6 +76,8 @@ bool print_closing_summary(const struct profile *profile, const struct recording
             print_metric(prefix, profile, peak, NULL);
         print_metric(prefix, profile, metric, counts);
         stall_summary_print(stderr, profile);
+        for (size_t i = 1; i < profile->metric_count; i++)
+            task_summary_print(stderr, profile, &profile->metrics[i]);
         char *others = summary_other_metrics(profile);
         if (*others)
             text_report("also, for report --value: ", others);

@@ -3,6 +3,7 @@
 
 #include "export/shared/stall_summary.h"
 #include "export/shared/summary.h"
+#include "export/shared/task_summary.h"
 #include "export/shared/text_table.h"
 #include "export/shared/wall_summary.h"
 
@@ -14,7 +15,8 @@ int text_write(FILE *out, const struct profile *profile, const struct export_opt
     fputc('\n', out);
     if (!options->heading && stall_summary_print(out, profile))
         fputc('\n', out);
-    if (!options->heading && wall_summary_print(out, profile, metric, !options->own))
+    if (!options->heading && (wall_summary_print(out, profile, metric, !options->own) ||
+                              task_summary_print(out, profile, metric)))
         fputc('\n', out);
     struct function_table table = function_table_of(profile, metric, options->by_total);
     table.heading = options->heading;

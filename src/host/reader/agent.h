@@ -30,6 +30,10 @@ struct outside_agent {
     /* Optional; after a walk. Fills in the stack's wait, and adds aliases. */
     void (*explain)(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack);
+
+    /* Optional. Calls target_send_task for the suspended tasks, or for a fair pick of them. Returns
+     * how many tasks there are. */
+    uint32_t (*send_tasks)(bool wants_all);
 };
 
 #define OUTSIDE_AGENT(identifier, ...)                            \
@@ -44,6 +48,9 @@ void stack_add_leaf(struct reader_stack *stack, enum function_kind kind, const c
 
 /* 0 if it cannot be read. Cheaper than a load, which copies a page, for a word that is a guess. */
 uint64_t target_peek_word(uint64_t address);
+
+/* Fills in its header. */
+void target_send_task(struct reader_task *task);
 
 bool target_has_text(uint64_t address, const char *text);
 

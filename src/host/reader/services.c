@@ -74,6 +74,13 @@ bool channel_send(const struct record *record, size_t size, const char *text)
     return send_texts(record, size, &(struct text){text, text ? strlen(text) : 0}, text != NULL);
 }
 
+void target_send_task(struct reader_task *task)
+{
+    size_t size = offsetof(struct reader_task, frames) + task->frame_count * sizeof *task->frames;
+    task->header = (struct record){size, RECORD_SAMPLE, .flags = SAMPLE_SUSPENDED};
+    channel_send(&task->header, size, NULL);
+}
+
 void channel_note(const char *text)
 {
     channel_send(&(struct record){.type = RECORD_NOTE}, sizeof(struct record), text);

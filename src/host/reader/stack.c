@@ -140,6 +140,14 @@ static void explain_wait(void *argument)
         agent->explain(&thread, state, request, reading->stack);
 }
 
+static void send_tasks(void *argument)
+{
+    struct reading *reading = argument;
+    const struct outside_agent *agent = opened[reading->runtime];
+    if (agent->send_tasks)
+        reading->stack->task_count += agent->send_tasks(reading->request->wants_all_tasks);
+}
+
 /* Generated code has no unwind rules, and of a thread that was stopped in it only sp is known. The
  * first word above that which begins a chain of frame pointers is most likely its own. */
 static uint64_t guess_frame_pointer(uint64_t sp)
@@ -188,7 +196,8 @@ void stack_read(const struct reader_thread *request, struct reader_stack *stack)
     memset(stack, 0, offsetof(struct reader_stack, frames));
     if (has_new_modules)
         look_for_runtimes();
-    if (request->is_first_of_look)
+    /* Tasks are read in small pieces, so only an agent that is still to be opened needs pages. */
+    if (request->type == READER_TASKS ? !opened_count : request->is_first_of_look)
         mirror_refresh();
     if (request->robust_list)
         mirror_guard(borrow_thread_pointer, &reading);
@@ -198,6 +207,11 @@ void stack_read(const struct reader_thread *request, struct reader_stack *stack)
         if (one->symbol && one->opening == AGENT_NOT_YET && reading.has_thread_pointer)
             mirror_guard(open_agent, one);
         stack->has_runtime |= one->symbol && one->opening != AGENT_REFUSED;
+    }
+    if (request->type == READER_TASKS) {
+        for (reading.runtime = 0; reading.runtime < opened_count; reading.runtime++)
+            mirror_guard(send_tasks, &reading);
+        return;
     }
     size_t count = reading.has_thread_pointer ? opened_count : 0;
     for (reading.runtime = 0; reading.runtime < count; reading.runtime++)

@@ -32,6 +32,9 @@ struct stack_reader {
     VECTOR(uint64_t) biases; /* by a module's id there */
     bool found_no_runtime;   /* in those modules */
 
+    reader_task_visitor *visit_task; /* during a request for tasks */
+    void *task_data;
+
     /* The stack that was read last: */
     struct perf_record copy;
     bool is_walked;
@@ -42,6 +45,7 @@ static uint8_t copied_stack[MAX_STACK_COPY_BYTES - RED_ZONE_BYTES];
 static union {
     struct record record;
     struct reader_stack stack;
+    struct reader_task task;
 } answer;
 
 struct stack_reader *stack_reader_new(struct remote *remote)
@@ -222,6 +226,18 @@ static bool prepare_process(struct stack_reader *reader)
     return is_well;
 }
 
+static bool pass_on_task(const struct stack_reader *reader, size_t size)
+{
+    struct reader_task *task = &answer.task;
+    if (!reader->visit_task || task->header.type != RECORD_SAMPLE ||
+        task->header.flags != SAMPLE_SUSPENDED || task->frame_count > MAX_TASK_FRAMES ||
+        size != offsetof(struct reader_task, frames) + task->frame_count * sizeof *task->frames)
+        return false;
+    task->reason[sizeof task->reason - 1] = '\0';
+    reader->visit_task(reader->task_data, task);
+    return true;
+}
+
 static bool receive_stack(struct stack_reader *reader)
 {
     const struct remote *remote = reader->remote;
@@ -230,6 +246,8 @@ static bool receive_stack(struct stack_reader *reader)
     size_t size;
     for (;;) {
         size = reader_process_receive(&reader->process, &answer, sizeof answer, deadline_ns);
+        if (pass_on_task(reader, size))
+            continue;
         enum record_type type = answer.record.type;
         bool is_passed_on = type == RECORD_FUNCTION || type == RECORD_SCRIPT ||
                             type == RECORD_SCRIPT_TEXT || type == RECORD_SCRIPT_FUNCTION ||
@@ -243,6 +261,21 @@ static bool receive_stack(struct stack_reader *reader)
     stack->wait.activity %= ACTIVITY_COUNT;
     return stack->header.type == RECORD_SAMPLE &&
            size == offsetof(struct reader_stack, frames) + stack->frame_count * sizeof(uint64_t);
+}
+
+/* Returns whether the answer is of a process with a runtime. */
+static bool ask(struct stack_reader *reader, const struct reader_thread *thread, const void *stack)
+{
+    if (!reader_process_send(&reader->process, thread, sizeof *thread, stack, thread->stack_size) ||
+        !receive_stack(reader)) {
+        count_failure(reader);
+        return false;
+    }
+    reader->failures = 0;
+    reader->found_no_runtime = !answer.stack.has_runtime;
+    if (reader->found_no_runtime)
+        reader_process_end(&reader->process);
+    return answer.stack.has_runtime;
 }
 
 static bool walk_in_process(struct stack_reader *reader, const struct stack_request *request)
@@ -261,18 +294,30 @@ static bool walk_in_process(struct stack_reader *reader, const struct stack_requ
     };
     memcpy(thread.name, remote_thread(reader->remote, request->tid)->name, sizeof thread.name);
     reader->is_first_of_look = false;
-    if (!reader_process_send(&reader->process, &thread, sizeof thread, sample->stack,
-                             thread.stack_size) ||
-        !receive_stack(reader)) {
-        count_failure(reader);
+    if (!ask(reader, &thread, sample->stack))
         return false;
-    }
-    reader->failures = 0;
-    reader->found_no_runtime = !answer.stack.has_runtime;
-    if (reader->found_no_runtime)
-        reader_process_end(&reader->process);
     *request->hints = answer.stack.hints;
-    return answer.stack.has_runtime;
+    return true;
+}
+
+size_t stack_reader_read_tasks(struct stack_reader *reader, bool wants_all,
+                               reader_task_visitor *visit, void *data)
+{
+    pid_t pid = (pid_t)reader->remote->pid;
+    remote_announce(reader->remote, 0);
+    if (!prepare_process(reader))
+        return 0;
+    struct reader_thread request = {
+        .type = READER_TASKS,
+        .wants_all_tasks = wants_all,
+        .robust_list =
+            stack_reader_robust_list(pid) ?: stack_reader_robust_list(proc_live_thread(pid)),
+    };
+    reader->visit_task = visit;
+    reader->task_data = data;
+    bool is_answered = ask(reader, &request, NULL);
+    reader->visit_task = NULL;
+    return is_answered ? answer.stack.task_count : 0;
 }
 
 /* The arguments matter to vfork, which keeps its return address among them. */

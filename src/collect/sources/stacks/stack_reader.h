@@ -46,6 +46,12 @@ void stack_reader_send_wait(struct stack_reader *reader, int64_t time_ns);
 void stack_reader_send_turn(struct stack_reader *reader, enum thread_activity activity,
                             int64_t time_ns);
 
+/* Visits the suspended tasks that the agents know, or a fair pick of them. Returns how many tasks
+ * there are. The remote must have the present mappings. */
+typedef void reader_task_visitor(void *data, const struct reader_task *task);
+size_t stack_reader_read_tasks(struct stack_reader *reader, bool wants_all,
+                               reader_task_visitor *visit, void *data);
+
 /* The CPU time of its reader process since the last call. */
 int64_t stack_reader_take_cost(struct stack_reader *reader);
 

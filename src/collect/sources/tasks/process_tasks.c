@@ -1,7 +1,9 @@
 #include "collect/sources/tasks/process_tasks.h"
 
 #include "collect/sources/goroutines/goroutines.h"
+#include "collect/sources/tasks/agent_tasks.h"
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "util/clock.h"
 
 #include <stdio.h>
@@ -13,6 +15,7 @@ enum { AGE_PER_GAP = 4 };
 
 static const struct task_reader *const readers[] = {
     &goroutine_reader,
+    &agent_task_reader,
     NULL,
 };
 
@@ -40,6 +43,15 @@ void process_tasks_free(struct process_tasks *tasks)
     free(tasks);
 }
 
+static void note_unseen_tasks(const struct remote *remote)
+{
+    vector_each (known, &remote->mappings) {
+        const struct language *language = language_of_runtime_file(known->mapping.path);
+        if (language && language->unseen_tasks)
+            aggregator_add_note(remote->remotes->aggregator, "%s", language->unseen_tasks);
+    }
+}
+
 static void search_for_runtimes(struct process_tasks *tasks, int64_t now_ns)
 {
     struct remote *remote = tasks->remote;
@@ -49,6 +61,7 @@ static void search_for_runtimes(struct process_tasks *tasks, int64_t now_ns)
     remote_read_mappings(remote);
     if (remote->arrivals == arrivals)
         return;
+    note_unseen_tasks(remote);
     for (size_t i = 0; readers[i]; i++)
         tasks->opened[i] = tasks->opened[i] ?: readers[i]->open(remote);
 }

@@ -7,8 +7,9 @@
 /* A round is followed by so many times its cost of rest. With few tasks, only many rounds make many
  * samples. With thousands, each round has enough, and all cost under 1% of a CPU. */
 enum { LEAST_REST_FACTOR = 25, MOST_REST_FACTOR = 130, TASKS_PER_REST_FACTOR = 50 };
-/* The first look at a runtime is costly, and must not blind the recording for long. */
-#define MAX_REST_NS (250 * NS_PER_MS)
+/* A long recording needs fewer rounds too. */
+#define AGE_PER_REST_FACTOR_NS (NS_PER_S / 2)
+#define MAX_REST_NS NS_PER_S
 
 struct watched {
     uint32_t pid;
@@ -21,7 +22,8 @@ struct tasks {
     struct remotes remotes;
     htab_t programs;
     unsigned short seed[3];
-    int64_t round_ns, due_ns;
+    int64_t start_ns, round_ns, due_ns;
+    int64_t usual_cost_ns;
 };
 
 static void free_watched(void *data)
@@ -38,6 +40,7 @@ struct tasks *tasks_new(struct sources *sources)
         .sources = sources,
         .remotes = {.aggregator = sources->aggregator, .files = sources->files},
         .programs = id_table_new(free_watched),
+        .start_ns = clock_ns(CLOCK_MONOTONIC),
         .round_ns = clock_ns(CLOCK_MONOTONIC),
     };
     return tasks;
@@ -91,9 +94,13 @@ static struct process_tasks *tasks_of(struct tasks *tasks, const struct process 
 
 static int64_t rest_after(struct tasks *tasks, int64_t cost_ns, size_t task_count)
 {
-    int64_t factor =
-        (int64_t)MIN(LEAST_REST_FACTOR + task_count / TASKS_PER_REST_FACTOR, MOST_REST_FACTOR);
-    int64_t rest_ns = MAX(MIN(cost_ns * factor, MAX_REST_NS), 2 * cost_ns);
+    /* One costly round, such as the first at a runtime, must not blind the recording for long. */
+    int64_t counted_ns = MIN(cost_ns, 3 * tasks->usual_cost_ns + 100 * NS_PER_US);
+    tasks->usual_cost_ns += (counted_ns - tasks->usual_cost_ns) / 4;
+    int64_t factor = LEAST_REST_FACTOR + (int64_t)(task_count / TASKS_PER_REST_FACTOR) +
+                     (tasks->round_ns - tasks->start_ns) / AGE_PER_REST_FACTOR_NS;
+    int64_t rest_ns = MIN(tasks->usual_cost_ns * MIN(factor, MOST_REST_FACTOR), MAX_REST_NS);
+    rest_ns = MAX(rest_ns, 2 * cost_ns);
     rest_ns = MAX(rest_ns, rate_current_ns(&tasks->sources->rate));
     /* The gaps are uneven, so as not to keep step with the program's own timers. */
     return (int64_t)((double)rest_ns * (0.5 + erand48(tasks->seed)));
@@ -111,6 +118,5 @@ void tasks_sample(struct tasks *tasks)
                 process_tasks_look(tasks_of(tasks, *process), &look);
     }
     cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) + look.helper_cpu_ns;
-    rate_count_sample(&tasks->sources->rate, 0);
     tasks->due_ns = now_ns + rest_after(tasks, cost_ns, look.task_count);
 }

@@ -3,6 +3,7 @@
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/lock_objects.h"
+#include "host/python/outside/tasks.h"
 #include "host/python/signal/stack.h"
 
 enum { MAX_INTERPRETERS = 1024 };
@@ -74,5 +75,6 @@ static void explain(struct thread *thread, const struct runtime_state *state,
 
 OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,
               .adopt_symbols = python_adopt_linked_in, .open = open_python, .explain = explain,
+              .send_tasks = python_send_tasks,
               .refusal = "Only native frames are shown for this Python: wick knows the releases "
                          "from " KNOWN_PYTHON_VERSIONS ".");

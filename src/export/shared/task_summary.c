@@ -1,0 +1,76 @@
+#include "export/shared/task_summary.h"
+
+#include "common/macros.h"
+#include "export/shared/quantity.h"
+#include "profile/known_values.h"
+#include "profile/names.h"
+#include "profile/own_code.h"
+#include "profile/task_states.h"
+#include "util/text.h"
+
+enum { WAITING_ROWS = 8, IDLE_ROWS = 3 };
+
+struct row {
+    const char *reason; /* the profile's own copy, so that its address is a key */
+    function_id function;
+    uint32_t line;
+    frame_id place;
+    int64_t value;
+};
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct row *left = a, *right = b;
+    return (left->value < right->value) - (left->value > right->value);
+}
+
+static void print_row(FILE *out, const struct profile *profile, const struct metric *metric,
+                      const struct row *row, int64_t total)
+{
+    char *name = name_of_frame(profile, NULL, row->place, true),
+         *reason = text_printable(row->reason);
+    fprintf(out, "%7s %*s ", quantity_share(row->value, total).text,
+            quantity_column_width(metric, total), quantity_of(metric, row->value).text);
+    if (profile->duration_ns)
+        fprintf(out, "%8.1f tasks ", (double)row->value / (double)profile->duration_ns);
+    fprintf(out, " %s%s%s\n", name, *reason ? ": " : "", reason);
+    free(name);
+    free(reason);
+}
+
+static void print_group(FILE *out, const struct profile *profile, const struct metric *metric,
+                        const frame_id *places, bool is_idle)
+{
+    struct table rows = TABLE_MAP(struct row, place);
+    int64_t total = 0;
+    samples_each (sample, metric) {
+        if (task_is_idle(profile, sample->origin) != is_idle)
+            continue;
+        const struct frame *frame = profile_frame(profile, places[sample->stack]);
+        struct row key = {task_reason(profile, sample->origin), frame->function, frame->line,
+                          places[sample->stack], 0};
+        ((struct row *)table_at(&rows, table_intern(&rows, &key)))->value += sample->value;
+        total += sample->value;
+    }
+    if (rows.count) {
+        qsort(rows.items, rows.count, sizeof(struct row), compare_rows);
+        fprintf(out, "%s, %s:\n", is_idle ? "Idle tasks" : "Waiting tasks",
+                quantity_of(metric, total).text);
+    }
+    for (uint32_t i = 0; i < MIN(rows.count, is_idle ? IDLE_ROWS : WAITING_ROWS); i++)
+        print_row(out, profile, metric, table_at(&rows, i), total);
+    table_clear(&rows);
+}
+
+bool task_summary_print(FILE *out, const struct profile *profile, const struct metric *metric)
+{
+    if (known_value_of(profile, metric) != &known_values[VALUE_AWAIT] || !metric->samples.count)
+        return false;
+    uint8_t *owners = owners_of_functions(profile);
+    frame_id *places = task_places(profile, owners);
+    print_group(out, profile, metric, places, false);
+    print_group(out, profile, metric, places, true);
+    free(places);
+    free(owners);
+    return true;
+}

@@ -1,0 +1,160 @@
+#include "host/python/outside/task_wait.h"
+
+#include "host/python/outside/line_cache.h"
+#include "host/python/signal/asyncio.h"
+#include "host/python/signal/awaiters.h"
+
+enum { MAX_PENDING = 8, MAX_SEARCHED = 4096 };
+
+/* A search from a task's waiter down to a task that has it as its awaiter. */
+struct descent {
+    uint64_t parent;
+    uint32_t count, searched;
+    uint64_t futures[MAX_PENDING];
+    bool has_child;
+};
+
+static void add_future(struct descent *descent, uint64_t future)
+{
+    enum object_kind kind = object_kind(line_cache_word, future);
+    descent->searched++;
+    if ((kind != OBJECT_TASK && kind != OBJECT_FUTURE) ||
+        !future_callback_count(line_cache_word, future))
+        return;
+    if (kind == OBJECT_TASK)
+        descent->has_child |=
+            !coroutine_has_ended(line_cache_word, task_coroutine(line_cache_word, future)) &&
+            awaiter_of(line_cache_word, future).task == descent->parent;
+    else if (descent->count < MAX_PENDING)
+        descent->futures[descent->count++] = future;
+}
+
+static bool goes_on(const struct descent *descent)
+{
+    return !descent->has_child && descent->searched < MAX_SEARCHED;
+}
+
+static void add_set(struct descent *descent, uint64_t set)
+{
+    struct set_table table = set_table_of(line_cache_word, set);
+    for (uint64_t i = 0; i < MIN(table.count, 8 * (uint64_t)MAX_SEARCHED) && goes_on(descent);
+         i++) {
+        uint64_t key = line_cache_word(table.entries, i * 2 * WORD);
+        if (key)
+            add_future(descent, key);
+    }
+}
+
+/* What the future of a gather or of a shield stands for. The last children tend to end last. */
+static void add_inner_futures(struct descent *descent, uint64_t future)
+{
+    if (object_type_is(line_cache_word, future, "_GatheringFuture")) {
+        uint64_t children = object_attribute(line_cache_word, future, "_children");
+        for (uint64_t i = sequence_length(line_cache_word, children); i-- > 0 && goes_on(descent);)
+            add_future(descent, list_item(line_cache_word, children, i));
+        return;
+    }
+    for (uint32_t i = 0; i < future_callback_count(line_cache_word, future); i++) {
+        uint64_t inner =
+            callback_enclosed(line_cache_word, future_callback(line_cache_word, future, i),
+                              "_outer_done_callback", true, descent->parent);
+        if (inner)
+            add_future(descent, inner);
+    }
+}
+
+static bool frame_is(const struct task_wait *wait, uint32_t index, const char *file,
+                     const char *function)
+{
+    return code_is(line_cache_word, wait->stack.positions[index].code, file, function);
+}
+
+static bool has_child(uint64_t task, const struct task_wait *wait)
+{
+    struct descent descent = {.parent = task};
+    add_future(&descent, task_waiter(line_cache_word, task));
+    /* These functions await a bare future, and have what it stands for as their first argument. */
+    uint64_t first = line_cache_word(wait->stack.leaf_frame, python.at.frame.locals) & ~UINT64_C(3);
+    if (frame_is(wait, 0, TASKS_FILE, "wait_for") ||
+        frame_is(wait, 0, TASKS_FILE, "_cancel_and_wait"))
+        add_future(&descent, first);
+    if (frame_is(wait, 0, GROUPS_FILE, "__aexit__") || frame_is(wait, 0, GROUPS_FILE, "_aexit") ||
+        frame_is(wait, 0, ANYIO_FILE, "__aexit__"))
+        first = object_attribute(line_cache_word, first, "_tasks");
+    else if (!frame_is(wait, 0, TASKS_FILE, "_wait"))
+        first = 0;
+    if (object_kind(line_cache_word, first) == OBJECT_SET)
+        add_set(&descent, first);
+    for (uint32_t i = 0; i < descent.count && goes_on(&descent); i++)
+        add_inner_futures(&descent, descent.futures[i]);
+    return descent.has_child;
+}
+
+static enum task_state read_stack(uint64_t task, struct task_wait *wait)
+{
+    if (object_kind(line_cache_word, task) != OBJECT_TASK ||
+        coroutine_has_ended(line_cache_word, task_coroutine(line_cache_word, task)) ||
+        (asyncio.node_offset && !line_cache_word(task, asyncio.node_offset)))
+        return TASK_ENDED;
+    uint64_t waiter = task_waiter(line_cache_word, task);
+    if (!coroutine_add_frames(line_cache_word, task_coroutine(line_cache_word, task), 0,
+                              &wait->stack))
+        return wait->stack.is_cut ? TASK_AWAITS : TASK_RUNS;
+    wait->own_frames = wait->stack.count;
+    enum object_kind kind = object_kind(line_cache_word, waiter);
+    /* A waiter of another kind is some library's own future. */
+    bool is_ready = !waiter || ((kind == OBJECT_FUTURE || kind == OBJECT_TASK) &&
+                                !future_callback_count(line_cache_word, waiter));
+    bool delegates = !is_ready && has_child(task, wait);
+    /* Of tasks that await each other in a circle, none would be counted. */
+    bool is_in_circle = awaiters_add_frames(line_cache_word, task, &wait->stack);
+    return is_ready ? TASK_IS_READY : delegates && !is_in_circle ? TASK_DELEGATES : TASK_AWAITS;
+}
+
+void task_wait_read(uint64_t task, struct task_wait *wait)
+{
+    suspended_stack_clear(&wait->stack);
+    wait->own_frames = 0;
+    wait->state = read_stack(task, wait);
+}
+
+const char *task_wait_reason(const struct task_wait *wait)
+{
+    static const struct {
+        const char *file, *function, *reason;
+    } reasons[] = {
+        {TASKS_FILE, "sleep", "sleep"},
+        {"asyncio/locks.py", "acquire", "lock"},
+        {"asyncio/locks.py", "wait", "event"},
+        {"asyncio/queues.py", "get", "empty queue"},
+        {"asyncio/queues.py", "put", "full queue"},
+        {"asyncio/streams.py", "_wait_for_data", "read"},
+        {"asyncio/streams.py", "_drain_helper", "write"},
+        {"asyncio/threads.py", "to_thread", "thread"},
+        {"asyncio/base_subprocess.py", "_wait", "subprocess"},
+    };
+    if (wait->state == TASK_IS_READY)
+        return "turn in the loop";
+    for (size_t i = 0; wait->own_frames && i < COUNT_OF(reasons); i++)
+        if (frame_is(wait, 0, reasons[i].file, reasons[i].function))
+            return reasons[i].reason;
+    return "future";
+}
+
+/* Libraries also use queues and events for answers, so those count only where the task's own
+ * coroutine awaits them, as a worker's loop does. */
+bool task_wait_is_idle(const struct task_wait *wait)
+{
+    if (wait->state != TASK_AWAITS || !wait->own_frames)
+        return false;
+    if (wait->own_frames == 2 && (frame_is(wait, 0, "asyncio/queues.py", "get") ||
+                                  frame_is(wait, 0, "asyncio/locks.py", "wait")))
+        return true;
+    for (uint32_t i = 0; i < MIN(wait->own_frames, 2); i++)
+        if (frame_is(wait, i, ".py", "serve_forever") ||
+            frame_is(wait, i, "uvicorn/server.py", "main_loop") ||
+            frame_is(wait, i, "uvicorn/lifespan/on.py", "receive") ||
+            frame_is(wait, i, "aiohttp/web.py", "_run_app"))
+            return true;
+    return false;
+}

@@ -1,0 +1,26 @@
+/* What one suspended asyncio task waits for. */
+#ifndef WICK_HOST_PYTHON_OUTSIDE_TASK_WAIT_H
+#define WICK_HOST_PYTHON_OUTSIDE_TASK_WAIT_H
+
+#include "host/python/signal/coroutine.h"
+
+enum task_state {
+    TASK_ENDED,
+    TASK_RUNS,      /* or it changed while it was read */
+    TASK_DELEGATES, /* it awaits another task, whose stack has its frames */
+    TASK_IS_READY,  /* it waits only for its turn in the loop */
+    TASK_AWAITS,
+};
+
+struct task_wait {
+    enum task_state state;
+    uint32_t own_frames; /* the rest are its callers' */
+    struct suspended_stack stack;
+};
+
+/* All of this reads through the line cache. */
+void task_wait_read(uint64_t task, struct task_wait *wait);
+const char *task_wait_reason(const struct task_wait *wait);
+bool task_wait_is_idle(const struct task_wait *wait);
+
+#endif

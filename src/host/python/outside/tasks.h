@@ -1,0 +1,11 @@
+/* The suspended tasks of asyncio, for event=await and dumps. */
+#ifndef WICK_HOST_PYTHON_OUTSIDE_TASKS_H
+#define WICK_HOST_PYTHON_OUTSIDE_TASKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* See struct outside_agent. */
+uint32_t python_send_tasks(bool wants_all);
+
+#endif
