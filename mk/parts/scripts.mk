@@ -1,6 +1,6 @@
 # The tests and the benchmark of the Python and Node agents.
 
-PACKAGES += libpython3-dev
+PACKAGES += libpython3-dev python3-uvloop python3-anyio
 NODE ?= node
 PYTHON_VERSIONS := 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 NODE_VERSIONS := 20 22 24 25 26
@@ -8,7 +8,8 @@ NODE_VERSIONS := 20 22 24 25 26
 .PHONY: test-python test-node test-versions bench-scripts
 
 test-python: test-needs
-	WICK_PYTHON=$(or $(TESTED_PYTHON),$(PYTHON)) $(PYTEST) -n 2 test/e2e/test_python.py
+	WICK_PYTHON=$(or $(TESTED_PYTHON),$(PYTHON)) $(PYTEST) -n 2 test/e2e/test_python.py \
+	    test/e2e/test_asyncio.py
 
 test-node: test-needs
 	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node*.py test/e2e/test_source_maps.py

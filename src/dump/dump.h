@@ -3,6 +3,7 @@
  *   take.c      reads the threads and their stacks
  *   waits.c     finds what each one waits for, and which threads could end that wait
  *   deadlock.c  finds the cycles that no thread can leave
+ *   tasks.c     reads and prints the suspended tasks
  *   explanation.c and text.c print those in sentences, and then the stacks */
 #ifndef WICK_DUMP_DUMP_H
 #define WICK_DUMP_DUMP_H
@@ -72,13 +73,17 @@ struct dumped_process {
 struct dump {
     VECTOR(struct dumped_process) processes; /* parents first */
     VECTOR(struct dumped_thread) threads;    /* by process */
-    struct profile *profile;                 /* with one sample for each thread */
+    struct profile *profile; /* with one sample for each thread, and tasks as await */
     uint32_t deadlock_count;
 };
 
 /* Of the processes and their descendants. One that is gone is left out. */
 struct dump *dump_take(const pid_t *roots, size_t count);
 void dump_free(struct dump *dump);
+
+struct remotes;
+void dump_read_tasks(const struct dump *dump, struct remotes *remotes);
+void dump_print_tasks(FILE *out, const struct dump *dump);
 
 void dump_find_waits(struct dump *dump);
 void dump_find_deadlocks(struct dump *dump);

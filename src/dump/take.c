@@ -287,7 +287,9 @@ struct dump *dump_take(const pid_t *roots, size_t count)
     struct dump *dump = xcalloc(1, sizeof *dump);
     add_trees(dump, roots, count);
 
-    struct sampling_options sampling = {.interval_ns = NS_PER_MS, .events.ticked = EVENT_WALL};
+    struct sampling_options sampling = {.interval_ns = NS_PER_MS};
+    events_add(&sampling.events, EVENT_WALL);
+    events_add(&sampling.events, EVENT_AWAIT);
     struct outputs no_files = {.options = {.threads = true, .lines = true}};
     struct aggregator *aggregator = aggregator_start(&(struct aggregator_settings){
         .sampling = &sampling,
@@ -295,6 +297,7 @@ struct dump *dump_take(const pid_t *roots, size_t count)
         .outputs = &no_files});
     struct remotes remotes = {.aggregator = aggregator, .files = file_pool_new(aggregator)};
     look_twice(dump, &remotes);
+    dump_read_tasks(dump, &remotes);
     vector_free(&remotes.record);
     file_pool_free(remotes.files);
     dump->profile = aggregator_finish(aggregator, &(struct recording_counts){0});

@@ -68,12 +68,8 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
         }
     }
     fputc('\n', out);
-    for (stack_id stack = threads[*group->threads.items].state == 'Z' ? 0 : group->stack; stack;
-         stack = profile_stack(dump->profile, stack)->caller) {
-        fputs("    ", out);
-        put_frame(out, dump->profile, profile_stack(dump->profile, stack)->frame);
-        fputc('\n', out);
-    }
+    if (threads[*group->threads.items].state != 'Z')
+        put_stack(out, dump->profile, group->stack);
 }
 
 static void print_stacks(FILE *out, const struct dump *dump)
@@ -107,4 +103,5 @@ void dump_print(FILE *out, const struct dump *dump)
     fprintf(out, "%zu thread%s in %zu process%s, innermost frames first.\n", threads,
             threads == 1 ? "" : "s", processes, processes == 1 ? "" : "es");
     print_stacks(out, dump);
+    dump_print_tasks(out, dump);
 }

@@ -48,3 +48,14 @@ void put_frame(FILE *out, const struct profile *profile, frame_id id)
     }
     free(name);
 }
+
+void put_stack(FILE *out, const struct profile *profile, stack_id stack)
+{
+    for (; stack; stack = profile_stack(profile, stack)->caller) {
+        fputs("    ", out);
+        put_frame(out, profile, profile_stack(profile, stack)->frame);
+        fputs(profile_leaf_frame(profile, stack)->flags & FRAME_SUSPENDED ? SUSPENDED_MARK "\n"
+                                                                          : "\n",
+              out);
+    }
+}

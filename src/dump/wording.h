@@ -16,4 +16,7 @@ void put_thread(FILE *out, const struct dump *dump, const struct dumped_thread *
 /* parse (lexer.c:42), or with its library if it has no line */
 void put_frame(FILE *out, const struct profile *profile, frame_id frame);
 
+/* A line for each frame, innermost first. */
+void put_stack(FILE *out, const struct profile *profile, stack_id stack);
+
 #endif

@@ -1,0 +1,114 @@
+"""asyncio's callers and -e await: Debian's Python, or the one that WICK_PYTHON names."""
+import json
+import os
+import re
+import sys
+
+import pytest
+from harness import PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, record, run
+from scripts import attach, server
+
+PYTHON = os.environ.get("WICK_PYTHON", sys.executable)
+TASKS = PROGRAMS / "python/tasks.py"
+LIBRARIES = [] if "WICK_PYTHON" in os.environ else ["anyio", "uvloop"]
+WITHOUT_ONE_AWAITER = {"by_two", "by_nobody"}
+
+
+def program(name, seconds, *libraries):
+    return [PYTHON, "-B", TASKS, name, seconds, *libraries]
+
+
+def ways_in(stack):
+    return [frame for frame in stack if re.fullmatch(r"by_\w+", frame)]
+
+
+def check_callers(profile, root, least_right=0.995):
+    """Each task's function is named after the way in which it is awaited."""
+    right, seen = 0, {}
+    for stack, count in profile.stacks.items():
+        way = next((frame[5:] for frame in stack if frame.startswith("work_")), None)
+        if not way or any(re.search(r"\bcreate$", frame) for frame in stack):
+            continue
+        # For a moment, only the first of by_two's tasks awaits.
+        chain = {"by_nobody": [], "by_nesting": [way, "by_await"]}.get(way, [way])
+        expected = [] if way in WITHOUT_ONE_AWAITER else chain
+        found = ways_in(stack)
+        assert not found or found == chain[-len(found):], stack  # never another task's
+        right += count * (found == expected and (not expected or root in stack))
+        seen[way] = seen.get(way, 0) + count
+    assert right >= least_right * sum(seen.values()), profile
+    return seen
+
+
+@pytest.mark.parametrize("libraries", [[], LIBRARIES] if LIBRARIES else [[]], ids=str)
+def test_a_running_task_stands_under_what_awaits_it(tmp_path, libraries):
+    _, profile = record(tmp_path, *program("callers", 0.8, *libraries),
+                        options=["-o", tmp_path / "p.pb.gz"])
+    assert len(check_callers(profile, "callers")) >= 9 + ("anyio" in libraries), profile
+    assert any(stack[1] == "<module>" and "repeat" in stack and "deflate" in stack
+               for stack in profile.stacks), profile
+    tree = run(WICK, "report", "--tree", tmp_path / "p.pb.gz").stdout
+    assert re.search(r" by_gather \[(partly )?suspended\]\n", tree), tree
+    assert re.search(r" work_by_gather\n", tree), tree
+
+
+def test_no_stack_is_mixed_while_tasks_come_and_go(tmp_path):
+    path = tmp_path / "p.pb.gz"
+    run(WICK, "record", "-i", "100us", "-e", "cpu", "-e", "await", "-e", "alloc", "-o", path, "--",
+        *program("churn", 1))
+    # A task that has just been made is not yet awaited by all of its callers, nor any more by one
+    # that has been woken. So only running tasks have them all.
+    for value, least_right in ("cpu", 0.995), ("alloc", 0.995), ("await", 0.5):
+        run(WICK, "report", "--value", value, "-o", tmp_path / "p.folded", path)
+        assert len(check_callers(Folded(tmp_path / "p.folded"), "churn", least_right)) >= 9
+
+
+@pytest.fixture(scope="module")
+def waits(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("waits")
+    result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-e", "await", "-i",
+                 "1ms", "-o", directory / "p.folded", "--", *program("waits", 3, *LIBRARIES))
+    return result, Folded(directory / "p.folded")
+
+
+def test_each_wait_gets_its_time_once(waits):
+    result, profile = waits
+    for name, seconds in json.loads(result.stdout).items():
+        # These are unbroken stretches, which are off by one round at each end.
+        assert profile.count(name) == pytest.approx(1000 * seconds, rel=0.1), (name, profile)
+    for way in set(check_callers(profile, "waits", 0.95)) - WITHOUT_ONE_AWAITER:
+        all_below = sum(n for stack, n in profile.stacks.items() if ways_in(stack)[:1] == [way])
+        assert all_below < 1.1 * profile.count(f"work_{way}"), (way, profile)
+
+
+def test_the_summary_sets_idle_tasks_apart(waits):
+    waiting, idle = waits[0].stderr.split("Waiting tasks, ")[1].split("Idle tasks, ")
+    assert re.search(r"tasks  work_by_\w+ \(tasks.py:\d+\): sleep\n", waiting), waiting
+    assert re.search(r" [23]\.\d tasks  consumer \(tasks.py:\d+\): empty queue\n", idle), idle
+    assert "consumer" not in waiting and "growing" not in waits[0].stderr
+
+
+def test_a_leak_of_tasks_is_noted(tmp_path):
+    result, _ = record(tmp_path, *program("leak", 2), options=["-e", "await"])
+    assert re.findall(r"tasks that wait in (\w+) \(tasks.py:\d+\) keeps growing",
+                      result.stderr) == ["forgotten"], result.stderr
+
+
+def test_attach_and_dump_show_suspended_tasks(tmp_path):
+    with server(*program("serve", 0)) as process:
+        dump = run(WICK, "dump", process.pid).stdout
+        _, profile = attach(tmp_path, process, "-e", "await")
+        wall, _ = attach(tmp_path, process, "-e", "wall")
+    assert re.search(r"\n25 tasks waiting \(lock\) in .*\n.*acquire .*\n.*blocked \(tasks.py:\d+\)"
+                     r"\n    by_gather \(tasks.py:\d+\)\n", dump), dump
+    assert re.search(r"\n2 tasks waiting .*\n    await_other .*\n    await_other ", dump), dump
+    assert "28 suspended tasks" in dump
+    assert profile.share("by_gather") == pytest.approx(25 / 28, abs=0.01), profile
+    assert "-e await" in wall.stderr and "-e stall" in wall.stderr
+
+
+def test_schedulers_that_are_not_covered_get_a_note(tmp_path):
+    (tmp_path / "trio.py").touch()
+    result, _ = record(tmp_path, PYTHON, "-Bc", "import time, trio; time.sleep(0.7)",
+                       options=["-e", "await"], cwd=tmp_path)
+    assert "tasks of Trio are not shown" in result.stderr

@@ -1,0 +1,189 @@
+"""asyncio programs whose callers and waits are known. Usage: tasks.py NAME SECONDS [LIBRARY...]."""
+import asyncio
+import collections
+import json
+import sys
+import time
+import types
+import zlib
+
+spent = collections.Counter()
+
+
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+
+def named(name, function):
+    """A copy of a function, so that its frames tell which task they are of."""
+    names = {"co_name": name, **({"co_qualname": name} if sys.version_info >= (3, 11) else {})}
+    return types.FunctionType(function.__code__.replace(**names), globals())
+
+
+async def by_await(work):
+    await asyncio.create_task(work())
+
+
+async def by_gather(work):
+    await asyncio.gather(work(), asyncio.sleep(0))
+
+
+async def by_wait(work):
+    await asyncio.wait([asyncio.create_task(work())], timeout=600)
+
+
+async def by_wait_for(work):
+    await asyncio.wait_for(work(), 600)
+
+
+async def by_shield(work):
+    await asyncio.shield(work())
+
+
+async def by_nesting(work):
+    await asyncio.wait_for(asyncio.gather(asyncio.shield(by_await(work))), 600)
+
+
+async def by_generator(work):
+    async def results():
+        yield await asyncio.create_task(work())
+    async for _ in results():
+        pass
+
+
+async def by_group(work):
+    async with asyncio.TaskGroup() as group:
+        group.create_task(work())
+
+
+async def by_anyio(work):
+    async with __import__("anyio").create_task_group() as group:
+        group.start_soon(work)
+
+
+async def by_two(work):
+    task = asyncio.create_task(work())
+
+    async def also():
+        await task
+    await asyncio.gather(also(), also())
+
+
+async def by_nobody(work):
+    done = asyncio.Event()
+    asyncio.create_task(work()).add_done_callback(lambda _: done.set())
+    await done.wait()
+
+
+WAYS = [by_await, by_gather, by_wait, by_wait_for, by_shield, by_nesting, by_generator, by_two,
+        by_nobody] + ([by_group] if sys.version_info >= (3, 11) else [])
+if "anyio" in sys.argv[3:]:
+    WAYS.append(by_anyio)
+
+
+async def repeat(way, work, goes_on):
+    work = named(f"work_{way.__name__}", work)
+
+    def create():
+        """Making a coroutine runs its frame for a moment, before any task has it."""
+        return work()
+    while goes_on():
+        await way(create)
+
+
+async def compute():
+    await asyncio.sleep(0)
+    spin(0.001)
+    zlib.compress(bytes(range(256)) * 256)
+
+
+async def callers(seconds):
+    end = time.thread_time() + seconds
+    await asyncio.gather(*(repeat(way, compute, lambda: time.thread_time() < end) for way in WAYS))
+
+
+async def allocate():
+    await asyncio.sleep(0)
+    return [bytes(1000) for _ in range(100)]
+
+
+async def churn(seconds):
+    """Many short tasks, whose addresses are used again at once."""
+    end = time.thread_time() + seconds
+    await asyncio.gather(*(repeat(way, allocate, lambda: time.thread_time() < end)
+                           for way in 20 * WAYS))
+
+
+async def pause():
+    start = time.monotonic()
+    await asyncio.sleep(0.1)
+    spent[sys._getframe().f_code.co_name] += time.monotonic() - start
+
+
+async def consumer(queue):
+    await queue.get()
+
+
+async def in_thread(end):
+    while time.monotonic() < end:
+        start = time.monotonic()
+        await asyncio.gather(asyncio.get_running_loop().run_in_executor(None, time.sleep, 0.1))
+        spent["in_thread"] += time.monotonic() - start
+
+
+async def waits(seconds, idle_count=3):
+    queue = asyncio.Queue()
+    consumers = [asyncio.create_task(consumer(queue)) for _ in range(idle_count)]
+    start = time.monotonic()
+    await asyncio.gather(
+        in_thread(start + seconds),
+        *(repeat(way, pause, lambda: time.monotonic() < start + seconds) for way in WAYS))
+    spent["consumer"] = len(consumers) * (time.monotonic() - start)
+    print(json.dumps(spent))
+
+
+async def crowd(seconds):
+    await waits(seconds, 10000)
+
+
+async def forgotten(future):
+    await future
+
+
+async def leak(seconds):
+    loop, kept = asyncio.get_running_loop(), []
+    start = time.monotonic()
+    while (age := time.monotonic() - start) < seconds:
+        while len(kept) < 200 * age:
+            kept.append(asyncio.create_task(forgotten(loop.create_future())))
+        await asyncio.sleep(0.01)
+
+
+async def await_other(tasks, index):
+    await asyncio.sleep(0)
+    await tasks[index]
+
+
+async def serve(_):
+    """Runs until its standard input ends."""
+    circle = []
+    circle += [asyncio.create_task(await_other(circle, index)) for index in (1, 0)]
+    lock = asyncio.Lock()
+    await lock.acquire()
+
+    async def blocked():
+        await lock.acquire()
+    circle += [asyncio.create_task(by_gather(blocked)) for _ in range(25)]
+    await asyncio.sleep(0.05)
+    print("ready", flush=True)
+    await asyncio.get_running_loop().run_in_executor(None, sys.stdin.read)
+    print("ok", flush=True)
+    __import__("os")._exit(0)  # tasks in a circle cannot be cancelled
+
+
+if __name__ == "__main__":
+    if "uvloop" in sys.argv[3:]:
+        asyncio.set_event_loop_policy(__import__("uvloop").EventLoopPolicy())
+    asyncio.run(globals()[sys.argv[1]](float(sys.argv[2])))
