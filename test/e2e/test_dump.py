@@ -203,3 +203,10 @@ def test_the_action_shows_why_a_run_hangs(native, tmp_path):
            "GITHUB_OUTPUT": tmp_path / "output", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
     result = run(ROOT / "tools/action/compare.sh", env=env, status=2)
     assert "Deadlock:" in result.stderr and "did not end within --timeout" in result.stderr
+
+
+def test_a_runtime_that_is_still_being_loaded_is_not_misjudged(tmp_path):
+    os.mkfifo(tmp_path / "library.so")  # the loader waits to open it
+    with running(PYTHON, "-c", "", env={"LD_PRELOAD": str(tmp_path / "library.so")}) as process:
+        dump = dump_showing(process.pid, r"1 thread waiting")
+    assert "glibc" not in dump and "Only native frames" not in dump, dump

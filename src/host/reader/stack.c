@@ -5,6 +5,7 @@
 #include "host/reader/agent.h"
 #include "host/reader/mirror.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -72,11 +73,24 @@ static void look_for_runtime(void *argument)
     candidate->symbol = symbol_find(candidate->agent->symbol);
 }
 
+/* Until glibc's loader has mapped and relocated a program, an agent would misjudge its runtime. The
+ * loader's state also changes in dlopen, but by then the C library has set environ. */
+static bool is_being_loaded(bool has_glibc)
+{
+    const struct r_debug *debug = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "_r_debug");
+    if (!debug || !has_glibc)
+        return debug;
+    return (int)target_peek_word((uintptr_t)&debug->r_state) != RT_CONSISTENT &&
+           !target_peek_word((uintptr_t)symbol_find("__environ"));
+}
+
 static void look_for_runtimes(void)
 {
     mirror_clear();
-    target_pthread_self = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_self");
     bool has_glibc = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "gnu_get_libc_version");
+    if (is_being_loaded(has_glibc))
+        return;
+    target_pthread_self = symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "pthread_self");
     for (long i = 0; i < __stop_wick_agents - __start_wick_agents && i < MAX_AGENTS; i++) {
         candidates[i].agent = __start_wick_agents[i];
         if (!candidates[i].symbol)
@@ -196,10 +210,11 @@ void stack_read(const struct reader_thread *request, struct reader_stack *stack)
     memset(stack, 0, offsetof(struct reader_stack, frames));
     if (has_new_modules)
         look_for_runtimes();
+    stack->has_runtime = has_new_modules; /* it may yet prove to have one */
     /* Tasks are read in small pieces, so only an agent that is still to be opened needs pages. */
     if (request->type == READER_TASKS ? !opened_count : request->is_first_of_look)
         mirror_refresh();
-    if (request->robust_list)
+    if (request->robust_list && !has_new_modules)
         mirror_guard(borrow_thread_pointer, &reading);
 
     sent_names = sent_names ?: runtime_map_table(sizeof *sent_names);
