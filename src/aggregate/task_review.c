@@ -31,19 +31,26 @@ static origin_id idle_origin(struct profile *profile, origin_id id)
 }
 
 /* For each stack, whether a task there is idle. A task without any of the program's code is some
- * library's housekeeping, unless the whole program is installed as a library. The caller frees the
- * array. */
+ * library's housekeeping, unless it serves a request or the whole program is installed as a
+ * library. The caller frees the array. */
 static bool *find_idle_stacks(const struct profile *profile, const struct metric *metric,
                               const uint8_t *owners, const frame_id *places)
 {
     bool *idle = xcalloc(profile->stacks.count, sizeof *idle), has_own_code = false;
+    bool *serves = xcalloc(profile->stacks.count, sizeof *serves);
     samples_each (sample, metric)
         has_own_code |=
             owners[profile_frame(profile, places[sample->stack])->function] == OWNER_PROGRAM;
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         enum owner owner = owners[profile_frame(profile, places[id])->function];
-        idle[id] = has_own_code && owner != OWNER_PROGRAM && owner != OWNER_NONE;
+        stack_id caller = profile_stack(profile, id)->caller;
+        const struct function *function = profile_leaf(profile, id);
+        serves[id] =
+            serves[caller] || patterns_match(language_of_kind(function->kind)->serves_request,
+                                             profile_string(profile, function->name));
+        idle[id] = has_own_code && owner != OWNER_PROGRAM && owner != OWNER_NONE && !serves[id];
     }
+    free(serves);
     return idle;
 }
 

@@ -76,7 +76,7 @@ def test_each_wait_gets_its_time_once(waits):
     for name, seconds in json.loads(result.stdout).items():
         # These are unbroken stretches, which are off by one round at each end.
         assert profile.count(name) == pytest.approx(1000 * seconds, rel=0.1), (name, profile)
-    for way in set(check_callers(profile, "waits", 0.95)) - WITHOUT_ONE_AWAITER:
+    for way in set(check_callers(profile, "waits", 0.95)) - WITHOUT_ONE_AWAITER - {"by_stand_in"}:
         all_below = sum(n for stack, n in profile.stacks.items() if ways_in(stack)[:1] == [way])
         assert all_below < 1.1 * profile.count(f"work_{way}"), (way, profile)
 
@@ -112,3 +112,27 @@ def test_schedulers_that_are_not_covered_get_a_note(tmp_path):
     result, _ = record(tmp_path, PYTHON, "-Bc", "import time, trio; time.sleep(0.7)",
                        options=["-e", "await"], cwd=tmp_path)
     assert "tasks of Trio are not shown" in result.stderr
+
+
+def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
+    library = tmp_path / "site-packages/framework.py"
+    library.parent.mkdir()
+    library.write_text("import asyncio\n"
+                       "async def run_asgi(): await asyncio.sleep(9)\n"
+                       "async def housekeeping(): await asyncio.sleep(9)\n")
+    (tmp_path / "app.py").write_text(
+        "import asyncio, framework\n"
+        "async def main():\n"
+        "    first = asyncio.create_task(framework.run_asgi())\n"
+        "    second = asyncio.create_task(framework.housekeeping())\n"
+        "    await asyncio.sleep(0.7)\n"
+        "asyncio.run(main())\n")
+    result, _ = record(tmp_path, PYTHON, "-B", tmp_path / "app.py", options=["-e", "await"],
+                       env={"PYTHONPATH": str(library.parent)})
+    waiting, idle = result.stderr.split("Idle tasks, ")
+    assert "run_asgi" in waiting and "housekeeping" in idle, result.stderr
+
+
+def test_a_task_without_python_frames_gets_a_note(tmp_path):
+    result, _ = record(tmp_path, *program("foreign", 0.7), options=["-e", "await"])
+    assert "outermost coroutine is compiled" in result.stderr

@@ -1,6 +1,7 @@
 """asyncio programs whose callers and waits are known. Usage: tasks.py NAME SECONDS [LIBRARY...]."""
 import asyncio
-import collections
+import collections.abc
+import contextlib
 import json
 import sys
 import time
@@ -58,6 +59,19 @@ async def by_group(work):
         group.create_task(work())
 
 
+async def by_stand_in(work):
+    """As in Starlette's middleware, only a closure's cell has the group."""
+    @contextlib.asynccontextmanager
+    async def stand_in():
+        async with asyncio.TaskGroup() as inner:
+            yield inner
+    async with stand_in() as group:
+        task = (lambda: group.create_task(work()))()
+        done = asyncio.Event()
+        task.add_done_callback(lambda _: done.set())
+        await done.wait()
+
+
 async def by_anyio(work):
     async with __import__("anyio").create_task_group() as group:
         group.start_soon(work)
@@ -78,7 +92,7 @@ async def by_nobody(work):
 
 
 WAYS = [by_await, by_gather, by_wait, by_wait_for, by_shield, by_nesting, by_generator, by_two,
-        by_nobody] + ([by_group] if sys.version_info >= (3, 11) else [])
+        by_nobody] + ([by_group, by_stand_in] if sys.version_info >= (3, 11) else [])
 if "anyio" in sys.argv[3:]:
     WAYS.append(by_anyio)
 
@@ -159,6 +173,26 @@ async def leak(seconds):
         while len(kept) < 200 * age:
             kept.append(asyncio.create_task(forgotten(loop.create_future())))
         await asyncio.sleep(0.01)
+
+
+class Foreign(collections.abc.Coroutine):
+    """To a reader, this is as opaque as a coroutine of Cython's."""
+
+    def __init__(self, coroutine):
+        self.coroutine = coroutine
+
+    def send(self, value):
+        return self.coroutine.send(value)
+
+    def throw(self, *error):
+        return self.coroutine.throw(*error)
+
+    def __await__(self):
+        return self.coroutine.__await__()
+
+
+async def foreign(seconds):
+    await asyncio.create_task(Foreign(asyncio.sleep(seconds)))
 
 
 async def await_other(tasks, index):

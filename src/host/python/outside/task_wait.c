@@ -93,12 +93,15 @@ static bool has_child(uint64_t task, const struct task_wait *wait)
 static enum task_state read_stack(uint64_t task, struct task_wait *wait)
 {
     if (object_kind(line_cache_word, task) != OBJECT_TASK ||
-        coroutine_has_ended(line_cache_word, task_coroutine(line_cache_word, task)) ||
         (asyncio.node_offset && !line_cache_word(task, asyncio.node_offset)))
         return TASK_ENDED;
     uint64_t waiter = task_waiter(line_cache_word, task);
-    if (!coroutine_add_frames(line_cache_word, task_coroutine(line_cache_word, task), 0,
-                              &wait->stack))
+    uint64_t coroutine = task_coroutine(line_cache_word, task);
+    if (waiter && coroutine_is_compiled(line_cache_word, coroutine))
+        return TASK_IS_COMPILED;
+    if (coroutine_has_ended(line_cache_word, coroutine))
+        return TASK_ENDED;
+    if (!coroutine_add_frames(line_cache_word, coroutine, 0, &wait->stack))
         return wait->stack.is_cut ? TASK_AWAITS : TASK_RUNS;
     wait->own_frames = wait->stack.count;
     enum object_kind kind = object_kind(line_cache_word, waiter);
@@ -131,10 +134,15 @@ const char *task_wait_reason(const struct task_wait *wait)
         {"asyncio/streams.py", "_wait_for_data", "read"},
         {"asyncio/streams.py", "_drain_helper", "write"},
         {"asyncio/threads.py", "to_thread", "thread"},
+        {ANYIO_FILE, "run_sync_in_worker_thread", "thread"},
         {"asyncio/base_subprocess.py", "_wait", "subprocess"},
     };
     if (wait->state == TASK_IS_READY)
         return "turn in the loop";
+    /* AnyIO's sockets wait on an event. */
+    if (wait->own_frames > 1 && frame_is(wait, 0, "asyncio/locks.py", "wait") &&
+        frame_is(wait, 1, ANYIO_FILE, "receive"))
+        return "read";
     for (size_t i = 0; wait->own_frames && i < COUNT_OF(reasons); i++)
         if (frame_is(wait, 0, reasons[i].file, reasons[i].function))
             return reasons[i].reason;

@@ -124,11 +124,14 @@ static uint64_t visit_task(uint64_t task, double count)
             return 0;
         if (wait.state == TASK_RUNS && readings)
             return hash;
+        if (hash == before && wait.state == TASK_IS_COMPILED)
+            channel_note("Tasks whose outermost coroutine is compiled or wrapped, as in grpc.aio, "
+                         "are not shown.");
         if (hash == before)
             confirmed[hash % CONFIRMED_STACKS] = hash;
         if (confirmed[hash % CONFIRMED_STACKS] != hash)
             continue;
-        if (wait.state != TASK_DELEGATES)
+        if (wait.state == TASK_IS_READY || wait.state == TASK_AWAITS)
             add_to_batch(&wait, hash, count);
         break;
     }

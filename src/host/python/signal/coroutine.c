@@ -77,6 +77,11 @@ static uint64_t unwrap(python_word_reader *read, uint64_t awaitable)
     return has_frame(kind) ? awaitable : 0;
 }
 
+bool coroutine_is_compiled(python_word_reader *read, uint64_t coroutine)
+{
+    return coroutine && !unwrap(read, coroutine);
+}
+
 bool coroutine_has_ended(python_word_reader *read, uint64_t coroutine)
 {
     coroutine = unwrap(read, coroutine);
@@ -108,14 +113,17 @@ static uint64_t awaited_by(python_word_reader *read, uint64_t frame)
     return unwrap(read, value_at(read, end_of_values(read, frame) - depth * WORD));
 }
 
-/* `async with` keeps the manager on the value stack, before 3.14 as its bound __aexit__. */
+/* `async with` keeps the manager on the value stack, before 3.14 as its bound __aexit__. If another
+ * manager stands in for it, only a variable has it. */
 static bool holds(python_word_reader *read, uint64_t frame, uint64_t manager)
 {
     uint64_t place = frame + python.at.frame.locals, end = end_of_values(read, frame);
     for (int i = 0; place < end && i < MAX_FRAME_WORDS; i++, place += WORD) {
         uint64_t value = value_at(read, place);
-        if (value == manager ||
-            (object_kind(read, value) == OBJECT_METHOD && object_field(read, value, 1) == manager))
+        enum object_kind kind = object_kind(read, value);
+        if (kind == OBJECT_METHOD || kind == OBJECT_CELL)
+            value = object_field(read, value, kind == OBJECT_METHOD);
+        if (value == manager)
             return true;
     }
     return false;

@@ -22,6 +22,8 @@ static inline void suspended_stack_clear(struct suspended_stack *stack)
 /* The coroutine that a running frame belongs to, or 0. It may fault. */
 uint64_t coroutine_of_frame(uint64_t frame);
 
+/* Whether it has no frame of Python's, as Cython's have none. It then also counts as ended. */
+bool coroutine_is_compiled(python_word_reader *read, uint64_t coroutine);
 bool coroutine_has_ended(python_word_reader *read, uint64_t coroutine);
 
 /* Adds a suspended coroutine and all that it awaits, as the callers of the stack. With a context

@@ -60,7 +60,7 @@ static enum object_kind find_kind(python_word_reader *read, uint64_t type)
         {"builtin_function_or_method", OBJECT_BUILTIN},
         {"TaskWakeupMethWrapper", OBJECT_WAKEUP},
         {"functools.partial", OBJECT_PARTIAL},
-        {"list", OBJECT_LIST},
+        {"cell", OBJECT_CELL},
         {"set", OBJECT_SET},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

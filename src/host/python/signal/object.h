@@ -28,7 +28,7 @@ enum object_kind {
     OBJECT_BUILTIN,
     OBJECT_WAKEUP, /* of a task, before 3.10 */
     OBJECT_PARTIAL,
-    OBJECT_LIST,
+    OBJECT_CELL,
     OBJECT_SET,
     OBJECT_FUTURE, /* these two also stand for subclasses */
     OBJECT_TASK,
