@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "util/proc.h"
+#include "util/text.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -21,7 +22,7 @@ static const struct {
 } fixed[] = {
 #define ROW(activity, ...) {activity, sizeof((long[]){__VA_ARGS__}) / sizeof(long), {__VA_ARGS__}}
     ROW(ACTIVITY_DISK, CALL_NONE, SYS_fsync, SYS_fdatasync, SYS_sync, SYS_syncfs, SYS_msync,
-        SYS_sync_file_range, SYS_openat, SYS_newfstatat, SYS_getdents64, SYS_unlinkat, SYS_mkdirat,
+        SYS_sync_file_range, SYS_newfstatat, SYS_getdents64, SYS_unlinkat, SYS_mkdirat,
         SYS_renameat2, SYS_ftruncate, SYS_fallocate, SYS_copy_file_range, SYS_io_getevents),
     ROW(ACTIVITY_SOCKET, SYS_accept, SYS_accept4, SYS_connect, SYS_recvfrom, SYS_recvmsg,
         SYS_recvmmsg, SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_sendfile, SYS_splice,
@@ -31,7 +32,7 @@ static const struct {
     ROW(ACTIVITY_TIMER, SYS_nanosleep, SYS_clock_nanosleep),
     ROW(ACTIVITY_CHILD, SYS_wait4, SYS_waitid, SYS_clone, CALL_CLONE3),
 #ifdef SYS_poll
-    ROW(ACTIVITY_DISK, SYS_open, SYS_stat, SYS_lstat, SYS_unlink, SYS_mkdir, SYS_rename),
+    ROW(ACTIVITY_DISK, SYS_stat, SYS_lstat, SYS_unlink, SYS_mkdir, SYS_rename),
     ROW(ACTIVITY_SOCKET, SYS_epoll_wait),
     ROW(ACTIVITY_CHILD, SYS_vfork),
 #endif
@@ -97,6 +98,16 @@ static bool is_on_disk(pid_t tid, int fd)
     return stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
 }
 
+/* Opening a named pipe waits for its other end. To look at the path instead could hang wick on the
+ * file system that holds the thread up. */
+static bool is_opening_pipe(pid_t tid)
+{
+    char function[32] = "";
+    proc_read_entry(tid, tid, "wchan", function, sizeof function - 1);
+    return starts_with(function, "wait_for_partner") || starts_with(function, "fifo_open") ||
+           starts_with(function, "pipe_wait");
+}
+
 enum thread_activity thread_call_activity(pid_t tid, const struct thread_call *call)
 {
     long number = call->number;
@@ -111,6 +122,11 @@ enum thread_activity thread_call_activity(pid_t tid, const struct thread_call *c
     case SYS_pwrite64:
     case SYS_pwritev:
         return is_on_disk(tid, (int)first) ? ACTIVITY_DISK : ACTIVITY_SOCKET;
+#ifdef SYS_poll
+    case SYS_open:
+#endif
+    case SYS_openat:
+        return is_opening_pipe(tid) ? ACTIVITY_SOCKET : ACTIVITY_DISK;
 #ifdef SYS_poll
     case SYS_select:
 #endif

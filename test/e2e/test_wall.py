@@ -71,6 +71,15 @@ def state_of(profile, function):
         profile, "-f", function, "--label", f"thread_state={state}"))
 
 
+def test_opening_a_named_pipe_is_no_wait_for_the_disk(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    run(WICK, "record", *WALL, "-o", "a.pb.gz", "sh", "-c", "cat pipe & sleep 0.5; : >pipe; wait",
+        cwd=tmp_path)
+    socket, disk = (waited_ms(tmp_path / "a.pb.gz", "-f", "open", "--label",
+                              f"thread_state={state}") for state in ("socket", "disk"))
+    assert socket > disk
+
+
 def test_a_range_holds_just_the_waiting_that_fell_in_it(tmp_path):
     """With many threads, a sleep is stored in long pieces."""
     program = compile_program(tmp_path, "hangs/hangs.c")
