@@ -18,7 +18,13 @@ static void add_image(struct aggregation *aggregation, struct image_handle *hand
 
 static void finish_unwinding(struct recording *recording, shipment_list *shipments)
 {
+    bool must_flush = false;
     symbolizer_flush(recording->symbolizer);
+    vector_each (shipment, shipments)
+        must_flush |= shipped_stack_request_again(image_frame_map(shipment->message->image->image),
+                                                  shipment->unwinding);
+    if (must_flush)
+        symbolizer_flush(recording->symbolizer);
     vector_each (shipment, shipments) {
         struct message *message = shipment->message;
         struct frame_map *map = image_frame_map(message->image->image);
@@ -31,20 +37,30 @@ static void finish_unwinding(struct recording *recording, shipment_list *shipmen
     shipments->count = 0;
 }
 
+/* Tells the host whether to stop shipping the stacks that start in a module. */
+static void hint(const struct image_handle *handle, uint32_t module, bool is_needless)
+{
+    uint32_t index = module % MODULE_HINT_BITS;
+    _Atomic uint64_t *word = &handle->ring.control->lacks_debug_frame[index / 64];
+    uint64_t bit = UINT64_C(1) << index % 64;
+    if (((*word & bit) != 0) != is_needless)
+        *word ^= bit;
+}
+
 static void look_at_sample(struct message *message, shipment_list *shipments)
 {
     struct image_handle *handle = message->image;
     const struct sample_record *sample = (const void *)message->body;
     struct frame_map *map = image_frame_map(handle->image);
+    if (handle->ring.control && map->jit && jit_symbols_has_answered(map->jit))
+        hint(handle, GENERATED_CODE_HINT, !jit_symbols_has_frame_rules(map->jit));
     if (!(sample->header.flags & SAMPLE_COPY)) {
         frame_map_request(map, sample);
         return;
     }
     uint32_t id;
-    if (handle->ring.control && shipped_stack_is_needless(map, sample, &id)) {
-        uint32_t bit = id % MODULE_HINT_BITS;
-        handle->ring.control->lacks_debug_frame[bit / 64] |= UINT64_C(1) << bit % 64;
-    }
+    if (handle->ring.control && shipped_stack_is_needless(map, sample, &id))
+        hint(handle, id, true);
     vector_push(shipments, (struct shipment){message, shipped_stack_request(map, sample)});
     handle->awaits_unwinding = true;
 }

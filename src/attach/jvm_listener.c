@@ -8,9 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum { STEP_MS = 10, START_MS = 5000, LISTEN_MS = 20000 };
@@ -22,14 +20,17 @@ struct listener {
 };
 
 /* Older JVMs serve only their own user and group, not even root. */
-static int connect_as_owner(const struct target *target, int fd, const struct sockaddr_un *address)
+static int connect_as_owner(const struct target *target, int socket_file_fd)
 {
     gid_t own_gid = getegid();
     bool switches = geteuid() == 0 && setegid(target->gid) == 0;
-    int result = switches && seteuid(target->uid) < 0
-                     ? -1
-                     : connect(fd, (const struct sockaddr *)address, sizeof *address);
-    return switches && (seteuid(0) < 0 || setegid(own_gid) < 0) ? -1 : result;
+    int fd =
+        switches && seteuid(target->uid) < 0 ? -1 : connect_to_process(socket_file_fd, target->pid);
+    if (!switches || (seteuid(0) == 0 && setegid(own_gid) == 0))
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return -1;
 }
 
 /* Returns -1 unless the socket is there and is the target's: anyone can put a file in /tmp. */
@@ -38,19 +39,10 @@ static int try_socket(const struct listener *listener)
     int path_fd = openat(listener->tmp_fd, listener->socket_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (path_fd < 0)
         return -1;
-    struct sockaddr_un address = {AF_UNIX, ""};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", path_fd);
     struct stat status;
-    struct ucred peer;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fstat(path_fd, &status) < 0 || !S_ISSOCK(status.st_mode) ||
-        status.st_uid != listener->target->uid ||
-        connect_as_owner(listener->target, fd, &address) < 0 ||
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
-        peer.pid != listener->target->pid) {
-        close(fd);
-        fd = -1;
-    }
+    bool is_targets = fstat(path_fd, &status) == 0 && S_ISSOCK(status.st_mode) &&
+                      status.st_uid == listener->target->uid;
+    int fd = is_targets ? connect_as_owner(listener->target, path_fd) : -1;
     close(path_fd);
     return fd;
 }

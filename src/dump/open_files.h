@@ -13,9 +13,6 @@ struct open_file {
 };
 typedef VECTOR(struct open_file) open_file_list;
 
-/* What /proc calls the file of a descriptor, such as "pipe:[12]"; or NULL. The caller frees it. */
-char *open_file_name(pid_t pid, int fd);
-
 /* Looks through all processes that we may, since any could have been given a descriptor. It sorts
  * the names. */
 open_file_list open_files_find(const char **names, size_t count);

@@ -161,7 +161,7 @@ static void find_futex_wait(struct dump *dump, struct dumped_thread *thread, uin
 
 static void await_file(struct dumped_thread *thread, enum wait_kind kind)
 {
-    char *name = open_file_name(thread->tid, (int)thread->call.arguments[0]);
+    char *name = proc_fd_name(thread->tid, (int)thread->call.arguments[0]);
     /* Anyone may yet open a named pipe. */
     if (name && (kind == WAIT_FOR_FILE_LOCK || starts_with(name, "pipe:[")))
         thread->wait = (struct dumped_wait){kind, .object = name};

@@ -32,6 +32,9 @@ struct language {
     /* A process that exports this symbol has its agent loaded by `wick attach`. A runtime that
      * needs more than that registers an injector; see attach/injector.h. */
     const char *attach_symbol;
+    bool describes_own_code; /* its frames are named from its perf map, and it has no agent */
+    /* A variable that a command gets unless it has it, since its runtime reads it only at start. */
+    const char *setting_name, *setting_value;
     /* What a user is told to pass, so that generated code gets names without an agent. */
     const char *perf_map_switch;
     /* For a compiler that leaves out debug information by default: a function below which the
@@ -120,7 +123,8 @@ const struct language *language_of_runtime_file(const char *path);
 /* Whether wick has an agent that shows frames of the language itself. */
 static inline bool language_has_agent(const struct language *language)
 {
-    return language->kind != FUNCTION_NATIVE && language->runtime_files;
+    return language->kind != FUNCTION_NATIVE && language->runtime_files &&
+           !language->describes_own_code;
 }
 
 bool patterns_match(pattern_list patterns, const char *text);

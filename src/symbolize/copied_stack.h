@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 struct binary;
+struct jit_code;
 
 struct copied_stack {
     struct registers registers;
@@ -23,6 +24,9 @@ struct copied_stack {
     struct binary *(*find_binary)(void *process, uint64_t address, uint64_t *bias);
     void *process;
     bool is_32_bit; /* x86 code, with its registers in the places of their 64-bit namesakes */
+
+    struct jit_code *jit; /* if it has rules for the frames of generated code; or NULL */
+    int64_t time_ns;
 };
 
 enum copy_unwinder {

@@ -55,7 +55,7 @@ enum request_type {
     QUERY_ADDRESS,       /* the ELF address of a file offset; or nothing */
     QUERY_CODE,          /* a struct reply_code and the bytes; or nothing */
     QUERY_OFFLINE_RULES, /* one byte, 0 or 1 */
-    QUERY_JIT_NAME,      /* a byte of enum jit_state, and a text, which may be empty */
+    QUERY_JIT_NAME,      /* a struct reply_jit_name */
     QUERY_SCRIPT_PLACE,  /* a struct reply_place; or nothing. The body is a struct script_question.
                           */
     QUERY_UNWIND, /* addresses, then 1 if the last is a root, or else 0. See struct stack_copy
@@ -77,10 +77,10 @@ enum request_flag {
 struct request {
     uint32_t size; /* with this header; a multiple of 8 */
     uint16_t type, flags;
-    uint32_t subject;  /* an id that the worker chose */
+    uint32_t subject;  /* an id that the worker chose; of QUERY_UNWIND, a JIT process's or 0 */
     uint32_t capacity; /* of QUERY_UNWIND: the most addresses to find */
     uint64_t address;
-    int64_t time_ns; /* of QUERY_JIT_NAME */
+    int64_t time_ns; /* of QUERY_JIT_NAME and QUERY_UNWIND */
     uint64_t body[];
 };
 
@@ -97,6 +97,7 @@ struct binary_opening {
 };
 
 struct jit_opening {
+    pid_t pid;
     pid_t own_pid, origin_own_pid; /* 0 for none */
     int64_t start_unix_ns, origin_start_unix_ns;
     uid_t owner;
@@ -149,7 +150,18 @@ struct reply_code {
     uint64_t elf_address, machine;
 };
 
-enum jit_state { JIT_HAS_FILE = 1, JIT_WRONG_OWNER = 2, JIT_IS_FULL = 4 };
+enum jit_state {
+    JIT_HAS_FILE = 1,
+    JIT_WRONG_OWNER = 2,
+    JIT_IS_FULL = 4,
+    JIT_HOLDS_MAP = 8,        /* which the runtime may go on writing until the subject is closed */
+    JIT_HAS_FRAME_RULES = 16, /* copied stacks unwind better than by their frame pointers */
+};
+
+/* Three texts follow, which may be empty: the name, the full name, and why code lacks names. */
+struct reply_jit_name {
+    uint8_t state, kind;
+};
 
 typedef VECTOR(uint8_t) byte_buffer;
 

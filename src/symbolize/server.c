@@ -44,7 +44,15 @@ static struct {
     size_t fds_taken;
     byte_buffer answer, replies;
     int64_t sent_ns;
+    bool outlives_worker;
 } server;
+
+/* The worker has gone. Closing its subjects turns off the maps that runtimes write for us. */
+__attribute__((noreturn)) static void end_serving(void)
+{
+    htab_delete(server.subjects);
+    _exit(0);
+}
 
 static int64_t coarse_now_ns(void)
 {
@@ -59,7 +67,7 @@ static void send_replies(void)
         ssize_t count =
             write(SYMBOLIZER_SOCKET_FD, server.replies.items + done, server.replies.count - done);
         if (count < 0)
-            _exit(0);
+            end_serving();
         done += count;
     }
     server.replies.count = 0;
@@ -98,7 +106,7 @@ static int download(const char *build_id)
     add_text_reply(REPLY_DOWNLOAD, build_id);
     send_replies();
     if (!protocol_receive(SYMBOLIZER_SOCKET_FD, &(char){0}, 1, &fds))
-        _exit(0);
+        end_serving();
     return fds.count ? fds.items[0] : -1;
 }
 
@@ -194,6 +202,11 @@ static void answer_unwind(const struct request *request, byte_buffer *answer)
                                  .chain_count = copy->chain_count,
                                  .find_binary = find_binary,
                                  .is_32_bit = copy->is_32_bit};
+    struct jit_code *jit = request->subject ? subject_of(request->subject)->jit : NULL;
+    if (jit && jit_code_state(jit) & JIT_HAS_FRAME_RULES) {
+        stack.jit = jit;
+        stack.time_ns = request->time_ns;
+    }
     uint64_t words[MAX_FRAMES + 1];
     bool reached_root;
     size_t count = copied_stack_unwind(
@@ -259,9 +272,16 @@ static void answer_jit_name(const struct request *request, byte_buffer *answer)
     struct jit_code *code = subject_of(request->subject)->jit;
     server.context.activity->subject = request->subject;
     jit_code_update(code, request->time_ns, server.context.activity);
-    const char *name = jit_code_name(code, request->address, request->time_ns);
-    vector_push(answer, jit_code_state(code));
-    append_text(answer, name ?: "");
+    struct readable_name name;
+    struct reply_jit_name reply = {jit_code_state(code),
+                                   jit_code_name(code, request->address, request->time_ns, &name)};
+    buffer_append(answer, &reply, sizeof reply);
+    append_text(answer, name.shown.text);
+    append_text(answer, name.full.text);
+    append_text(answer, jit_code_obstacle(code) ?: "");
+    /* If the worker is killed, this process must live to see the socket close, and end the map. */
+    if (reply.state & JIT_HOLDS_MAP && !server.outlives_worker)
+        server.outlives_worker = prctl(PR_SET_PDEATHSIG, 0) == 0;
     if (request->flags & JIT_END_PERIOD)
         jit_code_forget_replaced(code);
 }
@@ -385,5 +405,5 @@ void server_main(void)
         add_reply(REPLY_END, NULL, 0);
         send_replies();
     }
-    _exit(0);
+    end_serving();
 }

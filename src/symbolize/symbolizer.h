@@ -116,6 +116,8 @@ typedef VECTOR(struct file_mapping) address_space;
 struct unwinding {
     const struct stack_copy *copy;
     const address_space *space;
+    struct jit_symbols *jit; /* the process's, if the stack may have generated code; or NULL */
+    int64_t time_ns;
     bool uses_libunwind;
     uint32_t capacity; /* the most addresses to find; at least 1 */
 
@@ -156,6 +158,11 @@ struct jit_symbols *jit_symbols_new(struct symbolizer *symbolizer, const struct 
 /* Both are for code outside every binary. time_ns is the sample's, on CLOCK_MONOTONIC. */
 void jit_symbols_request(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
 frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_t time_ns);
+
+bool jit_symbols_has_answered(const struct jit_symbols *symbols);
+
+/* Whether the last answer said that the symbolizer can unwind this process's generated code. */
+bool jit_symbols_has_frame_rules(const struct jit_symbols *symbols);
 
 /* Says that the process has loaded this file, which may tell its runtime. */
 void jit_symbols_add_module(struct jit_symbols *symbols, const char *path);

@@ -46,16 +46,55 @@ void proc_parse_size(const char *line, const char *name, int64_t *bytes)
         *bytes = strtoll(line + strlen(name), NULL, 10) * 1024;
 }
 
+static void list_numbers(const char *path, pid_list *numbers)
+{
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+            vector_push(numbers, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (folder)
+        closedir(folder);
+}
+
+void proc_list_processes(pid_list *pids)
+{
+    list_numbers("/proc", pids);
+}
+
 void proc_list_threads(pid_t pid, pid_list *tids)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    DIR *tasks = opendir(path);
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
-        if (entry->d_name[0] != '.')
-            vector_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
-    if (tasks)
-        closedir(tasks);
+    list_numbers(path, tids);
+}
+
+void proc_list_fds(pid_t pid, pid_list *fds)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    list_numbers(path, fds);
+}
+
+char *proc_fd_name(pid_t pid, int fd)
+{
+    char path[64], name[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    ssize_t length = readlink(path, name, sizeof name);
+    return length > 0 ? xmemdup(name, length, length + 1) : NULL;
+}
+
+char *proc_variable(pid_t pid, const char *name)
+{
+    char *entry = NULL, *value = NULL;
+    size_t length = strlen(name), size = 0;
+    FILE *environment = proc_open_stream(pid, "environ");
+    while (environment && !value && getdelim(&entry, &size, 0, environment) > 0)
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            value = xstrdup(entry + length + 1);
+    if (environment)
+        fclose(environment);
+    free(entry);
+    return value;
 }
 
 void proc_list_children(pid_t pid, pid_list *pids)

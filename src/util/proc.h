@@ -33,6 +33,16 @@ typedef VECTOR(pid_t) pid_list;
 void proc_list_threads(pid_t pid, pid_list *tids);
 void proc_list_children(pid_t pid, pid_list *pids);
 
+/* These append the pids of all processes, and the numbers of one's descriptors. */
+void proc_list_processes(pid_list *pids);
+void proc_list_fds(pid_t pid, pid_list *fds);
+
+/* What /proc calls the file of a descriptor, such as "pipe:[12]"; or NULL. The caller frees it. */
+char *proc_fd_name(pid_t pid, int fd);
+
+/* A variable of the environment that the process started with, or NULL. The caller frees it. */
+char *proc_variable(pid_t pid, const char *name);
+
 struct mapping {
     uint64_t start, end, offset, inode;
     const char *path;

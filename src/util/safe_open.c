@@ -6,10 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-static int open_in_root(int root_fd, const char *path, int flags)
+int open_under_root(int root_fd, const char *path, int flags)
 {
     if (root_fd < 0)
         return open(path, flags);
@@ -24,7 +26,7 @@ static int open_in_root(int root_fd, const char *path, int flags)
 int open_regular_file(int root_fd, const char *path, int flags, struct stat *status)
 {
     /* Merely opening a device can act on it, so look first. */
-    int handle = open_in_root(root_fd, path, flags | O_PATH | O_CLOEXEC);
+    int handle = open_under_root(root_fd, path, flags | O_PATH | O_CLOEXEC);
     if (handle < 0)
         return -1;
     int fd = -1;
@@ -54,4 +56,18 @@ int open_regular_file_as(const struct credentials *user, int root_fd, const char
     setfsgid(getegid());
     syscall(SYS_setgroups, own_count < 0 ? 0 : own_count, own_groups);
     return fd;
+}
+
+int connect_to_process(int socket_file_fd, pid_t pid)
+{
+    struct sockaddr_un address = {AF_UNIX, ""};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", socket_file_fd);
+    struct ucred peer;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || (connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 &&
+                   getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+                   peer.pid == pid))
+        return fd;
+    close(fd);
+    return -1;
 }

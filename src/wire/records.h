@@ -15,6 +15,7 @@ enum {
     TOKEN_BYTES = 16,
     MAX_FRAMES = 2048, /* a deeper stack keeps both ends */
     MAX_STACK_COPY_BYTES = 256 * 1024,
+    GAP_COPY_BYTES = 32 * 1024, /* the most that a host copies from a frame that it cannot unwind */
     MAX_CHAIN_LINKS = 256,
     MAX_BUILD_ID_BYTES = 32,
     THREAD_NAME_BYTES = 16,

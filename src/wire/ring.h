@@ -27,6 +27,7 @@ enum {
     RING_CELLS_PER_CPU = 2048,
     RING_CONTROL_BYTES = 4096,
     MODULE_HINT_BITS = 4096,
+    GENERATED_CODE_HINT = 0, /* in the place of a module's id, which is never 0 */
     SLOTS_PER_CELL = 8,
     MAX_LOOPS = 128,
 };

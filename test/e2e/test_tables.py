@@ -23,7 +23,7 @@ def rows(table, start, field):
 def test_only_agents_and_readers_name_a_language():
     kinds = rows("languages.def", "KIND", ".runtime_files")
     assert not naming(rf"(FUNCTION_|Kind\.)({kinds})\b", "src/host/", "src/import/formats/",
-                      "src/common/frame_kinds.h")
+                      "src/common/frame_kinds.h", "src/symbolize/dotnet/")
 
 
 def test_only_the_library_names_a_hooked_event():

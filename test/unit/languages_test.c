@@ -10,7 +10,7 @@ START_TEST(kinds_keep_the_numbers_that_profiles_store)
 {
     static const char *const released[] = {"native",     "kernel",   "jit",    "java",
                                            "ruby",       "gc",       "marker", "python",
-                                           "javascript", "compiler", "php"};
+                                           "javascript", "compiler", "php",    "dotnet"};
     for (enum function_kind kind = 0; kind < COUNT_OF(released); kind++)
         ck_assert_str_eq(language_of_kind(kind)->key, released[kind]);
 }

@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "util/proc.h"
 #include "util/stop_signals.h"
 
@@ -75,6 +76,9 @@ __attribute__((noreturn)) static void run_when_released(int gate_fd, char **argv
     char go;
     for (; *variables; variables += 2)
         setenv(variables[0], variables[1], 1);
+    languages_each (language)
+        if (language->setting_name)
+            setenv(language->setting_name, language->setting_value, 0);
     if (recv(gate_fd, &go, 1, 0) == 1) {
         execvp(argv[0], argv);
         int error_number = errno;

@@ -35,7 +35,7 @@ static void close_jit(struct frame_map *map)
     map->jit = NULL;
 }
 
-static struct jit_symbols *open_jit(struct frame_map *map)
+struct jit_symbols *frame_map_jit(struct frame_map *map)
 {
     if (!map->jit)
         map->jit = jit_symbols_new(map->symbolizer, &map->jit_source, &map->rights);
@@ -159,7 +159,7 @@ void frame_map_request(struct frame_map *map, const struct sample_record *sample
     for (const uint64_t *word = sample->frames; word < sample->frames + sample->frame_count;
          word++) {
         if (word_kind(*word) == WORD_ADDRESS) {
-            jit_symbols_request(open_jit(map), *word, sample->time_ns);
+            jit_symbols_request(frame_map_jit(map), *word, sample->time_ns);
         } else if (word_kind(*word) == WORD_MODULE) {
             const struct mapped_module *module = frame_map_module(map, word_module_id(*word));
             if (module && !module->is_wick)
@@ -188,7 +188,7 @@ bool frame_map_can_name(const struct frame_map *map, const uint64_t *words, size
 static frame_id single_frame(struct frame_map *map, uint64_t word, int64_t time_ns)
 {
     if (word_kind(word) == WORD_ADDRESS)
-        return jit_symbols_frame(open_jit(map), word, time_ns);
+        return jit_symbols_frame(frame_map_jit(map), word, time_ns);
     if (word == WORD_UNSAMPLED)
         return profile_add_named_frame(map->profile, MARKER_UNSAMPLED, FUNCTION_MARKER);
     if (word == WORD_TRUNCATED || word == WORD_SKIPPED)

@@ -55,6 +55,9 @@ const struct mapped_module *frame_map_module_at(const struct frame_map *map, uin
  * rights change. */
 const address_space *frame_map_address_space(struct frame_map *map);
 
+/* Makes the image's jit on first use. */
+struct jit_symbols *frame_map_jit(struct frame_map *map);
+
 /* Asks the symbolizer for what frame_map_push will need for the sample's words. */
 void frame_map_request(struct frame_map *map, const struct sample_record *sample);
 

@@ -1,19 +1,56 @@
 #include "aggregate/image/shipped_stack.h"
 
+#include "common/macros.h"
+
 static const struct stack_copy *copy_of(const struct sample_record *sample)
 {
     return (const void *)(sample->frames + sample->frame_count);
+}
+
+static bool starts_in_generated_code(const struct sample_record *sample)
+{
+    size_t first = copy_of(sample)->first_frame;
+    return first < sample->frame_count && word_kind(sample->frames[first]) == WORD_ADDRESS;
 }
 
 bool shipped_stack_is_needless(const struct frame_map *map, const struct sample_record *sample,
                                uint32_t *id)
 {
     size_t first = copy_of(sample)->first_frame;
-    if (sample->header.flags & SAMPLE_REFERENCE || first >= sample->frame_count)
+    if (sample->header.flags & SAMPLE_REFERENCE || first >= sample->frame_count ||
+        starts_in_generated_code(sample))
         return false;
     *id = word_module_id(sample->frames[first]);
     const struct mapped_module *module = frame_map_module(map, *id);
     return module && !symbol_file_has_offline_rules(module->symbols);
+}
+
+static void request_unwinding(struct frame_map *map, struct unwinding *unwinding)
+{
+    /* The request for a name has the symbolizer read what the runtime has described by then. */
+    unwinding->jit = map->jit;
+    if (map->jit)
+        jit_symbols_request(map->jit, 0, unwinding->time_ns);
+    symbolizer_request_unwinding(map->symbolizer, &map->rights, unwinding);
+}
+
+static bool has_generated_code(const struct frame_map *map, const struct unwinding *unwinding)
+{
+    for (uint32_t i = 0; unwinding->addresses && i < unwinding->count; i++)
+        if (unwinding->addresses[i] && !frame_map_module_at(map, unwinding->addresses[i]))
+            return true;
+    return false;
+}
+
+bool shipped_stack_request_again(struct frame_map *map, struct unwinding *unwinding)
+{
+    if (unwinding->jit || !has_generated_code(map, unwinding))
+        return false;
+    free(unwinding->addresses);
+    unwinding->addresses = NULL;
+    frame_map_jit(map);
+    request_unwinding(map, unwinding);
+    return true;
 }
 
 struct unwinding *shipped_stack_request(struct frame_map *map, const struct sample_record *sample)
@@ -21,9 +58,12 @@ struct unwinding *shipped_stack_request(struct frame_map *map, const struct samp
     struct unwinding *unwinding = xmalloc(sizeof *unwinding);
     *unwinding = (struct unwinding){.copy = copy_of(sample),
                                     .space = frame_map_address_space(map),
+                                    .time_ns = sample->time_ns,
                                     .uses_libunwind = sample->header.flags & SAMPLE_REFERENCE,
                                     .capacity = MAX_FRAMES - copy_of(sample)->first_frame};
-    symbolizer_request_unwinding(map->symbolizer, &map->rights, unwinding);
+    if (starts_in_generated_code(sample))
+        frame_map_jit(map);
+    request_unwinding(map, unwinding);
     return unwinding;
 }
 
@@ -64,6 +104,25 @@ static size_t splice(const struct sample_record *sample, const struct stack_copy
     return end + sample->frame_count - own;
 }
 
+/* For a stack that is deeper than its copy. The host's walk went on by frame pointers, which may
+ * have left out callers, so a mark stands before its further frames. */
+static size_t continue_with_own(const struct sample_record *sample, uint64_t *words, size_t count)
+{
+    size_t own = 0, unwound = count - 1;
+    for (size_t i = 0; i < unwound; i++)
+        for (size_t ahead = own; ahead < MIN(own + 2, sample->frame_count); ahead++)
+            if (sample->frames[ahead] == words[i]) {
+                own = ahead + 1;
+                break;
+            }
+    size_t rest = MIN(sample->frame_count - own, MAX_FRAMES + 1 - count);
+    if (!rest || sample->frames[own] == WORD_TRUNCATED)
+        return count;
+    words[unwound] = WORD_SKIPPED;
+    memcpy(words + count, sample->frames + sample->frame_count - rest, rest * sizeof *words);
+    return count + rest;
+}
+
 /* Stores the sample's frames, leaf first, and returns how many. */
 static size_t choose_words(const struct frame_map *map, const struct sample_record *sample,
                            const struct unwinding *unwinding, uint64_t words[MAX_FRAMES + 1],
@@ -81,10 +140,16 @@ static size_t choose_words(const struct frame_map *map, const struct sample_reco
     }
 
     bool own_is_whole = own_count && sample->frames[own_count - 1] != WORD_TRUNCATED;
-    if (copy->runtime_module
-            ? (count = splice(sample, copy, words, count)) != 0
-            : words[count - 1] != WORD_TRUNCATED || (!own_is_whole && count > own_count))
+    if (starts_in_generated_code(sample) && !copy->runtime_module) {
+        if (jit_symbols_has_frame_rules(map->jit))
+            return unwinding->reached_root || copy->size < GAP_COPY_BYTES
+                       ? count
+                       : continue_with_own(sample, words, count);
+    } else if (copy->runtime_module
+                   ? (count = splice(sample, copy, words, count)) != 0
+                   : words[count - 1] != WORD_TRUNCATED || (!own_is_whole && count > own_count)) {
         return count;
+    }
     memcpy(words, sample->frames, own_count * sizeof *words);
     return own_count;
 }

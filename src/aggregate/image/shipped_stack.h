@@ -21,4 +21,8 @@ struct sample_record *shipped_stack_finish(const struct frame_map *map,
                                            struct unwinding *unwinding,
                                            struct recording_counts *counts);
 
+/* Call this after the flush. An unwinding that first met generated code is requested again with
+ * what the process says of that, and then needs another flush. Returns whether it was. */
+bool shipped_stack_request_again(struct frame_map *map, struct unwinding *unwinding);
+
 #endif

@@ -7,16 +7,10 @@
 
 static bool has_key(pid_t pid, const struct session_key *key)
 {
-    char token[2 * TOKEN_BYTES + 1], *entry = NULL;
+    char token[2 * TOKEN_BYTES + 1], *options = proc_variable(pid, OPTIONS_VARIABLE);
     format_hex(token, key->token, TOKEN_BYTES);
-    FILE *environment = proc_open_stream(pid, "environ");
-    bool is_found = false;
-    for (size_t size = 0; environment && !is_found && getdelim(&entry, &size, 0, environment) > 0;)
-        is_found = strncmp(entry, OPTIONS_VARIABLE "=", sizeof OPTIONS_VARIABLE) == 0 &&
-                   strstr(entry, token);
-    if (environment)
-        fclose(environment);
-    free(entry);
+    bool is_found = options && strstr(options, token);
+    free(options);
     return is_found;
 }
 

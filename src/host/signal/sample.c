@@ -11,10 +11,7 @@
 
 #include <sys/prctl.h>
 
-enum {
-    GAP_COPY_BYTES = 32 * 1024,
-    MAX_NAME_SEARCHES = 16,
-};
+enum { MAX_NAME_SEARCHES = 16 };
 
 /* A runtime's heap is read outside the fault guard, so only through the kernel. */
 static bool find_whole_name(struct thread *thread, const char *cut_name, char *whole)
@@ -225,6 +222,7 @@ static uint32_t walk_stack(struct thread *thread, void *context)
     walk_expect(walk, thread->frames[thread->previous_buffer], thread->previous_count);
     if (UNLIKELY(channel.ship_stacks))
         walk_mark_start(walk);
+    walk->generated_code_is_gap = !active_runtimes[0];
     bool reached_root = active_runtimes[0] ? runtime_walk(thread, context) : walk_all(walk);
     /* A runtime may have cut the frame off, and a deep walk overwritten it. */
     walk->has_gap = walk->has_gap && walk->depth <= MAX_FRAMES && walk->gap_depth < walk->depth &&

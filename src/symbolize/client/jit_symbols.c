@@ -160,6 +160,16 @@ frame_id jit_symbols_frame(struct jit_symbols *symbols, uint64_t address, int64_
                                                  : unknown_frame(symbols);
 }
 
+bool jit_symbols_has_answered(const struct jit_symbols *symbols)
+{
+    return symbols->has_named || symbols->has_nameless || symbols->pending.count;
+}
+
+bool jit_symbols_has_frame_rules(const struct jit_symbols *symbols)
+{
+    return symbols->process.state & JIT_HAS_FRAME_RULES;
+}
+
 static void name_pending_frames(struct jit_symbols *symbols)
 {
     if (!symbols->pending.count)
@@ -197,6 +207,10 @@ static void explain_nameless_frames(const struct jit_symbols *symbols)
         profile_add_note(profile,
                          "%s described more generated code than wick keeps: the rest has no names.",
                          program);
+    else if (symbols->process.obstacle[0])
+        profile_add_note(profile, "%s in %s have no names: %s.",
+                         symbols->has_named ? "Some methods" : "Methods", program,
+                         symbols->process.obstacle);
     else if (flag && !symbols->has_named)
         profile_add_note(profile, "Generated code in %s has no names: run it with %s.", program,
                          flag);
@@ -219,6 +233,8 @@ void jit_symbols_free(struct jit_symbols *symbols)
     name_pending_frames(symbols);
     explain_nameless_frames(symbols);
     connection_remove(&symbols->process.subject);
+    if (symbols->process.state & JIT_HOLDS_MAP) /* the symbolizer may be killed after this call */
+        connection_flush(symbols->process.subject.connection);
     mapped_files_free(&symbols->mapped);
     table_clear(&symbols->process.answers);
     free((char *)symbols->process.source.program);

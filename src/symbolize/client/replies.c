@@ -1,6 +1,7 @@
 #include "symbolize/client/replies.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 
 #include <inttypes.h>
 
@@ -142,12 +143,23 @@ static bool take_offline_rules(const struct query *query, struct reply_bytes *by
 static bool take_jit_name(const struct query *query, struct reply_bytes *bytes)
 {
     struct jit_subject *jit = (struct jit_subject *)query->subject;
-    const char *name = take(bytes, &jit->state, sizeof jit->state) ? take_text(bytes) : NULL;
-    if (!name || bytes->left)
+    struct reply_jit_name reply;
+    const char *name = take(bytes, &reply, sizeof reply) ? take_text(bytes) : NULL;
+    const char *full_name = name ? take_text(bytes) : NULL;
+    const char *obstacle = full_name ? take_text(bytes) : NULL;
+    if (!obstacle || bytes->left || reply.kind >= FUNCTION_KIND_COUNT ||
+        (reply.kind != FUNCTION_JIT && !language_of_kind(reply.kind)->describes_own_code))
         return false;
-    if (*name)
-        ((struct jit_answer *)table_at(&jit->answers, query->index))->frame =
-            profile_add_named_frame(profile_of(query->subject), name, FUNCTION_JIT);
+    jit->state = reply.state;
+    snprintf(jit->obstacle, sizeof jit->obstacle, "%s", obstacle);
+    if (!*name)
+        return true;
+    struct profile *profile = profile_of(query->subject);
+    struct function function = {.name = profile_add_string(profile, name),
+                                .full_name = profile_add_string(profile, full_name),
+                                .kind = reply.kind};
+    ((struct jit_answer *)table_at(&jit->answers, query->index))->frame = profile_add_frame(
+        profile, (struct frame){.function = profile_add_function(profile, function)});
     return true;
 }
 

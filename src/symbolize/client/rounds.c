@@ -55,8 +55,12 @@ static void open_jit(struct round *round, const struct jit_subject *jit)
     struct request request = {.type = REQUEST_OPEN_JIT,
                               .subject = jit->subject.id,
                               .flags = attach(round, jit->subject.root_fd, OPEN_WITH_ROOT)};
-    struct jit_opening opening = {source->own_pid, source->origin.own_pid, source->start_unix_ns,
-                                  source->origin.start_unix_ns, source->owner};
+    struct jit_opening opening = {source->pid,
+                                  source->own_pid,
+                                  source->origin.own_pid,
+                                  source->start_unix_ns,
+                                  source->origin.start_unix_ns,
+                                  source->owner};
     bool has_files = jit->subject.strikes < STRIKES_FOR_DWARF;
     if (!has_files)
         opening.own_pid = opening.origin_own_pid = 0;
@@ -137,8 +141,10 @@ static bool add_query(struct round *round, const struct query *query)
     if (query->type == QUERY_UNWIND) {
         const struct unwinding *unwinding = query->result;
         const struct stack_copy *copy = unwinding->copy;
-        if (!ensure_mapped(round, unwinding->space))
+        if (!ensure_mapped(round, unwinding->space) ||
+            (query->subject && !ensure_open(round, query->subject)))
             return false;
+        request.subject = query->subject ? query->subject->id : 0;
         request.capacity = unwinding->capacity;
         add_request(round, &request, copy, stack_copy_bytes(copy), NULL);
         return true;

@@ -73,7 +73,8 @@ struct jit_subject {
     struct jit_source source;
     const char *jitdump_path; /* or NULL */
     struct table answers;
-    uint8_t state; /* enum jit_state */
+    uint8_t state;      /* enum jit_state */
+    char obstacle[128]; /* why its code lacks names, or "" */
 };
 
 struct known_script {
@@ -102,7 +103,7 @@ struct query {
     enum request_type type;
     uint16_t flags;
     uint32_t index;          /* of the span, jit_answer or script_place that gets the answer */
-    struct subject *subject; /* NULL for QUERY_UNWIND */
+    struct subject *subject; /* for QUERY_UNWIND, a JIT process or NULL */
     uint64_t address;
     int64_t time_ns;
     void *result; /* a struct unwinding, machine_code or found_address */
@@ -129,6 +130,11 @@ struct connection {
     int64_t retry_at_ns, used_at_ns;
     byte_buffer bytes; /* of a round, and then of its replies */
 };
+
+static inline struct subject *jit_symbols_subject(struct jit_symbols *symbols)
+{
+    return (struct subject *)symbols; /* which starts with its struct jit_subject */
+}
 
 /* Frees the file after its last user. */
 void symbol_file_drop_user(struct symbol_file *file);

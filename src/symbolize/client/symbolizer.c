@@ -244,8 +244,11 @@ void symbolizer_request_unwinding(struct symbolizer *symbolizer, const struct ri
                                   struct unwinding *unwinding)
 {
     struct connection *connection = connection_for(symbolizer, rights);
-    vector_push(&connection->queries,
-                (struct query){.type = QUERY_UNWIND,
-                               .flags = unwinding->uses_libunwind ? UNWIND_BY_LIBUNWIND : 0,
-                               .result = unwinding});
+    vector_push(
+        &connection->queries,
+        (struct query){.type = QUERY_UNWIND,
+                       .flags = unwinding->uses_libunwind ? UNWIND_BY_LIBUNWIND : 0,
+                       .subject = unwinding->jit ? jit_symbols_subject(unwinding->jit) : NULL,
+                       .time_ns = unwinding->time_ns,
+                       .result = unwinding});
 }

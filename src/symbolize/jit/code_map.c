@@ -5,7 +5,7 @@
 enum {
     BLOCK_BYTES = 2048,
     MAX_PIECE_BYTES = 256 << 20,
-    MAX_NAME_LENGTH = 1024,
+    MAX_NAME_LENGTH = 4096,
     MAX_LINKS = 4 << 20,
     MAX_TOTAL_NAME_BYTES = 256 << 20,
     MAX_SEARCH_STEPS = 4096,
@@ -30,12 +30,12 @@ void code_map_free(struct code_map *map)
     table_clear(&map->blocks);
 }
 
-void code_map_add(struct code_map *map, uint64_t start, uint64_t size, int64_t since_ns,
-                  const char *name, size_t name_length)
+struct code_piece *code_map_add(struct code_map *map, uint64_t start, uint64_t size,
+                                int64_t since_ns, const char *name, size_t name_length)
 {
     name_length = strnlen(name, MIN(name_length, MAX_NAME_LENGTH));
     if (map->is_full || !size || size > MAX_PIECE_BYTES || start + size < start || !name_length)
-        return;
+        return NULL;
     size_t known_names = map->names.strings.count;
     uint32_t id = string_table_intern(&map->names, name, name_length);
     map->name_bytes += id == known_names ? name_length : 0;
@@ -46,8 +46,9 @@ void code_map_add(struct code_map *map, uint64_t start, uint64_t size, int64_t s
         vector_push(&map->links, (struct code_link){map->pieces.count, block->newest});
         block->newest = map->links.count;
     }
-    vector_push(&map->pieces, (struct code_piece){start, since_ns, size, id});
+    vector_push(&map->pieces, (struct code_piece){start, since_ns, 0, size, id});
     map->is_full = map->links.count >= MAX_LINKS || map->name_bytes >= MAX_TOTAL_NAME_BYTES;
+    return &map->pieces.items[map->pieces.count - 1];
 }
 
 const struct code_piece *code_map_find(const struct code_map *map, uint64_t address,
@@ -84,9 +85,13 @@ void code_map_forget_replaced(struct code_map *map, int64_t time_ns)
     code_map_init(&kept);
     vector_each (piece, &map->pieces) {
         const char *name = map->names.strings.items[piece->name];
-        if (!is_covered(map, piece, piece->start, time_ns) ||
-            !is_covered(map, piece, piece->start + piece->size - 1, time_ns))
+        if (is_covered(map, piece, piece->start, time_ns) &&
+            is_covered(map, piece, piece->start + piece->size - 1, time_ns))
+            continue;
+        struct code_piece *copy =
             code_map_add(&kept, piece->start, piece->size, piece->since_ns, name, strlen(name));
+        if (copy)
+            copy->code_offset = piece->code_offset;
     }
     code_map_free(map);
     *map = kept;

@@ -7,7 +7,8 @@
 
 struct code_piece {
     uint64_t start;
-    int64_t since_ns; /* on CLOCK_MONOTONIC; 0 if unknown */
+    int64_t since_ns;     /* on CLOCK_MONOTONIC; 0 if unknown */
+    uint64_t code_offset; /* of a copy of its bytes in the file that describes it, or 0 */
     uint32_t size;
     uint32_t name; /* in code_map.names */
 };
@@ -29,8 +30,10 @@ struct code_map {
 
 void code_map_init(struct code_map *map);
 void code_map_free(struct code_map *map);
-void code_map_add(struct code_map *map, uint64_t start, uint64_t size, int64_t since_ns,
-                  const char *name, size_t name_length);
+
+/* Returns the new piece, which lasts until the next call; or NULL if it was not added. */
+struct code_piece *code_map_add(struct code_map *map, uint64_t start, uint64_t size,
+                                int64_t since_ns, const char *name, size_t name_length);
 
 /* The piece at an address at that time, or else the first to come there later; or NULL. */
 const struct code_piece *code_map_find(const struct code_map *map, uint64_t address,

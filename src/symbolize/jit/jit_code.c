@@ -1,5 +1,10 @@
 #include "symbolize/jit/jit_code.h"
 
+#include "common/macros.h"
+#include "context.h"
+#include "symbolize/dotnet/map_switch.h"
+#include "symbolize/dotnet/method_name.h"
+#include "symbolize/dotnet/methods.h"
 #include "symbolize/jit/jit_file.h"
 #include "util/clock.h"
 
@@ -15,6 +20,8 @@ struct jit_code {
     int root_fd;
     uid_t owner;
     int64_t read_at_ns;
+    struct map_switch dotnet;
+    struct dotnet_methods methods;
 };
 
 static char *path_for(const char *start, pid_t own_pid, const char *ending)
@@ -33,11 +40,15 @@ struct jit_code *jit_code_new(const struct jit_opening *process, int root_fd)
     jit_file_init(&code->files[ORIGIN_PERF_MAP],
                   path_for("/tmp/perf-", process->origin_own_pid, ".map"), perf_map_parse,
                   process->origin_start_unix_ns);
+    map_switch_init(&code->dotnet, process->pid, process->own_pid, root_fd);
+    dotnet_methods_init(&code->methods, process->pid);
     return code;
 }
 
 void jit_code_free(struct jit_code *code)
 {
+    map_switch_release(&code->dotnet);
+    dotnet_methods_free(&code->methods);
     for (int i = 0; i < FILE_COUNT; i++)
         jit_file_free(&code->files[i]);
     if (code->root_fd >= 0)
@@ -60,26 +71,76 @@ void jit_code_update(struct jit_code *code, int64_t time_ns, struct activity *ac
     /* Samples come in batches, so this reads once for each batch. */
     if (time_ns < code->read_at_ns)
         return;
+    map_switch_update(&code->dotnet);
     code->read_at_ns = clock_ns(CLOCK_MONOTONIC);
     activity->bytes = 0;
-    for (int i = 0; i < FILE_COUNT; i++)
+    dotnet_methods_forget_mappings(&code->methods);
+    jit_file_read_open(&code->files[JITDUMP], code->dotnet.jitdump.fd, activity);
+    jit_file_read_open(&code->files[PERF_MAP], code->dotnet.perf_map.fd, activity);
+    for (int i = 0; i < FILE_COUNT && !map_switch_has_file(&code->dotnet); i++)
         jit_file_read_more(&code->files[i], code->root_fd, code->owner, activity);
 }
 
-const char *jit_code_name(const struct jit_code *code, uint64_t address, int64_t time_ns)
+/* Returns NULL for code that no file describes. */
+static const struct code_piece *find_piece(const struct jit_code *code, uint64_t address,
+                                           int64_t time_ns, const char **description)
 {
     for (int i = 0; i < FILE_COUNT; i++) {
         const struct code_map *map = &code->files[i].map;
         const struct code_piece *piece = code_map_find(map, address, time_ns);
-        if (piece)
-            return map->names.strings.items[piece->name];
+        if (piece) {
+            *description = map->names.strings.items[piece->name];
+            return piece;
+        }
     }
     return NULL;
+}
+
+enum function_kind jit_code_name(struct jit_code *code, uint64_t address, int64_t time_ns,
+                                 struct readable_name *name)
+{
+    const char *description = "";
+    if (!find_piece(code, address, time_ns, &description) &&
+        map_switch_is_complete(&code->dotnet) &&
+        dotnet_methods_is_generated(&code->methods, address))
+        description = DOTNET_UNLISTED_STUB;
+    return dotnet_method_name(description, name);
+}
+
+const char *jit_code_obstacle(const struct jit_code *code)
+{
+    return map_switch_shortfall(&code->dotnet);
+}
+
+bool jit_code_is_method(const struct jit_code *code, uint64_t address, int64_t time_ns)
+{
+    const char *description;
+    return find_piece(code, address, time_ns, &description) && !dotnet_is_stub(description);
+}
+
+bool jit_code_frame_rule(struct jit_code *code, uint64_t address, int64_t time_ns,
+                         bool was_interrupted, struct frame_rule *rule)
+{
+    const char *description;
+    const struct code_piece *piece = find_piece(code, address, time_ns, &description);
+    /* A jitdump file that was begun later lists the method again, and only that file is open. */
+    const struct code_piece *again = code_map_find(&code->files[JITDUMP].map, address, INT64_MAX);
+    if (piece && again && again->start == piece->start && again->size == piece->size)
+        piece = again;
+    return piece && dotnet_methods_frame_rule(&code->methods, code->dotnet.jitdump.fd, piece,
+                                              address, was_interrupted, rule);
+}
+
+bool jit_code_may_be_code(struct jit_code *code, uint64_t address)
+{
+    return dotnet_methods_may_be_code(&code->methods, address);
 }
 
 uint8_t jit_code_state(const struct jit_code *code)
 {
     uint8_t state = 0;
+    if (map_switch_has_file(&code->dotnet))
+        state = JIT_HOLDS_MAP | (HAS_LINK_REGISTER ? 0 : JIT_HAS_FRAME_RULES);
     for (int i = 0; i < FILE_COUNT; i++) {
         const struct jit_file *file = &code->files[i];
         state |= (file->was_read ? JIT_HAS_FILE : 0) | (file->map.is_full ? JIT_IS_FULL : 0) |

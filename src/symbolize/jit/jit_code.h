@@ -2,6 +2,9 @@
 #ifndef WICK_SYMBOLIZE_JIT_CODE_H
 #define WICK_SYMBOLIZE_JIT_CODE_H
 
+#include "common/frame_kinds.h"
+#include "symbolize/dotnet/frame_rule.h"
+#include "symbolize/names/names.h"
 #include "symbolize/protocol.h"
 
 /* Takes over root_fd, the process's "/", which may be -1. */
@@ -15,8 +18,21 @@ void jit_code_use_jitdump(struct jit_code *code, const char *path);
  * CLOCK_MONOTONIC. */
 void jit_code_update(struct jit_code *code, int64_t time_ns, struct activity *activity);
 
-/* Returns NULL for code that no file describes. */
-const char *jit_code_name(const struct jit_code *code, uint64_t address, int64_t time_ns);
+/* Leaves the name empty for code that no file describes. */
+enum function_kind jit_code_name(struct jit_code *code, uint64_t address, int64_t time_ns,
+                                 struct readable_name *name);
+
+/* Why the runtime has not described all its code, as a clause; or NULL. */
+const char *jit_code_obstacle(const struct jit_code *code);
+
+/* These two are for a process whose state has JIT_HAS_FRAME_RULES. For a caller, the address lies
+ * inside its call instruction. */
+bool jit_code_is_method(const struct jit_code *code, uint64_t address, int64_t time_ns);
+bool jit_code_frame_rule(struct jit_code *code, uint64_t address, int64_t time_ns,
+                         bool was_interrupted, struct frame_rule *rule);
+
+/* Returns false for an address that is known to be outside the process's executable memory. */
+bool jit_code_may_be_code(struct jit_code *code, uint64_t address);
 
 /* Returns the flags of enum jit_state. */
 uint8_t jit_code_state(const struct jit_code *code);

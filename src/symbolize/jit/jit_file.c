@@ -24,8 +24,11 @@ void jit_file_free(struct jit_file *file)
 static void read_records(struct jit_file *file, int fd, const struct stat *status)
 {
     struct jit_reader *reader = &file->reader;
-    if (status->st_ino != file->inode)
+    if (status->st_ino != file->inode) {
         *reader = (struct jit_reader){0};
+        vector_each (piece, &file->map.pieces)
+            piece->code_offset = 0;
+    }
     file->inode = status->st_ino;
     file->was_read = true;
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -57,4 +60,13 @@ void jit_file_read_more(struct jit_file *file, int root_fd, uid_t owner, struct 
     if (!file->has_wrong_owner && written_ns >= file->start_unix_ns - FILE_CLOCK_LAG_NS)
         read_records(file, fd, &status);
     close(fd);
+}
+
+void jit_file_read_open(struct jit_file *file, int fd, struct activity *activity)
+{
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return;
+    activity->bytes += status.st_size;
+    read_records(file, fd, &status);
 }

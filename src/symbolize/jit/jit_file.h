@@ -21,4 +21,8 @@ void jit_file_free(struct jit_file *file);
 /* A file that belongs to anyone but owner is ignored. */
 void jit_file_read_more(struct jit_file *file, int root_fd, uid_t owner, struct activity *activity);
 
+/* The same for a file that the process is known to write, and that the caller keeps open. fd may
+ * be -1. */
+void jit_file_read_open(struct jit_file *file, int fd, struct activity *activity);
+
 #endif

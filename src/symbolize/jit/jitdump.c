@@ -29,12 +29,15 @@ struct code_move {
 } __attribute__((packed));
 
 static void parse_record(const struct jit_reader *reader, const struct record *record, size_t size,
-                         struct code_map *map)
+                         uint64_t offset, struct code_map *map)
 {
     int64_t time_ns = reader->has_own_clock ? 0 : (int64_t)record->timestamp;
     if (record->type == CODE_LOAD && size > sizeof(struct code_load)) {
         const struct code_load *load = (const void *)record;
-        code_map_add(map, load->address, load->size, time_ns, load->name, size - sizeof *load);
+        struct code_piece *piece =
+            code_map_add(map, load->address, load->size, time_ns, load->name, size - sizeof *load);
+        if (piece && load->size < record->size - sizeof *load)
+            piece->code_offset = offset + record->size - load->size;
     } else if (record->type == CODE_MOVE && size >= sizeof(struct code_move)) {
         const struct code_move *move = (const void *)record;
         const struct code_piece *old = code_map_find(map, move->old_address, INT64_MAX);
@@ -60,7 +63,7 @@ void jitdump_parse(struct jit_reader *reader, const char *bytes, size_t size, st
         reader->is_invalid = record->size < sizeof *record;
         if (reader->is_invalid || needed > size - at)
             break;
-        parse_record(reader, record, needed, map);
+        parse_record(reader, record, needed, reader->offset + at, map);
         at += record->size;
     }
     reader->offset += at;

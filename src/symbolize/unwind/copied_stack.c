@@ -58,13 +58,20 @@ static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace
 {
     struct frame_state state = {copy, copy->registers, 0};
     bool is_caller = copy->pc_is_return_address, is_scheduling = false;
-    enum step step = STEP_CALLER;
+    enum step step = copy->jit && is_caller ? check_managed_caller(&state) : STEP_CALLER;
+    if (step == STEP_LOST)
+        trace->addresses[trace->count++] = state.registers.value[REGISTER_PC] - 1;
     while (step == STEP_CALLER && trace->count < trace->capacity) {
         uint64_t address = state.registers.value[REGISTER_PC] - is_caller;
         trace->addresses[trace->count++] = address;
         struct rule rule;
         struct binary *binary = find_rule(copy, address, &rule);
-        if (!rule.recipe_count) {
+        if (!binary && copy->jit) {
+            step = step_managed_frame(&state, address, !is_caller);
+            /* To stop a thread, the runtime swaps a return address for the start of a function. */
+            if (step == STEP_CALLER && is_function_start(copy, state.registers.value[REGISTER_PC]))
+                step = STEP_LOST;
+        } else if (!rule.recipe_count) {
             bool is_last = is_caller && is_fiber_entry(copy, address);
             step = is_last ? STEP_ROOT : step_without_cfi(&state, binary, !is_caller);
             if (step == STEP_LOST && rule.is_near_entry_point)
@@ -79,6 +86,8 @@ static void walk_with_libdw(const struct copied_stack *copy, struct trace *trace
         if (step == STEP_LOST && rule.go_role != NOT_GO)
             step = follow_go_chain(copy, state.registers.value[REGISTER_SP], is_scheduling, trace);
         is_caller = !rule.is_signal_frame;
+        if (step == STEP_CALLER && copy->jit && binary && is_caller)
+            step = check_managed_caller(&state);
     }
     trace->reached_root = step == STEP_ROOT;
 }

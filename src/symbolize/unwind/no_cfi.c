@@ -51,6 +51,11 @@ static uint64_t function_start(void *copy, uint64_t address)
                : 0;
 }
 
+bool is_function_start(const struct copied_stack *copy, uint64_t address)
+{
+    return function_start((void *)copy, address) == address;
+}
+
 static void move_to(struct registers *registers, struct bare_frame frame)
 {
     registers->known = 0;
@@ -134,8 +139,11 @@ bool recover_frame_pointer(struct frame_state *state, uint64_t address)
     if (read_code((void *)state->copy, query.function_start, prologue, size))
         query.frame.sp += prologue_frame_bytes(prologue, size);
     struct bare_frame caller;
-    if (search(state, &query, &caller) != CALLER_FOUND)
+    uint64_t fp;
+    if (search(state, &query, &caller) == CALLER_FOUND)
+        fp = caller.sp - 16;
+    else if (!state->copy->jit || !find_managed_caller(state->copy, query.frame.sp, &fp))
         return false;
-    set_register(&state->registers, REGISTER_FP, caller.sp - 16);
+    set_register(&state->registers, REGISTER_FP, fp);
     return true;
 }

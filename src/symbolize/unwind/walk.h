@@ -62,6 +62,14 @@ enum step step_without_cfi(struct frame_state *state, bool is_in_module, bool wa
 /* The kernel does not tell a sleeping thread's frame pointer, which the rule may need. */
 bool recover_frame_pointer(struct frame_state *state, uint64_t address);
 
+bool is_function_start(const struct copied_stack *copy, uint64_t address);
+
+/* These three need the copy's jit. The second follows a step from a native frame. The third is for
+ * a native frame whose frame pointer is not known, but lies at lowest_fp or just above. */
+enum step step_managed_frame(struct frame_state *state, uint64_t address, bool was_interrupted);
+enum step check_managed_caller(struct frame_state *state);
+bool find_managed_caller(const struct copied_stack *copy, uint64_t lowest_fp, uint64_t *fp);
+
 /* Whether a frame with no unwind entry is known to have no caller. */
 bool is_root_without_entry(const struct copied_stack *copy, uint64_t address);
 

@@ -38,7 +38,7 @@ void walk_begin(struct walk *walk, const void *context, uint64_t *frames, uint32
     walk->runtime_module = 0;
     keep_permanent_modules(walk);
     walk->has_gap = walk->lacks_frame_pointer = walk->followed_frame_pointer = false;
-    walk->is_unsettled = false;
+    walk->is_unsettled = walk->generated_code_is_gap = false;
 
     uint64_t sp = walk->cursor.registers.value[REGISTER_SP];
     walk->memory.tid = tid;
@@ -177,6 +177,14 @@ static bool may_have_debug_frame(uint32_t module_id)
     return !(channel.ring.control->lacks_debug_frame[bit / 64] >> bit % 64 & 1);
 }
 
+static void mark_gap(struct walk *walk, uint32_t depth, uint64_t word)
+{
+    walk->has_gap = true;
+    walk->gap_depth = depth;
+    walk->gap_word = word;
+    copy_bytes(&walk->gap, &walk->cursor, sizeof walk->gap);
+}
+
 /* makecontext and its kin start a fiber with the first instruction of a function that never
  * returns as its return address. No call returns to such a place. */
 static bool is_fiber_entry(const struct walk *walk, const struct loaded_module *module)
@@ -199,12 +207,8 @@ static enum step step_without_cfi(struct walk *walk, const struct loaded_module 
         walk_push(walk, word_of_module(module->id, pc - module->tables.bias));
         return STEP_ROOT;
     }
-    if (!walk->has_gap && walk->depth < MAX_FRAMES && may_have_debug_frame(module->id)) {
-        walk->has_gap = true;
-        walk->gap_depth = walk->depth - 1;
-        walk->gap_word = walk->frames[walk->gap_depth];
-        copy_bytes(&walk->gap, &walk->cursor, sizeof walk->gap);
-    }
+    if (!walk->has_gap && walk->depth < MAX_FRAMES && may_have_debug_frame(module->id))
+        mark_gap(walk, walk->depth - 1, walk->frames[walk->depth - 1]);
     enum walk_end end = walk_guess(walk, true);
     save(checkpoint, walk);
     return end == WALK_ROOT ? STEP_ROOT : end == WALK_BROKEN ? STEP_BROKEN : STEP_DONE;
@@ -292,6 +296,9 @@ static enum walk_end push_generated(struct walk *walk)
     uint64_t address = cursor_address(&walk->cursor);
     if (walk->depth >= MAX_WALK_STEPS)
         return WALK_BROKEN;
+    if (walk->generated_code_is_gap && !walk->has_gap && walk->depth < MAX_FRAMES &&
+        may_have_debug_frame(GENERATED_CODE_HINT))
+        mark_gap(walk, walk->depth, word_of_address(address));
     enum walk_end end = walk_guess(walk, false);
     /* An unmapped return address is junk, and would make a false frame. */
     if (end != WALK_BROKEN || walk->depth == 0 || memory_is_readable(address))

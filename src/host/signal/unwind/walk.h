@@ -36,6 +36,7 @@ struct walk {
 
     /* The first frame without CFI whose module may have .debug_frame, for the worker to resume. */
     bool has_gap;
+    bool generated_code_is_gap; /* no agent knows that code, but the worker may */
     uint32_t gap_depth;
     uint64_t gap_word;
     struct cursor gap;

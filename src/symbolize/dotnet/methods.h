@@ -1,0 +1,40 @@
+/* What the code and the memory of a .NET process tell beyond the names in its map. */
+#ifndef WICK_SYMBOLIZE_DOTNET_METHODS_H
+#define WICK_SYMBOLIZE_DOTNET_METHODS_H
+
+#include "symbolize/dotnet/frame_rule.h"
+#include "symbolize/jit/code_map.h"
+
+#include <sys/types.h>
+
+struct executable_range {
+    uint64_t start, end;
+    bool is_generated;
+};
+
+struct dotnet_methods {
+    pid_t pid;
+    struct table rules;
+    VECTOR(struct executable_range) ranges; /* by address */
+    bool has_read_mappings;                 /* since they were last forgotten */
+};
+
+void dotnet_methods_init(struct dotnet_methods *methods, pid_t pid);
+void dotnet_methods_free(struct dotnet_methods *methods);
+
+/* The code is read from the jitdump file if that has it, and otherwise from the process. Returns
+ * false if it cannot be read. */
+bool dotnet_methods_frame_rule(struct dotnet_methods *methods, int jitdump_fd,
+                               const struct code_piece *method, uint64_t address,
+                               bool was_interrupted, struct frame_rule *rule);
+
+/* Whether the address is in executable memory that no assembly's file backs. */
+bool dotnet_methods_is_generated(struct dotnet_methods *methods, uint64_t address);
+
+/* Whether it is in any executable memory, or the mappings are not known. */
+bool dotnet_methods_may_be_code(struct dotnet_methods *methods, uint64_t address);
+
+/* Lets the next address that is in no known mapping have them read again. */
+void dotnet_methods_forget_mappings(struct dotnet_methods *methods);
+
+#endif

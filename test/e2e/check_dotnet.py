@@ -1,0 +1,171 @@
+""".NET's methods, on the dotnet that WICK_DOTNET names. `make test-dotnet` runs this file."""
+import contextlib
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
+                     eventually, record, run, running)
+from scripts import attach
+
+DOTNET = Path(shutil.which(os.environ.get("WICK_DOTNET", "dotnet")) or "dotnet").resolve()
+os.environ.update(DOTNET_CLI_TELEMETRY_OPTOUT="1", DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1")
+
+# What may lie between Work and the framework's methods.
+SELL = "Sell(;IsOpen|;Bill(;Price(;Tax)?)?)?"
+CALLEES = {"count": "CountStock(;IsOpen)?", "sell": SELL, "sweep": f"Sweep(;{SELL})?",
+           "report": "Report.*",
+           "refund": "Refund(;IsOpen|(;Refuse)?(;Refund)?(;Bill(;Price(;Tax)?)?)?)"}
+
+
+def references():
+    return max(DOTNET.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
+
+
+def compiler(folder):
+    """Unlike `dotnet build`, the bare compiler restores nothing from any feed."""
+    return [DOTNET, max(DOTNET.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-optimize",
+            f"-out:{folder}/Shop.dll", *(f"-r:{path}" for path in references().glob("*.dll")),
+            PROGRAMS / "dotnet/Shop.cs"]
+
+
+@pytest.fixture(scope="module")
+def shop():
+    with tempfile.TemporaryDirectory() as folder:
+        run(*compiler(folder))
+        framework = {"name": "Microsoft.NETCore.App", "version": f"{references().name[3:]}.0"}
+        Path(folder, "Shop.runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"framework": framework}}))
+        yield [DOTNET, f"{folder}/Shop.dll"]
+
+
+@contextlib.contextmanager
+def opened(shop, mode, folder, env=None, **options):
+    """The runtime's sockets and maps go to the folder. Afterwards, checks that it still runs."""
+    env = {"TMPDIR": folder, "DOTNET_PerfMapJitDumpPath": folder, **(env or {})}
+    with running(*shop, mode, 0, env=env, **options) as process:
+        assert int(process.stdout.readline()) == process.pid
+        yield process
+        assert process.poll() is None
+
+
+def maps_in(folder, pid):
+    return [path.name for pattern in (f"perf*-{pid}.map", f"jit-{pid}.dump")
+            for path in Path(folder).glob(pattern)]
+
+
+def writes_map(pid):
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if f"perf-{pid}.map" in os.readlink(link):
+                return True
+    return False
+
+
+def check_stacks(profile, mode):
+    """A stack that has the workload's methods either has all their callers, or is [truncated]."""
+    right = 0
+    for stack, count in profile.stacks.items():
+        own = [frame.removeprefix("Store.Shop.") for frame in stack if "Store.Shop." in frame]
+        if own and not {"[truncated]", "Store.Shop.Sweep.{lambda#1}"} & set(stack):
+            assert re.fullmatch(f"Main(;.cctor)?(;Work(;{CALLEES[mode]})?)?|.cctor",
+                                ";".join(own)), stack
+            right += count
+    assert right > 50, profile
+    assert profile.share("[unknown]") < 0.02, profile
+    assert profile.share("[truncated]") < 0.05, profile
+    assert not [frame for frame in profile.frames if "::" in frame and "[" in frame[1:]]
+
+
+@pytest.mark.parametrize("mode", CALLEES)
+def test_methods_have_one_name_and_their_callers(tmp_path, shop, mode):
+    result, profile = record(tmp_path, *shop, mode, 1.5, wick=CHECKED_WICK)
+    check_stacks(profile, mode)
+    assert not maps_in("/tmp", int(result.stdout))
+
+
+def test_a_large_precompiled_program_has_names(tmp_path):
+    _, profile = record(tmp_path, *compiler(tmp_path))
+    assert profile.count("Microsoft.CodeAnalysis.CommonCompiler.Run") > 100, profile
+    assert profile.share("[unknown]") < 0.02, profile
+
+
+def test_without_perf_events(tmp_path, shop):
+    run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-i", "1ms", "-o",
+        tmp_path / "a.folded", *shop, "sell", 1.5)
+    check_stacks(Folded(tmp_path / "a.folded"), "sell")
+
+
+@pytest.mark.parametrize("mode", ["count", "report"])
+def test_attach_turns_the_map_on_and_off(tmp_path, shop, mode):
+    with opened(shop, mode, tmp_path) as process:
+        for _ in range(2):
+            check_stacks(attach(tmp_path, process, "-d", "1s")[1], mode)
+            assert not writes_map(process.pid) and not maps_in(tmp_path, process.pid)
+
+
+def test_the_map_stays_on_for_another_wick_and_goes_off_when_that_is_killed(tmp_path, shop):
+    with opened(shop, "sell", tmp_path) as process:
+        eventually(lambda: "Store.Shop.Sell" in run(WICK, "dump", process.pid).stdout)
+        with running(WICK, "attach", "-o", tmp_path / "b.folded", process.pid) as first:
+            eventually(lambda: writes_map(process.pid))
+            assert "Store.Shop.Sell" in run(WICK, "dump", process.pid).stdout
+            assert writes_map(process.pid)
+            first.send_signal(signal.SIGKILL)
+            eventually(lambda: not writes_map(process.pid))
+        assert not maps_in(tmp_path, process.pid)
+
+
+@pytest.mark.parametrize("has_socket", [0, 1])
+def test_a_map_that_the_user_asked_for_stays(tmp_path, shop, has_socket):
+    settings = {"DOTNET_PerfMapEnabled": 1, "DOTNET_EnableDiagnostics": has_socket}
+    with opened(shop, "sell", tmp_path, env=settings) as process:
+        check_stacks(attach(tmp_path, process, "-d", "1s")[1], "sell")
+        assert writes_map(process.pid) and (tmp_path / f"perf-{process.pid}.map").exists()
+
+
+def test_a_file_in_the_way_is_kept(tmp_path, shop):
+    with opened(shop, "sell", tmp_path) as process:
+        (tmp_path / f"perf-{process.pid}.map").write_text("mine")
+        assert "would overwrite a file" in attach(tmp_path, process)[0].stderr
+        assert (tmp_path / f"perf-{process.pid}.map").read_text() == "mine"
+
+
+def test_a_process_that_a_large_file_would_kill_is_not_asked(tmp_path, shop):
+    with opened(shop, "sell", tmp_path) as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+        assert "limit on the size of files" in attach(tmp_path, process)[0].stderr
+
+
+def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):
+    result, _ = record(tmp_path, *shop, "sell", 0.3, env={"DOTNET_EnableDiagnostics": 0})
+    assert "DOTNET_PerfMapEnabled=1" in result.stderr
+
+
+def test_wall_time_tells_a_sleep_from_the_runtimes_idle_threads(tmp_path, shop):
+    result, profile = record(tmp_path, *shop, "rest", 1, options=["-e", "wall"])
+    assert profile.count("Store.Shop.Main", "Store.Shop.Work", "Store.Shop.Rest") > 900, profile
+    assert profile.count("Store.Shop.Queue") > 500, profile
+    assert profile.share("[unknown]") < 0.02, profile
+    assert not re.search(r"disk +in open", result.stderr)
+
+
+def test_dump(tmp_path, shop):
+    with opened(shop, "rest", tmp_path) as process:
+        eventually(lambda: re.search(
+            r"on a timer.*\n(    .*\n)+ +Store.Shop.Rest\n +Store.Shop.Work\n +Store.Shop.Main\n",
+            run(WICK, "dump", process.pid).stdout))
+        assert not writes_map(process.pid) and not maps_in(tmp_path, process.pid)
+
+
+def test_compare_names_the_method_that_got_slower(shop):
+    command = " ".join(map(str, shop))
+    table = run(WICK, "compare", "--runs", 3, "--warmup", 0, "--totals", f"{command} count 0.2",
+                f"{command} count 0.6", status=None).stdout
+    assert re.findall(r"Store\.Shop\.\w+", table)[0] == "Store.Shop.CountStock", table

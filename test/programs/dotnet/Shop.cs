@@ -1,0 +1,129 @@
+// Usage: Shop MODE SECONDS. It prints its pid, and with 0 seconds runs until it is killed.
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Linq;
+using System.Runtime.CompilerServices;
+using System.Text.Json;
+using System.Threading;
+
+namespace Store;
+
+static class Shop
+{
+    static readonly object Till = new();
+    static TimeSpan length;
+    static long sink;
+
+    static bool IsOpen() =>
+        length == TimeSpan.Zero || Process.GetCurrentProcess().TotalProcessorTime < length;
+
+    // It is called once, so its code is replaced in mid-loop.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void CountStock()
+    {
+        for (long i = 1; i % 5_000_000 != 0 || IsOpen(); i++)
+            sink = sink * 31 + i % 1_000_003;
+    }
+
+    // Once it is optimized, it has no frame.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static long Tax(long price) => price % (sink | 1) / (price | 3) + price;
+
+    // This has a frame, but no frame pointer.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static long Price(long item) => Tax(item) + item;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Bill()
+    {
+        for (long i = 0; i < 500; i++)
+            sink += Price(i * 1_000_000_007);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Sell()
+    {
+        for (int i = 1; i % 1000 != 0 || IsOpen(); i++)
+            Bill();
+    }
+
+    // Most of this time is in the framework, whose code is precompiled at first.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Report()
+    {
+        while (IsOpen())
+        {
+            var prices = Enumerable.Range(0, 2000).ToDictionary(i => $"item {i}", i => i * 1.5);
+            var copy = JsonSerializer.Deserialize<Dictionary<string, double>>(JsonSerializer.Serialize(prices));
+            sink += copy.OrderBy(pair => pair.Key, StringComparer.Ordinal).Count(pair => pair.Value > 9);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Queue()
+    {
+        lock (Till)
+            sink++;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Rest()
+    {
+        lock (Till)
+        {
+            new Thread(Queue).Start();
+            Thread.Sleep(length == TimeSpan.Zero ? Timeout.InfiniteTimeSpan : length);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Refuse(int item) => throw new InvalidOperationException($"no item {item}");
+
+    // Its handlers run as functions of their own, which the runtime calls.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Refund()
+    {
+        for (int i = 1; i % 200 != 0 || IsOpen(); i++)
+        {
+            try { Refuse(i); }
+            catch (InvalidOperationException) { Bill(); }
+            finally { Bill(); }
+        }
+    }
+
+    // The collections of another thread keep stopping this one, and changing its return address.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Sweep()
+    {
+        new Thread(() =>
+        {
+            for (;; Thread.Sleep(1))
+                GC.Collect(0);
+        }) { IsBackground = true }.Start();
+        Sell();
+    }
+
+    static void Work(string mode)
+    {
+        if (mode == "count")
+            CountStock();
+        else if (mode == "sell")
+            Sell();
+        else if (mode == "report")
+            Report();
+        else if (mode == "refund")
+            Refund();
+        else if (mode == "sweep")
+            Sweep();
+        else
+            Rest();
+    }
+
+    static void Main(string[] arguments)
+    {
+        length = TimeSpan.FromMilliseconds(double.Parse(arguments[1]) * 1000);
+        Console.WriteLine(Environment.ProcessId);
+        Work(arguments[0]);
+    }
+}
