@@ -41,14 +41,16 @@ static bool *find_idle_stacks(const struct profile *profile, const struct metric
     samples_each (sample, metric)
         has_own_code |=
             owners[profile_frame(profile, places[sample->stack])->function] == OWNER_PROGRAM;
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        idle[id] = idle[profile_stack(profile, id)->caller] ||
+                   any_language_matches(idles_tasks,
+                                        profile_string(profile, profile_leaf(profile, id)->name));
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         enum owner owner = owners[profile_frame(profile, places[id])->function];
-        stack_id caller = profile_stack(profile, id)->caller;
-        const struct function *function = profile_leaf(profile, id);
-        serves[id] =
-            serves[caller] || patterns_match(language_of_kind(function->kind)->serves_request,
-                                             profile_string(profile, function->name));
-        idle[id] = has_own_code && owner != OWNER_PROGRAM && owner != OWNER_NONE && !serves[id];
+        serves[id] = serves[profile_stack(profile, id)->caller] ||
+                     any_language_matches(serves_request,
+                                          profile_string(profile, profile_leaf(profile, id)->name));
+        idle[id] |= has_own_code && owner != OWNER_PROGRAM && owner != OWNER_NONE && !serves[id];
     }
     free(serves);
     return idle;
@@ -145,15 +147,19 @@ static void note_growth(struct profile *profile, const struct metric *metric,
     table_clear(&trends);
 }
 
-static void note_event_loop(struct profile *profile)
+static void note_hidden_waits(struct profile *profile)
 {
-    bool has_loop = false, has_tasks = false;
+    bool has_loop = false, has_tasks = false, has_scheduler = false;
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = profile_function(profile, id);
         const char *name = profile_string(profile, function->name);
         has_loop |= any_language_matches(runs_loop, name) || any_language_matches(shows_loop, name);
         has_tasks |= language_of_kind(function->kind)->agent_lists_tasks;
+        has_scheduler |= any_language_matches(schedulers, name);
     }
+    if (has_scheduler)
+        profile_add_note(profile, "A goroutine that waits is on no thread, so wall time does not "
+                                  "show it. Use -e await to see what goroutines wait for.");
     if (has_loop)
         profile_add_note(profile,
                          "An event loop ran, and wall time shows only its wait for any event. Use "
@@ -167,7 +173,7 @@ void review_tasks(struct profile *profile)
         (struct metric *)profile_find_metric(profile, known_values[VALUE_AWAIT].name);
     if (!metric && profile->metric_count == 1 &&
         known_value_of(profile, first_metric(profile)) == &known_values[VALUE_WALL])
-        note_event_loop(profile);
+        note_hidden_waits(profile);
     if (!metric || !metric->samples.count)
         return;
     uint8_t *owners = owners_of_functions(profile);

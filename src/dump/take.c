@@ -257,8 +257,8 @@ static void note_parked_tasks(struct profile *profile)
                                profile_string(profile, profile_function(profile, id)->name))) {
                 profile_add_note(
                     profile,
-                    "Only threads are shown. A task of %s that waits for a lock, a channel or the "
-                    "network is on none, so a deadlock of those is not seen.",
+                    "%s does not record who holds a lock or will use a channel, so a deadlock of "
+                    "its tasks shows only in their stacks.",
                     language->name);
                 break;
             }

@@ -93,6 +93,10 @@ struct language {
     pattern_list main_script_files, exit_handlers;
     pattern_list module_loaders; /* files; a young loop that is in them is starting up */
 
+    /* In the stacks of suspended tasks: functions that only pass on a wait, and those that show a
+     * task to be idle. */
+    pattern_list parks_tasks, idles_tasks;
+
     /* Functions that wait for something other than a lock. A profile of the language's own tools
      * that has them may name its values as a profile of locks does. */
     pattern_list other_blocking;

@@ -1,5 +1,6 @@
 #include "profile/task_states.h"
 
+#include "profile/languages.h"
 #include "profile/own_code.h"
 
 bool task_is_idle(const struct profile *profile, origin_id origin)
@@ -21,9 +22,10 @@ frame_id *task_places(const struct profile *profile, const uint8_t *owners)
     frame_id *places = xcalloc(profile->stacks.count, sizeof *places);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = profile_stack(profile, id);
-        places[id] = profile_frame(profile, stack->frame)->function == nearest[id] || !stack->caller
-                         ? stack->frame
-                         : places[stack->caller];
+        bool is_place = profile_frame(profile, stack->frame)->function == nearest[id] &&
+                        !any_language_matches(
+                            parks_tasks, profile_string(profile, profile_leaf(profile, id)->name));
+        places[id] = is_place || !stack->caller ? stack->frame : places[stack->caller];
     }
     free(nearest);
     return places;

@@ -13,8 +13,8 @@
 bool task_is_idle(const struct profile *profile, origin_id origin);
 const char *task_reason(const struct profile *profile, origin_id origin); /* or "" */
 
-/* For each stack, where a task there waits: the frame of its nearest_own_functions. The caller
- * frees the array. */
+/* For each stack, where a task there waits: the frame of its nearest_own_functions, or the
+ * innermost that does more than park it. The caller frees the array. */
 frame_id *task_places(const struct profile *profile, const uint8_t *owners);
 
 #endif

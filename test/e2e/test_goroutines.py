@@ -1,6 +1,7 @@
 """-e await and dumps of Go programs: the Go on the PATH, or the one that WICK_GO names."""
 import json
 import os
+import re
 
 import pytest
 from chance import mixed_error, near
@@ -77,9 +78,35 @@ def test_reasons_and_labels_select_goroutines(recording, label, functions):
         assert selected.count(f"main.{name}") == expected, name
 
 
+def test_a_listener_and_the_runtimes_own_goroutines_are_idle(recording):
+    result, view = recording
+    idle = view("--label", "task_state=idle")
+    assert {"main.awaitClients", "runtime.bgsweep"} <= idle.frames
+    assert not {"main.readPipe", "main.takeLock", "main.serve"} & idle.frames
+    # A goroutine without any of the program's code is named for its job.
+    assert "runtime.gopark" not in result.stderr.split("Idle tasks, ")[1], result.stderr
+
+
+def test_only_the_leak_is_noted_as_growing(recording):
+    growing = re.findall(r"wait in (.*) keeps growing", recording[0].stderr)
+    assert growing == [place("sendToNobody", "leaks")], recording[0].stderr
+
+
 def test_attach_counts_goroutines_that_were_parked_before(tmp_path, parked):
     with server(parked, 0, IDLE_WORKERS) as process:
         _, profile = attach(tmp_path, process, "-e", "await")
+        wall, _ = attach(tmp_path, process, "-e", "wall")
+    assert "Use -e await" in wall.stderr
     assert profile.count("main.awaitJobs") == pytest.approx(
         IDLE_WORKERS / 3 * profile.count("main.takeLock"), rel=0.01), profile
     assert profile.count("main.takeLock") > 0
+
+
+def test_a_dump_lists_every_parked_goroutine(parked):
+    with server(parked, 0, IDLE_WORKERS) as process:
+        dump = run(WICK, "dump", process.pid).stdout
+    for count, state, function in [(IDLE_WORKERS, r"tasks waiting \(chan receive", "awaitJobs"),
+                                   (3, r"tasks waiting \((sync.Mutex.Lock|semacquire)", "takeLock"),
+                                   (1, r"task idle \(IO wait", "awaitClients")]:
+        assert re.search(rf"\n{count} {state}\) in .*\n(    .*\n)*    main.{function} \(parked.go:",
+                         dump), dump
