@@ -3,6 +3,8 @@
 #include "common/macros.h"
 #include "util/clock.h"
 
+#include <math.h>
+
 #define LIVELY_NS (5 * NS_PER_S) /* after a task has moved */
 
 /* In one round: */
@@ -10,23 +12,29 @@ enum { LIVELY_PICKS = 48, STILL_PICKS = 24, MAX_NEW_PICKS = 20000, MAX_PLACES_AD
 
 enum { MAX_EMPTY_PLACES = 4096 };
 
-/* Takes evenly spaced tasks of one group. From a random start, each has just that chance. */
-struct picker {
-    double chance, progress;
+/* Slots that have the same chance to be picked. A round then costs nothing for those that are not.
+ */
+typedef VECTOR(size_t) slot_group;
+
+struct pick {
+    size_t slot;
+    double chance;
 };
 
 /* A stack with its reason and labels. */
 struct place {
     struct suspended_task task;
     hashval_t hash;
-    size_t population, still_population;
-    struct picker still_picker;
+    size_t population;
+    slot_group still; /* the part of its population that is not lively */
     double unsent_ns; /* less than 0 after corrections that later rounds must make up for */
 };
 
 struct member {
     struct place *place;
     int64_t lively_until_ns;
+    slot_group *group;
+    size_t index; /* in that */
 };
 
 struct census {
@@ -36,7 +44,8 @@ struct census {
     htab_t index;         /* of those */
     struct place nowhere; /* of empty slots, and of tasks that run */
     int64_t backlog_ns;   /* how long new slots have waited, since too many came at once */
-    struct picker lively_picker;
+    slot_group lively;
+    VECTOR(struct pick) picks; /* of this round */
     size_t next_added;
     unsigned short seed[3];
     struct task_look last_look;
@@ -73,6 +82,7 @@ static void free_place(void *data)
     free((void *)place->task.frames);
     free((void *)place->task.labels);
     free((void *)place->task.reason);
+    vector_free(&place->still);
     free(place);
 }
 
@@ -99,6 +109,23 @@ static struct place *intern_place(struct census *census, const struct suspended_
     return *slot;
 }
 
+/* Moves the slot to the group that it now belongs in. The last of its old group takes its index. */
+static void regroup(struct census *census, size_t slot, int64_t time_ns)
+{
+    struct member *member = &census->members.items[slot];
+    slot_group *group = member->lively_until_ns > time_ns ? &census->lively : &member->place->still;
+    if (group == member->group)
+        return;
+    if (member->group) {
+        size_t last = member->group->items[--member->group->count];
+        member->group->items[member->index] = last;
+        census->members.items[last].index = member->index;
+    }
+    member->group = group;
+    member->index = group->count;
+    vector_push(group, slot);
+}
+
 /* If the task has moved, so much time moves with it, besides its own in this round. */
 static void visit(struct census *census, size_t slot, double correction_ns, bool is_new,
                   const struct task_look *look)
@@ -111,66 +138,51 @@ static void visit(struct census *census, size_t slot, double correction_ns, bool
                                                        : &census->nowhere;
     if (sighting == SEEN_RUNNING || (place != member->place && !is_new))
         member->lively_until_ns = look->time_ns + LIVELY_NS;
-    if (place == member->place)
-        return;
-    member->place->unsent_ns -= correction_ns;
-    member->place->population--;
-    member->place = place;
-    place->unsent_ns += correction_ns;
-    place->population++;
+    if (place != member->place) {
+        member->place->unsent_ns -= correction_ns;
+        member->place->population--;
+        member->place = place;
+        place->unsent_ns += correction_ns;
+        place->population++;
+    }
+    regroup(census, slot, look->time_ns);
 }
 
-static void start_picker(struct census *census, struct picker *picker, double chance)
+/* Takes evenly spaced slots, one of each so many. From a random start, each has just that chance.
+ */
+static void pick_from(struct census *census, const slot_group *group, double spacing)
 {
-    *picker = (struct picker){MIN(chance, 1), erand48(census->seed)};
-}
-
-static bool picks_next(struct picker *picker)
-{
-    picker->progress += picker->chance;
-    bool is_picked = picker->progress >= 1;
-    picker->progress -= is_picked;
-    return is_picked;
+    spacing = MAX(spacing, 1);
+    double start = erand48(census->seed);
+    for (size_t n = 0, at; (at = (size_t)((start + (double)n) * spacing)) < group->count; n++)
+        vector_push(&census->picks, (struct pick){group->items[at], 1 / spacing});
 }
 
 /* A place gets its share of the picks by its population, or an equal share if that is more. */
-static void start_still_picker(struct census *census, struct place *place, size_t still_count,
-                               size_t place_count)
+static void pick_still(struct census *census, const struct place *place, size_t place_count,
+                       double picks)
 {
-    if (place->still_population)
-        start_picker(census, &place->still_picker,
-                     STILL_PICKS / (double)MIN(still_count, place_count * place->still_population));
-    place->still_population = 0;
-}
-
-static void start_pickers(struct census *census, int64_t time_ns)
-{
-    size_t still_count = 0, place_count = 0;
-    vector_each (member, &census->members)
-        if (member->lively_until_ns <= time_ns) {
-            still_count++;
-            place_count += !member->place->still_population++;
-        }
-    start_still_picker(census, &census->nowhere, still_count, place_count);
-    vector_each (place, &census->places)
-        start_still_picker(census, *place, still_count, place_count);
-    start_picker(census, &census->lively_picker,
-                 LIVELY_PICKS / (double)MAX(census->members.count - still_count, 1));
+    size_t still_count = census->members.count - census->lively.count;
+    pick_from(census, &place->still,
+              (double)MIN(still_count, place_count * place->still.count) / picks);
 }
 
 static void visit_known_slots(struct census *census, const struct task_look *look)
 {
-    struct picker all = {.chance = 1};
-    start_pickers(census, look->time_ns);
-    vector_each (member, &census->members) {
-        struct picker *picker = look->wants_all ? &all
-                                : member->lively_until_ns > look->time_ns
-                                    ? &census->lively_picker
-                                    : &member->place->still_picker;
-        if (picks_next(picker))
-            visit(census, member - census->members.items,
-                  (1 / picker->chance - 1) * (double)look->span_ns, false, look);
-    }
+    size_t place_count = census->nowhere.still.count > 0;
+    vector_each (place, &census->places)
+        place_count += (*place)->still.count > 0;
+
+    /* A visit changes the groups, so all picks are made first. */
+    census->picks.count = 0;
+    double still_picks = look->wants_all ? INFINITY : STILL_PICKS;
+    pick_still(census, &census->nowhere, place_count, still_picks);
+    vector_each (place, &census->places)
+        pick_still(census, *place, place_count, still_picks);
+    pick_from(census, &census->lively,
+              look->wants_all ? 1 : (double)census->lively.count / LIVELY_PICKS);
+    vector_each (pick, &census->picks)
+        visit(census, pick->slot, (1 / pick->chance - 1) * (double)look->span_ns, false, look);
 }
 
 static void add_slots(struct census *census, size_t slot_count, const struct task_look *look)
@@ -178,7 +190,7 @@ static void add_slots(struct census *census, size_t slot_count, const struct tas
     size_t end =
         look->wants_all ? slot_count : MIN(slot_count, census->members.count + MAX_NEW_PICKS);
     for (size_t slot = census->members.count; slot < end; slot++) {
-        vector_push(&census->members, (struct member){&census->nowhere, 0});
+        vector_push(&census->members, (struct member){.place = &census->nowhere});
         census->nowhere.population++;
         visit(census, slot, (double)census->backlog_ns, true, look);
     }
@@ -236,5 +248,8 @@ void census_free(struct census *census)
     htab_delete(census->index);
     vector_free(&census->places);
     vector_free(&census->members);
+    vector_free(&census->nowhere.still);
+    vector_free(&census->lively);
+    vector_free(&census->picks);
     free(census);
 }
