@@ -15,7 +15,8 @@ TEST_NEEDS += $(BENCH_PROGRAMS)
 
 bench: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD)
-	@$(MAKE) -s -j1 bench-jobs bench-labels bench-convert bench-page bench-ruby bench-jvm bench-scripts bench-memory
+	@$(MAKE) -s -j1 bench-jobs bench-labels bench-convert bench-page bench-ruby bench-jvm bench-scripts \
+	    bench-tasks bench-memory
 
 $(NATIVE_BENCHES:%=bench-%): bench-%: all $(BENCH_PROGRAMS)
 	@$(PYTHON) -B tools/bench/native.py $(BUILD) $*

@@ -5,7 +5,9 @@ NODE ?= node
 PYTHON_VERSIONS := 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 NODE_VERSIONS := 20 22 24 25 26
 
-.PHONY: test-python test-node test-versions bench-scripts
+$(BUILD)/test/task_picker_test: $(BUILD)/checked/src/host/python/outside/task_picker.o
+
+.PHONY: test-python test-node test-versions bench-scripts bench-tasks
 
 test-python: test-needs
 	WICK_PYTHON=$(or $(TESTED_PYTHON),$(PYTHON)) $(PYTEST) -n 2 test/e2e/test_python.py \
@@ -30,3 +32,6 @@ test-versions: $(PYTHON_VERSIONS:%=$(BUILD)/versions/python-%) $(NODE_VERSIONS:%
 # With PY_SPY set to its executable, py-spy is measured too.
 bench-scripts: all
 	@$(PYTHON) -B tools/bench/scripts.py $(BUILD) $(or $(TESTED_PYTHON),$(PYTHON)) $(NODE)
+
+bench-tasks: all
+	@$(PYTHON) -B tools/bench/tasks.py $(BUILD) $(or $(TESTED_PYTHON),$(PYTHON))

@@ -3,6 +3,8 @@ import asyncio
 import collections.abc
 import contextlib
 import json
+import os
+import random
 import sys
 import time
 import types
@@ -147,9 +149,9 @@ async def in_thread(end):
         spent["in_thread"] += time.monotonic() - start
 
 
-async def waits(seconds, idle_count=3):
+async def waits(seconds):
     queue = asyncio.Queue()
-    consumers = [asyncio.create_task(consumer(queue)) for _ in range(idle_count)]
+    consumers = [asyncio.create_task(consumer(queue)) for _ in range(3)]
     start = time.monotonic()
     await asyncio.gather(
         in_thread(start + seconds),
@@ -158,8 +160,36 @@ async def waits(seconds, idle_count=3):
     print(json.dumps(spent))
 
 
-async def crowd(seconds):
-    await waits(seconds, 10000)
+async def step(seconds):
+    start = time.monotonic()
+    await asyncio.sleep(random.uniform(0, 2 * seconds))
+    spent[sys._getframe().f_code.co_name] += time.monotonic() - start
+
+
+STEPS = {named(f"step_{ms}ms", step): ms / 1000 for ms in (10, 30, 100)}
+
+
+async def request():
+    for one, length in STEPS.items():
+        await one(length)
+
+
+async def crowd(seconds, idle_count=10000):
+    """50 clients, each of whose requests is a new task, among idle tasks."""
+    queue = asyncio.Queue()
+    consumers = {asyncio.create_task(consumer(queue)): time.monotonic() for _ in range(idle_count)}
+    await asyncio.sleep(0)
+    start = time.monotonic()
+    await asyncio.gather(*(repeat(by_await, request, lambda: time.monotonic() < start + seconds)
+                           for _ in range(50)))
+    end = time.monotonic()
+    spent["consumer"] = sum(end - made for made in consumers.values())
+    print(json.dumps({"spent": +spent, "cpu": time.process_time()}), flush=True)
+    os._exit(0)  # cancelling them all would take long
+
+
+async def clients(seconds):
+    await crowd(seconds, 0)
 
 
 async def forgotten(future):
@@ -214,7 +244,7 @@ async def serve(_):
     print("ready", flush=True)
     await asyncio.get_running_loop().run_in_executor(None, sys.stdin.read)
     print("ok", flush=True)
-    __import__("os")._exit(0)  # tasks in a circle cannot be cancelled
+    os._exit(0)  # tasks in a circle cannot be cancelled
 
 
 if __name__ == "__main__":

@@ -20,13 +20,16 @@ static bool list_set(uint64_t set)
             return false;
         for (const struct entry *entry = entries; entry < entries + size / sizeof *entries; entry++)
             if (entry->key && entry->hash != UINT64_MAX)
-                task_picker_list(entry->hash << 4 | entry->hash >> 60, 0);
+                task_picker_list(entry->hash << 4 | entry->hash >> 60, entry->key >> 4);
     }
     line_cache_clear();
     return set_table_of(line_cache_word, set).entries == table.entries;
 }
 
 enum listing { TORN, NEWEST, WHOLE };
+
+/* A walk that was torn far from the end leaves unknown tasks behind many known ones. */
+static bool needs_whole_walk;
 
 /* Each link costs a read, but new tasks are added at the end. So the walk goes backwards, until
  * many in a row follow the same tasks as before. A known address alone may be a new task's. */
@@ -37,11 +40,13 @@ static enum listing list_links(uint64_t head)
     uint64_t node = line_cache_word(head, WORD);
     for (uint32_t i = 0; node != head; i++) {
         uint64_t previous = line_cache_word(node, WORD);
-        if (!previous || i == MAX_KNOWN_TASKS)
+        if (!previous || i == MAX_KNOWN_TASKS) {
+            needs_whole_walk |= i >= ENOUGH_UNCHANGED;
             return TORN;
+        }
         unchanged = task_picker_list(node - asyncio.node_offset, previous >> 4) ? unchanged + 1 : 0;
         node = previous;
-        if (unchanged == ENOUGH_UNCHANGED)
+        if (unchanged == ENOUGH_UNCHANGED && !needs_whole_walk)
             return NEWEST;
     }
     return WHOLE;
@@ -57,6 +62,7 @@ static enum listing list_threads(void)
         worst = MIN(worst, listing);
         state = line_cache_word(state, python.at.thread.next);
     }
+    needs_whole_walk &= worst != WHOLE;
     return worst;
 }
 

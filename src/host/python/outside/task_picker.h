@@ -11,14 +11,17 @@
 
 enum { MAX_KNOWN_TASKS = 1 << 19 };
 
-/* Says that a task exists at this look. Returns whether it was known, with the same tag. */
-bool task_picker_list(uint64_t task, uint32_t tag);
-
 /* Returns a hash of the stack of a task that stands for `count`, or 0 if the task has ended. */
 typedef uint64_t task_visitor(uint64_t task, double count);
 
+/* Begins a look. */
+void task_picker_begin(task_visitor *visit);
+
+/* Says that a task exists, and may visit it. Returns whether it was known, with the same tag. */
+bool task_picker_list(uint64_t task, uint32_t tag);
+
 /* Ends a look. With is_whole_list, tasks that it did not list have ended. If not, the visitor finds
  * that out. Returns how many tasks are known. */
-uint32_t task_picker_pick(bool is_whole_list, bool wants_all, task_visitor *visit);
+uint32_t task_picker_pick(bool is_whole_list, bool wants_all);
 
 #endif

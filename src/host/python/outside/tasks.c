@@ -177,7 +177,8 @@ uint32_t python_send_tasks(bool wants_all)
     if (!has_asyncio)
         return 0;
     has_fresh_pages = false;
-    uint32_t count = task_picker_pick(task_list_read(), wants_all, visit_task);
+    task_picker_begin(visit_task);
+    uint32_t count = task_picker_pick(task_list_read(), wants_all);
     send_batch();
     if (count == MAX_KNOWN_TASKS)
         channel_note("Python has more than 524,288 tasks, and only so many are counted.");
