@@ -1,21 +1,31 @@
-/* While the screen is up, what wick and its command would print on the terminal goes to a file.
- * A pipe would block the command, and kill a daemon that outlives wick. */
+/* While the screen is up, what wick and its command would print on the terminal goes through a pipe
+ * to the holder, a process that keeps the newest part in memory. The holder lives as long as
+ * anything can write to that pipe, so a writer is neither blocked by a stopped wick nor gets
+ * SIGPIPE after wick's end. */
 #ifndef WICK_TOP_HELD_OUTPUT_H
 #define WICK_TOP_HELD_OUTPUT_H
 
 #include "common/error.h"
 
+#include <stdbool.h>
+
 struct held_output {
-    char *path;
-    int fd;
+    bool is_open;
+    int pipe_fd, control_fd;
     int stderr_fd; /* the real one */
 };
 
-/* Replaces each standard stream that is a terminal; stdin becomes /dev/null. */
-int held_output_begin(struct held_output *held, struct error *error);
+/* Starts the holder, for the terminal that stdout is. It forks, so call it before starting any
+ * thread. If wick dies, the holder prints once the processes forked after this call have ended or
+ * have called exec. */
+int held_output_open(struct held_output *held, struct error *error);
 
-/* Restores stderr, and prints the text there, made printable. If it is long, only its end is
- * printed, and the file is kept. Does nothing unless output is being held. */
+/* Replaces each standard stream that is a terminal; stdin becomes /dev/null. */
+void held_output_begin(const struct held_output *held);
+
+/* Restores stderr, and prints the text on the terminal, made printable. If it is long, only its end
+ * is printed, and a file gets what was kept. Later output passes to the terminal as it is. Does
+ * nothing unless output is being held. */
 void held_output_end(struct held_output *held);
 
 #endif

@@ -53,16 +53,26 @@ static void start_restorer(void)
     terminal.restorer_pid = fork();
     terminal.restorer_fd = ends[0];
     close(ends[terminal.restorer_pid != 0]);
+    if (terminal.restorer_pid > 0) /* so that a signal to wick's group spares it */
+        setpgid(terminal.restorer_pid, terminal.restorer_pid);
     if (terminal.restorer_pid != 0)
         return;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     prctl(PR_SET_NAME, "tty-restorer");
-    char done;
-    if (read(ends[1], &done, 1) != 1)
+    bool is_screen_up = true;
+    while (read(ends[1], &is_screen_up, sizeof is_screen_up) > 0)
+        continue;
+    if (is_screen_up)
         curses.endwin();
     _exit(0);
+}
+
+static void tell_restorer(bool is_screen_up)
+{
+    if (terminal.restorer_pid > 0)
+        send(terminal.restorer_fd, &is_screen_up, sizeof is_screen_up, MSG_NOSIGNAL);
 }
 
 static void note_suspend(int number)
@@ -106,8 +116,9 @@ void terminal_close(void)
     curses.endwin();
     if (signal(SIGTSTP, SIG_DFL) == SIG_IGN)
         signal(SIGTSTP, SIG_IGN);
+    tell_restorer(false);
     if (terminal.restorer_pid > 0) {
-        send(terminal.restorer_fd, "!", 1, MSG_NOSIGNAL);
+        shutdown(terminal.restorer_fd, SHUT_WR); /* a fork that has not run exec holds a copy */
         close(terminal.restorer_fd);
         waitpid(terminal.restorer_pid, NULL, 0);
     }
@@ -117,8 +128,10 @@ static void suspend(void)
 {
     terminal.must_suspend = false;
     curses.endwin();
+    tell_restorer(false);
     signal(SIGTSTP, SIG_DFL);
     raise(SIGTSTP);
+    tell_restorer(true);
     signal(SIGTSTP, note_suspend);
 }
 

@@ -11,11 +11,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <unistd.h>
 
-enum { PLAIN_ROWS = 10 };
+enum { PLAIN_ROWS = 10, SLOW_END_MS = 1000, LOOK_MS = 10 };
 
 struct top {
     struct window window;
@@ -55,9 +56,12 @@ struct top *top_open(const struct top_options *options)
     if (!isatty(STDOUT_FILENO))
         return top;
     struct error error;
-    top->has_screen = terminal_open(&error) == 0;
-    if (!top->has_screen || held_output_begin(&top->held, &error) < 0) {
-        close_screen(top);
+    /* In this order, the text of a wick that is killed appears after the terminal is restored. */
+    top->has_screen = held_output_open(&top->held, &error) == 0 && terminal_open(&error) == 0;
+    if (top->has_screen) {
+        held_output_begin(&top->held);
+    } else {
+        held_output_end(&top->held);
         text_report("showing plain tables: ", error.message);
     }
     return top;
@@ -126,14 +130,28 @@ static void end_recording(pid_t command_pid)
     vector_free(&descendants);
 }
 
+/* Otherwise the user would face an empty terminal, without a prompt. */
+static void explain_slow_end(struct top *top)
+{
+    for (int waited_ms = 0; waited_ms < SLOW_END_MS && !top->is_over; waited_ms += LOOK_MS)
+        poll(NULL, 0, LOOK_MS);
+    if (!top->is_over)
+        dprintf(top->out_fd, "wick: waiting for the command (%d), which has got SIGTERM, to end\n",
+                top->command_pid);
+}
+
 static void *show(void *data)
 {
     struct top *top = data;
     bool quits = top->has_screen ? screen_run(&top->window, top->own, &top->is_over)
                                  : print_each_period(top);
+    bool had_screen = top->has_screen;
     close_screen(top);
-    if (quits && !top->is_over)
+    if (quits && !top->is_over) {
         end_recording(top->command_pid);
+        if (had_screen && top->command_pid)
+            explain_slow_end(top);
+    }
     return NULL;
 }
 
@@ -156,21 +174,17 @@ bool top_finish(struct top *top, struct profile *last_period)
     top->window.length++; /* the last period is short, and must not push out a whole one */
     window_add(&top->window, last_period);
     print_tables(top);
+    held_output_end(&top->held);
     bool has_failed = top->write_error && top->write_error != EPIPE;
     if (has_failed)
         text_report("cannot write to stdout: ", strerror(top->write_error));
     return !has_failed;
 }
 
-void top_close(struct top *top)
+void top_free(struct top *top)
 {
     close_screen(top);
     held_output_end(&top->held);
-}
-
-void top_free(struct top *top)
-{
-    top_close(top);
     periods_set_listener(NULL, NULL);
     window_free(&top->window);
     sem_destroy(&top->news);

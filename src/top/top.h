@@ -19,12 +19,9 @@ struct top *top_open(const struct top_options *options);
  * unless that is 0. */
 void top_start(struct top *top, pid_t command_pid);
 
-/* Takes over the last period, restores the terminal, and prints the last tables. Returns whether
- * they were written. */
+/* Takes over the last period, restores the terminal, and prints the last tables and the
+ * output that was held back. Returns whether the tables were written. */
 bool top_finish(struct top *top, struct profile *last_period);
-
-/* Prints the output that was held back. It is safe to call this twice. */
-void top_close(struct top *top);
 
 void top_free(struct top *top);
 

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "util/vector.h"
+#include "wire/host_calls.h"
 #include "wire/slowdown.h"
 
 #include <signal.h>
@@ -51,4 +52,11 @@ int helper_spawn(pid_t *pid, struct helper_command command)
     posix_spawn_file_actions_destroy(&actions);
     vector_free(&environment);
     return error;
+}
+
+void close_from(int first_fd)
+{
+    if (syscall(SYS_close_range, first_fd, ~0U, 0) < 0)
+        for (int fd = MIN(getdtablesize(), 1 << 20); fd >= first_fd; fd--)
+            close(fd);
 }

@@ -21,4 +21,7 @@ struct helper_command {
 /* Returns an error number, or 0. */
 int helper_spawn(pid_t *pid, struct helper_command command);
 
+/* For a forked process that must keep nothing of wick's open. closefrom needs glibc 2.34. */
+void close_from(int first_fd);
+
 #endif

@@ -52,13 +52,23 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(tmp_path, program):
+def start_top(tmp_path):
     terminal = Terminal(tmp_path)
-    command = shlex.join(map(str, (CHECKED_WICK, "top", "--", *program, 60)))
-    terminal.tmux("new-session", "-d", "-x", 100, "-y", 50,
-                  f"{command}; until stty -a | grep ' icanon'; do sleep 0.1; done; sleep 60")
-    yield terminal
+
+    def start(*command, redirection=""):
+        """With `set -m`, wick has a process group of its own, as under an interactive shell."""
+        top = shlex.join(map(str, (CHECKED_WICK, "top", "--", *command)))
+        terminal.tmux("new-session", "-d", "-x", 100, "-y", 50,
+                      f"set -m; {top} {redirection}; "
+                      "until stty -a | grep ' icanon'; do sleep 0.1; done; sleep 60")
+        return terminal
+    yield start
     terminal.tmux("kill-server", status=None)
+
+
+@pytest.fixture
+def terminal(start_top, program):
+    return start_top(*program, 60)
 
 
 def test_plain_tables_come_each_second_and_at_the_end(tmp_path, program):
@@ -92,10 +102,34 @@ def test_keys(terminal):
     terminal.assert_restored()
 
 
-def test_the_terminal_is_restored_when_wick_is_killed(terminal):
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_the_terminal_is_restored_when_wick_is_killed(terminal, kill):
     terminal.shows("crunch")
-    os.kill(int((terminal.folder / "parent").read_text()), signal.SIGKILL)
+    kill(int((terminal.folder / "parent").read_text()), signal.SIGKILL)
     terminal.assert_restored()
+    terminal.shows(r"ready \\x1b\[2J")
+
+
+def test_held_output_is_bounded_and_keeps_its_end(start_top):
+    terminal = start_top("sh", "-c", "head -c 20000000 /dev/zero; seq 5000")
+    terminal.shows("\n5000\n.*the last 8 MB")
+    kept = next(terminal.folder.glob("wick-top-*")).read_bytes()
+    assert kept == "".join(f"{n + 1}\n" for n in range(5000)).encode().rjust(8 << 20, b"\0")
+
+
+def test_no_output_is_lost(start_top):
+    """The command opens its stdout anew, and leaves a process that writes after wick's end."""
+    script = "echo one; echo two >/dev/stdout; timeout 60 sh -c 'read _ <go; echo three' &"
+    terminal = start_top("sh", "-c", f"mkfifo go; {script}", redirection="2>/dev/null")
+    terminal.shows("one\ntwo\n.* icanon")
+    run("sh", "-c", "echo >go", cwd=terminal.folder)
+    terminal.shows("three")
+
+
+def test_a_command_that_ignores_the_quit_is_named(start_top):
+    terminal = start_top("sh", "-c", "trap '' TERM; sleep 60")
+    terminal.shows("Last ")
+    terminal.shows("waiting for the command", "q")
 
 
 @pytest.mark.parametrize("arguments, status, message", [

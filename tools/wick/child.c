@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/languages.h"
+#include "util/helper_process.h"
 #include "util/proc.h"
 #include "util/stop_signals.h"
 
@@ -14,7 +15,6 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,9 +48,7 @@ __attribute__((noreturn)) static void watch_group(int fd)
 {
     prctl(PR_SET_NAME, "group-watcher");
     dup2(fd, STDIN_FILENO);
-    if (syscall(SYS_close_range, STDIN_FILENO + 1, ~0U, 0) < 0) /* closefrom needs glibc 2.34 */
-        for (int other = MIN(getdtablesize(), 1 << 20); other > STDIN_FILENO; other--)
-            close(other);
+    close_from(STDIN_FILENO + 1);
     for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) > 0;) {
         sigset_t set;
         sigemptyset(&set);

@@ -232,8 +232,6 @@ static int record(struct record_run *run)
         child_dismiss(child);
     if (run->has_timed_out)
         return EXIT_TIMED_OUT;
-    if (run->top) /* now, since wick may die of the command's signal */
-        top_close(run->top);
     int status = child_mirror_status(child);
     return status == 0 && !written ? EXIT_OWN_FAILURE : status;
 }
