@@ -74,10 +74,13 @@ struct language {
      * A wait on a socket is for a peer's answer unless one of the first is there, and any other
      * wait is for work unless one of the second is, which may also name its file. */
     pattern_list listens, awaits_result;
-    pattern_list schedulers;     /* of tasks that are on no thread while they wait */
-    pattern_list serves_request; /* functions under which no task is idle */
-    pattern_list shows_loop;     /* signs of an event loop, besides runs_loop */
-    bool agent_lists_tasks;      /* its outside_agent has send_tasks */
+    /* Functions that call the program's own code for one request, or for one job of a thread pool.
+     * For threads they may also name its file. No thread or task in a request is idle. A job may be
+     * a loop that takes work from a queue, so only its sleep on a timer holds something up. */
+    pattern_list serves_request, runs_task;
+    pattern_list schedulers;  /* of tasks that are on no thread while they wait */
+    pattern_list shows_loop;  /* signs of an event loop, besides runs_loop */
+    bool agent_lists_tasks;   /* its outside_agent has send_tasks */
     const char *unseen_tasks; /* a note for event=await, if the runtime has some that it misses */
     bool waits_in_any_call;   /* they count also when the call is no futex */
     /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */

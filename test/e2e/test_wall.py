@@ -165,3 +165,28 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
     busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
     assert {"call_backend", "await_answer", "await_any"} <= busy - idle
     assert {"take_job", "listen"} <= idle
+
+
+def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
+    (tmp_path / "service.py").write_text("""if True:
+        import concurrent.futures, http.server, os, queue, socket, threading, time
+        def take_connection(): queue.Queue().get()
+        def back_off(): time.sleep(60)
+        def take_job(): queue.Queue().get()
+        def tidy_hourly(): time.sleep(3600)
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self): take_connection()
+        client, served = socket.socketpair()
+        client.send(b"GET / HTTP/1.0\\r\\n\\r\\n")
+        threading.Thread(target=Handler, args=(served, None, None)).start()
+        threading.Thread(target=tidy_hourly).start()
+        pool = concurrent.futures.ThreadPoolExecutor(2)
+        pool.submit(back_off), pool.submit(take_job)
+        end = time.process_time() + 0.1
+        while time.process_time() < end: pass
+        time.sleep(0.4)
+        os._exit(0)""")
+    result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
+    busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
+    assert {"take_connection", "back_off"} <= busy - idle
+    assert {"take_job", "tidy_hourly"} <= idle

@@ -34,9 +34,25 @@ static void add_place(struct table *places, struct place place)
     ((struct place *)table_at(places, table_intern(places, &place)))->value += value;
 }
 
-enum { LISTENS = 1, AWAITS_RESULT = 2 };
+enum {
+    /* From the frames between a stack's leaf and the program's own code: */
+    LISTENS = 1,
+    AWAITS_RESULT = 2,
+    SERVES_REQUEST = 4,
+    RUNS_TASK = 8,
+    /* From the callers of that code: */
+    IS_IN_REQUEST = 16,
+    IS_IN_TASK = 32,
+};
 
-/* For each stack, what the frames say that lie between its leaf and the program's own code. */
+static uint8_t purpose_of_text(const char *text)
+{
+    return (any_language_matches(awaits_result, text) ? AWAITS_RESULT : 0) |
+           (any_language_matches(serves_request, text) ? SERVES_REQUEST : 0) |
+           (any_language_matches(runs_task, text) ? RUNS_TASK : 0);
+}
+
+/* For each stack, what its frames say of why it waits. */
 static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owners)
 {
     uint8_t *by_function = xcalloc(profile->functions.count, 1);
@@ -44,17 +60,27 @@ static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owne
         const char *name = profile_string(profile, profile_function(profile, id)->name);
         const char *file = profile_string(profile, profile_function(profile, id)->file);
         by_function[id] = (any_language_matches(listens, name) ? LISTENS : 0) |
-                          (any_language_matches(awaits_result, name) ? AWAITS_RESULT : 0) |
-                          (any_language_matches(awaits_result, file) ? AWAITS_RESULT : 0);
+                          purpose_of_text(name) | purpose_of_text(file);
     }
     uint8_t *purposes = xcalloc(profile->stacks.count, 1);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         function_id function = profile_leaf_frame(profile, id)->function;
+        uint8_t above = purposes[profile_stack(profile, id)->caller];
         if (owners[function] != OWNER_PROGRAM)
-            purposes[id] = purposes[profile_stack(profile, id)->caller] | by_function[function];
+            purposes[id] = above | by_function[function];
+        else
+            purposes[id] = (above & (SERVES_REQUEST | IS_IN_REQUEST) ? IS_IN_REQUEST : 0) |
+                           (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
     }
     free(by_function);
     return purposes;
+}
+
+static bool holds_up_request(enum thread_activity state, uint8_t purpose)
+{
+    return purpose & (AWAITS_RESULT | IS_IN_REQUEST) ||
+           (state == ACTIVITY_TIMER && purpose & IS_IN_TASK) ||
+           (state == ACTIVITY_SOCKET && !(purpose & LISTENS));
 }
 
 static struct table gather_places(const struct profile *profile, const struct identity *identities,
@@ -72,9 +98,8 @@ static struct table gather_places(const struct profile *profile, const struct id
         uint32_t thread =
             table_intern(threads, &(struct thread){.pid = origin->pid, .tid = origin->tid});
         function_id function = nearest[sample->stack];
-        uint8_t purpose = purposes[sample->stack];
-        bool is_in_request = owners[function] == OWNER_PROGRAM &&
-                             (purpose & AWAITS_RESULT || (state == ACTIVITY_SOCKET && !purpose));
+        bool is_in_request =
+            owners[function] == OWNER_PROGRAM && holds_up_request(state, purposes[sample->stack]);
         add_place(&places, (struct place){thread, state, identities[function].first, is_in_request,
                                           sample->value});
     }
