@@ -2,8 +2,10 @@
 
 #include "dump/dump.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define GRACE_NS NS_PER_S /* after each of the two signals */
@@ -14,27 +16,61 @@ const struct option_spec timeout_option_specs[] = {
     {0},
 };
 
-static void add_if_live(pid_list *pids, pid_t pid)
+struct doomed_tree {
+    pid_list pids;
+    pid_list earlier_children; /* of wick, before it began to adopt orphans */
+    struct collector *collector;
+};
+
+static bool is_listed(const pid_list *pids, pid_t pid)
 {
     vector_each (known, pids)
         if (*known == pid)
-            return;
-    if (proc_task_status(pid, proc_live_thread(pid)).is_live)
+            return true;
+    return false;
+}
+
+static void add_if_live(pid_list *pids, pid_t pid)
+{
+    if (!is_listed(pids, pid) && proc_task_status(pid, proc_live_thread(pid)).is_live)
         vector_push(pids, pid);
 }
 
-/* Drops those that have ended, and adds the new descendants of the others. */
-static void update_tree(pid_list *pids, const struct collector *collector)
+/* wick starts no program but itself and the reader, which lies in memory. */
+static bool is_helper(pid_t pid)
 {
-    pid_list found = *pids;
+    char path[32], program[PATH_MAX] = "", own[PATH_MAX] = "";
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return readlink(path, program, sizeof program - 1) > 0 &&
+           readlink("/proc/self/exe", own, sizeof own - 1) > 0 &&
+           (strcmp(program, own) == 0 || starts_with(program, "/memfd:wick-reader"));
+}
+
+static void add_adopted(pid_list *pids, const pid_list *earlier_children)
+{
+    pid_list children = {0};
+    proc_list_children(getpid(), &children);
+    vector_each (child, &children)
+        if (!is_listed(earlier_children, *child) && !is_helper(*child))
+            vector_push(pids, *child);
+    vector_free(&children);
+}
+
+/* Drops those that have ended, and adds the new descendants of the others. */
+static void update_tree(struct doomed_tree *tree)
+{
+    pid_list found = tree->pids, *pids = &tree->pids;
     *pids = (pid_list){0};
-    if (collector)
-        collector_list_processes(collector, &found);
-    for (size_t i = 0; i < found.count; i++) {
+    if (tree->collector)
+        collector_list_processes(tree->collector, &found);
+    for (size_t i = 0, last_known = found.count - 1; i < found.count; i++) {
         size_t count = pids->count;
         add_if_live(pids, found.items[i]);
         if (pids->count > count)
             proc_list_children(found.items[i], &found);
+        /* Last, since a process that was just seen to have ended has left its children to wick. */
+        if (i == last_known)
+            add_adopted(&found, &tree->earlier_children);
     }
     vector_free(&found);
 }
@@ -45,26 +81,29 @@ static void signal_all(const pid_list *pids, int number)
         kill(*pid, number);
 }
 
-static void await_ends(pid_list *pids, struct child *child, struct collector *collector, bool kills)
+static void await_ends(struct doomed_tree *tree, struct child *child, bool kills)
 {
     int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
-    while ((pids->count || !child->has_ended) && clock_ns(CLOCK_MONOTONIC) < until_ns) {
+    while ((tree->pids.count || !child->has_ended) && clock_ns(CLOCK_MONOTONIC) < until_ns) {
         if (kills)
-            signal_all(pids, SIGKILL);
-        if (collector)
-            collector_step(collector);
+            signal_all(&tree->pids, SIGKILL);
+        if (tree->collector)
+            collector_step(tree->collector);
         usleep(5000);
         child_poll(child, false);
-        update_tree(pids, collector);
+        update_tree(tree);
     }
 }
 
 void overrun_end(struct child *child, struct collector *collector)
 {
-    pid_list pids = {0};
-    vector_push(&pids, child->pid);
-    update_tree(&pids, collector);
-    struct dump *dump = dump_take(pids.items, pids.count);
+    struct doomed_tree tree = {.collector = collector};
+    proc_list_children(getpid(), &tree.earlier_children);
+    /* A process may start another as it ends, and that orphan would keep the job's pipes open. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    vector_push(&tree.pids, child->pid);
+    update_tree(&tree);
+    struct dump *dump = dump_take(tree.pids.items, tree.pids.count);
     char *text = NULL;
     size_t size = 0;
     FILE *out =
@@ -77,12 +116,13 @@ void overrun_end(struct child *child, struct collector *collector)
         fprintf(stderr, "%s\n", text);
     free(text);
 
-    update_tree(&pids, collector);
-    signal_all(&pids, SIGTERM);
-    signal_all(&pids, SIGCONT);
-    await_ends(&pids, child, collector, false);
-    await_ends(&pids, child, collector, true);
-    if (pids.count)
-        fprintf(stderr, "wick: process %d could not be ended\n", pids.items[0]);
-    vector_free(&pids);
+    update_tree(&tree);
+    signal_all(&tree.pids, SIGTERM);
+    signal_all(&tree.pids, SIGCONT);
+    await_ends(&tree, child, false);
+    await_ends(&tree, child, true);
+    if (tree.pids.count)
+        fprintf(stderr, "wick: process %d could not be ended\n", tree.pids.items[0]);
+    vector_free(&tree.pids);
+    vector_free(&tree.earlier_children);
 }
