@@ -1,6 +1,8 @@
 #include "common/macros.h"
 #include "dump/wording.h"
 
+enum { MAX_NAMESAKES = 16 }; /* that are listed by their ids */
+
 /* Threads that are in the same state at the same stack. */
 struct group {
     const char *state;
@@ -47,6 +49,21 @@ static int compare_groups(const void *a, const void *b)
                                      : (int)*left->threads.items - (int)*right->threads.items;
 }
 
+/* How many of the threads after the one at index are of its process, and have its name. */
+static size_t count_namesakes(const struct dump *dump, const index_list *list, size_t index)
+{
+    const struct dumped_thread *first = &dump->threads.items[list->items[index]];
+    size_t end = index + 1;
+    for (; end < list->count; end++) {
+        const struct dumped_thread *next = &dump->threads.items[list->items[end]];
+        if (next->process != first->process ||
+            profile_origin(dump->profile, next->origin)->thread_name !=
+                profile_origin(dump->profile, first->origin)->thread_name)
+            break;
+    }
+    return end - index - 1;
+}
+
 static void print_group(FILE *out, const struct dump *dump, const struct group *group)
 {
     const struct dumped_thread *threads = dump->threads.items;
@@ -62,6 +79,11 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
         const struct dumped_thread *thread = &threads[group->threads.items[i]];
         fputs(i ? ", " : " ", out);
         put_thread(out, dump, thread);
+        size_t others = count_namesakes(dump, &group->threads, i);
+        if (others >= MAX_NAMESAKES) {
+            fprintf(out, " and %zu more", others);
+            i += others;
+        }
         if (i + 1 == count || threads[group->threads.items[i + 1]].process != thread->process) {
             fputs(" of ", out);
             put_process(out, dump, dump->processes.items[thread->process].pid);

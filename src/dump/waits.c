@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+enum { CONTENDED = 2, MAX_COUNT = 1 << 16, DESCRIPTOR_REACH = 1024 };
+
 static const struct dumped_process *process_of(const struct dump *dump,
                                                const struct dumped_thread *thread)
 {
@@ -46,6 +48,36 @@ static const struct dumped_thread *find_by_own_tid(const struct dump *dump,
     return NULL;
 }
 
+/* The thread whose glibc descriptor begins at the address. Its robust list lies in that. */
+static const struct dumped_thread *
+find_by_descriptor(const struct dump *dump, const struct dumped_thread *waiter, uint64_t address)
+{
+    dumped_threads_each(thread, dump, process_of(dump, waiter))
+    {
+        if (thread->robust_list && thread->robust_list - address < DESCRIPTOR_REACH)
+            return thread;
+    }
+    return NULL;
+}
+
+/* glibc's _IO_lock_t. The two halves of its pointer would pass for a mutex's owner and users. */
+struct stream_lock {
+    uint32_t word, count;
+    uint64_t owner;
+};
+
+static bool find_stream_lock(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    struct stream_lock lock = {0};
+    proc_read_memory(thread->tid, futex, &lock, sizeof lock);
+    const struct dumped_thread *holder = find_by_descriptor(dump, thread, lock.owner);
+    if (!holder || futex % 8 || lock.word != CONTENDED || thread->call.arguments[2] != CONTENDED ||
+        lock.count >= MAX_COUNT)
+        return false;
+    await_lock(dump, thread, "the lock of a stdio stream", futex, holder);
+    return true;
+}
+
 /* glibc's pthread_mutex_t. musl's has another layout, and names no owner of a plain mutex. */
 struct mutex {
     uint32_t word, count, owner, users, kind;
@@ -53,12 +85,12 @@ struct mutex {
 
 static bool find_mutex(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
 {
-    enum { CONTENDED = 2, KIND_BITS = 0x3ff, KEEPS_TID_IN_WORD = 16 | 32, MAX_COUNT = 1 << 16 };
+    enum { KIND_BITS = 0x3ff, KEEPS_TID_IN_WORD = 16 | 32, MAX_TID = 1 << 22 };
     struct mutex mutex = {0};
     proc_read_memory(thread->tid, futex, &mutex, sizeof mutex);
     bool has_tid_in_word = mutex.kind & KEEPS_TID_IN_WORD;
     if (futex % 8 || mutex.kind & ~KIND_BITS || mutex.count >= MAX_COUNT ||
-        mutex.users - 1 >= MAX_COUNT || !mutex.owner ||
+        mutex.users - 1 >= MAX_COUNT || !mutex.owner || mutex.owner > MAX_TID ||
         (has_tid_in_word ? (mutex.word & FUTEX_TID_MASK) != mutex.owner
                          : mutex.word != CONTENDED || thread->call.arguments[2] != CONTENDED))
         return false;
@@ -92,7 +124,6 @@ static bool find_rwlock(struct dump *dump, struct dumped_thread *thread, uint64_
 /* pthread_join sleeps on a word of the thread's descriptor, which the kernel clears. */
 static bool find_joined(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
 {
-    enum { DESCRIPTOR_REACH = 1024 };
     if (thread->call.arguments[1] & FUTEX_PRIVATE_FLAG)
         return false;
     dumped_threads_each(other, dump, process_of(dump, thread))
@@ -153,9 +184,9 @@ static void find_futex_wait(struct dump *dump, struct dumped_thread *thread, uin
 {
     bool has_timeout = thread->call.arguments[3];
     thread->wait.may_end_anyway = has_timeout && !thread->runtime_wait.is_endless;
-    if (!find_runtime_wait(dump, thread) && !find_mutex(dump, thread, futex) &&
-        !find_rwlock(dump, thread, futex) && !find_joined(dump, thread, futex) &&
-        thread->activity == ACTIVITY_CHILD)
+    if (!find_runtime_wait(dump, thread) && !find_stream_lock(dump, thread, futex) &&
+        !find_mutex(dump, thread, futex) && !find_rwlock(dump, thread, futex) &&
+        !find_joined(dump, thread, futex) && thread->activity == ACTIVITY_CHILD)
         await_children(dump, thread, WAIT_FOR_SOME_END, 0);
 }
 

@@ -61,6 +61,7 @@ MUTEX = "waits for a mutex, held by thread"
 @pytest.mark.parametrize("kind, waits", {
     "mutexes": [MUTEX, MUTEX],
     "rwlock": ["for a read-write lock, held by", MUTEX],
+    "stream": ["for the lock of a stdio stream, held by", MUTEX],
     "join": ["to join thread", MUTEX, "to join thread"],
     "self": ["which it holds itself"],
     "pipe": ["for the end of its child", r"fill_pipe [^ ]* waits to write to a full pipe"],
@@ -79,7 +80,7 @@ def test_a_cycle_is_named(native, tmp_path, kind, waits):
     "own_pipe": "waits to read from an empty pipe",
     "vfork": r"in uninterruptible sleep: \d+.*await_vfork",
     "spin": r"in spin \(hangs.c:\d+\) is running.*main",
-    "crowd": "999 threads waiting for a lock",
+    "crowd": r"999 threads waiting for a lock: \d+ and 998 more of",
 }.items())
 def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
     with hanging(native, kind) as process:
@@ -184,6 +185,12 @@ def test_a_timeout_dumps_and_ends_the_whole_tree(native, tmp_path):
                  status=124, timeout=30)  # which ends only once nobody holds the pipes
     assert re.search(cycle(MUTEX, MUTEX), result.stderr) and "spin (hangs.c" in result.stderr
     assert Folded(tmp_path / "a.folded").count("spin") > 0
+
+
+def test_a_timeout_ends_what_the_command_starts_as_it_ends(tmp_path):
+    script = "trap 'env -i setsid sleep 40 & exit' TERM; sleep 40 & wait"
+    run(WICK, "record", "--timeout", "500ms", "-o", tmp_path / "a.folded", "sh", "-c", script,
+        status=124, timeout=30)  # which ends only once nobody holds the pipes
 
 
 def test_a_timeout_outlasts_the_duration(tmp_path):

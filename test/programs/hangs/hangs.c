@@ -55,6 +55,14 @@ FRAME static void *lock_mixed(void *is_writer)
     return NULL;
 }
 
+FRAME static void *lock_stream(void *is_first)
+{
+    is_first ? flockfile(stderr) : lock_one(0);
+    await_other_holder();
+    is_first ? lock_one(0) : flockfile(stderr);
+    return (void *)sink;
+}
+
 FRAME static void *join_main(void *second)
 {
     sink += second ? pthread_join(threads[0], NULL) : pthread_mutex_lock(mutexes);
@@ -139,6 +147,8 @@ int main(int count, char **words)
                     : IS("rwlock") ? lock_mixed
                                    : lock_with_timeout,
                     2, 1);
+    } else if (IS("stream")) {
+        run_threads(lock_stream, 2, 1);
     } else if (IS("alarm")) {
         signal(SIGALRM, give_up);
         alarm(999);
