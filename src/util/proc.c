@@ -125,6 +125,7 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
                &mapping.end, modes, &mapping.offset, &mapping.inode, &path_at);
         mapping.path = line + path_at;
         mapping.is_executable = strchr(modes, 'x');
+        mapping.is_writable = strchr(modes, 'w');
         if (path_at)
             visit(data, &mapping);
     }

@@ -46,7 +46,7 @@ char *proc_variable(pid_t pid, const char *name);
 struct mapping {
     uint64_t start, end, offset, inode;
     const char *path;
-    bool is_executable;
+    bool is_executable, is_writable;
 };
 
 typedef void mapping_visitor(void *data, const struct mapping *mapping);

@@ -143,6 +143,13 @@ def test_a_process_that_a_large_file_would_kill_is_not_asked(tmp_path, shop):
         assert "limit on the size of files" in attach(tmp_path, process)[0].stderr
 
 
+@pytest.mark.parametrize("maps_code_twice", [0, 1])
+def test_a_process_that_could_unload_code_is_not_asked(tmp_path, shop, maps_code_twice):
+    settings = {"SHOP_HAS_PLUGIN": 1, "DOTNET_EnableWriteXorExecute": maps_code_twice}
+    with opened(shop, "sell", tmp_path, env=settings) as process:
+        assert "collectible assemblies" in attach(tmp_path, process)[0].stderr
+
+
 def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):
     result, _ = record(tmp_path, *shop, "sell", 0.3, env={"DOTNET_EnableDiagnostics": 0})
     assert "DOTNET_PerfMapEnabled=1" in result.stderr

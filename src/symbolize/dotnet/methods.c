@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 #include "symbolize/search.h"
-#include "util/proc.h"
 #include "util/text.h"
 
 #include <unistd.h>
@@ -69,13 +68,18 @@ bool dotnet_methods_frame_rule(struct dotnet_methods *methods, int jitdump_fd,
     return true;
 }
 
+bool dotnet_is_runtime_memory(const struct mapping *mapping)
+{
+    return !mapping->path[0] || starts_with(mapping->path, "/memfd:");
+}
+
 static void add_mapping(void *data, const struct mapping *mapping)
 {
     struct dotnet_methods *methods = data;
     if (!methods->has_read_mappings) /* a process that has ended keeps its last list */
         methods->ranges.count = 0;
     methods->has_read_mappings = true;
-    bool is_generated = !mapping->path[0] || starts_with(mapping->path, "/memfd:");
+    bool is_generated = dotnet_is_runtime_memory(mapping);
     if (mapping->is_executable)
         vector_push(&methods->ranges,
                     (struct executable_range){mapping->start, mapping->end, is_generated});

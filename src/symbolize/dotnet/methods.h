@@ -4,8 +4,7 @@
 
 #include "symbolize/dotnet/frame_rule.h"
 #include "symbolize/jit/code_map.h"
-
-#include <sys/types.h>
+#include "util/proc.h"
 
 struct executable_range {
     uint64_t start, end;
@@ -18,6 +17,9 @@ struct dotnet_methods {
     VECTOR(struct executable_range) ranges; /* by address */
     bool has_read_mappings;                 /* since they were last forgotten */
 };
+
+/* Whether a mapping is of the kind that the runtime makes for code and types: no file backs it. */
+bool dotnet_is_runtime_memory(const struct mapping *mapping);
 
 void dotnet_methods_init(struct dotnet_methods *methods, pid_t pid);
 void dotnet_methods_free(struct dotnet_methods *methods);

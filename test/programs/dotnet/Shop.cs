@@ -4,6 +4,7 @@ using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
 using System.Runtime.CompilerServices;
+using System.Runtime.Loader;
 using System.Text.Json;
 using System.Threading;
 
@@ -104,6 +105,15 @@ static class Shop
         Sell();
     }
 
+    static void LoadPlugin()
+    {
+        var plugin = new AssemblyLoadContext("plugin", isCollectible: true)
+            .LoadFromAssemblyPath(typeof(Shop).Assembly.Location);
+        plugin.GetType("Store.Shop").GetMethod(nameof(Open)).Invoke(null, null);
+    }
+
+    public static void Open() => sink++;
+
     static void Work(string mode)
     {
         if (mode == "count")
@@ -123,6 +133,8 @@ static class Shop
     static void Main(string[] arguments)
     {
         length = TimeSpan.FromMilliseconds(double.Parse(arguments[1]) * 1000);
+        if (Environment.GetEnvironmentVariable("SHOP_HAS_PLUGIN") != null)
+            LoadPlugin();
         Console.WriteLine(Environment.ProcessId);
         Work(arguments[0]);
     }
