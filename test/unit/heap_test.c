@@ -4,6 +4,7 @@
 #include "collect/sources/ring/mapping_table.h"
 #include "common/macros.h"
 #include "host/hooks/byte_sampler.h"
+#include "host/hooks/heap_budget.h"
 
 #include <math.h>
 
@@ -52,6 +53,32 @@ START_TEST(weights_add_up_under_any_change_of_period)
     for (int i = 0; i < SIZES; i++) /* five standard errors at most */
         ck_assert_double_eq_tol((double)weights[i] / ROUNDS, sizes[i],
                                 5 * sqrt((double)sizes[i] * MOST / ROUNDS));
+}
+END_TEST
+
+/* A runtime offers a sample for each 64 KiB: for 20 s at 1 GB/s, and then for 200 s at 1 MB/s. */
+START_TEST(a_budget_bounds_the_samples_and_keeps_the_total)
+{
+    enum { PERIOD = 512 << 10, STEP = 64 << 10, FAST_STEPS = 300000, SLOW_STEPS = 3000 };
+    struct period_range range = heap_period_range(PERIOD);
+    struct heap_budget budget = {0};
+    struct byte_sampler sampler = {.random = _i};
+    uint64_t samples = 0, total = 0, heaviest = 0;
+    int64_t cpu_ns = 0;
+    for (int i = 0; i < FAST_STEPS + SLOW_STEPS; i++) {
+        cpu_ns += i < FAST_STEPS ? STEP : STEP * 1000;
+        uint64_t weight = byte_sampler_thin(&sampler, STEP, budget.period);
+        if (weight)
+            heap_budget_spend(&budget, range, cpu_ns);
+        samples += weight && i < FAST_STEPS;
+        total += weight;
+        heaviest = MAX(heaviest, weight);
+    }
+    double bytes = (double)STEP * (FAST_STEPS + SLOW_STEPS);
+    ck_assert_double_eq_tol(total, bytes, 5 * sqrt(bytes * (double)range.coarsest));
+    ck_assert_uint_le(budget.period, STEP);
+    ck_assert_uint_eq(heaviest, PERIOD);
+    ck_assert_uint_lt(samples, 42000); /* 37,500 at the period, and the credit */
 }
 END_TEST
 
@@ -148,6 +175,7 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, weights_add_up_to_the_bytes_of_each_size, 0, 5);
     tcase_add_loop_test(tests, weights_add_up_under_any_change_of_period, 0, 4);
+    tcase_add_loop_test(tests, a_budget_bounds_the_samples_and_keeps_the_total, 0, 3);
     tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
     tcase_add_loop_test(tests, each_address_belongs_to_the_last_call_that_mapped_it, 0, 4);
 }

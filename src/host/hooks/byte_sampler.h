@@ -11,6 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { FINE_PERIOD_DIVISOR = 8 }; /* the finest period is this part of the one asked for */
+
 /* All zero passes nothing, and must be restarted. */
 struct byte_sampler {
     uint64_t until_stop;  /* the picked byte, or else the stratum's end */
@@ -76,6 +78,16 @@ static inline uint64_t poisson_weight(uint64_t size, uint64_t period)
     while (halvings-- > 0)
         chance *= 2 - chance;
     return (uint64_t)((double)size / chance);
+}
+
+/* Keeps so many of a runtime's samples as a longer period would have given. Returns the bytes that
+ * this one then stands for, or 0. */
+static inline uint64_t byte_sampler_thin(struct byte_sampler *sampler, uint64_t weight,
+                                         uint64_t period)
+{
+    if (weight >= period)
+        return weight;
+    return byte_sampler_random(sampler, period) < weight ? period : 0;
 }
 
 #endif

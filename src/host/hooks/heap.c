@@ -1,11 +1,15 @@
 #include "host/hooks/heap.h"
 
+#include "host/hooks/heap_budget.h"
 #include "host/hooks/rate_limit.h"
 #include "host/hooks/shutdown.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
+#include <stdlib.h>
+
 #define MAX_PERIOD_BYTES (UINT64_C(1) << 31)
+#define CPU_CLOCK_EVERY_NS (10 * NS_PER_MS)
 
 enum { IDLE_PERIOD_BYTES = 512 << 10 }; /* between looks for a recording */
 
@@ -14,7 +18,11 @@ SIGNAL_SAFE_TLS struct byte_sampler heap_sampler;
 static SIGNAL_SAFE_TLS struct {
     uint32_t epoch;
     int64_t spent_until_ns;
+    uint64_t limited_period; /* what the rate limit asks for */
 } pace;
+
+static struct heap_budget budget;
+static _Atomic uint32_t budget_epoch;
 
 static _Atomic bool is_left_to_runtime;
 
@@ -46,6 +54,35 @@ void heap_settle_detached(const void *block, bool is_freed)
         live_blocks_restore(slot, block);
 }
 
+static struct period_range period_range(void)
+{
+    return heap_period_range(channel.period_bytes);
+}
+
+/* Each recording has a budget of its own, and so has a fork. */
+static uint64_t budgeted_period(bool may_be_fine)
+{
+    if (budget_epoch != channel.epoch) {
+        budget_epoch = channel.epoch;
+        budget.period = 0;
+        budget.spent_ns = 0;
+    }
+    bool is_fine = may_be_fine && !live_blocks_are_many() && !channel_is_crowded();
+    return heap_budget_period(&budget,
+                              is_fine ? period_range().finest : (uint64_t)channel.period_bytes);
+}
+
+/* The process's clock takes a system call, which adds up all threads and may end this one's turn on
+ * the CPU. So it is read only once the credit is spent, and a reading serves for a while. */
+static int64_t recent_cpu_ns(int64_t now_ns)
+{
+    static _Atomic int64_t read_at_ns;
+    if (heap_budget_has_credit(&budget) || llabs(now_ns - read_at_ns) < CPU_CLOCK_EVERY_NS)
+        return budget.last_cpu_ns;
+    read_at_ns = now_ns;
+    return kernel_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 void heap_send(struct allocation allocation)
 {
     /* Inside a realloc the old block goes first, or the peak would have both. */
@@ -65,7 +102,10 @@ void heap_send(struct allocation allocation)
         .event_count = (allocation.weight + byte_sampler_random(&heap_sampler, size)) / size,
         .slot = is_tracked ? live_blocks_add(allocation.block) : NO_SLOT,
     };
-    if (sample_event(&model))
+    bool is_sent = sample_event(&model);
+    if (channel.tracks_frees || allocation.is_collectable) /* others are never sampled finely */
+        heap_budget_spend(&budget, period_range(), recent_cpu_ns(model.time_ns));
+    if (is_sent)
         return;
     channel.ring.control->lost_samples++;
     channel.ring.control->lost_bytes += model.weight_ns;
@@ -73,27 +113,44 @@ void heap_send(struct allocation allocation)
         live_blocks_forget(allocation.block);
 }
 
-/* What remains is a small part of what is allocated, so at the period that was asked for, a leak of
- * 50 MB among other blocks is off by 10%. A shorter one is used as long as that is cheap. */
+/* Only the live heap needs a period below channel.period_bytes: strata keep totals close at that.
+ */
 static uint64_t least_period(void)
 {
-    bool is_fine = channel.tracks_frees && !live_blocks_are_many() && !fine_rate_exceeded();
-    return MAX(channel.period_bytes / (is_fine ? FINE_PERIOD_DIVISOR : 1), 1);
+    return budgeted_period(channel.tracks_frees);
 }
 
 /* Over the rate limit, the sampling period grows. Totals stay right, and a block that is larger
  * than the period is never missed.
  */
-static void adapt_period(void)
+static uint64_t next_period(void)
 {
-    uint64_t period = heap_sampler.next_period, least = least_period();
+    uint64_t least = least_period(), period = MAX(pace.limited_period, least);
     if (rate_limit_exceeded(&pace.spent_until_ns, quick_monotonic_ns()))
-        period = MIN(2 * period, MAX_PERIOD_BYTES);
-    else if (period < least)
-        period = MIN(2 * period, least);
-    else
-        period = MAX(period - period / 8 - 1, least);
-    heap_sampler.next_period = period;
+        return pace.limited_period = MIN(2 * period, MAX_PERIOD_BYTES);
+    pace.limited_period -= howmany(pace.limited_period, 8);
+    return period;
+}
+
+/* A thread keeps neither the random numbers nor the period of an earlier recording or a parent. */
+static void join_recording(void)
+{
+    if (pace.epoch == channel.epoch)
+        return;
+    pace.epoch = channel.epoch;
+    pace.limited_period = 0;
+    heap_sampler.random = quick_monotonic_ns() ^ (uintptr_t)&pace << 16;
+    byte_sampler_restart(&heap_sampler, least_period());
+}
+
+uint64_t heap_thin(uint64_t weight)
+{
+    join_recording();
+    uint64_t least = budgeted_period(true);
+    weight = byte_sampler_thin(&heap_sampler, weight, MAX(pace.limited_period, least));
+    if (weight)
+        next_period();
+    return weight;
 }
 
 static void sample(const void *block, size_t size, bool is_in_runtime_heap)
@@ -104,11 +161,7 @@ static void sample(const void *block, size_t size, bool is_in_runtime_heap)
         pace.epoch = 0;
         return;
     }
-    if (pace.epoch != channel.epoch) {
-        pace.epoch = channel.epoch;
-        heap_sampler.random = quick_monotonic_ns() ^ (uintptr_t)&pace << 16;
-        byte_sampler_restart(&heap_sampler, least_period());
-    }
+    join_recording();
     uint64_t weight = byte_sampler_weigh(&heap_sampler, size);
     if (weight && !channel.paused && !(current_thread && current_thread->is_sampling)) {
         heap_send((struct allocation){.block = block,
@@ -116,7 +169,7 @@ static void sample(const void *block, size_t size, bool is_in_runtime_heap)
                                       .weight = weight,
                                       .is_in_runtime_heap = is_in_runtime_heap,
                                       .is_only_for_live = is_left_to_runtime});
-        adapt_period();
+        heap_sampler.next_period = next_period();
     }
     channel_leave();
 }

@@ -73,7 +73,9 @@ struct allocation {
     bool is_only_for_live;
 };
 
-/* For a runtime that picks its own samples. Needs the channel entered. */
+/* These two are for a runtime that picks its own samples, and need the channel entered. The first
+ * keeps them within the budget: it returns the weight to send, or 0 for none. */
+uint64_t heap_thin(uint64_t weight);
 void heap_send(struct allocation allocation);
 
 /* A runtime's own heap is the one that its users mean: malloc then counts for the live heap alone.

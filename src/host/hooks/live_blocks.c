@@ -39,7 +39,17 @@ bool live_blocks_are_many(void)
 
 static uint32_t first_slot(const void *block)
 {
-    return live_block_hash(block) * WAYS & (slot_count - 1);
+    uint32_t hash = (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOCK_HASH_BITS);
+    return hash * WAYS & (slot_count - 1);
+}
+
+/* A count that has reached its limit stays there, so it is never 0 too early. */
+static void change_count(const void *block, int change)
+{
+    _Atomic uint8_t *count = &live_block_counts[live_block_index(block)];
+    uint8_t old = *count;
+    while (old < UINT8_MAX && !atomic_compare_exchange_weak(count, &old, old + change))
+        continue;
 }
 
 uint32_t live_blocks_add(const void *block)
@@ -51,7 +61,7 @@ uint32_t live_blocks_add(const void *block)
     for (uint32_t way = 0; slots && way < WAYS; way++) {
         uint32_t slot = first_slot(block) + way;
         if (atomic_compare_exchange_strong(&slots[slot], &(uintptr_t){0}, (uintptr_t)block)) {
-            live_block_counts[live_block_hash(block)]++;
+            change_count(block, 1);
             taken_count++;
             ring_used_slots(&channel.ring)[slot / 8] |= 1 << slot % 8;
             return slot;
@@ -67,7 +77,7 @@ uint32_t live_blocks_detach(const void *block)
     for (uint32_t slot = first_slot(block), end = slot + WAYS; block && slot < end; slot++) {
         if (slots[slot] == (uintptr_t)block) {
             slots[slot] = DETACHED;
-            live_block_counts[live_block_hash(block)]--;
+            change_count(block, -1);
             return slot;
         }
     }
@@ -106,6 +116,6 @@ void live_blocks_restore(uint32_t slot, const void *block)
 {
     if (slot == NO_SLOT)
         return;
-    live_block_counts[live_block_hash(block)]++;
+    change_count(block, 1);
     slots[slot] = (uintptr_t)block;
 }

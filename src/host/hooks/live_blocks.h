@@ -7,19 +7,20 @@
 
 enum { BLOCK_HASH_BITS = 16 };
 
-/* How many blocks have each hash: all that most frees look at. */
+/* How many blocks have each index: all that most frees look at. */
 extern
     __attribute__((visibility("hidden"))) _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
 
-static inline uint32_t live_block_hash(const void *block)
+/* Neighbours have neighbouring counts, so 16 KiB of the heap take one line of the cache. */
+static inline uint16_t live_block_index(const void *block)
 {
-    return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BLOCK_HASH_BITS);
+    return (uintptr_t)block >> 8 ^ (uintptr_t)block >> 24;
 }
 
 static inline bool live_blocks_may_hold(const void *block)
 {
     return __builtin_expect(
-        atomic_load_explicit(&live_block_counts[live_block_hash(block)], memory_order_relaxed), 0);
+        atomic_load_explicit(&live_block_counts[live_block_index(block)], memory_order_relaxed), 0);
 }
 
 /* For a new ring, while the channel is closed. */

@@ -20,13 +20,4 @@ static inline bool rate_limit_exceeded(int64_t *spent_until_ns, int64_t now_ns)
     return false;
 }
 
-/* A heap is sampled more finely than was asked for as long as that costs about 1% of the CPU time.
- * A sample takes some 70 microseconds with the worker's part. */
-enum { FINE_PERIOD_DIVISOR = 8 };
-#define FINE_SAMPLE_NS (10 * NS_PER_MS)
-#define FINE_BURST_NS (1500 * FINE_SAMPLE_NS)
-
-/* Takes one such sample from the process's bucket. A race only grants a few more. */
-bool fine_rate_exceeded(void);
-
 #endif

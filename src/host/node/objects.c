@@ -1,7 +1,6 @@
 #include "host/node/objects.h"
 
 #include "host/hooks/heap.h"
-#include "host/hooks/rate_limit.h"
 #include "host/hooks/shutdown.h"
 #include "host/node/observer.h"
 #include "host/node/signal/heap.h"
@@ -16,18 +15,13 @@
 
 enum { ALL_COLLECTIONS = 7 }; /* that free objects: the two minor kinds, and the full one */
 
-/* Steps without a memory are noisy, so they are shorter than the period that was asked for, and are
- * thinned out when that is too costly. */
-enum { MAX_THINNING = 1 << 16 };
-
 static SIGNAL_SAFE_TLS struct {
     struct isolate *isolate;
     struct watchlist *watchlist; /* or NULL */
     bool was_large;              /* the object of the last step */
-    uint32_t thinning;           /* one step in this many, and one more, is a sample */
-    int64_t spent_until_ns;
 } own;
 
+/* Steps without a memory are noisy, so they are shorter than the period that was asked for. */
 static _Atomic uint64_t period_bytes;
 static _Atomic bool is_exiting;
 static bool may_follow_objects;
@@ -66,19 +60,6 @@ static uint64_t last_site(void)
     return 0;
 }
 
-static void adapt_thinning(void)
-{
-    int64_t now_ns = quick_monotonic_ns();
-    uint32_t doubled = 2 * own.thinning + 1;
-    bool is_past_part = fine_rate_exceeded();
-    if (rate_limit_exceeded(&own.spent_until_ns, now_ns))
-        own.thinning = MIN(doubled, MAX_THINNING);
-    else if (is_past_part && own.thinning < FINE_PERIOD_DIVISOR)
-        own.thinning = MIN(doubled, FINE_PERIOD_DIVISOR - 1);
-    else
-        own.thinning = own.thinning * 7 / 8;
-}
-
 static void sample(uint64_t address, uint64_t size, uint64_t weight)
 {
     struct watched *watched = own.watchlist && channel.tracks_frees
@@ -90,18 +71,19 @@ static void sample(uint64_t address, uint64_t size, uint64_t weight)
                                   .is_collectable = true});
     if (watched)
         watched_set_site(watched, last_site());
-    adapt_thinning();
 }
 
 static void step(void *self, int bytes_since_step, uint64_t address, size_t size)
 {
     own.was_large = size > LARGEST_REGULAR_OBJECT;
-    bool is_picked = own.was_large || (bytes_since_step > FIRST_STEP_BYTES &&
-                                       !byte_sampler_random(&heap_sampler, own.thinning + 1));
+    bool is_picked = own.was_large || bytes_since_step > FIRST_STEP_BYTES;
     if (!is_picked || !channel.samples_heap || channel.paused || is_exiting || !channel_enter())
         return;
-    sample(address, size,
-           own.was_large ? size : (own.thinning + 1) * poisson_weight(size, period_bytes));
+    uint64_t weight = own.was_large ? size : poisson_weight(size, period_bytes);
+    if (!own.was_large || !channel.tracks_frees)
+        weight = heap_thin(weight);
+    if (weight)
+        sample(address, size, weight);
     channel_leave();
 }
 

@@ -32,8 +32,9 @@ struct host_memory {
     int64_t census_resident;   /* VmRSS at that time */
     bool has_changed;          /* its mappings have, since then */
     int64_t high_water;        /* VmHWM, as last read */
+    bool has_high_pending;     /* a higher one is to count once more */
     int64_t forked_bytes;      /* RssAnon when a fork was first heard of */
-    int64_t due_ns, census_due_ns;
+    int64_t due_ns, census_at_ns, census_cost_ns;
 };
 
 struct host {

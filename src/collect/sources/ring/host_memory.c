@@ -11,7 +11,9 @@
 #define BUSY_EVERY_NS (10 * NS_PER_MS)
 #define QUIET_EVERY_NS (100 * NS_PER_MS)
 
-enum { COST_RATIO = 200 }; /* a census takes at most one part in so many of the time */
+/* A census takes at most one part in so many of the time, and less while the process's
+ * mappings stay the same and its size is steady. */
+enum { COST_RATIO = 200, STEADY_COST_RATIO = 2000 };
 
 static void pass_on(struct host *host, const struct record *record)
 {
@@ -56,8 +58,8 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     bool is_taken =
         page_census_take(pid, host->hello.flags & HELLO_FORKED, &memory->mappings, &census);
-    memory->census_due_ns = clock_ns(CLOCK_MONOTONIC) +
-                            (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * COST_RATIO;
+    memory->census_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
+    memory->census_at_ns = clock_ns(CLOCK_MONOTONIC);
     *status = read_status(pid);
     if (!status->anonymous)
         return memory->is_watched = false;
@@ -74,6 +76,15 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
     return true;
 }
 
+static bool is_census_due(const struct host_memory *memory, int64_t resident, int64_t now_ns)
+{
+    enum { STEADY_BYTES = 2 << 20, STEADY_DIVISOR = 32 };
+    bool is_steady = !memory->has_changed && llabs(resident - memory->census_resident) <
+                                                 STEADY_BYTES + resident / STEADY_DIVISOR;
+    return now_ns - memory->census_at_ns >=
+           memory->census_cost_ns * (is_steady ? STEADY_COST_RATIO : COST_RATIO);
+}
+
 static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
 {
     struct host_memory *memory = &host->memory;
@@ -82,7 +93,8 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
     if (!status.anonymous)
         status = read_status(pid = proc_live_thread(pid));
     bool is_stale = memory->has_changed || status.resident != memory->census_resident;
-    bool wants_census = is_stale && (must_be_exact || now_ns >= memory->census_due_ns);
+    bool wants_census =
+        is_stale && (must_be_exact || is_census_due(memory, status.resident, now_ns));
     if (!status.anonymous || (wants_census && !take_census(host, pid, &status)))
         return;
     /* After an exec these are the next program's figures. */
@@ -103,7 +115,12 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
     /* Blocks from before the recording are in the allocator's memory too, and are not free. */
     if (host->hello.flags & (HELLO_MIDWAY | HELLO_PAUSED))
         record.by_cause[CAUSE_ALLOCATOR] = 0;
-    memory->high_water = status.high_water;
+    /* A new high counts only as far as blocks explain it. Those may still be in the ring, and then
+     * the next reading gets the high again. */
+    const struct ring_control *control = host->reader.ring.control;
+    if (!has_new_high || memory->has_high_pending || control->head == control->tail)
+        memory->high_water = status.high_water;
+    memory->has_high_pending = memory->high_water != status.high_water;
     pass_on(host, &record.header);
 }
 
@@ -134,10 +151,12 @@ void host_memory_apply(struct host *host, const struct record *record)
 
 void host_memory_look(struct host *host, int64_t now_ns, bool had_records)
 {
+    enum { READINGS_PER_AGE = 100 }; /* between two, the kernel's high-water mark keeps a peak */
     struct host_memory *memory = &host->memory;
     int64_t due_ns = memory->due_ns + (had_records ? 0 : QUIET_EVERY_NS - BUSY_EVERY_NS);
     if (!memory->is_watched || now_ns < due_ns || host->reader.ring.control->left_at_ns)
         return;
-    memory->due_ns = now_ns + BUSY_EVERY_NS;
+    int64_t every_ns = (now_ns - host->joined_ns) / READINGS_PER_AGE;
+    memory->due_ns = now_ns + MIN(MAX(every_ns, BUSY_EVERY_NS), QUIET_EVERY_NS);
     measure(host, now_ns, false);
 }
