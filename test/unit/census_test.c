@@ -5,10 +5,11 @@
 const char suite_name[] = "census";
 
 enum { MAX_TASKS = 50000, PLACES = 1000, ROUNDS = 400, SPAN_NS = 1000, NOWHERE = 0, IDLE = 1 };
+enum { RUNNING = PLACES };
 
 static struct {
     uint64_t places[MAX_TASKS];
-    double true_ns[PLACES], counted_ns[PLACES];
+    double true_ns[PLACES + 1], counted_ns[PLACES];
     size_t reads, additions;
     uint64_t seed;
 } world;
@@ -18,6 +19,8 @@ static enum sighting read_task(void *data, size_t slot, struct suspended_task *t
     static const struct label none;
     world.reads++;
     *task = (struct suspended_task){&world.places[slot], 1, .reason = "", .labels = &none};
+    if (world.places[slot] == RUNNING)
+        return SEEN_RUNNING;
     return world.places[slot] == NOWHERE ? SEEN_NOTHING : SEEN_SUSPENDED;
 }
 
@@ -58,6 +61,11 @@ static uint64_t few_are_busy(size_t slot, int round)
     return slot == 77 ? 5 : slot % 500 == 0 ? any_place(slot, round) : IDLE;
 }
 
+static uint64_t all_start_running(size_t slot, int round)
+{
+    return round < 3 ? RUNNING : few_are_busy(slot, round);
+}
+
 static uint64_t all_move_once(size_t slot, int round)
 {
     return round < ROUNDS / 2 ? 2 : 3;
@@ -76,6 +84,15 @@ START_TEST(a_few_busy_tasks_do_not_drown_among_idle_ones)
     for (int place = 2; place <= 4; place++)
         check_place(place, 0.05);
     ck_assert_uint_lt(world.reads, 10000 + ROUNDS * 100);
+}
+END_TEST
+
+START_TEST(a_crowd_that_starts_at_once_takes_no_picks_from_busy_tasks)
+{
+    simulate(10000, all_start_running);
+    check_place(IDLE, 1e-9);
+    for (int place = 2; place <= 4; place++)
+        check_place(place, 0.05);
 }
 END_TEST
 
@@ -108,6 +125,7 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_few_busy_tasks_do_not_drown_among_idle_ones);
+    tcase_add_test(tests, a_crowd_that_starts_at_once_takes_no_picks_from_busy_tasks);
     tcase_add_test(tests, many_busy_tasks_get_their_shares);
     tcase_add_test(tests, tasks_that_move_unseen_are_not_counted_where_they_were);
     tcase_add_test(tests, tasks_and_places_that_are_too_many_for_a_round_lose_no_time);

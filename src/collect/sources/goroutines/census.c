@@ -12,6 +12,10 @@ enum { LIVELY_PICKS = 48, STILL_PICKS = 24, MAX_NEW_PICKS = 20000, MAX_PLACES_AD
 
 enum { MAX_EMPTY_PLACES = 4096 };
 
+/* A new task is read in every round until it first waits, or so many times. Thousands that start at
+ * once would otherwise pass for lively, and take the picks from those that are. */
+enum { STARTING_READS = 8 };
+
 /* Slots that have the same chance to be picked. A round then costs nothing for those that are not.
  */
 typedef VECTOR(size_t) slot_group;
@@ -33,6 +37,7 @@ struct place {
 struct member {
     struct place *place;
     int64_t lively_until_ns;
+    int starting_reads; /* that it has left */
     slot_group *group;
     size_t index; /* in that */
 };
@@ -44,7 +49,7 @@ struct census {
     htab_t index;         /* of those */
     struct place nowhere; /* of empty slots, and of tasks that run */
     int64_t backlog_ns;   /* how long new slots have waited, since too many came at once */
-    slot_group lively;
+    slot_group starting, lively;
     VECTOR(struct pick) picks; /* of this round */
     size_t next_added;
     unsigned short seed[3];
@@ -113,7 +118,9 @@ static struct place *intern_place(struct census *census, const struct suspended_
 static void regroup(struct census *census, size_t slot, int64_t time_ns)
 {
     struct member *member = &census->members.items[slot];
-    slot_group *group = member->lively_until_ns > time_ns ? &census->lively : &member->place->still;
+    slot_group *group = member->starting_reads              ? &census->starting
+                        : member->lively_until_ns > time_ns ? &census->lively
+                                                            : &member->place->still;
     if (group == member->group)
         return;
     if (member->group) {
@@ -127,7 +134,7 @@ static void regroup(struct census *census, size_t slot, int64_t time_ns)
 }
 
 /* If the task has moved, so much time moves with it, besides its own in this round. */
-static void visit(struct census *census, size_t slot, double correction_ns, bool is_new,
+static void visit(struct census *census, size_t slot, double correction_ns,
                   const struct task_look *look)
 {
     struct member *member = &census->members.items[slot];
@@ -136,7 +143,9 @@ static void visit(struct census *census, size_t slot, double correction_ns, bool
     struct place *place = sighting == SEEN_UNMOVED     ? member->place
                           : sighting == SEEN_SUSPENDED ? intern_place(census, &task)
                                                        : &census->nowhere;
-    if (sighting == SEEN_RUNNING || (place != member->place && !is_new))
+    bool has_moved = place != member->place && !member->starting_reads;
+    member->starting_reads = sighting == SEEN_RUNNING ? MAX(member->starting_reads - 1, 0) : 0;
+    if (has_moved || (sighting == SEEN_RUNNING && !member->starting_reads))
         member->lively_until_ns = look->time_ns + LIVELY_NS;
     if (place != member->place) {
         member->place->unsent_ns -= correction_ns;
@@ -162,13 +171,15 @@ static void pick_from(struct census *census, const slot_group *group, double spa
 static void pick_still(struct census *census, const struct place *place, size_t place_count,
                        double picks)
 {
-    size_t still_count = census->members.count - census->lively.count;
+    size_t still_count = census->members.count - census->starting.count - census->lively.count;
     pick_from(census, &place->still,
               (double)MIN(still_count, place_count * place->still.count) / picks);
 }
 
 static void visit_known_slots(struct census *census, const struct task_look *look)
 {
+    for (size_t i = census->lively.count; i-- > 0;)
+        regroup(census, census->lively.items[i], look->time_ns);
     size_t place_count = census->nowhere.still.count > 0;
     vector_each (place, &census->places)
         place_count += (*place)->still.count > 0;
@@ -179,10 +190,12 @@ static void visit_known_slots(struct census *census, const struct task_look *loo
     pick_still(census, &census->nowhere, place_count, still_picks);
     vector_each (place, &census->places)
         pick_still(census, *place, place_count, still_picks);
+    pick_from(census, &census->starting,
+              look->wants_all ? 1 : (double)census->starting.count / MAX_NEW_PICKS);
     pick_from(census, &census->lively,
               look->wants_all ? 1 : (double)census->lively.count / LIVELY_PICKS);
     vector_each (pick, &census->picks)
-        visit(census, pick->slot, (1 / pick->chance - 1) * (double)look->span_ns, false, look);
+        visit(census, pick->slot, (1 / pick->chance - 1) * (double)look->span_ns, look);
 }
 
 static void add_slots(struct census *census, size_t slot_count, const struct task_look *look)
@@ -190,9 +203,10 @@ static void add_slots(struct census *census, size_t slot_count, const struct tas
     size_t end =
         look->wants_all ? slot_count : MIN(slot_count, census->members.count + MAX_NEW_PICKS);
     for (size_t slot = census->members.count; slot < end; slot++) {
-        vector_push(&census->members, (struct member){.place = &census->nowhere});
+        vector_push(&census->members,
+                    (struct member){.place = &census->nowhere, .starting_reads = STARTING_READS});
         census->nowhere.population++;
-        visit(census, slot, (double)census->backlog_ns, true, look);
+        visit(census, slot, (double)census->backlog_ns, look);
     }
     census->backlog_ns = end < slot_count ? census->backlog_ns + look->span_ns : 0;
 }
@@ -249,6 +263,7 @@ void census_free(struct census *census)
     vector_free(&census->places);
     vector_free(&census->members);
     vector_free(&census->nowhere.still);
+    vector_free(&census->starting);
     vector_free(&census->lively);
     vector_free(&census->picks);
     free(census);
