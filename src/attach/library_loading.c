@@ -220,20 +220,21 @@ static int inject_at_safe_moment(struct injection *injection)
 static int examine_interpreter(struct injection *injection)
 {
     const struct interpreter *interpreter = injection->interpreter;
-    injection->symbol = process_symbol(injection->process, interpreter->symbol);
+    injection->judge = (struct stack_judge){injection->process, .interpreter = NULL};
+    if (interpreter->symbol) {
+        injection->symbol = process_symbol(injection->process, interpreter->symbol);
+        injection->judge.interpreter = process_module_of(injection->process, interpreter->symbol);
+    }
     injection->dlopen = process_symbol(injection->process, "dlopen");
     injection->dlsym = process_symbol(injection->process, "dlsym");
     injection->dlerror = process_symbol(injection->process, "dlerror");
     injection->errno_location = process_symbol(injection->process, "__errno_location");
-    if (!injection->symbol || !injection->dlopen || !injection->dlsym || !injection->dlerror ||
-        !injection->errno_location)
+    if ((interpreter->symbol && !injection->symbol) || !injection->dlopen || !injection->dlsym ||
+        !injection->dlerror || !injection->errno_location)
         return fail(injection->error, "cannot read the symbols of its %s and its C library",
                     interpreter->name);
     if (injection->visit.tracee.is_32_bit)
         return fail(injection->error, "it is a 32-bit program");
-    injection->judge = (struct stack_judge){
-        injection->process,
-        .interpreter = process_module_of(injection->process, interpreter->symbol)};
     injection->let_through = signals_to_let_through(injection);
     int version[2] = {0};
     proc_read_memory(injection->visit.tracee.tid, injection->symbol, version, sizeof version);

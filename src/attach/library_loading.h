@@ -9,7 +9,7 @@
 
 struct interpreter {
     const char *name;
-    const char *symbol; /* that it alone exports */
+    const char *symbol; /* that it alone exports; NULL stands for a native program */
 
     /* Optional. Is given the first bytes of that symbol. */
     int (*check_version)(const int version[2], struct error *error);

@@ -92,6 +92,7 @@ static const char *name_of(Dwfl_Module *module)
 
 struct search {
     const char *name;
+    bool wants_import;
     uint64_t address;
     Dwfl_Module *module;
 };
@@ -105,8 +106,9 @@ static int search_module(Dwfl_Module *module, void **target, const char *path, D
         GElf_Sym symbol;
         GElf_Addr address;
         const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
-        if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_BIND(symbol.st_info) != STB_LOCAL &&
-            strncmp(name, search->name, length) == 0 && (!name[length] || name[length] == '@')) {
+        if (name && (symbol.st_shndx == SHN_UNDEF) == search->wants_import &&
+            GELF_ST_BIND(symbol.st_info) != STB_LOCAL && strncmp(name, search->name, length) == 0 &&
+            (!name[length] || name[length] == '@')) {
             search->address = address;
             search->module = module;
             return DWARF_CB_ABORT;
@@ -125,6 +127,13 @@ uint64_t process_symbol(Dwfl *process, const char *name)
 Dwfl_Module *process_module_of(Dwfl *process, const char *symbol)
 {
     struct search search = {.name = symbol};
+    dwfl_getmodules(process, search_module, &search, 0);
+    return search.module;
+}
+
+bool process_imports(Dwfl *process, const char *name)
+{
+    struct search search = {.name = name, .wants_import = true};
     dwfl_getmodules(process, search_module, &search, 0);
     return search.module;
 }
@@ -158,6 +167,16 @@ static Dwfl_Module *module_at(Dwfl *process, Dwarf_Addr pc)
     return is_shared_memory ? NULL : module;
 }
 
+/* A stripped program has no name for _start. */
+static bool is_in_entry_point(Dwfl_Module *module, Dwarf_Addr pc)
+{
+    enum { ENTRY_POINT_BYTES = 128 };
+    Dwarf_Addr bias;
+    GElf_Ehdr header;
+    return gelf_getehdr(dwfl_module_getelf(module, &bias), &header) &&
+           pc - bias - header.e_entry < ENTRY_POINT_BYTES;
+}
+
 /* A stack is safe if the only code with locks on it is at its root, which started the thread, or is
  * a wait that the program called. That excludes signal handlers, constructors and callbacks. */
 struct inspection {
@@ -189,11 +208,9 @@ static int inspect_frame(Dwfl_Frame *frame, void *argument)
         return DWARF_CB_OK;
     }
     stack->in_leaf_run = false;
-    const char *function = stack->passed_locks && module ? dwfl_module_addrname(module, pc) : NULL;
-    bool is_entry_point = function && strcmp(function, "_start") == 0;
-    if (!module ||
-        module == stack->judge->interpreter) { /* outside all modules is the JIT's code */
-        stack->is_nested |= stack->passed_locks && !is_entry_point;
+    /* Code outside all modules is the JIT's. */
+    if (!module || !stack->judge->interpreter || module == stack->judge->interpreter) {
+        stack->is_nested |= stack->passed_locks && !(module && is_in_entry_point(module, pc));
         stack->is_interpreted = true;
     }
     return module ? DWARF_CB_OK : DWARF_CB_ABORT;
@@ -226,6 +243,8 @@ bool process_thread_may_load(struct stack_judge *judge, const struct visit *visi
         fail(error, "it is loading a library, or in a callback or signal handler");
     else if (stack.entered && !matches_any(stack.entered, waits) && !awaits_event(visit))
         fail(error, "it is in %s, which may hold a lock", stack.entered);
+    else if (!judge->interpreter && !(stack.entered && stack.is_interpreted && reached_root))
+        fail(error, "no thread waits in the C library, on a stack that can be read to its root");
     else if (!stack.is_interpreted && !(is_waiting_helper && reached_root))
         fail(error, "it is not in the interpreter");
     else if (!stack.entered && has_locks(judge, judge->interpreter))

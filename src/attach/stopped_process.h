@@ -18,10 +18,13 @@ uint64_t process_symbol(Dwfl *process, const char *name);
 /* The module that defines it, or NULL. */
 Dwfl_Module *process_module_of(Dwfl *process, const char *symbol);
 
+/* Whether some module takes it from another. */
+bool process_imports(Dwfl *process, const char *name);
+
 /* Judges stacks, and remembers what it has learned of the modules on them. */
 struct stack_judge {
     Dwfl *process;
-    Dwfl_Module *interpreter;
+    Dwfl_Module *interpreter; /* NULL in a native program, whose thread must be in a wait */
     VECTOR(struct {
         Dwfl_Module *module;
         bool has_locks;

@@ -608,6 +608,19 @@ static void await_first_agent(struct collector *collector, int wake_fd)
     }
 }
 
+/* A turn that begins before its thread's poll has been found could not be told from other work. */
+static void await_earlier_polls(struct collector *collector)
+{
+    enum { MAX_LOOKS = 200 };
+    bool is_seeking = options_stall_above_ns(collector->sources.sampling);
+    for (int look = 0; is_seeking && look < MAX_LOOKS; look++) {
+        sweep(collector, look ? 1 : 0, look == 0);
+        is_seeking = false;
+        vector_each (host, &collector->hosts.list)
+            is_seeking |= (*host)->owner && loops_seek_earlier_polls((*host)->loops);
+    }
+}
+
 struct collector *collector_attach(const struct collector_settings *settings, const pid_t *pids,
                                    size_t count, struct error *error)
 {
@@ -636,6 +649,7 @@ struct collector *collector_attach(const struct collector_settings *settings, co
         sweep(collector, collector->cadence.wait_ms, false);
         aggregator_flush(sources->aggregator, false);
     }
+    await_earlier_polls(collector);
     collector->start_ns = clock_ns(CLOCK_MONOTONIC); /* every process gets the whole duration */
     if (tree_check_attached(tree, error) == 0)
         return collector;

@@ -151,6 +151,10 @@ static void choose_outside(const struct process_facts *facts, const struct permi
     const char *conflict = facts->is_attaching ? options_conflict_with_outside(options) : NULL;
     if (facts->has_ended)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_NONE, "it has ended");
+    else if (conflict && facts->agent_refusal)
+        CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
+               "%s needs wick's agent, which wick record could give it: %s", conflict,
+               facts->agent_refusal);
     else if (conflict)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "it has no agent, so it is sampled from outside, which rules out %s; start it "

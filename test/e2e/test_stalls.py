@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from harness import (LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
@@ -11,6 +12,7 @@ from harness import (LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Fo
 from jvm import java
 
 NODE = os.environ.get("WICK_NODE", "node")
+PYTHON = os.environ.get("WICK_PYTHON", "/usr/bin/python3")
 STALL = ["-e", "stall", "--stall-above", "200ms"]
 PLANT_MS = 300
 
@@ -44,8 +46,8 @@ def recorded(loop):
     """Has every kind of stall, and all that is none. Gives the folder and the summary."""
     outputs = [part for ending in ("pb.gz", "html", "folded")
                for part in ("-o", loop.parent / f"all.{ending}")]
-    result = run(WICK, "record", *STALL, "-e", "cpu", "-i", "1ms", *outputs, loop, "loop", "block",
-                 "nested", "replace", "condition", "pool", "shutdown")
+    result = run(WICK, "record", *STALL, "-e", "cpu", "-i", "1ms", *outputs, loop, "jump", "loop",
+                 "block", "nested", "replace", "condition", "pool", "shutdown")
     return loop.parent, result.stderr
 
 
@@ -86,9 +88,22 @@ def test_asyncio_as_an_ordinary_user_without_perf_events(public_dir, as_ordinary
     script = shutil.copy(PROGRAMS / "stalls/loop.py", public_dir)
     denier = shutil.copy(UNDER_SECCOMP, public_dir)
     run(denier, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick", "record", *STALL,
-        "-o", "a.pb.gz", "/usr/bin/python3", script, cwd=public_dir, **as_ordinary_user)
+        "-o", "a.pb.gz", PYTHON, script, cwd=public_dir, **as_ordinary_user)
     assert report(public_dir / "a.pb.gz")["engine"] == "timer"
     check_plants(public_dir / "a.pb.gz", "loop", "block", "native", "nested")
+
+
+def test_uvloop(tmp_path):
+    run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", "/usr/bin/python3",
+        PROGRAMS / "stalls/loop.py", "uvloop")
+    check_plants(tmp_path / "a.pb.gz", "loop", "block", "native", "nested")
+
+
+@pytest.mark.parametrize("program, script", [(NODE, "loop.cjs"), (PYTHON, "loop.py")])
+def test_a_healthy_program_has_none(tmp_path, program, script):
+    result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", program,
+                 PROGRAMS / "stalls" / script, "healthy")
+    assert "no turn took longer than 200 ms" in result.stderr
 
 
 def test_a_java_selector_under_a_bare_preload(tmp_path):
@@ -130,6 +145,24 @@ def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
         run(WICK, "attach", *STALL, "-d", "600ms", "-o", tmp_path / "b.pb.gz", server.pid)
     [stall] = report(tmp_path / "b.pb.gz")["stalls"]
     assert (stall["function"], stall["ended"]) == ("plantedHang", False)
+
+
+def test_attach_to_a_native_loop(loop, tmp_path):
+    with running(loop, "serve") as server:
+        attach_and_ask(server, "\n", tmp_path / "a.pb.gz")
+        assert server.communicate(timeout=30) == ("", "") and server.returncode == 0
+    check_plants(tmp_path / "a.pb.gz", "block")
+
+
+def test_attach_loads_the_library_into_a_native_loop_only_for_stalls(tmp_path):
+    with running(compile_program(tmp_path, "stalls/loop.c", "-s"), "serve") as server:
+        assert server.stdout.readline() == "ready\n"
+        maps = Path(f"/proc/{server.pid}/maps")
+        attach = [WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.pb.gz"]
+        run(*attach, server.pid)
+        assert "libwick" not in maps.read_text()
+        summary = run(*attach, *STALL, server.pid).stderr
+        assert "no turn took longer" in summary and "would be missing" not in summary
 
 
 def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):

@@ -37,6 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(mapping, data, MIN(size, offsetof(struct ring_control, tail)));
 
     struct options options = options_default();
+    if (size > 0 && data[0] >= 128)
+        events_add(&options.sampling.events, EVENT_STALL);
     struct outputs outputs = {0};
     struct sources sources;
     sources_init(&sources, (struct tree_settings){.sampling = &options.sampling});

@@ -1,5 +1,6 @@
 /* The helper that `wick attach` starts to find a process's runtime and to load its agent. */
 #include "attach/injector.h"
+#include "attach/native_loops.h"
 #include "attach/target_filters.h"
 #include "collect/sources/injection.h"
 #include "command.h"
@@ -59,11 +60,15 @@ static bool follow_order(struct loading *loading, struct injection_order *order)
 static int run_inject(const struct command *command, int argc, char **argv)
 {
     static struct loading loading;
-    if (argc != 2)
+    bool has_loop = argc == 3 && strcmp(argv[2], INJECT_LOOP_WORD) == 0;
+    if (argc != 2 && !has_loop)
         return command_fail(EXIT_ERROR, "only wick attach starts this helper");
     prctl(PR_SET_NAME, PTRACE_HELPER);
-    if (target_open(&loading.target, (pid_t)strtol(argv[1], NULL, 10), &loading.outcome.why) == 0)
+    if (target_open(&loading.target, (pid_t)strtol(argv[1], NULL, 10), &loading.outcome.why) == 0) {
         loading.injector = injector_for(&loading.target);
+        if (!loading.injector && has_loop && native_loop_injector.recognizes(&loading.target))
+            loading.injector = &native_loop_injector;
+    }
 
     struct injection_finding finding = {.route = ROUTE_NONE};
     struct injection_order order;

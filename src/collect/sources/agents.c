@@ -16,7 +16,8 @@ struct injection {
     const struct process *process; /* NULL once its helper is dismissed */
     enum { QUEUED, SEARCHING, FOUND, LOADING } step;
     uint64_t signature;
-    pid_t helper; /* or 0 */
+    bool has_loop; /* whose stalls are wanted */
+    pid_t helper;  /* or 0 */
     int fd;
 };
 
@@ -59,11 +60,11 @@ static void add_to_signature(void *signature, const struct mapping *mapping)
 /* A number that stands for the set of a process's modules; 0 if they cannot be listed. A search
  * reads every symbol table, which a build that starts one compiler again and again must not cost.
  */
-static uint64_t read_signature(const struct process *process)
+static uint64_t read_signature(const struct injection *injection)
 {
     uint64_t signature = 0;
-    proc_each_mapping((pid_t)process->pid, add_to_signature, &signature);
-    return signature;
+    proc_each_mapping((pid_t)injection->process->pid, add_to_signature, &signature);
+    return signature ? signature + injection->has_loop : 0;
 }
 
 static void report_finding(struct sources *sources, struct injection *injection,
@@ -94,10 +95,11 @@ static bool start_helper(const struct agents *agents, struct injection *injectio
         return false;
     char pid[16];
     snprintf(pid, sizeof pid, "%u", injection->process->pid);
+    char *words[] = {PTRACE_HELPER, INJECT_COMMAND, pid,
+                     injection->has_loop ? INJECT_LOOP_WORD : NULL, NULL};
     int error_number =
-        helper_spawn(&injection->helper,
-                     (struct helper_command){(char *[]){PTRACE_HELPER, INJECT_COMMAND, pid, NULL},
-                                             .fds = {ends[1], ends[1]}, .keeps_environment = true});
+        helper_spawn(&injection->helper, (struct helper_command){words, .fds = {ends[1], ends[1]},
+                                                                 .keeps_environment = true});
     close(ends[1]);
     if (error_number) {
         injection->helper = 0;
@@ -113,7 +115,9 @@ static bool start_helper(const struct agents *agents, struct injection *injectio
 static void begin_search(struct sources *sources, struct injection *injection)
 {
     injection->step = SEARCHING;
-    injection->signature = read_signature(injection->process);
+    injection->has_loop = options_stall_above_ns(sources->sampling) &&
+                          proc_holds_any_loop((pid_t)injection->process->pid);
+    injection->signature = read_signature(injection);
     if (!injection->signature ||
         table_find(&sources->agents->without_runtime, &injection->signature) ||
         !start_helper(sources->agents, injection))
@@ -127,7 +131,7 @@ static void end_search(struct sources *sources, struct injection *injection,
     if (known->count == MAX_SIGNATURES)
         table_clear(known);
     /* After an exec in the meantime, the helper may have searched another set of modules. */
-    if (finding.route == ROUTE_NONE && read_signature(injection->process) == injection->signature)
+    if (finding.route == ROUTE_NONE && read_signature(injection) == injection->signature)
         table_intern(known, &injection->signature);
     report_finding(sources, injection, finding);
 }

@@ -10,6 +10,8 @@
 #include "wire/session_key.h"
 
 #define INJECT_COMMAND "inject"
+/* After the pid, if stalls are wanted of a process that has a loop. It then needs no runtime. */
+#define INJECT_LOOP_WORD "loop"
 
 struct injection_finding {
     enum agent_route route;

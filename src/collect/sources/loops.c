@@ -6,6 +6,7 @@
 
 #define SHORTEST_GAP_NS (2 * NS_PER_MS)
 #define MAPPINGS_EVERY_NS NS_PER_S
+#define WAY_BACK_NS NS_PER_MS /* of CPU time, from the end of an attach to the interrupted call */
 
 /* Looks at a turn grow rarer as it ages, and are followed by rest if they are costly. */
 enum { AGE_PER_GAP = 10, REST_FACTOR = 10, MAX_TRIES = 2 };
@@ -30,9 +31,9 @@ struct loops {
 
     /* A poll that began before the library came is not timed by it. So the turn after it is watched
      * from here, until the host reports a poll of that loop. */
-    bool has_earlier_polls_to_find;
-    VECTOR(struct watched_turn) earlier;
-    VECTOR(struct turn_record) first_polls; /* until the earlier ones have been found */
+    bool has_threads_to_list;
+    VECTOR(struct watched_turn) undecided, earlier;
+    VECTOR(struct turn_record) first_polls; /* that came while a thread was undecided */
 
     struct remotes remotes;
     struct remote *remote; /* an image of its own, for the sleeping stacks */
@@ -46,7 +47,7 @@ struct loops *loops_new(const struct host *host)
     struct loops *loops = xcalloc(1, sizeof *loops);
     loops->host = host;
     loops->delay_ns = turn_watch_delay_ns(options_stall_above_ns(sources->sampling));
-    loops->has_earlier_polls_to_find = host->hello.flags & HELLO_MIDWAY;
+    loops->has_threads_to_list = host->hello.flags & HELLO_MIDWAY;
     loops->remotes = (struct remotes){.aggregator = sources->aggregator, .files = sources->files};
     return loops;
 }
@@ -58,6 +59,7 @@ void loops_free(struct loops *loops)
         remote_free(loops->remote);
     }
     vector_free(&loops->remotes.record);
+    vector_free(&loops->undecided);
     vector_free(&loops->earlier);
     vector_free(&loops->first_polls);
     free(loops);
@@ -66,6 +68,11 @@ void loops_free(struct loops *loops)
 int64_t loops_due_ns(const struct loops *loops)
 {
     return loops->due_ns;
+}
+
+bool loops_seek_earlier_polls(const struct loops *loops)
+{
+    return loops->has_threads_to_list || loops->undecided.count;
 }
 
 static void note_poll(const struct loops *loops)
@@ -221,33 +228,56 @@ static bool has_polled_since(const struct loops *loops, const struct watched_tur
     return false;
 }
 
-/* The main thread may also be in the midst of a turn, which only its stacks can tell. */
-static void find_earlier_polls(struct loops *loops, int64_t now_ns)
+static void list_undecided(struct loops *loops, int64_t now_ns)
 {
-    pid_t pid = loops->host->peer.pid;
     vector_each (thread, &loops->host->threads) {
         struct watched_turn turn = {.slot = MAX_LOOPS,
                                     .traits = TURN_OF_PROVEN_LOOP | TURN_IN_RHYTHM,
                                     .thread_id = thread->id,
                                     .tid = (pid_t)thread->tid,
                                     .looked_ns = now_ns};
-        struct thread_call call;
-        read_schedule(loops, turn.tid, &turn.schedule);
-        bool is_asleep = thread_call_read(pid, turn.tid, &call) == THREAD_ASLEEP;
-        turn.fd = is_asleep ? thread_call_epoll(&call) : -1;
-        if ((turn.fd < 0 && turn.tid != pid) || has_polled_since(loops, &turn))
-            continue;
-        if (turn.fd < 0) {
-            turn.traits = TURN_IS_SUSPECTED;
-            turn.start_ns = now_ns;
-        } else {
-            note_poll(loops);
-            send_news(loops, &turn, TURN_FIRST_POLL, now_ns, 0);
-        }
+        if (read_schedule(loops, turn.tid, &turn.schedule))
+            vector_push(&loops->undecided, turn);
+    }
+    loops->has_threads_to_list = false;
+}
+
+/* Returns false while the thread may be on its way back into a poll that the attach interrupted.
+ * The main thread may also be in the midst of a turn, which only its stacks can tell. */
+static bool find_earlier_poll(struct loops *loops, struct watched_turn turn, int64_t now_ns)
+{
+    pid_t pid = loops->host->peer.pid;
+    struct schedule schedule;
+    struct thread_call call;
+    if (!read_schedule(loops, turn.tid, &schedule))
+        return true;
+    enum thread_place place = thread_call_read(pid, turn.tid, &call);
+    turn.fd = place == THREAD_ASLEEP ? thread_call_epoll(&call) : -1;
+    if (has_polled_since(loops, &turn))
+        return true;
+    if (place == THREAD_NOT_ASLEEP && schedule.cpu_ns - turn.schedule.cpu_ns < WAY_BACK_NS)
+        return false;
+    if (turn.fd >= 0) {
+        turn.schedule = schedule;
+        turn.looked_ns = now_ns;
+        note_poll(loops);
+        send_news(loops, &turn, TURN_FIRST_POLL, now_ns, 0);
+        vector_push(&loops->earlier, turn);
+    } else if (turn.tid == pid) {
+        turn.traits = TURN_IS_SUSPECTED;
+        turn.start_ns = turn.looked_ns;
         vector_push(&loops->earlier, turn);
     }
-    loops->has_earlier_polls_to_find = false;
-    vector_free(&loops->first_polls);
+    return true;
+}
+
+static void find_earlier_polls(struct loops *loops, int64_t now_ns)
+{
+    if (loops->has_threads_to_list)
+        list_undecided(loops, now_ns);
+    for (size_t i = loops->undecided.count; i-- > 0;)
+        if (find_earlier_poll(loops, loops->undecided.items[i], now_ns))
+            loops->undecided.items[i] = loops->undecided.items[--loops->undecided.count];
 }
 
 /* A signal may give a thread a turn on a CPU in the same poll. */
@@ -289,15 +319,14 @@ static int64_t look_at_earlier(struct loops *loops, struct watched_turn *turn, i
 void loops_look(struct loops *loops, int64_t now_ns, bool is_last)
 {
     const struct host *host = loops->host;
-    if (now_ns < loops->due_ns && !is_last)
+    if (now_ns < loops->due_ns && !is_last && !loops_seek_earlier_polls(loops))
         return;
     int64_t due_ns = loops->due_ns = now_ns + MAX(loops->delay_ns, SHORTEST_GAP_NS);
     /* While an agent is being loaded, the thread that does it is away from its poll. */
-    if (!host->owner || host->owner->facts.agent == AGENT_LOADING ||
+    if (!host->owner || host->owner->handles->injection ||
         host->reader.ring.control->pause_clock < 0 || host->reader.ring.control->has_exited)
         return;
-    if (loops->has_earlier_polls_to_find)
-        find_earlier_polls(loops, now_ns);
+    find_earlier_polls(loops, now_ns);
     bool had_reader = loops->stacks;
     int64_t cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (int index = 0; index < MAX_LOOPS; index++) {
@@ -325,7 +354,7 @@ void loops_note_turn(struct loops *loops, struct turn_record *record)
         return;
     }
     note_poll(loops);
-    if (loops->has_earlier_polls_to_find && loops->first_polls.count < MAX_LOOPS)
+    if (loops_seek_earlier_polls(loops) && loops->first_polls.count < MAX_LOOPS)
         vector_push(&loops->first_polls, *record);
     for (size_t i = loops->earlier.count; i-- > 0;) {
         struct watched_turn *turn = &loops->earlier.items[i];

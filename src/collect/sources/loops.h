@@ -13,6 +13,9 @@ void loops_free(struct loops *loops);
 void loops_look(struct loops *loops, int64_t now_ns, bool is_last);
 int64_t loops_due_ns(const struct loops *loops);
 
+/* Whether it is not yet known which threads were in a poll when the library came. */
+bool loops_seek_earlier_polls(const struct loops *loops);
+
 /* Both take a host's record just before it is passed on, and the first completes it. */
 void loops_note_turn(struct loops *loops, struct turn_record *record);
 void loops_note_thread_end(struct loops *loops, const struct record *record);

@@ -16,6 +16,7 @@ enum {
     MAX_START_UP_TURNS = 20000,
     MAX_NESTING = 4,
     SAME_DEPTH_BYTES = 128,
+    NEAR_BUFFER_BYTES = 16 << 10,
     CLAIM_TRIES = 100,
 };
 
@@ -33,15 +34,24 @@ static _Atomic uint32_t used_count; /* no loop lies beyond these */
 static atomic_flag is_claiming;
 static _Atomic bool has_listened;
 
+/* Where in its thread's stack a poll is made. */
+struct depth {
+    uintptr_t address;
+    size_t buffer_bytes; /* of its array of events, if that lies just above; otherwise 0 */
+};
+
 /* The loops that this thread has polled, from the outermost in. */
 static SIGNAL_SAFE_TLS struct {
     struct polled {
         struct loop *loop;
         uint32_t serial;
-        uintptr_t stack_address;
+        struct depth depth;
     } items[MAX_NESTING];
     int count;
 } nest;
+
+/* This thread's poll. A signal handler may jump out of it, so that only the next shows its end. */
+static SIGNAL_SAFE_TLS struct poll_in_progress open_poll;
 
 static struct loop_slot *slot_of(const struct loop *loop)
 {
@@ -162,23 +172,37 @@ static bool is_in_own_turn(const struct polled *polled)
            slot_of(polled->loop)->thread_id == current_thread->id;
 }
 
+static struct depth depth_of(uintptr_t address, struct epoll_event *events, int count)
+{
+    bool is_near = count > 0 && (uintptr_t)events - address < NEAR_BUFFER_BYTES;
+    return (struct depth){address, is_near ? (size_t)count * sizeof *events : 0};
+}
+
+/* The frame of libuv's poll holds 12 KB of events and some more, and has gone when timers and idle
+ * callbacks run. So their polls lie inside the loop, although they are at higher addresses. */
+static bool lies_inside(struct depth inner, struct depth outer)
+{
+    size_t gone_bytes = 2 * (outer.buffer_bytes - MIN(inner.buffer_bytes, outer.buffer_bytes));
+    return inner.address + SAME_DEPTH_BYTES < outer.address + gone_bytes;
+}
+
 /* A loop that is polled from deeper in the stack runs inside a turn of the one before, as that of
  * Node's execSync does. From any other place it takes that one's place, or if it is new, may. */
-static void enter_nest(struct loop *loop, bool is_new, uintptr_t stack_address, int64_t now_ns)
+static void enter_nest(struct loop *loop, bool is_new, struct depth depth, int64_t now_ns)
 {
     for (; nest.count; nest.count--) {
         const struct polled *last = &nest.items[nest.count - 1];
         if (last->loop == loop || !is_in_own_turn(last))
             continue;
         struct loop_slot *slot = slot_of(last->loop);
-        bool is_deeper = stack_address + SAME_DEPTH_BYTES < last->stack_address;
+        bool is_deeper = lies_inside(depth, last->depth);
         if (is_new && !is_deeper)
             slot->traits |= TURN_WAS_DISPLACED | TURN_IS_DISPLACED;
         if ((is_deeper || slot->traits & TURN_IS_DISPLACED) && nest.count < MAX_NESTING)
             break;
         end_turn(last->loop, TURN_LEFT, now_ns);
     }
-    nest.items[nest.count++] = (struct polled){loop, loop->serial, stack_address};
+    nest.items[nest.count++] = (struct polled){loop, loop->serial, depth};
 }
 
 /* A tick would announce the thread too, so none may come meanwhile. */
@@ -193,7 +217,16 @@ static bool is_thread_announced(void)
     return is_announced;
 }
 
-struct poll_in_progress turns_begin_poll(int fd, bool may_wait)
+/* Returns whether this thread was the last to poll that loop. */
+static bool close_poll(void)
+{
+    struct loop *loop = open_poll.loop;
+    open_poll.loop = NULL;
+    return loop && loop->key && loop->serial == open_poll.serial && --loop->pollers == 0;
+}
+
+struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int count,
+                                         bool may_wait)
 {
     struct poll_in_progress poll = {0};
     if (fd < 0 || !enter())
@@ -203,10 +236,12 @@ struct poll_in_progress turns_begin_poll(int fd, bool may_wait)
     struct loop *known = find_loop(key);
     struct loop *loop = is_thread_announced() ? known ?: add_loop(key) : NULL;
     if (loop) {
-        poll = (struct poll_in_progress){loop, loop->serial, quick_monotonic_ns()};
+        close_poll();
+        open_poll = poll = (struct poll_in_progress){loop, loop->serial, quick_monotonic_ns()};
         loop->pollers++;
         end_turn(loop, TURN_ENDED, poll.start_ns);
-        enter_nest(loop, !known, (uintptr_t)__builtin_frame_address(0), poll.start_ns);
+        enter_nest(loop, !known, depth_of((uintptr_t)__builtin_frame_address(0), events, count),
+                   poll.start_ns);
         if (may_wait && !loop->may_wait)
             loop->may_wait = true;
     }
@@ -230,7 +265,7 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
     if (!loop || !enter())
         return;
     bool is_no_loop = has_failed && (errno == EBADF || errno == EINVAL || errno == ENOSYS);
-    if (loop->key && loop->serial == poll.serial && --loop->pollers == 0) {
+    if (open_poll.loop == loop && close_poll()) {
         int64_t now_ns = quick_monotonic_ns();
         if (now_ns - poll.start_ns >= channel.stall_above_ns)
             loop->has_idled = true;

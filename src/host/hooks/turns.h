@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/epoll.h>
 
 struct poll_in_progress {
     struct loop *loop; /* NULL if the poll is not timed */
@@ -12,15 +13,16 @@ struct poll_in_progress {
 };
 
 /* These two surround a call that waits on an epoll descriptor. Both keep errno. */
-struct poll_in_progress turns_begin_poll(int fd, bool may_wait);
+struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int count,
+                                         bool may_wait);
 void turns_end_poll(struct poll_in_progress poll, bool has_failed);
 
-#define TIMED_POLL(fd, may_wait, call)                                       \
-    ({                                                                       \
-        struct poll_in_progress timed_poll = turns_begin_poll(fd, may_wait); \
-        __auto_type poll_result = (call);                                    \
-        turns_end_poll(timed_poll, poll_result < 0);                         \
-        poll_result;                                                         \
+#define TIMED_POLL(fd, events, count, may_wait, call)                                       \
+    ({                                                                                      \
+        struct poll_in_progress timed_poll = turns_begin_poll(fd, events, count, may_wait); \
+        __auto_type poll_result = (call);                                                   \
+        turns_end_poll(timed_poll, poll_result < 0);                                        \
+        poll_result;                                                                        \
     })
 
 /* The descriptor is about to be closed. */

@@ -106,17 +106,20 @@ int pselect(int count, fd_set *reads, fd_set *writes, fd_set *exceptions,
 
 int epoll_wait(int fd, struct epoll_event *events, int count, int timeout)
 {
-    return TIMED_POLL(fd, timeout != 0, NEXT(epoll_wait)(fd, events, count, timeout));
+    return TIMED_POLL(fd, events, count, timeout != 0,
+                      NEXT(epoll_wait)(fd, events, count, timeout));
 }
 
 int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout, const sigset_t *mask)
 {
-    return TIMED_POLL(fd, timeout != 0, MASKED_WAIT(epoll_pwait, fd, events, count, timeout, mask));
+    return TIMED_POLL(fd, events, count, timeout != 0,
+                      MASKED_WAIT(epoll_pwait, fd, events, count, timeout, mask));
 }
 
 int epoll_pwait2(int fd, struct epoll_event *events, int count, const struct timespec *timeout,
                  const sigset_t *mask)
 {
     /* Only the kernel may read the timeout, which could be a bad pointer. */
-    return TIMED_POLL(fd, true, MASKED_WAIT(epoll_pwait2, fd, events, count, timeout, mask));
+    return TIMED_POLL(fd, events, count, true,
+                      MASKED_WAIT(epoll_pwait2, fd, events, count, timeout, mask));
 }

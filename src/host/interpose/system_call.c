@@ -196,8 +196,8 @@ static long dispatch(long number, const long *argument)
 #endif
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2:
-        return TIMED_POLL((int)argument[0], number == SYS_epoll_pwait2 || (int)argument[3],
-                          call(number, argument));
+        return TIMED_POLL((int)argument[0], (void *)argument[1], (int)argument[2],
+                          number == SYS_epoll_pwait2 || (int)argument[3], call(number, argument));
     case SYS_close:
         turns_forget((int)argument[0]);
         break;

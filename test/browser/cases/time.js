@@ -90,6 +90,22 @@ pageTest('a range keeps just the part of a wait that lies in it', async () => {
     }
 });
 
+pageTest('the timeline names a stall, and a click keeps its stacks alone', async () => {
+    const loop = { pid: 1, tid: 1, labels: { thread_state: 'timer' } };
+    const stalls = [
+        { ...loop, stack: 'main;save', at: 100, ms: 200 },
+        { ...loop, stack: 'main;load', at: 600, ms: 100 },
+    ];
+    const page = await open(makePage(stalls, { ms: 1000, event: 'stall' }));
+    const { x, y, width } = await page.locator('#timeline').boundingBox();
+    await page.mouse.move(x + 0.45 * width, y + 20);
+    assert.match(await textOf('#tooltip'), /no stall$/);
+    await page.mouse.move(x + 0.65 * width, y + 20);
+    assert.match(await textOf('#tooltip'), /a stall of 100 ms in load, timer$/);
+    await page.mouse.click(x + 0.65 * width, y + 20);
+    assert.equal((await tableRows())[0], 'load|100 ms 100%|100 ms 100%');
+});
+
 pageTest('the chart keeps the order of time, and a click narrows the range', async () => {
     await open(timed, '#view=chart');
     assert.deepEqual((await graphRows()).slice(0, 7), [

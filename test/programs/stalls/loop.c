@@ -1,5 +1,7 @@
 /* Plain epoll loops, each of which acts out the argument that names it. */
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -108,14 +110,31 @@ static void run_pool(void)
         pthread_join(threads[i], NULL);
 }
 
+static sigjmp_buf way_out;
+
+static void jump_out(int signo)
+{
+    siglongjmp(way_out, 1);
+}
+
+static void leave_a_poll(void)
+{
+    signal(SIGALRM, jump_out);
+    if (sigsetjmp(way_out, 1) == 0) {
+        ualarm(10000, 0);
+        poll_for(loop, 1, -1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*act)(void);
-    } acts[] = {{"loop", planted_loop},           {"block", planted_block},
-                {"nested", planted_nested},       {"hang", planted_hang},
-                {"condition", planted_condition}, {"pool", run_pool}};
+    } acts[] = {
+        {"loop", planted_loop}, {"block", planted_block},         {"nested", planted_nested},
+        {"hang", planted_hang}, {"condition", planted_condition}, {"pool", run_pool},
+        {"jump", leave_a_poll}};
     loop = epoll_create1(0);
     for (int i = 1; i < argc; i++) {
         poll_for(loop, 20, 1);

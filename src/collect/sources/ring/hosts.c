@@ -271,7 +271,7 @@ static void take_record(void *data, const void *bytes, size_t size)
 /* While an agent is being loaded, the thread that does it is away from its wait. */
 static void follow_earlier_waits(struct host *host, int64_t now_ns, bool is_last)
 {
-    if (!is_last && (!host->owner || host->owner->facts.agent == AGENT_LOADING))
+    if (!is_last && (!host->owner || host->owner->handles->injection))
         return;
     if (earlier_waits_follow(host->earlier_waits, now_ns,
                              is_last || host->reader.ring.control->pause_clock < 0))
