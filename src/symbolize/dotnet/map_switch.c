@@ -258,6 +258,12 @@ void map_switch_update(struct map_switch *map)
     map->pause_ns = MIN(2 * map->pause_ns, MAX_PAUSE_NS);
 }
 
+void map_switch_end_rest(struct map_switch *map)
+{
+    if (map_switch_has_file(map))
+        map->next_try_ns = 0;
+}
+
 bool map_switch_is_complete(const struct map_switch *map)
 {
     return map->perf_map.fd >= 0 && map->is_listed && !map->obstacle;

@@ -28,6 +28,9 @@ void map_switch_init(struct map_switch *map, pid_t pid, pid_t own_pid, int root_
 /* Call this before each read. It turns the map on once the process is a .NET that is ready. */
 void map_switch_update(struct map_switch *map);
 
+/* Call this before a profile's last update, which then renews a broken jitdump file at once. */
+void map_switch_end_rest(struct map_switch *map);
+
 static inline bool map_switch_has_file(const struct map_switch *map)
 {
     return map->perf_map.fd >= 0 || map->jitdump.fd >= 0;

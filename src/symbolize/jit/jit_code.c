@@ -71,6 +71,8 @@ void jit_code_update(struct jit_code *code, int64_t time_ns, struct activity *ac
     /* Samples come in batches, so this reads once for each batch. */
     if (time_ns < code->read_at_ns)
         return;
+    if (time_ns == INT64_MAX)
+        map_switch_end_rest(&code->dotnet);
     map_switch_update(&code->dotnet);
     code->read_at_ns = clock_ns(CLOCK_MONOTONIC);
     activity->bytes = 0;
