@@ -64,6 +64,12 @@ def test_the_innermost_line_is_the_one_that_runs(tmp_path):
     assert profile.count("Shop\\" + hot_line(WORKLOADS)) > 250, profile
 
 
+@pytest.mark.parametrize("jit", [None, "tracing", "function"])
+def test_a_function_pays_for_freeing_its_variables(tmp_path, jit):
+    _, profile = record(tmp_path, *workload("returns", 0.3, jit))
+    assert profile.count("Shop\\fill") > 0.95 * profile.count("Shop\\returns") > 200, profile
+
+
 def test_names_and_the_runtimes_own_work(tmp_path):
     _, profile = record(tmp_path, *workload("corners", 0.1))
     lines = WORKLOADS.read_text().splitlines()

@@ -27,6 +27,8 @@ bool php_find_vm(void)
     php.frameless_handlers = address_of("zend_flf_handlers");
     find_landmark(&php.evaluator, "execute_ex");
     find_landmark(&php.collector, "zend_gc_collect_cycles");
+    find_landmark(&php.array_destroyer, "zend_array_destroy");
+    find_landmark(&php.object_destroyer, "zend_objects_store_del");
     find_landmark(&php.file_compiler, "compile_file");
     find_landmark(&php.string_compiler, "compile_string");
     find_landmark(&php.optimizer, "zend_optimize_script");

@@ -132,6 +132,20 @@ function compiling(float $seconds)
     }
 }
 
+function fill(int $count)
+{
+    for ($rows = []; $count > 0; $count--) {
+        $rows[] = (object)['cells' => [$count, [$count]]];
+    }
+}
+
+function returns(float $seconds)
+{
+    for ($end = cpu_time() + $seconds; cpu_time() < $end;) {
+        fill(10000);
+    }
+}
+
 function nest(int $depth, float $seconds) { $depth ? nest($depth - 1, $seconds) : spin($seconds); }
 function deep(float $seconds) { nest(5000, $seconds); }
 

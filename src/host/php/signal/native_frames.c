@@ -6,6 +6,13 @@
 
 enum { BATCH_FRAMES = 4, MAX_NATIVE_FRAMES = MAX_FRAMES / 2, MAX_EXACT_STEPS = 24 };
 
+/* Where PHP's JIT, and its interpreter as GCC builds it, keep the frame that runs. */
+#ifdef __x86_64__
+enum { VM_FRAME_REGISTER = 14 };
+#else
+enum { VM_FRAME_REGISTER = 27 };
+#endif
+
 static bool is_in(struct landmark *landmark, const struct eh_frame *tables, uint64_t address)
 {
     struct unwind_entry entry;
@@ -22,6 +29,8 @@ static bool meet_own_frame(struct native_leaf *leaf, const struct eh_frame *tabl
         return true;
     leaf->last_own = address;
     leaf->collects |= is_in(&php.collector, tables, address);
+    leaf->frees |= is_in(&php.array_destroyer, tables, address) ||
+                   is_in(&php.object_destroyer, tables, address);
     leaf->compiles |= is_in(&php.file_compiler, tables, address) ||
                       is_in(&php.string_compiler, tables, address) ||
                       is_in(&php.optimizer, tables, address);
@@ -93,6 +102,29 @@ uint64_t php_live_instruction(struct walk *walk, const struct native_leaf *leaf,
         instruction = instruction_in(&walk->cursor.registers, frame);
     }
     return instruction;
+}
+
+/* A VM that is built to keep no frame in that register may have any word there. */
+uint64_t php_returning_frame(struct walk *walk, const struct native_leaf *leaf, uint64_t caller,
+                             uint64_t stack_top)
+{
+    enum { STACK_PAGE_BYTES = 256 << 10, IS_FILE_OR_EVAL = 1 << 16, MAX_STEPS = 1 << 14 };
+    if (!(leaf->frees || leaf->collects) || leaf->end == NATIVE_ELSEWHERE ||
+        leaf->steps > MAX_STEPS)
+        return 0;
+    const struct registers *registers = &walk->cursor.registers;
+    copy_bytes(&walk->cursor, &walk->start.cursor, sizeof walk->cursor);
+    for (uint32_t i = 0; i < leaf->steps; i++)
+        if (!walk_step_with_registers(walk))
+            return 0;
+    uint64_t frame = registers->value[VM_FRAME_REGISTER];
+    if (!(registers->known >> VM_FRAME_REGISTER & 1) || frame >= stack_top ||
+        stack_top - frame > STACK_PAGE_BYTES || php_word(frame, FRAME_CALLER) != caller)
+        return 0;
+    /* The code of a file or an eval is itself freed as it returns. */
+    bool has_code = !(php_int(frame, FRAME_CALL_INFO) & IS_FILE_OR_EVAL) &&
+                    php_function_sort(php_word(frame, FRAME_FUNCTION)) == PHP_SCRIPT;
+    return has_code ? frame : 0;
 }
 
 bool php_frame_is_in_registers(const struct walk *walk, uint64_t frame)

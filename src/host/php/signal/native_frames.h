@@ -15,7 +15,7 @@ struct native_leaf {
     uint32_t interpreter_module;
     uint32_t steps;    /* how many frames lie before that end */
     uint64_t last_own; /* the address of the last of them, if it is PHP's own, or else 0 */
-    bool collects, compiles;
+    bool collects, compiles, frees;
 };
 
 /* Walks from the cursor on, and leaves in the walk those frames that are not PHP's own. */
@@ -23,6 +23,11 @@ struct native_leaf php_walk_native(struct thread *thread, void *context);
 
 /* The instruction that the interpreter has in its registers for this frame, or 0. It may fault. */
 uint64_t php_live_instruction(struct walk *walk, const struct native_leaf *leaf, uint64_t frame);
+
+/* A function that returns makes its caller the current frame, and only then frees its variables.
+ * Returns the frame of such a function under this caller, or 0. It may fault. */
+uint64_t php_returning_frame(struct walk *walk, const struct native_leaf *leaf, uint64_t caller,
+                             uint64_t stack_top);
 
 /* Whether the interrupted code holds the frame in a register, as the JIT's code for it does. */
 bool php_frame_is_in_registers(const struct walk *walk, uint64_t frame);

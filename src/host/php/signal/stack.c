@@ -87,14 +87,14 @@ static uint64_t find_innermost_instruction(struct reading *reading, uint64_t fun
 
 /* One frame without a function stands for all the generators that wait in `yield from`. It is part
  * of the outermost, from which they are linked inwards, up to the one that runs. */
-static void push_delegating_generators(struct reading *reading, uint64_t placeholder,
+static bool push_delegating_generators(struct reading *reading, uint64_t placeholder,
                                        uint64_t running)
 {
     enum { MAX_GENERATORS = 512 };
     uint64_t frames[MAX_GENERATORS], generator = php_word(placeholder, FRAME_THIS);
     size_t count = 0;
     if (generator + GENERATOR_PLACEHOLDER != placeholder)
-        return;
+        return true;
     for (; php_word(generator, GENERATOR_DELEGATE);
          generator = php_word(generator, GENERATOR_DELEGATE)) {
         uint64_t frame = php_word(generator, GENERATOR_FRAME);
@@ -108,8 +108,10 @@ static void push_delegating_generators(struct reading *reading, uint64_t placeho
     }
     /* A generator that waits has already moved on to its next instruction. */
     while (count-- > 0)
-        push_function(reading, php_word(frames[count], FRAME_FUNCTION),
-                      php_word(frames[count], FRAME_INSTRUCTION) - INSTRUCTION_BYTES);
+        if (!push_function(reading, php_word(frames[count], FRAME_FUNCTION),
+                           php_word(frames[count], FRAME_INSTRUCTION) - INSTRUCTION_BYTES))
+            return false;
+    return true;
 }
 
 /* A generator or a fiber has no caller for a moment while it is resumed or suspended. */
@@ -139,11 +141,11 @@ static void push_chain(struct reading *reading)
         uint64_t function = php_word(frame, FRAME_FUNCTION);
         if (++steps > MAX_WALK_STEPS || reading->thread->walk.depth > MAX_WALK_STEPS)
             return;
-        if (!function)
-            push_delegating_generators(reading, frame, callee);
-        else if (!push_frame(reading, function,
-                             callee ? php_word(frame, FRAME_INSTRUCTION)
-                                    : find_innermost_instruction(reading, function)))
+        bool is_read = function ? push_frame(reading, function,
+                                             callee ? php_word(frame, FRAME_INSTRUCTION)
+                                                    : find_innermost_instruction(reading, function))
+                                : push_delegating_generators(reading, frame, callee);
+        if (!is_read)
             return;
     }
     reading->is_whole = is_root(callee);
@@ -168,6 +170,12 @@ static void read_stack(void *argument)
     }
     reading->state->data = true;
     reading->frame = frame;
+    if (!php.has_moved_on) {
+        uint64_t stack_top =
+            php_word(reading->globals, php.layout->current_frame - STACK_TOP_BEFORE_CURRENT_FRAME);
+        reading->frame =
+            php_returning_frame(&reading->thread->walk, &reading->leaf, frame, stack_top) ?: frame;
+    }
     if (php.has_moved_on) /* so its native frames were called by another PHP frame */
         reading->thread->walk.depth = 0;
     else if (reading->leaf.collects)

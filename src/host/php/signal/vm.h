@@ -8,6 +8,7 @@
 /* Those that all known releases share. */
 enum {
     GLOBALS_BAILOUT = 416,
+    STACK_TOP_BEFORE_CURRENT_FRAME = 32,
 
     FRAME_INSTRUCTION = 0,
     FRAME_FUNCTION = 24,
@@ -57,6 +58,7 @@ struct php_vm {
     uint64_t thread_cache_distance, globals_distance_address;
 
     struct landmark evaluator, collector, file_compiler, string_compiler, optimizer;
+    struct landmark array_destroyer, object_destroyer;
     uint64_t opcache;                                 /* an address in its module, or 0 */
     uint64_t frameless_functions, frameless_handlers; /* from 8.4 */
 
