@@ -80,6 +80,20 @@ START_TEST(a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for
 }
 END_TEST
 
+START_TEST(a_new_fork_has_time_to_ask_for_a_debugger)
+{
+    enum { CHILD = ROOT + 1 };
+    const struct process *shell = attach_to_shell(false);
+    const struct process *child = TELL(ON_FOUND, shell, .pid = CHILD, .found.own_pid = CHILD);
+    TELL(ON_CHILD_LISTED, child);
+    TELL(ON_LAUNCH_FOUND, child, .pid = CHILD, .examined.has_program = true);
+    ck_assert(!asks(ACTION_CHECK_HAZARDS));
+    now_ns += _i ? JOINING_NS : 0;
+    TELL(ON_LAUNCH_FOUND, child, .pid = CHILD, .examined = {true, .has_made_exec = !_i});
+    ck_assert(asks(ACTION_CHECK_HAZARDS));
+}
+END_TEST
+
 START_TEST(a_runtime_is_not_searched_for_until_it_has_got_going)
 {
     const struct process *shell = attach_to_shell(true);
@@ -185,6 +199,7 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_launch_that_two_sources_tell_of_is_answered_by_one_hello, 0, 2);
+    tcase_add_loop_test(tests, a_new_fork_has_time_to_ask_for_a_debugger, 0, 2);
     tcase_add_test(tests, late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join);
     tcase_add_loop_test(
         tests, a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for, 0, 2);

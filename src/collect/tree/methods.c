@@ -258,10 +258,13 @@ static void take_launch(struct tree *tree, struct process *process,
     bool is_cut_off = process->pid != launch->pid && process->has_ring && !process->left_at_ns &&
                       event->examined.has_made_exec;
     bool may_wait = tree->settings.preloads && is_young;
+    /* A debugger's child asks to be traced between its fork and its exec. */
+    bool is_new_fork = is_young && !process->is_attaching && !event->examined.has_made_exec;
     process->facts.launch_pid = launch->pid;
-    choose(tree, process,
-           (struct occasion){.may_join = may_wait && event->examined.can_preload && !is_cut_off,
-                             .may_be_debugged_soon = may_wait && !launch->name[0]});
+    choose(
+        tree, process,
+        (struct occasion){.may_join = may_wait && event->examined.can_preload && !is_cut_off,
+                          .may_be_debugged_soon = is_new_fork || (may_wait && !launch->name[0])});
 }
 
 static void take_runtime(struct tree *tree, struct process *process,
