@@ -85,6 +85,9 @@ static const char *find_tracing_obstacle(const struct process_facts *facts,
         return "it cannot be traced, since its leak checker will want to do that";
     if (facts->hazards & TRACE_HAZARD_TAKES_TICKS)
         return "it blocks every signal, and could receive the ticks of traced timers as its own";
+    if (facts->hazards & TRACE_HAZARD_SEES_TRACER && !is_asked_for)
+        return "it looks for a debugger, and would take wick's tracer for one; --engine timer "
+               "accepts that";
     if (facts->hazards & TRACE_HAZARD_LOST_CALLS && !is_asked_for)
         return "on this CPU, a signal that a traced program ignores can end its system calls "
                "early; --engine timer accepts that";

@@ -6,6 +6,7 @@
 #include "util/proc.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void note_sanitizer(void *is_found, const struct mapping *mapping)
@@ -44,6 +45,53 @@ static bool links_sanitizer(pid_t pid)
     return is_found;
 }
 
+struct search {
+    int fd;
+    uint64_t inode;
+    bool is_found;
+};
+
+/* A compiler may have cut the field's name into words of 8 bytes. */
+static void search_mapping(void *data, const struct mapping *mapping)
+{
+    enum { CHUNK_BYTES = 64 << 10, WORD_BYTES = 8 };
+    struct search *search = data;
+    if (mapping->inode != search->inode)
+        return;
+    char chunk[CHUNK_BYTES + WORD_BYTES];
+    for (uint64_t at = 0; at < mapping->end - mapping->start && !search->is_found;
+         at += CHUNK_BYTES) {
+        ssize_t size = pread(search->fd, chunk, sizeof chunk, (off_t)(mapping->offset + at));
+        search->is_found = size > 0 && memmem(chunk, size, "TracerPid", WORD_BYTES);
+    }
+}
+
+/* A build runs the same few programs again and again, so the last answers are kept. */
+static bool looks_for_tracer(pid_t pid)
+{
+    enum { KEPT = 61 };
+    static struct answer {
+        struct stat file;
+        bool is_found;
+    } answers[KEPT];
+    struct search search = {.fd = proc_open(pid, "exe", O_RDONLY)};
+    struct stat file;
+    if (search.fd < 0)
+        return false;
+    if (fstat(search.fd, &file) == 0) {
+        struct answer *kept = &answers[file.st_ino % KEPT];
+        if (kept->file.st_ino != file.st_ino || kept->file.st_dev != file.st_dev ||
+            memcmp(&kept->file.st_ctim, &file.st_ctim, sizeof file.st_ctim) != 0) {
+            search.inode = file.st_ino;
+            proc_each_mapping(pid, search_mapping, &search);
+            *kept = (struct answer){file, search.is_found};
+        }
+        search.is_found = kept->is_found;
+    }
+    close(search.fd);
+    return search.is_found;
+}
+
 static bool has_had_children(pid_t pid)
 {
     pid_list children = {0};
@@ -78,5 +126,6 @@ unsigned trace_hazards(pid_t pid)
            (trace_maps_sanitizer(pid) || links_sanitizer(pid) ? TRACE_HAZARD_SANITIZER : 0) |
            (ignored & SIGNAL_BIT(SIGCHLD) && has_had_children(pid) ? TRACE_HAZARD_WAKEUPS : 0) |
            (blocks_ticks(pid) ? TRACE_HAZARD_TAKES_TICKS : 0) |
+           (looks_for_tracer(pid) ? TRACE_HAZARD_SEES_TRACER : 0) |
            (!cpu_keeps_arguments && ignored & usual ? TRACE_HAZARD_LOST_CALLS : 0);
 }

@@ -17,6 +17,9 @@ enum trace_hazard {
     TRACE_HAZARD_LOST_CALLS = 1 << 3,
     /* It blocks the tick's signal, which no C library lets it do, and so may wait for that. */
     TRACE_HAZARD_TAKES_TICKS = 1 << 4,
+    /* It looks for a tracer in /proc, and takes one for a debugger. doctest then raises SIGTRAP
+     * at a failed check. */
+    TRACE_HAZARD_SEES_TRACER = 1 << 5,
 };
 
 /* The hazards that the process has now. */

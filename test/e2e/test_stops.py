@@ -248,6 +248,22 @@ def test_a_program_with_a_leak_checker_is_not_traced(tmp_path, link):
     assert "its leak checker will want" in result.stderr
 
 
+def test_a_program_that_looks_for_a_debugger_finds_none(tmp_path):
+    (tmp_path / "wary.c").write_text("""#include <stdio.h>
+#include <time.h>
+int main(void) {
+    char line[4096];
+    int tracer = -1;
+    while (clock() < CLOCKS_PER_SEC / 4) {}
+    for (FILE *status = fopen("/proc/self/status", "r"); fgets(line, sizeof line, status);)
+        sscanf(line, "TracerPid: %d", &tracer);
+    return tracer != 0;
+}""")
+    wary = compile_program(tmp_path, tmp_path / "wary.c", "-static")
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", wary)
+    assert "it looks for a debugger" in result.stderr and "--engine timer" in result.stderr
+
+
 def test_a_program_that_waits_for_every_signal_gets_no_tick(tmp_path):
     (tmp_path / "all.c").write_text("""#include <signal.h>
         #include <sys/syscall.h>
