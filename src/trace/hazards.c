@@ -45,24 +45,29 @@ static bool links_sanitizer(pid_t pid)
     return is_found;
 }
 
+#define PHP_CHECK "zend_gdb_present"
+
 struct search {
     int fd;
     uint64_t inode;
-    bool is_found;
+    bool is_found, is_php;
 };
 
-/* A compiler may have cut the field's name into words of 8 bytes. */
+/* A compiler may have cut the field's name into words of 8 bytes. PHP reads the field too, but
+ * heeds only a tracer that is named gdb. */
 static void search_mapping(void *data, const struct mapping *mapping)
 {
     enum { CHUNK_BYTES = 64 << 10, WORD_BYTES = 8 };
     struct search *search = data;
     if (mapping->inode != search->inode)
         return;
-    char chunk[CHUNK_BYTES + WORD_BYTES];
-    for (uint64_t at = 0; at < mapping->end - mapping->start && !search->is_found;
-         at += CHUNK_BYTES) {
+    char chunk[CHUNK_BYTES + sizeof PHP_CHECK];
+    for (uint64_t at = 0; at < mapping->end - mapping->start; at += CHUNK_BYTES) {
         ssize_t size = pread(search->fd, chunk, sizeof chunk, (off_t)(mapping->offset + at));
-        search->is_found = size > 0 && memmem(chunk, size, "TracerPid", WORD_BYTES);
+        if (size <= 0)
+            return;
+        search->is_found |= memmem(chunk, size, "TracerPid", WORD_BYTES) != NULL;
+        search->is_php |= memmem(chunk, size, PHP_CHECK, sizeof PHP_CHECK) != NULL;
     }
 }
 
@@ -84,7 +89,7 @@ static bool looks_for_tracer(pid_t pid)
             memcmp(&kept->file.st_ctim, &file.st_ctim, sizeof file.st_ctim) != 0) {
             search.inode = file.st_ino;
             proc_each_mapping(pid, search_mapping, &search);
-            *kept = (struct answer){file, search.is_found};
+            *kept = (struct answer){file, search.is_found && !search.is_php};
         }
         search.is_found = kept->is_found;
     }

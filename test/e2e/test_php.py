@@ -13,6 +13,7 @@ import pytest
 from harness import (PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, compile_program,
                      eventually, record, run, running)
 from scripts import attach, hot_line, server
+from services import needs_tracing
 
 PHP = os.environ.get("WICK_PHP", "php")
 WORKLOADS = PROGRAMS / "php/workloads.php"
@@ -99,6 +100,13 @@ def test_without_perf_events(tmp_path):
     run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-i", "1ms", "-o",
         tmp_path / "a.folded", *workload("spin", 0.3, "tracing"))
     assert Folded(tmp_path / "a.folded").count("{main}", "Shop\\spin") > 250
+
+
+@needs_tracing
+def test_php_without_the_library_is_traced_although_it_looks_for_gdb(tmp_path):
+    run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o", tmp_path / "a.folded",
+        "env", "-i", shutil.which(PHP), WORKLOADS, "spin", 0.4)
+    assert Folded(tmp_path / "a.folded").count("execute_ex") > 100
 
 
 def test_wall_time_shows_a_sleeper(tmp_path):

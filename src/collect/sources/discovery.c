@@ -152,6 +152,9 @@ void discover_launch(struct sources *sources, pid_t own_pid, bool may_be_sandbox
         event.examined.has_program = linkage != LINKAGE_UNKNOWN;
         event.examined.can_preload = linkage == LINKAGE_DYNAMIC && !proc_is_32_bit(pid);
         event.examined.has_made_exec = proc_task_status(pid, pid).has_made_exec;
+        if (process->state == PROCESS_UNSAMPLED && event.examined.has_made_exec &&
+            !process->has_ring)
+            follow_name(sources, process);
     }
     sources_report(sources, event);
 }
