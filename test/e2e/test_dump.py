@@ -204,6 +204,11 @@ def test_a_command_that_ends_in_time_keeps_its_status(tmp_path):
         status=3)
 
 
+def test_a_commands_own_status_of_124_is_no_timeout():
+    result = run(WICK, "compare", "--timeout", "1m", "exit 124", "true", status=2)
+    assert "exited with status 124" in result.stderr
+
+
 def test_the_action_shows_why_a_run_hangs(native, tmp_path):
     env = {"WICK_INPUT_WICK": WICK, "WICK_INPUT_TIMEOUT": "500ms", "RUNNER_TEMP": tmp_path,
            "WICK_INPUT_BASE": f"{native} self", "WICK_INPUT_HEAD": "true",

@@ -7,6 +7,7 @@
 static const struct option_spec measuring_specs[] = {
     {"cpu", 0, OPTION_NUMBER, offsetof(struct measuring, cpu), "N", NULL},
     {"shell", 0, OPTION_FLAG, offsetof(struct measuring, has_shell), NULL, NULL},
+    {"timeout-file", 0, OPTION_TEXT, offsetof(struct measuring, timeout_path), "FILE", NULL},
     {0},
 };
 

@@ -24,6 +24,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A helper such as fakeroot's is told to end with the command, and takes a moment to. */
@@ -51,6 +52,8 @@ static void check_timeout(struct record_run *run, struct collector *collector)
         clock_ns(CLOCK_MONOTONIC) - run->start_ns < timeout_ns)
         return;
     run->has_timed_out = true;
+    if (run->measuring && run->measuring->timeout_path)
+        mknod(run->measuring->timeout_path, S_IFREG | 0600, 0);
     overrun_end(&run->child, collector);
 }
 

@@ -8,6 +8,8 @@
 struct measuring {
     int64_t cpu;    /* the one that the command must run on, or -1 */
     bool has_shell; /* the command is a shell of ours, whose waiting does not count */
+    /* A file to make if the command times out. Its own exit status may be the one for that. */
+    const char *timeout_path;
 };
 
 /* measuring may be NULL. Returns the command's exit status, or dies of its signal. */

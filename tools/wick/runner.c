@@ -2,7 +2,6 @@
 
 #include "command_words.h"
 #include "import/import.h"
-#include "overrun.h"
 #include "slowdown.h"
 #include "util/clock.h"
 
@@ -49,6 +48,7 @@ static argument_list build_arguments(const struct side_run *run, int64_t timeout
             &arguments,
             xasprintf("--timeout=%.3fs",
                       (double)timeout_ns / NS_PER_S * (run->request.slowdown ? 3 : 1) + 0.0005));
+    vector_push(&arguments, concat("--timeout-file=", run->timeout_path, NULL));
     if (run->request.cpu >= 0)
         vector_push(&arguments, xasprintf("--cpu=%d", run->request.cpu));
 
@@ -100,6 +100,7 @@ int runner_open(struct runner *runner, const struct sampling_options *sampling, 
             .command = commands[side],
             .profile_path = concat(runner->folder, "/", side_name(side), ".pb.gz", NULL),
             .log_path = concat(runner->folder, "/", side_name(side), ".log", NULL),
+            .timeout_path = concat(runner->folder, "/", side_name(side), ".timeout", NULL),
         };
     block_stop_signals(runner);
     return 0;
@@ -112,6 +113,7 @@ int runner_start(struct runner *runner, struct run_request request, struct error
     run->request = request;
     argument_list arguments = build_arguments(run, runner->timeout_ns);
     unlink(run->profile_path);
+    unlink(run->timeout_path);
     run->marks.count = 0;
 
     posix_spawn_file_actions_t files;
@@ -194,8 +196,7 @@ static struct profile *read_whole_run(const struct runner *runner, const struct 
 
 static bool has_timed_out(const struct runner *runner, enum side side)
 {
-    int status = runner->sides[side].status;
-    return runner->timeout_ns && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TIMED_OUT;
+    return access(runner->sides[side].timeout_path, F_OK) == 0;
 }
 
 struct profile *runner_result(struct runner *runner, enum side side, struct error *error)
@@ -242,6 +243,7 @@ void runner_close(struct runner *runner)
     for (enum side side = BASE; side < SIDES; side++) {
         free(runner->sides[side].profile_path);
         free(runner->sides[side].log_path);
+        free(runner->sides[side].timeout_path);
         vector_free(&runner->sides[side].marks);
     }
     if (runner->stop_signal)

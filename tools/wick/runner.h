@@ -21,7 +21,7 @@ struct run_request {
 struct side_run {
     struct run_request request;
     const char *command;
-    char *profile_path, *log_path;
+    char *profile_path, *log_path, *timeout_path;
     pid_t pid; /* 0 once it has ended */
     int status;
     output_marks marks;
