@@ -38,7 +38,7 @@ struct comparison_rules {
     bool is_repeated;       /* the runs are judged again and again until the verdict is settled */
     bool is_filtered;       /* so elapsed time is of more than what is judged */
     bool keeps_whole_cases; /* the filter only chooses among a harness's cases */
-    bool only_excludes;     /* the filter only names what to leave out */
+    bool only_excludes;     /* the filter only leaves out some functions or times */
 };
 
 /* values are base's runs and then head's. The finding is unjudged. */

@@ -99,6 +99,13 @@ def test_a_control_run_holds_only_under_its_own_filters(paced, tmp_path):
     assert "under other filters" in report and "tested itself" not in report
 
 
+def test_work_that_a_slowdown_would_move_past_the_last_time_is_refused(paced):
+    work = f"{paced['dynamic']} counted 100 200"
+    assert "delayed past --to" in compare(work, "--to", "100ms", status=2).stderr
+    brief = f"{paced['dynamic']} counted 100 50"
+    assert "tested itself" in compare(brief, "--from", "1ms", "--to", "1m", status=0).stdout
+
+
 def test_a_command_that_fails_when_slowed_gets_no_verdict(paced):
     result = compare(f'{paced["dynamic"]} counted 100 50; test -z "$WICK_SLOWDOWN"', status=2)
     assert "failed in the control run" in result.stderr and "--totals" in result.stderr

@@ -74,7 +74,8 @@ def test_only_fixed_work_passes_beside_a_harness(tmp_path, google):
     report = judge(tmp_path, timed, timed, *FEW, "--keep", "kept", status=3)
     assert "[other work] runs for a set time" in report["headline"]
     base, head = (sorted(tmp_path.glob(f"kept/{side}-*")) for side in ("base", "head"))
-    for options, status in ([], 3), (["--exclude", "parse"], 3), (["--label", "benchmark"], 0):
+    for options, status in (([], 3), (["--exclude", "parse"], 3), (["--from", "1ms"], 3),
+                            (["--label", "benchmark"], 0)):
         run(WICK, "diff", *FEW[-2:], *options, *base, "--vs", *head, status=status)
 
 

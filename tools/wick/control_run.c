@@ -54,7 +54,9 @@ struct control_run control_run_new(struct runner *runner, enum side side,
                               .sampling = is_alike ? *asked : cpu_sampling(asked),
                               .uses_counted_runs = is_alike,
                               .control = control_new()};
-    run.filter.from_ns = run.filter.to_ns = -1; /* the times of a slowed run are others */
+    /* A slowdown moves work past --to, where it is not seen, so that is tested. It also moves work
+     * past --from, which would make up for a timed part's loss. */
+    run.filter.from_ns = -1;
     return run;
 }
 
@@ -67,9 +69,11 @@ void control_run_free(struct control_run *run)
 static void add_run(struct control_run *run, const struct profile *profile, double factor)
 {
     struct error error;
-    struct profile *kept = filter_is_set(&run->filter) && !run->has_cases
-                               ? profile_filtered(profile, &run->filter, &error)
-                               : NULL;
+    struct filter times = {.from_ns = -1, .to_ns = run->filter.to_ns};
+    const struct filter *filter = run->has_cases ? &times : &run->filter;
+    struct profile *kept = filter_is_set(filter) ? profile_filtered(profile, filter, &error) : NULL;
+    if (!kept && filter->to_ns >= 0)
+        kept = profile_new(); /* all that is judged has moved past it */
     if (factor)
         control_add_slowed(&run->control, kept ?: profile, factor);
     else
@@ -219,6 +223,10 @@ static int refuse_failed(struct control_run *run, struct error *error)
 
 static void put_advice(FILE *out, const struct control_run *run, const char *plain_output)
 {
+    if (run->filter.to_ns >= 0) {
+        fputs("Work that is delayed past --to is not measured. Leave that option out.", out);
+        return;
+    }
     if (run->runner->rules.per) {
         fputs("The number that --per finds does not fall with the work that gets done.", out);
         return;

@@ -121,6 +121,7 @@ static struct comparison_rules rules_of(const struct verdict_request *request, b
     struct filter choosing = choosing_filter(request), but_cases = choosing,
                   but_excluded = choosing;
     but_cases.labels.count = but_excluded.excluded.count = 0;
+    but_excluded.from_ns = but_excluded.to_ns = -1;
     for (int i = 0; i < choosing.labels.count; i++) {
         const char *label = choosing.labels.items[i];
         but_cases.labels.count +=
