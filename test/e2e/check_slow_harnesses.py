@@ -2,10 +2,16 @@
 import os
 
 import pytest
-from cases import NODE_CASES, SOURCES, judge_slower
+from cases import NODE_CASES, SOURCES, judge, judge_slower
 from harness import compile_program
 
 pytestmark = pytest.mark.timeout(600)
+
+
+def check_that_a_silent_run_is_noticed(folder, command):
+    both = f"export PERCENT=100; {command} >results; {command}"
+    report = judge(folder, both, both, "--runs", 2, "--fail-above", "900%", status=3)
+    assert "[another run of" in report["unjudged_cases"][0]["name"]
 
 
 def test_tinybench_with_one_function_for_all_cases(tmp_path):
@@ -25,6 +31,7 @@ def test_mitata(tmp_path):
 def test_vitest_bench(tmp_path):
     command = f"CASE_MS=100 {NODE_CASES}/node_modules/.bin/vitest bench --root {NODE_CASES}"
     assert judge_slower(tmp_path, command)["function"] == "checksum"
+    check_that_a_silent_run_is_noticed(tmp_path, command)
 
 
 def test_catch2(tmp_path):
@@ -37,6 +44,6 @@ def test_catch2(tmp_path):
 @pytest.mark.skipif("PYPERF_PYTHON" not in os.environ,
                     reason="Debian has no pyperf; set PYPERF_PYTHON to a Python that has it")
 def test_pyperf(tmp_path):
-    slower = judge_slower(tmp_path, f"{os.environ['PYPERF_PYTHON']} -B {SOURCES}/work.py "
-                                    "-p 1 -n 3 -l 200 --copy-env")
-    assert slower["function"] == "checksum"
+    command = f"{os.environ['PYPERF_PYTHON']} -B {SOURCES}/work.py -p 1 -n 3 -l 200 --copy-env"
+    assert judge_slower(tmp_path, command)["function"] == "checksum"
+    check_that_a_silent_run_is_noticed(tmp_path, command)

@@ -62,8 +62,9 @@ def test_other_work_that_grew_beside_a_harness_is_no_pass(tmp_path, google):
     assert [each["name"] for each in report["unjudged_cases"]] == ["[other work]"]
 
 
-def test_other_work_in_the_process_of_a_harness_is_judged(tmp_path, google):
-    base, head = (f"env PERCENT=100 SETUP={rounds} {google}" for rounds in (10**6, 10**8))
+@pytest.mark.parametrize("when", ["SETUP", "BETWEEN"])
+def test_other_work_in_the_process_of_a_harness_is_judged(tmp_path, google, when):
+    base, head = (f"env PERCENT=100 {when}={rounds} {google}" for rounds in (10**6, 10**8))
     assert "[other work] grew" in judge(tmp_path, base, head, *FEW, status=3)["headline"]
 
 
@@ -83,7 +84,8 @@ def test_a_second_harness_must_print_its_results(tmp_path, google):
     shown = f"env PERCENT=100 {google} --benchmark_filter=steady"
     hidden = f"{shown} >results"
     brief = hidden.replace("min_time=0.02", "min_time=0.002")
-    for command in f"{shown}; {hidden}; echo done", f"{brief}; {shown}":
+    several = f"env PERCENT=100 {google}"  # whose first result comes before its middle
+    for command in f"{shown}; {hidden}; echo done", f"{brief}; {shown}", f"{hidden}; {several}":
         report = judge(tmp_path, command, command, *FEW, status=3)
         assert "[another run of Google Benchmark]" in report["headline"]
     judge(tmp_path, f"{shown}; {shown}", f"{shown}; {shown}", *FEW, status=0)
@@ -136,6 +138,26 @@ def test_jmh(tmp_path):
         ("Sort.load 100 thrpt", 500000, "regressed"), ("Sort.steady avgt", 7500, "in noise")]
 
 
+def test_a_second_run_of_jmh_must_print_its_results(tmp_path):
+    """The program stands in for JMH's first process, which prints the results of its forks."""
+    (tmp_path / "Runner.java").write_text("""package org.openjdk.jmh.runner;
+        public class Runner {
+            static void runBenchmarks() {
+                for (long end = System.nanoTime() + 300_000_000; System.nanoTime() < end;) {}
+            }
+            public static void main(String[] table) {
+                runBenchmarks();
+                System.out.println(table[0]);
+            }
+        }""")
+    (tmp_path / "table").write_text(JMH_TABLE.format(per_ms=2))
+    run("javac", "-d", ".", "Runner.java", cwd=tmp_path)
+    shown = 'java -cp . org.openjdk.jmh.runner.Runner "$(cat table)"'
+    both = f"{shown} >results; {shown}"
+    report = judge(tmp_path, both, both, *FEW, "--runs", 2, status=3)
+    assert "[another run of JMH]" in report["headline"]
+
+
 def test_tinybench(tmp_path):
     slower = judge_slower(tmp_path, f"CPU_CLOCK=1 CASE_MS=25 node {NODE_CASES}/tinybench.js")
     assert slower["function"] == "checksum"
@@ -146,6 +168,13 @@ def test_timeit(tmp_path):
                   "-p -n 20 -s 'import work' 'work.load()'" for percent in (100, 600))
     [case] = judge(tmp_path, base, head, *WIDE)["cases"]
     assert case["function"] == "checksum" and 1.5 < case["relative_change"] < 4
+
+
+def test_a_silent_run_is_other_work_where_no_frame_tells_the_harness(tmp_path):
+    timeit = f"{sys.executable} -S -m timeit -r 1 -n 100 'sum(range(%d))'"
+    base, head = (f"{timeit % count} >results; {timeit % 20000}" for count in (1000, 200000))
+    report = judge(tmp_path, base, head, *FEW, "--fail-above", "300%", status=3)
+    assert "[other work] grew" in report["headline"]
 
 
 def test_pytest_is_asked_for_the_files_of_two_tests_with_one_name(tmp_path):

@@ -115,6 +115,7 @@ int runner_start(struct runner *runner, struct run_request request, struct error
     unlink(run->profile_path);
     unlink(run->timeout_path);
     run->marks.count = 0;
+    run->looked_unix_ns = clock_ns(CLOCK_REALTIME);
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -147,8 +148,11 @@ static bool look_at(struct side_run *run)
     if (waitpid(run->pid, &run->status, WNOHANG) != 0)
         run->pid = 0;
     size_t marked = run->marks.count ? run->marks.items[run->marks.count - 1].size : 0;
+    int64_t since_ns = run->looked_unix_ns;
+    run->looked_unix_ns = clock_ns(CLOCK_REALTIME);
     if (stat(run->log_path, &log) == 0 && (size_t)log.st_size > marked)
-        vector_push(&run->marks, (struct output_mark){log.st_size, clock_ns(CLOCK_REALTIME)});
+        vector_push(&run->marks,
+                    (struct output_mark){log.st_size, clock_ns(CLOCK_REALTIME), since_ns});
     return run->pid;
 }
 

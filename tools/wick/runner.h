@@ -25,6 +25,7 @@ struct side_run {
     pid_t pid; /* 0 once it has ended */
     int status;
     output_marks marks;
+    int64_t looked_unix_ns; /* just before the last look at its output */
 };
 
 struct runner {

@@ -107,6 +107,8 @@ static void label_samples(const struct labelling *labelling, struct profile *pro
     for (uint32_t i = 0; i < old.count; i++) {
         struct sample sample = *(const struct sample *)table_at(&old, i);
         int index = case_of(labelling, &sample);
+        if (index >= 0 && sample.time_ns < labelling->periods[index].earliest_ns)
+            index = -1;
         struct origin origin = *profile_origin(profile, sample.origin);
         if (index >= 0 && !profile_label(profile, origin.labels, CASE_LABEL)) {
             string_id name = profile_add_string(profile, labelling->cases->list.items[index].name);

@@ -7,6 +7,7 @@
 #define SHORTEST_SPAN_NS (5 * NS_PER_MS) /* the output is looked at no more often */
 #define LEAST_SEEN_SHARE 0.6             /* of a case's duration, that its samples must span */
 #define LEAST_PAUSE_SHARE 0.1            /* of the longest, for a pause to be a warm-up */
+#define LEAST_PRINTER_NS (5 * NS_PER_MS) /* of CPU time; a shell that only waits has less */
 enum { MOST_STRAY_VISITS = 4 };
 
 static int64_t time_of_offset(const struct profile *profile, const output_marks *marks,
@@ -18,22 +19,69 @@ static int64_t time_of_offset(const struct profile *profile, const output_marks 
     return profile->duration_ns;
 }
 
+struct process_life {
+    uint64_t pid;
+    int64_t from_ns, to_ns, cpu_ns;
+};
+
+static struct table list_lives(const struct profile *profile)
+{
+    struct table lives = TABLE_MAP(struct process_life, from_ns);
+    samples_each (sample, first_metric(profile)) {
+        if (!sample->count)
+            continue; /* unsampled time has no known moment */
+        struct process_life key = {profile_origin(profile, sample->origin)->pid, sample->time_ns,
+                                   sample->time_ns, 0};
+        struct process_life *life = table_at(&lives, table_intern(&lives, &key));
+        life->from_ns = MIN(life->from_ns, sample->time_ns);
+        life->to_ns = MAX(life->to_ns, sample->time_ns);
+        life->cpu_ns += sample->value;
+    }
+    return lives;
+}
+
+/* No case ran before the process that printed its result had started. Which one did is not known,
+ * so this takes the oldest of those that had not yet ended. Returns 0 if there is none. */
+static int64_t start_of_printer(const struct profile *profile, const struct table *lives,
+                                const output_marks *marks, size_t offset)
+{
+    int64_t since_ns = 0, start_ns = INT64_MAX;
+    vector_each (mark, marks) {
+        since_ns = mark->since_unix_ns - profile->start_unix_ns;
+        if (mark->size >= offset)
+            break;
+    }
+    for (uint32_t i = 0; i < lives->count; i++) {
+        const struct process_life *life = table_at(lives, i);
+        if (life->cpu_ns >= LEAST_PRINTER_NS && life->from_ns <= since_ns &&
+            life->to_ns + SHORTEST_SPAN_NS + profile->time_step_ns >= since_ns)
+            start_ns = MIN(start_ns, life->from_ns);
+    }
+    return start_ns == INT64_MAX ? 0 : start_ns;
+}
+
 void case_periods_from_output(struct case_period *periods, const struct harness_cases *cases,
                               const struct profile *profile, const output_marks *marks)
 {
+    /* Without a harness's frames, an earlier and silent run would be taken for the first case. */
+    bool relies_on_labels = !cases->has_workers && !harness_in_profile(profile);
+    struct table lives = list_lives(profile);
     for (size_t i = 0; i < cases->list.count; i++) {
         const struct harness_case *item = &cases->list.items[i];
         if (item->timing != TIMING_SPAN)
             continue;
         struct case_period period = {time_of_offset(profile, marks, item->span.begin),
-                                     time_of_offset(profile, marks, item->span.end)};
+                                     time_of_offset(profile, marks, item->span.end), 0};
         /* Where output is buffered, the first result of each batch would get the time of them all.
          */
         bool is_batched = i + 1 < cases->list.count && !item[1].is_skipped &&
                           time_of_offset(profile, marks, item[1].span.end) == period.to_ns;
         if (!is_batched && period.to_ns - period.from_ns >= SHORTEST_SPAN_NS)
             periods[i] = period;
+        if (relies_on_labels)
+            periods[i].earliest_ns = start_of_printer(profile, &lives, marks, item->span.end);
     }
+    table_clear(&lives);
 }
 
 /* A sample. Its entry is the function that the harness called, or 0 in the harness itself. */
@@ -172,7 +220,7 @@ static bool follow_cases(struct case_period *periods, const struct harness_cases
             break;
         is_taken[stretch.entry] = true;
         periods[i] =
-            (struct case_period){all[stretch.start].time_ns, all[stretch.end - 1].time_ns + 1};
+            (struct case_period){all[stretch.start].time_ns, all[stretch.end - 1].time_ns + 1, 0};
         end = stretch.start;
 
         double longest_ns = item->duration_ns + item->overhead_ns;
@@ -255,8 +303,8 @@ void case_periods_from_pauses(struct case_period *periods, const struct harness_
         const struct harness_case *item = &cases->list.items[i];
         if (item->timing != TIMING_PAUSES)
             continue;
-        periods[i] =
-            (struct case_period){from_ns, pauses.items[next++].end_ns + (int64_t)item->duration_ns};
+        periods[i] = (struct case_period){
+            from_ns, pauses.items[next++].end_ns + (int64_t)item->duration_ns, 0};
         from_ns = periods[i].to_ns;
     }
     vector_free(&pauses);

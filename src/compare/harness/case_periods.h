@@ -8,12 +8,14 @@
 struct output_mark {
     size_t size;
     int64_t unix_ns;
+    int64_t since_unix_ns; /* of the look before, at which it had not come so far */
 };
 typedef VECTOR(struct output_mark) output_marks;
 
 /* In the times of the profile's samples. It is empty if it is not known. */
 struct case_period {
     int64_t from_ns, to_ns;
+    int64_t earliest_ns; /* before which even its own function is not the case; or 0 */
 };
 
 /* Each of these fills in the periods, an array by case, of the cases with one kind of timing. */

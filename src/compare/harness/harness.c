@@ -29,7 +29,8 @@ static char *clean_line(const char *bytes, size_t size)
     return line;
 }
 
-const struct harness *harness_read(const char *bytes, size_t size, struct harness_cases *cases)
+static const struct harness *read_as(const struct harness *only, const char *bytes, size_t size,
+                                     struct harness_cases *cases)
 {
     struct harness_output output = {.bytes = bytes};
     for (size_t at = 0; at < size;) {
@@ -43,7 +44,7 @@ const struct harness *harness_read(const char *bytes, size_t size, struct harnes
     *cases = (struct harness_cases){0};
     const struct harness *found = NULL;
     for (size_t i = 0; i < COUNT_OF(harnesses); i++) {
-        if (!harnesses[i]->read(&output, cases))
+        if ((only && harnesses[i] != only) || !harnesses[i]->read(&output, cases))
             continue;
         found = found ?: harnesses[i];
         cases->has_workers |= harnesses[i]->has_workers;
@@ -55,6 +56,24 @@ const struct harness *harness_read(const char *bytes, size_t size, struct harnes
     return found;
 }
 
+const struct harness *harness_read(const char *bytes, size_t size, struct harness_cases *cases)
+{
+    return read_as(NULL, bytes, size, cases);
+}
+
+size_t harness_count_results(const struct harness *harness, const char *bytes, size_t size)
+{
+    char *ended = xmemdup(bytes, size, size + 1);
+    struct harness_cases cases;
+    read_as(harness, ended, size, &cases);
+    size_t count = 0;
+    vector_each (item, &cases.list)
+        count += 1 + item->repetitions;
+    harness_cases_free(&cases);
+    free(ended);
+    return count;
+}
+
 static bool has_function(const struct profile *profile, const char *mark)
 {
     for (function_id id = 1; id < profile->functions.count; id++)
@@ -63,12 +82,19 @@ static bool has_function(const struct profile *profile, const char *mark)
     return false;
 }
 
-static bool spends_time_below(const struct profile *profile, const char *file_mark)
+bool *stacks_below_mark(const struct profile *profile, const char *mark)
 {
     bool *is_below = XCNEWVEC(bool, profile->stacks.count);
-    for (stack_id id = 1; id < profile->stacks.count; id++)
+    for (stack_id id = 1; mark && id < profile->stacks.count; id++)
         is_below[id] = is_below[profile_stack(profile, id)->caller] ||
-                       strstr(profile_string(profile, profile_leaf(profile, id)->file), file_mark);
+                       strstr(profile_string(profile, profile_leaf(profile, id)->name), mark) ||
+                       strstr(profile_string(profile, profile_leaf(profile, id)->file), mark);
+    return is_below;
+}
+
+static bool spends_time_below(const struct profile *profile, const char *file_mark)
+{
+    bool *is_below = stacks_below_mark(profile, file_mark);
     double below = 0;
     samples_each (sample, first_metric(profile))
         below += is_below[sample->stack] ? sample->value : 0;

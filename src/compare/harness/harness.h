@@ -27,6 +27,9 @@ struct harness {
     const char *frame_marks[3]; /* parts of the names of functions that run its cases */
     const char *file_mark;      /* a part of the path of its source */
     const char *command_pattern;
+    /* Parts of a name or a path, or NULL: of all its code, if that also runs between cases; and of
+     * code that only the process that starts its workers runs. */
+    const char *library_mark, *driver_mark;
     bool has_workers; /* processes that run its cases, and print no result themselves */
 };
 
@@ -35,6 +38,12 @@ extern const struct harness google_benchmark, catch2, nanobench, go_bench, crite
 
 /* Returns the harness that wrote the output, or NULL. The caller frees the cases. */
 const struct harness *harness_read(const char *bytes, size_t size, struct harness_cases *cases);
+
+/* How many results the output has, of one harness or with NULL of all. */
+size_t harness_count_results(const struct harness *harness, const char *bytes, size_t size);
+
+/* An array by stack, for the caller to free: whether some frame's name or path has the mark. */
+bool *stacks_below_mark(const struct profile *profile, const char *mark);
 
 /* An array by stack, for the caller to free: the harness whose frame it has, or NULL. */
 const struct harness **harnesses_of_stacks(const struct profile *profile);

@@ -1,6 +1,7 @@
 #include "compare/harness/other_work.h"
 
 #include "common/macros.h"
+#include "compare/harness/between_cases.h"
 #include "profile/filter.h"
 
 #include <math.h>
@@ -85,14 +86,47 @@ bool profile_has_cases(const struct profile *profile)
 double other_work_ns(const struct profile *profile)
 {
     struct table runs = list_runs(profile);
+    bool *is_between = stacks_between_cases(profile);
     double ns = 0;
     samples_each (sample, first_metric(profile)) {
         uint32_t pid = pid_of(profile, sample);
         const struct harness_run *run = table_find(&runs, &pid);
-        if (runs.count && !(run && holds(run, pid, sample->time_ns)))
+        if (is_between[sample->stack] || (runs.count && !(run && holds(run, pid, sample->time_ns))))
             ns += sample->value;
     }
+    free(is_between);
     table_clear(&runs);
+    return ns;
+}
+
+struct moment {
+    int64_t time_ns;
+    bool is_between;
+};
+
+static int by_time(const void *a, const void *b)
+{
+    const struct moment *left = a, *right = b;
+    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns)
+               ?: left->is_between - right->is_between;
+}
+
+/* How long a run took, without the work between its cases. */
+static int64_t elapsed_in_cases(const struct profile *profile, const struct harness_run *run,
+                                const bool *is_between)
+{
+    VECTOR(struct moment) moments = {0};
+    samples_each (sample, first_metric(profile))
+        if (sample->count && pid_of(profile, sample) == run->pid &&
+            sample->time_ns >= run->from_ns && sample->time_ns <= run->to_ns)
+            vector_push(&moments, (struct moment){sample->time_ns, is_between[sample->stack]});
+    if (moments.count)
+        qsort(moments.items, moments.count, sizeof *moments.items, by_time);
+    int64_t ns = 0;
+    for (size_t i = 1; i < moments.count; i++)
+        if (!moments.items[i - 1].is_between)
+            ns += moments.items[i].time_ns - moments.items[i - 1].time_ns;
+    vector_free(&moments);
     return ns;
 }
 
@@ -100,20 +134,22 @@ struct profile *other_work_profile(const struct profile *profile)
 {
     struct profile *other = profile_filtered(profile, &FILTER_NONE, &(struct error){0});
     struct table runs = list_runs(other);
+    bool *is_between = stacks_between_cases(other);
     double whole = fmax(metric_total(first_metric(other)), 1);
     for (uint32_t i = 0; i < first_metric(other)->samples.count; i++) {
         struct sample *sample = table_at(&first_metric(other)->samples, i);
         bool is_held = !runs.count;
         for (uint32_t run = 0; run < runs.count && !is_held; run++)
             is_held = holds(run_at(&runs, run), pid_of(other, sample), sample->time_ns);
-        if (is_held)
+        if (is_held && !is_between[sample->stack])
             sample->value = sample->count = 0;
     }
     double elapsed = profile_figure(other, FIGURE_ELAPSED, 0);
     double queued = elapsed - (profile_figure(other, FIGURE_UNQUEUED, 0) ?: elapsed);
     double cpu_ns = metric_total(first_metric(other));
     for (uint32_t run = 0; run < runs.count; run++)
-        elapsed -= run_at(&runs, run)->to_ns - run_at(&runs, run)->from_ns;
+        elapsed -= elapsed_in_cases(other, run_at(&runs, run), is_between);
+    free(is_between);
     elapsed = fmax(elapsed, cpu_ns);
     other->figures.count = 0;
     vector_push(&other->figures, (struct figure){FIGURE_ELAPSED, 0, elapsed});
@@ -121,21 +157,6 @@ struct profile *other_work_profile(const struct profile *profile)
                 (struct figure){FIGURE_UNQUEUED, 0, fmax(elapsed - queued * cpu_ns / whole, 1)});
     table_clear(&runs);
     return other;
-}
-
-static size_t count_results_by(int64_t unix_ns, struct timed_output output)
-{
-    size_t size = 0, count = 0;
-    vector_each (mark, output.marks)
-        size = mark->unix_ns <= unix_ns ? MIN(mark->size, output.size) : size;
-    char *start = xmemdup(output.bytes, size, size + 1);
-    struct harness_cases cases;
-    harness_read(start, size, &cases);
-    vector_each (item, &cases.list)
-        count += 1 + item->repetitions;
-    harness_cases_free(&cases);
-    free(start);
-    return count;
 }
 
 /* Go starts its harness in a package without cases too, and a script may only load one. */
@@ -163,38 +184,122 @@ static bool has_case_of_its_own(const struct profile *profile, uint32_t pid)
     return has_one;
 }
 
-/* A harness prints its last result after its own middle, and before that of the next. */
+/* A harness prints its last result after its own middle, and before the next one starts. */
+static bool has_printed(const struct profile *profile, const struct harness_run *run,
+                        const struct harness_run *next, struct timed_output output)
+{
+    size_t by_middle = 0, by_next = 0;
+    vector_each (mark, output.marks) {
+        if (mark->unix_ns <= middle_of(profile, run))
+            by_middle = MIN(mark->size, output.size);
+        if (!next ||
+            (mark->unix_ns <= middle_of(profile, next) &&
+             mark->since_unix_ns - profile->start_unix_ns <= next->from_ns + profile->time_step_ns))
+            by_next = MIN(mark->size, output.size);
+    }
+    const struct harness *only = run->harness->has_workers ? run->harness : NULL;
+    return harness_count_results(only, output.bytes, by_next) >
+           harness_count_results(only, output.bytes, by_middle);
+}
+
+static bool encloses(const struct harness_run *outer, const struct harness_run *inner)
+{
+    return outer->from_ns < inner->from_ns && outer->to_ns > inner->to_ns;
+}
+
+static const struct harness_run *next_run(const struct table *runs, const struct harness_run *run)
+{
+    const struct harness_run *next = NULL;
+    for (uint32_t i = 0; i < runs->count; i++) {
+        const struct harness_run *other = run_at(runs, i);
+        if (other->from_ns > run->to_ns && has_run_cases(other) &&
+            (!next || other->from_ns < next->from_ns))
+            next = other;
+    }
+    return next;
+}
+
 static bool is_unread(const struct profile *profile, const struct table *runs,
                       const struct harness_run *run, struct timed_output output)
 {
-    int64_t middle_ns = middle_of(profile, run), next_ns = INT64_MAX;
-    for (uint32_t i = 0; i < runs->count; i++) {
-        const struct harness_run *other = run_at(runs, i);
-        if (other->from_ns < run->from_ns && other->to_ns > run->to_ns)
+    for (uint32_t i = 0; i < runs->count; i++)
+        if (encloses(run_at(runs, i), run))
             return false; /* a case has forked it */
-        if (other->from_ns > run->to_ns && has_run_cases(other))
-            next_ns = MIN(next_ns, middle_of(profile, other));
-    }
     return !has_case_of_its_own(profile, run->pid) &&
-           count_results_by(next_ns, output) <= count_results_by(middle_ns, output);
+           !has_printed(profile, run, next_run(runs, run), output);
+}
+
+/* The processes that start a harness's workers and print their results, for all of their lives.
+ * Unsampled time, which has no count, has no known moment either. */
+static struct table list_drivers(const struct profile *profile, const struct harness *harness)
+{
+    struct table drivers = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
+    bool *is_below = stacks_below_mark(profile, harness->driver_mark);
+    samples_each (sample, first_metric(profile))
+        if (is_below[sample->stack])
+            add_sample(&drivers, pid_of(profile, sample), harness, sample);
+    samples_each (sample, first_metric(profile))
+        if (sample->count && !is_below[sample->stack] &&
+            table_find(&drivers, &(uint32_t){pid_of(profile, sample)}))
+            add_sample(&drivers, pid_of(profile, sample), harness, sample);
+    free(is_below);
+    return drivers;
+}
+
+/* Vitest's driver also runs plain tests. Its workers run benchmarks with tinybench. */
+static bool has_driven_cases(const struct table *runs, const struct harness_run *driver)
+{
+    bool has_cases = driver->harness != &vitest_bench;
+    for (uint32_t i = 0; i < runs->count; i++) {
+        const struct harness_run *run = run_at(runs, i);
+        has_cases |= run->harness == &tinybench && has_run_cases(run) &&
+                     (run->pid == driver->pid || encloses(driver, run));
+    }
+    return has_cases;
+}
+
+static bool has_unread_driver(const struct profile *profile, const struct table *runs,
+                              const struct harness *harness, struct timed_output output)
+{
+    struct table drivers = list_drivers(profile, harness);
+    bool has_one = false;
+    for (uint32_t i = 0; i < drivers.count && !has_one; i++) {
+        const struct harness_run *driver = run_at(&drivers, i);
+        has_one = has_driven_cases(runs, driver) &&
+                  !has_printed(profile, driver, next_run(&drivers, driver), output);
+    }
+    table_clear(&drivers);
+    return has_one;
+}
+
+static const struct harness *find_unread(const struct profile *profile, const struct table *runs,
+                                         const struct harness_cases *cases,
+                                         struct timed_output output)
+{
+    static const struct harness *const driven[] = {&jmh, &pyperf, &vitest_bench};
+    for (size_t i = 0; i < COUNT_OF(driven); i++)
+        if (has_unread_driver(profile, runs, driven[i], output))
+            return driven[i];
+    for (uint32_t i = 0; i < runs->count; i++) {
+        const struct harness_run *run = run_at(runs, i);
+        if (run->harness && has_run_cases(run) &&
+            !(cases->has_workers && (run->harness->has_workers || run->harness == &tinybench)) &&
+            is_unread(profile, runs, run, output))
+            return run->harness;
+    }
+    return NULL;
 }
 
 void other_work_add_unread(struct profile *profile, const struct harness_cases *cases,
                            struct timed_output output)
 {
     struct table runs = list_runs(profile);
-    for (uint32_t i = 0; i < runs.count; i++) {
-        const struct harness_run *run = run_at(&runs, i);
-        /* Vitest's workers run tinybench. */
-        if (!run->harness || !has_run_cases(run) ||
-            (cases->has_workers && (run->harness->has_workers || run->harness == &tinybench)) ||
-            !is_unread(profile, &runs, run, output))
-            continue;
-        char *name = xasprintf("[another run of %s]", run->harness->name);
-        vector_push(&profile->figures,
-                    (struct figure){FIGURE_UNTIMED_CASE, profile_add_string(profile, name), 1});
-        free(name);
-        break;
-    }
+    const struct harness *harness = find_unread(profile, &runs, cases, output);
     table_clear(&runs);
+    if (!harness)
+        return;
+    char *name = xasprintf("[another run of %s]", harness->name);
+    vector_push(&profile->figures,
+                (struct figure){FIGURE_UNTIMED_CASE, profile_add_string(profile, name), 1});
+    free(name);
 }

@@ -6,8 +6,8 @@
 
 bool profile_has_cases(const struct profile *profile);
 
-/* The time of the processes that ran no harness, and that of the others before and after they did.
- * It is 0 if no sample says which process ran the cases. */
+/* The time of the processes that ran no harness, and that of the others before, between and after
+ * their cases. It is 0 if no sample says which process ran the cases. */
 double other_work_ns(const struct profile *profile);
 
 /* A copy with the samples and the elapsed time of only those periods in which no harness ran. A

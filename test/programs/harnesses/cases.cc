@@ -34,4 +34,18 @@ static void BM_steady(benchmark::State &state)
 }
 BENCHMARK(BM_steady);
 
-BENCHMARK_MAIN();
+// With BETWEEN, it does so many rounds between two calls of the harness.
+int main(int argc, char **argv)
+{
+    benchmark::Initialize(&argc, argv);
+    if (const char *rounds = std::getenv("BETWEEN")) {
+        // Version 1.7 crashes in a second call with its default reporter.
+        benchmark::ConsoleReporter reporter(benchmark::ConsoleReporter::OO_None);
+        benchmark::RunSpecifiedBenchmarks(&reporter, "load");
+        parse(std::strtol(rounds, nullptr, 10));
+        benchmark::RunSpecifiedBenchmarks(&reporter, "steady");
+    } else {
+        benchmark::RunSpecifiedBenchmarks();
+    }
+    return 0;
+}

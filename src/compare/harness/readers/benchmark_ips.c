@@ -39,4 +39,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness benchmark_ips = {"benchmark-ips", read_output,
-                                      .frame_marks = {"Benchmark::IPS::Job"}};
+                                      .frame_marks = {"Benchmark::IPS::Job"},
+                                      .library_mark = "Benchmark::IPS"};

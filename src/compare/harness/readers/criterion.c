@@ -47,4 +47,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 
 const struct harness criterion = {
     "Criterion", read_output,
-    .frame_marks = {"criterion::routine::Routine", "criterion::analysis::common"}};
+    .frame_marks = {"criterion::routine::Routine", "criterion::analysis::common"},
+    .library_mark = "criterion::"};

@@ -89,4 +89,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
     return reading.depth > 0;
 }
 
-const struct harness divan = {"divan", read_output, .frame_marks = {"BenchContext::bench_loop"}};
+const struct harness divan = {"divan", read_output, .frame_marks = {"BenchContext::bench_loop"},
+                              .library_mark = "divan::"};

@@ -188,4 +188,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness jmh = {"JMH", read_output, .frame_marks = {"org.openjdk.jmh.runner."},
+                            .driver_mark = "org.openjdk.jmh.runner.Runner.runBenchmarks",
                             .has_workers = true};

@@ -97,4 +97,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness nanobench = {"nanobench", read_output,
-                                  .frame_marks = {"ankerl::nanobench::Bench::run"}};
+                                  .frame_marks = {"ankerl::nanobench::Bench::run"},
+                                  .library_mark = "ankerl::nanobench::"};

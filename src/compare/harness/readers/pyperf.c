@@ -24,5 +24,9 @@ static bool read_output(const struct harness_output *output, struct harness_case
     return is_ours;
 }
 
-const struct harness pyperf = {"pyperf", read_output, .file_mark = "/pyperf/_worker.py",
-                               .command_pattern = "pyperf (timeit|command) ", .has_workers = true};
+const struct harness pyperf = {"pyperf",
+                               read_output,
+                               .file_mark = "/pyperf/_worker.py",
+                               .command_pattern = "pyperf (timeit|command) ",
+                               .driver_mark = "/pyperf/_manager.py",
+                               .has_workers = true};

@@ -117,4 +117,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 
 const struct harness pytest_benchmark = {
     "pytest-benchmark", read_output, .frame_marks = {"BenchmarkFixture._raw"},
+    .library_mark = "/pytest_benchmark/fixture.py",
     .command_pattern = "--benchmark-(only|json|min-time|max-time)"};

@@ -96,6 +96,6 @@ static bool read_output(const struct harness_output *output, struct harness_case
     return reading.is_ours;
 }
 
-const struct harness vitest_bench = {"vitest bench", read_output,
-                                     .command_pattern = "(^|[ /])vitest(\\.mjs)? bench( |$)",
-                                     .has_workers = true};
+const struct harness vitest_bench = {
+    "vitest bench", read_output, .command_pattern = "(^|[ /])vitest(\\.mjs)? bench( |$)",
+    .driver_mark = "/vitest/dist/chunks/cli-api.", .has_workers = true};
