@@ -14,7 +14,8 @@ test-python: test-needs
 	    test/e2e/test_asyncio.py
 
 test-node: test-needs
-	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node*.py test/e2e/test_source_maps.py
+	WICK_NODE=$(NODE) $(PYTEST) -n 2 test/e2e/test_node*.py test/e2e/test_source_maps.py \
+	    test/e2e/test_stalls.py::test_node
 
 $(BUILD)/versions/python-%:
 	micromamba create -qy -p $(abspath $@) -c conda-forge python=$(*:t=) \

@@ -147,6 +147,21 @@ static bool start_process(struct stack_reader *reader)
     return is_started;
 }
 
+/* V8 may map the builtins of its file again, beside its generated code. The loader knows nothing of
+ * that copy, and walkers must take it for generated code, as they do inside the process. */
+static bool is_partial_copy(const struct remote *remote, const struct mapping *mapping)
+{
+    uint64_t end = mapping->offset + (mapping->end - mapping->start);
+    vector_each (known, &remote->mappings) {
+        const struct mapping *whole = &known->mapping;
+        if (whole->inode == mapping->inode && strcmp(whole->path, mapping->path) == 0 &&
+            whole->offset < mapping->offset && end <= whole->offset + (whole->end - whole->start) &&
+            whole->start - whole->offset != mapping->start - mapping->offset)
+            return true;
+    }
+    return false;
+}
+
 static bool tell_module(struct stack_reader *reader, const struct mapping *mapping)
 {
     int fd;
@@ -218,7 +233,8 @@ static bool prepare_process(struct stack_reader *reader)
             reader_process_end(&reader->process);
     bool is_well = reader->process.pid || start_process(reader);
     vector_each (known, &remote->mappings)
-        if (is_well && known->arrival > reader->told_arrivals)
+        if (is_well && known->arrival > reader->told_arrivals &&
+            !is_partial_copy(remote, &known->mapping))
             is_well = tell_module(reader, &known->mapping);
     reader->told_arrivals = remote->arrivals;
     if (!is_well)
