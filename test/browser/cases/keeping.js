@@ -93,8 +93,10 @@ pageTest('a thread that shared its CPU stays one box when the chart is zoomed', 
         at: 12 * Math.floor(i / 4) + (i % 4),
         ms: 1,
     }));
-    await open(makePage(turns, { ms: 720 }), '#view=chart&from=100000000&to=500000000');
-    const rows = (await graphRows()).slice(0, 4);
-    assert.deepEqual(rows, ['one (pid 10)', 'worker (tid 11)', 'main', 'spin']);
-    assert.ok((await label('spin')).width > 1100);
+    for (const event of ['cpu', 'wall']) {
+        await open(makePage(turns, { ms: 720, event }), '#view=chart&from=100000000&to=500000000');
+        const rows = (await graphRows()).slice(0, 4);
+        assert.deepEqual(rows, ['one (pid 10)', 'worker (tid 11)', 'main', 'spin']);
+        assert.ok((await label('spin')).width > 1100);
+    }
 });

@@ -8,7 +8,10 @@ import { Box } from './box.js';
 
 /** Boxes carry on over a gap of this share of the width, or each preemption would cut them. */
 const BRIDGED_SHARE = 1 / 150;
-/** In CPU time they also carry on, at any zoom, over a gap that a turn in the run queue explains. */
+/**
+ * They also carry on, at any zoom, over a gap that a turn in the run queue explains. Wall time has
+ * such gaps too, since a sample does not say exactly when its thread was queued.
+ */
 const LONGEST_PREEMPTION = 100e6;
 
 /**
@@ -158,7 +161,7 @@ export function chartRoots(profile, tree, span) {
     const threads = slicesByThread(profile, tree);
     const bridged = Math.max(
         BRIDGED_SHARE * span,
-        profile.event === 'cpu' ? LONGEST_PREEMPTION : 0,
+        ['cpu', 'wall'].includes(profile.event) ? LONGEST_PREEMPTION : 0,
     );
     for (const slices of threads) {
         spreadSlices(profile, slices);
