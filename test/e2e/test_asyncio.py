@@ -136,3 +136,23 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
 def test_a_task_without_python_frames_gets_a_note(tmp_path):
     result, _ = record(tmp_path, *program("foreign", 0.7), options=["-e", "await"])
     assert "outermost coroutine is compiled" in result.stderr
+
+
+def test_a_deep_stack_keeps_its_innermost_frames(tmp_path):
+    _, profile = record(tmp_path, *program("deep", 0.7), options=["-e", "await"])
+    stack = max(profile.stacks, key=profile.stacks.get)
+    assert stack[1:] == ("[truncated]", *255 * ["deep"], "sleep")
+
+
+def test_a_process_that_may_not_be_read_gets_a_note(public_dir, as_ordinary_user):
+    hidden = ("import ctypes, os, time; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)\n"  # not dumpable
+              "os.wait() if os.fork() else time.sleep(1)")
+    result = run(public_dir / "bin/wick", "record", "-e", "await", "-o", public_dir / "p.folded",
+                 "--", "/usr/bin/python3", "-c", hidden, **as_ordinary_user)
+    assert "only a user who may trace a process can read them" in result.stderr
+
+
+def test_a_runtime_that_is_not_covered_gets_a_note(tmp_path):
+    result, _ = record(tmp_path, os.environ.get("WICK_NODE", "node"), "-e",
+                       "setTimeout(() => {}, 500)", options=["-e", "await"])
+    assert "Suspended async functions of JavaScript are not shown" in result.stderr

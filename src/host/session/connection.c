@@ -88,8 +88,8 @@ static void begin_epoch(bool guest)
     channel.ring.control->has_runtime = active_runtimes[0] != NULL;
     if (!guest)
         channel.ring.control->tick_signal = host_signals.tick;
-    /* Yama may let only ancestors read a sleeper's stack. */
-    if (channel.samples_idle_time)
+    /* Yama may let only ancestors read a sleeper's stack or a suspended task. */
+    if (channel.samples_idle_time || channel.samples_tasks)
         kernel_call(SYS_prctl, PR_SET_PTRACER, session_key.worker_pid);
     channel.open = true;
     hooks_open();
@@ -107,6 +107,7 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.takes_ticks = options->events.ticked != EVENT_NONE;
     channel.stall_above_ns = options_stall_above_ns(options);
     channel.samples_idle_time = options->events.ticked == EVENT_WALL || channel.stall_above_ns;
+    channel.samples_tasks = events_include(&options->events, EVENT_AWAIT);
     channel.tracks_frees = events_include(&options->events, EVENT_LIVE);
     channel.samples_heap = channel.tracks_frees || events_include(&options->events, EVENT_ALLOC);
     channel.times_locks = events_include(&options->events, EVENT_LOCK);

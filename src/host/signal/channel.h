@@ -20,7 +20,7 @@ struct channel {
     bool ship_stacks;
     bool has_chosen_interval;
     bool may_pause_perf; /* see switch_watch.h */
-    bool takes_ticks, samples_idle_time;
+    bool takes_ticks, samples_idle_time, samples_tasks;
     bool samples_heap, tracks_frees, times_locks;
     bool ticks_end_calls;
     _Atomic int64_t populate_at_ns; /* see RING_RESIDENT_AFTER_NS */

@@ -225,6 +225,10 @@ async def foreign(seconds):
     await asyncio.create_task(Foreign(asyncio.sleep(seconds)))
 
 
+async def deep(seconds, depth=400):
+    await (deep(seconds, depth - 1) if depth else asyncio.sleep(seconds))
+
+
 async def await_other(tasks, index):
     await asyncio.sleep(0)
     await tasks[index]

@@ -89,7 +89,8 @@ function formatRate(profile, rate) {
     if (profile.isLevel) return `${formatAmount(profile, rate)} allocated by then`;
     if (profile.unit !== Unit.NANOSECONDS)
         return `${formatAmount(profile, profile.unit === Unit.SAMPLES ? rate * profile.interval : rate)} a second`;
-    return profile.rateIsThreads ? `${rate.toFixed(1)} threads` : `${Math.round(rate * 100)}% CPU`;
+    if (!profile.rateIsThreads) return `${Math.round(rate * 100)}% CPU`;
+    return `${rate.toFixed(1)} ${profile.event === 'await' ? 'tasks' : 'threads'}`;
 }
 
 export class Timeline {

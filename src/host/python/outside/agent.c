@@ -6,11 +6,16 @@
 #include "host/python/outside/tasks.h"
 #include "host/python/signal/stack.h"
 
+#include <string.h>
+
 enum { MAX_INTERPRETERS = 1024 };
 
 static enum agent_opening open_python(const void *symbol)
 {
     const char *version = python_version();
+    /* A Python that is starting may be just writing that text, in which a space ends the number. */
+    if (version && !strchr(version, ' '))
+        return AGENT_NOT_YET;
     if (!version || !python_learn(version))
         return AGENT_REFUSED;
     python.may_run_own_jit = python.minor >= 13;

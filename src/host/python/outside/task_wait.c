@@ -102,7 +102,7 @@ static enum task_state read_stack(uint64_t task, struct task_wait *wait)
     if (coroutine_has_ended(line_cache_word, coroutine))
         return TASK_ENDED;
     if (!coroutine_add_frames(line_cache_word, coroutine, 0, &wait->stack))
-        return wait->stack.is_cut ? TASK_AWAITS : TASK_RUNS;
+        return TASK_RUNS;
     wait->own_frames = wait->stack.count;
     enum object_kind kind = object_kind(line_cache_word, waiter);
     /* A waiter of another kind is some library's own future. */

@@ -2,7 +2,7 @@
 
 #include "host/python/signal/object.h"
 
-enum { MAX_FRAME_WORDS = 1024, MAX_WRAPPERS = 4 };
+enum { MAX_FRAME_WORDS = 1024, MAX_WRAPPERS = 4, MAX_DEPTH = 4096 };
 
 enum coroutine_state { AT_START_OR_YIELD, AWAITING, EXECUTING, ENDED };
 
@@ -141,25 +141,27 @@ static void reverse(struct code_position *first, struct code_position *end)
 bool coroutine_add_frames(python_word_reader *read, uint64_t coroutine, uint64_t manager,
                           struct suspended_stack *stack)
 {
-    uint32_t count = stack->count;
+    /* The outermost frame comes first, so the room is used as a ring, which keeps the innermost. */
+    struct code_position *ring = stack->positions + stack->count;
+    uint32_t room = MAX_SUSPENDED_FRAMES - stack->count, count = 0;
     uint64_t frame = 0;
-    for (coroutine = unwrap(read, coroutine); coroutine; count++) {
+    stack->is_cut |= !room;
+    for (coroutine = room ? unwrap(read, coroutine) : 0; coroutine; count++) {
         enum coroutine_state state = state_of(read, coroutine);
         frame = frame_of(read, coroutine);
-        if (count == MAX_SUSPENDED_FRAMES) {
-            stack->is_cut = true;
-            return false;
-        }
-        if (state >= EXECUTING || !code_position_of(read, frame, &stack->positions[count]))
+        if (state >= EXECUTING || count == MAX_DEPTH ||
+            !code_position_of(read, frame, &ring[count % room]))
             return false;
         bool is_holder = manager && holds(read, frame, manager);
         manager = is_holder ? 0 : manager;
         coroutine = state == AWAITING && !is_holder ? awaited_by(read, frame) : 0;
     }
-    if (count == stack->count || manager)
+    if (!count || manager)
         return false;
-    reverse(stack->positions + stack->count, stack->positions + count);
-    stack->count = count;
+    reverse(ring, ring + count % room);
+    reverse(ring + count % room, ring + MIN(count, room));
+    stack->is_cut |= count > room;
+    stack->count += MIN(count, room);
     stack->leaf_frame = frame;
     return true;
 }

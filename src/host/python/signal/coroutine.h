@@ -8,7 +8,7 @@ enum { MAX_SUSPENDED_FRAMES = 256 };
 
 struct suspended_stack {
     uint32_t count;
-    bool is_cut;         /* there was no room for the next coroutine */
+    bool is_cut;         /* there was no room for the outer frames */
     uint64_t leaf_frame; /* of the coroutine that was added last */
     struct code_position positions[MAX_SUSPENDED_FRAMES]; /* leaf first */
 };
@@ -28,7 +28,7 @@ bool coroutine_has_ended(python_word_reader *read, uint64_t coroutine);
 
 /* Adds a suspended coroutine and all that it awaits, as the callers of the stack. With a context
  * manager, the frames end at the first that holds it. Returns false, and adds nothing, if the
- * coroutine runs, has ended, does not hold that manager, or does not fit. */
+ * coroutine runs, has ended, does not hold that manager, or the stack is full. */
 bool coroutine_add_frames(python_word_reader *read, uint64_t coroutine, uint64_t manager,
                           struct suspended_stack *stack);
 
