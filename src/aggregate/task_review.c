@@ -13,7 +13,10 @@
 /* Chance makes eight counts rise in a row once in 40,320 times, and hardly ever evenly. */
 enum { PARTS = 8, LEAST_GROWTH = 8, UNEVENNESS = 4, MAX_GROWTH_NOTES = 3 };
 
-static origin_id idle_origin(struct profile *profile, origin_id id)
+/* What a stack tells of its task's state. */
+enum verdict { AS_READ, IS_WAITING, IS_IDLE, VERDICTS };
+
+static origin_id origin_with_state(struct profile *profile, origin_id id, const char *state)
 {
     string_id key = profile_add_string(profile, TASK_STATE_LABEL);
     struct origin origin = *profile_origin(profile, id);
@@ -22,51 +25,55 @@ static origin_id idle_origin(struct profile *profile, origin_id id)
         vector_push(&labels, *profile_labels(profile, origin.labels));
     while (labels.count) {
         struct labels label = labels.items[--labels.count];
-        origin.labels = profile_add_label(profile, origin.labels, label.key,
-                                          label.key == key ? profile_add_string(profile, TASK_IDLE)
-                                                           : label.value);
+        origin.labels =
+            profile_add_label(profile, origin.labels, label.key,
+                              label.key == key ? profile_add_string(profile, state) : label.value);
     }
     vector_free(&labels);
     return profile_add_origin(profile, origin);
 }
 
-/* For each stack, whether a task there is idle. A task without any of the program's code is some
- * library's housekeeping, unless it serves a request or the whole program is installed as a
- * library. The caller frees the array. */
-static bool *find_idle_stacks(const struct profile *profile, const struct metric *metric,
-                              const uint8_t *owners, const frame_id *places)
+/* A task without any of the program's code is some library's housekeeping, unless it serves a
+ * request or the whole program is installed as a library. The caller frees the array. */
+static enum verdict *judge_stacks(const struct profile *profile, const struct metric *metric,
+                                  const uint8_t *owners, const frame_id *places)
 {
-    bool *idle = xcalloc(profile->stacks.count, sizeof *idle), has_own_code = false;
-    bool *serves = xcalloc(profile->stacks.count, sizeof *serves);
+    enum verdict *verdicts = xcalloc(profile->stacks.count, sizeof *verdicts);
+    bool has_own_code = false;
     samples_each (sample, metric)
         has_own_code |=
             owners[profile_frame(profile, places[sample->stack])->function] == OWNER_PROGRAM;
-    for (stack_id id = 1; id < profile->stacks.count; id++)
-        idle[id] = idle[profile_stack(profile, id)->caller] ||
-                   any_language_matches(idles_tasks,
-                                        profile_string(profile, profile_leaf(profile, id)->name));
     for (stack_id id = 1; id < profile->stacks.count; id++) {
-        enum owner owner = owners[profile_frame(profile, places[id])->function];
-        serves[id] = serves[profile_stack(profile, id)->caller] ||
-                     any_language_matches(serves_request,
-                                          profile_string(profile, profile_leaf(profile, id)->name));
-        idle[id] |= has_own_code && owner != OWNER_PROGRAM && owner != OWNER_NONE && !serves[id];
+        const char *name = profile_string(profile, profile_leaf(profile, id)->name);
+        verdicts[id] = any_language_matches(idles_tasks, name) ? IS_IDLE
+                       : any_language_matches(serves_request, name)
+                           ? IS_WAITING
+                           : verdicts[profile_stack(profile, id)->caller];
     }
-    free(serves);
-    return idle;
+    for (stack_id id = 1; has_own_code && id < profile->stacks.count; id++) {
+        enum owner owner = owners[profile_frame(profile, places[id])->function];
+        if (verdicts[id] == AS_READ && owner != OWNER_PROGRAM && owner != OWNER_NONE)
+            verdicts[id] = IS_IDLE;
+    }
+    return verdicts;
 }
 
-static void label_idle_tasks(struct profile *profile, struct metric *metric, const bool *idle)
+static void label_tasks(struct profile *profile, struct metric *metric,
+                        const enum verdict *verdicts)
 {
     struct metric before = *metric;
     metric->samples =
         (struct table){.item_size = before.samples.item_size, .key_size = before.samples.key_size};
-    origin_id *relabelled = xcalloc(profile->origins.count, sizeof *relabelled);
+    origin_id(*relabelled)[VERDICTS] = xcalloc(profile->origins.count, sizeof *relabelled);
     samples_each (each, &before) {
         struct sample sample = *each;
-        if (idle[sample.stack])
-            sample.origin = relabelled[each->origin] =
-                relabelled[each->origin] ?: idle_origin(profile, each->origin);
+        enum verdict verdict = verdicts[sample.stack];
+        origin_id *known = &relabelled[each->origin][verdict];
+        if (verdict != AS_READ)
+            sample.origin = *known =
+                *known
+                    ?: origin_with_state(profile, each->origin,
+                                         verdict == IS_IDLE ? TASK_IDLE : TASK_WAITING);
         profile_add_sample(profile, metric, sample);
     }
     free(relabelled);
@@ -178,10 +185,10 @@ void review_tasks(struct profile *profile)
         return;
     uint8_t *owners = owners_of_functions(profile);
     frame_id *places = task_places(profile, owners);
-    bool *idle = find_idle_stacks(profile, metric, owners, places);
-    label_idle_tasks(profile, metric, idle);
+    enum verdict *verdicts = judge_stacks(profile, metric, owners, places);
+    label_tasks(profile, metric, verdicts);
     note_growth(profile, metric, places);
-    free(idle);
+    free(verdicts);
     free(places);
     free(owners);
 }

@@ -118,7 +118,8 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
     library = tmp_path / "site-packages/framework.py"
     library.parent.mkdir()
     library.write_text("import asyncio\n"
-                       "async def run_asgi(): await asyncio.sleep(9)\n"
+                       "async def borrow(): await asyncio.Queue().get()\n"
+                       "async def run_asgi(): await asyncio.gather(borrow())\n"
                        "async def housekeeping(): await asyncio.sleep(9)\n")
     (tmp_path / "app.py").write_text(
         "import asyncio, framework\n"
@@ -130,7 +131,7 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
     result, _ = record(tmp_path, PYTHON, "-B", tmp_path / "app.py", options=["-e", "await"],
                        env={"PYTHONPATH": str(library.parent)})
     waiting, idle = result.stderr.split("Idle tasks, ")
-    assert "run_asgi" in waiting and "housekeeping" in idle, result.stderr
+    assert "borrow" in waiting and "housekeeping" in idle, result.stderr
 
 
 def test_a_task_without_python_frames_gets_a_note(tmp_path):
