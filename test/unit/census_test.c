@@ -2,6 +2,8 @@
 #include "collect/sources/goroutines/census.h"
 #include "suite.h"
 
+#include <stdio.h>
+
 const char suite_name[] = "census";
 
 enum { MAX_TASKS = 50000, PLACES = 1000, ROUNDS = 400, SPAN_NS = 1000, NOWHERE = 0, IDLE = 1 };
@@ -10,15 +12,20 @@ enum { RUNNING = PLACES };
 static struct {
     uint64_t places[MAX_TASKS];
     double true_ns[PLACES + 1], counted_ns[PLACES];
+    double first_round_ns, last_round_ns, of_even_slots_ns;
+    bool has_labels;
     size_t reads, additions;
     uint64_t seed;
 } world;
 
 static enum sighting read_task(void *data, size_t slot, struct suspended_task *task)
 {
-    static const struct label none;
+    static struct label label = {.key = "slot"};
     world.reads++;
-    *task = (struct suspended_task){&world.places[slot], 1, .reason = "", .labels = &none};
+    if (world.has_labels)
+        snprintf(label.value, sizeof label.value, "%05zu", slot);
+    *task = (struct suspended_task){&world.places[slot], 1, .reason = "", .labels = &label,
+                                    .label_count = world.has_labels};
     if (world.places[slot] == RUNNING)
         return SEEN_RUNNING;
     return world.places[slot] == NOWHERE ? SEEN_NOTHING : SEEN_SUSPENDED;
@@ -28,12 +35,19 @@ static void add_task(const struct task_look *look, const struct suspended_task *
 {
     ck_assert(task->count > 0);
     world.additions++;
-    world.counted_ns[task->frames[0]] += task->count * (double)look->span_ns;
+    double time_ns = task->count * (double)look->span_ns;
+    world.counted_ns[task->frames[0]] += time_ns;
+    world.first_round_ns += look->time_ns == 0 ? time_ns : 0;
+    world.last_round_ns += look->time_ns == (ROUNDS - 1) * SPAN_NS ? time_ns : 0;
+    if (task->label_count && task->labels->value[4] % 2 == 0)
+        world.of_even_slots_ns += time_ns;
 }
 
-static void simulate(size_t count, uint64_t (*place_of)(size_t slot, int round))
+static void simulate_with(bool has_labels, size_t count,
+                          uint64_t (*place_of)(size_t slot, int round))
 {
     memset(&world, 0, sizeof world);
+    world.has_labels = has_labels;
     struct census *census = census_new((struct census_source){read_task, add_task, NULL});
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t slot = 0; slot < count; slot++)
@@ -42,6 +56,11 @@ static void simulate(size_t count, uint64_t (*place_of)(size_t slot, int round))
                     &(struct task_look){.time_ns = (int64_t)round * SPAN_NS, .span_ns = SPAN_NS});
     }
     census_free(census);
+}
+
+static void simulate(size_t count, uint64_t (*place_of)(size_t slot, int round))
+{
+    simulate_with(false, count, place_of);
 }
 
 static void check_place(int place, double tolerance)
@@ -74,6 +93,22 @@ static uint64_t all_move_once(size_t slot, int round)
 static uint64_t own_place(size_t slot, int round)
 {
     return 1 + slot % (PLACES - 1);
+}
+
+static uint64_t one_place(size_t slot, int round)
+{
+    return IDLE;
+}
+
+static uint64_t all_end_early(size_t slot, int round)
+{
+    return round < ROUNDS / 4 ? 2 : NOWHERE;
+}
+
+/* Each place is left for good. */
+static uint64_t passing_place(size_t slot, int round)
+{
+    return 1 + 2 * round + slot % 2;
 }
 
 START_TEST(a_few_busy_tasks_do_not_drown_among_idle_ones)
@@ -122,6 +157,32 @@ START_TEST(tasks_and_places_that_are_too_many_for_a_round_lose_no_time)
 }
 END_TEST
 
+START_TEST(tasks_with_labels_of_their_own_are_not_counted_after_their_end)
+{
+    simulate_with(true, 10000, all_end_early);
+    check_place(2, 0.01);
+}
+END_TEST
+
+START_TEST(tasks_with_labels_of_their_own_do_not_seem_to_grow)
+{
+    simulate_with(true, 10000, one_place);
+    ck_assert_double_eq_tol(world.first_round_ns, 10000 * SPAN_NS, 1);
+    ck_assert_double_eq_tol(world.last_round_ns, 10000 * SPAN_NS, 1);
+    ck_assert_double_eq_tol(world.of_even_slots_ns / world.true_ns[IDLE], 0.5, 0.03);
+}
+END_TEST
+
+START_TEST(places_that_never_recur_add_no_time)
+{
+    simulate(500, passing_place);
+    double counted_ns = 0;
+    for (int place = 1; place < PLACES; place++)
+        counted_ns += world.counted_ns[place];
+    ck_assert_double_eq_tol(counted_ns / (500 * ROUNDS * SPAN_NS), 1, 0.03);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_few_busy_tasks_do_not_drown_among_idle_ones);
@@ -129,4 +190,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, many_busy_tasks_get_their_shares);
     tcase_add_test(tests, tasks_that_move_unseen_are_not_counted_where_they_were);
     tcase_add_test(tests, tasks_and_places_that_are_too_many_for_a_round_lose_no_time);
+    tcase_add_test(tests, tasks_with_labels_of_their_own_are_not_counted_after_their_end);
+    tcase_add_test(tests, tasks_with_labels_of_their_own_do_not_seem_to_grow);
+    tcase_add_test(tests, places_that_never_recur_add_no_time);
 }

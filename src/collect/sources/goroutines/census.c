@@ -10,7 +10,7 @@
 /* In one round: */
 enum { LIVELY_PICKS = 48, STILL_PICKS = 24, MAX_NEW_PICKS = 20000, MAX_PLACES_ADDED = 64 };
 
-enum { MAX_EMPTY_PLACES = 4096 };
+enum { MAX_EMPTY_PLACES = 4096, SEARCHED_SHARES = 32 };
 
 /* A new task is read in every round until it first waits, or so many times. Thousands that start at
  * once would otherwise pass for lively, and take the picks from those that are. */
@@ -25,17 +25,32 @@ struct pick {
     double chance;
 };
 
-/* A stack with its reason and labels. */
+struct label_set {
+    struct label *items;
+    size_t count;
+};
+
+/* Time at a place that is yet to be added. */
+struct share {
+    struct label_set labels;
+    double time_ns;
+};
+
+/* A stack with its reason. Labels do not tell places apart, since each request may have its own,
+ * and a place that one task visits once could never make up for a correction. */
 struct place {
     struct suspended_task task;
     hashval_t hash;
     size_t population;
     slot_group still; /* the part of its population that is not lively */
-    double unsent_ns; /* less than 0 after corrections that later rounds must make up for */
+    double still_ns;  /* theirs in this round */
+    double debt_ns;   /* of corrections that later time must make up for */
+    VECTOR(struct share) shares;
 };
 
 struct member {
     struct place *place;
+    struct label_set labels;
     int64_t lively_until_ns;
     int starting_reads; /* that it has left */
     slot_group *group;
@@ -61,9 +76,15 @@ static size_t frame_bytes(const struct suspended_task *task)
     return task->frame_count * sizeof *task->frames;
 }
 
-static size_t label_bytes(const struct suspended_task *task)
+static struct label_set copy_labels(const struct label *labels, size_t count)
 {
-    return task->label_count * sizeof *task->labels;
+    size_t size = count * sizeof *labels;
+    return (struct label_set){count ? xmemdup(labels, size, size) : NULL, count};
+}
+
+static bool has_labels(struct label_set set, const struct label *labels, size_t count)
+{
+    return set.count == count && (!count || memcmp(set.items, labels, count * sizeof *labels) == 0);
 }
 
 static hashval_t hash_of_place(const void *place)
@@ -75,19 +96,17 @@ static int is_same_place(const void *left, const void *right)
 {
     const struct suspended_task *a = &((const struct place *)left)->task;
     const struct suspended_task *b = &((const struct place *)right)->task;
-    return a->frame_count == b->frame_count && a->label_count == b->label_count &&
-           a->is_idle == b->is_idle && strcmp(a->reason, b->reason) == 0 &&
-           memcmp(a->frames, b->frames, frame_bytes(a)) == 0 &&
-           memcmp(a->labels, b->labels, label_bytes(a)) == 0;
+    return a->frame_count == b->frame_count && a->is_idle == b->is_idle &&
+           strcmp(a->reason, b->reason) == 0 && memcmp(a->frames, b->frames, frame_bytes(a)) == 0;
 }
 
 static void free_place(void *data)
 {
     struct place *place = data;
     free((void *)place->task.frames);
-    free((void *)place->task.labels);
     free((void *)place->task.reason);
     vector_free(&place->still);
+    vector_free(&place->shares);
     free(place);
 }
 
@@ -101,12 +120,12 @@ struct census *census_new(struct census_source source)
 
 static struct place *intern_place(struct census *census, const struct suspended_task *task)
 {
-    struct place key = {*task, .hash = hash_bytes(task->frames, frame_bytes(task)) ^
-                                       hash_bytes(task->labels, label_bytes(task))};
+    struct place key = {{task->frames, task->frame_count, .reason = task->reason,
+                         .is_idle = task->is_idle},
+                        .hash = hash_bytes(task->frames, frame_bytes(task))};
     void **slot = htab_find_slot(census->index, &key, INSERT);
     if (!*slot) {
         key.task.frames = xmemdup(task->frames, frame_bytes(task), frame_bytes(task));
-        key.task.labels = xmemdup(task->labels, label_bytes(task), label_bytes(task));
         key.task.reason = xstrdup(task->reason);
         *slot = xmemdup(&key, sizeof key, sizeof key);
         vector_push(&census->places, *slot);
@@ -133,27 +152,61 @@ static void regroup(struct census *census, size_t slot, int64_t time_ns)
     vector_push(group, slot);
 }
 
-/* If the task has moved, so much time moves with it, besides its own in this round. */
-static void visit(struct census *census, size_t slot, double correction_ns,
+/* Gives time to the member's place and labels, once that place's debt is paid. */
+static void credit(struct census *census, const struct member *member, double time_ns)
+{
+    struct place *place = member->place;
+    double paid_ns = MIN(time_ns, place->debt_ns);
+    place->debt_ns -= paid_ns;
+    time_ns -= paid_ns;
+    if (place == &census->nowhere || time_ns <= 0)
+        return;
+    const struct label_set *labels = &member->labels;
+    for (size_t back = 1; back <= MIN(place->shares.count, SEARCHED_SHARES); back++) {
+        struct share *share = &place->shares.items[place->shares.count - back];
+        if (has_labels(share->labels, labels->items, labels->count)) {
+            share->time_ns += time_ns;
+            return;
+        }
+    }
+    vector_push(&place->shares, (struct share){copy_labels(labels->items, labels->count), time_ns});
+}
+
+/* Returns whether the member's place or labels are new. */
+static bool settle(struct member *member, struct place *place, const struct suspended_task *task)
+{
+    if (place == member->place && has_labels(member->labels, task->labels, task->label_count))
+        return false;
+    member->place->population--;
+    member->place = place;
+    place->population++;
+    free(member->labels.items);
+    member->labels = copy_labels(task->labels, task->label_count);
+    return true;
+}
+
+/* The task stands for so much time. That of a still task is counted already, where it was. */
+static void visit(struct census *census, size_t slot, double weight_ns,
                   const struct task_look *look)
 {
     struct member *member = &census->members.items[slot];
+    struct place *before = member->place;
+    bool was_still = member->group == &before->still, has_moved = false;
     struct suspended_task task = {0};
     enum sighting sighting = census->source.read(census->source.data, slot, &task);
-    struct place *place = sighting == SEEN_UNMOVED     ? member->place
-                          : sighting == SEEN_SUSPENDED ? intern_place(census, &task)
-                                                       : &census->nowhere;
-    bool has_moved = place != member->place && !member->starting_reads;
+    if (sighting == SEEN_SUSPENDED)
+        has_moved = settle(member, intern_place(census, &task), &task);
+    else if (sighting != SEEN_UNMOVED)
+        has_moved = settle(member, &census->nowhere, &(struct suspended_task){0});
+    if (was_still && has_moved)
+        before->still_ns -= weight_ns;
+    if (!was_still || has_moved)
+        credit(census, member, weight_ns);
+
+    bool was_starting = member->starting_reads;
     member->starting_reads = sighting == SEEN_RUNNING ? MAX(member->starting_reads - 1, 0) : 0;
-    if (has_moved || (sighting == SEEN_RUNNING && !member->starting_reads))
+    if ((has_moved && !was_starting) || (sighting == SEEN_RUNNING && !member->starting_reads))
         member->lively_until_ns = look->time_ns + LIVELY_NS;
-    if (place != member->place) {
-        member->place->unsent_ns -= correction_ns;
-        member->place->population--;
-        member->place = place;
-        place->unsent_ns += correction_ns;
-        place->population++;
-    }
     regroup(census, slot, look->time_ns);
 }
 
@@ -178,11 +231,11 @@ static void pick_still(struct census *census, const struct place *place, size_t 
 
 static void visit_known_slots(struct census *census, const struct task_look *look)
 {
-    for (size_t i = census->lively.count; i-- > 0;)
-        regroup(census, census->lively.items[i], look->time_ns);
     size_t place_count = census->nowhere.still.count > 0;
-    vector_each (place, &census->places)
+    vector_each (place, &census->places) {
         place_count += (*place)->still.count > 0;
+        (*place)->still_ns = (double)(*place)->still.count * (double)look->span_ns;
+    }
 
     /* A visit changes the groups, so all picks are made first. */
     census->picks.count = 0;
@@ -195,7 +248,21 @@ static void visit_known_slots(struct census *census, const struct task_look *loo
     pick_from(census, &census->lively,
               look->wants_all ? 1 : (double)census->lively.count / LIVELY_PICKS);
     vector_each (pick, &census->picks)
-        visit(census, pick->slot, (1 / pick->chance - 1) * (double)look->span_ns, look);
+        visit(census, pick->slot, (double)look->span_ns / pick->chance, look);
+}
+
+/* The time of a place's still tasks goes to the labels of a fair pick of them. */
+static void credit_still(struct census *census, struct place *place)
+{
+    if (place->still_ns <= 0) {
+        place->debt_ns -= place->still_ns;
+        return;
+    }
+    census->picks.count = 0;
+    pick_from(census, &place->still, (double)place->still.count / STILL_PICKS);
+    vector_each (pick, &census->picks)
+        credit(census, &census->members.items[pick->slot],
+               place->still_ns / (double)census->picks.count);
 }
 
 static void add_slots(struct census *census, size_t slot_count, const struct task_look *look)
@@ -206,7 +273,7 @@ static void add_slots(struct census *census, size_t slot_count, const struct tas
         vector_push(&census->members,
                     (struct member){.place = &census->nowhere, .starting_reads = STARTING_READS});
         census->nowhere.population++;
-        visit(census, slot, (double)census->backlog_ns, look);
+        visit(census, slot, (double)(census->backlog_ns + look->span_ns), look);
     }
     census->backlog_ns = end < slot_count ? census->backlog_ns + look->span_ns : 0;
 }
@@ -215,18 +282,22 @@ static void add_places(struct census *census, size_t most, const struct task_loo
 {
     for (size_t left = census->places.count; left && most && look->span_ns > 0; left--) {
         struct place *place = census->places.items[census->next_added++ % census->places.count];
-        if (place->unsent_ns <= 0)
-            continue;
-        place->task.count = place->unsent_ns / (double)look->span_ns;
-        census->source.add(look, &place->task);
-        place->unsent_ns = 0;
-        most--;
+        most -= place->shares.count > 0;
+        vector_each (share, &place->shares) {
+            struct suspended_task task = place->task;
+            task.count = share->time_ns / (double)look->span_ns;
+            task.labels = share->labels.items;
+            task.label_count = share->labels.count;
+            census->source.add(look, &task);
+            free(share->labels.items);
+        }
+        place->shares.count = 0;
     }
 }
 
 static bool is_empty(const struct place *place)
 {
-    return !place->population && place->unsent_ns <= 0;
+    return !place->population && !place->shares.count;
 }
 
 static void forget_empty_places(struct census *census)
@@ -243,14 +314,14 @@ static void forget_empty_places(struct census *census)
 void census_take(struct census *census, size_t slot_count, struct task_look *look)
 {
     visit_known_slots(census, look);
-    add_slots(census, slot_count, look);
     size_t empty_count = 0;
     vector_each (place, &census->places) {
-        (*place)->unsent_ns += (double)(*place)->population * (double)look->span_ns;
+        credit_still(census, *place);
         empty_count += is_empty(*place);
     }
     if (empty_count > MAX_EMPTY_PLACES)
         forget_empty_places(census);
+    add_slots(census, slot_count, look);
     add_places(census, look->wants_all ? SIZE_MAX : MAX_PLACES_ADDED, look);
     look->task_count += census->members.count - census->nowhere.population;
     census->last_look = *look;
@@ -261,6 +332,8 @@ void census_free(struct census *census)
     add_places(census, SIZE_MAX, &census->last_look);
     htab_delete(census->index);
     vector_free(&census->places);
+    vector_each (member, &census->members)
+        free(member->labels.items);
     vector_free(&census->members);
     vector_free(&census->nowhere.still);
     vector_free(&census->starting);

@@ -1,9 +1,10 @@
 /* Counts the tasks at each place by reading only a few in each round.
  *
- * The census remembers where it last saw each task, and a round counts it there. The tasks that
- * are read correct that: one that had a chance of 1 in n to be picked, and has moved, moves n
- * counts. So the totals are fair whatever the chances are, and those can favour tasks that move and
- * places that have few. Ten busy tasks then do not drown among ten thousand that never wake. */
+ * A task that had a chance of 1 in n to be picked stands for n tasks. Those that have moved of
+ * late are lively, and only their picks count. The others are still: a round counts each where it
+ * was last seen, and a pick that has moved takes its n counts along. So the totals are fair
+ * whatever the chances are, and those can favour tasks that move and places that have few. Ten
+ * busy tasks then do not drown among ten thousand that never wake. */
 #ifndef WICK_COLLECT_SOURCES_GOROUTINES_CENSUS_H
 #define WICK_COLLECT_SOURCES_GOROUTINES_CENSUS_H
 
