@@ -166,9 +166,10 @@ static struct loop *add_loop(uint32_t key)
     return loop;
 }
 
+/* A thread's last destructors may close a loop after current_thread has been cleared. */
 static bool is_in_own_turn(const struct polled *polled)
 {
-    return polled->loop->key && polled->loop->serial == polled->serial &&
+    return current_thread && polled->loop->key && polled->loop->serial == polled->serial &&
            slot_of(polled->loop)->thread_id == current_thread->id;
 }
 

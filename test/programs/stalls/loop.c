@@ -1,4 +1,5 @@
 /* Plain epoll loops, each of which acts out the argument that names it. */
+#include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -99,14 +100,44 @@ static void *peek_between_sleeps(void *unused)
     return NULL;
 }
 
+static pthread_key_t inner_key;
+
+/* It waits for the last round of destructors. */
+static void close_inner(void *inner)
+{
+    static int rounds;
+    if (++rounds < PTHREAD_DESTRUCTOR_ITERATIONS)
+        pthread_setspecific(inner_key, inner);
+    else
+        close(*(int *)inner);
+}
+
+PLANT poll_inner(void)
+{
+    static int inner;
+    volatile char frame[1024] = "";
+    inner = epoll_create1(frame[0]);
+    pthread_key_create(&inner_key, close_inner);
+    pthread_setspecific(inner_key, &inner);
+    poll_for(inner, 1, 1);
+    KEEP_FRAME;
+}
+
+static void *leave_loops_open(void *unused)
+{
+    poll_for(epoll_create1(0), 1, 1);
+    poll_inner();
+    return NULL;
+}
+
 static void run_pool(void)
 {
     void *(*const jobs[])(void *) = {take_turns_polling, take_turns_polling, poll_between_jobs,
-                                     peek_between_sleeps};
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++)
+                                     peek_between_sleeps, leave_loops_open};
+    pthread_t threads[5];
+    for (int i = 0; i < 5; i++)
         pthread_create(&threads[i], NULL, jobs[i], NULL);
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 5; i++)
         pthread_join(threads[i], NULL);
 }
 
