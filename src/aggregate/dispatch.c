@@ -36,11 +36,8 @@ static void end_image(struct aggregation *aggregation, struct image_handle *hand
 static void add_record(struct recording *recording, struct image_handle *handle,
                        const struct record *record)
 {
-    struct record no_labels = {sizeof no_labels, RECORD_LABELS, .id = record->id};
     if (record->type == RECORD_THREAD_NAME && !recording_keeps(recording, DETAIL_THREAD_NAMES))
         return;
-    if (record->type == RECORD_LABELS && !recording_keeps(recording, DETAIL_LABELS))
-        record = &no_labels;
     image_add_record(handle->image, record);
 }
 

@@ -20,6 +20,7 @@ enum {
     MAX_BUILD_ID_BYTES = 32,
     THREAD_NAME_BYTES = 16,
     MAX_LABELS = 8,
+    MAX_TASK_LABELS = 34, /* in a record that the worker makes for a task, with two of its own */
     LABEL_KEY_BYTES = 32,
     LABEL_VALUE_BYTES = 128,
     /* The si_fd of a perf tick is this less its level of rate, which tells it from the host's own
@@ -321,6 +322,8 @@ struct thread_labels {
     struct label items[MAX_LABELS];
 };
 
+/* The flags say how many of the first labels are wick's own, and stay when labels grow too many.
+ * A host has none. */
 struct labels_record {
     struct record header;
     struct label labels[];

@@ -13,11 +13,14 @@ static int compare_labels(const void *a, const void *b)
     return strncmp(a, b, LABEL_KEY_BYTES);
 }
 
-static void set_labels(struct profile *profile, struct sampled_thread *thread,
+static void set_labels(struct recording *recording, struct sampled_thread *thread,
                        const struct labels_record *record)
 {
-    struct label labels[MAX_LABELS];
-    size_t count = (record->header.size - sizeof *record) / sizeof *labels;
+    struct label labels[MAX_TASK_LABELS];
+    struct profile *profile = recording->profile;
+    size_t count = recording_keeps(recording, DETAIL_LABELS)
+                       ? (record->header.size - sizeof *record) / sizeof *labels
+                       : record->header.flags;
     memcpy(labels, record->labels, count * sizeof *labels);
     qsort(labels, count, sizeof *labels, compare_labels);
     thread->origin.labels = 0;
@@ -223,7 +226,6 @@ static void add_tick(struct thread_group *group, struct sampled_thread *thread,
 void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thread,
                           const struct record *record)
 {
-    struct profile *profile = group->recording->profile;
     switch (record->type) {
     case RECORD_SAMPLE:
         if ((record->flags & SAMPLE_SUSPENDED) == SAMPLE_SUSPENDED)
@@ -239,7 +241,7 @@ void sampled_thread_apply(struct thread_group *group, struct sampled_thread *thr
         spend(group, thread, ((const struct thread_end_record *)record)->cpu_ns, 0);
         break;
     case RECORD_LABELS:
-        set_labels(profile, thread, (const void *)record);
+        set_labels(group->recording, thread, (const void *)record);
         thread->origin_id = 0;
         break;
     case RECORD_THREAD_NAME:

@@ -54,10 +54,15 @@ func askBackend() {
 }
 
 func serve() {
+	pairs := []string{"route", "/slow", "tenant", "ünï"}
+	for i := 0; i < 30; i++ {
+		pairs = append(pairs, fmt.Sprint("filler", i), "")
+	}
+	labels := pprof.Labels(pairs...)
 	for {
 		timed("shortNap", shortNap)
 		timed("longNap", longNap)
-		pprof.Do(context.Background(), pprof.Labels("route", "/slow", "tenant", "ünï"),
+		pprof.Do(context.Background(), labels,
 			func(context.Context) { timed("askBackend", askBackend) })
 	}
 }

@@ -120,9 +120,9 @@ struct census *census_new(struct census_source source)
 
 static struct place *intern_place(struct census *census, const struct suspended_task *task)
 {
-    struct place key = {{task->frames, task->frame_count, .reason = task->reason,
-                         .is_idle = task->is_idle},
-                        .hash = hash_bytes(task->frames, frame_bytes(task))};
+    struct place key = {
+        {task->frames, task->frame_count, .reason = task->reason, .is_idle = task->is_idle},
+        .hash = hash_bytes(task->frames, frame_bytes(task))};
     void **slot = htab_find_slot(census->index, &key, INSERT);
     if (!*slot) {
         key.task.frames = xmemdup(task->frames, frame_bytes(task), frame_bytes(task));

@@ -4,7 +4,7 @@
 
 #include "collect/sources/goroutines/go_runtime.h"
 
-enum { MAX_GO_LABELS = 32 };
+enum { MAX_GO_LABELS = MAX_TASK_LABELS - 2 };
 
 /* Returns how many. They are sorted by key, and their unused bytes are 0. */
 size_t go_labels_read(const struct go_runtime *runtime, uint64_t address,

@@ -65,7 +65,8 @@ bool record_is_valid(const struct record *record, size_t available)
     case RECORD_MODULE:
         return ((const struct module_record *)record)->build_id_size <= MAX_BUILD_ID_BYTES;
     case RECORD_LABELS:
-        return record->size <= sizeof(struct labels_record) + MAX_LABELS * sizeof(struct label);
+        return !record->flags &&
+               record->size <= sizeof(struct labels_record) + MAX_LABELS * sizeof(struct label);
     default:
         return true;
     }

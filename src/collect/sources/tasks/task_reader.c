@@ -12,15 +12,17 @@ static void send_labels(const struct remote *remote, const struct suspended_task
 {
     struct {
         struct record header;
-        struct label items[MAX_LABELS];
-    } record = {{.type = RECORD_LABELS, .id = NO_THREAD},
-                {{TASK_STATE_LABEL, TASK_WAITING}, {TASK_REASON_LABEL, ""}}};
-    if (task->is_idle)
-        record.items[0] = (struct label){TASK_STATE_LABEL, TASK_IDLE};
+        struct label items[MAX_TASK_LABELS];
+    } record; /* too large to clear */
+    record.header = (struct record){.type = RECORD_LABELS, .id = NO_THREAD};
+    record.items[0] = task->is_idle ? (struct label){TASK_STATE_LABEL, TASK_IDLE}
+                                    : (struct label){TASK_STATE_LABEL, TASK_WAITING};
+    record.items[1] = (struct label){TASK_REASON_LABEL, ""};
     size_t count = 1;
     if (task->reason && *task->reason)
         snprintf(record.items[count++].value, LABEL_VALUE_BYTES, "%s", task->reason);
-    for (size_t i = 0; i < task->label_count && count < MAX_LABELS; i++)
+    record.header.flags = count;
+    for (size_t i = 0; i < task->label_count && count < MAX_TASK_LABELS; i++)
         record.items[count++] = task->labels[i];
     record.header.size = sizeof record.header + count * sizeof *record.items;
     aggregator_add_record(remote->remotes->aggregator, remote->image, &record.header);
