@@ -214,6 +214,20 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
     };
 }
 
+int64_t proc_minor_faults(pid_t pid)
+{
+    enum { FIELDS_AFTER_NAME = 8 };
+    char text[1024] = "";
+    int fd = proc_open(pid, "stat", O_RDONLY);
+    if (fd < 0)
+        return 0;
+    const char *field = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    close(fd);
+    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoll(field, NULL, 10) : 0;
+}
+
 pid_t proc_live_thread(pid_t pid)
 {
     pid_list tids = {0};

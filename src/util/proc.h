@@ -67,6 +67,9 @@ struct task_status {
  */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
 
+/* The page faults of all the process's threads that needed no disk; or 0 if it is gone. */
+int64_t proc_minor_faults(pid_t pid);
+
 /* The pid, unless its main thread has ended before the others. /proc then shows the process's
  * memory and files only under one of those. */
 pid_t proc_live_thread(pid_t pid);

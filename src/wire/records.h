@@ -306,7 +306,8 @@ struct mapping_size_record {
 struct resident_record {
     struct record header;
     int64_t time_ns, bytes;
-    int64_t highest_bytes;     /* at most, since the last of these */
+    /* How far above bytes it has been since the last of these. */
+    int64_t least_spike_bytes, most_spike_bytes;
     int64_t handed_down_bytes; /* of bytes, what a parent that has ended left to its fork */
     int64_t by_cause[CAUSE_COUNT];
 };

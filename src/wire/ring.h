@@ -90,6 +90,7 @@ struct ring_control {
      * that the worker can forget the rest. The host confirms by copying it to the second. */
     _Atomic uint32_t names_epoch, seen_names_epoch;
     _Atomic uint32_t has_runtime;
+    _Atomic uint64_t mapped_file_bytes; /* so far, with shared memory; counted only for live */
 
     alignas(64) struct loop_slot loops[MAX_LOOPS];
 };

@@ -3,6 +3,7 @@ import os
 
 import pytest
 from harness import PROGRAMS, WICK, Folded, run
+from hooked import Recording
 from scripts import server
 
 NODE = os.environ.get("WICK_NODE", "node")
@@ -41,6 +42,12 @@ def test_what_is_held_at_the_end_is_live(tmp_path, name):
     _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, name)
     check_kept(profile)
     assert profile.count("discard") < 1e6, profile
+
+
+def test_the_peak_has_objects_that_pile_up_between_two_collections(tmp_path):
+    recording = Recording(tmp_path, NODE, "--expose-gc", HEAP, "spike",
+                          options=["-e", "live", "--period", PERIOD])
+    assert recording.totals("peak")["pileUp"] == pytest.approx(105.6e6, rel=ERROR)
 
 
 def test_a_workers_heap_ends_with_it(tmp_path):

@@ -53,6 +53,12 @@ def test_a_trees_peak_is_the_most_that_it_held_at_once(tmp_path, program):
     assert report(recording.path, "live")["total"] / MIB == pytest.approx(90, abs=2)
 
 
+@pytest.mark.parametrize("way, total", [("hide_briefly", 50), ("write_file_briefly", 10)])
+def test_a_peak_between_two_readings_counts_if_it_is_anonymous(tmp_path, program, way, total):
+    recording = Recording(tmp_path, program, "leak", way, options=LIVE)
+    assert report(recording.path, "peak")["total"] / MIB == pytest.approx(total, abs=2)
+
+
 def test_what_sbrk_takes_counts_under_its_caller(tmp_path, program):
     live = mebibytes(Recording(tmp_path, program, "move_break", options=LIVE), "live")
     assert live == pytest.approx({"move_break": 8}, abs=0.1)

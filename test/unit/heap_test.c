@@ -131,6 +131,68 @@ START_TEST(the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak)
 }
 END_TEST
 
+static void add_objects(struct live_heap *heap, uint32_t site, uint32_t first_slot, uint32_t count)
+{
+    for (uint32_t slot = first_slot; slot < first_slot + count; slot++)
+        live_heap_add(heap, (struct live_block){.slot = slot, .site = site, .sample.value = 1},
+                      true);
+}
+
+START_TEST(objects_count_at_once_only_while_most_of_their_site_survive)
+{
+    enum { HOARDS, BATCHES, NEW };
+    struct heap_tree tree = {0};
+    struct live_heap heap = {.tree = &tree};
+    add_objects(&heap, HOARDS, 0, 11);
+    add_objects(&heap, BATCHES, 20, 15);
+    ck_assert_int_eq(tree.tracked.bytes, 0);
+    for (uint32_t slot = 10; slot < 25; slot++)
+        live_heap_free_block(&heap, slot);
+    live_heap_count_survivors(&heap);
+    ck_assert_int_eq(tree.tracked.bytes, 20);
+
+    add_objects(&heap, HOARDS, 100, 30);
+    add_objects(&heap, BATCHES, 200, 50);
+    add_objects(&heap, NEW, 300, 70);
+    ck_assert_int_eq(tree.peak.tracked.bytes, 50);
+
+    for (uint32_t slot = 101; slot < 400; slot++)
+        live_heap_free_block(&heap, slot);
+    live_heap_count_survivors(&heap);
+    add_objects(&heap, HOARDS, 400, 30);
+    ck_assert_int_eq(tree.tracked.bytes, 21);
+    live_heap_clear(&heap);
+    heap_tree_free(&tree);
+}
+END_TEST
+
+/* A block of 20 is the first peak. Then comes a spike, and 1 stays resident. */
+START_TEST(a_spike_is_the_peak_as_far_as_it_was_anonymous)
+{
+    static const struct {
+        struct spike spike;
+        int64_t block, peak_tracked, peak_resident;
+    } cases[] = {{{0, 49}, 0, 20, 21},   /* files */
+                 {{49, 49}, 0, 0, 50},   /* the first block is no part of it */
+                 {{0, 49}, 45, 45, 50},  /* a block explains it */
+                 {{22, 22}, 19, 20, 23}, /* the first peak over again */
+                 {{9, 9}, 0, 20, 21}};
+    struct heap_tree tree = {0};
+    struct live_heap heap = {.tree = &tree};
+    live_heap_add(&heap, (struct live_block){.sample.value = 20}, false);
+    live_heap_set_resident(&heap, &(struct resident_memory){.bytes = 21}, (struct spike){0}, 0, 0);
+    live_heap_free_block(&heap, 0);
+    live_heap_set_resident(&heap, &(struct resident_memory){.bytes = 1}, (struct spike){0}, 0, 0);
+    live_heap_add(&heap, (struct live_block){.sample.value = cases[_i].block}, false);
+    live_heap_free_block(&heap, 0);
+    live_heap_set_resident(&heap, &(struct resident_memory){.bytes = 1}, cases[_i].spike, 0, 0);
+    ck_assert_int_eq(tree.peak.tracked.bytes, cases[_i].peak_tracked);
+    ck_assert_int_eq(tree.peak.resident.bytes, cases[_i].peak_resident);
+    live_heap_clear(&heap);
+    heap_tree_free(&tree);
+}
+END_TEST
+
 static void keep_size(void *sizes, uint32_t slot, int64_t resident_bytes)
 {
     ((int64_t *)sizes)[slot - FIRST_MAPPING_SLOT] = resident_bytes;
@@ -177,5 +239,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, weights_add_up_under_any_change_of_period, 0, 4);
     tcase_add_loop_test(tests, a_budget_bounds_the_samples_and_keeps_the_total, 0, 3);
     tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
+    tcase_add_test(tests, objects_count_at_once_only_while_most_of_their_site_survive);
+    tcase_add_loop_test(tests, a_spike_is_the_peak_as_far_as_it_was_anonymous, 0, 5);
     tcase_add_loop_test(tests, each_address_belongs_to_the_last_call_that_mapped_it, 0, 4);
 }

@@ -37,14 +37,17 @@ static void add_allocation(struct hooked_events *events, const struct sample_rec
     bool is_mapping = record->slot >= FIRST_MAPPING_SLOT && record->slot != NO_SLOT;
     if (!is_mapping && record->slot >= events->ring.cell_count * SLOTS_PER_CELL)
         return;
+    bool may_be_garbage = record->header.flags & SAMPLE_COLLECTABLE;
+    uint32_t site = may_be_garbage ? survival_site(events->recording->profile, sample.stack) : 0;
     live_heap_add(
         &events->heap,
         (struct live_block){.slot = record->slot,
                             .objects = record->event_count,
+                            .site = site,
                             .is_in_runtime_heap = record->header.flags &
                                                   (SAMPLE_COLLECTABLE | SAMPLE_IN_RUNTIME_HEAP),
                             .sample = sample},
-        record->header.flags & SAMPLE_COLLECTABLE);
+        may_be_garbage);
     if (events->ring.control->lost_frees != events->lost_frees)
         repair_heap(events);
 }
@@ -124,7 +127,8 @@ static void set_resident(struct hooked_events *events, const struct resident_rec
     struct resident_memory resident = {.bytes = record->bytes,
                                        .handed_down_bytes = record->handed_down_bytes};
     memcpy(resident.by_cause, record->by_cause, sizeof resident.by_cause);
-    live_heap_set_resident(&events->heap, &resident, record->highest_bytes,
+    live_heap_set_resident(&events->heap, &resident,
+                           (struct spike){record->least_spike_bytes, record->most_spike_bytes},
                            origin_of_process(events),
                            recording_time(events->recording, record->time_ns));
 }
@@ -233,6 +237,7 @@ static int carry_wait(void **entry, void *compaction)
 void hooked_events_carry(struct hooked_events *events, struct compaction *compaction)
 {
     live_heap_visit(&events->heap, carry_block, compaction);
+    survival_forget_sites(&events->heap.survival); /* since their functions have new ids */
     if (events->open_waits)
         htab_traverse_noresize(events->open_waits, carry_wait, compaction);
 }
@@ -243,7 +248,7 @@ void hooked_events_end(struct hooked_events *events, int64_t end_ns)
     bool is_unwritten = events->recording->is_unwritten;
     hooked_events_visit_open(events, end_ns, add_value, events->recording);
     events->recording->is_unwritten = is_unwritten || events->open_waits;
-    if (events->heap.unproven.count && !events->heap.has_survivors)
+    if (events->heap.unproven.count && !events->heap.survival.collections)
         profile_add_note(
             events->recording->profile,
             "No object counts as live until a garbage collection has spared it, and none has.");

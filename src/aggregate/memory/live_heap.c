@@ -18,6 +18,7 @@ static void move_peak_here(struct heap_tree *tree)
     tree->peak.time_ns = tree->now_ns;
     tree->peak.tracked = tree->tracked;
     tree->peak.held_bytes = MAX(tree->tracked.bytes, tree->resident.bytes);
+    tree->peak.is_given_back = false;
     tree->peak.freed.count = 0;
 }
 
@@ -57,6 +58,8 @@ static void count_block(struct live_heap *heap, struct live_block *block)
     struct heap_tree *tree = heap->tree;
     block->serial = ++tree->serial;
     add_block(heap, block, 1);
+    if (2 * tree->tracked.bytes >= tree->peak.tracked.bytes)
+        tree->peak.is_given_back = false;
     /* A peak that untracked memory made is not given up for a few more blocks. */
     if (tree->tracked.bytes > tree->peak.tracked.bytes &&
         2 * MAX(tree->tracked.bytes, tree->resident.bytes) >= tree->peak.held_bytes)
@@ -80,7 +83,10 @@ static void uncount_block(struct live_heap *heap, const struct live_block *block
 
 static void free_entry(struct live_heap *heap, void **entry)
 {
-    uncount_block(heap, *entry);
+    const struct live_block *block = *entry;
+    if (block->is_unproven)
+        survival_add_fate(&heap->survival, block->site, false);
+    uncount_block(heap, block);
     htab_clear_slot(heap->blocks, entry);
 }
 
@@ -95,11 +101,12 @@ void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_
 {
     live_heap_free_block(heap, block.slot);
     heap->blocks = heap->blocks ?: id_table_new(free);
+    block.is_unproven = may_be_garbage;
     struct live_block *kept = xmemdup(&block, sizeof block, sizeof block);
     *htab_find_slot(heap->blocks, kept, INSERT) = kept;
     if (may_be_garbage)
         vector_push(&heap->unproven, block.slot);
-    else
+    if (!may_be_garbage || survival_is_expected(&heap->survival, block.site))
         count_block(heap, kept);
 }
 
@@ -117,11 +124,15 @@ void live_heap_count_survivors(struct live_heap *heap)
 {
     vector_each (slot, &heap->unproven) {
         struct live_block *block = htab_find(heap->blocks, slot);
-        if (block && !block->serial)
+        if (!block || !block->is_unproven)
+            continue;
+        block->is_unproven = false;
+        survival_add_fate(&heap->survival, block->site, true);
+        if (!block->serial)
             count_block(heap, block);
     }
     heap->unproven.count = 0;
-    heap->has_survivors = true;
+    heap->survival.collections++;
 }
 
 struct bitmap {
@@ -146,34 +157,45 @@ void live_heap_keep_only(struct live_heap *heap, const _Atomic uint8_t *bits, si
                                &(struct bitmap){heap, bits, bit_count});
 }
 
+/* The peak's blocks are of another time if they cannot explain what is resident even with overhead,
+ * or if a much higher one was reached after their memory had been given back. */
+static bool has_outgrown_peak(const struct heap_tree *tree)
+{
+    int64_t resident = tree->resident.bytes, held = tree->peak.held_bytes;
+    return resident > 2 * held + tree->peak.tracked.bytes ||
+           (tree->peak.is_given_back && resident > MAX(held + held / 2, tree->peak.resident.bytes));
+}
+
 void live_heap_set_resident(struct live_heap *heap, const struct resident_memory *resident,
-                            int64_t highest_bytes, origin_id origin, int64_t time_ns)
+                            struct spike spike, origin_id origin, int64_t time_ns)
 {
     struct heap_tree *tree = heap->tree;
     if (heap->left_serial)
         return;
-    /* The kernel's high-water mark has files in it too, so it counts only as far as blocks that
-     * have been freed since can explain it, with their overhead. */
-    int64_t spike =
-        MIN(highest_bytes - resident->bytes, 2 * (heap->highest_bytes - heap->tracked.bytes));
+    /* The part of a spike that may have been files counts only as far as blocks that have been
+     * freed since can explain it, with their overhead. */
+    int64_t explained = 2 * (heap->highest_bytes - heap->tracked.bytes);
+    int64_t spike_bytes = MIN(spike.most_bytes, MAX(spike.least_bytes, explained));
     heap->highest_bytes = heap->tracked.bytes;
     add_resident(&tree->resident, &heap->resident, -1);
     add_resident(&tree->resident, resident, 1);
     heap->resident = *resident;
 
-    tree->resident.bytes += spike;
+    tree->resident.bytes += spike_bytes;
     record_level(tree, 0);
+    bool must_move_peak = has_outgrown_peak(tree);
     if (tree->resident.bytes > tree->peak.resident.bytes) {
         tree->peak.resident = tree->resident;
-        tree->peak.origin = resident->bytes + spike >= tree->resident.bytes / 10 * 9 ? origin : 0;
+        tree->peak.origin =
+            resident->bytes + spike_bytes >= tree->resident.bytes / 10 * 9 ? origin : 0;
     }
-    tree->resident.bytes -= spike;
+    if (must_move_peak)
+        move_peak_here(tree);
+    tree->resident.bytes -= spike_bytes;
     record_level(tree, 0);
     record_level(tree, time_ns);
-    /* The peak's blocks cannot explain this much even with overhead, so they are of another time.
-     */
-    if (tree->resident.bytes > 2 * tree->peak.held_bytes + tree->peak.tracked.bytes)
-        move_peak_here(tree);
+    if (2 * MAX(tree->tracked.bytes, tree->resident.bytes) < tree->peak.tracked.bytes)
+        tree->peak.is_given_back = true;
 }
 
 void live_heap_leave_tree(struct live_heap *heap)
@@ -220,6 +242,7 @@ void live_heap_clear(struct live_heap *heap)
     if (heap->blocks)
         htab_delete(heap->blocks);
     vector_free(&heap->unproven);
+    survival_forget_sites(&heap->survival);
 }
 
 void heap_tree_restart(struct heap_tree *tree)

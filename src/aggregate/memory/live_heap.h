@@ -4,15 +4,18 @@
 #define WICK_AGGREGATE_MEMORY_LIVE_HEAP_H
 
 #include "aggregate/memory/levels.h"
+#include "aggregate/memory/survival.h"
 #include "aggregate/memory/untracked.h"
 #include "util/id_table.h"
 
 struct live_block {
     uint32_t slot;
     uint32_t objects; /* that it stands for */
+    uint32_t site;    /* of one that may be garbage: see survival_site */
     bool is_in_runtime_heap;
+    bool is_unproven; /* no collection has spared it yet */
     struct sample sample;
-    uint64_t serial; /* in order of being counted; 0 while it may be garbage */
+    uint64_t serial; /* in order of being counted; 0 while it is taken for garbage */
 };
 
 /* The sum of the heaps of the processes that are running. All zero is empty. */
@@ -29,6 +32,7 @@ struct heap_tree {
         int64_t time_ns;
         struct tracked_memory tracked;
         int64_t held_bytes;              /* at that moment, as far as was known */
+        bool is_given_back;              /* most of its blocks' memory has since left the tree */
         VECTOR(struct live_block) freed; /* since, of those that were part of it */
         struct resident_memory resident; /* at its highest */
         origin_id origin;                /* of the process that had nearly all of that, or 0 */
@@ -41,7 +45,7 @@ struct live_heap {
     struct heap_tree *tree;
     htab_t blocks;
     VECTOR(uint32_t) unproven; /* slots of objects that no collection has spared yet */
-    bool has_survivors;
+    struct survival survival;
     struct tracked_memory tracked;
     struct resident_memory resident;
     int64_t highest_bytes; /* that were tracked since resident was read */
@@ -57,14 +61,18 @@ void live_heap_count_survivors(struct live_heap *heap);
 /* Frees every block that has a bit, if that is clear. */
 void live_heap_keep_only(struct live_heap *heap, const _Atomic uint8_t *bits, size_t bit_count);
 
-/* highest_bytes is the most that may have been resident since the last reading. */
+/* How much more than now was resident at some moment since the last reading. */
+struct spike {
+    int64_t least_bytes, most_bytes;
+};
+
 void live_heap_set_resident(struct live_heap *heap, const struct resident_memory *resident,
-                            int64_t highest_bytes, origin_id origin, int64_t time_ns);
+                            struct spike spike, origin_id origin, int64_t time_ns);
 
 /* The process has ended. Its blocks stay, as what it left, but count toward no later peak. */
 void live_heap_leave_tree(struct live_heap *heap);
 
-/* Meets every block that is kept. For one that may be garbage, both flags are false. */
+/* Meets every block that is kept. For one that is taken for garbage, both flags are false. */
 typedef void block_visitor(void *data, struct live_block *block, bool is_live, bool was_at_peak);
 void live_heap_visit(struct live_heap *heap, block_visitor *visit, void *data);
 

@@ -114,14 +114,17 @@ static void report_map(uintptr_t start, size_t size, int protection, int flags, 
 {
     /* A file's pages become the process's own only where it writes to a private copy. */
     bool is_memory = flags & MAP_ANONYMOUS || (!(flags & MAP_SHARED) && protection & PROT_WRITE);
-    if ((!is_memory && !(flags & MAP_FIXED)) || !enter())
+    if (!enter())
         return;
+    if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED)
+        channel.ring.control->mapped_file_bytes += size;
     enum memory_cause cause = is_memory ? cause_of(caller) : CAUSE_UNKNOWN;
     uint32_t slot = is_memory && cause == CAUSE_UNKNOWN ? send_stack() : 0;
     if (slot && flags & MAP_ANONYMOUS && size >= LARGE_BYTES)
         remember_large(start, size);
-    send_mapping((struct mapping_record){
-        {.flags = cause, .id = slot}, .start = start, .size = whole_pages(size)});
+    if (is_memory || flags & MAP_FIXED)
+        send_mapping((struct mapping_record){
+            {.flags = cause, .id = slot}, .start = start, .size = whole_pages(size)});
     channel_leave();
 }
 

@@ -57,6 +57,24 @@ SITE void map_briefly(void)
     munmap(touch(MAP(400 * MIB, MAP_PRIVATE), 40 * MIB), 400 * MIB);
 }
 
+/* No wrapper sees this, and it is over before the next reading. */
+SITE void hide_briefly(void)
+{
+    usleep(300000);
+    long start = syscall(SYS_mmap, 0, 40 * MIB, PROT_READ | PROT_WRITE,
+                         MAP_ANONYMOUS | MAP_PRIVATE | MAP_POPULATE, -1, 0);
+    syscall(SYS_munmap, start, 40 * MIB);
+}
+
+SITE void write_file_briefly(void)
+{
+    int fd = memfd_create("file", 0);
+    if (ftruncate(fd, 40 * MIB) != 0)
+        abort();
+    char *start = mmap(NULL, 40 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    munmap(touch(start, 40 * MIB), 40 * MIB);
+}
+
 /* The last block keeps the allocator from giving back the others. */
 SITE void fragment(void)
 {
@@ -125,10 +143,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(leak),         WAY(map_sparsely), WAY(map_and_move), WAY(map_shared),
-                WAY(map_briefly),  WAY(fragment),     WAY(hide),         WAY(run_jobs),
-                WAY(leak_slowly),  WAY(move_break),   WAY(give_back),    WAY(fill_in_fork),
-                WAY(become_daemon)};
+    } ways[] = {WAY(leak),          WAY(map_sparsely), WAY(map_and_move),
+                WAY(map_shared),    WAY(map_briefly),  WAY(fragment),
+                WAY(hide),          WAY(run_jobs),     WAY(leak_slowly),
+                WAY(move_break),    WAY(give_back),    WAY(fill_in_fork),
+                WAY(become_daemon), WAY(hide_briefly), WAY(write_file_briefly)};
     for (int i = 1; i < argc; i++)
         for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
             if (strcmp(argv[i], ways[way].name) == 0)

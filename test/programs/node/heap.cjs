@@ -22,6 +22,15 @@ const workloads = {
         times(20, keepBuffer);
         times(50000, keepSmall);
     },
+    // V8 soon makes these arrays in its old space, where no collection comes before they are dead.
+    spike() {
+        function pileUp() {
+            const pile = [];
+            for (let i = 0; i < 100000; i++) pile.push(new Array(126).fill(0));
+        }
+        pileUp();
+        globalThis.gc();
+    },
     exit: () => process.exit(workloads.leak()),
     serve() {
         process.stdin.resume().on('end', () => (console.log('ok'), process.exit()));

@@ -30,9 +30,11 @@ struct host_memory {
     struct mapping_table mappings;
     struct page_census census; /* the last */
     int64_t census_resident;   /* VmRSS at that time */
+    int64_t census_highest;    /* the most RssAnon at any census */
     bool has_changed;          /* its mappings have, since then */
     int64_t high_water;        /* VmHWM, as last read */
     bool has_high_pending;     /* a higher one is to count once more */
+    int64_t anonymous, faults; /* RssAnon and the count of minor page faults, as last read */
     int64_t forked_bytes;      /* RssAnon when a fork was first heard of */
     int64_t due_ns, census_at_ns, census_cost_ns;
 };

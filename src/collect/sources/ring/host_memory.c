@@ -72,29 +72,51 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
                             "may read those of one that is not dumpable.");
     }
     memory->census_resident = status->resident;
+    memory->census_highest = MAX(memory->census_highest, status->anonymous);
     memory->has_changed = false;
     return true;
 }
 
-static bool is_census_due(const struct host_memory *memory, int64_t resident, int64_t now_ns)
+static bool is_census_due(const struct host_memory *memory, struct status status, int64_t now_ns)
 {
-    enum { STEADY_BYTES = 2 << 20, STEADY_DIVISOR = 32 };
+    enum { STEADY_BYTES = 2 << 20, STEADY_DIVISOR = 32, GROWTH_BYTES = 16 << 20 };
+    /* A peak may be over before the next census is due. Each of these early ones is of a quarter
+     * more than any before, so together they cost about five times the last. */
+    if (status.anonymous > memory->census_highest + MAX(memory->census_highest / 4, GROWTH_BYTES))
+        return true;
+    int64_t resident = status.resident;
     bool is_steady = !memory->has_changed && llabs(resident - memory->census_resident) <
                                                  STEADY_BYTES + resident / STEADY_DIVISOR;
     return now_ns - memory->census_at_ns >=
            memory->census_cost_ns * (is_steady ? STEADY_COST_RATIO : COST_RATIO);
 }
 
+/* The kernel's high-water mark has files and shared memory in it too. This returns the part of a
+ * spike that is too much for those that the program has mapped, and that page faults can have made
+ * anonymous: a fault brings one such page, and many of a file that was mapped unseen. */
+static int64_t anonymous_part(const struct host *host, struct status status, int64_t spike_bytes)
+{
+    const struct host_memory *memory = &host->memory;
+    uint64_t file_bytes = host->reader.ring.control->mapped_file_bytes;
+    /* A fork's mark also has the pages that count for its parent. */
+    if ((uint64_t)spike_bytes <= file_bytes || host->hello.flags & HELLO_FORKED)
+        return 0;
+    int64_t faulted_bytes = (proc_minor_faults(host->peer.pid) - memory->faults) * getpagesize();
+    return MAX(MIN(spike_bytes - (int64_t)file_bytes,
+                   memory->anonymous + faulted_bytes - status.anonymous),
+               0);
+}
+
 static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
 {
     struct host_memory *memory = &host->memory;
     pid_t pid = host->peer.pid;
+    int64_t faults = proc_minor_faults(pid);
     struct status status = read_status(pid);
     if (!status.anonymous)
         status = read_status(pid = proc_live_thread(pid));
     bool is_stale = memory->has_changed || status.resident != memory->census_resident;
-    bool wants_census =
-        is_stale && (must_be_exact || is_census_due(memory, status.resident, now_ns));
+    bool wants_census = is_stale && (must_be_exact || is_census_due(memory, status, now_ns));
     if (!status.anonymous || (wants_census && !take_census(host, pid, &status)))
         return;
     /* After an exec these are the next program's figures. */
@@ -110,13 +132,16 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
         record.handed_down_bytes = MAX(memory->forked_bytes - memory->census.inherited_bytes, 0);
     bool has_new_high = status.high_water > memory->high_water &&
                         (memory->high_water || !(host->hello.flags & HELLO_MIDWAY));
-    record.highest_bytes = record.bytes + (has_new_high ? status.high_water - status.resident : 0);
+    record.most_spike_bytes = has_new_high ? MAX(status.high_water - status.resident, 0) : 0;
+    record.least_spike_bytes = anonymous_part(host, status, record.most_spike_bytes);
+    memory->anonymous = status.anonymous;
+    memory->faults = faults;
     memcpy(record.by_cause, memory->census.by_cause, sizeof record.by_cause);
     /* Blocks from before the recording are in the allocator's memory too, and are not free. */
     if (host->hello.flags & (HELLO_MIDWAY | HELLO_PAUSED))
         record.by_cause[CAUSE_ALLOCATOR] = 0;
-    /* A new high counts only as far as blocks explain it. Those may still be in the ring, and then
-     * the next reading gets the high again. */
+    /* The blocks that explain a new high may still be in the ring, and then the next reading gets
+     * the high again. */
     const struct ring_control *control = host->reader.ring.control;
     if (!has_new_high || memory->has_high_pending || control->head == control->tail)
         memory->high_water = status.high_water;

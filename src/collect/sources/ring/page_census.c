@@ -28,7 +28,7 @@ enum area_kind {
 struct area {
     uint64_t start, end, inode;
     enum area_kind kind;
-    bool is_accessible;
+    bool is_accessible, is_writable, is_executable;
     int64_t resident, proportional, anonymous, private_dirty;
 };
 
@@ -38,6 +38,7 @@ struct walk {
     struct page_census *census;
     int pagemap_fd;
     uint64_t executable_inode;
+    uint64_t code_inode; /* of the latest area with machine code, which comes before its data */
     struct area previous;
 };
 
@@ -62,7 +63,10 @@ static enum memory_cause cause_of(const struct walk *walk, const struct area *ar
         (area->kind == AREA_ANONYMOUS && area->start % GLIBC_ARENA_BYTES == 0 &&
          area->end - area->start <= GLIBC_ARENA_BYTES))
         return CAUSE_ALLOCATOR;
-    if (area->kind == AREA_OF_FILE || (below && below->inode == walk->executable_inode))
+    /* A writable copy of a file without code, such as a JVM's class archive, has no variables. */
+    bool is_of_module =
+        area->kind == AREA_OF_FILE && (!area->is_writable || area->inode == walk->code_inode);
+    if (is_of_module || (below && below->inode == walk->executable_inode))
         return CAUSE_STATIC_DATA;
     bool has_guard = below && below->kind == AREA_ANONYMOUS && !below->is_accessible &&
                      below->end - below->start <= MAX_GUARD_BYTES;
@@ -109,6 +113,7 @@ static void count_area(struct walk *walk, const struct area *area)
         census->by_cause[cause_of(walk, area)] += left;
     count_unowned_shared(walk, area, left);
     walk->executable_inode = walk->previous.end ? walk->executable_inode : area->inode ?: UINT64_MAX;
+    walk->code_inode = area->is_executable ? area->inode : walk->code_inode;
     walk->previous = *area;
 }
 
@@ -120,6 +125,8 @@ static bool parse_heading(const char *line, struct area *area)
            modes, &area->inode, &path_at);
     const char *path = line + path_at;
     area->is_accessible = modes[0] != '-';
+    area->is_writable = modes[1] == 'w';
+    area->is_executable = modes[2] == 'x';
     area->kind = strcmp(path, "[heap]\n") == 0                       ? AREA_HEAP
                  : strcmp(path, "[stack]\n") == 0                    ? AREA_STACK
                  : strcmp(path, "/memfd:java_heap (deleted)\n") == 0 ? AREA_ZGC_HEAP
