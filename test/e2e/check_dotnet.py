@@ -144,10 +144,16 @@ def test_a_process_that_a_large_file_would_kill_is_not_asked(tmp_path, shop):
 
 
 @pytest.mark.parametrize("maps_code_twice", [0, 1])
-def test_a_process_that_could_unload_code_is_not_asked(tmp_path, shop, maps_code_twice):
-    settings = {"SHOP_HAS_PLUGIN": 1, "DOTNET_EnableWriteXorExecute": maps_code_twice}
+@pytest.mark.parametrize("plugin", ["loaded", "unloaded"])
+def test_a_process_that_could_unload_code_is_not_asked(tmp_path, shop, plugin, maps_code_twice):
+    settings = {"SHOP_PAST": plugin, "DOTNET_EnableWriteXorExecute": maps_code_twice}
     with opened(shop, "sell", tmp_path, env=settings) as process:
         assert "collectible assemblies" in attach(tmp_path, process)[0].stderr
+
+
+def test_a_process_that_freed_only_dynamic_methods_is_asked(tmp_path, shop):
+    with opened(shop, "sell", tmp_path, env={"SHOP_PAST": "dynamic"}) as process:
+        eventually(lambda: "Store.Shop.Sell" in run(WICK, "dump", process.pid).stdout)
 
 
 def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):

@@ -171,9 +171,8 @@ static const char *turn_on(struct map_switch *map)
         return obstacle;
     if (map_hazard_of_version(&info))
         return map_hazard_of_version(&info);
-    /* The runtime frees an assembly before its code, and crashes if it lists that code meanwhile.
-     */
-    if (dotnet_has_collectible_code(map->pid))
+    /* The runtime crashes if it unloads an assembly while it lists its code. */
+    if (dotnet_unloads_code(map->pid))
         return "listing its collectible assemblies could crash it, so start it with "
                "DOTNET_PerfMapEnabled=1";
     if (prlimit(map->pid, RLIMIT_FSIZE, NULL, &file_size) == 0 &&
@@ -210,7 +209,7 @@ static void renew_jitdump(struct map_switch *map)
     map->next_try_ns = clock_ns(CLOCK_MONOTONIC) + NS_PER_S;
     int folder_fd = map_file_is_wicks(&map->perf_map) ? open_folder(map) : -1;
     if (folder_fd >= 0 && can_write_jitdump(map, folder_fd) &&
-        diagnostics_ask_info(&map->port, &info) && !dotnet_has_collectible_code(map->pid))
+        diagnostics_ask_info(&map->port, &info) && !dotnet_unloads_code(map->pid))
         request_files(map, folder_fd, MAP_JITDUMP);
     if (folder_fd >= 0)
         close(folder_fd);

@@ -3,6 +3,7 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.Loader;
 using System.Text.Json;
@@ -105,11 +106,40 @@ static class Shop
         Sell();
     }
 
-    static void LoadPlugin()
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void LoadPlugin(bool unloads)
     {
-        var plugin = new AssemblyLoadContext("plugin", isCollectible: true)
-            .LoadFromAssemblyPath(typeof(Shop).Assembly.Location);
+        var context = new AssemblyLoadContext("plugin", isCollectible: true);
+        var plugin = context.LoadFromAssemblyPath(typeof(Shop).Assembly.Location);
         plugin.GetType("Store.Shop").GetMethod(nameof(Open)).Invoke(null, null);
+        if (unloads)
+            context.Unload();
+    }
+
+    // They fill several of the runtime's blocks, which it unmaps once they are collected.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void MakeDynamicMethods()
+    {
+        var methods = new List<Action>();
+        for (int i = 0; i < 3000; i++)
+        {
+            var method = new DynamicMethod("Nothing", null, null);
+            method.GetILGenerator().Emit(OpCodes.Ret);
+            methods.Add(method.CreateDelegate<Action>());
+        }
+    }
+
+    static void Prepare(string past)
+    {
+        if (past == "dynamic")
+            MakeDynamicMethods();
+        else
+            LoadPlugin(past == "unloaded");
+        for (int i = 0; i < 10 && past != "loaded"; i++)
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
     }
 
     public static void Open() => sink++;
@@ -133,8 +163,8 @@ static class Shop
     static void Main(string[] arguments)
     {
         length = TimeSpan.FromMilliseconds(double.Parse(arguments[1]) * 1000);
-        if (Environment.GetEnvironmentVariable("SHOP_HAS_PLUGIN") != null)
-            LoadPlugin();
+        if (Environment.GetEnvironmentVariable("SHOP_PAST") is string past)
+            Prepare(past);
         Console.WriteLine(Environment.ProcessId);
         Work(arguments[0]);
     }
