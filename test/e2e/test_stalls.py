@@ -46,8 +46,8 @@ def recorded(loop):
     """Has every kind of stall, and all that is none. Gives the folder and the summary."""
     outputs = [part for ending in ("pb.gz", "html", "folded")
                for part in ("-o", loop.parent / f"all.{ending}")]
-    result = run(WICK, "record", *STALL, "-e", "cpu", "-i", "1ms", *outputs, loop, "jump", "loop",
-                 "block", "nested", "replace", "condition", "pool", "shutdown")
+    result = run(WICK, "record", *STALL, "-e", "cpu", "-i", "1ms", *outputs, loop, "jump", "cancel",
+                 "loop", "block", "nested", "replace", "condition", "pool", "shutdown")
     return loop.parent, result.stderr
 
 

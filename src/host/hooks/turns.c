@@ -280,6 +280,14 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
     channel_leave();
 }
 
+void turns_end_thread(void)
+{
+    if (!open_poll.loop || !enter())
+        return;
+    close_poll();
+    channel_leave();
+}
+
 void turns_forget(int fd)
 {
     struct loop *loop = fd >= 0 ? find_loop((uint32_t)fd + 1) : NULL;

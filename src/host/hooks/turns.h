@@ -25,6 +25,9 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed);
         poll_result;                                                                        \
     })
 
+/* A thread that was cancelled in a poll no longer waits there. */
+void turns_end_thread(void);
+
 /* The descriptor is about to be closed. */
 void turns_forget(int fd);
 

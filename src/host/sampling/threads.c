@@ -1,5 +1,6 @@
 #include "host/sampling/threads.h"
 
+#include "host/hooks/turns.h"
 #include "host/process/optional.h"
 #include "host/process/signals.h"
 #include "host/sampling/earlier_threads.h"
@@ -24,6 +25,7 @@ static void end_thread(void *record)
         pthread_setspecific(end_key, thread) == 0)
         return;
 
+    turns_end_thread();
     bool had_timer = thread->timer >= 0;
     thread_delete_timer(thread);
     stack_t installed = {0};

@@ -157,15 +157,29 @@ static void leave_a_poll(void)
     }
 }
 
+static void *poll_for_ever(void *unused)
+{
+    poll_for(loop, 1, -1);
+    return NULL;
+}
+
+static void cancel_a_poller(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, poll_for_ever, NULL);
+    pthread_cancel(thread);
+    pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*act)(void);
-    } acts[] = {
-        {"loop", planted_loop}, {"block", planted_block},         {"nested", planted_nested},
-        {"hang", planted_hang}, {"condition", planted_condition}, {"pool", run_pool},
-        {"jump", leave_a_poll}};
+    } acts[] = {{"loop", planted_loop},           {"block", planted_block},
+                {"nested", planted_nested},       {"hang", planted_hang},
+                {"condition", planted_condition}, {"pool", run_pool},
+                {"jump", leave_a_poll},           {"cancel", cancel_a_poller}};
     loop = epoll_create1(0);
     for (int i = 1; i < argc; i++) {
         poll_for(loop, 20, 1);
