@@ -110,3 +110,11 @@ def test_a_dump_lists_every_parked_goroutine(parked):
                                    (1, r"task idle \(IO wait", "awaitClients")]:
         assert re.search(rf"\n{count} {state}\) in .*\n(    .*\n)*    main.{function} \(parked.go:",
                          dump), dump
+
+
+@pytest.mark.parametrize("parked", [""], indirect=True)
+def test_goroutines_keep_their_reason_when_their_labels_are_too_many(parked):
+    with server(parked, 0, 135000) as process:
+        dump = run(WICK, "dump", process.pid).stdout
+    assert "too many labels" in dump
+    assert "tasks waiting in " not in dump

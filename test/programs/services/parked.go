@@ -103,9 +103,13 @@ func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[1], 64)
 	idle, _ := strconv.Atoi(os.Args[2])
 	jobs := make(chan int)
+	var started sync.WaitGroup
+	started.Add(idle)
 	for i := 0; i < idle; i++ {
-		go awaitJobs(jobs)
+		go pprof.Do(context.Background(), pprof.Labels("worker", strconv.Itoa(i)),
+			func(context.Context) { started.Done(); awaitJobs(jobs) })
 	}
+	started.Wait()
 	listener, _ := net.Listen("tcp", "127.0.0.1:0")
 	go awaitClients(listener)
 	pipe, otherEnd, _ := os.Pipe()
