@@ -1,7 +1,7 @@
 #include "collect/pacing.h"
 
 #include "collect/sources/remote/remote.h"
-#include "collect/sources/ring/host.h"
+#include "collect/sources/ring/host_threads.h"
 #include "common/macros.h"
 #include "profile/paced.h"
 #include "util/clock.h"
@@ -13,7 +13,7 @@
 #define LOOK_EVERY_NS (400 * NS_PER_MS)
 
 enum { COST_RATIO = 1000, STEADY_LOOKS = 2, MAX_NOTES = 5 };
-enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 5 };
+enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 1 };
 
 struct paced_thread {
     uint32_t tid;
@@ -22,12 +22,13 @@ struct paced_thread {
     double wakeups_a_second;
 };
 
-static bool has_timers_alone(const struct process *process)
+/* Some threads of a host may lack the perf event that others have, as in a pid namespace. */
+static bool has_timer_alone(const struct process *process, pid_t tid)
 {
-    return process->state == PROCESS_REMOTE
-               ? process->tracing == METHOD_TRACING
-               : process->state == PROCESS_HOST &&
-                     !process->handles->host->reader.ring.control->uses_perf;
+    if (process->state != PROCESS_HOST)
+        return process->tracing == METHOD_TRACING || process->tracing == METHOD_TRACING_OVER_PERF;
+    const struct host_thread *thread = host_find_thread(process->handles->host, tid);
+    return !thread || thread->perf_fd < 0;
 }
 
 static bool is_steady(const struct paced_thread *before, struct paced_thread *now, int64_t span_ns)
@@ -82,6 +83,8 @@ static void look_at(struct pacing *pacing, const struct sources *sources,
     pid_list tids = {0};
     proc_list_threads((pid_t)process->pid, &tids);
     vector_each (tid, &tids) {
+        if (!has_timer_alone(process, *tid))
+            continue;
         struct paced_thread now = read_thread(process, *tid);
         const struct paced_thread *before =
             pacing->threads ? htab_find(pacing->threads, tid) : NULL;
@@ -104,7 +107,7 @@ void pacing_look(struct pacing *pacing, const struct sources *sources, int64_t n
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     htab_t seen = id_table_new(free);
     vector_each (process, &sources->tree->rows)
-        if (has_timers_alone(*process))
+        if ((*process)->state == PROCESS_HOST || (*process)->tracing != METHOD_NONE)
             look_at(pacing, sources, *process, seen, now_ns - pacing->looked_ns);
     pacing_free(pacing);
     pacing->threads = seen;

@@ -133,6 +133,14 @@ static void give_perf(struct host *host, struct host_thread *thread)
         REPORT(sources, ON_PERF_TICKS_DENIED, NULL, .text = why.message);
 }
 
+static bool has_perf(const struct host *host)
+{
+    vector_each (thread, &host->threads)
+        if (thread->perf_fd >= 0)
+            return true;
+    return false;
+}
+
 void host_update_perf(struct host *host, int64_t now_ns)
 {
     struct ring_control *control = host->reader.ring.control;
@@ -155,6 +163,6 @@ void host_update_perf(struct host *host, int64_t now_ns)
                 give_perf(host, thread);
         }
     }
-    if (control->refuses_perf && control->uses_perf)
+    if (control->uses_perf && (control->refuses_perf || (!gets_perf(host) && !has_perf(host))))
         host_withdraw_perf(host);
 }
