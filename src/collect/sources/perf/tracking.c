@@ -119,6 +119,22 @@ static void probe_full_copy(const struct sources *sources, struct remote *remote
         remote->missed_ns += COPIES_PER_PROBE * sources->perf->period;
 }
 
+/* The kernel's copy ends at the first page that was never touched, such as one of a large local
+ * buffer. A read from here maps such pages, without using memory, so that later copies pass them.
+ */
+static void map_rest_of_copy(struct remote_thread *thread, const struct perf_record *record,
+                             size_t full_size)
+{
+    uint64_t end = record->sample.registers.value[REGISTER_SP] + record->sample.stack_size;
+    if (end == thread->short_copy_end)
+        return;
+    thread->short_copy_end = end;
+    size_t size = full_size - record->sample.stack_size;
+    void *bytes = xmalloc(size);
+    proc_read_memory((pid_t)record->tid, end, bytes, size);
+    free(bytes);
+}
+
 static void track_sample(struct sources *sources, const struct process *process,
                          const struct perf_record *record)
 {
@@ -130,6 +146,10 @@ static void track_sample(struct sources *sources, const struct process *process,
     perf->tails += !remote_thread(remote, record->tid)->is_announced;
     if (record->sample.stack_size == plan->sampler.sample_stack_user)
         probe_full_copy(sources, remote, record);
+    else if (record->sample.stack_size &&
+             record->sample.stack_size < plan->sampler.sample_stack_user)
+        map_rest_of_copy(remote_thread(remote, record->tid), record,
+                         plan->sampler.sample_stack_user);
     if (aggregator_is_behind(sources->aggregator)) {
         sources_report_loss(sources, process, 1, weigh(sources, 1));
         return;

@@ -24,6 +24,8 @@ struct remote_thread {
     int64_t ticks;    /* of its traced timer */
     int64_t named_ns; /* when its name was last read, if no record tells of it */
     int64_t armed_ns; /* since when it has had a sampler; INT64_MAX if it has none */
+    uint64_t
+        short_copy_end; /* the address at which the kernel last cut a copy of its stack short */
     char name[THREAD_NAME_BYTES];
 };
 
