@@ -237,8 +237,9 @@ static void discover(struct collector *collector, int64_t now_ns)
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (collector->sources.tree->counts_children)
         discover_all(&collector->sources);
-    vector_each (process, &collector->sources.tree->rows)
-        child_counts_check(collector->child_counts, *process);
+    vector_each (process, &collector->sources.tree->rows) /* a newcomer may yet join */
+        if (now_ns - (*process)->facts.since_ns >= NEWCOMER_AGE_NS)
+            child_counts_check(collector->child_counts, *process);
     perf_tidy(&collector->sources);
     notes_look_for_go(&collector->sources.notes, collector->sources.tree, NULL);
     collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;

@@ -192,9 +192,10 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         SYSTEM,
         CHILDREN_USER,
         CHILDREN_SYSTEM,
-        START_TIME = 22
+        START_TIME = 22,
+        START_STACK = 28
     };
-    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
+    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_RANDOMIZE = 0x400000 };
     char text[1024] = "";
     proc_read_entry(pid, tid, "stat", text, sizeof text - 1);
     char *next = strrchr(text, ')');
@@ -202,8 +203,8 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         return (struct task_status){0};
     char state = next[strlen(") ")];
     next += strlen(") R");
-    int64_t fields[START_TIME + 1], tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
-    for (int i = STATE + 1; i <= START_TIME; i++)
+    int64_t fields[START_STACK + 1], tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
+    for (int i = STATE + 1; i <= START_STACK; i++)
         fields[i] = strtoll(next, &next, 10);
     return (struct task_status){
         .state = state,
@@ -211,6 +212,7 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
         .start_ns = fields[START_TIME] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
+        .random_stack = fields[FLAGS] & PF_RANDOMIZE ? fields[START_STACK] : 0,
     };
 }
 

@@ -61,6 +61,8 @@ struct task_status {
     bool has_made_exec;  /* since its fork */
     int64_t start_ns;    /* on CLOCK_BOOTTIME */
     int64_t children_ns; /* the CPU time of those that its process has waited for */
+    /* Where its stack starts, which each exec draws anew; 0 if that is hidden or not random. */
+    uint64_t random_stack;
 };
 
 /* The status is all zero once the thread is gone. Times are rounded down to hundredths of a second.

@@ -157,6 +157,11 @@ def test_without_perf_and_ptrace_the_reason_is_given(tmp_path, static):
     assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
 
+def test_a_stack_is_whole_across_pages_that_were_never_touched(tmp_path, static):
+    _, profile = record(tmp_path, static, "buffer", 400, options=["--engine", "perf"])
+    assert profile.count("_start", "main", "with_buffer") > 300, profile
+
+
 def test_a_static_programs_orphan_is_followed(tmp_path, static):
     """The pipe keeps the shell waiting. Only its environment tells whose the orphan is."""
     _, profile = record(tmp_path, "sh", "-c", f"setsid {static} leave 400 | cat; sleep 0.2")

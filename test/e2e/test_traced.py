@@ -93,6 +93,30 @@ def test_a_parent_that_ignores_sigchld_has_a_note(tmp_path, burn):
     assert "Static" not in result.stderr
 
 
+@pytest.mark.parametrize("steps", [[], ["nocldwait"]])
+def test_a_parent_whose_children_leave_no_count_has_a_note(tmp_path, steps):
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded",
+                 build_work(tmp_path, "static"), *steps, "fork", 300)
+    assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
+
+
+def test_a_parent_with_the_library_may_ignore_sigchld(tmp_path):
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", "env",
+                 "--ignore-signal=CHLD", build_work(tmp_path), *["fork", 2] * 40)
+    assert "The total may be short" not in result.stderr
+
+
+def test_attach_follows_a_fork_that_makes_itself_a_daemon(tmp_path):
+    with running(build_work(tmp_path), "wait", "daemon", 400) as work:
+        work.stdout.readline()
+        with running(*DENIED, WICK, "attach", "-i", "1ms", "-o", tmp_path / "a.folded",
+                     work.pid) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline()
+            work.communicate("\n", 60)
+            notes = tool.communicate(timeout=60)[1]
+    assert Folded(tmp_path / "a.folded").total > 300, notes
+
+
 def test_the_program_runs_on_if_wick_is_killed(tmp_path, burn):
     with running(burn, "say", "cpu:1500", "say") as work:
         work.stdout.readline()
@@ -156,7 +180,10 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 @pytest.mark.parametrize("linkage", ["static", "dynamic"])
 @pytest.mark.parametrize("step", ["pace", "spin"])
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
-    result, profile = record(tmp_path, build_work(tmp_path, linkage), step, 2500, options=TIMERS)
+    """Perf events are denied, as in Docker, so wick first tries them."""
+    result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
+                 build_work(tmp_path, linkage), step, 2500)
+    profile = Folded(tmp_path / "a.folded")
     assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
     assert mains == {"main [paced]" if step == "pace" else "main"}, profile

@@ -86,12 +86,28 @@ static void note_late_start(struct child_counts *counts, const struct process *p
                         "dynamic programs from their start.");
 }
 
+/* Nothing shows SA_NOCLDWAIT, but a count that lacks the children with rows lacks the others too.
+ */
+static void note_short_count(struct child_counts *counts, const struct process *process,
+                             const struct parent *own)
+{
+    enum { ROUNDING_NS = 20 * NS_PER_MS }; /* of the two parts of a count */
+    if (own->has_final_count && !own->is_noted &&
+        process->children_ns + ROUNDING_NS < process->earlier_children_ns + own->ended_ns)
+        aggregator_add_note(counts->sources->aggregator,
+                            "The total may be short: %s did not wait for its children, so the "
+                            "kernel keeps no count of their time, and without perf events wick "
+                            "misses brief ones.",
+                            process->program);
+}
+
 void child_counts_close(struct child_counts *counts, const struct process *process)
 {
     struct sources *sources = counts->sources;
     struct parent own = *parent_entry(counts, process);
     htab_remove_elt(counts->parents, &own);
     note_late_start(counts, process);
+    note_short_count(counts, process, &own);
     if (has_untold_children(process) && !own.has_final_count) {
         /* The count that was not read held at least the children that had rows. */
         REPORT(sources, ON_CHILDREN_CLOCK, process,

@@ -14,6 +14,20 @@ static bool has_key(pid_t pid, const struct session_key *key)
     return is_found;
 }
 
+/* Forks keep the stack's address, so all who share it descend from the one that made the exec. */
+static bool is_fork_of_a_row(const struct tree *tree, pid_t pid)
+{
+    struct task_status orphan = proc_task_status(pid, pid);
+    if (orphan.has_made_exec || !orphan.random_stack)
+        return false;
+    vector_each (row, &tree->rows) {
+        struct task_status known = proc_task_status((pid_t)(*row)->pid, (pid_t)(*row)->pid);
+        if (known.has_made_exec && known.random_stack == orphan.random_stack)
+            return true;
+    }
+    return false;
+}
+
 static void examine(struct sources *sources, const struct session_key *key, pid_t pid, pid_t reaper,
                     pid_t tree_session)
 {
@@ -27,7 +41,8 @@ static void examine(struct sources *sources, const struct session_key *key, pid_
     pid_t session = getsid(pid);
     bool has_moved = session > 0 && session != getsid(reaper);
     bool is_our_session = tree_find(sources->tree, session) || session == getpid();
-    if ((has_moved && is_our_session) || (key && has_key(pid, key))) {
+    if ((has_moved && is_our_session) || (key && has_key(pid, key)) ||
+        is_fork_of_a_row(sources->tree, pid)) {
         const struct process *orphan =
             REPORT(sources, ON_FOUND, NULL, .pid = pid, .found.own_pid = proc_own_pid(pid));
         REPORT(sources, ON_NAME_READ, orphan, .text = name);

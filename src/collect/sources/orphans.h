@@ -7,8 +7,9 @@
 #include "collect/sources/sources.h"
 #include "wire/session_key.h"
 
-/* Reports each orphan that has the key in its environment, or is in a session that the tree leads.
- * One that merely shares the tree's session gets a note. key may be NULL. */
+/* Reports each orphan that has the key in its environment, is in a session that the tree leads, or
+ * is a fork of a program that the tree still runs. One that merely shares the tree's session gets a
+ * note. key may be NULL. */
 void orphans_find(struct sources *sources, const struct session_key *key);
 
 #endif

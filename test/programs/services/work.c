@@ -3,10 +3,12 @@
  *   churn MS (in threads of under half a millisecond),
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
- *   leave MS (a child spins, and is not waited for),
+ *   leave MS (a child spins, and is not waited for), nocldwait (sets SA_NOCLDWAIT),
+ *   daemon MS (a grandchild spins in a session of its own), buffer MS (below untouched stack),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +137,29 @@ static FRAME void in_child(long ms)
     _exit(0);
 }
 
+/* The pipe ends when the daemon does. */
+static void run_daemon(long ms)
+{
+    int ends[2];
+    if (pipe(ends) < 0)
+        exit(1);
+    if (fork() == 0) {
+        if (setsid() > 0 && fork() == 0)
+            in_child(ms);
+        _exit(0);
+    }
+    close(ends[1]);
+    wait(NULL);
+    sink += read(ends[0], &(char){0}, 1);
+}
+
+static FRAME void with_buffer(long ms)
+{
+    char buffer[20 << 10];
+    spin(ms);
+    __asm__ volatile("" : : "r"(buffer) : "memory");
+}
+
 static void step(const char *what, char **rest)
 {
     long number = *rest ? strtol(*rest, NULL, 10) : 0;
@@ -146,6 +171,12 @@ static void step(const char *what, char **rest)
         pace(number);
     else if (strcmp(what, "deep") == 0)
         recurse(200, number);
+    else if (strcmp(what, "buffer") == 0)
+        with_buffer(number);
+    else if (strcmp(what, "daemon") == 0)
+        run_daemon(number);
+    else if (strcmp(what, "nocldwait") == 0)
+        sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDWAIT}, NULL);
     else if (strcmp(what, "threads") == 0)
         run_two_threads(number);
     else if (strcmp(what, "churn") == 0)
