@@ -8,7 +8,9 @@ struct parent {
     account_id account;   /* first, as the key of an id table */
     int64_t ended_ns;     /* of its children that had rows, with their own counts */
     bool has_final_count; /* which was read after its end */
-    bool is_noted;
+    int64_t gone_ns;      /* of those that were no longer even zombies */
+    bool lacks_children;  /* its count is less than that */
+    bool is_noted;        /* as ignoring SIGCHLD */
 };
 
 struct child_counts {
@@ -86,19 +88,25 @@ static void note_late_start(struct child_counts *counts, const struct process *p
                         "dynamic programs from their start.");
 }
 
-/* Nothing shows SA_NOCLDWAIT, but a count that lacks the children with rows lacks the others too.
- */
-static void note_short_count(struct child_counts *counts, const struct process *process,
-                             const struct parent *own)
+/* /proc does not show SA_NOCLDWAIT, but a count that lacks the children with rows lacks the others
+ * too. A child is in its parent's count before it is gone. */
+static void check_count_holds(struct child_counts *counts, const struct process *child)
 {
     enum { ROUNDING_NS = 20 * NS_PER_MS }; /* of the two parts of a count */
-    if (own->has_final_count && !own->is_noted &&
-        process->children_ns + ROUNDING_NS < process->earlier_children_ns + own->ended_ns)
+    const struct process *parent = child->parent;
+    struct parent *entry = parent_entry(counts, parent);
+    if (entry->lacks_children || entry->is_noted || !has_untold_children(parent) ||
+        child->is_orphan || proc_task_status((pid_t)child->pid, (pid_t)child->pid).state)
+        return;
+    entry->gone_ns += process_clock(child);
+    struct task_status status = proc_task_status((pid_t)parent->pid, (pid_t)parent->pid);
+    entry->lacks_children = status.is_live && status.children_ns + ROUNDING_NS < entry->gone_ns;
+    if (entry->lacks_children)
         aggregator_add_note(counts->sources->aggregator,
-                            "The total may be short: %s did not wait for its children, so the "
-                            "kernel keeps no count of their time, and without perf events wick "
-                            "misses brief ones.",
-                            process->program);
+                            "The total may be short: the kernel keeps no count of the time of "
+                            "%s's children, as under SA_NOCLDWAIT, and wick misses those that end "
+                            "before it has found them.",
+                            parent->program);
 }
 
 void child_counts_close(struct child_counts *counts, const struct process *process)
@@ -107,7 +115,6 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
     struct parent own = *parent_entry(counts, process);
     htab_remove_elt(counts->parents, &own);
     note_late_start(counts, process);
-    note_short_count(counts, process, &own);
     if (has_untold_children(process) && !own.has_final_count) {
         /* The count that was not read held at least the children that had rows. */
         REPORT(sources, ON_CHILDREN_CLOCK, process,
@@ -123,6 +130,7 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
     if (!parent)
         return;
     child_counts_check(counts, parent);
+    check_count_holds(counts, process);
     if (parent_entry(counts, parent)->is_noted && ignores_children(parent))
         REPORT(sources, ON_PARENT_FOUND, process, .parent.is_live = true); /* no count has it */
     else
