@@ -2,24 +2,23 @@
 
 #include "collect/sources/remote/remote.h"
 #include "collect/sources/ring/host_threads.h"
+#include "collect/steadiness.h"
 #include "common/macros.h"
 #include "profile/paced.h"
 #include "util/clock.h"
 #include "util/id_table.h"
 #include "util/proc.h"
 
-#include <math.h>
-
 #define LOOK_EVERY_NS (400 * NS_PER_MS)
 
-enum { COST_RATIO = 1000, STEADY_LOOKS = 2, MAX_NOTES = 5 };
+enum { COST_RATIO = 1000, MAX_NOTES = 5 };
 enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 1 };
 
 struct paced_thread {
     uint32_t tid;
-    int steady_looks;
+    bool is_marked;
     int64_t cpu_ns, wakeups;
-    double wakeups_a_second;
+    struct steadiness steadiness;
 };
 
 /* Some threads of a host may lack the perf event that others have, as in a pid namespace. */
@@ -35,12 +34,12 @@ static bool is_steady(const struct paced_thread *before, struct paced_thread *no
 {
     double seconds = (double)span_ns / NS_PER_S, wakeups = (double)(now->wakeups - before->wakeups);
     double cpu_ns = (double)(now->cpu_ns - before->cpu_ns);
-    now->wakeups_a_second = wakeups / seconds;
-    /* Either end of either span may fall just before or after a wake-up. */
-    return fabs(wakeups - before->wakeups_a_second * seconds) <= 2 + wakeups / 200 &&
-           now->wakeups_a_second <= MAX_WAKEUPS_A_SECOND &&
-           100 * cpu_ns >= MIN_BUSY_PERCENT * (double)span_ns &&
-           cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns();
+    if (wakeups <= MAX_WAKEUPS_A_SECOND * seconds &&
+        100 * cpu_ns >= MIN_BUSY_PERCENT * (double)span_ns &&
+        cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns())
+        return steadiness_add(&now->steadiness, wakeups, seconds);
+    now->steadiness.wakeups_a_second = wakeups / seconds;
+    return false;
 }
 
 static void add_note(const struct sources *sources, const struct process *process,
@@ -88,12 +87,15 @@ static void look_at(struct pacing *pacing, const struct sources *sources,
         struct paced_thread now = read_thread(process, *tid);
         const struct paced_thread *before =
             pacing->threads ? htab_find(pacing->threads, tid) : NULL;
-        if (before && (is_steady(before, &now, span_ns) || before->steady_looks >= STEADY_LOOKS))
-            now.steady_looks = before->steady_looks + 1;
-        if (now.steady_looks == STEADY_LOOKS)
+        if (before) {
+            now.steadiness = before->steadiness;
+            now.is_marked = before->is_marked || is_steady(before, &now, span_ns);
+        }
+        if (now.is_marked && !before->is_marked) {
             mark_thread(sources, process, *tid);
-        if (now.steady_looks == STEADY_LOOKS && pacing->notes++ < MAX_NOTES)
-            add_note(sources, process, &now);
+            if (pacing->notes++ < MAX_NOTES)
+                add_note(sources, process, &now);
+        }
         void **slot = htab_find_slot(seen, tid, INSERT);
         *slot = *slot ?: xmemdup(&now, sizeof now, sizeof now);
     }

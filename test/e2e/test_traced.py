@@ -96,7 +96,7 @@ def test_a_parent_that_ignores_sigchld_has_a_note(tmp_path, burn):
 @pytest.mark.parametrize("steps", [[], ["nocldwait"]])
 def test_a_parent_whose_children_leave_no_count_has_a_note(tmp_path, steps):
     result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded",
-                 build_work(tmp_path, "static"), *steps, "fork", 300)
+                 build_work(tmp_path, "static"), *steps, *["fork", 100] * 4)
     assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
 
 
@@ -182,7 +182,7 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
     """Perf events are denied, as in Docker, so wick first tries them."""
     result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
-                 build_work(tmp_path, linkage), step, 2500)
+                 build_work(tmp_path, linkage), step, 4000 if step == "pace" else 2500)
     profile = Folded(tmp_path / "a.folded")
     assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
