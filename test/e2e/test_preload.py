@@ -142,3 +142,11 @@ def test_a_plugin_that_is_deleted_at_once_has_its_names(public_dir, as_ordinary_
     _, profile = preload(public_dir, program, library, library=public_dir / "lib/libwick.so",
                          **as_ordinary_user)
     assert profile.count("hot_work") >= 85
+
+
+def test_loading_a_plugin_again_adds_no_work_and_keeps_its_names(tmp_path):
+    library = compile_program(tmp_path, "native/library_life.c", "-shared", "-fPIC", name="l.so")
+    program = compile_program(tmp_path, "native/library_life.c", "-DPROGRAM")
+    _, profile = preload(tmp_path, program, library, env={"RELOADS": "10000"})
+    assert profile.count("hot_work") >= 70, profile
+    assert profile.count("_init") < 0.3 * profile.count("dlopen"), profile

@@ -30,9 +30,11 @@ void __gmon_start__(void)
         loader.find_object(__builtin_return_address(0), &found) == 0 &&
         found.link_map != loader.first_object && channel_enter()) {
         struct loaded_module module;
-        check_for_unknown_filter();
-        offer_file_to_worker(found.link_map->l_name);
-        module_find((uintptr_t)__builtin_return_address(0), &module);
+        if (module_count_load(&found)) {
+            check_for_unknown_filter();
+            offer_file_to_worker(found.link_map->l_name);
+            module_find((uintptr_t)__builtin_return_address(0), &module);
+        }
         channel_leave();
     }
     hooks_meet_module(__builtin_return_address(0));

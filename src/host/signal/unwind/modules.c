@@ -16,7 +16,7 @@ struct loader loader;
 static struct known_build {
     _Atomic uint64_t key;
     _Atomic uint32_t id;
-    _Atomic uint32_t announced_epoch;
+    _Atomic uint32_t announced_epoch, loaded_epoch;
     _Atomic uint64_t announced_bias;
     _Atomic(const struct link_map *) permanent;
 } known_builds[KNOWN_BUILDS];
@@ -125,6 +125,29 @@ __attribute__((noinline)) static bool announce(const struct found_object *found,
     return channel_send(&record->header, sizeof *record, path);
 }
 
+/* Also fills in the record's build ID and fingerprint. Returns NULL if the table is full. */
+static struct known_build *find_build(const struct found_object *found,
+                                      const struct eh_frame *tables, struct module_record *record)
+{
+    identify(tables, record);
+    uint64_t key = record->fingerprint;
+    if (!record->build_id_size) { /* two libraries may well have equal headers */
+        const char *name = found->link_map->l_name;
+        key = (key ^ elf_fingerprint(name, text_length(name, PATH_MAX))) | 1;
+    }
+    return claim_build(key);
+}
+
+bool module_count_load(const struct found_object *found)
+{
+    struct eh_frame tables;
+    struct module_record record;
+    struct known_build *build =
+        find_segments(found, &tables) ? find_build(found, &tables, &record) : NULL;
+    return !build || atomic_exchange(&build->loaded_epoch, channel.epoch) != channel.epoch ||
+           build->announced_epoch != channel.epoch;
+}
+
 bool module_find(uint64_t address, struct loaded_module *module)
 {
     struct found_object found;
@@ -134,13 +157,7 @@ bool module_find(uint64_t address, struct loaded_module *module)
     module->size = found.end - found.start;
 
     struct module_record record;
-    identify(&module->tables, &record);
-    uint64_t key = record.fingerprint;
-    if (!record.build_id_size) { /* two libraries may well have equal headers */
-        const char *name = found.link_map->l_name;
-        key = (key ^ elf_fingerprint(name, text_length(name, PATH_MAX))) | 1;
-    }
-    struct known_build *build = claim_build(key);
+    struct known_build *build = find_build(&found, &module->tables, &record);
     if (!build)
         return false;
     if (!build->id)

@@ -39,6 +39,10 @@ struct loaded_module {
 /* Needs the channel entered. Keep no result past one sample, unless it is permanent. */
 bool module_find(uint64_t address, struct loaded_module *module);
 
+/* Call it as a module is loaded. Returns false if the same build was loaded before in this
+ * recording, so that the worker holds its file already. */
+bool module_count_load(const struct found_object *found);
+
 /* Whether the module at an address holds Go's runtime. */
 bool module_is_go(uint64_t address);
 
