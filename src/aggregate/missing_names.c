@@ -8,8 +8,9 @@ enum { NOTABLE_PART = 10 }; /* a runtime, or nameless generated code, gets a not
 
 /* What a stack's frames say about the runtime that it ran in. */
 struct stack_traits {
-    const struct language *runtime; /* of the innermost frame in a runtime's file, or NULL */
+    const struct language *runtime; /* of the innermost frame of a runtime, or NULL */
     bool has_named_generated_code, has_nameless_generated_code;
+    bool has_described_method; /* its runtime's map is on, so nameless code is another's */
 };
 
 static struct stack_traits *find_traits(const struct profile *profile)
@@ -18,12 +19,19 @@ static struct stack_traits *find_traits(const struct profile *profile)
     for (module_id id = 1; id < profile->modules.count; id++)
         by_module[id] =
             language_of_runtime_file(profile_string(profile, profile_module(profile, id)->path));
+    const struct language **by_symbol = XCNEWVEC(const struct language *, profile->functions.count);
+    for (function_id id = 1; id < profile->functions.count; id++)
+        languages_each (language)
+            if (patterns_match(language->runtime_symbols,
+                               profile_string(profile, profile_function(profile, id)->name)))
+                by_symbol[id] = language;
     struct stack_traits *by_stack = XCNEWVEC(struct stack_traits, profile->stacks.count);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         const struct function *leaf = profile_leaf(profile, id);
         struct stack_traits *traits = &by_stack[id];
         *traits = by_stack[profile_stack(profile, id)->caller];
-        traits->runtime = by_module[leaf->module] ?: traits->runtime;
+        traits->runtime = by_module[leaf->module] ?: by_symbol[profile_leaf_frame(profile, id)->function] ?: traits->runtime;
+        traits->has_described_method |= language_of_kind(leaf->kind)->describes_own_code;
         if (leaf->kind != FUNCTION_JIT)
             continue;
         if (strcmp(profile_string(profile, leaf->name), UNKNOWN_CODE) == 0)
@@ -31,6 +39,7 @@ static struct stack_traits *find_traits(const struct profile *profile)
         else
             traits->has_named_generated_code = true;
     }
+    free(by_symbol);
     free(by_module);
     return by_stack;
 }
@@ -59,6 +68,11 @@ static struct runtime_time *weigh_runtimes(const struct profile *profile)
     samples_each (sample, first_metric(profile)) {
         const struct stack_traits *traits = &by_stack[sample->stack];
         const struct language *runtime = traits->runtime ?: by_origin[sample->origin];
+        /* The symbolizer names the switch of a runtime whose frames wick shows. Without one, or
+         * with its map on, such a runtime is not what generated the nameless code. */
+        if (runtime && runtime->kind != FUNCTION_NATIVE &&
+            (!runtime->perf_map_switch || traits->has_described_method))
+            runtime = NULL;
         struct runtime_time *time =
             &times[runtime ? (size_t)(runtime - languages) : language_count];
         time->total += sample->value;

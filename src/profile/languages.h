@@ -29,6 +29,7 @@ struct language {
     /* Recognition. */
     const char *runtime_name;         /* if it is not the language's */
     const char *const *runtime_files; /* globs for the base names of its program and library */
+    pattern_list runtime_symbols;     /* its entries, for a program that has it linked in */
     /* A process that exports this symbol has its agent loaded by `wick attach`. A runtime that
      * needs more than that registers an injector; see attach/injector.h. */
     const char *attach_symbol;

@@ -156,6 +156,11 @@ def test_a_process_that_freed_only_dynamic_methods_is_asked(tmp_path, shop):
         eventually(lambda: "Store.Shop.Sell" in run(WICK, "dump", process.pid).stdout)
 
 
+def test_a_process_that_cannot_write_its_map_is_not_asked(tmp_path, shop):
+    with opened(shop, "sell", tmp_path, env={"DOTNET_PerfMapJitDumpPath": "/proc/sys"}) as process:
+        assert "a folder that it may write to" in attach(tmp_path, process)[0].stderr
+
+
 def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):
     result, _ = record(tmp_path, *shop, "sell", 0.3, env={"DOTNET_EnableDiagnostics": 0})
     assert "DOTNET_PerfMapEnabled=1" in result.stderr
@@ -167,6 +172,18 @@ def test_wall_time_tells_a_sleep_from_the_runtimes_idle_threads(tmp_path, shop):
     assert profile.count("Store.Shop.Queue") > 500, profile
     assert profile.share("[unknown]") < 0.02, profile
     assert not re.search(r"disk +in open", result.stderr)
+
+
+def test_a_precompiled_call_to_native_code_has_a_name(tmp_path, shop):
+    _, profile = record(tmp_path, *shop, "await", 1, options=["-e", "wall"])
+    assert profile.count("System.Net.Sockets.SocketAsyncEngine.EventLoop") > 500, profile
+    assert profile.share("[unknown]") < 0.02, profile
+
+
+def test_another_generators_code_is_no_stub_and_has_a_note(tmp_path, shop):
+    result, profile = record(tmp_path, *shop, "script", 0.6)
+    assert profile.share("Store.Shop.Main", "Store.Shop.RunScript", "[unknown]") > 0.5, profile
+    assert "generated code whose functions are not shown" in result.stderr
 
 
 def test_dump(tmp_path, shop):

@@ -53,6 +53,19 @@ def test_nameless_code_of_an_unknown_runtime_has_a_note(tmp_path):
     assert "generated code whose functions are not shown" in note
 
 
+def test_nameless_code_under_a_runtime_that_generates_none_has_a_note(tmp_path):
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"',
+                              name="python3")
+    assert "generated code whose functions are not shown" in record(tmp_path, program)[0].stderr
+
+
+def test_an_interpreter_that_is_linked_in_has_its_note(tmp_path):
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"',
+                              "-Dspin=lua_pcallk")
+    [note] = notes(record(tmp_path, program)[0])
+    assert "The functions that Lua runs are not shown" in note
+
+
 def test_named_code_has_no_note(tmp_path):
     result, _ = record(tmp_path, compile_program(tmp_path, "symbols/generated.c", name="luajit"))
     os.unlink(result.stdout.strip())

@@ -114,6 +114,10 @@ static const char *turn_on_in(struct map_switch *map, int folder_fd)
     map_file_init(&images, map->pid, "perfinfo", map->own_pid, "map");
     if (map_file_exists(&map->perf_map, folder_fd) || map_file_exists(&images, folder_fd))
         return "its perf map would overwrite a file that wick did not make";
+    /* A runtime that cannot open its map goes on describing its code, and never tries again. */
+    if (faccessat(folder_fd, ".", W_OK, 0) < 0)
+        return "it cannot write its perf map, so set DOTNET_PerfMapJitDumpPath to a folder that it "
+               "may write to";
     request_files(map, folder_fd, can_write_jitdump(map, folder_fd) ? MAP_BOTH : MAP_PERF_MAP);
     unlinkat(folder_fd, images.name, 0);
     map->next_try_ns = 0;
@@ -266,6 +270,11 @@ void map_switch_end_rest(struct map_switch *map)
 bool map_switch_is_complete(const struct map_switch *map)
 {
     return map->perf_map.fd >= 0 && map->is_listed && !map->obstacle;
+}
+
+bool map_switch_lists_precompiled(const struct map_switch *map)
+{
+    return map_switch_is_complete(map) && map->jitdump.fd >= 0 && !map->has_lost_jitdump;
 }
 
 const char *map_switch_shortfall(const struct map_switch *map)

@@ -39,6 +39,9 @@ static inline bool map_switch_has_file(const struct map_switch *map)
 /* Whether the files describe every method that the runtime has compiled. */
 bool map_switch_is_complete(const struct map_switch *map);
 
+/* Whether they also describe every precompiled method that it has run. */
+bool map_switch_lists_precompiled(const struct map_switch *map);
+
 /* Why methods may lack names, as a clause; or NULL. */
 const char *map_switch_shortfall(const struct map_switch *map);
 

@@ -5,7 +5,8 @@
 #include "common/frame_kinds.h"
 #include "symbolize/names/names.h"
 
-/* Describes a stub that the runtime had before its map was turned on, and so never lists. */
+/* Describes a stub that the runtime never lists: one that it had before its map was turned on, or
+ * a precompiled one, as for a call to native code. */
 #define DOTNET_UNLISTED_STUB "stub <unlisted>"
 
 bool dotnet_is_stub(const char *description);

@@ -79,10 +79,14 @@ static void add_mapping(void *data, const struct mapping *mapping)
     if (!methods->has_read_mappings) /* a process that has ended keeps its last list */
         methods->ranges.count = 0;
     methods->has_read_mappings = true;
-    bool is_generated = dotnet_is_runtime_memory(mapping);
+    bool is_mapped_twice = starts_with(mapping->path, "/memfd:doublemapper");
+    methods->maps_code_twice |= is_mapped_twice;
+    enum code_owner owner = is_mapped_twice                     ? CODE_OF_RUNTIME
+                            : dotnet_is_runtime_memory(mapping) ? CODE_OF_STRANGER
+                                                                : CODE_OF_FILE;
     if (mapping->is_executable)
         vector_push(&methods->ranges,
-                    (struct executable_range){mapping->start, mapping->end, is_generated});
+                    (struct executable_range){mapping->start, mapping->end, owner});
 }
 
 static const struct executable_range *known_range(const struct dotnet_methods *methods,
@@ -102,10 +106,13 @@ static const struct executable_range *find_range(struct dotnet_methods *methods,
     return known_range(methods, address);
 }
 
-bool dotnet_methods_is_generated(struct dotnet_methods *methods, uint64_t address)
+enum code_owner dotnet_methods_owner(struct dotnet_methods *methods, uint64_t address)
 {
     const struct executable_range *range = find_range(methods, address);
-    return range && range->is_generated;
+    if (!range)
+        return CODE_OF_NOBODY;
+    return range->owner == CODE_OF_STRANGER && !methods->maps_code_twice ? CODE_OF_RUNTIME
+                                                                         : range->owner;
 }
 
 bool dotnet_methods_may_be_code(struct dotnet_methods *methods, uint64_t address)

@@ -6,16 +6,24 @@
 #include "symbolize/jit/code_map.h"
 #include "util/proc.h"
 
+enum code_owner {
+    CODE_OF_NOBODY,   /* the address is in no executable mapping */
+    CODE_OF_FILE,     /* an assembly or a native binary */
+    CODE_OF_RUNTIME,  /* its compiler or its stubs */
+    CODE_OF_STRANGER, /* another generator of code, such as a script engine */
+};
+
 struct executable_range {
     uint64_t start, end;
-    bool is_generated;
+    enum code_owner owner;
 };
 
 struct dotnet_methods {
     pid_t pid;
     struct table rules;
     VECTOR(struct executable_range) ranges; /* by address */
-    bool has_read_mappings;                 /* since they were last forgotten */
+    bool maps_code_twice;   /* as the runtime does by default, which makes none of it anonymous */
+    bool has_read_mappings; /* since they were last forgotten */
 };
 
 /* Whether a mapping is of the kind that the runtime makes for code and types: no file backs it. */
@@ -30,8 +38,7 @@ bool dotnet_methods_frame_rule(struct dotnet_methods *methods, int jitdump_fd,
                                const struct code_piece *method, uint64_t address,
                                bool was_interrupted, struct frame_rule *rule);
 
-/* Whether the address is in executable memory that no assembly's file backs. */
-bool dotnet_methods_is_generated(struct dotnet_methods *methods, uint64_t address);
+enum code_owner dotnet_methods_owner(struct dotnet_methods *methods, uint64_t address);
 
 /* Whether it is in any executable memory, or the mappings are not known. */
 bool dotnet_methods_may_be_code(struct dotnet_methods *methods, uint64_t address);

@@ -98,13 +98,21 @@ static const struct code_piece *find_piece(const struct jit_code *code, uint64_t
     return NULL;
 }
 
+/* Once the files describe every method, what they leave out of the runtime's code is a stub. */
+static bool is_unlisted_stub(struct jit_code *code, uint64_t address)
+{
+    if (!map_switch_is_complete(&code->dotnet) || jit_code_state(code) & JIT_IS_FULL)
+        return false;
+    enum code_owner owner = dotnet_methods_owner(&code->methods, address);
+    return owner == CODE_OF_RUNTIME ||
+           (owner == CODE_OF_FILE && map_switch_lists_precompiled(&code->dotnet));
+}
+
 enum function_kind jit_code_name(struct jit_code *code, uint64_t address, int64_t time_ns,
                                  struct readable_name *name)
 {
     const char *description = "";
-    if (!find_piece(code, address, time_ns, &description) &&
-        map_switch_is_complete(&code->dotnet) &&
-        dotnet_methods_is_generated(&code->methods, address))
+    if (!find_piece(code, address, time_ns, &description) && is_unlisted_stub(code, address))
         description = DOTNET_UNLISTED_STUB;
     return dotnet_method_name(description, name);
 }
@@ -131,6 +139,11 @@ bool jit_code_frame_rule(struct jit_code *code, uint64_t address, int64_t time_n
         piece = again;
     return piece && dotnet_methods_frame_rule(&code->methods, code->dotnet.jitdump.fd, piece,
                                               address, was_interrupted, rule);
+}
+
+bool jit_code_is_strangers(struct jit_code *code, uint64_t address)
+{
+    return dotnet_methods_owner(&code->methods, address) == CODE_OF_STRANGER;
 }
 
 bool jit_code_may_be_code(struct jit_code *code, uint64_t address)

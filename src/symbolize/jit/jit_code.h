@@ -31,6 +31,9 @@ bool jit_code_is_method(const struct jit_code *code, uint64_t address, int64_t t
 bool jit_code_frame_rule(struct jit_code *code, uint64_t address, int64_t time_ns,
                          bool was_interrupted, struct frame_rule *rule);
 
+/* Whether something other than .NET generated the code, in a .NET process. */
+bool jit_code_is_strangers(struct jit_code *code, uint64_t address);
+
 /* Returns false for an address that is known to be outside the process's executable memory. */
 bool jit_code_may_be_code(struct jit_code *code, uint64_t address);
 

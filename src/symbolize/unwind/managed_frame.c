@@ -62,7 +62,8 @@ enum step step_managed_frame(struct frame_state *state, uint64_t address, bool w
     struct registers *registers = &state->registers;
     struct frame_rule rule;
     if (!jit_code_is_method(copy->jit, address, copy->time_ns))
-        return was_interrupted && step_from_stub(state) == STEP_CALLER
+        return was_interrupted && !jit_code_is_strangers(copy->jit, address) &&
+                       step_from_stub(state) == STEP_CALLER
                    ? STEP_CALLER
                    : step_without_cfi(state, false, was_interrupted);
     if (!jit_code_frame_rule(copy->jit, address, copy->time_ns, was_interrupted, &rule) ||

@@ -3,8 +3,11 @@ using System;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
+using System.Net;
+using System.Net.Sockets;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 using System.Text.Json;
 using System.Threading;
@@ -144,6 +147,33 @@ static class Shop
 
     public static void Open() => sink++;
 
+    [DllImport("libc")]
+    static extern nint mmap(nint address, nint size, int protection, int flags, int fd, nint offset);
+
+    // As a script engine does, this runs code of which the runtime knows nothing.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void RunScript()
+    {
+        const int ReadWriteExecute = 7, PrivateAnonymous = 0x22;
+        // push %rbp; mov %rsp, %rbp; mov $0x1000000, %ecx; 1: dec %ecx; jnz 1b; pop %rbp; ret
+        byte[] loop = Convert.FromHexString("554889e5b900000001ffc975fc5dc3");
+        nint code = mmap(0, loop.Length, ReadWriteExecute, PrivateAnonymous, -1, 0);
+        Marshal.Copy(loop, 0, code, loop.Length);
+        var script = Marshal.GetDelegateForFunctionPointer<Action>(code);
+        while (IsOpen())
+            script();
+    }
+
+    // The runtime's thread that polls the socket waits under a precompiled stub.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void AwaitCustomer()
+    {
+        Thread.Sleep(length / 4);
+        var door = new TcpListener(IPAddress.Loopback, 0);
+        door.Start();
+        door.AcceptSocketAsync().Wait(length);
+    }
+
     static void Work(string mode)
     {
         if (mode == "count")
@@ -156,6 +186,10 @@ static class Shop
             Refund();
         else if (mode == "sweep")
             Sweep();
+        else if (mode == "script")
+            RunScript();
+        else if (mode == "await")
+            AwaitCustomer();
         else
             Rest();
     }
