@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, BURN, LIBWICK, NOBODY, WICK, Folded, compile_program, eventually,
-                     preload, run, start)
+from harness import (BUILD, BURN, LIBWICK, NOBODY, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded,
+                     compile_program, eventually, preload, run, start)
 
 
 def start_preloaded(output, *steps):
@@ -147,6 +147,8 @@ def test_a_plugin_that_is_deleted_at_once_has_its_names(public_dir, as_ordinary_
 def test_loading_a_plugin_again_adds_no_work_and_keeps_its_names(tmp_path):
     library = compile_program(tmp_path, "native/library_life.c", "-shared", "-fPIC", name="l.so")
     program = compile_program(tmp_path, "native/library_life.c", "-DPROGRAM")
-    _, profile = preload(tmp_path, program, library, env={"RELOADS": "10000"})
+    run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-i", "1ms", "-o",
+        tmp_path / "a.folded", program, library, env={"RELOADS": "20000"})
+    profile = Folded(tmp_path / "a.folded")
     assert profile.count("hot_work") >= 70, profile
     assert profile.count("_init") < 0.3 * profile.count("dlopen"), profile
