@@ -135,11 +135,20 @@ static void tell_wait(const struct explanation *text, const struct dumped_thread
     fputs(".\n", text->out);
 }
 
-static bool is_worth_telling(const struct dumped_thread *thread)
+/* A runtime's thread may await its signal handler through a pipe, as .NET's does. */
+static bool reads_runtimes_pipe(const struct dump *dump, const struct dumped_thread *thread)
+{
+    const struct dumped_process *process = &dump->processes.items[thread->process];
+    const struct dumped_wait *wait = &thread->wait;
+    return wait->kind == WAIT_TO_READ_PIPE && thread->is_platforms && thread->tid != process->pid &&
+           wait->processes.count == 1 && *wait->processes.items == process->pid;
+}
+
+static bool is_worth_telling(const struct dump *dump, const struct dumped_thread *thread)
 {
     enum wait_kind kind = thread->wait.kind;
     return kind == WAIT_FOR_LOCK || kind == WAIT_FOR_THREAD || kind == WAIT_FOR_FILE_LOCK ||
-           thread->wait.processes.count || thread->is_stuck;
+           (thread->wait.processes.count && !reads_runtimes_pipe(dump, thread)) || thread->is_stuck;
 }
 
 /* Locks and full pipes hold a program up. The other waits are also those of one that is idle. */
@@ -161,7 +170,7 @@ static void tell_other_waits(const struct explanation *text)
                                          : "Waiting:\n";
         vector_each (thread, &dump->threads) {
             if (text->is_told[thread - dump->threads.items] || urgency(thread) != level ||
-                !is_worth_telling(thread))
+                !is_worth_telling(dump, thread))
                 continue;
             untold += told == MAX_OTHER_SENTENCES;
             if (untold)

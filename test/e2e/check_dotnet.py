@@ -161,6 +161,31 @@ def test_a_process_that_cannot_write_its_map_is_not_asked(tmp_path, shop):
         assert "a folder that it may write to" in attach(tmp_path, process)[0].stderr
 
 
+def on_small_disk(shop, folder, megabytes):
+    """Returns a command that mounts such a disk for itself, and the setting for a map there."""
+    (folder / "small").mkdir()
+    mount = f'mount -t tmpfs -o size={megabytes}m small "$0" && exec "$@"'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, folder / "small", *shop]
+    return command, {"DOTNET_PerfMapJitDumpPath": folder / "small"}
+
+
+def test_a_process_whose_disk_is_nearly_full_is_not_asked(tmp_path, shop):
+    command, setting = on_small_disk(shop, tmp_path, 4)
+    with opened(command, "sell", tmp_path, env=setting) as process:
+        assert "could fill its disk" in attach(tmp_path, process)[0].stderr
+
+
+def test_the_map_goes_off_when_it_is_larger_than_the_room_that_is_left(tmp_path, shop):
+    command, setting = on_small_disk(shop, tmp_path, 33)
+    with opened(command, "sell", tmp_path, env=setting) as process:
+        with running(WICK, "attach", "-o", tmp_path / "a.folded", process.pid):
+            eventually(lambda: writes_map(process.pid))
+            orders = Path(f"/proc/{process.pid}/root{tmp_path}/small/orders")
+            with contextlib.suppress(OSError):
+                orders.write_bytes(bytes(33 << 20))
+            eventually(lambda: not writes_map(process.pid))
+
+
 def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):
     result, _ = record(tmp_path, *shop, "sell", 0.3, env={"DOTNET_EnableDiagnostics": 0})
     assert "DOTNET_PerfMapEnabled=1" in result.stderr
@@ -191,6 +216,7 @@ def test_dump(tmp_path, shop):
         eventually(lambda: re.search(
             r"on a timer.*\n(    .*\n)+ +Store.Shop.Rest\n +Store.Shop.Work\n +Store.Shop.Main\n",
             run(WICK, "dump", process.pid).stdout))
+        assert "empty pipe" not in run(WICK, "dump", process.pid).stdout  # its signal thread's
         assert not writes_map(process.pid) and not maps_in(tmp_path, process.pid)
 
 

@@ -23,6 +23,7 @@ enum {
     REST_PER_LISTING = 8,
     START_UP_STEP_US = 2000,
     MAX_FILE_BYTES = 1 << 30,
+    MIN_FREE_BYTES = 32 << 20, /* a first listing cannot be stopped, so it needs room */
     /* At its exit the runtime closes the file too, so one look at that says nothing. */
     LOOKS_UNTIL_CLOSED = 3,
 };
@@ -76,6 +77,15 @@ static int open_folder(const struct map_switch *map)
     return fd;
 }
 
+static int64_t free_bytes(int fd)
+{
+    struct statvfs mount;
+    /* A file system without a size, such as ramfs, has no blocks. */
+    if (fstatvfs(fd, &mount) < 0 || !mount.f_blocks)
+        return INT64_MAX;
+    return (int64_t)(mount.f_bavail * mount.f_frsize);
+}
+
 /* The runtime truncates a file that is in its way, and must map a jitdump file as executable. */
 static bool can_write_jitdump(const struct map_switch *map, int folder_fd)
 {
@@ -118,6 +128,9 @@ static const char *turn_on_in(struct map_switch *map, int folder_fd)
     if (faccessat(folder_fd, ".", W_OK, 0) < 0)
         return "it cannot write its perf map, so set DOTNET_PerfMapJitDumpPath to a folder that it "
                "may write to";
+    if (free_bytes(folder_fd) < MIN_FREE_BYTES)
+        return "its perf map could fill its disk, so set DOTNET_PerfMapJitDumpPath to a folder "
+               "with more room";
     request_files(map, folder_fd, can_write_jitdump(map, folder_fd) ? MAP_BOTH : MAP_PERF_MAP);
     unlinkat(folder_fd, images.name, 0);
     map->next_try_ns = 0;
@@ -221,8 +234,10 @@ static void renew_jitdump(struct map_switch *map)
 
 static void watch(struct map_switch *map)
 {
+    /* The program may need the disk too, so the files take at most half of its room. */
     if (map_file_is_wicks(&map->perf_map) &&
-        map_file_size(&map->perf_map) + map_file_size(&map->jitdump) > MAX_FILE_BYTES)
+        map_file_size(&map->perf_map) + map_file_size(&map->jitdump) >
+            MIN(MAX_FILE_BYTES, free_bytes(map->perf_map.fd)))
         turn_off(map);
     if (map_file_is_being_written(&map->perf_map))
         renew_jitdump(map);
