@@ -76,6 +76,14 @@ def test_without_a_map_no_line_of_the_source_is_claimed(tmp_path, source):
     assert "orders.ts have no lines" in result.stderr
 
 
+def test_evaluated_code_that_has_no_file_gets_no_note(tmp_path):
+    result, profile = lines_of(tmp_path, "-e", r"""(0, eval)(`(function render() {
+        for (const end = Date.now() + 200; Date.now() < end;); })
+        //# sourceURL=lodash.templateSources[0]`)()""")
+    assert any(frame.startswith("render") for frame in profile.frames), profile
+    assert "source map" not in result.stderr
+
+
 def test_a_broken_map_is_named(tmp_path, source):
     bundle = minify(source, "--sourcemap")
     os.truncate(f"{bundle}.map", 100)

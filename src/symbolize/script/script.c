@@ -162,11 +162,13 @@ char *script_load(struct script *script, const struct file_access *access)
         source_file_drop_map(file);
         problem = "it does not fit the file, so one of them changed after the build";
     }
+    /* Evaluated code may give itself any name. Without a file, it has no lines to lose. */
+    bool has_lost_lines = saved.bytes && !script->has_true_lines;
     script_text_free(&saved);
     free(url);
     /* Many packages are published without the maps that they name. */
     if (file->map_path || !file->text.bytes || strstr(file->path, "/node_modules/") ||
-        (!problem && script->has_true_lines))
+        (!problem && !has_lost_lines))
         return NULL;
     return problem ? xasprintf("The source map of %s was not used: %s. Its frames have %s.",
                                file->path, problem,
