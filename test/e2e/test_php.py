@@ -226,3 +226,20 @@ def test_another_thread_does_not_get_the_frames_of_php(tmp_path):
     _, profile = record(tmp_path, *workload("in_fiber", 0.4), env={"LD_PRELOAD": library})
     assert profile.count("start_thread", "help") == profile.count("help") > 20, profile
     assert profile.count("{main}", "Shop\\in_fiber") > 20, profile
+
+
+def embed(folder, scenario):
+    library = compile_program(folder, "php/plain_vm.c", "-shared", "-fPIC")
+    return record(folder, compile_program(folder, "php/embedder.c"), library, scenario)[1]
+
+
+def test_the_frames_follow_php_from_thread_to_thread(tmp_path):
+    profile = embed(tmp_path, "threads")
+    assert min(count(profile, "first;burn.*"), count(profile, "second;hold_php;burn.*")) > 70
+    assert profile.count("own_work") > 170, profile
+    assert not count(profile, "second;.*own_work.*"), profile
+
+
+def test_the_evaluators_cold_part_ends_the_native_frames(tmp_path):
+    profile = embed(tmp_path, "cold")
+    assert count(profile, "outer;inner;burn.*") == profile.count("burn") > 70, profile

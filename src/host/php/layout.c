@@ -11,7 +11,7 @@ static uint64_t address_of(const char *name)
 static void find_landmark(struct landmark *landmark, const char *name)
 {
     landmark->start = (uintptr_t)symbol_find_beside((const void *)address_of("execute_ex"), name);
-    landmark->size = 0;
+    landmark->size = landmark->cold_size = 0;
 }
 
 bool php_find_vm(void)

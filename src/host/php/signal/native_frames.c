@@ -15,10 +15,16 @@ enum { VM_FRAME_REGISTER = 27 };
 
 static bool is_in(struct landmark *landmark, const struct eh_frame *tables, uint64_t address)
 {
-    struct unwind_entry entry;
-    if (!landmark->size && landmark->start && eh_frame_find(tables, landmark->start, &entry))
+    struct unwind_entry entry, cold;
+    if (!landmark->size && landmark->start && eh_frame_find(tables, landmark->start, &entry)) {
+        if (eh_frame_find_cold_part(tables, &entry, &cold)) {
+            landmark->cold_start = cold.start;
+            landmark->cold_size = cold.size;
+        }
         landmark->size = entry.size;
-    return address - landmark->start < landmark->size;
+    }
+    return address - landmark->start < landmark->size ||
+           address - landmark->cold_start < landmark->cold_size;
 }
 
 /* Returns whether the frame is the evaluator's. */
@@ -71,6 +77,7 @@ struct native_leaf php_walk_native(struct thread *thread, void *context)
         }
         walk->depth = kept;
     }
+    leaf.is_outside_php = end == WALK_ROOT && before_own == UINT32_MAX;
     if (end == WALK_GENERATED_CODE)
         leaf.end = NATIVE_IN_GENERATED_CODE;
     else if (end == WALK_ROOT) /* so the later frames may be older than PHP's */

@@ -16,6 +16,7 @@ struct native_leaf {
     uint32_t steps;    /* how many frames lie before that end */
     uint64_t last_own; /* the address of the last of them, if it is PHP's own, or else 0 */
     bool collects, compiles, frees;
+    bool is_outside_php; /* the whole stack was walked, and none of its frames is PHP's own */
 };
 
 /* Walks from the cursor on, and leaves in the walk those frames that are not PHP's own. */

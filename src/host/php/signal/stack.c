@@ -9,7 +9,7 @@
 struct reading {
     struct thread *thread;
     void *context;
-    struct runtime_state *state; /* its data says that the thread has been seen to run PHP */
+    struct runtime_state *state; /* its data is the last php.turn that the thread had, or 0 */
     uint64_t globals, frame;
     struct native_leaf leaf;
     bool has_php, is_whole;
@@ -121,17 +121,35 @@ static bool is_root(uint64_t frame)
     return (php_int(frame, FRAME_CALL_INFO) & (IS_CALLED_BY_C | IS_GENERATOR)) == IS_CALLED_BY_C;
 }
 
-/* A build without threads has one chain, whichever thread looks. Where the native walk does not
- * tell, it is this thread's if the place to which a fatal error jumps is on this thread's stack. */
-static bool is_own_chain(const struct reading *reading)
+/* Where the native walk does not tell, a thread runs PHP if the place to which a fatal error jumps
+ * is on its stack. */
+static bool is_seen_to_run_php(const struct reading *reading)
 {
     enum { USUAL_STACK_BYTES = 8 << 20 };
     const struct thread *thread = reading->thread;
     uint64_t sp = thread->walk.start.cursor.registers.value[REGISTER_SP];
     bool is_on_stack = sp >= thread->stack_low && sp < thread->stack_top;
-    return !php.globals || reading->state->data || reading->leaf.end == NATIVE_IN_EVALUATOR ||
+    return reading->leaf.end == NATIVE_IN_EVALUATOR ||
            php_word(reading->globals, GLOBALS_BAILOUT) - sp <
                (is_on_stack ? thread->stack_top - sp : USUAL_STACK_BYTES);
+}
+
+/* A build without threads has one chain, whichever thread looks, and an embedder may hand PHP from
+ * thread to thread. A sample that shows nothing either way, as while fibers switch, has the chain
+ * if its thread was the last to be seen in PHP. */
+static bool is_own_chain(const struct reading *reading)
+{
+    uint64_t *own_turn = &reading->state->data;
+    if (!php.globals)
+        return true;
+    if (reading->leaf.is_outside_php) {
+        *own_turn = 0;
+        return false;
+    }
+    if (*own_turn && *own_turn == php.turn)
+        return true;
+    *own_turn = is_seen_to_run_php(reading) ? ++php.turn : 0;
+    return *own_turn;
 }
 
 static void push_chain(struct reading *reading)
@@ -168,7 +186,6 @@ static void read_stack(void *argument)
         reading->thread->walk.is_unsettled |= reading->leaf.end != NATIVE_ELSEWHERE;
         return;
     }
-    reading->state->data = true;
     reading->frame = frame;
     if (!php.has_moved_on) {
         uint64_t stack_top =

@@ -43,7 +43,8 @@ struct php_layout {
 /* A function of PHP's own that a walk looks out for. */
 struct landmark {
     uint64_t start;
-    _Atomic uint64_t size; /* 0 until a walk has looked it up */
+    _Atomic uint64_t size;                  /* 0 until a walk has looked it up */
+    _Atomic uint64_t cold_start, cold_size; /* these are set before size is */
 };
 
 /* Only addresses of data are ever followed, so a library that has been unloaded does no harm. */
@@ -61,6 +62,9 @@ struct php_vm {
     struct landmark array_destroyer, object_destroyer;
     uint64_t opcache;                                 /* an address in its module, or 0 */
     uint64_t frameless_functions, frameless_handlers; /* from 8.4 */
+
+    /* Counts how often another thread than the last was seen to run PHP. */
+    _Atomic uint64_t turn;
 
     /* In the reader: the thread has run on since its registers and native stack were copied. */
     bool has_moved_on;

@@ -135,11 +135,9 @@ static bool read_cie(struct dwarf_reader cie, struct unwind_entry *entry, struct
     return !data.failed;
 }
 
-bool eh_frame_find(const struct eh_frame *tables, uint64_t address, struct unwind_entry *entry)
+static bool read_fde(const struct eh_frame *tables, uint64_t fde_address,
+                     struct unwind_entry *entry)
 {
-    uint64_t fde_address = tables->header_address ? search_table(tables, address) : 0;
-    if (!fde_address)
-        return false;
     struct dwarf_reader fde = read_body(tables, fde_address);
     if (fde.failed)
         return false;
@@ -154,5 +152,25 @@ bool eh_frame_find(const struct eh_frame *tables, uint64_t address, struct unwin
     if (format.has_augmentation_data)
         dwarf_take(&fde, dwarf_uleb(&fde));
     entry->program = fde;
-    return !fde.failed && address - entry->start < entry->size;
+    return !fde.failed;
+}
+
+bool eh_frame_find(const struct eh_frame *tables, uint64_t address, struct unwind_entry *entry)
+{
+    uint64_t fde_address = tables->header_address ? search_table(tables, address) : 0;
+    return fde_address && read_fde(tables, fde_address, entry) &&
+           address - entry->start < entry->size;
+}
+
+/* GCC writes a cold part's FDE right after its function's. That FDE defines the CFA before it
+ * advances, since its code starts inside a frame, as the code of no function does. */
+bool eh_frame_find_cold_part(const struct eh_frame *tables, const struct unwind_entry *function,
+                             struct unwind_entry *part)
+{
+    enum { DEF_CFA = 0x0c, DEF_CFA_EXPRESSION = 0x0f };
+    if (!read_fde(tables, (uintptr_t)function->program.next + dwarf_remaining(&function->program),
+                  part))
+        return false;
+    const uint8_t *first = part->program.next;
+    return dwarf_remaining(&part->program) && *first >= DEF_CFA && *first <= DEF_CFA_EXPRESSION;
 }

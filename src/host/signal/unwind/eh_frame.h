@@ -25,6 +25,10 @@ struct unwind_entry {
 
 bool eh_frame_find(const struct eh_frame *tables, uint64_t address, struct unwind_entry *entry);
 
+/* Finds the unlikely code that the compiler has moved out of a function, as `name.cold`. */
+bool eh_frame_find_cold_part(const struct eh_frame *tables, const struct unwind_entry *function,
+                             struct unwind_entry *part);
+
 /* A reader from an address to the end of its segment; failed if no readable segment holds it. */
 struct dwarf_reader eh_frame_reader_at(const struct eh_frame *tables, uint64_t address);
 
