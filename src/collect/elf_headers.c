@@ -63,17 +63,40 @@ uint64_t elf_file_fingerprint(int fd)
     return headers.fingerprint;
 }
 
+enum { MAX_SECTIONS = 128 };
+
+/* Returns how many headers were read, and sets the index of the section that holds their names. */
+static size_t read_sections(int fd, Elf64_Shdr all[MAX_SECTIONS], size_t *names_index)
+{
+    union page start;
+    if (pread(fd, &start, sizeof start.elf, 0) != sizeof start.elf)
+        return 0;
+    if (start.elf.e_ident[EI_CLASS] == ELFCLASS64) {
+        ssize_t size = pread(fd, all, MIN(start.elf.e_shnum, MAX_SECTIONS) * sizeof *all,
+                             (off_t)start.elf.e_shoff);
+        *names_index = start.elf.e_shstrndx;
+        return MAX(size, 0) / sizeof *all;
+    }
+    Elf32_Shdr narrow[MAX_SECTIONS];
+    ssize_t size = pread(fd, narrow, MIN(start.narrow.e_shnum, MAX_SECTIONS) * sizeof *narrow,
+                         start.narrow.e_shoff);
+    size_t count = MAX(size, 0) / sizeof *narrow;
+    for (size_t i = 0; i < count; i++)
+        all[i] = (Elf64_Shdr){.sh_name = narrow[i].sh_name,
+                              .sh_addr = narrow[i].sh_addr,
+                              .sh_offset = narrow[i].sh_offset,
+                              .sh_size = narrow[i].sh_size};
+    *names_index = start.narrow.e_shstrndx;
+    return count;
+}
+
 Elf64_Shdr elf_section_header(int fd, const char *name)
 {
-    Elf64_Ehdr elf;
-    Elf64_Shdr all[128];
+    Elf64_Shdr all[MAX_SECTIONS];
     union page names = {.bytes = {0}};
-    if (pread(fd, &elf, sizeof elf, 0) != sizeof elf || elf.e_ident[EI_CLASS] != ELFCLASS64)
-        return (Elf64_Shdr){0};
-    ssize_t size = pread(fd, all, MIN(elf.e_shnum * sizeof *all, sizeof all), (off_t)elf.e_shoff);
-    size_t count = MAX(size, 0) / sizeof *all;
-    if (elf.e_shstrndx < count &&
-        pread(fd, &names, sizeof names - 1, (off_t)all[elf.e_shstrndx].sh_offset) > 0)
+    size_t names_index = 0, count = read_sections(fd, all, &names_index);
+    if (names_index < count &&
+        pread(fd, &names, sizeof names - 1, (off_t)all[names_index].sh_offset) > 0)
         for (size_t i = 0; i < count; i++)
             if (all[i].sh_name < sizeof names &&
                 strcmp((const char *)names.bytes + all[i].sh_name, name) == 0)

@@ -16,7 +16,8 @@ struct elf_headers {
 void elf_headers_read(struct elf_headers *headers, int fd);
 uint64_t elf_file_fingerprint(int fd);
 
-/* Of a 64-bit file. The result is all zero if it has no section of that name. */
+/* The result is all zero if the file has no section of that name. For a 32-bit file, it has only
+ * the section's name, address, offset and size. */
 Elf64_Shdr elf_section_header(int fd, const char *name);
 
 #endif

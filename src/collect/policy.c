@@ -158,6 +158,10 @@ static void choose_outside(const struct process_facts *facts, const struct permi
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "%s needs wick's agent, which wick record could give it: %s", conflict,
                facts->agent_refusal);
+    else if (conflict && events_first_hooked(&options->events) == EVENT_STALL)
+        CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
+               "event=stall needs a loop that polls through the C library, and it has none; for "
+               "Go, -e await shows what goroutines wait for");
     else if (conflict)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "it has no agent, so it is sampled from outside, which rules out %s; start it "

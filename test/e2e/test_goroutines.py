@@ -1,11 +1,13 @@
 """-e await and dumps of Go programs: the Go on the PATH, or the one that WICK_GO names."""
 import json
 import os
+import platform
 import re
+import sys
 
 import pytest
 from chance import mixed_error, near
-from harness import BUILD, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, run
+from harness import BUILD, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, record, run
 from scripts import attach, server
 
 GO = os.environ.get("WICK_GO", "go")
@@ -118,3 +120,30 @@ def test_goroutines_keep_their_reason_when_their_labels_are_too_many(parked):
         dump = run(WICK, "dump", process.pid).stdout
     assert "too many labels" in dump
     assert "tasks waiting in " not in dump
+
+
+def test_the_goroutines_of_a_shared_library(tmp_path):
+    library = tmp_path / "libnap.so"
+    run(GO, "build", "-buildmode=c-shared", "-o", library, PROGRAMS / "services/go_library.go",
+        env={"CGO_ENABLED": 1, "GOCACHE": BUILD / "go-cache"})
+    _, profile = record(tmp_path, sys.executable, "-c",
+                        f"import ctypes; ctypes.CDLL('{library}').Nap()", options=["-e", "await"])
+    assert profile.count("main.nap", "time.Sleep") == pytest.approx(10_000, rel=0.2), profile
+
+
+def test_a_32_bit_program_gets_a_note(tmp_path):
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86-64 is sure to run 32-bit programs")
+    (tmp_path / "old.go").write_text(
+        'package main\nimport "time"\nfunc main() { time.Sleep(time.Second / 2) }\n')
+    run(GO, "build", "old.go", cwd=tmp_path,
+        env={"CGO_ENABLED": 0, "GOARCH": 386, "GOCACHE": BUILD / "go-cache"})
+    result, _ = record(tmp_path, tmp_path / "old", options=["-e", "await"])
+    assert "goroutines of old are missing: wick reads them only in 64-bit" in result.stderr
+
+
+def test_attach_for_stalls_does_not_advise_a_recording_that_would_see_none(tmp_path, parked):
+    with server(parked, 0, 0) as process:
+        result = run(WICK, "attach", "-e", "stall", "-d", "100ms", "-o", tmp_path / "p.folded",
+                     process.pid, status=None)
+    assert "polls through the C library" in result.stderr and "wick record" not in result.stderr

@@ -29,15 +29,18 @@ static struct go_layout layout_of(int version)
     return newer;
 }
 
-/* From Go 1.18 the version follows a header, and its length: "go1.22.5", "devel go1.27-abc". */
-static int read_version(int fd, const Elf64_Shdr *build_info)
+/* The header says how large a pointer is. From Go 1.18 the version follows that header, and its
+ * length: "go1.22.5", "devel go1.27-abc". */
+static void read_build_info(struct go_runtime *runtime, int fd, const Elf64_Shdr *section)
 {
-    enum { HEADER_BYTES = 32 };
-    char text[32] = "";
-    if (pread(fd, text, sizeof text - 1, (off_t)(build_info->sh_offset + HEADER_BYTES + 1)) < 0)
-        return 0;
-    const char *name = strstr(text, "go1.");
-    return name && isdigit((unsigned char)name[4]) ? (int)MIN(strtol(name + 4, NULL, 10), 999) : 0;
+    enum { POINTER_BYTES_AT = 14, VERSION_AT = 33 };
+    char bytes[VERSION_AT + 32] = "";
+    (void)!pread(fd, bytes, sizeof bytes - 1, (off_t)section->sh_offset);
+    const char *name = strstr(bytes + VERSION_AT, "go1.");
+    runtime->version =
+        name && isdigit((unsigned char)name[4]) ? (int)MIN(strtol(name + 4, NULL, 10), 999) : 0;
+    runtime->layout = layout_of(runtime->version);
+    runtime->is_32_bit = bytes[POINTER_BYTES_AT] == 4;
 }
 
 static const struct remote_mapping *find_executable(const struct remote *remote)
@@ -51,20 +54,16 @@ static const struct remote_mapping *find_executable(const struct remote *remote)
     return newest;
 }
 
-bool go_runtime_open(struct go_runtime *runtime, const struct remote *remote)
+static bool open_module(struct go_runtime *runtime, const struct remote *remote,
+                        const struct remote_mapping *code)
 {
-    const struct remote_mapping *code = find_executable(remote);
     int fd = -1;
     struct module_record *module =
-        code ? mapping_describe(&code->mapping, (pid_t)remote->pid, remote->root_fd, &fd) : NULL;
-    Elf64_Shdr build_info = elf_section_header(fd, ".go.buildinfo");
-    bool is_go = module && build_info.sh_size;
-    if (is_go) {
-        int version = read_version(fd, &build_info);
+        mapping_describe(&code->mapping, (pid_t)remote->pid, remote->root_fd, &fd);
+    Elf64_Shdr build_info = elf_section_header(module ? fd : -1, ".go.buildinfo");
+    if (module && build_info.sh_size) {
         *runtime = (struct go_runtime){
             .pid = (pid_t)remote->pid,
-            .version = version,
-            .layout = layout_of(version),
             .module_id = code - remote->mappings.items,
             .text_start = module->start,
             .text_end = module->end,
@@ -72,11 +71,23 @@ bool go_runtime_open(struct go_runtime *runtime, const struct remote *remote)
             .data = elf_section_header(fd, ".data"),
             .bss = elf_section_header(fd, ".bss"),
         };
+        read_build_info(runtime, fd, &build_info);
     }
     free(module);
-    if (fd >= 0)
+    if (module && fd >= 0)
         close(fd);
-    return is_go;
+    return build_info.sh_size;
+}
+
+bool go_runtime_open(struct go_runtime *runtime, const struct remote *remote)
+{
+    const struct remote_mapping *executable = find_executable(remote);
+    if (executable && open_module(runtime, remote, executable))
+        return true;
+    vector_each (code, &remote->mappings)
+        if (code != executable && open_module(runtime, remote, code))
+            return true;
+    return false;
 }
 
 bool go_read(const struct go_runtime *runtime, uint64_t address, void *bytes, size_t size)
@@ -109,11 +120,12 @@ static bool may_be_list(struct go_slice slice)
            slice.length <= slice.capacity && slice.capacity <= MAX_GOROUTINES;
 }
 
-/* runtime.allgs starts with the main goroutine. */
+/* runtime.allgs is the runtime's only slice of goroutines. Its first need not be the main one: in a
+ * library that ends, and its struct g is used again. */
 static bool is_list(const struct go_runtime *runtime, const uint64_t *words)
 {
     struct go_slice slice = {words[0], words[1], words[2]};
-    return may_be_list(slice) && id_in_slot(runtime, slice.address) == 1 &&
+    return may_be_list(slice) && id_in_slot(runtime, slice.address) &&
            id_in_slot(runtime, slice.address + 8 * (slice.length - 1));
 }
 

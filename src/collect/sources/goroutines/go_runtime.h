@@ -31,9 +31,10 @@ enum { GO_REASON_COUNT = 256, GO_REASON_BYTES = 48 };
 struct go_runtime {
     pid_t pid;
     int version; /* the minor one */
+    bool is_32_bit; /* then none of the offsets hold */
     struct go_layout layout;
 
-    /* The program's code: */
+    /* The code of the program or library: */
     uint32_t module_id;
     uint64_t text_start, text_end, bias;
 
@@ -42,7 +43,7 @@ struct go_runtime {
     char reasons[GO_REASON_COUNT][GO_REASON_BYTES];
 };
 
-/* Fails unless the remote's executable is a 64-bit Go program. It reads only that file. */
+/* Fails unless Go built the remote's executable or one of its libraries. It reads only files. */
 bool go_runtime_open(struct go_runtime *runtime, const struct remote *remote);
 
 /* Fails while the runtime has not started, or if the process cannot be read. */

@@ -163,7 +163,7 @@ static bool find_variables(struct goroutines *goroutines, bool is_only_chance)
 static void look_at_goroutines(void *data, struct task_look *look)
 {
     struct goroutines *goroutines = data;
-    if (goroutines->runtime.version < OLDEST_GO ||
+    if (goroutines->runtime.version < OLDEST_GO || goroutines->runtime.is_32_bit ||
         (!goroutines->runtime.list_address && !find_variables(goroutines, look->wants_all)))
         return;
     struct go_slice list = {0};
@@ -185,7 +185,9 @@ static void *open_goroutines(struct remote *remote)
     goroutines->remote = remote;
     goroutines->opened_ns = clock_ns(CLOCK_MONOTONIC);
     goroutines->census = census_new((struct census_source){read_slot, task_look_add, goroutines});
-    if (goroutines->runtime.version < OLDEST_GO)
+    if (goroutines->runtime.is_32_bit)
+        note_missing(remote, "wick reads them only in 64-bit programs");
+    else if (goroutines->runtime.version < OLDEST_GO)
         note_missing(remote, "it does not say that it was built with Go 1.18 or later");
     else if (!goroutines->runtime.layout.labels)
         aggregator_add_note(remote->remotes->aggregator,
