@@ -402,6 +402,8 @@ static void settle(struct collector *collector, int64_t before_ns)
     notes_name_missing(&sources->notes, sources->tree);
     vector_each (process, &sources->tree->rows)
         unseen_loops_note(sources, *process);
+    if (sources->tasks)
+        tasks_note_coarseness(sources->tasks);
     review(collector); /* again, now that the missing programs are known by name */
     if (collector->sources.sleepers)
         sleepers_flush(collector->sources.sleepers);

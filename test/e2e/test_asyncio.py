@@ -145,6 +145,19 @@ def test_a_deep_stack_keeps_its_innermost_frames(tmp_path):
     assert stack[1:] == ("[truncated]", *255 * ["deep"], "sleep")
 
 
+def test_a_wait_under_hundreds_of_nested_tasks_gets_its_time(tmp_path):
+    _, profile = record(tmp_path, *program("nested", 2), options=["-e", "await"])
+    assert profile.count("nested", "sleep") == pytest.approx(2000, rel=0.15), profile
+
+
+def test_rounds_that_are_far_apart_get_a_note(tmp_path):
+    result = run(WICK, "record", "-e", "await", "-i", "200ms", "-o", tmp_path / "p.folded", "--",
+                 *program("deep", 1.5))
+    (usual, longest), = re.findall(r"about every (\d+) ms, with gaps of up to (\d+) ms",
+                                   result.stderr)
+    assert 50 <= int(usual) <= int(longest) >= 100
+
+
 def test_a_process_that_may_not_be_read_gets_a_note(public_dir, as_ordinary_user):
     hidden = ("import ctypes, os, time; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)\n"  # not dumpable
               "os.wait() if os.fork() else time.sleep(1)")

@@ -229,6 +229,10 @@ async def deep(seconds, depth=400):
     await (deep(seconds, depth - 1) if depth else asyncio.sleep(seconds))
 
 
+async def nested(seconds, depth=400):
+    await (asyncio.create_task(nested(seconds, depth - 1)) if depth else asyncio.sleep(seconds))
+
+
 async def await_other(tasks, index):
     await asyncio.sleep(0)
     await tasks[index]

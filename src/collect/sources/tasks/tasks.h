@@ -12,4 +12,7 @@ void tasks_free(struct tasks *tasks);
 int64_t tasks_due_ns(const struct tasks *tasks);
 void tasks_sample(struct tasks *tasks);
 
+/* Says how far apart the rounds were, if that is far. It says so again once that has doubled. */
+void tasks_note_coarseness(struct tasks *tasks);
+
 #endif

@@ -90,6 +90,38 @@ static bool has_child(uint64_t task, const struct task_wait *wait)
     return descent.has_child;
 }
 
+/* Each walk up a chain of awaiters has a number, and marks the tasks that it passes with it. */
+static struct {
+    uint64_t count, forgotten; /* the marks of the walks up to `forgotten` say nothing */
+    struct mark {
+        uint64_t task, walk;
+    } marks[4093];
+} walks;
+
+void task_wait_begin_look(void)
+{
+    walks.forgotten = walks.count;
+}
+
+/* A walk ends where an earlier one of this look has passed without meeting a circle. Otherwise a
+ * chain of nested tasks would cost the square of its length. */
+static bool leads_to_circle(uint64_t task)
+{
+    uint64_t walk = ++walks.count;
+    for (uint32_t steps = 0; task && steps < MAX_SEARCHED; steps++) {
+        struct mark *mark = &walks.marks[task % COUNT_OF(walks.marks)];
+        if (mark->task == task && mark->walk > walks.forgotten) {
+            if (mark->walk == walk)
+                walks.forgotten = walk;
+            return mark->walk == walk;
+        }
+        *mark = (struct mark){task, walk};
+        task = awaiter_of(line_cache_word, task).task;
+    }
+    walks.forgotten = task ? walk : walks.forgotten;
+    return task;
+}
+
 static enum task_state read_stack(uint64_t task, struct task_wait *wait)
 {
     if (object_kind(line_cache_word, task) != OBJECT_TASK ||
@@ -110,6 +142,8 @@ static enum task_state read_stack(uint64_t task, struct task_wait *wait)
                                 !future_callback_count(line_cache_word, waiter));
     bool delegates = !is_ready && has_child(task, wait);
     /* Of tasks that await each other in a circle, none would be counted. */
+    if (delegates && !leads_to_circle(task))
+        return TASK_DELEGATES;
     bool is_in_circle = awaiters_add_frames(line_cache_word, task, &wait->stack);
     return is_ready ? TASK_IS_READY : delegates && !is_in_circle ? TASK_DELEGATES : TASK_AWAITS;
 }

@@ -21,6 +21,10 @@ struct task_wait {
 
 /* All of this reads through the line cache. */
 void task_wait_read(uint64_t task, struct task_wait *wait);
+
+/* Forgets which tasks were found to await each other in no circle. */
+void task_wait_begin_look(void);
+
 const char *task_wait_reason(const struct task_wait *wait);
 bool task_wait_is_idle(const struct task_wait *wait);
 

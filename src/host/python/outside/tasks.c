@@ -177,6 +177,7 @@ uint32_t python_send_tasks(bool wants_all)
     if (!has_asyncio)
         return 0;
     has_fresh_pages = false;
+    task_wait_begin_look();
     task_picker_begin(visit_task);
     uint32_t count = task_picker_pick(task_list_read(), wants_all);
     send_batch();
