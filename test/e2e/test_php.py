@@ -10,6 +10,7 @@ import struct
 from pathlib import Path
 
 import pytest
+from chance import TICK_MS, mixed_error, near
 from harness import (PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, compile_program,
                      eventually, record, run, running)
 from scripts import attach, hot_line, server
@@ -43,20 +44,25 @@ def count(profile, pattern):
 
 @pytest.mark.parametrize("jit", [None, "tracing", "function"])
 def test_each_kind_of_work_gets_its_share_under_its_callers(tmp_path, jit):
-    result, profile = record(tmp_path, *workload("shares", 1, jit), options=["--engine", "perf"])
+    # Each part is one stretch. But getrusage mixes kernel time into it, which is seen only at
+    # scheduler ticks, and so by chance.
+    length, kernel_share = 3, 0.04
+    result, profile = record(tmp_path, *workload("shares", length, jit),
+                             options=["--engine", "perf"])
     output = json.loads(result.stdout)
     assert output["has_jit"] == bool(jit)
     seen = {name: profile.count(name) for name in output["spent"]}
     total = sum(seen.values())
     for name, seconds in output["spent"].items():
-        assert seen[name] / total == pytest.approx(seconds / sum(output["spent"].values()),
-                                                   abs=0.02), (name, profile)
+        error = mixed_error(kernel_share * 1000 * seconds, TICK_MS) / (1000 * length)
+        assert seen[name] / total == near(seconds / sum(output["spent"].values()), error,
+                                          abs=0.02), (name, profile)
     right = sum(count(profile, "{main};shares;" + name + callees + NATIVE)
                 for name, callees in CALLEES.items())
-    assert right >= 0.995 * total > 900, profile
-    assert count(profile, ".*;in_generator;outer;middle;inner;spin.*") > 100, profile
-    assert count(profile, ".*;in_fiber;Fiber::resume;fiber_body;spin.*") > 120, profile
-    assert count(profile, ".*;in_pattern;preg_match") > 200, profile
+    assert right >= 0.995 * total > 900 * length, profile
+    assert count(profile, ".*;in_generator;outer;middle;inner;spin.*") > 100 * length, profile
+    assert count(profile, ".*;in_fiber;Fiber::resume;fiber_body;spin.*") > 120 * length, profile
+    assert count(profile, ".*;in_pattern;preg_match") > 200 * length, profile
     assert profile.count("[truncated]") + profile.count("[unknown]") <= 0.005 * total, profile
 
 
