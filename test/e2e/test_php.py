@@ -81,12 +81,13 @@ def test_names_and_the_runtimes_own_work(tmp_path):
     _, profile = record(tmp_path, *workload("corners", 0.1))
     lines = WORKLOADS.read_text().splitlines()
     first = lines.index("    $first = fn() => spin($seconds);") + 1
+    main = r"{main}( \(workloads.php\))?"  # it has its file if a sample meets that of an eval too
     for name in (rf"{{closure}} \(workloads.php:{first}\)",
                  rf"{{closure}} \(workloads.php:{first + 1}\)", "class@anonymous::größe", "made"):
-        assert 80 < count(profile, f"{{main}};corners;.*;names;{name};spin.*") < 120, profile
+        assert 80 < count(profile, f"{main};corners;.*;names;{name};spin.*") < 120, profile
     assert count(profile, r".*;garbage;\(garbage collection\).*") > 10, profile
     assert count(profile, r".*;compiling;\(compiling\).*") > 50, profile
-    assert count(profile, r"{main};.*;deep;nest;.*\[skipped\];.*;nest;spin.*") > 50, profile
+    assert count(profile, main + r";.*;deep;nest;.*\[skipped\];.*;nest;spin.*") > 50, profile
     assert count(profile, "spin.*") > 50, "a shutdown function has no caller"
 
 
