@@ -1,5 +1,6 @@
 /* Stands in for the library of a PHP 8.2 without threads. A call of execute_ex is a built-in
- * function of the given name, which runs `work`: from the evaluator's cold part, if it is asked to. */
+ * function of the given name, which runs `work`: from the evaluator's cold part, if it is asked to.
+ */
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>

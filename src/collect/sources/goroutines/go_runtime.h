@@ -30,7 +30,7 @@ enum { GO_REASON_COUNT = 256, GO_REASON_BYTES = 48 };
 
 struct go_runtime {
     pid_t pid;
-    int version; /* the minor one */
+    int version;    /* the minor one */
     bool is_32_bit; /* then none of the offsets hold */
     struct go_layout layout;
 
