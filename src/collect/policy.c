@@ -158,7 +158,7 @@ static void choose_outside(const struct process_facts *facts, const struct permi
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "%s needs wick's agent, which wick record could give it: %s", conflict,
                facts->agent_refusal);
-    else if (conflict && events_first_hooked(&options->events) == EVENT_STALL)
+    else if (conflict && options_stall_above_ns(options))
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "event=stall needs a loop that polls through the C library, and it has none; for "
                "Go, -e await shows what goroutines wait for");
