@@ -213,3 +213,11 @@ def test_the_summary_gives_no_rate_where_that_would_mislead(tmp_path, options):
 def test_doctor_names_the_engine_that_a_recording_gets(tmp_path):
     engine = re.search(r"engine: +(\w+)", run(WICK, "doctor").stdout)[1]
     assert f"engine {engine}," in record(tmp_path, BURN, "cpu:200")[0].stderr
+
+
+def test_the_commands_end_is_seen_beside_a_preloaded_librarys_thread(tmp_path):
+    library = compile_program(tmp_path, "idle_thread.c", "-shared", "-fPIC")
+    for _ in range(10):  # that thread is the first to get SIGCHLD about half of the time
+        result, _ = record(tmp_path, "sh", "-c", "sleep 0.1; exit 3", env={"LD_PRELOAD": library},
+                           status=3)
+        assert "wrote" in result.stderr
