@@ -1,6 +1,6 @@
 # The tests and the benchmark of the Python and Node agents.
 
-PACKAGES += libpython3-dev python3-uvloop python3-anyio
+PACKAGES += libpython3-dev python3-uvloop python3-anyio python3-starlette
 NODE ?= node
 PYTHON_VERSIONS := 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.13t 3.14t
 NODE_VERSIONS := 20 22 24 25 26

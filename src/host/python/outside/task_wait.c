@@ -4,7 +4,9 @@
 #include "host/python/signal/asyncio.h"
 #include "host/python/signal/awaiters.h"
 
-enum { MAX_PENDING = 8, MAX_SEARCHED = 4096 };
+#define LOCKS_FILE "asyncio/locks.py"
+
+enum { MAX_PENDING = 8, MAX_SEARCHED = 4096, MAX_WRAPPERS = 4 };
 
 /* A search from a task's waiter down to a task that has it as its awaiter. */
 struct descent {
@@ -69,12 +71,60 @@ static bool frame_is(const struct task_wait *wait, uint32_t index, const char *f
     return code_is(line_cache_word, wait->stack.positions[index].code, file, function);
 }
 
+static uint64_t leaf_argument(const struct task_wait *wait, uint32_t index)
+{
+    return line_cache_word(wait->stack.leaf_frame, python.at.frame.locals + index * WORD) &
+           ~UINT64_C(3);
+}
+
+/* Starlette's middleware runs the rest of a request in a child task, and awaits its messages on a
+ * stream. Other tasks of the middleware only wait for that child to have answered. */
+static bool relays_for_child(const struct task_wait *wait)
+{
+    static const char *const relays[] = {"call_next", "body_stream", "wrap",
+                                         "close_recv_stream_on_response_sent"};
+    if (!frame_is(wait, 0, LOCKS_FILE, "wait") || wait->own_frames < 3 ||
+        !frame_is(wait, 1, ANYIO_FILE, "wait"))
+        return false;
+    uint32_t caller = 2;
+    while (caller + 1 < wait->own_frames &&
+           (frame_is(wait, caller, "anyio/streams/memory.py", "receive") ||
+            frame_is(wait, caller, "anyio/abc/_streams.py", "__anext__")))
+        caller++;
+    for (size_t i = 0; i < COUNT_OF(relays); i++)
+        if (frame_is(wait, caller, "starlette/middleware/base.py", relays[i]))
+            return true;
+    return false;
+}
+
+static bool awaits_thread(const struct task_wait *wait)
+{
+    return frame_is(wait, 0, "asyncio/threads.py", "to_thread") ||
+           frame_is(wait, 0, ANYIO_FILE, "run_sync_in_worker_thread");
+}
+
+/* The function is the first argument, or the second where the first is a class. */
+static uint64_t code_in_thread(const struct task_wait *wait)
+{
+    if (!awaits_thread(wait))
+        return 0;
+    uint64_t first = leaf_argument(wait, 0);
+    bool is_class = object_type_is(line_cache_word, first, "ABCMeta");
+    uint64_t callable = is_class ? leaf_argument(wait, 1) : first;
+    for (int i = 0; i < MAX_WRAPPERS; i++) {
+        enum object_kind kind = object_kind(line_cache_word, callable);
+        if (kind == OBJECT_PARTIAL || kind == OBJECT_METHOD)
+            callable = object_field(line_cache_word, callable, 0);
+    }
+    return function_code(line_cache_word, callable);
+}
+
 static bool has_child(uint64_t task, const struct task_wait *wait)
 {
     struct descent descent = {.parent = task};
     add_future(&descent, task_waiter(line_cache_word, task));
     /* These functions await a bare future, and have what it stands for as their first argument. */
-    uint64_t first = line_cache_word(wait->stack.leaf_frame, python.at.frame.locals) & ~UINT64_C(3);
+    uint64_t first = leaf_argument(wait, 0);
     if (frame_is(wait, 0, TASKS_FILE, "wait_for") ||
         frame_is(wait, 0, TASKS_FILE, "_cancel_and_wait"))
         add_future(&descent, first);
@@ -140,7 +190,8 @@ static enum task_state read_stack(uint64_t task, struct task_wait *wait)
     /* A waiter of another kind is some library's own future. */
     bool is_ready = !waiter || ((kind == OBJECT_FUTURE || kind == OBJECT_TASK) &&
                                 !future_callback_count(line_cache_word, waiter));
-    bool delegates = !is_ready && has_child(task, wait);
+    bool delegates = !is_ready && (relays_for_child(wait) || has_child(task, wait));
+    wait->thread_code = code_in_thread(wait);
     /* Of tasks that await each other in a circle, none would be counted. */
     if (delegates && !leads_to_circle(task))
         return TASK_DELEGATES;
@@ -152,6 +203,7 @@ void task_wait_read(uint64_t task, struct task_wait *wait)
 {
     suspended_stack_clear(&wait->stack);
     wait->own_frames = 0;
+    wait->thread_code = 0;
     wait->state = read_stack(task, wait);
 }
 
@@ -161,20 +213,26 @@ const char *task_wait_reason(const struct task_wait *wait)
         const char *file, *function, *reason;
     } reasons[] = {
         {TASKS_FILE, "sleep", "sleep"},
-        {"asyncio/locks.py", "acquire", "lock"},
-        {"asyncio/locks.py", "wait", "event"},
+        {LOCKS_FILE, "acquire", "lock"},
+        {LOCKS_FILE, "wait", "event"},
         {"asyncio/queues.py", "get", "empty queue"},
         {"asyncio/queues.py", "put", "full queue"},
         {"asyncio/streams.py", "_wait_for_data", "read"},
         {"asyncio/streams.py", "_drain_helper", "write"},
-        {"asyncio/threads.py", "to_thread", "thread"},
-        {ANYIO_FILE, "run_sync_in_worker_thread", "thread"},
+        {"asyncio/selector_events.py", "sock_recv", "read"},
+        {"asyncio/selector_events.py", "sock_recv_into", "read"},
+        {"asyncio/selector_events.py", "sock_sendall", "write"},
+        {"aiohttp/streams.py", "read", "read"},
+        {"aiohttp/streams.py", "_wait", "read"},
+        {"aiohttp/base_protocol.py", "_drain_helper", "write"},
         {"asyncio/base_subprocess.py", "_wait", "subprocess"},
     };
     if (wait->state == TASK_IS_READY)
         return "turn in the loop";
+    if (wait->own_frames && awaits_thread(wait))
+        return "thread";
     /* AnyIO's sockets wait on an event. */
-    if (wait->own_frames > 1 && frame_is(wait, 0, "asyncio/locks.py", "wait") &&
+    if (wait->own_frames > 1 && frame_is(wait, 0, LOCKS_FILE, "wait") &&
         frame_is(wait, 1, ANYIO_FILE, "receive"))
         return "read";
     for (size_t i = 0; wait->own_frames && i < COUNT_OF(reasons); i++)
@@ -190,7 +248,7 @@ bool task_wait_is_idle(const struct task_wait *wait)
     if (wait->state != TASK_AWAITS || !wait->own_frames)
         return false;
     if (wait->own_frames == 2 && (frame_is(wait, 0, "asyncio/queues.py", "get") ||
-                                  frame_is(wait, 0, "asyncio/locks.py", "wait")))
+                                  frame_is(wait, 0, LOCKS_FILE, "wait")))
         return true;
     for (uint32_t i = 0; i < MIN(wait->own_frames, 2); i++)
         if (frame_is(wait, i, ".py", "serve_forever") ||

@@ -37,9 +37,16 @@ static uint64_t hash_position(struct code_position position)
     return mix(hash, line_cache_word(position.code, python.at.code.line_table));
 }
 
+static struct code_position start_of(uint64_t code)
+{
+    return (struct code_position){.code = code, .offset = -1};
+}
+
 static uint64_t hash_wait(const struct task_wait *wait)
 {
     uint64_t hash = mix(wait->state + 1, wait->own_frames << 8);
+    if (wait->thread_code)
+        hash = mix(hash, hash_position(start_of(wait->thread_code)));
     for (uint32_t i = 0; i < wait->stack.count; i++)
         hash = mix(hash, hash_position(wait->stack.positions[i]));
     return hash ?: 1;
@@ -96,16 +103,18 @@ static void add_to_batch(const struct task_wait *wait, uint64_t hash, double cou
     copy_bytes(task->reason, reason, text_length(reason, sizeof task->reason - 1) + 1);
     task->count = count;
     task->is_idle = task_wait_is_idle(wait);
-    for (task->frame_count = 0; task->frame_count < wait->stack.count; task->frame_count++)
-        task->frames[task->frame_count] =
-            word_of_position(wait->stack.positions[task->frame_count]);
+    task->frame_count = 0;
+    if (wait->thread_code)
+        task->frames[task->frame_count++] = word_of_position(start_of(wait->thread_code));
+    for (uint32_t i = 0; i < wait->stack.count; i++)
+        task->frames[task->frame_count++] = word_of_position(wait->stack.positions[i]);
     if (wait->stack.is_cut)
         task->frames[task->frame_count++] = WORD_TRUNCATED;
 }
 
 static uint64_t visit_task(uint64_t task, double count)
 {
-    _Static_assert((int)MAX_SUSPENDED_FRAMES < MAX_TASK_FRAMES, "a marker must fit too");
+    _Static_assert(MAX_SUSPENDED_FRAMES + 2 <= MAX_TASK_FRAMES, "a leaf and a marker must fit too");
     static struct task_wait wait;
     static uint32_t visits;
     if (++visits % TASKS_PER_CLEARING == 0) {

@@ -24,8 +24,8 @@ uint64_t future_callback(python_word_reader *read, uint64_t future, uint32_t ind
 static bool function_is(python_word_reader *read, uint64_t function, const char *file,
                         const char *name)
 {
-    return object_kind(read, function) == OBJECT_FUNCTION &&
-           code_is(read, object_field(read, function, python.minor == 9 ? 0 : 4), file, name);
+    uint64_t code = function_code(read, function);
+    return code && code_is(read, code, file, name);
 }
 
 static uint64_t closure_of(python_word_reader *read, uint64_t function)

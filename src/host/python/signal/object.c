@@ -109,6 +109,13 @@ bool string_equals(python_word_reader *read, uint64_t string, const char *text)
            string_ends_with(read, string, text);
 }
 
+uint64_t function_code(python_word_reader *read, uint64_t function)
+{
+    return object_kind(read, function) == OBJECT_FUNCTION
+               ? object_field(read, function, python.minor == 9 ? 0 : 4)
+               : 0;
+}
+
 bool code_is(python_word_reader *read, uint64_t code, const char *file, const char *function)
 {
     /* In every version the plain name follows the file. */

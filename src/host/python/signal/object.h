@@ -61,6 +61,9 @@ bool object_type_is(python_word_reader *read, uint64_t object, const char *name)
 bool string_equals(python_word_reader *read, uint64_t string, const char *text);
 bool string_ends_with(python_word_reader *read, uint64_t string, const char *ending);
 
+/* Gives 0 for anything but a function that is written in Python. */
+uint64_t function_code(python_word_reader *read, uint64_t function);
+
 /* Whether the code object is of this function, without its class, in a file with this ending. */
 bool code_is(python_word_reader *read, uint64_t code, const char *file, const char *function);
 
