@@ -85,7 +85,21 @@ def test_the_summary_sets_idle_tasks_apart(waits):
     waiting, idle = waits[0].stderr.split("Waiting tasks, ")[1].split("Idle tasks, ")
     assert re.search(r"tasks  work_by_\w+ \(tasks.py:\d+\): sleep\n", waiting), waiting
     assert re.search(r" [23]\.\d tasks  consumer \(tasks.py:\d+\): empty queue\n", idle), idle
+    assert re.search(r"\nand \d+ more\n", waiting), waiting
     assert "consumer" not in waiting and "growing" not in waits[0].stderr
+
+
+def test_a_request_counts_once_behind_middleware_and_names_its_endpoint(tmp_path):
+    result, _ = record(tmp_path, sys.executable, "-B", PROGRAMS / "python/middleware.py",
+                       options=["-e", "await"])
+    waiting = result.stderr.split("Waiting tasks, ")[1].split("Idle tasks, ")[0]
+    rows = re.findall(r"(\S+)% .* tasks  (\S+) .*: (.*)", waiting)
+    shares = {(name, why): float(share) for share, name, why in rows if why != "turn in the loop"}
+    expected = {("awaits", "sleep"), ("blocks", "thread"), ("rows", "sleep")}
+    assert expected <= set(shares), result.stderr
+    # A relay that was counted would have as much as one of these.
+    assert all(2 * shares[row] < min(map(shares.get, expected))
+               for row in set(shares) - expected), result.stderr
 
 
 def test_a_leak_of_tasks_is_noted(tmp_path):

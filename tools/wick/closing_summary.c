@@ -13,7 +13,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { TOP_FUNCTIONS = 8 };
+enum { TOP_FUNCTIONS = 8, TASK_ROWS = 9 };
 
 static void print_rate(const struct profile *profile, const struct metric *metric,
                        const struct recording_counts *counts)
@@ -47,7 +47,7 @@ static void print_metric(const char *prefix, const struct profile *profile,
     if (counts)
         print_rate(profile, metric, counts);
     if (metric->samples.count && !wall_summary_print(stderr, profile, metric, true) &&
-        !task_summary_print(stderr, profile, metric))
+        !task_summary_print(stderr, profile, metric, TASK_ROWS))
         summary_print_top_functions(stderr, profile, metric, TOP_FUNCTIONS);
     if (*untracked)
         text_report("untracked: ", untracked);
@@ -77,7 +77,7 @@ bool print_closing_summary(const struct profile *profile, const struct recording
         print_metric(prefix, profile, metric, counts);
         stall_summary_print(stderr, profile);
         for (size_t i = 1; i < profile->metric_count; i++)
-            task_summary_print(stderr, profile, &profile->metrics[i]);
+            task_summary_print(stderr, profile, &profile->metrics[i], TASK_ROWS);
         char *others = summary_other_metrics(profile);
         if (*others)
             text_report("also, for report --value: ", others);

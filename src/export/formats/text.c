@@ -11,16 +11,17 @@ int text_write(FILE *out, const struct profile *profile, const struct export_opt
                struct error *error)
 {
     const struct metric *metric = first_metric(profile);
+    size_t rows = options->rows ? options->rows : SIZE_MAX;
     summary_print(out, profile);
     fputc('\n', out);
     if (!options->heading && stall_summary_print(out, profile))
         fputc('\n', out);
     if (!options->heading && (wall_summary_print(out, profile, metric, !options->own) ||
-                              task_summary_print(out, profile, metric)))
+                              task_summary_print(out, profile, metric, rows)))
         fputc('\n', out);
     struct function_table table = function_table_of(profile, metric, options->by_total);
     table.heading = options->heading;
-    text_table_print(out, metric, &table, options->rows ? options->rows : SIZE_MAX);
+    text_table_print(out, metric, &table, rows);
     function_table_free(&table);
     return 0;
 }

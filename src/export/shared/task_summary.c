@@ -8,7 +8,7 @@
 #include "profile/task_states.h"
 #include "util/text.h"
 
-enum { WAITING_ROWS = 8, IDLE_ROWS = 3 };
+enum { WAITING_PER_IDLE_ROW = 3 };
 
 struct row {
     const char *reason; /* the profile's own copy, so that its address is a key */
@@ -39,7 +39,7 @@ static void print_row(FILE *out, const struct profile *profile, const struct met
 }
 
 static void print_group(FILE *out, const struct profile *profile, const struct metric *metric,
-                        const frame_id *places, bool is_idle)
+                        const frame_id *places, bool is_idle, size_t limit)
 {
     struct table rows = TABLE_MAP(struct row, place);
     int64_t total = 0;
@@ -57,19 +57,22 @@ static void print_group(FILE *out, const struct profile *profile, const struct m
         fprintf(out, "%s, %s:\n", is_idle ? "Idle tasks" : "Waiting tasks",
                 quantity_of(metric, total).text);
     }
-    for (uint32_t i = 0; i < MIN(rows.count, is_idle ? IDLE_ROWS : WAITING_ROWS); i++)
+    for (uint32_t i = 0; i < MIN(rows.count, limit); i++)
         print_row(out, profile, metric, table_at(&rows, i), total);
+    if (rows.count > limit)
+        fprintf(out, "and %zu more\n", rows.count - limit);
     table_clear(&rows);
 }
 
-bool task_summary_print(FILE *out, const struct profile *profile, const struct metric *metric)
+bool task_summary_print(FILE *out, const struct profile *profile, const struct metric *metric,
+                        size_t limit)
 {
     if (known_value_of(profile, metric) != &known_values[VALUE_AWAIT] || !metric->samples.count)
         return false;
     uint8_t *owners = owners_of_functions(profile);
     frame_id *places = task_places(profile, owners);
-    print_group(out, profile, metric, places, false);
-    print_group(out, profile, metric, places, true);
+    print_group(out, profile, metric, places, false, limit);
+    print_group(out, profile, metric, places, true, MAX(limit / WAITING_PER_IDLE_ROW, 1));
     free(places);
     free(owners);
     return true;

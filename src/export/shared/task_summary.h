@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 
-/* Returns false, and prints nothing, for any other metric. */
-bool task_summary_print(FILE *out, const struct profile *profile, const struct metric *metric);
+/* Returns false, and prints nothing, for any other metric. The limit is of the rows of waiting
+ * tasks, and idle ones get a third of it. */
+bool task_summary_print(FILE *out, const struct profile *profile, const struct metric *metric,
+                        size_t limit);
 
 #endif
