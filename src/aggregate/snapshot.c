@@ -139,7 +139,10 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
         stalls_describe(stalls, copy);
     review_tasks(copy);
     const char *why = why_empty(copy, sampling);
-    if (why)
-        profile_add_note(copy, EMPTY_NOTE "%s", why);
+    if (why && sampling->events.count > 1)
+        profile_add_note(copy, EMPTY_NOTE " of -e %s: %s", event_name(sampling->events.chosen[0]),
+                         why);
+    else if (why)
+        profile_add_note(copy, EMPTY_NOTE ": %s", why);
     return copy;
 }

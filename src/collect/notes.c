@@ -41,7 +41,8 @@ static void explain_ticks(struct aggregator *aggregator, const struct process *p
                             choice->reason.message);
 }
 
-static void explain_unsampled(struct notes *notes, const struct process *process)
+static void explain_unsampled(struct notes *notes, const struct sampling_options *sampling,
+                              const struct process *process)
 {
     const char *reason = process->choice.reason.message;
     if (!process->was_running && !has_room_for_program(notes, process->program))
@@ -53,6 +54,9 @@ static void explain_unsampled(struct notes *notes, const struct process *process
         aggregator_add_note(notes->aggregator,
                             "%s has no libwick.so in it, and cannot be sampled from outside: %s.",
                             process->program, reason);
+    else if (!policy_needs_samples(sampling))
+        aggregator_add_note(notes->aggregator, "%s has no agent, so only -e await can see it.",
+                            process->program);
     else if (process->choice.shortfall == SHORTFALL_OUTSIDE)
         aggregator_add_note(notes->aggregator, "A process without an agent is [unsampled]: %s.",
                             reason);
@@ -96,7 +100,7 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
     case SHORTFALL_OUTSIDE:
     case SHORTFALL_PROCESS:
     case SHORTFALL_REST_OF_PROCESS:
-        explain_unsampled(notes, process);
+        explain_unsampled(notes, sampling, process);
         break;
     case SHORTFALL_PERF_SAMPLES:
         aggregator_add_note(notes->aggregator, "%s got traced timers: %s.",
@@ -136,7 +140,13 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
     char *list = NULL;
     vector_each (name, &tree->launches.missing.strings)
         list = list ? reconcat(list, list, ", ", *name, NULL) : xstrdup(*name);
-    if (list && policy_needs_samples(tree->settings.sampling))
+    const struct sampling_options *sampling = tree->settings.sampling;
+    if (list && !policy_needs_samples(sampling)) {
+        if (events_first_hooked(&sampling->events) != EVENT_NONE)
+            aggregator_add_note(notes->aggregator,
+                                "Only -e await can see these, which did not load libwick.so: %s.",
+                                list);
+    } else if (list) {
         aggregator_add_note(
             notes->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid, "
@@ -145,9 +155,10 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",
             list,
-            policy_samples_launches(tree->settings.sampling)
+            policy_samples_launches(sampling)
                 ? "Sampling from outside takes some milliseconds to start."
                 : "With these options, nothing is sampled from outside.");
+    }
     free(list);
 }
 

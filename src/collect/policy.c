@@ -34,7 +34,7 @@ bool policy_samples_launches(const struct sampling_options *options)
 
 bool policy_needs_samples(const struct sampling_options *options)
 {
-    return options->events.count != 1 || options->events.chosen[0] != EVENT_AWAIT;
+    return !events_include(&options->events, EVENT_AWAIT) || events_show_ticks(&options->events);
 }
 
 static bool allows_tracing(const struct sampling_options *options)

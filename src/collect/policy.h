@@ -115,7 +115,7 @@ void policy_choose(const struct process_facts *facts, const struct permissions *
 bool policy_uses_library(const struct sampling_options *options);
 bool policy_wants_perf_ticks(const struct sampling_options *options);
 bool policy_samples_launches(const struct sampling_options *options);
-bool policy_needs_samples(const struct sampling_options *options); /* not if all is only read */
+bool policy_needs_samples(const struct sampling_options *options); /* else tasks are a result too */
 bool policy_may_trace_beside_perf(const struct permissions *may,
                                   const struct sampling_options *options);
 

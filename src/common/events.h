@@ -32,7 +32,7 @@ struct counted_event {
 struct event_description {
     const char *name, *alias;
     const char *option;    /* "event=NAME", for messages */
-    const char *why_empty; /* ends the note "There are no samples: " */
+    const char *why_empty; /* ends the note that there are no samples */
     struct counted_event counted;
     uint32_t metrics; /* a bit for each enum known_value */
     bool is_hooked;   /* the library sees it in the program's own calls */

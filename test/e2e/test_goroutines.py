@@ -104,6 +104,18 @@ def test_attach_counts_goroutines_that_were_parked_before(tmp_path, parked):
     assert profile.count("main.takeLock") > 0
 
 
+@pytest.mark.parametrize("parked", [""], indirect=True)
+def test_asking_for_stalls_too_keeps_the_goroutines(tmp_path, parked):
+    with server(parked, 0, IDLE_WORKERS) as process:
+        result, profile = attach(tmp_path, process, "-e", "await", "-e", "stall")
+    assert profile.count("main.takeLock") > 0
+    assert "only -e await can see it" in result.stderr, result.stderr
+    assert "no samples of -e stall: wick saw no event loop" in result.stderr, result.stderr
+    recorded = run(WICK, "record", "-e", "await", "-e", "stall", "-o", tmp_path / "r.folded", "--",
+                   parked, 1, 1, "leak").stderr
+    assert "Only -e await can see" in recorded and "Not sampled" not in recorded, recorded
+
+
 def test_a_dump_lists_every_parked_goroutine(parked):
     with server(parked, 0, IDLE_WORKERS) as process:
         dump = run(WICK, "dump", process.pid).stdout

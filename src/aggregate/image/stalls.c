@@ -353,6 +353,8 @@ void stalls_describe(const struct stalls *stalls, struct profile *copy)
                     ? describe_calm(stalls)
                     : xstrdup("wick saw no event loop, so it cannot tell whether one stalled. "
                               "It sees those that call the C library's epoll functions");
-    profile_add_note(copy, "%s%s.", metric == first_metric(copy) ? EMPTY_NOTE : "On stalls: ", why);
+    bool is_only_event =
+        copy->metric_count == (size_t)__builtin_popcount(event_table[EVENT_STALL].metrics);
+    profile_add_note(copy, EMPTY_NOTE "%s: %s.", is_only_event ? "" : " of -e stall", why);
     free(why);
 }
