@@ -44,7 +44,7 @@ def check_callers(profile, root, least_right=0.995):
 def test_a_running_task_stands_under_what_awaits_it(tmp_path, libraries):
     _, profile = record(tmp_path, *program("callers", 0.8, *libraries),
                         options=["-o", tmp_path / "p.pb.gz"])
-    assert len(check_callers(profile, "callers")) >= 9 + ("anyio" in libraries), profile
+    assert len(check_callers(profile, "callers")) >= 10 + ("anyio" in libraries), profile
     assert any(stack[1] == "<module>" and "repeat" in stack and "deflate" in stack
                for stack in profile.stacks), profile
     tree = run(WICK, "report", "--tree", tmp_path / "p.pb.gz").stdout
@@ -60,7 +60,7 @@ def test_no_stack_is_mixed_while_tasks_come_and_go(tmp_path):
     # that has been woken. So only running tasks have them all.
     for value, least_right in ("cpu", 0.995), ("alloc", 0.995), ("await", 0.5):
         run(WICK, "report", "--value", value, "-o", tmp_path / "p.folded", path)
-        assert len(check_callers(Folded(tmp_path / "p.folded"), "churn", least_right)) >= 9
+        assert len(check_callers(Folded(tmp_path / "p.folded"), "churn", least_right)) >= 10
 
 
 @pytest.fixture(scope="module")

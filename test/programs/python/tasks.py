@@ -45,6 +45,11 @@ async def by_shield(work):
     await asyncio.shield(work())
 
 
+async def by_completion(work):
+    for result in asyncio.as_completed([work()]):
+        await result
+
+
 async def by_nesting(work):
     await asyncio.wait_for(asyncio.gather(asyncio.shield(by_await(work))), 600)
 
@@ -94,7 +99,9 @@ async def by_nobody(work):
 
 
 WAYS = [by_await, by_gather, by_wait, by_wait_for, by_shield, by_nesting, by_generator, by_two,
-        by_nobody] + ([by_group, by_stand_in] if sys.version_info >= (3, 11) else [])
+        by_nobody, by_completion]
+if sys.version_info >= (3, 11):
+    WAYS += [by_group, by_stand_in]
 if "anyio" in sys.argv[3:]:
     WAYS.append(by_anyio)
 

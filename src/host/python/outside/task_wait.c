@@ -73,8 +73,35 @@ static bool frame_is(const struct task_wait *wait, uint32_t index, const char *f
 
 static uint64_t leaf_argument(const struct task_wait *wait, uint32_t index)
 {
-    return line_cache_word(wait->stack.leaf_frame, python.at.frame.locals + index * WORD) &
-           ~UINT64_C(3);
+    return coroutine_value(line_cache_word, wait->stack.inner[0], index);
+}
+
+static void add_sets_of(struct descent *descent, uint64_t generator)
+{
+    for (uint32_t i = coroutine_value_count(line_cache_word, generator); i-- > 0;) {
+        uint64_t value = coroutine_value(line_cache_word, generator, i);
+        if (object_kind(line_cache_word, value) == OBJECT_SET)
+            add_set(descent, value);
+    }
+}
+
+/* From 3.13 an iterator has the tasks of as_completed. Before that, a generator in the frame of the
+ * loop over it does. */
+static void add_uncompleted(struct descent *descent, const struct task_wait *wait)
+{
+    if (python.minor >= 13) {
+        uint64_t iterator = coroutine_value(line_cache_word, wait->stack.inner[1], 0);
+        uint64_t set = object_attribute(line_cache_word, iterator, "_todo");
+        if (object_kind(line_cache_word, set) == OBJECT_SET)
+            add_set(descent, set);
+        return;
+    }
+    uint64_t caller = wait->stack.inner[2];
+    for (uint32_t i = coroutine_value_count(line_cache_word, caller); i-- > 0;) {
+        uint64_t value = coroutine_value(line_cache_word, caller, i);
+        if (object_kind(line_cache_word, value) == OBJECT_GENERATOR)
+            add_sets_of(descent, value);
+    }
 }
 
 /* Starlette's middleware runs the rest of a request in a child task, and awaits its messages on a
@@ -135,6 +162,8 @@ static bool has_child(uint64_t task, const struct task_wait *wait)
         first = 0;
     if (object_kind(line_cache_word, first) == OBJECT_SET)
         add_set(&descent, first);
+    if (wait->own_frames > 1 && frame_is(wait, 1, TASKS_FILE, "_wait_for_one"))
+        add_uncompleted(&descent, wait);
     for (uint32_t i = 0; i < descent.count && goes_on(&descent); i++)
         add_inner_futures(&descent, descent.futures[i]);
     return descent.has_child;

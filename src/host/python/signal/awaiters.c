@@ -49,13 +49,40 @@ uint64_t callback_enclosed(python_word_reader *read, uint64_t callback, const ch
     return may_be_task ? task : 0;
 }
 
-/* The future that a callback of gather, wait, shield or wait_for will complete, or 0. */
+static uint64_t enclosed_object(python_word_reader *read, uint64_t function, const char *type)
+{
+    uint64_t closure = closure_of(read, function);
+    for (uint32_t i = 0; i < MIN(sequence_length(read, closure), MAX_CELLS); i++) {
+        uint64_t value = object_field(read, tuple_item(read, closure, i), 0);
+        if (object_type_is(read, value, type))
+            return value;
+    }
+    return 0;
+}
+
+/* A callback of as_completed puts its future into a queue, which completes the future of the one
+ * task that waits there. From 3.13 the callback is a method. */
+static uint64_t only_getter(python_word_reader *read, uint64_t callback)
+{
+    uint64_t queue = 0;
+    if (function_is(read, callback, TASKS_FILE, "_on_completion"))
+        queue = enclosed_object(read, callback, "Queue");
+    else if (object_kind(read, callback) == OBJECT_METHOD &&
+             function_is(read, object_field(read, callback, 0), TASKS_FILE, "_handle_completion"))
+        queue = object_attribute(read, object_field(read, callback, 1), "_done");
+    uint64_t getter = queue ? deque_only_item(read, object_attribute(read, queue, "_getters")) : 0;
+    return object_kind(read, getter) == OBJECT_FUTURE ? getter : 0;
+}
+
+/* The future that a callback of gather, wait, shield, wait_for or as_completed will complete, or 0.
+ */
 static uint64_t completed_by(python_word_reader *read, uint64_t callback, uint64_t future)
 {
     if (object_kind(read, callback) != OBJECT_PARTIAL)
         return callback_enclosed(read, callback, "_done_callback", false, future)
                    ?: callback_enclosed(read, callback, "_on_completion", false, future)
-                   ?: callback_enclosed(read, callback, "_inner_done_callback", false, future);
+                   ?: callback_enclosed(read, callback, "_inner_done_callback", false, future)
+                   ?: only_getter(read, callback);
     uint64_t arguments = object_field(read, callback, 1);
     if (!function_is(read, object_field(read, callback, 0), TASKS_FILE, "_release_waiter") ||
         sequence_length(read, arguments) != 1)
@@ -79,14 +106,9 @@ static uint64_t group_of(python_word_reader *read, uint64_t callback)
     if (object_kind(read, callback) == OBJECT_METHOD &&
         function_is(read, object_field(read, callback, 0), GROUPS_FILE, "_on_task_done"))
         return object_field(read, callback, 1);
-    uint64_t closure =
-        function_is(read, callback, ANYIO_FILE, "task_done") ? closure_of(read, callback) : 0;
-    for (uint32_t i = 0; i < MIN(sequence_length(read, closure), MAX_CELLS); i++) {
-        uint64_t value = object_field(read, tuple_item(read, closure, i), 0);
-        if (object_type_is(read, value, "TaskGroup"))
-            return value;
-    }
-    return 0;
+    return function_is(read, callback, ANYIO_FILE, "task_done")
+               ? enclosed_object(read, callback, "TaskGroup")
+               : 0;
 }
 
 /* The task that entered the group, or 0. */

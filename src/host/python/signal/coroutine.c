@@ -113,16 +113,30 @@ static uint64_t awaited_by(python_word_reader *read, uint64_t frame)
     return unwrap(read, value_at(read, end_of_values(read, frame) - depth * WORD));
 }
 
+uint32_t coroutine_value_count(python_word_reader *read, uint64_t coroutine)
+{
+    if (!has_frame(object_kind(read, coroutine)) || state_of(read, coroutine) >= EXECUTING)
+        return 0;
+    uint64_t frame = frame_of(read, coroutine);
+    uint64_t first = frame + python.at.frame.locals, end = end_of_values(read, frame);
+    return end > first ? MIN((end - first) / WORD, MAX_FRAME_WORDS) : 0;
+}
+
+uint64_t coroutine_value(python_word_reader *read, uint64_t coroutine, uint32_t index)
+{
+    uint64_t value =
+        value_at(read, frame_of(read, coroutine) + python.at.frame.locals + index * WORD);
+    return object_kind(read, value) == OBJECT_CELL ? object_field(read, value, 0) : value;
+}
+
 /* `async with` keeps the manager on the value stack, before 3.14 as its bound __aexit__. If another
  * manager stands in for it, only a variable has it. */
-static bool holds(python_word_reader *read, uint64_t frame, uint64_t manager)
+static bool holds(python_word_reader *read, uint64_t coroutine, uint64_t manager)
 {
-    uint64_t place = frame + python.at.frame.locals, end = end_of_values(read, frame);
-    for (int i = 0; place < end && i < MAX_FRAME_WORDS; i++, place += WORD) {
-        uint64_t value = value_at(read, place);
-        enum object_kind kind = object_kind(read, value);
-        if (kind == OBJECT_METHOD || kind == OBJECT_CELL)
-            value = object_field(read, value, kind == OBJECT_METHOD);
+    for (uint32_t i = 0, count = coroutine_value_count(read, coroutine); i < count; i++) {
+        uint64_t value = coroutine_value(read, coroutine, i);
+        if (object_kind(read, value) == OBJECT_METHOD)
+            value = object_field(read, value, 1);
         if (value == manager)
             return true;
     }
@@ -144,15 +158,16 @@ bool coroutine_add_frames(python_word_reader *read, uint64_t coroutine, uint64_t
     /* The outermost frame comes first, so the room is used as a ring, which keeps the innermost. */
     struct code_position *ring = stack->positions + stack->count;
     uint32_t room = MAX_SUSPENDED_FRAMES - stack->count, count = 0;
-    uint64_t frame = 0;
     stack->is_cut |= !room;
     for (coroutine = room ? unwrap(read, coroutine) : 0; coroutine; count++) {
         enum coroutine_state state = state_of(read, coroutine);
-        frame = frame_of(read, coroutine);
+        uint64_t frame = frame_of(read, coroutine);
         if (state >= EXECUTING || count == MAX_DEPTH ||
             !code_position_of(read, frame, &ring[count % room]))
             return false;
-        bool is_holder = manager && holds(read, frame, manager);
+        for (uint32_t i = INNER_COROUTINES; !stack->count && i-- > 0;)
+            stack->inner[i] = !i ? coroutine : count ? stack->inner[i - 1] : 0;
+        bool is_holder = manager && holds(read, coroutine, manager);
         manager = is_holder ? 0 : manager;
         coroutine = state == AWAITING && !is_holder ? awaited_by(read, frame) : 0;
     }
@@ -162,6 +177,5 @@ bool coroutine_add_frames(python_word_reader *read, uint64_t coroutine, uint64_t
     reverse(ring + count % room, ring + MIN(count, room));
     stack->is_cut |= count > room;
     stack->count += MIN(count, room);
-    stack->leaf_frame = frame;
     return true;
 }

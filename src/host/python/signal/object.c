@@ -138,6 +138,17 @@ uint64_t list_item(python_word_reader *read, uint64_t list, uint32_t index)
     return read(object_field(read, list, 1), index * WORD);
 }
 
+/* A deque has its length, its first and last blocks, and the first item's index. A block's items
+ * follow one link. */
+uint64_t deque_only_item(python_word_reader *read, uint64_t deque)
+{
+    enum { ITEMS_PER_BLOCK = 64 };
+    if (!object_type_is(read, deque, "collections.deque") || sequence_length(read, deque) != 1)
+        return 0;
+    uint64_t index = object_field(read, deque, 3);
+    return index < ITEMS_PER_BLOCK ? read(object_field(read, deque, 1), (1 + index) * WORD) : 0;
+}
+
 struct set_table set_table_of(python_word_reader *read, uint64_t set)
 {
     return (struct set_table){object_field(read, set, 3), object_field(read, set, 2) + 1};

@@ -72,6 +72,9 @@ uint64_t sequence_length(python_word_reader *read, uint64_t sequence);
 uint64_t tuple_item(python_word_reader *read, uint64_t tuple, uint32_t index);
 uint64_t list_item(python_word_reader *read, uint64_t list, uint32_t index);
 
+/* Gives 0 for anything but a deque of one item. */
+uint64_t deque_only_item(python_word_reader *read, uint64_t deque);
+
 /* Each entry is a key and its hash. A key is 0 in an unused entry, and a dummy in a deleted one,
  * whose hash is -1. */
 struct set_table {
