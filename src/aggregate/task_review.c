@@ -45,10 +45,12 @@ static enum verdict *judge_stacks(const struct profile *profile, const struct me
             owners[profile_frame(profile, places[sample->stack])->function] == OWNER_PROGRAM;
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         const char *name = profile_string(profile, profile_leaf(profile, id)->name);
-        verdicts[id] = any_language_matches(idles_tasks, name) ? IS_IDLE
-                       : any_language_matches(serves_request, name)
-                           ? IS_WAITING
-                           : verdicts[profile_stack(profile, id)->caller];
+        enum verdict of_caller = verdicts[profile_stack(profile, id)->caller];
+        bool is_idle = any_language_matches(idles_tasks, name) ||
+                       (of_caller != IS_WAITING && any_language_matches(awaits_work, name));
+        verdicts[id] = is_idle                                      ? IS_IDLE
+                       : any_language_matches(serves_request, name) ? IS_WAITING
+                                                                    : of_caller;
     }
     for (stack_id id = 1; has_own_code && id < profile->stacks.count; id++) {
         enum owner owner = owners[profile_frame(profile, places[id])->function];

@@ -80,10 +80,10 @@ def test_reasons_and_labels_select_goroutines(recording, label, functions):
         assert selected.count(f"main.{name}") == expected, name
 
 
-def test_a_listener_and_the_runtimes_own_goroutines_are_idle(recording):
+def test_a_listener_a_pool_and_the_runtimes_own_goroutines_are_idle(recording):
     result, view = recording
     idle = view("--label", "task_state=idle")
-    assert {"main.awaitClients", "runtime.bgsweep"} <= idle.frames
+    assert {"main.awaitClients", "main.awaitJobs", "runtime.bgsweep"} <= idle.frames
     assert not {"main.readPipe", "main.takeLock", "main.serve"} & idle.frames
     # A goroutine without any of the program's code is named for its job.
     assert "runtime.gopark" not in result.stderr.split("Idle tasks, ")[1], result.stderr
@@ -119,7 +119,7 @@ def test_asking_for_stalls_too_keeps_the_goroutines(tmp_path, parked):
 def test_a_dump_lists_every_parked_goroutine(parked):
     with server(parked, 0, IDLE_WORKERS) as process:
         dump = run(WICK, "dump", process.pid).stdout
-    for count, state, function in [(IDLE_WORKERS, r"tasks waiting \(chan receive", "awaitJobs"),
+    for count, state, function in [(IDLE_WORKERS, r"tasks idle \(chan receive", "awaitJobs"),
                                    (3, r"tasks waiting \((sync.Mutex.Lock|semacquire)", "takeLock"),
                                    (1, r"task idle \(IO wait", "awaitClients")]:
         assert re.search(rf"\n{count} {state}\) in .*\n(    .*\n)*    main.{function} \(parked.go:",
@@ -131,7 +131,7 @@ def test_goroutines_keep_their_reason_when_their_labels_are_too_many(parked):
     with server(parked, 0, 135000) as process:
         dump = run(WICK, "dump", process.pid).stdout
     assert "too many labels" in dump
-    assert "tasks waiting in " not in dump
+    assert not re.search("tasks (waiting|idle) in ", dump)
 
 
 def test_the_goroutines_of_a_shared_library(tmp_path):
