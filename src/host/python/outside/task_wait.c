@@ -276,8 +276,8 @@ bool task_wait_is_idle(const struct task_wait *wait)
 {
     if (wait->state != TASK_AWAITS || !wait->own_frames)
         return false;
-    if (wait->own_frames == 2 && (frame_is(wait, 0, "asyncio/queues.py", "get") ||
-                                  frame_is(wait, 0, LOCKS_FILE, "wait")))
+    if (wait->own_frames == 2 &&
+        (frame_is(wait, 0, "asyncio/queues.py", "get") || frame_is(wait, 0, LOCKS_FILE, "wait")))
         return true;
     for (uint32_t i = 0; i < MIN(wait->own_frames, 2); i++)
         if (frame_is(wait, i, ".py", "serve_forever") ||

@@ -15,7 +15,7 @@ enum task_state {
 
 struct task_wait {
     enum task_state state;
-    uint32_t own_frames; /* the rest are its callers' */
+    uint32_t own_frames;  /* the rest are its callers' */
     uint64_t thread_code; /* of the function that a thread runs for it, or 0 */
     struct suspended_stack stack;
 };

@@ -8,7 +8,7 @@ enum { MAX_SUSPENDED_FRAMES = 256, INNER_COROUTINES = 3 };
 
 struct suspended_stack {
     uint32_t count;
-    bool is_cut;         /* there was no room for the outer frames */
+    bool is_cut;                      /* there was no room for the outer frames */
     uint64_t inner[INNER_COROUTINES]; /* those of the first positions, or 0 past the first task */
     struct code_position positions[MAX_SUSPENDED_FRAMES]; /* leaf first */
 };
