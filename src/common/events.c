@@ -51,14 +51,6 @@ void events_add(struct event_list *list, enum event event)
     list->count = MAX(list->count, place + 1);
 }
 
-bool events_include(const struct event_list *list, enum event event)
-{
-    for (int i = 0; i < list->count; i++)
-        if (list->chosen[i] == event)
-            return true;
-    return event == list->ticked;
-}
-
 enum event events_first_hooked(const struct event_list *list)
 {
     for (int i = 0; i < list->count; i++)

@@ -81,7 +81,13 @@ struct event_list {
 /* An event that is not an added one takes the place of an earlier such. */
 void events_add(struct event_list *list, enum event event);
 
-bool events_include(const struct event_list *list, enum event event);
+static inline bool events_include(const struct event_list *list, enum event event)
+{
+    for (int i = 0; i < list->count; i++)
+        if (list->chosen[i] == event)
+            return true;
+    return event == list->ticked;
+}
 
 /* Whether the ticks make a metric of the profile. */
 static inline bool events_show_ticks(const struct event_list *list)

@@ -353,8 +353,7 @@ void stalls_describe(const struct stalls *stalls, struct profile *copy)
                     ? describe_calm(stalls)
                     : xstrdup("wick saw no event loop, so it cannot tell whether one stalled. "
                               "It sees those that call the C library's epoll functions");
-    bool is_only_event =
-        copy->metric_count == (size_t)__builtin_popcount(event_table[EVENT_STALL].metrics);
+    bool is_only_event = copy->metric_count == 2; /* the time of stalls, and their number */
     profile_add_note(copy, EMPTY_NOTE "%s: %s.", is_only_event ? "" : " of -e stall", why);
     free(why);
 }
