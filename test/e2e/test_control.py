@@ -99,6 +99,7 @@ def test_a_control_run_holds_only_under_its_own_filters(paced, tmp_path):
     assert "under other filters" in report and "tested itself" not in report
 
 
+@pytest.mark.serial
 def test_work_that_a_slowdown_would_move_past_the_last_time_is_refused(paced):
     work = f"{paced['dynamic']} counted 100 200"
     assert "delayed past --to" in compare(work, "--to", "100ms", status=2).stderr

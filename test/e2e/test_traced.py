@@ -178,7 +178,7 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 
 
 @pytest.mark.parametrize("linkage", ["static", "dynamic"])
-@pytest.mark.parametrize("step", ["pace", "spin"])
+@pytest.mark.parametrize("step", [pytest.param("pace", marks=pytest.mark.serial), "spin"])
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
     """Perf events are denied, as in Docker, so wick first tries them."""
     result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
