@@ -28,6 +28,12 @@ def test_it_is_sampled_by_timers_and_the_summary_says_so(tmp_path):
     assert profile.count("hot_main") == pytest.approx(300, abs=40), profile
 
 
+def test_so_is_a_pool_in_which_each_thread_switches_seldom(tmp_path):
+    result, profile = record(tmp_path, BURN, "relay:600")
+    assert NOTE in result.stderr
+    assert profile.count("run_relay") > 1000, profile
+
+
 @pytest.mark.parametrize("afterwards", ["cpu:100000", "wait"])
 def test_the_event_comes_back(tmp_path, afterwards):
     with running(WICK, "record", "-o", tmp_path / "a.folded", BURN, "wait", "volley:600", "say",

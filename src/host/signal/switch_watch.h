@@ -1,12 +1,13 @@
 /* A perf event slows each context switch of its thread, in a virtual machine by 10 us and more. So
- * a thread that switches very often has the worker take its event away for a while. */
+ * a thread that switches very often, alone or as one of a pool, has the worker take its event away
+ * for a while. */
 #ifndef WICK_HOST_SIGNAL_SWITCH_WATCH_H
 #define WICK_HOST_SIGNAL_SWITCH_WATCH_H
 
 #include "host/signal/meter.h"
 
 struct switch_reading {
-    int64_t time_ns, cpu_ns, ticked_ns, switches;
+    int64_t time_ns, cpu_ns, ticked_ns, switches, process_switches;
 };
 
 struct switch_watch {

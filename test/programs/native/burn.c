@@ -6,8 +6,11 @@
  *   count:N       prints how often signal N came in a second
  *   daemon:MS     leaves a daemon that spins   sleep:MS   sleeps in hot_nap
  *   volley:MS     two threads wake each other in turn, for that much CPU time
+ *   relay:ROUNDS  a hundred threads wake each other in a circle, and each works for 20 us
  *   paced:MS      wakes by the clock every millisecond, and works for a tenth of it */
 #include "../../hosts/common.h"
+
+#include <semaphore.h>
 
 static pthread_barrier_t barrier;
 static volatile sig_atomic_t signals;
@@ -62,6 +65,31 @@ NOINLINE static void hot_volley(long us)
     pthread_join(partner, NULL);
 }
 
+enum { RUNNERS = 100 };
+static sem_t batons[RUNNERS];
+static long relay_rounds;
+
+static void *run_relay(void *arg)
+{
+    static _Atomic int next_place;
+    int place = next_place++ % RUNNERS;
+    for (long round = 0; round < relay_rounds; round++) {
+        while (sem_wait(&batons[place]) < 0)
+            continue;
+        hot_main(20);
+        sem_post(&batons[(place + 1) % RUNNERS]);
+    }
+    return arg;
+}
+
+static void relay(long rounds)
+{
+    relay_rounds = rounds;
+    for (int place = 0; place < RUNNERS; place++)
+        sem_init(&batons[place], 0, place == 0);
+    run_threads(RUNNERS, run_relay);
+}
+
 static void work_paced(long rounds)
 {
     struct timespec next;
@@ -90,6 +118,8 @@ static void run_step(const char *name, long number)
         hot_nap(number * MS);
     } else if (strcmp(name, "volley") == 0) {
         hot_volley(number * MS);
+    } else if (strcmp(name, "relay") == 0) {
+        relay(number);
     } else if (strcmp(name, "paced") == 0) {
         work_paced(number);
     } else if (strcmp(name, "threads") == 0) {
