@@ -5,7 +5,7 @@ PACKAGES += check python3-pytest python3-pytest-timeout python3-pytest-xdist cla
 UNIT_TESTS := $(patsubst test/unit/%.c,$(BUILD)/test/%,$(wildcard test/unit/*_test.c))
 PYTEST = WICK_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -p no:benchmark
 
-.PHONY: test test-unit test-e2e test-needs fuzz
+.PHONY: test test-unit test-e2e test-clone test-needs fuzz
 .SECONDARY:
 
 test:
@@ -34,8 +34,11 @@ test-unit: $(UNIT_TESTS)
 # Many tests mostly sleep, so one worker more than there are cores keeps those busy.
 test-e2e: test-needs
 	$(call progress,End-to-end tests: first on every core; then those that need a quiet machine)
-	$(PYTEST) -n $$(($$(nproc) + 1)) -m 'not serial'
+	$(PYTEST) -n $$(($$(nproc) + 1)) -m 'not serial and not rebuilds'
 	$(PYTEST) -m serial
+
+test-clone: test-needs
+	$(PYTEST) -m rebuilds
 
 # Each test/fuzz/NAME_fuzz.c is a libFuzzer target, seeded from test/fuzz/NAME/ if that exists.
 FUZZ_SECONDS ?= 60

@@ -24,7 +24,7 @@ $(NODE_CASES)/%.js: test/programs/harnesses/node/%.js
 	@mkdir -p $(@D)
 	@cp $< $@
 
-# These harnesses take a second or more for each run, so they are not part of `make test`. Debian has no
+# These harnesses are slow to build or to run, so they are not part of `make test`. Debian has no
 # pyperf: PYPERF_PYTHON names a Python that does.
 test-harnesses: all $(HARNESS_NEEDS)
 	$(PYTEST) test/e2e/check_slow_harnesses.py

@@ -3,7 +3,7 @@ import os
 
 import pytest
 from cases import NODE_CASES, SOURCES, judge, judge_slower
-from harness import compile_program
+from harness import compile_program, run
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -32,6 +32,18 @@ def test_vitest_bench(tmp_path):
     command = f"CASE_MS=100 {NODE_CASES}/node_modules/.bin/vitest bench --root {NODE_CASES}"
     assert judge_slower(tmp_path, command)["function"] == "checksum"
     check_that_a_silent_run_is_noticed(tmp_path, command)
+
+
+def test_criterion(tmp_path):
+    (tmp_path / "Cargo.toml").write_text(f"""
+        package = {{ name = "cases", version = "0.1.0", edition = "2021" }}
+        bin = [{{ name = "cases", path = "{SOURCES}/cases.rs" }}]
+        dependencies = {{ criterion = {{ version = "*", default-features = false }} }}""")
+    run("cargo", "build", "--offline", "--config", "source.crates-io.replace-with='debian'",
+        "--config", "source.debian.directory='/usr/share/cargo/registry'", cwd=tmp_path,
+        env={"CARGO_HOME": tmp_path}, timeout=600)
+    slower = judge_slower(tmp_path, "target/debug/cases --bench --noplot")
+    assert slower["name"] == "load with a name that needs a line of its own"
 
 
 def test_catch2(tmp_path):

@@ -106,18 +106,6 @@ def test_go(tmp_path):
     assert slower["function"].endswith(".checksum")
 
 
-def test_criterion(tmp_path):
-    (tmp_path / "Cargo.toml").write_text(f"""
-        package = {{ name = "cases", version = "0.1.0", edition = "2021" }}
-        bin = [{{ name = "cases", path = "{SOURCES}/cases.rs" }}]
-        dependencies = {{ criterion = {{ version = "*", default-features = false }} }}""")
-    run("cargo", "build", "--offline", "--config", "source.crates-io.replace-with='debian'",
-        "--config", "source.debian.directory='/usr/share/cargo/registry'", cwd=tmp_path,
-        env={"CARGO_HOME": tmp_path}, timeout=600)
-    slower = judge_slower(tmp_path, "target/debug/cases --bench --noplot")
-    assert slower["name"] == "load with a name that needs a line of its own"
-
-
 def test_pytest_benchmark(tmp_path):
     slower = judge_slower(tmp_path,
                           f"{sys.executable} -B -m pytest -c /dev/null -p no:cacheprovider "

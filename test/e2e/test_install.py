@@ -39,7 +39,8 @@ def by_clone_and_clang(folder):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("install", [by_make_install, by_package, by_clone_and_clang])
+@pytest.mark.parametrize("install", [by_make_install, by_package,
+                                     pytest.param(by_clone_and_clang, marks=pytest.mark.rebuilds)])
 def test_an_installed_copy_profiles_native_java_and_ruby(tmp_path, install):
     prefix, output = install(tmp_path), tmp_path / "a.folded"
 
