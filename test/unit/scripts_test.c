@@ -111,6 +111,14 @@ START_TEST(a_method_has_its_class)
          "", "f"},
         {"function f() { return each(this, function ^() {}) }", "", "(anonymous)"},
         {"rows.map(^row => 1)", "", "(anonymous)"},
+        {"race(^() => {}, () => { let i = 0 })", "i", "(anonymous)"},
+        {"race(a, async function ^() {}, () => { x.y = 0 })", "x.y", "(anonymous)"},
+        {"const f = (^() => {})", "f", "f"},
+        {"x = {a: 1, f^() {}}", "f", "f"},
+        {"use(a, ^class B {})", "B", "B"},
+        {"function f() { return _async_to_generator(function () { var i;\n"
+         "return _ts_generator(this, function ^(_state) {}) })() }",
+         "", "f"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *description = describe(cases[i][0], cases[i][1]);
@@ -131,6 +139,30 @@ static char *with_inline_map(const char *code, const char *fields)
     free(json);
     return xasprintf("%s//# sourceMappingURL=data:application/json;base64,%s", code, base64);
 }
+
+START_TEST(a_first_parameter_leads_to_the_name_in_the_source)
+{
+    /* Each source has its parameter at the start of its second line. */
+    static const char *const cases[][2] = {
+        {"export default function (", "default"},
+        {"export async function load(", "load"},
+        {"class A { #f(", "A.#f"},
+        {"if (", "made_up"},
+        {"rows.map((", "made_up"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *fields = xasprintf(
+            "'sources':['s.ts'],'sourcesContent':['%s\\nn) {} }'],'mappings':'iBACA'", cases[i][0]);
+        char *text = with_inline_map("function made_up^(n){}\n", fields);
+        char *description = describe(text, "made_up");
+        *strchr(description, ' ') = '\0';
+        ck_assert_str_eq(description, cases[i][1]);
+        free(description);
+        free(text);
+        free(fields);
+    }
+}
+END_TEST
 
 static void check_mapped(const char *fields, const char *expected)
 {
@@ -220,6 +252,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, only_wrapped_or_blanked_text_keeps_its_lines);
     tcase_add_test(tests, a_method_has_its_class);
     tcase_add_test(tests, a_map_gives_the_name_and_place);
+    tcase_add_test(tests, a_first_parameter_leads_to_the_name_in_the_source);
     tcase_add_test(tests, a_map_claims_no_more_than_it_says);
     tcase_add_test(tests, maps_are_chained);
     tcase_add_test(tests, faulty_mappings_are_refused);

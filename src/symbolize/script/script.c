@@ -274,12 +274,33 @@ static struct name class_at(struct script *script, const struct file_access *acc
                      : unminified(script, access, source_file_class_at(&script->file, byte));
 }
 
+/* A compiler makes up names for a default export and a private method, and a minifier drops them.
+ * Both still map the first parameter. Returns NULL if that leads to no name. */
+static char *name_by_parameter(struct script *script, const struct file_access *access,
+                               uint32_t start)
+{
+    const char *text = script->file.text.bytes;
+    struct origin_in_source origin = trace(script, access, start + (text[start] == '('));
+    uint32_t byte;
+    if (!origin.is_exact || !find_byte(origin, &byte))
+        return NULL;
+    struct word word = name_before_parameter(origin.file->text.bytes, byte);
+    struct name own = name_in(origin.file, word);
+    if (!own.size || *own.bytes != '#')
+        return own.size ? xstrndup(own.bytes, own.size) : NULL;
+    struct name class = name_in(origin.file, source_file_class_at(origin.file, word.start));
+    return class.size ? xasprintf("%.*s.%.*s", class.size, class.bytes, own.size, own.bytes) : NULL;
+}
+
 /* V8's name is a word, before which may be `get `, `set `, or what it was assigned to and a dot. */
 static char *name_function(struct script *script, const struct file_access *access, uint32_t start,
                            const char *given)
 {
     const char *text = script->file.text.bytes;
     int accessor = starts_with(given, "get ") || starts_with(given, "set ") ? strlen("get ") : 0;
+    char *written = accessor ? NULL : name_by_parameter(script, access, start);
+    if (written)
+        return written;
     const char *dot = *given == '[' ? NULL : strrchr(given, '.');
     struct name own = whole_name(dot ? dot + 1 : given + accessor);
     struct word word = function_name(text, start);
@@ -332,10 +353,11 @@ bool script_answer(struct script *script, const struct file_access *access,
     if (!text->bytes)
         return false;
     struct text_place start = script_text_at_offset(text, question->start);
-    uint32_t owner = *question->name ? start.byte : owner_of_body(text->bytes, start.byte);
+    /* V8 names a callback after the first variable that a later argument assigns to. */
+    const char *name = is_passed_on(text->bytes, start.byte) ? "" : question->name;
+    uint32_t owner = *name ? start.byte : owner_of_body(text->bytes, start.byte);
     struct word word = owner == start.byte ? (struct word){0} : function_name(text->bytes, owner);
-    char *given =
-        word.size ? xstrndup(text->bytes + word.start, word.size) : xstrdup(question->name);
+    char *given = word.size ? xstrndup(text->bytes + word.start, word.size) : xstrdup(name);
     start = script_text_at_byte(text, owner);
     struct text_place place = script_text_at_offset(text, question->offset);
     struct origin_in_source here = trace(script, access, place.byte);

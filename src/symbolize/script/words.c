@@ -84,6 +84,34 @@ struct word function_name(const char *text, uint32_t start)
     return word;
 }
 
+bool is_passed_on(const char *text, uint32_t start)
+{
+    if (word_is_among(text, word_at(text, start), " class "))
+        return false;
+    uint32_t at = skip_back(text, start, " \t\r\n*");
+    for (struct word word; word_is_among(text, word = word_before(text, at), " function async ");)
+        at = skip_back(text, word.start, " \t\r\n");
+    if (at < 2 || text[at - 1] != '(')
+        return at && text[at - 1] == ',';
+    return is_word_byte(text[at - 2]) || text[at - 2] == ')' || text[at - 2] == ']';
+}
+
+struct word name_before_parameter(const char *text, uint32_t parameter)
+{
+    uint32_t start = skip_back(text, parameter, " \t\r\n");
+    if (!start-- || text[start] != '(')
+        return (struct word){0};
+    struct word word = word_before(text, skip_back(text, start, " *"));
+    struct word before = word_before(text, skip_back(text, word.start, " *"));
+    if (!word_is_among(text, word, " function "))
+        return text[word.start] == '#' || word_is_among(text, before, " function ")
+                   ? word
+                   : (struct word){0};
+    if (word_is_among(text, before, " async "))
+        before = word_before(text, before.start);
+    return word_is_among(text, before, " default ") ? before : (struct word){0};
+}
+
 /* In `__awaiter(this, void 0, void 0, function* ()`, returns where the call starts; or else 0. */
 static uint32_t find_async_helper(const char *text, uint32_t start)
 {
@@ -96,11 +124,12 @@ static uint32_t find_async_helper(const char *text, uint32_t start)
         if (!word_is_among(text, argument, " this void 0 null arguments "))
             break;
     }
-    if (!count || !at || text[at - 1] != '(')
+    if (!at || text[at - 1] != '(')
         return 0;
     struct word helper = word_before(text, at - 1);
     bool is_minified = count > 1 && memchr(text + keyword.start, '*', start - keyword.start);
-    if (!is_minified && !word_is_among(text, helper, " __awaiter __generator "))
+    if (!is_minified &&
+        !word_is_among(text, helper, " __awaiter __generator _async_to_generator _ts_generator "))
         return 0;
     bool has_module = helper.start && text[helper.start - 1] == '.';
     return has_module ? word_before(text, helper.start - 1).start : helper.start;

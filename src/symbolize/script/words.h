@@ -32,6 +32,12 @@ struct word assigned_name(const char *text, uint32_t byte);
 /* start is where V8 says that a function starts, which is at its parameters. */
 struct word function_name(const char *text, uint32_t start);
 
+/* Whether the function that starts there has no name, and is an argument or follows a comma. */
+bool is_passed_on(const char *text, uint32_t start);
+
+/* Given a first parameter, the name of its declared function, private method or default export. */
+struct word name_before_parameter(const char *text, uint32_t parameter);
+
 /* For targets without async functions, a compiler moves such a function's body into an anonymous
  * one, which it passes to a helper. Given where any function starts, returns where the one starts
  * whose body it is. */
