@@ -9,8 +9,6 @@
 /* Follows the name of a suspended frame in text that no program reads back. */
 #define SUSPENDED_MARK " [suspended]"
 
-#define NAME_UNKNOWN "[unknown]"
-
 char *name_of_string(const struct profile *profile, string_id string);
 
 /* These two take the result of identities_of, or NULL for plain names. */

@@ -103,6 +103,8 @@ static enum owner owner_of_native(const struct surroundings *around,
     const char *file = profile_string(around->profile, function->file);
     if (of_module == OWNER_PLATFORM)
         return strstr(name, "+0x") ? OWNER_NAMELESS : OWNER_PLATFORM;
+    if (!function->module && strcmp(name, NAME_UNKNOWN) == 0)
+        return OWNER_NAMELESS;
     if (is_platform_symbol(name) || any_language_matches(platform_sources, file) ||
         is_in_any(&around->standard_folders, file))
         return OWNER_PLATFORM;

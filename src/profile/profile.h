@@ -24,6 +24,8 @@ typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_i
 /* A whole stack, in a view of the program's own code: a sample that has none of it. */
 #define MARKER_NO_OWN_CODE "[no own code]"
 
+#define NAME_UNKNOWN "[unknown]"
+
 /* The label that says which case of a benchmark harness a sample belongs to. */
 #define CASE_LABEL "benchmark"
 
