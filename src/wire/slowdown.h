@@ -20,6 +20,8 @@ struct slowdown_page {
 
     _Atomic int64_t spun_ns; /* the CPU time that threads have spun away, which no sample has */
     atomic_bool has_traced;
+    _Atomic long last_tid;           /* of the thread that had the last tick */
+    _Atomic int64_t shared_until_ns; /* until when several threads count as working */
 };
 
 struct slowdown_account {

@@ -33,6 +33,12 @@ def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
     assert "the command runs for a set time" in result.stderr and result.stdout == ""
 
 
+@pytest.mark.parametrize("kind", ["slices", "calibrated"])
+def test_work_that_is_timed_over_a_moment_is_refused(paced, kind):
+    result = compare(f"{paced['dynamic']} {kind} 100 100", status=2)
+    assert "the command runs for a set time" in result.stderr
+
+
 def test_a_program_that_nothing_could_slow_is_refused_also_by_diff(paced, tmp_path):
     # This engine rules out tracing, and the other program is slowed enough for both.
     command = f"{paced['dynamic']} counted 100 150; {paced['static']} cpu 100 60"

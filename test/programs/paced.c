@@ -95,6 +95,32 @@ static void doubling(void)
     }
 }
 
+static long now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void slices(void)
+{
+    enum { SLICE_US = 400 };
+    for (long i = 0; i < ms * 1000 / SLICE_US; i++)
+        for (long end = now_us() + SLICE_US; now_us() < end; done++)
+            stir(25 * percent);
+}
+
+/* Times a millisecond of operations, and then does as many as should fill the length. */
+static void calibrated(void)
+{
+    stir(25000L * OPERATIONS_PER_MS * 10);
+    long count = 0;
+    for (long end = now_us() + 1000; now_us() < end; count++)
+        encode();
+    for (long i = 0; i < count * ms; i++)
+        encode();
+}
+
 static void part(void)
 {
     prepare();
@@ -173,6 +199,8 @@ int main(int argc, char **argv)
                  {"cpu", cpu},
                  {"timer", timer},
                  {"doubling", doubling},
+                 {"slices", slices},
+                 {"calibrated", calibrated},
                  {"part", part},
                  {"threads", wall_threads},
                  {"children", wall_children},

@@ -189,15 +189,16 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
     if (LIKELY(owner == SIGNAL_OF_TIMER || owner == SIGNAL_OF_PERF)) {
         sleep_state.has_lost_deadline =
             sleep_state.is_resuming || context_result(context) == -EINTR;
+        struct tick tick = owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
+                                                   : (struct tick){0};
+        bool is_of_spin = UNLIKELY(slowdown_page) && slowdown_caused(tick);
         if (UNLIKELY(!current_thread)) /* no sample yet: this stack may have no room for one */
             claim_found_thread(context);
-        else if (LIKELY(carries_ticks(signal)))
-            sample_tick(current_thread,
-                        owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
-                                                : (struct tick){0},
-                        context);
-        if (UNLIKELY(slowdown_page) && current_thread && context_result(context) != -EINTR)
-            slowdown_spin(&current_thread->meter);
+        else if (LIKELY(carries_ticks(signal)) && !is_of_spin)
+            sample_tick(current_thread, tick, context);
+        if (UNLIKELY(slowdown_page) && !is_of_spin && current_thread &&
+            context_result(context) != -EINTR)
+            slowdown_spin(&current_thread->meter, tick);
         if (UNLIKELY(context_result(context) == -EINTR) && ticks_wake_sleepers() &&
             sleep_is_ended_by_tick(context)) {
             sleep_state.has_lost_deadline = false; /* since this handler has not returned */

@@ -1,11 +1,12 @@
 #include "host/signal/slowdown.h"
 
 #include "host/signal/channel.h"
+#include "host/signal/host_signal.h"
 #include "host/signal/kernel.h"
 #include "host/signal/thread.h"
 
-/* All threads are held up in the same part of each cycle of the monotonic clock. They thus run side
- * by side as they always do, and contend for locks and caches as much. */
+/* Several threads are held up in the same part of each cycle of the monotonic clock. They thus run
+ * side by side as they always do, and contend for locks and caches as much. */
 #define CYCLE_NS (24 * NS_PER_MS)
 
 enum { STEPS_BETWEEN_LOOKS = 2000 };
@@ -15,6 +16,7 @@ struct slowdown_page *slowdown_page;
 static SIGNAL_SAFE_TLS struct slowdown_account account;
 static SIGNAL_SAFE_TLS long ticked_tid; /* differs in a forked child, whose clock starts anew */
 static SIGNAL_SAFE_TLS bool is_spinning;
+static SIGNAL_SAFE_TLS bool has_spun_past_tick;
 
 static int64_t read_clock(void)
 {
@@ -27,16 +29,25 @@ static bool is_in_force(void)
     return !channel.paused && now_ns >= 0 && now_ns <= slowdown_page->valid_until_ns;
 }
 
-static void pay(struct meter *meter)
+static bool is_tick_pending(void)
+{
+    uint64_t pending = 0;
+    kernel_call(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending >> (host_signals.tick - 1) & 1;
+}
+
+static void pay(struct meter *meter, int64_t left_ns)
 {
     int64_t spun_ns = 0;
-    for (int64_t cpu_ns = 0; account.debt_ns > 0 && cpu_ns >= 0 && is_in_force();) {
+    for (int64_t cpu_ns = 0; account.debt_ns > left_ns && cpu_ns >= 0 && is_in_force();) {
         for (volatile int i = 0; i < STEPS_BETWEEN_LOOKS; i++) {
         }
         spun_ns += slowdown_pay(&account, slowdown_page, cpu_ns = read_clock());
     }
-    if (spun_ns && meter)
+    if (spun_ns && meter) {
         meter_skip(meter, spun_ns);
+        has_spun_past_tick = is_tick_pending();
+    }
 }
 
 void slowdown_spin_for_start(void)
@@ -44,7 +55,7 @@ void slowdown_spin_for_start(void)
     is_spinning = true;
     atomic_signal_fence(memory_order_seq_cst);
     slowdown_charge(&account, slowdown_page, slowdown_advance(&account, read_clock()));
-    pay(NULL);
+    pay(NULL, 0);
     atomic_signal_fence(memory_order_seq_cst);
     is_spinning = false;
 }
@@ -60,7 +71,23 @@ static bool is_time_to_pay(int64_t worked_ns)
             account.cpu_ns < 4 * CYCLE_NS);
 }
 
-void slowdown_spin(struct meter *meter)
+/* A thread's first tick does not count, since it may have taken over from one that has ended. */
+static bool works_alone(long tid, bool is_first)
+{
+    int64_t now_ns = monotonic_ns();
+    if (atomic_exchange(&slowdown_page->last_tid, tid) != tid && !is_first)
+        slowdown_page->shared_until_ns = now_ns + 2 * CYCLE_NS;
+    return now_ns > slowdown_page->shared_until_ns;
+}
+
+bool slowdown_caused(struct tick tick)
+{
+    bool is_caused = has_spun_past_tick && tick.is_perf;
+    has_spun_past_tick = false;
+    return is_caused;
+}
+
+void slowdown_spin(struct meter *meter, struct tick tick)
 {
     if (is_spinning)
         return;
@@ -76,6 +103,10 @@ void slowdown_spin(struct meter *meter)
     if (is_first && !meter->has_perf)
         worked_ns = MAX(worked_ns, channel.tick_ns);
     slowdown_charge(&account, slowdown_page, worked_ns);
-    if (is_first || is_time_to_pay(worked_ns))
-        pay(meter);
+    /* A lone thread pays at each perf tick, or a loop that is timed over a moment would fit between
+     * two spins. It pays whole intervals, so that the next tick comes after a whole one of work. */
+    if (works_alone(tid, is_first) && tick.is_perf)
+        pay(meter, MAX(account.debt_ns, 0) % rate_interval_ns(channel.interval_ns, tick.level));
+    else if (is_first || is_time_to_pay(worked_ns))
+        pay(meter, 0);
 }

@@ -11,7 +11,11 @@ extern struct slowdown_page *slowdown_page; /* NULL outside a control run */
 /* Spins for the time that the process took to get this far, which is most of a short one's. */
 void slowdown_spin_for_start(void);
 
-/* Call it after each tick, with the thread's meter. It spins SLOWDOWN_MOST_DEBT_NS at most. */
-void slowdown_spin(struct meter *meter);
+/* Whether a tick came of the last spin, and so stands for none of the host's work. */
+bool slowdown_caused(struct tick tick);
+
+/* Call it after each other tick, with the thread's meter. It spins SLOWDOWN_MOST_DEBT_NS at most.
+ */
+void slowdown_spin(struct meter *meter, struct tick tick);
 
 #endif
