@@ -79,6 +79,9 @@ struct language {
      * For threads they may also name its file. No thread or task in a request is idle. A job may be
      * a loop that takes work from a queue, so only its sleep on a timer holds something up. */
     pattern_list serves_request, runs_task;
+    /* Functions or files in which a server waits for a connection, a job or its own end. A thread
+     * there is idle, unless it has called another library function or the program's code. */
+    pattern_list idles_server;
     pattern_list schedulers;  /* of tasks that are on no thread while they wait */
     pattern_list shows_loop;  /* signs of an event loop, besides runs_loop */
     bool agent_lists_tasks;   /* its outside_agent has send_tasks */

@@ -190,3 +190,26 @@ def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
     busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
     assert {"take_connection", "back_off"} <= busy - idle
     assert {"take_job", "tidy_hourly"} <= idle
+
+
+def test_a_server_is_idle_between_requests_but_not_in_those_of_an_installed_package(tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/shop.py").write_text("""if True:
+        import http.server, queue
+        def take_connection(): queue.Queue().get()
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self): take_connection()""")
+    (tmp_path / "service.py").write_text("""if True:
+        import http.server, os, shop, socket, threading, time
+        client, served = socket.socketpair()
+        client.send(b"GET / HTTP/1.0\\r\\n\\r\\n")
+        threading.Thread(target=shop.Handler, args=(served, None, None)).start()
+        def listen(): server.serve_forever()
+        server = http.server.HTTPServer(("127.0.0.1", 0), shop.Handler)
+        threading.Timer(0.5, os._exit, [0]).start()
+        listen()""")
+    result, _ = record(tmp_path, "env", f"PYTHONPATH={tmp_path}/site-packages", "/usr/bin/python3",
+                       tmp_path / "service.py", options=WALL)
+    busy, idle = result.stderr.split("Idle, in")
+    assert "take_connection" in busy and "take_connection" not in idle
+    assert "listen" in idle and not re.search(r"socket .*listen", busy)

@@ -12,11 +12,14 @@ enum { FUNCTIONS_PER_STATE = 3 };
 
 #define IDLE_SHARE 0.98
 
+/* What a stack shows its wait to be for. */
+enum cause { FOR_UNKNOWN, FOR_ANSWER, FOR_WORK };
+
 /* A thread's time in one state and function; or with 0 as thread, that of a group. */
 struct place {
     uint32_t thread, state;
     function_id function;
-    uint32_t is_in_request; /* it waits for an answer that the program has asked for */
+    uint32_t cause;
     int64_t value;
 };
 
@@ -40,16 +43,30 @@ enum {
     AWAITS_RESULT = 2,
     SERVES_REQUEST = 4,
     RUNS_TASK = 8,
-    /* From the callers of that code: */
+    /* From the callers of that code, or for a request also those of a library's code: */
     IS_IN_REQUEST = 16,
     IS_IN_TASK = 32,
+    /* From the innermost frame of a library, and the platform's frames that it has called: */
+    AWAITS_WORK = 64,
 };
 
 static uint8_t purpose_of_text(const char *text)
 {
     return (any_language_matches(awaits_result, text) ? AWAITS_RESULT : 0) |
            (any_language_matches(serves_request, text) ? SERVES_REQUEST : 0) |
-           (any_language_matches(runs_task, text) ? RUNS_TASK : 0);
+           (any_language_matches(runs_task, text) ? RUNS_TASK : 0) |
+           (any_language_matches(idles_server, text) ? AWAITS_WORK : 0);
+}
+
+/* Combines what a function's name and file say with the purpose of its callers. */
+static uint8_t purpose_of_call(uint8_t above, uint8_t named, enum owner owner)
+{
+    uint8_t in_request = above & (SERVES_REQUEST | IS_IN_REQUEST) ? IS_IN_REQUEST : 0;
+    if (owner == OWNER_PROGRAM)
+        return in_request | (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
+    if (owner == OWNER_LANGUAGE_LIBRARY) /* an application may be installed as a package */
+        return in_request | (above & ~AWAITS_WORK) | named;
+    return (named & SERVES_REQUEST ? above & ~AWAITS_WORK : above) | named;
 }
 
 /* For each stack, what its frames say of why it waits. */
@@ -66,21 +83,21 @@ static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owne
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         function_id function = profile_leaf_frame(profile, id)->function;
         uint8_t above = purposes[profile_stack(profile, id)->caller];
-        if (owners[function] != OWNER_PROGRAM)
-            purposes[id] = above | by_function[function];
-        else
-            purposes[id] = (above & (SERVES_REQUEST | IS_IN_REQUEST) ? IS_IN_REQUEST : 0) |
-                           (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
+        purposes[id] = purpose_of_call(above, by_function[function], owners[function]);
     }
     free(by_function);
     return purposes;
 }
 
-static bool holds_up_request(enum thread_activity state, uint8_t purpose)
+static enum cause cause_of_wait(enum thread_activity state, uint8_t purpose, bool has_own_code)
 {
-    return purpose & (AWAITS_RESULT | IS_IN_REQUEST) ||
-           (state == ACTIVITY_TIMER && purpose & IS_IN_TASK) ||
-           (state == ACTIVITY_SOCKET && !(purpose & LISTENS));
+    if (purpose & IS_IN_REQUEST)
+        return FOR_ANSWER;
+    if (purpose & AWAITS_WORK && !(purpose & AWAITS_RESULT))
+        return FOR_WORK;
+    bool has_asked = purpose & AWAITS_RESULT || (state == ACTIVITY_TIMER && purpose & IS_IN_TASK) ||
+                     (state == ACTIVITY_SOCKET && !(purpose & LISTENS));
+    return has_own_code && has_asked ? FOR_ANSWER : FOR_UNKNOWN;
 }
 
 static struct table gather_places(const struct profile *profile, const struct identity *identities,
@@ -98,10 +115,10 @@ static struct table gather_places(const struct profile *profile, const struct id
         uint32_t thread =
             table_intern(threads, &(struct thread){.pid = origin->pid, .tid = origin->tid});
         function_id function = nearest[sample->stack];
-        bool is_in_request =
-            owners[function] == OWNER_PROGRAM && holds_up_request(state, purposes[sample->stack]);
-        add_place(&places, (struct place){thread, state, identities[function].first, is_in_request,
-                                          sample->value});
+        enum cause cause =
+            cause_of_wait(state, purposes[sample->stack], owners[function] == OWNER_PROGRAM);
+        add_place(&places,
+                  (struct place){thread, state, identities[function].first, cause, sample->value});
     }
     free(purposes);
     free(nearest);
@@ -136,15 +153,18 @@ static void find_helpers(struct table *threads, const struct table *places)
     vector_free(&order);
 }
 
-/* Unless its stack shows a request, a helper waits for work if it spends its life in one wait, or
- * is not in the program's code. */
+/* Where the stack shows no cause, a helper waits for work if it spends its life in one wait, or is
+ * not in the program's code. */
 static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
 {
     bool is_held_up = place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED ||
                       place->state == ACTIVITY_LOCK || place->state == ACTIVITY_DISK;
-    return thread->is_helper && !is_held_up && !place->is_in_request &&
-           ((double)place->value >= IDLE_SHARE * (double)thread->total ||
-            owner_is_platform(owners[place->function]));
+    if (is_held_up)
+        return false;
+    if (place->cause != FOR_UNKNOWN)
+        return place->cause == FOR_WORK;
+    return thread->is_helper && ((double)place->value >= IDLE_SHARE * (double)thread->total ||
+                                 owner_is_platform(owners[place->function]));
 }
 
 enum { BUSY, IDLE };
@@ -216,7 +236,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
         bool idles = has_libraries && is_idling(owners, thread, &place);
         idle_count += idles && !thread->has_idled;
         thread->has_idled |= idles;
-        place.thread = place.is_in_request = 0;
+        place.thread = place.cause = 0;
         groups[idles].total += place.value;
         groups[idles].by_state[place.state] += place.value;
         add_place(&groups[idles].places, place);
