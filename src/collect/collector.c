@@ -510,13 +510,6 @@ struct collector_status collector_step(struct collector *collector)
     return collector->status;
 }
 
-void collector_list_processes(const struct collector *collector, pid_list *pids)
-{
-    vector_each (process, &collector->sources.tree->rows)
-        if (!(*process)->has_ended)
-            vector_push(pids, (pid_t)(*process)->pid);
-}
-
 void collector_write(struct collector *collector)
 {
     settle(collector, clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS);

@@ -42,9 +42,6 @@ struct collector_status {
 /* Waits a few milliseconds at most, and does what there is to do. */
 struct collector_status collector_step(struct collector *collector);
 
-/* Appends the processes of the tree, also those whose parents have ended. */
-void collector_list_processes(const struct collector *collector, pid_list *pids);
-
 /* Writes the outputs as they are now, and goes on. */
 void collector_write(struct collector *collector);
 

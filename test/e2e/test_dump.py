@@ -194,9 +194,15 @@ def test_a_timeout_ends_what_the_command_starts_as_it_ends(tmp_path):
 
 
 def test_a_timeout_outlasts_the_duration(tmp_path):
-    result = run(WICK, "record", "-d", "50ms", "--timeout", "300ms", "-o", tmp_path / "a.folded",
-                 "sleep", "99", status=124)
-    assert "sleeping on a timer" in result.stderr
+    script = "(env -i setsid sleep 40 &); exec sleep 40"
+    result = run(WICK, "record", "-d", "50ms", "--timeout", "1s", "-o", tmp_path / "a.folded",
+                 "sh", "-c", script, status=124, timeout=30)  # the orphan holds the pipes
+    assert "2 threads in 2 processes" in result.stderr and "sleeping on a timer" in result.stderr
+
+
+def test_orphans_that_end_before_the_timeout_leave_no_zombies(tmp_path):
+    script = "pid=$(sleep 0.1 & echo $!); while [ -e /proc/$pid ]; do sleep 0.05; done"
+    run(WICK, "record", "--timeout", "20s", "-o", tmp_path / "a.folded", "sh", "-c", script)
 
 
 def test_a_command_that_ends_in_time_keeps_its_status(tmp_path):

@@ -123,6 +123,12 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     return 0;
 }
 
+void child_adopt_orphans(struct child *child)
+{
+    proc_list_children(getpid(), &child->earlier_children);
+    child->adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
 int child_release(struct child *child)
 {
     int error_number = 0;
@@ -167,12 +173,12 @@ static void mirror_stop(const struct child *child)
         kill(child->pid, SIGCONT); /* which was sent to us alone */
 }
 
-/* As a container's PID 1, we are the parent of every orphan. */
+/* As a container's PID 1, we are the parent of every orphan without having asked. */
 static void reap_orphans(struct child *child)
 {
     for (;;) {
         siginfo_t ended = {0};
-        if (getpid() != 1 ||
+        if ((getpid() != 1 && !child->adopts_orphans) ||
             waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD) < 0 ||
             !ended.si_pid || ended.si_code == CLD_TRAPPED || ended.si_pid == child->pid)
             return;

@@ -3,6 +3,7 @@
 #define WICK_TOOLS_CHILD_H
 
 #include "common/error.h"
+#include "util/proc.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,6 +20,9 @@ struct child {
     int64_t peak_bytes; /* resident, of the largest of those */
     bool interrupted;   /* a signal came after it had ended */
 
+    bool adopts_orphans;
+    pid_list earlier_children; /* of wick, from before it began to adopt orphans */
+
     int gate_fd;
     pid_t watcher_pid;
     int watcher_fd;
@@ -28,6 +32,10 @@ struct child {
  * these variables on top of ours: a list of names and values that ends with NULL. */
 int child_prepare(struct child *child, char **argv, const char *const *variables,
                   struct error *error);
+
+/* Makes wick the parent of each descendant of the command that loses its own, so that the whole
+ * tree can be found later. The caller frees earlier_children. */
+void child_adopt_orphans(struct child *child);
 
 /* Lets it run. Returns 0, or the errno with which it could not. */
 int child_release(struct child *child);

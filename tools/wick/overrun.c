@@ -5,7 +5,6 @@
 #include "util/text.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #define GRACE_NS NS_PER_S /* after each of the two signals */
@@ -18,7 +17,7 @@ const struct option_spec timeout_option_specs[] = {
 
 struct doomed_tree {
     pid_list pids;
-    pid_list earlier_children; /* of wick, before it began to adopt orphans */
+    const pid_list *earlier_children;
     struct collector *collector;
 };
 
@@ -61,8 +60,6 @@ static void update_tree(struct doomed_tree *tree)
 {
     pid_list found = tree->pids, *pids = &tree->pids;
     *pids = (pid_list){0};
-    if (tree->collector)
-        collector_list_processes(tree->collector, &found);
     for (size_t i = 0, last_known = found.count - 1; i < found.count; i++) {
         size_t count = pids->count;
         add_if_live(pids, found.items[i]);
@@ -70,7 +67,7 @@ static void update_tree(struct doomed_tree *tree)
             proc_list_children(found.items[i], &found);
         /* Last, since a process that was just seen to have ended has left its children to wick. */
         if (i == last_known)
-            add_adopted(&found, &tree->earlier_children);
+            add_adopted(&found, tree->earlier_children);
     }
     vector_free(&found);
 }
@@ -97,10 +94,8 @@ static void await_ends(struct doomed_tree *tree, struct child *child, bool kills
 
 void overrun_end(struct child *child, struct collector *collector)
 {
-    struct doomed_tree tree = {.collector = collector};
-    proc_list_children(getpid(), &tree.earlier_children);
-    /* A process may start another as it ends, and that orphan would keep the job's pipes open. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct doomed_tree tree = {.earlier_children = &child->earlier_children,
+                               .collector = collector};
     vector_push(&tree.pids, child->pid);
     update_tree(&tree);
     struct dump *dump = dump_take(tree.pids.items, tree.pids.count);
@@ -124,5 +119,4 @@ void overrun_end(struct child *child, struct collector *collector)
     if (tree.pids.count)
         fprintf(stderr, "wick: process %d could not be ended\n", tree.pids.items[0]);
     vector_free(&tree.pids);
-    vector_free(&tree.earlier_children);
 }

@@ -11,8 +11,9 @@ enum { EXIT_TIMED_OUT = 124 };
 /* For a group whose values are one int64_t. */
 extern const struct option_spec timeout_option_specs[];
 
-/* Dumps the command's tree to stderr, and ends it. The collector, unless it is NULL, knows the
- * processes that have left their parents, and goes on meanwhile. The child may be unable to end. */
+/* Dumps the command's tree to stderr, and ends it. That includes the orphans since
+ * child_adopt_orphans. The collector, unless it is NULL, goes on meanwhile. The child may be unable
+ * to end. */
 void overrun_end(struct child *child, struct collector *collector);
 
 #endif

@@ -211,6 +211,8 @@ static int record(struct record_run *run)
         CPU_SET(run->measuring->cpu, &one);
         sched_setaffinity(child->pid, sizeof one, &one);
     }
+    if (run->options.timeout_ns)
+        child_adopt_orphans(child);
     run->start_ns = clock_ns(CLOCK_MONOTONIC);
     int exec_error = child_release(child);
     if (exec_error) {
@@ -247,6 +249,7 @@ static int prepare_and_record(struct record_run run)
     if (run.perf)
         perf_source_close(run.perf);
     outputs_free(&run.outputs);
+    vector_free(&run.child.earlier_children);
     return status;
 }
 
