@@ -134,11 +134,9 @@ int held_output_open(struct held_output *held, struct error *error)
 
 void held_output_begin(const struct held_output *held)
 {
-    int null_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (isatty(stream))
-            dup2(stream == STDIN_FILENO ? null_fd : held->pipe_fd, stream);
-    close(null_fd);
+            dup2(held->pipe_fd, stream);
 }
 
 void held_output_end(struct held_output *held)

@@ -20,7 +20,7 @@ struct held_output {
  * have called exec. */
 int held_output_open(struct held_output *held, struct error *error);
 
-/* Replaces each standard stream that is a terminal; stdin becomes /dev/null. */
+/* Replaces stdout and stderr, where they are a terminal. */
 void held_output_begin(const struct held_output *held);
 
 /* Restores stderr, and prints the text on the terminal, made printable. If it is long, only its end

@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
@@ -20,7 +21,7 @@ enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
 #define CURSES_SYMBOLS(X) \
     X(newterm) X(endwin) X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(curs_set) \
     X(wgetch) X(resizeterm) X(getmaxx) X(getmaxy) X(wattrset) X(mvwhline) X(mvwaddnstr) \
-    X(wrefresh) X(tigetstr) X(stdscr)
+    X(wrefresh) X(tigetstr) X(stdscr) X(def_prog_mode)
 /* clang-format on */
 
 static struct {
@@ -32,7 +33,8 @@ static struct {
     FILE *device;
     WINDOW *window;
     struct winsize size;
-    pid_t restorer_pid;
+    struct termios first_modes;
+    pid_t suspended_group, restorer_pid;
     int restorer_fd;
     _Atomic bool must_suspend;
 } terminal;
@@ -80,12 +82,27 @@ static void note_suspend(int number)
     terminal.must_suspend = true;
 }
 
+/* TOSTOP stops a command that writes a prompt to /dev/tty, which the screen would hide. Line ends
+ * stay as they were, since a command may copy these modes before it is stopped. */
+static void adjust_modes(void)
+{
+    struct termios modes;
+    if (tcgetattr(fileno(terminal.device), &modes) < 0)
+        return;
+    modes.c_iflag = terminal.first_modes.c_iflag;
+    modes.c_oflag = terminal.first_modes.c_oflag;
+    modes.c_lflag |= TOSTOP;
+    tcsetattr(fileno(terminal.device), TCSANOW, &modes);
+    curses.def_prog_mode();
+}
+
 int terminal_open(struct error *error)
 {
     if (!load_curses())
         return fail(error, "libncursesw.so.6 is not installed");
     if (!(terminal.device = fopen("/dev/tty", "r+e")))
         return fail(error, "cannot open /dev/tty: %m");
+    tcgetattr(fileno(terminal.device), &terminal.first_modes);
     setlocale(LC_CTYPE, "");
     /* The handler that ncurses would install draws, on whichever thread gets the signal. */
     if (signal(SIGTSTP, note_suspend) == SIG_IGN)
@@ -96,6 +113,7 @@ int terminal_open(struct error *error)
             curses.endwin();
         signal(SIGTSTP, SIG_DFL);
         fclose(terminal.device);
+        terminal.device = NULL;
         return fail(error, "TERM names no terminal that ncurses can draw on");
     }
     signal(SIGWINCH, SIG_DFL); /* the handler of ncurses would interrupt the collector's calls */
@@ -106,6 +124,7 @@ int terminal_open(struct error *error)
     curses.nodelay(terminal.window, true);
     curses.set_escdelay(ESCAPE_WAIT_MS);
     curses.curs_set(0);
+    adjust_modes();
     terminal_show();
     start_restorer();
     return 0;
@@ -124,13 +143,31 @@ void terminal_close(void)
     }
 }
 
+void terminal_undo_copied_modes(void)
+{
+    struct termios modes;
+    int fd = terminal.device ? fileno(terminal.device) : -1;
+    if (fd >= 0 && tcgetpgrp(fd) == getpgrp() && tcgetattr(fd, &modes) == 0 &&
+        modes.c_lflag & ~terminal.first_modes.c_lflag & TOSTOP)
+        tcsetattr(fd, TCSADRAIN, &terminal.first_modes);
+}
+
+void terminal_suspend_with(pid_t group)
+{
+    terminal.suspended_group = group;
+}
+
 static void suspend(void)
 {
     terminal.must_suspend = false;
+    if (terminal.suspended_group)
+        killpg(terminal.suspended_group, SIGTSTP);
     curses.endwin();
     tell_restorer(false);
     signal(SIGTSTP, SIG_DFL);
     raise(SIGTSTP);
+    if (terminal.suspended_group)
+        killpg(terminal.suspended_group, SIGCONT);
     tell_restorer(true);
     signal(SIGTSTP, note_suspend);
 }

@@ -5,6 +5,7 @@
 #include "common/error.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* A key is one of these, or a byte of text. */
 enum {
@@ -24,6 +25,13 @@ enum line_style { LINE_PLAIN, LINE_BOLD, LINE_REVERSE };
 /* It forks, so call it before starting any thread. The terminal is restored however wick ends. */
 int terminal_open(struct error *error);
 void terminal_close(void);
+
+/* Ctrl-Z also suspends this process group, unless it is 0. */
+void terminal_suspend_with(pid_t group);
+
+/* A command that read the terminal's modes while the screen was up may have set them again since.
+ * Call this once it has ended. */
+void terminal_undo_copied_modes(void);
 
 /* Waits a tenth of a second at most. */
 int terminal_read_key(void);

@@ -155,8 +155,14 @@ static void *show(void *data)
     return NULL;
 }
 
+bool top_has_screen(const struct top *top)
+{
+    return top->has_screen;
+}
+
 void top_start(struct top *top, pid_t command_pid)
 {
+    terminal_suspend_with(command_pid);
     top->command_pid = command_pid;
     top->has_thread = pthread_create(&top->thread, NULL, show, top) == 0;
     if (!top->has_thread) {
@@ -165,12 +171,25 @@ void top_start(struct top *top, pid_t command_pid)
     }
 }
 
-bool top_finish(struct top *top, struct profile *last_period)
+static void stop_showing(struct top *top)
 {
     top->is_over = true;
     sem_post(&top->news);
     if (top->has_thread)
         pthread_join(top->thread, NULL);
+    top->has_thread = false;
+}
+
+void top_leave_screen(struct top *top)
+{
+    stop_showing(top);
+    dprintf(top->out_fd, "wick: the command needs the terminal, so the tables come at the end\n");
+    held_output_end(&top->held);
+}
+
+bool top_finish(struct top *top, struct profile *last_period)
+{
+    stop_showing(top);
     top->window.length++; /* the last period is short, and must not push out a whole one */
     window_add(&top->window, last_period);
     print_tables(top);
@@ -184,6 +203,7 @@ bool top_finish(struct top *top, struct profile *last_period)
 void top_free(struct top *top)
 {
     close_screen(top);
+    terminal_undo_copied_modes();
     held_output_end(&top->held);
     periods_set_listener(NULL, NULL);
     window_free(&top->window);

@@ -15,9 +15,15 @@ struct top_options {
 /* Takes the terminal, if stdout is one. Call it before starting a thread or the command. */
 struct top *top_open(const struct top_options *options);
 
+bool top_has_screen(const struct top *top);
+
 /* When the user quits, SIGTERM goes to wick itself, and to the descendants of command_pid,
- * unless that is 0. */
+ * unless that is 0. With a screen, the command must lead a process group, which is suspended with
+ * wick. */
 void top_start(struct top *top, pid_t command_pid);
+
+/* Restores the terminal for a command that needs it, and prints the output that was held back. */
+void top_leave_screen(struct top *top);
 
 /* Takes over the last period, restores the terminal, and prints the last tables and the
  * output that was held back. Returns whether the tables were written. */

@@ -126,6 +126,20 @@ def test_no_output_is_lost(start_top):
     terminal.shows("three")
 
 
+@pytest.mark.parametrize("ask", ["input('Name? ')", "__import__('getpass').getpass('Name? ')"])
+def test_a_command_that_asks_gets_the_terminal(start_top, ask):
+    terminal = start_top("sh", "-c", f'{PYTHON} -c "print({ask}.upper())"; true')
+    terminal.shows(r"needs the terminal.*Name\?")
+    terminal.shows("QUINCY", "quincy", "Enter")
+    terminal.assert_restored()
+
+
+def test_ctrl_c_reaches_the_descendants_of_the_command(start_top):
+    terminal = start_top("sh", "-c", "trap 'echo cleaned' INT; sleep 600")
+    terminal.shows("Last ")
+    terminal.shows("\ncleaned\n", "C-c")
+
+
 def test_a_command_that_ignores_the_quit_is_named(start_top):
     terminal = start_top("sh", "-c", "trap '' TERM; sleep 60")
     terminal.shows("Last ")

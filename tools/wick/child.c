@@ -149,6 +149,7 @@ static void collect_status(struct child *child, int flags)
         wait4(child->pid, &child->status, flags, &usage) != child->pid)
         return;
     child->has_ended = true;
+    background_end(&child->background);
     child->peak_bytes = usage.ru_maxrss * 1024;
     child->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
@@ -156,13 +157,17 @@ static void collect_status(struct child *child, int flags)
 
 /* A shell sees only us, so we stop when the command suspends itself. Not for SIGSTOP: whoever sent
  * that will continue the command alone. */
-static void mirror_stop(const struct child *child)
+static void mirror_stop(struct child *child)
 {
     siginfo_t stop = {0};
     if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) < 0 ||
         stop.si_code != CLD_STOPPED || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 ||
         stop.si_status == SIGSTOP)
         return;
+    if (child->background.group) {
+        background_handle_stop(&child->background, stop.si_status);
+        return;
+    }
     char state[32] = "";
     struct sigaction action;
     if (sigaction(stop.si_status, NULL, &action) < 0 || action.sa_handler != SIG_DFL)
@@ -187,6 +192,15 @@ static void reap_orphans(struct child *child)
     }
 }
 
+static void pass_on_signal(const struct child *child, int number, pid_t sender)
+{
+    bool is_for_group = went_to_whole_group(child, number);
+    pid_t group = getpgid(child->pid);
+    if (sender == child->pid || (is_for_group && group == getpgrp()))
+        return;
+    kill(is_for_group && group == child->background.group ? -group : child->pid, number);
+}
+
 void child_poll(struct child *child, bool block)
 {
     if (block)
@@ -201,9 +215,8 @@ void child_poll(struct child *child, bool block)
             sigset_t stops = stop_signals();
             child->interrupted |=
                 number == SIGHUP ? sigismember(&stops, number) : number != SIGWINCH;
-        } else if (!(went_to_whole_group(child, number) && getpgid(child->pid) == getpgrp()) &&
-                   (pid_t)info.ssi_pid != child->pid) {
-            kill(child->pid, number);
+        } else {
+            pass_on_signal(child, number, (pid_t)info.ssi_pid);
         }
     }
 }

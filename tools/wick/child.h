@@ -2,6 +2,7 @@
 #ifndef WICK_TOOLS_CHILD_H
 #define WICK_TOOLS_CHILD_H
 
+#include "background.h"
 #include "common/error.h"
 #include "util/proc.h"
 
@@ -20,6 +21,7 @@ struct child {
     int64_t peak_bytes; /* resident, of the largest of those */
     bool interrupted;   /* a signal came after it had ended */
 
+    struct background background;
     bool adopts_orphans;
     pid_list earlier_children; /* of wick, from before it began to adopt orphans */
 

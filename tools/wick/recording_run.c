@@ -134,6 +134,10 @@ static struct collector_status follow_command(struct record_run *run, struct col
             queue_watch_look(&queue, child->pid,
                              poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, 0) > 0);
         child_poll(child, false);
+        if (child->background.wants_terminal) {
+            top_leave_screen(run->top);
+            background_yield_terminal(&child->background);
+        }
         check_timeout(run, collector);
     }
     if (run->measuring && child->has_ended) {
@@ -211,6 +215,8 @@ static int record(struct record_run *run)
         CPU_SET(run->measuring->cpu, &one);
         sched_setaffinity(child->pid, sizeof one, &one);
     }
+    if (run->top && top_has_screen(run->top))
+        background_begin(&child->background, child->pid);
     if (run->options.timeout_ns)
         child_adopt_orphans(child);
     run->start_ns = clock_ns(CLOCK_MONOTONIC);
@@ -228,6 +234,7 @@ static int record(struct record_run *run)
                        : print_closing_summary(profile, &counts, &run->outputs, run->options.quiet);
     if (!run->top)
         profile_free(profile);
+    background_yield_terminal(&child->background);
     while (!child->has_ended && !run->has_timed_out) { /* past the duration */
         poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, run->options.timeout_ns ? 50 : -1);
         child_poll(child, false);
