@@ -6,6 +6,7 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -28,21 +29,25 @@ def references():
     return max(DOTNET.parent.glob("packs/Microsoft.NETCore.App.Ref/*/ref/net*"))
 
 
-def compiler(folder):
+def compiler(folder, name="Shop"):
     """Unlike `dotnet build`, the bare compiler restores nothing from any feed."""
     return [DOTNET, max(DOTNET.parent.glob("sdk/*/Roslyn/bincore/csc.dll")), "-optimize",
-            f"-out:{folder}/Shop.dll", *(f"-r:{path}" for path in references().glob("*.dll")),
-            PROGRAMS / "dotnet/Shop.cs"]
+            f"-out:{folder}/{name}.dll", *(f"-r:{path}" for path in references().glob("*.dll")),
+            PROGRAMS / f"dotnet/{name}.cs"]
+
+
+def build(folder, name, *options):
+    run(*compiler(folder, name), *options)
+    framework = {"name": "Microsoft.NETCore.App", "version": f"{references().name[3:]}.0"}
+    Path(folder, f"{name}.runtimeconfig.json").write_text(
+        json.dumps({"runtimeOptions": {"framework": framework}}))
+    return [DOTNET, f"{folder}/{name}.dll"]
 
 
 @pytest.fixture(scope="module")
 def shop():
     with tempfile.TemporaryDirectory() as folder:
-        run(*compiler(folder))
-        framework = {"name": "Microsoft.NETCore.App", "version": f"{references().name[3:]}.0"}
-        Path(folder, "Shop.runtimeconfig.json").write_text(
-            json.dumps({"runtimeOptions": {"framework": framework}}))
-        yield [DOTNET, f"{folder}/Shop.dll"]
+        yield build(folder, "Shop")
 
 
 @contextlib.contextmanager
@@ -91,7 +96,9 @@ def test_methods_have_one_name_and_their_callers(tmp_path, shop, mode):
 
 
 def test_a_large_precompiled_program_has_names(tmp_path):
-    _, profile = record(tmp_path, *compiler(tmp_path))
+    """The compiler can load plugins, so it needs the switch."""
+    settings = {"DOTNET_PerfMapEnabled": 1, "DOTNET_PerfMapJitDumpPath": tmp_path}
+    _, profile = record(tmp_path, *compiler(tmp_path), env=settings)
     assert profile.count("Microsoft.CodeAnalysis.CommonCompiler.Run") > 100, profile
     assert profile.share("[unknown]") < 0.02, profile
 
@@ -146,9 +153,27 @@ def test_a_process_that_a_large_file_would_kill_is_not_asked(tmp_path, shop):
 @pytest.mark.parametrize("maps_code_twice", [0, 1])
 @pytest.mark.parametrize("plugin", ["loaded", "unloaded"])
 def test_a_process_that_could_unload_code_is_not_asked(tmp_path, shop, plugin, maps_code_twice):
-    settings = {"SHOP_PAST": plugin, "DOTNET_EnableWriteXorExecute": maps_code_twice}
+    settings = {"SHOP_PAST": plugin, "DOTNET_EnableWriteXorExecute": maps_code_twice,
+                "SHOP_LOADER": "System.Runtime.Loader.AssemblyLoadContext, System.Runtime.Loader"}
     with opened(shop, "sell", tmp_path, env=settings) as process:
         assert "collectible assemblies" in attach(tmp_path, process)[0].stderr
+
+
+@pytest.mark.parametrize("means", ["CONTEXT", "EMIT", "PATH", "BYTES"])
+def test_a_process_that_has_yet_to_load_its_first_plugin_is_not_asked(tmp_path, means):
+    host = build(tmp_path, "Host", f"-define:{means}")
+    with opened(host, "", tmp_path, stdin=subprocess.PIPE) as process:
+        assert re.search("Host.dll may load plugins.*DOTNET_PerfMapEnabled=1",
+                         attach(tmp_path, process)[0].stderr, re.S)
+
+
+@pytest.mark.parametrize("place", [".", "runtimes/unix/lib/net8.0"])
+def test_a_library_that_is_not_loaded_yet_counts_too(tmp_path, shop, place):
+    folder = shutil.copytree(Path(shop[1]).parent, tmp_path / "shop")
+    (folder / place).mkdir(parents=True, exist_ok=True)
+    build(folder / place, "Host", "-define:CONTEXT")
+    with opened([DOTNET, folder / "Shop.dll"], "sell", tmp_path) as process:
+        assert "Host.dll may load plugins" in attach(tmp_path, process)[0].stderr
 
 
 def test_a_process_that_freed_only_dynamic_methods_is_asked(tmp_path, shop):

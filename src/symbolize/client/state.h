@@ -74,7 +74,7 @@ struct jit_subject {
     const char *jitdump_path; /* or NULL */
     struct table answers;
     uint8_t state;      /* enum jit_state */
-    char obstacle[128]; /* why its code lacks names, or "" */
+    char obstacle[256]; /* why its code lacks names, or "" */
 };
 
 struct known_script {

@@ -2,8 +2,10 @@
 
 #include "common/macros.h"
 #include "symbolize/dotnet/collectible.h"
+#include "symbolize/dotnet/loaders.h"
 #include "util/clock.h"
 #include "util/proc.h"
+#include "util/text.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -17,6 +19,7 @@
 #define START_UP_NS (2 * NS_PER_S)
 #define LISTING_NS (15 * NS_PER_S) /* less than the worker waits for an idle symbolizer */
 #define NEVER INT64_MAX
+#define SWITCH_ADVICE "so start it with DOTNET_PerfMapEnabled=1"
 
 enum {
     /* The runtime rests this many times as long as it took to list its code. */
@@ -178,20 +181,47 @@ static const char *await_start(const struct map_switch *map, struct runtime_info
     }
 }
 
+/* The runtime crashes if it unloads an assembly while it lists its code. Returns the obstacle, or
+ * NULL. */
+static const char *seek_unloading(struct map_switch *map, const struct runtime_info *info)
+{
+    if (!info->has_entry_assembly)
+        return "its native host could load any plugin, whose unloading would crash it during a "
+               "listing of its code, " SWITCH_ADVICE;
+    struct loader_search search = dotnet_seek_loader(map->pid, map->root_fd);
+    if (search.loader) {
+        char *name = text_printable(basename(search.loader));
+        char clause[256];
+        snprintf(clause, sizeof clause,
+                 "%.100s may load plugins, whose unloading would crash it during a listing of its "
+                 "code, " SWITCH_ADVICE,
+                 name);
+        map->loader_hazard = xstrdup(clause);
+        free(name);
+        free(search.loader);
+        return map->loader_hazard;
+    }
+    if (!search.has_seen_program)
+        return "it was still starting";
+    /* Reflection on names that the program computes leaves no trace in its files. */
+    if (dotnet_unloads_code(map->pid))
+        return "listing its collectible assemblies could crash it, " SWITCH_ADVICE;
+    return NULL;
+}
+
 /* Returns the obstacle, or NULL. */
 static const char *turn_on(struct map_switch *map)
 {
     struct runtime_info info;
     struct rlimit file_size;
-    const char *obstacle = await_start(map, &info);
+    const char *obstacle = map->loader_hazard ?: await_start(map, &info);
     if (obstacle)
         return obstacle;
     if (map_hazard_of_version(&info))
         return map_hazard_of_version(&info);
-    /* The runtime crashes if it unloads an assembly while it lists its code. */
-    if (dotnet_unloads_code(map->pid))
-        return "listing its collectible assemblies could crash it, so start it with "
-               "DOTNET_PerfMapEnabled=1";
+    obstacle = seek_unloading(map, &info);
+    if (obstacle)
+        return obstacle;
     if (prlimit(map->pid, RLIMIT_FSIZE, NULL, &file_size) == 0 &&
         file_size.rlim_cur / 2 < MAX_FILE_BYTES)
         return "its perf map could pass its limit on the size of files, which would kill it";
@@ -265,7 +295,7 @@ void map_switch_update(struct map_switch *map)
         diagnostics_find(&map->port, map->pid, map->own_pid, map->root_fd)) {
         const char *obstacle = join(map) ? NULL : turn_on(map);
         /* A process that has ended fails every step, so its last obstacle says nothing. */
-        if (!obstacle || proc_task_status(map->pid, map->pid).is_live)
+        if (!obstacle || map->loader_hazard || proc_task_status(map->pid, map->pid).is_live)
             map->obstacle = obstacle;
     } else if (was_started_with_map(map->pid)) {
         join(map);
@@ -315,4 +345,5 @@ void map_switch_release(struct map_switch *map)
     map_file_close(&map->jitdump);
     if (map->port.socket_file_fd >= 0)
         close(map->port.socket_file_fd);
+    free(map->loader_hazard);
 }

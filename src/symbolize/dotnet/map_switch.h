@@ -20,6 +20,7 @@ struct map_switch {
     bool has_lost_jitdump;
     bool is_listed;       /* the runtime has described the code that it had before */
     const char *obstacle; /* why methods lack names, as a clause; or NULL */
+    char *loader_hazard;  /* an obstacle that lasts, so that the files are read once; or NULL */
 };
 
 /* own_pid is 0 for a process that must be left alone. */

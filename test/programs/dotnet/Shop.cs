@@ -5,10 +5,10 @@ using System.Diagnostics;
 using System.Linq;
 using System.Net;
 using System.Net.Sockets;
+using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
-using System.Runtime.Loader;
 using System.Text.Json;
 using System.Threading;
 
@@ -109,14 +109,17 @@ static class Shop
         Sell();
     }
 
+    // The type's name comes from outside, so only the mappings show that there are plugins.
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void LoadPlugin(bool unloads)
     {
-        var context = new AssemblyLoadContext("plugin", isCollectible: true);
-        var plugin = context.LoadFromAssemblyPath(typeof(Shop).Assembly.Location);
+        var type = Type.GetType(Environment.GetEnvironmentVariable("SHOP_LOADER"));
+        var context = Activator.CreateInstance(type, "plugin", true);
+        var plugin = (Assembly)type.GetMethod("LoadFromAssemblyPath")
+            .Invoke(context, [typeof(Shop).Assembly.Location]);
         plugin.GetType("Store.Shop").GetMethod(nameof(Open)).Invoke(null, null);
         if (unloads)
-            context.Unload();
+            type.GetMethod("Unload").Invoke(context, null);
     }
 
     // They fill several of the runtime's blocks, which it unmaps once they are collected.
