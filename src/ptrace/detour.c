@@ -36,6 +36,16 @@ static bool install_code(const struct detour *detour)
            tracee_write(tracee, detour->code_address, code, skip);
 }
 
+/* The main thread's stack is mapped only as far as it has been used. A read by ptrace makes it
+ * grow, as the thread's own would. */
+static bool read_stack(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+    if (proc_read_memory(tid, address, bytes, size) == size)
+        return true;
+    ptrace(PTRACE_PEEKDATA, tid, address, 0);
+    return proc_read_memory(tid, address, bytes, size) == size;
+}
+
 /* Reading comes first, since ptrace would write even to a guard page. */
 static void write_stack(struct detour *detour, uint64_t address, const void *bytes, size_t size)
 {
@@ -43,7 +53,7 @@ static void write_stack(struct detour *detour, uint64_t address, const void *byt
     void *padded = xmalloc(padded_size);
     detour->has_failed =
         detour->has_failed || address < detour->stack_limit ||
-        proc_read_memory(detour->tracee->tid, address, padded, padded_size) != padded_size ||
+        !read_stack(detour->tracee->tid, address, padded, padded_size) ||
         !tracee_write(detour->tracee, address, memcpy(padded, bytes, size), padded_size);
     free(padded);
 }

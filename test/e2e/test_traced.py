@@ -148,6 +148,17 @@ def test_a_32_bit_program_has_whole_stacks(tmp_path, engine, linkage):
 def test_timers_take_over_what_perf_misses(tmp_path, work, function):
     _, profile = record(tmp_path, build_work(tmp_path, "static"), work, 1500, wick=CHECKED_WICK)
     assert profile.count(function) - profile.count("[truncated]") > 900, profile
+    if work == "deep":  # perf and the tracer both tell of the thread's end, and it counts once
+        assert profile.total == pytest.approx(1500, abs=100), profile
+
+
+def test_a_thread_at_the_end_of_its_stack_gets_a_timer(tmp_path):
+    program = build_work(tmp_path, "static")
+    with running(program, "brink", 100000) as process:
+        eventually(lambda: int(status_field(process.pid, "VmStk").split()[0]) > 1000)
+        run(WICK, "attach", *TIMERS, "-i", "1ms", "-d", "1s", "-o", tmp_path / "a.folded",
+            process.pid)
+    assert Folded(tmp_path / "a.folded").count("on_brink") > 50
 
 
 def test_a_static_musl_program_has_whole_stacks(tmp_path):

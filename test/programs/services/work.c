@@ -5,6 +5,7 @@
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for), nocldwait (sets SA_NOCLDWAIT),
  *   daemon MS (a grandchild spins in a session of its own), buffer MS (below untouched stack),
+ *   brink MILLIONS (of rounds, with no stack mapped below),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
 #include <fcntl.h>
 #include <pthread.h>
@@ -66,6 +67,17 @@ static FRAME void recurse(int depth, long ms)
     else
         spin(ms);
     sink += room[0];
+}
+
+/* Works just above the lowest page that the stack has grown to. It makes no call there. */
+static FRAME void on_brink(long millions)
+{
+    enum { PAGE_BYTES = 4096, SPARE_BYTES = 64 };
+    volatile char *top = __builtin_alloca(1 << 20);
+    volatile char *bottom = __builtin_alloca(PAGE_BYTES + (size_t)top % PAGE_BYTES - SPARE_BYTES);
+    *bottom = 0;
+    for (long i = 0; i < millions * 1000000; i++)
+        sink++;
 }
 
 /* Hardly two of its stacks are alike. */
@@ -171,6 +183,8 @@ static void step(const char *what, char **rest)
         pace(number);
     else if (strcmp(what, "deep") == 0)
         recurse(200, number);
+    else if (strcmp(what, "brink") == 0)
+        on_brink(number);
     else if (strcmp(what, "buffer") == 0)
         with_buffer(number);
     else if (strcmp(what, "daemon") == 0)

@@ -60,6 +60,10 @@ static void track_exit(struct sources *sources, const struct process *process, u
 {
     struct remote *remote = process->handles->remote;
     const struct remote_thread *thread = htab_find(remote->threads, &tid);
+    /* The tracer tells of this end too, with the thread's whole time. If the thread were ended
+     * here, that time would count again, as a new thread's. */
+    if (process->tracing == METHOD_TRACING_OVER_PERF && thread && thread->is_announced)
+        return;
     sources->perf->tails += process->state == PROCESS_REMOTE && thread && !thread->is_announced;
     remote_end_thread(remote, tid, 0);
     /* On average, a thread runs for half an interval after its last sample. */
