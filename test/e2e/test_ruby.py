@@ -107,7 +107,9 @@ def test_more_methods_than_the_frame_table_holds(tmp_path):
 
 
 def test_time_outside_ruby_code_is_counted(tmp_path):
-    _, profile = record(tmp_path, RUBY, "--disable-gems", "-e", "", options=["-i", "100us"])
+    """One start is so brief that it may be over before a busy worker has opened its perf event."""
+    starts = f"for i in $(seq 10); do {RUBY} --disable-gems -e ''; done"
+    _, profile = record(tmp_path, "sh", "-c", starts, options=["-i", "100us"])
     assert profile.count("ruby_init") + profile.count("ruby_options") > 0, profile
 
 
