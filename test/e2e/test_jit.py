@@ -44,7 +44,10 @@ def test_summary_names_the_flag(tmp_path, name, flag):
 
 
 def notes(result):
-    return [line for line in result.stderr.splitlines() if "note:" in line.lower()]
+    """Other tests can preempt the program so often that it gets the note on context switches."""
+    print(result.stderr)
+    return [line for line in result.stderr.splitlines()
+            if "note:" in line.lower() and "switched thousands" not in line]
 
 
 def test_nameless_code_of_an_unknown_runtime_has_a_note(tmp_path):
