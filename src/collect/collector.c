@@ -324,9 +324,8 @@ static void look_around(struct collector *collector, int64_t now_ns)
         collector->next_look_ns =
             now_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * LOOK_COST_RATIO;
     }
-    bool has_new_samples = sources->rate.samples != collector->cadence.samples;
-    if (has_new_samples || !cadence_has_backed_off(&collector->cadence))
-        pacing_look(&collector->pacing, sources, now_ns);
+    /* Also with no new samples, since a paced thread may run only between the ticks. */
+    pacing_look(&collector->pacing, sources, now_ns);
     look_for_orphans(collector, now_ns);
     perf_follow_rate(sources);
     if (options_stall_above_ns(sources->sampling))

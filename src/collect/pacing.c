@@ -4,6 +4,7 @@
 #include "collect/sources/ring/host_threads.h"
 #include "collect/steadiness.h"
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "profile/paced.h"
 #include "util/clock.h"
 #include "util/id_table.h"
@@ -17,7 +18,7 @@ enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 1 };
 struct paced_thread {
     uint32_t tid;
     bool is_marked;
-    int64_t cpu_ns, wakeups;
+    int64_t cpu_ns, queued_ns, wakeups;
     struct steadiness steadiness;
 };
 
@@ -72,33 +73,64 @@ static struct paced_thread read_thread(const struct process *process, pid_t tid)
     const struct remote_thread *traced = process->state == PROCESS_REMOTE
                                              ? htab_find(process->handles->remote->threads, &tid)
                                              : NULL;
-    return (struct paced_thread){
-        .tid = tid, .cpu_ns = schedule.cpu_ns, .wakeups = sleeps - (traced ? traced->ticks : 0)};
+    return (struct paced_thread){.tid = tid,
+                                 .cpu_ns = schedule.cpu_ns,
+                                 .queued_ns = schedule.queued_ns,
+                                 .wakeups = sleeps - (traced ? traced->ticks : 0)};
+}
+
+static void note_rotation(void *rotates, const struct mapping *mapping)
+{
+    const struct language *language = language_of_runtime_file(mapping->path);
+    *(bool *)rotates |= language && language->rotates_threads;
+}
+
+/* Busy threads that share a global lock also wake at a steady pace. But each goes on from wherever
+ * it was stopped, so its work is not in step with the clock. */
+static bool threads_take_turns(const struct process *process, int64_t awake_ns, int64_t span_ns)
+{
+    enum { NEVER_IDLE_PERCENT = 85 };
+    bool rotates = false;
+    if (100 * awake_ns >= NEVER_IDLE_PERCENT * span_ns)
+        proc_each_mapping((pid_t)process->pid, note_rotation, &rotates);
+    return rotates;
 }
 
 static void look_at(struct pacing *pacing, const struct sources *sources,
                     const struct process *process, htab_t seen, int64_t span_ns)
 {
     pid_list tids = {0};
+    VECTOR(struct paced_thread *) steady = {0};
+    int64_t awake_ns = 0;
     proc_list_threads((pid_t)process->pid, &tids);
     vector_each (tid, &tids) {
-        if (!has_timer_alone(process, *tid))
+        if (!has_timer_alone(process, *tid) || htab_find(seen, tid))
             continue;
-        struct paced_thread now = read_thread(process, *tid);
+        struct paced_thread *now = XNEW(struct paced_thread);
+        *now = read_thread(process, *tid);
+        *htab_find_slot(seen, tid, INSERT) = now;
         const struct paced_thread *before =
             pacing->threads ? htab_find(pacing->threads, tid) : NULL;
-        if (before) {
-            now.steadiness = before->steadiness;
-            now.is_marked = before->is_marked || is_steady(before, &now, span_ns);
-        }
-        if (now.is_marked && !before->is_marked) {
-            mark_thread(sources, process, *tid);
-            if (pacing->notes++ < MAX_NOTES)
-                add_note(sources, process, &now);
-        }
-        void **slot = htab_find_slot(seen, tid, INSERT);
-        *slot = *slot ?: xmemdup(&now, sizeof now, sizeof now);
+        if (!before)
+            continue;
+        awake_ns += now->cpu_ns - before->cpu_ns + now->queued_ns - before->queued_ns;
+        now->steadiness = before->steadiness;
+        now->is_marked = before->is_marked;
+        if (!now->is_marked && is_steady(before, now, span_ns))
+            vector_push(&steady, now);
     }
+    bool take_turns = steady.count && threads_take_turns(process, awake_ns, span_ns);
+    vector_each (thread, &steady) {
+        if (take_turns) {
+            (*thread)->steadiness.log_odds = 0;
+            continue;
+        }
+        (*thread)->is_marked = true;
+        mark_thread(sources, process, (pid_t)(*thread)->tid);
+        if (pacing->notes++ < MAX_NOTES)
+            add_note(sources, process, *thread);
+    }
+    vector_free(&steady);
     vector_free(&tids);
 }
 

@@ -89,6 +89,7 @@ struct language {
     bool waits_in_any_call;   /* they count also when the call is no futex */
     /* Where its runtime sleeps on a futex for none of those, it awaits its global lock. */
     bool other_waits_are_locks;
+    bool rotates_threads;   /* its global lock passes between busy threads every few ticks */
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
 
     /* For stalls. Functions that run an event loop, which has stopped if a stack lacks them: */

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -198,6 +199,16 @@ def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
     assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
     assert mains == {"main [paced]" if step == "pace" else "main"}, profile
+
+
+@pytest.mark.serial
+def test_threads_that_share_the_gil_are_not_paced(tmp_path):
+    script = ("import threading, time\n"
+              "def work(end=time.monotonic() + 4):\n"
+              "    while time.monotonic() < end: sum(range(1000))\n"
+              "threading.Thread(target=work).start(); work()")
+    result, profile = record(tmp_path, sys.executable, "-c", script, options=TIMERS)
+    assert "steady pace" not in result.stderr and profile.share("work") > 0.9, profile
 
 
 def test_a_paced_threads_functions_get_no_verdict(tmp_path):
