@@ -269,7 +269,8 @@ def test_libcurl_is_loaded_only_to_push(tmp_path):
 
 
 def test_idle_periods_merge_with_the_rest(tmp_path):
-    run(WICK, "record", "--every", "1s", "-o", "a.pb.gz", BURN, "cpu:100", "sleep:2500",
+    """Up to one interval of 19 ms at the end of the work has no sample."""
+    run(WICK, "record", "--every", "1s", "-o", "a.pb.gz", BURN, "cpu:500", "sleep:2500",
         cwd=tmp_path)
     run(WICK, "report", *tmp_path.glob("a-*.pb.gz"), "-o", tmp_path / "all.folded")
-    assert Folded(tmp_path / "all.folded").count("hot_main") >= 90
+    assert Folded(tmp_path / "all.folded").count("hot_main") >= 450
