@@ -43,7 +43,7 @@ Depends: ${depends#*=}
 Recommends: libcurl4, libncursesw6, libdebuginfod1, libcapstone4 | libcapstone5
 Suggests: libc6-dbg
 Description: sampling profiler for CPU time, memory and waits
- Profiles native, Python, JavaScript, Java, Ruby, PHP and .NET programs without root, and
- writes flame graphs, pprof files and regression verdicts.
+ Profiles native, Python, JavaScript, Java, Ruby, PHP and .NET programs
+ without root, and writes flame graphs, pprof files and regression verdicts.
 END
 dpkg-deb --root-owner-group --build "$tree" "$out"
