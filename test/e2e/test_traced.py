@@ -192,9 +192,10 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 @pytest.mark.parametrize("linkage", ["static", "dynamic"])
 @pytest.mark.parametrize("step", [pytest.param("pace", marks=pytest.mark.serial), "spin"])
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
-    """Perf events are denied, as in Docker, so wick first tries them."""
+    """Perf events are denied, as in Docker, so wick first tries them. The program spins at first,
+    since every round of its paced loop may fall between two ticks."""
     result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
-                 build_work(tmp_path, linkage), step, 4000 if step == "pace" else 2500)
+                 build_work(tmp_path, linkage), "spin", 100, step, 4000 if step == "pace" else 2500)
     profile = Folded(tmp_path / "a.folded")
     assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
