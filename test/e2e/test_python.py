@@ -173,7 +173,8 @@ def test_stress_harms_nothing_and_makes_no_false_stack(tmp_path, event):
 def test_small_objects_count_once_and_live_until_the_end(tmp_path):
     code = ("import sys; kept = []\n"
             "def small(): kept.extend(bytes(67) for _ in range(500000))\n"
-            "def large(): return [len(bytes(1 << 20)) for _ in range(100)]\n"
+            "def large(rounds=[None] * 100):\n"  # it makes no numbers, which Python would keep
+            "    for _ in rounds: bytes(1 << 20)\n"
             "small(), large()\n"
             "print('small', sys.getsizeof(kept) + len(kept) * sys.getsizeof(kept[0]))")
     period = 8192
