@@ -217,9 +217,7 @@ static const char *turn_on(struct map_switch *map)
     const char *obstacle = map->loader_hazard ?: await_start(map, &info);
     if (obstacle)
         return obstacle;
-    if (map_hazard_of_version(&info))
-        return map_hazard_of_version(&info);
-    obstacle = seek_unloading(map, &info);
+    obstacle = map_hazard_of_version(&info) ?: seek_unloading(map, &info);
     if (obstacle)
         return obstacle;
     if (prlimit(map->pid, RLIMIT_FSIZE, NULL, &file_size) == 0 &&

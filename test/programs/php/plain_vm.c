@@ -1,23 +1,12 @@
 /* Stands in for the library of a PHP 8.2 without threads. A call of execute_ex is a built-in
  * function of the given name, which runs `work`: from the evaluator's cold part, if it is asked to.
  */
+#include "registry.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-static const struct {
-    uint32_t size, api_number;
-    uint64_t others[3];
-    const char *name;
-} core = {.api_number = 20220829, .name = "Core"};
-static const void *buckets[] = {&core};
-struct {
-    uint64_t header[2];
-    const void **buckets;
-    uint32_t used;
-} module_registry = {.buckets = buckets, .used = 1};
-
-void *zend_execute_ex;
 volatile uint64_t executor_globals[100];
 
 __attribute__((cold, noinline)) static void run_rarely(void (*work)(void))

@@ -1,22 +1,11 @@
 /* Stands in for the library of a threaded PHP 8.2, which no tested distribution packages. Each
  * thread that calls execute_ex is in a built-in function of the given name. */
+#include "registry.h"
+
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
 
-static const struct {
-    uint32_t size, api_number;
-    uint64_t others[3];
-    const char *name;
-} core = {.api_number = 20220829, .name = "Core"};
-static const void *buckets[] = {&core};
-struct {
-    uint64_t header[2];
-    const void **buckets;
-    uint32_t used;
-} module_registry = {.buckets = buckets, .used = 1};
-
-void *zend_execute_ex;
 size_t executor_globals_offset = 64;
 static __thread void *volatile cache __attribute__((tls_model("initial-exec")));
 
