@@ -22,6 +22,7 @@
 #include "collect/sources/unseen_loops.h"
 #include "util/clock.h"
 #include "util/limits.h"
+#include "wire/slowdown.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -116,6 +117,22 @@ static void listen_for_hosts(struct collector *collector, int fd, const struct s
     collector->listens = true;
 }
 
+struct tracer *collector_catch_exec(const struct sampling_options *sampling, pid_t pid)
+{
+    return policy_holds_static_command(sampling) && getenv(SLOWDOWN_VARIABLE)
+               ? traced_catch_exec(sampling, pid)
+               : NULL;
+}
+
+static void arm_held_command(struct sources *sources, const struct process *root,
+                             struct tracer *hold)
+{
+    traced_hold(root, hold);
+    discover_launch(sources, (pid_t)root->pid, false);
+    actions_run(sources);
+    traced_end_hold(sources, root);
+}
+
 static void add_command(struct collector *collector, const struct collector_settings *settings)
 {
     struct sources *sources = &collector->sources;
@@ -130,6 +147,8 @@ static void add_command(struct collector *collector, const struct collector_sett
     notes_look_for_go(&sources->notes, sources->tree, settings->root_program);
     if (settings->perf)
         sources_add_remote(sources, root, NULL);
+    if (settings->root_hold)
+        arm_held_command(sources, root, settings->root_hold);
     collector->awaits_total = true;
 }
 

@@ -8,6 +8,7 @@
 
 struct collector;
 struct perf_source;
+struct tracer;
 
 struct collector_settings {
     struct aggregator_settings aggregation;
@@ -18,9 +19,15 @@ struct collector_settings {
     struct perf_source *perf;
     pid_t root_pid;
     const char *root_program; /* as it was typed, if the root is yet to start it; or NULL */
+    struct tracer *root_hold; /* from collector_catch_exec, which is taken over; or NULL */
     bool root_is_shell;       /* of ours, whose waiting does not count */
     int wake_fd;              /* ends a step when it becomes readable; or -1 */
 };
+
+/* For a command that is about to start, and cannot load the library. Its program then waits before
+ * its first instruction until collector_new has set up its sampling, however busy the machine is.
+ * Returns NULL if it will not. If the exec fails, the caller must call tracer_free. */
+struct tracer *collector_catch_exec(const struct sampling_options *sampling, pid_t pid);
 
 /* Call this before starting any thread. It raises the limit on open files. */
 struct collector *collector_new(const struct collector_settings *settings);

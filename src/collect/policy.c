@@ -42,6 +42,11 @@ static bool allows_tracing(const struct sampling_options *options)
     return options->engine != ENGINE_PERF && !options_need_outside(options);
 }
 
+bool policy_holds_static_command(const struct sampling_options *options)
+{
+    return allows_tracing(options) && policy_samples_launches(options);
+}
+
 bool policy_may_trace_beside_perf(const struct permissions *may,
                                   const struct sampling_options *options)
 {

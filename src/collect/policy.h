@@ -116,6 +116,7 @@ bool policy_uses_library(const struct sampling_options *options);
 bool policy_wants_perf_ticks(const struct sampling_options *options);
 bool policy_samples_launches(const struct sampling_options *options);
 bool policy_needs_samples(const struct sampling_options *options); /* else tasks are a result too */
+bool policy_holds_static_command(const struct sampling_options *options); /* at its exec */
 bool policy_may_trace_beside_perf(const struct permissions *may,
                                   const struct sampling_options *options);
 

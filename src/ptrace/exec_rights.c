@@ -112,27 +112,29 @@ static void repeat_exec(const struct tracee *tracee, const cpu_state *state, uin
                                                        first_sp + (count + 2) * word}});
 }
 
-void exec_restore_rights(pid_t pid)
+bool exec_restore_rights(pid_t pid)
 {
     enum { END_OF_EXEC_AND_FIRST_CALL = 3 };
     struct stat executable;
     struct tracee tracee = {.pid = pid, .tid = pid};
     cpu_state first, state;
     if (geteuid() == 0 || proc_status_number(pid, "NoNewPrivs", 0, 0))
-        return;
+        return false;
     /* After an exec from any thread but the first, every request fails until the stop is claimed.
      */
     waitid(P_PID, pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
     enum rights rights = examine_executable(pid, &executable);
     /* The program's memory may be closed to its tracer, so its first system call shows the way to
      * an instruction that can make others. The C library has only begun to start by then. */
-    if (rights == GRANTS_NONE || !cpu_get(pid, &first) ||
-        !pass_syscall_stops(&tracee, END_OF_EXEC_AND_FIRST_CALL) || !cpu_get(pid, &state))
-        return;
+    if (rights == GRANTS_NONE || !cpu_get(pid, &first))
+        return false;
+    if (!pass_syscall_stops(&tracee, END_OF_EXEC_AND_FIRST_CALL) || !cpu_get(pid, &state))
+        return true;
     tracee.is_32_bit = cpu_is_32_bit(&state);
     if (rights == IS_HIDDEN && set_dumpable(&tracee, &state, true) &&
         examine_executable(pid, &executable) != GRANTS_RIGHTS)
         set_dumpable(&tracee, &state, false);
     else
         repeat_exec(&tracee, &state, cpu_sp(&first), &executable);
+    return true;
 }

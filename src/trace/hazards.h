@@ -25,7 +25,8 @@ enum trace_hazard {
 /* The hazards that the process has now. */
 unsigned trace_hazards(pid_t pid);
 
-/* The part of that check whose answer changes as a program starts. */
+/* The parts of that check whose answers change as a program starts. */
 bool trace_maps_sanitizer(pid_t pid);
+bool trace_blocks_ticks(pid_t pid);
 
 #endif

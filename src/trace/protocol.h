@@ -9,7 +9,15 @@
 #include <sys/socket.h>
 
 struct trace_request {
-    enum { REQUEST_START, REQUEST_TAKE, REQUEST_ASK_TO_STOP, REQUEST_STOP, REQUEST_FREE } kind;
+    enum {
+        REQUEST_CATCH_EXEC,
+        REQUEST_AWAIT_EXEC, /* must follow each REQUEST_CATCH_EXEC that has succeeded */
+        REQUEST_START,
+        REQUEST_TAKE,
+        REQUEST_ASK_TO_STOP,
+        REQUEST_STOP,
+        REQUEST_FREE
+    } kind;
     uint32_t id; /* of the tracer */
     pid_t pid;
     enum trace_scope scope;

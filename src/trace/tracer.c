@@ -115,22 +115,37 @@ struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio)
     return xmemdup(&tracer, sizeof tracer, sizeof tracer);
 }
 
-static int start_on_server(struct tracer *tracer)
+static int start_on_server(struct tracer *tracer, int kind)
 {
     int error_number = tracer->server->fd < 0 ? open_server(tracer->server) : 0;
-    return error_number ?: ask(tracer, REQUEST_START, NULL).error_number;
+    return error_number ?: ask(tracer, kind, NULL).error_number;
+}
+
+static int start_on_either_server(struct tracer *tracer, int kind)
+{
+    int error_number = start_on_server(tracer, kind);
+    if (error_number != EPERM || tracer->server != &helper)
+        return error_number;
+    ask(tracer, REQUEST_FREE, NULL);
+    tracer->server = &own_thread;
+    return start_on_server(tracer, kind);
+}
+
+bool tracer_catch_exec(struct tracer *tracer)
+{
+    return start_on_either_server(tracer, REQUEST_CATCH_EXEC) == 0;
+}
+
+void tracer_await_exec(struct tracer *tracer)
+{
+    ask(tracer, REQUEST_AWAIT_EXEC, NULL);
 }
 
 int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error)
 {
     pid_t pid = tracer->request.pid;
     tracer->request.scope = scope;
-    int error_number = start_on_server(tracer);
-    if (error_number == EPERM && tracer->server == &helper) {
-        ask(tracer, REQUEST_FREE, NULL);
-        tracer->server = &own_thread;
-        error_number = start_on_server(tracer);
-    }
+    int error_number = start_on_either_server(tracer, REQUEST_START);
     if (!error_number)
         return 0;
     if (error_number == ENOEXEC)

@@ -18,6 +18,12 @@ int tracer_check(struct error *error);
 /* The ratio is that of common/budget.h, or 0 for no budget. */
 struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio);
 
+/* For a process of one thread whose next step is an exec. The new program waits before its first
+ * instruction, until tracer_start or tracer_stop, unless it is setuid or a signal comes first.
+ * tracer_await_exec must come before either. Returns false if the process cannot be traced. */
+bool tracer_catch_exec(struct tracer *tracer);
+void tracer_await_exec(struct tracer *tracer);
+
 /* Starts tracing. It may be called again for a tracer that has let go. */
 int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *error);
 

@@ -48,18 +48,42 @@ static bool search_for_head(const char *name, const char *folders, union head *h
     }
 }
 
+/* Returns false unless the program, or its interpreter, is an ELF file. */
+static bool read_elf_head(const struct program *program, const char *search_path, union head *head,
+                          system_caller *call)
+{
+    bool is_found = program->is_searched && !strchr(program->path, '/')
+                        ? search_for_head(program->path, search_path ?: "/bin:/usr/bin", head, call)
+                        : read_head(program->directory, program->path, head, call);
+    for (int i = 0; is_found && i < MAX_INTERPRETERS && memcmp(head->text, "#!", 2) == 0; i++) {
+        char *interpreter = head->text + 2 + strspn(head->text + 2, " \t");
+        interpreter[strcspn(interpreter, " \t\n")] = '\0';
+        is_found = read_head(AT_FDCWD, interpreter, head, call);
+    }
+    return is_found && memcmp(head->elf.e_ident, ELFMAG, SELFMAG) == 0;
+}
+
+static bool is_foreign(const union head *head)
+{
+    return head->elf.e_ident[EI_CLASS] != ELFCLASS64 || head->elf.e_machine != ELF_MACHINE;
+}
+
 bool program_is_foreign(const struct program *program, const char *search_path, system_caller *call)
 {
     union head head;
-    bool is_found =
-        program->is_searched && !strchr(program->path, '/')
-            ? search_for_head(program->path, search_path ?: "/bin:/usr/bin", &head, call)
-            : read_head(program->directory, program->path, &head, call);
-    for (int i = 0; is_found && i < MAX_INTERPRETERS && memcmp(head.text, "#!", 2) == 0; i++) {
-        char *interpreter = head.text + 2 + strspn(head.text + 2, " \t");
-        interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        is_found = read_head(AT_FDCWD, interpreter, &head, call);
-    }
-    return is_found && memcmp(head.elf.e_ident, ELFMAG, SELFMAG) == 0 &&
-           (head.elf.e_ident[EI_CLASS] != ELFCLASS64 || head.elf.e_machine != ELF_MACHINE);
+    return read_elf_head(program, search_path, &head, call) && is_foreign(&head);
+}
+
+/* ELF has the loader's entry come before that of any segment to load. */
+bool program_is_static(const struct program *program, const char *search_path, system_caller *call)
+{
+    union head head;
+    if (!read_elf_head(program, search_path, &head, call) || is_foreign(&head))
+        return false;
+    Elf64_Phdr entry = {0};
+    for (uint64_t at = head.elf.e_phoff;
+         at <= HEAD_BYTES - sizeof entry && entry.p_type != PT_INTERP && entry.p_type != PT_LOAD;
+         at += sizeof entry)
+        memcpy(&entry, head.text + at, sizeof entry);
+    return entry.p_type == PT_LOAD;
 }

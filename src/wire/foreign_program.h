@@ -1,4 +1,5 @@
-/* A loader for another CPU or word size complains on stderr of a library that it cannot load. */
+/* Tells from its file that a program cannot load the library. A loader for another CPU or word size
+ * would complain of that on stderr. */
 #ifndef WICK_WIRE_FOREIGN_PROGRAM_H
 #define WICK_WIRE_FOREIGN_PROGRAM_H
 
@@ -15,5 +16,8 @@ typedef long system_caller(long number, long a, long b, long c, long d, long e, 
 /* Follows #! lines. Allocates nothing, and makes its system calls through the caller's function. */
 bool program_is_foreign(const struct program *program, const char *search_path,
                         system_caller *call);
+
+/* Likewise. It may err for a file whose program headers were rewritten after linking. */
+bool program_is_static(const struct program *program, const char *search_path, system_caller *call);
 
 #endif

@@ -33,6 +33,14 @@ def test_a_static_host_is_unharmed(tmp_path, name):
     assert (result.stdout, result.stderr) == ("ok\n", "")
 
 
+@pytest.mark.parametrize("linkage", ["-static", "-static-pie"])
+def test_a_control_run_arms_a_static_command_before_it_runs(tmp_path, linkage):
+    program = compile_program(tmp_path, "has_timer.c", linkage)
+    result = run(WICK, "record", "-q", "-o", tmp_path / "a.folded", program,
+                 env={"WICK_SLOWDOWN": tmp_path / "no page"})
+    assert result.stdout == "armed\n"
+
+
 @pytest.mark.parametrize("before", [[], ["env", "-i"]])
 def test_threads_and_time_in_the_kernel_are_sampled(tmp_path, before):
     work = build_work(tmp_path, "dynamic" if before else "static")

@@ -12,6 +12,7 @@
 #include "overrun.h"
 #include "raw_syscall.h"
 #include "top/top.h"
+#include "trace/tracer.h"
 #include "util/clock.h"
 #include "util/command_line.h"
 #include "util/limits.h"
@@ -36,6 +37,7 @@ struct record_run {
     struct session_key key;
     int listen_fd;
     struct perf_source *perf; /* if nothing is preloaded */
+    struct tracer *hold;      /* of a static command, or NULL */
     struct child child;
     struct outputs outputs;
     const struct measuring *measuring;
@@ -166,11 +168,14 @@ static struct profile *collect(struct record_run *run, struct recording_counts *
         .perf = run->perf,
         .root_pid = child->pid,
         .root_program = run->argv[0],
+        .root_hold = run->hold,
         .wake_fd = child->signal_fd,
         .root_is_shell = run->measuring && run->measuring->has_shell,
     });
     free(command_line);
     run->perf = NULL;
+    if (run->hold) /* the program has only now begun to run */
+        run->start_ns = clock_ns(CLOCK_MONOTONIC);
     if (run->top)
         top_start(run->top, child->pid);
 
@@ -219,9 +224,14 @@ static int record(struct record_run *run)
         background_begin(&child->background, child->pid);
     if (run->options.timeout_ns)
         child_adopt_orphans(child);
+    struct program program = {AT_FDCWD, run->argv[0], true};
+    if (program_is_static(&program, getenv("PATH"), raw_syscall))
+        run->hold = collector_catch_exec(&run->options.sampling, child->pid);
     run->start_ns = clock_ns(CLOCK_MONOTONIC);
     int exec_error = child_release(child);
     if (exec_error) {
+        if (run->hold)
+            tracer_free(run->hold);
         child_dismiss(child);
         return explain_failed_exec(run->argv[0], exec_error);
     }

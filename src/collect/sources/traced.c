@@ -118,15 +118,47 @@ static void take_events(struct sources *sources, const struct process *process)
         report_end(sources, process, state);
 }
 
+static struct tracer *new_tracer(const struct sampling_options *sampling, pid_t pid)
+{
+    return tracer_new(pid, options_first_interval_ns(sampling),
+                      rate_new(sampling).falls ? rate_level(0).ratio : 0);
+}
+
+static void give_tracer(const struct process *process, struct tracer *tracer)
+{
+    process->handles->traced = xcalloc(1, sizeof *process->handles->traced);
+    process->handles->traced->tracer = tracer;
+}
+
+struct tracer *traced_catch_exec(const struct sampling_options *sampling, pid_t pid)
+{
+    struct error why;
+    if (tracer_check(&why) < 0)
+        return NULL;
+    struct tracer *tracer = new_tracer(sampling, pid);
+    if (tracer_catch_exec(tracer))
+        return tracer;
+    tracer_free(tracer);
+    return NULL;
+}
+
+void traced_hold(const struct process *process, struct tracer *tracer)
+{
+    give_tracer(process, tracer);
+    tracer_await_exec(tracer);
+}
+
+void traced_end_hold(struct sources *sources, const struct process *process)
+{
+    if (!is_traced(process))
+        traced_forget(sources, process);
+}
+
 void traced_start(struct sources *sources, const struct process *process, enum method method)
 {
     struct process_handles *handles = process->handles;
-    if (!handles->traced) {
-        handles->traced = xcalloc(1, sizeof *handles->traced);
-        handles->traced->tracer =
-            tracer_new((pid_t)process->pid, options_first_interval_ns(sources->sampling),
-                       sources->rate.falls ? rate_level(0).ratio : 0);
-    }
+    if (!handles->traced)
+        give_tracer(process, new_tracer(sources->sampling, (pid_t)process->pid));
     traced_stop(sources, process);
     sources_read_clock(sources, process, 0);
     struct error why;

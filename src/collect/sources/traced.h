@@ -4,6 +4,15 @@
 
 #include "collect/sources/sources.h"
 
+struct tracer;
+
+/* Returns a tracer that will hold the process at its next exec, or NULL. traced_hold gives it to
+ * the process's row, and waits for that exec. traced_end_hold lets the program run, if traced_start
+ * has not. */
+struct tracer *traced_catch_exec(const struct sampling_options *sampling, pid_t pid);
+void traced_hold(const struct process *process, struct tracer *tracer);
+void traced_end_hold(struct sources *sources, const struct process *process);
+
 /* Replaces a tracer that the process has. method is one that traces. */
 void traced_start(struct sources *sources, const struct process *process, enum method method);
 

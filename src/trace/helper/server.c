@@ -47,12 +47,14 @@ static void wake(const struct traced_process *process)
 
 static void ask_to_stop(struct traced_process *process, enum tracer_state why)
 {
+    process->is_held = false;
     process->asked_state = why;
     wake(process);
 }
 
 static void stop(struct traced_process *process)
 {
+    process->is_held = false;
     if (!process->has_tracer)
         return;
     /* The signal is sent again and again, since it may come just before the tracer's wait. */
@@ -64,21 +66,41 @@ static void stop(struct traced_process *process)
     process->has_tracer = false;
 }
 
-static int start(struct traced_process *process, enum trace_scope scope)
+static int await_tracer(struct traced_process *process)
 {
-    stop(process);
-    process->scope = scope;
+    while (sem_wait(&process->has_seized) < 0)
+        continue;
+    if (process->seize_error)
+        stop(process);
+    return process->seize_error;
+}
+
+static int start_tracer(struct traced_process *process, bool begins_at_exec)
+{
+    sem_init(&process->has_seized, 0, 0);
+    sem_init(&process->may_go_on, 0, 0);
+    process->seize_error = 0;
+    process->begins_at_exec = begins_at_exec;
     process->state = TRACER_RUNNING;
     process->asked_state = TRACER_RUNNING;
     int error_number = thread_start(&process->tracer, stops_serve, process);
     if (error_number)
         return error_number;
     process->has_tracer = true;
-    while (sem_wait(&process->has_seized) < 0)
-        continue;
-    if (process->seize_error)
+    return await_tracer(process);
+}
+
+static int start(struct traced_process *process, enum trace_scope scope)
+{
+    bool is_held = process->is_held;
+    process->is_held = false;
+    if (!is_held)
         stop(process);
-    return process->seize_error;
+    process->scope = scope;
+    if (!is_held)
+        return start_tracer(process, false);
+    sem_post(&process->may_go_on);
+    return await_tracer(process);
 }
 
 static void free_events(traced_events *events)
@@ -106,7 +128,6 @@ static struct traced_process *add_process(htab_t processes, const struct trace_r
                                        .budget_ratio = request->budget_ratio,
                                        .lock = PTHREAD_MUTEX_INITIALIZER,
                                        .state = TRACER_SAW_STOP};
-    sem_init(&process->has_seized, 0, 0);
     return *htab_find_slot(processes, &process->id, INSERT) = process;
 }
 
@@ -130,7 +151,11 @@ static bool answer(int fd, htab_t processes)
         return false;
     struct traced_process *process =
         htab_find(processes, &request.id) ?: add_process(processes, &request);
-    if (request.kind == REQUEST_START)
+    if (request.kind == REQUEST_CATCH_EXEC)
+        reply.error_number = start_tracer(process, true);
+    else if (request.kind == REQUEST_AWAIT_EXEC)
+        process->is_held = await_tracer(process) == 0 && process->asked_state == TRACER_RUNNING;
+    else if (request.kind == REQUEST_START)
         reply.error_number = start(process, request.scope);
     else if (request.kind == REQUEST_TAKE)
         reply.state = take(process, &events);

@@ -4,6 +4,7 @@
 #include "ptrace/filters.h"
 #include "ptrace/wakeup.h"
 #include "trace/hazards.h"
+#include "trace/helper/hold.h"
 #include "trace/helper/samples.h"
 #include "trace/helper/slowdown.h"
 #include "trace/helper/threads.h"
@@ -181,12 +182,15 @@ static enum tracer_state answer_event(struct traced_process *process, const sigi
     return answer_stop(process, thread ?: threads_add(process, tid), info->si_status);
 }
 
-/* A sanitizer that is linked in shows only once it has started. */
-static bool has_started_sanitizer(struct traced_process *process)
+/* A sanitizer that is linked in shows only once it has started, and so does the signal mask of a
+ * program that is traced from its exec. */
+static bool has_new_hazard(struct traced_process *process)
 {
     enum { LAST_CHECK = 64 };
     int64_t looks = ++process->looks;
-    return looks <= LAST_CHECK && !(looks & (looks - 1)) && trace_maps_sanitizer(process->pid);
+    return looks <= LAST_CHECK && !(looks & (looks - 1)) &&
+           (trace_maps_sanitizer(process->pid) ||
+            (process->begins_at_exec && trace_blocks_ticks(process->pid)));
 }
 
 static enum tracer_state follow(struct traced_process *process)
@@ -195,7 +199,7 @@ static enum tracer_state follow(struct traced_process *process)
     enum tracer_state state = TRACER_RUNNING;
     for (int64_t asked_ns = 0; state == TRACER_RUNNING;) {
         bool is_look_due = atomic_exchange(&process->is_look_due, false);
-        if (is_look_due && has_started_sanitizer(process))
+        if (is_look_due && has_new_hazard(process))
             process->asked_state = TRACER_SAW_STOP;
         if (is_look_due && !filters_allow_detours(process->pid))
             return TRACER_REFUSED;
@@ -293,7 +297,8 @@ void *stops_serve(void *traced_process)
     pthread_sigmask(SIG_UNBLOCK, &wake, NULL);
     process->tracer_tid = (pid_t)syscall(SYS_gettid);
     process->threads = id_table_new(free);
-    int failure = process->seize_error = threads_seize(process);
+    int failure = process->seize_error =
+        process->begins_at_exec ? hold_at_exec(process) : threads_seize(process);
     sem_post(&process->has_seized);
 
     timers_find_spent(process);

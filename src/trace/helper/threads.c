@@ -1,7 +1,6 @@
 #include "trace/helper/threads.h"
 
 #include <errno.h>
-#include <sys/ptrace.h>
 
 struct traced_thread *threads_add(struct traced_process *process, pid_t tid)
 {
@@ -27,7 +26,7 @@ int threads_seize(struct traced_process *process)
                 continue;
             struct traced_thread *thread = threads_add(process, *tid);
             sleep_look(&thread->tracee, &thread->sleep);
-            if (tracee_seize(&thread->tracee, PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC))
+            if (tracee_seize(&thread->tracee, THREAD_TRACE_OPTIONS))
                 continue;
             if (errno != ESRCH && proc_task_status(pid, *tid).is_live)
                 failure = EPERM;

@@ -4,6 +4,10 @@
 
 #include "trace/helper/traced_process.h"
 
+#include <sys/ptrace.h>
+
+#define THREAD_TRACE_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC)
+
 /* Stops nobody. Returns an error number, or 0. */
 int threads_seize(struct traced_process *process);
 

@@ -40,6 +40,8 @@ struct traced_process {
     /* The tracer sets these two before it posts the semaphore. */
     pid_t tracer_tid;
     int seize_error;
+    bool begins_at_exec, is_held; /* see hold.h */
+    sem_t may_go_on;
     sem_t has_seized;
 
     _Atomic enum tracer_state asked_state; /* with which the tracer is to end, unless running */
