@@ -113,6 +113,7 @@ static void listen_for_hosts(struct collector *collector, int fd, const struct s
 {
     listener_init(&collector->listener, fd, collector->sources.epoll_fd, key,
                   collector->sources.files);
+    collector->hosts.listener = &collector->listener;
     collector->key = *key;
     collector->listens = true;
 }
@@ -209,7 +210,8 @@ static void admit(void *data, const struct arrival *arrival)
 static void serve_tracers(struct collector *collector, int64_t now_ns)
 {
     /* A child that was forked just before the request may have joined since. */
-    listener_serve(&collector->listener, now_ns, admit, collector);
+    listener_hear(&collector->listener, now_ns);
+    listener_admit(&collector->listener, admit, collector);
     vector_each (host, &collector->hosts.list)
         if ((*host)->trace.tid)
             request_serve_trace(*host, now_ns);
@@ -384,10 +386,12 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     read_clocks(collector, now_ns, reports);
     if (collector->listens && (may_have_caller || is_thorough ||
                                (reports && !cadence_has_backed_off(&collector->cadence))))
-        listener_serve(&collector->listener, now_ns, admit, collector);
+        listener_hear(&collector->listener, now_ns);
+    listener_admit(&collector->listener, admit, collector);
     outside_drain(sources);
     double fullest = drain_hosts(collector, now_ns);
     reap(collector, now_ns, false);
+    listener_admit(&collector->listener, admit, collector); /* those heard in search of a file */
     actions_run(sources);
     if (reports) {
         REPORT(sources, ON_REPORTS_DUE, NULL);

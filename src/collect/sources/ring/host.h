@@ -4,6 +4,7 @@
 
 #include "aggregate/aggregator.h"
 #include "collect/module_files.h"
+#include "collect/sources/ring/listener.h"
 #include "collect/sources/ring/page_census.h"
 #include "collect/sources/ring/ring_reader.h"
 #include "collect/sources/sources.h"
@@ -11,6 +12,7 @@
 /* What all hosts share. */
 struct hosts {
     struct sources *sources;
+    struct listener *listener; /* NULL if there is none */
     VECTOR(struct host *) list;
     bool has_thread_for_perf; /* that has started since this was last cleared */
     VECTOR(uint64_t) record;  /* the private copy of the record in hand */

@@ -101,9 +101,13 @@ static struct module_file *use_file(struct host *host, const struct module_recor
     if (file)
         return file;
     int fd = module_file_open(&owner, record);
-    if (fd < 0 && !(record->header.flags & MODULE_VDSO) && is_own_user &&
-        !file_pool_holds(pool, record->fingerprint))
-        fd = loaded_copy_open(host->peer.pid, record->start);
+    if (fd < 0 && !(record->header.flags & MODULE_VDSO)) {
+        /* A host offers a plugin's file before it writes this record, but by another way. */
+        if (host->hosts->listener)
+            listener_hear(host->hosts->listener, clock_ns(CLOCK_MONOTONIC));
+        if (is_own_user && !file_pool_holds(pool, record->fingerprint))
+            fd = loaded_copy_open(host->peer.pid, record->start);
+    }
     return file_pool_use(pool, &host->files, fd, record->fingerprint);
 }
 

@@ -89,7 +89,7 @@ static void receive_fds(int socket_fd, uint32_t sent, int fds[HELLO_FD_COUNT])
 }
 
 /* Returns false if the caller has not spoken yet. */
-static bool hear(const struct listener *listener, int fd, arrival_handler *admit, void *data)
+static bool hear(struct listener *listener, int fd)
 {
     /* A peek, so that no descriptor of a stranger's is ever ours to close. */
     struct arrival arrival;
@@ -121,7 +121,7 @@ static bool hear(const struct listener *listener, int fd, arrival_handler *admit
         if (fds[i] >= 0 && (!admitted || i == HELLO_FD_RING))
             close(fds[i]);
     if (admitted)
-        admit(data, &arrival);
+        vector_push(&listener->arrivals, arrival);
     return true;
 }
 
@@ -144,11 +144,11 @@ static void keep_caller(struct listener *listener, int fd, int64_t now_ns)
     watch(listener, fd);
 }
 
-void listener_serve(struct listener *listener, int64_t now_ns, arrival_handler *admit, void *data)
+void listener_hear(struct listener *listener, int64_t now_ns)
 {
     for (size_t i = 0; i < listener->callers.count;) {
         struct caller caller = listener->callers.items[i];
-        if (hear(listener, caller.fd, admit, data) || now_ns - caller.since_ns > CALLER_TIMEOUT_NS)
+        if (hear(listener, caller.fd) || now_ns - caller.since_ns > CALLER_TIMEOUT_NS)
             drop_caller(listener, i);
         else
             i++;
@@ -157,11 +157,21 @@ void listener_serve(struct listener *listener, int64_t now_ns, arrival_handler *
         int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0)
             break;
-        if (hear(listener, fd, admit, data))
+        if (hear(listener, fd))
             close(fd);
         else
             keep_caller(listener, fd, now_ns);
     }
+}
+
+void listener_admit(struct listener *listener, arrival_handler *admit, void *data)
+{
+    /* Admitting one process can add others to the list, and move it. */
+    for (size_t i = 0; i < listener->arrivals.count; i++) {
+        struct arrival arrival = listener->arrivals.items[i];
+        admit(data, &arrival);
+    }
+    vector_free(&listener->arrivals);
 }
 
 void listener_close(struct listener *listener)

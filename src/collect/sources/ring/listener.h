@@ -27,6 +27,7 @@ struct listener {
     struct file_pool *files;
     uint8_t token[TOKEN_BYTES];
     VECTOR(struct caller) callers;
+    VECTOR(struct arrival) arrivals; /* heard, and not yet admitted */
 };
 
 typedef void arrival_handler(void *data, const struct arrival *arrival);
@@ -34,8 +35,10 @@ typedef void arrival_handler(void *data, const struct arrival *arrival);
 void listener_init(struct listener *listener, int fd, int epoll_fd, const struct session_key *key,
                    struct file_pool *files);
 
-/* Accepts connections, and calls `admit` for each caller that knows the token. Never blocks. */
-void listener_serve(struct listener *listener, int64_t now_ns, arrival_handler *admit, void *data);
+/* Accepts connections, and hears each caller that knows the token. A file that one offers goes to
+ * the pool, and a process that wants to join waits for listener_admit. Never blocks. */
+void listener_hear(struct listener *listener, int64_t now_ns);
+void listener_admit(struct listener *listener, arrival_handler *admit, void *data);
 void listener_close(struct listener *listener);
 
 #endif
