@@ -67,12 +67,15 @@ INLINE long clock_us(clockid_t clock)
     for (long end_ = clock_us(CLOCK_THREAD_CPUTIME_ID) + (us); \
          clock_us(CLOCK_THREAD_CPUTIME_ID) < end_;)
 
-/* Defines name(us), which burns that much CPU time of the calling thread. */
-#define DEFINE_HOT(name)               \
-    NOINLINE static void name(long us) \
-    {                                  \
-        FOR_CPU_TIME (us)              \
-            spin(40000);               \
+/* Defines name(us), which burns that much CPU time of the calling thread. It reads the clock seldom
+ * while much time is left: that is a system call, and a perf tick that falls in the kernel is lost,
+ * which makes the count of samples a matter of chance. */
+#define DEFINE_HOT(name)                                          \
+    NOINLINE static void name(long us)                            \
+    {                                                             \
+        for (long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + us;   \
+             (us = end - clock_us(CLOCK_THREAD_CPUTIME_ID)) > 0;) \
+            spin(40000 + 50 * (us < 20000 ? us : 20000));         \
     }
 
 /* Defines name(rounds), a leaf function that needs no stack. */
