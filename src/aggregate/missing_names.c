@@ -161,13 +161,16 @@ static void explain_nameless_code(struct profile *profile)
 }
 
 /* For each stack, the module of its thread's entry if that has no file. The entry is compiled with
- * the program, while the standard library may come with debug information of its own. */
+ * the program, while the standard library may come with debug information of its own. The
+ * toolchain's programs have such entries too, but the user does not build them. */
 static module_id *find_entries_without_lines(const struct profile *profile, pattern_list entries)
 {
     module_id *by_function = XCNEWVEC(module_id, profile->functions.count);
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = profile_function(profile, id);
-        if (!function->file && patterns_match(entries, profile_string(profile, function->name)))
+        const char *path = profile_string(profile, profile_module(profile, function->module)->path);
+        if (!function->file && patterns_match(entries, profile_string(profile, function->name)) &&
+            !any_language_matches(platform_modules, lbasename(path)))
             by_function[id] = function->module;
     }
     module_id *by_stack = XCNEWVEC(module_id, profile->stacks.count);

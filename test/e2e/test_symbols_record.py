@@ -36,6 +36,8 @@ def test_rust_without_debug_information_gets_the_switch(tmp_path):
     result, _ = record(tmp_path, tmp_path / "inlined")
     assert "inlined has no lines" in result.stderr
     assert "CARGO_PROFILE_RELEASE_DEBUG=true" in result.stderr
+    result, _ = record(tmp_path, (tmp_path / "inlined").rename(tmp_path / "cargo"))
+    assert "CARGO_PROFILE" not in result.stderr
 
 
 def test_crystal_fibers(tmp_path):
