@@ -89,5 +89,7 @@ static bool read_output(const struct harness_output *output, struct harness_case
     return reading.depth > 0;
 }
 
-const struct harness divan = {"divan", read_output, .frame_marks = {"BenchContext::bench_loop"},
-                              .library_mark = "divan::"};
+/* A release build inlines the loop, which then has a frame only with debug information. */
+const struct harness divan = {
+    "divan", read_output, .frame_marks = {"divan::Divan::run_action", "BenchContext::bench_loop"},
+    .library_mark = "divan::"};
