@@ -33,9 +33,10 @@ def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
     assert "the command runs for a set time" in result.stderr and result.stdout == ""
 
 
-@pytest.mark.parametrize("kind", ["slices", "calibrated"])
-def test_work_that_is_timed_over_a_moment_is_refused(paced, kind):
-    result = compare(f"{paced['dynamic']} {kind} 100 100", status=2)
+@pytest.mark.parametrize("kind, engine", [("slices", "timer"), ("slivers", "auto"),
+                                          ("calibrated", "timer"), ("brief-children", "auto")])
+def test_work_that_is_timed_over_a_moment_is_refused(paced, kind, engine):
+    result = compare(f"{paced['dynamic']} {kind} 100 100", "--engine", engine, status=2)
     assert "the command runs for a set time" in result.stderr
 
 
@@ -72,7 +73,8 @@ def test_a_per_that_counts_nothing_is_refused(paced):
 
 
 @pytest.mark.parametrize("linkage, kind", [("dynamic", "sleepy"), ("static", "sleepy"),
-                                           ("static", "contended"), ("dynamic", "ping-pong")])
+                                           ("static", "contended"), ("dynamic", "ping-pong"),
+                                           ("dynamic", "stopwatch")])
 def test_fixed_work_passes(paced, linkage, kind):
     report = json.loads(compare(f"{paced[linkage]} {kind}", "--format", "json", status=0).stdout)
     assert report["control"]["passed"] and report["control"]["measured"] > 1
@@ -105,7 +107,6 @@ def test_a_control_run_holds_only_under_its_own_filters(paced, tmp_path):
     assert "under other filters" in report and "tested itself" not in report
 
 
-@pytest.mark.serial
 def test_work_that_a_slowdown_would_move_past_the_last_time_is_refused(paced):
     work = f"{paced['dynamic']} counted 100 200"
     assert "delayed past --to" in compare(work, "--to", "100ms", status=2).stderr

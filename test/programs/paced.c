@@ -102,12 +102,33 @@ static long now_us(void)
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+static void in_slices(long slice_us, long total_ms)
+{
+    for (long i = 0; i < total_ms * 1000 / slice_us; i++)
+        for (long end = now_us() + slice_us; now_us() < end; done++)
+            stir(25 * percent);
+}
+
 static void slices(void)
 {
-    enum { SLICE_US = 400 };
-    for (long i = 0; i < ms * 1000 / SLICE_US; i++)
-        for (long end = now_us() + SLICE_US; now_us() < end; done++)
-            stir(25 * percent);
+    in_slices(400, ms);
+}
+
+static void slivers(void)
+{
+    in_slices(50, ms);
+}
+
+static void brief_children(void)
+{
+    enum { CHILD_MS = 2 };
+    for (long i = 0; i < ms / CHILD_MS; i++) {
+        if (fork() == 0) {
+            in_slices(CHILD_MS * 1000L, CHILD_MS);
+            _exit(0);
+        }
+        wait(NULL);
+    }
 }
 
 /* Times a millisecond of operations, and then does as many as should fill the length. */
@@ -150,6 +171,14 @@ static void counted(void)
 {
     for (long i = 0; i < OPERATIONS_PER_MS * ms; i++)
         encode();
+}
+
+static void stopwatch(void)
+{
+    for (; done < percent * ms * 2; done++) {
+        stir(2500);
+        now_us();
+    }
 }
 
 /* Fails if anything cuts a sleep short. */
@@ -200,11 +229,14 @@ int main(int argc, char **argv)
                  {"timer", timer},
                  {"doubling", doubling},
                  {"slices", slices},
+                 {"slivers", slivers},
+                 {"brief-children", brief_children},
                  {"calibrated", calibrated},
                  {"part", part},
                  {"threads", wall_threads},
                  {"children", wall_children},
                  {"counted", counted},
+                 {"stopwatch", stopwatch},
                  {"sleepy", sleepy},
                  {"contended", contended},
                  {"ping-pong", ping_pong}};

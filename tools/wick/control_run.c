@@ -22,8 +22,11 @@
 #define STARVED_WANTED_NS (50 * NS_PER_MS)
 #define STARVED_FACTOR 4
 #define LONGEST_INTERVAL_NS (4 * NS_PER_MS) /* the library spins only after a tick */
+#define LEAST_SLEEP_NS (20 * NS_PER_MS)     /* samples may be this far apart in work that goes on */
 #define SPARE_DURATION 8 /* a tracer's stops, and other work on the machine, take time too */
 #define MOST_FOR_ONE_THREAD 0.85 /* of the CPU time, if threads are to count as sharing it */
+
+#define TO_ADVICE "Work that is delayed past --to is not measured. Leave that option out."
 
 enum { MOST_WEAK_RUNS = 3, MOST_PATTERNS = 3 };
 
@@ -103,6 +106,20 @@ static double busiest_thread_ns(const struct profile *profile)
     return most;
 }
 
+/* Whether the command may have been at work at that time, and went on after it. A pause in its
+ * samples shows that it slept only if it is longer than all the time that it queued for a CPU. */
+static bool is_cut_at(const struct profile *profile, int64_t time_ns, double queued_ns)
+{
+    int64_t before_ns = 0, after_ns = INT64_MAX;
+    samples_each (sample, first_metric(profile)) {
+        if (sample->count && sample->time_ns < time_ns)
+            before_ns = MAX(before_ns, sample->time_ns);
+        else if (sample->count)
+            after_ns = MIN(after_ns, sample->time_ns);
+    }
+    return after_ns < INT64_MAX && after_ns - before_ns < queued_ns + LEAST_SLEEP_NS;
+}
+
 static void add_plain_run(struct control_run *run, const struct profile *whole)
 {
     run->has_cases = profile_has_cases(whole);
@@ -110,8 +127,9 @@ static void add_plain_run(struct control_run *run, const struct profile *whole)
     const struct profile *profile = other_work ?: whole;
     double cpu_ns = cpu_ns_of(profile), elapsed_ns = profile_figure(profile, FIGURE_ELAPSED, 0);
     size_t index = run->control.plain_count;
-    run->wanted_ns[index] =
-        cpu_ns + elapsed_ns - (profile_figure(profile, FIGURE_UNQUEUED, 0) ?: elapsed_ns);
+    double queued_ns = elapsed_ns - (profile_figure(profile, FIGURE_UNQUEUED, 0) ?: elapsed_ns);
+    run->wanted_ns[index] = cpu_ns + queued_ns;
+    run->cut_runs += run->filter.to_ns >= 0 && is_cut_at(profile, run->filter.to_ns, queued_ns);
     run->is_shared_by_threads |= busiest_thread_ns(profile) < MOST_FOR_ONE_THREAD * cpu_ns;
     run->used_perf = strcmp(profile_string(profile, profile->engine), "perf") == 0;
     run->cpu_ns[index] = cpu_ns;
@@ -213,6 +231,15 @@ static int refuse_untested(struct control_run *run, const char *reason)
     return 0;
 }
 
+/* Whatever a slowed run would say: on a busy machine, luck decides how much work comes in time. */
+static int refuse_cut(struct control_run *run)
+{
+    refuse_untested(run, "");
+    fail(&run->refusal, "there is no verdict, because %s's command is still at work at --to.\n%s",
+         side_name(run->side), TO_ADVICE);
+    return 0;
+}
+
 static int refuse_failed(struct control_run *run, struct error *error)
 {
     runner_show_output(run->runner, run->side);
@@ -224,7 +251,7 @@ static int refuse_failed(struct control_run *run, struct error *error)
 static void put_advice(FILE *out, const struct control_run *run, const char *plain_output)
 {
     if (run->filter.to_ns >= 0) {
-        fputs("Work that is delayed past --to is not measured. Leave that option out.", out);
+        fputs(TO_ADVICE, out);
         return;
     }
     if (run->runner->rules.per) {
@@ -291,6 +318,8 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
     run->cpu = cpu;
     if (!run->control.plain_count && run_plain(run, error) < 0)
         return -1;
+    if (2 * run->cut_runs > run->control.plain_count)
+        return refuse_cut(run);
     if (is_starved(run) && !run->has_cases)
         return refuse_untested(
             run,

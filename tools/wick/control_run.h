@@ -19,6 +19,7 @@ struct control_run {
     /* Of the plain runs: */
     double cpu_ns[MOST_PLAIN_RUNS];
     double wanted_ns[MOST_PLAIN_RUNS]; /* that, and the time queued for a CPU */
+    size_t cut_runs;                   /* that were at work at the filter's last time */
     bool is_shared_by_threads, used_perf;
     bool has_cases;  /* so only the work beside them is tested */
     bool has_traced; /* in a slowed run */

@@ -1,6 +1,7 @@
 #include "host/hooks/hooks.h"
 
 #include "host/hooks/allocator.h"
+#include "host/hooks/clocks.h"
 #include "host/hooks/heap.h"
 #include "host/hooks/locks.h"
 #include "host/hooks/resident.h"
@@ -18,6 +19,7 @@ void hooks_reset(void)
 
 void hooks_meet_module(const void *address)
 {
+    clocks_hook(address);
     if (channel.samples_heap)
         allocator_hook(address);
 }
@@ -38,9 +40,9 @@ void hooks_start(void)
 {
     if (channel.stall_above_ns)
         turns_hook();
+    hooks_meet_module(NULL);
     if (!channel.samples_heap && !channel.times_locks)
         return;
-    hooks_meet_module(NULL);
     if (channel.times_locks)
         locks_hook();
     for (int i = 0; i < MAX_RUNTIMES && active_runtimes[i]; i++)

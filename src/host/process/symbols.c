@@ -85,6 +85,14 @@ static bool is_wick(const struct dl_phdr_info *module)
     return find_segment(module, PT_LOAD, (void *)is_wick);
 }
 
+/* The vDSO also exports some of the C library's names. The loader binds no call to those, and they
+ * do not set errno. */
+static bool is_alias_in_vdso(const struct dl_phdr_info *module, const char *name)
+{
+    static const char vdso[] = "linux-vdso.so.1";
+    return *name != '_' && is_text(module->dlpi_name, vdso, sizeof vdso - 1);
+}
+
 static int search_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     struct search *search = data;
@@ -94,7 +102,8 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data)
                            : search->is_past_executable && !is_wick(module);
     search->is_past_executable = true;
     search->is_past_wick |= is_wick(module);
-    if (!is_in_scope || (search->beside && !find_segment(module, PT_LOAD, search->beside)))
+    if (!is_in_scope || is_alias_in_vdso(module, search->name) ||
+        (search->beside && !find_segment(module, PT_LOAD, search->beside)))
         return 0;
 
     struct exports exports = {

@@ -9,13 +9,18 @@
  * side by side as they always do, and contend for locks and caches as much. */
 #define CYCLE_NS (24 * NS_PER_MS)
 
+/* A spin has a cost of its own, which would dwarf less work than this. */
+#define LEAST_WORK_FOR_CLOCK_NS (8 * NS_PER_US)
+
 enum { STEPS_BETWEEN_LOOKS = 2000 };
 
 struct slowdown_page *slowdown_page;
 
 static SIGNAL_SAFE_TLS struct slowdown_account account;
-static SIGNAL_SAFE_TLS long ticked_tid; /* differs in a forked child, whose clock starts anew */
-static SIGNAL_SAFE_TLS bool is_spinning;
+/* These two differ in a forked child, whose clock starts anew. */
+static SIGNAL_SAFE_TLS long account_tid, ticked_tid;
+static SIGNAL_SAFE_TLS int64_t paid_for_clock_ns; /* when it last did */
+static SIGNAL_SAFE_TLS bool is_spinning;          /* outside the handler */
 static SIGNAL_SAFE_TLS bool has_spun_past_tick;
 
 static int64_t read_clock(void)
@@ -50,14 +55,41 @@ static void pay(struct meter *meter, int64_t left_ns)
     }
 }
 
-void slowdown_spin_for_start(void)
+/* Returns the thread's CPU time that has not been charged yet. */
+static int64_t take_new_work(long tid)
+{
+    int64_t cpu_ns = read_clock();
+    if (tid != account_tid && (account_tid || cpu_ns < account.cpu_ns))
+        account = (struct slowdown_account){0};
+    account_tid = tid;
+    return slowdown_advance(&account, cpu_ns);
+}
+
+static void pay_outside_handler(struct meter *meter)
 {
     is_spinning = true;
     atomic_signal_fence(memory_order_seq_cst);
-    slowdown_charge(&account, slowdown_page, slowdown_advance(&account, read_clock()));
-    pay(NULL, 0);
+    int64_t worked_ns = take_new_work(kernel_call(SYS_gettid));
+    if (is_in_force())
+        slowdown_charge(&account, slowdown_page, worked_ns);
+    pay(meter, 0);
     atomic_signal_fence(memory_order_seq_cst);
     is_spinning = false;
+}
+
+void slowdown_spin_for_start(void)
+{
+    pay_outside_handler(NULL);
+}
+
+void slowdown_spin_for_clock(void)
+{
+    struct thread *thread = current_thread;
+    if (!thread || thread->is_sampling || is_spinning ||
+        quick_monotonic_ns() - paid_for_clock_ns < LEAST_WORK_FOR_CLOCK_NS)
+        return;
+    pay_outside_handler(&thread->meter);
+    paid_for_clock_ns = quick_monotonic_ns();
 }
 
 /* Of two ticks, the one nearer to the end of the cycle's working part starts the spin. A thread
@@ -82,21 +114,17 @@ static bool works_alone(long tid, bool is_first)
 
 bool slowdown_caused(struct tick tick)
 {
-    bool is_caused = has_spun_past_tick && tick.is_perf;
+    bool is_caused = is_spinning || (has_spun_past_tick && tick.is_perf);
     has_spun_past_tick = false;
     return is_caused;
 }
 
 void slowdown_spin(struct meter *meter, struct tick tick)
 {
-    if (is_spinning)
-        return;
     long tid = kernel_call(SYS_gettid);
     bool is_first = tid != ticked_tid;
-    if (is_first && (ticked_tid || read_clock() < account.cpu_ns))
-        account = (struct slowdown_account){0};
     ticked_tid = tid;
-    int64_t worked_ns = slowdown_advance(&account, read_clock());
+    int64_t worked_ns = take_new_work(tid);
     if (!is_in_force())
         return;
     /* A timer's first tick also stands for the threads that end before they meet one. */

@@ -11,7 +11,10 @@ extern struct slowdown_page *slowdown_page; /* NULL outside a control run */
 /* Spins for the time that the process took to get this far, which is most of a short one's. */
 void slowdown_spin_for_start(void);
 
-/* Whether a tick came of the last spin, and so stands for none of the host's work. */
+/* Pays what the thread owes. Call it just before the host reads a clock. */
+void slowdown_spin_for_clock(void);
+
+/* Whether a tick came of a spin, and so stands for none of the host's work. */
 bool slowdown_caused(struct tick tick);
 
 /* Call it after each other tick, with the thread's meter. It spins SLOWDOWN_MOST_DEBT_NS at most.
