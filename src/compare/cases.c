@@ -189,12 +189,12 @@ static bool find_gap(const struct runs *runs, uint32_t name, struct profile *not
 }
 
 /* That work may be another benchmark or only a build, so their growth is no regression. */
-static bool has_grown_beside_cases(const struct runs *runs, struct comparison_rules rules)
+static bool has_grown(const struct runs *runs, enum figure_kind kind, struct comparison_rules rules)
 {
     double values[SIDES * MAX_RUNS], *next = values;
     for (enum side side = BASE; side < SIDES; side++)
         for (uint32_t run = 0; run < runs->count[side]; run++)
-            *next++ = run_figures_find(runs->figures, FIGURE_BESIDE_CASES, 0, side, run);
+            *next++ = run_figures_find(runs->figures, kind, 0, side, run);
     struct finding finding = finding_of(values, runs->count, NS_PER_MS);
     return finding.estimate.freedom &&
            finding.estimate.change >
@@ -205,12 +205,16 @@ static bool has_grown_beside_cases(const struct runs *runs, struct comparison_ru
 static void judge_other_work(const struct runs *runs, struct comparison_rules rules,
                              unjudged_cases *unjudged)
 {
-    bool has_grown = has_grown_beside_cases(runs, rules);
-    enum case_gap gap = has_grown            ? GAP_BESIDE_CASES
-                        : runs->control.seen ? GAP_TIMED_BESIDE_CASES
-                                             : GAP_UNTESTED_BESIDE_CASES;
-    if (has_grown || runs->control.timed)
-        vector_push(unjudged, (struct unjudged_case){"[other work]", gap});
+    struct unjudged_case work = {.name = "[other work]"};
+    if (has_grown(runs, FIGURE_BESIDE_CASES, rules))
+        work.gap = GAP_BESIDE_CASES;
+    else if (has_grown(runs, FIGURE_MIXED_WITH_CASES, rules))
+        work.gap = GAP_MIXED_WITH_CASES;
+    else if (runs->control.timed)
+        work.gap = runs->control.seen ? GAP_TIMED_BESIDE_CASES : GAP_UNTESTED_BESIDE_CASES;
+    else
+        return;
+    vector_push(unjudged, work);
 }
 
 case_findings cases_of(const struct runs *runs, struct comparison_rules rules,

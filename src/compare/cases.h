@@ -25,6 +25,7 @@ enum case_gap {
     GAP_TOO_COARSE, /* its figure has too few digits to rule out a regression */
     /* These are of no case, but of the command's other work, or of all of it. */
     GAP_BESIDE_CASES,
+    GAP_MIXED_WITH_CASES,
     GAP_TIMED_BESIDE_CASES,
     GAP_UNTESTED_BESIDE_CASES,
     GAP_FOREIGN_CONTROL,

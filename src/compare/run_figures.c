@@ -130,9 +130,13 @@ int run_figures_add(struct run_figures *figures, enum side side, uint32_t run,
         table_intern(&figures->values, &(struct run_value){figure->kind, name, side, run,
                                                            figure->value * (is_time ? factor : 1)});
     }
-    if (has_cases)
-        table_intern(&figures->values, &(struct run_value){FIGURE_BESIDE_CASES, 0, side, run,
-                                                           other_work_ns(profile)});
+    if (has_cases) {
+        struct other_work work = other_work_of(profile);
+        table_intern(&figures->values,
+                     &(struct run_value){FIGURE_BESIDE_CASES, 0, side, run, work.beside_ns});
+        table_intern(&figures->values,
+                     &(struct run_value){FIGURE_MIXED_WITH_CASES, 0, side, run, work.mixed_ns});
+    }
     return has_cases    ? scale_cases(figures, profile, error)
            : operations ? scale_samples(profile, &factor, false, error)
                         : 0;

@@ -6,8 +6,9 @@
 #include "common/error.h"
 #include "compare/case_identities.h"
 
-/* The time of a run's work outside its harness. It is worked out here, and no profile has it. */
+/* The times of a run's struct other_work. They are worked out here, and no profile has them. */
 #define FIGURE_BESIDE_CASES FIGURE_KIND_COUNT
+#define FIGURE_MIXED_WITH_CASES (FIGURE_KIND_COUNT + 1)
 
 struct run_figures {
     struct string_table names; /* of the cases, after "", which is the whole run's */

@@ -20,12 +20,13 @@ def test_tinybench_with_one_function_for_all_cases(tmp_path):
 
 
 def test_benchmark_js(tmp_path):
-    slower = judge_slower(tmp_path, f"CASE_MS=200 node {NODE_CASES}/benchmark.js")
+    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 CASE_MS=200 node {NODE_CASES}/benchmark.js")
     assert slower["function"] == "checksum"
 
 
 def test_mitata(tmp_path):
-    assert judge_slower(tmp_path, f"node {NODE_CASES}/mitata.js")["function"] == "checksum"
+    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 node {NODE_CASES}/mitata.js")
+    assert slower["function"] == "checksum"
 
 
 def test_vitest_bench(tmp_path):

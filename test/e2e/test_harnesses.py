@@ -68,6 +68,14 @@ def test_other_work_in_the_process_of_a_harness_is_judged(tmp_path, google, when
     assert "[other work] grew" in judge(tmp_path, base, head, *FEW, status=3)["headline"]
 
 
+def test_other_work_is_judged_with_a_harness_that_has_no_symbols(tmp_path):
+    paced = compile_program(tmp_path, "paced.c")
+    (tmp_path / "table").write_text(go("a", Load=100))
+    base, head = (f"{paced} counted {percent} 10; cat table" for percent in (100, 900))
+    report = judge(tmp_path, base, head, *WIDE, status=3)
+    assert "[other work] may have grown" in report["headline"]
+
+
 def test_only_fixed_work_passes_beside_a_harness(tmp_path, google):
     paced = compile_program(tmp_path, "paced.c")
     fixed, timed = (f"{paced} {kind} 100 50; PERCENT=100 {google}" for kind in ("counted", "cpu"))
@@ -102,7 +110,7 @@ def test_a_case_that_a_label_selects_keeps_its_elapsed_time(tmp_path):
 def test_go(tmp_path):
     run("go", "test", "-c", "-o", tmp_path / "cases.test", SOURCES / "cases_test.go",
         env={"GOCACHE": tmp_path.parent / "go-cache"}, timeout=300)
-    slower = judge_slower(tmp_path, "./cases.test -test.bench . -test.benchtime 40ms")
+    slower = judge_slower(tmp_path, "CPU_CLOCK=1 ./cases.test -test.bench . -test.benchtime 40ms")
     assert slower["function"].endswith(".checksum")
 
 
@@ -114,7 +122,7 @@ def test_pytest_benchmark(tmp_path):
 
 
 def test_benchmark_ips(tmp_path):
-    assert judge_slower(tmp_path, f"ruby {SOURCES}/cases.rb")["name"] == (
+    assert judge_slower(tmp_path, f"CPU_CLOCK=1 ruby {SOURCES}/cases.rb")["name"] == (
         "load with a name that is long")
 
 

@@ -9,12 +9,15 @@
 #define LEAST_HARNESS_NS NS_PER_MS
 #define LEAST_IF_IDLE_NS (5 * NS_PER_MS)
 
+static const struct harness *const driven[] = {&jmh, &pyperf, &vitest_bench};
+
 /* When one process ran cases. */
 struct harness_run {
     uint32_t pid;
 
     const struct harness *harness; /* NULL if only the cases' labels tell of it */
     int64_t from_ns, to_ns, cpu_ns;
+    double weighted_times; /* the sum of each sample's time by its value */
 };
 
 static struct harness_run *run_at(const struct table *runs, uint32_t index)
@@ -35,11 +38,27 @@ static string_id case_of(const struct profile *profile, const struct sample *sam
 static void add_sample(struct table *runs, uint32_t pid, const struct harness *harness,
                        const struct sample *sample)
 {
-    struct harness_run key = {pid, harness, sample->time_ns, sample->time_ns, 0};
+    struct harness_run key = {pid, harness, sample->time_ns, sample->time_ns, 0, 0};
     struct harness_run *run = run_at(runs, table_intern(runs, &key));
     run->from_ns = MIN(run->from_ns, sample->time_ns);
     run->to_ns = MAX(run->to_ns, sample->time_ns);
     run->cpu_ns += sample->value;
+    run->weighted_times += (double)sample->time_ns * sample->value;
+}
+
+/* Unsampled time, which has no count, has no known moment either. */
+static void add_busiest_process(struct table *runs, const struct profile *profile)
+{
+    struct table all = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
+    samples_each (sample, first_metric(profile))
+        if (sample->count)
+            add_sample(&all, pid_of(profile, sample), NULL, sample);
+    uint32_t busiest = 0;
+    for (uint32_t i = 0; i < all.count; i++)
+        busiest = run_at(&all, i)->cpu_ns > run_at(&all, busiest)->cpu_ns ? i : busiest;
+    if (all.count)
+        table_intern(runs, run_at(&all, busiest));
+    table_clear(&all);
 }
 
 /* Labels that go by time also fall on other work, so they count only where frames do not suffice:
@@ -64,6 +83,9 @@ static struct table list_runs(const struct profile *profile)
         if (trusts_labels || (run && run->harness->file_mark))
             add_sample(&runs, pid, NULL, sample);
     }
+    /* If this guess is wrong, the harness is left as other work, and fails the control run. */
+    if (!runs.count)
+        add_busiest_process(&runs, profile);
     free(harnesses);
     return runs;
 }
@@ -83,20 +105,44 @@ bool profile_has_cases(const struct profile *profile)
     return false;
 }
 
-double other_work_ns(const struct profile *profile)
+static bool has_time_below(const struct profile *profile, const char *mark)
+{
+    bool *is_below = stacks_below_mark(profile, mark);
+    bool has_time = memchr(is_below, true, profile->stacks.count);
+    free(is_below);
+    return has_time;
+}
+
+/* A driver's workers do nothing but run its cases. */
+static bool is_told_by_frames(const struct profile *profile, const struct table *runs)
+{
+    bool is_told = false;
+    for (uint32_t i = 0; i < runs->count; i++)
+        is_told |= run_at(runs, i)->harness != NULL;
+    for (size_t i = 0; i < COUNT_OF(driven) && !is_told; i++)
+        is_told = has_time_below(profile, driven[i]->driver_mark);
+    return is_told;
+}
+
+struct other_work other_work_of(const struct profile *profile)
 {
     struct table runs = list_runs(profile);
+    bool is_told = is_told_by_frames(profile, &runs);
     bool *is_between = stacks_between_cases(profile);
-    double ns = 0;
+    bool *is_timeit = stacks_below_mark(profile, timeit.library_mark);
+    struct other_work work = {0};
     samples_each (sample, first_metric(profile)) {
         uint32_t pid = pid_of(profile, sample);
         const struct harness_run *run = table_find(&runs, &pid);
-        if (is_between[sample->stack] || (runs.count && !(run && holds(run, pid, sample->time_ns))))
-            ns += sample->value;
+        if (is_between[sample->stack] || !run || !holds(run, pid, sample->time_ns))
+            work.beside_ns += sample->value;
+        else if (!is_told && !is_timeit[sample->stack])
+            work.mixed_ns += sample->value;
     }
     free(is_between);
+    free(is_timeit);
     table_clear(&runs);
-    return ns;
+    return work;
 }
 
 struct moment {
@@ -166,10 +212,12 @@ static bool has_run_cases(const struct harness_run *run)
     return run->cpu_ns >= (may_be_idle ? LEAST_IF_IDLE_NS : LEAST_HARNESS_NS);
 }
 
-/* Output is noticed a little late, so the edges of a run would get its neighbour's. */
+/* Output is noticed a little late, so a run's start would get the result of the one before. This is
+ * the middle of its work, since a run may queue for a CPU after its result for longer than it ran.
+ */
 static int64_t middle_of(const struct profile *profile, const struct harness_run *run)
 {
-    return profile->start_unix_ns + (run->from_ns + run->to_ns) / 2;
+    return profile->start_unix_ns + llround(run->weighted_times / fmax(run->cpu_ns, 1));
 }
 
 /* Then its results were read, however late they were printed. */
@@ -184,7 +232,8 @@ static bool has_case_of_its_own(const struct profile *profile, uint32_t pid)
     return has_one;
 }
 
-/* A harness prints its last result after its own middle, and before the next one starts. */
+/* A harness prints its last result after its own middle, and before the next one starts. Output
+ * counts if it may have come between the two, however late a busy machine let wick look at it. */
 static bool has_printed(const struct profile *profile, const struct harness_run *run,
                         const struct harness_run *next, struct timed_output output)
 {
@@ -193,8 +242,7 @@ static bool has_printed(const struct profile *profile, const struct harness_run 
         if (mark->unix_ns <= middle_of(profile, run))
             by_middle = MIN(mark->size, output.size);
         if (!next ||
-            (mark->unix_ns <= middle_of(profile, next) &&
-             mark->since_unix_ns - profile->start_unix_ns <= next->from_ns + profile->time_step_ns))
+            mark->since_unix_ns - profile->start_unix_ns <= next->from_ns + profile->time_step_ns)
             by_next = MIN(mark->size, output.size);
     }
     const struct harness *only = run->harness->has_workers ? run->harness : NULL;
@@ -229,8 +277,7 @@ static bool is_unread(const struct profile *profile, const struct table *runs,
            !has_printed(profile, run, next_run(runs, run), output);
 }
 
-/* The processes that start a harness's workers and print their results, for all of their lives.
- * Unsampled time, which has no count, has no known moment either. */
+/* The processes that start a harness's workers and print their results, for all of their lives. */
 static struct table list_drivers(const struct profile *profile, const struct harness *harness)
 {
     struct table drivers = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
@@ -276,7 +323,6 @@ static const struct harness *find_unread(const struct profile *profile, const st
                                          const struct harness_cases *cases,
                                          struct timed_output output)
 {
-    static const struct harness *const driven[] = {&jmh, &pyperf, &vitest_bench};
     for (size_t i = 0; i < COUNT_OF(driven); i++)
         if (has_unread_driver(profile, runs, driven[i], output))
             return driven[i];

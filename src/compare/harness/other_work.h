@@ -6,9 +6,12 @@
 
 bool profile_has_cases(const struct profile *profile);
 
-/* The time of the processes that ran no harness, and that of the others before, between and after
- * their cases. It is 0 if no sample says which process ran the cases. */
-double other_work_ns(const struct profile *profile);
+/* All the time that no frame shows to be a harness's. */
+struct other_work {
+    double beside_ns; /* in processes that ran no harness, or before, between or after its cases */
+    double mixed_ns;  /* in a process whose frames do not tell its harness from the rest */
+};
+struct other_work other_work_of(const struct profile *profile);
 
 /* A copy with the samples and the elapsed time of only those periods in which no harness ran. A
  * case's own threads and children run for a set time as it does, so they must be left out. */

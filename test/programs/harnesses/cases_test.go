@@ -4,6 +4,7 @@ package cases
 import (
 	"os"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -16,7 +17,21 @@ func checksum(rounds int) {
 	}
 }
 
+func cpuNs() int64 {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
+// With CPU_CLOCK, a busy machine does not change the figures.
+func report(b *testing.B, startNs int64) {
+	if os.Getenv("CPU_CLOCK") != "" {
+		b.ReportMetric(float64(cpuNs()-startNs)/float64(b.N), "ns/op")
+	}
+}
+
 func BenchmarkLoad(b *testing.B) {
+	defer report(b, cpuNs())
 	percent, _ := strconv.Atoi(os.Getenv("PERCENT"))
 	for i := 0; i < b.N; i++ {
 		checksum(100 * percent)
@@ -24,6 +39,7 @@ func BenchmarkLoad(b *testing.B) {
 }
 
 func BenchmarkSteady(b *testing.B) {
+	defer report(b, cpuNs())
 	for i := 0; i < b.N; i++ {
 		checksum(10000)
 	}

@@ -25,4 +25,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 
 /* No function marks it: a program that calls timeit itself gives the count of operations. */
 const struct harness timeit = {"timeit", read_output,
-                               .command_pattern = "python[0-9.]* (-[A-Za-z]+ )*-m ?timeit "};
+                               .command_pattern = "python[0-9.]* (-[A-Za-z]+ )*-m ?timeit ",
+                               .library_mark = "/timeit.py"};

@@ -1,13 +1,6 @@
 import { Bench } from 'tinybench';
-import { load, milliseconds, steady } from './work.js';
+import { clock, load, milliseconds, steady } from './work.js';
 
-function cpuMilliseconds() {
-    const { user, system } = process.cpuUsage();
-    return (user + system) / 1000;
-}
-
-// With CPU_CLOCK, a busy machine does not change the figures.
-const clock = process.env.CPU_CLOCK ? { now: cpuMilliseconds } : {};
 const bench = new Bench({ time: milliseconds, warmupTime: milliseconds / 4, ...clock });
 // With ONE_FUNCTION, nothing in a stack tells the cases apart.
 if (process.env.ONE_FUNCTION) {

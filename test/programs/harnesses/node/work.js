@@ -13,6 +13,14 @@ function parse(rounds) {
     return value;
 }
 
+function cpuMilliseconds() {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1000;
+}
+
+/** With CPU_CLOCK, the clock that a harness is to use, so that a busy machine changes no figure. */
+export const clock = process.env.CPU_CLOCK ? { now: cpuMilliseconds } : {};
+
 /** How long a harness is to measure each case. */
 export const milliseconds = Number(process.env.CASE_MS ?? 40);
 
