@@ -182,20 +182,22 @@ struct profile *other_work_profile(const struct profile *profile)
     struct table runs = list_runs(other);
     bool *is_between = stacks_between_cases(other);
     double whole = fmax(metric_total(first_metric(other)), 1);
+    double elapsed = profile_figure(other, FIGURE_ELAPSED, 0);
+    double queued = elapsed - (profile_figure(other, FIGURE_UNQUEUED, 0) ?: elapsed);
+    for (uint32_t run = 0; run < runs.count; run++) /* while the cases still have their samples */
+        elapsed -= elapsed_in_cases(other, run_at(&runs, run), is_between);
     for (uint32_t i = 0; i < first_metric(other)->samples.count; i++) {
         struct sample *sample = table_at(&first_metric(other)->samples, i);
-        bool is_held = !runs.count;
+        uint32_t pid = pid_of(other, sample);
+        /* What a harness's process has unsampled may be of any moment, and so of its cases. */
+        bool is_held = !runs.count || (!sample->count && table_find(&runs, &pid));
         for (uint32_t run = 0; run < runs.count && !is_held; run++)
-            is_held = holds(run_at(&runs, run), pid_of(other, sample), sample->time_ns);
+            is_held = holds(run_at(&runs, run), pid, sample->time_ns);
         if (is_held && !is_between[sample->stack])
             sample->value = sample->count = 0;
     }
-    double elapsed = profile_figure(other, FIGURE_ELAPSED, 0);
-    double queued = elapsed - (profile_figure(other, FIGURE_UNQUEUED, 0) ?: elapsed);
-    double cpu_ns = metric_total(first_metric(other));
-    for (uint32_t run = 0; run < runs.count; run++)
-        elapsed -= elapsed_in_cases(other, run_at(&runs, run), is_between);
     free(is_between);
+    double cpu_ns = metric_total(first_metric(other));
     elapsed = fmax(elapsed, cpu_ns);
     other->figures.count = 0;
     vector_push(&other->figures, (struct figure){FIGURE_ELAPSED, 0, elapsed});
