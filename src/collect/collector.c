@@ -52,6 +52,7 @@ struct collector {
     struct sources sources;
     struct hosts hosts;
     struct pacing pacing;
+    struct orphans orphans;
     struct child_counts *child_counts;
     struct listener listener;
     struct session_key key; /* if it listens */
@@ -120,17 +121,20 @@ static void listen_for_hosts(struct collector *collector, int fd, const struct s
 
 struct tracer *collector_catch_exec(const struct sampling_options *sampling, pid_t pid)
 {
-    return policy_holds_static_command(sampling) && getenv(SLOWDOWN_VARIABLE)
-               ? traced_catch_exec(sampling, pid)
-               : NULL;
+    return policy_holds_static_command(sampling) ? traced_catch_exec(sampling, pid) : NULL;
 }
 
+/* A program's first calls may set a signal mask or a filter that rules out tracing. So timers start
+ * this early only in a control run, which is of no use without them. */
 static void arm_held_command(struct sources *sources, const struct process *root,
                              struct tracer *hold)
 {
     traced_hold(root, hold);
-    discover_launch(sources, (pid_t)root->pid, false);
-    actions_run(sources);
+    actions_probe_outside(sources, NULL, sources->sampling->engine != ENGINE_TIMER);
+    if (sources->perf || getenv(SLOWDOWN_VARIABLE)) {
+        discover_launch(sources, (pid_t)root->pid, false);
+        actions_run(sources);
+    }
     traced_end_hold(sources, root);
 }
 
@@ -151,6 +155,7 @@ static void add_command(struct collector *collector, const struct collector_sett
     if (settings->root_hold)
         arm_held_command(sources, root, settings->root_hold);
     collector->awaits_total = true;
+    collector->orphans.inherit_key = settings->key;
 }
 
 struct collector *collector_new(const struct collector_settings *settings)
@@ -328,7 +333,7 @@ static void look_for_orphans(struct collector *collector, int64_t now_ns)
         collector->status.has_paused || sources->sampling->paused)
         return;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    orphans_find(sources, collector->listens ? &collector->key : NULL);
+    orphans_find(&collector->orphans, sources, collector->listens ? &collector->key : NULL);
     int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     collector->next_orphans_ns = now_ns + MAX(cost_ns * LOOK_COST_RATIO, ORPHANS_EVERY_NS);
     collector->may_have_orphans = may_miss_forks;
@@ -395,6 +400,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
     actions_run(sources);
     if (reports) {
         REPORT(sources, ON_REPORTS_DUE, NULL);
+        orphans_name_strays(&collector->orphans, sources);
         collector->next_clocks_ns = now_ns + CLOCKS_EVERY_NS;
     }
     if (discovers)
@@ -553,14 +559,14 @@ void collector_add_figure(struct collector *collector, enum figure_kind kind, in
 
 static char *note_survivors(struct collector *collector)
 {
-    const struct tree *tree = collector->sources.tree;
-    char *list = notes_list_survivors(tree);
+    size_t count;
+    char *list = notes_list_survivors(collector->sources.tree, &count);
     if (list)
         aggregator_add_note(collector->sources.aggregator,
                             "Still running, and no longer sampled: %s. --duration follows "
                             "processes that outlive the command.",
                             list);
-    collector_add_figure(collector, FIGURE_SURVIVORS, (int64_t)tree->rows.count);
+    collector_add_figure(collector, FIGURE_SURVIVORS, (int64_t)count);
     return list;
 }
 
@@ -584,6 +590,7 @@ struct profile *collector_finish(struct collector *collector, char **survivors,
         reap(collector, clock_ns(CLOCK_MONOTONIC), true);
     hosts_prune(&collector->hosts, INT64_MAX);
     pacing_free(&collector->pacing);
+    vector_free(&collector->orphans.strays);
     child_counts_free(collector->child_counts);
     if (sources->perf)
         perf_source_close(sources->perf);

@@ -166,8 +166,8 @@ void notes_name_stray(struct notes *notes, const char *program)
 {
     if (has_room_for_program(notes, program))
         aggregator_add_note(notes->aggregator,
-                            "The total may lack %s, which started in the same session, and lost "
-                            "its parent before wick could tell whose it was.",
+                            "The total may lack %s, which started meanwhile, and lost its parent "
+                            "before wick could tell whose it was.",
                             program);
 }
 
@@ -204,15 +204,27 @@ void notes_look_for_go(const struct notes *notes, const struct tree *tree, const
     }
 }
 
-char *notes_list_survivors(const struct tree *tree)
+/* A row outlasts its process: the kernel tells of an end only once it has freed the memory. /proc
+ * does not show a host that is outside the worker's pid namespace. */
+static bool is_running(const struct tree *tree, const struct process *process)
+{
+    pid_t pid = (pid_t)process->pid;
+    return !process->has_ended && (!pid || (tree_find(tree, pid) == process &&
+                                            proc_task_status(pid, proc_live_thread(pid)).is_live));
+}
+
+char *notes_list_survivors(const struct tree *tree, size_t *count)
 {
     char *list = NULL;
-    for (size_t i = 0; i < MIN(tree->rows.count, MAX_NAMED_SURVIVORS); i++) {
-        const struct process *process = tree->rows.items[i];
+    *count = 0;
+    vector_each (row, &tree->rows) {
+        const struct process *process = *row;
+        if (!is_running(tree, process) || ++*count > MAX_NAMED_SURVIVORS)
+            continue;
         char *longer =
             xasprintf("%s%s%s (%u)", list ?: "", list ? ", " : "", process->program, process->pid);
         free(list);
         list = longer;
     }
-    return tree->rows.count > MAX_NAMED_SURVIVORS ? reconcat(list, list, " and more", NULL) : list;
+    return *count > MAX_NAMED_SURVIVORS ? reconcat(list, list, " and more", NULL) : list;
 }

@@ -27,7 +27,8 @@ void notes_name_stray(struct notes *notes, const char *program);
  * The command, which may be NULL, is known by its path even if it ends at once. */
 void notes_look_for_go(const struct notes *notes, const struct tree *tree, const char *command);
 
-/* The programs that are still running, with their pids, as text to free; or NULL if none is. */
-char *notes_list_survivors(const struct tree *tree);
+/* The programs that are still running, with their pids, as text to free; or NULL if none is.
+ * The list names only the first few of *count. */
+char *notes_list_survivors(const struct tree *tree, size_t *count);
 
 #endif

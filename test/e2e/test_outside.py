@@ -162,6 +162,13 @@ def test_a_stack_is_whole_across_pages_that_were_never_touched(tmp_path, static)
     assert profile.count("_start", "main", "with_buffer") > 300, profile
 
 
+def test_a_static_command_has_perf_events_before_it_runs(tmp_path, static):
+    """Only an inherited event tells of a child that at once leaves with an empty environment."""
+    launcher = compile_program(tmp_path, "native/daemonize.c", "-static")
+    _, profile = record(tmp_path, launcher, static, "spin", 100)
+    assert profile.count("static", "main", "spin") > 50, profile
+
+
 def test_a_static_programs_orphan_is_followed(tmp_path, static):
     """The pipe keeps the shell waiting. Only its environment tells whose the orphan is."""
     _, profile = record(tmp_path, "sh", "-c", f"setsid {static} leave 400 | cat; sleep 0.2")
@@ -182,6 +189,26 @@ def test_without_perf_an_attached_shells_orphan_is_followed_or_named(tmp_path, s
         _, errors = wick.communicate(timeout=60)
     assert (Folded(output).count("static") > 300
             or not leads_session and "The total may lack static" in errors), errors
+
+
+@pytest.mark.serial  # since other recordings could not tell whose this orphan is either
+def test_a_daemon_with_an_empty_environment_is_counted_or_named(tmp_path, static):
+    script = f"env -i setsid -f {static} spin 300 wait | head -n 1"
+    with running(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o",
+                 tmp_path / "p.folded", "sh", "-c", script) as wick:
+        wick.wait(60)
+        _, errors = wick.communicate("\n", 60)
+    assert Folded(tmp_path / "p.folded").total > 250 or "The total may lack static" in errors
+
+
+def test_a_neighbours_orphan_is_neither_counted_nor_named(tmp_path, static):
+    """The orphan starts in the recording's session once the command runs, and then ends that."""
+    other = shutil.copy(static, tmp_path / "other")
+    os.mkfifo(tmp_path / "said")
+    script = (f"{{ read ready; ({other} spin 200 &); cat >/dev/null; }} <said | "
+              f"{WICK} record -o p.folded --engine timer {static} wait >said")
+    result = run("setsid", "-w", "sh", "-c", script, cwd=tmp_path)
+    assert "lack other" not in result.stderr and not Folded(tmp_path / "p.folded").count("other")
 
 
 def test_a_program_that_is_run_often_leaves_room_for_the_next_ones_reason(tmp_path, static):

@@ -7,9 +7,23 @@
 #include "collect/sources/sources.h"
 #include "wire/session_key.h"
 
+/* An orphan that may be the tree's or not. */
+struct stray {
+    pid_t pid;
+    int64_t start_ns;
+};
+
+struct orphans {
+    bool inherit_key; /* the root had the key in its environment from its start */
+    VECTOR(struct stray) strays;
+};
+
 /* Reports each orphan that has the key in its environment, is in a session that the tree leads, or
- * is a fork of a program that the tree still runs. One that merely shares the tree's session gets a
- * note. key may be NULL. */
-void orphans_find(struct sources *sources, const struct session_key *key);
+ * is a fork of a program that the tree still runs. One that merely shares the tree's session, or
+ * whose environment was cleared, becomes a stray. key may be NULL. */
+void orphans_find(struct orphans *orphans, struct sources *sources, const struct session_key *key);
+
+/* Gives a note to each stray that has used enough CPU time to matter, and forgets it. */
+void orphans_name_strays(struct orphans *orphans, struct sources *sources);
 
 #endif
