@@ -33,6 +33,9 @@ struct language {
     /* A process that exports this symbol has its agent loaded by `wick attach`. A runtime that
      * needs more than that registers an injector; see attach/injector.h. */
     const char *attach_symbol;
+    /* The symbol of a function that reads TracerPid, but heeds only a tracer with a debugger's
+     * name. A program that has it may be traced; see trace/hazards.h. */
+    const char *harmless_tracer_check;
     bool describes_own_code; /* its frames are named from its perf map, and it has no agent */
     /* A variable that a command gets unless it has it, since its runtime reads it only at start. */
     const char *setting_name, *setting_value;

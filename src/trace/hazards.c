@@ -1,8 +1,10 @@
 #include "trace/hazards.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "ptrace/filters.h"
 #include "ptrace/tracee.h"
+#include "util/file_scan.h"
 #include "util/proc.h"
 
 #include <fcntl.h>
@@ -45,30 +47,31 @@ static bool links_sanitizer(pid_t pid)
     return is_found;
 }
 
-#define PHP_CHECK "zend_gdb_present"
-
 struct search {
     int fd;
     uint64_t inode;
-    bool is_found, is_php;
+    bool is_found, is_exempt;
 };
 
-/* A compiler may have cut the field's name into words of 8 bytes. PHP reads the field too, but
- * heeds only a tracer that is named gdb. */
+/* A compiler may have cut the field's name into words of 8 bytes. */
+static bool search_chunk(void *data, const uint8_t *bytes, size_t size)
+{
+    enum { WORD_BYTES = 8 };
+    struct search *search = data;
+    search->is_found |= memmem(bytes, size, "TracerPid", WORD_BYTES) != NULL;
+    languages_each (language) {
+        const char *symbol = language->harmless_tracer_check;
+        search->is_exempt |= symbol && memmem(bytes, size, symbol, strlen(symbol) + 1);
+    }
+    return !search->is_exempt;
+}
+
 static void search_mapping(void *data, const struct mapping *mapping)
 {
-    enum { CHUNK_BYTES = 64 << 10, WORD_BYTES = 8 };
     struct search *search = data;
-    if (mapping->inode != search->inode)
-        return;
-    char chunk[CHUNK_BYTES + sizeof PHP_CHECK];
-    for (uint64_t at = 0; at < mapping->end - mapping->start; at += CHUNK_BYTES) {
-        ssize_t size = pread(search->fd, chunk, sizeof chunk, (off_t)(mapping->offset + at));
-        if (size <= 0)
-            return;
-        search->is_found |= memmem(chunk, size, "TracerPid", WORD_BYTES) != NULL;
-        search->is_php |= memmem(chunk, size, PHP_CHECK, sizeof PHP_CHECK) != NULL;
-    }
+    if (mapping->inode == search->inode && !search->is_exempt)
+        file_scan(search->fd, mapping->offset, mapping->offset + mapping->end - mapping->start,
+                  search_chunk, search);
 }
 
 /* A build runs the same few programs again and again, so the last answers are kept. */
@@ -89,7 +92,7 @@ static bool looks_for_tracer(pid_t pid)
             memcmp(&kept->file.st_ctim, &file.st_ctim, sizeof file.st_ctim) != 0) {
             search.inode = file.st_ino;
             proc_each_mapping(pid, search_mapping, &search);
-            *kept = (struct answer){file, search.is_found && !search.is_php};
+            *kept = (struct answer){file, search.is_found && !search.is_exempt};
         }
         search.is_found = kept->is_found;
     }

@@ -5,7 +5,6 @@
 #include "util/clock.h"
 
 #define SHORTEST_GAP_NS (2 * NS_PER_MS)
-#define MAPPINGS_EVERY_NS NS_PER_S
 #define WAY_BACK_NS NS_PER_MS /* of CPU time, from the end of an attach to the interrupted call */
 
 /* Looks at a turn grow rarer as it ages, and are followed by rest if they are costly. */
@@ -38,7 +37,6 @@ struct loops {
     struct remotes remotes;
     struct remote *remote; /* an image of its own, for the sleeping stacks */
     struct stack_reader *stacks;
-    uint64_t module_count; /* the host's, when the mappings were read */
 };
 
 struct loops *loops_new(const struct host *host)
@@ -105,7 +103,7 @@ static bool read_schedule(const struct loops *loops, pid_t tid, struct schedule 
     return tid && proc_schedule(loops->host->peer.pid, tid, schedule);
 }
 
-static void prepare_reader(struct loops *loops, uint64_t pc, int64_t now_ns)
+static void prepare_reader(struct loops *loops, uint64_t pc)
 {
     const struct host *host = loops->host;
     if (!loops->remote) {
@@ -113,12 +111,7 @@ static void prepare_reader(struct loops *loops, uint64_t pc, int64_t now_ns)
         memcpy(loops->remote->program, host->hello.program, sizeof loops->remote->program);
         loops->stacks = stack_reader_new(loops->remote);
     }
-    if (loops->module_count != host->module_count || !remote_maps(loops->remote, pc) ||
-        now_ns - loops->remote->mappings_read_ns > MAPPINGS_EVERY_NS) {
-        remote_read_mappings(loops->remote);
-        loops->module_count = host->module_count;
-        loops->remote->mappings_read_ns = now_ns;
-    }
+    remote_refresh_mappings(loops->remote, pc, host->module_count);
     if (host->reader.ring.control->has_runtime)
         stack_reader_expect_runtime(loops->stacks);
 }
@@ -145,7 +138,7 @@ static bool read_sleep(struct loops *loops, struct watched_turn *turn)
                   (turn->fd < 0 || thread_call_epoll(&call) == turn->fd);
     if (place != THREAD_ASLEEP || is_over)
         return true;
-    prepare_reader(loops, call.pc, turn->looked_ns);
+    prepare_reader(loops, call.pc);
     stack_reader_begin_look(loops->stacks);
     stack_reader_read(loops->stacks,
                       &(struct stack_request){turn->tid, &call, .hints = &turn->hints});

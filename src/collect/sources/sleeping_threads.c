@@ -7,8 +7,6 @@
 
 #include <unistd.h>
 
-#define MAPPINGS_EVERY_NS NS_PER_S
-#define MAPPINGS_AT_MOST_EVERY_NS (50 * NS_PER_MS)
 /* Over a longer gap between visits, the last stack says little of how a thread ended. */
 #define TRUSTED_GAP_NS (50 * NS_PER_MS)
 /* Time that has waited this long for a stack will not get a fair one. */
@@ -217,13 +215,7 @@ static void update_mappings(struct visit *visit, uint64_t pc)
     const struct process_handles *handles = visit->process->handles;
     uint64_t modules_version = (handles->host ? handles->host->module_count : 0) +
                                (handles->remote ? handles->remote->arrivals : 0);
-    int64_t age_ns = program->listed_ns - program->remote->mappings_read_ns;
-    if (program->modules_version != modules_version || age_ns > MAPPINGS_EVERY_NS ||
-        (pc && age_ns > MAPPINGS_AT_MOST_EVERY_NS && !remote_maps(program->remote, pc))) {
-        remote_read_mappings(program->remote);
-        program->modules_version = modules_version;
-        program->remote->mappings_read_ns = program->listed_ns;
-    }
+    remote_refresh_mappings(program->remote, pc, modules_version);
     if (handles->host && handles->host->reader.ring.control->has_runtime)
         stack_reader_expect_runtime(program->stacks);
 }

@@ -13,7 +13,6 @@ struct sleeping_threads {
     uint64_t serial;
     struct remote *remote; /* an image of its own, for the sleeping stacks */
     struct stack_reader *stacks;
-    uint64_t modules_version;
     htab_t threads;
     int64_t since_ns;                        /* nothing earlier counts */
     int64_t listed_ns, previously_listed_ns; /* when its threads were last listed */

@@ -128,7 +128,6 @@ void sources_inspect_remote(struct sources *sources, const struct process *proce
     pid_t pid = (pid_t)process->pid;
     proc_read_name(pid, pid, remote->program, sizeof remote->program);
     remote_read_mappings(remote);
-    remote->mappings_read_ns = clock_ns(CLOCK_MONOTONIC);
     REPORT(sources, ON_NAME_READ, process, .text = remote->program);
 }
 

@@ -1,11 +1,9 @@
 #include "collect/sources/traced.h"
 
 #include "trace/tracer.h"
-#include "util/clock.h"
 #include "util/proc.h"
 
-#define MAPPINGS_EVERY_NS (500 * NS_PER_MS)
-#define NEW_CODE_EVERY_NS (20 * NS_PER_MS)
+#define NAMES_EVERY_NS (100 * NS_PER_MS)
 
 struct traced {
     struct tracer *tracer;
@@ -16,16 +14,11 @@ struct traced {
 /* Reads from /proc the mappings and the thread's name, which perf events would have told. */
 static void catch_up(struct remote *remote, const struct traced_event *event, bool is_running)
 {
-    int64_t age_ns = event->time_ns - remote->mappings_read_ns;
-    bool is_stale = age_ns > MAPPINGS_EVERY_NS;
-    if (is_running && (is_stale || (age_ns > NEW_CODE_EVERY_NS &&
-                                    !remote_maps(remote, event->registers.value[REGISTER_PC])))) {
-        remote_read_mappings(remote);
-        remote->mappings_read_ns = clock_ns(CLOCK_MONOTONIC);
-    }
+    if (is_running)
+        remote_refresh_mappings(remote, event->registers.value[REGISTER_PC], 0);
     struct remote_thread *thread = remote_thread(remote, event->tid);
     thread->ticks++;
-    if (is_running && event->time_ns - thread->named_ns > MAPPINGS_EVERY_NS / 5) {
+    if (is_running && event->time_ns - thread->named_ns > NAMES_EVERY_NS) {
         char name[THREAD_NAME_BYTES] = "";
         proc_read_name((pid_t)remote->pid, event->tid, name, sizeof name);
         if (name[0])

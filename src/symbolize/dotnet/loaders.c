@@ -1,14 +1,13 @@
 #include "symbolize/dotnet/loaders.h"
 
 #include "common/macros.h"
+#include "util/file_scan.h"
 #include "util/proc.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
-
-enum { CHUNK_BYTES = 64 << 10, OVERLAP_BYTES = 64 };
 
 /* A package keeps its code for one system in runtimes/SYSTEM/lib/FRAMEWORK. */
 enum { PACKAGE_DEPTH = 4 };
@@ -83,22 +82,24 @@ static bool has_signature_of_load(const uint8_t *bytes, size_t size)
     return false;
 }
 
-/* Closes the file. It is read and not mapped, since a deployment may cut it short meanwhile. */
+static bool add_findings(void *findings, const uint8_t *bytes, size_t size)
+{
+    unsigned *found = findings;
+    for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+        *found |= memmem(bytes, size, sign->bytes, sign->size) ? sign->finding : 0;
+    *found |= has_signature_of_load(bytes, size) ? MAKES_OBJECT_OF_BYTES : 0;
+    return !(*found & IS_LOADER);
+}
+
+/* Closes the file. */
 static unsigned read_findings(int fd)
 {
-    uint8_t bytes[CHUNK_BYTES + OVERLAP_BYTES];
     unsigned found = 0;
-    ssize_t size;
-    for (off_t at = 0; (size = pread(fd, bytes, sizeof bytes, at)) > 0 && !(found & IS_LOADER);
-         at += CHUNK_BYTES) {
-        for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
-            found |= memmem(bytes, size, sign->bytes, sign->size) ? sign->finding : 0;
-        found |= has_signature_of_load(bytes, size) ? MAKES_OBJECT_OF_BYTES : 0;
-    }
+    bool is_read = file_scan(fd, 0, UINT64_MAX, add_findings, &found);
     if (fd >= 0)
         close(fd);
     bool loads_bytes = found & HAS_METADATA && found & NAMES_LOAD && found & MAKES_OBJECT_OF_BYTES;
-    return size < 0 || loads_bytes ? found | IS_LOADER : found;
+    return !is_read || loads_bytes ? found | IS_LOADER : found;
 }
 
 static void blame(struct search *search, const char *path)

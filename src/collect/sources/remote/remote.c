@@ -9,6 +9,10 @@
 
 #include <unistd.h>
 
+#define MAPPINGS_EVERY_NS NS_PER_S
+/* Generated code is in no module, so an address that the mappings lack may be no news. */
+#define NEW_CODE_EVERY_NS (20 * NS_PER_MS)
+
 enum { MAX_MAPPINGS = 8192 };
 
 struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent)
@@ -132,14 +136,24 @@ void remote_add_mapping(void *data, const struct mapping *mapping)
 void remote_read_mappings(struct remote *remote)
 {
     mapping_each_module((pid_t)remote->pid, remote->root_fd, remote_add_mapping, remote);
+    remote->mappings_read_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
-bool remote_maps(const struct remote *remote, uint64_t address)
+static bool is_mapped(const struct remote *remote, uint64_t address)
 {
     vector_each (known, &remote->mappings)
         if (address >= known->mapping.start && address < known->mapping.end)
             return true;
     return false;
+}
+
+void remote_refresh_mappings(struct remote *remote, uint64_t pc, uint64_t version)
+{
+    int64_t age_ns = clock_ns(CLOCK_MONOTONIC) - remote->mappings_read_ns;
+    if (version != remote->mappings_version || age_ns > MAPPINGS_EVERY_NS ||
+        (pc && age_ns > NEW_CODE_EVERY_NS && !is_mapped(remote, pc)))
+        remote_read_mappings(remote);
+    remote->mappings_version = version;
 }
 
 static void announce_image(struct remote *remote)

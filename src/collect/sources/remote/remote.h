@@ -49,7 +49,8 @@ struct remote {
     char program[64];
     VECTOR(struct remote_mapping) mappings; /* a module's id is its place here */
     uint64_t arrivals, announced_arrivals;
-    int64_t mappings_read_ns;       /* if no record tells of them */
+    int64_t mappings_read_ns;       /* from /proc */
+    uint64_t mappings_version;      /* as remote_refresh_mappings was last told */
     struct image_handle *image;     /* NULL until there is something to show */
     const struct language *runtime; /* that it has loaded, if an agent could show its frames */
     int64_t runtime_ns;             /* sampled since, until it has the note on its missing frames */
@@ -74,7 +75,11 @@ void remote_end_thread(struct remote *remote, uint32_t tid, int64_t cpu_ns);
 /* A path also completes the name of the program, which the kernel cuts short. */
 mapping_visitor remote_add_mapping;
 void remote_read_mappings(struct remote *remote); /* from /proc */
-bool remote_maps(const struct remote *remote, uint64_t address);
+
+/* For a process of whose mappings no record tells, before a stack is read. It reads them again if
+ * they are old, if they lack pc, or if version has changed, which is any count of the caller's that
+ * rises as modules are loaded. pc and version may be 0. */
+void remote_refresh_mappings(struct remote *remote, uint64_t pc, uint64_t version);
 
 /* Tells the aggregator of the image, its new mappings and this thread, as a sample needs. */
 void remote_announce(struct remote *remote, uint32_t tid);
