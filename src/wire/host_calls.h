@@ -71,6 +71,7 @@ static const struct host_call host_calls[] = {
     {SYS_prctl, PR_GET_SECCOMP},
     {SYS_newfstatat, -1},
     {SYS_mincore, 0},
+    {SYS_rt_sigtimedwait, 0},
 };
 
 /* The value of a field in a status file of /proc, inside text; or NULL. */

@@ -107,9 +107,11 @@ static void claim_found_thread(ucontext_t *context)
 
 static void resume_sleep(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
 {
-    if (sleep_resume(context) && !host_signals.stops_routing)
-        run_handler(signal, info, context, restorer,
-                    (struct host_action){.handler = (void *)sleep_finish});
+    if (!sleep_resume(context) || host_signals.stops_routing)
+        return;
+    ticks_hold();
+    run_handler(signal, info, context, restorer,
+                (struct host_action){.handler = (void *)sleep_finish});
 }
 
 static void resume_call(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
@@ -175,6 +177,27 @@ static bool ticks_wake_sleepers(void)
     return channel.ticks_end_calls || (host_signals.tick == SIGPROF && thread_slots[1]);
 }
 
+/* A tick is delivered before the borrowed signal that woke the thread, and its return would lose
+ * the sleep's deadline. So that signal is answered from the tick's frame. If the mask only hid it,
+ * another thread may have taken it by now. */
+static void mend_sleep_after_tick(int signal, siginfo_t *info, ucontext_t *context, void *restorer)
+{
+    int borrowed = host_signals.borrowed;
+    uint64_t mask = *(const unaligned_word *)&context->uc_sigmask;
+    bool may_be_woken = borrowed && !(mask & signal_bit(borrowed)) && sleep_has_deadline(context);
+    sleep_state.has_lost_deadline = false; /* until this handler returns */
+    if (may_be_woken && signal_take_pending(borrowed, info)) {
+        if (tick_signal_owner(info) == SIGNAL_OF_HOST)
+            on_borrowed_signal(borrowed, info, context, restorer);
+        else
+            signal_send_again(borrowed, info);
+    } else if ((may_be_woken && mask_renewed(mask) != mask) ||
+               (ticks_wake_sleepers() && sleep_is_ended_by_tick(context))) {
+        resume_sleep(signal, info, context, restorer);
+    }
+    sleep_state.has_lost_deadline = true;
+}
+
 static enum signal_owner owner_of(int signal, const siginfo_t *info)
 {
     bool may_be_ours = carries_ticks(signal) || signal == host_signals.borrowed;
@@ -187,8 +210,7 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
     enum signal_owner owner = owner_of(signal, info);
     struct host_action action;
     if (LIKELY(owner == SIGNAL_OF_TIMER || owner == SIGNAL_OF_PERF)) {
-        sleep_state.has_lost_deadline =
-            sleep_state.is_resuming || context_result(context) == -EINTR;
+        sleep_state.has_lost_deadline = sleep_state.is_resuming;
         struct tick tick = owner == SIGNAL_OF_PERF ? (struct tick){true, PERF_TICK_FD - info->si_fd}
                                                    : (struct tick){0};
         bool is_of_spin = UNLIKELY(slowdown_page) && slowdown_caused(tick);
@@ -199,11 +221,8 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
         if (UNLIKELY(slowdown_page) && !is_of_spin && current_thread &&
             context_result(context) != -EINTR)
             slowdown_spin(&current_thread->meter, tick);
-        if (UNLIKELY(context_result(context) == -EINTR) && ticks_wake_sleepers() &&
-            sleep_is_ended_by_tick(context)) {
-            sleep_state.has_lost_deadline = false; /* since this handler has not returned */
-            resume_sleep(signal, info, context, restorer);
-        }
+        if (UNLIKELY(context_result(context) == -EINTR))
+            mend_sleep_after_tick(signal, info, context, restorer);
     } else if (owner == SIGNAL_TO_STOP) {
         ticks_stop();
         resume_call(signal, info, context, restorer);

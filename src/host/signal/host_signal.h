@@ -102,6 +102,14 @@ void signal_discard_pending(int signal);
 void signal_send_again(int signal,
                        const siginfo_t *info); /* to this thread or process, as it was */
 
+/* Takes a blocked signal that is pending. Ticks that come before it are dropped. */
+bool signal_take_pending(int signal, siginfo_t *info);
+
+/* Keeps the timer's ticks from the calling thread, which blocks every signal for now. The hold ends
+ * by itself after some CPU time, since a handler of the host's may jump past the release. */
+void ticks_hold(void);
+void ticks_release(void);
+
 /* Replaces the thread's timer. */
 bool ticks_start_thread_timer(struct thread *thread);
 bool ticks_can_use_timers(void);

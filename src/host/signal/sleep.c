@@ -74,6 +74,11 @@ static long ended_call(const ucontext_t *context)
 
 SIGNAL_SAFE_TLS struct sleep_state sleep_state;
 
+bool sleep_has_deadline(const ucontext_t *context)
+{
+    return classify(ended_call(context), context) == KERNEL_HAS_DEADLINE;
+}
+
 bool sleep_is_ended_by_tick(const ucontext_t *context)
 {
     long number = ended_call(context);
@@ -103,6 +108,7 @@ void sleep_finish(int signal, siginfo_t *info, void *context)
     long result = kernel_call(SYS_restart_syscall);
     bool lacks_deadline = sleep_state.has_lost_deadline;
     sleep_state = (struct sleep_state){false, false};
+    ticks_release();
     if (result == -EINTR && lacks_deadline)
         context_repeat_call(context, ended_call(context));
     else if (result != -EPERM)

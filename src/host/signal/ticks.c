@@ -71,6 +71,44 @@ void signal_send_again(int signal, const siginfo_t *info)
         kernel_call(SYS_rt_sigqueueinfo, tid, signal, info);
 }
 
+bool signal_take_pending(int signal, siginfo_t *info)
+{
+    uint64_t pending = 0, set = signal_bit(signal);
+    kernel_call(SYS_rt_sigpending, &pending, sizeof pending);
+    while (pending & set &&
+           kernel_call(SYS_rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0) {
+        enum signal_owner owner = tick_signal_owner(info);
+        if (owner != SIGNAL_OF_TIMER && owner != SIGNAL_OF_PERF)
+            return true;
+    }
+    return false;
+}
+
+/* Disarming the timer tells its period. After a raw fork, its id may be one of the host's. */
+static void set_next_expiry(int64_t delay_ns)
+{
+    int timer = current_thread ? current_thread->timer : -1;
+    struct itimerspec setting = {0};
+    if (timer < 0 || kernel_call(SYS_getpid) != host_signals.pid ||
+        kernel_call(SYS_timer_settime, timer, 0, &(struct itimerspec){0}, &setting) < 0)
+        return;
+    setting.it_value = (struct timespec){delay_ns / NS_PER_S, delay_ns % NS_PER_S};
+    kernel_call(SYS_timer_settime, timer, 0, &setting);
+}
+
+void ticks_hold(void)
+{
+    siginfo_t info;
+    set_next_expiry(NS_PER_S); /* a virtual CPU's wait for a real one may count as CPU time */
+    if (carries_ticks(SPARE_SIGNAL) && signal_take_pending(SPARE_SIGNAL, &info))
+        signal_send_again(SPARE_SIGNAL, &info);
+}
+
+void ticks_release(void)
+{
+    set_next_expiry(1);
+}
+
 void ticks_set_itimer(int64_t period_ns)
 {
     if (host_signals.tick != SIGPROF)
