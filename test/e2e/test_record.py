@@ -221,3 +221,15 @@ def test_the_commands_end_is_seen_beside_a_preloaded_librarys_thread(tmp_path):
         result, _ = record(tmp_path, "sh", "-c", "sleep 0.1; exit 3", env={"LD_PRELOAD": library},
                            status=3)
         assert "wrote" in result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+def test_a_preloaded_librarys_thread_leaves_signals_to_wick(tmp_path, number):
+    library = compile_program(tmp_path, "idle_thread.c", "-shared", "-fPIC")
+    output = tmp_path / "a.folded"
+    with running(WICK, "record", "-o", output, BURN, "cpu:50", "say", "wait",
+                 env={"LD_PRELOAD": library}) as wick:
+        wick.stdout.readline()
+        wick.send_signal(number)
+        assert wick.wait(30) == -number
+        assert "wrote" in wick.stderr.read()

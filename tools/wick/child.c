@@ -85,14 +85,6 @@ __attribute__((noreturn)) static void run_when_released(int gate_fd, char **argv
     _exit(EXIT_NOT_FOUND);
 }
 
-/* A preloaded library may have started threads before main, which do not block SIGCHLD and would
- * discard it. Such a thread runs this once, and leaves the signal to the signalfd from then on. */
-static void pass_signal_on(int number, siginfo_t *info, void *context)
-{
-    sigaddset(&((ucontext_t *)context)->uc_sigmask, number);
-    kill(getpid(), number);
-}
-
 int child_prepare(struct child *child, char **argv, const char *const *variables,
                   struct error *error)
 {
@@ -115,9 +107,6 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     if (child->watcher_pid == 0)
         watch_group(child->watcher_fd);
     child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
-    struct sigaction pass_on = {.sa_sigaction = pass_signal_on,
-                                .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigaction(SIGCHLD, &pass_on, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return 0;
