@@ -210,8 +210,8 @@ static bool read_inlined_call(const struct go_table *table, const struct go_func
     return true;
 }
 
-size_t go_table_frames(const struct go_table *table, const struct go_function *function,
-                       uint64_t offset, struct go_frame *frames, size_t room)
+static size_t read_frames(const struct go_table *table, const struct go_function *function,
+                          uint64_t offset, struct go_frame *frames, size_t room)
 {
     enum { LIST_OF_INLINED_CALLS = 2 };
     bool has_inlined = read_u32(table, function->at + LIST_COUNT_AT) > LIST_OF_INLINED_CALLS;
@@ -234,4 +234,20 @@ size_t go_table_frames(const struct go_table *table, const struct go_function *f
         offset = (uint64_t)function->start + call.caller_offset;
     }
     return 0;
+}
+
+size_t go_table_frames(const struct go_table *table, const struct go_function *function,
+                       uint64_t offset, struct go_frame *frames, size_t room)
+{
+    /* The table names the file of each instruction, which `//line` or a slip of the inliner can
+     * make another than the function's. */
+    size_t count = read_frames(table, function, function->start, frames, room);
+    const char *file = count ? frames[count - 1].file : NULL;
+    count = read_frames(table, function, offset, frames, room);
+    struct go_frame *own = count ? &frames[count - 1] : NULL;
+    if (own && file && (!own->file || strcmp(own->file, file) != 0)) {
+        own->file = file;
+        own->line = 0;
+    }
+    return count;
 }
