@@ -110,6 +110,26 @@ def test_static_namesakes_are_told_apart_without_debug_information(tmp_path):
         ("step", "app"), ("step", "util.c"), ("step", "util.c#2")}
 
 
+def test_static_namesakes_are_told_apart_after_link_time_optimization(tmp_path):
+    for name, value in ("main", "other()"), ("other", 1):
+        (tmp_path / f"{name}.c").write_text(f"""int other(void);
+            static int step(void) {{ return {value}; }} int {name}(void) {{ return step(); }}""")
+    run("gcc", "-flto", "-o", "app", "main.c", "other.c", cwd=tmp_path)
+    starts = [code.start for name, code in functions(tmp_path / "app").items()
+              if name.startswith("step")]
+    assert files_by_name(tmp_path / "app", starts) == {("step", "app#1"), ("step", "app#2")}
+
+
+def test_a_stripped_go_function_has_one_file(tmp_path):
+    (tmp_path / "app.go").write_text(
+        "package main\nfunc main() {\nprintln(1)\n//line page.html:7\nprintln(2)\n}\n")
+    run("go", "build", "-o", "whole", "app.go", cwd=tmp_path,
+        env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 0})
+    run("strip", "-o", "stripped", "whole", cwd=tmp_path)
+    assert files_by_name(tmp_path / "stripped", functions(tmp_path / "whole")["main.main"]) == {
+        ("main.main", str(tmp_path / "app.go"))}
+
+
 def test_program_that_deletes_itself(tmp_path):
     program = compile_program(tmp_path, "symbols/spin.c")
     _, profile = record(tmp_path, program, program)

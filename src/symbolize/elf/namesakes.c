@@ -3,10 +3,14 @@
 #include "common/macros.h"
 #include "util/text.h"
 
+/* Link-time optimization merges the units, and numbers their namesakes instead. */
+#define PRIVATE_SUFFIX ".lto_priv."
+
 /* The length of a name without what a compiler adds for a part or a clone of the function. */
 static size_t stem_length(const char *name)
 {
-    static const char *const suffixes[] = {".cold", ".part.", ".isra.", ".constprop."};
+    static const char *const suffixes[] = {".cold", ".part.", ".isra.", ".constprop.",
+                                           PRIVATE_SUFFIX};
     const char *dot = strchrnul(name, '.');
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (starts_with(dot, suffixes[i]))
@@ -63,6 +67,15 @@ static bool may_be_part_of(const struct symbol *part, const struct symbol *whole
     return !whole->unit && part->name[stem_length(part->name)];
 }
 
+/* From 1, or 0 if the symbol has none. */
+static uint32_t private_number(const struct symbol *symbol)
+{
+    const char *suffix = symbol->name + stem_length(symbol->name);
+    return starts_with(suffix, PRIVATE_SUFFIX)
+               ? strtoul(suffix + strlen(PRIVATE_SUFFIX), NULL, 10) + 1
+               : 0;
+}
+
 char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table *table,
                           const struct symbol *symbol, const char *binary_name)
 {
@@ -72,10 +85,13 @@ char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table
         make_index(namesakes, table);
     const char *name = symbol->unit ? table->units.items[symbol->unit - 1] : binary_name;
     bool has_namesake = false;
-    uint32_t ordinal = 1, last_unit = 0;
+    uint32_t ordinal = 1, last_unit = 0, number = private_number(symbol);
     for (size_t i = find_first(namesakes, symbol);
          i < namesakes->by_name.count && !compare_stems(namesakes->by_name.items[i], symbol); i++) {
         const struct symbol *other = namesakes->by_name.items[i];
+        if (number && private_number(other) && private_number(other) != number &&
+            other->start != symbol->start)
+            return xasprintf("%s#%u", binary_name, number);
         has_namesake |= other->unit != symbol->unit && other->start != symbol->start &&
                         !may_be_part_of(other, symbol) && !may_be_part_of(symbol, other);
         ordinal += other->unit > last_unit && other->unit < symbol->unit &&

@@ -11,8 +11,8 @@ struct namesakes {
 };
 
 /* If another unit has a function of the symbol's name, returns the name of the symbol's own: "a.c",
- * or "a.c#2" for a second of that name, or the binary's for a global symbol. Otherwise NULL. The
- * caller frees it. */
+ * or "a.c#2" for a second of that name, or the binary's for a global symbol, and "app#2" after
+ * link-time optimization. Otherwise NULL. The caller frees it. */
 char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table *table,
                           const struct symbol *symbol, const char *binary_name);
 
