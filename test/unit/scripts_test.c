@@ -80,6 +80,14 @@ static char *describe(const char *marked, const char *given)
     return description;
 }
 
+static void check_name(const char *marked, const char *given, const char *expected)
+{
+    char *description = describe(marked, given);
+    *strstr(description, " /no/") = '\0';
+    ck_assert_msg(strcmp(description, expected) == 0, "%s: %s", marked, description);
+    free(description);
+}
+
 START_TEST(a_method_has_its_class)
 {
     static const char *const cases[][3] = {
@@ -97,6 +105,7 @@ START_TEST(a_method_has_its_class)
         {"class A { g() { if (a) /[/}]/.test(b); return /}/ } f^() {} }", "f", "A.f"},
         {"class A { g() { a / 2; } h() { i++ / 2 } k() { (a) / 2 } f^() { 1 / 2 } }", "f", "A.f"},
         {"class A { g() { <p>it's {a}</p>\n } f^() {} }", "f", "A.f"},
+        {"export default class extends B { f^() {} }", "f", "default.f"},
         {"class A { g() { function f^() {} } }", "f", "f"},
         {"class A { g = wrap(function f^() {}) }", "f", "f"},
         {"class A { g() { return {f^() {}} } }", "f", "f"},
@@ -109,10 +118,10 @@ START_TEST(a_method_has_its_class)
         {"function f() { return __awaiter(this, void 0, void 0, function () { var i;\n"
          "return __generator(this, function ^(_a) {}) }) }",
          "", "f"},
-        {"function f() { return each(this, function ^() {}) }", "", "(anonymous)"},
-        {"rows.map(^row => 1)", "", "(anonymous)"},
-        {"race(^() => {}, () => { let i = 0 })", "i", "(anonymous)"},
-        {"race(a, async function ^() {}, () => { x.y = 0 })", "x.y", "(anonymous)"},
+        {"\nfunction f() { return each(this, function ^() {}) }", "", "(anonymous)"},
+        {"\nrows.map(^row => 1)", "", "(anonymous)"},
+        {"\nrace(^() => {}, () => { let i = 0 })", "i", "(anonymous)"},
+        {"\nrace(a, async function ^() {}, () => { x.y = 0 })", "x.y", "(anonymous)"},
         {"const f = (^() => {})", "f", "f"},
         {"x = {a: 1, f^() {}}", "f", "f"},
         {"use(a, ^class B {})", "B", "B"},
@@ -120,12 +129,34 @@ START_TEST(a_method_has_its_class)
          "return _ts_generator(this, function ^(_state) {}) })() }",
          "", "f"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *description = describe(cases[i][0], cases[i][1]);
-        *strstr(description, " /no/a.js") = '\0';
-        ck_assert_msg(strcmp(description, cases[i][2]) == 0, "%s: %s", cases[i][0], description);
-        free(description);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_name(cases[i][0], cases[i][1], cases[i][2]);
+}
+END_TEST
+
+START_TEST(nameless_functions_of_one_line_are_numbered)
+{
+    static const char *const cases[][2] = {
+        {"\na.map(^x => 1).map(x => 2)", "(anonymous)"},
+        {"\na.map(x => 1).map(^x => 2)", "(anonymous)#2"},
+        {"\na.map(function () {}).map((x) => 1).map(async function* ^() {})", "(anonymous)#3"},
+        {"\na.map(x => 1)\n.map(^x => 2)", "(anonymous)"},
+        {"\nconst f = (a) => a.map(^x => 1)", "(anonymous)"},
+        {"\ntest('a => b is a function', ^() => 1)", "(anonymous)"},
+        {"a.map(^x => 1)", "(anonymous)#2"}, /* after the top level */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_name(cases[i][0], "", cases[i][1]);
+}
+END_TEST
+
+START_TEST(a_helpers_functions_have_its_name)
+{
+#define HELPER "var __awaiter = (this && this.__awaiter) || function (self) {\n"
+    check_name(HELPER "    function fulfilled^() {}\n};", "fulfilled", "__awaiter.fulfilled");
+    check_name(HELPER "    new P(function ^() {})\n};", "", "__awaiter");
+    check_name(HELPER "};\n  function fulfilled^() {}", "fulfilled", "fulfilled");
+    check_name("var __async=()=>{};function step^(){}", "step", "step");
 }
 END_TEST
 
@@ -158,6 +189,29 @@ START_TEST(a_first_parameter_leads_to_the_name_in_the_source)
         *strchr(description, ' ') = '\0';
         ck_assert_str_eq(description, cases[i][1]);
         free(description);
+        free(text);
+        free(fields);
+    }
+}
+END_TEST
+
+START_TEST(a_function_that_a_compiler_wrapped_keeps_its_name)
+{
+    /* Only the call is mapped, to the start of each source's second line. */
+    static const char *const cases[][2] = {
+        {"const load =\\nasync (n) => {}", "load"},
+        {"const load =\\nfunction (n) {}", "load"},
+        {"const load =\\n<T,>(n: T) => {}", "load"},
+        {"x = {\\u0027GET /\\u0027:\\nn => {}}", "GET /"},
+        {"class A { static f =\\n(n) => {} }", "A.f"},
+        {"class A { static f: Handler =\\n(n) => {} }", "A.f"},
+        {"const rows =\\nwrap(async n => {})", "(anonymous)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *fields =
+            xasprintf("'sources':['s.ts'],'sourcesContent':['%s'],'mappings':'EACA'", cases[i][0]);
+        char *text = with_inline_map("a=wrap(^async n=>{})\n", fields);
+        check_name(text, "", cases[i][1]);
         free(text);
         free(fields);
     }
@@ -251,6 +305,9 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, places_count_utf16_units_and_every_kind_of_line_end);
     tcase_add_test(tests, only_wrapped_or_blanked_text_keeps_its_lines);
     tcase_add_test(tests, a_method_has_its_class);
+    tcase_add_test(tests, nameless_functions_of_one_line_are_numbered);
+    tcase_add_test(tests, a_helpers_functions_have_its_name);
+    tcase_add_test(tests, a_function_that_a_compiler_wrapped_keeps_its_name);
     tcase_add_test(tests, a_map_gives_the_name_and_place);
     tcase_add_test(tests, a_first_parameter_leads_to_the_name_in_the_source);
     tcase_add_test(tests, a_map_claims_no_more_than_it_says);

@@ -148,6 +148,9 @@ static void begin_heading(struct scanner *scanner, uint32_t keyword)
     struct word variable = assigned_name(text, keyword);
     bool is_second = variable.size && name.size == variable.size + 1 && text[name.start] == '_';
     bool is_named = name.size && !word_is_among(text, name, " extends implements ");
+    struct word before = word_before(text, keyword);
+    if (word_is_among(text, before, " default "))
+        variable = before;
     outer->heading_name = is_named && !is_second ? name : variable;
     outer->has_heading = true;
     outer->open_angles = 0;

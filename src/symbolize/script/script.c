@@ -240,15 +240,26 @@ static struct name unminified(struct script *script, const struct file_access *a
     return name_in(&script->file, word);
 }
 
-/* A compiler takes a function's name away when it wraps the function in a call, and a minifier when
- * it moves the function to its only use. */
-static struct name lost_name(struct script *script, const struct file_access *access,
-                             uint32_t start)
+/* Where a function's source starts. esbuild maps only the call in which it wraps a function. */
+static struct origin_in_source trace_head(struct script *script, const struct file_access *access,
+                                          uint32_t start)
 {
     const char *text = script->file.text.bytes;
+    uint32_t head = function_head(text, start), byte;
+    struct origin_in_source call = trace(script, access, wrapping_call(text, head));
+    if (call.is_exact && find_byte(call, &byte) && may_start_function(call.file->text.bytes, byte))
+        return call;
     struct word before = word_before(text, start);
-    bool has_keyword = word_is_among(text, before, " function ");
-    struct origin_in_source origin = trace(script, access, has_keyword ? before.start : start);
+    return trace(script, access, word_is_among(text, before, " function ") ? before.start : start);
+}
+
+/* A compiler takes a function's name away when it wraps the function in a call, and a minifier when
+ * it moves the function to its only use. Gives the class too, if the function is a field's value.
+ */
+static struct name lost_name(struct script *script, const struct file_access *access,
+                             uint32_t start, struct name *class)
+{
+    struct origin_in_source origin = trace_head(script, access, start);
     uint32_t byte;
     if (!origin.is_exact || !find_byte(origin, &byte))
         return (struct name){"", 0};
@@ -258,8 +269,10 @@ static struct name lost_name(struct script *script, const struct file_access *ac
         return name_in(origin.file, declared);
     /* `(row) =>` is minified to `row=>`. */
     struct word variable = assigned_name(source, byte - (byte && source[byte - 1] == '('));
-    bool is_property = variable.start && source[variable.start - 1] == '.';
-    return name_in(origin.file, is_property ? (struct word){0} : variable);
+    if (!variable.size || (variable.start && source[variable.start - 1] == '.'))
+        return (struct name){"", 0};
+    *class = name_in(origin.file, source_file_class_at(origin.file, variable.start));
+    return name_in(origin.file, variable);
 }
 
 /* The source is asked first, since old targets have no classes, and minifiers drop their names. */
@@ -305,21 +318,22 @@ static char *name_function(struct script *script, const struct file_access *acce
     struct name own = whole_name(dot ? dot + 1 : given + accessor);
     struct word word = function_name(text, start);
     bool is_written = word.size && names_equal(own, name_in(&script->file, word));
+    struct name class = {"", 0};
     if (is_written)
         own = unminified(script, access, word);
-    else if (!*given && !(own = lost_name(script, access, start)).size)
+    else if (!*given && !(own = lost_name(script, access, start, &class)).size)
         return xstrdup(ANONYMOUS_FUNCTION);
 
     /* A minifier turns `export function price` into `t.price = function`. */
-    struct name declared = dot ? lost_name(script, access, start) : (struct name){"", 0};
+    struct name declared = dot ? lost_name(script, access, start, &class) : (struct name){"", 0};
     if (declared.size && names_equal(declared, own))
         dot = NULL;
 
     /* Most functions are not methods, and for those the text need not be searched for classes. */
     bool is_plain =
         !script->file.map_path && word_is_among(text, word_before(text, word.start), " function ");
-    struct name class =
-        is_plain ? (struct name){"", 0} : class_at(script, access, is_written ? word.start : start);
+    if (!class.size && !is_plain)
+        class = class_at(script, access, is_written ? word.start : start);
     if (!class.size)
         return xasprintf("%.*s%.*s", dot ? (int)(dot + 1 - given) : accessor, given, own.size,
                          own.bytes);
@@ -329,8 +343,30 @@ static char *name_function(struct script *script, const struct file_access *acce
                      own.bytes);
 }
 
-/* No map says where the function came from, so it stays in the script. If lines cannot tell it from
- * its namesakes there, its position becomes part of its name. */
+static void add_position(struct script_answer *answer, struct text_position position)
+{
+    char *plain = answer->name;
+    answer->name = xasprintf("%s@%u:%u", plain, position.line + 1, position.column + 1);
+    free(plain);
+}
+
+/* A profile tells namesakes apart by their lines, so those of one line need different names. Their
+ * order outlasts an edit, as their columns would not. The first line has the top level too. */
+static void tell_from_neighbours(struct script_answer *answer, const char *text, uint32_t start,
+                                 struct text_position position)
+{
+    if (position.column >= MINIFIED_COLUMN) {
+        add_position(answer, position);
+    } else if (start && strcmp(answer->name, ANONYMOUS_FUNCTION) == 0) {
+        unsigned earlier = count_nameless_on_line(text, start) + !position.line;
+        if (earlier) {
+            free(answer->name);
+            answer->name = xasprintf(ANONYMOUS_FUNCTION "#%u", earlier + 1);
+        }
+    }
+}
+
+/* No map says where the function came from, so it stays in the script. */
 static void place_in_script(struct script *script, struct text_place start, struct text_place place,
                             struct script_answer *answer)
 {
@@ -338,12 +374,22 @@ static void place_in_script(struct script *script, struct text_place start, stru
     answer->file = script->file.path;
     if (script->has_true_lines)
         answer->place = (struct reply_place){position.line + 1, reported(script, place).line + 1};
-    if (position.column >= MINIFIED_COLUMN ||
-        (start.byte && !script->has_true_lines && strcmp(answer->name, ANONYMOUS_FUNCTION) == 0)) {
-        char *plain = answer->name;
-        answer->name = xasprintf("%s@%u:%u", plain, position.line + 1, position.column + 1);
-        free(plain);
-    }
+    if (start.byte && !script->has_true_lines && strcmp(answer->name, ANONYMOUS_FUNCTION) == 0)
+        add_position(answer, position);
+    else
+        tell_from_neighbours(answer, script->file.text.bytes, start.byte, position);
+}
+
+/* A helper's functions have names such as `step`, which only the helper's tells from a user's. */
+static char *name_with_helper(struct script *script, const struct file_access *access,
+                              uint32_t start, const char *given)
+{
+    struct name helper = name_in(&script->file, enclosing_helper(script->file.text.bytes, start));
+    if (!helper.size)
+        return name_function(script, access, start, given);
+    if (!*given || names_equal(helper, whole_name(given)))
+        return xstrndup(helper.bytes, helper.size);
+    return xasprintf("%.*s.%s", helper.size, helper.bytes, given);
 }
 
 bool script_answer(struct script *script, const struct file_access *access,
@@ -362,9 +408,9 @@ bool script_answer(struct script *script, const struct file_access *access,
     struct text_place place = script_text_at_offset(text, question->offset);
     struct origin_in_source here = trace(script, access, place.byte);
     struct origin_in_source first = trace(script, access, start.byte);
-    *answer =
-        (struct script_answer){.name = start.byte ? name_function(script, access, start.byte, given)
-                                                  : xstrdup(*given ? given : ANONYMOUS_FUNCTION)};
+    *answer = (struct script_answer){
+        .name = start.byte ? name_with_helper(script, access, start.byte, given)
+                           : xstrdup(*given ? given : ANONYMOUS_FUNCTION)};
     free(given);
 
     /* A bundle's top level, and a wrapper around it, have code from each of its sources. */
@@ -375,6 +421,10 @@ bool script_answer(struct script *script, const struct file_access *access,
         return true;
     }
     answer->file = first.file->path;
+    if (first.file->text.bytes)
+        tell_from_neighbours(answer, first.file->text.bytes,
+                             script_text_at_position(&first.file->text, first.position).byte,
+                             first.position);
     answer->place = (struct reply_place){first.position.line + 1,
                                          here.file == first.file ? here.position.line + 1 : 0};
     return true;

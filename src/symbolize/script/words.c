@@ -1,5 +1,7 @@
 #include "symbolize/script/words.h"
 
+#include "util/text.h"
+
 enum { MAX_WORD_BYTES = 256, MAX_TYPE_BYTES = 256 };
 
 bool word_is_among(const char *text, struct word word, const char *words)
@@ -46,15 +48,33 @@ struct word declared_name(const char *text, uint32_t byte)
     return word_is_among(text, word, " function class ") ? (struct word){0} : word;
 }
 
+static bool starts_line(const char *text, uint32_t byte)
+{
+    byte = skip_back(text, byte, " \t");
+    return !byte || text[byte - 1] == '\n';
+}
+
 /* In `const handle: Handler<Request> = `, the word before the sign belongs to the type. */
 static struct word name_before_type(const char *text, uint32_t sign)
 {
+    static const char declarers[] = " const let var public protected private readonly static ";
     for (uint32_t at = sign; at && sign - at < MAX_TYPE_BYTES && !strchr("\n;", text[at]); at--) {
         struct word name = text[at] == ':' ? word_before(text, at) : (struct word){0};
-        if (name.size && word_is_among(text, word_before(text, name.start),
-                                       " const let var public protected private readonly "))
+        if (name.size && (starts_line(text, name.start) ||
+                          word_is_among(text, word_before(text, name.start), declarers)))
             return name;
     }
+    return (struct word){0};
+}
+
+/* What is between the quotes that end at a byte. */
+static struct word quoted_before(const char *text, uint32_t end)
+{
+    if (end < 2 || !strchr("'\"", text[end - 1]))
+        return (struct word){0};
+    for (uint32_t at = end - 1; at && end - at < MAX_WORD_BYTES && text[at] != '\n'; at--)
+        if (text[at - 1] == text[end - 1])
+            return (struct word){at, end - 1 - at};
     return (struct word){0};
 }
 
@@ -67,9 +87,10 @@ struct word assigned_name(const char *text, uint32_t byte)
     if (!sign-- || (text[sign] != '=' && text[sign] != ':'))
         return (struct word){0};
     struct word typed = text[sign] == '=' ? name_before_type(text, sign) : (struct word){0};
-    struct word name = typed.size ? typed : word_before(text, sign);
+    struct word key = text[sign] == ':' ? quoted_before(text, sign) : (struct word){0};
+    struct word name = typed.size ? typed : key.size ? key : word_before(text, sign);
     /* A colon may also be that of a condition, which no brace or comma comes before. */
-    uint32_t before = skip_back(text, name.start, " \t\r\n");
+    uint32_t before = skip_back(text, name.start - (key.size > 0), " \t\r\n");
     bool is_property = before && strchr("{,", text[before - 1]);
     return text[sign] == '=' || is_property ? name : (struct word){0};
 }
@@ -84,16 +105,95 @@ struct word function_name(const char *text, uint32_t start)
     return word;
 }
 
+uint32_t function_head(const char *text, uint32_t start)
+{
+    for (struct word word; word_is_among(
+             text, word = word_before(text, skip_back(text, start, " *")), " function async ");)
+        start = word.start;
+    return start;
+}
+
 bool is_passed_on(const char *text, uint32_t start)
 {
     if (word_is_among(text, word_at(text, start), " class "))
         return false;
-    uint32_t at = skip_back(text, start, " \t\r\n*");
-    for (struct word word; word_is_among(text, word = word_before(text, at), " function async ");)
-        at = skip_back(text, word.start, " \t\r\n");
+    uint32_t at = skip_back(text, function_head(text, start), " \t\r\n");
     if (at < 2 || text[at - 1] != '(')
         return at && text[at - 1] == ',';
     return is_word_byte(text[at - 2]) || text[at - 2] == ')' || text[at - 2] == ']';
+}
+
+uint32_t wrapping_call(const char *text, uint32_t head)
+{
+    static const char pure[] = "/* @__PURE__ */ ";
+    struct word callee =
+        head && text[head - 1] == '(' ? word_before(text, head - 1) : (struct word){0};
+    if (!callee.size)
+        return head;
+    bool is_pure =
+        callee.start >= strlen(pure) && starts_with(text + callee.start - strlen(pure), pure);
+    return callee.start - is_pure * strlen(pure);
+}
+
+bool may_start_function(const char *text, uint32_t byte)
+{
+    struct word word = word_at(text, byte);
+    const char *next = text + word.start + word.size;
+    return word.size ? word_is_among(text, word, " function async ") ||
+                           starts_with(next + strspn(next, " "), "=>")
+                     : *next == '(' || *next == '<';
+}
+
+/* Where the parameters start that end at a byte, or 0 if that is before the floor. */
+static uint32_t parameters_before(const char *text, uint32_t floor, uint32_t end)
+{
+    uint32_t at = skip_back(text, end, " ");
+    if (!at || text[at - 1] != ')')
+        return word_before(text, at).start;
+    for (int depth = 0; at-- > floor;)
+        if (!(depth += (text[at] == ')') - (text[at] == '(')))
+            return at;
+    return 0;
+}
+
+unsigned count_nameless_on_line(const char *text, uint32_t start)
+{
+    uint32_t end = function_head(text, start), line = end;
+    while (line && text[line - 1] != '\n')
+        line--;
+    unsigned count = 0;
+    for (uint32_t at = line; at < end; at++) {
+        const char *closer =
+            text[at] == '"' || text[at] == '\'' ? memchr(text + at + 1, text[at], end - at) : NULL;
+        if (closer) {
+            at = closer - text;
+        } else if (starts_with(text + at, "=>")) {
+            count += !assigned_name(text, parameters_before(text, line, at)).size;
+        } else if (is_word_byte(text[at])) {
+            struct word word = word_at(text, at);
+            count += word_is_among(text, word, " function ") && !declared_name(text, at).size &&
+                     !assigned_name(text, at).size;
+            at += word.size - 1;
+        }
+    }
+    return count;
+}
+
+struct word enclosing_helper(const char *text, uint32_t start)
+{
+    enum { MAX_HELPER_BYTES = 2048 };
+    for (uint32_t at = start; start - at < MAX_HELPER_BYTES; at--) {
+        if (at && (text[at - 1] != '\n' || text[at] == ' '))
+            continue;
+        struct word name = declared_name(text, at);
+        /* Without the spaces, the program's own code may follow on the helper's line. */
+        bool is_helper = starts_with(text + at, "var __") && text[name.start + name.size] == ' ' &&
+                         word_is_among(text, name,
+                                       " __awaiter __generator __asyncGenerator "
+                                       "__asyncValues __asyncDelegator __async ");
+        return is_helper ? name : (struct word){0};
+    }
+    return (struct word){0};
 }
 
 struct word name_before_parameter(const char *text, uint32_t parameter)
@@ -148,13 +248,9 @@ static uint32_t find_returner(const char *text, uint32_t call)
     }
     at = skip_back(text, at, " \t\r\n");
     bool is_arrow = at > 1 && memcmp(text + at - 2, "=>", 2) == 0;
-    at = is_arrow ? skip_back(text, at - 2, " ") : at;
-    if (!at || text[at - 1] != ')')
-        return is_arrow ? word_before(text, at).start : 0;
-    for (int depth = 0; at-- > floor;)
-        if (!(depth += (text[at] == ')') - (text[at] == '(')))
-            return at;
-    return 0;
+    if (is_arrow)
+        return parameters_before(text, floor, at - 2);
+    return at && text[at - 1] == ')' ? parameters_before(text, floor, at) : 0;
 }
 
 uint32_t owner_of_body(const char *text, uint32_t start)

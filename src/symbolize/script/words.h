@@ -32,6 +32,20 @@ struct word assigned_name(const char *text, uint32_t byte);
 /* start is where V8 says that a function starts, which is at its parameters. */
 struct word function_name(const char *text, uint32_t start);
 
+/* Where the function that starts there is first written, at any `async` or `function`. */
+uint32_t function_head(const char *text, uint32_t start);
+
+/* Where the call starts whose first argument is at head; or else head. */
+uint32_t wrapping_call(const char *text, uint32_t head);
+
+bool may_start_function(const char *text, uint32_t byte);
+
+/* How many functions without a name start on its line before the one that starts there. */
+unsigned count_nameless_on_line(const char *text, uint32_t start);
+
+/* The name of the helper for async functions, written by tsc or esbuild, that holds a byte. */
+struct word enclosing_helper(const char *text, uint32_t start);
+
 /* Whether the function that starts there has no name, and is an argument or follows a comma. */
 bool is_passed_on(const char *text, uint32_t start);
 
