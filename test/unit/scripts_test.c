@@ -218,6 +218,21 @@ START_TEST(a_function_that_a_compiler_wrapped_keeps_its_name)
 }
 END_TEST
 
+START_TEST(an_accessor_that_became_a_function_keeps_its_name)
+{
+    static const char *const cases[][2] = {{"get size", "get A.size"}, {"get", "A.get"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *fields = xasprintf(
+            "'sources':['s.ts'],'sourcesContent':['class A {\\n%s() {} }'],'mappings':'SACA'",
+            cases[i][0]);
+        char *text = with_inline_map("function get^(){}\n", fields);
+        check_name(text, "get", cases[i][1]);
+        free(text);
+        free(fields);
+    }
+}
+END_TEST
+
 static void check_mapped(const char *fields, const char *expected)
 {
     char *text = with_inline_map("function q^(){}\n", fields), *description = describe(text, "q");
@@ -308,6 +323,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, nameless_functions_of_one_line_are_numbered);
     tcase_add_test(tests, a_helpers_functions_have_its_name);
     tcase_add_test(tests, a_function_that_a_compiler_wrapped_keeps_its_name);
+    tcase_add_test(tests, an_accessor_that_became_a_function_keeps_its_name);
     tcase_add_test(tests, a_map_gives_the_name_and_place);
     tcase_add_test(tests, a_first_parameter_leads_to_the_name_in_the_source);
     tcase_add_test(tests, a_map_claims_no_more_than_it_says);

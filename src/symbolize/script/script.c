@@ -305,18 +305,38 @@ static char *name_by_parameter(struct script *script, const struct file_access *
     return class.size ? xasprintf("%.*s.%.*s", class.size, class.bytes, own.size, own.bytes) : NULL;
 }
 
+/* Babel turns `get size()` into `function get()`. Returns NULL unless the word is such a name. */
+static char *name_of_accessor(struct script *script, const struct file_access *access,
+                              struct word word)
+{
+    if (!word_is_among(script->file.text.bytes, word, " get set "))
+        return NULL;
+    struct origin_in_source origin = trace(script, access, word.start);
+    uint32_t byte;
+    if (!origin.is_exact || !find_byte(origin, &byte))
+        return NULL;
+    const char *source = origin.file->text.bytes;
+    struct word declared = declared_name(source, byte);
+    if (!declared.size || !word_is_among(source, word_before(source, declared.start), " get set "))
+        return NULL;
+    struct name kind = name_in(&script->file, word), own = name_in(origin.file, declared);
+    struct name class = name_in(origin.file, source_file_class_at(origin.file, declared.start));
+    return xasprintf("%.*s %.*s%s%.*s", kind.size, kind.bytes, class.size, class.bytes,
+                     class.size ? "." : "", own.size, own.bytes);
+}
+
 /* V8's name is a word, before which may be `get `, `set `, or what it was assigned to and a dot. */
 static char *name_function(struct script *script, const struct file_access *access, uint32_t start,
                            const char *given)
 {
     const char *text = script->file.text.bytes;
     int accessor = starts_with(given, "get ") || starts_with(given, "set ") ? strlen("get ") : 0;
-    char *written = accessor ? NULL : name_by_parameter(script, access, start);
+    struct word word = function_name(text, start);
+    char *written = accessor ? NULL : name_by_parameter(script, access, start) ?: name_of_accessor(script, access, word);
     if (written)
         return written;
     const char *dot = *given == '[' ? NULL : strrchr(given, '.');
     struct name own = whole_name(dot ? dot + 1 : given + accessor);
-    struct word word = function_name(text, start);
     bool is_written = word.size && names_equal(own, name_in(&script->file, word));
     struct name class = {"", 0};
     if (is_written)
