@@ -132,8 +132,18 @@ START_TEST(vague_or_failed_cases_are_not_taken_as_they_are)
 }
 END_TEST
 
+START_TEST(a_case_that_has_only_begun_is_no_result)
+{
+    static const char output[] = "shop  fastest \u2502 slowest \u2502 median \u2502 mean\n"
+                                 "\u2570\u2500 load  1 ns \u2502 3 ns \u2502 2 ns \u2502 2 ns\n";
+    ck_assert_uint_eq(harness_count_results(NULL, output, strstr(output, "1 ns") - output), 0);
+    ck_assert_uint_eq(harness_count_results(NULL, output, strlen(output)), 1);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_case_that_has_only_begun_is_no_result);
     tcase_add_loop_test(tests, each_sample_gives_its_cases, 0, COUNT_OF(samples));
     tcase_add_loop_test(tests, vague_or_failed_cases_are_not_taken_as_they_are, 0,
                         COUNT_OF(troubles));

@@ -68,7 +68,8 @@ size_t harness_count_results(const struct harness *harness, const char *bytes, s
     read_as(harness, ended, size, &cases);
     size_t count = 0;
     vector_each (item, &cases.list)
-        count += 1 + item->repetitions;
+        if (item->ns.value || item->is_skipped) /* otherwise it may only have begun */
+            count += 1 + item->repetitions;
     harness_cases_free(&cases);
     free(ended);
     return count;
