@@ -88,6 +88,14 @@ static void add_stack(struct control *control, const struct profile *profile,
     }
 }
 
+static double sampled_share(const struct profile *profile)
+{
+    double sampled = 0;
+    samples_each (sample, first_metric(profile))
+        sampled += sample->count ? sample->value : 0;
+    return fmax(sampled, 1) / fmax(metric_total(first_metric(profile)), 1);
+}
+
 /* With --per, values are for one operation. */
 static void add_run(struct control *control, const struct profile *profile, bool is_slowed)
 {
@@ -96,8 +104,10 @@ static void add_run(struct control *control, const struct profile *profile, bool
     double queued = elapsed - (profile_figure(profile, FIGURE_UNQUEUED, 0) ?: elapsed);
     if (is_slowed) {
         control->slowed_elapsed[control->slowed_count] = elapsed / operations;
+        control->slowed_sampled[control->slowed_count] = sampled_share(profile);
     } else {
         control->plain_elapsed[control->plain_count] = elapsed / operations;
+        control->plain_sampled[control->plain_count] = sampled_share(profile);
         control->queued[control->plain_count] =
             queued / fmax(metric_total(first_metric(profile)), 1);
     }
@@ -180,6 +190,14 @@ static bool may_have_been_lucky(const struct control *control, size_t run)
            control->slowed_elapsed[run] < LEAST_LENGTHENING * spread_of(elapsed).median;
 }
 
+/* Frequent spins take ticks away from the work between them. That time is still in the total, and
+ * has not been lost by any one function. */
+static double sampling_shortfall(const struct control *control, size_t run)
+{
+    struct series plain = {control->plain_sampled, control->plain_count};
+    return fmax(spread_of(plain).median / control->slowed_sampled[run], 1);
+}
+
 /* What one slowed run says of a part. One that has fallen seems to run for a set time. */
 enum evidence { HELD, DOUBTFUL, FALLEN };
 
@@ -187,7 +205,8 @@ static enum evidence evidence_of(const struct control *control, uint32_t id, siz
 {
     const struct part *part = part_at(control, id), *total = part_at(control, TOTAL);
     struct spread plain = plain_spread(control, part);
-    double whole = plain_spread(control, total).median, value = part->slowed[run];
+    double whole = plain_spread(control, total).median;
+    double value = part->slowed[run] * (id == TOTAL ? 1 : sampling_shortfall(control, run));
     double loss = plain.median - value;
     /* Fixed work keeps all of its time, and timed work one part in the factor. */
     bool is_nearer_to_timed = value < plain.median * (1 + 1 / fmin(control->factors[run], 3)) / 2;

@@ -25,6 +25,8 @@ struct control {
     size_t plain_count, slowed_count;
     double factors[MOST_SLOWED_RUNS];
     double plain_elapsed[MOST_PLAIN_RUNS], slowed_elapsed[MOST_SLOWED_RUNS];
+    /* The share of the CPU time that has a stack: */
+    double plain_sampled[MOST_PLAIN_RUNS], slowed_sampled[MOST_SLOWED_RUNS];
     double queued[MOST_PLAIN_RUNS]; /* a plain run's time queued for a CPU, over its CPU time */
 };
 
