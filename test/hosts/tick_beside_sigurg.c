@@ -3,20 +3,24 @@
  * again. The tick is a copy of what the process's timer sends. Alone there is no timer, nor tick.
  */
 #include "common.h"
+#include <poll.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 
-enum meeting { TICK_FIRST, TICK_SECOND, SIGURG_WENT_ELSEWHERE, MEETINGS };
+enum meeting { TICK_FIRST, TICK_SECOND, SIGURG_WENT_ELSEWHERE, IN_MASKED_WAIT, MEETINGS };
+
+static volatile sig_atomic_t is_handled;
 
 DEFINE_HOT(hot_after_sleep)
 
-static void on_urgent(int sig, siginfo_t *info, void *context)
+static void note_signal(int sig, siginfo_t *info, void *context)
 {
+    is_handled = true;
 }
 
 static void *handle_sigurg(void *arg)
 {
-    on_signal(SIGURG, on_urgent, 0);
+    on_signal(SIGURG, note_signal, 0);
     return arg;
 }
 
@@ -31,6 +35,19 @@ static void sleep_through(enum meeting meeting, struct timespec *request)
     *request = (struct timespec){0, 300 * MS * 1000};
     CHECK(nanosleep(request, NULL) == 0, "meeting %d: %s", meeting, strerror(errno));
     hot_after_sleep(60 * MS);
+    _exit(0);
+}
+
+/* The tick's return also closes the mask, before the signal that ended the wait is delivered. */
+static void wait_with_mask(void *landmark)
+{
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    on_signal(SIGUSR1, note_signal, 0);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    MUST(ppoll(landmark, 0, NULL, &none) < 0 && errno == EINTR);
+    CHECK(is_handled, "the wait ended before the handler had run");
     _exit(0);
 }
 
@@ -74,6 +91,8 @@ int main(void)
     MUST(request != MAP_FAILED);
     for (enum meeting meeting = 0; meeting < MEETINGS; meeting++) {
         pid_t pid = must_fork();
+        if (pid == 0 && meeting == IN_MASKED_WAIT)
+            wait_with_mask(request);
         if (pid == 0)
             sleep_through(meeting, request);
         if (stop_in_sleep(pid, request)) {
@@ -84,6 +103,8 @@ int main(void)
                 MUST(kill(pid, SIGURG) == 0);
             else if (meeting == TICK_SECOND)
                 MUST(syscall(SYS_tgkill, pid, pid, SIGURG) == 0);
+            else if (meeting == IN_MASKED_WAIT)
+                MUST(kill(pid, SIGUSR1) == 0);
             MUST(kill(pid, SIGCONT) == 0);
         }
         expect_exit(pid, 0);

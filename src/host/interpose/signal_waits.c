@@ -67,10 +67,23 @@ static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjuste
     yield_if_named(mask);
     thread_masks.wait_mask = first_word(mask);
     thread_masks.in_masked_wait = true;
+    thread_masks.tick_met_eintr = false;
     if (!mask_shows_interest(thread_masks.wait_mask))
         return mask;
     *adjusted = set_of_word(mask_for_kernel(thread_masks.wait_mask));
     return adjusted;
+}
+
+/* A tick may be delivered before the signal that ended the wait. The tick's return puts the
+ * thread's own mask back, which would leave that signal pending and its handler not run. */
+static void end_masked_wait(const sigset_t *mask, int result)
+{
+    bool may_be_pending = thread_masks.in_masked_wait && thread_masks.tick_met_eintr;
+    thread_masks.in_masked_wait = false;
+    if (may_be_pending && result < 0 && errno == EINTR) {
+        kernel_change_mask(SIG_SETMASK, kernel_change_mask(SIG_SETMASK, first_word(mask)));
+        errno = EINTR;
+    }
 }
 
 #define MASKED_WAIT(name, ...)                     \
@@ -78,7 +91,7 @@ static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjuste
         sigset_t adjusted;                         \
         mask = begin_masked_wait(mask, &adjusted); \
         int result = NEXT(name)(__VA_ARGS__);      \
-        thread_masks.in_masked_wait = false;       \
+        end_masked_wait(mask, result);             \
         result;                                    \
     })
 

@@ -221,8 +221,10 @@ HANDLER_ENTRY void on_signal(int signal, siginfo_t *info, void *raw_context, voi
         if (UNLIKELY(slowdown_page) && !is_of_spin && current_thread &&
             context_result(context) != -EINTR)
             slowdown_spin(&current_thread->meter, tick);
-        if (UNLIKELY(context_result(context) == -EINTR))
+        if (UNLIKELY(context_result(context) == -EINTR)) {
+            thread_masks.tick_met_eintr = true;
             mend_sleep_after_tick(signal, info, context, restorer);
+        }
     } else if (owner == SIGNAL_TO_STOP) {
         ticks_stop();
         resume_call(signal, info, context, restorer);

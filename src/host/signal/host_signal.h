@@ -42,6 +42,7 @@ _Static_assert(SPARE_SIGNAL == SPARE_SIGNAL_NUMBER, "signal_entry compares with 
 struct thread_masks {
     bool in_masked_wait; /* such as sigsuspend, with this mask: */
     uint64_t wait_mask;
+    bool tick_met_eintr; /* since that wait began */
 };
 
 extern struct host_signals host_signals;
