@@ -25,8 +25,7 @@ def test_benchmark_js(tmp_path):
 
 
 def test_mitata(tmp_path):
-    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 node {NODE_CASES}/mitata.js")
-    assert slower["function"] == "checksum"
+    assert judge_slower(tmp_path, f"node {NODE_CASES}/mitata.js")["function"] == "checksum"
 
 
 def test_vitest_bench(tmp_path):

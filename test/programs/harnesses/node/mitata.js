@@ -1,8 +1,5 @@
-import { clock, load, steady } from './work.js';
-
-// mitata takes its clock as it is loaded.
-Object.assign(performance, clock);
-const { bench, group, run } = await import('mitata');
+import { bench, group, run } from 'mitata';
+import { load, steady } from './work.js';
 
 group('codec', () => bench('load', load));
 bench('steady', steady);
