@@ -2,6 +2,7 @@
 
 #include "aggregate/memory/live_heap.h"
 #include "collect/sources/ring/mapping_table.h"
+#include "collect/sources/ring/page_census.h"
 #include "common/macros.h"
 #include "host/hooks/byte_sampler.h"
 #include "host/hooks/heap_budget.h"
@@ -233,6 +234,21 @@ START_TEST(each_address_belongs_to_the_last_call_that_mapped_it)
 }
 END_TEST
 
+START_TEST(an_area_that_smaps_lists_again_counts_once)
+{
+    char text[] = "100000-200000 rw-p 0 00:00 0 [heap]\nAnonymous: 1024 kB\n"
+                  "100000-300000 rw-p 0 00:00 0 [heap]\nAnonymous: 2048 kB\n"
+                  "400000-700000 rw-s 0 00:01 7 /memfd:java_heap (deleted)\nPss: 1024 kB\n"
+                  "400000-a00000 rw-s 0 00:01 7 /memfd:java_heap (deleted)\nPss: 2048 kB\n";
+    FILE *smaps = fmemopen(text, strlen(text), "r");
+    struct page_census census;
+    ck_assert(page_census_read(smaps, -1, false, &(struct mapping_table){0}, &census));
+    ck_assert_int_eq(census.by_cause[CAUSE_ALLOCATOR], 2 << 20);
+    ck_assert_int_eq(census.shared_bytes, 2 << 20);
+    fclose(smaps);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, weights_add_up_to_the_bytes_of_each_size, 0, 5);
@@ -242,4 +258,5 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, objects_count_at_once_only_while_most_of_their_site_survive);
     tcase_add_loop_test(tests, a_spike_is_the_peak_as_far_as_it_was_anonymous, 0, 5);
     tcase_add_loop_test(tests, each_address_belongs_to_the_last_call_that_mapped_it, 0, 4);
+    tcase_add_test(tests, an_area_that_smaps_lists_again_counts_once);
 }

@@ -117,6 +117,27 @@ static void count_area(struct walk *walk, const struct area *area)
     walk->previous = *area;
 }
 
+/* An area that grows between two reads of smaps is listed again. Only its new part counts. */
+static void cut_repeated_part(struct area *area, uint64_t counted_up_to)
+{
+    if (area->start >= counted_up_to)
+        return;
+    uint64_t start = MIN(counted_up_to, area->end);
+    double share = (double)(area->end - start) / (double)(area->end - area->start);
+    int64_t *sizes[] = {&area->resident, &area->proportional, &area->anonymous,
+                        &area->private_dirty};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        *sizes[i] = (int64_t)((double)*sizes[i] * share);
+    area->start = start;
+}
+
+static void add_area(struct walk *walk, struct area area)
+{
+    cut_repeated_part(&area, walk->previous.end);
+    if (area.start < area.end)
+        count_area(walk, &area);
+}
+
 static bool parse_heading(const char *line, struct area *area)
 {
     char modes[5] = "";
@@ -137,21 +158,17 @@ static bool parse_heading(const char *line, struct area *area)
     return path_at;
 }
 
-bool page_census_take(pid_t pid, bool is_fork, const struct mapping_table *table,
+bool page_census_read(FILE *smaps, int pagemap_fd, bool is_fork, const struct mapping_table *table,
                       struct page_census *census)
 {
-    FILE *smaps = proc_open_stream(pid, "smaps");
-    if (!smaps)
-        return false;
     *census = (struct page_census){0};
-    struct walk walk = {is_fork, table, census, .pagemap_fd = proc_open(pid, "pagemap", O_RDONLY)};
+    struct walk walk = {is_fork, table, census, .pagemap_fd = pagemap_fd};
     struct area area = {0};
     char line[PATH_MAX + 128];
     while (fgets(line, sizeof line, smaps)) {
         struct area next = {0};
         if ((*line < 'A' || *line > 'Z') && parse_heading(line, &next)) {
-            if (area.end)
-                count_area(&walk, &area);
+            add_area(&walk, area);
             area = next;
         }
         proc_parse_size(line, "Rss:", &area.resident);
@@ -159,10 +176,20 @@ bool page_census_take(pid_t pid, bool is_fork, const struct mapping_table *table
         proc_parse_size(line, "Anonymous:", &area.anonymous);
         proc_parse_size(line, "Private_Dirty:", &area.private_dirty);
     }
-    if (area.end)
-        count_area(&walk, &area);
-    fclose(smaps);
-    if (walk.pagemap_fd >= 0)
-        close(walk.pagemap_fd);
+    add_area(&walk, area);
     return area.end;
+}
+
+bool page_census_take(pid_t pid, bool is_fork, const struct mapping_table *table,
+                      struct page_census *census)
+{
+    FILE *smaps = proc_open_stream(pid, "smaps");
+    if (!smaps)
+        return false;
+    int pagemap_fd = proc_open(pid, "pagemap", O_RDONLY);
+    bool is_taken = page_census_read(smaps, pagemap_fd, is_fork, table, census);
+    fclose(smaps);
+    if (pagemap_fd >= 0)
+        close(pagemap_fd);
+    return is_taken;
 }

@@ -5,6 +5,7 @@
 
 #include "collect/sources/ring/mapping_table.h"
 
+#include <stdio.h>
 #include <sys/types.h>
 
 struct page_census {
@@ -16,6 +17,10 @@ struct page_census {
 /* The program's own mappings go to their owners' counted_bytes instead of a cause. Returns false if
  * the process is gone, or may not be read. */
 bool page_census_take(pid_t pid, bool is_fork, const struct mapping_table *table,
+                      struct page_census *census);
+
+/* The same from a process's open files. */
+bool page_census_read(FILE *smaps, int pagemap_fd, bool is_fork, const struct mapping_table *table,
                       struct page_census *census);
 
 #endif
