@@ -13,6 +13,7 @@ import pytest
 from chance import TICK_MS, mixed_error, near
 from harness import (PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, compile_program,
                      eventually, record, run, running)
+from hooked import Recording
 from scripts import attach, hot_line, server
 from services import needs_tracing
 
@@ -250,3 +251,15 @@ def test_the_frames_follow_php_from_thread_to_thread(tmp_path):
 def test_the_evaluators_cold_part_ends_the_native_frames(tmp_path):
     profile = embed(tmp_path, "cold")
     assert count(profile, "outer;inner;burn.*") == profile.count("burn") > 70, profile
+
+
+@pytest.mark.parametrize("uses_own_heap", ["1", "0"])
+def test_what_a_script_holds_at_its_end_is_live(tmp_path, uses_own_heap):
+    script = """function keep() { global $all; for ($i = 20; $i--;) $all[] = str_repeat('x', 3e6); }
+                function drop() { str_repeat('x', 3e7); }
+                drop(); keep();"""
+    recording = Recording(tmp_path, PHP, "-r", script, options=["-e", "live"],
+                          env={"USE_ZEND_ALLOC": uses_own_heap})
+    live = recording.totals("live")
+    assert live["keep"] == pytest.approx(60e6, rel=0.02) and live.get("drop", 0) < 1e6
+    assert ("USE_ZEND_ALLOC=0" in recording.result.stderr) == (uses_own_heap == "1")

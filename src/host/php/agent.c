@@ -1,4 +1,5 @@
 /* Finds PHP in the process, by its symbols, whether it is the program or a library. */
+#include "host/php/heap.h"
 #include "host/php/layout.h"
 #include "host/php/signal/stack.h"
 #include "host/session/session.h"
@@ -7,6 +8,7 @@
 
 static void activate(void)
 {
+    php_runtime.hook_events = php_follow_heap;
     if (!php_find_vm())
         channel_note(UNREACHABLE_PHP_NOTE);
     else if (!runtime_activate(&php_runtime))

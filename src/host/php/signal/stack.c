@@ -216,4 +216,4 @@ static enum runtime_claim claim_stack(struct thread *thread, struct runtime_stat
     return reading.is_whole ? CLAIM_WHOLE : CLAIM_WITHOUT_ROOT;
 }
 
-const struct runtime php_runtime = {.claim = claim_stack};
+struct runtime php_runtime = {.claim = claim_stack};

@@ -3,6 +3,6 @@
 
 #include "host/signal/runtime.h"
 
-extern const struct runtime php_runtime;
+extern struct runtime php_runtime;
 
 #endif
