@@ -1,6 +1,7 @@
 #include "aggregate/snapshot.h"
 
 #include "aggregate/image/stalls.h"
+#include "aggregate/memory/unseen_heaps.h"
 #include "aggregate/missing_names.h"
 #include "aggregate/task_review.h"
 #include "profile/coverage.h"
@@ -81,7 +82,8 @@ static size_t order_metrics(const struct recording *recording, const struct even
     return count;
 }
 
-static const char *why_empty(const struct profile *profile, const struct sampling_options *sampling)
+static const char *why_empty(const struct profile *profile, const struct sampling_options *sampling,
+                             const struct heap_tree *heaps)
 {
     struct coverage coverage = profile_coverage(profile, first_metric(profile));
     enum event event = sampling->events.chosen[0];
@@ -95,6 +97,8 @@ static const char *why_empty(const struct profile *profile, const struct samplin
                "or in programs that ended at once.";
     if (sampling->paused)
         return "the recording was paused, or too little ran while it was not.";
+    if (event_records(event, VALUE_PEAK_SPACE) && !heaps->peak.tracked.bytes)
+        return "wick saw no block or mapping.";
     return event_table[event].why_empty;
 }
 
@@ -134,11 +138,14 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     copier_free(&snapshot.copier);
     vector_free(&snapshot.marked_stacks);
 
+    if (aggregation->recording.metric_of[VALUE_ALLOC_SPACE] ||
+        aggregation->recording.metric_of[VALUE_INUSE_SPACE])
+        note_unseen_heaps(profile, copy);
     explain_missing_names(copy);
     if (stalls)
         stalls_describe(stalls, copy);
     review_tasks(copy);
-    const char *why = why_empty(copy, sampling);
+    const char *why = why_empty(copy, sampling, &aggregation->recording.heaps);
     if (why && sampling->events.count > 1)
         profile_add_note(copy, EMPTY_NOTE " of -e %s: %s", event_name(sampling->events.chosen[0]),
                          why);

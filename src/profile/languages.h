@@ -116,6 +116,7 @@ struct language {
     /* Native functions that only pass on an allocation or a wait. Their caller is its site. */
     pattern_list plumbing;
     bool runtime_is_plumbing; /* so is all of runtime_files, under a frame of the language */
+    bool has_unseen_heap;     /* its objects come from no allocator, and no agent counts them */
 
     /* Native functions that start the runtime's own work, which an agent cannot tell. Those in
      * runtime_files, whose callees keep their names and take the work's kind: */

@@ -308,6 +308,7 @@ struct resident_record {
     int64_t time_ns, bytes;
     /* How far above bytes it has been since the last of these. */
     int64_t least_spike_bytes, most_spike_bytes;
+    int64_t high_water;        /* VmHWM */
     int64_t handed_down_bytes; /* of bytes, what a parent that has ended left to its fork */
     int64_t by_cause[CAUSE_COUNT];
 };

@@ -90,7 +90,8 @@ struct ring_control {
      * that the worker can forget the rest. The host confirms by copying it to the second. */
     _Atomic uint32_t names_epoch, seen_names_epoch;
     _Atomic uint32_t has_runtime;
-    _Atomic uint64_t mapped_file_bytes; /* so far, with shared memory; counted only for live */
+    /* The most of files and shared memory that the host can have given up so far; only for live. */
+    _Atomic uint64_t dropped_file_bytes;
 
     alignas(64) struct loop_slot loops[MAX_LOOPS];
 };

@@ -53,7 +53,9 @@ def test_a_trees_peak_is_the_most_that_it_held_at_once(tmp_path, program):
     assert report(recording.path, "live")["total"] / MIB == pytest.approx(90, abs=2)
 
 
-@pytest.mark.parametrize("way, total", [("hide_briefly", 50), ("write_file_briefly", 10)])
+@pytest.mark.parametrize("way, total", [
+    ("hide_briefly", 50), ("hide_huge_briefly", 50), ("hide_beside_file", 50), ("hide_in_fork", 50),
+    ("write_file_briefly", 10)])
 def test_a_peak_between_two_readings_counts_if_it_is_anonymous(tmp_path, program, way, total):
     recording = Recording(tmp_path, program, "leak", way, options=LIVE)
     assert report(recording.path, "peak")["total"] / MIB == pytest.approx(total, abs=2)

@@ -194,6 +194,45 @@ START_TEST(a_spike_is_the_peak_as_far_as_it_was_anonymous)
 }
 END_TEST
 
+static void hold_briefly(struct live_heap *heap, int64_t mebibytes, int64_t touched_mebibytes)
+{
+    live_heap_add(heap, (struct live_block){.sample.value = mebibytes << 20}, false);
+    struct resident_memory resident = {.bytes = 1 << 20, .high_water = heap->resident.high_water};
+    live_heap_set_resident(heap, &resident, (struct spike){0}, 0, 0);
+    live_heap_free_block(heap, 0);
+    int64_t spike = touched_mebibytes << 20 > resident.high_water ? touched_mebibytes << 20 : 0;
+    resident.high_water = MAX(resident.high_water, spike);
+    live_heap_set_resident(heap, &resident, (struct spike){0, spike}, 0, 0);
+}
+
+/* Each case holds two blocks in turn, and writes to a part of each. */
+START_TEST(a_block_that_was_never_written_to_does_not_keep_the_peak)
+{
+    static const struct {
+        int64_t first, first_touched, second, second_touched, peak;
+    } cases[] = {{100, 100, 1000, 0, 100},
+                 {1000, 0, 100, 100, 100},
+                 {100, 100, 1000, 1000, 1000},
+                 {100, 100, 1000, 300, 1000},
+                 {1000, 300, 100, 100, 1000}};
+    struct heap_tree tree = {0};
+    struct live_heap heap = {.tree = &tree};
+    hold_briefly(&heap, cases[_i].first, cases[_i].first_touched);
+    hold_briefly(&heap, cases[_i].second, cases[_i].second_touched);
+    ck_assert_int_eq(tree.peak.tracked.bytes, cases[_i].peak << 20);
+    ck_assert_uint_eq(tree.peak.freed.count, 1);
+    ck_assert_int_eq(tree.peak.freed.items[0].sample.value, cases[_i].peak << 20);
+
+    /* In a new period, a block below the old mark cannot be told to be untouched. */
+    heap_tree_restart(&tree);
+    hold_briefly(&heap, 10, 10);
+    hold_briefly(&heap, 90, 90);
+    ck_assert_int_eq(tree.peak.tracked.bytes, 90 << 20);
+    live_heap_clear(&heap);
+    heap_tree_free(&tree);
+}
+END_TEST
+
 static void keep_size(void *sizes, uint32_t slot, int64_t resident_bytes)
 {
     ((int64_t *)sizes)[slot - FIRST_MAPPING_SLOT] = resident_bytes;
@@ -257,6 +296,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
     tcase_add_test(tests, objects_count_at_once_only_while_most_of_their_site_survive);
     tcase_add_loop_test(tests, a_spike_is_the_peak_as_far_as_it_was_anonymous, 0, 5);
+    tcase_add_loop_test(tests, a_block_that_was_never_written_to_does_not_keep_the_peak, 0, 5);
     tcase_add_loop_test(tests, each_address_belongs_to_the_last_call_that_mapped_it, 0, 4);
     tcase_add_test(tests, an_area_that_smaps_lists_again_counts_once);
 }

@@ -125,7 +125,8 @@ static origin_id origin_of_process(const struct hooked_events *events)
 static void set_resident(struct hooked_events *events, const struct resident_record *record)
 {
     struct resident_memory resident = {.bytes = record->bytes,
-                                       .handed_down_bytes = record->handed_down_bytes};
+                                       .handed_down_bytes = record->handed_down_bytes,
+                                       .high_water = record->high_water};
     memcpy(resident.by_cause, record->by_cause, sizeof resident.by_cause);
     live_heap_set_resident(&events->heap, &resident,
                            (struct spike){record->least_spike_bytes, record->most_spike_bytes},

@@ -1,5 +1,6 @@
 #include "aggregate/memory/heap_values.h"
 
+#include "common/macros.h"
 #include "profile/names.h"
 
 static stack_id push_marker(struct profile *profile, stack_id stack, const char *name)
@@ -85,6 +86,12 @@ void heap_values_describe(const struct heap_tree *tree, struct profile *profile)
                          "At most %.1f MB were seen to be resident. Blocks count in full, even if "
                          "they were never written to, or are swapped out.",
                          (double)resident / 1e6);
+    int64_t total = MAX(resident, tree->peak.tracked.bytes);
+    if (tree->peak.most_bytes > total + MAX(total / 10, 4 * SAMPLING_SLACK_BYTES))
+        profile_add_note(profile,
+                         "The peak may be up to %.1f MB higher. That much came and went between "
+                         "two readings, and may have been files or a parent's pages.",
+                         (double)(tree->peak.most_bytes - total) / 1e6);
     int64_t mapped = tree->peak.tracked.in_mappings;
     if (mapped > tree->peak.tracked.bytes / 4 + SAMPLING_SLACK_BYTES)
         profile_add_note(

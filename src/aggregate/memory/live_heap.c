@@ -4,6 +4,7 @@
 #include "wire/records.h"
 
 enum { LEAST_MAPPED_BYTES = 127 << 10 }; /* glibc's threshold, less its header */
+enum { HUGE_BLOCK_BYTES = 32 << 20 };
 
 static void record_level(struct heap_tree *tree, int64_t time_ns)
 {
@@ -17,6 +18,7 @@ static void move_peak_here(struct heap_tree *tree)
     tree->peak.serial = ++tree->serial;
     tree->peak.time_ns = tree->now_ns;
     tree->peak.tracked = tree->tracked;
+    tree->peak.untouched_bytes = 0;
     tree->peak.held_bytes = MAX(tree->tracked.bytes, tree->resident.bytes);
     tree->peak.is_given_back = false;
     tree->peak.freed.count = 0;
@@ -53,6 +55,20 @@ static void add_block(struct live_heap *heap, const struct live_block *block, in
     record_level(heap->tree, block->sample.time_ns);
 }
 
+/* A peak that untracked memory made is not given up for a few more blocks. */
+static bool has_more_blocks_than_peak(const struct heap_tree *tree)
+{
+    return tree->tracked.bytes > tree->peak.tracked.bytes - tree->peak.untouched_bytes &&
+           2 * MAX(tree->tracked.bytes, tree->resident.bytes) >= tree->peak.held_bytes;
+}
+
+static void forget_outdone_peak(struct heap_tree *tree)
+{
+    vector_free(&tree->outdone.freed);
+    tree->outdone = (struct heap_peak){0};
+    tree->outdone_by = NULL;
+}
+
 static void count_block(struct live_heap *heap, struct live_block *block)
 {
     struct heap_tree *tree = heap->tree;
@@ -60,25 +76,32 @@ static void count_block(struct live_heap *heap, struct live_block *block)
     add_block(heap, block, 1);
     if (2 * tree->tracked.bytes >= tree->peak.tracked.bytes)
         tree->peak.is_given_back = false;
-    /* A peak that untracked memory made is not given up for a few more blocks. */
-    if (tree->tracked.bytes > tree->peak.tracked.bytes &&
-        2 * MAX(tree->tracked.bytes, tree->resident.bytes) >= tree->peak.held_bytes)
-        move_peak_here(tree);
+    if (!has_more_blocks_than_peak(tree))
+        return;
+    bool is_huge = block->slot < FIRST_MAPPING_SLOT && block->sample.value >= HUGE_BLOCK_BYTES;
+    if (is_huge && !tree->outdone_by && !heap->left_serial) {
+        tree->outdone = tree->peak;
+        tree->outdone_by = heap;
+        memset(&tree->peak.freed, 0, sizeof tree->peak.freed);
+    }
+    move_peak_here(tree);
 }
 
-static bool was_at_peak(const struct live_heap *heap, const struct live_block *block)
+static bool was_at(const struct heap_peak *peak, const struct live_heap *heap,
+                   const struct live_block *block)
 {
-    uint64_t peak = heap->tree->peak.serial;
-    return block->serial && block->serial < peak &&
-           (!heap->left_serial || heap->left_serial > peak);
+    return block->serial && block->serial < peak->serial &&
+           (!heap->left_serial || heap->left_serial > peak->serial);
 }
 
 static void uncount_block(struct live_heap *heap, const struct live_block *block)
 {
     if (block->serial)
         add_block(heap, block, -1);
-    if (block->sample.value && was_at_peak(heap, block))
+    if (block->sample.value && was_at(&heap->tree->peak, heap, block))
         vector_push(&heap->tree->peak.freed, *block);
+    if (block->sample.value && was_at(&heap->tree->outdone, heap, block))
+        vector_push(&heap->tree->outdone.freed, *block);
 }
 
 static void free_entry(struct live_heap *heap, void **entry)
@@ -166,6 +189,36 @@ static bool has_outgrown_peak(const struct heap_tree *tree)
            (tree->peak.is_given_back && resident > MAX(held + held / 2, tree->peak.resident.bytes));
 }
 
+/* A huge block that was freed with most of it never resident does not keep the peak. If the tree
+ * grew meanwhile, that moment is the best known, until one has more blocks than were resident. */
+static void judge_huge_blocks(const struct live_heap *heap)
+{
+    struct heap_tree *tree = heap->tree;
+    struct heap_peak *peak = &tree->peak;
+    const struct heap_peak *outdone = &tree->outdone;
+    int64_t resident = peak->resident.bytes;
+    /* Below the kernel's mark, which may be from an earlier period, a spike leaves no trace. */
+    int64_t most =
+        MAX(resident, tree->resident.bytes - heap->resident.bytes + heap->resident.high_water);
+    if (peak->tracked.bytes > most + most / 2) {
+        if (tree->tracked.bytes > most + most / 2)
+            return;
+        if (outdone->tracked.bytes && resident <= outdone->resident.bytes / 10 * 11) {
+            struct heap_peak untouched = *peak;
+            *peak = *outdone;
+            peak->resident = untouched.resident;
+            peak->most_bytes = untouched.most_bytes;
+            tree->outdone = untouched;
+        } else {
+            peak->untouched_bytes = peak->tracked.bytes - resident;
+            peak->held_bytes = resident;
+        }
+        if (has_more_blocks_than_peak(tree))
+            move_peak_here(tree);
+    }
+    forget_outdone_peak(tree);
+}
+
 void live_heap_set_resident(struct live_heap *heap, const struct resident_memory *resident,
                             struct spike spike, origin_id origin, int64_t time_ns)
 {
@@ -181,6 +234,7 @@ void live_heap_set_resident(struct live_heap *heap, const struct resident_memory
     add_resident(&tree->resident, resident, 1);
     heap->resident = *resident;
 
+    tree->peak.most_bytes = MAX(tree->peak.most_bytes, tree->resident.bytes + spike.most_bytes);
     tree->resident.bytes += spike_bytes;
     record_level(tree, 0);
     bool must_move_peak = has_outgrown_peak(tree);
@@ -192,6 +246,8 @@ void live_heap_set_resident(struct live_heap *heap, const struct resident_memory
     if (must_move_peak)
         move_peak_here(tree);
     tree->resident.bytes -= spike_bytes;
+    if (tree->outdone_by == heap)
+        judge_huge_blocks(heap);
     record_level(tree, 0);
     record_level(tree, time_ns);
     if (2 * MAX(tree->tracked.bytes, tree->resident.bytes) < tree->peak.tracked.bytes)
@@ -204,6 +260,8 @@ void live_heap_leave_tree(struct live_heap *heap)
     if (heap->left_serial)
         return;
     heap->left_serial = ++tree->serial;
+    if (tree->outdone_by == heap)
+        forget_outdone_peak(tree);
     add_tracked(&tree->tracked, heap->tracked, -1);
     add_resident(&tree->resident, &heap->resident, -1);
     if (heap->tracked.bytes || heap->resident.bytes)
@@ -220,7 +278,8 @@ static int visit_entry(void **entry, void *data)
 {
     const struct visit *visit = data;
     struct live_block *block = *entry;
-    visit->function(visit->data, block, block->serial, was_at_peak(visit->heap, block));
+    visit->function(visit->data, block, block->serial,
+                    was_at(&visit->heap->tree->peak, visit->heap, block));
     return 1;
 }
 
@@ -250,6 +309,8 @@ void heap_tree_restart(struct heap_tree *tree)
     tree->now_ns = 0;
     tree->levels = (struct levels){0};
     tree->peak.resident = tree->resident;
+    tree->peak.most_bytes = 0;
+    forget_outdone_peak(tree);
     move_peak_here(tree);
     if (tree->tracked.bytes || tree->resident.bytes)
         record_level(tree, 0);
@@ -258,4 +319,5 @@ void heap_tree_restart(struct heap_tree *tree)
 void heap_tree_free(struct heap_tree *tree)
 {
     vector_free(&tree->peak.freed);
+    forget_outdone_peak(tree);
 }

@@ -18,6 +18,21 @@ struct live_block {
     uint64_t serial; /* in order of being counted; 0 while it is taken for garbage */
 };
 
+/* The blocks are those of the moment when most was tracked. Freed memory often stays resident, so
+ * the moment with the most of that would show free lists, and not who had filled them. */
+struct heap_peak {
+    uint64_t serial;
+    int64_t time_ns;
+    struct tracked_memory tracked;
+    int64_t untouched_bytes;         /* of those, what is known not to have been resident */
+    int64_t held_bytes;              /* at that moment, as far as was known */
+    bool is_given_back;              /* most of its blocks' memory has since left the tree */
+    VECTOR(struct live_block) freed; /* since, of those that were part of it */
+    struct resident_memory resident; /* at its highest */
+    int64_t most_bytes;              /* the same with all of each spike, which may be files */
+    origin_id origin;                /* of the process that had nearly all of that, or 0 */
+};
+
 /* The sum of the heaps of the processes that are running. All zero is empty. */
 struct heap_tree {
     uint64_t serial;
@@ -25,18 +40,10 @@ struct heap_tree {
     struct resident_memory resident;
     struct levels levels;
 
-    /* The blocks are those of the moment when most was tracked. Freed memory often stays resident,
-     * so the moment with the most of that would show free lists, and not who had filled them. */
-    struct {
-        uint64_t serial;
-        int64_t time_ns;
-        struct tracked_memory tracked;
-        int64_t held_bytes;              /* at that moment, as far as was known */
-        bool is_given_back;              /* most of its blocks' memory has since left the tree */
-        VECTOR(struct live_block) freed; /* since, of those that were part of it */
-        struct resident_memory resident; /* at its highest */
-        origin_id origin;                /* of the process that had nearly all of that, or 0 */
-    } peak;
+    struct heap_peak peak;
+    /* The peak that a huge block has outdone, until it is known whether that was written to. */
+    struct heap_peak outdone;
+    const struct live_heap *outdone_by; /* NULL if there is none */
     int64_t now_ns;
 };
 

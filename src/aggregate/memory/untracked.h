@@ -17,6 +17,7 @@ struct tracked_memory {
 struct resident_memory {
     int64_t bytes;
     int64_t handed_down_bytes; /* of those, what also counts as left by a parent that has ended */
+    int64_t high_water;        /* of one process, with files, and from before the recording too */
     int64_t by_cause[CAUSE_COUNT]; /* with the tracked blocks in it, and perhaps from a while ago */
 };
 

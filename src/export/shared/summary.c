@@ -42,10 +42,12 @@ char *summary_totals(const struct profile *profile, const struct metric *metric)
     struct coverage coverage = profile_coverage(profile, metric);
     char *text = describe_total(profile, metric, coverage.total);
     /* Other tools' files do not say what they missed, which is not the same as missing nothing. */
-    if (coverage.total && (profile->engine || coverage.complete < coverage.total))
+    bool has_coverage = coverage.total && (profile->engine || coverage.complete < coverage.total);
+    if (has_coverage)
         text = reconcat(text, text, ", ", quantity_share(coverage.sampled, coverage.total).text,
-                        shows_memory_in_use(metric) ? " explained, " : " sampled, ",
-                        quantity_share(coverage.complete, coverage.sampled).text,
+                        shows_memory_in_use(metric) ? " explained" : " sampled", NULL);
+    if (has_coverage && (coverage.sampled || !shows_memory_in_use(metric)))
+        text = reconcat(text, text, ", ", quantity_share(coverage.complete, coverage.sampled).text,
                         " of stacks complete", NULL);
     char *printable = text_printable(text);
     free(text);

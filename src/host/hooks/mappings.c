@@ -110,6 +110,19 @@ static uint32_t send_stack(void)
     return !channel.paused && !channel_is_crowded() && sample_event(&model) ? model.slot : 0;
 }
 
+/* Of files and shared memory, so far. A fork has those of its parent. */
+static _Atomic uint64_t mapped_file_bytes;
+
+/* Comes before the real call, so that the worker never takes such pages for an anonymous peak. */
+static void count_dropped_files(size_t size, void *caller)
+{
+    if (!mapped_file_bytes || !enter())
+        return;
+    if (cause_of(caller) == CAUSE_UNKNOWN)
+        channel.ring.control->dropped_file_bytes += MIN(size, mapped_file_bytes);
+    channel_leave();
+}
+
 static void report_map(uintptr_t start, size_t size, int protection, int flags, void *caller)
 {
     /* A file's pages become the process's own only where it writes to a private copy. */
@@ -117,7 +130,7 @@ static void report_map(uintptr_t start, size_t size, int protection, int flags, 
     if (!enter())
         return;
     if (!(flags & MAP_ANONYMOUS) || flags & MAP_SHARED)
-        channel.ring.control->mapped_file_bytes += size;
+        mapped_file_bytes += size;
     enum memory_cause cause = is_memory ? cause_of(caller) : CAUSE_UNKNOWN;
     uint32_t slot = is_memory && cause == CAUSE_UNKNOWN ? send_stack() : 0;
     if (slot && flags & MAP_ANONYMOUS && size >= LARGE_BYTES)
@@ -182,6 +195,8 @@ static int advise(void *address, size_t size, int advice)
     uintptr_t start = (uintptr_t)address;
     bool is_counted = advice == MADV_DONTNEED && channel.open && is_large_part(start, size);
     uint64_t bytes = whole_pages(size), resident = is_counted ? count_resident(start, bytes) : 0;
+    if (advice != MADV_WILLNEED && advice != MADV_SEQUENTIAL && advice != MADV_HUGEPAGE)
+        count_dropped_files(size, __builtin_return_address(0));
     int result = real_advise(address, size, advice);
     if (resident && result == 0 && enter()) {
         send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
@@ -231,6 +246,8 @@ static struct mapper {
 #define DEFINE_WRAPPERS(n)                                                                       \
     static void *map_##n(void *at, size_t size, int protection, int flags, int fd, off_t offset) \
     {                                                                                            \
+        if (flags & MAP_FIXED)                                                                   \
+            count_dropped_files(size, __builtin_return_address(0));                              \
         void *start = mappers[n].map(at, size, protection, flags, fd, offset);                   \
         if (start != MAP_FAILED)                                                                 \
             report_map((uintptr_t)start, size, protection, flags, __builtin_return_address(0));  \
@@ -238,11 +255,13 @@ static struct mapper {
     }                                                                                            \
     static int unmap_##n(void *start, size_t size)                                               \
     {                                                                                            \
+        count_dropped_files(size, __builtin_return_address(0));                                  \
         report_unmap((uintptr_t)start, size);                                                    \
         return mappers[n].unmap(start, size);                                                    \
     }                                                                                            \
     static void *remap_##n(void *old, size_t old_size, size_t size, int flags, void *at)         \
     {                                                                                            \
+        count_dropped_files(old_size - MIN(size, old_size), __builtin_return_address(0));        \
         void *start = mappers[n].remap(old, old_size, size, flags, at);                          \
         if (start != MAP_FAILED)                                                                 \
             report_move((uintptr_t)old, old_size, (uintptr_t)start, size);                       \

@@ -66,6 +66,29 @@ SITE void hide_briefly(void)
     syscall(SYS_munmap, start, 40 * MIB);
 }
 
+SITE void hide_huge_briefly(void)
+{
+    long start =
+        syscall(SYS_mmap, 0, 40 * MIB, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_PRIVATE, -1, 0);
+    syscall(SYS_madvise, start, 40 * MIB, MADV_HUGEPAGE);
+    syscall(SYS_munmap, touch((void *)start, 40 * MIB), 40 * MIB);
+}
+
+SITE void hide_beside_file(void)
+{
+    sink = mmap(NULL, 100 * MIB, PROT_READ, MAP_SHARED, memfd_create("file", 0), 0);
+    hide_briefly();
+}
+
+SITE void hide_in_fork(void)
+{
+    if (fork() == 0) {
+        hide_briefly();
+        _exit(0);
+    }
+    wait(NULL);
+}
+
 SITE void write_file_briefly(void)
 {
     int fd = memfd_create("file", 0);
@@ -143,11 +166,24 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(leak),          WAY(map_sparsely), WAY(map_and_move),
-                WAY(map_shared),    WAY(map_briefly),  WAY(fragment),
-                WAY(hide),          WAY(run_jobs),     WAY(leak_slowly),
-                WAY(move_break),    WAY(give_back),    WAY(fill_in_fork),
-                WAY(become_daemon), WAY(hide_briefly), WAY(write_file_briefly)};
+    } ways[] = {WAY(leak),
+                WAY(map_sparsely),
+                WAY(map_and_move),
+                WAY(map_shared),
+                WAY(map_briefly),
+                WAY(fragment),
+                WAY(hide),
+                WAY(run_jobs),
+                WAY(leak_slowly),
+                WAY(move_break),
+                WAY(give_back),
+                WAY(fill_in_fork),
+                WAY(become_daemon),
+                WAY(hide_briefly),
+                WAY(write_file_briefly),
+                WAY(hide_huge_briefly),
+                WAY(hide_beside_file),
+                WAY(hide_in_fork)};
     for (int i = 1; i < argc; i++)
         for (size_t way = 0; way < sizeof ways / sizeof *ways; way++)
             if (strcmp(argv[i], ways[way].name) == 0)

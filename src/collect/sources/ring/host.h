@@ -36,8 +36,10 @@ struct host_memory {
     bool has_changed;          /* its mappings have, since then */
     int64_t high_water;        /* VmHWM, as last read */
     bool has_high_pending;     /* a higher one is to count once more */
-    int64_t anonymous, faults; /* RssAnon and the count of minor page faults, as last read */
-    int64_t forked_bytes;      /* RssAnon when a fork was first heard of */
+    int64_t own_bytes, faults; /* RssAnon less what is inherited, and minor faults, as last read */
+    int64_t huge_faults;       /* of the whole machine, as last read */
+    uint64_t dropped_file_bytes; /* the ring's, when high_water was last up to date */
+    int64_t forked_bytes;        /* RssAnon when a fork was first heard of */
     int64_t due_ns, census_at_ns, census_cost_ns;
 };
 

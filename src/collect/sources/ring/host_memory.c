@@ -91,20 +91,42 @@ static bool is_census_due(const struct host_memory *memory, struct status status
            memory->census_cost_ns * (is_steady ? STEADY_COST_RATIO : COST_RATIO);
 }
 
-/* The kernel's high-water mark has files and shared memory in it too. This returns the part of a
- * spike that is too much for those that the program has mapped, and that page faults can have made
- * anonymous: a fault brings one such page, and many of a file that was mapped unseen. */
-static int64_t anonymous_part(const struct host *host, struct status status, int64_t spike_bytes)
+/* The kernel counts the faults that bring a huge page only for the whole machine. */
+static int64_t read_huge_faults(void)
 {
-    const struct host_memory *memory = &host->memory;
-    uint64_t file_bytes = host->reader.ring.control->mapped_file_bytes;
-    /* A fork's mark also has the pages that count for its parent. */
-    if ((uint64_t)spike_bytes <= file_bytes || host->hello.flags & HELLO_FORKED)
+    static const char name[] = "thp_fault_alloc ";
+    char line[128];
+    int64_t count = 0;
+    FILE *file = fopen("/proc/vmstat", "re");
+    while (file && fgets(line, sizeof line, file))
+        if (strncmp(line, name, strlen(name)) == 0)
+            count = strtoll(line + strlen(name), NULL, 10);
+    if (file)
+        fclose(file);
+    return count;
+}
+
+/* The kernel's high-water mark has files, shared memory and a fork's inherited pages in it too.
+ * This returns the part of a spike that is too much for what the process has given up of those, and
+ * that page faults can have made anonymous: a fault brings one such page, and many of a file that
+ * was mapped unseen. */
+static int64_t anonymous_part(struct host *host, int64_t own_bytes, int64_t spike_bytes)
+{
+    struct host_memory *memory = &host->memory;
+    int64_t page_bytes = getpagesize(), huge_bytes = page_bytes / 8 * page_bytes;
+    uint64_t files = host->reader.ring.control->dropped_file_bytes - memory->dropped_file_bytes;
+    spike_bytes -= MAX(memory->forked_bytes - memory->census.inherited_bytes, 0);
+    if (spike_bytes <= 0 || (uint64_t)spike_bytes <= files)
         return 0;
-    int64_t faulted_bytes = (proc_minor_faults(host->peer.pid) - memory->faults) * getpagesize();
-    return MAX(MIN(spike_bytes - (int64_t)file_bytes,
-                   memory->anonymous + faulted_bytes - status.anonymous),
-               0);
+    spike_bytes -= (int64_t)files;
+    int64_t faults = proc_minor_faults(host->peer.pid) - memory->faults;
+    int64_t possible = memory->own_bytes + faults * page_bytes - own_bytes;
+    if (spike_bytes > possible + huge_bytes) {
+        int64_t before = memory->huge_faults;
+        memory->huge_faults = read_huge_faults();
+        possible += MIN(memory->huge_faults - before, faults) * huge_bytes;
+    }
+    return MAX(MIN(spike_bytes, possible), 0);
 }
 
 static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
@@ -112,6 +134,7 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
     struct host_memory *memory = &host->memory;
     pid_t pid = host->peer.pid;
     int64_t faults = proc_minor_faults(pid);
+    uint64_t dropped_file_bytes = host->reader.ring.control->dropped_file_bytes;
     struct status status = read_status(pid);
     if (!status.anonymous)
         status = read_status(pid = proc_live_thread(pid));
@@ -124,17 +147,18 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
         return;
 
     struct resident_record record = {{.size = sizeof record, .type = RECORD_RESIDENT},
-                                     .time_ns = now_ns};
-    record.bytes =
-        MAX(status.anonymous - memory->census.inherited_bytes, 0) + memory->census.shared_bytes;
+                                     .time_ns = now_ns,
+                                     .high_water = status.high_water};
+    int64_t own_bytes = MAX(status.anonymous - memory->census.inherited_bytes, 0);
+    record.bytes = own_bytes + memory->census.shared_bytes;
     const struct process *parent = tree_find(host->hosts->sources->tree, status.parent_pid);
     if (!parent || parent->has_ended)
         record.handed_down_bytes = MAX(memory->forked_bytes - memory->census.inherited_bytes, 0);
     bool has_new_high = status.high_water > memory->high_water &&
                         (memory->high_water || !(host->hello.flags & HELLO_MIDWAY));
     record.most_spike_bytes = has_new_high ? MAX(status.high_water - status.resident, 0) : 0;
-    record.least_spike_bytes = anonymous_part(host, status, record.most_spike_bytes);
-    memory->anonymous = status.anonymous;
+    record.least_spike_bytes = anonymous_part(host, own_bytes, record.most_spike_bytes);
+    memory->own_bytes = own_bytes;
     memory->faults = faults;
     memcpy(record.by_cause, memory->census.by_cause, sizeof record.by_cause);
     /* Blocks from before the recording are in the allocator's memory too, and are not free. */
@@ -146,6 +170,8 @@ static void measure(struct host *host, int64_t now_ns, bool must_be_exact)
     if (!has_new_high || memory->has_high_pending || control->head == control->tail)
         memory->high_water = status.high_water;
     memory->has_high_pending = memory->high_water != status.high_water;
+    if (!memory->has_high_pending)
+        memory->dropped_file_bytes = dropped_file_bytes;
     pass_on(host, &record.header);
 }
 
@@ -160,6 +186,8 @@ void host_memory_apply(struct host *host, const struct record *record)
         return;
     }
     memory->is_watched = record->flags & MEASURE_FROM_NOW_ON;
+    if (memory->is_watched)
+        memory->huge_faults = read_huge_faults();
     /* Most forks are about to exec, and a census of one takes as long as of its parent. */
     if (host->hello.flags & HELLO_FORKED) {
         memory->due_ns = host->joined_ns + QUIET_EVERY_NS;
