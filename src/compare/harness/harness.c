@@ -69,7 +69,7 @@ size_t harness_count_results(const struct harness *harness, const char *bytes, s
     size_t count = 0;
     vector_each (item, &cases.list)
         if (item->ns.value || item->is_skipped) /* otherwise it may only have begun */
-            count += 1 + item->repetitions;
+            count += item->repetitions;
     harness_cases_free(&cases);
     free(ended);
     return count;
