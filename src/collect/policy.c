@@ -156,14 +156,14 @@ static void choose_without_perf(const struct process_facts *facts, const struct 
 static void choose_outside(const struct process_facts *facts, const struct permissions *may,
                            const struct sampling_options *options, struct choice *choice)
 {
-    const char *conflict = facts->is_attaching ? options_conflict_with_outside(options) : NULL;
+    const char *conflict = facts->is_attaching ? options_conflict_with_attach(options) : NULL;
     if (facts->has_ended)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_NONE, "it has ended");
     else if (conflict && facts->agent_refusal)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "%s needs wick's agent, which wick record could give it: %s", conflict,
                facts->agent_refusal);
-    else if (conflict && options_stall_above_ns(options))
+    else if (conflict && options_stall_above_ns(options) && !events_show_ticks(&options->events))
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
                "event=stall needs a loop that polls through the C library, and it has none; for "
                "Go, -e await shows what goroutines wait for");

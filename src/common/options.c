@@ -112,6 +112,17 @@ const char *options_conflict_with_outside(const struct sampling_options *samplin
                                                             : NULL;
 }
 
+const char *options_conflict_with_attach(const struct sampling_options *sampling)
+{
+    struct sampling_options needed = *sampling;
+    needed.events.count = 0;
+    for (int i = 0; i < sampling->events.count; i++)
+        if (!event_records(sampling->events.chosen[i], VALUE_STALL) ||
+            !events_show_ticks(&sampling->events))
+            needed.events.chosen[needed.events.count++] = sampling->events.chosen[i];
+    return options_conflict_with_outside(&needed);
+}
+
 bool options_use_default_output(const struct options *options)
 {
     const struct continuous_options *continuous = &options->continuous;

@@ -83,6 +83,10 @@ bool options_need_outside(const struct sampling_options *sampling);
 /* The option that needs libwick.so in the process, or NULL. */
 const char *options_conflict_with_outside(const struct sampling_options *sampling);
 
+/* The same for a running process that gets no library. Beside a sampled event, stall is no
+ * conflict there, since a note names the loops that cannot be seen. */
+const char *options_conflict_with_attach(const struct sampling_options *sampling);
+
 /* Whether a file is written even though none was named. */
 bool options_use_default_output(const struct options *options);
 

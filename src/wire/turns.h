@@ -20,6 +20,10 @@ enum turn_trait {
      * closed and this one polled again, and otherwise this one's successor. */
     TURN_WAS_DISPLACED = 16,
     TURN_IS_DISPLACED = 32, /* the new loop is still open */
+    /* It began when the loop was made, since libuv runs callbacks before its first poll. Only its
+     * stacks tell for how much of it the loop ran. */
+    TURN_IS_OPENING = 64,
+    TURN_OF_YOUNG_LOOP = 128, /* it is in start-up, or was made after that and has never idled */
 };
 
 /* The flags of a RECORD_TURN. */

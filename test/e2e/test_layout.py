@@ -22,7 +22,7 @@ PURE = ["collect/tree/*.o", "collect/policy.o", "aggregate/accounting/accountant
 HARMLESS_CALLS = re.compile(
     r"(__)?(x(malloc|calloc|realloc|memdup|strdup)|free|mem(cpy|move|set|cmp)|str(cmp|len)|snprintf"
     r"|fail|stack_chk_fail|(htab|id_table|table|string_table)_\w+|event_counted"
-    r"|options_(need_outside|conflict_with_outside|stall_above_ns))(_chk)?"
+    r"|options_(need_outside|conflict_with_attach|stall_above_ns))(_chk)?"
     r"|_GLOBAL_OFFSET_TABLE_|__stack_chk_guard")
 
 

@@ -99,10 +99,18 @@ def test_uvloop(tmp_path):
     check_plants(tmp_path / "a.pb.gz", "loop", "block", "native", "nested")
 
 
-@pytest.mark.parametrize("program, script", [(NODE, "loop.cjs"), (PYTHON, "loop.py")])
-def test_a_healthy_program_has_none(tmp_path, program, script):
+@pytest.mark.parametrize("program, script", [(NODE, "loop.cjs"), ("/usr/bin/python3", "loop.py")])
+def test_libuv_stalls_before_its_first_poll(tmp_path, program, script):
+    run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", program, PROGRAMS / "stalls" / script,
+        "first", "uvloop")
+    check_plants(tmp_path / "a.pb.gz", "block")
+
+
+@pytest.mark.parametrize("program, script, mode", [
+    (NODE, "loop.cjs", "healthy"), (NODE, "loop.cjs", "worker"), (PYTHON, "loop.py", "healthy")])
+def test_a_healthy_program_has_none(tmp_path, program, script, mode):
     result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", program,
-                 PROGRAMS / "stalls" / script, "healthy")
+                 PROGRAMS / "stalls" / script, mode)
     assert "no turn took longer than 200 ms" in result.stderr
 
 
@@ -142,7 +150,8 @@ def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
         server.stdin.write("plantedHang\n")
         server.stdin.flush()
         assert server.stdout.readline() == "hanging\n"
-        run(WICK, "attach", *STALL, "-d", "600ms", "-o", tmp_path / "b.pb.gz", server.pid)
+        hung = run(WICK, "attach", *STALL, "-d", "600ms", "-o", tmp_path / "b.pb.gz", server.pid)
+    assert "would be missing" not in hung.stderr
     [stall] = report(tmp_path / "b.pb.gz")["stalls"]
     assert (stall["function"], stall["ended"]) == ("plantedHang", False)
 
@@ -162,7 +171,15 @@ def test_attach_loads_the_library_into_a_native_loop_only_for_stalls(tmp_path):
         run(*attach, server.pid)
         assert "libwick" not in maps.read_text()
         summary = run(*attach, *STALL, server.pid).stderr
-        assert "no turn took longer" in summary and "would be missing" not in summary
+        assert "no turn took longer" in summary and "made no poll" not in summary
+
+
+def test_attach_keeps_cpu_time_where_it_cannot_see_stalls(tmp_path):
+    with running(compile_program(tmp_path, "stalls/loop.c", "-static"), "serve") as server:
+        assert server.stdout.readline() == "ready\n"
+        attach = [WICK, "attach", *STALL, "-d", "100ms", "-o", tmp_path / "a.pb.gz"]
+        assert "event=stall needs" in run(*attach, server.pid, status=None).stderr
+        assert "wick saw no event loop" in run(*attach, "-e", "cpu", server.pid).stderr
 
 
 def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
@@ -170,6 +187,7 @@ def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
         return run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", *command).stderr
 
     assert "no turn took longer than 200 ms in the event loops of loop." in summary(loop, "idle")
+    assert "would be missing" not in summary(loop, "fork")
     assert "wick saw no event loop" in summary("true")
     text = summary(compile_program(tmp_path, "stalls/loop.c", "-static"), "block")
     assert "wick saw no event loop" in text and "Stalls of loop would be missing" in text

@@ -72,7 +72,10 @@ static struct tally tally_parts(const struct long_turn *turn, const struct profi
     size_t kept = 0;
     vector_each (part, parts) {
         struct stack_signs signs = stack_signs_of(profile, part->stack, turn->loop);
-        bool is_outside = signs.place == PLACE_OUTSIDE || (signs.may_handle_exit && turn->is_last);
+        bool is_before_loop =
+            turn->traits & TURN_IS_OPENING && (signs.place == PLACE_UNCLEAR || signs.loads_modules);
+        bool is_outside = signs.place == PLACE_OUTSIDE || is_before_loop ||
+                          (signs.may_handle_exit && turn->is_last);
         tally.outside += is_outside ? part->value : 0;
         if (is_outside || !part->value)
             continue;
@@ -97,12 +100,15 @@ enum turn_verdict long_turn_judge(const struct long_turn *turn, const struct pro
     if (turn->traits & TURN_WAS_DISPLACED &&
         (turn->traits & TURN_IS_DISPLACED || turn->state != TURN_ENDED || turn->loop.is_known))
         return TURN_IS_NO_STALL;
+    /* A loop that has yet to poll may do so where the library cannot see it. */
+    if (turn->traits & TURN_IS_OPENING && turn->state != TURN_ENDED)
+        return TURN_IS_NO_STALL;
     fit_parts(turn, length_ns - turn->reported_ns, parts);
     struct tally tally = tally_parts(turn, profile, parts);
     int64_t seen_ns = tally.counted - tally.unseen;
     if (turn->reported_ns + (tally.outside > seen_ns ? seen_ns : tally.counted) <= stall_above_ns)
         return TURN_IS_NO_STALL;
-    if (turn->traits & TURN_IN_START_UP && tally.loading > seen_ns / 2)
+    if (turn->traits & TURN_OF_YOUNG_LOOP && tally.loading > seen_ns / 2)
         return TURN_IS_START_UP;
     if (tally.in_loop > seen_ns / 2)
         return TURN_IS_STALL;

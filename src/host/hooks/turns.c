@@ -20,13 +20,16 @@ enum {
     CLAIM_TRIES = 100,
 };
 
+/* In the key of a loop that has only its opening turn. The first poll claims another place. */
+#define UNPOLLED (UINT32_C(1) << 31)
+
 /* Its turn is in the ring's slot of the same index. */
 struct loop {
     alignas(64) _Atomic uint32_t key; /* the descriptor plus 1, or 0 if this is free */
     _Atomic uint32_t serial;          /* tells it from earlier loops in this place */
     _Atomic int pollers;
     _Atomic uint32_t turns, short_turns; /* in all, and in a row */
-    _Atomic bool may_wait, has_idled;
+    _Atomic bool may_wait, has_idled, came_after_listen;
 };
 
 static struct loop loops[MAX_LOOPS];
@@ -49,6 +52,9 @@ static SIGNAL_SAFE_TLS struct {
     } items[MAX_NESTING];
     int count;
 } nest;
+
+/* The loop that this thread has made outside any turn, until its next poll. */
+static SIGNAL_SAFE_TLS struct polled opening;
 
 /* This thread's poll. A signal handler may jump out of it, so that only the next shows its end. */
 static SIGNAL_SAFE_TLS struct poll_in_progress open_poll;
@@ -119,11 +125,13 @@ static void end_turn(struct loop *loop, enum turn_news news, int64_t now_ns)
 static void begin_turn(struct loop *loop, int64_t now_ns)
 {
     struct loop_slot *slot = slot_of(loop);
-    bool is_starting = !has_listened && !loop->has_idled && !channel.is_attached &&
-                       loop->turns < MAX_START_UP_TURNS;
+    bool is_fresh = !loop->has_idled && !channel.is_attached && loop->turns < MAX_START_UP_TURNS;
+    bool is_young = is_fresh && (!has_listened || loop->came_after_listen);
     uint32_t traits = (loop->may_wait ? TURN_OF_PROVEN_LOOP : 0) |
                       (loop->short_turns >= TURNS_FOR_RHYTHM ? TURN_IN_RHYTHM : 0) |
-                      (is_starting ? TURN_IN_START_UP : 0);
+                      (is_fresh && !has_listened ? TURN_IN_START_UP : 0) |
+                      (loop->key & UNPOLLED ? TURN_IS_OPENING : 0) |
+                      (is_young ? TURN_OF_YOUNG_LOOP : 0);
     atomic_store_explicit(&slot->traits, traits, memory_order_relaxed);
     atomic_store_explicit(&slot->thread_id, current_thread->id, memory_order_relaxed);
     atomic_store_explicit(&slot->turn_start_ns, now_ns, memory_order_release);
@@ -139,6 +147,7 @@ static struct loop *claim_loop(uint32_t key)
     loop->turns = 0;
     loop->short_turns = 0;
     loop->may_wait = loop->has_idled = false;
+    loop->came_after_listen = has_listened;
     slot_of(loop)->turn_start_ns = 0;
     loop->key = key;
     return loop;
@@ -156,6 +165,8 @@ static struct loop *add_loop(uint32_t key)
     }
     struct loop *known = find_loop(key), *loop = known ?: claim_loop(key);
     atomic_flag_clear(&is_claiming);
+    if (key & UNPOLLED)
+        return loop;
     if (!loop && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
         channel_note("Stalls may be missing: a process had more than 128 event loops at once.");
     if (loop && !known) {
@@ -171,6 +182,31 @@ static bool is_in_own_turn(const struct polled *polled)
 {
     return current_thread && polled->loop->key && polled->loop->serial == polled->serial &&
            slot_of(polled->loop)->thread_id == current_thread->id;
+}
+
+static void release_loop(struct loop *loop, enum turn_news news)
+{
+    for (int i = 1; i < nest.count; i++)
+        if (nest.items[i].loop == loop && is_in_own_turn(&nest.items[i - 1]))
+            slot_of(nest.items[i - 1].loop)->traits &= ~TURN_IS_DISPLACED;
+    end_turn(loop, news, quick_monotonic_ns());
+    loop->key = 0;
+}
+
+static void end_opening(enum turn_news news)
+{
+    if (opening.loop && is_in_own_turn(&opening))
+        release_loop(opening.loop, news);
+    opening.loop = NULL;
+}
+
+/* The thread that made a loop may hand it to another. */
+static struct loop *add_polled_loop(uint32_t key)
+{
+    struct loop *unpolled = find_loop(key | UNPOLLED);
+    if (unpolled)
+        release_loop(unpolled, TURN_LEFT);
+    return add_loop(key);
 }
 
 static struct depth depth_of(uintptr_t address, struct epoll_event *events, int count)
@@ -234,8 +270,9 @@ struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int
         return poll;
     int saved_errno = errno;
     uint32_t key = (uint32_t)fd + 1;
+    end_opening(TURN_ENDED);
     struct loop *known = find_loop(key);
-    struct loop *loop = is_thread_announced() ? known ?: add_loop(key) : NULL;
+    struct loop *loop = is_thread_announced() ? known ?: add_polled_loop(key) : NULL;
     if (loop) {
         close_poll();
         open_poll = poll = (struct poll_in_progress){loop, loop->serial, quick_monotonic_ns()};
@@ -251,15 +288,6 @@ struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int
     return poll;
 }
 
-static void release_loop(struct loop *loop)
-{
-    for (int i = 1; i < nest.count; i++)
-        if (nest.items[i].loop == loop && is_in_own_turn(&nest.items[i - 1]))
-            slot_of(nest.items[i - 1].loop)->traits &= ~TURN_IS_DISPLACED;
-    end_turn(loop, TURN_LEFT, quick_monotonic_ns());
-    loop->key = 0;
-}
-
 void turns_end_poll(struct poll_in_progress poll, bool has_failed)
 {
     struct loop *loop = poll.loop;
@@ -271,7 +299,7 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
         if (now_ns - poll.start_ns >= channel.stall_above_ns)
             loop->has_idled = true;
         if (is_no_loop)
-            release_loop(loop);
+            release_loop(loop, TURN_LEFT);
         else if (!channel.paused)
             begin_turn(loop, now_ns);
         if (loop->pollers) /* another thread came meanwhile, and saw no turn to end */
@@ -282,19 +310,21 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
 
 void turns_end_thread(void)
 {
-    if (!open_poll.loop || !enter())
+    if (!(open_poll.loop || opening.loop) || !enter())
         return;
+    end_opening(TURN_LEFT);
     close_poll();
     channel_leave();
 }
 
 void turns_forget(int fd)
 {
-    struct loop *loop = fd >= 0 ? find_loop((uint32_t)fd + 1) : NULL;
+    uint32_t key = (uint32_t)fd + 1;
+    struct loop *loop = fd >= 0 ? find_loop(key) ?: find_loop(key | UNPOLLED) : NULL;
     /* The child of a vfork closes its own descriptors, in its parent's memory. */
     if (!loop || in_borrowed_memory() || !enter())
         return;
-    release_loop(loop);
+    release_loop(loop, TURN_LEFT);
     channel_leave();
 }
 
@@ -306,7 +336,31 @@ void turns_reset(void)
     has_listened = false;
 }
 
-static int (*real_close)(int), (*real_listen)(int, int);
+static int (*real_close)(int), (*real_listen)(int, int), (*real_epoll_create1)(int);
+
+static void begin_opening(uint32_t key)
+{
+    for (const struct polled *polled = nest.items; polled < nest.items + nest.count; polled++)
+        if (is_in_own_turn(polled))
+            return;
+    end_opening(TURN_LEFT);
+    struct loop *loop = !channel.paused && is_thread_announced() ? add_loop(key | UNPOLLED) : NULL;
+    if (!loop)
+        return;
+    opening = (struct polled){.loop = loop, .serial = loop->serial};
+    begin_turn(loop, quick_monotonic_ns());
+}
+
+static int wrap_epoll_create1(int flags)
+{
+    int fd = real_epoll_create1(flags), saved_errno = errno;
+    if (fd >= 0 && enter()) {
+        begin_opening((uint32_t)fd + 1);
+        channel_leave();
+    }
+    errno = saved_errno;
+    return fd;
+}
 
 static int wrap_close(int fd)
 {
@@ -325,6 +379,8 @@ static void end_start_up(void)
             begin_turn(polled->loop, now_ns);
         }
     }
+    if (opening.loop && is_in_own_turn(&opening))
+        begin_opening(opening.loop->key);
     send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
 }
 
@@ -337,7 +393,7 @@ static int wrap_listen(int fd, int backlog)
     return real_listen(fd, backlog);
 }
 
-/* Before glibc 2.34, close may be libpthread's, so the two are replaced one by one. */
+/* Before glibc 2.34, close may be libpthread's, so the functions are replaced one by one. */
 void turns_hook(void)
 {
     const void *library = symbol_find("__libc_start_main");
@@ -346,6 +402,9 @@ void turns_hook(void)
     const void *threads = symbol_find("pthread_mutexattr_setprotocol");
     real_close = symbol_find_beside(threads ?: library, "close");
     real_listen = symbol_find_beside(library, "listen");
+    real_epoll_create1 = symbol_find_beside(library, "epoll_create1");
+    if (real_epoll_create1)
+        exports_replace(&(struct replacement){real_epoll_create1, wrap_epoll_create1}, 1);
     if (!real_close || !real_listen ||
         !exports_replace(&(struct replacement){real_close, wrap_close}, 1) ||
         !exports_replace(&(struct replacement){real_listen, wrap_listen}, 1))

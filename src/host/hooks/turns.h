@@ -34,7 +34,8 @@ void turns_forget(int fd);
 /* Forgets all loops, while the channel is closed. Safe in the child of a fork. */
 void turns_reset(void);
 
-/* Wraps close and listen, which tell where a loop ends and where start-up does. */
+/* Wraps epoll_create1, close and listen, which tell where a loop begins and ends, and where
+ * start-up does. */
 void turns_hook(void);
 
 #endif

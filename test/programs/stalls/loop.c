@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -191,6 +192,10 @@ int main(int argc, char **argv)
             close(loop);
             planted_block();
             loop = epoll_create1(0);
+        } else if (strcmp(argv[i], "fork") == 0) {
+            if (fork() == 0)
+                _exit(usleep(200000));
+            wait(NULL);
         } else if (strcmp(argv[i], "shutdown") == 0) {
             planted_block();
         } else if (strcmp(argv[i], "serve") == 0) {

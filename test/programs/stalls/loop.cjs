@@ -1,8 +1,9 @@
 // An event loop with planted stalls. With "healthy" it has none, and with "serve" it stalls for each
-// line of its input.
+// line of its input. With "first" it stalls before its first poll, and "worker" starts a slow thread.
 const { execSync } = require('child_process');
 const { pbkdf2Sync } = require('crypto');
 const { setTimeout: pause } = require('timers/promises');
+const { Worker } = require('worker_threads');
 
 function spin(ms) {
     const end = Date.now() + ms;
@@ -48,6 +49,15 @@ if (process.argv[2] === 'serve') {
         setTimeout(() => console.log('done'), 5);
     });
     setTimeout(() => console.log('ready'), 5);
+} else if (process.argv[2] === 'first') {
+    setTimeout(plants.plantedBlock, 1);
+    spin(250);
+} else if (process.argv[2] === 'worker') {
+    const server = require('net').createServer().listen(0, '127.0.0.1', () => {
+        new Worker(__filename, { argv: ['load'] }).on('exit', () => server.close());
+    });
+} else if (process.argv[2] === 'load') {
+    spin(250);
 } else {
     main(process.argv[2]);
 }

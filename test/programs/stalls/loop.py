@@ -1,4 +1,5 @@
-"""Event loops with planted stalls. The argument "healthy" leaves those out; "uvloop" uses that."""
+"""Event loops with planted stalls. The argument "healthy" leaves those out; "uvloop" uses that.
+With "first", the only stall is in the loop's first turn."""
 import asyncio
 import hashlib
 import selectors
@@ -45,9 +46,15 @@ async def serve(*plants):
         await asyncio.sleep(0)
 
 
+async def first_turn():
+    planted_block()
+
+
 if "uvloop" in sys.argv:
     import uvloop
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
+if "first" in sys.argv:
+    sys.exit(asyncio.run(first_turn()))
 asyncio.run(start_up())
 time.sleep(0.25)
 asyncio.run(serve(planted_loop, planted_block))
