@@ -65,6 +65,14 @@ START_TEST(patterns_are_tied_to_either_end)
 }
 END_TEST
 
+START_TEST(only_asyncios_run_once_is_a_loop)
+{
+    ck_assert(any_language_matches(runs_loop, "BaseEventLoop._run_once"));
+    ck_assert(any_language_matches(runs_loop, "_run_once"));
+    ck_assert(!any_language_matches(runs_loop, "CRYPTO_THREAD_run_once"));
+}
+END_TEST
+
 START_TEST(what_a_collector_calls_is_collecting)
 {
     struct profile *profile = profile_new();
@@ -81,6 +89,7 @@ END_TEST
 
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, only_asyncios_run_once_is_a_loop);
     tcase_add_test(tests, what_a_collector_calls_is_collecting);
     tcase_add_test(tests, kinds_keep_the_numbers_that_profiles_store);
     tcase_add_test(tests, each_kind_has_its_own_key_and_color);

@@ -25,7 +25,8 @@ struct place {
 
 struct thread {
     uint32_t pid, tid;
-    int64_t total, running;
+    int64_t total, held_up; /* the first is without the second, which grows with the load */
+    int64_t running;
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
     bool has_idled;
 };
@@ -133,12 +134,19 @@ static int compare_threads(const void *a, const void *b)
     return (left->running < right->running) - (left->running > right->running);
 }
 
-static void find_helpers(struct table *threads, const struct table *places)
+static bool is_held_up(const struct place *place)
+{
+    return place->state == ACTIVITY_QUEUED || place->state == ACTIVITY_LOCK ||
+           place->state == ACTIVITY_DISK;
+}
+
+static void find_helpers(struct table *threads, const struct table *places, const uint8_t *owners)
 {
     for (uint32_t i = 0; i < places->count; i++) {
         const struct place *place = table_at(places, i);
         struct thread *thread = table_at(threads, place->thread);
-        thread->total += place->value;
+        bool is_seen = owners[place->function] != OWNER_NONE || place->state != ACTIVITY_OTHER;
+        *(is_seen && !is_held_up(place) ? &thread->total : &thread->held_up) += place->value;
         if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
             thread->running += place->value;
     }
@@ -157,14 +165,13 @@ static void find_helpers(struct table *threads, const struct table *places)
  * not in the program's code. */
 static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
 {
-    bool is_held_up = place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED ||
-                      place->state == ACTIVITY_LOCK || place->state == ACTIVITY_DISK;
-    if (is_held_up)
+    if (place->state == ACTIVITY_RUNNING || is_held_up(place))
         return false;
     if (place->cause != FOR_UNKNOWN)
         return place->cause == FOR_WORK;
-    return thread->is_helper && ((double)place->value >= IDLE_SHARE * (double)thread->total ||
-                                 owner_is_platform(owners[place->function]));
+    bool is_its_life = (double)place->value >= IDLE_SHARE * (double)thread->total &&
+                       place->value >= thread->held_up;
+    return thread->is_helper && (is_its_life || owner_is_platform(owners[place->function]));
 }
 
 enum { BUSY, IDLE };
@@ -225,7 +232,7 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     struct identity *identities = identities_of(profile, IN_STACK, NULL);
     uint8_t *owners = owners_of_functions(profile);
     struct table places = gather_places(profile, identities, owners, metric, &threads);
-    find_helpers(&threads, &places);
+    find_helpers(&threads, &places, owners);
     has_libraries &= metric != stall_metric_of(profile); /* no thread idles in a stall */
     size_t idle_count = 0;
     struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
