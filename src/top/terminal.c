@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <locale.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -15,7 +16,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50 };
+enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50, MEND_WAIT_MS = 30 };
+
+/* While VMIN is 1, VTIME has no effect. A program that wants single keys sets it. */
+enum { TRACER_VTIME = 77 };
 
 /* clang-format off */
 #define CURSES_SYMBOLS(X) \
@@ -36,7 +40,9 @@ static struct {
     struct termios first_modes;
     pid_t suspended_group, restorer_pid;
     int restorer_fd;
-    _Atomic bool must_suspend;
+    _Atomic bool must_suspend, is_mending;
+    pthread_t mender;
+    bool has_left_echo_off;
 } terminal;
 
 static bool load_curses(void)
@@ -92,6 +98,7 @@ static void adjust_modes(void)
     modes.c_iflag = terminal.first_modes.c_iflag;
     modes.c_oflag = terminal.first_modes.c_oflag;
     modes.c_lflag |= TOSTOP;
+    modes.c_cc[VTIME] = TRACER_VTIME;
     tcsetattr(fileno(terminal.device), TCSANOW, &modes);
     curses.def_prog_mode();
 }
@@ -143,12 +150,52 @@ void terminal_close(void)
     }
 }
 
+/* A command that was stopped as it changed the modes has made its new ones from the screen's, and
+ * later goes back to those. Whether it wanted an echo cannot be told, so the first get none. */
+static void *mend_modes(void *unused)
+{
+    const tcflag_t screens = ICANON | ECHO | TOSTOP;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL); /* SIGTTOU would stop wick */
+    int fd = fileno(terminal.device);
+    struct termios modes = {0}, before = {0};
+    for (bool is_first = true; terminal.is_mending; before = modes) {
+        poll(NULL, 0, MEND_WAIT_MS);
+        /* stty checks what it has set, so new modes are left alone for a moment. */
+        if (tcgetpgrp(fd) != terminal.suspended_group || tcgetattr(fd, &modes) < 0 ||
+            modes.c_lflag != before.c_lflag)
+            continue;
+        bool is_copy = modes.c_cc[VTIME] == TRACER_VTIME && !(modes.c_lflag & ICANON);
+        if (is_copy) {
+            tcflag_t mended = is_first ? screens & ~ECHO : screens;
+            modes.c_lflag = (modes.c_lflag & ~mended) | (terminal.first_modes.c_lflag & mended);
+            modes.c_cc[VTIME] = terminal.first_modes.c_cc[VTIME];
+            tcsetattr(fd, TCSANOW, &modes);
+            terminal.has_left_echo_off = is_first;
+        }
+        is_first &= !is_copy && modes.c_lflag == terminal.first_modes.c_lflag;
+    }
+    return NULL;
+}
+
+void terminal_mend_copied_modes(void)
+{
+    terminal.is_mending = true;
+    if (pthread_create(&terminal.mender, NULL, mend_modes, NULL) != 0)
+        terminal.is_mending = false;
+}
+
 void terminal_undo_copied_modes(void)
 {
+    if (terminal.is_mending) {
+        terminal.is_mending = false;
+        pthread_join(terminal.mender, NULL);
+    }
     struct termios modes;
     int fd = terminal.device ? fileno(terminal.device) : -1;
     if (fd >= 0 && tcgetpgrp(fd) == getpgrp() && tcgetattr(fd, &modes) == 0 &&
-        modes.c_lflag & ~terminal.first_modes.c_lflag & TOSTOP)
+        (terminal.has_left_echo_off || modes.c_lflag & ~terminal.first_modes.c_lflag & TOSTOP))
         tcsetattr(fd, TCSADRAIN, &terminal.first_modes);
 }
 

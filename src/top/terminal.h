@@ -29,8 +29,9 @@ void terminal_close(void);
 /* Ctrl-Z also suspends this process group, unless it is 0. */
 void terminal_suspend_with(pid_t group);
 
-/* A command that read the terminal's modes while the screen was up may have set them again since.
- * Call this once it has ended. */
+/* A command that read the terminal's modes while the screen was up may set them again. Call the
+ * first as it gets the terminal, and the second once it has ended. */
+void terminal_mend_copied_modes(void);
 void terminal_undo_copied_modes(void);
 
 /* Waits a tenth of a second at most. */

@@ -184,6 +184,7 @@ void top_leave_screen(struct top *top)
 {
     stop_showing(top);
     dprintf(top->out_fd, "wick: the command needs the terminal, so the tables come at the end\n");
+    terminal_mend_copied_modes();
     held_output_end(&top->held);
 }
 

@@ -134,6 +134,16 @@ def test_a_command_that_asks_gets_the_terminal(start_top, ask):
     terminal.assert_restored()
 
 
+def test_a_password_has_line_editing_and_then_the_echo_returns(start_top):
+    script = "import getpass; print(getpass.getpass('Word? ').upper()); input('Name? ')"
+    terminal = start_top(PYTHON, "-c", script)
+    terminal.shows(r"Word\?")
+    tty = terminal.tmux("display", "-p", "#{pane_tty}").strip()
+    eventually(lambda: re.search(" icanon .* -echo ", run("stty", "-a", "-F", tty).stdout, re.S))
+    terminal.shows(r"\nSECRET\nName\?", "secrex", "BSpace", "t", "Enter")
+    eventually(lambda: re.search(" icanon .* echo ", run("stty", "-a", "-F", tty).stdout, re.S))
+
+
 def test_ctrl_c_reaches_the_descendants_of_the_command(start_top):
     terminal = start_top("sh", "-c", "trap 'echo cleaned' INT; sleep 600")
     terminal.shows("Last ")
