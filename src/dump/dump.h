@@ -18,6 +18,7 @@ typedef VECTOR(uint32_t) index_list;
 enum wait_kind {
     WAIT_UNKNOWN,
     WAIT_FOR_LOCK,
+    WAIT_REFUSED, /* by the kernel, so that the thread sleeps for ever */
     WAIT_FOR_THREAD,
     WAIT_FOR_SOME_END, /* of a thread or a child; only its stack tells that much */
     WAIT_FOR_CHILD,
@@ -55,8 +56,8 @@ struct dumped_thread {
     stack_id stack;
     origin_id origin;
     enum thread_activity activity;
-    function_id own_function; /* the nearest to the leaf of those that tell most */
-    bool is_platforms;        /* even that one is of the system or of a runtime */
+    stack_id site;     /* ends at the frame nearest to the leaf of those that tell most */
+    bool is_platforms; /* even that one is of the system or of a runtime */
 
     struct dumped_wait wait;
     uint32_t deadlock; /* the number of its cycle, from 1; or 0 */

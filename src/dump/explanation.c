@@ -25,9 +25,7 @@ static void put_placed_thread(const struct explanation *text, const struct dumpe
         fputs(" of ", text->out);
         put_process(text->out, dump, dump->processes.items[thread->process].pid);
     }
-    stack_id stack = thread->stack;
-    while (stack && profile_leaf_frame(profile, stack)->function != thread->own_function)
-        stack = profile_stack(profile, stack)->caller;
+    stack_id stack = thread->site;
     if (stack && profile_leaf(profile, stack)->kind != FUNCTION_MARKER) {
         fputs(" in ", text->out);
         put_frame(text->out, profile, profile_stack(profile, stack)->frame);
@@ -73,6 +71,11 @@ static void put_wait(const struct explanation *text, const struct dumped_thread 
     switch (wait->kind) {
     case WAIT_FOR_LOCK:
         put_lock_wait(text, thread);
+        break;
+    case WAIT_REFUSED:
+        fputs("for ever for a mutex with priority inheritance: the kernel found that its holder "
+              "waits for this thread, or has ended",
+              out);
         break;
     case WAIT_FOR_THREAD:
         fputs("to join thread ", out);

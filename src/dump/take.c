@@ -98,13 +98,24 @@ static bool is_running(const struct dumped_thread *thread)
     return thread->place == THREAD_NOT_ASLEEP && thread->state != 'Z';
 }
 
+/* The kernel's own threads in a process, such as io_uring's, sleep without telling of a call. */
+static void find_place(const struct reading *reading, struct dumped_thread *thread)
+{
+    pid_t pid = reading->process->pid;
+    thread->place = thread_call_read(pid, thread->tid, &thread->call);
+    if (is_running(thread) && thread->state == 'S' &&
+        proc_task_status(pid, thread->tid).state == 'S')
+        thread->place = thread_call_read(pid, thread->tid, &thread->call) == THREAD_ASLEEP
+                            ? THREAD_ASLEEP
+                            : THREAD_ASLEEP_UNSEEN;
+}
+
 /* Returns whether the stack that was read can be trusted. */
 static bool try_thread(struct reading *reading, struct dumped_thread *thread,
                        struct running_thread *running)
 {
     struct perf_sample sample;
-    pid_t pid = reading->process->pid;
-    thread->place = thread_call_read(pid, thread->tid, &thread->call);
+    find_place(reading, thread);
     bool is_caught = is_running(thread) && !reading->process->is_unreadable &&
                      running_thread_catch(running, reading->deadline_ns, &sample);
     if (is_running(thread))
@@ -221,6 +232,19 @@ static void look_twice(struct dump *dump, struct remotes *remotes)
     vector_free(&readings);
 }
 
+/* Where the platform has the whole stack, its C library's wait tells less than who called that. */
+static stack_id telling_frame(const struct profile *profile, stack_id stack, function_id nearest,
+                              enum owner owner)
+{
+    module_id first = profile_leaf(profile, stack)->module;
+    stack_id found = stack;
+    while (found &&
+           (owner == OWNER_PLATFORM ? profile_leaf(profile, found)->module == first
+                                    : profile_leaf_frame(profile, found)->function != nearest))
+        found = profile_stack(profile, found)->caller;
+    return found ?: stack;
+}
+
 static void take_stacks_from_profile(struct dump *dump)
 {
     struct stack_of_thread {
@@ -240,8 +264,9 @@ static void take_stacks_from_profile(struct dump *dump)
             thread->stack = found->sample->stack;
             thread->origin = found->sample->origin;
             thread->activity = thread_state_of(dump->profile, thread->origin);
-            thread->own_function = nearest[thread->stack];
-            thread->is_platforms = owner_is_platform(owners[thread->own_function]);
+            function_id own = nearest[thread->stack];
+            thread->site = telling_frame(dump->profile, thread->stack, own, owners[own]);
+            thread->is_platforms = owner_is_platform(owners[own]);
         }
     }
     free(nearest);

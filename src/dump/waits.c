@@ -102,6 +102,24 @@ static bool find_mutex(struct dump *dump, struct dumped_thread *thread, uint64_t
     return true;
 }
 
+/* With priority inheritance, the kernel refuses a wait that would close a cycle, or whose holder
+ * has ended. glibc then sleeps for ever on a local 0, and only a register tells of the mutex. */
+static bool find_refused_mutex(struct dump *dump, struct dumped_thread *thread, uint64_t futex)
+{
+    enum { NEAR_BYTES = 512, NEAR_FRAMES = 6 };
+    const struct profile *profile = dump->profile;
+    stack_id stack = thread->stack;
+    if (thread->call.arguments[2] || futex - thread->call.sp > NEAR_BYTES)
+        return false;
+    for (int i = 0; stack && i < NEAR_FRAMES; i++, stack = profile_stack(profile, stack)->caller)
+        if (strstr(profile_string(profile, profile_leaf(profile, stack)->name),
+                   "pthread_mutex_lock")) {
+            await_thread(dump, thread, WAIT_REFUSED, thread);
+            return true;
+        }
+    return false;
+}
+
 /* glibc's pthread_rwlock_t, which knows its writer but not its readers. */
 struct rwlock {
     uint32_t readers, writers, phase_word, writers_word, padding[2], writer;
@@ -184,9 +202,18 @@ static void find_futex_wait(struct dump *dump, struct dumped_thread *thread, uin
 {
     bool has_timeout = thread->call.arguments[3];
     thread->wait.may_end_anyway = has_timeout && !thread->runtime_wait.is_endless;
-    if (!find_runtime_wait(dump, thread) && !find_stream_lock(dump, thread, futex) &&
-        !find_mutex(dump, thread, futex) && !find_rwlock(dump, thread, futex) &&
-        !find_joined(dump, thread, futex) && thread->activity == ACTIVITY_CHILD)
+    if (!find_runtime_wait(dump, thread) && !find_refused_mutex(dump, thread, futex) &&
+        !find_stream_lock(dump, thread, futex) && !find_mutex(dump, thread, futex) &&
+        !find_rwlock(dump, thread, futex) && !find_joined(dump, thread, futex) &&
+        thread->activity == ACTIVITY_CHILD)
+        await_children(dump, thread, WAIT_FOR_SOME_END, 0);
+}
+
+/* One sleeping thread of Ruby also watches for signals, whatever it waits for. */
+static void find_polled_end(struct dump *dump, struct dumped_thread *thread)
+{
+    thread->wait.may_end_anyway = thread->call.arguments[2];
+    if (!find_runtime_wait(dump, thread))
         await_children(dump, thread, WAIT_FOR_SOME_END, 0);
 }
 
@@ -206,11 +233,15 @@ static void find_wait_in_call(struct dump *dump, struct dumped_thread *thread)
     const uint64_t *arguments = thread->call.arguments;
     if (number == SYS_futex)
         find_futex_wait(dump, thread, arguments[0]);
+    else if (number == SYS_ppoll && thread->activity == ACTIVITY_CHILD)
+        find_polled_end(dump, thread);
     else if (find_runtime_wait(dump, thread))
         return;
     else if (number == SYS_read || number == SYS_readv)
         await_file(thread, WAIT_TO_READ_PIPE);
-    else if (number == SYS_write || number == SYS_writev)
+    else if (number == SYS_write || number == SYS_writev ||
+             (number == SYS_sendfile && thread->state == 'S' &&
+              thread_fd_is_on_disk(thread->tid, (int)arguments[1])))
         await_file(thread, WAIT_TO_WRITE_PIPE);
     else if (number == SYS_flock ||
              (number == SYS_fcntl && (arguments[1] == F_SETLKW || arguments[1] == F_OFD_SETLKW)))
@@ -228,8 +259,36 @@ static void find_wait_in_call(struct dump *dump, struct dumped_thread *thread)
         (thread->state == 'T' || thread->state == 't') && thread->wait.kind != WAIT_FOR_LOCK;
 }
 
+/* The whole file, unless the thread's call tells less. */
+static struct file_range wanted_range(const open_file_list *files,
+                                      const struct dumped_thread *thread, pid_t pid)
+{
+    struct file_range range = {0, INT64_MAX, false};
+    struct flock lock;
+    if (thread->call.number != SYS_fcntl ||
+        proc_read_memory(thread->tid, thread->call.arguments[2], &lock, sizeof lock) != sizeof lock)
+        return range;
+    range.is_shared = lock.l_type == F_RDLCK;
+    if (lock.l_whence == SEEK_END)
+        return range;
+    uint64_t start = lock.l_start;
+    vector_each (file, files)
+        if (lock.l_whence == SEEK_CUR && file->pid == pid &&
+            file->fd == (int)thread->call.arguments[0])
+            start = (uint64_t)lock.l_start + file->position;
+    range.first = (int64_t)(start + MIN(lock.l_len, 0));
+    if (lock.l_len)
+        range.last = (int64_t)(start + MAX(lock.l_len, 0) - 1);
+    return range;
+}
+
+static bool are_in_conflict(struct file_range a, struct file_range b)
+{
+    return a.first <= b.last && b.first <= a.last && !(a.is_shared && b.is_shared);
+}
+
 static bool can_end_wait(const struct open_file *file, const struct dumped_thread *thread,
-                         pid_t pid)
+                         pid_t pid, struct file_range wanted)
 {
     if (strcmp(file->name, thread->wait.object) != 0)
         return false;
@@ -238,7 +297,8 @@ static bool can_end_wait(const struct open_file *file, const struct dumped_threa
     bool is_range = thread->call.number == SYS_fcntl;
     bool is_own = file->pid == pid && (file->fd == (int)thread->call.arguments[0] ||
                                        (is_range && thread->call.arguments[1] == F_SETLKW));
-    return !is_own && (is_range ? file->has_range_lock : file->has_flock);
+    return !is_own && (is_range ? file->has_range_lock : file->has_flock) &&
+           are_in_conflict(file->range, wanted);
 }
 
 static void find_other_ends(struct dump *dump)
@@ -248,11 +308,15 @@ static void find_other_ends(struct dump *dump)
         if (thread->wait.kind >= WAIT_TO_READ_PIPE)
             vector_push(&names, thread->wait.object);
     open_file_list files = open_files_find(names.items, names.count);
-    vector_each (thread, &dump->threads)
+    vector_each (thread, &dump->threads) {
+        if (thread->wait.kind < WAIT_TO_READ_PIPE)
+            continue;
+        pid_t pid = process_of(dump, thread)->pid;
+        struct file_range wanted = wanted_range(&files, thread, pid);
         vector_each (file, &files)
-            if (thread->wait.kind >= WAIT_TO_READ_PIPE &&
-                can_end_wait(file, thread, process_of(dump, thread)->pid))
+            if (can_end_wait(file, thread, pid, wanted))
                 await_process(thread, file->pid);
+    }
     vector_free(&files);
     vector_free(&names);
 }
@@ -312,6 +376,8 @@ void dump_find_waits(struct dump *dump)
     vector_each (thread, &dump->threads)
         if (thread->place == THREAD_ASLEEP)
             find_wait_in_call(dump, thread);
+        else if (thread->runtime_wait.is_endless) /* it has woken only to look at its lock */
+            find_runtime_wait(dump, thread);
     find_other_ends(dump);
 
     vector_each (thread, &dump->threads) {

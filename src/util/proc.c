@@ -184,6 +184,13 @@ long proc_status_number(pid_t pid, const char *field, int column, long missing)
 
 struct task_status proc_task_status(pid_t pid, pid_t tid)
 {
+    char text[1024] = "";
+    proc_read_entry(pid, tid, "stat", text, sizeof text - 1);
+    return proc_parse_task_status(text);
+}
+
+struct task_status proc_parse_task_status(char *text)
+{
     /* The fields' numbers in proc(5), and the kernel's flags. */
     enum {
         STATE = 3,
@@ -195,9 +202,7 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         START_TIME = 22,
         START_STACK = 28
     };
-    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_RANDOMIZE = 0x400000 };
-    char text[1024] = "";
-    proc_read_entry(pid, tid, "stat", text, sizeof text - 1);
+    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40, PF_KTHREAD = 0x200000, PF_RANDOMIZE = 0x400000 };
     char *next = strrchr(text, ')');
     if (!next || strlen(next) < strlen(") R"))
         return (struct task_status){0};
@@ -210,6 +215,7 @@ struct task_status proc_task_status(pid_t pid, pid_t tid)
         .state = state,
         .is_live = !(fields[FLAGS] & PF_EXITING),
         .has_made_exec = !(fields[FLAGS] & PF_FORKNOEXEC),
+        .is_kernels = fields[FLAGS] & PF_KTHREAD,
         .start_ns = fields[START_TIME] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
         .random_stack = fields[FLAGS] & PF_RANDOMIZE ? fields[START_STACK] : 0,

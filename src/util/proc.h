@@ -59,6 +59,7 @@ struct task_status {
     char state;          /* such as R, S or T */
     bool is_live;        /* false once it has begun to exit */
     bool has_made_exec;  /* since its fork */
+    bool is_kernels;     /* a kernel thread, which has no address space */
     int64_t start_ns;    /* on CLOCK_BOOTTIME */
     int64_t children_ns; /* the CPU time of those that its process has waited for */
     /* Where its stack starts, which each exec draws anew; 0 if that is hidden or not random. */
@@ -68,6 +69,7 @@ struct task_status {
 /* The status is all zero once the thread is gone. Times are rounded down to hundredths of a second.
  */
 struct task_status proc_task_status(pid_t pid, pid_t tid);
+struct task_status proc_parse_task_status(char *text);
 
 /* The page faults of all the process's threads that needed no disk; or 0 if it is gone. */
 int64_t proc_minor_faults(pid_t pid);

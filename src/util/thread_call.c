@@ -90,7 +90,7 @@ int thread_call_epoll(const struct thread_call *call)
     return polls ? (int)call->arguments[0] : -1;
 }
 
-static bool is_on_disk(pid_t tid, int fd)
+bool thread_fd_is_on_disk(pid_t tid, int fd)
 {
     char path[64];
     struct stat status;
@@ -121,7 +121,7 @@ enum thread_activity thread_call_activity(pid_t tid, const struct thread_call *c
     case SYS_writev:
     case SYS_pwrite64:
     case SYS_pwritev:
-        return is_on_disk(tid, (int)first) ? ACTIVITY_DISK : ACTIVITY_SOCKET;
+        return thread_fd_is_on_disk(tid, (int)first) ? ACTIVITY_DISK : ACTIVITY_SOCKET;
 #ifdef SYS_poll
     case SYS_open:
 #endif

@@ -30,4 +30,6 @@ int thread_call_epoll(const struct thread_call *call);
 /* The word that it sleeps on, or 0. */
 uint64_t thread_call_futex(const struct thread_call *call);
 
+bool thread_fd_is_on_disk(pid_t tid, int fd);
+
 #endif

@@ -65,11 +65,18 @@ MUTEX = "waits for a mutex, held by thread"
     "join": ["to join thread", MUTEX, "to join thread"],
     "self": ["which it holds itself"],
     "pipe": ["for the end of its child", r"fill_pipe [^ ]* waits to write to a full pipe"],
+    "sendfile": ["for the end of its child", "waits to write to a full pipe"],
+    "inheritance": ["for ever for a mutex with priority inheritance"],
     "files": ["lock on the file .*/a, held by", "lock on the file .*/b, held by"],
 }.items())
 def test_a_cycle_is_named(native, tmp_path, kind, waits):
     with hanging(native, kind, cwd=tmp_path) as process:
         assert dump_showing(process.pid, cycle(*waits)).startswith("Deadlock:")
+
+
+def test_only_a_lock_on_the_wanted_range_is_named(native, tmp_path):
+    with hanging(native, "ranges", cwd=tmp_path) as process:
+        dump_showing(process.pid, rf"/a, held by \S+ \((?!{process.pid}\))\d+\)\.")
 
 
 @pytest.mark.parametrize("kind, shown", {
@@ -90,15 +97,27 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
 @pytest.mark.parametrize("kind, pattern", {
     "mutexes": cycle(MUTEX, MUTEX) + r"(.*lock_both.*ffi_call.*transfer \(hangs.py:\d+\)){2}",
     "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in lock_one"),
+    "join": cycle("to join thread [0-9]+", "for a threading.RLock, held by"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
     "pipe": cycle("for the end of its child cat", "to write to a full pipe"),
-    "idle": r"^3 threads in 1 process(?!.*for a lock)(.*await_work){2}",
+    "idle": r"^Waiting:\n[^\n]* to join thread [^\n]*\n"
+            r"3 threads in 1 process(?!.*for a lock)(.*await_work){2}",
     "spin": r"^Thread \d+ in spin \(hangs.py:\d+\) is running",
     "vfork": r"uninterruptible sleep: \d+.*await_vfork.*vfork \(hangs.py",
 }.items())
 def test_python(python, kind, pattern):
     with hanging(*python(kind)) as process:
         assert "[skipped]" not in dump_showing(process.pid, pattern)
+
+
+@pytest.mark.parametrize("script, pattern", [
+    ("m = Mutex.new; Thread.new { sleep }; m.synchronize { Thread.new { m.lock }.join }",
+     cycle("to join thread [0-9]+", "for a Mutex, held by")),
+    ("r, w = IO.pipe; Process.wait(spawn('cat', '/dev/zero', out: w))",
+     cycle("its child cat", "to write to a full pipe"))], ids=["join", "pipe"])
+def test_ruby(script, pattern):
+    with running(RUBY, "--disable-gems", "-e", script) as process:
+        dump_showing(process.pid, pattern)
 
 
 def test_a_timer_may_yet_end_a_cycle(python):
@@ -118,6 +137,8 @@ def test_a_mixed_tree():
                      r"atomics \(hangs.mjs:10\)\n    handleRequest \(hangs.mjs:18\)",
                      cycle('"teller with a long name".* for a monitor, held by', "for a monitor"),
                      cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:25\) waits for a lock, held by"]),
+                     cycle('"notified".* for a monitor, held by', "for a monitor"),
+                     r"in [^\n]*libjli.so[^\n]* waits to join",
                      cycle('to join thread [0-9]+ "helper"', "for a monitor"), wick=(WICK,))
 
 

@@ -101,8 +101,18 @@ START_TEST(random_waits_agree_with_the_definition)
 }
 END_TEST
 
+START_TEST(a_kernel_thread_is_known_by_its_flag)
+{
+    char kernels[] = "9 (kworker/0:1) I 2 0 0 0 -1 69238880 0 0 0 0 0 7 0 0 20 0 1 0 5 0 0 1 0 0 0";
+    char zombie[] = "9 (kworker/0:1) Z 8 8 8 0 -1 4227148 0 0 0 0 0 7 0 0 20 0 1 0 5 0 0 1 0 0 0";
+    ck_assert(proc_parse_task_status(kernels).is_kernels);
+    ck_assert(!proc_parse_task_status(zombie).is_kernels);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_kernel_thread_is_known_by_its_flag);
     tcase_add_test(tests, a_cycle_is_told_from_what_waits_behind_it);
     tcase_add_test(tests, random_waits_agree_with_the_definition);
 }

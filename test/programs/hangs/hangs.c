@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,6 +101,18 @@ FRAME static void lock_files(const char *first, const char *second)
     sink += flock(open(second, O_RDWR), LOCK_EX);
 }
 
+/* Of three processes, the first holds a byte that nobody wants. */
+FRAME static void lock_ranges(void)
+{
+    int fd = open("a", O_CREAT | O_RDWR, 0600);
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+    for (int i = 0; i < 3; i++, lock.l_start = 5) {
+        sink += fcntl(fd, F_SETLKW, &lock);
+        if (fork())
+            pause();
+    }
+}
+
 FRAME static void spin(void)
 {
     for (;;)
@@ -120,11 +133,13 @@ static void run_threads(void *(*function)(void *), long count, long scale)
     pthread_join(threads[count - 1], NULL);
 }
 
-static void run_pipe(int has_reader)
+static void run_pipe(int has_reader, int sends_file)
 {
     sink += pipe(ends);
     if (fork() == 0) {
         close(ends[0]);
+        for (int fd = open("/proc/self/exe", O_RDONLY); sends_file;)
+            sink += sendfile(ends[1], fd, &(off_t){0}, 4096);
         fill_pipe();
     }
     close(ends[1]);
@@ -147,12 +162,21 @@ int main(int count, char **words)
                     : IS("rwlock") ? lock_mixed
                                    : lock_with_timeout,
                     2, 1);
+    } else if (IS("inheritance")) {
+        pthread_mutexattr_t kind;
+        pthread_mutexattr_init(&kind);
+        pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT);
+        pthread_mutex_init(&mutexes[0], &kind);
+        pthread_mutex_init(&mutexes[1], &kind);
+        run_threads(lock_both, 2, 1);
+    } else if (IS("ranges")) {
+        lock_ranges();
     } else if (IS("stream")) {
         run_threads(lock_stream, 2, 1);
     } else if (IS("alarm")) {
         signal(SIGALRM, give_up);
         alarm(999);
-        run_pipe(0);
+        run_pipe(0, 0);
     } else if (IS("join")) {
         lock_one(0);
         run_threads(join_main, 2, 1);
@@ -161,8 +185,8 @@ int main(int count, char **words)
         lock_one(0);
     } else if (IS("busy") || IS("crowd")) {
         run_threads(take_turns, IS("busy") ? 4 : 1000, IS("busy") ? 300 : 9000000);
-    } else if (IS("pipe") || IS("slow_reader")) {
-        run_pipe(IS("slow_reader"));
+    } else if (IS("pipe") || IS("slow_reader") || IS("sendfile")) {
+        run_pipe(IS("slow_reader"), IS("sendfile"));
     } else if (IS("own_pipe")) {
         sink += pipe(ends) + read(ends[0], &(char){0}, 1);
     } else if (IS("files")) {

@@ -52,6 +52,12 @@ def rlocks():
     locks(threading.RLock)
 
 
+def join():
+    start(time.sleep, 999)
+    with (lock := threading.RLock()):
+        start(lock.acquire).join()
+
+
 def pipe():
     subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE).wait()
 

@@ -1,6 +1,6 @@
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Prints "ready", with three deadlocks: of monitors, of locks, and of a join. */
+/** Prints "ready", with four deadlocks: of monitors, of locks, of a notified wait, and of a join. */
 public class Hangs {
     static void nap() {
         try {
@@ -25,6 +25,28 @@ public class Hangs {
         second.lock();
     }
 
+    static void awaitNotice(Object outer, Object inner) {
+        synchronized (outer) {
+            synchronized (inner) {
+                new Thread(() -> notice(outer, inner), "notifier").start();
+                try {
+                    inner.wait();
+                } catch (InterruptedException e) {
+                    throw new IllegalStateException(e);
+                }
+            }
+        }
+    }
+
+    static void notice(Object outer, Object inner) {
+        synchronized (inner) {
+            inner.notifyAll();
+            synchronized (outer) {
+                nap();
+            }
+        }
+    }
+
     public static void main(String[] arguments) throws InterruptedException {
         Object a = new Object(), b = new Object(), c = new Object();
         ReentrantLock d = new ReentrantLock(), e = new ReentrantLock();
@@ -32,6 +54,7 @@ public class Hangs {
         new Thread(() -> enterBoth(b, a), "auditor").start();
         new Thread(() -> lockBoth(d, e), "left").start();
         new Thread(() -> lockBoth(e, d), "right").start();
+        new Thread(() -> awaitNotice(new Object(), new Object()), "notified").start();
         Thread helper = new Thread(() -> enterBoth(c, c), "helper");
         synchronized (c) {
             helper.start();

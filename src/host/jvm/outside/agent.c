@@ -14,7 +14,8 @@ static struct {
     struct vm_field pending_monitor, waiting_monitor, owner_id;
     struct vm_field monitor_owner, monitor_object;
     struct vm_field lock_stack, lock_stack_top, lock_stack_items;
-    struct vm_field blocker_at, lock_owner_at; /* statics that hold offsets in Java objects */
+    /* Statics that hold offsets in Java objects: */
+    struct vm_field blocker_at, lock_owner_at, holder_at, status_at;
 } locks;
 
 static void keep_private_symbol(const char *name, const void *address, size_t size, void *data)
@@ -27,6 +28,11 @@ static void keep_private_symbol(const char *name, const void *address, size_t si
     if (strcmp(name, "_ZN54java_util_concurrent_locks_AbstractOwnableSynchronizer13_owner_"
                      "offsetE") == 0)
         locks.lock_owner_at = field;
+    if (strcmp(name, "_ZN16java_lang_Thread14_holder_offsetE") == 0)
+        locks.holder_at = field;
+    if (strcmp(name, "_ZN16java_lang_Thread21_thread_status_offsetE") == 0 ||
+        strcmp(name, "_ZN28java_lang_Thread_FieldHolder21_thread_status_offsetE") == 0)
+        locks.status_at = field;
 }
 
 static void learn_locks(const struct vm_tables *tables, const void *inside_vm)
@@ -88,6 +94,17 @@ static uint64_t field_of(uint64_t object, struct vm_field offset)
     return object && offset.size ? vm_object(target_peek_word(object + vm_static(offset))) : 0;
 }
 
+/* A thread that was notified sleeps on in Object.wait until it gets the monitor back, and only its
+ * status shows that. From JDK 19 on, a second object has the status. */
+static bool is_blocked(uint64_t self)
+{
+    enum { BLOCKED_ON_MONITOR_ENTER = 0x401 };
+    uint64_t holder = locks.holder_at.size ? field_of(self, locks.holder_at) : self;
+    return holder && locks.status_at.size &&
+           (uint32_t)target_peek_word(holder + vm_static(locks.status_at)) ==
+               BLOCKED_ON_MONITOR_ENTER;
+}
+
 /* From JDK 23 on, a monitor that another thread has inflated has an anonymous owner. That is the
  * thread whose lock stack has the object. */
 static void add_locked_objects(uint64_t vm_thread, struct reader_stack *stack)
@@ -124,9 +141,10 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     uint64_t waiting = vm_read(vm_thread, locks.waiting_monitor), monitor = pending ?: waiting;
     uint64_t object = object_at(monitor + locks.monitor_object.offset, vm.version >= 16);
     uint64_t blocker = field_of(self, locks.blocker_at);
-    if (pending) {
-        uint64_t owner = vm_word(pending + locks.monitor_owner.offset);
-        stack->wait.holder = owner == ANONYMOUS_OWNER ? ~object : owner;
+    if (pending || (waiting && is_blocked(self))) {
+        uint64_t owner = vm_word(monitor + locks.monitor_owner.offset);
+        stack->wait = (struct runtime_wait){
+            ACTIVITY_LOCK, true, monitor, owner == ANONYMOUS_OWNER ? ~object : owner, "a monitor"};
     } else if (waiting) { /* Thread.join waits on the thread's own object */
         stack->wait = (struct runtime_wait){ACTIVITY_OTHER, false, waiting, object, ""};
     } else if (blocker) { /* in what is no lock, that field holds no thread */

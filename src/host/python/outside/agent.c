@@ -1,11 +1,15 @@
 /* Python's frames for the reader process, and which of Python's locks a sleeper waits for. */
 #include "host/reader/agent.h"
+#include "host/process/symbols.h"
 #include "host/python/layouts.h"
 #include "host/python/linked_in.h"
 #include "host/python/lock_objects.h"
 #include "host/python/outside/tasks.h"
+#include "host/python/signal/object.h"
 #include "host/python/signal/stack.h"
+#include "host/python/signal/thread_state.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { MAX_INTERPRETERS = 1024 };
@@ -59,16 +63,48 @@ static bool find_gil(uint64_t futex, struct runtime_wait *wait)
     return false;
 }
 
+/* The Thread whose join the thread is in, or 0. Before 3.13, join waits in another method. */
+static uint64_t joined_thread(uint64_t state)
+{
+    struct evaluations rest = evaluations_of(state);
+    struct evaluation innermost;
+    if (evaluations_next(&rest, &innermost) != EVALUATION_FOUND || !innermost.frame_count)
+        return 0;
+    uint64_t code = python_reference(innermost.first_frame, python.at.frame.code);
+    return code_is(python_word, code, "/threading.py",
+                   python.minor < 13 ? "_wait_for_tstate_lock" : "join")
+               ? python_reference(innermost.first_frame, python.at.frame.locals)
+               : 0;
+}
+
+/* A thread wakes every few milliseconds while it waits for the GIL, and on a busy machine is mostly
+ * caught then: in the C library, with a part of the GIL as its argument. */
+static bool is_woken_for_gil(struct thread *thread, const struct reader_thread *request,
+                             struct reader_stack *stack)
+{
+    static const uint8_t arguments[] = {CALL_ARGUMENT_REGISTERS};
+    struct runtime_wait wait;
+    if (!request->wants_holders || !request->stack_size || !stack->frame_count ||
+        !walk_word_is_beside(&thread->walk, stack->frames[0],
+                             (uintptr_t)symbol_find_in(SYMBOLS_OF_OTHER_LIBRARIES, "sem_wait")) ||
+        !find_gil(request->registers.value[arguments[0]], &wait) || !wait.holder ||
+        wait.holder == pthread_self())
+        return false;
+    stack->wait = wait;
+    return true;
+}
+
 static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
     uint64_t futex = request->futex;
-    if (!futex || !state->data)
+    stack_add_alias(stack, state->thread);
+    if (!state->data)
         return;
-    if (find_gil(futex, &stack->wait)) {
+    if (futex ? find_gil(futex, &stack->wait) : is_woken_for_gil(thread, request, stack))
         stack_add_leaf(stack, FUNCTION_PYTHON, "(waiting for the GIL)");
+    if (!futex || stack->wait.is_endless)
         return;
-    }
     struct python_lock lock = python_find_lock(futex, request->registers.value[REGISTER_SP]);
     if (lock.is_reentrant)
         stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
@@ -76,6 +112,9 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     else if (lock.object)
         stack->wait =
             (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
+    uint64_t joined = request->wants_holders ? joined_thread(state->data) : 0;
+    if (joined)
+        stack->wait = (struct runtime_wait){.activity = ACTIVITY_OTHER, .holder = joined};
 }
 
 OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,

@@ -1,4 +1,4 @@
-/* Ruby's frames for the reader process, and whose Mutex a sleeper waits for. */
+/* Ruby's frames for the reader process, and whose Mutex or end a sleeper waits for. */
 #include "host/reader/agent.h"
 #include "common/ruby_versions.h"
 #include "host/ruby/functions.h"
@@ -28,6 +28,25 @@ static bool is_mutex(VALUE object)
                            "mutex");
 }
 
+/* By this, a thread is known to the fiber of another that joins it. */
+static uint64_t join_alias(VALUE joiner, VALUE fiber)
+{
+    return ~(joiner ^ fiber);
+}
+
+/* A thread's record points to a list of those who join it. Each link has the next one, the record
+ * of a thread, and its fiber. Records are known by their VM. */
+static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
+{
+    enum { VM_WORD = 4, MAX_JOINERS = 8 };
+    VALUE words[3];
+    for (int i = 0; i < MAX_JOINERS && runtime_peek(words, link, sizeof words) == sizeof words &&
+                    words[1] != record &&
+                    target_peek_word(words[1] + VM_WORD * sizeof link) == word_at(record, VM_WORD);
+         i++, link = words[0])
+        stack_add_alias(stack, join_alias(words[1], words[2]));
+}
+
 /* A thread's record has the Mutex that it is locking, and its context, which has its fiber and then
  * the thread again. A Mutex starts with the fiber that holds it. */
 static void explain(struct thread *thread, const struct runtime_state *state,
@@ -39,12 +58,16 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     VALUE record = word_at(state->thread, WRAPPED_DATA_WORD), words[THREAD_WORDS];
     size_t count = runtime_peek(words, record, sizeof words) / sizeof *words;
     for (size_t i = 0; i < count; i++) {
-        if (i < 8 && target_peek_word(words[i] + THREAD_WORD * sizeof(VALUE)) == record)
+        if (i < 8 && target_peek_word(words[i] + THREAD_WORD * sizeof(VALUE)) == record) {
             stack_add_alias(stack, word_at(words[i], FIBER_WORD));
-        else if (is_mutex(words[i]))
+            stack->wait.holder = join_alias(record, word_at(words[i], FIBER_WORD));
+        } else if (is_mutex(words[i])) {
             stack->wait =
                 (struct runtime_wait){ACTIVITY_LOCK, true, words[i],
                                       word_at(word_at(words[i], WRAPPED_DATA_WORD), 0), "a Mutex"};
+        } else if (i >= 8) {
+            add_joiners(record, words[i], stack);
+        }
     }
 }
 
