@@ -120,7 +120,7 @@ void binary_free(struct binary *binary)
     elf_file_close(&binary->debug_file);
     elf_file_close(&binary->file);
     symbol_table_free(&binary->symbols);
-    vector_free(&binary->namesakes.by_name);
+    vector_free(&binary->namesakes.links);
     crates_free(&binary->crates);
     rule_cache_free(&binary->rules);
     profile_free(binary->names);

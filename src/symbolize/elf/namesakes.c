@@ -1,6 +1,7 @@
 #include "symbolize/elf/namesakes.h"
 
 #include "common/macros.h"
+#include "util/table.h"
 #include "util/text.h"
 
 /* Link-time optimization merges the units, and numbers their namesakes instead. */
@@ -12,23 +13,17 @@ static size_t stem_length(const char *name)
     static const char *const suffixes[] = {".cold", ".part.", ".isra.", ".constprop.",
                                            PRIVATE_SUFFIX};
     const char *dot = strchrnul(name, '.');
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+    for (size_t i = 0; *dot && i < COUNT_OF(suffixes); i++)
         if (starts_with(dot, suffixes[i]))
             return dot - name;
-    return strlen(name);
+    return dot - name + strlen(dot);
 }
 
-static int compare_stems(const struct symbol *a, const struct symbol *b)
-{
-    size_t left = stem_length(a->name), right = stem_length(b->name);
-    return memcmp(a->name, b->name, MIN(left, right)) ?: (left > right) - (left < right);
-}
-
-static int by_stem_and_unit(const void *left, const void *right)
+static int by_unit(const void *left, const void *right)
 {
     const struct symbol *a = *(const struct symbol *const *)left;
     const struct symbol *b = *(const struct symbol *const *)right;
-    return compare_stems(a, b) ?: (a->unit > b->unit) - (a->unit < b->unit);
+    return (a->unit > b->unit) - (a->unit < b->unit);
 }
 
 /* A mangled name that many units have is as a rule one function, from a header. */
@@ -37,28 +32,44 @@ static bool is_of_c(const struct symbol *symbol)
     return !starts_with(symbol->name, "_Z") && !starts_with(symbol->name, "_R");
 }
 
-static void make_index(struct namesakes *namesakes, const struct symbol_table *table)
+static uint32_t *first_link(const struct namesakes *namesakes, const struct symbol_table *table,
+                            const struct symbol *symbol)
 {
-    namesakes->is_made = true;
-    vector_each (symbol, &table->symbols)
-        if (table->units.count && symbol->is_sized && is_of_c(symbol))
-            vector_push(&namesakes->by_name, symbol);
-    if (namesakes->by_name.count)
-        qsort(namesakes->by_name.items, namesakes->by_name.count, sizeof(const struct symbol *),
-              by_stem_and_unit);
+    return &namesakes->links
+                .items[hash_bytes(symbol->name, stem_length(symbol->name)) % table->symbols.count];
 }
 
-static size_t find_first(const struct namesakes *namesakes, const struct symbol *symbol)
+static void make_index(struct namesakes *namesakes, const struct symbol_table *table)
 {
-    size_t low = 0, high = namesakes->by_name.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_stems(namesakes->by_name.items[middle], symbol) < 0)
-            low = middle + 1;
-        else
-            high = middle;
+    size_t count = table->symbols.count;
+    vector_extend(&namesakes->links, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        const struct symbol *symbol = &table->symbols.items[i];
+        if (symbol->is_sized && is_of_c(symbol)) {
+            uint32_t *first = first_link(namesakes, table, symbol);
+            namesakes->links.items[count + i] = *first;
+            *first = i + 1;
+        }
     }
-    return low;
+}
+
+typedef VECTOR(const struct symbol *) symbol_list;
+
+/* The functions with the symbol's stem, in the order of their units. */
+static symbol_list list_alike(const struct namesakes *namesakes, const struct symbol_table *table,
+                              const struct symbol *symbol)
+{
+    symbol_list alike = {0};
+    size_t length = stem_length(symbol->name);
+    for (uint32_t link = *first_link(namesakes, table, symbol); link;
+         link = namesakes->links.items[table->symbols.count + link - 1]) {
+        const struct symbol *other = &table->symbols.items[link - 1];
+        if (stem_length(other->name) == length && memcmp(other->name, symbol->name, length) == 0)
+            vector_push(&alike, other);
+    }
+    if (alike.count)
+        qsort(alike.items, alike.count, sizeof(const struct symbol *), by_unit);
+    return alike;
 }
 
 /* A global function's cold part is local, and so has a unit, while the function has none. */
@@ -79,25 +90,27 @@ static uint32_t private_number(const struct symbol *symbol)
 char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table *table,
                           const struct symbol *symbol, const char *binary_name)
 {
-    if (!is_of_c(symbol))
+    if (!is_of_c(symbol) || !table->units.count || !table->symbols.count)
         return NULL;
-    if (!namesakes->is_made)
+    if (!namesakes->links.count)
         make_index(namesakes, table);
     const char *name = symbol->unit ? table->units.items[symbol->unit - 1] : binary_name;
-    bool has_namesake = false;
+    bool has_namesake = false, is_numbered = false;
     uint32_t ordinal = 1, last_unit = 0, number = private_number(symbol);
-    for (size_t i = find_first(namesakes, symbol);
-         i < namesakes->by_name.count && !compare_stems(namesakes->by_name.items[i], symbol); i++) {
-        const struct symbol *other = namesakes->by_name.items[i];
-        if (number && private_number(other) && private_number(other) != number &&
-            other->start != symbol->start)
-            return xasprintf("%s#%u", binary_name, number);
+    symbol_list alike = list_alike(namesakes, table, symbol);
+    vector_each (entry, &alike) {
+        const struct symbol *other = *entry;
+        is_numbered |= number && private_number(other) && private_number(other) != number &&
+                       other->start != symbol->start;
         has_namesake |= other->unit != symbol->unit && other->start != symbol->start &&
                         !may_be_part_of(other, symbol) && !may_be_part_of(symbol, other);
         ordinal += other->unit > last_unit && other->unit < symbol->unit &&
                    strcmp(table->units.items[other->unit - 1], name) == 0;
         last_unit = other->unit;
     }
+    vector_free(&alike);
+    if (is_numbered)
+        return xasprintf("%s#%u", binary_name, number);
     if (!has_namesake)
         return NULL;
     return ordinal > 1 ? xasprintf("%s#%u", name, ordinal) : xstrdup(name);

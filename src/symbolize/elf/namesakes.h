@@ -6,8 +6,9 @@
 
 /* All zero is not made yet. */
 struct namesakes {
-    bool is_made;
-    VECTOR(const struct symbol *) by_name; /* the C functions, if any has a unit */
+    /* Chains of C functions, as a symbol's index plus one: the first for each hash of a name, and
+     * then the next for each symbol. */
+    VECTOR(uint32_t) links;
 };
 
 /* If another unit has a function of the symbol's name, returns the name of the symbol's own: "a.c",
