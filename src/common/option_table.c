@@ -26,21 +26,29 @@ static size_t edit_distance(const char *typed, const char *key)
     return row[length];
 }
 
+static const char *find_nearest(const struct option_group *groups, const char *key)
+{
+    const char *nearest = NULL;
+    for (const struct option_group *group = groups; group->specs; group++)
+        for (const struct option_spec *spec = group->specs; spec->key; spec++)
+            if (spec->help &&
+                (!nearest || edit_distance(key, spec->key) < edit_distance(key, nearest)))
+                nearest = spec->key;
+    return nearest;
+}
+
 static const struct option_spec *find(const struct option_group *groups, const char *key,
                                       const struct option_group **owner, struct error *error)
 {
-    const char *nearest = NULL;
     for (const struct option_group *group = groups; group->specs; group++) {
         for (const struct option_spec *spec = group->specs; spec->key; spec++) {
             if (strcmp(key, spec->key) == 0 || (key[0] && key[0] == spec->letter && !key[1])) {
                 *owner = group;
                 return spec;
             }
-            if (spec->help &&
-                (!nearest || edit_distance(key, spec->key) < edit_distance(key, nearest)))
-                nearest = spec->key;
         }
     }
+    const char *nearest = find_nearest(groups, key);
     if (nearest)
         fail(error, "unknown option '%s'; did you mean '%s'?", key, nearest);
     else

@@ -1,5 +1,6 @@
 #include "host/hooks/allocator_wrappers.h"
 
+#include "common/macros.h"
 #include "host/hooks/heap.h"
 
 #include <string.h>
@@ -94,7 +95,7 @@ enum { WRAPPERS_PER_SHAPE = 060 };
     EIGHT(X, shape, body, 00) EIGHT(X, shape, body, 01) EIGHT(X, shape, body, 02) \
     EIGHT(X, shape, body, 03) EIGHT(X, shape, body, 04) EIGHT(X, shape, body, 05)
 
-static any_function *wrapped[ALLOCATOR_SHAPE_COUNT][WRAPPERS_PER_SHAPE];
+static any_function *wrapped[ALLOCATOR_SHAPE_COUNT][WRAPPERS_PER_SHAPE] LARGE_VARIABLE;
 
 #define DEFINE(shape, body, n) \
     static void *body##_##n(PARAMETERS) { return body(ARGUMENTS, wrapped[shape][n]); }

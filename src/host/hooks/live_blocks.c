@@ -1,5 +1,6 @@
 #include "host/hooks/live_blocks.h"
 
+#include "common/macros.h"
 #include "host/hooks/shutdown.h"
 #include "host/process/own_memory.h"
 #include "host/signal/channel.h"
@@ -11,7 +12,7 @@
 enum { WAYS = 8, MAX_SLOTS = WAYS << BLOCK_HASH_BITS };
 enum { DETACHED = 1, HELD = 2 }; /* in a slot, in place of an address */
 
-_Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS];
+_Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS] LARGE_VARIABLE;
 
 static _Atomic uintptr_t *slots;
 static uint32_t slot_count; /* as many as the ring has bits for */

@@ -28,7 +28,7 @@ static struct heap_module {
  * long before it looks again, so they are counted as they are given back. */
 static struct large_mapping {
     _Atomic uintptr_t start, size;
-} large_mappings[251];
+} large_mappings[251] LARGE_VARIABLE;
 
 static void remember_large(uintptr_t start, size_t size)
 {

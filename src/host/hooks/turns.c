@@ -1,5 +1,6 @@
 #include "host/hooks/turns.h"
 
+#include "common/macros.h"
 #include "host/process/exports.h"
 #include "host/process/signals.h"
 #include "host/process/symbols.h"
@@ -32,7 +33,7 @@ struct loop {
     _Atomic bool may_wait, has_idled, came_after_listen;
 };
 
-static struct loop loops[MAX_LOOPS];
+static struct loop loops[MAX_LOOPS] LARGE_VARIABLE;
 static _Atomic uint32_t used_count; /* no loop lies beyond these */
 static atomic_flag is_claiming;
 static _Atomic bool has_listened;

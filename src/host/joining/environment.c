@@ -1,5 +1,6 @@
 #include "host/joining/environment.h"
 
+#include "common/macros.h"
 #include "host/joining/join.h"
 #include "host/process/caller_memory.h"
 #include "host/process/own_memory.h"
@@ -18,7 +19,7 @@
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 
 /* The library's path as descendants find it in LD_PRELOAD, or "". */
-static char preloaded_path[PATH_MAX];
+static char preloaded_path[PATH_MAX] LARGE_VARIABLE;
 
 static char **find_in(char *const *envp, const char *name)
 {

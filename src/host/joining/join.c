@@ -16,7 +16,7 @@
 enum { BUSY_WORKER_MS = 500 };
 
 struct session_key session_key;
-char request_path[PATH_MAX];
+char request_path[PATH_MAX] LARGE_VARIABLE;
 
 void read_process_clocks(int64_t *process_cpu_ns, int64_t *children_cpu_ns)
 {

@@ -1,4 +1,5 @@
 /* Where a JVM calls the library: for -agentpath, and for `wick attach` or jcmd. */
+#include "common/macros.h"
 #include "host/jvm/agent.h"
 #include "host/jvm/command.h"
 #include "host/jvm/jni.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 /* The JVM calls agents from one thread at a time. */
-static struct agent_command given, started;
+static struct agent_command given LARGE_VARIABLE, started LARGE_VARIABLE;
 static _Atomic pid_t started_in;
 
 static int stop(struct error *error)

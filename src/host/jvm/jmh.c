@@ -1,5 +1,6 @@
 /* JMH's `-prof async`. It sends "start" and "stop" for the warm-up and again for the measurement,
  * and only then names its files, one command for each. */
+#include "common/macros.h"
 #include "host/jvm/agent.h"
 #include "host/jvm/jni.h"
 #include "host/session/session.h"
@@ -16,7 +17,7 @@ static struct {
     /* A recording must have an output, so it gets one that nobody sees. */
     char folder[PATH_MAX - 32], output[PATH_MAX];
     pid_t pid;
-} jmh = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} jmh LARGE_VARIABLE = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void discard_recording(void)
 {

@@ -17,6 +17,7 @@ struct exports {
     const char *names;
     const Elf64_Half *versions;
     const Elf64_Verdef *definitions;
+    const uint32_t *gnu_table, *old_table;
 };
 
 /* Not strcmp, which a sanitizer that is still starting may have replaced. */
@@ -93,6 +94,28 @@ static bool is_alias_in_vdso(const struct dl_phdr_info *module, const char *name
     return *name != '_' && is_text(module->dlpi_name, vdso, sizeof vdso - 1);
 }
 
+/* In one pass, since a process's start looks up a hundred names. */
+static struct exports find_exports(const struct dl_phdr_info *module)
+{
+    struct exports exports = {0};
+    for (const Elf64_Dyn *entry = dynamic_entries(module); entry && entry->d_tag != DT_NULL;
+         entry++) {
+        if (entry->d_tag == DT_SYMTAB)
+            exports.symbols = dynamic_address(module, entry->d_un.d_val);
+        else if (entry->d_tag == DT_STRTAB)
+            exports.names = dynamic_address(module, entry->d_un.d_val);
+        else if (entry->d_tag == DT_VERSYM)
+            exports.versions = dynamic_address(module, entry->d_un.d_val);
+        else if (entry->d_tag == DT_VERDEF)
+            exports.definitions = dynamic_address(module, entry->d_un.d_val);
+        else if (entry->d_tag == DT_GNU_HASH)
+            exports.gnu_table = dynamic_address(module, entry->d_un.d_val);
+        else if (entry->d_tag == DT_HASH)
+            exports.old_table = dynamic_address(module, entry->d_un.d_val);
+    }
+    return exports;
+}
+
 static int search_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     struct search *search = data;
@@ -101,22 +124,19 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data)
                            ? true
                            : search->is_past_executable && !is_wick(module);
     search->is_past_executable = true;
-    search->is_past_wick |= is_wick(module);
+    search->is_past_wick = search->is_past_wick || is_wick(module);
     if (!is_in_scope || is_alias_in_vdso(module, search->name) ||
         (search->beside && !find_segment(module, PT_LOAD, search->beside)))
         return 0;
 
-    struct exports exports = {
-        dynamic_pointer(module, DT_SYMTAB), dynamic_pointer(module, DT_STRTAB),
-        dynamic_pointer(module, DT_VERSYM), dynamic_pointer(module, DT_VERDEF)};
-    const uint32_t *table = dynamic_pointer(module, DT_GNU_HASH);
+    struct exports exports = find_exports(module);
     uint32_t index = 0;
     if (!exports.symbols || !exports.names)
         return 0;
-    if (table)
-        index = search_gnu_table(table, &exports, search);
-    else if ((table = dynamic_pointer(module, DT_HASH)))
-        index = search_old_table(table, &exports, search);
+    if (exports.gnu_table)
+        index = search_gnu_table(exports.gnu_table, &exports, search);
+    else if (exports.old_table)
+        index = search_old_table(exports.old_table, &exports, search);
     if (!index)
         return 0;
     search->found = (void *)(module->dlpi_addr + exports.symbols[index].st_value);

@@ -118,8 +118,8 @@ static bool add_time(const struct logged_stack *stack)
 
 static void log_stack(void)
 {
-    static VALUE frames[MAX_FRAMES]; /* a fiber's stack is small */
-    static int lines[MAX_FRAMES];
+    static VALUE frames[MAX_FRAMES] LARGE_VARIABLE; /* a fiber's stack is small */
+    static int lines[MAX_FRAMES] LARGE_VARIABLE;
     pthread_mutex_lock(&lock);
     int depth = ruby.rb_profile_frames(0, MAX_FRAMES, frames, lines);
     struct logged_stack *stack =

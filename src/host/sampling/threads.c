@@ -71,7 +71,7 @@ struct thread *threads_prepare(void *start, void *argument, size_t stack_size)
     struct thread *suspect = thread_slots[next_suspect++ % MAX_THREADS];
     if (!suspect)
         next_suspect = 0;
-    else
+    else if (suspect != current_thread)
         thread_record_release_if_dead(suspect);
 
     struct thread *thread = thread_record_take();

@@ -1,5 +1,6 @@
 #include "host/session/session.h"
 
+#include "common/macros.h"
 #include "common/output_path.h"
 #include "host/hooks/hooks.h"
 #include "host/joining/environment.h"
@@ -37,7 +38,7 @@ static struct {
     char outputs[TEXT_LIST_MAX][PATH_MAX];
     struct options options;
     char options_text[OPTIONS_MAX_BYTES];
-} session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} session LARGE_VARIABLE = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static int parse_options(const char *text, struct error *error)
 {

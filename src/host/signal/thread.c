@@ -1,11 +1,12 @@
 #include "host/signal/thread.h"
 
+#include "common/macros.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 
 SIGNAL_SAFE_TLS struct thread *current_thread;
 _Atomic uint32_t thread_renamings;
-_Atomic(struct thread *) thread_slots[MAX_THREADS];
+_Atomic(struct thread *) thread_slots[MAX_THREADS] LARGE_VARIABLE;
 
 struct thread *thread_find(uint32_t tid)
 {

@@ -1,5 +1,6 @@
 #include "host/signal/unwind/modules.h"
 
+#include "common/macros.h"
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/unwind/memory.h"
@@ -19,12 +20,15 @@ static struct known_build {
     _Atomic uint32_t announced_epoch, loaded_epoch;
     _Atomic uint64_t announced_bias;
     _Atomic(const struct link_map *) permanent;
-} known_builds[KNOWN_BUILDS];
+} known_builds[KNOWN_BUILDS] LARGE_VARIABLE;
 
+/* The first probes stay near the table's start, so that a few modules touch few pages. */
 static struct known_build *claim_build(uint64_t key)
 {
+    enum { NEAR_PROBES = 2, NEAR_BUILDS = 64 };
     for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
-        struct known_build *build = &known_builds[((key >> 32) + probe) % KNOWN_BUILDS];
+        size_t range = probe < NEAR_PROBES ? NEAR_BUILDS : KNOWN_BUILDS;
+        struct known_build *build = &known_builds[((key >> 32) + probe) % range];
         uint64_t found = build->key;
         if (found == key || (!found && atomic_compare_exchange_strong(&build->key, &found, key)) ||
             found == key)

@@ -1,6 +1,9 @@
 #include "host/signal/unwind/rule_cache.h"
 
+#include "common/macros.h"
 #include "context.h"
+#include "host/signal/kernel.h"
+#include "wire/ring.h"
 
 #include <stdatomic.h>
 
@@ -11,7 +14,14 @@ enum { BLOCK_BYTES = 512, SET_BITS = 12, WAYS = 4 };
 struct entry {
     _Atomic uint64_t first_key_xor_hash, rule;
 };
-static struct entry sets[1 << SET_BITS][WAYS] __attribute__((aligned(64)));
+static struct entry sets[1 << SET_BITS][WAYS] __attribute__((aligned(4096))) LARGE_VARIABLE;
+
+void rule_cache_prepare(void)
+{
+    static _Atomic bool is_prepared;
+    if (UNLIKELY(!is_prepared) && !atomic_exchange(&is_prepared, true))
+        kernel_call(SYS_madvise, sets, sizeof sets, POPULATE_FOR_WRITING);
+}
 
 static struct rule_range load(struct entry *entry)
 {

@@ -57,6 +57,10 @@ static inline struct rule_range *recent_rule_of(struct recent_rules *recent, uin
     return &recent->ranges[rule_hash(key >> RECENT_BLOCK_BITS) >> (64 - RECENT_RULE_BITS)];
 }
 
+/* Faults the shared cache in, once. A few walks would touch most of its pages, and take two faults
+ * for each: one to read and one to write. */
+void rule_cache_prepare(void);
+
 /* From the cache that all threads share, or else from the tables. key is the address's word. */
 struct rule_range rule_find_shared(const struct eh_frame *tables, uint64_t address, uint64_t key,
                                    struct cfi_scratch *scratch);
