@@ -34,6 +34,12 @@ static inline int64_t rate_interval_ns(int64_t own_interval_ns, uint32_t level)
 /* With an interval that the user has chosen, sampling may still take only a tenth. */
 enum { CHOSEN_INTERVAL_RATIO = 10 };
 
+/* With less CPU time than this between context switches, a perf event can add a tenth to it. */
+#define SHORT_BURST_NS (100 * NS_PER_US)
+/* Such a process loses its events only above this, so that a few loops that wake by the clock keep
+ * theirs. */
+enum { RESTLESS_PROCESS_SWITCHES_PER_S = 10000 };
+
 /* What sampling has lately cost beyond its share. */
 struct budget {
     int64_t spent_ns;

@@ -19,8 +19,8 @@ void engine_arm(struct thread *thread, bool is_new)
     if (atomic_exchange(&thread->arming_epoch, channel.epoch) == channel.epoch)
         return;
     meter_start(&thread->meter, thread->tid, is_new);
-    thread->switch_watch = (struct switch_watch){0};
     thread->armed_at_ns = monotonic_ns();
+    thread->switch_watch = (struct switch_watch){.last.time_ns = is_new ? thread->armed_at_ns : 0};
     thread_announce(thread);
     thread->armed_epoch = channel.epoch;
     if (channel.takes_ticks && host_signals.tick != SIGPROF &&

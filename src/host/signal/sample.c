@@ -254,6 +254,7 @@ static void take_sample(struct thread *thread, struct weight weight, void *conte
 
     bool sent = thread_announce(thread) && send_labels(thread);
     if (sent) {
+        rule_cache_prepare();
         ring_prefetch(&channel.ring);
         uint32_t count = walk_stack(thread, context);
         if (UNLIKELY(thread->walk.is_unsettled) && may_defer) {
@@ -299,8 +300,8 @@ void sample_tick(struct thread *thread, struct tick tick, void *context)
         thread->is_sampling = false;
         if (tick.is_perf)
             meter_follow_rate(&thread->meter, thread->id);
-        else if (channel.may_pause_perf)
-            switch_watch_check(&thread->switch_watch, &thread->meter, thread->id);
+        if (channel.may_pause_perf)
+            switch_watch_check(&thread->switch_watch, &thread->meter, thread->id, tick);
     }
     channel_leave();
 }

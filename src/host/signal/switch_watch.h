@@ -7,15 +7,17 @@
 #include "host/signal/meter.h"
 
 struct switch_reading {
-    int64_t time_ns, cpu_ns, ticked_ns, switches, process_switches;
+    int64_t time_ns, cpu_ns, ticked_ns, switches;
 };
 
 struct switch_watch {
-    struct switch_reading last; /* all 0 before the first */
+    struct switch_reading last; /* all 0 before the first; a new thread's start is one */
+    int64_t unmet_ns;           /* CPU time of the last readings, if no scheduler tick came in it */
     uint16_t pause_s;           /* of the last pause, if the thread has not calmed down since */
 };
 
-/* After a timer tick. Needs the channel entered. */
-void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_t thread_id);
+/* After a tick. Needs the channel entered. */
+void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_t thread_id,
+                        struct tick tick);
 
 #endif
