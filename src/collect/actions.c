@@ -3,6 +3,7 @@
 #include "collect/sources/agents.h"
 #include "collect/sources/discovery.h"
 #include "collect/sources/perf/arming.h"
+#include "collect/sources/perf/perf_rest.h"
 #include "collect/sources/perf/tracking.h"
 #include "collect/sources/traced.h"
 #include "trace/hazards.h"
@@ -43,7 +44,8 @@ static void measure_gaps(struct sources *sources, const struct process *process)
     bool misses_kernel = sources->tree->permissions.perf_misses_kernel;
     REPORT(sources, ON_PERF_GAPS, process,
            .gaps = {misses_kernel ? proc_kernel_ns((pid_t)process->pid) : 0,
-                    process->handles->remote->missed_ns});
+                    process->handles->remote->missed_ns,
+                    sources->rate.falls && perf_is_restless(process)});
 }
 
 static void start(struct sources *sources, const struct action *action)

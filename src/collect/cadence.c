@@ -3,6 +3,7 @@
 #include "wire/ring.h"
 
 enum { LAUNCH_WAIT_MS = 2, NEW_THREAD_WAIT_MS = 4, BRISK_WAIT_MS = 20, LONGEST_WAIT_MS = 500 };
+enum { DEAF_MS = 4 };
 enum { SAMPLES_PER_LOOK = 40 }; /* of each busy thread */
 
 static int64_t longest_wait_ms(const struct cadence *cadence, const struct rate *rate, bool is_calm)
@@ -38,6 +39,21 @@ void cadence_adapt(struct cadence *cadence, const struct rate *rate, struct look
         wait_ms = MIN(wait_ms, LAUNCH_WAIT_MS);
     cadence->wait_ms =
         (int)MIN(MAX(wait_ms, SHORTEST_WAIT_MS), longest_wait_ms(cadence, rate, look.is_calm));
+}
+
+void cadence_count_arrival(struct cadence *cadence, int64_t now_ns)
+{
+    enum { FREE_ARRIVALS = 100 };
+    cadence->is_crowded =
+        budget_spend(&cadence->arrivals, DEAF_MS * NS_PER_MS, now_ns - cadence->arrival_ns, 1,
+                     FREE_ARRIVALS * DEAF_MS * NS_PER_MS);
+    cadence->arrival_ns = now_ns;
+}
+
+int cadence_deaf_ms(const struct cadence *cadence, int64_t now_ns)
+{
+    return cadence->is_crowded && now_ns - cadence->arrival_ns < 2 * DEAF_MS * NS_PER_MS ? DEAF_MS
+                                                                                         : 0;
 }
 
 bool cadence_has_backed_off(const struct cadence *cadence)

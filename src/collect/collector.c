@@ -12,6 +12,7 @@
 #include "collect/sources/orphans.h"
 #include "collect/sources/perf/arming.h"
 #include "collect/sources/perf/perf_rate.h"
+#include "collect/sources/perf/perf_rest.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "collect/sources/perf/tracking.h"
 #include "collect/sources/ring/host_threads.h"
@@ -209,6 +210,8 @@ static void admit(void *data, const struct arrival *arrival)
     struct collector *collector = data;
     outside_drain(&collector->sources); /* perf's records may tell of the host's fork and exec */
     hosts_admit(&collector->hosts, arrival);
+    if (collector->sources.rate.falls)
+        cadence_count_arrival(&collector->cadence, clock_ns(CLOCK_MONOTONIC));
     actions_run(&collector->sources);
 }
 
@@ -327,7 +330,9 @@ static void drain_agents(struct collector *collector)
 static void look_for_orphans(struct collector *collector, int64_t now_ns)
 {
     struct sources *sources = &collector->sources;
-    bool may_miss_forks = tree_may_miss_forks(sources->tree);
+    bool may_miss_forks =
+        tree_may_miss_forks(sources->tree) ||
+        (sources->perf && sources->perf->has_lost_records && !sources->tree->perf_outlives_exec);
     collector->may_have_orphans |= may_miss_forks;
     if (!collector->may_have_orphans || now_ns < collector->next_orphans_ns ||
         collector->status.has_paused || sources->sampling->paused)
@@ -354,6 +359,7 @@ static void look_around(struct collector *collector, int64_t now_ns)
     pacing_look(&collector->pacing, sources, now_ns);
     look_for_orphans(collector, now_ns);
     perf_follow_rate(sources);
+    perf_rest_unused(sources);
     if (options_stall_above_ns(sources->sampling))
         unseen_loops_look(sources, now_ns);
     REPORT(sources, ON_LAUNCHES_DUE, NULL, .time_ns = now_ns);
@@ -521,7 +527,10 @@ struct collector_status collector_step(struct collector *collector)
 {
     int64_t rest_ms = (next_deadline_ns(collector) - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1;
     int64_t wait_ms = MIN(collector->cadence.wait_ms, MAX(rest_ms, SHORTEST_WAIT_MS));
-    sweep(collector, (int)wait_ms, false);
+    int deaf_ms = cadence_deaf_ms(&collector->cadence, clock_ns(CLOCK_MONOTONIC));
+    if (deaf_ms)
+        poll(NULL, 0, (int)MIN(wait_ms, deaf_ms));
+    sweep(collector, deaf_ms ? 0 : (int)wait_ms, false);
     serve_requests(collector, clock_ns(CLOCK_MONOTONIC));
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);

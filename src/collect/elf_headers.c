@@ -103,3 +103,12 @@ Elf64_Shdr elf_section_header(int fd, const char *name)
                 return all[i];
     return (Elf64_Shdr){0};
 }
+
+/* Go's linker puts a note of type 4, with its name, into the first page. */
+bool elf_file_is_go(int fd)
+{
+    static const char mark[] = "\4\0\0\0Go\0";
+    char head[4096];
+    ssize_t size = pread(fd, head, sizeof head, 0);
+    return size > 0 && memmem(head, size, mark, sizeof mark);
+}

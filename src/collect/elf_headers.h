@@ -15,6 +15,7 @@ struct elf_headers {
 
 void elf_headers_read(struct elf_headers *headers, int fd);
 uint64_t elf_file_fingerprint(int fd);
+bool elf_file_is_go(int fd);
 
 /* The result is all zero if the file has no section of that name. For a 32-bit file, it has only
  * the section's name, address, offset and size. */

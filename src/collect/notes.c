@@ -1,5 +1,6 @@
 #include "collect/notes.h"
 
+#include "collect/elf_headers.h"
 #include "common/macros.h"
 #include "common/memory_causes.h"
 #include "util/proc.h"
@@ -171,17 +172,14 @@ void notes_name_stray(struct notes *notes, const char *program)
                             program);
 }
 
-/* Closes the file. Go's linker puts a note of type 4, with its name, into the first page. */
+/* Closes the file. */
 static void note_if_go(const struct notes *notes, int fd)
 {
-    static const char mark[] = "\4\0\0\0Go\0";
-    char head[4096];
     if (fd < 0)
         return;
-    ssize_t size = pread(fd, head, sizeof head, 0);
-    close(fd);
-    if (size > 0 && memmem(head, size, mark, sizeof mark))
+    if (elf_file_is_go(fd))
         aggregator_add_note(notes->aggregator, "Go's objects are missing. " ADVICE_ON_GO_HEAPS);
+    close(fd);
 }
 
 void notes_look_for_go(const struct notes *notes, const struct tree *tree, const char *command)

@@ -9,6 +9,7 @@ enum { MAX_SEEN_PER_MISSED = 30 };
 
 #define USER_MODE_ONLY "perf shows this user only user mode"
 #define SHORT_AND_DEEP "perf events miss short threads and deep stacks"
+#define RESTLESS "perf events slow frequent context switches"
 
 /* Sets the method and the shortfall, and formats the reason as printf does. */
 #define CHOOSE(choice, chosen, lack, ...)                       \
@@ -117,6 +118,9 @@ static void choose_with_perf(const struct process_facts *facts, const struct per
     bool may_trace = policy_may_trace_beside_perf(may, options);
     const char *gap = misses_threads ? SHORT_AND_DEEP : USER_MODE_ONLY;
     const char *obstacle = find_tracing_obstacle(facts, options, true);
+    /* Cost alone is no reason to trace a process, but one that is traced anyway can do without. */
+    bool spares_switches =
+        misses_kernel && facts->is_restless && !matters(facts->missed_ns, facts->cpu_ns);
 
     if (facts->perf_refusal)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_PROCESS, "%s", facts->perf_refusal);
@@ -126,6 +130,8 @@ static void choose_with_perf(const struct process_facts *facts, const struct per
         CHOOSE(choice, METHOD_PERF, SHORTFALL_NONE, "uid %u may open perf events", may->uid);
     else if (obstacle)
         CHOOSE(choice, METHOD_PERF, SHORTFALL_PERF_GAP, "%s, and %s", gap, obstacle);
+    else if (spares_switches)
+        CHOOSE(choice, METHOD_TRACING_OVER_PERF, SHORTFALL_PERF_GAP, RESTLESS);
     else
         CHOOSE(choice, misses_threads ? METHOD_TRACING_OVER_PERF : METHOD_PERF_AND_TRACING,
                SHORTFALL_PERF_GAP, "%s", gap);

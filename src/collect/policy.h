@@ -101,6 +101,7 @@ struct process_facts {
     /* While perf events sample it from outside: */
     int64_t cpu_ns, kernel_ns;
     int64_t missed_ns; /* in threads too short and stacks too deep for perf events */
+    bool is_restless;  /* its events slow its many switches, could rest, and have no chosen rate */
 
     /* Why an attempt on this very process failed, or NULL: */
     const char *agent_refusal, *perf_refusal, *tracing_refusal;

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "util/proc.h"
+#include "util/text.h"
 #include "wire/host_calls.h"
 
 #include <pthread.h>
@@ -44,13 +45,37 @@ static void examine_own_filters(void)
     own_filters = proc_status_number(getpid(), "Seccomp_filters", 0, 0);
 }
 
+struct seccomp_status {
+    long mode, filters;
+};
+
+/* A tracer asks a hundred times a second, so the file is read once for both. */
+static struct seccomp_status read_seccomp_status(pid_t tid)
+{
+    struct seccomp_status found = {0};
+    char line[1024];
+    FILE *status = proc_open_stream(tid, "status");
+    while (status && fgets(line, sizeof line, status)) {
+        if (starts_with(line, "Seccomp:"))
+            found.mode = strtol(line + strlen("Seccomp:"), NULL, 10);
+        if (starts_with(line, "Seccomp_filters:")) {
+            found.filters = strtol(line + strlen("Seccomp_filters:"), NULL, 10);
+            break;
+        }
+    }
+    if (status)
+        fclose(status);
+    return found;
+}
+
 /* As many filters as wick itself runs under are taken to be the same ones, as in a container. */
 bool filters_allow_detours(pid_t tid)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    long count = proc_status_number(tid, "Seccomp_filters", 0, 0);
+    struct seccomp_status status = read_seccomp_status(tid);
+    long count = status.filters;
     if (!count)
-        return proc_status_number(tid, "Seccomp", 0, 0) == 0;
+        return status.mode == 0;
     pthread_once(&once, examine_own_filters);
     return count == own_filters || are_read_and_harmless(tid, count);
 }

@@ -15,6 +15,7 @@ enum denial { NO_PERF = 1, NO_TRACING = 2, NO_TIMERS = 4, USER_MODE = 8 };
 #define JAVA .agent_route = ROUTE_OWN_SOCKET
 #define IN_KERNEL .cpu_ns = NS_PER_S, .kernel_ns = NS_PER_S / 2
 #define SHORT_THREADS .cpu_ns = NS_PER_S, .missed_ns = NS_PER_S / 10
+#define RESTLESS IN_KERNEL, .is_restless = true
 #define HAZARD(name) .hazards = TRACE_HAZARD_##name
 #define GETS(method, shortfall) METHOD_##method, SHORTFALL_##shortfall
 
@@ -83,6 +84,9 @@ static const struct row {
      GETS(PERF_AND_TRACING, PERF_GAP),
      "",
      NULL},
+    {{RESTLESS}, USER_MODE, "", GETS(TRACING_OVER_PERF, PERF_GAP), "context switches", NULL},
+    {{RESTLESS, HAZARD(SECCOMP)}, USER_MODE, "", GETS(PERF, PERF_GAP), "seccomp", NULL},
+    {{RESTLESS}, 0, "", GETS(PERF, NONE), "may open", NULL},
     {{SHORT_THREADS}, USER_MODE, "", GETS(TRACING_OVER_PERF, PERF_GAP), "short threads", NULL},
     {{SHORT_THREADS}, 0, "engine=perf", GETS(PERF, NONE), "may open", NULL},
     {{SHORT_THREADS, .is_debugged = true}, 0, "", GETS(PERF, NONE), "may open", NULL},

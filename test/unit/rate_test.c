@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "collect/cadence.h"
 #include "collect/rate.h"
 
 const char suite_name[] = "rate";
@@ -32,9 +33,30 @@ START_TEST(tails_stay_a_small_share_and_the_level_does_not_swing)
 }
 END_TEST
 
+/* Returns the time of the last. */
+static int64_t arrive(struct cadence *cadence, int count, int64_t gap_ns)
+{
+    int64_t now_ns = NS_PER_S;
+    while (count--)
+        cadence_count_arrival(cadence, now_ns += gap_ns);
+    return now_ns;
+}
+
+START_TEST(only_a_lasting_crowd_of_processes_waits_for_the_collector)
+{
+    struct cadence build = {0}, burst = {0}, crowd = {0};
+    ck_assert_int_eq(cadence_deaf_ms(&build, arrive(&build, 10000, 5 * NS_PER_MS)), 0);
+    ck_assert_int_eq(cadence_deaf_ms(&burst, arrive(&burst, 100, 0)), 0);
+    int64_t last_ns = arrive(&crowd, 200, NS_PER_MS);
+    ck_assert_int_gt(cadence_deaf_ms(&crowd, last_ns), 0);
+    ck_assert_int_eq(cadence_deaf_ms(&crowd, last_ns + 10 * NS_PER_MS), 0);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, few_long_threads_get_the_recordings_level);
     tcase_add_test(tests, many_short_threads_bring_the_full_rate_back);
+    tcase_add_test(tests, only_a_lasting_crowd_of_processes_waits_for_the_collector);
     tcase_add_loop_test(tests, tails_stay_a_small_share_and_the_level_does_not_swing, 0, 40);
 }

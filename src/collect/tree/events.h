@@ -110,6 +110,7 @@ struct process_event {
         } examined;
         struct {
             int64_t kernel_ns, missed_ns;
+            bool is_restless;
         } gaps;
         struct {
             enum agent_route route;

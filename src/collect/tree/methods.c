@@ -42,6 +42,7 @@ static struct process_facts gather_facts(const struct process *process, struct o
         .cpu_ns = process->cpu_ns - process->excluded_ns,
         .kernel_ns = is_remote ? known->kernel_ns : 0,
         .missed_ns = is_remote ? known->missed_ns : 0,
+        .is_restless = is_remote && known->is_restless,
         .agent_refusal = known->agent_refusal,
         .perf_refusal = known->perf_refusal,
         .tracing_refusal = known->tracing_refusal,
@@ -402,6 +403,7 @@ void methods_apply(struct tree *tree, struct process *process, const struct proc
     case ON_PERF_GAPS:
         process->facts.kernel_ns = event->gaps.kernel_ns;
         process->facts.missed_ns = event->gaps.missed_ns;
+        process->facts.is_restless = event->gaps.is_restless;
         if (process->state == PROCESS_REMOTE)
             methods_review(tree, process);
         break;

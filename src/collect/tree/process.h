@@ -35,7 +35,7 @@ struct program_facts {
     int64_t next_search_ns, searched_at_cpu_ns;
 
     /* These are as in struct process_facts: */
-    bool uses_sigurg, lacks_thread_timers, has_lost_timers;
+    bool uses_sigurg, lacks_thread_timers, has_lost_timers, is_restless;
     unsigned hazards;
     int64_t kernel_ns, missed_ns;
     char *agent_refusal, *perf_refusal, *tracing_refusal;

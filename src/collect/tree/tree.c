@@ -421,10 +421,19 @@ size_t tree_count_attaching(const struct tree *tree, enum agent_step step)
     return count;
 }
 
+/* Perf's records tell of every fork but those from before the events, whose orphans the first looks
+ * find. */
+static bool reports_forks(const struct tree *tree, const struct process *process)
+{
+    return process->state == PROCESS_HOST || process->perf_outlives_exec ||
+           (process->state == PROCESS_REMOTE && process->has_perf &&
+            tree->now_ns - process->facts.since_ns > NS_PER_S);
+}
+
 bool tree_may_miss_forks(const struct tree *tree)
 {
     vector_each (row, &tree->rows)
-        if ((*row)->state != PROCESS_HOST && !(*row)->perf_outlives_exec)
+        if (!reports_forks(tree, *row))
             return true;
     for (uint32_t id = 0; id < tree->launches.by_pid.count; id++)
         if (((const struct launch *)table_at(&tree->launches.by_pid, id))->unanswered > 0)

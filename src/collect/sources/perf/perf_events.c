@@ -58,6 +58,13 @@ perf_events perf_events_take_samplers(perf_events *events)
     return samplers;
 }
 
+void perf_events_switch_samplers(const perf_events *events, pid_t pid, bool is_on)
+{
+    vector_each (event, events)
+        if (event->pid == pid && event->takes_samples)
+            ioctl(event->fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 static void close_event(perf_events *events, size_t index)
 {
     close(events->items[index].fd);

@@ -24,6 +24,7 @@ void perf_events_enable(const perf_events *events);
 /* Moves those that take samples to a list of their own. */
 perf_events perf_events_take_samplers(perf_events *events);
 
+void perf_events_switch_samplers(const perf_events *events, pid_t pid, bool is_on);
 void perf_events_close_samplers(perf_events *events, pid_t pid);
 void perf_events_close_ended(perf_events *events); /* with all who inherited them */
 void perf_events_close_all(perf_events *events);

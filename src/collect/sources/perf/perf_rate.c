@@ -67,6 +67,9 @@ static void replace_samplers(struct sources *sources, uint32_t level)
         perf->retired_count += perf_events_count(&old);
         perf->period = (int64_t)perf->plan.sampler.sample_period;
         perf->level = level;
+        vector_each (process, &sources->tree->rows)
+            if (has_sampler(*process))
+                (*process)->handles->remote->rest.is_resting = false;
     } else { /* a process may have dropped the rights by which it got its first events */
         perf->plan.sampler = before;
         perf->keeps_period = true;

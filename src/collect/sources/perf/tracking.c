@@ -1,5 +1,6 @@
 #include "collect/sources/perf/tracking.h"
 
+#include "collect/sources/perf/perf_rest.h"
 #include "collect/sources/perf/perf_source.h"
 #include "collect/sources/traced.h"
 #include "util/proc.h"
@@ -14,13 +15,14 @@ static void track_fork(struct sources *sources, const struct process *process,
                        const struct perf_record *record)
 {
     const struct process *parent = tree_find(sources->tree, (pid_t)record->parent.pid);
-    const struct remote *parents_remote = parent ? parent->handles->remote : NULL;
+    struct remote *parents_remote = parent ? parent->handles->remote : NULL;
     if (!parents_remote)
         return;
     if (record->pid == record->tid) {
         process = REPORT(sources, ON_FORK, parent, .pid = (pid_t)record->pid);
-        if (!process->handles->remote)
-            sources_add_remote(sources, process, parents_remote);
+        struct remote *child =
+            process->handles->remote ?: sources_add_remote(sources, process, parents_remote);
+        parents_remote->rest.shares_events = child->rest.shares_events = true;
     }
     struct remote *remote = process ? process->handles->remote : NULL;
     if (!remote || htab_find(remote->threads, &record->tid))
@@ -146,6 +148,7 @@ static void track_sample(struct sources *sources, const struct process *process,
     struct perf_source *perf = sources->perf;
     const struct perf_plan *plan = &perf->plan;
     rate_count_sample(&perf->rate, 0);
+    perf_count_switches(process, (pid_t)record->tid);
     perf->sampled_ns += perf->period;
     perf->tails += !remote_thread(remote, record->tid)->is_announced;
     if (record->sample.stack_size == plan->sampler.sample_stack_user)

@@ -1,5 +1,6 @@
 #include "collect/sources/remote/remote.h"
 
+#include "collect/elf_headers.h"
 #include "collect/sources/remote/sample_record.h"
 #include "common/frame_kinds.h"
 #include "common/macros.h"
@@ -179,6 +180,7 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
     if (!record)
         return;
     record->header.id = id;
+    remote->is_go = remote->is_go || (fd >= 0 && elf_file_is_go(fd));
     struct module_file *file =
         file_pool_use(remotes->files, &remote->files, fd, record->fingerprint);
     if (file)
@@ -281,7 +283,10 @@ void remote_send_sample(struct remote *remote, const struct perf_record *record,
     struct remotes *remotes = remote->remotes;
     vector_reserve(&remotes->record, sample_record_words(record));
     struct sample_record *sample = (void *)remotes->record.items;
-    sample_record_make(sample, record, &remotes->kernel, weight);
+    struct perf_record trimmed = *record;
+    if (remote->is_go)
+        trimmed.sample.stack_size = goroutine_stack_size(&record->sample);
+    sample_record_make(sample, &trimmed, &remotes->kernel, weight);
     sample->header.flags |= flags;
     sample->cpu_ns = cpu_ns;
     announce_kernel_names(remote, sample);
@@ -303,6 +308,7 @@ void remote_end_image(struct remote *remote)
     file_pool_release(remote->remotes->files, &remote->files);
     remote->announced_arrivals = 0;
     remote->runtime = NULL;
+    remote->is_go = false;
     remote->runtime_ns = 0;
     table_clear(&remote->kernel_names);
     htab_traverse_noresize(remote->threads, forget_announcement, NULL);

@@ -34,6 +34,15 @@ struct remote_mapping {
     uint64_t arrival;
 };
 
+/* See perf_rest.h. */
+struct perf_rest {
+    bool is_resting;
+    bool shares_events; /* with its parent or a child */
+    bool is_restless;   /* in the last span that was judged */
+    int64_t samples, since_ns, since_cpu_ns;
+    double switches_per_cpu_ns; /* the sum over that span's probes */
+};
+
 struct remote {
     uint32_t pid;
     struct remotes *remotes;
@@ -44,6 +53,7 @@ struct remote {
     htab_t threads;
     int64_t missed_ns; /* by perf events, where timers would not have missed it */
     uint32_t full_copies;
+    struct perf_rest rest;
 
     /* Of the program that it runs now: */
     char program[64];
@@ -54,6 +64,7 @@ struct remote {
     struct image_handle *image;     /* NULL until there is something to show */
     const struct language *runtime; /* that it has loaded, if an agent could show its frames */
     int64_t runtime_ns;             /* sampled since, until it has the note on its missing frames */
+    bool is_go;
     file_uses files;
     struct table kernel_names; /* that the image knows */
 };

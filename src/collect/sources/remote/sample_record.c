@@ -23,6 +23,24 @@ static void fill_red_zone(struct stack_copy *copy)
         memcpy(copy->bytes + at, &copy->registers.value[REGISTER_FP], word);
 }
 
+size_t goroutine_stack_size(const struct perf_sample *sample)
+{
+    /* A smaller copy has met the end of a thread's own stack. There C code may run, which keeps
+     * anything in the frame pointer's register. */
+    enum { LEAST_BYTES = 32 << 10, LEAST_LINKS = 2, SPARE_BYTES = 2 << 10 };
+    uint64_t sp = sample->registers.value[REGISTER_SP], fp = sample->registers.value[REGISTER_FP];
+    size_t size = sample->stack_size, end = 0, links = 0;
+    if (size < LEAST_BYTES || sample->is_32_bit)
+        return size;
+    for (; fp; links++) {
+        if (fp - sp < end || fp - sp > size - sizeof fp)
+            return size;
+        end = fp - sp + sizeof fp;
+        memcpy(&fp, sample->stack + (fp - sp), sizeof fp);
+    }
+    return links < LEAST_LINKS ? size : MIN(roundup(end, sizeof fp) + SPARE_BYTES, size);
+}
+
 void sample_record_make(struct sample_record *out, const struct perf_record *record,
                         const struct kernel_symbols *kernel, int64_t weight)
 {

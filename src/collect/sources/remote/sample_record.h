@@ -13,6 +13,10 @@ static inline size_t sample_record_words(const struct perf_record *record)
     return bytes / sizeof(uint64_t) + MAX_FRAMES + MAX_CHAIN_LINKS;
 }
 
+/* A goroutine's stack lies in the heap, so its copy goes on far beyond its root. Returns how many
+ * of the copy's bytes are worth passing on: all, unless the frame pointers end inside it. */
+size_t goroutine_stack_size(const struct perf_sample *sample);
+
 /* A kernel frame's function id is its name's number. */
 void sample_record_make(struct sample_record *out, const struct perf_record *record,
                         const struct kernel_symbols *kernel, int64_t weight);
