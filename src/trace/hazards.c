@@ -109,16 +109,22 @@ static bool has_had_children(pid_t pid)
     return count || proc_task_status(pid, pid).children_ns;
 }
 
-/* A C library blocks every signal for a moment as it starts a thread or a process. Go does so for
- * longer, but waits for no signal by a mask. */
+/* Go, which catches SIGURG, blocks every signal for long, but waits for none by a mask. */
+enum tick_mask trace_tick_mask(pid_t pid)
+{
+    struct signal_sets signals = thread_signals(pid);
+    if (signals.caught & (SIGNAL_BIT(SPARE_SIGNAL) | SIGNAL_BIT(SIGURG)))
+        return TICK_MASK_IS_HARMLESS;
+    return signals.blocked & SIGNAL_BIT(SPARE_SIGNAL) ? TICK_MASK_BLOCKS : TICK_MASK_IS_OPEN;
+}
+
+/* A C library blocks every signal for a moment as it starts a thread or a process. */
 bool trace_blocks_ticks(pid_t pid)
 {
     enum { LOOKS = 3, PAUSE_US = 1000 };
     for (int i = 0; i < LOOKS; i++, usleep(PAUSE_US)) {
-        struct signal_sets signals = thread_signals(pid);
         char state[32] = "";
-        if (!(signals.blocked & ~signals.caught & SIGNAL_BIT(SPARE_SIGNAL)) ||
-            signals.caught & SIGNAL_BIT(SIGURG) ||
+        if (trace_tick_mask(pid) != TICK_MASK_BLOCKS ||
             !proc_status_field(pid, "State", state, sizeof state) || state[0] == 'D')
             return false;
     }

@@ -29,4 +29,8 @@ unsigned trace_hazards(pid_t pid);
 bool trace_maps_sanitizer(pid_t pid);
 bool trace_blocks_ticks(pid_t pid);
 
+/* One look at the main thread's mask. A program whose mask is harmless may block ticks later. */
+enum tick_mask { TICK_MASK_IS_OPEN, TICK_MASK_BLOCKS, TICK_MASK_IS_HARMLESS };
+enum tick_mask trace_tick_mask(pid_t pid);
+
 #endif

@@ -8,6 +8,7 @@
 #include "wire/host_calls.h"
 
 #include <pthread.h>
+#include <sys/ptrace.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,7 +31,9 @@ int tracer_check(struct error *error)
     if (uname(&system) < 0 || strverscmp(system.release, cpu_first_harmless_kernel) < 0)
         return fail(error, "before Linux %s, a CPU timer's signal can end a system call early",
                     cpu_first_harmless_kernel);
-    if (seccomp_is_active() && !call_is_survivable((struct host_call){SYS_ptrace, -1}))
+    /* No process has the id 0, so any other error comes from a filter. */
+    if (seccomp_is_active() && (!call_is_survivable((struct host_call){SYS_ptrace, -1}) ||
+                                (ptrace(PTRACE_SEIZE, 0, 0, 0) < 0 && errno != ESRCH)))
         return fail(error, "a seccomp filter forbids ptrace; in Docker, use --cap-add SYS_PTRACE");
     return 0;
 }

@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <sys/ptrace.h>
 
+/* A call makes two stops. A static C library takes about ten calls to reach main. */
+enum { FIRST_CALL_STOPS = 2 * 64 };
+
 /* In the stop of an exec the call has yet to return, and its result would overwrite a register that
  * the tracer has set. So the thread is moved on to a stop on its way out of the kernel. */
 static bool stop_after_exec(const struct tracee *tracee)
@@ -33,5 +36,6 @@ int hold_at_exec(struct traced_process *process)
     if (!process->main_thread.vdso_end)
         return ENOEXEC;
     threads_add(process, process->pid);
+    process->call_stops_left = FIRST_CALL_STOPS;
     return 0;
 }

@@ -43,7 +43,35 @@ static void resume(const struct traced_process *process, pid_t tid, int signal)
             break;
         usleep(PAUSE_US);
     }
-    ptrace(PTRACE_CONT, tid, 0, (long)signal);
+    bool stops_at_calls = tid == process->pid && process->call_stops_left;
+    ptrace(stops_at_calls ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, (long)signal);
+}
+
+/* Any stop cancels a request to stop, and a thread cannot be mended or borrowed in the stop of a
+ * call. So the request is made again. */
+static void leave_call_stop(struct traced_process *process, struct traced_thread *thread)
+{
+    process->call_stops_left = 0;
+    ptrace(PTRACE_INTERRUPT, thread->tracee.tid, 0, 0);
+    ptrace(PTRACE_CONT, thread->tracee.tid, 0, 0);
+    thread->is_interrupted = true;
+    process->interrupted++;
+}
+
+/* A program that is traced from its exec has yet to set its signal mask. If one of its first calls
+ * blocks the ticks, its timers are deleted before it runs another instruction. */
+static void answer_call(struct traced_process *process, struct traced_thread *thread,
+                        bool was_interrupted)
+{
+    enum tick_mask mask = trace_tick_mask(process->pid);
+    if (mask == TICK_MASK_BLOCKS)
+        process->asked_state = TRACER_SAW_STOP;
+    if (mask == TICK_MASK_BLOCKS || was_interrupted) {
+        leave_call_stop(process, thread);
+        return;
+    }
+    process->call_stops_left = mask == TICK_MASK_IS_OPEN ? process->call_stops_left - 1 : 0;
+    resume(process, thread->tracee.tid, 0);
 }
 
 /* For a stop that the thread would not have had alone, once its call has been seen to. */
@@ -142,6 +170,10 @@ static enum tracer_state answer_stop(struct traced_process *process, struct trac
     if (status >> 8 == PTRACE_EVENT_EXEC) {
         exec_restore_rights(process->pid);
         return TRACER_SAW_EXEC;
+    }
+    if (status == SYSCALL_STOP) {
+        answer_call(process, thread, was_interrupted);
+        return TRACER_RUNNING;
     }
     if (timers_have_ticked(process, thread, status))
         return answer_tick(process, thread, was_interrupted);
@@ -265,8 +297,12 @@ static int mend_if_stopped(void **slot, void *data)
         usleep(50);
     if (!info.si_pid || info.si_code != CLD_TRAPPED)
         return 1;
-    /* A tick is exchanged for a stop with no signal. */
+    /* A tick, or the stop of a call, is exchanged for a stop with no signal. */
     int status = info.si_status;
+    if (status == SYSCALL_STOP) {
+        leave_call_stop(release->process, thread);
+        status = tracee_await_stop(tracee);
+    }
     if (timers_have_ticked(release->process, thread, status)) {
         wakeup_resume(tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
         ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
@@ -313,7 +349,7 @@ void *stops_serve(void *traced_process)
     vector_free(&process->unseen);
     free(process->stack);
     process->stack = NULL;
-    process->interrupted = process->looks = process->refusals = 0;
+    process->interrupted = process->looks = process->refusals = process->call_stops_left = 0;
     process->budget = (struct budget){0};
     process->ignores_ticks = false;
     process->has_more_to_do = false;

@@ -79,7 +79,8 @@ bool timers_need_update(const struct traced_process *process)
 }
 
 /* The tick is ignored unless the C library handles it, so that one does no harm once the tracer has
- * gone. A tracer sees even a signal that is ignored. */
+ * gone. A tracer sees even a signal that is ignored. Each such call also discards the ticks that
+ * wait behind a mask. */
 static bool ignore_ticks(struct borrowed_thread *borrowed)
 {
     uint64_t action[4] = {0}, mask_size = sizeof(uint64_t);
@@ -90,7 +91,8 @@ static bool ignore_ticks(struct borrowed_thread *borrowed)
     if (borrow_system_call(borrowed, get, action, sizeof action) < 0)
         return false;
     bool is_32_bit = borrowed->detour.tracee->is_32_bit;
-    if ((is_32_bit ? (uint32_t)action[0] : action[0]) != (uintptr_t)SIG_DFL)
+    uint64_t handler = is_32_bit ? (uint32_t)action[0] : action[0];
+    if (handler != (uintptr_t)SIG_DFL && handler != (uintptr_t)SIG_IGN)
         return true;
     action[0] = (uintptr_t)SIG_IGN;
     return borrow_system_call(borrowed, set, action, sizeof action) == 0;
@@ -163,5 +165,7 @@ enum tracer_state timers_update(struct traced_process *process, struct traced_th
         borrow_system_call(&borrowed, (struct system_call){SYS_timer_delete, .arguments = {*timer}},
                            NULL, 0);
     process->spent_timers.count = 0;
+    if (state != TRACER_RUNNING && process->begins_at_exec)
+        ignore_ticks(&borrowed);
     return status_stops_job(borrow_end(&borrowed)) ? TRACER_SAW_STOP : state;
 }

@@ -62,6 +62,7 @@ struct traced_process {
     bool ignores_ticks, has_own_pids;
     bool has_been_woken; /* by a signal that it ignores */
     int refusals;        /* since a thread was last borrowed */
+    int call_stops_left; /* at which the main thread's signal mask is checked */
     int64_t looks;
     struct budget budget;
     int64_t charged_ns; /* when the budget was last charged */
