@@ -677,6 +677,7 @@ struct collector *collector_attach(const struct collector_settings *settings, co
         sources_read_clock(sources, tree->rows.items[i], 0);
         REPORT(sources, ON_RECORDING_BEGAN, tree->rows.items[i]);
         actions_run(sources);
+        child_counts_read(collector->child_counts, tree->rows.items[i]);
     }
     drain_agents(collector);
     while (has_agents_to_come(tree) && !is_readable(settings->wake_fd)) {

@@ -195,6 +195,7 @@ struct task_status proc_parse_task_status(char *text)
     enum {
         STATE = 3,
         FLAGS = 9,
+        CHILDREN_FAULTS = 11,
         USER = 14,
         SYSTEM,
         CHILDREN_USER,
@@ -218,6 +219,7 @@ struct task_status proc_parse_task_status(char *text)
         .is_kernels = fields[FLAGS] & PF_KTHREAD,
         .start_ns = fields[START_TIME] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns,
+        .children_faults = fields[CHILDREN_FAULTS],
         .random_stack = fields[FLAGS] & PF_RANDOMIZE ? fields[START_STACK] : 0,
     };
 }

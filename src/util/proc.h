@@ -56,12 +56,13 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);
 
 struct task_status {
-    char state;          /* such as R, S or T */
-    bool is_live;        /* false once it has begun to exit */
-    bool has_made_exec;  /* since its fork */
-    bool is_kernels;     /* a kernel thread, which has no address space */
-    int64_t start_ns;    /* on CLOCK_BOOTTIME */
-    int64_t children_ns; /* the CPU time of those that its process has waited for */
+    char state;              /* such as R, S or T */
+    bool is_live;            /* false once it has begun to exit */
+    bool has_made_exec;      /* since its fork */
+    bool is_kernels;         /* a kernel thread, which has no address space */
+    int64_t start_ns;        /* on CLOCK_BOOTTIME */
+    int64_t children_ns;     /* the CPU time of those that its process has waited for */
+    int64_t children_faults; /* their page faults, which rise with even the briefest child */
     /* Where its stack starts, which each exec draws anew; 0 if that is hidden or not random. */
     uint64_t random_stack;
 };

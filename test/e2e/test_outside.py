@@ -201,6 +201,13 @@ def test_a_daemon_with_an_empty_environment_is_counted_or_named(tmp_path, static
     assert Folded(tmp_path / "p.folded").total > 250 or "The total may lack static" in errors
 
 
+def test_an_orphan_in_the_trees_session_is_followed_whatever_its_environment(tmp_path, static):
+    script = f"env -u WICK_OPTIONS -u LD_PRELOAD sh -c '{static} spin 400 &' | cat"
+    run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o", tmp_path / "p.folded",
+        "setsid", "sh", "-c", script)
+    assert Folded(tmp_path / "p.folded").count("static")
+
+
 def test_a_neighbours_orphan_is_neither_counted_nor_named(tmp_path, static):
     """The orphan starts in the recording's session once the command runs, and then ends that."""
     other = shutil.copy(static, tmp_path / "other")

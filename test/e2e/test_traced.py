@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP,
-                     WICK, Folded, compile_program, eventually, record, run, running)
+from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT,
+                     UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run,
+                     running)
 from services import M32, PARANOID, TIMERS, build_work, needs_root, needs_tracing, status_field
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
@@ -39,6 +40,35 @@ def test_a_control_run_arms_a_static_command_before_it_runs(tmp_path, linkage):
     result = run(WICK, "record", "-q", "-o", tmp_path / "a.folded", program,
                  env={"WICK_SLOWDOWN": tmp_path / "no page"})
     assert result.stdout == "armed\n"
+
+
+def test_a_control_run_leaves_no_tick_to_a_command_that_blocks_every_signal(tmp_path):
+    program = compile_program(tmp_path, "takes_signals.c", "-static")
+    run(WICK, "record", "-q", "-o", tmp_path / "a.folded", program,
+        env={"WICK_SLOWDOWN": tmp_path / "no page"})
+
+
+def test_doctor_sees_a_filter_that_fails_ptrace():
+    result = run(*DENIED, UNDER_SECCOMP, "errno", PTRACE, WICK, "doctor")
+    assert "a seccomp filter forbids ptrace" in " ".join(result.stdout.split())
+
+
+def test_an_attached_process_whose_orphans_may_be_missed_has_a_note(tmp_path, burn):
+    script = f"echo; read; (setsid {burn} cpu:5 &); echo; read"
+    with running(*DENIED, "bash", "-c", script) as shell:
+        shell.stdout.readline()
+        with running(*DENIED, WICK, "attach", "-o", tmp_path / "a.folded", shell.pid) as tool:
+            assert "press Ctrl-C" in tool.stderr.readline()
+            shell.stdin.write("\n")
+            shell.stdin.flush()
+            shell.stdout.readline()
+            tool.send_signal(signal.SIGINT)
+            assert "not told of forks by bash" in tool.communicate(timeout=60)[1]
+
+
+def test_wicks_own_helpers_are_not_taken_for_daemons(tmp_path, burn):
+    notes = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", burn, "cpu:300").stderr
+    assert not re.search("lack (wick|ptrace-helper)|not told of forks", notes)
 
 
 @pytest.mark.parametrize("before", [[], ["env", "-i"]])

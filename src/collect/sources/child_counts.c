@@ -11,12 +11,14 @@ struct parent {
     int64_t gone_ns;      /* of those that were no longer even zombies */
     bool lacks_children;  /* its count is less than that */
     bool is_noted;        /* as ignoring SIGCHLD */
+    bool has_been_read;
+    int64_t children_faults; /* at the last reading */
 };
 
 struct child_counts {
     struct sources *sources;
     htab_t parents;
-    bool has_noted_late_starts;
+    bool has_noted_late_starts, has_noted_forks;
 };
 
 struct child_counts *child_counts_new(struct sources *sources)
@@ -51,6 +53,33 @@ static bool ignores_children(const struct process *process)
            strtoull(mask, NULL, 16) & 1ULL << (SIGCHLD - 1);
 }
 
+/* Without perf events nothing tells of this process's forks. An orphan that descends from it is in
+ * no count, and may end or hide its origin before a search has found it. */
+static void note_untold_fork(struct child_counts *counts, const struct process *parent)
+{
+    bool may_join_again = parent->has_ring && parent->state != PROCESS_REMOTE;
+    if (counts->has_noted_forks || counts->sources->perf || !has_untold_children(parent) ||
+        may_join_again)
+        return;
+    counts->has_noted_forks = true;
+    aggregator_add_note(
+        counts->sources->aggregator,
+        "Without perf events wick is not told of forks by %s, so the total misses "
+        "any descendant that outlived its parent and was not found, as a daemon may.",
+        parent->program);
+}
+
+static void look_for_ended_children(struct child_counts *counts, const struct process *process,
+                                    int64_t faults)
+{
+    struct parent *entry = parent_entry(counts, process);
+    bool has_earlier_children = process->was_running || process->has_ring;
+    if (faults > entry->children_faults && (entry->has_been_read || !has_earlier_children))
+        note_untold_fork(counts, process);
+    entry->has_been_read = true;
+    entry->children_faults = faults;
+}
+
 void child_counts_read(struct child_counts *counts, const struct process *process)
 {
     const struct tree *tree = counts->sources->tree;
@@ -59,6 +88,7 @@ void child_counts_read(struct child_counts *counts, const struct process *proces
         return;
     struct task_status status = proc_task_status(pid, pid);
     REPORT(counts->sources, ON_CHILDREN_CLOCK, process, .ns = status.children_ns);
+    look_for_ended_children(counts, process, status.children_faults);
     if (status.state && process->has_ended)
         parent_entry(counts, process)->has_final_count = true;
 }
@@ -129,6 +159,8 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
     const struct process *parent = process->parent;
     if (!parent)
         return;
+    if (!process->has_ring)
+        note_untold_fork(counts, parent);
     child_counts_check(counts, parent);
     check_count_holds(counts, process);
     if (parent_entry(counts, parent)->is_noted && ignores_children(parent))

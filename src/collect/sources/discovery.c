@@ -149,9 +149,12 @@ void discover_launch(struct sources *sources, pid_t own_pid, bool may_be_sandbox
     if (process && process->state != PROCESS_HOST && process->state != PROCESS_GUEST) {
         pid_t pid = (pid_t)process->pid;
         enum linkage linkage = proc_linkage(pid);
-        event.examined.has_program = linkage != LINKAGE_UNKNOWN;
+        struct task_status status = proc_task_status(pid, pid);
+        /* A fork is not in mid-exec. Its linkage is hidden if it is not dumpable. */
+        event.examined.has_program =
+            linkage != LINKAGE_UNKNOWN || (status.is_live && !status.has_made_exec);
         event.examined.can_preload = linkage == LINKAGE_DYNAMIC && !proc_is_32_bit(pid);
-        event.examined.has_made_exec = proc_task_status(pid, pid).has_made_exec;
+        event.examined.has_made_exec = status.has_made_exec;
         if (process->state == PROCESS_UNSAMPLED && event.examined.has_made_exec &&
             !process->has_ring)
             follow_name(sources, process);

@@ -3,6 +3,7 @@
 #include "collect/sources/discovery.h"
 #include "collect/sources/perf/tracking.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LEAST_NAMED_CPU_NS (20 * NS_PER_MS)
@@ -49,13 +50,22 @@ static bool share_cgroups(pid_t one, pid_t other)
     return memcmp(ones, others, sizeof ones) == 0;
 }
 
-/* Services and the workers of other recordings have small environments too. A service has a control
- * group of its own, and a worker has wick's name. */
+/* Services have small environments too, but each has a control group of its own. */
 static bool may_be_daemon_of(pid_t pid, pid_t member)
 {
-    char name[THREAD_NAME_BYTES] = "";
+    return has_cleared_environment(pid) && share_cgroups(pid, member);
+}
+
+/* The worker's helpers run its executable. The worker of another recording may run another copy. */
+static bool is_part_of_wick(pid_t pid)
+{
+    char name[THREAD_NAME_BYTES] = "", path[32];
+    struct stat own, other;
     proc_read_name(pid, pid, name, sizeof name);
-    return has_cleared_environment(pid) && share_cgroups(pid, member) && strcmp(name, "wick") != 0;
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return strcmp(name, "wick") == 0 ||
+           (stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 &&
+            own.st_dev == other.st_dev && own.st_ino == other.st_ino);
 }
 
 static bool has_foreign_environment(const struct orphans *orphans, pid_t pid)
@@ -89,14 +99,16 @@ static void examine(const struct search *search, pid_t pid, pid_t reaper)
     outside_drain(sources); /* perf's records may tell of its fork */
     if (tree_find(sources->tree, pid))
         return;
-    bool is_ours =
-        (search->key && has_key(pid, search->key)) || is_fork_of_a_row(sources->tree, pid);
-    if (!is_ours && has_foreign_environment(search->orphans, pid))
-        return;
     pid_t session = getsid(pid);
     bool has_moved = session > 0 && session != getsid(reaper);
-    bool is_our_session = tree_find(sources->tree, session) || session == getpid();
-    if (is_ours || (has_moved && is_our_session)) {
+    /* All of a session descends from its leader. Only the worker may have led one before the
+     * recording, as a shell that ran other programs and then made an exec. */
+    bool is_ours = (search->key && has_key(pid, search->key)) ||
+                   is_fork_of_a_row(sources->tree, pid) ||
+                   (has_moved && tree_find(sources->tree, session));
+    if (!is_ours && (has_foreign_environment(search->orphans, pid) || is_part_of_wick(pid)))
+        return;
+    if (is_ours || (has_moved && session == getpid())) {
         char name[THREAD_NAME_BYTES] = "";
         proc_read_name(pid, pid, name, sizeof name);
         const struct process *orphan =
