@@ -88,7 +88,7 @@ def test_periods_start_slow_but_short_threads_keep_their_detail(tmp_path, before
 def test_a_costly_stack_is_sampled_within_the_budget(tmp_path):
     script = """import sys
 def descend(depth):
-    return descend(depth - 1) if depth else sum(range(40_000_000))
+    return descend(depth - 1) if depth else sum(range(250_000_000))
 sys.setrecursionlimit(10 ** 6)
 descend(300_000)"""
     result = run(WICK, "record", "-o", tmp_path / "a.pb.gz", sys.executable, "-c", script)
