@@ -196,17 +196,19 @@ static const struct language *runtime_with_agent_in(const struct mapping *mappin
 
 /* A program that is slow to start is sampled from outside while it is being loaded, and then joins.
  * It has missed no frames of its language, so the note waits until the runtime is seen at work, or
- * more time has passed than loading takes. */
+ * more time has passed than loading takes. The loader calls a few of the runtime's functions to
+ * choose code for the CPU, so one sample in the runtime does not show it at work. */
 static void note_missing_frames(struct remote *remote, uint64_t pc, int64_t weight)
 {
-    enum { AT_WORK_NS = 100 * NS_PER_MS };
+    enum { AT_WORK_NS = 100 * NS_PER_MS, AT_WORK_SAMPLES = 10 };
     if (!remote->runtime || !remote->account || remote->runtime_ns >= AT_WORK_NS)
         return;
     bool is_in_runtime = false;
     vector_each (known, &remote->mappings)
         is_in_runtime |= pc >= known->mapping.start && pc < known->mapping.end &&
                          runtime_with_agent_in(&known->mapping);
-    remote->runtime_ns += is_in_runtime ? AT_WORK_NS : MIN(weight, AT_WORK_NS);
+    remote->runtime_ns +=
+        MAX(MIN(weight, AT_WORK_NS), is_in_runtime ? AT_WORK_NS / AT_WORK_SAMPLES : 0);
     if (remote->runtime_ns >= AT_WORK_NS)
         aggregator_add_note(remote->remotes->aggregator,
                             "%s was sampled from outside%s, which shows its runtime's native code "
