@@ -54,6 +54,8 @@ static bool parse_task(char *line, char *word, struct heading *heading)
 {
     size_t length;
     char *task = word_before(line, word, &length);
+    if (is_made_of(task, length, "KUHGgMESp")) /* the field misc */
+        task = word_before(line, task, &length);
     if (length > 2 && *task == '[' && is_made_of(task + 1, length - 2, DIGITS "-"))
         task = word_before(line, task, &length);
     if (!is_made_of(task, length, DIGITS "/-") || task == line + strspn(line, " "))
@@ -134,6 +136,7 @@ bool perf_script_recognize(const char *start, size_t size)
     bool is_perfs =
         parse_heading(line, &heading) &&
         ((heading.seconds >= 0 && *heading.event && !collapsed_recognize_line(start, length)) ||
+         (heading.seconds >= 0 && starts_with(heading.rest, "PERF_RECORD_")) ||
          is_whole_frame(next) ||
          (*next == '\t' && strspn(next + strspn(next, BLANKS), HEX_DIGITS)));
     free(line);
