@@ -75,6 +75,12 @@ def test_named_code_has_no_note(tmp_path):
     assert not notes(result)
 
 
+def test_a_shell_has_its_note(tmp_path):
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"', name="bash")
+    [note] = notes(record(tmp_path, program)[0])
+    assert "The functions that the shell runs are not shown" in note
+
+
 def test_an_interpreter_has_one_note_and_no_advice_on_debug_symbols(tmp_path):
     script = tmp_path / "count"  # so the program's name does not tell the runtime
     script.write_text("#!/usr/bin/perl\n"

@@ -183,16 +183,18 @@ def request(path, script):
 
 @contextlib.contextmanager
 def fpm(folder, *before):
-    """Its workers are replaced every 7 requests. Without OPcache each request's code is freed."""
+    """Its workers are replaced every 7 requests. Without OPcache each request's code is freed.
+    Yields a list, which gets the command's stderr at the end."""
     (folder / "fpm.conf").write_text(
         f"[global]\nerror_log={folder}/log\n[pool]\nlisten={folder}/socket\npm=static\n"
         "pm.max_children=2\npm.max_requests=7\n")
     with running(*before, next(Path("/usr/sbin").glob("php-fpm*")), "-nFRy", folder / "fpm.conf",
                  "-g", folder / "pid") as process:
         eventually(lambda: (folder / "log").exists() and "ready" in (folder / "log").read_text())
-        yield
+        said = []
+        yield said
         os.kill(int((folder / "pid").read_text()), signal.SIGQUIT)
-        process.communicate(timeout=30)
+        said.append(process.communicate(timeout=30)[1])
     assert process.returncode == 0 and "signal" not in (folder / "log").read_text()
 
 
@@ -209,6 +211,15 @@ def test_names_stay_right_when_fpm_reuses_the_memory_of_code(tmp_path):
     for name in "ab":
         whole = profile.count(f"{{main}} ({name}.php)", f"Page_{name}::show_{name}", f"work_{name}")
         assert whole == profile.count(f"work_{name}") > 150, profile
+
+
+def test_fpm_is_idle_between_requests_only(tmp_path):
+    (tmp_path / "a.php").write_text("<?php function ask() { usleep(300000); } ask(); echo 'done';")
+    with fpm(tmp_path, WICK, "record", "-e", "wall", "-o", tmp_path / "a.pb.gz", "--") as said:
+        assert b"done" in request(tmp_path / "socket", tmp_path / "a.php")
+    busy, idle = said[0].split("Idle, in")
+    assert re.search(r"timer +in ask ", busy) and not re.search("socket .*accept", busy), said
+    assert re.search("socket .*accept", idle), said
 
 
 def test_an_unknown_release_gets_a_note_and_no_guess(tmp_path):

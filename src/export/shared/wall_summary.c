@@ -67,7 +67,8 @@ static uint8_t purpose_of_call(uint8_t above, uint8_t named, enum owner owner)
         return in_request | (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
     if (owner == OWNER_LANGUAGE_LIBRARY) /* an application may be installed as a package */
         return in_request | (above & ~AWAITS_WORK) | named;
-    return (named & SERVES_REQUEST ? above & ~AWAITS_WORK : above) | named;
+    uint8_t purpose = above | named;
+    return purpose & SERVES_REQUEST ? purpose & ~AWAITS_WORK : purpose;
 }
 
 /* For each stack, what its frames say of why it waits. */
