@@ -78,7 +78,7 @@ CPUPROFILE = json.dumps({
     (BPFTRACE, ["--value", "usecs"], "sleep 900\n"),
     (HYBRID, [], "app;main;parse 51\n"),
     (HYBRID.replace("app 7 ", "app 7/7 [001] U     "), [], "app;main;parse 51\n"),
-    ("swapper 0 0.000000: PERF_RECORD_MMAP -1/0: [0xff00(0x10) @ 0]: x [kernel]_text\n" + HYBRID, [],
+    ("swapper 0 0.000000: PERF_RECORD_MMAP -1/0: [0xff(0x10) @ 0]: x [kernel]_text\n" + HYBRID, [],
      "app;main;parse 51\n"),
     (OLD_PERF, [], "app;main;parse 2\n"),
     (OLD_PERF.replace("      ", ""), [], "app;main;parse 2\n"),

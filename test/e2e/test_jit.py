@@ -76,7 +76,8 @@ def test_named_code_has_no_note(tmp_path):
 
 
 def test_a_shell_has_its_note(tmp_path):
-    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"', name="bash")
+    program = compile_program(tmp_path, "symbols/generated.c", '-DMAP_NAME="/dev/null"',
+                              name="bash")
     [note] = notes(record(tmp_path, program)[0])
     assert "The functions that the shell runs are not shown" in note
 
