@@ -109,6 +109,23 @@ def charged_ms(stdout):
     return sum(60000 * int(minutes) + 1000 * float(seconds) for minutes, seconds in times)
 
 
+def voluntary_switches(pid):
+    """Of the main thread, which in wick is the one that reads the sources."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
+
+
+@contextlib.contextmanager
+def stopped(wick):
+    """Keeps wick stopped for the block, and then lets it catch up with its sources."""
+    wick.send_signal(signal.SIGSTOP)
+    eventually(lambda: "\nState:\tT" in Path(f"/proc/{wick.pid}/status").read_text())
+    yield
+    before = voluntary_switches(wick.pid)
+    wick.send_signal(signal.SIGCONT)
+    eventually(lambda: voluntary_switches(wick.pid) > before + 5)
+
+
 def eventually(condition, seconds=30):
     """Waits for a condition to hold, and returns its value."""
     deadline = time.monotonic() + seconds

@@ -199,6 +199,6 @@ def test_a_child_of_the_measured_part_is_sampled(tmp_path):
     script = f"""import ctypes, os
 wick = ctypes.CDLL(None)
 os.system("{BURN} sleep:1 deep:3")
-wick.wick_start(None); os.system("{BURN} cpu:100"); wick.wick_stop()"""
+wick.wick_start(None); os.system("{BURN} cpu:400"); wick.wick_stop()"""
     _, profile = record(tmp_path, sys.executable, "-c", script, options=["--paused"])
-    assert profile.count("hot_main") >= 90 and profile.count("descend") == 0
+    assert profile.count("hot_main") >= 360 and profile.count("descend") == 0

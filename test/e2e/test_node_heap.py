@@ -11,8 +11,9 @@ MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
 HEAP = PROGRAMS / "node/heap.cjs"
 # Optimized code may give an inlined function's objects to its caller.
 PLAIN = ["--expose-gc", "--no-opt", "--no-maglev"]
-# 52.8 MB is at least 3,200 samples at this period, so the standard error is 1.8%.
-PERIOD, ERROR = 16 * 1024, 0.1
+# 52.8 MB is 13,000 samples at this period, so the standard error is 0.9%. What V8 allocates beside
+# the objects, for the growing list and for collecting, adds up to 5%.
+PERIOD, ERROR = 4 * 1024, 0.1
 
 pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
 

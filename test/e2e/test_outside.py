@@ -3,12 +3,12 @@ import os
 import shutil
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, PTRACE,
-                     UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run, running)
+                     UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run, running,
+                     stopped)
 from reports import report, summary
 from services import PARANOID, build_work, needs_perf, needs_root, printed_ms
 
@@ -361,11 +361,9 @@ def test_samples_that_overflow_the_ring_are_shown_as_lost(tmp_path, dynamic):
         os.sched_setaffinity(work.pid, [min(os.sched_getaffinity(0))])
         with running(WICK, "attach", "-i", "1ms", "-o", output, work.pid) as tool:
             tool.stderr.readline()
-            tool.send_signal(signal.SIGSTOP)
-            os.write(work.stdin.fileno(), b"\n")
-            assert work.stdout.readline() == "ready\n"
-            tool.send_signal(signal.SIGCONT)
-            time.sleep(0.3)  # for it to make room
+            with stopped(tool):
+                os.write(work.stdin.fileno(), b"\n")
+                assert work.stdout.readline() == "ready\n"
             work.communicate("\n", 60)
             assert tool.wait(60) == 0
     profile = Folded(output)

@@ -1,12 +1,11 @@
 """A bare LD_PRELOAD, where the library starts its own worker."""
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
 from harness import (BUILD, BURN, LIBWICK, NOBODY, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded,
-                     compile_program, eventually, preload, run, start)
+                     compile_program, eventually, preload, run, start, stopped)
 
 
 def start_preloaded(output, *steps):
@@ -91,11 +90,9 @@ def test_samples_that_a_stopped_worker_missed_are_shown_as_lost(tmp_path):
     with start(WICK, "record", "-o", output, "-i", "1ms", "--unwind", "libunwind", "sh", "-c",
                script) as wick:
         wick.stdout.readline()
-        wick.send_signal(signal.SIGSTOP)
-        print(file=wick.stdin, flush=True)
-        wick.stdout.readline()
-        wick.send_signal(signal.SIGCONT)
-        time.sleep(0.2)
+        with stopped(wick):
+            print(file=wick.stdin, flush=True)
+            wick.stdout.readline()
         assert "lost to a full buffer" in wick.communicate("\n", 60)[1]
     profile = Folded(output)
     assert profile.count("[lost]") > 100

@@ -21,15 +21,15 @@ def test_a_sleep_is_seen_for_as_long_as_it_lasts(tmp_path):
 def test_running_and_waiting_add_up(tmp_path, optimization):
     """Without optimization the callers keep a frame pointer, which the kernel does not report."""
     program = compile_program(tmp_path, PROGRAMS / "native/burn.c", optimization)
-    _, profile = preload(tmp_path, program, "cpu:200", "sleep:400", options="event=wall")
-    assert profile.count("main", "hot_main") >= 190
-    assert 380 <= profile.count("_start", "main", "hot_nap") <= 700
+    _, profile = preload(tmp_path, program, "cpu:400", "sleep:1200", options="event=wall")
+    assert profile.count("main", "hot_main") >= 380
+    assert 1140 <= profile.count("_start", "main", "hot_nap") <= 1600
 
 
 def test_every_thread_and_process_counts(tmp_path):
-    _, profile = record(tmp_path, "sh", "-c", f"{BURN} sleep:300 & {BURN} sleep:300; wait",
+    _, profile = record(tmp_path, "sh", "-c", f"{BURN} sleep:1200 & {BURN} sleep:1200; wait",
                         options=WALL)
-    assert profile.count("hot_nap") >= 570 and profile.count("sh") >= 280
+    assert profile.count("hot_nap") >= 2280 and profile.count("sh") >= 1120
 
 
 @pytest.mark.parametrize("host", ["eintr_calls", "lowest_fd", "main_pthread_exit", "sigwait_all",

@@ -96,7 +96,7 @@ const workloads = {
     },
     inlined: (seconds) => repeat(seconds, () => Array.from({ length: 100 }, holder)),
     lines(seconds) {
-        for (const end = Date.now() + 1000 * seconds; Date.now() < end; ) {
+        for (const end = threadSeconds() + seconds; threadSeconds() < end; ) {
             sink++;
 
             deflateSync(TEXT); // hot
