@@ -21,10 +21,14 @@ enum {
 /* A thread of a large pool would take many seconds to gather its ticks. */
 #define TIME_BETWEEN_READINGS_NS (250 * NS_PER_MS)
 
-static int64_t count_switches(int who)
+/* Also sets how many of them were the thread's own waits, unless that pointer is NULL. */
+static int64_t count_switches(int who, int64_t *waits)
 {
     struct rusage usage;
-    return kernel_call(SYS_getrusage, who, &usage) == 0 ? usage.ru_nvcsw + usage.ru_nivcsw : 0;
+    bool is_known = kernel_call(SYS_getrusage, who, &usage) == 0;
+    if (waits)
+        *waits = is_known ? usage.ru_nvcsw : 0;
+    return is_known ? usage.ru_nvcsw + usage.ru_nivcsw : 0;
 }
 
 static struct {
@@ -40,7 +44,7 @@ static void follow_process(int64_t now_ns)
         !atomic_compare_exchange_strong(&process.due_ns, &due_ns, now_ns + NS_PER_S))
         return;
     int64_t cost_ns = -kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
-    int64_t switches = count_switches(RUSAGE_SELF);
+    int64_t switches = count_switches(RUSAGE_SELF, NULL);
     cost_ns += kernel_clock_ns(thread_clock_id(0, THREAD_EXACT));
     int64_t added = switches - atomic_exchange(&process.switches, switches);
     int64_t span_ns = now_ns - atomic_exchange(&process.read_ns, now_ns);
@@ -55,14 +59,16 @@ static bool is_reading_due(const struct switch_reading *last, int64_t now_ns, in
            now_ns - last->time_ns >= TIME_BETWEEN_READINGS_NS;
 }
 
-/* Each thread of a pool switches seldom, so one that runs in short bursts answers for all. */
+/* Each thread of a pool switches seldom, so one that runs in short bursts answers for all. One that
+ * runs longer keeps its event when it is only preempted, which may be a neighbour's doing. */
 static int64_t switches_a_second(const struct switch_reading *last,
                                  const struct switch_reading *now)
 {
     int64_t switches = now->switches - last->switches;
-    int64_t own = switches * NS_PER_S / (now->time_ns - last->time_ns);
-    bool has_short_bursts = now->cpu_ns - last->cpu_ns < switches * SHORT_BURST_NS;
-    return has_short_bursts ? MAX(own, process.switches_per_s / PROCESS_ALLOWANCE) : own;
+    int64_t span_ns = now->time_ns - last->time_ns;
+    if (now->cpu_ns - last->cpu_ns >= switches * SHORT_BURST_NS)
+        return (now->waits - last->waits) * NS_PER_S / span_ns;
+    return MAX(switches * NS_PER_S / span_ns, process.switches_per_s / PROCESS_ALLOWANCE);
 }
 
 /* Whether scheduler ticks meet the thread more often or more rarely than chance would. The tick
@@ -96,9 +102,9 @@ void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_
     bool is_in_restless_pool = process.switches_per_s > RESTLESS_PROCESS_SWITCHES_PER_S;
     if ((tick.is_perf && !is_in_restless_pool) || !is_reading_due(&last, now_ns, ticked_ns))
         return;
-    struct switch_reading now = watch->last =
-        (struct switch_reading){now_ns, kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)),
-                                ticked_ns, count_switches(RUSAGE_THREAD)};
+    int64_t waits, switches = count_switches(RUSAGE_THREAD, &waits);
+    struct switch_reading now = watch->last = (struct switch_reading){
+        now_ns, kernel_clock_ns(thread_clock_id(0, THREAD_EXACT)), ticked_ns, switches, waits};
     if (last.time_ns <= 0 || now.time_ns <= last.time_ns)
         return;
     watch->unmet_ns = ticked_ns > last.ticked_ns ? 0 : watch->unmet_ns + now.cpu_ns - last.cpu_ns;
@@ -109,12 +115,12 @@ void switch_watch_check(struct switch_watch *watch, struct meter *meter, uint32_
             ((meter->has_perf && !meter->ignores_perf_until_ns) || set_pause(thread_id, 0)))
             meter->ignores_perf_until_ns = watch->pause_s = 0;
     } else if (switches_per_s > RESTLESS_SWITCHES_PER_S && !is_in_step(watch, &last) &&
-               now_ns >= meter->ignores_perf_until_ns) {
+               now_ns >= meter->ignores_perf_until_ns - watch->pause_s * NS_PER_S / 2) {
         /* A pause ends by itself, for a thread that goes on to wake only between ticks. It must
          * outlast the wait for the next reading, which renews it in its second half. */
         int64_t least_s = 1 + 8 * (now.time_ns - last.time_ns) / NS_PER_S;
         watch->pause_s = MIN(MAX(2 * watch->pause_s, least_s), LONGEST_PAUSE_S);
         if (set_pause(thread_id, watch->pause_s))
-            meter->ignores_perf_until_ns = now.time_ns + watch->pause_s * NS_PER_S / 2;
+            meter->ignores_perf_until_ns = now.time_ns + watch->pause_s * NS_PER_S;
     }
 }

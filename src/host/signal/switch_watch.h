@@ -7,7 +7,7 @@
 #include "host/signal/meter.h"
 
 struct switch_reading {
-    int64_t time_ns, cpu_ns, ticked_ns, switches;
+    int64_t time_ns, cpu_ns, ticked_ns, switches, waits;
 };
 
 struct switch_watch {
