@@ -141,8 +141,16 @@ static bool arm_threads(struct traced_process *process, struct borrowed_thread *
         thread->start_cpu_ns = thread_cpu_ns(thread);
         has_armed |= thread->timer != NO_TIMER;
     }
-    process->unarmed.count = 0;
+    if (!borrowed->detour.has_failed)
+        process->unarmed.count = 0;
     return has_armed;
+}
+
+/* The work is left for another stop, at which a goroutine's stack may have more room. */
+static enum tracer_state try_later(struct traced_process *process, struct traced_thread *thread)
+{
+    thread->refusals++;
+    return ++process->refusals < MAX_REFUSALS ? TRACER_RUNNING : TRACER_REFUSED;
 }
 
 enum tracer_state timers_update(struct traced_process *process, struct traced_thread *thread)
@@ -151,16 +159,16 @@ enum tracer_state timers_update(struct traced_process *process, struct traced_th
     enum tracer_state state = process->asked_state;
     if (!filters_allow_detours(thread->tracee.tid))
         return TRACER_REFUSED;
-    if (!borrow_begin(&borrowed, &thread->tracee, 0)) {
-        thread->refusals++;
-        return ++process->refusals < MAX_REFUSALS ? TRACER_RUNNING : TRACER_REFUSED;
-    }
-    process->refusals = 0;
+    if (!borrow_begin(&borrowed, &thread->tracee, 0))
+        return try_later(process, thread);
     if (state != TRACER_RUNNING)
         timers_spend_all(process);
-    else if (!arm_threads(process, &borrowed) && thread->timer == NO_TIMER &&
-             !borrowed.detour.has_failed)
+    else if (!arm_threads(process, &borrowed) && thread->timer == NO_TIMER)
         state = TRACER_REFUSED;
+    if (borrowed.detour.has_failed)
+        return status_stops_job(borrow_end(&borrowed)) ? TRACER_SAW_STOP
+                                                       : try_later(process, thread);
+    process->refusals = 0;
     vector_each (timer, &process->spent_timers)
         borrow_system_call(&borrowed, (struct system_call){SYS_timer_delete, .arguments = {*timer}},
                            NULL, 0);
