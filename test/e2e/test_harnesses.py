@@ -174,7 +174,7 @@ def test_a_silent_run_is_other_work_where_no_frame_tells_the_harness(tmp_path):
 
 
 def test_pytest_is_asked_for_the_files_of_two_tests_with_one_name(tmp_path):
-    for name, rounds in [("header", "int(os.environ['PERCENT']) * 10"), ("document", "100000")]:
+    for name, rounds in [("header", "int(os.environ['PERCENT']) * 100"), ("document", "10**6")]:
         (tmp_path / f"test_{name}.py").write_text(
             f"import os\ndef {name}(): return sum(range({rounds}))\n"
             f"def test_parse(benchmark): benchmark.pedantic({name}, rounds=9)\n")
