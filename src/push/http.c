@@ -161,12 +161,28 @@ static CURLcode perform(struct http_client *client, const struct http_request *r
     return code;
 }
 
+/* A login page or a web application at the wrong address answers 200 too. */
+static enum http_outcome refuse_other_server(struct error *error)
+{
+    fail(error, "the answer is not that of a server for profiles; check the URL");
+    return HTTP_REFUSED;
+}
+
+static enum http_outcome read_pyroscope_success(const struct http_client *client,
+                                                struct error *error)
+{
+    bool is_page = client->answer[strspn(client->answer, " \t\r\n")] == '<';
+    return is_page ? refuse_other_server(error) : HTTP_ACCEPTED;
+}
+
 /* OTLP rejects a profile in the body of a success, and forbids sending it again. */
 static enum http_outcome read_otlp_success(const struct http_client *client, struct error *error)
 {
     Otlp__Response *response =
         otlp__response__unpack(NULL, client->answer_size, (const uint8_t *)client->answer);
-    const Otlp__PartialSuccess *partial = response ? response->partial_success : NULL;
+    if (!response)
+        return refuse_other_server(error);
+    const Otlp__PartialSuccess *partial = response->partial_success;
     bool is_rejected = partial && partial->rejected_profiles > 0;
     if (is_rejected)
         fail(error, "the server rejected it%s%s", *partial->reason ? ": " : "", partial->reason);
@@ -208,7 +224,8 @@ enum http_outcome http_post(struct http_client *client, const struct http_reques
     long status = 0;
     curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &status);
     if (status / 100 == 2)
-        return client->is_otlp ? read_otlp_success(client, error) : HTTP_ACCEPTED;
+        return client->is_otlp ? read_otlp_success(client, error)
+                               : read_pyroscope_success(client, error);
     explain_status(client, status, error);
     /* Pyroscope answers 422 to all that it refuses, even if only for the moment. */
     bool is_passing = client->is_otlp

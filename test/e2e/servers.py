@@ -22,7 +22,7 @@ def server(*statuses):
             requests.append(SimpleNamespace(path=url.path, headers=self.headers, body=body,
                                             time=time.monotonic(),
                                             query=dict(urllib.parse.parse_qsl(url.query))))
-            status = pending.pop(0) if pending else 200
+            status = pending.pop(0) if pending else (200, b"")
             status, text = status if isinstance(status, tuple) else (status, b"its \x1b reason\n")
             if status is None:
                 is_over.wait(60)

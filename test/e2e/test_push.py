@@ -117,12 +117,21 @@ def test_otlp_has_the_profile_and_follows_its_variables(tmp_path, work):
 @pytest.mark.parametrize("answer, status, message", [
     ((200, b"\x0a\x08\x08\x01\x12\x04full"), 125, "rejected it: full"),
     ((200, b"\x0a\x05\x12\x03old"), 0, "warns: old"),
+    ((200, b'{"partialSuccess": {"rejectedProfiles": 1}}'), 125, "check the URL"),
     ((400, b"\x08\x03\x12\x03bad"), 125, "answered 400 bad")])
 def test_otlp_answers_are_read(work, answer, status, message):
     with server(answer) as (url, requests):
         result = run(WICK, "record", "--every", "1h", "--push", "otlp", work, "spin", 20,
                      status=status, env={"OTEL_EXPORTER_OTLP_ENDPOINT": url, **DIRECT})
     assert message in result.stderr and len(requests) == 1
+
+
+@pytest.mark.parametrize("is_otlp", [False, True])
+def test_a_web_page_is_no_receipt(work, is_otlp):
+    with server((200, b"\n<!DOCTYPE html><title>Log in</title>")) as (url, _):
+        result = run(WICK, "record", "--every", "1h", "--push", "otlp" if is_otlp else url, work,
+                     "spin", 20, status=125, env={"OTEL_EXPORTER_OTLP_ENDPOINT": url, **DIRECT})
+    assert "check the URL" in result.stderr
 
 
 def test_retry_after_is_kept(work):
