@@ -9,13 +9,13 @@
 
 enum meeting { TICK_FIRST, TICK_SECOND, SIGURG_WENT_ELSEWHERE, IN_MASKED_WAIT, MEETINGS };
 
-static volatile sig_atomic_t is_handled;
+static volatile sig_atomic_t handled;
 
 DEFINE_HOT(hot_after_sleep)
 
 static void note_signal(int sig, siginfo_t *info, void *context)
 {
-    is_handled = true;
+    handled++;
 }
 
 static void *handle_sigurg(void *arg)
@@ -44,10 +44,10 @@ static void wait_with_mask(void *landmark)
     sigset_t all, none;
     sigfillset(&all);
     sigemptyset(&none);
-    on_signal(SIGUSR1, note_signal, 0);
+    on_signal(SIGRTMIN, note_signal, 0);
     sigprocmask(SIG_BLOCK, &all, NULL);
     MUST(ppoll(landmark, 0, NULL, &none) < 0 && errno == EINTR);
-    CHECK(is_handled, "the wait ended before the handler had run");
+    CHECK(handled == 1, "the wait ran the handler %d times", handled);
     _exit(0);
 }
 
@@ -104,7 +104,8 @@ int main(void)
             else if (meeting == TICK_SECOND)
                 MUST(syscall(SYS_tgkill, pid, pid, SIGURG) == 0);
             else if (meeting == IN_MASKED_WAIT)
-                MUST(kill(pid, SIGUSR1) == 0);
+                for (int queued = 0; queued < 3; queued++)
+                    MUST(kill(pid, SIGRTMIN) == 0);
             MUST(kill(pid, SIGCONT) == 0);
         }
         expect_exit(pid, 0);

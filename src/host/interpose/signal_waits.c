@@ -75,15 +75,17 @@ static const sigset_t *begin_masked_wait(const sigset_t *mask, sigset_t *adjuste
 }
 
 /* A tick may be delivered before the signal that ended the wait. The tick's return puts the
- * thread's own mask back, which would leave that signal pending and its handler not run. */
+ * thread's own mask back, which would leave that signal pending and its handler not run. An
+ * empty ppoll delivers it as the wait would have. Merely opening the mask would run the handlers of
+ * all pending signals, even of those that the first handler blocks. */
 static void end_masked_wait(const sigset_t *mask, int result)
 {
     bool may_be_pending = thread_masks.in_masked_wait && thread_masks.tick_met_eintr;
-    thread_masks.in_masked_wait = false;
     if (may_be_pending && result < 0 && errno == EINTR) {
-        kernel_change_mask(SIG_SETMASK, kernel_change_mask(SIG_SETMASK, first_word(mask)));
+        kernel_call(SYS_ppoll, 0, 0, &(struct timespec){0}, mask, sizeof(uint64_t));
         errno = EINTR;
     }
+    thread_masks.in_masked_wait = false;
 }
 
 #define MASKED_WAIT(name, ...)                     \
