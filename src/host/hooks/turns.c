@@ -10,6 +10,7 @@
 #include "wire/turns.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 enum {
     TURNS_FOR_RHYTHM = 3,
@@ -37,6 +38,10 @@ static struct loop loops[MAX_LOOPS] LARGE_VARIABLE;
 static _Atomic uint32_t used_count; /* no loop lies beyond these */
 static atomic_flag is_claiming;
 static _Atomic bool has_listened;
+/* A worker of Node's cluster never listens, since its primary hands it the connections. What stands
+ * for the listen is its first connection, or an idle poll of this loop, which reads the primary's
+ * messages. */
+static struct loop *_Atomic loop_of_cluster;
 
 /* Where in its thread's stack a poll is made. */
 struct depth {
@@ -94,6 +99,11 @@ static void send_loop_news(const struct loop *loop, enum turn_news news, uint32_
                                    .fd = (int32_t)(loop->key - 1),
                                    .slot = loop - loops,
                                    .traits = slot_of(loop)->traits});
+}
+
+static void send_listening(int64_t now_ns)
+{
+    send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
 }
 
 static void send_own_stack(int64_t now_ns)
@@ -297,8 +307,11 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
     bool is_no_loop = has_failed && (errno == EBADF || errno == EINVAL || errno == ENOSYS);
     if (open_poll.loop == loop && close_poll()) {
         int64_t now_ns = quick_monotonic_ns();
-        if (now_ns - poll.start_ns >= channel.stall_above_ns)
+        if (now_ns - poll.start_ns >= channel.stall_above_ns) {
             loop->has_idled = true;
+            if (loop == loop_of_cluster && !atomic_exchange(&has_listened, true))
+                send_listening(now_ns);
+        }
         if (is_no_loop)
             release_loop(loop, TURN_LEFT);
         else if (!channel.paused)
@@ -335,9 +348,11 @@ void turns_reset(void)
         loop->key = 0;
     atomic_flag_clear(&is_claiming);
     has_listened = false;
+    loop_of_cluster = NULL;
 }
 
 static int (*real_close)(int), (*real_listen)(int, int), (*real_epoll_create1)(int);
+static ssize_t (*real_recvmsg)(int, struct msghdr *, int);
 
 static void begin_opening(uint32_t key)
 {
@@ -382,16 +397,34 @@ static void end_start_up(void)
     }
     if (opening.loop && is_in_own_turn(&opening))
         begin_opening(opening.loop->key);
-    send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
+    send_listening(now_ns);
 }
 
-static int wrap_listen(int fd, int backlog)
+static void begin_serving(void)
 {
     if (!atomic_exchange(&has_listened, true) && enter()) {
         end_start_up();
         channel_leave();
     }
+}
+
+static int wrap_listen(int fd, int backlog)
+{
+    begin_serving();
     return real_listen(fd, backlog);
+}
+
+static ssize_t wrap_recvmsg(int fd, struct msghdr *message, int flags)
+{
+    ssize_t size = real_recvmsg(fd, message, flags);
+    if (size <= 0 || has_listened)
+        return size;
+    if (!loop_of_cluster && nest.count)
+        loop_of_cluster = nest.items[0].loop;
+    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
+    if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS)
+        begin_serving();
+    return size;
 }
 
 /* Before glibc 2.34, close may be libpthread's, so the functions are replaced one by one. */
@@ -406,6 +439,9 @@ void turns_hook(void)
     real_epoll_create1 = symbol_find_beside(library, "epoll_create1");
     if (real_epoll_create1)
         exports_replace(&(struct replacement){real_epoll_create1, wrap_epoll_create1}, 1);
+    if (channel.is_cluster_worker &&
+        (real_recvmsg = symbol_find_beside(threads ?: library, "recvmsg")))
+        exports_replace(&(struct replacement){real_recvmsg, wrap_recvmsg}, 1);
     if (!real_close || !real_listen ||
         !exports_replace(&(struct replacement){real_close, wrap_close}, 1) ||
         !exports_replace(&(struct replacement){real_listen, wrap_listen}, 1))

@@ -1,6 +1,7 @@
 #include "host/session/connection.h"
 
 #include "host/hooks/hooks.h"
+#include "host/joining/environment.h"
 #include "host/joining/join.h"
 #include "host/process/loader.h"
 #include "host/process/next.h"
@@ -104,6 +105,7 @@ int connection_open(const struct sampling_options *options, bool midway)
                          ? options->paused
                          : session_key.parent_state == PARENT_PAUSED;
     channel.is_attached = midway && !session_key.waiting_pid;
+    channel.is_cluster_worker = !midway && environment_get("NODE_UNIQUE_ID");
     channel.takes_ticks = options->events.ticked != EVENT_NONE;
     channel.stall_above_ns = options_stall_above_ns(options);
     channel.samples_idle_time = options->events.ticked == EVENT_WALL || channel.stall_above_ns;

@@ -1,5 +1,8 @@
 // An event loop with planted stalls. With "healthy" it has none, and with "serve" it stalls for each
 // line of its input. With "first" it stalls before its first poll, and "worker" starts a slow thread.
+// With "cluster" a slow worker process starts, and stalls for a client; with "unused" it gets none.
+const cluster = require('cluster');
+const net = require('net');
 const { execSync } = require('child_process');
 const { pbkdf2Sync } = require('crypto');
 const { setTimeout: pause } = require('timers/promises');
@@ -43,7 +46,23 @@ async function main(mode) {
     }
 }
 
-if (process.argv[2] === 'serve') {
+if (cluster.isWorker) {
+    setImmediate(() => {
+        spin(250);
+        net.createServer((client) => {
+            plants.plantedBlock();
+            client.end(() => process.disconnect());
+        }).listen(0, '127.0.0.1', async () => {
+            if (process.argv[2] !== 'unused') return;
+            for (let i = 0; i < 3; i++) await pause(300);
+            process.disconnect();
+        });
+    });
+} else if (['cluster', 'unused'].includes(process.argv[2])) {
+    cluster.fork().on('listening', ({ port }) => {
+        if (process.argv[2] === 'cluster') net.connect(port, '127.0.0.1').resume();
+    });
+} else if (process.argv[2] === 'serve') {
     process.stdin.on('data', (line) => {
         plants[String(line).trim()]();
         setTimeout(() => console.log('done'), 5);
@@ -53,7 +72,7 @@ if (process.argv[2] === 'serve') {
     setTimeout(plants.plantedBlock, 1);
     spin(250);
 } else if (process.argv[2] === 'worker') {
-    const server = require('net').createServer().listen(0, '127.0.0.1', () => {
+    const server = net.createServer().listen(0, '127.0.0.1', () => {
         new Worker(__filename, { argv: ['load'] }).on('exit', () => server.close());
     });
 } else if (process.argv[2] === 'load') {
