@@ -152,7 +152,7 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
             notes->aggregator,
             "Not sampled: %s. A program cannot load libwick.so if it is statically linked, setuid, "
             "unreadable or for another CPU, or was started with a cleared environment or another "
-            "LD_PRELOAD (set that outside wick); nor join while "
+            "LD_PRELOAD (set that outside wick), or under wick attach; nor join while "
             "traced, from another network namespace, a strict sandbox or under a tiny ulimit -f "
             "or -n. %s",
             list,

@@ -56,14 +56,15 @@ static bool may_be_daemon_of(pid_t pid, pid_t member)
     return has_cleared_environment(pid) && share_cgroups(pid, member);
 }
 
-/* The worker's helpers run its executable. The worker of another recording may run another copy. */
+/* The worker's helpers run its executable, except for the readers. The worker of another recording
+ * may run another copy. */
 static bool is_part_of_wick(pid_t pid)
 {
     char name[THREAD_NAME_BYTES] = "", path[32];
     struct stat own, other;
     proc_read_name(pid, pid, name, sizeof name);
     snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return strcmp(name, "wick") == 0 ||
+    return strcmp(name, "wick") == 0 || strcmp(name, "wick-reader") == 0 ||
            (stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 &&
             own.st_dev == other.st_dev && own.st_ino == other.st_ino);
 }
@@ -149,7 +150,8 @@ void orphans_name_strays(struct orphans *orphans, struct sources *sources)
             continue;
         if (!matters)
             orphans->strays.items[kept++] = *stray;
-        else if (!has_foreign_environment(orphans, pid)) /* which seems empty during an exec */
+        /* During an exec, the environment seems empty and the name is not yet the program's. */
+        else if (!has_foreign_environment(orphans, pid) && !is_part_of_wick(pid))
             notes_name_stray(&sources->notes, name);
     }
     orphans->strays.count = kept;
