@@ -49,8 +49,9 @@ static uint32_t *choose_functions(struct comparison *comparison)
     for (function_id id = 0; id < count; id++) {
         bool is_measured =
             profile_function(matched->profile, id)->kind != FUNCTION_MARKER && !is_paced[id];
+        /* A side without samples, such as one without stalls, makes no function matter. */
         if (is_measured &&
-            (means[id][BASE] >= SMALLEST_CHANGE * totals[BASE] ||
+            ((totals[BASE] && means[id][BASE] >= SMALLEST_CHANGE * totals[BASE]) ||
              means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD]))) {
             vector_push(&comparison->functions, (struct finding){.function = id});
             rows[id] = comparison->functions.count;

@@ -40,6 +40,18 @@ static void note_other_sampling(struct profile *pool, const struct profile *prof
                                "is part of the change.");
 }
 
+/* That one run has no samples says nothing of the others. */
+static void add_notes(struct profile *pool, enum side side, const struct profile *profile)
+{
+    vector_each (note, &profile->notes) {
+        const char *text = profile_string(profile, *note);
+        if (strncmp(text, EMPTY_NOTE, strlen(EMPTY_NOTE)) == 0)
+            profile_add_note(pool, "In %s's first run: %s", side == BASE ? "base" : "head", text);
+        else
+            profile_add_interned_note(pool, profile_add_string(pool, text));
+    }
+}
+
 static int pool_samples(struct runs *runs, enum side side, struct profile *profile,
                         struct error *error)
 {
@@ -54,7 +66,7 @@ static int pool_samples(struct runs *runs, enum side side, struct profile *profi
 
     struct copier copier = copier_new(runs->pool, profile);
     if (runs->count[side] == 0) /* later runs would repeat them with other figures */
-        copier_add_notes(&copier);
+        add_notes(runs->pool, side, profile);
     note_other_sampling(runs->pool, profile);
     for (uint32_t i = 0; i < first_metric(profile)->samples.count; i++) {
         struct sample sample = *metric_sample(first_metric(profile), i);

@@ -114,6 +114,14 @@ def test_a_healthy_program_has_none(tmp_path, program, script, mode):
     assert "no turn took longer than 200 ms" in result.stderr
 
 
+@pytest.mark.parametrize("mode", ["cluster", "unused"])
+def test_start_up_of_a_cluster_worker_is_none(tmp_path, mode):
+    result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE,
+                 PROGRAMS / "stalls/loop.cjs", mode)
+    assert "in spin (" not in result.stderr
+    assert ("in plantedBlock (" in result.stderr) == (mode == "cluster")
+
+
 def test_a_java_selector_under_a_bare_preload(tmp_path):
     options = f"output={tmp_path}/a.pb.gz,event=stall,stall-above=200ms"
     run(*java("Selects"), env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": options})
@@ -199,6 +207,19 @@ def test_compare(loop, tmp_path, head, status):
                  cwd=tmp_path, status=status)
     assert ("planted_block" in result.stdout) == (status == 1)
     assert ("saw no event loop" in result.stderr) == (status == 2)
+    assert ("In base's first run: There are no samples" in result.stdout) == (status != 2)
+
+
+def test_compare_names_the_own_function_above_a_deep_library(tmp_path):
+    calls = ";".join(f"std::inner{depth}" for depth in range(12))
+    for side, count in (("base", 10), ("head", 900)):
+        (tmp_path / side).mkdir()
+        for index in range(3):
+            (tmp_path / side / f"{index}.folded").write_text(
+                f"main;handler;{calls} {count + index}\n")
+    result = run(WICK, "diff", *tmp_path.glob("base/*"), "--vs", *tmp_path.glob("head/*"),
+                 status=1)
+    assert "… → handler → … → std::inner4 → " in result.stdout
 
 
 @pytest.mark.parametrize("options, message", [

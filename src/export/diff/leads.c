@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "export/diff/diff_tree.h"
 #include "profile/names.h"
+#include "profile/own_code.h"
 #include "util/text.h"
 
 enum { SHOWN_CALLS = 8, SHOWN_JOINED = 3 };
@@ -36,16 +37,19 @@ static struct best *find_lines(const struct matched *matched)
     return lines;
 }
 
-static name_list path_to(const struct call_tree *tree, node_id leaf)
+static void set_path(struct lead *lead, const struct profile *profile, const uint8_t *owners,
+                     const struct call_tree *tree, node_id leaf)
 {
-    name_list path = {0};
     size_t depth = 0;
     for (node_id id = leaf; id; id = call_tree_node(tree, id)->parent)
         depth++;
-    vector_extend(&path, depth);
-    for (node_id id = leaf; id; id = call_tree_node(tree, id)->parent)
-        path.items[--depth] = xstrdup(call_tree_name(tree, id));
-    return path;
+    vector_extend(&lead->path, depth);
+    for (node_id id = leaf; id; id = call_tree_node(tree, id)->parent) {
+        function_id function = profile_frame(profile, call_tree_node(tree, id)->frame)->function;
+        if (!lead->own_depth && owners[function] == OWNER_PROGRAM)
+            lead->own_depth = depth;
+        lead->path.items[--depth] = xstrdup(call_tree_name(tree, id));
+    }
 }
 
 /* places holds each function's index among the findings, plus one. */
@@ -64,8 +68,10 @@ static void find_paths(struct lead *leads, const struct comparison *comparison,
         bool shrank = comparison->functions.items[place - 1].estimate.change < 0;
         keep_best(&nodes[place - 1], id, shrank ? -change : change);
     }
+    uint8_t *owners = owners_of_functions(profile);
     for (size_t i = 0; i < comparison->functions.count; i++)
-        leads[i].path = path_to(diff.tree, nodes[i].id);
+        set_path(&leads[i], profile, owners, diff.tree, nodes[i].id);
+    free(owners);
     free(nodes);
     diff_tree_free(&diff);
 }
@@ -117,7 +123,13 @@ void leads_free(struct lead *leads, const struct comparison *comparison)
 void lead_put_path(FILE *out, const struct lead *lead, name_writer *put_name)
 {
     size_t first = lead->path.count - MIN(lead->path.count, SHOWN_CALLS);
-    fputs(first ? "…" : "", out);
+    if (lead->own_depth && lead->own_depth <= first) {
+        fputs(lead->own_depth > 1 ? "… → " : "", out);
+        put_name(out, lead->path.items[lead->own_depth - 1]);
+        fputs(lead->own_depth < first ? " → …" : "", out);
+    } else {
+        fputs(first ? "…" : "", out);
+    }
     for (size_t i = first; i < lead->path.count; i++) {
         fputs(i ? " → " : "", out);
         put_name(out, lead->path.items[i]);

@@ -12,6 +12,7 @@ struct lead {
     char *file;       /* or "" */
     uint32_t line;    /* with the most own time in head, or else the first; 0 if unknown */
     name_list path;   /* from the root: the calls on which it changed the most */
+    size_t own_depth; /* of the last of those calls that is the program's own; 0 if none is */
     name_list joined; /* the other functions of its group */
 };
 
