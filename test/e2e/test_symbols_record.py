@@ -120,6 +120,17 @@ def test_static_namesakes_are_told_apart_after_link_time_optimization(tmp_path):
     assert files_by_name(tmp_path / "app", starts) == {("step", "app#1"), ("step", "app#2")}
 
 
+def test_static_namesakes_are_told_apart_without_file_symbols(tmp_path):
+    for name, value in ("main", "other()"), ("other", 1):
+        (tmp_path / f"{name}.c").write_text(f"""int other(void);
+            static int step(void) {{ return {value}; }} int {name}(void) {{ return step(); }}""")
+    run("gcc", "-g", "-o", "app", "main.c", "other.c", cwd=tmp_path)
+    run("strip", "-g", "app", cwd=tmp_path)
+    starts = [int(line.split()[0], 16) for line in run("nm", tmp_path / "app").stdout.splitlines()
+              if line.endswith(" step")]
+    assert files_by_name(tmp_path / "app", starts) == {("step", "app#1"), ("step", "app#2")}
+
+
 def test_a_stripped_go_function_has_one_file(tmp_path):
     (tmp_path / "app.go").write_text(
         "package main\nfunc main() {\nprintln(1)\n//line page.html:7\nprintln(2)\n}\n")

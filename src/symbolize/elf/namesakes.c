@@ -87,10 +87,27 @@ static uint32_t private_number(const struct symbol *symbol)
                : 0;
 }
 
+/* `strip -g` removes the units, but linkers keep their order. Returns a static function's place
+ * among those of its name, from 1, or 0 if it has no namesake or is a part of an unknown one. */
+static uint32_t number_by_address(const symbol_list *alike, const struct symbol *symbol)
+{
+    uint32_t before = 0, after = 0, wholes = 0;
+    vector_each (entry, alike) {
+        const struct symbol *other = *entry;
+        bool is_equal = strcmp(other->name, symbol->name) == 0;
+        before += is_equal && other->start < symbol->start;
+        after += is_equal && other->start > symbol->start;
+        wholes += !other->name[stem_length(other->name)];
+    }
+    bool is_part = symbol->name[stem_length(symbol->name)];
+    bool is_unpaired = is_part && wholes && wholes != before + 1 + after;
+    return symbol->is_local && before + after && !is_unpaired ? before + 1 : 0;
+}
+
 char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table *table,
                           const struct symbol *symbol, const char *binary_name)
 {
-    if (!is_of_c(symbol) || !table->units.count || !table->symbols.count)
+    if (!is_of_c(symbol) || !(table->units.count || symbol->is_local) || !table->symbols.count)
         return NULL;
     if (!namesakes->links.count)
         make_index(namesakes, table);
@@ -107,6 +124,10 @@ char *namesakes_unit_name(struct namesakes *namesakes, const struct symbol_table
         ordinal += other->unit > last_unit && other->unit < symbol->unit &&
                    strcmp(table->units.items[other->unit - 1], name) == 0;
         last_unit = other->unit;
+    }
+    if (!is_numbered && !table->units.count) {
+        number = number_by_address(&alike, symbol);
+        is_numbered = number;
     }
     vector_free(&alike);
     if (is_numbered)
