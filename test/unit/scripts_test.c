@@ -157,6 +157,9 @@ START_TEST(a_helpers_functions_have_its_name)
     check_name(HELPER "    new P(function ^() {})\n};", "", "__awaiter");
     check_name(HELPER "};\n  function fulfilled^() {}", "fulfilled", "fulfilled");
     check_name("var __async=()=>{};function step^(){}", "step", "step");
+    check_name("function _async_to_generator(fn) {\n  function _next^() {}\n}", "_next",
+               "_async_to_generator._next");
+    check_name("function _ts_generator(a){}function step^(){}", "step", "step");
 }
 END_TEST
 

@@ -187,11 +187,15 @@ struct word enclosing_helper(const char *text, uint32_t start)
             continue;
         struct word name = declared_name(text, at);
         /* Without the spaces, the program's own code may follow on the helper's line. */
-        bool is_helper = starts_with(text + at, "var __") && text[name.start + name.size] == ' ' &&
-                         word_is_among(text, name,
-                                       " __awaiter __generator __asyncGenerator "
-                                       "__asyncValues __asyncDelegator __async ");
-        return is_helper ? name : (struct word){0};
+        const char *after = text + name.start + name.size;
+        bool is_spaced = starts_with(text + at, "function ")
+                             ? starts_with(after + strcspn(after, ")"), ") {")
+                             : starts_with(text + at, "var __") && *after == ' ';
+        bool is_helper = word_is_among(text, name,
+                                       " __awaiter __generator __asyncGenerator __asyncValues "
+                                       "__asyncDelegator __async _asyncToGenerator "
+                                       "_async_to_generator _ts_generator ");
+        return is_helper && is_spaced ? name : (struct word){0};
     }
     return (struct word){0};
 }
