@@ -206,9 +206,7 @@ static void give_identities(struct identity *identities, const file_groups *grou
     free(clashes);
 }
 
-/* For the members of one name and library. */
-static void identify_namesakes(struct identity *identities, struct member *first,
-                               struct member *end)
+static file_groups groups_by_path(struct member *first, struct member *end)
 {
     file_groups groups = {0};
     for (struct member *member = first; member < end; member++) {
@@ -219,6 +217,14 @@ static void identify_namesakes(struct identity *identities, struct member *first
     }
     vector_each (group, &groups)
         group->leader = group;
+    return groups;
+}
+
+/* For the members of one name and library. */
+static void identify_namesakes(struct identity *identities, struct member *first,
+                               struct member *end)
+{
+    file_groups groups = groups_by_path(first, end);
     bool may_differ = may_differ_by_file(first, end);
     if (may_differ)
         join_checkouts(&groups);
@@ -282,6 +288,34 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
     free(derived);
     vector_free(&members);
     return identities;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    return compare_backwards(((const struct member *)left)->path,
+                             ((const struct member *)right)->path);
+}
+
+void identities_tell_files_apart(const struct profile *profile, struct identity *identities)
+{
+    size_t count = profile->functions.count;
+    struct member *members = XNEWVEC(struct member, count);
+    for (function_id id = 0; id < count; id++) {
+        members[id] = member_of(profile, id, NAME_ALONE);
+        /* A file's copy in another checkout is the same file. */
+        const char *first = member_of(profile, identities[id].first, NAME_ALONE).path;
+        if (strcmp(lbasename(first), lbasename(members[id].path)) == 0)
+            members[id].path = first;
+    }
+    qsort(members, count, sizeof *members, compare_paths);
+    file_groups groups = groups_by_path(members, members + count);
+    choose_path_ends(&groups);
+    vector_each (group, &groups)
+        for (const struct member *member = group->first; member < group->end; member++)
+            if (group->path_end && strchr(group->path_end, '/'))
+                identities[member->id].path_end = group->path_end;
+    vector_free(&groups);
+    free(members);
 }
 
 char *identity_name(const struct identity *identity, const char *plain_name)

@@ -31,6 +31,9 @@ enum name_context {
 struct identity *identities_of(const struct profile *profile, enum name_context context,
                                const build_set *builds);
 
+/* For a list of lines: gives a path's end to every function whose file's name is another's too. */
+void identities_tell_files_apart(const struct profile *profile, struct identity *identities);
+
 /* "index", "index (orders/views.py)" or "render (views.js:13)". The caller frees it. */
 char *identity_name(const struct identity *identity, const char *plain_name);
 

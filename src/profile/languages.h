@@ -56,6 +56,7 @@ struct language {
     /* These are for frames of the row's kind: */
     pattern_list platform_functions;
     pattern_list platform_files; /* of the runtime and its standard library */
+    pattern_list command_files;  /* of those, what a program on the command line is called */
     pattern_list library_functions;
     pattern_list forwarders; /* generated, with the name of a class of any owner */
     /* Of installed packages. It also holds for the modules and source files of native frames. */

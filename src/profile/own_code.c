@@ -192,6 +192,27 @@ static void disown_system_programs(const struct profile *profile, uint8_t *owner
     free(is_own);
 }
 
+/* The text of `python -c` has the file name of all code that libraries generate, and they start
+ * their helper processes so too. It is the program if a stack starts in it, and nothing else is. */
+static void own_command_text(const struct profile *profile, uint8_t *owners)
+{
+    for (function_id id = 1; id < profile->functions.count; id++)
+        if (owners[id] == OWNER_PROGRAM &&
+            !is_of_system_program(profile, profile_function(profile, id)))
+            return;
+    string_id file = 0;
+    for (stack_id id = 1; id < profile->stacks.count && !file; id++) {
+        const struct function *root = profile_leaf(profile, id);
+        if (!profile_stack(profile, id)->caller &&
+            patterns_match(language_of_kind(root->kind)->command_files,
+                           profile_string(profile, root->file)))
+            file = root->file;
+    }
+    for (function_id id = 1; file && id < profile->functions.count; id++)
+        if (profile_function(profile, id)->file == file)
+            owners[id] = OWNER_PROGRAM;
+}
+
 uint8_t *owners_of_functions(const struct profile *profile)
 {
     struct surroundings around = survey(profile);
@@ -203,6 +224,7 @@ uint8_t *owners_of_functions(const struct profile *profile)
     for (function_id id = 1; id < profile->functions.count; id++)
         owners[id] = guess_owner(&around, by_module, id);
     disown_entry_points(profile, owners);
+    own_command_text(profile, owners);
     disown_system_programs(profile, owners);
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = profile_function(profile, id);

@@ -2,6 +2,7 @@
 
 #include "profile/copier.h"
 #include "profile/coverage.h"
+#include "profile/identity.h"
 #include "profile/own_code.h"
 #include "profile/pattern.h"
 
@@ -31,8 +32,9 @@ static struct ending *find_endings(const struct profile *profile, const uint8_t 
     return endings;
 }
 
-/* "loads (json)", or for a function without a name, its library. */
-static string_id add_callee_name(struct profile *to, const struct profile *from, function_id id)
+/* "loads (json)", "index (users/views.py)", or for a function without a name, its library. */
+static string_id add_callee_name(struct profile *to, const struct profile *from, function_id id,
+                                 const struct identity *identity)
 {
     if (!id)
         return profile_add_string(to, SPENT_IN_ITSELF);
@@ -40,9 +42,10 @@ static string_id add_callee_name(struct profile *to, const struct profile *from,
     const char *name = profile_string(from, function->name);
     const char *library =
         lbasename(profile_string(from, profile_module(from, function->module)->path));
-    if (!*library || strstr(name, "+0x"))
-        return profile_add_string(to, *library ? library : name);
-    char *text = xasprintf("%s (%s)", name, library);
+    if (*library && strstr(name, "+0x"))
+        return profile_add_string(to, library);
+    char *text = identity->path_end || !*library ? identity_name(identity, name)
+                                                 : xasprintf("%s (%s)", name, library);
     string_id added = profile_add_string(to, text);
     free(text);
     return added;
@@ -54,6 +57,7 @@ struct viewer {
     const function_id *nearest;
     const uint8_t *gaps;
     string_id *callee_names; /* in the copy, by function; 0 until needed */
+    struct identity *identities;
 };
 
 static origin_id with_callee(struct viewer *viewer, origin_id id, function_id callee)
@@ -63,7 +67,8 @@ static origin_id with_callee(struct viewer *viewer, origin_id id, function_id ca
     if (profile_label(to, origin.labels, SPENT_IN_LABEL)) /* a saved view has the better answer */
         return id;
     if (!viewer->callee_names[callee])
-        viewer->callee_names[callee] = add_callee_name(to, viewer->copier.from, callee);
+        viewer->callee_names[callee] =
+            add_callee_name(to, viewer->copier.from, callee, &viewer->identities[callee]);
     origin.labels = profile_add_label(to, origin.labels, profile_add_string(to, SPENT_IN_LABEL),
                                       viewer->callee_names[callee]);
     return profile_add_origin(to, origin);
@@ -99,8 +104,12 @@ struct profile *own_view_of(const struct profile *profile)
             owners[id] != OWNER_PROGRAM && profile_function(profile, id)->kind != FUNCTION_MARKER;
 
     struct profile *view = profile_new();
-    struct viewer viewer = {copier_new(view, profile), endings, nearest, gaps,
-                            XCNEWVEC(string_id, profile->functions.count)};
+    struct viewer viewer = {copier_new(view, profile),
+                            endings,
+                            nearest,
+                            gaps,
+                            XCNEWVEC(string_id, profile->functions.count),
+                            identities_of(profile, BESIDE_LIBRARY, NULL)};
     viewer.copier.hidden = hidden;
     viewer.copier.gaps = gaps;
     copier_add_description(&viewer.copier);
@@ -117,6 +126,7 @@ struct profile *own_view_of(const struct profile *profile)
         ((struct function *)table_at(&view->functions, id))->claim = CLAIMED_OWN;
     copier_free(&viewer.copier);
     free(viewer.callee_names);
+    free(viewer.identities);
     free(hidden);
     free(nearest);
     free(endings);

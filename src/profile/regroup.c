@@ -64,6 +64,8 @@ static char *name_of_group(const struct profile *profile, const struct identity 
 static void group_by_code(struct profile *profile, enum grouping grouping)
 {
     struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
+    if (grouping == BY_LINE)
+        identities_tell_files_apart(profile, identities);
     uint32_t count = profile->frames.count;
     frame_id *frames = XCNEWVEC(frame_id, count);
     for (frame_id id = 1; id < count; id++) {

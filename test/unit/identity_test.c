@@ -288,6 +288,17 @@ START_TEST(a_comparisons_filter_takes_a_lambda_by_its_line_in_head)
 }
 END_TEST
 
+START_TEST(lines_of_two_files_of_one_name_get_their_folders)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 3, PYTHON("list", "/site/orders/views.py", 3));
+    ADD(profile, 1, 2, PYTHON("login", "/site/users/views.py", 3));
+    ADD(profile, 1, 1, PYTHON("run", "/site/jobs.py", 3));
+    profile_regroup(profile, BY_LINE);
+    assert_rows(profile, "list (orders/views.py) 3; login (users/views.py) 2; run 1; ");
+}
+END_TEST
+
 START_TEST(processes_of_one_program_add_up)
 {
     struct profile *profile = profile_new();
@@ -349,6 +360,32 @@ START_TEST(a_system_program_is_own_code_only_where_there_is_no_other)
     assert_rows(own_view_of(profile), "expand 2 in itself; ");
     ADD(profile, 2, 1, NATIVE("serve", "/home/u/shop.c", "/usr/bin/shop"));
     assert_rows(own_view_of(profile), "[no own code] 2 in expand (bash); serve 1 in itself; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(a_command_s_text_is_own_code_only_where_there_is_no_other)
+{
+    struct profile *profile = profile_new();
+    const struct code text = PYTHON("<module>", "<string>", 1), work = PYTHON("f", "<string>", 2);
+    ADD(profile, 1, 1, PYTHON("run", "/usr/lib/python3/runpy.py", 1), work);
+    assert_rows(own_view_of(profile), "[no own code] 1 in f (<string>); ");
+    ADD(profile, 1, 3, text, work);
+    ADD(profile, 2, 1, NATIVE("expand", NULL, "/usr/bin/bash"));
+    assert_rows(own_view_of(profile), "f 4 in itself; [no own code] 1 in expand (bash); ");
+    ADD(profile, 1, 2, text, PYTHON("job", "/app/jobs.py", 1));
+    assert_rows(own_view_of(profile), "[no own code] 5 in f (<string>); job 2 in itself; ");
+    profile_free(profile);
+}
+END_TEST
+
+START_TEST(callees_of_one_name_are_not_added_up)
+{
+    struct profile *profile = profile_new();
+    const struct code work = PYTHON("work", "/app/main.py", 1);
+    ADD(profile, 1, 3, work, PYTHON("get", "/v/site-packages/a/api.py", 1));
+    ADD(profile, 1, 4, work, PYTHON("get", "/v/site-packages/b/api.py", 1));
+    assert_rows(own_view_of(profile), "work 7 in get (b/api.py); ");
     profile_free(profile);
 }
 END_TEST
@@ -443,9 +480,12 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, other_work_in_one_build_moves_no_lambda);
     tcase_add_test(tests, a_new_lambda_does_not_join_the_one_that_had_its_line);
     tcase_add_loop_test(tests, a_comparisons_filter_takes_a_lambda_by_its_line_in_head, 0, 2);
+    tcase_add_test(tests, lines_of_two_files_of_one_name_get_their_folders);
     tcase_add_test(tests, processes_of_one_program_add_up);
     tcase_add_loop_test(tests, a_library_s_time_goes_to_its_caller, 0, COUNT_OF(foreign_code));
     tcase_add_test(tests, a_system_program_is_own_code_only_where_there_is_no_other);
+    tcase_add_test(tests, a_command_s_text_is_own_code_only_where_there_is_no_other);
+    tcase_add_test(tests, callees_of_one_name_are_not_added_up);
     tcase_add_test(tests, own_code_is_listed_though_a_test_runner_took_most_of_the_time);
     tcase_add_test(tests, an_own_trait_of_a_standard_type_is_own_code);
     tcase_add_test(tests, the_own_view_keeps_totals_and_coverage);
