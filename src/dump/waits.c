@@ -168,6 +168,31 @@ static const struct dumped_thread *find_by_alias(const struct dump *dump,
     return NULL;
 }
 
+static uint64_t caught_signals(const struct dumped_process *process)
+{
+    char mask[64] = "";
+    proc_status_field(process->pid, "SigCgt", mask, sizeof mask);
+    return strtoull(mask, NULL, 16);
+}
+
+/* An exception can end a runtime's wait, though its system call has no timeout. */
+static bool has_outer_timeout(const struct dump *dump, const struct dumped_thread *thread)
+{
+    const struct profile *profile = dump->profile;
+    const struct dumped_process *process = process_of(dump, thread);
+    /* No handler runs in a thread that waits for the GIL. */
+    bool handles_alarm = thread->tid == process->pid && !thread->runtime_wait.is_endless &&
+                         caught_signals(process) & 1 << (SIGALRM - 1);
+    for (stack_id stack = thread->stack; stack; stack = profile_stack(profile, stack)->caller) {
+        const struct function *function = profile_leaf(profile, stack);
+        const struct language *language = language_of_kind(function->kind);
+        if ((handles_alarm && language->handlers_end_waits) ||
+            patterns_match(language->limits_time, profile_string(profile, function->name)))
+            return true;
+    }
+    return false;
+}
+
 static bool find_runtime_wait(struct dump *dump, struct dumped_thread *thread)
 {
     const struct runtime_wait *wait = &thread->runtime_wait;
@@ -176,6 +201,8 @@ static bool find_runtime_wait(struct dump *dump, struct dumped_thread *thread)
         await_lock(dump, thread, wait->what, wait->lock, holder);
     else if (holder && !wait->what[0] && thread->activity == ACTIVITY_CHILD)
         await_thread(dump, thread, WAIT_FOR_THREAD, holder);
+    if (thread->wait.kind)
+        thread->wait.may_end_anyway |= has_outer_timeout(dump, thread);
     return thread->wait.kind;
 }
 
@@ -365,9 +392,7 @@ static bool awaits_signals(const struct dumped_process *process)
         OF_JVM = 1 << (SIGHUP - 1) | 1 << (SIGUSR2 - 1),
         ALL = OF_JVM | 1 << (SIGUSR1 - 1) | 1 << (SIGALRM - 1),
     };
-    char mask[64] = "";
-    proc_status_field(process->pid, "SigCgt", mask, sizeof mask);
-    uint64_t caught = strtoull(mask, NULL, 16) & ALL;
+    uint64_t caught = caught_signals(process) & ALL;
     return caught && caught != ALL && !(caught == OF_JVM && process->has_runtime);
 }
 

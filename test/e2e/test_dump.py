@@ -127,6 +127,24 @@ def test_a_timer_may_yet_end_a_cycle(python):
     assert "Deadlock" not in shown
 
 
+def assert_no_deadlock_of_join(pid, lock):
+    """A thread that has only just begun to wait would hide a wrong verdict."""
+    shown = dump_showing(pid, "to join thread [0-9]+", f"for a {lock}, held by",
+                         "^(?!.*but not for long)")
+    assert "Deadlock" not in shown
+
+
+def test_an_alarm_may_yet_end_a_cycle_of_python(python):
+    with hanging(*python("alarm")) as process:
+        assert_no_deadlock_of_join(process.pid, "threading.RLock")
+
+
+def test_a_timeout_may_yet_end_a_cycle_of_ruby():
+    script = "m = Mutex.new; m.lock; Timeout.timeout(99) { Thread.new { m.lock }.join }"
+    with running(RUBY, "-rtimeout", "-e", script) as process:
+        assert_no_deadlock_of_join(process.pid, "Mutex")
+
+
 def test_a_mixed_tree():
     script = '"$0" "$1" spin & "$2" "$3" atomics & shift 3; "$@" & wait'
     with running("sh", "-c", script, RUBY, HANGS / "hangs.rb", NODE, HANGS / "hangs.mjs",

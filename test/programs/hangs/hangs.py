@@ -1,6 +1,7 @@
 """Usage: hangs.py KIND LIBRARY. Prints "ready", and hangs in that way."""
 import ctypes
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -56,6 +57,12 @@ def join():
     start(time.sleep, 999)
     with (lock := threading.RLock()):
         start(lock.acquire).join()
+
+
+def alarm():
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.alarm(99)
+    join()
 
 
 def pipe():
