@@ -109,7 +109,9 @@ static bool find_refused_mutex(struct dump *dump, struct dumped_thread *thread, 
     enum { NEAR_BYTES = 512, NEAR_FRAMES = 6 };
     const struct profile *profile = dump->profile;
     stack_id stack = thread->stack;
-    if (thread->call.arguments[2] || futex - thread->call.sp > NEAR_BYTES)
+    uint64_t operation = thread->call.arguments[1] & FUTEX_CMD_MASK;
+    if ((operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) || thread->call.arguments[2] ||
+        futex - thread->call.sp > NEAR_BYTES)
         return false;
     for (int i = 0; stack && i < NEAR_FRAMES; i++, stack = profile_stack(profile, stack)->caller)
         if (strstr(profile_string(profile, profile_leaf(profile, stack)->name),

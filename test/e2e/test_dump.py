@@ -81,6 +81,7 @@ def test_only_a_lock_on_the_wanted_range_is_named(native, tmp_path):
 
 @pytest.mark.parametrize("kind, shown", {
     "timeouts": "(lock_with_timeout [^\n]* held by.*){2}",
+    "local": "lock_local [^\n]* held by",
     "busy": "take_turns",
     "slow_reader": "waits to write to a full pipe.*read_slowly",
     "alarm": "waits to write to a full pipe.*for the end of its child",

@@ -148,6 +148,31 @@ static void run_pipe(int has_reader, int sends_file)
     wait(NULL);
 }
 
+static void init_with_inheritance(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t kind;
+    pthread_mutexattr_init(&kind);
+    pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT);
+    pthread_mutex_init(mutex, &kind);
+}
+
+FRAME static void *hold_for_long(void *mutex)
+{
+    sink += pthread_mutex_lock(mutex);
+    await_other_holder();
+    sleep(999);
+    return NULL;
+}
+
+FRAME static void lock_local(void)
+{
+    pthread_mutex_t mutex;
+    init_with_inheritance(&mutex);
+    pthread_create(threads, NULL, hold_for_long, &mutex);
+    await_other_holder();
+    sink += pthread_mutex_lock(&mutex);
+}
+
 static void give_up(int signal)
 {
     _exit(signal);
@@ -163,12 +188,11 @@ int main(int count, char **words)
                                    : lock_with_timeout,
                     2, 1);
     } else if (IS("inheritance")) {
-        pthread_mutexattr_t kind;
-        pthread_mutexattr_init(&kind);
-        pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT);
-        pthread_mutex_init(&mutexes[0], &kind);
-        pthread_mutex_init(&mutexes[1], &kind);
+        init_with_inheritance(&mutexes[0]);
+        init_with_inheritance(&mutexes[1]);
         run_threads(lock_both, 2, 1);
+    } else if (IS("local")) {
+        lock_local();
     } else if (IS("ranges")) {
         lock_ranges();
     } else if (IS("stream")) {
