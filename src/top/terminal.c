@@ -151,30 +151,28 @@ void terminal_close(void)
 }
 
 /* A command that was stopped as it changed the modes has made its new ones from the screen's, and
- * later goes back to those. Whether it wanted an echo cannot be told, so the first get none. */
+ * later goes back to those. A second prompt for a password sets just the same, so none of these
+ * copies gets an echo. */
 static void *mend_modes(void *unused)
 {
-    const tcflag_t screens = ICANON | ECHO | TOSTOP;
+    const tcflag_t mended = ICANON | TOSTOP;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL); /* SIGTTOU would stop wick */
     int fd = fileno(terminal.device);
     struct termios modes = {0}, before = {0};
-    for (bool is_first = true; terminal.is_mending; before = modes) {
+    for (; terminal.is_mending; before = modes) {
         poll(NULL, 0, MEND_WAIT_MS);
         /* stty checks what it has set, so new modes are left alone for a moment. */
         if (tcgetpgrp(fd) != terminal.suspended_group || tcgetattr(fd, &modes) < 0 ||
             modes.c_lflag != before.c_lflag)
             continue;
-        bool is_copy = modes.c_cc[VTIME] == TRACER_VTIME && !(modes.c_lflag & ICANON);
-        if (is_copy) {
-            tcflag_t mended = is_first ? screens & ~ECHO : screens;
+        if (modes.c_cc[VTIME] == TRACER_VTIME && !(modes.c_lflag & ICANON)) {
             modes.c_lflag = (modes.c_lflag & ~mended) | (terminal.first_modes.c_lflag & mended);
             modes.c_cc[VTIME] = terminal.first_modes.c_cc[VTIME];
             tcsetattr(fd, TCSANOW, &modes);
-            terminal.has_left_echo_off = is_first;
+            terminal.has_left_echo_off = true;
         }
-        is_first &= !is_copy && modes.c_lflag == terminal.first_modes.c_lflag;
     }
     return NULL;
 }

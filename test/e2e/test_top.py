@@ -134,14 +134,19 @@ def test_a_command_that_asks_gets_the_terminal(start_top, ask):
     terminal.assert_restored()
 
 
-def test_a_password_has_line_editing_and_then_the_echo_returns(start_top):
-    script = "import getpass; print(getpass.getpass('Word? ').upper()); input('Name? ')"
+def test_each_password_has_line_editing_and_no_echo(start_top):
+    script = "from getpass import getpass; print((getpass('Word? ') + getpass('Again? ')).upper())"
     terminal = start_top(PYTHON, "-c", script)
-    terminal.shows(r"Word\?")
+    terminal.shows(r"needs the terminal.*Word\?")
     tty = terminal.tmux("display", "-p", "#{pane_tty}").strip()
-    eventually(lambda: re.search(" icanon .* -echo ", run("stty", "-a", "-F", tty).stdout, re.S))
-    terminal.shows(r"\nSECRET\nName\?", "secrex", "BSpace", "t", "Enter")
-    eventually(lambda: re.search(" icanon .* echo ", run("stty", "-a", "-F", tty).stdout, re.S))
+
+    def hides_a_line():
+        return re.search(" icanon .* -echo ", run("stty", "-a", "-F", tty).stdout, re.S)
+    eventually(hides_a_line)
+    terminal.shows(r"\nAgain\?", "secrex", "BSpace", "t", "Enter")
+    eventually(hides_a_line)
+    terminal.shows(r"Again\? *\nSECRETOTHER\n", "othex", "BSpace", "r", "Enter")
+    terminal.assert_restored()
 
 
 def test_ctrl_c_reaches_the_descendants_of_the_command(start_top):
