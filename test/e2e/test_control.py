@@ -107,6 +107,19 @@ def test_a_control_run_holds_only_under_its_own_filters(paced, tmp_path):
     assert "under other filters" in report and "tested itself" not in report
 
 
+def test_work_that_a_library_times_is_refused(tmp_path):
+    library = compile_program(tmp_path, "paced.c", "-shared", "-fPIC", name="libpaced.so")
+    program = compile_program(tmp_path, library, name="linked")
+    assert "runs for a set time" in compare(f"{program} slivers 100 100", status=2).stderr
+
+
+def test_a_namesake_of_a_clock_is_left_alone(tmp_path):
+    library = compile_program(tmp_path, "own_clock.c", "-fno-builtin", "-shared", "-fPIC",
+                              "-DLIBRARY", name="libown.so")
+    result = compare(compile_program(tmp_path, "own_clock.c", "-fno-builtin", library), status=None)
+    assert "command failed" not in result.stderr and result.returncode in (0, 2)
+
+
 def test_work_that_a_slowdown_would_move_past_the_last_time_is_refused(paced):
     work = f"{paced['dynamic']} counted 100 200"
     assert "delayed past --to" in compare(work, "--to", "100ms", status=2).stderr

@@ -5,6 +5,8 @@
 #include "host/process/symbols.h"
 #include "host/signal/slowdown.h"
 
+#include <string.h>
+
 /* Each takes at most two words and returns one, so one type serves for all. */
 #define CLOCKS(X) X(clock_gettime) X(gettimeofday) X(clock) X(timespec_get) X(getrusage)
 typedef long clock_function(long first, long second);
@@ -18,6 +20,15 @@ typedef long clock_function(long first, long second);
     }
 CLOCKS(WRAP)
 
+/* A program may well have a variable or a function of its own that is called clock. */
+static clock_function *find_clock(const char *name)
+{
+    void *found = symbol_find(name);
+    bool is_namesake = strcmp(name, "clock") == 0 &&
+                       found != symbol_find_beside(symbol_find("__libc_start_main"), name);
+    return is_namesake ? NULL : found;
+}
+
 void clocks_hook(const void *address)
 {
     if (!slowdown_page)
@@ -30,7 +41,7 @@ void clocks_hook(const void *address)
     struct redirect redirects[COUNT_OF(clocks)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(clocks); i++)
-        if (*clocks[i].real || (*clocks[i].real = symbol_find(clocks[i].redirect.name)))
+        if (*clocks[i].real || (*clocks[i].real = find_clock(clocks[i].redirect.name)))
             redirects[count++] = clocks[i].redirect;
     if (address)
         imports_redirect_beside(address, redirects, count);

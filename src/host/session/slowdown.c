@@ -1,6 +1,7 @@
 /* Maps the page of a control run, if this process is part of one. */
 #include "host/signal/slowdown.h"
 
+#include "host/hooks/clocks.h"
 #include "host/signal/kernel.h"
 
 #include <errno.h>
@@ -24,5 +25,7 @@ __attribute__((constructor(101))) static void map_slowdown_page(void)
     if (address <= 0)
         return;
     slowdown_page = (struct slowdown_page *)address;
+    /* The constructors of other libraries have run, and may have started the session already. */
+    clocks_hook(NULL);
     slowdown_spin_for_start();
 }
