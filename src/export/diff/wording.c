@@ -184,8 +184,7 @@ const char *words_of_gap(enum case_gap gap)
                              "give --label benchmark to judge the cases alone",
         [GAP_MIXED_WITH_CASES] =
             "may have grown: the harness's process takes longer, and no symbols tell its cases "
-            "from "
-            "the rest; do not strip it, or give --label benchmark to judge the cases alone",
+            "from the rest; do not strip it, or give --label benchmark to judge the cases alone",
         [GAP_TIMED_BESIDE_CASES] =
             "runs for a set time outside every case, which hides a slowdown; compare it on its "
             "own, or give --label benchmark to judge the cases alone",

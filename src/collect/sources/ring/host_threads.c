@@ -83,8 +83,7 @@ void host_pause_perf(struct host *host, const struct record *record)
     if (!thread)
         return;
     close_perf(thread);
-    /* A thread that asks for its event back may already rely on it, so that is due in this sweep.
-     */
+    /* A thread that asks for its event back may already rely on it, so the event is due now. */
     thread->perf_due_ns = record->flags ? clock_ns(CLOCK_MONOTONIC) + record->flags * NS_PER_S : 0;
     host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
     aggregator_add_note(host->hosts->sources->aggregator,
