@@ -48,10 +48,16 @@ bool policy_holds_static_command(const struct sampling_options *options)
     return allows_tracing(options) && policy_samples_launches(options);
 }
 
+/* Traced timers are thread timers of the traced process, so they need both permissions. */
+static const struct permission *for_traced_timers(const struct permissions *may)
+{
+    return may->thread_timers.is_denied ? &may->thread_timers : &may->tracing;
+}
+
 bool policy_may_trace_beside_perf(const struct permissions *may,
                                   const struct sampling_options *options)
 {
-    return allows_tracing(options) && !may->tracing.is_denied;
+    return allows_tracing(options) && !for_traced_timers(may)->is_denied;
 }
 
 static void choose_ticks(const struct process_facts *facts, const struct permissions *may,
@@ -146,9 +152,10 @@ static void choose_without_perf(const struct process_facts *facts, const struct 
 
     if (!allows_tracing(options))
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE, "%s", no_perf);
-    else if (may->tracing.is_denied)
+    else if (for_traced_timers(may)->is_denied)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_OUTSIDE,
-               "no perf events (%s), and no traced timers (%s)", no_perf, may->tracing.why.message);
+               "no perf events (%s), and no traced timers (%s)", no_perf,
+               for_traced_timers(may)->why.message);
     else if (facts->is_debugged)
         CHOOSE(choice, METHOD_NONE, SHORTFALL_NONE, "a debugger wants to trace it");
     else if (obstacle)

@@ -62,6 +62,8 @@ static const struct row {
      GETS(NONE, OUTSIDE),
      "(no samples), and no traced timers (no ptrace)",
      NULL},
+    {{0}, NO_PERF | NO_TIMERS, "", GETS(NONE, OUTSIDE), "no traced timers (no timers)", NULL},
+    {{IN_KERNEL}, USER_MODE | NO_TIMERS, "", GETS(PERF, KERNEL), "user mode", NULL},
     {{0}, 0, "paused", GETS(NONE, NONE), "these options", NULL},
     {{0}, 0, "event=alloc", GETS(NONE, NONE), "these options", NULL},
     {{.is_attaching = true}, 0, "event=alloc", GETS(NONE, OUTSIDE), "rules out event=alloc", NULL},
