@@ -147,6 +147,12 @@ void notes_name_missing(const struct notes *notes, const struct tree *tree)
             aggregator_add_note(notes->aggregator,
                                 "Only -e await can see these, which did not load libwick.so: %s.",
                                 list);
+    } else if (list && notes->is_attached && !tree->has_agent &&
+               policy_samples_launches(sampling)) {
+        aggregator_add_note(notes->aggregator,
+                            "Not sampled: %s. Sampling from outside takes some milliseconds to "
+                            "start.",
+                            list);
     } else if (list) {
         aggregator_add_note(
             notes->aggregator,
