@@ -145,6 +145,14 @@ def test_a_parent_with_the_library_may_ignore_sigchld(tmp_path):
     assert "The total may be short" not in result.stderr
 
 
+@pytest.mark.parametrize("steps", [[], ["nocldwait"]])
+def test_killed_children_that_no_count_holds_have_a_note(tmp_path, steps):
+    """The last step keeps the parent alive while wick sees the ends of its children."""
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", build_work(tmp_path),
+                 *steps, *["killed", 2] * 30, "spin", 100)
+    assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
+
+
 def test_attach_follows_a_fork_that_makes_itself_a_daemon(tmp_path):
     with running(build_work(tmp_path), "wait", "daemon", 400) as work:
         work.stdout.readline()

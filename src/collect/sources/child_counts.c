@@ -11,6 +11,7 @@ struct parent {
     int64_t gone_ns;      /* of those that were no longer even zombies */
     bool lacks_children;  /* its count is less than that */
     bool is_noted;        /* as ignoring SIGCHLD */
+    int unread_ends;      /* children that were gone before they or wick had read their clocks */
     bool has_been_read;
     int64_t children_faults; /* at the last reading */
 };
@@ -139,6 +140,30 @@ static void check_count_holds(struct child_counts *counts, const struct process 
                             parent->program);
 }
 
+/* A child with the library tells its last clock as it exits, but not if a signal ends it. Its time
+ * since the last sample is then only in its parent's count. That loss is worth a note once it
+ * repeats. Every child adds page faults to a count that holds it, and /proc does not round those.
+ */
+static void check_unread_end(struct child_counts *counts, const struct process *child)
+{
+    enum { NOTABLE_ENDS = 5 };
+    const struct process *parent = child->parent;
+    struct parent *entry = parent_entry(counts, parent);
+    bool has_told_end = child->state == PROCESS_HOST && child->left_at_ns;
+    if (!child->is_clock_gone || has_told_end || child->perf_outlives_exec || child->is_left_out ||
+        has_untold_children(parent) || entry->lacks_children || ++entry->unread_ends < NOTABLE_ENDS)
+        return;
+    struct task_status status = proc_task_status((pid_t)parent->pid, (pid_t)parent->pid);
+    entry->lacks_children =
+        status.is_live && (status.children_faults < entry->unread_ends || ignores_children(parent));
+    if (entry->lacks_children)
+        aggregator_add_note(counts->sources->aggregator,
+                            "The total may be short: %s ignores SIGCHLD or sets SA_NOCLDWAIT, so "
+                            "wick misses the last moments of its children that are killed or "
+                            "lack libwick.so.",
+                            parent->program);
+}
+
 void child_counts_close(struct child_counts *counts, const struct process *process)
 {
     struct sources *sources = counts->sources;
@@ -163,6 +188,7 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
         note_untold_fork(counts, parent);
     child_counts_check(counts, parent);
     check_count_holds(counts, process);
+    check_unread_end(counts, process);
     if (parent_entry(counts, parent)->is_noted && ignores_children(parent))
         REPORT(sources, ON_PARENT_FOUND, process, .parent.is_live = true); /* no count has it */
     else

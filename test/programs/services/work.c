@@ -4,6 +4,7 @@
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for), nocldwait (sets SA_NOCLDWAIT),
+ *   killed MS (a child spins, and ends by SIGKILL),
  *   daemon MS (a grandchild spins in a session of its own), buffer MS (below untouched stack),
  *   brink MILLIONS (of rounds, with no stack mapped below),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
@@ -149,6 +150,15 @@ static FRAME void in_child(long ms)
     _exit(0);
 }
 
+static void run_killed_child(long ms)
+{
+    if (fork() == 0) {
+        spin(ms);
+        raise(SIGKILL);
+    }
+    wait(NULL);
+}
+
 /* The pipe ends when the daemon does. */
 static void run_daemon(long ms)
 {
@@ -189,6 +199,8 @@ static void step(const char *what, char **rest)
         with_buffer(number);
     else if (strcmp(what, "daemon") == 0)
         run_daemon(number);
+    else if (strcmp(what, "killed") == 0)
+        run_killed_child(number);
     else if (strcmp(what, "nocldwait") == 0)
         sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDWAIT}, NULL);
     else if (strcmp(what, "threads") == 0)
