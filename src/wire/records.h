@@ -288,6 +288,9 @@ struct mapping_record {
     uint64_t resident_bytes;      /* of the mapping that was at start, or 0 if unknown */
 };
 
+/* In place of a cause: nothing changes, and resident_bytes are of one call's whole range. */
+enum { MAPPING_ONLY_COUNTED = 0x100 };
+
 enum measure_flag {
     MEASURE_NOW = 1,         /* read resident memory, and then set `measured` to the id */
     MEASURE_FROM_NOW_ON = 2, /* without this, readings end */

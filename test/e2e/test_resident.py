@@ -1,5 +1,6 @@
 """The live heap and its peak add up to the process's resident anonymous memory."""
 import json
+import os
 import re
 import shutil
 
@@ -71,6 +72,27 @@ def test_pages_that_were_given_back_are_not_added_to_later_blocks(tmp_path, prog
     peak = recording.totals("peak")
     assert peak["give_back"] == 32 * MIB and "leak" not in peak
     assert "of the peak are mappings" in recording.result.stderr
+
+
+@pytest.mark.parametrize("way", ["unmap_part", "map_over_part", "move_over_part", "shrink"])
+def test_a_mapping_that_loses_a_part_has_all_of_it_at_the_peak(tmp_path, program, way):
+    recording = Recording(tmp_path, program, way, "leak", options=LIVE)
+    peak = recording.totals("peak")
+    assert peak[way] == 32 * MIB and "leak" not in peak
+    assert recording.totals("live")[way] == 8 * MIB
+
+
+def test_quick_exit_waits_for_a_reading_after_its_handlers(tmp_path, program):
+    recording = Recording(tmp_path, program, "exit_quickly", options=LIVE)
+    assert recording.totals("live")["map_shared"] == 8 * MIB
+
+
+def test_old_causes_are_dropped_once_a_process_may_not_be_read(tmp_path, program):
+    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    recording = Recording(tmp_path, program, "fragment", "forbid_dumps", options=LIVE,
+                          before=powerless)
+    assert list(mebibytes(recording, "live")) == ["[untracked]"]
+    assert "not dumpable" in recording.result.stderr
 
 
 @pytest.mark.parametrize("way, total", [("become_daemon", 10), ("fill_in_fork", 30)])

@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_HEAP_MODULES = 16, LARGE_BYTES = 256 << 10 };
+enum { MAX_HEAP_MODULES = 16, LARGE_BYTES = 256 << 10, MAX_WHOLE_PER_PART = 32 };
 #define MAX_COUNTED_BYTES (UINT64_C(16) << 30)
 
 SIGNAL_SAFE_TLS bool thread_maps_runtime_heap;
@@ -43,14 +43,15 @@ static bool forget_large(uintptr_t start)
                                           &start, 0);
 }
 
-static bool is_large_part(uintptr_t start, size_t size)
+/* Returns the large mapping that the range is a large part of, or NULL. */
+static const struct large_mapping *find_large(uintptr_t start, size_t size)
 {
     for (size_t i = 0; size >= LARGE_BYTES && i < COUNT_OF(large_mappings); i++) {
         uintptr_t known = large_mappings[i].start;
         if (known && start - known < large_mappings[i].size)
-            return true;
+            return &large_mappings[i];
     }
-    return false;
+    return NULL;
 }
 
 void mappings_leave_to(enum memory_cause cause, const void *module)
@@ -158,18 +159,48 @@ static uint64_t count_resident(uintptr_t start, uint64_t size)
     return bytes;
 }
 
+/* Returns how much is resident of a range that is about to lose its pages. The rest of its mapping
+ * is of the same peak, and is counted too if that costs little beside the part's page faults. */
+static uint64_t count_leaving(uintptr_t start, size_t size)
+{
+    const struct large_mapping *large = channel.open ? find_large(start, size) : NULL;
+    if (!large || !enter())
+        return 0;
+    uint64_t resident = count_resident(start, whole_pages(size));
+    struct mapping_record whole = {
+        {.flags = MAPPING_ONLY_COUNTED}, .start = large->start, .size = whole_pages(large->size)};
+    if (whole.size > whole_pages(size) && whole.size <= resident * MAX_WHOLE_PER_PART) {
+        whole.resident_bytes = count_resident(whole.start, whole.size);
+        send_mapping(whole);
+    }
+    channel_leave();
+    return resident;
+}
+
+/* Comes after the real call, since a census during that would count the pages again. */
+static void report_given_back(uintptr_t start, size_t size, uint64_t resident)
+{
+    if (!resident || !enter())
+        return;
+    send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
+                                         .start = start,
+                                         .size = whole_pages(size),
+                                         .old_start = start,
+                                         .old_size = whole_pages(size),
+                                         .resident_bytes = resident});
+    channel_leave();
+}
+
 /* Comes before the real call, after which another thread may map the same addresses. */
 static void report_unmap(uintptr_t start, size_t size)
 {
+    size = whole_pages(size);
+    uint64_t resident = count_leaving(start, size);
     if (start % getpagesize() || !enter())
         return;
-    size = whole_pages(size);
-    bool is_large = forget_large(start) || is_large_part(start, size);
-    send_mapping(
-        (struct mapping_record){{.flags = CAUSE_UNKNOWN},
-                                .start = start,
-                                .size = size,
-                                .resident_bytes = is_large ? count_resident(start, size) : 0});
+    forget_large(start);
+    send_mapping((struct mapping_record){
+        {.flags = CAUSE_UNKNOWN}, .start = start, .size = size, .resident_bytes = resident});
     channel_leave();
 }
 
@@ -189,24 +220,14 @@ static void report_move(uintptr_t old_start, size_t old_size, uintptr_t start, s
 
 static int (*real_advise)(void *, size_t, int);
 
-/* The record comes after the real call, since a census during that would count the pages again. */
 static int advise(void *address, size_t size, int advice)
 {
-    uintptr_t start = (uintptr_t)address;
-    bool is_counted = advice == MADV_DONTNEED && channel.open && is_large_part(start, size);
-    uint64_t bytes = whole_pages(size), resident = is_counted ? count_resident(start, bytes) : 0;
+    uint64_t resident = advice == MADV_DONTNEED ? count_leaving((uintptr_t)address, size) : 0;
     if (advice != MADV_WILLNEED && advice != MADV_SEQUENTIAL && advice != MADV_HUGEPAGE)
         count_dropped_files(size, __builtin_return_address(0));
     int result = real_advise(address, size, advice);
-    if (resident && result == 0 && enter()) {
-        send_mapping((struct mapping_record){{.flags = CAUSE_UNKNOWN},
-                                             .start = start,
-                                             .size = bytes,
-                                             .old_start = start,
-                                             .old_size = bytes,
-                                             .resident_bytes = resident});
-        channel_leave();
-    }
+    if (result == 0)
+        report_given_back((uintptr_t)address, size, resident);
     return result;
 }
 
@@ -248,9 +269,12 @@ static struct mapper {
     {                                                                                            \
         if (flags & MAP_FIXED)                                                                   \
             count_dropped_files(size, __builtin_return_address(0));                              \
+        uint64_t replaced = flags & MAP_FIXED ? count_leaving((uintptr_t)at, size) : 0;          \
         void *start = mappers[n].map(at, size, protection, flags, fd, offset);                   \
-        if (start != MAP_FAILED)                                                                 \
-            report_map((uintptr_t)start, size, protection, flags, __builtin_return_address(0));  \
+        if (start == MAP_FAILED)                                                                 \
+            return start;                                                                        \
+        report_given_back((uintptr_t)at, size, replaced);                                        \
+        report_map((uintptr_t)start, size, protection, flags, __builtin_return_address(0));      \
         return start;                                                                            \
     }                                                                                            \
     static int unmap_##n(void *start, size_t size)                                               \
@@ -261,10 +285,17 @@ static struct mapper {
     }                                                                                            \
     static void *remap_##n(void *old, size_t old_size, size_t size, int flags, void *at)         \
     {                                                                                            \
-        count_dropped_files(old_size - MIN(size, old_size), __builtin_return_address(0));        \
+        uintptr_t tail = (uintptr_t)old + whole_pages(size);                                     \
+        size_t tail_size = old_size - MIN(whole_pages(size), old_size);                          \
+        count_dropped_files(tail_size, __builtin_return_address(0));                             \
+        uint64_t cut = count_leaving(tail, tail_size);                                           \
+        uint64_t replaced = flags & MREMAP_FIXED ? count_leaving((uintptr_t)at, size) : 0;       \
         void *start = mappers[n].remap(old, old_size, size, flags, at);                          \
-        if (start != MAP_FAILED)                                                                 \
-            report_move((uintptr_t)old, old_size, (uintptr_t)start, size);                       \
+        if (start == MAP_FAILED)                                                                 \
+            return start;                                                                        \
+        report_given_back(tail, tail_size, cut);                                                 \
+        report_given_back((uintptr_t)at, size, replaced);                                        \
+        report_move((uintptr_t)old, old_size, (uintptr_t)start, size);                           \
         return start;                                                                            \
     }
 DEFINE_WRAPPERS(0)

@@ -135,6 +135,10 @@ void session_start_from_environment(void)
     next_resolve_all();
     start_from_environment();
     atexit(session_report_exit); /* ahead of the loader's own handler, so it runs last */
+    /* Only glibc has this. musl has room for 32 such handlers, which are all the program's. */
+    int (*add_quick_handler)(void (*)(void), void *module) = symbol_find("__cxa_at_quick_exit");
+    if (add_quick_handler)
+        add_quick_handler(session_report_exit, NULL);
     errno = saved_errno;
 }
 

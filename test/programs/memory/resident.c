@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -133,6 +134,42 @@ SITE void give_back(void)
     munmap(start + 16 * MIB, 15 * MIB);
 }
 
+/* Each of these holds 32 MiB for a moment, and ends with 8. */
+SITE void unmap_part(void)
+{
+    munmap(touch(MAP(32 * MIB, MAP_PRIVATE), 32 * MIB), 24 * MIB);
+}
+
+SITE void map_over_part(void)
+{
+    char *start = touch(MAP(32 * MIB, MAP_PRIVATE), 32 * MIB);
+    sink = mmap(start + MIB, 24 * MIB, PROT_NONE, MAP_ANONYMOUS | MAP_PRIVATE | MAP_FIXED, -1, 0);
+}
+
+SITE void move_over_part(void)
+{
+    char *empty = MAP(24 * MIB, MAP_PRIVATE), *start = touch(MAP(32 * MIB, MAP_PRIVATE), 32 * MIB);
+    sink = mremap(empty, 24 * MIB, 24 * MIB, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+}
+
+SITE void shrink(void)
+{
+    sink = mremap(touch(MAP(32 * MIB, MAP_PRIVATE), 32 * MIB), 32 * MIB, 8 * MIB, 0);
+}
+
+SITE void exit_quickly(void)
+{
+    at_quick_exit(map_shared);
+    quick_exit(0);
+}
+
+SITE void forbid_dumps(void)
+{
+    usleep(300000);
+    prctl(PR_SET_DUMPABLE, 0);
+    sink = touch(MAP(8 * MIB, MAP_PRIVATE), 8 * MIB);
+}
+
 SITE void fill_in_fork(void)
 {
     char *start = MAP(20 * MIB, MAP_SHARED);
@@ -177,6 +214,12 @@ int main(int argc, char **argv)
                 WAY(leak_slowly),
                 WAY(move_break),
                 WAY(give_back),
+                WAY(unmap_part),
+                WAY(map_over_part),
+                WAY(move_over_part),
+                WAY(shrink),
+                WAY(exit_quickly),
+                WAY(forbid_dumps),
                 WAY(fill_in_fork),
                 WAY(become_daemon),
                 WAY(hide_briefly),

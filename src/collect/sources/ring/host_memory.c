@@ -4,6 +4,7 @@
 #include "util/clock.h"
 #include "util/proc.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -56,8 +57,11 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
     struct host_memory *memory = &host->memory;
     struct page_census census;
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    errno = 0;
     bool is_taken =
         page_census_take(pid, host->hello.flags & HELLO_FORKED, &memory->mappings, &census);
+    /* After an exec, it is the next program that may not be read. */
+    bool is_denied = errno == EACCES && !host->reader.ring.control->left_at_ns;
     memory->census_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
     memory->census_at_ns = clock_ns(CLOCK_MONOTONIC);
     *status = read_status(pid);
@@ -66,7 +70,8 @@ static bool take_census(struct host *host, pid_t pid, struct status *status)
     if (is_taken) {
         mapping_table_report_counts(&memory->mappings);
         memory->census = census;
-    } else if (!memory->census_resident && proc_task_status(pid, pid).is_live) {
+    } else if ((is_denied || !memory->census_resident) && proc_task_status(pid, pid).is_live) {
+        memset(memory->census.by_cause, 0, sizeof memory->census.by_cause);
         aggregator_add_note(host->hosts->sources->aggregator,
                             "A process's own mappings are [untracked], with no causes: only root "
                             "may read those of one that is not dumpable.");

@@ -74,10 +74,23 @@ static struct mapping_owner *hold_owner(const struct mapping_table *table,
     return owner;
 }
 
+/* The host does not know whether other calls have since taken parts of the range. */
+static void take_count(const struct mapping_table *table, const struct mapping_record *record)
+{
+    const struct mapped_range *range = mapping_table_next(table, record->start);
+    int64_t bytes = (int64_t)MIN(record->resident_bytes, record->size);
+    if (range && range->start == record->start && range->end - range->start == record->size)
+        report(table, range->owner, MAX(range->owner->reported_bytes, bytes));
+}
+
 void mapping_table_apply(struct mapping_table *table, const struct mapping_record *record)
 {
     if ((record->start | record->size | record->old_start | record->old_size) >= MAX_ADDRESS)
         return;
+    if (record->header.flags == MAPPING_ONLY_COUNTED) {
+        take_count(table, record);
+        return;
+    }
     struct mapping_owner *leaving = owner_at(table, record->start);
     int64_t leaving_bytes = (int64_t)MIN(record->resident_bytes, record->size);
     if (leaving && leaving_bytes) { /* it counts for the peak, and then no more */
