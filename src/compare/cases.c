@@ -10,6 +10,7 @@
 #define SMALLEST_SHARE 0.005   /* of the case's time, for a function to matter */
 #define LEAST_GROWTH_BESIDE_NS (10.0 * NS_PER_MS)
 #define BESIDE_CHANCE 0.02
+#define MEAN_CHANCE 0.02
 
 struct case_row {
     string_id name;
@@ -202,6 +203,25 @@ static bool has_grown(const struct runs *runs, enum figure_kind kind, struct com
            estimate_chance(&finding.estimate) < BESIDE_CHANCE;
 }
 
+/* A busy machine moves a mean far more than a median, so a mean alone is no regression. */
+static void judge_mean(const struct runs *runs, uint32_t name, struct comparison_rules rules,
+                       size_t peers, struct case_finding *item, unjudged_cases *unjudged)
+{
+    double values[SIDES * MAX_RUNS];
+    if (item->time.trend == TREND_REGRESSED ||
+        !run_figures_get(runs->figures, FIGURE_CASE_MEAN, name, BASE, runs->count[BASE], values) ||
+        !run_figures_get(runs->figures, FIGURE_CASE_MEAN, name, HEAD, runs->count[HEAD],
+                         values + runs->count[BASE]))
+        return;
+    struct finding mean = finding_of(values, runs->count, LEAST_NOISE * values[0]);
+    if (!mean.estimate.freedom || !finding_is_hinted(&mean, rules))
+        return;
+    if (estimate_chance(&mean.estimate) < MEAN_CHANCE / peers)
+        vector_push(unjudged, (struct unjudged_case){item->name, GAP_MEAN_GREW});
+    else
+        item->is_mean_hinted = true;
+}
+
 static void judge_other_work(const struct runs *runs, struct comparison_rules rules,
                              unjudged_cases *unjudged)
 {
@@ -245,6 +265,8 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
                 per_operation(measure_row(matched, row, LEAST_NOISE * row->values[0]), operations);
             if (!judge(&item.time, rounding_of(runs, name), rules, peers))
                 vector_push(unjudged, (struct unjudged_case){item.name, GAP_TOO_COARSE});
+            else
+                judge_mean(runs, name, rules, peers, &item, unjudged);
             item.elapsed = elapsed_of(runs, rules, name, peers);
             find_functions(&item, matched, &rows, row, operations, rules);
             vector_push(&cases, item);

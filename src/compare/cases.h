@@ -10,7 +10,8 @@ struct case_finding {
     string_id label;  /* the same, in the matched profile */
     struct finding time;
     struct elapsed_finding elapsed; /* known only if time is CPU time */
-    struct finding cause;           /* the function whose own time grew most; 0 if none is known */
+    bool is_mean_hinted;  /* time is a median, and more runs may show that the mean grew */
+    struct finding cause; /* the function whose own time grew most; 0 if none is known */
     VECTOR(struct finding) functions; /* those large enough to matter, in the profile's unit */
 };
 
@@ -23,6 +24,7 @@ enum case_gap {
     GAP_UNTIMED,
     GAP_IN_SOME_RUNS,
     GAP_TOO_COARSE, /* its figure has too few digits to rule out a regression */
+    GAP_MEAN_GREW,  /* its figure is a median, which hides a slowdown of some operations */
     /* These are of no case, but of the command's other work, or of all of it. */
     GAP_BESIDE_CASES,
     GAP_MIXED_WITH_CASES,

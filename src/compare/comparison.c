@@ -162,7 +162,7 @@ static enum trend judge_cases(struct comparison *comparison, bool *is_sharp)
     *is_sharp = true;
     vector_each (item, &comparison->cases) {
         worst = MIN(worst, case_worst(item)->trend);
-        *is_sharp &= !item->elapsed.is_hinted;
+        *is_sharp &= !item->elapsed.is_hinted && !item->is_mean_hinted;
     }
     return worst;
 }

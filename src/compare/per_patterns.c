@@ -1,6 +1,7 @@
 #include "compare/per_patterns.h"
 
 #include "compare/harness/harness.h"
+#include "compare/per_count.h"
 #include "util/string_table.h"
 
 #include <ctype.h>
@@ -41,8 +42,7 @@ static double only_number(const regex_t *regex, const struct string_table *lines
     regmatch_t groups[2];
     vector_each (line, &lines->strings) {
         if (regexec(regex, *line, 2, groups, 0) == 0 && !matches++)
-            number = number_of(*line + groups[1].rm_so, groups[1].rm_eo - groups[1].rm_so,
-                               COMMA_GROUPS_DIGITS);
+            number = per_count(*line, groups);
     }
     return matches == 1 ? number : NAN;
 }

@@ -121,6 +121,7 @@ enum figure_kind {
     FIGURE_LEVEL_TRACKED,
     FIGURE_LEVEL_RESIDENT,
     FIGURE_STALL_ABOVE, /* the limit for a turn; only if an event loop was seen */
+    FIGURE_CASE_MEAN,   /* of a case whose FIGURE_CASE is a median */
     FIGURE_KIND_COUNT,
 };
 

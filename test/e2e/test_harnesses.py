@@ -246,10 +246,23 @@ def test_a_figure_is_no_more_exact_than_it_was_printed(tmp_path, base, head, sta
     assert report["cases"][0]["high"] >= head - base + 1
 
 
+@pytest.mark.parametrize("table", [
+    "Name (time in us)  Mean  Median\n----\nload  {:.4f} (1.0)  2.0000 (1.0)\n----",
+    "shop  fastest │ slowest │ median │ mean │ samples\n╰─ load  1 µs │ 90 µs │ 2 µs │ {} µs │ 9"])
+def test_a_median_does_not_hide_that_some_operations_became_slower(tmp_path, table):
+    base, head = [table.format(2.3)], [table.format(11.6)]
+    report = judge_outputs(tmp_path, base, head, "--label", "benchmark", "--keep", "kept", status=3)
+    assert "load grew past the limit in its mean time" in report["headline"]
+    base, head = (sorted(tmp_path.glob(f"kept/{side}-*")) for side in ("base", "head"))
+    diff = [WICK, "diff", "--label", "benchmark"]
+    run(*diff, *base, "--vs", *head, status=3)
+    assert "the cases that the harness printed" in run(*diff, *head, "--vs", *base).stdout
+
+
 def test_per_counts_the_operations_of_any_other(tmp_path):
     work = compile_program(tmp_path, "timed_work.c")
-    base, head = (f"{work} 40; echo did {count} ops" for count in ("3,000", "1000"))
-    per = ["--per", "did ([0-9,]+) ops"]
+    base, head = (f"{work} 40; echo did {count} ops" for count in ("3,000", "1.0k"))
+    per = ["--per", "did ([0-9,]+)"]
     assert 1.5 < judge(tmp_path, base, head, *per, *WIDE)["total"]["relative_change"] < 2.5
     assert "no operations" in run(WICK, "compare", *per, "true", "true", status=2).stderr
     twice = "echo did 7500 ops; echo did 190 ops"

@@ -4,6 +4,7 @@
 
 #include "common/macros.h"
 #include "compare/control.h"
+#include "compare/per_count.h"
 #include "compare/per_patterns.h"
 
 const char suite_name[] = "control";
@@ -142,11 +143,51 @@ START_TEST(the_numbers_that_fell_in_step_get_a_pattern)
 }
 END_TEST
 
+#define RATE "rate ([0-9.]+)"
+
+static const struct {
+    const char *per, *line;
+    double count; /* 0 if it is refused */
+} counts[] = {
+    {RATE, "rate 4.5M ops/s", 4.5e6},
+    {RATE, "rate 587.5k", 587500},
+    {RATE, "rate 7.5e+05 ops/s", 7.5e5},
+    {RATE, "rate 2 Mops/s", 2e6},
+    {RATE, "rate 2 KiB/s", 2048},
+    {RATE, "rate 2 million a second", 2e6},
+    {RATE, "rate 900 keys/s", 900},
+    {RATE, "rate 900 Transactions", 900},
+    {RATE, "rate 900", 900},
+    {RATE, "rate 1.5B", 0},
+    {RATE, "rate 1,234", 0},
+    {"rate ([0-9]+)", "rate 1.5k", 1500},
+    {"([0-9]+) ops", "1,234 ops", 0},
+    {"([0-9]+) ops", "1234.56 ops", 0},
+    {"([0-9.]+) ops", "8.9e+06 ops", 0},
+    {"([0-9]+) ops", "size 64 500 ops", 500},
+    {"([0-9,]+) ops", "1,234 ops", 1234},
+    {"^64,([0-9]+),", "64,500,123", 500},
+    {"rate|([0-9]+)", "rate", 0},
+};
+
+START_TEST(a_count_is_read_whole_or_not_at_all)
+{
+    regex_t per;
+    regmatch_t groups[2];
+    ck_assert_int_eq(regcomp(&per, counts[_i].per, REG_EXTENDED), 0);
+    ck_assert_int_eq(regexec(&per, counts[_i].line, 2, groups, 0), 0);
+    double count = per_count(counts[_i].line, groups);
+    ck_assert_double_eq(isnan(count) ? 0 : count, counts[_i].count);
+    regfree(&per);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, fixed_work_is_not_refused_and_seldom_needs_a_second_run, 0,
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
+    tcase_add_loop_test(tests, a_count_is_read_whole_or_not_at_all, 0, COUNT_OF(counts));
     tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);
     tcase_add_loop_test(tests, the_numbers_that_fell_in_step_get_a_pattern, 0, COUNT_OF(outputs));
 }

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "compare/harness/other_work.h"
+#include "compare/per_count.h"
 #include "util/text.h"
 
 #include <stdio.h>
@@ -35,10 +36,11 @@ static int count_operations(struct profile *profile, char *bytes, size_t size, c
             continue;
         int length = groups[1].rm_eo - groups[1].rm_so;
         const char *text = line + MAX(groups[1].rm_so, 0);
-        double count = number_of(text, length, COMMA_GROUPS_DIGITS);
+        double count = per_count(line, groups);
         if (!(count >= 0 && count < 1e18))
-            return fail(error, "--per found '%.*s', which is no number of operations", length,
-                        text);
+            return fail(error,
+                        "--per found '%.*s', which is no number of operations, or only part of one",
+                        length, text);
         operations = count;
         matches++;
     }

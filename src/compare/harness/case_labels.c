@@ -139,6 +139,8 @@ static void add_figures(struct profile *profile, const struct harness_cases *cas
                 (struct figure){FIGURE_CASE_SCOPE, profile_add_string(profile, item->scope), 1});
         if (kind == FIGURE_CASE && item->ns.step)
             vector_push(&profile->figures, (struct figure){FIGURE_CASE_STEP, name, item->ns.step});
+        if (kind == FIGURE_CASE && item->mean_ns)
+            vector_push(&profile->figures, (struct figure){FIGURE_CASE_MEAN, name, item->mean_ns});
         if (kind != FIGURE_CASE || !item->elapsed_ns ||
             !profile_figure(profile, FIGURE_UNQUEUED, 0) || !total)
             continue;

@@ -29,6 +29,7 @@ void harness_add_case(struct harness_cases *cases, struct harness_case result)
     cases->last_end = MAX(cases->last_end, result.span.end);
     result.ns = (struct printed){usable(result.ns.value), usable(result.ns.step)};
     result.elapsed_ns = usable(result.elapsed_ns);
+    result.mean_ns = usable(result.mean_ns);
     result.duration_ns = usable(result.duration_ns);
     result.overhead_ns = usable(result.overhead_ns);
     result.repetitions = 1;

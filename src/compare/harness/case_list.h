@@ -30,6 +30,7 @@ struct harness_case {
     bool is_skipped;
     struct printed ns; /* for one operation; the value is 0 if the harness gave no usable one */
     double elapsed_ns; /* if ns is CPU time; or 0 */
+    double mean_ns;    /* if ns is a median; or 0 */
     uint32_t repetitions;
 
     /* Its samples are below a function that has this word in its name and this text in its path. */

@@ -1,5 +1,7 @@
 #include "export/diff/control_wording.h"
 
+#include "compare/run_figures.h"
+
 #include <stdio.h>
 
 #define NEARLY_ALL 0.8
@@ -8,8 +10,11 @@ struct sentence words_of_control(const struct comparison *comparison)
 {
     struct control_result control = comparison->runs->control;
     struct sentence sentence = {""};
-    if (comparison->verdict != VERDICT_PASS || comparison->cases.count)
+    if (comparison->verdict != VERDICT_PASS)
         return sentence;
+    if (comparison->cases.count)
+        return (struct sentence){"This holds for the cases that the harness printed. wick may not "
+                                 "see other work that runs among them."};
     if (!control.slowed)
         return (struct sentence){"There was no control run, so this holds only if the command does "
                                  "a fixed amount of work."};
@@ -23,8 +28,11 @@ struct sentence words_of_control(const struct comparison *comparison)
     }
     snprintf(sentence.text, sizeof sentence.text,
              "The gate tested itself: in a control run wick made base %.1f times as slow, and "
-             "measured %.1f.",
-             control.slowed, control.seen);
+             "measured %.1f.%s",
+             control.slowed, control.seen,
+             comparison->runs->figures->operations.items[0]
+                 ? " Of work that runs for a set time, it sees only what --per counts."
+                 : "");
     return sentence;
 }
 

@@ -8,7 +8,7 @@ struct sentence {
     char text[256];
 };
 
-/* Whether the gate tested itself. It is "" unless the verdict is a pass that rests on totals. */
+/* What a pass covers, and whether the gate tested itself. It is "" for any other verdict. */
 struct sentence words_of_control(const struct comparison *comparison);
 
 /* Why a command whose control run failed gets no verdict. */

@@ -180,6 +180,8 @@ const char *words_of_gap(enum case_gap gap)
         [GAP_UNTIMED] = "has no usable time in the harness's output",
         [GAP_IN_SOME_RUNS] = "has a time in only some of the runs",
         [GAP_TOO_COARSE] = "is printed with too few digits for this limit",
+        [GAP_MEAN_GREW] = "grew past the limit in its mean time but not in its median, so some of "
+                          "its operations may be slower",
         [GAP_BESIDE_CASES] = "grew past the limit, outside every case; compare it on its own, or "
                              "give --label benchmark to judge the cases alone",
         [GAP_MIXED_WITH_CASES] =

@@ -62,7 +62,8 @@ static bool read_output(const struct harness_output *output, struct harness_case
         .source = "  fastest +" BAR " slowest +" BAR " median +" BAR, .needle = "fastest"};
     static struct line_pattern branch = {.source = "^((" BAR "  |   )*)(\u251c|\u2570)\u2500 ",
                                          .needle = "\u2500 "};
-    static struct line_pattern figures = {.source = TIME " " TIME " " TIME, .needle = BAR};
+    static struct line_pattern figures = {.source = TIME " " TIME " " TIME "( ([0-9.]+) ([^ ]+))?",
+                                          .needle = BAR};
     struct reading reading = {.cases = cases};
     vector_each (line, &output->lines) {
         if (line_matches(&header, line->text)) {
@@ -79,6 +80,7 @@ static bool read_output(const struct harness_output *output, struct harness_case
             median = printed_to_digits(median, DIGITS - (median.value < 1));
             add_case(&reading,
                      (struct harness_case){.ns = printed_times(median, group_unit_ns(&figures, 6)),
+                                           .mean_ns = group_time(&figures, 8).value,
                                            .span.end = line->end});
         }
     }

@@ -10,13 +10,13 @@ static const struct harness_request long_names = {"PYTEST_ADDOPTS", "--benchmark
 
 struct columns {
     double unit_ns;
-    int count, chosen;
+    int count, chosen, mean;
 };
 
 static struct columns read_columns(const struct line_pattern *header)
 {
     static const char *const preferred[] = {"Median", "Mean", "Min"};
-    struct columns columns = {group_unit_ns(header, 1), 0, -1};
+    struct columns columns = {group_unit_ns(header, 1), 0, -1, -1};
     size_t rank = COUNT_OF(preferred);
     char *titles = group_text(header, 2), *rest = titles;
     for (const char *title; (title = strsep(&rest, " "));) {
@@ -28,6 +28,8 @@ static struct columns read_columns(const struct line_pattern *header)
                 columns.chosen = columns.count;
             }
         }
+        if (strcmp(title, "Mean") == 0)
+            columns.mean = columns.count;
         columns.count++;
     }
     free(titles);
@@ -35,17 +37,18 @@ static struct columns read_columns(const struct line_pattern *header)
 }
 
 /* The name is "test_a[x]", or in full "tests/a.py::Class::test_a[x]". */
-static void add_case(struct harness_cases *cases, const char *name, struct printed ns)
+static void add_case(struct harness_cases *cases, const char *name, struct printed ns,
+                     double mean_ns)
 {
     const char *end = name + strcspn(name, "["), *own = name;
     for (const char *at = name; (at = strstr(at, "::")) && at < end;)
         own = at += strlen("::");
     char *path = xstrndup(name, own > name ? strcspn(name, ":") : 0);
-    harness_add_case(cases,
-                     (struct harness_case){xstrndup(name, own - name), xstrdup(own), .ns = ns,
-                                           .function = xstrndup(own, strcspn(own, "[ ")),
-                                           .file = *path ? concat("/", path, NULL) : NULL,
-                                           .timing = TIMING_UNKNOWN});
+    harness_add_case(cases, (struct harness_case){xstrndup(name, own - name), xstrdup(own),
+                                                  .ns = ns, .mean_ns = mean_ns,
+                                                  .function = xstrndup(own, strcspn(own, "[ ")),
+                                                  .file = *path ? concat("/", path, NULL) : NULL,
+                                                  .timing = TIMING_UNKNOWN});
     free(path);
 }
 
@@ -55,21 +58,27 @@ static void read_row(const struct output_line *line, struct columns columns,
 {
     const char *text = line->text, *end = strchr(text, '\0');
     struct printed ns = {0};
+    double mean_ns = 0;
     for (int column = columns.count; column > 0 && end > text;) {
         while (end > text && end[-1] == ' ')
             end--;
         const char *start = end;
         while (start > text && start[-1] != ' ')
             start--;
-        if (*start != '(' && --column == columns.chosen)
-            ns = printed_times(printed_number(start, end - start, COMMA_GROUPS_DIGITS),
-                               columns.unit_ns);
+        if (*start != '(') {
+            struct printed figure = printed_times(
+                printed_number(start, end - start, COMMA_GROUPS_DIGITS), columns.unit_ns);
+            if (--column == columns.chosen)
+                ns = figure;
+            else if (column == columns.mean)
+                mean_ns = figure.value;
+        }
         end = start;
     }
     while (end > text && end[-1] == ' ')
         end--;
     char *name = xstrndup(text, end - text);
-    add_case(cases, name, ns);
+    add_case(cases, name, ns, mean_ns);
     free(name);
 }
 
