@@ -28,7 +28,8 @@ def compare(command, *options, status, wick=WICK):
     ("static", "cpu", []),
 ])
 def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
-    ms = 100 if kind == "cpu" else 300  # so that a busy machine leaves it enough CPU time
+    # A busy machine must leave it enough CPU time, of which each side gets half with --together.
+    ms = {"cpu": 100, "wall": 600}.get(kind, 300)
     result = compare(f"{paced[linkage]} {kind} 100 {ms}", *options, status=2)
     assert "the command runs for a set time" in result.stderr and result.stdout == ""
 

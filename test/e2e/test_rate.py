@@ -1,15 +1,18 @@
 """What keeps a long recording cheap: the falling rate, and a worker that backs off."""
 import json
 import re
+import statistics
 import sys
 import time
 from pathlib import Path
 
 import pytest
+from chance import share_above
 from harness import (BURN, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program, run,
                      running)
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
+SLOWEST_INTERVAL_NS = 19_441_000
 
 
 def summary(path, *filters):
@@ -23,12 +26,12 @@ def skip_without_perf(profile):
 
 def test_the_rate_falls_and_late_work_weighs_as_much_as_early(tmp_path):
     path = tmp_path / "a.pb.gz"
-    run(WICK, "record", "-o", path, "-o", tmp_path / "a.folded", BURN, "deep:3", "cpu:7000",
-        "deep:4")
+    run(WICK, "record", "-o", path, "-o", tmp_path / "a.folded", BURN, "deep:3", "cpu:6400",
+        *["deep:4"] * 3)
     counts = Folded(tmp_path / "a.folded").stacks
-    for depth in 3, 4:
+    for depth, ms in (3, 300), (4, 900):
         count = sum(n for stack, n in counts.items() if stack.count("descend") == depth)
-        assert count * 0.997 == pytest.approx(300, rel=0.1)
+        assert count * 0.997 == pytest.approx(ms, rel=0.1)
     whole = summary(path)
     assert whole["sampled"] == pytest.approx(7.6e9, rel=0.02)
     skip_without_perf(whole)
@@ -80,7 +83,13 @@ def test_periods_start_slow_but_short_threads_keep_their_detail(tmp_path, before
         return summary(*tmp_path.glob(f"{name}*"))
 
     long = record("long", BURN, "cpu:3000")
-    assert long["sampled"] == pytest.approx(3e9, rel=0.03) and long["captures"] < 300
+    assert long["total"] == pytest.approx(3e9, rel=0.01) and long["captures"] < 300
+    run(WICK, "report", *tmp_path.glob("long*"), "-o", tmp_path / "a.samples.json")
+    samples = json.loads((tmp_path / "a.samples.json").read_text())["samples"]
+    weight = statistics.median(sample[4] for sample in samples)
+    assert weight == pytest.approx(SLOWEST_INTERVAL_NS, rel=0.2)  # as fitted to the clock
+    # A perf tick that falls in an interrupt is lost, and on a busy machine one in 70 does.
+    assert long["sampled"] / long["total"] > share_above(0.9, 69 / 70, 3e9 / SLOWEST_INTERVAL_NS)
     short = record("short", "sh", "-c", f"for i in $(seq 20); do {BURN} cpu:40; done")
     assert short["captures"] > 150 and short["sampled"] > 7e8
 

@@ -157,7 +157,7 @@ static void labels(void)
 {
     pthread_t workers[THREADS];
     MUST(API(set_label)("suite", "a, b=c"));
-    MUST(API(start)("output=out.pb.gz"));
+    MUST(API(start)("output=out.pb.gz,interval=1ms"));
     MUST(API(set_label)("case", "one"));
     first(80);
     start_threads(workers, work_with_label);
