@@ -56,6 +56,10 @@ static char *name_of_group(const struct profile *profile, const struct identity 
         return name_of_frame(profile, identities, id, true);
     if (grouping == BY_FILE && function->file)
         return name_of_string(profile, function->file);
+    /* A script is its own library. */
+    const char *path_end = identities[profile_frame(profile, id)->function].path_end;
+    if (path_end && *library && strcmp(lbasename(path_end), library) == 0)
+        return xstrdup(path_end);
     if (*library)
         return xasprintf(grouping == BY_FILE ? "(no source in %s)" : "%s", library);
     return xasprintf("(%s)", name_of_kind(function->kind));
@@ -64,7 +68,7 @@ static char *name_of_group(const struct profile *profile, const struct identity 
 static void group_by_code(struct profile *profile, enum grouping grouping)
 {
     struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
-    if (grouping == BY_LINE)
+    if (grouping == BY_LINE || grouping == BY_LIBRARY)
         identities_tell_files_apart(profile, identities);
     uint32_t count = profile->frames.count;
     frame_id *frames = XCNEWVEC(frame_id, count);

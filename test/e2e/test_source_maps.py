@@ -100,6 +100,17 @@ def test_a_source_edited_after_the_build_gives_no_names(tmp_path, source):
     check_source_is_shown(*lines_of(tmp_path, tmp_path / "orders.js"))
 
 
+def test_a_map_that_gives_compiled_text_as_the_source_gives_no_lines(tmp_path, source):
+    run(ESBUILD, source, f"--outdir={tmp_path}")
+    bundle = minify(tmp_path / "orders.js", "--sourcemap")
+    source_map = Path(f"{bundle}.map")
+    source_map.write_text(source_map.read_text().replace("../orders.js", "../orders.ts"))
+    os.utime(source, (1e9, 1e9))
+    frames = lines_of(tmp_path, bundle)[1].frames
+    assert not [frame for frame in frames if "orders.ts:" in frame]
+    assert all(any(frame.startswith(hot.split()[0]) for frame in frames) for hot in HOT_FRAMES)
+
+
 def test_a_map_that_was_rebuilt_under_the_process_is_not_used(tmp_path, source):
     bundle = minify(source, "--sourcemap")
     old = shutil.copy(bundle, tmp_path / "old")

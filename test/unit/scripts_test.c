@@ -56,13 +56,13 @@ START_TEST(only_wrapped_or_blanked_text_keeps_its_lines)
 END_TEST
 
 /* The function starts after the text's `^`. Gives "name file:line", for the caller to free. */
-static char *describe(const char *marked, const char *given)
+static char *describe_in(const char *path, const char *marked, const char *given)
 {
     const char *mark = strchr(marked, '^');
     char *text = xasprintf("%.*s%s", (int)(mark - marked), marked, mark + 1), *description;
-    struct script_record *record = xcalloc(1, sizeof *record + sizeof "/no/a.js");
+    struct script_record *record = xcalloc(1, sizeof *record + strlen(path) + 1);
     record->header.flags = SCRIPT_HAS_MAP;
-    memcpy(record->path, "/no/a.js", sizeof "/no/a.js");
+    memcpy(record->path, path, strlen(path) + 1);
     struct script *script = script_new(record, text);
     free(script_load(script, &local_files));
 
@@ -78,6 +78,11 @@ static char *describe(const char *marked, const char *given)
     free(record);
     free(text);
     return description;
+}
+
+static char *describe(const char *marked, const char *given)
+{
+    return describe_in("/no/a.js", marked, given);
 }
 
 static void check_name(const char *marked, const char *given, const char *expected)
@@ -265,6 +270,25 @@ START_TEST(a_map_claims_no_more_than_it_says)
 }
 END_TEST
 
+START_TEST(a_sample_before_the_first_mapped_statement_is_in_the_source)
+{
+    char *text =
+        with_inline_map("function q^(){run()}\n", "'sources':['a.ts'],'mappings':'A,aAIA'");
+    char *description = describe(text, "q");
+    ck_assert_str_eq(description, "q /no/a.ts:0");
+    free(description);
+    free(text);
+}
+END_TEST
+
+START_TEST(a_module_that_webpack_evaluates_has_its_path_and_no_lines)
+{
+    char *description = describe_in("webpack://app/./src/a.ts?", "function q^(){}", "q");
+    ck_assert_str_eq(description, "q src/a.ts:0");
+    free(description);
+}
+END_TEST
+
 START_TEST(maps_are_chained)
 {
     char *middle = with_inline_map("x\\n", "'sources':['c.ts'],'mappings':'AAQA'");
@@ -330,6 +354,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_map_gives_the_name_and_place);
     tcase_add_test(tests, a_first_parameter_leads_to_the_name_in_the_source);
     tcase_add_test(tests, a_map_claims_no_more_than_it_says);
+    tcase_add_test(tests, a_sample_before_the_first_mapped_statement_is_in_the_source);
+    tcase_add_test(tests, a_module_that_webpack_evaluates_has_its_path_and_no_lines);
     tcase_add_test(tests, maps_are_chained);
     tcase_add_test(tests, faulty_mappings_are_refused);
     tcase_add_test(tests, a_map_may_start_with_a_byte_order_mark_and_be_unsorted);

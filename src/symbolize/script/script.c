@@ -166,6 +166,11 @@ char *script_load(struct script *script, const struct file_access *access)
     bool has_lost_lines = saved.bytes && !script->has_true_lines;
     script_text_free(&saved);
     free(url);
+    if (starts_with(file->path, "webpack") && strstr(file->path, "://")) {
+        char *module_url = file->path;
+        file->path = url_to_path(module_url, "", access->root_fd);
+        free(module_url);
+    }
     /* Many packages are published without the maps that they name. */
     if (file->map_path || !file->text.bytes || strstr(file->path, "/node_modules/") ||
         (!problem && !has_lost_lines))
@@ -412,6 +417,22 @@ static char *name_with_helper(struct script *script, const struct file_access *a
     return xasprintf("%.*s.%s", helper.size, helper.bytes, given);
 }
 
+/* A function that a compiler rewrote may have no mapping before its first statement. Returns that
+ * statement's source if the place comes before it, and otherwise NULL. */
+static struct source_file *source_of_prologue(struct script *script,
+                                              const struct file_access *access, uint32_t start,
+                                              uint32_t place)
+{
+    const char *text = script->file.text.bytes, *end = strchr(text + start, ')');
+    if (!script->file.map_path || !start || text[start] != '(' || !end)
+        return NULL;
+    const char *body = end + 1 + strspn(end + 1, " ");
+    if (*body++ != '{')
+        return NULL;
+    uint32_t statement = body + strspn(body, " \t\r\n") - text;
+    return place < statement ? trace(script, access, statement).file : NULL;
+}
+
 bool script_answer(struct script *script, const struct file_access *access,
                    const struct script_question *question, struct script_answer *answer)
 {
@@ -436,11 +457,19 @@ bool script_answer(struct script *script, const struct file_access *access,
     /* A bundle's top level, and a wrapper around it, have code from each of its sources. */
     if (here.file && (!start.byte || !first.file))
         first = (struct origin_in_source){.file = here.file};
+    if (!first.file)
+        first = (struct origin_in_source){
+            .file = source_of_prologue(script, access, start.byte, place.byte)};
     if (!first.file) {
         place_in_script(script, start, place, answer);
         return true;
     }
     answer->file = first.file->path;
+    if (first.file->has_other_lines) {
+        if (start.byte && strcmp(answer->name, ANONYMOUS_FUNCTION) == 0)
+            add_position(answer, first.position);
+        return true;
+    }
     if (first.file->text.bytes)
         tell_from_neighbours(answer, first.file->text.bytes,
                              script_text_at_position(&first.file->text, first.position).byte,

@@ -67,17 +67,19 @@ static bool may_chain(const struct source_file *source)
 }
 
 /* A map's positions would fall on other words of a source that was edited after the build. */
-static void read_unless_edited(struct source_file *source, const struct file_access *access)
+static struct script_text read_unless_edited(struct source_file *source,
+                                             const struct file_access *access)
 {
     enum { CHECKOUT_SECONDS = 2 }; /* files that are copied together get their times in any order */
     struct stat status;
-    source->text = read_script_text(access, source->path, &status);
-    source->saved_at = status.st_mtime;
+    struct script_text saved = read_script_text(access, source->path, &status);
+    source->saved_at = source->text.bytes ? 0 : status.st_mtime;
     time_t mapped_at = source->compiled->mapped_at;
     if (mapped_at && difftime(source->saved_at, mapped_at) > CHECKOUT_SECONDS) {
-        script_text_free(&source->text);
-        source->text = (struct script_text){0};
+        script_text_free(&saved);
+        return (struct script_text){0};
     }
+    return saved;
 }
 
 static struct source_file *open_source(struct source_file *file, const struct file_access *access,
@@ -88,8 +90,16 @@ static struct source_file *open_source(struct source_file *file, const struct fi
                                    .text = entry->content,
                                    .compiled = file};
     entry->content = (struct script_text){0};
-    if (!source->text.bytes)
-        read_unless_edited(source, access);
+    struct script_text saved = read_unless_edited(source, access);
+    if (source->text.bytes) {
+        /* webpack's cheap maps give a loader's output under the name of the loader's input. */
+        bool was_built_in_place = saved.size == file->text.size;
+        source->has_other_lines =
+            saved.bytes && !was_built_in_place && !script_text_keeps_lines(&source->text, &saved);
+        script_text_free(&saved);
+    } else {
+        source->text = saved;
+    }
     char *url = source->text.bytes && may_chain(source) ? map_url_in(&source->text, true) : NULL;
     if (url)
         source_file_load_map(source, access, url);
