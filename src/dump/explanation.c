@@ -59,7 +59,7 @@ static void put_lock_wait(const struct explanation *text, const struct dumped_th
                 "lock in the parent at the fork",
                 thread->wait.lost_holder);
     } else {
-        fputs(", which does not record its holder", out);
+        fputs(", whose holder wick cannot tell", out);
     }
 }
 

@@ -10,6 +10,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { CONTENDED = 2, MAX_COUNT = 1 << 16, DESCRIPTOR_REACH = 1024 };
 
@@ -216,14 +217,54 @@ static void await_process(struct dumped_thread *thread, pid_t pid)
     vector_push(&thread->wait.processes, pid);
 }
 
-/* wanted is a pid as the thread's process sees it, or not above 0 for any child. */
-static void await_children(struct dump *dump, struct dumped_thread *thread, enum wait_kind kind,
-                           pid_t wanted)
+/* Returns the pid that a descriptor stands for, or 0. */
+static pid_t pid_of_descriptor(pid_t pid, pid_t tid, int fd)
+{
+    char name[32], text[256] = "";
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    proc_read_entry(pid, tid, name, text, sizeof text - 1);
+    const char *field = strstr(text, "\nPid:");
+    return field ? atoi(field + strlen("\nPid:")) : 0;
+}
+
+/* The child's "NSpid" or "NSpgid" in its parent's pid namespace, which may not be its own. */
+static long id_for_parent(const struct dumped_process *child, const char *field, long missing)
+{
+    char ids[512] = "";
+    int depth = 0;
+    proc_status_field(child->parent, "NSpid", ids, sizeof ids);
+    for (const char *tab = ids; (tab = strchr(tab, '\t')); tab++)
+        depth++;
+    return proc_status_number(child->pid, field, depth, missing);
+}
+
+/* Whether the thread's call returns at the end of that child. */
+static bool is_awaited(const struct dumped_thread *thread, const struct dumped_process *child)
+{
+    enum { BY_DESCRIPTOR = 3, ANY_CHILD = -1 }; /* the first is P_PIDFD, from Linux 5.4 */
+    bool is_waitid = thread->call.number == SYS_waitid;
+    pid_t id = (pid_t)thread->call.arguments[is_waitid];
+    int type = is_waitid ? (int)thread->call.arguments[0]
+               : thread->call.number != SYS_wait4 || id == ANY_CHILD ? P_ALL
+               : id > 0                                              ? P_PID
+                                                                     : P_PGID;
+    if (type == P_PID)
+        return id_for_parent(child, "NSpid", child->pid) == id;
+    if (type == BY_DESCRIPTOR) {
+        pid_t pid = pid_of_descriptor(child->parent, thread->tid, id);
+        return pid <= 0 || pid == child->pid;
+    }
+    if (type != P_PGID)
+        return true;
+    return id ? id_for_parent(child, "NSpgid", getpgid(child->pid)) == labs(id)
+              : getpgid(child->pid) == getpgid(child->parent);
+}
+
+static void await_children(struct dump *dump, struct dumped_thread *thread, enum wait_kind kind)
 {
     thread->wait.kind = kind;
     vector_each (child, &dump->processes)
-        if (child->parent == process_of(dump, thread)->pid &&
-            (wanted <= 0 || dump->threads.items[child->first_thread].own_tid == wanted))
+        if (child->parent == process_of(dump, thread)->pid && is_awaited(thread, child))
             await_process(thread, child->pid);
 }
 
@@ -235,7 +276,7 @@ static void find_futex_wait(struct dump *dump, struct dumped_thread *thread, uin
         !find_stream_lock(dump, thread, futex) && !find_mutex(dump, thread, futex) &&
         !find_rwlock(dump, thread, futex) && !find_joined(dump, thread, futex) &&
         thread->activity == ACTIVITY_CHILD)
-        await_children(dump, thread, WAIT_FOR_SOME_END, 0);
+        await_children(dump, thread, WAIT_FOR_SOME_END);
 }
 
 /* One sleeping thread of Ruby also watches for signals, whatever it waits for. */
@@ -243,7 +284,7 @@ static void find_polled_end(struct dump *dump, struct dumped_thread *thread)
 {
     thread->wait.may_end_anyway = thread->call.arguments[2];
     if (!find_runtime_wait(dump, thread))
-        await_children(dump, thread, WAIT_FOR_SOME_END, 0);
+        await_children(dump, thread, WAIT_FOR_SOME_END);
 }
 
 static void await_file(struct dumped_thread *thread, enum wait_kind kind)
@@ -275,13 +316,9 @@ static void find_wait_in_call(struct dump *dump, struct dumped_thread *thread)
     else if (number == SYS_flock ||
              (number == SYS_fcntl && (arguments[1] == F_SETLKW || arguments[1] == F_OFD_SETLKW)))
         await_file(thread, WAIT_FOR_FILE_LOCK);
-    else if (number == SYS_wait4)
-        await_children(dump, thread, WAIT_FOR_CHILD, (pid_t)arguments[0]);
-    else if (number == SYS_waitid)
-        await_children(dump, thread, WAIT_FOR_CHILD,
-                       arguments[0] == P_PID ? (pid_t)arguments[1] : 0);
-    else if (thread->activity == ACTIVITY_CHILD && thread->state == 'D') /* in vfork */
-        await_children(dump, thread, WAIT_FOR_CHILD, 0);
+    else if (number == SYS_wait4 || number == SYS_waitid ||
+             (thread->activity == ACTIVITY_CHILD && thread->state == 'D')) /* in vfork */
+        await_children(dump, thread, WAIT_FOR_CHILD);
     /* A stopped thread's call may be ready to return. Only a lock in memory shows that it is not.
      */
     thread->wait.may_end_anyway |=

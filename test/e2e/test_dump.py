@@ -100,7 +100,9 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
     "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in lock_one"),
     "join": cycle("to join thread [0-9]+", "for a threading.RLock, held by"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
-    "pipe": cycle("for the end of its child cat", "to write to a full pipe"),
+    "notified": cycle(*2 * ["for a threading.RLock, held by"]),
+    **dict.fromkeys(["pipe", "group", "own_group", "pidfd"],
+                    cycle(r"for the end of its child cat \(\d+\)\.", "to write to a full pipe")),
     "idle": r"^Waiting:\n[^\n]* to join thread [^\n]*\n"
             r"3 threads in 1 process(?!.*for a lock)(.*await_work){2}",
     "spin": r"^Thread \d+ in spin \(hangs.py:\d+\) is running",
@@ -231,6 +233,13 @@ def test_a_timeout_ends_what_the_command_starts_as_it_ends(tmp_path):
     script = "trap 'env -i setsid sleep 40 & exit' TERM; sleep 40 & wait"
     run(WICK, "record", "--timeout", "500ms", "-o", tmp_path / "a.folded", "sh", "-c", script,
         status=124, timeout=30)  # which ends only once nobody holds the pipes
+
+
+def test_a_timeout_leaves_out_wicks_own_reader(public_dir, as_ordinary_user):
+    result = run(public_dir / "bin/wick", "record", "-e", "wall", "--timeout", "1s", "-o",
+                 public_dir / "a.folded", "/usr/bin/python3", "-c", "import time; time.sleep(40)",
+                 status=124, timeout=30, **as_ordinary_user)
+    assert "1 thread in 1 process" in result.stderr
 
 
 def test_a_timeout_outlasts_the_duration(tmp_path):

@@ -149,7 +149,7 @@ def test_a_resumed_sleep_keeps_its_state(tmp_path):
 
 def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
-        import concurrent.futures, os, queue, socket, threading, time
+        import concurrent.futures, os, queue, socket, sqlite3, threading, time
         client, backend = socket.socketpair()
         gate = threading.Lock()
         gate.acquire()
@@ -159,14 +159,16 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
         def take_job(): gate.acquire(timeout=0.03), queue.Queue().get()
         def listen(): socket.create_server(("127.0.0.1", 0)).accept()
         def await_any(): concurrent.futures.wait([concurrent.futures.Future()])
-        for target in call_backend, await_answer, await_any, run_tool, take_job, listen:
+        def query(): sqlite3.connect(__file__ + ".db", 99).execute("begin exclusive")
+        holder = sqlite3.connect(__file__ + ".db").execute("begin exclusive")
+        for target in call_backend, await_answer, await_any, run_tool, query, take_job, listen:
             threading.Thread(target=target, daemon=True).start()
         end = time.process_time() + 0.1
         while time.process_time() < end: pass
         time.sleep(0.4)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
     busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
-    assert {"call_backend", "await_answer", "await_any", "run_tool"} <= busy - idle
+    assert {"call_backend", "await_answer", "await_any", "run_tool", "query"} <= busy - idle
     assert {"take_job", "listen"} <= idle
 
 

@@ -35,13 +35,17 @@ static void add_if_live(pid_list *pids, pid_t pid)
         vector_push(pids, pid);
 }
 
-/* wick starts no program but itself and the reader, which lies in memory. */
+/* wick starts no program but itself and the reader, which lies in memory. Once the reader has made
+ * itself undumpable, only root sees its executable, but by then it has taken its name. */
 static bool is_helper(pid_t pid)
 {
     char path[32], program[PATH_MAX] = "", own[PATH_MAX] = "";
     snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return readlink(path, program, sizeof program - 1) > 0 &&
-           readlink("/proc/self/exe", own, sizeof own - 1) > 0 &&
+    if (readlink(path, program, sizeof program - 1) <= 0) {
+        proc_read_name(pid, pid, program, THREAD_NAME_BYTES);
+        return strcmp(program, "wick-reader") == 0;
+    }
+    return readlink("/proc/self/exe", own, sizeof own - 1) > 0 &&
            (strcmp(program, own) == 0 || starts_with(program, "/memfd:wick-reader"));
 }
 

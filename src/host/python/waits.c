@@ -57,8 +57,8 @@ static bool is_method(const struct wide_text *name, const char *class_and_name)
            bytes_equal(text, wanted, length);
 }
 
-/* Condition.wait and Thread.join sleep on a lock too. The GIL is not held here, and the interpreter
- * may be ending, so all is read through the kernel. */
+/* Condition.wait and Thread.join sleep on a plain lock too. The GIL is not held here, and the
+ * interpreter may be ending, so all is read through the kernel. */
 static bool sleeps_for_no_lock(void)
 {
     uint64_t frame = python_peek((uintptr_t)own_thread_state(), python.at.thread.frame);
@@ -75,8 +75,11 @@ __attribute__((noinline)) static bool is_lock(void *semaphore)
 {
     int value = 0;
     semaphore_value(semaphore, &value);
-    return value <= 0 && may_peek() && !sleeps_for_no_lock() &&
-           python_find_lock((uintptr_t)semaphore, (uintptr_t)__builtin_frame_address(0)).object;
+    if (value > 0 || !may_peek())
+        return false;
+    struct python_lock lock =
+        python_find_lock((uintptr_t)semaphore, (uintptr_t)__builtin_frame_address(0));
+    return lock.is_reentrant || (lock.object && !sleeps_for_no_lock());
 }
 
 /* Takes the semaphore, and perhaps a clock and a deadline. */

@@ -1,5 +1,6 @@
 """Usage: hangs.py KIND LIBRARY. Prints "ready", and hangs in that way."""
 import ctypes
+import os
 import queue
 import signal
 import subprocess
@@ -57,6 +58,40 @@ def join():
     start(time.sleep, 999)
     with (lock := threading.RLock()):
         start(lock.acquire).join()
+
+
+def notified():
+    changed, other, holding = threading.Condition(), threading.RLock(), threading.Event()
+
+    def await_change():
+        with other, changed:
+            holding.set()
+            changed.wait()
+    start(await_change)
+    holding.wait()
+    with changed:
+        changed.notify()
+        other.acquire()
+
+
+def among_children(wait):
+    """The first child is in another group, and ends with its input."""
+    other = subprocess.Popen(["head"], stdin=subprocess.PIPE, preexec_fn=os.setpgrp)
+    writer = subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE)
+    wait(writer.pid)
+    other.communicate()
+
+
+def group():
+    among_children(lambda _: os.waitid(os.P_PGID, os.getpgrp(), os.WEXITED))
+
+
+def own_group():
+    among_children(lambda _: os.waitpid(0, 0))
+
+
+def pidfd():
+    among_children(lambda pid: os.waitid(os.P_PIDFD, os.pidfd_open(pid), os.WEXITED))
 
 
 def alarm():

@@ -63,16 +63,15 @@ static bool find_gil(uint64_t futex, struct runtime_wait *wait)
     return false;
 }
 
-/* The Thread whose join the thread is in, or 0. Before 3.13, join waits in another method. */
-static uint64_t joined_thread(uint64_t state)
+/* The object on which the thread's innermost frame runs that method of threading.py, or 0. */
+static uint64_t self_of_method(uint64_t state, const char *name)
 {
     struct evaluations rest = evaluations_of(state);
     struct evaluation innermost;
     if (evaluations_next(&rest, &innermost) != EVALUATION_FOUND || !innermost.frame_count)
         return 0;
     uint64_t code = python_reference(innermost.first_frame, python.at.frame.code);
-    return code_is(python_word, code, "/threading.py",
-                   python.minor < 13 ? "_wait_for_tstate_lock" : "join")
+    return code_is(python_word, code, "/threading.py", name)
                ? python_reference(innermost.first_frame, python.at.frame.locals)
                : 0;
 }
@@ -112,7 +111,11 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     else if (lock.object)
         stack->wait =
             (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
-    uint64_t joined = request->wants_holders ? joined_thread(state->data) : 0;
+    /* A Condition that has been notified takes its RLock back, in a method that has no frame. */
+    if (lock.is_reentrant && self_of_method(state->data, "wait"))
+        stack_add_leaf(stack, FUNCTION_PYTHON, "RLock._acquire_restore");
+    const char *join = python.minor < 13 ? "_wait_for_tstate_lock" : "join";
+    uint64_t joined = request->wants_holders ? self_of_method(state->data, join) : 0;
     if (joined)
         stack->wait = (struct runtime_wait){.activity = ACTIVITY_OTHER, .holder = joined};
 }
