@@ -25,6 +25,16 @@ def test_objects_and_waits_have_their_sites(tmp_path, collector):
     assert "Heap.idle" not in waited
 
 
+@pytest.mark.parametrize("arguments", [[], ["exhaust"]])
+def test_a_young_collection_still_frees_a_humongous_array(tmp_path, arguments):
+    command = java("-XX:+UseG1GC", "-Xms256m", "-Xmx256m", "-Xmn16m", "Humongous", *arguments)
+    recording = Recording(tmp_path, *command, options=["-e", "live"])
+    live = recording.totals("live")
+    assert recording.truth["used"] < 4e7
+    assert live.get("Humongous.drop", 0) < 5e6
+    assert 2e7 <= live["Humongous.keep"] < 2.5e7
+
+
 @pytest.mark.parametrize("options,site,least,most", [
     ("event=alloc,interval=64k", "Heap.churn", 7e8, 1e9), ("alloc=64k,live", "Heap.churn", 0, 1e6),
     ("alloc=64k,live", "Heap.retain", 8e7, 1.3e8), ("lock=10ms", "Heap.waitForLock", 300, 900)])

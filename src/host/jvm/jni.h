@@ -42,11 +42,13 @@ enum jvmti_function {
 enum jvmti_event {
     JVMTI_FIRST_EVENT = 50,
     JVMTI_VM_DEATH = 51,
+    JVMTI_PAUSE_START = 81,
+    JVMTI_PAUSE_FINISH = 82,
     JVMTI_SAMPLED_OBJECT_ALLOC = 86,
 };
 
 /* A capability is the number of a bit. */
-enum { JVMTI_VERSION = 0x30010000, JVMTI_CAN_SAMPLE_OBJECTS = 43 };
+enum { JVMTI_VERSION = 0x30010000, JVMTI_CAN_SEE_PAUSES = 31, JVMTI_CAN_SAMPLE_OBJECTS = 43 };
 
 int Agent_OnLoad(jni_interface java_vm, const char *options, void *reserved);
 int Agent_OnAttach(jni_interface java_vm, const char *options, void *reserved);

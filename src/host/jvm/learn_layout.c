@@ -187,7 +187,7 @@ static void keep_private_symbol(const char *name, const void *address, size_t si
     };
     for (size_t i = 0; (size == 4 || size == 8) && i < COUNT_OF(wanted); i++)
         if (strcmp(name, wanted[i].name) == 0)
-            *wanted[i].field = (struct vm_field){(uintptr_t)address, size, false};
+            *wanted[i].field = (struct vm_field){.offset = (uintptr_t)address, .size = size};
 }
 
 static void learn_private_symbols(const void *inside_vm)

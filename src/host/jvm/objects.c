@@ -1,6 +1,7 @@
 #include "host/jvm/objects.h"
 
 #include "host/hooks/heap.h"
+#include "host/jvm/humongous.h"
 #include "host/jvm/signal/spelling.h"
 #include "host/jvm/survivors.h"
 #include "host/process/imports.h"
@@ -39,7 +40,7 @@ static void on_object(jni_interface self, jni_interface env, jni_object thread, 
     /* These may wait for the VM, so they come before the channel is entered. */
     JNI_CALL(tool, JVMTI_GET_CLASS_SIGNATURE, int, jni_object, char **, char **)
     (tool, type, &signature, NULL);
-    const void *block = channel.open ? survivors_follow(env, object) : NULL;
+    const void *block = channel.open ? survivors_follow(env, object, size) : NULL;
     if (channel.samples_heap && channel_enter()) {
         uint64_t weight = poisson_weight(size, channel.period_bytes);
         heap_send((struct allocation){.block = block,
@@ -60,12 +61,25 @@ static void on_vm_death(jni_interface self, jni_interface env)
     survivors_sweep(env);
 }
 
+static void watch_pauses(void)
+{
+    static const uint64_t wanted[2] = {UINT64_C(1) << JVMTI_CAN_SEE_PAUSES};
+    if (channel.tracks_frees &&
+        JNI_CALL(tool, JVMTI_ADD_CAPABILITIES, int, const void *)(tool, wanted) == 0 &&
+        humongous_open((*tool)[JVMTI_ADD_CAPABILITIES])) {
+        set_event(JVMTI_PAUSE_FINISH, true); /* first, so that no pause is left open */
+        set_event(JVMTI_PAUSE_START, true);
+    }
+}
+
 /* Fails until the VM runs Java. The calling thread must be one of its own. */
 static bool start(jni_interface java_vm)
 {
-    static void *const callbacks[] = {[JVMTI_VM_DEATH - JVMTI_FIRST_EVENT] = (void *)on_vm_death,
-                                      [JVMTI_SAMPLED_OBJECT_ALLOC - JVMTI_FIRST_EVENT] =
-                                          (void *)on_object};
+    static void *const callbacks[] = {
+        [JVMTI_VM_DEATH - JVMTI_FIRST_EVENT] = (void *)on_vm_death,
+        [JVMTI_PAUSE_START - JVMTI_FIRST_EVENT] = (void *)humongous_begin_pause,
+        [JVMTI_PAUSE_FINISH - JVMTI_FIRST_EVENT] = (void *)humongous_end_pause,
+        [JVMTI_SAMPLED_OBJECT_ALLOC - JVMTI_FIRST_EVENT] = (void *)on_object};
     if (!tool && JNI_CALL(java_vm, JNI_GET_ENV, int, jni_interface *, int)(java_vm, &tool,
                                                                            JVMTI_VERSION) != 0)
         return false;
@@ -82,6 +96,7 @@ static bool start(jni_interface java_vm)
     JNI_CALL(tool, JVMTI_SET_EVENT_CALLBACKS, int, const void *, int)
     (tool, callbacks, sizeof callbacks);
     set_event(JVMTI_VM_DEATH, true);
+    watch_pauses();
     set_event(JVMTI_SAMPLED_OBJECT_ALLOC, true);
     survivors_watch(java_vm);
     return true;

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "host/hooks/heap.h"
+#include "host/jvm/humongous.h"
 #include "host/signal/runtime.h"
 
 #include <pthread.h>
@@ -80,11 +81,14 @@ void survivors_sweep(jni_interface env)
     pthread_mutex_unlock(&kept.lock);
 }
 
-const void *survivors_follow(jni_interface env, jni_object object)
+const void *survivors_follow(jni_interface env, jni_object object, uint64_t size)
 {
     if (is_sweeping || !channel.tracks_frees)
         return NULL;
     survivors_sweep(env); /* first, or the object would seem to have survived */
+    const void *block = humongous_follow(env, object, size);
+    if (block)
+        return block;
     pthread_mutex_lock(&kept.lock);
     kept.objects = kept.objects ?: runtime_map_table(MAX_OBJECTS * sizeof *kept.objects);
     jni_object weak = kept.objects && kept.count < MAX_OBJECTS ? weak_reference(env, object) : NULL;
@@ -117,6 +121,7 @@ static void *watch(void *data)
         pthread_mutex_lock(&kept.lock);
         drop_objects(env, false);
         pthread_mutex_unlock(&kept.lock);
+        humongous_drop_all();
         JNI_CALL(java_vm, JNI_DETACH_THREAD, int)(java_vm);
     }
     kept.is_watched = false;

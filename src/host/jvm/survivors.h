@@ -5,11 +5,13 @@
 
 #include "host/jvm/jni.h"
 
+#include <stdint.h>
+
 /* Begins a thread that sweeps while nothing is allocated, and ends with the recording. */
 void survivors_watch(jni_interface java_vm);
 
 /* Returns the block under which its sample is to be sent, or NULL. */
-const void *survivors_follow(jni_interface env, jni_object object);
+const void *survivors_follow(jni_interface env, jni_object object, uint64_t size);
 
 /* If there has been a collection since the last call, tells the worker what it freed. */
 void survivors_sweep(jni_interface env);

@@ -69,6 +69,7 @@ static struct vm_field describe(const struct vm_tables *tables, const char *entr
         .offset = vm_word((uintptr_t)entry + (is_static ? tables->address_at : tables->offset_at)),
         .size = size == 1 || size == 2 || size == 4 ? size : sizeof(uint64_t),
         .is_signed = type && strncmp(type, "int", 3) == 0,
+        .is_pointer = type && strchr(type, '*'),
     };
 }
 

@@ -20,7 +20,7 @@ static struct {
 
 static void keep_private_symbol(const char *name, const void *address, size_t size, void *data)
 {
-    struct vm_field field = {(uintptr_t)address, sizeof(int), false};
+    struct vm_field field = {.offset = (uintptr_t)address, .size = sizeof(int)};
     if (size != sizeof(int))
         return;
     if (strcmp(name, "_ZN16java_lang_Thread20_park_blocker_offsetE") == 0)

@@ -10,7 +10,7 @@
 struct vm_field {
     uint64_t offset;
     uint8_t size;
-    bool is_signed;
+    bool is_pointer, is_signed;
 };
 
 /* A part of a compiled method: at the pointer, or else at the blob itself, plus the offsets. */
