@@ -210,8 +210,26 @@ START_TEST(a_long_unsampled_run_is_shown_as_it_goes)
 }
 END_TEST
 
+START_TEST(the_greater_of_perfs_count_and_the_parents_counts_holds)
+{
+    struct world world;
+    begin(&world, 1);
+    start(&world, world.processes, NULL);
+    world.processes->now.children_ns = 1000;
+    report(&world, world.processes);
+    accountant_review(world.accountant, world.time, 900, "unseen");
+    accountant_settle(world.accountant);
+    ck_assert_int_eq(world.unsampled, 1000);
+    accountant_review(world.accountant, world.time, 1200, "unseen");
+    accountant_settle(world.accountant);
+    ck_assert_int_eq(world.unsampled, 1200);
+    accountant_free(world.accountant);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_greater_of_perfs_count_and_the_parents_counts_holds);
     tcase_add_test(tests, every_period_adds_up_to_the_kernels_count);
     tcase_add_test(tests, unsampled_time_stays_where_and_whose_it_was);
     tcase_add_test(tests, a_long_unsampled_run_is_shown_as_it_goes);

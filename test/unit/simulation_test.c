@@ -621,7 +621,7 @@ static void attach(struct task *root)
     while (tree_count_attaching(&world.tree, AGENT_SEARCHING) ||
            tree_count_attaching(&world.tree, AGENT_LOADING))
         drain_agents();
-    world.sees_by_perf_alone = !world.tree.counts_children;
+    world.sees_by_perf_alone = !world.tree.counts_children || world.tree.has_attached_perf;
 }
 
 static struct task *begin_history(int seed)

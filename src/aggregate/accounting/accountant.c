@@ -194,7 +194,10 @@ void accountant_review(struct accountant *accountant, int64_t time_ns, int64_t t
     struct sums sums = {accountant->ended_ns, accountant->counted_ns};
     htab_traverse_noresize(accountant->accounts, add_up, &sums);
     struct account *unseen = &accountant->unseen;
-    unseen->clock_ns = total_ns >= 0 ? total_ns - sums.own_ns : sums.children_ns;
+    /* Either count may be short. The parents' counts lack orphans, and perf's lacks the last part
+     * of each exit, which comes after the kernel has removed the events. */
+    unseen->clock_ns =
+        total_ns >= 0 ? MAX(total_ns - sums.own_ns, sums.children_ns) : sums.children_ns;
     unseen->latest.time_ns = time_ns;
     snprintf(unseen->latest.program, sizeof unseen->latest.program, "%s", unseen_program);
     add_step(accountant, unseen);

@@ -50,7 +50,8 @@ int64_t accountant_explain(struct accountant *accountant, account_id id, int64_t
 void accountant_count_threads(struct accountant *accountant, account_id id, int change);
 
 /* Says that every process has just been reported, so that the time of those that were never seen
- * can be told. total_ns is a count for the whole tree, or -1 to go by the parents' counts. */
+ * can be told. total_ns is perf's count for the whole tree, or -1 to go by the parents' counts
+ * alone. */
 void accountant_review(struct accountant *accountant, int64_t time_ns, int64_t total_ns,
                        const char *unseen_program);
 

@@ -284,9 +284,9 @@ static void take_runtime(struct tree *tree, struct process *process,
 static void begin_arming(struct tree *tree, struct process *process)
 {
     /* Under `wick attach` nothing will join by itself, so one event covers all that comes later.
-     * Its count then tells the time of brief children, in place of their parents' counts. */
+     * Its count then tells the time of brief children, even of those in no parent's count. */
     tree->perf_outlives_exec |= process->is_attaching;
-    tree->counts_children &= !process->is_attaching;
+    tree->has_attached_perf |= process->is_attaching;
     process->perf_outlives_exec |= !process->has_perf && tree->perf_outlives_exec;
     process->has_perf = true;
     become_remote(tree, process);

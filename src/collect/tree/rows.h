@@ -37,7 +37,8 @@ struct tree {
 
     /* Under `wick attach`: */
     bool has_agent;
-    pid_t refused_pid; /* a named process that cannot be sampled, or 0 */
+    bool has_attached_perf; /* perf events were opened on a process that was running */
+    pid_t refused_pid;      /* a named process that cannot be sampled, or 0 */
     struct choice refusal;
 
     /* Of the event in hand: */

@@ -443,8 +443,9 @@ bool tree_may_miss_forks(const struct tree *tree)
 
 bool tree_needs_perf_count(const struct tree *tree)
 {
+    bool lacks_total = !tree->counts_children || tree->has_attached_perf;
     return counts_events(tree) ||
-           (tree->has_missed_clock && !tree->counts_children && !tree->has_uncounted_host);
+           (tree->has_missed_clock && lacks_total && !tree->has_uncounted_host);
 }
 
 int tree_check_attached(const struct tree *tree, struct error *error)
