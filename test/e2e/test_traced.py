@@ -153,6 +153,21 @@ def test_killed_children_that_no_count_holds_have_a_note(tmp_path, steps):
     assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
 
 
+@pytest.mark.parametrize("steps", [[], ["nocldwait"]])
+def test_killed_children_have_that_note_if_their_parent_has_ended_too(tmp_path, steps):
+    """wick is stopped, so that it sees no end before the parent's."""
+    with running(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", build_work(tmp_path),
+                 *steps, "wait", *["killed", 1] * 10) as tool:
+        assert tool.stdout.readline() == "ready\n"
+        tool.send_signal(signal.SIGSTOP)
+        tool.stdin.write("\n")
+        tool.stdin.flush()
+        tool.stdout.readline()
+        tool.send_signal(signal.SIGCONT)
+        notes = tool.communicate(timeout=60)[1]
+    assert ("The total may be short" in notes) == bool(steps), notes
+
+
 def test_attach_follows_a_fork_that_makes_itself_a_daemon(tmp_path):
     with running(build_work(tmp_path), "wait", "daemon", 400) as work:
         work.stdout.readline()

@@ -4,6 +4,8 @@
 
 #include <signal.h>
 
+enum { NOTABLE_ENDS = 5 }; /* fewer unread ends lose too little for a note */
+
 struct parent {
     account_id account;   /* first, as the key of an id table */
     int64_t ended_ns;     /* of its children that had rows, with their own counts */
@@ -20,6 +22,7 @@ struct child_counts {
     struct sources *sources;
     htab_t parents;
     bool has_noted_late_starts, has_noted_forks;
+    int orphaned_ends; /* unread ends of processes that their parents did not wait for */
 };
 
 struct child_counts *child_counts_new(struct sources *sources)
@@ -65,7 +68,7 @@ static void note_untold_fork(struct child_counts *counts, const struct process *
     counts->has_noted_forks = true;
     aggregator_add_note(
         counts->sources->aggregator,
-        "Without perf events wick is not told of forks by %s, so the total misses "
+        "wick is not told of forks by %s, which has no perf events, so the total misses "
         "any descendant that outlived its parent and was not found, as a daemon may.",
         parent->program);
 }
@@ -140,18 +143,27 @@ static void check_count_holds(struct child_counts *counts, const struct process 
                             parent->program);
 }
 
+static bool has_told_end(const struct process *process)
+{
+    return process->state == PROCESS_HOST && process->left_at_ns;
+}
+
+static bool has_unread_end(const struct process *process)
+{
+    return process->is_clock_gone && !has_told_end(process) && !process->perf_outlives_exec &&
+           !process->is_left_out;
+}
+
 /* A child with the library tells its last clock as it exits, but not if a signal ends it. Its time
  * since the last sample is then only in its parent's count. That loss is worth a note once it
  * repeats. Every child adds page faults to a count that holds it, and /proc does not round those.
  */
 static void check_unread_end(struct child_counts *counts, const struct process *child)
 {
-    enum { NOTABLE_ENDS = 5 };
     const struct process *parent = child->parent;
     struct parent *entry = parent_entry(counts, parent);
-    bool has_told_end = child->state == PROCESS_HOST && child->left_at_ns;
-    if (!child->is_clock_gone || has_told_end || child->perf_outlives_exec || child->is_left_out ||
-        has_untold_children(parent) || entry->lacks_children || ++entry->unread_ends < NOTABLE_ENDS)
+    if (!has_unread_end(child) || has_untold_children(parent) || entry->lacks_children ||
+        ++entry->unread_ends < NOTABLE_ENDS)
         return;
     struct task_status status = proc_task_status((pid_t)parent->pid, (pid_t)parent->pid);
     entry->lacks_children =
@@ -164,12 +176,33 @@ static void check_unread_end(struct child_counts *counts, const struct process *
                             parent->program);
 }
 
+/* No count in the tree holds a child that its parent did not wait for. Its row may have lost the
+ * parent, or have ended together with it, as when the first process of a pid namespace exits. The
+ * parent's last count then lacks the time of that row. A process that ran for long loses only a
+ * small share. */
+static void check_orphaned_ends(struct child_counts *counts, const struct process *process,
+                                const struct parent *own)
+{
+    if (counts->orphaned_ends >= NOTABLE_ENDS)
+        return;
+    if (!process->parent && has_unread_end(process) && process_clock(process) < NS_PER_S)
+        counts->orphaned_ends++;
+    if (has_told_end(process) && !own->lacks_children && process->children_ns < own->ended_ns)
+        counts->orphaned_ends += own->unread_ends;
+    if (counts->orphaned_ends >= NOTABLE_ENDS)
+        aggregator_add_note(
+            counts->sources->aggregator,
+            "The total may be short: wick misses the last moments of processes "
+            "that were killed or lacked libwick.so, and that no parent waited for.");
+}
+
 void child_counts_close(struct child_counts *counts, const struct process *process)
 {
     struct sources *sources = counts->sources;
     struct parent own = *parent_entry(counts, process);
     htab_remove_elt(counts->parents, &own);
     note_late_start(counts, process);
+    check_orphaned_ends(counts, process, &own);
     if (has_untold_children(process) && !own.has_final_count) {
         /* The count that was not read held at least the children that had rows. */
         REPORT(sources, ON_CHILDREN_CLOCK, process,
