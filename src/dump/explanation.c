@@ -53,6 +53,7 @@ static void put_lock_wait(const struct explanation *text, const struct dumped_th
     } else if (holder) {
         fputs(", held by thread ", out);
         put_placed_thread(text, holder);
+        fputs(holder->state == 'Z' ? ", which has ended" : "", out);
     } else if (thread->wait.lost_holder) {
         fprintf(out,
                 ", held by thread %d, which is not in this process: it has ended, or it held the "

@@ -74,6 +74,11 @@ def test_a_cycle_is_named(native, tmp_path, kind, waits):
         assert dump_showing(process.pid, cycle(*waits)).startswith("Deadlock:")
 
 
+def test_a_main_thread_that_ended_with_a_mutex_is_said_to_have_ended(native):
+    with hanging(native, "ended_main") as process:
+        dump_showing(process.pid, f"{MUTEX} {process.pid}, which has ended")
+
+
 def test_only_a_lock_on_the_wanted_range_is_named(native, tmp_path):
     with hanging(native, "ranges", cwd=tmp_path) as process:
         dump_showing(process.pid, rf"/a, held by \S+ \((?!{process.pid}\))\d+\)\.")

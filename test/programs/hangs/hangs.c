@@ -173,6 +173,12 @@ FRAME static void lock_local(void)
     sink += pthread_mutex_lock(&mutex);
 }
 
+static void *lock_first(void *unused)
+{
+    lock_one(0);
+    return NULL;
+}
+
 static void give_up(int signal)
 {
     _exit(signal);
@@ -204,6 +210,10 @@ int main(int count, char **words)
     } else if (IS("join")) {
         lock_one(0);
         run_threads(join_main, 2, 1);
+    } else if (IS("ended_main")) {
+        lock_one(0);
+        pthread_create(threads, NULL, lock_first, NULL);
+        pthread_exit(NULL);
     } else if (IS("self")) {
         lock_one(0);
         lock_one(0);
