@@ -16,11 +16,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { PLAIN_ROWS = 10, SLOW_END_MS = 1000, LOOK_MS = 10 };
+enum { PLAIN_ROWS = 10, SLOW_END_MS = 1000, GROUP_END_MS = 3000, LOOK_MS = 10 };
 
 struct top {
     struct window window;
-    bool own, has_screen, has_thread;
+    bool own, has_screen, has_had_screen, has_thread;
     int out_fd; /* stdout, which the recording replaces */
     int write_error;
     struct held_output held;
@@ -59,6 +59,7 @@ struct top *top_open(const struct top_options *options)
     /* In this order, the text of a wick that is killed appears after the terminal is restored. */
     top->has_screen = held_output_open(&top->held, &error) == 0 && terminal_open(&error) == 0;
     if (top->has_screen) {
+        top->has_had_screen = true;
         held_output_begin(&top->held);
     } else {
         held_output_end(&top->held);
@@ -145,11 +146,10 @@ static void *show(void *data)
     struct top *top = data;
     bool quits = top->has_screen ? screen_run(&top->window, top->own, &top->is_over)
                                  : print_each_period(top);
-    bool had_screen = top->has_screen;
     close_screen(top);
     if (quits && !top->is_over) {
         end_recording(top->command_pid);
-        if (had_screen && top->command_pid)
+        if (top->has_had_screen && top->command_pid)
             explain_slow_end(top);
     }
     return NULL;
@@ -201,10 +201,19 @@ bool top_finish(struct top *top, struct profile *last_period)
     return !has_failed;
 }
 
+void top_reclaim_terminal(const struct top *top, bool was_killed)
+{
+    /* A shell dies of a signal at once, while its child may clean up and then set the modes. */
+    bool awaits_group = was_killed && top->has_had_screen && top->command_pid;
+    for (int ms = 0; awaits_group && ms < GROUP_END_MS && killpg(top->command_pid, 0) == 0;
+         ms += LOOK_MS)
+        poll(NULL, 0, LOOK_MS);
+    terminal_undo_copied_modes();
+}
+
 void top_free(struct top *top)
 {
     close_screen(top);
-    terminal_undo_copied_modes();
     held_output_end(&top->held);
     periods_set_listener(NULL, NULL);
     window_free(&top->window);

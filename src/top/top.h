@@ -29,6 +29,10 @@ void top_leave_screen(struct top *top);
  * output that was held back. Returns whether the tables were written. */
 bool top_finish(struct top *top, struct profile *last_period);
 
+/* Undoes the screen's modes, which the command may have copied and set again. Call it once the
+ * command has ended, and before wick dies of the command's signal. */
+void top_reclaim_terminal(const struct top *top, bool was_killed);
+
 void top_free(struct top *top);
 
 #endif

@@ -110,6 +110,16 @@ def test_the_terminal_is_restored_when_wick_is_killed(terminal, kill):
     terminal.shows(r"ready \\x1b\[2J")
 
 
+def test_the_terminal_is_restored_when_the_command_dies_with_copied_modes(start_top):
+    """Node copies the terminal's modes at its start, and sets them again at SIGTERM."""
+    script = "require('fs').writeFileSync('started', ''); setTimeout(() => {}, 60000)"
+    terminal = start_top(os.environ.get("WICK_NODE", "node"), "-e", script)
+    eventually((terminal.folder / "started").exists)
+    terminal.shows("Last ")
+    terminal.tmux("send-keys", "q")
+    terminal.assert_restored()
+
+
 def test_held_output_is_bounded_and_keeps_its_end(start_top):
     terminal = start_top("sh", "-c", "head -c 20000000 /dev/zero; seq 5000")
     terminal.shows("\n5000\n.*the last 8 MB")

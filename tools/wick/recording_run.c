@@ -252,6 +252,8 @@ static int record(struct record_run *run)
     }
     if (child->has_ended)
         child_dismiss(child);
+    if (run->top)
+        top_reclaim_terminal(run->top, WIFSIGNALED(child->status));
     if (run->has_timed_out)
         return EXIT_TIMED_OUT;
     int status = child_mirror_status(child);
