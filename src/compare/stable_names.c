@@ -25,8 +25,8 @@ static const char *const unstable_parts[] = {
 };
 
 /* A number after one of these is a lambda's or a line's, which an edit above it changes. */
-static const char *const ordinal_marks[] = {"{lambda#", "{closure#", "'lambda", "$_",
-                                            "$",        ".func",     ":"};
+static const char *const ordinal_marks[] = {"{lambda#", "{closure#", "'lambda",  "$_",         "$",
+                                            ".func",    ":",         "<lambda#", "<generator#"};
 
 static void weigh_functions(struct stable_names *names, const struct profile *pool)
 {

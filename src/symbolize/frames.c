@@ -4,6 +4,7 @@
 #include "common/macros.h"
 #include "stubs.h"
 #include "symbolize/dwarf/function_name.h"
+#include "symbolize/elf/cython_wrappers.h"
 #include "symbolize/elf/plt.h"
 #include "symbolize/elf/twins.h"
 
@@ -72,7 +73,8 @@ static function_id add_function(struct binary *binary, const struct readable_nam
 {
     struct profile *profile = binary->names;
     struct name in_python;
-    bool is_cython = cython_name(name->shown.text, basename(binary->path), &in_python);
+    bool is_cython = cython_name(cython_wrapper_of(&binary->symbols, name->shown.text),
+                                 basename(binary->path), &in_python);
     string_id shown = profile_add_string(profile, is_cython ? in_python.text : name->shown.text);
     string_id full = profile_add_string(profile, name->full.text);
     return profile_add_function(profile, (struct function){

@@ -100,6 +100,20 @@ START_TEST(namesakes_get_the_shortest_names_that_differ)
 }
 END_TEST
 
+START_TEST(native_closures_without_numbers_go_by_their_lines)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 4, {"f::{{closure}}", "/a.rs", FUNCTION_NATIVE, 4, "/app"});
+    ADD(profile, 1, 3, {"f::{{closure}}", "/a.rs", FUNCTION_NATIVE, 5, "/app"});
+    ADD(profile, 1, 2, {"g::{lambda}::operator()", "/a.cc", FUNCTION_NATIVE, 4, "/app"});
+    ADD(profile, 1, 1, {"g::{lambda}::operator()", "/a.cc", FUNCTION_NATIVE, 5, "/app"});
+    const char *rows = "f::{{closure}} (a.rs:4) 4; f::{{closure}} (a.rs:5) 3; "
+                       "g::{lambda}::operator() (a.cc:4) 2; g::{lambda}::operator() (a.cc:5) 1; ";
+    assert_rows(through_format("pb.gz", profile), rows);
+    assert_rows(profile, rows);
+}
+END_TEST
+
 static struct profile *keeping(const struct profile *profile, const char *name)
 {
     struct filter filter = FILTER_NONE;
@@ -327,6 +341,7 @@ static const struct code foreign_code[] = {
     NATIVE("ufunc", NULL, "/app/.venv/lib/python3.12/site-packages/numpy/_umath.so"),
     NATIVE("dgemm", NULL, "/env/lib/libopenblas.so.0"),
     NATIVE("PyUnicode_Concat", NULL, "/env/bin/python3.12"),
+    NATIVE("Py_DECREF", "/env/include/python3.12/object.h", "/app/build/lib/mine.so"),
     NATIVE("deflate", NULL, "/usr/lib/x86_64-linux-gnu/libz.so.1"),
     NATIVE("serde::parse", "/home/u/.cargo/registry/src/serde-1.0/src/de.rs", "/app/app"),
     NATIVE("fmt.Sprintf", "/sdk/src/fmt/print.go", "/app/app"),
@@ -484,6 +499,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_hidden_marker_without_a_caller_keeps_its_name);
     tcase_add_loop_test(tests, a_thread_keeps_its_processs_unsampled_time_or_has_a_note, 0, 2);
     tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
+    tcase_add_test(tests, native_closures_without_numbers_go_by_their_lines);
     tcase_add_test(tests, a_shown_name_chooses_one_namesake_and_a_plain_name_all);
     tcase_add_test(tests, a_function_that_moved_is_one_across_builds);
     tcase_add_test(tests, processes_of_one_recording_are_not_two_checkouts);

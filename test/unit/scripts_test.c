@@ -289,6 +289,40 @@ START_TEST(a_module_that_webpack_evaluates_has_its_path_and_no_lines)
 }
 END_TEST
 
+START_TEST(an_evaluated_module_has_no_lines_from_a_map_that_moves_none)
+{
+    static const char *const cases[][3] = {
+        {"ts", "AAAA;AACA", "q a.ts:0"},
+        {"ts", "AAAA;AAEA", "q a.ts:3"},
+        {"js", "AAAA;AACA", "q a.js:2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *path = xasprintf("webpack-internal:///./a.%s", cases[i][0]);
+        char *fields = xasprintf("'sources':['webpack://app/./a.%s'],'mappings':'%s'", cases[i][0],
+                                 cases[i][1]);
+        char *text = with_inline_map("f()\nfunction q^(){}\n", fields);
+        char *description = describe_in(path, text, "q");
+        ck_assert_str_eq(description, cases[i][2]);
+        free(description);
+        free(text);
+        free(fields);
+        free(path);
+    }
+}
+END_TEST
+
+START_TEST(a_name_that_stands_apart_from_its_function_is_unminified)
+{
+    static const char *const cases[] = {"{  let g=a?b:^()=>{} }\n", ";^class g{x=1}\n"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *text =
+            with_inline_map(cases[i], "'sources':['a.ts'],'names':['Box'],'mappings':'OAAAA'");
+        check_name(text, "g", "Box");
+        free(text);
+    }
+}
+END_TEST
+
 START_TEST(maps_are_chained)
 {
     char *middle = with_inline_map("x\\n", "'sources':['c.ts'],'mappings':'AAQA'");
@@ -356,6 +390,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_map_claims_no_more_than_it_says);
     tcase_add_test(tests, a_sample_before_the_first_mapped_statement_is_in_the_source);
     tcase_add_test(tests, a_module_that_webpack_evaluates_has_its_path_and_no_lines);
+    tcase_add_test(tests, an_evaluated_module_has_no_lines_from_a_map_that_moves_none);
+    tcase_add_test(tests, a_name_that_stands_apart_from_its_function_is_unminified);
     tcase_add_test(tests, maps_are_chained);
     tcase_add_test(tests, faulty_mappings_are_refused);
     tcase_add_test(tests, a_map_may_start_with_a_byte_order_mark_and_be_unsorted);

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "symbolize/dwarf/source_path.h"
+#include "symbolize/elf/cython_wrappers.h"
 #include "symbolize/names/names.h"
 
 #include <stdio.h>
@@ -134,14 +135,30 @@ static const struct {
     {"__pyx_pw_4shop_4cart_13random_sample", "shop.cart.random_sample"},
     {"__pyx_pw_4shop_4cart_5outer_1inner", "shop.cart.outer.inner"},
     {"__pyx_fuse_0_1__pyx_f_4shop_4cart__sum", "shop.cart._sum"},
-    {"__pyx_gb_4shop_4cart_4Cart_6generator2", "shop.cart.Cart.<generator>"},
+    {"__pyx_gb_4shop_4cart_4Cart_6generator2", "shop.cart.Cart.<generator#3>"},
+    {"__pyx_gb_4shop_4cart_5generator1", "shop.cart.items"},
+    {"__pyx_pf_4shop_4cart_5outer_inner", "shop.cart.outer.inner"},
+    {"__pyx_lambda_funcdef_lambda1", "shop.cart.outer.<lambda#2>"},
+    {"__pyx_pf_4shop_4cart_4Cart_4size___get__", "shop.cart.Cart.size.__get__"},
+    {"__pyx_f_4shop_4cart_5array_sum", "shop.cart.array.sum"},
+    {"__pyx_pymod_exec_cart", "cart.<module>"},
     {"__pyx_f_99999999999999999999999x", "x"},
     {"__Pyx_PyObject_Call", NULL},
 };
 
 START_TEST(reads_cython)
 {
-    bool is_cython = cython_name(cython_examples[_i].symbol, "cart.cpython-311.so", &name.shown);
+    struct symbol wrappers[] = {
+        {.name = "__pyx_pw_4shop_4cart_4Cart_3total"},
+        {.name = "__pyx_pw_4shop_4cart_4items"},
+        {.name = "__pyx_pw_4shop_4cart_5load_data"},
+        {.name = "__pyx_pw_4shop_4cart_5outer_1inner"},
+        {.name = "__pyx_pw_4shop_4cart_5outer_3__pyx_lambda_funcdef_lambda12"},
+        {.name = "__pyx_pw_4shop_4cart_5outer_2__pyx_lambda_funcdef_lambda1"},
+    };
+    struct symbol_table table = {.symbols = {.items = wrappers, .count = COUNT_OF(wrappers)}};
+    const char *symbol = cython_wrapper_of(&table, cython_examples[_i].symbol);
+    bool is_cython = cython_name(symbol, "cart.cpython-311.so", &name.shown);
     ck_assert_pstr_eq(is_cython ? name.shown.text : NULL, cython_examples[_i].shown);
 }
 END_TEST

@@ -6,10 +6,12 @@
 #include "util/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define MODULE_BODY "__pyx_pymod_exec_"
 
 /* Each specialization of a fused function has a prefix such as __pyx_fuse_0_1 before the usual. */
 static const char *skip_prefix(const char *symbol)
@@ -23,12 +25,29 @@ static const char *skip_prefix(const char *symbol)
     return NULL;
 }
 
+/* The first of a module's lambdas or generators has no number, and the second has 1. */
+static void append_numbered(struct name *name, const char *kind, const char *symbol)
+{
+    const char *number = symbol + strlen(symbol);
+    while (number > symbol && isdigit((unsigned char)number[-1]))
+        number--;
+    char text[48];
+    snprintf(text, sizeof text, "<%s#%lu>", kind, strtoul(number, NULL, 10) + 1);
+    name_append(name, text);
+}
+
 bool cython_name(const char *symbol, const char *library, struct name *name)
 {
+    if (starts_with(symbol, MODULE_BODY)) {
+        name_clear(name);
+        name_append(name, symbol + strlen(MODULE_BODY));
+        name_append(name, ".<module>");
+        return true;
+    }
     const char *rest = skip_prefix(symbol);
     if (!rest)
         return false;
-    bool is_in_module = false;
+    bool is_in_module = false, may_have_serial = !strstr(symbol, "__pyx_f_");
     name_clear(name);
     for (;;) {
         char *scope;
@@ -37,9 +56,9 @@ bool cython_name(const char *symbol, const char *library, struct name *name)
             !scope[length + 1])
             break;
         /* "4load_data" is function 4 of its scope, or the first of a scope named load. Below the
-         * module, only a class is taken to be such a scope. */
-        if (is_in_module && !isdigit((unsigned char)scope[length + 1]) &&
-            !isupper((unsigned char)scope[*scope == '_']))
+         * module, only a class or a property is taken to be such a scope. */
+        if (is_in_module && may_have_serial && !isdigit((unsigned char)scope[length + 1]) &&
+            !starts_with(scope + length, "___") && !isupper((unsigned char)scope[*scope == '_']))
             break;
         name_append_bytes(name, scope, length);
         name_append(name, ".");
@@ -47,7 +66,11 @@ bool cython_name(const char *symbol, const char *library, struct name *name)
         rest = scope + length + 1;
     }
     rest += strspn(rest, DIGITS);
-    /* The body of a generator has only a number for a name. */
-    name_append(name, strstr(symbol, "__pyx_gb_") ? "<generator>" : rest);
+    if (strstr(symbol, "__pyx_gb_"))
+        append_numbered(name, "generator", rest);
+    else if (starts_with(rest, CYTHON_LAMBDA))
+        append_numbered(name, "lambda", rest);
+    else
+        name_append(name, rest);
     return true;
 }

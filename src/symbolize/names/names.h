@@ -41,6 +41,7 @@ bool ada_name(const char *symbol, struct name *name);
 
 /* Replaces the name. The base name of the symbol's library tells where the module's name ends. */
 bool cython_name(const char *symbol, const char *library, struct name *name);
+#define CYTHON_LAMBDA "__pyx_lambda_funcdef_"
 
 /* Runs one of libiberty's demanglers, and stops it once the name is full. */
 typedef int demangler(const char *symbol, int options, void (*print)(const char *, size_t, void *),

@@ -125,6 +125,26 @@ static bool map_fits_text(struct script *script, const struct file_access *acces
     return strays <= probes / 8 && splits <= probes / 32 && renamings <= probes / 256;
 }
 
+/* Given no map by a loader, webpack maps the loader's output line for line, under the name of its
+ * input. An evaluated module does not say where its project is, so no file can show that. */
+static bool may_map_loaders_output(const struct source_file *file)
+{
+    const char *extension = strrchr(lbasename(file->path), '.') ?: "";
+    struct word ending = {0, strcspn(extension, "?")};
+    if (word_is_among(extension, ending, " .js .mjs .cjs "))
+        return false;
+    const struct mapping *first = NULL;
+    vector_each (mapping, &file->map.mappings) {
+        if (mapping->source == NO_INDEX)
+            continue;
+        first = first ?: mapping;
+        if (mapping->generated.line - first->generated.line !=
+            mapping->original.line - first->original.line)
+            return false;
+    }
+    return true;
+}
+
 /* Returns the file's text if that is not what ran. */
 static struct script_text load_text(struct script *script, const struct file_access *access)
 {
@@ -167,6 +187,10 @@ char *script_load(struct script *script, const struct file_access *access)
     script_text_free(&saved);
     free(url);
     if (starts_with(file->path, "webpack") && strstr(file->path, "://")) {
+        if (file->map_path && may_map_loaders_output(file)) {
+            source_file_drop_map(file);
+            problem = "it may have the lines of a loader's output, as eval-cheap-source-map does";
+        }
         char *module_url = file->path;
         file->path = url_to_path(module_url, "", access->root_fd);
         free(module_url);
@@ -343,9 +367,13 @@ static char *name_function(struct script *script, const struct file_access *acce
     const char *dot = *given == '[' ? NULL : strrchr(given, '.');
     struct name own = whole_name(dot ? dot + 1 : given + accessor);
     bool is_written = word.size && names_equal(own, name_in(&script->file, word));
+    /* V8 names the function in `f = a ? b : () => {}` too. */
+    struct word variable = *given ? variable_before(text, start, given) : (struct word){0};
     struct name class = {"", 0};
     if (is_written)
         own = unminified(script, access, word);
+    else if (variable.size)
+        own = unminified(script, access, variable);
     else if (!*given && !(own = lost_name(script, access, start, &class)).size)
         return xstrdup(ANONYMOUS_FUNCTION);
 

@@ -95,8 +95,26 @@ struct word assigned_name(const char *text, uint32_t byte)
     return text[sign] == '=' || is_property ? name : (struct word){0};
 }
 
+struct word variable_before(const char *text, uint32_t byte, const char *name)
+{
+    for (uint32_t at = byte; at && byte - at < MAX_WORD_BYTES; at--) {
+        if (text[at] != '=' || text[at + 1] == '=' || text[at + 1] == '>')
+            continue;
+        struct word word = word_before(text, at);
+        if (word.size == strlen(name) && memcmp(text + word.start, name, word.size) == 0)
+            return word;
+    }
+    return (struct word){0};
+}
+
 struct word function_name(const char *text, uint32_t start)
 {
+    /* The constructor of a class that declares none starts where the class does. */
+    if (word_is_among(text, word_at(text, start), " class ")) {
+        struct word class = declared_name(text, start);
+        if (class.size && !word_is_among(text, class, " extends "))
+            return class;
+    }
     struct word word = word_before(text, skip_back(text, start, " *"));
     if (word_is_among(text, word, " function "))
         return assigned_name(text, word.start);

@@ -29,6 +29,9 @@ struct word declared_name(const char *text, uint32_t byte);
 /* The variable or property that the expression at a byte is given to. */
 struct word assigned_name(const char *text, uint32_t byte);
 
+/* Where the variable of that name is assigned to, shortly before a byte. */
+struct word variable_before(const char *text, uint32_t byte, const char *name);
+
 /* start is where V8 says that a function starts, which is at its parameters. */
 struct word function_name(const char *text, uint32_t start);
 
