@@ -264,18 +264,21 @@ int main(void) {
     assert "it looks for a debugger" in result.stderr and "--engine timer" in result.stderr
 
 
-def test_a_program_that_waits_for_every_signal_gets_no_tick(tmp_path):
+@pytest.mark.parametrize("blocks_after_ms", [0, 200])
+def test_a_program_that_waits_for_every_signal_gets_no_tick(tmp_path, blocks_after_ms):
     (tmp_path / "all.c").write_text("""#include <signal.h>
         #include <sys/syscall.h>
         #include <time.h>
         #include <unistd.h>
         int main(void) {
             long long all = -1;
+            while (clock() < BLOCKS_AFTER_US) continue;
             syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof all);
-            while (clock() < CLOCKS_PER_SEC / 2) continue;
+            while (clock() < BLOCKS_AFTER_US + CLOCKS_PER_SEC / 2) continue;
             return syscall(SYS_rt_sigtimedwait, &all, NULL, &(struct timespec){0}, sizeof all) > 0;
         }""")
-    program = compile_program(tmp_path, tmp_path / "all.c", "-static")
+    program = compile_program(tmp_path, tmp_path / "all.c", "-static",
+                              f"-DBLOCKS_AFTER_US={blocks_after_ms * 1000}")
     assert "blocks every signal" in record(tmp_path, program, options=TIMERS)[0].stderr
 
 

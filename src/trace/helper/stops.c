@@ -214,15 +214,23 @@ static enum tracer_state answer_event(struct traced_process *process, const sigi
     return answer_stop(process, thread ?: threads_add(process, tid), info->si_status);
 }
 
-/* A sanitizer that is linked in shows only once it has started, and so does the signal mask of a
- * program that is traced from its exec. */
+/* A program may block the ticks at any time. A C library does that too, but only for a moment. */
+static bool has_kept_ticks_blocked(struct traced_process *process)
+{
+    enum { LOOKS_IN_A_ROW = 2 };
+    bool blocks = !process->has_ticked && trace_tick_mask(process->pid) == TICK_MASK_BLOCKS;
+    process->has_ticked = false;
+    process->blocked_looks = blocks ? process->blocked_looks + 1 : 0;
+    return process->blocked_looks >= LOOKS_IN_A_ROW;
+}
+
+/* A sanitizer that is linked in shows only once it has started. */
 static bool has_new_hazard(struct traced_process *process)
 {
     enum { LAST_CHECK = 64 };
     int64_t looks = ++process->looks;
-    return looks <= LAST_CHECK && !(looks & (looks - 1)) &&
-           (trace_maps_sanitizer(process->pid) ||
-            (process->begins_at_exec && trace_blocks_ticks(process->pid)));
+    return has_kept_ticks_blocked(process) ||
+           (looks <= LAST_CHECK && !(looks & (looks - 1)) && trace_maps_sanitizer(process->pid));
 }
 
 static enum tracer_state follow(struct traced_process *process)
@@ -352,6 +360,7 @@ void *stops_serve(void *traced_process)
     process->interrupted = process->looks = process->refusals = process->call_stops_left = 0;
     process->budget = (struct budget){0};
     process->ignores_ticks = false;
+    process->blocked_looks = 0;
     process->has_more_to_do = false;
     pthread_mutex_lock(&process->lock);
     process->state = state;

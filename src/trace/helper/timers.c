@@ -50,6 +50,7 @@ bool timers_have_ticked(struct traced_process *process, struct traced_thread *th
     if (status != SPARE_SIGNAL || ptrace(PTRACE_GETSIGINFO, thread->tracee.tid, 0, &info) < 0 ||
         !is_tick(&info))
         return false;
+    process->has_ticked = true;
     if (++thread->ticks == FREQUENT_TICKS && process->interval_ns < RARE_PERIOD_NS)
         vector_push(&process->unarmed, thread->tracee.tid);
     return true;
@@ -173,7 +174,7 @@ enum tracer_state timers_update(struct traced_process *process, struct traced_th
         borrow_system_call(&borrowed, (struct system_call){SYS_timer_delete, .arguments = {*timer}},
                            NULL, 0);
     process->spent_timers.count = 0;
-    if (state != TRACER_RUNNING && process->begins_at_exec)
+    if (state != TRACER_RUNNING && (process->begins_at_exec || process->blocked_looks))
         ignore_ticks(&borrowed);
     return status_stops_job(borrow_end(&borrowed)) ? TRACER_SAW_STOP : state;
 }

@@ -64,6 +64,8 @@ struct traced_process {
     int refusals;        /* since a thread was last borrowed */
     int call_stops_left; /* at which the main thread's signal mask is checked */
     int64_t looks;
+    int blocked_looks; /* in a row, at which it blocked the ticks */
+    bool has_ticked;   /* since the last look */
     struct budget budget;
     int64_t charged_ns; /* when the budget was last charged */
     int64_t kernel_ns;  /* the process's, at the last tick */

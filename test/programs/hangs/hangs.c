@@ -138,8 +138,9 @@ static void run_pipe(int has_reader, int sends_file)
     sink += pipe(ends);
     if (fork() == 0) {
         close(ends[0]);
-        for (int fd = open("/proc/self/exe", O_RDONLY); sends_file;)
-            sink += sendfile(ends[1], fd, &(off_t){0}, 4096);
+        int fd = open("/proc/self/exe", O_RDONLY);
+        while (sends_file && sendfile(ends[1], fd, &(off_t){0}, 4096) > 0)
+            sink++;
         fill_pipe();
     }
     close(ends[1]);
