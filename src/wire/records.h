@@ -132,8 +132,10 @@ enum record_type {
     RECORD_PERF_PAUSE, /* a bare header, whose flags are the seconds; 0 ends it */
     RECORD_PERF_LEVEL, /* a bare header, whose flags are the level of rate that the thread wants */
     RECORD_TRACE,
-    RECORD_FREE,     /* a bare header, whose id is a block's slot */
-    RECORD_SURVIVAL, /* a bare header: a collector has spared the objects that were not freed */
+    RECORD_FREE, /* a bare header, whose id is a block's slot */
+    /* A bare header: a collector has spared the objects that were not freed. The id is how
+     * many of the latest it has not judged. */
+    RECORD_SURVIVAL,
     RECORD_WAIT_END,
     RECORD_SCRIPT, /* this and the next two are in wire/scripts.h */
     RECORD_SCRIPT_TEXT,

@@ -35,6 +35,13 @@ def test_a_young_collection_still_frees_a_humongous_array(tmp_path, arguments):
     assert 2e7 <= live["Humongous.keep"] < 2.5e7
 
 
+@since(17)
+def test_garbage_from_during_a_concurrent_collection_is_not_held(tmp_path):
+    command = java("-XX:+UseZGC", "-Xmx512m", "Heap")
+    recording = Recording(tmp_path, *command, options=["-e", "live", "--period", "32768"])
+    assert recording.totals("peak").get("Heap.churn", 0) < 2e7
+
+
 @pytest.mark.parametrize("options,site,least,most", [
     ("event=alloc,interval=64k", "Heap.churn", 7e8, 1e9), ("alloc=64k,live", "Heap.churn", 0, 1e6),
     ("alloc=64k,live", "Heap.retain", 8e7, 1.3e8), ("lock=10ms", "Heap.waitForLock", 300, 900)])

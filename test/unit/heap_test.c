@@ -139,6 +139,22 @@ static void add_objects(struct live_heap *heap, uint32_t site, uint32_t first_sl
                       true);
 }
 
+START_TEST(objects_that_a_collection_has_not_judged_wait_for_the_next)
+{
+    struct heap_tree tree = {0};
+    struct live_heap heap = {.tree = &tree};
+    add_objects(&heap, 1, 0, 10);
+    live_heap_free_block(&heap, 0);
+    live_heap_count_survivors(&heap, 6);
+    ck_assert_int_eq(tree.tracked.bytes, 3);
+    live_heap_free_block(&heap, 9);
+    live_heap_count_survivors(&heap, 0);
+    ck_assert_int_eq(tree.tracked.bytes, 8);
+    live_heap_clear(&heap);
+    heap_tree_free(&tree);
+}
+END_TEST
+
 START_TEST(objects_count_at_once_only_while_most_of_their_site_survive)
 {
     enum { HOARDS, BATCHES, NEW };
@@ -149,7 +165,7 @@ START_TEST(objects_count_at_once_only_while_most_of_their_site_survive)
     ck_assert_int_eq(tree.tracked.bytes, 0);
     for (uint32_t slot = 10; slot < 25; slot++)
         live_heap_free_block(&heap, slot);
-    live_heap_count_survivors(&heap);
+    live_heap_count_survivors(&heap, 0);
     ck_assert_int_eq(tree.tracked.bytes, 20);
 
     add_objects(&heap, HOARDS, 100, 30);
@@ -159,7 +175,7 @@ START_TEST(objects_count_at_once_only_while_most_of_their_site_survive)
 
     for (uint32_t slot = 101; slot < 400; slot++)
         live_heap_free_block(&heap, slot);
-    live_heap_count_survivors(&heap);
+    live_heap_count_survivors(&heap, 0);
     add_objects(&heap, HOARDS, 400, 30);
     ck_assert_int_eq(tree.tracked.bytes, 21);
     live_heap_clear(&heap);
@@ -294,6 +310,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, weights_add_up_under_any_change_of_period, 0, 4);
     tcase_add_loop_test(tests, a_budget_bounds_the_samples_and_keeps_the_total, 0, 3);
     tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
+    tcase_add_test(tests, objects_that_a_collection_has_not_judged_wait_for_the_next);
     tcase_add_test(tests, objects_count_at_once_only_while_most_of_their_site_survive);
     tcase_add_loop_test(tests, a_spike_is_the_peak_as_far_as_it_was_anonymous, 0, 5);
     tcase_add_loop_test(tests, a_block_that_was_never_written_to_does_not_keep_the_peak, 0, 5);

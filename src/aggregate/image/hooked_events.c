@@ -139,7 +139,7 @@ void hooked_events_apply(struct hooked_events *events, const struct record *reco
     if (record->type == RECORD_FREE)
         live_heap_free_block(&events->heap, record->id);
     else if (record->type == RECORD_SURVIVAL)
-        live_heap_count_survivors(&events->heap);
+        live_heap_count_survivors(&events->heap, record->id);
     else if (record->type == RECORD_MAPPING_SIZE)
         resize_mapping(&events->heap, (const void *)record);
     else if (record->type == RECORD_RESIDENT)

@@ -143,18 +143,27 @@ void live_heap_resize_block(struct live_heap *heap, uint32_t slot, int64_t bytes
     count_block(heap, block);
 }
 
-void live_heap_count_survivors(struct live_heap *heap)
+void live_heap_count_survivors(struct live_heap *heap, uint32_t unjudged)
 {
+    size_t left = 0, waiting = 0;
+    vector_each (slot, &heap->unproven) {
+        const struct live_block *block = htab_find(heap->blocks, slot);
+        left += block && block->is_unproven;
+    }
     vector_each (slot, &heap->unproven) {
         struct live_block *block = htab_find(heap->blocks, slot);
         if (!block || !block->is_unproven)
             continue;
+        if (left-- <= unjudged) {
+            heap->unproven.items[waiting++] = *slot;
+            continue;
+        }
         block->is_unproven = false;
         survival_add_fate(&heap->survival, block->site, true);
         if (!block->serial)
             count_block(heap, block);
     }
-    heap->unproven.count = 0;
+    heap->unproven.count = waiting;
     heap->survival.collections++;
 }
 

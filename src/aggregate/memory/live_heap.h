@@ -63,7 +63,7 @@ struct live_heap {
 void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_garbage);
 void live_heap_free_block(struct live_heap *heap, uint32_t slot);
 void live_heap_resize_block(struct live_heap *heap, uint32_t slot, int64_t bytes);
-void live_heap_count_survivors(struct live_heap *heap);
+void live_heap_count_survivors(struct live_heap *heap, uint32_t unjudged);
 
 /* Frees every block that has a bit, if that is clear. */
 void live_heap_keep_only(struct live_heap *heap, const _Atomic uint8_t *bits, size_t bit_count);

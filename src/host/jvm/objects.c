@@ -97,6 +97,7 @@ static bool start(jni_interface java_vm)
     (tool, callbacks, sizeof callbacks);
     set_event(JVMTI_VM_DEATH, true);
     watch_pauses();
+    survivors_learn_collector((*tool)[JVMTI_ADD_CAPABILITIES]);
     set_event(JVMTI_SAMPLED_OBJECT_ALLOC, true);
     survivors_watch(java_vm);
     return true;

@@ -3,21 +3,34 @@
 #include "common/macros.h"
 #include "host/hooks/heap.h"
 #include "host/jvm/humongous.h"
+#include "host/jvm/vm_tables.h"
 #include "host/signal/runtime.h"
 
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_OBJECTS = 1 << 19 };
+enum { MAX_OBJECTS = 1 << 19, HEAP_PER_BUDGET = 32, PERIOD_PER_SMALL_OBJECT = 64 };
 
 #define SWEEP_EVERY_NS (100 * NS_PER_MS)
 
+/* A concurrent collection spares all that is allocated while it runs. It has judged an object only
+ * if it has cleared the witness, which is garbage that was made just after the object. */
+struct followed {
+    jni_object object, witness; /* weak references, as is the canary */
+    uint64_t charge;            /* against the budget, while there is a witness */
+};
+
 static struct {
     pthread_mutex_t lock;
-    jni_object *objects; /* weak references, as is the canary */
+    struct followed *objects; /* oldest first */
     size_t count;
     jni_object canary; /* garbage, so that the next collection clears it */
-    _Atomic bool is_watched;
+    jni_object oldest_witness;
+    bool is_concurrent;
+    /* The minor collections of ZGC take a weak reference for a strong one, so large objects that
+     * may be garbage could fill the heap. With other collectors the budget is 0, for no limit. */
+    uint64_t budget, charged;
+    _Atomic bool is_watched, has_left_out;
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A new canary may itself be sampled. */
@@ -42,32 +55,92 @@ static void delete_reference(jni_interface env, jni_object weak)
     JNI_CALL(env, JNI_DELETE_WEAK_GLOBAL_REF, void, jni_object)(env, weak);
 }
 
-static void drop_objects(jni_interface env, bool only_collected)
+static jni_object make_garbage(jni_interface env)
 {
-    for (size_t i = kept.count; i-- > 0;) {
-        if (only_collected && !is_collected(env, kept.objects[i]))
-            continue;
-        live_blocks_forget(kept.objects[i]);
-        delete_reference(env, kept.objects[i]);
-        kept.objects[i] = kept.objects[--kept.count];
+    jni_object garbage = JNI_CALL(env, JNI_NEW_STRING_UTF, jni_object, const char *)(env, "wick");
+    jni_object weak = weak_reference(env, garbage);
+    JNI_CALL(env, JNI_DELETE_LOCAL_REF, void, jni_object)(env, garbage);
+    return weak;
+}
+
+/* Returns how many of the objects that remain no collection has judged. */
+static uint32_t drop_objects(jni_interface env, bool only_collected)
+{
+    size_t count = kept.count;
+    uint32_t unjudged = 0;
+    kept.count = 0;
+    kept.oldest_witness = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct followed one = kept.objects[i];
+        /* The witness is asked first, since a collection may end between the two questions. */
+        bool is_judged = one.witness && is_collected(env, one.witness);
+        bool is_gone = !only_collected || is_collected(env, one.object);
+        if (one.witness && (is_judged || is_gone)) {
+            delete_reference(env, one.witness);
+            one.witness = NULL;
+            kept.charged -= one.charge;
+        }
+        unjudged += one.witness != NULL;
+        kept.oldest_witness = kept.oldest_witness ?: one.witness;
+        if (is_gone) {
+            live_blocks_forget(one.object);
+            delete_reference(env, one.object);
+        } else {
+            kept.objects[kept.count++] = one;
+        }
     }
+    return unjudged;
 }
 
 static void sweep(jni_interface env)
 {
-    if (kept.canary && !is_collected(env, kept.canary))
+    if (kept.canary && !is_collected(env, kept.canary) &&
+        !(kept.oldest_witness && is_collected(env, kept.oldest_witness)))
         return;
     if (kept.canary) {
         delete_reference(env, kept.canary);
-        drop_objects(env, true);
+        struct record survival = {.type = RECORD_SURVIVAL, .id = drop_objects(env, true)};
         if (channel_enter()) {
-            channel_send(&(struct record){.type = RECORD_SURVIVAL}, sizeof(struct record), NULL);
+            channel_send(&survival, sizeof survival, NULL);
             channel_leave();
         }
     }
-    jni_object garbage = JNI_CALL(env, JNI_NEW_STRING_UTF, jni_object, const char *)(env, "wick");
-    kept.canary = weak_reference(env, garbage);
-    JNI_CALL(env, JNI_DELETE_LOCAL_REF, void, jni_object)(env, garbage);
+    kept.canary = make_garbage(env);
+}
+
+static bool is_set(const struct vm_tables *tables, const char *flag)
+{
+    const bool *value = vm_tables_flag(tables, flag).value;
+    return value && *value;
+}
+
+void survivors_learn_collector(const void *inside_vm)
+{
+    struct vm_tables tables;
+    if (!vm_tables_open(&tables, inside_vm))
+        return;
+    bool is_z = is_set(&tables, "UseZGC");
+    kept.is_concurrent = is_z || is_set(&tables, "UseShenandoahGC");
+    uint32_t version =
+        vm_static(vm_tables_field(&tables, "Abstract_VM_Version::_vm_major_version"));
+    bool has_generations = version >= 24 || is_set(&tables, "ZGenerational");
+    const void *heap_bytes = vm_tables_flag(&tables, "MaxHeapSize").value;
+    if (is_z && has_generations && heap_bytes)
+        kept.budget = *(const size_t *)heap_bytes / HEAP_PER_BUDGET;
+}
+
+static jni_object add_object(jni_interface env, jni_object object, uint64_t charge)
+{
+    struct followed one = {.object = weak_reference(env, object), .charge = charge};
+    if (!one.object)
+        return NULL;
+    is_sweeping = true;
+    one.witness = kept.is_concurrent ? make_garbage(env) : NULL;
+    is_sweeping = false;
+    kept.oldest_witness = kept.oldest_witness ?: one.witness;
+    kept.charged += one.witness ? charge : 0;
+    kept.objects[kept.count++] = one;
+    return one.object;
 }
 
 void survivors_sweep(jni_interface env)
@@ -91,11 +164,16 @@ const void *survivors_follow(jni_interface env, jni_object object, uint64_t size
         return block;
     pthread_mutex_lock(&kept.lock);
     kept.objects = kept.objects ?: runtime_map_table(MAX_OBJECTS * sizeof *kept.objects);
-    jni_object weak = kept.objects && kept.count < MAX_OBJECTS ? weak_reference(env, object) : NULL;
-    if (weak)
-        kept.objects[kept.count++] = weak;
+    bool is_large = size * PERIOD_PER_SMALL_OBJECT > (uint64_t)channel.period_bytes;
+    uint64_t charge = kept.budget && is_large ? size : 0;
+    bool fits = kept.charged + charge <= kept.budget;
+    if (fits && kept.objects && kept.count < MAX_OBJECTS)
+        block = add_object(env, object, charge);
     pthread_mutex_unlock(&kept.lock);
-    return weak;
+    if (!fits && !atomic_exchange(&kept.has_left_out, true))
+        channel_note("Some large objects count as [runtime's heap], since following them would "
+                     "keep ZGC from freeing them. With -XX:+UseG1GC all are followed.");
+    return block;
 }
 
 static bool is_wanted(void)

@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+/* Must come before any object is followed. */
+void survivors_learn_collector(const void *inside_vm);
+
 /* Begins a thread that sweeps while nothing is allocated, and ends with the recording. */
 void survivors_watch(jni_interface java_vm);
 
