@@ -87,8 +87,9 @@ def test_it_lacks_the_capabilities_that_root_gave_up(tmp_path):
 
 @needs_root
 def test_a_library_loaded_after_leaving_root_is_not_read_as_root(tmp_path):
-    script = f"""import lzma, os
+    script = f"""import os
 os.setuid({NOBODY})
+import lzma
 while True: lzma.compress(bytes(99999))"""
     with running(WICK, "record", "-o", tmp_path / "a.txt", sys.executable, "-c", script) as wick:
         eventually(lambda: [str(NOBODY)] * 4 in
