@@ -135,7 +135,8 @@ def test_a_runtime_gets_no_thread_and_its_locks_are_locks(tmp_path):
 
 
 def test_the_gvl_is_a_lock(tmp_path):
-    script = "def crunch = (stop = Time.now + 0.5; nil while Time.now < stop)\n" \
+    script = "def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)\n" \
+             "def crunch = (stop = now + 1; nil while now < stop)\n" \
              "Array.new(2) { Thread.new { crunch } }.each(&:join)"
     run(WICK, "record", *WALL, "-o", tmp_path / "a.pb.gz", RUBY, "-e", script)
     assert state_of(tmp_path / "a.pb.gz", "crunch") == "lock"

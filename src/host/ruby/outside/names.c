@@ -37,6 +37,16 @@ static const char *text_of(volatile VALUE *string)
     return *string == ruby.nil ? "" : ruby.rb_string_value_cstr(string);
 }
 
+/* Pages that were copied while another thread allocated disagree on which slots are free, so a new
+ * string may overwrite one that is in use. A name that has lost its class or all its text shows
+ * that.
+ */
+static bool is_torn(struct text name)
+{
+    return !name.length || name.bytes[0] == '.' ||
+           (name.bytes[0] == '#' && name.length > 1 && name.bytes[1] != '<');
+}
+
 static void send_name(void *argument)
 {
     struct naming *naming = argument;
@@ -45,6 +55,8 @@ static void send_name(void *argument)
                                                : describe_frame_without_class(naming->frame);
     char name[MAX_DESCRIPTION_BYTES], file[MAX_DESCRIPTION_BYTES];
     struct text name_text = {name, copy_without_addresses(name, text_of(&description.name))};
+    if (naming->may_allocate && is_torn(name_text))
+        return;
     const char *path = text_of(&description.file);
     struct text file_text = {file, text_length(path, sizeof file)};
     copy_bytes(file, path, file_text.length);
@@ -73,7 +85,7 @@ uint32_t frame_table_id(VALUE frame, enum frame_state state_if_new)
     /* Allocating fails if the copy shows a collection under way, or the allocator's lock held. */
     for (int tries = 0; !naming.id && tries < 3; tries++) {
         naming.may_allocate = tries < 2 && !ruby.rb_during_gc();
-        if (!fault_guard_run(NULL, NULL, send_name, &naming))
+        if (!fault_guard_run(NULL, NULL, send_name, &naming) || !naming.id)
             target_discard_changes();
     }
     return naming.id;
