@@ -11,9 +11,9 @@ MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
 HEAP = PROGRAMS / "node/heap.cjs"
 # Optimized code may give an inlined function's objects to its caller.
 PLAIN = ["--expose-gc", "--no-opt", "--no-maglev"]
-# 52.8 MB is 13,000 samples at this period, so the standard error is 0.9%. What V8 allocates beside
-# the objects, for the growing list and for collecting, adds up to 5%.
-PERIOD, ERROR = 4 * 1024, 0.1
+# Over 60 runs, 52.8 MB had a standard error of 1% at this period; at half of it that was 3%. What
+# V8 allocates beside the objects, for the growing list and for collecting, adds about 3.5%.
+PERIOD, ERROR = 8 * 1024, 0.1
 
 pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
 
