@@ -52,7 +52,8 @@ static uint32_t *choose_functions(struct comparison *comparison)
         /* A side without samples, such as one without stalls, makes no function matter. */
         if (is_measured &&
             ((totals[BASE] && means[id][BASE] >= SMALLEST_CHANGE * totals[BASE]) ||
-             means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD]))) {
+             (totals[HEAD] &&
+              means[id][HEAD] >= SMALLEST_CHANGE * fmax(totals[BASE], totals[HEAD])))) {
             vector_push(&comparison->functions, (struct finding){.function = id});
             rows[id] = comparison->functions.count;
         }

@@ -190,8 +190,25 @@ START_TEST(others_that_got_a_little_faster_are_not_taken_for_noise)
 }
 END_TEST
 
+START_TEST(no_function_matters_if_both_sides_are_empty)
+{
+    struct runs runs = {0};
+    struct error error;
+    uint64_t state = 1;
+    for (int run = 0; run < 3 * SIDES; run++) {
+        struct profile *profile = make_run(&(struct model){0}, run % SIDES, 1, &state);
+        ck_assert_int_eq(runs_add(&runs, run % SIDES, profile, "", &error), 0);
+    }
+    struct comparison comparison = comparison_of(&runs, (struct comparison_rules){.limit = 0.05});
+    ck_assert_uint_eq(comparison.functions.count, 0);
+    comparison_free(&comparison);
+    runs_free(&runs);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, no_function_matters_if_both_sides_are_empty);
     tcase_add_loop_test(tests, timers_do_not_pass_a_function_that_is_a_tenth_slower, 0,
                         COUNT_OF(timer_models));
     tcase_add_loop_test(tests, timers_find_a_function_that_is_a_fifth_slower, 0,
