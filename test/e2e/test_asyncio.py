@@ -145,7 +145,9 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
     result, _ = record(tmp_path, PYTHON, "-B", tmp_path / "app.py", options=["-e", "await"],
                        env={"PYTHONPATH": str(library.parent)})
     waiting, idle = result.stderr.split("Idle tasks, ")
-    assert "borrow" in waiting and "housekeeping" in idle, result.stderr
+    requests, background = waiting.split("Tasks that sleep or select outside requests, ")
+    assert "borrow" in requests and "housekeeping" in idle, result.stderr
+    assert "main (app.py:5): sleep" in background, result.stderr
 
 
 def test_a_task_without_python_frames_gets_a_note(tmp_path):

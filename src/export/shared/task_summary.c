@@ -3,12 +3,21 @@
 #include "common/macros.h"
 #include "export/shared/quantity.h"
 #include "profile/known_values.h"
+#include "profile/languages.h"
 #include "profile/names.h"
 #include "profile/own_code.h"
 #include "profile/task_states.h"
 #include "util/text.h"
 
 enum { WAITING_PER_IDLE_ROW = 3 };
+
+enum group { WAITING, IN_BACKGROUND, IDLE };
+
+static const char *const headings[] = {
+    [WAITING] = "Waiting tasks",
+    [IN_BACKGROUND] = "Tasks that sleep or select outside requests",
+    [IDLE] = "Idle tasks",
+};
 
 struct row {
     const char *reason; /* the profile's own copy, so that its address is a key */
@@ -38,13 +47,41 @@ static void print_row(FILE *out, const struct profile *profile, const struct met
     free(reason);
 }
 
+/* For each stack, whether it serves a request; or NULL if no task does. The caller frees it. */
+static bool *find_requests(const struct profile *profile, const struct metric *metric)
+{
+    bool *in_request = XCNEWVEC(bool, profile->stacks.count);
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        in_request[id] =
+            in_request[profile_stack(profile, id)->caller] ||
+            any_language_matches(serves_request,
+                                 profile_string(profile, profile_leaf(profile, id)->name));
+    samples_each (sample, metric)
+        if (in_request[sample->stack])
+            return in_request;
+    free(in_request);
+    return NULL;
+}
+
+/* A server's periodic jobs wait all the time, and would push its requests off the list. */
+static enum group group_of(const struct profile *profile, const struct sample *sample,
+                           const bool *in_request)
+{
+    if (task_is_idle(profile, sample->origin))
+        return IDLE;
+    const char *reason = task_reason(profile, sample->origin);
+    bool may_be_periodic = strcmp(reason, "sleep") == 0 || strcmp(reason, "select") == 0;
+    return may_be_periodic && in_request && !in_request[sample->stack] ? IN_BACKGROUND : WAITING;
+}
+
 static void print_group(FILE *out, const struct profile *profile, const struct metric *metric,
-                        const frame_id *places, bool is_idle, size_t limit)
+                        const frame_id *places, const bool *in_request, enum group group,
+                        size_t limit)
 {
     struct table rows = TABLE_MAP(struct row, place);
     int64_t total = 0;
     samples_each (sample, metric) {
-        if (task_is_idle(profile, sample->origin) != is_idle)
+        if (group_of(profile, sample, in_request) != group)
             continue;
         const struct frame *frame = profile_frame(profile, places[sample->stack]);
         struct row key = {task_reason(profile, sample->origin), frame->function, frame->line,
@@ -54,8 +91,7 @@ static void print_group(FILE *out, const struct profile *profile, const struct m
     }
     if (rows.count) {
         qsort(rows.items, rows.count, sizeof(struct row), compare_rows);
-        fprintf(out, "%s, %s:\n", is_idle ? "Idle tasks" : "Waiting tasks",
-                quantity_of(metric, total).text);
+        fprintf(out, "%s, %s:\n", headings[group], quantity_of(metric, total).text);
     }
     for (uint32_t i = 0; i < MIN(rows.count, limit); i++)
         print_row(out, profile, metric, table_at(&rows, i), total);
@@ -71,8 +107,11 @@ bool task_summary_print(FILE *out, const struct profile *profile, const struct m
         return false;
     uint8_t *owners = owners_of_functions(profile);
     frame_id *places = task_places(profile, owners);
-    print_group(out, profile, metric, places, false, limit);
-    print_group(out, profile, metric, places, true, MAX(limit / WAITING_PER_IDLE_ROW, 1));
+    bool *in_request = find_requests(profile, metric);
+    for (enum group group = WAITING; group <= IDLE; group++)
+        print_group(out, profile, metric, places, in_request, group,
+                    group == IDLE ? MAX(limit / WAITING_PER_IDLE_ROW, 1) : limit);
+    free(in_request);
     free(places);
     free(owners);
     return true;
