@@ -111,15 +111,24 @@ def test_libuv_stalls_before_its_first_poll(tmp_path, program, script):
 def test_a_healthy_program_has_none(tmp_path, program, script, mode):
     result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", program,
                  PROGRAMS / "stalls" / script, mode)
-    assert "no turn took longer than 200 ms" in result.stderr
+    assert re.search("no turn (after start-up )?took longer than 200 ms", result.stderr)
 
 
-@pytest.mark.parametrize("mode", ["cluster", "unused"])
-def test_start_up_of_a_cluster_worker_is_none(tmp_path, mode):
-    result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE,
-                 PROGRAMS / "stalls/loop.cjs", mode)
-    assert "in spin (" not in result.stderr
-    assert ("in plantedBlock (" in result.stderr) == (mode == "cluster")
+@pytest.mark.parametrize("mode, functions", [
+    ("unused", []), ("cluster", ["plantedBlock"]), ("listening", ["plantedBlock"]),
+    ("job", ["plantedBlock"])])
+def test_start_up_of_a_cluster_worker_ends_when_it_listens(tmp_path, mode, functions):
+    summary = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE,
+                  PROGRAMS / "stalls/loop.cjs", mode).stderr
+    assert re.findall(r" at +\S+ s  in (\w+)", summary) == functions, summary
+    assert "no turn took longer" not in summary
+
+
+def test_a_turn_that_is_left_out_as_start_up_is_named(tmp_path):
+    summary = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE,
+                  PROGRAMS / "stalls/loop.cjs", "early").stderr
+    assert re.search(r"as start-up: \d+ ms in plantedBlock \(loop.cjs:\d+\) of ", summary), summary
+    assert "no turn after start-up took longer" in summary
 
 
 def test_a_java_selector_under_a_bare_preload(tmp_path):

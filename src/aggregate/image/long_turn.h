@@ -34,8 +34,8 @@ enum turn_verdict {
     TURN_IS_OF_POOL_THREAD,
 };
 
-/* For a stall, the empty list gets its parts, which add up to its length less reported_ns. Stack 0
- * stands for time that nothing has shown. */
+/* For a stall or start-up, the empty list gets its parts, which add up to its length less
+ * reported_ns. Stack 0 stands for time that nothing has shown. */
 enum turn_verdict long_turn_judge(const struct long_turn *turn, const struct profile *profile,
                                   int64_t stall_above_ns, turn_parts *parts);
 

@@ -1,12 +1,15 @@
 #include "aggregate/image/stalls.h"
 
 #include "aggregate/image/long_turn.h"
+#include "profile/names.h"
+#include "profile/own_code.h"
 #include "profile/stall_list.h"
 #include "util/clock.h"
 
 #define MAX_STEP_NS (3600 * NS_PER_S) /* of what a host may claim, so that no sum overflows */
 
 enum { MAX_OPEN_TURNS = 4096, MAX_HELD_PER_PROCESS = 64, MAX_NAMED_PROGRAMS = 5 };
+enum { MAX_NAMED_START_UPS = 3 };
 
 /* A turn that goes on, or one of start-up, which is held back in case its process listens later. */
 struct open_turn {
@@ -23,12 +26,21 @@ struct known_loop {
     struct loop_signature signature;
 };
 
+/* A long turn that was left out as start-up. */
+struct start_up {
+    uint32_t pid;
+    int64_t start_ns, length_ns;
+    char *place; /* NULL in a free entry */
+};
+
 struct stalls {
     struct recording *recording;
     int64_t stall_above_ns;
     VECTOR(struct open_turn) open;
     VECTOR(struct known_loop) loops;
     struct string_table programs; /* that have had a loop */
+    /* The longest come first. The last only shows that there are more than a note names. */
+    struct start_up start_ups[MAX_NAMED_START_UPS + 1];
 };
 
 struct stalls *stalls_new(struct recording *recording, int64_t stall_above_ns)
@@ -38,8 +50,16 @@ struct stalls *stalls_new(struct recording *recording, int64_t stall_above_ns)
     return stalls;
 }
 
+static void clear_start_ups(struct stalls *stalls)
+{
+    for (size_t i = 0; i < COUNT_OF(stalls->start_ups); i++)
+        free(stalls->start_ups[i].place);
+    memset(stalls->start_ups, 0, sizeof stalls->start_ups);
+}
+
 void stalls_free(struct stalls *stalls)
 {
+    clear_start_ups(stalls);
     vector_each (open, &stalls->open)
         table_clear(&open->turn.parts);
     vector_free(&stalls->open);
@@ -87,16 +107,53 @@ static labels_id with_label(struct profile *profile, labels_id labels, const cha
                                    profile_add_string(profile, value));
 }
 
-static void note_verdict(struct profile *profile, const struct open_turn *open,
-                         enum turn_verdict verdict)
+/* The function of the program's own that took most of the turn. The caller frees the text. */
+static char *describe_place(const struct profile *profile, const struct open_turn *open,
+                            const turn_parts *parts)
 {
-    const char *program = profile_string(profile, open->origin.program);
-    if (verdict == TURN_IS_START_UP)
-        profile_add_note(profile, "Long turns in the start-up of %s are left out.", program);
-    if (verdict == TURN_IS_OF_POOL_THREAD)
-        profile_add_note(profile,
-                         "A thread of %s that polls only now and then does not count as a loop.",
-                         program);
+    uint8_t *owners = owners_of_functions(profile);
+    function_id *nearest = nearest_own_functions(profile, owners);
+    int64_t *times = XCNEWVEC(int64_t, profile->functions.count);
+    stack_id stack = 0;
+    vector_each (part, parts) {
+        times[nearest[part->stack]] += part->stack ? part->value : 0;
+        if (times[nearest[part->stack]] > times[nearest[stack]])
+            stack = part->stack;
+    }
+    function_id function = nearest[stack];
+    while (stack && profile_leaf_frame(profile, stack)->function != function)
+        stack = profile_stack(profile, stack)->caller;
+    char *name = stack ? name_of_frame(profile, NULL, profile_stack(profile, stack)->frame, true)
+                       : xstrdup(MARKER_UNSAMPLED);
+    free(times);
+    free(nearest);
+    free(owners);
+    return reconcat(name, name, " of ", profile_string(profile, open->origin.program), NULL);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    const struct start_up *left = a, *right = b;
+    return (left->length_ns < right->length_ns) - (left->length_ns > right->length_ns);
+}
+
+/* A turn that goes on is judged more than once, and then replaces its earlier entry. */
+static void set_aside(struct stalls *stalls, const struct open_turn *open, const turn_parts *parts)
+{
+    struct start_up fresh = {open->pid, open->turn.start_ns, 0, NULL};
+    vector_each (part, parts)
+        fresh.length_ns += part->value;
+    size_t index = 0;
+    while (index < MAX_NAMED_START_UPS && (stalls->start_ups[index].pid != fresh.pid ||
+                                           stalls->start_ups[index].start_ns != fresh.start_ns))
+        index++;
+    struct start_up *entry = &stalls->start_ups[index];
+    if (fresh.length_ns <= entry->length_ns)
+        return;
+    free(entry->place);
+    fresh.place = describe_place(stalls->recording->profile, open, parts);
+    *entry = fresh;
+    qsort(stalls->start_ups, COUNT_OF(stalls->start_ups), sizeof fresh, longest_first);
 }
 
 static void visit_parts(struct stalls *stalls, const struct open_turn *open,
@@ -136,7 +193,12 @@ static bool judge(struct stalls *stalls, const struct open_turn *open, value_vis
     enum turn_verdict verdict =
         open->has_origin ? long_turn_judge(&open->turn, profile, stalls->stall_above_ns, &parts)
                          : TURN_IS_NO_STALL;
-    note_verdict(profile, open, verdict);
+    if (verdict == TURN_IS_START_UP)
+        set_aside(stalls, open, &parts);
+    if (verdict == TURN_IS_OF_POOL_THREAD)
+        profile_add_note(profile,
+                         "A thread of %s that polls only now and then does not count as a loop.",
+                         profile_string(profile, open->origin.program));
     if (verdict == TURN_IS_STALL && visit && parts.count) {
         add_program(stalls, open->origin.program);
         visit_parts(stalls, open, &parts, visit, data);
@@ -212,9 +274,13 @@ static size_t count_held(const struct stalls *stalls, uint32_t pid)
 
 static void drop(struct stalls *stalls, struct open_turn *open)
 {
+    turn_parts parts = {0};
+    open->turn.state = TURN_ENDED;
     if (open->turn.traits & TURN_IN_START_UP &&
-        open->turn.until_ns - open->turn.start_ns > stalls->stall_above_ns)
-        note_verdict(stalls->recording->profile, open, TURN_IS_START_UP);
+        long_turn_judge(&open->turn, stalls->recording->profile, stalls->stall_above_ns, &parts) !=
+            TURN_IS_NO_STALL)
+        set_aside(stalls, open, &parts);
+    vector_free(&parts);
     remove_turn(stalls, open);
 }
 
@@ -304,6 +370,7 @@ void stalls_end_period(struct stalls *stalls)
             table_clear(&open->turn.parts);
         }
     }
+    clear_start_ups(stalls);
 }
 
 static void carry_signature(struct compaction *compaction, struct loop_signature *signature)
@@ -333,15 +400,32 @@ void stalls_carry(struct stalls *stalls, struct compaction *compaction)
 static char *describe_calm(const struct stalls *stalls)
 {
     size_t count = stalls->programs.strings.count;
-    char *text = xasprintf("no turn took longer than %g ms in the event loops of",
+    char *text = xasprintf("no turn%s took longer than %g ms in the event loops of",
+                           stalls->start_ups[0].place ? " after start-up" : "",
                            (double)stalls->stall_above_ns / NS_PER_MS);
     for (size_t i = 0; i < MIN(count, MAX_NAMED_PROGRAMS); i++)
         text = reconcat(text, text, i ? ", " : " ", stalls->programs.strings.items[i], NULL);
     return reconcat(text, text, count > MAX_NAMED_PROGRAMS ? " and more" : "", NULL);
 }
 
+static void note_start_ups(const struct stalls *stalls, struct profile *copy)
+{
+    char *list = xstrdup("");
+    for (size_t i = 0; i < MAX_NAMED_START_UPS && stalls->start_ups[i].place; i++) {
+        const struct start_up *start_up = &stalls->start_ups[i];
+        char length[32];
+        snprintf(length, sizeof length, "%.0f ms in ", (double)start_up->length_ns / NS_PER_MS);
+        list = reconcat(list, list, i ? ", " : "", length, start_up->place, NULL);
+    }
+    if (*list)
+        profile_add_note(copy, "Long turns are left out as start-up: %s%s.", list,
+                         stalls->start_ups[MAX_NAMED_START_UPS].place ? ", and shorter ones" : "");
+    free(list);
+}
+
 void stalls_describe(const struct stalls *stalls, struct profile *copy)
 {
+    note_start_ups(stalls, copy);
     bool has_loops = stalls->programs.strings.count;
     if (has_loops)
         vector_push(&copy->figures,

@@ -10,6 +10,7 @@
 #include "wire/turns.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
@@ -38,10 +39,6 @@ static struct loop loops[MAX_LOOPS] LARGE_VARIABLE;
 static _Atomic uint32_t used_count; /* no loop lies beyond these */
 static atomic_flag is_claiming;
 static _Atomic bool has_listened;
-/* A worker of Node's cluster never listens, since its primary hands it the connections. What stands
- * for the listen is its first connection, or an idle poll of this loop, which reads the primary's
- * messages. */
-static struct loop *_Atomic loop_of_cluster;
 
 /* Where in its thread's stack a poll is made. */
 struct depth {
@@ -99,11 +96,6 @@ static void send_loop_news(const struct loop *loop, enum turn_news news, uint32_
                                    .fd = (int32_t)(loop->key - 1),
                                    .slot = loop - loops,
                                    .traits = slot_of(loop)->traits});
-}
-
-static void send_listening(int64_t now_ns)
-{
-    send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
 }
 
 static void send_own_stack(int64_t now_ns)
@@ -307,11 +299,8 @@ void turns_end_poll(struct poll_in_progress poll, bool has_failed)
     bool is_no_loop = has_failed && (errno == EBADF || errno == EINVAL || errno == ENOSYS);
     if (open_poll.loop == loop && close_poll()) {
         int64_t now_ns = quick_monotonic_ns();
-        if (now_ns - poll.start_ns >= channel.stall_above_ns) {
+        if (now_ns - poll.start_ns >= channel.stall_above_ns)
             loop->has_idled = true;
-            if (loop == loop_of_cluster && !atomic_exchange(&has_listened, true))
-                send_listening(now_ns);
-        }
         if (is_no_loop)
             release_loop(loop, TURN_LEFT);
         else if (!channel.paused)
@@ -348,7 +337,6 @@ void turns_reset(void)
         loop->key = 0;
     atomic_flag_clear(&is_claiming);
     has_listened = false;
-    loop_of_cluster = NULL;
 }
 
 static int (*real_close)(int), (*real_listen)(int, int), (*real_epoll_create1)(int);
@@ -395,9 +383,12 @@ static void end_start_up(void)
             begin_turn(polled->loop, now_ns);
         }
     }
-    if (opening.loop && is_in_own_turn(&opening))
-        begin_opening(opening.loop->key);
-    send_listening(now_ns);
+    if (opening.loop && is_in_own_turn(&opening)) {
+        uint32_t key = opening.loop->key;
+        end_opening(TURN_DROPPED);
+        begin_opening(key);
+    }
+    send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
 }
 
 static void begin_serving(void)
@@ -414,15 +405,19 @@ static int wrap_listen(int fd, int backlog)
     return real_listen(fd, backlog);
 }
 
+static bool has_word(const struct iovec *buffer, size_t size, const char *word)
+{
+    return memmem(buffer->iov_base, MIN(size, buffer->iov_len), word, strlen(word));
+}
+
+/* A worker of Node's cluster asks its primary to listen for it. Of the primary's own messages, only
+ * the answer to that has an errno. */
 static ssize_t wrap_recvmsg(int fd, struct msghdr *message, int flags)
 {
     ssize_t size = real_recvmsg(fd, message, flags);
-    if (size <= 0 || has_listened)
-        return size;
-    if (!loop_of_cluster && nest.count)
-        loop_of_cluster = nest.items[0].loop;
-    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
-    if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS)
+    if (size > 0 && !has_listened && message->msg_iovlen &&
+        has_word(message->msg_iov, size, "NODE_CLUSTER") &&
+        has_word(message->msg_iov, size, "errno"))
         begin_serving();
     return size;
 }

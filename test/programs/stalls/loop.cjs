@@ -1,6 +1,8 @@
 // An event loop with planted stalls. With "healthy" it has none, and with "serve" it stalls for each
 // line of its input. With "first" it stalls before its first poll, and "worker" starts a slow thread.
-// With "cluster" a slow worker process starts, and stalls for a client; with "unused" it gets none.
+// With "cluster" a slow worker process starts, and stalls for a client; with "unused" it gets none,
+// and with "listening" it stalls once it listens. With "job" a worker stalls for its first message.
+// With "early" a timer blocks, and then listens.
 const cluster = require('cluster');
 const net = require('net');
 const { execSync } = require('child_process');
@@ -46,19 +48,35 @@ async function main(mode) {
     }
 }
 
-if (cluster.isWorker) {
+if (process.argv[2] === 'job') {
+    if (cluster.isWorker) {
+        process.on('message', () => {
+            plants.plantedBlock();
+            setTimeout(() => process.disconnect(), 300);
+        });
+    } else {
+        cluster.fork().send('job');
+    }
+} else if (process.argv[2] === 'early') {
+    setTimeout(() => {
+        plants.plantedBlock();
+        const server = net.createServer().listen(0, '127.0.0.1', () => server.close());
+    }, 1);
+    spin(5);
+} else if (cluster.isWorker) {
     setImmediate(() => {
         spin(250);
         net.createServer((client) => {
             plants.plantedBlock();
             client.end(() => process.disconnect());
         }).listen(0, '127.0.0.1', async () => {
-            if (process.argv[2] !== 'unused') return;
-            for (let i = 0; i < 3; i++) await pause(300);
+            if (process.argv[2] === 'cluster') return;
+            if (process.argv[2] === 'listening') plants.plantedBlock();
+            await pause(300);
             process.disconnect();
         });
     });
-} else if (['cluster', 'unused'].includes(process.argv[2])) {
+} else if (['cluster', 'unused', 'listening'].includes(process.argv[2])) {
     cluster.fork().on('listening', ({ port }) => {
         if (process.argv[2] === 'cluster') net.connect(port, '127.0.0.1').resume();
     });
