@@ -230,19 +230,22 @@ static void plan_splice(struct rest *rest)
     }
 }
 
-/* A peek has taken nothing, so it is made again whole. */
+/* A peek has taken nothing, so it is made again whole. That is so even after its deadline, which
+ * only a detour remembers: the next stop would take the short result for that of a new call. */
 static void plan_peek(struct rest *rest)
 {
     struct plan *plan = rest->plan;
+    struct system_call call = plan->call;
     if (!(rest->flags & MSG_WAITALL) || !find_remainder(rest, plan->result).size)
         return;
     rest->descriptor = descriptor_describe(rest->tracee, (int)rest->fd, POLLIN);
+    if (rest->descriptor.tcp_state != TCP_ESTABLISHED)
+        return;
     int64_t timeout_ns = rest->descriptor.timeout_ns;
-    if (rest->descriptor.tcp_state == TCP_ESTABLISHED &&
-        (!timeout_ns || plan_remaining_ns(plan, timeout_ns))) {
-        plan->detour.frame.total = 0;
-        plan_add(plan, plan->call, LAST_STEP);
-    }
+    if (timeout_ns && !plan_remaining_ns(plan, timeout_ns))
+        call.arguments[rest->transfer->flags] |= MSG_DONTWAIT;
+    plan->detour.frame.total = 0;
+    plan_add(plan, call, LAST_STEP);
 }
 
 static void plan_random_bytes(struct plan *plan)
