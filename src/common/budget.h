@@ -31,6 +31,16 @@ static inline int64_t rate_interval_ns(int64_t own_interval_ns, uint32_t level)
     return level ? rate_level(level).interval_us * NS_PER_US : own_interval_ns;
 }
 
+/* A perf tick that falls in the kernel is lost. With a round period, a tick that has once fallen in
+ * the handling of the scheduler's would do so every time, so such a period is made a little less.
+ */
+static inline int64_t rate_perf_period_ns(int64_t own_interval_ns, uint32_t level)
+{
+    enum { ROUND_NS = 10 * NS_PER_US, DETUNING_DIVISOR = 331 };
+    int64_t interval_ns = rate_interval_ns(own_interval_ns, level);
+    return interval_ns % ROUND_NS ? interval_ns : interval_ns - interval_ns / DETUNING_DIVISOR;
+}
+
 /* With an interval that the user has chosen, sampling may still take only a tenth. */
 enum { CHOSEN_INTERVAL_RATIO = 10 };
 

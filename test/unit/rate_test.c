@@ -53,8 +53,21 @@ START_TEST(only_a_lasting_crowd_of_processes_waits_for_the_collector)
 }
 END_TEST
 
+START_TEST(a_round_period_drifts_against_the_schedulers_tick)
+{
+    static const int64_t chosen_us[] = {100, 250, 500, 1000, 2000, 4000, 10000};
+    int64_t interval_ns = chosen_us[_i] * NS_PER_US, tick_ns = 4 * NS_PER_MS;
+    int64_t period_ns = rate_perf_period_ns(interval_ns, 0);
+    int64_t drift_per_tick_ns = MAX(tick_ns / interval_ns, 1) * (interval_ns - period_ns);
+    ck_assert_int_ge(drift_per_tick_ns, 10 * NS_PER_US);
+    ck_assert_int_gt(period_ns, interval_ns * 995 / 1000);
+    ck_assert_int_eq(rate_perf_period_ns(997 * NS_PER_US, 0), 997 * NS_PER_US);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_round_period_drifts_against_the_schedulers_tick, 0, 7);
     tcase_add_test(tests, few_long_threads_get_the_recordings_level);
     tcase_add_test(tests, many_short_threads_bring_the_full_rate_back);
     tcase_add_test(tests, only_a_lasting_crowd_of_processes_waits_for_the_collector);

@@ -200,7 +200,7 @@ static struct weight weigh_timer_tick(struct meter *meter, int timer)
 
 struct weight meter_weigh(struct meter *meter, struct tick tick, int timer)
 {
-    return tick.is_perf
-               ? weigh_perf_tick(meter, rate_interval_ns(channel.interval_ns, tick.level), timer)
-               : weigh_timer_tick(meter, timer);
+    if (!tick.is_perf)
+        return weigh_timer_tick(meter, timer);
+    return weigh_perf_tick(meter, rate_perf_period_ns(channel.interval_ns, tick.level), timer);
 }

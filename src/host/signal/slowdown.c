@@ -134,7 +134,7 @@ void slowdown_spin(struct meter *meter, struct tick tick)
     /* A lone thread pays at each perf tick, or a loop that is timed over a moment would fit between
      * two spins. It pays whole intervals, so that the next tick comes after a whole one of work. */
     if (works_alone(tid, is_first) && tick.is_perf)
-        pay(meter, MAX(account.debt_ns, 0) % rate_interval_ns(channel.interval_ns, tick.level));
+        pay(meter, MAX(account.debt_ns, 0) % rate_perf_period_ns(channel.interval_ns, tick.level));
     else if (is_first || is_time_to_pay(worked_ns))
         pay(meter, 0);
 }

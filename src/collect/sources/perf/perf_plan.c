@@ -1,6 +1,7 @@
 #include "collect/sources/perf/perf_plan.h"
 
 #include "collect/sources/perf/perf_ticks.h"
+#include "common/budget.h"
 #include "common/events.h"
 #include "common/macros.h"
 #include "perf_registers.h"
@@ -75,8 +76,8 @@ int perf_plan_init(struct perf_plan *plan, const struct sampling_options *option
 
     sampler.type = counted ? counted->type : PERF_TYPE_SOFTWARE;
     sampler.config = counted ? counted->config : PERF_COUNT_SW_TASK_CLOCK;
-    sampler.sample_period =
-        counted ? options->period ?: counted->default_period : options_first_interval_ns(options);
+    sampler.sample_period = counted ? options->period ?: counted->default_period
+                                    : rate_perf_period_ns(options_first_interval_ns(options), 0);
     sampler.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
     sampler.exclude_callchain_kernel = !options->kernel;
     sampler.sample_regs_user = PERF_REGISTER_MASK;

@@ -54,7 +54,7 @@ static void replace_samplers(struct sources *sources, uint32_t level)
     struct perf_source *perf = sources->perf;
     struct perf_event_attr before = perf->plan.sampler;
     perf_events old = perf_events_take_samplers(&perf->events);
-    perf->plan.sampler.sample_period = rate_interval_ns(perf->rate.own_interval_ns, level);
+    perf->plan.sampler.sample_period = rate_perf_period_ns(perf->rate.own_interval_ns, level);
     perf->plan.sampler.disabled = 1;
     bool is_whole = add_samplers(sources);
     perf->plan.sampler.disabled = 0;

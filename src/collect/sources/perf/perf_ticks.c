@@ -67,7 +67,7 @@ int perf_ticks_probe(struct error *error)
 
 int perf_ticks_open(pid_t pid, pid_t tid, int64_t own_interval_ns, uint32_t level)
 {
-    int fd = open_event(tid, rate_interval_ns(own_interval_ns, level));
+    int fd = open_event(tid, rate_perf_period_ns(own_interval_ns, level));
     int tick_fd = PERF_TICK_FD - (int)level;
     if (fd < 0)
         return -1;
