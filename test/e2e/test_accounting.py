@@ -166,10 +166,10 @@ def test_time_with_the_signal_really_blocked_is_not_given_to_a_bystander(tmp_pat
 def test_without_perf_timers_do_and_the_summary_says_why(tmp_path, verdict):
     denied = [UNDER_SECCOMP, verdict, PERF_EVENT_OPEN, WICK]
     output = tmp_path / "a.folded"
-    result = run(*denied, "record", "-o", output, "-i", "1ms", BURN, "cpu:300")
+    result = run(*denied, "record", "-o", output, "-i", "1ms", BURN, "cpu:600")
     assert "engine timer" in result.stderr
     assert "note: No perf events: a seccomp filter forbids perf_event_open.\n" in result.stderr
-    assert Folded(output).count("hot_main") == pytest.approx(300, abs=15)
+    assert Folded(output).count("hot_main") == pytest.approx(600, abs=30)
     assert re.search(r"engine: +timer\nwhy: .*seccomp", run(*denied, "doctor").stdout)
     assert "seccomp" in run(*denied, "record", "--engine", "perf", "true", status=125).stderr
 

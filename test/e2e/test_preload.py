@@ -26,9 +26,9 @@ def worker_of(output):
 
 
 def test_the_file_is_complete_at_exit_and_nothing_is_printed(tmp_path):
-    result, profile = preload(tmp_path, BURN, "cpu:200")
+    result, profile = preload(tmp_path, BURN, "cpu:1000")
     assert (result.stdout, result.stderr) == ("", "")
-    assert 195 <= profile.count("hot_main") <= profile.total <= 230
+    assert 975 <= profile.count("hot_main") <= profile.total <= 1030
 
 
 def test_default_output_names_the_pid(tmp_path):
@@ -38,8 +38,8 @@ def test_default_output_names_the_pid(tmp_path):
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_a_shell_and_its_children_make_one_profile(tmp_path, shell):
-    _, profile = preload(tmp_path, shell, "-c", f"cd /; {BURN} cpu:100 | {BURN} cpu:100; true")
-    assert profile.count("burn", "hot_main") >= 190
+    _, profile = preload(tmp_path, shell, "-c", f"cd /; {BURN} cpu:400 | {BURN} cpu:400; true")
+    assert profile.count("burn", "hot_main") >= 760
 
 
 @pytest.mark.parametrize("options,message", [
@@ -56,15 +56,15 @@ def test_a_mistake_is_reported_once_and_the_program_runs(tmp_path, options, mess
 
 def test_a_killed_host_leaves_its_profile_and_no_worker(tmp_path):
     output = tmp_path / "a.folded"
-    with start_preloaded(output, "cpu:200", "kill:9") as host:
+    with start_preloaded(output, "cpu:600", "kill:9") as host:
         assert host.wait(30) == -signal.SIGKILL
-    eventually(lambda: output.exists() and Folded(output).count("hot_main") >= 190)
+    eventually(lambda: output.exists() and Folded(output).count("hot_main") >= 570)
     eventually(lambda: worker_of(output) is None)
 
 
 def test_a_daemon_is_added_when_it_ends(tmp_path):
-    preload(tmp_path, BURN, "daemon:300")
-    eventually(lambda: Folded(tmp_path / "profile.folded").count("hot_daemon") >= 290)
+    preload(tmp_path, BURN, "daemon:900")
+    eventually(lambda: Folded(tmp_path / "profile.folded").count("hot_daemon") >= 870)
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
@@ -111,9 +111,9 @@ def test_pid_one_sees_no_foreign_child(tmp_path, wrapper):
 
 
 def test_a_relative_preload_follows_a_change_of_folder(tmp_path):
-    result, profile = preload(tmp_path, "sh", "-c", f"cd /; {BURN} cpu:100; true",
+    result, profile = preload(tmp_path, "sh", "-c", f"cd /; {BURN} cpu:400; true",
                               library="lib/libwick.so", cwd=BUILD)
-    assert result.stderr == "" and profile.count("hot_main") >= 90
+    assert result.stderr == "" and profile.count("hot_main") >= 360
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to change the user")
@@ -129,7 +129,7 @@ def test_constructors_and_destructors_of_libraries_are_sampled(tmp_path):
     program = compile_program(tmp_path, "native/library_life.c", "-DPROGRAM", "-Wl,--no-as-needed",
                               library)
     _, profile = preload(tmp_path, program, env={"SLOW_START": 1})
-    assert profile.count("hot_constructor") >= 85 and profile.count("hot_destructor") >= 85
+    assert profile.count("hot_constructor") >= 170 and profile.count("hot_destructor") >= 170
     assert profile.count("[truncated]") == 0
 
 
@@ -138,7 +138,7 @@ def test_a_plugin_that_is_deleted_at_once_has_its_names(public_dir, as_ordinary_
     program = compile_program(public_dir, "native/library_life.c", "-DPROGRAM")
     _, profile = preload(public_dir, program, library, library=public_dir / "lib/libwick.so",
                          **as_ordinary_user)
-    assert profile.count("hot_work") >= 85
+    assert profile.count("hot_work") >= 170
 
 
 def test_loading_a_plugin_again_adds_no_work_and_keeps_its_names(tmp_path):
@@ -147,5 +147,5 @@ def test_loading_a_plugin_again_adds_no_work_and_keeps_its_names(tmp_path):
     run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-i", "1ms", "-o",
         tmp_path / "a.folded", program, library, env={"RELOADS": "20000"})
     profile = Folded(tmp_path / "a.folded")
-    assert profile.count("hot_work") >= 70, profile
+    assert profile.count("hot_work") >= 140, profile
     assert profile.count("_init") < 0.3 * profile.count("dlopen"), profile

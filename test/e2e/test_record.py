@@ -162,8 +162,8 @@ def test_duration_writes_while_the_command_runs_on(tmp_path):
 def test_survivors_are_named_or_followed(tmp_path):
     result, _ = record(tmp_path, BURN, "daemon:1000", "sleep:300")
     assert re.search(r"Still running.*burn \(\d+\)", result.stderr)
-    _, profile = record(tmp_path, BURN, "daemon:300", options=["-d", "60s"])
-    assert profile.count("hot_daemon") >= 280
+    _, profile = record(tmp_path, BURN, "daemon:600", options=["-d", "60s"])
+    assert profile.count("hot_daemon") >= 560
 
 
 def test_under_nohup_a_hangup_does_not_end_the_following(tmp_path):

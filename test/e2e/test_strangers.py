@@ -55,7 +55,7 @@ for message in [b"", b"x", bytes(120), bytes(4096)] * 100:
 def test_another_user_cannot_join_read_or_stop(public_dir, as_ordinary_user):
     output = public_dir / "a.folded"
     shutil.copy(public_dir / "burn", public_dir / "stranger")
-    script = f"{public_dir}/burn say wait; {public_dir}/burn cpu:200"
+    script = f"{public_dir}/burn say wait; {public_dir}/burn cpu:800"
     with start(WICK, "record", "-o", output, "-i", "1ms", "sh", "-c", script) as wick:
         environment = Path(f"/proc/{wick.stdout.readline().strip()}/environ")
         run("cat", environment, status=1, **as_ordinary_user)
@@ -67,4 +67,4 @@ def test_another_user_cannot_join_read_or_stop(public_dir, as_ordinary_user):
                  "WICK_OPTIONS": f",session={'0' * 32}{public_part}"})
         wick.communicate("\n", 60)
     profile = Folded(output)
-    assert "stranger" not in profile.programs and profile.count("burn", "hot_main") >= 190
+    assert "stranger" not in profile.programs and profile.count("burn", "hot_main") >= 760

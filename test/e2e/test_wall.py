@@ -21,8 +21,8 @@ def test_a_sleep_is_seen_for_as_long_as_it_lasts(tmp_path):
 def test_running_and_waiting_add_up(tmp_path, optimization):
     """Without optimization the callers keep a frame pointer, which the kernel does not report."""
     program = compile_program(tmp_path, PROGRAMS / "native/burn.c", optimization)
-    _, profile = preload(tmp_path, program, "cpu:400", "sleep:1200", options="event=wall")
-    assert profile.count("main", "hot_main") >= 380
+    _, profile = preload(tmp_path, program, "cpu:800", "sleep:1200", options="event=wall")
+    assert profile.count("main", "hot_main") >= 760
     assert 1140 <= profile.count("_start", "main", "hot_nap") <= 1600
 
 

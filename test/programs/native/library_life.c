@@ -28,17 +28,17 @@ DEFINE_HOT(hot_work)
 
 __attribute__((constructor)) static void construct(void)
 {
-    hot_constructor(getenv("SLOW_START") ? 100 * MS : 0);
+    hot_constructor(getenv("SLOW_START") ? 200 * MS : 0);
 }
 
 __attribute__((destructor)) static void destruct(void)
 {
-    hot_destructor(getenv("RELOADS") ? 0 : 100 * MS);
+    hot_destructor(getenv("RELOADS") ? 0 : 200 * MS);
 }
 
 void work(void);
 void work(void)
 {
-    hot_work(100 * MS);
+    hot_work(200 * MS);
 }
 #endif
