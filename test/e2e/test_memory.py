@@ -113,8 +113,9 @@ def test_what_cannot_be_seen_is_named(tmp_path):
 
 def test_a_side_without_waits_gets_a_verdict(tmp_path, heap):
     options = ["compare", "-e", "lock", "--runs", "3", "--warmup", "0", "--format", "json"]
-    for head, status in ("true", 0), (f"{heap} locks 100", 1):
-        result = run(CHECKED_WICK, *options, "-o", tmp_path / "a.html", "true", head, status=status)
+    base = "sleep 0.4"  # elapsed time is judged too, so a run must be long beside its noise
+    for head, status in (base, 0), (f"{heap} locks 100", 1):
+        result = run(CHECKED_WICK, *options, "-o", tmp_path / "a.html", base, head, status=status)
         assert json.loads(result.stdout)["total"]["base"] == 0
 
 

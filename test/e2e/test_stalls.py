@@ -212,8 +212,9 @@ def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
 
 @pytest.mark.parametrize("head, status", [("{} block", 1), ("{} idle", 0), ("true", 2)])
 def test_compare(loop, tmp_path, head, status):
-    result = run(WICK, "compare", *STALL, "--runs", "3", f"{loop} idle", head.format(loop),
-                 cwd=tmp_path, status=status)
+    # Elapsed time is judged too, so the runs must be long beside its noise.
+    base, head = (f"{command}; sleep 0.5" for command in (f"{loop} idle", head.format(loop)))
+    result = run(WICK, "compare", *STALL, "--runs", "3", base, head, cwd=tmp_path, status=status)
     assert ("planted_block" in result.stdout) == (status == 1)
     assert ("saw no event loop" in result.stderr) == (status == 2)
     assert ("In base's first run: There are no samples" in result.stdout) == (status != 2)
