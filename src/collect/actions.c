@@ -14,7 +14,8 @@ void actions_probe_outside(struct sources *sources, const struct process *proces
 {
     struct permissions may = sources->tree->permissions;
     if (!sources->tree->has_probed_outside) {
-        if (getenv(SLOWDOWN_VARIABLE)) {
+        may.is_control_run = getenv(SLOWDOWN_VARIABLE);
+        if (may.is_control_run) {
             fail(&may.perf_samples.why, "only a tracer can slow a process for a control run");
             opens_perf = false;
         }

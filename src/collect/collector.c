@@ -23,7 +23,6 @@
 #include "collect/sources/unseen_loops.h"
 #include "util/clock.h"
 #include "util/limits.h"
-#include "wire/slowdown.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -125,14 +124,12 @@ struct tracer *collector_catch_exec(const struct sampling_options *sampling, pid
     return policy_holds_static_command(sampling) ? traced_catch_exec(sampling, pid) : NULL;
 }
 
-/* A program's first calls may set a signal mask or a filter that rules out tracing. So timers start
- * this early only in a control run, which is of no use without them. */
 static void arm_held_command(struct sources *sources, const struct process *root,
                              struct tracer *hold)
 {
     traced_hold(root, hold);
     actions_probe_outside(sources, NULL, sources->sampling->engine != ENGINE_TIMER);
-    if (sources->perf || getenv(SLOWDOWN_VARIABLE)) {
+    if (policy_arms_held_command(&sources->tree->permissions)) {
         discover_launch(sources, (pid_t)root->pid, false);
         actions_run(sources);
     }
@@ -434,6 +431,7 @@ static void settle(struct collector *collector, int64_t before_ns)
     sweep(collector, 0, true);
     REPORT(sources, ON_SETTLING, NULL, .ns = before_ns);
     notes_name_missing(&sources->notes, sources->tree);
+    child_counts_note_doubt(collector->child_counts);
     vector_each (process, &sources->tree->rows)
         unseen_loops_note(sources, *process);
     if (sources->tasks)

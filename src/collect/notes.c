@@ -87,9 +87,9 @@ static void explain_perf_gap(struct notes *notes, const struct process *process)
 static void explain_shortfall(struct notes *notes, const struct sampling_options *sampling,
                               const struct process *process)
 {
-    const char *reason = process->choice.reason.message;
     switch (process->choice.shortfall) {
     case SHORTFALL_NONE:
+    case SHORTFALL_PERF_SAMPLES: /* see notes_confirm_tracing */
     case SHORTFALL_REQUIRED_AGENT:
         break;
     case SHORTFALL_ALL_PERF_TICKS:
@@ -103,11 +103,6 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
     case SHORTFALL_REST_OF_PROCESS:
         explain_unsampled(notes, sampling, process);
         break;
-    case SHORTFALL_PERF_SAMPLES:
-        aggregator_add_note(notes->aggregator, "%s got traced timers: %s.",
-                            notes->is_attached ? "Native programs" : "Programs without libwick.so",
-                            reason);
-        break;
     case SHORTFALL_KERNEL:
         aggregator_add_note(notes->aggregator, "From outside and without root, %s.",
                             event_counted(sampling->events.ticked)
@@ -118,6 +113,14 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
         explain_perf_gap(notes, process);
         break;
     }
+}
+
+void notes_confirm_tracing(struct notes *notes, const struct process *process)
+{
+    if (process->choice.shortfall == SHORTFALL_PERF_SAMPLES)
+        aggregator_add_note(notes->aggregator, "%s got traced timers: %s.",
+                            notes->is_attached ? "Native programs" : "Programs without libwick.so",
+                            process->choice.reason.message);
 }
 
 void notes_explain(struct notes *notes, const struct sampling_options *sampling,

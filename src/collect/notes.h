@@ -31,4 +31,7 @@ void notes_look_for_go(const struct notes *notes, const struct tree *tree, const
  * The list names only the first few of *count. */
 char *notes_list_survivors(const struct tree *tree, size_t *count);
 
+/* For the first sample by traced timers. Until then, the process may yet be denied its timers. */
+void notes_confirm_tracing(struct notes *notes, const struct process *process);
+
 #endif

@@ -43,6 +43,13 @@ static bool allows_tracing(const struct sampling_options *options)
     return options->engine != ENGINE_PERF && !options_need_outside(options);
 }
 
+/* A program's first calls may set a signal mask or a filter that rules out tracing. So timers start
+ * this early only in a control run, which is of no use without them. */
+bool policy_arms_held_command(const struct permissions *may)
+{
+    return !may->perf_samples.is_denied || may->is_control_run;
+}
+
 bool policy_holds_static_command(const struct sampling_options *options)
 {
     return allows_tracing(options) && policy_samples_launches(options);

@@ -75,6 +75,7 @@ struct permissions {
     struct permission tracing;
     bool perf_misses_kernel;
     bool reads_seccomp_filters;
+    bool is_control_run; /* of `wick compare`, which rules out perf samples */
 };
 
 /* How the agent of a language's runtime gets into a running process. */
@@ -120,5 +121,6 @@ bool policy_needs_samples(const struct sampling_options *options); /* else tasks
 bool policy_holds_static_command(const struct sampling_options *options); /* at its exec */
 bool policy_may_trace_beside_perf(const struct permissions *may,
                                   const struct sampling_options *options);
+bool policy_arms_held_command(const struct permissions *may); /* before its first instruction */
 
 #endif

@@ -119,7 +119,7 @@ enum tick_mask trace_tick_mask(pid_t pid)
 }
 
 /* A C library blocks every signal for a moment as it starts a thread or a process. */
-bool trace_blocks_ticks(pid_t pid)
+static bool blocks_ticks(pid_t pid)
 {
     enum { LOOKS = 3, PAUSE_US = 1000 };
     for (int i = 0; i < LOOKS; i++, usleep(PAUSE_US)) {
@@ -139,7 +139,7 @@ unsigned trace_hazards(pid_t pid)
     return (filters_allow_detours(pid) ? 0 : TRACE_HAZARD_SECCOMP) |
            (trace_maps_sanitizer(pid) || links_sanitizer(pid) ? TRACE_HAZARD_SANITIZER : 0) |
            (ignored & SIGNAL_BIT(SIGCHLD) && has_had_children(pid) ? TRACE_HAZARD_WAKEUPS : 0) |
-           (trace_blocks_ticks(pid) ? TRACE_HAZARD_TAKES_TICKS : 0) |
+           (blocks_ticks(pid) ? TRACE_HAZARD_TAKES_TICKS : 0) |
            (looks_for_tracer(pid) ? TRACE_HAZARD_SEES_TRACER : 0) |
            (!cpu_keeps_arguments && ignored & usual ? TRACE_HAZARD_LOST_CALLS : 0);
 }

@@ -25,9 +25,8 @@ enum trace_hazard {
 /* The hazards that the process has now. */
 unsigned trace_hazards(pid_t pid);
 
-/* The parts of that check whose answers change as a program starts. */
+/* The part of that check whose answer changes as a program starts. */
 bool trace_maps_sanitizer(pid_t pid);
-bool trace_blocks_ticks(pid_t pid);
 
 /* One look at the main thread's mask. A program whose mask is harmless may block ticks later. */
 enum tick_mask { TICK_MASK_IS_OPEN, TICK_MASK_BLOCKS, TICK_MASK_IS_HARMLESS };

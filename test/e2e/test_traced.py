@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT,
-                     UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run,
-                     running)
+                     TIMER_CREATE, UNDER_SECCOMP, WICK, Folded, compile_program, eventually,
+                     record, run, running)
 from services import M32, PARANOID, TIMERS, build_work, needs_root, needs_tracing, status_field
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
@@ -154,10 +154,11 @@ def test_killed_children_that_no_count_holds_have_a_note(tmp_path, steps):
 
 
 @pytest.mark.parametrize("steps", [[], ["nocldwait"]])
-def test_killed_children_have_that_note_if_their_parent_has_ended_too(tmp_path, steps):
+@pytest.mark.parametrize("count", [1, 10])
+def test_killed_children_have_that_note_if_their_parent_has_ended_too(tmp_path, steps, count):
     """wick is stopped, so that it sees no end before the parent's."""
     with running(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", build_work(tmp_path),
-                 *steps, "wait", *["killed", 1] * 10) as tool:
+                 *steps, "wait", *["killed", 1] * count) as tool:
         assert tool.stdout.readline() == "ready\n"
         tool.send_signal(signal.SIGSTOP)
         tool.stdin.write("\n")
@@ -166,6 +167,12 @@ def test_killed_children_have_that_note_if_their_parent_has_ended_too(tmp_path, 
         tool.send_signal(signal.SIGCONT)
         notes = tool.communicate(timeout=60)[1]
     assert ("The total may be short" in notes) == bool(steps), notes
+
+
+def test_no_note_claims_traced_timers_where_timers_are_denied(tmp_path):
+    result = run(*DENIED, UNDER_SECCOMP, "errno", TIMER_CREATE, WICK, "record", "-o",
+                 tmp_path / "a.folded", build_work(tmp_path, "static"), "spin", 200)
+    assert "[unsampled]" in result.stderr and "got traced timers" not in result.stderr
 
 
 def test_attach_follows_a_fork_that_makes_itself_a_daemon(tmp_path):

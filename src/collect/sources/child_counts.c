@@ -4,25 +4,35 @@
 
 #include <signal.h>
 
-enum { NOTABLE_ENDS = 5 }; /* fewer unread ends lose too little for a note */
+/* How much may be missing for each cause, roughly. */
+#define EXIT_NS (100 * NS_PER_US)    /* the part of an exit that comes after perf's events end */
+#define MOMENT_NS (10 * NS_PER_MS)   /* since the last sample or reading of a clock */
+#define ROUNDING_NS (20 * NS_PER_MS) /* of the two parts of a count in /proc */
+#define UNBOUNDED_NS (INT64_MAX / 4)
+enum { MAX_TOTAL_PER_DOUBT = 30 };
 
 struct parent {
     account_id account;   /* first, as the key of an id table */
     int64_t ended_ns;     /* of its children that had rows, with their own counts */
+    int64_t gone_ns;      /* the clocks of those that were no longer even zombies */
+    int64_t doubt_ns;     /* that its descendants may have used, and only its count can hold */
+    bool lacks_children;  /* its count is known not to hold them all */
     bool has_final_count; /* which was read after its end */
-    int64_t gone_ns;      /* of those that were no longer even zombies */
-    bool lacks_children;  /* its count is less than that */
-    bool is_noted;        /* as ignoring SIGCHLD */
-    int unread_ends;      /* children that were gone before they or wick had read their clocks */
     bool has_been_read;
     int64_t children_faults; /* at the last reading */
+};
+
+struct tally {
+    int64_t doubt_ns, most_doubt_ns;
+    char program[PROGRAM_NAME_BYTES];    /* which had the most */
+    int64_t rows_ns, greatest_family_ns; /* each is a floor for the total */
 };
 
 struct child_counts {
     struct sources *sources;
     htab_t parents;
-    bool has_noted_late_starts, has_noted_forks;
-    int orphaned_ends; /* unread ends of processes that their parents did not wait for */
+    struct tally ended;
+    bool has_noted_late_starts, has_noted_forks, has_noted_doubt;
 };
 
 struct child_counts *child_counts_new(struct sources *sources)
@@ -97,18 +107,6 @@ void child_counts_read(struct child_counts *counts, const struct process *proces
         parent_entry(counts, process)->has_final_count = true;
 }
 
-void child_counts_check(struct child_counts *counts, const struct process *process)
-{
-    if (!has_untold_children(process) || process->has_perf ||
-        parent_entry(counts, process)->is_noted || !ignores_children(process))
-        return;
-    parent_entry(counts, process)->is_noted = true;
-    aggregator_add_note(counts->sources->aggregator,
-                        "The total may be short: %s ignores SIGCHLD, so the kernel keeps no count "
-                        "of its children's time, and without perf events wick misses brief ones.",
-                        process->program);
-}
-
 static void note_late_start(struct child_counts *counts, const struct process *process)
 {
     const struct sources *sources = counts->sources;
@@ -122,108 +120,131 @@ static void note_late_start(struct child_counts *counts, const struct process *p
                         "dynamic programs from their start.");
 }
 
-/* /proc does not show SA_NOCLDWAIT, but a count that lacks the children with rows lacks the others
- * too. A child is in its parent's count before it is gone. */
-static void check_count_holds(struct child_counts *counts, const struct process *child)
-{
-    enum { ROUNDING_NS = 20 * NS_PER_MS }; /* of the two parts of a count */
-    const struct process *parent = child->parent;
-    struct parent *entry = parent_entry(counts, parent);
-    if (entry->lacks_children || entry->is_noted || !has_untold_children(parent) ||
-        child->is_orphan || proc_task_status((pid_t)child->pid, (pid_t)child->pid).state)
-        return;
-    entry->gone_ns += process_clock(child);
-    struct task_status status = proc_task_status((pid_t)parent->pid, (pid_t)parent->pid);
-    entry->lacks_children = status.is_live && status.children_ns + ROUNDING_NS < entry->gone_ns;
-    if (entry->lacks_children)
-        aggregator_add_note(counts->sources->aggregator,
-                            "The total may be short: the kernel keeps no count of the time of "
-                            "%s's children, as under SA_NOCLDWAIT, and wick misses those that end "
-                            "before it has found them.",
-                            parent->program);
-}
-
 static bool has_told_end(const struct process *process)
 {
-    return process->state == PROCESS_HOST && process->left_at_ns;
+    return process->has_ended && process->state == PROCESS_HOST && process->left_at_ns;
 }
 
-static bool has_unread_end(const struct process *process)
+static bool may_have_unseen_children(const struct process *process)
 {
-    return process->is_clock_gone && !has_told_end(process) && !process->perf_outlives_exec &&
-           !process->is_left_out;
+    return has_untold_children(process) && !process->has_perf;
 }
 
-/* A child with the library tells its last clock as it exits, but not if a signal ends it. Its time
- * since the last sample is then only in its parent's count. That loss is worth a note once it
- * repeats. Every child adds page faults to a count that holds it, and /proc does not round those.
- */
-static void check_unread_end(struct child_counts *counts, const struct process *child)
+/* /proc shows neither SA_NOCLDWAIT nor a child that was not waited for, but a count that holds a
+ * child does so before that is gone. Every child adds page faults, and those are not rounded. */
+static bool count_lacks_children(const struct process *process, const struct parent *entry)
 {
-    const struct process *parent = child->parent;
-    struct parent *entry = parent_entry(counts, parent);
-    if (!has_unread_end(child) || has_untold_children(parent) || entry->lacks_children ||
-        ++entry->unread_ends < NOTABLE_ENDS)
-        return;
-    struct task_status status = proc_task_status((pid_t)parent->pid, (pid_t)parent->pid);
-    entry->lacks_children =
-        status.is_live && (status.children_faults < entry->unread_ends || ignores_children(parent));
+    if (has_told_end(process))
+        return process->children_ns < entry->gone_ns;
+    if (ignores_children(process))
+        return true;
+    if (!entry->gone_ns)
+        return false;
+    struct task_status status = proc_task_status((pid_t)process->pid, (pid_t)process->pid);
+    return status.state && (status.children_ns + ROUNDING_NS < entry->gone_ns ||
+                            (entry->doubt_ns && !status.children_faults));
+}
+
+void child_counts_check(struct child_counts *counts, const struct process *process)
+{
+    struct parent *entry = parent_entry(counts, process);
+    /* Perf's count leaves too little in doubt to be worth two readings for each child. */
+    bool matters =
+        may_have_unseen_children(process) || (entry->doubt_ns && !process->perf_outlives_exec);
+    if (matters && !entry->lacks_children)
+        entry->lacks_children = count_lacks_children(process, entry);
+}
+
+/* The doubt that the process's own count leaves. */
+static int64_t doubt_of_descendants(const struct process *process, const struct parent *entry)
+{
     if (entry->lacks_children)
-        aggregator_add_note(counts->sources->aggregator,
-                            "The total may be short: %s ignores SIGCHLD or sets SA_NOCLDWAIT, so "
-                            "wick misses the last moments of its children that are killed or "
-                            "lack libwick.so.",
-                            parent->program);
+        return may_have_unseen_children(process) ? UNBOUNDED_NS : entry->doubt_ns;
+    if (process->has_ended && process->is_orphan && has_untold_children(process) &&
+        process->children_ns > process->earlier_children_ns && !entry->has_final_count)
+        return UNBOUNDED_NS;
+    return has_told_end(process) ? 0 : MIN(entry->doubt_ns, ROUNDING_NS);
 }
 
-/* No count in the tree holds a child that its parent did not wait for. Its row may have lost the
- * parent, or have ended together with it, as when the first process of a pid namespace exits. The
- * parent's last count then lacks the time of that row. A process that ran for long loses only a
- * small share. */
-static void check_orphaned_ends(struct child_counts *counts, const struct process *process,
-                                const struct parent *own)
+/* A process with the library tells its last clock as it exits, but not if a signal ends it. */
+static int64_t doubt_of_end(const struct tree *tree, const struct process *process)
 {
-    if (counts->orphaned_ends >= NOTABLE_ENDS)
-        return;
-    if (!process->parent && has_unread_end(process) && process_clock(process) < NS_PER_S)
-        counts->orphaned_ends++;
-    if (has_told_end(process) && !own->lacks_children && process->children_ns < own->ended_ns)
-        counts->orphaned_ends += own->unread_ends;
-    if (counts->orphaned_ends >= NOTABLE_ENDS)
-        aggregator_add_note(
-            counts->sources->aggregator,
-            "The total may be short: wick misses the last moments of processes "
-            "that were killed or lacked libwick.so, and that no parent waited for.");
+    if (!process->is_clock_gone || has_told_end(process) || process->is_left_out)
+        return 0;
+    return !process->perf_outlives_exec ? MOMENT_NS : tree->has_attached_perf ? EXIT_NS : 0;
+}
+
+static void add_to_tally(struct tally *tally, const struct process *process, int64_t doubt_ns)
+{
+    tally->doubt_ns = MIN(tally->doubt_ns + doubt_ns, UNBOUNDED_NS);
+    if (doubt_ns > tally->most_doubt_ns) {
+        tally->most_doubt_ns = doubt_ns;
+        memcpy(tally->program, process->program, sizeof tally->program);
+    }
+    int64_t own_ns = process->is_left_out ? 0 : process_clock(process) - process->excluded_ns;
+    tally->rows_ns += own_ns;
+    tally->greatest_family_ns = MAX(tally->greatest_family_ns,
+                                    own_ns + process->children_ns - process->earlier_children_ns);
+}
+
+/* wick waits for its command, and so learns the exact time of all that the command waited for. */
+static bool is_command(const struct tree *tree, const struct process *process)
+{
+    return (pid_t)process->pid == tree->settings.root_pid && !process->is_orphan &&
+           !process->was_running;
 }
 
 void child_counts_close(struct child_counts *counts, const struct process *process)
 {
     struct sources *sources = counts->sources;
+    if (has_told_end(process))
+        child_counts_check(counts, process);
     struct parent own = *parent_entry(counts, process);
     htab_remove_elt(counts->parents, &own);
     note_late_start(counts, process);
-    check_orphaned_ends(counts, process, &own);
-    if (has_untold_children(process) && !own.has_final_count) {
-        /* The count that was not read held at least the children that had rows. */
+
+    /* The parent's count is exact in what the process's own count only rounds. */
+    const struct process *parent = process->parent;
+    int64_t lost_ns = doubt_of_descendants(process, &own);
+    int64_t passed_ns = doubt_of_end(sources->tree, process);
+    if (!own.lacks_children && lost_ns != UNBOUNDED_NS) {
+        passed_ns += lost_ns;
+        lost_ns = 0;
+    }
+    bool is_counted = parent || is_command(sources->tree, process);
+    add_to_tally(&counts->ended, process, is_counted ? lost_ns : lost_ns + passed_ns);
+
+    /* The count that was not read held at least the children that had rows. */
+    if (has_untold_children(process) && !own.has_final_count)
         REPORT(sources, ON_CHILDREN_CLOCK, process,
                .ns = process->earlier_children_ns + own.ended_ns);
-        if (process->is_orphan && process->children_ns && sources->tree->counts_children)
-            aggregator_add_note(sources->aggregator,
-                                "The total may be short: %s was gone before wick could read the "
-                                "time of its last children.",
-                                process->program);
-    }
-
-    const struct process *parent = process->parent;
     if (!parent)
         return;
     if (!process->has_ring)
         note_untold_fork(counts, parent);
+    struct parent *entry = parent_entry(counts, parent);
+    entry->doubt_ns += passed_ns;
+    if (process->is_clock_gone && !process->is_orphan)
+        entry->gone_ns += MAX(process_clock(process), 1); /* even if it was never read */
     child_counts_check(counts, parent);
-    check_count_holds(counts, process);
-    check_unread_end(counts, process);
-    if (parent_entry(counts, parent)->is_noted && ignores_children(parent))
+    if (entry->lacks_children && may_have_unseen_children(parent) && ignores_children(parent))
         REPORT(sources, ON_PARENT_FOUND, process, .parent.is_live = true); /* no count has it */
     else
-        parent_entry(counts, parent)->ended_ns += process_clock(process) + process->children_ns;
+        entry->ended_ns += process_clock(process) + process->children_ns;
+}
+
+void child_counts_note_doubt(struct child_counts *counts)
+{
+    struct tally tally = counts->ended;
+    vector_each (row, &counts->sources->tree->rows)
+        add_to_tally(&tally, *row, doubt_of_descendants(*row, parent_entry(counts, *row)));
+    int64_t total_ns = MAX(tally.rows_ns, tally.greatest_family_ns);
+    if (counts->has_noted_doubt || tally.doubt_ns <= MAX(total_ns / MAX_TOTAL_PER_DOUBT, NS_PER_MS))
+        return;
+    counts->has_noted_doubt = true;
+    aggregator_add_note(counts->sources->aggregator,
+                        "The total may be short: wick has no exact count of the last moments of %s "
+                        "or its children. The kernel keeps none if a parent ignores SIGCHLD or "
+                        "does not wait, and only a rounded one for an attached process.",
+                        tally.program);
 }

@@ -8,6 +8,7 @@
 struct traced {
     struct tracer *tracer;
     enum method method; /* METHOD_NONE while the tracer is not running */
+    bool has_sampled;
     traced_events events;
 };
 
@@ -57,6 +58,9 @@ static void take_event(struct sources *sources, const struct process *process,
     } else if (event->kind == TRACED_LOSS || aggregator_is_behind(sources->aggregator)) {
         sources_report_loss(sources, process, 1, event->weight_ns);
     } else if (method == METHOD_TRACING) {
+        if (!process->handles->traced->has_sampled)
+            notes_confirm_tracing(&sources->notes, process);
+        process->handles->traced->has_sampled = true;
         catch_up(remote, event, is_running);
         send_sample(remote, event, 0);
     } else if (method == METHOD_TRACING_OVER_PERF) {

@@ -364,6 +364,7 @@ static void take_permissions(struct tree *tree, const struct permissions *probed
     tree->permissions.perf_samples = probed->perf_samples;
     tree->permissions.perf_misses_kernel = probed->perf_misses_kernel;
     tree->permissions.tracing = probed->tracing;
+    tree->permissions.is_control_run = probed->is_control_run;
 }
 
 static void deny_perf_ticks(struct tree *tree, const char *why)
