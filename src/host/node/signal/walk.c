@@ -106,6 +106,8 @@ static enum walk_end cross_v8(struct thread *thread, struct runtime_state *state
                               enum walk_end end)
 {
     outbox_send_some();
+    if (!state->thread && !thread->name[0])
+        state->thread = worker_name_locate_at_start(thread);
     if (end != WALK_GENERATED_CODE)
         return end;
     struct js_walk walk; /* too large to clear */

@@ -35,6 +35,13 @@ static uint64_t locate_in(uint64_t worker, uint64_t root_sp)
     return 0;
 }
 
+uint64_t worker_name_locate_at_start(const struct thread *thread)
+{
+    return v8.worker_vtable && thread->argument && thread->stack_top
+               ? locate_in((uint64_t)thread->argument, thread->stack_top)
+               : 0;
+}
+
 uint64_t worker_name_locate(uint64_t root_sp)
 {
     enum { LOWEST_ADDRESS = 1 << 16 };

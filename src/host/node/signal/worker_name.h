@@ -10,6 +10,10 @@ enum { NO_WORKER = 1 };
  * thread's life, or NO_WORKER. */
 uint64_t worker_name_locate(uint64_t root_sp);
 
+/* Node starts a Worker's thread with the Worker as its argument, so the name can be had before any
+ * JavaScript runs. Returns 0 if it is not found there. */
+uint64_t worker_name_locate_at_start(const struct thread *thread);
+
 /* As struct runtime's find_thread_name. */
 bool worker_name_read(uint64_t location, const char *kernel_name,
                       char name[WHOLE_THREAD_NAME_BYTES]);
