@@ -191,7 +191,9 @@ static void explain_missing_lines(struct profile *profile, const struct language
             worst = module;
     }
     if (by_module[worst] > metric_total(first_metric(profile)) / 4)
-        profile_add_note(profile, "%s has no lines or inlined functions: build it with %s.",
+        profile_add_note(profile,
+                         "%s has no lines or inlined functions, and a function's closures may "
+                         "share a row: build it with %s.",
                          lbasename(profile_string(profile, profile_module(profile, worst)->path)),
                          language->debug_switch);
     free(by_module);

@@ -103,8 +103,6 @@ static enum owner owner_of_native(const struct surroundings *around,
     const char *file = profile_string(around->profile, function->file);
     if (of_module == OWNER_PLATFORM)
         return strstr(name, "+0x") ? OWNER_NAMELESS : OWNER_PLATFORM;
-    if (!function->module && strcmp(name, NAME_UNKNOWN) == 0)
-        return OWNER_NAMELESS;
     if (is_platform_symbol(name) || any_language_matches(platform_sources, file) ||
         is_in_any(&around->standard_folders, file))
         return OWNER_PLATFORM;
@@ -134,6 +132,9 @@ static enum owner guess_owner(const struct surroundings *around, const uint8_t *
                               function_id id)
 {
     const struct function *function = profile_function(around->profile, id);
+    if (function->kind != FUNCTION_MARKER && !function->module &&
+        strcmp(profile_string(around->profile, function->name), NAME_UNKNOWN) == 0)
+        return OWNER_NAMELESS;
     switch (function->kind) {
     case FUNCTION_NATIVE:
         return owner_of_native(around, function, by_module[function->module]);

@@ -34,7 +34,7 @@ def test_inlined_rust(tmp_path):
 def test_rust_without_debug_information_gets_the_switch(tmp_path):
     run("rustc", "-O", "-o", tmp_path / "inlined", SOURCES / "inlined.rs")
     result, _ = record(tmp_path, tmp_path / "inlined")
-    assert "inlined has no lines" in result.stderr
+    assert "inlined has no lines" in result.stderr and "closures" in result.stderr
     assert "CARGO_PROFILE_RELEASE_DEBUG=true" in result.stderr
     result, _ = record(tmp_path, (tmp_path / "inlined").rename(tmp_path / "cargo"))
     assert "CARGO_PROFILE" not in result.stderr

@@ -359,6 +359,7 @@ static const struct code foreign_code[] = {
     JAVA("com.shop.Main$$Lambda$14/0x0000000800c01234.apply", "com/shop/Main.java"),
     NATIVE("sort_lines", NULL, "/usr/bin/sort"),
     NATIVE("[unknown]", NULL, NULL),
+    {"[unknown]", NULL, FUNCTION_JIT, 0, NULL},
     JAVA("byte[]", NULL),
     JAVA("com.shop.Order", NULL),
 };
