@@ -133,6 +133,10 @@ START_TEST(a_method_has_its_class)
         {"function f() { return _async_to_generator(function () { var i;\n"
          "return _ts_generator(this, function ^(_state) {}) })() }",
          "", "f"},
+        {"m(function f(n) { var i;\nreturn _regenerator().w(function ^(_context) {}) })", "", "f"},
+        {"m(function f() { return _regeneratorRuntime().wrap(function f$^(_context) {}) })", "f$",
+         "f"},
+        {"function f() { return other().wrap(function g$^() {}) }", "g$", "g$"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_name(cases[i][0], cases[i][1], cases[i][2]);
@@ -226,6 +230,27 @@ START_TEST(a_function_that_a_compiler_wrapped_keeps_its_name)
 }
 END_TEST
 
+START_TEST(an_async_function_that_babel_rewrote_keeps_its_name)
+{
+    /* Only the keyword is mapped, to the start of each source's second line. */
+    static const char *const cases[][2] = {
+        {"class A {\\nasync load(n) {} }", "A.load"},
+        {"export\\nasync function load(n) {}", "load"},
+        {"const load =\\nasync (n) => {}", "load"},
+        {"rows.map(\\nasync n => {})", "(anonymous)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *fields =
+            xasprintf("'sources':['s.ts'],'sourcesContent':['%s'],'mappings':'MACA'", cases[i][0]);
+        char *text = with_inline_map(
+            "r().m(function _callee(n){return _regenerator().w(function^(c){})})\n", fields);
+        check_name(text, "", cases[i][1]);
+        free(text);
+        free(fields);
+    }
+}
+END_TEST
+
 START_TEST(an_accessor_that_became_a_function_keeps_its_name)
 {
     static const char *const cases[][2] = {{"get size", "get A.size"}, {"get", "A.get"}};
@@ -294,12 +319,16 @@ START_TEST(an_evaluated_module_has_no_lines_from_a_map_that_moves_none)
     static const char *const cases[][3] = {
         {"ts", "AAAA;AACA", "q a.ts:0"},
         {"ts", "AAAA;AAEA", "q a.ts:3"},
-        {"js", "AAAA;AACA", "q a.js:2"},
+        {"js", "AAAA;AACA", "q a.js:0"},
+        {"js", "AAAA,CAAC;AACD", "q a.js:2"},
+        {"js", "AAAA;AAEA", "q a.js:3"},
+        {"js", "AAAA;AAGA", "q a.js:0"}, /* only an import was removed */
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *path = xasprintf("webpack-internal:///./a.%s", cases[i][0]);
-        char *fields = xasprintf("'sources':['webpack://app/./a.%s'],'mappings':'%s'", cases[i][0],
-                                 cases[i][1]);
+        char *fields = xasprintf("'sources':['webpack://app/./a.%s'],'mappings':'%s',"
+                                 "'sourcesContent':['f()\\nimport {\\na\\n} from b']",
+                                 cases[i][0], cases[i][1]);
         char *text = with_inline_map("f()\nfunction q^(){}\n", fields);
         char *description = describe_in(path, text, "q");
         ck_assert_str_eq(description, cases[i][2]);
@@ -384,6 +413,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, nameless_functions_of_one_line_are_numbered);
     tcase_add_test(tests, a_helpers_functions_have_its_name);
     tcase_add_test(tests, a_function_that_a_compiler_wrapped_keeps_its_name);
+    tcase_add_test(tests, an_async_function_that_babel_rewrote_keeps_its_name);
     tcase_add_test(tests, an_accessor_that_became_a_function_keeps_its_name);
     tcase_add_test(tests, a_map_gives_the_name_and_place);
     tcase_add_test(tests, a_first_parameter_leads_to_the_name_in_the_source);

@@ -125,22 +125,37 @@ static bool map_fits_text(struct script *script, const struct file_access *acces
     return strays <= probes / 8 && splits <= probes / 32 && renamings <= probes / 256;
 }
 
+/* webpack removes an import or export of several lines, and maps what is left to the last. */
+static bool may_end_import(struct source_file *file, const struct mapping *mapping)
+{
+    struct script_text *text = mapping->source < file->map.sources.count
+                                   ? &file->map.sources.items[mapping->source].content
+                                   : NULL;
+    if (!text || !text->bytes)
+        return false;
+    const char *line = text->bytes + script_text_at_position(text, mapping->original).byte;
+    return line[strcspn(line, "}\n")] == '}';
+}
+
 /* Given no map by a loader, webpack maps the loader's output line for line, under the name of its
- * input. An evaluated module does not say where its project is, so no file can show that. */
-static bool may_map_loaders_output(const struct source_file *file)
+ * input. An evaluated module does not say where its project is, so no file can show that. A map of
+ * JavaScript that has columns is not a cheap one, so webpack has asked the loaders for theirs. */
+static bool may_map_loaders_output(struct source_file *file)
 {
     const char *extension = strrchr(lbasename(file->path), '.') ?: "";
     struct word ending = {0, strcspn(extension, "?")};
-    if (word_is_among(extension, ending, " .js .mjs .cjs "))
-        return false;
-    const struct mapping *first = NULL;
+    bool is_javascript = word_is_among(extension, ending, " .js .mjs .cjs ");
+    const struct mapping *last = NULL;
     vector_each (mapping, &file->map.mappings) {
         if (mapping->source == NO_INDEX)
             continue;
-        first = first ?: mapping;
-        if (mapping->generated.line - first->generated.line !=
-            mapping->original.line - first->original.line)
+        int64_t skipped = last ? (int64_t)mapping->original.line - last->original.line -
+                                     (mapping->generated.line - last->generated.line)
+                               : 0;
+        if ((is_javascript && mapping->original.column) || skipped < 0 ||
+            (skipped && !may_end_import(file, mapping)))
             return false;
+        last = mapping;
     }
     return true;
 }
@@ -189,7 +204,8 @@ char *script_load(struct script *script, const struct file_access *access)
     if (starts_with(file->path, "webpack") && strstr(file->path, "://")) {
         if (file->map_path && may_map_loaders_output(file)) {
             source_file_drop_map(file);
-            problem = "it may have the lines of a loader's output, as eval-cheap-source-map does";
+            problem = "it may have the lines of a loader's output, as webpack's eval-cheap maps "
+                      "do; eval-source-map has the source's";
         }
         char *module_url = file->path;
         file->path = url_to_path(module_url, "", access->root_fd);
@@ -259,6 +275,15 @@ static struct name unminified(struct script *script, const struct file_access *a
 {
     struct origin_in_source origin = trace(script, access, word.start);
     uint32_t byte;
+    /* Babel moves the body of `async function load` to `_load`, and maps that to the parameters. */
+    if (word.size && origin.is_exact && script->file.text.bytes[word.start] == '_' &&
+        find_byte(origin, &byte)) {
+        struct name before = name_in(origin.file, word_before(origin.file->text.bytes, byte));
+        if (before.size &&
+            names_equal(before,
+                        name_in(&script->file, (struct word){word.start + 1, word.size - 1})))
+            return before;
+    }
     if (word.size && origin.is_exact && origin.name && *origin.name)
         return whole_name(origin.name);
     if (word.size && origin.is_exact && find_byte(origin, &byte)) {
@@ -296,6 +321,11 @@ static struct name lost_name(struct script *script, const struct file_access *ac
     struct word declared = declared_name(source, byte);
     if (declared.size && word_is_among(source, word_before(source, declared.start), " function "))
         return name_in(origin.file, declared);
+    if (declared.size && word_is_among(source, word_before(source, declared.start), " async ") &&
+        strchr("(<", source[declared.start + declared.size])) {
+        *class = name_in(origin.file, source_file_class_at(origin.file, declared.start));
+        return name_in(origin.file, declared);
+    }
     /* `(row) =>` is minified to `row=>`. */
     struct word variable = assigned_name(source, byte - (byte && source[byte - 1] == '('));
     if (!variable.size || (variable.start && source[variable.start - 1] == '.'))
@@ -370,7 +400,11 @@ static char *name_function(struct script *script, const struct file_access *acce
     /* V8 names the function in `f = a ? b : () => {}` too. */
     struct word variable = *given ? variable_before(text, start, given) : (struct word){0};
     struct name class = {"", 0};
-    if (is_written)
+    if (is_written && starts_with(given, "_callee") && script->file.map_path) {
+        /* Babel gives this name to every async function. */
+        if (!(own = lost_name(script, access, word.start, &class)).size)
+            return xstrdup(ANONYMOUS_FUNCTION);
+    } else if (is_written)
         own = unminified(script, access, word);
     else if (variable.size)
         own = unminified(script, access, variable);
@@ -470,7 +504,8 @@ bool script_answer(struct script *script, const struct file_access *access,
     struct text_place start = script_text_at_offset(text, question->start);
     /* V8 names a callback after the first variable that a later argument assigns to. */
     const char *name = is_passed_on(text->bytes, start.byte) ? "" : question->name;
-    uint32_t owner = *name ? start.byte : owner_of_body(text->bytes, start.byte);
+    bool is_made_up = !*name || name[strlen(name) - 1] == '$';
+    uint32_t owner = is_made_up ? owner_of_body(text->bytes, start.byte) : start.byte;
     struct word word = owner == start.byte ? (struct word){0} : function_name(text->bytes, owner);
     char *given = word.size ? xstrndup(text->bytes + word.start, word.size) : xstrdup(name);
     start = script_text_at_byte(text, owner);

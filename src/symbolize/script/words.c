@@ -146,7 +146,8 @@ uint32_t wrapping_call(const char *text, uint32_t head)
     static const char pure[] = "/* @__PURE__ */ ";
     struct word callee =
         head && text[head - 1] == '(' ? word_before(text, head - 1) : (struct word){0};
-    if (!callee.size)
+    /* Babel's `_regenerator().m(` is mapped to no particular place. */
+    if (!callee.size || (callee.start > 1 && starts_with(text + callee.start - 2, ").")))
         return head;
     bool is_pure =
         callee.start >= strlen(pure) && starts_with(text + callee.start - strlen(pure), pure);
@@ -199,7 +200,7 @@ unsigned count_nameless_on_line(const char *text, uint32_t start)
 
 struct word enclosing_helper(const char *text, uint32_t start)
 {
-    enum { MAX_HELPER_BYTES = 2048 };
+    enum { MAX_HELPER_BYTES = 8192 };
     for (uint32_t at = start; start - at < MAX_HELPER_BYTES; at--) {
         if (at && (text[at - 1] != '\n' || text[at] == ' '))
             continue;
@@ -212,7 +213,9 @@ struct word enclosing_helper(const char *text, uint32_t start)
         bool is_helper = word_is_among(text, name,
                                        " __awaiter __generator __asyncGenerator __asyncValues "
                                        "__asyncDelegator __async _asyncToGenerator "
-                                       "_async_to_generator _ts_generator ");
+                                       "_async_to_generator _ts_generator _regenerator "
+                                       "_regeneratorRuntime _regeneratorDefine2 "
+                                       "_createForOfIteratorHelper ");
         return is_helper && is_spaced ? name : (struct word){0};
     }
     return (struct word){0};
@@ -234,12 +237,29 @@ struct word name_before_parameter(const char *text, uint32_t parameter)
     return word_is_among(text, before, " default ") ? before : (struct word){0};
 }
 
+/* Babel runs a body by `_regenerator().w(` or `_regeneratorRuntime().wrap(`. Given where the
+ * argument starts, returns where that call starts; or else 0. */
+static uint32_t find_regenerator(const char *text, uint32_t argument)
+{
+    struct word method = word_before(text, skip_back(text, argument, "("));
+    struct word helper = word_before(text, skip_back(text, method.start, "()."));
+    return word_is_among(text, method, " w wrap ") &&
+                   word_is_among(text, helper, " _regenerator _regeneratorRuntime ")
+               ? helper.start
+               : 0;
+}
+
 /* In `__awaiter(this, void 0, void 0, function* ()`, returns where the call starts; or else 0. */
 static uint32_t find_async_helper(const char *text, uint32_t start)
 {
     struct word keyword = word_before(text, skip_back(text, start, " *"));
+    if (keyword.size && text[keyword.start + keyword.size - 1] == '$') /* as in older Babel's */
+        keyword = word_before(text, keyword.start);
     if (!word_is_among(text, keyword, " function "))
         return 0;
+    uint32_t regenerator = find_regenerator(text, keyword.start);
+    if (regenerator)
+        return regenerator;
     uint32_t at = keyword.start, count = 0;
     for (struct word argument;; count++, at = argument.start) {
         argument = word_before(text, skip_back(text, at, ", "));
