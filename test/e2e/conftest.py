@@ -43,15 +43,20 @@ def pytest_make_collect_report():
 
 
 def pytest_configure(config):
-    if hasattr(config, "workerinput"):  # a parallel worker inherits the log's name
+    if hasattr(config, "workerinput"):
+        config.stall_log = config.workerinput["stall_log"]
         return
     log = tempfile.NamedTemporaryFile("a", prefix="wick-stalls-")
     config.add_cleanup(log.close)
-    os.environ["WICK_STALL_LOG"] = log.name
+    config.stall_log = log.name
     for cpu in os.sched_getaffinity(0):
         watcher = subprocess.Popen([sys.executable, "-I", machine_stalls.__file__, str(cpu)],
                                    stdin=subprocess.PIPE, stdout=log)
         config.add_cleanup(watcher.communicate)
+
+
+def pytest_configure_node(node):
+    node.workerinput["stall_log"] = node.config.stall_log
 
 
 def pytest_runtest_protocol(item, nextitem):
@@ -60,8 +65,7 @@ def pytest_runtest_protocol(item, nextitem):
     start = time.monotonic()
     reports = runtestprotocol(item, log=False, nextitem=nextitem)
     failure = next((report for report in reports if report.when == "call" and report.failed), None)
-    stall = failure and machine_stalls.longest_stall(
-        Path(os.environ["WICK_STALL_LOG"]).read_text(), start)
+    stall = failure and machine_stalls.longest_stall(Path(item.config.stall_log).read_text(), start)
     if stall:
         warning = pytest.PytestWarning(
             f"The machine stood still for {stall * 1000:.0f} ms, so this test ran again. Its first "
