@@ -58,21 +58,40 @@ static bool is_unsampled(const struct profile *profile, const struct sample *sam
     return strcmp(name, MARKER_UNSAMPLED) == 0;
 }
 
+static double capped_value(const struct sample *sample, double most_weight)
+{
+    return fmin(sample->value, most_weight * MAX(sample->count, 1));
+}
+
+/* The weight to which the heaviest samples must be cut, for all to have this much time together. */
+static double weight_for_total(const struct profile *profile, double wanted_ns)
+{
+    double low = 0, high = wanted_ns;
+    while (high - low > 1) {
+        double middle = (low + high) / 2, sum = 0;
+        samples_each (sample, first_metric(profile))
+            sum += is_unsampled(profile, sample) ? 0 : capped_value(sample, middle);
+        *(sum < wanted_ns ? &low : &high) = middle;
+    }
+    return high;
+}
+
 /* Hosts leave that time out of their samples, so the profile has it as unsampled. A process that is
- * too short for exact accounts has some of it in its samples all the same. */
+ * too short for exact accounts has its few samples stretched over some of it. Only those may pay,
+ * or every function of a longer process would seem to have got less done. */
 static void remove_spun_time(struct profile *profile, double spun_ns)
 {
     struct metric *metric = first_metric(profile);
     double unsampled_ns = 0;
     samples_each (sample, metric)
         unsampled_ns += is_unsampled(profile, sample) ? sample->value : 0;
-    double sampled_ns = (double)metric_total(metric) - unsampled_ns;
     double unsampled_part = fmax(1 - spun_ns / fmax(unsampled_ns, 1), 0);
-    double sampled_part = fmax(1 - fmax(spun_ns - unsampled_ns, 0) / fmax(sampled_ns, 1), 0);
+    double own_ns = fmax((double)metric_total(metric) - spun_ns, 0);
+    double most_weight = spun_ns > unsampled_ns ? weight_for_total(profile, own_ns) : INFINITY;
     for (uint32_t i = 0; i < metric->samples.count; i++) {
         struct sample *sample = table_at(&metric->samples, i);
-        sample->value = llround(sample->value *
-                                (is_unsampled(profile, sample) ? unsampled_part : sampled_part));
+        sample->value = llround(is_unsampled(profile, sample) ? sample->value * unsampled_part
+                                                              : capped_value(sample, most_weight));
     }
 }
 

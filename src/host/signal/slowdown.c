@@ -47,7 +47,7 @@ static void pay(struct meter *meter, int64_t left_ns)
     for (int64_t cpu_ns = 0; account.debt_ns > left_ns && cpu_ns >= 0 && is_in_force();) {
         for (volatile int i = 0; i < STEPS_BETWEEN_LOOKS; i++) {
         }
-        spun_ns += slowdown_pay(&account, slowdown_page, cpu_ns = read_clock());
+        spun_ns += slowdown_pay(&account, slowdown_page, account_tid, cpu_ns = read_clock());
     }
     if (spun_ns && meter) {
         meter_skip(meter, spun_ns);
@@ -55,14 +55,13 @@ static void pay(struct meter *meter, int64_t left_ns)
     }
 }
 
-/* Returns the thread's CPU time that has not been charged yet. */
 static int64_t take_new_work(long tid)
 {
     int64_t cpu_ns = read_clock();
     if (tid != account_tid && (account_tid || cpu_ns < account.cpu_ns))
         account = (struct slowdown_account){0};
     account_tid = tid;
-    return slowdown_advance(&account, cpu_ns);
+    return slowdown_take_work(&account, slowdown_page, tid, cpu_ns);
 }
 
 static void pay_outside_handler(struct meter *meter)

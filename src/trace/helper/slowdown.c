@@ -39,13 +39,14 @@ enum tracer_state slowdown_spin_traced(struct traced_thread *thread)
     /* Work from before the timer is not charged. One late spin for it would seem to have slowed a
      * loop that had already run its time. */
     slowdown_advance(account, thread->start_cpu_ns);
-    slowdown_charge(account, page, slowdown_advance(account, thread_cpu_ns(thread)));
-    if (account->debt_ns < SLOWDOWN_LEAST_SPIN_NS || !filters_allow_detours(thread->tracee.tid) ||
+    pid_t tid = thread->tracee.tid;
+    slowdown_charge(account, page, slowdown_take_work(account, page, tid, thread_cpu_ns(thread)));
+    if (account->debt_ns < SLOWDOWN_LEAST_SPIN_NS || !filters_allow_detours(tid) ||
         !borrow_begin(&borrowed, &thread->tracee, 0))
         return TRACER_RUNNING;
     for (int spins = 0; spins < MOST_SPINS && account->debt_ns >= NS_PER_MS; spins++) {
         borrow_spin(&borrowed, account->debt_ns * STEPS_PER_NS);
-        int64_t spun_ns = slowdown_pay(account, page, thread_cpu_ns(thread));
+        int64_t spun_ns = slowdown_pay(account, page, tid, thread_cpu_ns(thread));
         thread->start_cpu_ns += spun_ns; /* so that no sample stands for it */
     }
     return status_stops_job(borrow_end(&borrowed)) ? TRACER_SAW_STOP : TRACER_RUNNING;
