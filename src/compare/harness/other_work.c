@@ -61,24 +61,42 @@ static void add_busiest_process(struct table *runs, const struct profile *profil
     table_clear(&all);
 }
 
+/* The processes that start a harness's workers and print their results, for all of their lives. */
+static struct table list_drivers(const struct profile *profile, const struct harness *harness)
+{
+    struct table drivers = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
+    bool *is_below = stacks_below_mark(profile, harness->driver_mark);
+    samples_each (sample, first_metric(profile))
+        if (is_below[sample->stack])
+            add_sample(&drivers, pid_of(profile, sample), harness, sample);
+    samples_each (sample, first_metric(profile))
+        if (sample->count && !is_below[sample->stack] &&
+            table_find(&drivers, &(uint32_t){pid_of(profile, sample)}))
+            add_sample(&drivers, pid_of(profile, sample), harness, sample);
+    free(is_below);
+    return drivers;
+}
+
 /* Labels that go by time also fall on other work, so they count only where frames do not suffice:
  * if there are none, if the harness starts workers, and in a script, where an await loses them. */
 static struct table list_runs(const struct profile *profile)
 {
     struct table runs = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
     const struct harness **harnesses = harnesses_of_stacks(profile);
+    /* pyperf's first process runs the script but no case, though it enters the workers' file. */
+    struct table managers = list_drivers(profile, &pyperf);
     bool has_workers = false;
     samples_each (sample, first_metric(profile)) {
         const struct harness *harness = harnesses[sample->stack];
-        if (harness)
+        if (harness && !table_find(&managers, &(uint32_t){pid_of(profile, sample)}))
             add_sample(&runs, pid_of(profile, sample), harness, sample);
         has_workers |= harness && harness->has_workers;
     }
     bool trusts_labels = !runs.count || has_workers;
     samples_each (sample, first_metric(profile)) {
-        if (harnesses[sample->stack] || !case_of(profile, sample))
-            continue;
         uint32_t pid = pid_of(profile, sample);
+        if (harnesses[sample->stack] || !case_of(profile, sample) || table_find(&managers, &pid))
+            continue;
         const struct harness_run *run = table_find(&runs, &pid);
         if (trusts_labels || (run && run->harness->file_mark))
             add_sample(&runs, pid, NULL, sample);
@@ -86,6 +104,7 @@ static struct table list_runs(const struct profile *profile)
     /* If this guess is wrong, the harness is left as other work, and fails the control run. */
     if (!runs.count)
         add_busiest_process(&runs, profile);
+    table_clear(&managers);
     free(harnesses);
     return runs;
 }
@@ -277,22 +296,6 @@ static bool is_unread(const struct profile *profile, const struct table *runs,
             return false; /* a case has forked it */
     return !has_case_of_its_own(profile, run->pid) &&
            !has_printed(profile, run, next_run(runs, run), output);
-}
-
-/* The processes that start a harness's workers and print their results, for all of their lives. */
-static struct table list_drivers(const struct profile *profile, const struct harness *harness)
-{
-    struct table drivers = {.item_size = sizeof(struct harness_run), .key_size = sizeof(uint32_t)};
-    bool *is_below = stacks_below_mark(profile, harness->driver_mark);
-    samples_each (sample, first_metric(profile))
-        if (is_below[sample->stack])
-            add_sample(&drivers, pid_of(profile, sample), harness, sample);
-    samples_each (sample, first_metric(profile))
-        if (sample->count && !is_below[sample->stack] &&
-            table_find(&drivers, &(uint32_t){pid_of(profile, sample)}))
-            add_sample(&drivers, pid_of(profile, sample), harness, sample);
-    free(is_below);
-    return drivers;
 }
 
 /* Vitest's driver also runs plain tests. Its workers run benchmarks with tinybench. */
