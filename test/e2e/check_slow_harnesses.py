@@ -8,6 +8,12 @@ from harness import compile_program, run
 pytestmark = pytest.mark.timeout(600)
 
 
+@pytest.fixture(autouse=True)
+def cpu_clock(monkeypatch):
+    """Has each harness read the CPU's clock, so that a busy machine changes no figure."""
+    monkeypatch.setenv("CPU_CLOCK", "1")
+
+
 def check_that_a_silent_run_is_noticed(folder, command):
     both = f"export PERCENT=100; {command} >results; {command}"
     report = judge(folder, both, both, "--runs", 2, "--fail-above", "900%", status=3)
@@ -20,7 +26,7 @@ def test_tinybench_with_one_function_for_all_cases(tmp_path):
 
 
 def test_benchmark_js(tmp_path):
-    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 CASE_MS=200 node {NODE_CASES}/benchmark.js")
+    slower = judge_slower(tmp_path, f"CASE_MS=200 node {NODE_CASES}/benchmark.js")
     assert slower["function"] == "checksum"
 
 
@@ -59,3 +65,6 @@ def test_pyperf(tmp_path):
     command = f"{os.environ['PYPERF_PYTHON']} -B {SOURCES}/work.py -p 1 -n 3 -l 200 --copy-env"
     assert judge_slower(tmp_path, command)["function"] == "checksum"
     check_that_a_silent_run_is_noticed(tmp_path, command)
+    base, head = (f"env PERCENT=100 BETWEEN={rounds} {command}" for rounds in (0, 10**8))
+    report = judge(tmp_path, base, head, "--runs", 3, "--fail-above", "200%", status=3)
+    assert "[other work] grew" in report["headline"]

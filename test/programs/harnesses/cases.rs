@@ -1,5 +1,28 @@
 // Two cases, of which one spends PERCENT of its usual time in checksum.
-use criterion::{black_box, criterion_group, criterion_main, Criterion};
+use criterion::{black_box, criterion_group, criterion_main, Bencher, Criterion};
+use std::time::Duration;
+
+extern "C" {
+    fn clock() -> std::os::raw::c_long;
+}
+
+fn cpu_time() -> Duration {
+    Duration::from_micros(unsafe { clock() } as u64)
+}
+
+// With CPU_CLOCK, a busy machine does not change the figures.
+fn measure(bencher: &mut Bencher, rounds: u64) {
+    if std::env::var_os("CPU_CLOCK").is_none() {
+        return bencher.iter(|| checksum(rounds));
+    }
+    bencher.iter_custom(|count| {
+        let start = cpu_time();
+        for _ in 0..count {
+            black_box(checksum(rounds));
+        }
+        cpu_time() - start
+    })
+}
 
 #[inline(never)]
 fn checksum(rounds: u64) -> u64 {
@@ -9,13 +32,13 @@ fn checksum(rounds: u64) -> u64 {
 fn cases(criterion: &mut Criterion) {
     let percent: u64 = std::env::var("PERCENT").unwrap().parse().unwrap();
     criterion.bench_function("load with a name that needs a line of its own", |bencher| {
-        bencher.iter(|| checksum(100 * percent))
+        measure(bencher, 100 * percent)
     });
-    criterion.bench_function("steady", |bencher| bencher.iter(|| checksum(10000)));
+    criterion.bench_function("steady", |bencher| measure(bencher, 10000));
 }
 
 fn brief() -> Criterion {
-    let time = std::time::Duration::from_millis(50);
+    let time = Duration::from_millis(50);
     Criterion::default().sample_size(10).nresamples(1001).warm_up_time(time).measurement_time(time)
 }
 

@@ -8,7 +8,19 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <chrono>
 #include <cstdlib>
+#include <ctime>
+
+// This replaces Catch2's clock. With CPU_CLOCK, a busy machine does not change the figures.
+std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept
+{
+    static const clockid_t clock =
+        std::getenv("CPU_CLOCK") ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    timespec time;
+    clock_gettime(clock, &time);
+    return time_point(seconds(time.tv_sec) + nanoseconds(time.tv_nsec));
+}
 
 static const long percent = std::strtol(std::getenv("PERCENT"), nullptr, 10);
 

@@ -1,5 +1,6 @@
 """What timeit and pyperf measure. `load` spends PERCENT of its usual time in checksum."""
 import os
+import time
 
 PERCENT = int(os.environ["PERCENT"])
 
@@ -22,6 +23,9 @@ def steady():
 
 if __name__ == "__main__":
     import pyperf
+    if "CPU_CLOCK" in os.environ:
+        time.perf_counter = time.process_time
     runner = pyperf.Runner()
     runner.bench_func("load", load)
+    parse(int(os.environ.get("BETWEEN", 0)))
     runner.bench_func("steady", steady)
