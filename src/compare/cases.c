@@ -103,11 +103,11 @@ static void find_functions(struct case_finding *item, const struct matched *matc
 
 /* How far the difference of the two sides' printed figures may be from the true one. Unlike noise,
  * rounding is the same in every run, so more runs do not lessen it. */
-static double rounding_of(const struct runs *runs, uint32_t name)
+static double rounding_of(const struct runs *runs, enum figure_kind step, uint32_t name)
 {
     double sum = 0, steps[MAX_RUNS];
     for (enum side side = BASE; side < SIDES; side++)
-        if (run_figures_get(runs->figures, FIGURE_CASE_STEP, name, side, runs->count[side], steps))
+        if (run_figures_get(runs->figures, step, name, side, runs->count[side], steps))
             for (size_t run = 0; run < runs->count[side]; run++)
                 sum += steps[run] / 2 / runs->count[side];
     return sum;
@@ -214,6 +214,7 @@ static void judge_mean(const struct runs *runs, uint32_t name, struct comparison
                          values + runs->count[BASE]))
         return;
     struct finding mean = finding_of(values, runs->count, LEAST_NOISE * values[0]);
+    mean.estimate.change -= rounding_of(runs, FIGURE_CASE_MEAN_STEP, name);
     if (!mean.estimate.freedom || !finding_is_hinted(&mean, rules))
         return;
     if (estimate_chance(&mean.estimate) < MEAN_CHANCE / peers)
@@ -263,7 +264,7 @@ case_findings cases_of(const struct runs *runs, struct comparison_rules rules,
         } else if (row && row->values[0]) {
             item.time =
                 per_operation(measure_row(matched, row, LEAST_NOISE * row->values[0]), operations);
-            if (!judge(&item.time, rounding_of(runs, name), rules, peers))
+            if (!judge(&item.time, rounding_of(runs, FIGURE_CASE_STEP, name), rules, peers))
                 vector_push(unjudged, (struct unjudged_case){item.name, GAP_TOO_COARSE});
             else
                 judge_mean(runs, name, rules, peers, &item, unjudged);

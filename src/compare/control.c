@@ -299,7 +299,8 @@ void control_result_store(struct control_result result, const char *filter, stru
     string_id name = profile_add_string(profile, filter);
     const struct figure figures[] = {{FIGURE_CONTROL_SLOWED, name, result.slowed},
                                      {FIGURE_CONTROL_SEEN, name, result.seen},
-                                     {FIGURE_CONTROL_TIMED, name, result.timed}};
+                                     {FIGURE_CONTROL_TIMED, name, result.timed},
+                                     {FIGURE_CONTROL_COARSE, name, result.is_coarse}};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].value > 0)
             vector_push(&profile->figures, figures[i]);
@@ -317,6 +318,8 @@ struct control_result control_result_take(struct profile *profile, const char **
         if (field) {
             *field = figure->value;
             *filter = profile_string(profile, figure->name);
+        } else if (figure->kind == FIGURE_CONTROL_COARSE) {
+            result.is_coarse = true;
         } else {
             profile->figures.items[kept++] = *figure;
         }

@@ -13,6 +13,7 @@ struct control_result {
     double seen;   /* the factor by which wick's measure grew */
     double timed;  /* the share of the CPU time that runs for a set time; above 0 if it failed */
     bool is_of_head;
+    bool is_coarse; /* spins came milliseconds apart, but for those before the C library's clocks */
 };
 
 /* The result if wick could not slow the command. It alone has seen nothing. */

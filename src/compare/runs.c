@@ -96,8 +96,10 @@ void runs_add_control(struct runs *runs, enum side side, struct control_result c
 {
     control.is_of_head = side == HEAD;
     runs->is_controlled[side] |= control.slowed > 0;
+    bool is_coarse = runs->control.is_coarse || control.is_coarse;
     if (control.slowed && !runs->control.timed && (control.timed || !runs->control.slowed))
         runs->control = control;
+    runs->control.is_coarse = is_coarse;
 }
 
 bool runs_all_have(const struct runs *runs, enum figure_kind kind, uint32_t name, enum side side)

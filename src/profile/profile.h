@@ -122,6 +122,8 @@ enum figure_kind {
     FIGURE_LEVEL_RESIDENT,
     FIGURE_STALL_ABOVE, /* the limit for a turn; only if an event loop was seen */
     FIGURE_CASE_MEAN,   /* of a case whose FIGURE_CASE is a median */
+    FIGURE_CASE_MEAN_STEP,
+    FIGURE_CONTROL_COARSE, /* 1; see compare/control.h */
     FIGURE_KIND_COUNT,
 };
 

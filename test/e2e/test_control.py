@@ -30,7 +30,10 @@ def compare(command, *options, status, wick=WICK):
 def test_work_for_a_set_time_is_refused(paced, linkage, kind, options):
     # A busy machine must leave it enough CPU time, of which each side gets half with --together.
     ms = {"cpu": 100, "wall": 600}.get(kind, 300)
-    result = compare(f"{paced[linkage]} {kind} 100 {ms}", *options, status=2)
+    for times in 1, 3, 9, 27:  # if it does not, wick says so, and asks for a longer command
+        result = compare(f"{paced[linkage]} {kind} 100 {ms * times}", *options, status=2)
+        if kind == "cpu" or "could not slow" not in result.stderr:
+            break
     assert "the command runs for a set time" in result.stderr and result.stdout == ""
 
 
@@ -52,6 +55,19 @@ def test_a_program_that_nothing_could_slow_is_refused_also_by_diff(paced, tmp_pa
 
 def test_fixed_work_in_short_processes_passes():
     assert "tested itself" in compare("for i in $(seq 60); do /bin/true; done", status=0).stdout
+
+
+def test_a_thread_is_not_slowed_again_after_each_exec(paced):
+    command = f"exec {'env ' * 12}{paced['dynamic']} counted 100 30"
+    report = json.loads(compare(command, "--format", "json", status=0).stdout)
+    assert report["control"]["slowed"] < 6
+
+
+def test_a_pass_says_what_the_control_run_may_miss(paced, tmp_path):
+    limit = "may miss work that is timed over a few milliseconds"
+    assert limit in compare(f"{paced['static']} counted", "--keep", tmp_path, status=0).stdout
+    base, head = (sorted(tmp_path.glob(f"{side}-*")) for side in ("base", "head"))
+    assert limit in run(WICK, "diff", *FEW[-2:], *base, "--vs", *head).stdout
 
 
 def test_a_part_that_is_timed_is_named(paced):

@@ -99,6 +99,12 @@ def test_a_second_harness_must_print_its_results(tmp_path, google):
     judge(tmp_path, f"{shown}; {shown}", f"{shown}; {shown}", *FEW, status=0)
 
 
+def test_a_case_whose_line_was_removed_is_named(tmp_path, google):
+    command = f"PERCENT=100 {google} | grep -v steady"
+    report = judge(tmp_path, command, command, *FEW, status=3)
+    assert "BM_steady has no usable time" in report["headline"]
+
+
 def test_a_case_that_a_label_selects_keeps_its_elapsed_time(tmp_path):
     for side, elapsed in ("base", 1000), ("head", 20000):
         (tmp_path / side).write_text(
@@ -112,6 +118,8 @@ def test_go(tmp_path):
         env={"GOCACHE": tmp_path.parent / "go-cache"}, timeout=300)
     slower = judge_slower(tmp_path, "CPU_CLOCK=1 ./cases.test -test.bench . -test.benchtime 40ms")
     assert slower["function"].endswith(".checksum")
+    cut = "PERCENT=100 ./cases.test -test.bench . -test.benchtime 1000x | grep -v Load"
+    assert "BenchmarkLoad has no" in judge(tmp_path, cut, cut, *FEW, status=3)["headline"]
 
 
 def test_pytest_benchmark(tmp_path):
@@ -257,6 +265,13 @@ def test_a_median_does_not_hide_that_some_operations_became_slower(tmp_path, tab
     diff = [WICK, "diff", "--label", "benchmark"]
     run(*diff, *base, "--vs", *head, status=3)
     assert "the cases that the harness printed" in run(*diff, *head, "--vs", *base).stdout
+
+
+@pytest.mark.parametrize("total, status", [("0.02", 0), ("0.04", 3)])
+def test_the_total_of_nanobench_shows_its_slow_epochs(tmp_path, total, status):
+    table = "| ns/op | op/s | err% | total | benchmark\n| 2,000.00 | 500,000.00 | 1% | {} | `load`"
+    report = judge_outputs(tmp_path, [table.format("0.01")], [table.format(total)], status=status)
+    assert ("load grew past the limit in its mean time" in report["headline"]) == (status == 3)
 
 
 def test_per_counts_the_operations_of_any_other(tmp_path):

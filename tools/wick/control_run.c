@@ -341,6 +341,8 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
             finding = control_judge(&run->control);
         run->result = finding.result;
         run->result.is_of_head = run->side == HEAD;
+        run->result.is_coarse =
+            attempt == SLOWED && (run->has_traced || !run->used_perf || run->is_shared_by_threads);
         if (finding.result.timed)
             write_refusal(run, finding.function, plain_output);
         free(plain_output);

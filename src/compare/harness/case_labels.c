@@ -1,8 +1,14 @@
 #include "compare/harness/case_labels.h"
 
 #include "common/macros.h"
+#include "compare/harness/harness.h"
+#include "util/text.h"
 
 #include <ctype.h>
+
+/* Go calls a case once to look for parts of it, even if it then runs none. */
+#define LEAST_UNPRINTED_SHARE 0.25 /* of the time of a printed case */
+#define LEAST_UNPRINTED_NS (5 * NS_PER_MS)
 
 /* The cases that one function runs. */
 struct family {
@@ -141,6 +147,9 @@ static void add_figures(struct profile *profile, const struct harness_cases *cas
             vector_push(&profile->figures, (struct figure){FIGURE_CASE_STEP, name, item->ns.step});
         if (kind == FIGURE_CASE && item->mean_ns)
             vector_push(&profile->figures, (struct figure){FIGURE_CASE_MEAN, name, item->mean_ns});
+        if (kind == FIGURE_CASE && item->mean_step_ns)
+            vector_push(&profile->figures,
+                        (struct figure){FIGURE_CASE_MEAN_STEP, name, item->mean_step_ns});
         if (kind != FIGURE_CASE || !item->elapsed_ns ||
             !profile_figure(profile, FIGURE_UNQUEUED, 0) || !total)
             continue;
@@ -148,6 +157,61 @@ static void add_figures(struct profile *profile, const struct harness_cases *cas
         vector_push(&profile->figures, (struct figure){FIGURE_ELAPSED, name, item->elapsed_ns});
         vector_push(&profile->figures, (struct figure){FIGURE_UNQUEUED, name, unqueued});
     }
+}
+
+/* The first word with that prefix in the name of a stack's outermost function to have one, or 0. */
+static string_id case_word_of(struct profile *profile, stack_id stack, const char *prefix)
+{
+    const char *word = NULL;
+    for (; stack; stack = profile_stack(profile, stack)->caller) {
+        const char *name = profile_string(profile, profile_leaf(profile, stack)->name);
+        const char *at = strstr(name, prefix);
+        if (at && (at == name || !is_word_byte(at[-1])))
+            word = at;
+    }
+    size_t length = 0;
+    while (word && is_word_byte(word[length]))
+        length++;
+    char *text = xstrndup(word ?: "", length);
+    string_id id = profile_add_string(profile, text);
+    free(text);
+    return id;
+}
+
+/* A case whose line grep or tail removed still has its function in the profile. That proves nothing
+ * unless all of the printed cases have theirs, since one can be given any name. */
+static void add_unprinted(const struct labelling *labelling, struct profile *profile)
+{
+    const struct harness *harness = harness_in_profile(profile);
+    if (!harness || !harness->case_prefix || labelling->families[0].members.count)
+        return;
+    vector_each (item, &labelling->cases->list)
+        if (!starts_with(item->function, harness->case_prefix))
+            return;
+    struct word_time {
+        uint64_t word;
+        double ns;
+    };
+    struct table words = TABLE_MAP(struct word_time, ns);
+    const struct harness **harnesses = harnesses_of_stacks(profile);
+    double printed_ns = 0;
+    samples_each (sample, first_metric(profile)) {
+        if (labelling->stack_families[sample->stack]) {
+            printed_ns += sample->value;
+        } else if (harnesses[sample->stack] == harness) {
+            struct word_time key = {case_word_of(profile, sample->stack, harness->case_prefix), 0};
+            ((struct word_time *)table_at(&words, table_intern(&words, &key)))->ns += sample->value;
+        }
+    }
+    double least_ns =
+        MAX(LEAST_UNPRINTED_SHARE * printed_ns / labelling->cases->list.count, LEAST_UNPRINTED_NS);
+    for (uint32_t i = 0; i < words.count; i++) {
+        const struct word_time *time = table_at(&words, i);
+        if (time->word && time->ns >= least_ns)
+            vector_push(&profile->figures, (struct figure){FIGURE_UNTIMED_CASE, time->word, 1});
+    }
+    free(harnesses);
+    table_clear(&words);
 }
 
 void cases_add_to_profile(struct profile *profile, const struct harness_cases *cases,
@@ -166,6 +230,7 @@ void cases_add_to_profile(struct profile *profile, const struct harness_cases *c
     case_periods_from_order(labelling.periods, cases, profile, labelling.is_own_code);
     label_samples(&labelling, profile);
     add_figures(profile, cases);
+    add_unprinted(&labelling, profile);
     for (size_t i = 0; i < labelling.family_count; i++)
         vector_free(&labelling.families[i].members);
     free(labelling.families);

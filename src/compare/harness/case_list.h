@@ -28,9 +28,10 @@ struct harness_case {
     char *name;  /* with its parameters */
 
     bool is_skipped;
-    struct printed ns; /* for one operation; the value is 0 if the harness gave no usable one */
-    double elapsed_ns; /* if ns is CPU time; or 0 */
-    double mean_ns;    /* if ns is a median; or 0 */
+    struct printed ns;   /* for one operation; the value is 0 if the harness gave no usable one */
+    double elapsed_ns;   /* if ns is CPU time; or 0 */
+    double mean_ns;      /* if ns is a median: the mean, or a time that grows with it; or 0 */
+    double mean_step_ns; /* what its last digit was worth, if that matters */
     uint32_t repetitions;
 
     /* Its samples are below a function that has this word in its name and this text in its path. */

@@ -30,7 +30,8 @@ struct harness {
     /* Parts of a name or a path, or NULL: of all its code, if that also runs between cases; and of
      * code that only the process that starts its workers runs. */
     const char *library_mark, *driver_mark;
-    bool has_workers; /* processes that run its cases, and print no result themselves */
+    const char *case_prefix; /* of the functions that its cases are named after; or NULL */
+    bool has_workers;        /* processes that run its cases, and print no result themselves */
 };
 
 extern const struct harness google_benchmark, catch2, nanobench, go_bench, criterion, divan, jmh,

@@ -13,8 +13,10 @@ struct sentence words_of_control(const struct comparison *comparison)
     if (comparison->verdict != VERDICT_PASS)
         return sentence;
     if (comparison->cases.count)
-        return (struct sentence){"This holds for the cases that the harness printed. wick may not "
-                                 "see other work that runs among them."};
+        return (struct sentence){"This holds for the cases that the harness printed, by its own "
+                                 "figures. Not judged: lines cut from its output, set-up that it "
+                                 "does not time, rare slow operations that its figures leave out, "
+                                 "and timed loops that run alongside it or in a stripped program."};
     if (!control.slowed)
         return (struct sentence){"There was no control run, so this holds only if the command does "
                                  "a fixed amount of work."};
@@ -28,11 +30,14 @@ struct sentence words_of_control(const struct comparison *comparison)
     }
     snprintf(sentence.text, sizeof sentence.text,
              "The gate tested itself: in a control run wick made base %.1f times as slow, and "
-             "measured %.1f.%s",
+             "measured %.1f.%s%s",
              control.slowed, control.seen,
              comparison->runs->figures->operations.items[0]
                  ? " Of work that runs for a set time, it sees only what --per counts."
-                 : "");
+                 : "",
+             control.is_coarse ? " It may miss work that is timed over a few milliseconds in Go, "
+                                 "in a static program or by the cycle counter."
+                               : "");
     return sentence;
 }
 

@@ -5,7 +5,7 @@
 #include "compare/comparison.h"
 
 struct sentence {
-    char text[256];
+    char text[384];
 };
 
 /* What a pass covers, and whether the gate tested itself. It is "" for any other verdict. */

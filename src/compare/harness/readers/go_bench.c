@@ -84,5 +84,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 }
 
 const struct harness go_bench = {
-    "go test -bench", read_output, .frame_marks = {"testing.(*B).runN"},
+    "go test -bench", read_output, .frame_marks = {"testing.(*B).runN"}, .case_prefix = "Benchmark",
     .command_pattern = "(^|[ /])go test .*-bench[ =]|-test\\.bench[ =]"};

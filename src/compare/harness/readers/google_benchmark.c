@@ -251,4 +251,5 @@ static bool read_output(const struct harness_output *output, struct harness_case
 const struct harness google_benchmark = {
     "Google Benchmark", read_output,
     .frame_marks = {"benchmark::internal::BenchmarkInstance::Run",
-                    "benchmark::RunSpecifiedBenchmarks"}};
+                    "benchmark::RunSpecifiedBenchmarks"},
+    .case_prefix = "BM_"};

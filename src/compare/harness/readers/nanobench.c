@@ -1,5 +1,6 @@
 /* nanobench's Markdown tables. A case is judged by its median. A table's title is its scope, and
- * the columns before the time are its parameters. */
+ * the columns before the time are its parameters. It prints no mean, but it fits each epoch to a
+ * set time, so its total grows if a few of them were slow. */
 #include "compare/harness/harness.h"
 
 #include "common/macros.h"
@@ -67,8 +68,13 @@ static void read_row(const struct columns *columns, char *const *cells, size_t e
     struct printed by_rate = printed_per(number_in(cells[columns->time + 1]), 1e9);
     if (strstr(titles[columns->time + 1], "/s") && by_rate.value > 0 && by_rate.step < ns.step)
         ns = by_rate;
+    struct printed total = {0};
+    if (strcmp(titles[last - 1], "total") == 0)
+        total = printed_times(number_in(cells[last - 1]), 1e9);
     harness_add_case(cases,
                      (struct harness_case){concat(titles[last], " > ", NULL), name, .ns = ns,
+                                           .mean_ns = MAX(total.value, total.step / 2),
+                                           .mean_step_ns = total.step,
                                            .function = xstrdup("Bench::run"), .span.end = end});
 }
 
