@@ -1,31 +1,28 @@
 #include "top/terminal.h"
 
+#include "util/helper_process.h"
 #include "util/text.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <locale.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
-enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50, MEND_WAIT_MS = 30 };
-
-/* While VMIN is 1, VTIME has no effect. A program that wants single keys sets it. */
-enum { TRACER_VTIME = 77 };
+enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50, MEND_WAIT_MS = 30, LEAST_TRACER = 56 };
 
 /* clang-format off */
 #define CURSES_SYMBOLS(X) \
     X(newterm) X(endwin) X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(curs_set) \
     X(wgetch) X(resizeterm) X(getmaxx) X(getmaxy) X(wattrset) X(mvwhline) X(mvwaddnstr) \
-    X(wrefresh) X(tigetstr) X(stdscr) X(def_prog_mode)
+    X(wrefresh) X(tigetstr) X(stdscr) X(def_prog_mode) X(wmove) X(mvcur) X(wredrawln)
 /* clang-format on */
 
 static struct {
@@ -38,11 +35,12 @@ static struct {
     WINDOW *window;
     struct winsize size;
     struct termios first_modes;
-    pid_t suspended_group, restorer_pid;
+    /* The VTIME that marks copies of this screen's modes, and not those of another wick's. While
+     * VMIN is 1 it has no effect, and a program that wants single keys sets it. */
+    cc_t tracer;
+    pid_t command_group;
     int restorer_fd;
-    _Atomic bool must_suspend, is_mending;
-    pthread_t mender;
-    bool has_left_echo_off;
+    _Atomic bool must_suspend;
 } terminal;
 
 static bool load_curses(void)
@@ -52,35 +50,66 @@ static bool load_curses(void)
     return library CURSES_SYMBOLS(LOAD);
 }
 
-/* A process that restores the terminal if wick ends without having done so, even by SIGKILL. */
+/* A process of the command may set modes that it has made from the screen's, even after wick's end.
+ * Node does so whenever it exits. */
+static void mend_copied_modes(int fd, pid_t group)
+{
+    const tcflag_t mended = ICANON | TOSTOP;
+    struct termios modes, before = {0};
+    for (bool is_last = !group; !is_last; before = modes) {
+        is_last = killpg(group, 0) < 0 && errno == ESRCH;
+        poll(NULL, 0, MEND_WAIT_MS);
+        if (tcgetattr(fd, &modes) < 0)
+            return;
+        /* stty checks what it has set, so new modes are left alone for a moment. */
+        if ((is_last || modes.c_lflag == before.c_lflag) && modes.c_cc[VTIME] == terminal.tracer &&
+            !(modes.c_lflag & ICANON)) {
+            modes.c_lflag = (modes.c_lflag & ~mended) | (terminal.first_modes.c_lflag & mended);
+            modes.c_cc[VTIME] = terminal.first_modes.c_cc[VTIME];
+            tcsetattr(fd, TCSANOW, &modes);
+        }
+    }
+}
+
+struct restorer_news {
+    int is_screen_up;
+    pid_t command_group;
+};
+
+/* A process that restores the terminal if wick ends without having done so, even by SIGKILL. Once
+ * the screen is gone, it stays for as long as the command's group does. */
 static void start_restorer(void)
 {
     int ends[2];
+    terminal.restorer_fd = -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
-    terminal.restorer_pid = fork();
+    pid_t pid = fork();
     terminal.restorer_fd = ends[0];
-    close(ends[terminal.restorer_pid != 0]);
-    if (terminal.restorer_pid > 0) /* so that a signal to wick's group spares it */
-        setpgid(terminal.restorer_pid, terminal.restorer_pid);
-    if (terminal.restorer_pid != 0)
+    close(ends[pid != 0]);
+    if (pid > 0) /* so that a signal to wick's group spares it */
+        setpgid(pid, pid);
+    if (pid != 0)
         return;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     prctl(PR_SET_NAME, "tty-restorer");
-    bool is_screen_up = true;
-    while (read(ends[1], &is_screen_up, sizeof is_screen_up) > 0)
+    struct restorer_news news = {.is_screen_up = true};
+    while (read(ends[1], &news, sizeof news) > 0)
         continue;
-    if (is_screen_up)
+    if (news.is_screen_up)
         curses.endwin();
+    dup2(fileno(terminal.device), STDIN_FILENO);
+    close_from(STDIN_FILENO + 1);
+    mend_copied_modes(STDIN_FILENO, news.command_group);
     _exit(0);
 }
 
 static void tell_restorer(bool is_screen_up)
 {
-    if (terminal.restorer_pid > 0)
-        send(terminal.restorer_fd, &is_screen_up, sizeof is_screen_up, MSG_NOSIGNAL);
+    struct restorer_news news = {is_screen_up, terminal.command_group};
+    send(terminal.restorer_fd, &news, sizeof news, MSG_NOSIGNAL);
 }
 
 static void note_suspend(int number)
@@ -89,7 +118,8 @@ static void note_suspend(int number)
 }
 
 /* TOSTOP stops a command that writes a prompt to /dev/tty, which the screen would hide. Line ends
- * stay as they were, since a command may copy these modes before it is stopped. */
+ * and the echo stay as they were, since a command may copy these modes before it is stopped. Only
+ * then does a prompt for a password differ from the return to plain input. */
 static void adjust_modes(void)
 {
     struct termios modes;
@@ -97,8 +127,8 @@ static void adjust_modes(void)
         return;
     modes.c_iflag = terminal.first_modes.c_iflag;
     modes.c_oflag = terminal.first_modes.c_oflag;
-    modes.c_lflag |= TOSTOP;
-    modes.c_cc[VTIME] = TRACER_VTIME;
+    modes.c_lflag = (terminal.first_modes.c_lflag & ~ICANON) | ISIG | TOSTOP;
+    modes.c_cc[VTIME] = terminal.tracer = LEAST_TRACER + getpid() % (256 - LEAST_TRACER);
     tcsetattr(fileno(terminal.device), TCSANOW, &modes);
     curses.def_prog_mode();
 }
@@ -143,76 +173,36 @@ void terminal_close(void)
     if (signal(SIGTSTP, SIG_DFL) == SIG_IGN)
         signal(SIGTSTP, SIG_IGN);
     tell_restorer(false);
-    if (terminal.restorer_pid > 0) {
-        shutdown(terminal.restorer_fd, SHUT_WR); /* a fork that has not run exec holds a copy */
-        close(terminal.restorer_fd);
-        waitpid(terminal.restorer_pid, NULL, 0);
-    }
-}
-
-/* A command that was stopped as it changed the modes has made its new ones from the screen's, and
- * later goes back to those. A second prompt for a password sets just the same, so none of these
- * copies gets an echo. */
-static void *mend_modes(void *unused)
-{
-    const tcflag_t mended = ICANON | TOSTOP;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL); /* SIGTTOU would stop wick */
-    int fd = fileno(terminal.device);
-    struct termios modes = {0}, before = {0};
-    for (; terminal.is_mending; before = modes) {
-        poll(NULL, 0, MEND_WAIT_MS);
-        /* stty checks what it has set, so new modes are left alone for a moment. */
-        if (tcgetpgrp(fd) != terminal.suspended_group || tcgetattr(fd, &modes) < 0 ||
-            modes.c_lflag != before.c_lflag)
-            continue;
-        if (modes.c_cc[VTIME] == TRACER_VTIME && !(modes.c_lflag & ICANON)) {
-            modes.c_lflag = (modes.c_lflag & ~mended) | (terminal.first_modes.c_lflag & mended);
-            modes.c_cc[VTIME] = terminal.first_modes.c_cc[VTIME];
-            tcsetattr(fd, TCSANOW, &modes);
-            terminal.has_left_echo_off = true;
-        }
-    }
-    return NULL;
-}
-
-void terminal_mend_copied_modes(void)
-{
-    terminal.is_mending = true;
-    if (pthread_create(&terminal.mender, NULL, mend_modes, NULL) != 0)
-        terminal.is_mending = false;
+    shutdown(terminal.restorer_fd, SHUT_WR); /* a fork that has not run exec holds a copy */
+    close(terminal.restorer_fd);
 }
 
 void terminal_undo_copied_modes(void)
 {
-    if (terminal.is_mending) {
-        terminal.is_mending = false;
-        pthread_join(terminal.mender, NULL);
-    }
     struct termios modes;
     int fd = terminal.device ? fileno(terminal.device) : -1;
     if (fd >= 0 && tcgetpgrp(fd) == getpgrp() && tcgetattr(fd, &modes) == 0 &&
-        (terminal.has_left_echo_off || modes.c_lflag & ~terminal.first_modes.c_lflag & TOSTOP))
+        modes.c_lflag & ~terminal.first_modes.c_lflag & TOSTOP)
         tcsetattr(fd, TCSADRAIN, &terminal.first_modes);
 }
 
-void terminal_suspend_with(pid_t group)
+void terminal_share_with(pid_t group)
 {
-    terminal.suspended_group = group;
+    terminal.command_group = group;
+    tell_restorer(true);
 }
 
 static void suspend(void)
 {
     terminal.must_suspend = false;
-    if (terminal.suspended_group)
-        killpg(terminal.suspended_group, SIGTSTP);
+    if (terminal.command_group)
+        killpg(terminal.command_group, SIGTSTP);
     curses.endwin();
     tell_restorer(false);
     signal(SIGTSTP, SIG_DFL);
     raise(SIGTSTP);
-    if (terminal.suspended_group)
-        killpg(terminal.suspended_group, SIGCONT);
+    if (terminal.command_group)
+        killpg(terminal.command_group, SIGCONT);
     tell_restorer(true);
     signal(SIGTSTP, note_suspend);
 }
@@ -229,6 +219,13 @@ static bool follow_size(void)
     return true;
 }
 
+/* The kernel has echoed the key, which ncurses does not know. */
+static void wipe_echo(void)
+{
+    curses.mvcur(-1, -1, 0, 0);
+    curses.wredrawln(terminal.window, 0, terminal_height());
+}
+
 int terminal_read_key(void)
 {
     if (terminal.must_suspend) {
@@ -238,6 +235,8 @@ int terminal_read_key(void)
     if (follow_size())
         return PRESSED_OTHER;
     int key = curses.wgetch(terminal.window);
+    if (key != ERR)
+        wipe_echo();
     switch (key) {
     case ERR: {
         struct pollfd input = {fileno(terminal.device), POLLIN, 0};
@@ -283,5 +282,6 @@ void terminal_put_line(int row, enum line_style style, const char *text)
 
 void terminal_show(void)
 {
+    curses.wmove(terminal.window, 0, 0); /* where an echoed line end does not scroll */
     curses.wrefresh(terminal.window);
 }

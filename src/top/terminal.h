@@ -26,12 +26,11 @@ enum line_style { LINE_PLAIN, LINE_BOLD, LINE_REVERSE };
 int terminal_open(struct error *error);
 void terminal_close(void);
 
-/* Ctrl-Z also suspends this process group, unless it is 0. */
-void terminal_suspend_with(pid_t group);
+/* Ctrl-Z also suspends this process group, unless it is 0. Modes that its processes have copied
+ * from the screen's are mended soon after they set them. */
+void terminal_share_with(pid_t group);
 
-/* A command that read the terminal's modes while the screen was up may set them again. Call the
- * first as it gets the terminal, and the second once it has ended. */
-void terminal_mend_copied_modes(void);
+/* Mends them at once, before a shell can take them for its own. Call it as the command ends. */
 void terminal_undo_copied_modes(void);
 
 /* Waits a tenth of a second at most. */

@@ -162,7 +162,8 @@ bool top_has_screen(const struct top *top)
 
 void top_start(struct top *top, pid_t command_pid)
 {
-    terminal_suspend_with(command_pid);
+    if (top->has_screen)
+        terminal_share_with(command_pid);
     top->command_pid = command_pid;
     top->has_thread = pthread_create(&top->thread, NULL, show, top) == 0;
     if (!top->has_thread) {
@@ -184,7 +185,6 @@ void top_leave_screen(struct top *top)
 {
     stop_showing(top);
     dprintf(top->out_fd, "wick: the command needs the terminal, so the tables come at the end\n");
-    terminal_mend_copied_modes();
     held_output_end(&top->held);
 }
 

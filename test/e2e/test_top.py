@@ -46,6 +46,9 @@ class Terminal:
         self.tmux("send-keys", *keys)
         eventually(lambda: re.search(pattern, self.tmux("capture-pane", "-p"), re.S))
 
+    def modes(self):
+        return run("stty", "-a", "-F", self.tmux("display", "-p", "#{pane_tty}").strip()).stdout
+
     def assert_restored(self):
         self.shows(r" icanon .* echo ")
         eventually(lambda: self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}") == "01\n")
@@ -120,6 +123,16 @@ def test_the_terminal_is_restored_when_the_command_dies_with_copied_modes(start_
     terminal.assert_restored()
 
 
+def test_the_terminal_is_restored_when_a_descendant_sets_copied_modes_after_the_end(start_top):
+    late = "modes=$(stty -g </dev/tty); echo >copied; read _ <go; stty $modes </dev/tty; echo >set"
+    terminal = start_top(
+        "sh", "-c", f"mkfifo go copied; (trap '' TTOU; {late}) & read _ <copied")
+    terminal.assert_restored()
+    run("sh", "-c", "echo >go", cwd=terminal.folder)
+    eventually((terminal.folder / "set").exists)
+    eventually(lambda: re.search(" icanon .* echo .*-tostop", terminal.modes(), re.S))
+
+
 def test_held_output_is_bounded_and_keeps_its_end(start_top):
     terminal = start_top("sh", "-c", "head -c 20000000 /dev/zero; seq 5000")
     terminal.shows("\n5000\n.*the last 8 MB")
@@ -144,18 +157,20 @@ def test_a_command_that_asks_gets_the_terminal(start_top, ask):
     terminal.assert_restored()
 
 
-def test_each_password_has_line_editing_and_no_echo(start_top):
-    script = "from getpass import getpass; print((getpass('Word? ') + getpass('Again? ')).upper())"
+def test_each_password_has_line_editing_and_no_echo_and_plain_input_has_both(start_top):
+    script = ("from getpass import getpass; "
+              "print((getpass('Word? ') + getpass('Again? ')).upper()); input('Name? ')")
     terminal = start_top(PYTHON, "-c", script)
     terminal.shows(r"needs the terminal.*Word\?")
-    tty = terminal.tmux("display", "-p", "#{pane_tty}").strip()
 
     def hides_a_line():
-        return re.search(" icanon .* -echo ", run("stty", "-a", "-F", tty).stdout, re.S)
+        return re.search(" icanon .* -echo ", terminal.modes(), re.S)
     eventually(hides_a_line)
     terminal.shows(r"\nAgain\?", "secrex", "BSpace", "t", "Enter")
     eventually(hides_a_line)
     terminal.shows(r"Again\? *\nSECRETOTHER\n", "othex", "BSpace", "r", "Enter")
+    eventually(lambda: re.search(" icanon .* echo ", terminal.modes(), re.S))
+    terminal.shows(r"Name\? quincy\n", "quincy", "Enter")
     terminal.assert_restored()
 
 
