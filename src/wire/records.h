@@ -149,6 +149,10 @@ enum record_type {
     RECORD_TYPE_COUNT,
 };
 
+/* A flag of RECORD_SURVIVAL. Between two such records the collector frees objects, but not the
+ * sampled ones that stand for them. So no object may count before it has survived. */
+enum { SURVIVAL_HIDES_DEATHS = 1 };
+
 /* A record's text ends with a NUL, which is the record's last byte. */
 struct record {
     uint32_t size; /* in bytes, with this header */

@@ -42,6 +42,13 @@ def test_garbage_from_during_a_concurrent_collection_is_not_held(tmp_path):
     assert recording.totals("peak").get("Heap.churn", 0) < 2e7
 
 
+@since(24)
+def test_garbage_that_minor_collections_of_zgc_free_is_not_in_the_peak(tmp_path):
+    command = java("-XX:+UseZGC", "-Xmx512m", "Turnover")
+    recording = Recording(tmp_path, *command, options=["-e", "live", "--period", "262144"])
+    assert 3e7 < recording.totals("peak")["Turnover.put"] < 8e7
+
+
 @pytest.mark.parametrize("options,site,least,most", [
     ("event=alloc,interval=64k", "Heap.churn", 7e8, 1e9), ("alloc=64k,live", "Heap.churn", 0, 1e6),
     ("alloc=64k,live", "Heap.retain", 8e7, 1.3e8), ("lock=10ms", "Heap.waitForLock", 300, 900)])

@@ -117,6 +117,12 @@ static void resize_mapping(struct live_heap *heap, const struct mapping_size_rec
                                MIN(record->resident_bytes, MAX_TOTAL >> 20));
 }
 
+static void count_survivors(struct live_heap *heap, const struct record *record)
+{
+    heap->hides_deaths = record->flags & SURVIVAL_HIDES_DEATHS;
+    live_heap_count_survivors(heap, record->id);
+}
+
 static origin_id origin_of_process(const struct hooked_events *events)
 {
     return profile_add_origin(events->recording->profile, *events->origin);
@@ -139,7 +145,7 @@ void hooked_events_apply(struct hooked_events *events, const struct record *reco
     if (record->type == RECORD_FREE)
         live_heap_free_block(&events->heap, record->id);
     else if (record->type == RECORD_SURVIVAL)
-        live_heap_count_survivors(&events->heap, record->id);
+        count_survivors(&events->heap, record);
     else if (record->type == RECORD_MAPPING_SIZE)
         resize_mapping(&events->heap, (const void *)record);
     else if (record->type == RECORD_RESIDENT)

@@ -129,7 +129,7 @@ void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_
     *htab_find_slot(heap->blocks, kept, INSERT) = kept;
     if (may_be_garbage)
         vector_push(&heap->unproven, block.slot);
-    if (!may_be_garbage || survival_is_expected(&heap->survival, block.site))
+    if (!may_be_garbage || (!heap->hides_deaths && survival_is_expected(&heap->survival, block.site)))
         count_block(heap, kept);
 }
 

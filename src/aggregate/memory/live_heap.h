@@ -53,6 +53,7 @@ struct live_heap {
     htab_t blocks;
     VECTOR(uint32_t) unproven; /* slots of objects that no collection has spared yet */
     struct survival survival;
+    bool hides_deaths; /* see SURVIVAL_HIDES_DEATHS */
     struct tracked_memory tracked;
     struct resident_memory resident;
     int64_t highest_bytes; /* that were tracked since resident was read */

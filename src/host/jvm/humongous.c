@@ -35,7 +35,6 @@ bool humongous_open(const void *inside_vm)
         return true;
     if (!vm_tables_open(&tables, inside_vm))
         return false;
-    const bool *is_used = vm_tables_flag(&tables, "UseG1GC").value;
 #define FIELD(names) vm_tables_field(&tables, names)
     uintptr_t heap = vm_static(FIELD("Universe::_collectedHeap"));
     struct vm_field manager = FIELD("G1CollectedHeap::_hrm"),
@@ -49,7 +48,7 @@ bool humongous_open(const void *inside_vm)
 #undef FIELD
     g1.starts_humongous = vm_tables_constant(&tables, "HeapRegionType::StartsHumongousTag") |
                           vm_tables_constant(&tables, "G1HeapRegionType::StartsHumongousTag");
-    if (!is_used || !*is_used || !heap || !manager.size || !table.size || !base.size ||
+    if (!vm_tables_is_set(&tables, "UseG1GC") || !heap || !manager.size || !table.size || !base.size ||
         !length.size || !bias.size || !shift.size || !type.size || !g1.tag.size ||
         !g1.starts_humongous)
         return false;

@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_OBJECTS = 1 << 19, HEAP_PER_BUDGET = 32, PERIOD_PER_SMALL_OBJECT = 64 };
+enum { MAX_OBJECTS = 1 << 19, HEAP_PER_BUDGET = 32, PERIOD_PER_SMALL_OBJECT = 256 };
+enum { ALLOCATED_PER_REFUND = 4096 };
 
 #define SWEEP_EVERY_NS (100 * NS_PER_MS)
 
@@ -17,7 +18,7 @@ enum { MAX_OBJECTS = 1 << 19, HEAP_PER_BUDGET = 32, PERIOD_PER_SMALL_OBJECT = 64
  * if it has cleared the witness, which is garbage that was made just after the object. */
 struct followed {
     jni_object object, witness; /* weak references, as is the canary */
-    uint64_t charge;            /* against the budget, while there is a witness */
+    uint64_t charge;            /* against the budget; refunded if it survives */
 };
 
 static struct {
@@ -28,7 +29,8 @@ static struct {
     jni_object oldest_witness;
     bool is_concurrent;
     /* The minor collections of ZGC take a weak reference for a strong one, so large objects that
-     * may be garbage could fill the heap. With other collectors the budget is 0, for no limit. */
+     * may be garbage could fill the heap, and those that are garbage bring on major collections.
+     * Their charge is refunded only slowly. With other collectors the budget is 0, for no limit. */
     uint64_t budget, charged;
     _Atomic bool is_watched, has_left_out;
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -63,6 +65,11 @@ static jni_object make_garbage(jni_interface env)
     return weak;
 }
 
+static void refund(uint64_t bytes)
+{
+    kept.charged -= MIN(kept.charged, bytes);
+}
+
 /* Returns how many of the objects that remain no collection has judged. */
 static uint32_t drop_objects(jni_interface env, bool only_collected)
 {
@@ -78,7 +85,7 @@ static uint32_t drop_objects(jni_interface env, bool only_collected)
         if (one.witness && (is_judged || is_gone)) {
             delete_reference(env, one.witness);
             one.witness = NULL;
-            kept.charged -= one.charge;
+            refund(is_gone ? 0 : one.charge);
         }
         unjudged += one.witness != NULL;
         kept.oldest_witness = kept.oldest_witness ?: one.witness;
@@ -99,7 +106,9 @@ static void sweep(jni_interface env)
         return;
     if (kept.canary) {
         delete_reference(env, kept.canary);
-        struct record survival = {.type = RECORD_SURVIVAL, .id = drop_objects(env, true)};
+        struct record survival = {.type = RECORD_SURVIVAL,
+                                  .flags = kept.budget ? SURVIVAL_HIDES_DEATHS : 0,
+                                  .id = drop_objects(env, true)};
         if (channel_enter()) {
             channel_send(&survival, sizeof survival, NULL);
             channel_leave();
@@ -108,22 +117,16 @@ static void sweep(jni_interface env)
     kept.canary = make_garbage(env);
 }
 
-static bool is_set(const struct vm_tables *tables, const char *flag)
-{
-    const bool *value = vm_tables_flag(tables, flag).value;
-    return value && *value;
-}
-
 void survivors_learn_collector(const void *inside_vm)
 {
     struct vm_tables tables;
     if (!vm_tables_open(&tables, inside_vm))
         return;
-    bool is_z = is_set(&tables, "UseZGC");
-    kept.is_concurrent = is_z || is_set(&tables, "UseShenandoahGC");
+    bool is_z = vm_tables_is_set(&tables, "UseZGC");
+    kept.is_concurrent = is_z || vm_tables_is_set(&tables, "UseShenandoahGC");
     uint32_t version =
         vm_static(vm_tables_field(&tables, "Abstract_VM_Version::_vm_major_version"));
-    bool has_generations = version >= 24 || is_set(&tables, "ZGenerational");
+    bool has_generations = version >= 24 || vm_tables_is_set(&tables, "ZGenerational");
     const void *heap_bytes = vm_tables_flag(&tables, "MaxHeapSize").value;
     if (is_z && has_generations && heap_bytes)
         kept.budget = *(const size_t *)heap_bytes / HEAP_PER_BUDGET;
@@ -164,6 +167,7 @@ const void *survivors_follow(jni_interface env, jni_object object, uint64_t size
         return block;
     pthread_mutex_lock(&kept.lock);
     kept.objects = kept.objects ?: runtime_map_table(MAX_OBJECTS * sizeof *kept.objects);
+    refund(MAX(size, (uint64_t)channel.period_bytes) / ALLOCATED_PER_REFUND);
     bool is_large = size * PERIOD_PER_SMALL_OBJECT > (uint64_t)channel.period_bytes;
     uint64_t charge = kept.budget && is_large ? size : 0;
     bool fits = kept.charged + charge <= kept.budget;
@@ -198,6 +202,7 @@ static void *watch(void *data)
             survivors_sweep(env);
         pthread_mutex_lock(&kept.lock);
         drop_objects(env, false);
+        kept.charged = 0;
         pthread_mutex_unlock(&kept.lock);
         humongous_drop_all();
         JNI_CALL(java_vm, JNI_DETACH_THREAD, int)(java_vm);

@@ -112,3 +112,9 @@ struct vm_flag vm_tables_flag(const struct vm_tables *tables, const char *name)
     }
     return (struct vm_flag){0};
 }
+
+bool vm_tables_is_set(const struct vm_tables *tables, const char *flag)
+{
+    const bool *value = vm_tables_flag(tables, flag).value;
+    return value && *value;
+}

@@ -31,5 +31,6 @@ struct vm_flag {
 
 /* A boolean -XX option. */
 struct vm_flag vm_tables_flag(const struct vm_tables *tables, const char *name);
+bool vm_tables_is_set(const struct vm_tables *tables, const char *flag);
 
 #endif
