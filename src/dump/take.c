@@ -15,6 +15,7 @@
 #define BETWEEN_LOOKS_NS (100 * NS_PER_MS)
 /* How long the running threads of a process get to reach a CPU. */
 #define CATCHING_NS (400 * NS_PER_MS)
+#define LEAST_RUN_NS (3 * NS_PER_MS)
 
 enum { MAX_TRIES = 12, MAX_CAUGHT_AT_ONCE = 64 };
 
@@ -110,6 +111,21 @@ static void find_place(const struct reading *reading, struct dumped_thread *thre
                             : THREAD_ASLEEP_UNSEEN;
 }
 
+/* A runtime's waiter wakes now and then to look at its lock, and a sample of that moment shows no
+ * wait. It is soon asleep again, or on a busy machine queued after many short turns. */
+static bool only_wakes(const struct reading *reading, const struct dumped_thread *thread)
+{
+    enum { LEAST_TURNS = 3, SHORT_TURN_NS = 100 * NS_PER_US };
+    struct thread_call call;
+    struct schedule now = thread->schedule;
+    if (thread_call_read(reading->process->pid, thread->tid, &call) == THREAD_ASLEEP)
+        return thread_call_futex(&call);
+    proc_schedule(reading->process->pid, thread->tid, &now);
+    int64_t turns = (int64_t)(now.turns - thread->schedule.turns);
+    return turns >= LEAST_TURNS &&
+           (int64_t)(now.cpu_ns - thread->schedule.cpu_ns) < turns * SHORT_TURN_NS;
+}
+
 /* Returns whether the stack that was read can be trusted. */
 static bool try_thread(struct reading *reading, struct dumped_thread *thread,
                        struct running_thread *running)
@@ -121,9 +137,11 @@ static bool try_thread(struct reading *reading, struct dumped_thread *thread,
     if (is_running(thread))
         stack_reader_begin_look(reading->stacks);
     const struct reader_stack *stack = read_stack(reading, thread, is_caught ? &sample : NULL);
-    if (is_running(thread))
-        return is_caught && !(stack && stack->is_unsettled);
-    return !has_run(reading, thread);
+    if (!is_running(thread))
+        return !has_run(reading, thread);
+    if (!is_caught || !stack)
+        return is_caught;
+    return !stack->is_unsettled && (stack->wait.is_endless || !only_wakes(reading, thread));
 }
 
 static void read_thread(struct reading *reading, struct dumped_thread *thread,
@@ -133,13 +151,20 @@ static void read_thread(struct reading *reading, struct dumped_thread *thread,
     proc_read_name(reading->process->pid, thread->tid, name, sizeof name);
     remote_name_thread(reading->remote, thread->tid, name);
     thread->robust_list = stack_reader_robust_list(thread->tid);
-    for (int tries = 1; !try_thread(reading, thread, running) && tries < MAX_TRIES; tries++) {
+    int64_t first_cpu_ns = (int64_t)thread->schedule.cpu_ns;
+    bool is_trusted;
+    for (int tries = 1; !(is_trusted = try_thread(reading, thread, running)) && tries < MAX_TRIES;
+         tries++) {
         has_run(reading, thread);
         stack_reader_begin_look(reading->stacks);
     }
+    /* One that hardly got a CPU may want it only to look at a lock again. */
+    bool is_queued = !is_trusted && !reading->process->is_unreadable &&
+                     (int64_t)thread->schedule.cpu_ns - first_cpu_ns < LEAST_RUN_NS;
     stack_reader_send(reading->stacks,
-                      is_running(thread) ? ACTIVITY_RUNNING
-                                         : thread_call_activity(thread->tid, &thread->call),
+                      !is_running(thread) ? thread_call_activity(thread->tid, &thread->call)
+                      : is_queued         ? ACTIVITY_QUEUED
+                                          : ACTIVITY_RUNNING,
                       clock_ns(CLOCK_MONOTONIC), NS_PER_MS);
 }
 

@@ -18,7 +18,7 @@ static const char *state_of(const struct dumped_thread *thread)
     static const char *const waits[ACTIVITY_COUNT] = {
         [ACTIVITY_OTHER] = "sleeping",
         [ACTIVITY_RUNNING] = "running",
-        [ACTIVITY_QUEUED] = "running",
+        [ACTIVITY_QUEUED] = "waiting for a CPU",
         [ACTIVITY_DISK] = "waiting for a file",
         [ACTIVITY_SOCKET] = "waiting for a socket or pipe",
         [ACTIVITY_LOCK] = "waiting for a lock",
@@ -32,12 +32,17 @@ static const char *state_of(const struct dumped_thread *thread)
                                                         : waits[thread->activity % ACTIVITY_COUNT];
 }
 
+static bool is_awake(const struct dumped_thread *thread)
+{
+    return thread->activity == ACTIVITY_RUNNING || thread->activity == ACTIVITY_QUEUED;
+}
+
 /* What the explanation speaks of comes first, and a runtime's own threads last. */
 static int rank_of(const struct dumped_thread *thread)
 {
     return thread->deadlock                                        ? 0
            : thread->is_stuck || thread->activity == ACTIVITY_LOCK ? 1
-           : thread->activity == ACTIVITY_RUNNING                  ? 2
+           : is_awake(thread)                                      ? 2
            : !thread->is_platforms                                 ? 3
                                                                    : 4;
 }
@@ -72,8 +77,7 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
         fprintf(out, "\n%zu threads %s", count, group->state);
     else
         fprintf(out, "\n1 thread %s", group->state);
-    bool has_woken =
-        group->has_moved && threads[*group->threads.items].activity != ACTIVITY_RUNNING;
+    bool has_woken = group->has_moved && !is_awake(&threads[*group->threads.items]);
     fputs(has_woken ? ", but not for long:" : ":", out);
     for (size_t i = 0; i < count; i++) {
         const struct dumped_thread *thread = &threads[group->threads.items[i]];
