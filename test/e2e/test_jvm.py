@@ -111,6 +111,13 @@ def test_virtual_threads_have_their_frozen_frames(tmp_path, flags):
     assert whole > 0.99 * profile.count("Virtual.spin") > 0
 
 
+@since(21)
+@pytest.mark.parametrize("event", ["wall", "lock"])
+def test_a_note_says_that_waits_of_virtual_threads_are_missing(tmp_path, event):
+    result, _ = record(tmp_path, *java("-version"), options=["-e", event])
+    assert "Waits of virtual threads are missing" in result.stderr
+
+
 def in_order(stack, *frames):
     rest = iter(stack)
     return all(frame in rest for frame in frames)

@@ -198,6 +198,23 @@ def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
     assert {"take_job", "tidy_hourly"} <= idle
 
 
+def test_a_thread_that_sleeps_while_another_is_locked_out_is_not_idle(tmp_path):
+    (tmp_path / "service.py").write_text("""if True:
+        import os, queue, threading, time
+        gate, held = threading.Lock(), threading.Event()
+        def hold(): gate.acquire(), held.set(), time.sleep(60)
+        def want(): held.wait(), gate.acquire()
+        def take_job(): queue.Queue().get()
+        for target in want, hold, take_job:
+            threading.Thread(target=target).start()
+        held.wait()
+        time.sleep(3)
+        os._exit(0)""")
+    result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
+    busy, _, idle = result.stderr.partition("Idle, in")
+    assert re.search(r"timer .*hold \(", busy) and not re.search(r"timer .*hold \(", idle)
+
+
 def test_a_server_is_idle_between_requests_but_not_in_those_of_an_installed_package(tmp_path):
     (tmp_path / "site-packages").mkdir()
     (tmp_path / "site-packages/shop.py").write_text("""if True:

@@ -8,7 +8,7 @@
 #include "profile/stall_list.h"
 #include "profile/thread_states.h"
 
-enum { FUNCTIONS_PER_STATE = 3 };
+enum { FUNCTIONS_PER_STATE = 3, LOCKOUT_PER_RUN = 4 };
 
 #define IDLE_SHARE 0.98
 
@@ -29,6 +29,8 @@ struct thread {
     int64_t running;
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
     bool has_idled;
+    int64_t locked_out;      /* its time in waits for locks */
+    int64_t longest_lockout; /* in its process, of a thread that hardly runs; a GIL is passed on */
 };
 
 static void add_place(struct table *places, struct place place)
@@ -150,6 +152,8 @@ static void find_helpers(struct table *threads, const struct table *places, cons
         *(is_seen && !is_held_up(place) ? &thread->total : &thread->held_up) += place->value;
         if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
             thread->running += place->value;
+        if (place->state == ACTIVITY_LOCK)
+            thread->locked_out += place->value;
     }
     VECTOR(struct thread *) order = {0};
     for (uint32_t i = 0; i < threads->count; i++)
@@ -157,19 +161,31 @@ static void find_helpers(struct table *threads, const struct table *places, cons
             vector_push(&order, table_at(threads, i));
     if (order.count)
         qsort(order.items, order.count, sizeof(struct thread *), compare_threads);
-    for (size_t i = 1; i < order.count; i++)
-        order.items[i]->is_helper = order.items[i]->pid == order.items[i - 1]->pid;
+    for (size_t first = 0, end = 0; first < order.count; first = end) {
+        int64_t longest = 0;
+        for (; end < order.count && order.items[end]->pid == order.items[first]->pid; end++)
+            if (order.items[end]->locked_out / LOCKOUT_PER_RUN > order.items[end]->running)
+                longest = MAX(longest, order.items[end]->locked_out);
+        for (size_t i = first + 1; i < end; i++) {
+            order.items[i]->is_helper = true;
+            order.items[i]->longest_lockout = longest;
+        }
+    }
     vector_free(&order);
 }
 
 /* Where the stack shows no cause, a helper waits for work if it spends its life in one wait, or is
- * not in the program's code. */
+ * not in the program's code. Samples name no holder of a lock, so a sleep of the program's own may
+ * be what keeps another thread out, if that waits for at least half as long. */
 static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
 {
     if (place->state == ACTIVITY_RUNNING || is_held_up(place))
         return false;
     if (place->cause != FOR_UNKNOWN)
         return place->cause == FOR_WORK;
+    if (place->state == ACTIVITY_TIMER && owners[place->function] == OWNER_PROGRAM &&
+        thread->longest_lockout > place->value / 2)
+        return false;
     bool is_its_life = (double)place->value >= IDLE_SHARE * (double)thread->total &&
                        place->value >= thread->held_up;
     return thread->is_helper && (is_its_life || owner_is_platform(owners[place->function]));

@@ -105,6 +105,11 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
 static void add_notes(void)
 {
     char note[sizeof agent.obstacle.message + 64];
+    bool shows_waits =
+        channel.times_locks || (channel.samples_idle_time && !channel.stall_above_ns);
+    if (agent.can_walk && shows_waits && vm.version >= 21)
+        channel_note(
+            "Waits of virtual threads are missing, if there are any: they hold no thread.");
     if (!agent.can_walk) {
         snprintf(note, sizeof note, "This JVM's Java frames are missing: %s.",
                  agent.obstacle.message);
@@ -121,9 +126,6 @@ static void hook_events(void)
 {
     if (channel.times_locks)
         conditions_hook(agent.inside_vm);
-    if (channel.times_locks && vm.version >= 21)
-        channel_note(
-            "Waits of virtual threads are missing, if there are any: they hold no thread.");
     if (channel.samples_heap)
         objects_hook(agent.inside_vm);
 }
