@@ -40,14 +40,15 @@ static void note_other_sampling(struct profile *pool, const struct profile *prof
                                "is part of the change.");
 }
 
-/* That one run has no samples says nothing of the others. */
+/* That one run has no samples says nothing of the others. Nor does one run's sampling error
+ * apply to a comparison, which has its own intervals. */
 static void add_notes(struct profile *pool, enum side side, const struct profile *profile)
 {
     vector_each (note, &profile->notes) {
         const char *text = profile_string(profile, *note);
         if (strncmp(text, EMPTY_NOTE, strlen(EMPTY_NOTE)) == 0)
             profile_add_note(pool, "In %s's first run: %s", side == BASE ? "base" : "head", text);
-        else
+        else if (strncmp(text, FEW_SAMPLES_NOTE, strlen(FEW_SAMPLES_NOTE)) != 0)
             profile_add_interned_note(pool, profile_add_string(pool, text));
     }
 }

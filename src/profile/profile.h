@@ -15,6 +15,7 @@
 typedef uint32_t string_id, module_id, function_id, frame_id, stack_id, labels_id, origin_id;
 
 #define EMPTY_NOTE "There are no samples" /* starts a note that a merge may make untrue */
+#define FEW_SAMPLES_NOTE "Fewer than"     /* starts one on the error of a single recording */
 
 #define MARKER_TRUNCATED "[truncated]" /* first in a stack that did not reach its root */
 #define MARKER_SKIPPED "[skipped]"     /* stands for the middle of a very deep stack */

@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include "aggregate/memory/live_heap.h"
+#include "aggregate/memory/heap_values.h"
 #include "collect/sources/ring/mapping_table.h"
 #include "collect/sources/ring/page_census.h"
 #include "common/macros.h"
@@ -138,6 +138,32 @@ static void add_objects(struct live_heap *heap, uint32_t site, uint32_t first_sl
         live_heap_add(heap, (struct live_block){.slot = slot, .site = site, .sample.value = 1},
                       true);
 }
+
+START_TEST(a_note_says_when_few_samples_stand_behind_a_value)
+{
+    static const struct {
+        uint32_t samples, objects;
+        const char *note;
+    } cases[] = {{10, 500, "Fewer than 25 samples stand behind what remains"},
+                 {300, 500, "Fewer than 400 samples stand behind what remains"},
+                 {500, 500, NULL},
+                 {10, 1, NULL}};
+    struct heap_tree tree = {0};
+    struct live_heap heap = {.tree = &tree};
+    for (uint32_t slot = 0; slot < cases[_i].samples; slot++)
+        live_heap_add(&heap, (struct live_block){slot, cases[_i].objects, .sample.value = 1 << 19},
+                      false);
+    live_heap_clear(&heap);
+    struct profile *profile = profile_new();
+    heap_values_describe(&tree, profile);
+    ck_assert_int_eq(profile->notes.count, cases[_i].note ? 2 : 0); /* the second is the peak's */
+    if (cases[_i].note)
+        ck_assert_ptr_nonnull(
+            strstr(profile_string(profile, profile->notes.items[0]), cases[_i].note));
+    profile_free(profile);
+    heap_tree_free(&tree);
+}
+END_TEST
 
 START_TEST(objects_that_a_collection_has_not_judged_wait_for_the_next)
 {
@@ -310,6 +336,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, weights_add_up_under_any_change_of_period, 0, 4);
     tcase_add_loop_test(tests, a_budget_bounds_the_samples_and_keeps_the_total, 0, 3);
     tcase_add_loop_test(tests, the_blocks_add_up_to_the_heaps_now_and_at_their_common_peak, 0, 8);
+    tcase_add_loop_test(tests, a_note_says_when_few_samples_stand_behind_a_value, 0, 4);
     tcase_add_test(tests, objects_that_a_collection_has_not_judged_wait_for_the_next);
     tcase_add_test(tests, objects_count_at_once_only_while_most_of_their_site_survive);
     tcase_add_loop_test(tests, a_spike_is_the_peak_as_far_as_it_was_anonymous, 0, 5);

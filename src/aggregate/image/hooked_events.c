@@ -33,6 +33,9 @@ static void add_allocation(struct hooked_events *events, const struct sample_rec
     if (!(record->header.flags & SAMPLE_ONLY_FOR_LIVE)) {
         add_value(events->recording, VALUE_ALLOC_SPACE, sample);
         add_value(events->recording, VALUE_ALLOC_OBJECTS, valued(sample, record->event_count));
+        if (events->recording->metric_of[VALUE_ALLOC_SPACE])
+            heap_tree_count_allocation(&events->recording->heaps, sample.value,
+                                       record->event_count);
     }
     bool is_mapping = record->slot >= FIRST_MAPPING_SLOT && record->slot != NO_SLOT;
     if (!is_mapping && record->slot >= events->ring.cell_count * SLOTS_PER_CELL)

@@ -76,10 +76,33 @@ void heap_values_of_tree(const struct heap_tree *tree, struct value_sink sink)
                     sink);
 }
 
+/* The text has few forms, so that a merge of many periods does not repeat it for each. */
+static void note_few_samples(struct profile *profile, const char *what, int64_t bytes,
+                             double variance)
+{
+    enum { LEAST_BYTES = 1 << 20, MOST_PERCENT = 20, LEAST_PERCENT = 5 };
+    for (int percent = MOST_PERCENT; bytes >= LEAST_BYTES && percent >= LEAST_PERCENT;
+         percent /= 2) {
+        int samples = 100 * 100 / (percent * percent);
+        if (variance * samples > (double)bytes * (double)bytes) {
+            profile_add_note(profile,
+                             FEW_SAMPLES_NOTE " %d samples stand behind %s, so its rows may be off "
+                                              "by %d%% or more. A smaller --period takes more.",
+                             samples, what, percent);
+            return;
+        }
+    }
+}
+
 void heap_values_describe(const struct heap_tree *tree, struct profile *profile)
 {
     enum { SAMPLING_SLACK_BYTES = 4 << 20 };
     levels_add_to_profile(&tree->levels, profile);
+    note_few_samples(profile, "what was allocated", tree->allocated.bytes,
+                     tree->allocated.variance);
+    note_few_samples(profile, "what remains", tree->tracked.bytes + tree->left.bytes,
+                     tree->tracked.variance + tree->left.variance);
+    note_few_samples(profile, "the peak", tree->peak.tracked.bytes, tree->peak.tracked.variance);
     int64_t resident = tree->peak.resident.bytes;
     if (resident && tree->peak.tracked.bytes > resident + resident / 20 + SAMPLING_SLACK_BYTES)
         profile_add_note(profile,

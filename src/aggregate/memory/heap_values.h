@@ -23,7 +23,7 @@ void heap_values_in_use(struct live_heap *heap, origin_id origin, struct value_s
 void heap_values_at_peak(struct live_heap *heap, struct value_sink sink);
 void heap_values_of_tree(const struct heap_tree *tree, struct value_sink sink);
 
-/* Adds the levels over time, and a note if they need one. */
+/* Adds the levels over time, and notes on how far the values can be trusted. */
 void heap_values_describe(const struct heap_tree *tree, struct profile *profile);
 
 #endif

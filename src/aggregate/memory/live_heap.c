@@ -30,6 +30,21 @@ static void add_tracked(struct tracked_memory *sum, struct tracked_memory part, 
     sum->in_runtime_heap += sign * part.in_runtime_heap;
     sum->in_large_blocks += sign * part.in_large_blocks;
     sum->in_mappings += sign * part.in_mappings;
+    sum->variance += sign * part.variance;
+}
+
+/* A block that stands for n objects was picked with a chance of 1/n. */
+static double variance_of(int64_t bytes, uint32_t objects)
+{
+    return (double)bytes * (double)bytes * (1 - 1.0 / MAX(objects, 1));
+}
+
+void heap_tree_count_allocation(struct heap_tree *tree, int64_t bytes, uint32_t objects)
+{
+    if (bytes > INT64_MAX - tree->allocated.bytes)
+        return;
+    tree->allocated.bytes += bytes;
+    tree->allocated.variance += variance_of(bytes, objects);
 }
 
 static void add_resident(struct resident_memory *sum, const struct resident_memory *part, int sign)
@@ -46,7 +61,8 @@ static void add_block(struct live_heap *heap, const struct live_block *block, in
     bool is_large = !block->is_in_runtime_heap && !is_mapping &&
                     bytes / MAX(block->objects, 1) >= LEAST_MAPPED_BYTES;
     struct tracked_memory part = {bytes, block->is_in_runtime_heap ? bytes : 0,
-                                  is_large ? bytes : 0, is_mapping ? bytes : 0};
+                                  is_large ? bytes : 0, is_mapping ? bytes : 0,
+                                  variance_of(bytes, block->objects)};
     add_tracked(&heap->tracked, part, sign);
     heap->highest_bytes = MAX(heap->highest_bytes, heap->tracked.bytes);
     if (heap->left_serial)
@@ -129,7 +145,8 @@ void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_
     *htab_find_slot(heap->blocks, kept, INSERT) = kept;
     if (may_be_garbage)
         vector_push(&heap->unproven, block.slot);
-    if (!may_be_garbage || (!heap->hides_deaths && survival_is_expected(&heap->survival, block.site)))
+    if (!may_be_garbage ||
+        (!heap->hides_deaths && survival_is_expected(&heap->survival, block.site)))
         count_block(heap, kept);
 }
 
@@ -272,6 +289,7 @@ void live_heap_leave_tree(struct live_heap *heap)
     if (tree->outdone_by == heap)
         forget_outdone_peak(tree);
     add_tracked(&tree->tracked, heap->tracked, -1);
+    add_tracked(&tree->left, heap->tracked, 1);
     add_resident(&tree->resident, &heap->resident, -1);
     if (heap->tracked.bytes || heap->resident.bytes)
         record_level(tree, 0);
@@ -317,6 +335,7 @@ void heap_tree_restart(struct heap_tree *tree)
 {
     tree->now_ns = 0;
     tree->levels = (struct levels){0};
+    tree->left = tree->allocated = (struct tracked_memory){0};
     tree->peak.resident = tree->resident;
     tree->peak.most_bytes = 0;
     forget_outdone_peak(tree);

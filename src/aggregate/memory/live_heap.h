@@ -39,6 +39,7 @@ struct heap_tree {
     struct tracked_memory tracked;
     struct resident_memory resident;
     struct levels levels;
+    struct tracked_memory left, allocated; /* in this period; the first by processes that ended */
 
     struct heap_peak peak;
     /* The peak that a huge block has outdone, until it is known whether that was written to. */
@@ -59,6 +60,8 @@ struct live_heap {
     int64_t highest_bytes; /* that were tracked since resident was read */
     uint64_t left_serial;  /* the tree's when the process ended, or 0 */
 };
+
+void heap_tree_count_allocation(struct heap_tree *tree, int64_t bytes, uint32_t objects);
 
 /* The block that had its slot must have been freed. */
 void live_heap_add(struct live_heap *heap, struct live_block block, bool may_be_garbage);

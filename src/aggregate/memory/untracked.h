@@ -12,6 +12,7 @@ struct tracked_memory {
     int64_t in_runtime_heap; /* the part that lies in mappings of CAUSE_RUNTIME */
     int64_t in_large_blocks; /* the part that glibc may have mapped block by block, unseen */
     int64_t in_mappings;     /* of the program's own */
+    double variance;         /* of bytes, from sampling */
 };
 
 struct resident_memory {

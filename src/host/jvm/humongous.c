@@ -48,8 +48,8 @@ bool humongous_open(const void *inside_vm)
 #undef FIELD
     g1.starts_humongous = vm_tables_constant(&tables, "HeapRegionType::StartsHumongousTag") |
                           vm_tables_constant(&tables, "G1HeapRegionType::StartsHumongousTag");
-    if (!vm_tables_is_set(&tables, "UseG1GC") || !heap || !manager.size || !table.size || !base.size ||
-        !length.size || !bias.size || !shift.size || !type.size || !g1.tag.size ||
+    if (!vm_tables_is_set(&tables, "UseG1GC") || !heap || !manager.size || !table.size ||
+        !base.size || !length.size || !bias.size || !shift.size || !type.size || !g1.tag.size ||
         !g1.starts_humongous)
         return false;
     uintptr_t at =
