@@ -42,17 +42,20 @@ def pytest_make_collect_report():
     fail_unexpected_skip((yield).get_result())
 
 
-def pytest_configure(config):
-    if hasattr(config, "workerinput"):
-        config.stall_log = config.workerinput["stall_log"]
-        return
+def start_stall_watchers(config):
     log = tempfile.NamedTemporaryFile("a", prefix="wick-stalls-")
     config.add_cleanup(log.close)
-    config.stall_log = log.name
     for cpu in os.sched_getaffinity(0):
         watcher = subprocess.Popen([sys.executable, "-I", machine_stalls.__file__, str(cpu)],
                                    stdin=subprocess.PIPE, stdout=log)
         config.add_cleanup(watcher.communicate)
+    return log.name
+
+
+def pytest_configure(config):
+    # Parallel workers share one log, if the command line named this folder or a file in it.
+    shared_log = getattr(config, "workerinput", {}).get("stall_log")
+    config.stall_log = shared_log or start_stall_watchers(config)
 
 
 def pytest_configure_node(node):
