@@ -254,7 +254,7 @@ static void push_source_frames(struct binary *binary, struct code code, uint64_t
 }
 
 /* Returns false unless Go's own table, which stripping leaves, has the address. */
-static bool push_go_frames(struct binary *binary, uint64_t elf_address)
+static bool push_go_frames(struct binary *binary, uint64_t elf_address, struct code code)
 {
     enum { MAX_INLINED = 64 };
     const struct go_table *table = &binary->go_table;
@@ -264,10 +264,12 @@ static bool push_go_frames(struct binary *binary, uint64_t elf_address)
     size_t count = table->bytes && go_table_find(table, offset, &outer)
                        ? go_table_frames(table, &outer, offset, frames, MAX_INLINED)
                        : 0;
+    if (count && !frames[count - 1].file && binary_debug_info(binary)) /* a C function */
+        return false;
     for (size_t i = count; i-- > 0;) {
         bool is_inlined = i + 1 < count;
         struct readable_name name;
-        readable_name_of(frames[i].name, &name);
+        readable_name_of(!is_inlined && code.sized ? code.symbol : frames[i].name, &name);
         struct source_place definition = {profile_add_string(binary->names, frames[i].file ?: ""),
                                           frames[i].start_line};
         push_frame(binary,
@@ -284,12 +286,15 @@ void binary_resolve(struct binary *binary, uint64_t elf_address)
     if (!binary_begin_reading(binary))
         return;
     struct code code = find_code(binary, elf_address);
+    /* From Go 1.20 its table says as much as its DWARF, and needs no inflating or indexing. */
+    if (binary->go_table.has_start_lines && code.sized && push_go_frames(binary, elf_address, code))
+        return;
     struct debug_info *info = code.is_stub ? NULL : binary_debug_info(binary);
     if (info)
         debug_info_resolve(info, elf_address);
     if (info && info->frames.count)
         push_source_frames(binary, code, elf_address);
-    else if (!push_go_frames(binary, elf_address))
+    else if (!push_go_frames(binary, elf_address, code))
         push_frame(binary, outer_function(binary, code, NULL), 0, 0);
 }
 

@@ -33,10 +33,12 @@ static bool set_capabilities(uint64_t capabilities)
 static bool shares_user_namespace(pid_t pid)
 {
     char path[48];
-    struct stat ours, theirs;
+    static struct stat ours; /* a process with threads cannot change it */
+    struct stat theirs;
     snprintf(path, sizeof path, "/proc/%d/ns/user", pid);
-    return stat("/proc/self/ns/user", &ours) < 0 || /* the kernel has no such namespaces */
-           (stat(path, &theirs) == 0 && theirs.st_ino == ours.st_ino);
+    if (!ours.st_ino && stat("/proc/self/ns/user", &ours) < 0)
+        return true; /* the kernel has no such namespaces */
+    return stat(path, &theirs) == 0 && theirs.st_ino == ours.st_ino;
 }
 
 struct rights own_rights(void)

@@ -100,37 +100,35 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
 static void sort_by_start(struct symbol *symbols, size_t count)
 {
     enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
-    struct key {
-        uint64_t start;
-        size_t index;
-    } *memory = XNEWVEC(struct key, 2 * count), *keys = memory, *sorted = memory + count;
+    /* Only indexes are sorted, since fresh memory costs more than the passes do. */
+    uint32_t *memory = XNEWVEC(uint32_t, 2 * count), *order = memory, *sorted = memory + count;
     uint64_t differing_bits = 0;
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (struct key){symbols[i].start, i};
+        order[i] = i;
         differing_bits |= symbols[i].start ^ symbols[0].start;
     }
     for (int shift = 0; shift < 64 && differing_bits >> shift; shift += DIGIT_BITS) {
         size_t places[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
-            places[(keys[i].start >> shift) % DIGITS + 1]++;
+            places[(symbols[i].start >> shift) % DIGITS + 1]++;
         for (size_t digit = 1; digit < DIGITS; digit++)
             places[digit] += places[digit - 1];
         for (size_t i = 0; i < count; i++)
-            sorted[places[(keys[i].start >> shift) % DIGITS]++] = keys[i];
-        struct key *spent = keys;
-        keys = sorted;
+            sorted[places[(symbols[order[i]].start >> shift) % DIGITS]++] = order[i];
+        uint32_t *spent = order;
+        order = sorted;
         sorted = spent;
     }
     /* Each cycle of the permutation is rotated in place. */
     for (size_t first = 0; first < count; first++) {
         struct symbol moved = symbols[first];
         size_t to = first;
-        for (size_t from; (from = keys[to].index) != first; to = from) {
+        for (size_t from; (from = order[to]) != first; to = from) {
             symbols[to] = symbols[from];
-            keys[to].index = to;
+            order[to] = to;
         }
         symbols[to] = moved;
-        keys[to].index = to;
+        order[to] = to;
     }
     free(memory);
 }

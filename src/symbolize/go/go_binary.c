@@ -138,8 +138,7 @@ static enum go_role role_of(const struct go_function *function)
     return patterns_match(schedulers, function->name) ? GO_SCHEDULES : GO_PLAIN;
 }
 
-bool go_read_rule(const struct go_table *table, bool has_debug_frame, struct rule_cache *cache,
-                  struct rule *rule)
+bool go_read_rule(const struct go_table *table, struct rule_cache *cache, struct rule *rule)
 {
     /* These start the scheduler's stack or leave it, and work for no goroutine. */
     static const char *const roots[] = {"^runtime.mcall$", "^runtime.clone$", "^gogo$", NULL};
@@ -150,12 +149,11 @@ bool go_read_rule(const struct go_table *table, bool has_debug_frame, struct rul
                              : -1;
     if (frame_size < 0)
         return false;
-    /* .debug_frame gives even a root a caller, which is whatever was in that memory before. */
     rule->is_root = function.is_root || patterns_match(roots, function.name);
     rule->go_role = role_of(&function);
     if (function.switches_stacks) /* so its frame's size tells nothing */
         rule_add_recipe(cache, rule, RECIPE_CFA, NULL, 0);
-    else if (!has_debug_frame)
+    else
         step_over_frame(cache, rule, frame_size, table->pointer_bytes);
-    return rule->recipe_count;
+    return true;
 }

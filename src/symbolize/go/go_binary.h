@@ -12,9 +12,8 @@ void go_find_table(const struct elf_file *file, struct go_table *table);
 /* Returns false for an empty table. */
 bool go_add_symbols(const struct go_table *table, struct symbol_table *symbols);
 
-/* Fills in the rule for rule->elf_address, and returns whether it has recipes. It has none if
- * .debug_frame will give better ones. */
-bool go_read_rule(const struct go_table *table, bool has_debug_frame, struct rule_cache *cache,
-                  struct rule *rule);
+/* Fills in the rule for rule->elf_address, unless the table lacks that address. Go's linker makes
+ * .debug_frame from the same data, which need not be inflated here. */
+bool go_read_rule(const struct go_table *table, struct rule_cache *cache, struct rule *rule);
 
 #endif

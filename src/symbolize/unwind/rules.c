@@ -76,9 +76,7 @@ static void add_recipes(struct rule_cache *cache, Dwarf_Frame *row, bool is_32_b
 
 static void read_rule(struct binary *binary, struct rule *rule)
 {
-    if (binary->go_table.bytes &&
-        go_read_rule(&binary->go_table, has_dwarf_section(binary_dwarf_file(binary), "frame"),
-                     &binary->rules, rule))
+    if (binary->go_table.bytes && go_read_rule(&binary->go_table, &binary->rules, rule))
         return;
     GElf_Ehdr header;
     rule->is_near_entry_point = gelf_getehdr(binary->file.elf, &header) && header.e_entry &&
