@@ -184,9 +184,11 @@ static void plan_next_sweep(struct collector *collector, double fullest, bool ex
 {
     struct hosts *hosts = &collector->hosts;
     bool had_backed_off = cadence_has_backed_off(&collector->cadence);
-    cadence_adapt(
-        &collector->cadence, &collector->sources.rate,
-        (struct look){fullest, hosts->has_thread_for_perf, expects_launch, is_calm(collector)});
+    struct look look = {fullest, hosts->has_thread_for_perf, expects_launch, is_calm(collector)};
+    /* Samples from outside have a rate of their own, and their rings wake us before they fill. */
+    const struct perf_source *perf = collector->sources.perf;
+    bool follows_perf = perf && !hosts->list.count && !look.is_calm;
+    cadence_adapt(&collector->cadence, follows_perf ? &perf->rate : &collector->sources.rate, look);
     hosts->has_thread_for_perf = false;
     bool has_backed_off = cadence_has_backed_off(&collector->cadence);
     if (has_backed_off || had_backed_off)

@@ -68,6 +68,14 @@ void proc_list_threads(pid_t pid, pid_list *tids)
     list_numbers(path, tids);
 }
 
+long proc_count_threads(pid_t pid)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return stat(path, &status) < 0 ? -1 : (long)status.st_nlink - 2; /* as for any folder */
+}
+
 void proc_list_fds(pid_t pid, pid_list *fds)
 {
     char path[32];

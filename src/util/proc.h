@@ -33,6 +33,9 @@ typedef VECTOR(pid_t) pid_list;
 void proc_list_threads(pid_t pid, pid_list *tids);
 void proc_list_children(pid_t pid, pid_list *pids);
 
+/* Cheaper than listing them. Negative if the process is gone. */
+long proc_count_threads(pid_t pid);
+
 /* These append the pids of all processes, and the numbers of one's descriptors. */
 void proc_list_processes(pid_list *pids);
 void proc_list_fds(pid_t pid, pid_list *fds);

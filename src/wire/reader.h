@@ -63,6 +63,15 @@ struct reader_thread {
     uint8_t stack[]; /* of a running thread, from sp up, as it was at those registers */
 };
 
+/* In the middle of an answer, the reader may ask about a script's file, by a struct text_record of
+ * this type with the path. It is sent a struct reader_file. */
+enum { READER_FILE_QUESTION = RECORD_TYPE_COUNT };
+
+struct reader_file {
+    int64_t size; /* 0 unless the worker would rather read the file than be sent the text */
+    int64_t modified_s, modified_ns;
+};
+
 /* A wait that only the runtime can explain. */
 struct runtime_wait {
     uint32_t activity;   /* enum thread_activity; ACTIVITY_OTHER if there is no such wait */

@@ -2,6 +2,7 @@
 import collections
 import os
 import shutil
+import time
 
 import pytest
 from chance import share_above
@@ -80,6 +81,21 @@ def test_a_very_deep_stack_keeps_both_ends(tmp_path):
 def test_wall_time_shows_a_sleeper(tmp_path):
     _, profile = record(tmp_path, *workload("nap", 0.4), options=["-e", "wall"])
     assert profile.count("nap", "wait") > 300, profile
+
+
+def test_a_sleeper_in_a_large_script_has_the_classes_of_the_text_that_ran(tmp_path):
+    for name in "Kept", "Edited":
+        (tmp_path / f"{name}.js").write_text(
+            f"module.exports = new class {name} {{ call(next) {{ next() }} }}\n" + "//\n" * 200000)
+    main = tmp_path / "main.js"
+    main.write_text("""const fs = require('fs'), path = require.resolve('./Edited.js')
+        const kept = require('./Kept.js'), edited = require(path)
+        fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replace('Edited', 'Second'))
+        const word = new Int32Array(new SharedArrayBuffer(4))
+        kept.call(() => edited.call(() => Atomics.wait(word, 0, 0, 600)))""")
+    time.sleep(2.1)  # only a file that is older than the process stands for its text
+    _, profile = record(tmp_path, NODE, main, options=["-e", "wall"])
+    assert profile.count("Kept.call", "Edited.call") > 300, profile
 
 
 def test_attach(tmp_path):

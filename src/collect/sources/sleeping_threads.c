@@ -37,6 +37,8 @@ struct visit {
     const struct process *process;
     int64_t interval_ns;
     int64_t piece_ns; /* a long sleep is sent in pieces of this length */
+    long followed;    /* threads so far */
+    VECTOR(struct sleeper *) to_read;
 };
 
 static void free_sleeper(void *data)
@@ -246,15 +248,13 @@ static void place_queued_time(const struct visit *visit, struct sleeper *thread)
     thread->placed_queued_ns = thread->schedule.queued_ns;
 }
 
-/* Returns whether it has had a turn on a CPU since it was last visited. */
-static bool revisit(struct sleeping_threads *program, struct sleeper *thread)
+static bool read_schedule(const struct sleeping_threads *program, struct sleeper *thread)
 {
-    int64_t turns = thread->schedule.turns;
     if (!(thread->schedule_fd >= 0 && proc_read_schedule(thread->schedule_fd, &thread->schedule)) &&
         !proc_schedule((pid_t)program->pid, (pid_t)thread->tid, &thread->schedule))
-        return true;
+        return false;
     thread->visited_ns = clock_ns(CLOCK_MONOTONIC);
-    return thread->schedule.turns != turns;
+    return true;
 }
 
 /* Returns false if the thread ran while its stack was read. */
@@ -273,7 +273,8 @@ static bool place_sleep(struct visit *visit, struct sleeper *thread)
     stack_reader_read(program->stacks,
                       &(struct stack_request){tid, place == THREAD_ASLEEP ? &call : NULL,
                                               .hints = &thread->hints});
-    if (revisit(program, thread))
+    int64_t turns = thread->schedule.turns;
+    if (!read_schedule(program, thread) || thread->schedule.turns != turns)
         return false;
     if (place == THREAD_ASLEEP_UNSEEN && proc_task_status(pid, tid).is_live)
         aggregator_add_note(aggregator_of(program),
@@ -315,8 +316,7 @@ static struct sleeper *add_thread(struct sleeping_threads *program, pid_t tid)
 {
     struct sleeper thread = {
         .tid = tid, .schedule_fd = -1, .born_ns = estimate_birth(program, tid)};
-    revisit(program, &thread);
-    if (!thread.visited_ns)
+    if (!read_schedule(program, &thread))
         return NULL;
     thread.schedule_fd = proc_open_schedule((pid_t)program->pid, tid);
     if (is_past_share_of_descriptors(thread.schedule_fd, SCHEDULES_SHARE)) {
@@ -344,31 +344,32 @@ static void extend_sleep(const struct visit *visit, struct sleeper *thread)
         flush_sleep(visit->program, thread, 0);
 }
 
-/* Returns whether its stack must be read. */
-static bool follow_thread(const struct visit *visit, struct sleeper *thread, bool is_new)
+/* now is the thread with its latest schedule. */
+static void follow_thread(struct visit *visit, struct sleeper *thread, const struct sleeper *now,
+                          bool has_run)
 {
     struct sleeping_threads *program = visit->program;
-    struct sleeper now = *thread;
-    bool has_run = is_new || revisit(program, &now);
+    visit->followed++;
     if (thread->is_asleep && has_run) {
-        int64_t queued_ns = now.schedule.queued_ns - thread->schedule.queued_ns;
-        int64_t slept_ns = MAX(idle_ns(&now) - idle_ns(thread) - queued_ns, 0);
+        int64_t queued_ns = now->schedule.queued_ns - thread->schedule.queued_ns;
+        int64_t slept_ns = MAX(idle_ns(now) - idle_ns(thread) - queued_ns, 0);
         flush_sleep(program, thread, program->is_paused ? 0 : slept_ns / 2);
         thread->is_asleep = false;
     }
     thread->listed_ns = program->listed_ns;
-    thread->visited_ns = now.visited_ns;
-    thread->schedule = now.schedule;
+    thread->visited_ns = now->visited_ns;
+    thread->schedule = now->schedule;
     if (thread->life.end_ns < program->previously_listed_ns) /* it goes on after all */
         thread->life = (struct thread_life_record){0};
     if (program->is_paused)
         thread->placed_queued_ns = thread->schedule.queued_ns;
     if (thread->is_asleep || program->is_paused) {
         extend_sleep(visit, thread);
-        return false;
+        return;
     }
     place_queued_time(visit, thread);
-    return idle_ns(thread) - thread->placed_ns >= visit->interval_ns / 2;
+    if (idle_ns(thread) - thread->placed_ns >= visit->interval_ns / 2)
+        vector_push(&visit->to_read, thread);
 }
 
 static void read_sleeper(struct visit *visit, struct sleeper *thread)
@@ -395,24 +396,43 @@ static int drop_if_ended(void **slot, void *data)
     return 1;
 }
 
-static void visit_each_thread(struct visit *visit)
+static int follow_known_thread(void **slot, void *data)
+{
+    struct visit *visit = data;
+    struct sleeper *thread = *slot, now = *thread;
+    if (read_schedule(visit->program, &now))
+        follow_thread(visit, thread, &now, now.schedule.turns != thread->schedule.turns);
+    return 1;
+}
+
+static void follow_new_threads(struct visit *visit)
 {
     struct sleeping_threads *program = visit->program;
     pid_list tids = {0};
-    VECTOR(struct sleeper *) to_read = {0};
     proc_list_threads((pid_t)program->pid, &tids);
     vector_each (tid, &tids) {
         struct sleeper *known = htab_find(program->threads, tid);
         struct sleeper *thread = known ?: add_thread(program, *tid);
-        if (thread && follow_thread(visit, thread, !known))
-            vector_push(&to_read, thread);
+        if (thread && thread->listed_ns != program->listed_ns)
+            follow_thread(visit, thread, thread, true);
     }
+    vector_free(&tids);
+}
+
+/* A list of the threads costs as much as reading all their schedules. None is new if as many known
+ * ones are still there as were counted before. */
+static void visit_each_thread(struct visit *visit)
+{
+    struct sleeping_threads *program = visit->program;
+    long count = proc_count_threads((pid_t)program->pid);
+    htab_traverse_noresize(program->threads, follow_known_thread, visit);
+    if (count <= 0 || count != visit->followed)
+        follow_new_threads(visit);
     stack_reader_begin_look(program->stacks);
-    vector_each (thread, &to_read)
+    vector_each (thread, &visit->to_read)
         read_sleeper(visit, *thread);
     htab_traverse(program->threads, drop_if_ended, program);
-    vector_free(&to_read);
-    vector_free(&tids);
+    vector_free(&visit->to_read);
 }
 
 static int extend_quiet_thread(void **slot, void *data)

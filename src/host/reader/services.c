@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 enum { TABLE_BYTES = 4 << 20, MAX_RECORD_BYTES = 8192 };
@@ -14,11 +15,22 @@ enum { TABLE_BYTES = 4 << 20, MAX_RECORD_BYTES = 8192 };
 static struct ring_control control;
 struct channel channel = {.epoch = 1, .ring.control = &control};
 
+static long ask_about_file(const char *path, struct stat *status)
+{
+    struct reader_file file = {0};
+    if (channel_send(&(struct record){.type = READER_FILE_QUESTION}, sizeof(struct record), path))
+        SYSTEM_CALL(SYS_recvfrom, READER_SOCKET_FD, &file, sizeof file);
+    *status = (struct stat){.st_size = file.size, .st_mtim = {file.modified_s, file.modified_ns}};
+    return file.size ? 0 : -EPERM;
+}
+
 long kernel_call6(long number, long a, long b, long c, long d, long e, long f)
 {
     uint64_t word;
     if (number == SYS_rt_sigprocmask) /* as memory_is_readable asks */
         return mirror_read(&word, b, sizeof word) ? -EINVAL : -EFAULT;
+    if (number == SYS_newfstatat)
+        return ask_about_file((const char *)b, (struct stat *)c);
     if (number != SYS_process_vm_readv)
         return -EPERM;
     const struct iovec *local = (const void *)b, *remote = (const void *)d;

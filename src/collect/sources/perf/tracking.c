@@ -2,6 +2,7 @@
 
 #include "collect/sources/perf/perf_rest.h"
 #include "collect/sources/perf/perf_source.h"
+#include "collect/sources/remote/sample_record.h"
 #include "collect/sources/traced.h"
 #include "util/proc.h"
 
@@ -115,6 +116,8 @@ static void probe_full_copy(const struct sources *sources, struct remote *remote
                             const struct perf_record *record)
 {
     if (!policy_may_trace_beside_perf(&sources->tree->permissions, sources->sampling) ||
+        (remote->is_go &&
+         goroutine_stack_size(&record->sample, false) < record->sample.stack_size) ||
         ++remote->full_copies % COPIES_PER_PROBE)
         return;
     void *bytes = xmalloc(MAX_STACK_COPY_BYTES);

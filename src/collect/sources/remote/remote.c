@@ -180,7 +180,13 @@ static void announce_mapping(struct remote *remote, const struct mapping *mappin
     if (!record)
         return;
     record->header.id = id;
-    remote->is_go = remote->is_go || (fd >= 0 && elf_file_is_go(fd));
+    if (fd >= 0 && elf_file_is_go(fd)) {
+        remote->is_go = true;
+        if (!elf_section_header(fd, ".eh_frame").sh_size) {
+            remote->go_start = mapping->start;
+            remote->go_end = mapping->end;
+        }
+    }
     struct module_file *file =
         file_pool_use(remotes->files, &remote->files, fd, record->fingerprint);
     if (file)
@@ -279,6 +285,11 @@ void remote_announce(struct remote *remote, uint32_t tid)
     announce_thread(remote, tid);
 }
 
+bool remote_is_in_pure_go(const struct remote *remote, uint64_t pc)
+{
+    return pc >= remote->go_start && pc < remote->go_end;
+}
+
 void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
                         int64_t weight, int64_t cpu_ns)
 {
@@ -286,13 +297,15 @@ void remote_send_sample(struct remote *remote, const struct perf_record *record,
     vector_reserve(&remotes->record, sample_record_words(record));
     struct sample_record *sample = (void *)remotes->record.items;
     struct perf_record trimmed = *record;
+    uint64_t pc = record->sample.registers.value[REGISTER_PC];
     if (remote->is_go)
-        trimmed.sample.stack_size = goroutine_stack_size(&record->sample);
+        trimmed.sample.stack_size =
+            goroutine_stack_size(&record->sample, remote_is_in_pure_go(remote, pc));
     sample_record_make(sample, &trimmed, &remotes->kernel, weight);
     sample->header.flags |= flags;
     sample->cpu_ns = cpu_ns;
     announce_kernel_names(remote, sample);
-    note_missing_frames(remote, record->sample.registers.value[REGISTER_PC], weight);
+    note_missing_frames(remote, pc, weight);
     send_record(remote, &sample->header);
 }
 
@@ -311,6 +324,7 @@ void remote_end_image(struct remote *remote)
     remote->announced_arrivals = 0;
     remote->runtime = NULL;
     remote->is_go = false;
+    remote->go_start = remote->go_end = 0;
     remote->runtime_ns = 0;
     table_clear(&remote->kernel_names);
     htab_traverse_noresize(remote->threads, forget_announcement, NULL);

@@ -65,6 +65,7 @@ struct remote {
     const struct language *runtime; /* that it has loaded, if an agent could show its frames */
     int64_t runtime_ns;             /* sampled since, until it has the note on its missing frames */
     bool is_go;
+    uint64_t go_start, go_end; /* of a module with Go's code and no C, or 0 */
     file_uses files;
     struct table kernel_names; /* that the image knows */
 };
@@ -72,6 +73,8 @@ struct remote {
 /* The new remote starts as a copy of parent, unless that is NULL. */
 struct remote *remote_new(struct remotes *remotes, uint32_t pid, const struct remote *parent);
 void remote_free(void *remote);
+
+bool remote_is_in_pure_go(const struct remote *remote, uint64_t pc);
 
 /* Adds the thread if it is new. */
 struct remote_thread *remote_thread(struct remote *remote, uint32_t tid);

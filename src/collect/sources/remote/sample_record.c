@@ -23,7 +23,7 @@ static void fill_red_zone(struct stack_copy *copy)
         memcpy(copy->bytes + at, &copy->registers.value[REGISTER_FP], word);
 }
 
-size_t goroutine_stack_size(const struct perf_sample *sample)
+size_t goroutine_stack_size(const struct perf_sample *sample, bool has_no_c)
 {
     /* A smaller copy has met the end of a thread's own stack. There C code may run, which keeps
      * anything in the frame pointer's register. */
@@ -33,7 +33,10 @@ size_t goroutine_stack_size(const struct perf_sample *sample)
     if (size < LEAST_BYTES || sample->is_32_bit)
         return size;
     for (; fp; links++) {
-        if (fp - sp < end || fp - sp > size - sizeof fp)
+        bool leaves = fp - sp > size - sizeof fp;
+        if (leaves && has_no_c) /* for another stack, or a frame whose end was not copied */
+            break;
+        if (leaves || fp - sp < end)
             return size;
         end = fp - sp + sizeof fp;
         memcpy(&fp, sample->stack + (fp - sp), sizeof fp);

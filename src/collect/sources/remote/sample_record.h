@@ -14,8 +14,9 @@ static inline size_t sample_record_words(const struct perf_record *record)
 }
 
 /* A goroutine's stack lies in the heap, so its copy goes on far beyond its root. Returns how many
- * of the copy's bytes are worth passing on: all, unless the frame pointers end inside it. */
-size_t goroutine_stack_size(const struct perf_sample *sample);
+ * of the copy's bytes are worth passing on: all, unless the frame pointers end inside it, or
+ * leave it in a program that has no C. */
+size_t goroutine_stack_size(const struct perf_sample *sample, bool has_no_c);
 
 /* A kernel frame's function id is its name's number. */
 void sample_record_make(struct sample_record *out, const struct perf_record *record,

@@ -254,6 +254,39 @@ static bool pass_on_task(const struct stack_reader *reader, size_t size)
     return true;
 }
 
+/* Passing a large script's text on through three processes takes longer than all the samples of a
+ * second. Its file does as well, if that has not changed since before the process started. */
+static struct reader_file describe_script_file(const struct remote *remote, const char *path)
+{
+    enum { LEAST_BYTES = 256 << 10 };
+    pid_t own_pid;
+    int64_t start_unix_ns;
+    struct stat status;
+    int root_fd = proc_open_root((pid_t)remote->pid, remote->root_fd);
+    int fd = open_regular_file_as(&remote->user, root_fd, path);
+    bool is_large = fd >= 0 && fstat(fd, &status) == 0 && status.st_size >= LEAST_BYTES;
+    if (fd >= 0)
+        close(fd);
+    if (root_fd >= 0)
+        close(root_fd);
+    if (!is_large)
+        return (struct reader_file){0};
+    proc_read_identity((pid_t)remote->pid, &own_pid, &start_unix_ns);
+    return status.st_ctime < start_unix_ns / NS_PER_S
+               ? (struct reader_file){status.st_size, status.st_mtime, status.st_mtim.tv_nsec}
+               : (struct reader_file){0};
+}
+
+static bool answer_file_question(struct stack_reader *reader, size_t size)
+{
+    const char *packet = (const char *)&answer, *path = packet + sizeof answer.record;
+    if (size <= sizeof answer.record || answer.record.type != READER_FILE_QUESTION ||
+        *path != '/' || packet[size - 1])
+        return false;
+    struct reader_file file = describe_script_file(reader->remote, path);
+    return reader_process_send(&reader->process, &file, sizeof file, NULL, 0);
+}
+
 static bool receive_stack(struct stack_reader *reader)
 {
     const struct remote *remote = reader->remote;
@@ -262,7 +295,7 @@ static bool receive_stack(struct stack_reader *reader)
     size_t size;
     for (;;) {
         size = reader_process_receive(&reader->process, &answer, sizeof answer, deadline_ns);
-        if (pass_on_task(reader, size))
+        if (pass_on_task(reader, size) || answer_file_question(reader, size))
             continue;
         enum record_type type = answer.record.type;
         bool is_passed_on = type == RECORD_FUNCTION || type == RECORD_SCRIPT ||
@@ -351,6 +384,17 @@ static struct registers registers_in_call(pid_t tid, const struct thread_call *c
     return registers;
 }
 
+/* A copy ends where a thread's stack does, but Go's stacks lie in its heap. Its runtime makes these
+ * calls on the scheduler's stack, which is small. */
+static size_t bytes_to_copy(const struct remote *remote, const struct thread_call *call)
+{
+    enum { SCHEDULER_STACK_BYTES = 16 << 10, POLLED_EVENTS = 128 };
+    bool is_scheduling = call->number == SYS_futex || call->number == SYS_nanosleep ||
+                         (call->number == SYS_epoll_pwait && call->arguments[2] == POLLED_EVENTS);
+    return is_scheduling && remote_is_in_pure_go(remote, call->pc) ? SCHEDULER_STACK_BYTES
+                                                                   : sizeof copied_stack;
+}
+
 const struct reader_stack *stack_reader_read(struct stack_reader *reader,
                                              const struct stack_request *request)
 {
@@ -368,9 +412,10 @@ const struct reader_stack *stack_reader_read(struct stack_reader *reader,
         reader->is_walked = prepare_process(reader) && walk_in_process(reader, request);
     if (reader->is_walked)
         return &answer.stack;
-    if (sp && !request->sample) {
+    if (sp && request->call && !request->sample) {
         sample->stack = copied_stack;
-        sample->stack_size = proc_read_memory(request->tid, sp, copied_stack, sizeof copied_stack);
+        sample->stack_size = proc_read_memory(request->tid, sp, copied_stack,
+                                              bytes_to_copy(reader->remote, request->call));
     }
     return NULL;
 }
