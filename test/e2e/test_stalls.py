@@ -124,11 +124,19 @@ def test_start_up_of_a_cluster_worker_ends_when_it_listens(tmp_path, mode, funct
     assert "no turn took longer" not in summary
 
 
-def test_a_turn_that_is_left_out_as_start_up_is_named(tmp_path):
+@pytest.mark.parametrize("mode", ["early", "script", "require"])
+def test_a_turn_that_is_left_out_as_start_up_is_named(tmp_path, mode):
     summary = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE,
-                  PROGRAMS / "stalls/loop.cjs", "early").stderr
-    assert re.search(r"as start-up: \d+ ms in plantedBlock \(loop.cjs:\d+\) of ", summary), summary
+                  PROGRAMS / "stalls/loop.cjs", mode).stderr
+    assert re.search(r"as start-up: .*\d ms in plantedBlock \(loop.cjs:\d+\) of ", summary), summary
     assert "no turn after start-up took longer" in summary
+
+
+def test_node_hangs_before_its_first_poll(tmp_path):
+    run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE, PROGRAMS / "stalls/loop.cjs",
+        "killed", status=None)
+    [stall] = report(tmp_path / "a.pb.gz")["stalls"]
+    assert (stall["function"], stall["ended"]) == ("plantedBlock", False)
 
 
 def test_a_java_selector_under_a_bare_preload(tmp_path):

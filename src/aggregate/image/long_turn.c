@@ -61,19 +61,32 @@ static void fit_parts(const struct long_turn *turn, int64_t length_ns, turn_part
 }
 
 struct tally {
-    int64_t counted, in_loop, outside, loading, parked, unseen;
+    int64_t counted, in_loop, outside, loading, parked, unseen, start_up;
 };
 
-/* Takes out the parts that lie outside the loop. */
+/* A loop that has yet to poll may do so where the library cannot see it, but Node's does not. */
+static bool counts_in_opening(const struct long_turn *turn, struct stack_signs signs)
+{
+    return signs.is_called_by_runtime ||
+           (signs.place == PLACE_IN_LOOP && turn->state == TURN_ENDED);
+}
+
+/* Takes out the parts that lie outside the loop. An opening turn's modules may be loaded before the
+ * loop runs, so those parts go to the empty list of start-up. */
 static struct tally tally_parts(const struct long_turn *turn, const struct profile *profile,
-                                turn_parts *parts)
+                                turn_parts *parts, turn_parts *start_up)
 {
     struct tally tally = {0};
     size_t kept = 0;
     vector_each (part, parts) {
         struct stack_signs signs = stack_signs_of(profile, part->stack, turn->loop);
+        bool is_opening = turn->traits & TURN_IS_OPENING;
         bool is_before_loop =
-            turn->traits & TURN_IS_OPENING && (signs.place == PLACE_UNCLEAR || signs.loads_modules);
+            is_opening && (!counts_in_opening(turn, signs) || signs.loads_modules);
+        if (is_opening && counts_in_opening(turn, signs) && signs.loads_modules) {
+            vector_push(start_up, *part);
+            tally.start_up += part->value;
+        }
         bool is_outside = signs.place == PLACE_OUTSIDE || is_before_loop ||
                           (signs.may_handle_exit && turn->is_last);
         tally.outside += is_outside ? part->value : 0;
@@ -100,14 +113,16 @@ enum turn_verdict long_turn_judge(const struct long_turn *turn, const struct pro
     if (turn->traits & TURN_WAS_DISPLACED &&
         (turn->traits & TURN_IS_DISPLACED || turn->state != TURN_ENDED || turn->loop.is_known))
         return TURN_IS_NO_STALL;
-    /* A loop that has yet to poll may do so where the library cannot see it. */
-    if (turn->traits & TURN_IS_OPENING && turn->state != TURN_ENDED)
-        return TURN_IS_NO_STALL;
     fit_parts(turn, length_ns - turn->reported_ns, parts);
-    struct tally tally = tally_parts(turn, profile, parts);
+    turn_parts start_up = {0};
+    struct tally tally = tally_parts(turn, profile, parts, &start_up);
     int64_t seen_ns = tally.counted - tally.unseen;
-    if (turn->reported_ns + (tally.outside > seen_ns ? seen_ns : tally.counted) <= stall_above_ns)
-        return TURN_IS_NO_STALL;
+    if (turn->reported_ns + (tally.outside > seen_ns ? seen_ns : tally.counted) <= stall_above_ns) {
+        vector_free(parts);
+        *parts = start_up;
+        return tally.start_up > stall_above_ns ? TURN_IS_START_UP : TURN_IS_NO_STALL;
+    }
+    vector_free(&start_up);
     if (turn->traits & TURN_OF_YOUNG_LOOP && tally.loading > seen_ns / 2)
         return TURN_IS_START_UP;
     if (tally.in_loop > seen_ns / 2)

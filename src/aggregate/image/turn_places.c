@@ -34,7 +34,7 @@ struct stack_signs stack_signs_of(const struct profile *profile, stack_id stack,
         const char *file = profile_string(profile, function->file);
         is_in_loop |= runs_loop(profile, function);
         if (!profile_stack(profile, stack)->caller && language->main_script_files) {
-            is_in_loop = true;
+            is_in_loop = signs.is_called_by_runtime = true;
             has_left |= patterns_match(language->main_script_files, file);
             signs.may_handle_exit = patterns_match(language->exit_handlers, name);
         }

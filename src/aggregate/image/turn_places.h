@@ -24,6 +24,7 @@ struct stack_signs {
     enum turn_place place;
     bool loads_modules, awaits_result;
     bool may_handle_exit;
+    bool is_called_by_runtime; /* it is a script's, and starts at a callback or the main script */
 };
 
 struct stack_signs stack_signs_of(const struct profile *profile, stack_id stack,

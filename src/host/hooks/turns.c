@@ -59,6 +59,10 @@ static SIGNAL_SAFE_TLS struct {
 /* The loop that this thread has made outside any turn, until its next poll. */
 static SIGNAL_SAFE_TLS struct polled opening;
 
+/* The key of the loop whose opening the next loop's has ended. If that next one is closed, it was
+ * only nested, as that of Node's execSync is. */
+static SIGNAL_SAFE_TLS uint32_t interrupted_key;
+
 /* This thread's poll. A signal handler may jump out of it, so that only the next shows its end. */
 static SIGNAL_SAFE_TLS struct poll_in_progress open_poll;
 
@@ -320,6 +324,20 @@ void turns_end_thread(void)
     channel_leave();
 }
 
+static void begin_opening(uint32_t key)
+{
+    for (const struct polled *polled = nest.items; polled < nest.items + nest.count; polled++)
+        if (is_in_own_turn(polled))
+            return;
+    interrupted_key = opening.loop && is_in_own_turn(&opening) ? opening.loop->key & ~UNPOLLED : 0;
+    end_opening(TURN_LEFT);
+    struct loop *loop = !channel.paused && is_thread_announced() ? add_loop(key | UNPOLLED) : NULL;
+    if (!loop)
+        return;
+    opening = (struct polled){.loop = loop, .serial = loop->serial};
+    begin_turn(loop, quick_monotonic_ns());
+}
+
 void turns_forget(int fd)
 {
     uint32_t key = (uint32_t)fd + 1;
@@ -328,6 +346,8 @@ void turns_forget(int fd)
     if (!loop || in_borrowed_memory() || !enter())
         return;
     release_loop(loop, TURN_LEFT);
+    if (interrupted_key && !opening.loop && !find_loop(interrupted_key))
+        begin_opening(interrupted_key);
     channel_leave();
 }
 
@@ -341,19 +361,6 @@ void turns_reset(void)
 
 static int (*real_close)(int), (*real_listen)(int, int), (*real_epoll_create1)(int);
 static ssize_t (*real_recvmsg)(int, struct msghdr *, int);
-
-static void begin_opening(uint32_t key)
-{
-    for (const struct polled *polled = nest.items; polled < nest.items + nest.count; polled++)
-        if (is_in_own_turn(polled))
-            return;
-    end_opening(TURN_LEFT);
-    struct loop *loop = !channel.paused && is_thread_announced() ? add_loop(key | UNPOLLED) : NULL;
-    if (!loop)
-        return;
-    opening = (struct polled){.loop = loop, .serial = loop->serial};
-    begin_turn(loop, quick_monotonic_ns());
-}
 
 static int wrap_epoll_create1(int flags)
 {

@@ -2,7 +2,8 @@
 // line of its input. With "first" it stalls before its first poll, and "worker" starts a slow thread.
 // With "cluster" a slow worker process starts, and stalls for a client; with "unused" it gets none,
 // and with "listening" it stalls once it listens. With "job" a worker stalls for its first message.
-// With "early" a timer blocks, and then listens.
+// With "early" a timer blocks, and then listens. Before the first poll, "script" blocks in the main
+// script, "require" in a module that a timer loads, and "killed" in a timer that never returns.
 const cluster = require('cluster');
 const net = require('net');
 const { execSync } = require('child_process');
@@ -61,6 +62,22 @@ if (process.argv[2] === 'job') {
     setTimeout(() => {
         plants.plantedBlock();
         const server = net.createServer().listen(0, '127.0.0.1', () => server.close());
+    }, 1);
+    spin(5);
+} else if (process.argv[2] === 'script') {
+    net.createServer().listen(0).unref();
+    plants.plantedBlock();
+} else if (process.argv[2] === 'require') {
+    delete require.cache[__filename];
+    process.argv[2] = 'script';
+    setTimeout(() => require(__filename), 1);
+    spin(5);
+} else if (process.argv[2] === 'killed') {
+    execSync('true');
+    setTimeout(() => {
+        plants.plantedBlock();
+        plants.plantedBlock();
+        process.kill(process.pid, 'SIGKILL');
     }, 1);
     spin(5);
 } else if (cluster.isWorker) {
