@@ -48,9 +48,9 @@ static enum verdict *judge_stacks(const struct profile *profile, const struct me
         enum verdict of_caller = verdicts[profile_stack(profile, id)->caller];
         bool is_idle = any_language_matches(idles_tasks, name) ||
                        (of_caller != IS_WAITING && any_language_matches(awaits_work, name));
-        verdicts[id] = is_idle                                      ? IS_IDLE
-                       : any_language_matches(serves_request, name) ? IS_WAITING
-                                                                    : of_caller;
+        bool is_waiting =
+            any_language_matches(serves_request, name) || any_language_matches(awaits_thread, name);
+        verdicts[id] = is_idle ? IS_IDLE : is_waiting ? IS_WAITING : of_caller;
     }
     for (stack_id id = 1; has_own_code && id < profile->stacks.count; id++) {
         enum owner owner = owners[profile_frame(profile, places[id])->function];

@@ -111,7 +111,8 @@ struct language {
     /* In the stacks of suspended tasks: functions that only pass on a wait, and those that show a
      * task to be idle. */
     pattern_list parks_tasks, idles_tasks;
-    pattern_list awaits_work; /* as idles_tasks, but not within a request */
+    pattern_list awaits_work;   /* as idles_tasks, but not within a request */
+    pattern_list awaits_thread; /* a task there is not idle, even without the program's code */
 
     /* Functions that wait for something other than a lock. A profile of the language's own tools
      * that has them may name its values as a profile of locks does. */

@@ -150,6 +150,18 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
     assert "main (app.py:5): sleep" in background, result.stderr
 
 
+def test_a_wait_for_a_thread_is_no_request(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import asyncio, time\n"
+        "async def main():\n"
+        "    work = asyncio.create_task(asyncio.to_thread(time.sleep, 0.7))\n"
+        "    await asyncio.sleep(0.7)\n"
+        "asyncio.run(main())\n")
+    result, _ = record(tmp_path, PYTHON, "-B", tmp_path / "app.py", options=["-e", "await"])
+    waiting = result.stderr.split("Idle tasks, ")[0]
+    assert ": thread" in waiting and "outside requests" not in waiting, result.stderr
+
+
 def test_a_task_without_python_frames_gets_a_note(tmp_path):
     result, _ = record(tmp_path, *program("foreign", 0.7), options=["-e", "await"])
     assert "outermost coroutine is compiled" in result.stderr
