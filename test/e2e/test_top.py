@@ -178,6 +178,7 @@ def test_ctrl_c_reaches_the_descendants_of_the_command(start_top):
     terminal = start_top("sh", "-c", "trap 'echo cleaned' INT; sleep 600")
     terminal.shows("Last ")
     terminal.shows("\ncleaned\n", "C-c")
+    terminal.assert_restored()  # a hang-up as wick exits would leave its leak checker spinning
 
 
 def test_a_command_that_ignores_the_quit_is_named(start_top):
