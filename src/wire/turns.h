@@ -33,9 +33,8 @@ enum turn_news {
     TURN_LEFT,       /* the loop was closed or replaced, or its thread has ended */
     TURN_DROPPED,    /* it does not count */
     TURN_LISTENING,  /* of no loop: the process's start-up is over */
-    /* The worker makes these itself: */
-    TURN_GOES_ON,
-    TURN_SLEPT, /* on the stack in the SAMPLE_OF_LOOP before this */
+    TURN_SLEPT,      /* on the stack in the SAMPLE_OF_LOOP before this */
+    TURN_GOES_ON,    /* which only the worker says */
 };
 
 /* The id is that of the thread whose turn it is. Times are on CLOCK_MONOTONIC. */

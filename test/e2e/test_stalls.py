@@ -58,6 +58,7 @@ def test_saved_profiles_have_the_planted_stalls_and_no_others(recorded, ending):
 
 def test_the_summary_gives_moment_length_and_function(recorded):
     assert "4 stalls of more than 200 ms:" in recorded[1]
+    assert "a signal handler jumped out of a poll" in recorded[1]
     assert re.search(r"\d ms  at +\d\.\d+ s  in planted_block \(loop.c:\d+\), timer\n", recorded[1])
     assert "polls only now and then" in recorded[1]
 
@@ -130,6 +131,12 @@ def test_a_turn_that_is_left_out_as_start_up_is_named(tmp_path, mode):
                   PROGRAMS / "stalls/loop.cjs", mode).stderr
     assert re.search(r"as start-up: .*\d ms in plantedBlock \(loop.cjs:\d+\) of ", summary), summary
     assert "no turn after start-up took longer" in summary
+
+
+def test_a_nested_loop_before_nodes_first_poll(tmp_path):
+    run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", NODE, PROGRAMS / "stalls/loop.cjs",
+        "first-nested")
+    check_plants(tmp_path / "a.pb.gz", "nested")
 
 
 def test_node_hangs_before_its_first_poll(tmp_path):

@@ -284,6 +284,11 @@ static void drop(struct stalls *stalls, struct open_turn *open)
     remove_turn(stalls, open);
 }
 
+static int64_t off_cpu_ns_of(const struct turn_record *record)
+{
+    return MIN(MAX(record->off_cpu_ns, 0), MAX_STEP_NS);
+}
+
 static void follow(struct stalls *stalls, struct open_turn *open,
                    const struct sampled_thread *thread, const struct turn_record *record)
 {
@@ -294,7 +299,7 @@ static void follow(struct stalls *stalls, struct open_turn *open,
     turn->loop = loop ? loop->signature : (struct loop_signature){0};
     turn->traits = record->traits;
     turn->until_ns = record->time_ns;
-    turn->queued_ns += MIN(MAX(record->off_cpu_ns, 0), MAX_STEP_NS);
+    turn->queued_ns += off_cpu_ns_of(record);
     turn->state = record->header.flags;
     take_ticks(open, thread);
     if (turn->state == TURN_GOES_ON)
@@ -328,7 +333,7 @@ void stalls_apply(struct stalls *stalls, uint32_t pid, const struct sampled_thre
     struct open_turn *open = open_turn_of(stalls, pid, record);
     if (open && news == TURN_SLEPT)
         long_turn_add(&open->turn, (struct turn_part){thread->loop_stack, thread->loop_state,
-                                                      MAX(record->off_cpu_ns, 0), 1});
+                                                      off_cpu_ns_of(record), 1});
     else if (open)
         follow(stalls, open, thread, record);
 }

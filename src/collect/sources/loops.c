@@ -337,6 +337,8 @@ void loops_look(struct loops *loops, int64_t now_ns, bool is_last)
 
 void loops_note_turn(struct loops *loops, struct turn_record *record)
 {
+    if (record->header.flags == TURN_SLEPT)
+        return;
     record->off_cpu_ns = 0;
     if (record->slot >= MAX_LOOPS)
         return;

@@ -7,6 +7,7 @@
 #include "host/signal/channel.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
+#include "wire/thread_activity.h"
 #include "wire/turns.h"
 
 #include <errno.h>
@@ -59,9 +60,12 @@ static SIGNAL_SAFE_TLS struct {
 /* The loop that this thread has made outside any turn, until its next poll. */
 static SIGNAL_SAFE_TLS struct polled opening;
 
-/* The key of the loop whose opening the next loop's has ended. If that next one is closed, it was
- * only nested, as that of Node's execSync is. */
-static SIGNAL_SAFE_TLS uint32_t interrupted_key;
+/* The loop whose opening the next loop's has ended. If that next one is closed, it was only nested,
+ * as that of Node's execSync is. */
+static SIGNAL_SAFE_TLS struct interruption {
+    uint32_t key, next_key;
+    int64_t time_ns;
+} interruption;
 
 /* This thread's poll. A signal handler may jump out of it, so that only the next shows its end. */
 static SIGNAL_SAFE_TLS struct poll_in_progress open_poll;
@@ -269,11 +273,20 @@ static bool close_poll(void)
     return loop && loop->key && loop->serial == open_poll.serial && --loop->pollers == 0;
 }
 
+static void note_abandoned_poll(void)
+{
+    static _Atomic uint32_t noted_epoch;
+    if (open_poll.loop && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
+        channel_note(
+            "Stalls may be missing: a signal handler jumped out of a poll, and wick cannot "
+            "tell when the next turn began.");
+}
+
 struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int count,
                                          bool may_wait)
 {
     struct poll_in_progress poll = {0};
-    if (fd < 0 || !enter())
+    if (fd < 0 || count <= 0 || !enter()) /* the kernel refuses these at once */
         return poll;
     int saved_errno = errno;
     uint32_t key = (uint32_t)fd + 1;
@@ -281,6 +294,7 @@ struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int
     struct loop *known = find_loop(key);
     struct loop *loop = is_thread_announced() ? known ?: add_polled_loop(key) : NULL;
     if (loop) {
+        note_abandoned_poll();
         close_poll();
         open_poll = poll = (struct poll_in_progress){loop, loop->serial, quick_monotonic_ns()};
         loop->pollers++;
@@ -324,18 +338,36 @@ void turns_end_thread(void)
     channel_leave();
 }
 
-static void begin_opening(uint32_t key)
+static void begin_opening(uint32_t key, int64_t start_ns)
 {
     for (const struct polled *polled = nest.items; polled < nest.items + nest.count; polled++)
         if (is_in_own_turn(polled))
             return;
-    interrupted_key = opening.loop && is_in_own_turn(&opening) ? opening.loop->key & ~UNPOLLED : 0;
+    uint32_t outer_key = opening.loop && is_in_own_turn(&opening) ? opening.loop->key : 0;
+    interruption = (struct interruption){outer_key & ~UNPOLLED, key, start_ns};
     end_opening(TURN_LEFT);
     struct loop *loop = !channel.paused && is_thread_announced() ? add_loop(key | UNPOLLED) : NULL;
     if (!loop)
         return;
     opening = (struct polled){.loop = loop, .serial = loop->serial};
-    begin_turn(loop, quick_monotonic_ns());
+    begin_turn(loop, start_ns);
+}
+
+/* The worker could not watch a turn that had ended, but the code that closes the nested loop is
+ * also the code that waited in it. */
+static void resume_opening(struct interruption interrupted)
+{
+    begin_opening(interrupted.key, interrupted.time_ns);
+    int64_t now_ns = quick_monotonic_ns(), nested_ns = now_ns - interrupted.time_ns;
+    if (!opening.loop || nested_ns < turn_watch_delay_ns(channel.stall_above_ns))
+        return;
+    uint16_t flags = SAMPLE_OF_LOOP | ACTIVITY_SOCKET << SAMPLE_STATE_SHIFT;
+    if (sample_event(&(struct sample_record){.header.flags = flags, .time_ns = now_ns}))
+        send_news(TURN_SLEPT, current_thread->id,
+                  (struct turn_record){.start_ns = interrupted.time_ns,
+                                       .time_ns = now_ns,
+                                       .off_cpu_ns = nested_ns,
+                                       .slot = opening.loop - loops});
 }
 
 void turns_forget(int fd)
@@ -346,8 +378,9 @@ void turns_forget(int fd)
     if (!loop || in_borrowed_memory() || !enter())
         return;
     release_loop(loop, TURN_LEFT);
-    if (interrupted_key && !opening.loop && !find_loop(interrupted_key))
-        begin_opening(interrupted_key);
+    if (key == interruption.next_key && interruption.key && !opening.loop &&
+        !find_loop(interruption.key))
+        resume_opening(interruption);
     channel_leave();
 }
 
@@ -366,7 +399,7 @@ static int wrap_epoll_create1(int flags)
 {
     int fd = real_epoll_create1(flags), saved_errno = errno;
     if (fd >= 0 && enter()) {
-        begin_opening((uint32_t)fd + 1);
+        begin_opening((uint32_t)fd + 1, quick_monotonic_ns());
         channel_leave();
     }
     errno = saved_errno;
@@ -391,9 +424,9 @@ static void end_start_up(void)
         }
     }
     if (opening.loop && is_in_own_turn(&opening)) {
-        uint32_t key = opening.loop->key;
+        uint32_t key = opening.loop->key & ~UNPOLLED;
         end_opening(TURN_DROPPED);
-        begin_opening(key);
+        begin_opening(key, now_ns);
     }
     send_news(TURN_LISTENING, 0, (struct turn_record){.time_ns = now_ns, .slot = MAX_LOOPS});
 }

@@ -64,6 +64,9 @@ if (process.argv[2] === 'job') {
         const server = net.createServer().listen(0, '127.0.0.1', () => server.close());
     }, 1);
     spin(5);
+} else if (process.argv[2] === 'first-nested') {
+    setTimeout(plants.plantedNested, 1);
+    spin(5);
 } else if (process.argv[2] === 'script') {
     net.createServer().listen(0).unref();
     plants.plantedBlock();
