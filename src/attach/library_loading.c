@@ -2,6 +2,7 @@
 
 #include "attach/stopped_process.h"
 #include "common/macros.h"
+#include "common/memory_share.h"
 #include "ptrace/borrow.h"
 #include "util/clock.h"
 #include "util/proc.h"
@@ -235,6 +236,8 @@ static int examine_interpreter(struct injection *injection)
                     interpreter->name);
     if (injection->visit.tracee.is_32_bit)
         return fail(injection->error, "it is a 32-bit program");
+    if (proc_memory_limit(injection->visit.tracee.pid) / MEMORY_SHARES < LIBRARY_BYTES)
+        return fail(injection->error, "its `ulimit -v` or `-d` is too low to spare the memory");
     injection->let_through = signals_to_let_through(injection);
     int version[2] = {0};
     proc_read_memory(injection->visit.tracee.tid, injection->symbol, version, sizeof version);

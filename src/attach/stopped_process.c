@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "util/proc.h"
 #include "util/safe_open.h"
+#include "util/table.h"
 
 #include <fnmatch.h>
 #include <libiberty/libiberty.h>
@@ -15,7 +16,9 @@ static int find_file(Dwfl_Module *module, void **target, const char *name, Dwarf
                      char **path, Elf **elf)
 {
     struct stat status;
-    int fd = name[0] == '/' && *target
+    if (!*target)
+        return -1;
+    int fd = name[0] == '/'
                  ? open_regular_file(((const struct target *)*target)->root_fd, name, 0, &status)
                  : -1;
     /* libdw reads the vDSO, and a file that an upgrade has deleted, from memory. */
@@ -30,11 +33,35 @@ static int find_no_debug_file(Dwfl_Module *module, void **target, const char *na
     return -1;
 }
 
-static int set_target(Dwfl_Module *module, void **slot, const char *name, Dwarf_Addr base,
-                      void *target)
+struct loaded_files {
+    const struct target *target;
+    struct table path_hashes;
+};
+
+static void note_if_loaded(void *path_hashes, const struct mapping *mapping)
 {
-    *slot = target;
+    if (mapping_shows_module(mapping))
+        table_intern(path_hashes, &(uint64_t){hash_bytes(mapping->path, strlen(mapping->path))});
+}
+
+/* libdw takes every mapped file for a module. Those of data get no target, and are never read. */
+static int set_target(Dwfl_Module *module, void **slot, const char *name, Dwarf_Addr base,
+                      void *argument)
+{
+    const struct loaded_files *files = argument;
+    if (name[0] != '/' ||
+        table_find(&files->path_hashes, &(uint64_t){hash_bytes(name, strlen(name))}))
+        *slot = (void *)files->target;
     return DWARF_CB_OK;
+}
+
+static bool set_targets(Dwfl *process, const struct target *target)
+{
+    struct loaded_files files = {target, TABLE_OF(uint64_t)};
+    proc_each_mapping(target->pid, note_if_loaded, &files.path_hashes);
+    bool is_done = dwfl_getmodules(process, set_target, &files, 0) == 0;
+    table_clear(&files.path_hashes);
+    return is_done;
 }
 
 static pid_t list_no_threads(Dwfl *process, void *visit, void **thread)
@@ -70,8 +97,7 @@ Dwfl *process_open(const struct target *target, const struct visit *visit)
                                              .find_debuginfo = find_no_debug_file};
     Dwfl *process = dwfl_begin(&callbacks);
     if (process && dwfl_linux_proc_report(process, target->pid) == 0 &&
-        dwfl_report_end(process, NULL, NULL) == 0 &&
-        dwfl_getmodules(process, set_target, (void *)target, 0) == 0 &&
+        dwfl_report_end(process, NULL, NULL) == 0 && set_targets(process, target) &&
         (!visit || dwfl_attach_state(process, NULL, target->pid, &threads, (void *)visit)))
         return process;
     dwfl_end(process);

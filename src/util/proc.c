@@ -134,11 +134,25 @@ void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data)
         mapping.path = line + path_at;
         mapping.is_executable = strchr(modes, 'x');
         mapping.is_writable = strchr(modes, 'w');
+        mapping.is_shared = strchr(modes, 's');
         if (path_at)
             visit(data, &mapping);
     }
     if (maps)
         fclose(maps);
+}
+
+uint64_t proc_memory_limit(pid_t pid)
+{
+    uint64_t lowest = UINT64_MAX;
+    FILE *limits = proc_open_stream(pid, "limits");
+    for (char line[256], word[24]; limits && fgets(line, sizeof line, limits);)
+        if (sscanf(line, "Max address space %23[0-9]", word) == 1 ||
+            sscanf(line, "Max data size %23[0-9]", word) == 1)
+            lowest = MIN(lowest, strtoull(word, NULL, 10));
+    if (limits)
+        fclose(limits);
+    return lowest;
 }
 
 int proc_open_mapping(pid_t pid, const struct mapping *mapping)

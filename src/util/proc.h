@@ -49,11 +49,23 @@ char *proc_variable(pid_t pid, const char *name);
 struct mapping {
     uint64_t start, end, offset, inode;
     const char *path;
-    bool is_executable, is_writable;
+    bool is_executable, is_writable, is_shared;
 };
+
+/* Whether it shows its file to be a loaded program or library: by code, or by variables, since the
+ * code may have been moved onto huge pages. wick must open no other mapped file, because an open
+ * breaks a lease on it, with a SIGIO that kills by default. */
+static inline bool mapping_shows_module(const struct mapping *mapping)
+{
+    return mapping->is_executable ||
+           (mapping->is_writable && !mapping->is_shared && mapping->offset);
+}
 
 typedef void mapping_visitor(void *data, const struct mapping *mapping);
 void proc_each_mapping(pid_t pid, mapping_visitor *visit, void *data);
+
+/* The lower of its soft limits on address space and data, or UINT64_MAX. */
+uint64_t proc_memory_limit(pid_t pid);
 
 /* Opens the mapped file, even if it was deleted. Returns -1 unless the caller is root. */
 int proc_open_mapping(pid_t pid, const struct mapping *mapping);

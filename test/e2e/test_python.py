@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from chance import mixed_error, near
 from harness import (CHECKED_WICK, PROCESS_VM_READV, PROGRAMS, PTRACE, UNDER_SECCOMP, WICK,
-                     compile_program, preload, record, run)
+                     compile_program, preload, record, run, running)
 from reports import report
 from hooked import ALL_EVENTS, Recording
 from scripts import attach, check_shares, count_with, hot_line, server
@@ -129,6 +129,17 @@ def test_attach_without_ptrace_gives_native_frames_and_says_why(tmp_path):
     with server(*workload("serve", 0)) as process:
         result, profile = attach(tmp_path, process, before=[UNDER_SECCOMP, "errno", PTRACE])
     assert "has no agent" in result.stderr and profile.sampled > 50
+
+
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_attach_loads_nothing_under_a_low_memory_limit(tmp_path, limit):
+    script = (f"import resource; resource.setrlimit(resource.{limit}, (60 << 20, -1))\n"
+              "print(flush=True)\nwhile True: pass")
+    with running(PYTHON, "-c", script) as process:
+        process.stdout.readline()
+        result, _ = attach(tmp_path, process)
+        assert "libwick" not in Path(f"/proc/{process.pid}/maps").read_text()
+    assert "ulimit -v" in result.stderr
 
 
 def test_a_program_that_loads_python_late_keeps_its_own_frames(tmp_path):

@@ -6,7 +6,8 @@ import signal
 import sys
 
 import pytest
-from harness import BUILD, BURN, ROOT, WICK, Folded, eventually, record, run, running
+from harness import (BUILD, BURN, ROOT, WICK, Folded, compile_program, eventually, record, run,
+                     running)
 
 PRIVATE_MOUNTS = ["unshare", "--mount", *["--map-root-user"] * (os.geteuid() != 0)]
 PASS_A_DESCRIPTOR = ("import socket; ends = socket.socketpair(); "
@@ -43,6 +44,15 @@ def test_programs_that_have_ended_use_no_descriptors(tmp_path):
         f"for p in ./early*; do $p; done; {BURN} cpu:300", cwd=tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
     assert Folded(next(tmp_path.glob("a-*.folded"))).count("hot_main") >= 270
+
+
+def test_attach_leaves_a_lease_on_mapped_data_unbroken(tmp_path):
+    app = compile_program(tmp_path, "services/leased.c")
+    with running(app, tmp_path / "data") as process:
+        assert process.stdout.readline() == "leased\n"
+        run(WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.folded", process.pid)
+        process.communicate(timeout=30)
+    assert process.returncode == 0
 
 
 def test_a_stopped_worker_leaves_room_for_descriptors_in_flight(public_dir, as_ordinary_user):

@@ -13,7 +13,7 @@ uint64_t own_memory_share(void)
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY}, data = space;
     kernel_call(SYS_prlimit64, 0, RLIMIT_AS, 0, &space);
     kernel_call(SYS_prlimit64, 0, RLIMIT_DATA, 0, &data);
-    return MIN(space.rlim_cur, data.rlim_cur) / 64;
+    return MIN(space.rlim_cur, data.rlim_cur) / MEMORY_SHARES;
 }
 
 void *own_memory_map(size_t guard, size_t size)

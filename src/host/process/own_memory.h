@@ -2,10 +2,12 @@
 #ifndef WICK_HOST_PROCESS_OWN_MEMORY_H
 #define WICK_HOST_PROCESS_OWN_MEMORY_H
 
+#include "common/memory_share.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LIBRARY_BYTES = 1 << 20, MAX_OWN_TABLES = 32 };
+enum { MAX_OWN_TABLES = 32 };
 
 struct memory_range {
     uintptr_t start, end;

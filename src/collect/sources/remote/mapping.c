@@ -84,14 +84,26 @@ static int copy_from_process(const struct mapping *mapping, pid_t pid)
     return search.address ? loaded_copy_open(pid, search.address) : -1;
 }
 
+typedef VECTOR(struct mapping) mapping_list;
+
+static bool is_of_module(const mapping_list *list, const struct mapping *mapping)
+{
+    vector_each (other, list)
+        if (other->inode == mapping->inode && mapping_shows_module(other))
+            return true;
+    return false;
+}
+
 /* Whether the file that lies beside some code would have its own code there. If so, fills in the
  * mapping that it once had. */
-static bool find_original(const struct mapping *beside, pid_t pid, int root_fd,
+static bool find_original(const mapping_list *list, size_t index, pid_t pid, int root_fd,
                           struct mapping *code)
 {
+    const struct mapping *beside = &list->items[index];
     struct elf_headers headers;
-    int fd =
-        beside->inode && beside->inode != code->inode ? open_mapped_file(beside, pid, root_fd) : -1;
+    int fd = beside->inode && beside->inode != code->inode && is_of_module(list, beside)
+                 ? open_mapped_file(beside, pid, root_fd)
+                 : -1;
     if (fd < 0)
         return false;
     elf_headers_read(&headers, fd);
@@ -117,8 +129,6 @@ static bool find_original(const struct mapping *beside, pid_t pid, int root_fd,
     return false;
 }
 
-typedef VECTOR(struct mapping) mapping_list;
-
 static void append_mapping(void *list, const struct mapping *mapping)
 {
     struct mapping copy = *mapping;
@@ -134,9 +144,8 @@ void mapping_each_module(pid_t pid, int root_fd, mapping_visitor *visit, void *d
         struct mapping code = list.items[i];
         if (code.is_executable && code.path[0] != '[' &&
             (!code.inode || strstr(code.path, " (deleted)")) &&
-            !(i > 0 && find_original(&list.items[i - 1], pid, root_fd, &code)) &&
-            i + 1 < list.count)
-            find_original(&list.items[i + 1], pid, root_fd, &code);
+            !(i > 0 && find_original(&list, i - 1, pid, root_fd, &code)) && i + 1 < list.count)
+            find_original(&list, i + 1, pid, root_fd, &code);
         visit(data, &code);
     }
     vector_each (mapping, &list)
