@@ -22,7 +22,7 @@ enum { KEY_WAIT_MS = 100, ESCAPE_WAIT_MS = 50, MEND_WAIT_MS = 30, LEAST_TRACER =
 #define CURSES_SYMBOLS(X) \
     X(newterm) X(endwin) X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(curs_set) \
     X(wgetch) X(resizeterm) X(getmaxx) X(getmaxy) X(wattrset) X(mvwhline) X(mvwaddnstr) \
-    X(wrefresh) X(tigetstr) X(stdscr) X(def_prog_mode) X(wmove) X(mvcur) X(wredrawln)
+    X(wrefresh) X(tigetstr) X(stdscr) X(def_prog_mode) X(wmove) X(clearok)
 /* clang-format on */
 
 static struct {
@@ -219,13 +219,6 @@ static bool follow_size(void)
     return true;
 }
 
-/* The kernel has echoed the key, which ncurses does not know. */
-static void wipe_echo(void)
-{
-    curses.mvcur(-1, -1, 0, 0);
-    curses.wredrawln(terminal.window, 0, terminal_height());
-}
-
 int terminal_read_key(void)
 {
     if (terminal.must_suspend) {
@@ -235,8 +228,8 @@ int terminal_read_key(void)
     if (follow_size())
         return PRESSED_OTHER;
     int key = curses.wgetch(terminal.window);
-    if (key != ERR)
-        wipe_echo();
+    if (key != ERR) /* The kernel has echoed the key, which ncurses does not know. */
+        curses.clearok(terminal.window, true);
     switch (key) {
     case ERR: {
         struct pollfd input = {fileno(terminal.device), POLLIN, 0};

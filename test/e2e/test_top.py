@@ -98,7 +98,7 @@ def test_keys(terminal):
     terminal.shows(r"\[paused\] CPU.*own code, callers of crunch\n.*caller\n.* handle ",
                    "p", "o", "/", "crunch", "Enter", "Enter")
     terminal.shows(r"Waits.*threads.*a\\x1b\[2Jb", "Escape", "p", "w", "t")
-    terminal.shows("Wrote wick-top-", "S")
+    terminal.shows(rf"\A{PYTHON} .*Wrote wick-top-", "S")  # with no echo of the key
     page, = terminal.folder.glob("wick-top-*.html")
     assert "crunch" in run(CHECKED_WICK, "report", page).stdout
     terminal.shows(r"ready \\x1b\[2J", "q")
