@@ -75,6 +75,9 @@ struct language {
 
     /* Functions that tell why a thread sleeps, where the system call does not. */
     pattern_list waits[ACTIVITY_COUNT];
+    /* Functions, files or modules that make locks of semaphores, and files that make queues of
+     * those locks. A wait in the former is for a lock, unless the latter called them. */
+    pattern_list semaphore_locks, semaphore_queues;
     /* Functions between a sleep and the program's own code, which tell whether its thread is idle.
      * A wait on a socket is for a peer's answer unless one of the first is there, and any other
      * wait is for work unless one of the second is, which may also name its file. */

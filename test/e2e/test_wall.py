@@ -134,6 +134,26 @@ def test_a_runtime_gets_no_thread_and_its_locks_are_locks(tmp_path):
     assert states == ["lock", "lock", "condition"]
 
 
+def test_a_lock_between_processes_is_a_lock_but_not_their_queues_and_events(tmp_path):
+    script = """if True:
+        import multiprocessing, os, threading, time
+        lock, jobs, stop = multiprocessing.Lock(), multiprocessing.Queue(), multiprocessing.Event()
+        def acquire_it(): lock.acquire()
+        def enter_it():
+            with lock: pass
+        def await_job(): jobs.get()
+        def await_stop(): stop.wait()
+        lock.acquire(), jobs._rlock.acquire()  # as another reader of the queue would
+        for target in acquire_it, enter_it, await_job, await_stop:
+            threading.Thread(target=target).start()
+        time.sleep(1)
+        os._exit(0)"""
+    profile = tmp_path / "a.pb.gz"
+    run(WICK, "record", *WALL, "-o", profile, "/usr/bin/python3", "-c", script)
+    assert {state_of(profile, function) for function in ("acquire_it", "enter_it")} == {"lock"}
+    assert {state_of(profile, name) for name in ("await_job", "await_stop")} == {"condition"}
+
+
 def test_the_gvl_is_a_lock(tmp_path):
     script = "def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)\n" \
              "def crunch = (stop = now + 1; nil while now < stop)\n" \

@@ -73,6 +73,25 @@ START_TEST(only_asyncios_run_once_is_a_loop)
 }
 END_TEST
 
+START_TEST(a_producer_or_a_caller_awaits_a_result_and_a_consumer_does_not)
+{
+    static const char *const cases[][2] = {
+        {"java.util.concurrent.ArrayBlockingQueue.offer",
+         "java.util.concurrent.ArrayBlockingQueue.poll"},
+        {"Thread::SizedQueue#push", "Thread::SizedQueue#pop"},
+        {"Open3.capture2", "Kernel#sleep"},
+        {"Queue.join", "Queue.get"},
+        {"std::sync::mpmc::array::Channel::send", "std::sync::mpmc::array::Channel::recv"},
+        {"std::__atomic_futex_unsigned_base::_M_futex_wait_until", "std::condition_variable::wait"},
+        {"__pthread_once_slow", "pthread_cond_wait"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ck_assert_msg(any_language_matches(awaits_result, cases[i][0]), "%s", cases[i][0]);
+        ck_assert_msg(!any_language_matches(awaits_result, cases[i][1]), "%s", cases[i][1]);
+    }
+}
+END_TEST
+
 START_TEST(what_a_collector_calls_is_collecting)
 {
     struct profile *profile = profile_new();
@@ -90,6 +109,7 @@ END_TEST
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, only_asyncios_run_once_is_a_loop);
+    tcase_add_test(tests, a_producer_or_a_caller_awaits_a_result_and_a_consumer_does_not);
     tcase_add_test(tests, what_a_collector_calls_is_collecting);
     tcase_add_test(tests, kinds_keep_the_numbers_that_profiles_store);
     tcase_add_test(tests, each_kind_has_its_own_key_and_color);

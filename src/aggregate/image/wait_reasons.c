@@ -21,11 +21,20 @@ static bool is_of_platform(const struct profile *profile, const struct function 
            language_of_runtime_file(path);
 }
 
+static bool is_semaphore_lock(const struct profile *profile, const struct function *function)
+{
+    string_id path = function->kind == FUNCTION_NATIVE
+                         ? profile_module(profile, function->module)->path
+                         : function->file;
+    return any_language_matches(semaphore_locks, profile_string(profile, path)) ||
+           any_language_matches(semaphore_locks, profile_string(profile, function->name));
+}
+
 /* The frame nearest to the leaf decides. */
 enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
                                     enum thread_activity by_call)
 {
-    bool is_runtimes_own = by_call == ACTIVITY_CONDITION;
+    bool is_runtimes_own = by_call == ACTIVITY_CONDITION, is_in_semaphore_lock = false;
     for (int depth = 0; stack && depth < MAX_DEPTH && by_call != ACTIVITY_RUNNING; depth++) {
         const struct function *function = profile_leaf(profile, stack);
         const struct language *language = language_of_kind(function->kind);
@@ -39,8 +48,12 @@ enum thread_activity reason_of_wait(const struct profile *profile, stack_id stac
             return ACTIVITY_LOCK;
         /* Ruby says of a thread that waits for the GVL that it collects, if the holder does. */
         is_runtimes_own &= function->kind == FUNCTION_GC || is_of_platform(profile, function);
-        if (language->runs_inside_locks)
+        if (patterns_match(language->semaphore_queues, profile_string(profile, function->file)))
             break;
+        if (by_call == ACTIVITY_CONDITION && is_semaphore_lock(profile, function))
+            is_in_semaphore_lock = true;
+        else if (language->runs_inside_locks)
+            return is_in_semaphore_lock ? ACTIVITY_LOCK : by_call;
         stack = profile_stack(profile, stack)->caller;
     }
     return by_call;
