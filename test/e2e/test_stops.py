@@ -365,8 +365,13 @@ def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_scrip
     if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
         pytest.skip("needs a folder in which setuid works")
     (public_dir / "later.c").write_text("""#include <pthread.h>
+        #include <time.h>
         #include <unistd.h>
-        void *start(char **words) { usleep(300000); _exit(execv(*words, words)); }
+        void *start(char **words) {
+            usleep(300000);
+            while (clock() < CLOCKS_PER_SEC / 5) continue; /* the note waits for a sample */
+            _exit(execv(*words, words));
+        }
         int main(int count, char **words) {
             pthread_t thread;
             IN_THREAD ? pthread_create(&thread, NULL, start, words + 1) : start(words + 1);
