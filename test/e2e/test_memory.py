@@ -150,8 +150,8 @@ def test_hosts_are_unharmed(tmp_path, name, ticks):
 
 def test_wall_time_has_states_and_sets_idle_threads_apart(tmp_path, heap):
     recording = Recording(tmp_path, heap, "locks", options=["-e", "wall"])
-    busy, idle = recording.result.stderr.split("Idle, in ")
-    assert re.search(r"lock +in wait_", busy) and re.search(r"condition +in idle", idle)
+    busy, parked = recording.result.stderr.split("Parked in ")
+    assert re.search(r"lock +in wait_", busy) and re.search(r"condition +in idle", parked)
     assert re.search(r"socket +in await_pipe_and_child", busy)
 
     def in_state(state):

@@ -168,6 +168,12 @@ def test_a_resumed_sleep_keeps_its_state(tmp_path):
     assert waited_ms(tmp_path / "a.pb.gz", "--label", "thread_state=timer") > 700
 
 
+def functions_by_group(summary):
+    rest, _, idle = summary.partition("Idle, in")
+    busy, _, parked = rest.partition("Parked in")
+    return (set(re.findall(r"(\w+) \(\d", part)) for part in (busy, parked, idle))
+
+
 def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
         import concurrent.futures, os, queue, socket, sqlite3, threading, time
@@ -188,9 +194,9 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
         while time.process_time() < end: pass
         time.sleep(0.4)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
-    busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
-    assert {"call_backend", "await_answer", "await_any", "run_tool", "query"} <= busy - idle
-    assert {"take_job", "listen"} <= idle
+    busy, parked, idle = functions_by_group(result.stderr)
+    assert {"call_backend", "await_answer", "await_any", "run_tool", "query"} <= busy - parked
+    assert {"take_job", "listen"} <= parked and not idle
 
 
 def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
@@ -213,9 +219,9 @@ def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
         time.sleep(0.4)
         os._exit(0)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
-    busy, idle = (set(re.findall(r"(\w+) \(\d", part)) for part in result.stderr.split("Idle, in"))
-    assert {"take_connection", "back_off"} <= busy - idle
-    assert {"take_job", "tidy_hourly"} <= idle
+    busy, parked, idle = functions_by_group(result.stderr)
+    assert {"take_connection", "back_off"} <= busy - parked
+    assert {"take_job", "tidy_hourly"} <= parked and not idle
 
 
 def test_a_thread_that_sleeps_while_another_is_locked_out_is_not_idle(tmp_path):
@@ -231,8 +237,8 @@ def test_a_thread_that_sleeps_while_another_is_locked_out_is_not_idle(tmp_path):
         time.sleep(3)
         os._exit(0)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
-    busy, _, idle = result.stderr.partition("Idle, in")
-    assert re.search(r"timer .*hold \(", busy) and not re.search(r"timer .*hold \(", idle)
+    busy, _, parked = result.stderr.partition("Parked in")
+    assert re.search(r"timer .*hold \(", busy) and not re.search(r"timer .*hold \(", parked)
 
 
 def test_a_server_is_idle_between_requests_but_not_in_those_of_an_installed_package(tmp_path):

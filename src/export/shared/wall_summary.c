@@ -10,10 +10,12 @@
 
 enum { FUNCTIONS_PER_STATE = 3, LOCKOUT_PER_RUN = 4 };
 
-#define IDLE_SHARE 0.98
+#define LIFELONG_SHARE 0.98
 
 /* What a stack shows its wait to be for. */
 enum cause { FOR_UNKNOWN, FOR_ANSWER, FOR_WORK };
+
+enum group_kind { BUSY, PARKED, IDLE, GROUP_KINDS };
 
 /* A thread's time in one state and function; or with 0 as thread, that of a group. */
 struct place {
@@ -28,7 +30,7 @@ struct thread {
     int64_t total, held_up; /* the first is without the second, which grows with the load */
     int64_t running;
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
-    bool has_idled;
+    bool is_in_group[GROUP_KINDS];
     int64_t locked_out;      /* its time in waits for locks */
     int64_t longest_lockout; /* in its process, of a thread that hardly runs; a GIL is passed on */
 };
@@ -174,27 +176,29 @@ static void find_helpers(struct table *threads, const struct table *places, cons
     vector_free(&order);
 }
 
-/* Where the stack shows no cause, a helper waits for work if it spends its life in one wait, or is
- * not in the program's code. Samples name no holder of a lock, so a sleep of the program's own may
- * be what keeps another thread out, if that waits for at least half as long. */
-static bool is_idling(const uint8_t *owners, const struct thread *thread, const struct place *place)
+/* Where the stack shows no cause, a helper is idle if it is not in the program's code. In that
+ * code, a wait for work looks like one for an answer that never comes, so one that lasts the
+ * helper's life is only called parked. Samples name no holder of a lock, so a sleep of the
+ * program's own may be what keeps another thread out, if that waits for at least half as long. */
+static enum group_kind group_of(const uint8_t *owners, const struct thread *thread,
+                                const struct place *place)
 {
-    if (place->state == ACTIVITY_RUNNING || is_held_up(place))
-        return false;
-    if (place->cause != FOR_UNKNOWN)
-        return place->cause == FOR_WORK;
+    if (place->state == ACTIVITY_RUNNING || is_held_up(place) || place->cause == FOR_ANSWER)
+        return BUSY;
+    if (place->cause == FOR_WORK ||
+        (thread->is_helper && owner_is_platform(owners[place->function])))
+        return IDLE;
     if (place->state == ACTIVITY_TIMER && owners[place->function] == OWNER_PROGRAM &&
         thread->longest_lockout > place->value / 2)
-        return false;
-    bool is_its_life = (double)place->value >= IDLE_SHARE * (double)thread->total &&
+        return BUSY;
+    bool is_its_life = (double)place->value >= LIFELONG_SHARE * (double)thread->total &&
                        place->value >= thread->held_up;
-    return thread->is_helper && (is_its_life || owner_is_platform(owners[place->function]));
+    return thread->is_helper && is_its_life ? PARKED : BUSY;
 }
-
-enum { BUSY, IDLE };
 
 struct group {
     int64_t total, by_state[ACTIVITY_COUNT];
+    size_t thread_count;
     struct table places;
 };
 
@@ -232,6 +236,22 @@ static void print_group(FILE *out, const struct profile *profile, const struct i
     }
 }
 
+static void print_heading(FILE *out, const struct group *groups, enum group_kind kind)
+{
+    size_t count = groups[kind].thread_count;
+    const char *plural = count == 1 ? "" : "s";
+    if (kind == PARKED)
+        fprintf(out, "Parked in one wait, for work or for what never came, in %zu thread%s:\n",
+                count, plural);
+    else if (kind == IDLE)
+        fprintf(out, "Idle, in %zu thread%s waiting for work:\n", count, plural);
+    else
+        fprintf(out, "By state%s:\n",
+                groups[PARKED].total || groups[IDLE].total
+                    ? ", without the waits that are set apart below"
+                    : "");
+}
+
 static bool has_thread_states(const struct profile *profile, const struct metric *metric)
 {
     samples_each (sample, metric)
@@ -251,32 +271,28 @@ bool wall_summary_print(FILE *out, const struct profile *profile, const struct m
     struct table places = gather_places(profile, identities, owners, metric, &threads);
     find_helpers(&threads, &places, owners);
     has_libraries &= metric != stall_metric_of(profile); /* no thread idles in a stall */
-    size_t idle_count = 0;
-    struct group groups[] = {[BUSY] = {.places = TABLE_MAP(struct place, value)},
-                             [IDLE] = {.places = TABLE_MAP(struct place, value)}};
+    struct group groups[GROUP_KINDS];
+    for (int kind = 0; kind < GROUP_KINDS; kind++)
+        groups[kind] = (struct group){.places = TABLE_MAP(struct place, value)};
     for (uint32_t i = 0; i < places.count; i++) {
         struct place place = *(struct place *)table_at(&places, i);
         struct thread *thread = table_at(&threads, place.thread);
-        bool idles = has_libraries && is_idling(owners, thread, &place);
-        idle_count += idles && !thread->has_idled;
-        thread->has_idled |= idles;
+        enum group_kind kind = has_libraries ? group_of(owners, thread, &place) : BUSY;
+        groups[kind].thread_count += !thread->is_in_group[kind];
+        thread->is_in_group[kind] = true;
         place.thread = place.cause = 0;
-        groups[idles].total += place.value;
-        groups[idles].by_state[place.state] += place.value;
-        add_place(&groups[idles].places, place);
+        groups[kind].total += place.value;
+        groups[kind].by_state[place.state] += place.value;
+        add_place(&groups[kind].places, place);
     }
     bool has_states = groups[BUSY].places.count;
-    if (has_states) {
-        fprintf(out, "By state%s:\n", idle_count ? ", without idle time" : "");
-        print_group(out, profile, identities, metric, &groups[BUSY]);
+    for (int kind = 0; kind < GROUP_KINDS; kind++) {
+        if (groups[kind].places.count) {
+            print_heading(out, groups, kind);
+            print_group(out, profile, identities, metric, &groups[kind]);
+        }
+        table_clear(&groups[kind].places);
     }
-    if (idle_count) {
-        fprintf(out, "Idle, in %zu thread%s waiting for work:\n", idle_count,
-                idle_count == 1 ? "" : "s");
-        print_group(out, profile, identities, metric, &groups[IDLE]);
-    }
-    table_clear(&groups[BUSY].places);
-    table_clear(&groups[IDLE].places);
     table_clear(&places);
     table_clear(&threads);
     free(owners);
