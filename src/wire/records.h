@@ -142,10 +142,9 @@ enum record_type {
     RECORD_SCRIPT_FUNCTION,
     RECORD_MAPPING,
     RECORD_MEASURE, /* a bare header, with an enum measure_flag; its id is the request's number */
-    /* The worker makes these itself, in order with a host's: */
-    RECORD_MAPPING_SIZE,
-    RECORD_RESIDENT,
-    RECORD_TURN, /* from both; see wire/turns.h */
+    RECORD_BLOCK_SIZE, /* from a host for an object, and from the worker for a mapping */
+    RECORD_RESIDENT,   /* the worker makes this itself, in order with a host's */
+    RECORD_TURN,       /* from both; see wire/turns.h */
     RECORD_TYPE_COUNT,
 };
 
@@ -305,8 +304,8 @@ enum measure_flag {
 
 enum { MAPPING_ENDED = -1 };
 
-/* The id is the mapping's slot. */
-struct mapping_size_record {
+/* The id is the slot of the mapping or object. */
+struct block_size_record {
     struct record header;
     int64_t resident_bytes; /* or MAPPING_ENDED */
 };

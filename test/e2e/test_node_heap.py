@@ -45,6 +45,13 @@ def test_what_is_held_at_the_end_is_live(tmp_path, name):
     assert profile.count("discard") < 1e6, profile
 
 
+def test_an_array_that_was_cut_counts_with_what_is_left(tmp_path):
+    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "cut")
+    check_kept(profile)
+    for name in "cutLarge", "cutSmall", "empty":
+        assert profile.count(name) < 2e6, profile
+
+
 def test_the_peak_has_objects_that_pile_up_between_two_collections(tmp_path):
     recording = Recording(tmp_path, NODE, "--expose-gc", HEAP, "spike",
                           options=["-e", "live", "--period", PERIOD])

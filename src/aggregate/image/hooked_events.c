@@ -111,7 +111,7 @@ static void end_wait(struct hooked_events *events, const struct record *record)
     htab_clear_slot(events->open_waits, entry);
 }
 
-static void resize_mapping(struct live_heap *heap, const struct mapping_size_record *record)
+static void resize_block(struct live_heap *heap, const struct block_size_record *record)
 {
     if (record->resident_bytes == MAPPING_ENDED)
         live_heap_free_block(heap, record->header.id);
@@ -149,8 +149,8 @@ void hooked_events_apply(struct hooked_events *events, const struct record *reco
         live_heap_free_block(&events->heap, record->id);
     else if (record->type == RECORD_SURVIVAL)
         count_survivors(&events->heap, record);
-    else if (record->type == RECORD_MAPPING_SIZE)
-        resize_mapping(&events->heap, (const void *)record);
+    else if (record->type == RECORD_BLOCK_SIZE)
+        resize_block(&events->heap, (const void *)record);
     else if (record->type == RECORD_RESIDENT)
         set_resident(events, (const void *)record);
     else if (record->type == RECORD_MEASURE) /* only that of an exit comes this far */

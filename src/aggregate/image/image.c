@@ -98,7 +98,7 @@ static int retire_thread(void **slot, void *data)
 static bool is_about_heap(const struct record *record)
 {
     return record->type == RECORD_FREE || record->type == RECORD_SURVIVAL ||
-           record->type == RECORD_MEASURE || record->type == RECORD_MAPPING_SIZE ||
+           record->type == RECORD_MEASURE || record->type == RECORD_BLOCK_SIZE ||
            record->type == RECORD_RESIDENT;
 }
 

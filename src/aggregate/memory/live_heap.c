@@ -157,7 +157,8 @@ void live_heap_resize_block(struct live_heap *heap, uint32_t slot, int64_t bytes
         return;
     uncount_block(heap, block);
     block->sample.value = bytes;
-    count_block(heap, block);
+    if (block->serial)
+        count_block(heap, block);
 }
 
 void live_heap_count_survivors(struct live_heap *heap, uint32_t unjudged)

@@ -120,3 +120,14 @@ void live_blocks_restore(uint32_t slot, const void *block)
     change_count(block, 1);
     slots[slot] = (uintptr_t)block;
 }
+
+void live_blocks_reweigh(const void *block, uint64_t weight)
+{
+    uint32_t slot = live_blocks_may_hold(block) ? live_blocks_detach(block) : NO_SLOT;
+    live_blocks_restore(slot, block);
+    if (slot == NO_SLOT || !channel_enter())
+        return;
+    struct block_size_record record = {{.type = RECORD_BLOCK_SIZE, .id = slot}, (int64_t)weight};
+    channel_send(&record.header, sizeof record, NULL);
+    channel_leave();
+}

@@ -38,6 +38,9 @@ uint32_t live_blocks_detach(const void *block);
 void live_blocks_release(uint32_t slot);
 void live_blocks_restore(uint32_t slot, const void *block);
 
+/* Changes the bytes that a block stands for. No other thread may free it meanwhile. */
+void live_blocks_reweigh(const void *block, uint64_t weight);
+
 /* Releases the blocks that were freed while a runtime shut down; see shutdown.h. */
 void live_blocks_release_held(void);
 

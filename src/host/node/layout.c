@@ -44,6 +44,9 @@ static void learn_types(void)
     v8.type.code = constant("type_Code__CODE_TYPE");
     v8.type.instructions = constant("type_InstructionStream__INSTRUCTION_STREAM_TYPE");
     v8.type.bytes = constant("type_ByteArray__BYTE_ARRAY_TYPE");
+    v8.type.array = optional("type_JSArray__JS_ARRAY_TYPE", MISSING);
+    v8.type.elements = optional("type_FixedArray__FIXED_ARRAY_TYPE", MISSING);
+    v8.type.double_elements = optional("type_FixedDoubleArray__FIXED_DOUBLE_ARRAY_TYPE", MISSING);
     v8.type.trusted_bytes = optional("type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE", MISSING);
     v8.frame_type.wasm = constant("frametype_WasmFrame");
     v8.frame_type.regexp = constant("frametype_IrregexpFrame");

@@ -63,7 +63,7 @@ static uint64_t last_site(void)
 static void sample(uint64_t address, uint64_t size, uint64_t weight)
 {
     struct watched *watched = own.watchlist && channel.tracks_frees
-                                  ? watchlist_follow(own.watchlist, address, size)
+                                  ? watchlist_follow(own.watchlist, address, size, weight)
                                   : NULL;
     heap_send((struct allocation){.block = watched ? watched_key(watched) : NULL,
                                   .size = size,

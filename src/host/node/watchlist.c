@@ -7,14 +7,17 @@
 #include <sys/queue.h>
 
 enum { SITE_BITS = 10, SITE_MEMORY = 32 };
+enum { LARGEST_SHARED_PIECE = 8 << 10 }; /* bytes; a larger one is taken for a single array */
 
 struct watched {
     LIST_ENTRY(watched) link;
     struct watchlist *owner;
     uint64_t *handle;
+    uint64_t size, weight;
     uint32_t born_at; /* the count of collections */
     uint16_t site;
     bool is_large;
+    bool is_alone; /* in its piece of memory, which optimized code may take for several objects */
 };
 
 /* What became of a site's recent objects in their first collection. */
@@ -89,7 +92,8 @@ static void learn_filler_types(struct watchlist *list, uint64_t free_space_map)
     list->free_space_type = type_of_map(free_space_map, 0);
 }
 
-struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint64_t size)
+struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint64_t size,
+                                 uint64_t weight)
 {
     enum { LARGEST_FILLER = 16, WITH_PARAMETER = 0 };
     uint64_t object = address + 1;
@@ -102,7 +106,10 @@ struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint6
                                 .handle = v8_api.new_handle
                                               ? v8_api.new_handle(list->isolate, object)
                                               : v8_api.new_handle_from_slot(list->isolate, &object),
+                                .size = size,
+                                .weight = weight,
                                 .born_at = list->collections,
+                                .is_alone = size > LARGEST_SHARED_PIECE,
                                 .is_large = size > LARGEST_REGULAR_OBJECT};
     v8_api.make_weak(watched->handle, watched, on_death, WITH_PARAMETER);
     LIST_INSERT_HEAD(&list->newest_first, watched, link);
@@ -120,6 +127,35 @@ void watched_set_site(struct watched *watched, uint64_t site)
     watched->site = site * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
 }
 
+/* Returns 0 for any other kind of object. */
+static uint64_t elements_bytes(uint64_t object)
+{
+    int type = type_of(object);
+    bool is_elements = type == v8.type.elements || type == v8.type.double_elements;
+    return is_elements ? ARRAY_DATA + sizeof(uint64_t) * (uint32_t)length_of(object) : 0;
+}
+
+/* V8 cuts an array's elements in place when its length is lowered. An array may also be allocated
+ * in one piece with its first elements, and outlive them. */
+static uint64_t bytes_left(const struct watched *watched)
+{
+    enum { ELEMENTS = 16, ARRAY_BYTES = 32 };
+    if (type_of(*watched->handle) != v8.type.array)
+        return elements_bytes(*watched->handle) ?: watched->size;
+    uint64_t bytes = ARRAY_BYTES + elements_bytes(field(*watched->handle, ELEMENTS));
+    return bytes > watched->size ? ARRAY_BYTES : bytes;
+}
+
+static void follow_size(struct watched *watched)
+{
+    uint64_t size = bytes_left(watched);
+    if (size >= watched->size)
+        return;
+    watched->weight = howmany((__uint128_t)watched->weight * size, watched->size);
+    watched->size = size;
+    live_blocks_reweigh(watched_key(watched), watched->weight);
+}
+
 /* Array.prototype.shift moves an array's start, and leaves a filler there. A collection would not
  * update a handle to that, so it is dropped first. Only a full one moves old objects. */
 void watchlist_before_collection(struct watchlist *list, int type)
@@ -133,6 +169,8 @@ void watchlist_before_collection(struct watchlist *list, int type)
         int found = type_of(*watched->handle);
         if (found == list->filler_type || found == list->free_space_type)
             drop(watched);
+        else if (watched->is_alone)
+            follow_size(watched);
     }
 }
 

@@ -13,7 +13,8 @@ struct watchlist *watchlist_new(struct isolate *isolate);
 
 /* Takes an object that is about to be filled in. Returns NULL if it cannot be followed. Otherwise
  * it must be given its site before V8 goes on. */
-struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint64_t size);
+struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint64_t size,
+                                 uint64_t weight);
 const void *watched_key(const struct watched *watched);
 void watched_set_site(struct watched *watched, uint64_t site);
 

@@ -31,6 +31,20 @@ const workloads = {
         pileUp();
         globalThis.gc();
     },
+    cut() {
+        const cutTo = (length, from) => kept.push(Object.assign(new Array(from).fill(0), { length }));
+        times(10, function cutLarge() {
+            cutTo(10, 500000);
+        });
+        times(2000, function cutSmall() {
+            cutTo(10, 2000);
+        });
+        times(2000, function empty() {
+            cutTo(0, 2000);
+        });
+        workloads.leak();
+        globalThis.gc();
+    },
     exit: () => process.exit(workloads.leak()),
     serve() {
         process.stdin.resume().on('end', () => (console.log('ok'), process.exit()));

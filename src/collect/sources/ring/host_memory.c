@@ -23,8 +23,8 @@ static void pass_on(struct host *host, const struct record *record)
 
 static void report_mapping(void *host, uint32_t slot, int64_t resident_bytes)
 {
-    struct mapping_size_record record = {{sizeof record, RECORD_MAPPING_SIZE, .id = slot},
-                                         resident_bytes};
+    struct block_size_record record = {{sizeof record, RECORD_BLOCK_SIZE, .id = slot},
+                                       resident_bytes};
     pass_on(host, &record.header);
 }
 

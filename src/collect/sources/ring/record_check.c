@@ -23,6 +23,7 @@ static const struct {
     [RECORD_SURVIVAL] = {sizeof(struct record), false},
     [RECORD_WAIT_END] = {sizeof(struct wait_end_record), false},
     [RECORD_MAPPING] = {sizeof(struct mapping_record), false},
+    [RECORD_BLOCK_SIZE] = {sizeof(struct block_size_record), false},
     [RECORD_MEASURE] = {sizeof(struct record), false},
     [RECORD_TURN] = {sizeof(struct turn_record), false},
     [RECORD_LABELS] = {sizeof(struct labels_record), false},
@@ -57,7 +58,9 @@ bool record_is_valid(const struct record *record, size_t available)
     switch (record->type) {
     case RECORD_SAMPLE:
         return sample_is_valid((const void *)record);
-    case RECORD_MAPPING_SIZE:
+    case RECORD_BLOCK_SIZE:
+        return record->id < FIRST_MAPPING_SLOT &&
+               ((const struct block_size_record *)record)->resident_bytes > 0;
     case RECORD_RESIDENT:
         return false;
     case RECORD_TURN:

@@ -10,6 +10,7 @@ struct v8_layout {
     struct {
         int first_function, last_function, shared, script, debug_info, scope, bytecode, code,
             instructions, bytes, trusted_bytes;
+        int array, elements, double_elements;
         int promise, reaction, capability, async_function, async_generator, request;
     } type;
     struct {
