@@ -29,6 +29,25 @@ def test_an_allocators_own_names(tmp_path, library, allocate, release):
                                            f"-DRELEASE={release}", f"-l:{library}"))
 
 
+def test_a_block_that_is_resized_in_place(tmp_path):
+    program = compile_program(tmp_path, "memory/in_place.c", "-l:libjemalloc.so.2")
+    assert mebibytes(Recording(tmp_path, program), "live", "main") == [4]
+
+
+def test_a_storm_of_large_blocks_hides_no_leak_and_makes_no_peak(tmp_path):
+    recording = Recording(tmp_path, compile_program(tmp_path, "memory/storm.c", "-fno-builtin"))
+    live = recording.totals("live")
+    assert live["forget"] == 48 * MIB and "scratch" not in live
+    assert live["append"] == pytest.approx(20e6, rel=1 / 16)
+    assert recording.totals("peak")["main"] < 70 * MIB
+
+
+def test_the_c_librarys_checking_allocator_is_named(tmp_path):
+    recording = Recording(tmp_path, "true",
+                          env={"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"})
+    assert "libc_malloc_debug.so.0 hands out is missing" in recording.result.stderr
+
+
 def test_a_library_in_front_of_malloc_alone(tmp_path):
     shim = compile_program(tmp_path, "memory/shim.c", "-shared", "-fPIC", "-fno-builtin")
     check_blocks(tmp_path, compile_program(tmp_path, "memory/blocks.c", shim))

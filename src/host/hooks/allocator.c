@@ -10,6 +10,7 @@
 #include "host/signal/channel.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -37,6 +38,7 @@ static const char *const functions[ALLOCATOR_SHAPE_COUNT] = {
     [RESIZES_A_TO_B_TIMES_C] = "reallocarray mi_reallocarray mi_reallocn mi_recalloc "
                                "mi_new_reallocn mi_aligned_recalloc mi_aligned_offset_recalloc "
                                "mi_recalloc_aligned mi_recalloc_aligned_at ",
+    [RESIZES_A_IN_PLACE] = "xallocx je_xallocx ",
     [ALLOCATES_A] = "malloc valloc pvalloc __libc_malloc mallocx je_malloc je_mallocx "
                     "tc_malloc tc_malloc_skip_new_handler tc_new tc_newarray "
                     "mi_malloc mi_zalloc mi_malloc_small mi_zalloc_small mi_valloc mi_pvalloc "
@@ -106,6 +108,13 @@ static void note_unseen(const char *path, const char *reason)
     channel_note(note);
 }
 
+/* glibc's library for debugging passes calls on to the wrapped ones, unless it checks them. */
+static bool is_checking_malloc(const char *path)
+{
+    return strstr(path, "libc_malloc_debug.so") &&
+           (getenv("MALLOC_CHECK_") || strstr(getenv("GLIBC_TUNABLES") ?: "", "malloc.check"));
+}
+
 struct search {
     const void *only;
     bool is_for_frees, has_failed;
@@ -116,6 +125,8 @@ static int wrap_module(struct dl_phdr_info *info, size_t size, void *data)
     struct search *search = data;
     const Elf64_Phdr *first = find_segment(info, PT_LOAD, NULL);
     const void *module = first ? (void *)(info->dlpi_addr + first->p_vaddr) : NULL;
+    if (search->is_for_frees && is_checking_malloc(info->dlpi_name))
+        note_unseen(info->dlpi_name, "a wrapper would change its checks and traces");
     /* The executable calls its own functions directly, so what it frees would look like a leak. */
     if (!module || !find_segment(info, PT_LOAD, search->only) ||
         find_segment(info, PT_LOAD, (void *)getauxval(AT_ENTRY)) ||

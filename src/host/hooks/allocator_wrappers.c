@@ -35,8 +35,10 @@ COPIED void *resize(PARAMETERS, any_function *real, size_t size)
 {
     struct heap_resize resize = heap_begin_resize((void *)a);
     void *moved = real(ARGUMENTS);
+    if (moved)
+        heap_count_once(moved, size, resize.mark);
     heap_end_resize(resize, moved, size);
-    return moved ? heap_count_once(moved, size, resize.mark) : NULL;
+    return moved;
 }
 
 SHARED void *resizes_a_to_b(PARAMETERS, any_function *real)
@@ -48,6 +50,17 @@ SHARED void *resizes_a_to_b_times_c(PARAMETERS, any_function *real)
 {
     size_t size;
     return resize(ARGUMENTS, real, __builtin_mul_overflow(b, c, &size) ? SIZE_MAX : size);
+}
+
+SHARED void *resizes_a_in_place(PARAMETERS, any_function *real)
+{
+    struct heap_resize resize = heap_begin_resize((void *)a);
+    void *size = real(ARGUMENTS);
+    void *resized = (size_t)size >= b ? (void *)a : NULL;
+    if (resized)
+        heap_count_once(resized, (size_t)size, resize.mark);
+    heap_end_resize(resize, resized, b);
+    return size;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): name is being declared */
@@ -84,7 +97,7 @@ SHARED void *allocates_c_into_a(PARAMETERS, any_function *real)
     X(RESIZES_A_TO_B_TIMES_C, resizes_a_to_b_times_c) X(ALLOCATES_A, allocates_a) \
     X(ALLOCATES_A_UNAIDED, allocates_a_unaided) X(ALLOCATES_B, allocates_b) \
     X(ALLOCATES_A_TIMES_B, allocates_a_times_b) X(ALLOCATES_C_INTO_A, allocates_c_into_a) \
-    X(ALLOCATES_TEXT, allocates_text)
+    X(ALLOCATES_TEXT, allocates_text) X(RESIZES_A_IN_PLACE, resizes_a_in_place)
 
 /* Counts in octal, from 000 to 057. That is enough for glibc, jemalloc and mimalloc together. */
 enum { WRAPPERS_PER_SHAPE = 060 };

@@ -11,6 +11,7 @@ enum allocator_shape {
     FREES_B,
     RESIZES_A_TO_B,
     RESIZES_A_TO_B_TIMES_C,
+    RESIZES_A_IN_PLACE, /* and returns its size, which is below B if that failed */
     FIRST_ALLOCATING_SHAPE,
     ALLOCATES_A = FIRST_ALLOCATING_SHAPE,
     ALLOCATES_A_UNAIDED, /* it calls no other wrapped function, which allows a faster wrapper */

@@ -3,6 +3,7 @@
 #include "host/hooks/heap_budget.h"
 #include "host/hooks/rate_limit.h"
 #include "host/hooks/shutdown.h"
+#include "host/hooks/size_quotas.h"
 #include "host/signal/kernel.h"
 #include "host/signal/sample.h"
 
@@ -11,7 +12,8 @@
 #define MAX_PERIOD_BYTES (UINT64_C(1) << 31)
 #define CPU_CLOCK_EVERY_NS (10 * NS_PER_MS)
 
-enum { IDLE_PERIOD_BYTES = 512 << 10 }; /* between looks for a recording */
+enum { IDLE_PERIOD_BYTES = 512 << 10 };  /* between looks for a recording */
+enum { STORM_PERIOD_BYTES = 512 << 10 }; /* the most that the rate limit makes of the live heap's */
 
 SIGNAL_SAFE_TLS struct byte_sampler heap_sampler;
 
@@ -19,6 +21,8 @@ static SIGNAL_SAFE_TLS struct {
     uint32_t epoch;
     int64_t spent_until_ns;
     uint64_t limited_period; /* what the rate limit asks for */
+    const void *sent_block;
+    size_t sent_size;
 } pace;
 
 static struct heap_budget budget;
@@ -33,6 +37,7 @@ void heap_leave_to_runtime(void)
 
 /* The slot of a block that this thread is resizing, plus one; or 0. */
 static SIGNAL_SAFE_TLS uint32_t detached;
+static SIGNAL_SAFE_TLS const void *detached_block;
 
 const void *heap_detach(const void *block)
 {
@@ -41,6 +46,7 @@ const void *heap_detach(const void *block)
         return NULL;
     heap_settle_detached(NULL, true);
     detached = slot + 1;
+    detached_block = block;
     return block;
 }
 
@@ -153,6 +159,54 @@ uint64_t heap_thin(uint64_t weight)
     return weight;
 }
 
+/* At a longer period a scratch buffer would stand for gigabytes that were never held at once, and a
+ * leak beside it would be missed. */
+static uint64_t longest_period(void)
+{
+    return channel.tracks_frees ? MAX((uint64_t)channel.period_bytes, STORM_PERIOD_BYTES)
+                                : MAX_PERIOD_BYTES;
+}
+
+/* Whether the live heap must do without a block that was picked, to keep to the rate limit. */
+static bool is_part_of_storm(const void *block, size_t size)
+{
+    static struct size_quotas quotas;
+    bool has_moved = detached && block != detached_block;
+    return pace.limited_period > longest_period() && !has_moved &&
+           !size_quotas_take(&quotas, size, quick_monotonic_ns());
+}
+
+/* Such a block counts only as allocated. One that has grown in place keeps its earlier sample. */
+static struct allocation thin_storm(struct allocation allocation)
+{
+    static _Atomic uint32_t noted_epoch;
+    bool has_shrunk = allocation.block == pace.sent_block && allocation.size < pace.sent_size;
+    if (detached && !has_shrunk)
+        heap_settle_detached(detached_block, false);
+    else if (noted_epoch != channel.epoch &&
+             atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
+        channel_note("Blocks of some sizes were allocated too quickly to follow them all. The live "
+                     "heap may lack some of those, but has the blocks of other sizes.");
+    allocation.block = NULL;
+    allocation.weight = byte_sampler_thin(&heap_sampler, allocation.weight, pace.limited_period);
+    return allocation;
+}
+
+static void send_picked(struct allocation allocation)
+{
+    if (is_part_of_storm(allocation.block, allocation.size))
+        allocation = thin_storm(allocation);
+    if (!allocation.weight)
+        return;
+    heap_send(allocation);
+    if (allocation.block) {
+        pace.sent_block = allocation.block;
+        pace.sent_size = allocation.size;
+    }
+    uint64_t period = next_period();
+    heap_sampler.next_period = MIN(period, longest_period());
+}
+
 static void sample(const void *block, size_t size, bool is_in_runtime_heap)
 {
     if (!channel.samples_heap || (is_left_to_runtime && !channel.tracks_frees) ||
@@ -163,14 +217,12 @@ static void sample(const void *block, size_t size, bool is_in_runtime_heap)
     }
     join_recording();
     uint64_t weight = byte_sampler_weigh(&heap_sampler, size);
-    if (weight && !channel.paused && !(current_thread && current_thread->is_sampling)) {
-        heap_send((struct allocation){.block = block,
-                                      .size = size,
-                                      .weight = weight,
-                                      .is_in_runtime_heap = is_in_runtime_heap,
-                                      .is_only_for_live = is_left_to_runtime});
-        heap_sampler.next_period = next_period();
-    }
+    if (weight && !channel.paused && !(current_thread && current_thread->is_sampling))
+        send_picked((struct allocation){.block = block,
+                                        .size = size,
+                                        .weight = weight,
+                                        .is_in_runtime_heap = is_in_runtime_heap,
+                                        .is_only_for_live = is_left_to_runtime});
     channel_leave();
 }
 

@@ -54,7 +54,7 @@ static inline struct heap_resize heap_begin_resize(const void *block)
                                 heap_mark()};
 }
 
-/* Counting the new block is left to the caller, with the mark. */
+/* Comes after the caller has counted the new block, with the mark. */
 static inline void heap_end_resize(struct heap_resize resize, const void *moved, size_t size)
 {
     if (resize.sampled_block)

@@ -57,8 +57,9 @@ static void *count_once(void *block, size_t size, uint64_t mark)
     {                                                                                              \
         struct heap_resize resize = heap_begin_resize(block);                                      \
         void *moved = wrapped[domain].reallocate(context, block, size);                            \
+        count_once(moved, size, resize.mark);                                                      \
         heap_end_resize(resize, moved, size);                                                      \
-        return count_once(moved, size, resize.mark);                                               \
+        return moved;                                                                              \
     }                                                                                              \
     __attribute__((noinline)) static void forget_##domain(void *context, void *block)              \
     {                                                                                              \
