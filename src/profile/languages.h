@@ -75,6 +75,7 @@ struct language {
 
     /* Functions that tell why a thread sleeps, where the system call does not. */
     pattern_list waits[ACTIVITY_COUNT];
+    pattern_list awaits_gil; /* those of them that wait for Python's global lock */
     /* Functions, files or modules that make locks of semaphores, and files that make queues of
      * those locks. A wait in the former is for a lock, unless the latter called them. */
     pattern_list semaphore_locks, semaphore_queues;

@@ -1,6 +1,7 @@
 #include "profile/stall_list.h"
 
 #include "profile/known_values.h"
+#include "profile/languages.h"
 #include "profile/own_code.h"
 #include "profile/thread_states.h"
 
@@ -51,16 +52,33 @@ static uint32_t line_in(const struct profile *profile, stack_id stack, function_
     return profile_leaf_frame(profile, stack)->line;
 }
 
+/* The caller frees the array. */
+static bool *stacks_that_await_gil(const struct profile *profile)
+{
+    bool *functions = XCNEWVEC(bool, profile->functions.count);
+    bool *stacks = XCNEWVEC(bool, profile->stacks.count);
+    for (function_id id = 1; id < profile->functions.count; id++)
+        functions[id] = any_language_matches(
+            awaits_gil, profile_string(profile, profile_function(profile, id)->name));
+    for (stack_id id = 1; id < profile->stacks.count; id++)
+        stacks[id] = stacks[profile_stack(profile, id)->caller] ||
+                     functions[profile_leaf_frame(profile, id)->function];
+    free(functions);
+    return stacks;
+}
+
 static void gather(const struct profile *profile, const struct metric *metric, struct table *stalls,
                    struct table *shares)
 {
     uint8_t *owners = owners_of_functions(profile);
     function_id *nearest = nearest_own_functions(profile, owners);
+    bool *awaits_gil = stacks_that_await_gil(profile);
     samples_each (sample, metric) {
         struct gathered key = key_of(profile, sample);
         uint32_t id = table_intern(stalls, &key);
         struct stall *stall = &((struct gathered *)table_at(stalls, id))->stall;
         stall->length_ns += sample->value;
+        stall->gil_ns += awaits_gil[sample->stack] ? sample->value : 0;
         stall->is_unended |= profile_label(profile, profile_origin(profile, sample->origin)->labels,
                                            TURN_LABEL) != 0;
         function_id function = nearest[sample->stack];
@@ -71,6 +89,7 @@ static void gather(const struct profile *profile, const struct metric *metric, s
                   (struct share){id, OF_STATE, thread_state_of(profile, sample->origin), 0, 0},
                   sample->value);
     }
+    free(awaits_gil);
     free(nearest);
     free(owners);
 }

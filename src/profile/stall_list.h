@@ -22,6 +22,7 @@ struct stall {
     int64_t function_ns;
     uint32_t line;              /* in that function, or 0 */
     enum thread_activity state; /* or ACTIVITY_COUNT */
+    int64_t gil_ns;             /* that the loop waited for another thread to drop the GIL */
 };
 
 typedef VECTOR(struct stall) stall_list;

@@ -29,6 +29,16 @@ START_TEST(each_kind_has_its_own_key_and_color)
 }
 END_TEST
 
+START_TEST(a_handler_of_go_serves_a_request_in_any_goroutine)
+{
+    ck_assert(any_language_matches(serves_request, "net/http.serverHandler.ServeHTTP"));
+    ck_assert(any_language_matches(serves_request, "net/http.HandlerFunc.ServeHTTP"));
+    ck_assert(any_language_matches(serves_request, "main.(*shop).ServeHTTP"));
+    ck_assert(!any_language_matches(serves_request, "main.(*shop).ServeHTTP.func1"));
+    ck_assert(!any_language_matches(serves_request, "net/http.ListenAndServe"));
+}
+END_TEST
+
 START_TEST(a_runtime_is_known_by_its_files)
 {
     static const char *const cases[][2] = {
@@ -113,6 +123,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, what_a_collector_calls_is_collecting);
     tcase_add_test(tests, kinds_keep_the_numbers_that_profiles_store);
     tcase_add_test(tests, each_kind_has_its_own_key_and_color);
+    tcase_add_test(tests, a_handler_of_go_serves_a_request_in_any_goroutine);
     tcase_add_test(tests, a_runtime_is_known_by_its_files);
     tcase_add_test(tests, patterns_are_tied_to_either_end);
 }

@@ -20,7 +20,9 @@ char *stall_describe(const struct profile *profile, const struct stall *stall)
     if (stall->function_ns < stall->length_ns / 10 * 9)
         text = reconcat(text, text, " for ",
                         quantity_share(stall->function_ns, stall->length_ns).text, NULL);
-    if (stall->state < ACTIVITY_COUNT)
+    if (stall->gil_ns > stall->length_ns / 2)
+        text = reconcat(text, text, ", waiting for the GIL", NULL);
+    else if (stall->state < ACTIVITY_COUNT)
         text = reconcat(text, text, ", ", thread_state_names[stall->state], NULL);
     snprintf(part, sizeof part, "; %" PRId64 " stalls in all", stall->count);
     text = reconcat(text, text, stall->count > 1 ? part : "",
