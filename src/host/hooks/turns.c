@@ -312,20 +312,19 @@ struct poll_in_progress turns_begin_poll(int fd, struct epoll_event *events, int
 void turns_end_poll(struct poll_in_progress poll, bool has_failed)
 {
     struct loop *loop = poll.loop;
-    if (!loop || !enter())
-        return;
     bool is_no_loop = has_failed && (errno == EBADF || errno == EINVAL || errno == ENOSYS);
-    if (open_poll.loop == loop && close_poll()) {
-        int64_t now_ns = quick_monotonic_ns();
-        if (now_ns - poll.start_ns >= channel.stall_above_ns)
-            loop->has_idled = true;
-        if (is_no_loop)
-            release_loop(loop, TURN_LEFT);
-        else if (!channel.paused)
-            begin_turn(loop, now_ns);
-        if (loop->pollers) /* another thread came meanwhile, and saw no turn to end */
-            slot_of(loop)->turn_start_ns = 0;
-    }
+    /* A poll that outlasts its recording is closed too, or the next would take it for abandoned. */
+    if (!loop || open_poll.loop != loop || !close_poll() || !enter())
+        return;
+    int64_t now_ns = quick_monotonic_ns();
+    if (now_ns - poll.start_ns >= channel.stall_above_ns)
+        loop->has_idled = true;
+    if (is_no_loop)
+        release_loop(loop, TURN_LEFT);
+    else if (!channel.paused)
+        begin_turn(loop, now_ns);
+    if (loop->pollers) /* another thread came meanwhile, and saw no turn to end */
+        slot_of(loop)->turn_start_ns = 0;
     channel_leave();
 }
 
