@@ -107,6 +107,12 @@ def test_libuv_stalls_before_its_first_poll(tmp_path, program, script):
     check_plants(tmp_path / "a.pb.gz", "block")
 
 
+def test_a_loop_that_waits_for_the_gil_says_so(tmp_path):
+    result = run(WICK, "record", *STALL, "-o", tmp_path / "a.pb.gz", PYTHON,
+                 PROGRAMS / "stalls/gil.py")
+    assert ", waiting for the GIL\n" in result.stderr
+
+
 @pytest.mark.parametrize("program, script, mode", [
     (NODE, "loop.cjs", "healthy"), (NODE, "loop.cjs", "worker"), (PYTHON, "loop.py", "healthy")])
 def test_a_healthy_program_has_none(tmp_path, program, script, mode):
@@ -163,9 +169,9 @@ def test_a_turn_that_never_ends_is_in_every_period(loop, tmp_path):
     assert stall["length_ns"] == pytest.approx(1e9, rel=0.5)
 
 
-def attach_and_ask(server, request, profile):
+def attach_and_ask(server, request, profile, greeting="ready\n"):
     """The loop is in a poll that began before wick came."""
-    assert server.stdout.readline() == "ready\n"
+    assert server.stdout.readline() == greeting
     with running(WICK, "attach", *STALL, "-i", "1ms", "-o", profile, server.pid) as attacher:
         assert "profiling process" in attacher.stderr.readline()
         server.stdin.write(request)
@@ -173,6 +179,7 @@ def attach_and_ask(server, request, profile):
         assert server.stdout.readline() == "done\n"
         attacher.send_signal(signal.SIGINT)
         assert attacher.wait(30) == 0
+        return attacher.stderr.read()
 
 
 def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
@@ -193,6 +200,15 @@ def test_attach_to_a_native_loop(loop, tmp_path):
         attach_and_ask(server, "\n", tmp_path / "a.pb.gz")
         assert server.communicate(timeout=30) == ("", "") and server.returncode == 0
     check_plants(tmp_path / "a.pb.gz", "block")
+
+
+def test_a_poll_that_ends_between_two_attaches_is_not_abandoned(loop, tmp_path):
+    with running(loop, "serve") as server:
+        attach_and_ask(server, "\n", tmp_path / "a.pb.gz")
+        server.stdin.write("\n")
+        server.stdin.flush()
+        summary = attach_and_ask(server, "\n", tmp_path / "b.pb.gz", greeting="done\n")
+    assert "planted_block" in summary and "jumped out" not in summary
 
 
 def test_attach_loads_the_library_into_a_native_loop_only_for_stalls(tmp_path):
@@ -245,6 +261,19 @@ def test_compare_names_the_own_function_above_a_deep_library(tmp_path):
     result = run(WICK, "diff", *tmp_path.glob("base/*"), "--vs", *tmp_path.glob("head/*"),
                  status=1)
     assert "… → handler → … → std::inner4 → " in result.stdout
+
+
+def test_compare_explains_a_total_whose_parts_are_noisy(tmp_path):
+    for side, shares in (("base", [(10, 10)] * 4),
+                         ("head", [(300, 700), (500, 501), (700, 302), (600, 403)])):
+        (tmp_path / side).mkdir()
+        for index, (first, second) in enumerate(shares):
+            (tmp_path / side / f"{index}.folded").write_text(
+                f"main;handler;std::first {first}\nmain;handler;std::second {second}\n")
+    result = run(WICK, "diff", *tmp_path.glob("base/*"), "--vs", *tmp_path.glob("head/*"),
+                 status=1)
+    assert "Regression: the total" in result.stdout
+    assert "handler → std::first" in result.stdout
 
 
 @pytest.mark.parametrize("options, message", [

@@ -71,6 +71,14 @@ static void put_lead(FILE *out, const struct lead *lead)
     fputc('\n', out);
 }
 
+/* A total may clearly regress while its parts are too noisy for that. The largest explains it. */
+static bool needs_lead(const struct comparison *comparison, size_t row)
+{
+    const struct finding *finding = &comparison->functions.items[row];
+    return finding->trend == TREND_REGRESSED ||
+           (row == 0 && comparison->total.trend == TREND_REGRESSED && finding->low > 0);
+}
+
 int diff_write_text(FILE *out, const struct comparison *comparison,
                     const struct export_options *options, struct error *error)
 {
@@ -92,7 +100,7 @@ int diff_write_text(FILE *out, const struct comparison *comparison,
     struct lead *leads = leads_new(comparison);
     size_t count = listed_count(comparison, options->rows);
     put_table(out, comparison, leads, count);
-    for (size_t i = 0; i < count && comparison->functions.items[i].trend == TREND_REGRESSED; i++)
+    for (size_t i = 0; i < count && needs_lead(comparison, i); i++)
         put_lead(out, &leads[i]);
     leads_free(leads, comparison);
     if (words_of_advice(comparison))
