@@ -78,8 +78,8 @@ static void note_untold_fork(struct child_counts *counts, const struct process *
     counts->has_noted_forks = true;
     aggregator_add_note(
         counts->sources->aggregator,
-        "wick is not told of forks by %s, which has no perf events, so the total misses "
-        "any descendant that outlived its parent and was not found, as a daemon may.",
+        "wick is not told of forks by %s, which it watches without perf events, so the total "
+        "misses any descendant that outlived its parent and was not found, as a daemon may.",
         parent->program);
 }
 

@@ -255,6 +255,7 @@ const char *task_wait_reason(const struct task_wait *wait)
         {"aiohttp/streams.py", "_wait", "read"},
         {"aiohttp/base_protocol.py", "_drain_helper", "write"},
         {"asyncio/base_subprocess.py", "_wait", "subprocess"},
+        {"asyncio/subprocess.py", "wait", "subprocess"}, /* uvloop's _wait has no frame */
     };
     if (wait->state == TASK_IS_READY)
         return "turn in the loop";
