@@ -123,6 +123,14 @@ static int64_t transfers_of(pid_t tid)
     return reads && writes ? strtoll(reads + skip, NULL, 10) + strtoll(writes + skip, NULL, 10) : 0;
 }
 
+/* The idle threads of most programs wait like this, and the registers tell all about such a call.
+ */
+static bool is_endless_futex(const struct system_call *call)
+{
+    enum { TIMEOUT = 3 };
+    return cpu_keeps_arguments && call->number == SYS_futex && !call->arguments[TIMEOUT];
+}
+
 void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep)
 {
     struct schedule before = {0}, after = {0};
@@ -134,10 +142,12 @@ void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep)
     /* A thread in uninterruptible sleep would stop only later, in a call that nobody saw. */
     int state =
         found.cost == STOP_FINDS_IT_RUNNING ? 'R' : read_state_and_cpu(tracee->tid, &found.cpu);
-    if (state == 'S') {
+    if (state == 'S' && !is_endless_futex(&found.call)) {
         found.switches = switches_of(tracee->tid);
         found.transfers = transfers_of(tracee->tid);
         found.left_cpu_ns = last_accounted_ns(tracee->tid);
+    }
+    if (state == 'S') {
         found.seen_ns = clock_ns(CLOCK_MONOTONIC);
         proc_schedule(tracee->pid, tracee->tid, &after);
     }
