@@ -336,8 +336,10 @@ enum { AUXILIARY_HALVES = 256 };
 /* Returns how many bytes a word has. In 64-bit words, no type has its upper half set. */
 static size_t read_auxiliary_vector(pid_t pid, uint32_t halves[AUXILIARY_HALVES])
 {
-    memset(halves, 0, AUXILIARY_HALVES * sizeof *halves);
-    proc_read_entry(pid, proc_live_thread(pid), "auxv", halves, AUXILIARY_HALVES * sizeof *halves);
+    size_t size = AUXILIARY_HALVES * sizeof *halves;
+    memset(halves, 0, size);
+    if (proc_read_entry(pid, pid, "auxv", halves, size) <= 0) /* its main thread may have ended */
+        proc_read_entry(pid, proc_live_thread(pid), "auxv", halves, size);
     return halves[1] ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 

@@ -80,6 +80,26 @@ START_TEST(a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for
 }
 END_TEST
 
+START_TEST(a_build_is_searched_for_orphans_only_if_a_program_fails_to_join)
+{
+    enum { CHILD = ROOT + 1 };
+    begin(false);
+    const struct process *root = TELL(ON_COMMAND_STARTED, NULL, .pid = ROOT, .text = "make");
+    ck_assert(tree_may_miss_forks(&tree));
+    for (int i = 0; i < 8; i++)
+        TELL(ON_HELLO, NULL, .pid = ROOT, .text = "make", .hello.own_pid = ROOT);
+    TELL(ON_LAUNCH, root, .pid = CHILD, .text = "cc");
+    ck_assert(!tree_may_miss_forks(&tree));
+
+    now_ns += _i ? JOINING_NS : 0;
+    if (_i)
+        TELL(ON_REPORTS_DUE, NULL);
+    else
+        TELL(ON_LAUNCH_FOUND, NULL, .pid = CHILD); /* it has ended */
+    ck_assert(tree_may_miss_forks(&tree));
+}
+END_TEST
+
 START_TEST(a_new_fork_has_time_to_ask_for_a_debugger)
 {
     enum { CHILD = ROOT + 1 };
@@ -200,6 +220,8 @@ void suite_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_launch_that_two_sources_tell_of_is_answered_by_one_hello, 0, 2);
     tcase_add_loop_test(tests, a_new_fork_has_time_to_ask_for_a_debugger, 0, 2);
+    tcase_add_loop_test(tests, a_build_is_searched_for_orphans_only_if_a_program_fails_to_join, 0,
+                        2);
     tcase_add_test(tests, late_news_of_a_host_does_not_cut_short_the_next_programs_time_to_join);
     tcase_add_loop_test(
         tests, a_dynamic_program_has_time_to_join_and_a_static_one_is_not_waited_for, 0, 2);

@@ -25,6 +25,7 @@ struct tree {
     VECTOR(const struct process *) rows; /* parents first, as a rule */
     htab_t by_pid;
     account_id last_account;
+    uint64_t hellos;
     struct launches launches;
     char root_program[PROGRAM_NAME_BYTES];
 

@@ -183,6 +183,7 @@ static struct process *take_hello(struct tree *tree, const struct process_event 
     row_begin_program(tree, process, PROCESS_HOST, event->text, event->hello.cpu_ns);
     row_start_billing(tree, process);
     process->own_pid = event->hello.own_pid;
+    tree->hellos++;
     process->has_ring = true;
     process->left_at_ns = 0;
     process->cpu_ns = MAX(process->cpu_ns, event->hello.cpu_ns);
@@ -430,14 +431,28 @@ static bool reports_forks(const struct tree *tree, const struct process *process
             tree->now_ns - process->facts.since_ns > NS_PER_S);
 }
 
+/* A program that joins does so before it forks, and a build always has one on its way. So where
+ * many have joined, the next is given time. Once the command has ended, there may be no later look.
+ */
+static bool is_expected_to_join(const struct tree *tree, const struct launch *launch)
+{
+    enum { MANY_HELLOS = 8 };
+    return tree->hellos >= MANY_HELLOS && launch && launch_is_open(launch) && launch->name[0] &&
+           tree->now_ns - launch->since_ns < JOINING_NS && tree_find(tree, tree->settings.root_pid);
+}
+
 bool tree_may_miss_forks(const struct tree *tree)
 {
     vector_each (row, &tree->rows)
-        if (!reports_forks(tree, *row))
+        if (!reports_forks(tree, *row) &&
+            !((*row)->state == PROCESS_UNSAMPLED &&
+              is_expected_to_join(tree, launches_find_open(&tree->launches, (*row)->own_pid))))
             return true;
-    for (uint32_t id = 0; id < tree->launches.by_pid.count; id++)
-        if (((const struct launch *)table_at(&tree->launches.by_pid, id))->unanswered > 0)
+    for (uint32_t id = 0; id < tree->launches.by_pid.count; id++) {
+        const struct launch *launch = table_at(&tree->launches.by_pid, id);
+        if (launch->unanswered > 0 && !is_expected_to_join(tree, launch))
             return true;
+    }
     return false;
 }
 

@@ -32,7 +32,7 @@ bool tree_needs_perf_count(const struct tree *tree);
 int tree_check_attached(const struct tree *tree, struct error *error);
 
 /* Whether a program runs, or lately ran, whose forks neither the library nor perf events tell of.
- */
+ * In a build, one that may still join does not count. */
 bool tree_may_miss_forks(const struct tree *tree);
 
 #endif
