@@ -64,7 +64,7 @@ struct collector {
     int64_t start_ns, next_clocks_ns, discovered_ns, discovery_cost_ns, next_look_ns,
         next_checkpoint_ns, last_company_ns;
     int64_t every_ns, period_start_ns;
-    int64_t next_orphans_ns;
+    int64_t next_orphans_ns, swept_ns;
     bool may_have_orphans; /* that the last look for them was too early to see */
     struct collector_status status;
 };
@@ -388,7 +388,7 @@ static void sweep(struct collector *collector, int wait_ms, bool is_thorough)
 {
     struct sources *sources = &collector->sources;
     bool may_have_caller = await_news(sources, wait_ms);
-    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t now_ns = collector->swept_ns = clock_ns(CLOCK_MONOTONIC);
     bool reports = is_thorough || now_ns >= collector->next_clocks_ns;
     bool discovers = is_thorough || (reports && is_discovery_due(collector, now_ns));
     if (discovers)
@@ -512,9 +512,12 @@ static int64_t next_deadline_ns(const struct collector *collector)
     int64_t duration_ns = collector->sources.sampling->duration_ns;
     if (collector->sources.tasks)
         due_ns = MIN(due_ns, tasks_due_ns(collector->sources.tasks));
-    vector_each (host, &collector->hosts.list)
+    vector_each (host, &collector->hosts.list) {
         if ((*host)->loops && (*host)->owner)
             due_ns = MIN(due_ns, loops_due_ns((*host)->loops));
+        if ((*host)->perf_due_ns > collector->swept_ns)
+            due_ns = MIN(due_ns, (*host)->perf_due_ns);
+    }
     if (!cadence_has_backed_off(&collector->cadence))
         due_ns = MIN(due_ns, collector->next_clocks_ns);
     if (duration_ns)

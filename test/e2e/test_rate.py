@@ -94,6 +94,15 @@ def test_periods_start_slow_but_short_threads_keep_their_detail(tmp_path, before
     assert short["captures"] > 150 and short["sampled"] > 7e8
 
 
+def test_a_crowd_of_short_programs_follows_the_rate(tmp_path):
+    run(WICK, "record", "-o", tmp_path / "a.pb.gz", "sh", "-c",
+        f"for i in $(seq 80); do {BURN} cpu:15; done")
+    profile = summary(tmp_path / "a.pb.gz")
+    skip_without_perf(profile)
+    assert profile["total"] > 80 * 15e6 and profile["sampled"] > 0.8 * 80 * 15e6
+    assert profile["captures"] < 200 + profile["total"] / 2.5e6
+
+
 def test_a_costly_stack_is_sampled_within_the_budget(tmp_path):
     script = """import sys
 def descend(depth):

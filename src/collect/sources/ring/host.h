@@ -14,6 +14,7 @@ struct hosts {
     struct sources *sources;
     struct listener *listener; /* NULL if there is none */
     VECTOR(struct host *) list;
+    uint32_t admitted;
     bool has_thread_for_perf; /* that has started since this was last cleared */
     VECTOR(uint64_t) record;  /* the private copy of the record in hand */
 };
@@ -54,6 +55,7 @@ struct host {
     struct credentials peer;
     struct ring_reader reader;
     int64_t joined_ns;
+    uint32_t number; /* how many were admitted before it */
     bool is_resident;
     struct image_handle *image;
     int root_fd;       /* the image's */

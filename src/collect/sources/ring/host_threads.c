@@ -10,11 +10,19 @@
 #include <unistd.h>
 
 enum { MAX_THREADS = 1 << 16 };
+enum { HOSTS_AT_FULL_RATE = 8, CROWD_LEVEL = 2, CROWD_PHASES = 4 };
 
 static bool gets_perf(const struct host *host)
 {
     return host->owner && host->owner->choice.method == METHOD_PERF_TICKS &&
            !host->hosts->sources->tree->is_finishing;
+}
+
+/* Many short processes together have the detail that one gets from the full rate. */
+static bool starts_slow(const struct host *host)
+{
+    return host->number >= HOSTS_AT_FULL_RATE && !host->threads.count && gets_perf(host) &&
+           host->hosts->sources->rate.level >= CROWD_LEVEL;
 }
 
 void host_add_thread(struct host *host, const struct thread_start_record *record)
@@ -28,12 +36,20 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
             return;
         tid = host->peer.pid;
     }
-    int64_t perf_due_ns = record->header.flags & THREAD_WITHOUT_PERF ? INT64_MAX : 0;
-    vector_push(&host->threads,
-                (struct host_thread){record->header.id, tid, 0, record->labels_address, perf_due_ns,
-                                     PERF_NOT_TRIED});
-    host->perf_due_ns = 0;
-    host->hosts->has_thread_for_perf |= gets_perf(host);
+    struct host_thread thread = {record->header.id,      tid, 0,
+                                 record->labels_address, 0,   PERF_NOT_TRIED};
+    if (starts_slow(host)) {
+        /* Events start at different ages, or they would meet like processes at the same points. */
+        int64_t delay_ms = 1 + host->number % CROWD_PHASES;
+        thread.rate_level = CROWD_LEVEL;
+        thread.perf_due_ns = clock_ns(CLOCK_MONOTONIC) + delay_ms * NS_PER_MS;
+    } else {
+        host->hosts->has_thread_for_perf |= gets_perf(host);
+    }
+    host->perf_due_ns = thread.perf_due_ns;
+    if (record->header.flags & THREAD_WITHOUT_PERF)
+        thread.perf_due_ns = INT64_MAX;
+    vector_push(&host->threads, thread);
 }
 
 static struct host_thread *find_thread(const struct host *host, uint32_t id)
@@ -95,7 +111,7 @@ void host_pause_perf(struct host *host, const struct record *record)
 void host_set_perf_level(struct host *host, const struct record *record)
 {
     struct host_thread *thread = find_thread(host, record->id);
-    if (!thread)
+    if (!thread || record->flags <= thread->rate_level)
         return;
     close_perf(thread);
     thread->rate_level = MIN(record->flags, RATE_LEVELS - 1);

@@ -66,6 +66,7 @@ static void add_host(struct hosts *hosts, const struct arrival *arrival,
         .root_fd = arrival->root_fd,
         .executable_fd = arrival->executable_fd,
         .joined_ns = clock_ns(CLOCK_MONOTONIC),
+        .number = hosts->admitted++,
     };
     if (hello->flags & HELLO_MIDWAY && records_waits(&hosts->sources->sampling->events))
         host->earlier_waits = earlier_waits_new(hosts->sources, arrival->peer.pid, source.program);
