@@ -245,7 +245,9 @@ def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
 def test_compare(loop, tmp_path, head, status):
     # Elapsed time is judged too, so the runs must be long beside its noise.
     base, head = (f"{command}; sleep 0.5" for command in (f"{loop} idle", head.format(loop)))
-    result = run(WICK, "compare", *STALL, "--runs", "3", base, head, cwd=tmp_path, status=status)
+    # A busy machine would refuse a control run of so little work, which is fixed anyway.
+    result = run(WICK, "compare", *STALL, "--runs", "3", "--totals", base, head, cwd=tmp_path,
+                 status=status)
     assert ("planted_block" in result.stdout) == (status == 1)
     assert ("saw no event loop" in result.stderr) == (status == 2)
     assert ("In base's first run: There are no samples" in result.stdout) == (status != 2)
