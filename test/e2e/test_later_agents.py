@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CHECKED_WICK, WICK, Folded, compile_program, eventually, running
+from harness import CHECKED_WICK, WICK, Folded, compile_program, eventually, run, running
 from jvm import java
 from rubies import RUBY, SPIN
 from services import is_traced
@@ -97,3 +97,22 @@ def test_ctrl_c_does_not_wait_for_an_injection(tmp_path):
             stderr = tool.communicate(timeout=60)[1]
         assert tool.returncode == 0, stderr  # the injection's end would have made it fail
         assert slow.poll() is None
+
+
+def test_no_tick_of_an_ended_recording_reaches_a_later_handler(tmp_path):
+    script = """
+import signal, time
+print(flush=True)
+input()
+caught = []
+signal.signal(signal.SIGURG, lambda *_: caught.append(1))
+end = time.thread_time() + 0.15
+while time.thread_time() < end:
+    sum(range(10000))
+print(len(caught))
+"""
+    with running(sys.executable, "-c", script) as program:
+        program.stdout.readline()
+        run(WICK, "attach", "-i", "50ms", "-d", "200ms", "-o", tmp_path / "a.folded", program.pid)
+        assert has_ring(program.pid)
+        assert program.communicate("\n", 30)[0] == "0\n"

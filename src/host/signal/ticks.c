@@ -131,10 +131,19 @@ bool ticks_refuse_perf(void)
     return is_done;
 }
 
+static void delete_timers(void)
+{
+    struct thread *thread;
+    EACH_THREAD (thread)
+        thread_delete_timer(thread);
+}
+
 static void restart_timers(void)
 {
-    if (!channel_enter())
+    if (!channel_enter()) {
+        delete_timers(); /* each outlives its recording until its next tick */
         return;
+    }
     struct thread *thread;
     EACH_THREAD (thread) {
         if (!channel.takes_ticks || thread->state < THREAD_FOUND ||
@@ -190,13 +199,13 @@ void ticks_step_aside(void)
 
 void ticks_stop(void)
 {
-    if (!channel_enter())
-        return;
-    channel.open = false;
+    bool is_recording = channel_enter();
+    if (is_recording)
+        channel.open = false;
     ticks_set_itimer(0);
-    struct thread *thread;
-    EACH_THREAD (thread)
-        thread_delete_timer(thread);
+    delete_timers();
+    if (!is_recording)
+        return;
     if (!channel.guest)
         channel.ring.control->tick_signal = 0;
     channel_leave();
