@@ -4,10 +4,12 @@ import pty
 import re
 import shutil
 import signal
+import sys
 
 import pytest
 from harness import (BURN, CHECKED_WICK, LIBWICK, WICK, Folded, compile_program, eventually, record,
                      run, running)
+from services import status_field
 
 
 def test_default_output_is_a_page_and_the_summary_says_what_happened(tmp_path):
@@ -108,6 +110,54 @@ def test_a_signal_reaches_the_command_exactly_once(tmp_path, send):
         wick.stdout.readline()
         send(wick.pid, number)
         assert wick.communicate(timeout=30)[0] == "1\n"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_stop_signals_that_the_command_takes_leave_wick_running(tmp_path, send):
+    numbers = [int(each) for each in
+               (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGXCPU)]
+    script = f"""
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, {numbers})
+print(flush=True)
+for _ in {numbers}:
+    print(signal.sigtimedwait({numbers}, 30).si_signo, flush=True)
+"""
+    with running(WICK, "record", "-o", tmp_path / "a.folded", sys.executable, "-c", script,
+                 start_new_session=False, preexec_fn=os.setpgrp) as wick:
+        wick.stdout.readline()
+        for number in numbers:
+            send(wick.pid, number)
+            assert wick.stdout.readline() == f"{number}\n"
+        assert wick.wait(30) == 0
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("action", ["SIG_DFL", "lambda *_: raise_signal(SIGSTOP)"])
+def test_wick_is_suspended_and_continued_with_the_command(tmp_path, send, action):
+    script = f"""
+import os, select
+from signal import *
+signal(SIGTSTP, {action})
+print(os.getpid(), flush=True)
+while not select.select([0], [], [], 0.05)[0]:
+    pass
+"""
+    with running(WICK, "record", "-o", tmp_path / "a.folded", sys.executable, "-c", script,
+                 start_new_session=False, preexec_fn=os.setpgrp) as wick:
+        pid = int(wick.stdout.readline())
+        send(wick.pid, signal.SIGTSTP)
+        eventually(lambda: status_field(wick.pid, "State") == status_field(pid, "State") == "T")
+        send(wick.pid, signal.SIGCONT)
+        wick.communicate("\n", 30)
+    assert wick.returncode == 0
+
+
+def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):
+    launcher = ["sh", "-c", 'LISTEN_PID=$$ WATCHDOG_PID=1 exec "$@"', "sh"]
+    pid, *named = run(*launcher, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",
+                      "echo $$ $LISTEN_PID $WATCHDOG_PID").stdout.split()
+    assert named == [pid, "1"]
 
 
 def test_several_outputs_with_pid_and_time(tmp_path):

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/languages.h"
+#include "util/clock.h"
 #include "util/helper_process.h"
 #include "util/proc.h"
 #include "util/stop_signals.h"
@@ -10,6 +11,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,15 +20,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* All but faults, those that report on our own I/O, and job control, which acts on us as well. */
-static sigset_t watched_signals(void)
+static bool is_job_stop(int number)
 {
-    static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGTRAP, SIGSYS,  SIGPIPE,
-                              SIGXFSZ, SIGXCPU, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGURG};
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* All but faults, those that report on our own I/O, and those that wake us or our tracer. */
+static sigset_t watched_signals(bool with_job_stops)
+{
+    static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGTRAP,
+                              SIGSYS,  SIGPIPE, SIGXFSZ, SIGCONT, SIGURG};
     sigset_t set;
     sigfillset(&set);
     for (size_t i = 0; i < COUNT_OF(own); i++)
         sigdelset(&set, own[i]);
+    for (int number = 1; number < NSIG && !with_job_stops; number++)
+        if (is_job_stop(number))
+            sigdelset(&set, number);
     return set;
 }
 
@@ -68,10 +78,26 @@ static bool went_to_whole_group(const struct child *child, int number)
     return got_it;
 }
 
+/* systemd names the process that its sockets and watchdog are for, and others ignore them. */
+static void take_over_service(void)
+{
+    static const char *const names[] = {"LISTEN_PID", "WATCHDOG_PID", "SYSTEMD_EXEC_PID"};
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && strtol(value, NULL, 10) == getppid()) {
+            setenv(names[i], pid, 1);
+            unsetenv("LISTEN_PIDFDID"); /* an optional second name for wick's process */
+        }
+    }
+}
+
 __attribute__((noreturn)) static void run_when_released(int gate_fd, char **argv,
                                                         const char *const *variables)
 {
     char go;
+    take_over_service();
     for (; *variables; variables += 2)
         setenv(variables[0], variables[1], 1);
     languages_each (language)
@@ -85,10 +111,10 @@ __attribute__((noreturn)) static void run_when_released(int gate_fd, char **argv
     _exit(EXIT_NOT_FOUND);
 }
 
-int child_prepare(struct child *child, char **argv, const char *const *variables,
+int child_prepare(struct child *child, char **argv, const char *const *variables, bool is_job,
                   struct error *error)
 {
-    sigset_t watched = watched_signals(), original_mask;
+    sigset_t watched = watched_signals(is_job), original_mask;
     sigprocmask(SIG_BLOCK, &watched, &original_mask);
     sighandler_t original_action = signal(SIGCHLD, SIG_DFL); /* SIG_IGN would lose its status */
 
@@ -144,27 +170,52 @@ static void collect_status(struct child *child, int flags)
                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
-/* A shell sees only us, so we stop when the command suspends itself. Not for SIGSTOP: whoever sent
- * that will continue the command alone. */
+static bool is_stopped(pid_t pid)
+{
+    char state[32] = "";
+    return proc_status_field(pid, "State", state, sizeof state) && state[0] == 'T';
+}
+
+/* With a pid, only if that process is still stopped. The signal is pending before the look, so
+ * that a SIGCONT for both of us cannot come too early: it discards the signal. */
+static void stop_self(int number, pid_t pid)
+{
+    sigset_t set, mask;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    pthread_sigmask(SIG_BLOCK, &set, &mask);
+    raise(number);
+    if (pid && !is_stopped(pid))
+        sigtimedwait(&set, NULL, &(struct timespec){0});
+    else
+        pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+/* A shell sees only us, so we stop when the command suspends itself. Not for SIGSTOP, whose sender
+ * will continue the command alone, unless that is how the command answers a SIGTSTP. */
 static void mirror_stop(struct child *child)
 {
+    bool may_answer =
+        child->suspended_at_ns && clock_ns(CLOCK_MONOTONIC) - child->suspended_at_ns < 5 * NS_PER_S;
     siginfo_t stop = {0};
     if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) < 0 ||
-        stop.si_code != CLD_STOPPED || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 ||
-        stop.si_status == SIGSTOP)
+        stop.si_code != CLD_STOPPED || (stop.si_status == SIGSTOP && !may_answer) ||
+        waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 || !stop.si_pid)
         return;
     if (child->background.group) {
         background_handle_stop(&child->background, stop.si_status);
         return;
     }
-    char state[32] = "";
+    int number = stop.si_status == SIGSTOP ? SIGTSTP : stop.si_status;
     struct sigaction action;
-    if (sigaction(stop.si_status, NULL, &action) < 0 || action.sa_handler != SIG_DFL)
+    if (sigaction(number, NULL, &action) < 0 || action.sa_handler != SIG_DFL)
         return;
-    raise(stop.si_status);
-    if (proc_status_field(child->pid, "State", state, sizeof state) && state[0] == 'T' &&
-        getpgid(child->pid) == getpgrp())
+    stop_self(number, child->pid);
+    if (is_stopped(child->pid) && (child->got_stop_from_wick || getpgid(child->pid) == getpgrp()))
         kill(child->pid, SIGCONT); /* which was sent to us alone */
+    child->suspended_at_ns = 0;
+    child->got_stop_from_wick = false;
 }
 
 /* As a container's PID 1, we are the parent of every orphan without having asked. */
@@ -181,12 +232,19 @@ static void reap_orphans(struct child *child)
     }
 }
 
-static void pass_on_signal(const struct child *child, int number, pid_t sender)
+static void pass_on_signal(struct child *child, int number, pid_t sender)
 {
     bool is_for_group = went_to_whole_group(child, number);
     pid_t group = getpgid(child->pid);
+    if (is_job_stop(number) && is_for_group && group != getpgrp()) {
+        stop_self(number, 0); /* the command has left the job */
+        return;
+    }
+    if (number == SIGTSTP)
+        child->suspended_at_ns = clock_ns(CLOCK_MONOTONIC);
     if (sender == child->pid || (is_for_group && group == getpgrp()))
         return;
+    child->got_stop_from_wick |= is_job_stop(number);
     kill(is_for_group && group == child->background.group ? -group : child->pid, number);
 }
 
@@ -198,8 +256,11 @@ void child_poll(struct child *child, bool block)
         int number = (int)info.ssi_signo;
         if (number == SIGCHLD) {
             collect_status(child, WNOHANG);
-            mirror_stop(child);
             reap_orphans(child);
+        } else if (number == SIGXCPU && info.ssi_code == SI_KERNEL) {
+            continue; /* for wick's own CPU time */
+        } else if (child->has_ended && is_job_stop(number)) {
+            stop_self(number, 0);
         } else if (child->has_ended) {
             sigset_t stops = stop_signals();
             child->interrupted |=
@@ -207,6 +268,8 @@ void child_poll(struct child *child, bool block)
         } else {
             pass_on_signal(child, number, (pid_t)info.ssi_pid);
         }
+        if (number == SIGCHLD || number == SIGTSTP)
+            mirror_stop(child);
     }
 }
 

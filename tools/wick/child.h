@@ -25,14 +25,18 @@ struct child {
     bool adopts_orphans;
     pid_list earlier_children; /* of wick, from before it began to adopt orphans */
 
+    int64_t suspended_at_ns; /* when a SIGTSTP came that has not stopped it yet, or 0 */
+    bool got_stop_from_wick;
+
     int gate_fd;
     pid_t watcher_pid;
     int watcher_fd;
 };
 
 /* Forks a child that waits at a gate, so that its pid is known before the command starts. It gets
- * these variables on top of ours: a list of names and values that ends with NULL. */
-int child_prepare(struct child *child, char **argv, const char *const *variables,
+ * these variables on top of ours: a list of names and values that ends with NULL. If it
+ * stands for the job, the signals of job control are its own, and wick stops only when it does. */
+int child_prepare(struct child *child, char **argv, const char *const *variables, bool is_job,
                   struct error *error);
 
 /* Makes wick the parent of each descendant of the command that loses its own, so that the whole

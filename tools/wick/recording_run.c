@@ -78,6 +78,11 @@ static void release_inherited_fds(const struct outputs *outputs)
     close(null_fd);
 }
 
+static int prepare_child(struct record_run *run, const char *const *variables, struct error *error)
+{
+    return child_prepare(&run->child, run->argv, variables, !run->top && !run->measuring, error);
+}
+
 static int prepare_preloaded(struct record_run *run, struct error *error)
 {
     const struct sampling_options *sampling = &run->options.sampling;
@@ -92,7 +97,7 @@ static int prepare_preloaded(struct record_run *run, struct error *error)
     struct program program = {AT_FDCWD, run->argv[0], true};
     if (program_is_foreign(&program, getenv("PATH"), raw_syscall))
         variables[0] = NULL;
-    int result = preload ? child_prepare(&run->child, run->argv, variables, error) : -1;
+    int result = preload ? prepare_child(run, variables, error) : -1;
     free(preload);
     free(options);
     return result;
@@ -101,7 +106,7 @@ static int prepare_preloaded(struct record_run *run, struct error *error)
 static int prepare_from_outside(struct record_run *run, struct error *error)
 {
     /* The child comes first, so that it keeps the limit on open files. */
-    if (child_prepare(&run->child, run->argv, (const char *[]){NULL}, error) < 0)
+    if (prepare_child(run, (const char *[]){NULL}, error) < 0)
         return -1;
     raise_own_limits();
     run->perf = perf_source_open(&run->options.sampling, error);
