@@ -101,6 +101,11 @@ START_TEST(a_method_has_its_class)
         {"class A { get f^() {} }", "get f", "get A.f"},
         {"class A { #f = async ^() => {} }", "#f", "A.#f"},
         {"class A { [Symbol.iterator]^() {} }", "[Symbol.iterator]", "A.[Symbol.iterator]"},
+        {"var A = class { [Symbol.iterator]^() {} }", "A", "A.[Symbol.iterator]"},
+        {"class A { static get [KEY]^() {} }", "", "get A.[KEY]"},
+        {"const on = {\n[Kind.ADD]: async ^() => {}}", "on", "[Kind.ADD]"},
+        {"const f = a ? b[0] : ^() => {}", "f", "f"},
+        {"class A { ^static { f() } }", "A", "A.<static_initializer>"},
         {"class A { constructor^() {} }", "A", "A"},
         {"const A = class { f^() {} }", "f", "A.f"},
         {"var A = class _A extends B { f^() {} }", "f", "A.f"},
@@ -342,12 +347,37 @@ END_TEST
 
 START_TEST(a_name_that_stands_apart_from_its_function_is_unminified)
 {
-    static const char *const cases[] = {"{  let g=a?b:^()=>{} }\n", ";^class g{x=1}\n"};
+    static const char *const cases[] = {"{  let g=a?b:^()=>{} }\n", ";^class g{x=1}\n",
+                                        "{ f(); g||=^()=>{} }\n"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text =
             with_inline_map(cases[i], "'sources':['a.ts'],'names':['Box'],'mappings':'OAAAA'");
         check_name(text, "g", "Box");
         free(text);
+    }
+}
+END_TEST
+
+START_TEST(keys_and_owners_are_unminified)
+{
+    /* The code, V8's name, the source's second line, the only mapping, and the right name. */
+    static const char *const cases[][5] = {
+        {" i.prototype.f=function^(){}", "i.f", "Old.prototype.f = function () {}", "CACA",
+         "Old.f"},
+        {" t.a.f=^()=>{}", "t.a.f", "api.a.f = () => {}", "CACA", "api.a.f"},
+        {" t.f=^()=>{}", "t.f", "export {g as f}", "CACA", "t.f"},
+        {"[n]^(){}", "", "[KEY]() {}", "CACC", "[KEY]"},
+        {"[n]^(){}", "", "class A {\\n[KEY]() {} }", "CAEC", "A.[KEY]"},
+        {"static#t^(){}", "#t", "#load() {}", "MACA", "#load"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *fields = xasprintf("'sources':['s.ts'],'sourcesContent':['\\n%s'],'mappings':'%s'",
+                                 cases[i][2], cases[i][3]);
+        char *code = xasprintf("%s\n", cases[i][0]), *text = with_inline_map(code, fields);
+        check_name(text, cases[i][1], cases[i][4]);
+        free(text);
+        free(code);
+        free(fields);
     }
 }
 END_TEST
@@ -422,6 +452,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_module_that_webpack_evaluates_has_its_path_and_no_lines);
     tcase_add_test(tests, an_evaluated_module_has_no_lines_from_a_map_that_moves_none);
     tcase_add_test(tests, a_name_that_stands_apart_from_its_function_is_unminified);
+    tcase_add_test(tests, keys_and_owners_are_unminified);
     tcase_add_test(tests, maps_are_chained);
     tcase_add_test(tests, faulty_mappings_are_refused);
     tcase_add_test(tests, a_map_may_start_with_a_byte_order_mark_and_be_unsorted);

@@ -334,6 +334,12 @@ static struct name lost_name(struct script *script, const struct file_access *ac
     return name_in(origin.file, variable);
 }
 
+/* A computed key is in brackets of its own, but belongs to the class around them. */
+static struct word class_of_key(struct source_file *file, uint32_t byte)
+{
+    return source_file_class_at(file, byte - (byte && file->text.bytes[byte - 1] == '['));
+}
+
 /* The source is asked first, since old targets have no classes, and minifiers drop their names. */
 static struct name class_at(struct script *script, const struct file_access *access, uint32_t byte)
 {
@@ -341,9 +347,9 @@ static struct name class_at(struct script *script, const struct file_access *acc
     uint32_t original;
     struct word word = {0};
     if (find_byte(origin, &original))
-        word = source_file_class_at(origin.file, original);
+        word = class_of_key(origin.file, original);
     return word.size ? name_in(origin.file, word)
-                     : unminified(script, access, source_file_class_at(&script->file, byte));
+                     : unminified(script, access, class_of_key(&script->file, byte));
 }
 
 /* A compiler makes up names for a default export and a private method, and a minifier drops them.
@@ -384,6 +390,51 @@ static char *name_of_accessor(struct script *script, const struct file_access *a
                      class.size ? "." : "", own.size, own.bytes);
 }
 
+/* V8 leaves a function with a computed key nameless, or names it after a variable nearby. Returns
+ * NULL unless the function has such a key. */
+static char *name_by_key(struct script *script, const struct file_access *access, uint32_t start)
+{
+    const char *text = script->file.text.bytes;
+    struct word key = computed_key(text, start);
+    if (!key.size)
+        return NULL;
+    struct name own = name_in(&script->file, key);
+    struct origin_in_source origin = trace(script, access, key.start + 1);
+    uint32_t byte;
+    if (find_byte(origin, &byte)) {
+        struct word original =
+            bracketed_at(origin.file->text.bytes, byte - (byte && origin.is_exact));
+        own = original.size ? name_in(origin.file, original) : own;
+    }
+    struct word kind = word_before(text, key.start);
+    bool is_accessor = word_is_among(text, kind, " get set ");
+    struct name class = class_at(script, access, key.start + 1);
+    return xasprintf("%s%.*s%s%.*s",
+                     !is_accessor              ? ""
+                     : text[kind.start] == 'g' ? "get "
+                                               : "set ",
+                     class.size, class.bytes, class.size ? "." : "", own.size, own.bytes);
+}
+
+/* V8 names `a.b.c = function` after all three words, of which a minifier changes the first. Cuts
+ * that one off the qualifier, and returns what the source has in its place. */
+static struct name take_root(struct script *script, const struct file_access *access,
+                             struct word property, struct name *qualifier)
+{
+    struct word root = root_of_property(script->file.text.bytes, property);
+    struct origin_in_source origin = trace(script, access, root.start);
+    uint32_t byte;
+    if (!root.size || (int)root.size >= qualifier->size ||
+        memcmp(qualifier->bytes, script->file.text.bytes + root.start, root.size + 1) != 0 ||
+        !origin.is_exact || !find_byte(origin, &byte))
+        return (struct name){"", 0};
+    struct word original = declared_name(origin.file->text.bytes, byte);
+    if (!original.size || origin.file->text.bytes[original.start + original.size] != '.')
+        return (struct name){"", 0};
+    *qualifier = (struct name){qualifier->bytes + root.size, qualifier->size - (int)root.size};
+    return name_in(origin.file, original);
+}
+
 /* V8's name is a word, before which may be `get `, `set `, or what it was assigned to and a dot. */
 static char *name_function(struct script *script, const struct file_access *access, uint32_t start,
                            const char *given)
@@ -392,7 +443,7 @@ static char *name_function(struct script *script, const struct file_access *acce
     int accessor = starts_with(given, "get ") || starts_with(given, "set ") ? strlen("get ") : 0;
     struct word word = function_name(text, start);
     char *written = accessor ? NULL : name_by_parameter(script, access, start) ?: name_of_accessor(script, access, word);
-    if (written)
+    if (written || (written = name_by_key(script, access, start)))
         return written;
     const char *dot = *given == '[' ? NULL : strrchr(given, '.');
     struct name own = whole_name(dot ? dot + 1 : given + accessor);
@@ -421,9 +472,12 @@ static char *name_function(struct script *script, const struct file_access *acce
         !script->file.map_path && word_is_among(text, word_before(text, word.start), " function ");
     if (!class.size && !is_plain)
         class = class_at(script, access, is_written ? word.start : start);
-    if (!class.size)
-        return xasprintf("%.*s%.*s", dot ? (int)(dot + 1 - given) : accessor, given, own.size,
-                         own.bytes);
+    if (!class.size) {
+        struct name qualifier = {given, dot ? (int)(dot + 1 - given) : accessor};
+        struct name root = take_root(script, access, word, &qualifier);
+        return xasprintf("%.*s%.*s%.*s", root.size, root.bytes, qualifier.size, qualifier.bytes,
+                         own.size, own.bytes);
+    }
     if (word_is_among(text, word, " constructor ") || names_equal(own, class))
         return xstrndup(class.bytes, class.size);
     return xasprintf("%.*s%.*s.%.*s", accessor, given, class.size, class.bytes, own.size,
@@ -504,6 +558,10 @@ bool script_answer(struct script *script, const struct file_access *access,
     struct text_place start = script_text_at_offset(text, question->start);
     /* V8 names a callback after the first variable that a later argument assigns to. */
     const char *name = is_passed_on(text->bytes, start.byte) ? "" : question->name;
+    /* From Node 24, V8 names a class's static code as it does the constructor. */
+    const char *head = text->bytes + start.byte;
+    if (start.byte && (starts_with(head, "static ") || starts_with(head, "static{")))
+        name = "<static_initializer>";
     bool is_made_up = !*name || name[strlen(name) - 1] == '$';
     uint32_t owner = is_made_up ? owner_of_body(text->bytes, start.byte) : start.byte;
     struct word word = owner == start.byte ? (struct word){0} : function_name(text->bytes, owner);

@@ -24,7 +24,8 @@ struct word word_before(const char *text, uint32_t byte)
 {
     uint32_t end = skip_back(text, byte, " \t\r\n"), start = end;
     while (start && end - start < MAX_WORD_BYTES && is_word_byte(text[start - 1]))
-        start--;
+        if (text[--start] == '#') /* a minifier writes `static#name` */
+            break;
     return (struct word){start, end - start};
 }
 
@@ -100,7 +101,7 @@ struct word variable_before(const char *text, uint32_t byte, const char *name)
     for (uint32_t at = byte; at && byte - at < MAX_WORD_BYTES; at--) {
         if (text[at] != '=' || text[at + 1] == '=' || text[at + 1] == '>')
             continue;
-        struct word word = word_before(text, at);
+        struct word word = word_before(text, skip_back(text, at, "?|&"));
         if (word.size == strlen(name) && memcmp(text + word.start, name, word.size) == 0)
             return word;
     }
@@ -121,6 +122,37 @@ struct word function_name(const char *text, uint32_t start)
     if (!word.size || word_is_among(text, word, " async return default yield await "))
         return assigned_name(text, start);
     return word;
+}
+
+struct word bracketed_at(const char *text, uint32_t byte)
+{
+    uint32_t size = text[byte] == '[' ? 1 + strcspn(text + byte + 1, "[]\n") : 0;
+    bool is_whole = size > 1 && size < MAX_WORD_BYTES && text[byte + size] == ']';
+    return is_whole ? (struct word){byte, size + 1} : (struct word){0};
+}
+
+struct word computed_key(const char *text, uint32_t start)
+{
+    uint32_t end = skip_back(text, function_head(text, start), " ");
+    bool is_value = end && text[end - 1] == ':';
+    end = skip_back(text, end - is_value, " ");
+    if (!end || text[end - 1] != ']')
+        return (struct word){0};
+    uint32_t at = end - 1;
+    while (at && end - at < MAX_WORD_BYTES && text[at] != '[')
+        at--;
+    struct word key = bracketed_at(text, at);
+    /* A colon may also be that of a condition, which no brace or comma comes before. */
+    uint32_t before = skip_back(text, at, " \t\r\n");
+    bool is_key = !is_value || (before && strchr("{,", text[before - 1]));
+    return is_key && key.start + key.size == end ? key : (struct word){0};
+}
+
+struct word root_of_property(const char *text, struct word property)
+{
+    while (property.size && property.start && text[property.start - 1] == '.')
+        property = word_before(text, property.start - 1);
+    return property;
 }
 
 uint32_t function_head(const char *text, uint32_t start)

@@ -35,6 +35,15 @@ struct word variable_before(const char *text, uint32_t byte, const char *name);
 /* start is where V8 says that a function starts, which is at its parameters. */
 struct word function_name(const char *text, uint32_t start);
 
+/* The brackets that open at a byte, with what they hold, if that is short and on one line. */
+struct word bracketed_at(const char *text, uint32_t byte);
+
+/* The key in brackets, such as `[Symbol.iterator]`, of the function that starts there. */
+struct word computed_key(const char *text, uint32_t start);
+
+/* Given the last word of `a.b.c`, the first. */
+struct word root_of_property(const char *text, struct word property);
+
 /* Where the function that starts there is first written, at any `async` or `function`. */
 uint32_t function_head(const char *text, uint32_t start);
 
