@@ -96,6 +96,15 @@ static bool is_platform_symbol(const char *name)
            (!trait || any_language_matches(platform_symbols, trait + strlen(" as ")));
 }
 
+/* A C++ program may define these for its own types. The standard library's are in its headers. */
+static bool is_specialization(const char *name, const char *file)
+{
+    static const char *const names[] = {"^std::hash::operator()$", "^std::less::operator()$",
+                                        "^std::equal_to::operator()$", "^std::formatter::", NULL};
+    return patterns_match(names, name) && strchr(file, '/') && !strstr(file, "c++") &&
+           !strstr(file, "libcxx");
+}
+
 static enum owner owner_of_native(const struct surroundings *around,
                                   const struct function *function, enum owner of_module)
 {
@@ -103,8 +112,8 @@ static enum owner owner_of_native(const struct surroundings *around,
     const char *file = profile_string(around->profile, function->file);
     if (of_module == OWNER_PLATFORM)
         return strstr(name, "+0x") ? OWNER_NAMELESS : OWNER_PLATFORM;
-    if (is_platform_symbol(name) || any_language_matches(platform_sources, file) ||
-        is_in_any(&around->standard_folders, file))
+    if ((is_platform_symbol(name) && !is_specialization(name, file)) ||
+        any_language_matches(platform_sources, file) || is_in_any(&around->standard_folders, file))
         return OWNER_PLATFORM;
     return any_language_matches(library_files, file) ? OWNER_NATIVE_LIBRARY : of_module;
 }

@@ -353,6 +353,9 @@ static const struct code foreign_code[] = {
     {"__webpack_require__", "webpack/bootstrap", FUNCTION_JAVASCRIPT, 1, NULL},
     NATIVE("transform_sync", NULL, "/home/u/.cache/swc-native-0/v1/de26.node"),
     {"__awaiter.fulfilled", "/app/dist/main.js", FUNCTION_JAVASCRIPT, 1, NULL},
+    {"__require", "/app/dist/main.js", FUNCTION_JAVASCRIPT, 1, NULL},
+    NATIVE("std::hash::operator()", "/sdk/include/c++/v1/__functional/hash.h", "/app/app"),
+    NATIVE("std::hash::operator()", NULL, "/app/app"),
     NATIVE("hashbrown::map::HashMap::insert", NULL, "/app/app"),
     NATIVE("<alloc::vec::Vec as core::clone::Clone>::clone", NULL, "/app/app"),
     JAVA("org.springframework.web.Filter.run", "org/springframework/web/Filter.java"),
@@ -433,7 +436,9 @@ START_TEST(an_own_trait_of_a_standard_type_is_own_code)
 {
     struct profile *profile = profile_new();
     ADD(profile, 1, 1, NATIVE("<alloc::vec::Vec as shop::Sum>::sum", NULL, "/app/app"));
-    assert_rows(own_view_of(profile), "<alloc::vec::Vec as shop::Sum>::sum 1 in itself; ");
+    ADD(profile, 1, 2, NATIVE("std::hash::operator()", "/app/key.h", "/app/app"));
+    assert_rows(own_view_of(profile), "std::hash::operator() 2 in itself; "
+                                      "<alloc::vec::Vec as shop::Sum>::sum 1 in itself; ");
     profile_free(profile);
 }
 END_TEST
