@@ -124,6 +124,11 @@ def test_workers_have_their_names(tmp_path):
                    if name in stack[1] and "inWorker" in stack) > 100, profile
 
 
+def test_the_main_thread_has_the_programs_name(tmp_path):
+    _, profile = record(tmp_path, *workload("names", 0.1), options=["--threads"])
+    assert {stack[1] for stack in profile.stacks if "names" in stack} == {"node"}, profile
+
+
 AWAITS = PROGRAMS / "node/awaits.mjs"
 WAYS_TO_AWAIT = ["Await", "All", "AllSettled", "Any", "Race", "Then", "Returned", "Caught",
                  "Storage", "Native", "Generator", "Relay"]

@@ -34,6 +34,12 @@ static void set_labels(struct recording *recording, struct sampled_thread *threa
 
 static void set_name(struct recording *recording, struct sampled_thread *thread, const char *name)
 {
+    /* Node 24 and later rename their main thread as they start, which would give it two rows. */
+    if (thread->origin.tid == thread->origin.pid &&
+        (strcmp(name, "MainThread") == 0 || strcmp(name, "node-MainThread") == 0)) {
+        thread->origin.thread_name = thread->origin.program;
+        return;
+    }
     char *abridged = recording->keeps_whole_names ? NULL : name_abridged(name);
     thread->origin.thread_name = profile_add_string(recording->profile, abridged ?: name);
     free(abridged);
