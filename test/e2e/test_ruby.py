@@ -163,6 +163,14 @@ def test_objects_are_counted_and_ractors_unharmed(tmp_path):
     assert recording.totals("alloc_objects")["Object#churn"] == pytest.approx(2e6, rel=0.03)
 
 
+@pytest.mark.parametrize("kind", ["Ractor", "Class.new(Ractor)"])
+def test_a_ractor_may_start_before_its_parent_allocates_again(tmp_path, kind):
+    code = f"Warning[:experimental] = false; {kind}.new {{ 1 }}; sleep 0.2; puts :ok"
+    result = run(WICK, "record", "-e", "alloc", "-o", tmp_path / "a.pb.gz", RUBY, "--disable-gems",
+                 "-e", code)
+    assert result.stdout == "ok\n"
+
+
 def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
     script = """
         def crunch = (stop = Time.now + 0.5; nil while Time.now < stop)

@@ -5,7 +5,7 @@
 #include "host/ruby/signal/layout.h"
 #include "host/ruby/signal/stack.h"
 
-enum { THREAD_WORDS = 64, TYPE_WRAPPED = 0x0c, NIL = 4, NIL_OF_3_1 = 8 };
+enum { THREAD_WORDS = 64, NIL = 4, NIL_OF_3_1 = 8 };
 
 static enum agent_opening open_ruby(const void *version)
 {

@@ -9,6 +9,7 @@
 enum {
     TYPE_MASK = 0x1f,
     TYPE_STRING = 0x05,
+    TYPE_WRAPPED = 0x0c,
     TYPE_MOVED = 0x1e,
     STRING_IS_APART = 0x2000, /* its text is not inside the object */
     INTERNAL_TYPE_MASK = 0xf000 | TYPE_MASK,
@@ -17,7 +18,7 @@ enum {
 };
 
 /* Words of an object. Ruby 3.1 starts a text that is inside one word earlier. */
-enum { STRING_TEXT_WORD = 3, WRAPPED_DATA_WORD = 4 };
+enum { CLASS_WORD = 1, STRING_TEXT_WORD = 3, WRAPPED_DATA_WORD = 4 };
 
 enum { METHOD_KIND_MASK = 0xf, METHOD_IN_RUBY = 0, METHOD_IN_C = 1 };
 
