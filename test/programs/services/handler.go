@@ -1,9 +1,10 @@
 // A handler whose time goes mostly to the runtime's work on the system stack: large allocations,
-// helping the collector, and reading the clock. It runs for a time such as 1s.
+// helping the collector, and reading the clock. It runs for a CPU time such as 1s.
 package main
 
 import (
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -23,7 +24,7 @@ func allocate() {
 
 //go:noinline
 func readClock() {
-	for i := 0; i < 2000; i++ {
+	for i := 0; i < 6000; i++ {
 		time.Now()
 	}
 }
@@ -34,12 +35,18 @@ func handle() {
 	readClock()
 }
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func main() {
 	for i := 0; i < 50000; i++ {
 		kept = &node{next: kept}
 	}
 	duration, _ := time.ParseDuration(os.Args[1])
-	for start := time.Now(); time.Since(start) < duration; {
+	for cpuTime() < duration {
 		handle()
 	}
 }
