@@ -287,14 +287,13 @@ static void review(struct collector *collector)
 {
     const struct sources *sources = &collector->sources;
     const struct tree *tree = sources->tree;
-    const char *missing = tree->launches.first_missing;
     if (collector->awaits_total && collector->status.root_has_ended)
         return;
     const struct perf_source *perf = sources->perf;
     bool uses_count = perf && tree_needs_perf_count(tree);
     aggregator_review(sources->aggregator,
                       uses_count ? perf->retired_count + perf_events_count(&perf->events) : -1,
-                      missing[0] ? missing : tree->root_program);
+                      tree_unseen_program(tree));
 }
 
 /* Returns how full the fullest ring was. */

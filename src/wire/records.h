@@ -45,7 +45,7 @@ enum hello_flag {
     HELLO_ITIMER = 8,
     /* No joining: the executable's place holds a module that was just loaded. */
     HELLO_FILE_ONLY = 32,
-    HELLO_HAS_CHILDREN = 64, /* with HELLO_MIDWAY: from before the recording */
+    HELLO_HAS_CHILDREN = 64, /* in the first hello: from before the recording */
 };
 
 enum hello_fd { HELLO_FD_RING, HELLO_FD_ROOT, HELLO_FD_EXECUTABLE, HELLO_FD_COUNT };

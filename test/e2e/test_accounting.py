@@ -80,6 +80,18 @@ def test_it_is_still_counted_after_its_parent_has_made_an_exec(tmp_path):
     assert profile.count("[unsampled]") >= 290, profile
 
 
+def test_a_preload_leaves_out_a_child_that_ended_before_it(tmp_path):
+    launcher = f"""import os, sys
+os.waitid(os.P_PID, os.spawnl(os.P_NOWAIT, "{BURN}", "burn", "cpu:300"), os.WEXITED | os.WNOWAIT)
+os.environ.update(LD_PRELOAD="{LIBWICK}", WICK_OPTIONS="output=a.json")
+os.execl(sys.executable, sys.executable, "-S", "-c",
+         "import os, time; os.wait(); print(time.process_time_ns())")"""
+    own_ns = int(run(sys.executable, "-c", launcher, cwd=tmp_path).stdout)
+    profile = json.loads((tmp_path / "a.json").read_text())
+    assert profile["total"] < own_ns + 150e6
+    assert any("had children" in note for note in profile["notes"])
+
+
 def test_a_program_that_cannot_join_is_counted_up_to_the_duration(tmp_path):
     result, profile = record(tmp_path, "env", "-i", BURN, "cpu:100", "sleep:1200",
                              options=["--engine", "itimer", "-d", "1s"])

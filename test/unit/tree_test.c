@@ -216,8 +216,37 @@ START_TEST(a_launch_that_two_sources_tell_of_is_answered_by_one_hello)
 }
 END_TEST
 
+START_TEST(an_adopted_daemon_is_named_after_the_process_that_forked_it)
+{
+    enum { LAUNCHER = ROOT + 1, DAEMON };
+    const struct process *reaper = attach_to_shell(true);
+    const struct process *daemon = TELL(ON_FOUND, reaper, .pid = DAEMON, .found.own_pid = DAEMON);
+    const struct process *launcher = TELL(ON_FORK, reaper, .pid = LAUNCHER);
+    TELL(ON_EXEC_RECORDED, launcher, .text = "server");
+    TELL(ON_FORK, launcher, .pid = DAEMON);
+    ck_assert_str_eq(daemon->program, "server");
+}
+END_TEST
+
+START_TEST(the_time_of_exits_goes_to_a_program_only_if_no_other_ran)
+{
+    enum { CHILD = ROOT + 1 };
+    begin(false);
+    const struct process *parent =
+        TELL(ON_HELLO, NULL, .pid = ROOT, .text = "make", .hello.own_pid = ROOT);
+    const struct process *child =
+        TELL(ON_HELLO, NULL, .pid = CHILD, .text = _i ? "cc" : "make", .hello = {CHILD, ROOT});
+    TELL(ON_CLOCK, parent, .ns = NS_PER_MS);
+    TELL(ON_DRAINED, child);
+    TELL(ON_REPORTS_DUE, NULL);
+    ck_assert_str_eq(tree_unseen_program(&tree), _i ? "[ended]" : "make");
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, an_adopted_daemon_is_named_after_the_process_that_forked_it);
+    tcase_add_loop_test(tests, the_time_of_exits_goes_to_a_program_only_if_no_other_ran, 0, 2);
     tcase_add_loop_test(tests, a_launch_that_two_sources_tell_of_is_answered_by_one_hello, 0, 2);
     tcase_add_loop_test(tests, a_new_fork_has_time_to_ask_for_a_debugger, 0, 2);
     tcase_add_loop_test(tests, a_build_is_searched_for_orphans_only_if_a_program_fails_to_join, 0,

@@ -2,6 +2,8 @@
 
 #include "common/macros.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void add_attached(struct sources *sources, pid_t pid, bool is_named)
@@ -47,6 +49,29 @@ static void follow_name(struct sources *sources, const struct process *process)
         REPORT(sources, ON_RENAMED, process, .text = name);
 }
 
+static bool runs_other_executable(pid_t pid, pid_t other_pid)
+{
+    struct stat files[2];
+    for (int i = 0; i < 2; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d/exe", i ? other_pid : pid);
+        if (stat(path, &files[i]) < 0)
+            return false;
+    }
+    return files[0].st_ino != files[1].st_ino || files[0].st_dev != files[1].st_dev;
+}
+
+/* A new row has its parent's name, which is wrong for a daemon that the parent has only adopted.
+ * Other forks keep that name, since /proc gives them the name of the thread that forked. */
+static const struct process *add_listed(struct sources *sources, pid_t pid,
+                                        const struct process *parent)
+{
+    const struct process *child = add_found(sources, pid, proc_own_pid(pid), parent);
+    if (runs_other_executable(pid, (pid_t)parent->pid))
+        follow_name(sources, child);
+    return child;
+}
+
 static bool descends_from(const struct process *process, const struct process *ancestor)
 {
     while (process && process != ancestor)
@@ -72,7 +97,7 @@ static void visit(struct sources *sources, const struct process *process)
             REPORT(sources, ON_PARENT_FOUND, known, .parent = {process, true});
         else if (!known && discover_is_recent(sources, *child) &&
                  proc_task_status(*child, *child).is_live)
-            add_found(sources, *child, proc_own_pid(*child), process);
+            add_listed(sources, *child, process);
     }
     vector_free(&children);
 }
@@ -90,7 +115,7 @@ void discover_children(struct sources *sources, const struct process *parent,
     vector_each (pid, children) {
         const struct process *child = tree_find(sources->tree, *pid);
         if (!child && *pid != getpid() && proc_task_status(*pid, *pid).is_live)
-            child = add_found(sources, *pid, proc_own_pid(*pid), parent);
+            child = add_listed(sources, *pid, parent);
         if (child && !child->is_noticed)
             REPORT(sources, ON_CHILD_LISTED, child);
     }

@@ -56,6 +56,14 @@ void row_start_billing(struct tree *tree, struct process *process)
     process->is_attaching = process->is_left_out = false;
 }
 
+static void remember_program(struct tree *tree, const struct process *process)
+{
+    if (!tree->first_program[0])
+        memcpy(tree->first_program, process->program, sizeof tree->first_program);
+    else if (process->program[0] && strcmp(tree->first_program, process->program) != 0)
+        tree->has_other_program = true;
+}
+
 static void report(struct tree *tree, struct process *process, int64_t cpu_ns, bool is_last)
 {
     struct process_report *report = &process->reported;
@@ -65,6 +73,7 @@ static void report(struct tree *tree, struct process *process, int64_t cpu_ns, b
                     process->lost_ns != report->lost_ns;
     if (!is_last && (!has_news || process->is_attaching))
         return;
+    remember_program(tree, process);
     report->pid = process->pid;
     memcpy(report->program, process->program, sizeof report->program);
     report->time_ns = tree->now_ns;

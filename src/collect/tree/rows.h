@@ -27,7 +27,8 @@ struct tree {
     account_id last_account;
     uint64_t hellos;
     struct launches launches;
-    char root_program[PROGRAM_NAME_BYTES];
+    char first_program[PROGRAM_NAME_BYTES]; /* that was reported to the accountant */
+    bool has_other_program;
 
     /* Whether the time of every descendant, also of one that was never seen, belongs in the profile
      * and is found in its parent's count. Pauses and older children make that false. */

@@ -32,11 +32,9 @@ static bool counts_events(const struct tree *tree)
     return event_counted(tree->settings.sampling->events.ticked);
 }
 
-static void name_program(struct tree *tree, struct process *process, const char *name)
+static void name_program(struct process *process, const char *name)
 {
     snprintf(process->program, sizeof process->program, "%s", name);
-    if ((pid_t)process->pid == tree->settings.root_pid && !tree->root_program[0])
-        memcpy(tree->root_program, process->program, sizeof tree->root_program);
 }
 
 static void count_launch(struct tree *tree, uint32_t pid, const char *name, bool may_be_sandboxed)
@@ -55,7 +53,7 @@ static void close_launch(struct tree *tree, uint32_t own_pid)
 static struct process *add_command(struct tree *tree, const struct process_event *event)
 {
     struct process *root = row_add(tree, event->pid, NULL);
-    name_program(tree, root, event->text);
+    name_program(root, event->text);
     if (event->has_perf) {
         tree->perf_outlives_exec = root->perf_outlives_exec = true;
         methods_inherit_perf(tree, root);
@@ -69,7 +67,7 @@ static struct process *add_command(struct tree *tree, const struct process_event
 static struct process *add_attached(struct tree *tree, const struct process_event *event)
 {
     struct process *process = row_add_attached(tree, event->pid);
-    name_program(tree, process, event->text);
+    name_program(process, event->text);
     process->own_pid = event->found.own_pid;
     process->is_named = event->found.is_named;
     process->is_noticed = true;
@@ -102,6 +100,10 @@ static struct process *add_fork(struct tree *tree, const struct process *parent,
     if (child->is_watched) /* a thread with several events reports its fork once for each */
         return child;
     child->is_watched = true;
+    /* If /proc showed the child first, it has the name of whoever had adopted it by then, or of
+     * its parent before an exec whose record was still unread. */
+    if (child->state == PROCESS_UNSAMPLED && !child->has_ring)
+        memcpy(child->program, parent->program, sizeof child->program);
     child->has_perf = child->perf_outlives_exec = parent->perf_outlives_exec;
     if (parent->state == PROCESS_REMOTE && child->state == PROCESS_UNSAMPLED)
         methods_inherit_perf(tree, child);
@@ -129,7 +131,7 @@ static struct process *add_host(struct tree *tree, const struct process_event *e
     } else if (!parent) {
         tree_ask(tree, (struct action){ACTION_FIND_PARENT, .process = process});
     }
-    name_program(tree, process, event->text);
+    name_program(process, event->text);
     return process;
 }
 
@@ -141,8 +143,6 @@ static void welcome_agent(struct tree *tree, struct process *process,
         process->children_ns = process->earlier_children_ns = event->hello.children_ns;
         tree->counts_children &= !(event->hello.flags & HELLO_HAS_CHILDREN);
         tree->settings.preloads = true; /* its children may join, or be traced by it */
-        if ((pid_t)process->pid == tree->settings.root_pid)
-            snprintf(tree->root_program, sizeof tree->root_program, "%s", event->text);
     }
     tree->has_agent = true;
     struct launch *launch = table_find(&tree->launches.by_pid, &event->hello.own_pid);
@@ -378,7 +378,7 @@ const struct process *tree_apply(struct tree *tree, const struct process_event *
         row_set_state(tree, process, process->state, event->text);
         break;
     case ON_NAME_READ:
-        name_program(tree, process, event->text);
+        name_program(process, event->text);
         break;
     case ON_GUEST:
         take_guest(tree, process, event);
@@ -454,6 +454,13 @@ bool tree_may_miss_forks(const struct tree *tree)
             return true;
     }
     return false;
+}
+
+const char *tree_unseen_program(const struct tree *tree)
+{
+    if (tree->launches.first_missing[0])
+        return tree->launches.first_missing;
+    return tree->first_program[0] && !tree->has_other_program ? tree->first_program : "[ended]";
 }
 
 bool tree_needs_perf_count(const struct tree *tree)

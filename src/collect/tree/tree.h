@@ -35,4 +35,8 @@ int tree_check_attached(const struct tree *tree, struct error *error);
  * In a build, one that may still join does not count. */
 bool tree_may_miss_forks(const struct tree *tree);
 
+/* The program under which to show the time that only parents' counts hold: that of exits, and of
+ * processes that were never seen. It is "[ended]" if that may be any of several. */
+const char *tree_unseen_program(const struct tree *tree);
+
 #endif

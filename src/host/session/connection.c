@@ -72,11 +72,19 @@ static int replace_ring(uint32_t flags)
     return is_traced ? JOINED_AS_TRACEE : 0;
 }
 
-static uint32_t midway_flags(void)
+static long look_for_children(void)
 {
     siginfo_t info;
-    long result = kernel_call(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT, NULL);
-    return HELLO_MIDWAY | (result == -ECHILD ? 0 : HELLO_HAS_CHILDREN);
+    return kernel_call(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT, NULL);
+}
+
+/* The first process of a bare preload keeps the children of the shell that it replaced. */
+static uint32_t flags_of_past(bool midway)
+{
+    if (midway)
+        return HELLO_MIDWAY | (look_for_children() == -ECHILD ? 0 : HELLO_HAS_CHILDREN);
+    bool is_first = session_key.waiting_pid && session_key.waiting_pid == kernel_call(SYS_getpid);
+    return is_first && look_for_children() == 0 ? HELLO_HAS_CHILDREN : 0;
 }
 
 static void begin_epoch(bool guest)
@@ -121,8 +129,7 @@ int connection_open(const struct sampling_options *options, bool midway)
         return -EPERM;
 
     /* Joining comes first: a process that cannot is left exactly as it was. */
-    int result =
-        replace_ring((midway ? midway_flags() : 0) | (signal == SIGPROF ? HELLO_ITIMER : 0));
+    int result = replace_ring(flags_of_past(midway) | (signal == SIGPROF ? HELLO_ITIMER : 0));
     if (result < 0 || (result = signals_claim(signal)) < 0)
         return result;
     if (!is_interposed())

@@ -82,6 +82,11 @@ void hosts_admit(struct hosts *hosts, const struct arrival *arrival)
         tree_find_for_hello(hosts->sources->tree, arrival->peer.pid, hello->flags);
     if (process) /* the ring of its program before has what led up to this hello */
         host_release(process, clock_ns(CLOCK_MONOTONIC));
+    else if ((hello->flags & (HELLO_HAS_CHILDREN | HELLO_MIDWAY)) == HELLO_HAS_CHILDREN)
+        aggregator_add_note(hosts->sources->aggregator,
+                            "The first process had children before the recording, and the kernel "
+                            "gives one sum for all children. So the total lacks exits, and brief "
+                            "programs without libwick.so. wick record counts them.");
     process =
         REPORT(hosts->sources, ON_HELLO, NULL, .pid = arrival->peer.pid, .text = hello->program,
                .hello = {(pid_t)hello->pid, (pid_t)hello->parent_pid, hello->flags,
