@@ -13,6 +13,7 @@ import (
 	"runtime/pprof"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -84,6 +85,15 @@ func readPipe(pipe *os.File) {
 }
 
 //go:noinline
+func readInKernel() {
+	var ends [2]int
+	syscall.Pipe(ends[:])
+	for {
+		syscall.Read(ends[0], make([]byte, 1))
+	}
+}
+
+//go:noinline
 func takeLock() {
 	held.Lock()
 }
@@ -115,6 +125,7 @@ func main() {
 	pipe, otherEnd, _ := os.Pipe()
 	defer otherEnd.Close()
 	go readPipe(pipe)
+	go readInKernel()
 	held.Lock()
 	for i := 0; i < 3; i++ {
 		go takeLock()

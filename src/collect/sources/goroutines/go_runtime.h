@@ -12,6 +12,11 @@ enum { OLDEST_GO = 18, NEWEST_GO = 26 }; /* minor versions */
 /* Offsets in the runtime's struct g, the first ones being the same in every version. */
 enum { G_STACK_LOW = 0, G_STACK_HIGH = 8, G_THREAD = 48, G_SP = 56, G_PC = 64, G_SELF = 72 };
 enum { G_BYTES = 368, ID_FROM_STATUS = 8, REASON_FROM_STATUS = 32 };
+enum {
+    SYSCALL_SP_FROM_FRAME_POINTER = 8,
+    SYSCALL_PC_FROM_FRAME_POINTER = 16,
+    SYSCALL_FP_FROM_FRAME_POINTER = 24, /* from Go 1.23 */
+};
 struct go_layout {
     int frame_pointer, status;
     int labels; /* 0 if it is not known */

@@ -8,7 +8,8 @@
 /* A runtime has started by then. */
 #define STARTING_NS NS_PER_S
 
-enum { STATUS_WAITING = 4, STATUS_DEAD = 6, STATUS_LEAKED = 10, STATUS_SCANNED = 0x1000 };
+enum { STATUS_SYSCALL = 3, STATUS_WAITING = 4, STATUS_DEAD = 6, STATUS_LEAKED = 10 };
+enum { STATUS_SCANNED = 0x1000 };
 enum { MAX_TRIES = 3 };
 
 /* A copy of the start of a struct g. */
@@ -29,6 +30,7 @@ struct goroutines {
     struct census *census;
     VECTOR(struct slot) slots;
     int64_t opened_ns, next_search_ns;
+    bool is_dump; /* which shows a goroutine in a system call as its thread */
 };
 
 /* Of the goroutine that was read last. One thread reads them all. */
@@ -52,10 +54,49 @@ static bool is_parked(const struct go_runtime *runtime, const struct goroutine *
     return (status == STATUS_WAITING || status == STATUS_LEAKED) && !word_at(goroutine, G_THREAD);
 }
 
+static uint64_t syscall_sp(const struct go_runtime *runtime, const struct goroutine *goroutine)
+{
+    return word_at(goroutine, runtime->layout.frame_pointer + SYSCALL_SP_FROM_FRAME_POINTER);
+}
+
+/* A call of C counts as one. The goroutine that a thread of C's keeps for its calls of Go has that
+ * status between them too, with an empty stack. */
+static bool is_in_syscall(const struct go_runtime *runtime, const struct goroutine *goroutine)
+{
+    enum { EMPTY_STACK_BYTES = 32 };
+    uint64_t sp = syscall_sp(runtime, goroutine);
+    return status_of(runtime, goroutine) == STATUS_SYSCALL && sp &&
+           sp + EMPTY_STACK_BYTES < word_at(goroutine, G_STACK_HIGH);
+}
+
+/* Before 1.23, Go does not keep the frame pointer of the function that makes a system call. On
+ * x86-64, what that function calls saves it under the return address. Only the switch to C of older
+ * versions saves it in the struct g instead. */
+static uint64_t syscall_frame_pointer(const struct go_runtime *runtime,
+                                      const struct goroutine *goroutine)
+{
+    int offset = runtime->layout.frame_pointer;
+    if (runtime->version >= 23)
+        return word_at(goroutine, offset + SYSCALL_FP_FROM_FRAME_POINTER);
+    uint64_t sp = syscall_sp(runtime, goroutine);
+#ifdef __aarch64__
+    return sp - 8;
+#else
+    uint64_t fp;
+    if (!go_read(runtime, sp - 16, &fp, sizeof fp))
+        return 0;
+    return fp >= sp && fp < word_at(goroutine, G_STACK_HIGH) ? fp : word_at(goroutine, offset);
+#endif
+}
+
 /* Follows the frame pointers, which Go keeps in every function. Returns how many frames. */
 static uint32_t walk_stack(const struct go_runtime *runtime, const struct goroutine *goroutine)
 {
     uint64_t pc = word_at(goroutine, G_PC), fp = word_at(goroutine, runtime->layout.frame_pointer);
+    if (is_in_syscall(runtime, goroutine)) {
+        pc = word_at(goroutine, runtime->layout.frame_pointer + SYSCALL_PC_FROM_FRAME_POINTER);
+        fp = syscall_frame_pointer(runtime, goroutine);
+    }
     uint64_t low = fp, high = word_at(goroutine, G_STACK_HIGH);
     size_t size =
         low >= word_at(goroutine, G_STACK_LOW) && low < high
@@ -84,10 +125,26 @@ static struct suspended_task describe(struct go_runtime *runtime, const struct g
     return (struct suspended_task){
         .frames = frames,
         .frame_count = walk_stack(runtime, goroutine),
-        .reason = go_runtime_reason(runtime, reason),
+        .reason =
+            is_in_syscall(runtime, goroutine) ? "syscall" : go_runtime_reason(runtime, reason),
         .labels = labels,
         .label_count = go_labels_read(runtime, labels_address, labels),
     };
+}
+
+/* A struct g may be the same in two system calls that have different callers, so its stack counts
+ * only if a second reading agrees. */
+static enum sighting read_syscall(struct go_runtime *runtime, const struct goroutine *goroutine,
+                                  struct suspended_task *task)
+{
+    uint64_t hash = hash_bytes(frames, walk_stack(runtime, goroutine) * sizeof *frames);
+    *task = describe(runtime, goroutine);
+    struct goroutine afterwards;
+    return hash == hash_bytes(frames, task->frame_count * sizeof *frames) &&
+                   go_read(runtime, word_at(goroutine, G_SELF), &afterwards, sizeof afterwards) &&
+                   memcmp(goroutine, &afterwards, sizeof afterwards) == 0
+               ? SEEN_SUSPENDED
+               : SEEN_RUNNING;
 }
 
 static enum sighting read_slot(void *data, size_t index, struct suspended_task *task)
@@ -101,6 +158,8 @@ static enum sighting read_slot(void *data, size_t index, struct suspended_task *
     if (!go_read(runtime, slot->address, &goroutine, sizeof goroutine) ||
         word_at(&goroutine, G_SELF) != slot->address)
         return SEEN_NOTHING;
+    if (is_in_syscall(runtime, &goroutine) && !goroutines->is_dump)
+        return read_syscall(runtime, &goroutine, task);
     for (int tries = 0; tries < MAX_TRIES && is_parked(runtime, &goroutine); tries++) {
         uint64_t hash = hash_bytes(&goroutine, sizeof goroutine);
         if (hash == known_hash) {
@@ -172,6 +231,7 @@ static void look_at_goroutines(void *data, struct task_look *look)
     if (!list.length) /* it has ended */
         return;
     add_slots(goroutines, list);
+    goroutines->is_dump = look->wants_all;
     census_take(goroutines->census, goroutines->slots.count, look);
 }
 
