@@ -67,12 +67,13 @@ def test_a_wait_has_its_line_also_where_it_is_inlined(recording):
     ("tenant=ünï", {"askBackend"}),
     ("await_reason=chan send", {"sendToNobody"}),
     ("await_reason=IO wait", {"awaitClients", "readPipe"}),
+    ("await_reason=syscall", {"readInKernel"}),
     ("await_reason=sleep", {"shortNap", "longNap"}),
 ])
 def test_reasons_and_labels_select_goroutines(recording, label, functions):
     everything, selected = recording[1](), recording[1]("--label", label)
     for name in ["askBackend", "shortNap", "longNap", "sendToNobody", "awaitClients", "readPipe",
-                 "awaitJobs"]:
+                 "awaitJobs", "readInKernel"]:
         whole = everything.count(f"main.{name}")
         assert whole > 0
         # Each stack's count is rounded.
@@ -159,3 +160,17 @@ def test_attach_for_stalls_does_not_advise_a_recording_that_would_see_none(tmp_p
         result = run(WICK, "attach", "-e", "stall", "-d", "100ms", "-o", tmp_path / "p.folded",
                      process.pid, status=None)
     assert "polls through the C library" in result.stderr and "wick record" not in result.stderr
+
+
+@pytest.mark.parametrize("parked", [""], indirect=True)
+def test_a_verdict_leaves_idle_tasks_out(tmp_path, parked):
+    for workers in (0, IDLE_WORKERS):
+        with server(parked, 0, workers) as process:
+            run(WICK, "attach", "-e", "await", "-d", "200ms", "-o", tmp_path / f"{workers}.pb.gz",
+                process.pid)
+    sides = ["-n", 0, tmp_path / "0.pb.gz", "--vs", tmp_path / f"{IDLE_WORKERS}.pb.gz"]
+    # Without the runtime's frames, a row has the function that waits.
+    sides += ["--hide", "^runtime"]
+    verdict = run(WICK, "diff", *sides, status=None).stdout
+    assert "Idle tasks are left out" in verdict and "awaitJobs" not in verdict, verdict
+    assert "awaitJobs" in run(WICK, "diff", "--label", "task_state", *sides, status=None).stdout

@@ -6,12 +6,15 @@
 #include "compare/runs_filter.h"
 #include "export/diff/control_wording.h"
 #include "export/export.h"
+#include "profile/task_states.h"
 #include "util/text.h"
 #include "warnings.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
+
+#define IDLE_TASKS_NOTE "Idle tasks are left out. --label task_state judges them too."
 
 #define AT(field) offsetof(struct verdict_request, field)
 const struct option_spec verdict_option_specs[] = {
@@ -96,10 +99,36 @@ static void take_control(struct verdict_request *request, enum side side, struct
     free(filter);
 }
 
+static bool has_task_states(const struct profile *profile)
+{
+    samples_each (sample, first_metric(profile))
+        if (profile_label(profile, profile_origin(profile, sample->origin)->labels,
+                          TASK_STATE_LABEL))
+            return true;
+    return false;
+}
+
+/* Idle tasks hold nothing up. Their time would drown a wait that grew, and a larger pool of workers
+ * would be a regression. */
+static void omit_idle_tasks(struct verdict_request *request, struct profile *profile)
+{
+    struct text_list *labels = &request->filter.labels;
+    bool is_chosen = labels->count == TEXT_LIST_MAX;
+    for (int i = 0; i < labels->count; i++)
+        is_chosen |= starts_with(labels->items[i], TASK_STATE_LABEL);
+    if (!is_chosen && has_task_states(profile)) {
+        labels->items[labels->count++] = TASK_STATE_LABEL "=" TASK_WAITING;
+        request->omits_idle_tasks = true;
+    }
+    if (request->omits_idle_tasks)
+        profile_add_note(profile, IDLE_TASKS_NOTE);
+}
+
 int verdict_add_run(struct verdict_request *request, enum side side, struct profile *profile,
                     const char *title, struct error *error)
 {
     struct filter times = {.from_ns = request->filter.from_ns, .to_ns = request->filter.to_ns};
+    omit_idle_tasks(request, profile);
     take_control(request, side, profile);
     if (settle_figures(request, profile, error) == 0 &&
         profile_filter(&profile, &times, error) == 0)
@@ -113,13 +142,18 @@ static int filter_runs(const struct verdict_request *request, struct runs *kept,
 {
     struct filter names = request->filter;
     names.from_ns = names.to_ns = -1;
-    return runs_filter(&request->runs, &names, kept, error);
+    int status = runs_filter(&request->runs, &names, kept, error);
+    if (status == 0 || !request->omits_idle_tasks)
+        return status;
+    struct error cause = *error;
+    return fail(error, "%s\n" IDLE_TASKS_NOTE, cause.message);
 }
 
 static struct comparison_rules rules_of(const struct verdict_request *request, bool is_repeated)
 {
-    struct filter choosing = choosing_filter(request), but_cases = choosing,
-                  but_excluded = choosing;
+    struct filter choosing = choosing_filter(request);
+    choosing.labels.count -= request->omits_idle_tasks; /* the whole run is still judged */
+    struct filter but_cases = choosing, but_excluded = choosing;
     but_cases.labels.count = but_excluded.excluded.count = 0;
     but_excluded.from_ns = but_excluded.to_ns = -1;
     for (int i = 0; i < choosing.labels.count; i++) {

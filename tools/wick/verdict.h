@@ -15,6 +15,7 @@
 struct verdict_request {
     struct output_options output;
     struct filter filter;
+    bool omits_idle_tasks; /* by the filter's last label, which the user did not give */
     double fail_above;
     const char *format;
     int64_t top; /* -1 if not given */
