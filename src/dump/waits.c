@@ -424,14 +424,17 @@ static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pi
 }
 
 /* A handler may read or write a pipe, or end a wait. Ruby, Go and bash catch all of these signals
- * unasked, and the JVM two of them, which tells nothing of the program. */
+ * unasked, and the JVM two of them, which tells nothing of the program. Nor does SIGCHLD outside a
+ * runtime, since shells and make catch it only to reap. */
 static bool awaits_signals(const struct dumped_process *process)
 {
     enum {
         OF_JVM = 1 << (SIGHUP - 1) | 1 << (SIGUSR2 - 1),
         ALL = OF_JVM | 1 << (SIGUSR1 - 1) | 1 << (SIGALRM - 1),
     };
-    uint64_t caught = caught_signals(process) & ALL;
+    uint64_t mask = caught_signals(process), caught = mask & ALL;
+    if (caught != ALL && process->has_runtime && mask & 1 << (SIGCHLD - 1))
+        return true;
     return caught && caught != ALL && !(caught == OF_JVM && process->has_runtime);
 }
 
