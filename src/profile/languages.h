@@ -87,6 +87,7 @@ struct language {
      * For threads they may also name its file. No thread or task in a request is idle. A job may be
      * a loop that takes work from a queue, so only its sleep on a timer holds something up. */
     pattern_list serves_request, runs_task;
+    bool any_function_is_task; /* so a job without the program's code is still the program's */
     /* Functions or files in which a server waits for a connection, a job or its own end. A thread
      * there is idle, unless it has called another library function or the program's code. */
     pattern_list idles_server;

@@ -224,6 +224,21 @@ def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
     assert {"take_job", "tidy_hourly"} <= parked and not idle
 
 
+def test_a_task_that_is_a_function_of_a_library_is_not_idle_but_its_pool_is(tmp_path):
+    script = """if True:
+        import concurrent.futures, multiprocessing, os, socket, time
+        processes, ends = multiprocessing.Pool(1), socket.socketpair()
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        pool.submit(ends[0].makefile().read)
+        end = time.process_time() + 0.1
+        while time.process_time() < end: pass
+        time.sleep(0.4)
+        os._exit(0)"""
+    result, _ = record(tmp_path, "/usr/bin/python3", "-c", script, options=WALL)
+    busy, parked, idle = functions_by_group(result.stderr)
+    assert "readinto" in busy - parked - idle and "_recv" in idle - busy
+
+
 def test_a_thread_that_sleeps_while_another_is_locked_out_is_not_idle(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
         import os, queue, threading, time

@@ -53,6 +53,8 @@ enum {
     IS_IN_TASK = 32,
     /* From the innermost frame of a library, and the platform's frames that it has called: */
     AWAITS_WORK = 64,
+    /* As RUNS_TASK, where the program may have handed the pool a library's function: */
+    RUNS_ANY_FUNCTION = 128,
 };
 
 static uint8_t purpose_of_text(const char *text)
@@ -84,6 +86,9 @@ static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owne
         const char *file = profile_string(profile, profile_function(profile, id)->file);
         by_function[id] = (any_language_matches(listens, name) ? LISTENS : 0) |
                           purpose_of_text(name) | purpose_of_text(file);
+        if (by_function[id] & RUNS_TASK &&
+            language_of_kind(profile_function(profile, id)->kind)->any_function_is_task)
+            by_function[id] |= RUNS_ANY_FUNCTION;
     }
     uint8_t *purposes = xcalloc(profile->stacks.count, 1);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
@@ -101,9 +106,10 @@ static enum cause cause_of_wait(enum thread_activity state, uint8_t purpose, boo
         return FOR_ANSWER;
     if (purpose & AWAITS_WORK && !(purpose & AWAITS_RESULT))
         return FOR_WORK;
-    bool has_asked = purpose & AWAITS_RESULT || (state == ACTIVITY_TIMER && purpose & IS_IN_TASK) ||
+    bool has_asked = purpose & AWAITS_RESULT ||
+                     (state == ACTIVITY_TIMER && purpose & (IS_IN_TASK | RUNS_ANY_FUNCTION)) ||
                      (state == ACTIVITY_SOCKET && !(purpose & LISTENS));
-    return has_own_code && has_asked ? FOR_ANSWER : FOR_UNKNOWN;
+    return (has_own_code || purpose & RUNS_ANY_FUNCTION) && has_asked ? FOR_ANSWER : FOR_UNKNOWN;
 }
 
 static struct table gather_places(const struct profile *profile, const struct identity *identities,
