@@ -106,6 +106,7 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
     "join": cycle("to join thread [0-9]+", "for a threading.RLock, held by"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
     "notified": cycle(*2 * ["for a threading.RLock, held by"]),
+    "buffered": cycle("for the lock of a buffered file, held by", "for a threading.RLock, held by"),
     **dict.fromkeys(["pipe", "group", "own_group", "pidfd"],
                     cycle(r"for the end of its child cat \(\d+\)\.", "to write to a full pipe")),
     "idle": r"^Waiting:\n[^\n]* to join thread [^\n]*\n"
@@ -132,6 +133,13 @@ def test_a_timer_may_yet_end_a_cycle(python):
     with hanging(*python("watchdog")) as process:
         shown = dump_showing(process.pid, "for the end of its child", "to write to a full pipe",
                              "Timer.run|run \\(threading")
+    assert "Deadlock" not in shown
+
+
+def test_a_handler_of_sigchld_may_yet_end_a_cycle(python):
+    with hanging(*python("reaper")) as process:
+        shown = dump_showing(process.pid, "for the end of its child", "to write to a full pipe",
+                             "^(?!.*but not for long)")
     assert "Deadlock" not in shown
 
 

@@ -223,6 +223,27 @@ def test_the_gil_and_pythons_locks_are_locks_and_queues_are_not(tmp_path):
     assert profile.count("take_job") < 200 and profile.count("contend") > 700, profile
 
 
+def test_the_locks_of_files_and_of_multiprocessing_are_timed(tmp_path):
+    script = """if True:
+        import multiprocessing, os, select, threading
+        lock, jobs = multiprocessing.Lock(), multiprocessing.Queue()
+        empty, full = os.pipe()
+        file = open(full, "wb")
+        def acquire_it(): lock.acquire(timeout=0.5)
+        def flush_it(): file.flush()
+        def await_job(): jobs.get()
+        lock.acquire(), jobs._rlock.acquire()  # as another reader of the queue would
+        threading.Thread(target=file.write, args=[bytes(1 << 21)]).start()
+        select.select([empty], [], [])
+        threading.Thread(target=flush_it).start()
+        threading.Thread(target=await_job).start()
+        acquire_it(), acquire_it()
+        os._exit(0)"""
+    _, profile = record(tmp_path, PYTHON, "-c", script, options=["-e", "lock"])
+    assert profile.count("acquire_it") > 900 and profile.count("flush_it") > 500, profile
+    assert profile.count("await_job") < 500, profile
+
+
 def test_locks_are_not_looked_for_where_that_could_fault(tmp_path):
     script = "import threading; lock = threading.Lock(); lock.acquire(); lock.acquire(timeout=0.05)"
     result = run(UNDER_SECCOMP, "errno", PROCESS_VM_READV, WICK, "record", "-e", "lock", "-o",

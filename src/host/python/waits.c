@@ -1,6 +1,7 @@
 #include "host/python/waits.h"
 
 #include "host/hooks/waits.h"
+#include "host/process/exports.h"
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
 #include "host/python/lock_objects.h"
@@ -71,34 +72,48 @@ static bool sleeps_for_no_lock(void)
 }
 
 /* The search takes dozens of system calls, and the interpreter takes its own locks untried. */
-__attribute__((noinline)) static bool is_lock(void *semaphore)
+__attribute__((noinline)) static struct wait begin_if_lock(void *semaphore)
 {
     int value = 0;
     semaphore_value(semaphore, &value);
     if (value > 0 || !may_peek())
-        return false;
+        return (struct wait){0};
     struct python_lock lock =
         python_find_lock((uintptr_t)semaphore, (uintptr_t)__builtin_frame_address(0));
-    return lock.is_reentrant || (lock.object && !sleeps_for_no_lock());
+    if (!lock.kind || (lock.kind == PYTHON_PLAIN_LOCK && sleeps_for_no_lock()))
+        return (struct wait){0};
+    return wait_begin(lock.kind == PYTHON_SHARED_LOCK ? WAIT_MAYBE_IDLE : WAIT_FOR_LOCK);
 }
 
 /* Takes the semaphore, and perhaps a clock and a deadline. */
 typedef int semaphore_function(void *, uintptr_t, uintptr_t);
 
 /* The lock's address may be in one of the caller's registers, which the first line saves. */
-#define WRAP(name)                                                                            \
-    static semaphore_function *real_##name;                                                   \
-    static int wrap_##name(void *semaphore, uintptr_t a, uintptr_t b)                         \
-    {                                                                                         \
-        __builtin_unwind_init();                                                              \
-        struct wait wait = is_lock(semaphore) ? wait_begin(WAIT_FOR_LOCK) : (struct wait){0}; \
-        int result = real_##name(semaphore, a, b);                                            \
-        wait_end(wait);                                                                       \
-        return result;                                                                        \
+#define WRAP(name)                                                    \
+    static semaphore_function *real_##name;                           \
+    static int wrap_##name(void *semaphore, uintptr_t a, uintptr_t b) \
+    {                                                                 \
+        __builtin_unwind_init();                                      \
+        struct wait wait = begin_if_lock(semaphore);                  \
+        int result = real_##name(semaphore, a, b);                    \
+        wait_end(wait);                                               \
+        return result;                                                \
     }
 WRAP(sem_wait)
 WRAP(sem_timedwait)
 WRAP(sem_clockwait)
+
+/* multiprocessing has a module of its own, which may be loaded later. A checker that stands in
+ * front of the C library must go on getting its calls. */
+static void hook_other_modules(void)
+{
+    const void *library = symbol_find("pthread_mutexattr_setprotocol");
+    const struct replacement replacements[] = {{real_sem_wait, wrap_sem_wait},
+                                               {real_sem_timedwait, wrap_sem_timedwait}};
+    if (library && real_sem_wait == exports_find(library, "sem_wait") &&
+        real_sem_timedwait == exports_find(library, "sem_timedwait"))
+        exports_replace(replacements, COUNT_OF(replacements));
+}
 
 void python_hook_waits(void)
 {
@@ -106,13 +121,19 @@ void python_hook_waits(void)
                                                 {"sem_wait", wrap_sem_wait},
                                                 {"sem_timedwait", wrap_sem_timedwait},
                                                 {"sem_clockwait", wrap_sem_clockwait}};
+    if (real_wait) /* the loader would now hand out the wrappers */
+        return;
     real_wait = symbol_find("pthread_cond_timedwait");
     real_sem_wait = symbol_find("sem_wait");
     real_sem_timedwait = symbol_find("sem_timedwait");
     real_sem_clockwait = symbol_find("sem_clockwait"); /* which is imported only where it exists */
     semaphore_value = symbol_find("sem_getvalue");
     own_thread_state = symbol_find("PyGILState_GetThisThreadState");
-    if (real_wait)
-        imports_redirect_beside((void *)python.evaluator, redirects,
-                                own_thread_state && semaphore_value ? COUNT_OF(redirects) : 1);
+    if (!real_wait)
+        return;
+    bool knows_locks = own_thread_state && semaphore_value;
+    imports_redirect_beside((void *)python.evaluator, redirects,
+                            knows_locks ? COUNT_OF(redirects) : 1);
+    if (knows_locks)
+        hook_other_modules();
 }

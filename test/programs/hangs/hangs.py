@@ -1,5 +1,6 @@
 """Usage: hangs.py KIND LIBRARY. Prints "ready", and hangs in that way."""
 import ctypes
+import io
 import os
 import queue
 import signal
@@ -98,6 +99,29 @@ def alarm():
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.alarm(99)
     join()
+
+
+def buffered():
+    """A thread needs a lock of the main one in the middle of a write."""
+    lock, writing = threading.RLock(), threading.Event()
+
+    class Sink(io.RawIOBase):
+        def writable(self):
+            return True
+
+        def write(self, data):
+            writing.set()
+            lock.acquire()
+    file = io.BufferedWriter(Sink(), 1)
+    lock.acquire()
+    start(file.write, b"text")
+    writing.wait()
+    file.flush()
+
+
+def reaper():
+    signal.signal(signal.SIGCHLD, signal.default_int_handler)
+    pipe()
 
 
 def pipe():

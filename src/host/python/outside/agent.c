@@ -105,14 +105,17 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     if (!futex || stack->wait.is_endless)
         return;
     struct python_lock lock = python_find_lock(futex, request->registers.value[REGISTER_SP]);
-    if (lock.is_reentrant)
+    if (lock.kind == PYTHON_REENTRANT_LOCK)
         stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
                                             "a threading.RLock"};
-    else if (lock.object)
+    else if (lock.kind == PYTHON_FILE_LOCK)
+        stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
+                                            "the lock of a buffered file"};
+    else if (lock.kind == PYTHON_PLAIN_LOCK)
         stack->wait =
             (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
     /* A Condition that has been notified takes its RLock back, in a method that has no frame. */
-    if (lock.is_reentrant && self_of_method(state->data, "wait"))
+    if (lock.kind == PYTHON_REENTRANT_LOCK && self_of_method(state->data, "wait"))
         stack_add_leaf(stack, FUNCTION_PYTHON, "RLock._acquire_restore");
     const char *join = python.minor < 13 ? "_wait_for_tstate_lock" : "join";
     uint64_t joined = request->wants_holders ? self_of_method(state->data, join) : 0;
