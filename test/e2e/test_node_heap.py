@@ -2,7 +2,8 @@
 import os
 
 import pytest
-from harness import PROGRAMS, WICK, Folded, run
+from chance import DEFAULT_PERIOD, mixed_error, near
+from harness import PROGRAMS, WICK, Folded, compile_program, run
 from hooked import Recording
 from scripts import server
 
@@ -50,6 +51,14 @@ def test_an_array_that_was_cut_counts_with_what_is_left(tmp_path):
     check_kept(profile)
     for name in "cutLarge", "cutSmall", "empty":
         assert profile.count(name) < 2e6, profile
+
+
+def test_a_storm_of_native_blocks_hides_no_leak_of_objects(tmp_path):
+    addon = compile_program(tmp_path, "node/scratch.c", "-shared", "-fPIC", "-fno-builtin",
+                            name="scratch.node")
+    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "storm", addon)
+    error = mixed_error(52.8e6, DEFAULT_PERIOD)
+    assert profile.count("keepSmall") == near(52.8e6, error, rel=0.6), profile
 
 
 def test_the_peak_has_objects_that_pile_up_between_two_collections(tmp_path):

@@ -149,22 +149,22 @@ static void join_recording(void)
     byte_sampler_restart(&heap_sampler, least_period());
 }
 
-uint64_t heap_thin(uint64_t weight)
-{
-    join_recording();
-    uint64_t least = budgeted_period(true);
-    weight = byte_sampler_thin(&heap_sampler, weight, MAX(pace.limited_period, least));
-    if (weight)
-        next_period();
-    return weight;
-}
-
 /* At a longer period a scratch buffer would stand for gigabytes that were never held at once, and a
  * leak beside it would be missed. */
 static uint64_t longest_period(void)
 {
     return channel.tracks_frees ? MAX((uint64_t)channel.period_bytes, STORM_PERIOD_BYTES)
                                 : MAX_PERIOD_BYTES;
+}
+
+uint64_t heap_thin(uint64_t weight)
+{
+    join_recording();
+    uint64_t period = MAX(pace.limited_period, budgeted_period(true));
+    weight = byte_sampler_thin(&heap_sampler, weight, MIN(period, longest_period()));
+    if (weight)
+        next_period();
+    return weight;
 }
 
 /* Whether the live heap must do without a block that was picked, to keep to the rate limit. */

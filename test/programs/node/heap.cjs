@@ -45,6 +45,11 @@ const workloads = {
         workloads.leak();
         globalThis.gc();
     },
+    storm() {
+        const scratch = require(process.argv[3]);
+        times(50000, () => (scratch(), keepSmall()));
+        globalThis.gc();
+    },
     exit: () => process.exit(workloads.leak()),
     serve() {
         process.stdin.resume().on('end', () => (console.log('ok'), process.exit()));
