@@ -128,12 +128,13 @@ static bool only_wakes(const struct reading *reading, const struct dumped_thread
 
 /* Returns whether the stack that was read can be trusted. */
 static bool try_thread(struct reading *reading, struct dumped_thread *thread,
-                       struct running_thread *running)
+                       struct running_thread *running, bool *was_caught)
 {
     struct perf_sample sample;
     find_place(reading, thread);
     bool is_caught = is_running(thread) && !reading->process->is_unreadable &&
                      running_thread_catch(running, reading->deadline_ns, &sample);
+    *was_caught |= is_caught;
     if (is_running(thread))
         stack_reader_begin_look(reading->stacks);
     const struct reader_stack *stack = read_stack(reading, thread, is_caught ? &sample : NULL);
@@ -152,14 +153,17 @@ static void read_thread(struct reading *reading, struct dumped_thread *thread,
     remote_name_thread(reading->remote, thread->tid, name);
     thread->robust_list = stack_reader_robust_list(thread->tid);
     int64_t first_cpu_ns = (int64_t)thread->schedule.cpu_ns;
-    bool is_trusted;
-    for (int tries = 1; !(is_trusted = try_thread(reading, thread, running)) && tries < MAX_TRIES;
+    bool is_trusted, was_caught = false;
+    for (int tries = 1;
+         !(is_trusted = try_thread(reading, thread, running, &was_caught)) && tries < MAX_TRIES;
          tries++) {
         has_run(reading, thread);
         stack_reader_begin_look(reading->stacks);
     }
-    /* One that hardly got a CPU may want it only to look at a lock again. */
-    bool is_queued = !is_trusted && !reading->process->is_unreadable &&
+    /* One that hardly got a CPU may want it only to look at a lock again. Tries that the kernel
+     * refuses are over too soon to show that. */
+    bool was_watched = was_caught || clock_ns(CLOCK_MONOTONIC) > reading->deadline_ns;
+    bool is_queued = !is_trusted && was_watched && !reading->process->is_unreadable &&
                      (int64_t)thread->schedule.cpu_ns - first_cpu_ns < LEAST_RUN_NS;
     stack_reader_send(reading->stacks,
                       !is_running(thread) ? thread_call_activity(thread->tid, &thread->call)

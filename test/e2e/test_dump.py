@@ -7,8 +7,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, UNDER_SECCOMP, WICK, Folded,
-                     compile_program, eventually, run, running)
+from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT, UNDER_SECCOMP, WICK,
+                     Folded, compile_program, eventually, run, running)
 from jvm import java
 from rubies import RUBY
 
@@ -183,6 +183,12 @@ def test_running_javascript_with_and_without_perf_events_and_stopped():
         dump_showing(process.pid, stack, wick=(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK))
         process.send_signal(signal.SIGSTOP)
         dump_showing(process.pid, "is stopped", stack, wick=(WICK,))
+
+
+def test_a_thread_that_cannot_be_caught_is_still_running(native):
+    denied = (UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE, WICK)
+    with hanging(native, "spin") as process:
+        dump_showing(process.pid, r"^Thread \d+ [^\n]*is running", wick=denied)
 
 
 def traces_of(pid):
