@@ -103,13 +103,24 @@ WRAP(sem_wait)
 WRAP(sem_timedwait)
 WRAP(sem_clockwait)
 
+/* multiprocessing's semaphores come from sem_open, which gives each a page. Those of other native
+ * code are spared the search. */
+#define WRAP_IF_NAMED(name)                                                 \
+    static int wrap_named_##name(void *semaphore, uintptr_t a, uintptr_t b) \
+    {                                                                       \
+        bool is_named = (uintptr_t)semaphore % SMALLEST_PAGE == 0;          \
+        return (is_named ? wrap_##name : real_##name)(semaphore, a, b);     \
+    }
+WRAP_IF_NAMED(sem_wait)
+WRAP_IF_NAMED(sem_timedwait)
+
 /* multiprocessing has a module of its own, which may be loaded later. A checker that stands in
  * front of the C library must go on getting its calls. */
 static void hook_other_modules(void)
 {
     const void *library = symbol_find("pthread_mutexattr_setprotocol");
-    const struct replacement replacements[] = {{real_sem_wait, wrap_sem_wait},
-                                               {real_sem_timedwait, wrap_sem_timedwait}};
+    const struct replacement replacements[] = {{real_sem_wait, wrap_named_sem_wait},
+                                               {real_sem_timedwait, wrap_named_sem_timedwait}};
     if (library && real_sem_wait == exports_find(library, "sem_wait") &&
         real_sem_timedwait == exports_find(library, "sem_timedwait"))
         exports_replace(replacements, COUNT_OF(replacements));
