@@ -150,6 +150,19 @@ def test_a_request_without_the_programs_code_is_not_idle(tmp_path):
     assert "main (app.py:5): sleep" in background, result.stderr
 
 
+def test_a_wait_for_an_answer_under_a_timeout_is_not_idle(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import asyncio\n"
+        "async def reply(queue): await queue.get()\n"
+        "async def main():\n"
+        "    queue = asyncio.Queue()\n"
+        "    asyncio.get_running_loop().call_later(0.7, queue.put_nowait, 1)\n"
+        "    await asyncio.wait_for(reply(queue), 600)\n"
+        "asyncio.run(main())\n")
+    result, _ = record(tmp_path, PYTHON, "-B", tmp_path / "app.py", options=["-e", "await"])
+    assert "reply (app.py:2): empty queue" in result.stderr.split("Idle tasks, ")[0], result.stderr
+
+
 def test_a_wait_for_a_thread_is_no_request(tmp_path):
     (tmp_path / "app.py").write_text(
         "import asyncio, time\n"

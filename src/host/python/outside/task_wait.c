@@ -272,12 +272,14 @@ const char *task_wait_reason(const struct task_wait *wait)
 }
 
 /* Libraries also use queues and events for answers, so those count only where the task's own
- * coroutine awaits them, as a worker's loop does. */
+ * coroutine awaits them, as a worker's loop does. Before Python 3.12, wait_for makes a task of what
+ * is otherwise a plain call. */
 bool task_wait_is_idle(const struct task_wait *wait)
 {
     if (wait->state != TASK_AWAITS || !wait->own_frames)
         return false;
-    if (wait->own_frames == 2 &&
+    bool has_timeout = wait->stack.count > 2 && frame_is(wait, 2, TASKS_FILE, "wait_for");
+    if (wait->own_frames == 2 && !has_timeout &&
         (frame_is(wait, 0, "asyncio/queues.py", "get") || frame_is(wait, 0, LOCKS_FILE, "wait")))
         return true;
     for (uint32_t i = 0; i < MIN(wait->own_frames, 2); i++)
