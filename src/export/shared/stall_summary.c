@@ -15,8 +15,9 @@ char *stall_describe(const struct profile *profile, const struct stall *stall)
     string_id file = profile_function(profile, stall->function)->file;
     char *text = name_of_function(profile, NULL, stall->function), part[64];
     snprintf(part, sizeof part, ":%u)", stall->line);
-    if (file && stall->line)
-        text = reconcat(text, text, " (", lbasename(profile_string(profile, file)), part, NULL);
+    if (file)
+        text = reconcat(text, text, " (", lbasename(profile_string(profile, file)),
+                        stall->line ? part : ")", NULL);
     if (stall->function_ns < stall->length_ns / 10 * 9)
         text = reconcat(text, text, " for ",
                         quantity_share(stall->function_ns, stall->length_ns).text, NULL);
