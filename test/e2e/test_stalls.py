@@ -263,6 +263,7 @@ def test_compare_names_the_own_function_above_a_deep_library(tmp_path):
     result = run(WICK, "diff", *tmp_path.glob("base/*"), "--vs", *tmp_path.glob("head/*"),
                  status=1)
     assert "… → handler → … → std::inner4 → " in result.stdout
+    assert result.stdout.splitlines()[0].endswith("), most of all under handler.")
 
 
 def test_compare_explains_a_total_whose_parts_are_noisy(tmp_path):

@@ -3,7 +3,11 @@
 #define WICK_EXPORT_DIFF_LEADS_H
 
 #include "compare/comparison.h"
-#include "export/diff/wording.h"
+
+#include <stdio.h>
+
+/* Writes text that came from a program or a user. */
+typedef void name_writer(FILE *out, const char *text);
 
 typedef VECTOR(char *) name_list;
 

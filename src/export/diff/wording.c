@@ -225,6 +225,17 @@ static void put_case_change(FILE *out, const struct comparison *comparison,
     put_cause(out, comparison, item, put_name);
 }
 
+/* The name of a library's function, such as clock_nanosleep, does not say where to look. */
+static void put_own_caller(FILE *out, const struct comparison *comparison, name_writer *put_name)
+{
+    struct lead *leads = leads_new(comparison);
+    if (leads->own_depth && leads->own_depth < leads->path.count) {
+        fputs(", most of all under ", out);
+        put_name(out, leads->path.items[leads->own_depth - 1]);
+    }
+    leads_free(leads, comparison);
+}
+
 void put_headline(FILE *out, const struct comparison *comparison, name_writer *put_name)
 {
     const struct finding *reason = first_reason(comparison),
@@ -253,6 +264,8 @@ void put_headline(FILE *out, const struct comparison *comparison, name_writer *p
         else
             put_function(out, comparison->matched.profile, reason->function, put_name);
         put_change(out, reason, words_of_finding(comparison, reason));
+        if (reason != &comparison->total && reason->trend == TREND_REGRESSED)
+            put_own_caller(out, comparison, put_name);
     }
     fputc('.', out);
     if (comparison->unjudged.count) {

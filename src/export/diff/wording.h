@@ -2,7 +2,7 @@
 #ifndef WICK_EXPORT_DIFF_WORDING_H
 #define WICK_EXPORT_DIFF_WORDING_H
 
-#include "compare/comparison.h"
+#include "export/diff/leads.h"
 #include "export/shared/quantity.h"
 
 #include <stdio.h>
@@ -35,8 +35,6 @@ size_t resource_rows(const struct comparison *comparison, struct resource_row ro
 struct quantity words_of_amount(const struct profile *profile, double value);
 const char *words_of_trend(const struct finding *finding);
 
-/* Writes text that came from a program or a user. */
-typedef void name_writer(FILE *out, const char *text);
 name_writer put_plain_name;
 
 /* A case's name, and the function that grew in it if one is known. */

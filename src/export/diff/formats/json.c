@@ -2,6 +2,7 @@
 #include "export/export.h"
 
 #include "export/diff/leads.h"
+#include "export/diff/wording.h"
 #include "export/shared/json_values.h"
 #include "util/text.h"
 

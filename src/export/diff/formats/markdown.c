@@ -3,6 +3,7 @@
 
 #include "export/diff/control_wording.h"
 #include "export/diff/leads.h"
+#include "export/diff/wording.h"
 #include "util/text.h"
 
 #include <ctype.h>

@@ -3,6 +3,7 @@
 
 #include "export/diff/control_wording.h"
 #include "export/diff/leads.h"
+#include "export/diff/wording.h"
 #include "util/text.h"
 
 #define COLUMNS "%10s %10s %9s  %-22s %-13s  "
