@@ -153,6 +153,44 @@ while not select.select([0], [], [], 0.05)[0]:
     assert wick.returncode == 0
 
 
+def test_wick_is_suspended_with_a_command_whose_main_thread_has_ended(tmp_path):
+    program = compile_program(tmp_path, "native/outlives_main.c")
+    with running(WICK, "record", "-o", tmp_path / "a.folded", program,
+                 start_new_session=False, preexec_fn=os.setpgrp) as wick:
+        wick.stdout.readline()
+        os.killpg(wick.pid, signal.SIGTSTP)
+        eventually(lambda: status_field(wick.pid, "State") == "T")
+        os.kill(wick.pid, signal.SIGCONT)
+        wick.communicate("\n", 30)
+    assert wick.returncode == 0
+
+
+def test_one_sigcont_ends_only_one_stop_of_the_command(tmp_path):
+    script = "for i in 1 2 3; do kill -TSTP $$; done"
+    with running(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", script,
+                 start_new_session=False, preexec_fn=os.setpgrp) as wick:
+        for _ in range(3):
+            assert os.WIFSTOPPED(os.waitpid(wick.pid, os.WUNTRACED)[1])
+            os.killpg(wick.pid, signal.SIGCONT)
+        assert wick.wait(30) == 0
+
+
+def test_a_sigcont_reaches_a_command_that_has_not_stopped_yet(tmp_path):
+    script = """
+from signal import *
+pthread_sigmask(SIG_BLOCK, [SIGTSTP, SIGCONT])
+print(flush=True)
+for number in SIGTSTP, SIGCONT:
+    print(sigtimedwait([number], 30).si_signo, flush=True)
+"""
+    with running(WICK, "record", "-o", tmp_path / "a.folded", sys.executable, "-c", script) as wick:
+        wick.stdout.readline()
+        for number in signal.SIGTSTP, signal.SIGCONT:
+            os.kill(wick.pid, number)
+            assert wick.stdout.readline() == f"{number:d}\n"
+        assert wick.wait(30) == 0
+
+
 def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):
     launcher = ["sh", "-c", 'LISTEN_PID=$$ WATCHDOG_PID=1 exec "$@"', "sh"]
     pid, *named = run(*launcher, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",

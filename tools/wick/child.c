@@ -25,11 +25,11 @@ static bool is_job_stop(int number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-/* All but faults, those that report on our own I/O, and those that wake us or our tracer. */
+/* All but faults, those that report on our own I/O, and the one that wakes our tracer. */
 static sigset_t watched_signals(bool with_job_stops)
 {
-    static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE,  SIGTRAP,
-                              SIGSYS,  SIGPIPE, SIGXFSZ, SIGCONT, SIGURG};
+    static const int own[] = {SIGSEGV, SIGBUS,  SIGILL,  SIGFPE, SIGTRAP,
+                              SIGSYS,  SIGPIPE, SIGXFSZ, SIGURG};
     sigset_t set;
     sigfillset(&set);
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -38,6 +38,19 @@ static sigset_t watched_signals(bool with_job_stops)
         if (is_job_stop(number))
             sigdelset(&set, number);
     return set;
+}
+
+/* With no command to follow, wick must stop with its job even while it waits to write. */
+static void take_back_job_stops(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (int number = 1; number < NSIG; number++)
+        if (is_job_stop(number))
+            sigaddset(&set, number);
+    while (sigtimedwait(&set, NULL, &(struct timespec){0}) > 0)
+        continue; /* these were for the command, which may have ended in answer */
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
 static pid_t fork_with_socket(int *fd)
@@ -144,16 +157,6 @@ void child_adopt_orphans(struct child *child)
     child->adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-int child_release(struct child *child)
-{
-    int error_number = 0;
-    send(child->gate_fd, "!", 1, MSG_NOSIGNAL);
-    recv(child->gate_fd, &error_number, sizeof error_number, 0); /* exec closes the other end */
-    close(child->gate_fd);
-    child->gate_fd = -1;
-    return error_number;
-}
-
 static void collect_status(struct child *child, int flags)
 {
     /* A look first: while another thread traces it, a wait would take that one's stops. */
@@ -165,15 +168,19 @@ static void collect_status(struct child *child, int flags)
         return;
     child->has_ended = true;
     background_end(&child->background);
+    take_back_job_stops();
     child->peak_bytes = usage.ru_maxrss * 1024;
     child->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
                     (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
-static bool is_stopped(pid_t pid)
+/* The signal of the process's latest stop or continuation, or 0 if that has been taken. /proc would
+ * show only its main thread, which may have ended. */
+static int latest_change(pid_t pid, int flags)
 {
-    char state[32] = "";
-    return proc_status_field(pid, "State", state, sizeof state) && state[0] == 'T';
+    siginfo_t change = {0};
+    waitid(P_PID, pid, &change, flags | WNOHANG);
+    return change.si_code == CLD_STOPPED || change.si_code == CLD_CONTINUED ? change.si_status : 0;
 }
 
 /* With a pid, only if that process is still stopped. The signal is pending before the look, so
@@ -185,7 +192,7 @@ static void stop_self(int number, pid_t pid)
     sigaddset(&set, number);
     pthread_sigmask(SIG_BLOCK, &set, &mask);
     raise(number);
-    if (pid && !is_stopped(pid))
+    if (pid && !latest_change(pid, WSTOPPED))
         sigtimedwait(&set, NULL, &(struct timespec){0});
     else
         pthread_sigmask(SIG_UNBLOCK, &set, NULL);
@@ -198,24 +205,43 @@ static void mirror_stop(struct child *child)
 {
     bool may_answer =
         child->suspended_at_ns && clock_ns(CLOCK_MONOTONIC) - child->suspended_at_ns < 5 * NS_PER_S;
-    siginfo_t stop = {0};
-    if (child->has_ended || waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG | WNOWAIT) < 0 ||
-        stop.si_code != CLD_STOPPED || (stop.si_status == SIGSTOP && !may_answer) ||
-        waitid(P_PID, child->pid, &stop, WSTOPPED | WNOHANG) < 0 || !stop.si_pid)
+    int number = child->has_ended ? 0 : latest_change(child->pid, WSTOPPED | WNOWAIT);
+    if (number == SIGSTOP)
+        number = may_answer ? SIGTSTP : 0;
+    if (!number)
         return;
-    if (child->background.group) {
-        background_handle_stop(&child->background, stop.si_status);
-        return;
-    }
-    int number = stop.si_status == SIGSTOP ? SIGTSTP : stop.si_status;
     struct sigaction action;
-    if (sigaction(number, NULL, &action) < 0 || action.sa_handler != SIG_DFL)
-        return;
-    stop_self(number, child->pid);
-    if (is_stopped(child->pid) && (child->got_stop_from_wick || getpgid(child->pid) == getpgrp()))
-        kill(child->pid, SIGCONT); /* which was sent to us alone */
+    if (child->background.group) {
+        latest_change(child->pid, WSTOPPED);
+        background_handle_stop(&child->background, number);
+    } else if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
+        child->has_stopped_wick = true;
+        child->got_stop_from_wick = false;
+        stop_self(number, child->pid);
+    }
+}
+
+/* A SIGCONT may have been for us alone, or have overtaken a stop signal that we passed on. */
+static void mirror_continue(struct child *child)
+{
+    bool is_in_same_stop =
+        child->has_stopped_wick && !latest_change(child->pid, WSTOPPED | WCONTINUED | WNOWAIT);
+    if (!child->has_ended && (is_in_same_stop || child->got_stop_from_wick))
+        kill(child->pid, SIGCONT);
     child->suspended_at_ns = 0;
-    child->got_stop_from_wick = false;
+    child->got_stop_from_wick = child->has_stopped_wick = false;
+}
+
+int child_release(struct child *child)
+{
+    int error_number = 0;
+    send(child->gate_fd, "!", 1, MSG_NOSIGNAL);
+    while (poll(&(struct pollfd){child->gate_fd, POLLIN, 0}, 1, 50) == 0)
+        mirror_stop(child); /* the job may be suspended before the exec */
+    recv(child->gate_fd, &error_number, sizeof error_number, 0); /* exec closes the other end */
+    close(child->gate_fd);
+    child->gate_fd = -1;
+    return error_number;
 }
 
 /* As a container's PID 1, we are the parent of every orphan without having asked. */
@@ -248,19 +274,20 @@ static void pass_on_signal(struct child *child, int number, pid_t sender)
     kill(is_for_group && group == child->background.group ? -group : child->pid, number);
 }
 
-void child_poll(struct child *child, bool block)
+/* Returns whether there were any. */
+static bool take_signals(struct child *child)
 {
-    if (block)
-        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
+    bool has_taken = false;
     for (struct signalfd_siginfo info; read(child->signal_fd, &info, sizeof info) > 0;) {
         int number = (int)info.ssi_signo;
+        has_taken = true;
         if (number == SIGCHLD) {
             collect_status(child, WNOHANG);
             reap_orphans(child);
+        } else if (number == SIGCONT) {
+            mirror_continue(child);
         } else if (number == SIGXCPU && info.ssi_code == SI_KERNEL) {
             continue; /* for wick's own CPU time */
-        } else if (child->has_ended && is_job_stop(number)) {
-            stop_self(number, 0);
         } else if (child->has_ended) {
             sigset_t stops = stop_signals();
             child->interrupted |=
@@ -268,9 +295,16 @@ void child_poll(struct child *child, bool block)
         } else {
             pass_on_signal(child, number, (pid_t)info.ssi_pid);
         }
-        if (number == SIGCHLD || number == SIGTSTP)
-            mirror_stop(child);
     }
+    return has_taken;
+}
+
+void child_poll(struct child *child, bool block)
+{
+    if (block)
+        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
+    while (take_signals(child)) /* all of them first, since a stop discards a pending SIGCONT */
+        mirror_stop(child);
 }
 
 void child_dismiss(struct child *child)

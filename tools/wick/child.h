@@ -25,8 +25,8 @@ struct child {
     bool adopts_orphans;
     pid_list earlier_children; /* of wick, from before it began to adopt orphans */
 
-    int64_t suspended_at_ns; /* when a SIGTSTP came that has not stopped it yet, or 0 */
-    bool got_stop_from_wick;
+    int64_t suspended_at_ns; /* when a SIGTSTP came that no SIGCONT has followed, or 0 */
+    bool got_stop_from_wick, has_stopped_wick; /* since the last SIGCONT */
 
     int gate_fd;
     pid_t watcher_pid;
