@@ -137,12 +137,19 @@ static struct table gather_places(const struct profile *profile, const struct id
     return places;
 }
 
+/* Among threads that hardly run, chance decides which runs most, so the main one comes first. */
+static int64_t busyness(const struct thread *thread)
+{
+    bool hardly_runs = (double)thread->running < (1 - LIFELONG_SHARE) * (double)thread->total;
+    return hardly_runs ? thread->tid == thread->pid : thread->running;
+}
+
 static int compare_threads(const void *a, const void *b)
 {
     const struct thread *left = *(struct thread *const *)a, *right = *(struct thread *const *)b;
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
-    return (left->running < right->running) - (left->running > right->running);
+    return (busyness(left) < busyness(right)) - (busyness(left) > busyness(right));
 }
 
 static bool is_held_up(const struct place *place)
