@@ -28,7 +28,7 @@ struct place {
 struct thread {
     uint32_t pid, tid;
     int64_t total, held_up; /* the first is without the second, which grows with the load */
-    int64_t running;
+    int64_t running, busyness;
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
     bool is_in_group[GROUP_KINDS];
     int64_t locked_out;      /* its time in waits for locks */
@@ -137,11 +137,15 @@ static struct table gather_places(const struct profile *profile, const struct id
     return places;
 }
 
-/* Among threads that hardly run, chance decides which runs most, so the main one comes first. */
-static int64_t busyness(const struct thread *thread)
+/* Among threads that hardly run, chance decides which runs most. So time in the queue for a CPU
+ * does not count, and the main thread has a head start, unless it only waits in the platform's
+ * code, as Java's does. */
+static int64_t busyness_of(const struct thread *thread, const struct place *place, enum owner owner)
 {
-    bool hardly_runs = (double)thread->running < (1 - LIFELONG_SHARE) * (double)thread->total;
-    return hardly_runs ? thread->tid == thread->pid : thread->running;
+    if (place->state == ACTIVITY_RUNNING)
+        return place->value;
+    bool has_head_start = thread->tid == thread->pid && !owner_is_platform(owner);
+    return has_head_start ? (int64_t)((1 - LIFELONG_SHARE) * (double)place->value) : 0;
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -149,7 +153,7 @@ static int compare_threads(const void *a, const void *b)
     const struct thread *left = *(struct thread *const *)a, *right = *(struct thread *const *)b;
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
-    return (busyness(left) < busyness(right)) - (busyness(left) > busyness(right));
+    return (left->busyness < right->busyness) - (left->busyness > right->busyness);
 }
 
 static bool is_held_up(const struct place *place)
@@ -167,6 +171,7 @@ static void find_helpers(struct table *threads, const struct table *places, cons
         *(is_seen && !is_held_up(place) ? &thread->total : &thread->held_up) += place->value;
         if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
             thread->running += place->value;
+        thread->busyness += busyness_of(thread, place, owners[place->function]);
         if (place->state == ACTIVITY_LOCK)
             thread->locked_out += place->value;
     }
