@@ -54,6 +54,7 @@ struct reader_thread {
     bool is_first_of_look; /* so what was copied for earlier threads is out of date */
     bool wants_holders;    /* see struct reader_stack */
     bool wants_all_tasks;  /* and not just a fair pick */
+    uint32_t forked_pid;   /* for tasks: as the process knows it, or 0 if it has made an exec */
     char name[THREAD_NAME_BYTES];
     uint64_t robust_list;       /* its head, or 0 */
     uint64_t futex;             /* the word that it sleeps on, or 0 */

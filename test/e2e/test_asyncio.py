@@ -121,6 +121,14 @@ def test_attach_and_dump_show_suspended_tasks(tmp_path):
     assert "-e await" in wall.stderr and "-e stall" in wall.stderr
 
 
+@pytest.mark.parametrize("libraries", [[], LIBRARIES] if LIBRARIES else [[]], ids=str)
+def test_a_forked_child_has_only_its_own_tasks(libraries):
+    with server(*program("forks", 0, *libraries)) as process:
+        dump = run(WICK, "dump", process.pid).stdout
+    assert "\n2 suspended tasks" in dump, dump
+    assert dump.count(" in_parent (") == dump.count(" in_child (") == 1, dump
+
+
 def test_schedulers_that_are_not_covered_get_a_note(tmp_path):
     (tmp_path / "trio.py").touch()
     result, _ = record(tmp_path, PYTHON, "-Bc", "import time, trio; time.sleep(0.7)",

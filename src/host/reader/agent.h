@@ -33,7 +33,7 @@ struct outside_agent {
 
     /* Optional. Calls target_send_task for the suspended tasks, or for a fair pick of them. Returns
      * how many tasks there are. */
-    uint32_t (*send_tasks)(bool wants_all);
+    uint32_t (*send_tasks)(const struct reader_thread *request);
 };
 
 #define OUTSIDE_AGENT(identifier, ...)                            \

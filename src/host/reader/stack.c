@@ -159,7 +159,7 @@ static void send_tasks(void *argument)
     struct reading *reading = argument;
     const struct outside_agent *agent = opened[reading->runtime];
     if (agent->send_tasks)
-        reading->stack->task_count += agent->send_tasks(reading->request->wants_all_tasks);
+        reading->stack->task_count += agent->send_tasks(reading->request);
 }
 
 /* Generated code has no unwind rules, and of a thread that was stopped in it only sp is known. The

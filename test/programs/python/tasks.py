@@ -240,6 +240,37 @@ async def nested(seconds, depth=400):
     await (asyncio.create_task(nested(seconds, depth - 1)) if depth else asyncio.sleep(seconds))
 
 
+async def in_parent():
+    await asyncio.sleep(600)
+
+
+async def in_child(pipe):
+    loop = asyncio.get_running_loop()
+    loop.call_soon(os.write, pipe, b"x")
+    await loop.run_in_executor(None, sys.stdin.read)
+
+
+async def forks(_):
+    """Of two children, one runs a loop of its own. All end when the standard input does."""
+    task = asyncio.create_task(in_parent())
+    await asyncio.sleep(0)
+    started, pipe = os.pipe()
+    for has_loop in False, True:
+        if os.fork() == 0:
+            if has_loop:
+                asyncio.run(in_child(pipe))
+            else:
+                os.write(pipe, b"x")
+                sys.stdin.read()
+            os._exit(0)
+        os.read(started, 1)
+    print("ready", flush=True)
+    sys.stdin.read()
+    task.cancel()
+    os.wait(), os.wait()
+    print("ok", flush=True)
+
+
 async def await_other(tasks, index):
     await asyncio.sleep(0)
     await tasks[index]

@@ -24,6 +24,8 @@ struct stack_reader {
     bool expects_runtime, is_first_of_look;
     int failures, notes;
     int64_t counted_cpu_ns;
+    bool knows_origin;
+    pid_t forked_pid; /* see struct reader_thread */
 
     /* What the reader process has been told: */
     uint64_t entry_point, told_arrivals;
@@ -356,8 +358,12 @@ size_t stack_reader_read_tasks(struct stack_reader *reader, bool wants_all,
     remote_announce(reader->remote, 0);
     if (!prepare_process(reader))
         return 0;
+    if (!reader->knows_origin && !proc_task_status(pid, pid).has_made_exec)
+        reader->forked_pid = proc_own_pid(pid);
+    reader->knows_origin = true;
     struct reader_thread request = {
         .type = READER_TASKS,
+        .forked_pid = (uint32_t)reader->forked_pid,
         .wants_all_tasks = wants_all,
         .robust_list =
             stack_reader_robust_list(pid) ?: stack_reader_robust_list(proc_live_thread(pid)),

@@ -1,6 +1,7 @@
 #include "host/python/outside/task_wait.h"
 
 #include "host/python/outside/line_cache.h"
+#include "host/python/outside/task_fork.h"
 #include "host/python/signal/asyncio.h"
 #include "host/python/signal/awaiters.h"
 
@@ -206,6 +207,8 @@ static enum task_state read_stack(uint64_t task, struct task_wait *wait)
     if (object_kind(line_cache_word, task) != OBJECT_TASK ||
         (asyncio.node_offset && !line_cache_word(task, asyncio.node_offset)))
         return TASK_ENDED;
+    if (task_is_inherited(task))
+        return TASK_IS_COPY;
     uint64_t waiter = task_waiter(line_cache_word, task);
     uint64_t coroutine = task_coroutine(line_cache_word, task);
     if (waiter && coroutine_is_compiled(line_cache_word, coroutine))

@@ -3,6 +3,7 @@
 #include "host/python/outside/tasks.h"
 
 #include "host/python/outside/line_cache.h"
+#include "host/python/outside/task_fork.h"
 #include "host/python/outside/task_list.h"
 #include "host/python/outside/task_picker.h"
 #include "host/python/outside/task_wait.h"
@@ -178,14 +179,16 @@ static void note_other_schedulers(bool is_only_look)
     }
 }
 
-uint32_t python_send_tasks(bool wants_all)
+uint32_t python_send_tasks(const struct reader_thread *request)
 {
+    bool wants_all = request->wants_all_tasks;
     line_cache_clear();
     bool has_asyncio = asyncio_find(line_cache_word, line_cache_word);
     note_other_schedulers(wants_all);
     if (!has_asyncio)
         return 0;
     has_fresh_pages = false;
+    task_fork_begin_look(request->forked_pid);
     task_wait_begin_look();
     task_picker_begin(visit_task);
     uint32_t count = task_picker_pick(task_list_read(), wants_all);

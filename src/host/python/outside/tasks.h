@@ -2,10 +2,9 @@
 #ifndef WICK_HOST_PYTHON_OUTSIDE_TASKS_H
 #define WICK_HOST_PYTHON_OUTSIDE_TASKS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "wire/reader.h"
 
 /* See struct outside_agent. */
-uint32_t python_send_tasks(bool wants_all);
+uint32_t python_send_tasks(const struct reader_thread *request);
 
 #endif
