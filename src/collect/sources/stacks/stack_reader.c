@@ -25,7 +25,8 @@ struct stack_reader {
     int failures, notes;
     int64_t counted_cpu_ns;
     bool knows_origin;
-    pid_t forked_pid; /* see struct reader_thread */
+    pid_t forked_pid;         /* see struct reader_thread */
+    uint64_t native_arrivals; /* so many mappings have come without a runtime's name */
 
     /* What the reader process has been told: */
     uint64_t entry_point, told_arrivals;
@@ -220,6 +221,16 @@ static void count_failure(struct stack_reader *reader)
                             remote->program, language->name);
 }
 
+/* Each stack asks this, and matching the name of every mapping costs as much as a short walk. */
+static bool may_have_runtime(struct stack_reader *reader)
+{
+    if (reader->expects_runtime ||
+        (reader->native_arrivals != reader->remote->arrivals && named_runtime(reader)))
+        return true;
+    reader->native_arrivals = reader->remote->arrivals;
+    return false;
+}
+
 /* Returns whether a reader process runs, and knows all modules. */
 static bool prepare_process(struct stack_reader *reader)
 {
@@ -227,7 +238,7 @@ static bool prepare_process(struct stack_reader *reader)
     if (reader->told_arrivals == remote->arrivals &&
         (reader->process.pid || reader->found_no_runtime))
         return reader->process.pid;
-    if (reader->failures >= MAX_FAILURES || (!reader->expects_runtime && !named_runtime(reader)))
+    if (reader->failures >= MAX_FAILURES || !may_have_runtime(reader))
         return false;
     reader->found_no_runtime = false;
     vector_each (known, &remote->mappings)
