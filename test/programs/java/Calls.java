@@ -21,7 +21,8 @@ public class Calls {
     static class Thrower implements Step {
         public long take(long v) {
             try {
-                return relay(v);
+                // Divisions are slow enough to be sampled when all else is inlined.
+                return relay(v) + v % (v & 255 | 129) % (v & 7 | 9);
             } catch (IllegalStateException e) {
                 return v + 2;
             }
