@@ -271,6 +271,16 @@ async def forks(_):
     print("ok", flush=True)
 
 
+async def of_class(_):
+    """Has a task of the class that the last argument names, until the standard input ends."""
+    task = getattr(asyncio.tasks, sys.argv[-1])(asyncio.sleep(3600))
+    await asyncio.sleep(0)
+    print("ready", flush=True)
+    sys.stdin.read()
+    task.cancel()
+    print("ok", flush=True)
+
+
 async def await_other(tasks, index):
     await asyncio.sleep(0)
     await tasks[index]

@@ -8,6 +8,7 @@ enum task_state {
     TASK_ENDED,
     TASK_RUNS,        /* or it changed while it was read */
     TASK_IS_COMPILED, /* it waits, in frames that cannot be read */
+    TASK_IS_FOREIGN,  /* its class is written in Python, so its fields lie elsewhere */
     TASK_IS_COPY,     /* of a task of the process that forked this one */
     TASK_DELEGATES,   /* it awaits another task, whose stack has its frames */
     TASK_IS_READY,    /* it waits only for its turn in the loop */

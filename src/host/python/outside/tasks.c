@@ -15,6 +15,7 @@ enum { CONFIRMED_STACKS = 4093, NAMED_FRAMES = 4093, BATCH_STACKS = 64 };
 
 static uint64_t confirmed[CONFIRMED_STACKS];
 static bool has_fresh_pages;
+static uint64_t foreign_tasks; /* a set, or 0 */
 
 /* Tasks with one stack are sent as one. */
 static struct {
@@ -113,6 +114,26 @@ static void add_to_batch(const struct task_wait *wait, uint64_t hash, double cou
         task->frames[task->frame_count++] = WORD_TRUNCATED;
 }
 
+static void note_foreign_tasks(void)
+{
+    static bool is_noted;
+    if (!is_noted)
+        channel_note("Tasks of a class that is written in Python, such as those of nest_asyncio, "
+                     "are not shown.");
+    is_noted = true;
+}
+
+/* From 3.14 such tasks are not listed with the others, but in a set of their own. */
+static uint64_t find_foreign_tasks(void)
+{
+    uint64_t module = dict_find(line_cache_word, asyncio.modules, "asyncio.tasks");
+    if (!object_type_is(line_cache_word, module, "module"))
+        return 0;
+    uint64_t names = object_field(line_cache_word, module, 0);
+    uint64_t weak_set = dict_find(line_cache_word, names, "_scheduled_tasks");
+    return object_attribute(line_cache_word, weak_set, "data");
+}
+
 static uint64_t visit_task(uint64_t task, double count)
 {
     _Static_assert(MAX_SUSPENDED_FRAMES + 2 <= MAX_TASK_FRAMES, "a leaf and a marker must fit too");
@@ -137,6 +158,8 @@ static uint64_t visit_task(uint64_t task, double count)
         if (hash == before && wait.state == TASK_IS_COMPILED)
             channel_note("Tasks whose outermost coroutine is compiled or wrapped, as in grpc.aio, "
                          "are not shown.");
+        if (hash == before && wait.state == TASK_IS_FOREIGN)
+            note_foreign_tasks();
         if (hash == before)
             confirmed[hash % CONFIRMED_STACKS] = hash;
         if (confirmed[hash % CONFIRMED_STACKS] != hash)
@@ -158,7 +181,6 @@ static void note_other_schedulers(bool is_only_look)
         {"trio", "Suspended tasks of Trio are not shown."},
         {"curio", "Suspended tasks of Curio are not shown."},
         {"twisted.internet.reactor", "Pending Deferreds of Twisted are not shown."},
-        {"nest_asyncio", "Tasks that nest_asyncio makes are not shown."},
     };
     static uint64_t last_count, searched_count;
     uint64_t count = sequence_length(line_cache_word, asyncio.modules);
@@ -167,6 +189,8 @@ static void note_other_schedulers(bool is_only_look)
     if (!is_due)
         return;
     searched_count = count;
+    if (python.minor >= 14 && !foreign_tasks)
+        foreign_tasks = find_foreign_tasks();
     struct entries entries = dict_entries(line_cache_word, asyncio.modules);
     for (uint32_t i = 0; i < entries.count; i++) {
         uint64_t name = entry_key(line_cache_word, &entries, i);
@@ -187,6 +211,8 @@ uint32_t python_send_tasks(const struct reader_thread *request)
     note_other_schedulers(wants_all);
     if (!has_asyncio)
         return 0;
+    if (foreign_tasks && set_length(line_cache_word, foreign_tasks))
+        note_foreign_tasks();
     has_fresh_pages = false;
     task_fork_begin_look(request->forked_pid);
     task_wait_begin_look();

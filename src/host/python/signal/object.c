@@ -149,6 +149,11 @@ uint64_t deque_only_item(python_word_reader *read, uint64_t deque)
     return index < ITEMS_PER_BLOCK ? read(object_field(read, deque, 1), (1 + index) * WORD) : 0;
 }
 
+uint64_t set_length(python_word_reader *read, uint64_t set)
+{
+    return object_field(read, set, 1);
+}
+
 struct set_table set_table_of(python_word_reader *read, uint64_t set)
 {
     return (struct set_table){object_field(read, set, 3), object_field(read, set, 2) + 1};

@@ -81,6 +81,7 @@ struct set_table {
     uint64_t entries, count;
 };
 struct set_table set_table_of(python_word_reader *read, uint64_t set);
+uint64_t set_length(python_word_reader *read, uint64_t set);
 
 /* The entries of a dict or of an object's attributes. A deleted one has no key or no value. */
 struct entries {
