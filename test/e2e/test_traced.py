@@ -139,6 +139,13 @@ def test_a_parent_whose_children_leave_no_count_has_a_note(tmp_path, steps):
     assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
 
 
+def test_a_profile_without_cpu_time_has_no_note_on_its_count(tmp_path):
+    result = run(*DENIED, WICK, "record", "-e", "await", "-o", tmp_path / "a.folded",
+                 build_work(tmp_path, "static"), "nocldwait", *["fork", 100] * 4)
+    assert "wick: wrote" in result.stderr
+    assert "The total may be short" not in result.stderr
+
+
 def test_a_parent_with_the_library_may_ignore_sigchld(tmp_path):
     result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", "env",
                  "--ignore-signal=CHLD", build_work(tmp_path), *["fork", 2] * 40)

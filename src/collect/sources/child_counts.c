@@ -235,6 +235,9 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
 
 void child_counts_note_doubt(struct child_counts *counts)
 {
+    /* The doubt is about CPU time, which a profile of stalls or awaits alone does not show. */
+    if (!events_show_ticks(&counts->sources->sampling->events))
+        return;
     struct tally tally = counts->ended;
     vector_each (row, &counts->sources->tree->rows)
         add_to_tally(&tally, *row, doubt_of_descendants(*row, parent_entry(counts, *row)));
