@@ -224,8 +224,10 @@ static void mirror_stop(struct child *child)
 /* A SIGCONT may have been for us alone, or have overtaken a stop signal that we passed on. */
 static void mirror_continue(struct child *child)
 {
-    bool is_in_same_stop =
-        child->has_stopped_wick && !latest_change(child->pid, WSTOPPED | WCONTINUED | WNOWAIT);
+    /* Asked for both at once, the kernel misses a command that stops again between its looks. */
+    bool is_in_same_stop = child->has_stopped_wick &&
+                           !latest_change(child->pid, WCONTINUED | WNOWAIT) &&
+                           !latest_change(child->pid, WSTOPPED | WNOWAIT);
     if (!child->has_ended && (is_in_same_stop || child->got_stop_from_wick))
         kill(child->pid, SIGCONT);
     child->suspended_at_ns = 0;
