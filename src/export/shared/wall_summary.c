@@ -27,8 +27,9 @@ struct place {
 
 struct thread {
     uint32_t pid, tid;
-    int64_t total, held_up; /* the first is without the second, which grows with the load */
-    int64_t running, busyness;
+    int64_t total, held_up;    /* the first is without the second, which grows with the load */
+    int64_t running, busyness; /* the second is without time in the queue for a CPU */
+    int64_t own_waits;         /* those outside the platform's code */
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
     bool is_in_group[GROUP_KINDS];
     int64_t locked_out;      /* its time in waits for locks */
@@ -137,15 +138,27 @@ static struct table gather_places(const struct profile *profile, const struct id
     return places;
 }
 
-/* Among threads that hardly run, chance decides which runs most. So time in the queue for a CPU
- * does not count, and the main thread has a head start, unless it only waits in the platform's
- * code, as Java's does. */
-static int64_t busyness_of(const struct thread *thread, const struct place *place, enum owner owner)
+static int compare_ages(const void *a, const void *b)
 {
-    if (place->state == ACTIVITY_RUNNING)
-        return place->value;
-    bool has_head_start = thread->tid == thread->pid && !owner_is_platform(owner);
-    return has_head_start ? (int64_t)((1 - LIFELONG_SHARE) * (double)place->value) : 0;
+    const struct thread *left = *(struct thread *const *)a, *right = *(struct thread *const *)b;
+    if (left->pid != right->pid)
+        return left->pid < right->pid ? -1 : 1;
+    return left->tid - left->pid < right->tid - right->pid ? -1 : 1; /* ids wrap around */
+}
+
+/* Among threads that hardly run, chance decides which runs most. So the main thread has a head
+ * start. It is the second thread where the first waits in the platform's code, as in Java. */
+static void give_head_starts(struct thread **threads, size_t count)
+{
+    qsort(threads, count, sizeof *threads, compare_ages);
+    for (size_t i = 0; i < count; i++) {
+        struct thread *thread = threads[i];
+        const struct thread *before = i ? threads[i - 1] : NULL;
+        bool follows_launcher = before && before->tid == thread->pid &&
+                                before->own_waits + before->running < before->total / 2;
+        if (thread->tid == thread->pid || follows_launcher)
+            thread->busyness += (int64_t)((1 - LIFELONG_SHARE) * (double)thread->own_waits);
+    }
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -171,7 +184,10 @@ static void find_helpers(struct table *threads, const struct table *places, cons
         *(is_seen && !is_held_up(place) ? &thread->total : &thread->held_up) += place->value;
         if (place->state == ACTIVITY_RUNNING || place->state == ACTIVITY_QUEUED)
             thread->running += place->value;
-        thread->busyness += busyness_of(thread, place, owners[place->function]);
+        if (place->state == ACTIVITY_RUNNING)
+            thread->busyness += place->value;
+        else if (!owner_is_platform(owners[place->function]))
+            thread->own_waits += place->value;
         if (place->state == ACTIVITY_LOCK)
             thread->locked_out += place->value;
     }
@@ -179,8 +195,10 @@ static void find_helpers(struct table *threads, const struct table *places, cons
     for (uint32_t i = 0; i < threads->count; i++)
         if (((struct thread *)table_at(threads, i))->tid)
             vector_push(&order, table_at(threads, i));
-    if (order.count)
+    if (order.count) {
+        give_head_starts(order.items, order.count);
         qsort(order.items, order.count, sizeof(struct thread *), compare_threads);
+    }
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         int64_t longest = 0;
         for (; end < order.count && order.items[end]->pid == order.items[first]->pid; end++)
