@@ -136,12 +136,12 @@ def test_schedulers_that_are_not_covered_get_a_note(tmp_path):
     assert "tasks of Trio are not shown" in result.stderr
 
 
-@pytest.mark.parametrize("task_class", ["Task", "_PyTask"])
+@pytest.mark.parametrize("task_class", ["Task", "_PyTask", "CrowdedTask"])
 def test_tasks_of_a_class_in_python_get_a_note(task_class):
     with server(*program("of_class", 0, task_class)) as process:
         dump = run(WICK, "dump", process.pid)
     is_noted = "a class that is written in Python" in dump.stdout + dump.stderr
-    assert is_noted == (task_class == "_PyTask"), dump
+    assert is_noted == (task_class != "Task"), dump
 
 
 def test_a_request_without_the_programs_code_is_not_idle(tmp_path):

@@ -271,9 +271,16 @@ async def forks(_):
     print("ok", flush=True)
 
 
+class CrowdedTask(asyncio.tasks._PyTask):
+    def __init__(self, coroutine):
+        for index in range(100):
+            setattr(self, f"field{index}", index)
+        super().__init__(coroutine)
+
+
 async def of_class(_):
     """Has a task of the class that the last argument names, until the standard input ends."""
-    task = getattr(asyncio.tasks, sys.argv[-1])(asyncio.sleep(3600))
+    task = getattr(asyncio.tasks, sys.argv[-1], CrowdedTask)(asyncio.sleep(3600))
     await asyncio.sleep(0)
     print("ready", flush=True)
     sys.stdin.read()

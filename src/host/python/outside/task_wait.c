@@ -205,8 +205,7 @@ static bool leads_to_circle(uint64_t task)
 static enum task_state read_stack(uint64_t task, struct task_wait *wait)
 {
     if (object_kind(line_cache_word, task) != OBJECT_TASK)
-        return object_attribute(line_cache_word, task, "_fut_waiter") ? TASK_IS_FOREIGN
-                                                                      : TASK_ENDED;
+        return object_may_have(line_cache_word, task, "_fut_waiter") ? TASK_IS_FOREIGN : TASK_ENDED;
     if (asyncio.node_offset && !line_cache_word(task, asyncio.node_offset))
         return TASK_ENDED;
     if (task_is_inherited(task))

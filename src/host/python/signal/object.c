@@ -239,6 +239,12 @@ uint64_t object_attribute(python_word_reader *read, uint64_t object, const char 
     return find_value(read, entries, name);
 }
 
+bool object_may_have(python_word_reader *read, uint64_t object, const char *name)
+{
+    return object_attribute(read, object, name) ||
+           (object && find_attributes(read, object).count > MAX_ATTRIBUTES);
+}
+
 uint64_t object_slot(python_word_reader *read, uint64_t object, const char *name)
 {
     enum { MEMBER_BYTES = 40, MEMBER_OFFSET = 16 }; /* of a PyMemberDef, which starts with a name */

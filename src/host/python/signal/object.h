@@ -98,4 +98,7 @@ uint64_t object_attribute(python_word_reader *read, uint64_t object, const char 
 uint64_t object_slot(python_word_reader *read, uint64_t object,
                      const char *name); /* of __slots__ */
 
+/* True also for an object with more attributes than are searched. */
+bool object_may_have(python_word_reader *read, uint64_t object, const char *name);
+
 #endif
