@@ -34,7 +34,7 @@ test-unit: $(UNIT_TESTS)
 # Many tests mostly sleep, so one worker more than there are cores keeps those busy.
 test-e2e: test-needs
 	$(call progress,End-to-end tests: first on every core; then those that need a quiet machine)
-	$(PYTEST) -n $$(($$(nproc) + 1)) -m 'not serial and not rebuilds' test/e2e
+	$(PYTEST) -n $$(($$(nproc) + 1)) -m 'not serial and not rebuilds'
 	$(PYTEST) -m serial
 
 test-clone: test-needs

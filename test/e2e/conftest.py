@@ -2,15 +2,10 @@ import os
 import re
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import machine_stalls
 import pytest
-from _pytest.runner import runtestprotocol
 from harness import BUILD, LIBWICK, NOBODY, WICK
 
 # A shell ignores these in a background job, and the commands under test would inherit that.
@@ -40,45 +35,6 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
     fail_unexpected_skip((yield).get_result())
-
-
-def start_stall_watchers(config):
-    log = tempfile.NamedTemporaryFile("a", prefix="wick-stalls-")
-    config.add_cleanup(log.close)
-    for cpu in os.sched_getaffinity(0):
-        watcher = subprocess.Popen([sys.executable, "-I", machine_stalls.__file__, str(cpu)],
-                                   stdin=subprocess.PIPE, stdout=log)
-        config.add_cleanup(watcher.communicate)
-    return log.name
-
-
-def pytest_configure(config):
-    # Parallel workers share one log, if the command line named this folder or a file in it.
-    shared_log = getattr(config, "workerinput", {}).get("stall_log")
-    config.stall_log = shared_log or start_stall_watchers(config)
-
-
-def pytest_configure_node(node):
-    node.workerinput["stall_log"] = node.config.stall_log
-
-
-def pytest_runtest_protocol(item, nextitem):
-    """Runs a failed test once more if, and only if, the machine stood still during it."""
-    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    start = time.monotonic()
-    reports = runtestprotocol(item, log=False, nextitem=nextitem)
-    failure = next((report for report in reports if report.when == "call" and report.failed), None)
-    stall = failure and machine_stalls.longest_stall(Path(item.config.stall_log).read_text(), start)
-    if stall:
-        warning = pytest.PytestWarning(
-            f"The machine stood still for {stall * 1000:.0f} ms, so this test ran again. Its first "
-            f"run failed:\n{failure.longreprtext}")
-        item.warn(warning)
-        reports = runtestprotocol(item, log=False, nextitem=nextitem)
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    return True
 
 
 @pytest.fixture
