@@ -85,6 +85,14 @@ int perf_ticks_open(pid_t pid, pid_t tid, int64_t own_interval_ns, uint32_t leve
     return ready ? fd : -1;
 }
 
+/* A helper that another thread is starting has a copy of the descriptor until its exec, so closing
+ * alone would not end the ticks. */
+void perf_ticks_close(int fd)
+{
+    ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+    close(fd);
+}
+
 int perf_paranoid_level(void)
 {
     char text[16] = "";

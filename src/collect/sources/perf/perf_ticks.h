@@ -19,8 +19,9 @@ int perf_ticks_check_seccomp(struct error *error);
  * an idle system takes about 10 ms. */
 int perf_ticks_probe(struct error *error);
 
-/* Returns the event's descriptor, which stops the ticks when closed; or -1 with errno set. */
+/* Returns the event's descriptor, or -1 with errno set. */
 int perf_ticks_open(pid_t pid, pid_t tid, int64_t own_interval_ns, uint32_t level);
+void perf_ticks_close(int fd);
 
 /* Says in words why an event could not be opened. */
 int perf_ticks_explain(int error_number, struct error *error);

@@ -72,7 +72,7 @@ const struct host_thread *host_find_thread(const struct host *host, pid_t tid)
 static void close_perf(struct host_thread *thread)
 {
     if (thread->perf_fd >= 0)
-        close(thread->perf_fd);
+        perf_ticks_close(thread->perf_fd);
     thread->perf_fd = PERF_NOT_TRIED;
 }
 
@@ -169,14 +169,14 @@ void host_update_perf(struct host *host, int64_t now_ns)
     }
     if (now_ns >= host->perf_due_ns && gets_perf(host) && !control->refuses_perf &&
         tick_signal == SIGURG && !control->has_exited) {
-        /* uses_perf is set first and refuses_perf is read again last, so that a host which starts
-         * to refuse meanwhile either sees the one or is seen by the other. */
+        /* uses_perf is set first and refuses_perf is read again before each event, so that a host
+         * which starts to refuse meanwhile either sees the one or is seen by the other. */
         control->uses_perf = true;
         host->perf_due_ns = INT64_MAX;
         vector_each (thread, &host->threads) {
             if (now_ns < thread->perf_due_ns)
                 host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
-            else if (thread->perf_fd == PERF_NOT_TRIED && gets_perf(host))
+            else if (thread->perf_fd == PERF_NOT_TRIED && gets_perf(host) && !control->refuses_perf)
                 give_perf(host, thread);
         }
     }
