@@ -239,6 +239,19 @@ def test_a_task_that_is_a_function_of_a_library_is_not_idle_but_its_pool_is(tmp_
     assert "readinto" in busy - parked - idle and "_recv" in idle - busy
 
 
+def test_a_main_thread_that_waits_in_its_language_is_no_launcher(tmp_path):
+    (tmp_path / "service.py").write_text("""if True:
+        import atexit, queue, threading, time
+        def take_job(): queue.Queue().get()
+        threading.Thread(target=take_job, daemon=True).start()
+        end = time.process_time() + 0.02
+        while time.process_time() < end: pass
+        atexit.register(threading.Event().wait, 3)""")
+    result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
+    _, parked, _ = functions_by_group(result.stderr)
+    assert "take_job" in parked, result.stderr
+
+
 def test_a_thread_that_sleeps_while_another_is_locked_out_is_not_idle(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
         import os, queue, threading, time

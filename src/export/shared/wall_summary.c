@@ -30,6 +30,7 @@ struct thread {
     int64_t total, held_up;    /* the first is without the second, which grows with the load */
     int64_t running, busyness; /* the second is without time in the queue for a CPU */
     int64_t own_waits;         /* those outside the platform's code */
+    int64_t native_waits;      /* those in the platform's native code, with no language above it */
     bool is_helper; /* not the busiest of its process, whose waits are what holds the program up */
     bool is_in_group[GROUP_KINDS];
     int64_t locked_out;      /* its time in waits for locks */
@@ -147,15 +148,15 @@ static int compare_ages(const void *a, const void *b)
 }
 
 /* Among threads that hardly run, chance decides which runs most. So the main thread has a head
- * start. It is the second thread where the first waits in the platform's code, as in Java. */
+ * start. It is the second where the first waits in the platform's native code, as in Java. */
 static void give_head_starts(struct thread **threads, size_t count)
 {
     qsort(threads, count, sizeof *threads, compare_ages);
     for (size_t i = 0; i < count; i++) {
         struct thread *thread = threads[i];
         const struct thread *before = i ? threads[i - 1] : NULL;
-        bool follows_launcher = before && before->tid == thread->pid &&
-                                before->own_waits + before->running < before->total / 2;
+        bool follows_launcher =
+            before && before->tid == thread->pid && before->native_waits > before->total / 2;
         if (thread->tid == thread->pid || follows_launcher)
             thread->busyness += (int64_t)((1 - LIFELONG_SHARE) * (double)thread->own_waits);
     }
@@ -188,6 +189,8 @@ static void find_helpers(struct table *threads, const struct table *places, cons
             thread->busyness += place->value;
         else if (!owner_is_platform(owners[place->function]))
             thread->own_waits += place->value;
+        else if (owners[place->function] != OWNER_LANGUAGE_PLATFORM && !is_held_up(place))
+            thread->native_waits += place->value;
         if (place->state == ACTIVITY_LOCK)
             thread->locked_out += place->value;
     }
