@@ -222,7 +222,7 @@ def test_pushed_periods_meet_without_overlap(work):
 
 def test_a_bare_preload_pushes_each_period_once_and_writes_no_file(tmp_path, work):
     with server(503) as (url, requests):
-        run(work, "spin", 100, "sleep", 450, "threads", 100, cwd=tmp_path,
+        run(work, "spin", 300, "sleep", 450, "threads", 300, cwd=tmp_path,
             env={"LD_PRELOAD": LIBWICK, "WICK_OPTIONS": f"every=1s,push={url}",
                  "PYROSCOPE_AUTH_TOKEN": "token", **DIRECT})
         assert not os.listdir(tmp_path)
@@ -231,8 +231,8 @@ def test_a_bare_preload_pushes_each_period_once_and_writes_no_file(tmp_path, wor
             paths = [saved(tmp_path, r.body, str(i)) for i, r in enumerate(requests[1:])]
             return functions(*paths).get("spin", (0, 0))[1] if paths else 0
 
-        eventually(lambda: accepted() > 170e6)
-    assert accepted() < 230e6 and requests[0].body == requests[1].body
+        eventually(lambda: accepted() > 510e6)
+    assert accepted() < 690e6 and requests[0].body == requests[1].body
     assert requests[1].query["name"] == "dynamic{}"
     assert requests[1].headers["Authorization"] == "Bearer token"
 
