@@ -183,10 +183,11 @@ static struct allocation thin_storm(struct allocation allocation)
     bool has_shrunk = allocation.block == pace.sent_block && allocation.size < pace.sent_size;
     if (detached && !has_shrunk)
         heap_settle_detached(detached_block, false);
-    else if (noted_epoch != channel.epoch &&
-             atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note("Blocks of some sizes were allocated too quickly to follow them all. The live "
-                     "heap may lack some of those, but has the blocks of other sizes.");
+    else
+        channel_note_once(
+            &noted_epoch,
+            "Blocks of some sizes were allocated too quickly to follow them all. The live "
+            "heap may lack some of those, but has the blocks of other sizes.");
     allocation.block = NULL;
     allocation.weight = byte_sampler_thin(&heap_sampler, allocation.weight, pace.limited_period);
     return allocation;

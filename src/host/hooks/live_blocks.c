@@ -68,8 +68,8 @@ uint32_t live_blocks_add(const void *block)
             return slot;
         }
     }
-    if (atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note("The live heap is too low: wick's table of blocks was full. Raise --period.");
+    channel_note_once(&noted_epoch,
+                      "The live heap is too low: wick's table of blocks was full. Raise --period.");
     return NO_SLOT;
 }
 

@@ -178,8 +178,10 @@ static struct loop *add_loop(uint32_t key)
     atomic_flag_clear(&is_claiming);
     if (key & UNPOLLED)
         return loop;
-    if (!loop && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note("Stalls may be missing: a process had more than 128 event loops at once.");
+    if (!loop)
+        channel_note_once(
+            &noted_epoch,
+            "Stalls may be missing: a process had more than 128 event loops at once.");
     if (loop && !known) {
         int64_t now_ns = quick_monotonic_ns();
         send_own_stack(now_ns);
@@ -276,8 +278,9 @@ static bool close_poll(void)
 static void note_abandoned_poll(void)
 {
     static _Atomic uint32_t noted_epoch;
-    if (open_poll.loop && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note(
+    if (open_poll.loop)
+        channel_note_once(
+            &noted_epoch,
             "Stalls may be missing: a signal handler jumped out of a poll, and wick cannot "
             "tell when the next turn began.");
 }

@@ -29,8 +29,8 @@ bool waits_may_peek(const char *note)
         return false;
     unknown_filter_check_first();
     bool is_safe = memory_copies_by_kernel(kernel_call(SYS_gettid));
-    if (!is_safe && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note(note);
+    if (!is_safe)
+        channel_note_once(&noted_epoch, note);
     channel_leave();
     return is_safe;
 }

@@ -67,4 +67,12 @@ static inline void channel_check_attacher(int64_t now_ns)
 /* Adds a sentence to the profile's notes. Enters and leaves by itself. */
 void channel_note(const char *text);
 
+/* The same, once in each recording. noted_epoch is a static variable of the caller's. */
+static inline void channel_note_once(_Atomic uint32_t *noted_epoch, const char *text)
+{
+    if (*noted_epoch != channel.epoch &&
+        atomic_exchange(noted_epoch, channel.epoch) != channel.epoch)
+        channel_note(text);
+}
+
 #endif

@@ -206,9 +206,11 @@ static void ship_whole_stack(struct walk *walk)
     walk->has_gap = !walk->runtime_module;
     walk->gap_depth = 0;
     copy_bytes(&walk->gap, &walk->start.cursor, sizeof walk->gap);
-    if (!walk->has_gap && atomic_exchange(&noted_epoch, channel.epoch) != channel.epoch)
-        channel_note("libunwind knows no language's frames, so stacks that have them come from the "
-                     "fast unwinder, and are not compared.");
+    if (!walk->has_gap)
+        channel_note_once(
+            &noted_epoch,
+            "libunwind knows no language's frames, so stacks that have them come from the "
+            "fast unwinder, and are not compared.");
 }
 
 static uint32_t walk_stack(struct thread *thread, void *context)
