@@ -188,6 +188,17 @@ static char *with_inline_map(const char *code, const char *fields)
     return xasprintf("%s//# sourceMappingURL=data:application/json;base64,%s", code, base64);
 }
 
+static void check_mapped_name(const char *code, const char *mappings, const char *source,
+                              const char *name)
+{
+    char *fields =
+        xasprintf("'sources':['s.ts'],'sourcesContent':['%s'],'mappings':'%s'", source, mappings);
+    char *text = with_inline_map(code, fields);
+    check_name(text, "", name);
+    free(text);
+    free(fields);
+}
+
 START_TEST(a_first_parameter_leads_to_the_name_in_the_source)
 {
     /* Each source has its parameter at the start of its second line. */
@@ -224,14 +235,8 @@ START_TEST(a_function_that_a_compiler_wrapped_keeps_its_name)
         {"class A { static f: Handler =\\n(n) => {} }", "A.f"},
         {"const rows =\\nwrap(async n => {})", "(anonymous)"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *fields =
-            xasprintf("'sources':['s.ts'],'sourcesContent':['%s'],'mappings':'EACA'", cases[i][0]);
-        char *text = with_inline_map("a=wrap(^async n=>{})\n", fields);
-        check_name(text, "", cases[i][1]);
-        free(text);
-        free(fields);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_mapped_name("a=wrap(^async n=>{})\n", "EACA", cases[i][0], cases[i][1]);
 }
 END_TEST
 
@@ -244,15 +249,9 @@ START_TEST(an_async_function_that_babel_rewrote_keeps_its_name)
         {"const load =\\nasync (n) => {}", "load"},
         {"rows.map(\\nasync n => {})", "(anonymous)"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *fields =
-            xasprintf("'sources':['s.ts'],'sourcesContent':['%s'],'mappings':'MACA'", cases[i][0]);
-        char *text = with_inline_map(
-            "r().m(function _callee(n){return _regenerator().w(function^(c){})})\n", fields);
-        check_name(text, "", cases[i][1]);
-        free(text);
-        free(fields);
-    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_mapped_name("r().m(function _callee(n){return _regenerator().w(function^(c){})})\n",
+                          "MACA", cases[i][0], cases[i][1]);
 }
 END_TEST
 
