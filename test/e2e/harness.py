@@ -115,6 +115,12 @@ def voluntary_switches(pid):
     return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", status)[1])
 
 
+def await_look(wick):
+    """Returns once wick has been through its sources again."""
+    before = voluntary_switches(wick.pid)
+    eventually(lambda: voluntary_switches(wick.pid) > before + 5)
+
+
 @contextlib.contextmanager
 def stopped(wick):
     """Keeps wick stopped for the block, and then lets it catch up with its sources."""
