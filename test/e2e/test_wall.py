@@ -2,19 +2,41 @@
 import os
 import re
 import shutil
+import signal
+import time
+from pathlib import Path
 
 import pytest
 from harness import (BUILD, BURN, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
-                     compile_program, eventually, preload, record, run, running)
+                     await_look, compile_program, eventually, preload, record, run, running)
 from rubies import RUBY
 
 WALL = ["--event", "wall"]
+SLEEP_MS = 600
+
+
+def record_sleeps(directory, *command, sleepers=1, wick=(WICK,), **options):
+    """Each sleeper prints its pid, and is ended only once wick has seen it again, since a sleep
+    that ends while wick stands still is partly unsampled. Each has then slept for SLEEP_MS.
+    Returns the profile, and the most milliseconds that a sleep can have lasted."""
+    output = directory / "profile.folded"
+    start = time.monotonic()
+    with running(*wick, "record", *WALL, "-i", "1ms", "-o", output, *command, **options) as process:
+        pids = [int(process.stdout.readline()) for _ in range(sleepers)]
+        eventually(lambda: all("\nState:\tS" in Path(f"/proc/{pid}/status").read_text()
+                               for pid in pids))
+        time.sleep(SLEEP_MS / 1000)
+        await_look(process)
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        process.communicate(timeout=30)
+    return Folded(output), 1000 * (time.monotonic() - start)
 
 
 def test_a_sleep_is_seen_for_as_long_as_it_lasts(tmp_path):
-    _, profile = record(tmp_path, "sleep", "1", options=WALL)
-    assert 950 <= profile.count("nanosleep") <= 1300
-    assert "[truncated]" not in profile.frames
+    profile, most = record_sleeps(tmp_path, "sh", "-c", "echo $$; exec sleep 60")
+    assert 0.95 * SLEEP_MS <= profile.count("nanosleep") <= most
+    assert profile.count("nanosleep", "[truncated]") == 0
 
 
 @pytest.mark.parametrize("optimization", ["-O0", "-O2"])
@@ -27,9 +49,10 @@ def test_running_and_waiting_add_up(tmp_path, optimization):
 
 
 def test_every_thread_and_process_counts(tmp_path):
-    _, profile = record(tmp_path, "sh", "-c", f"{BURN} sleep:1200 & {BURN} sleep:1200; wait",
-                        options=WALL)
-    assert profile.count("hot_nap") >= 2280 and profile.count("sh") >= 1120
+    nap = f"{BURN} say sleep:60000"
+    profile, _ = record_sleeps(tmp_path, "sh", "-c", f"{nap} & {nap}; wait", sleepers=2)
+    assert profile.count("hot_nap") >= 2 * 0.95 * SLEEP_MS
+    assert profile.count("sh") >= 0.95 * SLEEP_MS
 
 
 @pytest.mark.parametrize("host", ["eintr_calls", "lowest_fd", "main_pthread_exit", "sigwait_all",
@@ -48,15 +71,16 @@ def test_the_program_gets_no_thread(tmp_path):
 
 def test_a_static_program_has_its_sleeps(tmp_path):
     program = compile_program(tmp_path, PROGRAMS / "native/burn.c", "-static")
-    _, profile = record(tmp_path, program, "cpu:100", "sleep:400", options=WALL)
-    assert 380 <= profile.count("_start", "main", "hot_nap") <= 700
+    profile, most = record_sleeps(tmp_path, program, "cpu:100", "say", "sleep:60000")
+    assert 0.95 * SLEEP_MS <= profile.count("_start", "main", "hot_nap") <= most - 100
 
 
 def test_an_ordinary_user_without_perf_events_sees_sleeps(public_dir, as_ordinary_user):
     sandbox = shutil.copy(UNDER_SECCOMP, public_dir)
-    run(sandbox, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick", "record", *WALL, "-i", "1ms",
-        "-o", public_dir / "a.folded", public_dir / "burn", "sleep:400", **as_ordinary_user)
-    assert 380 <= Folded(public_dir / "a.folded").count("_start", "main", "hot_nap") <= 700
+    profile, most = record_sleeps(
+        public_dir, public_dir / "burn", "say", "sleep:60000", **as_ordinary_user,
+        wick=(sandbox, "errno", PERF_EVENT_OPEN, public_dir / "bin/wick"))
+    assert 0.95 * SLEEP_MS <= profile.count("_start", "main", "hot_nap") <= most
 
 
 def waited_ms(profile, *filters):
@@ -175,12 +199,15 @@ def functions_by_group(summary):
 
 
 def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
+    """The tool outlives the program, since its SIGCHLD would wake some other thread. _exit skips
+    Python's finalization, in which threads have lost their frames."""
     (tmp_path / "service.py").write_text("""if True:
         import concurrent.futures, os, queue, socket, sqlite3, threading, time
         client, backend = socket.socketpair()
         gate = threading.Lock()
         gate.acquire()
-        def run_tool(): os.system("exec sleep 0.5")
+        os.dup2(os.pipe()[0], 0)
+        def run_tool(): os.system("read _")
         def call_backend(): client.recv(1)
         def await_answer(): concurrent.futures.Future().result()
         def take_job(): gate.acquire(timeout=0.03), queue.Queue().get()
@@ -192,11 +219,12 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
             threading.Thread(target=target, daemon=True).start()
         end = time.process_time() + 0.1
         while time.process_time() < end: pass
-        time.sleep(0.4)""")
+        time.sleep(0.4)
+        os._exit(0)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
     busy, parked, idle = functions_by_group(result.stderr)
     assert {"call_backend", "await_answer", "await_any", "run_tool", "query"} <= busy - parked
-    assert {"take_job", "listen"} <= parked and not idle
+    assert {"take_job", "listen"} <= parked and not idle, result.stderr
 
 
 def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
@@ -221,7 +249,7 @@ def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
     busy, parked, idle = functions_by_group(result.stderr)
     assert {"take_connection", "back_off"} <= busy - parked
-    assert {"take_job", "tidy_hourly"} <= parked and not idle
+    assert {"take_job", "tidy_hourly"} <= parked and not idle, result.stderr
 
 
 def test_a_task_that_is_a_function_of_a_library_is_not_idle_but_its_pool_is(tmp_path):
@@ -241,11 +269,12 @@ def test_a_task_that_is_a_function_of_a_library_is_not_idle_but_its_pool_is(tmp_
 
 def test_a_main_thread_that_waits_in_its_language_is_no_launcher(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
-        import atexit, queue, threading, time
+        import atexit, os, queue, threading, time
         def take_job(): queue.Queue().get()
         threading.Thread(target=take_job, daemon=True).start()
         end = time.process_time() + 0.02
         while time.process_time() < end: pass
+        atexit.register(os._exit, 0)
         atexit.register(threading.Event().wait, 3)""")
     result, _ = record(tmp_path, "/usr/bin/python3", tmp_path / "service.py", options=WALL)
     _, parked, _ = functions_by_group(result.stderr)
