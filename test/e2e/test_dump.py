@@ -170,7 +170,7 @@ def test_a_mixed_tree():
                      r"Bank#spin \(hangs.rb:13\)",
                      r"atomics \(hangs.mjs:10\)\n    handleRequest \(hangs.mjs:18\)",
                      cycle('"teller with a long name".* for a monitor, held by', "for a monitor"),
-                     cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:25\) waits for a lock, held by"]),
+                     cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:21\) waits for a lock, held by"]),
                      cycle('"notified".* for a monitor, held by', "for a monitor"),
                      r"in [^\n]*libjli.so[^\n]* waits to join",
                      cycle('to join thread [0-9]+ "helper"', "for a monitor"), wick=(WICK,))

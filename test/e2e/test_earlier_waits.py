@@ -20,7 +20,7 @@ def attach(tmp_path, process, duration):
 def test_a_wait_that_a_hook_takes_over_counts_once(tmp_path):
     """A JVM's waiter looks at its monitor again at least once a second."""
     with hanging(*java("Hangs")) as process:
-        dump_showing(process.pid, "(Deadlock.*){3}", wick=(WICK,))
+        dump_showing(process.pid, "(Deadlock.*){4}", wick=(WICK,))
         profile = attach(tmp_path, process, "1600ms")
     for function, threads in ("Hangs.lockBoth", 2), ("Hangs.enterBoth", 3):
         ms = waited_ms(profile, function, "--from", "400ms", "--to", "1600ms")

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,12 +93,14 @@ FRAME static void fill_pipe(void)
     sink += write(ends[1], bytes, sizeof bytes);
 }
 
+/* A file gets its byte once it is locked. */
 FRAME static void lock_files(const char *first, const char *second)
 {
-    flock(open(first, O_CREAT | O_RDWR, 0600), LOCK_EX);
-    while (access(second, F_OK) < 0)
+    int fd = open(first, O_CREAT | O_RDWR, 0600);
+    flock(fd, LOCK_EX);
+    sink += write(fd, "", 1);
+    for (struct stat status; stat(second, &status) < 0 || !status.st_size;)
         usleep(1000);
-    usleep(100000);
     sink += flock(open(second, O_RDWR), LOCK_EX);
 }
 

@@ -27,14 +27,16 @@ def mutexes():
     transfer(1)
 
 
-def hold_and_nap():
+def hold_and_nap(holding):
     releasing_gil.lock_one(ctypes.c_long(0))
-    time.sleep(0.2)
+    holding.set()
+    while True:
+        time.sleep(0.05)
 
 
 def gil():
-    start(hold_and_nap)
-    time.sleep(0.05)
+    start(hold_and_nap, holding := threading.Event())
+    holding.wait()
     keeping_gil.lock_one(ctypes.c_long(0))
 
 

@@ -4,7 +4,7 @@
 class Bank
   def transfer(first, second)
     first.synchronize do
-      sleep 0.1
+      sleep 0.01 until second.locked?
       second.lock
     end
   end

@@ -1,27 +1,23 @@
+import java.util.concurrent.Phaser;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Prints "ready", with four deadlocks: of monitors, of locks, of a notified wait, and of a join. */
 public class Hangs {
-    static void nap() {
-        try {
-            Thread.sleep(200);
-        } catch (InterruptedException e) {
-            throw new IllegalStateException(e);
-        }
-    }
+    /** The four threads that take two locks, each once it has its first. */
+    static final Phaser holders = new Phaser(4);
 
     static void enterBoth(Object first, Object second) {
         synchronized (first) {
-            nap();
+            holders.arriveAndAwaitAdvance();
             synchronized (second) {
-                nap();
+                throw new AssertionError();
             }
         }
     }
 
     static void lockBoth(ReentrantLock first, ReentrantLock second) {
         first.lock();
-        nap();
+        holders.arriveAndAwaitAdvance();
         second.lock();
     }
 
@@ -42,7 +38,7 @@ public class Hangs {
         synchronized (inner) {
             inner.notifyAll();
             synchronized (outer) {
-                nap();
+                throw new AssertionError();
             }
         }
     }
