@@ -21,7 +21,7 @@ def doze():
 threading.Thread(target=doze, name="a\033[2Jb", daemon=True).start()
 open("parent", "w").write(str(os.getppid()))
 print("ready \033[2J", flush=True)
-while time.process_time() < float(sys.argv[1]) and os.path.exists("parent"):
+while time.process_time() < 60 and os.path.exists("parent"):
     handle()
 sys.exit(7)
 """
@@ -71,20 +71,22 @@ def start_top(tmp_path):
 
 @pytest.fixture
 def terminal(start_top, program):
-    return start_top(*program, 60)
+    return start_top(*program)
 
 
 def test_plain_tables_come_each_second_and_at_the_end(tmp_path, program):
-    out = run(CHECKED_WICK, "top", "--own", "--", *program, 1.2, status=7, cwd=tmp_path).stdout
-    tables = re.split(r"(?m)^Last \d", out)[1:]
-    cpu, waits = tables[-1].split("\nWaits")
-    assert len(tables) >= 2
+    with running(CHECKED_WICK, "top", "--own", "--", *program, cwd=tmp_path) as top:
+        assert any(re.search(r"\d .* crunch", line) for line in top.stdout)
+        (tmp_path / "parent").unlink()
+        _, *later_tables = re.split(r"(?m)^Last \d", top.stdout.read())
+        assert top.wait(30) == 7, top.stderr.read()
+    cpu, waits = later_tables[-1].split("\nWaits")
     assert "crunch" in cpu.splitlines()[3] and "doze" in waits
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["app.py", "parent"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["app.py"]
 
 
 def test_a_pid_runs_on_when_the_reader_goes_away(tmp_path, program):
-    with running(*program, 60, cwd=tmp_path) as target:
+    with running(*program, cwd=tmp_path) as target:
         target.stdout.readline()
         with running(CHECKED_WICK, "top", target.pid, cwd=tmp_path) as top:
             assert any("crunch" in line for line, _ in zip(top.stdout, range(300)))
@@ -175,14 +177,16 @@ def test_each_password_has_line_editing_and_no_echo_and_plain_input_has_both(sta
 
 
 def test_ctrl_c_reaches_the_descendants_of_the_command(start_top):
-    terminal = start_top("sh", "-c", "trap 'echo cleaned' INT; sleep 600")
+    terminal = start_top("sh", "-c", "trap 'echo cleaned' INT; (: >started; exec sleep 600); :")
+    eventually((terminal.folder / "started").exists)
     terminal.shows("Last ")
     terminal.shows("\ncleaned\n", "C-c")
     terminal.assert_restored()  # a hang-up as wick exits would leave its leak checker spinning
 
 
 def test_a_command_that_ignores_the_quit_is_named(start_top):
-    terminal = start_top("sh", "-c", "trap '' TERM; sleep 60")
+    terminal = start_top("sh", "-c", "trap '' TERM; : >started; sleep 60")
+    eventually((terminal.folder / "started").exists)
     terminal.shows("Last ")
     terminal.shows("waiting for the command", "q")
 
