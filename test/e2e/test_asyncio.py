@@ -67,12 +67,14 @@ def test_no_stack_is_mixed_while_tasks_come_and_go(tmp_path):
 def waits(tmp_path_factory):
     directory = tmp_path_factory.mktemp("waits")
     result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-e", "await", "-i",
-                 "1ms", "-o", directory / "p.folded", "--", *program("waits", 3, *LIBRARIES))
-    return result, Folded(directory / "p.folded")
+                 "1ms", "-o", directory / "p.folded", "-o", directory / "p.json", "--",
+                 *program("waits", 3, *LIBRARIES))
+    duration_ms = json.loads((directory / "p.json").read_text())["duration_ns"] / 1e6
+    return result, Folded(directory / "p.folded"), duration_ms
 
 
 def test_each_wait_gets_its_time_once(waits):
-    result, profile = waits
+    result, profile, _ = waits
     for name, seconds in json.loads(result.stdout).items():
         # These are unbroken stretches, which are off by one round at each end.
         assert profile.count(name) == pytest.approx(1000 * seconds, rel=0.1), (name, profile)
@@ -82,11 +84,13 @@ def test_each_wait_gets_its_time_once(waits):
 
 
 def test_the_summary_sets_idle_tasks_apart(waits):
-    waiting, idle = waits[0].stderr.split("Waiting tasks, ")[1].split("Idle tasks, ")
+    result, profile, duration_ms = waits
+    waiting, idle = result.stderr.split("Waiting tasks, ")[1].split("Idle tasks, ")
     assert re.search(r"tasks  work_by_\w+ \(tasks.py:\d+\): sleep\n", waiting), waiting
-    assert re.search(r" [23]\.\d tasks  consumer \(tasks.py:\d+\): empty queue\n", idle), idle
+    [consumers] = re.findall(r" (\S+) tasks  consumer \(tasks.py:\d+\): empty queue\n", idle)
+    assert float(consumers) == pytest.approx(profile.count("consumer") / duration_ms, abs=0.2)
     assert re.search(r"\nand \d+ more\n", waiting), waiting
-    assert "consumer" not in waiting and "growing" not in waits[0].stderr
+    assert "consumer" not in waiting and "growing" not in result.stderr
 
 
 def test_a_request_counts_once_behind_middleware_and_names_its_endpoint(tmp_path):
@@ -103,7 +107,8 @@ def test_a_request_counts_once_behind_middleware_and_names_its_endpoint(tmp_path
 
 
 def test_a_leak_of_tasks_is_noted(tmp_path):
-    result, _ = record(tmp_path, *program("leak", 2), options=["-e", "await"])
+    """A trend needs rounds in each ninth of the run, so a ninth must outlast any standstill."""
+    result, _ = record(tmp_path, *program("leak", 4), options=["-e", "await"])
     assert re.findall(r"tasks that wait in (\w+) \(tasks.py:\d+\) keeps growing",
                       result.stderr) == ["forgotten"], result.stderr
 

@@ -30,10 +30,11 @@ def parked(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recording(parked):
-    """The result, and a function that reports on the profile with the options that it is given."""
+    """The result, and a function that reports on the profile with the options that it is given.
+    A trend needs rounds in each ninth of the run, so a ninth must outlast any standstill."""
     saved, folded = parked.with_suffix(".pb.gz"), parked.with_suffix(".folded")
     result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-e", "await", "-i",
-                 "1ms", "-o", saved, "--", parked, 2, IDLE_WORKERS, "leak")
+                 "1ms", "-o", saved, "--", parked, 4, IDLE_WORKERS, "leak")
 
     def view(*options):
         run(WICK, "report", "-o", folded, *options, saved)

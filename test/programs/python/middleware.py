@@ -2,6 +2,7 @@
 import asyncio
 import time
 
+import anyio._backends._asyncio  # noqa: F401 (a late import would block the loop)
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware

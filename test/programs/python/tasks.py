@@ -1,6 +1,7 @@
 """asyncio programs whose callers and waits are known. Usage: tasks.py NAME SECONDS [LIBRARY...]."""
 import asyncio
 import collections.abc
+import concurrent.futures.thread  # noqa: F401 (a late import would block the loop)
 import contextlib
 import json
 import os
@@ -103,6 +104,7 @@ WAYS = [by_await, by_gather, by_wait, by_wait_for, by_shield, by_nesting, by_gen
 if sys.version_info >= (3, 11):
     WAYS += [by_group, by_stand_in]
 if "anyio" in sys.argv[3:]:
+    __import__("anyio._backends._asyncio")
     WAYS.append(by_anyio)
 
 
@@ -141,7 +143,7 @@ async def churn(seconds):
 
 async def pause():
     start = time.monotonic()
-    await asyncio.sleep(0.1)
+    await asyncio.sleep(0.5)
     spent[sys._getframe().f_code.co_name] += time.monotonic() - start
 
 
@@ -152,7 +154,7 @@ async def consumer(queue):
 async def in_thread(end):
     while time.monotonic() < end:
         start = time.monotonic()
-        await asyncio.gather(asyncio.get_running_loop().run_in_executor(None, time.sleep, 0.1))
+        await asyncio.gather(asyncio.get_running_loop().run_in_executor(None, time.sleep, 0.5))
         spent["in_thread"] += time.monotonic() - start
 
 
@@ -303,9 +305,11 @@ async def serve(_):
     async def blocked():
         await lock.acquire()
     circle += [asyncio.create_task(by_gather(blocked)) for _ in range(25)]
-    await asyncio.sleep(0.05)
-    print("ready", flush=True)
-    await asyncio.get_running_loop().run_in_executor(None, sys.stdin.read)
+    for _ in range(5):  # the turns that those need to reach their waits
+        await asyncio.sleep(0)
+    loop = asyncio.get_running_loop()
+    loop.call_soon(os.write, 1, b"ready\n")
+    await loop.run_in_executor(None, sys.stdin.read)
     print("ok", flush=True)
     os._exit(0)  # tasks in a circle cannot be cancelled
 

@@ -104,7 +104,9 @@ func sendToNobody(results chan int) {
 }
 
 func leak() {
-	for range time.Tick(2 * time.Millisecond) {
+	// A ticker would drop the ticks that a busy machine delays.
+	for next := time.Now(); ; next = next.Add(2 * time.Millisecond) {
+		time.Sleep(time.Until(next))
 		go sendToNobody(make(chan int))
 	}
 }
