@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 from harness import (LIBWICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
-                     compile_program, eventually, run, running)
+                     await_look, compile_program, eventually, run, running)
 from jvm import java
 
 NODE = os.environ.get("WICK_NODE", "node")
@@ -169,13 +170,19 @@ def test_a_turn_that_never_ends_is_in_every_period(loop, tmp_path):
     assert stall["length_ns"] == pytest.approx(1e9, rel=0.5)
 
 
-def attach_and_ask(server, request, profile, greeting="ready\n"):
-    """The loop is in a poll that began before wick came."""
+def attach_and_ask(server, profile, *plant, greeting="ready\n"):
+    """The loop is in a poll that began before wick came. Only a look tells wick that the turn has
+    begun, so a gate holds the plant back until there has been one."""
+    gate = profile.with_suffix(".gate")
+    os.mkfifo(gate)
     assert server.stdout.readline() == greeting
     with running(WICK, "attach", *STALL, "-i", "1ms", "-o", profile, server.pid) as attacher:
         assert "profiling process" in attacher.stderr.readline()
-        server.stdin.write(request)
+        server.stdin.write(" ".join([*plant, f"{gate}\n"]))
         server.stdin.flush()
+        with gate.open("w"):
+            time.sleep(0.025)  # the gap between looks
+            await_look(attacher)
         assert server.stdout.readline() == "done\n"
         attacher.send_signal(signal.SIGINT)
         assert attacher.wait(30) == 0
@@ -184,7 +191,7 @@ def attach_and_ask(server, request, profile, greeting="ready\n"):
 
 def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
     with running(NODE, PROGRAMS / "stalls/loop.cjs", "serve") as server:
-        attach_and_ask(server, "plantedNested\n", tmp_path / "a.pb.gz")
+        attach_and_ask(server, tmp_path / "a.pb.gz", "plantedNested")
         check_plants(tmp_path / "a.pb.gz", "nested")
         server.stdin.write("plantedHang\n")
         server.stdin.flush()
@@ -197,17 +204,17 @@ def test_attach_sees_the_first_turn_and_one_that_is_under_way(tmp_path):
 
 def test_attach_to_a_native_loop(loop, tmp_path):
     with running(loop, "serve") as server:
-        attach_and_ask(server, "\n", tmp_path / "a.pb.gz")
+        attach_and_ask(server, tmp_path / "a.pb.gz")
         assert server.communicate(timeout=30) == ("", "") and server.returncode == 0
     check_plants(tmp_path / "a.pb.gz", "block")
 
 
 def test_a_poll_that_ends_between_two_attaches_is_not_abandoned(loop, tmp_path):
     with running(loop, "serve") as server:
-        attach_and_ask(server, "\n", tmp_path / "a.pb.gz")
+        attach_and_ask(server, tmp_path / "a.pb.gz")
         server.stdin.write("\n")
         server.stdin.flush()
-        summary = attach_and_ask(server, "\n", tmp_path / "b.pb.gz", greeting="done\n")
+        summary = attach_and_ask(server, tmp_path / "b.pb.gz", greeting="done\n")
     assert "planted_block" in summary and "jumped out" not in summary
 
 
@@ -237,17 +244,16 @@ def test_no_stalls_are_claimed_only_of_a_loop_that_was_seen(loop, tmp_path):
     assert "no turn took longer than 200 ms in the event loops of loop." in summary(loop, "idle")
     assert "would be missing" not in summary(loop, "fork")
     assert "wick saw no event loop" in summary("true")
-    text = summary(compile_program(tmp_path, "stalls/loop.c", "-static"), "block")
+    text = summary(compile_program(tmp_path, "stalls/loop.c", "-static"), "block", "block")
     assert "wick saw no event loop" in text and "Stalls of loop would be missing" in text
 
 
 @pytest.mark.parametrize("head, status", [("{} block", 1), ("{} idle", 0), ("true", 2)])
 def test_compare(loop, tmp_path, head, status):
-    # Elapsed time is judged too, so the runs must be long beside its noise.
-    base, head = (f"{command}; sleep 0.5" for command in (f"{loop} idle", head.format(loop)))
-    # A busy machine would refuse a control run of so little work, which is fixed anyway.
-    result = run(WICK, "compare", *STALL, "--runs", "3", "--totals", base, head, cwd=tmp_path,
-                 status=status)
+    # Elapsed time is judged too. No noise of it reaches this limit, but any stall where base has
+    # none does. A busy machine would refuse a control run of so little work, which is fixed anyway.
+    result = run(WICK, "compare", *STALL, "--runs", "6", "--fail-above", "10000%", "--totals",
+                 f"{loop} idle", head.format(loop), cwd=tmp_path, status=status)
     assert ("planted_block" in result.stdout) == (status == 1)
     assert ("saw no event loop" in result.stderr) == (status == 2)
     assert ("In base's first run: There are no samples" in result.stdout) == (status != 2)

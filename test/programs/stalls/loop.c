@@ -1,4 +1,5 @@
 /* Plain epoll loops, each of which acts out the argument that names it. */
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -14,6 +15,7 @@
 #define KEEP_FRAME __asm__ volatile("" : : "r"(__func__))
 
 static int loop;
+static char gate[PATH_MAX]; /* a named pipe that planted_block first reads to its end, or empty */
 
 static void poll_for(int fd, int times, int ms)
 {
@@ -37,6 +39,9 @@ PLANT planted_loop(void)
 
 PLANT planted_block(void)
 {
+    int fd = open(gate, O_RDONLY);
+    if (fd >= 0 && read(fd, &(char){0}, 1) == 0)
+        close(fd);
     usleep(300000);
     KEEP_FRAME;
 }
@@ -151,11 +156,15 @@ static void jump_out(int signo)
 
 static void leave_a_poll(void)
 {
+    sigset_t none;
+    sigemptyset(&none);
+    sigset_t alarm = none;
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm, NULL);
     signal(SIGALRM, jump_out);
-    if (sigsetjmp(way_out, 1) == 0) {
-        ualarm(10000, 0);
-        poll_for(loop, 1, -1);
-    }
+    raise(SIGALRM);
+    if (sigsetjmp(way_out, 1) == 0)
+        epoll_pwait(loop, &(struct epoll_event){0}, 1, -1, &none);
 }
 
 static void *poll_for_ever(void *unused)
@@ -201,7 +210,8 @@ int main(int argc, char **argv)
         } else if (strcmp(argv[i], "serve") == 0) {
             epoll_ctl(loop, EPOLL_CTL_ADD, 0, &(struct epoll_event){.events = EPOLLIN});
             dprintf(1, "ready\n");
-            for (char line[64]; poll_for(loop, 1, -1), read(0, line, sizeof line) > 0;) {
+            while (poll_for(loop, 1, -1), read(0, gate, sizeof gate - 1) > 0) {
+                gate[strcspn(gate, "\n")] = '\0';
                 planted_block();
                 poll_for(loop, 1, 0);
                 dprintf(1, "done\n");

@@ -5,6 +5,7 @@
 // With "early" a timer blocks, and then listens. Before the first poll, "script" blocks in the main
 // script, "require" in a module that a timer loads, and "killed" in a timer that never returns.
 const cluster = require('cluster');
+const fs = require('fs');
 const net = require('net');
 const { execSync } = require('child_process');
 const { pbkdf2Sync } = require('crypto');
@@ -102,7 +103,10 @@ if (process.argv[2] === 'job') {
     });
 } else if (process.argv[2] === 'serve') {
     process.stdin.on('data', (line) => {
-        plants[String(line).trim()]();
+        // A line names a plant, and may add a named pipe that is first read to its end.
+        const [plant, gate] = String(line).trim().split(' ');
+        if (gate) fs.readFileSync(gate);
+        plants[plant]();
         setTimeout(() => console.log('done'), 5);
     });
     setTimeout(() => console.log('ready'), 5);
