@@ -227,6 +227,42 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
     assert {"take_job", "listen"} <= parked and not idle, result.stderr
 
 
+def test_a_daemon_thread_keeps_its_frames_while_python_finalizes(tmp_path):
+    """A signal that the main thread blocks wakes the other, whose call the kernel restarts.
+    malloc overwrites what is freed, or the frames might stay readable by luck."""
+    script = """if True:
+        import os, signal, socket, sys, threading
+        ends = [end.detach() for end in socket.socketpair()]
+        def call_backend(): socket.socket(fileno=ends[0]).recv(1)
+        def say(text, write=os.write, read=os.read): write(1, text), read(0, 1)
+        class Last:
+            def __del__(self, kill=os.kill, pid=os.getpid(), number=signal.SIGCHLD, say=say):
+                kill(pid, number), say(b"finalizing\\n")
+        sys.last = Last()
+        thread = threading.Thread(target=call_backend, daemon=True)
+        thread.start()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        say(b"%d\\n" % thread.native_id)"""
+    with running(WICK, "record", *WALL, "-i", "1ms", "-o", tmp_path / "a.pb.gz", "env",
+                 "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165",
+                 "/usr/bin/python3", "-c", script) as wick:
+        tid = int(wick.stdout.readline())
+
+        def go_on_once_seen():
+            for _ in range(10):
+                eventually(lambda: "\nState:\tS" in Path(f"/proc/{tid}/status").read_text())
+                await_look(wick)
+            print(file=wick.stdin, flush=True)
+        go_on_once_seen()
+        assert wick.stdout.readline() == "finalizing\n"
+        go_on_once_seen()
+        assert wick.wait(30) == 0
+    in_python, in_all = (
+        waited_ms(tmp_path / "a.pb.gz", "-f", function, "--label", "thread_state=socket")
+        for function in ("call_backend", "recv"))
+    assert in_python == in_all > 0
+
+
 def test_a_request_or_a_task_that_waits_is_not_idle(tmp_path):
     (tmp_path / "service.py").write_text("""if True:
         import concurrent.futures, http.server, os, queue, socket, threading, time

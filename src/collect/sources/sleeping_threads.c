@@ -29,6 +29,7 @@ struct sleeper {
     struct thread_life_record life; /* all zero unless its host has reported its end */
     uint32_t labels_version;
     struct reader_hints hints;
+    struct thread_call call; /* of the stack that was sent last */
 };
 
 /* One visit to a program. */
@@ -270,9 +271,9 @@ static bool place_sleep(struct visit *visit, struct sleeper *thread)
     char name[THREAD_NAME_BYTES] = "";
     proc_read_name(pid, tid, name, sizeof name);
     remote_name_thread(program->remote, thread->tid, name);
-    stack_reader_read(program->stacks,
-                      &(struct stack_request){tid, place == THREAD_ASLEEP ? &call : NULL,
-                                              .hints = &thread->hints});
+    const struct reader_stack *stack = stack_reader_read(
+        program->stacks, &(struct stack_request){tid, place == THREAD_ASLEEP ? &call : NULL,
+                                                 .hints = &thread->hints});
     int64_t turns = thread->schedule.turns;
     if (!read_schedule(program, thread) || thread->schedule.turns != turns)
         return false;
@@ -290,8 +291,15 @@ static bool place_sleep(struct visit *visit, struct sleeper *thread)
     int64_t weight_ns = idle_ns(thread) - thread->placed_ns + unseen_ns;
     program->unseen_ns -= unseen_ns;
     send_labels(visit, thread);
-    stack_reader_send(program->stacks, thread_call_activity(tid, &call),
-                      thread->visited_ns - weight_ns, weight_ns);
+    /* A signal may wake a thread that goes back into its call. Its runtime's frames may have gone
+     * since the first reading, as Python frees those of daemon threads when it finalizes. */
+    if (stack && stack->is_unsettled && memcmp(&call, &thread->call, sizeof call) == 0)
+        send_time(aggregator_of(program), program->remote->image, thread->tid, SAMPLE_ASLEEP,
+                  thread->visited_ns, weight_ns, 0);
+    else
+        stack_reader_send(program->stacks, thread_call_activity(tid, &call),
+                          thread->visited_ns - weight_ns, weight_ns);
+    thread->call = call;
     thread->placed_ns = idle_ns(thread);
     thread->placed_queued_ns = thread->schedule.queued_ns;
     thread->is_asleep = true;
