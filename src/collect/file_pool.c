@@ -34,6 +34,7 @@ struct pooled_file {
     int64_t idle_since_ns;
     size_t copied_bytes;
     bool is_on_lasting_mount;
+    bool is_fresh_offer; /* no image has used it since a host offered it */
 };
 
 struct file_pool {
@@ -142,6 +143,7 @@ static struct identity identity_of(uint64_t fingerprint, const struct stat *stat
 static struct module_file *add_use(struct file_pool *pool, file_uses *uses,
                                    struct pooled_file *pooled)
 {
+    pooled->is_fresh_offer = false;
     vector_each (used, uses)
         if (*used == pooled)
             return pooled->file;
@@ -187,6 +189,8 @@ void file_pool_offer(struct file_pool *pool, int fd)
         file_pool_use(pool, &uses, fd, fingerprint);
     else
         close(fd);
+    vector_each (offered, &uses)
+        (*offered)->is_fresh_offer = true;
     file_pool_release(pool, &uses);
 }
 
@@ -234,8 +238,14 @@ bool file_pool_prune(struct file_pool *pool, int64_t now_ns)
 {
     bool is_urgent = false;
     for (size_t i = pool->idle.count; i-- > 0;) {
-        int64_t idle_ns = now_ns - pool->idle.items[i]->idle_since_ns;
-        bool hinders = is_in_the_way(pool->idle.items[i], idle_ns);
+        struct pooled_file *pooled = pool->idle.items[i];
+        int64_t idle_ns = now_ns - pooled->idle_since_ns;
+        bool hinders = is_in_the_way(pooled, idle_ns);
+        /* The host may have announced the module, and deleted it, since its ring was last read. */
+        if (hinders && pooled->is_fresh_offer) {
+            pooled->is_fresh_offer = false;
+            continue;
+        }
         is_urgent |= hinders;
         if (hinders || idle_ns > IDLE_NS || pool->idle.count - i > MAX_IDLE_FILES)
             drop_idle(pool, i);
