@@ -118,7 +118,9 @@ static void examine(const struct search *search, pid_t pid, pid_t reaper)
         REPORT(sources, ON_CHILD_LISTED, orphan);
     } else if ((has_moved && session != pid && session == getsid(search->member)) ||
                may_be_daemon_of(pid, search->member)) {
-        add_stray(search->orphans, pid);
+        /* Any process seems to have an empty environment once it has begun to exit. */
+        if (proc_task_status(pid, pid).is_live)
+            add_stray(search->orphans, pid);
     }
 }
 
