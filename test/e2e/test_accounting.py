@@ -9,6 +9,7 @@ from chance import TICK_MS, near, stretch_error
 from harness import (BUILD, BURN, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, ROOT, TIMER_CREATE,
                      UNDER_SECCOMP, WICK, Folded, charged_ms, compile_program, preload, record,
                      run)
+from in_step import record_in_step
 from services import build_work, needs_perf
 
 
@@ -54,7 +55,7 @@ def test_unsampled_time_is_placed_when_it_was_spent(tmp_path):
 
 def test_a_pause_is_not_lost_in_a_full_ring(tmp_path):
     program = compile_program(tmp_path, "pause_unheard.c", f"-I{ROOT}/include", LIBWICK)
-    result, profile = record(tmp_path, program, options=["-i", "100us"])
+    result, profile = record(tmp_path, program, tmp_path / "early.folded", options=["-i", "100us"])
     assert profile.count("[lost]") > 0
     assert profile.total / 10 == pytest.approx(int(result.stdout), abs=30)
 
@@ -129,7 +130,7 @@ def test_a_sandbox_that_nobody_waits_for_is_sampled_from_outside(tmp_path):
     sandbox = ["bwrap", "--ro-bind", "/", "/", "--unshare-all"]
     if run(*sandbox, "true", status=None).returncode:
         pytest.skip("needs user namespaces")
-    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500")
+    _, profile = record_in_step(tmp_path, *sandbox, BURN, "say", "wait", "cpu:500", cue=r"\d+")
     assert profile.count("hot_main") > 300 and 400 < profile.total < 600, profile
 
 
@@ -137,7 +138,8 @@ def test_unsampled_such_a_sandbox_is_in_the_total(tmp_path):
     sandbox = ["bwrap", "--ro-bind", "/", "/", "--unshare-all"]
     if run(*sandbox, "true", status=None).returncode:
         pytest.skip("needs user namespaces")
-    _, profile = record(tmp_path, *sandbox, BURN, "cpu:500", options=["--engine", "itimer"])
+    _, profile = record_in_step(tmp_path, *sandbox, BURN, "cpu:500", "say", "wait", cue=r"\d+",
+                                options=["--engine", "itimer"])
     assert 430 < profile.count("burn", "[unsampled]") <= profile.total < 560, profile
 
 

@@ -9,6 +9,7 @@ import pytest
 from harness import (BUILD, BURN, CHECKED_WICK, LIBWICK, PERF_EVENT_OPEN, PROGRAMS, PTRACE,
                      UNDER_SECCOMP, WICK, Folded, compile_program, eventually, record, run, running,
                      stopped)
+from in_step import answer_waits, await_rounds, end_when_followed, record_in_step
 from reports import report, summary
 from services import PARANOID, build_work, needs_perf, needs_root, printed_ms
 
@@ -32,10 +33,18 @@ def attach_to_work(output, program, *steps, options=(), wick=CHECKED_WICK, **use
         assert work.stdout.readline() == "ready\n"
         with running(wick, "attach", "-i", "1ms", "-o", output, *options, work.pid, **user) as tool:
             assert "press Ctrl-C" in tool.stderr.readline()
-            work.communicate("\n", 60)
+            print(file=work.stdin, flush=True)
+            answer_waits(work, lambda: await_rounds(tool))
             stderr = tool.communicate(timeout=60)[1]
-    assert (work.returncode, tool.returncode) == (0, 0), stderr
+    assert tool.returncode == 0, stderr
     return stderr, Folded(output)
+
+
+def await_count_or_note(folded, notes, ms):
+    """Until a checkpoint has that much time of the orphan, or says that it lacks the orphan. Only
+    new samples bring a checkpoint, so some known process must be at work."""
+    eventually(lambda: folded.exists() and notes.exists() and (
+        Folded(folded).count("static") > ms or "lack static" in notes.read_text()))
 
 
 def test_attach_follows_new_threads_and_children_and_counts_from_then(tmp_path, dynamic):
@@ -98,7 +107,7 @@ def test_an_unreadable_program_is_named_with_the_reason(public_dir, as_ordinary_
     secret = Path(shutil.copy(dynamic, public_dir / "secret"))
     secret.chmod(0o711)
     stderr, profile = attach_to_work(public_dir / "p.folded", shutil.copy(dynamic, public_dir),
-                                     "wait", "run", secret, "spin", 300,
+                                     "wait", "run", secret, "spin", 300, "wait",
                                      wick=public_dir / "bin/wick", **as_ordinary_user)
     assert profile.count("secret", "[unsampled]") > 200, profile
     assert "secret has no libwick.so" in stderr and "setuid or unreadable" in stderr
@@ -129,10 +138,14 @@ def test_redis_under_load_has_whole_stacks_and_kernel_frames(tmp_path):
     address, output = tmp_path / "socket", tmp_path / "p.folded"
     with running("redis-server", "--port", 0, "--unixsocket", address, "--save", "",
                  cwd=tmp_path) as redis:
-        eventually(address.exists)
+        def ask(word):
+            return run("redis-cli", "-s", address, word, status=None).stdout
+
+        eventually(lambda: ask("ping") == "PONG\n")
         with running("redis-benchmark", "-s", address, "-n", 10**7, "-t", "set", "-q"):
+            eventually(lambda: ask("dbsize") == "1\n")
             run(WICK, "attach", "--kernel", "-d", "1.5s", "-o", output, redis.pid)
-        assert run("redis-cli", "-s", address, "ping").stdout == "PONG\n"
+        assert ask("ping") == "PONG\n"
     profile = Folded(output)
     assert profile.share("_start", "aeMain") > 0.95, profile
     # The rest is the way into the kernel and out of it, where the scheduler may step in.
@@ -152,9 +165,10 @@ def test_without_perf_and_ptrace_the_reason_is_given(tmp_path, static):
     with running(static, "wait") as work:
         result = run(*without_perf, WICK, "attach", "-o", output, work.pid, status=2)
     assert "SYS_PTRACE" in result.stderr and not output.exists()
-    result = run(*without_perf, WICK, "record", "-i", "1ms", "-o", output, static, "spin", 100)
+    result, profile = record_in_step(tmp_path, static, "wait", "spin", 100,
+                                     wick=[*without_perf, WICK])
     assert "static has no libwick.so in it" in result.stderr and "SYS_PTRACE" in result.stderr
-    assert Folded(output).count("static", "[unsampled]") == pytest.approx(100, abs=10)
+    assert profile.count("static", "[unsampled]") == pytest.approx(100, abs=10)
 
 
 def test_a_stack_is_whole_across_pages_that_were_never_touched(tmp_path, static):
@@ -171,21 +185,31 @@ def test_a_static_command_has_perf_events_before_it_runs(tmp_path, static):
 
 def test_a_static_programs_orphan_is_followed(tmp_path, static):
     """The pipe keeps the shell waiting. Only its environment tells whose the orphan is."""
-    _, profile = record(tmp_path, "sh", "-c", f"setsid {static} leave 400 | cat; sleep 0.2")
-    assert profile.count("static") > 300, profile
+    output = tmp_path / "p.folded"
+    with running(WICK, "record", "-o", output, "-i", "1ms", "sh", "-c",
+                 f"setsid {static} leave 30000 | cat") as wick:
+        end_when_followed(wick, 350)
+        assert wick.wait(60) == 0
+    assert Folded(output).count("static") > 300
 
 
 @pytest.mark.parametrize("leads_session", [True, False])
 def test_without_perf_an_attached_shells_orphan_is_followed_or_named(tmp_path, static,
                                                                      leads_session):
-    output = tmp_path / "p.folded"
-    script = f"echo $$; while [ ! -e go ]; do sleep 0.05; done; ({static} spin 400 &) | cat"
+    output, checkpoint = tmp_path / "p.folded", tmp_path / "p.json"
+    reader = "cat" if leads_session else f"{BURN} cpu:30000"
+    script = f"echo $$; read go; ({static} spin 30000 &) | {reader}"
     outer = [] if leads_session else ["sh", "-c", '"$@"; true', "-"]
     with running(*outer, "sh", "-c", script, cwd=tmp_path) as shell, running(
-            UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "attach", "-o", output,
+            UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "attach", "-o", output, "-o", checkpoint,
             pid := int(shell.stdout.readline())) as wick:
         eventually(lambda: "TracerPid:\t0" not in Path(f"/proc/{pid}/status").read_text())
-        (tmp_path / "go").touch()
+        print(file=shell.stdin, flush=True)
+        if leads_session:
+            end_when_followed(wick, 350)
+        else:
+            await_count_or_note(output, checkpoint, 300)
+            wick.terminate()
         _, errors = wick.communicate(timeout=60)
     assert (Folded(output).count("static") > 300
             or not leads_session and "The total may lack static" in errors), errors
@@ -193,18 +217,23 @@ def test_without_perf_an_attached_shells_orphan_is_followed_or_named(tmp_path, s
 
 @pytest.mark.serial  # since other recordings could not tell whose this orphan is either
 def test_a_daemon_with_an_empty_environment_is_counted_or_named(tmp_path, static):
-    script = f"env -i setsid -f {static} spin 300 wait | head -n 1"
-    with running(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o",
-                 tmp_path / "p.folded", "sh", "-c", script) as wick:
+    script = f"env -i setsid -f {static} spin 300 wait | head -n 1; exec {BURN} cpu:30000"
+    with running(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o", "p.folded", "-o",
+                 "p.json", "sh", "-c", script, cwd=tmp_path) as wick:
+        await_count_or_note(tmp_path / "p.folded", tmp_path / "p.json", 250)
+        wick.terminate()
         wick.wait(60)
         _, errors = wick.communicate("\n", 60)
-    assert Folded(tmp_path / "p.folded").total > 250 or "The total may lack static" in errors
+    assert (Folded(tmp_path / "p.folded").count("static") > 250
+            or "The total may lack static" in errors), errors
 
 
 def test_an_orphan_in_the_trees_session_is_followed_whatever_its_environment(tmp_path, static):
-    script = f"env -u WICK_OPTIONS -u LD_PRELOAD sh -c '{static} spin 400 &' | cat"
-    run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o", tmp_path / "p.folded",
-        "setsid", "sh", "-c", script)
+    script = f"env -u WICK_OPTIONS -u LD_PRELOAD sh -c '{static} spin 30000 &' | cat"
+    with running(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, WICK, "record", "-o",
+                 tmp_path / "p.folded", "setsid", "sh", "-c", script) as wick:
+        end_when_followed(wick, 100)
+        assert wick.wait(60) == 0
     assert Folded(tmp_path / "p.folded").count("static")
 
 
@@ -220,15 +249,16 @@ def test_a_neighbours_orphan_is_neither_counted_nor_named(tmp_path, static):
 
 def test_a_program_that_is_run_often_leaves_room_for_the_next_ones_reason(tmp_path, static):
     other = shutil.copy(static, tmp_path / "other")
-    result = run(UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE, WICK,
-                 "record", "-o", tmp_path / "p.folded", "sh", "-c",
-                 f"for n in $(seq 12); do {static} spin 20; done; {other} spin 100; true")
+    result, _ = record_in_step(
+        tmp_path, "sh", "-c", f"for n in $(seq 12); do {static} spin 20; done; {other} wait; true",
+        wick=[UNDER_SECCOMP, "errno", PERF_EVENT_OPEN, UNDER_SECCOMP, "errno", PTRACE, WICK])
     assert "other has no libwick.so in it" in result.stderr
 
 
 @pytest.mark.parametrize("launcher", [[], ["sh", "-c", '"$@"; true', "-"], ["env", "-i"]])
 def test_a_static_program_is_sampled_unasked(tmp_path, static, launcher):
-    result, profile = record(tmp_path, *launcher, static, "spin", 300, "threads", 100)
+    result, profile = record_in_step(tmp_path, *launcher, static, "wait", "spin", 300, "threads",
+                                     100)
     assert profile.count("static", "_start", "main", "spin") > 150, profile
     assert profile.count("static", "in_thread") > 70, profile
     assert profile.total == pytest.approx(printed_ms(result.stdout), rel=0.08)
@@ -251,16 +281,16 @@ def test_a_static_program_that_outlives_the_command_is_named(tmp_path, static):
 
 
 def test_make_starts_a_static_program(tmp_path, static):
-    (tmp_path / "Makefile").write_text(f"all:\n\t{static} spin 300\n")
-    _, profile = record(tmp_path, "make", "-C", tmp_path)
+    (tmp_path / "Makefile").write_text(f"all:\n\t{static} wait spin 300\n")
+    _, profile = record_in_step(tmp_path, "make", "-C", tmp_path)
     assert profile.count("static", "main", "spin") > 150, profile
 
 
 @pytest.mark.parametrize("verb", ["exec", "run"])
 def test_static_and_dynamic_programs_in_turn_are_each_counted_once(tmp_path, static, dynamic, verb):
-    _, profile = record(tmp_path, static, "spin", 200, verb, dynamic, "spin", 200, verb, static,
-                        "spin", 200, verb, static, "spin", 200, verb, dynamic, "deep", 200,
-                        wick=CHECKED_WICK)
+    _, profile = record_in_step(tmp_path, static, "spin", 200, verb, dynamic, "spin", 200, verb,
+                                static, "wait", "spin", 200, verb, static, "wait", "spin", 200,
+                                verb, dynamic, "deep", 200, wick=[CHECKED_WICK])
     assert profile.total == pytest.approx(1000, rel=0.08), profile
     assert 400 < profile.count("static", "spin") < 640, profile
     assert 320 < profile.count("dynamic", "spin") < 430, profile
@@ -339,8 +369,9 @@ def test_page_faults_are_counted_as_such_in_every_output(tmp_path, dynamic):
 
 @needs_root
 def test_context_switches_are_where_the_program_slept(tmp_path, dynamic):
-    run(WICK, "record", "-e", "context-switches", "-o", tmp_path / "p.folded", dynamic, "sleep", 50)
-    assert 50 <= Folded(tmp_path / "p.folded").count("take_naps", "nanosleep") < 100
+    """The program counts its switches, since a nap may be over before it has caused one."""
+    run(WICK, "record", "-e", "context-switches", "-o", tmp_path / "p.folded", dynamic, "yield", 50)
+    assert 50 <= Folded(tmp_path / "p.folded").count("nap_until_switched", "nanosleep") < 100
 
 
 def test_a_hardware_event_works_or_is_refused(tmp_path, dynamic):

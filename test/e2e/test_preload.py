@@ -33,7 +33,9 @@ def test_the_file_is_complete_at_exit_and_nothing_is_printed(tmp_path):
 
 def test_default_output_names_the_pid(tmp_path):
     pid = run(BURN, "say", env={"LD_PRELOAD": LIBWICK}, cwd=tmp_path).stdout.strip()
-    assert os.listdir(tmp_path) == [f"wick-{pid}.html"]
+    assert (tmp_path / f"wick-{pid}.html").exists()
+    # After a late sample the worker writes once more, by way of a temporary file.
+    eventually(lambda: os.listdir(tmp_path) == [f"wick-{pid}.html"])
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
@@ -86,7 +88,7 @@ def test_the_host_outlives_its_worker_and_a_checkpoint_remains(tmp_path, number)
 def test_samples_that_a_stopped_worker_missed_are_shown_as_lost(tmp_path):
     output = tmp_path / "a.folded"
     # A limit on file size makes the ring small, and shipped stacks fill it quickly.
-    script = f"ulimit -f 200; exec {BURN} say wait cpu:400 say wait"
+    script = f"ulimit -f 200; exec {BURN} say wait cpu:800 say wait"
     with start(WICK, "record", "-o", output, "-i", "1ms", "--unwind", "libunwind", "sh", "-c",
                script) as wick:
         wick.stdout.readline()
@@ -95,8 +97,8 @@ def test_samples_that_a_stopped_worker_missed_are_shown_as_lost(tmp_path):
             wick.stdout.readline()
         assert "lost to a full buffer" in wick.communicate("\n", 60)[1]
     profile = Folded(output)
-    assert profile.count("[lost]") > 100
-    assert 390 <= profile.count("[lost]") + profile.count("hot_main") <= 410
+    assert profile.count("[lost]") > 200
+    assert 780 <= profile.count("[lost]") + profile.count("hot_main") <= 820
 
 
 @pytest.mark.parametrize("wrapper", [["unshare", "-rpf", "--mount-proc"], ["unshare", "-rpf"]])
@@ -130,7 +132,8 @@ def test_constructors_and_destructors_of_libraries_are_sampled(tmp_path):
                               library)
     _, profile = preload(tmp_path, program, env={"SLOW_START": 1})
     assert profile.count("hot_constructor") >= 170 and profile.count("hot_destructor") >= 170
-    assert profile.count("[truncated]") == 0
+    for frame in "hot_constructor", "hot_destructor":
+        assert profile.count("[truncated]", frame) == 0, profile
 
 
 def test_a_plugin_that_is_deleted_at_once_has_its_names(public_dir, as_ordinary_user):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from chance import share_above
-from harness import (BURN, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program, run,
-                     running)
+from harness import (BURN, PERF_EVENT_OPEN, UNDER_SECCOMP, WICK, Folded, compile_program,
+                     eventually, run, running, voluntary_switches)
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
 SLOWEST_INTERVAL_NS = 19_441_000
@@ -50,7 +50,7 @@ def test_the_rate_falls_from_outside_too_in_a_process_and_its_fork(tmp_path, com
         __attribute__((noipa)) void early(void) { spin(); }
         __attribute__((noipa)) void late(void) { spin(); }
         int main(void) {
-            usleep(500000);
+            read(0, &(char){0}, 1);
             fork();
             early();
             late();
@@ -60,8 +60,10 @@ def test_the_rate_falls_from_outside_too_in_a_process_and_its_fork(tmp_path, com
     if command == "record":
         run(WICK, "record", "-o", path, program)
     else:
-        with running(program) as target:
-            run(WICK, "attach", "-o", path, target.pid)
+        with running(program) as target, running(WICK, "attach", "-o", path, target.pid) as wick:
+            assert "press Ctrl-C" in wick.stderr.readline()
+            target.communicate("\n", 60)
+            assert wick.wait(60) == 0
     whole = summary(path)
     skip_without_perf(whole)
     assert whole["total"] == pytest.approx(2e9, rel=0.05) and whole["captures"] < 1200
@@ -140,10 +142,13 @@ def switches(pid):
 def test_the_worker_backs_off_beside_an_idle_program_and_misses_nothing(tmp_path, before):
     static = compile_program(tmp_path, "native/burn.c", "-static")
     with running(*before, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",
-                 f"read line; exec {static} cpu:400") as wick:
-        time.sleep(3)
+                 f"read line; exec {static} sleep:250 cpu:400") as wick:
+        time.sleep(2)
         earlier = switches(wick.pid)
         time.sleep(2)
         assert switches(wick.pid) - earlier < 25
+        # Just after a look, the next is 500 ms away. So only the exec can wake it in time.
+        earlier = voluntary_switches(wick.pid)
+        eventually(lambda: voluntary_switches(wick.pid) > earlier)
         wick.communicate("\n", timeout=60)
     assert Folded(tmp_path / "a.folded").count("hot_main") > 330

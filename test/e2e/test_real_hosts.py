@@ -78,7 +78,7 @@ def test_redis_with_a_background_save(tmp_path):
             return run("redis-cli", "-s", path, *words).stdout
 
         try:
-            eventually(path.exists)
+            eventually(lambda: run("redis-cli", "-s", path, "ping", status=None).stdout == "PONG\n")
             ask("debug", "populate", "200000")
             ask("bgsave")
             eventually(lambda: "rdb_bgsave_in_progress:0" in ask("info", "persistence"), 30)

@@ -11,6 +11,7 @@ import pytest
 from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT,
                      TIMER_CREATE, UNDER_SECCOMP, WICK, Folded, compile_program, eventually,
                      record, run, running)
+from in_step import answer_waits, await_rounds, end_when_followed, record_in_step
 from services import M32, PARANOID, TIMERS, build_work, needs_root, needs_tracing, status_field
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
@@ -85,7 +86,7 @@ def test_threads_and_time_in_the_kernel_are_sampled(tmp_path, before):
 def test_go(tmp_path):
     run("go", "build", "-o", tmp_path / "busy", PROGRAMS / "services/busy.go",
         env={"CGO_ENABLED": 0, "GOCACHE": BUILD / "go-cache"})
-    _, profile = record(tmp_path, tmp_path / "busy", options=TIMERS)
+    _, profile = record_in_step(tmp_path, tmp_path / "busy", "wait", options=TIMERS)
     assert profile.sampled > 0.7 * profile.total, profile
     assert profile.share("runtime.goexit.abi0") > 0.7, profile
     assert profile.share("runtime.asyncPreempt.abi0") < 0.1, profile
@@ -113,12 +114,14 @@ def test_attach_leaves_no_timer_and_ends_no_sleep(tmp_path):
 
 
 def test_children_count_if_the_attached_process_ends_with_them(tmp_path, burn):
-    script = f"echo; read; bash -c 'for i in $(seq 60); do {burn} cpu:5; done'; times"
+    inner = f"for i in $(seq 60); do {burn} cpu:5; done; echo ready; read"
+    script = f"echo; read; bash -c '{inner}'; times"
     with running(*DENIED, "bash", "-c", script) as shell:
         shell.stdout.readline()
         with running(*DENIED, WICK, "attach", "-o", tmp_path / "a.folded", shell.pid) as tool:
             assert "press Ctrl-C" in tool.stderr.readline()
-            times = shell.communicate("\n", 60)[0]
+            print(file=shell.stdin, flush=True)
+            times = answer_waits(shell, lambda: await_rounds(tool)).stdout
             notes = tool.communicate(timeout=60)[1]
     charged = 1000 * sum(float(seconds) for seconds in re.findall(r"m([\d.]+)s", times))
     assert 0.85 * charged < Folded(tmp_path / "a.folded").total < charged + 20
@@ -183,12 +186,13 @@ def test_no_note_claims_traced_timers_where_timers_are_denied(tmp_path):
 
 
 def test_attach_follows_a_fork_that_makes_itself_a_daemon(tmp_path):
-    with running(build_work(tmp_path), "wait", "daemon", 400) as work:
+    with running(build_work(tmp_path), "wait", "daemon", 30000) as work:
         work.stdout.readline()
         with running(*DENIED, WICK, "attach", "-i", "1ms", "-o", tmp_path / "a.folded",
                      work.pid) as tool:
             assert "press Ctrl-C" in tool.stderr.readline()
-            work.communicate("\n", 60)
+            print(file=work.stdin, flush=True)
+            end_when_followed(tool, 350)
             notes = tool.communicate(timeout=60)[1]
     assert Folded(tmp_path / "a.folded").total > 300, notes
 
@@ -269,10 +273,16 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
     """Perf events are denied, as in Docker, so wick first tries them. The program spins at first,
     since every round of its paced loop may fall between two ticks."""
-    result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
-                 build_work(tmp_path, linkage), "spin", 100, step, 4000 if step == "pace" else 2500)
-    profile = Folded(tmp_path / "a.folded")
-    assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
+    output = tmp_path / "a.folded"
+    with running(*DENIED, WICK, "record", "-i", "1ms", "-o", output, build_work(tmp_path, linkage),
+                 "spin", 100, step, 60000 if step == "pace" else 2500) as tool:
+        if step == "pace":  # until a checkpoint has the mark, which a disturbed span puts off
+            eventually(lambda: output.exists() and "[paced]" in output.read_text())
+            tool.terminate()
+        notes = tool.communicate(timeout=60)[1]
+    profile = Folded(output)
+    assert tool.returncode == (-signal.SIGTERM if step == "pace" else 0), notes
+    assert ("wakes at a steady pace" in notes) == (step == "pace"), notes
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
     assert mains == {"main [paced]" if step == "pace" else "main"}, profile
 
@@ -306,6 +316,7 @@ def test_a_paced_threads_functions_get_no_verdict(tmp_path):
 def test_an_empty_profile_says_why(tmp_path):
     with running(build_work(tmp_path), "wait") as work:
         work.stdout.readline()
+        eventually(lambda: status_field(work.pid, "State") == "S")
         result = run(WICK, "attach", "-d", "200ms", "-o", tmp_path / "a.html", work.pid)
     assert "almost no CPU time was used" in result.stderr
     assert "almost no CPU time" in run(WICK, "report", tmp_path / "a.html", status=2).stderr

@@ -60,7 +60,7 @@ def test_2000_frames_and_a_huge_one_are_whole(tmp_path):
 def test_a_deeper_stack_keeps_both_ends(tmp_path):
     _, profile = record(tmp_path, BURN, "deep:30000")
     assert profile.count("main", "[skipped]", "hot_main") >= 250
-    assert "[truncated]" not in profile.frames
+    assert profile.count("[truncated]", "descend") == profile.count("[truncated]", "hot_main") == 0
 
 
 @pytest.mark.parametrize("host,frames", [

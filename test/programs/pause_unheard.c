@@ -25,9 +25,12 @@ static void work(long ms)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     work(50);
+    /* By the time that the worker answers, it has given this thread its perf event. */
+    if (argc != 2 || wick_write(argv[1]) != 0)
+        return 1;
     kill(getppid(), SIGSTOP);
     work(1500);
     wick_pause();

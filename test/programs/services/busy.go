@@ -1,7 +1,11 @@
-// Works in main, in a goroutine and in the garbage collector.
+// Works in main, in a goroutine and in the garbage collector. With an argument, it first says
+// "ready" and reads a line.
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"os"
+)
 
 type node struct{ left, right *node }
 
@@ -22,6 +26,10 @@ func count(rounds int) (sum uint64) {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		fmt.Println("ready")
+		fmt.Scanln()
+	}
 	done := make(chan uint64)
 	go func() { done <- count(200_000_000) }()
 	for i := 0; i < 10; i++ {

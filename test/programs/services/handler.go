@@ -30,9 +30,14 @@ func readClock() {
 }
 
 //go:noinline
-func handle() {
-	allocate()
-	readClock()
+func handle(duration time.Duration) {
+	// Each part has its own time, since fresh memory can make allocations many times slower.
+	for cpuTime() < duration*3/4 {
+		allocate()
+	}
+	for end := cpuTime() + duration/4; cpuTime() < end; {
+		readClock()
+	}
 }
 
 func cpuTime() time.Duration {
@@ -46,7 +51,5 @@ func main() {
 		kept = &node{next: kept}
 	}
 	duration, _ := time.ParseDuration(os.Args[1])
-	for cpuTime() < duration {
-		handle()
-	}
+	handle(duration)
 }

@@ -1,6 +1,7 @@
 /* Does what its arguments say, in order, and prints its CPU time in milliseconds:
  *   spin MS, kernel MS, deep MS, threads MS, fork MS, fault PAGES, sleep TIMES, wander MS,
  *   churn MS (in threads of under half a millisecond),
+ *   yield TIMES (naps until it has slept so often),
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for), nocldwait (sets SA_NOCLDWAIT),
@@ -112,6 +113,18 @@ static FRAME void take_naps(long count)
             exit(1);
 }
 
+static long count_sleeps(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
+static FRAME void nap_until_switched(long count)
+{
+    for (long end = count_sleeps() + count; count_sleeps() < end;)
+        take_naps(1);
+}
+
 static FRAME void *in_thread(void *ms)
 {
     pthread_setname_np(pthread_self(), "helper");
@@ -214,6 +227,8 @@ static void step(const char *what, char **rest)
         touch_pages(number);
     else if (strcmp(what, "sleep") == 0)
         take_naps(number);
+    else if (strcmp(what, "yield") == 0)
+        nap_until_switched(number);
     else if (strcmp(what, "files") == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){number, number});
     else if ((strcmp(what, "fork") == 0 || strcmp(what, "leave") == 0) && fork() == 0)
