@@ -332,6 +332,7 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
             return -1;
     }
     double factor = FACTOR;
+    bool has_started_over = false;
     for (bool is_first = true;; is_first = false) {
         size_t size;
         char *plain_output = run_output_bytes(run->runner->sides[run->side].log_path, &size);
@@ -339,6 +340,15 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
         struct control_finding finding = {0};
         if (attempt == SLOWED)
             finding = control_judge(&run->control);
+        /* The counted runs paid for perf events where the slowed one paid for a tracer. */
+        if (finding.has_doubts && !has_started_over &&
+            (run->is_shared_by_threads || run->has_traced)) {
+            has_started_over = true;
+            if (run->is_shared_by_threads)
+                keep_to_one_cpu(run);
+            forget_runs(run);
+            finding = (struct control_finding){0};
+        }
         run->result = finding.result;
         run->result.is_of_head = run->side == HEAD;
         run->result.is_coarse =
@@ -355,12 +365,6 @@ int control_run_conduct(struct control_run *run, int cpu, struct error *error)
             return refuse_failed(run, error);
         if (finding.is_settled)
             return 0;
-        /* The counted runs paid for perf events where the slowed one paid for a tracer. */
-        if (is_first && finding.has_doubts && (run->is_shared_by_threads || run->has_traced)) {
-            if (run->is_shared_by_threads)
-                keep_to_one_cpu(run);
-            forget_runs(run);
-        }
         if (run_plain(run, error) < 0)
             return -1;
     }
