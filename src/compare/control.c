@@ -8,9 +8,12 @@
 #define SMALLEST_PART 0.04   /* of the total */
 #define SMALLEST_LOSS 0.12   /* of the total, to count when no one function explains it */
 #define BELOW_EVERY_RUN 0.85 /* a part must fall to this share of its least in a plain run */
+#define BEYOND_NOISE 0.5     /* a host that runs faster for a while leaves more of that least */
 #define DEVIATIONS 2.5
 #define BUSY_QUEUE 0.3 /* of the CPU time; from here on, luck decides what timed work gets */
 #define LEAST_LENGTHENING 1.25 /* of the elapsed time, for a slowed run to have taken longer */
+
+enum { CONFIRMING_RUNS = 3 };
 
 /* A function's time with its callees', that of one of its lines, or its own time alone. */
 enum { ANY_LINE = 0, OWN_TIME = UINT32_MAX };
@@ -236,11 +239,25 @@ static size_t count_runs(const struct control *control, uint32_t id, enum eviden
     return count;
 }
 
-/* A fall may be chance, so it has to come in two runs of three, and a doubt in all. */
+/* A fall may be chance, so it has to come in two runs and fail to in two at most. A doubt has to
+ * come in three, and fail to in one at most. */
+static bool is_suspect(const struct control *control, uint32_t id)
+{
+    size_t runs = control->slowed_count, falls = count_runs(control, id, FALLEN),
+           doubts = count_runs(control, id, DOUBTFUL);
+    return (falls >= 2 && falls + 2 >= runs) || (doubts >= CONFIRMING_RUNS && doubts + 1 >= runs);
+}
+
+/* Only a deep fall is believed early. A lesser one has to last through all the runs. */
 static bool is_timed(const struct control *control, uint32_t id)
 {
-    return count_runs(control, id, FALLEN) > 1 ||
-           count_runs(control, id, DOUBTFUL) == MOST_SLOWED_RUNS;
+    if (!is_suspect(control, id))
+        return false;
+    const struct part *part = part_at(control, id);
+    size_t deep_falls = 0;
+    for (size_t run = 0; run < control->slowed_count; run++)
+        deep_falls += part->slowed[run] < BEYOND_NOISE * plain_spread(control, part).least;
+    return deep_falls >= 2 || control->slowed_count == MOST_SLOWED_RUNS;
 }
 
 static double loss_of(const struct control *control, const struct part *part)
@@ -265,17 +282,21 @@ static const char *name_timed_function(const struct control *control, double lar
 /* One run that leaves no doubt is enough, or two on a busy machine. */
 struct control_finding control_judge(const struct control *control)
 {
-    bool has_doubts = false, has_timed_part = false;
+    bool has_doubts = false, has_suspect = false, has_timed_part = false;
     double largest_loss = 0;
     for (uint32_t id = 0; id < control->parts.count; id++) {
         has_doubts |= count_runs(control, id, FALLEN) ||
                       count_runs(control, id, DOUBTFUL) == control->slowed_count;
+        has_suspect |= is_suspect(control, id);
         if (is_timed(control, id)) {
             has_timed_part = true;
             largest_loss = fmax(largest_loss, loss_of(control, part_at(control, id)));
         }
     }
-    size_t needed_runs = has_doubts ? MOST_SLOWED_RUNS : is_busy(control) ? 2 : 1;
+    size_t needed_runs = has_suspect        ? MOST_SLOWED_RUNS
+                         : has_doubts       ? CONFIRMING_RUNS
+                         : is_busy(control) ? 2
+                                            : 1;
     const struct part *total = part_at(control, TOTAL);
     double whole = plain_spread(control, total).median;
     double slowed = spread_of((struct series){control->factors, control->slowed_count}).median;

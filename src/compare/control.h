@@ -5,7 +5,7 @@
 
 #include "profile/profile.h"
 
-enum { MOST_PLAIN_RUNS = 12, MOST_SLOWED_RUNS = 3 };
+enum { MOST_PLAIN_RUNS = 16, MOST_SLOWED_RUNS = 7 };
 
 /* What kept profiles carry. All zero means that there was no control run. */
 struct control_result {

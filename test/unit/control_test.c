@@ -17,6 +17,7 @@ struct model {
     double slowed_cost; /* of fixed work in a slowed run, as when a competitor shares its core */
     bool is_inlined;    /* in a slowed run, "timed" is fixed work that has moved to its caller */
     double load_noise;  /* of the share of a CPU that a run gets on a busy machine; 0 if quiet */
+    double fast_cost;   /* of any work in a third of the runs; 0 if the host has one speed */
 };
 
 static void add_time(struct profile *profile, stack_id stack, double mean, uint64_t *state)
@@ -37,6 +38,8 @@ static void add_run(struct control *control, struct model model, bool is_slowed,
 {
     struct profile *profile = profile_new();
     double samples = SAMPLES * exp(model.run_noise * next_normal(state));
+    if (model.fast_cost && next_normal(state) > 0.43)
+        samples *= model.fast_cost;
     double cost = is_slowed ? model.slowed_cost : 1, timed = samples * model.timed_share;
     double share = model.load_noise ? fmin(exp(model.load_noise * next_normal(state)) / 8, 1) : 1;
     double elapsed_ms = timed + (samples - timed) * (is_slowed ? FACTOR : 1) / share;
@@ -61,23 +64,25 @@ static void add_run(struct control *control, struct model model, bool is_slowed,
 }
 
 struct outcomes {
-    int refused, named, slowed_runs;
+    int refused, named, repeated;
 };
 
 static struct outcomes try_model(struct model model)
 {
     struct outcomes outcomes = {0};
-    uint64_t state = 1;
     for (int trial = 0; trial < TRIALS; trial++) {
+        uint64_t state =
+            trial + 1; /* so that a trial's runs do not depend on the judging of others */
         struct control control = control_new();
         struct control_finding finding = {0};
         for (int run = 1; run < PLAIN_RUNS; run++)
             add_run(&control, model, false, &state);
-        for (; !finding.is_settled; outcomes.slowed_runs++) {
+        while (!finding.is_settled) {
             add_run(&control, model, false, &state);
             add_run(&control, model, true, &state);
             finding = control_judge(&control);
         }
+        outcomes.repeated += control.slowed_count > 1;
         outcomes.refused += finding.result.timed > 0;
         outcomes.named += finding.function && strcmp(finding.function, "timed") == 0;
         control_free(&control);
@@ -85,21 +90,24 @@ static struct outcomes try_model(struct model model)
     return outcomes;
 }
 
-static const struct model fixed_models[] = {
-    {0, 0.01, 1, false, 0}, {0, 0.1, 1, false, 0}, {0, 0.25, 1, false, 0}, {0.3, 0.03, 1, true, 0}};
+static const struct model fixed_models[] = {{0, 0.01, 1, false, 0, 0},
+                                            {0, 0.1, 1, false, 0, 0},
+                                            {0, 0.25, 1, false, 0, 0},
+                                            {0.3, 0.03, 1, true, 0, 0}};
 
 START_TEST(fixed_work_is_not_refused_and_seldom_needs_a_second_run)
 {
     struct outcomes outcomes = try_model(fixed_models[_i]);
-    ck_assert_int_le(outcomes.refused, fixed_models[_i].run_noise > 0.2 ? 3 : 0);
-    ck_assert_int_le(outcomes.slowed_runs, TRIALS * 1.25);
+    ck_assert_int_eq(outcomes.refused, 0);
+    ck_assert_int_le(outcomes.repeated,
+                     fixed_models[_i].run_noise > 0.2 ? TRIALS / 5 : TRIALS / 20);
 }
 END_TEST
 
-static const struct model timed_models[] = {{1, 0.1, 1, false, 0},
-                                            {0.3, 0.1, 1, false, 0},
-                                            {0.1, 0.05, 1, false, 0},
-                                            {0.2, 0.03, 1.3, false, 0}};
+static const struct model timed_models[] = {{1, 0.1, 1, false, 0, 0},
+                                            {0.3, 0.1, 1, false, 0, 0},
+                                            {0.1, 0.05, 1, false, 0, 0},
+                                            {0.2, 0.03, 1.3, false, 0, 0}};
 
 START_TEST(a_timed_part_is_refused_by_name)
 {
@@ -109,8 +117,28 @@ END_TEST
 
 START_TEST(a_busy_machine_hides_no_timed_work_and_refuses_no_fixed)
 {
-    ck_assert_int_eq(try_model((struct model){1, 0.02, 1, false, 0.8}).refused, TRIALS);
-    ck_assert_int_le(try_model((struct model){0, 0.05, 1, false, 0.4}).refused, 1);
+    ck_assert_int_eq(try_model((struct model){1, 0.02, 1, false, 0.8, 0}).refused, TRIALS);
+    ck_assert_int_le(try_model((struct model){0, 0.05, 1, false, 0.4, 0}).refused, 1);
+}
+END_TEST
+
+/* A virtual machine's CPU is so much faster while its other hardware thread is idle. */
+START_TEST(a_host_of_two_speeds_seldom_refuses_fixed_work_with_no_earlier_runs)
+{
+    uint64_t state = 1;
+    int refused = 0;
+    for (int trial = 0; trial < 10 * TRIALS; trial++) {
+        struct control control = control_new();
+        struct control_finding finding = {0};
+        while (!finding.is_settled) {
+            for (int is_slowed = 0; is_slowed < 2; is_slowed++)
+                add_run(&control, (struct model){0, 0.03, 1, false, 0, 0.65}, is_slowed, &state);
+            finding = control_judge(&control);
+        }
+        refused += finding.result.timed > 0;
+        control_free(&control);
+    }
+    ck_assert_int_le(refused, 5);
 }
 END_TEST
 
@@ -188,6 +216,7 @@ void suite_add_tests(TCase *tests)
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
     tcase_add_loop_test(tests, a_count_is_read_whole_or_not_at_all, 0, COUNT_OF(counts));
+    tcase_add_test(tests, a_host_of_two_speeds_seldom_refuses_fixed_work_with_no_earlier_runs);
     tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);
     tcase_add_loop_test(tests, the_numbers_that_fell_in_step_get_a_pattern, 0, COUNT_OF(outputs));
 }
