@@ -62,9 +62,12 @@ static bool has_thread(const struct target *target, const char *name)
     return has;
 }
 
+/* After it starts the thread for signals, a JVM removes any socket of its name, even one that it
+ * has just opened for us. Its service thread comes after that. */
 bool jvm_has_started(const struct target *target)
 {
-    return catches_quit(target) && has_thread(target, "Signal Dispatch");
+    return catches_quit(target) && has_thread(target, "Signal Dispatch") &&
+           has_thread(target, "Service Thread");
 }
 
 /* The counters that jstat reads, or nothing if the JVM does not share them. */

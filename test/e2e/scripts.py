@@ -1,10 +1,13 @@
-"""What the tests of Python and Node share."""
+"""What the tests of runtimes share."""
 import contextlib
 import json
+import os
 import re
+import signal
+from pathlib import Path
 
 import pytest
-from harness import WICK, Folded, run, running
+from harness import WICK, Folded, eventually, run, running
 
 
 def count_with(profile, name):
@@ -44,3 +47,22 @@ def attach(directory, process, *options, before=()):
     result = run(*before, WICK, "attach", "-d", "400ms", "-i", "1ms", "-o", directory / "a.folded",
                  *options, process.pid)
     return result, Folded(directory / "a.folded")
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def attach_to_work(directory, pid, wick=(WICK,), seconds=0.25, **popen_options):
+    """Attaches for so much of a busy process's CPU time, however long that takes. Returns what
+    wick then printed, and the profile."""
+    output = directory / "a.folded"
+    with running(*wick, "attach", "-i", "1ms", "-o", output, pid, **popen_options) as tool:
+        assert "Ctrl-C" in tool.stderr.readline()
+        end = cpu_seconds(pid) + seconds
+        eventually(lambda: cpu_seconds(pid) >= end)
+        tool.send_signal(signal.SIGINT)
+        stderr = tool.communicate(timeout=60)[1]
+    assert tool.returncode == 0, stderr
+    return stderr, Folded(output)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBWICK, NOBODY, WICK, Folded, eventually, run, start
+from harness import LIBWICK, NOBODY, WICK, Folded, compile_program, eventually, run, start
 from jvm import CLASSES, JAVA, compile_classes, java, share_missing, since
+from scripts import attach_to_work, cpu_seconds
+
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -27,17 +29,14 @@ def running(*command, waits=True, **options):
         assert process.stdout.read() in ("", "" if waits else "ready\n")
 
 
-def attach(directory, pid, *options):
-    output = directory / "profile.folded"
-    run(WICK, "attach", "-d", "400ms", "-i", "1ms", "-o", output, *options, pid)
-    return Folded(output)
+def attach(directory, pid):
+    return attach_to_work(directory, pid, seconds=0.3)[1]
 
 
 def attach_to_bias(directory, *flags):
     """Attaches once the JVM has spent 1.5 s of CPU time, by when the loop has been compiled."""
     with running(*java(*flags, "Bias", 120), waits=False) as process:
-        stat = Path(f"/proc/{process.pid}/stat")
-        eventually(lambda: int(stat.read_text().split()[13]) > 1.5 * os.sysconf("SC_CLK_TCK"), 60)
+        eventually(lambda: cpu_seconds(process.pid) > 1.5, 60)
         profile = attach(directory, process.pid)
     assert profile.count("Bias.main") > 50
     return profile
@@ -76,12 +75,14 @@ def test_again_and_again(tmp_path):
 
 def test_wall_time_of_a_thread_that_was_already_asleep(tmp_path):
     with running(*java("Sleeper", 100)) as process:
-        profile = attach(tmp_path, process.pid, "-e", "wall")
-        assert profile.count("Sleeper.main", "Sleeper.nap") > 100
+        output = tmp_path / "a.folded"
+        run(WICK, "attach", "-e", "wall", "-d", "400ms", "-i", "1ms", "-o", output, process.pid)
+        assert Folded(output).count("Sleeper.main", "Sleeper.nap") > 100
 
 
 def test_a_jvm_that_is_only_starting(tmp_path):
-    with running(*java("Calls", 100), waits=False) as process:
+    library = compile_program(tmp_path, "java/slow_start.c", "-shared", "-fPIC")
+    with running(*java("Calls", 100), waits=False, env={"LD_PRELOAD": library}) as process:
         while "libjvm.so" not in Path(f"/proc/{process.pid}/maps").read_text():
             assert process.poll() is None
         assert attach(tmp_path, process.pid).sampled > 0
