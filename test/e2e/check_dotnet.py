@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import (CHECKED_WICK, PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded,
                      eventually, record, run, running)
-from scripts import attach
+from scripts import attach, attach_to_work
 
 DOTNET = Path(shutil.which(os.environ.get("WICK_DOTNET", "dotnet")) or "dotnet").resolve()
 os.environ.update(DOTNET_CLI_TELEMETRY_OPTOUT="1", DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1")
@@ -71,6 +71,10 @@ def writes_map(pid):
             if f"perf-{pid}.map" in os.readlink(link):
                 return True
     return False
+
+
+def notes_of_attach(folder, process):
+    return attach_to_work(folder, process.pid)[0]
 
 
 def check_stacks(profile, mode):
@@ -140,14 +144,14 @@ def test_a_map_that_the_user_asked_for_stays(tmp_path, shop, has_socket):
 def test_a_file_in_the_way_is_kept(tmp_path, shop):
     with opened(shop, "sell", tmp_path) as process:
         (tmp_path / f"perf-{process.pid}.map").write_text("mine")
-        assert "would overwrite a file" in attach(tmp_path, process)[0].stderr
+        assert "would overwrite a file" in notes_of_attach(tmp_path, process)
         assert (tmp_path / f"perf-{process.pid}.map").read_text() == "mine"
 
 
 def test_a_process_that_a_large_file_would_kill_is_not_asked(tmp_path, shop):
     with opened(shop, "sell", tmp_path) as process:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
-        assert "limit on the size of files" in attach(tmp_path, process)[0].stderr
+        assert "limit on the size of files" in notes_of_attach(tmp_path, process)
 
 
 @pytest.mark.parametrize("maps_code_twice", [0, 1])
@@ -156,7 +160,7 @@ def test_a_process_that_could_unload_code_is_not_asked(tmp_path, shop, plugin, m
     settings = {"SHOP_PAST": plugin, "DOTNET_EnableWriteXorExecute": maps_code_twice,
                 "SHOP_LOADER": "System.Runtime.Loader.AssemblyLoadContext, System.Runtime.Loader"}
     with opened(shop, "sell", tmp_path, env=settings) as process:
-        assert "collectible assemblies" in attach(tmp_path, process)[0].stderr
+        assert "collectible assemblies" in notes_of_attach(tmp_path, process)
 
 
 @pytest.mark.parametrize("means", ["CONTEXT", "EMIT", "PATH", "BYTES"])
@@ -164,7 +168,7 @@ def test_a_process_that_has_yet_to_load_its_first_plugin_is_not_asked(tmp_path, 
     host = build(tmp_path, "Host", f"-define:{means}")
     with opened(host, "", tmp_path, stdin=subprocess.PIPE) as process:
         assert re.search("Host.dll may load plugins.*DOTNET_PerfMapEnabled=1",
-                         attach(tmp_path, process)[0].stderr, re.S)
+                         notes_of_attach(tmp_path, process), re.S)
 
 
 @pytest.mark.parametrize("place", [".", "runtimes/unix/lib/net8.0"])
@@ -173,7 +177,7 @@ def test_a_library_that_is_not_loaded_yet_counts_too(tmp_path, shop, place):
     (folder / place).mkdir(parents=True, exist_ok=True)
     build(folder / place, "Host", "-define:CONTEXT")
     with opened([DOTNET, folder / "Shop.dll"], "sell", tmp_path) as process:
-        assert "Host.dll may load plugins" in attach(tmp_path, process)[0].stderr
+        assert "Host.dll may load plugins" in notes_of_attach(tmp_path, process)
 
 
 def test_a_process_that_freed_only_dynamic_methods_is_asked(tmp_path, shop):
@@ -183,7 +187,7 @@ def test_a_process_that_freed_only_dynamic_methods_is_asked(tmp_path, shop):
 
 def test_a_process_that_cannot_write_its_map_is_not_asked(tmp_path, shop):
     with opened(shop, "sell", tmp_path, env={"DOTNET_PerfMapJitDumpPath": "/proc/sys"}) as process:
-        assert "a folder that it may write to" in attach(tmp_path, process)[0].stderr
+        assert "a folder that it may write to" in notes_of_attach(tmp_path, process)
 
 
 def on_small_disk(shop, folder, megabytes):
@@ -197,7 +201,7 @@ def on_small_disk(shop, folder, megabytes):
 def test_a_process_whose_disk_is_nearly_full_is_not_asked(tmp_path, shop):
     command, setting = on_small_disk(shop, tmp_path, 4)
     with opened(command, "sell", tmp_path, env=setting) as process:
-        assert "could fill its disk" in attach(tmp_path, process)[0].stderr
+        assert "could fill its disk" in notes_of_attach(tmp_path, process)
 
 
 def test_the_map_goes_off_when_it_is_larger_than_the_room_that_is_left(tmp_path, shop):
@@ -217,11 +221,12 @@ def test_without_diagnostics_a_note_names_the_switch(tmp_path, shop):
 
 
 def test_wall_time_tells_a_sleep_from_the_runtimes_idle_threads(tmp_path, shop):
-    result, profile = record(tmp_path, *shop, "rest", 1, options=["-e", "wall"])
-    assert profile.count("Store.Shop.Main", "Store.Shop.Work", "Store.Shop.Rest") > 900, profile
+    result, profile = record(tmp_path, *shop, "rest", 1.5, options=["-e", "wall"])
+    assert profile.count("Store.Shop.Main", "Store.Shop.Work", "Store.Shop.Rest") > 1350, profile
     assert profile.count("Store.Shop.Queue") > 500, profile
     assert profile.share("[unknown]") < 0.02, profile
-    assert not re.search(r"disk +in open", result.stderr)
+    # The debugger's thread opens a FIFO throughout. Other opens may wait for the disk, briefly.
+    assert not re.search(r"\d s +disk +in open", result.stderr)
 
 
 def test_a_precompiled_call_to_native_code_has_a_name(tmp_path, shop):

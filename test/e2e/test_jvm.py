@@ -49,7 +49,8 @@ def line_of(label):
     ("-Xint", INTERPRETED), ("-XX:TieredStopAtLevel=1", INLINED)])
 def test_frames_have_their_line_and_kind(tmp_path, mode, flag):
     stored = tmp_path / "profile.pb.gz"
-    _, profile = record(tmp_path, *java(mode, "Calls", 0.5), options=["--lines", "-o", stored])
+    _, profile = record(tmp_path, *java(mode, "Calls", 0.5),
+                        options=[*FAST, "--lines", "-o", stored])
     for method, label in [("main", "main calls"), ("dispatch", "dispatch calls"),
                           ("loop", "loop calls"), ("divide", "divide works")]:
         counts = {frame: profile.count(frame) for frame in profile.frames
@@ -126,7 +127,8 @@ def in_order(stack, *frames):
 @pytest.mark.parametrize("flags", [[], ["-fno-asynchronous-unwind-tables", "-g0"]])
 def test_java_and_native_frames_interleave(tmp_path, flags):
     library = compile_program(tmp_path, "java/mixed.c", "-shared", "-fPIC", *JNI_FLAGS, *flags)
-    result, profile = record(tmp_path, *java("-Xcheck:jni", "Mixed", 0.6, library))
+    result, profile = record(tmp_path, *java("-Xcheck:jni", "Mixed", 0.6, library),
+                             options=FAST)
     assert "SIGSEGV handler" not in result.stdout
     assert share_missing(profile, "Mixed.main", ("Mixed", "native_work")) < 0.01
     assert profile.count("Mixed.down", "native_work") > 0
@@ -140,7 +142,7 @@ def test_a_program_that_embeds_the_jvm_keeps_its_frames(tmp_path):
     compile_classes()
     program = compile_program(tmp_path, "java/mixed.c", "-DEMBED", *JNI_FLAGS, LIBJVM,
                               f"-Wl,-rpath,{LIBJVM.parent}")
-    _, profile = record(tmp_path, program, f"-Djava.class.path={CLASSES}")
+    _, profile = record(tmp_path, program, f"-Djava.class.path={CLASSES}", options=FAST)
     whole = profile.count("main", "Java_Mixed_down", "Mixed.up")
     assert whole > 0.99 * profile.count("Mixed.up") > 0
 

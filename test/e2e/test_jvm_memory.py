@@ -61,4 +61,8 @@ def test_the_options_of_async_profiler(tmp_path, options, site, least, most):
 def test_collectors_and_compilers_are_marked(tmp_path):
     _, profile = record(tmp_path, *java("-XX:+UseG1GC", "-Xmx512m", "Heap"))
     assert profile.count("(garbage collection)") > 20 and profile.count("(compilation)") > 3
-    assert not profile.count("(garbage collection)", "Heap.main")
+    # A thread that asks for a collection only makes the request, which is a VM_G1 operation.
+    for stack in profile.stacks:
+        if "Heap.main" in stack and "(garbage collection)" in stack:
+            work = stack[stack.index("(garbage collection)") + 1]
+            assert work.startswith("VM_G1") and not work.endswith("::doit"), stack

@@ -10,13 +10,14 @@ from jvm import java
 from rubies import RUBY, SPIN
 from services import is_traced
 
-# Each waits for a line, and then works for 300 ms of CPU time.
+# Each prints a line, waits for one, and then works for 300 ms of CPU time.
 PYTHON = [sys.executable, "-c", """
 import sys, time
 def crunch():
     end = time.thread_time() + 0.3
     while time.thread_time() < end:
         sum(range(10000))
+print(flush=True)
 sys.stdin.readline()
 crunch()
 """]
@@ -26,7 +27,9 @@ function crunch() {
   while (process.cpuUsage(start).user < 300000) for (let i = 0; i < 1e5; i++);
 }
 process.stdin.once("data", () => { crunch(); process.exit(); });
+console.log();
 """]
+RUBY_SPIN = [RUBY, "-e", SPIN + "puts; $stdout.flush; gets; spin(300)"]
 SHELL = ["sh", "-c", 'read line; "$@"; true', "sh"]
 PYTHON_PARENT = [sys.executable, "-c",
                  "import subprocess, sys; print(flush=True); input(); subprocess.run(sys.argv[1:])"]
@@ -50,6 +53,7 @@ def attach_before_start(output, launcher, command, *options):
                      parent.pid) as tool:
             assert "press Ctrl-C" in tool.stderr.readline()
             print(file=parent.stdin, flush=True)
+            parent.stdout.readline()  # before its exec, a child of vfork shows its parent's ring
             has_child = "exec" not in launcher[2]
             eventually(lambda: any(map(has_ring, family(parent.pid)[has_child:])))
             eventually(lambda: not any(map(is_traced, family(parent.pid)[has_child:])))
@@ -63,7 +67,7 @@ def attach_before_start(output, launcher, command, *options):
     (SHELL, PYTHON, "crunch", "auto"),
     (SHELL, PYTHON, "crunch", "timer"),
     (["sh", "-c", 'read line; exec "$@"', "sh"], PYTHON, "crunch", "auto"),
-    (PYTHON_PARENT, [RUBY, "-e", SPIN + "$stdin.gets; spin(300)"], "Object#spin", "auto"),
+    (PYTHON_PARENT, RUBY_SPIN, "Object#spin", "auto"),
     (SHELL, NODE, "crunch", "auto"),
 ], ids=["python", "traced", "exec", "under_agent", "node"])
 def test_a_later_runtime_has_its_frames_and_is_counted_once(tmp_path, launcher, command, frame,

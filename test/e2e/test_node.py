@@ -8,7 +8,7 @@ import pytest
 from chance import share_above
 from harness import CHECKED_WICK, PROGRAMS, WICK, preload, record, run
 from reports import report
-from scripts import attach, check_shares, hot_line, server
+from scripts import attach_to_work, check_shares, hot_line, server
 
 NODE = os.environ.get("WICK_NODE", "node")
 WORKLOADS = PROGRAMS / "node/workloads.mjs"
@@ -79,8 +79,8 @@ def test_a_very_deep_stack_keeps_both_ends(tmp_path):
 
 
 def test_wall_time_shows_a_sleeper(tmp_path):
-    _, profile = record(tmp_path, *workload("nap", 0.4), options=["-e", "wall"])
-    assert profile.count("nap", "wait") > 300, profile
+    _, profile = record(tmp_path, *workload("nap", 0.8), options=["-e", "wall"])
+    assert profile.count("nap", "wait") > 600, profile
 
 
 def test_a_sleeper_in_a_large_script_has_the_classes_of_the_text_that_ran(tmp_path):
@@ -101,7 +101,7 @@ def test_a_sleeper_in_a_large_script_has_the_classes_of_the_text_that_ran(tmp_pa
 def test_attach(tmp_path):
     with server(*workload("serve", 0)) as process:
         for _ in range(2):
-            assert attach(tmp_path, process)[1].share("serve", "spin") > 0.6
+            assert attach_to_work(tmp_path, process.pid)[1].share("serve", "spin") > 0.6
 
 
 def test_a_collector_that_moves_everything_harms_nothing(tmp_path):

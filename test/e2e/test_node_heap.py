@@ -13,7 +13,7 @@ HEAP = PROGRAMS / "node/heap.cjs"
 # Optimized code may give an inlined function's objects to its caller.
 PLAIN = ["--expose-gc", "--no-opt", "--no-maglev"]
 # Over 60 runs, 52.8 MB had a standard error of 1% at this period; at half of it that was 3%. What
-# V8 allocates beside the objects, for the growing list and for collecting, adds about 3.5%.
+# V8 allocates beside the objects, in the same function, adds about 2.5%.
 PERIOD, ERROR = 8 * 1024, 0.1
 
 pytestmark = pytest.mark.skipif(MAJOR < 20, reason="needs Node 20; see make test-node")
@@ -26,8 +26,14 @@ def record_heap(directory, event, *arguments):
     return result, Folded(output)
 
 
+def count_objects(profile, name):
+    """Without what V8 takes for the growing list and for collecting."""
+    return sum(size for stack, size in profile.stacks.items()
+               if name in stack and not {"push", "(garbage collection)"} & set(stack))
+
+
 def check_kept(profile):
-    assert profile.count("keepSmall") == pytest.approx(52.8e6, rel=ERROR), profile
+    assert count_objects(profile, "keepSmall") == pytest.approx(52.8e6, rel=ERROR), profile
     assert profile.count("keepLarge") == pytest.approx(8e6, rel=ERROR), profile
     assert profile.count("keepBuffer") == pytest.approx(21e6, rel=ERROR), profile
 
@@ -36,7 +42,7 @@ def check_kept(profile):
 def test_objects_count_under_their_function(tmp_path, name):
     _, profile = record_heap(tmp_path, "alloc", *PLAIN, HEAP, name)
     check_kept(profile)
-    assert profile.count("discard") == pytest.approx(52.8e6, rel=ERROR), profile
+    assert count_objects(profile, "discard") == pytest.approx(52.8e6, rel=ERROR), profile
 
 
 @pytest.mark.parametrize("name", ["leak", "exit"])

@@ -14,7 +14,7 @@ from chance import TICK_MS, mixed_error, near
 from harness import (PERF_EVENT_OPEN, PROGRAMS, UNDER_SECCOMP, WICK, Folded, compile_program,
                      eventually, record, run, running)
 from hooked import Recording
-from scripts import attach, hot_line, server
+from scripts import attach_to_work, hot_line, server
 from services import needs_tracing
 
 PHP = os.environ.get("WICK_PHP", "php")
@@ -101,7 +101,7 @@ def test_fast_ticks_while_frames_come_and_go(tmp_path, jit):
     whole = [stack for stack in profile.stacks if "[truncated]" not in stack]
     assert all("Shop\\churn" in stack and stack[1].startswith("{main}")
                for stack in whole if any("{closure}" in frame for frame in stack)), profile
-    assert profile.share("Shop\\churn") > 0.75, profile
+    assert profile.count("Shop\\churn") > 0.85 * 4000, profile  # a share would depend on start-up
 
 
 def test_without_perf_events(tmp_path):
@@ -118,8 +118,8 @@ def test_php_without_the_library_is_traced_although_it_looks_for_gdb(tmp_path):
 
 
 def test_wall_time_shows_a_sleeper(tmp_path):
-    _, profile = record(tmp_path, *workload("naps", 0.3), options=["-e", "wall"])
-    assert count(profile, "{main};naps;usleep.*") > 250, profile
+    _, profile = record(tmp_path, *workload("naps", 0.9), options=["-e", "wall"])
+    assert count(profile, "{main};naps;usleep.*") > 750, profile
 
 
 def test_dump_of_a_sleeper():
@@ -151,7 +151,8 @@ def test_compare_names_the_method_that_got_slower(tmp_path):
 def test_attach_to_code_that_is_already_compiled(tmp_path):
     with server(*workload("serve", jit="tracing")) as process:
         for _ in range(2):
-            assert attach(tmp_path, process)[1].share("{main}", "Shop\\serve", "Shop\\spin") > 0.7
+            _, profile = attach_to_work(tmp_path, process.pid)
+            assert profile.share("{main}", "Shop\\serve", "Shop\\spin") > 0.7
 
 
 def test_packages_and_built_in_functions_are_not_own_code(tmp_path):
@@ -214,7 +215,7 @@ def test_names_stay_right_when_fpm_reuses_the_memory_of_code(tmp_path):
 
 
 def test_fpm_is_idle_between_requests_only(tmp_path):
-    (tmp_path / "a.php").write_text("<?php function ask() { usleep(300000); } ask(); echo 'done';")
+    (tmp_path / "a.php").write_text("<?php function ask() { usleep(600000); } ask(); echo 'done';")
     with fpm(tmp_path, WICK, "record", "-e", "wall", "-o", tmp_path / "a.pb.gz", "--") as said:
         assert b"done" in request(tmp_path / "socket", tmp_path / "a.php")
     busy, idle = said[0].split("Idle, in")

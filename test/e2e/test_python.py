@@ -10,7 +10,7 @@ from harness import (CHECKED_WICK, PROCESS_VM_READV, PROGRAMS, PTRACE, UNDER_SEC
                      compile_program, preload, record, run, running)
 from reports import report
 from hooked import ALL_EVENTS, Recording
-from scripts import attach, check_shares, count_with, hot_line, server
+from scripts import attach, attach_to_work, check_shares, count_with, hot_line, server
 
 PYTHON = os.environ.get("WICK_PYTHON", sys.executable)
 WORKLOADS = PROGRAMS / "python/workloads.py"
@@ -35,7 +35,7 @@ def test_each_kind_of_work_gets_its_share(tmp_path, engine):
 def test_a_compiled_template_claims_no_lines(tmp_path):
     """Jinja compiles its generated text under the template's name, as this does."""
     text = ("import time\ndef root():\n  end = time.process_time() + 0.05\n"
-            "  while time.process_time() < end: pass\nroot()")
+            "  while time.process_time() < end: sum(range(10000))\nroot()")
     script = f"for file in 'mail.eml', 'app.py', 'tool': exec(compile({text!r}, file, 'exec'))"
     _, profile = record(tmp_path, PYTHON, "-c", script, options=["--lines"])
     frames = {frame for stack in profile.stacks for frame in stack if frame.startswith("root")}
@@ -45,9 +45,8 @@ def test_a_compiled_template_claims_no_lines(tmp_path):
 
 def test_lambdas_of_one_file_are_told_apart(tmp_path):
     script = tmp_path / "jobs.py"
-    script.write_text("import time\n"
-                      "first = lambda end: any(iter(lambda: time.process_time() > end, None))\n"
-                      "second = lambda end: any(iter(lambda: time.process_time() > end, None))\n"
+    work = "lambda end: any(iter(lambda: sum(range(10000)) and time.process_time() > end, None))"
+    script.write_text(f"import time\nfirst = {work}\nsecond = {work}\n"
                       "first(time.process_time() + 0.1), second(time.process_time() + 0.1)\n")
     _, profile = record(tmp_path, PYTHON, script)
     assert all(profile.count(f"<lambda> (jobs.py:{line})") > 50 for line in (2, 3)), profile
@@ -90,9 +89,9 @@ def test_forked_and_spawned_children(tmp_path):
 
 
 def test_wall_time_shows_sleepers_and_fork_does_not_warn_of_a_thread(tmp_path):
-    result, profile = record(tmp_path, *workload("naps", 0.4), options=["-q", "-e", "wall"])
+    result, profile = record(tmp_path, *workload("naps", 0.8), options=["-q", "-e", "wall"])
     assert result.stderr == ""
-    assert profile.count("<module>", "naps") > 300 and count_with(profile, "wait") > 300, profile
+    assert profile.count("<module>", "naps") > 600 and count_with(profile, "wait") > 600, profile
 
 
 def test_threads_have_their_python_names(tmp_path):
@@ -122,13 +121,14 @@ def test_functions_of_one_name_in_two_files_are_two(tmp_path):
 def test_attach(tmp_path, name):
     with server(*workload(name, 0)) as process:
         for _ in range(2):
-            assert attach(tmp_path, process)[1].share("serve", "spin") > 0.7
+            assert attach_to_work(tmp_path, process.pid)[1].share("serve", "spin") > 0.7
 
 
 def test_attach_without_ptrace_gives_native_frames_and_says_why(tmp_path):
     with server(*workload("serve", 0)) as process:
-        result, profile = attach(tmp_path, process, before=[UNDER_SECCOMP, "errno", PTRACE])
-    assert "has no agent" in result.stderr and profile.sampled > 50
+        stderr, profile = attach_to_work(tmp_path, process.pid,
+                                         wick=[UNDER_SECCOMP, "errno", PTRACE, WICK])
+    assert "has no agent" in stderr and profile.sampled > 50
 
 
 @pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])

@@ -114,18 +114,19 @@ def test_time_outside_ruby_code_is_counted(tmp_path):
 
 
 def test_wall_time_shows_where_threads_wait(tmp_path):
-    script = """def nap = sleep(0.3)
-        def watch = IO.select(nil, nil, nil, 0.3)
+    script = """def nap = sleep(0.9)
+        def watch = IO.select(nil, nil, nil, 0.9)
         thread = Thread.new { watch }; nap; thread.join"""
     _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "wall"])
-    assert profile.count("Object#nap", "Kernel#sleep") > 250, profile
-    assert profile.count("Object#watch", "IO.select") > 250, profile
+    assert profile.count("Object#nap", "Kernel#sleep") > 750, profile
+    assert profile.count("Object#watch", "IO.select") > 750, profile
 
 
 def test_threads_have_their_whole_names(tmp_path):
     names = ["worker-of-pool-1", "worker-of-pool-2", "線" * 80]
     script = f"""{SPIN}
         sleeper = Thread.new {{ Thread.current.name = "a-thread-that-only-sleeps"; sleep }}
+        Thread.pass until sleeper.stop?
         ARGV.each {{ |name| Thread.new {{ Thread.current.name = name; spin 80 }}.join }}"""
     _, profile = record(tmp_path, RUBY, "-e", script, *names, options=["--threads", "-e", "wall"])
     for name in names:
@@ -184,7 +185,8 @@ def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
         monitor = Monitor.new.tap(&:enter)
         2.times { Thread.new { queue_up(monitor) } }
         sleep 0.3
-        Array.new(2) { Thread.new { crunch } }.each(&:join)"""
+        Array.new(2) { Thread.new { crunch } }.each(&:join)
+        exit! 0 # or Ruby wakes the others to end them, and they wait for the GVL"""
     _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "lock"])
     assert profile.count("Object#crunch") > 50 and profile.count("Object#contend") > 300, profile
     assert profile.count("Object#take_job") == 0 and profile.count("Object#queue_up") > 300, profile

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import WICK, Folded, compile_program, run, start
 from rubies import RUBY, SCRIPTS
+from scripts import attach_to_work
 
 
 @contextlib.contextmanager
@@ -32,8 +33,7 @@ def has_wick(process):
 def test_attaches_to_a_busy_process_again_and_again(tmp_path, jit):
     with server("busy", "-W0", *jit) as process:
         for _ in range(3):
-            run(WICK, "attach", "-d", "300ms", "-o", tmp_path / "a.folded", process.pid)
-            profile = Folded(tmp_path / "a.folded")
+            _, profile = attach_to_work(tmp_path, process.pid)
             assert profile.share("<main>", "Object#serve") > 0.7, profile
 
 
@@ -88,6 +88,7 @@ epoll = libc.("epoll_create1", 4).(0)
 puts "ready"
 $stdout.flush
 p libc.("epoll_wait", 4, 1, 4, 4).(epoll, "x" * 64, 1, 1500)
+$stdin.read
 """
 
 

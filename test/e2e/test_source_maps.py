@@ -78,7 +78,7 @@ def test_without_a_map_no_line_of_the_source_is_claimed(tmp_path, source):
 
 def test_evaluated_code_that_has_no_file_gets_no_note(tmp_path):
     result, profile = lines_of(tmp_path, "-e", r"""(0, eval)(`(function render() {
-        for (const end = Date.now() + 200; Date.now() < end;); })
+        for (let i = 0, sum = 0; i < 2e7; i++) sum = (sum * 31 + i) % 1000003; })
         //# sourceURL=lodash.templateSources[0]`)()""")
     assert any(frame.startswith("render") for frame in profile.frames), profile
     assert "source map" not in result.stderr
@@ -131,7 +131,7 @@ def test_a_banner_that_the_map_lacks_is_noticed(tmp_path, source):
 @pytest.mark.parametrize("other", ["function rest(n) {return n}\nfunction work(n) {return n}",
                                    "function work(n){return n}\nfunction rest(n){return n}"])
 def test_another_builds_map_is_noticed_though_no_line_is_too_short(tmp_path, other):
-    loop = "\nfor (const end = Date.now() + 100; Date.now() < end;) work(rest(1));"
+    loop = "\nfor (let i = 0, sum = 0; i < 1e7; i++) sum = work(rest(sum * 31 + i)) % 1000003;"
     (tmp_path / "app.js").write_text(other + loop)
     run(ESBUILD, "app.js", "--sourcemap", "--outfile=out.js", cwd=tmp_path)
     built = (tmp_path / "out.js").read_text()

@@ -3,7 +3,8 @@ import os
 import platform
 
 import pytest
-from harness import PROGRAMS, Folded, compile_program, record, run, running
+from harness import PROGRAMS, compile_program, record, running
+from scripts import attach_to_work
 from symbols import functions, names, resolve
 
 STACKS = PROGRAMS / "stacks"
@@ -26,9 +27,7 @@ def attach(folder, program, user, before=lambda: None):
     with running(program, 60000, **user) as process:
         process.stdout.readline()
         before()
-        run(folder / "bin/wick", "attach", "-d", "400ms", "-o", folder / "a.folded", process.pid,
-            **user)
-    return Folded(folder / "a.folded")
+        return attach_to_work(folder, process.pid, wick=[folder / "bin/wick"], **user)[1]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="written in x86-64 assembly")

@@ -42,6 +42,10 @@ public class Crowd {
                 threads[i].start();
             }
             gate.countDown();
+            // The others are so brief that no tick may meet them.
+            for (int i = 0; i < 100; i++, started++)
+                if (compute() == expected)
+                    right.incrementAndGet();
             for (Thread thread : threads)
                 thread.join();
         } while (System.nanoTime() < end);

@@ -5,7 +5,7 @@ public class Guest {
     static native void down(int ms);
 
     static void compute() {
-        for (long end = System.nanoTime() + 400_000_000L; System.nanoTime() < end; ) {
+        for (int round = 0; round < 400; round++) {
             for (int i = 0; i < 100_000; i++) {
                 sum += i;
             }

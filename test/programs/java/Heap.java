@@ -23,12 +23,14 @@ public class Heap {
         for (int i = 0; i < KEPT.length; i++) KEPT[i] = new String[250];
     }
 
-    static void hold(CountDownLatch held) {
+    static void hold(CountDownLatch held, Thread waiter) {
         LOCK.lock();
         synchronized (MONITOR) {
             held.countDown();
+            while (waiter.getState() != Thread.State.BLOCKED) LockSupport.parkNanos(1_000_000);
             idle();
         }
+        while (!LOCK.hasQueuedThreads()) LockSupport.parkNanos(1_000_000);
         idle();
         LOCK.unlock();
     }
@@ -56,7 +58,8 @@ public class Heap {
         long third = allocated();
         System.gc();
         CountDownLatch held = new CountDownLatch(1);
-        new Thread(() -> hold(held)).start();
+        Thread waiter = Thread.currentThread();
+        new Thread(() -> hold(held, waiter)).start();
         held.await();
         long start = System.nanoTime();
         waitForMonitor();

@@ -2,8 +2,10 @@
 public class Names {
     static volatile long sink;
 
+    /** The least count of rounds is for a thread that is kept from running all that time. */
     static void work(long millis) {
-        for (long end = System.nanoTime() + millis * 1_000_000; System.nanoTime() < end;)
+        long end = System.nanoTime() + millis * 1_000_000;
+        for (int i = 0; i < 3_000_000 || System.nanoTime() < end; i++)
             sink++;
     }
 

@@ -172,7 +172,7 @@ def named_threads(seconds):
 
     threads = [Billing(name="billing of größe 函数"),
                threading.Thread(target=in_zlib, args=(seconds,)),
-               threading.Thread(target=time.sleep, args=(seconds,), name="sleeper")]
+               threading.Thread(target=time.sleep, args=(4 * seconds,), name="sleeper")]
     threads[1].name = "mailer"
     for thread in threads:
         thread.start()

@@ -14,6 +14,12 @@ module Helpers
     20_000.times { nil } while cpu_ms < stop
   end
 
+  def microseconds_of
+    start = now
+    yield
+    now - start
+  end
+
   def frame(result, name) = result[:frames].values.find { |row| row[:name].end_with?(name) }
   def total(result, name) = frame(result, name)&.fetch(:total_samples) || 0
 
@@ -45,20 +51,21 @@ class TimedModesTest < Minitest::Test
 
   def test_wall_timestamps_hold_across_whole_seconds
     before = now
-    result = StackProf.run(raw: true) { sleep 1.1 }
+    slept = nil
+    result = StackProf.run(raw: true) { slept = microseconds_of { sleep 1.1 } }
     times = result[:raw_sample_timestamps]
 
-    assert_in_delta 1100, total(result, "#sleep"), 150
+    assert_in_delta slept / 1000, total(result, "#sleep"), 150
     assert_equal times.size, runs(result[:raw]).sum(&:last)
     assert_equal [before, *times, now].sort[1..-2], times
     assert_equal(times.each_cons(2).map { |a, b| b - a }, result[:raw_timestamp_deltas].drop(1))
-    assert_in_delta 1_100_000, times.last - times.first, 150_000
+    assert_in_delta slept, times.last - times.first, 150_000
   end
 
   def test_wall_follows_the_starting_thread
-    result = StackProf.run { Thread.new { sleep 0.2 }.join }
+    result = StackProf.run { Thread.new { sleep 0.6 }.join }
 
-    assert_operator total(result, "Thread#join"), :>, 150
+    assert_operator total(result, "Thread#join"), :>, 450
     assert_nil frame(result, "#sleep")
   end
 
