@@ -95,17 +95,17 @@ static void doubling(void)
     }
 }
 
-static long now_us(void)
+static long now_us(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 static void in_slices(long slice_us, long total_ms)
 {
     for (long i = 0; i < total_ms * 1000 / slice_us; i++)
-        for (long end = now_us() + slice_us; now_us() < end; done++)
+        for (long end = now_us(CLOCK_MONOTONIC) + slice_us; now_us(CLOCK_MONOTONIC) < end; done++)
             stir(25 * percent);
 }
 
@@ -131,12 +131,14 @@ static void brief_children(void)
     }
 }
 
-/* Times a millisecond of operations, and then does as many as should fill the length. */
+/* Times a millisecond of operations, and then does as many as should fill the length. It
+ * counts CPU time, since a busy machine can take any share of so brief a moment. */
 static void calibrated(void)
 {
     stir(25000L * OPERATIONS_PER_MS * 10);
     long count = 0;
-    for (long end = now_us() + 1000; now_us() < end; count++)
+    clockid_t clock = CLOCK_THREAD_CPUTIME_ID;
+    for (long end = now_us(clock) + 1000; now_us(clock) < end; count++)
         encode();
     for (long i = 0; i < count * ms; i++)
         encode();
@@ -177,7 +179,7 @@ static void stopwatch(void)
 {
     for (; done < percent * ms * 2; done++) {
         stir(2500);
-        now_us();
+        now_us(CLOCK_MONOTONIC);
     }
 }
 
