@@ -14,7 +14,8 @@ end
 # Each method is one kind of work.
 class Mixed
   TEXT = "#{"ab" * 2000}c".freeze
-  BYTES = Random.new(1).bytes(100_000)
+  # Few letters make a long search and a short result, so little time goes to Ruby's buffers.
+  BYTES = Random.new(1).bytes(8000).unpack1("b*")
 
   def count
     i = 0
