@@ -69,12 +69,13 @@ def test_blocking_calls_end_as_they_do_alone_while_wick_comes_and_goes(tmp_path,
 def each_step(folder, action, pid):
     """Attaches again and again, and yields once the action has come at a later step than before."""
     for step in itertools.count(1, STEP_STRIDE):
-        (folder / "step").write_text(f"{action} {step}")
-        (folder / "reached").unlink(missing_ok=True)
+        home = folder / f"step-{step}"
+        home.mkdir()
+        (home / "step").write_text(f"{action} {step}")
         with running(STEPPED_WICK, "attach", "-q", *TIMERS, "-d", "20ms", "-o", folder / "a.folded",
-                     pid, env={"HOME": folder}) as tool:
-            eventually(lambda: (folder / "reached").exists() or tool.poll() is not None)
-            if not (folder / "reached").exists() and step > 30:
+                     pid, env={"HOME": home}) as tool:
+            eventually(lambda: (home / "reached").exists() or tool.poll() is not None)
+            if not (home / "reached").exists() and step > 30:
                 return
             eventually(lambda: not is_traced(pid))
             yield

@@ -1,7 +1,8 @@
 /* Linked into a copy of wick in place of ptrace, to kill or stop wick at a chosen step.
  *
  * $HOME/step holds an action and the number of a request, such as "kill 12". The file $HOME/reached
- * is made at that request. The actions are:
+ * is made at that request. A helper may outlive its worker, so each run needs a $HOME of its own.
+ * The actions are:
  *   kill, stop   signal the worker, and give that time to take effect
  *   crash        kills the helper itself
  *   yama         refuses every request of a helper, as Yama does to all but an ancestor */
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 long __real_ptrace(int request, pid_t tid, void *address, void *data);
@@ -36,6 +38,15 @@ static bool is_step(int request)
            request != PTRACE_GETSIGINFO && request != PTRACE_PEEKSIGINFO;
 }
 
+/* The worker made the helper's socket. Once it is dead, the helper's parent is a stranger. */
+static void signal_worker(int number)
+{
+    struct ucred worker = {0};
+    getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &worker, &(socklen_t){sizeof worker});
+    if (worker.pid && worker.pid == getppid())
+        kill(worker.pid, number);
+}
+
 long __wrap_ptrace(int request, pid_t tid, void *address, void *data)
 {
     static atomic_int steps;
@@ -51,7 +62,9 @@ long __wrap_ptrace(int request, pid_t tid, void *address, void *data)
     }
     if (is_helper && is_step(request) && ++steps == strtol(strchr(order, ' '), NULL, 10)) {
         close(open_at_home("reached", O_WRONLY | O_CREAT));
-        kill(order[0] == 'c' ? getpid() : getppid(), order[0] == 's' ? SIGSTOP : SIGKILL);
+        if (order[0] == 'c')
+            raise(SIGKILL);
+        signal_worker(order[0] == 's' ? SIGSTOP : SIGKILL);
         usleep(5000);
     }
     return __real_ptrace(request, tid, address, data);
