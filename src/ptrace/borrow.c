@@ -60,6 +60,11 @@ bool borrow_begin(struct borrowed_thread *thread, const struct tracee *tracee, u
     if (!get_mask(tracee, &detour->frame.mask))
         return false;
     thread->held_signals = ~(detour->frame.mask | FAULTS | let_through);
+    /* A signal that is passed on while it is blocked goes back into the queue as it was sent. */
+    int status = tracee_await_stop(tracee);
+    if (status > 0 && status < NSIG && status != SPARE_SIGNAL &&
+        SIGNAL_BIT(status) & thread->held_signals)
+        thread->signal = status;
     return detour_commit(detour, &on_way_back) &&
            set_mask(tracee, detour->frame.mask | thread->held_signals);
 }
@@ -80,7 +85,9 @@ static bool run_to_end_of_call(struct borrowed_thread *thread, cpu_state *state,
     uint64_t end = detour->code_address + detour->code->system_call + SYSCALL_CODE_BYTES;
     if (detour->has_failed || !cpu_set(detour->tracee->tid, state))
         return false;
-    for (int stops_at_end = 0, signal = 0; stops_at_end < 2;) {
+    int signal = thread->signal;
+    thread->signal = 0;
+    for (int stops_at_end = 0; stops_at_end < 2;) {
         int status = tracee_run(detour->tracee, PTRACE_SYSCALL, signal);
         signal = status < NSIG ? status : 0;
         if (status == TRACEE_GONE || !cpu_get(detour->tracee->tid, state) ||
@@ -149,7 +156,7 @@ int borrow_end(struct borrowed_thread *thread)
     const struct tracee *tracee = thread->detour.tracee;
     /* Only on its way out of such a stop does the kernel restart a call that was interrupted. */
     ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
-    int status = tracee_run(tracee, PTRACE_CONT, 0);
+    int status = tracee_run(tracee, PTRACE_CONT, thread->signal);
     uint64_t mask; /* which the library's start may have changed for good */
     if (get_mask(tracee, &mask))
         set_mask(tracee, mask & ~thread->held_signals);

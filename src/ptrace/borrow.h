@@ -10,11 +10,13 @@ struct borrowed_thread {
     struct detour detour;
     cpu_state state;       /* as it was stopped */
     uint64_t held_signals; /* which only the borrowing blocks */
+    int signal;            /* at which it was stopped, until that is back in its queue */
     uint64_t rseq_address, rseq_section;
 };
 
-/* The thread must be in a stop whose signal, if any, may be dropped. The signals in `let_through`
- * do not wait. Returns false, and has changed nothing, if it cannot be borrowed now. */
+/* The signals in `let_through` do not wait. If the thread is stopped at one of those, at a fault or
+ * at SPARE_SIGNAL, that is dropped. Returns false, and has changed nothing, if it cannot be
+ * borrowed now. */
 bool borrow_begin(struct borrowed_thread *thread, const struct tracee *tracee,
                   uint64_t let_through);
 

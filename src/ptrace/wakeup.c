@@ -170,6 +170,41 @@ void wakeup_yield(const struct tracee *tracee)
     cpu_set(tracee->tid, &ended.state);
 }
 
+/* The signal of a CPU timer or a perf event, whether wick's or the program's own. It comes only as
+ * a call returns, so alone it ends none. But a call that wick wakes returns early, and meets it. */
+static bool is_tick(const siginfo_t *info)
+{
+    int signal = info->si_signo, code = info->si_code;
+    if (signal == SIGPROF || signal == SIGVTALRM)
+        return code == SI_KERNEL || (code == SI_TIMER && signal == SIGPROF);
+    return SIGNAL_BIT(signal) & TICK_SIGNALS &&
+           (code == SI_TIMER || (code >= POLL_IN && code <= POLL_HUP));
+}
+
+static bool is_stopped_at_tick(const struct tracee *tracee)
+{
+    siginfo_t info;
+    return ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && is_tick(&info);
+}
+
+static uint64_t waiting_ticks(const struct tracee *tracee)
+{
+    uint64_t ticks = 0;
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        siginfo_t queue[32];
+        struct __ptrace_peeksiginfo_args part = {0, is_shared ? PTRACE_PEEKSIGINFO_SHARED : 0,
+                                                 COUNT_OF(queue)};
+        for (long i = ptrace(PTRACE_PEEKSIGINFO, tracee->tid, &part, queue); i-- > 0;)
+            ticks |= is_tick(&queue[i]) ? SIGNAL_BIT(queue[i].si_signo) : 0;
+    }
+    return ticks;
+}
+
+bool wakeup_has_waiting_tick(const struct tracee *tracee)
+{
+    return waiting_ticks(tracee);
+}
+
 /* Once the call has been rewound, a handler runs before it and does not fail it. But a handler's
  * return erases the kernel's record of a timed sleep. */
 void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep *sleep)
@@ -178,9 +213,12 @@ void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep 
     uint64_t handled = signals.pending & ~signals.ignored;
     siginfo_t info;
     cpu_state state;
-    if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && info.si_signo != SIGTRAP)
+    uint64_t ticks = TICK_SIGNALS | waiting_ticks(tracee);
+    if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) == 0 && info.si_signo != SIGTRAP) {
         handled |= SIGNAL_BIT(info.si_signo) & ~signals.ignored;
-    if (!handled || handled & ~TICK_SIGNALS)
+        ticks |= is_tick(&info) ? SIGNAL_BIT(info.si_signo) : 0;
+    }
+    if (!handled || handled & ~ticks)
         return;
     wakeup_resume(tracee, sleep, WOKEN_FOR_FUNCTIONS);
     if (cpu_get(tracee->tid, &state)) {
@@ -194,12 +232,16 @@ int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep 
     cpu_state state;
     if (!cpu_get(tracee->tid, &state) || !may_be_cut_short(&state))
         return signal;
-    if (!(thread_signals(tracee->tid).ignored & SIGNAL_BIT(signal))) {
-        wakeup_yield(tracee);
-        return signal;
+    struct signal_sets signals = thread_signals(tracee->tid);
+    if (signals.ignored & SIGNAL_BIT(signal)) {
+        wakeup_resume(tracee, sleep, WOKEN_BY_TRACING);
+        return 0;
     }
-    wakeup_resume(tracee, sleep, WOKEN_BY_TRACING);
-    return 0;
+    if (!is_stopped_at_tick(tracee))
+        wakeup_yield(tracee);
+    else if (signals.pending & signals.ignored) /* which has woken the call, and waits its turn */
+        wakeup_outrun_ticks(tracee, sleep);
+    return signal;
 }
 
 void wakeup_see_through(const struct tracee *tracee, cpu_state *state)

@@ -18,11 +18,14 @@ void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep
  * the program's own. */
 void wakeup_yield(const struct tracee *tracee);
 
-/* For a thread that is about to be let go. A tick that fell due in the stop must not end its call.
- */
+/* For a thread that is about to leave a stop that it would not have had alone. A tick that has
+ * fallen due must not end its call. The thread may be in another stop afterwards. */
 void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep *sleep);
 
-/* For a stop at a signal: resumes the call if that is ignored, and else yields.
+/* A cheap look at whether the thread has such a tick. */
+bool wakeup_has_waiting_tick(const struct tracee *tracee);
+
+/* For a stop at a signal: resumes the call if that is ignored, and yields unless it is a tick.
  * Returns the signal to pass on, or 0. */
 int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep *sleep, int signal);
 

@@ -1,8 +1,10 @@
 """A program cannot tell that wick has stopped it, whatever it does and whatever becomes of wick."""
 import contextlib
+import ctypes
 import itertools
 import os
 import shutil
+import signal
 import socket
 import struct
 import sys
@@ -111,6 +113,50 @@ def test_a_borrowed_thread_goes_back_by_itself_if_the_helper_is_killed(tmp_path,
         process.stdout.readline()
         assert len(list(each_step(tmp_path, "crash", process.pid))) > 2
         assert process.communicate("", 60) == ("ok\n", "")
+
+
+def send_tick(pid):
+    """Queues SIGPROF for the main thread, as a timer on its CPU clock would."""
+    rt_tgsigqueueinfo, si_timer = 297, -2
+    info = struct.pack("iii116x", signal.SIGPROF, 0, si_timer)
+    assert ctypes.CDLL(None).syscall(rt_tgsigqueueinfo, pid, pid, signal.SIGPROF, info) == 0
+
+
+@pytest.mark.parametrize("order", ["SIGCONT tick", "SIGWINCH tick", "tick SIGWINCH"])
+def test_a_woken_call_goes_on_past_a_tick_of_the_programs_own(tmp_path, order):
+    """Alone, a tick waits for the call's end. The tracer is held so that both signals meet it."""
+    (tmp_path / "ticks.c").write_text("""#include <signal.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        static char bytes[4000000];
+        static volatile sig_atomic_t ticks;
+        static void count(int number) { ticks++; }
+        int main(void) {
+            signal(SIGPROF, count);
+            long written = write(1, bytes, sizeof bytes);
+            return fprintf(stderr, "%ld %d", written, ticks) < 0;
+        }""")
+    program = compile_program(tmp_path, tmp_path / "ticks.c", "-static")
+    reader, writer = socket.socketpair()
+    with reader, writer, running(program, stdout=writer) as process:
+        pid = process.pid
+        writer.close()
+        reader.recv(1)
+        with running(WICK, "attach", *TIMERS, "-o", tmp_path / "a.folded", pid):
+            eventually(lambda: Path(f"/proc/{pid}/timers").read_text()
+                       and status_field(pid, "State") == "S")
+            tracer = int(status_field(pid, "TracerPid"))
+            os.kill(tracer, signal.SIGSTOP)
+            try:
+                eventually(lambda: status_field(tracer, "State") == "T")
+                for name in order.split():
+                    send_tick(pid) if name == "tick" else os.kill(pid, signal.Signals[name])
+                    eventually(lambda: status_field(pid, "State") == "t")
+            finally:
+                os.kill(tracer, signal.SIGCONT)
+            while reader.recv(1 << 20):
+                continue
+            assert process.stderr.read() == "4000000 1"
 
 
 def test_the_worker_traces_where_only_an_ancestor_may(tmp_path):

@@ -27,11 +27,16 @@ static void map_page(void)
     close(fd);
 }
 
-enum tracer_state slowdown_spin_traced(struct traced_thread *thread)
+bool slowdown_is_on(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, map_page);
-    if (!page || clock_ns(CLOCK_MONOTONIC) > page->valid_until_ns)
+    return page && clock_ns(CLOCK_MONOTONIC) <= page->valid_until_ns;
+}
+
+enum tracer_state slowdown_spin_traced(struct traced_thread *thread)
+{
+    if (!slowdown_is_on())
         return TRACER_RUNNING;
     page->has_traced = true;
     struct slowdown_account *account = &thread->slowdown;

@@ -4,6 +4,8 @@
 
 #include "trace/helper/traced_process.h"
 
+bool slowdown_is_on(void);
+
 /* For a thread that has stopped at a tick. Outside a control run it does nothing. Returns the state
  * in which that leaves the tracer. */
 enum tracer_state slowdown_spin_traced(struct traced_thread *thread);

@@ -74,14 +74,48 @@ static void answer_call(struct traced_process *process, struct traced_thread *th
     resume(process, thread->tracee.tid, 0);
 }
 
+/* Mending may have borrowed the thread, and met a stop of its job. */
+static bool ends_tracing(const struct traced_thread *thread)
+{
+    int status = tracee_await_stop(&thread->tracee);
+    if (status >= NSIG || status == TRACEE_GONE)
+        return status_stops_job(status);
+    return (SIGNAL_BIT(status) & CRASHES || status_stops_job(status)) &&
+           !(thread_signals(thread->tracee.tid).ignored & SIGNAL_BIT(status));
+}
+
+/* The program may have a profiler of its own, or the library of another recording. */
+static enum tracer_state resume_woken(struct traced_process *process, struct traced_thread *thread)
+{
+    if (wakeup_has_waiting_tick(&thread->tracee))
+        wakeup_outrun_ticks(&thread->tracee, &thread->sleep);
+    if (ends_tracing(thread))
+        return TRACER_SAW_STOP;
+    resume(process, thread->tracee.tid, 0);
+    return TRACER_RUNNING;
+}
+
 /* For a stop that the thread would not have had alone, once its call has been seen to. */
-static enum tracer_state go_on(struct traced_process *process, struct traced_thread *thread)
+static enum tracer_state go_on(struct traced_process *process, struct traced_thread *thread,
+                               bool was_woken)
 {
     enum tracer_state state =
         timers_need_update(process) ? timers_update(process, thread) : TRACER_RUNNING;
+    if (state == TRACER_RUNNING && was_woken)
+        return resume_woken(process, thread);
     if (state == TRACER_RUNNING)
         resume(process, thread->tracee.tid, 0);
     return state;
+}
+
+/* An ignored signal that has woken the call may wait behind a tick. Borrowing the thread would
+ * discard that signal, and with it the stop in which to mend the call. */
+static bool may_lose_waker(const struct traced_process *process, const struct traced_thread *thread)
+{
+    if (!timers_need_update(process) && !slowdown_is_on())
+        return false;
+    struct signal_sets signals = thread_signals(thread->tracee.tid);
+    return signals.pending & signals.ignored & ~SIGNAL_BIT(SPARE_SIGNAL);
 }
 
 static enum tracer_state answer_tick(struct traced_process *process, struct traced_thread *thread,
@@ -92,18 +126,19 @@ static enum tracer_state answer_tick(struct traced_process *process, struct trac
     if (!cpu_get(thread->tracee.tid, &registers))
         return TRACER_RUNNING;
     /* A tick that was blocked may end a wait whose mask lets it in. */
-    bool was_woken = was_interrupted || cpu_result(&registers) == -EINTR;
+    bool was_woken =
+        was_interrupted || cpu_result(&registers) == -EINTR || may_lose_waker(process, thread);
     if (was_woken)
         wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
     bool is_sampled = thread->has_early_sample;
     thread->has_early_sample = false;
     if (thread->timer == NO_TIMER || is_sampled)
-        return go_on(process, thread);
+        return go_on(process, thread, was_woken);
     wakeup_see_through(&thread->tracee, &registers);
     bool is_wanted = sample_capture(process, thread, &registers, &event);
     enum tracer_state state = was_woken ? TRACER_RUNNING : slowdown_spin_traced(thread);
     if (state == TRACER_RUNNING)
-        state = go_on(process, thread);
+        state = go_on(process, thread, was_woken);
     sample_finish(process, thread, &event, is_wanted);
     return state;
 }
@@ -133,16 +168,6 @@ static int mend_call(struct traced_process *process, struct traced_thread *threa
     if (status >> 8 == PTRACE_EVENT_STOP && !status_stops_job(status))
         wakeup_resume(&thread->tracee, &thread->sleep, WOKEN_FOR_SYSTEM_CALLS);
     return 0;
-}
-
-/* Mending may have borrowed the thread, and met a stop of its job. */
-static bool ends_tracing(const struct traced_thread *thread, int signal)
-{
-    int status = signal ?: tracee_await_stop(&thread->tracee);
-    if (status >= NSIG || status == TRACEE_GONE)
-        return status_stops_job(status);
-    return (SIGNAL_BIT(status) & CRASHES || status_stops_job(status)) &&
-           !(thread_signals(thread->tracee.tid).ignored & SIGNAL_BIT(status));
 }
 
 /* A stop takes two context switches, and costs the tracer as much again. A new thread makes several
@@ -179,10 +204,12 @@ static enum tracer_state answer_stop(struct traced_process *process, struct trac
         return answer_tick(process, thread, was_interrupted);
     charge_for_stop(process, status);
     int signal = mend_call(process, thread, status);
-    if (ends_tracing(thread, signal))
+    if (status < NSIG && !signal)
+        return resume_woken(process, thread);
+    if (ends_tracing(thread))
         return TRACER_SAW_STOP;
     if (status >> 8 == PTRACE_EVENT_STOP)
-        return go_on(process, thread);
+        return go_on(process, thread, true);
     if (signal)
         sample_waiting_tick(process, thread);
     resume(process, thread->tracee.tid, signal);
@@ -270,7 +297,8 @@ static enum tracer_state follow(struct traced_process *process)
 
 /* A signal that the process ignores is queued until the tracer has ended, and may be about to cut a
  * call short. A thread that is stopped at that end discards such a signal before it goes on. The
- * sleepers are worth waking for that only in a process that gets such signals. */
+ * sleepers are worth waking for that only in a process that gets such signals. There even one in an
+ * exact sleep is at risk, since it may wake and begin another call before that end. */
 static int stop_if_at_risk(void **slot, void *data)
 {
     struct traced_process *process = data;
@@ -279,9 +307,9 @@ static int stop_if_at_risk(void **slot, void *data)
     enum stop_cost cost = thread->sleep.cost;
     enum stop_cost limit = process->has_been_woken ? STOP_NEEDS_TRANSFER : STOP_FINDS_IT_RUNNING;
     /* Even an exact sleep would go on by restart_syscall, which a new filter may kill for. */
-    if (cost == STOP_IS_EXACT
-            ? !thread->tracee.is_32_bit && !filters_allow_detours(thread->tracee.tid)
-            : cost <= limit)
+    if (cost != STOP_IS_EXACT                       ? cost <= limit
+        : filters_allow_detours(thread->tracee.tid) ? process->has_been_woken
+                                                    : !thread->tracee.is_32_bit)
         thread->is_interrupted = ptrace(PTRACE_INTERRUPT, thread->tracee.tid, 0, 0) == 0;
     return 1;
 }
