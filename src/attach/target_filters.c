@@ -45,7 +45,8 @@ static int read_filters(pid_t tid, long count, struct session_key *key, struct e
     return 0;
 }
 
-/* Only a stopped thread shows its filters. Every thread must have as many as that one. */
+/* Only a stopped thread shows its filters. Every thread must have as many as that one. The
+ * main thread comes last: while it is traced, a signal that the process ignores wakes another. */
 static int visit_any_thread(struct visit *visit, long count, struct error *error)
 {
     enum visit_result result = VISIT_LATER;
@@ -56,7 +57,7 @@ static int visit_any_thread(struct visit *visit, long count, struct error *error
         if (proc_status_number(*tid, "Seccomp_filters", 0, count) != count)
             result = (fail(error, "its threads' filters differ"), VISIT_REFUSED);
     for (enum stop_cost cost = STOP_IS_EXACT; cost < STOP_IS_HARMFUL; cost++) {
-        for (size_t i = 0; i < tids.count && result == VISIT_LATER; i++) {
+        for (size_t i = tids.count; i-- > 0 && result == VISIT_LATER;) {
             visit->tracee.tid = tids.items[i];
             result = visit_begin(visit, cost, error);
         }

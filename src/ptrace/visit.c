@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
 
 static pthread_mutex_t visit_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -16,10 +17,13 @@ static void leave(const struct visit *visit)
     pthread_sigmask(SIG_SETMASK, &visit->own_mask, NULL);
 }
 
+/* A thread that has been killed holds up its process's exit or exec until its tracer reaps it. */
 static void let_go(struct visit *visit, int signal)
 {
-    wakeup_outrun_ticks(&visit->tracee, &visit->sleep);
-    ptrace(PTRACE_DETACH, visit->tracee.tid, 0, (long)signal);
+    const struct tracee *tracee = &visit->tracee;
+    wakeup_outrun_ticks(tracee, &visit->sleep);
+    if (ptrace(PTRACE_DETACH, tracee->tid, 0, (long)signal) < 0 && tracee->tid != tracee->pid)
+        waitpid(tracee->tid, NULL, __WALL);
 }
 
 static enum visit_result stop_thread(struct visit *visit, struct error *error)

@@ -237,6 +237,8 @@ int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep 
         wakeup_resume(tracee, sleep, WOKEN_BY_TRACING);
         return 0;
     }
+    if (!(signals.caught & SIGNAL_BIT(signal))) /* after a stop of the job, a sleep goes on */
+        return signal;
     if (!is_stopped_at_tick(tracee))
         wakeup_yield(tracee);
     else if (signals.pending & signals.ignored) /* which has woken the call, and waits its turn */

@@ -25,8 +25,8 @@ void wakeup_outrun_ticks(const struct tracee *tracee, const struct thread_sleep 
 /* A cheap look at whether the thread has such a tick. */
 bool wakeup_has_waiting_tick(const struct tracee *tracee);
 
-/* For a stop at a signal: resumes the call if that is ignored, and yields unless it is a tick.
- * Returns the signal to pass on, or 0. */
+/* For a stop at a signal: resumes the call if that is ignored, and yields to the handler of any but
+ * a tick. Returns the signal to pass on, or 0. */
 int wakeup_answer_signal(const struct tracee *tracee, const struct thread_sleep *sleep, int signal);
 
 /* Replaces a copy of the registers of a thread whose call goes on as a detour by those of the
