@@ -118,15 +118,20 @@ enum tick_mask trace_tick_mask(pid_t pid)
     return signals.blocked & SIGNAL_BIT(SPARE_SIGNAL) ? TICK_MASK_BLOCKS : TICK_MASK_IS_OPEN;
 }
 
-/* A C library blocks every signal for a moment as it starts a thread or a process. */
+/* A C library blocks every signal for a moment as it starts a thread or a process. On a busy
+ * machine that moment lasts, so a look does not count if the thread has only waited for a CPU. */
 static bool blocks_ticks(pid_t pid)
 {
-    enum { LOOKS = 3, PAUSE_US = 1000 };
-    for (int i = 0; i < LOOKS; i++, usleep(PAUSE_US)) {
+    enum { LOOKS = 3, MOST_TRIES = 300, PAUSE_US = 1000 };
+    struct schedule last = {0}, now = {0};
+    for (int looks = 0, tries = 0; looks < LOOKS && tries < MOST_TRIES; tries++, usleep(PAUSE_US)) {
         char state[32] = "";
         if (trace_tick_mask(pid) != TICK_MASK_BLOCKS ||
             !proc_status_field(pid, "State", state, sizeof state) || state[0] == 'D')
             return false;
+        proc_schedule(pid, pid, &now);
+        looks += state[0] != 'R' || now.cpu_ns != last.cpu_ns;
+        last = now;
     }
     return true;
 }
