@@ -20,6 +20,7 @@ SOAK = int(os.environ.get("WICK_SOAK", 0))
 SEEDS = 100 * SOAK or 60
 STEP_STRIDE = 1 if SOAK else 9
 STEPPED_WICK = BUILD / "bin/wick-stepped"
+PAUSE = "34"  # its number as a system call
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
 LINKS = {"traced": ["-static"], "32-bit": [*M32, "-static"],
          "injected": ["-rdynamic", "-DATTACH_SYMBOL=v8dbg_SmiTag"]}
@@ -174,26 +175,31 @@ WAITS = {"epoll": "select.epoll().poll(4)", "poll": "select.poll().poll(4000)",
 @pytest.mark.parametrize("wait", WAITS)
 def test_a_wait_that_began_before_the_attach_keeps_its_deadline(tmp_path, wait):
     script = ("import ctypes, select, time; print(flush=True); start = time.monotonic();"
-              f"{WAITS[wait]}; print(time.monotonic() - start)")
+              f"{WAITS[wait]}; print(time.monotonic() - start); input()")
     with running(sys.executable, "-c", script) as process:
         process.stdout.readline()
         time.sleep(2)
         run(WICK, "attach", "-q", "-d", "100ms", "-o", tmp_path / "a.folded", process.pid)
         assert has_library(process.pid)
-        assert 4 <= float(process.communicate(timeout=60)[0]) < 5
+        assert 4 <= float(process.communicate("\n", 60)[0]) < 5
 
 
 def test_one_late_signal_does_not_start_a_timeout_again(tmp_path):
     (tmp_path / "wait.c").write_text("""#include <stdio.h>
         #include <sys/epoll.h>
-        #include <sys/times.h>
+        #include <time.h>
         #include <unistd.h>
+        double now(void) {
+            struct timespec time;
+            clock_gettime(CLOCK_MONOTONIC, &time);
+            return time.tv_sec + time.tv_nsec / 1e9;
+        }
         int main(void) {
             usleep(500000);
             if (!fork()) _exit(usleep(2500000));
-            long start = times(NULL);
+            double start = now();
             int count = epoll_wait(epoll_create(1), &(struct epoll_event){0}, 1, 3000);
-            return printf("%d %ld", count, (times(NULL) - start) / 100) < 0;
+            return printf("%d %ld", count, (long)(now() - start)) < 0;
         }""")
     program = compile_program(tmp_path, tmp_path / "wait.c", "-static")
     assert record(tmp_path, program, options=TIMERS)[0].stdout == "0 3"
@@ -225,8 +231,7 @@ def test_the_main_thread_is_spared_so_that_it_takes_the_signals(tmp_path):
               "threading.Thread(target=ends[0].recv, args=[1]).start()\n"
               "print(flush=True)\nsignal.pause()")
     with running(sys.executable, "-c", script) as process:
-        eventually(lambda: status_field(process.pid, "Threads") == "2")
-        time.sleep(0.5)
+        eventually(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] == PAUSE)
         switches = status_field(process.pid, "voluntary_ctxt_switches")
         attach_while_asleep(tmp_path, process)
         assert has_library(process.pid)

@@ -370,14 +370,21 @@ static void choose_scene(void)
     scene->timeout_ms = scene->ending == BY_TIMEOUT ? SHORT_MS : LONG_MS;
 }
 
+/* A thread that wick has borrowed just before the call may sleep too, but with signals blocked. */
 static bool is_asleep(pid_t pid)
 {
-    char path[64], text[256] = "";
+    enum { STATE = 3, BLOCKED = 32 }; /* the fields' numbers in proc(5) */
+    char path[64], text[1024] = "";
     snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, scene->tid);
     int fd = open(path, O_RDONLY);
     bool is_read = read(fd, text, sizeof text - 1) > 0;
     close(fd);
-    return is_read && strrchr(text, ')')[2] == 'S';
+    const char *field = is_read ? strrchr(text, ')') + 1 : "  ";
+    if (field[1] != 'S')
+        return false;
+    for (int number = STATE; number < BLOCKED; number++)
+        field = strchr(field + 1, ' ');
+    return !(strtoul(field, NULL, 10) & BIT(SIGUSR1 - 1));
 }
 
 /* Returns false if the call has returned instead. */
