@@ -191,6 +191,51 @@ for number in SIGTSTP, SIGCONT:
         assert wick.wait(30) == 0
 
 
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_a_sigcont_for_wick_alone_ends_a_pending_stop_of_the_group(tmp_path, is_discarded):
+    script = """
+from signal import *
+pthread_sigmask(SIG_BLOCK, [SIGTSTP, SIGCONT])
+print(flush=True)
+print(sigtimedwait([SIGCONT], 30).si_signo, flush=True)
+"""
+    with running(WICK, "record", "-o", tmp_path / "a.folded", sys.executable, "-c", script) as wick:
+        wick.stdout.readline()
+        if is_discarded:  # by the SIGCONT, before wick can take it
+            os.kill(wick.pid, signal.SIGSTOP)
+            eventually(lambda: status_field(wick.pid, "State") == "T")
+        os.killpg(wick.pid, signal.SIGTSTP)
+        if not is_discarded:
+            eventually(lambda: int(status_field(wick.pid, "ShdPnd"), 16) == 0)
+        os.kill(wick.pid, signal.SIGCONT)
+        assert wick.communicate(timeout=60)[0] == f"{signal.SIGCONT:d}\n"
+
+
+@pytest.mark.parametrize("ending", [
+    "fg", "wick=$(jobs -p); kill -CONT $(cat pid); while kill -0 $wick; do sleep 0.05; done"],
+    ids=["fg", "kill"])
+def test_a_command_that_stops_itself_gives_the_terminal_back(tmp_path, ending):
+    """Like an interactive shell, the command takes the terminal for a group of its own."""
+    (tmp_path / "inner.py").write_text("""
+import os
+from signal import *
+signal(SIGTTOU, SIG_IGN)
+os.setpgrp()
+os.tcsetpgrp(0, os.getpid())
+print(os.getpid(), file=open("pid", "w"), flush=True)
+raise_signal(SIGSTOP)
+print("has terminal:", os.tcgetpgrp(0) == os.getpid())
+""")
+    job = f"{WICK} record -q -o a.folded {sys.executable} inner.py"
+    script = f"exec 2>&0; set -m; {job}; echo got $?; {ending}"
+    primary, secondary = pty.openpty()
+    with open(primary), open(secondary) as terminal:
+        result = run("setsid", "--ctty", "--wait", "bash", "-c", script, timeout=60,
+                     stdin=terminal, cwd=tmp_path, start_new_session=False)
+    assert f"got {128 + signal.SIGTSTP}\n" in result.stdout
+    assert f"has terminal: {ending == 'fg'}\n" in result.stdout
+
+
 def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):
     launcher = ["sh", "-c", 'LISTEN_PID=$$ WATCHDOG_PID=1 exec "$@"', "sh"]
     pid, *named = run(*launcher, WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c",

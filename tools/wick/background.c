@@ -4,8 +4,17 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* Returns false if the first group does not have the terminal. */
-static bool pass_terminal(pid_t from_group, pid_t to_group)
+bool has_terminal(pid_t group)
+{
+    int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool has_it = tcgetpgrp(fd) == group;
+    close(fd);
+    return has_it;
+}
+
+bool pass_terminal(pid_t from_group, pid_t to_group)
 {
     int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC);
     if (fd < 0)

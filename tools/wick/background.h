@@ -23,4 +23,9 @@ void background_yield_terminal(struct background *background);
 /* Takes the terminal back from a command that has ended. */
 void background_end(struct background *background);
 
+bool has_terminal(pid_t group);
+
+/* Returns false if the first group does not have the terminal. */
+bool pass_terminal(pid_t from_group, pid_t to_group);
+
 #endif

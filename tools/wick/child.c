@@ -64,15 +64,33 @@ static pid_t fork_with_socket(int *fd)
     return pid;
 }
 
+/* Besides a signal's number, the watcher takes these. Any request ends the one before. */
+enum { WAKE_ME_WITH_COMMAND = -1, NO_MORE_WAKING = SIGKILL };
+
+static void wake_with_command(pid_t wick, pid_t command)
+{
+    enum { LOOK_EVERY_MS = 100 };
+    char state[32];
+    while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, LOOK_EVERY_MS) == 0)
+        if (proc_status_field(proc_live_thread(command), "State", state, sizeof state) &&
+            state[0] != 'T' && state[0] != 't')
+            kill(wick, SIGCONT);
+}
+
 /* A signal sent to the whole process group, as Ctrl-C is, reaches the command by itself, and must
  * not arrive twice. Nothing in a signal says how it was addressed. So this bystander in the group
- * says whether it got one too. The kernel signals the newest members of a group first. */
-__attribute__((noreturn)) static void watch_group(int fd)
+ * says whether it got one too. The kernel signals the newest members of a group first. It also
+ * continues a stopped wick if the command is continued alone, or killed. */
+__attribute__((noreturn)) static void watch_group(int fd, pid_t wick, pid_t command)
 {
     prctl(PR_SET_NAME, "group-watcher");
     dup2(fd, STDIN_FILENO);
     close_from(STDIN_FILENO + 1);
     for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) > 0;) {
+        if (number == WAKE_ME_WITH_COMMAND) {
+            wake_with_command(wick, command);
+            continue;
+        }
         sigset_t set;
         sigemptyset(&set);
         sigaddset(&set, number);
@@ -142,9 +160,10 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
         sigprocmask(SIG_SETMASK, &original_mask, NULL);
         run_when_released(child->gate_fd, argv, variables);
     }
+    pid_t wick = getpid();
     child->watcher_pid = fork_with_socket(&child->watcher_fd);
     if (child->watcher_pid == 0)
-        watch_group(child->watcher_fd);
+        watch_group(child->watcher_fd, wick, child->pid);
     child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -199,15 +218,17 @@ static void stop_self(int number, pid_t pid)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-/* A shell sees only us, so we stop when the command suspends itself. Not for SIGSTOP, whose sender
- * will continue the command alone, unless that is how the command answers a SIGTSTP. */
+/* A shell sees only us, so we stop when the command suspends itself. SIGSTOP counts only if the
+ * command has the terminal, which the shell must take back, or answers a SIGTSTP with it. */
 static void mirror_stop(struct child *child)
 {
     bool may_answer =
         child->suspended_at_ns && clock_ns(CLOCK_MONOTONIC) - child->suspended_at_ns < 5 * NS_PER_S;
     int number = child->has_ended ? 0 : latest_change(child->pid, WSTOPPED | WNOWAIT);
+    pid_t group = number ? getpgid(child->pid) : 0;
+    bool is_foreground = group > 0 && !child->background.group && has_terminal(group);
     if (number == SIGSTOP)
-        number = may_answer ? SIGTSTP : 0;
+        number = may_answer || is_foreground ? SIGTSTP : 0;
     if (!number)
         return;
     struct sigaction action;
@@ -217,8 +238,31 @@ static void mirror_stop(struct child *child)
     } else if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL) {
         child->has_stopped_wick = true;
         child->got_stop_from_wick = false;
+        if (is_foreground && group != getpgrp())
+            child->terminal_group = group;
+        send(child->watcher_fd, &(int){WAKE_ME_WITH_COMMAND}, sizeof(int), MSG_NOSIGNAL);
         stop_self(number, child->pid);
+        went_to_whole_group(child, NO_MORE_WAKING);
     }
+}
+
+/* Whether a SIGCONT for us alone has followed a stop signal for the whole group. It may have
+ * discarded that signal here, but not in the watcher. */
+static bool follows_stop_of_group(const struct child *child)
+{
+    char text[32];
+    sigset_t own;
+    if (!proc_status_field(child->watcher_pid, "ShdPnd", text, sizeof text) || sigpending(&own) < 0)
+        return false;
+    uint64_t watchers = strtoull(text, NULL, 16);
+    bool has_stop = child->got_stop_of_group;
+    for (int number = 1; number < NSIG; number++) {
+        if (is_job_stop(number) && sigismember(&own, number)) /* which came after the SIGCONT */
+            return false;
+        if (is_job_stop(number) && watchers >> (number - 1) & 1)
+            has_stop = went_to_whole_group(child, number);
+    }
+    return has_stop && !(watchers >> (SIGCONT - 1) & 1);
 }
 
 /* A SIGCONT may have been for us alone, or have overtaken a stop signal that we passed on. */
@@ -228,10 +272,15 @@ static void mirror_continue(struct child *child)
     bool is_in_same_stop = child->has_stopped_wick &&
                            !latest_change(child->pid, WCONTINUED | WNOWAIT) &&
                            !latest_change(child->pid, WSTOPPED | WNOWAIT);
-    if (!child->has_ended && (is_in_same_stop || child->got_stop_from_wick))
-        kill(child->pid, SIGCONT);
+    bool is_ours = follows_stop_of_group(child) || is_in_same_stop || child->got_stop_from_wick;
+    /* The shell has given the terminal and the signal only to the group that it knows. */
+    pid_t group = is_in_same_stop ? child->terminal_group : 0;
+    if (group)
+        pass_terminal(getpgrp(), group);
+    if (!child->has_ended && is_ours)
+        kill(group ? -group : child->pid, SIGCONT);
     child->suspended_at_ns = 0;
-    child->got_stop_from_wick = child->has_stopped_wick = false;
+    child->got_stop_from_wick = child->got_stop_of_group = child->has_stopped_wick = false;
 }
 
 int child_release(struct child *child)
@@ -270,6 +319,7 @@ static void pass_on_signal(struct child *child, int number, pid_t sender)
     }
     if (number == SIGTSTP)
         child->suspended_at_ns = clock_ns(CLOCK_MONOTONIC);
+    child->got_stop_of_group |= is_job_stop(number) && is_for_group;
     if (sender == child->pid || (is_for_group && group == getpgrp()))
         return;
     child->got_stop_from_wick |= is_job_stop(number);
@@ -287,7 +337,8 @@ static bool take_signals(struct child *child)
             collect_status(child, WNOHANG);
             reap_orphans(child);
         } else if (number == SIGCONT) {
-            mirror_continue(child);
+            if ((pid_t)info.ssi_pid != child->watcher_pid)
+                mirror_continue(child);
         } else if (number == SIGXCPU && info.ssi_code == SI_KERNEL) {
             continue; /* for wick's own CPU time */
         } else if (child->has_ended) {

@@ -26,7 +26,8 @@ struct child {
     pid_list earlier_children; /* of wick, from before it began to adopt orphans */
 
     int64_t suspended_at_ns; /* when a SIGTSTP came that no SIGCONT has followed, or 0 */
-    bool got_stop_from_wick, has_stopped_wick; /* since the last SIGCONT */
+    bool got_stop_from_wick, got_stop_of_group, has_stopped_wick; /* since the last SIGCONT */
+    pid_t terminal_group; /* its own, if that had the terminal at a stop */
 
     int gate_fd;
     pid_t watcher_pid;
