@@ -333,3 +333,11 @@ def test_a_stop_is_the_kernels_and_sampling_goes_on_after_it(tmp_path, burn):
         os.kill(pid, signal.SIGCONT)
         assert tool.wait(60) == 0
     assert Folded(output).count("hot_main") > 1000
+
+
+def test_a_program_that_is_traced_while_it_loads_still_gets_the_library(tmp_path):
+    program = compile_program(tmp_path, "native/slow_to_load.c")
+    profile = tmp_path / "a.pb.gz"
+    run(*DENIED, WICK, "record", "-e", "cpu", "-e", "alloc", "-o", profile, program)
+    run(WICK, "report", "--value", "alloc_space", "-o", tmp_path / "a.folded", profile)
+    assert Folded(tmp_path / "a.folded").count("main") >= 64 << 20

@@ -99,6 +99,18 @@ static bool is_under_race_detector(void)
     return environment_preloads("vgpreload_helgrind") || environment_preloads("vgpreload_drd");
 }
 
+/* Without perf events, the worker's helper traces a program that is slow to load. It lets go when
+ * the hello comes. */
+static bool is_debugged(struct own_status status)
+{
+    if (!is_traced_from_within(status))
+        return false;
+    char path[48], text[STATUS_BYTES];
+    snprintf(path, sizeof path, "/proc/%ld/status", status.tracer_pid);
+    const char *parent = status_field(path, "PPid", text);
+    return !parent || strtol(parent, NULL, 10) != session_key.worker_pid;
+}
+
 static void start_from_environment(void)
 {
     const char *text = environment_get(OPTIONS_VARIABLE);
@@ -117,7 +129,7 @@ static void start_from_environment(void)
         struct own_status status = own_status_read();
         session.inherited = session_key_parse(&session_key, session.options.session) &&
                             knows_all_filters(status) && !loader_program_stands_alone() &&
-                            !is_traced_from_within(status) && connect_session(false, &error) == 0;
+                            !is_debugged(status) && connect_session(false, &error) == 0;
         return;
     }
     session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;

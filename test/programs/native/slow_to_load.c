@@ -1,5 +1,6 @@
 /* Stays in the dynamic loader, which calls choose before any constructor, for long enough to be
  * sampled from outside. */
+#include <stdlib.h>
 #include <unistd.h>
 
 static void done(void)
@@ -21,5 +22,7 @@ void start(void) __attribute__((ifunc("choose")));
 int main(void)
 {
     start();
+    void *volatile block = malloc(64 << 20);
+    free(block);
     return 0;
 }
