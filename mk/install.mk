@@ -2,6 +2,8 @@
 
 .PHONY: install uninstall dist deb demo
 PACKAGES += groff-base
+# Otherwise tests that run at once would each write them.
+TEST_NEEDS += $(BUILD)/wick.pc $(BUILD)/wick.1
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
 # source:destination
