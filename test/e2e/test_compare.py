@@ -16,7 +16,9 @@ from harness import (CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_progra
 from services import needs_perf
 
 WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
-UNTESTED = "--totals"  # timed_work.c runs for a set CPU time, so a control run would refuse it
+# Leaves out the control run. That would refuse timed_work.c, which runs for a set CPU time, and on a
+# busy machine a command that is brief. It also adds runs, if a command happens to take 10 ms.
+UNTESTED = "--totals"
 
 
 @pytest.fixture(scope="module")
@@ -65,13 +67,14 @@ def test_without_runs_it_stops_when_the_answer_is_clear(work, tmp_path):
 
 
 def test_or_when_the_budget_ends(tmp_path):
-    result = compare(tmp_path, ":", ":", "--budget", "1ms", "--format", "json", status=None)
+    result = compare(tmp_path, ":", ":", "--budget", "1ms", "--format", "json", UNTESTED,
+                     status=None)
     assert json.loads(result.stdout)["head"]["runs"] == 3
 
 
 def test_the_sides_take_turns_after_a_warm_up(tmp_path):
     compare(tmp_path, "cat >>log; printf b >>log", "printf h >>log", "--runs", 4, "--warmup", 2,
-            wick=CHECKED_WICK, input="not for the commands", status=None)
+            UNTESTED, wick=CHECKED_WICK, input="not for the commands", status=None)
     assert (tmp_path / "log").read_text() == "bhbh" + "bh" + "hb" + "bh" + "hb"
 
 
@@ -96,7 +99,7 @@ def test_a_run_that_is_cut_short_gives_no_verdict(work, tmp_path):
     assert "ran past --duration" in result.stderr and result.stdout == ""
     followed = f"{work} 20 &"
     compare(tmp_path, followed, followed, "-d", "60s", "--runs", 3, "--fail-above", "500%",
-            UNTESTED)
+            "--warmup", 0, UNTESTED)
 
 
 def test_a_paused_run_that_never_starts_is_explained(tmp_path):
@@ -134,7 +137,8 @@ def test_a_signal_ends_the_run_and_leaves_nothing(tmp_path):
 
 def test_a_terminal_gets_a_bar(tmp_path):
     screen, terminal = pty.openpty()
-    run(WICK, "compare", ":", ":", "--runs", 2, stderr=terminal, env={"TERM": "xterm"}, status=None)
+    run(WICK, "compare", ":", ":", "--runs", 2, UNTESTED, stderr=terminal, env={"TERM": "xterm"},
+        status=None)
     os.close(terminal)
     shown = b""
     with open(screen, "rb", buffering=0) as stream, contextlib.suppress(OSError):
@@ -171,13 +175,13 @@ def test_the_action_passes_a_faster_head(work, tmp_path):
 
 @pytest.mark.parametrize("strict, status", [("false", 0), ("true", 3)])
 def test_the_action_fails_on_noise_only_if_asked(tmp_path, strict, status):
-    _, outputs = action(tmp_path, ":", ":", status, RUNS=1, FAIL_ON_NOISE=strict)
+    _, outputs = action(tmp_path, ":", ":", status, RUNS=1, FAIL_ON_NOISE=strict, OPTIONS=UNTESTED)
     assert outputs["verdict"] == "too-noisy"
 
 
 def test_the_action_leaves_the_job_its_variables(tmp_path):
     job = dict.fromkeys(["RUNS", "OPTIONS", "status", "results", "ending"], "the job's")
-    action(tmp_path, ":", "env >seen", 0, job, RUNS=1)
+    action(tmp_path, ":", "env >seen", 0, job, RUNS=1, OPTIONS=UNTESTED)
     seen = (tmp_path / "seen").read_text()
     assert "WICK_INPUT" not in seen and seen.count("=the job's\n") == len(job)
 
@@ -194,7 +198,8 @@ def test_a_command_that_leaves_its_work_running_gets_no_verdict(tmp_path):
 
 
 def report_of(directory, base, head, *options, status):
-    return json.loads(compare(directory, base, head, "--runs", 6, "--warmup", 0, "--format", "json",
+    """Of seven runs, the verdict leaves out the highest and the lowest."""
+    return json.loads(compare(directory, base, head, "--runs", 7, "--warmup", 0, "--format", "json",
                               *options, status=status).stdout)
 
 
@@ -218,7 +223,7 @@ def test_waiting_for_a_cpu_is_none(work, tmp_path):
 
 def test_peak_memory_is_shown(tmp_path):
     base, head = (f"dd if=/dev/zero of=/dev/null count=1 bs={size}" for size in ("1M", "51M"))
-    memory = report_of(tmp_path, base, head, status=None)["peak_memory"]
+    memory = report_of(tmp_path, base, head, UNTESTED, status=None)["peak_memory"]
     assert 40e6 < memory["change"] < 60e6 and memory["finding"] == "grew"
 
 
@@ -227,15 +232,18 @@ def test_together_runs_both_at_once_on_one_cpu(tmp_path):
         return (f"nproc >>cpus; grep Cpus_allowed: /proc/self/status >>{own}; "
                 f"until [ -s {other} ]; do sleep 0.01; done")
 
-    compare(tmp_path, meet("b", "h"), meet("h", "b"), "--together", "--runs", 2, status=None)
+    compare(tmp_path, meet("b", "h"), meet("h", "b"), "--together", "--runs", 2, UNTESTED,
+            status=None)
     assert set((tmp_path / "cpus").read_text().split()) == {"1"}
     assert (tmp_path / "b").read_text() == (tmp_path / "h").read_text()
 
 
 @pytest.mark.parametrize("command", ["sleep 0.2", "cd . && sleep 0.2; :"])
 def test_our_shell_has_no_wall_time(tmp_path, command):
-    report = report_of(tmp_path, command, command, "-e", "wall", "--runs", 3, status=None)
-    assert 0.17e9 < report["total"]["base"] < 0.3e9
+    report = report_of(tmp_path, command, command, "-e", "wall", "--runs", 1, "--keep", ".",
+                       UNTESTED, status=3)
+    kept = json.loads(run(WICK, "report", tmp_path / "base-001.pb.gz", "--format", "json").stdout)
+    assert 0.17e9 < report["total"]["base"] < kept["duration_ns"] + 0.1e9
 
 
 def test_fakeroot_leaves_nothing_behind(work, tmp_path):
@@ -244,7 +252,7 @@ def test_fakeroot_leaves_nothing_behind(work, tmp_path):
 
 
 def test_too_much_noise_suggests_together(tmp_path):
-    assert "--together" in compare(tmp_path, ":", ":", "--runs", 1, status=3).stdout
+    assert "--together" in compare(tmp_path, ":", ":", "--runs", 1, UNTESTED, status=3).stdout
 
 
 def test_a_gain_in_one_instance_of_a_template_hides_no_loss_in_another(tmp_path):

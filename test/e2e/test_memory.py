@@ -112,18 +112,19 @@ def test_what_cannot_be_seen_is_named(tmp_path):
 
 
 def test_a_side_without_waits_gets_a_verdict(tmp_path, heap):
-    options = ["compare", "-e", "lock", "--runs", "3", "--warmup", "0", "--format", "json"]
-    base = "sleep 0.4"  # elapsed time is judged too, so a run must be long beside its noise
-    for head, status in (base, 0), (f"{heap} locks 100", 1):
+    options = ["compare", "-e", "lock", "--runs", "7", "--warmup", "0", "--totals", "--format",
+               "json", "--fail-above", "900%"]  # so that elapsed time decides nothing
+    base = "sleep 0.03"
+    for head, status in (base, 0), (f"{heap} locks 50", 1):
         result = run(CHECKED_WICK, *options, "-o", tmp_path / "a.html", base, head, status=status)
         assert json.loads(result.stdout)["total"]["base"] == 0
 
 
 def test_the_verdict_is_on_bytes(tmp_path):
     def command(count, nap):
-        return f"/usr/bin/python3 -c 'import time; bytes(1 << 20) * {count}; time.sleep({nap})'"
+        return f"/usr/bin/python3 -c 'import time; bytes({count} << 20); time.sleep({nap})'"
 
-    options = ["compare", "-e", "alloc", "--runs", "4", "--format", "json"]
+    options = ["compare", "-e", "alloc", "--runs", "4", "--totals", "--format", "json"]
     grown = run(WICK, *options, command(200, 0), command(220, 0), status=1)
     assert json.loads(grown.stdout)["unit"] == "bytes"
     run(WICK, *options, command(200, 0), command(200, 0.2), status=0)
@@ -162,7 +163,7 @@ def test_wall_time_has_states_and_sets_idle_threads_apart(tmp_path, heap):
     waited_ms = {name: ns / 1e6 for name, ns in recording.truth.items()}
     held_ms = sum(waited_ms[site] for site in LOCK_SITES)
     assert in_state("lock").total == pytest.approx(held_ms, rel=0.15)
-    assert in_state("timer").count("hold") == pytest.approx(1200, rel=0.15)
+    assert in_state("timer").count("hold") == pytest.approx(waited_ms["hold"], rel=0.15)
     for state in "socket", "child":
         assert in_state(state).count("await_pipe_and_child") == pytest.approx(waited_ms[state],
                                                                               abs=90)

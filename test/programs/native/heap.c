@@ -77,7 +77,7 @@ SITE long leak(void)
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static sem_t is_held;
-static long wait_us = 400000;
+static long wait_us = 400000, held_ns;
 
 static long wall_ns(void)
 {
@@ -90,7 +90,9 @@ SITE void *hold(void *lock)
 {
     lock == &mutex ? pthread_mutex_lock(lock) : pthread_rwlock_wrlock(lock);
     sem_post(&is_held);
+    long start_ns = wall_ns();
     usleep(wait_us);
+    held_ns += wall_ns() - start_ns;
     lock == &mutex ? pthread_mutex_unlock(lock) : pthread_rwlock_unlock(lock);
     return kept(NULL);
 }
@@ -124,7 +126,6 @@ SITE void *idle(void *unused)
 
 SITE void *deadlock(void *unused)
 {
-    sem_post(&is_held);
     pthread_mutex_lock(&mutex);
     return kept(NULL);
 }
@@ -161,11 +162,13 @@ int main(int argc, char **argv)
             wait_us = strtol(argv[2], NULL, 10) * MS;
         start_thread(idle, NULL);
         REPORT(wait_for_mutex), REPORT(wait_with_deadline), REPORT(wait_to_read);
+        printf("hold %ld\n", held_ns);
         await_pipe_and_child();
     } else if (strcmp(argv[1], "deadlock") == 0) {
         pthread_mutex_lock(&mutex);
         start_thread(deadlock, NULL);
-        sem_wait(&is_held);
+        while (*(volatile int *)&mutex < 2) /* glibc's mark of a waiter */
+            usleep(1000);
         usleep(500000);
         raise(SIGKILL);
     } else if (strcmp(argv[1], "exec") == 0) {
