@@ -97,10 +97,10 @@ def test_under_record_too_a_program_inherits_a_pause(program, tmp_path):
 def test_labels_belong_to_one_thread(program, tmp_path):
     play(program, "labels", tmp_path)
     saved = tmp_path / "out.pb.gz"
-    assert_only(filtered(saved, "--label", "case=one"), first=80)
-    assert_only(filtered(saved, "--label", "case=two"), set_up=80)
-    assert_only(filtered(saved, "--label", "worker=1"), second=150)
-    assert_only(filtered(saved, "--label", "suite=a, b=c"), first=80, set_up=80, tear_down=80)
+    assert_only(filtered(saved, "--label", "case=one"), first=160)
+    assert_only(filtered(saved, "--label", "case=two"), set_up=160)
+    assert_only(filtered(saved, "--label", "worker=1"), second=300)
+    assert_only(filtered(saved, "--label", "suite=a, b=c"), first=160, set_up=160, tear_down=80)
 
 
 def test_errors_have_messages_and_spoil_nothing(program, tmp_path):
@@ -129,7 +129,6 @@ def test_cycles_under_load_leak_nothing(program, tmp_path):
     output = play(program, "cycles", tmp_path, 60 + cycles / 2, CYCLES=cycles, MARK=tmp_path)
     before, after = map(json.loads, output.splitlines())
     assert after["timers"] == 0 and after["descriptors"] == before["descriptors"]
-    # A few more threads may have been alive at once, and their memory is kept for the next.
     assert after["mappings"] - before["mappings"] <= 8
     assert after["pages"] - before["pages"] < 150
     assert after["heap"] - before["heap"] < 2000

@@ -28,7 +28,7 @@ def periods(directory):
 
 @pytest.mark.parametrize("way", ["record", "preload"])
 def test_periods_add_up_to_the_cpu_time(tmp_path, work, way):
-    steps = ["spin", 700, "sleep", 400, "threads", 600]
+    steps = ["spin", 700, "sleep", 550, "threads", 600]
     if way == "record":
         result = run(WICK, "record", "--every", "1s", "-i", "1ms", "-o", "p.folded", work, *steps,
                      cwd=tmp_path)

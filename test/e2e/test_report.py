@@ -167,7 +167,7 @@ def test_an_interrupted_write_leaves_no_hidden_file(tmp_path, number, has_proc):
     output = saved(folder, "earlier", "a.speedscope.json")
 
     def is_writing():
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):  # it may end meanwhile
             return any(os.readlink(fd).startswith(str(folder)) and fd.stat().st_size
                        for fd in Path(f"/proc/{wick.pid}/fd").iterdir())
 

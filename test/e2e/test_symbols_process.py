@@ -1,4 +1,5 @@
 """The symbolizer is a process of its own, with no more rights than the program, and may die."""
+import contextlib
 import os
 import re
 import select
@@ -17,6 +18,12 @@ SPIN = [os.path.realpath(shutil.which("sha256sum")), "/dev/zero"]
 
 def status(pid, field):
     return re.search(rf"(?m)^{field}:(.*)$", Path(f"/proc/{pid}/status").read_text())[1].split()
+
+
+def open_files(pid):
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # it opens and closes files all the time
+            yield os.readlink(descriptor)
 
 
 def readers_of(wick):
@@ -73,7 +80,7 @@ def test_it_has_the_user_and_groups_of_the_program(public_dir):
         assert status(symbolizer, "NoNewPrivs") == ["1"]
         assert b"token" not in Path(f"/proc/{symbolizer}/environ").read_bytes()
         assert os.readlink(f"/proc/{symbolizer}/fd/2") == "/"
-        assert os.devnull not in map(os.readlink, Path(f"/proc/{symbolizer}/fd").iterdir())
+        assert os.devnull not in open_files(symbolizer)
         assert SPIN[0] not in Path(f"/proc/{wick.pid}/maps").read_text()
 
 

@@ -149,7 +149,7 @@ static void *work_with_label(void *index)
     char value[] = {'0' + (size_t)index, '\0'};
     MUST(API(set_label)("worker", value));
     value[0] = 'x';
-    second(150);
+    second(index == (void *)1 ? 300 : 50);
     return NULL;
 }
 
@@ -159,10 +159,10 @@ static void labels(void)
     MUST(API(set_label)("suite", "a, b=c"));
     MUST(API(start)("output=out.pb.gz,interval=1ms"));
     MUST(API(set_label)("case", "one"));
-    first(80);
+    first(160);
     start_threads(workers, work_with_label);
     MUST(API(set_label)("case", "two"));
-    set_up(80);
+    set_up(160);
     MUST(API(set_label)("case", NULL));
     tear_down(80);
     join_threads(workers);
@@ -403,11 +403,32 @@ static void run_cycles(long count)
     join_threads(load);
 }
 
+static void *meet(void *unused)
+{
+    pthread_barrier_wait(&barrier);
+    return NULL;
+}
+
+/* A thread's memory is kept for the next, and chance decides how many the load has at once. */
+static void gather_more_threads_than_the_load_has(void)
+{
+    enum { GROUPS = 4 };
+    pthread_t crowd[GROUPS][THREADS];
+    pthread_barrier_init(&barrier, NULL, GROUPS * THREADS);
+    MUST(API(start)("output=out.folded"));
+    for (int i = 0; i < GROUPS; i++)
+        start_threads(crowd[i], meet);
+    for (int i = 0; i < GROUPS; i++)
+        join_threads(crowd[i]);
+    MUST(API(stop)());
+}
+
 static void cycles(void)
 {
     const char *count = getenv("CYCLES");
     mallopt(M_ARENA_MAX, 1); /* a new arena would look like a leak */
     setvbuf(stdout, NULL, _IONBF, 0);
+    gather_more_threads_than_the_load_has();
     run_cycles(20);
     print_resources();
     run_cycles(count ? strtol(count, NULL, 10) : 0);

@@ -8,7 +8,7 @@
 #include <vector>
 static inline uint64_t hash_mix(uint64_t x)
 {
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 200; i++) {
         x ^= x >> 31;
         x *= 0x9e3779b97f4a7c15ULL;
     }
@@ -35,7 +35,7 @@ __attribute__((noinline)) uint64_t run(int n, int seed)
 int main()
 {
     uint64_t s = 0;
-    for (int i = 0; i < 22; i++)
+    for (int i = 0; i < 8; i++)
         s += run(200000, i);
     printf("%lu\n", s);
 }
