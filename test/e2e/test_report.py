@@ -7,12 +7,13 @@ import re
 import resource
 import signal
 import stat
+import time
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
 
-from harness import CHECKED_WICK, WICK, eventually, run, running, start
+from harness import CHECKED_WICK, WICK, run, running, start
 from reports import SHOP, functions, refusal, report, saved, summary
 
 MS = 1000000
@@ -172,7 +173,9 @@ def test_an_interrupted_write_leaves_no_hidden_file(tmp_path, number, has_proc):
                        for fd in Path(f"/proc/{wick.pid}/fd").iterdir())
 
     with running(*([] if has_proc else without_proc), WICK, "report", large, "-o", output) as wick:
-        eventually(lambda: wick.poll() is not None or is_writing())
+        # SIGKILL must come early: at the very end, the file has a hidden name for a moment.
+        while wick.poll() is None and not is_writing():
+            time.sleep(0.001)
         wick.send_signal(number)
         wick.wait(60)
     assert os.listdir(folder) == [output.name]
