@@ -109,6 +109,19 @@ export async function click(text) {
     await page.mouse.up();
 }
 
+/** The page redraws between the clicks, and sees them 300 ms apart however long that takes. */
+export async function doubleClick(selector) {
+    await page.hover(selector);
+    for (const clickCount of [1, 2]) {
+        await page.evaluate((value) => {
+            Object.defineProperty(MouseEvent.prototype, 'timeStamp', { value, configurable: true });
+        }, 300 * clickCount);
+        await page.mouse.down({ clickCount });
+        await page.mouse.up({ clickCount });
+        await settle();
+    }
+}
+
 export async function press(...keys) {
     for (const key of keys) await page.keyboard.press(key);
 }

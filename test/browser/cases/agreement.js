@@ -6,7 +6,7 @@ import { BUILD, Kind, makePage, MS } from '../pages.js';
 import { hover, labels, open, pageTest, tableRows, textOf } from '../viewer.js';
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'omega', 'sigma'];
-const ROUNDS = 30;
+const ROUNDS = 10;
 
 let seed = 1;
 const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
@@ -104,11 +104,13 @@ async function checkMix(filters, view) {
     assert.ok((await textOf('#matched')).startsWith(matched));
 }
 
-pageTest("every figure is wick report's, whatever the controls say", async () => {
-    for (let round = 0; round < ROUNDS; round++) {
-        const filters = randomFilters();
-        await checkMix(filters, ['flame', 'inverted', 'chart'][round % 3]).catch((error) => {
-            throw new Error(`with ${JSON.stringify(filters)}`, { cause: error });
-        });
-    }
-});
+for (const view of ['flame', 'inverted', 'chart']) {
+    pageTest(`every figure is wick report's, whatever the controls say: ${view}`, async () => {
+        for (let round = 0; round < ROUNDS; round++) {
+            const filters = randomFilters();
+            await checkMix(filters, view).catch((error) => {
+                throw new Error(`with ${JSON.stringify(filters)}`, { cause: error });
+            });
+        }
+    });
+}

@@ -55,6 +55,7 @@ pageTest('a button corrects what is own code', async () => {
     assert.equal(await textOf('#chips'), 'Own code: app.py');
     assert.equal((await tableRows())[2], 'serve|100% memcpy (libc.so.6)|150 ms 15.0%|950 ms 95.0%');
     await page.click('#functions td[title="index (orders/views.py)"]');
+    assert.match(await textOf('#details h2'), /^index/);
     await page.click('#details >> text="Not mine"');
     assert.match((await tableRows())[0], /^serve\|76\.9% index \(views\.py\)\|650 ms/);
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { Kind, makePage } from '../pages.js';
 import {
     click,
+    doubleClick,
     graphRows,
     hover,
     label,
@@ -38,8 +39,8 @@ pageTest('Enter visits every match, says which, and keeps the view', async () =>
 });
 
 pageTest('a double click hides one function', async () => {
-    const page = await open(nested);
-    await page.dblclick('#details >> text="Hide"', { delay: 80 });
+    await open(nested);
+    await doubleClick('#details >> text="Hide"');
     assert.equal(await textOf('#chips'), 'Hidden: parse');
 });
 

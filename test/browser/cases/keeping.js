@@ -1,7 +1,7 @@
 // One control must not undo, or silently change, what another has set.
 import assert from 'node:assert/strict';
 import { makePage } from '../pages.js';
-import { click, graphRows, label, open, pageTest, press, textOf } from '../viewer.js';
+import { click, doubleClick, graphRows, label, open, pageTest, press, textOf } from '../viewer.js';
 
 const at = (name, line) => ({ name, file: '/app/a.c', line });
 const task = (program, pid, tid) => ({ program, pid, tid, thread: 'worker' });
@@ -39,8 +39,8 @@ pageTest('a thread stays the same thread when its process is no longer chosen', 
 });
 
 pageTest('a double click on a caller goes up one level', async () => {
-    const page = await open(tasks, '#selected=lex');
-    await page.dblclick('#callers td', { delay: 150 });
+    await open(tasks, '#selected=lex');
+    await doubleClick('#callers td');
     assert.equal(await textOf('#details h2'), 'parse');
 });
 
