@@ -9,9 +9,10 @@ WIDE = ["--fail-above", "60%"]  # beyond any machine's noise
 
 
 def judge(folder, base, head, *options, status=1, wick=WICK):
+    """With CPU_CLOCK, the cases take a set CPU time, and their harness reads the CPU's clock."""
     return json.loads(run(wick, "compare", "-q", "--runs", 6, "--warmup", 0, "--format", "json",
                           *options, base, head, cwd=folder, status=status,
-                          timeout=500).stdout)
+                          env={"CPU_CLOCK": 1}, timeout=500).stdout)
 
 
 def judge_slower(folder, command, *options):

@@ -8,12 +8,6 @@ from harness import compile_program, run
 pytestmark = pytest.mark.timeout(600)
 
 
-@pytest.fixture(autouse=True)
-def cpu_clock(monkeypatch):
-    """Has each harness read the CPU's clock, so that a busy machine changes no figure."""
-    monkeypatch.setenv("CPU_CLOCK", "1")
-
-
 def check_that_a_silent_run_is_noticed(folder, command):
     both = f"export PERCENT=100; {command} >results; {command}"
     report = judge(folder, both, both, "--runs", 2, "--fail-above", "900%", status=3)

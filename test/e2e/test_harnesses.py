@@ -7,6 +7,8 @@ from cases import NODE_CASES, SOURCES, WIDE, judge, judge_slower
 from harness import CHECKED_WICK, WICK, compile_program, run
 
 FEW = ["--runs", 3, "--fail-above", "900%"]  # so that no case decides
+PYTEST = (f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH={SOURCES} {sys.executable} -B -m pytest "
+          "-p pytest_benchmark.plugin -p no:cacheprovider --benchmark-timer=time.process_time")
 JMH_TABLE = """# JMH version: 1.37
 Benchmark                     (size)   Mode  Cnt     Score    Error   Units
 Sort.load                        100  thrpt    5  {per_ms:.3f} ±  0.120  ops/ms
@@ -56,7 +58,7 @@ def test_a_harness_without_its_figures_gets_no_verdict(tmp_path, google):
 
 def test_other_work_that_grew_beside_a_harness_is_no_pass(tmp_path, google):
     paced = compile_program(tmp_path, "paced.c")
-    base, head = (f"PERCENT=100 {google}; {paced} counted {percent} 10" for percent in (100, 600))
+    base, head = (f"PERCENT=100 {google}; {paced} counted {percent} 10" for percent in (10, 1200))
     head += "; echo BenchmarkNew 9 500 ns/op"  # a further case must not excuse it
     report = judge(tmp_path, base, head, "--fail-above", "200%", status=3)
     assert [each["name"] for each in report["unjudged_cases"]] == ["[other work]"]
@@ -64,7 +66,7 @@ def test_other_work_that_grew_beside_a_harness_is_no_pass(tmp_path, google):
 
 @pytest.mark.parametrize("when", ["SETUP", "BETWEEN"])
 def test_other_work_in_the_process_of_a_harness_is_judged(tmp_path, google, when):
-    base, head = (f"env PERCENT=100 {when}={rounds} {google}" for rounds in (10**6, 10**8))
+    base, head = (f"env PERCENT=100 {when}={rounds} {google}" for rounds in (10**4, 3 * 10**7))
     assert "[other work] grew" in judge(tmp_path, base, head, *FEW, status=3)["headline"]
 
 
@@ -89,10 +91,10 @@ def test_only_fixed_work_passes_beside_a_harness(tmp_path, google):
 
 
 def test_a_second_harness_must_print_its_results(tmp_path, google):
-    shown = f"env PERCENT=100 {google} --benchmark_filter=steady"
+    shown = f"PERCENT=100 {google} --benchmark_filter=steady"
     hidden = f"{shown} >results"
     brief = hidden.replace("min_time=0.02", "min_time=0.002")
-    several = f"env PERCENT=100 {google}"  # whose first result comes before its middle
+    several = f"PERCENT=100 {google}"  # whose first result comes before its middle
     for command in f"{shown}; {hidden}; echo done", f"{brief}; {shown}", f"{hidden}; {several}":
         report = judge(tmp_path, command, command, *FEW, status=3)
         assert "[another run of Google Benchmark]" in report["headline"]
@@ -106,7 +108,7 @@ def test_a_case_whose_line_was_removed_is_named(tmp_path, google):
 
 
 def test_a_case_that_a_label_selects_keeps_its_elapsed_time(tmp_path):
-    for side, elapsed in ("base", 1000), ("head", 20000):
+    for side, elapsed in ("base", 1000), ("head", 2000000):
         (tmp_path / side).write_text(
             f"Benchmark  Time  CPU  Iterations\n---\nBM_sleep  {elapsed} ns  1000 ns  50\n")
     report = judge(tmp_path, "cat base", "cat head", "--label", "benchmark=BM_sleep")
@@ -116,21 +118,20 @@ def test_a_case_that_a_label_selects_keeps_its_elapsed_time(tmp_path):
 def test_go(tmp_path):
     run("go", "test", "-c", "-o", tmp_path / "cases.test", SOURCES / "cases_test.go",
         env={"GOCACHE": tmp_path.parent / "go-cache"}, timeout=300)
-    slower = judge_slower(tmp_path, "CPU_CLOCK=1 ./cases.test -test.bench . -test.benchtime 40ms")
+    slower = judge_slower(tmp_path, "./cases.test -test.bench . -test.benchtime 40ms")
     assert slower["function"].endswith(".checksum")
-    cut = "PERCENT=100 ./cases.test -test.bench . -test.benchtime 1000x | grep -v Load"
+    cut = "PERCENT=100 ./cases.test -test.bench . -test.benchtime 300x | grep -v Load"
     assert "BenchmarkLoad has no" in judge(tmp_path, cut, cut, *FEW, status=3)["headline"]
 
 
 def test_pytest_benchmark(tmp_path):
     slower = judge_slower(tmp_path,
-                          f"{sys.executable} -B -m pytest -c /dev/null -p no:cacheprovider "
-                          f"--benchmark-max-time=0.03 {SOURCES}/cases.py")
+                          f"{PYTEST} -c /dev/null --benchmark-max-time=0.03 {SOURCES}/cases.py")
     assert slower["name"] == "test_load[a b]"
 
 
 def test_benchmark_ips(tmp_path):
-    assert judge_slower(tmp_path, f"CPU_CLOCK=1 ruby {SOURCES}/cases.rb")["name"] == (
+    assert judge_slower(tmp_path, f"ruby {SOURCES}/cases.rb")["name"] == (
         "load with a name that is long")
 
 
@@ -163,7 +164,7 @@ def test_a_second_run_of_jmh_must_print_its_results(tmp_path):
 
 
 def test_tinybench(tmp_path):
-    slower = judge_slower(tmp_path, f"CPU_CLOCK=1 CASE_MS=25 node {NODE_CASES}/tinybench.js")
+    slower = judge_slower(tmp_path, f"CASE_MS=25 node {NODE_CASES}/tinybench.js")
     assert slower["function"] == "checksum"
 
 
@@ -175,20 +176,19 @@ def test_timeit(tmp_path):
 
 
 def test_a_silent_run_is_other_work_where_no_frame_tells_the_harness(tmp_path):
-    timeit = f"{sys.executable} -S -m timeit -r 1 -n 100 'sum(range(%d))'"
+    timeit = (f"PYTHONPATH={SOURCES} {sys.executable} -B -S -m timeit -r 1 -n 100 "
+              "-s 'import work' 'work.parse(%d)'")
     base, head = (f"{timeit % count} >results; {timeit % 20000}" for count in (1000, 200000))
     report = judge(tmp_path, base, head, *FEW, "--fail-above", "300%", status=3)
     assert "[other work] grew" in report["headline"]
 
 
 def test_pytest_is_asked_for_the_files_of_two_tests_with_one_name(tmp_path):
-    for name, rounds in [("header", "int(os.environ['PERCENT']) * 100"), ("document", "10**6")]:
+    for name, rounds in [("header", "work.PERCENT * 100"), ("document", "10**6")]:
         (tmp_path / f"test_{name}.py").write_text(
-            f"import os\ndef {name}(): return sum(range({rounds}))\n"
+            f"import work\ndef {name}(): work.parse({rounds})\n"
             f"def test_parse(benchmark): benchmark.pedantic({name}, rounds=9)\n")
-    base, head = (f"env PERCENT={percent} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m "
-                  "pytest -p pytest_benchmark.plugin -p no:cacheprovider "
-                  "--benchmark-timer=time.process_time" for percent in (100, 900))
+    base, head = (f"env PERCENT={percent} {PYTEST}" for percent in (100, 900))
     cases = judge(tmp_path, base, head, *WIDE)["cases"]
     assert [(case["name"], case["finding"] == "regressed") for case in cases] == [
         ("test_header.py::test_parse", True), ("test_document.py::test_parse", False)]

@@ -1,17 +1,18 @@
 // Two cases, of which one spends PERCENT of its usual time in checksum.
+#include "rounds.h"
+
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>
 
 static const long percent = std::strtol(std::getenv("PERCENT"), nullptr, 10);
 
-#define SPINNER(name)                                                   \
-    __attribute__((noipa)) static unsigned long name(long rounds)       \
-    {                                                                   \
-        unsigned long value = __LINE__;                                 \
-        while (rounds-- > 0)                                            \
-            benchmark::DoNotOptimize(value = value * value + __LINE__); \
-        return value;                                                   \
+#define SPINNER(name)                                                               \
+    __attribute__((noipa)) static unsigned long name(long rounds)                   \
+    {                                                                               \
+        unsigned long value = __LINE__;                                             \
+        REPEAT(rounds, benchmark::DoNotOptimize(value = value * value + __LINE__)); \
+        return value;                                                               \
     }
 SPINNER(checksum)
 SPINNER(parse)

@@ -3,16 +3,21 @@
 # Two cases, of which one spends PERCENT of its usual time in checksum.
 require "benchmark/ips"
 
-def checksum(rounds)
-  rounds -= 1 while rounds.positive?
-end
+# Then a round takes 50 ns of CPU time, so that the machine's speed and load change no figure.
+TIMED = ENV.key?("CPU_CLOCK")
 
-# With CPU_CLOCK, a busy machine does not change the figures.
-if ENV["CPU_CLOCK"]
-  Benchmark::Timing.define_singleton_method(:now) do
-    Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :float_microsecond)
+def cpu_us = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :float_microsecond)
+
+def checksum(rounds)
+  if TIMED
+    last = cpu_us + (rounds * 0.05)
+    nil while cpu_us < last
+  else
+    rounds -= 1 while rounds.positive?
   end
 end
+
+Benchmark::Timing.define_singleton_method(:now) { cpu_us } if TIMED
 
 percent = Integer(ENV.fetch("PERCENT"))
 Benchmark.ips(time: 0.1, warmup: 0.02) do |cases|

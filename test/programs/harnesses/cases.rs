@@ -10,15 +10,16 @@ fn cpu_time() -> Duration {
     Duration::from_micros(unsafe { clock() } as u64)
 }
 
-// With CPU_CLOCK, a busy machine does not change the figures.
+// With CPU_CLOCK, a round takes 10 ns of CPU time, so that the machine's speed and load change no
+// figure.
 fn measure(bencher: &mut Bencher, rounds: u64) {
     if std::env::var_os("CPU_CLOCK").is_none() {
         return bencher.iter(|| checksum(rounds));
     }
     bencher.iter_custom(|count| {
         let start = cpu_time();
-        for _ in 0..count {
-            black_box(checksum(rounds));
+        while cpu_time() - start < Duration::from_nanos(10 * rounds * count) {
+            black_box(checksum(1000));
         }
         cpu_time() - start
     })

@@ -8,6 +8,8 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include "rounds.h"
+
 #include <chrono>
 #include <cstdlib>
 #include <ctime>
@@ -28,8 +30,7 @@ static const long percent = std::strtol(std::getenv("PERCENT"), nullptr, 10);
     __attribute__((noipa)) static unsigned long name(long rounds) \
     {                                                             \
         volatile unsigned long value = __LINE__;                  \
-        while (rounds-- > 0)                                      \
-            value = value * value + __LINE__;                     \
+        REPEAT(rounds, value = value * value + __LINE__);         \
         return value;                                             \
     }
 SPINNER(checksum)

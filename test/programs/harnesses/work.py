@@ -2,28 +2,42 @@
 import os
 import time
 
-PERCENT = int(os.environ["PERCENT"])
+PERCENT = int(os.environ.get("PERCENT", 100))
+# Then a round takes 20 ns of CPU time, so that the machine's speed changes no figure.
+IS_TIMED = "CPU_CLOCK" in os.environ
+
+
+def batches(rounds):
+    if not IS_TIMED:
+        yield rounds
+        return
+    end = time.thread_time_ns() + 20 * rounds
+    while time.thread_time_ns() < end:
+        yield 1000
 
 
 def checksum(rounds):
-    return sum(range(rounds))
+    for batch in batches(rounds):
+        sum(range(batch))
 
 
 def parse(rounds):
-    return sum(range(rounds))
+    for batch in batches(rounds):
+        sum(range(batch))
 
 
 def load():
-    return parse(10000) + checksum(100 * PERCENT)
+    parse(10000)
+    checksum(100 * PERCENT)
 
 
 def steady():
-    return parse(20000)
+    parse(20000)
 
 
 if __name__ == "__main__":
     import pyperf
-    if "CPU_CLOCK" in os.environ:
+    if IS_TIMED:
         time.perf_counter = time.process_time
     runner = pyperf.Runner()
     runner.bench_func("load", load)
