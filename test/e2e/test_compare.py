@@ -16,8 +16,8 @@ from harness import (CHECKED_WICK, LIBWICK, PROGRAMS, ROOT, WICK, compile_progra
 from services import needs_perf
 
 WIDE = ["--fail-above", "50%"]  # beyond any machine's noise
-# Leaves out the control run. That would refuse timed_work.c, which runs for a set CPU time, and on a
-# busy machine a command that is brief. It also adds runs, if a command happens to take 10 ms.
+# Leaves out the control run. That would refuse timed_work.c, which runs for a set CPU time, and on
+# a busy machine a brief command. It also adds runs, if a command happens to take 10 ms.
 UNTESTED = "--totals"
 
 
