@@ -92,11 +92,7 @@ void detour_see_through(pid_t tid, uint64_t *pc, uint64_t *sp)
 static uint64_t find_stack_limit(const struct tracee *tracee, uint64_t sp)
 {
     enum { SMALLEST_GO_STACK_BYTES = 2048 };
-    uint64_t caught_by_go = SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGXFSZ) |
-                            SIGNAL_BIT(SIGSTKFLT) | SIGNAL_BIT(SIGPROF);
-    bool is_like_go = (thread_signals(tracee->tid).caught & caught_by_go) == caught_by_go &&
-                      proc_status_number(tracee->tid, "Threads", 0, 0) > 2;
-    return is_like_go ? (sp - 1) & -(uint64_t)SMALLEST_GO_STACK_BYTES : 0;
+    return tracee_is_like_go(tracee) ? (sp - 1) & -(uint64_t)SMALLEST_GO_STACK_BYTES : 0;
 }
 
 /* Under syscall user dispatch, a call from the vDSO would raise SIGSYS. */

@@ -111,3 +111,11 @@ struct signal_sets thread_signals(pid_t tid)
     return (struct signal_sets){(sets[OWN] | sets[SHARED]) & ~sets[BLOCKED], sets[BLOCKED],
                                 sets[CAUGHT], sets[IGNORED] | (by_default & ~sets[CAUGHT])};
 }
+
+bool tracee_is_like_go(const struct tracee *tracee)
+{
+    uint64_t caught_by_go = SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGXFSZ) |
+                            SIGNAL_BIT(SIGSTKFLT) | SIGNAL_BIT(SIGPROF);
+    return (thread_signals(tracee->tid).caught & caught_by_go) == caught_by_go &&
+           proc_status_number(tracee->tid, "Threads", 0, 0) > 2;
+}

@@ -49,4 +49,7 @@ struct signal_sets {
 };
 struct signal_sets thread_signals(pid_t tid);
 
+/* Judges by the signals that it catches. */
+bool tracee_is_like_go(const struct tracee *tracee);
+
 #endif

@@ -114,6 +114,16 @@ static bool needs_resuming(const struct ended_call *ended, enum wakeup_cause cau
     return ended->result > 0 || is_interruption(ended->result);
 }
 
+/* The kernel resumes a timed sleep by restart_syscall. A filter may kill for that, and it fails if
+ * a tick's handler runs just before. Go tries a failed sleep again, and may have no room for steps.
+ */
+static bool may_restart_by_block(const struct tracee *tracee)
+{
+    uint64_t ticks = SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGVTALRM);
+    return filters_allow_detours(tracee->tid) &&
+           (!(thread_signals(tracee->tid).caught & ticks) || tracee_is_like_go(tracee));
+}
+
 void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep,
                    enum wakeup_cause cause)
 {
@@ -128,8 +138,7 @@ void wakeup_resume(const struct tracee *tracee, const struct thread_sleep *sleep
         read_own_call(tracee, sleep, &ended);
     if (sleep && !is_same_call(sleep, &ended))
         sleep = NULL;
-    /* The kernel would resume the sleep by restart_syscall, which a filter may kill for. */
-    if (ended.result == -RESTART_BY_BLOCK && !filters_allow_detours(tracee->tid))
+    if (ended.result == -RESTART_BY_BLOCK && !may_restart_by_block(tracee))
         cause = WOKEN_FOR_FUNCTIONS;
     if (!needs_resuming(&ended, cause))
         return;

@@ -28,7 +28,7 @@ static bool sleeps_in_poll(const struct tracee *tracee)
 }
 
 /* Starts a process whose second thread waits for a byte, and begins a visit to that thread. */
-static struct visit visit_sleeper(void)
+static struct visit visit_sleeper(enum wakeup_cause cause)
 {
     ck_assert_int_eq(pipe(ends), 0);
     pid_t pid = fork();
@@ -38,7 +38,7 @@ static struct visit visit_sleeper(void)
         pthread_create(&thread, NULL, await_byte, NULL);
         pthread_join(thread, NULL);
     }
-    struct visit visit = {tracee_describe(pid), .cause = WOKEN_FOR_FUNCTIONS};
+    struct visit visit = {tracee_describe(pid), .cause = cause};
     while (visit.tracee.tid == pid || !sleeps_in_poll(&visit.tracee)) {
         pid_list tids = {0};
         usleep(1000);
@@ -53,7 +53,7 @@ static struct visit visit_sleeper(void)
 
 START_TEST(a_thread_that_is_killed_in_a_visit_is_reaped)
 {
-    struct visit visit = visit_sleeper();
+    struct visit visit = visit_sleeper(WOKEN_FOR_FUNCTIONS);
     kill(visit.tracee.pid, SIGKILL);
     visit_end(&visit);
     ck_assert_int_eq(syscall(SYS_tgkill, visit.tracee.pid, visit.tracee.tid, 0), -1);
@@ -63,7 +63,7 @@ END_TEST
 
 START_TEST(a_resumed_sleep_goes_on_after_a_stop_of_its_job)
 {
-    struct visit visit = visit_sleeper();
+    struct visit visit = visit_sleeper(WOKEN_FOR_FUNCTIONS);
     const struct tracee *tracee = &visit.tracee;
     visit_end(&visit);
     while (!sleeps_in_poll(tracee))
@@ -85,8 +85,27 @@ START_TEST(a_resumed_sleep_goes_on_after_a_stop_of_its_job)
 }
 END_TEST
 
+static void on_tick(int signal)
+{
+}
+
+START_TEST(a_sleep_is_not_left_to_a_restart_that_a_tick_could_spoil)
+{
+    signal(SIGPROF, on_tick);
+    struct visit visit = visit_sleeper(WOKEN_BY_TRACING);
+    visit_end(&visit);
+    while (!sleeps_in_poll(&visit.tracee))
+        usleep(1000);
+    struct thread_sleep sleep = {0};
+    sleep_look(&visit.tracee, &sleep);
+    ck_assert_int_eq(sleep.call.number, visit.sleep.call.number);
+    kill(visit.tracee.pid, SIGKILL);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_thread_that_is_killed_in_a_visit_is_reaped);
     tcase_add_test(tests, a_resumed_sleep_goes_on_after_a_stop_of_its_job);
+    tcase_add_test(tests, a_sleep_is_not_left_to_a_restart_that_a_tick_could_spoil);
 }
