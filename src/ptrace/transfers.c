@@ -242,9 +242,12 @@ static void plan_peek(struct rest *rest)
     if (rest->descriptor.tcp_state != TCP_ESTABLISHED)
         return;
     int64_t timeout_ns = rest->descriptor.timeout_ns;
-    if (timeout_ns && !plan_remaining_ns(plan, timeout_ns))
-        call.arguments[rest->transfer->flags] |= MSG_DONTWAIT;
     plan->detour.frame.total = 0;
+    /* A handler that comes before the step has begun fails it. Alone, the peek had bytes by then.
+     */
+    if (!timeout_ns || plan_remaining_ns(plan, timeout_ns))
+        plan_add(plan, call, -EINTR);
+    call.arguments[rest->transfer->flags] |= MSG_DONTWAIT;
     plan_add(plan, call, LAST_STEP);
 }
 
