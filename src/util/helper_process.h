@@ -5,12 +5,10 @@
 #ifndef WICK_UTIL_HELPER_PROCESS_H
 #define WICK_UTIL_HELPER_PROCESS_H
 
+#include "wire/ptrace_helper.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
-
-/* The name of a helper that stops other processes. It has no "wick" in it, so that
- * `pkill -KILL wick` leaves that helper to finish its step. */
-#define PTRACE_HELPER "ptrace-helper"
 
 struct helper_command {
     char *const *arguments;

@@ -119,6 +119,12 @@ def test_a_program_under_gdb(tmp_path):
     assert "SIGURG" not in result.stdout and profile.count("hot_main") > 0
 
 
+def test_a_tracer_that_is_the_command_sees_no_tick(tmp_path):
+    log = tmp_path / "log"
+    record(tmp_path, "strace", "-o", log, "-e", "trace=none", BURN, "cpu:100")
+    assert log.read_text() == "+++ exited with 0 +++\n"
+
+
 def test_a_program_under_an_emulator(tmp_path):
     _, profile = record(tmp_path, f"qemu-{platform.machine()}", BURN, "threads:4", "cpu:200")
     assert profile.total > 150

@@ -18,6 +18,7 @@
 #include "host/signal/host_signal.h"
 #include "host/signal/worker_wait.h"
 #include "wire/host_calls.h"
+#include "wire/ptrace_helper.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -100,15 +101,17 @@ static bool is_under_race_detector(void)
 }
 
 /* Without perf events, the worker's helper traces a program that is slow to load. It lets go when
- * the hello comes. */
+ * the hello comes. A debugger that is the recorded command is the worker's child too. */
 static bool is_debugged(struct own_status status)
 {
+    static const char first_line[] = "Name:\t" PTRACE_HELPER "\n";
     if (!is_traced_from_within(status))
         return false;
     char path[48], text[STATUS_BYTES];
     snprintf(path, sizeof path, "/proc/%ld/status", status.tracer_pid);
     const char *parent = status_field(path, "PPid", text);
-    return !parent || strtol(parent, NULL, 10) != session_key.worker_pid;
+    return !parent || strtol(parent, NULL, 10) != session_key.worker_pid ||
+           strncmp(text, first_line, strlen(first_line)) != 0;
 }
 
 static void start_from_environment(void)
