@@ -274,7 +274,8 @@ static void mirror_continue(struct child *child)
                            !latest_change(child->pid, WSTOPPED | WNOWAIT);
     bool is_ours = follows_stop_of_group(child) || is_in_same_stop || child->got_stop_from_wick;
     /* The shell has given the terminal and the signal only to the group that it knows. */
-    pid_t group = is_in_same_stop ? child->terminal_group : 0;
+    bool is_in_that_group = getpgid(child->pid) == child->terminal_group;
+    pid_t group = is_in_same_stop && is_in_that_group ? child->terminal_group : 0;
     if (group)
         pass_terminal(getpgrp(), group);
     if (!child->has_ended && is_ours)
