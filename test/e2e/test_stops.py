@@ -3,6 +3,7 @@ import contextlib
 import ctypes
 import itertools
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -20,7 +21,8 @@ SOAK = int(os.environ.get("WICK_SOAK", 0))
 SEEDS = 100 * SOAK or 60
 STEP_STRIDE = 1 if SOAK else 9
 STEPPED_WICK = BUILD / "bin/wick-stepped"
-PAUSE = "34"  # its number as a system call
+# Numbers of system calls. On arm64, pause is a ppoll.
+PAUSE, RT_TGSIGQUEUEINFO = (34, 297) if platform.machine() == "x86_64" else (73, 240)
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
 LINKS = {"traced": ["-static"], "32-bit": [*M32, "-static"],
          "injected": ["-rdynamic", "-DATTACH_SYMBOL=v8dbg_SmiTag"]}
@@ -118,9 +120,9 @@ def test_a_borrowed_thread_goes_back_by_itself_if_the_helper_is_killed(tmp_path,
 
 def send_tick(pid):
     """Queues SIGPROF for the main thread, as a timer on its CPU clock would."""
-    rt_tgsigqueueinfo, si_timer = 297, -2
+    si_timer = -2
     info = struct.pack("iii116x", signal.SIGPROF, 0, si_timer)
-    assert ctypes.CDLL(None).syscall(rt_tgsigqueueinfo, pid, pid, signal.SIGPROF, info) == 0
+    assert ctypes.CDLL(None).syscall(RT_TGSIGQUEUEINFO, pid, pid, signal.SIGPROF, info) == 0
 
 
 @pytest.mark.parametrize("order", ["SIGCONT tick", "SIGWINCH tick", "tick SIGWINCH"])
@@ -231,7 +233,7 @@ def test_the_main_thread_is_spared_so_that_it_takes_the_signals(tmp_path):
               "threading.Thread(target=ends[0].recv, args=[1]).start()\n"
               "print(flush=True)\nsignal.pause()")
     with running(sys.executable, "-c", script) as process:
-        eventually(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[0] == PAUSE)
+        eventually(lambda: Path(f"/proc/{process.pid}/syscall").read_text().startswith(f"{PAUSE} "))
         switches = status_field(process.pid, "voluntary_ctxt_switches")
         attach_while_asleep(tmp_path, process)
         assert has_library(process.pid)

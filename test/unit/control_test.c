@@ -64,15 +64,14 @@ static void add_run(struct control *control, struct model model, bool is_slowed,
 }
 
 struct outcomes {
-    int refused, named, repeated;
+    int refused, named, repeated, slowed_runs;
 };
 
 static struct outcomes try_model(struct model model)
 {
     struct outcomes outcomes = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
-        uint64_t state =
-            trial + 1; /* so that a trial's runs do not depend on the judging of others */
+        uint64_t state = trial + 1; /* so that no trial depends on the judging of another */
         struct control control = control_new();
         struct control_finding finding = {0};
         for (int run = 1; run < PLAIN_RUNS; run++)
@@ -82,6 +81,7 @@ static struct outcomes try_model(struct model model)
             add_run(&control, model, true, &state);
             finding = control_judge(&control);
         }
+        outcomes.slowed_runs += (int)control.slowed_count;
         outcomes.repeated += control.slowed_count > 1;
         outcomes.refused += finding.result.timed > 0;
         outcomes.named += finding.function && strcmp(finding.function, "timed") == 0;
@@ -99,8 +99,9 @@ START_TEST(fixed_work_is_not_refused_and_seldom_needs_a_second_run)
 {
     struct outcomes outcomes = try_model(fixed_models[_i]);
     ck_assert_int_eq(outcomes.refused, 0);
-    ck_assert_int_le(outcomes.repeated,
-                     fixed_models[_i].run_noise > 0.2 ? TRIALS / 5 : TRIALS / 20);
+    bool is_noisy = fixed_models[_i].run_noise > 0.2;
+    ck_assert_int_le(outcomes.repeated, is_noisy ? TRIALS / 5 : TRIALS / 20);
+    ck_assert_int_le(outcomes.slowed_runs, TRIALS * (is_noisy ? 1.4 : 1.1));
 }
 END_TEST
 
