@@ -93,8 +93,8 @@ static const char *why_empty(const struct profile *profile, const struct samplin
         return event_table[event].why_empty;
     if (!event_is_added(event) &&
         coverage.total > 10 * MAX(first_metric(profile)->interval, clock_tick_ns()))
-        return "the time was spent where wick could not sample, such as in exec, in exit "
-               "or in programs that ended at once.";
+        return "the time was spent where wick could not sample, such as in exec, in exit, "
+               "in programs that ended at once or, with timers, between the scheduler's ticks.";
     if (sampling->paused)
         return "the recording was paused, or too little ran while it was not.";
     if (event_records(event, VALUE_PEAK_SPACE) && !heaps->peak.tracked.bytes)

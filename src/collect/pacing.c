@@ -11,6 +11,8 @@
 #include "util/proc.h"
 
 #define LOOK_EVERY_NS (400 * NS_PER_MS)
+/* A loop that drifts past the ticks, and so is measured well, can be in step for a while. */
+#define LEAST_WATCHED_NS (2 * NS_PER_S)
 
 enum { COST_RATIO = 1000, MAX_NOTES = 5 };
 enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 1 };
@@ -18,7 +20,7 @@ enum { MAX_BURST_TICKS = 4, MAX_WAKEUPS_A_SECOND = 2000, MIN_BUSY_PERCENT = 1 };
 struct paced_thread {
     uint32_t tid;
     bool is_marked;
-    int64_t cpu_ns, queued_ns, wakeups;
+    int64_t cpu_ns, queued_ns, wakeups, watched_ns;
     struct steadiness steadiness;
 };
 
@@ -31,16 +33,39 @@ static bool has_timer_alone(const struct process *process, pid_t tid)
     return !thread || thread->perf_fd < 0;
 }
 
-static bool is_steady(const struct paced_thread *before, struct paced_thread *now, int64_t span_ns)
+static const struct remote_thread *find_traced(const struct process *process, pid_t tid)
+{
+    return process->state == PROCESS_REMOTE ? htab_find(process->handles->remote->threads, &tid)
+                                            : NULL;
+}
+
+static bool is_in_step(const struct process *process, pid_t tid, double busy_share)
+{
+    if (process->state == PROCESS_HOST) {
+        const struct host_thread *thread = host_find_thread(process->handles->host, tid);
+        return thread && tick_log_is_in_step(&thread->met_at, busy_share);
+    }
+    const struct remote_thread *traced = find_traced(process, tid);
+    return traced && tick_log_is_in_step(&traced->met_at, busy_share);
+}
+
+/* Counts of wake-ups find a loop that no tick meets, and the ticks one that has other wake-ups. */
+static bool is_paced(const struct process *process, const struct paced_thread *before,
+                     struct paced_thread *now, int64_t span_ns)
 {
     double seconds = (double)span_ns / NS_PER_S, wakeups = (double)(now->wakeups - before->wakeups);
     double cpu_ns = (double)(now->cpu_ns - before->cpu_ns);
-    if (wakeups <= MAX_WAKEUPS_A_SECOND * seconds &&
-        100 * cpu_ns >= MIN_BUSY_PERCENT * (double)span_ns &&
-        cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns())
-        return steadiness_add(&now->steadiness, wakeups, seconds);
-    now->steadiness.wakeups_a_second = wakeups / seconds;
-    return false;
+    bool has_short_bursts = cpu_ns < wakeups * MAX_BURST_TICKS * (double)clock_tick_ns();
+    if (!has_short_bursts || wakeups > MAX_WAKEUPS_A_SECOND * seconds ||
+        100 * cpu_ns < MIN_BUSY_PERCENT * (double)span_ns)
+        now->steadiness.wakeups_a_second = wakeups / seconds;
+    else if (steadiness_add(&now->steadiness, wakeups, seconds))
+        return true;
+    /* Time in the queue counts as busy, since threads that share a CPU take turns by the tick,
+     * wherever they are in their work. */
+    double busy_ns = cpu_ns + (double)(now->queued_ns - before->queued_ns);
+    return has_short_bursts && now->watched_ns >= LEAST_WATCHED_NS &&
+           is_in_step(process, (pid_t)now->tid, MIN(busy_ns / (double)span_ns, 1));
 }
 
 static void add_note(const struct sources *sources, const struct process *process,
@@ -70,9 +95,7 @@ static struct paced_thread read_thread(const struct process *process, pid_t tid)
     proc_schedule((pid_t)process->pid, tid, &schedule);
     int64_t sleeps = proc_status_number(tid, "voluntary_ctxt_switches", 0, 0);
     /* A traced thread also sleeps once for each of its samples. */
-    const struct remote_thread *traced = process->state == PROCESS_REMOTE
-                                             ? htab_find(process->handles->remote->threads, &tid)
-                                             : NULL;
+    const struct remote_thread *traced = find_traced(process, tid);
     return (struct paced_thread){.tid = tid,
                                  .cpu_ns = schedule.cpu_ns,
                                  .queued_ns = schedule.queued_ns,
@@ -116,7 +139,8 @@ static void look_at(struct pacing *pacing, const struct sources *sources,
         awake_ns += now->cpu_ns - before->cpu_ns + now->queued_ns - before->queued_ns;
         now->steadiness = before->steadiness;
         now->is_marked = before->is_marked;
-        if (!now->is_marked && is_steady(before, now, span_ns))
+        now->watched_ns = before->watched_ns + span_ns;
+        if (!now->is_marked && is_paced(process, before, now, span_ns))
             vector_push(&steady, now);
     }
     bool take_turns = steady.count && threads_take_turns(process, awake_ns, span_ns);

@@ -1,6 +1,7 @@
 #include "collect/sources/traced.h"
 
 #include "trace/tracer.h"
+#include "util/clock.h"
 #include "util/proc.h"
 
 #define NAMES_EVERY_NS (100 * NS_PER_MS)
@@ -19,6 +20,7 @@ static void catch_up(struct remote *remote, const struct traced_event *event, bo
         remote_refresh_mappings(remote, event->registers.value[REGISTER_PC], 0);
     struct remote_thread *thread = remote_thread(remote, event->tid);
     thread->ticks++;
+    tick_log_add(&thread->met_at, event->time_ns, clock_tick_ns());
     if (is_running && event->time_ns - thread->named_ns > NAMES_EVERY_NS) {
         char name[THREAD_NAME_BYTES] = "";
         proc_read_name((pid_t)remote->pid, event->tid, name, sizeof name);

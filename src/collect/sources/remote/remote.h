@@ -5,6 +5,7 @@
 #include "aggregate/feed.h"
 #include "collect/file_pool.h"
 #include "collect/sources/perf/perf_record.h"
+#include "collect/tick_log.h"
 #include "symbolize/kernel_symbols.h"
 #include "util/id_table.h"
 #include "util/table.h"
@@ -27,6 +28,7 @@ struct remote_thread {
     uint64_t
         short_copy_end; /* the address at which the kernel last cut a copy of its stack short */
     char name[THREAD_NAME_BYTES];
+    struct tick_log met_at;
 };
 
 struct remote_mapping {

@@ -8,6 +8,7 @@
 #include "collect/sources/ring/page_census.h"
 #include "collect/sources/ring/ring_reader.h"
 #include "collect/sources/sources.h"
+#include "collect/tick_log.h"
 
 /* What all hosts share. */
 struct hosts {
@@ -23,7 +24,8 @@ struct host_thread {
     uint32_t id, tid, rate_level;
     uint64_t labels_address;
     int64_t perf_due_ns; /* when it is to get an event, if it has none */
-    int perf_fd;         /* or one of these: */
+    struct tick_log met_at;
+    int perf_fd; /* or one of these: */
 };
 enum { PERF_NOT_TRIED = -1, PERF_FAILED = -2 };
 

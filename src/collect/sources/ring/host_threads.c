@@ -36,8 +36,10 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
             return;
         tid = host->peer.pid;
     }
-    struct host_thread thread = {record->header.id,      tid, 0,
-                                 record->labels_address, 0,   PERF_NOT_TRIED};
+    struct host_thread thread = {.id = record->header.id,
+                                 .tid = tid,
+                                 .labels_address = record->labels_address,
+                                 .perf_fd = PERF_NOT_TRIED};
     if (starts_slow(host)) {
         /* Events start at different ages, or they would meet like processes at the same points. */
         int64_t delay_ms = 1 + host->number % CROWD_PHASES;
@@ -67,6 +69,13 @@ const struct host_thread *host_find_thread(const struct host *host, pid_t tid)
         if ((pid_t)thread->tid == tid)
             return thread;
     return NULL;
+}
+
+void host_log_tick(struct host *host, const struct sample_record *sample)
+{
+    struct host_thread *thread = find_thread(host, sample->header.id);
+    if (thread && thread->perf_fd < 0)
+        tick_log_add(&thread->met_at, sample->time_ns, clock_tick_ns());
 }
 
 static void close_perf(struct host_thread *thread)

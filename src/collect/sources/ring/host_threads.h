@@ -8,6 +8,7 @@ void host_add_thread(struct host *host, const struct thread_start_record *record
 const struct host_thread *host_find_thread(const struct host *host, pid_t tid); /* or NULL */
 uint32_t host_thread_tid(const struct host *host, uint32_t id);                 /* or 0 */
 void host_remove_thread(struct host *host, uint32_t id);
+void host_log_tick(struct host *host, const struct sample_record *sample);
 
 /* Gives an event to the threads that are due one, or takes them all away if the host asks. */
 void host_update_perf(struct host *host, int64_t now_ns);

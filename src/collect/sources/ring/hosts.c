@@ -242,6 +242,8 @@ static void handle_record(struct host *host, struct record *record)
     case RECORD_SAMPLE:
         if (!(record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT)))
             rate_count_sample(&host->hosts->sources->rate, record->size);
+        if (!(record->flags & (SAMPLE_ALLOCATION | SAMPLE_WAIT | SAMPLE_EXACT)))
+            host_log_tick(host, (const void *)record);
         if (record->flags & SAMPLE_WAIT && host->earlier_waits)
             earlier_waits_hand_over(host->earlier_waits, host_thread_tid(host, record->id),
                                     ((const struct sample_record *)record)->time_ns);
