@@ -15,11 +15,12 @@
 
 enum { CONFIRMING_RUNS = 3 };
 
-/* A function's time with its callees', that of one of its lines, or its own time alone. */
+/* A function's time with its callees', that of one line or call in it, or its own time alone. */
 enum { ANY_LINE = 0, OWN_TIME = UINT32_MAX };
 
 struct part {
     uint32_t name, line;
+    uint32_t call_address; /* or 0 for every call on the line */
 
     bool is_native;
     uint32_t depth;      /* the least at which it was seen */
@@ -83,11 +84,17 @@ static void add_stack(struct control *control, const struct profile *profile,
             continue;
         const char *name = profile_string(profile, function->name);
         struct part key = {string_table_intern(&control->names, name, strlen(name)), ANY_LINE,
-                           function->kind == FUNCTION_NATIVE, .depth = depths[id]};
+                           .is_native = function->kind == FUNCTION_NATIVE, .depth = depths[id]};
         add_to_part(control, key, addition);
         /* Within a function that calls nothing, which line a tick meets is up to the processor. */
-        key.line = id == addition.stack ? OWN_TIME : profile_leaf_frame(profile, id)->line;
+        const struct frame *frame = profile_leaf_frame(profile, id);
+        key.line = id == addition.stack ? OWN_TIME : frame->line;
         add_to_part(control, key, addition);
+        /* In a macro, or without debug information, no line tells a warm-up from a timed loop. */
+        if (id != addition.stack && frame->elf_address) {
+            key.call_address = frame->elf_address;
+            add_to_part(control, key, addition);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ struct control_result {
 /* The result if wick could not slow the command. It alone has seen nothing. */
 #define CONTROL_UNTESTED ((struct control_result){.slowed = 1, .timed = 1})
 
-/* The CPU time of each function and line, with its callees', in each run. */
+/* The CPU time of each function, line and call, with its callees', in each run. */
 struct control {
     struct string_table names;
     struct table parts;

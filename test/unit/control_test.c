@@ -116,6 +116,41 @@ START_TEST(a_timed_part_is_refused_by_name)
 }
 END_TEST
 
+/* Main calls one function from two places, of which the second runs for a set time. */
+static void add_warmed_run(struct control *control, uint32_t line, bool is_slowed, uint64_t *state)
+{
+    struct profile *profile = profile_new();
+    struct frame main =
+        *profile_frame(profile, profile_add_named_frame(profile, "main", FUNCTION_NATIVE));
+    main.line = line;
+    const double shares[] = {0.9, 0.1 / (is_slowed ? FACTOR : 1)};
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        main.elf_address = 0x1000 + 16 * i;
+        stack_id caller = profile_add_stack(profile, 0, profile_add_frame(profile, main));
+        add_time(profile, call(profile, caller, "work"), SAMPLES * shares[i], state);
+    }
+    if (is_slowed)
+        control_add_slowed(control, profile, FACTOR);
+    else
+        control_add_plain(control, profile);
+    profile_free(profile);
+}
+
+START_TEST(a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none)
+{
+    uint64_t state = 1;
+    struct control control = control_new();
+    struct control_finding finding = {0};
+    while (!finding.is_settled) {
+        for (int is_slowed = 0; is_slowed < 2; is_slowed++)
+            add_warmed_run(&control, _i, is_slowed, &state);
+        finding = control_judge(&control);
+    }
+    ck_assert_double_eq_tol(finding.result.timed, 0.1, 0.03);
+    control_free(&control);
+}
+END_TEST
+
 START_TEST(a_busy_machine_hides_no_timed_work_and_refuses_no_fixed)
 {
     ck_assert_int_eq(try_model((struct model){1, 0.02, 1, false, 0.8, 0}).refused, TRIALS);
@@ -216,6 +251,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, fixed_work_is_not_refused_and_seldom_needs_a_second_run, 0,
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
+    tcase_add_loop_test(tests, a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none, 0,
+                        2);
     tcase_add_loop_test(tests, a_count_is_read_whole_or_not_at_all, 0, COUNT_OF(counts));
     tcase_add_test(tests, a_host_of_two_speeds_seldom_refuses_fixed_work_with_no_earlier_runs);
     tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);
