@@ -67,7 +67,8 @@ def test_a_pass_says_what_the_control_run_may_miss(paced, tmp_path):
     limit = "may miss work that is timed over a few milliseconds"
     assert limit in compare(f"{paced['static']} counted", "--keep", tmp_path, status=0).stdout
     base, head = (sorted(tmp_path.glob(f"{side}-*")) for side in ("base", "head"))
-    assert limit in run(WICK, "diff", *FEW[-2:], *base, "--vs", *head).stdout
+    report = run(WICK, "diff", *FEW[-2:], *base, "--vs", *head).stdout
+    assert limit in report and "shares its calls with fixed work" in report
 
 
 def test_a_part_that_is_timed_is_named(paced):

@@ -14,9 +14,10 @@ struct sentence words_of_control(const struct comparison *comparison)
         return sentence;
     if (comparison->cases.count)
         return (struct sentence){"This holds for the cases that the harness printed, by its own "
-                                 "figures. Not judged: lines cut from its output, set-up that it "
-                                 "does not time, rare slow operations that its figures leave out, "
-                                 "and timed loops that run alongside it or in a stripped program."};
+                                 "figures. Not judged: cases cut from its output or printed in "
+                                 "another form, set-up that it does not time, rare slow operations "
+                                 "that its figures leave out, and timed loops that run alongside "
+                                 "it or in a stripped program."};
     if (!control.slowed)
         return (struct sentence){"There was no control run, so this holds only if the command does "
                                  "a fixed amount of work."};
@@ -30,7 +31,8 @@ struct sentence words_of_control(const struct comparison *comparison)
     }
     snprintf(sentence.text, sizeof sentence.text,
              "The gate tested itself: in a control run wick made base %.1f times as slow, and "
-             "measured %.1f.%s%s",
+             "measured %.1f. A timed part can go unseen if it is small, or shares its calls with "
+             "fixed work.%s%s",
              control.slowed, control.seen,
              comparison->runs->figures->operations.items[0]
                  ? " Of work that runs for a set time, it sees only what --per counts."
