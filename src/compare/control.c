@@ -20,7 +20,7 @@ enum { ANY_LINE = 0, OWN_TIME = UINT32_MAX };
 
 struct part {
     uint32_t name, line;
-    uint32_t call_address; /* or 0 for every call on the line */
+    uint32_t call_address; /* in place of the line, or 0 */
 
     bool is_native;
     uint32_t depth;      /* the least at which it was seen */
@@ -88,13 +88,14 @@ static void add_stack(struct control *control, const struct profile *profile,
         add_to_part(control, key, addition);
         /* Within a function that calls nothing, which line a tick meets is up to the processor. */
         const struct frame *frame = profile_leaf_frame(profile, id);
-        key.line = id == addition.stack ? OWN_TIME : frame->line;
-        add_to_part(control, key, addition);
         /* In a macro, or without debug information, no line tells a warm-up from a timed loop. */
-        if (id != addition.stack && frame->elf_address) {
+        if (id == addition.stack)
+            key.line = OWN_TIME;
+        else if (frame->elf_address)
             key.call_address = frame->elf_address;
-            add_to_part(control, key, addition);
-        }
+        else
+            key.line = frame->line;
+        add_to_part(control, key, addition);
     }
 }
 

@@ -136,6 +136,7 @@ static void add_warmed_run(struct control *control, uint32_t line, bool is_slowe
     profile_free(profile);
 }
 
+/* In the third case, only the plain runs have lines. */
 START_TEST(a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none)
 {
     uint64_t state = 1;
@@ -143,7 +144,7 @@ START_TEST(a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none)
     struct control_finding finding = {0};
     while (!finding.is_settled) {
         for (int is_slowed = 0; is_slowed < 2; is_slowed++)
-            add_warmed_run(&control, _i, is_slowed, &state);
+            add_warmed_run(&control, _i & (is_slowed ? 1 : 3), is_slowed, &state);
         finding = control_judge(&control);
     }
     ck_assert_double_eq_tol(finding.result.timed, 0.1, 0.03);
@@ -252,7 +253,7 @@ void suite_add_tests(TCase *tests)
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
     tcase_add_loop_test(tests, a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none, 0,
-                        2);
+                        3);
     tcase_add_loop_test(tests, a_count_is_read_whole_or_not_at_all, 0, COUNT_OF(counts));
     tcase_add_test(tests, a_host_of_two_speeds_seldom_refuses_fixed_work_with_no_earlier_runs);
     tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);

@@ -36,7 +36,9 @@ static char *output_argument(const char *path)
 
 static argument_list build_arguments(const struct side_run *run, int64_t timeout_ns)
 {
-    static const char *const first[] = {"wick", "measure", "--quiet"};
+    /* Without --lines, only the runs that last 100 ms would have a system library's inlined frames.
+     */
+    static const char *const first[] = {"wick", "measure", "--quiet", "--lines"};
     argument_list arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(&arguments, xstrdup(first[i]));
