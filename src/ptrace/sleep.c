@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { TEXT_BYTES = 1024 };
@@ -43,6 +44,15 @@ static bool is_among(long number, const long *numbers, size_t count)
     return false;
 }
 
+/* A recvmsg that is cut short overwrites the size of its room for control data, so the rest would
+ * drop the descriptors that come with it. */
+static bool may_lose_descriptors(const struct tracee *tracee, const struct system_call *call)
+{
+    enum { MESSAGE = 1, FLAGS, CONTROL_SIZE = 5 };
+    return call->number == SYS_recvmsg && call->arguments[FLAGS] & MSG_WAITALL &&
+           tracee_word(tracee, call->arguments[MESSAGE], CONTROL_SIZE);
+}
+
 static enum stop_cost cost_of_transfer(const struct tracee *tracee, const struct system_call *call)
 {
     int fd = (int)call->arguments[0];
@@ -52,6 +62,8 @@ static enum stop_cost cost_of_transfer(const struct tracee *tracee, const struct
         return descriptor_reads_plainly(tracee, fd) ? STOP_IS_EXACT : STOP_IS_HARMFUL;
     if (kind == DESCRIPTOR_PIPE)
         return STOP_IS_EXACT;
+    if (may_lose_descriptors(tracee, call))
+        return STOP_IS_HARMFUL;
     return filters_allow_detours(tracee->tid) ? STOP_NEEDS_TRANSFER : STOP_IS_HARMFUL;
 }
 

@@ -214,6 +214,22 @@ def attach_while_asleep(folder, process):
     return run(WICK, "attach", "-d", "50ms", "-o", folder / "a.folded", process.pid)
 
 
+def test_a_half_received_message_keeps_the_descriptor_in_its_rest(tmp_path):
+    script = """
+import socket
+own = socket.socket(fileno=0)
+print(flush=True)
+data, controls, *_ = own.recvmsg(4, 100, socket.MSG_WAITALL)
+print(data, len(controls))
+"""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, running(sys.executable, "-c", script, stdin=theirs) as process:
+        ours.send(b"ab")
+        attach_while_asleep(tmp_path, process)
+        socket.send_fds(ours, [b"cd"], [ours.fileno()])
+        assert process.stdout.readline() == "b'abcd' 1\n"
+
+
 def test_a_reset_is_left_for_the_next_call(tmp_path):
     script = ("import socket, sys\npeer = socket.create_connection(('127.0.0.1', sys.argv[1]))\n"
               "print(flush=True)\nprint(peer.recv(99, socket.MSG_WAITALL))\npeer.recv(1)")
