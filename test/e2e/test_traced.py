@@ -341,3 +341,9 @@ def test_a_program_that_is_traced_while_it_loads_still_gets_the_library(tmp_path
     run(*DENIED, WICK, "record", "-e", "cpu", "-e", "alloc", "-o", profile, program)
     run(WICK, "report", "--value", "alloc_space", "-o", tmp_path / "a.folded", profile)
     assert Folded(tmp_path / "a.folded").count("main") >= 64 << 20
+
+
+def test_a_program_that_is_traced_while_it_loads_is_free_by_the_time_it_runs(tmp_path):
+    program = compile_program(tmp_path, "native/slow_to_load.c")
+    result = run(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", program, "trace me")
+    assert result.returncode == 0

@@ -114,6 +114,17 @@ static bool is_debugged(struct own_status status)
            strncmp(text, first_line, strlen(first_line)) != 0;
 }
 
+/* The program's own code must not meet that tracer: PTRACE_TRACEME would fail, for one. */
+static void await_release(struct own_status status)
+{
+    enum { MOST_MS = 1500 };
+    struct timespec step = {0, NS_PER_MS};
+    for (int ms = 0; ms < MOST_MS && is_traced_from_within(status); ms++) {
+        kernel_call(SYS_nanosleep, &step);
+        status = own_status_read();
+    }
+}
+
 static void start_from_environment(void)
 {
     const char *text = environment_get(OPTIONS_VARIABLE);
@@ -133,6 +144,8 @@ static void start_from_environment(void)
         session.inherited = session_key_parse(&session_key, session.options.session) &&
                             knows_all_filters(status) && !loader_program_stands_alone() &&
                             !is_debugged(status) && connect_session(false, &error) == 0;
+        if (session.inherited)
+            await_release(status);
         return;
     }
     session.inherited = result == 0 && start_with_new_worker(text, false, &error) == 0;

@@ -1,6 +1,7 @@
 /* Stays in the dynamic loader, which calls choose before any constructor, for long enough to be
  * sampled from outside. */
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 static void done(void)
@@ -19,8 +20,12 @@ static void (*choose(void))(void)
 
 void start(void) __attribute__((ifunc("choose")));
 
-int main(void)
+/* With an argument, it fails if it already has a tracer. */
+int main(int argc, char **argv)
 {
+    (void)argv;
+    if (argc > 1)
+        _exit(ptrace(PTRACE_TRACEME, 0, 0, 0) < 0);
     start();
     void *volatile block = malloc(64 << 20);
     free(block);
