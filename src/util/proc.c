@@ -246,18 +246,31 @@ struct task_status proc_parse_task_status(char *text)
     };
 }
 
-int64_t proc_minor_faults(pid_t pid)
+/* A field of the whole process's stat, by its number in proc(5); or 0. */
+static int64_t read_stat_field(pid_t pid, int number)
 {
-    enum { FIELDS_AFTER_NAME = 8 };
+    enum { NAME = 2 };
     char text[1024] = "";
     int fd = proc_open(pid, "stat", O_RDONLY);
     if (fd < 0)
         return 0;
     const char *field = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
     close(fd);
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+    for (int i = NAME; field && i < number; i++)
         field = strchr(field + 1, ' ');
     return field ? strtoll(field, NULL, 10) : 0;
+}
+
+int64_t proc_minor_faults(pid_t pid)
+{
+    enum { MINOR_FAULTS = 10 };
+    return read_stat_field(pid, MINOR_FAULTS);
+}
+
+int proc_stop_signal(pid_t pid)
+{
+    enum { EXIT_CODE = 52 };
+    return proc_task_status(pid, pid).state == 'T' ? (int)read_stat_field(pid, EXIT_CODE) : 0;
 }
 
 pid_t proc_live_thread(pid_t pid)

@@ -90,6 +90,9 @@ struct task_status proc_parse_task_status(char *text);
 /* The page faults of all the process's threads that needed no disk; or 0 if it is gone. */
 int64_t proc_minor_faults(pid_t pid);
 
+/* The signal that has stopped it. That is 0 once its parent has asked, and on older kernels. */
+int proc_stop_signal(pid_t pid);
+
 /* The pid, unless its main thread has ended before the others. /proc then shows the process's
  * memory and files only under one of those. */
 pid_t proc_live_thread(pid_t pid);

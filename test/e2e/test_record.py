@@ -226,14 +226,54 @@ print(os.getpid(), file=open("pid", "w"), flush=True)
 raise_signal(SIGSTOP)
 print("has terminal:", os.tcgetpgrp(0) == os.getpid())
 """)
-    job = f"{WICK} record -q -o a.folded {sys.executable} inner.py"
-    script = f"exec 2>&0; set -m; {job}; echo got $?; {ending}"
+    output = run_jobs(tmp_path, f"RECORD {sys.executable} inner.py; echo got $?; {ending}")
+    assert f"got {128 + signal.SIGTSTP}\n" in output
+    assert f"has terminal: {ending == 'fg'}\n" in output
+
+
+@pytest.mark.parametrize("stops_group", [False, True])
+def test_a_sigcont_for_wick_ends_a_sigstop_of_the_command(tmp_path, stops_group):
+    script = f"for i in 1 2; do echo $$; kill -STOP {0 if stops_group else '$$'}; done"
+    with running(WICK, "record", "-o", tmp_path / "a.folded", "sh", "-c", script) as wick:
+        for _ in range(2):
+            pid = int(wick.stdout.readline())
+            eventually(lambda: status_field(pid, "State") == "T")
+            os.kill(wick.pid, signal.SIGCONT)
+        assert wick.wait(30) == 0
+
+
+def run_jobs(folder, script, typed=b""):
+    """Returns the output of a shell with job control, in which RECORD is wick's command."""
     primary, secondary = pty.openpty()
     with open(primary), open(secondary) as terminal:
-        result = run("setsid", "--ctty", "--wait", "bash", "-c", script, timeout=60,
-                     stdin=terminal, cwd=tmp_path, start_new_session=False)
-    assert f"got {128 + signal.SIGTSTP}\n" in result.stdout
-    assert f"has terminal: {ending == 'fg'}\n" in result.stdout
+        os.write(primary, typed)
+        script = script.replace("RECORD", f"{WICK} record -q -o a.folded")
+        return run("setsid", "--ctty", "--wait", "bash", "-c", f"exec 2>&0; set -m; {script}",
+                   timeout=60, stdin=terminal, cwd=folder, start_new_session=False).stdout
+
+
+def test_fg_continues_a_command_that_has_stopped_itself_in_the_background(tmp_path):
+    script = "RECORD sh -c 'kill -STOP $$; exit 3' & wait $!; fg; echo got $?"
+    assert "got 3\n" in run_jobs(tmp_path, script)
+
+
+@pytest.mark.parametrize("leader", [
+    "timeout 50", f"{sys.executable} -c 'import os; os.setpgrp(); print(input())'"],
+    ids=["timeout", "itself"])
+def test_a_command_that_makes_its_own_group_can_read_the_terminal(tmp_path, leader):
+    script = f"RECORD {leader} head -n 1; echo got $?"
+    assert run_jobs(tmp_path, script, b"typed\n") == "typed\ngot 0\n"
+
+
+def test_a_group_that_the_command_makes_is_suspended_and_continued_with_the_job(tmp_path):
+    with running(WICK, "record", "-o", tmp_path / "a.folded", "timeout", "100", "sh", "-c",
+                 "echo $$; read line", start_new_session=False, preexec_fn=os.setpgrp) as wick:
+        pid = int(wick.stdout.readline())
+        os.killpg(wick.pid, signal.SIGTSTP)
+        eventually(lambda: status_field(wick.pid, "State") == status_field(pid, "State") == "T")
+        os.killpg(wick.pid, signal.SIGCONT)
+        wick.communicate("\n", 30)
+    assert wick.returncode == 0
 
 
 def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):

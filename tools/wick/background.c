@@ -4,14 +4,14 @@
 #include <signal.h>
 #include <unistd.h>
 
-bool has_terminal(pid_t group)
+pid_t foreground_group(void)
 {
     int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return false;
-    bool has_it = tcgetpgrp(fd) == group;
+        return -1;
+    pid_t group = tcgetpgrp(fd);
     close(fd);
-    return has_it;
+    return group;
 }
 
 bool pass_terminal(pid_t from_group, pid_t to_group)

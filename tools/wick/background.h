@@ -23,7 +23,8 @@ void background_yield_terminal(struct background *background);
 /* Takes the terminal back from a command that has ended. */
 void background_end(struct background *background);
 
-bool has_terminal(pid_t group);
+/* The group that has wick's terminal, or -1 if there is no terminal. */
+pid_t foreground_group(void);
 
 /* Returns false if the first group does not have the terminal. */
 bool pass_terminal(pid_t from_group, pid_t to_group);

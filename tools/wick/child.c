@@ -149,7 +149,7 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     sigprocmask(SIG_BLOCK, &watched, &original_mask);
     sighandler_t original_action = signal(SIGCHLD, SIG_DFL); /* SIG_IGN would lose its status */
 
-    *child = (struct child){.watcher_fd = -1};
+    *child = (struct child){.watcher_fd = -1, .leads_job = is_job && getpgrp() == getpid()};
     child->pid = fork_with_socket(&child->gate_fd);
     if (child->pid < 0)
         return fail(error, "cannot start a process: %m");
@@ -187,6 +187,8 @@ static void collect_status(struct child *child, int flags)
         return;
     child->has_ended = true;
     background_end(&child->background);
+    if (child->has_borrowed_terminal)
+        pass_terminal(child->pid, getpgrp());
     take_back_job_stops();
     child->peak_bytes = usage.ru_maxrss * 1024;
     child->cpu_ns = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
@@ -218,19 +220,55 @@ static void stop_self(int number, pid_t pid)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-/* A shell sees only us, so we stop when the command suspends itself. SIGSTOP counts only if the
- * command has the terminal, which the shell must take back, or answers a SIGTSTP with it. */
+/* Whether the command has made a group, as `timeout` does, that alone would be the job's. */
+static bool has_split_job(const struct child *child)
+{
+    return child->leads_job && !child->has_ended && getpgid(child->pid) == child->pid &&
+           getsid(child->pid) == getsid(0);
+}
+
+static bool is_for_terminal(int number)
+{
+    return number == SIGTTIN || number == SIGTTOU;
+}
+
+/* The kernel stops all of a group that touches the terminal, but `timeout` itself ignores that. */
+static bool waits_for_terminal(pid_t leader)
+{
+    bool waits = is_for_terminal(latest_change(leader, WSTOPPED | WNOWAIT));
+    pid_list children = {0};
+    proc_list_children(leader, &children);
+    vector_each (pid, &children)
+        waits |= is_for_terminal(proc_stop_signal(*pid)) && getpgid(*pid) == leader;
+    vector_free(&children);
+    return waits;
+}
+
+/* Only on demand, since a later command of the pipeline, such as a pager, may be using it. */
+static bool lend_terminal(struct child *child)
+{
+    if (!has_split_job(child) || child->got_stop_from_wick || foreground_group() != getpgrp() ||
+        !waits_for_terminal(child->pid) || !pass_terminal(getpgrp(), child->pid))
+        return false;
+    child->has_borrowed_terminal = true;
+    killpg(child->pid, SIGCONT);
+    return true;
+}
+
+/* A shell sees only us, so we stop when the command suspends itself. SIGSTOP counts only if a
+ * shell at the terminal would see it, or if the command answers a SIGTSTP with it. */
 static void mirror_stop(struct child *child)
 {
     bool may_answer =
         child->suspended_at_ns && clock_ns(CLOCK_MONOTONIC) - child->suspended_at_ns < 5 * NS_PER_S;
     int number = child->has_ended ? 0 : latest_change(child->pid, WSTOPPED | WNOWAIT);
-    pid_t group = number ? getpgid(child->pid) : 0;
-    bool is_foreground = group > 0 && !child->background.group && has_terminal(group);
-    if (number == SIGSTOP)
-        number = may_answer || is_foreground ? SIGTSTP : 0;
-    if (!number)
+    if (!number || lend_terminal(child))
         return;
+    pid_t group = getpgid(child->pid), foreground = foreground_group();
+    bool is_foreground = group > 0 && !child->background.group && group == foreground;
+    if (number == SIGSTOP && !may_answer && !is_foreground && !(child->leads_job && foreground > 0))
+        return;
+    number = number == SIGSTOP ? SIGTSTP : number;
     struct sigaction action;
     if (child->background.group) {
         latest_change(child->pid, WSTOPPED);
@@ -246,23 +284,43 @@ static void mirror_stop(struct child *child)
     }
 }
 
-/* Whether a SIGCONT for us alone has followed a stop signal for the whole group. It may have
- * discarded that signal here, but not in the watcher. */
-static bool follows_stop_of_group(const struct child *child)
+static bool watcher_has_pending(const struct child *child, int number)
+{
+    char text[32];
+    return proc_status_field(child->watcher_pid, "ShdPnd", text, sizeof text) &&
+           strtoull(text, NULL, 16) >> (number - 1) & 1;
+}
+
+/* Whether a SIGCONT was for us alone, while the command is stopped or after a stop signal for the
+ * whole group. It may have discarded that signal here, but not in the watcher. */
+static bool is_continue_owed(const struct child *child)
 {
     char text[32];
     sigset_t own;
+    bool has_stop = child->got_stop_of_group || latest_change(child->pid, WSTOPPED | WNOWAIT);
     if (!proc_status_field(child->watcher_pid, "ShdPnd", text, sizeof text) || sigpending(&own) < 0)
         return false;
     uint64_t watchers = strtoull(text, NULL, 16);
-    bool has_stop = child->got_stop_of_group;
     for (int number = 1; number < NSIG; number++) {
         if (is_job_stop(number) && sigismember(&own, number)) /* which came after the SIGCONT */
             return false;
         if (is_job_stop(number) && watchers >> (number - 1) & 1)
             has_stop = went_to_whole_group(child, number);
     }
-    return has_stop && !(watchers >> (SIGCONT - 1) & 1);
+    return has_stop && !(watchers >> (SIGCONT - 1) & 1) && !child->is_next_continue_of_group;
+}
+
+/* Continues a watcher that SIGSTOP has stopped with its group. Then takes its SIGCONT, which may
+ * already stand for the next one too. */
+static void reset_watcher(struct child *child)
+{
+    sigset_t own;
+    bool is_stopped = child->watcher_pid > 0 && (watcher_has_pending(child, SIGSTOP) ||
+                                                 latest_change(child->watcher_pid, WSTOPPED));
+    if (is_stopped)
+        kill(child->watcher_pid, SIGCONT);
+    child->is_next_continue_of_group = went_to_whole_group(child, SIGCONT) && !is_stopped &&
+                                       sigpending(&own) == 0 && sigismember(&own, SIGCONT);
 }
 
 /* A SIGCONT may have been for us alone, or have overtaken a stop signal that we passed on. */
@@ -272,14 +330,15 @@ static void mirror_continue(struct child *child)
     bool is_in_same_stop = child->has_stopped_wick &&
                            !latest_change(child->pid, WCONTINUED | WNOWAIT) &&
                            !latest_change(child->pid, WSTOPPED | WNOWAIT);
-    bool is_ours = follows_stop_of_group(child) || is_in_same_stop || child->got_stop_from_wick;
+    bool is_ours = is_continue_owed(child) || is_in_same_stop || child->got_stop_from_wick;
+    reset_watcher(child);
     /* The shell has given the terminal and the signal only to the group that it knows. */
     bool is_in_that_group = getpgid(child->pid) == child->terminal_group;
     pid_t group = is_in_same_stop && is_in_that_group ? child->terminal_group : 0;
     if (group)
         pass_terminal(getpgrp(), group);
     if (!child->has_ended && is_ours)
-        kill(group ? -group : child->pid, SIGCONT);
+        kill(group ? -group : has_split_job(child) ? -child->pid : child->pid, SIGCONT);
     child->suspended_at_ns = 0;
     child->got_stop_from_wick = child->got_stop_of_group = child->has_stopped_wick = false;
 }
@@ -314,7 +373,8 @@ static void pass_on_signal(struct child *child, int number, pid_t sender)
 {
     bool is_for_group = went_to_whole_group(child, number);
     pid_t group = getpgid(child->pid);
-    if (is_job_stop(number) && is_for_group && group != getpgrp()) {
+    bool is_split = has_split_job(child);
+    if (is_job_stop(number) && is_for_group && group != getpgrp() && !is_split) {
         stop_self(number, 0); /* the command has left the job */
         return;
     }
@@ -324,7 +384,8 @@ static void pass_on_signal(struct child *child, int number, pid_t sender)
     if (sender == child->pid || (is_for_group && group == getpgrp()))
         return;
     child->got_stop_from_wick |= is_job_stop(number);
-    kill(is_for_group && group == child->background.group ? -group : child->pid, number);
+    kill(is_for_group && (is_split || group == child->background.group) ? -group : child->pid,
+         number);
 }
 
 /* Returns whether there were any. */
@@ -357,6 +418,7 @@ void child_poll(struct child *child, bool block)
 {
     if (block)
         poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
+    lend_terminal(child);
     while (take_signals(child)) /* all of them first, since a stop discards a pending SIGCONT */
         mirror_stop(child);
 }

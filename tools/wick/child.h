@@ -25,8 +25,11 @@ struct child {
     bool adopts_orphans;
     pid_list earlier_children; /* of wick, from before it began to adopt orphans */
 
+    bool leads_job; /* alone, the command would lead the process group that wick leads */
+    bool has_borrowed_terminal;
     int64_t suspended_at_ns; /* when a SIGTSTP came that no SIGCONT has followed, or 0 */
     bool got_stop_from_wick, got_stop_of_group, has_stopped_wick; /* since the last SIGCONT */
+    bool is_next_continue_of_group;
     pid_t terminal_group; /* its own, if that had the terminal at a stop */
 
     int gate_fd;
@@ -47,7 +50,8 @@ void child_adopt_orphans(struct child *child);
 /* Lets it run. Returns 0, or the errno with which it could not. */
 int child_release(struct child *child);
 
-/* Passes on signals, and notices its end. Never blocks unless told to. */
+/* Passes on signals, and notices its end. Never blocks unless told to. It is also due now and then
+ * without a signal, since none tells that the command's child waits for the terminal. */
 void child_poll(struct child *child, bool block);
 
 /* Also ends a child that was never released. */

@@ -251,7 +251,7 @@ static int record(struct record_run *run)
         profile_free(profile);
     background_yield_terminal(&child->background);
     while (!child->has_ended && !run->has_timed_out) { /* past the duration */
-        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, run->options.timeout_ns ? 50 : -1);
+        poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, run->options.timeout_ns ? 50 : 500);
         child_poll(child, false);
         check_timeout(run, NULL);
     }
