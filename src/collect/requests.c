@@ -3,16 +3,18 @@
 #include "collect/actions.h"
 #include "collect/sources/ring/host_threads.h"
 #include "common/macros.h"
+#include "ptrace/tracee.h"
 #include "util/proc.h"
 #include "util/root_folder.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define STOPPING_NS (200 * NS_PER_MS)
+#define STOPPING_NS (2 * NS_PER_S) /* a busy machine can keep a tracee from a CPU for long */
 
 static bool has_our_rights(pid_t pid)
 {
@@ -75,6 +77,20 @@ static void stop_ticks(struct host *host, int signal_number)
     sigqueue(host->peer.pid, signal_number, (union sigval){.sival_ptr = (void *)STOP_TICKS_VALUE});
 }
 
+/* A last tick, or the signal to stop, can still be on its way to a process that has left. */
+static bool has_waiting_tick(pid_t pid)
+{
+    char own[32], shared[32];
+    return proc_status_field(pid, "SigPnd", own, sizeof own) &&
+           proc_status_field(pid, "ShdPnd", shared, sizeof shared) &&
+           (strtoull(own, NULL, 16) | strtoull(shared, NULL, 16)) & TICK_SIGNALS;
+}
+
+static bool is_stopped(pid_t pid)
+{
+    return tolower(proc_task_status(pid, pid).state) == 't';
+}
+
 void request_serve_trace(struct host *host, int64_t now_ns)
 {
     struct host *tracee = find_tracee(host);
@@ -84,14 +100,15 @@ void request_serve_trace(struct host *host, int64_t now_ns)
     if (process)
         REPORT(sources, ON_DEBUGGER, process);
     actions_run(sources); /* wick's own tracer must have let go before the answer */
-    if (tracee && now_ns - host->trace.since_ns < STOPPING_NS) {
+    if (tracee) {
         int signal_number = (int)tracee->reader.ring.control->tick_signal;
         bool has_left = tracee->owner->state != PROCESS_HOST || tracee->owner->left_at_ns;
         if (!has_left &&
             (signal_number == SIGURG || signal_number == SIGPROF || signal_number == SPARE_SIGNAL))
             stop_ticks(tracee, signal_number);
         /* A tracee without a tick signal has yet to start its ticks, unless it has left. */
-        if (signal_number || !has_left)
+        if ((signal_number || !has_left || has_waiting_tick(tracee->peer.pid)) &&
+            now_ns - host->trace.since_ns < STOPPING_NS && !is_stopped(tracee->peer.pid))
             return;
     }
     _Atomic uint32_t *answered = &host->reader.ring.control->answered;

@@ -1,7 +1,9 @@
 /* Traces its children in each way, as a debugger or a judge's sandbox does.
  * A tracee stops for every signal, and so for each tick of a profiler. */
 #include "common.h"
+#include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 DEFINE_HOT(hot_in_tracer)
 
@@ -39,6 +41,27 @@ static void trace(int request, long delay_us, int execs)
     follow(child);
 }
 
+/* Until the child of its vfork ends, a process handles no signal, as if it got no CPU. */
+static void trace_a_slow_child(void)
+{
+    int gate[2], ready[2];
+    MUST(pipe(gate) == 0 && pipe(ready) == 0);
+    pid_t child = must_fork();
+    if (child == 0) {
+        if (syscall(SYS_clone, CLONE_VFORK, 0, 0, 0, 0) == 0) {
+            MUST(write(ready[1], "!", 1) == 1);
+            usleep(300 * MS);
+            _exit(0);
+        }
+        MUST(read(gate[0], &(char){0}, 1) == 1);
+        _exit(0);
+    }
+    MUST(read(ready[0], &(char){0}, 1) == 1);
+    MUST(ptrace(PTRACE_SEIZE, child, 0, 0) == 0);
+    MUST(write(gate[1], "!", 1) == 1);
+    follow(child);
+}
+
 int main(int argc, char **argv)
 {
     static const int requests[] = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE};
@@ -48,6 +71,7 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < 12; i++)
         trace(requests[i % 3], i / 3 % 2 * (20 * MS), i / 6);
+    trace_a_slow_child();
     hot_in_tracer(50 * MS);
     return ok();
 }

@@ -179,6 +179,8 @@ bool connection_follow_fork(bool may_open_files)
         if (current_thread)
             threads_arm_all(false);
         channel_leave();
+        if (!channel.open) /* the signal to stop for a tracer came before the timer was made */
+            ticks_stop();
     }
     return true;
 }
