@@ -121,13 +121,13 @@ int held_output_open(struct held_output *held, struct error *error)
         run_holder(ends[0], control[1]);
     if (pid < 0) {
         fail(error, "cannot start a process to hold the output: %m");
+        close(ends[0]);
         close(ends[1]);
         close(control[0]);
     } else {
         *held = (struct held_output){true, ends[1], control[0],
-                                     fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)};
+                                     fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0), ends[0]};
     }
-    close(ends[0]);
     close(control[1]);
     return pid < 0 ? -1 : 0;
 }
@@ -147,6 +147,7 @@ void held_output_end(struct held_output *held)
     dup2(held->stderr_fd, STDERR_FILENO);
     close(held->stderr_fd);
     close(held->pipe_fd);
+    close(held->watch_fd);
     shutdown(held->control_fd, SHUT_WR);
     /* The holder closes its end when it has printed. */
     TEMP_FAILURE_RETRY(recv(held->control_fd, &(char){0}, 1, 0));

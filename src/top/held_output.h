@@ -13,6 +13,7 @@ struct held_output {
     bool is_open;
     int pipe_fd, control_fd;
     int stderr_fd; /* the real one */
+    int watch_fd;  /* hangs up once nothing can write to the pipe; not to be read */
 };
 
 /* Starts the holder, for the terminal that stdout is. It forks, so call it before starting any

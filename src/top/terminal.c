@@ -50,14 +50,21 @@ static bool load_curses(void)
     return library CURSES_SYMBOLS(LOAD);
 }
 
+/* A process that has left the group, as under timeout or setsid, is known by its output. */
+static bool has_command_ended(pid_t group, int output_fd)
+{
+    struct pollfd hangup = {output_fd, 0, 0};
+    return killpg(group, 0) < 0 && errno == ESRCH && poll(&hangup, 1, 0) > 0;
+}
+
 /* A process of the command may set modes that it has made from the screen's, even after wick's end.
  * Node does so whenever it exits. */
-static void mend_copied_modes(int fd, pid_t group)
+static void mend_copied_modes(int fd, pid_t group, int output_fd)
 {
     const tcflag_t mended = ICANON | TOSTOP;
     struct termios modes, before = {0};
     for (bool is_last = !group; !is_last; before = modes) {
-        is_last = killpg(group, 0) < 0 && errno == ESRCH;
+        is_last = has_command_ended(group, output_fd);
         poll(NULL, 0, MEND_WAIT_MS);
         if (tcgetattr(fd, &modes) < 0)
             return;
@@ -77,8 +84,8 @@ struct restorer_news {
 };
 
 /* A process that restores the terminal if wick ends without having done so, even by SIGKILL. Once
- * the screen is gone, it stays for as long as the command's group does. */
-static void start_restorer(void)
+ * the screen is gone, it stays for as long as the command's processes do. */
+static void start_restorer(int output_fd)
 {
     int ends[2];
     terminal.restorer_fd = -1;
@@ -100,9 +107,10 @@ static void start_restorer(void)
         continue;
     if (news.is_screen_up)
         curses.endwin();
+    dup2(output_fd, STDOUT_FILENO);
     dup2(fileno(terminal.device), STDIN_FILENO);
-    close_from(STDIN_FILENO + 1);
-    mend_copied_modes(STDIN_FILENO, news.command_group);
+    close_from(STDOUT_FILENO + 1);
+    mend_copied_modes(STDIN_FILENO, news.command_group, STDOUT_FILENO);
     _exit(0);
 }
 
@@ -133,7 +141,7 @@ static void adjust_modes(void)
     curses.def_prog_mode();
 }
 
-int terminal_open(struct error *error)
+int terminal_open(int output_fd, struct error *error)
 {
     if (!load_curses())
         return fail(error, "libncursesw.so.6 is not installed");
@@ -163,7 +171,7 @@ int terminal_open(struct error *error)
     curses.curs_set(0);
     adjust_modes();
     terminal_show();
-    start_restorer();
+    start_restorer(output_fd);
     return 0;
 }
 

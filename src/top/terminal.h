@@ -22,8 +22,9 @@ enum {
 
 enum line_style { LINE_PLAIN, LINE_BOLD, LINE_REVERSE };
 
-/* It forks, so call it before starting any thread. The terminal is restored however wick ends. */
-int terminal_open(struct error *error);
+/* It forks, so call it before starting any thread. The terminal is restored however wick ends.
+ * output_fd is the reading end of the pipe that the command's processes inherit. */
+int terminal_open(int output_fd, struct error *error);
 void terminal_close(void);
 
 /* Ctrl-Z also suspends this process group, unless it is 0. Modes that its processes have copied

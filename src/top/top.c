@@ -57,7 +57,8 @@ struct top *top_open(const struct top_options *options)
         return top;
     struct error error;
     /* In this order, the text of a wick that is killed appears after the terminal is restored. */
-    top->has_screen = held_output_open(&top->held, &error) == 0 && terminal_open(&error) == 0;
+    top->has_screen =
+        held_output_open(&top->held, &error) == 0 && terminal_open(top->held.watch_fd, &error) == 0;
     if (top->has_screen) {
         top->has_had_screen = true;
         held_output_begin(&top->held);
