@@ -104,6 +104,7 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
     "mutexes": cycle(MUTEX, MUTEX) + r"(.*lock_both.*ffi_call.*transfer \(hangs.py:\d+\)){2}",
     "gil": cycle(MUTEX, "waits for the GIL, held by thread [0-9]+ in lock_one"),
     "join": cycle("to join thread [0-9]+", "for a threading.RLock, held by"),
+    "ending": cycle("to join another thread", "for a threading.RLock, held by"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
     "notified": cycle(*2 * ["for a threading.RLock, held by"]),
     "buffered": cycle("for the lock of a buffered file, held by", "for a threading.RLock, held by"),
@@ -122,8 +123,11 @@ def test_python(python, kind, pattern):
 @pytest.mark.parametrize("script, pattern", [
     ("m = Mutex.new; Thread.new { sleep }; m.synchronize { Thread.new { m.lock }.join }",
      cycle("to join thread [0-9]+", "for a Mutex, held by")),
+    ("a, b, c = Mutex.new, Mutex.new, ConditionVariable.new; Thread.new { sleep }; "
+     "t = Thread.new { b.lock; c.wait(a.lock) }; Thread.pass until t.stop?; "
+     "a.lock; c.signal; b.lock", cycle(*2 * ["for a Mutex, held by"])),
     ("r, w = IO.pipe; Process.wait(spawn('cat', '/dev/zero', out: w))",
-     cycle("its child cat", "to write to a full pipe"))], ids=["join", "pipe"])
+     cycle("its child cat", "to write to a full pipe"))], ids=["join", "notified", "pipe"])
 def test_ruby(script, pattern):
     with running(RUBY, "--disable-gems", "-e", script) as process:
         dump_showing(process.pid, pattern)

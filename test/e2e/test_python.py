@@ -223,6 +223,17 @@ def test_the_gil_and_pythons_locks_are_locks_and_queues_are_not(tmp_path):
     assert profile.count("take_job") < 200 and profile.count("contend") > 700, profile
 
 
+def test_the_main_threads_wait_for_the_others_is_no_lock(tmp_path):
+    script = """if True:
+        import threading, time
+        def outlive():
+            threading.main_thread().join()
+            time.sleep(1)
+        threading.Thread(target=outlive).start()"""
+    _, profile = record(tmp_path, PYTHON, "-c", script, options=["-e", "lock"])
+    assert profile.count("_shutdown") < 900, profile
+
+
 def test_the_locks_of_files_and_of_multiprocessing_are_timed(tmp_path):
     script = """if True:
         import multiprocessing, os, select, threading

@@ -190,3 +190,20 @@ def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
     _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "lock"])
     assert profile.count("Object#crunch") > 50 and profile.count("Object#contend") > 300, profile
     assert profile.count("Object#take_job") == 0 and profile.count("Object#queue_up") > 300, profile
+
+
+def test_taking_a_mutex_back_after_a_signal_is_a_lock(tmp_path):
+    script = """
+        def retake(changed, lock) = lock.synchronize { changed.wait(lock) }
+        def await_change(changed, lock) = lock.synchronize { changed.wait(lock) }
+        def settle(threads) = (Thread.pass until threads.all?(&:stop?))
+        changed, lock = ConditionVariable.new, Mutex.new
+        settle Array.new(2) { Thread.new { await_change(ConditionVariable.new, Mutex.new) } }
+        settle threads = Array.new(3) { Thread.new { retake(changed, lock) } }
+        lock.lock
+        changed.broadcast
+        settle threads
+        sleep 1
+        exit! 0"""
+    _, profile = record(tmp_path, RUBY, "-e", script, options=["-e", "lock"])
+    assert profile.count("Object#retake") > 1000 > profile.count("Object#await_change"), profile

@@ -38,6 +38,9 @@ enum thread_activity reason_of_wait(const struct profile *profile, stack_id stac
     for (int depth = 0; stack && depth < MAX_DEPTH && by_call != ACTIVITY_RUNNING; depth++) {
         const struct function *function = profile_leaf(profile, stack);
         const struct language *language = language_of_kind(function->kind);
+        /* Ruby's ConditionVariable#wait has the same stack while it takes its Mutex back. */
+        if (language->other_waits_are_locks && by_call == ACTIVITY_LOCK)
+            break;
         if (language->waits_in_any_call || by_call == ACTIVITY_CONDITION ||
             by_call == ACTIVITY_LOCK) {
             enum thread_activity reason = reason_by_name(profile_string(profile, function->name));

@@ -7,6 +7,7 @@
 #include "host/python/lock_objects.h"
 #include "host/python/signal/code.h"
 #include "host/python/signal/layout.h"
+#include "host/python/signal/object.h"
 #include "host/signal/runtime.h"
 
 #include <pthread.h>
@@ -58,8 +59,8 @@ static bool is_method(const struct wide_text *name, const char *class_and_name)
            bytes_equal(text, wanted, length);
 }
 
-/* Condition.wait and Thread.join sleep on a plain lock too. The GIL is not held here, and the
- * interpreter may be ending, so all is read through the kernel. */
+/* Condition.wait, Thread.join and the main thread's end sleep on a plain lock too. The GIL is not
+ * held here, and the interpreter may be ending, so all is read through the kernel. */
 static bool sleeps_for_no_lock(void)
 {
     uint64_t frame = python_peek((uintptr_t)own_thread_state(), python.at.thread.frame);
@@ -68,7 +69,9 @@ static bool sleeps_for_no_lock(void)
     uint64_t code = python_peek(frame, python.at.frame.code) & ~UINT64_C(3);
     struct wide_text name;
     return string_locate(python_peek(code, python.at.code.name), python_peek, &name) &&
-           (is_method(&name, "Condition.wait") || is_method(&name, "Thread._wait_for_tstate_lock"));
+           (is_method(&name, "Condition.wait") ||
+            is_method(&name, "Thread._wait_for_tstate_lock") ||
+            code_is(python_peek, code, "/threading.py", "_shutdown"));
 }
 
 /* The search takes dozens of system calls, and the interpreter takes its own locks untried. */

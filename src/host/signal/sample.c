@@ -8,6 +8,7 @@
 #include "host/signal/runtime.h"
 #include "host/signal/unknown_filter.h"
 #include "wire/frame_chain.h"
+#include "wire/thread_activity.h"
 
 #include <sys/prctl.h>
 
@@ -309,7 +310,7 @@ void sample_tick(struct thread *thread, struct tick tick, void *context)
 }
 
 struct hooked_sample {
-    const struct sample_record *model;
+    struct sample_record *model;
     bool is_sent;
 };
 
@@ -320,7 +321,10 @@ static void take_hooked_sample(void *argument)
     struct thread *thread = current_thread;
     if (!thread_announce(thread) || !send_labels(thread))
         return;
+    thread->awaits_lock = false;
     uint32_t count = walk_stack(thread, &thread->hook_context);
+    if (thread->awaits_lock && sample->model->header.flags & SAMPLE_MAYBE_IDLE)
+        sample->model->header.flags |= ACTIVITY_LOCK << SAMPLE_STATE_SHIFT;
     if (name_is_due(thread) || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)
         send_own_name(thread);
     sample->is_sent = send_sample(thread, sample->model, count);

@@ -37,6 +37,8 @@ struct thread {
     _Atomic uint32_t arming_epoch, armed_epoch; /* ticks count once both are the channel's */
     bool is_stand_in;                           /* for another process's thread, in the reader */
     bool reports_its_end;
+    /* A runtime's walk in a hook sets this, since its stack may not show it. */
+    bool awaits_lock;
     bool blocks_borrowed; /* since before the recording, so its timer sends the spare signal */
     uint8_t destructor_rounds;
     uint32_t tid;

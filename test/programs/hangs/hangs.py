@@ -63,6 +63,11 @@ def join():
         start(lock.acquire).join()
 
 
+def ending():
+    (lock := threading.RLock()).acquire()
+    start(lock.acquire)
+
+
 def notified():
     changed, other, holding = threading.Condition(), threading.RLock(), threading.Event()
 

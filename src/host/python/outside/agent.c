@@ -63,17 +63,15 @@ static bool find_gil(uint64_t futex, struct runtime_wait *wait)
     return false;
 }
 
-/* The object on which the thread's innermost frame runs that method of threading.py, or 0. */
-static uint64_t self_of_method(uint64_t state, const char *name)
+/* The thread's innermost frame if it runs that function of threading.py, or else 0. */
+static uint64_t frame_in_threading(uint64_t state, const char *name)
 {
     struct evaluations rest = evaluations_of(state);
     struct evaluation innermost;
     if (evaluations_next(&rest, &innermost) != EVALUATION_FOUND || !innermost.frame_count)
         return 0;
     uint64_t code = python_reference(innermost.first_frame, python.at.frame.code);
-    return code_is(python_word, code, "/threading.py", name)
-               ? python_reference(innermost.first_frame, python.at.frame.locals)
-               : 0;
+    return code_is(python_word, code, "/threading.py", name) ? innermost.first_frame : 0;
 }
 
 /* A thread wakes every few milliseconds while it waits for the GIL, and on a busy machine is mostly
@@ -115,12 +113,18 @@ static void explain(struct thread *thread, const struct runtime_state *state,
         stack->wait =
             (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
     /* A Condition that has been notified takes its RLock back, in a method that has no frame. */
-    if (lock.kind == PYTHON_REENTRANT_LOCK && self_of_method(state->data, "wait"))
+    if (lock.kind == PYTHON_REENTRANT_LOCK && frame_in_threading(state->data, "wait"))
         stack_add_leaf(stack, FUNCTION_PYTHON, "RLock._acquire_restore");
     const char *join = python.minor < 13 ? "_wait_for_tstate_lock" : "join";
-    uint64_t joined = request->wants_holders ? self_of_method(state->data, join) : 0;
-    if (joined)
-        stack->wait = (struct runtime_wait){.activity = ACTIVITY_OTHER, .holder = joined};
+    uint64_t joiner = request->wants_holders ? frame_in_threading(state->data, join) : 0;
+    if (joiner) {
+        stack->wait = (struct runtime_wait){
+            .activity = ACTIVITY_OTHER, .holder = python_reference(joiner, python.at.frame.locals)};
+    } else if (frame_in_threading(state->data, "_shutdown")) {
+        /* At its end the main thread joins the others, without a call of that method. */
+        stack->wait = (struct runtime_wait){.activity = ACTIVITY_OTHER};
+        stack_add_leaf(stack, FUNCTION_PYTHON, "Thread.join");
+    }
 }
 
 OUTSIDE_AGENT(python_agent, .symbol = "PyCode_Type", .runtime = &python_runtime,

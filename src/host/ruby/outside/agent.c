@@ -53,19 +53,20 @@ static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
     enum { FIBER_WORD = 5, THREAD_WORD };
-    if (!request->wants_holders || !state->thread)
+    if (!state->thread)
         return;
     VALUE record = word_at(state->thread, WRAPPED_DATA_WORD), words[THREAD_WORDS];
     size_t count = runtime_peek(words, record, sizeof words) / sizeof *words;
     for (size_t i = 0; i < count; i++) {
-        if (i < 8 && target_peek_word(words[i] + THREAD_WORD * sizeof(VALUE)) == record) {
+        if (request->wants_holders && i < 8 &&
+            target_peek_word(words[i] + THREAD_WORD * sizeof(VALUE)) == record) {
             stack_add_alias(stack, word_at(words[i], FIBER_WORD));
             stack->wait.holder = join_alias(record, word_at(words[i], FIBER_WORD));
         } else if (is_mutex(words[i])) {
             stack->wait =
                 (struct runtime_wait){ACTIVITY_LOCK, true, words[i],
                                       word_at(word_at(words[i], WRAPPED_DATA_WORD), 0), "a Mutex"};
-        } else if (i >= 8) {
+        } else if (request->wants_holders && i >= 8) {
             add_joiners(record, words[i], stack);
         }
     }

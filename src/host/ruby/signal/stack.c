@@ -107,6 +107,19 @@ static int read_frames(struct capture *capture)
     return count - (root == idle_root && !lines[count - 1]);
 }
 
+/* A sleeper's record has the argument of the function that would wake it, which is that record, and
+ * next the Mutex that it is locking, if any. */
+static bool is_locking(VALUE thread)
+{
+    enum { FIRST_WORD = 8, END_WORD = 64 }; /* it starts with the links of lists */
+    VALUE record = word_at(thread, WRAPPED_DATA_WORD);
+    for (int i = FIRST_WORD; i < END_WORD; i++)
+        if (word_at(record, i - 1) == record)
+            return word_at(record, i) &&
+                   (word_at(word_at(record, i), 0) & TYPE_MASK) == TYPE_WRAPPED;
+    return false;
+}
+
 /* Runs under the fault guard: rb_profile_frames follows stale pointers while a closure moves to
  * the heap, while the JIT pushes a frame, and while the heap is compacted. */
 static void capture_stack(void *argument)
@@ -139,6 +152,8 @@ static void capture_stack(void *argument)
         capture->outcome = push_ruby_frames(capture, count);
     if (!is_prepared || frame_table.needs_names)
         job_request(capture->thread, leaf_word);
+    if (capture->context == &capture->thread->hook_context && channel.times_locks)
+        capture->thread->awaits_lock = is_locking(capture->state->thread);
 }
 
 /* Returns false if a fault cut it short. */
