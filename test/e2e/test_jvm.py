@@ -119,6 +119,12 @@ def test_a_note_says_that_waits_of_virtual_threads_are_missing(tmp_path, event):
     assert "Waits of virtual threads are missing" in result.stderr
 
 
+@pytest.mark.parametrize("event", ["wall", "lock"])
+def test_a_note_says_that_taking_a_lock_back_is_not_timed(tmp_path, event):
+    result, _ = record(tmp_path, *java("-version"), options=["-e", event])
+    assert re.search("note: .*Java.* back .*condition", result.stderr)
+
+
 def in_order(stack, *frames):
     rest = iter(stack)
     return all(frame in rest for frame in frames)

@@ -58,6 +58,10 @@ static void add_allocation(struct hooked_events *events, const struct sample_rec
 static void add_wait(struct hooked_events *events, const struct sample_record *record,
                      struct sample sample)
 {
+    /* Not before the first wait, since a profile that has only notes cannot be compared. */
+    profile_add_note(events->recording->profile,
+                     "In native code and Java, taking a lock back at the end of a condition's wait "
+                     "is not timed.");
     if (sample.value) {
         add_value(events->recording, VALUE_DELAY, sample);
         add_value(events->recording, VALUE_CONTENTIONS, valued(sample, record->event_count));

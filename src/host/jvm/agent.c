@@ -105,11 +105,13 @@ static int look_at_vm(const void *inside_vm, bool is_late, struct error *error)
 static void add_notes(void)
 {
     char note[sizeof agent.obstacle.message + 64];
-    bool shows_waits =
-        channel.times_locks || (channel.samples_idle_time && !channel.stall_above_ns);
-    if (agent.can_walk && shows_waits && vm.version >= 21)
+    bool is_wall_time = channel.samples_idle_time && !channel.stall_above_ns;
+    if (agent.can_walk && (channel.times_locks || is_wall_time) && vm.version >= 21)
         channel_note(
             "Waits of virtual threads are missing, if there are any: they hold no thread.");
+    if (agent.can_walk && is_wall_time)
+        channel_note("A Java thread that takes its monitor or lock back after notify or signal "
+                     "counts as waiting for the condition, and not for a lock.");
     if (!agent.can_walk) {
         snprintf(note, sizeof note, "This JVM's Java frames are missing: %s.",
                  agent.obstacle.message);
