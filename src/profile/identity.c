@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/own_code.h"
+#include "profile/twin_libraries.h"
 
 enum { MAX_PATH_PARTS = 32 }; /* two checkouts that agree on so many need agree on no more */
 
@@ -73,6 +74,8 @@ static bool may_differ_by_file(const struct member *first, const struct member *
     bool differ = false;
     for (const struct member *member = first; member < end && !differ; member++) {
         struct signature key = {member->function->full_name, member->function->file};
+        if (!key.file)
+            key.file = ~member->function->module;
         if (member->function->kind != FUNCTION_NATIVE)
             key.full_name = 0;
         differ =
@@ -234,15 +237,17 @@ static void identify_namesakes(struct identity *identities, struct member *first
 }
 
 static struct member member_of(const struct profile *profile, function_id id,
-                               enum name_context context)
+                               enum name_context context, const char *const *twins)
 {
     const struct function *function = profile_function(profile, id);
     const char *module = profile_string(profile, profile_module(profile, function->module)->path);
     /* In a stack, each program of a pipeline has its main. A script's library is only its file. */
     bool has_library =
         context == BESIDE_LIBRARY || (context == IN_STACK && function->kind == FUNCTION_NATIVE);
+    /* Without a source file, only the library's folder tells a function from its twin's. */
+    bool goes_by_module = !function->file && twins && twins[function->module];
     return (struct member){function, id, has_library ? lbasename(module) : "",
-                           profile_string(profile, function->file), 0};
+                           goes_by_module ? module : profile_string(profile, function->file), 0};
 }
 
 struct identity *identities_of(const struct profile *profile, enum name_context context,
@@ -255,6 +260,7 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
     VECTOR(struct member) members = {0};
     bool has_paths = false;
     uint8_t *owners = NULL;
+    const char **twins = twin_libraries(profile);
     for (function_id id = 0; id < profile->functions.count; id++) {
         identities[id] = (struct identity){.first = id};
         if (uses[profile_function(profile, id)->name] < 2)
@@ -262,11 +268,12 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
         if (context == IN_STACK && !owners)
             owners = owners_of_functions(profile);
         if (!owners || owners[id] == OWNER_PROGRAM) {
-            vector_push(&members, member_of(profile, id, context));
-            has_paths |= profile_function(profile, id)->file != 0;
+            vector_push(&members, member_of(profile, id, context, twins));
+            has_paths |= *members.items[members.count - 1].path != '\0';
         }
     }
     free(uses);
+    free(twins);
 
     build_set *derived = !builds && has_paths ? builds_of_functions(profile) : NULL;
     free(owners);
@@ -301,9 +308,9 @@ void identities_tell_files_apart(const struct profile *profile, struct identity 
     size_t count = profile->functions.count;
     struct member *members = XNEWVEC(struct member, count);
     for (function_id id = 0; id < count; id++) {
-        members[id] = member_of(profile, id, NAME_ALONE);
+        members[id] = member_of(profile, id, NAME_ALONE, NULL);
         /* A file's copy in another checkout is the same file. */
-        const char *first = member_of(profile, identities[id].first, NAME_ALONE).path;
+        const char *first = member_of(profile, identities[id].first, NAME_ALONE, NULL).path;
         if (strcmp(lbasename(first), lbasename(members[id].path)) == 0)
             members[id].path = first;
     }

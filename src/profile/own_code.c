@@ -210,16 +210,17 @@ static void own_command_text(const struct profile *profile, uint8_t *owners)
         if (owners[id] == OWNER_PROGRAM &&
             !is_of_system_program(profile, profile_function(profile, id)))
             return;
-    string_id file = 0;
+    const char *file = NULL;
     for (stack_id id = 1; id < profile->stacks.count && !file; id++) {
         const struct function *root = profile_leaf(profile, id);
         if (!profile_stack(profile, id)->caller &&
             patterns_match(language_of_kind(root->kind)->command_files,
                            profile_string(profile, root->file)))
-            file = root->file;
+            file = lbasename(profile_string(profile, root->file));
     }
     for (function_id id = 1; file && id < profile->functions.count; id++)
-        if (profile_function(profile, id)->file == file)
+        if (strcmp(lbasename(profile_string(profile, profile_function(profile, id)->file)), file) ==
+            0)
             owners[id] = OWNER_PROGRAM;
 }
 

@@ -1,5 +1,6 @@
 """Python's frames: Debian's Python, or the one that WICK_PYTHON names."""
 import os
+import re
 import sys
 import sysconfig
 from pathlib import Path
@@ -101,6 +102,37 @@ def test_threads_have_their_python_names(tmp_path):
         threads = {stack[1] for stack in profile.stacks if work in stack}
         assert len(threads) == 1 and name in threads.pop(), profile
     assert any("sleeper" in stack[1] for stack in profile.stacks), profile
+
+
+def test_a_thread_that_threading_did_not_start_has_the_name_that_it_is_given(tmp_path):
+    script = ("import threading, time\n"
+              "def spin():\n  end = time.process_time() + 0.1\n"
+              "  while time.process_time() < end: sum(range(10000))\n"
+              "def before(): spin()\ndef after(): spin()\n"
+              "before(); threading.current_thread().name = 'boss'; after()")
+    _, profile = record(tmp_path, PYTHON, "-c", script, options=["--threads"])
+    early, late = ({stack[1] for stack in profile.stacks if work in stack}
+                   for work in ("before", "after"))
+    assert len(early) == 1 and not re.search("boss|MainThread", early.pop()), profile
+    assert any("boss" in name for name in late), profile
+
+
+def test_functions_that_were_compiled_from_two_strings_are_two(tmp_path):
+    (tmp_path / "made.py").write_text("""import dataclasses, time
+def spin(_):
+    end = time.process_time() + 0.05
+    while time.process_time() < end: sum(range(10000))
+for name in "Cart", "Order":
+    dataclasses.make_dataclass(name, ["n"], namespace={"__post_init__": spin})(1)
+for number in 1000, 2000, 1000:
+    exec(f"def rule(): spin({number})")
+    rule()
+""")
+    run(WICK, "record", "-o", "a.pb.gz", PYTHON, "made.py", cwd=tmp_path)
+    callers = report(tmp_path / "a.pb.gz", "--callers", "spin")
+    assert len(set(re.findall(r"rule \(<\w{8}>/<string>\)", callers))) == 2, callers
+    if run(PYTHON, "-c", "import sys; print(sys.version_info >= (3, 11))").stdout == "True\n":
+        assert "Cart.__init__" in callers and "Order.__init__" in callers, callers
 
 
 def test_generated_code_is_not_its_callers_own_time(tmp_path):

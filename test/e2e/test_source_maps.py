@@ -1,4 +1,5 @@
 """Compiled JavaScript is shown as its source. The Node is chosen as in test_node.py."""
+import base64
 import json
 import os
 import re
@@ -6,7 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CHECKED_WICK, PROGRAMS, ROOT, record, run
+from harness import BUILD, CHECKED_WICK, PROGRAMS, ROOT, WICK, record, run
+from reports import report
 
 NODE = os.environ.get("WICK_NODE", "node")
 MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
@@ -74,6 +76,34 @@ def test_without_a_map_no_line_of_the_source_is_claimed(tmp_path, source):
     result, profile = run_in_memory(tmp_path, minify(source))
     assert not [frame for frame in profile.frames if "orders.ts:" in frame]
     assert "orders.ts have no lines" in result.stderr
+
+
+@pytest.mark.parametrize("removed, frame", [("", "hot (a.js:2)"), ("// x\n" * 3, "hot")])
+def test_a_module_that_webpack_evaluates_is_held_to_its_file(tmp_path, removed, frame):
+    """A loader that makes no map has removed lines, and webpack has mapped what it left."""
+    text = ("function hot(end) {\n  while (process.cpuUsage().user < end) continue;\n}\n"
+            "hot(process.cpuUsage().user + 5e4);\n")
+    (tmp_path / "a.js").write_text(removed + text)
+    source_map = json.dumps({"version": 3, "sources": ["webpack:///./a.js?e5e5"], "names": [],
+                             "sourcesContent": [text], "mappings": "AAAA;AACA,EAAE;AACF;AACA"})
+    module = (f"{text}//# sourceMappingURL=data:application/json;base64,"
+              f"{base64.b64encode(source_map.encode()).decode()}\n"
+              "//# sourceURL=webpack-internal:///./a.js\n")
+    (tmp_path / "dist").mkdir()
+    (tmp_path / "dist/main.js").write_text(f"eval({json.dumps(module)})")
+    result, profile = lines_of(tmp_path, tmp_path / "dist/main.js")
+    assert profile.count(frame), profile
+    assert ("loader's output" in result.stderr) == bool(removed)
+
+
+def test_functions_that_were_compiled_from_two_strings_are_two(tmp_path):
+    (tmp_path / "made.js").write_text("""
+        for (const n of [50000, 50001, 50000])
+            eval(`(function rule(start) { while (process.cpuUsage(start).user < ${n}); })`)(
+                process.cpuUsage());""")
+    run(WICK, "record", "-o", "a.pb.gz", NODE, "made.js", cwd=tmp_path)
+    table = report(tmp_path / "a.pb.gz", "--top", "0")
+    assert len(re.findall(r"rule \(<\w{8}>/<eval>\)", table)) == 2, table
 
 
 def test_evaluated_code_that_has_no_file_gets_no_note(tmp_path):

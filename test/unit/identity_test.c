@@ -100,6 +100,27 @@ START_TEST(namesakes_get_the_shortest_names_that_differ)
 }
 END_TEST
 
+START_TEST(two_libraries_of_one_name_are_told_apart_within_a_process)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, NATIVE("x.so+0x10", NULL, "/p/a/x.so"));
+    ADD(profile, 1 + _i, 1, NATIVE("x.so+0x10", NULL, "/p/b/x.so"));
+    assert_rows(through_format("pb.gz", profile),
+                _i ? "x.so+0x10 3; " : "x.so+0x10 (a/x.so) 2; x.so+0x10 (b/x.so) 1; ");
+    profile_regroup(profile, BY_LIBRARY);
+    assert_rows(profile, _i ? "x.so 3; " : "a/x.so 2; b/x.so 1; ");
+}
+END_TEST
+
+START_TEST(methods_of_anonymous_ruby_classes_go_by_their_lines)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, {"#<Class>#run", "/a.rb", FUNCTION_RUBY, 4, NULL});
+    ADD(profile, 1, 1, {"#<Class>#run", "/a.rb", FUNCTION_RUBY, 5, NULL});
+    assert_rows(profile, "#<Class>#run (a.rb:4) 2; #<Class>#run (a.rb:5) 1; ");
+}
+END_TEST
+
 START_TEST(native_closures_without_numbers_go_by_their_lines)
 {
     struct profile *profile = profile_new();
@@ -399,7 +420,8 @@ END_TEST
 START_TEST(a_command_s_text_is_own_code_only_where_there_is_no_other)
 {
     struct profile *profile = profile_new();
-    const struct code text = PYTHON("<module>", "<string>", 1), work = PYTHON("f", "<string>", 2);
+    const struct code text = PYTHON("<module>", "<string>", 1),
+                      work = PYTHON("f", "<0123abcd>/<string>", 2);
     ADD(profile, 1, 1, PYTHON("run", "/usr/lib/python3/runpy.py", 1), work);
     assert_rows(own_view_of(profile), "[no own code] 1 in f (<string>); ");
     ADD(profile, 1, 3, text, work);
@@ -505,6 +527,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, a_hidden_marker_without_a_caller_keeps_its_name);
     tcase_add_loop_test(tests, a_thread_keeps_its_processs_unsampled_time_or_has_a_note, 0, 2);
     tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
+    tcase_add_loop_test(tests, two_libraries_of_one_name_are_told_apart_within_a_process, 0, 2);
+    tcase_add_test(tests, methods_of_anonymous_ruby_classes_go_by_their_lines);
     tcase_add_test(tests, native_closures_without_numbers_go_by_their_lines);
     tcase_add_test(tests, a_shown_name_chooses_one_namesake_and_a_plain_name_all);
     tcase_add_test(tests, a_function_that_moved_is_one_across_builds);

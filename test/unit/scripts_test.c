@@ -324,7 +324,7 @@ START_TEST(an_evaluated_module_has_no_lines_from_a_map_that_moves_none)
         {"ts", "AAAA;AACA", "q a.ts:0"},
         {"ts", "AAAA;AAEA", "q a.ts:3"},
         {"js", "AAAA;AACA", "q a.js:0"},
-        {"js", "AAAA,CAAC;AACD", "q a.js:2"},
+        {"js", "AAAA,CAAC;AACD", "q a.js:0"},
         {"js", "AAAA;AAEA", "q a.js:3"},
         {"js", "AAAA;AAGA", "q a.js:0"}, /* only an import was removed */
     };

@@ -1,6 +1,7 @@
 #include "host/signal/function_names.h"
 
 #include "common/bytes.h"
+#include "common/macros.h"
 #include "host/signal/channel.h"
 
 struct sent_names *sent_names;
@@ -100,6 +101,21 @@ uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
         hash, kind, start_line,
         (struct text){name_bytes, wide_text_to_utf8(name, name_bytes, sizeof name_bytes)},
         (struct text){file_bytes, wide_text_to_utf8(file, file_bytes, sizeof file_bytes)});
+}
+
+struct text function_name_made_up_path(uint32_t content, struct text name,
+                                       char path[MAX_SCRIPT_PATH])
+{
+    size_t length = 0;
+    path[length++] = '<';
+    for (int shift = 28; shift >= 0; shift -= 4)
+        path[length++] = "0123456789abcdef"[content >> shift & 15];
+    path[length++] = '>';
+    path[length++] = '/';
+    size_t rest = MIN(name.length, MAX_SCRIPT_PATH - 1 - length);
+    copy_bytes(path + length, name.bytes, rest);
+    path[length + rest] = '\0';
+    return (struct text){path, length + rest};
 }
 
 uint32_t function_name_of(enum function_kind kind, const char *name)

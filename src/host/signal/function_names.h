@@ -45,6 +45,12 @@ uint32_t function_name_send_record(uint64_t hash, struct record *record, size_t 
 uint32_t function_name_in_script(enum function_kind kind, uint32_t start_line,
                                  struct wide_text name, struct wide_text file);
 
+/* Code that was compiled from a string has a made-up file name, which other strings share. So that
+ * name is put in a folder for the code's content, as in "<3fa2c190>/<string>", which shows only
+ * where it tells namesakes apart. Returns the path, cut to fit. */
+struct text function_name_made_up_path(uint32_t content, struct text name,
+                                       char path[MAX_SCRIPT_PATH]);
+
 /* As function_name_in_script, for a function that has only a name. */
 uint32_t function_name_of(enum function_kind kind, const char *name);
 

@@ -138,13 +138,9 @@ static bool may_end_import(struct source_file *file, const struct mapping *mappi
 }
 
 /* Given no map by a loader, webpack maps the loader's output line for line, under the name of its
- * input. An evaluated module does not say where its project is, so no file can show that. A map of
- * JavaScript that has columns is not a cheap one, so webpack has asked the loaders for theirs. */
-static bool may_map_loaders_output(struct source_file *file)
+ * input. Only the source's file can show that it has not. */
+static bool may_map_loaders_output(struct source_file *file, const struct file_access *access)
 {
-    const char *extension = strrchr(lbasename(file->path), '.') ?: "";
-    struct word ending = {0, strcspn(extension, "?")};
-    bool is_javascript = word_is_among(extension, ending, " .js .mjs .cjs ");
     const struct mapping *last = NULL;
     vector_each (mapping, &file->map.mappings) {
         if (mapping->source == NO_INDEX)
@@ -152,12 +148,23 @@ static bool may_map_loaders_output(struct source_file *file)
         int64_t skipped = last ? (int64_t)mapping->original.line - last->original.line -
                                      (mapping->generated.line - last->generated.line)
                                : 0;
-        if ((is_javascript && mapping->original.column) || skipped < 0 ||
-            (skipped && !may_end_import(file, mapping)))
+        if (skipped < 0 || (skipped && !may_end_import(file, mapping)))
             return false;
         last = mapping;
     }
-    return true;
+    const struct source_file *source =
+        last ? source_file_trace(file, access, last->generated).file : NULL;
+    return !source || !source->is_saved || source->has_other_lines;
+}
+
+/* Where the URL starts in the path of a module that webpack evaluates, after its bundle's folder if
+ * that is known. NULL for any other script. */
+static const char *webpack_url_in(const char *path)
+{
+    const char *url = strstr(path, "://");
+    while (url && url > path && url[-1] != '/')
+        url--;
+    return url && starts_with(url, "webpack") ? url : NULL;
 }
 
 /* Returns the file's text if that is not what ran. */
@@ -201,15 +208,16 @@ char *script_load(struct script *script, const struct file_access *access)
     bool has_lost_lines = saved.bytes && !script->has_true_lines;
     script_text_free(&saved);
     free(url);
-    if (starts_with(file->path, "webpack") && strstr(file->path, "://")) {
-        if (file->map_path && may_map_loaders_output(file)) {
+    const char *module_url = webpack_url_in(file->path);
+    if (module_url) {
+        if (file->map_path && may_map_loaders_output(file, access)) {
             source_file_drop_map(file);
-            problem = "it may have the lines of a loader's output, as webpack's eval-cheap maps "
-                      "do; eval-source-map has the source's";
+            problem = "it may have the lines of a loader's output, as under webpack's eval-cheap "
+                      "maps, or after a loader that makes no map";
         }
-        char *module_url = file->path;
-        file->path = url_to_path(module_url, "", access->root_fd);
-        free(module_url);
+        char *given = file->path;
+        file->path = url_to_path(module_url, given, access->root_fd);
+        free(given);
     }
     /* Many packages are published without the maps that they name. */
     if (file->map_path || !file->text.bytes || strstr(file->path, "/node_modules/") ||

@@ -91,6 +91,7 @@ static struct source_file *open_source(struct source_file *file, const struct fi
                                    .compiled = file};
     entry->content = (struct script_text){0};
     struct script_text saved = read_unless_edited(source, access);
+    source->is_saved = saved.bytes;
     if (source->text.bytes) {
         /* webpack's cheap maps give a loader's output under the name of the loader's input. */
         bool was_built_in_place = saved.size == file->text.size;

@@ -18,6 +18,7 @@ struct source_file {
     struct script_text text;
     time_t saved_at, mapped_at; /* when it and its map were last written, or 0 if unknown */
     bool has_other_lines;       /* its text is a map's, and is not what the file holds */
+    bool is_saved;              /* a source whose file could be read */
     bool has_outline;
     class_outline outline;
 

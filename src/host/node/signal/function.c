@@ -7,7 +7,7 @@
 #include "wire/scripts.h"
 
 /* From a SharedFunctionInfo's flags: */
-enum { SHARED_NAME = -32, SHARED_SCRIPT = -16, SHARED_NUMBER = 4 };
+enum { SHARED_NAME = -32, SHARED_NUMBER = 4 };
 
 struct memo_entry *v8_memo;
 
@@ -98,11 +98,13 @@ static uint64_t describe(uint64_t shared, const struct script *script, int32_t p
     struct text file = {path, script ? script_copy_path(script, path) : 0};
     uint32_t first_line = script ? script_line_at(script, start) : 0, id;
     bool is_for_worker = script && script_is_for_worker(script, file);
+    if (script)
+        file = script_made_up_path(script, file, path);
     if (is_for_worker) {
         uint32_t script_id = script_announce(script, file);
         id = script_id ? send_of_script(script_id, start, first_line, name) : 0;
     } else {
-        if (file.length && name.length)
+        if (file.length && *path != '<' && name.length)
             name = with_builtin_class(script, start, name, method_bytes);
         id = send_plain(first_line, name, file);
     }

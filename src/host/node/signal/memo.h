@@ -18,6 +18,7 @@ enum memo_topic {
     MEMO_OTHER_PAGE,
     MEMO_SCRIPT,
     MEMO_SCRIPT_ID,
+    MEMO_CONTENT,
     MEMO_LINE,
     MEMO_FRAME
 };

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 
 enum { SCRIPT_SOURCE = 8, SCRIPT_NAME = 16, SCRIPT_FIRST_LINE = 24, SCRIPT_FIRST_COLUMN = 32 };
-enum { SCRIPT_ID = 64, SCRIPT_SOURCE_URL = 112, SCRIPT_MAP_URL = 120 };
+enum { SCRIPT_ID = 64, SCRIPT_EVALUATOR = 72, SCRIPT_SOURCE_URL = 112, SCRIPT_MAP_URL = 120 };
 enum { DEBUG_INFO_SCRIPT = 24 };
 
 bool script_find(uint64_t object, uint32_t tid, struct script *script)
@@ -84,13 +84,46 @@ static size_t url_to_path(char *text, size_t size)
     return length;
 }
 
-/* Evaluated code has no name, but may give itself one in a comment. */
+static bool is_webpack_url(const char *text, size_t size)
+{
+    static const char plain[] = "webpack://", internal[] = "webpack-internal://";
+    return (size >= sizeof plain && bytes_equal(text, plain, sizeof plain - 1)) ||
+           (size >= sizeof internal && bytes_equal(text, internal, sizeof internal - 1));
+}
+
+static size_t copy_as_path(uint64_t string, char *path, size_t room)
+{
+    size_t size = string_copy(string, path, room);
+    return url_to_path(path, MIN(size, room - 1));
+}
+
+/* Of the file whose code evaluated the script, with its last slash. Returns how many bytes. */
+static size_t copy_evaluators_folder(const struct script *script, char *path, size_t room)
+{
+    uint64_t shared = field(script->object, SCRIPT_EVALUATOR);
+    struct script evaluator;
+    if (type_of(shared) != v8.type.shared ||
+        !script_find(field(shared, v8.shared_flags + SHARED_SCRIPT), 0, &evaluator))
+        return 0;
+    size_t size = copy_as_path(field(evaluator.object, SCRIPT_NAME), path, room);
+    while (size && path[size - 1] != '/')
+        size--;
+    return size && *path == '/' ? size : 0;
+}
+
+/* Evaluated code has no name, but may give itself one in a comment. webpack's does not say where
+ * the project is, so the bundle's folder is put before it. */
 size_t script_copy_path(const struct script *script, char path[MAX_SCRIPT_PATH])
 {
-    size_t size =
-        string_copy(field(script->object, SCRIPT_NAME), path, MAX_SCRIPT_PATH)
-            ?: string_copy(field(script->object, SCRIPT_SOURCE_URL), path, MAX_SCRIPT_PATH);
-    size = url_to_path(path, MIN(size, MAX_SCRIPT_PATH - 1));
+    size_t size = copy_as_path(field(script->object, SCRIPT_NAME), path, MAX_SCRIPT_PATH);
+    uint64_t url = field(script->object, SCRIPT_SOURCE_URL);
+    if (!size) {
+        size = copy_as_path(url, path, MAX_SCRIPT_PATH);
+        if (is_webpack_url(path, size)) {
+            size = copy_evaluators_folder(script, path, MAX_SCRIPT_PATH / 2);
+            size += copy_as_path(url, path + size, MAX_SCRIPT_PATH - size);
+        }
+    }
     path[size] = '\0';
     return size;
 }
@@ -145,6 +178,24 @@ static uint64_t hash_content(struct wide_text source, struct text path, struct s
     struct text head = {bytes, MIN(part, size - part)}, tail = {bytes + size - part, part};
     return function_name_hash(head, tail) * size +
            function_name_hash(path, (struct text){(const char *)&facts, sizeof facts});
+}
+
+struct text script_made_up_path(const struct script *script, struct text given,
+                                char path[MAX_SCRIPT_PATH])
+{
+    static const char of_vm[] = "evalmachine.<anonymous>";
+    bool is_of_vm =
+        given.length == sizeof of_vm - 1 && bytes_equal(given.bytes, of_vm, given.length);
+    struct wide_text source;
+    if ((given.length && !is_of_vm) || script_has_map(script) ||
+        !string_text(script->source, &source))
+        return given;
+    uint64_t key = memo_key(MEMO_CONTENT, script->key, 0), hash = memo_find(key);
+    if (!hash)
+        memo_keep(key, hash = hash_content(source, given, (struct script_facts){0}));
+    struct text name = is_of_vm ? (struct text){of_vm, given.length}
+                                : (struct text){"<eval>", sizeof "<eval>" - 1};
+    return function_name_made_up_path(hash >> 32, name, path);
 }
 
 static uint32_t send_script(const struct script *script, struct text path)

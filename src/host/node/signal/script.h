@@ -4,6 +4,8 @@
 
 #include "host/signal/runtime.h"
 
+enum { SHARED_SCRIPT = -16 }; /* from the flags of a function's shared part */
+
 struct script {
     uint64_t object, source;
     uint64_t key; /* the same wherever it is moved */
@@ -17,6 +19,11 @@ uint32_t script_line_at(const struct script *script, int32_t position);
 
 /* Returns how many bytes. */
 size_t script_copy_path(const struct script *script, char path[MAX_SCRIPT_PATH]);
+
+/* For a script that is given no name, or vm's default, a path that tells it from other strings.
+ * Returns the given one for any other. That may lie in path. */
+struct text script_made_up_path(const struct script *script, struct text given,
+                                char path[MAX_SCRIPT_PATH]);
 
 bool script_has_map(const struct script *script);
 

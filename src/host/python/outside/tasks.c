@@ -62,7 +62,7 @@ struct naming {
 static void name_frame(void *argument)
 {
     struct naming *naming = argument;
-    naming->word = code_frame_word(naming->position, 0);
+    naming->word = code_frame_word(naming->position, 0, 0);
 }
 
 static uint64_t word_of_position(struct code_position position)

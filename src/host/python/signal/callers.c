@@ -29,7 +29,7 @@ static void find_callers(void *argument)
     suspended_stack_clear(&stack);
     awaiters_add_frames(python_word, task, &stack);
     for (uint32_t i = 0; i < stack.count; i++)
-        callers->words[i] = code_frame_word(stack.positions[i], FRAME_SUSPENDED) ?: WORD_SKIPPED;
+        callers->words[i] = code_frame_word(stack.positions[i], 0, FRAME_SUSPENDED) ?: WORD_SKIPPED;
     callers->count = stack.count;
     if (stack.is_cut)
         callers->words[callers->count++] = WORD_SKIPPED;

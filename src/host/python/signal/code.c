@@ -1,6 +1,8 @@
 #include "host/python/signal/code.h"
 
 #include "host/python/signal/layout.h"
+#include "host/python/signal/object.h"
+#include "host/python/signal/string_code.h"
 #include "host/signal/runtime.h"
 
 bool code_position_of(python_word_reader *read, uint64_t frame, struct code_position *position)
@@ -28,23 +30,6 @@ bool code_is_shim(uint64_t code)
 {
     return python_word(code, python.at.code.name) == python_word(code, python.at.code.file) &&
            !python_int(code, python.at.code.first_line);
-}
-
-bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text)
-{
-    enum { WIDTH_BITS = 7, IS_COMPACT = 8, IS_ASCII = 16, MAX_LENGTH = 4096 };
-    uint32_t state =
-        (uint32_t)read_word(string, python.at.string.state) >> python.string_width_shift;
-    uint64_t data = string + python.at.string.ascii_data;
-    if (!(state & IS_COMPACT)) /* an instance of a subclass */
-        data = read_word(data, python.wide_data_distance);
-    else if (read_word(string, python.at.type) != python.string_type)
-        return false;
-    else if (!(state & IS_ASCII))
-        data += python.wide_data_distance;
-    uint64_t length = read_word(string, python.at.string.length);
-    *text = (struct wide_text){(const void *)data, MIN(length, MAX_LENGTH), state & WIDTH_BITS};
-    return text->unit_bytes == 1 || text->unit_bytes == 2 || text->unit_bytes == 4;
 }
 
 static bool read_string(uint64_t string, struct wide_text *text)
@@ -116,13 +101,15 @@ static uint32_t find_line(struct code_position position, int32_t first_line)
     return MAX(first_line + lines, 0);
 }
 
-uint64_t code_frame_word(struct code_position position, enum frame_flag flags)
+uint64_t code_frame_word(struct code_position position, uint64_t frame, enum frame_flag flags)
 {
     struct wide_text name, file;
     if (!read_string(python_word(position.code, python.at.code.name), &name) ||
         !read_string(python_word(position.code, python.at.code.file), &file))
         return 0;
     int32_t first_line = python_int(position.code, python.at.code.first_line);
-    uint32_t id = function_name_in_script(FUNCTION_PYTHON, first_line, name, file);
+    uint32_t id = is_function_of_string(name, file)
+                      ? string_function_name(position.code, frame, name, file)
+                      : function_name_in_script(FUNCTION_PYTHON, first_line, name, file);
     return id ? word_of_function(id, find_line(position, first_line), flags) : WORD_SKIPPED;
 }

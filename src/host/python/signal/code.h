@@ -19,10 +19,8 @@ bool code_position_of(python_word_reader *read, uint64_t frame, struct code_posi
 /* Whether it is the interpreter's own, and in no traceback. */
 bool code_is_shim(uint64_t code);
 
-/* 0 if its names are no strings, which they are in any live code object. */
-uint64_t code_frame_word(struct code_position position, enum frame_flag flags);
-
-/* Finds where a str keeps its characters, and reads none of them. */
-bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text);
+/* 0 if its names are no strings, which they are in any live code object. frame is 0 for
+ * suspended code. */
+uint64_t code_frame_word(struct code_position position, uint64_t frame, enum frame_flag flags);
 
 #endif

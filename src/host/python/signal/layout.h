@@ -9,7 +9,7 @@
 struct python_offsets {
     uint16_t first_interpreter; /* in _PyRuntime */
     struct {
-        uint16_t next, first_thread, collector;
+        uint16_t next, first_thread, collector, modules;
     } interpreter;
     uint16_t is_collecting; /* in the collector's state */
     struct {

@@ -1,7 +1,5 @@
 #include "host/python/signal/object.h"
 
-#include "host/python/signal/code.h"
-
 enum { MAX_NAME = 128, MAX_BASES = 8, MAX_ATTRIBUTES = 64, MAX_ENTRIES = 1 << 16 };
 
 uint8_t object_byte(python_word_reader *read, uint64_t object, uint32_t offset)
@@ -86,6 +84,29 @@ enum object_kind object_kind(python_word_reader *read, uint64_t object)
     if (entry >> 8 != type)
         known[type % KNOWN_TYPES] = entry = type << 8 | find_kind(read, type);
     return entry & UINT8_MAX;
+}
+
+bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text)
+{
+    enum { WIDTH_BITS = 7, IS_COMPACT = 8, IS_ASCII = 16, MAX_LENGTH = 4096 };
+    uint32_t state =
+        (uint32_t)read_word(string, python.at.string.state) >> python.string_width_shift;
+    uint64_t data = string + python.at.string.ascii_data;
+    if (!(state & IS_COMPACT)) /* an instance of a subclass */
+        data = read_word(data, python.wide_data_distance);
+    else if (read_word(string, python.at.type) != python.string_type)
+        return false;
+    else if (!(state & IS_ASCII))
+        data += python.wide_data_distance;
+    uint64_t length = read_word(string, python.at.string.length);
+    *text = (struct wide_text){(const void *)data, MIN(length, MAX_LENGTH), state & WIDTH_BITS};
+    return text->unit_bytes == 1 || text->unit_bytes == 2 || text->unit_bytes == 4;
+}
+
+bool text_begins_with(struct wide_text text, const char *start)
+{
+    size_t length = text_length(start, MAX_PLAIN_NAME);
+    return text.unit_bytes == 1 && text.length >= length && bytes_equal(text.units, start, length);
 }
 
 bool string_ends_with(python_word_reader *read, uint64_t string, const char *ending)

@@ -4,6 +4,7 @@
 #define WICK_HOST_PYTHON_SIGNAL_OBJECT_H
 
 #include "host/python/signal/layout.h"
+#include "host/signal/runtime.h"
 
 #include <stddef.h>
 
@@ -56,6 +57,12 @@ enum object_kind object_kind(python_word_reader *read, uint64_t object);
 
 /* Unlike object_kind it remembers nothing, so the object may be a guess. */
 bool object_type_is(python_word_reader *read, uint64_t object, const char *name);
+
+/* Finds where a str keeps its characters, and reads none of them. */
+bool string_locate(uint64_t string, python_word_reader *read_word, struct wide_text *text);
+
+/* False for a text that has any character beyond Latin-1. */
+bool text_begins_with(struct wide_text text, const char *start);
 
 /* For ASCII texts. */
 bool string_equals(python_word_reader *read, uint64_t string, const char *text);

@@ -62,7 +62,7 @@ static bool push_python_frame(struct merge *merge, uint64_t frame)
     if (known->position.code != position.code || known->position.offset != position.offset) {
         if (code_is_shim(position.code))
             return true;
-        *known = (struct known_frame){position, code_frame_word(position, 0)};
+        *known = (struct known_frame){position, code_frame_word(position, frame, 0)};
     }
     if (known->word)
         walk_push(merge->walk, known->word);
@@ -123,17 +123,19 @@ static void push_interpreters(void *argument)
     struct merge *merge = argument;
     uint64_t likely = merge->state->data;
     uint64_t interpreter = python_word(python.runtime, python.at.first_interpreter);
+    uint64_t oldest = 0;
     merge->state->data = 0; /* in case it has been unmapped */
     for (int i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
         uint64_t state = thread_state_find(interpreter, likely);
         if (state && !push_thread_state(merge, state))
             return;
         merge->state->data = state ?: merge->state->data;
+        oldest = interpreter;
         interpreter = python_word(interpreter, python.at.interpreter.next);
     }
-    if (merge->has_python)
-        merge->state->thread = thread_object_of(merge->last_frame);
     merge->is_whole = true;
+    if (merge->has_python)
+        merge->state->thread = thread_object_of(merge->last_frame) ?: renamed_thread_object(oldest);
 }
 
 static bool starts_threads(struct walk *walk, uint64_t word)

@@ -2,7 +2,7 @@
  * search, so that reads through the kernel, and believes only a str under the right key. */
 #include "host/python/signal/thread_name.h"
 
-#include "host/python/signal/code.h"
+#include "context.h"
 #include "host/python/signal/object.h"
 
 uint64_t thread_object_of(uint64_t outermost_frame)
@@ -11,6 +11,59 @@ uint64_t thread_object_of(uint64_t outermost_frame)
     return code_is(python_word, code, "threading.py", "_bootstrap")
                ? python_reference(outermost_frame, python.at.frame.locals)
                : 0;
+}
+
+/* threading's dict from identifiers to Threads, or 0. There may be thousands of modules, so
+ * they are searched again only when their number has changed. */
+static uint64_t find_active_threads(uint64_t interpreter)
+{
+    static _Atomic uint64_t found, searched;
+    if (found)
+        return found;
+    uint64_t modules = python_word(interpreter, python.at.interpreter.modules);
+    if (!object_type_is(python_word, modules, "dict") ||
+        object_field(python_word, modules, 0) == searched)
+        return 0;
+    uint64_t module = dict_find(python_word, modules, "threading");
+    searched = module ? 0 : object_field(python_word, modules, 0);
+    if (!object_type_is(python_word, module, "module"))
+        return 0;
+    found = dict_find(python_word, object_field(python_word, module, 0), "_active");
+    return found;
+}
+
+/* An identifier is an address, and so an int of two digits of 30 bits. */
+static bool is_own_identifier(uint64_t number)
+{
+    uint64_t digits = number ? object_field(python_word, number, 1) : 0;
+    return (digits >> 32 << 30 | (uint32_t)digits) ==
+           get_thread_pointer() + python.thread_id_distance;
+}
+
+uint64_t renamed_thread_object(uint64_t interpreter)
+{
+    enum { MAX_SEARCHED = 16 }; /* the main thread is the first */
+    static _Atomic uint64_t last_renamed;
+    uint64_t active = find_active_threads(interpreter);
+    if (!object_type_is(python_word, active, "dict"))
+        return 0;
+    struct entries threads = dict_entries(python_word, active);
+    for (uint32_t i = 0; i < MIN(threads.count, MAX_SEARCHED); i++) {
+        if (!is_own_identifier(entry_key(python_word, &threads, i)))
+            continue;
+        uint64_t thread = entry_value(python_word, &threads, i);
+        uint64_t name = object_attribute(python_word, thread, "_name");
+        struct wide_text text;
+        if (!name || !string_locate(name, python_word, &text))
+            return 0;
+        /* The kernel's name says more than one that threading made up. */
+        bool is_made_up = text_begins_with(text, "MainThread") || text_begins_with(text, "Dummy-");
+        if (is_made_up && thread != last_renamed)
+            return 0;
+        last_renamed = thread;
+        return thread;
+    }
+    return 0;
 }
 
 static bool peek_text(uint64_t string, char name[WHOLE_THREAD_NAME_BYTES])
