@@ -55,6 +55,14 @@ bool patterns_match(pattern_list patterns, const char *text)
     return false;
 }
 
+const char *made_up_file_name(const char *path)
+{
+    if (*path != '<')
+        return NULL;
+    const char *rest = path + 1 + strspn(path + 1, "0123456789abcdef");
+    return strncmp(rest, ">/", 2) == 0 ? rest + 2 : NULL;
+}
+
 bool any_language_matches_at(size_t offset, const char *text)
 {
     languages_each (language)

@@ -154,6 +154,9 @@ static inline bool language_has_agent(const struct language *language)
            !language->describes_own_code;
 }
 
+/* "<string>" for "<3fa2c190>/<string>", the path of code from a string. NULL for any other path. */
+const char *made_up_file_name(const char *path);
+
 bool patterns_match(pattern_list patterns, const char *text);
 
 /* Whether the text matches that list of any language. */

@@ -124,6 +124,7 @@ static enum owner owner_in_language(const struct surroundings *around, function_
     const struct language *language = language_of_kind(function->kind);
     const char *name = profile_string(around->profile, function->name);
     const char *file = profile_string(around->profile, function->file);
+    file = made_up_file_name(file) ?: file;
     if (patterns_match(language->forwarders, name))
         return OWNER_NAMELESS;
     if (patterns_match(language->library_files, file) ||

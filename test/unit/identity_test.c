@@ -3,6 +3,7 @@
 
 #include "common/macros.h"
 #include "compare/runs_filter.h"
+#include "compare/stable_names.h"
 #include "export/shared/summary.h"
 #include "profile/coverage.h"
 #include "profile/filter.h"
@@ -323,6 +324,40 @@ START_TEST(a_comparisons_filter_takes_a_lambda_by_its_line_in_head)
 }
 END_TEST
 
+START_TEST(a_string_that_differs_in_every_run_is_compared_as_one)
+{
+    struct runs runs = {0};
+    struct error error;
+    for (int i = 0; i < 4; i++) {
+        struct profile *profile = profile_new();
+        char path[32];
+        snprintf(path, sizeof path, "<0000000%d>/<string>", i);
+        ADD(profile, 1, 1, PYTHON("rule", "<aaaaaaaa>/<string>", 1));
+        ADD(profile, 1, 2, PYTHON("rule", path, 1));
+        runs_add(&runs, i % SIDES, profile, "", &error);
+    }
+    struct stable_names names = stable_names_of(runs.pool);
+    for (function_id id = 1; id < runs.pool->functions.count; id++) {
+        const char *file = profile_string(runs.pool, profile_function(runs.pool, id)->file);
+        ck_assert_str_eq(names.texts.strings.items[names.of_function[HEAD][id]],
+                         file[1] == 'a' ? "rule (<aaaaaaaa>/<string>)" : "rule (<string>)");
+    }
+    stable_names_free(&names);
+    runs_free(&runs);
+}
+END_TEST
+
+START_TEST(a_script_that_vm_runs_is_own_code)
+{
+    struct profile *profile = profile_new();
+    const char *file = "<0123abcd>/evalmachine.<anonymous>";
+    ADD(profile, 1, 1, {"main", "/a.js", FUNCTION_JAVASCRIPT, 1, "/a.js"},
+        {"hot", file, FUNCTION_JAVASCRIPT, 1, file});
+    assert_rows(own_view_of(profile), "hot 1 in itself; ");
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(lines_of_two_files_of_one_name_get_their_folders)
 {
     struct profile *profile = profile_new();
@@ -528,6 +563,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_thread_keeps_its_processs_unsampled_time_or_has_a_note, 0, 2);
     tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
     tcase_add_loop_test(tests, two_libraries_of_one_name_are_told_apart_within_a_process, 0, 2);
+    tcase_add_test(tests, a_string_that_differs_in_every_run_is_compared_as_one);
+    tcase_add_test(tests, a_script_that_vm_runs_is_own_code);
     tcase_add_test(tests, methods_of_anonymous_ruby_classes_go_by_their_lines);
     tcase_add_test(tests, native_closures_without_numbers_go_by_their_lines);
     tcase_add_test(tests, a_shown_name_chooses_one_namesake_and_a_plain_name_all);
