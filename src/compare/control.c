@@ -23,6 +23,7 @@ struct part {
     uint32_t call_address; /* in place of the line, or 0 */
 
     bool is_native;
+    uint32_t line_of_call;
     uint32_t depth;      /* the least at which it was seen */
     uint32_t last_stack; /* that was added to it, so that recursion counts once */
     double plain[MOST_PLAIN_RUNS], slowed[MOST_SLOWED_RUNS];
@@ -74,6 +75,21 @@ static void add_to_part(struct control *control, struct part key, struct additio
     }
 }
 
+/* In a macro, or without debug information, no line tells a warm-up from a timed loop. But only its
+ * line joins the small calls of an unrolled loop. Returns that line, even in a run that lacks it.
+ */
+static uint32_t add_to_call(struct control *control, struct part key, const struct frame *frame,
+                            struct addition addition)
+{
+    if (!frame->elf_address)
+        return frame->line;
+    key.call_address = frame->elf_address;
+    add_to_part(control, key, addition);
+    struct part *call = part_at(control, table_intern(&control->parts, &key));
+    call->line_of_call = frame->line ?: call->line_of_call;
+    return call->line_of_call;
+}
+
 static void add_stack(struct control *control, const struct profile *profile,
                       struct addition addition, const uint32_t *depths)
 {
@@ -87,14 +103,9 @@ static void add_stack(struct control *control, const struct profile *profile,
                            .is_native = function->kind == FUNCTION_NATIVE, .depth = depths[id]};
         add_to_part(control, key, addition);
         /* Within a function that calls nothing, which line a tick meets is up to the processor. */
-        const struct frame *frame = profile_leaf_frame(profile, id);
-        /* In a macro, or without debug information, no line tells a warm-up from a timed loop. */
-        if (id == addition.stack)
-            key.line = OWN_TIME;
-        else if (frame->elf_address)
-            key.call_address = frame->elf_address;
-        else
-            key.line = frame->line;
+        key.line = id == addition.stack
+                       ? OWN_TIME
+                       : add_to_call(control, key, profile_leaf_frame(profile, id), addition);
         add_to_part(control, key, addition);
     }
 }

@@ -116,19 +116,35 @@ START_TEST(a_timed_part_is_refused_by_name)
 }
 END_TEST
 
-/* Main calls one function from two places, of which the second runs for a set time. */
-static void add_warmed_run(struct control *control, uint32_t line, bool is_slowed, uint64_t *state)
+/* A line of main calls one function from so many addresses, which start at the given one. */
+static void add_calls(struct profile *profile, struct frame place, int calls, double share,
+                      uint64_t *state)
+{
+    place.function =
+        profile_frame(profile, profile_add_named_frame(profile, "main", FUNCTION_NATIVE))->function;
+    for (int i = 0; i < calls; i++, place.elf_address++) {
+        stack_id caller = profile_add_stack(profile, 0, profile_add_frame(profile, place));
+        add_time(profile, call(profile, caller, "work"), SAMPLES * share / calls, state);
+    }
+}
+
+/* A warm-up, and then a loop that runs for a set time. Only the plain runs may have lines. */
+static const struct warmed_loop {
+    uint32_t warm_up_line, line;
+    int calls;
+    bool has_lines_when_slowed;
+} warmed_loops[] = {{0, 0, 1, true}, {1, 1, 1, true}, {2, 2, 1, false}, {1, 2, 8, true}};
+
+static void add_warmed_run(struct control *control, struct warmed_loop loop, bool is_slowed,
+                           uint64_t *state)
 {
     struct profile *profile = profile_new();
-    struct frame main =
-        *profile_frame(profile, profile_add_named_frame(profile, "main", FUNCTION_NATIVE));
-    main.line = line;
-    const double shares[] = {0.9, 0.1 / (is_slowed ? FACTOR : 1)};
-    for (size_t i = 0; i < COUNT_OF(shares); i++) {
-        main.elf_address = 0x1000 + 16 * i;
-        stack_id caller = profile_add_stack(profile, 0, profile_add_frame(profile, main));
-        add_time(profile, call(profile, caller, "work"), SAMPLES * shares[i], state);
-    }
+    if (is_slowed && !loop.has_lines_when_slowed)
+        loop.warm_up_line = loop.line = 0;
+    add_calls(profile, (struct frame){.line = loop.warm_up_line, .elf_address = 0x1000}, 1, 0.9,
+              state);
+    add_calls(profile, (struct frame){.line = loop.line, .elf_address = 0x2000}, loop.calls,
+              0.1 / (is_slowed ? FACTOR : 1), state);
     if (is_slowed)
         control_add_slowed(control, profile, FACTOR);
     else
@@ -136,15 +152,14 @@ static void add_warmed_run(struct control *control, uint32_t line, bool is_slowe
     profile_free(profile);
 }
 
-/* In the third case, only the plain runs have lines. */
-START_TEST(a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none)
+START_TEST(a_timed_loop_is_told_from_its_warm_up_by_its_line_or_its_address)
 {
     uint64_t state = 1;
     struct control control = control_new();
     struct control_finding finding = {0};
     while (!finding.is_settled) {
         for (int is_slowed = 0; is_slowed < 2; is_slowed++)
-            add_warmed_run(&control, _i & (is_slowed ? 1 : 3), is_slowed, &state);
+            add_warmed_run(&control, warmed_loops[_i], is_slowed, &state);
         finding = control_judge(&control);
     }
     ck_assert_double_eq_tol(finding.result.timed, 0.1, 0.03);
@@ -252,8 +267,8 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, fixed_work_is_not_refused_and_seldom_needs_a_second_run, 0,
                         COUNT_OF(fixed_models));
     tcase_add_loop_test(tests, a_timed_part_is_refused_by_name, 0, COUNT_OF(timed_models));
-    tcase_add_loop_test(tests, a_timed_loop_is_told_from_its_warm_up_on_the_same_line_or_on_none, 0,
-                        3);
+    tcase_add_loop_test(tests, a_timed_loop_is_told_from_its_warm_up_by_its_line_or_its_address, 0,
+                        COUNT_OF(warmed_loops));
     tcase_add_loop_test(tests, a_count_is_read_whole_or_not_at_all, 0, COUNT_OF(counts));
     tcase_add_test(tests, a_host_of_two_speeds_seldom_refuses_fixed_work_with_no_earlier_runs);
     tcase_add_test(tests, a_busy_machine_hides_no_timed_work_and_refuses_no_fixed);
