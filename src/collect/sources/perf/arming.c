@@ -74,6 +74,14 @@ int perf_arm_threads(struct sources *sources, const struct process *process, boo
     return failure ?: armed ? 0 : ESRCH;
 }
 
+/* The process may need them again: a fork's hello can be heard after the exec that followed it. */
+static void close_samplers(struct sources *sources, const struct process *process)
+{
+    perf_events_close_samplers(&sources->perf->events, (pid_t)process->pid);
+    if (process->handles->remote)
+        remote_forget_samplers(process->handles->remote);
+}
+
 void perf_start(struct sources *sources, const struct process *process)
 {
     bool has_event = process->has_perf, is_new = !process->handles->remote;
@@ -96,7 +104,7 @@ void perf_start(struct sources *sources, const struct process *process)
     }
     struct error why;
     perf_ticks_explain(error_number, &why);
-    perf_events_close_samplers(&sources->perf->events, (pid_t)process->pid);
+    close_samplers(sources, process);
     remote_end_image(process->handles->remote);
     sources_report_refusal(sources, process, METHOD_PERF, error_number == ESRCH ? NULL : &why);
 }
@@ -104,7 +112,7 @@ void perf_start(struct sources *sources, const struct process *process)
 void perf_stop(struct sources *sources, const struct process *process)
 {
     if (sources->perf && !process->perf_outlives_exec)
-        perf_events_close_samplers(&sources->perf->events, (pid_t)process->pid);
+        close_samplers(sources, process);
     if (process->handles->remote)
         remote_end_image(process->handles->remote);
 }

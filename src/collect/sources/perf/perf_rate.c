@@ -27,19 +27,13 @@ static bool may_replace_samplers(const struct sources *sources)
            threads * sources->perf->rings.list.count <= MAX_NEW_EVENTS;
 }
 
-static int forget_sampler(void **slot, void *unused)
-{
-    ((struct remote_thread *)*slot)->armed_ns = INT64_MAX;
-    return 1;
-}
-
 /* Returns whether every thread got one. They are disabled. */
 static bool add_samplers(struct sources *sources)
 {
     const struct tree *tree = sources->tree;
     vector_each (process, &tree->rows)
         if (has_sampler(*process))
-            htab_traverse_noresize((*process)->handles->remote->threads, forget_sampler, NULL);
+            remote_forget_samplers((*process)->handles->remote);
     for (size_t i = 0; i < tree->rows.count; i++) { /* a fork adds a row meanwhile */
         const struct process *process = tree->rows.items[i];
         int error_number = has_sampler(process) ? perf_arm_threads(sources, process, false) : 0;

@@ -315,6 +315,17 @@ static int forget_announcement(void **slot, void *unused)
     return 1;
 }
 
+static int forget_sampler(void **slot, void *unused)
+{
+    ((struct remote_thread *)*slot)->armed_ns = INT64_MAX;
+    return 1;
+}
+
+void remote_forget_samplers(struct remote *remote)
+{
+    htab_traverse_noresize(remote->threads, forget_sampler, NULL);
+}
+
 void remote_end_image(struct remote *remote)
 {
     if (remote->image)

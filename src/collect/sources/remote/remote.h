@@ -102,6 +102,9 @@ void remote_announce(struct remote *remote, uint32_t tid);
 void remote_send_sample(struct remote *remote, const struct perf_record *record, uint16_t flags,
                         int64_t weight, int64_t cpu_ns);
 
+/* Marks every thread as having no perf event that samples it. */
+void remote_forget_samplers(struct remote *remote);
+
 /* Ends the program's image. A later sample begins a new one. */
 void remote_end_image(struct remote *remote);
 
