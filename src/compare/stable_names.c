@@ -4,7 +4,6 @@
 #include "compare/renumbering.h"
 #include "compare/script_folders.h"
 #include "profile/identity.h"
-#include "profile/languages.h"
 
 #include <ctype.h>
 #include <regex.h>
@@ -100,18 +99,6 @@ static char *with_program_renamed(const struct stable_names *names, const struct
     return xstrdup(name);
 }
 
-/* A string's text may hold a pid or a date, so a hash that has no partner is left out. */
-static void drop_lone_hashes(struct identity *identities, const build_set *builds, size_t count)
-{
-    build_set *joined = XCNEWVEC(build_set, count);
-    for (function_id id = 0; id < count; id++)
-        joined[identities[id].first] |= builds[id];
-    for (struct identity *identity = identities; identity < identities + count; identity++)
-        if (identity->path_end && joined[identity->first] != (1 << SIDES) - 1)
-            identity->path_end = made_up_file_name(identity->path_end) ?: identity->path_end;
-    free(joined);
-}
-
 /* Each side is one build. */
 static void tell_namesakes_apart(char **texts, const struct stable_names *names,
                                  const struct profile *pool)
@@ -121,7 +108,6 @@ static void tell_namesakes_apart(char **texts, const struct stable_names *names,
         for (enum side side = BASE; side < SIDES; side++)
             builds[id] |= (build_set)(names->weight[id][side] > 0) << side;
     struct identity *identities = identities_of(pool, NAME_ALONE, builds);
-    drop_lone_hashes(identities, builds, pool->functions.count);
     for (function_id id = 0; id < pool->functions.count; id++) {
         char *plain = texts[id];
         texts[id] = identity_name(&identities[id], plain);

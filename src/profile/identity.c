@@ -1,10 +1,14 @@
 #include "profile/identity.h"
 
 #include "common/macros.h"
+#include "profile/languages.h"
 #include "profile/own_code.h"
 #include "profile/twin_libraries.h"
 
 enum { MAX_PATH_PARTS = 32 }; /* two checkouts that agree on so many need agree on no more */
+enum { MAX_STRINGS_APART = 5 };
+
+const char many_strings[] = "many strings";
 
 struct member {
     const struct function *function;
@@ -19,6 +23,7 @@ struct file_group {
     build_set builds;
     struct file_group *leader; /* itself, or the group that it has joined */
     const char *path_end;      /* of a leader */
+    bool has_many_strings;     /* likewise */
 };
 typedef VECTOR(struct file_group) file_groups;
 
@@ -107,6 +112,16 @@ static void join_if_apart(struct file_group *first, struct file_group *end, buil
         leader->builds = seen;
 }
 
+/* The first group whose path does not end in the same parts as that of first. */
+static struct file_group *end_of_alike(struct file_group *first, struct file_group *end, int parts)
+{
+    const char *ending = last_parts(first->first->path, parts);
+    struct file_group *next = first + 1;
+    while (next < end && strcmp(last_parts(next->first->path, parts), ending) == 0)
+        next++;
+    return next;
+}
+
 /* Pairs each file with its copies in other builds: those whose paths end most alike. */
 static void join_checkouts(file_groups *groups)
 {
@@ -116,13 +131,49 @@ static void join_checkouts(file_groups *groups)
     struct file_group *end = groups->items + groups->count;
     for (int parts = MAX_PATH_PARTS; parts >= 0 && all & (all - 1); parts--) {
         for (struct file_group *first = groups->items, *next; first < end; first = next) {
-            const char *ending = last_parts(first->first->path, parts);
-            for (next = first + 1;
-                 next < end && strcmp(last_parts(next->first->path, parts), ending) == 0;)
-                next++;
+            next = end_of_alike(first, end, parts);
             join_if_apart(first, next, all);
         }
     }
+}
+
+static bool leads_string(const struct file_group *group)
+{
+    return group->leader == group && made_up_file_name(group->first->path);
+}
+
+/* For the groups of one file name. Code from ever-changing strings would have a row for each, too
+ * small for any table. So the strings that a needed build lacks are joined, since their text may
+ * hold a pid or a date, and all are joined if more than a handful remain. */
+static void join_strings(struct file_group *first, struct file_group *end, build_set needed)
+{
+    size_t count = 0;
+    for (struct file_group *group = first; group < end; group++)
+        count += leads_string(group) && !(needed & ~group->builds);
+    struct file_group *leader = NULL;
+    for (struct file_group *group = first; group < end; group++) {
+        if (!leads_string(group) || (count <= MAX_STRINGS_APART && !(needed & ~group->builds)))
+            continue;
+        if (leader)
+            leader->has_many_strings = true;
+        group->leader = leader = leader ?: group;
+    }
+}
+
+/* Returns whether any were joined. */
+static bool join_strings_by_file_name(file_groups *groups, build_set needed)
+{
+    struct file_group *end = groups->items + groups->count;
+    for (struct file_group *first = groups->items, *next; first < end; first = next) {
+        next = end_of_alike(first, end, 1);
+        join_strings(first, next, needed);
+    }
+    bool is_any_joined = false;
+    vector_each (group, groups) {
+        group->leader = group->leader->leader;
+        is_any_joined |= group->has_many_strings;
+    }
+    return is_any_joined;
 }
 
 static int parts_to_differ(const char *a, const char *b)
@@ -196,12 +247,15 @@ static void give_identities(struct identity *identities, const file_groups *grou
     for (int pass = 0; pass < 2; pass++) {
         vector_each (group, groups) {
             uint32_t leader = group->leader - groups->items;
+            bool is_many = group->leader->has_many_strings;
             for (const struct member *member = group->first; member < group->end; member++) {
-                uint32_t line = clashes[leader] ? member->function->identifying_line : 0;
+                uint32_t line =
+                    clashes[leader] && !is_many ? member->function->identifying_line : 0;
                 struct place *place = find_place(&places, needs_paths ? leader : 0, line);
                 place->first = MIN(place->first, member->id);
                 const char *path_end = needs_paths || line ? group->leader->path_end : NULL;
-                identities[member->id] = (struct identity){place->first, path_end, line};
+                identities[member->id] =
+                    (struct identity){place->first, is_many ? many_strings : path_end, line};
             }
         }
     }
@@ -225,14 +279,15 @@ static file_groups groups_by_path(struct member *first, struct member *end)
 
 /* For the members of one name and library. */
 static void identify_namesakes(struct identity *identities, struct member *first,
-                               struct member *end)
+                               struct member *end, build_set needed)
 {
     file_groups groups = groups_by_path(first, end);
     bool may_differ = may_differ_by_file(first, end);
     if (may_differ)
         join_checkouts(&groups);
+    bool has_many_strings = join_strings_by_file_name(&groups, needed);
     size_t file_count = choose_path_ends(&groups);
-    give_identities(identities, &groups, may_differ && file_count > 1);
+    give_identities(identities, &groups, has_many_strings || (may_differ && file_count > 1));
     vector_free(&groups);
 }
 
@@ -278,6 +333,9 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
     build_set *derived = !builds && has_paths ? builds_of_functions(profile) : NULL;
     free(owners);
     builds = builds ?: derived;
+    build_set needed = 0; /* a verdict can compare only what both sides have */
+    for (function_id id = 0; context == NAME_ALONE && builds && id < profile->functions.count; id++)
+        needed |= builds[id];
     vector_each (member, &members) {
         member->builds = builds ? builds[member->id] : 0;
         /* A function that no sample holds must not make another's name longer. */
@@ -290,7 +348,7 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
              end < members.count && compare_names(&members.items[first], &members.items[end]) == 0;)
             end++;
         if (end - first > 1)
-            identify_namesakes(identities, &members.items[first], &members.items[end]);
+            identify_namesakes(identities, &members.items[first], &members.items[end], needed);
     }
     free(derived);
     vector_free(&members);
@@ -319,7 +377,8 @@ void identities_tell_files_apart(const struct profile *profile, struct identity 
     choose_path_ends(&groups);
     vector_each (group, &groups)
         for (const struct member *member = group->first; member < group->end; member++)
-            if (group->path_end && strchr(group->path_end, '/'))
+            if (group->path_end && strchr(group->path_end, '/') &&
+                identities[member->id].path_end != many_strings)
                 identities[member->id].path_end = group->path_end;
     vector_free(&groups);
     free(members);

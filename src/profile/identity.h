@@ -4,11 +4,14 @@
  * Functions of one name are two if one build has both, and they are in different source files, or
  * start at different lines in a language that allows namesakes in a file. Overloads and a
  * template's instances are one function. So is a function that two builds have at different lines
- * or paths. */
+ * or paths, and so are the namesakes from more than a handful of compiled strings. */
 #ifndef WICK_PROFILE_IDENTITY_H
 #define WICK_PROFILE_IDENTITY_H
 
 #include "profile/builds.h"
+
+/* The path_end of a function that stands for its namesakes in many compiled strings. */
+extern const char many_strings[];
 
 struct identity {
     function_id first; /* the first function with this identity */

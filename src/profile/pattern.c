@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "profile/identity.h"
+#include "profile/languages.h"
 #include "profile/paced.h"
 
 #include <regex.h>
@@ -88,7 +89,7 @@ static void choose_by_folder(const struct profile *profile, const char *pattern,
 }
 
 /* Whether text is " (PATH)" or " (PATH:LINE)", with an end of the function's path and its first
- * line. */
+ * line. The label of many strings fits code from any string. */
 static bool is_place_of(const struct profile *profile, const struct function *function,
                         const char *text)
 {
@@ -98,7 +99,9 @@ static bool is_place_of(const struct profile *profile, const struct function *fu
     snprintf(line, sizeof line, ":%u", function->start_line);
     if (colon && strcmp(colon, line) == 0)
         *colon = '\0';
-    bool matches = path_ends_with(profile_string(profile, function->file), path);
+    const char *file = profile_string(profile, function->file);
+    bool matches =
+        path_ends_with(file, path) || (made_up_file_name(file) && strcmp(path, many_strings) == 0);
     free(path);
     return matches;
 }

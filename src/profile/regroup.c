@@ -56,10 +56,12 @@ static char *name_of_group(const struct profile *profile, const struct identity 
         return xstrdup(name_of_kind(function->kind));
     if (grouping == BY_LINE)
         return name_of_frame(profile, identities, id, true);
+    const char *path_end = identities[profile_frame(profile, id)->function].path_end;
+    if (grouping == BY_FILE && path_end == many_strings)
+        return xasprintf("%s (%s)", library, many_strings);
     if (grouping == BY_FILE && function->file)
         return name_of_string(profile, function->file);
     /* A script is its own library. */
-    const char *path_end = identities[profile_frame(profile, id)->function].path_end;
     if (path_end && *library && strcmp(lbasename(path_end), library) == 0)
         return xstrdup(path_end);
     if (*library)

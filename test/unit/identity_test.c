@@ -10,6 +10,7 @@
 #include "profile/function_table.h"
 #include "profile/merge.h"
 #include "profile/own_view.h"
+#include "profile/pattern.h"
 #include "profile/regroup.h"
 
 const char suite_name[] = "identity";
@@ -328,7 +329,7 @@ START_TEST(a_string_that_differs_in_every_run_is_compared_as_one)
 {
     struct runs runs = {0};
     struct error error;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 10; i++) {
         struct profile *profile = profile_new();
         char path[32];
         snprintf(path, sizeof path, "<0000000%d>/<string>", i);
@@ -340,10 +341,44 @@ START_TEST(a_string_that_differs_in_every_run_is_compared_as_one)
     for (function_id id = 1; id < runs.pool->functions.count; id++) {
         const char *file = profile_string(runs.pool, profile_function(runs.pool, id)->file);
         ck_assert_str_eq(names.texts.strings.items[names.of_function[HEAD][id]],
-                         file[1] == 'a' ? "rule (<aaaaaaaa>/<string>)" : "rule (<string>)");
+                         file[1] == 'a' ? "rule (<aaaaaaaa>/<string>)" : "rule (many strings)");
     }
     stable_names_free(&names);
     runs_free(&runs);
+}
+END_TEST
+
+/* Each string has the function at another line. */
+static struct profile *rules_from_strings(int count)
+{
+    struct profile *profile = profile_new();
+    for (int i = 0; i < count; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "<%08x>/<string>", i);
+        ADD(profile, 1, 1, PYTHON("rule", path, 1 + i));
+    }
+    ADD(profile, 1, 3, PYTHON("rule", "/a.py", 1));
+    ADD(profile, 1, 2, PYTHON("rule", "<aaaaaaaa>/<other>", 1));
+    return profile;
+}
+
+START_TEST(namesakes_from_more_than_five_strings_are_one)
+{
+    assert_rows(rules_from_strings(5),
+                "rule 3; rule 2; rule (<00000000>/<string>) 1; rule (<00000001>/<string>) 1; "
+                "rule (<00000002>/<string>) 1; rule (<00000003>/<string>) 1; "
+                "rule (<00000004>/<string>) 1; ");
+    static const char rows[] = "rule (many strings) 6; rule 3; rule 2; ";
+    struct profile *profile = rules_from_strings(6);
+    assert_rows(through_format("pb.gz", profile), rows);
+    assert_rows(through_format("html", profile), rows);
+    bool chosen[16] = {0};
+    struct error error;
+    ck_assert_int_ge(pattern_choose_functions(profile, "rule (many strings)", chosen, &error), 6);
+    for (function_id id = 1; id <= 7; id++)
+        ck_assert_int_eq(chosen[id], id <= 6);
+    profile_regroup(profile, BY_FILE);
+    assert_rows(profile, "<string> (many strings) 6; /a.py 3; <aaaaaaaa>/<other> 2; ");
 }
 END_TEST
 
@@ -564,6 +599,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, namesakes_get_the_shortest_names_that_differ);
     tcase_add_loop_test(tests, two_libraries_of_one_name_are_told_apart_within_a_process, 0, 2);
     tcase_add_test(tests, a_string_that_differs_in_every_run_is_compared_as_one);
+    tcase_add_test(tests, namesakes_from_more_than_five_strings_are_one);
     tcase_add_test(tests, a_script_that_vm_runs_is_own_code);
     tcase_add_test(tests, methods_of_anonymous_ruby_classes_go_by_their_lines);
     tcase_add_test(tests, native_closures_without_numbers_go_by_their_lines);
