@@ -115,6 +115,10 @@ static bool choose_by_name_and_place(const struct profile *profile, const char *
         return false;
     struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
     bool is_found = false;
+    /* A hash means one string, even where many strings share a row. */
+    for (function_id id = 1; id < profile->functions.count; id++)
+        if (identities[id].path_end == many_strings)
+            identities[id].first = id;
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = profile_function(profile, id);
         const char *name = profile_string(profile, function->name);

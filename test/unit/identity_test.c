@@ -377,6 +377,8 @@ START_TEST(namesakes_from_more_than_five_strings_are_one)
     ck_assert_int_ge(pattern_choose_functions(profile, "rule (many strings)", chosen, &error), 6);
     for (function_id id = 1; id <= 7; id++)
         ck_assert_int_eq(chosen[id], id <= 6);
+    ck_assert_int_eq(
+        pattern_choose_functions(profile, "rule (<00000002>/<string>)", chosen, &error), 1);
     profile_regroup(profile, BY_FILE);
     assert_rows(profile, "<string> (many strings) 6; /a.py 3; <aaaaaaaa>/<other> 2; ");
 }
