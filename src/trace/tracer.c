@@ -124,10 +124,19 @@ static int start_on_server(struct tracer *tracer, int kind)
     return error_number ?: ask(tracer, kind, NULL).error_number;
 }
 
+static bool is_descendant(pid_t pid)
+{
+    while (pid > 1 && pid != getpid())
+        pid = proc_parent(pid);
+    return pid == getpid();
+}
+
+/* Another tracer's visit causes the same error as Yama. The worker's own thread is the last resort,
+ * since a stop of the worker then stops the program too. */
 static int start_on_either_server(struct tracer *tracer, int kind)
 {
     int error_number = start_on_server(tracer, kind);
-    if (error_number != EPERM || tracer->server != &helper)
+    if (error_number != EPERM || tracer->server != &helper || !is_descendant(tracer->request.pid))
         return error_number;
     ask(tracer, REQUEST_FREE, NULL);
     tracer->server = &own_thread;

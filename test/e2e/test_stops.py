@@ -170,6 +170,15 @@ def test_the_worker_traces_where_only_an_ancestor_may(tmp_path):
     assert profile.count("hot_main") > 0.5 * profile.total, profile
 
 
+def test_the_worker_does_not_trace_a_stranger_that_refused_the_helper(tmp_path):
+    """Another tracer's visit refuses it like that, and a stopped worker would stop the program."""
+    (tmp_path / "step").write_text("yama 0")
+    with running(compile_program(tmp_path, "native/burn.c", "-static"), "sleep:60000") as process:
+        result = run(STEPPED_WICK, "attach", *TIMERS, "-d", "20ms", "-o", tmp_path / "a.folded",
+                     process.pid, env={"HOME": tmp_path}, status=None)
+    assert result.returncode and "cannot sample process" in result.stderr
+
+
 WAITS = {"epoll": "select.epoll().poll(4)", "poll": "select.poll().poll(4000)",
          "usleep": "assert ctypes.CDLL(None).usleep(4000000) == 0"}
 
