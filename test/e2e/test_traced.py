@@ -273,16 +273,10 @@ def test_timers_add_the_kernel_time_that_perf_does_not_see(public_dir):
 def test_a_thread_that_is_paced_by_the_clock_is_named(tmp_path, linkage, step):
     """Perf events are denied, as in Docker, so wick first tries them. The program spins at first,
     since every round of its paced loop may fall between two ticks."""
-    output = tmp_path / "a.folded"
-    with running(*DENIED, WICK, "record", "-i", "1ms", "-o", output, build_work(tmp_path, linkage),
-                 "spin", 100, step, 60000 if step == "pace" else 2500) as tool:
-        if step == "pace":  # until a checkpoint has the mark, which a disturbed span puts off
-            eventually(lambda: output.exists() and "[paced]" in output.read_text())
-            tool.terminate()
-        notes = tool.communicate(timeout=60)[1]
-    profile = Folded(output)
-    assert tool.returncode == (-signal.SIGTERM if step == "pace" else 0), notes
-    assert ("wakes at a steady pace" in notes) == (step == "pace"), notes
+    result = run(*DENIED, WICK, "record", "-i", "1ms", "-o", tmp_path / "a.folded",
+                 build_work(tmp_path, linkage), "spin", 100, step, 7000 if step == "pace" else 2500)
+    profile = Folded(tmp_path / "a.folded")
+    assert ("wakes at a steady pace" in result.stderr) == (step == "pace"), result.stderr
     mains = {name for stack in profile.stacks for name in stack if name.split()[0] == "main"}
     assert mains == {"main [paced]" if step == "pace" else "main"}, profile
 
