@@ -80,10 +80,7 @@ static void stop_ticks(struct host *host, int signal_number)
 /* A last tick, or the signal to stop, can still be on its way to a process that has left. */
 static bool has_waiting_tick(pid_t pid)
 {
-    char own[32], shared[32];
-    return proc_status_field(pid, "SigPnd", own, sizeof own) &&
-           proc_status_field(pid, "ShdPnd", shared, sizeof shared) &&
-           (strtoull(own, NULL, 16) | strtoull(shared, NULL, 16)) & TICK_SIGNALS;
+    return thread_signals(pid).queued & TICK_SIGNALS;
 }
 
 static bool is_stopped(pid_t pid)

@@ -108,8 +108,9 @@ struct signal_sets thread_signals(pid_t tid)
         fclose(status);
     uint64_t by_default =
         SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT);
-    return (struct signal_sets){(sets[OWN] | sets[SHARED]) & ~sets[BLOCKED], sets[BLOCKED],
-                                sets[CAUGHT], sets[IGNORED] | (by_default & ~sets[CAUGHT])};
+    uint64_t queued = sets[OWN] | sets[SHARED];
+    return (struct signal_sets){queued & ~sets[BLOCKED], sets[BLOCKED], sets[CAUGHT],
+                                sets[IGNORED] | (by_default & ~sets[CAUGHT]), queued};
 }
 
 bool tracee_is_like_go(const struct tracee *tracee)

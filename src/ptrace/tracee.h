@@ -46,6 +46,7 @@ struct signal_sets {
     uint64_t pending; /* and not blocked */
     uint64_t blocked, caught;
     uint64_t ignored; /* also by default */
+    uint64_t queued;  /* pending, or waiting while they are blocked */
 };
 struct signal_sets thread_signals(pid_t tid);
 
