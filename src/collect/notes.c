@@ -22,6 +22,9 @@ static bool has_room_for_program(struct notes *notes, const char *program)
     return true;
 }
 
+/* Not every such loop can be found and marked, so no profile by timers may seem free of them. */
+#define TIMER_CAUTION " Timers can misjudge loops paced by the clock."
+
 static void explain_ticks(struct aggregator *aggregator, const struct process *process)
 {
     const struct choice *choice = &process->choice;
@@ -31,11 +34,12 @@ static void explain_ticks(struct aggregator *aggregator, const struct process *p
                             "which is less accurate.",
                             process->program, choice->reason.message);
     else if (choice->shortfall == SHORTFALL_OWN_PERF_TICKS)
-        aggregator_add_note(aggregator,
-                            "%s %s, so it was sampled by timers, at most once a scheduler tick.",
-                            process->program, choice->reason.message);
+        aggregator_add_note(
+            aggregator,
+            "%s %s, so it was sampled by timers, at most once a scheduler tick." TIMER_CAUTION,
+            process->program, choice->reason.message);
     else
-        aggregator_add_note(aggregator, "No perf events%s: %s.",
+        aggregator_add_note(aggregator, "No perf events%s: %s." TIMER_CAUTION,
                             choice->shortfall == SHORTFALL_ALL_PERF_TICKS
                                 ? ""
                                 : " for some threads, which used timers",
@@ -118,7 +122,7 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
 void notes_confirm_tracing(struct notes *notes, const struct process *process)
 {
     if (process->choice.shortfall == SHORTFALL_PERF_SAMPLES)
-        aggregator_add_note(notes->aggregator, "%s got traced timers: %s.",
+        aggregator_add_note(notes->aggregator, "%s got traced timers: %s." TIMER_CAUTION,
                             notes->is_attached ? "Native programs" : "Programs without libwick.so",
                             process->choice.reason.message);
 }

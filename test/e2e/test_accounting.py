@@ -182,7 +182,8 @@ def test_without_perf_timers_do_and_the_summary_says_why(tmp_path, verdict):
     output = tmp_path / "a.folded"
     result = run(*denied, "record", "-o", output, "-i", "1ms", BURN, "cpu:600")
     assert "engine timer" in result.stderr
-    assert "note: No perf events: a seccomp filter forbids perf_event_open.\n" in result.stderr
+    assert ("note: No perf events: a seccomp filter forbids perf_event_open. "
+            "Timers can misjudge loops paced by the clock.\n") in result.stderr
     assert Folded(output).count("hot_main") == pytest.approx(600, abs=30)
     assert re.search(r"engine: +timer\nwhy: .*seccomp", run(*denied, "doctor").stdout)
     assert "seccomp" in run(*denied, "record", "--engine", "perf", "true", status=125).stderr
