@@ -227,7 +227,7 @@ raise_signal(SIGSTOP)
 print("has terminal:", os.tcgetpgrp(0) == os.getpid())
 """)
     output = run_jobs(tmp_path, f"RECORD {sys.executable} inner.py; echo got $?; {ending}")
-    assert f"got {128 + signal.SIGTSTP}\n" in output
+    assert f"got {128 + signal.SIGSTOP}\n" in output
     assert f"has terminal: {ending == 'fg'}\n" in output
 
 
@@ -263,6 +263,13 @@ def test_fg_continues_a_command_that_has_stopped_itself_in_the_background(tmp_pa
 def test_a_command_that_makes_its_own_group_can_read_the_terminal(tmp_path, leader):
     script = f"RECORD {leader} head -n 1; echo got $?"
     assert run_jobs(tmp_path, script, b"typed\n") == "typed\ngot 0\n"
+
+
+def test_a_pager_gets_the_terminal_back_from_a_group_that_the_command_makes(tmp_path):
+    script = ("RECORD timeout 50 sh -c 'read line; echo $line; until [ -e paged ]; do sleep 0.05; "
+              "done; read line; echo $line' | sh -c 'read first; read key </dev/tty; : >paged; "
+              "echo $first $key $(cat)'; echo got $?")
+    assert run_jobs(tmp_path, script, b"a\nb\nc\n") == "a b c\ngot 0\n"
 
 
 def test_a_group_that_the_command_makes_is_suspended_and_continued_with_the_job(tmp_path):

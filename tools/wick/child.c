@@ -205,9 +205,15 @@ static int latest_change(pid_t pid, int flags)
 }
 
 /* With a pid, only if that process is still stopped. The signal is pending before the look, so
- * that a SIGCONT for both of us cannot come too early: it discards the signal. */
+ * that a SIGCONT for both of us cannot come too early: it discards the signal. SIGSTOP cannot be
+ * kept pending, so after such a SIGCONT it is the watcher that continues us. */
 static void stop_self(int number, pid_t pid)
 {
+    if (number == SIGSTOP) {
+        if (latest_change(pid, WSTOPPED))
+            raise(number);
+        return;
+    }
     sigset_t set, mask;
     sigemptyset(&set);
     sigaddset(&set, number);
@@ -268,7 +274,9 @@ static void mirror_stop(struct child *child)
     bool is_foreground = group > 0 && !child->background.group && group == foreground;
     if (number == SIGSTOP && !may_answer && !is_foreground && !(child->leads_job && foreground > 0))
         return;
-    number = number == SIGSTOP ? SIGTSTP : number;
+    /* No shell would continue a session's first group, for which the kernel drops a SIGTSTP. */
+    if (number == SIGSTOP && (child->background.group || getpgrp() == getsid(0)))
+        number = SIGTSTP;
     struct sigaction action;
     if (child->background.group) {
         latest_change(child->pid, WSTOPPED);
@@ -374,6 +382,11 @@ static void pass_on_signal(struct child *child, int number, pid_t sender)
     bool is_for_group = went_to_whole_group(child, number);
     pid_t group = getpgid(child->pid);
     bool is_split = has_split_job(child);
+    if (is_for_terminal(number) && is_for_group && child->has_borrowed_terminal &&
+        pass_terminal(child->pid, getpgrp())) { /* a later command of the pipeline wants it back */
+        killpg(getpgrp(), SIGCONT);
+        return;
+    }
     if (is_job_stop(number) && is_for_group && group != getpgrp() && !is_split) {
         stop_self(number, 0); /* the command has left the job */
         return;
