@@ -26,6 +26,7 @@ struct injection {
     const char *library, *options;
     Dwfl *process;
     uint64_t symbol, dlopen, dlsym, dlerror, errno_location; /* addresses in the target */
+    uint64_t last_error_offset; /* from errno to what dlerror would return, or 0 */
     uint64_t let_through;
     struct stack_judge judge;
     struct visit visit;
@@ -75,9 +76,6 @@ static int look_up(struct injection *injection, const char *name, uint64_t *addr
 static int load_and_start(struct injection *injection)
 {
     uint64_t start, explain, result;
-    if (call(injection, injection->errno_location, 0, 0, &result) < 0)
-        return -1;
-    borrow_keep_errno(&injection->thread, result);
     /* A second copy would fight the first for the signals. */
     if (look_up(injection, "wick_start", &start) < 0)
         return -1;
@@ -93,6 +91,24 @@ static int load_and_start(struct injection *injection)
         call(injection, start, push(injection, injection->options), 0, &result) < 0)
         return -1;
     return (int)result == 0 ? 0 : fail_as(injection, explain);
+}
+
+/* Any call of the loader frees the thread's last error, so that is put aside meanwhile. */
+static int load_and_keep_errors(struct injection *injection)
+{
+    const struct tracee *tracee = &injection->visit.tracee;
+    uint64_t address;
+    if (call(injection, injection->errno_location, 0, 0, &address) < 0)
+        return -1;
+    borrow_keep_errno(&injection->thread, address);
+    if (!injection->last_error_offset)
+        return load_and_start(injection);
+    address += injection->last_error_offset;
+    uint64_t last_error = tracee_word(tracee, address, 0);
+    tracee_write(tracee, address, &(uint64_t){0}, sizeof last_error);
+    int result = load_and_start(injection);
+    tracee_write(tracee, address, &last_error, sizeof last_error);
+    return result;
 }
 
 struct stack_search {
@@ -151,7 +167,7 @@ static enum attempt try_thread(struct injection *injection, pid_t tid, enum stop
         fail(injection->error, "its thread cannot be made to call a function");
         vector_push(&injection->refused, (struct refused_place){visit->sleep.pc, visit->sleep.sp});
     } else {
-        attempt = load_and_start(injection) < 0 ? FAILED : LOADED;
+        attempt = load_and_keep_errors(injection) < 0 ? FAILED : LOADED;
         borrow_end(&injection->thread);
     }
     visit_end(visit);
@@ -238,6 +254,10 @@ static int examine_interpreter(struct injection *injection)
         return fail(injection->error, "it is a 32-bit program");
     if (proc_memory_limit(injection->visit.tracee.pid) / MEMORY_SHARES < LIBRARY_BYTES)
         return fail(injection->error, "its `ulimit -v` or `-d` is too low to spare the memory");
+    uint64_t last_error = process_symbol(injection->process, "__libc_dlerror_result");
+    if (last_error && process_module_of(injection->process, "errno") ==
+                          process_module_of(injection->process, "__libc_dlerror_result"))
+        injection->last_error_offset = last_error - process_symbol(injection->process, "errno");
     injection->let_through = signals_to_let_through(injection);
     int version[2] = {0};
     proc_read_memory(injection->visit.tracee.tid, injection->symbol, version, sizeof version);

@@ -22,7 +22,8 @@ SEEDS = 100 * SOAK or 60
 STEP_STRIDE = 1 if SOAK else 9
 STEPPED_WICK = BUILD / "bin/wick-stepped"
 # Numbers of system calls. On arm64, pause is a ppoll.
-PAUSE, RT_TGSIGQUEUEINFO = (34, 297) if platform.machine() == "x86_64" else (73, 240)
+PAUSE, RECVMSG, RT_TGSIGQUEUEINFO = (
+    (34, 47, 297) if platform.machine() == "x86_64" else (73, 212, 240))
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
 LINKS = {"traced": ["-static"], "32-bit": [*M32, "-static"],
          "injected": ["-rdynamic", "-DATTACH_SYMBOL=v8dbg_SmiTag"]}
@@ -237,6 +238,23 @@ print(data, len(controls))
         attach_while_asleep(tmp_path, process)
         socket.send_fds(ours, [b"cd"], [ours.fileno()])
         assert process.stdout.readline() == "b'abcd' 1\n"
+
+
+def test_an_agent_leaves_the_loaders_last_error(tmp_path):
+    (tmp_path / "load.c").write_text("""#include <dlfcn.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        int v8dbg_SmiTag;
+        int main(void) {
+            dlopen("/absent.so", RTLD_NOW);
+            write(1, "\\n", 1);
+            read(0, &(char){0}, 1);
+            return puts(dlerror() ?: "none") < 0;
+        }""")
+    with running(compile_program(tmp_path, tmp_path / "load.c", "-rdynamic", "-w")) as process:
+        attach_while_asleep(tmp_path, process)
+        assert has_library(process.pid)
+        assert process.communicate("\n", 60)[0].startswith("/absent.so: ")
 
 
 def test_a_reset_is_left_for_the_next_call(tmp_path):
