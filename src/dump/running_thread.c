@@ -3,12 +3,15 @@
 #include "collect/sources/perf/perf_plan.h"
 #include "ptrace/visit.h"
 #include "util/clock.h"
+#include "util/proc.h"
 #include "util/thread_call.h"
 #include "wire/reader.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { RING_BYTES = 64 << 10, LOOK_EVERY_MS = 2 };
@@ -90,14 +93,46 @@ static bool catch_by_stop(const struct running_thread *thread, struct perf_sampl
     return true;
 }
 
+struct errand {
+    const struct running_thread *thread;
+    struct perf_sample *sample;
+    bool is_caught;
+};
+
+static int run_errand(void *data)
+{
+    struct errand *errand = data;
+    setsid();
+    errand->is_caught = catch_by_stop(errand->thread, errand->sample);
+    return 0;
+}
+
+/* A process that shares this memory makes the visit, and finishes it even if wick is killed. Under
+ * Yama it could not trace wick's own descendants, which a dump is taken of only to end them. */
+static bool catch_by_stop_apart(const struct running_thread *thread, struct perf_sample *sample)
+{
+    static _Alignas(16) char stack[256 << 10];
+    struct errand errand = {thread, sample, false};
+    if (proc_is_own_descendant(thread->pid))
+        return catch_by_stop(thread, sample);
+    sigset_t all, own_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own_mask);
+    pid_t pid = clone(run_errand, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &errand);
+    if (pid > 0)
+        waitpid(pid, NULL, __WALL);
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
+    return errand.is_caught;
+}
+
 bool running_thread_catch(struct running_thread *thread, int64_t deadline_ns,
                           struct perf_sample *sample)
 {
     if (thread->fd < 0)
         *thread = running_thread_open(thread->pid, thread->tid);
-    bool is_caught = thread->ring
-                         ? catch_by_perf(thread, deadline_ns, sample)
-                         : clock_ns(CLOCK_MONOTONIC) < deadline_ns && catch_by_stop(thread, sample);
+    bool is_caught = thread->ring ? catch_by_perf(thread, deadline_ns, sample)
+                                  : clock_ns(CLOCK_MONOTONIC) < deadline_ns &&
+                                        catch_by_stop_apart(thread, sample);
     running_thread_close(thread);
     return is_caught;
 }

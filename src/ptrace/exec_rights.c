@@ -118,11 +118,11 @@ bool exec_restore_rights(pid_t pid)
     struct stat executable;
     struct tracee tracee = {.pid = pid, .tid = pid};
     cpu_state first, state;
-    if (geteuid() == 0 || proc_status_number(pid, "NoNewPrivs", 0, 0))
-        return false;
     /* After an exec from any thread but the first, every request fails until the stop is claimed.
      */
     waitid(P_PID, pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+    if (geteuid() == 0 || proc_status_number(pid, "NoNewPrivs", 0, 0))
+        return false;
     enum rights rights = examine_executable(pid, &executable);
     /* The program's memory may be closed to its tracer, so its first system call shows the way to
      * an instruction that can make others. The C library has only begun to start by then. */

@@ -2,12 +2,14 @@
 
 #include "common/macros.h"
 #include "ptrace/borrow.h"
+#include "ptrace/exec_rights.h"
 #include "util/proc.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static pthread_mutex_t visit_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -26,13 +28,31 @@ static void let_go(struct visit *visit, int signal)
         waitpid(tracee->tid, NULL, __WALL);
 }
 
+/* An exec may overtake the request to stop. It gives the thread its process's id, and wakes nobody
+ * who waits for the old one. So any thread is awaited as a main thread is, by polling. */
+static int await_first_stop(struct tracee *tracee)
+{
+    int status = tracee_await_stop(&(struct tracee){.pid = tracee->tid, .tid = tracee->tid});
+    if (status != TRACEE_GONE ||
+        proc_status_number(tracee->pid, "TracerPid", 0, 0) != syscall(SYS_gettid))
+        return status;
+    tracee->tid = tracee->pid;
+    return tracee_await_stop(tracee);
+}
+
 static enum visit_result stop_thread(struct visit *visit, struct error *error)
 {
-    const struct tracee *tracee = &visit->tracee;
-    if (!tracee_seize(tracee, 0))
+    struct tracee *tracee = &visit->tracee;
+    if (!tracee_seize(tracee, PTRACE_O_TRACEEXEC))
         return tracee_explain_refusal(tracee, errno, error) ? VISIT_REFUSED : VISIT_LATER;
     ptrace(PTRACE_INTERRUPT, tracee->tid, 0, 0);
-    int status = tracee_await_stop(tracee);
+    int status = await_first_stop(tracee);
+    if (status >> 8 == PTRACE_EVENT_EXEC) {
+        exec_restore_rights(tracee->pid);
+        ptrace(PTRACE_DETACH, tracee->pid, 0, 0);
+        fail(error, "it has started another program");
+        return VISIT_REFUSED;
+    }
     if (status != TRACEE_GONE && status >= NSIG && !status_stops_job(status)) {
         wakeup_resume(tracee, &visit->sleep, visit->cause);
         status = tracee_await_stop(tracee);

@@ -325,6 +325,13 @@ pid_t proc_parent(pid_t pid)
     return (pid_t)proc_status_number(pid, "PPid", 0, -1);
 }
 
+bool proc_is_own_descendant(pid_t pid)
+{
+    while (pid > 1 && pid != getpid())
+        pid = proc_parent(pid);
+    return pid == getpid();
+}
+
 enum cpu_clock { CLOCK_OF_TICKS, CLOCK_OF_USER_TICKS, CLOCK_OF_SCHEDULER };
 
 static int64_t read_cpu_clock(pid_t pid, enum cpu_clock kind)

@@ -114,6 +114,7 @@ void proc_read_credentials(pid_t pid, struct credentials *credentials);
 
 /* Both functions return -1 once the process is gone. */
 pid_t proc_parent(pid_t pid);
+bool proc_is_own_descendant(pid_t pid);
 int64_t proc_cpu_ns(pid_t pid);
 
 /* Counted in scheduler ticks. */

@@ -257,6 +257,68 @@ def test_an_agent_leaves_the_loaders_last_error(tmp_path):
         assert process.communicate("\n", 60)[0].startswith("/absent.so: ")
 
 
+@contextlib.contextmanager
+def dump_held_at(step, folder, pid, **options):
+    (folder / "step").write_text(f"wait {step}")
+    tools = [shutil.copy(path, folder) for path in (UNDER_SECCOMP, STEPPED_WICK)]
+    with running(tools[0], *DENIED[1:], tools[1], "dump", pid, env={"HOME": folder},
+                 **options) as tool:
+        eventually((folder / "reached").exists)
+        try:
+            yield tool
+        finally:
+            (folder / "reached").unlink()
+        tool.communicate(timeout=60)
+
+
+def test_a_dump_that_is_killed_cuts_no_call_short(tmp_path):
+    (tmp_path / "fill.c").write_text("""#include <poll.h>
+        #include <sys/random.h>
+        #include <unistd.h>
+        static char bytes[1 << 25];
+        int main(void) {
+            write(1, "\\n", 1);
+            while (!poll(&(struct pollfd){0, POLLIN}, 1, 0))
+                if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes) return 1;
+        }""")
+    with running(compile_program(tmp_path, tmp_path / "fill.c", "-w")) as process:
+        process.stdout.readline()
+        with dump_held_at(3, tmp_path, process.pid) as tool:
+            os.killpg(tool.pid, signal.SIGKILL)
+            tool.wait(60)
+        process.communicate("\n", 60)
+    assert process.returncode == 0
+
+
+@needs_root
+@pytest.mark.parametrize("in_thread", [0, 1])
+def test_an_exec_that_overtakes_a_visit_gets_its_rights(public_dir, in_thread):
+    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a folder in which setuid works")
+    (public_dir / "spin.c").write_text("""#include <pthread.h>
+        #include <unistd.h>
+        void *start(char **words) {
+            write(1, "\\n", 1);
+            while (access("reached", F_OK)) continue;
+            _exit(execv(*words, words));
+        }
+        int main(int count, char **words) {
+            pthread_t thread;
+            IN_THREAD ? pthread_create(&thread, NULL, start, words + 1) : start(words + 1);
+            pause();
+        }""")
+    spin = compile_program(public_dir, public_dir / "spin.c", "-w", f"-DIN_THREAD={in_thread}")
+    grep = shutil.copy(shutil.which("grep"), public_dir)
+    os.chmod(grep, 0o4755)
+    os.chmod(public_dir, 0o777)
+    with running(spin, grep, "-h", "^Uid", "-", "/proc/self/status", user=NOBODY,
+                 cwd=public_dir) as process:
+        process.stdout.readline()
+        with dump_held_at(2, public_dir, process.pid, user=NOBODY):
+            eventually(lambda: status_field(process.pid, "Name") == "grep")
+        assert process.communicate("", 60)[0].split()[1:3] == [str(NOBODY), "0"]
+
+
 def test_a_reset_is_left_for_the_next_call(tmp_path):
     script = ("import socket, sys\npeer = socket.create_connection(('127.0.0.1', sys.argv[1]))\n"
               "print(flush=True)\nprint(peer.recv(99, socket.MSG_WAITALL))\npeer.recv(1)")

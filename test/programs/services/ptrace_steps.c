@@ -5,6 +5,7 @@
  * The actions are:
  *   kill, stop   signal the worker, and give that time to take effect
  *   crash        kills the helper itself
+ *   wait         holds the request, whoever makes it, for as long as $HOME/reached is there
  *   yama         refuses every request of a helper, as Yama does to all but an ancestor */
 #include <errno.h>
 #include <fcntl.h>
@@ -60,11 +61,16 @@ long __wrap_ptrace(int request, pid_t tid, void *address, void *data)
         errno = EPERM;
         return -1;
     }
-    if (is_helper && is_step(request) && ++steps == strtol(strchr(order, ' '), NULL, 10)) {
+    bool waits = order[0] == 'w';
+    if ((is_helper || waits) && is_step(request) &&
+        ++steps == strtol(strchr(order, ' '), NULL, 10)) {
         close(open_at_home("reached", O_WRONLY | O_CREAT));
+        while (waits && close(open_at_home("reached", O_RDONLY)) == 0)
+            usleep(1000);
         if (order[0] == 'c')
             raise(SIGKILL);
-        signal_worker(order[0] == 's' ? SIGSTOP : SIGKILL);
+        if (!waits)
+            signal_worker(order[0] == 's' ? SIGSTOP : SIGKILL);
         usleep(5000);
     }
     return __real_ptrace(request, tid, address, data);
