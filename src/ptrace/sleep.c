@@ -44,9 +44,7 @@ static bool is_among(long number, const long *numbers, size_t count)
     return false;
 }
 
-/* A recvmsg that is cut short overwrites the size of its room for control data, so the rest would
- * drop the descriptors that come with it. */
-static bool may_lose_descriptors(const struct tracee *tracee, const struct system_call *call)
+bool call_may_lose_descriptors(const struct tracee *tracee, const struct system_call *call)
 {
     enum { MESSAGE = 1, FLAGS, CONTROL_SIZE = 5 };
     return call->number == SYS_recvmsg && call->arguments[FLAGS] & MSG_WAITALL &&
@@ -62,7 +60,7 @@ static enum stop_cost cost_of_transfer(const struct tracee *tracee, const struct
         return descriptor_reads_plainly(tracee, fd) ? STOP_IS_EXACT : STOP_IS_HARMFUL;
     if (kind == DESCRIPTOR_PIPE)
         return STOP_IS_EXACT;
-    if (may_lose_descriptors(tracee, call))
+    if (call_may_lose_descriptors(tracee, call))
         return STOP_IS_HARMFUL;
     return filters_allow_detours(tracee->tid) ? STOP_NEEDS_TRANSFER : STOP_IS_HARMFUL;
 }

@@ -29,6 +29,10 @@ struct thread_sleep {
  * the cost changes, since it may be on its way from the last sleep to a stop. */
 void sleep_look(const struct tracee *tracee, struct thread_sleep *sleep);
 
+/* A recvmsg that is cut short overwrites the size of its room for control data, so the rest would
+ * drop the descriptors that come with it. */
+bool call_may_lose_descriptors(const struct tracee *tracee, const struct system_call *call);
+
 /* For a thread that has stopped: whether that stop is what ended this sleep. */
 bool sleep_was_ended_by_stop(const struct tracee *tracee, const struct thread_sleep *sleep);
 

@@ -23,6 +23,7 @@ struct trace_request {
     enum trace_scope scope;
     int64_t interval_ns;
     int budget_ratio;
+    bool accepts_risks;
 };
 
 /* Each event follows, and after each its stack. */

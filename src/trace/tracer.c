@@ -7,6 +7,7 @@
 #include "util/proc.h"
 #include "wire/host_calls.h"
 
+#include <elf.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
 #include <sys/utsname.h>
@@ -109,12 +110,15 @@ static struct trace_reply ask(struct tracer *tracer, int kind, traced_events *ev
     return (struct trace_reply){EPIPE, TRACER_SAW_STOP, 0};
 }
 
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio)
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio, bool accepts_risks)
 {
     static uint32_t last_id;
-    struct tracer tracer = {
-        {.id = ++last_id, .pid = pid, .interval_ns = interval_ns, .budget_ratio = budget_ratio},
-        &helper};
+    struct tracer tracer = {{.id = ++last_id,
+                             .pid = pid,
+                             .interval_ns = interval_ns,
+                             .budget_ratio = budget_ratio,
+                             .accepts_risks = accepts_risks},
+                            &helper};
     return xmemdup(&tracer, sizeof tracer, sizeof tracer);
 }
 
@@ -124,19 +128,13 @@ static int start_on_server(struct tracer *tracer, int kind)
     return error_number ?: ask(tracer, kind, NULL).error_number;
 }
 
-static bool is_descendant(pid_t pid)
-{
-    while (pid > 1 && pid != getpid())
-        pid = proc_parent(pid);
-    return pid == getpid();
-}
-
-/* Another tracer's visit causes the same error as Yama. The worker's own thread is the last resort,
- * since a stop of the worker then stops the program too. */
+/* Another tracer's visit causes the same error as Yama. The worker's own thread serves only on
+ * request, since a stop of the worker then stops the program too. */
 static int start_on_either_server(struct tracer *tracer, int kind)
 {
     int error_number = start_on_server(tracer, kind);
-    if (error_number != EPERM || tracer->server != &helper || !is_descendant(tracer->request.pid))
+    if (error_number != EPERM || tracer->server != &helper || !tracer->request.accepts_risks ||
+        !proc_is_own_descendant(tracer->request.pid))
         return error_number;
     ask(tracer, REQUEST_FREE, NULL);
     tracer->server = &own_thread;
@@ -162,10 +160,18 @@ int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *er
         return 0;
     if (error_number == ENOEXEC)
         return fail(error, "it has no vDSO, or cannot be read");
+    if (error_number == EBUSY)
+        return fail(error, "it waits for a whole message with descriptors, which tracing could "
+                           "make it lose; --engine timer accepts that");
     if (error_number != EPERM && error_number != ESRCH)
         return fail(error, "cannot start a helper to trace it: %s", strerror(error_number));
-    tracee_explain_refusal(&(struct tracee){.pid = pid, .tid = proc_live_thread(pid)}, error_number,
-                           error);
+    struct tracee tracee = {.pid = pid, .tid = proc_live_thread(pid)};
+    /* Reading a process's memory takes the same right as tracing it. */
+    if (tracee_explain_refusal(&tracee, error_number, error) && !tracer->request.accepts_risks &&
+        !proc_status_number(tracee.tid, "TracerPid", 0, 0) && proc_is_own_descendant(pid) &&
+        proc_read_memory(tracee.tid, proc_auxiliary_value(tracee.tid, AT_RANDOM), &(char){0}, 1))
+        fail(error, "kernel.yama.ptrace_scope lets only wick itself trace it, so a stop of wick "
+                    "would stop it too; --engine timer accepts that");
     return -1;
 }
 

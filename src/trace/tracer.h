@@ -15,8 +15,9 @@
 /* Fails if this machine cannot trace timers harmlessly. */
 int tracer_check(struct error *error);
 
-/* The ratio is that of common/budget.h, or 0 for no budget. */
-struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio);
+/* The ratio is that of common/budget.h, or 0 for no budget. Unless it accepts risks, the tracer
+ * refuses or lets go where it could not keep the process from harm. */
+struct tracer *tracer_new(pid_t pid, int64_t interval_ns, int budget_ratio, bool accepts_risks);
 
 /* For a process of one thread whose next step is an exec. The new program waits before its first
  * instruction, until tracer_start or tracer_stop, unless it is setuid or a signal comes first.

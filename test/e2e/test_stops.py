@@ -171,6 +171,15 @@ def test_the_worker_traces_where_only_an_ancestor_may(tmp_path):
     assert profile.count("hot_main") > 0.5 * profile.total, profile
 
 
+def test_the_worker_traces_only_if_asked_to(tmp_path):
+    """A stop of the worker would stop the program too."""
+    (tmp_path / "step").write_text("yama 0")
+    burn = compile_program(tmp_path, "native/burn.c", "-static")
+    result = run(*DENIED, STEPPED_WICK, "record", "-o", tmp_path / "a.folded", burn, "cpu:300",
+                 env={"HOME": tmp_path}, status=None)
+    assert "--engine timer" in result.stderr and "hot_main" not in result.stderr
+
+
 def test_the_worker_does_not_trace_a_stranger_that_refused_the_helper(tmp_path):
     """Another tracer's visit refuses it like that, and a stopped worker would stop the program."""
     (tmp_path / "step").write_text("yama 0")
@@ -238,6 +247,36 @@ print(data, len(controls))
         attach_while_asleep(tmp_path, process)
         socket.send_fds(ours, [b"cd"], [ours.fileno()])
         assert process.stdout.readline() == "b'abcd' 1\n"
+
+
+@pytest.mark.parametrize("was_traced", [False, True])
+def test_a_process_is_not_traced_while_it_waits_for_descriptors(tmp_path, was_traced):
+    (tmp_path / "receive.c").write_text("""#include <stdio.h>
+        #include <sys/socket.h>
+        #include <unistd.h>
+        int main(void) {
+            char bytes[4], control[99];
+            struct msghdr message = {0, 0, &(struct iovec){bytes, 4}, 1, control, sizeof control};
+            read(0, bytes, 1);
+            long count = recvmsg(0, &message, MSG_WAITALL);
+            return printf("%ld %d", count, message.msg_controllen > 0) < 0;
+        }""")
+    program = compile_program(tmp_path, tmp_path / "receive.c", "-static", "-w")
+    attach = [*DENIED, WICK, "attach", "-o", tmp_path / "a.folded"]
+    ours, theirs = socket.socketpair()
+    with ours, theirs, running(program, stdin=theirs) as process, contextlib.ExitStack() as stack:
+        pid = process.pid
+        if was_traced:
+            stack.enter_context(running(*attach, pid))
+            eventually(lambda: Path(f"/proc/{pid}/timers").read_text())
+        ours.send(b"!ab")
+        eventually(lambda: Path(f"/proc/{pid}/syscall").read_text().startswith(f"{RECVMSG} ")
+                   and not is_traced(pid))
+        if not was_traced:
+            assert "--engine timer" in run(*attach, "-d", "20ms", pid, status=2).stderr
+        os.kill(pid, signal.SIGWINCH)
+        socket.send_fds(ours, [b"cd"], [ours.fileno()])
+        assert process.stdout.read() == "4 1"
 
 
 def test_an_agent_leaves_the_loaders_last_error(tmp_path):

@@ -120,7 +120,8 @@ static void take_events(struct sources *sources, const struct process *process)
 static struct tracer *new_tracer(const struct sampling_options *sampling, pid_t pid)
 {
     return tracer_new(pid, options_first_interval_ns(sampling),
-                      rate_new(sampling).falls ? rate_level(0).ratio : 0);
+                      rate_new(sampling).falls ? rate_level(0).ratio : 0,
+                      sampling->engine == ENGINE_TIMER);
 }
 
 static void give_tracer(const struct process *process, struct tracer *tracer)

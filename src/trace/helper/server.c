@@ -126,6 +126,7 @@ static struct traced_process *add_process(htab_t processes, const struct trace_r
                                        .pid = request->pid,
                                        .interval_ns = request->interval_ns,
                                        .budget_ratio = request->budget_ratio,
+                                       .accepts_risks = request->accepts_risks,
                                        .lock = PTHREAD_MUTEX_INITIALIZER,
                                        .state = TRACER_SAW_STOP};
     return *htab_find_slot(processes, &process->id, INSERT) = process;

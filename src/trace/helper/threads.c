@@ -11,6 +11,16 @@ struct traced_thread *threads_add(struct traced_process *process, pid_t tid)
                xmemdup(&fresh, sizeof fresh, sizeof fresh);
 }
 
+/* Returns false if the thread sleeps where an ignored signal must not wake it. */
+static bool look_at(struct traced_process *process, pid_t tid)
+{
+    struct traced_thread *thread = htab_find(process->threads, &tid);
+    if (thread)
+        sleep_look(&thread->tracee, &thread->sleep);
+    return !thread || process->accepts_risks || thread->sleep.cost != STOP_IS_HARMFUL ||
+           !call_may_lose_descriptors(&thread->tracee, &thread->sleep.call);
+}
+
 /* A thread that starts meanwhile is seized with its creator, if that is. */
 int threads_seize(struct traced_process *process)
 {
@@ -25,7 +35,10 @@ int threads_seize(struct traced_process *process)
             if (htab_find(process->threads, tid))
                 continue;
             struct traced_thread *thread = threads_add(process, *tid);
-            sleep_look(&thread->tracee, &thread->sleep);
+            if (!look_at(process, *tid)) {
+                vector_free(&tids);
+                return EBUSY;
+            }
             if (tracee_seize(&thread->tracee, THREAD_TRACE_OPTIONS))
                 continue;
             if (errno != ESRCH && proc_task_status(pid, *tid).is_live)
@@ -43,13 +56,6 @@ int threads_seize(struct traced_process *process)
     return process->main_thread.vdso_end ? 0 : ENOEXEC;
 }
 
-static void look_at(struct traced_process *process, pid_t tid)
-{
-    struct traced_thread *thread = htab_find(process->threads, &tid);
-    if (thread)
-        sleep_look(&thread->tracee, &thread->sleep);
-}
-
 static int list_as_unseen(void **slot, void *unseen)
 {
     vector_push((pid_list *)unseen, ((struct traced_thread *)*slot)->tracee.tid);
@@ -57,18 +63,19 @@ static int list_as_unseen(void **slot, void *unseen)
 }
 
 /* The kernel gives most signals to the main thread. The others take turns. */
-void threads_look(struct traced_process *process)
+bool threads_look(struct traced_process *process)
 {
     enum { OTHERS_PER_LOOK = 2 };
     pid_list *unseen = &process->unseen;
     if (!unseen->count && atomic_exchange(&process->has_run, false))
         htab_traverse_noresize(process->threads, list_as_unseen, unseen);
-    look_at(process, process->pid);
+    bool is_safe = look_at(process, process->pid);
     for (int i = 0; i < OTHERS_PER_LOOK && unseen->count;) {
         pid_t tid = unseen->items[--unseen->count];
         if (tid != process->pid)
-            look_at(process, tid), i++;
+            is_safe &= look_at(process, tid), i++;
     }
+    return is_safe;
 }
 
 /* While the main thread is stopped, its process's signals go to another. */

@@ -13,8 +13,9 @@ int threads_seize(struct traced_process *process);
 
 struct traced_thread *threads_add(struct traced_process *process, pid_t tid);
 
-/* Looks at a few, so that a call which a signal wakes later can keep its deadline. */
-void threads_look(struct traced_process *process);
+/* Looks at a few, so that a call which a signal wakes later can keep its deadline. Returns
+ * false if the tracer must let go at once. */
+bool threads_look(struct traced_process *process);
 
 /* Asks the thread to stop that a stop disturbs least, unless it would harm them all. */
 void threads_interrupt_one(struct traced_process *process);

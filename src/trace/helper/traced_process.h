@@ -35,7 +35,7 @@ struct traced_process {
     int budget_ratio;
     enum trace_scope scope;
     pthread_t tracer;
-    bool has_tracer;
+    bool has_tracer, accepts_risks;
 
     /* The tracer sets these two before it posts the semaphore. */
     pid_t tracer_tid;
