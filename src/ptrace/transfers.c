@@ -169,6 +169,7 @@ static void plan_bytes(struct rest *rest)
     uint64_t awaited = count_awaited_bytes(rest);
     if (done >= awaited || rest->descriptor.tcp_state == TCP_CLOSE)
         return;
+    uint64_t room = left.size;
     if (left.size >= awaited - done)
         left = (struct remainder){.buffer = left.buffer, .size = awaited - done};
     /* Without a timeout, polling a terminal would wait for the whole of its least count again. */
@@ -176,6 +177,14 @@ static void plan_bytes(struct rest *rest)
         rest->descriptor.timeout_ns)
         add_wait(rest, 0);
     add_pieces(rest, left);
+    /* A read that has its least count also takes whatever else has come. */
+    if (rest->descriptor.tcp_state && awaited != MOST_BYTES_AT_ONCE && room > left.size) {
+        struct system_call more = {SYS_recvfrom,
+                                   .arguments = {rest->fd, left.buffer + left.size,
+                                                 room - left.size, rest->flags | MSG_DONTWAIT}};
+        rest->plan->steps[rest->plan->step_count - 1].wanted = (int64_t)left.size;
+        plan_add(rest->plan, more, LAST_STEP);
+    }
 }
 
 /* On some kernels, recvmmsg leaves the interruption in the socket, where it would fail the next

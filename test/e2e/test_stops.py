@@ -372,6 +372,21 @@ def test_a_reset_is_left_for_the_next_call(tmp_path):
     assert stdout == "b'part'\n" and "ConnectionResetError" in stderr
 
 
+def test_a_read_that_waits_for_a_least_count_takes_all_that_comes(tmp_path):
+    script = ("import socket, sys\npeer = socket.create_connection(('127.0.0.1', sys.argv[1]))\n"
+              "peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, 5)\n"
+              "input()\nprint(flush=True)\nprint(peer.recv(99))")
+    with (socket.create_server(("127.0.0.1", 0)) as server,
+          running(sys.executable, "-c", script, server.getsockname()[1]) as process,
+          server.accept()[0] as peer):
+        peer.send(b"ab")
+        print(file=process.stdin, flush=True)
+        attach_while_asleep(tmp_path, process)
+        assert has_library(process.pid)
+        peer.send(b"cdefg")
+        assert process.stdout.readline() == "b'abcdefg'\n"
+
+
 def test_the_main_thread_is_spared_so_that_it_takes_the_signals(tmp_path):
     script = ("import os, signal, socket, threading\nends = socket.socketpair()\n"
               "threading.Thread(target=ends[0].recv, args=[1]).start()\n"
