@@ -93,17 +93,17 @@ static bool catch_by_stop(const struct running_thread *thread, struct perf_sampl
     return true;
 }
 
-struct errand {
+struct catch_job {
     const struct running_thread *thread;
     struct perf_sample *sample;
     bool is_caught;
 };
 
-static int run_errand(void *data)
+static int run_catch_job(void *data)
 {
-    struct errand *errand = data;
+    struct catch_job *job = data;
     setsid();
-    errand->is_caught = catch_by_stop(errand->thread, errand->sample);
+    job->is_caught = catch_by_stop(job->thread, job->sample);
     return 0;
 }
 
@@ -112,17 +112,17 @@ static int run_errand(void *data)
 static bool catch_by_stop_apart(const struct running_thread *thread, struct perf_sample *sample)
 {
     static _Alignas(16) char stack[256 << 10];
-    struct errand errand = {thread, sample, false};
+    struct catch_job job = {thread, sample, false};
     if (proc_is_own_descendant(thread->pid))
         return catch_by_stop(thread, sample);
     sigset_t all, own_mask;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &own_mask);
-    pid_t pid = clone(run_errand, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &errand);
+    pid_t pid = clone(run_catch_job, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &job);
     if (pid > 0)
         waitpid(pid, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
-    return errand.is_caught;
+    return job.is_caught;
 }
 
 bool running_thread_catch(struct running_thread *thread, int64_t deadline_ns,

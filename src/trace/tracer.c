@@ -7,7 +7,6 @@
 #include "util/proc.h"
 #include "wire/host_calls.h"
 
-#include <elf.h>
 #include <pthread.h>
 #include <sys/ptrace.h>
 #include <sys/utsname.h>
@@ -128,12 +127,12 @@ static int start_on_server(struct tracer *tracer, int kind)
     return error_number ?: ask(tracer, kind, NULL).error_number;
 }
 
-/* Another tracer's visit causes the same error as Yama. The worker's own thread serves only on
- * request, since a stop of the worker then stops the program too. */
+/* Another tracer's visit causes the same error as Yama. The worker's own thread is the last resort,
+ * since a stop of the worker then stops the program too. */
 static int start_on_either_server(struct tracer *tracer, int kind)
 {
     int error_number = start_on_server(tracer, kind);
-    if (error_number != EPERM || tracer->server != &helper || !tracer->request.accepts_risks ||
+    if (error_number != EPERM || tracer->server != &helper ||
         !proc_is_own_descendant(tracer->request.pid))
         return error_number;
     ask(tracer, REQUEST_FREE, NULL);
@@ -165,13 +164,8 @@ int tracer_start(struct tracer *tracer, enum trace_scope scope, struct error *er
                            "make it lose; --engine timer accepts that");
     if (error_number != EPERM && error_number != ESRCH)
         return fail(error, "cannot start a helper to trace it: %s", strerror(error_number));
-    struct tracee tracee = {.pid = pid, .tid = proc_live_thread(pid)};
-    /* Reading a process's memory takes the same right as tracing it. */
-    if (tracee_explain_refusal(&tracee, error_number, error) && !tracer->request.accepts_risks &&
-        !proc_status_number(tracee.tid, "TracerPid", 0, 0) && proc_is_own_descendant(pid) &&
-        proc_read_memory(tracee.tid, proc_auxiliary_value(tracee.tid, AT_RANDOM), &(char){0}, 1))
-        fail(error, "kernel.yama.ptrace_scope lets only wick itself trace it, so a stop of wick "
-                    "would stop it too; --engine timer accepts that");
+    tracee_explain_refusal(&(struct tracee){.pid = pid, .tid = proc_live_thread(pid)}, error_number,
+                           error);
     return -1;
 }
 

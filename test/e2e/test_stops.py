@@ -166,18 +166,10 @@ def test_a_woken_call_goes_on_past_a_tick_of_the_programs_own(tmp_path, order):
 def test_the_worker_traces_where_only_an_ancestor_may(tmp_path):
     (tmp_path / "step").write_text("yama 0")
     burn = compile_program(tmp_path, "native/burn.c", "-static")
-    _, profile = record(tmp_path, burn, "cpu:400", options=TIMERS, wick=STEPPED_WICK,
-                        env={"HOME": tmp_path})
+    output = tmp_path / "a.folded"
+    run(*DENIED, STEPPED_WICK, "record", "-o", output, burn, "cpu:400", env={"HOME": tmp_path})
+    profile = Folded(output)
     assert profile.count("hot_main") > 0.5 * profile.total, profile
-
-
-def test_the_worker_traces_only_if_asked_to(tmp_path):
-    """A stop of the worker would stop the program too."""
-    (tmp_path / "step").write_text("yama 0")
-    burn = compile_program(tmp_path, "native/burn.c", "-static")
-    result = run(*DENIED, STEPPED_WICK, "record", "-o", tmp_path / "a.folded", burn, "cpu:300",
-                 env={"HOME": tmp_path}, status=None)
-    assert "--engine timer" in result.stderr and "hot_main" not in result.stderr
 
 
 def test_the_worker_does_not_trace_a_stranger_that_refused_the_helper(tmp_path):

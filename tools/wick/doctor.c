@@ -114,8 +114,7 @@ static void describe_outside(const struct permissions *may, const struct samplin
                "%s\n",
                reason);
     } else {
-        puts(scope == 1 ? "outside:  a static command gets traced timers, a static child only with "
-                          "--engine timer, and wick attach fails"
+        puts(scope == 1 ? "outside:  static programs get traced timers, and wick attach fails"
                         : "outside:  static programs are [unsampled], and wick attach fails");
         puts("improve:  sudo sysctl kernel.yama.ptrace_scope=0; in Docker, --cap-add SYS_PTRACE");
     }
