@@ -22,6 +22,7 @@ struct sleeper {
     int64_t visited_ns;
     struct schedule schedule; /* at that visit */
     int64_t born_ns;          /* as far as that is known */
+    int64_t gone_ns;          /* a guess at its end, once a visit has missed it */
     bool is_asleep;           /* on the stack that was sent last */
     int64_t placed_ns;        /* the reading of idle_ns that samples have reached */
     int64_t placed_queued_ns;
@@ -96,11 +97,11 @@ static void flush_sleep(const struct sleeping_threads *program, struct sleeper *
     thread->unsent_ns = 0;
 }
 
-static void end_thread(struct sleeping_threads *program, struct sleeper *thread, int64_t end_ns)
+static void end_thread(struct sleeping_threads *program, struct sleeper *thread)
 {
     const struct thread_life_record *life = &thread->life;
     bool is_young = life->start_ns > program->since_ns; /* so its host's clock for it is whole */
-    end_ns = life->end_ns ?: end_ns;
+    int64_t end_ns = life->end_ns ?: thread->gone_ns ?: clock_ns(CLOCK_MONOTONIC);
     int64_t last_cpu_ns = is_young ? MAX(life->end.cpu_ns - thread->schedule.cpu_ns, 0) : 0;
     int64_t rest_ns = program->is_paused || !(thread->is_asleep || is_young)
                           ? 0
@@ -145,7 +146,7 @@ struct sleeping_threads *sleeping_threads_new(struct remotes *remotes,
 
 static int end_with_program(void **slot, void *program)
 {
-    end_thread(program, *slot, clock_ns(CLOCK_MONOTONIC));
+    end_thread(program, *slot);
     return 1;
 }
 
@@ -365,6 +366,7 @@ static void follow_thread(struct visit *visit, struct sleeper *thread, const str
         thread->is_asleep = false;
     }
     thread->listed_ns = program->listed_ns;
+    thread->gone_ns = 0;
     thread->visited_ns = now->visited_ns;
     thread->schedule = now->schedule;
     if (thread->life.end_ns < program->previously_listed_ns) /* it goes on after all */
@@ -391,14 +393,21 @@ static void read_sleeper(struct visit *visit, struct sleeper *thread)
     }
 }
 
+/* A thread may have ended since its host's ring was read. Its report then comes before the next
+ * visit, and is worth the wait: a guess can be off by half of a long gap. */
 static int drop_if_ended(void **slot, void *data)
 {
-    struct sleeping_threads *program = data;
+    const struct visit *visit = data;
+    struct sleeping_threads *program = visit->program;
     struct sleeper *thread = *slot;
-    if (thread->listed_ns != program->listed_ns) {
-        end_thread(program, thread, thread->visited_ns / 2 + program->listed_ns / 2);
+    bool is_gone = thread->listed_ns != program->listed_ns;
+    bool awaits_report = host_of(visit->process) && !thread->life.end_ns && !thread->gone_ns;
+    if (is_gone && !thread->gone_ns)
+        thread->gone_ns = thread->visited_ns / 2 + program->listed_ns / 2;
+    if (is_gone && !awaits_report) {
+        end_thread(program, thread);
         htab_clear_slot(program->threads, slot);
-    } else if (!thread->is_asleep) {
+    } else if (is_gone || !thread->is_asleep) {
         program->quiet_at_cpu_ns = -1;
     }
     return 1;
@@ -439,7 +448,7 @@ static void visit_each_thread(struct visit *visit)
     stack_reader_begin_look(program->stacks);
     vector_each (thread, &visit->to_read)
         read_sleeper(visit, *thread);
-    htab_traverse(program->threads, drop_if_ended, program);
+    htab_traverse(program->threads, drop_if_ended, visit);
     vector_free(&visit->to_read);
 }
 
