@@ -192,6 +192,27 @@ def test_the_gvl_and_a_mutex_are_locks_and_a_queue_is_not(tmp_path):
     assert profile.count("Object#take_job") == 0 and profile.count("Object#queue_up") > 300, profile
 
 
+def test_the_main_thread_waits_for_a_lock_only_in_a_mutex(tmp_path):
+    """Before 3.3 it sleeps in ppoll, whatever it waits for."""
+    script = """
+        def later = Thread.new { Thread.pass until Thread.main.stop?; sleep 0.3; yield }
+        def contend(lock) = lock.lock
+        def await_input(reader) = reader.getc
+        def take_job(jobs) = jobs.pop
+        def await_child = system("sleep 0.3")
+        lock, jobs, (reader, writer) = Mutex.new, Queue.new, IO.pipe
+        Thread.new { lock.synchronize { later {}.join } }
+        Thread.pass until lock.locked?
+        contend(lock)
+        later { writer.putc 1 } && await_input(reader)
+        later { jobs << 1 } && take_job(jobs)
+        await_child"""
+    _, profile = record(tmp_path, RUBY, "--disable-gems", "-e", script, options=["-e", "lock"])
+    assert profile.count("Object#contend") > 150, profile
+    assert all(profile.count(f"Object#{name}") < 150
+               for name in ["await_input", "take_job", "await_child"]), profile
+
+
 def test_taking_a_mutex_back_after_a_signal_is_a_lock(tmp_path):
     script = """
         def retake(changed, lock) = lock.synchronize { changed.wait(lock) }

@@ -6,4 +6,7 @@
 /* In the module that holds the address. */
 void conditions_hook(const void *inside_vm);
 
+/* Also times each ppoll whose first descriptor serves only to wake the thread. */
+void conditions_hook_polls(const void *inside_vm, int (*is_wakeup)(int fd));
+
 #endif

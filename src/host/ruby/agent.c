@@ -78,9 +78,9 @@ static void hook_events(void)
 {
     if (channel.times_locks)
         conditions_hook(ruby.rb_profile_frames);
+    /* Before 3.3, one sleeper also watches for signals, and so polls whatever it waits for. */
     if (channel.times_locks && polls_in_waits)
-        channel_note("Before Ruby 3.3, the sleeping thread that watches for signals is not timed, "
-                     "even if it waits for a Mutex. -e wall shows all waits.");
+        conditions_hook_polls(ruby.rb_profile_frames, ruby.rb_reserved_fd_p);
     if (channel.times_locks && has_mn_threads)
         channel_note("Under RUBY_MN_THREADS, only the main thread's waits for a lock are timed.");
     if (*ruby.argv0 && ruby.state != VM_ENDED && ruby.ruby_native_thread_p())

@@ -53,6 +53,7 @@ struct ruby_data_type {
     X(VALUE, rb_protect, (VALUE (*function)(VALUE), VALUE argument, int *failed)) \
     X(VALUE, rb_errinfo, (void)) \
     X(void, rb_set_errinfo, (VALUE error)) \
+    X(int, rb_reserved_fd_p, (int fd)) \
     X(VALUE, rb_intern, (const char *name)) \
     X(VALUE, rb_id2sym, (VALUE id)) \
     X(VALUE, rb_ary_new, (void)) \
