@@ -35,6 +35,7 @@ struct dumped_wait {
     pid_list processes;  /* that it waits for, dumped or not */
     index_list threads;  /* any of which might end the wait */
     bool may_end_anyway; /* by its timeout, or by a process that was not dumped */
+    bool is_yet_to_come; /* perhaps, since the thread may still await a signal first */
 };
 
 struct dumped_thread {
@@ -60,8 +61,9 @@ struct dumped_thread {
     bool is_platforms; /* even that one is of the system or of a runtime */
 
     struct dumped_wait wait;
-    uint32_t deadlock; /* the number of its cycle, from 1; or 0 */
-    bool is_stuck;     /* in a deadlock, or behind one */
+    bool awaits_wakeup; /* by another thread, and not input from outside */
+    uint32_t deadlock;  /* the number of its cycle, from 1; or 0 */
+    bool is_stuck;      /* in a deadlock, or behind one */
 };
 
 struct dumped_process {

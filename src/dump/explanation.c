@@ -151,6 +151,8 @@ static bool reads_runtimes_pipe(const struct dump *dump, const struct dumped_thr
 static bool is_worth_telling(const struct dump *dump, const struct dumped_thread *thread)
 {
     enum wait_kind kind = thread->wait.kind;
+    if (thread->wait.is_yet_to_come)
+        return thread->is_stuck;
     return kind == WAIT_FOR_LOCK || kind == WAIT_FOR_THREAD || kind == WAIT_FOR_FILE_LOCK ||
            (thread->wait.processes.count && !reads_runtimes_pipe(dump, thread)) || thread->is_stuck;
 }

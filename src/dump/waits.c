@@ -196,6 +196,27 @@ static bool has_outer_timeout(const struct dump *dump, const struct dumped_threa
     return false;
 }
 
+/* Signalled or not, a thread cannot leave a condition's wait while another holds its lock. */
+static void find_lock_of_condition(struct dump *dump, struct dumped_thread *thread)
+{
+    const struct profile *profile = dump->profile;
+    const struct runtime_wait *wait = &thread->runtime_wait;
+    const struct dumped_thread *holder =
+        find_by_alias(dump, thread, wait->holder)
+            ?: find_by_alias(dump, thread, wait->holder_of_condition);
+    if (!holder || holder == thread)
+        return;
+    for (stack_id stack = thread->stack; stack; stack = profile_stack(profile, stack)->caller) {
+        const struct function *function = profile_leaf(profile, stack);
+        if (patterns_match(language_of_kind(function->kind)->retakes_lock,
+                           profile_string(profile, function->name))) {
+            await_lock(dump, thread, "the lock of its condition", wait->lock, holder);
+            thread->wait.is_yet_to_come = true;
+            return;
+        }
+    }
+}
+
 static bool find_runtime_wait(struct dump *dump, struct dumped_thread *thread)
 {
     const struct runtime_wait *wait = &thread->runtime_wait;
@@ -204,6 +225,8 @@ static bool find_runtime_wait(struct dump *dump, struct dumped_thread *thread)
         await_lock(dump, thread, wait->what, wait->lock, holder);
     else if (holder && !wait->what[0] && thread->activity == ACTIVITY_CHILD)
         await_thread(dump, thread, WAIT_FOR_THREAD, holder);
+    else if (wait->lock && thread->activity == ACTIVITY_CONDITION)
+        find_lock_of_condition(dump, thread);
     if (thread->wait.kind)
         thread->wait.may_end_anyway |= has_outer_timeout(dump, thread);
     return thread->wait.kind;
@@ -402,15 +425,34 @@ static bool is_timer(const struct dump *dump, const struct dumped_thread *thread
     return false;
 }
 
+/* From Ruby 3.3 on, the VM's timer thread waits so while it has nothing to time or to watch. */
+static bool polls_only_for_wakeup(const struct dumped_thread *thread, pid_t pid)
+{
+    enum { NO_TIMEOUT = -1 };
+    char name[32], text[1024] = "";
+    int epoll = thread->place == THREAD_ASLEEP ? thread_call_epoll(&thread->call) : -1;
+    if (epoll < 0 || (int)thread->call.arguments[3] != NO_TIMEOUT)
+        return false;
+    snprintf(name, sizeof name, "fdinfo/%d", epoll);
+    proc_read_entry(pid, thread->tid, name, text, sizeof text - 1);
+    const char *watched = strstr(text, "\ntfd:");
+    if (!watched || strstr(watched + 1, "\ntfd:"))
+        return false;
+    char *file = proc_fd_name(thread->tid, atoi(watched + strlen("\ntfd:")));
+    bool is_wakeup = file && strcmp(file, "anon_inode:[eventfd]") == 0;
+    free(file);
+    return is_wakeup;
+}
+
 /* A runtime's own threads, such as its collector's, read no pipe and release no lock for the
  * program. Its main thread may be an event loop that has nothing to do yet. */
 static bool may_act_for_program(const struct dump *dump, const struct dumped_thread *thread)
 {
     const struct dumped_process *process = process_of(dump, thread);
     bool has_ended = thread->state == 'Z' && process->thread_count > 1;
-    return !has_ended && (!process->has_runtime || thread->tid == process->pid ||
-                          thread->wait.kind || thread->activity != ACTIVITY_CONDITION ||
-                          !thread->is_platforms || is_timer(dump, thread));
+    return !has_ended &&
+           (!process->has_runtime || thread->tid == process->pid || thread->wait.kind ||
+            !thread->awaits_wakeup || !thread->is_platforms || is_timer(dump, thread));
 }
 
 static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pid_t pid)
@@ -446,6 +488,9 @@ void dump_find_waits(struct dump *dump)
         else if (thread->runtime_wait.is_endless) /* it has woken only to look at its lock */
             find_runtime_wait(dump, thread);
     find_other_ends(dump);
+    vector_each (thread, &dump->threads)
+        thread->awaits_wakeup = thread->activity == ACTIVITY_CONDITION ||
+                                polls_only_for_wakeup(thread, process_of(dump, thread)->pid);
 
     vector_each (thread, &dump->threads) {
         struct dumped_wait *wait = &thread->wait;

@@ -102,7 +102,8 @@ struct language {
     bool runs_inside_locks; /* a lock's function calls its code, so outer frames tell nothing */
     /* Its main thread runs signal handlers during a wait for a lock, and they may raise. */
     bool handlers_end_waits;
-    pattern_list limits_time; /* functions whose callees get an exception if they take too long */
+    pattern_list limits_time;  /* functions whose callees get an exception if they take too long */
+    pattern_list retakes_lock; /* waits on a condition whose lock the agent can find */
 
     /* For stalls. Functions that run an event loop, which has stopped if a stack lacks them: */
     pattern_list runs_loop;

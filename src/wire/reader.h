@@ -78,8 +78,9 @@ struct runtime_wait {
     uint32_t activity;   /* enum thread_activity; ACTIVITY_OTHER if there is no such wait */
     uint32_t is_endless; /* a timeout of its system call only makes it look again */
     uint64_t lock;
-    uint64_t holder; /* an alias of a thread, an address on its stack, or 0 */
-    char what[32];   /* "the GIL"; or "" if it awaits the holder's end */
+    uint64_t holder;              /* an alias of a thread, an address on its stack, or 0 */
+    char what[32];                /* "the GIL"; or "" if it awaits the holder's end */
+    uint64_t holder_of_condition; /* of its lock, if what the thread waits on is a condition */
 };
 
 /* Suspended tasks with one stack. */

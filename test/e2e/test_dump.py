@@ -107,6 +107,7 @@ def test_a_wait_that_may_end_is_no_deadlock(native, kind, shown):
     "ending": cycle("to join another thread", "for a threading.RLock, held by"),
     "rlocks": cycle(*2 * ["for a threading.RLock, held by"]),
     "notified": cycle(*2 * ["for a threading.RLock, held by"]),
+    "importing": cycle("the import lock of a module, held by", "a threading.RLock, held by"),
     "buffered": cycle("for the lock of a buffered file, held by", "for a threading.RLock, held by"),
     **dict.fromkeys(["pipe", "group", "own_group", "pidfd"],
                     cycle(r"for the end of its child cat \(\d+\)\.", "to write to a full pipe")),
@@ -174,8 +175,9 @@ def test_a_mixed_tree():
                      r"Bank#spin \(hangs.rb:13\)",
                      r"atomics \(hangs.mjs:10\)\n    handleRequest \(hangs.mjs:18\)",
                      cycle('"teller with a long name".* for a monitor, held by', "for a monitor"),
-                     cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:21\) waits for a lock, held by"]),
+                     cycle(*2 * [r"Hangs.lockBoth \(Hangs.java:22\) waits for a lock, held by"]),
                      cycle('"notified".* for a monitor, held by', "for a monitor"),
+                     cycle('"signalled".* for the lock of its condition, held by', "for a lock"),
                      r"in [^\n]*libjli.so[^\n]* waits to join",
                      cycle('to join thread [0-9]+ "helper"', "for a monitor"), wick=(WICK,))
 

@@ -1,5 +1,6 @@
 """Usage: hangs.py KIND LIBRARY. Prints "ready", and hangs in that way."""
 import ctypes
+import importlib.util
 import io
 import os
 import queue
@@ -80,6 +81,27 @@ def notified():
     with changed:
         changed.notify()
         other.acquire()
+
+
+def importing():
+    """The other thread keeps the module's lock while its loader waits."""
+    lock, finding = threading.RLock(), threading.Event()
+
+    class Finder:
+        def find_spec(self, name, *_):
+            return importlib.util.spec_from_loader(name, self) if name == "awaited" else None
+
+        def create_module(self, _):
+            finding.set()
+            lock.acquire()
+
+        def exec_module(self, _):
+            pass
+    sys.meta_path.append(Finder())
+    with lock:
+        start(__import__, "awaited")
+        finding.wait()
+        __import__("awaited")
 
 
 def among_children(wait):

@@ -1,7 +1,8 @@
 import java.util.concurrent.Phaser;
+import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Prints "ready", with four deadlocks: of monitors, of locks, of a notified wait, and of a join. */
+/** Prints "ready", with deadlocks of monitors, locks, a notified and a signalled wait, and a join. */
 public class Hangs {
     /** The four threads that take two locks, each once it has its first. */
     static final Phaser holders = new Phaser(4);
@@ -43,6 +44,18 @@ public class Hangs {
         }
     }
 
+    static void awaitSignal(ReentrantLock outer, ReentrantLock inner) {
+        Condition changed = inner.newCondition();
+        outer.lock();
+        inner.lock();
+        new Thread(() -> {
+            inner.lock();
+            changed.signal();
+            outer.lock();
+        }, "signaller").start();
+        changed.awaitUninterruptibly();
+    }
+
     public static void main(String[] arguments) throws InterruptedException {
         Object a = new Object(), b = new Object(), c = new Object();
         ReentrantLock d = new ReentrantLock(), e = new ReentrantLock();
@@ -51,6 +64,8 @@ public class Hangs {
         new Thread(() -> lockBoth(d, e), "left").start();
         new Thread(() -> lockBoth(e, d), "right").start();
         new Thread(() -> awaitNotice(new Object(), new Object()), "notified").start();
+        ReentrantLock f = new ReentrantLock(), g = new ReentrantLock();
+        new Thread(() -> awaitSignal(f, g), "signalled").start();
         Thread helper = new Thread(() -> enterBoth(c, c), "helper");
         synchronized (c) {
             helper.start();

@@ -106,14 +106,22 @@ static bool is_blocked(uint64_t self)
 }
 
 /* From JDK 23 on, a monitor that another thread has inflated has an anonymous owner. That is the
- * thread whose lock stack has the object. */
+ * thread whose lock stack has the object. ZGC gives the references there no color. */
 static void add_locked_objects(uint64_t vm_thread, struct reader_stack *stack)
 {
     uint64_t lock_stack = vm_thread + locks.lock_stack.offset;
     uint64_t end = vm_thread + vm_read(lock_stack, locks.lock_stack_top);
     uint64_t item = lock_stack + locks.lock_stack_items.offset;
     for (int i = 0; locks.lock_stack_items.size && item < end && i < 8; i++, item += 8)
-        stack_add_alias(stack, ~object_at(item, false));
+        stack_add_alias(stack, ~target_peek_word(item));
+}
+
+/* A ConditionObject's fields start where a lock's do: its first waiter, its last, and its lock. */
+static uint64_t holder_of_condition(uint64_t condition)
+{
+    uint64_t reference_bytes = vm.oops.compressed ? sizeof(uint32_t) : sizeof(uint64_t);
+    uint64_t lock = field_of(condition + 2 * reference_bytes, locks.lock_owner_at);
+    return field_of(lock, locks.lock_owner_at);
 }
 
 static void explain(struct thread *thread, const struct runtime_state *state,
@@ -128,7 +136,7 @@ static void explain(struct thread *thread, const struct runtime_state *state,
         return;
     uint64_t pending = vm_read(vm_thread, locks.pending_monitor);
     if (pending)
-        stack->wait = (struct runtime_wait){ACTIVITY_LOCK, true, pending, 0, "a monitor"};
+        stack->wait = (struct runtime_wait){ACTIVITY_LOCK, true, pending, 0, .what = "a monitor"};
     if (!request->wants_holders)
         return;
 
@@ -143,13 +151,16 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     uint64_t blocker = field_of(self, locks.blocker_at);
     if (pending || (waiting && is_blocked(self))) {
         uint64_t owner = vm_word(monitor + locks.monitor_owner.offset);
-        stack->wait = (struct runtime_wait){
-            ACTIVITY_LOCK, true, monitor, owner == ANONYMOUS_OWNER ? ~object : owner, "a monitor"};
+        stack->wait =
+            (struct runtime_wait){ACTIVITY_LOCK, true, monitor,
+                                  owner == ANONYMOUS_OWNER ? ~object : owner, .what = "a monitor"};
     } else if (waiting) { /* Thread.join waits on the thread's own object */
-        stack->wait = (struct runtime_wait){ACTIVITY_OTHER, false, waiting, object, ""};
+        stack->wait = (struct runtime_wait){ACTIVITY_OTHER, false, waiting, object, .what = ""};
     } else if (blocker) { /* in what is no lock, that field holds no thread */
-        stack->wait = (struct runtime_wait){ACTIVITY_OTHER, false, blocker,
-                                            field_of(blocker, locks.lock_owner_at), "a lock"};
+        stack->wait =
+            (struct runtime_wait){ACTIVITY_OTHER, false, blocker,
+                                  field_of(blocker, locks.lock_owner_at), .what = "a lock"};
+        stack->wait.holder_of_condition = holder_of_condition(blocker);
     }
 }
 

@@ -57,21 +57,41 @@ static bool find_gil(uint64_t futex, struct runtime_wait *wait)
             continue;
         *wait = (struct runtime_wait){
             ACTIVITY_LOCK, true, start + i * sizeof *words,
-            gil.is_locked ? target_peek_word(gil.last_holder + python.at.thread.id) : 0, "the GIL"};
+            gil.is_locked ? target_peek_word(gil.last_holder + python.at.thread.id) : 0,
+            .what = "the GIL"};
         return true;
     }
     return false;
 }
 
-/* The thread's innermost frame if it runs that function of threading.py, or else 0. */
-static uint64_t frame_in_threading(uint64_t state, const char *name)
+/* The thread's innermost frame if it runs that function, or else 0. */
+static uint64_t frame_in(uint64_t state, const char *file, const char *name)
 {
     struct evaluations rest = evaluations_of(state);
     struct evaluation innermost;
     if (evaluations_next(&rest, &innermost) != EVALUATION_FOUND || !innermost.frame_count)
         return 0;
     uint64_t code = python_reference(innermost.first_frame, python.at.frame.code);
-    return code_is(python_word, code, "/threading.py", name) ? innermost.first_frame : 0;
+    return code_is(python_word, code, file, name) ? innermost.first_frame : 0;
+}
+
+static uint64_t frame_in_threading(uint64_t state, const char *name)
+{
+    return frame_in(state, "/threading.py", name);
+}
+
+/* importlib builds a module's lock on plain locks, and keeps its owner in an attribute. */
+static void find_import_lock(uint64_t state, struct runtime_wait *wait)
+{
+    uint64_t frame = frame_in(state, "<frozen importlib._bootstrap>", "acquire");
+    uint64_t lock = frame ? python_reference(frame, python.at.frame.locals) : 0;
+    if (!lock || object_attribute(object_peek, lock, "wakeup") != wait->lock)
+        return;
+    uint64_t owner = object_attribute(object_peek, lock, "owner");
+    if (object_type_is(object_peek, owner, "int"))
+        *wait =
+            (struct runtime_wait){ACTIVITY_LOCK, false, lock, int_as_address(object_peek, owner),
+                                  .what = "the import lock of a module"};
 }
 
 /* A thread wakes every few milliseconds while it waits for the GIL, and on a busy machine is mostly
@@ -105,13 +125,15 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     struct python_lock lock = python_find_lock(futex, request->registers.value[REGISTER_SP]);
     if (lock.kind == PYTHON_REENTRANT_LOCK)
         stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
-                                            "a threading.RLock"};
+                                            .what = "a threading.RLock"};
     else if (lock.kind == PYTHON_FILE_LOCK)
         stack->wait = (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, lock.owner,
-                                            "the lock of a buffered file"};
+                                            .what = "the lock of a buffered file"};
     else if (lock.kind == PYTHON_PLAIN_LOCK)
         stack->wait =
-            (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, "a threading.Lock"};
+            (struct runtime_wait){ACTIVITY_LOCK, false, lock.object, 0, .what = "a threading.Lock"};
+    if (lock.kind == PYTHON_PLAIN_LOCK && request->wants_holders)
+        find_import_lock(state->data, &stack->wait);
     /* A Condition that has been notified takes its RLock back, in a method that has no frame. */
     if (lock.kind == PYTHON_REENTRANT_LOCK && frame_in_threading(state->data, "wait"))
         stack_add_leaf(stack, FUNCTION_PYTHON, "RLock._acquire_restore");

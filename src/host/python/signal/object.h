@@ -68,6 +68,13 @@ bool text_begins_with(struct wide_text text, const char *start);
 bool string_equals(python_word_reader *read, uint64_t string, const char *text);
 bool string_ends_with(python_word_reader *read, uint64_t string, const char *ending);
 
+/* For an int of two digits of 30 bits, as an address or a thread's identifier is. */
+static inline uint64_t int_as_address(python_word_reader *read, uint64_t number)
+{
+    uint64_t digits = object_field(read, number, 1);
+    return digits >> 32 << 30 | (uint32_t)digits;
+}
+
 /* Gives 0 for anything but a function that is written in Python. */
 uint64_t function_code(python_word_reader *read, uint64_t function);
 

@@ -32,12 +32,10 @@ static uint64_t find_active_threads(uint64_t interpreter)
     return found;
 }
 
-/* An identifier is an address, and so an int of two digits of 30 bits. */
 static bool is_own_identifier(uint64_t number)
 {
-    uint64_t digits = number ? object_field(python_word, number, 1) : 0;
-    return (digits >> 32 << 30 | (uint32_t)digits) ==
-           get_thread_pointer() + python.thread_id_distance;
+    return number &&
+           int_as_address(python_word, number) == get_thread_pointer() + python.thread_id_distance;
 }
 
 uint64_t renamed_thread_object(uint64_t interpreter)

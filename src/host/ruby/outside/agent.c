@@ -6,6 +6,9 @@
 #include "host/ruby/signal/stack.h"
 
 enum { THREAD_WORDS = 64, NIL = 4, NIL_OF_3_1 = 8 };
+enum { FIBER_WORD = 5, THREAD_WORD, SERIAL_WORD }; /* of a context; the last from 4.0 on */
+
+static bool is_from_4_0;
 
 static enum agent_opening open_ruby(const void *version)
 {
@@ -15,16 +18,17 @@ static enum agent_opening open_ruby(const void *version)
         return AGENT_NOT_YET;
     const int *numbers = version;
     ruby.nil = numbers[0] == 3 && numbers[1] == 1 ? NIL_OF_3_1 : NIL;
+    is_from_4_0 = numbers[0] >= 4;
     ruby.state = VM_PREPARED;
     return AGENT_OPENED;
 }
 
 static bool is_mutex(VALUE object)
 {
-    enum { TYPE_WORD = 2 };
+    size_t type_word = is_from_4_0 ? 3 : 2;
     return object % sizeof object == 0 && object >> 16 &&
            (target_peek_word(object) & TYPE_MASK) == TYPE_WRAPPED &&
-           target_has_text(target_peek_word(target_peek_word(object + TYPE_WORD * sizeof object)),
+           target_has_text(target_peek_word(target_peek_word(object + type_word * sizeof object)),
                            "mutex");
 }
 
@@ -34,8 +38,21 @@ static uint64_t join_alias(VALUE joiner, VALUE fiber)
     return ~(joiner ^ fiber);
 }
 
+/* A thread's record points to its context, which is known by pointing back. */
+static VALUE context_word(VALUE record, size_t index)
+{
+    enum { SEARCHED_WORDS = 8 };
+    for (size_t i = 0; i < SEARCHED_WORDS; i++) {
+        VALUE context = target_peek_word(record + i * sizeof record);
+        if (target_peek_word(context + THREAD_WORD * sizeof record) == record)
+            return target_peek_word(context + index * sizeof record);
+    }
+    return 0;
+}
+
 /* A thread's record points to a list of those who join it. Each link has the next one, the record
- * of a thread, and its fiber. Records are known by their VM. */
+ * of a thread, and its fiber, which from 3.2 on is left out if the whole thread waits. Records are
+ * known by their VM. */
 static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
 {
     enum { VM_WORD = 4, MAX_JOINERS = 8 };
@@ -44,28 +61,29 @@ static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
                     words[1] != record &&
                     target_peek_word(words[1] + VM_WORD * sizeof link) == word_at(record, VM_WORD);
          i++, link = words[0])
-        stack_add_alias(stack, join_alias(words[1], words[2]));
+        stack_add_alias(stack,
+                        join_alias(words[1], words[2] ?: context_word(words[1], FIBER_WORD)));
 }
 
-/* A thread's record has the Mutex that it is locking, and its context, which has its fiber and then
- * the thread again. A Mutex starts with the fiber that holds it. */
+/* A thread's record has the Mutex that it is locking. A Mutex starts with the fiber that holds
+ * it, or from 4.0 on with the serial number of that fiber's context. */
 static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
-    enum { FIBER_WORD = 5, THREAD_WORD };
     if (!state->thread)
         return;
     VALUE record = word_at(state->thread, WRAPPED_DATA_WORD), words[THREAD_WORDS];
     size_t count = runtime_peek(words, record, sizeof words) / sizeof *words;
+    VALUE fiber = request->wants_holders ? context_word(record, FIBER_WORD) : 0;
+    if (fiber) {
+        stack_add_alias(stack, is_from_4_0 ? context_word(record, SERIAL_WORD) : fiber);
+        stack->wait.holder = join_alias(record, fiber);
+    }
     for (size_t i = 0; i < count; i++) {
-        if (request->wants_holders && i < 8 &&
-            target_peek_word(words[i] + THREAD_WORD * sizeof(VALUE)) == record) {
-            stack_add_alias(stack, word_at(words[i], FIBER_WORD));
-            stack->wait.holder = join_alias(record, word_at(words[i], FIBER_WORD));
-        } else if (is_mutex(words[i])) {
-            stack->wait =
-                (struct runtime_wait){ACTIVITY_LOCK, true, words[i],
-                                      word_at(word_at(words[i], WRAPPED_DATA_WORD), 0), "a Mutex"};
+        if (is_mutex(words[i])) {
+            stack->wait = (struct runtime_wait){ACTIVITY_LOCK, true, words[i],
+                                                word_at(word_at(words[i], WRAPPED_DATA_WORD), 0),
+                                                .what = "a Mutex"};
         } else if (request->wants_holders && i >= 8) {
             add_joiners(record, words[i], stack);
         }
