@@ -34,6 +34,14 @@ def test_a_block_that_is_resized_in_place(tmp_path):
     assert mebibytes(Recording(tmp_path, program), "live", "main") == [4]
 
 
+def test_an_arenas_blocks_end_with_it(tmp_path):
+    program = compile_program(tmp_path, "memory/arenas.c", "-fno-builtin", "-l:libjemalloc.so.2")
+    names = "destroyed", "reset", "chosen_by_thread", "resized", "spared"
+    recording = Recording(tmp_path, program)
+    assert mebibytes(recording, "alloc", *names) == [4, 4, 4, 12, 8]
+    assert mebibytes(recording, "live", *names) == [0, 0, 0, 0, 8]
+
+
 def test_a_storm_of_large_blocks_hides_no_leak_and_makes_no_peak(tmp_path):
     recording = Recording(tmp_path, compile_program(tmp_path, "memory/storm.c", "-fno-builtin"))
     live = recording.totals("live")

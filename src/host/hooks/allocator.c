@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 #include "host/hooks/allocator_wrappers.h"
+#include "host/hooks/arenas.h"
 #include "host/hooks/mappings.h"
 #include "host/process/dynamic.h"
 #include "host/process/exports.h"
@@ -32,14 +33,15 @@ static const char *const functions[ALLOCATOR_SHAPE_COUNT] = {
                 "mi_heap_recalloc mi_heap_realloc_aligned mi_heap_realloc_aligned_at "
                 "mi_heap_rezalloc_aligned mi_heap_rezalloc_aligned_at mi_heap_recalloc_aligned "
                 "mi_heap_recalloc_aligned_at ",
-    [RESIZES_A_TO_B] = "realloc reallocf __libc_realloc rallocx je_realloc je_rallocx tc_realloc "
+    [RESIZES_A_TO_B] = "realloc reallocf __libc_realloc je_realloc tc_realloc "
                        "mi_realloc mi_reallocf mi_rezalloc mi_new_realloc mi_realloc_aligned "
                        "mi_realloc_aligned_at mi_rezalloc_aligned mi_rezalloc_aligned_at ",
     [RESIZES_A_TO_B_TIMES_C] = "reallocarray mi_reallocarray mi_reallocn mi_recalloc "
                                "mi_new_reallocn mi_aligned_recalloc mi_aligned_offset_recalloc "
                                "mi_recalloc_aligned mi_recalloc_aligned_at ",
+    [RESIZES_A_TO_B_IN_ARENA] = "rallocx je_rallocx ",
     [RESIZES_A_IN_PLACE] = "xallocx je_xallocx ",
-    [ALLOCATES_A] = "malloc valloc pvalloc __libc_malloc mallocx je_malloc je_mallocx "
+    [ALLOCATES_A] = "malloc valloc pvalloc __libc_malloc je_malloc "
                     "tc_malloc tc_malloc_skip_new_handler tc_new tc_newarray "
                     "mi_malloc mi_zalloc mi_malloc_small mi_zalloc_small mi_valloc mi_pvalloc "
                     "mi_malloc_aligned mi_malloc_aligned_at mi_zalloc_aligned mi_zalloc_aligned_at "
@@ -49,6 +51,7 @@ static const char *const functions[ALLOCATOR_SHAPE_COUNT] = {
                     "_Znam _ZnamRKSt9nothrow_t _ZnamSt11align_val_t "
                     "_ZnamSt11align_val_tRKSt9nothrow_t ",
     [ALLOCATES_A_UNAIDED] = "",
+    [ALLOCATES_A_IN_ARENA] = "mallocx je_mallocx ",
     [ALLOCATES_B] = "aligned_alloc memalign __libc_memalign je_aligned_alloc tc_memalign "
                     "mi_aligned_alloc mi_memalign ",
     [ALLOCATES_A_TIMES_B] = "calloc __libc_calloc je_calloc tc_calloc mi_calloc mi_mallocn "
@@ -145,6 +148,7 @@ static int wrap_module(struct dl_phdr_info *info, size_t size, void *data)
     if (is_wrapped && channel.tracks_frees && search->is_for_frees) {
         mappings_leave_to(CAUSE_ALLOCATOR, module);
         mappings_hook(module);
+        arenas_hook(module);
     }
     search->has_failed |= !is_wrapped;
     return 0;

@@ -1,6 +1,7 @@
 #include "host/hooks/allocator_wrappers.h"
 
 #include "common/macros.h"
+#include "host/hooks/arenas.h"
 #include "host/hooks/heap.h"
 
 #include <string.h>
@@ -82,6 +83,22 @@ COPIED void *allocates_a_unaided(PARAMETERS, any_function *real)
     return heap_passes(a) ? real(ARGUMENTS) : allocates_a(ARGUMENTS, real);
 }
 
+SHARED void *allocates_a_in_arena(PARAMETERS, any_function *real)
+{
+    uint16_t outer = arenas_enter(b);
+    void *block = allocates_a(ARGUMENTS, real);
+    current_arena = outer;
+    return block;
+}
+
+SHARED void *resizes_a_to_b_in_arena(PARAMETERS, any_function *real)
+{
+    uint16_t outer = arenas_enter(c);
+    void *block = resizes_a_to_b(ARGUMENTS, real);
+    current_arena = outer;
+    return block;
+}
+
 SHARED void *allocates_c_into_a(PARAMETERS, any_function *real)
 {
     uint64_t mark = heap_mark();
@@ -97,7 +114,9 @@ SHARED void *allocates_c_into_a(PARAMETERS, any_function *real)
     X(RESIZES_A_TO_B_TIMES_C, resizes_a_to_b_times_c) X(ALLOCATES_A, allocates_a) \
     X(ALLOCATES_A_UNAIDED, allocates_a_unaided) X(ALLOCATES_B, allocates_b) \
     X(ALLOCATES_A_TIMES_B, allocates_a_times_b) X(ALLOCATES_C_INTO_A, allocates_c_into_a) \
-    X(ALLOCATES_TEXT, allocates_text) X(RESIZES_A_IN_PLACE, resizes_a_in_place)
+    X(ALLOCATES_TEXT, allocates_text) X(RESIZES_A_IN_PLACE, resizes_a_in_place) \
+    X(ALLOCATES_A_IN_ARENA, allocates_a_in_arena) \
+    X(RESIZES_A_TO_B_IN_ARENA, resizes_a_to_b_in_arena)
 
 /* Counts in octal, from 000 to 057. That is enough for glibc, jemalloc and mimalloc together. */
 enum { WRAPPERS_PER_SHAPE = 060 };

@@ -1,5 +1,6 @@
 #include "host/hooks/heap.h"
 
+#include "host/hooks/arenas.h"
 #include "host/hooks/heap_budget.h"
 #include "host/hooks/rate_limit.h"
 #include "host/hooks/shutdown.h"
@@ -89,8 +90,18 @@ static int64_t recent_cpu_ns(int64_t now_ns)
     return kernel_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+/* A block that is resized in place stays in its arena. */
+static uint16_t arena_of(struct allocation allocation)
+{
+    if (allocation.is_collectable || allocation.is_in_runtime_heap)
+        return 0;
+    return detached && allocation.block == detached_block ? live_blocks_arena(detached - 1)
+                                                          : current_arena;
+}
+
 void heap_send(struct allocation allocation)
 {
+    uint16_t arena = arena_of(allocation);
     /* Inside a realloc the old block goes first, or the peak would have both. */
     heap_settle_detached(NULL, true);
     if (shutdown_is_outlived(allocation.weight))
@@ -106,7 +117,7 @@ void heap_send(struct allocation allocation)
         .time_ns = quick_monotonic_ns(),
         .weight_ns = (int64_t)allocation.weight,
         .event_count = (allocation.weight + byte_sampler_random(&heap_sampler, size)) / size,
-        .slot = is_tracked ? live_blocks_add(allocation.block) : NO_SLOT,
+        .slot = is_tracked ? live_blocks_add(allocation.block, arena) : NO_SLOT,
     };
     bool is_sent = sample_event(&model);
     if (channel.tracks_frees || allocation.is_collectable) /* others are never sampled finely */

@@ -15,6 +15,7 @@ enum { DETACHED = 1, HELD = 2 }; /* in a slot, in place of an address */
 _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS] LARGE_VARIABLE;
 
 static _Atomic uintptr_t *slots;
+static _Atomic uint16_t *arenas; /* of each slot; its pages stay untouched without jemalloc */
 static uint32_t slot_count; /* as many as the ring has bits for */
 static _Atomic int32_t taken_count;
 
@@ -26,7 +27,8 @@ void live_blocks_reset(void)
         if (kernel_call(SYS_madvise, slots, size, MADV_DONTNEED) < 0)
             memset((void *)slots, 0, size);
     } else if (channel.tracks_frees) {
-        slots = own_memory_map_table(size);
+        slots = own_memory_map_table(size + MAX_SLOTS * sizeof *arenas);
+        arenas = slots ? (void *)(slots + MAX_SLOTS) : NULL;
     }
     uint64_t bits = channel.ring.cell_count * SLOTS_PER_CELL;
     slot_count = bits < MAX_SLOTS ? bits : MAX_SLOTS;
@@ -53,7 +55,7 @@ static void change_count(const void *block, int change)
         continue;
 }
 
-uint32_t live_blocks_add(const void *block)
+uint32_t live_blocks_add(const void *block, uint16_t arena)
 {
     static _Atomic uint32_t noted_epoch;
     if (shutdown_is_under_way())
@@ -62,6 +64,8 @@ uint32_t live_blocks_add(const void *block)
     for (uint32_t way = 0; slots && way < WAYS; way++) {
         uint32_t slot = first_slot(block) + way;
         if (atomic_compare_exchange_strong(&slots[slot], &(uintptr_t){0}, (uintptr_t)block)) {
+            if (arenas[slot] != arena)
+                arenas[slot] = arena;
             change_count(block, 1);
             taken_count++;
             ring_used_slots(&channel.ring)[slot / 8] |= 1 << slot % 8;
@@ -95,6 +99,8 @@ static void release(uint32_t slot)
         channel_leave();
     }
     taken_count--;
+    if (arenas[slot])
+        arenas[slot] = 0;
     slots[slot] = 0; /* last, so that the slot's next block is sent after this */
 }
 
@@ -111,6 +117,20 @@ void live_blocks_release_held(void)
     for (uint32_t slot = 0; slots && slot < slot_count; slot++)
         if (slots[slot] == HELD)
             release(slot);
+}
+
+uint16_t live_blocks_arena(uint32_t slot)
+{
+    return arenas[slot];
+}
+
+void live_blocks_forget_arena(uint16_t arena)
+{
+    for (uint32_t slot = 0; slots && slot < slot_count; slot++) {
+        uintptr_t block = arenas[slot] == arena ? slots[slot] : 0;
+        if (block > HELD)
+            live_blocks_forget((void *)block);
+    }
 }
 
 void live_blocks_restore(uint32_t slot, const void *block)

@@ -26,8 +26,10 @@ static inline bool live_blocks_may_hold(const void *block)
 /* For a new ring, while the channel is closed. */
 void live_blocks_reset(void);
 
-/* Returns its slot, or NO_SLOT. Needs the channel entered. */
-uint32_t live_blocks_add(const void *block);
+/* Returns its slot, or NO_SLOT. Needs the channel entered. For the arena, see arenas.h. */
+uint32_t live_blocks_add(const void *block, uint16_t arena);
+uint16_t live_blocks_arena(uint32_t slot);
+void live_blocks_forget_arena(uint16_t arena);
 
 /* Whether the room that is left should go to blocks that stand for a whole period. */
 bool live_blocks_are_many(void);
