@@ -57,6 +57,25 @@ def test_an_array_that_was_cut_counts_with_what_is_left(tmp_path):
     check_kept(profile)
     for name in "cutLarge", "cutSmall", "empty":
         assert profile.count(name) < 2e6, profile
+    assert profile.count("cutTiny") < 4e6, profile  # of 40 MB
+
+
+def test_an_optimized_leak_does_not_die_with_the_object_before_it(tmp_path):
+    _, profile = record_heap(tmp_path, "live", "--expose-gc", "--no-concurrent-recompilation", HEAP,
+                             "siblings")
+    assert profile.count("siblings") == pytest.approx(52e6, rel=ERROR), profile
+    assert profile.count("dropped") < 1e6, profile
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-turbo-allocation-folding"]])
+def test_cached_code_stays_valid(tmp_path, flags):
+    result, _ = record_heap(tmp_path, "alloc", *flags, HEAP, "cacheTag")
+    assert result.stdout == run(NODE, *flags, HEAP, "cacheTag").stdout
+
+
+def test_frozen_flags_are_left_alone(tmp_path):
+    result, _ = record_heap(tmp_path, "alloc", "--freeze-flags-after-init", *PLAIN, HEAP, "leak")
+    assert "several objects as one" in result.stderr
 
 
 def test_a_storm_of_native_blocks_hides_no_leak_of_objects(tmp_path):

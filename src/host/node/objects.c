@@ -2,6 +2,7 @@
 
 #include "host/hooks/heap.h"
 #include "host/hooks/shutdown.h"
+#include "host/node/folding.h"
 #include "host/node/observer.h"
 #include "host/node/signal/heap.h"
 #include "host/node/watchlist.h"
@@ -73,12 +74,26 @@ static void sample(uint64_t address, uint64_t size, uint64_t weight)
         watched_set_site(watched, last_site());
 }
 
+/* Folding is still on at a step if the recording began late, or if V8's flags cannot be changed. */
+static void forbid_folding_late(void)
+{
+    static _Atomic uint32_t noted_epoch;
+    folding_forbid();
+    channel_note_once(&noted_epoch,
+                      "Code that V8 has optimized may allocate several objects as one. They then "
+                      "count under the first one's line, and for as long as it lives.");
+}
+
 static void step(void *self, int bytes_since_step, uint64_t address, size_t size)
 {
     own.was_large = size > LARGEST_REGULAR_OBJECT;
+    if (!channel.samples_heap || !channel.open)
+        folding_restore();
     bool is_picked = own.was_large || bytes_since_step > FIRST_STEP_BYTES;
     if (!is_picked || !channel.samples_heap || channel.paused || is_exiting || !channel_enter())
         return;
+    if (!folding_is_forbidden())
+        forbid_folding_late();
     uint64_t weight = own.was_large ? size : poisson_weight(size, period_bytes);
     if (!own.was_large || !channel.tracks_frees)
         weight = heap_thin(weight);
@@ -162,7 +177,10 @@ static __typeof__(epoll_pwait) *next_epoll_pwait;
 
 static uid_t meet_and_getuid(void)
 {
+    bool is_new = !own.isolate;
     meet_thread();
+    if (is_new && own.isolate)
+        folding_forbid();
     return next_getuid();
 }
 

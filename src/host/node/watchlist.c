@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 
 enum { SITE_BITS = 10, SITE_MEMORY = 32 };
-enum { LARGEST_SHARED_PIECE = 8 << 10 }; /* bytes; a larger one is taken for a single array */
+enum { MAP_INSTANCE_WORDS = 8 };
 
 struct watched {
     LIST_ENTRY(watched) link;
@@ -17,7 +17,6 @@ struct watched {
     uint32_t born_at; /* the count of collections */
     uint16_t site;
     bool is_large;
-    bool is_alone; /* in its piece of memory, which optimized code may take for several objects */
 };
 
 /* What became of a site's recent objects in their first collection. */
@@ -72,7 +71,6 @@ static void on_death(const struct weak_callback_info *info)
 
 static int type_of_map(uint64_t map, int words)
 {
-    enum { MAP_INSTANCE_WORDS = 8 };
     uint8_t bytes[MAP_TYPE + 2];
     bool fits = is_object(map) && runtime_peek(bytes, map - 1, sizeof bytes) == sizeof bytes &&
                 bytes[MAP_INSTANCE_WORDS] == words;
@@ -109,7 +107,6 @@ struct watched *watchlist_follow(struct watchlist *list, uint64_t address, uint6
                                 .size = size,
                                 .weight = weight,
                                 .born_at = list->collections,
-                                .is_alone = size > LARGEST_SHARED_PIECE,
                                 .is_large = size > LARGEST_REGULAR_OBJECT};
     v8_api.make_weak(watched->handle, watched, on_death, WITH_PARAMETER);
     LIST_INSERT_HEAD(&list->newest_first, watched, link);
@@ -139,11 +136,13 @@ static uint64_t elements_bytes(uint64_t object)
  * in one piece with its first elements, and outlive them. */
 static uint64_t bytes_left(const struct watched *watched)
 {
-    enum { ELEMENTS = 16, ARRAY_BYTES = 32 };
+    enum { ELEMENTS = 16 };
     if (type_of(*watched->handle) != v8.type.array)
         return elements_bytes(*watched->handle) ?: watched->size;
-    uint64_t bytes = ARRAY_BYTES + elements_bytes(field(*watched->handle, ELEMENTS));
-    return bytes > watched->size ? ARRAY_BYTES : bytes;
+    uint8_t words = int_field(raw_field(*watched->handle, 0), MAP_INSTANCE_WORDS);
+    uint64_t own_bytes = words * sizeof(uint64_t);
+    uint64_t bytes = own_bytes + elements_bytes(field(*watched->handle, ELEMENTS));
+    return bytes > watched->size ? own_bytes : bytes;
 }
 
 static void follow_size(struct watched *watched)
@@ -169,7 +168,7 @@ void watchlist_before_collection(struct watchlist *list, int type)
         int found = type_of(*watched->handle);
         if (found == list->filler_type || found == list->free_space_type)
             drop(watched);
-        else if (watched->is_alone)
+        else
             follow_size(watched);
     }
 }
@@ -204,6 +203,8 @@ void watchlist_settle(struct watchlist *list)
         if (tried ? byte_sampler_random(&heap_sampler, tried) >= site.survived : !watched->is_large)
             drop(watched);
     }
+    for (struct watched *left = LIST_FIRST(&list->newest_first); left; left = LIST_NEXT(left, link))
+        follow_size(left);
     send_survival();
 }
 

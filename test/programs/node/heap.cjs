@@ -39,11 +39,34 @@ const workloads = {
         times(2000, function cutSmall() {
             cutTo(10, 2000);
         });
+        times(10000, function cutTiny() {
+            cutTo(2, 500);
+        });
         times(2000, function empty() {
             cutTo(0, 2000);
         });
         workloads.leak();
         globalThis.gc();
+    },
+    // The optimizer would allocate both objects as one. 52 MB of them stay.
+    siblings() {
+        const last = [null];
+        const dropped = (i) => ({ a: i, b: i, c: i, d: i, e: i, f: i, g: i, h: i, i, j: i });
+        const held = (i) => ({ k: i, l: i, m: i, n: i, o: i, p: i, q: i, r: i, s: i, next: null });
+        function both(i) {
+            const first = dropped(i);
+            const second = held(i);
+            last[0] = first;
+            second.next = kept[0];
+            kept[0] = second;
+        }
+        for (let i = 0; i < 500000; i++) both(i);
+        globalThis.gc();
+    },
+    cacheTag() {
+        const v8 = require('node:v8');
+        v8.setFlagsFromString('--no-lazy');
+        console.log(v8.cachedDataVersionTag());
     },
     storm() {
         const scratch = require(process.argv[3]);
