@@ -12,10 +12,10 @@ enum allocator_shape {
     RESIZES_A_TO_B,
     RESIZES_A_TO_B_TIMES_C,
     RESIZES_A_TO_B_IN_ARENA, /* which the flags in C may name */
-    RESIZES_A_IN_PLACE, /* and returns its size, which is below B if that failed */
+    RESIZES_A_IN_PLACE,      /* and returns its size, which is below B if that failed */
     FIRST_ALLOCATING_SHAPE,
     ALLOCATES_A = FIRST_ALLOCATING_SHAPE,
-    ALLOCATES_A_UNAIDED, /* it calls no other wrapped function, which allows a faster wrapper */
+    ALLOCATES_A_UNAIDED,  /* it calls no other wrapped function, which allows a faster wrapper */
     ALLOCATES_A_IN_ARENA, /* which the flags in B may name */
     ALLOCATES_B,
     ALLOCATES_A_TIMES_B,

@@ -11,9 +11,9 @@ enum { MAX_PARTS = 3, ARENA_PART = 1 };
 
 SIGNAL_SAFE_TLS uint16_t current_arena;
 
-static int (*real_by_name)(const char *name, void *old, size_t *old_size, void *new, size_t size);
+static int (*real_by_name)(const char *name, void *old, size_t *old_size, void *value, size_t size);
 static int (*real_by_parts)(const size_t *parts, size_t count, void *old, size_t *old_size,
-                            void *new, size_t size);
+                            void *value, size_t size);
 static int (*translate)(const char *name, size_t *parts, size_t *count);
 
 static bool is_control(const size_t *parts, size_t count, const char *name)
@@ -25,32 +25,32 @@ static bool is_control(const size_t *parts, size_t count, const char *name)
 
 /* Comes after a control has succeeded. Those that free take no values, which spares the many that
  * read statistics a translation. */
-static void follow(const size_t *parts, size_t count, const void *old, const void *new)
+static void follow(const size_t *parts, size_t count, const void *old, const void *value)
 {
-    if (new && is_control(parts, count, "thread.arena"))
-        current_arena = *(const unsigned *)new + 1;
-    else if (!new && !old &&
+    if (value && is_control(parts, count, "thread.arena"))
+        current_arena = *(const unsigned *)value + 1;
+    else if (!value && !old &&
              (is_control(parts, count, "arena.0.reset") ||
               is_control(parts, count, "arena.0.destroy")))
         live_blocks_forget_arena(parts[ARENA_PART] + 1);
 }
 
 static int control_by_parts(const size_t *parts, size_t count, void *old, size_t *old_size,
-                            void *new, size_t size)
+                            void *value, size_t size)
 {
-    int error = real_by_parts(parts, count, old, old_size, new, size);
+    int error = real_by_parts(parts, count, old, old_size, value, size);
     if (!error)
-        follow(parts, count, old, new);
+        follow(parts, count, old, value);
     return error;
 }
 
-static int control_by_name(const char *name, void *old, size_t *old_size, void *new, size_t size)
+static int control_by_name(const char *name, void *old, size_t *old_size, void *value, size_t size)
 {
     size_t parts[MAX_PARTS], count = MAX_PARTS;
-    int error = real_by_name(name, old, old_size, new, size);
+    int error = real_by_name(name, old, old_size, value, size);
     if (!error && (strncmp(name, "arena.", 6) == 0 || strcmp(name, "thread.arena") == 0) &&
         translate(name, parts, &count) == 0)
-        follow(parts, count, old, new);
+        follow(parts, count, old, value);
     return error;
 }
 

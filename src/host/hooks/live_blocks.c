@@ -16,7 +16,7 @@ _Atomic uint8_t live_block_counts[1 << BLOCK_HASH_BITS] LARGE_VARIABLE;
 
 static _Atomic uintptr_t *slots;
 static _Atomic uint16_t *arenas; /* of each slot; its pages stay untouched without jemalloc */
-static uint32_t slot_count; /* as many as the ring has bits for */
+static uint32_t slot_count;      /* as many as the ring has bits for */
 static _Atomic int32_t taken_count;
 
 void live_blocks_reset(void)
