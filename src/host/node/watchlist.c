@@ -195,6 +195,8 @@ void watchlist_after_collection(struct watchlist *list)
  * held. So an object stays with the chance that its site's earlier ones had. */
 void watchlist_settle(struct watchlist *list)
 {
+    for (struct watched *left = LIST_FIRST(&list->newest_first); left; left = LIST_NEXT(left, link))
+        follow_size(left);
     for (struct watched *watched = LIST_FIRST(&list->newest_first), *next; is_untried(watched);
          watched = next) {
         next = LIST_NEXT(watched, link);
@@ -203,8 +205,6 @@ void watchlist_settle(struct watchlist *list)
         if (tried ? byte_sampler_random(&heap_sampler, tried) >= site.survived : !watched->is_large)
             drop(watched);
     }
-    for (struct watched *left = LIST_FIRST(&list->newest_first); left; left = LIST_NEXT(left, link))
-        follow_size(left);
     send_survival();
 }
 
