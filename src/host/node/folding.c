@@ -3,7 +3,7 @@
 #include "common/macros.h"
 #include "host/node/api.h"
 #include "host/process/dynamic.h"
-#include "host/signal/kernel.h"
+#include "host/signal/runtime.h"
 
 #include <linux/futex.h>
 #include <pthread.h>
