@@ -47,9 +47,6 @@ def test_garbage_that_minor_collections_of_zgc_free_is_not_in_the_peak(tmp_path)
     command = java("-XX:+UseZGC", "-Xmx512m", "Turnover")
     recording = Recording(tmp_path, *command, options=["-e", "live", "--period", "262144"])
     assert 3e7 < recording.totals("peak")["Turnover.put"] < 8e7
-    # ZGC would keep an array that is followed, and bring on a major collection to free it.
-    assert recording.totals("peak").get("Turnover.large", 0) < 2e6
-    assert "Only the smallest Java objects" in recording.result.stderr
 
 
 @pytest.mark.parametrize("options,site,least,most", [

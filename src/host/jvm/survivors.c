@@ -9,7 +9,8 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { MAX_OBJECTS = 1 << 19, PERIOD_PER_SMALL_OBJECT = 2048 };
+enum { MAX_OBJECTS = 1 << 19, HEAP_PER_BUDGET = 32, PERIOD_PER_SMALL_OBJECT = 256 };
+enum { ALLOCATED_PER_REFUND = 4096 };
 
 #define SWEEP_EVERY_NS (100 * NS_PER_MS)
 
@@ -17,6 +18,7 @@ enum { MAX_OBJECTS = 1 << 19, PERIOD_PER_SMALL_OBJECT = 2048 };
  * if it has cleared the witness, which is garbage that was made just after the object. */
 struct followed {
     jni_object object, witness; /* weak references, as is the canary */
+    uint64_t charge;            /* against the budget; refunded if it survives */
 };
 
 static struct {
@@ -26,9 +28,10 @@ static struct {
     jni_object canary; /* garbage, so that the next collection clears it */
     jni_object oldest_witness;
     bool is_concurrent;
-    /* The minor collections of ZGC take a weak reference for a strong one. A followed object that
-     * dies then burdens the old generation and brings on major collections, so it must be small. */
-    bool keeps_garbage;
+    /* The minor collections of ZGC take a weak reference for a strong one, so large objects that
+     * may be garbage could fill the heap, and those that are garbage bring on major collections.
+     * Their charge is refunded only slowly. With other collectors the budget is 0, for no limit. */
+    uint64_t budget, charged;
     _Atomic bool is_watched, has_left_out;
 } kept = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -62,6 +65,11 @@ static jni_object make_garbage(jni_interface env)
     return weak;
 }
 
+static void refund(uint64_t bytes)
+{
+    kept.charged -= MIN(kept.charged, bytes);
+}
+
 /* Returns how many of the objects that remain no collection has judged. */
 static uint32_t drop_objects(jni_interface env, bool only_collected)
 {
@@ -77,6 +85,7 @@ static uint32_t drop_objects(jni_interface env, bool only_collected)
         if (one.witness && (is_judged || is_gone)) {
             delete_reference(env, one.witness);
             one.witness = NULL;
+            refund(is_gone ? 0 : one.charge);
         }
         unjudged += one.witness != NULL;
         kept.oldest_witness = kept.oldest_witness ?: one.witness;
@@ -98,7 +107,7 @@ static void sweep(jni_interface env)
     if (kept.canary) {
         delete_reference(env, kept.canary);
         struct record survival = {.type = RECORD_SURVIVAL,
-                                  .flags = kept.keeps_garbage ? SURVIVAL_HIDES_DEATHS : 0,
+                                  .flags = kept.budget ? SURVIVAL_HIDES_DEATHS : 0,
                                   .id = drop_objects(env, true)};
         if (channel_enter()) {
             channel_send(&survival, sizeof survival, NULL);
@@ -118,18 +127,21 @@ void survivors_learn_collector(const void *inside_vm)
     uint32_t version =
         vm_static(vm_tables_field(&tables, "Abstract_VM_Version::_vm_major_version"));
     bool has_generations = version >= 24 || vm_tables_is_set(&tables, "ZGenerational");
-    kept.keeps_garbage = is_z && has_generations;
+    const void *heap_bytes = vm_tables_flag(&tables, "MaxHeapSize").value;
+    if (is_z && has_generations && heap_bytes)
+        kept.budget = *(const size_t *)heap_bytes / HEAP_PER_BUDGET;
 }
 
-static jni_object add_object(jni_interface env, jni_object object)
+static jni_object add_object(jni_interface env, jni_object object, uint64_t charge)
 {
-    struct followed one = {.object = weak_reference(env, object)};
+    struct followed one = {.object = weak_reference(env, object), .charge = charge};
     if (!one.object)
         return NULL;
     is_sweeping = true;
     one.witness = kept.is_concurrent ? make_garbage(env) : NULL;
     is_sweeping = false;
     kept.oldest_witness = kept.oldest_witness ?: one.witness;
+    kept.charged += one.witness ? charge : 0;
     kept.objects[kept.count++] = one;
     return one.object;
 }
@@ -155,15 +167,16 @@ const void *survivors_follow(jni_interface env, jni_object object, uint64_t size
         return block;
     pthread_mutex_lock(&kept.lock);
     kept.objects = kept.objects ?: runtime_map_table(MAX_OBJECTS * sizeof *kept.objects);
-    bool fits =
-        !kept.keeps_garbage || size * PERIOD_PER_SMALL_OBJECT <= (uint64_t)channel.period_bytes;
+    refund(MAX(size, (uint64_t)channel.period_bytes) / ALLOCATED_PER_REFUND);
+    bool is_large = size * PERIOD_PER_SMALL_OBJECT > (uint64_t)channel.period_bytes;
+    uint64_t charge = kept.budget && is_large ? size : 0;
+    bool fits = kept.charged + charge <= kept.budget;
     if (fits && kept.objects && kept.count < MAX_OBJECTS)
-        block = add_object(env, object);
+        block = add_object(env, object, charge);
     pthread_mutex_unlock(&kept.lock);
     if (!fits && !atomic_exchange(&kept.has_left_out, true))
-        channel_note("Only the smallest Java objects are followed, since ZGC would keep the others "
-                     "after they die. A leak of those counts as [runtime's heap]. With "
-                     "-XX:+UseG1GC all are followed.");
+        channel_note("Some large objects count as [runtime's heap], since following them would "
+                     "keep ZGC from freeing them. With -XX:+UseG1GC all are followed.");
     return block;
 }
 
@@ -189,6 +202,7 @@ static void *watch(void *data)
             survivors_sweep(env);
         pthread_mutex_lock(&kept.lock);
         drop_objects(env, false);
+        kept.charged = 0;
         pthread_mutex_unlock(&kept.lock);
         humongous_drop_all();
         JNI_CALL(java_vm, JNI_DETACH_THREAD, int)(java_vm);
