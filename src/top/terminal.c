@@ -1,6 +1,7 @@
 #include "top/terminal.h"
 
 #include "util/helper_process.h"
+#include "util/proc.h"
 #include "util/text.h"
 
 #define NCURSES_NOMACROS
@@ -50,21 +51,55 @@ static bool load_curses(void)
     return library CURSES_SYMBOLS(LOAD);
 }
 
-/* A process that has left the group, as under timeout or setsid, is known by its output. */
-static bool has_command_ended(pid_t group, int output_fd)
+static bool has_input(pid_t pid, const char *input)
 {
+    char *name = proc_fd_name(pid, STDIN_FILENO);
+    bool is_same = name && strcmp(name, input) == 0;
+    free(name);
+    return is_same;
+}
+
+/* The processes that are no older than this one, and have the terminal as their input. */
+struct heirs {
+    char *input;
+    pid_list pids;
+};
+
+static struct heirs find_heirs(void)
+{
+    pid_t self = getpid();
+    struct heirs heirs = {.input = isatty(STDIN_FILENO) ? proc_fd_name(self, STDIN_FILENO) : NULL};
+    int64_t since_ns = proc_task_status(self, self).start_ns;
+    pid_list all = {0};
+    if (heirs.input)
+        proc_list_processes(&all);
+    vector_each (pid, &all)
+        if (*pid != self && has_input(*pid, heirs.input) &&
+            proc_task_status(*pid, *pid).start_ns >= since_ns)
+            vector_push(&heirs.pids, *pid);
+    vector_free(&all);
+    return heirs;
+}
+
+/* A process that has left the group, as under timeout or setsid, is known by its output or input.
+ */
+static bool has_command_ended(pid_t group, int output_fd, const struct heirs *heirs)
+{
+    vector_each (pid, &heirs->pids)
+        if (has_input(*pid, heirs->input))
+            return false;
     struct pollfd hangup = {output_fd, 0, 0};
     return killpg(group, 0) < 0 && errno == ESRCH && poll(&hangup, 1, 0) > 0;
 }
 
 /* A process of the command may set modes that it has made from the screen's, even after wick's end.
  * Node does so whenever it exits. */
-static void mend_copied_modes(int fd, pid_t group, int output_fd)
+static void mend_copied_modes(int fd, pid_t group, int output_fd, const struct heirs *heirs)
 {
     const tcflag_t mended = ICANON | TOSTOP;
     struct termios modes, before = {0};
     for (bool is_last = !group; !is_last; before = modes) {
-        is_last = has_command_ended(group, output_fd);
+        is_last = has_command_ended(group, output_fd, heirs);
         poll(NULL, 0, MEND_WAIT_MS);
         if (tcgetattr(fd, &modes) < 0)
             return;
@@ -107,10 +142,11 @@ static void start_restorer(int output_fd)
         continue;
     if (news.is_screen_up)
         curses.endwin();
+    struct heirs heirs = find_heirs();
     dup2(output_fd, STDOUT_FILENO);
     dup2(fileno(terminal.device), STDIN_FILENO);
     close_from(STDOUT_FILENO + 1);
-    mend_copied_modes(STDIN_FILENO, news.command_group, STDOUT_FILENO);
+    mend_copied_modes(STDIN_FILENO, news.command_group, STDOUT_FILENO, &heirs);
     _exit(0);
 }
 

@@ -125,13 +125,16 @@ def test_the_terminal_is_restored_when_the_command_dies_with_copied_modes(start_
     terminal.assert_restored()
 
 
-@pytest.mark.parametrize("start", [">/dev/null 2>&1", "timeout 60"], ids=["group", "output"])
+@pytest.mark.parametrize("start", [">/dev/null 2>&1", "timeout 60",
+                                   "<&3 >/dev/null 2>&1 timeout 60"],
+                         ids=["group", "output", "input"])
 def test_the_terminal_is_restored_when_a_descendant_sets_copied_modes_after_the_end(
         start_top, start):
-    """The descendant keeps either the command's process group or its output."""
+    """The descendant keeps the command's process group, its output or its input."""
     late = shlex.quote("trap '' TTOU; modes=$(stty -g </dev/tty); echo >copied; read _ <go; "
                        "sleep 0.2; stty $modes </dev/tty; echo >set")
-    terminal = start_top("sh", "-c", f"mkfifo go copied; {start} sh -c {late} & read _ <copied")
+    terminal = start_top(
+        "sh", "-c", f"mkfifo go copied; exec 3<&0; {start} sh -c {late} & read _ <copied")
     terminal.assert_restored()
     run("sh", "-c", "echo >go", cwd=terminal.folder)
     eventually((terminal.folder / "set").exists)
