@@ -13,6 +13,11 @@ export function formatCount(number) {
     return number.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ',');
 }
 
+/** @param {number} count */
+export function formatMillions(count) {
+    return count < 1e9 ? `${(count / 1e6).toFixed(1)} M` : `${(count / 1e9).toFixed(2)} G`;
+}
+
 /**
  * @param {number} count
  * @param {string} noun

@@ -8,6 +8,7 @@ import { clipText } from '../draw/describe.js';
 import { byId, element, muted, singleClick } from '../draw/dom.js';
 import {
     formatChange,
+    formatMillions,
     formatShare,
     formatValue,
     formatVerdict,
@@ -36,8 +37,12 @@ const TABLE_ROW_HEIGHT = 22;
 export function amountCell(profile, value, whole) {
     const cell = element('td', { className: 'amount' });
     if (!value) return cell;
+    // Only a count can be so long that it would push the share out of the cell.
+    const text = formatValue(profile, value);
+    const isLong = /^[\d,]{10,}$/.test(text);
+    if (isLong) cell.title = text;
     cell.append(
-        element('span', {}, formatValue(profile, value)),
+        element('span', {}, isLong ? formatMillions(Number(text.replaceAll(',', ''))) : text),
         ' ',
         muted(formatShare(value, whole)),
     );
