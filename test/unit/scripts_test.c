@@ -108,6 +108,8 @@ START_TEST(a_method_has_its_class)
         {"class A { ^static { f() } }", "A", "A.<static_initializer>"},
         {"class A { constructor^() {} }", "A", "A"},
         {"const A = class { f^() {} }", "f", "A.f"},
+        {"class A extends class { g() {} } { f^() {} }", "f", "A.f"},
+        {"class A extends class B { f^() {} } { g() {} }", "f", "B.f"},
         {"var A = class _A extends B { f^() {} }", "f", "A.f"},
         {"class A<T extends {a: () => 1}> { f^() {} }", "f", "A.f"},
         {"class A { g() { return class B { h() {} } } f^() {} }", "f", "A.f"},

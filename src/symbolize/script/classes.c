@@ -16,6 +16,7 @@ struct bracket {
     bool has_heading;
     uint32_t open_angles;
     struct word heading_name;
+    struct word derived_name; /* of the class that extends it, whose body follows its own */
 };
 
 struct scanner {
@@ -54,7 +55,9 @@ static void open_bracket(struct scanner *scanner, char kind)
     struct bracket *outer = innermost(scanner), bracket = {.kind = kind};
     if (kind == '{' && outer->has_heading && !outer->open_angles) {
         bracket.class_name = outer->heading_name;
-        outer->has_heading = false;
+        outer->has_heading = outer->derived_name.size != 0;
+        outer->heading_name = outer->derived_name;
+        outer->derived_name = (struct word){0};
     }
     /* The last letter rules out most words, and calls are too many to look each one up. */
     char last = scanner->last_end ? scanner->text[scanner->last_end - 1] : '\0';
@@ -151,6 +154,8 @@ static void begin_heading(struct scanner *scanner, uint32_t keyword)
     struct word before = word_before(text, keyword);
     if (word_is_among(text, before, " default "))
         variable = before;
+    bool is_base = outer->has_heading && word_is_among(text, before, " extends ");
+    outer->derived_name = is_base ? outer->heading_name : (struct word){0};
     outer->heading_name = is_named && !is_second ? name : variable;
     outer->has_heading = true;
     outer->open_angles = 0;
