@@ -179,9 +179,11 @@ static bool join_strings_by_file_name(file_groups *groups, build_set needed)
 static int parts_to_differ(const char *a, const char *b)
 {
     int parts = 1;
-    for (size_t left = strlen(a), right = strlen(b); left && right && a[--left] == b[--right];)
-        parts += a[left] == '/';
-    return parts;
+    size_t left = strlen(a), right = strlen(b);
+    for (; left && right && a[left - 1] == b[right - 1]; left--, right--)
+        parts += a[left - 1] == '/';
+    /* One path may be the other's end, as "<string>" is. */
+    return parts + (!left && right && b[right - 1] == '/') + (!right && left && a[left - 1] == '/');
 }
 
 /* Gives each leader the shortest end of its path that no other has. Returns how many lead. */

@@ -28,7 +28,8 @@ char *name_of_frame(const struct profile *profile, const struct identity *identi
 {
     const struct frame *frame = profile_frame(profile, id);
     struct identity place = identities ? identities[frame->function] : (struct identity){0};
-    if (lines && frame->line) {
+    /* One line number means another line in each of many strings. */
+    if (lines && frame->line && place.path_end != many_strings) {
         string_id file = profile_function(profile, frame->function)->file;
         place.path_end = place.path_end ?: lbasename(profile_string(profile, file));
         place.line = frame->line;

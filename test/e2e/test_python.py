@@ -135,6 +135,38 @@ for number in 1000, 2000, 1000:
         assert "Cart.__init__" in callers and "Order.__init__" in callers, callers
 
 
+def test_evaluated_strings_differ_by_operator_and_not_by_process(tmp_path):
+    (tmp_path / "rules.py").write_text("""import os, time
+def spin(_):
+    end = time.process_time() + 0.05
+    while time.process_time() < end: sum(range(10000))
+a = b = 3
+for text in "spin(a+b)", "spin(a*b)":
+    eval(compile(text, "<rule>", "eval"))
+for number in range(7):
+    exec(f"def many(): spin({number})")
+    many()
+if os.fork():
+    os.wait()
+else:
+    eval(compile(text, "<rule>", "eval"))
+""")
+    run(WICK, "record", "-o", "a.pb.gz", PYTHON, "rules.py", cwd=tmp_path)
+    profile = tmp_path / "a.pb.gz"
+    callers = report(profile, "--callers", "spin")
+    assert len(re.findall(r"<module> \(<\w{8}>/<rule>\)", callers)) == 2, callers
+    assert re.findall(r"many in .*", report(profile, "--annotate", "many")) == [
+        "many in many strings"]
+    assert "many (many strings)" in report(profile, "--by", "line", "--top", "0")
+
+
+def test_the_text_of_a_command_is_apart_from_what_it_evaluates(tmp_path):
+    work = "for i in range(3000000): pass"
+    _, profile = record(tmp_path, PYTHON, "-c", f"{work}\nexec({work!r})")
+    assert any(re.search(r";<module> \(<string>\);<module> \(<\w{8}>/<string>\)", ";".join(stack))
+               for stack in profile.stacks), profile
+
+
 def test_generated_code_is_not_its_callers_own_time(tmp_path):
     _, profile = record(tmp_path, *workload("generated", 0.2))
     assert profile.count("<module>", "generated", "[skipped]", "[unknown]") > 120, profile

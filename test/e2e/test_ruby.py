@@ -42,6 +42,16 @@ def test_gc_phases_are_under_the_code_that_allocates(tmp_path):
     assert profile.count("GC.start", "(garbage collection)", "(marking)") > 0, profile
 
 
+def test_templates_without_a_file_name_are_told_apart(tmp_path):
+    script = SPIN + """["<% spin 50 %>", "<p><% spin 60 %></p>", "<% spin 50 %>"].each do |text|
+        ERB.new(text).result
+    end"""
+    _, profile = record(tmp_path, RUBY, "-rerb", "-e", script)
+    templates = {name for stack in profile.stacks if "Object#spin" in stack
+                 for name in stack if name.endswith(">/(erb))")}
+    assert len(templates) == 2, profile
+
+
 def test_methods_have_files_and_lines(tmp_path):
     output = tmp_path / "all.samples.json"
     record(tmp_path, RUBY, "-e", f"{SPIN}spin 100", options=["-o", output])

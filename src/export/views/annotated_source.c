@@ -3,6 +3,7 @@
 #include "common/macros.h"
 #include "export/shared/quantity.h"
 #include "export/shared/source_file.h"
+#include "profile/languages.h"
 #include "profile/names.h"
 #include "profile/stack_sums.h"
 #include "util/text.h"
@@ -14,6 +15,7 @@ struct line {
     string_id file;
     uint32_t number;
     uint32_t function_start;
+    bool is_of_many_strings;
     struct tally tally;
 };
 
@@ -40,10 +42,12 @@ static struct table sum_lines(const struct profile *profile, const struct identi
     for (stack_id stack = 1; stack < profile->stacks.count; stack++) {
         const struct frame *frame = profile_leaf_frame(profile, stack);
         const struct function *function = profile_function(profile, frame->function);
+        const struct identity *identity = &identities[frame->function];
+        bool is_many = identity->path_end == many_strings;
         if (chosen[frame->function] && sums[stack].total)
             keys[stack] = table_intern(
-                &lines, &(struct line){identities[frame->function].first, function->file,
-                                       frame->line, .function_start = function->start_line});
+                &lines, &(struct line){identity->first, is_many ? 0 : function->file, frame->line,
+                                       function->start_line, .is_of_many_strings = is_many});
     }
     struct tally *tallies = stack_sums_by_key(profile, sums, keys, lines.count);
     for (uint32_t i = 0; i < lines.count; i++)
@@ -126,10 +130,12 @@ static void print_gap(struct listing *listing, int64_t first, int64_t end)
 static void print_heading(const struct listing *listing, const struct line *line)
 {
     char *name = name_of_function(listing->profile, NULL, line->function);
-    char *file = name_of_string(listing->profile, line->file);
+    char *file = line->is_of_many_strings ? xstrdup(many_strings)
+                                          : name_of_string(listing->profile, line->file);
+    bool is_missing = !listing->source && line->file && !made_up_file_name(file);
     fprintf(listing->out, "\n%s in %s%s\n%7s %*s  %7s %*s  %6s\n", name, file,
-            listing->source || !line->file ? "" : ", which was not found; try --source-dir",
-            "self%", listing->width, "self", "total%", listing->width, "total", "line");
+            is_missing ? ", which was not found; try --source-dir" : "", "self%", listing->width,
+            "self", "total%", listing->width, "total", "line");
     free(name);
     free(file);
 }

@@ -32,6 +32,7 @@ static void activate(void)
         channel_note(note);
         return;
     }
+    python.has_jit_variable = python.minor >= 13 && getenv("PYTHON_JIT");
     python_runtime.hook_events = hook_events;
     if (!runtime_activate(&python_runtime))
         channel_note("Only native frames are shown: there is no memory for Python's.");

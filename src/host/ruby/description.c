@@ -30,6 +30,21 @@ struct frame_description describe_frame_without_class(VALUE frame)
                           label == ruby.nil ? ruby.rb_profile_frame_method_name(frame) : label);
 }
 
+/* Addresses change from run to run, which leaves the code's length and its small operands. */
+uint32_t hash_of_evaluated(VALUE frame, const char *file)
+{
+    enum { MAX_HASHED_WORDS = 1024, LOWEST_ADDRESS = 0x10000, FNV_PRIME = 16777619 };
+    if (*file != '(')
+        return 0;
+    struct instructions code = instructions_of(frame);
+    uint32_t hash = code.count;
+    for (uint32_t i = 0; i < MIN(code.count, MAX_HASHED_WORDS); i++) {
+        VALUE word = word_at(code.words, (int)i);
+        hash = (hash ^ (word < LOWEST_ADDRESS ? word : LOWEST_ADDRESS)) * FNV_PRIME;
+    }
+    return hash;
+}
+
 size_t copy_without_addresses(char out[MAX_DESCRIPTION_BYTES], const char *name)
 {
     enum { ADDRESS_DIGITS = 16 };

@@ -139,6 +139,12 @@ static VALUE describe_and_send(VALUE argument)
     volatile VALUE name = description.name, file = description.file; /* where the GC sees them */
     const char *name_text = name == ruby.nil ? "" : ruby.rb_string_value_cstr(&name);
     const char *file_text = file == ruby.nil ? "" : ruby.rb_string_value_cstr(&file);
+    char path[MAX_SCRIPT_PATH];
+    uint32_t hash = hash_of_evaluated(entry->frame, file_text);
+    if (hash)
+        file_text =
+            function_name_made_up_path(hash, (struct text){file_text, strlen(file_text)}, path)
+                .bytes;
     return send_name(entry->id, description.line, name_text, file_text) ? RUBY_TRUE : RUBY_FALSE;
 }
 

@@ -27,6 +27,11 @@ static uint64_t hash_text(uint64_t hash, struct text text)
     return mix(hash, last);
 }
 
+uint64_t content_hash(struct text first, struct text second)
+{
+    return hash_text(hash_text(1, first), second);
+}
+
 /* With the epochs in the hash, every name is sent again to a new ring, or when the worker asks. */
 uint64_t function_name_hash(struct text holder, struct text name)
 {

@@ -25,6 +25,9 @@ struct sent_names {
 };
 extern struct sent_names *sent_names;
 
+/* Unlike a name's hash, this is the same in a forked child and in every recording. */
+uint64_t content_hash(struct text first, struct text second);
+
 /* holder is what tells it from its namesakes, such as a class or a file. */
 uint64_t function_name_hash(struct text holder, struct text name);
 

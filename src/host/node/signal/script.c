@@ -176,8 +176,8 @@ static uint64_t hash_content(struct wide_text source, struct text path, struct s
     const char *bytes = source.units;
     size_t size = source.length * source.unit_bytes, part = MIN(size, END_BYTES);
     struct text head = {bytes, MIN(part, size - part)}, tail = {bytes + size - part, part};
-    return function_name_hash(head, tail) * size +
-           function_name_hash(path, (struct text){(const char *)&facts, sizeof facts});
+    return content_hash(head, tail) * size +
+           content_hash(path, (struct text){(const char *)&facts, sizeof facts});
 }
 
 struct text script_made_up_path(const struct script *script, struct text given,
@@ -209,7 +209,8 @@ static uint32_t send_script(const struct script *script, struct text path)
     bool has_text = string_text(script->source, &source) && source.length <= MAX_SCRIPT_BYTES;
     if (has_text && is_as_saved(source, path.bytes, &record.facts))
         record.header.flags |= SCRIPT_IS_FILE;
-    uint64_t hash = hash_content(source, path, record.facts);
+    uint64_t content = hash_content(source, path, record.facts);
+    uint64_t hash = function_name_hash(path, (struct text){(const char *)&content, sizeof content});
     uint32_t id = function_name_find(hash);
     if (id)
         return id;

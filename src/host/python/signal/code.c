@@ -101,6 +101,23 @@ static uint32_t find_line(struct code_position position, int32_t first_line)
     return MAX(first_line + lines, 0);
 }
 
+/* The text of `python -c` is the one string whose top level has only shims above it. Those
+ * have no code object, except in 3.12. */
+static bool is_main_text(uint64_t frame, struct wide_text name)
+{
+    enum { MAX_SHIMS = 2 };
+    if (!frame || !text_begins_with(name, "<module>"))
+        return false;
+    for (int shims = 0; (frame = python_word(frame, python.at.frame.previous)); shims++) {
+        struct code_position caller;
+        if (shims == MAX_SHIMS ||
+            (code_position_of(python_word, frame, &caller) &&
+             !string_equals(python_word, python_word(caller.code, python.at.code.file), "<shim>")))
+            return false;
+    }
+    return true;
+}
+
 uint64_t code_frame_word(struct code_position position, uint64_t frame, enum frame_flag flags)
 {
     struct wide_text name, file;
@@ -108,7 +125,7 @@ uint64_t code_frame_word(struct code_position position, uint64_t frame, enum fra
         !read_string(python_word(position.code, python.at.code.file), &file))
         return 0;
     int32_t first_line = python_int(position.code, python.at.code.first_line);
-    uint32_t id = is_function_of_string(name, file)
+    uint32_t id = is_file_of_string(file) && !is_main_text(frame, name)
                       ? string_function_name(position.code, frame, name, file)
                       : function_name_in_script(FUNCTION_PYTHON, first_line, name, file);
     return id ? word_of_function(id, find_line(position, first_line), flags) : WORD_SKIPPED;

@@ -36,6 +36,7 @@ struct python_vm {
     int string_width_shift; /* in a string's state */
     int wide_data_distance; /* from where ASCII data would be */
     bool may_run_own_jit;
+    bool has_jit_variable; /* PYTHON_JIT */
 
     uint64_t runtime, code_type, string_type;
     uint64_t evaluator;           /* _PyEval_EvalFrameDefault */

@@ -5,8 +5,7 @@
 
 #include "host/signal/runtime.h"
 
-/* A string's top level is no function, and a program may evaluate a new one at every turn. */
-bool is_function_of_string(struct wide_text name, struct wide_text file);
+bool is_file_of_string(struct wide_text file);
 
 /* As function_name_in_script. frame is the one that runs the code, or 0 if it is suspended. */
 uint32_t string_function_name(uint64_t code, uint64_t frame, struct wide_text name,

@@ -60,6 +60,10 @@ static void send_name(void *argument)
     const char *path = text_of(&description.file);
     struct text file_text = {file, text_length(path, sizeof file)};
     copy_bytes(file, path, file_text.length);
+    char made_up[MAX_SCRIPT_PATH];
+    uint32_t content = hash_of_evaluated(naming->frame, path);
+    if (content)
+        file_text = function_name_made_up_path(content, file_text, made_up);
     uint64_t hash = naming->may_allocate
                         ? naming->hash
                         : function_name_hash_at(file_text, description.line, name_text);

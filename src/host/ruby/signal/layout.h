@@ -47,11 +47,26 @@ static inline VALUE method_body(VALUE frame, int kind)
                : 0;
 }
 
-/* Instructions are stored as addresses inside the interpreter's main function. 0 for C methods. */
-static inline uint64_t first_instruction(VALUE frame)
+/* Instructions, each stored as an address inside the interpreter's main function, and their
+ * operands. A C method has none. */
+struct instructions {
+    VALUE words;
+    uint32_t count;
+};
+
+static inline struct instructions instructions_of(VALUE frame)
 {
     VALUE sequence = is_method_entry(frame) ? method_body(frame, METHOD_IN_RUBY) : frame;
-    return sequence ? word_at(word_at(word_at(sequence, 2), 1), 0) : 0;
+    if (!sequence)
+        return (struct instructions){0};
+    VALUE body = word_at(sequence, 2);
+    return (struct instructions){word_at(body, 1), word_at(body, 0) >> 32};
+}
+
+static inline uint64_t first_instruction(VALUE frame)
+{
+    VALUE words = instructions_of(frame).words;
+    return words ? word_at(words, 0) : 0;
 }
 
 #endif
