@@ -115,9 +115,7 @@ static int request_socket(const struct listener *listener, struct error *error)
 
 int jvm_listener_connect(const struct target *target, struct error *error)
 {
-    char state[64];
-    if (proc_status_field(target->pid, "State", state, sizeof state) &&
-        (state[0] == 'T' || state[0] == 't'))
+    if (proc_is_stopped(target->pid))
         return fail(error, "the JVM is stopped");
 
     struct listener listener = {.target = target, .tmp_fd = target_open_tmp(target)};

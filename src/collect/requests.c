@@ -7,7 +7,6 @@
 #include "util/proc.h"
 #include "util/root_folder.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -83,11 +82,6 @@ static bool has_waiting_tick(pid_t pid)
     return thread_signals(pid).queued & TICK_SIGNALS;
 }
 
-static bool is_stopped(pid_t pid)
-{
-    return tolower(proc_task_status(pid, pid).state) == 't';
-}
-
 void request_serve_trace(struct host *host, int64_t now_ns)
 {
     struct host *tracee = find_tracee(host);
@@ -105,7 +99,7 @@ void request_serve_trace(struct host *host, int64_t now_ns)
             stop_ticks(tracee, signal_number);
         /* A tracee without a tick signal has yet to start its ticks, unless it has left. */
         if ((signal_number || !has_left || has_waiting_tick(tracee->peer.pid)) &&
-            now_ns - host->trace.since_ns < STOPPING_NS && !is_stopped(tracee->peer.pid))
+            now_ns - host->trace.since_ns < STOPPING_NS && !proc_is_stopped(tracee->peer.pid))
             return;
     }
     _Atomic uint32_t *answered = &host->reader.ring.control->answered;

@@ -256,8 +256,10 @@ static void give_identities(struct identity *identities, const file_groups *grou
                 struct place *place = find_place(&places, needs_paths ? leader : 0, line);
                 place->first = MIN(place->first, member->id);
                 const char *path_end = needs_paths || line ? group->leader->path_end : NULL;
-                identities[member->id] =
-                    (struct identity){place->first, is_many ? many_strings : path_end, line};
+                struct identity *identity = &identities[member->id];
+                identity->first = place->first;
+                identity->path_end = is_many ? many_strings : path_end;
+                identity->line = line;
             }
         }
     }
@@ -319,8 +321,9 @@ struct identity *identities_of(const struct profile *profile, enum name_context 
     uint8_t *owners = NULL;
     const char **twins = twin_libraries(profile);
     for (function_id id = 0; id < profile->functions.count; id++) {
-        identities[id] = (struct identity){.first = id};
-        if (uses[profile_function(profile, id)->name] < 2)
+        const struct function *function = profile_function(profile, id);
+        identities[id] = (struct identity){.first = id, .library_end = twins[function->module]};
+        if (uses[function->name] < 2)
             continue;
         if (context == IN_STACK && !owners)
             owners = owners_of_functions(profile);

@@ -18,6 +18,8 @@ struct identity {
     /* Only if a namesake makes them necessary: */
     const char *path_end; /* as much of the file's path as tells it apart, or NULL */
     uint32_t line;        /* or 0 */
+    /* If its library has a twin, as much of the library's path as tells them apart; or NULL. */
+    const char *library_end;
 };
 
 /* What else the output has to tell namesakes apart. */

@@ -2,7 +2,6 @@
 
 #include "profile/coverage.h"
 #include "profile/names.h"
-#include "profile/twin_libraries.h"
 
 const char *grouping_name(enum grouping grouping)
 {
@@ -45,18 +44,18 @@ static void replace_frames(struct profile *profile, frame_id *frames, bool merge
 }
 
 static char *name_of_group(const struct profile *profile, const struct identity *identities,
-                           const char *const *twins, frame_id id, enum grouping grouping)
+                           frame_id id, enum grouping grouping)
 {
-    const struct function *function =
-        profile_function(profile, profile_frame(profile, id)->function);
+    function_id index = profile_frame(profile, id)->function;
+    const struct function *function = profile_function(profile, index);
     const char *library =
-        twins[function->module]
+        identities[index].library_end
             ?: lbasename(profile_string(profile, profile_module(profile, function->module)->path));
     if (grouping == BY_KIND)
         return xstrdup(name_of_kind(function->kind));
     if (grouping == BY_LINE)
         return name_of_frame(profile, identities, id, true);
-    const char *path_end = identities[profile_frame(profile, id)->function].path_end;
+    const char *path_end = identities[index].path_end;
     if (grouping == BY_FILE && path_end == many_strings)
         return xasprintf("%s (%s)", library, many_strings);
     if (grouping == BY_FILE && function->file)
@@ -74,17 +73,15 @@ static void group_by_code(struct profile *profile, enum grouping grouping)
     struct identity *identities = identities_of(profile, BESIDE_LIBRARY, NULL);
     if (grouping == BY_LINE || grouping == BY_LIBRARY)
         identities_tell_files_apart(profile, identities);
-    const char **twins = twin_libraries(profile);
     uint32_t count = profile->frames.count;
     frame_id *frames = XCNEWVEC(frame_id, count);
     for (frame_id id = 1; id < count; id++) {
         enum function_kind kind =
             profile_function(profile, profile_frame(profile, id)->function)->kind;
-        char *name = name_of_group(profile, identities, twins, id, grouping);
+        char *name = name_of_group(profile, identities, id, grouping);
         frames[id] = kind == FUNCTION_MARKER ? id : profile_add_named_frame(profile, name, kind);
         free(name);
     }
-    free(twins);
     free(identities);
     replace_frames(profile, frames, true);
 }

@@ -267,6 +267,12 @@ int64_t proc_minor_faults(pid_t pid)
     return read_stat_field(pid, MINOR_FAULTS);
 }
 
+bool proc_is_stopped(pid_t pid)
+{
+    char state = proc_task_status(pid, pid).state;
+    return state == 'T' || state == 't';
+}
+
 int proc_stop_signal(pid_t pid)
 {
     enum { EXIT_CODE = 52 };

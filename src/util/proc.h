@@ -90,6 +90,9 @@ struct task_status proc_parse_task_status(char *text);
 /* The page faults of all the process's threads that needed no disk; or 0 if it is gone. */
 int64_t proc_minor_faults(pid_t pid);
 
+/* Whether a signal or a tracer has stopped it. */
+bool proc_is_stopped(pid_t pid);
+
 /* The signal that has stopped it. That is 0 once its parent has asked, and on older kernels. */
 int proc_stop_signal(pid_t pid);
 
