@@ -63,11 +63,13 @@ struct profile *aggregation_settle(struct aggregation *aggregation)
     bool used_perf = aggregation->has_perf_events || recording->counts.perf_samples;
     const struct event_list *events = &aggregation->settings.sampling->events;
     bool is_only_read = events->count == 1 && event_table[events->chosen[0]].is_watched;
-    const char *engine = is_only_read                                              ? "reader"
-                         : events->ticked == EVENT_NONE                            ? "hooks"
-                         : aggregation->settings.sampling->engine == ENGINE_ITIMER ? "itimer"
-                         : used_perf                                               ? "perf"
-                                                                                   : "timer";
+    bool used_itimer = aggregation->settings.sampling->engine == ENGINE_ITIMER ||
+                       (aggregation->has_itimer && !used_perf);
+    const char *engine = is_only_read                   ? "reader"
+                         : events->ticked == EVENT_NONE ? "hooks"
+                         : used_itimer                  ? "itimer"
+                         : used_perf                    ? "perf"
+                                                        : "timer";
     profile->engine = profile_add_string(profile, engine);
     return profile;
 }

@@ -23,8 +23,8 @@ struct aggregation {
     struct recording recording;
     VECTOR(struct image_handle *) images;
     struct table paced_threads;
-    size_t usual_size;            /* of the profile after one period; 0 until then */
-    _Atomic bool has_perf_events; /* the one field that the other thread sets */
+    size_t usual_size;                        /* of the profile after one period; 0 until then */
+    _Atomic bool has_perf_events, has_itimer; /* the only fields that the other thread sets */
     uint64_t checkpointed_samples;
     int64_t next_checkpoint_ns;
     struct profile *last_profile; /* as the outputs last got it in full */

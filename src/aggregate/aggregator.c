@@ -157,6 +157,11 @@ void aggregator_note_perf(struct aggregator *aggregator)
     aggregator->aggregation.has_perf_events = true;
 }
 
+void aggregator_note_itimer(struct aggregator *aggregator)
+{
+    aggregator->aggregation.has_itimer = true;
+}
+
 void aggregator_add_note(struct aggregator *aggregator, const char *format, ...)
 {
     va_list arguments;

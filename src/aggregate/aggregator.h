@@ -12,6 +12,9 @@ struct aggregator *aggregator_start(const struct aggregator_settings *settings);
 /* Some thread has been given a perf event, whether or not it ever ticks. */
 void aggregator_note_perf(struct aggregator *aggregator);
 
+/* Some process ticks by setitimer, whether that was asked for or not. */
+void aggregator_note_itimer(struct aggregator *aggregator);
+
 /* See accountant_review. */
 void aggregator_review(struct aggregator *aggregator, int64_t total_ns, const char *unseen_program);
 

@@ -203,6 +203,7 @@ def test_low_limits_fall_back_and_say_so(tmp_path, limit, reason):
     output = tmp_path / "a.folded"
     result = run("bash", "-c", f"ulimit {limit}; exec {WICK} record -o {output} {BURN} cpu:300")
     assert reason in result.stderr
+    assert ("engine itimer" in result.stderr) == (limit == "-i 0")
     assert Folded(output).count("hot_main") == pytest.approx(300, abs=20)
 
 

@@ -1,5 +1,6 @@
 #include "collect/sources/sources.h"
 
+#include "aggregate/aggregator.h"
 #include "util/clock.h"
 #include "util/proc.h"
 
@@ -62,6 +63,13 @@ static void watch_end(struct sources *sources, const struct process *process)
         REPORT(sources, ON_ENDED, process);
 }
 
+static void explain(struct sources *sources, const struct process *process)
+{
+    notes_explain(&sources->notes, sources->sampling, process);
+    if (process->choice.method == METHOD_PROCESS_TIMER)
+        aggregator_note_itimer(sources->aggregator);
+}
+
 static void find_parent(struct sources *sources, const struct process *process)
 {
     pid_t pid = (pid_t)process->pid;
@@ -79,7 +87,7 @@ const struct process *sources_report(struct sources *sources, struct process_eve
         if (action->kind == ACTION_REPORT)
             aggregator_report(sources->aggregator, &action->report);
         else if (action->kind == ACTION_EXPLAIN)
-            notes_explain(&sources->notes, sources->sampling, action->process);
+            explain(sources, action->process);
         else if (action->kind == ACTION_WATCH_END)
             watch_end(sources, action->process);
         else if (action->kind == ACTION_FIND_PARENT)
