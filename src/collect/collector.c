@@ -265,9 +265,11 @@ static void discover(struct collector *collector, int64_t now_ns)
     int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (collector->sources.tree->counts_children)
         discover_all(&collector->sources);
-    vector_each (process, &collector->sources.tree->rows) /* a newcomer may yet join */
-        if (now_ns - (*process)->facts.since_ns >= NEWCOMER_AGE_NS)
+    vector_each (process, &collector->sources.tree->rows) {
+        child_counts_look_at_zombies(collector->child_counts, *process);
+        if (now_ns - (*process)->facts.since_ns >= NEWCOMER_AGE_NS) /* a newcomer may yet join */
             child_counts_check(collector->child_counts, *process);
+    }
     perf_tidy(&collector->sources);
     notes_look_for_go(&collector->sources.notes, collector->sources.tree, NULL);
     collector->discovery_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns;
@@ -494,7 +496,6 @@ static void write_if_due(struct collector *collector, int64_t now_ns)
     int64_t every_ns = collector->every_ns, elapsed_ns = now_ns - collector->period_start_ns;
     if (every_ns && elapsed_ns >= every_ns) {
         settle(collector, now_ns - NEWCOMER_AGE_NS);
-        REPORT(&collector->sources, ON_NEW_PERIOD, NULL);
         collector->period_start_ns += elapsed_ns / every_ns * every_ns;
         aggregator_end_period(collector->sources.aggregator, collector->period_start_ns);
     } else if (now_ns >= collector->next_checkpoint_ns) {
@@ -568,6 +569,20 @@ void collector_add_figure(struct collector *collector, enum figure_kind kind, in
                               (struct figure){kind, 0, (double)value});
 }
 
+/* A command's last act may be to start a daemon. The search is spared if all programs have joined,
+ * since each did so before its first fork. Only a settled tree knows that. */
+static void look_last_for_orphans(struct collector *collector)
+{
+    const struct tree *tree = collector->sources.tree;
+    if (!tree->has_probed_outside && !tree_may_miss_forks(tree))
+        return;
+    size_t known = tree->rows.count;
+    collector->next_orphans_ns = 0;
+    look_for_orphans(collector, clock_ns(CLOCK_MONOTONIC));
+    if (tree->rows.count > known || collector->orphans.strays.count)
+        sweep(collector, 0, true);
+}
+
 static char *note_survivors(struct collector *collector)
 {
     size_t count;
@@ -593,6 +608,7 @@ struct profile *collector_finish(struct collector *collector, char **survivors,
     traced_stop_all(sources);
     bool is_cut_short = sources->tree->rows.count && !collector->status.root_has_ended;
     settle(collector, is_cut_short ? clock_ns(CLOCK_MONOTONIC) - NEWCOMER_AGE_NS : INT64_MAX);
+    look_last_for_orphans(collector);
     if (collector->listens)
         listener_close(&collector->listener);
     if (survivors)

@@ -142,6 +142,30 @@ def test_a_parent_whose_children_leave_no_count_has_a_note(tmp_path, steps):
     assert ("The total may be short" in result.stderr) == bool(steps), result.stderr
 
 
+def test_one_child_that_is_not_waited_for_among_many_has_a_note(tmp_path):
+    """The brief children fill their parent's count, so it does not look too small."""
+    def has_note():
+        return any("The total may be short" in path.read_text()
+                   for path in tmp_path.glob("a-*.json"))
+
+    with running(*DENIED, WICK, "record", "--every", "1s", "-o", tmp_path / "a.json",
+                 build_work(tmp_path, "static"), "wait", "zombie", 150, *["fork", 1] * 200,
+                 "wait") as tool:
+        assert tool.stdout.readline() == "ready\n"
+        await_rounds(tool)
+        print(file=tool.stdin, flush=True)
+        assert tool.stdout.readline() == "ready\n"
+        eventually(has_note)
+
+
+def test_a_daemon_that_starts_as_the_command_ends_is_named(tmp_path):
+    script = f"exec 3<&0; ({build_work(tmp_path, 'static')} wait <&3 2>&- &) | read ready"
+    with running(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", "env", "-u", "LD_PRELOAD",
+                 "sh", "-c", script) as tool:
+        tool.wait(60)
+        assert "Still running" in tool.communicate("\n", 60)[1]
+
+
 def test_a_profile_without_cpu_time_has_no_note_on_its_count(tmp_path):
     result = run(*DENIED, WICK, "record", "-e", "await", "-o", tmp_path / "a.folded",
                  build_work(tmp_path, "static"), "nocldwait", *["fork", 100] * 4)

@@ -181,7 +181,6 @@ START_TEST(old_launches_leave_only_the_names_of_the_missing)
     ck_assert_uint_eq(launches.by_pid.count, 0);
     ck_assert_uint_eq(launches.missing.strings.count, 1);
     ck_assert_str_eq(launches.missing.strings.items[0], "never");
-    ck_assert_str_eq(launches.first_missing, "never");
     launches_free(&launches);
 }
 END_TEST
@@ -243,8 +242,23 @@ START_TEST(the_time_of_exits_goes_to_a_program_only_if_no_other_ran)
 }
 END_TEST
 
+START_TEST(the_time_of_exits_does_not_go_to_a_program_that_could_not_join)
+{
+    begin(false);
+    const struct process *parent =
+        TELL(ON_HELLO, NULL, .pid = ROOT, .text = "make", .hello.own_pid = ROOT);
+    TELL(ON_LAUNCH, parent, .pid = ROOT + 1, .text = _i ? "static" : "make");
+    TELL(ON_CLOCK, parent, .ns = NS_PER_MS);
+    TELL(ON_REPORTS_DUE, NULL);
+    TELL(ON_SETTLING, NULL, .ns = INT64_MAX);
+    ck_assert_str_eq(tree_unseen_program(&tree), _i ? "[ended]" : "make");
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, the_time_of_exits_does_not_go_to_a_program_that_could_not_join, 0,
+                        2);
     tcase_add_test(tests, an_adopted_daemon_is_named_after_the_process_that_forked_it);
     tcase_add_loop_test(tests, the_time_of_exits_goes_to_a_program_only_if_no_other_ran, 0, 2);
     tcase_add_loop_test(tests, a_launch_that_two_sources_tell_of_is_answered_by_one_hello, 0, 2);

@@ -1,5 +1,6 @@
 #include "collect/sources/child_counts.h"
 
+#include "util/clock.h"
 #include "util/proc.h"
 
 #include <signal.h>
@@ -11,6 +12,15 @@
 #define UNBOUNDED_NS (INT64_MAX / 4)
 enum { MAX_TOTAL_PER_DOUBT = 30 };
 
+/* A parent that is asleep in a wait may be this slow to take its child on a busy machine. */
+#define PROMPT_WAIT_NS (100 * NS_PER_MS)
+
+/* A child that had ended, and had not been waited for, when its row was removed. */
+struct zombie {
+    pid_t pid;
+    int64_t cpu_ns, since_ns;
+};
+
 struct parent {
     account_id account;   /* first, as the key of an id table */
     int64_t ended_ns;     /* of its children that had rows, with their own counts */
@@ -20,6 +30,8 @@ struct parent {
     bool has_final_count; /* which was read after its end */
     bool has_been_read;
     int64_t children_faults; /* at the last reading */
+    VECTOR(struct zombie) zombies;
+    int64_t unwaited_ns; /* of the zombies that had lingered by the last look */
 };
 
 struct tally {
@@ -35,9 +47,15 @@ struct child_counts {
     bool has_noted_late_starts, has_noted_forks, has_noted_doubt;
 };
 
+static void free_parent(void *parent)
+{
+    vector_free(&((struct parent *)parent)->zombies);
+    free(parent);
+}
+
 struct child_counts *child_counts_new(struct sources *sources)
 {
-    struct child_counts fresh = {.sources = sources, .parents = id_table_new(free)};
+    struct child_counts fresh = {.sources = sources, .parents = id_table_new(free_parent)};
     return xmemdup(&fresh, sizeof fresh, sizeof fresh);
 }
 
@@ -155,6 +173,38 @@ void child_counts_check(struct child_counts *counts, const struct process *proce
         entry->lacks_children = count_lacks_children(process, entry);
 }
 
+void child_counts_look_at_zombies(struct child_counts *counts, const struct process *process)
+{
+    struct parent *entry = parent_entry(counts, process);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), unwaited_ns = 0;
+    size_t count = entry->zombies.count, kept = 0;
+    vector_each (zombie, &entry->zombies) {
+        if (proc_cpu_ns(zombie->pid) < 0)
+            continue;
+        unwaited_ns += now_ns - zombie->since_ns >= PROMPT_WAIT_NS ? zombie->cpu_ns : 0;
+        entry->zombies.items[kept++] = *zombie;
+    }
+    entry->zombies.count = kept;
+    /* Once a parent has ended, its zombies go away whether it had waited for them or not. */
+    pid_t pid = (pid_t)process->pid;
+    if (count && proc_task_status(pid, proc_live_thread(pid)).is_live)
+        entry->unwaited_ns = unwaited_ns;
+}
+
+/* The accountant takes the time of each child with a row out of its parent's count, and shows the
+ * rest. For a child that was never waited for, that takes away the time of exits and of unseen
+ * children instead. A count that is large enough proves nothing if there may be such children. */
+static int64_t doubt_of_zombies(const struct tree *tree, const struct process *process,
+                                const struct parent *entry)
+{
+    if (!entry->unwaited_ns || !tree->counts_children)
+        return 0;
+    int64_t rest_ns = process->children_ns - process->earlier_children_ns - entry->ended_ns;
+    bool may_lack_them = rest_ns < 0 || may_have_unseen_children(process) ||
+                         tree->launches.missing.strings.count || tree_may_miss_forks(tree);
+    return may_lack_them ? MAX(entry->unwaited_ns + MIN(rest_ns, 0), 0) : 0;
+}
+
 /* The doubt that the process's own count leaves. */
 static int64_t doubt_of_descendants(const struct process *process, const struct parent *entry)
 {
@@ -211,6 +261,7 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
         passed_ns += lost_ns;
         lost_ns = 0;
     }
+    lost_ns += doubt_of_zombies(sources->tree, process, &own);
     bool is_counted = parent || is_command(sources->tree, process);
     add_to_tally(&counts->ended, process, is_counted ? lost_ns : lost_ns + passed_ns);
 
@@ -226,6 +277,10 @@ void child_counts_close(struct child_counts *counts, const struct process *proce
     entry->doubt_ns += passed_ns;
     if (process->is_clock_gone && !process->is_orphan)
         entry->gone_ns += MAX(process_clock(process), 1); /* even if it was never read */
+    else if (!process->is_orphan && process->pid)
+        vector_push(&entry->zombies, (struct zombie){(pid_t)process->pid,
+                                                     process_clock(process) + process->children_ns,
+                                                     clock_ns(CLOCK_MONOTONIC)});
     child_counts_check(counts, parent);
     if (entry->lacks_children && may_have_unseen_children(parent) && ignores_children(parent))
         REPORT(sources, ON_PARENT_FOUND, process, .parent.is_live = true); /* no count has it */
@@ -239,8 +294,12 @@ void child_counts_note_doubt(struct child_counts *counts)
     if (!events_show_ticks(&counts->sources->sampling->events))
         return;
     struct tally tally = counts->ended;
-    vector_each (row, &counts->sources->tree->rows)
-        add_to_tally(&tally, *row, doubt_of_descendants(*row, parent_entry(counts, *row)));
+    const struct tree *tree = counts->sources->tree;
+    vector_each (row, &tree->rows) {
+        const struct parent *entry = parent_entry(counts, *row);
+        add_to_tally(&tally, *row,
+                     doubt_of_descendants(*row, entry) + doubt_of_zombies(tree, *row, entry));
+    }
     int64_t total_ns = MAX(tally.rows_ns, tally.greatest_family_ns);
     if (counts->has_noted_doubt || tally.doubt_ns <= MAX(total_ns / MAX_TOTAL_PER_DOUBT, NS_PER_MS))
         return;

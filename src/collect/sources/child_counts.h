@@ -21,6 +21,9 @@ void child_counts_read(struct child_counts *counts, const struct process *proces
 /* Finds out whether the process's count lacks children, if any time depends on it. */
 void child_counts_check(struct child_counts *counts, const struct process *process);
 
+/* Notes which of the process's ended children it has yet to wait for. */
+void child_counts_look_at_zombies(struct child_counts *counts, const struct process *process);
+
 /* Passes the time of a process that has ended on to its parent, before its row is removed. */
 void child_counts_close(struct child_counts *counts, const struct process *process);
 

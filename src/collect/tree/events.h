@@ -57,9 +57,8 @@ enum process_event_kind {
     ON_RECORDING_BEGAN, /* for one that was attached to */
     ON_REPORTS_DUE,
     ON_LAUNCHES_DUE,
-    ON_LOOK_DUE, /* for what no record tells: children, runtimes, and gaps in perf's samples */
-    ON_SETTLING, /* ns: the launches before this time that are unanswered count as missing */
-    ON_NEW_PERIOD,
+    ON_LOOK_DUE,  /* for what no record tells: children, runtimes, and gaps in perf's samples */
+    ON_SETTLING,  /* ns: the launches before this time that are unanswered count as missing */
     ON_FINISHING, /* no method starts any more */
 };
 

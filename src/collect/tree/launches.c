@@ -50,12 +50,8 @@ bool launches_have_young(const struct launches *launches, int64_t now_ns)
 
 static void note_if_missing(struct launches *launches, const struct launch *launch)
 {
-    if (launch->unanswered <= 0 || !launch->name[0])
-        return;
-    if (launches->missing.strings.count < MAX_LISTED)
+    if (launch->unanswered > 0 && launch->name[0] && launches->missing.strings.count < MAX_LISTED)
         string_table_intern(&launches->missing, launch->name, sizeof launch->name);
-    if (!launches->first_missing[0])
-        memcpy(launches->first_missing, launch->name, sizeof launch->name);
 }
 
 void launches_prune(struct launches *launches, int64_t now_ns)

@@ -23,7 +23,6 @@ struct launch {
 struct launches {
     struct table by_pid;
     struct string_table missing; /* the names of a few that are no longer waited for */
-    char first_missing[64];      /* since this was last cleared */
 };
 
 struct launches launches_new(void);

@@ -401,9 +401,6 @@ const struct process *tree_apply(struct tree *tree, const struct process_event *
     case ON_SETTLING:
         launches_mark_missing(&tree->launches, event->ns);
         break;
-    case ON_NEW_PERIOD:
-        tree->launches.first_missing[0] = '\0';
-        break;
     case ON_FINISHING:
         tree->is_finishing = true;
         break;
@@ -458,9 +455,10 @@ bool tree_may_miss_forks(const struct tree *tree)
 
 const char *tree_unseen_program(const struct tree *tree)
 {
-    if (tree->launches.first_missing[0])
-        return tree->launches.first_missing;
-    return tree->first_program[0] && !tree->has_other_program ? tree->first_program : "[ended]";
+    bool is_alone = tree->first_program[0] && !tree->has_other_program;
+    vector_each (name, &tree->launches.missing.strings)
+        is_alone &= strcmp(*name, tree->first_program) == 0;
+    return is_alone ? tree->first_program : "[ended]";
 }
 
 bool tree_needs_perf_count(const struct tree *tree)

@@ -5,7 +5,7 @@
  *   files COUNT (lowers the limit; at 0, forked children cannot join),
  *   pace MS (of elapsed time, in which it wakes every 20 ms),
  *   leave MS (a child spins, and is not waited for), nocldwait (sets SA_NOCLDWAIT),
- *   killed MS (a child spins, and ends by SIGKILL),
+ *   killed MS (a child spins, and ends by SIGKILL), zombie MS (one spins, and stays a zombie),
  *   daemon MS (a grandchild spins in a session of its own), buffer MS (below untouched stack),
  *   brink MILLIONS (of rounds, with no stack mapped below),
  *   wait (says "ready", and reads a line), exec PROGRAM..., run PROGRAM... */
@@ -172,6 +172,14 @@ static void run_killed_child(long ms)
     wait(NULL);
 }
 
+static void run_child(long ms, int wait_flags)
+{
+    pid_t child = fork();
+    if (child == 0)
+        in_child(ms);
+    waitid(P_PID, child, &(siginfo_t){0}, WEXITED | wait_flags);
+}
+
 /* The pipe ends when the daemon does. */
 static void run_daemon(long ms)
 {
@@ -231,13 +239,17 @@ static void step(const char *what, char **rest)
         nap_until_switched(number);
     else if (strcmp(what, "files") == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){number, number});
-    else if ((strcmp(what, "fork") == 0 || strcmp(what, "leave") == 0) && fork() == 0)
+    else if (strcmp(what, "fork") == 0)
+        run_child(number, 0);
+    else if (strcmp(what, "zombie") == 0)
+        run_child(number, WNOWAIT);
+    else if (strcmp(what, "leave") == 0 && fork() == 0)
         in_child(number);
     else if (strcmp(what, "wait") == 0 && (puts("ready"), fflush(stdout) == 0))
         sink += getchar();
     else if (*rest && (strcmp(what, "exec") == 0 || (strcmp(what, "run") == 0 && fork() == 0)))
         _exit(execv(*rest, rest));
-    if (strcmp(what, "fork") == 0 || strcmp(what, "run") == 0)
+    if (strcmp(what, "run") == 0)
         wait(NULL);
 }
 
