@@ -122,7 +122,7 @@ static bool catch_by_stop_apart(const struct running_thread *thread, struct perf
     if (pid > 0)
         waitpid(pid, NULL, __WALL);
     pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
-    return job.is_caught;
+    return pid > 0 ? job.is_caught : catch_by_stop(thread, sample); /* as at a limit on processes */
 }
 
 bool running_thread_catch(struct running_thread *thread, int64_t deadline_ns,
