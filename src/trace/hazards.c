@@ -7,6 +7,7 @@
 #include "util/file_scan.h"
 #include "util/proc.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -107,6 +108,17 @@ static bool has_had_children(pid_t pid)
     size_t count = children.count;
     vector_free(&children);
     return count || proc_task_status(pid, pid).children_ns;
+}
+
+/* An exec of a setuid file looks the same, and needs the tracer to restore its rights. A tracer
+ * that lets go first stops a running thread, but not one that waits for the disk. */
+bool trace_is_shut_out(pid_t pid)
+{
+    char path[64], first;
+    pid_t live = proc_live_thread(pid);
+    snprintf(path, sizeof path, "/proc/%d/exe", live);
+    return readlink(path, &first, 1) < 0 && errno == EACCES &&
+           proc_task_status(pid, live).state != 'D';
 }
 
 /* Go, which catches SIGURG, blocks every signal for long, but waits for none by a mask. */

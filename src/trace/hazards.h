@@ -28,6 +28,9 @@ unsigned trace_hazards(pid_t pid);
 /* The part of that check whose answer changes as a program starts. */
 bool trace_maps_sanitizer(pid_t pid);
 
+/* Whether it is no longer dumpable, so that its tracer can neither read it nor resume its calls. */
+bool trace_is_shut_out(pid_t pid);
+
 /* One look at the main thread's mask. A program whose mask is harmless may block ticks later. */
 enum tick_mask { TICK_MASK_IS_OPEN, TICK_MASK_BLOCKS, TICK_MASK_IS_HARMLESS };
 enum tick_mask trace_tick_mask(pid_t pid);

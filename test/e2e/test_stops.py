@@ -271,6 +271,32 @@ def test_a_process_is_not_traced_while_it_waits_for_descriptors(tmp_path, was_tr
         assert process.stdout.read() == "4 1"
 
 
+@needs_root
+def test_wick_lets_go_of_a_process_that_closes_its_memory(public_dir):
+    """Its tracer could not resume a write that an ignored signal cuts short."""
+    (public_dir / "close.c").write_text("""#include <stdio.h>
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        static char bytes[1000000];
+        int main(void) {
+            read(0, bytes, 1);
+            prctl(PR_SET_DUMPABLE, 0);
+            return fprintf(stderr, "%ld", write(1, bytes, sizeof bytes)) < 0;
+        }""")
+    program = compile_program(public_dir, public_dir / "close.c", "-static", "-w")
+    os.chmod(public_dir, 0o777)
+    with running(program, user=NOBODY) as process:
+        pid = process.pid
+        with running(shutil.copy(WICK, public_dir), "attach", *TIMERS, "-o",
+                     public_dir / "a.folded", pid, user=NOBODY):
+            eventually(lambda: Path(f"/proc/{pid}/timers").read_text())
+            print(file=process.stdin, flush=True)
+            process.stdout.read(1)
+            eventually(lambda: not is_traced(pid))
+            os.kill(pid, signal.SIGWINCH)
+            assert process.communicate(timeout=60)[1] == "1000000"
+
+
 def test_an_agent_leaves_the_loaders_last_error(tmp_path):
     (tmp_path / "load.c").write_text("""#include <dlfcn.h>
         #include <stdio.h>

@@ -168,12 +168,12 @@ static struct system_call call_in(cpu_state state)
 struct system_call cpu_ended_call(pid_t tid, const cpu_state *state, const struct system_call *seen)
 {
     enum { SYSCALL = 0x050f, INT_0X80 = 0x80cd };
-    uint16_t code = 0;
-    if ((int)state->orig_rax >= 0)
+    uint16_t usual = cpu_is_32_bit(state) ? INT_0X80 : SYSCALL;
+    uint16_t code = usual; /* which stands if the process has closed its memory */
+    bool is_in_call = (int)state->orig_rax >= 0;
+    if (is_in_call)
         proc_read_memory(tid, state->rip - sizeof code, &code, sizeof code);
-    return code == (cpu_is_32_bit(state) ? INT_0X80 : SYSCALL)
-               ? call_in(*state)
-               : (struct system_call){.number = NO_CALL};
+    return is_in_call && code == usual ? call_in(*state) : (struct system_call){.number = NO_CALL};
 }
 
 void cpu_jump(cpu_state *state, uint64_t pc, uint64_t sp)

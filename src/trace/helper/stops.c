@@ -270,7 +270,7 @@ static enum tracer_state follow(struct traced_process *process)
             process->asked_state = TRACER_SAW_STOP;
         if (is_look_due && !filters_allow_detours(process->pid))
             return TRACER_REFUSED;
-        if (is_look_due && !threads_look(process))
+        if (is_look_due && (trace_is_shut_out(process->pid) || !threads_look(process)))
             return TRACER_SAW_STOP;
         bool is_asked = process->asked_state != TRACER_RUNNING;
         int64_t now_ns = is_asked ? clock_ns(CLOCK_MONOTONIC) : 0;
