@@ -2,9 +2,11 @@
 import os
 import pty
 import re
+import select
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from harness import (BURN, CHECKED_WICK, LIBWICK, WICK, Folded, compile_program, eventually, record,
@@ -281,6 +283,20 @@ def test_a_group_that_the_command_makes_is_suspended_and_continued_with_the_job(
         os.killpg(wick.pid, signal.SIGCONT)
         wick.communicate("\n", 30)
     assert wick.returncode == 0
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["wick", "job"])
+def test_a_group_that_the_command_makes_is_killed_with_the_job_but_not_with_wick(tmp_path, kill):
+    with running(WICK, "record", "-o", tmp_path / "a.folded", "timeout", "100", "sh", "-c",
+                 "echo; read line; echo $line") as wick:
+        wick.stdout.readline()
+        children = Path(f"/proc/{wick.pid}/task/{wick.pid}/children").read_text().split()
+        watcher, = (pid for pid in children if status_field(pid, "Name") == "group-watcher")
+        with open(os.pidfd_open(int(watcher))) as end_of_watcher:
+            kill(wick.pid, signal.SIGKILL)
+            select.select([end_of_watcher], [], [], 30)
+        wick.wait(30)
+        assert wick.communicate("alive\n", 30)[0] == ("alive\n" if kill is os.kill else "")
 
 
 def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):

@@ -64,6 +64,19 @@ static pid_t fork_with_socket(int *fd)
     return pid;
 }
 
+/* A SIGKILL for the job cannot be passed on to a group that the command has made. So wick and the
+ * watcher hold both ends of a socket, and if both die, the kernel kills the socket's owner. A
+ * group of 0 undoes that. */
+static void tie_group(const int ends[2], pid_t group)
+{
+    for (int i = 0; i < 2; i++) {
+        if (fcntl(ends[i], F_SETOWN, -group) == 0 && group) {
+            fcntl(ends[i], F_SETSIG, SIGKILL);
+            fcntl(ends[i], F_SETFL, O_ASYNC);
+        }
+    }
+}
+
 /* Besides a signal's number, the watcher takes these. Any request ends the one before. */
 enum { WAKE_ME_WITH_COMMAND = -1, NO_MORE_WAKING = SIGKILL };
 
@@ -81,14 +94,17 @@ static void wake_with_command(pid_t wick, pid_t command)
  * not arrive twice. Nothing in a signal says how it was addressed. So this bystander in the group
  * says whether it got one too. The kernel signals the newest members of a group first. It also
  * continues a stopped wick if the command is continued alone, or killed. */
-__attribute__((noreturn)) static void watch_group(int fd, pid_t wick, pid_t command)
+__attribute__((noreturn)) static void watch_group(const struct child *child, pid_t wick)
 {
     prctl(PR_SET_NAME, "group-watcher");
-    dup2(fd, STDIN_FILENO);
-    close_from(STDIN_FILENO + 1);
+    dup2(child->watcher_fd, STDIN_FILENO);
+    for (int i = 0; i < 2; i++)
+        if (dup2(child->tie_fds[i], STDOUT_FILENO + i) < 0)
+            close(STDOUT_FILENO + i);
+    close_from(STDERR_FILENO + 1);
     for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) > 0;) {
         if (number == WAKE_ME_WITH_COMMAND) {
-            wake_with_command(wick, command);
+            wake_with_command(wick, child->pid);
             continue;
         }
         sigset_t set;
@@ -97,6 +113,7 @@ __attribute__((noreturn)) static void watch_group(int fd, pid_t wick, pid_t comm
         bool got_it = sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
         send(STDIN_FILENO, &got_it, sizeof got_it, MSG_NOSIGNAL);
     }
+    tie_group((int[]){STDOUT_FILENO, STDERR_FILENO}, 0); /* the command outlives wick alone */
     _exit(0);
 }
 
@@ -149,7 +166,8 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     sigprocmask(SIG_BLOCK, &watched, &original_mask);
     sighandler_t original_action = signal(SIGCHLD, SIG_DFL); /* SIG_IGN would lose its status */
 
-    *child = (struct child){.watcher_fd = -1, .leads_job = is_job && getpgrp() == getpid()};
+    *child = (struct child){
+        .watcher_fd = -1, .tie_fds = {-1, -1}, .leads_job = is_job && getpgrp() == getpid()};
     child->pid = fork_with_socket(&child->gate_fd);
     if (child->pid < 0)
         return fail(error, "cannot start a process: %m");
@@ -161,9 +179,13 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
         run_when_released(child->gate_fd, argv, variables);
     }
     pid_t wick = getpid();
+    if (child->leads_job)
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, child->tie_fds);
     child->watcher_pid = fork_with_socket(&child->watcher_fd);
     if (child->watcher_pid == 0)
-        watch_group(child->watcher_fd, wick, child->pid);
+        watch_group(child, wick);
+    if (child->watcher_pid > 0)
+        tie_group(child->tie_fds, child->pid);
     child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -186,6 +208,7 @@ static void collect_status(struct child *child, int flags)
         wait4(child->pid, &child->status, flags, &usage) != child->pid)
         return;
     child->has_ended = true;
+    tie_group(child->tie_fds, 0);
     background_end(&child->background);
     if (child->has_borrowed_terminal)
         pass_terminal(child->pid, getpgrp());
@@ -440,6 +463,7 @@ void child_dismiss(struct child *child)
 {
     if (child->gate_fd >= 0)
         close(child->gate_fd);
+    tie_group(child->tie_fds, 0);
     close(child->watcher_fd);
     if (child->watcher_pid > 0 && kill(child->watcher_pid, SIGKILL) == 0)
         waitpid(child->watcher_pid, NULL, 0);
