@@ -9,6 +9,8 @@
 
 /* Over a longer gap between visits, the last stack says little of how a thread ended. */
 #define TRUSTED_GAP_NS (50 * NS_PER_MS)
+/* A thread's first stack gets all of its earlier time, unless that is longer than this. */
+#define MAX_START_NS (250 * NS_PER_MS)
 /* Time that has waited this long for a stack will not get a fair one. */
 #define MAX_UNPLACED_NS NS_PER_S
 
@@ -24,6 +26,7 @@ struct sleeper {
     int64_t born_ns;          /* as far as that is known */
     int64_t gone_ns;          /* a guess at its end, once a visit has missed it */
     bool is_asleep;           /* on the stack that was sent last */
+    bool has_stack;           /* from any visit */
     int64_t placed_ns;        /* the reading of idle_ns that samples have reached */
     int64_t placed_queued_ns;
     int64_t unsent_ns;              /* on that stack, up to the visit */
@@ -97,6 +100,12 @@ static void flush_sleep(const struct sleeping_threads *program, struct sleeper *
     thread->unsent_ns = 0;
 }
 
+/* How much of the time between a visit and a thread's start or end that visit stands for. */
+static int64_t trusted_part_ns(int64_t gap_ns)
+{
+    return MIN(gap_ns, MAX(gap_ns / 2, TRUSTED_GAP_NS));
+}
+
 static void end_thread(struct sleeping_threads *program, struct sleeper *thread)
 {
     const struct thread_life_record *life = &thread->life;
@@ -107,7 +116,7 @@ static void end_thread(struct sleeping_threads *program, struct sleeper *thread)
                           ? 0
                           : MAX(end_ns - thread->visited_ns - last_cpu_ns, 0);
     int64_t unplaced_ns = idle_ns(thread) + rest_ns - thread->placed_ns;
-    int64_t slept_ns = thread->is_asleep ? MIN(rest_ns, MAX(rest_ns / 2, TRUSTED_GAP_NS)) : 0;
+    int64_t slept_ns = thread->is_asleep ? trusted_part_ns(rest_ns) : 0;
     flush_sleep(program, thread, slept_ns);
     if (unplaced_ns - slept_ns > TRUSTED_GAP_NS)
         send_unsampled(program, thread->tid, end_ns, unplaced_ns - slept_ns);
@@ -259,6 +268,18 @@ static bool read_schedule(const struct sleeping_threads *program, struct sleeper
     return true;
 }
 
+/* A new thread that has had several turns may have slept elsewhere before its first stack. */
+static void leave_start_unsampled(struct sleeping_threads *program, struct sleeper *thread)
+{
+    int64_t unplaced_ns = idle_ns(thread) - thread->placed_ns;
+    if (thread->has_stack || thread->born_ns <= program->since_ns || thread->schedule.turns <= 1 ||
+        unplaced_ns <= MAX_START_NS)
+        return;
+    int64_t trusted_ns = trusted_part_ns(unplaced_ns);
+    send_unsampled(program, thread->tid, thread->visited_ns - trusted_ns, unplaced_ns - trusted_ns);
+    thread->placed_ns += unplaced_ns - trusted_ns;
+}
+
 /* Returns false if the thread ran while its stack was read. */
 static bool place_sleep(struct visit *visit, struct sleeper *thread)
 {
@@ -284,6 +305,7 @@ static bool place_sleep(struct visit *visit, struct sleeper *thread)
                             "told where it sleeps.",
                             visit->process->program);
 
+    leave_start_unsampled(program, thread);
     /* A thread that is new also stands for those that no visit met. */
     int64_t gap_ns = program->listed_ns - program->previously_listed_ns;
     int64_t unseen_ns = thread->born_ns > program->previously_listed_ns
@@ -303,7 +325,7 @@ static bool place_sleep(struct visit *visit, struct sleeper *thread)
     thread->call = call;
     thread->placed_ns = idle_ns(thread);
     thread->placed_queued_ns = thread->schedule.queued_ns;
-    thread->is_asleep = true;
+    thread->is_asleep = thread->has_stack = true;
     return true;
 }
 
