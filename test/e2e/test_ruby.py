@@ -210,17 +210,35 @@ def test_the_main_thread_waits_for_a_lock_only_in_a_mutex(tmp_path):
         def await_input(reader) = reader.getc
         def take_job(jobs) = jobs.pop
         def await_child = system("sleep 0.3")
+        def pause = IO.select(nil, nil, nil, 0.3)
         lock, jobs, (reader, writer) = Mutex.new, Queue.new, IO.pipe
         Thread.new { lock.synchronize { later {}.join } }
         Thread.pass until lock.locked?
         contend(lock)
         later { writer.putc 1 } && await_input(reader)
         later { jobs << 1 } && take_job(jobs)
-        await_child"""
+        await_child
+        pause if RUBY_VERSION < "3.3" """
     _, profile = record(tmp_path, RUBY, "--disable-gems", "-e", script, options=["-e", "lock"])
     assert profile.count("Object#contend") > 150, profile
     assert all(profile.count(f"Object#{name}") < 150
-               for name in ["await_input", "take_job", "await_child"]), profile
+               for name in ["await_input", "take_job", "await_child", "pause"]), profile
+
+
+def test_sleeping_and_closing_a_childs_pipe_are_no_locks(tmp_path):
+    script = """
+        def nap = Kernel.sleep(0.3)
+        def run = Kernel.system("sleep 0.3")
+        def finish = IO.popen("sleep 0.3").close
+        def contend(lock) = lock.synchronize {}
+        lock = Mutex.new.lock
+        waiter = Thread.new { contend(lock) }
+        Thread.new { nap; run; finish }.join
+        lock.unlock
+        waiter.join"""
+    _, profile = record(tmp_path, RUBY, "--disable-gems", "-e", script, options=["-e", "lock"])
+    assert profile.count("Object#contend") > 300, profile
+    assert all(profile.count(f"Object#{name}") < 150 for name in ["nap", "run", "finish"]), profile
 
 
 def test_taking_a_mutex_back_after_a_signal_is_a_lock(tmp_path):

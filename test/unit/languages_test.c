@@ -1,6 +1,7 @@
 #include "suite.h"
 
 #include "aggregate/image/collector_frames.h"
+#include "aggregate/image/wait_reasons.h"
 #include "common/macros.h"
 #include "profile/languages.h"
 
@@ -116,8 +117,36 @@ START_TEST(what_a_collector_calls_is_collecting)
 }
 END_TEST
 
+static enum thread_activity reason_in_ruby(const char *name, const char *file,
+                                           enum thread_activity by_call)
+{
+    struct profile *profile = profile_new();
+    function_id function =
+        profile_add_function(profile, (struct function){.name = profile_add_string(profile, name),
+                                                        .file = profile_add_string(profile, file),
+                                                        .kind = FUNCTION_RUBY});
+    frame_id frame = profile_add_frame(profile, (struct frame){.function = function});
+    enum thread_activity reason =
+        reason_of_wait(profile, profile_add_stack(profile, 0, frame), by_call);
+    profile_free(profile);
+    return reason;
+}
+
+START_TEST(a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_sleep)
+{
+    ck_assert_int_eq(reason_in_ruby("IO#read", NULL, ACTIVITY_CONDITION), ACTIVITY_LOCK);
+    ck_assert_int_eq(reason_in_ruby("<main>", "app.rb", ACTIVITY_CONDITION), ACTIVITY_LOCK);
+    ck_assert_int_eq(reason_in_ruby("IO#read", NULL, ACTIVITY_SOCKET), ACTIVITY_SOCKET);
+    ck_assert_int_eq(reason_in_ruby("Kernel.sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_TIMER);
+    ck_assert_int_eq(reason_in_ruby("sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_CONDITION);
+    ck_assert_int_eq(reason_in_ruby("synchronize", NULL, ACTIVITY_LOCK), ACTIVITY_LOCK);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests,
+                   a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_sleep);
     tcase_add_test(tests, only_asyncios_run_once_is_a_loop);
     tcase_add_test(tests, a_producer_or_a_caller_awaits_a_result_and_a_consumer_does_not);
     tcase_add_test(tests, what_a_collector_calls_is_collecting);

@@ -147,7 +147,7 @@ static void add_hooked_sample(struct thread_group *group, struct sampled_thread 
     struct recording *recording = group->recording;
     struct profile *profile = recording->profile;
     stack_id stack = build_stack(group, thread, record);
-    /* A wait has a state only if it was read from outside, or if its runtime told it. */
+    /* A wait has a state if it was read from outside, is a poll, or its runtime told it. */
     enum thread_activity state = (record->header.flags >> SAMPLE_STATE_SHIFT) % ACTIVITY_COUNT;
     if (record->header.flags & SAMPLE_MAYBE_IDLE &&
         reason_of_wait(profile, stack, state ?: ACTIVITY_CONDITION) != ACTIVITY_LOCK)

@@ -30,6 +30,12 @@ static bool is_semaphore_lock(const struct profile *profile, const struct functi
            any_language_matches(semaphore_locks, profile_string(profile, function->name));
 }
 
+/* A reader cannot always name the class of Ruby's C methods, and the lists need that. */
+static bool lacks_class(const struct profile *profile, const struct function *function)
+{
+    return !function->file && !strpbrk(profile_string(profile, function->name), "#.");
+}
+
 /* The frame nearest to the leaf decides. */
 enum thread_activity reason_of_wait(const struct profile *profile, stack_id stack,
                                     enum thread_activity by_call)
@@ -47,7 +53,7 @@ enum thread_activity reason_of_wait(const struct profile *profile, stack_id stac
             if (reason != ACTIVITY_COUNT)
                 return reason;
         }
-        if (language->other_waits_are_locks && is_runtimes_own)
+        if (language->other_waits_are_locks && is_runtimes_own && !lacks_class(profile, function))
             return ACTIVITY_LOCK;
         /* Ruby says of a thread that waits for the GVL that it collects, if the holder does. */
         is_runtimes_own &= function->kind == FUNCTION_GC || is_of_platform(profile, function);

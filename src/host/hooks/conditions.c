@@ -44,7 +44,7 @@ static int wrap_poll(struct pollfd *fds, nfds_t count, const void *timeout, cons
 {
     if (!count || !is_wakeup_descriptor(fds[0].fd))
         return real_poll(fds, count, timeout, mask);
-    struct wait wait = wait_begin(WAIT_MAYBE_IDLE);
+    struct wait wait = wait_begin(WAIT_IN_POLL);
     int result = real_poll(fds, count, timeout, mask);
     wait_end(wait);
     return result;

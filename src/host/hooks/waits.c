@@ -5,6 +5,7 @@
 #include "host/signal/sample.h"
 #include "host/signal/unknown_filter.h"
 #include "host/signal/unwind/memory.h"
+#include "wire/thread_activity.h"
 
 /* Over the rate limit, waits are summed until they fill an interval, and the sum goes to the stack
  * of the last of them. */
@@ -13,7 +14,7 @@ static SIGNAL_SAFE_TLS struct {
     struct unsent {
         int64_t ns;
         uint32_t count;
-    } unsent[WAIT_MAYBE_IDLE + 1];
+    } unsent[WAIT_IN_POLL + 1];
 } thinning;
 
 static bool enter(void)
@@ -37,12 +38,14 @@ bool waits_may_peek(const char *note)
 
 static bool send_wait(enum wait_kind kind, int64_t start_ns, struct unsent waits, uint32_t subject)
 {
-    return sample_event(&(struct sample_record){
-        .header = {.flags = SAMPLE_WAIT | (kind == WAIT_MAYBE_IDLE ? SAMPLE_MAYBE_IDLE : 0),
-                   .subject = subject},
-        .time_ns = start_ns,
-        .weight_ns = waits.ns,
-        .event_count = waits.count});
+    static const uint16_t flags[] = {[WAIT_MAYBE_IDLE] = SAMPLE_MAYBE_IDLE,
+                                     [WAIT_IN_POLL] =
+                                         SAMPLE_MAYBE_IDLE | ACTIVITY_SOCKET << SAMPLE_STATE_SHIFT};
+    return sample_event(
+        &(struct sample_record){.header = {.flags = SAMPLE_WAIT | flags[kind], .subject = subject},
+                                .time_ns = start_ns,
+                                .weight_ns = waits.ns,
+                                .event_count = waits.count});
 }
 
 struct wait wait_begin(enum wait_kind kind)

@@ -8,6 +8,7 @@
 enum wait_kind {
     WAIT_FOR_LOCK,
     WAIT_MAYBE_IDLE, /* as on a futex, which serves conditions too; the worker asks its stack */
+    WAIT_IN_POLL,    /* the same, but never for the runtime's global lock */
 };
 
 struct wait {

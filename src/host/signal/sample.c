@@ -323,8 +323,10 @@ static void take_hooked_sample(void *argument)
         return;
     thread->awaits_lock = false;
     uint32_t count = walk_stack(thread, &thread->hook_context);
-    if (thread->awaits_lock && sample->model->header.flags & SAMPLE_MAYBE_IDLE)
-        sample->model->header.flags |= ACTIVITY_LOCK << SAMPLE_STATE_SHIFT;
+    struct record *header = &sample->model->header;
+    if (thread->awaits_lock && header->flags & SAMPLE_MAYBE_IDLE)
+        header->flags = header->flags % (1 << SAMPLE_STATE_SHIFT) | ACTIVITY_LOCK
+                                                                        << SAMPLE_STATE_SHIFT;
     if (name_is_due(thread) || sample->model->time_ns / NS_PER_US % SAMPLES_PER_NAME == 0)
         send_own_name(thread);
     sample->is_sent = send_sample(thread, sample->model, count);
