@@ -1,6 +1,7 @@
 """Ruby programs under `wick record` and a preload."""
 import gzip
 import json
+import re
 
 import pytest
 from harness import WICK, compile_program, preload, record, run
@@ -50,6 +51,22 @@ def test_templates_without_a_file_name_are_told_apart(tmp_path):
     templates = {name for stack in profile.stacks if "Object#spin" in stack
                  for name in stack if name.endswith(">/(erb))")}
     assert len(templates) == 2, profile
+
+
+def test_a_template_that_runs_in_a_method_keeps_its_file(tmp_path):
+    (tmp_path / "app.rb").write_text(SPIN + """
+def render(name)
+  name =~ /erb/
+  page = ERB.new("\\n" * 99 + "<% 1.times { spin 50 } %>")
+  page.filename = name
+  1.times { page.result(binding) }
+end
+%w[orders.erb users.erb].each { |name| render name }""")
+    output = tmp_path / "app.pb.gz"
+    record(tmp_path, RUBY, "-rerb", tmp_path / "app.rb", options=["-o", output])
+    stacks = run(WICK, "report", output, "--format", "folded", "--lines").stdout
+    assert set(re.findall(r"(\w+\.\w+):100\);Object#spin", stacks)) == {"orders.erb", "users.erb"}
+    assert "app.rb:100" not in stacks and "block in render (app.rb" not in stacks, stacks
 
 
 def test_methods_have_files_and_lines(tmp_path):

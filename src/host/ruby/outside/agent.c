@@ -6,7 +6,7 @@
 #include "host/ruby/signal/stack.h"
 
 enum { THREAD_WORDS = 64, NIL = 4, NIL_OF_3_1 = 8 };
-enum { FIBER_WORD = 5, THREAD_WORD, SERIAL_WORD }; /* of a context; the last from 4.0 on */
+enum { FIBER_WORD = 5, SERIAL_WORD = 7 }; /* of a context; the last from 4.0 on */
 
 static bool is_from_4_0;
 
@@ -44,7 +44,7 @@ static VALUE context_word(VALUE record, size_t index)
     enum { SEARCHED_WORDS = 8 };
     for (size_t i = 0; i < SEARCHED_WORDS; i++) {
         VALUE context = target_peek_word(record + i * sizeof record);
-        if (target_peek_word(context + THREAD_WORD * sizeof record) == record)
+        if (target_peek_word(context + CONTEXT_THREAD_WORD * sizeof record) == record)
             return target_peek_word(context + index * sizeof record);
     }
     return 0;

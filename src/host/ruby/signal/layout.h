@@ -9,6 +9,7 @@
 enum {
     TYPE_MASK = 0x1f,
     TYPE_STRING = 0x05,
+    TYPE_ARRAY = 0x07,
     TYPE_WRAPPED = 0x0c,
     TYPE_MOVED = 0x1e,
     STRING_IS_APART = 0x2000, /* its text is not inside the object */
@@ -19,6 +20,15 @@ enum {
 
 /* Words of an object. Ruby 3.1 starts a text that is inside one word earlier. */
 enum { CLASS_WORD = 1, STRING_TEXT_WORD = 3, WRAPPED_DATA_WORD = 4 };
+
+/* Words of a fiber's context, of a call on its stack, and of an instruction sequence's body. */
+enum { CONTEXT_STACK_WORD, CONTEXT_STACK_SIZE_WORD, CONTEXT_CALL_WORD, CONTEXT_THREAD_WORD = 6 };
+enum { CALL_PC_WORD = 0, CALL_CODE_WORD = 2, CALL_SCOPE_WORD = 4 };
+enum { BODY_PATH_WORD = 8 };
+
+/* A scope points at its flags, which follow its other words. */
+enum { SCOPE_METHOD_WORD = -2, SCOPE_OUTER_WORD = -1 };
+enum { SCOPE_IS_OUTERMOST = 0x02, SCOPE_IS_OF_C = 0x80 };
 
 enum { METHOD_KIND_MASK = 0xf, METHOD_IN_RUBY = 0, METHOD_IN_C = 1 };
 

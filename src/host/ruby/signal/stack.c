@@ -1,6 +1,7 @@
 #include "host/ruby/signal/stack.h"
 
 #include "common/frame_kinds.h"
+#include "host/ruby/signal/evaluated.h"
 #include "host/ruby/signal/frame_table.h"
 #include "host/ruby/signal/job.h"
 #include "host/ruby/signal/layout.h"
@@ -147,6 +148,8 @@ static void capture_stack(void *argument)
         return;
     }
     capture->state->thread = ruby.rb_thread_current();
+    if (is_prepared && capture->has_lines)
+        restore_evaluated_frames(capture->state->thread, capture->frames, count);
     uint64_t leaf_word = walk->depth ? walk->frames[0] : 0;
     if (is_prepared)
         capture->outcome = push_ruby_frames(capture, count);
