@@ -130,6 +130,8 @@ static enum owner owner_in_language(const struct surroundings *around, function_
     if (patterns_match(language->library_files, file) ||
         patterns_match(language->library_functions, name))
         return OWNER_LANGUAGE_LIBRARY;
+    if (patterns_match(language->template_files, file))
+        return OWNER_PROGRAM;
     /* The last frame of an allocation is its type, which is no code at all. */
     bool is_type = !*file && around->has_files[function->kind] && !around->is_caller[id];
     return is_type || patterns_match(language->platform_functions, name) ||

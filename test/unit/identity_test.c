@@ -384,6 +384,15 @@ START_TEST(namesakes_from_more_than_five_strings_are_one)
 }
 END_TEST
 
+START_TEST(a_template_from_a_string_is_own_code)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 1, PYTHON("main", "/a.py", 1), PYTHON("root", "<0123abcd>/<template>", 0));
+    assert_rows(own_view_of(profile), "root 1 in itself; ");
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(a_script_that_vm_runs_is_own_code)
 {
     struct profile *profile = profile_new();
@@ -453,6 +462,7 @@ static const struct code foreign_code[] = {
     NATIVE("<alloc::vec::Vec as core::clone::Clone>::clone", NULL, "/app/app"),
     JAVA("org.springframework.web.Filter.run", "org/springframework/web/Filter.java"),
     JAVA("com.shop.Main$$Lambda$14/0x0000000800c01234.apply", "com/shop/Main.java"),
+    NATIVE("memcmp@plt", NULL, "/app/app"),
     NATIVE("sort_lines", NULL, "/usr/bin/sort"),
     NATIVE("[unknown]", NULL, NULL),
     {"[unknown]", NULL, FUNCTION_JIT, 0, NULL},
@@ -602,6 +612,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_loop_test(tests, two_libraries_of_one_name_are_told_apart_within_a_process, 0, 2);
     tcase_add_test(tests, a_string_that_differs_in_every_run_is_compared_as_one);
     tcase_add_test(tests, namesakes_from_more_than_five_strings_are_one);
+    tcase_add_test(tests, a_template_from_a_string_is_own_code);
     tcase_add_test(tests, a_script_that_vm_runs_is_own_code);
     tcase_add_test(tests, methods_of_anonymous_ruby_classes_go_by_their_lines);
     tcase_add_test(tests, native_closures_without_numbers_go_by_their_lines);
