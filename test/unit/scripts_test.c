@@ -267,6 +267,9 @@ START_TEST(an_accessor_that_became_a_function_keeps_its_name)
         char *text = with_inline_map("function get^(){}\n", fields);
         check_name(text, "get", cases[i][1]);
         free(text);
+        text = with_inline_map("f({ get: function ^(){} })\n", fields);
+        check_name(text, "get", cases[i][1]);
+        free(text);
         free(fields);
     }
 }

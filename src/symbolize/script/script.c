@@ -378,13 +378,16 @@ static char *name_by_parameter(struct script *script, const struct file_access *
     return class.size ? xasprintf("%.*s.%.*s", class.size, class.bytes, own.size, own.bytes) : NULL;
 }
 
-/* Babel turns `get size()` into `function get()`. Returns NULL unless the word is such a name. */
+/* Babel turns `get size()` into `function get()`, and tsc into `get: function ()`. Returns NULL
+ * unless the word is such a name. */
 static char *name_of_accessor(struct script *script, const struct file_access *access,
-                              struct word word)
+                              uint32_t start, struct word word)
 {
     if (!word_is_among(script->file.text.bytes, word, " get set "))
         return NULL;
     struct origin_in_source origin = trace(script, access, word.start);
+    if (!origin.is_exact)
+        origin = trace_head(script, access, start);
     uint32_t byte;
     if (!origin.is_exact || !find_byte(origin, &byte))
         return NULL;
@@ -450,7 +453,7 @@ static char *name_function(struct script *script, const struct file_access *acce
     const char *text = script->file.text.bytes;
     int accessor = starts_with(given, "get ") || starts_with(given, "set ") ? strlen("get ") : 0;
     struct word word = function_name(text, start);
-    char *written = accessor ? NULL : name_by_parameter(script, access, start) ?: name_of_accessor(script, access, word);
+    char *written = accessor ? NULL : name_by_parameter(script, access, start) ?: name_of_accessor(script, access, start, word);
     if (written || (written = name_by_key(script, access, start)))
         return written;
     const char *dot = *given == '[' ? NULL : strrchr(given, '.');
