@@ -39,9 +39,10 @@ pageTest('a thread stays the same thread when its process is no longer chosen', 
 });
 
 pageTest('a double click on a caller goes up one level', async () => {
-    await open(tasks, '#selected=lex');
+    const page = await open(tasks, '#selected=lex');
     await doubleClick('#callers td');
     assert.equal(await textOf('#details h2'), 'parse');
+    assert.equal(await page.evaluate(() => String(getSelection())), '');
 });
 
 pageTest('the keys act on the row that is marked, which the arrows move', async () => {

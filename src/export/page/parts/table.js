@@ -95,6 +95,8 @@ export function symbolRow(store, symbol, cells, arrowsSelect) {
         if (arrowsSelect) store.update({ selected: list[Number(next.dataset.symbol)].key }, true);
     };
     const row = element('tr', { tabIndex: -1, onclick: singleClick(select) }, ...cells);
+    // A double click would mark the name that has taken this one's place.
+    if (!arrowsSelect) row.onmousedown = (event) => event.detail < 2;
     row.dataset.symbol = String(symbol);
     row.addEventListener('keydown', (event) => {
         if (event.key === 'Enter') select();
