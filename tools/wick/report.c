@@ -163,8 +163,8 @@ static int print_view(const struct report *report, const struct profile *profile
     else if (status == 0 && !print_annotated_source(stdout, profile, first_metric(profile), chosen,
                                                     report->source_directory))
         status = fail(error,
-                      "the profile has no line numbers for '%s': they need a program built "
-                      "with -g, and a .pb.gz or .html profile",
+                      "the profile has no line numbers for '%s': they need a .pb.gz or .html "
+                      "profile, and -g for native code; a compiled template may have none",
                       pattern);
     free(chosen);
     return status;
