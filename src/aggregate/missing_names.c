@@ -2,7 +2,6 @@
 
 #include "profile/languages.h"
 #include "profile/own_code.h"
-#include "symbolize/symbolizer.h"
 
 enum { NOTABLE_PART = 10 }; /* a runtime, or nameless generated code, gets a note from a tenth */
 
@@ -126,7 +125,7 @@ static bool is_runtime_without_frames(const char *path)
     return runtime && runtime->kind == FUNCTION_NATIVE;
 }
 
-static void explain_nameless_code(struct profile *profile)
+static void explain_nameless_code(struct profile *profile, const struct symbolizer *symbolizer)
 {
     int64_t *by_module = XCNEWVEC(int64_t, profile->modules.count), nameless = 0;
     module_id worst = 0;
@@ -144,12 +143,16 @@ static void explain_nameless_code(struct profile *profile)
     free(by_module);
     if (nameless <= metric_total(first_metric(profile)) / 2)
         return;
-    const char *name = lbasename(profile_string(profile, profile_module(profile, worst)->path));
+    const char *path = profile_string(profile, profile_module(profile, worst)->path);
+    const char *name = lbasename(path);
     if (is_runtime_without_frames(name))
         return;
     uint8_t *owners = owners_of_functions(profile);
+    if (symbolizer_failed_to_read(symbolizer, path))
+        profile_add_note(
+            profile, "Most code has no names, above all in %s, which wick could not read.", name);
     /* A stripped library is stripped in every run on its machine, so its note is short. */
-    if (owners[example] != OWNER_PROGRAM)
+    else if (owners[example] != OWNER_PROGRAM)
         profile_add_note(profile, "For names in %s, install its debug symbols.", name);
     else
         profile_add_note(
@@ -200,10 +203,10 @@ static void explain_missing_lines(struct profile *profile, const struct language
     free(by_stack);
 }
 
-void explain_missing_names(struct profile *profile)
+void explain_missing_names(struct profile *profile, const struct symbolizer *symbolizer)
 {
     explain_runtimes(profile);
-    explain_nameless_code(profile);
+    explain_nameless_code(profile, symbolizer);
     languages_each (language)
         if (language->debug_switch)
             explain_missing_lines(profile, language);

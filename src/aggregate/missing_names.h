@@ -3,7 +3,8 @@
 #define WICK_AGGREGATE_MISSING_NAMES_H
 
 #include "profile/profile.h"
+#include "symbolize/symbolizer.h"
 
-void explain_missing_names(struct profile *profile);
+void explain_missing_names(struct profile *profile, const struct symbolizer *symbolizer);
 
 #endif

@@ -141,7 +141,7 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     if (aggregation->recording.metric_of[VALUE_ALLOC_SPACE] ||
         aggregation->recording.metric_of[VALUE_INUSE_SPACE])
         note_unseen_heaps(profile, copy);
-    explain_missing_names(copy);
+    explain_missing_names(copy, aggregation->recording.symbolizer);
     if (stalls)
         stalls_describe(stalls, copy);
     review_tasks(copy);

@@ -127,6 +127,15 @@ void notes_confirm_tracing(struct notes *notes, const struct process *process)
                             process->choice.reason.message);
 }
 
+/* A program that still has the variable may only be slow to join. */
+static bool has_lost_preload(pid_t pid)
+{
+    char *preloads = proc_variable(pid, "LD_PRELOAD");
+    bool is_lost = !preloads || !strstr(preloads, "libwick");
+    free(preloads);
+    return is_lost && proc_linkage(pid) == LINKAGE_DYNAMIC;
+}
+
 void notes_explain(struct notes *notes, const struct sampling_options *sampling,
                    const struct process *process)
 {
@@ -136,6 +145,12 @@ void notes_explain(struct notes *notes, const struct sampling_options *sampling,
         aggregator_add_note(notes->aggregator,
                             "%s (%u) has no agent, and so no frames of its language: %s.",
                             process->program, process->pid, choice->agent_reason.message);
+    if (method_is_outside(choice->method) && process->facts.was_awaited &&
+        has_lost_preload((pid_t)process->pid))
+        aggregator_add_note(notes->aggregator,
+                            "A program that has lost wick's LD_PRELOAD, as under env -i, is "
+                            "[unsampled] for its first %d ms, and then sampled from outside.",
+                            (int)(JOINING_NS / NS_PER_MS));
     if (method_is_outside(choice->method) && events_first_hooked(&sampling->events) != EVENT_NONE)
         aggregator_add_note(
             notes->aggregator,

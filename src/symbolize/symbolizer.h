@@ -86,6 +86,9 @@ struct frame_span {
 void symbol_file_request(struct symbol_file *file, uint64_t elf_address);
 struct frame_span symbol_file_frames(struct symbol_file *file, uint64_t elf_address);
 
+/* Whether a file of this path has nameless frames in the profile because it could not be read. */
+bool symbolizer_failed_to_read(const struct symbolizer *symbolizer, const char *path);
+
 /* Fails if the file cannot be read, or loads nothing from there. */
 bool symbol_file_address_of_offset(struct symbol_file *file, uint64_t file_offset,
                                    uint64_t *elf_address);

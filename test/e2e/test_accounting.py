@@ -207,8 +207,14 @@ def test_low_limits_fall_back_and_say_so(tmp_path, limit, reason):
     assert Folded(output).count("hot_main") == pytest.approx(300, abs=20)
 
 
+def test_names_that_a_low_limit_loses_are_not_blamed_on_debug_symbols(tmp_path):
+    result = run("bash", "-c",
+                 f"ulimit -n 14; exec {WICK} record -o {tmp_path / 'a.folded'} {BURN} cpu:200")
+    assert "debug symbols" not in result.stderr
+
+
 @pytest.mark.parametrize("host", ["exec_self", "own_sigprof", "reset_signals", "sigwait_all",
-                                  "spawn_storm", "exec_without_profiler"])
+                                  "spawn_stress", "exec_without_profiler"])
 def test_setitimer_kills_nobody(tmp_path, host):
     result, _ = preload(tmp_path, BUILD / "hosts" / host, options="engine=itimer")
     assert result.stdout == "ok\n"

@@ -42,8 +42,8 @@ def test_an_arenas_blocks_end_with_it(tmp_path):
     assert mebibytes(recording, "live", *names) == [0, 0, 0, 0, 8]
 
 
-def test_a_storm_of_large_blocks_hides_no_leak_and_makes_no_peak(tmp_path):
-    recording = Recording(tmp_path, compile_program(tmp_path, "memory/storm.c", "-fno-builtin"))
+def test_a_burst_of_large_blocks_hides_no_leak_and_makes_no_peak(tmp_path):
+    recording = Recording(tmp_path, compile_program(tmp_path, "memory/burst.c", "-fno-builtin"))
     live = recording.totals("live")
     assert live["forget"] == 48 * MIB and "scratch" not in live
     assert live["append"] == pytest.approx(20e6, rel=1 / 16)

@@ -78,10 +78,10 @@ def test_frozen_flags_are_left_alone(tmp_path):
     assert "several objects as one" in result.stderr
 
 
-def test_a_storm_of_native_blocks_hides_no_leak_of_objects(tmp_path):
+def test_a_burst_of_native_blocks_hides_no_leak_of_objects(tmp_path):
     addon = compile_program(tmp_path, "node/scratch.c", "-shared", "-fPIC", "-fno-builtin",
                             name="scratch.node")
-    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "storm", addon)
+    _, profile = record_heap(tmp_path, "live", *PLAIN, HEAP, "burst", addon)
     error = mixed_error(52.8e6, DEFAULT_PERIOD)
     assert profile.count("keepSmall") == near(52.8e6, error, rel=0.6), profile
 

@@ -148,7 +148,7 @@ def test_a_program_that_the_loader_runs_has_its_own_name(tmp_path):
 @pytest.mark.parametrize("order", ["{wick}:{other}", "{other}:{wick}"])
 def test_another_preloaded_allocator(tmp_path, allocator, order):
     libraries = order.format(wick=LIBWICK, other=ctypes.util.find_library(allocator))
-    result, profile = preload(tmp_path, BUILD / "hosts/malloc_storm", library=libraries)
+    result, profile = preload(tmp_path, BUILD / "hosts/malloc_stress", library=libraries)
     assert (result.stdout, result.stderr) == ("ok\n", "")
     assert profile.count("hot_between_allocations") > 0
 

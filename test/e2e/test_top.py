@@ -16,9 +16,9 @@ def crunch():
         pass
 def handle():
     crunch()
-def doze():
+def sleeper():
     time.sleep(100)
-threading.Thread(target=doze, name="a\033[2Jb", daemon=True).start()
+threading.Thread(target=sleeper, name="a\033[2Jb", daemon=True).start()
 open("parent", "w").write(str(os.getppid()))
 print("ready \033[2J", flush=True)
 while time.process_time() < 60 and os.path.exists("parent"):
@@ -81,7 +81,7 @@ def test_plain_tables_come_each_second_and_at_the_end(tmp_path, program):
         _, *later_tables = re.split(r"(?m)^Last \d", top.stdout.read())
         assert top.wait(30) == 7, top.stderr.read()
     cpu, waits = later_tables[-1].split("\nWaits")
-    assert "crunch" in cpu.splitlines()[3] and "doze" in waits
+    assert "crunch" in cpu.splitlines()[3] and "sleeper" in waits
     assert sorted(path.name for path in tmp_path.iterdir()) == ["app.py"]
 
 

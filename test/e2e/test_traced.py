@@ -8,14 +8,14 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT,
+from harness import (BUILD, BURN, CHECKED_WICK, NOBODY, PERF_EVENT_OPEN, PROGRAMS, PTRACE, ROOT,
                      TIMER_CREATE, UNDER_SECCOMP, WICK, Folded, compile_program, eventually,
                      record, run, running)
 from in_step import answer_waits, await_rounds, end_when_followed, record_in_step
 from services import M32, PARANOID, TIMERS, build_work, needs_root, needs_tracing, status_field
 
 DENIED = [UNDER_SECCOMP, "errno", PERF_EVENT_OPEN]
-HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sigurg", "fork_storm",
+HOSTS = ["cancel_threads", "die_abort", "eintr_calls", "exec_self", "foreign_sigurg", "fork_stress",
          "ignored_wakeups", "masked_waits", "min_stack_threads", "namespaces", "own_sigurg",
          "reset_signals", "seccomp_kill", "sigwait_all", "stop_the_world", "thread_churn",
          "wait_all_children"]
@@ -155,6 +155,30 @@ def test_one_child_that_is_not_waited_for_among_many_has_a_note(tmp_path):
         await_rounds(tool)
         print(file=tool.stdin, flush=True)
         assert tool.stdout.readline() == "ready\n"
+        eventually(has_note)
+
+
+def test_a_child_that_is_waited_for_late_leaves_no_doubt(tmp_path):
+    script = f"""import os, subprocess
+subprocess.run(["/bin/true"], env={{}})
+child = subprocess.Popen(["{BURN}", "cpu:300"])
+os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+input("ready\\n")
+child.wait()"""
+    with running(*DENIED, WICK, "record", "-o", tmp_path / "a.folded", sys.executable, "-c",
+                 script) as tool:
+        assert tool.stdout.readline() == "ready\n"
+        await_rounds(tool)
+        assert "The total may be short" not in tool.communicate("\n", 60)[1]
+
+
+def test_the_wait_for_a_program_that_lost_the_library_has_a_note(tmp_path):
+    def has_note():
+        return any("lost wick's LD_PRELOAD" in path.read_text()
+                   for path in tmp_path.glob("a-*.json"))
+
+    with running(*DENIED, WICK, "record", "--every", "1s", "-o", tmp_path / "a.json", "env", "-i",
+                 BURN, "cpu:60000"):
         eventually(has_note)
 
 

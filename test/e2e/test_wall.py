@@ -56,7 +56,7 @@ def test_every_thread_and_process_counts(tmp_path):
 
 
 @pytest.mark.parametrize("host", ["eintr_calls", "lowest_fd", "main_pthread_exit", "sigwait_all",
-                                  "drop_privileges", "namespaces", "fork_storm"])
+                                  "drop_privileges", "namespaces", "fork_stress"])
 def test_hosts_are_unharmed(tmp_path, host):
     result, _ = record(tmp_path, BUILD / "hosts" / host, options=WALL, status=None)
     if result.returncode == 77:

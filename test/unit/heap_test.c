@@ -28,7 +28,7 @@ START_TEST(weights_add_up_to_the_bytes_of_each_size)
 }
 END_TEST
 
-/* Each rule sets the period after every sample, as a storm does, and so at a time that depends on
+/* Each rule sets the period after every sample, as a burst does, and so at a time that depends on
  * which byte was picked. The last size is now above the period, and now below. */
 START_TEST(weights_add_up_under_any_change_of_period)
 {

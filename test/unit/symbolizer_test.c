@@ -161,6 +161,8 @@ START_TEST(a_failure_in_the_headers_costs_only_that_files_names)
     ck_assert_ptr_nonnull(strstr(name_of(bad, set_up), "bad+0x"));
     ck_assert_str_eq(name_of(good, set_up), "set_up");
     ck_assert(has_note("/bad, which may be corrupt or overwritten: some frames have no names"));
+    ck_assert(symbolizer_failed_to_read(symbolizer, "/bad"));
+    ck_assert(!symbolizer_failed_to_read(symbolizer, "/good"));
 }
 END_TEST
 

@@ -31,7 +31,9 @@ struct parent {
     bool has_been_read;
     int64_t children_faults; /* at the last reading */
     VECTOR(struct zombie) zombies;
-    int64_t unwaited_ns; /* of the zombies that had lingered by the last look */
+    int64_t unwaited_ns;       /* of the zombies that had lingered by the last look */
+    int64_t rest_if_waited_ns; /* what rest_of_count would have been without zombies */
+    int64_t looked_ns;
 };
 
 struct tally {
@@ -173,22 +175,42 @@ void child_counts_check(struct child_counts *counts, const struct process *proce
         entry->lacks_children = count_lacks_children(process, entry);
 }
 
+/* What a process's count holds beyond its children that had rows. */
+static int64_t rest_of_count(const struct process *process, const struct parent *entry)
+{
+    return process->children_ns - process->earlier_children_ns - entry->ended_ns;
+}
+
 void child_counts_look_at_zombies(struct child_counts *counts, const struct process *process)
 {
     struct parent *entry = parent_entry(counts, process);
-    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), unwaited_ns = 0;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), unwaited_ns = 0, zombies_ns = 0;
     size_t count = entry->zombies.count, kept = 0;
     vector_each (zombie, &entry->zombies) {
         if (proc_cpu_ns(zombie->pid) < 0)
             continue;
         unwaited_ns += now_ns - zombie->since_ns >= PROMPT_WAIT_NS ? zombie->cpu_ns : 0;
+        zombies_ns += zombie->cpu_ns;
         entry->zombies.items[kept++] = *zombie;
     }
     entry->zombies.count = kept;
     /* Once a parent has ended, its zombies go away whether it had waited for them or not. */
     pid_t pid = (pid_t)process->pid;
-    if (count && proc_task_status(pid, proc_live_thread(pid)).is_live)
+    if (count && proc_task_status(pid, proc_live_thread(pid)).is_live) {
         entry->unwaited_ns = unwaited_ns;
+        entry->rest_if_waited_ns = rest_of_count(process, entry) + zombies_ns;
+        entry->looked_ns = now_ns;
+    }
+}
+
+/* A parent may wait as its last act, after the last look. The growth of its count shows that, if
+ * neither rounding nor a new unseen child could explain it. */
+static bool has_waited_last(const struct tree *tree, const struct process *process,
+                            const struct parent *entry)
+{
+    return has_told_end(process) && entry->unwaited_ns > 2 * ROUNDING_NS &&
+           rest_of_count(process, entry) + ROUNDING_NS >= entry->rest_if_waited_ns &&
+           !launches_lack_answer_since(&tree->launches, entry->looked_ns);
 }
 
 /* The accountant takes the time of each child with a row out of its parent's count, and shows the
@@ -197,9 +219,9 @@ void child_counts_look_at_zombies(struct child_counts *counts, const struct proc
 static int64_t doubt_of_zombies(const struct tree *tree, const struct process *process,
                                 const struct parent *entry)
 {
-    if (!entry->unwaited_ns || !tree->counts_children)
+    int64_t rest_ns = rest_of_count(process, entry);
+    if (!entry->unwaited_ns || !tree->counts_children || has_waited_last(tree, process, entry))
         return 0;
-    int64_t rest_ns = process->children_ns - process->earlier_children_ns - entry->ended_ns;
     bool may_lack_them = rest_ns < 0 || may_have_unseen_children(process) ||
                          tree->launches.missing.strings.count || tree_may_miss_forks(tree);
     return may_lack_them ? MAX(entry->unwaited_ns + MIN(rest_ns, 0), 0) : 0;

@@ -48,6 +48,16 @@ bool launches_have_young(const struct launches *launches, int64_t now_ns)
     return false;
 }
 
+bool launches_lack_answer_since(const struct launches *launches, int64_t since_ns)
+{
+    for (uint32_t id = 0; id < launches->by_pid.count; id++) {
+        const struct launch *launch = table_at(&launches->by_pid, id);
+        if (launch->unanswered > 0 && launch->since_ns >= since_ns)
+            return true;
+    }
+    return false;
+}
+
 static void note_if_missing(struct launches *launches, const struct launch *launch)
 {
     if (launch->unanswered > 0 && launch->name[0] && launches->missing.strings.count < MAX_LISTED)

@@ -44,6 +44,9 @@ struct launch *launches_find_open(const struct launches *launches, uint32_t pid)
 /* Whether an open launch is so young that another look is soon worth it. */
 bool launches_have_young(const struct launches *launches, int64_t now_ns);
 
+/* Whether a program that was launched at or after this time has neither joined nor been sampled. */
+bool launches_lack_answer_since(const struct launches *launches, int64_t since_ns);
+
 /* Forgets the launches that are answered or old. */
 void launches_prune(struct launches *launches, int64_t now_ns);
 

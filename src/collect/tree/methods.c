@@ -262,6 +262,7 @@ static void take_launch(struct tree *tree, struct process *process,
     /* A debugger's child asks to be traced between its fork and its exec. */
     bool is_new_fork = is_young && !process->is_attaching && !event->examined.has_made_exec;
     process->facts.launch_pid = launch->pid;
+    process->facts.was_awaited = tree->settings.preloads && event->examined.can_preload;
     choose(
         tree, process,
         (struct occasion){.may_join = may_wait && event->examined.can_preload && !is_cut_off,

@@ -27,6 +27,7 @@ enum agent_step {
 struct program_facts {
     int64_t since_ns;
     uint32_t launch_pid; /* of the launch that sampling this program would answer, or 0 */
+    bool was_awaited;    /* it is dynamic, so it had JOINING_NS to join */
 
     enum agent_step agent;
     enum agent_route agent_route;

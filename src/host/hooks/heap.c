@@ -13,8 +13,9 @@
 #define MAX_PERIOD_BYTES (UINT64_C(1) << 31)
 #define CPU_CLOCK_EVERY_NS (10 * NS_PER_MS)
 
-enum { IDLE_PERIOD_BYTES = 512 << 10 };  /* between looks for a recording */
-enum { STORM_PERIOD_BYTES = 512 << 10 }; /* the most that the rate limit makes of the live heap's */
+enum { IDLE_PERIOD_BYTES = 512 << 10 }; /* between looks for a recording */
+/* The rate limit never raises the live heap's period above this. */
+enum { MAX_LIVE_PERIOD_BYTES = 512 << 10 };
 
 SIGNAL_SAFE_TLS struct byte_sampler heap_sampler;
 
@@ -164,7 +165,7 @@ static void join_recording(void)
  * leak beside it would be missed. */
 static uint64_t longest_period(void)
 {
-    return channel.tracks_frees ? MAX((uint64_t)channel.period_bytes, STORM_PERIOD_BYTES)
+    return channel.tracks_frees ? MAX((uint64_t)channel.period_bytes, MAX_LIVE_PERIOD_BYTES)
                                 : MAX_PERIOD_BYTES;
 }
 
@@ -179,7 +180,7 @@ uint64_t heap_thin(uint64_t weight)
 }
 
 /* Whether the live heap must do without a block that was picked, to keep to the rate limit. */
-static bool is_part_of_storm(const void *block, size_t size)
+static bool is_over_rate_limit(const void *block, size_t size)
 {
     static struct size_quotas quotas;
     bool has_moved = detached && block != detached_block;
@@ -187,8 +188,9 @@ static bool is_part_of_storm(const void *block, size_t size)
            !size_quotas_take(&quotas, size, quick_monotonic_ns());
 }
 
-/* Such a block counts only as allocated. One that has grown in place keeps its earlier sample. */
-static struct allocation thin_storm(struct allocation allocation)
+/* A block over the rate limit counts only as allocated. One that has grown in place keeps its
+ * earlier sample. */
+static struct allocation throttle_block(struct allocation allocation)
 {
     static _Atomic uint32_t noted_epoch;
     bool has_shrunk = allocation.block == pace.sent_block && allocation.size < pace.sent_size;
@@ -206,8 +208,8 @@ static struct allocation thin_storm(struct allocation allocation)
 
 static void send_picked(struct allocation allocation)
 {
-    if (is_part_of_storm(allocation.block, allocation.size))
-        allocation = thin_storm(allocation);
+    if (is_over_rate_limit(allocation.block, allocation.size))
+        allocation = throttle_block(allocation);
     if (!allocation.weight)
         return;
     heap_send(allocation);

@@ -57,7 +57,7 @@ static inline void heap_budget_spend(struct heap_budget *shared, struct period_r
     int64_t run_ns = cpu_ns - atomic_exchange(&shared->last_cpu_ns, cpu_ns);
     struct budget budget = {shared->spent_ns};
     bool is_over = budget_spend(&budget, heap_sample_cost_ns(), MAX(run_ns, 0), 1, credit_ns);
-    /* No debt is kept, or a quiet stretch after a storm would be sampled as coarsely. */
+    /* No debt is kept, or a quiet stretch after a burst would be sampled as coarsely. */
     shared->spent_ns = MIN(budget.spent_ns, credit_ns);
     uint64_t period = heap_budget_period(shared, range.finest);
     shared->period = MIN(is_over ? period + period / 2 + 1 : period - period / 3, range.coarsest);

@@ -13,6 +13,7 @@ struct symbolizer {
     uint32_t last_id;
     uint32_t root_count; /* of descriptors that its files keep; there is a limit */
     struct debuginfod debuginfod;
+    struct string_table unread_paths; /* of files that have frames in this profile */
     bool is_hurried;
 };
 

@@ -50,6 +50,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
         connection_free(connection);
     }
     vector_free(&symbolizer->connections);
+    string_table_free(&symbolizer->unread_paths);
     debuginfod_close(&symbolizer->debuginfod);
     free(symbolizer);
 }
@@ -93,6 +94,7 @@ void symbolizer_use_profile(struct symbolizer *symbolizer, struct profile *profi
 {
     symbolizer_flush(symbolizer);
     symbolizer->profile = profile;
+    string_table_free(&symbolizer->unread_paths);
     vector_each (connection, &symbolizer->connections)
         vector_each (subject, &(*connection)->subjects)
             if ((*subject)->kind == SUBJECT_BINARY)
@@ -206,11 +208,29 @@ void symbol_file_request(struct symbol_file *file, uint64_t elf_address)
     request_span(file, elf_address);
 }
 
+/* The symbolizer process has its own copy of the vDSO. */
+static bool is_unreadable(const struct symbol_file *file)
+{
+    return file->subject.strikes >= STRIKES_FOR_ALL ||
+           (!file->opens_by_path && strcmp(file->subject.label, "[vdso]") != 0);
+}
+
+bool symbolizer_failed_to_read(const struct symbolizer *symbolizer, const char *path)
+{
+    vector_each (unread, &symbolizer->unread_paths.strings)
+        if (strcmp(*unread, path) == 0)
+            return true;
+    return false;
+}
+
 struct frame_span symbol_file_frames(struct symbol_file *file, uint64_t elf_address)
 {
     const struct span *span = request_span(file, elf_address);
     if (!span->count)
         connection_flush(file->subject.connection);
+    if (!span->count || is_unreadable(file))
+        string_table_intern(&file->subject.connection->symbolizer->unread_paths,
+                            file->subject.label, strlen(file->subject.label));
     if (span->count)
         return (struct frame_span){file->frames.items + span->first, span->count};
     file->unanswered_frame = nameless_frame(file, elf_address);

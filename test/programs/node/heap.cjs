@@ -68,7 +68,7 @@ const workloads = {
         v8.setFlagsFromString('--no-lazy');
         console.log(v8.cachedDataVersionTag());
     },
-    storm() {
+    burst() {
         const scratch = require(process.argv[3]);
         times(50000, () => (scratch(), keepSmall()));
         globalThis.gc();
