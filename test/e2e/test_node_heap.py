@@ -67,6 +67,14 @@ def test_an_optimized_leak_does_not_die_with_the_object_before_it(tmp_path):
     assert profile.count("dropped") < 1e6, profile
 
 
+@pytest.mark.skipif(MAJOR < 25, reason="older versions have no Maglev, or no positions in it")
+def test_maglevs_objects_count_under_the_inlined_function(tmp_path):
+    _, profile = record_heap(tmp_path, "alloc", "--no-turbofan", "--no-concurrent-recompilation",
+                             HEAP, "inlined")
+    assert profile.count("once") == pytest.approx(16e6, rel=ERROR), profile
+    assert profile.count("twice") == pytest.approx(32e6, rel=ERROR), profile
+
+
 @pytest.mark.parametrize("flags", [[], ["--no-turbo-allocation-folding"]])
 def test_cached_code_stays_valid(tmp_path, flags):
     result, _ = record_heap(tmp_path, "alloc", *flags, HEAP, "cacheTag")

@@ -46,6 +46,17 @@ static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return
     return call >> 26 == 0x25 ? return_address - 4 + (sign_extend(call & 0x3ffffff, 26) << 2) : 0;
 }
 
+enum { INSTRUCTION_ALIGNMENT = 4, BRANCH_BYTES = 4 };
+
+/* Where a b.cond that starts here goes, or 0. */
+static inline uint64_t branch_target(const uint8_t code[BRANCH_BYTES], uint64_t address)
+{
+    uint32_t branch = instruction_at(code, BRANCH_BYTES, 0);
+    return (branch & 0xff000010) == 0x54000000
+               ? address + (sign_extend(branch >> 5 & 0x7ffff, 19) << 2)
+               : 0;
+}
+
 enum { STUB_JUMP_BYTES = 4, FIRST_CALL_BYTES = 4 };
 
 /* Here a chain of frame pointers ends with zero instead. */

@@ -44,6 +44,14 @@ static inline uint64_t direct_call_target(const uint8_t *before, uint64_t return
                                                                                          : 0;
 }
 
+enum { INSTRUCTION_ALIGNMENT = 1, BRANCH_BYTES = 6 };
+
+/* Where a conditional jump that starts here goes, or 0. The short form is not decoded. */
+static inline uint64_t branch_target(const uint8_t code[BRANCH_BYTES], uint64_t address)
+{
+    return code[0] == 0x0f && code[1] >> 4 == 8 ? relative_target(code, BRANCH_BYTES, address) : 0;
+}
+
 enum { STUB_JUMP_BYTES = 5, FIRST_CALL_BYTES = 22 };
 
 /* Whether the bytes before a return address are musl's _start or __clone, which have no CFI. Each

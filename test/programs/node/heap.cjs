@@ -63,6 +63,17 @@ const workloads = {
         for (let i = 0; i < 500000; i++) both(i);
         globalThis.gc();
     },
+    // 16 MB and 32 MB, of arrays that take 64 bytes.
+    inlined() {
+        const once = (i) => [i, i];
+        const twice = (i) => [i, i];
+        function all(i) {
+            kept[0] = once(i);
+            kept[1] = twice(i);
+            kept[2] = twice(i);
+        }
+        times(250000, all);
+    },
     cacheTag() {
         const v8 = require('node:v8');
         v8.setFlagsFromString('--no-lazy');

@@ -3,6 +3,7 @@
 #include "host/node/signal/function.h"
 #include "host/node/signal/heap.h"
 #include "host/node/signal/memo.h"
+#include "stubs.h"
 
 enum { PAGE_BYTES = 256 << 10, CODE_ALIGNMENT = 32, INSTRUCTIONS_CODE = 8, CODE_KIND_BITS = 15 };
 
@@ -85,7 +86,7 @@ bool code_find_optimized(uint64_t address, uint64_t meta_map, struct optimized_c
                                     length_of(data) > v8.deoptimization_shared
                                         ? shared_in(element(data, v8.deoptimization_shared))
                                         : 0,
-                                    offset};
+                                    address - offset, offset};
     return code->shared;
 }
 
@@ -113,17 +114,60 @@ static bool is_table(uint64_t table)
            length_of(table) <= MAX_TABLE_BYTES;
 }
 
+struct table_entry {
+    uint64_t position;
+    int64_t offset;
+    bool is_last;
+};
+
 /* The table has pairs of distances: in the code, with flags, and in the source. */
-static uint64_t find_position(uint64_t table, int64_t offset)
+static struct table_entry find_entry(uint64_t table, int64_t offset)
 {
+    struct table_entry entry = {.offset = -1};
     if (!is_table(table))
-        return 0;
+        return entry;
     const uint8_t *next = (const uint8_t *)(table - 1 + ARRAY_DATA), *end = next + length_of(table);
-    uint64_t position = 0;
-    for (int64_t at = -1; next < end; position += unzigzag(read_varint(&next, end)))
-        if ((at += (int64_t)(read_varint(&next, end) >> (v8.major < 14 ? 1 : 2))) > offset)
+    while (next < end) {
+        int64_t at = entry.offset + (int64_t)(read_varint(&next, end) >> (v8.major < 14 ? 1 : 2));
+        if (at > offset)
             break;
-    return position;
+        entry.offset = at;
+        entry.position += unzigzag(read_varint(&next, end));
+        entry.is_last = next == end;
+    }
+    return entry;
+}
+
+/* The offset of the branch whose target is nearest before this offset and above the floor, or -1. */
+static int64_t find_branch_to(const struct optimized_code *code, int64_t offset, int64_t floor)
+{
+    int64_t found = -1;
+    for (int64_t at = 0; at + BRANCH_BYTES <= offset; at += INSTRUCTION_ALIGNMENT) {
+        int64_t target = (int64_t)branch_target((const uint8_t *)code->start + at, at);
+        if (target > MAX(floor, at) && target <= offset) {
+            floor = target;
+            found = at;
+        }
+    }
+    return found;
+}
+
+/* Maglev puts slow paths, such as that of each sampled allocation, after the last entry of its
+ * table. One has the position of the branch that leads to it, perhaps through other slow paths. */
+static uint64_t optimized_position(const struct optimized_code *code)
+{
+    enum { MAX_BRANCHES = 4 };
+    uint64_t table = field(code->object, v8.code_positions);
+    struct table_entry entry = find_entry(table, code->offset);
+    if (kind_of(code->object) != v8.baseline_kind + 1)
+        return entry.position;
+    int64_t offset = code->offset;
+    for (int i = 0; i < MAX_BRANCHES && entry.is_last; i++) {
+        if ((offset = find_branch_to(code, offset, entry.offset)) < 0)
+            break;
+        entry = find_entry(table, offset);
+    }
+    return entry.position;
 }
 
 /* Both are -1 for none. */
@@ -140,7 +184,7 @@ static int32_t inlining_id(uint64_t position)
 void code_push_frames(struct walk *walk, const struct optimized_code *code)
 {
     enum { ENTRY_BYTES = 16, ENTRY_FUNCTION = 8, MAX_INLINED = 128 };
-    uint64_t position = find_position(field(code->object, v8.code_positions), code->offset);
+    uint64_t position = optimized_position(code);
     uint64_t data = field(code->object, v8.code_deoptimization);
     for (int depth = 0; inlining_id(position) >= 0; depth++) {
         uint64_t entries = element(data, v8.deoptimization_inlining);
@@ -164,7 +208,7 @@ void code_push_frames(struct walk *walk, const struct optimized_code *code)
 
 static int32_t bytecode_position(uint64_t bytecode, int64_t offset)
 {
-    return source_offset(find_position(field(bytecode, v8.bytecode_positions), offset));
+    return source_offset(find_entry(field(bytecode, v8.bytecode_positions), offset).position);
 }
 
 uint64_t bytecode_of_shared(uint64_t shared)

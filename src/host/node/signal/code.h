@@ -7,6 +7,7 @@
 struct optimized_code {
     uint64_t object;
     uint64_t shared; /* of the function that it was compiled for */
+    uint64_t start;  /* of its instructions */
     int64_t offset;  /* of the address that it was found by */
 };
 
