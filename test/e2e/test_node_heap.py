@@ -4,7 +4,7 @@ import os
 import pytest
 from chance import DEFAULT_PERIOD, mixed_error, near
 from harness import PROGRAMS, WICK, Folded, compile_program, run
-from hooked import Recording
+from hooked import Recording, report
 from scripts import server
 
 NODE = os.environ.get("WICK_NODE", "node")
@@ -105,6 +105,14 @@ def test_a_workers_heap_ends_with_it(tmp_path):
     # V8 keeps some of what it took from malloc for the heap's pages and for collecting.
     held = profile.count("leak") - profile.count("leak", "(garbage collection)")
     assert held < 1e6, profile
+
+
+def test_the_total_has_the_workers_that_an_exit_stops(tmp_path):
+    # At this period hardly a free is sampled, so none prompts a reading.
+    recording = Recording(tmp_path, NODE, HEAP, "exitBesideWorker",
+                          options=["-e", "live", "--period", 1 << 30])
+    assert report(recording.path, "live")["total"] == pytest.approx(recording.truth["resident"],
+                                                                    rel=0.05)
 
 
 def test_attach(tmp_path):

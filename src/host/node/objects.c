@@ -130,8 +130,11 @@ static void on_node_exit(void *unused)
         watchlist_free(own.watchlist);
         own.watchlist = NULL;
     }
-    if (is_main)
+    if (is_main) {
         is_exiting = true;
+        /* Resident memory is read now, since Node may unmap its workers' heaps before any free. */
+        shutdown_is_under_way();
+    }
 }
 
 static void note_missing_objects(void)
