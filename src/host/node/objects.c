@@ -74,11 +74,18 @@ static void sample(uint64_t address, uint64_t size, uint64_t weight)
         watched_set_site(watched, last_site());
 }
 
-/* Folding is still on at a step if the recording began late, or if V8's flags cannot be changed. */
+/* Folding is still on at a step if the recording began late, or if V8's flags cannot be changed.
+ * The code from that time is there for later recordings too. */
 static void forbid_folding_late(void)
 {
     static _Atomic uint32_t noted_epoch;
-    folding_forbid();
+    static _Atomic bool was_late;
+    if (!folding_is_forbidden()) {
+        was_late = true;
+        folding_forbid();
+    }
+    if (!was_late)
+        return;
     channel_note_once(&noted_epoch,
                       "Code that V8 has optimized may allocate several objects as one. They then "
                       "count under the first one's line, and for as long as it lives.");
@@ -92,8 +99,7 @@ static void step(void *self, int bytes_since_step, uint64_t address, size_t size
     bool is_picked = own.was_large || bytes_since_step > FIRST_STEP_BYTES;
     if (!is_picked || !channel.samples_heap || channel.paused || is_exiting || !channel_enter())
         return;
-    if (!folding_is_forbidden())
-        forbid_folding_late();
+    forbid_folding_late();
     uint64_t weight = own.was_large ? size : poisson_weight(size, period_bytes);
     if (!own.was_large || !channel.tracks_frees)
         weight = heap_thin(weight);
