@@ -23,12 +23,19 @@ static bool is_control(const size_t *parts, size_t count, const char *name)
            parts[0] == known[0] && parts[count - 1] == known[count - 1];
 }
 
+/* The program may have passed one variable for the new value and the old, so jemalloc is asked. */
+static uint16_t arena_of_thread(const size_t *parts, size_t count)
+{
+    unsigned index;
+    return real_by_parts(parts, count, &index, &(size_t){sizeof index}, NULL, 0) ? 0 : index + 1;
+}
+
 /* Comes after a control has succeeded. Those that free take no values, which spares the many that
  * read statistics a translation. */
 static void follow(const size_t *parts, size_t count, const void *old, const void *value)
 {
     if (value && is_control(parts, count, "thread.arena"))
-        current_arena = *(const unsigned *)value + 1;
+        current_arena = arena_of_thread(parts, count);
     else if (!value && !old &&
              (is_control(parts, count, "arena.0.reset") ||
               is_control(parts, count, "arena.0.destroy")))

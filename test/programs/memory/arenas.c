@@ -50,8 +50,8 @@ SITE void reset(unsigned arena)
 
 SITE void chosen_by_thread(unsigned arena)
 {
-    unsigned usual;
-    check(!mallctl("thread.arena", &usual, &(size_t){sizeof usual}, &arena, sizeof arena));
+    unsigned usual = arena;
+    check(!mallctl("thread.arena", &usual, &(size_t){sizeof usual}, &usual, sizeof usual));
     check(malloc(SIZE) && !mallctl("thread.arena", NULL, NULL, &usual, sizeof usual));
     tell(arena, "destroy");
 }
