@@ -61,10 +61,11 @@ def test_an_array_that_was_cut_counts_with_what_is_left(tmp_path):
 
 
 def test_an_optimized_leak_does_not_die_with_the_object_before_it(tmp_path):
-    _, profile = record_heap(tmp_path, "live", "--expose-gc", "--no-concurrent-recompilation", HEAP,
-                             "siblings")
-    assert profile.count("siblings") == pytest.approx(52e6, rel=ERROR), profile
-    assert profile.count("dropped") < 1e6, profile
+    recording = Recording(tmp_path, NODE, "--expose-gc", "--no-concurrent-recompilation", HEAP,
+                          "siblings", options=["-e", "live", "--period", PERIOD])
+    assert recording.totals("live")["siblings"] == pytest.approx(52e6, rel=ERROR)
+    # Of 500,000. Its bytes would also have what V8 takes from malloc as the heap grows.
+    assert recording.totals("inuse_objects").get("dropped", 0) < 5000
 
 
 @pytest.mark.skipif(MAJOR < 25, reason="older versions have no Maglev, or no positions in it")
@@ -108,9 +109,7 @@ def test_a_workers_heap_ends_with_it(tmp_path):
 
 
 def test_the_total_has_the_workers_that_an_exit_stops(tmp_path):
-    # At this period hardly a free is sampled, so none prompts a reading.
-    recording = Recording(tmp_path, NODE, HEAP, "exitBesideWorker",
-                          options=["-e", "live", "--period", 1 << 30])
+    recording = Recording(tmp_path, NODE, HEAP, "exitBesideWorkers", options=["-e", "live"])
     assert report(recording.path, "live")["total"] == pytest.approx(recording.truth["resident"],
                                                                     rel=0.05)
 

@@ -91,15 +91,18 @@ const workloads = {
         setInterval(() => times(1000, discard), 5);
     },
     worker: () => new Worker(__filename),
-    // The worker waits with its heap until the exit stops it.
-    exitBesideWorker() {
+    // The workers wait with their heaps until the exit stops it.
+    exitBesideWorkers() {
         const code = `require('node:worker_threads').parentPort.postMessage(
-            (globalThis.kept = new Array(8e6).fill(0)).length); setInterval(() => {}, 1000)`;
-        new Worker(code, { eval: true }).on('message', () => {
+            (globalThis.kept = new Array(2e6).fill(0)).length); setInterval(() => {}, 1000)`;
+        let missing = 4;
+        function onReady() {
+            if (--missing) return;
             const status = require('node:fs').readFileSync('/proc/self/status', 'utf8');
             console.log('resident', 1024 * /RssAnon:\s*(\d+)/.exec(status)[1]);
             process.exit();
-        });
+        }
+        times(missing, () => new Worker(code, { eval: true }).on('message', onReady));
     },
     // shift() moves the starts of arrays, old and young, while the collector moves them too.
     queues() {
