@@ -138,7 +138,7 @@ static struct table_entry find_entry(uint64_t table, int64_t offset)
     return entry;
 }
 
-/* The offset of the branch whose target is nearest before this offset and above the floor, or -1. */
+/* Where the branch is whose target is nearest before the offset and above the floor, or -1. */
 static int64_t find_branch_to(const struct optimized_code *code, int64_t offset, int64_t floor)
 {
     int64_t found = -1;
