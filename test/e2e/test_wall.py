@@ -48,6 +48,15 @@ def test_running_and_waiting_add_up(tmp_path, optimization):
     assert 1140 <= profile.count("_start", "main", "hot_nap") <= 1600
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the program generates x86-64 code")
+@pytest.mark.parametrize("sleeper, arguments", [("nap", []), ("nap_with_room", ["room"])])
+def test_a_sleeper_keeps_a_caller_in_generated_code(tmp_path, sleeper, arguments):
+    """.NET's methods call its native library in this way, to read a socket or a pipe."""
+    program = compile_program(tmp_path, "native/generated_caller.c", "-fno-omit-frame-pointer")
+    profile, _ = record_sleeps(tmp_path, program, *arguments)
+    assert profile.count("main", "[unknown]", sleeper) == profile.count(sleeper) > 0, profile
+
+
 def test_every_thread_and_process_counts(tmp_path):
     nap = f"{BURN} say sleep:60000"
     profile, _ = record_sleeps(tmp_path, "sh", "-c", f"{nap} & {nap}; wait", sleepers=2)

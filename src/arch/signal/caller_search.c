@@ -10,6 +10,8 @@ enum {
     MAX_FUNCTION_BYTES = 64 << 10,
     STUB_BYTES = 16,
     CHECKED_STEPS = 3,
+    MAX_GENERATED_FRAMES = 1024,
+    LOWEST_CODE = 64 << 10,
 };
 
 enum evidence { NO_CALL, CALLS_ANOTHER, CALLS_UNKNOWN, CALLS_THIS };
@@ -72,6 +74,27 @@ static uint64_t slot_of_frame_pointer(struct bare_frame frame)
     return frame.fp % WORD == 0 && frame.fp - frame.sp < MAX_FRAME_BYTES ? frame.fp + WORD : 0;
 }
 
+/* Generated code cannot be read, so its return addresses look like any data. But where it keeps
+ * frame pointers, they lead from this saved one, past such addresses only, to a call in a module.
+ */
+static bool is_called_by_generated_code(const struct process_view *view, uint64_t fp)
+{
+    uint8_t before[CALL_BYTES_BEFORE_RETURN];
+    uint64_t next, pc;
+    for (int frames = 0;
+         frames < MAX_GENERATED_FRAMES && view->read_word(view->process, fp + WORD, &pc);
+         frames++, fp = next) {
+        pc = strip_pointer_signature(pc);
+        if (view->read_code(view->process, pc - sizeof before, before, sizeof before))
+            return frames > 0 && follows_call(before);
+        bool is_on_stack = pc - (fp - MAX_FRAME_BYTES) < (uint64_t)2 * MAX_FRAME_BYTES;
+        if (pc < LOWEST_CODE || is_on_stack || !view->read_word(view->process, fp, &next) ||
+            next % WORD || next - fp - 1 >= MAX_FRAME_BYTES)
+            return false;
+    }
+    return false;
+}
+
 static enum caller_source search_link(const struct process_view *view,
                                       const struct caller_query *query, struct bare_frame *caller)
 {
@@ -106,9 +129,17 @@ static void consider(const struct process_view *view, const struct caller_query 
     uint64_t target = 0, fp_slot = slot_of_frame_pointer(query->frame);
     enum evidence evidence = weigh(view, query, word, &target);
     struct bare_frame caller = {strip_pointer_signature(word), slot + WORD, query->frame.fp};
-    if (evidence == NO_CALL ||
-        (query->saves_fp && !view->read_word(view->process, slot - WORD, &caller.fp)))
+    if (query->saves_fp && !view->read_word(view->process, slot - WORD, &caller.fp))
         return;
+    if (evidence == NO_CALL) {
+        if (query->saves_fp && !found->has_doubt &&
+            is_called_by_generated_code(view, slot - WORD)) {
+            found->indirect = caller;
+            found->has_doubt = true;
+            found->is_past_caller = slot == query->frame.sp + WORD;
+        }
+        return;
+    }
     if (evidence == CALLS_THIS) {
         /* Of two starts below the pc, the nearer is the function's. */
         if (target > found->proven_target || (target == found->proven_target && slot == fp_slot)) {

@@ -175,8 +175,8 @@ bool walk_find_frame_pointer(struct walk *walk, const struct loaded_module *modu
         walk->cursor.registers.value[REGISTER_FP] = caller.sp - cfa_offset;
         return true;
     }
-    /* The search knows no caller in generated code. That is found only in a frame of fixed size,
-     * perhaps behind pushes that were not counted. */
+    /* A caller in generated code that keeps no frame pointer is found only in a frame of fixed
+     * size, perhaps behind pushes that were not counted. */
     for (uint64_t fp = query.frame.sp; fp < query.frame.sp + 64 && read_word(walk, fp + 8, &word);
          fp += sizeof fp) {
         if (word >> 12 && !walk_module(walk, word) && is_return_address(walk, word)) {
