@@ -235,6 +235,13 @@ def test_a_precompiled_call_to_native_code_has_a_name(tmp_path, shop):
     assert profile.share("[unknown]") < 0.02, profile
 
 
+@pytest.mark.parametrize("mode", ["order", "reorder"])
+def test_a_thread_that_reads_a_socket_has_its_methods_and_state(tmp_path, shop, mode):
+    with opened(shop, mode, tmp_path) as process:
+        eventually(lambda: re.search(r"for a socket.*\n(    .*\n)+ +Store.Shop.AskSupplier\n",
+                                     run(WICK, "dump", process.pid).stdout))
+
+
 def test_another_generators_code_is_no_stub_and_has_a_note(tmp_path, shop):
     result, profile = record(tmp_path, *shop, "script", 0.6)
     assert profile.share("Store.Shop.Main", "Store.Shop.RunScript", "[unknown]") > 0.5, profile

@@ -19,6 +19,7 @@ static const struct {
     {"instance void [Shop] Store.Cart+<PayAsync>d__4::MoveNext()", "Store.Cart.PayAsync.MoveNext"},
     {"void [Shop] Program::<Main>$(string[])[OptimizedTier1OSR]", "Program.Main"},
     {"stub<12> GenerateResolveStub<?>", "(runtime stub)"},
+    {"int32 [Shop] dynamicClass::IL_STUB_PInvoke(int32,int64[])[Optimized]", "(runtime stub)"},
     {DOTNET_UNLISTED_STUB, "(runtime stub)"},
 };
 

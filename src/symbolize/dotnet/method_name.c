@@ -80,8 +80,9 @@ enum function_kind dotnet_method_name(const char *description, struct readable_n
 {
     name_clear(&name->shown);
     name_clear(&name->full);
-    /* All stubs have one name, since their own would depend on when the map was turned on. */
-    if (dotnet_is_stub(description)) {
+    /* All stubs have one name, since their own would depend on when the map was turned on, or
+     * on whether they were precompiled. */
+    if (dotnet_is_stub(description) || strstr(description, "::IL_STUB_")) {
         name_append(&name->shown, "(runtime stub)");
     } else if (!append_method(description, name)) {
         name_clear(&name->full);

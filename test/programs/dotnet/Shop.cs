@@ -177,6 +177,24 @@ static class Shop
         door.AcceptSocketAsync().Wait(length);
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void AskSupplier(Socket line) => line.Receive(new byte[1]);
+
+    // A socket that has served an async call only pretends to block.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Order(bool wasAsync)
+    {
+        var door = new TcpListener(IPAddress.Loopback, 0);
+        door.Start();
+        var line = new Socket(SocketType.Stream, ProtocolType.Tcp);
+        line.Connect(door.LocalEndpoint);
+        if (wasAsync)
+            line.SendAsync(new byte[1]).Wait();
+        new Thread(() => AskSupplier(line)) { IsBackground = true }.Start();
+        Rest();
+        GC.KeepAlive(door);
+    }
+
     static void Work(string mode)
     {
         if (mode == "count")
@@ -193,6 +211,8 @@ static class Shop
             RunScript();
         else if (mode == "await")
             AwaitCustomer();
+        else if (mode is "order" or "reorder")
+            Order(mode == "reorder");
         else
             Rest();
     }
