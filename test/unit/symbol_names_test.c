@@ -143,6 +143,10 @@ static const struct {
     {"__pyx_f_4shop_4cart_5array_sum", "shop.cart.array.sum"},
     {"__pyx_pymod_exec_cart", "cart.<module>"},
     {"__pyx_f_99999999999999999999999x", "x"},
+    {"__pyx_getprop_4shop_4cart_4cart_net_size", "shop.cart.cart.net_size.<getprop>"},
+    {"__pyx_mp_ass_subscript_4shop_4cart_Cart", "shop.cart.Cart.<mp_ass_subscript>"},
+    {"__pyx_tp_dealloc_4shop_4cart___pyx_scope_struct_1_genexpr", NULL},
+    {"__pyx_tp_new_memoryview", NULL},
     {"__Pyx_PyObject_Call", NULL},
 };
 

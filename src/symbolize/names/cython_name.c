@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define PREFIX "__pyx_"
 #define MODULE_BODY "__pyx_pymod_exec_"
 
 /* Each specialization of a fused function has a prefix such as __pyx_fuse_0_1 before the usual. */
@@ -22,6 +23,21 @@ static const char *skip_prefix(const char *symbol)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (starts_with(symbol, kinds[i]) && isdigit((unsigned char)symbol[strlen(kinds[i])]))
             return symbol + strlen(kinds[i]);
+    return NULL;
+}
+
+/* A slot of a type, as in __pyx_nb_add_4cart_Cart, has its methods inlined, and may stand for
+ * several. Returns the end of the slot's name, or NULL for the slots of Cython's own types. */
+static const char *end_of_slot(const char *symbol)
+{
+    static const char *const kinds[] = {PREFIX "getprop_", PREFIX "setprop_", PREFIX "tp_",
+                                        PREFIX "nb_",      PREFIX "mp_",      PREFIX "sq_"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (!starts_with(symbol, kinds[i]) || strstr(symbol + 1, PREFIX))
+            continue;
+        const char *scopes = strpbrk(symbol, DIGITS);
+        return scopes && scopes[-1] == '_' ? scopes - 1 : NULL;
+    }
     return NULL;
 }
 
@@ -44,10 +60,11 @@ bool cython_name(const char *symbol, const char *library, struct name *name)
         name_append(name, ".<module>");
         return true;
     }
-    const char *rest = skip_prefix(symbol);
+    const char *slot_end = end_of_slot(symbol);
+    const char *rest = slot_end ? slot_end + 1 : skip_prefix(symbol);
     if (!rest)
         return false;
-    bool is_in_module = false, may_have_serial = !strstr(symbol, "__pyx_f_");
+    bool is_in_module = false, may_have_serial = !slot_end && !strstr(symbol, "__pyx_f_");
     name_clear(name);
     for (;;) {
         char *scope;
@@ -72,5 +89,11 @@ bool cython_name(const char *symbol, const char *library, struct name *name)
         append_numbered(name, "lambda", rest);
     else
         name_append(name, rest);
+    if (slot_end) {
+        const char *slot = symbol + strlen(PREFIX);
+        name_append(name, ".<");
+        name_append_bytes(name, slot, slot_end - slot);
+        name_append(name, ">");
+    }
     return true;
 }
