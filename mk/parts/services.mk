@@ -10,7 +10,7 @@ PACKAGES += gcc-$(shell gcc -dumpversion 2>/dev/null || echo 12)-multilib
 
 $(BUILD)/test/lost_attacher_test: $(addprefix $(BUILD)/checked/src/host/signal/,channel.o ring_writer.o)
 $(BUILD)/test/long_life_test: $(addprefix $(BUILD)/checked/src/host/,session/old_rings.o \
-    $(addprefix signal/,channel.o ring_writer.o function_names.o wide_text.o))
+    ruby/signal/frame_table.o $(addprefix signal/,channel.o ring_writer.o function_names.o wide_text.o))
 
 WORKER_SOURCES += $(wildcard src/ptrace/*.c src/ptrace/$(ARCH)/*.c src/trace/*.c src/trace/*/*.c)
 WORKER_ASSEMBLY := src/ptrace/$(ARCH)/detour_code.S

@@ -1,6 +1,8 @@
 /* What a host must not run out of, over many recordings or a very long one. */
 #include "suite.h"
 
+#include "host/ruby/signal/frame_table.h"
+#include "host/ruby/signal/layout.h"
 #include "host/session/old_rings.h"
 #include "host/signal/channel.h"
 #include "host/signal/function_names.h"
@@ -62,8 +64,26 @@ START_TEST(function_ids_start_over_only_where_old_ones_are_forgotten)
 }
 END_TEST
 
+START_TEST(ruby_ids_start_over_around_those_in_use)
+{
+    static struct frame_entry entries[3];
+    static _Atomic uint16_t slots[FRAME_SLOTS];
+    static const VALUE code[] = {TYPE_INSTRUCTIONS, TYPE_INSTRUCTIONS, TYPE_INSTRUCTIONS};
+    frame_table.entries = entries;
+    frame_table.slots = slots;
+    channel.ring = map_ring();
+    channel.names_epoch = 1;
+    ck_assert_uint_eq(frame_table_id((VALUE)&code[0], FRAME_ALIVE), 1);
+    channel.ring.control->last_id[ID_FUNCTION] = MAX_FUNCTION_ID - 1;
+    ck_assert_uint_eq(frame_table_id((VALUE)&code[1], FRAME_ALIVE), MAX_FUNCTION_ID);
+    ck_assert_uint_eq(frame_table_id((VALUE)&code[2], FRAME_ALIVE), 2);
+    ck_assert_uint_eq(frame_table_id((VALUE)&code[0], FRAME_ALIVE), 1);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
     tcase_add_test(tests, an_old_ring_is_unmapped_once_no_thread_can_be_in_it);
     tcase_add_test(tests, function_ids_start_over_only_where_old_ones_are_forgotten);
+    tcase_add_test(tests, ruby_ids_start_over_around_those_in_use);
 }

@@ -67,7 +67,7 @@ static uint32_t keep(uint64_t hash, uint32_t id)
 
 /* Returns 0 if no id is left. A worker that asks for names again and again would use the ids up, so
  * then they start over: an id that old is of an earlier names_epoch, which no hash finds. */
-static uint32_t new_id(void)
+uint32_t function_name_new_id(void)
 {
     uint32_t id = channel_new_id(ID_FUNCTION);
     if (!channel.names_epoch)
@@ -78,7 +78,7 @@ static uint32_t new_id(void)
 uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t start_line,
                             struct text name, struct text file)
 {
-    uint32_t id = new_id();
+    uint32_t id = function_name_new_id();
     if (!id || !channel_send_function(id, kind, start_line, name.bytes, name.length, file.bytes,
                                       file.length))
         return 0;
@@ -88,7 +88,7 @@ uint32_t function_name_send(uint64_t hash, enum function_kind kind, uint32_t sta
 uint32_t function_name_send_record(uint64_t hash, struct record *record, size_t size,
                                    const char *text)
 {
-    record->id = new_id();
+    record->id = function_name_new_id();
     return record->id && channel_send(record, size, text) ? keep(hash, record->id) : 0;
 }
 

@@ -57,4 +57,7 @@ struct text function_name_made_up_path(uint32_t content, struct text name,
 /* As function_name_in_script, for a function that has only a name. */
 uint32_t function_name_of(enum function_kind kind, const char *name);
 
+/* For an agent that sends a name later. Returns 0 if no id is left. Ids may start over. */
+uint32_t function_name_new_id(void);
+
 #endif

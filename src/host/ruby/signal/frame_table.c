@@ -52,18 +52,40 @@ void frame_table_link(uint32_t index)
         slot = (slot + 1) % FRAME_SLOTS;
 }
 
+static bool is_taken(uint32_t id)
+{
+    for (uint32_t index = 0; index < frame_table.count; index++)
+        if (frame_table.entries[index].id == id)
+            return true;
+    return false;
+}
+
+/* A server that evaluates a template for each request uses all ids within weeks. When they start
+ * over, the frames that stayed in the table still have theirs. */
+static uint32_t unused_id(void)
+{
+    static _Atomic uint32_t highest;
+    uint32_t id;
+    do
+        id = function_name_new_id();
+    while (id && id <= highest && is_taken(id));
+    if (id > highest)
+        highest = id;
+    return id;
+}
+
 /* Two threads may add the same frame. Its two ids then get the same name. */
 static struct frame_entry *add(VALUE frame, enum frame_state state)
 {
-    uint32_t index = frame_table.count;
+    uint32_t index = frame_table.count, id = unused_id();
     do
-        if (index == MAX_FRAME_ENTRIES)
+        if (index == MAX_FRAME_ENTRIES || !id)
             return NULL;
     while (!atomic_compare_exchange_weak(&frame_table.count, &index, index + 1));
 
     struct frame_entry *entry = &frame_table.entries[index];
     entry->frame = frame;
-    entry->id = channel_new_id(ID_FUNCTION);
+    entry->id = id;
     entry->epoch = 0;
     entry->needs_name = false;
     entry->state = state;
