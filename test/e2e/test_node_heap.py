@@ -108,8 +108,9 @@ def test_a_workers_heap_ends_with_it(tmp_path):
     assert held < 1e6, profile
 
 
-def test_the_total_has_the_workers_that_an_exit_stops(tmp_path):
-    recording = Recording(tmp_path, NODE, HEAP, "exitBesideWorkers", options=["-e", "live"])
+@pytest.mark.parametrize("ending", ["called", "natural"])
+def test_the_total_has_the_workers_that_an_exit_stops(tmp_path, ending):
+    recording = Recording(tmp_path, NODE, HEAP, "exitBesideWorkers", ending, options=["-e", "live"])
     assert report(recording.path, "live")["total"] == pytest.approx(recording.truth["resident"],
                                                                     rel=0.05)
 

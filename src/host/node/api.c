@@ -27,6 +27,7 @@ bool v8_api_find(const void *inside_v8)
         {&v8_api.dispose_handle, "_ZN2v812api_internal13DisposeGlobalEPm"},
         {&v8_api.current_context, "_ZN2v87Isolate17GetCurrentContextEv"},
         {&v8_api.environment_of, "_ZN4node21GetCurrentEnvironmentEN2v85LocalINS0_7ContextEEE"},
+        {&v8_api.loop_of, "_ZN4node19GetCurrentEventLoopEPN2v87IsolateE"},
         {&v8_api.at_exit, "_ZN4node6AtExitEPNS_11EnvironmentEPFvPvES2_"},
     };
     for (size_t i = 0; i < COUNT_OF(wanted); i++)

@@ -35,6 +35,7 @@ struct v8_api {
 
     void *(*current_context)(struct isolate *);
     void *(*environment_of)(void *context);
+    void *(*loop_of)(struct isolate *);
     void (*at_exit)(void *environment, void (*)(void *), void *data);
 };
 extern struct v8_api v8_api;

@@ -6,6 +6,7 @@
 #include "host/node/observer.h"
 #include "host/node/signal/heap.h"
 #include "host/node/watchlist.h"
+#include "host/node/workers.h"
 #include "host/process/imports.h"
 #include "host/process/symbols.h"
 
@@ -125,22 +126,28 @@ static bool node_is_exiting(void)
     return is_exiting;
 }
 
+static void begin_exit(void)
+{
+    if (own.watchlist && !is_exiting)
+        watchlist_settle(own.watchlist);
+    is_exiting = true;
+    /* Resident memory is read now, since Node may unmap its workers' heaps before any free. */
+    shutdown_is_under_way();
+    workers_thread_ends();
+}
+
 /* Node calls this at a thread's end, however that comes, and before it frees what JavaScript holds.
  */
 static void on_node_exit(void *unused)
 {
-    bool is_main = kernel_call(SYS_gettid) == kernel_call(SYS_getpid);
-    if (own.watchlist && is_main) {
-        watchlist_settle(own.watchlist);
-    } else if (own.watchlist) {
+    if (is_main_thread()) {
+        begin_exit();
+        return;
+    }
+    workers_thread_ends();
+    if (own.watchlist)
         watchlist_free(own.watchlist);
-        own.watchlist = NULL;
-    }
-    if (is_main) {
-        is_exiting = true;
-        /* Resident memory is read now, since Node may unmap its workers' heaps before any free. */
-        shutdown_is_under_way();
-    }
+    own.watchlist = NULL;
 }
 
 static void note_missing_objects(void)
@@ -162,6 +169,7 @@ static void start_in_interrupt(struct isolate *isolate, void *unused)
         return;
     }
     v8_api.at_exit(environment, on_node_exit, NULL);
+    workers_thread_starts(isolate);
     heap_sampler.random ^= quick_monotonic_ns();
     if (!observer_add(isolate, &observer)) {
         note_missing_objects();
@@ -234,7 +242,9 @@ void v8_objects_hook(const void *inside_v8)
         next_epoll_pwait = symbol_find_beside(&is_exiting, "epoll_pwait");
     imports_redirect_beside(inside_v8, &(struct redirect){"getuid", meet_and_getuid}, 1);
     const void *inside_libuv = symbol_find("uv_run");
-    if (inside_libuv)
-        imports_redirect_beside(inside_libuv,
-                                &(struct redirect){"epoll_pwait", meet_and_epoll_pwait}, 1);
+    if (!inside_libuv)
+        return;
+    imports_redirect_beside(inside_libuv, &(struct redirect){"epoll_pwait", meet_and_epoll_pwait},
+                            1);
+    workers_hook(inside_libuv, begin_exit);
 }

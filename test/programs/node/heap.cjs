@@ -97,10 +97,11 @@ const workloads = {
             (globalThis.kept = new Array(2e6).fill(0)).length); setInterval(() => {}, 1000)`;
         let missing = 4;
         function onReady() {
+            this.unref();
             if (--missing) return;
             const status = require('node:fs').readFileSync('/proc/self/status', 'utf8');
             console.log('resident', 1024 * /RssAnon:\s*(\d+)/.exec(status)[1]);
-            process.exit();
+            if (process.argv[3] === 'called') process.exit();
         }
         times(missing, () => new Worker(code, { eval: true }).on('message', onReady));
     },
