@@ -54,11 +54,12 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def attach_to_work(directory, pid, wick=(WICK,), seconds=0.25, **popen_options):
+def attach_to_work(directory, pid, wick=(WICK,), seconds=0.25, options=("-i", "1ms"),
+                   **popen_options):
     """Attaches for so much of a busy process's CPU time, however long that takes. Returns what
     wick then printed, and the profile."""
     output = directory / "a.folded"
-    with running(*wick, "attach", "-i", "1ms", "-o", output, pid, **popen_options) as tool:
+    with running(*wick, "attach", *options, "-o", output, pid, **popen_options) as tool:
         assert "Ctrl-C" in tool.stderr.readline()
         end = cpu_seconds(pid) + seconds
         eventually(lambda: cpu_seconds(pid) >= end)

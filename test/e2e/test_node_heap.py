@@ -5,7 +5,7 @@ import pytest
 from chance import DEFAULT_PERIOD, mixed_error, near
 from harness import PROGRAMS, WICK, Folded, compile_program, run
 from hooked import Recording, report
-from scripts import server
+from scripts import attach_to_work, server
 
 NODE = os.environ.get("WICK_NODE", "node")
 MAJOR = int(run(NODE, "-p", "parseInt(process.versions.node)").stdout)
@@ -121,6 +121,12 @@ def test_attach(tmp_path):
         for _ in range(2):
             run(WICK, "attach", "-e", "alloc", "-d", "500ms", "-o", output, process.pid)
             assert Folded(output).count("discard") > 0
+
+
+def test_attaching_to_busy_code_says_that_it_may_fold_allocations(tmp_path):
+    with server(NODE, HEAP, "serveBusily") as process:
+        printed, _ = attach_to_work(tmp_path, process.pid, options=["-e", "alloc"])
+    assert "several objects as one" in printed
 
 
 def test_arrays_whose_starts_move_harm_nothing(tmp_path):

@@ -196,7 +196,7 @@ static uid_t meet_and_getuid(void)
 {
     bool is_new = !own.isolate;
     meet_thread();
-    if (is_new && own.isolate)
+    if (is_new && own.isolate && !channel.began_midway)
         folding_forbid();
     return next_getuid();
 }

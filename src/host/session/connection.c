@@ -112,6 +112,7 @@ int connection_open(const struct sampling_options *options, bool midway)
     channel.paused = session_key.parent_state == PARENT_AS_STARTED
                          ? options->paused
                          : session_key.parent_state == PARENT_PAUSED;
+    channel.began_midway = midway;
     channel.is_attached = midway && !session_key.waiting_pid;
     channel.is_cluster_worker = !midway && environment_get("NODE_UNIQUE_ID");
     channel.takes_ticks = options->events.ticked != EVENT_NONE;

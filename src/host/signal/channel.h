@@ -16,7 +16,7 @@ struct channel {
     struct ring ring;
     uint32_t pid;
     bool guest; /* a forked child that could not join, and writes to its parent's ring */
-    bool is_attached;
+    bool began_midway, is_attached;
     bool is_cluster_worker; /* of Node */
     bool ship_stacks;
     bool has_chosen_interval;

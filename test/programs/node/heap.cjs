@@ -90,6 +90,20 @@ const workloads = {
         console.log('ready');
         setInterval(() => times(1000, discard), 5);
     },
+    // The event loop never turns.
+    serveBusily() {
+        const { fd } = process.stdin;
+        console.log('ready');
+        for (;;) {
+            process.getuid();
+            times(1000, discard);
+            try {
+                if (!require('node:fs').readSync(fd, Buffer.alloc(1))) return console.log('ok');
+            } catch (error) {
+                if (error.code !== 'EAGAIN') throw error;
+            }
+        }
+    },
     worker: () => new Worker(__filename),
     // The workers wait with their heaps until the exit stops it.
     exitBesideWorkers() {
