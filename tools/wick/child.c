@@ -70,10 +70,9 @@ static pid_t fork_with_socket(int *fd)
 static void tie_group(const int ends[2], pid_t group)
 {
     for (int i = 0; i < 2; i++) {
-        if (fcntl(ends[i], F_SETOWN, -group) == 0 && group) {
-            fcntl(ends[i], F_SETSIG, SIGKILL);
-            fcntl(ends[i], F_SETFL, O_ASYNC);
-        }
+        fcntl(ends[i], F_SETOWN, -group);
+        fcntl(ends[i], F_SETSIG, SIGKILL);
+        fcntl(ends[i], F_SETFL, group ? O_ASYNC : 0);
     }
 }
 
@@ -90,13 +89,23 @@ static void wake_with_command(pid_t wick, pid_t command)
             kill(wick, SIGCONT);
 }
 
+/* `pkill -9 -f wick` must miss the watcher, or it would count as a SIGKILL for the job. */
+static void rename_self(const char *name)
+{
+    char arguments[4096];
+    ssize_t size = read(proc_open(getpid(), "cmdline", O_RDONLY), arguments, sizeof arguments);
+    if (size > 0)
+        strncpy(program_invocation_name, name, size - 1);
+    prctl(PR_SET_NAME, name);
+}
+
 /* A signal sent to the whole process group, as Ctrl-C is, reaches the command by itself, and must
  * not arrive twice. Nothing in a signal says how it was addressed. So this bystander in the group
  * says whether it got one too. The kernel signals the newest members of a group first. It also
  * continues a stopped wick if the command is continued alone, or killed. */
 __attribute__((noreturn)) static void watch_group(const struct child *child, pid_t wick)
 {
-    prctl(PR_SET_NAME, "group-watcher");
+    rename_self("group-watcher");
     dup2(child->watcher_fd, STDIN_FILENO);
     for (int i = 0; i < 2; i++)
         if (dup2(child->tie_fds[i], STDOUT_FILENO + i) < 0)
@@ -184,8 +193,6 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     child->watcher_pid = fork_with_socket(&child->watcher_fd);
     if (child->watcher_pid == 0)
         watch_group(child, wick);
-    if (child->watcher_pid > 0)
-        tie_group(child->tie_fds, child->pid);
     child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -254,6 +261,17 @@ static bool has_split_job(const struct child *child)
 {
     return child->leads_job && !child->has_ended && getpgid(child->pid) == child->pid &&
            getsid(child->pid) == getsid(0);
+}
+
+/* The tie waits until the group is seen, since a command that starts a session instead outlives its
+ * job. Without the watcher, the death of wick alone would kill the group. */
+static void review_tie(struct child *child)
+{
+    bool is_due = has_split_job(child) && child->watcher_pid > 0 &&
+                  poll(&(struct pollfd){child->watcher_fd, 0, 0}, 1, 0) == 0;
+    if (is_due != child->is_tied)
+        tie_group(child->tie_fds, is_due ? child->pid : 0);
+    child->is_tied = is_due;
 }
 
 static bool is_for_terminal(int number)
@@ -454,6 +472,7 @@ void child_poll(struct child *child, bool block)
 {
     if (block)
         poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
+    review_tie(child);
     lend_terminal(child);
     while (take_signals(child)) /* all of them first, since a stop discards a pending SIGCONT */
         mirror_stop(child);
