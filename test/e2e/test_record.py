@@ -1,13 +1,10 @@
 """`wick record` as a command: options, streams, signals, exit status and outputs."""
-import contextlib
 import os
 import pty
 import re
-import select
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 from harness import (BURN, CHECKED_WICK, LIBWICK, WICK, Folded, compile_program, eventually, record,
@@ -284,40 +281,6 @@ def test_a_group_that_the_command_makes_is_suspended_and_continued_with_the_job(
         os.killpg(wick.pid, signal.SIGCONT)
         wick.communicate("\n", 30)
     assert wick.returncode == 0
-
-
-def is_tied(wick):
-    """Whether a socket of wick's would send a signal as it closes."""
-    for fd in Path(f"/proc/{wick.pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):  # which wick has closed meanwhile
-            fields = (fd.parent.with_name("fdinfo") / fd.name).read_text().split()
-            if int(fields[fields.index("flags:") + 1], 8) & os.O_ASYNC and fd.is_socket():
-                return True
-    return False
-
-
-@pytest.mark.parametrize("wrapper, victim, survives", [
-    ("timeout 100", "job", False), ("timeout 100", "wick", True), ("timeout 100", "watcher", True),
-    ("setsid", "job", True)])
-def test_a_group_that_the_command_makes_is_killed_only_as_a_part_of_the_job(tmp_path, wrapper,
-                                                                            victim, survives):
-    with running(WICK, "record", "-o", tmp_path / "a.folded", *wrapper.split(), "sh", "-c",
-                 "echo; read line; echo $line") as wick:
-        wick.stdout.readline()
-        if wrapper != "setsid":
-            eventually(lambda: is_tied(wick))
-        children = Path(f"/proc/{wick.pid}/task/{wick.pid}/children")
-        watcher, = eventually(lambda: [int(pid) for pid in children.read_text().split()
-                                       if status_field(pid, "Name") == "group-watcher"])
-        assert Path(f"/proc/{watcher}/cmdline").read_text().strip("\0") == "group-watcher"
-        with open(os.pidfd_open(watcher)) as end_of_watcher:
-            if victim == "watcher":
-                os.kill(watcher, signal.SIGKILL)
-                eventually(lambda: not is_tied(wick))
-            os.kill(-wick.pid if victim == "job" else wick.pid, signal.SIGKILL)
-            select.select([end_of_watcher], [], [], 30)
-        wick.wait(30)
-        assert wick.communicate("alive\n", 30)[0] == ("alive\n" if survives else "")
 
 
 def test_the_command_gets_the_sockets_that_were_meant_for_wick(tmp_path):

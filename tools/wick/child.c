@@ -64,18 +64,6 @@ static pid_t fork_with_socket(int *fd)
     return pid;
 }
 
-/* A SIGKILL for the job cannot be passed on to a group that the command has made. So wick and the
- * watcher hold both ends of a socket, and if both die, the kernel kills the socket's owner. A
- * group of 0 undoes that. */
-static void tie_group(const int ends[2], pid_t group)
-{
-    for (int i = 0; i < 2; i++) {
-        fcntl(ends[i], F_SETOWN, -group);
-        fcntl(ends[i], F_SETSIG, SIGKILL);
-        fcntl(ends[i], F_SETFL, group ? O_ASYNC : 0);
-    }
-}
-
 /* Besides a signal's number, the watcher takes these. Any request ends the one before. */
 enum { WAKE_ME_WITH_COMMAND = -1, NO_MORE_WAKING = SIGKILL };
 
@@ -89,31 +77,18 @@ static void wake_with_command(pid_t wick, pid_t command)
             kill(wick, SIGCONT);
 }
 
-/* `pkill -9 -f wick` must miss the watcher, or it would count as a SIGKILL for the job. */
-static void rename_self(const char *name)
-{
-    char arguments[4096];
-    ssize_t size = read(proc_open(getpid(), "cmdline", O_RDONLY), arguments, sizeof arguments);
-    if (size > 0)
-        strncpy(program_invocation_name, name, size - 1);
-    prctl(PR_SET_NAME, name);
-}
-
 /* A signal sent to the whole process group, as Ctrl-C is, reaches the command by itself, and must
  * not arrive twice. Nothing in a signal says how it was addressed. So this bystander in the group
  * says whether it got one too. The kernel signals the newest members of a group first. It also
  * continues a stopped wick if the command is continued alone, or killed. */
-__attribute__((noreturn)) static void watch_group(const struct child *child, pid_t wick)
+__attribute__((noreturn)) static void watch_group(int fd, pid_t wick, pid_t command)
 {
-    rename_self("group-watcher");
-    dup2(child->watcher_fd, STDIN_FILENO);
-    for (int i = 0; i < 2; i++)
-        if (dup2(child->tie_fds[i], STDOUT_FILENO + i) < 0)
-            close(STDOUT_FILENO + i);
-    close_from(STDERR_FILENO + 1);
+    prctl(PR_SET_NAME, "group-watcher");
+    dup2(fd, STDIN_FILENO);
+    close_from(STDIN_FILENO + 1);
     for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) > 0;) {
         if (number == WAKE_ME_WITH_COMMAND) {
-            wake_with_command(wick, child->pid);
+            wake_with_command(wick, command);
             continue;
         }
         sigset_t set;
@@ -122,7 +97,6 @@ __attribute__((noreturn)) static void watch_group(const struct child *child, pid
         bool got_it = sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
         send(STDIN_FILENO, &got_it, sizeof got_it, MSG_NOSIGNAL);
     }
-    tie_group((int[]){STDOUT_FILENO, STDERR_FILENO}, 0); /* the command outlives wick alone */
     _exit(0);
 }
 
@@ -175,8 +149,7 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
     sigprocmask(SIG_BLOCK, &watched, &original_mask);
     sighandler_t original_action = signal(SIGCHLD, SIG_DFL); /* SIG_IGN would lose its status */
 
-    *child = (struct child){
-        .watcher_fd = -1, .tie_fds = {-1, -1}, .leads_job = is_job && getpgrp() == getpid()};
+    *child = (struct child){.watcher_fd = -1, .leads_job = is_job && getpgrp() == getpid()};
     child->pid = fork_with_socket(&child->gate_fd);
     if (child->pid < 0)
         return fail(error, "cannot start a process: %m");
@@ -188,11 +161,9 @@ int child_prepare(struct child *child, char **argv, const char *const *variables
         run_when_released(child->gate_fd, argv, variables);
     }
     pid_t wick = getpid();
-    if (child->leads_job)
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, child->tie_fds);
     child->watcher_pid = fork_with_socket(&child->watcher_fd);
     if (child->watcher_pid == 0)
-        watch_group(child, wick);
+        watch_group(child->watcher_fd, wick, child->pid);
     child->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -215,7 +186,6 @@ static void collect_status(struct child *child, int flags)
         wait4(child->pid, &child->status, flags, &usage) != child->pid)
         return;
     child->has_ended = true;
-    tie_group(child->tie_fds, 0);
     background_end(&child->background);
     if (child->has_borrowed_terminal)
         pass_terminal(child->pid, getpgrp());
@@ -261,17 +231,6 @@ static bool has_split_job(const struct child *child)
 {
     return child->leads_job && !child->has_ended && getpgid(child->pid) == child->pid &&
            getsid(child->pid) == getsid(0);
-}
-
-/* The tie waits until the group is seen, since a command that starts a session instead outlives its
- * job. Without the watcher, the death of wick alone would kill the group. */
-static void review_tie(struct child *child)
-{
-    bool is_due = has_split_job(child) && child->watcher_pid > 0 &&
-                  poll(&(struct pollfd){child->watcher_fd, 0, 0}, 1, 0) == 0;
-    if (is_due != child->is_tied)
-        tie_group(child->tie_fds, is_due ? child->pid : 0);
-    child->is_tied = is_due;
 }
 
 static bool is_for_terminal(int number)
@@ -472,7 +431,6 @@ void child_poll(struct child *child, bool block)
 {
     if (block)
         poll(&(struct pollfd){child->signal_fd, POLLIN, 0}, 1, -1);
-    review_tie(child);
     lend_terminal(child);
     while (take_signals(child)) /* all of them first, since a stop discards a pending SIGCONT */
         mirror_stop(child);
@@ -482,7 +440,6 @@ void child_dismiss(struct child *child)
 {
     if (child->gate_fd >= 0)
         close(child->gate_fd);
-    tie_group(child->tie_fds, 0);
     close(child->watcher_fd);
     if (child->watcher_pid > 0 && kill(child->watcher_pid, SIGKILL) == 0)
         waitpid(child->watcher_pid, NULL, 0);

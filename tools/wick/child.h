@@ -34,8 +34,7 @@ struct child {
 
     int gate_fd;
     pid_t watcher_pid;
-    int watcher_fd, tie_fds[2];
-    bool is_tied; /* its own group is killed if wick and the watcher both die */
+    int watcher_fd;
 };
 
 /* Forks a child that waits at a gate, so that its pid is known before the command starts. It gets
