@@ -115,6 +115,11 @@ def test_the_total_has_the_workers_that_an_exit_stops(tmp_path, ending):
                                                                     rel=0.05)
 
 
+def test_a_worker_ends_without_waiting_for_a_main_thread_that_sleeps(tmp_path):
+    recording = Recording(tmp_path, NODE, HEAP, "stopBesideSleeper", options=["-e", "live"])
+    assert recording.truth["sleeps"] < 200  # a whole wait is 250 of them
+
+
 def test_attach(tmp_path):
     output = tmp_path / "heap.folded"
     with server(NODE, *PLAIN, HEAP, "serve") as process:

@@ -5,10 +5,14 @@
 #include "host/process/symbols.h"
 #include "host/signal/runtime.h"
 
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <string.h>
 
 static SIGNAL_SAFE_TLS _Atomic bool is_running;
 static void *_Atomic main_loop; /* NULL once the main thread has dealt with its exit */
+static _Atomic bool main_is_joining;
 static void (*on_exit_by_join)(void);
 static int (*loop_is_alive)(void *loop);
 static __typeof__(pthread_join) *next_join;
@@ -27,8 +31,10 @@ static bool thread_is_running(pthread_t thread)
 
 static int notice_and_join(pthread_t thread, void **result)
 {
-    if (main_loop && is_main_thread() && thread_is_running(thread))
+    if (main_loop && is_main_thread() && thread_is_running(thread)) {
+        main_is_joining = true;
         on_exit_by_join();
+    }
     return next_join(thread, result);
 }
 
@@ -49,15 +55,40 @@ void workers_thread_starts(struct isolate *isolate)
         main_loop = v8_api.loop_of(isolate);
 }
 
-/* The main thread stops a worker and then joins it, and the worker may get here in between. So it
- * gives the main thread a moment, if that has nothing left to wait for. */
+static bool is_asleep(uint32_t tid)
+{
+    char path[48], text[64];
+    snprintf(path, sizeof path, "/proc/self/task/%u/stat", tid);
+    long fd = kernel_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    long size = kernel_call(SYS_read, fd, text, sizeof text);
+    kernel_call(SYS_close, fd);
+    const char *name_end = size > 2 ? memrchr(text, ')', size - 2) : NULL;
+    return name_end && name_end[2] == 'S';
+}
+
+/* The main thread stops a worker and then joins it, and the worker may get here in between. Its
+ * loop also looks finished during its last callback, but only then does it sleep or work on. */
+static void await_join(void)
+{
+    enum { MAX_WAIT_MS = 250, MAX_MAIN_CPU_MS = 3 };
+    uint32_t main_tid = kernel_call(SYS_getpid);
+    clockid_t clock = thread_clock_id(main_tid, THREAD_EXACT);
+    int64_t end_ns = kernel_clock_ns(clock) + MAX_MAIN_CPU_MS * NS_PER_MS;
+    void *loop;
+    for (int i = 0; i < MAX_WAIT_MS && (loop = main_loop) && !loop_is_alive(loop); i++) {
+        if ((is_asleep(main_tid) || kernel_clock_ns(clock) > end_ns) && !main_is_joining)
+            return;
+        kernel_call(SYS_nanosleep, &(struct timespec){.tv_nsec = NS_PER_MS});
+    }
+}
+
 void workers_thread_ends(void)
 {
-    enum { MAX_WAIT_MS = 250 };
     if (is_main_thread())
         main_loop = NULL;
-    void *loop;
-    for (int i = 0; i < MAX_WAIT_MS && (loop = main_loop) && !loop_is_alive(loop); i++)
-        kernel_call(SYS_nanosleep, &(struct timespec){.tv_nsec = NS_PER_MS});
+    else if (channel.tracks_frees)
+        await_join();
     is_running = false;
 }

@@ -119,6 +119,28 @@ const workloads = {
         }
         times(missing, () => new Worker(code, { eval: true }).on('message', onReady));
     },
+    // A worker stops one of its own while the main thread sleeps in its loop's last callback.
+    stopBesideSleeper() {
+        const code = `const { Worker, workerData: shared } = require('node:worker_threads');
+            const sleeps = () => process.resourceUsage().voluntaryContextSwitches;
+            Atomics.wait(shared, 0, 0);
+            new Worker(\`require('node:worker_threads').parentPort.on('message', () => {})
+                .postMessage(0)\`, { eval: true })
+                .on('message', async function () {
+                    const before = sleeps();
+                    await this.terminate();
+                    Atomics.store(shared, 1, 1 + sleeps() - before);
+                    Atomics.notify(shared, 1);
+                })`;
+        const shared = new Int32Array(new SharedArrayBuffer(8));
+        new Worker(code, { eval: true, workerData: shared }).unref();
+        setTimeout(() => {
+            Atomics.store(shared, 0, 1);
+            Atomics.notify(shared, 0);
+            Atomics.wait(shared, 1, 0);
+            console.log('sleeps', shared[1]);
+        }, 50);
+    },
     // shift() moves the starts of arrays, old and young, while the collector moves them too.
     queues() {
         for (let i = 0; i < 20000; i++) {
