@@ -134,6 +134,27 @@ def test_ruby(script, pattern):
         dump_showing(process.pid, pattern)
 
 
+def test_a_mutex_beside_a_sleepers_record_is_not_awaited():
+    """The record of each constant is allocated soon after that of a thread."""
+    script = """
+        threads = Array.new(300) do |i|
+          thread = Thread.new { sleep }
+          8.times { Object.const_set("M#{i}_#{_1}", Mutex.new) }
+          thread
+        end
+        Thread.pass until threads.all?(&:stop?)
+        puts; $stdout.flush; sleep"""
+    with running(RUBY, "--disable-gems", "-e", script) as process:
+        process.stdout.readline()
+        assert "a Mutex" not in dump_showing(process.pid, "sleep")
+
+
+def test_a_ractors_waiting_thread_is_shown_or_said_to_be_missing():
+    script = "def await_job = sleep(99); Ractor.new { await_job }; sleep"
+    with running(RUBY, "--disable-gems", "-e", script) as process:
+        dump_showing(process.pid, "await_job|Waiting threads of Ractors")
+
+
 def test_a_timer_may_yet_end_a_cycle(python):
     with hanging(*python("watchdog")) as process:
         shown = dump_showing(process.pid, "for the end of its child", "to write to a full pipe",

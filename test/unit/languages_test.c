@@ -139,6 +139,8 @@ START_TEST(a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_s
     ck_assert_int_eq(reason_in_ruby("IO#read", NULL, ACTIVITY_SOCKET), ACTIVITY_SOCKET);
     ck_assert_int_eq(reason_in_ruby("Kernel.sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_TIMER);
     ck_assert_int_eq(reason_in_ruby("sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_CONDITION);
+    ck_assert_int_eq(reason_in_ruby("rb_f_sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_TIMER);
+    ck_assert_int_eq(reason_in_ruby("thread_join_sleep", NULL, ACTIVITY_CONDITION), ACTIVITY_CHILD);
     ck_assert_int_eq(reason_in_ruby("synchronize", NULL, ACTIVITY_LOCK), ACTIVITY_LOCK);
 }
 END_TEST

@@ -5,10 +5,14 @@
 #include "host/ruby/signal/layout.h"
 #include "host/ruby/signal/stack.h"
 
-enum { THREAD_WORDS = 64, NIL = 4, NIL_OF_3_1 = 8 };
+#include <pthread.h>
+
+enum { THREAD_WORDS = 80, JOINERS_WITHIN = 6, NIL = 4, NIL_OF_3_1 = 8 };
 enum { FIBER_WORD = 5, SERIAL_WORD = 7 }; /* of a context; the last from 4.0 on */
 
-static bool is_from_4_0;
+enum { VM_WORD = 4 }; /* of a thread's record */
+
+static bool is_from_3_3, is_from_4_0;
 
 static enum agent_opening open_ruby(const void *version)
 {
@@ -19,15 +23,21 @@ static enum agent_opening open_ruby(const void *version)
     const int *numbers = version;
     ruby.nil = numbers[0] == 3 && numbers[1] == 1 ? NIL_OF_3_1 : NIL;
     is_from_4_0 = numbers[0] >= 4;
+    is_from_3_3 = is_from_4_0 || numbers[1] >= 3;
     ruby.state = VM_PREPARED;
     return AGENT_OPENED;
+}
+
+static bool has_type(VALUE object, VALUE type)
+{
+    return object % sizeof object == 0 && object >> 16 &&
+           (target_peek_word(object) & TYPE_MASK) == type;
 }
 
 static bool is_mutex(VALUE object)
 {
     size_t type_word = is_from_4_0 ? 3 : 2;
-    return object % sizeof object == 0 && object >> 16 &&
-           (target_peek_word(object) & TYPE_MASK) == TYPE_WRAPPED &&
+    return has_type(object, TYPE_WRAPPED) &&
            target_has_text(target_peek_word(target_peek_word(object + type_word * sizeof object)),
                            "mutex");
 }
@@ -55,7 +65,7 @@ static VALUE context_word(VALUE record, size_t index)
  * known by their VM. */
 static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
 {
-    enum { VM_WORD = 4, MAX_JOINERS = 8 };
+    enum { MAX_JOINERS = 8 };
     VALUE words[3];
     for (int i = 0; i < MAX_JOINERS && runtime_peek(words, link, sizeof words) == sizeof words &&
                     words[1] != record &&
@@ -65,8 +75,32 @@ static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
                         join_alias(words[1], words[2] ?: context_word(words[1], FIBER_WORD)));
 }
 
-/* A thread's record has the Mutex that it is locking. A Mutex starts with the fiber that holds
- * it, or from 4.0 on with the serial number of that fiber's context. */
+/* From 3.3 on, the threads of all Ractors but the first share native ones. */
+static void note_ractors(VALUE record)
+{
+    enum { RACTOR_COUNT_WORD = 3 }; /* of the VM, in its low half */
+    static bool is_noted;
+    if (is_noted || !is_from_3_3 ||
+        (uint32_t)word_at(word_at(record, VM_WORD), RACTOR_COUNT_WORD) <= 1)
+        return;
+    is_noted = true;
+    channel_note("Waiting threads of Ractors other than the main one are missing: they hold no "
+                 "native thread.");
+}
+
+/* In a thread's record, the Mutex that it is locking follows two arrays of interrupts, their lock,
+ * and a function to wake it with its argument. Returns that word's index, or count. */
+static size_t find_mutex_word(const VALUE *words, size_t count)
+{
+    size_t distance = 1 + sizeof(pthread_mutex_t) / sizeof *words + 2;
+    for (size_t i = 1; i + distance < count; i++)
+        if (has_type(words[i - 1], TYPE_ARRAY) && has_type(words[i], TYPE_ARRAY))
+            return i + distance;
+    return count;
+}
+
+/* The words after the record are another allocation's, and may well hold a Mutex. A Mutex starts with
+ * the fiber that holds it, or from 4.0 on with the serial number of that fiber's context. */
 static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
@@ -74,20 +108,19 @@ static void explain(struct thread *thread, const struct runtime_state *state,
         return;
     VALUE record = word_at(state->thread, WRAPPED_DATA_WORD), words[THREAD_WORDS];
     size_t count = runtime_peek(words, record, sizeof words) / sizeof *words;
+    note_ractors(record);
     VALUE fiber = request->wants_holders ? context_word(record, FIBER_WORD) : 0;
     if (fiber) {
         stack_add_alias(stack, is_from_4_0 ? context_word(record, SERIAL_WORD) : fiber);
         stack->wait.holder = join_alias(record, fiber);
     }
-    for (size_t i = 0; i < count; i++) {
-        if (is_mutex(words[i])) {
-            stack->wait = (struct runtime_wait){ACTIVITY_LOCK, true, words[i],
-                                                word_at(word_at(words[i], WRAPPED_DATA_WORD), 0),
-                                                .what = "a Mutex"};
-        } else if (request->wants_holders && i >= 8) {
-            add_joiners(record, words[i], stack);
-        }
-    }
+    size_t at = find_mutex_word(words, count);
+    if (at < count && is_mutex(words[at]))
+        stack->wait = (struct runtime_wait){ACTIVITY_LOCK, true, words[at],
+                                            word_at(word_at(words[at], WRAPPED_DATA_WORD), 0),
+                                            .what = "a Mutex"};
+    for (size_t i = at + 1; request->wants_holders && i < MIN(count, at + JOINERS_WITHIN); i++)
+        add_joiners(record, words[i], stack);
 }
 
 OUTSIDE_AGENT(ruby_agent, .symbol = "ruby_api_version", .runtime = &ruby_runtime, .open = open_ruby,
