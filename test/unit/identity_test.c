@@ -488,6 +488,17 @@ START_TEST(a_library_s_time_goes_to_its_caller)
 }
 END_TEST
 
+START_TEST(a_runtime_that_was_loaded_by_a_relative_path_still_has_its_extensions)
+{
+    struct profile *profile = profile_new();
+    ADD(profile, 1, 2, PYTHON("work", "/app/main.py", 1),
+        NATIVE("enter", NULL, "/env/lib/ruby/3.4.0/monitor.so"),
+        NATIVE("lock", NULL, "/env/bin/../lib/libruby.so.3.4"));
+    assert_rows(own_view_of(profile), "work 2 in enter (monitor.so); ");
+    profile_free(profile);
+}
+END_TEST
+
 START_TEST(a_system_program_is_own_code_only_where_there_is_no_other)
 {
     struct profile *profile = profile_new();
@@ -629,6 +640,7 @@ void suite_add_tests(TCase *tests)
     tcase_add_test(tests, two_scripts_of_one_name_are_two_libraries);
     tcase_add_test(tests, processes_of_one_program_add_up);
     tcase_add_loop_test(tests, a_library_s_time_goes_to_its_caller, 0, COUNT_OF(foreign_code));
+    tcase_add_test(tests, a_runtime_that_was_loaded_by_a_relative_path_still_has_its_extensions);
     tcase_add_test(tests, a_system_program_is_own_code_only_where_there_is_no_other);
     tcase_add_test(tests, a_command_s_text_is_own_code_only_where_there_is_no_other);
     tcase_add_test(tests, callees_of_one_name_are_not_added_up);
