@@ -121,8 +121,10 @@ static bool catch_by_stop_apart(const struct running_thread *thread, struct perf
     pid_t pid = clone(run_catch_job, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &job);
     if (pid > 0)
         waitpid(pid, NULL, __WALL);
+    else /* as at a limit on processes; with signals blocked, only SIGKILL cuts this short */
+        job.is_caught = catch_by_stop(thread, sample);
     pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
-    return pid > 0 ? job.is_caught : catch_by_stop(thread, sample); /* as at a limit on processes */
+    return job.is_caught;
 }
 
 bool running_thread_catch(struct running_thread *thread, int64_t deadline_ns,
