@@ -99,8 +99,8 @@ static size_t find_mutex_word(const VALUE *words, size_t count)
     return count;
 }
 
-/* The words after the record are another allocation's, and may well hold a Mutex. A Mutex starts with
- * the fiber that holds it, or from 4.0 on with the serial number of that fiber's context. */
+/* The words after the record are another allocation's, and may well hold a Mutex. A Mutex starts
+ * with the fiber that holds it, or from 4.0 on with the serial number of that fiber's context. */
 static void explain(struct thread *thread, const struct runtime_state *state,
                     const struct reader_thread *request, struct reader_stack *stack)
 {
