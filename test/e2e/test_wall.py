@@ -49,12 +49,15 @@ def test_running_and_waiting_add_up(tmp_path, optimization):
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the program generates x86-64 code")
-@pytest.mark.parametrize("sleeper, arguments", [("nap", []), ("nap_with_room", ["room"])])
+@pytest.mark.parametrize("sleeper, arguments",
+                         [("nap", [1]), ("nap_with_room", [1, "room"]), ("nap", [1300])])
 def test_a_sleeper_keeps_a_caller_in_generated_code(tmp_path, sleeper, arguments):
     """.NET's methods call its native library in this way, to read a socket or a pipe."""
     program = compile_program(tmp_path, "native/generated_caller.c", "-fno-omit-frame-pointer")
     profile, _ = record_sleeps(tmp_path, program, *arguments)
-    assert profile.count("main", "[unknown]", sleeper) == profile.count(sleeper) > 0, profile
+    calls = ";".join(["main", *["[unknown]"] * arguments[0], sleeper])
+    found = [";".join(stack) for stack in profile.stacks if sleeper in stack]
+    assert found and all(calls in stack for stack in found), profile
 
 
 def test_every_thread_and_process_counts(tmp_path):

@@ -10,7 +10,7 @@ enum {
     MAX_FUNCTION_BYTES = 64 << 10,
     STUB_BYTES = 16,
     CHECKED_STEPS = 3,
-    MAX_GENERATED_FRAMES = 1024,
+    CHECKED_GENERATED_FRAMES = 64,
     LOWEST_CODE = 64 << 10,
 };
 
@@ -75,15 +75,15 @@ static uint64_t slot_of_frame_pointer(struct bare_frame frame)
 }
 
 /* Generated code cannot be read, so its return addresses look like any data. But where it keeps
- * frame pointers, they lead from this saved one, past such addresses only, to a call in a module.
- */
+ * frame pointers, they lead from this saved one, past such addresses only, to a call in a module,
+ * or further than they would by chance. */
 static bool is_called_by_generated_code(const struct process_view *view, uint64_t fp)
 {
     uint8_t before[CALL_BYTES_BEFORE_RETURN];
     uint64_t next, pc;
-    for (int frames = 0;
-         frames < MAX_GENERATED_FRAMES && view->read_word(view->process, fp + WORD, &pc);
-         frames++, fp = next) {
+    for (int frames = 0; frames < CHECKED_GENERATED_FRAMES; frames++, fp = next) {
+        if (!view->read_word(view->process, fp + WORD, &pc))
+            return false;
         pc = strip_pointer_signature(pc);
         if (view->read_code(view->process, pc - sizeof before, before, sizeof before))
             return frames > 0 && follows_call(before);
@@ -92,7 +92,7 @@ static bool is_called_by_generated_code(const struct process_view *view, uint64_
             next % WORD || next - fp - 1 >= MAX_FRAME_BYTES)
             return false;
     }
-    return false;
+    return true;
 }
 
 static enum caller_source search_link(const struct process_view *view,
