@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 enum {
@@ -30,7 +31,7 @@ static const struct {
     ROW(ACTIVITY_LOCK, SYS_flock, SYS_fcntl, SYS_semop, SYS_semtimedop),
     ROW(ACTIVITY_CONDITION, SYS_futex, CALL_FUTEX_WAITV),
     ROW(ACTIVITY_TIMER, SYS_nanosleep, SYS_clock_nanosleep),
-    ROW(ACTIVITY_CHILD, SYS_wait4, SYS_waitid, SYS_clone, CALL_CLONE3),
+    ROW(ACTIVITY_CHILD, SYS_wait4, SYS_waitid),
 #ifdef SYS_poll
     ROW(ACTIVITY_DISK, SYS_stat, SYS_lstat, SYS_unlink, SYS_mkdir, SYS_rename),
     ROW(ACTIVITY_SOCKET, SYS_epoll_wait),
@@ -137,6 +138,10 @@ enum thread_activity thread_call_activity(pid_t tid, const struct thread_call *c
 #endif
     case SYS_ppoll:
         return second ? ACTIVITY_SOCKET : ACTIVITY_TIMER;
+    case SYS_clone:
+        return first & CLONE_VFORK ? ACTIVITY_CHILD : ACTIVITY_OTHER;
+    case CALL_CLONE3: /* its flags are in memory; only a tracer holds up one that is no vfork */
+        return proc_task_status(tid, tid).state == 'D' ? ACTIVITY_CHILD : ACTIVITY_OTHER;
     default:
         break;
     }

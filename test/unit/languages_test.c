@@ -145,8 +145,19 @@ START_TEST(a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_s
 }
 END_TEST
 
+START_TEST(dotnet_has_barriers_and_a_thread_pool)
+{
+    ck_assert(any_language_matches(awaits_result, "System.Threading.Barrier.DiscontinuousWait"));
+    ck_assert(any_language_matches(awaits_result, "System.Threading.CountdownEvent.Wait"));
+    ck_assert(any_language_matches(awaits_result, "System.Threading.Tasks.Task.WaitAnyCore"));
+    ck_assert(!any_language_matches(awaits_result, "System.Threading.ManualResetEventSlim.Wait"));
+    ck_assert(any_language_matches(runs_task, "System.Threading.ThreadPoolWorkQueue.Dispatch"));
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, dotnet_has_barriers_and_a_thread_pool);
     tcase_add_test(tests,
                    a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_sleep);
     tcase_add_test(tests, only_asyncios_run_once_is_a_loop);

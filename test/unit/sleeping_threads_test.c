@@ -179,8 +179,18 @@ START_TEST(a_late_first_stack_does_not_get_all_earlier_sleeps)
 }
 END_TEST
 
+START_TEST(only_a_vfork_waits_for_its_child)
+{
+    struct thread_call call = {.number = SYS_clone, .arguments = {CLONE_VM | CLONE_THREAD}};
+    ck_assert_int_eq(thread_call_activity(gettid(), &call), ACTIVITY_OTHER);
+    call.arguments[0] = CLONE_VM | CLONE_VFORK;
+    ck_assert_int_eq(thread_call_activity(gettid(), &call), ACTIVITY_CHILD);
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, only_a_vfork_waits_for_its_child);
     tcase_add_test(tests, a_report_that_comes_after_a_visit_has_missed_the_thread_tells_its_end);
     tcase_add_test(tests,
                    without_a_report_the_next_visit_ends_the_thread_as_of_the_one_that_missed_it);
