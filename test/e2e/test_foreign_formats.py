@@ -106,6 +106,7 @@ def test_known_files(tmp_path, form, text, options, stacks):
     "MiB of memory": gzip.compress(b'{"startTime": 0, "nodes": [' + b"{}," * 2_000_000 + b"{}]}",
                                    mtime=0),  # the bytes are part of the test's name
     "Callgrind": "# callgrind format\nevents: Ir\n",
+    "time or event": "app 7 \n\t          4011f0 parse\n\n",
     "perf script": b"PERFILE2"}.items())
 def test_what_cannot_be_read_is_named(tmp_path, message, content):
     assert message in refusal(saved(tmp_path, content))
@@ -160,6 +161,24 @@ def test_jfr_of_native_memory_alone(tmp_path):
 def test_speedscope_reads_back(tmp_path):
     report(SHOP, "-o", tmp_path / "a.speedscope.json")
     assert functions(tmp_path / "a.speedscope.json").items() >= functions(SHOP).items()
+
+
+@pytest.mark.parametrize("name, unit", [(b"wall", b"nanoseconds"), (b"inuse_space", b"bytes"),
+                                        (b"alloc_objects", b"count")])
+def test_speedscope_keeps_what_was_measured(tmp_path, name, unit):
+    path, copy = saved(tmp_path, gzip.compress(message(
+        (1, message((1, 1), (2, 2))), (2, message((1, 1), (2, 9))), (4, message((1, 1))),
+        *((6, text) for text in (b"", name, unit))))), tmp_path / "a.speedscope.json"
+    report(path, "-o", copy)
+    amount = re.compile(r"^9[^,\n]*|^0\.009[^,\n]*", re.M)
+    assert amount.search(report(copy))[0] == amount.search(report(path))[0]
+
+
+def test_another_tools_speedscope_file_names_no_clock(tmp_path):
+    assert "2.000 s of time" in report(saved(tmp_path, json.dumps({
+        "$schema": "https://www.speedscope.app/file-format-schema.json",
+        "shared": {"frames": [{"name": "nap"}]},
+        "profiles": [{"type": "sampled", "unit": "seconds", "samples": [[0]], "weights": [2]}]})))
 
 
 @pytest.mark.parametrize("chains", [["-g"], []])

@@ -129,10 +129,12 @@ static json_t *view_object(const struct profile *profile, const struct metric *m
                           : json_string(view->program ? program : title);
     free(thread);
     free(program);
-    return json_pack("{ss so ss si so so so}", "type", "sampled", "name", name, "unit",
-                     metric->unit == UNIT_NANOSECONDS ? "nanoseconds" : "none", "startValue", 0,
-                     "endValue", json_of_value(metric, view->total), "samples", view->samples,
-                     "weights", view->weights);
+    const char *unit = metric->unit == UNIT_NANOSECONDS ? "nanoseconds"
+                       : metric->unit == UNIT_BYTES     ? "bytes"
+                                                        : "none";
+    return json_pack("{ss so ss si so so so}", "type", "sampled", "name", name, "unit", unit,
+                     "startValue", 0, "endValue", json_of_value(metric, view->total), "samples",
+                     view->samples, "weights", view->weights);
 }
 
 static json_t *build_document(struct writer *writer)
@@ -149,6 +151,10 @@ static json_t *build_document(struct writer *writer)
         "{ss ss ss si s{so} so}", "$schema", "https://www.speedscope.app/file-format-schema.json",
         "exporter", "wick@" WICK_VERSION, "name", title, "activeProfileIndex", (int)(busiest - all),
         "shared", "frames", writer->frames, "profiles", views);
+    /* The format has only units, which do not tell wall time from CPU time. */
+    if (writer->metric->name && writer->metric->unit != UNIT_SAMPLES)
+        json_object_set_new(document, "metric",
+                            json_of_string(writer->profile, writer->metric->name));
     free(command);
     return document;
 }

@@ -23,6 +23,8 @@ static char *describe_total(const struct profile *profile, const struct metric *
     const char *title = known_title_of(profile, metric),
                *name = profile_string(profile, metric->name);
     struct quantity amount = quantity_of(metric, total);
+    if (metric->unit == UNIT_NANOSECONDS && !*name && !profile->engine)
+        return xasprintf("%s of time", amount.text); /* another tool's file, which names no clock */
     if (metric->unit == UNIT_NANOSECONDS)
         return title ? xasprintf("%s of %s", amount.text, title)
                      : xasprintf("%s of %s time", amount.text, *name ? name : "CPU");

@@ -2,6 +2,7 @@
 #include "import/readers.h"
 
 #include "common/macros.h"
+#include "util/text.h"
 
 /* What to say of the file, or NULL. */
 static const char *explain(const char *start, size_t size)
@@ -44,6 +45,10 @@ static const char *explain(const char *start, size_t size)
     sscanf(start, " [ { \"%n", &length);
     if (length)
         return "wick does not read this, which seems to be " CHROME_TRACE;
+    const char *second = start + strcspn(start, "\n");
+    if (starts_with(second, "\n\t") && strspn(second + 2, " 0123456789abcdef") > 16 &&
+        second[17] != ' ' && second[18] == ' ' && !perf_script_recognize(start, size))
+        return "this seems to be from 'perf script -F', and needs the field time or event";
     if (size >= 4 && !start[0] != !start[1] && !start[0] == !start[2] && !start[1] == !start[3])
         return "the text seems to be in UTF-16; convert it to UTF-8";
     return NULL;

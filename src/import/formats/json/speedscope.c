@@ -10,7 +10,8 @@ enum { PARTS_OF_A_COUNT = 1000000 };
 
 struct reader {
     struct builder *builder;
-    frame_list frames; /* the file's, in its order */
+    frame_list frames;  /* the file's, in its order */
+    const char *metric; /* only wick's own files name it; or NULL */
     struct measure measure;
     double scale;
     origin_id origin;
@@ -34,6 +35,11 @@ static int read_unit(struct reader *reader, const char *unit, struct error *erro
         if (strcmp(unit, units[i].name) == 0) {
             reader->measure = units[i].measure;
             reader->scale = units[i].scale;
+            reader->measure.name = reader->metric ?: reader->measure.name;
+            if (reader->metric && reader->measure.unit == UNIT_SAMPLES) {
+                reader->measure = (struct measure){reader->metric, UNIT_EVENTS, 1};
+                reader->scale = 1;
+            }
             return 0;
         }
     }
@@ -114,7 +120,7 @@ static int read_evented(struct reader *reader, const json_t *stored, struct erro
 
 int speedscope_read(struct builder *builder, const json_t *document, struct error *error)
 {
-    struct reader reader = {.builder = builder};
+    struct reader reader = {.builder = builder, .metric = json_text_at(document, "metric")};
     const json_t *frames = json_object_get(json_object_get(document, "shared"), "frames");
     const json_t *profiles = json_object_get(document, "profiles");
     for (size_t i = 0; i < json_array_size(frames); i++) {
