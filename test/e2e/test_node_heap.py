@@ -68,7 +68,7 @@ def test_an_optimized_leak_does_not_die_with_the_object_before_it(tmp_path):
     assert recording.totals("inuse_objects").get("dropped", 0) < 5000
 
 
-@pytest.mark.skipif(MAJOR < 25, reason="older versions have no Maglev, or no positions in it")
+@pytest.mark.skipif(MAJOR < 25, reason="needs Node 25; see make test-node")
 def test_maglevs_objects_count_under_the_inlined_function(tmp_path):
     _, profile = record_heap(tmp_path, "alloc", "--no-turbofan", "--no-concurrent-recompilation",
                              HEAP, "inlined")
