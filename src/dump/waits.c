@@ -4,6 +4,7 @@
 #include "dump/dump.h"
 #include "dump/open_files.h"
 #include "profile/languages.h"
+#include "ptrace/tracee.h"
 #include "util/text.h"
 
 #include <fcntl.h>
@@ -171,13 +172,6 @@ static const struct dumped_thread *find_by_alias(const struct dump *dump,
     return NULL;
 }
 
-static uint64_t caught_signals(const struct dumped_process *process)
-{
-    char mask[64] = "";
-    proc_status_field(process->pid, "SigCgt", mask, sizeof mask);
-    return strtoull(mask, NULL, 16);
-}
-
 /* An exception can end a runtime's wait, though its system call has no timeout. */
 static bool has_outer_timeout(const struct dump *dump, const struct dumped_thread *thread)
 {
@@ -185,7 +179,7 @@ static bool has_outer_timeout(const struct dump *dump, const struct dumped_threa
     const struct dumped_process *process = process_of(dump, thread);
     /* No handler runs in a thread that waits for the GIL. */
     bool handles_alarm = thread->tid == process->pid && !thread->runtime_wait.is_endless &&
-                         caught_signals(process) & 1 << (SIGALRM - 1);
+                         thread_signals(process->pid).caught & SIGNAL_BIT(SIGALRM);
     for (stack_id stack = thread->stack; stack; stack = profile_stack(profile, stack)->caller) {
         const struct function *function = profile_leaf(profile, stack);
         const struct language *language = language_of_kind(function->kind);
@@ -466,18 +460,17 @@ static void await_threads_of(struct dump *dump, struct dumped_thread *thread, pi
 }
 
 /* A handler may read or write a pipe, or end a wait. Ruby, Go and bash catch all of these signals
- * unasked, and the JVM two of them, which tells nothing of the program. Nor does SIGCHLD outside a
- * runtime, since shells and make catch it only to reap. */
+ * unasked, and the JVM two of them, but none that nohup has left ignored. That tells nothing of the
+ * program. Nor does SIGCHLD outside a runtime, since shells and make catch it only to reap. */
 static bool awaits_signals(const struct dumped_process *process)
 {
-    enum {
-        OF_JVM = 1 << (SIGHUP - 1) | 1 << (SIGUSR2 - 1),
-        ALL = OF_JVM | 1 << (SIGUSR1 - 1) | 1 << (SIGALRM - 1),
-    };
-    uint64_t mask = caught_signals(process), caught = mask & ALL;
-    if (caught != ALL && process->has_runtime && mask & 1 << (SIGCHLD - 1))
+    struct signal_sets signals = thread_signals(process->pid);
+    uint64_t of_jvm = (SIGNAL_BIT(SIGHUP) & ~signals.ignored) | SIGNAL_BIT(SIGUSR2);
+    uint64_t all = of_jvm | SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGALRM);
+    uint64_t caught = signals.caught & all;
+    if (caught != all && process->has_runtime && signals.caught & SIGNAL_BIT(SIGCHLD))
         return true;
-    return caught && caught != ALL && !(caught == OF_JVM && process->has_runtime);
+    return caught && caught != all && !(caught == of_jvm && process->has_runtime);
 }
 
 void dump_find_waits(struct dump *dump)

@@ -129,8 +129,9 @@ def test_python(python, kind, pattern):
      "a.lock; c.signal; b.lock", cycle(*2 * ["for a Mutex, held by"])),
     ("r, w = IO.pipe; Process.wait(spawn('cat', '/dev/zero', out: w))",
      cycle("its child cat", "to write to a full pipe"))], ids=["join", "notified", "pipe"])
-def test_ruby(script, pattern):
-    with running(RUBY, "--disable-gems", "-e", script) as process:
+@pytest.mark.parametrize("prefix", [[], ["nohup"]], ids=["plain", "nohup"])
+def test_ruby(prefix, script, pattern):
+    with running(*prefix, RUBY, "--disable-gems", "-e", script) as process:
         dump_showing(process.pid, pattern)
 
 
