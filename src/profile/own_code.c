@@ -30,20 +30,25 @@ static bool is_runtime_with_agent(const char *path)
     return runtime && language_has_agent(runtime);
 }
 
-/* PREFIX/bin/python3, PREFIX/lib/server/libjvm.so and PREFIX/bin/../lib/libruby.so all stand for
- * PREFIX/lib. */
+static void add_lib_folder(struct string_table *folders, const char *prefix, const char *end)
+{
+    if (!end)
+        return;
+    char *folder = xasprintf("%.*s/lib", (int)(end - prefix), prefix);
+    string_table_intern(folders, folder, strlen(folder));
+    free(folder);
+}
+
+/* PREFIX/bin/python3 and PREFIX/lib/server/libjvm.so both stand for PREFIX/lib. Beside
+ * PREFIX/bin/../lib/libruby.so, libraries are loaded by either spelling of that folder. */
 static void add_installed_folder(struct string_table *folders, const char *runtime)
 {
     const char *end = NULL;
     for (const char *at = runtime; (at = strchr(at, '/')); at++)
         if (starts_with(at, "/bin/") || starts_with(at, "/lib/") || starts_with(at, "/lib64/"))
             end = at;
-    end = strstr(runtime, "/bin/../lib") ?: end;
-    if (!end)
-        return;
-    char *folder = xasprintf("%.*s/lib", (int)(end - runtime), runtime);
-    string_table_intern(folders, folder, strlen(folder));
-    free(folder);
+    add_lib_folder(folders, runtime, end);
+    add_lib_folder(folders, runtime, strstr(runtime, "/bin/../lib"));
 }
 
 static void add_standard_folder(struct string_table *folders, const char *name, const char *file)

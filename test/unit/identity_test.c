@@ -493,6 +493,7 @@ START_TEST(a_runtime_that_was_loaded_by_a_relative_path_still_has_its_extensions
     struct profile *profile = profile_new();
     ADD(profile, 1, 2, PYTHON("work", "/app/main.py", 1),
         NATIVE("enter", NULL, "/env/lib/ruby/3.4.0/monitor.so"),
+        NATIVE("multiply", NULL, "/env/bin/../lib/libgmp.so.10"),
         NATIVE("lock", NULL, "/env/bin/../lib/libruby.so.3.4"));
     assert_rows(own_view_of(profile), "work 2 in enter (monitor.so); ");
     profile_free(profile);
