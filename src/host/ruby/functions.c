@@ -12,6 +12,7 @@ bool ruby_find_functions(void)
     ruby.trigger_job = symbol_find("rb_postponed_job_trigger");
     ruby.register_job = symbol_find("rb_postponed_job_register_one");
     ruby.flush_jobs = symbol_find("rb_postponed_job_flush");
+    ruby.attached_object = symbol_find("rb_class_attached_object");
     ruby.argv0 = symbol_find("rb_argv0");
     return all_found && ruby.argv0 && (ruby.trigger_job || ruby.register_job);
 }

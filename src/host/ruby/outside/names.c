@@ -1,5 +1,6 @@
 /* In the reader, this takes the place of the frame table and of the postponed job. A frame can be
  * named at once, since what Ruby allocates for that stays in the reader's copy. */
+#include "common/macros.h"
 #include "host/reader/agent.h"
 #include "host/ruby/description.h"
 #include "host/ruby/signal/frame_table.h"
@@ -11,7 +12,7 @@ struct frame_table frame_table;
 struct naming {
     VALUE frame;
     uint64_t hash;
-    bool may_allocate;
+    bool may_allocate, adds_owner;
     uint32_t id;
 };
 
@@ -47,14 +48,37 @@ static bool is_torn(struct text name)
            (name.bytes[0] == '#' && name.length > 1 && name.bytes[1] != '<');
 }
 
+/* Writes "Thread#" or "Process." from a string that Ruby has already, or nothing if the method's
+ * owner has no name. Returns the length. */
+static size_t copy_owner(char out[MAX_DESCRIPTION_BYTES + 1], VALUE frame)
+{
+    VALUE owner = is_method_entry(frame) ? word_at(frame, CLASS_WORD) : 0;
+    if (!owner || owner == ruby.nil)
+        return 0;
+    bool is_singleton = ruby.rb_profile_frame_singleton_method_p(frame) == RUBY_TRUE;
+    if (is_singleton)
+        owner = ruby.attached_object ? ruby.attached_object(owner)
+                                     : ruby.rb_attr_get(owner, ruby.rb_intern("__attached__"));
+    else if ((word_at(owner, 0) & TYPE_MASK) == TYPE_INCLUDED)
+        owner = word_at(owner, CLASS_WORD);
+    VALUE type = owner == ruby.nil ? 0 : word_at(owner, 0) & TYPE_MASK;
+    VALUE name = type == TYPE_CLASS || type == TYPE_MODULE ? ruby.rb_mod_name(owner) : ruby.nil;
+    size_t length = copy_without_addresses(out, text_of(&name));
+    if (length)
+        out[length++] = is_singleton ? '.' : '#';
+    return length;
+}
+
 static void send_name(void *argument)
 {
     struct naming *naming = argument;
     struct frame_description description = naming->may_allocate
                                                ? describe_frame(naming->frame)
                                                : describe_frame_without_class(naming->frame);
-    char name[MAX_DESCRIPTION_BYTES], file[MAX_DESCRIPTION_BYTES];
-    struct text name_text = {name, copy_without_addresses(name, text_of(&description.name))};
+    char name[2 * MAX_DESCRIPTION_BYTES + 1], file[MAX_DESCRIPTION_BYTES];
+    size_t length = naming->adds_owner ? copy_owner(name, naming->frame) : 0;
+    length += copy_without_addresses(name + length, text_of(&description.name));
+    struct text name_text = {name, MIN(length, MAX_DESCRIPTION_BYTES)};
     if (naming->may_allocate && is_torn(name_text))
         return;
     const char *path = text_of(&description.file);
@@ -86,9 +110,11 @@ uint32_t frame_table_id(VALUE frame, enum frame_state state_if_new)
         .hash = function_name_hash((struct text){(void *)key, sizeof key}, (struct text){"", 0}),
         .may_allocate = true};
     naming.id = function_name_find(naming.hash);
-    /* Allocating fails if the copy shows a collection under way, or the allocator's lock held. */
-    for (int tries = 0; !naming.id && tries < 3; tries++) {
+    /* Allocating fails if the copy shows a collection under way or due, or the allocator's lock
+     * held. */
+    for (int tries = 0; !naming.id && tries < 4; tries++) {
         naming.may_allocate = tries < 2 && !ruby.rb_during_gc();
+        naming.adds_owner = !naming.may_allocate && tries < 3;
         if (!fault_guard_run(NULL, NULL, send_name, &naming) || !naming.id)
             target_discard_changes();
     }

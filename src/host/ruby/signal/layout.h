@@ -8,9 +8,12 @@
 /* Bits of an object's first word. */
 enum {
     TYPE_MASK = 0x1f,
+    TYPE_CLASS = 0x02,
+    TYPE_MODULE = 0x03,
     TYPE_STRING = 0x05,
     TYPE_ARRAY = 0x07,
     TYPE_WRAPPED = 0x0c,
+    TYPE_INCLUDED = 0x1c, /* stands for a module among the ancestors of a class */
     TYPE_MOVED = 0x1e,
     STRING_IS_APART = 0x2000, /* its text is not inside the object */
     INTERNAL_TYPE_MASK = 0xf000 | TYPE_MASK,

@@ -42,6 +42,9 @@ struct ruby_data_type {
     X(VALUE, rb_profile_frame_absolute_path, (VALUE frame)) \
     X(VALUE, rb_profile_frame_path, (VALUE frame)) \
     X(VALUE, rb_profile_frame_first_lineno, (VALUE frame)) \
+    X(VALUE, rb_profile_frame_singleton_method_p, (VALUE frame)) \
+    X(VALUE, rb_mod_name, (VALUE module)) \
+    X(VALUE, rb_attr_get, (VALUE object, VALUE id)) \
     X(VALUE, rb_data_typed_object_wrap, (VALUE class, void *data, const struct ruby_data_type *)) \
     X(void, rb_gc_register_mark_object, (VALUE object)) \
     X(void, rb_gc_mark_maybe, (VALUE object)) \
@@ -90,6 +93,8 @@ struct ruby_vm {
     void (*trigger_job)(unsigned handle);
     int (*register_job)(unsigned flags, void (*job)(void *), void *data);
     const void *flush_jobs;
+
+    VALUE (*attached_object)(VALUE singleton); /* from 3.2 on */
 
     void (*job)(void *);         /* the agent's only one */
     const volatile VALUE *argv0; /* set once the core classes are defined */
