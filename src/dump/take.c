@@ -261,6 +261,23 @@ static void look_twice(struct dump *dump, struct remotes *remotes)
     vector_free(&readings);
 }
 
+/* The threads are listed before their stacks are read, so a stack may wait for a newcomer. */
+static size_t count_newcomers(const struct dump *dump, const pid_t *roots, size_t count)
+{
+    struct dump later = {0};
+    add_trees(&later, roots, count);
+    struct table tids = {.item_size = sizeof(pid_t), .key_size = sizeof(pid_t)};
+    vector_each (thread, &dump->threads)
+        table_intern(&tids, &thread->tid);
+    size_t newcomers = 0;
+    vector_each (thread, &later.threads)
+        newcomers += !table_find(&tids, &thread->tid);
+    table_clear(&tids);
+    vector_free(&later.threads);
+    vector_free(&later.processes);
+    return newcomers;
+}
+
 /* Where the platform has the whole stack, its C library's wait tells less than who called that. */
 static stack_id telling_frame(const struct profile *profile, stack_id stack, function_id nearest,
                               enum owner owner)
@@ -351,6 +368,7 @@ struct dump *dump_take(const pid_t *roots, size_t count)
         .outputs = &no_files});
     struct remotes remotes = {.aggregator = aggregator, .files = file_pool_new(aggregator)};
     look_twice(dump, &remotes);
+    size_t newcomers = count_newcomers(dump, roots, count);
     dump_read_tasks(dump, &remotes);
     vector_free(&remotes.record);
     file_pool_free(remotes.files);
@@ -360,6 +378,10 @@ struct dump *dump_take(const pid_t *roots, size_t count)
         if (process->is_unreadable)
             profile_add_note(dump->profile, "The stacks of %s (%d) are missing: %s.",
                              process->program, process->pid, dump_missing_right(process->pid));
+    if (newcomers)
+        profile_add_note(dump->profile,
+                         "Threads and processes that started during the dump are missing: %zu.",
+                         newcomers);
     note_parked_tasks(dump->profile);
     take_stacks_from_profile(dump);
     dump_find_waits(dump);

@@ -135,6 +135,22 @@ def test_ruby(prefix, script, pattern):
         dump_showing(process.pid, pattern)
 
 
+def test_rubys_classes_are_named_when_a_collection_is_due():
+    script = """
+        module Jobs
+          def self.start = Thread.new { GC.stress = true; puts "ready"; $stdout.flush; sleep }.join
+        end
+        Jobs.start"""
+    with hanging(RUBY, "--disable-gems", "-e", script) as process:
+        dump_showing(process.pid, "to join thread", r"Thread#join\n +Jobs\.start", "Kernel#sleep")
+
+
+def test_threads_that_start_during_a_dump_are_said_to_be_missing():
+    script = "loop { Thread.new { sleep 1 }; Process.wait(spawn('sleep', '0.03')) }"
+    with running(RUBY, "--disable-gems", "-e", script) as process:
+        dump_showing(process.pid, "started during the dump are missing: [1-9]")
+
+
 def test_a_mutex_beside_a_sleepers_record_is_not_awaited():
     """The record of each constant is allocated soon after that of a thread."""
     script = """
