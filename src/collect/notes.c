@@ -22,16 +22,13 @@ static bool has_room_for_program(struct notes *notes, const char *program)
     return true;
 }
 
-/* Not every such loop can be found and marked, so no profile by timers may seem free of them. */
-#define TIMER_CAUTION " Timers can misjudge loops paced by the clock."
-
 static void explain_ticks(struct aggregator *aggregator, const struct process *process)
 {
     const struct choice *choice = &process->choice;
     if (choice->shortfall == SHORTFALL_THREAD_TIMERS)
         aggregator_add_note(aggregator,
                             "%s could not create thread timers (%s) and fell back to setitimer, "
-                            "which is less accurate.",
+                            "which is less accurate." TIMER_CAUTION,
                             process->program, choice->reason.message);
     else if (choice->shortfall == SHORTFALL_OWN_PERF_TICKS)
         aggregator_add_note(
@@ -74,10 +71,10 @@ static void explain_perf_gap(struct notes *notes, const struct process *process)
 {
     const struct choice *choice = &process->choice;
     if (choice->method == METHOD_TRACING_OVER_PERF)
-        aggregator_add_note(
-            notes->aggregator,
-            "From outside, %s, so programs that have them were sampled by traced timers.",
-            choice->reason.message);
+        aggregator_add_note(notes->aggregator,
+                            "From outside, %s, so programs that have them were sampled by traced "
+                            "timers." TIMER_CAUTION,
+                            choice->reason.message);
     else if (method_traces(choice->method))
         aggregator_add_note(notes->aggregator,
                             "Without root, time in the kernel was sampled by traced timers.");
@@ -93,6 +90,11 @@ static void explain_shortfall(struct notes *notes, const struct sampling_options
 {
     switch (process->choice.shortfall) {
     case SHORTFALL_NONE:
+        if (sampling->events.ticked != EVENT_NONE &&
+            (process->choice.method == METHOD_THREAD_TIMERS ||
+             process->choice.method == METHOD_PROCESS_TIMER))
+            aggregator_add_note(notes->aggregator, "--engine rules out perf events." TIMER_CAUTION);
+        break;
     case SHORTFALL_PERF_SAMPLES: /* see notes_confirm_tracing */
     case SHORTFALL_REQUIRED_AGENT:
         break;

@@ -5,6 +5,9 @@
 #include "aggregate/feed.h"
 #include "collect/tree/tree.h"
 
+/* Not every such loop can be found and marked, so no profile by timers may seem free of them. */
+#define TIMER_CAUTION " Timers can misjudge loops paced by the clock."
+
 struct notes {
     struct aggregator *aggregator;
     bool is_attached;

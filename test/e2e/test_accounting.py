@@ -189,6 +189,12 @@ def test_without_perf_timers_do_and_the_summary_says_why(tmp_path, verdict):
     assert "seccomp" in run(*denied, "record", "--engine", "perf", "true", status=125).stderr
 
 
+@pytest.mark.parametrize("engine", ["timer", "itimer"])
+def test_timers_that_were_asked_for_have_their_caution_too(tmp_path, engine):
+    result, _ = record(tmp_path, BURN, "cpu:20", options=["--engine", engine])
+    assert result.stderr.count("Timers can misjudge loops paced by the clock.") == 1
+
+
 def test_a_preload_survives_an_inherited_filter_that_kills_for_timers(tmp_path):
     output = tmp_path / "a.folded"
     run(UNDER_SECCOMP, "kill", TIMER_CREATE, "env", f"LD_PRELOAD={LIBWICK}",

@@ -24,6 +24,7 @@ def perf_events(pid):
 def test_it_is_sampled_by_timers_and_the_summary_says_so(tmp_path):
     result, profile = record(tmp_path, BURN, "volley:600", "cpu:300")
     assert NOTE in result.stderr
+    assert "Timers can misjudge loops paced by the clock." in result.stderr
     assert profile.count("hot_volley") == pytest.approx(600, abs=90), profile
     assert profile.count("hot_main") == pytest.approx(300, abs=40), profile
 

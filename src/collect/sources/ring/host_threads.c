@@ -1,5 +1,6 @@
 #include "collect/sources/ring/host_threads.h"
 
+#include "collect/notes.h"
 #include "collect/sources/perf/perf_ticks.h"
 #include "util/clock.h"
 
@@ -113,8 +114,8 @@ void host_pause_perf(struct host *host, const struct record *record)
     host->perf_due_ns = MIN(host->perf_due_ns, thread->perf_due_ns);
     aggregator_add_note(host->hosts->sources->aggregator,
                         "Threads that switched thousands of times a second were sampled by timers, "
-                        "at a lower rate, since a perf event slows each switch. --engine perf "
-                        "keeps the full rate.");
+                        "at a lower rate, since a perf event slows each switch." TIMER_CAUTION
+                        " --engine perf avoids that, and keeps the full rate.");
 }
 
 void host_set_perf_level(struct host *host, const struct record *record)
