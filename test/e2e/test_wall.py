@@ -60,6 +60,12 @@ def test_a_sleeper_keeps_a_caller_in_generated_code(tmp_path, sleeper, arguments
     assert found and all(calls in stack for stack in found), profile
 
 
+def test_a_list_on_a_sleepers_stack_is_not_taken_for_its_callers(tmp_path):
+    program = compile_program(tmp_path, "native/list_on_stack.c")
+    profile, _ = record_sleeps(tmp_path, program, 100)
+    assert profile.count("main", "nap", "pause") == profile.count("pause") > 0, profile
+
+
 def test_every_thread_and_process_counts(tmp_path):
     nap = f"{BURN} say sleep:60000"
     profile, _ = record_sleeps(tmp_path, "sh", "-c", f"{nap} & {nap}; wait", sleepers=2)

@@ -10,7 +10,8 @@ enum {
     MAX_FUNCTION_BYTES = 64 << 10,
     STUB_BYTES = 16,
     CHECKED_STEPS = 3,
-    CHECKED_GENERATED_FRAMES = 64,
+    LONG_CHAIN_FRAMES = 64,
+    MAX_FOLLOWED_FRAMES = 1024,
     LOWEST_CODE = 64 << 10,
 };
 
@@ -76,23 +77,24 @@ static uint64_t slot_of_frame_pointer(struct bare_frame frame)
 
 /* Generated code cannot be read, so its return addresses look like any data. But where it keeps
  * frame pointers, they lead from this saved one, past such addresses only, to a call in a module,
- * or further than they would by chance. */
+ * or further than they would by chance. A linked list on the stack does so too, but ends in NULL.
+ */
 static bool is_called_by_generated_code(const struct process_view *view, uint64_t fp)
 {
     uint8_t before[CALL_BYTES_BEFORE_RETURN];
-    uint64_t next, pc;
-    for (int frames = 0; frames < CHECKED_GENERATED_FRAMES; frames++, fp = next) {
-        if (!view->read_word(view->process, fp + WORD, &pc))
-            return false;
+    uint64_t next = 0, pc;
+    int frames = 0;
+    for (; frames < MAX_FOLLOWED_FRAMES && view->read_word(view->process, fp + WORD, &pc);
+         frames++, fp = next) {
         pc = strip_pointer_signature(pc);
         if (view->read_code(view->process, pc - sizeof before, before, sizeof before))
-            return frames > 0 && follows_call(before);
+            return frames >= LONG_CHAIN_FRAMES || (frames > 0 && follows_call(before));
         bool is_on_stack = pc - (fp - MAX_FRAME_BYTES) < (uint64_t)2 * MAX_FRAME_BYTES;
         if (pc < LOWEST_CODE || is_on_stack || !view->read_word(view->process, fp, &next) ||
             next % WORD || next - fp - 1 >= MAX_FRAME_BYTES)
-            return false;
+            break;
     }
-    return true;
+    return frames >= LONG_CHAIN_FRAMES && next;
 }
 
 static enum caller_source search_link(const struct process_view *view,
