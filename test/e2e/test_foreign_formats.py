@@ -175,10 +175,17 @@ def test_speedscope_keeps_what_was_measured(tmp_path, name, unit):
 
 
 def test_another_tools_speedscope_file_names_no_clock(tmp_path):
-    assert "2.000 s of time" in report(saved(tmp_path, json.dumps({
+    path = saved(tmp_path, json.dumps({
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "shared": {"frames": [{"name": "nap"}]},
-        "profiles": [{"type": "sampled", "unit": "seconds", "samples": [[0]], "weights": [2]}]})))
+        "profiles": [{"type": "sampled", "unit": "seconds", "samples": [[0]], "weights": [2]}]}))
+    assert "2.000 s of time" in report(path)
+    assert "may include waits" in report(SHOP, path)
+
+
+def test_dotnet_traces_marker_leaves_a_method_its_own_time(tmp_path):
+    path = saved(tmp_path, EVENTED.replace("parse", "CPU_TIME"))
+    assert re.search(r"100\.0% +4\.0 ms +100\.0% +4\.0 ms +main", report(path))
 
 
 @pytest.mark.parametrize("chains", [["-g"], []])

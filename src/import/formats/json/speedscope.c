@@ -12,6 +12,7 @@ struct reader {
     struct builder *builder;
     frame_list frames;  /* the file's, in its order */
     const char *metric; /* only wick's own files name it; or NULL */
+    frame_id managed;   /* the leaf that dotnet-trace adds to a running method; or 0 */
     struct measure measure;
     double scale;
     origin_id origin;
@@ -40,6 +41,10 @@ static int read_unit(struct reader *reader, const char *unit, struct error *erro
                 reader->measure = (struct measure){reader->metric, UNIT_EVENTS, 1};
                 reader->scale = 1;
             }
+            if (!reader->measure.name && reader->measure.unit == UNIT_NANOSECONDS)
+                profile_add_note(reader->builder->profile,
+                                 "Time from a speedscope file may include waits, since the format "
+                                 "does not say whether it is CPU time.");
             return 0;
         }
     }
@@ -53,6 +58,9 @@ static int add_stretch(struct reader *reader, stack_id stack, double start, doub
     if (fabs(weight * reader->scale) > (double)MAX_TOTAL ||
         start * reader->scale > (double)MAX_TOTAL)
         return fail(error, MAX_TOTAL_MESSAGE);
+    const struct stack *leaf = profile_stack(reader->builder->profile, stack);
+    if (leaf->caller && leaf->frame == reader->managed)
+        stack = leaf->caller;
     bool is_time = reader->measure.unit == UNIT_NANOSECONDS;
     struct sample sample = {stack, reader->origin,
                             is_time ? llround(MAX(start, 0) * reader->scale) : 0,
@@ -130,6 +138,8 @@ int speedscope_read(struct builder *builder, const json_t *document, struct erro
                                                                 .file = json_text_at(frame, "file"),
                                                                 .line = json_whole(json_object_get(
                                                                     frame, "line"))}));
+        if (strcmp(json_text_at(frame, "name") ?: "", "CPU_TIME") == 0)
+            reader.managed = reader.frames.items[i];
     }
     int status = 0;
     for (size_t i = 0; i < json_array_size(profiles) && status == 0; i++) {
