@@ -183,6 +183,15 @@ def test_mn_threads_do_not_crash_during_our_slower_exit(tmp_path):
     assert result.stderr == ""
 
 
+def test_a_waiting_ractor_is_noted_while_no_other_thread_sleeps(tmp_path):
+    if run(RUBY, "-e", "print RUBY_VERSION").stdout < "3.3":
+        pytest.skip("needs Ruby 3.3; see make test-ruby")
+    code = SPIN + "Ractor.new { sleep }; spin(200); exit!(0)"
+    result = run(WICK, "record", "-e", "wall", "-o", tmp_path / "out.pb.gz", "--", RUBY,
+                 "--disable-gems", "-e", code)
+    assert "Waiting threads of Ractors" in result.stderr
+
+
 def test_objects_are_counted_and_ractors_unharmed(tmp_path):
     code = ("def churn = 2_000_000.times { Object.new }; churn; Warning[:experimental] = false\n"
             "ractors = Array.new(4) { Ractor.new { 100_000.times { Object.new } } }\n"

@@ -1,6 +1,7 @@
 /* Ruby's frames for the reader process, and whose Mutex or end a sleeper waits for. */
 #include "host/reader/agent.h"
 #include "common/ruby_versions.h"
+#include "host/process/symbols.h"
 #include "host/ruby/functions.h"
 #include "host/ruby/signal/layout.h"
 #include "host/ruby/signal/stack.h"
@@ -10,9 +11,16 @@
 enum { THREAD_WORDS = 80, JOINERS_WITHIN = 6, NIL = 4, NIL_OF_3_1 = 8 };
 enum { FIBER_WORD = 5, SERIAL_WORD = 7 }; /* of a context; the last from 4.0 on */
 
-enum { VM_WORD = 4 }; /* of a thread's record */
+static bool is_from_4_0;
 
-static bool is_from_3_3, is_from_4_0;
+static void note_mn_threads(void)
+{
+    uint64_t at = target_peek_word((uintptr_t)symbol_find("__environ"));
+    for (uint64_t entry; (entry = target_peek_word(at)); at += sizeof at)
+        if (target_has_text(entry, "RUBY_MN_THREADS=1"))
+            channel_note("Under RUBY_MN_THREADS, waiting threads other than the main one are "
+                         "missing: they hold no native thread.");
+}
 
 static enum agent_opening open_ruby(const void *version)
 {
@@ -23,7 +31,8 @@ static enum agent_opening open_ruby(const void *version)
     const int *numbers = version;
     ruby.nil = numbers[0] == 3 && numbers[1] == 1 ? NIL_OF_3_1 : NIL;
     is_from_4_0 = numbers[0] >= 4;
-    is_from_3_3 = is_from_4_0 || numbers[1] >= 3;
+    if (is_from_4_0 || numbers[1] >= 3)
+        note_mn_threads();
     ruby.state = VM_PREPARED;
     return AGENT_OPENED;
 }
@@ -75,19 +84,6 @@ static void add_joiners(VALUE record, VALUE link, struct reader_stack *stack)
                         join_alias(words[1], words[2] ?: context_word(words[1], FIBER_WORD)));
 }
 
-/* From 3.3 on, the threads of all Ractors but the first share native ones. */
-static void note_ractors(VALUE record)
-{
-    enum { RACTOR_COUNT_WORD = 3 }; /* of the VM, in its low half */
-    static bool is_noted;
-    if (is_noted || !is_from_3_3 ||
-        (uint32_t)word_at(word_at(record, VM_WORD), RACTOR_COUNT_WORD) <= 1)
-        return;
-    is_noted = true;
-    channel_note("Waiting threads of Ractors other than the main one are missing: they hold no "
-                 "native thread.");
-}
-
 /* In a thread's record, the Mutex that it is locking follows two arrays of interrupts, their lock,
  * and a function to wake it with its argument. Returns that word's index, or count. */
 static size_t find_mutex_word(const VALUE *words, size_t count)
@@ -108,7 +104,7 @@ static void explain(struct thread *thread, const struct runtime_state *state,
         return;
     VALUE record = word_at(state->thread, WRAPPED_DATA_WORD), words[THREAD_WORDS];
     size_t count = runtime_peek(words, record, sizeof words) / sizeof *words;
-    note_ractors(record);
+    ruby_note_ractors(state->thread);
     VALUE fiber = request->wants_holders ? context_word(record, FIBER_WORD) : 0;
     if (fiber) {
         stack_add_alias(stack, is_from_4_0 ? context_word(record, SERIAL_WORD) : fiber);

@@ -5,6 +5,8 @@
 
 #include "host/ruby/signal/vm.h"
 
+enum { VM_WORD = 4 }; /* of a thread's record */
+
 /* Bits of an object's first word. */
 enum {
     TYPE_MASK = 0x1f,

@@ -121,6 +121,18 @@ static bool is_locking(VALUE thread)
     return false;
 }
 
+/* From 3.3 on, the threads of all Ractors but the first share native ones. */
+void ruby_note_ractors(VALUE thread)
+{
+    enum { RACTOR_COUNT_WORD = 3 }; /* of the VM, in its low half */
+    static _Atomic uint32_t noted_epoch;
+    bool is_from_3_3 = ruby.trigger_job;
+    VALUE vm = word_at(word_at(thread, WRAPPED_DATA_WORD), VM_WORD);
+    if (is_from_3_3 && (uint32_t)word_at(vm, RACTOR_COUNT_WORD) > 1)
+        channel_note_once(&noted_epoch, "Waiting threads of Ractors other than the main one are "
+                                        "missing: they hold no native thread.");
+}
+
 /* Runs under the fault guard: rb_profile_frames follows stale pointers while a closure moves to
  * the heap, while the JIT pushes a frame, and while the heap is compacted. */
 static void capture_stack(void *argument)
@@ -157,6 +169,8 @@ static void capture_stack(void *argument)
         job_request(capture->thread, leaf_word);
     if (capture->context == &capture->thread->hook_context && channel.times_locks)
         capture->thread->awaits_lock = is_locking(capture->state->thread);
+    if (is_prepared && channel.samples_idle_time) /* the reader may meet no sleeper of Ruby's */
+        ruby_note_ractors(capture->state->thread);
 }
 
 /* Returns false if a fault cut it short. */
