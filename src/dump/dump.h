@@ -41,7 +41,7 @@ struct dumped_wait {
 struct dumped_thread {
     uint32_t process; /* its index */
     pid_t tid, own_tid;
-    char state; /* as in /proc */
+    char state; /* as in /proc; X if it ended before it could be read */
     enum thread_place place;
     struct thread_call call;
     uint64_t robust_list;

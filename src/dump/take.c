@@ -96,7 +96,13 @@ static bool has_run(const struct reading *reading, struct dumped_thread *thread)
 
 static bool is_running(const struct dumped_thread *thread)
 {
-    return thread->place == THREAD_NOT_ASLEEP && thread->state != 'Z';
+    return thread->place == THREAD_NOT_ASLEEP && thread->state != 'Z' && thread->state != 'X';
+}
+
+static bool has_ended(const struct reading *reading, const struct dumped_thread *thread)
+{
+    char state = proc_task_status(reading->process->pid, thread->tid).state;
+    return !state || state == 'Z' || state == 'X';
 }
 
 /* The kernel's own threads in a process, such as io_uring's, sleep without telling of a call. */
@@ -160,15 +166,18 @@ static void read_thread(struct reading *reading, struct dumped_thread *thread,
         has_run(reading, thread);
         stack_reader_begin_look(reading->stacks);
     }
+    if (!is_trusted && is_running(thread) && has_ended(reading, thread))
+        thread->state = 'X';
     /* One that hardly got a CPU may want it only to look at a lock again. Tries that the kernel
      * refuses are over too soon to show that. */
     bool was_watched = was_caught || clock_ns(CLOCK_MONOTONIC) > reading->deadline_ns;
     bool is_queued = !is_trusted && was_watched && !reading->process->is_unreadable &&
                      (int64_t)thread->schedule.cpu_ns - first_cpu_ns < LEAST_RUN_NS;
     stack_reader_send(reading->stacks,
-                      !is_running(thread) ? thread_call_activity(thread->tid, &thread->call)
-                      : is_queued         ? ACTIVITY_QUEUED
-                                          : ACTIVITY_RUNNING,
+                      thread->state == 'X'  ? ACTIVITY_OTHER
+                      : !is_running(thread) ? thread_call_activity(thread->tid, &thread->call)
+                      : is_queued           ? ACTIVITY_QUEUED
+                                            : ACTIVITY_RUNNING,
                       clock_ns(CLOCK_MONOTONIC), NS_PER_MS);
 }
 

@@ -27,6 +27,7 @@ static const char *state_of(const struct dumped_thread *thread)
         [ACTIVITY_CHILD] = "waiting for a thread or child to end",
     };
     return thread->state == 'Z'                           ? "ended, and not yet waited for"
+           : thread->state == 'X'                         ? "ended during the dump"
            : thread->state == 'T' || thread->state == 't' ? "stopped"
            : thread->state == 'D' && !thread->has_moved   ? "in uninterruptible sleep"
                                                         : waits[thread->activity % ACTIVITY_COUNT];
@@ -77,7 +78,9 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
         fprintf(out, "\n%zu threads %s", count, group->state);
     else
         fprintf(out, "\n1 thread %s", group->state);
-    bool has_woken = group->has_moved && !is_awake(&threads[*group->threads.items]);
+    const struct dumped_thread *first = &threads[*group->threads.items];
+    bool has_ended = first->state == 'Z' || first->state == 'X';
+    bool has_woken = group->has_moved && !has_ended && !is_awake(first);
     fputs(has_woken ? ", but not for long:" : ":", out);
     for (size_t i = 0; i < count; i++) {
         const struct dumped_thread *thread = &threads[group->threads.items[i]];
@@ -94,7 +97,7 @@ static void print_group(FILE *out, const struct dump *dump, const struct group *
         }
     }
     fputc('\n', out);
-    if (threads[*group->threads.items].state != 'Z')
+    if (!has_ended)
         put_stack(out, dump->profile, group->stack);
 }
 

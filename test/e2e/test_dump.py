@@ -172,6 +172,25 @@ def test_a_ractors_waiting_thread_is_shown_or_said_to_be_missing():
         dump_showing(process.pid, "await_job|Waiting threads of Ractors")
 
 
+def test_a_waiting_mn_thread_is_shown_or_said_to_be_missing():
+    script = "def await_job = sleep(99); Thread.new { await_job }; sleep"
+    with running("env", "RUBY_MN_THREADS=1", RUBY, "--disable-gems", "-e", script) as process:
+        dump_showing(process.pid, "await_job|Under RUBY_MN_THREADS, waiting threads")
+
+
+def test_a_thread_that_ends_during_a_dump_is_said_to_have_ended():
+    script = ("import threading, time\n"
+              "while True: threading.Timer(0.005, int).start(); time.sleep(0.001)")
+    with running(PYTHON, "-c", script) as process:
+        dump_showing(process.pid, r"threads? ended during the dump: [^\n]*\n(?! )")
+
+
+def test_pythons_wait_at_exit_is_not_shown_as_a_call():
+    script = "import threading, time; threading.Thread(target=time.sleep, args=[99]).start()"
+    with running(PYTHON, "-c", script) as process:
+        dump_showing(process.pid, r"or child to end: [^\n]*\n +\(joining threads at exit\)")
+
+
 def test_a_timer_may_yet_end_a_cycle(python):
     with hanging(*python("watchdog")) as process:
         shown = dump_showing(process.pid, "for the end of its child", "to write to a full pipe",

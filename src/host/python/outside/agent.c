@@ -145,7 +145,7 @@ static void explain(struct thread *thread, const struct runtime_state *state,
     } else if (frame_in_threading(state->data, "_shutdown")) {
         /* At its end the main thread joins the others, without a call of that method. */
         stack->wait = (struct runtime_wait){.activity = ACTIVITY_OTHER};
-        stack_add_leaf(stack, FUNCTION_PYTHON, "Thread.join");
+        stack_add_leaf(stack, FUNCTION_PYTHON, "(joining threads at exit)");
     }
 }
 
