@@ -213,25 +213,31 @@ static void disown_system_programs(const struct profile *profile, uint8_t *owner
 }
 
 /* The text of `python -c` has the file name of all code that libraries generate, and they start
- * their helper processes so too. It is the program if a stack starts in it, and nothing else is. */
+ * their helper processes so too. It is the program if a stack starts in it, and nothing else is.
+ * Another string's top level, such as a line of a .pth file, belongs to whoever evaluates it. */
 static void own_command_text(const struct profile *profile, uint8_t *owners)
 {
     for (function_id id = 1; id < profile->functions.count; id++)
         if (owners[id] == OWNER_PROGRAM &&
             !is_of_system_program(profile, profile_function(profile, id)))
             return;
-    const char *file = NULL;
-    for (stack_id id = 1; id < profile->stacks.count && !file; id++) {
+    const struct function *text = NULL;
+    for (stack_id id = 1; id < profile->stacks.count && !text; id++) {
         const struct function *root = profile_leaf(profile, id);
         if (!profile_stack(profile, id)->caller &&
             patterns_match(language_of_kind(root->kind)->command_files,
                            profile_string(profile, root->file)))
-            file = lbasename(profile_string(profile, root->file));
+            text = root;
     }
-    for (function_id id = 1; file && id < profile->functions.count; id++)
-        if (strcmp(lbasename(profile_string(profile, profile_function(profile, id)->file)), file) ==
-            0)
-            owners[id] = OWNER_PROGRAM;
+    for (stack_id id = 1; text && id < profile->stacks.count; id++) {
+        const struct function *function = profile_leaf(profile, id);
+        stack_id caller = profile_stack(profile, id)->caller;
+        bool is_foreign = function->name == text->name && function != text && caller &&
+                          owners[profile_leaf_frame(profile, caller)->function] != OWNER_PROGRAM;
+        if (!is_foreign && strcmp(lbasename(profile_string(profile, function->file)),
+                                  lbasename(profile_string(profile, text->file))) == 0)
+            owners[profile_leaf_frame(profile, id)->function] = OWNER_PROGRAM;
+    }
 }
 
 uint8_t *owners_of_functions(const struct profile *profile)

@@ -167,6 +167,14 @@ def test_the_text_of_a_command_is_apart_from_what_it_evaluates(tmp_path):
                for stack in profile.stacks), profile
 
 
+def test_a_line_of_a_pth_file_is_no_part_of_a_commands_text(tmp_path):
+    (tmp_path / "slow.pth").write_text("import os; sum(range(5000000))\n")
+    text = f"import site; site.addsitedir({str(tmp_path)!r}); sum(range(5000000))"
+    _, profile = record(tmp_path, PYTHON, "-c", text)
+    assert profile.count("<module>", "addsitedir") > 10, profile
+    assert not any("<string>" in name for stack in profile.stacks for name in stack), profile
+
+
 def test_generated_code_is_not_its_callers_own_time(tmp_path):
     _, profile = record(tmp_path, *workload("generated", 0.2))
     assert profile.count("<module>", "generated", "[skipped]", "[unknown]") > 120, profile
