@@ -1,9 +1,9 @@
 #include "aggregate/snapshot.h"
 
 #include "aggregate/image/stalls.h"
-#include "aggregate/memory/unseen_heaps.h"
 #include "aggregate/missing_names.h"
 #include "aggregate/task_review.h"
+#include "aggregate/unseen.h"
 #include "profile/coverage.h"
 #include "profile/paced.h"
 #include "profile/thread_states.h"
@@ -141,6 +141,8 @@ struct profile *snapshot_take(struct aggregation *aggregation, struct snapshot_s
     if (aggregation->recording.metric_of[VALUE_ALLOC_SPACE] ||
         aggregation->recording.metric_of[VALUE_INUSE_SPACE])
         note_unseen_heaps(profile, copy);
+    if (aggregation->recording.metric_of[VALUE_DELAY])
+        note_unseen_locks(profile, copy);
     explain_missing_names(copy, aggregation->recording.symbolizer);
     if (stalls)
         stalls_describe(stalls, copy);

@@ -128,6 +128,7 @@ struct language {
     pattern_list plumbing;
     bool runtime_is_plumbing; /* so is all of runtime_files, under a frame of the language */
     bool has_unseen_heap;     /* its objects come from no allocator, and no agent counts them */
+    bool has_unseen_locks;    /* its locks are not the C library's, and no agent times them */
 
     /* Native functions that start the runtime's own work, which an agent cannot tell. Those in
      * runtime_files, whose callees keep their names and take the work's kind: */

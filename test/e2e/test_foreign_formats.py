@@ -106,6 +106,7 @@ def test_known_files(tmp_path, form, text, options, stacks):
     "MiB of memory": gzip.compress(b'{"startTime": 0, "nodes": [' + b"{}," * 2_000_000 + b"{}]}",
                                    mtime=0),  # the bytes are part of the test's name
     "Callgrind": "# callgrind format\nevents: Ir\n",
+    "text form": "goroutine profile: total 8\n7 @ 0x437fb6 0x44732c\n",
     "time or event": "app 7 \n\t          4011f0 parse\n\n",
     "perf script": b"PERFILE2"}.items())
 def test_what_cannot_be_read_is_named(tmp_path, message, content):

@@ -3,6 +3,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import time
 
 import pytest
@@ -167,3 +168,9 @@ def test_wall_time_has_states_and_sets_idle_threads_apart(tmp_path, heap):
     for state in "socket", "child":
         assert in_state(state).count("await_pipe_and_child") == pytest.approx(waited_ms[state],
                                                                               abs=90)
+
+
+def test_a_note_says_that_the_locks_of_dotnet_are_missing(tmp_path, heap):
+    for program in heap, shutil.copy(heap, tmp_path / "dotnet"):
+        stderr = Recording(tmp_path, program, "locks", options=["-e", "lock"]).result.stderr
+        assert ("locks of .NET are missing" in stderr) == (program != heap), stderr

@@ -110,6 +110,8 @@ def test_a_cgo_program_keeps_its_preemption_and_its_faults(tmp_path):
     result, profile = record(tmp_path, tmp_path / "cgo", options=FAST)
     assert result.stdout == "recovered 100\n"
     assert profile.count("main.spin") > 0 and profile.count("hot_in_c") > 0
+    result = run(WICK, "record", "-e", "lock", "-o", tmp_path / "a.pb.gz", "--", tmp_path / "cgo")
+    assert "Waits for Go's mutexes are missing" in result.stderr
 
 
 def test_a_program_under_gdb(tmp_path):

@@ -99,6 +99,8 @@ void locks_hook(void)
                      "of the C library's locks.");
     if (try_mutex)
         return;
+    if (symbol_find("_cgo_topofstack"))
+        channel_note("Waits for Go's mutexes are missing. To see them, record -e await.");
     try_mutex = symbol_find_beside(library, "pthread_mutex_trylock");
     try_reading = symbol_find_beside(library, "pthread_rwlock_tryrdlock");
     try_writing = symbol_find_beside(library, "pthread_rwlock_trywrlock");

@@ -21,6 +21,7 @@ static const char *explain(const char *start, size_t size)
         {"heap_v2/", "this is a jemalloc heap profile; convert it with 'jeprof --collapsed'"},
         {"--- contention", "this is a contention profile as text; convert it with 'pprof -proto'"},
         {"--- mutex", "this is a mutex profile as text; convert it with 'pprof -proto'"},
+        {"goroutine profile: total ", "this is Go's text form; fetch the profile without 'debug'"},
         {"Nettrace",
          "this is a .NET trace; convert it with 'dotnet-trace convert --format speedscope'"},
         {"JAVA PROFILE", "wick does not read this, which is an HPROF heap dump"},
