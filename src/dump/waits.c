@@ -470,7 +470,9 @@ static bool awaits_signals(const struct dumped_process *process)
     uint64_t caught = signals.caught & all;
     if (caught != all && process->has_runtime && signals.caught & SIGNAL_BIT(SIGCHLD))
         return true;
-    return caught && caught != all && !(caught == of_jvm && process->has_runtime);
+    /* The JVM also catches SIGXFSZ, which Python and Node ignore. */
+    bool is_jvm = process->has_runtime && signals.caught & SIGNAL_BIT(SIGXFSZ);
+    return caught && caught != all && !(caught == of_jvm && is_jvm);
 }
 
 void dump_find_waits(struct dump *dump)

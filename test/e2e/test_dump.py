@@ -174,7 +174,7 @@ def test_a_ractors_waiting_thread_is_shown_or_said_to_be_missing():
 
 def test_a_waiting_mn_thread_is_shown_or_said_to_be_missing():
     script = "def await_job = sleep(99); Thread.new { await_job }; sleep"
-    with running("env", "RUBY_MN_THREADS=1", RUBY, "--disable-gems", "-e", script) as process:
+    with running("env", "RUBY_MN_THREADS=2", RUBY, "--disable-gems", "-e", script) as process:
         dump_showing(process.pid, "await_job|Under RUBY_MN_THREADS, waiting threads")
 
 
@@ -189,6 +189,14 @@ def test_pythons_wait_at_exit_is_not_shown_as_a_call():
     script = "import threading, time; threading.Thread(target=time.sleep, args=[99]).start()"
     with running(PYTHON, "-c", script) as process:
         dump_showing(process.pid, r"or child to end: [^\n]*\n +\(joining threads at exit\)")
+
+
+def test_a_handler_of_pythons_is_not_taken_for_the_jvms_under_nohup():
+    script = ("import signal, subprocess; signal.signal(signal.SIGUSR2, print)\n"
+              "subprocess.Popen(['yes'], stdout=subprocess.PIPE).wait()")
+    with running("nohup", PYTHON, "-c", script) as process:
+        dump_showing(process.pid, r"Blocked:\n[^\n]*to write to a full pipe",
+                     r"Waiting:\n[^\n]*for the end of its child yes")
 
 
 def test_a_timer_may_yet_end_a_cycle(python):

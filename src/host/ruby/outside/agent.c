@@ -1,5 +1,6 @@
 /* Ruby's frames for the reader process, and whose Mutex or end a sleeper waits for. */
 #include "host/reader/agent.h"
+#include "common/bytes.h"
 #include "common/ruby_versions.h"
 #include "host/process/symbols.h"
 #include "host/ruby/functions.h"
@@ -13,11 +14,21 @@ enum { FIBER_WORD = 5, SERIAL_WORD = 7 }; /* of a context; the last from 4.0 on 
 
 static bool is_from_4_0;
 
+/* Ruby takes any positive number. */
+static bool enables_mn_threads(uint64_t entry)
+{
+    static const char prefix[] = "RUBY_MN_THREADS=";
+    enum { LENGTH = sizeof prefix - 1 };
+    char text[LENGTH + 1];
+    return runtime_peek(text, entry, sizeof text) == sizeof text &&
+           bytes_equal(text, prefix, LENGTH) && text[LENGTH] >= '1' && text[LENGTH] <= '9';
+}
+
 static void note_mn_threads(void)
 {
     uint64_t at = target_peek_word((uintptr_t)symbol_find("__environ"));
     for (uint64_t entry; (entry = target_peek_word(at)); at += sizeof at)
-        if (target_has_text(entry, "RUBY_MN_THREADS=1"))
+        if (enables_mn_threads(entry))
             channel_note("Under RUBY_MN_THREADS, waiting threads other than the main one are "
                          "missing: they hold no native thread.");
 }
