@@ -83,6 +83,8 @@ struct language {
      * A wait on a socket is for a peer's answer unless one of the first is there, and any other
      * wait is for work unless one of the second is, which may also name its file. */
     pattern_list listens, awaits_result;
+    /* A thread that waits on a socket or pipe in one of these has work that it cannot hand on. */
+    pattern_list sends;
     /* Functions that call the program's own code for one request, or for one job of a thread pool.
      * For threads they may also name its file. No thread or task in a request is idle. A job may be
      * a loop that takes work from a queue, so only its sleep on a timer holds something up. */

@@ -233,6 +233,7 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
         def await_any(): concurrent.futures.wait([concurrent.futures.Future()])
         def query(): sqlite3.connect(__file__ + ".db", 99).execute("begin exclusive")
         holder = sqlite3.connect(__file__ + ".db").execute("begin exclusive")
+        threading.Thread(target=os.write, args=(os.pipe()[1], bytes(1 << 21)), daemon=True).start()
         for target in call_backend, await_answer, await_any, run_tool, query, take_job, listen:
             threading.Thread(target=target, daemon=True).start()
         end = time.process_time() + 0.1

@@ -57,9 +57,11 @@ enum {
     AWAITS_WORK = 64,
     /* As RUNS_TASK, where the program may have handed the pool a library's function: */
     RUNS_ANY_FUNCTION = 128,
+    /* From the system call's wrapper: */
+    SENDS = 256,
 };
 
-static uint8_t purpose_of_text(const char *text)
+static uint16_t purpose_of_text(const char *text)
 {
     return (any_language_matches(awaits_result, text) ? AWAITS_RESULT : 0) |
            (any_language_matches(serves_request, text) ? SERVES_REQUEST : 0) |
@@ -68,43 +70,45 @@ static uint8_t purpose_of_text(const char *text)
 }
 
 /* Combines what a function's name and file say with the purpose of its callers. */
-static uint8_t purpose_of_call(uint8_t above, uint8_t named, enum owner owner)
+static uint16_t purpose_of_call(uint16_t above, uint16_t named, enum owner owner)
 {
-    uint8_t in_request = above & (SERVES_REQUEST | IS_IN_REQUEST) ? IS_IN_REQUEST : 0;
+    uint16_t in_request = above & (SERVES_REQUEST | IS_IN_REQUEST) ? IS_IN_REQUEST : 0;
     if (owner == OWNER_PROGRAM)
         return in_request | (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
     if (owner == OWNER_LANGUAGE_LIBRARY) /* an application may be installed as a package */
         return in_request | (above & ~AWAITS_WORK) | named;
-    uint8_t purpose = above | named;
+    uint16_t purpose = above | named;
     return purpose & SERVES_REQUEST ? purpose & ~AWAITS_WORK : purpose;
 }
 
 /* For each stack, what its frames say of why it waits. */
-static uint8_t *find_purposes(const struct profile *profile, const uint8_t *owners)
+static uint16_t *find_purposes(const struct profile *profile, const uint8_t *owners)
 {
-    uint8_t *by_function = xcalloc(profile->functions.count, 1);
+    uint16_t *by_function = XCNEWVEC(uint16_t, profile->functions.count);
     for (function_id id = 1; id < profile->functions.count; id++) {
         const char *name = profile_string(profile, profile_function(profile, id)->name);
         const char *file = profile_string(profile, profile_function(profile, id)->file);
         by_function[id] = (any_language_matches(listens, name) ? LISTENS : 0) |
                           purpose_of_text(name) | purpose_of_text(file);
-        if (by_function[id] & RUNS_TASK &&
-            language_of_kind(profile_function(profile, id)->kind)->any_function_is_task)
+        const struct language *language = language_of_kind(profile_function(profile, id)->kind);
+        if (patterns_match(language->sends, name))
+            by_function[id] |= SENDS;
+        if (by_function[id] & RUNS_TASK && language->any_function_is_task)
             by_function[id] |= RUNS_ANY_FUNCTION;
     }
-    uint8_t *purposes = xcalloc(profile->stacks.count, 1);
+    uint16_t *purposes = XCNEWVEC(uint16_t, profile->stacks.count);
     for (stack_id id = 1; id < profile->stacks.count; id++) {
         function_id function = profile_leaf_frame(profile, id)->function;
-        uint8_t above = purposes[profile_stack(profile, id)->caller];
+        uint16_t above = purposes[profile_stack(profile, id)->caller];
         purposes[id] = purpose_of_call(above, by_function[function], owners[function]);
     }
     free(by_function);
     return purposes;
 }
 
-static enum cause cause_of_wait(enum thread_activity state, uint8_t purpose, bool has_own_code)
+static enum cause cause_of_wait(enum thread_activity state, uint16_t purpose, bool has_own_code)
 {
-    if (purpose & IS_IN_REQUEST)
+    if (purpose & IS_IN_REQUEST || (state == ACTIVITY_SOCKET && purpose & SENDS))
         return FOR_ANSWER;
     if (purpose & AWAITS_WORK && !(purpose & AWAITS_RESULT))
         return FOR_WORK;
@@ -120,7 +124,7 @@ static struct table gather_places(const struct profile *profile, const struct id
 {
     struct table places = TABLE_MAP(struct place, value);
     function_id *nearest = nearest_own_functions(profile, owners);
-    uint8_t *purposes = find_purposes(profile, owners);
+    uint16_t *purposes = find_purposes(profile, owners);
     samples_each (sample, metric) {
         const struct origin *origin = profile_origin(profile, sample->origin);
         enum thread_activity state = thread_state_of(profile, sample->origin);
