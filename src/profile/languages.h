@@ -93,6 +93,7 @@ struct language {
     /* Functions or files in which a server waits for a connection, a job or its own end. A thread
      * there is idle, unless it has called another library function or the program's code. */
     pattern_list idles_server;
+    pattern_list awaits_end;  /* as idles_server, but they wait through one of awaits_result */
     pattern_list schedulers;  /* of tasks that are on no thread while they wait */
     pattern_list shows_loop;  /* signs of an event loop, besides runs_loop */
     bool agent_lists_tasks;   /* its outside_agent has send_tasks */

@@ -107,6 +107,7 @@ def test_known_files(tmp_path, form, text, options, stacks):
                                    mtime=0),  # the bytes are part of the test's name
     "Callgrind": "# callgrind format\nevents: Ir\n",
     "text form": "goroutine profile: total 8\n7 @ 0x437fb6 0x44732c\n",
+    "Go's text form": "goroutine 1 [running]:\nmain.main()\n\t/src/m.go:5 +0x1d\n",
     "time or event": "app 7 \n\t          4011f0 parse\n\n",
     "perf script": b"PERFILE2"}.items())
 def test_what_cannot_be_read_is_named(tmp_path, message, content):

@@ -3,7 +3,9 @@
 #include "aggregate/image/collector_frames.h"
 #include "aggregate/image/wait_reasons.h"
 #include "common/macros.h"
+#include "export/shared/wall_summary.h"
 #include "profile/languages.h"
+#include "profile/thread_states.h"
 
 const char suite_name[] = "languages";
 
@@ -155,8 +157,44 @@ START_TEST(dotnet_has_barriers_and_a_thread_pool)
 }
 END_TEST
 
+static bool is_idle_awaiting_task_under(const char *const *callers)
+{
+    struct profile *profile = profile_new();
+    stack_id stack = 0;
+    for (; *callers; callers++)
+        stack = profile_add_stack(profile, stack,
+                                  profile_add_named_frame(profile, *callers, FUNCTION_DOTNET));
+    frame_id wait = profile_add_named_frame(profile, "System.Threading.Tasks.Task.InternalWait",
+                                            FUNCTION_DOTNET);
+    struct origin origin = {.pid = 1, .tid = 1};
+    origin.labels = profile_add_label(profile, 0, profile_add_string(profile, STATE_LABEL),
+                                      profile_add_string(profile, "condition"));
+    profile_add_sample(profile, first_metric(profile),
+                       (struct sample){profile_add_stack(profile, stack, wait),
+                                       profile_add_origin(profile, origin), 0, 1000, 1});
+    char text[512] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    wall_summary_print(out, profile, first_metric(profile), true);
+    fclose(out);
+    profile_free(profile);
+    ck_assert_ptr_nonnull(strstr(text, "condition"));
+    return strstr(text, "Idle, in 1 thread");
+}
+
+START_TEST(a_host_of_dotnet_is_idle_unless_what_it_starts_blocks)
+{
+    const char *run = "Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Run";
+    ck_assert(is_idle_awaiting_task_under((const char *[]){"Shop.Main", run, NULL}));
+    ck_assert(!is_idle_awaiting_task_under((const char *[]){"Shop.Main", NULL}));
+    ck_assert(!is_idle_awaiting_task_under((const char *[]){"Shop.Main", run, "Shop.Start", NULL}));
+    ck_assert(
+        !is_idle_awaiting_task_under((const char *[]){"Shop.Main", run, "Npgsql.Open", NULL}));
+}
+END_TEST
+
 void suite_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_host_of_dotnet_is_idle_unless_what_it_starts_blocks);
     tcase_add_test(tests, dotnet_has_barriers_and_a_thread_pool);
     tcase_add_test(tests,
                    a_wait_of_ruby_is_for_the_gvl_only_in_a_method_that_is_known_not_to_sleep);

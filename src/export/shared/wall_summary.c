@@ -59,6 +59,8 @@ enum {
     RUNS_ANY_FUNCTION = 128,
     /* From the system call's wrapper: */
     SENDS = 256,
+    /* As AWAITS_WORK, where the result that the platform's frames await is the server's end: */
+    AWAITS_END = 512,
 };
 
 static uint16_t purpose_of_text(const char *text)
@@ -66,7 +68,8 @@ static uint16_t purpose_of_text(const char *text)
     return (any_language_matches(awaits_result, text) ? AWAITS_RESULT : 0) |
            (any_language_matches(serves_request, text) ? SERVES_REQUEST : 0) |
            (any_language_matches(runs_task, text) ? RUNS_TASK : 0) |
-           (any_language_matches(idles_server, text) ? AWAITS_WORK : 0);
+           (any_language_matches(idles_server, text) ? AWAITS_WORK : 0) |
+           (any_language_matches(awaits_end, text) ? AWAITS_END : 0);
 }
 
 /* Combines what a function's name and file say with the purpose of its callers. */
@@ -76,7 +79,7 @@ static uint16_t purpose_of_call(uint16_t above, uint16_t named, enum owner owner
     if (owner == OWNER_PROGRAM)
         return in_request | (above & (RUNS_TASK | IS_IN_TASK) ? IS_IN_TASK : 0);
     if (owner == OWNER_LANGUAGE_LIBRARY) /* an application may be installed as a package */
-        return in_request | (above & ~AWAITS_WORK) | named;
+        return in_request | (above & ~(AWAITS_WORK | AWAITS_END)) | named;
     uint16_t purpose = above | named;
     return purpose & SERVES_REQUEST ? purpose & ~AWAITS_WORK : purpose;
 }
@@ -110,7 +113,7 @@ static enum cause cause_of_wait(enum thread_activity state, uint16_t purpose, bo
 {
     if (purpose & IS_IN_REQUEST || (state == ACTIVITY_SOCKET && purpose & SENDS))
         return FOR_ANSWER;
-    if (purpose & AWAITS_WORK && !(purpose & AWAITS_RESULT))
+    if (purpose & AWAITS_END || (purpose & AWAITS_WORK && !(purpose & AWAITS_RESULT)))
         return FOR_WORK;
     bool has_asked = purpose & AWAITS_RESULT ||
                      (state == ACTIVITY_TIMER && purpose & (IS_IN_TASK | RUNS_ANY_FUNCTION)) ||

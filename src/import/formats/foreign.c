@@ -43,6 +43,9 @@ static const char *explain(const char *start, size_t size)
         if (strncmp(start, known[i].signature, strlen(known[i].signature)) == 0)
             return known[i].message;
     int length = 0;
+    sscanf(start, "goroutine %*u [%*[^]\n]]:%*1[\n]%n", &length);
+    if (length)
+        return "this is Go's text form; fetch the profile without 'debug'";
     sscanf(start, " [ { \"%n", &length);
     if (length)
         return "wick does not read this, which seems to be " CHROME_TRACE;
