@@ -246,6 +246,23 @@ def test_a_thread_is_idle_only_if_it_waits_for_work(tmp_path):
     assert {"take_job", "listen"} <= parked and not idle, result.stderr
 
 
+def test_a_thread_that_polls_for_room_in_a_socket_is_not_idle(tmp_path):
+    """The main thread makes sure to be the busiest, whose waits are never idle."""
+    script = """if True:
+        import logging.handlers, os, socket, threading, time
+        log = logging.handlers.SocketHandler(None, None)
+        log.sock, collector = socket.socketpair()
+        log.sock.settimeout(99)
+        threading.Thread(target=log.send, args=(bytes(1 << 23),), daemon=True).start()
+        collector.recv(1)
+        end = time.process_time() + 0.1
+        while time.process_time() < end: pass
+        time.sleep(0.4)
+        os._exit(0)"""
+    result, _ = record(tmp_path, "/usr/bin/python3", "-c", script, options=WALL)
+    assert "SocketHandler.send" in result.stderr.partition("Idle, in")[0], result.stderr
+
+
 def test_a_daemon_thread_keeps_its_frames_while_python_finalizes(tmp_path):
     """A signal that the main thread blocks wakes the other, whose call the kernel restarts.
     malloc overwrites what is freed, or the frames might stay readable by luck."""

@@ -57,7 +57,7 @@ enum {
     AWAITS_WORK = 64,
     /* As RUNS_TASK, where the program may have handed the pool a library's function: */
     RUNS_ANY_FUNCTION = 128,
-    /* From the system call's wrapper: */
+    /* From the system call's wrapper, or a runtime's function that polls for room instead: */
     SENDS = 256,
     /* As AWAITS_WORK, where the result that the platform's frames await is the server's end: */
     AWAITS_END = 512,
