@@ -14,6 +14,8 @@ int mallctlnametomib(const char *name, size_t *parts, size_t *count);
 int mallctlbymib(const size_t *parts, size_t count, void *old, size_t *old_size, void *new,
                  size_t size);
 
+static void *volatile last_block;
+
 static void check(int is_done)
 {
     if (!is_done)
@@ -52,7 +54,8 @@ SITE void chosen_by_thread(unsigned arena)
 {
     unsigned usual = arena;
     check(!mallctl("thread.arena", &usual, &(size_t){sizeof usual}, &usual, sizeof usual));
-    check(malloc(SIZE) && !mallctl("thread.arena", NULL, NULL, &usual, sizeof usual));
+    last_block = malloc(SIZE);
+    check(last_block && !mallctl("thread.arena", NULL, NULL, &usual, sizeof usual));
     tell(arena, "destroy");
 }
 
@@ -65,7 +68,8 @@ SITE void resized(unsigned arena)
 
 SITE void spared(unsigned arena)
 {
-    check(mallocx(SIZE, IN(arena)) && malloc(SIZE));
+    last_block = malloc(SIZE);
+    check(mallocx(SIZE, IN(arena)) && last_block);
     tell(arena, "purge");
 }
 

@@ -16,7 +16,8 @@ __attribute__((noinline)) static void nap(int count)
         nodes[i] = (struct node){i + 1 < count ? &nodes[i + 1] : NULL, malloc(32)};
     __asm__ volatile("" : : "r"(nodes) : "memory");
     pause();
-    __asm__ volatile("" : : "r"(nodes) : "memory");
+    for (int i = 0; i < count; i++)
+        free(nodes[i].data);
 }
 
 int main(int argc, char **argv)
