@@ -6,7 +6,7 @@
 #include "host/signal/runtime.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { TYPE_BOOL = 0, TYPE_INT = 2 };
@@ -26,7 +26,8 @@ static struct setting {
     const volatile uint8_t *real_default; /* NULL unless the flag is overridden */
 } settings[] = {{.name = "turbo_allocation_folding"}, {.name = "maglev_allocation_folding"}};
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* only tried, since a fork may copy it */
+/* Nobody waits for this lock, since a fork may copy it. */
+static atomic_flag lock = ATOMIC_FLAG_INIT;
 static _Atomic enum { UNTOUCHED, FORBIDDEN, REFUSED } state;
 
 /* V8 can be told to make its flags read-only. The kernel adds 0 to the word, or fails. */
@@ -86,7 +87,7 @@ static bool turn_off(struct setting *setting)
 
 void folding_forbid(void)
 {
-    if (state != UNTOUCHED || pthread_mutex_trylock(&lock) != 0)
+    if (state != UNTOUCHED || atomic_flag_test_and_set(&lock))
         return;
     if (!settings[0].flag)
         dl_iterate_phdr(find_flags, NULL);
@@ -94,7 +95,7 @@ void folding_forbid(void)
     if (settings[1].flag) /* from Node 24 */
         is_off &= turn_off(&settings[1]);
     state = is_off ? FORBIDDEN : REFUSED;
-    pthread_mutex_unlock(&lock);
+    atomic_flag_clear(&lock);
 }
 
 bool folding_is_forbidden(void)
@@ -104,7 +105,7 @@ bool folding_is_forbidden(void)
 
 void folding_restore(void)
 {
-    if (state == UNTOUCHED || pthread_mutex_trylock(&lock) != 0)
+    if (state == UNTOUCHED || atomic_flag_test_and_set(&lock))
         return;
     for (struct setting *setting = settings; setting < settings + COUNT_OF(settings); setting++) {
         if (!setting->real_default)
@@ -114,5 +115,5 @@ void folding_restore(void)
         setting->real_default = NULL;
     }
     state = UNTOUCHED;
-    pthread_mutex_unlock(&lock);
+    atomic_flag_clear(&lock);
 }
