@@ -347,16 +347,12 @@ def test_a_dump_that_is_killed_cuts_no_call_short(tmp_path):
     assert process.returncode == 0
 
 
-@needs_root
-@pytest.mark.parametrize("in_thread", [0, 1])
-def test_an_exec_that_overtakes_a_visit_gets_its_rights(public_dir, in_thread):
-    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
-        pytest.skip("needs a folder in which setuid works")
-    (public_dir / "spin.c").write_text("""#include <pthread.h>
+def compile_launcher(folder, name, delay, in_thread, *flags):
+    """A program that runs the C statements of delay, and then executes its arguments."""
+    (folder / f"{name}.c").write_text("""#include <pthread.h>
+        #include <time.h>
         #include <unistd.h>
-        void *start(char **words) {
-            write(1, "\\n", 1);
-            while (access("reached", F_OK)) continue;
+        void *start(char **words) {""" + delay + """
             _exit(execv(*words, words));
         }
         int main(int count, char **words) {
@@ -364,7 +360,18 @@ def test_an_exec_that_overtakes_a_visit_gets_its_rights(public_dir, in_thread):
             IN_THREAD ? pthread_create(&thread, NULL, start, words + 1) : start(words + 1);
             pause();
         }""")
-    spin = compile_program(public_dir, public_dir / "spin.c", "-w", f"-DIN_THREAD={in_thread}")
+    return compile_program(folder, folder / f"{name}.c", *flags, "-w",
+                           f"-DIN_THREAD={int(in_thread)}")
+
+
+@needs_root
+@pytest.mark.parametrize("in_thread", [0, 1])
+def test_an_exec_that_overtakes_a_visit_gets_its_rights(public_dir, in_thread):
+    if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a folder in which setuid works")
+    spin = compile_launcher(public_dir, "spin", """
+        write(1, "\\n", 1);
+        while (access("reached", F_OK)) continue;""", in_thread)
     grep = shutil.copy(shutil.which("grep"), public_dir)
     os.chmod(grep, 0o4755)
     os.chmod(public_dir, 0o777)
@@ -595,19 +602,6 @@ def test_root_reads_a_filter_before_it_loads_an_agent(tmp_path, forbidden, gets_
 def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_script):
     if os.statvfs(public_dir).f_flag & os.ST_NOSUID:
         pytest.skip("needs a folder in which setuid works")
-    (public_dir / "later.c").write_text("""#include <pthread.h>
-        #include <time.h>
-        #include <unistd.h>
-        void *start(char **words) {
-            usleep(300000);
-            while (clock() < CLOCKS_PER_SEC / 5) continue; /* the note waits for a sample */
-            _exit(execv(*words, words));
-        }
-        int main(int count, char **words) {
-            pthread_t thread;
-            IN_THREAD ? pthread_create(&thread, NULL, start, words + 1) : start(words + 1);
-            pause();
-        }""")
     (public_dir / "tell.c").write_text("""#include <stdio.h>
         #include <sys/prctl.h>
         #include <unistd.h>
@@ -615,8 +609,10 @@ def test_a_program_gets_its_rights_and_arguments(public_dir, mode, through_scrip
             printf("%d %d", geteuid(), prctl(PR_GET_DUMPABLE));
             while (*words) printf(" %s", *words++);
         }""")
-    later = compile_program(public_dir, public_dir / "later.c", "-static", "-w",
-                            f"-DIN_THREAD={int(through_script)}")
+    later = compile_launcher(public_dir, "later", """
+        usleep(300000);
+        while (clock() < CLOCKS_PER_SEC / 5) continue; /* the note waits for a sample */""",
+                             through_script, "-static")
     tell = compile_program(public_dir, public_dir / "tell.c")
     shutil.chown(tell, NOBODY - 1, NOBODY)
     tell.chmod(mode)
